@@ -1,0 +1,3 @@
+"""Reading files."""
+
+__all__: list[str] = []

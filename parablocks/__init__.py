@@ -1,0 +1,7 @@
+"""Block-parallel analysis for ParaView, VTK and plain NumPy.
+
+``parablocks.filters`` holds the VTK filters, ``parablocks.analysis`` the algorithms behind them,
+and ``parablocks.comm`` the block communication that they share.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs what is missing, and says so first.
+#
+#   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
+#   setup.sh test   that with the test tools, and .venv-vtk: PyPI's VTK and MPI, with the linters
+#
+# PARABLOCKS_PARAVIEW=0 does without ParaView.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+goal=${1:-run}
+system_python=/usr/bin/python3 # ParaView is linked to this one, whichever is first on PATH
+packages=(paraview python3-paraview python3-mpi4py python3-venv openmpi-bin xvfb xauth libgl1-mesa-dri)
+[ "$goal" = test ] && packages+=(xdotool imagemagick)
+
+say() { echo "setup: $*" >&2; }
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+apt_install() {
+    local missing=() as_root=()
+    for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+    [ ${#missing[@]} -eq 0 ] && return
+    command -v apt-get >/dev/null || return 1
+    if [ "$(id -u)" -ne 0 ]; then
+        command -v sudo >/dev/null || return 1
+        as_root=(sudo)
+    fi
+    say "installing from apt: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq || say "apt could not update its lists; trying the old ones"
+    mkdir -p build
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >build/apt.log
+}
+
+# install FOLDER KIND EXTRAS: make or refresh an environment of the kind "paraview" or "vtk".
+install() {
+    local folder=$1 kind=$2 extras=$3 pins=() recipe
+    recipe="$kind $(cksum <pyproject.toml) $PWD"
+    if [ "$(cat "$folder/.recipe" 2>/dev/null)" != "$recipe" ]; then
+        say "making $folder"
+        if [ "$kind" = paraview ]; then
+            "$system_python" -m venv --clear --system-site-packages "$folder"
+        else
+            python3 -m venv --clear "$folder" || { apt_install python3 python3-venv && python3 -m venv --clear "$folder"; }
+        fi
+        echo "$recipe" >"$folder/.recipe"
+    fi
+    [ -e "$folder/.has-$extras" ] && return
+    if [ "$kind" = paraview ]; then # ParaView's own NumPy stays
+        pins=("numpy==$("$system_python" -s -c 'import numpy; print(numpy.__version__)')")
+    fi
+    say "installing from PyPI into $folder: Numba${extras:+ and the extras $extras}"
+    "$folder/bin/python" -m pip install --quiet --editable ".${extras:+[$extras]}" "${pins[@]}"
+    touch "$folder/.has-$extras" "$folder/.has-" "$folder/.has-${extras%%,*}"
+}
+
+if [ "${PARABLOCKS_PARAVIEW:-1}" != 0 ] && apt_install "${packages[@]}"; then
+    if [ "$goal" = test ]; then install .venv paraview test; else install .venv paraview ""; fi
+elif [ -n "${CI:-}" ]; then
+    say "ParaView could not be installed, and CI must test with it"
+    exit 1
+else
+    say "ParaView is not to be had, so PyPI's vtk, mpich and mpi4py stand in for it."
+    say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
+    install .venv vtk vtk
+fi
+if [ "$goal" = test ]; then install .venv-vtk vtk vtk,test,lint; fi

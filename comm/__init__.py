@@ -1,0 +1,36 @@
+"""Block communication: who owns what, and how blocks talk. NumPy and MPI only.
+
+Boxes, shapes and indices are in the axis order of the arrays that they describe.
+"""
+
+from parablocks.comm.assignment import Assignment, Contiguous, RoundRobin
+from parablocks.comm.box import Box
+from parablocks.comm.decomposition import Decomposition
+from parablocks.comm.errors import AbortedError, InputError, ParablocksError, TooLargeError
+from parablocks.comm.field import Block, BlockField, Piece
+from parablocks.comm.group import Group
+from parablocks.comm.layout import Layout, Link, RegularLayout
+from parablocks.comm.rounds import Rounds
+from parablocks.comm.until_idle import Outbox, exchange_until_idle
+
+__all__ = [
+    "AbortedError",
+    "Assignment",
+    "Block",
+    "BlockField",
+    "Box",
+    "Contiguous",
+    "Decomposition",
+    "Group",
+    "InputError",
+    "Layout",
+    "Link",
+    "Outbox",
+    "ParablocksError",
+    "Piece",
+    "RegularLayout",
+    "RoundRobin",
+    "Rounds",
+    "TooLargeError",
+    "exchange_until_idle",
+]

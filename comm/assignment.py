@@ -1,0 +1,48 @@
+"""Which rank holds which block."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = TypeVar("Ids", int, NDArray[np.int64])
+
+
+@dataclass(frozen=True)
+class Assignment(ABC):
+    """``blocks`` blocks dealt to ``ranks`` ranks. A rank may get several, or none."""
+
+    blocks: int
+    ranks: int
+
+    @abstractmethod
+    def rank_of(self, gid: Ids) -> Ids:
+        """The rank of one block, or of each in an array."""
+
+    @abstractmethod
+    def blocks_of(self, rank: int) -> range:
+        """The blocks of one rank."""
+
+
+class RoundRobin(Assignment):
+    """Blocks dealt like cards, which spreads a busy region over the ranks."""
+
+    def rank_of(self, gid: Ids) -> Ids:
+        return gid % self.ranks
+
+    def blocks_of(self, rank: int) -> range:
+        return range(rank, self.blocks, self.ranks)
+
+
+class Contiguous(Assignment):
+    """A run of blocks to each rank, which keeps most neighbours on the same rank."""
+
+    def rank_of(self, gid: Ids) -> Ids:
+        return gid * self.ranks // self.blocks
+
+    def blocks_of(self, rank: int) -> range:
+        return range(-(-rank * self.blocks // self.ranks), -(-(rank + 1) * self.blocks // self.ranks))

@@ -1,0 +1,86 @@
+"""Boxes of grid indices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Index = tuple[int, ...]
+
+
+@dataclass(frozen=True, order=True)
+class Box:
+    """The indices from ``start`` up to but not including ``stop``, on any number of axes."""
+
+    start: Index
+    stop: Index
+
+    @classmethod
+    def of(cls, shape: Iterable[int], start: Iterable[int] | None = None) -> Box:
+        """The box of an array of ``shape`` whose first element is at ``start``."""
+        stop = tuple(map(int, shape))
+        box = cls((0,) * len(stop), stop)
+        return box if start is None else box.moved(start)
+
+    @property
+    def shape(self) -> Index:
+        return tuple(max(b - a, 0) for a, b in zip(self.start, self.stop, strict=True))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __and__(self, other: Box) -> Box:
+        """The overlap, whose size may be 0."""
+        start, stop = map(max, self.start, other.start), map(min, self.stop, other.stop)
+        return Box(tuple(start), tuple(stop))
+
+    def __or__(self, other: Box) -> Box:
+        """The smallest box around both."""
+        start, stop = map(min, self.start, other.start), map(max, self.stop, other.stop)
+        return Box(tuple(start), tuple(stop))
+
+    def moved(self, by: Iterable[int]) -> Box:
+        shift = tuple(by)
+        return Box(_plus(self.start, shift), _plus(self.stop, shift))
+
+    def grown(self, below: Sequence[int], above: Sequence[int]) -> Box:
+        return Box(_plus(self.start, [-n for n in below]), _plus(self.stop, above))
+
+    def within(self, outer: Box) -> tuple[slice, ...]:
+        """The slices that cut this box out of an array that covers ``outer``."""
+        inner = self.moved(-a for a in outer.start)
+        return tuple(map(slice, inner.start, inner.stop))
+
+    def holds(self, indices: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Which rows of ``indices`` lie in the box."""
+        inside = np.ones(len(indices), bool)
+        for column, a, b in zip(indices.T, self.start, self.stop, strict=True):
+            inside &= (column >= a) & (column < b)
+        return inside
+
+    def without(self, others: Iterable[Box]) -> list[Box]:
+        """Disjoint boxes that cover what ``others`` leave of this one."""
+        rest = [self] if self.size else []
+        for other in others:
+            rest = [part for box in rest for part in box._around(box & other)]
+        return rest
+
+    def _around(self, hole: Box) -> list[Box]:
+        if not hole.size:
+            return [self]
+        parts = []
+        for axis in range(len(self.start)):
+            start = hole.start[:axis] + self.start[axis:]
+            stop = hole.stop[:axis] + self.stop[axis:]
+            parts.append(Box(start, (*stop[:axis], hole.start[axis], *stop[axis + 1 :])))
+            parts.append(Box((*start[:axis], hole.stop[axis], *start[axis + 1 :]), stop))
+        return [part for part in parts if part.size]
+
+
+def _plus(index: Index, shift: Sequence[int]) -> Index:
+    return tuple(a + int(b) for a, b in zip(index, shift, strict=True))

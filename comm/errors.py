@@ -1,0 +1,17 @@
+"""The errors that Parablocks raises on purpose. Each says what was found and what to do."""
+
+
+class ParablocksError(Exception):
+    """The base of them all."""
+
+
+class InputError(ParablocksError, ValueError):
+    """The data or a parameter cannot be used."""
+
+
+class TooLargeError(ParablocksError, MemoryError):
+    """The work would not fit in memory."""
+
+
+class AbortedError(ParablocksError):
+    """The user stopped the work."""

@@ -1,0 +1,245 @@
+"""Arrays on the blocks of a layout, with their halos."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.box import Box
+from parablocks.comm.decomposition import Decomposition
+from parablocks.comm.domain import Domain, Width
+from parablocks.comm.errors import InputError
+from parablocks.comm.group import Group
+from parablocks.comm.layout import Layout, RegularLayout
+from parablocks.comm.memory import require_memory
+from parablocks.comm.rounds import Rounds
+
+Arrays = Mapping[str, NDArray[Any]]
+
+# Pieces are redistributed when one rank has more than this many times its even share.
+LOPSIDED = 1.5
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Arrays whose leading axes cover ``box``. Further axes are components."""
+
+    box: Box
+    arrays: Arrays
+
+    def __post_init__(self) -> None:
+        for name, array in self.arrays.items():
+            if array.shape[: len(self.box.shape)] != self.box.shape:
+                raise InputError(
+                    f"'{name}' has shape {array.shape}, but its box has shape {self.box.shape}."
+                )
+
+    def cut(self, box: Box) -> Piece:
+        """The part within ``box``, as views."""
+        box &= self.box
+        return Piece(box, {name: a[box.within(self.box)] for name, a in self.arrays.items()})
+
+
+@dataclass(frozen=True)
+class Block(Piece):
+    """A block owns the points of ``core`` and holds those of ``box``, its halo included."""
+
+    gid: int
+    core: Box
+
+
+@dataclass(frozen=True)
+class BlockField:
+    """This rank's ``blocks`` by their global id. Their arrays may be views of the caller's."""
+
+    layout: Layout
+    blocks: dict[int, Block]
+
+    @classmethod
+    @perf.phase("adopt")
+    def adopt(
+        cls,
+        group: Group,
+        pieces: Iterable[Piece],
+        *,
+        periodic: bool | Sequence[bool] = False,
+        blocks_per_rank: int = 1,
+    ) -> BlockField:
+        """The field that all ranks' ``pieces`` make together, with indices from 0. Collective.
+
+        Pieces that tile the grid evenly, with or without shared faces, become blocks where they
+        are, without a copy. Any others (lopsided, overlapping, the same on each rank) are
+        redistributed over a regular decomposition.
+        """
+        if blocks_per_rank < 1:
+            raise InputError(f"There must be at least 1 block per rank, not {blocks_per_rank}.")
+        pieces = [piece for piece in pieces if piece.box.size]
+        domain = Domain.of(_whole(group, pieces).stop, periodic)
+
+        # Where pieces share faces, the piece above owns the face.
+        cores = [_without_upper_faces(piece.box, domain) for piece in pieces]
+        load = sum(core.size for core in cores)
+        if group.allreduce(load) < domain.box.size:
+            cores = [piece.box for piece in pieces]
+            load = sum(core.size for core in cores)
+
+        if group.allreduce(load, max) <= LOPSIDED * domain.box.size / group.size:
+            parts = [
+                (piece, part)
+                for piece, core in zip(pieces, cores, strict=True)
+                for part in _split(core, -(-blocks_per_rank // len(pieces)))
+            ]
+            layout = AdoptedLayout(group, domain, [part for _, part in parts])
+            if layout.is_tiling():
+                holders = zip(layout.cores.items(), parts, strict=True)
+                blocks = {gid: _block(gid, core, piece) for (gid, core), (piece, _) in holders}
+                return cls(layout, blocks)
+
+        blocks_in_all = group.size * blocks_per_rank
+        regular = Decomposition(domain.shape, blocks_in_all, periodic=domain.periodic)
+        return cls.distribute(RegularLayout(group, regular), pieces)
+
+    @classmethod
+    @perf.phase("redistribute")
+    def distribute(cls, layout: Layout, pieces: Iterable[Piece]) -> BlockField:
+        """Move ``pieces``, held by any ranks, onto the blocks of ``layout``. Collective."""
+        group = layout.group
+        pieces = [piece for piece in pieces if piece.box.size]
+        _whole(group, pieces)
+        everywhere = group.same([piece.box for piece in pieces])  # then nothing need move
+
+        # Where pieces share a face, the values are those of the piece above, which owns it.
+        shares = []
+        for piece in pieces:
+            body = _without_upper_faces(piece.box, layout.domain)
+            shares.append((False, piece.cut(body)))
+            shares += [(True, piece.cut(face)) for face in piece.box.without([body])]
+
+        outgoing, leaving = defaultdict(list), 0
+        destinations = layout.find([share.box for _, share in shares])
+        for (is_face, share), found in zip(shares, destinations, strict=True):
+            for gid, rank, core in found:
+                if rank == group.rank:
+                    outgoing[rank].append((is_face, gid, share))
+                elif not everywhere:
+                    outgoing[rank].append((is_face, gid, share.cut(core)))
+                    leaving += _bytes(share.cut(core))
+        require_memory(group, 2 * leaving, "Redistributing the grid")
+
+        parts = defaultdict(list)
+        arrivals = (entry for message in group.exchange(outgoing).values() for entry in message)
+        for _, gid, part in sorted(arrivals, key=lambda entry: entry[0]):
+            parts[gid].append(part)
+        cores = layout.cores.items()
+        return cls(layout, {g: _block(g, core, _assembled(core, parts[g])) for g, core in cores})
+
+    @perf.phase("halo")
+    def with_halo(self, width: Width = 0, *, shared_faces: bool = False) -> BlockField:
+        """The field with ``width`` layers of its neighbours' values round each block. Collective.
+
+        ``shared_faces`` adds one more layer above, so that a block has all corners of its cells.
+        A halo ends with the grid, or wraps round a periodic axis, and may be of any width.
+        Blocks that already hold their halo are not copied.
+        """
+        domain, group = self.layout.domain, self.layout.group
+        halo = domain.halo(width, shared_faces)
+        wanted = {gid: domain.around(block.core, halo) for gid, block in self.blocks.items()}
+        lacking = [b for gid, b in self.blocks.items() if wanted[gid] & b.box != wanted[gid]]
+        parts: dict[int, list[Piece]] = {gid: [block] for gid, block in self.blocks.items()}
+
+        if group.allreduce(len(lacking)):
+            size = sum(_bytes(b) * wanted[b.gid].size // b.box.size for b in lacking)
+            require_memory(group, size, "The halo exchange")
+            rounds: Rounds[Piece] = Rounds(self.layout, halo.above)
+            for gid, block in self.blocks.items():
+                for link in rounds.links[gid]:
+                    part = domain.around(link.core, halo).moved(link.shift) & block.core
+                    if part.size:
+                        there = part.moved(-s for s in link.shift)
+                        rounds.send(link, Piece(there, block.cut(part).arrays))
+            for gid, received in rounds.exchange().items():
+                parts[gid] += received
+
+        blocks = {}
+        for gid, block in self.blocks.items():
+            held = _assembled(wanted[gid], parts[gid]).cut(wanted[gid])
+            blocks[gid] = _block(gid, block.core, held)
+        return BlockField(self.layout, blocks)
+
+
+def _block(gid: int, core: Box, piece: Piece) -> Block:
+    return Block(piece.box, piece.arrays, gid, core)
+
+
+def _bytes(piece: Piece) -> int:
+    return sum(array.nbytes for array in piece.arrays.values())
+
+
+def _whole(group: Group, pieces: Sequence[Piece]) -> Box:
+    """The box round all ranks' pieces, which must carry the same arrays."""
+
+    def join(a: list[tuple[Box, str]], b: list[tuple[Box, str]]) -> list[tuple[Box, str]]:
+        if not a or not b:
+            return a or b
+        (box, arrays), (other_box, other_arrays) = a[0], b[0]
+        if arrays != other_arrays:
+            raise InputError(f"One piece has {arrays}, but another has {other_arrays}.")
+        return [(box | other_box, arrays)]
+
+    summary: list[tuple[Box, str]] = []
+    for piece in pieces:
+        axes = len(piece.box.shape)
+        arrays = sorted(
+            f"'{name}' ({math.prod(array.shape[axes:])} x {array.dtype})"
+            for name, array in piece.arrays.items()
+        )
+        summary = join(summary, [(piece.box, f"{axes} axes with {', '.join(arrays)}")])
+    summary = group.allreduce(summary, join)
+    if not summary:
+        raise InputError("No rank has any points.")
+    whole = summary[0][0]
+    if min(whole.start) < 0:
+        raise InputError(f"Indices must count from 0, but the pieces start at {whole.start}.")
+    return whole
+
+
+def _without_upper_faces(box: Box, domain: Domain) -> Box:
+    stop = (b if b == n else b - 1 for b, n in zip(box.stop, domain.shape, strict=True))
+    return Box(box.start, tuple(stop))
+
+
+def _split(box: Box, blocks: int) -> list[Box]:
+    if not box.size:
+        return []
+    cores = map(Decomposition(box.shape, blocks).core, range(blocks))
+    return [core.moved(box.start) for core in cores if core.size]
+
+
+def _assembled(box: Box, parts: Sequence[Piece]) -> Piece:
+    """A piece that covers ``box``: the first part if that will do, or else a copy of all.
+
+    Where parts overlap, the earlier one counts.
+    """
+    if parts and parts[0].box & box == box:
+        return parts[0]
+    if holes := box.without(part.box for part in parts):
+        raise InputError(
+            f"The pieces leave a hole in the grid, from index {holes[0].start} to {holes[0].stop}."
+        )
+    arrays = {
+        name: np.empty(box.shape + array.shape[len(box.shape) :], array.dtype)
+        for name, array in parts[0].arrays.items()
+    }
+    for part in reversed(parts):
+        inside = part.cut(box)
+        for name, array in inside.arrays.items():
+            arrays[name][inside.box.within(box)] = array
+    return Piece(box, arrays)

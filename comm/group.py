@@ -1,0 +1,124 @@
+"""A group of ranks that succeed or fail together."""
+
+from __future__ import annotations
+
+import operator
+import pickle
+from collections.abc import Callable, Mapping
+from types import TracebackType
+from typing import Any, TypeVar
+
+from parablocks.comm.errors import ParablocksError
+from parablocks.comm.post import PeerFailed, Post
+
+T = TypeVar("T")
+
+
+class Group:
+    """The ranks of an mpi4py communicator, for the length of a ``with`` block.
+
+    An exception that leaves the block on one rank is raised on every rank, wherever the others
+    are waiting. ``Group()`` is a single rank without MPI, and needs no ``with``::
+
+        with Group(MPI.COMM_WORLD) as group:
+            total = group.allreduce(values.sum())
+
+    Every method is collective: all ranks call it, in the same order. Values are anything that
+    pickles; NumPy arrays within them travel as buffers.
+    """
+
+    def __init__(self, comm: Any = None) -> None:
+        self._comm = comm
+        self.rank: int = 0 if comm is None else comm.Get_rank()
+        self.size: int = 1 if comm is None else comm.Get_size()
+        self._post = Post(None) if self.size == 1 else None
+
+    @property
+    def post(self) -> Post:
+        """The mailbox, for the patterns of this package."""
+        if self._post is None:
+            raise ParablocksError("This group is not open. Use it inside 'with Group(comm):'.")
+        return self._post
+
+    def __enter__(self) -> Group:
+        self._post = Post(self._comm)
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self.size == 1:
+            return
+        post, self._post = self.post, None
+        try:
+            if error is None:
+                try:
+                    post.barrier()
+                    return
+                except BaseException as late:
+                    error = late
+            mine = None if isinstance(error, PeerFailed) else _portable(error, self.rank)
+            rank, agreed = pickle.loads(post.settle(mine))
+        finally:
+            post.close()
+        if rank == self.rank and type(agreed) is type(error):
+            raise error
+        raise agreed from ParablocksError(f"Rank {rank} of {self.size} failed.")
+
+    def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
+        """Every rank's ``value`` combined in rank order; by default their sum."""
+        return self._scan(value, combine)[1]
+
+    def offset(self, amount: int) -> tuple[int, int]:
+        """The sum of ``amount`` over the lower ranks, and over all."""
+        before, total = self._scan(amount, operator.add)
+        return before or 0, total
+
+    def same(self, value: object) -> bool:
+        """Whether ``value`` is equal on all ranks."""
+        return bool(self.allreduce([value], lambda a, b: a if a == b else []))
+
+    def exchange(self, outgoing: Mapping[int, T]) -> dict[int, T]:
+        """Send one message to each rank named. Returns those sent here, by sender in order."""
+        tag = self.post.new_tag()
+        for rank, message in outgoing.items():
+            self.post.send(rank, tag, message)
+        self.post.barrier()
+        return dict(sorted(self.post.take(tag), key=operator.itemgetter(0)))
+
+    def share(self, total: int) -> range:
+        """This rank's even share of ``total`` things. Not collective."""
+        return range(total * self.rank // self.size, total * (self.rank + 1) // self.size)
+
+    def _scan(self, value: T, combine: Callable[[T, T], T]) -> tuple[T | None, T]:
+        """Up and down a binomial tree: the lower ranks' values combined, and all ranks'."""
+        post, tag = self.post, self.post.new_tag()
+        children = []
+        reach = 1
+        while reach < self.size and not self.rank & reach:
+            if self.rank + reach < self.size:
+                children.append((self.rank + reach, value))
+                value = combine(value, post.receive(self.rank + reach, tag))
+            reach *= 2
+        before = None
+        if self.rank:
+            post.send(self.rank - reach, tag, value)
+            before, value = post.receive(self.rank - reach, tag)
+        for child, between in reversed(children):
+            post.send(child, tag, (between if before is None else combine(before, between), value))
+        post.wait(lambda: post.quiet)  # the ranks below must not wait out this one's next task
+        return before, value
+
+
+def _portable(error: BaseException, rank: int) -> bytes:
+    """``error`` pickled, or its words if it would not arrive as itself."""
+    try:
+        packed = pickle.dumps((rank, error))
+        if str(pickle.loads(packed)[1]) == str(error):
+            return packed
+    except Exception:
+        pass
+    return pickle.dumps((rank, ParablocksError(f"{type(error).__name__}: {error}")))

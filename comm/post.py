@@ -1,0 +1,216 @@
+"""The only module that calls MPI: non-blocking messages, votes, and the way out after a failure.
+
+Nothing here blocks inside MPI while another rank might have failed. A rank that fails sounds an
+alarm, which goes round the ranks and ends every wait. All ranks then meet in ``settle``.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm import wire
+
+_ALARM = 0
+_LAST_TAG = 32767  # the largest that every MPI must accept
+
+# A waiting rank yields its core at first and then sleeps, so that oversubscribed runs stay quick.
+_EAGER_SECONDS = 2e-3
+_NAP_SECONDS = 1e-4
+
+
+class PeerFailed(BaseException):
+    """Another rank has failed. No ``Exception``, so that a driver cannot swallow it by chance."""
+
+
+class Post:
+    """A mailbox on a private copy of an mpi4py communicator; with ``None``, a rank on its own."""
+
+    def __init__(self, comm: Any) -> None:
+        self.rank: int = 0 if comm is None else comm.Get_rank()
+        self.size: int = 1 if comm is None else comm.Get_size()
+        self._tag = _ALARM
+        self._inbox: defaultdict[int, deque[tuple[int, Any]]] = defaultdict(deque)
+        self._sending: list[tuple[Any, wire.Buffer]] = []
+        self._receiving: list[tuple[Any, int, int, wire.Buffer]] = []
+        self._alarmed = False
+        self._voting: Any = None
+        self._tally = np.zeros(2, np.int64)  # ranks that are busy, and ranks that have failed
+        self._comm: Any = None
+        if self.size > 1:
+            _spin(comm.Ibarrier().Test)
+            self._comm = comm.Dup()
+
+    def new_tag(self) -> int:
+        """A tag for one conversation. All ranks must draw their tags in the same order."""
+        self._tag = self._tag % _LAST_TAG + 1
+        return self._tag
+
+    def send(self, rank: int, tag: int, message: object) -> None:
+        """Start sending. A message to this rank itself is handed over without a copy."""
+        if rank == self.rank:
+            self._inbox[tag].append((rank, message))
+            return
+        buffer = wire.pack(message)
+        # A synchronous send ends only once it is matched, which is what `quiet` stands on.
+        self._sending.append((self._comm.Issend(_in_words(buffer), rank, tag), buffer))
+        perf.count("messages sent")
+        perf.count("bytes sent", buffer.size)
+
+    def take(self, tag: int) -> list[tuple[int, Any]]:
+        """The (sender, message) pairs that have arrived, in the order each sender sent them."""
+        return list(self._inbox.pop(tag, ()))
+
+    def has_mail(self, tag: int, rank: int | None = None) -> bool:
+        """Whether a message has arrived from ``rank``, or from anyone."""
+        return any(rank in (sender, None) for sender, _ in self._inbox.get(tag, ()))
+
+    def receive(self, rank: int, tag: int) -> Any:
+        """Wait for the next message from ``rank``."""
+        self.wait(lambda: self.has_mail(tag, rank))
+        mail = self.take(tag)
+        _, message = mail.pop([sender for sender, _ in mail].index(rank))
+        if mail:
+            self._inbox[tag].extend(mail)
+        return message
+
+    @property
+    def quiet(self) -> bool:
+        """All that this rank sent has been matched, and nothing is half received."""
+        return not self._sending and not self._receiving
+
+    def poll(self) -> None:
+        """Move messages along. Raises ``PeerFailed`` on an alarm."""
+        if self._comm is None:
+            return
+        self._advance()
+        if self.has_mail(_ALARM):
+            self._sound_alarm()
+            if self._voting is None:  # else the vote may have passed elsewhere: see it through
+                raise PeerFailed
+
+    def wait(self, done: Callable[[], bool]) -> None:
+        """Poll until ``done()``."""
+
+        def polled() -> bool:
+            self.poll()
+            return done()
+
+        if not done():
+            with perf.phase("wait"):
+                _spin(polled)
+
+    def start_vote(self, busy: bool = False, failed: bool = False) -> None:
+        """Cast this rank's vote, without waiting for the others."""
+        self._tally[:] = busy, failed
+        if self._comm is not None:
+            self._voting = self._comm.Iallreduce(_mpi().IN_PLACE, self._tally)
+
+    def anyone_busy(self) -> bool | None:
+        """The result of the vote, or ``None`` while it is open."""
+        if not self._vote_ended():
+            return None
+        if self._tally[1]:
+            raise PeerFailed
+        return bool(self._tally[0])
+
+    def barrier(self) -> None:
+        """Wait until every message that any rank sent before its barrier has arrived."""
+        self.wait(lambda: self.quiet)
+        self.start_vote()
+        self.wait(lambda: self.anyone_busy() is not None)
+        self.wait(lambda: not self._receiving)
+
+    def settle(self, failure: bytes | None) -> bytes:
+        """Bring all ranks to rest after a failure, and return that of the lowest failed rank."""
+        self._sound_alarm()
+        self._discard_until(self._vote_ended)
+        if not self._tally[1]:
+            self.start_vote(failed=True)
+            self._discard_until(self._vote_ended)
+        self._discard_until(lambda: not self._sending)
+        self._discard_until(self._comm.Ibarrier().Test)
+        self._discard_until(lambda: not self._receiving)
+        first = self._comm.allreduce(self.rank if failure else self.size, _mpi().MIN)
+        return bytes(self._comm.bcast(failure, root=first))
+
+    def close(self) -> None:
+        if self._comm is not None:
+            self._comm.Free()
+
+    def _advance(self, discard: bool = False) -> None:
+        mpi = _mpi()
+        status = mpi.Status()
+        while self._comm.Iprobe(mpi.ANY_SOURCE, mpi.ANY_TAG, status):
+            sender, tag = status.Get_source(), status.Get_tag()
+            try:
+                buffer = np.empty(status.Get_count(_word()) * wire.WORD, np.uint8)
+            except MemoryError:
+                if not discard:
+                    raise
+                with suppress(mpi.Exception):  # cut short, which frees the sender all the same
+                    self._comm.Recv(bytearray(), sender, tag)
+                continue
+            request = self._comm.Irecv(_in_words(buffer), sender, tag)
+            self._receiving.append((request, sender, tag, buffer))
+        self._sending = [entry for entry in self._sending if not entry[0].Test()]
+
+        unfinished, held_up = [], set()  # a small message must not overtake a large one
+        for entry in self._receiving:
+            request, sender, tag, buffer = entry
+            if sender in held_up or not request.Test():
+                held_up.add(sender)
+                unfinished.append(entry)
+            elif not discard:
+                self._inbox[tag].append((sender, wire.unpack(buffer)))
+        self._receiving = unfinished
+
+    def _discard_until(self, done: Callable[[], bool]) -> None:
+        def advanced() -> bool:
+            self._advance(discard=True)
+            return done()
+
+        _spin(advanced)
+
+    def _vote_ended(self) -> bool:
+        if self._voting is not None and self._voting.Test():
+            self._voting = None
+        return self._voting is None
+
+    def _sound_alarm(self) -> None:
+        if not self._alarmed:
+            self._alarmed = True
+            self.send((self.rank + 1) % self.size, _ALARM, None)
+
+
+def _spin(done: Callable[[], bool]) -> None:
+    start = time.perf_counter()
+    while not done():
+        if time.perf_counter() - start < _EAGER_SECONDS:
+            os.sched_yield()
+        else:
+            time.sleep(_NAP_SECONDS)
+
+
+@cache
+def _mpi() -> Any:
+    from mpi4py import MPI  # importing it starts MPI, which a serial run does not need
+
+    return MPI
+
+
+@cache
+def _word() -> Any:
+    return _mpi().BYTE.Create_contiguous(wire.WORD).Commit()
+
+
+def _in_words(buffer: wire.Buffer) -> list[Any]:
+    return [buffer, buffer.size // wire.WORD, _word()]

@@ -1,0 +1,69 @@
+"""The bytes of a message: its arrays as raw buffers, and a small pickle of what holds them.
+
+    | where the pickle starts | array | array | ... | pickle |
+
+Each part starts on a multiple of ``WORD`` bytes. So arrays are aligned where they land and are
+used in place, and MPI can count a message in words, which lifts its limit of 2 GiB to 128 GiB.
+"""
+
+from __future__ import annotations
+
+import io
+import pickle
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+WORD = 64
+
+Buffer = NDArray[np.uint8]
+
+
+def pack(message: object) -> Buffer:
+    """``message`` in one buffer. Its arrays may be strided views; each is copied once."""
+    skeleton = io.BytesIO()
+    packer = _Packer(skeleton)
+    packer.dump(message)
+    tail = np.frombuffer(skeleton.getbuffer(), np.uint8)
+    buffer = np.empty(packer.end + _padded(tail.size), np.uint8)
+    buffer[:8].view(np.int64)[0] = packer.end
+    for start, array in packer.arrays:
+        np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
+    buffer[packer.end : packer.end + tail.size] = tail
+    return buffer
+
+
+def unpack(buffer: Buffer) -> Any:
+    """The message in ``buffer``, whose arrays are views of it."""
+    return _Unpacker(buffer).load()
+
+
+def _padded(size: int) -> int:
+    return -(-size // WORD) * WORD
+
+
+class _Packer(pickle.Pickler):
+    def __init__(self, skeleton: io.BytesIO) -> None:
+        super().__init__(skeleton, pickle.HIGHEST_PROTOCOL)
+        self.arrays: list[tuple[int, NDArray[Any]]] = []
+        self.end = WORD
+
+    def persistent_id(self, obj: Any) -> Any:
+        if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
+            return None
+        start = self.end
+        self.arrays.append((start, obj))
+        self.end += _padded(obj.nbytes)
+        return obj.shape, obj.dtype, start, isinstance(obj, np.recarray)
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, buffer: Buffer) -> None:
+        super().__init__(io.BytesIO(buffer[buffer[:8].view(np.int64)[0] :].tobytes()))
+        self._buffer = buffer
+
+    def persistent_load(self, pid: Any) -> Any:
+        shape, dtype, start, has_attributes = pid
+        array: NDArray[Any] = np.ndarray(shape, dtype, self._buffer, start)
+        return array.view(np.recarray) if has_attributes else array

@@ -1,0 +1,9 @@
+"""The algorithms, NumPy in and NumPy out: ``analysis.threshold`` and ``analysis.streamlines``.
+
+Arrays on a grid are indexed ``[z, y, x]``, with components last. Positions are (x, y, z).
+"""
+
+from parablocks.analysis.grid import Grid
+from parablocks.analysis.worklets.threads import set_threads
+
+__all__ = ["Grid", "set_threads"]

@@ -1,0 +1,93 @@
+"""Where the points of a regular or rectilinear grid are."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parablocks.comm import InputError
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Point (i, j, k) lies at ``origin + basis @ (ticks[0][i], ticks[1][j], ticks[2][k])``.
+
+    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat.
+    """
+
+    origin: Floats
+    basis: Floats
+    ticks: tuple[Floats, ...]
+    is_uniform: bool
+
+    @classmethod
+    def uniform(
+        cls,
+        dimensions: ArrayLike,
+        origin: ArrayLike = (0, 0, 0),
+        spacing: ArrayLike = 1.0,
+        direction: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    ) -> Grid:
+        """Evenly spaced points, with the meanings of ``vtkImageData``; all in x, y, z order."""
+        sizes = np.asarray(dimensions, int)
+        if sizes.shape != (3,) or sizes.min() < 1:
+            raise InputError(f"A grid needs three dimensions of 1 or more, not {dimensions!r}.")
+        steps = np.where((sizes == 1) & np.equal(spacing, 0), 1.0, spacing)
+        basis = np.reshape(direction, (3, 3)) * steps
+        corner = np.array(origin, float)
+        if not (np.isfinite([corner, *basis]).all() and np.linalg.det(basis)):
+            raise InputError(
+                f"A grid with origin {corner.tolist()}, spacing {steps.tolist()} and direction "
+                f"{np.ravel(direction).tolist()} has no proper cells. Correct them."
+            )
+        return cls(corner, basis, tuple(np.arange(n, dtype=float) for n in sizes), True)
+
+    @classmethod
+    def rectilinear(cls, x: ArrayLike, y: ArrayLike, z: ArrayLike = (0.0,)) -> Grid:
+        """Points at every combination of the coordinates, each of which must ascend."""
+        ticks = tuple(np.array(values, float).ravel() for values in (x, y, z))
+        for name, values in zip("xyz", ticks, strict=True):
+            if not (values.size and np.isfinite(values).all() and (np.diff(values) > 0).all()):
+                raise InputError(f"The {name} coordinates must be finite and ascend: {values}.")
+        return cls(np.zeros(3), np.eye(3), ticks, False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of an array of point values: (z, y, x)."""
+        return tuple(len(ticks) for ticks in self.ticks[::-1])
+
+    @property
+    def flat(self) -> NDArray[np.bool_]:
+        """Which of x, y and z have a single point."""
+        return np.array([len(ticks) == 1 for ticks in self.ticks])
+
+    @property
+    def finest(self) -> float:
+        """The shortest edge of any cell."""
+        edges = zip(self.ticks, np.linalg.norm(self.basis, axis=0), strict=True)
+        return float(min((np.diff(t).min() * unit for t, unit in edges if len(t) > 1), default=1))
+
+    @property
+    def bounds(self) -> Floats:
+        """The lowest and the highest x, y and z, as two rows."""
+        corners = self.at(np.array(list(itertools.product((0.0, 1.0), repeat=3))))
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def at(self, fractions: Floats) -> Floats:
+        """The positions at the given fractions of the way along the grid's three axes."""
+        # No matrix product: BLAS rounds a row differently depending on how many rows there are.
+        positions = np.tile(self.origin, (len(fractions), 1))
+        for share, ticks, axis in zip(fractions.T, self.ticks, self.basis.T, strict=True):
+            positions += np.outer(ticks[0] + share * (ticks[-1] - ticks[0]), axis)
+        return positions
+
+    def position_type(self) -> np.dtype[Any]:
+        """float32, unless the grid is so far from the origin that it would blur its cells."""
+        blur = np.finfo(np.float32).eps * np.abs(self.bounds).max()
+        return np.dtype(np.float32 if blur < self.finest / 100 else np.float64)

@@ -1,0 +1,119 @@
+"""Where lines start. Each rank makes or keeps a share, and no id depends on the sharing."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parablocks.analysis.grid import Floats, Grid
+from parablocks.comm import Group, InputError
+from parablocks.comm.memory import require_memory
+from parablocks.comm.until_idle import rows_by_key
+
+Region = Grid | ArrayLike
+
+# A particle, its copy on the way to its block, and the seed itself.
+BYTES_PER_PARTICLE = 700
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """This rank's seeds: ``points`` (n, 3), and ``ids`` that no other seed on any rank has."""
+
+    points: Floats
+    ids: NDArray[np.int64]
+
+
+def random_seeds(group: Group, count: int, region: Region, random_seed: int = 0) -> Seeds:
+    """``count`` seeds spread at random over a grid, or over the box between two corners."""
+    ids = _share(group, count)
+    generator = np.random.PCG64(random_seed)
+    generator.advance(3 * group.share(count).start)
+    fractions = (generator.random_raw((len(ids), 3)) >> np.uint64(11)) / 2**53
+    return Seeds(_within(region, fractions), ids)
+
+
+def grid_seeds(group: Group, counts: tuple[int, ...], region: Region) -> Seeds:
+    """A seed in the middle of each of ``counts`` (x, y, z) equal parts of ``region``.
+
+    An axis on which the region is flat gets one layer.
+    """
+    flat = region.flat if isinstance(region, Grid) else np.equal(*_corners(region))
+    nx, ny, nz = (1 if is_flat else int(n) for n, is_flat in zip(counts, flat, strict=True))
+    ids = _share(group, nx * ny * nz if min(counts) > 0 else min(counts))
+    places = np.stack([ids % nx, ids // nx % ny, ids // (nx * ny)], axis=1)
+    return Seeds(_within(region, (places + 0.5) / (nx, ny, nz)), ids)
+
+
+def line_seeds(group: Group, count: int, region: Region) -> Seeds:
+    """``count`` seeds evenly from one corner of ``region`` to the opposite one, both included."""
+    ids = _share(group, count)
+    fractions = ids / (count - 1) if count > 1 else ids + 0.5
+    return Seeds(_within(region, np.outer(fractions, np.ones(3))), ids)
+
+
+def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -> Seeds:
+    """The seeds that the ranks hold between them: on one rank, on each alike, or in pieces.
+
+    A seed that several ranks hold is taken once. Without ``ids`` they are numbered in rank order.
+    """
+    places = np.array(points, float, order="C") + 0.0  # -0.0 is the same place as 0.0
+    if places.size and places.shape[1:] != (3,):
+        raise InputError(f"Seeds must be an array of shape (n, 3), not {places.shape}.")
+    places = places.reshape(-1, 3)
+    numbers = None if ids is None else np.array(ids, np.int64).reshape(len(places))
+    keys = places.view(np.int64) if numbers is None else numbers[:, None]
+
+    if group.size == 1 or group.same(hashlib.sha1(keys, usedforsecurity=False).digest()):
+        share = group.share(len(places))
+        mine = np.arange(share.start, share.stop)
+        return Seeds(places[mine], mine if numbers is None else numbers[mine])
+    mine = np.flatnonzero(_held_by_no_lower_rank(group, keys))
+    first, _ = group.offset(len(mine))
+    return Seeds(places[mine], first + np.arange(len(mine)) if numbers is None else numbers[mine])
+
+
+def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Equal rows of ``keys`` meet at one rank, chosen by their hash, which names the first holder."""
+    judges = (keys % 1_000_003).sum(axis=1) % group.size
+    asked = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
+    heard = group.exchange({rank: keys[rows] for rank, rows in asked.items()})
+    verdicts: dict[int, NDArray[Any]] = {}
+    if heard:
+        sizes = [len(rows) for rows in heard.values()]
+        holders = np.repeat(list(heard), sizes)
+        rows = np.concatenate(list(heard.values()))
+        _, first, same = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        is_first = holders == holders[first][same.ravel()]
+        verdicts = dict(zip(heard, np.split(is_first, np.cumsum(sizes)[:-1]), strict=True))
+    keep = np.zeros(len(keys), bool)
+    for rank, verdict in group.exchange(verdicts).items():
+        keep[asked[rank]] = verdict
+    return keep
+
+
+def _share(group: Group, count: int) -> NDArray[np.int64]:
+    if count < 1:
+        raise InputError(f"The number of seeds must be at least 1, not {count}.")
+    share = group.share(count)
+    size = (share.stop - share.start) * BYTES_PER_PARTICLE
+    require_memory(group, size, f"Starting {count:,} seeds", "Use fewer seeds, or more nodes.")
+    return np.arange(share.start, share.stop, dtype=np.int64)
+
+
+def _corners(region: ArrayLike) -> Floats:
+    corners = np.array(region, float)
+    if corners.shape != (2, 3) or not np.isfinite(corners).all():
+        raise InputError(f"A seed region needs two finite corners, not {corners.tolist()}.")
+    return corners
+
+
+def _within(region: Region, fractions: Floats) -> Floats:
+    if isinstance(region, Grid):
+        return region.at(fractions)
+    first, second = _corners(region)
+    return np.asarray(first + fractions * (second - first))

@@ -1,0 +1,171 @@
+"""Joining the stretches that the ranks traced into whole lines.
+
+A line goes to the rank that traced most of it, so that the fewest points travel and the lines stay
+spread like the data. To find that rank, each line's stretches are reported to a *registrar* chosen
+by its seed's id.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.streamlines.particles import seed_ids
+from parablocks.analysis.streamlines.stepping import Reason
+from parablocks.analysis.streamlines.tracer import POINTS, TIMES, Columns, Key, Ledger
+from parablocks.analysis.worklets.compact import Indices, copy_runs
+from parablocks.comm import Group
+from parablocks.comm.memory import require_memory
+from parablocks.comm.until_idle import rows_by_key
+
+# Makes the array for a column: given the name of an input array, or None, a shape and a type.
+Allocator = Callable[[str | None, tuple[int, ...], np.dtype[Any]], NDArray[Any]]
+
+_NOBODY = -1
+
+_WHY_NOT = {
+    (0, Reason.OUT_OF_DOMAIN): "outside the grid",
+    (0, Reason.MISSING_DATA): "on missing data",
+    (1, Reason.OUT_OF_DOMAIN): "leaving the grid within one step",
+    (1, Reason.MISSING_DATA): "within one step of missing data",
+    (1, Reason.STAGNATION): "where the flow stands still",
+}
+
+
+@dataclass(frozen=True)
+class Lines:
+    """This rank's lines: forward ones by seed, then backward ones.
+
+    Line ``n`` has the rows ``offsets[n]:offsets[n + 1]`` of ``points``, ``times`` and ``arrays``.
+    ``total`` counts the lines of all ranks, and ``untraced`` the starts that gave none, by cause.
+    """
+
+    offsets: Indices
+    seed_ids: Indices
+    reasons: Indices
+    points: NDArray[np.floating[Any]]
+    times: Floats
+    arrays: dict[str, NDArray[Any]]
+    total: int
+    untraced: dict[str, int]
+
+
+class _Runs(NamedTuple):
+    """Rows of ``columns`` that are stretches of lines: ``firsts`` says where in their line."""
+
+    columns: Mapping[Key, NDArray[Any]]
+    lines: Indices
+    firsts: Indices
+    rows: Indices
+    counts: Indices
+
+    def only(self, chosen: NDArray[Any]) -> _Runs:
+        return _Runs(self.columns, *(column[chosen] for column in self[1:]))  # type: ignore[index]
+
+
+@perf.phase("stitch")
+def stitch(group: Group, ledgers: Sequence[Ledger], columns: Columns, allocate: Allocator) -> Lines:
+    """Whole lines from all ranks' ``ledgers``. Collective."""
+    keys, counts, fates, traced = _tally(ledgers)
+    (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates)
+    mine = owners == group.rank
+    offsets = np.concatenate([[0], np.cumsum(lengths[mine])])
+
+    row_size = sum(dtype.itemsize for dtype in columns.values())
+    size = int(offsets[-1]) * (row_size + 8) + 3 * int(counts[~mine].sum()) * row_size
+    require_memory(group, size, "Joining the lines", "Use fewer seeds or steps, or more nodes.")
+
+    outgoing = {}
+    for rank in set(np.unique(owners).tolist()) - {group.rank, _NOBODY}:
+        parcel = _packed([runs.only(owners[runs.lines] == rank) for runs in traced], columns)
+        outgoing[rank] = parcel._replace(lines=keys[parcel.lines])
+    parts = [runs.only(mine[runs.lines]) for runs in traced]
+    for parcel in group.exchange(outgoing).values():
+        parts.append(parcel._replace(lines=np.searchsorted(keys, parcel.lines)))
+
+    starts = offsets[np.cumsum(mine) - mine]
+    out = {
+        key: allocate(key if isinstance(key, str) else None, (offsets[-1], *t.shape), t.base)
+        for key, t in columns.items()
+    }
+    for runs in parts:
+        _copy(runs, out, starts[runs.lines] + runs.firsts)
+    points, times = out.pop(POINTS), out.pop(TIMES)
+    arrays = {str(name): array for name, array in out.items()}
+    return Lines(offsets, seed_ids(keys[mine]), reasons[mine], points, times, arrays, total, untraced)
+
+
+def _tally(ledgers: Sequence[Ledger]) -> tuple[Indices, Indices, Indices, list[_Runs]]:
+    """The lines that came through here, with the points they got and their fate; and the runs."""
+    visitors = np.concatenate([np.zeros(0, np.int64), *(k for x in ledgers for k in x.keys)])
+    outcomes = np.concatenate([np.zeros(0), *(fates for x in ledgers for fates in x.fates)])
+    keys, lines = np.unique(visitors, return_inverse=True)
+    counts, traced, earlier = np.zeros(len(keys), np.int64), [], 0
+    for ledger in ledgers:
+        visits, *rest = ledger.runs()
+        traced.append(_Runs(ledger.columns, lines[earlier + visits], *rest))
+        counts += _sums(traced[-1].lines, traced[-1].counts, len(keys))
+        earlier += ledger.visits
+    return keys, counts, _sums(lines, outcomes, len(keys)), traced  # a line stops only once
+
+
+def _register(
+    group: Group, keys: Indices, counts: Indices, fates: Indices
+) -> tuple[Indices, int, dict[str, int]]:
+    """Each line's owner, length and reason, as three rows; and what all ranks have and lack."""
+    registrars = seed_ids(keys) % group.size
+    sent = {int(registrars[rows[0]]): rows for rows in rows_by_key(registrars)}
+    reports = np.stack([keys, counts, fates])
+    heard = group.exchange({rank: reports[:, rows] for rank, rows in sent.items()})
+
+    sizes = [report.shape[1] for report in heard.values()]
+    reported, shares, outcomes = np.concatenate([np.zeros((3, 0), np.int64), *heard.values()], 1)
+    registered, lines = np.unique(reported, return_inverse=True)
+    lengths, reasons = _sums(lines, shares, len(registered)), _sums(lines, outcomes, len(registered))
+    owners, best = np.zeros(len(registered), np.int64), np.zeros(len(registered), np.int64)
+    spans = dict(zip(heard, np.split(np.arange(len(lines)), np.cumsum(sizes)[:-1]), strict=False))
+    for rank, span in spans.items():
+        better = span[shares[span] > best[lines[span]]]
+        owners[lines[better]], best[lines[better]] = rank, shares[better]
+    short = lengths < 2
+    owners[short] = _NOBODY
+
+    verdicts = np.stack([owners, lengths, reasons])
+    answers = np.zeros((3, len(keys)), np.int64)
+    replies = {rank: verdicts[:, lines[span]] for rank, span in spans.items()}
+    for rank, reply in group.exchange(replies).items():
+        answers[:, sent[rank]] = reply
+    causes = zip(lengths[short].tolist(), reasons[short].tolist(), strict=True)
+    outcome = Counter(_WHY_NOT[length, Reason(reason)] for length, reason in causes)
+    outcome = group.allreduce(outcome + Counter({"": int((~short).sum())}))
+    return answers, outcome.pop("", 0), dict(sorted(outcome.items()))
+
+
+def _sums(lines: Indices, values: NDArray[Any], count: int) -> Indices:
+    return np.bincount(lines, values, count).astype(np.int64)
+
+
+def _packed(parts: Sequence[_Runs], columns: Columns) -> _Runs:
+    """The runs of ``parts`` end to end in new columns."""
+    lines = np.concatenate([runs.lines for runs in parts])
+    firsts = np.concatenate([runs.firsts for runs in parts])
+    counts = np.concatenate([runs.counts for runs in parts])
+    rows = np.cumsum(counts) - counts
+    out = {key: np.empty(counts.sum(), dtype) for key, dtype in columns.items()}
+    done = 0
+    for runs in parts:
+        _copy(runs, out, rows[done : done + len(runs.rows)])
+        done += len(runs.rows)
+    return _Runs(out, lines, firsts, rows, counts)
+
+
+def _copy(runs: _Runs, out: Mapping[Key, NDArray[Any]], places: Indices) -> None:
+    for key, column in runs.columns.items():
+        copy_runs(column, runs.rows, out[key], places, runs.counts)

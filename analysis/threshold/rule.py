@@ -1,0 +1,87 @@
+"""Which cells a threshold keeps."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.threshold.grid_cells import GridCells
+from parablocks.analysis.threshold.mesh_cells import MeshCells
+from parablocks.analysis.worklets.bits import Bits
+from parablocks.comm import InputError
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A value passes if ``lower <= value <= upper``. NaN never passes.
+
+    With point values, ``corners`` says what a cell needs: that "all" its corners pass, that "any"
+    does, or that their "range" meets the bounds. ``component`` picks what is tested in a vector.
+    """
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    corners: Literal["all", "any", "range"] = "all"
+    component: int | Literal["magnitude", "all", "any"] = 0
+    invert: bool = False
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.lower) or math.isnan(self.upper):
+            raise InputError(f"The thresholds must be numbers, not {self.lower} and {self.upper}.")
+        if self.corners not in ("all", "any", "range"):
+            raise InputError(f"corners is {self.corners!r} and must be 'all', 'any' or 'range'.")
+
+
+@perf.phase("classify")
+def select(
+    cells: GridCells | MeshCells, values: NDArray[Any], rule: Rule, *, on_cells: bool = False
+) -> Bits:
+    """The cells that ``rule`` keeps, given a value or vector for each point, or for each cell."""
+    rows = cells.count if on_cells else cells.point_count
+    if not rows:
+        return Bits.span(0, range(0))
+    if values.dtype.kind not in "biuf" or rows not in (values.size, math.prod(values.shape[:-1])):
+        raise InputError(
+            f"Expected a number or a vector for each of {rows} {'cells' if on_cells else 'points'}"
+            f", not {values.dtype} of shape {values.shape}."
+        )
+    columns = _tested_columns(values.reshape(rows, -1), rule)
+    combine = operator.and_ if rule.component == "all" else operator.or_
+
+    if rule.corners == "range" and not on_cells:
+        kept = reduce(combine, (_spanning(cells, column, rule) for column in columns))
+    else:
+        kept = reduce(combine, (Bits.between(c, rule.lower, rule.upper) for c in columns))
+        if not on_cells:
+            kept = cells.with_corners_in(kept, every=rule.corners == "all")
+    return ~kept if rule.invert else kept
+
+
+def _spanning(cells: GridCells | MeshCells, values: NDArray[Any], rule: Rule) -> Bits:
+    reaches_lower = cells.with_corners_in(Bits.between(values, rule.lower, math.inf), every=False)
+    reaches_upper = cells.with_corners_in(Bits.between(values, -math.inf, rule.upper), every=False)
+    return reaches_lower & reaches_upper
+
+
+def _tested_columns(values: NDArray[Any], rule: Rule) -> Iterator[NDArray[Any]]:
+    components = values.shape[1]
+    if components == 1 or rule.component in ("all", "any"):
+        yield from values.T
+    elif rule.component == "magnitude":
+        squares = np.zeros(len(values))
+        with np.errstate(over="ignore"):
+            for column in values.T:
+                squares += np.square(column, dtype=float)
+        yield np.sqrt(squares, out=squares)
+    elif rule.component in range(components):
+        yield values[:, int(rule.component)]
+    else:
+        raise InputError(f"There is no component {rule.component!r} in vectors of {components}.")

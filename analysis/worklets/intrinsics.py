@@ -1,0 +1,143 @@
+"""Single operations that Numba's Python cannot express, written in LLVM's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
+
+
+@intrinsic
+def raw(typing: Any, array: Any) -> Any:
+    """A pointer to an array's first element. Indexing it skips the test for negative indices."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), build
+
+
+@intrinsic
+def scratch_like(typing: Any, pointer: Any) -> Any:
+    """A pointer to room for 8 more such elements, which the compiler can keep in registers."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(pointer.dtype), size=8)
+
+    return pointer(pointer), build
+
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
+    """``target[to:][:size] = source[start:][:size]`` for byte pointers; one move if size is known."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into, out_of = (builder.gep(arguments[i], [arguments[i + 1]]) for i in (0, 2))
+        cgutils.raw_memcpy(builder, into, out_of, arguments[4], 1)
+
+    return types.void(target, types.int64, source, types.int64, types.int64), build
+
+
+@intrinsic
+def count_ones(typing: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def lowest_one(typing: Any, word: Any) -> Any:
+    """The place of the lowest set bit; 64 if there is none."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def straddle(typing: Any, low: Any, high: Any, shift: Any) -> Any:
+    """The 64 bits that begin ``shift`` mod 64 bits into the pair of words."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return call(builder, "llvm.fshr.i64", INT64, [arguments[1], arguments[0], arguments[2]])
+
+    return types.uint64(types.uint64, types.uint64, types.int64), build
+
+
+@intrinsic
+def word_between(typing: Any, values: Any, start: Any, lower: Any, upper: Any) -> Any:
+    """A bit for each of the 64 values from ``start``: is it within the bounds, as a float64?"""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = _load_doubles(builder, values.dtype, arguments[0], arguments[1], 64)
+        above = builder.fcmp_ordered(">=", loaded, splat(builder, arguments[2], 64))
+        below = builder.fcmp_ordered("<=", loaded, splat(builder, arguments[3], 64))
+        return builder.bitcast(builder.and_(above, below), INT64)
+
+    return types.uint64(values, types.int64, types.float64, types.float64), build
+
+
+@intrinsic
+def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: Any) -> Any:
+    """The 3-vector within a cell, in float64, with the components side by side in one register.
+
+    A register takes four values. At the cell's lower x it reads one value too many, and at its
+    upper x it starts one early, so both extra values lie inside the cell's own stretch of memory.
+    Only if the x stride is 0 must ``values`` have a spare element at each end.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, corner = arguments[:2]
+        dx, dy, dz = cgutils.unpack_tuple(builder, arguments[2])
+        fx, fy, fz = (splat(builder, f, 4) for f in cgutils.unpack_tuple(builder, arguments[3]))
+
+        def blend(a: Any, b: Any, fraction: Any) -> Any:
+            return builder.fadd(a, builder.fmul(fraction, builder.fsub(b, a)))
+
+        def edge(at: Any) -> Any:
+            ends = at, builder.add(at, dy)
+            a, b = (_load_doubles(builder, values.dtype, pointer, end, 4) for end in ends)
+            return blend(a, b, fy)
+
+        def face(at: Any) -> Any:
+            return blend(edge(at), edge(builder.add(at, dz)), fz)
+
+        early = face(builder.add(corner, builder.sub(dx, INT64(1))))
+        upper = builder.shuffle_vector(early, early, ir.VectorType(INT32, 4)([1, 2, 3, 3]))
+        vector = blend(face(corner), upper, fx)
+        components = [builder.extract_element(vector, INT32(i)) for i in range(3)]
+        return context.make_tuple(builder, signature.return_type, components)
+
+    triple = types.UniTuple(types.float64, 3)
+    return triple(values, types.int64, types.UniTuple(types.int64, 3), triple), build
+
+
+def splat(builder: Any, scalar: Any, width: int) -> Any:
+    """A vector of ``width`` copies."""
+    empty = ir.VectorType(scalar.type, width)(ir.Undefined)
+    first = builder.insert_element(empty, scalar, INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(INT32, width)(None))
+
+
+def call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    """Call one of LLVM's own functions."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _load_doubles(builder: Any, dtype: Any, pointer: Any, start: Any, width: int) -> Any:
+    first = builder.gep(pointer, [start])
+    vector = ir.VectorType(pointer.type.pointee, width)
+    loaded = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+    doubles = ir.VectorType(ir.DoubleType(), width)
+    if isinstance(dtype, types.Integer):
+        return (builder.sitofp if dtype.signed else builder.uitofp)(loaded, doubles)
+    return loaded if dtype == types.float64 else builder.fpext(loaded, doubles)

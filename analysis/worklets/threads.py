@@ -1,0 +1,83 @@
+"""The map primitive: one kernel over a range, on this rank's threads.
+
+Kernels release the GIL and run on plain Python threads. Unlike Numba's own parallel loops that
+compiles quickly, needs no threading library beside ParaView's, and can report progress and stop.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+from parablocks.comm import InputError
+from parablocks.perf import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
+_RANKS_ON_NODE_VARIABLES = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PMI_LOCAL_SIZE")
+_CHUNKS_PER_THREAD = 16
+
+_chosen: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Use ``count`` threads on this rank from now on; ``None`` goes back to the default."""
+    global _chosen
+    if count is not None and count < 1:
+        raise InputError(f"The number of threads must be at least 1, not {count}.")
+    _chosen = count
+
+
+def thread_count() -> int:
+    """What was set, or else this rank's share of the cores that it may run on."""
+    if count := _chosen or _first_number(_THREAD_VARIABLES):
+        return count
+    ranks = _first_number(_RANKS_ON_NODE_VARIABLES) or 1
+    return max(1, min(usable_cores(), (os.cpu_count() or 1) // ranks))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def for_each(kernel: Callable[..., None], count: int, *arguments: object, grain: int) -> None:
+    """Call ``kernel(begin, end, *arguments)`` on chunks of ``range(count)``.
+
+    ``grain`` is the least that is worth waking a thread for.
+    """
+    threads = thread_count()
+    size = max(grain, -(-count // (threads * _CHUNKS_PER_THREAD)), 1)
+    starts = iter(range(0, count, size))
+    kernel(0, 0, *arguments)  # compile here, where progress is watched
+
+    def drain(_: int) -> None:
+        for begin in starts:
+            kernel(begin, min(begin + size, count), *arguments)
+            progress.report()
+
+    in_parallel(drain, range(min(threads, -(-count // size))))
+
+
+def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+    """``function`` of each task, a thread to each. The first runs on the calling thread."""
+    others = [_pool(os.getpid(), thread_count()).submit(function, task) for task in tasks[1:]]
+    try:
+        return [function(task) for task in tasks[:1]] + [other.result() for other in others]
+    finally:
+        wait(others)
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed on the process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="parablocks")
+
+
+def _first_number(variables: Sequence[str]) -> int | None:
+    values = (os.environ.get(variable, "").split(",")[0].strip() for variable in variables)
+    return next((int(value) for value in values if value.isdecimal() and int(value)), None)

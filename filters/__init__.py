@@ -1,0 +1,5 @@
+"""The VTK filters. Those whose blocks talk to each other are in ``filters.parallel``."""
+
+from parablocks.filters.threshold import BlockThreshold
+
+__all__ = ["BlockThreshold"]

@@ -1,0 +1,128 @@
+"""Which array a filter works on. All ranks agree on it, also those that have no arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
+
+from parablocks.comm import Group, InputError
+from parablocks.filters.bridge import arrays
+from parablocks.filters.parameters import Declaration
+
+_ON_CELLS = {
+    vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
+    vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
+}
+
+
+class Chosen(NamedTuple):
+    """An array of the input. One without a name has the name ''. Text has 0 ``components``."""
+
+    on_cells: bool
+    name: str
+    components: int
+
+    def find(self, dataset: Any) -> Any:
+        """The VTK array in ``dataset``, or ``None``."""
+        data = dataset.GetCellData() if self.on_cells else dataset.GetPointData()
+        array = arrays.by_name(data).get(self.name)
+        rows = dataset.GetNumberOfCells() if self.on_cells else dataset.GetNumberOfPoints()
+        if array is not None and array.GetNumberOfTuples() != rows:
+            raise InputError(
+                f"'{self.name}' has {array.GetNumberOfTuples()} values for {rows} "
+                f"{'cells' if self.on_cells else 'points'}. The data is damaged."
+            )
+        return array
+
+    def require_numbers(self, group: Group, values: Iterable[arrays.Values]) -> None:
+        """Refuse if every row of all ranks' ``values`` is NaN. Collective."""
+        if not group.allreduce(any(map(_has_number, values)), max):
+            raise InputError(f"Every value of '{self.name}' is NaN. Choose another array.")
+
+
+@dataclass(eq=False)
+class ArrayChoice(Declaration):
+    """Input array 0 of the filter. ``components`` lists the sizes that fit; none means all."""
+
+    role: Literal["Scalars", "Vectors"] = "Scalars"
+    components: tuple[int, ...] = ()
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def choose(filter_: Any, name: str) -> None:
+            either = vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS
+            filter_.SetInputArrayToProcess(0, 0, 0, either, name)
+
+        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
+
+    def resolve(self, filter_: Any, group: Group, datasets: Sequence[Any]) -> Chosen:
+        """The array that was asked for, or else the active or only one that fits. Collective."""
+        name, on_cells, role = _request(filter_)
+        here = {entry for dataset in datasets for entry in _catalogue(dataset, role or self.role)}
+        entries = sorted(group.allreduce(here, set.union))
+        present = list(dict.fromkeys(array for array, _ in entries))
+        fitting = [array for array in present if self._fits(array)]
+        kind = f"{self.role[:-1]} arrays"
+        offer = ", ".join(f"'{a.name}'{' (cells)' if a.on_cells else ''}" for a in fitting)
+        offer = f"{kind} here: {offer}." if fitting else f"The input has no {kind.lower()}."
+
+        if not name:
+            active = [array for array, is_active in entries if is_active and array in fitting]
+            options = [a for a in active if not role or on_cells in (None, a.on_cells)][:1]
+            if len(options := options or fitting) != 1:
+                remedy = "" if fitting else " Make one with the Calculator."
+                raise InputError(f"No array is chosen as {self.name}. {offer}{remedy}")
+            name, on_cells = options[0].name, options[0].on_cells
+
+        named = [a for a in present if a.name == name and on_cells in (None, a.on_cells)]
+        if not named:
+            where = {None: "", False: "point ", True: "cell "}[on_cells]
+            raise InputError(f"There is no {where}array '{name}'. {offer}")
+        if len(sizes := [a.components for a in named if a.on_cells == named[0].on_cells]) > 1:
+            raise InputError(f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another.")
+        if not self._fits(chosen := named[0]):
+            raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
+        return chosen
+
+    def _fits(self, array: Chosen) -> bool:
+        return array.components in self.components if self.components else array.components > 0
+
+    def _misfit(self, array: Chosen) -> str:
+        if not array.components:
+            return "does not hold numbers"
+        needed = " or ".join(map(str, self.components))
+        return f"has {array.components} component{'s' * (array.components > 1)} and needs {needed}"
+
+
+def _request(filter_: Any) -> tuple[str, bool | None, str | None]:
+    """The name, association and attribute given to ``SetInputArrayToProcess``, if any."""
+    request = filter_.GetInputArrayInformation(0)
+
+    def entry(key: Any) -> Any:
+        return request.Get(key) if request.Has(key) else None
+
+    role = entry(vtkDataObject.FIELD_ATTRIBUTE_TYPE())
+    return (
+        arrays.text(entry(vtkDataObject.FIELD_NAME())),
+        _ON_CELLS.get(entry(vtkDataObject.FIELD_ASSOCIATION())),
+        None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role),
+    )
+
+
+def _catalogue(dataset: Any, role: str) -> Iterator[tuple[Chosen, bool]]:
+    """Each array, and whether it is the active one in ``role``."""
+    for on_cells, data in enumerate((dataset.GetPointData(), dataset.GetCellData())):
+        for name, array in arrays.by_name(data).items():
+            if name != arrays.GHOSTS:
+                components = array.GetNumberOfComponents() * array.IsA("vtkDataArray")
+                roles = map(data.GetAttributeTypeAsString, arrays.roles(data, array))
+                yield Chosen(bool(on_cells), name, components), role in roles
+
+
+def _has_number(values: arrays.Values) -> bool:
+    if values.dtype.kind != "f":
+        return bool(len(values))
+    return any(not np.isnan(part).all() for part in (values[:1], values))

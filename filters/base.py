@@ -1,0 +1,149 @@
+"""What every filter does round its own work: ranks, checks, progress, abort and errors."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from typing import Any, TypeVar
+
+from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
+from vtkmodules.vtkCommonCore import vtkOutputWindow
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+
+from parablocks import perf
+from parablocks.comm import AbortedError, Group, ParablocksError
+from parablocks.filters import host
+from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
+from parablocks.perf import progress
+
+D = TypeVar("D", bound=Declaration)
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+class Filter(VTKPythonAlgorithmBase):
+    """A subclass declares its ports and parameters, and defines ``new_output`` and ``execute``."""
+
+    def __init__(self) -> None:
+        super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=1)
+        self._communicator: Any = host.DEFAULT
+        self._error = self._warning = ""
+        self._reported = 0.0
+
+    @classmethod
+    def declared(cls, kind: type[D]) -> list[D]:
+        """The declarations of one kind, a class's own before those that it inherits."""
+        members = (member for base in cls.__mro__ for member in vars(base).values())
+        return [member for member in members if isinstance(member, kind)]
+
+    def new_output(self, data: Any) -> Any:
+        """An empty data object of the type that the input ``data`` will give."""
+        raise NotImplementedError
+
+    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
+        """Fill ``output``, on all ranks at once. An unconnected input is ``None``."""
+        raise NotImplementedError
+
+    def SetCommunicator(self, comm: Any) -> None:
+        """Run on an mpi4py communicator, or with ``None`` on this rank alone."""
+        self._communicator = comm
+        self.Modified()
+
+    def GetCommunicator(self) -> Any:
+        """The communicator that was set, or else ParaView's; ``None`` in a serial run."""
+        return host.communicator() if self._communicator is host.DEFAULT else self._communicator
+
+    def GetOutput(self, port: int = 0) -> Any:
+        return self.GetOutputDataObject(port)
+
+    def SetInputData(self, data: Any) -> None:
+        self.SetInputDataObject(0, data)
+
+    def GetLastError(self) -> str:
+        """Why the last run failed, in the same words on every rank. Empty after a good run."""
+        return self._error
+
+    def GetLastWarning(self) -> str:
+        """What was odd about the last run, such as that nothing could be traced."""
+        return self._warning
+
+    def warn(self, group: Group, text: str) -> None:
+        self._warning = f"{type(self).__name__}: {text}"
+        if group.rank == 0:
+            vtkOutputWindow.GetInstance().DisplayWarningText(self._warning + "\n")
+
+    def FillInputPortInformation(self, port: int, info: Any) -> int:
+        # Asked for a vtkDataSet, VTK would run the filter once for each part of a composite,
+        # and ranks with different numbers of parts would wait for each other for ever.
+        info.Set(self.INPUT_REQUIRED_DATA_TYPE(), "vtkDataObject")
+        info.Set(self.INPUT_IS_OPTIONAL(), int(self.declared(Port)[port].optional))
+        return 1
+
+    def FillOutputPortInformation(self, port: int, info: Any) -> int:
+        info.Set(vtkDataObject.DATA_TYPE_NAME(), "vtkDataObject")
+        return 1
+
+    def RequestDataObject(self, request: Any, inputs: Any, outputs: Any) -> int:
+        wanted = self.new_output(vtkDataObject.GetData(inputs[0], 0))
+        present = vtkDataObject.GetData(outputs, 0)
+        if present is None or present.GetClassName() != wanted.GetClassName():
+            outputs.GetInformationObject(0).Set(vtkDataObject.DATA_OBJECT(), wanted)
+        return 1
+
+    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        self._error = self._warning = ""
+        output, group = vtkDataObject.GetData(outputs, 0), Group()
+        try:
+            group = Group(self.GetCommunicator())
+            with perf.phase(type(self).__name__), progress.watched_by(self._watch), group:
+                for parameter in self.declared(Parameter):
+                    getattr(self, parameter.name)
+                self._watch(None, None)
+                self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], output)
+        except (Exception, KeyboardInterrupt) as error:
+            output.Initialize()
+            self._fail(group, error)
+        return int(not self._error)
+
+    def _watch(self, fraction: float | None, text: str | None) -> None:
+        is_news = text is not None and text != self.GetProgressText()
+        if is_news:
+            self.SetProgressText(text)
+        if is_news or time.monotonic() > self._reported + _SECONDS_BETWEEN_REPORTS:
+            self._reported = time.monotonic()
+            self.UpdateProgress(max(self.GetProgress(), fraction or 0.01))
+        if self.GetAbortExecute():
+            raise AbortedError("Aborted.")
+
+    def _fail(self, group: Group, error: BaseException) -> None:
+        details = ""
+        if isinstance(error, ParablocksError):
+            cause = str(error)
+        elif isinstance(error, KeyboardInterrupt):
+            cause = "Aborted."
+        elif isinstance(error, MemoryError):
+            cause = "The memory ran out. Run on more nodes, or on less data."
+        else:
+            cause = f"{type(error).__name__}: {error}"
+            details = "".join(traceback.format_exception(error))
+        self._error = f"{type(self).__name__}: {cause}"
+        heard_of = isinstance(error.__cause__, ParablocksError)
+        if group.rank == 0 or (details and not heard_of):
+            vtkOutputWindow.GetInstance().DisplayErrorText(f"{self._error}\n{details}")
+        host.fail_batch_run()
+
+
+class BlockFilter(Filter):
+    """A filter whose blocks talk to each other."""
+
+    BlocksPerRank = Integer(
+        "How many blocks each rank cuts its data into. The result does not depend on it.",
+        default=1,
+        least=1,
+        advanced=True,
+    )
+    Periodic = Triple(
+        "Which of the grid's three axes wrap round: the point after the last is the first.",
+        each=Flag(""),
+        advanced=True,
+    )

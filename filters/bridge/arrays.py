@@ -1,0 +1,142 @@
+"""VTK's arrays as NumPy's, and new VTK arrays that kernels write into directly.
+
+Outputs are always VTK's own memory: a ``vtkCellArray`` over NumPy's reads it after it is freed.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from vtkmodules.util import numpy_support, vtkConstants
+from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray, vtkVariant
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+Values = NDArray[Any]
+
+GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
+
+_HUGE_PAGE = 2**21
+_libc = ctypes.CDLL(None)
+
+
+def text(string: str | bytes | None) -> str:
+    """A string from VTK, which gives bytes where it is not UTF-8."""
+    return string.decode(errors="surrogateescape") if isinstance(string, bytes) else string or ""
+
+
+def each(data: Any) -> list[Any]:
+    """The arrays of point, cell or field data."""
+    return [data.GetAbstractArray(index) for index in range(data.GetNumberOfArrays())]
+
+
+def by_name(data: Any) -> dict[str, Any]:
+    """The arrays by name. Of several without one, the active one counts."""
+    return {text(a.GetName()): a for a in sorted(each(data), key=lambda a: bool(roles(data, a)))}
+
+
+def roles(data: Any, array: Any) -> tuple[int, ...]:
+    """The attributes that ``array`` is the active one for: scalars, vectors and so on."""
+    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES)
+    return tuple(role for role in attributes if data.GetAbstractAttribute(role) is array)
+
+
+def is_plain(array: Any) -> bool:
+    """Whether NumPy can see the numbers where they lie."""
+    if not array.IsA("vtkDataArray") or array.GetDataType() == vtkConstants.VTK_BIT:
+        return False
+    return bool(array.HasStandardMemoryLayout())
+
+
+def to_numpy(array: Any) -> Values:
+    """A row for each tuple. Plain numbers are a view, bits become bytes, and the rest text."""
+    if is_plain(array):
+        return np.asarray(numpy_support.vtk_to_numpy(array))
+    if array.IsA("vtkDataArray"):
+        is_bits = array.GetDataType() == vtkConstants.VTK_BIT
+        kind = vtkConstants.VTK_UNSIGNED_CHAR if is_bits else array.GetDataType()
+        plain = vtkDataArray.CreateDataArray(kind)
+        plain.DeepCopy(array)
+        return to_numpy(plain)
+    indices = range(array.GetNumberOfValues())
+    strings = np.array([text(array.GetVariantValue(i).ToString()) for i in indices], str)
+    return strings.reshape(-1, *_row_shape(array.GetNumberOfComponents()))
+
+
+def flags(data: Any, wanted: int) -> NDArray[np.bool_] | None:
+    """Where the ghost array has one of the ``wanted`` bits; ``None`` if nowhere."""
+    ghosts = data.GetArray(GHOSTS)
+    if ghosts is None:
+        return None
+    found: NDArray[np.bool_] = to_numpy(ghosts).astype(np.uint8, copy=False) & wanted != 0
+    return found if found.any() else None
+
+
+@dataclass(frozen=True)
+class Form:
+    """All of a VTK array but its values. It pickles, for the ranks that have no such array."""
+
+    name: str
+    vtk_type: int
+    component_names: tuple[str | None, ...] = (None,)
+    roles: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, array: Any, data: Any = None) -> Form:
+        names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))
+        active = () if data is None else roles(data, array)
+        return cls(text(array.GetName()), array.GetDataType(), names, active)
+
+    @classmethod
+    def new(cls, name: str, dtype: DTypeLike, components: int = 1) -> Form:
+        return cls(name, numpy_support.get_vtk_array_type(np.dtype(dtype)), (None,) * components)
+
+    def empty(self, rows: int) -> Any:
+        """A VTK array whose values are yet to be written."""
+        array = vtkAbstractArray.CreateArray(self.vtk_type)
+        if self.name:
+            array.SetName(self.name.encode(errors="surrogateescape"))
+        array.SetNumberOfComponents(len(self.component_names))
+        for component, name in enumerate(self.component_names):
+            if name:
+                array.SetComponentName(component, name)
+        return resized(array, rows)
+
+    def holding(self, values: Values) -> Any:
+        """A VTK array with a copy of ``values``."""
+        array = self.empty(len(values))
+        if is_plain(array):
+            to_numpy(array)[...] = values
+        elif self.vtk_type == vtkConstants.VTK_BIT:
+            np.frombuffer(array, np.uint8)[: -(-values.size // 8)] = np.packbits(values != 0)
+        else:
+            for index, string in enumerate(values.ravel().tolist()):
+                array.SetVariantValue(index, vtkVariant(string.encode(errors="surrogateescape")))
+        return array
+
+    def attach(self, array: Any, data: Any) -> None:
+        """Add ``array`` to point or cell data, in its roles."""
+        index = data.AddArray(array)
+        for role in self.roles:
+            data.SetActiveAttribute(index, role)
+
+
+def resized(array: Any, rows: int) -> Any:
+    """``array`` with room for ``rows``, on huge pages, whose first write is far quicker."""
+    if not array.SetNumberOfValues(int(rows) * array.GetNumberOfComponents()) and rows:
+        raise MemoryError
+    if is_plain(array) and hasattr(mmap, "MADV_HUGEPAGE"):
+        values = to_numpy(array)
+        skip = -values.ctypes.data % _HUGE_PAGE
+        if (size := values.nbytes - skip) >= _HUGE_PAGE:
+            start = ctypes.c_void_p(values.ctypes.data + skip)
+            _libc.madvise(start, ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)
+    return array
+
+
+def _row_shape(components: int) -> tuple[int, ...]:
+    return (components,) if components > 1 else ()

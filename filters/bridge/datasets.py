@@ -1,0 +1,130 @@
+"""The datasets inside a data object, which may be a composite, and what they have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkMultiBlockDataSet
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.threshold import Bits, GridCells
+from parablocks.comm import Box, Group, InputError
+from parablocks.filters.bridge import arrays
+
+_CONVERTERS = {
+    "vtkTable": "Table To Points",
+    "vtkHyperTreeGrid": "Hyper Tree Grid To Unstructured Grid",
+    "vtkMolecule": "Molecule To Lines",
+}
+
+
+def leaves(data: Any) -> list[Any]:
+    """The datasets in ``data`` that have points."""
+    parts = [at.GetCurrentDataObject() for at in _walk(data)] if is_composite(data) else [data]
+    for part in parts:
+        if not part.IsA("vtkDataSet"):
+            converter = next((f for kind, f in _CONVERTERS.items() if part.IsA(kind)), None)
+            remedy = f" Apply '{converter}' first." if converter else ""
+            raise InputError(f"The input holds a {part.GetClassName()}, not a dataset.{remedy}")
+    return [part for part in parts if part.GetNumberOfPoints()]
+
+
+def populated(group: Group, data: Any) -> list[Any]:
+    """This rank's ``leaves``. Refuses an input that is empty on every rank. Collective."""
+    datasets = leaves(data)
+    if not group.allreduce(len(datasets)):
+        raise InputError("The input is empty: no rank has any points. Check what feeds it.")
+    return datasets
+
+
+def is_composite(data: Any) -> bool:
+    return bool(data.IsA("vtkCompositeDataSet"))
+
+
+def container_like(data: Any) -> Any:
+    """An empty composite with the tree of ``data`` that can hold any dataset."""
+    is_amr = data.IsA("vtkUniformGridAMR") or data.IsA("vtkAMRDataObject")
+    return vtkMultiBlockDataSet() if is_amr else data.NewInstance()
+
+
+def map_leaves(data: Any, output: Any, function: Callable[[Any], Any]) -> None:
+    """Give ``output`` the tree of ``data``, with ``function`` of each dataset in its place."""
+    if not is_composite(data):
+        output.ShallowCopy(function(data))
+        return
+    output.CopyStructure(data)
+    for place in _walk(data):
+        output.SetDataSet(place, function(place.GetCurrentDataObject()))
+
+
+def is_structured(dataset: Any) -> bool:
+    return any(map(dataset.IsA, ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")))
+
+
+def box_of(extent: tuple[int, ...]) -> Box:
+    """A VTK extent as a box of points, in the order of an array's axes: k, j, i."""
+    return Box(tuple(extent[4::-2]), tuple(last + 1 for last in extent[::-2]))
+
+
+def shape_of(grid: Any) -> tuple[int, ...]:
+    return box_of(grid.GetExtent()).shape
+
+
+def image_basis(image: Any) -> Floats:
+    """The step from one point to the next along i, j and k, as columns."""
+    direction = np.reshape(image.GetDirectionMatrix().GetData(), (3, 3))
+    return np.asarray(direction * image.GetSpacing())
+
+
+def coordinates(grid: Any) -> list[Floats]:
+    """The x, y and z coordinates of a rectilinear grid."""
+    given = grid.GetXCoordinates(), grid.GetYCoordinates(), grid.GetZCoordinates()
+    found = [arrays.to_numpy(array).astype(float) for array in given]
+    if (sizes := tuple(map(len, found))) != shape_of(grid)[::-1]:
+        raise InputError(f"A grid of {shape_of(grid)[::-1]} points has {sizes} coordinates.")
+    return found
+
+
+def steps(grid: Any) -> list[Floats]:
+    """Three tables for an image or a rectilinear grid: point (i, j, k) is a sum of their rows."""
+    if grid.IsA("vtkRectilinearGrid"):
+        return [np.outer(*pair) for pair in zip(coordinates(grid), np.eye(3), strict=True)]
+    box, basis = box_of(grid.GetExtent()), image_basis(grid)
+    indices = map(np.arange, box.start[::-1], box.stop[::-1])
+    i, j, k = (np.outer(*pair) for pair in zip(indices, basis.T, strict=True))
+    return [i, j, k + grid.GetOrigin()]
+
+
+def positions(dataset: Any) -> NDArray[np.floating[Any]]:
+    """A row for each point."""
+    if dataset.IsA("vtkPointSet"):
+        return arrays.to_numpy(dataset.GetPoints().GetData())
+    if is_structured(dataset):
+        i, j, k = steps(dataset)
+        return np.reshape(i + (j[:, None] + k[:, None, None]), (-1, 3))
+    return np.array([dataset.GetPoint(n) for n in range(dataset.GetNumberOfPoints())])
+
+
+def blanked_cells(dataset: Any) -> Bits | None:
+    """The cells that VTK hides; ``None`` if it hides none."""
+    hiding, structured = vtkDataSetAttributes.HIDDENCELL, is_structured(dataset)
+    if structured:
+        hiding |= vtkDataSetAttributes.REFINEDCELL
+    cells = arrays.flags(dataset.GetCellData(), hiding)
+    blanked = None if cells is None else Bits.of(cells)
+    points = arrays.flags(dataset.GetPointData(), vtkDataSetAttributes.HIDDENPOINT)
+    if structured and points is not None:
+        beside = GridCells(shape_of(dataset)).with_corners_in(Bits.of(points), every=False)
+        blanked = beside if blanked is None else blanked | beside
+    return blanked
+
+
+def _walk(composite: Any) -> Iterator[Any]:
+    place = composite.NewIterator()
+    place.InitTraversal()
+    while not place.IsDoneWithTraversal():
+        yield place
+        place.GoToNextItem()

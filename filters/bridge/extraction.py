@@ -1,0 +1,125 @@
+"""Some cells of a dataset as a ``vtkUnstructuredGrid``, with the points and values that they use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
+
+from parablocks import perf
+from parablocks.analysis.threshold import Bits, GridCells, compact
+from parablocks.filters.bridge import arrays, datasets, topology
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.topology import Topology
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """The ``kept`` cells of ``dataset``. Cells and points stay in their order."""
+
+    dataset: Any
+    topology: Topology
+    kept: Bits
+
+    @cached_property
+    def points(self) -> Bits:
+        return self.topology.cells.corners_of(self.kept)
+
+    @cached_property
+    def entries(self) -> int:
+        """The length of the connectivity."""
+        cells = self.topology.cells
+        if isinstance(cells, GridCells):
+            return self.kept.count * cells.corner_count
+        return int(cells.entries_before(self.kept)[-1])
+
+    def size(self) -> int:
+        """The bytes that ``build`` takes, at most."""
+        copied = [(array, self.points) for array in arrays.each(self.dataset.GetPointData())]
+        copied += [(array, self.kept) for array in arrays.each(self.dataset.GetCellData())]
+        size = (self.entries + self.kept.count) * (4 if self.entries < 2**31 else 8)
+        size += self.kept.count
+        if self.dataset.IsA("vtkPointSet"):
+            copied.append((self.dataset.GetPoints().GetData(), self.points))
+        else:
+            size += 12 * self.points.count
+        for array, rows in copied:
+            if rows.count < rows.size:
+                size += rows.count * array.GetNumberOfComponents() * array.GetDataTypeSize()
+        return size
+
+    @perf.phase("generate")
+    def build(self) -> Any:
+        if np.any(self.topology.types == VTK_POLYHEDRON) and self.kept.count:
+            grid = self._with_faces()
+        else:
+            grid = vtkUnstructuredGrid()
+            grid.SetPoints(self._positions())
+            self._connect(grid)
+        _copy_rows(self.dataset.GetPointData(), self.points, grid.GetPointData())
+        _copy_rows(self.dataset.GetCellData(), self.kept, grid.GetCellData())
+        grid.GetFieldData().ShallowCopy(self.dataset.GetFieldData())
+        return grid
+
+    def _positions(self) -> Any:
+        points, cells = vtkPoints(), self.topology.cells
+        if self.dataset.IsA("vtkPointSet"):
+            points.SetData(_rows(self.dataset.GetPoints().GetData(), self.points))
+            return points
+        array = Form.new("Points", np.float32, 3).empty(self.points.count)
+        if isinstance(cells, GridCells):
+            cells.place(self.points, datasets.steps(self.dataset), arrays.to_numpy(array))
+        else:
+            arrays.to_numpy(array)[...] = datasets.positions(self.dataset)[self.points.mask()]
+        points.SetData(array)
+        return points
+
+    def _connect(self, grid: Any) -> None:
+        cells, types = self.topology.cells, self.topology.types
+        ids = topology.new_ids(self.entries, self.entries)
+        if isinstance(cells, GridCells):
+            cells.connect(self.kept, self.points, arrays.to_numpy(ids))
+            grid.SetCells(types, topology.cell_array(cells.corner_count, ids))
+            return
+        offsets = topology.new_ids(self.kept.count + 1, self.entries)
+        cells.connect(self.kept, self.points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
+        kept_types = Form.new("", np.uint8).empty(self.kept.count)
+        compact(self.kept, np.asarray(types), arrays.to_numpy(kept_types))
+        grid.SetCells(kept_types, topology.cell_array(offsets, ids))
+
+    def _with_faces(self) -> Any:
+        """Each version of VTK stores a polyhedron's faces in its own way, so VTK copies them."""
+        try:
+            from vtkmodules.vtkFiltersCore import vtkExtractCells
+        except ImportError:
+            from vtkmodules.vtkFiltersExtraction import vtkExtractCells
+
+        extract, grid = vtkExtractCells(), vtkUnstructuredGrid()
+        extract.SetInputData(topology.as_unstructured(self.dataset))
+        extract.SetCellList(topology.id_list(self.kept))
+        extract.Update()
+        grid.CopyStructure(extract.GetOutput())
+        if grid.GetNumberOfPoints() != self.points.count:  # it keeps unused points with all cells
+            object.__setattr__(self, "points", Bits.span(self.points.size, range(self.points.size)))
+        return grid
+
+
+def _copy_rows(source: Any, rows: Bits, target: Any) -> None:
+    for array in arrays.each(source):
+        if array.GetNumberOfTuples() == rows.size:
+            Form.of(array, source).attach(_rows(array, rows), target)
+
+
+def _rows(array: Any, rows: Bits) -> Any:
+    if rows.count == rows.size:
+        return array
+    out = Form.of(array).empty(rows.count)
+    if array.IsA("vtkDataArray") and arrays.is_plain(out):
+        compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
+    else:
+        array.GetTuples(topology.id_list(rows), out)
+    return out

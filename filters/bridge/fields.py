@@ -1,0 +1,97 @@
+"""A VTK input as a ``BlockField`` on a ``Grid``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+from parablocks import perf
+from parablocks.analysis import Grid
+from parablocks.comm import BlockField, Group, InputError, Piece
+from parablocks.filters.array_choice import Chosen
+from parablocks.filters.bridge import arrays, datasets, lattice
+from parablocks.filters.bridge.arrays import Form, Values
+
+# Values that name a point mean nothing between points.
+_NAMING_ROLES = {vtkDataSetAttributes.GLOBALIDS, vtkDataSetAttributes.PEDIGREEIDS}
+
+Catalogue = dict[str, tuple[Form, np.dtype[Any]]]
+
+
+@dataclass(frozen=True)
+class GridInput:
+    """``field`` has the arrays of ``forms``, and one named ``blanked`` if any cell is."""
+
+    grid: Grid
+    field: BlockField
+    forms: dict[str, Form]
+    blanked: str | None
+
+
+@perf.phase("input")
+def read_grids(
+    group: Group,
+    grids: Sequence[Any],
+    chosen: Chosen,
+    periodic: Sequence[bool],
+    blocks_per_rank: int,
+) -> GridInput:
+    """The array ``chosen`` and the point arrays that all of ``grids`` have. Collective."""
+    grid, parts = lattice.place(group, grids)
+    contents = [_contents(part, chosen) for part in parts]
+    chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
+    here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
+    [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
+
+    hidden = [datasets.blanked_cells(part.dataset) for part in parts]
+    blanked = arrays.GHOSTS if group.allreduce(any(hidden), max) else None
+    pieces = []
+    for part, content, cells in zip(parts, contents, hidden, strict=True):
+        values = {name: content[name][1].astype(t, copy=False) for name, (_, t) in common.items()}
+        if blanked is not None:
+            unblanked = np.zeros(part.box.shape, bool)
+            values[blanked] = unblanked if cells is None else part.on_cells(cells.mask())
+        pieces.append(Piece(part.box, values))
+
+    wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
+    field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
+    return GridInput(grid, field, {name: form for name, (form, _) in common.items()}, blanked)
+
+
+def _contents(part: lattice.Part, chosen: Chosen) -> dict[str, tuple[Form, Values]]:
+    data, contents = part.dataset.GetPointData(), {}
+    for array in arrays.each(data):
+        form = Form.of(array, data)
+        is_whole = array.GetNumberOfTuples() == part.dataset.GetNumberOfPoints()
+        if is_whole and form.name != arrays.GHOSTS and not _NAMING_ROLES & set(form.roles):
+            contents[form.name] = form, part.on_points(arrays.to_numpy(array))
+    if (array := chosen.find(part.dataset)) is None:
+        raise InputError(
+            f"The part of the input with the bounds {part.dataset.GetBounds()} has no array "
+            f"'{chosen.name}'. Leave it out with 'Extract Block'."
+        )
+    orient = part.on_cells if chosen.on_cells else part.on_points
+    contents[chosen.name] = Form.of(array, data), orient(arrays.to_numpy(array))
+    return contents
+
+
+def _shared(catalogues: list[Catalogue]) -> list[Catalogue]:
+    """One catalogue of the arrays that all have alike, in a type that holds each part's values."""
+    shared = dict(catalogues[0]) if catalogues else {}
+    for catalogue in catalogues[1:]:
+        for name, (form, dtype) in list(shared.items()):
+            other, other_type = catalogue.get(name, (None, dtype))
+            if other is None or len(other.component_names) != len(form.component_names):
+                del shared[name]
+            elif other.vtk_type == form.vtk_type:
+                shared[name] = form, np.promote_types(dtype, other_type)
+            elif "U" in (dtype.kind, other_type.kind):
+                del shared[name]
+            else:
+                wider = np.promote_types(dtype, other_type)
+                shared[name] = Form.new(name, wider, len(form.component_names)), wider
+    return [shared] if catalogues else []

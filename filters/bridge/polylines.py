@@ -1,0 +1,62 @@
+"""Traced lines as a ``vtkPolyData``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkPoints
+
+from parablocks import perf
+from parablocks.analysis.streamlines import Lines
+from parablocks.analysis.worklets.compact import fill_ramp
+from parablocks.comm import Group
+from parablocks.filters.bridge import arrays, topology
+from parablocks.filters.bridge.arrays import Form, Values
+
+
+class Polylines:
+    """Lends VTK's memory to the tracer, so that the lines are joined where they will stay."""
+
+    def __init__(self, forms: Mapping[str, Form]) -> None:
+        self._forms = forms
+        self._lent: dict[int, Any] = {}
+
+    def allocate(self, name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Values:
+        form = Form.new("", dtype, *shape[1:]) if name is None else self._forms[name]
+        if not arrays.is_plain(form.empty(0)):
+            return np.empty(shape, dtype)
+        array = form.empty(shape[0])
+        values = arrays.to_numpy(array)
+        self._lent[id(values)] = array
+        return values
+
+    @perf.phase("output")
+    def fill(self, group: Group, output: Any, lines: Lines, vectors: str) -> None:
+        """Make ``output`` hold ``lines``, with the array ``vectors`` active. Collective."""
+        points = vtkPoints()
+        points.SetData(self._lent[id(lines.points)])
+        output.SetPoints(points)
+
+        count = len(lines.points)
+        offsets, ids = topology.new_ids(len(lines.offsets), count), topology.new_ids(count, count)
+        arrays.to_numpy(offsets)[:] = lines.offsets
+        fill_ramp(arrays.to_numpy(ids))
+        output.SetLines(topology.cell_array(offsets, ids))
+
+        data = output.GetPointData()
+        for name, values in lines.arrays.items():
+            form, array = self._forms[name], self._lent.get(id(values))
+            form.attach(form.holding(values) if array is None else array, data)
+            if name == vectors and values.shape[1] == 3:
+                data.SetActiveAttribute(data.GetNumberOfArrays() - 1, data.VECTORS)
+        times = self._lent[id(lines.times)]
+        times.SetName("IntegrationTime")
+        data.AddArray(times)
+
+        largest = group.allreduce(int(lines.seed_ids.max(initial=0)), max)
+        seed_ids = Form.new("SeedIds", np.int32 if largest < 2**31 else np.int64)
+        reasons = Form.new("ReasonForTermination", np.int32)
+        output.GetCellData().AddArray(reasons.holding(lines.reasons))
+        output.GetCellData().AddArray(seed_ids.holding(lines.seed_ids))

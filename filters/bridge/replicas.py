@@ -1,0 +1,33 @@
+"""Noticing that every rank has the same data, as from a reader that ignores piece requests."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from parablocks.comm import Group
+from parablocks.filters.bridge import arrays, datasets, topology
+
+
+def are_replicas(group: Group, parts: Sequence[Any], values: Iterable[arrays.Values]) -> bool:
+    """Whether the datasets ``parts`` and their ``values`` are equal on all ranks. Collective."""
+    if group.size == 1:
+        return False
+    if not group.same([(p.GetNumberOfPoints(), p.GetNumberOfCells(), p.GetBounds()) for p in parts]):
+        return False
+    digest = hashlib.sha1(usedforsecurity=False)
+    for array in (*values, *(array for part in parts for array in _structure(part))):
+        digest.update(np.ascontiguousarray(array).data)
+    return group.same(digest.digest())
+
+
+def _structure(dataset: Any) -> Iterator[arrays.Values]:
+    if dataset.IsA("vtkPointSet"):
+        yield datasets.positions(dataset)
+    if not datasets.is_structured(dataset) and dataset.GetNumberOfCells():
+        yield arrays.to_numpy(topology.as_unstructured(dataset).GetCells().GetConnectivityArray())
+    if (ghosts := dataset.GetCellData().GetArray(arrays.GHOSTS)) is not None:
+        yield arrays.to_numpy(ghosts)

@@ -1,0 +1,221 @@
+"""A filter declares each of its parameters once, as a class attribute of one of these types.
+
+The declaration gives the filter its ``Set…`` and ``Get…`` methods, checks the value, and is all
+that ``plugin.xml`` and the reference manual are made from. A setter takes anything, since ParaView
+has no way to hear of an error there; reading the attribute gives the checked value, or raises.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+
+from parablocks.comm import InputError
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Declaration:
+    """``advanced`` hides it in the GUI's short panel, and ``shown_if`` unless a choice fits."""
+
+    help: str
+    _: KW_ONLY
+    advanced: bool = False
+    shown_if: tuple[str, ...] = ()  # a Choice's name, then its labels
+    name: str = field(init=False, default="")
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        for method, function in self.methods().items():
+            function.__name__, function.__doc__ = method, self.help
+            setattr(owner, method, function)
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        """What the filter gains."""
+        return {}
+
+
+@dataclass(eq=False)
+class Port(Declaration):
+    """An input, with the VTK classes that the GUI offers the filter for."""
+
+    types: tuple[str, ...] = ("vtkDataSet",)
+    optional: bool = False
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def connect(filter_: Any, source: Any) -> None:
+            port = filter_.declared(Port).index(self)
+            if hasattr(source, "GetOutputPort"):
+                source = source.GetOutputPort()
+            if source is None or source.IsA("vtkAlgorithmOutput"):
+                filter_.SetInputConnection(port, source)
+            else:
+                filter_.SetInputDataObject(port, source)
+
+        def data(filter_: Any) -> Any:
+            port = filter_.declared(Port).index(self)
+            connected = filter_.GetNumberOfInputConnections(port)
+            return filter_.GetInputDataObject(port, 0) if connected else None
+
+        return {f"Set{self.name}": connect, f"Get{self.name}": data}
+
+
+@dataclass(eq=False)
+class Parameter(Declaration, Generic[T]):
+    """A value that the user sets."""
+
+    default: Any = 0
+
+    def __get__(self, filter_: Any, owner: type | None = None) -> T:
+        if filter_ is None:
+            return self  # type: ignore[return-value]
+        value = self.stored(filter_)
+        if not self.allows(value):
+            raise InputError(f"{self.name} is {value!r} and must be {self.allowed()}.")
+        return self.meaning(value)
+
+    def __set__(self, filter_: Any, value: Any) -> None:
+        value = self.normal(value.item() if isinstance(value, np.generic) else value)
+        if repr(value) != repr(self.stored(filter_)):
+            vars(filter_)[self.name] = value
+            filter_.Modified()
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def store(filter_: Any, *values: Any) -> None:
+            self.__set__(filter_, values[0] if len(values) == 1 else values)
+
+        return {f"Set{self.name}": store, f"Get{self.name}": lambda filter_: self.stored(filter_)}
+
+    def stored(self, filter_: Any) -> Any:
+        return vars(filter_).get(self.name, self.normal(self.default))
+
+    def normal(self, value: Any) -> Any:
+        """The one spelling in which ``value`` is kept."""
+        return value
+
+    def meaning(self, value: Any) -> T:
+        """What a valid value is to the filter's code."""
+        return value  # type: ignore[no-any-return]
+
+    def allows(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def allowed(self) -> str:
+        """The valid values, in words."""
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class Real(Parameter[float]):
+    """``from_range`` makes the GUI start it at one end of the chosen array's range."""
+
+    least: float = -math.inf
+    positive: bool = False
+    from_range: Literal["min", "max"] | None = None
+
+    def normal(self, value: Any) -> Any:
+        return float(value) if isinstance(value, numbers.Real) else value
+
+    def allows(self, value: Any) -> bool:
+        if not isinstance(value, float):
+            return False
+        return 0 < value < math.inf if self.positive else value >= self.least
+
+    def allowed(self) -> str:
+        if self.positive:
+            return "a number above 0"
+        return "a number" if math.isinf(self.least) else f"a number from {self.least:g}"
+
+
+@dataclass(eq=False)
+class Integer(Parameter[int]):
+    least: int = 0
+
+    def normal(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value >= self.least
+
+    def allowed(self) -> str:
+        return f"a whole number from {self.least}"
+
+
+@dataclass(eq=False)
+class Flag(Parameter[bool]):
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        return super().methods() | {
+            f"{self.name}On": lambda filter_: self.__set__(filter_, 1),
+            f"{self.name}Off": lambda filter_: self.__set__(filter_, 0),
+        }
+
+    def normal(self, value: Any) -> Any:
+        return int(value) if isinstance(value, numbers.Real) and value in (0, 1) else value
+
+    def meaning(self, value: Any) -> bool:
+        return bool(value)
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in (0, 1)
+
+    def allowed(self) -> str:
+        return "0 or 1"
+
+
+@dataclass(eq=False)
+class Choice(Parameter[T]):
+    """``options`` maps each label to its meaning. They are numbered from ``first``."""
+
+    options: Mapping[str, T] = field(default_factory=dict)
+    first: int = 0
+
+    @property
+    def numbered(self) -> dict[int, str]:
+        return dict(enumerate(self.options, self.first))
+
+    def normal(self, value: Any) -> Any:
+        if isinstance(value, str):
+            for number, label in self.numbered.items():
+                if _plain(value) in (_plain(label), self.options[label]):
+                    return number
+        return value
+
+    def meaning(self, value: Any) -> T:
+        return self.options[self.numbered[value]]
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in self.numbered
+
+    def allowed(self) -> str:
+        return "one of " + ", ".join(f"{label} ({n})" for n, label in self.numbered.items())
+
+
+@dataclass(eq=False)
+class Triple(Parameter[tuple[Any, ...]]):
+    """A value of the kind ``each`` for x, y and z. One value stands for all three."""
+
+    each: Parameter[Any] = field(default_factory=lambda: Real(""))
+
+    def normal(self, value: Any) -> Any:
+        values = np.asarray(value, object).ravel().tolist()
+        values = [v.item() if isinstance(v, np.generic) else v for v in values]
+        return tuple(map(self.each.normal, values * 3 if len(values) == 1 else values))
+
+    def meaning(self, value: Any) -> tuple[Any, ...]:
+        return tuple(map(self.each.meaning, value))
+
+    def allows(self, value: Any) -> bool:
+        return len(value) == 3 and all(map(self.each.allows, value))
+
+    def allowed(self) -> str:
+        return f"three values, each {self.each.allowed()}"
+
+
+def _plain(label: str) -> str:
+    return "".join(filter(str.isalnum, label)).lower()

@@ -1,0 +1,281 @@
+<ServerManagerConfiguration>
+  <!-- Made by 'make generated' from the filters' declarations. -->
+  <ProxyGroup name="sources">
+    <SourceProxy name="JetInCrossFlow" label="Jet In Cross Flow" class="parablocks.filters.JetInCrossFlow" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices." long_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices.">Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices. It is a formula, not a simulation. The image has the point arrays velocity and concentration, and each rank makes only its own piece.</Documentation>
+      <IntVectorProperty name="Resolution" command="SetResolution" number_of_elements="1" default_values="64" label="Resolution">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>The number of cells along y and z. There are twice as many along x.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+      </Hints>
+    </SourceProxy>
+  </ProxyGroup>
+  <ProxyGroup name="filters">
+    <SourceProxy name="BlockThreshold" label="Block Threshold" class="parablocks.filters.BlockThreshold" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Keeps the cells whose values lie in a range." long_help="Keeps the cells whose values lie in a range.">Keeps the cells whose values lie in a range. It keeps the cells and arrays that ParaView's Threshold keeps, from any dataset. NaN lies in no range, and blanked cells are never kept.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" />
+        <Documentation>Any dataset, or a composite of datasets.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
+        <ArrayListDomain name="array_list" attribute_type="Scalars">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to test.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="ThresholdMethod" command="SetThresholdMethod" number_of_elements="1" default_values="0" label="Threshold Method">
+        <EnumerationDomain name="enum">
+          <Entry text="Between" value="0" />
+          <Entry text="Below Lower Threshold" value="1" />
+          <Entry text="Above Upper Threshold" value="2" />
+        </EnumerationDomain>
+        <Documentation>Which values pass. The thresholds themselves always do.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="LowerThreshold" command="SetLowerThreshold" number_of_elements="1" default_values="-1e+299" label="Lower Threshold">
+        <ArrayRangeDomain name="range" default_mode="min">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </ArrayRangeDomain>
+        <Documentation>The lower end of the range.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="UpperThreshold" command="SetUpperThreshold" number_of_elements="1" default_values="1e+299" label="Upper Threshold">
+        <ArrayRangeDomain name="range" default_mode="max">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </ArrayRangeDomain>
+        <Documentation>The upper end of the range.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="AllScalars" command="SetAllScalars" number_of_elements="1" default_values="1" label="All Scalars">
+        <BooleanDomain name="bool" />
+        <Documentation>With point values, a cell needs all of its points to pass. If off, one will do.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="UseContinuousCellRange" command="SetUseContinuousCellRange" number_of_elements="1" default_values="0" label="Use Continuous Cell Range">
+        <BooleanDomain name="bool" />
+        <Documentation>With point values and AllScalars off, keep a cell if the span of its values meets the range between the two thresholds, whatever the method.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Invert" command="SetInvert" number_of_elements="1" default_values="0" label="Invert">
+        <BooleanDomain name="bool" />
+        <Documentation>Keep the cells that would be dropped, and drop the others.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComponentMode" command="SetComponentMode" number_of_elements="1" default_values="0" label="Component Mode" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Selected" value="0" />
+          <Entry text="All" value="1" />
+          <Entry text="Any" value="2" />
+        </EnumerationDomain>
+        <Documentation>Which components of a vector must pass.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SelectedComponent" command="SetSelectedComponent" number_of_elements="1" default_values="0" label="Selected Component">
+        <NumberOfComponentsDomain name="components" enable_magnitude="1">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </NumberOfComponentsDomain>
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="ComponentMode" values="0" />
+        </Hints>
+        <Documentation>The component of a vector to test, from 0. The number of components means the magnitude.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="OutputMode" command="SetOutputMode" number_of_elements="1" default_values="0" label="Output Mode">
+        <EnumerationDomain name="enum">
+          <Entry text="Cells" value="0" />
+          <Entry text="Mask" value="1" />
+        </EnumerationDomain>
+        <Documentation>Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell array ThresholdMask, which is 1 where a cell is kept and costs a byte a cell.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="CPU" value="1" />
+        </EnumerationDomain>
+        <Documentation>Where the work is done. Auto is the CPU.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockStreamlines" label="Block Streamlines" class="parablocks.filters.parallel.BlockStreamlines" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Traces streamlines through a vector field that is split over ranks." long_help="Traces streamlines through a vector field that is split over ranks.">Traces streamlines through a vector field that is split over ranks. Each seed gives one whole polyline for each direction, and the lines are the same on any number of ranks. A line ends where it meets NaN or a blanked cell.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkImageData" />
+          <DataType value="vtkRectilinearGrid" />
+          <DataType value="vtkStructuredGrid" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
+      </InputProperty>
+      <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Hints>
+          <Optional />
+        </Hints>
+        <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
+        <ArrayListDomain name="array_list" attribute_type="Vectors">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SeedType" command="SetSeedType" number_of_elements="1" default_values="0" label="Seed Type">
+        <EnumerationDomain name="enum">
+          <Entry text="Random" value="0" />
+          <Entry text="Grid" value="1" />
+          <Entry text="Line" value="2" />
+        </EnumerationDomain>
+        <Documentation>How seeds are placed when there is no SeedSource: at random or on a grid in the box between Point1 and Point2, or along the line between them.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
+        <IntRangeDomain name="range" min="1" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2" />
+        </Hints>
+        <Documentation>How many seeds are placed.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
+        <IntRangeDomain name="range" min="1 1 1" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="1" />
+        </Hints>
+        <Documentation>How many seeds are placed along each axis.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="Point1" command="SetPoint1" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 1">
+        <Documentation>One corner of the seeds' box. If both are 0, the box is the whole grid.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
+        <Documentation>The opposite corner of the seeds' box.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="0" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0" />
+        </Hints>
+        <Documentation>Another number gives other random seeds.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="IntegrationDirection" command="SetIntegrationDirection" number_of_elements="1" default_values="2" label="Integration Direction">
+        <EnumerationDomain name="enum">
+          <Entry text="FORWARD" value="0" />
+          <Entry text="BACKWARD" value="1" />
+          <Entry text="BOTH" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether lines run with the flow, against it, or one each way.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="2" label="Integrator Type">
+        <EnumerationDomain name="enum">
+          <Entry text="Runge-Kutta 2" value="0" />
+          <Entry text="Runge-Kutta 4" value="1" />
+          <Entry text="Runge-Kutta 4-5" value="2" />
+        </EnumerationDomain>
+        <Documentation>The method. Runge-Kutta 4-5 adapts its step.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="IntegrationStepUnit" command="SetIntegrationStepUnit" number_of_elements="1" default_values="2" label="Integration Step Unit" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Length" value="1" />
+          <Entry text="Cell Length" value="2" />
+        </EnumerationDomain>
+        <Documentation>What steps are measured in: the data's own units, or diagonals of the current cell.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.2" label="Initial Integration Step">
+        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.01" label="Minimum Integration Step" panel_visibility="advanced">
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
+        </Hints>
+        <Documentation>The shortest adaptive step.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.5" label="Maximum Integration Step" panel_visibility="advanced">
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
+        </Hints>
+        <Documentation>The longest adaptive step.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MaximumError" command="SetMaximumError" number_of_elements="1" default_values="1e-06" label="Maximum Error" panel_visibility="advanced">
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
+        </Hints>
+        <Documentation>The error that an adaptive step may make, as a length.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="MaximumSteps" command="SetMaximumSteps" number_of_elements="1" default_values="2000" label="Maximum Steps">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>A line ends after this many steps.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="MaximumStreamlineLength" command="SetMaximumStreamlineLength" number_of_elements="1" default_values="0.0" label="Maximum Streamline Length">
+        <Documentation>A line ends at this length. 0 sets no limit.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MaximumTime" command="SetMaximumTime" number_of_elements="1" default_values="0.0" label="Maximum Time">
+        <Documentation>A line ends at this IntegrationTime. 0 sets no limit.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
+        <Documentation>A line ends where the flow is no faster than this.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Single" value="0" />
+          <Entry text="Double" value="1" />
+          <Entry text="Default" value="2" />
+        </EnumerationDomain>
+        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the grid lies too far from the origin for single.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+  </ProxyGroup>
+</ServerManagerConfiguration>

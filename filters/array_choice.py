@@ -61,7 +61,7 @@ class ArrayChoice(Declaration):
     def resolve(self, filter_: Any, group: Group, datasets: Sequence[Any]) -> Chosen:
         """The array that was asked for, or else the active or only one that fits. Collective."""
         name, on_cells, role = _request(filter_)
-        here = {entry for dataset in datasets for entry in _catalogue(dataset, role or self.role)}
+        here = {entry for dataset in datasets for entry in catalogue(dataset, role or self.role)}
         entries = sorted(group.allreduce(here, set.union))
         present = list(dict.fromkeys(array for array, _ in entries))
         fitting = [array for array in present if self._fits(array)]
@@ -112,7 +112,7 @@ def _request(filter_: Any) -> tuple[str, bool | None, str | None]:
     )
 
 
-def _catalogue(dataset: Any, role: str) -> Iterator[tuple[Chosen, bool]]:
+def catalogue(dataset: Any, role: str) -> Iterator[tuple[Chosen, bool]]:
     """Each array, and whether it is the active one in ``role``."""
     for on_cells, data in enumerate((dataset.GetPointData(), dataset.GetCellData())):
         for name, array in arrays.by_name(data).items():

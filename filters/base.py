@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import traceback
 from typing import Any, TypeVar
 
@@ -11,14 +10,13 @@ from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
-from parablocks.comm import AbortedError, Group, ParablocksError
+from parablocks.comm import Group, ParablocksError
 from parablocks.filters import host
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
+from parablocks.filters.watch import watching
 from parablocks.perf import progress
 
 D = TypeVar("D", bound=Declaration)
-
-_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class Filter(VTKPythonAlgorithmBase):
@@ -28,7 +26,6 @@ class Filter(VTKPythonAlgorithmBase):
         super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=1)
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
-        self._reported = 0.0
 
     @classmethod
     def declared(cls, kind: type[D]) -> list[D]:
@@ -84,7 +81,7 @@ class Filter(VTKPythonAlgorithmBase):
         return 1
 
     def RequestDataObject(self, request: Any, inputs: Any, outputs: Any) -> int:
-        wanted = self.new_output(vtkDataObject.GetData(inputs[0], 0))
+        wanted = self.new_output(vtkDataObject.GetData(inputs[0], 0) if inputs else None)
         present = vtkDataObject.GetData(outputs, 0)
         if present is None or present.GetClassName() != wanted.GetClassName():
             outputs.GetInformationObject(0).Set(vtkDataObject.DATA_OBJECT(), wanted)
@@ -95,25 +92,15 @@ class Filter(VTKPythonAlgorithmBase):
         output, group = vtkDataObject.GetData(outputs, 0), Group()
         try:
             group = Group(self.GetCommunicator())
-            with perf.phase(type(self).__name__), progress.watched_by(self._watch), group:
+            with perf.phase(type(self).__name__), watching(self), group:
                 for parameter in self.declared(Parameter):
                     getattr(self, parameter.name)
-                self._watch(None, None)
+                progress.report(0, type(self).__name__)
                 self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], output)
         except (Exception, KeyboardInterrupt) as error:
             output.Initialize()
             self._fail(group, error)
         return int(not self._error)
-
-    def _watch(self, fraction: float | None, text: str | None) -> None:
-        is_news = text is not None and text != self.GetProgressText()
-        if is_news:
-            self.SetProgressText(text)
-        if is_news or time.monotonic() > self._reported + _SECONDS_BETWEEN_REPORTS:
-            self._reported = time.monotonic()
-            self.UpdateProgress(max(self.GetProgress(), fraction or 0.01))
-        if self.GetAbortExecute():
-            raise AbortedError("Aborted.")
 
     def _fail(self, group: Group, error: BaseException) -> None:
         details = ""

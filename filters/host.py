@@ -1,8 +1,9 @@
-"""The program that a filter finds itself in: its ranks, and its exit status."""
+"""The program that a filter finds itself in: its name, its ranks, and its exit status."""
 
 from __future__ import annotations
 
 import ctypes
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,25 +13,37 @@ from vtkmodules.vtkParallelCore import vtkMultiProcessController
 DEFAULT = object()
 
 
-def communicator() -> Any:
-    """The mpi4py communicator of VTK's global controller; ``None`` on a single rank."""
+@cache
+def program() -> str:
+    """The name of this process's program, without a version: "pvbatch", "paraview", "python"."""
+    return re.split("[^a-z]", Path("/proc/self/exe").resolve().name)[0]
+
+
+def rank_count() -> int:
+    """The number of MPI ranks in VTK's global controller."""
     controller = vtkMultiProcessController.GetGlobalController()
     if controller is None or not controller.IsA("vtkMPIController"):
-        return None
-    if controller.GetNumberOfProcesses() == 1:
+        return 1
+    return int(controller.GetNumberOfProcesses())
+
+
+def communicator() -> Any:
+    """The mpi4py communicator of VTK's global controller; ``None`` on a single rank."""
+    if rank_count() == 1:
         return None
     from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
 
+    controller = vtkMultiProcessController.GetGlobalController()
     return vtkMPI4PyCommunicator.ConvertToPython(controller.GetCommunicator())
 
 
 @cache
-def fail_batch_run() -> None:
-    """In pvbatch, which exits with 0 whatever a filter reports, make the exit status 1."""
-    if not Path("/proc/self/exe").resolve().name.startswith("pvbatch"):
+def fail_batch_run(status: int = 1) -> None:
+    """In pvbatch, which exits with 0 whatever a filter reports, set the exit status."""
+    if program() != "pvbatch":
         return
     # C's exit handlers run last first, and only after ParaView has shut down Python and MPI.
     libc = ctypes.CDLL(None)
     at_exit = libc["__cxa_atexit"]
-    at_exit(libc["_exit"], ctypes.c_void_p(1), None)
+    at_exit(libc["_exit"], ctypes.c_void_p(status), None)
     at_exit(libc["fflush"], None, None)

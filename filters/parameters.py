@@ -147,6 +147,10 @@ class Integer(Parameter[int]):
         return f"a whole number from {self.least}"
 
 
+class Component(Integer):
+    """A component of the chosen array, which the GUI offers by name."""
+
+
 @dataclass(eq=False)
 class Flag(Parameter[bool]):
     def methods(self) -> dict[str, Callable[..., Any]]:

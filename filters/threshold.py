@@ -17,7 +17,7 @@ from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.extraction import Extraction
 from parablocks.filters.bridge.replicas import are_replicas
 from parablocks.filters.bridge.topology import Topology
-from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real
+from parablocks.filters.parameters import Choice, Component, Flag, Port, Real
 from parablocks.perf import progress
 
 MASK = arrays.Form.new("ThresholdMask", np.uint8)
@@ -57,7 +57,7 @@ class BlockThreshold(Filter):
         options={"Selected": "selected", "All": "all", "Any": "any"},
         advanced=True,
     )
-    SelectedComponent = Integer(
+    SelectedComponent = Component(
         "The component of a vector to test, from 0. The number of components means the magnitude.",
         shown_if=("ComponentMode", "Selected"),
     )

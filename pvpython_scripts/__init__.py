@@ -1,0 +1,1 @@
+"""Scripts for pvbatch: examples to copy from, the demo, and the checks of ``parablocks doctor``."""

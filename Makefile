@@ -1,0 +1,27 @@
+# Each target first installs what it lacks; tools/setup.sh says what that is.
+DATA ?=
+export DATA
+
+.PHONY: demo test lint bench generated setup
+
+demo:
+	@tools/setup.sh run
+	.venv/bin/parablocks demo $${DATA:+"$$DATA"}
+
+test: lint
+	@tools/test.sh
+
+lint: setup
+	.venv-vtk/bin/ruff check .
+	.venv-vtk/bin/ruff format --check .
+	.venv-vtk/bin/mypy
+
+bench: setup
+	.venv-vtk/bin/python benchmarks/run.py
+
+generated: setup
+	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml
+	.venv-vtk/bin/python -m parablocks.reference >docs/reference.md
+
+setup:
+	@tools/setup.sh test

@@ -1,0 +1,92 @@
+"""JetInCrossFlow, a flow to try the filters on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkImageData
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.analysis.grid import Floats
+from parablocks.comm import Group
+from parablocks.comm.memory import require_memory
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.parameters import Integer
+
+_HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
+_ORIGIN = (-4.0, -_HEIGHT / 2, 0.0)
+_FOCUS = 0.75  # the jet's axis is a parabola whose focus is this far behind the nozzle
+
+
+class JetInCrossFlow(Filter):
+    """Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices.
+
+    It is a formula, not a simulation. The image has the point arrays velocity and concentration,
+    and each rank makes only its own piece.
+    """
+
+    Resolution = Integer(
+        "The number of cells along y and z. There are twice as many along x.", default=64, least=1
+    )
+
+    def new_output(self, data: Any) -> Any:
+        return vtkImageData()
+
+    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+        is_valid = vars(JetInCrossFlow)["Resolution"].allows(self.GetResolution())
+        cells, info = self.Resolution if is_valid else 1, outputs.GetInformationObject(0)
+        info.Set(Pipeline.WHOLE_EXTENT(), (0, 2 * cells, 0, cells, 0, cells), 6)
+        info.Set(vtkDataObject.ORIGIN(), _ORIGIN, 3)
+        info.Set(vtkDataObject.SPACING(), (_HEIGHT / cells,) * 3, 3)
+        info.Set(self.CAN_PRODUCE_SUB_EXTENT(), 1)
+        return 1
+
+    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
+        output.SetExtent(self.GetOutputInformation(0).Get(Pipeline.UPDATE_EXTENT()))
+        output.SetOrigin(_ORIGIN)
+        output.SetSpacing((_HEIGHT / self.Resolution,) * 3)
+        shape, count = datasets.shape_of(output), output.GetNumberOfPoints()
+        require_memory(group, 16 * count, "The jet", "Lower the Resolution.")
+
+        velocity = Form.new("velocity", np.float32, 3).empty(count)
+        concentration = Form.new("concentration", np.float32).empty(count)
+        if count:
+            vectors = arrays.to_numpy(velocity).reshape(*shape, 3)
+            scalars = arrays.to_numpy(concentration).reshape(shape)
+            i, j, k = datasets.steps(output)
+            for layer, (x, y, z) in enumerate(k):
+                vectors[layer], scalars[layer] = _jet(x + i[:, 0], y + j[:, 1:2], z)
+        for array, role in (
+            (velocity, vtkDataSetAttributes.VECTORS),
+            (concentration, vtkDataSetAttributes.SCALARS),
+        ):
+            output.GetPointData().SetAttribute(array, role)
+
+
+def _jet(x: Floats, y: Floats, z: float) -> tuple[Floats, Floats]:
+    """Velocity and concentration, in parabolic coordinates along and across the jet's axis."""
+    radius, axis = np.sqrt((x - _FOCUS) ** 2 + z * z), np.sqrt(2 * _FOCUS)
+    along = np.sqrt(np.maximum(radius + (x - _FOCUS), 0))
+    level = np.sqrt(np.maximum(radius - (x - _FOCUS), 0))
+    scale = np.sqrt(along**2 + axis**2)
+    width = 0.6 + 0.04 * along**2 + 0.08 * along
+    across, side = (level - axis) * scale / width, y / width
+
+    lift, drift, lobes = (np.zeros(side.shape) for _ in range(3))
+    roll_up = along**2 / (1.5 + along**2)
+    for sign in (-1, 1):
+        offset = side - 0.65 * sign * roll_up
+        nearness = 1 / (1 + 2.5 * (offset**2 + across**2))
+        lift -= sign * offset * nearness**2
+        drift += sign * across * nearness**2
+        lobes += nearness**2 / 2
+
+    core = 1 / (1 + ((across**2 + side**2) / 1.5) ** 2) ** 2
+    wind = (1 - core) * (0.15 + 0.85 * z / (z + 0.4))
+    speed, swirl = core * (1 + 3 / (1 + 0.35 * along**2)), 9 * roll_up / width
+    u = wind + (speed * along - swirl * lift * axis) / scale
+    w = (speed * axis + swirl * lift * along) / scale
+    return np.stack([u, swirl * drift, w], axis=-1), lobes / (1 + 0.015 * along**2)

@@ -1,0 +1,7 @@
+"""``python -m parablocks``."""
+
+import sys
+
+from parablocks.cli import main
+
+sys.exit(main())

@@ -1,0 +1,126 @@
+"""The ``parablocks`` command. It imports no VTK itself: that may be ParaView's alone."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+import os
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from parablocks import doctor, installation, launch
+from parablocks.installation import SetupError
+
+Command = Callable[[argparse.Namespace], int]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, options.unknown = parser.parse_known_args(arguments)
+    if options.unknown and options.command is not _gui:
+        parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
+    try:
+        return int(options.command(options))
+    except (SetupError, OSError) as error:
+        print(f"parablocks: {error}", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("parablocks", description="Block-parallel ParaView filters.")
+    version = importlib.metadata.version("parablocks")
+    parser.add_argument("--version", action="version", version=f"parablocks {version}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(command: Command) -> argparse.ArgumentParser:
+        name, text = command.__name__.lstrip("_"), command.__doc__
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(command=command)
+        return added
+
+    def add_ranks(to: argparse.ArgumentParser, default: int) -> None:
+        text = f"the number of MPI ranks (default: {default})"
+        to.add_argument("-n", "--ranks", type=_count, default=default, help=text)
+
+    demo = add(_demo)
+    demo.add_argument("data", nargs="?", type=_file, help="a file (default: a jet in cross-flow)")
+    demo.add_argument("-o", "--output", default="build/demo", help="the folder for the pictures")
+    add_ranks(demo, 2)
+
+    pvbatch = add(_pvbatch)
+    add_ranks(pvbatch, 1)
+    pvbatch.add_argument("--symmetric", action="store_true", help="run the script on every rank")
+    script = "a Python script, and the arguments for it"
+    pvbatch.add_argument("script", nargs=argparse.PARSER, metavar="SCRIPT", help=script)
+
+    for command in (_gui, _env, _doctor, _warm):
+        add(command)
+    return parser
+
+
+def _demo(options: argparse.Namespace) -> int:
+    """Trace and threshold a dataset on several ranks, and save pictures."""
+    Path(options.output).mkdir(parents=True, exist_ok=True)
+    arguments = [options.output, *filter(None, [options.data])]
+    try:
+        launch.require_paraview()
+    except SetupError as error:
+        if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
+            raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
+        print(f"{error}\nThe demo runs on plain VTK, and plots where ParaView would render.")
+        sys.stdout.flush()
+        script = str(installation.script("demo_vtk"))
+        return launch.run(launch.python([script, *arguments], options.ranks), display=False)
+    script = str(installation.script("demo"))
+    return launch.run(launch.pvbatch([script, *arguments], options.ranks, symmetric=True))
+
+
+def _pvbatch(options: argparse.Namespace) -> int:
+    """Run a script in pvbatch with the plugin loaded. No display is needed."""
+    if not Path(options.script[0]).is_file():
+        raise SetupError(f"There is no script {options.script[0]}.")
+    return launch.run(launch.pvbatch(options.script, options.ranks, options.symmetric))
+
+
+def _gui(options: argparse.Namespace) -> int:
+    """Start ParaView with the plugin loaded. Further arguments go to ParaView."""
+    program = installation.paraview_program("paraview")
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+        raise SetupError("The GUI needs a display, and DISPLAY is not set.")
+    launch.require_paraview()
+    os.execve(program, [str(program), *options.unknown], os.environ | installation.plugin_settings())
+
+
+def _env(options: argparse.Namespace) -> int:
+    """Print the settings that load the plugin, for a job script: eval "$(parablocks env)"."""
+    for name, value in (installation.plugin_settings() | installation.mpi_settings()).items():
+        print(f"export {name}={shlex.quote(value)}")
+    return 0
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    """Check the installation, by running it."""
+    return 0 if doctor.examine() else 1
+
+
+def _warm(options: argparse.Namespace) -> int:
+    """Compile the kernels ahead of a job. Run it on the kind of node that the job will use."""
+    if installation.has_module("vtkmodules"):
+        from parablocks import warm
+
+        return warm.main()
+    return launch.run(launch.pvbatch([str(installation.PACKAGE / "warm.py")]), display=False)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
+    return int(text)
+
+
+def _file(text: str) -> str:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return str(Path(text).absolute())

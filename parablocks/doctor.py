@@ -1,0 +1,67 @@
+"""``parablocks doctor``: each part of an installation, tried for real."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import platform
+import textwrap
+from collections.abc import Callable
+
+from parablocks import installation, launch
+from parablocks.installation import SetupError
+
+
+def examine() -> bool:
+    """Print a line for each check. Returns whether all is well."""
+    checks: dict[str, Callable[[], str]] = {"Packages": _packages, "Kernel cache": _cache}
+    try:
+        installation.paraview_program("pvbatch")
+    except SetupError as absent:
+        _print("absent", "ParaView", f"{absent} Only the Python classes can be used.")
+        checks["VTK on two ranks"] = _plain_vtk
+    else:
+        checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
+        checks["Filters on two ranks"] = lambda: _in_pvbatch("filters", 2)
+        checks["Rendering"] = lambda: _in_pvbatch("rendering", 2)
+
+    healthy = True
+    for name, check in checks.items():
+        try:
+            _print("ok", name, check())
+        except (SetupError, ImportError) as error:
+            _print("FAILED", name, str(error))
+            healthy = False
+    return healthy
+
+
+def _print(verdict: str, name: str, text: str) -> None:
+    print(f"{verdict:8}{name:22}{textwrap.indent(text, ' ' * 30).lstrip()}", flush=True)
+
+
+def _packages() -> str:
+    versions = (f"{name} {importlib.metadata.version(name)}" for name in ("parablocks", "numba"))
+    return f"{', '.join(versions)}, Python {platform.python_version()}"
+
+
+def _cache() -> str:
+    from parablocks.analysis.worklets.jit import cache_folder
+
+    if folder := cache_folder():
+        return str(folder)
+    raise SetupError("No folder can be written, so each run compiles anew. Set NUMBA_CACHE_DIR.")
+
+
+def _in_pvbatch(check: str, ranks: int) -> str:
+    command = launch.pvbatch([str(installation.script("check_paraview")), check], ranks)
+    if check != "rendering":
+        return launch.trial(command)
+    try:
+        return launch.trial(command, display=True)
+    except SetupError as error:
+        raise SetupError(f"Without a display, install xvfb and libgl1-mesa-dri.\n{error}") from None
+
+
+def _plain_vtk() -> str:
+    if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
+        raise SetupError("Without ParaView, VTK and MPI come from: pip install 'parablocks[vtk]'")
+    return launch.trial(launch.python([str(installation.script("check_vtk"))], 2))

@@ -1,0 +1,96 @@
+"""Where ParaView and MPI are, and the settings with which they find the plugin."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+class SetupError(Exception):
+    """Something that a command needs is missing or does not work."""
+
+
+def paraview_program(name: str) -> Path:
+    """One of ParaView's programs, from the folder in PARABLOCKS_PARAVIEW or else on PATH."""
+    folder = os.environ.get("PARABLOCKS_PARAVIEW", "")
+    if folder == "0":
+        raise SetupError("ParaView is switched off by PARABLOCKS_PARAVIEW=0.")
+    searched = os.pathsep.join([folder, f"{folder}/bin"]) if folder not in ("", "1") else None
+    if found := shutil.which(name, path=searched):
+        return Path(found).absolute()
+    raise SetupError(
+        f"There is no {name} {f'in {folder}' if searched else 'on PATH'}. Install ParaView "
+        "(apt install paraview python3-paraview), or set PARABLOCKS_PARAVIEW to its folder."
+    )
+
+
+def mpiexec(program: Path) -> list[str]:
+    """The command that starts ranks of ``program``. The one beside it is most likely its own."""
+    if chosen := shlex.split(os.environ.get("PARABLOCKS_MPIEXEC", "")):
+        if not shutil.which(chosen[0]):
+            raise SetupError(f"PARABLOCKS_MPIEXEC names {chosen[0]}, and there is no such program.")
+        return chosen
+    if found := shutil.which("mpiexec", path=program.parent) or shutil.which("mpiexec"):
+        return [found]
+    raise SetupError("There is no mpiexec. Install MPI, or name its launcher in PARABLOCKS_MPIEXEC.")
+
+
+def search_paths() -> dict[str, list[str]]:
+    """The folders that go in front of each path variable, for ParaView to find the plugin."""
+    return {
+        "PV_PLUGIN_PATH": [str(PACKAGE / "plugin")],
+        "PYTHONPATH": [str(PACKAGE / "startup")],
+        "PARABLOCKS_SITE": _site_folders(),
+    }
+
+
+def plugin_settings() -> dict[str, str]:
+    """The path variables with those folders in front of what they hold now."""
+    settings = {}
+    for name, folders in search_paths().items():
+        present = filter(None, os.environ.get(name, "").split(os.pathsep))
+        settings[name] = os.pathsep.join(dict.fromkeys([*folders, *present]))
+    return settings
+
+
+def mpi_settings() -> dict[str, str]:
+    """What Open MPI 4 and 5 need to run any number of ranks with threads, unless it is set."""
+    wanted = {
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "OMPI_MCA_hwloc_base_binding_policy": "none",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "PRTE_MCA_hwloc_default_binding_policy": "none",
+    }
+    if os.geteuid() == 0:
+        wanted |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return {name: os.environ.get(name, value) for name, value in wanted.items()}
+
+
+def has_module(name: str) -> bool:
+    return importlib.util.find_spec(name) is not None
+
+
+def script(name: str) -> Path:
+    """One of the example scripts that come with the package."""
+    spec = importlib.util.find_spec(f"parablocks.scripts.{name}")
+    assert spec and spec.origin
+    return Path(spec.origin)
+
+
+def _site_folders() -> list[str]:
+    """The folders on this Python's path that Parablocks and what it needs are installed in."""
+    names = ("parablocks", "numba", "llvmlite", "numpy")
+    return [
+        folder
+        for folder in dict.fromkeys(sys.path)
+        # A checkout has metadata too, but its io/ must never be on the path.
+        if Path(folder).is_absolute() and not Path(folder, "pyproject.toml").exists()
+        if any(any(importlib.metadata.distributions(name=name, path=[folder])) for name in names)
+    ]

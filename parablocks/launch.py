@@ -1,0 +1,107 @@
+"""Starting pvbatch or plain Python on several ranks, with a display if there is none."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from parablocks import installation
+from parablocks.installation import SetupError
+
+_TRIAL_SECONDS = 120
+
+
+def pvbatch(arguments: Sequence[str], ranks: int = 1, symmetric: bool = False) -> list[str]:
+    """The command that runs a script and its ``arguments`` in pvbatch, with the plugin loaded."""
+    program = installation.paraview_program("pvbatch")
+    job = {
+        "arguments": list(arguments),
+        "ranks": ranks,
+        "symmetric": symmetric,
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+    }
+    settings = installation.plugin_settings() | {"PARABLOCKS_JOB": json.dumps(job)}
+    return [
+        *_on_ranks(program, ranks),
+        "env",  # the one way to pass variables to other nodes that suits every mpiexec
+        *(f"{name}={value}" for name, value in settings.items()),
+        str(program),
+        *["--symmetric"] * symmetric,
+        str(installation.PACKAGE / "startup" / "run_script.py"),
+    ]
+
+
+def python(arguments: Sequence[str], ranks: int = 1) -> list[str]:
+    """The command that runs this Python on ``ranks`` ranks, which all end if one fails."""
+    together = ["-m", "mpi4py"] if ranks > 1 else []
+    return [*_on_ranks(Path(sys.executable), ranks), sys.executable, *together, *arguments]
+
+
+def run(command: Sequence[str], *, display: bool = True) -> int:
+    """Run ``command`` to its end and return its status. Signals to this process are passed on."""
+    with (
+        virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings,
+        subprocess.Popen(command, env=os.environ | installation.mpi_settings() | settings) as job,
+    ):
+        endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        before = [signal.signal(ending, lambda *_: job.terminate()) for ending in endings]
+        try:
+            status = job.wait()
+        finally:
+            for ending, handler in zip(endings, before, strict=True):
+                signal.signal(ending, handler)
+    return 128 - status if status < 0 else status
+
+
+def trial(command: Sequence[str], *, display: bool = False) -> str:
+    """What a short ``command`` prints. If it fails, that is the error."""
+    with virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings:
+        environment = os.environ | installation.mpi_settings() | settings
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True) as job:
+            try:
+                output, errors = job.communicate(timeout=_TRIAL_SECONDS)
+            except subprocess.TimeoutExpired:
+                job.terminate()
+                raise SetupError(f"It did not end within {_TRIAL_SECONDS} seconds.") from None
+    if job.returncode:
+        words = (errors + output).strip().removeprefix("parablocks: ")
+        raise SetupError(words or f"It ended with status {job.returncode}.")
+    return output.strip()
+
+
+def require_paraview() -> None:
+    """Refuse unless there is a ParaView that can run the plugin."""
+    trial(pvbatch([os.devnull]))
+
+
+@contextmanager
+def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
+    """The settings for an X server that lasts for the block. None without Xvfb.
+
+    That need not be a fault: the script may draw nothing, or ParaView may draw without X.
+    """
+    if not (needed and shutil.which("Xvfb")):
+        yield {}
+        return
+    # Without -noreset the server restarts when one rank disconnects, and the others lose it.
+    command = "Xvfb -displayfd 1 -noreset -nolisten tcp -screen 0 1920x1200x24".split()
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=quiet, text=True) as server:
+        try:
+            assert server.stdout
+            number = server.stdout.readline().strip()
+            yield {"DISPLAY": f":{number}"} if number else {}
+        finally:
+            server.terminate()
+
+
+def _on_ranks(program: Path, ranks: int) -> list[str]:
+    return [*installation.mpiexec(program), "-n", str(ranks)] if ranks > 1 else []

@@ -1,0 +1,163 @@
+"""Prints ``plugin.xml``, ParaView's description of the filters, from their declarations."""
+
+from __future__ import annotations
+
+from typing import Any
+from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
+
+from parablocks import catalog
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import Filter
+from parablocks.filters.parameters import (
+    Choice,
+    Component,
+    Declaration,
+    Flag,
+    Integer,
+    Parameter,
+    Port,
+    Real,
+    Triple,
+)
+
+_LARGEST = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
+
+
+def plugin_xml() -> str:
+    root = Element("ServerManagerConfiguration")
+    root.append(Comment(" Made by 'make generated' from the filters' declarations. "))
+    groups = {name: _add(root, "ProxyGroup", name=name) for name in ("sources", "filters")}
+    for path, cls in catalog.filter_classes().items():
+        _proxy(groups["filters" if cls.declared(Port) else "sources"], path, cls)
+    indent(root)
+    return tostring(root, "unicode") + "\n"
+
+
+def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
+    return SubElement(parent, tag, {key.rstrip("_"): str(v) for key, v in attributes.items()})
+
+
+def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
+    proxy = _add(
+        group,
+        "SourceProxy",
+        name=cls.__name__,
+        label=catalog.label(cls.__name__),
+        class_=path,
+        si_class="vtkSIPythonSourceProxy",
+    )
+    text = catalog.paragraphs(cls)
+    _add(proxy, "Documentation", short_help=text[0], long_help=text[0]).text = " ".join(text)
+
+    for declaration in cls.declared(Declaration):
+        if isinstance(declaration, Port):
+            element = _input(proxy, cls, declaration)
+        elif isinstance(declaration, ArrayChoice):
+            element = _array(proxy, declaration)
+        else:
+            assert isinstance(declaration, Parameter)
+            element = _value(proxy, cls, declaration)
+        element.set("label", catalog.label(declaration.name))
+        _place_in_panel(element, cls, declaration)
+        _add(element, "Documentation").text = declaration.help
+
+    for name in ("LastError", "LastWarning"):
+        outcome = _add(
+            proxy,
+            "StringVectorProperty",
+            name=name,
+            command=f"Get{name}",
+            information_only=1,
+            number_of_elements=1,
+            panel_visibility="never",
+        )
+        _add(outcome, "SimpleStringInformationHelper")
+
+    hints = _add(proxy, "Hints")
+    _add(hints, "ShowInMenu", category="Parablocks")
+    if cls.declared(Port):
+        _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
+
+
+def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:
+    index = cls.declared(Port).index(port)
+    element = _add(
+        proxy, "InputProperty", name=port.name, command="SetInputConnection", port_index=index
+    )
+    groups = _add(element, "ProxyGroupDomain", name="groups")
+    for name in ("sources", "filters"):
+        _add(groups, "Group", name=name)
+    types = _add(element, "DataTypeDomain", name="input_type")
+    for name in port.types:
+        _add(types, "DataType", value=name)
+    for choice in cls.declared(ArrayChoice) if index == 0 else ():
+        domain = _add(element, "InputArrayDomain", name="input_array", attribute_type="any")
+        if choice.components:
+            domain.set("number_of_components", ",".join(map(str, choice.components)))
+    if port.optional:
+        element.set("null_on_empty", "1")
+        _add(_add(element, "Hints"), "Optional")
+    return element
+
+
+def _array(proxy: Element, choice: ArrayChoice) -> Element:
+    element = _add(
+        proxy,
+        "StringVectorProperty",
+        name=choice.name,
+        command="SetInputArrayToProcess",
+        number_of_elements=5,
+        element_types="0 0 0 0 2",
+    )
+    domain = _add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
+    _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
+    return element
+
+
+def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Element:
+    kind, defaults = parameter, [parameter.normal(parameter.default)]
+    if isinstance(parameter, Triple):
+        kind, defaults = parameter.each, defaults[0]
+    element = _add(
+        proxy,
+        "DoubleVectorProperty" if isinstance(kind, Real) else "IntVectorProperty",
+        name=parameter.name,
+        command=f"Set{parameter.name}",
+        number_of_elements=len(defaults),
+        default_values=" ".join(repr(max(min(value, _LARGEST), -_LARGEST)) for value in defaults),
+    )
+    if isinstance(kind, Choice):
+        domain = _add(element, "EnumerationDomain", name="enum")
+        for number, text in kind.numbered.items():
+            _add(domain, "Entry", text=text, value=number)
+    elif isinstance(kind, Flag) and len(defaults) == 1:
+        _add(element, "BooleanDomain", name="bool")
+    elif isinstance(kind, Component):
+        domain = _add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
+        _follow_array(domain, cls)
+    elif isinstance(kind, Integer):
+        _add(element, "IntRangeDomain", name="range", min=" ".join([str(kind.least)] * len(defaults)))
+    elif isinstance(kind, Real) and kind.from_range:
+        domain = _add(element, "ArrayRangeDomain", name="range", default_mode=kind.from_range)
+        _follow_array(domain, cls)
+    return element
+
+
+def _follow_array(domain: Element, cls: type[Filter]) -> None:
+    required = _add(domain, "RequiredProperties")
+    _add(required, "Property", name="Input", function="Input")
+    _add(required, "Property", name=cls.declared(ArrayChoice)[0].name, function="ArraySelection")
+
+
+def _place_in_panel(element: Element, cls: type[Filter], declaration: Declaration) -> None:
+    if declaration.advanced:
+        element.set("panel_visibility", "advanced")
+    if declaration.shown_if:
+        name, *labels = declaration.shown_if
+        values = " ".join(str(getattr(cls, name).normal(label)) for label in labels)
+        decorator = _add(_add(element, "Hints"), "PropertyWidgetDecorator", type="GenericDecorator")
+        decorator.attrib.update(mode="visibility", property=name, values=values)
+
+
+if __name__ == "__main__":
+    print(plugin_xml(), end="")

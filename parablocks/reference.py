@@ -1,0 +1,50 @@
+"""Prints ``docs/reference.md``, the table of each filter's properties, from their declarations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from parablocks import catalog
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.parameters import Choice, Declaration, Parameter, Port
+
+_INTRODUCTION = """\
+# Filter reference
+
+<!-- Made by 'make generated' from the filters' declarations. -->
+
+Each filter is a ParaView proxy and a Python class of the same name. A property `X` is `filter.X` in
+`paraview.simple`, and `SetX` and `GetX` on the class. A choice takes its name or its number.
+"""
+
+
+def reference() -> str:
+    return _INTRODUCTION + "".join(f"{line}\n" for line in _sections())
+
+
+def _sections() -> Iterator[str]:
+    for path, cls in catalog.filter_classes().items():
+        yield f"\n## {cls.__name__}\n\n`{path}`\n"
+        yield from (f"{paragraph}\n" for paragraph in catalog.paragraphs(cls))
+        yield "| Property | Values | Default | Meaning |\n|---|---|---|---|"
+        for declaration in cls.declared(Declaration):
+            cells = f"`{declaration.name}`", *_values(declaration), declaration.help
+            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _values(declaration: Declaration) -> tuple[str, str]:
+    """What is allowed, and the default."""
+    if isinstance(declaration, Port):
+        return "an input", "none" if declaration.optional else "required"
+    if isinstance(declaration, ArrayChoice):
+        return "an array", "the active or only one that fits"
+    assert isinstance(declaration, Parameter)
+    default = declaration.normal(declaration.default)
+    if isinstance(declaration, Choice):
+        return declaration.allowed(), declaration.numbered[default]
+    numbers = default if isinstance(default, tuple) else (default,)
+    return declaration.allowed(), ", ".join(f"{number:g}" for number in numbers)
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

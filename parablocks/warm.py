@@ -1,0 +1,68 @@
+"""``parablocks warm``: each filter on a tiny input of every common type, to fill the cache."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkUnstructuredGrid
+
+from parablocks.analysis.worklets.jit import cache_folder
+from parablocks.filters import BlockThreshold
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.parallel import BlockStreamlines
+
+_NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
+
+
+def main() -> int:
+    start = time.perf_counter()
+    if cache_folder() is None:
+        print("parablocks: There is nowhere to keep kernels. Set NUMBA_CACHE_DIR.", file=sys.stderr)
+        return 1
+    image = _image()
+    for name in _NUMBER_TYPES:
+        _run(BlockThreshold(), image, Scalars=name, OutputMode="Mask")
+    for mesh in _meshes(_run(BlockThreshold(), image, Scalars="f4", UpperThreshold=20)):
+        _run(BlockThreshold(), mesh, Scalars="f4", UpperThreshold=15)
+    for name in ("f4", "f8"):
+        _run(BlockStreamlines(), image, Vectors=f"vectors {name}")
+    print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
+    return 0
+
+
+def _image() -> Any:
+    image = vtkImageData()
+    image.SetDimensions(3, 3, 3)
+    for name in _NUMBER_TYPES:
+        image.GetPointData().AddArray(Form.new(name, name).holding(np.arange(27)))
+    for name in ("f4", "f8"):
+        image.GetPointData().AddArray(Form.new(f"vectors {name}", name, 3).holding(np.ones((27, 3))))
+    return image
+
+
+def _meshes(mesh: Any) -> Iterator[Any]:
+    """``mesh`` with ids of 32 bits, and of 64."""
+    wide = vtkUnstructuredGrid()
+    wide.DeepCopy(mesh)
+    wide.GetCells().ConvertTo64BitStorage()
+    yield from (mesh, wide)
+
+
+def _run(filter_: Filter, data: Any, **properties: object) -> Any:
+    filter_.SetCommunicator(None)
+    filter_.SetInputData(data)
+    for name, value in properties.items():
+        getattr(filter_, f"Set{name}")(value)
+    filter_.Update()
+    if filter_.GetLastError():
+        sys.exit(1)
+    return filter_.GetOutput()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,43 @@
+"""One check of ``parablocks doctor``: versions, filters or rendering."""
+
+import sys
+
+import numpy as np
+from paraview import servermanager, simple
+
+
+def versions() -> str:
+    if not hasattr(simple, "BlockThreshold"):
+        sys.exit("ParaView has not loaded plugin.xml.")
+    python = ".".join(map(str, sys.version_info[:2]))
+    return f"{simple.GetParaViewSourceVersion()}, Python {python}, NumPy {np.__version__}"
+
+
+def filters() -> str:
+    jet = simple.JetInCrossFlow(Resolution=8)
+    ours = simple.BlockThreshold(jet, LowerThreshold=0.01)
+    theirs = simple.Threshold(jet, LowerThreshold=0.01, UpperThreshold=ours.UpperThreshold)
+    lines = simple.BlockStreamlines(jet, NumberOfSeeds=10, IntegrationDirection="FORWARD")
+    for proxy in (ours, theirs, lines):
+        proxy.UpdatePipeline()
+    kept, expected, traced = (
+        proxy.GetDataInformation().GetNumberOfCells() for proxy in (ours, theirs, lines)
+    )
+    if kept != expected or not traced:
+        sys.exit(f"{kept} cells were kept where ParaView keeps {expected}; {traced} lines traced.")
+    return f"{kept} cells kept, as by ParaView's Threshold; {traced} lines traced"
+
+
+def rendering() -> str:
+    simple.Show(simple.Sphere())
+    view = simple.Render()
+    picture = view.SMProxy.CaptureImage(1)
+    darkest, brightest = picture.GetPointData().GetScalars().GetRange(0)
+    if darkest == brightest:
+        sys.exit("The picture is blank.")
+    ranks = servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions()
+    return f"a sphere was drawn on {ranks} ranks"
+
+
+if __name__ == "__main__":
+    print({"versions": versions, "filters": filters, "rendering": rendering}[sys.argv[1]]())

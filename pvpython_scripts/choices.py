@@ -1,0 +1,117 @@
+"""What the demo shows of a dataset that it has never seen: arrays, a threshold, and seeds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.comm import Group, InputError
+from parablocks.filters.array_choice import Chosen, catalogue
+from parablocks.filters.bridge import arrays, datasets, lattice
+
+_SEEDS = 250
+_SHARE_KEPT = 0.02  # of the points, at the top of the scalar's range
+_SHARE_SEEDED = 0.004  # of the points, where the flow is fastest
+_SAMPLE = 200_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The arrays worth showing. ``parts`` are three scalars that seem to make a vector."""
+
+    scalars: Chosen | None
+    vectors: Chosen | None
+    parts: list[Chosen]
+
+
+def survey(comm: Any, data: Any) -> Survey:
+    """Prefers active arrays, then those on points. Collective, like all of this module."""
+    with Group(comm) as group:
+        parts = datasets.populated(group, data)
+        here = {
+            (not is_active, array)
+            for part in parts
+            for role in ("Scalars", "Vectors")
+            for array, is_active in catalogue(part, role)
+            if not re.search("^vtk|Ids?$", array.name)
+        }
+        ranked = [array for _, array in sorted(group.allreduce(here, set.union))]
+    scalars = [array for array in ranked if array.components == 1]
+    vectors = [array for array in ranked if array.components == 3]
+    if not scalars and not vectors:
+        raise InputError("The data has no scalars and no vectors, so there is nothing to show.")
+    return Survey(next(iter(scalars), None), next(iter(vectors), None), _vector_parts(scalars))
+
+
+def is_grid(comm: Any, data: Any) -> bool:
+    """Whether streamlines can be traced through ``data`` as it is."""
+    try:
+        with Group(comm) as group:
+            lattice.place(group, datasets.leaves(data))
+    except InputError:
+        return False
+    return True
+
+
+def high_value(comm: Any, data: Any, array: Chosen) -> float:
+    """A threshold that keeps the top of a scalar, or of a vector's magnitude."""
+    values, _ = _sample(comm, data, array)
+    raised = values[values > values.min()]  # a constant background says nothing
+    return float(np.quantile(raised if len(raised) else values, 1 - _SHARE_KEPT))
+
+
+def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:
+    """Seeds where the flow is fast, and a speed below which it is not worth following."""
+    speeds, places = _sample(comm, data, vectors)
+    fastest = np.argsort(-speeds, kind="stable")[: max(int(_SHARE_SEEDED * len(speeds)), _SEEDS)]
+    chosen = np.random.default_rng(0).permutation(fastest)[:_SEEDS]
+    return places[chosen], float(np.median(speeds[chosen])) / 20
+
+
+def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:
+    """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
+    with Group(comm) as group:
+        parts = [part for part in datasets.leaves(data) if array.find(part) is not None]
+        total = group.allreduce(sum(array.find(part).GetNumberOfTuples() for part in parts))
+        stride = total // _SAMPLE + 1
+        here = [_rows(part, array, stride) for part in parts]
+        rows = np.concatenate(group.allreduce(here))
+    rows = np.unique(rows[np.isfinite(rows).all(axis=1)], axis=0)
+    if not len(rows):
+        raise InputError(f"'{array.name}' has no finite value.")
+    return rows[:, 0], rows[:, 1:]
+
+
+def _rows(dataset: Any, array: Chosen, stride: int) -> Floats:
+    values = arrays.to_numpy(array.find(dataset))[::stride].astype(float)
+    if values.ndim > 1:
+        values = np.linalg.norm(values, axis=1)
+    places = _cell_centres(dataset) if array.on_cells else datasets.positions(dataset)
+    return np.column_stack([values, places[::stride]])
+
+
+def _cell_centres(dataset: Any) -> NDArray[Any]:
+    from vtkmodules.vtkFiltersCore import vtkCellCenters
+
+    centres = vtkCellCenters()
+    centres.SetInputData(dataset)
+    centres.CopyArraysOff()
+    centres.Update()
+    return datasets.positions(centres.GetOutput())
+
+
+def _vector_parts(scalars: list[Chosen]) -> list[Chosen]:
+    """Three arrays whose names differ only in an x, y and z; or none."""
+    for first in scalars:
+        for letter in re.finditer("[xX]", first.name):
+            head, tail = first.name[: letter.start()], first.name[letter.end() :]
+            letters = "xyz" if letter[0] == "x" else "XYZ"
+            parts = [first._replace(name=head + each + tail) for each in letters]
+            if all(part in scalars for part in parts):
+                return parts
+    return []

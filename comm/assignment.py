@@ -45,4 +45,6 @@ class Contiguous(Assignment):
         return gid * self.ranks // self.blocks
 
     def blocks_of(self, rank: int) -> range:
-        return range(-(-rank * self.blocks // self.ranks), -(-(rank + 1) * self.blocks // self.ranks))
+        return range(
+            -(-rank * self.blocks // self.ranks), -(-(rank + 1) * self.blocks // self.ranks)
+        )

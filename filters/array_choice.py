@@ -82,7 +82,9 @@ class ArrayChoice(Declaration):
             where = {None: "", False: "point ", True: "cell "}[on_cells]
             raise InputError(f"There is no {where}array '{name}'. {offer}")
         if len(sizes := [a.components for a in named if a.on_cells == named[0].on_cells]) > 1:
-            raise InputError(f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another.")
+            raise InputError(
+                f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another."
+            )
         if not self._fits(chosen := named[0]):
             raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
         return chosen

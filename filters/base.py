@@ -118,6 +118,7 @@ class Filter(VTKPythonAlgorithmBase):
         if group.rank == 0 or (details and not heard_of):
             vtkOutputWindow.GetInstance().DisplayErrorText(f"{self._error}\n{details}")
         host.fail_batch_run()
+        _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
 
 
 class BlockFilter(Filter):
@@ -134,3 +135,7 @@ class BlockFilter(Filter):
         each=Flag(""),
         advanced=True,
     )
+
+
+def _mute_next_error(speaker: Any) -> None:
+    tag = speaker.AddObserver("ErrorEvent", lambda caller, _: caller.RemoveObserver(tag))

@@ -90,7 +90,9 @@ def _gui(options: argparse.Namespace) -> int:
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise SetupError("The GUI needs a display, and DISPLAY is not set.")
     launch.require_paraview()
-    os.execve(program, [str(program), *options.unknown], os.environ | installation.plugin_settings())
+    os.execve(
+        program, [str(program), *options.unknown], os.environ | installation.plugin_settings()
+    )
 
 
 def _env(options: argparse.Namespace) -> int:

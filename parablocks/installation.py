@@ -39,7 +39,9 @@ def mpiexec(program: Path) -> list[str]:
         return chosen
     if found := shutil.which("mpiexec", path=program.parent) or shutil.which("mpiexec"):
         return [found]
-    raise SetupError("There is no mpiexec. Install MPI, or name its launcher in PARABLOCKS_MPIEXEC.")
+    raise SetupError(
+        "There is no mpiexec. Install MPI, or name its launcher in PARABLOCKS_MPIEXEC."
+    )
 
 
 def search_paths() -> dict[str, list[str]]:

@@ -136,7 +136,9 @@ def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Elem
         domain = _add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
         _follow_array(domain, cls)
     elif isinstance(kind, Integer):
-        _add(element, "IntRangeDomain", name="range", min=" ".join([str(kind.least)] * len(defaults)))
+        _add(
+            element, "IntRangeDomain", name="range", min=" ".join([str(kind.least)] * len(defaults))
+        )
     elif isinstance(kind, Real) and kind.from_range:
         domain = _add(element, "ArrayRangeDomain", name="range", default_mode=kind.from_range)
         _follow_array(domain, cls)

@@ -41,7 +41,9 @@ def _image() -> Any:
     for name in _NUMBER_TYPES:
         image.GetPointData().AddArray(Form.new(name, name).holding(np.arange(27)))
     for name in ("f4", "f8"):
-        image.GetPointData().AddArray(Form.new(f"vectors {name}", name, 3).holding(np.ones((27, 3))))
+        image.GetPointData().AddArray(
+            Form.new(f"vectors {name}", name, 3).holding(np.ones((27, 3)))
+        )
     return image
 
 

@@ -15,6 +15,7 @@ def versions() -> str:
 
 def filters() -> str:
     jet = simple.JetInCrossFlow(Resolution=8)
+    jet.UpdatePipeline()
     ours = simple.BlockThreshold(jet, LowerThreshold=0.01)
     theirs = simple.Threshold(jet, LowerThreshold=0.01, UpperThreshold=ours.UpperThreshold)
     lines = simple.BlockStreamlines(jet, NumberOfSeeds=10, IntegrationDirection="FORWARD")
@@ -31,7 +32,7 @@ def filters() -> str:
 def rendering() -> str:
     simple.Show(simple.Sphere())
     view = simple.Render()
-    picture = view.SMProxy.CaptureImage(1)
+    picture = view.SMProxy.CaptureWindow(1)
     darkest, brightest = picture.GetPointData().GetScalars().GetRange(0)
     if darkest == brightest:
         sys.exit("The picture is blank.")

@@ -14,9 +14,9 @@ from parablocks.comm import Group, InputError
 from parablocks.filters.array_choice import Chosen, catalogue
 from parablocks.filters.bridge import arrays, datasets, lattice
 
-_SEEDS = 250
-_SHARE_KEPT = 0.02  # of the points, at the top of the scalar's range
-_SHARE_SEEDED = 0.004  # of the points, where the flow is fastest
+_SEEDS = 160
+_SHARE_KEPT = 0.012  # of the points, at the top of the scalar's range
+_SHARE_SEEDED = 0.02  # of the points, where the flow is fastest
 _SAMPLE = 200_000
 
 
@@ -73,6 +73,22 @@ def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:
     return places[chosen], float(np.median(speeds[chosen])) / 20
 
 
+def span(comm: Any, data: Any, array: Chosen) -> tuple[float, float]:
+    """About the lowest and the highest value, or magnitude."""
+    try:
+        values, _ = _sample(comm, data, array)
+    except InputError:
+        return 0, 1
+    return float(values.min()), float(values.max())
+
+
+def bounds(comm: Any, data: Any) -> Floats:
+    """The lowest and the highest x, y and z, as two rows."""
+    with Group(comm) as group:
+        boxes = np.array(group.allreduce([part.GetBounds() for part in datasets.leaves(data)]))
+    return np.array([boxes[:, ::2].min(axis=0), boxes[:, 1::2].max(axis=0)])
+
+
 def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:
     """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
     with Group(comm) as group:
@@ -80,7 +96,7 @@ def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:
         total = group.allreduce(sum(array.find(part).GetNumberOfTuples() for part in parts))
         stride = total // _SAMPLE + 1
         here = [_rows(part, array, stride) for part in parts]
-        rows = np.concatenate(group.allreduce(here))
+        rows = np.concatenate([np.zeros((0, 4)), *group.allreduce(here)])
     rows = np.unique(rows[np.isfinite(rows).all(axis=1)], axis=0)
     if not len(rows):
         raise InputError(f"'{array.name}' has no finite value.")

@@ -1,6 +1,6 @@
 """Traces and thresholds a file, or a jet in cross-flow, and saves pictures.
 
-    parablocks pvbatch -n 4 --symmetric demo.py FOLDER [FILE]
+parablocks pvbatch -n 4 --symmetric demo.py FOLDER [FILE]
 """
 
 from __future__ import annotations
@@ -41,8 +41,8 @@ def main(folder: str, file: str | None = None) -> None:
     _say(f"BlockStreamlines traces {_count(lines):,} lines along '{vectors.name}'.")
 
     view = _view(source)
-    surface = _coloured(cells, view, _selection(scalars), "Inferno (matplotlib)", 0.35)
-    strands = _coloured(lines, view, ["POINTS", vectors.name], "Viridis (matplotlib)", 0.15)
+    surface = _coloured(cells, view, scalars, "Inferno (matplotlib)", 0.35)
+    strands = _coloured(lines, view, vectors._replace(on_cells=False), "Viridis (matplotlib)", 0.2)
     strands.LineWidth = 1.6
     for name, shown in (
         ("threshold", [surface]),
@@ -52,9 +52,9 @@ def main(folder: str, file: str | None = None) -> None:
         for display in (surface, strands):
             display.Visibility = display in shown
             display.SetScalarBarVisibility(view, display in shown)
-        surface.Opacity = 1 if len(shown) == 1 else 0.3
+        # With its near wall cut away, the surface does not hide the lines within.
+        surface.BackfaceRepresentation = "Cull Frontface" if name == "both" else "Follow Frontface"
         picture = Path(folder, f"{name}.png")
-        # ParaView reads a % in a file's name as a format only for animations.
         if not simple.SaveScreenshot(str(picture), view, ImageResolution=SIZE):
             sys.exit(f"{picture} could not be written.")
         _say(f"Saved {picture}")
@@ -93,7 +93,7 @@ def _view(source: Any) -> Any:
     outline = simple.Show(source, view, Representation="Outline")
     outline.ColorArrayName, outline.AmbientColor = ["POINTS", ""], [0.4, 0.42, 0.48]
 
-    low, high = np.reshape(source.GetDataInformation().GetBounds(), (3, 2)).T
+    low, high = choices.bounds(host.communicator(), _piece(source))
     size, axes = high - low, np.eye(3)
     if size.min() == 0:
         up, towards = axes[np.argsort(size, kind="stable")[[1, 0]]]
@@ -106,17 +106,18 @@ def _view(source: Any) -> Any:
     return view
 
 
-def _coloured(source: Any, view: Any, array: list[str], preset: str, darkest: float) -> Any:
+def _coloured(source: Any, view: Any, array: Chosen, preset: str, darkest: float) -> Any:
     """Show ``source`` in colours of its own, without the preset's darkest part."""
     display = simple.Show(source, view)
-    simple.ColorBy(display, (*array, "Magnitude"), separate=True)
-    colours = display.LookupTable
+    colours = simple.GetColorTransferFunction(preset, AutomaticRescaleRangeMode="Never")
     colours.ApplyPreset(preset, True)
     stops = np.reshape(colours.RGBPoints, (-1, 4))
     colours.RGBPoints = stops[int(darkest * len(stops)) :].ravel().tolist()
-    display.RescaleTransferFunctionToDataRange(False, True)
+    # In symmetric mode, ParaView on each rank knows only the range of that rank's piece.
+    colours.RescaleTransferFunction(*choices.span(host.communicator(), _piece(source), array))
+    display.ColorArrayName, display.LookupTable = _selection(array), colours
     bar = simple.GetScalarBar(colours, view)
-    bar.Title, bar.ComponentTitle, bar.RangeLabelFormat = array[1], "", "%.3g"
+    bar.Title, bar.ComponentTitle, bar.RangeLabelFormat = array.name, "", "%.3g"
     return display
 
 
@@ -128,7 +129,8 @@ def _piece(source: Any) -> Any:
 
 def _count(source: Any) -> int:
     cells, comm = _piece(source).GetNumberOfCells(), host.communicator()
-    if source.GetClientSideObject().GetErrorCode():
+    source.UpdatePropertyInformation()
+    if source.GetPropertyValue("LastError"):
         sys.exit(1)
     return int(comm.allreduce(cells) if comm else cells)
 

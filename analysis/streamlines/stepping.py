@@ -93,7 +93,10 @@ class Stepping:
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} is {getattr(self, name)!r} and must be one of {choices}.")
         for name in _NUMBERS:
-            value, least = getattr(self, name), "0 or more" if name == "terminal_speed" else "above 0"
+            value, least = (
+                getattr(self, name),
+                "0 or more" if name == "terminal_speed" else "above 0",
+            )
             if not (value > 0 or (name == "terminal_speed" and value == 0)):
                 raise InputError(f"{name} is {value} and must be {least}.")
         if self.method == "rk45" and self.min_step > self.max_step:

@@ -99,7 +99,9 @@ def stitch(group: Group, ledgers: Sequence[Ledger], columns: Columns, allocate: 
         _copy(runs, out, starts[runs.lines] + runs.firsts)
     points, times = out.pop(POINTS), out.pop(TIMES)
     arrays = {str(name): array for name, array in out.items()}
-    return Lines(offsets, seed_ids(keys[mine]), reasons[mine], points, times, arrays, total, untraced)
+    return Lines(
+        offsets, seed_ids(keys[mine]), reasons[mine], points, times, arrays, total, untraced
+    )
 
 
 def _tally(ledgers: Sequence[Ledger]) -> tuple[Indices, Indices, Indices, list[_Runs]]:
@@ -128,7 +130,10 @@ def _register(
     sizes = [report.shape[1] for report in heard.values()]
     reported, shares, outcomes = np.concatenate([np.zeros((3, 0), np.int64), *heard.values()], 1)
     registered, lines = np.unique(reported, return_inverse=True)
-    lengths, reasons = _sums(lines, shares, len(registered)), _sums(lines, outcomes, len(registered))
+    lengths, reasons = (
+        _sums(lines, shares, len(registered)),
+        _sums(lines, outcomes, len(registered)),
+    )
     owners, best = np.zeros(len(registered), np.int64), np.zeros(len(registered), np.int64)
     spans = dict(zip(heard, np.split(np.arange(len(lines)), np.cumsum(sizes)[:-1]), strict=False))
     for rank, span in spans.items():

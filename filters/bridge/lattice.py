@@ -171,7 +171,9 @@ def _aligned(part: Part) -> tuple[Part, list[Floats]]:
     along = [taken[axis] if axis in taken else next(spare) for axis in range(3)]
     lines = [edge[:, c].astype(float) for edge, c in zip(edges, along, strict=True)]
     if len(set(along)) < 3 or not _is_product(points, edges, lines, along):
-        raise InputError(f"The input is a {grid.GetClassName()} not aligned with x, y, z. {_RESAMPLE}")
+        raise InputError(
+            f"The input is a {grid.GetClassName()} not aligned with x, y, z. {_RESAMPLE}"
+        )
 
     axes = tuple(along.index(coordinate) for coordinate in (2, 1, 0))
     own = [lines[axis][part.owned.start[axis] : part.owned.stop[axis]] for axis in axes]

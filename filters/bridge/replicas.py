@@ -16,7 +16,9 @@ def are_replicas(group: Group, parts: Sequence[Any], values: Iterable[arrays.Val
     """Whether the datasets ``parts`` and their ``values`` are equal on all ranks. Collective."""
     if group.size == 1:
         return False
-    if not group.same([(p.GetNumberOfPoints(), p.GetNumberOfCells(), p.GetBounds()) for p in parts]):
+    if not group.same(
+        [(p.GetNumberOfPoints(), p.GetNumberOfCells(), p.GetBounds()) for p in parts]
+    ):
         return False
     digest = hashlib.sha1(usedforsecurity=False)
     for array in (*values, *(array for part in parts for array in _structure(part))):

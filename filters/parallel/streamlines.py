@@ -85,7 +85,11 @@ class BlockStreamlines(BlockFilter):
         "The length of a step; for Runge-Kutta 4-5, of the first.", default=0.2, positive=True
     )
     MinimumIntegrationStep = Real(
-        "The shortest adaptive step.", default=0.01, positive=True, shown_if=_ADAPTIVE, advanced=True
+        "The shortest adaptive step.",
+        default=0.01,
+        positive=True,
+        shown_if=_ADAPTIVE,
+        advanced=True,
     )
     MaximumIntegrationStep = Real(
         "The longest adaptive step.", default=0.5, positive=True, shown_if=_ADAPTIVE, advanced=True

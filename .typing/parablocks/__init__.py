@@ -1,0 +1,1 @@
+../../parablocks/__init__.py

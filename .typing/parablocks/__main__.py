@@ -1,0 +1,1 @@
+../../parablocks/__main__.py

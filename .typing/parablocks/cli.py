@@ -1,0 +1,1 @@
+../../parablocks/cli.py

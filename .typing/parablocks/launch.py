@@ -1,0 +1,1 @@
+../../parablocks/launch.py

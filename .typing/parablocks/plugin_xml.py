@@ -1,0 +1,1 @@
+../../parablocks/plugin_xml.py

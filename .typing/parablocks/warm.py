@@ -1,0 +1,1 @@
+../../parablocks/warm.py

@@ -14,7 +14,7 @@ test: lint
 lint: setup
 	.venv-vtk/bin/ruff check .
 	.venv-vtk/bin/ruff format --check .
-	.venv-vtk/bin/mypy
+	tools/typecheck.sh
 
 bench: setup
 	.venv-vtk/bin/python benchmarks/run.py

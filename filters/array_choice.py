@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -62,7 +63,7 @@ class ArrayChoice(Declaration):
         """The array that was asked for, or else the active or only one that fits. Collective."""
         name, on_cells, role = _request(filter_)
         here = {entry for dataset in datasets for entry in catalogue(dataset, role or self.role)}
-        entries = sorted(group.allreduce(here, set.union))
+        entries = sorted(group.allreduce(here, operator.or_))
         present = list(dict.fromkeys(array for array, _ in entries))
         fitting = [array for array in present if self._fits(array)]
         kind = f"{self.role[:-1]} arrays"

@@ -138,4 +138,4 @@ class BlockFilter(Filter):
 
 
 def _mute_next_error(speaker: Any) -> None:
-    tag = speaker.AddObserver("ErrorEvent", lambda caller, _: caller.RemoveObserver(tag))
+    tag: int = speaker.AddObserver("ErrorEvent", lambda caller, _: caller.RemoveObserver(tag))

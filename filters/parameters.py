@@ -160,7 +160,7 @@ class Flag(Parameter[bool]):
         }
 
     def normal(self, value: Any) -> Any:
-        return int(value) if isinstance(value, numbers.Real) and value in (0, 1) else value
+        return int(value == 1) if isinstance(value, numbers.Real) and value in (0, 1) else value
 
     def meaning(self, value: Any) -> bool:
         return bool(value)

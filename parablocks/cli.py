@@ -18,7 +18,8 @@ Command = Callable[[argparse.Namespace], int]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
-    options, options.unknown = parser.parse_known_args(arguments)
+    options, unknown = parser.parse_known_args(arguments)
+    options.unknown = unknown
     if options.unknown and options.command is not _gui:
         parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +41,7 @@ def survey(comm: Any, data: Any) -> Survey:
             for array, is_active in catalogue(part, role)
             if not re.search("^vtk|Ids?$", array.name)
         }
-        ranked = [array for _, array in sorted(group.allreduce(here, set.union))]
+        ranked = [array for _, array in sorted(group.allreduce(here, operator.or_))]
     scalars = [array for array in ranked if array.components == 1]
     vectors = [array for array in ranked if array.components == 3]
     if not scalars and not vectors:

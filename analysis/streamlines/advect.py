@@ -17,7 +17,7 @@ from parablocks.analysis.streamlines import particles as at
 from parablocks.analysis.streamlines.sampling import locate, sample
 from parablocks.analysis.streamlines.stepping import Reason
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
-from parablocks.analysis.worklets.intrinsics import lowest_one, raw
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import WIDTH, Mask, Pack, Table, lane_bits, table, where
 
@@ -124,9 +124,9 @@ def _end_step(lanes: Table, rules: Any) -> Mask:
     holds, wish = done, step
     if rules.adaptive:
         error = step * _norm(
-            _weighted(lanes, raw(rules.error_weights), rules.stages, np.int64(0)),
-            _weighted(lanes, raw(rules.error_weights), rules.stages, np.int64(1)),
-            _weighted(lanes, raw(rules.error_weights), rules.stages, np.int64(2)),
+            _weighted(lanes, raw(rules.error_weights), rules.stages, as_int(0)),
+            _weighted(lanes, raw(rules.error_weights), rules.stages, as_int(1)),
+            _weighted(lanes, raw(rules.error_weights), rules.stages, as_int(2)),
         )
         holds &= (error <= rules.max_error) | (step <= rules.min_step * lanes[at.UNIT])
         # Square roots are rounded alike everywhere, which a fifth root is not.
@@ -199,7 +199,7 @@ def _next_row(lanes: Table, lane: int, seats: Any, pages: Any, used: int) -> tup
     row = seats[SEAT_ROW * WIDTH + lane]
     if row & (PAGE - 1) == 0:
         pages[3 * used + PAGE_PARTICLE] = seats[SEAT_PARTICLE * WIDTH + lane]
-        pages[3 * used + PAGE_FIRST] = np.int64(lanes[at.POINTS, lane]) - 1
+        pages[3 * used + PAGE_FIRST] = as_int(lanes[at.POINTS, lane]) - 1
         pages[3 * used + PAGE_COUNT] = PAGE
         row, used = used * PAGE, used + 1
     seats[SEAT_ROW * WIDTH + lane] = row + 1

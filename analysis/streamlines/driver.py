@@ -78,7 +78,9 @@ def _columns(
     if grid.flat.all():
         raise InputError("The grid is a single point, so there is nowhere to go.")
     arrays = next((block.arrays for block in field.blocks.values()), {})
-    here = {name: np.dtype((array.dtype, array.shape[3:])) for name, array in arrays.items()}
+    here: dict[Key, np.dtype[Any]] = {
+        name: np.dtype((array.dtype, array.shape[3:])) for name, array in arrays.items()
+    }
     types = field.layout.group.allreduce(here, lambda a, b: a or b)
     if vectors not in types:
         raise InputError(f"The field has no array '{vectors}', only {sorted(types)}.")

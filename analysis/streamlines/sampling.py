@@ -15,7 +15,7 @@ from parablocks.analysis.streamlines.particles import (
     VELOCITY,
 )
 from parablocks.analysis.worklets.bits import ONE
-from parablocks.analysis.worklets.intrinsics import lowest_one, raw, trilinear3
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw, trilinear3
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import WIDTH, Mask, Table, lane_bits, where
 
@@ -41,7 +41,7 @@ def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Ma
             lanes[FRACTION + axis] = place - cell
         else:
             lanes[FRACTION + axis] = place
-            _walk(lanes, axis, raw(ticks[axis]), np.int64(frame.last_cell[axis]), active)
+            _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active)
         cell = lanes[CELL + axis]
         in_block &= (cell >= frame.first_owned[axis]) & (cell <= frame.last_owned[axis])
         lanes[OFFSET] += (cell - frame.first_held[axis]) * frame.strides[axis]
@@ -57,7 +57,7 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
     while waiting:
         lane = lowest_one(waiting)
         waiting &= waiting - ONE
-        place, cell = lanes[FRACTION + axis, lane], np.int64(lanes[CELL + axis, lane])
+        place, cell = lanes[FRACTION + axis, lane], as_int(lanes[CELL + axis, lane])
         while cell > 0 and place < ticks[cell]:
             cell -= 1
         while cell < last and place >= ticks[cell + 1]:
@@ -74,13 +74,13 @@ def sample(lanes: Table, frame: Any, values: Any, blanked: Any) -> None:
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
     for lane in range(WIDTH):
         fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
-        u, v, w = trilinear3(raw(values), np.int64(lanes[OFFSET, lane]), strides, fractions)
+        u, v, w = trilinear3(raw(values), as_int(lanes[OFFSET, lane]), strides, fractions)
         lanes[VELOCITY, lane] = u
         lanes[VELOCITY + 1, lane] = v
         lanes[VELOCITY + 2, lane] = w
     if len(blanked):
         for lane in range(WIDTH):
-            if raw(blanked)[np.int64(lanes[OFFSET, lane])]:
+            if raw(blanked)[as_int(lanes[OFFSET, lane])]:
                 lanes[VELOCITY, lane] = np.nan
 
 
@@ -98,8 +98,8 @@ def interpolate(
     places: Any,
     values: Any,
     start: int,
-    strides: tuple[int, int, int],
-    corner_strides: tuple[int, int, int],
+    strides: tuple[int, ...],
+    corner_strides: tuple[int, ...],
     out: Any,
 ) -> None:
     """For some ``rows`` of ``places`` (cell and fractions), the trilinear value in ``out``."""
@@ -109,7 +109,7 @@ def interpolate(
         row = rows[n]
         first = start
         for axis in range(3):
-            first += np.int64(places[row, axis]) * strides[axis]
+            first += as_int(places[row, axis]) * strides[axis]
         fx, fy, fz = places[row, 3], places[row, 4], places[row, 5]
         for component in range(out.shape[1]):
             lower = _face(source, first + component, dx, dy, fx, fy)

@@ -68,7 +68,8 @@ def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -
     numbers = None if ids is None else np.array(ids, np.int64).reshape(len(places))
     keys = places.view(np.int64) if numbers is None else numbers[:, None]
 
-    if group.size == 1 or group.same(hashlib.sha1(keys, usedforsecurity=False).digest()):
+    digest = hashlib.sha1(keys.tobytes(), usedforsecurity=False).digest()
+    if group.same(digest):
         share = group.share(len(places))
         mine = np.arange(share.start, share.stop)
         return Seeds(places[mine], mine if numbers is None else numbers[mine])
@@ -78,7 +79,7 @@ def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -
 
 
 def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Equal rows of ``keys`` meet at one rank, chosen by their hash, which names the first holder."""
+    """Equal ``keys`` meet at one rank, chosen by their hash, which names the first holder."""
     judges = (keys % 1_000_003).sum(axis=1) % group.size
     asked = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
     heard = group.exchange({rank: keys[rows] for rank, rows in asked.items()})

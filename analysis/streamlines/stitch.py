@@ -67,7 +67,7 @@ class _Runs(NamedTuple):
     counts: Indices
 
     def only(self, chosen: NDArray[Any]) -> _Runs:
-        return _Runs(self.columns, *(column[chosen] for column in self[1:]))  # type: ignore[index]
+        return _Runs(self.columns, *(column[chosen] for column in self[1:]))
 
 
 @perf.phase("stitch")

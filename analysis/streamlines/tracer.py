@@ -86,7 +86,7 @@ class Tracer:
         if not advect.signatures:  # type: ignore[attr-defined]
             self._run(gid, tasks[0][0], particles[:0])  # compile here, where progress is watched
         in_parallel(lambda task: self._run(gid, *task), tasks)
-        return particles[particles[:, at.FATE] == at.MOVING]
+        return particles.compress(particles[:, at.FATE] == at.MOVING, axis=0)
 
     def _ledger(self, thread: int) -> Ledger:
         """A ledger with room for a call by ``thread``."""

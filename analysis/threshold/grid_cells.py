@@ -28,7 +28,7 @@ from parablocks.analysis.worklets.bits import (
     window,
 )
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import raw, scratch_like, straddle
+from parablocks.analysis.worklets.intrinsics import as_int, raw, scratch_like, straddle
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import InputError
@@ -169,7 +169,7 @@ def _connect(
                 point = 64 * w + start + corners[corner]
                 first[corner] = members_below(raw(points), raw(points_before), point)
             if len(corners) == 8:  # spelt out, a cell is one vector addition and one store
-                _write_run(target, cell, length, first, np.int64(8))
+                _write_run(target, cell, length, first, as_int(8))
             else:
                 _write_run(target, cell, length, first, len(corners))
             cell += length

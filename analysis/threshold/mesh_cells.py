@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parablocks.analysis.worklets.bits import ONE, ZERO, Bits, Words, has, members_below
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import lowest_one, raw
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import InputError
@@ -24,8 +24,8 @@ class MeshCells:
 
     def __init__(self, offsets: Ids, connectivity: Ids, point_count: int) -> None:
         id_type = np.int32 if offsets.dtype == connectivity.dtype == np.int32 else np.int64
-        self._offsets = np.ascontiguousarray(offsets, id_type)
-        self._connectivity = np.ascontiguousarray(connectivity, id_type)
+        self._offsets: Ids = np.ascontiguousarray(offsets, id_type)
+        self._connectivity: Ids = np.ascontiguousarray(connectivity, id_type)
         self.count = len(offsets) - 1
         self.point_count = point_count
 
@@ -62,7 +62,7 @@ class MeshCells:
     def connect(
         self, cells: Bits, points: Bits, out: tuple[Ids, Ids] | None = None
     ) -> tuple[Ids, Ids]:
-        """The offsets and connectivity of ``cells``, with their points numbered among ``points``."""
+        """The offsets and connectivity of ``cells``, their points numbered among ``points``."""
         entries = self.entries_before(cells)
         if out is None:
             out = np.empty(cells.count + 1, np.int64), np.empty(entries[-1], np.int64)
@@ -99,7 +99,7 @@ def _test(
         for cell in range(64 * w, min(64 * w + 64, len(offsets) - 1)):
             verdict = undecided
             for entry in range(starts[cell], starts[cell + 1]):
-                verdict = has(raw(points), np.int64(corners[entry]))
+                verdict = has(raw(points), as_int(corners[entry]))
                 if verdict != undecided:
                     break
             word |= verdict << np.uint64(cell & 63)
@@ -151,7 +151,7 @@ def _connect(
             cell = 64 * w + lowest_one(word)
             word &= word - ONE
             for entry in range(starts[cell], starts[cell + 1]):
-                point = np.int64(corners[entry])
+                point = as_int(corners[entry])
                 target[filled] = members_below(raw(points), raw(points_before), point)
                 filled += 1
             written += 1

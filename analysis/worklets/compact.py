@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.worklets.bits import ELEMENT_GRAIN, ONE, Bits, Pointer, Words, first_run
-from parablocks.analysis.worklets.intrinsics import copy_bytes, lowest_one, raw
+from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each
 
@@ -75,13 +75,13 @@ def _compact(
         sparse = before[w + 1] - place < _DENSE
         # With the size spelt out, a row is one move and not a call.
         if sparse and size == 4:
-            _pick(word, source, 64 * w, target, place, np.int64(4))
+            _pick(word, source, 64 * w, target, place, as_int(4))
         elif sparse and size == 8:
-            _pick(word, source, 64 * w, target, place, np.int64(8))
+            _pick(word, source, 64 * w, target, place, as_int(8))
         elif sparse and size == 12:
-            _pick(word, source, 64 * w, target, place, np.int64(12))
+            _pick(word, source, 64 * w, target, place, as_int(12))
         elif sparse and size == 1:
-            _pick(word, source, 64 * w, target, place, np.int64(1))
+            _pick(word, source, 64 * w, target, place, as_int(1))
         else:
             while word:
                 start, length, word = first_run(word)

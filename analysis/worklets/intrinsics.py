@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+# Also keeps Numba from compiling a helper anew for each constant that is passed to it.
+as_int = cast(Callable[[Any], int], np.int64)
 
 INT32 = ir.IntType(32)
 INT64 = ir.IntType(64)
@@ -37,7 +41,7 @@ def scratch_like(typing: Any, pointer: Any) -> Any:
 
 @intrinsic
 def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
-    """``target[to:][:size] = source[start:][:size]`` for byte pointers; one move if size is known."""
+    """``target[to:][:size] = source[start:][:size]`` in bytes; one move if the size is known."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into, out_of = (builder.gep(arguments[i], [arguments[i + 1]]) for i in (0, 2))

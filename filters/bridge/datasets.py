@@ -95,7 +95,7 @@ def steps(grid: Any) -> list[Floats]:
     box, basis = box_of(grid.GetExtent()), image_basis(grid)
     indices = map(np.arange, box.start[::-1], box.stop[::-1])
     i, j, k = (np.outer(*pair) for pair in zip(indices, basis.T, strict=True))
-    return [i, j, k + grid.GetOrigin()]
+    return [np.asarray(table, float) for table in (i, j, k + grid.GetOrigin())]
 
 
 def positions(dataset: Any) -> NDArray[np.floating[Any]]:

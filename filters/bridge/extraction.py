@@ -1,4 +1,4 @@
-"""Some cells of a dataset as a ``vtkUnstructuredGrid``, with the points and values that they use."""
+"""Some cells of a dataset as a ``vtkUnstructuredGrid``, with their points and values."""
 
 from __future__ import annotations
 

@@ -44,4 +44,4 @@ def _grid_ids(
     assert isinstance(whole, Box) and isinstance(box, Box)
     if not box.size:
         return np.zeros(0, np.int64)
-    return np.ravel_multi_index(tuple(np.mgrid[box.within(whole)]), whole.shape).ravel()
+    return np.ravel(np.ravel_multi_index(tuple(np.mgrid[box.within(whole)]), whole.shape))

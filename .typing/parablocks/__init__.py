@@ -1,1 +1,0 @@
-../../parablocks/__init__.py

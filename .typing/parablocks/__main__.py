@@ -1,1 +1,0 @@
-../../parablocks/__main__.py

@@ -1,1 +1,0 @@
-../../parablocks/plugin_xml.py

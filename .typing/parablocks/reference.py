@@ -1,1 +1,0 @@
-../../parablocks/reference.py

@@ -48,7 +48,10 @@ def test_bounds_add_ghosts_and_a_shared_face_up_to_the_edge(domain, blocks, ghos
     shape, periodic = domain
     decomposition = Decomposition(shape, blocks, periodic=periodic)
     for gid in range(blocks):
-        core, bounds = decomposition.core(gid), decomposition.bounds(gid, ghost, shared_faces=shared)
+        core, bounds = (
+            decomposition.core(gid),
+            decomposition.bounds(gid, ghost, shared_faces=shared),
+        )
         for axis in range(len(shape) if core.size else 0):
             wanted = range(core.start[axis] - ghost, core.stop[axis] + ghost + shared)
             expected = [i for i in wanted if periodic[axis] or 0 <= i < shape[axis]]

@@ -85,7 +85,9 @@ def layout_of(group, shape, periodic, blocks, seed):
 
 
 @given(sizes, domains(9), st.integers(1, 10), random_seeds, st.sampled_from([None, 3]))
-def test_items_visit_the_owner_of_each_place_on_their_route(ranks, size, domain, blocks, seed, batch):
+def test_items_visit_the_owner_of_each_place_on_their_route(
+    ranks, size, domain, blocks, seed, batch
+):
     shape, periodic = domain
     random = np.random.default_rng(seed)
     routes = random.integers(0, shape, (20, 8, len(shape)))

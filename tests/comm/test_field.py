@@ -58,7 +58,9 @@ def test_a_halo_of_any_width_holds_the_neighbours_values(
 
     def body(comm):
         with Group(comm) as group:
-            layout = RegularLayout(group, Decomposition(shape, blocks, periodic=periodic), assignment)
+            layout = RegularLayout(
+                group, Decomposition(shape, blocks, periodic=periodic), assignment
+            )
             field = BlockField.distribute(layout, [piece(shape, c) for c in layout.cores.values()])
             return field.with_halo(widths, shared_faces=shared).blocks
 

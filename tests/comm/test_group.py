@@ -31,7 +31,9 @@ def test_exchange_delivers_each_message_to_its_rank(ranks, size, seed):
     def body(comm):
         with Group(comm) as group:
             return [
-                group.exchange({to: np.full(n, 10 * comm.rank + to) for to, n in enumerate(row) if n >= 0})
+                group.exchange(
+                    {to: np.full(n, 10 * comm.rank + to) for to, n in enumerate(row) if n >= 0}
+                )
                 for row in lengths[:, comm.rank]
             ]
 

@@ -24,7 +24,14 @@ def numbered(shape):
 
 def window(whole, box):
     """The values of ``whole`` in ``box``, which may reach round its ends."""
-    return whole[np.ix_(*(np.arange(a, b) % n for a, b, n in zip(box.start, box.stop, whole.shape, strict=False)))]
+    return whole[
+        np.ix_(
+            *(
+                np.arange(a, b) % n
+                for a, b, n in zip(box.start, box.stop, whole.shape, strict=False)
+            )
+        )
+    ]
 
 
 def uneven_boxes(shape, cuts, seed, shared_faces=False):

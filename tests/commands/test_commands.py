@@ -1,0 +1,75 @@
+"""The commands, where ParaView is missing or does not matter."""
+
+import pytest
+
+from support.programs import PARABLOCKS, colourful_share, outcome, succeed
+
+WITHOUT = {"PARABLOCKS_PARAVIEW": "0"}
+
+
+def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
+    pytest.importorskip("matplotlib")
+    output = succeed([*PARABLOCKS, "demo", "-o", tmp_path], **WITHOUT)
+    assert "runs on plain VTK" in output
+    assert colourful_share(tmp_path / "both.png") > 0.02
+
+
+def test_without_paraview_the_doctor_checks_vtk():
+    verdicts = [
+        line[:30].split(None, 1)
+        for line in succeed([*PARABLOCKS, "doctor"], **WITHOUT).splitlines()
+    ]
+    assert {name.strip(): verdict for verdict, name in verdicts} == {
+        "ParaView": "absent",
+        "Packages": "ok",
+        "Kernel cache": "ok",
+        "VTK on two ranks": "ok",
+    }
+
+
+def test_the_doctor_fails_when_a_check_does():
+    status, output = outcome(
+        [*PARABLOCKS, "doctor"], PARABLOCKS_MPIEXEC="no-such-launcher", **WITHOUT
+    )
+    assert status == 1
+    assert "FAILED" in output
+    assert "no-such-launcher" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["pvbatch", "missing.py"], "There is no script missing.py"),
+        (["pvbatch", "-n", "0", __file__], "'0' is not a whole number from 1"),
+        (["pvbatch", __file__], "There is no pvbatch in /nowhere"),
+        (["gui"], "There is no paraview in /nowhere"),
+        (["demo", "missing.vtk"], "there is no file missing.vtk"),
+        (["env", "extra"], "unrecognized arguments: extra"),
+    ],
+)
+def test_a_wrong_command_gets_its_message(arguments, words):
+    status, output = outcome([*PARABLOCKS, *arguments], PARABLOCKS_PARAVIEW="/nowhere")
+    assert status
+    assert words in output
+    assert "Traceback" not in output
+
+
+def test_env_quotes_what_it_prints():
+    odd = "/a b/$(false)/'c'"
+    job = 'eval "$("$1" -m parablocks env)" && eval "$("$1" -m parablocks env)" && echo "$PV_PLUGIN_PATH"'
+    ours, theirs = (
+        succeed(["sh", "-c", job, "sh", PARABLOCKS[0]], PV_PLUGIN_PATH=odd).strip().split(":")
+    )
+    assert (ours.rsplit("/")[-1], theirs) == ("plugin", odd)
+
+
+def test_after_warm_nothing_is_compiled(tmp_path):
+    settings = {"NUMBA_CACHE_DIR": tmp_path, **WITHOUT}
+    assert "is compiling" in succeed([*PARABLOCKS, "warm"], **settings)
+    use = (
+        "from parablocks.filters import *; from parablocks.filters.parallel import *\n"
+        "jet = JetInCrossFlow(); jet.SetResolution(9)\n"
+        "for kind in BlockThreshold, BlockStreamlines:\n"
+        "    f = kind(); f.SetInput(jet); f.Update(); print(f.GetOutput().GetNumberOfCells() > 0)"
+    )
+    assert succeed([PARABLOCKS[0], "-c", use], **settings) == "True\nTrue\n"

@@ -1,0 +1,80 @@
+"""What keeps the code in shape: its layers, and the files that are made from it."""
+
+import ast
+import importlib
+from xml.etree import ElementTree
+
+import pytest
+
+from parablocks import catalog
+from parablocks.filters.parameters import Declaration
+from parablocks.plugin_xml import plugin_xml
+from parablocks.reference import reference
+from support import ROOT
+
+LAYERS = [
+    "perf",
+    "comm",
+    "analysis",
+    "filters",
+    "filters/parallel",
+    "io",
+    "parablocks",
+    "pvpython_scripts",
+]
+PACKAGES = {f"parablocks.{name.replace('/', '.')}": name for name in LAYERS[:-2]}
+PACKAGES |= {"parablocks.scripts": "pvpython_scripts"}
+
+
+def imports():
+    """(file, its layer, a module that it imports) for all of the source."""
+    for layer in LAYERS:
+        for file in (ROOT / layer).rglob("*.py"):
+            own = max((n for n in LAYERS if file.is_relative_to(ROOT / n)), key=len)
+            for node in ast.walk(ast.parse(file.read_text())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                    for name in node.names:
+                        yield str(file.relative_to(ROOT)), own, f"{start}{name.name}."
+
+
+def test_a_folder_imports_only_from_those_before_it():
+    for file, own, module in imports():
+        if module.startswith("parablocks."):
+            package = max((p for p in PACKAGES if module.startswith(f"{p}.")), key=len, default="")
+            used = PACKAGES.get(package, "parablocks")
+            assert LAYERS.index(used) <= LAYERS.index(own), f"{file} imports {module}"
+
+
+@pytest.mark.parametrize(
+    ("library", "allowed"),
+    [
+        ("vtkmodules", ("filters/", "io/", "parablocks/warm.py", "pvpython_scripts/")),
+        ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
+        ("paraview", ("pvpython_scripts/",)),
+    ],
+)
+def test_a_library_is_imported_only_where_it_belongs(library, allowed):
+    users = {file for file, _, module in imports() if module.startswith(f"{library}.")}
+    assert users
+    assert {file for file in users if not file.startswith(allowed)} == set()
+
+
+@pytest.mark.parametrize(
+    ("file", "make"), [("plugin.xml", plugin_xml), ("docs/reference.md", reference)]
+)
+def test_a_generated_file_is_up_to_date(file, make):
+    assert (ROOT / file).read_text() == make(), "Run 'make generated'."
+
+
+def test_every_command_in_plugin_xml_is_a_method_and_every_property_has_help():
+    for proxy in ElementTree.fromstring(plugin_xml()).iter("SourceProxy"):
+        cls = catalog.filter_classes()[proxy.get("class")]
+        assert all(hasattr(cls, element.get("command")) for element in proxy.findall("*[@command]"))
+        assert all(declaration.help.endswith(".") for declaration in cls.declared(Declaration))
+
+
+@pytest.mark.parametrize("name", sorted(PACKAGES.keys() - {"parablocks.scripts"}))
+def test_every_public_name_exists(name):
+    package = importlib.import_module(name)
+    assert [public for public in package.__all__ if not hasattr(package, public)] == []

@@ -1,0 +1,119 @@
+"""Agreement with VTK's own filters on public datasets."""
+
+import itertools
+
+import numpy as np
+import pytest
+from vtkmodules.vtkFiltersCore import vtkCellDataToPointData
+
+from parablocks.filters import BlockThreshold
+from parablocks.filters.parallel import BlockStreamlines
+from parablocks.io.vtk_files import read_dataset
+from support.cells import assert_same_cells, vtk_threshold
+from support.datasets import add, arrays_of, cloud, image, piece
+from support.lines import assert_identical, gaps, lines_of, merged, vtk_lines
+from support.running import CELLS, POINTS, complaint, run
+
+SCALARS = {
+    "ironProt.vtk": (POINTS, "scalars"),
+    "HeadMRVolume.mhd": (POINTS, "MetaImage"),
+    "headsq/quarter.nhdr": (POINTS, "ImageFile"),
+    "cth.vtr": (CELLS, "Mass for Body, Nose"),
+    "carotid.vtk": (POINTS, "scalars"),
+    "RectGrid2.vtk": (POINTS, "scalars"),
+    "office.binary.vtk": (POINTS, "scalars"),
+    "kitchen.vtk": (POINTS, "p1"),
+    "curvGrid_bluntFin.vtk": (POINTS, "VelocityVectors"),
+    "disk.vtu": (POINTS, "V"),
+}
+VECTORS = {
+    "carotid.vtk": (POINTS, "vectors"),
+    "RectGrid2.vtk": (POINTS, "vectors"),
+    "office.binary.vtk": (POINTS, "vectors"),
+    "kitchen.vtk": (POINTS, "velocity"),
+    "cth.vtr": (POINTS, "velocity"),
+    "tornado/1.vec": (POINTS, "velocity"),
+}
+RULES = {
+    "IntegratorType": 1,
+    "IntegrationDirection": 2,
+    "InitialIntegrationStep": 0.2,
+    "MaximumSteps": 30,
+}
+
+
+@pytest.mark.parametrize("name", SCALARS)
+def test_threshold_keeps_what_vtk_keeps(data, name):
+    dataset, (where, array) = read_dataset(data / name), SCALARS[name]
+    values = arrays_of(dataset.GetAttributes(where))[array].reshape(
+        dataset.GetNumberOfElements(where), -1
+    )[:, 0]
+    lower, upper = np.quantile(values[values > values.min()], [0.9, 0.99])
+    for every, method in itertools.product((0, 1), (0, 2)):
+        rule = {
+            "LowerThreshold": lower,
+            "UpperThreshold": upper,
+            "AllScalars": every,
+            "ThresholdMethod": method,
+        }
+        ours = run(BlockThreshold, dataset, SCALARS[name], **rule)
+        assert_same_cells(ours, vtk_threshold(dataset, SCALARS[name], **rule))
+        assert ours.GetNumberOfCells() or every
+
+
+def flow(folder, name, on_cells=False):
+    if name.endswith(".vec"):
+        dataset = image((48, 48, 48))
+        add(
+            dataset.GetPointData(),
+            "velocity",
+            np.fromfile(folder / name, "<f4", offset=12).reshape(-1, 3),
+        )
+        return dataset
+    dataset = read_dataset(folder / name)
+    if name != "cth.vtr":
+        return dataset
+    cells = arrays_of(dataset.GetCellData())
+    velocity = np.stack([cells[f"{axis} Velocity"] for axis in "XYZ"], axis=1)
+    dataset.GetCellData().Initialize()
+    add(dataset.GetCellData(), "velocity", velocity)
+    return dataset if on_cells else run(vtkCellDataToPointData, dataset)
+
+
+def seeds_in(dataset, count=150):
+    low, high = np.reshape(dataset.GetBounds(), (3, 2)).T
+    return cloud(np.float32(np.random.default_rng(0).uniform(low, high, (count, 3))))
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_streamlines_are_those_of_vtk(data, name):
+    dataset = flow(data, name)
+    ours = lines_of(
+        run(BlockStreamlines, dataset, VECTORS[name], SeedSource=seeds_in(dataset), **RULES)
+    )
+    theirs = vtk_lines(dataset, VECTORS[name], seeds_in(dataset), **RULES)
+    assert len(ours) > 10
+    assert ours.keys() == theirs.keys()
+    assert gaps(ours, theirs).max() < 1e-5 * dataset.GetLength()
+    for key, line in ours.items():  # VTK takes a step more than it may, or a short one to the edge
+        assert len(theirs[key]["points"]) - len(line["points"]) in (0, 1)
+    assert np.mean([ours[key]["reason"] == theirs[key]["reason"] for key in ours]) > 0.95
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_streamlines_have_the_same_bits_on_four_ranks(ranks, data, name):
+    def body(comm):
+        dataset = flow(data, name, on_cells=True)
+        part = dataset if name == "kitchen.vtk" else piece(dataset, comm.rank, comm.size)
+        return lines_of(
+            run(BlockStreamlines, part, Communicator=comm, MaximumSteps=200, NumberOfSeeds=500)
+        )
+
+    [serial] = ranks.run(1, body)
+    assert len(serial) > 10
+    assert_identical(merged(ranks.run(4, body)), serial)
+
+
+@pytest.mark.parametrize("name", ["curvGrid_bluntFin.vtk", "disk.vtu"])
+def test_streamlines_name_the_filter_that_converts_other_meshes(data, name):
+    assert "Resample To Image" in complaint(BlockStreamlines, read_dataset(data / name))

@@ -1,0 +1,52 @@
+"""Runs in ParaView: both filters behind several kinds of source. Saves what they give."""
+
+import pickle
+import sys
+from pathlib import Path
+
+from paraview import servermanager, simple
+
+sys.path.append(str(Path(__file__).parents[1]))
+from parablocks.filters import host
+from support.cells import by_id
+from support.lines import lines_of
+
+folder = Path(sys.argv[1])
+if len(sys.argv) > 2:
+    simple.Connect("localhost", int(sys.argv[2]))
+symmetric = servermanager.vtkProcessModule.GetSymmetricMPIMode()
+
+
+def fetched(source):
+    source.UpdatePipeline()
+    return (
+        source.GetClientSideObject().GetOutputDataObject(0)
+        if symmetric
+        else servermanager.Fetch(source)
+    )
+
+
+results, view = {}, simple.CreateRenderView()
+for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
+    data = simple.OpenDataFile(str(folder / name))
+    cells = simple.BlockThreshold(data, Scalars=["POINTS", "vector"], SelectedComponent=2)
+    cells.ThresholdMethod, cells.LowerThreshold = "Below Lower Threshold", 0.8
+    lines = simple.BlockStreamlines(data, BlocksPerRank=2, IntegratorType="Runge-Kutta 4")
+    lines.Periodic, lines.MaximumSteps = [1, 0, 0], 50
+    results[name, "cells"], results[name, "lines"] = by_id(fetched(cells)), lines_of(fetched(lines))
+
+    lines.SeedSource = simple.OpenDataFile(str(folder / "seeds.vti"))
+    results[name, "seeded"] = lines_of(fetched(lines))
+
+    # A view asks for ghost cells, and ranks that hold nothing must run again with the others.
+    mask = simple.BlockThreshold(data, OutputMode="Mask", LowerThreshold=0.2, UpperThreshold=2)
+    marked = simple.Threshold(mask, Scalars=["CELLS", "ThresholdMask"])
+    marked.LowerThreshold = marked.UpperThreshold = 1
+    results[name, "mask"] = [cell[0] for cell in by_id(fetched(marked))]
+    for source in (cells, lines, mask):
+        simple.Show(source, view)
+        simple.Render(view)
+        source.UpdatePipeline()
+
+comm = host.communicator() if symmetric else None
+(folder / f"{comm.rank if comm else 0}.results").write_bytes(pickle.dumps(results))

@@ -1,0 +1,149 @@
+"""``parablocks pvbatch``: arguments, exit status, the example scripts and the state file."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from vtkmodules.vtkIOXML import vtkXMLRectilinearGridWriter
+
+from parablocks.io.vtk_files import read_dataset
+from support import ROOT, datasets
+from support.cells import by_id, vtk_threshold
+from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
+
+pytestmark = pytest.mark.paraview
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(text):
+        path = tmp_path / "a script's name.py"
+        path.write_text(
+            f"import sys\nfrom paraview.simple import *\njet = JetInCrossFlow(Resolution=6)\n{text}\n"
+        )
+        return path
+
+    return write
+
+
+NAN = "Calculator(jet, Function='sqrt(-1-concentration)', ReplaceInvalidResults=0)"
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "words", "symmetric"),
+    [
+        ("BlockThreshold(jet, Scalars=['POINTS', 'nope'])", "no point array 'nope'", False),
+        ("BlockStreamlines(jet, Vectors=['POINTS', 'concentration'])", "has 1 component", True),
+        ("BlockStreamlines(Tetrahedralize(jet))", "Apply 'Resample To Image'", False),
+        (
+            "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))",
+            "is empty",
+            True,
+        ),
+        (f"BlockThreshold({NAN}, Scalars=['POINTS', 'Result'])", "is NaN", False),
+        ("BlockStreamlines(jet, InitialIntegrationStep=0)", "must be a number above 0", True),
+        ("BlockStreamlines(jet, NumberOfSeeds=2 * 10**9)", "of memory, but", False),
+    ],
+)
+def test_bad_input_gets_its_message_once_and_a_failing_status(script, pipeline, words, symmetric):
+    status, output = outcome(pvbatch(script(f"{pipeline}.UpdatePipeline()"), symmetric=symmetric))
+    assert status == 1
+    assert output.count(words) == 1, output
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_script_that_fails_on_one_rank_ends_them_all(script, symmetric):
+    text = (
+        "from mpi4py import MPI\n"
+        "if MPI.COMM_WORLD.rank == 0: raise KeyError('planted')\n"
+        "BlockThreshold(jet).UpdatePipeline()"
+    )
+    status, output = outcome(pvbatch(script(text), ranks=3, symmetric=symmetric))
+    assert status == 1
+    assert "KeyError: 'planted'" in output
+
+
+def test_a_script_gets_its_arguments_and_sets_the_status(script):
+    arguments = ["-n", "--help", "-v", "two words", "$HOME; 'é'", "--symmetric"]
+    path = script("import json; print(json.dumps(sys.argv)); sys.exit(7)")
+    status, output = outcome(pvbatch(path, *arguments))
+    assert (status, json.loads(output.splitlines()[0])) == (7, [str(path), *arguments])
+
+
+def test_an_mpiexec_that_starts_lone_ranks_is_noticed(script, tmp_path):
+    (lone := tmp_path / "lone").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
+    lone.chmod(0o755)
+    status, output = outcome(pvbatch(script("")), PARABLOCKS_MPIEXEC=lone)
+    assert status == 1
+    assert "2 ranks were started, but pvbatch sees 1" in output
+
+
+def test_loading_the_plugin_compiles_nothing_and_first_use_says_that_it_does(script, tmp_path):
+    text = (
+        "BlockStreamlines(jet); cells = BlockThreshold(jet)\n"
+        "print('loaded', flush=True); cells.UpdatePipeline()"
+    )
+    command = pvbatch(script(text), ranks=1)
+    first, second = (succeed(command, NUMBA_CACHE_DIR=tmp_path / "cache") for _ in range(2))
+    assert first.index("loaded") < first.index("is compiling")
+    assert "compiling" not in second
+
+
+def test_the_settings_of_env_load_the_plugin_in_a_job_script(script):
+    path = script("print(BlockThreshold(jet).GetXMLLabel())")
+    job = 'eval "$("$1" -m parablocks env)" && mpiexec -n 2 pvbatch "$2"'
+    assert "Block Threshold" in succeed(["sh", "-c", job, "sh", PARABLOCKS[0], path])
+
+
+def test_the_example_scripts_run(tmp_path):
+    writer, file = vtkXMLRectilinearGridWriter(), tmp_path / "flow.vtr"
+    writer.SetInputData(grid := datasets.filled(datasets.KINDS["rectilinear"]()))
+    writer.SetFileName(str(file))
+    writer.Write()
+    succeed(
+        pvbatch(example("threshold.py"), file, "value", 0.1, 0.9, tmp_path / "kept.pvtu", ranks=3)
+    )
+    expected = vtk_threshold(grid, (1, "value"), LowerThreshold=0.1, UpperThreshold=0.9)
+    assert by_id(read_dataset(tmp_path / "kept.pvtu")) == by_id(expected)
+    succeed(pvbatch(example("streamlines.py"), file, tmp_path / "lines.png"))
+    assert colourful_share(tmp_path / "lines.png") > 0.01
+
+
+def test_the_state_file_loads_elsewhere_and_is_what_its_script_makes(script, tmp_path):
+    stored, fresh = tmp_path / "moved.pvsm", tmp_path / "fresh.pvsm"
+    shutil.copy(ROOT / "state_files" / "jet.pvsm", stored)
+    assert 'value="/' not in stored.read_text()
+    succeed(pvbatch(example("jet_state.py"), fresh, ranks=1))
+    loader = script(
+        "LoadState(sys.argv[1])\n"
+        "SaveScreenshot(sys.argv[1] + '.png', GetRenderViews()[0], ImageResolution=[600, 400])\n"
+        "for name in ('Vortex cores', 'Streamlines'):\n"
+        "    print(FindSource(name).GetDataInformation().GetNumberOfCells())"
+    )
+    counts = [
+        np.loadtxt(succeed(pvbatch(loader, state)).splitlines()[-2:]) for state in (stored, fresh)
+    ]
+    assert counts[0].tolist() == counts[1].tolist()
+    assert counts[0].min() > 100
+    assert colourful_share(f"{stored}.png") > 0.02
+
+
+@pytest.mark.parametrize("name", [None, "carotid.vtk", "cth.vtr", "disk.vtu", "ironProt.vtk"])
+def test_the_demo_draws_its_pictures(request, tmp_path, name):
+    file = [request.getfixturevalue("data") / name] if name else []
+    succeed([*PARABLOCKS, "demo", *file, "-o", tmp_path])
+    for picture in ("threshold", "streamlines", "both"):
+        assert colourful_share(tmp_path / f"{picture}.png") > 0.004  # more than the colour bars
+
+
+def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):
+    (tmp_path / "notes.xyzzy").write_text("nothing")
+    status, output = outcome([*PARABLOCKS, "demo", tmp_path / "notes.xyzzy", "-o", tmp_path])
+    assert status == 1
+    assert "ParaView cannot read" in output
+
+
+def test_the_doctor_finds_all_well():
+    report = succeed([*PARABLOCKS, "doctor"])
+    assert [line.split()[0] for line in report.splitlines()] == ["ok"] * 5

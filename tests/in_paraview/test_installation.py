@@ -1,0 +1,66 @@
+"""The wheel and a git URL, installed outside the checkout in an environment of their own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT
+from support.programs import colourful_share, succeed
+
+pytestmark = pytest.mark.paraview
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A repository of the files as they stand, committed or not."""
+    folder = tmp_path_factory.mktemp("source") / "parablocks"
+    unwanted = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=unwanted)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-C", folder]
+    for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """It does not see the system's packages, so it gets a NumPy that is not ParaView's."""
+    folder = tmp_path_factory.mktemp("with space") / "env"
+    succeed([sys.executable, "-m", "venv", folder])
+    return folder
+
+
+def files_of(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_runs_the_demo_and_is_never_written_to(
+    repository, environment, tmp_path, source
+):
+    pip = [environment / "bin/python", "-m", "pip", "--quiet"]
+    succeed([*pip, "uninstall", "--yes", "parablocks"])
+    if source == "wheel":
+        succeed([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository])
+    succeed([*pip, "install", next(tmp_path.glob("*.whl"), f"git+{repository.as_uri()}")])
+
+    [package] = environment.glob("lib/*/site-packages/parablocks")
+    assert (package / "plugin/plugin.xml").read_text() == (ROOT / "plugin.xml").read_text()
+    modules = {path.name for path in package.rglob("*.py")}
+    for folder in ("analysis", "comm", "filters", "io", "parablocks", "perf", "pvpython_scripts"):
+        assert modules >= {path.name for path in (ROOT / folder).rglob("*.py")}
+
+    before = files_of(package)
+    subprocess.run(["chmod", "-R", "a-w", package], check=True)
+    try:
+        # Root may write anywhere, so the files are compared too. No home can be made in a file.
+        homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
+        output = succeed([environment / "bin/parablocks", "demo"], tmp_path, **homeless)
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", package], check=True)
+    assert files_of(package) == before
+    assert "plain VTK" not in output
+    assert colourful_share(tmp_path / "build/demo/both.png") > 0.02

@@ -1,0 +1,86 @@
+"""pvbatch and pvserver give the bits that the Python classes give on one rank."""
+
+import pickle
+import re
+import socket
+from pathlib import Path
+
+import pytest
+from vtkmodules import vtkIOLegacy, vtkIOXML
+
+from parablocks import installation
+from parablocks.filters import BlockThreshold
+from parablocks.filters.parallel import BlockStreamlines
+from parablocks.io.vtk_files import read_dataset
+from parablocks.launch import virtual_display
+from support import datasets
+from support.cells import by_id, vtk_threshold
+from support.lines import assert_identical, lines_of, merged
+from support.programs import pvbatch, started, succeed
+from support.running import run
+
+pytestmark = pytest.mark.paraview
+SCRIPT = Path(__file__).with_name("pipelines.py")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def filled(grid):
+        for data in (datasets.filled(grid).GetPointData(), grid.GetCellData()):
+            data.RemoveArray("text")
+            data.RemoveArray('short, <"odd"> é')
+        return grid
+
+    grid = filled(datasets.image((12, 10, 9), origin=(0.1, 0.2, 0.3), spacing=(0.3, 0.7, 0.9)))
+    uneven = filled(datasets.rectilinear(*map(datasets.uneven, (12, 10, 9))))
+    parts = datasets.composite(datasets.piece(uneven, n, 2) for n in range(2))
+    for name, kind, data in (
+        ("grid.vti", vtkIOXML.vtkXMLImageDataWriter, grid),
+        ("grid.vtk", vtkIOLegacy.vtkDataSetWriter, grid),
+        ("grid.vtr", vtkIOXML.vtkXMLRectilinearGridWriter, uneven),
+        ("parts.vtm", vtkIOXML.vtkXMLMultiBlockDataWriter, parts),
+        ("seeds.vti", vtkIOXML.vtkXMLImageDataWriter, datasets.image((3, 4, 3), origin=(1, 1, 1))),
+    ):
+        writer = kind()
+        writer.SetInputData(data)
+        writer.SetFileName(str(tmp_path / name))
+        writer.Write()
+    return tmp_path
+
+
+def check(folder):
+    shares = [pickle.loads(file.read_bytes()) for file in folder.glob("*.results")]
+    for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
+        data = read_dataset(folder / name)
+        rule = {"SelectedComponent": 2, "ThresholdMethod": 1, "LowerThreshold": 0.8}
+        cells = by_id(run(BlockThreshold, data, "vector", **rule))
+        assert sorted(cell for share in shares for cell in share[name, "cells"]) == cells != []
+
+        kept = by_id(vtk_threshold(data, "value", LowerThreshold=0.2, UpperThreshold=2))
+        assert sorted(n for share in shares for n in share[name, "mask"]) == [c[0] for c in kept]
+
+        rules = {"IntegratorType": 1, "Periodic": (1, 0, 0), "MaximumSteps": 50}
+        for key, seeds in (("lines", None), ("seeded", read_dataset(folder / "seeds.vti"))):
+            lines = lines_of(run(BlockStreamlines, data, SeedSource=seeds, **rules))
+            assert len(lines) > 30
+            assert_identical(merged([share[name, key] for share in shares]), lines)
+
+
+@pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (2, True), (7, True)])
+def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
+    succeed(pvbatch(SCRIPT, folder, ranks=ranks, symmetric=symmetric))
+    check(folder)
+
+
+def test_pvserver_gives_the_serial_answer(folder):
+    server, client = map(installation.paraview_program, ("pvserver", "pvpython"))
+    with socket.socket() as probe:
+        probe.bind(("localhost", 0))
+        port = probe.getsockname()[1]
+    command = [*installation.mpiexec(server), "-n", 2, server, f"--server-port={port}"]
+    with virtual_display() as display:
+        settings = installation.plugin_settings() | installation.mpi_settings() | display
+        with started(command, **settings) as job:
+            assert any(re.match("Accepting connection", line) for line in job.stdout)
+            succeed([client, SCRIPT, folder, port], **settings)
+    check(folder)

@@ -17,7 +17,7 @@ lint: setup
 	tools/typecheck.sh
 
 bench: setup
-	.venv-vtk/bin/python benchmarks/run.py
+	.venv-vtk/bin/python benchmarks/run.py $(ONLY)
 
 generated: setup
 	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml

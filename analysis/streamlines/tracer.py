@@ -77,6 +77,7 @@ class Tracer:
         self._terrains = {g: geometry.terrain(b, vectors, blanked) for g, b in blocks.items()}
         self._row_size = sum(dtype.itemsize for dtype in columns.values())
         self._open: dict[int, Ledger] = {}
+        self._reserve = free_memory() // 4  # for the node's other ranks, whose lines grow too
 
     @perf.phase("advect")
     def advance(self, gid: int, particles: Floats) -> Floats:
@@ -93,7 +94,8 @@ class Tracer:
         ledger = self._open.get(thread)
         if ledger is None or ledger.pages_used + _PAGES_PER_CALL // 4 > len(ledger.pages):
             written = sum(PAGE * self._row_size * full.pages_used for full in self.ledgers)
-            if written and written > free_memory():  # joining the lines takes as much again
+            # Joining the lines takes as much again.
+            if written and written + self._reserve > free_memory():
                 raise TooLargeError(
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."

@@ -2,6 +2,9 @@
 
 import os
 
+import os
+from unittest import mock
+
 import numpy as np
 import pytest
 from vtkmodules import vtkCommonDataModel as model
@@ -146,6 +149,7 @@ def test_a_fault_planted_on_one_rank_is_the_error_of_all_and_the_next_run_works(
 
 
 def test_an_abort_on_one_rank_stops_endless_lines_on_all(ranks, size):
+    @mock.patch.dict(os.environ, PARABLOCKS_MEMORY="200M")  # in case it does not
     def body(comm):
         data = image()
         add(data.GetPointData(), "v", np.ones((data.GetNumberOfPoints(), 3)))

@@ -38,7 +38,8 @@ def test_the_gui_opens_the_state_file_and_escape_aborts_a_filter(tmp_path):
     (tmp_path / "steps.py").write_text(SCRIPT)
     state = ROOT / "state_files" / "jet.pvsm"
     command = [*PARABLOCKS, "gui", "--dr", f"--state={state}", "--script=steps.py"]
-    with virtual_display() as display, started(command, tmp_path, **display) as job:
+    limit = {"PARABLOCKS_MEMORY": "2G"}  # in case the key is missed
+    with virtual_display() as display, started(command, tmp_path, **display, **limit) as job:
         wait_for(tmp_path / "begun", job)
         time.sleep(1)
         subprocess.run(["xdotool", "keydown", "Escape"], env=display, check=True)

@@ -1,0 +1,56 @@
+"""The table of results, in Markdown."""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+from measure import Measurement
+
+_COLUMNS = {
+    "Workload": 36,
+    "Cores": 5,
+    "Ours (s)": 8,
+    "Peer": 17,
+    "Peer (s)": 8,
+    "Ratio": 6,
+    "Ours (MB)": 9,
+    "Peer (MB)": 9,
+}
+
+
+class Row(NamedTuple):
+    workload: str
+    cores: int
+    ours: Measurement
+    peer_name: str = ""
+    peer: Measurement | None = None
+
+
+def print_heading() -> None:
+    _print_cells(*_COLUMNS)
+    _print_cells(*("-" * width for width in _COLUMNS.values()))
+
+
+def print_row(row: Row) -> None:
+    ours, peer = row.ours, row.peer
+    _print_cells(
+        row.workload,
+        str(row.cores),
+        f"{ours.seconds:.3g}",
+        row.peer_name,
+        f"{peer.seconds:.3g}" if peer else "",
+        f"{peer.seconds / ours.seconds:.3g}" if peer else "",
+        f"{ours.megabytes:.0f}",
+        f"{peer.megabytes:.0f}" if peer else "",
+    )
+
+
+def require_agreement(agree: bool, ours: Measurement, peer: Measurement) -> None:
+    """A ratio means nothing unless both did the same work."""
+    if not agree:
+        sys.exit(f"The results differ. Ours: {ours.summary}. The peer's: {peer.summary}.")
+
+
+def _print_cells(*cells: str) -> None:
+    print("|", " | ".join(map(str.ljust, cells, _COLUMNS.values())), "|", flush=True)

@@ -1,0 +1,32 @@
+"""Runs the benchmarks that are named, or all, and prints each beside its peer."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from report import print_heading, print_row
+
+BENCHMARKS = ("threshold", "streamlines", "startup")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or BENCHMARKS
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark '{unknown.pop()}', only {', '.join(BENCHMARKS)}")
+
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    print(*processor, *(f"{name} {version(name)}" for name in ("vtk", "numba")), sep=", ")
+    print_heading()
+    for name in names:
+        for row in importlib.import_module(name).rows():
+            print_row(row)
+
+
+if __name__ == "__main__":
+    main()

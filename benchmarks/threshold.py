@@ -1,0 +1,51 @@
+"""BlockThreshold beside vtkThreshold and vtkmThreshold: 256³ float32, the all-points rule."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.numpy_support import vtk_to_numpy
+
+from measure import apart, measure
+from report import Row, require_agreement
+from workloads import image, smooth, updated
+
+SIZE = 256
+MODULES = {
+    "BlockThreshold": "parablocks.filters",
+    "vtkThreshold": "vtkmodules.vtkFiltersCore",
+    "vtkmThreshold": "vtkmodules.vtkAcceleratorsVTKmFilters",
+}
+
+
+def rows() -> Iterator[Row]:
+    lowest = smooth(SIZE)  # of each cell's corners
+    for _ in range(3):
+        lowest = np.moveaxis(np.minimum(lowest[1:], lowest[:-1]), 0, 2)
+    for share in (0.015, 0.1, 0.5, 1):
+        level = float(np.float32(np.quantile(lowest, 1 - share)))
+        for cores in (1, 2):
+            ours = apart(contender, "BlockThreshold", level, threads=cores)
+            for name in ("vtkThreshold", "vtkmThreshold"):
+                peer = apart(contender, name, level, threads=cores)
+                require_agreement(np.allclose(ours.summary, peer.summary, 1e-12), ours, peer)
+                yield Row(f"Threshold, {100 * share:g}% pass", cores, ours, name, peer)
+
+
+def contender(name: str, level: float) -> Any:
+    kind = getattr(importlib.import_module(MODULES[name]), name)
+
+    def threshold(data: Any) -> Any:
+        return updated(kind(), data, LowerThreshold=level, UpperThreshold=10).GetOutput()
+
+    threshold(image(smooth(32)))
+    data = image(smooth(SIZE))
+    return measure(lambda: threshold(data), _summary)
+
+
+def _summary(kept: Any) -> list[float]:
+    values = vtk_to_numpy(kept.GetPointData().GetArray("f"))
+    return [kept.GetNumberOfCells(), kept.GetNumberOfPoints(), float(values.sum(dtype=float))]

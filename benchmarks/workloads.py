@@ -1,0 +1,56 @@
+"""The fields that the benchmarks run on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonDataModel import vtkImageData
+
+
+def smooth(size: int) -> Any:
+    """A float32 cube of three products of waves."""
+    x = np.linspace(0, 1, size)
+    y, field = x[:, None], np.empty((size, size, size), np.float32)
+    for layer, z in zip(field, x):  # noqa: B905 (a peer's Python is too old for it)
+        layer[...] = (
+            np.sin(13.1 * x + 0.3) * np.cos(11.3 * y + 0.7)
+            + np.sin(9.7 * y + 1.1) * np.cos(12.7 * z + 0.2)
+            + np.sin(10.9 * z + 0.5) * np.cos(8.3 * x + 1.9)
+        )
+    return field
+
+
+def abc_flow(size: int) -> Any:
+    """The Arnold-Beltrami-Childress flow in float32, from 0 to 2 pi on each axis."""
+    z, y, x = np.meshgrid(*[np.linspace(0, 2 * np.pi, size)] * 3, indexing="ij", sparse=True)
+    a, b, c = 3**0.5, 2**0.5, 1
+    flow = np.empty((size, size, size, 3), np.float32)
+    flow[..., 0] = a * np.sin(z) + c * np.cos(y)
+    flow[..., 1] = b * np.sin(x) + a * np.cos(z)
+    flow[..., 2] = c * np.sin(y) + b * np.cos(x)
+    return flow
+
+
+def image(field: Any, spacing: float = 1.0, comm: Any = None) -> Any:
+    """``field`` as the active array "f". On several ranks, a slab each, as a reader gives them."""
+    rank, ranks = (comm.rank, comm.size) if comm else (0, 1)
+    first, last = ((len(field) - 1) * n // ranks for n in (rank, rank + 1))
+    grid, slab = vtkImageData(), field[first : last + 1]
+    grid.SetExtent(0, field.shape[2] - 1, 0, field.shape[1] - 1, first, last)
+    grid.SetSpacing(spacing, spacing, spacing)
+    array = numpy_to_vtk(slab.reshape(-1, *field.shape[3:]), deep=bool(comm))
+    array.SetName("f")
+    (grid.GetPointData().SetScalars if field.ndim == 3 else grid.GetPointData().SetVectors)(array)
+    return grid
+
+
+def updated(algorithm: Any, data: Any, **properties: object) -> Any:
+    """``algorithm`` after a run on the array "f" of ``data``."""
+    algorithm.SetInputDataObject(0, data)
+    algorithm.SetInputArrayToProcess(0, 0, 0, 0, "f")
+    for name, value in properties.items():
+        getattr(algorithm, f"Set{name}")(value)
+    algorithm.Update()
+    return algorithm

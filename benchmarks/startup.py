@@ -1,4 +1,4 @@
-"""From importing Parablocks to a filter's first result: with an empty cache, and with a full one."""
+"""From importing Parablocks to a filter's first result: with an empty cache, and a full one."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.vtkCommonCore import vtkIdList, vtkTypeInt32Array, vtkTypeInt64Array
+from vtkmodules.vtkCommonCore import vtkIdList, vtkTypeInt32Array, vtkTypeInt64Array, vtkVersion
 
 from parablocks.analysis.threshold import Bits, GridCells, MeshCells
 from parablocks.filters.bridge import arrays, datasets
@@ -92,10 +92,8 @@ def as_unstructured(dataset: Any) -> Any:
 
 def _unstructured_cells(dataset: Any) -> tuple[Any, NDArray[np.uint8]]:
     mesh = as_unstructured(dataset)
-    try:
-        types = mesh.GetCellTypes()
-    except TypeError:  # before VTK 9.6 that method did something else
-        types = mesh.GetCellTypesArray()
+    is_old = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
+    types = mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes()
     return mesh.GetCells(), arrays.to_numpy(types)
 
 

@@ -56,7 +56,7 @@ def test_a_wrong_command_gets_its_message(arguments, words):
 
 def test_env_quotes_what_it_prints():
     odd = "/a b/$(false)/'c'"
-    job = 'eval "$("$1" -m parablocks env)" && eval "$("$1" -m parablocks env)" && echo "$PV_PLUGIN_PATH"'
+    job = 'eval "$("$1" -m parablocks env)" && ' * 2 + 'echo "$PV_PLUGIN_PATH"'
     ours, theirs = (
         succeed(["sh", "-c", job, "sh", PARABLOCKS[0]], PV_PLUGIN_PATH=odd).strip().split(":")
     )

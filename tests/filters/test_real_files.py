@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from vtkmodules.vtkFiltersCore import vtkCellDataToPointData
 
+from parablocks.analysis.streamlines import Reason
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockStreamlines
 from parablocks.io.vtk_files import read_dataset
@@ -95,8 +96,16 @@ def test_streamlines_are_those_of_vtk(data, name):
     assert len(ours) > 10
     assert ours.keys() == theirs.keys()
     assert gaps(ours, theirs).max() < 1e-5 * dataset.GetLength()
-    for key, line in ours.items():  # VTK takes a step more than it may, or a short one to the edge
-        assert len(theirs[key]["points"]) - len(line["points"]) in (0, 1)
+    # VTK takes a step more than it may, or a short one to the edge. It also goes on through still
+    # flow, and a little way outside the grid.
+    for key, line in ours.items():
+        extra = len(theirs[key]["points"]) - len(line["points"])
+        assert extra in (0, 1) or (
+            extra > 1 and line["reason"] in (Reason.OUT_OF_DOMAIN, Reason.STAGNATION)
+        )
+    assert (
+        np.mean([len(theirs[key]["points"]) - len(ours[key]["points"]) < 2 for key in ours]) > 0.95
+    )
     assert np.mean([ours[key]["reason"] == theirs[key]["reason"] for key in ours]) > 0.95
 
 

@@ -1,8 +1,6 @@
 """Bad input, failures and aborts: one message, the same on every rank."""
 
 import os
-
-import os
 from unittest import mock
 
 import numpy as np

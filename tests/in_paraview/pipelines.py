@@ -19,11 +19,11 @@ symmetric = servermanager.vtkProcessModule.GetSymmetricMPIMode()
 
 def fetched(source):
     source.UpdatePipeline()
-    return (
-        source.GetClientSideObject().GetOutputDataObject(0)
-        if symmetric
-        else servermanager.Fetch(source)
-    )
+    if symmetric:
+        return source.GetClientSideObject().GetOutputDataObject(0)
+    if source.GetDataInformation().GetDataClassName() == "vtkUnstructuredGrid":
+        source = simple.GroupDatasets(source)  # else ParaView 5.11 fetches rank 0's share alone
+    return servermanager.Fetch(source)
 
 
 results, view = {}, simple.CreateRenderView()

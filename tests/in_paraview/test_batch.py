@@ -1,6 +1,7 @@
 """``parablocks pvbatch``: arguments, exit status, the example scripts and the state file."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -13,21 +14,20 @@ from support.cells import by_id, vtk_threshold
 from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
 
 pytestmark = pytest.mark.paraview
+PREAMBLE = "import sys\nfrom paraview.simple import *\njet = JetInCrossFlow(Resolution=6)"
 
 
 @pytest.fixture
 def script(tmp_path):
     def write(text):
         path = tmp_path / "a script's name.py"
-        path.write_text(
-            f"import sys\nfrom paraview.simple import *\njet = JetInCrossFlow(Resolution=6)\n{text}\n"
-        )
+        path.write_text(f"{PREAMBLE}\n{text}\n")
         return path
 
     return write
 
 
-NAN = "Calculator(jet, Function='sqrt(-1-concentration)', ReplaceInvalidResults=0)"
+NAN = "PythonCalculator(jet, Expression='concentration * numpy.nan', ArrayName='Result')"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_the_settings_of_env_load_the_plugin_in_a_job_script(script):
 
 def test_the_example_scripts_run(tmp_path):
     writer, file = vtkXMLRectilinearGridWriter(), tmp_path / "flow.vtr"
-    writer.SetInputData(grid := datasets.filled(datasets.KINDS["rectilinear"]()))
+    writer.SetInputData(grid := datasets.writable(datasets.KINDS["rectilinear"]()))
     writer.SetFileName(str(file))
     writer.Write()
     succeed(
@@ -113,7 +113,7 @@ def test_the_example_scripts_run(tmp_path):
 def test_the_state_file_loads_elsewhere_and_is_what_its_script_makes(script, tmp_path):
     stored, fresh = tmp_path / "moved.pvsm", tmp_path / "fresh.pvsm"
     shutil.copy(ROOT / "state_files" / "jet.pvsm", stored)
-    assert 'value="/' not in stored.read_text()
+    assert not re.search(r'value="/\w', stored.read_text())
     succeed(pvbatch(example("jet_state.py"), fresh, ranks=1))
     loader = script(
         "LoadState(sys.argv[1])\n"

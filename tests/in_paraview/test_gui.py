@@ -1,5 +1,6 @@
 """The real GUI on a virtual display."""
 
+import shutil
 import subprocess
 import time
 
@@ -15,6 +16,7 @@ SCRIPT = """
 from pathlib import Path
 from paraview.simple import *
 
+LoadState("jet.pvsm")
 SaveScreenshot("state.png", GetRenderViews()[0], ImageResolution=[600, 400])
 endless = BlockStreamlines(FindSource("Jet"), Periodic=[1, 1, 1], NumberOfSeeds=1)
 endless.MaximumSteps = 2**31 - 1
@@ -36,8 +38,8 @@ def wait_for(file, job):
 
 def test_the_gui_opens_the_state_file_and_escape_aborts_a_filter(tmp_path):
     (tmp_path / "steps.py").write_text(SCRIPT)
-    state = ROOT / "state_files" / "jet.pvsm"
-    command = [*PARABLOCKS, "gui", "--dr", f"--state={state}", "--script=steps.py"]
+    shutil.copy(ROOT / "state_files" / "jet.pvsm", tmp_path)
+    command = [*PARABLOCKS, "gui", "--dr", "--script=steps.py"]
     limit = {"PARABLOCKS_MEMORY": "2G"}  # in case the key is missed
     with virtual_display() as display, started(command, tmp_path, **display, **limit) as job:
         wait_for(tmp_path / "begun", job)

@@ -25,14 +25,10 @@ SCRIPT = Path(__file__).with_name("pipelines.py")
 
 @pytest.fixture
 def folder(tmp_path):
-    def filled(grid):
-        for data in (datasets.filled(grid).GetPointData(), grid.GetCellData()):
-            data.RemoveArray("text")
-            data.RemoveArray('short, <"odd"> é')
-        return grid
-
-    grid = filled(datasets.image((12, 10, 9), origin=(0.1, 0.2, 0.3), spacing=(0.3, 0.7, 0.9)))
-    uneven = filled(datasets.rectilinear(*map(datasets.uneven, (12, 10, 9))))
+    grid = datasets.writable(
+        datasets.image((12, 10, 9), origin=(0.1, 0.2, 0.3), spacing=(0.3, 0.7, 0.9))
+    )
+    uneven = datasets.writable(datasets.rectilinear(*map(datasets.uneven, (12, 10, 9))))
     parts = datasets.composite(datasets.piece(uneven, n, 2) for n in range(2))
     for name, kind, data in (
         ("grid.vti", vtkIOXML.vtkXMLImageDataWriter, grid),

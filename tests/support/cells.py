@@ -23,11 +23,13 @@ def described(grid):
 
 
 def by_id(data):
-    """Each cell under its array "id", as bytes."""
+    """Each cell that is no ghost under its array "id", as bytes."""
     cells = []
     for table in filter(None, map(described, leaves(data))):
         ends = np.cumsum(table["sizes"])
         for n, number in enumerate(table["cell", "id"]):
+            if ("cell", "vtkGhostType") in table and table["cell", "vtkGhostType"][n]:
+                continue
             corners = slice(ends[n] - table["sizes"][n], ends[n])
             values = [
                 table[key][corners] for key in ("places", ("point", "id"), ("point", "vector"))

@@ -167,6 +167,14 @@ def filled(dataset):
     return dataset
 
 
+def writable(dataset):
+    """``filled``, but for the arrays that VTK's own writers and readers garble."""
+    for data in (filled(dataset).GetPointData(), dataset.GetCellData()):
+        data.RemoveArray("text")
+        data.RemoveArray('short, <"odd"> é')
+    return dataset
+
+
 def piece(dataset, number, count, ghosts=0):
     """One of ``count`` pieces, as a parallel reader gives them."""
     part = dataset.NewInstance()

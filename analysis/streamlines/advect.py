@@ -14,12 +14,23 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.streamlines import particles as at
-from parablocks.analysis.streamlines.sampling import locate, sample
+from parablocks.analysis.streamlines.sampling import locate, look_ahead, sample
 from parablocks.analysis.streamlines.stepping import Reason
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import WIDTH, Mask, Pack, Table, lane_bits, table, where
+from parablocks.analysis.worklets.lanes import (
+    PACK,
+    WIDTH,
+    Mask,
+    Pack,
+    Table,
+    from_lane,
+    lane_bits,
+    multiply_add,
+    table,
+    where,
+)
 
 PAGE = 64
 PAGE_PARTICLE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's particle, first point and points
@@ -55,9 +66,10 @@ def advect(
     Outputs that are empty are not written. Returns the particles begun and the pages used.
     """
     lanes = table(room)
-    lanes[at.FATE] = at.VACANT
-    for axis in range(3):
-        lanes[at.EDGE + axis] = frame.edges[axis]
+    for lane in range(WIDTH):
+        lanes[at.FATE, lane] = at.VACANT
+        for axis in range(3):
+            lanes[at.EDGE + axis, lane] = frame.edges[axis]
     begun, used, seated = 0, 0, ZERO
 
     while True:
@@ -77,42 +89,53 @@ def advect(
         ended = seated
         if not last_round:
             for stage in range(1, rules.stages + 1):
-                _take_sample(lanes, rules, frame, ticks, values, blanked, stage)
-            arrived = lane_bits(_end_step(lanes, rules))
+                for first in range(0, WIDTH, PACK):
+                    _probe(from_lane(lanes, first), rules, frame, ticks, stage)
+                sample(lanes, frame, values, blanked)
+                for first in range(0, WIDTH, PACK):
+                    _take_slope(from_lane(lanes, first), stage)
+            arrived = ZERO
+            for first in range(0, WIDTH, PACK):
+                pack = from_lane(lanes, first)
+                arrived |= lane_bits(_end_step(pack, rules)) << np.uint64(first)
+                look_ahead(pack, frame, values)
+                ended &= ~(lane_bits(pack[at.FATE] == at.MOVING) << np.uint64(first))
             while arrived:
                 lane = lowest_one(arrived)
                 arrived &= arrived - ONE
                 row, used = _next_row(lanes, lane, raw(seats), raw(pages), used)
                 _record(lanes, lane, row, points, exact_points, velocities, times, places)
-            ended &= ~lane_bits(lanes[at.FATE] == at.MOVING)
         seated &= ~ended
         _unseat(lanes, ended, raw(seats), raw(particles), raw(pages))
 
 
 @inline
-def _take_sample(
-    lanes: Table, rules: Any, frame: Any, ticks: Any, values: Any, blanked: Any, stage: int
-) -> None:
-    """Add the slope of ``stage`` in the lanes that are waiting for it and can have it."""
-    active = (lanes[at.FATE] == at.MOVING) & (lanes[at.STAGE] == stage)
-    reach = lanes[at.STEP] * lanes[at.SIGN]
-    for axis in range(3):
-        lanes[at.PROBE + axis] = lanes[at.POSITION + axis] + reach * _weighted(
-            lanes, raw(rules.weights[stage - 1]), stage, axis
-        )
-    in_domain, in_block = locate(lanes, frame, ticks, active)
-    sample(lanes, frame, values, blanked)
+def _waiting(lanes: Table, stage: int) -> Mask:
+    return (lanes[at.FATE] == at.MOVING) & (lanes[at.STAGE] == stage)
 
+
+@inline
+def _probe(lanes: Table, rules: Any, frame: Any, ticks: Any, stage: int) -> None:
+    """Find where ``stage`` samples, and stop the lanes for which that is not in this block."""
+    waiting, reach = _waiting(lanes, stage), lanes[at.STEP] * lanes[at.SIGN]
+    for axis in range(3):
+        slope = _weighted(lanes, raw(rules.weights[stage - 1]), stage, axis)
+        lanes[at.PROBE + axis] = multiply_add(reach, slope, lanes[at.POSITION + axis])
+    in_domain, in_block = locate(lanes, frame, ticks, waiting)
+    _update(lanes, at.FATE, waiting & ~in_block, where(in_domain, at.LEAVING, _OUT_OF_DOMAIN))
+
+
+@inline
+def _take_slope(lanes: Table, stage: int) -> None:
+    """Turn the sampled velocity into the slope of ``stage``, unless it is missing."""
     speed = _norm(lanes[at.VELOCITY], lanes[at.VELOCITY + 1], lanes[at.VELOCITY + 2])
-    taken = in_block & (speed < np.inf)
+    waiting, is_finite = _waiting(lanes, stage), speed < np.inf
     scale = where(speed > 0, 1 / speed, 0)
     for axis in range(3):
-        row = at.SLOPES + 3 * stage + axis
-        lanes[row] = where(taken, lanes[at.VELOCITY + axis] * scale, lanes[row])
+        _update(lanes, at.SLOPES + 3 * stage + axis, waiting, lanes[at.VELOCITY + axis] * scale)
     lanes[at.SAMPLED_SPEED] = speed
-    lanes[at.STAGE] = where(taken, stage + 1, lanes[at.STAGE])
-    obstacle = where(in_block, _MISSING_DATA, where(in_domain, at.LEAVING, _OUT_OF_DOMAIN))
-    lanes[at.FATE] = where(active & ~taken, obstacle, lanes[at.FATE])
+    _update(lanes, at.STAGE, waiting, stage + 1)
+    _update(lanes, at.FATE, waiting & ~is_finite, _MISSING_DATA)
 
 
 @inline
@@ -180,7 +203,7 @@ def _update(lanes: Table, row: int, mask: Mask, value: Pack) -> None:
 
 @inline
 def _norm(x: Pack, y: Pack, z: Pack) -> Pack:
-    return np.sqrt(x * x + y * y + z * z)
+    return np.sqrt(multiply_add(x, x, multiply_add(y, y, z * z)))
 
 
 @inline
@@ -189,7 +212,7 @@ def _weighted(lanes: Table, weights: Any, stages: int, axis: int) -> Pack:
     total = weights[0] * lanes[at.SLOPES + axis]
     for stage in range(1, stages):
         if weights[stage]:
-            total += weights[stage] * lanes[at.SLOPES + 3 * stage + axis]
+            total = multiply_add(lanes[at.SLOPES + 3 * stage + axis], weights[stage], total)
     return total
 
 
@@ -218,6 +241,7 @@ def _record(
     places: Any,
 ) -> None:
     raw(times)[row] = lanes[at.TIME, lane] * lanes[at.SIGN, lane] + 0.0  # never -0.0
+    prefetch(raw(times), row + 8)
     _copy_triple(lanes, at.POSITION, lane, points, 3 * row)
     _copy_triple(lanes, at.POSITION, lane, exact_points, 3 * row)
     _copy_triple(lanes, at.VELOCITY, lane, velocities, 3 * row)
@@ -230,6 +254,7 @@ def _copy_triple(lanes: Table, first: int, lane: int, out: Any, start: int) -> N
     if len(out):
         x, y, z = lanes[first, lane], lanes[first + 1, lane], lanes[first + 2, lane]
         raw(out)[start], raw(out)[start + 1], raw(out)[start + 2] = x, y, z
+        prefetch(raw(out), start + 16)
 
 
 @inline

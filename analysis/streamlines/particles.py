@@ -36,7 +36,9 @@ EDGE = FRACTION + 3  # the lengths of that cell's edges
 VELOCITY = EDGE + 3
 SAMPLED_SPEED = VELOCITY + 3
 OFFSET = SAMPLED_SPEED + 1  # of the cell's first value in the block's array
-ROWS = OFFSET + 1
+OFF_DOMAIN = OFFSET + 1  # 0 if the sample is in the domain
+OFF_BLOCK = OFF_DOMAIN + 1  # 0 if its cell is the block's
+ROWS = OFF_BLOCK + 1
 
 MOVING, LEAVING, VACANT = 0, -1, -2
 

@@ -10,44 +10,65 @@ from parablocks.analysis.streamlines.particles import (
     CELL,
     EDGE,
     FRACTION,
+    OFF_BLOCK,
+    OFF_DOMAIN,
     OFFSET,
     PROBE,
+    SIGN,
+    SLOPES,
+    STEP,
     VELOCITY,
 )
 from parablocks.analysis.worklets.bits import ONE
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw, trilinear3
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw, trilinear3
 from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import WIDTH, Mask, Table, lane_bits, where
+from parablocks.analysis.worklets.lanes import (
+    PACK,
+    WIDTH,
+    Mask,
+    Pack,
+    Table,
+    lane_bits,
+    multiply_add,
+    where,
+)
 
 
 @inline
 def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Mask]:
     """Find the active probes' cells. Returns which are in the domain, and which in this block."""
-    x = lanes[PROBE] - frame.origin[0]
-    y = lanes[PROBE + 1] - frame.origin[1]
-    z = lanes[PROBE + 2] - frame.origin[2]
-    in_domain, in_block = active, active
-    lanes[OFFSET] = frame.start
+    # Distances are summed and compared once, since masks are slow to combine without AVX-512.
+    lanes[OFFSET], lanes[OFF_DOMAIN], lanes[OFF_BLOCK] = frame.start, 0, 0
     for axis in range(3):
         low, high, period = frame.low[axis], frame.high[axis], frame.period[axis]
-        place = x * frame.to_grid[axis, 0] + y * frame.to_grid[axis, 1] + z * frame.to_grid[axis, 2]
+        place = _along(lanes, frame, axis)
         if period > 0:
             place -= np.floor((place - low) / period) * period
-        in_domain &= (place >= low - frame.slack[axis]) & (place <= high + frame.slack[axis])
-        place = min(max(place, low), high)
+        inside = min(max(place, low), high)
+        lanes[OFF_DOMAIN] += max(0, np.abs(place - inside) - frame.slack[axis])
         if frame.is_uniform:
-            cell = min(np.floor(place), frame.last_cell[axis])
+            cell = min(np.floor(inside), frame.last_cell[axis])
             lanes[CELL + axis] = where(active, cell, lanes[CELL + axis])
-            lanes[FRACTION + axis] = place - cell
+            lanes[FRACTION + axis] = inside - cell
         else:
-            lanes[FRACTION + axis] = place
+            lanes[FRACTION + axis] = inside
             _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active)
-        cell = lanes[CELL + axis]
-        in_block &= (cell >= frame.first_owned[axis]) & (cell <= frame.last_owned[axis])
-        lanes[OFFSET] += (cell - frame.first_held[axis]) * frame.strides[axis]
-    in_block &= in_domain
-    lanes[OFFSET] = where(in_block, lanes[OFFSET], frame.start)
-    return in_domain, in_block
+            cell = lanes[CELL + axis]
+        owned = min(max(cell, frame.first_owned[axis]), frame.last_owned[axis])
+        lanes[OFF_BLOCK] += np.abs(cell - owned)
+        held = owned - frame.first_held[axis]
+        lanes[OFFSET] = multiply_add(held, frame.strides[axis], lanes[OFFSET])
+    return lanes[OFF_DOMAIN] == 0, lanes[OFF_DOMAIN] + lanes[OFF_BLOCK] == 0
+
+
+@inline
+def _along(lanes: Table, frame: Any, axis: int) -> Pack:
+    """The probes' places along one of the grid's axes, in the units of its ticks."""
+    place = (lanes[PROBE + axis] - frame.origin[axis]) * frame.to_grid[axis, axis]
+    if frame.is_turned:
+        for other in ((axis + 1) % 3, (axis + 2) % 3):
+            place += (lanes[PROBE + other] - frame.origin[other]) * frame.to_grid[axis, other]
+    return place
 
 
 @inline
@@ -82,6 +103,20 @@ def sample(lanes: Table, frame: Any, values: Any, blanked: Any) -> None:
         for lane in range(WIDTH):
             if raw(blanked)[as_int(lanes[OFFSET, lane])]:
                 lanes[VELOCITY, lane] = np.nan
+
+
+@inline
+def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
+    """Start loading the cells that the lanes are heading for. A wrong guess does no harm."""
+    reach, offset = 1.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
+    for axis in range(3):
+        cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
+        offset += np.floor(lanes[FRACTION + axis] + cells) * frame.strides[axis]
+    lanes[OFFSET] = min(max(offset, 0), len(values))
+    _, dy, dz = frame.corner_strides
+    for lane in range(PACK):
+        for edge in (0, dy, dz, dy + dz):
+            prefetch(raw(values), as_int(lanes[OFFSET, lane]) + edge + 3)
 
 
 @inline

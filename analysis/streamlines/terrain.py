@@ -29,6 +29,7 @@ _FRAME = np.dtype(
         ("corner_strides", np.int64, 3),  # to a cell's other corners; 0 where there is none
         ("start", np.int64),
         ("is_uniform", bool),
+        ("is_turned", bool),  # its axes are not those of space
     ],
     align=True,
 )
@@ -78,13 +79,14 @@ class Geometry:
 
         frame["is_uniform"] = grid.is_uniform
         frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
+        frame["is_turned"] = np.any(grid.basis * (1 - np.eye(3)))
         frame["edges"] = units * ~grid.flat
         frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]
         frame["slack"] = np.where(grid.flat, rounding, min(rounding, grid.finest / 100)) / units
         frame["period"] = (frame["high"] - frame["low"]) * self.wraps
         frame["last_cell"] = [len(t) - 2 for t in ticks]
         frame["first_owned"] = block.core.start[::-1]
-        frame["last_owned"] = np.subtract(block.core.stop[::-1], 1)
+        frame["last_owned"] = np.minimum(np.subtract(block.core.stop[::-1], 1), frame["last_cell"])
         frame["first_held"] = block.box.start[::-1]
 
         velocities = block.arrays[vectors]

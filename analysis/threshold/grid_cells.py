@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from parablocks.analysis.worklets.bits import (
     ALL,
     ELEMENT_GRAIN,
+    ONE,
     WORD_GRAIN,
     ZERO,
     Bits,
@@ -102,7 +103,9 @@ def _folded(bits: Bits, distances: Indices, every: bool) -> Bits:
 def _reframed(bits: Bits, shape: Shape, new_shape: Shape) -> Bits:
     """The bits of a 3D array, cut or padded with 0 at the upper ends."""
     out = Bits.unfilled(math.prod(new_shape))
-    for_each(_reframe, out.used, bits.words, shape, new_shape, out.words, grain=WORD_GRAIN)
+    bands = -(-new_shape[0] * new_shape[1] // 64)
+    arguments = bits.words, shape, new_shape, out.words
+    for_each(_reframe, bands, *arguments, grain=WORD_GRAIN // new_shape[2])
     return out
 
 
@@ -122,22 +125,24 @@ def _fold(begin: int, end: int, words: Words, distances: Indices, every: bool, o
 
 @kernel
 def _reframe(begin: int, end: int, words: Words, old: Shape, new: Shape, out: Words) -> None:
+    """A band is 64 rows, so each begins on a word of its own."""
     source, target = raw(words), raw(out)
-    row, i = 64 * begin // new[2], 64 * begin % new[2]
-    k, j = row // new[1], row % new[1]
-    for w in range(begin, end):
-        word, filled = ZERO, 0
-        while filled < 64 and k < new[0]:
-            taken = min(64 - filled, new[2] - i)
-            if k < old[0] and j < old[1] and i < old[2]:
-                part = window(source, (k * old[1] + j) * old[2] + i)
-                word |= (part & low_ones(min(taken, old[2] - i))) << np.uint64(filled)
-            filled += taken
-            i += taken
-            if i == new[2]:
-                i, j = 0, j + 1
-                if j == new[1]:
-                    j, k = 0, k + 1
+    k, j = 64 * begin // new[1], 64 * begin % new[1]
+    w, word, filled = begin * new[2], ZERO, 0
+    for _ in range(64 * begin, min(64 * end, new[0] * new[1])):
+        held = min(old[2], new[2]) if k < old[0] and j < old[1] else 0
+        for i in range(0, new[2], 64):
+            part = ZERO
+            if i < held:
+                part = window(source, (k * old[1] + j) * old[2] + i) & low_ones(held - i)
+            word |= part << np.uint64(filled)
+            taken = min(64, new[2] - i)
+            if filled + taken >= 64:
+                target[w] = word
+                w, word = w + 1, (part >> ONE) >> np.uint64(63 - filled)
+            filled = (filled + taken) & 63
+        k, j = (k, j + 1) if j + 1 < new[1] else (k + 1, 0)
+    if filled:
         target[w] = word
 
 

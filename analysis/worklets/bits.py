@@ -67,7 +67,10 @@ class Bits:
         """Where ``lower <= value <= upper``, compared in float64. NaN is never between."""
         flat = np.ascontiguousarray(values, kernel_type(values.dtype)).reshape(-1)
         bits = cls.unfilled(flat.size)
-        arguments = flat, float(lower), float(upper), bits.words
+        bounds = float(lower), float(upper)
+        if np.can_cast(flat.dtype, np.float32):  # twice as many fit in a register
+            bounds = _single_from(bounds[0]), -_single_from(-bounds[1])
+        arguments = flat, *bounds, bits.words
         for_each(_classify, bits.used, *arguments, grain=ELEMENT_GRAIN)
         return bits
 
@@ -108,6 +111,13 @@ def kernel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     if dtype.kind == "f":
         return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     return np.dtype(np.uint8) if dtype.kind == "b" else np.dtype(f"{dtype.kind}{dtype.itemsize}")
+
+
+def _single_from(bound: float) -> Any:
+    """The least float32 that is not below ``bound``."""
+    with np.errstate(over="ignore", under="ignore"):
+        nearest = np.float32(bound)
+        return np.nextafter(nearest, np.float32(np.inf)) if float(nearest) < bound else nearest
 
 
 @inline

@@ -73,6 +73,8 @@ def _compact(
     for w in range(begin, end):
         word, place = words[w], before[w]
         sparse = before[w + 1] - place < _DENSE
+        if not word:
+            continue
         # With the size spelt out, a row is one move and not a call.
         if sparse and size == 4:
             _pick(word, source, 64 * w, target, place, as_int(4))

@@ -17,6 +17,7 @@ as_int = cast(Callable[[Any], int], np.int64)
 
 INT32 = ir.IntType(32)
 INT64 = ir.IntType(64)
+_FOUR_DOUBLES = ir.VectorType(ir.DoubleType(), 4)
 
 
 @intrinsic
@@ -51,6 +52,17 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
 
 
 @intrinsic
+def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
+    """Start bringing ``pointer[index]`` into the cache. It need not exist."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, INT32(0), INT32(3), INT32(1)])
+
+    return types.void(pointer, types.int64), build
+
+
+@intrinsic
 def count_ones(typing: Any, word: Any) -> Any:
     """The number of set bits."""
     return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
@@ -78,15 +90,15 @@ def straddle(typing: Any, low: Any, high: Any, shift: Any) -> Any:
 
 @intrinsic
 def word_between(typing: Any, values: Any, start: Any, lower: Any, upper: Any) -> Any:
-    """A bit for each of the 64 values from ``start``: is it within the bounds, as a float64?"""
+    """A bit for each of the 64 values from ``start``: is it within the bounds, in their type?"""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load_doubles(builder, values.dtype, arguments[0], arguments[1], 64)
+        loaded = _load(builder, values.dtype, *arguments[:2], ir.VectorType(arguments[2].type, 64))
         above = builder.fcmp_ordered(">=", loaded, splat(builder, arguments[2], 64))
         below = builder.fcmp_ordered("<=", loaded, splat(builder, arguments[3], 64))
         return builder.bitcast(builder.and_(above, below), INT64)
 
-    return types.uint64(values, types.int64, types.float64, types.float64), build
+    return types.uint64(values, types.int64, lower, lower), build
 
 
 @intrinsic
@@ -104,11 +116,11 @@ def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: An
         fx, fy, fz = (splat(builder, f, 4) for f in cgutils.unpack_tuple(builder, arguments[3]))
 
         def blend(a: Any, b: Any, fraction: Any) -> Any:
-            return builder.fadd(a, builder.fmul(fraction, builder.fsub(b, a)))
+            return call(builder, "llvm.fma.v4f64", a.type, [fraction, builder.fsub(b, a), a])
 
         def edge(at: Any) -> Any:
             ends = at, builder.add(at, dy)
-            a, b = (_load_doubles(builder, values.dtype, pointer, end, 4) for end in ends)
+            a, b = (_load(builder, values.dtype, pointer, end, _FOUR_DOUBLES) for end in ends)
             return blend(a, b, fy)
 
         def face(at: Any) -> Any:
@@ -137,11 +149,11 @@ def call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _load_doubles(builder: Any, dtype: Any, pointer: Any, start: Any, width: int) -> Any:
+def _load(builder: Any, dtype: Any, pointer: Any, start: Any, floats: Any) -> Any:
+    """Values of ``dtype`` from ``start`` on, as a vector of the type ``floats``."""
     first = builder.gep(pointer, [start])
-    vector = ir.VectorType(pointer.type.pointee, width)
+    vector = ir.VectorType(pointer.type.pointee, floats.count)
     loaded = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
-    doubles = ir.VectorType(ir.DoubleType(), width)
     if isinstance(dtype, types.Integer):
-        return (builder.sitofp if dtype.signed else builder.uitofp)(loaded, doubles)
-    return loaded if dtype == types.float64 else builder.fpext(loaded, doubles)
+        return (builder.sitofp if dtype.signed else builder.uitofp)(loaded, floats)
+    return loaded if vector == floats else builder.fpext(loaded, floats)

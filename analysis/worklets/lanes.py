@@ -1,11 +1,11 @@
 """SIMD for kernels that advance many independent things in step, one in each lane.
 
-A *pack* holds a float64 for each of ``WIDTH`` lanes. Arithmetic on packs reads like arithmetic on
-numbers, and a comparison gives a *mask*, for ``where``, ``&``, ``|`` and ``~``. LLVM lays a pack
-over whatever registers the processor has, and every lane rounds exactly as a lone number would.
+A *table* has a column of float64 for each of ``WIDTH`` lanes, so many that their loads overlap.
+``t[row, lane]`` is one number, and ``t[row]`` is a *pack*: those of the first ``PACK`` lanes, few
+enough to stay in registers. ``from_lane(t, lane)`` is the table of the lanes further on.
 
-``table(array)`` views a float64 array of shape (rows, ``WIDTH``): ``t[row]`` is a pack, and
-``t[row, lane]`` is one number.
+Arithmetic on packs reads like arithmetic on numbers, and a comparison gives a *mask*, for
+``where``, ``&``, ``|`` and ``~``. Every lane rounds exactly as a lone number would.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from parablocks.analysis.worklets.intrinsics import INT64, call, intrinsic, splat
 
 WIDTH = 32
+PACK = 16
 
 Pack = Any
 Mask = Any
@@ -41,10 +42,10 @@ class LaneType(types.Type):  # type: ignore[misc]
 
 
 _PACK, _MASK, _TABLE = map(LaneType, ("pack", "mask", "table"))
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
 _MACHINE_TYPES = {
     _PACK: _DOUBLES,
-    _MASK: ir.VectorType(ir.IntType(1), WIDTH),
+    _MASK: ir.VectorType(ir.IntType(1), PACK),
     _TABLE: ir.DoubleType().as_pointer(),
 }
 register_model(LaneType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MACHINE_TYPES[kind]))
@@ -53,7 +54,7 @@ register_model(LaneType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MAC
 def _as_pack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, LaneType):
         return value
-    return splat(builder, context.cast(builder, value, kind, types.float64), WIDTH)
+    return splat(builder, context.cast(builder, value, kind, types.float64), PACK)
 
 
 def _define(
@@ -84,6 +85,11 @@ def where(mask: Mask, chosen: Pack, otherwise: Pack) -> Pack:
     return np.where(mask, chosen, otherwise)
 
 
+def multiply_add(a: Pack, b: Pack, c: Pack) -> Pack:
+    """``a * b + c``, rounded once on every processor."""
+    return a * b + c
+
+
 def lane_bits(mask: Mask) -> Any:
     """A word with a bit set for each lane of ``mask``."""
     return sum(np.uint64(1) << np.uint64(lane) for lane in np.flatnonzero(mask))
@@ -98,11 +104,11 @@ def _choose(symbol: str) -> Callable[..., Any]:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    return lambda builder, a: call(builder, f"llvm.{name}.v{WIDTH}f64", _DOUBLES, [a])
+    return lambda builder, *packs: call(builder, f"llvm.{name}.v{PACK}f64", _DOUBLES, list(packs))
 
 
 def _to_bits(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), INT64)
+    return builder.zext(builder.bitcast(mask, ir.IntType(PACK)), INT64)
 
 
 def _define_operations() -> None:
@@ -119,6 +125,8 @@ def _define_operations() -> None:
     _define(max, (_PACK, _PACK), _PACK, _choose(">"))
     _define(np.sqrt, (_PACK,), _PACK, _function("sqrt"))
     _define(np.floor, (_PACK,), _PACK, _function("floor"))
+    _define(np.abs, (_PACK,), _PACK, _function("fabs"))
+    _define(multiply_add, (_PACK, _PACK, _PACK), _PACK, _function("fma"))
     _define(where, (_MASK, _PACK, _PACK), _PACK, build.select)
     _define(lane_bits, (_MASK,), types.uint64, _to_bits)
 
@@ -131,6 +139,16 @@ def table(typing: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
     return _TABLE(array), build
+
+
+@intrinsic
+def from_lane(typing: Any, lanes: Any, first: Any) -> Any:
+    """The table whose lane 0 is lane ``first`` of ``lanes``."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return _TABLE(lanes, types.int64), build
 
 
 def _entry_type(index: Any) -> Any:
@@ -146,17 +164,26 @@ def _entry(builder: Any, first: Any, kind: Any, index: Any) -> Any:
     return builder.gep(first, [builder.add(builder.mul(row, INT64(WIDTH)), lane)])
 
 
+class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
+    """Keeps LLVM from making a masked store of ``where``, which is very slow on AMD's AVX2."""
+
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("store", "store volatile", 1)
+
+
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.load(_entry(builder, values[0], signature.args[1], values[1]), align=8)
 
 
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     _, index, given = signature.args
+    entry = _entry(builder, values[0], index, values[1])
     if isinstance(index, types.Integer):
         value = _as_pack(context, builder, given, values[2])
+        builder.store(value, entry, align=8).__class__ = _WholeStore
     else:
-        value = context.cast(builder, values[2], given, types.float64)
-    builder.store(value, _entry(builder, values[0], index, values[1]), align=8)
+        builder.store(context.cast(builder, values[2], given, types.float64), entry)
     return context.get_dummy_value()
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _TIMEOUT_SECONDS = 1800
-_MOST_RUNS, _ENOUGH_SECONDS = 15, 4.0
+_MOST_RUNS, _ENOUGH_SECONDS = 15, 3.0
 _MARK = "measured: "
 
 
@@ -32,11 +32,11 @@ class Measurement(NamedTuple):
 
 
 def measure(work: Callable[[], Any], summarise: Callable[[Any], Any], comm: Any = None) -> Any:
-    """Run ``work`` for a few seconds, and at least twice if it is not very slow."""
+    """Run ``work`` again and again for a few seconds."""
     first, result = once(work, comm)
     summary, times = summarise(result), [first.seconds]
     del result
-    while len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS * (5 if len(times) < 2 else 1):
+    while len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
         times.append(once(work, comm)[0].seconds)
     return Measurement(min(times), first.megabytes, summary)  # later runs reuse freed memory
 
@@ -89,6 +89,12 @@ def apart(
     if done.returncode or not found:
         sys.exit(f"{job} failed:\n{done.stdout}{done.stderr}")
     return Measurement(*json.loads(found[1]))
+
+
+def in_turns(*runs: Callable[[], Measurement], turns: int = 3) -> list[Measurement]:
+    """The best of each, taken in turns so that a slow spell of the machine hits all alike."""
+    table = [[run() for run in runs] for _ in range(turns)]
+    return [min(row[n] for row in table) for n in range(len(runs))]
 
 
 def _megabytes(entry: str) -> float:

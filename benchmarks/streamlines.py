@@ -11,7 +11,7 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
 
-from measure import apart, measure, world
+from measure import apart, in_turns, measure, world
 from parablocks.filters.parallel import BlockStreamlines
 from report import Row, require_agreement
 from workloads import abc_flow, image, updated
@@ -21,13 +21,17 @@ RULES = {"IntegrationDirection": 0, "IntegratorType": 1, "InitialIntegrationStep
 
 
 def rows() -> Iterator[Row]:
-    alone = apart(ours)
-    for cores, mine in ((1, alone), (2, apart(ours, threads=2))):
-        peer = apart(vtk, threads=cores)
+    alone, threaded, split, vtk_alone, vtk_threaded = in_turns(
+        lambda: apart(ours),
+        lambda: apart(ours, threads=2),
+        lambda: apart(ours, ranks=2),
+        lambda: apart(vtk),
+        lambda: apart(vtk, threads=2),
+    )
+    for cores, mine, peer in ((1, alone, vtk_alone), (2, threaded, vtk_threaded)):
         # VTK ends some lines with one more step, a short one to the grid's edge.
         require_agreement(np.allclose(mine.summary, peer.summary, 0.01), mine, peer)
         yield Row("Streamlines", cores, mine, "vtkStreamTracer", peer)
-    split = apart(ours, ranks=2)
     require_agreement(split.summary[0] == alone.summary[0], split, alone)
     yield Row("Streamlines, two ranks", 2, split, "ours on one rank", alone)
 

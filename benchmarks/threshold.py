@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
-from measure import apart, measure
+from measure import apart, in_turns, measure
 from report import Row, require_agreement
 from workloads import image, smooth, updated
 
@@ -28,9 +29,9 @@ def rows() -> Iterator[Row]:
     for share in (0.015, 0.1, 0.5, 1):
         level = float(np.float32(np.quantile(lowest, 1 - share)))
         for cores in (1, 2):
-            ours = apart(contender, "BlockThreshold", level, threads=cores)
-            for name in ("vtkThreshold", "vtkmThreshold"):
-                peer = apart(contender, name, level, threads=cores)
+            runs = (partial(apart, contender, name, level, threads=cores) for name in MODULES)
+            ours, *peers = in_turns(*runs, turns=2)
+            for name, peer in zip(list(MODULES)[1:], peers, strict=True):
                 require_agreement(np.allclose(ours.summary, peer.summary, 1e-12), ours, peer)
                 yield Row(f"Threshold, {100 * share:g}% pass", cores, ours, name, peer)
 

@@ -17,7 +17,7 @@ from parablocks.analysis.streamlines import particles as at
 from parablocks.analysis.streamlines.sampling import locate, look_ahead, sample
 from parablocks.analysis.streamlines.stepping import Reason
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw
+from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import (
     PACK,
@@ -61,7 +61,7 @@ def advect(
     times: Any,
     places: Any,
 ) -> tuple[int, int]:
-    """Advance ``particles`` in place until all have stopped or left, or the pages run out.
+    """Advance ``particles`` in place until most have stopped or left, or the pages run out.
 
     Outputs that are empty are not written. Returns the particles begun and the pages used.
     """
@@ -71,9 +71,12 @@ def advect(
         for axis in range(3):
             lanes[at.EDGE + axis, lane] = frame.edges[axis]
     begun, used, seated = 0, 0, ZERO
+    width = WIDTH if len(particles) > PACK else PACK
 
     while True:
-        last_round = used + WIDTH > len(pages)
+        # A few stragglers go back to the queue, to ride with the next particles that come.
+        straggling = begun == len(particles) > PACK and count_ones(seated) <= PACK
+        last_round = straggling or used + WIDTH > len(pages)
         vacant = ZERO if last_round else ~seated & low_ones(WIDTH)
         while vacant and begun < len(particles):
             lane = lowest_one(vacant)
@@ -89,13 +92,13 @@ def advect(
         ended = seated
         if not last_round:
             for stage in range(1, rules.stages + 1):
-                for first in range(0, WIDTH, PACK):
+                for first in range(0, width, PACK):
                     _probe(from_lane(lanes, first), rules, frame, ticks, stage)
-                sample(lanes, frame, values, blanked)
-                for first in range(0, WIDTH, PACK):
+                sample(lanes, width, frame, values, blanked)
+                for first in range(0, width, PACK):
                     _take_slope(from_lane(lanes, first), stage)
             arrived = ZERO
-            for first in range(0, WIDTH, PACK):
+            for first in range(0, width, PACK):
                 pack = from_lane(lanes, first)
                 arrived |= lane_bits(_end_step(pack, rules)) << np.uint64(first)
                 look_ahead(pack, frame, values)

@@ -24,7 +24,6 @@ from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import (
     PACK,
-    WIDTH,
     Mask,
     Pack,
     Table,
@@ -90,17 +89,17 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
 
 
 @inline
-def sample(lanes: Table, frame: Any, values: Any, blanked: Any) -> None:
+def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any) -> None:
     """The velocity at each located probe; NaN in a blanked cell."""
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
-    for lane in range(WIDTH):
+    for lane in range(width):
         fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
         u, v, w = trilinear3(raw(values), as_int(lanes[OFFSET, lane]), strides, fractions)
         lanes[VELOCITY, lane] = u
         lanes[VELOCITY + 1, lane] = v
         lanes[VELOCITY + 2, lane] = w
     if len(blanked):
-        for lane in range(WIDTH):
+        for lane in range(width):
             if raw(blanked)[as_int(lanes[OFFSET, lane])]:
                 lanes[VELOCITY, lane] = np.nan
 

@@ -128,6 +128,7 @@ class Tracer:
                 per_cell = self._geometry.per_cell and name == self._vectors
                 _sample(block, str(name), terrain, per_cell, places, filled, column)
 
+        perf.count("points traced", int(pages[:used, PAGE_COUNT].sum()))
         pages[:used, PAGE_PARTICLE] += ledger.visits
         ledger.pages_used += used
         ledger.visits += begun

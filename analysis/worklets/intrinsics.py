@@ -93,7 +93,8 @@ def word_between(typing: Any, values: Any, start: Any, lower: Any, upper: Any) -
     """A bit for each of the 64 values from ``start``: is it within the bounds, in their type?"""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load(builder, values.dtype, *arguments[:2], ir.VectorType(arguments[2].type, 64))
+        floats = ir.VectorType(arguments[2].type, 64)
+        loaded = _load(builder, values.dtype, arguments[0], arguments[1], floats)
         above = builder.fcmp_ordered(">=", loaded, splat(builder, arguments[2], 64))
         below = builder.fcmp_ordered("<=", loaded, splat(builder, arguments[3], 64))
         return builder.bitcast(builder.and_(above, below), INT64)

@@ -47,6 +47,19 @@ def test_grid_cells_keep_and_connect_as_slicing_does(shape, share, seed):
         assert np.array_equal(np.unique(expected)[cells.connect(kept, points)], expected)
 
 
+@pytest.mark.parametrize("kind", ["f4", "u1", "i2", "i4", "f8"])
+@pytest.mark.parametrize(
+    "bounds", [(0.1, 0.3), (1e-60, 1e60), (-np.inf, 1.9999999999), (1e60, np.inf)]
+)
+def test_values_meet_their_bounds_as_doubles(kind, bounds):
+    near = np.float32([0, 0.1, 0.3, 2, 3.4e38, np.inf, np.nan] if kind[0] == "f" else [0, 1, 2])
+    with np.errstate(over="ignore"):
+        near = np.concatenate([np.nextafter(near, np.float32(-1)), near, near * (1 + 2**-23)])
+    values = np.resize(near, 150).astype(kind)
+    expected = (values.astype(float) >= bounds[0]) & (values.astype(float) <= bounds[1])
+    assert np.array_equal(Bits.between(values, *bounds).mask(), expected)
+
+
 def test_a_grid_large_enough_for_every_thread_gives_the_same_cells():
     values = np.random.default_rng(0).random((130, 130, 130), np.float32)
     windows = np.lib.stride_tricks.sliding_window_view(values <= 0.9, (2, 2, 2))

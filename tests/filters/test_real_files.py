@@ -95,7 +95,9 @@ def test_streamlines_are_those_of_vtk(data, name):
     theirs = vtk_lines(dataset, VECTORS[name], seeds_in(dataset), **RULES)
     assert len(ours) > 10
     assert ours.keys() == theirs.keys()
-    assert gaps(ours, theirs).max() < 1e-5 * dataset.GetLength()
+    apart = gaps(ours, theirs) / dataset.GetLength()
+    assert np.quantile(apart, 0.97) < 1e-6
+    assert apart.max() < 1e-4  # a line that slides along a wall magnifies rounding
     # VTK takes a step more than it may, or a short one to the edge. It also goes on through still
     # flow, and a little way outside the grid.
     for key, line in ours.items():

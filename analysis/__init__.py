@@ -1,4 +1,4 @@
-"""The algorithms, NumPy in and NumPy out: ``analysis.threshold`` and ``analysis.streamlines``.
+"""The algorithms, NumPy in and NumPy out: threshold, streamlines, morse_smale and entropy.
 
 Arrays on a grid are indexed ``[z, y, x]``, with components last. Positions are (x, y, z).
 """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,39 @@ class Grid:
         for share, ticks, axis in zip(fractions.T, self.ticks, self.basis.T, strict=True):
             positions += np.outer(ticks[0] + share * (ticks[-1] - ticks[0]), axis)
         return positions
+
+    def points_at(self, indices: NDArray[np.integer[Any]]) -> Floats:
+        """The positions of the points whose array indices, (z, y, x), are the rows given."""
+        positions = np.tile(self.origin, (len(indices), 1))
+        for column, ticks, axis in zip(indices.T[::-1], self.ticks, self.basis.T, strict=True):
+            positions += np.outer(ticks[column], axis)
+        return positions
+
+    def nearest_in_plane(self, positions: Floats) -> Floats:
+        """``positions`` moved straight onto a flat grid's plane; unchanged for any other grid."""
+        start = self.points_at(np.zeros((1, 3), int))
+        for axis in np.flatnonzero(self.flat):
+            heights = ((positions - start) * np.linalg.inv(self.basis)[axis]).sum(axis=1)
+            positions = positions - np.outer(heights, self.basis[:, axis])
+        return positions
+
+    def centres(self) -> Grid:
+        """The grid of this one's cell centres."""
+        if self.is_uniform:
+            ticks = tuple(t[: max(len(t) - 1, 1)] for t in self.ticks)
+            return replace(
+                self, origin=self.origin + (self.basis * ~self.flat).sum(1) / 2, ticks=ticks
+            )
+        return replace(
+            self, ticks=tuple((t[:-1] + t[1:]) / 2 if len(t) > 1 else t for t in self.ticks)
+        )
+
+    def closed_ticks(self, axis: int, wraps: bool) -> Floats:
+        """The ticks of x, y or z; if it ``wraps``, with one more where the first point recurs."""
+        ticks = self.ticks[axis]
+        if not wraps or len(ticks) == 1:
+            return ticks
+        return np.append(ticks, ticks[-1] + (ticks[1] - ticks[0] + ticks[-1] - ticks[-2]) / 2)
 
     def position_type(self) -> np.dtype[Any]:
         """float32, unless the grid is so far from the origin that it would blur its cells."""

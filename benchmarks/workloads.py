@@ -22,6 +22,14 @@ def smooth(size: int) -> Any:
     return field
 
 
+def noisy(size: int) -> Any:
+    """``smooth`` with normal noise of deviation 0.05."""
+    field, random = smooth(size), np.random.default_rng(0)
+    for layer in field:
+        layer[...] = layer + 0.05 * random.standard_normal(layer.shape)
+    return field
+
+
 def abc_flow(size: int) -> Any:
     """The Arnold-Beltrami-Childress flow in float32, from 0 to 2 pi on each axis."""
     z, y, x = np.meshgrid(*[np.linspace(0, 2 * np.pi, size)] * 3, indexing="ij", sparse=True)

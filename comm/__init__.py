@@ -10,7 +10,9 @@ from parablocks.comm.errors import AbortedError, InputError, ParablocksError, To
 from parablocks.comm.field import Block, BlockField, Piece
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, Link, RegularLayout
+from parablocks.comm.merge import Merge
 from parablocks.comm.rounds import Rounds
+from parablocks.comm.schedule import Schedule
 from parablocks.comm.until_idle import Outbox, exchange_until_idle
 
 __all__ = [
@@ -25,12 +27,14 @@ __all__ = [
     "InputError",
     "Layout",
     "Link",
+    "Merge",
     "Outbox",
     "ParablocksError",
     "Piece",
     "RegularLayout",
     "RoundRobin",
     "Rounds",
+    "Schedule",
     "TooLargeError",
     "exchange_until_idle",
 ]

@@ -33,15 +33,19 @@ class AdoptedLayout(Layout):
             for rank in self._districts.touching(address.core):
                 notices[rank].append(address)
         self._residents = [a for notice in group.exchange(notices).values() for a in notice]
+        corners = np.array([(a.core.start, a.core.stop) for a in self._residents], np.int64)
+        self._starts, self._stops = corners.reshape(-1, 2, len(domain.shape)).swapaxes(0, 1)
 
         neighbours = (Address(*link[:3]) for links in self.links().values() for link in links)
-        self._known = list(dict.fromkeys([*here, *neighbours, *self._residents]))
+        known = list(dict.fromkeys([*here, *neighbours, *self._residents]))
+        self._known = np.array([(UNKNOWN, UNKNOWN), *(address[:2] for address in known)], np.int64)
+        self._map = _Map(domain.box, [address.core for address in known])
 
     def is_tiling(self) -> bool:
         """Whether every point is in exactly one core. Collective."""
         district = self._districts.core(self.group.rank)
         parts = [address.core & district for address in self._residents]
-        exact = sum(part.size for part in parts) == district.size and not district.without(parts)
+        exact = sum(part.size for part in parts) == district.size and _Map(district, parts).is_full
         return self.group.allreduce(exact, min)
 
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
@@ -50,7 +54,7 @@ class AdoptedLayout(Layout):
             for rank in self._districts.touching(box):
                 questions[rank].append((number, box))
         answers = {
-            rank: [(n, a) for n, box in asked for a in self._residents if (a.core & box).size]
+            rank: [(n, address) for n, box in asked for address in self._overlapping(box)]
             for rank, asked in self.group.exchange(questions).items()
         }
         found: list[set[Address]] = [set() for _ in boxes]
@@ -60,9 +64,30 @@ class AdoptedLayout(Layout):
         return [sorted(addresses) for addresses in found]
 
     def route(self, indices: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        gids = np.full(len(indices), UNKNOWN, np.int64)
-        ranks = self._districts.owners(indices)
-        for address in self._known:
-            inside = address.core.holds(indices)
-            gids[inside], ranks[inside] = address.gid, address.rank
-        return gids, ranks
+        gids, ranks = self._known[self._map.look_up(indices)].T
+        return gids, np.where(gids == UNKNOWN, self._districts.owners(indices), ranks)
+
+    def _overlapping(self, box: Box) -> list[Address]:
+        meets = np.maximum(self._starts, box.start) < np.minimum(self._stops, box.stop)
+        return [self._residents[n] for n in np.flatnonzero(meets.all(axis=1))]
+
+
+class _Map:
+    """Which of ``boxes`` holds each index of ``whole``: a table over the planes of their faces."""
+
+    def __init__(self, whole: Box, boxes: Sequence[Box]) -> None:
+        corners = [corner for box in (whole, *boxes) for corner in (box.start, box.stop)]
+        self._cuts = [np.unique(column) for column in zip(*corners, strict=True)]
+        self._table = np.zeros([len(cuts) - 1 for cuts in self._cuts], np.int32)
+        for number, box in enumerate(boxes, 1):
+            spans = map(np.searchsorted, self._cuts, zip(box.start, box.stop, strict=True))
+            self._table[tuple(slice(*span) for span in spans)] = number
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._table.all())
+
+    def look_up(self, indices: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The box of each row, counted from 1; 0 where there is none."""
+        columns = zip(self._cuts, indices.T, strict=True)
+        return self._table[tuple(np.searchsorted(cuts, at, "right") - 1 for cuts, at in columns)]

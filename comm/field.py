@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -174,6 +174,47 @@ class BlockField:
             blocks[gid] = _block(gid, block.core, held)
         return BlockField(self.layout, blocks)
 
+    @perf.phase("fetch")
+    def fetch(self, boxes: Sequence[Box]) -> list[Piece]:
+        """The values in each of ``boxes``, from whichever ranks own them. Collective.
+
+        A box may reach round a periodic axis. One that lies within a block here is a view.
+        """
+        group = self.layout.group
+        images = [
+            (n, *image) for n, box in enumerate(boxes) for image in self.layout.domain.images(box)
+        ]
+        requests = defaultdict(list)
+        owners = self.layout.find([part for _, part, _ in images])
+        for (number, part, shift), found in zip(images, owners, strict=True):
+            for gid, rank, core in found:
+                requests[rank].append((number, gid, part & core, shift))
+        replies = {
+            rank: [
+                (number, Piece(part.moved(shift), self.blocks[gid].cut(part).arrays))
+                for number, gid, part, shift in asked
+            ]
+            for rank, asked in group.exchange(requests).items()
+        }
+        parts = defaultdict(list)
+        for reply in group.exchange(replies).values():
+            for number, piece in reply:
+                parts[number].append(piece)
+        return [_assembled(box, parts[number]) for number, box in enumerate(boxes)]
+
+    def only(self, *names: str) -> BlockField:
+        """The field without its other arrays."""
+        blocks = {
+            gid: replace(block, arrays={name: block.arrays[name] for name in names})
+            for gid, block in self.blocks.items()
+        }
+        return BlockField(self.layout, blocks)
+
+    def holding(self, arrays: Mapping[int, Arrays]) -> BlockField:
+        """A field on the same blocks, with other ``arrays`` that cover each block's core."""
+        cores = self.layout.cores.items()
+        return BlockField(self.layout, {g: Block(core, arrays[g], g, core) for g, core in cores})
+
 
 def _block(gid: int, core: Box, piece: Piece) -> Block:
     return Block(piece.box, piece.arrays, gid, core)
@@ -232,7 +273,8 @@ def _assembled(box: Box, parts: Sequence[Piece]) -> Piece:
         return parts[0]
     if holes := box.without(part.box for part in parts):
         raise InputError(
-            f"The pieces leave a hole in the grid, from index {holes[0].start} to {holes[0].stop}."
+            f"The pieces leave a hole in the grid, from array index {holes[0].start} to "
+            f"{holes[0].stop}. They must fill a box; in ParaView, 'Resample To Image' makes one."
         )
     arrays = {
         name: np.empty(box.shape + array.shape[len(box.shape) :], array.dtype)

@@ -105,7 +105,7 @@ class _Queues:
             room -= len(batch[-1])
         if queue:
             self._waiting[gid] = queue
-        return gid, _joined(batch)
+        return gid, joined(batch)
 
 
 @perf.phase("exchange")
@@ -149,14 +149,24 @@ def exchange_until_idle(
             post.wait(has_news)
 
 
+def deliver(layout: Layout, items: Items, indices: NDArray[np.integer[Any]]) -> dict[int, Items]:
+    """For each block here, the ``items`` of all ranks whose ``indices`` it owns. Collective."""
+    arrived: dict[int, list[Items]] = {gid: [] for gid in layout.cores}
+    exchange_until_idle(layout, items, indices, lambda gid, some, _: arrived[gid].append(some))
+    return {gid: joined(batches or [items[:0]]) for gid, batches in arrived.items()}
+
+
 def rows_by_key(keys: NDArray[np.int64]) -> Iterator[NDArray[np.intp]]:
     """The row numbers of each distinct key, in their order."""
-    if len(keys):
+    if len(keys) and keys.min() == keys.max():
+        yield np.arange(len(keys))
+    elif len(keys):
         order = np.argsort(keys, kind="stable")
         yield from np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def _joined(batch: list[Items]) -> Items:
+def joined(batch: list[Items]) -> Items:
+    """The arrays end to end; the array itself if there is only one."""
     if len(batch) == 1:
         return batch[0]
     dtype = batch[0].dtype

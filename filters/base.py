@@ -20,10 +20,12 @@ D = TypeVar("D", bound=Declaration)
 
 
 class Filter(VTKPythonAlgorithmBase):
-    """A subclass declares its ports and parameters, and defines ``new_output`` and ``execute``."""
+    """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
+
+    OUTPUTS: tuple[str, ...] = ("Output",)
 
     def __init__(self) -> None:
-        super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=1)
+        super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=len(self.OUTPUTS))
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
 
@@ -33,12 +35,12 @@ class Filter(VTKPythonAlgorithmBase):
         members = (member for base in cls.__mro__ for member in vars(base).values())
         return [member for member in members if isinstance(member, kind)]
 
-    def new_output(self, data: Any) -> Any:
-        """An empty data object of the type that the input ``data`` will give."""
+    def new_outputs(self, data: Any) -> list[Any]:
+        """Empty data objects of the types that the input ``data`` will give."""
         raise NotImplementedError
 
-    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
-        """Fill ``output``, on all ranks at once. An unconnected input is ``None``."""
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        """Fill ``outputs``, on all ranks at once. An unconnected input is ``None``."""
         raise NotImplementedError
 
     def SetCommunicator(self, comm: Any) -> None:
@@ -81,24 +83,27 @@ class Filter(VTKPythonAlgorithmBase):
         return 1
 
     def RequestDataObject(self, request: Any, inputs: Any, outputs: Any) -> int:
-        wanted = self.new_output(vtkDataObject.GetData(inputs[0], 0) if inputs else None)
-        present = vtkDataObject.GetData(outputs, 0)
-        if present is None or present.GetClassName() != wanted.GetClassName():
-            outputs.GetInformationObject(0).Set(vtkDataObject.DATA_OBJECT(), wanted)
+        data = vtkDataObject.GetData(inputs[0], 0) if inputs else None
+        for port, wanted in enumerate(self.new_outputs(data)):
+            present = vtkDataObject.GetData(outputs, port)
+            if present is None or present.GetClassName() != wanted.GetClassName():
+                outputs.GetInformationObject(port).Set(vtkDataObject.DATA_OBJECT(), wanted)
         return 1
 
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         self._error = self._warning = ""
-        output, group = vtkDataObject.GetData(outputs, 0), Group()
+        results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
+        group = Group()
         try:
             group = Group(self.GetCommunicator())
             with perf.phase(type(self).__name__), watching(self), group:
                 for parameter in self.declared(Parameter):
                     getattr(self, parameter.name)
                 progress.report(0, type(self).__name__)
-                self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], output)
+                self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], results)
         except (Exception, KeyboardInterrupt) as error:
-            output.Initialize()
+            for result in results:
+                result.Initialize()
             self._fail(group, error)
         return int(not self._error)
 
@@ -134,6 +139,15 @@ class BlockFilter(Filter):
         "Which of the grid's three axes wrap round: the point after the last is the first.",
         each=Flag(""),
         advanced=True,
+    )
+
+
+def grid_port() -> Port:
+    """The input of a ``BlockFilter`` that works on one grid."""
+    return Port(
+        "An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them "
+        "that tiles one grid.",
+        types=("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid"),
     )
 
 

@@ -32,8 +32,8 @@ class JetInCrossFlow(Filter):
         "The number of cells along y and z. There are twice as many along x.", default=64, least=1
     )
 
-    def new_output(self, data: Any) -> Any:
-        return vtkImageData()
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [vtkImageData()]
 
     def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
         is_valid = vars(JetInCrossFlow)["Resolution"].allows(self.GetResolution())
@@ -44,7 +44,8 @@ class JetInCrossFlow(Filter):
         info.Set(self.CAN_PRODUCE_SUB_EXTENT(), 1)
         return 1
 
-    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        [output] = outputs
         output.SetExtent(self.GetOutputInformation(0).Get(Pipeline.UPDATE_EXTENT()))
         output.SetOrigin(_ORIGIN)
         output.SetSpacing((_HEIGHT / self.Resolution,) * 3)

@@ -221,5 +221,31 @@ class Triple(Parameter[tuple[Any, ...]]):
         return f"three values, each {self.each.allowed()}"
 
 
+@dataclass(eq=False)
+class Integers(Parameter[tuple[int, ...]]):
+    """A list of any length. ParaView sets it by ``Clear…`` and then ``Add…`` for each."""
+
+    default: Any = ()
+    least: int = 0
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        return super().methods() | {
+            f"Clear{self.name}": lambda filter_: self.__set__(filter_, ()),
+            f"Add{self.name}": lambda f, value: self.__set__(f, (*self.stored(f), value)),
+        }
+
+    def normal(self, value: Any) -> Any:
+        values = np.asarray(() if value is None else value, object).ravel().tolist()
+        return tuple(
+            Integer("").normal(v.item() if isinstance(v, np.generic) else v) for v in values
+        )
+
+    def allows(self, value: Any) -> bool:
+        return all(map(Integer("", least=self.least).allows, value))
+
+    def allowed(self) -> str:
+        return f"a list of whole numbers from {self.least}"
+
+
 def _plain(label: str) -> str:
     return "".join(filter(str.isalnum, label)).lower()

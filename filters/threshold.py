@@ -74,19 +74,26 @@ class BlockThreshold(Filter):
         advanced=True,
     )
 
-    def new_output(self, data: Any) -> Any:
+    def new_outputs(self, data: Any) -> list[Any]:
         if data is not None and self.GetOutputMode() == 1:
-            return data.NewInstance()
+            return [data.NewInstance()]
         if data is not None and datasets.is_composite(data):
-            return datasets.container_like(data)
-        return vtkUnstructuredGrid()
+            return [datasets.container_like(data)]
+        return [vtkUnstructuredGrid()]
 
-    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        [output] = outputs
         parts = datasets.populated(group, inputs[0])
         scalars = self.Scalars.resolve(self, group, parts)
         rule = self._rule(scalars)
         found = ((part, scalars.find(part)) for part in parts)
         values = {id(part): arrays.to_numpy(array) for part, array in found if array is not None}
+        if len(values) < len(parts) and not datasets.is_composite(inputs[0]):
+            raise InputError(f"The piece on rank {group.rank} has no array '{scalars.name}'.")
+        if rule.lower > rule.upper:
+            self.warn(
+                group, f"LowerThreshold, {rule.lower:g}, is above UpperThreshold, {rule.upper:g}."
+            )
         scalars.require_numbers(group, values.values())
         must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
 

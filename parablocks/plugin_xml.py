@@ -14,6 +14,7 @@ from parablocks.filters.parameters import (
     Declaration,
     Flag,
     Integer,
+    Integers,
     Parameter,
     Port,
     Real,
@@ -54,6 +55,8 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
             element = _input(proxy, cls, declaration)
         elif isinstance(declaration, ArrayChoice):
             element = _array(proxy, declaration)
+        elif isinstance(declaration, Integers):
+            element = _list(proxy, declaration)
         else:
             assert isinstance(declaration, Parameter)
             element = _value(proxy, cls, declaration)
@@ -72,6 +75,9 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
             panel_visibility="never",
         )
         _add(outcome, "SimpleStringInformationHelper")
+
+    for index, name in enumerate(cls.OUTPUTS if len(cls.OUTPUTS) > 1 else ()):
+        _add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
 
     hints = _add(proxy, "Hints")
     _add(hints, "ShowInMenu", category="Parablocks")
@@ -112,6 +118,19 @@ def _array(proxy: Element, choice: ArrayChoice) -> Element:
     domain = _add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
     _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
     return element
+
+
+def _list(proxy: Element, parameter: Integers) -> Element:
+    return _add(
+        proxy,
+        "IntVectorProperty",
+        name=parameter.name,
+        command=f"Add{parameter.name}",
+        clean_command=f"Clear{parameter.name}",
+        repeat_command=1,
+        number_of_elements_per_command=1,
+        number_of_elements=0,
+    )
 
 
 def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Element:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from parablocks import catalog
 from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.parameters import Choice, Declaration, Parameter, Port
+from parablocks.filters.parameters import Choice, Declaration, Parameter, Port, Real
 
 _INTRODUCTION = """\
 # Filter reference
@@ -26,6 +26,8 @@ def _sections() -> Iterator[str]:
     for path, cls in catalog.filter_classes().items():
         yield f"\n## {cls.__name__}\n\n`{path}`\n"
         yield from (f"{paragraph}\n" for paragraph in catalog.paragraphs(cls))
+        if len(cls.OUTPUTS) > 1:
+            yield f"Outputs: {', '.join(f'{n} {name}' for n, name in enumerate(cls.OUTPUTS))}.\n"
         yield "| Property | Values | Default | Meaning |\n|---|---|---|---|"
         for declaration in cls.declared(Declaration):
             cells = f"`{declaration.name}`", *_values(declaration), declaration.help
@@ -40,10 +42,15 @@ def _values(declaration: Declaration) -> tuple[str, str]:
         return "an array", "the active or only one that fits"
     assert isinstance(declaration, Parameter)
     default = declaration.normal(declaration.default)
+    if isinstance(declaration, Real) and declaration.from_range:
+        return (
+            declaration.allowed(),
+            f"{default:g}; in ParaView, the first array's {declaration.from_range}imum",
+        )
     if isinstance(declaration, Choice):
         return declaration.allowed(), declaration.numbered[default]
     numbers = default if isinstance(default, tuple) else (default,)
-    return declaration.allowed(), ", ".join(f"{number:g}" for number in numbers)
+    return declaration.allowed(), ", ".join(f"{number:g}" for number in numbers) or "none"
 
 
 if __name__ == "__main__":

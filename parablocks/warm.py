@@ -14,7 +14,7 @@ from parablocks.analysis.worklets.jit import cache_folder
 from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.parallel import BlockStreamlines
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 
 _NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
 
@@ -31,19 +31,24 @@ def main() -> int:
         _run(BlockThreshold(), mesh, Scalars="f4", UpperThreshold=15)
     for name in ("f4", "f8"):
         _run(BlockStreamlines(), image, Vectors=f"vectors {name}")
+        _run(BlockEntropy(), image, Field=name)
+        _run(BlockEntropy(), image, Field=f"vectors {name}")
+    _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
     return 0
 
 
 def _image() -> Any:
     image = vtkImageData()
-    image.SetDimensions(3, 3, 3)
+    image.SetDimensions(6, 6, 6)
     for name in _NUMBER_TYPES:
-        image.GetPointData().AddArray(Form.new(name, name).holding(np.arange(27)))
+        image.GetPointData().AddArray(Form.new(name, name).holding(np.arange(216) // 8))
     for name in ("f4", "f8"):
         image.GetPointData().AddArray(
-            Form.new(f"vectors {name}", name, 3).holding(np.ones((27, 3)))
+            Form.new(f"vectors {name}", name, 3).holding(np.ones((216, 3)))
         )
+    noise = np.random.default_rng(0).random(216)
+    image.GetPointData().AddArray(Form.new("noise", float).holding(noise))
     return image
 
 

@@ -9,6 +9,7 @@ Each rank gives its piece of the field and gets its share of the lines, each of 
 """
 
 from parablocks.analysis.streamlines.driver import trace
+from parablocks.analysis.streamlines.entropy_seeds import entropy_seeds
 from parablocks.analysis.streamlines.seeds import (
     Seeds,
     given_seeds,
@@ -24,6 +25,7 @@ __all__ = [
     "Reason",
     "Seeds",
     "Stepping",
+    "entropy_seeds",
     "given_seeds",
     "grid_seeds",
     "line_seeds",

@@ -15,6 +15,7 @@ from parablocks.analysis.streamlines.stepping import Stepping
 from parablocks.analysis.streamlines.stitch import Allocator, Lines, stitch
 from parablocks.analysis.streamlines.terrain import Geometry
 from parablocks.analysis.streamlines.tracer import PARTICLES_PER_CALL, POINTS, TIMES, Key, Tracer
+from parablocks.analysis.values import array_types
 from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import BlockField, InputError, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
@@ -71,19 +72,9 @@ def _columns(
     field: BlockField, grid: Grid, vectors: str, position_type: DTypeLike | None
 ) -> dict[Key, np.dtype[Any]]:
     """The types of what is recorded along a line, which ranks without blocks need too."""
-    if field.layout.domain.shape != grid.shape:
-        raise InputError(
-            f"The field has shape {field.layout.domain.shape}, but the grid has {grid.shape}."
-        )
+    types = array_types(field, grid, vectors)
     if grid.flat.all():
         raise InputError("The grid is a single point, so there is nowhere to go.")
-    arrays = next((block.arrays for block in field.blocks.values()), {})
-    here: dict[Key, np.dtype[Any]] = {
-        name: np.dtype((array.dtype, array.shape[3:])) for name, array in arrays.items()
-    }
-    types = field.layout.group.allreduce(here, lambda a, b: a or b)
-    if vectors not in types:
-        raise InputError(f"The field has no array '{vectors}', only {sorted(types)}.")
     if types[vectors].shape not in ((2,), (3,)) or types[vectors].base.kind not in "iuf":
         raise InputError(f"'{vectors}' needs 2 or 3 numbers at each point, not {types[vectors]}.")
     if objects := [name for name, dtype in types.items() if dtype.hasobject]:
@@ -93,7 +84,7 @@ def _columns(
         position_type = float if types[vectors].base == np.float64 else grid.position_type()
     if np.dtype(position_type) not in (np.float32, np.float64):
         raise InputError(f"Positions can be float32 or float64, not {np.dtype(position_type)}.")
-    return {POINTS: np.dtype((position_type, 3)), TIMES: np.dtype(float), **types}
+    return dict([(POINTS, np.dtype((position_type, 3))), (TIMES, np.dtype(float)), *types.items()])
 
 
 def _launched(

@@ -30,7 +30,7 @@ class Seeds:
 
 def random_seeds(group: Group, count: int, region: Region, random_seed: int = 0) -> Seeds:
     """``count`` seeds spread at random over a grid, or over the box between two corners."""
-    ids = _share(group, count)
+    ids = share_of(group, count)
     generator = np.random.PCG64(random_seed)
     generator.advance(3 * group.share(count).start)
     fractions = (generator.random_raw((len(ids), 3)) >> np.uint64(11)) / 2**53
@@ -42,16 +42,16 @@ def grid_seeds(group: Group, counts: tuple[int, ...], region: Region) -> Seeds:
 
     An axis on which the region is flat gets one layer.
     """
-    flat = region.flat if isinstance(region, Grid) else np.equal(*_corners(region))
+    flat = region.flat if isinstance(region, Grid) else np.equal(*corners_of(region))
     nx, ny, nz = (1 if is_flat else int(n) for n, is_flat in zip(counts, flat, strict=True))
-    ids = _share(group, nx * ny * nz if min(counts) > 0 else min(counts))
+    ids = share_of(group, nx * ny * nz if min(counts) > 0 else min(counts))
     places = np.stack([ids % nx, ids // nx % ny, ids // (nx * ny)], axis=1)
     return Seeds(_within(region, (places + 0.5) / (nx, ny, nz)), ids)
 
 
 def line_seeds(group: Group, count: int, region: Region) -> Seeds:
     """``count`` seeds evenly from one corner of ``region`` to the opposite one, both included."""
-    ids = _share(group, count)
+    ids = share_of(group, count)
     fractions = ids / (count - 1) if count > 1 else ids + 0.5
     return Seeds(_within(region, np.outer(fractions, np.ones(3))), ids)
 
@@ -61,12 +61,12 @@ def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -
 
     A seed that several ranks hold is taken once. Without ``ids`` they are numbered in rank order.
     """
-    places = np.array(points, float, order="C") + 0.0  # -0.0 is the same place as 0.0
+    places = np.array(points, float, order="C") + 0.0
     if places.size and places.shape[1:] != (3,):
         raise InputError(f"Seeds must be an array of shape (n, 3), not {places.shape}.")
     places = places.reshape(-1, 3)
     numbers = None if ids is None else np.array(ids, np.int64).reshape(len(places))
-    keys = places.view(np.int64) if numbers is None else numbers[:, None]
+    keys = _rounded(group, places) if numbers is None else numbers[:, None]
 
     digest = hashlib.sha1(keys.tobytes(), usedforsecurity=False).digest()
     if group.same(digest):
@@ -76,6 +76,12 @@ def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -
     mine = np.flatnonzero(_held_by_no_lower_rank(group, keys))
     first, _ = group.offset(len(mine))
     return Seeds(places[mine], first + np.arange(len(mine)) if numbers is None else numbers[mine])
+
+
+def _rounded(group: Group, places: Floats) -> NDArray[np.int64]:
+    """The places without the last digits, in which two ranks' copies of a seam may differ."""
+    size = group.allreduce(float(np.abs(places[np.isfinite(places)]).max(initial=1e-290)), max)
+    return np.asarray(np.rint(places / 2.0 ** (np.frexp(size)[1] - 44)) + 0.0).view(np.int64)
 
 
 def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -97,7 +103,8 @@ def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.
     return keep
 
 
-def _share(group: Group, count: int) -> NDArray[np.int64]:
+def share_of(group: Group, count: int) -> NDArray[np.int64]:
+    """This rank's ids among ``count`` seeds. Collective."""
     if count < 1:
         raise InputError(f"The number of seeds must be at least 1, not {count}.")
     share = group.share(count)
@@ -106,7 +113,7 @@ def _share(group: Group, count: int) -> NDArray[np.int64]:
     return np.arange(share.start, share.stop, dtype=np.int64)
 
 
-def _corners(region: ArrayLike) -> Floats:
+def corners_of(region: ArrayLike) -> Floats:
     corners = np.array(region, float)
     if corners.shape != (2, 3) or not np.isfinite(corners).all():
         raise InputError(f"A seed region needs two finite corners, not {corners.tolist()}.")
@@ -116,5 +123,5 @@ def _corners(region: ArrayLike) -> Floats:
 def _within(region: Region, fractions: Floats) -> Floats:
     if isinstance(region, Grid):
         return region.at(fractions)
-    first, second = _corners(region)
+    first, second = corners_of(region)
     return np.asarray(first + fractions * (second - first))

@@ -33,7 +33,7 @@ _NOBODY = -1
 _WHY_NOT = {
     (0, Reason.OUT_OF_DOMAIN): "outside the grid",
     (0, Reason.MISSING_DATA): "on missing data",
-    (1, Reason.OUT_OF_DOMAIN): "leaving the grid within one step",
+    (1, Reason.OUT_OF_DOMAIN): "leaving the grid within one step (try a shorter one)",
     (1, Reason.MISSING_DATA): "within one step of missing data",
     (1, Reason.STAGNATION): "where the flow stands still",
 }

@@ -54,13 +54,8 @@ class Geometry:
 
     def ticks(self, axis: int) -> Floats:
         """The bounds of the cells along an axis."""
-        ticks = self.grid.ticks[axis]
-        if len(ticks) == 1:
-            return np.repeat(ticks, 2)
-        if self.wraps[axis] and not self.per_cell:  # a cell joins the last point to the first
-            gap = (ticks[1] - ticks[0] + ticks[-1] - ticks[-2]) / 2
-            return np.append(ticks, ticks[-1] + gap)
-        return ticks
+        ticks = self.grid.closed_ticks(axis, self.wraps[axis] and not self.per_cell)
+        return np.repeat(ticks, 2) if len(ticks) == 1 else ticks
 
     def cells_near(self, points: Floats) -> NDArray[np.int64]:
         """The cell of each point, or one near it. The kernel has the last word."""

@@ -41,6 +41,16 @@ def scratch_like(typing: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def scratch_words(typing: Any) -> Any:
+    """A pointer to room for 32 int64 on the stack."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, INT64, size=32)
+
+    return types.CPointer(types.int64)(), build
+
+
+@intrinsic
 def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
     """``target[to:][:size] = source[start:][:size]`` in bytes; one move if the size is known."""
 
@@ -100,6 +110,23 @@ def word_between(typing: Any, values: Any, start: Any, lower: Any, upper: Any) -
         return builder.bitcast(builder.and_(above, below), INT64)
 
     return types.uint64(values, types.int64, lower, lower), build
+
+
+@intrinsic
+def slide_counts(typing: Any, counts: Any, target: Any, plus: Any, minus: Any) -> Any:
+    """``counts[target] += counts[plus] - counts[minus]``, for 32. Returns which are not 0."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(arguments[0].type.pointee, 32)
+        starts = (builder.gep(arguments[0], [index]) for index in arguments[1:])
+        pointers = [builder.bitcast(start, vector.as_pointer()) for start in starts]
+        before, more, fewer = (builder.load(pointer, align=1) for pointer in pointers)
+        after = builder.add(before, builder.sub(more, fewer))
+        builder.store(after, pointers[0], align=1)
+        filled = builder.icmp_unsigned("!=", after, vector(None))
+        return builder.zext(builder.bitcast(filled, ir.IntType(32)), INT64)
+
+    return types.int64(counts, types.int64, types.int64, types.int64), build
 
 
 @intrinsic

@@ -7,7 +7,8 @@ compiles quickly, needs no threading library beside ParaView's, and can report p
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
@@ -52,15 +53,25 @@ def for_each(kernel: Callable[..., None], count: int, *arguments: object, grain:
     """
     threads = thread_count()
     size = max(grain, -(-count // (threads * _CHUNKS_PER_THREAD)), 1)
-    starts = iter(range(0, count, size))
     kernel(0, 0, *arguments)  # compile here, where progress is watched
+    map_tasks(lambda at: kernel(at, min(at + size, count), *arguments), range(0, count, size))
+
+
+def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+    """``function`` of each task, on this rank's threads. It must not start threads itself."""
+    numbered = list(enumerate(tasks))
+    waiting, results = iter(numbered), {}
 
     def drain(_: int) -> None:
-        for begin in starts:
-            kernel(begin, min(begin + size, count), *arguments)
-            progress.report()
+        try:
+            for number, task in waiting:
+                results[number] = function(task)
+                progress.report()
+        finally:
+            deque(waiting, 0)  # after a failure, no thread begins another task
 
-    in_parallel(drain, range(min(threads, -(-count // size))))
+    in_parallel(drain, range(min(thread_count(), len(numbered))))
+    return [results[number] for number, _ in numbered]
 
 
 def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:

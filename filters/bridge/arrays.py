@@ -92,8 +92,13 @@ class Form:
         return cls(text(array.GetName()), array.GetDataType(), names, active)
 
     @classmethod
-    def new(cls, name: str, dtype: DTypeLike, components: int = 1) -> Form:
-        return cls(name, numpy_support.get_vtk_array_type(np.dtype(dtype)), (None,) * components)
+    def new(
+        cls, name: str, dtype: DTypeLike, components: int = 1, roles: tuple[int, ...] = ()
+    ) -> Form:
+        kind = numpy_support.get_vtk_array_type(np.dtype(dtype))
+        # Older VTK takes int8 for a plain char, which ParaView shows as text.
+        kind = vtkConstants.VTK_SIGNED_CHAR if kind == vtkConstants.VTK_CHAR else kind
+        return cls(name, kind, (None,) * components, roles)
 
     def empty(self, rows: int) -> Any:
         """A VTK array whose values are yet to be written."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkMultiBlockDataSet
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData, vtkMultiBlockDataSet
 
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.threshold import Bits, GridCells
@@ -42,6 +42,11 @@ def populated(group: Group, data: Any) -> list[Any]:
 
 def is_composite(data: Any) -> bool:
     return bool(data.IsA("vtkCompositeDataSet"))
+
+
+def empty_like(data: Any) -> Any:
+    """An empty data object of the type of ``data``; an image while there is no input."""
+    return vtkImageData() if data is None else data.NewInstance()
 
 
 def container_like(data: Any) -> Any:

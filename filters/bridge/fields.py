@@ -30,6 +30,7 @@ class GridInput:
     field: BlockField
     forms: dict[str, Form]
     blanked: str | None
+    parts: list[lattice.Part]
 
 
 @perf.phase("input")
@@ -39,10 +40,12 @@ def read_grids(
     chosen: Chosen,
     periodic: Sequence[bool],
     blocks_per_rank: int,
+    *,
+    alone: bool = False,
 ) -> GridInput:
-    """The array ``chosen`` and the point arrays that all of ``grids`` have. Collective."""
+    """The array ``chosen``; unless ``alone``, also the point arrays that all have. Collective."""
     grid, parts = lattice.place(group, grids)
-    contents = [_contents(part, chosen) for part in parts]
+    contents = [_contents(part, chosen, alone) for part in parts]
     chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
     here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
     [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
@@ -59,12 +62,14 @@ def read_grids(
 
     wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
     field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
-    return GridInput(grid, field, {name: form for name, (form, _) in common.items()}, blanked)
+    return GridInput(
+        grid, field, {name: form for name, (form, _) in common.items()}, blanked, parts
+    )
 
 
-def _contents(part: lattice.Part, chosen: Chosen) -> dict[str, tuple[Form, Values]]:
+def _contents(part: lattice.Part, chosen: Chosen, alone: bool) -> dict[str, tuple[Form, Values]]:
     data, contents = part.dataset.GetPointData(), {}
-    for array in arrays.each(data):
+    for array in () if alone else arrays.each(data):
         form = Form.of(array, data)
         is_whole = array.GetNumberOfTuples() == part.dataset.GetNumberOfPoints()
         if is_whole and form.name != arrays.GHOSTS and not _NAMING_ROLES & set(form.roles):

@@ -18,6 +18,7 @@ _RESAMPLE = "Apply 'Resample To Image' first."
 
 # Two places that are closer than this part of a cell are the same.
 _SAME_PLACE = 1e-3
+_GAP = 1.9  # cells: about room for a layer of points that is missing
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,22 @@ class Part:
         cells = self._turned(values, _cells_between(datasets.shape_of(self.dataset)), owned)
         missing = [(0, n - have) for n, have in zip(self.box.shape, cells.shape, strict=False)]
         return np.pad(cells, missing + [(0, 0)] * (cells.ndim - 3), "edge")
+
+    def with_ghosts(self, on_cells: bool) -> Box:
+        """Where all of the dataset's points or cells lie, which may be beyond the grid."""
+        shape = datasets.shape_of(self.dataset)
+        sizes = _cells_between(shape) if on_cells else shape
+        below = [
+            shape[axis] - self.owned.stop[axis] if n in self.flipped else self.owned.start[axis]
+            for n, axis in enumerate(self.axes)
+        ]
+        return Box.of((sizes[axis] for axis in self.axes), np.subtract(self.box.start, below))
+
+    def whole_view(self, values: Values, on_cells: bool) -> Values:
+        """A view of the dataset's values that covers ``with_ghosts``."""
+        shape = datasets.shape_of(self.dataset)
+        shape = _cells_between(shape) if on_cells else shape
+        return self._turned(values, shape, Box.of(shape))
 
     def _turned(self, values: Values, shape: tuple[int, ...], owned: Box) -> Values:
         inside = values.reshape(shape + values.shape[1:])[owned.within(Box.of(shape))]
@@ -152,7 +169,24 @@ def _place_by_coordinates(group: Group, parts: list[Part]) -> tuple[Grid, list[P
                 )
             start.append(int(indices[0]))
         placed.append(replace(part, box=Box.of(map(len, own), start)))
+    _refuse_gaps(group, ticks, placed)
     return Grid.rectilinear(*ticks[::-1]), placed
+
+
+def _refuse_gaps(group: Group, ticks: list[Floats], parts: list[Part]) -> None:
+    """Parts that share no face have one cell between them. One far wider than those beside is a gap."""
+    for axis, name in enumerate("zyx"):
+        widths = np.diff(ticks[axis])
+        spanned = np.zeros(len(widths), bool)
+        for part in parts:
+            spanned[part.box.start[axis] : part.box.stop[axis] - 1] = True
+        spanned, beside = group.allreduce(spanned, np.logical_or), np.pad(widths, 1)
+        beside = np.maximum(beside[:-2], beside[2:])
+        for gap in np.flatnonzero(~spanned & (widths > _GAP * beside) & (beside > 0)):
+            raise InputError(
+                f"The parts of the input leave a gap from {name} = {ticks[axis][gap]:g} to "
+                f"{ticks[axis][gap + 1]:g}. {_RESAMPLE}"
+            )
 
 
 def _aligned(part: Part) -> tuple[Part, list[Floats]]:

@@ -10,9 +10,8 @@ from vtkmodules.vtkCommonCore import vtkPoints
 
 from parablocks import perf
 from parablocks.analysis.streamlines import Lines
-from parablocks.analysis.worklets.compact import fill_ramp
 from parablocks.comm import Group
-from parablocks.filters.bridge import arrays, topology
+from parablocks.filters.bridge import arrays, tables
 from parablocks.filters.bridge.arrays import Form, Values
 
 
@@ -39,11 +38,7 @@ class Polylines:
         points.SetData(self._lent[id(lines.points)])
         output.SetPoints(points)
 
-        count = len(lines.points)
-        offsets, ids = topology.new_ids(len(lines.offsets), count), topology.new_ids(count, count)
-        arrays.to_numpy(offsets)[:] = lines.offsets
-        fill_ramp(arrays.to_numpy(ids))
-        output.SetLines(topology.cell_array(offsets, ids))
+        output.SetLines(tables.cells_of(lines.offsets))
 
         data = output.GetPointData()
         for name, values in lines.arrays.items():

@@ -1,5 +1,7 @@
 """The VTK filters whose blocks talk to each other."""
 
+from parablocks.filters.parallel.entropy import BlockEntropy
+from parablocks.filters.parallel.morse_smale import BlockMorseSmale
 from parablocks.filters.parallel.streamlines import BlockStreamlines
 
-__all__ = ["BlockStreamlines"]
+__all__ = ["BlockEntropy", "BlockMorseSmale", "BlockStreamlines"]

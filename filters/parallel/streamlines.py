@@ -13,9 +13,9 @@ from parablocks.analysis import Grid, streamlines
 from parablocks.analysis.streamlines import Lines, Seeds, Stepping
 from parablocks.comm import Group
 from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import BlockFilter
+from parablocks.filters.base import BlockFilter, grid_port
 from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.fields import read_grids
+from parablocks.filters.bridge.fields import GridInput, read_grids
 from parablocks.filters.bridge.polylines import Polylines
 from parablocks.filters.bridge.seeds import read_seeds
 from parablocks.filters.parameters import Choice, Integer, Port, Real, Triple
@@ -30,11 +30,7 @@ class BlockStreamlines(BlockFilter):
     of ranks. A line ends where it meets NaN or a blanked cell.
     """
 
-    Input = Port(
-        "An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them "
-        "that tiles one grid.",
-        types=("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid"),
-    )
+    Input = grid_port()
     SeedSource = Port(
         "Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.",
         optional=True,
@@ -45,13 +41,16 @@ class BlockStreamlines(BlockFilter):
         components=(2, 3),
     )
     SeedType = Choice(
-        "How seeds are placed when there is no SeedSource: at random or on a grid in the box "
-        "between Point1 and Point2, or along the line between them.",
+        "How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 "
+        "at random, on a grid or where the directions' entropy is high; or along the line between.",
         default="Random",
-        options={"Random": "random", "Grid": "grid", "Line": "line"},
+        options={"Random": "random", "Grid": "grid", "Line": "line", "Entropy": "entropy"},
     )
     NumberOfSeeds = Integer(
-        "How many seeds are placed.", default=100, least=1, shown_if=("SeedType", "Random", "Line")
+        "How many seeds are placed.",
+        default=100,
+        least=1,
+        shown_if=("SeedType", "Random", "Line", "Entropy"),
     )
     SeedCounts = Triple(
         "How many seeds are placed along each axis.",
@@ -62,7 +61,9 @@ class BlockStreamlines(BlockFilter):
     Point1 = Triple("One corner of the seeds' box. If both are 0, the box is the whole grid.")
     Point2 = Triple("The opposite corner of the seeds' box.")
     RandomSeed = Integer(
-        "Another number gives other random seeds.", shown_if=("SeedType", "Random"), advanced=True
+        "Another number gives other random seeds.",
+        shown_if=("SeedType", "Random", "Entropy"),
+        advanced=True,
     )
     IntegrationDirection: Choice[Literal["forward", "backward", "both"]] = Choice(
         "Whether lines run with the flow, against it, or one each way.",
@@ -115,8 +116,8 @@ class BlockStreamlines(BlockFilter):
         advanced=True,
     )
 
-    def new_output(self, data: Any) -> Any:
-        return vtkPolyData()
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [vtkPolyData()]
 
     def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
         for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
@@ -127,7 +128,7 @@ class BlockStreamlines(BlockFilter):
                 info.Set(Pipeline.UPDATE_EXTENT(), info.Get(Pipeline.WHOLE_EXTENT()), 6)
         return 1
 
-    def execute(self, group: Group, inputs: list[Any], output: Any) -> None:
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         stepping = self._stepping()
         grids = datasets.populated(group, inputs[0])
         vectors = self.Vectors.resolve(self, group, grids)
@@ -137,14 +138,14 @@ class BlockStreamlines(BlockFilter):
             flow.field,
             flow.grid,
             vectors.name,
-            self._seeds(group, inputs[1], flow.grid),
+            self._seeds(group, inputs[1], flow, vectors.name),
             stepping,
             per_cell=vectors.on_cells,
             blanked=flow.blanked,
             position_type=self.OutputPointsPrecision,
             allocate=polylines.allocate,
         )
-        polylines.fill(group, output, lines, vectors.name)
+        polylines.fill(group, outputs[0], lines, vectors.name)
         if not lines.total:
             self.warn(group, _why_nothing(lines, flow.grid))
 
@@ -163,14 +164,17 @@ class BlockStreamlines(BlockFilter):
             terminal_speed=self.TerminalSpeed,
         )
 
-    def _seeds(self, group: Group, source: Any, grid: Grid) -> Seeds:
+    def _seeds(self, group: Group, source: Any, flow: GridInput, vectors: str) -> Seeds:
         if group.allreduce(source is not None, max):
             if source is None:
                 return read_seeds(group, vtkPolyData(), None)
             extent = self.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
             return read_seeds(group, source, extent)
-        corners = np.array([self.Point1, self.Point2])
-        region = corners if corners.any() else grid
+        grid, corners = flow.grid, np.array([self.Point1, self.Point2])
+        region = grid.nearest_in_plane(corners) if corners.any() else grid
+        if self.SeedType == "entropy":
+            count, random_seed = self.NumberOfSeeds, self.RandomSeed
+            return streamlines.entropy_seeds(flow.field, grid, vectors, count, region, random_seed)
         if self.SeedType == "grid":
             return streamlines.grid_seeds(group, self.SeedCounts, region)
         if self.SeedType == "line":
@@ -180,7 +184,7 @@ class BlockStreamlines(BlockFilter):
 
 def _why_nothing(lines: Lines, grid: Grid) -> str:
     if not lines.untraced:
-        return "Nothing was traced, because the SeedSource has no points."
+        return "Nothing was traced, because there are no seeds. The SeedSource may have no points."
     causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
     spans = zip("xyz", *grid.bounds, strict=True)
     bounds = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)

@@ -28,7 +28,8 @@ def test_the_examples_of_a_page_run_on_two_ranks(code, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / (name or page.name)).exists(), name
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [heading.replace(" ", "-") for heading in headings], anchor

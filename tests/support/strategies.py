@@ -48,3 +48,13 @@ def uneven_boxes(shape, cuts, seed, shared_faces=False):
         stop[axis], start[axis] = at + shared_faces, at
         boxes += [Box(box.start, tuple(stop)), Box(tuple(start), box.stop)]
     return boxes
+
+
+@st.composite
+def radices(draw, blocks):
+    """Any list whose product is ``blocks``."""
+    chosen = []
+    while blocks > 1:
+        chosen.append(draw(st.sampled_from([k for k in range(2, blocks + 1) if blocks % k == 0])))
+        blocks //= chosen[-1]
+    return chosen

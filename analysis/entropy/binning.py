@@ -1,0 +1,121 @@
+"""Which bin each value falls in. A missing value gets the number after the last bin.
+
+Directions are binned as by Xu, Lee and Shen, "An Information-Theoretic Framework for Flow
+Visualization": in equal sectors of the circle, or in Leopardi's patches of equal area on the sphere.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats, Grid
+from parablocks.analysis.values import array_types, finite_range
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import as_int, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.threads import for_each
+from parablocks.comm import BlockField, InputError
+
+Bins = NDArray[np.uint16]
+
+MOST_BINS = 2**16 - 1
+_LEVELS, _SECTORS, _PATCHES = 64, 60, 360
+
+
+def binning(
+    field: BlockField, grid: Grid, name: str, bins: int | None
+) -> tuple[Callable[[NDArray[Any]], Bins], int]:
+    """The function that bins a block's values, and the number of bins. Collective."""
+    kind = array_types(field, grid, name)[name]
+    if kind.base.kind not in "biuf" or kind.shape not in ((), (1,), (2,), (3,)):
+        raise InputError(f"'{name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
+    if bins is not None and not 1 <= bins <= MOST_BINS:
+        raise InputError(f"The number of bins is {bins} and must be from 1 to {MOST_BINS:,}.")
+    components = math.prod(kind.shape)
+
+    if components == 1:
+        count, (low, high) = bins or _LEVELS, finite_range(field, name) or (0.0, 0.0)
+        shrink = 1.0 if math.isfinite((high - low) * count) else 2.0**-18
+        rule: tuple[Any, ...] = (
+            _by_level,
+            shrink,
+            low * shrink,
+            (high * shrink - low * shrink) or 1.0,
+        )
+    elif components == 2 or grid.flat.sum() == 1:
+        count = bins or _SECTORS
+        rule = _by_sector, np.eye(2) if components == 2 else _plane(grid)
+    else:
+        count = bins or _PATCHES
+        rule = _by_patch, zones(count)
+
+    def binned(values: NDArray[Any]) -> Bins:
+        dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+        rows = np.ascontiguousarray(values, dtype).reshape(-1, components)
+        out = np.empty(values.shape[:3], np.uint16)
+        for_each(rule[0], len(rows), rows, count, *rule[1:], out.reshape(-1), grain=2**16)
+        return out
+
+    return binned, count
+
+
+def zones(patches: int) -> Indices:
+    """How many patches lie north of each circle of latitude: two caps, and collars between."""
+    if patches < 3:
+        return np.arange(patches + 1)
+    cap = math.acos(1 - 2 / patches)
+    collars = max(1, round((math.pi - 2 * cap) / math.sqrt(4 * math.pi / patches)))
+    ideal = patches * (1 - np.cos(np.linspace(cap, math.pi - cap, collars + 1))) / 2
+    return np.unique([0, *np.floor(ideal + 0.5 + 1e-9).astype(np.int64), patches])
+
+
+def _plane(grid: Grid) -> Floats:
+    """Two unit vectors at right angles in a flat grid, the first along its first axis."""
+    first, second = grid.basis[:, ~grid.flat].T
+    first = first / math.hypot(*first)
+    second = second - first * sum(first * second)
+    return np.array([first, second / math.hypot(*second)])
+
+
+@kernel
+def _by_level(
+    begin: int, end: int, rows: Any, bins: int, shrink: float, low: float, span: float, out: Bins
+) -> None:
+    values, target = raw(rows), raw(out)
+    for n in range(begin, end):
+        # Dividing last keeps a whole number on a bin's edge from rounding into the bin below.
+        level = min((np.float64(values[n]) * shrink - low) * bins / span, bins - 1.0)
+        target[n] = np.int32(level if abs(values[n]) < np.inf else bins)
+
+
+@inline
+def _sector(x: float, y: float, sectors: int) -> int:
+    turns = math.atan2(y + 0.0, x + 0.0) / (2 * math.pi)
+    return min(as_int((turns + (turns < 0)) * sectors), sectors - 1)
+
+
+@kernel
+def _by_sector(begin: int, end: int, rows: Any, bins: int, plane: Floats, out: Bins) -> None:
+    for n in range(begin, end):
+        x = y = 0.0
+        for axis in range(rows.shape[1]):
+            x, y = x + plane[0, axis] * rows[n, axis], y + plane[1, axis] * rows[n, axis]
+        out[n] = _sector(x, y, bins) if 0 < abs(x) + abs(y) < np.inf else bins
+
+
+@kernel
+def _by_patch(begin: int, end: int, rows: Any, bins: int, north: Indices, out: Bins) -> None:
+    for n in range(begin, end):
+        x, y, z = np.float64(rows[n, 0]), np.float64(rows[n, 1]), np.float64(rows[n, 2])
+        size, out[n] = abs(x) + abs(y) + abs(z), bins
+        if 0 < size < np.inf:
+            x, y, z = x / size, y / size, z / size
+            above, zone = bins * (1 - z / math.sqrt(x * x + y * y + z * z)) / 2, 0
+            for circle in range(1, len(north) - 1):
+                zone += above >= north[circle]
+            out[n] = north[zone] + _sector(x, y, north[zone + 1] - north[zone])

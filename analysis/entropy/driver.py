@@ -1,0 +1,107 @@
+"""The block-parallel driver: bin, exchange halos of bins, slide windows, and merge histograms."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis.entropy.binning import Bins, binning
+from parablocks.analysis.entropy.window import Windows
+from parablocks.analysis.grid import Grid
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import raw
+from parablocks.analysis.worklets.jit import kernel
+from parablocks.comm import BlockField, Box, InputError, Merge
+from parablocks.comm.memory import require_memory
+from parablocks.perf import progress
+
+
+class BlockRow(NamedTuple):
+    """The entropy of the ``samples`` values that a block owns and that are not missing."""
+
+    gid: int
+    rank: int
+    core: Box
+    samples: int
+    entropy: float
+
+
+@dataclass(frozen=True)
+class Entropy:
+    """``local`` has the array "entropy". ``blocks`` has all rows on rank 0, and none elsewhere.
+
+    An entropy is NaN where no value is counted.
+    """
+
+    local: BlockField
+    blocks: list[BlockRow]
+    overall: float
+
+
+@perf.phase("entropy")
+def entropy(
+    field: BlockField, grid: Grid, name: str, bins: int | None = None, radius: int = 3
+) -> Entropy:
+    """The entropy of the array ``name``, in windows ``radius`` points each way. Collective.
+
+    Scalars fall in equal bins over their finite range, 64 by default. Vectors are binned by their
+    direction: by default in 60 sectors on a flat grid or if they have two components, and else in
+    360 patches. NaN, infinities and zero vectors are not counted.
+    """
+    layout = field.layout
+    if radius < 0:
+        raise InputError(f"The radius is {radius} and must be 0 or more.")
+    binned, bins = binning(field, grid, name, bins)
+    axes = zip(layout.domain.shape, layout.domain.periodic, strict=True)
+    radii = [radius if wraps and points > 1 else min(radius, points - 1) for points, wraps in axes]
+    widths = tuple(2 * reach + 1 for reach in radii)
+    size = sum(18 * core.size + 4 * core.grown(radii, radii).size for core in layout.cores.values())
+    size += 8 * math.prod(widths) + 12 * bins * widths[2]
+    require_memory(layout.group, size, "The entropy", "Lower the radius, or run on more nodes.")
+
+    progress.report(0.05, "Binning")
+    cores = {gid: binned(block.cut(block.core).arrays[name]) for gid, block in field.blocks.items()}
+    rows, overall = _by_block(field, cores, bins)
+
+    progress.report(0.2, "Sliding windows")
+    windows, local = Windows(widths, bins), {}
+    with_halos = field.holding({gid: {"bins": own} for gid, own in cores.items()}).with_halo(radii)
+    for gid, block in with_halos.blocks.items():
+        box = block.core.grown(radii, radii)
+        padded = np.full(box.shape, bins, np.uint16)
+        padded[block.box.within(box)] = block.arrays["bins"]
+        with perf.phase("windows"):
+            local[gid] = {"entropy": windows.entropies(padded)}
+    return Entropy(field.holding(local), rows, overall)
+
+
+def _by_block(field: BlockField, cores: dict[int, Bins], bins: int) -> tuple[list[BlockRow], float]:
+    group, tallies = field.layout.group, {}
+    for gid, own in cores.items():
+        counts = np.zeros((4, bins + 1), np.int64)
+        _count(own.reshape(-1), counts)
+        histogram = counts.sum(axis=0)[:bins]
+        row = BlockRow(
+            gid, group.rank, field.layout.cores[gid], int(histogram.sum()), _bits(histogram)
+        )
+        tallies[gid] = histogram, [row]
+    roots = Merge(field.layout).reduce(tallies, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    [overall] = group.allreduce([_bits(histogram) for histogram, _ in roots.values()])
+    return sorted(row for _, rows in roots.values() for row in rows), overall
+
+
+def _bits(histogram: Indices) -> float:
+    total = int(histogram.sum())
+    terms = (count / total * math.log2(total / count) for count in histogram.tolist() if count)
+    return math.fsum(terms) if total else math.nan
+
+
+@kernel
+def _count(bins: Bins, counts: Indices) -> None:
+    """Into four histograms by turns, since neighbours often share a bin and would wait for it."""
+    for n in range(len(bins)):
+        raw(counts)[(n & 3) * counts.shape[1] + raw(bins)[n]] += 1

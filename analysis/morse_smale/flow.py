@@ -1,0 +1,70 @@
+"""Following columns from block to block, and bringing back what they reach.
+
+A *ticket* says whose something is: a rank, and the number of the column or arc on that rank.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis.morse_smale import names
+from parablocks.analysis.morse_smale.cells import HEADING
+from parablocks.analysis.morse_smale.names import NAMED, Records, records
+from parablocks.analysis.morse_smale.sweep import Sweep
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
+from parablocks.comm.until_idle import joined, rows_by_key
+
+_RANK_SHIFT = 40
+NUMBER = 2**_RANK_SHIFT - 1
+
+_WALKER = np.dtype([("ticket", np.int64), ("name", np.int64)])
+FOUND = np.dtype([("ticket", np.int64), *NAMED.descr, ("heading", np.uint8), ("rides", bool)])
+
+
+def tickets(group: Group, count: int) -> Indices:
+    return (group.rank << _RANK_SHIFT) + np.arange(count)
+
+
+def by_holder(held: Indices) -> dict[int, Indices]:
+    """For each rank, which of the tickets are its own."""
+    ranks = held >> _RANK_SHIFT
+    return {int(ranks[rows[0]]): rows for rows in rows_by_key(ranks)}
+
+
+def homeward(group: Group, items: Records) -> Records:
+    """The items of all ranks whose tickets are this rank's. Collective."""
+    outgoing = {rank: items.take(rows) for rank, rows in by_holder(items["ticket"]).items()}
+    return joined([*group.exchange(outgoing).values()] or [items[:0]])
+
+
+@perf.phase("follow")
+def follow(
+    layout: Layout, sweeps: Mapping[int, Sweep], held: Indices, starts: Indices
+) -> dict[int, Records]:
+    """What the cells named ``starts`` reach in each block here, under their tickets. Collective.
+
+    Flow can come back to a block, so one ticket may find a cell several times.
+    """
+    found = {gid: [np.zeros(0, FOUND)] for gid in sweeps}
+
+    def advance(gid: int, walkers: Records, outbox: Outbox) -> None:
+        patch, walkers = sweeps[gid].patch, walkers.take(np.argsort(walkers["ticket"]))
+        here, firsts = np.unique(walkers["ticket"], return_index=True)
+        offsets = np.append(firsts, len(walkers))
+        sums, keys = sweeps[gid].follow(offsets, patch.cells_named(walkers["name"]))
+        codes, reached = patch.codes_of(keys), patch.names_of(keys)
+
+        own = codes != 0
+        cells = {"name": reached[own], "value": patch.values_of(keys[own])}
+        cells |= {"heading": codes[own] & HEADING, "rides": keys[own] < 0}
+        found[gid].append(records(FOUND, own.sum(), ticket=here[sums[own]], **cells))
+        leavers = records(_WALKER, (~own).sum(), ticket=here[sums[~own]], name=reached[~own])
+        outbox.send_to_owners(leavers, names.points_of(leavers["name"]))
+
+    walkers = records(_WALKER, len(starts), ticket=held, name=starts)
+    exchange_until_idle(layout, walkers, names.points_of(starts), advance)
+    return {gid: joined(parts) for gid, parts in found.items()}

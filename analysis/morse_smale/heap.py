@@ -1,0 +1,119 @@
+"""Sums modulo 2 of int64 entries: a heap for the one being formed, and a pool for finished ones.
+
+Element 0 of each holds how much of it is in use. A sum in the pool is its length, then its entries.
+Kernels cannot allocate, so one that runs out of room drops its present column and returns, and
+``Room.run`` calls it again with more.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from parablocks.analysis.morse_smale.cells import NOTHING
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import as_int, raw
+from parablocks.analysis.worklets.jit import inline
+from parablocks.comm import TooLargeError
+from parablocks.comm.memory import format_size, free_memory
+from parablocks.perf import progress
+
+_COLUMNS_PER_CALL = 2**15
+_LARGEST_POOL = 2**31  # places in it are int32
+
+
+class Room:
+    """A ``heap`` and a ``pool`` that grow."""
+
+    def __init__(self, entries: int = 0) -> None:
+        self.heap, self.pool = np.zeros(2**10, np.int64), np.zeros(2**10 + entries, np.int64)
+
+    def run(self, kernel: Callable[..., int], count: int, *arguments: object) -> None:
+        """Call ``kernel(begin, end, heap, pool, *arguments)``, which returns how far it came."""
+        done = 0
+        while done < count:
+            end = min(done + _COLUMNS_PER_CALL, count)
+            done = kernel(done, end, self.heap, self.pool, *arguments)
+            if done < end and self.heap[0] == len(self.heap):
+                self.heap = _larger(self.heap, 4 * len(self.heap))
+            elif done < end:
+                self.pool = _larger(self.pool, 3 * len(self.pool) // 2)
+            progress.report()
+
+    def sums(self, places: Indices) -> tuple[Indices, Indices]:
+        """The entries of the sums at ``places``, each with the number of its sum."""
+        lengths = self.pool[places]
+        owners = np.repeat(np.arange(len(places)), lengths)
+        skips = places + 1 - (np.cumsum(lengths) - lengths)
+        return owners, self.pool[skips[owners] + np.arange(len(owners))]
+
+
+def _larger(array: Indices, size: int) -> Indices:
+    if size > _LARGEST_POOL or 8 * size > free_memory():
+        raise TooLargeError(
+            f"Pairing the saddles of one block needs more than {format_size(8 * size)} of memory. "
+            "Use more blocks, or more nodes."
+        )
+    larger = np.empty(size, np.int64)
+    larger[: array[0] + 1][: len(array)] = array[: array[0] + 1]
+    return larger
+
+
+@inline
+def is_full(heap: Indices) -> bool:
+    """Whether an entry was lost. The heap then stays full, and seems empty."""
+    return bool(raw(heap)[0] == len(heap))
+
+
+@inline
+def toggle(heap: Indices, entry: int) -> None:
+    slots = raw(heap)
+    at = slots[0] = min(slots[0] + 1, len(heap))
+    if at < len(heap):
+        while at > 1 and slots[at >> 1] < entry:
+            slots[at] = slots[at >> 1]
+            at >>= 1
+        slots[at] = entry
+
+
+@inline
+def add(heap: Indices, pool: Indices, place: int) -> None:
+    for at in range(place + 1, place + 1 + raw(pool)[place]):
+        toggle(heap, raw(pool)[at])
+
+
+@inline
+def take_highest(heap: Indices) -> int:
+    """Remove and return the highest entry that is there an odd number of times, or NOTHING."""
+    slots = raw(heap)
+    highest, is_odd = NOTHING, False
+    while 0 < slots[0] < len(heap) and (not is_odd or slots[1] == highest):
+        highest, is_odd = slots[1], not is_odd
+        last, size = slots[slots[0]], slots[0] - 1
+        slots[0], at = size, 1
+        while 2 * at <= size:
+            child = 2 * at + as_int(slots[2 * at + 1] > slots[2 * at])  # at worst that is `last`
+            if slots[child] <= last:
+                break
+            slots[at], at = slots[child], child
+        slots[at] = last
+    return as_int(highest) if is_odd else NOTHING
+
+
+@inline
+def write(pool: Indices, length: int, entry: int) -> int:
+    """Add ``entry`` to the unfinished sum that has ``length`` entries. Returns its new length."""
+    if pool[0] + 2 + length < len(pool):
+        raw(pool)[pool[0] + 2 + length] = entry
+    return length + 1
+
+
+@inline
+def finish(heap: Indices, pool: Indices, length: int) -> int:
+    """Close the unfinished sum and return its place; 0 if the heap or the pool was too small."""
+    place = as_int(pool[0] + 1)
+    if is_full(heap) or place + length >= len(pool):
+        return 0
+    pool[place], pool[0] = length, place + length
+    return place

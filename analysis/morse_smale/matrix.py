@@ -1,0 +1,143 @@
+"""The columns that a block could not settle, as a sparse matrix that groups of blocks merge."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from parablocks.analysis.morse_smale.cells import NOTHING
+from parablocks.analysis.morse_smale.heap import Room, add, finish, take_highest, toggle, write
+from parablocks.analysis.morse_smale.names import NAMED, Records, records
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import as_int
+from parablocks.analysis.worklets.jit import kernel
+from parablocks.comm.until_idle import joined
+
+# A row's owner credits it with 1 for each entry that it hands out, and each entry owes 1. So the
+# balance is 0 once a group has the owner and all columns that the row is in. Until then it is open.
+ROW = np.dtype([*NAMED.descr, ("balance", np.int64)])
+ENTRY = np.dtype([("column", np.int64), ("row", np.int64)])
+PAIR = np.dtype([("row", NAMED), ("column", NAMED)])
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """``entries`` go by name, and count modulo 2. ``rows`` may repeat. ``pairs`` are settled."""
+
+    dual: bool
+    rows: Records
+    columns: Records
+    entries: Records
+    pairs: Records = field(default_factory=lambda: np.zeros(0, PAIR))
+
+    def __add__(self, other: Matrix) -> Matrix:
+        parts = ("rows", "columns", "entries", "pairs")
+        return Matrix(self.dual, *(joined([getattr(self, p), getattr(other, p)]) for p in parts))
+
+    def reduced(self) -> Matrix:
+        """The matrix with every pair that is certain taken out."""
+        rows, columns, in_row, in_column = self._indexed()
+        is_open = rows["balance"] != 0
+        pivots, settled, left = _eliminate(in_row, in_column, len(columns), is_open.copy())
+        in_column, in_row = left
+
+        pairs = np.empty(settled.sum(), PAIR)
+        pairs["row"], pairs["column"] = rows[["name", "value"]][pivots[settled]], columns[settled]
+        is_open[in_row] = True
+        names = {"column": columns["name"][in_column], "row": rows["name"][in_row]}
+        entries = records(ENTRY, len(in_row), **names)
+        columns = columns[np.unique(in_column)]
+        return Matrix(self.dual, rows[is_open], columns, entries, joined([self.pairs, pairs]))
+
+    def solve(self, sums: Indices, names: Indices) -> tuple[Indices, Indices]:
+        """For sums of rows, the columns that add up to each. The matrix must have an inverse.
+
+        Both are given as the number of the sum beside each name.
+        """
+        rows, columns, in_row, in_column = self._indexed()
+        labels, targets = np.unique(sums, return_inverse=True)
+        # Each column gets a row of its own, below the others, which tells where it has been added.
+        own = np.arange(count := len(columns) + len(labels))
+        in_row = np.concatenate([own, count + in_row, count + _places(rows["name"], names)])
+        in_column = np.concatenate([own, in_column, len(columns) + targets])
+        *_, (target, used) = _eliminate(
+            in_row, in_column, count, np.arange(count + len(rows)) < count
+        )
+        chosen = used < len(columns)
+        return labels[target[chosen] - len(columns)], columns["name"][used[chosen]]
+
+    def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
+        """The distinct rows and the columns in the sweep's order, and each entry's place in them."""
+        _, first, same = np.unique(self.rows["name"], return_index=True, return_inverse=True)
+        rows = self.rows[first]
+        rows["balance"] = np.bincount(same, self.rows["balance"], len(first))
+        rows, columns = (
+            cells[np.lexsort((cells["name"], cells["value"]))[:: -1 if self.dual else 1]]
+            for cells in (rows, self.columns)
+        )
+        in_row = _places(rows["name"], self.entries["row"])
+        return rows, columns, in_row, _places(columns["name"], self.entries["column"])
+
+
+def _places(names: Indices, wanted: Indices) -> Indices:
+    order = np.argsort(names)
+    return order[np.searchsorted(names[order], wanted)]
+
+
+def _eliminate(
+    in_row: Indices, in_column: Indices, count: int, is_open: Any
+) -> tuple[Indices, Any, tuple[Indices, Indices]]:
+    """Each column's pivot, whether it is settled, and the (column, row) entries of the others."""
+    order = np.argsort(in_column, kind="stable")
+    offsets = np.searchsorted(in_column[order], np.arange(count + 1))
+    holders, pivots = np.zeros(len(is_open), np.int64), np.empty(count, np.int64)
+    room = Room(2 * len(order))
+    room.run(_reduce, count, offsets, in_row[order], is_open, holders, pivots)
+
+    filled = np.flatnonzero(pivots != NOTHING)
+    settled, left = np.zeros(count, bool), filled[is_open[pivots[filled]]]
+    settled[filled] = ~is_open[pivots[filled]]
+    owners, rest = room.sums(holders[pivots[left]])
+    return pivots, settled, (np.append(left, left[owners]), np.append(pivots[left], rest))
+
+
+@kernel
+def _reduce(
+    begin: int,
+    end: int,
+    heap: Indices,
+    pool: Indices,
+    offsets: Indices,
+    entries: Indices,
+    is_open: Any,
+    holders: Indices,
+    pivots: Indices,
+) -> int:
+    """``holders`` has the place in the pool of the rest of the column whose pivot a row is."""
+    for n in range(begin, end):
+        heap[0] = 0
+        for at in range(offsets[n], offsets[n + 1]):
+            toggle(heap, entries[at])
+        pivot, length = NOTHING, as_int(0)
+        while True:
+            row = take_highest(heap)
+            if row == NOTHING:
+                break
+            # A column that goes on to the next round must be rid of the rows that do not.
+            if holders[row] and (pivot == NOTHING or (is_open[pivot] and not is_open[row])):
+                add(heap, pool, holders[row])
+            elif pivot == NOTHING:
+                pivot = row
+            else:
+                length = write(pool, length, row)
+        place = finish(heap, pool, length)
+        if not place:
+            return n
+        pivots[n] = pivot
+        if pivot != NOTHING:
+            holders[pivot] = place
+            for at in range(place + 1, place + 1 + (length if is_open[pivot] else 0)):
+                is_open[pool[at]] = True
+    return end

@@ -1,0 +1,182 @@
+"""A label for each point: its minimum's, its maximum's, and one for the two together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis.morse_smale import flow, names
+from parablocks.analysis.morse_smale.cells import NOTHING, Cells, code_of, key_of
+from parablocks.analysis.morse_smale.census import Census
+from parablocks.analysis.morse_smale.forest import Labels
+from parablocks.analysis.morse_smale.names import records
+from parablocks.analysis.morse_smale.patch import Patch
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import as_int, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.threads import for_each, map_tasks
+from parablocks.comm import Group, Layout
+from parablocks.comm.until_idle import joined, rows_by_key
+
+_QUESTION = np.dtype([("ticket", np.int64), ("name", np.int64), ("label", np.int32)])
+_FOREIGN = -2
+_SLAB = 2**19  # points whose labels are joined at once
+
+
+@perf.phase("segment")
+def segment(
+    layout: Layout,
+    patches: Mapping[int, Patch],
+    labels: dict[bool, dict[int, Labels]],
+    census: Census,
+    dimension: int,
+) -> dict[int, dict[str, Labels]]:
+    """For each block, the labels of its core. It uses ``labels`` up. Collective."""
+    ascending = _at_points(layout, patches, labels.pop(True))
+    descending = {
+        g: np.ascontiguousarray(patches[g].in_core(labels[False].pop(g))) for g in patches
+    }
+    joint = {gid: np.empty_like(own) for gid, own in descending.items()}
+    slabs = [
+        [array[gid].reshape(-1)[at : at + _SLAB] for array in (ascending, descending, joint)]
+        for gid in patches
+        for at in range(0, joint[gid].size, _SLAB)
+    ]
+    minima = max(census.totals[0], 1)
+    tallies = map_tasks(lambda slab: _tally(*slab, minima), slabs)
+    pairs, counts = (np.concatenate([np.zeros(0, int), *(t[n] for t in tallies)]) for n in (0, 1))
+
+    present = pairs >= 0
+    maximum, minimum = np.divmod(pairs[present], minima)
+    census.count_members(0, minimum, counts[present])
+    census.count_members(dimension, maximum[maximum > 0] - 1, counts[present][maximum > 0])
+
+    numbers = np.full(len(pairs), -1, np.int32)
+    numbers[present] = _numbered(
+        layout.group, pairs[present], maximum, census.totals[dimension] + 1
+    )
+    shares = np.split(numbers, np.cumsum([len(tally[0]) for tally in tallies])[:-1])
+    map_tasks(
+        lambda task: np.copyto(task[1][2], task[0].take(task[1][2])),
+        zip(shares, slabs, strict=False),
+    )
+    return {
+        gid: {"ascending": ascending[gid], "descending": descending[gid], "joint": joint[gid]}
+        for gid in patches
+    }
+
+
+def _at_points(
+    layout: Layout, patches: Mapping[int, Patch], cells: Mapping[int, Labels]
+) -> dict[int, Labels]:
+    """Each point takes the label of the cell above it, or where there is none of one beside it."""
+    labels, asked, wanted = {}, {}, [np.zeros(0, np.int64)]
+    for gid, patch in patches.items():
+        rows, length = patch.rows, patch.core.shape[2]
+        own = labels[gid] = np.empty(patch.core.shape, np.int32)
+        arguments = patch.cells, rows, cells[gid], own.reshape(-1, length)
+        for_each(_label_rows, len(rows), *arguments, grain=2**16 // length)
+        asked[gid] = np.flatnonzero(own == _FOREIGN) if len(patch.shell) else np.zeros(0, np.int64)
+        keys = rows[asked[gid] // length] + asked[gid] % length
+        _find_cells(patch.cells, keys)
+        wanted.append(patch.names_of(keys))
+
+    count = sum(map(len, wanted))
+    questions = records(
+        _QUESTION, count, ticket=flow.tickets(layout.group, count), name=joined(wanted)
+    )
+    heard = names.to_owners(layout, questions)
+    for gid, some in heard.items():
+        some["label"] = cells[gid][patches[gid].cells_named(some["name"]) >> 3]
+    replies = flow.homeward(layout.group, joined([questions[:0], *heard.values()]))
+    answers = np.empty(count, np.int32)
+    answers[replies["ticket"] & flow.NUMBER] = replies["label"]
+    for gid, points in asked.items():
+        labels[gid].reshape(-1)[points], answers = answers[: len(points)], answers[len(points) :]
+    return labels
+
+
+def _tally(
+    ascending: Labels, descending: Labels, out: Labels, minima: int
+) -> tuple[Indices, Indices]:
+    """The distinct pairs of labels and their counts. ``out`` gets each point's place among them."""
+    pairs, counts = np.empty((2, len(out)), np.int64)
+    table = np.full(1 << (2 * len(out)).bit_length(), -1, np.int32)
+    found = _count_pairs(ascending, descending, minima, table, pairs, counts, out)
+    return pairs[:found].copy(), counts[:found].copy()
+
+
+def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> Indices:
+    """The place of each pair among the distinct pairs of all ranks. Collective."""
+    judges = maximum * group.size // maxima
+    sent = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
+    heard = group.exchange({rank: pairs[rows] for rank, rows in sent.items()})
+    distinct, places = np.unique(joined([pairs[:0], *heard.values()]), return_inverse=True)
+    places += group.offset(len(distinct))[0]
+    replies = np.split(places, np.cumsum(list(map(len, heard.values())))[:-1])
+    numbers = np.empty_like(pairs)
+    for rank, reply in group.exchange(dict(zip(heard, replies, strict=False))).items():
+        numbers[sent[rank]] = reply
+    return numbers
+
+
+@inline
+def _cell_at(cells: Cells, point: int) -> int:
+    """The first cell of the highest dimension that has ``point`` as a corner, or NOTHING."""
+    for corner in range(8):
+        cell = 8 * (point - raw(cells.corners)[corner]) + cells.axes
+        if code_of(cells, cell) or key_of(cells, cell, as_int(0)) != NOTHING:
+            return as_int(cell)
+    return NOTHING
+
+
+@kernel
+def _label_rows(
+    begin: int, end: int, cells: Cells, rows: Indices, labels: Labels, out: Any
+) -> None:
+    for row in range(begin, end):
+        for i in range(out.shape[1]):
+            cell = _cell_at(cells, rows[row] + i)
+            if cell == NOTHING:
+                out[row, i] = -1
+            else:
+                out[row, i] = raw(labels)[cell >> 3] if code_of(cells, cell) else _FOREIGN
+
+
+@kernel
+def _find_cells(cells: Cells, points: Indices) -> None:
+    for n in range(len(points)):
+        points[n] = key_of(cells, _cell_at(cells, points[n]), as_int(0))
+
+
+@kernel
+def _count_pairs(
+    ascending: Labels,
+    descending: Labels,
+    minima: int,
+    table: Any,
+    pairs: Any,
+    counts: Any,
+    out: Any,
+) -> int:
+    """``table`` is a hash table of places. A missing point's pair is -1."""
+    found, place, last = 0, 0, -2
+    for n in range(len(out)):
+        pair = (ascending[n] + 1) * minima + descending[n]
+        if pair != last:
+            slot = as_int(np.uint64(pair) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))
+            while (
+                table[slot & (len(table) - 1)] >= 0
+                and pairs[table[slot & (len(table) - 1)]] != pair
+            ):
+                slot += 1
+            if table[slot & (len(table) - 1)] < 0:
+                table[slot & (len(table) - 1)], pairs[found], counts[found] = found, pair, 0
+                found += 1
+            place, last = as_int(table[slot & (len(table) - 1)]), pair
+        out[n] = place
+        raw(counts)[place] += 1
+    return found

@@ -1,0 +1,105 @@
+"""Who joins whom in a reduction. It is arithmetic, and sends nothing."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+from collections.abc import Sequence
+
+import numpy as np
+
+from parablocks.comm.box import Index
+from parablocks.comm.errors import InputError
+
+Radices = int | Sequence[int] | None
+
+DEFAULT_RADIX = 8
+
+
+class Schedule:
+    """Rounds in which a lattice of ``counts`` blocks joins into ever fewer groups.
+
+    ``radices`` lists how many join in each round, or is a target for a list that ends in one group.
+    Level 0 is the blocks, and level ``r`` the groups after ``r`` rounds. Each group is a box of the
+    level below, as near to a cube as the counts allow. All are numbered with the last axis fastest.
+    """
+
+    def __init__(self, counts: Sequence[int], radices: Radices = None) -> None:
+        self.radices = _checked(math.prod(counts), DEFAULT_RADIX if radices is None else radices)
+        self._lattices: list[Index] = [tuple(counts)]
+        for radix in self.radices:
+            lattice = list(self._lattices[-1])
+            for prime in prime_factors(radix):
+                divisible = (a for a in reversed(range(len(counts))) if lattice[a] % prime == 0)
+                lattice[min(divisible, key=lambda a: counts[a] // lattice[a])] //= prime
+            self._lattices.append(tuple(lattice))
+
+    @property
+    def rounds(self) -> int:
+        return len(self.radices)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all blocks end in one group."""
+        return self.groups(self.rounds) == 1
+
+    def groups(self, level: int) -> int:
+        return math.prod(self._lattices[level])
+
+    def parent(self, level: int, number: int) -> int:
+        """The group of the next level that this one joins."""
+        place = np.unravel_index(number, self._lattices[level])
+        joined = np.floor_divide(place, self._span(level + 1))
+        return int(np.ravel_multi_index(tuple(joined), self._lattices[level + 1]))
+
+    def members(self, level: int, number: int) -> list[int]:
+        """The groups of the level below that make up this one, in ascending order."""
+        corner = zip(
+            np.unravel_index(number, self._lattices[level]), self._span(level), strict=True
+        )
+        places = itertools.product(*(range(at * span, (at + 1) * span) for at, span in corner))
+        return [int(np.ravel_multi_index(place, self._lattices[level - 1])) for place in places]
+
+    def _span(self, level: int) -> Index:
+        below, here = self._lattices[level - 1 : level + 1]
+        return tuple(a // b for a, b in zip(below, here, strict=True))
+
+
+def prime_factors(number: int) -> list[int]:
+    """The largest first."""
+    factors, prime = [], 2
+    while prime * prime <= number:
+        while number % prime == 0:
+            factors.append(prime)
+            number //= prime
+        prime += 1
+    return [*[number] * (number > 1), *reversed(factors)]
+
+
+def _checked(blocks: int, radices: int | Sequence[int]) -> tuple[int, ...]:
+    if isinstance(radices, numbers.Integral):
+        if radices < 2:
+            raise InputError(f"A target radix must be at least 2, not {radices}.")
+        return _towards(blocks, int(radices))
+    given = np.ravel(np.array(radices, object)).tolist()
+    if not all(isinstance(radix, numbers.Integral) and radix > 0 for radix in given):
+        raise InputError(f"The radices are {given} and must be whole numbers from 1.")
+    if blocks % math.prod(given):
+        raise InputError(
+            f"The radices {given} multiply to {math.prod(given)}, which does not divide the number "
+            f"of blocks, {blocks}. A complete merge would be {list(_towards(blocks, 4)) or [1]}."
+        )
+    return tuple(map(int, given))
+
+
+def _towards(blocks: int, target: int) -> tuple[int, ...]:
+    """Few radices that multiply to ``blocks``. Only a prime one is above ``target``."""
+    radices: list[int] = []
+    for prime in prime_factors(blocks):
+        roomy = next((n for n, radix in enumerate(radices) if radix * prime <= target), None)
+        if roomy is None:
+            radices.append(prime)
+        else:
+            radices[roomy] *= prime
+    return tuple(radices)

@@ -1,0 +1,96 @@
+"""One array of a VTK input as samples on a grid, and results written back onto that input.
+
+Cell values are samples at the cells' centres. A blanked cell is NaN, and so is a point that only
+blanked cells touch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis import Grid
+from parablocks.comm import Block, BlockField, Box, Group
+from parablocks.filters.array_choice import Chosen
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.fields import read_grids
+from parablocks.filters.bridge.lattice import Part
+
+
+@dataclass(frozen=True)
+class Samples:
+    """``field`` has the one array that was ``chosen``."""
+
+    chosen: Chosen
+    grid: Grid
+    field: BlockField
+    parts: list[Part]
+
+    @perf.phase("output")
+    def write(self, data: Any, output: Any, results: BlockField, forms: Mapping[str, Form]) -> None:
+        """Make ``output`` the input ``data`` with the arrays of ``results``. Collective."""
+        domain, on_cells = results.layout.domain, self.chosen.on_cells
+        wholes = [part.with_ghosts(on_cells) for part in self.parts]
+        boxes = [domain.around(box, domain.halo()) for box in wholes]
+        placed = zip(self.parts, wholes, results.fetch(boxes), strict=True)
+        found = {id(part.dataset): (part, whole, piece) for part, whole, piece in placed}
+
+        def extended(dataset: Any) -> Any:
+            copy = dataset.NewInstance()
+            copy.ShallowCopy(dataset)
+            rows = copy.GetNumberOfCells() if on_cells else copy.GetNumberOfPoints()
+            for name, form in forms.items() if rows else ():
+                array = form.empty(rows)
+                part, whole, piece = found.get(id(dataset), (None, None, None))
+                if piece is None or piece.box != whole:  # ghosts beyond the grid
+                    arrays.to_numpy(array).fill(-1 if array.GetDataTypeSize() < 8 else np.nan)
+                if part and whole and piece:
+                    view = part.whole_view(arrays.to_numpy(array), on_cells)
+                    view[piece.box.within(whole)] = piece.arrays[name]
+                form.attach(array, copy.GetCellData() if on_cells else copy.GetPointData())
+            return copy
+
+        datasets.map_leaves(data, output, extended)
+
+
+def read_samples(
+    group: Group, grids: Sequence[Any], chosen: Chosen, periodic: Sequence[bool], blocks: int
+) -> Samples:
+    """The array ``chosen`` of ``grids``, in ``blocks`` blocks for each rank. Collective."""
+    given = read_grids(group, grids, chosen, periodic, 1 if chosen.on_cells else blocks, alone=True)
+    grid, field = given.grid, given.field
+    if given.blanked is not None:
+        marks = field.only(given.blanked).with_halo(0 if chosen.on_cells else 1).blocks
+        values = {
+            gid: block.cut(block.core).arrays[chosen.name] for gid, block in field.blocks.items()
+        }
+        field = field.holding(
+            {gid: {chosen.name: _with_nan(own, _hidden(marks[gid]))} for gid, own in values.items()}
+        )
+    if chosen.on_cells:
+        grid = grid.centres()
+        pieces = [block.cut(block.core & Box.of(grid.shape)) for block in field.blocks.values()]
+        wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
+        field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks)
+    return Samples(chosen, grid, field, given.parts)
+
+
+def _hidden(block: Block) -> Values:
+    """Where the cell at a point is blanked, and so are those below it that the block holds."""
+    [marks] = block.arrays.values()
+    hidden = np.array(marks, bool)
+    for axis in range(3):
+        along = np.moveaxis(hidden, axis, 0)
+        along[1:] = along[1:] & along[:-1]
+    return hidden[block.core.within(block.box)]
+
+
+def _with_nan(values: Values, hidden: Values) -> Values:
+    floats = values.astype(np.promote_types(values.dtype, np.float32))
+    floats[hidden] = np.nan
+    return floats

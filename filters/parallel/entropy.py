@@ -1,0 +1,67 @@
+"""BlockEntropy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
+
+from parablocks.analysis import Grid
+from parablocks.analysis.entropy import BlockRow, entropy
+from parablocks.comm import Group
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import BlockFilter, grid_port
+from parablocks.filters.bridge import datasets, tables
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.samples import read_samples
+from parablocks.filters.parameters import Integer
+
+_ENTROPY = Form.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
+
+
+class BlockEntropy(BlockFilter):
+    """Measures how varied a field is: round each point, in each block, and over all.
+
+    Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN,
+    infinities, zero vectors and blanked cells are not counted.
+    """
+
+    OUTPUTS = ("Entropy", "Blocks")
+
+    Input = grid_port()
+    Field = ArrayChoice("The point or cell array: a scalar, or a vector.", components=(1, 2, 3))
+    Bins = Integer(
+        "The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space."
+    )
+    Radius = Integer("How many points the window reaches from its centre, each way.", default=3)
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [datasets.empty_like(data), vtkTable()]
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        grids = datasets.populated(group, inputs[0])
+        chosen = self.Field.resolve(self, group, grids)
+        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        found = entropy(samples.field, samples.grid, chosen.name, self.Bins or None, self.Radius)
+
+        samples.write(inputs[0], outputs[0], found.local, {"entropy": _ENTROPY})
+        parts = datasets.leaves(outputs[0]) if datasets.is_composite(outputs[0]) else []
+        for holder in (*outputs, *parts):
+            tables.add_columns(holder.GetFieldData(), {"GlobalEntropy": np.array([found.overall])})
+        tables.add_columns(outputs[1].GetRowData(), _columns(found.blocks, samples.grid))
+        if np.isnan(found.overall):
+            self.warn(group, f"'{chosen.name}' is zero or missing everywhere, so all is NaN.")
+
+
+def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Values]:
+    cores = np.array([(row.core.start, row.core.stop) for row in rows], np.int64).reshape(-1, 2, 3)
+    first, last = cores[:, 0], cores[:, 1] - 1
+    return {
+        "BlockId": np.array([row.gid for row in rows], np.int64),
+        "Rank": np.array([row.rank for row in rows], np.int32),
+        "Entropy": np.array([row.entropy for row in rows], float),
+        "Samples": np.array([row.samples for row in rows], np.int64),
+        "Extent": np.stack([first, last], axis=2)[:, ::-1].reshape(-1, 6),
+        "Center": (grid.points_at(first) + grid.points_at(last)) / 2,
+    }

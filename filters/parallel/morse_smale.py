@@ -1,0 +1,162 @@
+"""BlockMorseSmale."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
+
+from parablocks import perf
+from parablocks.analysis.morse_smale import Arcs, CriticalPoints, Walls, morse_smale
+from parablocks.analysis.morse_smale.driver import Part
+from parablocks.analysis.morse_smale.pairing import persistence
+from parablocks.analysis.morse_smale.patch import MOST_POINTS
+from parablocks.comm import Group, Merge
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import BlockFilter, grid_port
+from parablocks.filters.bridge import datasets, tables
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.samples import read_samples
+from parablocks.filters.parameters import Flag, Integers, Real
+from parablocks.perf import progress
+
+
+class BlockMorseSmale(BlockFilter):
+    """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
+
+    The complex is simplified by persistence, and is the same on any number of ranks. NaN and
+    blanked cells are holes in the domain.
+    """
+
+    OUTPUTS = ("Critical Points", "1-Separatrices", "2-Separatrices", "Segmentation", "Pairs")
+
+    Input = grid_port()
+    Scalars = ArrayChoice("The point or cell array.", components=(1,))
+    PersistenceThreshold = Real(
+        "Pairs of critical points whose values differ by no more than this are cancelled.",
+        default=0.01,
+        least=0,
+    )
+    ThresholdIsAbsolute = Flag("The threshold is in the array's units, not a share of its range.")
+    ComputeCriticalPoints = Flag("Output the minima, saddles and maxima.", default=1)
+    ComputeDescendingSeparatrices1 = Flag("Output the lines from saddles to minima.", default=1)
+    ComputeAscendingSeparatrices1 = Flag("Output the lines from saddles to maxima.", default=1)
+    ComputeSaddleConnectors = Flag("Output the lines between saddles, in 3D.")
+    ComputeDescendingSeparatrices2 = Flag("Output the surfaces that descend from saddles, in 3D.")
+    ComputeAscendingSeparatrices2 = Flag("Output the surfaces that ascend from saddles, in 3D.")
+    ComputeDescendingSegmentation = Flag("Label each point with its minimum.", default=1)
+    ComputeAscendingSegmentation = Flag("Label each point with its maximum.", default=1)
+    ComputeFinalSegmentation = Flag("Label each point with the two together.", default=1)
+    ComputePersistencePairs = Flag("Output the table of pairs above the threshold.", default=1)
+    MergeRadices = Integers(
+        "How many blocks join in each round of the merge. If their product is less than ranks "
+        "times BlocksPerRank, the merge is partial. With none, it is complete.",
+        least=1,
+        advanced=True,
+    )
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [vtkPolyData(), vtkPolyData(), vtkPolyData(), datasets.empty_like(data), vtkTable()]
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        grids = datasets.populated(group, inputs[0])
+        scalars = self.Scalars.resolve(self, group, grids)
+        points = group.allreduce(sum(grid.GetNumberOfPoints() for grid in grids))
+        blocks = max(self.BlocksPerRank, 1 + 7 * points // (4 * MOST_POINTS * group.size))
+        samples = read_samples(group, grids, scalars, self.Periodic, blocks)
+        seats = group.size * self.BlocksPerRank if self.MergeRadices else None
+
+        labels = self._labels()
+        found = morse_smale(
+            samples.field,
+            samples.grid,
+            scalars.name,
+            self.PersistenceThreshold,
+            absolute=self.ThresholdIsAbsolute,
+            parts=self._parts(bool(labels)),
+            merge=Merge(samples.field.layout, self.MergeRadices or None, blocks=seats),
+        )
+
+        progress.report(0.95, "Making the outputs")
+        with perf.phase("output"):
+            if self.ComputeCriticalPoints:
+                _fill_points(outputs[0], found.critical_points, scalars.name)
+            _fill_arcs(outputs[1], found.arcs)
+            _fill_walls(outputs[2], found.walls)
+            if self.ComputePersistencePairs:
+                pairs = found.pairs
+                columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
+                columns |= {
+                    "Death": pairs.deaths,
+                    "Persistence": persistence(pairs.births, pairs.deaths),
+                }
+                tables.add_columns(outputs[4].GetRowData(), columns)
+        if found.segmentation:
+            samples.write(inputs[0], outputs[3], found.segmentation, labels)
+        else:
+            outputs[3].ShallowCopy(inputs[0])
+
+    def _labels(self) -> dict[str, Form]:
+        switches = {
+            "descending": ("DescendingManifold", self.ComputeDescendingSegmentation),
+            "ascending": ("AscendingManifold", self.ComputeAscendingSegmentation),
+            "joint": ("MorseSmaleManifold", self.ComputeFinalSegmentation),
+        }
+        return {key: Form.new(name, np.int32) for key, (name, on) in switches.items() if on}
+
+    def _parts(self, segmentation: bool) -> list[Part]:
+        switches: dict[Part, bool] = {
+            "segmentation": segmentation,
+            "descending arcs": self.ComputeDescendingSeparatrices1,
+            "ascending arcs": self.ComputeAscendingSeparatrices1,
+            "connectors": self.ComputeSaddleConnectors,
+            "descending walls": self.ComputeDescendingSeparatrices2,
+            "ascending walls": self.ComputeAscendingSeparatrices2,
+        }
+        return [part for part, on in switches.items() if on]
+
+
+def _fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
+    output.SetPoints(tables.points_of(found.points))
+    output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
+    columns = {
+        "CellDimension": found.dimensions,
+        "CellId": found.cell_ids,
+        "ttkVertexScalarField": found.vertex_ids,
+        "IsOnBoundary": found.on_boundary,
+        "ManifoldSize": found.manifold_sizes,
+        "Persistence": found.persistence,
+        "MergeGroup": found.groups,
+        "IsOpen": found.is_open,
+    }
+    columns[scalars if scalars and scalars not in columns else "Value"] = found.values
+    tables.add_columns(output.GetPointData(), columns)
+    output.GetPointData().SetActiveScalars("CellDimension")
+
+
+def _fill_arcs(output: Any, arcs: Arcs) -> None:
+    output.SetPoints(tables.points_of(arcs.points))
+    output.SetLines(tables.cells_of(arcs.offsets))
+    is_between = np.ones(len(arcs.points), bool)
+    is_between[arcs.offsets[:-1]] = is_between[arcs.offsets[1:] - 1] = False
+    along = {"CellDimension": arcs.cell_dimensions, "CellId": arcs.cell_ids}
+    tables.add_columns(output.GetPointData(), along | {"ttkMaskScalarField": is_between})
+    each = {
+        "SourceId": arcs.source_ids,
+        "DestinationId": arcs.destination_ids,
+        "SeparatrixId": arcs.ids,
+        "SeparatrixType": arcs.types,
+        "SeparatrixFunctionMinimum": arcs.minima,
+        "SeparatrixFunctionMaximum": arcs.maxima,
+        "SeparatrixFunctionDifference": persistence(arcs.minima, arcs.maxima),
+        "Persistence": arcs.persistence,
+    }
+    tables.add_columns(output.GetCellData(), each)
+
+
+def _fill_walls(output: Any, walls: Walls) -> None:
+    output.SetPoints(tables.points_of(walls.points))
+    output.SetPolys(tables.cells_of(4 * np.arange(len(walls.squares) + 1), walls.squares))
+    each = {"SourceId": walls.source_ids, "SeparatrixId": walls.ids, "SeparatrixType": walls.types}
+    tables.add_columns(output.GetCellData(), each)

@@ -1,0 +1,99 @@
+"""Morse-Smale complexes as plain values, and what GUDHI and a dense matrix say they should be."""
+
+import itertools
+
+import gudhi
+import numpy as np
+
+from parablocks.analysis import Grid
+from parablocks.analysis.morse_smale import morse_smale
+from parablocks.comm import BlockField, Box, Decomposition, Group, Merge, Piece, RegularLayout
+
+EVERYTHING = ["segmentation", "connectors"]
+EVERYTHING += [f"{way}scending {what}" for way in ("a", "de") for what in ("arcs", "walls")]
+
+
+def gudhi_pairs(values, periodic=(False,) * 3, above=0):
+    """Sorted (dimension, birth, death). NaN never enters the complex."""
+    wraps = [bool(wrap) for wrap, n in zip(periodic, values.shape, strict=True) if n > 1]
+    late = np.finfo(float).max
+    heights = np.where(np.isnan(values), late, values.astype(float)).squeeze()
+    cubes = gudhi.PeriodicCubicalComplex(vertices=heights, periodic_dimensions=wraps)
+    pairs = cubes.persistence(homology_coeff_field=2)
+    pairs = ((d, b, np.inf if e == late else e) for d, (b, e) in pairs if b < late)
+    return sorted(pair for pair in pairs if pair[2] - pair[1] > above)
+
+
+def share_of(
+    values, threshold, comm=None, blocks=1, periodic=False, radices=None, parts=EVERYTHING
+):
+    """One rank's share of the complex, by global ids."""
+    with Group(comm) as group:
+        layout = RegularLayout(group, Decomposition(values.shape, blocks, periodic=periodic))
+        field = BlockField.distribute(layout, [Piece(Box.of(values.shape), {"f": values})])
+        grid, merge = Grid.uniform(values.shape[::-1]), Merge(layout, radices)
+        found = morse_smale(field, grid, "f", threshold, absolute=True, parts=parts, merge=merge)
+        labels = found.segmentation and found.segmentation.fetch([Box.of(values.shape)])[0].arrays
+
+    def rows(table, names):
+        columns = [getattr(table, name).tolist() for name in names]
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    arcs, walls = found.arcs, found.walls
+    each = ["ids", "types", "source_ids", "destination_ids", "minima", "maxima"]
+    paths = [arcs.points[a:b].tolist() for a, b in itertools.pairwise(arcs.offsets)]
+    squares = walls.points[walls.squares].tolist()
+    return {
+        "points": rows(found.critical_points, list(vars(found.critical_points))),
+        "pairs": [tuple(row.values()) for row in rows(found.pairs, list(vars(found.pairs)))],
+        "arcs": [row | {"path": path} for row, path in zip(rows(arcs, each), paths, strict=True)],
+        "walls": list(zip(walls.ids.tolist(), walls.source_ids.tolist(), squares, strict=True)),
+        "labels": labels and {name: array.tolist() for name, array in labels.items()},
+    }
+
+
+def whole(shares):
+    parts = {
+        key: [x for share in shares for x in share[key]] for key in shares[0] if key != "labels"
+    }
+    parts["arcs"].sort(key=lambda arc: arc["ids"])
+    return (
+        parts
+        | {key: sorted(parts[key]) for key in ("pairs", "walls")}
+        | {"labels": shares[0]["labels"]}
+    )
+
+
+def boundary_matrix(found):
+    """Modulo 2, over the critical points, from the arcs alone."""
+    rows = {point["cell_ids"]: n for n, point in enumerate(found["points"])}
+    matrix = np.zeros((len(rows), len(rows)), int)
+    for arc in found["arcs"]:
+        ends = rows[arc["source_ids"]], rows[arc["destination_ids"]]
+        lower, upper = sorted(ends, key=lambda n: found["points"][n]["dimensions"])
+        assert [found["points"][n]["dimensions"] - arc["types"] for n in (lower, upper)] == [0, 1]
+        matrix[lower, upper] ^= 1
+    return matrix
+
+
+def pairs_of_arcs(found):
+    """The persistence pairs of the complex that the arcs make, by the textbook's reduction."""
+    points = found["points"]
+    order = sorted(range(len(points)), key=lambda n: (points[n]["values"], points[n]["dimensions"]))
+    matrix, killers, deaths = boundary_matrix(found)[np.ix_(order, order)], {}, set()
+    for n, column in enumerate(matrix.T):
+        while column.any() and (low := np.flatnonzero(column)[-1]) in killers:
+            column ^= matrix[:, killers[low]]
+        if column.any():
+            killers[low] = n
+            deaths.add(n)
+    points = [points[n] for n in order]
+    return sorted(
+        (
+            point["dimensions"],
+            point["values"],
+            points[killers[n]]["values"] if n in killers else np.inf,
+        )
+        for n, point in enumerate(points)
+        if n not in deaths
+    )

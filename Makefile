@@ -16,7 +16,8 @@ lint: setup
 	.venv-vtk/bin/ruff format --check .
 	tools/typecheck.sh
 
-bench: setup
+bench:
+	@tools/setup.sh bench
 	.venv-vtk/bin/python benchmarks/run.py $(ONLY)
 
 generated: setup

@@ -123,6 +123,153 @@
         <Visibility replace_input="2" />
       </Hints>
     </SourceProxy>
+    <SourceProxy name="BlockEntropy" label="Block Entropy" class="parablocks.filters.parallel.BlockEntropy" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Measures how varied a field is: round each point, in each block, and over all." long_help="Measures how varied a field is: round each point, in each block, and over all.">Measures how varied a field is: round each point, in each block, and over all. Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN, infinities, zero vectors and blanked cells are not counted.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkImageData" />
+          <DataType value="vtkRectilinearGrid" />
+          <DataType value="vtkStructuredGrid" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1,2,3" />
+        <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Field" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Field">
+        <ArrayListDomain name="array_list" attribute_type="Scalars">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array: a scalar, or a vector.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Bins" command="SetBins" number_of_elements="1" default_values="0" label="Bins">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="3" label="Radius">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>How many points the window reaches from its centre, each way.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <OutputPort name="Entropy" index="0" id="port0" />
+      <OutputPort name="Blocks" index="1" id="port1" />
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockMorseSmale" label="Block Morse Smale" class="parablocks.filters.parallel.BlockMorseSmale" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. The complex is simplified by persistence, and is the same on any number of ranks. NaN and blanked cells are holes in the domain.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkImageData" />
+          <DataType value="vtkRectilinearGrid" />
+          <DataType value="vtkStructuredGrid" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1" />
+        <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
+        <ArrayListDomain name="array_list" attribute_type="Scalars">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array.</Documentation>
+      </StringVectorProperty>
+      <DoubleVectorProperty name="PersistenceThreshold" command="SetPersistenceThreshold" number_of_elements="1" default_values="0.01" label="Persistence Threshold">
+        <Documentation>Pairs of critical points whose values differ by no more than this are cancelled.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="ThresholdIsAbsolute" command="SetThresholdIsAbsolute" number_of_elements="1" default_values="0" label="Threshold Is Absolute">
+        <BooleanDomain name="bool" />
+        <Documentation>The threshold is in the array's units, not a share of its range.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeCriticalPoints" command="SetComputeCriticalPoints" number_of_elements="1" default_values="1" label="Compute Critical Points">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the minima, saddles and maxima.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeDescendingSeparatrices1" command="SetComputeDescendingSeparatrices1" number_of_elements="1" default_values="1" label="Compute Descending Separatrices 1">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the lines from saddles to minima.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeAscendingSeparatrices1" command="SetComputeAscendingSeparatrices1" number_of_elements="1" default_values="1" label="Compute Ascending Separatrices 1">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the lines from saddles to maxima.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeSaddleConnectors" command="SetComputeSaddleConnectors" number_of_elements="1" default_values="0" label="Compute Saddle Connectors">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the lines between saddles, in 3D.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeDescendingSeparatrices2" command="SetComputeDescendingSeparatrices2" number_of_elements="1" default_values="0" label="Compute Descending Separatrices 2">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the surfaces that descend from saddles, in 3D.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeAscendingSeparatrices2" command="SetComputeAscendingSeparatrices2" number_of_elements="1" default_values="0" label="Compute Ascending Separatrices 2">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the surfaces that ascend from saddles, in 3D.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeDescendingSegmentation" command="SetComputeDescendingSegmentation" number_of_elements="1" default_values="1" label="Compute Descending Segmentation">
+        <BooleanDomain name="bool" />
+        <Documentation>Label each point with its minimum.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeAscendingSegmentation" command="SetComputeAscendingSegmentation" number_of_elements="1" default_values="1" label="Compute Ascending Segmentation">
+        <BooleanDomain name="bool" />
+        <Documentation>Label each point with its maximum.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputeFinalSegmentation" command="SetComputeFinalSegmentation" number_of_elements="1" default_values="1" label="Compute Final Segmentation">
+        <BooleanDomain name="bool" />
+        <Documentation>Label each point with the two together.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ComputePersistencePairs" command="SetComputePersistencePairs" number_of_elements="1" default_values="1" label="Compute Persistence Pairs">
+        <BooleanDomain name="bool" />
+        <Documentation>Output the table of pairs above the threshold.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
+        <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <OutputPort name="Critical Points" index="0" id="port0" />
+      <OutputPort name="1-Separatrices" index="1" id="port1" />
+      <OutputPort name="2-Separatrices" index="2" id="port2" />
+      <OutputPort name="Segmentation" index="3" id="port3" />
+      <OutputPort name="Pairs" index="4" id="port4" />
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
     <SourceProxy name="BlockStreamlines" label="Block Streamlines" class="parablocks.filters.parallel.BlockStreamlines" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Traces streamlines through a vector field that is split over ranks." long_help="Traces streamlines through a vector field that is split over ranks.">Traces streamlines through a vector field that is split over ranks. Each seed gives one whole polyline for each direction, and the lines are the same on any number of ranks. A line ends where it meets NaN or a blanked cell.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
@@ -164,13 +311,14 @@
           <Entry text="Random" value="0" />
           <Entry text="Grid" value="1" />
           <Entry text="Line" value="2" />
+          <Entry text="Entropy" value="3" />
         </EnumerationDomain>
-        <Documentation>How seeds are placed when there is no SeedSource: at random or on a grid in the box between Point1 and Point2, or along the line between them.</Documentation>
+        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; or along the line between.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
         <IntRangeDomain name="range" min="1" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2" />
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2 3" />
         </Hints>
         <Documentation>How many seeds are placed.</Documentation>
       </IntVectorProperty>
@@ -190,7 +338,7 @@
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0" />
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 3" />
         </Hints>
         <Documentation>Another number gives other random seeds.</Documentation>
       </IntVectorProperty>

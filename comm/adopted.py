@@ -90,4 +90,5 @@ class _Map:
     def look_up(self, indices: NDArray[np.int64]) -> NDArray[np.int32]:
         """The box of each row, counted from 1; 0 where there is none."""
         columns = zip(self._cuts, indices.T, strict=True)
-        return self._table[tuple(np.searchsorted(cuts, at, "right") - 1 for cuts, at in columns)]
+        places = tuple(np.searchsorted(cuts, at, "right") - 1 for cuts, at in columns)
+        return np.asarray(self._table[places])

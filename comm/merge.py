@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class Merge:
-    """The blocks of ``layout`` on a ``Schedule``, with each round's roots dealt evenly to the ranks.
+    """The blocks of ``layout`` on a ``Schedule``, with each round's roots dealt evenly to ranks.
 
     The schedule's leaves are a lattice of *seats*. Regular blocks are their own seats. Adopted ones
     take the seat where they lie, among ``blocks`` seats: by default as many as there are blocks.

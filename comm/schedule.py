@@ -78,7 +78,7 @@ def prime_factors(number: int) -> list[int]:
 
 
 def _checked(blocks: int, radices: int | Sequence[int]) -> tuple[int, ...]:
-    if isinstance(radices, numbers.Integral):
+    if isinstance(radices, int | np.integer):
         if radices < 2:
             raise InputError(f"A target radix must be at least 2, not {radices}.")
         return _towards(blocks, int(radices))

@@ -3,6 +3,7 @@
 #
 #   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
 #   setup.sh test   that with the test tools, and .venv-vtk: PyPI's VTK and MPI, with the linters
+#   setup.sh bench  that with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
 #
 # PARABLOCKS_PARAVIEW=0 does without ParaView.
 set -euo pipefail
@@ -12,7 +13,7 @@ goal=${1:-run}
 system_python=/usr/bin/python3 # ParaView is linked to this one, whichever is first on PATH
 packages=(paraview python3-paraview python3-mpi4py python3-venv openmpi-bin xvfb xauth libgl1-mesa-dri)
 packages+=(libqt5svg5) # without it the GUI has no icons
-[ "$goal" = test ] && packages+=(xdotool imagemagick)
+[ "$goal" != run ] && packages+=(xdotool imagemagick)
 
 say() { echo "setup: $*" >&2; }
 
@@ -57,7 +58,7 @@ install() {
 }
 
 if [ "${PARABLOCKS_PARAVIEW:-1}" != 0 ] && apt_install "${packages[@]}"; then
-    if [ "$goal" = test ]; then install .venv paraview test; else install .venv paraview ""; fi
+    if [ "$goal" != run ]; then install .venv paraview test; else install .venv paraview ""; fi
 elif [ -n "${CI:-}" ]; then
     say "ParaView could not be installed, and CI must test with it"
     exit 1
@@ -66,4 +67,11 @@ else
     say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
     install .venv vtk vtk
 fi
-if [ "$goal" = test ]; then install .venv-vtk vtk vtk,test,lint; fi
+if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint; fi
+if [ "$goal" = bench ]; then
+    install .venv-vtk vtk bench
+    if [ ! -e build/ttk/bin/python ] && command -v micromamba >/dev/null; then
+        say "installing from conda-forge into build/ttk: topologytoolkit"
+        micromamba create -y -q -p "$PWD/build/ttk" -c conda-forge topologytoolkit=0.9.9
+    fi
+fi

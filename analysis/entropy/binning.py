@@ -1,7 +1,7 @@
 """Which bin each value falls in. A missing value gets the number after the last bin.
 
 Directions are binned as by Xu, Lee and Shen, "An Information-Theoretic Framework for Flow
-Visualization": in equal sectors of the circle, or in Leopardi's patches of equal area on the sphere.
+Visualization": in equal sectors of the circle, or in Leopardi's equal patches of the sphere.
 """
 
 from __future__ import annotations

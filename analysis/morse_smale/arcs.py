@@ -105,7 +105,7 @@ def trace_arcs(
     dimension: int,
     first_id: int,
 ) -> Paths:
-    """Both paths from each saddle to the extrema of ``dimension``; not those that leave. Collective."""
+    """The paths from saddles to the extrema of ``dimension``; not those that leave. Collective."""
     outgoing: dict[int, list[_Stretches]] = defaultdict(list)
 
     def walk(gid: int, walkers: Records) -> Records:
@@ -204,7 +204,7 @@ def _starts(counts: Indices) -> Indices:
 def lay_out(
     group: Group, paths: Sequence[Paths], places: Places, position_type: np.dtype[Any]
 ) -> Arcs:
-    """The points along ``paths``. On a periodic axis an arc runs on beyond the bounds. Collective."""
+    """The points along ``paths``. On a periodic axis they run on past the bounds. Collective."""
     arcs = joined([np.zeros(0, ARC), *(some.arcs for some in paths)])
     steps = np.concatenate([np.zeros(0, np.uint8), *(some.steps for some in paths)])
     offsets = np.concatenate([[0], np.cumsum(arcs["steps"] + 1)])
@@ -236,7 +236,7 @@ def _walk(
     ends: Indices,
     steps: Steps,
 ) -> None:
-    """Without ``steps`` it counts them. ``ends`` gets the last cell's key, and the heading there."""
+    """Without ``steps`` it counts them. ``ends`` gets the last cell's key and heading."""
     for n in range(begin, end):
         cell, heading, count = starts[n], headings[n], 0
         while code_of(cells, cell):

@@ -57,7 +57,7 @@ class Pairs:
 
 
 class Census:
-    """``own[gid][dimension]`` is each block's ``LABELLED``, and ``totals`` counts all. Collective."""
+    """``own[gid][dimension]`` is each block's ``LABELLED``; ``totals`` counts all. Collective."""
 
     def __init__(
         self,
@@ -69,7 +69,8 @@ class Census:
     ) -> None:
         group = self._group = layout.group
         roots = merge.reduce({gid: [own] for gid, own in survivors.items()})
-        groups = np.repeat(np.int32([*roots]), [sum(map(len, parts)) for parts in roots.values()])
+        lengths = [sum(map(len, parts)) for parts in roots.values()]
+        groups = np.array([*roots], np.int32).repeat(lengths)
         remedy = "Raise the persistence threshold, or merge only partly."
         require_memory(group, _BYTES_PER_POINT * len(groups), "The complex", remedy)
         found = joined([np.zeros(0, SURVIVOR), *(part for root in roots.values() for part in root)])
@@ -90,10 +91,17 @@ class Census:
         vertices = np.ravel_multi_index(
             tuple(names.points_of(found["name"]).T), layout.domain.shape
         )
-        sizes, on_boundary = np.full(len(found), -1), _on_boundary(spots, layout)
         self.points = CriticalPoints(
-            *(points.take(order, axis=0), dimensions, ids[order], np.asarray(vertices, np.int64)),
-            *(found["value"].copy(), lifetimes, on_boundary, sizes, groups[order], is_open),
+            points=points.take(order, axis=0),
+            dimensions=dimensions,
+            cell_ids=ids[order],
+            vertex_ids=np.asarray(vertices, np.int64),
+            values=found["value"].copy(),
+            persistence=lifetimes,
+            on_boundary=_on_boundary(spots, layout),
+            manifold_sizes=np.full(len(found), -1),
+            groups=groups[order],
+            is_open=is_open,
         )
         self._births = found[found["is_birth"] & ~is_open]
 
@@ -113,13 +121,10 @@ class Census:
 
     def pairs(self) -> Pairs:
         births, deaths = self._births["value"], self._births["partner"]
-        columns = (
-            names.dimensions_of(self._births["name"]),
-            births,
-            np.where(np.isnan(deaths), np.inf, deaths),
-        )
-        order = np.lexsort(columns[::-1])
-        return Pairs(*(column[order] for column in columns))
+        deaths = np.where(np.isnan(deaths), np.inf, deaths)
+        dimensions = names.dimensions_of(self._births["name"])
+        order = np.lexsort((deaths, births, dimensions))
+        return Pairs(dimensions[order], births[order], deaths[order])
 
     @perf.phase("sizes")
     def count_members(self, dimension: int, labels: Indices, counts: Indices) -> None:

@@ -61,10 +61,10 @@ def morse_smale(
     parts: Collection[Part] = DEFAULT_PARTS,
     merge: Merge | None = None,
 ) -> Complex:
-    """The complex of the array ``scalars``, without the pairs at or below ``threshold``. Collective.
+    """The complex of ``scalars``, without the pairs at or below ``threshold``. Collective.
 
-    The threshold is a share of the finite range, unless it is ``absolute``. ``merge`` must be on the
-    field's layout; the default is a complete one.
+    The threshold is a share of the finite range, unless it is ``absolute``. ``merge`` must be on
+    the field's layout; the default is a complete one.
     """
     layout = field.layout
     dimension = _checked(field, grid, scalars, threshold, parts)

@@ -47,7 +47,7 @@ _FRONT = np.dtype([("name", np.int64), ("label", np.int32), ("heading", np.int32
 def flood(
     layout: Layout, patches: Mapping[int, Patch], extrema: Mapping[bool, Mapping[int, Records]]
 ) -> dict[bool, dict[int, Labels]]:
-    """Each node's label, at its anchor, or -1: for the minima's forest, and the dual. Collective."""
+    """Each node's label, at its anchor, or -1: in the minima's forest and the dual. Collective."""
     labels = {
         d: {g: np.full(p.box.size, -1, np.int32) for g, p in patches.items()} for d in extrema
     }

@@ -1,7 +1,8 @@
 """The discrete gradient, by lower stars (Robins, Wood and Sheppard 2011).
 
 A star has 27 *places*, ``9 * (dz + 1) + 3 * (dy + 1) + dx + 1``: each is a neighbouring point, and
-the cell from the centre to it. A set of places is a word, so that shifts find facets for all at once.
+the cell from the centre to it. A set of places is a word, so that shifts find facets for all at
+once.
 """
 
 from __future__ import annotations
@@ -99,7 +100,7 @@ def _process_star(codes: Any, base: int, star: Any, keys: Any, left: int) -> Non
 
 @inline
 def _rank(keys: Any, places: int) -> None:
-    """Turn each far point's order into a key: the cell's highest point but one, then the far one."""
+    """Turn each far point's order into a key: the cell's second highest point, then itself."""
     for kind in (_EDGES, _FACES, _CUBES):
         waiting = places & kind
         while waiting:

@@ -69,7 +69,7 @@ class Matrix:
         return labels[target[chosen] - len(columns)], columns["name"][used[chosen]]
 
     def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
-        """The distinct rows and the columns in the sweep's order, and each entry's place in them."""
+        """The distinct rows and the columns in the sweep's order, and where the entries are."""
         _, first, same = np.unique(self.rows["name"], return_index=True, return_inverse=True)
         rows = self.rows[first]
         rows["balance"] = np.bincount(same, self.rows["balance"], len(first))

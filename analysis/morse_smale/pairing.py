@@ -80,9 +80,9 @@ class Pairing:
         verdicts = [np.zeros(0, _VERDICT)]
         for pairs in settled:
             for end, other in (("row", "column"), ("column", "row")):
-                cells = {"name": pairs[end]["name"], "value": pairs[end]["value"]}
-                cells |= {"partner": pairs[other]["value"]}
-                verdicts.append(records(_VERDICT, len(pairs), is_row=end == "row", **cells))
+                known = {"name": pairs[end]["name"], "value": pairs[end]["value"]}
+                known |= {"partner": pairs[other]["value"]}
+                verdicts.append(records(_VERDICT, len(pairs), is_row=end == "row", **known))
         for gid, heard in names.to_owners(self._layout, joined(verdicts)).items():
             patch, values = self._patches[gid], (heard["value"], heard["partner"])
             cells = patch.cells_named(heard["name"])

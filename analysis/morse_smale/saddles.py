@@ -59,7 +59,7 @@ class SaddleSweep(Sweep):
         rules = problem.rows, problem.flip, problem.column_mark, walls
         self._matrix, self._room = _Matrix(patch.cells, places, *rules), Room()
 
-    def _takes(self, codes: Indices) -> Indices:
+    def _takes(self, codes: NDArray[np.uint8]) -> Any:
         mark = self.problem.column_mark
         return codes & (mark | KEPT) == mark if self._matrix.walls else super()._takes(codes)
 

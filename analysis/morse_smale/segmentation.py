@@ -46,7 +46,7 @@ def segment(
         for at in range(0, joint[gid].size, _SLAB)
     ]
     minima = max(census.totals[0], 1)
-    tallies = map_tasks(lambda slab: _tally(*slab, minima), slabs)
+    tallies = map_tasks(lambda slab: _tally(minima, *slab), slabs)
     pairs, counts = (np.concatenate([np.zeros(0, int), *(t[n] for t in tallies)]) for n in (0, 1))
 
     present = pairs >= 0
@@ -100,7 +100,7 @@ def _at_points(
 
 
 def _tally(
-    ascending: Labels, descending: Labels, out: Labels, minima: int
+    minima: int, ascending: Labels, descending: Labels, out: Labels
 ) -> tuple[Indices, Indices]:
     """The distinct pairs of labels and their counts. ``out`` gets each point's place among them."""
     pairs, counts = np.empty((2, len(out)), np.int64)

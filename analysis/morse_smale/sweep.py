@@ -1,18 +1,20 @@
 """What the two ways of pairing cells within a block have in common.
 
 Pairs are the pivots of a boundary matrix, whose *columns* are critical cells of one dimension and
-whose *rows* are those of the next, with the gradient's flow between them. A block sweeps through its
-columns in order. It may pair a column with its highest row only if no earlier column, here or in
-another block, can reach that row. So rows become *open* as flow from outside reaches them, and as
-they turn up in a column that had to be left *unsettled*. Those few are settled in the merge.
+whose *rows* are those of the next, with the gradient's flow between them. A block sweeps through
+its columns in order. It may pair a column with its highest row only if no earlier column, here or
+in another block, can reach that row. So rows become *open* as flow from outside reaches them, and
+as they turn up in a column that had to be left *unsettled*. Those few are settled in the merge.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.cells import (
     CELL,
@@ -82,15 +84,15 @@ class Sweep(ABC):
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
         """Where sums of rows or columns flow, through the gradient and the block's own pairs.
 
-        Sum ``n`` is ``cells[offsets[n]:offsets[n + 1]]``. Returns the open and the foreign rows that
-        are reached: the number of the sum, and the key.
+        Sum ``n`` is ``cells[offsets[n]:offsets[n + 1]]``. Returns the open and the foreign rows
+        that are reached: the number of the sum, and the key.
         """
 
     @abstractmethod
     def _sweep(self, columns: Indices, entries: Indices) -> Indices:
-        """The pivot of each column. ``entries`` are own rows, keyed by a foreign cell beside them."""
+        """The pivot of each column. ``entries`` are own rows, keyed by a foreign neighbour."""
 
-    def _takes(self, codes: Indices) -> Indices:
+    def _takes(self, codes: NDArray[np.uint8]) -> Any:
         return codes & self.problem.row_mark == 0
 
 

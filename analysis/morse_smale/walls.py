@@ -1,8 +1,8 @@
 """The 2-separatrices of the simplified complex, which are called *walls* here.
 
 A saddle's wall is the one sum, modulo 2, of itself and of matched or cancelled cells whose rim has
-no matched or cancelled cell of the dimension beside. Without simplification these are the cells that
-an odd number of its paths pass. Being unique, it does not depend on the order of cancelling.
+no matched or cancelled cell of the dimension beside. Without simplification these are the cells
+that an odd number of its paths pass. Being unique, it does not depend on the order of cancelling.
 """
 
 from __future__ import annotations

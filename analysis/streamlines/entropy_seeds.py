@@ -24,7 +24,7 @@ def entropy_seeds(
     random_seed: int = 0,
     radius: int = 3,
 ) -> Seeds:
-    """Up to ``count`` of the grid's points in ``region``, drawn by the entropy round them. Collective.
+    """Up to ``count`` grid points in ``region``, drawn by the entropy round them. Collective.
 
     With an entropy of H bits a point's weight is ``2**H - 1``: how many further directions it sees.
     Each point waits a random time that falls with its weight, and those that wait least are drawn.

@@ -174,7 +174,7 @@ def _place_by_coordinates(group: Group, parts: list[Part]) -> tuple[Grid, list[P
 
 
 def _refuse_gaps(group: Group, ticks: list[Floats], parts: list[Part]) -> None:
-    """Parts that share no face have one cell between them. One far wider than those beside is a gap."""
+    """Parts that share no face have a cell between them. If it is far too wide, it is a gap."""
     for axis, name in enumerate("zyx"):
         widths = np.diff(ticks[axis])
         spanned = np.zeros(len(widths), bool)

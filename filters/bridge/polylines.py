@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ class Polylines:
         self._lent: dict[int, Any] = {}
 
     def allocate(self, name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Values:
-        form = Form.new("", dtype, *shape[1:]) if name is None else self._forms[name]
+        form = Form.new("", dtype, math.prod(shape[1:])) if name is None else self._forms[name]
         if not arrays.is_plain(form.empty(0)):
             return np.empty(shape, dtype)
         array = form.empty(shape[0])

@@ -13,7 +13,7 @@ from parablocks.filters.bridge import arrays, topology
 from parablocks.filters.bridge.arrays import Form, Values
 
 
-def add_columns(data: Any, columns: Mapping[str, Values]) -> None:
+def add_columns(data: Any, columns: Mapping[str, Any]) -> None:
     """Add a copy of each column to row, point, cell or field data."""
     for name, values in columns.items():
         data.AddArray(_array(name, values))

@@ -69,7 +69,7 @@ def test_after_warm_nothing_is_compiled(tmp_path):
     use = (
         "from parablocks.filters import *; from parablocks.filters.parallel import *\n"
         "jet = JetInCrossFlow(); jet.SetResolution(9)\n"
-        "for kind in BlockThreshold, BlockStreamlines:\n"
+        "for kind in BlockThreshold, BlockStreamlines, BlockMorseSmale, BlockEntropy:\n"
         "    f = kind(); f.SetInput(jet); f.Update(); print(f.GetOutput().GetNumberOfCells() > 0)"
     )
-    assert succeed([PARABLOCKS[0], "-c", use], **settings) == "True\nTrue\n"
+    assert succeed([PARABLOCKS[0], "-c", use], **settings) == "True\n" * 4

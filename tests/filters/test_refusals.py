@@ -8,8 +8,8 @@ import pytest
 from vtkmodules import vtkCommonDataModel as model
 
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockStreamlines
-from support.datasets import KINDS, add, arrays_of, composite, filled, image, piece
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from support.datasets import KINDS, add, arrays_of, composite, filled, image, piece, rectilinear
 from support.running import CELLS, complaint, configured, messages
 
 
@@ -33,6 +33,10 @@ def two_candidates():
 
 def apart(origin, spacing=(1, 1, 1)):
     return lambda: composite([grid(), filled(image(origin=origin, spacing=spacing))])
+
+
+def gap():
+    return composite(filled(rectilinear(np.arange(4) + x, [0, 1], [0, 1])) for x in (0, 30))
 
 
 def table():
@@ -80,7 +84,21 @@ CASES = [
     (BlockStreamlines, lambda: filled(KINDS["curvilinear"]()), {}, "not aligned with x, y, z"),
     (BlockStreamlines, apart((20, 0, 0)), {}, "leave a hole"),
     (BlockStreamlines, apart((8, 0, 0), (1, 0.7, 1)), {}, "do not lie on one grid"),
+    (BlockStreamlines, gap, {}, "leave a gap from x = 3 to 30"),
+    (BlockMorseSmale, grid, {"array": "vector"}, "'vector' has 3 components and needs 1"),
+    (BlockMorseSmale, all_nan, {}, "Every value of 'value' is NaN"),
+    (BlockMorseSmale, lambda: filled(KINDS["line"]()), {}, "must be 2D or 3D"),
+    (BlockMorseSmale, lambda: filled(KINDS["unstructured"]()), {}, "'Resample To Image'"),
+    (BlockMorseSmale, grid, {"PersistenceThreshold": -1}, "PersistenceThreshold is -1"),
+    (BlockMorseSmale, grid, {"MergeRadices": [2, 5]}, "does not divide the number of blocks"),
+    (BlockMorseSmale, grid, {"MergeRadices": [0]}, "MergeRadices is"),
+    (BlockEntropy, grid, {"array": 'short, <"odd"> é'}, "has 5 components"),
+    (BlockEntropy, all_nan, {}, "Every value of 'value' is NaN"),
+    (BlockEntropy, grid, {"Bins": 70000}, "must be from 1 to 65,535"),
+    (BlockEntropy, grid, {"Radius": -1}, "Radius is -1"),
+    (BlockEntropy, grid, {"Radius": 10**5, "Periodic": 1}, "Lower the radius"),
 ]
+KINDS_OF_FILTER = [BlockThreshold, BlockStreamlines, BlockMorseSmale, BlockEntropy]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +116,7 @@ def test_bad_input_gets_its_message_on_every_rank(ranks, kind, make, settings, w
     assert words in parallel
 
 
-@pytest.mark.parametrize("kind", [BlockThreshold, BlockStreamlines])
+@pytest.mark.parametrize("kind", KINDS_OF_FILTER)
 def test_an_output_too_large_for_one_rank_is_refused_on_all(ranks, size, kind):
     def body(comm):
         if comm.rank == size - 1:
@@ -112,6 +130,22 @@ def test_an_output_too_large_for_one_rank_is_refused_on_all(ranks, size, kind):
     assert "KiB of memory, but 1.0 KiB is available" in message
 
 
+def test_a_piece_that_lacks_the_array_is_refused_and_not_dropped(ranks):
+    def body(comm):
+        data = piece(grid(), comm.rank, comm.size)
+        data.GetPointData().RemoveArray("value" if comm.rank else "id")
+        return complaint(BlockThreshold, data, "value", Communicator=comm)
+
+    assert set(ranks.run(2, body)) == {"BlockThreshold: The piece on rank 1 has no array 'value'."}
+
+
+def test_thresholds_the_wrong_way_round_get_a_warning():
+    with messages():
+        threshold = configured(BlockThreshold, grid(), LowerThreshold=1, UpperThreshold=0)
+        threshold.Update()
+    assert "LowerThreshold, 1, is above UpperThreshold, 0" in threshold.GetLastWarning()
+
+
 def test_endless_lines_are_refused_when_they_outgrow_the_memory(monkeypatch):
     monkeypatch.setenv("PARABLOCKS_MEMORY", "40M")
     data = image()
@@ -121,7 +155,7 @@ def test_endless_lines_are_refused_when_they_outgrow_the_memory(monkeypatch):
     )
 
 
-@pytest.mark.parametrize("kind", [BlockThreshold, BlockStreamlines])
+@pytest.mark.parametrize("kind", KINDS_OF_FILTER)
 def test_a_fault_planted_on_one_rank_is_the_error_of_all_and_the_next_run_works(ranks, size, kind):
     def body(comm):
         data = piece(grid(), comm.rank, size)
@@ -166,7 +200,7 @@ def test_an_abort_on_one_rank_stops_endless_lines_on_all(ranks, size):
     assert ranks.run(size, body) == ["BlockStreamlines: Aborted."] * size
 
 
-@pytest.mark.parametrize("kind", [BlockThreshold, BlockStreamlines])
+@pytest.mark.parametrize("kind", KINDS_OF_FILTER)
 def test_progress_rises_to_one(kind):
     algorithm, seen = configured(kind, grid()), []
     algorithm.AddObserver("ProgressEvent", lambda *_: seen.append(algorithm.GetProgress()))

@@ -162,7 +162,7 @@ def test_the_input_is_not_modified():
     [
         ([(50, 0, 0), (np.nan, 1, 1)], 1, "4 outside the grid. The grid spans x 0 to 8, y 0 to 6"),
         ([(1, 1, 1)], 0, "2 where the flow stands still"),
-        ([], 1, "the SeedSource has no points"),
+        ([], 1, "there are no seeds"),
     ],
 )
 def test_when_nothing_is_traced_it_says_why(seeds, speed, words):
@@ -247,6 +247,24 @@ def test_seeds_come_from_any_dataset(kind):
         lines = traced(data, SeedSource=seeds, MaximumSteps=1, IntegrationDirection="BACKWARD")
         starts = [lines[n, -1]["points"][0] for n in range(len(lines))]
         assert starts == pytest.approx(points_of(source))
+
+
+def test_a_seed_that_two_ranks_hold_up_to_rounding_is_traced_once(ranks):
+    def body(comm):
+        own = [(2 + comm.rank, 1, 4), (3, 1e-16 * (2 * comm.rank - 1), 5)]
+        part = piece(flowing(GRIDS["image"]()), comm.rank, comm.size)
+        return traced(part, Communicator=comm, SeedSource=cloud(own), IntegrationDirection=0)
+
+    assert len(merged(ranks.run(2, body))) == 3
+
+
+@pytest.mark.parametrize("kind", ["Random", "Grid", "Line", "Entropy"])
+def test_a_box_of_seeds_is_moved_onto_a_flat_grid(kind):
+    rules = {"Point1": (2, 3, -5), "Point2": (7, 6, 9), "SeedType": kind, "NumberOfSeeds": 20}
+    lines = traced(flowing(GRIDS["xy plane"]()), IntegrationDirection=0, MaximumSteps=1, **rules)
+    starts = np.array([line["points"][0] for line in lines.values()])
+    assert len(starts) >= 20
+    assert ((starts >= (2, 3, 0.2999)) & (starts <= (7, 6, 0.3001))).all()
 
 
 def test_there_may_be_more_ranks_than_cells(ranks):

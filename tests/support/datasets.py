@@ -42,6 +42,11 @@ def points_of(dataset):
     return np.reshape([dataset.GetPoint(n) for n in range(dataset.GetNumberOfPoints())], (-1, 3))
 
 
+def cell_centres(grid):
+    corners = (grid.GetCell(n).GetPoints().GetData() for n in range(grid.GetNumberOfCells()))
+    return np.array([vtk_to_numpy(points).mean(axis=0) for points in corners])
+
+
 def with_points(dataset, places):
     points = core.vtkPoints()
     points.SetData(numpy_to_vtk(np.array(places, float).reshape(-1, 3), deep=True))

@@ -30,13 +30,18 @@ def configured(kind, data, array=None, **properties):
     return algorithm
 
 
-def run(kind, data, array=None, **properties):
-    """The output of a run in which VTK has nothing to complain of."""
+def run_all(kind, data, array=None, **properties):
+    """The outputs of a run in which VTK has nothing to complain of."""
     with messages() as said:
         algorithm = configured(kind, data, array, **properties)
         algorithm.Update()
         assert not said(), said()
-    return algorithm.GetOutputDataObject(0)
+    return list(map(algorithm.GetOutputDataObject, range(algorithm.GetNumberOfOutputPorts())))
+
+
+def run(kind, data, array=None, **properties):
+    """The first of them."""
+    return run_all(kind, data, array, **properties)[0]
 
 
 def complaint(kind, data, array=None, **properties):

@@ -1,0 +1,176 @@
+"""BlockMorseSmale and BlockEntropy on input as users bring it."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale
+from parablocks.io.vtk_files import read_dataset
+from support import datasets
+from support.datasets import SPLITS, add, arrays_of, image, piece, points_of, uneven
+from support.entropies import bits, levels, local_bits
+from support.outputs import all_of, complex_of, entropies_of, pairs_in
+from support.running import CELLS, POINTS, run_all
+from support.topology import gudhi_pairs
+
+SHAPE = (9, 8, 7)
+GRIDS = {
+    "image": lambda: image(SHAPE, origin=(0.1, -2.3, 3), spacing=(0.7, 1.1, 0.9), start=(-3, 2, 0)),
+    "turned image": lambda: image(SHAPE, direction=datasets.turned()),
+    "descending": lambda: datasets.rectilinear(uneven(9), uneven(8)[::-1], uneven(7)),
+    "axes swapped": lambda: datasets.structured(image(SHAPE), lambda p: p[:, [2, 0, 1]]),
+    "xz plane": lambda: image((13, 1, 11)),
+    "one cell thick": lambda: image((13, 11, 2)),
+}
+ALL_SPLITS = SPLITS | {"ghosts": lambda whole, rank, size: piece(whole, rank, size, ghosts=2)}
+EVERYTHING = {
+    "ComputeSaddleConnectors": 1,
+    "ComputeAscendingSeparatrices2": 1,
+    "ComputeDescendingSeparatrices2": 1,
+}
+
+
+def noisy(kind, where, blanked=0.0):
+    """A grid with the array "f", and its values as (k, j, i)."""
+    data, random = GRIDS[kind](), np.random.default_rng(0)
+    points = np.diff(data.GetExtent())[::-2] + 1
+    values = random.integers(0, 40, np.maximum(points - (where == CELLS), 1)).astype(np.uint8)
+    add(data.GetAttributes(where), "f", values.ravel())
+    add(data.GetAttributes(where), "id", np.arange(values.size))
+    if blanked:
+        hidden = random.random(data.GetNumberOfCells()) < blanked
+        add(data.GetCellData(), "vtkGhostType", 32 * np.uint8(hidden))
+    return data, values
+
+
+@pytest.mark.parametrize("where", [POINTS, CELLS])
+@pytest.mark.parametrize("kind", GRIDS)
+def test_any_grid_has_gudhis_pairs_and_its_points_in_their_places(kind, where):
+    data, values = noisy(kind, where)
+    points, _, _, labelled, table = run_all(BlockMorseSmale, data, (where, "f"))
+    assert pairs_in(table) == gudhi_pairs(values, above=0.39)
+
+    places = points_of(data) if where == POINTS else datasets.cell_centres(data)
+    found, labels = arrays_of(points.GetPointData()), arrays_of(labelled.GetAttributes(where))
+    minima = found["CellDimension"] == 0
+    at = np.linalg.norm(points_of(points)[minima, None] - places, axis=2).argmin(axis=1)
+    assert places[at] == pytest.approx(points_of(points)[minima], abs=1e-5)
+    assert values.flat[at].tolist() == found["f"][minima].tolist()
+    assert labels["DescendingManifold"][at].tolist() == list(range(minima.sum()))
+    assert (np.bincount(labels["DescendingManifold"]) == found["ManifoldSize"][minima]).all()
+
+
+@pytest.mark.parametrize("where", [POINTS, CELLS])
+@pytest.mark.parametrize("kind", GRIDS)
+def test_any_grid_has_scipys_entropy(kind, where):
+    data, values = noisy(kind, where)
+    grid, table = run_all(BlockEntropy, data, (where, "f"), Bins=13, Radius=1, BlocksPerRank=4)
+    local = arrays_of(grid.GetAttributes(where))["Entropy"]
+    assert local == pytest.approx(local_bits(levels(values, 13), 1).ravel())
+    assert arrays_of(grid.GetFieldData())["GlobalEntropy"] == pytest.approx(
+        bits(levels(values, 13))
+    )
+    assert table.GetNumberOfRows() == 4
+    assert arrays_of(table.GetRowData())["Samples"].sum() == values.size
+    assert "Entropy" not in arrays_of(data.GetAttributes(where))
+
+
+def test_blanked_cells_are_missing():
+    data, values = noisy("image", CELLS, blanked=0.1)
+    hidden = arrays_of(data.GetCellData())["vtkGhostType"].reshape(values.shape)
+    holed = np.where(hidden, np.nan, values)
+    table = run_all(BlockMorseSmale, data, (CELLS, "f"), PersistenceThreshold=0)[4]
+    assert pairs_in(table) == gudhi_pairs(holed)
+    grid, _ = run_all(BlockEntropy, data, (CELLS, "f"), Bins=13)
+    assert arrays_of(grid.GetFieldData())["GlobalEntropy"] == pytest.approx(bits(levels(holed, 13)))
+
+
+def test_periodic_axes_are_named_in_the_order_x_y_z():
+    data, values = noisy("image", POINTS)
+    table = run_all(BlockMorseSmale, data, "f", Periodic=(1, 0, 0), PersistenceThreshold=0)[4]
+    assert pairs_in(table) == gudhi_pairs(values, (False, False, True))
+
+
+def test_each_switch_leaves_out_its_output_alone():
+    data, _ = noisy("image", POINTS)
+
+    def contents(**switches):
+        points, arcs, walls, grid, table = run_all(BlockMorseSmale, data, "f", **switches)
+        found = set(arrays_of(grid.GetPointData()))
+        for name, part in (("arcs", arcs), ("walls", walls)):
+            found |= {(name, n) for n in arrays_of(part.GetCellData())["SeparatrixType"].tolist()}
+        sizes = {"points": points.GetNumberOfPoints(), "pairs": table.GetNumberOfRows()}
+        return found | {name for name, size in sizes.items() if size}
+
+    everything = contents(**EVERYTHING)
+    for switch, part in {
+        "CriticalPoints": "points",
+        "DescendingSeparatrices1": ("arcs", 0),
+        "SaddleConnectors": ("arcs", 1),
+        "AscendingSeparatrices1": ("arcs", 2),
+        "AscendingSeparatrices2": ("walls", 1),
+        "DescendingSeparatrices2": ("walls", 2),
+        "DescendingSegmentation": "DescendingManifold",
+        "AscendingSegmentation": "AscendingManifold",
+        "FinalSegmentation": "MorseSmaleManifold",
+        "PersistencePairs": "pairs",
+    }.items():
+        assert everything - contents(**EVERYTHING | {f"Compute{switch}": 0}) == {part}
+
+
+@pytest.mark.parametrize("split", ALL_SPLITS)
+@pytest.mark.parametrize(
+    ("kind", "where", "blanked"),
+    [("turned image", POINTS, 0), ("descending", CELLS, 0.05), ("xz plane", POINTS, 0.5)],
+)
+def test_the_bits_are_the_same_however_the_data_is_split(ranks, size, kind, where, blanked, split):
+    def body(comm):
+        data, array = noisy(kind, where, blanked)[0], (where, "f")
+        rules = {"Communicator": comm, "Periodic": (0, 0, kind == "turned image")}
+        if comm:
+            data = ALL_SPLITS[split](data, comm.rank, size)
+            rules["BlocksPerRank"] = 1 + size % 3
+        outputs = run_all(BlockMorseSmale, data, array, PersistenceThreshold=0.2, **rules)
+        return complex_of(outputs) | entropies_of(run_all(BlockEntropy, data, array, **rules))
+
+    serial = body(None)
+    assert all(len(serial[part]) > 3 for part in ("points", "arcs", "labels", "pairs", "entropy"))
+    assert all_of(ranks.run(size, body)) == serial
+
+
+@pytest.mark.parametrize(("radices", "groups"), [([3, 4], 1), ([2, 3, 2], 1), ([4], 3)])
+def test_merge_radices_count_the_blocks_of_all_ranks(ranks, radices, groups):
+    def body(comm):
+        data = piece(noisy("image", POINTS)[0], comm.rank, comm.size)
+        rules = {"Communicator": comm, "BlocksPerRank": 4, "MergeRadices": radices}
+        return arrays_of(run_all(BlockMorseSmale, data, "f", **rules)[0].GetPointData())
+
+    shares = ranks.run(3, body)
+    assert {n for share in shares for n in share["MergeGroup"]} == set(range(groups))
+    assert any(share["IsOpen"].any() for share in shares) == (groups > 1)
+
+
+@pytest.mark.parametrize("name", ["ironProt.vtk", "HeadMRVolume.mhd", "headsq/quarter.nhdr"])
+def test_real_volumes_have_gudhis_pairs_and_the_same_complex_on_four_ranks(ranks, data, name):
+    def body(comm):
+        part = piece(read_dataset(data / name), comm.rank, comm.size)
+        outputs = run_all(BlockMorseSmale, part, Communicator=comm, BlocksPerRank=comm.size)
+        digest = complex_of(outputs, labels=False)
+        rules = {"Communicator": comm, "BlocksPerRank": comm.size, "PersistenceThreshold": 0}
+        return digest, pairs_in(run_all(BlockMorseSmale, part, **rules)[4])
+
+    volume = read_dataset(data / name)
+    values = datasets.values_of(volume.GetPointData().GetScalars())
+    [(serial, pairs)], shares = ranks.run(1, body), ranks.run(4, body)
+    assert pairs == shares[0][1] == gudhi_pairs(values.reshape(volume.GetDimensions()[::-1]))
+    assert all_of([digest for digest, _ in shares]) == serial
+
+
+def test_the_entropy_of_a_real_volume_is_that_of_box_filters(data):
+    volume = read_dataset(data / "HeadMRVolume.mhd")
+    values = datasets.values_of(volume.GetPointData().GetScalars())
+    binned = levels(values.reshape(volume.GetDimensions()[::-1]), 64)
+    counts = [ndimage.uniform_filter(1.0 * (binned == n), 7, mode="constant") for n in range(64)]
+    shares = np.maximum(counts / np.sum(counts, axis=0), 1e-300)
+    found = arrays_of(run_all(BlockEntropy, volume)[0].GetPointData())["Entropy"]
+    np.testing.assert_allclose(found, -(shares * np.log2(shares)).sum(axis=0).ravel(), atol=1e-9)

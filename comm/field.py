@@ -147,30 +147,28 @@ class BlockField:
 
         ``shared_faces`` adds one more layer above, so that a block has all corners of its cells.
         A halo ends with the grid, or wraps round a periodic axis, and may be of any width.
-        Blocks that already hold their halo are not copied.
+        Its values are always those of their owners. Blocks that already hold them are not copied.
         """
         domain, group = self.layout.domain, self.layout.group
         halo = domain.halo(width, shared_faces)
         wanted = {gid: domain.around(block.core, halo) for gid, block in self.blocks.items()}
         lacking = [b for gid, b in self.blocks.items() if wanted[gid] & b.box != wanted[gid]]
-        parts: dict[int, list[Piece]] = {gid: [block] for gid, block in self.blocks.items()}
+        size = sum(_bytes(b) * wanted[b.gid].size // b.box.size for b in lacking)
+        require_memory(group, size, "The halo exchange")
 
-        if group.allreduce(len(lacking)):
-            size = sum(_bytes(b) * wanted[b.gid].size // b.box.size for b in lacking)
-            require_memory(group, size, "The halo exchange")
-            rounds: Rounds[Piece] = Rounds(self.layout, halo.above)
-            for gid, block in self.blocks.items():
-                for link in rounds.links[gid]:
-                    part = domain.around(link.core, halo).moved(link.shift) & block.core
-                    if part.size:
-                        there = part.moved(-s for s in link.shift)
-                        rounds.send(link, Piece(there, block.cut(part).arrays))
-            for gid, received in rounds.exchange().items():
-                parts[gid] += received
-
-        blocks = {}
+        rounds: Rounds[Piece] = Rounds(self.layout, halo.above)
         for gid, block in self.blocks.items():
-            held = _assembled(wanted[gid], parts[gid]).cut(wanted[gid])
+            for link in rounds.links[gid]:
+                part = domain.around(link.core, halo).moved(link.shift) & block.core
+                if part.size:
+                    there = part.moved(-s for s in link.shift)
+                    rounds.send(link, Piece(there, block.cut(part).arrays))
+        received, blocks = rounds.exchange(), {}
+        for gid, block in self.blocks.items():
+            # A reader's or a simulation's copy of a shared face may differ from its owner's.
+            parts, held = received.get(gid, []), block.cut(wanted[gid])
+            if held.box != wanted[gid] or not all(_agrees(held, part) for part in parts):
+                held = _assembled(wanted[gid], [block.cut(block.core), *parts])
             blocks[gid] = _block(gid, block.core, held)
         return BlockField(self.layout, blocks)
 
@@ -222,6 +220,11 @@ def _block(gid: int, core: Box, piece: Piece) -> Block:
 
 def _bytes(piece: Piece) -> int:
     return sum(array.nbytes for array in piece.arrays.values())
+
+
+def _agrees(piece: Piece, part: Piece) -> bool:
+    own = piece.cut(part.box).arrays
+    return all(own[name].tobytes() == array.tobytes() for name, array in part.arrays.items())
 
 
 def _whole(group: Group, pieces: Sequence[Piece]) -> Box:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import numbers
 from collections.abc import Sequence
 
 import numpy as np
@@ -83,7 +82,7 @@ def _checked(blocks: int, radices: int | Sequence[int]) -> tuple[int, ...]:
             raise InputError(f"A target radix must be at least 2, not {radices}.")
         return _towards(blocks, int(radices))
     given = np.ravel(np.array(radices, object)).tolist()
-    if not all(isinstance(radix, numbers.Integral) and radix > 0 for radix in given):
+    if not all(isinstance(radix, int | np.integer) and radix > 0 for radix in given):
         raise InputError(f"The radices are {given} and must be whole numbers from 1.")
     if blocks % math.prod(given):
         raise InputError(

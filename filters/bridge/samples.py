@@ -65,13 +65,11 @@ def read_samples(
     given = read_grids(group, grids, chosen, periodic, 1 if chosen.on_cells else blocks, alone=True)
     grid, field = given.grid, given.field
     if given.blanked is not None:
-        marks = field.only(given.blanked).with_halo(0 if chosen.on_cells else 1).blocks
-        values = {
-            gid: block.cut(block.core).arrays[chosen.name] for gid, block in field.blocks.items()
-        }
-        field = field.holding(
-            {gid: {chosen.name: _with_nan(own, _hidden(marks[gid]))} for gid, own in values.items()}
-        )
+        marks, holed = field.only(given.blanked), {}
+        for gid, block in (marks if chosen.on_cells else marks.with_halo(1)).blocks.items():
+            values = field.blocks[gid].cut(block.core).arrays[chosen.name]
+            holed[gid] = {chosen.name: _with_nan(values, _hidden(block, chosen.on_cells))}
+        field = field.holding(holed)
     if chosen.on_cells:
         grid = grid.centres()
         pieces = [block.cut(block.core & Box.of(grid.shape)) for block in field.blocks.values()]
@@ -80,11 +78,11 @@ def read_samples(
     return Samples(chosen, grid, field, given.parts)
 
 
-def _hidden(block: Block) -> Values:
-    """Where the cell at a point is blanked, and so are those below it that the block holds."""
+def _hidden(block: Block, on_cells: bool) -> Values:
+    """The blanked cells; or the points whose own cell is blanked, and those below it too."""
     [marks] = block.arrays.values()
     hidden = np.array(marks, bool)
-    for axis in range(3):
+    for axis in () if on_cells else range(3):
         along = np.moveaxis(hidden, axis, 0)
         along[1:] = along[1:] & along[:-1]
     return hidden[block.core.within(block.box)]

@@ -161,3 +161,15 @@ def test_pieces_that_make_no_grid_are_refused_on_every_rank(ranks, pieces, words
     first, second = map(str, ranks.errors(2, body))
     assert words in first
     assert first == second
+
+
+@pytest.mark.parametrize("overlap", [1, 9])
+def test_a_halo_has_the_owners_values_where_a_piece_has_a_stale_copy(ranks, overlap):
+    def body(comm):
+        box = Box((0, 0), (9, 9)) if overlap == 9 else Box.of((5, 9), (4 * comm.rank, 0))
+        with Group(comm) as group:
+            field = BlockField.adopt(group, [Piece(box, {"f": np.full(box.shape, comm.rank)})])
+            [block] = field.with_halo(1).blocks.values()
+        return block.arrays["f"][:, 0].tolist()
+
+    assert ranks.run(2, body) == [[0, 0, 0, 0, 1], [0, 1, 1, 1, 1, 1]]

@@ -19,7 +19,8 @@ GRIDS = {
     "turned image": lambda: image(SHAPE, direction=datasets.turned()),
     "descending": lambda: datasets.rectilinear(uneven(9), uneven(8)[::-1], uneven(7)),
     "axes swapped": lambda: datasets.structured(image(SHAPE), lambda p: p[:, [2, 0, 1]]),
-    "xz plane": lambda: image((13, 1, 11)),
+    "xy plane": lambda: image((13, 11, 1)),
+    "xz plane": lambda: image((13, 1, 11)),  # VTK's Crop garbles the cell data of this one
     "one cell thick": lambda: image((13, 11, 2)),
 }
 ALL_SPLITS = SPLITS | {"ghosts": lambda whole, rank, size: piece(whole, rank, size, ghosts=2)}
@@ -85,6 +86,15 @@ def test_blanked_cells_are_missing():
     assert arrays_of(grid.GetFieldData())["GlobalEntropy"] == pytest.approx(bits(levels(holed, 13)))
 
 
+def test_a_point_that_only_blanked_cells_touch_is_missing():
+    data, values = noisy("image", POINTS, blanked=0.7)
+    hidden = arrays_of(data.GetCellData())["vtkGhostType"].reshape(np.subtract(values.shape, 1))
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(hidden, 1, "edge"), (2, 2, 2))
+    labels = arrays_of(run_all(BlockMorseSmale, data, "f")[3].GetPointData())["DescendingManifold"]
+    assert 0 < (labels < 0).sum() < labels.size / 2
+    assert np.array_equal(labels < 0, around.all(axis=(3, 4, 5)).ravel())
+
+
 def test_periodic_axes_are_named_in_the_order_x_y_z():
     data, values = noisy("image", POINTS)
     table = run_all(BlockMorseSmale, data, "f", Periodic=(1, 0, 0), PersistenceThreshold=0)[4]
@@ -121,7 +131,7 @@ def test_each_switch_leaves_out_its_output_alone():
 @pytest.mark.parametrize("split", ALL_SPLITS)
 @pytest.mark.parametrize(
     ("kind", "where", "blanked"),
-    [("turned image", POINTS, 0), ("descending", CELLS, 0.05), ("xz plane", POINTS, 0.5)],
+    [("turned image", POINTS, 0), ("descending", CELLS, 0.05), ("xy plane", POINTS, 0.5)],
 )
 def test_the_bits_are_the_same_however_the_data_is_split(ranks, size, kind, where, blanked, split):
     def body(comm):

@@ -14,7 +14,7 @@ import cloudpickle
 from parablocks import installation, launch
 
 MOST = 7
-TIMEOUT = 180
+TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "180"))
 
 
 class Ranks:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from measure import Measurement
 
 _COLUMNS = {
-    "Workload": 36,
+    "Workload": 39,
     "Cores": 5,
     "Ours (s)": 8,
     "Peer": 17,

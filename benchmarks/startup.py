@@ -9,11 +9,13 @@ from typing import Any
 
 from measure import apart, once
 from report import Row
-from workloads import abc_flow, image, smooth, updated
+from workloads import abc_flow, image, noisy, smooth, updated
 
 FILTERS = {
     "BlockThreshold": ("parablocks.filters", smooth, {"LowerThreshold": 0}),
     "BlockStreamlines": ("parablocks.filters.parallel", abc_flow, {}),
+    "BlockMorseSmale": ("parablocks.filters.parallel", noisy, {}),
+    "BlockEntropy": ("parablocks.filters.parallel", noisy, {}),
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ from parablocks.filters.parameters import Integer
 _HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
 _ORIGIN = (-4.0, -_HEIGHT / 2, 0.0)
 _FOCUS = 0.75  # the jet's axis is a parabola whose focus is this far behind the nozzle
+_EDDIES = ((1.7, 2.3, 1.3), (2.9, 1.1, 2.1), (3.7, 3.1, 4.3))  # their wave numbers along x, y, z
 
 
 class JetInCrossFlow(Filter):
-    """Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices.
+    """Makes a jet that rises from a wall, bends over in the wind and rolls up into eddies.
 
     It is a formula, not a simulation. The image has the point arrays velocity and concentration,
     and each rank makes only its own piece.
@@ -90,4 +92,19 @@ def _jet(x: Floats, y: Floats, z: float) -> tuple[Floats, Floats]:
     speed, swirl = core * (1 + 3 / (1 + 0.35 * along**2)), 9 * roll_up / width
     u = wind + (speed * along - swirl * lift * axis) / scale
     w = (speed * axis + swirl * lift * along) / scale
-    return np.stack([u, swirl * drift, w], axis=-1), lobes / (1 + 0.015 * along**2)
+    eddies = roll_up * _eddies(x, y, z)
+    velocity = np.stack([u, swirl * drift, w]) + 0.8 * core * eddies
+    return np.moveaxis(velocity, 0, -1), lobes / (1 + 0.015 * along**2) * (1 + 0.3 * eddies[0])
+
+
+def _eddies(x: Floats, y: Floats, z: float) -> Floats:
+    """A sum of Taylor-Green vortices."""
+    # NumPy's sines may differ in the last bit with a value's place in the array, and so by piece.
+    sin, cos = np.vectorize(math.sin), np.vectorize(math.cos)
+    total = np.zeros((3, len(y), len(x)))
+    for phase, (a, b, c) in enumerate(_EDDIES, 1):
+        p, q, r = a * x + phase, b * y + 2 * phase, c * z + 3 * phase
+        total[0] += cos(p) * (sin(q) * sin(r))
+        total[1] -= sin(p) * (cos(q) * sin(r) * a / (2 * b))
+        total[2] -= sin(p) * (sin(q) * cos(r) * a / (2 * c))
+    return total

@@ -62,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _demo(options: argparse.Namespace) -> int:
-    """Trace and threshold a dataset on several ranks, and save pictures."""
+    """Run the filters on a dataset on several ranks, and save pictures."""
     Path(options.output).mkdir(parents=True, exist_ok=True)
     arguments = [options.output, *filter(None, [options.data])]
     try:

@@ -16,6 +16,7 @@ from parablocks.filters.array_choice import Chosen, catalogue
 from parablocks.filters.bridge import arrays, datasets, lattice
 
 _SEEDS = 160
+_PAIRS = 120
 _SHARE_KEPT = 0.012  # of the points, at the top of the scalar's range
 _SHARE_SEEDED = 0.02  # of the points, where the flow is fastest
 _SAMPLE = 200_000
@@ -59,11 +60,19 @@ def is_grid(comm: Any, data: Any) -> bool:
     return True
 
 
-def high_value(comm: Any, data: Any, array: Chosen) -> float:
+def high_value(comm: Any, data: Any, array: Chosen, share: float = _SHARE_KEPT) -> float:
     """A threshold that keeps the top of a scalar, or of a vector's magnitude."""
     values, _ = _sample(comm, data, array)
     raised = values[values > values.min()]  # a constant background says nothing
-    return float(np.quantile(raised if len(raised) else values, 1 - _SHARE_KEPT))
+    return float(np.quantile(raised if len(raised) else values, 1 - share))
+
+
+def persistence_threshold(comm: Any, pairs: Any) -> float:
+    """One that leaves few enough of a table's pairs to make a picture."""
+    with Group(comm) as group:
+        here = arrays.to_numpy(pairs.GetColumnByName("Persistence"))
+        lifetimes = np.concatenate(group.allreduce([here[np.isfinite(here)]]))
+    return float(np.sort([0, *lifetimes])[-_PAIRS - 1 :][0])
 
 
 def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:

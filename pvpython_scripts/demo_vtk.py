@@ -1,4 +1,4 @@
-"""The demo without ParaView: the same filters as Python classes, and a plot by Matplotlib.
+"""The demo without ParaView: the same filters as Python classes, and plots by Matplotlib.
 
 mpiexec -n 4 python -m mpi4py demo_vtk.py FOLDER [FILE]
 """
@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from mpi4py import MPI
-from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkResampleToImage
@@ -23,15 +21,14 @@ from parablocks.comm import ParablocksError
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.parallel import BlockStreamlines
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io.vtk_files import read_dataset
-from parablocks.scripts import choices
+from parablocks.scripts import choices, plots
 
 WORLD = MPI.COMM_WORLD
-_MOST_DOTS = 20_000
 
 
-def main(folder: str, file: str | None = None) -> None:
+def main(folder: Path, file: str | None = None) -> None:
     if file:
         data = read_dataset(file)
     else:
@@ -42,16 +39,8 @@ def main(folder: str, file: str | None = None) -> None:
     scalars = found.scalars or found.vectors
     assert scalars
 
-    threshold = BlockThreshold()
-    threshold.SetThresholdMethod("Above Upper Threshold")
-    threshold.SetUpperThreshold(level := choices.high_value(WORLD, data, scalars))
-    threshold.SetSelectedComponent(scalars.components)  # the magnitude
-    threshold.SetAllScalars(False)
-    cells = _run(threshold, data, scalars)
-    kept = WORLD.allreduce(cells.GetNumberOfCells())
-    _say(f"BlockThreshold keeps {kept:,} cells with '{scalars.name}' from {level:g}.")
-
-    flow, vectors = _flow(data, found)
+    cells = _top_of(data, scalars, choices.high_value(WORLD, data, scalars))
+    flow, vectors = _on_grid(*_with_vectors(data, found))
     seeds, slow = choices.seeds(WORLD, flow, vectors)
     tracer = BlockStreamlines()
     tracer.SetSeedSource(_cloud(seeds))
@@ -60,12 +49,41 @@ def main(folder: str, file: str | None = None) -> None:
     traced = WORLD.allreduce(lines.GetNumberOfCells())
     _say(f"BlockStreamlines traces {traced:,} lines along '{vectors.name}'.")
 
-    offsets = arrays.to_numpy(lines.GetLines().GetOffsetsArray())
-    strands = WORLD.reduce(np.split(datasets.positions(lines), offsets[1:])[:-1])
-    dots = WORLD.reduce([np.zeros((0, 3)), *map(datasets.positions, datasets.leaves(cells))])
+    _plot(folder / "both.png", {"threshold": cells}, {"streamlines": lines})
+
+    local, bits = _run(BlockEntropy(), flow, vectors), Chosen(vectors.on_cells, "Entropy", 1)
+    varied = _top_of(local, bits, choices.high_value(WORLD, local, bits, 0.05))
+    _plot(folder / "entropy.png", {"high entropy": varied}, {})
+    _show_complex(folder, *(_on_grid(data, found.scalars) if found.scalars else (local, bits)))
+
+
+def _show_complex(folder: Path, grid: Any, scalars: Chosen) -> None:
+    found = BlockMorseSmale()
+    found.SetComputeDescendingSeparatrices1(False)
+    _run(found, grid, scalars)
     if WORLD.rank == 0:
-        _plot(strands, np.concatenate(dots)).savefig(picture := Path(folder, "both.png"))
-        _say(f"Saved {picture}")
+        _save(
+            plots.persistence_diagram(found.GetOutput(4), scalars.name), folder / "persistence.png"
+        )
+    if level := choices.persistence_threshold(WORLD, found.GetOutput(4)):
+        found.SetPersistenceThreshold(level)
+        found.SetThresholdIsAbsolute(True)
+    points = _run(found, grid, scalars)
+    kept = WORLD.allreduce(points.GetNumberOfPoints())
+    _say(f"BlockMorseSmale keeps {kept:,} critical points of '{scalars.name}'.")
+    _plot(folder / "complex.png", {"critical points": points}, {"separatrices": found.GetOutput(1)})
+
+
+def _top_of(data: Any, array: Chosen, level: float) -> Any:
+    threshold = BlockThreshold()
+    threshold.SetThresholdMethod("Above Upper Threshold")
+    threshold.SetUpperThreshold(level)
+    threshold.SetSelectedComponent(array.components)  # the magnitude
+    threshold.SetAllScalars(False)
+    cells = _run(threshold, data, array)
+    kept = WORLD.allreduce(cells.GetNumberOfCells())
+    _say(f"BlockThreshold keeps {kept:,} cells with '{array.name}' from {level:g}.")
+    return cells
 
 
 def _run(algorithm: Any, data: Any, array: Chosen | None = None) -> Any:
@@ -80,8 +98,8 @@ def _run(algorithm: Any, data: Any, array: Chosen | None = None) -> Any:
     return algorithm.GetOutputDataObject(0)
 
 
-def _flow(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
-    """A grid with vectors, made from what there is."""
+def _with_vectors(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
+    """Vectors, made from what there is."""
     if found.vectors:
         vectors = found.vectors
     elif found.parts:
@@ -96,12 +114,16 @@ def _flow(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
         vectors, gradient = Chosen(found.scalars.on_cells, "Gradient", 3), vtkGradientFilter()
         gradient.SetResultArrayName(vectors.name)
         data = _run(gradient, data, found.scalars)
-    if not choices.is_grid(WORLD, data):
-        _say("The data is not on an axis-aligned grid, so it is resampled for tracing.")
-        resample = vtkResampleToImage()
-        resample.SetSamplingDimensions(100, 100, 100)
-        return _run(resample, data), vectors._replace(on_cells=False)
     return data, vectors
+
+
+def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
+    if choices.is_grid(WORLD, data):
+        return data, array
+    _say(f"The data is not on an axis-aligned grid, so '{array.name}' is resampled.")
+    resample = vtkResampleToImage()
+    resample.SetSamplingDimensions(100, 100, 100)
+    return _run(resample, data), array._replace(on_cells=False)
 
 
 def _cloud(places: Floats) -> Any:
@@ -111,17 +133,22 @@ def _cloud(places: Floats) -> Any:
     return cloud
 
 
-def _plot(strands: list[Floats], dots: Floats) -> Any:
-    figure = Figure(figsize=(12, 8), layout="tight")
-    axes = figure.add_subplot(projection="3d", xlabel="x", ylabel="y", zlabel="z")
-    dots = dots[:: len(dots) // _MOST_DOTS + 1]
-    axes.scatter(*dots.T, s=2, color="tab:red", alpha=0.25, label="threshold")
-    if strands:
-        axes.add_collection(Line3DCollection(strands, linewidths=0.5, label="streamlines"))
-    axes.auto_scale_xyz(*np.concatenate([dots, *strands]).T)
-    axes.set_aspect("equal")
-    axes.legend(markerscale=5)
-    return figure
+def _plot(picture: Path, clouds: dict[str, Any], polylines: dict[str, Any]) -> None:
+    """Gather the points of ``clouds`` and the lines of ``polylines``, and plot them on rank 0."""
+    dots, strands = {}, {}
+    for label, data in clouds.items():
+        here = [np.zeros((0, 3)), *map(datasets.positions, datasets.leaves(data))]
+        dots[label] = np.concatenate(WORLD.reduce(here) or here)
+    for label, lines in polylines.items():
+        offsets = arrays.to_numpy(lines.GetLines().GetOffsetsArray())
+        strands[label] = WORLD.reduce(np.split(datasets.positions(lines), offsets[1:])[:-1])
+    if WORLD.rank == 0:
+        _save(plots.dots_and_lines(dots, strands), picture)
+
+
+def _save(figure: Any, picture: Path) -> None:
+    figure.savefig(picture)
+    _say(f"Saved {picture}")
 
 
 def _say(text: str) -> None:
@@ -131,7 +158,7 @@ def _say(text: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(*sys.argv[1:])
+        main(Path(sys.argv[1]), *sys.argv[2:])
     except ParablocksError as error:
         _say(str(error))
         WORLD.Barrier()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +19,7 @@ from parablocks.analysis.morse_smale.cells import (
 )
 from parablocks.analysis.morse_smale.gradient import assign_gradient
 from parablocks.analysis.morse_smale.names import NAMED, Records
+from parablocks.analysis.morse_smale.order import order_of
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Block, Box, InputError
@@ -51,7 +51,7 @@ class Patch:
             np.float32 if np.can_cast(given.dtype, np.float32) else float, copy=False
         )
         self._values = self._padded(given, 0)
-        order = self._padded(_order(given, block.box, domain), ABSENT)
+        order = self._padded(order_of(given, block.box, domain), ABSENT)
         codes = np.zeros(8 * self.box.size, np.uint8)
         self.cells = Cells(order, codes, corners, int(np.dot(rim, (4, 2, 1))))
         spans = zip(self.box.start, self.box.stop, domain.shape, strict=True)
@@ -125,29 +125,3 @@ class Patch:
         padded = np.full(self.box.shape, beyond, array.dtype)
         padded[self._held.within(self.box)] = array
         return padded.reshape(-1)
-
-
-def _order(values: NDArray[Any], box: Box, domain: Domain) -> NDArray[np.int32]:
-    """The place of each value among all, with ties broken on the global index."""
-    if box & domain.box != box:  # it wraps, and may hold a point twice
-        spans = zip(box.start, box.stop, domain.shape, strict=True)
-        axes = [np.unique(np.arange(i, j) % n, True, True) for i, j, n in spans]
-        distinct = values[np.ix_(*(first for _, first, _ in axes))]
-        order = _order(distinct, Box.of(distinct.shape), domain)
-        return order[np.ix_(*(place for _, _, place in axes))]
-
-    flat = np.ravel(values + values.dtype.type(0))  # a copy without -0.0
-    missing = np.isnan(flat)
-    if flat.dtype == np.float32:  # sorting one word of value and index is far quicker
-        bits = flat.view(np.int32)
-        bits ^= bits >> 31 & 2**31 - 1
-        ascending = np.left_shift(bits, 32, dtype=np.int64)
-        ascending |= np.arange(len(flat), dtype=np.int32)
-        ascending.sort()
-        ascending &= 2**31 - 1
-    else:
-        ascending = np.argsort(flat, kind="stable")
-    order = np.empty(math.prod(values.shape), np.int32)
-    order[ascending] = np.arange(len(order), dtype=np.int32)
-    order[missing] = ABSENT
-    return order.reshape(values.shape)

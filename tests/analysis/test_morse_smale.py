@@ -204,6 +204,13 @@ def test_infinities_are_the_most_extreme_values_and_both_zeros_are_equal():
     assert pairs == [(0, -np.inf, np.inf), (0, -np.inf, np.inf), (0, 0, 5), (0, 1, 7)]
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-12, 1e300])
+def test_doubles_that_are_equal_as_floats_keep_their_order(scale):
+    values = (noise((6, 7, 8)).astype(float) - 0.5) * scale + (scale == 1e-12)
+    values[2, 3, 4:6] = np.nan, -np.nan
+    assert share_of(values, 0, blocks=2)["pairs"] == gudhi_pairs(values)
+
+
 @pytest.mark.parametrize(
     ("shape", "options", "words"),
     [

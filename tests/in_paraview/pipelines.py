@@ -1,4 +1,4 @@
-"""Runs in ParaView: both filters behind several kinds of source. Saves what they give."""
+"""Runs in ParaView: the filters behind several kinds of source. Saves what they give."""
 
 import pickle
 import sys
@@ -10,20 +10,23 @@ sys.path.append(str(Path(__file__).parents[1]))
 from parablocks.filters import host
 from support.cells import by_id
 from support.lines import lines_of
+from support.outputs import complex_of, entropies_of
 
 folder = Path(sys.argv[1])
 if len(sys.argv) > 2:
     simple.Connect("localhost", int(sys.argv[2]))
 symmetric = servermanager.vtkProcessModule.GetSymmetricMPIMode()
+ranks = servermanager.ActiveConnection.GetNumberOfDataPartitions()
 
 
 def fetched(source):
     source.UpdatePipeline()
     if symmetric:
-        return source.GetClientSideObject().GetOutputDataObject(0)
-    if source.GetDataInformation().GetDataClassName() == "vtkUnstructuredGrid":
+        return source.GetClientSideObject().GetOutputDataObject(source.Port)
+    kind = source.GetDataInformation().GetDataClassName()
+    if kind in ("vtkUnstructuredGrid", "vtkImageData", "vtkRectilinearGrid"):
         source = simple.GroupDatasets(source)  # else ParaView 5.11 fetches rank 0's share alone
-    return servermanager.Fetch(source)
+    return servermanager.Fetch(source, idx=source.Port)
 
 
 results, view = {}, simple.CreateRenderView()
@@ -43,10 +46,19 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     marked = simple.Threshold(mask, Scalars=["CELLS", "ThresholdMask"])
     marked.LowerThreshold = marked.UpperThreshold = 1
     results[name, "mask"] = [cell[0] for cell in by_id(fetched(marked))]
-    for source in (cells, lines, mask):
+
+    found = simple.BlockMorseSmale(data, Scalars=["POINTS", "value"], BlocksPerRank=2)
+    found.PersistenceThreshold, found.MergeRadices = 0.3, [ranks, 2]
+    bits = simple.BlockEntropy(data, Field=["CELLS", "vector"], Radius=2)
+    shown = [found[3], found[0], found[1], bits[0]]
+    for source in (cells, lines, mask, *shown):
         simple.Show(source, view)
         simple.Render(view)
         source.UpdatePipeline()
+    results[name, "complex"] = complex_of([fetched(found[port]) for port in range(5)])
+    results[name, "entropy"] = entropies_of([fetched(bits[port]) for port in range(2)])
+    for source in (cells, lines, mask, *shown):
+        simple.Hide(source, view)
 
 comm = host.communicator() if symmetric else None
 (folder / f"{comm.rank if comm else 0}.results").write_bytes(pickle.dumps(results))

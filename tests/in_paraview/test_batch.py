@@ -11,7 +11,9 @@ from vtkmodules.vtkIOXML import vtkXMLRectilinearGridWriter
 from parablocks.io.vtk_files import read_dataset
 from support import ROOT, datasets
 from support.cells import by_id, vtk_threshold
+from support.entropies import bits, levels, local_bits
 from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
+from support.topology import gudhi_pairs
 
 pytestmark = pytest.mark.paraview
 PREAMBLE = "import sys\nfrom paraview.simple import *\njet = JetInCrossFlow(Resolution=6)"
@@ -44,6 +46,7 @@ NAN = "PythonCalculator(jet, Expression='concentration * numpy.nan', ArrayName='
         (f"BlockThreshold({NAN}, Scalars=['POINTS', 'Result'])", "is NaN", False),
         ("BlockStreamlines(jet, InitialIntegrationStep=0)", "must be a number above 0", True),
         ("BlockStreamlines(jet, NumberOfSeeds=2 * 10**9)", "of memory, but", False),
+        ("BlockMorseSmale(jet, MergeRadices=[3])", "does not divide the number of blocks", False),
     ],
 )
 def test_bad_input_gets_its_message_once_and_a_failing_status(script, pipeline, words, symmetric):
@@ -110,31 +113,51 @@ def test_the_example_scripts_run(tmp_path):
     assert colourful_share(tmp_path / "lines.png") > 0.01
 
 
-def test_the_state_file_loads_elsewhere_and_is_what_its_script_makes(script, tmp_path):
-    stored, fresh = tmp_path / "moved.pvsm", tmp_path / "fresh.pvsm"
-    shutil.copy(ROOT / "state_files" / "jet.pvsm", stored)
-    assert not re.search(r'value="/\w', stored.read_text())
-    succeed(pvbatch(example("jet_state.py"), fresh, ranks=1))
+def test_the_scripts_for_the_complex_and_the_entropy_run(tmp_path):
+    writer, file = vtkXMLRectilinearGridWriter(), tmp_path / "flow.vtr"
+    writer.SetInputData(grid := datasets.writable(datasets.KINDS["rectilinear"]()))
+    writer.SetFileName(str(file))
+    writer.Write()
+    values = datasets.arrays_of(grid.GetPointData())["value"].reshape(datasets.SHAPE[::-1])
+
+    succeed(pvbatch(example("morse_smale.py"), file, "pairs.csv", "all.png", ranks=3), tmp_path)
+    table = np.loadtxt(tmp_path / "pairs.csv", delimiter=",", skiprows=1)
+    assert list(map(tuple, table[:, :3])) == gudhi_pairs(values)
+    assert colourful_share(tmp_path / "all.png") > 0.005
+
+    said = succeed(pvbatch(example("entropy.py"), file, "value", "bits.pvtr", ranks=3), tmp_path)
+    assert f"{bits(levels(values, 64)):.6f} bits" in said
+    saved = datasets.arrays_of(read_dataset(tmp_path / "bits.pvtr").GetPointData())["Entropy"]
+    assert saved == pytest.approx(local_bits(levels(values, 64), 3).ravel())
+
+
+def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, tmp_path):
+    stored, fresh = shutil.copytree(ROOT / "state_files", tmp_path / "moved"), tmp_path / "fresh"
+    fresh.mkdir()
+    succeed(pvbatch(example("save_states.py"), fresh, ranks=1))
     loader = script(
-        "LoadState(sys.argv[1])\n"
-        "SaveScreenshot(sys.argv[1] + '.png', GetRenderViews()[0], ImageResolution=[600, 400])\n"
-        "for name in ('Vortex cores', 'Streamlines'):\n"
-        "    print(FindSource(name).GetDataInformation().GetNumberOfCells())"
+        "from pathlib import Path\n"
+        "for state in sorted(Path(sys.argv[1]).glob('*.pvsm')):\n"
+        "    ResetSession(); LoadState(str(state))\n"
+        "    SaveScreenshot(f'{state}.png', GetRenderViews()[0], ImageResolution=[600, 400])\n"
+        "    for (name, _), source in sorted(GetSources().items()):\n"
+        "        print('cells', name, source.GetDataInformation().GetNumberOfCells())"
     )
-    counts = [
-        np.loadtxt(succeed(pvbatch(loader, state)).splitlines()[-2:]) for state in (stored, fresh)
-    ]
-    assert counts[0].tolist() == counts[1].tolist()
-    assert counts[0].min() > 100
-    assert colourful_share(f"{stored}.png") > 0.02
+    old, new = (re.findall("cells .*", succeed(pvbatch(loader, at))) for at in (stored, fresh))
+    assert old == new
+    assert len(old) == 9 and all(int(line.split()[-1]) > 20 for line in old)
+    for state in stored.glob("*.pvsm"):
+        assert not re.search(r'value="/\w', state.read_text())
+        assert colourful_share(f"{state}.png") > 0.005
 
 
 @pytest.mark.parametrize("name", [None, "carotid.vtk", "cth.vtr", "disk.vtu", "ironProt.vtk"])
 def test_the_demo_draws_its_pictures(request, tmp_path, name):
     file = [request.getfixturevalue("data") / name] if name else []
     succeed([*PARABLOCKS, "demo", *file, "-o", tmp_path])
-    for picture in ("threshold", "streamlines", "both"):
+    for picture in ("threshold", "streamlines", "both", "entropy", "complex"):
         assert colourful_share(tmp_path / f"{picture}.png") > 0.004  # more than the colour bars
+    assert colourful_share(tmp_path / "persistence.png") > 0
 
 
 def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):

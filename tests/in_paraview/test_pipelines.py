@@ -10,14 +10,15 @@ from vtkmodules import vtkIOLegacy, vtkIOXML
 
 from parablocks import installation
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockStreamlines
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io.vtk_files import read_dataset
 from parablocks.launch import virtual_display
 from support import datasets
 from support.cells import by_id, vtk_threshold
 from support.lines import assert_identical, lines_of, merged
+from support.outputs import all_of, complex_of, entropies_of
 from support.programs import pvbatch, started, succeed
-from support.running import run
+from support.running import CELLS, run, run_all
 
 pytestmark = pytest.mark.paraview
 SCRIPT = Path(__file__).with_name("pipelines.py")
@@ -60,6 +61,11 @@ def check(folder):
             lines = lines_of(run(BlockStreamlines, data, SeedSource=seeds, **rules))
             assert len(lines) > 30
             assert_identical(merged([share[name, key] for share in shares]), lines)
+
+        found = complex_of(run_all(BlockMorseSmale, data, "value", PersistenceThreshold=0.3))
+        assert all_of([share[name, "complex"] for share in shares]) == found
+        bits = entropies_of(run_all(BlockEntropy, data, (CELLS, "vector"), Radius=2))
+        assert all_of([share[name, "entropy"] for share in shares]) == bits
 
 
 @pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (2, True), (7, True)])

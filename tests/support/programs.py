@@ -11,7 +11,7 @@ from vtkmodules.vtkIOImage import vtkPNGReader
 from support import ROOT
 
 PARABLOCKS = [sys.executable, "-m", "parablocks"]
-TIMEOUT = 300
+TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "300"))
 
 
 @contextmanager

@@ -1,0 +1,80 @@
+"""The order of a block's points: by value, and then by global index."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.morse_smale.cells import ABSENT
+from parablocks.analysis.worklets.intrinsics import as_int, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.comm import Box
+from parablocks.comm.domain import Domain
+
+_BITS = 11
+_DIGITS = 2**_BITS
+
+
+def order_of(values: NDArray[Any], box: Box, domain: Domain) -> NDArray[np.int32]:
+    """The place of each of the float ``values`` in ``box`` among them all; ``ABSENT`` for NaN."""
+    if box & domain.box != box:  # it wraps, and may hold a point twice
+        spans = zip(box.start, box.stop, domain.shape, strict=True)
+        axes = [np.unique(np.arange(i, j) % n, True, True) for i, j, n in spans]
+        distinct = values[np.ix_(*(first for _, first, _ in axes))]
+        order = order_of(distinct, Box.of(distinct.shape), domain)
+        return order[np.ix_(*(place for _, _, place in axes))]
+
+    with np.errstate(over="ignore"):
+        rounded = np.ravel(values.astype(np.float32, copy=False) + np.float32(0))  # without -0.0
+    order, counts = np.empty(values.size, np.int32), np.zeros((3, _DIGITS + 1), np.int64)
+    _place(rounded.view(np.int32), counts, np.empty((2, values.size), np.int64), order)
+    if values.dtype != np.float32:
+        _break_ties(order, rounded, np.ravel(values))
+    order[np.isnan(rounded)] = ABSENT
+    return order.reshape(values.shape)
+
+
+def _break_ties(order: NDArray[np.int32], rounded: NDArray[Any], exact: NDArray[Any]) -> None:
+    """Put the points that only rounding made equal in their true order."""
+    ascending = np.empty_like(order)
+    ascending[order] = np.arange(len(order), dtype=np.int32)
+    rounded = rounded.take(ascending)
+    is_tied = np.pad(rounded[1:] == rounded[:-1], 1)
+    places = np.flatnonzero(is_tied[1:] | is_tied[:-1])
+    points = ascending[places]
+    order[points[np.argsort(exact[points], kind="stable")]] = places
+
+
+@inline
+def _key(bits: int) -> int:
+    """From 0 up, in the order of the floats that have these bits."""
+    return as_int(bits ^ (bits >> 31 & 2**31 - 1)) + 2**31
+
+
+@inline
+def _next_place(counts: Any, turn: int, key: int) -> int:
+    at = turn * (_DIGITS + 1) + (key >> turn * _BITS & _DIGITS - 1)
+    raw(counts)[at] += 1
+    return as_int(raw(counts)[at] - 1)
+
+
+@kernel
+def _place(bits: Any, counts: Any, scratch: Any, order: Any) -> None:
+    """A radix sort in three turns. It is several times as quick as the NumPy in ParaView."""
+    for point in range(len(bits)):
+        for turn in range(3):
+            counts[turn, 1 + (_key(bits[point]) >> turn * _BITS & _DIGITS - 1)] += 1
+    for turn in range(3):
+        for digit in range(_DIGITS):
+            counts[turn, digit + 1] += counts[turn, digit]
+
+    first, second = scratch[0], scratch[1]
+    for point in range(len(bits)):
+        key = _key(bits[point])
+        raw(first)[_next_place(counts, as_int(0), key)] = key << 31 | point
+    for word in first:
+        raw(second)[_next_place(counts, as_int(1), word >> 31)] = word
+    for word in second:
+        raw(order)[word & 2**31 - 1] = _next_place(counts, as_int(2), word >> 31)

@@ -1,0 +1,47 @@
+"""Saves the example state files. They show the built-in jet, and so need no other file.
+
+parablocks pvbatch save_states.py state_files
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from paraview import simple
+
+
+def jet(flow: Any, view: Any) -> None:
+    core = simple.BlockThreshold(flow, registrationName="Vortex cores", LowerThreshold=0.3)
+    lines = simple.BlockStreamlines(flow, registrationName="Streamlines", NumberOfSeeds=120)
+    lines.Point1, lines.Point2 = [-1, -1.2, 0.1], [1, 1.2, 2.5]
+    simple.ColorBy(simple.Show(core, view), ("POINTS", "concentration"))
+    simple.ColorBy(simple.Show(lines, view), ("POINTS", "velocity", "Magnitude"))
+
+
+def morse_smale(flow: Any, view: Any) -> None:
+    found = simple.BlockMorseSmale(flow, registrationName="Complex", PersistenceThreshold=0.02)
+    found.ComputeDescendingSeparatrices1 = 0
+    points = simple.Show(found[0], view, PointSize=14, RenderPointsAsSpheres=1)
+    simple.ColorBy(points, ("POINTS", "CellDimension"))
+    simple.ColorBy(simple.Show(found[1], view, LineWidth=3), ("CELLS", "Persistence"))
+
+
+def entropy(flow: Any, view: Any) -> None:
+    bits = simple.BlockEntropy(flow, registrationName="Entropy", Field=["POINTS", "velocity"])
+    varied = simple.BlockThreshold(bits, registrationName="High entropy", LowerThreshold=5)
+    lines = simple.BlockStreamlines(flow, registrationName="Seeded by entropy", SeedType="Entropy")
+    simple.ColorBy(simple.Show(varied, view), ("POINTS", "Entropy"))
+    simple.ColorBy(simple.Show(lines, view), ("POINTS", "velocity", "Magnitude"))
+
+
+for show in (jet, morse_smale, entropy):
+    simple.ResetSession()
+    source = simple.JetInCrossFlow(registrationName="Jet")
+    source.UpdatePipeline()
+    scene = simple.CreateRenderView(ViewSize=[1200, 800], CameraViewUp=[0, 0, 1])
+    simple.CreateLayout("Jet").AssignView(0, scene)
+    simple.Show(source, scene, Representation="Outline")
+    show(source, scene)
+    simple.GetColorTransferFunction("velocity").ApplyPreset("Viridis (matplotlib)", True)
+    scene.CameraPosition, scene.CameraFocalPoint = [-8, -31, 18], [6, 0, 4]
+    simple.SaveState(str(Path(sys.argv[1], f"{show.__name__}.pvsm")))

@@ -1,0 +1,78 @@
+"""The demo's view, for a script that runs on every rank."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from paraview import simple
+
+from parablocks.comm import ParablocksError
+from parablocks.filters import host
+from parablocks.filters.array_choice import Chosen
+from parablocks.scripts import choices
+
+_SIZE = [1400, 840]
+
+
+class Scene:
+    """A view of the outline of ``data``, across its longest side; face on if it is flat."""
+
+    def __init__(self, data: Any) -> None:
+        view = self.view = simple.CreateRenderView(ViewSize=_SIZE, OrientationAxesVisibility=0)
+        view.UseColorPaletteForBackground, view.Background = 0, [0.07, 0.08, 0.11]
+        outline = simple.Show(data, view, Representation="Outline")
+        outline.ColorArrayName, outline.AmbientColor = ["POINTS", ""], [0.4, 0.42, 0.48]
+        self._displays: list[Any] = []
+
+        low, high = choices.bounds(host.communicator(), piece(data))
+        size, axes = high - low, np.eye(3)
+        if size.min() == 0:
+            up, towards = axes[np.argsort(size, kind="stable")[[1, 0]]]
+        else:
+            up, towards = axes[2], (-0.45, -1, 0.45) if size[0] >= size[1] else (1, -0.45, 0.45)
+        view.CameraFocalPoint, view.CameraViewUp = list((low + high) / 2), list(up)
+        view.CameraPosition = list((low + high) / 2 + np.multiply(towards, size.max()))
+        simple.Render(view)
+        view.ResetCamera(True)
+
+    def add(self, source: Any, array: Chosen, preset: str, darkest: float = 0, **looks: Any) -> Any:
+        """Show ``source`` in colours of its own, without the preset's darkest part."""
+        display = simple.Show(source, self.view, **looks)
+        colours = simple.GetColorTransferFunction(f"colours {len(self._displays)}")
+        colours.AutomaticRescaleRangeMode = "Never"
+        colours.ApplyPreset(preset, True)
+        stops = np.reshape(colours.RGBPoints, (-1, 4))
+        colours.RGBPoints = stops[int(darkest * len(stops)) :].ravel().tolist()
+        # In symmetric mode, ParaView on each rank knows only the range of that rank's piece.
+        colours.RescaleTransferFunction(*choices.span(host.communicator(), piece(source), array))
+        display.ColorArrayName, display.LookupTable = selection(array), colours
+        bar = simple.GetScalarBar(colours, self.view)
+        bar.Title, bar.ComponentTitle, bar.RangeLabelFormat = array.name, "", "%.3g"
+        self._displays.append(display)
+        return display
+
+    def save(self, picture: Path, *shown: Any) -> None:
+        """A picture of these displays alone."""
+        for display in self._displays:
+            display.Visibility = display in shown
+            display.SetScalarBarVisibility(self.view, display in shown)
+        if not simple.SaveScreenshot(str(picture), self.view, ImageResolution=_SIZE):
+            raise ParablocksError(f"{picture} could not be written.")
+        say(f"Saved {picture}")
+
+
+def piece(source: Any) -> Any:
+    """This rank's part of a source's output, or of an output port's."""
+    source.UpdatePipeline()
+    return source.GetClientSideObject().GetOutputDataObject(source.Port)
+
+
+def selection(array: Chosen) -> list[str]:
+    return ["CELLS" if array.on_cells else "POINTS", array.name]
+
+
+def say(text: str) -> None:
+    if (comm := host.communicator()) is None or comm.rank == 0:
+        print(text, flush=True)

@@ -2,7 +2,7 @@
   <!-- Made by 'make generated' from the filters' declarations. -->
   <ProxyGroup name="sources">
     <SourceProxy name="JetInCrossFlow" label="Jet In Cross Flow" class="parablocks.filters.JetInCrossFlow" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices." long_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices.">Makes a jet that rises from a wall, bends over in the wind and rolls up into two vortices. It is a formula, not a simulation. The image has the point arrays velocity and concentration, and each rank makes only its own piece.</Documentation>
+      <Documentation short_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into eddies." long_help="Makes a jet that rises from a wall, bends over in the wind and rolls up into eddies.">Makes a jet that rises from a wall, bends over in the wind and rolls up into eddies. It is a formula, not a simulation. The image has the point arrays velocity and concentration, and each rank makes only its own piece.</Documentation>
       <IntVectorProperty name="Resolution" command="SetResolution" number_of_elements="1" default_values="64" label="Resolution">
         <IntRangeDomain name="range" min="1" />
         <Documentation>The number of cells along y and z. There are twice as many along x.</Documentation>

@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks import perf
 from parablocks.comm import Group, ParablocksError
 from parablocks.filters import host
+from parablocks.filters.bridge import datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
 from parablocks.filters.watch import watching
 from parablocks.perf import progress
@@ -105,6 +107,7 @@ class Filter(VTKPythonAlgorithmBase):
             for result in results:
                 result.Initialize()
             self._fail(group, error)
+        _mark_as_pieces(inputs, results)
         return int(not self._error)
 
     def _fail(self, group: Group, error: BaseException) -> None:
@@ -149,6 +152,19 @@ def grid_port() -> Port:
         "that tiles one grid.",
         types=("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid"),
     )
+
+
+def _mark_as_pieces(inputs: Any, results: list[Any]) -> None:
+    """Note on each grid which extent all ranks have made between them.
+
+    VTK notes it only on the ports that were asked for. Asked for another, it would run the filter
+    again on just those ranks that hold less than the whole, and they would wait for ever.
+    """
+    request = inputs[0].GetInformationObject(0) if inputs else None
+    if request and request.Get(Pipeline.UPDATE_NUMBER_OF_PIECES()) > 1:
+        extent = request.Get(Pipeline.UPDATE_EXTENT())
+        for grid in filter(datasets.is_structured, results if extent else ()):
+            grid.GetInformation().Set(vtkDataObject.ALL_PIECES_EXTENT(), extent, 6)
 
 
 def _mute_next_error(speaker: Any) -> None:

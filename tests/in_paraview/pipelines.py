@@ -19,13 +19,15 @@ symmetric = servermanager.vtkProcessModule.GetSymmetricMPIMode()
 ranks = servermanager.ActiveConnection.GetNumberOfDataPartitions()
 
 
-def fetched(source):
+def fetched(source, is_grid=False):
     source.UpdatePipeline()
     if symmetric:
         return source.GetClientSideObject().GetOutputDataObject(source.Port)
-    kind = source.GetDataInformation().GetDataClassName()
-    if kind in ("vtkUnstructuredGrid", "vtkImageData", "vtkRectilinearGrid"):
-        source = simple.GroupDatasets(source)  # else ParaView 5.11 fetches rank 0's share alone
+    if is_grid:  # ParaView 5.11 garbles those that it fetches
+        source = simple.AppendDatasets(source)
+        source.UpdatePipeline()
+    if source.GetDataInformation().GetDataClassName() == "vtkUnstructuredGrid":
+        source = simple.GroupDatasets(source)  # else it fetches rank 0's share alone
     return servermanager.Fetch(source, idx=source.Port)
 
 
@@ -50,14 +52,14 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     found = simple.BlockMorseSmale(data, Scalars=["POINTS", "value"], BlocksPerRank=2)
     found.PersistenceThreshold, found.MergeRadices = 0.3, [ranks, 2]
     bits = simple.BlockEntropy(data, Field=["CELLS", "vector"], Radius=2)
-    shown = [found[3], found[0], found[1], bits[0]]
-    for source in (cells, lines, mask, *shown):
+    shown = [cells, lines, mask, found[3], found[0], found[1], bits[0]]
+    for source in shown:
         simple.Show(source, view)
-        simple.Render(view)
+    simple.Render(view)
+    results[name, "complex"] = complex_of([fetched(found[port], port == 3) for port in range(5)])
+    results[name, "entropy"] = entropies_of([fetched(bits[port], port == 0) for port in range(2)])
+    for source in shown:
         source.UpdatePipeline()
-    results[name, "complex"] = complex_of([fetched(found[port]) for port in range(5)])
-    results[name, "entropy"] = entropies_of([fetched(bits[port]) for port in range(2)])
-    for source in (cells, lines, mask, *shown):
         simple.Hide(source, view)
 
 comm = host.communicator() if symmetric else None

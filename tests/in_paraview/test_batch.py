@@ -116,13 +116,14 @@ def test_the_example_scripts_run(tmp_path):
 def test_the_scripts_for_the_complex_and_the_entropy_run(tmp_path):
     writer, file = vtkXMLRectilinearGridWriter(), tmp_path / "flow.vtr"
     writer.SetInputData(grid := datasets.writable(datasets.KINDS["rectilinear"]()))
+    grid.GetCellData().Initialize()
     writer.SetFileName(str(file))
     writer.Write()
     values = datasets.arrays_of(grid.GetPointData())["value"].reshape(datasets.SHAPE[::-1])
 
     succeed(pvbatch(example("morse_smale.py"), file, "pairs.csv", "all.png", ranks=3), tmp_path)
-    table = np.loadtxt(tmp_path / "pairs.csv", delimiter=",", skiprows=1)
-    assert list(map(tuple, table[:, :3])) == gudhi_pairs(values)
+    table = np.genfromtxt(tmp_path / "pairs.csv", delimiter=",", names=True)
+    assert table[["Dimension", "Birth", "Death"]].tolist() == gudhi_pairs(values)
     assert colourful_share(tmp_path / "all.png") > 0.005
 
     said = succeed(pvbatch(example("entropy.py"), file, "value", "bits.pvtr", ranks=3), tmp_path)

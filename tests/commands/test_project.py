@@ -31,7 +31,7 @@ def imports():
     for layer in LAYERS:
         for file in (ROOT / layer).rglob("*.py"):
             own = max((n for n in LAYERS if file.is_relative_to(ROOT / n)), key=len)
-            for node in ast.walk(ast.parse(file.read_text())):
+            for node in ast.walk(ast.parse(file.read_text("utf-8"))):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                     for name in node.names:
@@ -64,7 +64,7 @@ def test_a_library_is_imported_only_where_it_belongs(library, allowed):
     ("file", "make"), [("plugin.xml", plugin_xml), ("docs/reference.md", reference)]
 )
 def test_a_generated_file_is_up_to_date(file, make):
-    assert (ROOT / file).read_text() == make(), "Run 'make generated'."
+    assert (ROOT / file).read_text("utf-8") == make(), "Run 'make generated'."
 
 
 def test_every_command_in_plugin_xml_is_a_method_and_every_property_has_help():

@@ -426,4 +426,10 @@
       </Hints>
     </SourceProxy>
   </ProxyGroup>
+  <ProxyGroup name="misc">
+    <SourceProxy name="RadixKHook" class="parablocks.render.hook.RadixKHook" si_class="vtkSIPythonSourceProxy">
+      <IntVectorProperty name="Radices" command="AddRadices" clean_command="ClearRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" />
+      <ProxyProperty name="View" command="SetView" null_on_empty="1" />
+    </SourceProxy>
+  </ProxyGroup>
 </ServerManagerConfiguration>

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 _TIMEOUT_SECONDS = 1800
 _MOST_RUNS, _ENOUGH_SECONDS = 15, 3.0
+_PARABLOCKS = str(Path(__file__).parents[1] / ".venv/bin/parablocks")
 _MARK = "measured: "
 
 
@@ -71,6 +72,7 @@ def apart(
     threads: int = 1,
     ranks: int = 1,
     python: Path | None = None,
+    pvbatch: bool = False,
     settings: Mapping[str, str] = {},
 ) -> Measurement:
     """What ``contender(*arguments)`` measures in a new process, or in one for each rank."""
@@ -78,6 +80,8 @@ def apart(
 
     job = json.dumps([Path(inspect.getfile(contender)).stem, contender.__name__, arguments])
     command = [str(python), __file__, job] if python else launch.python([__file__, job], ranks)
+    if pvbatch:  # ParaView's NumPy is not this one, so it needs the checkout's other environment
+        command = [_PARABLOCKS, "pvbatch", "-n", str(ranks), "--symmetric", __file__, job]
     variables = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "VTK_SMP_MAX_THREADS")
     environment = os.environ | installation.mpi_settings() | dict.fromkeys(variables, str(threads))
     environment |= {"VTK_SMP_BACKEND_IN_USE": "STDThread", "OPENBLAS_NUM_THREADS": "1"}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from report import print_heading, print_row
 
-BENCHMARKS = ("threshold", "streamlines", "morse_smale", "entropy", "startup")
+BENCHMARKS = ("threshold", "streamlines", "morse_smale", "entropy", "compositing", "startup")
 
 
 def main() -> None:

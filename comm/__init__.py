@@ -3,7 +3,7 @@
 Boxes, shapes and indices are in the axis order of the arrays that they describe.
 """
 
-from parablocks.comm.assignment import Assignment, Contiguous, RoundRobin
+from parablocks.comm.assignment import Assignment, Contiguous, Listed, RoundRobin
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.errors import AbortedError, InputError, ParablocksError, TooLargeError
@@ -13,6 +13,7 @@ from parablocks.comm.layout import Layout, Link, RegularLayout
 from parablocks.comm.merge import Merge
 from parablocks.comm.rounds import Rounds
 from parablocks.comm.schedule import Schedule
+from parablocks.comm.swap import Swap, Traffic
 from parablocks.comm.until_idle import Outbox, exchange_until_idle
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "InputError",
     "Layout",
     "Link",
+    "Listed",
     "Merge",
     "Outbox",
     "ParablocksError",
@@ -35,6 +37,8 @@ __all__ = [
     "RoundRobin",
     "Rounds",
     "Schedule",
+    "Swap",
     "TooLargeError",
+    "Traffic",
     "exchange_until_idle",
 ]

@@ -48,3 +48,16 @@ class Contiguous(Assignment):
         return range(
             -(-rank * self.blocks // self.ranks), -(-(rank + 1) * self.blocks // self.ranks)
         )
+
+
+@dataclass(frozen=True)
+class Listed(Assignment):
+    """One block to each rank: block ``n`` to rank ``order[n]``."""
+
+    order: tuple[int, ...]
+
+    def rank_of(self, gid: Ids) -> Ids:
+        return self.order[gid] if isinstance(gid, int) else np.take(self.order, gid)
+
+    def blocks_of(self, rank: int) -> range:
+        return range(gid := self.order.index(rank), gid + 1)

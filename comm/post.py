@@ -11,6 +11,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -20,7 +21,7 @@ from parablocks import perf
 from parablocks.comm import wire
 
 _ALARM = 0
-_LAST_TAG = 32767  # the largest that every MPI must accept
+_LOAN = 32767  # the largest tag that every MPI must accept
 
 # A waiting rank yields its core at first and then sleeps, so that oversubscribed runs stay quick.
 _EAGER_SECONDS = 2e-3
@@ -29,6 +30,21 @@ _NAP_SECONDS = 1e-4
 
 class PeerFailed(BaseException):
     """Another rank has failed. No ``Exception``, so that a driver cannot swallow it by chance."""
+
+
+@dataclass
+class _Arrival:
+    """A message on its way in: first its ``buffer``, and once that is unpacked, its loans."""
+
+    sender: int
+    tag: int
+    requests: list[Any]
+    buffer: wire.Buffer | None
+    message: Any = None
+
+    def has_landed(self) -> bool:
+        self.requests = [request for request in self.requests if not request[0].Test()]
+        return not self.requests
 
 
 class Post:
@@ -40,7 +56,9 @@ class Post:
         self._tag = _ALARM
         self._inbox: defaultdict[int, deque[tuple[int, Any]]] = defaultdict(deque)
         self._sending: list[tuple[Any, wire.Buffer]] = []
-        self._receiving: list[tuple[Any, int, int, wire.Buffer]] = []
+        self._receiving: list[_Arrival] = []
+        self._rooms: dict[int, wire.Room | None] = {}
+        self.bytes_sent = 0
         self._alarmed = False
         self._voting: Any = None
         self._tally = np.zeros(2, np.int64)  # ranks that are busy, and ranks that have failed
@@ -51,19 +69,33 @@ class Post:
 
     def new_tag(self) -> int:
         """A tag for one conversation. All ranks must draw their tags in the same order."""
-        self._tag = self._tag % _LAST_TAG + 1
+        self._tag = self._tag % (_LOAN - 1) + 1
         return self._tag
 
-    def send(self, rank: int, tag: int, message: object) -> None:
+    def send(
+        self, rank: int, tag: int, message: object, loans: list[wire.Buffer] | None = None
+    ) -> None:
         """Start sending. A message to this rank itself is handed over without a copy."""
         if rank == self.rank:
             self._inbox[tag].append((rank, message))
             return
-        buffer = wire.pack(message)
+        buffer = wire.pack(message, loans)
         # A synchronous send ends only once it is matched, which is what `quiet` stands on.
         self._sending.append((self._comm.Issend(_in_words(buffer), rank, tag), buffer))
+        for loan in loans or ():
+            self._sending.append((self._comm.Issend(loan, rank, _LOAN), loan))
+        size = buffer.size + sum(loan.size for loan in loans or ())
+        self.bytes_sent += size
         perf.count("messages sent")
-        perf.count("bytes sent", buffer.size)
+        perf.count("bytes sent", size)
+
+    def lend(self, rank: int, tag: int, message: object) -> None:
+        """Send large arrays from where they lie. They must not change until all is ``quiet``."""
+        self.send(rank, tag, message, [])
+
+    def receive_into(self, tag: int, room: wire.Room | None) -> None:
+        """Have ``room`` make the arrays in which a conversation's loans land."""
+        self._rooms[tag] = room
 
     def take(self, tag: int) -> list[tuple[int, Any]]:
         """The (sender, message) pairs that have arrived, in the order each sender sent them."""
@@ -147,31 +179,52 @@ class Post:
             self._comm.Free()
 
     def _advance(self, discard: bool = False) -> None:
+        self._match(discard)
+        self._sending = [entry for entry in self._sending if not entry[0].Test()]
+        unfinished, held_up = [], set()  # a small message must not overtake a large one
+        try:
+            while self._receiving:
+                arrival = self._receiving[0]
+                if arrival.sender in held_up or not self._complete(arrival, discard):
+                    held_up.add(arrival.sender)
+                    unfinished.append(arrival)
+                elif not discard:
+                    self._inbox[arrival.tag].append((arrival.sender, arrival.message))
+                del self._receiving[0]
+        finally:
+            self._receiving[:0] = unfinished
+
+    def _match(self, discard: bool) -> None:
+        """Start receiving what has come, up to a loan: the message before it says where it goes."""
         mpi = _mpi()
         status = mpi.Status()
         while self._comm.Iprobe(mpi.ANY_SOURCE, mpi.ANY_TAG, status):
             sender, tag = status.Get_source(), status.Get_tag()
+            if tag == _LOAN and not discard:
+                return
+            unit = mpi.BYTE if tag == _LOAN else _word()
             try:
-                buffer = np.empty(status.Get_count(_word()) * wire.WORD, np.uint8)
+                buffer = np.empty(status.Get_count(unit) * unit.size, np.uint8)
             except MemoryError:
                 if not discard:
                     raise
                 with suppress(mpi.Exception):  # cut short, which frees the sender all the same
                     self._comm.Recv(bytearray(), sender, tag)
                 continue
-            request = self._comm.Irecv(_in_words(buffer), sender, tag)
-            self._receiving.append((request, sender, tag, buffer))
-        self._sending = [entry for entry in self._sending if not entry[0].Test()]
+            request = self._comm.Irecv([buffer, buffer.size // unit.size, unit], sender, tag)
+            self._receiving.append(_Arrival(sender, tag, [(request, buffer)], buffer))
 
-        unfinished, held_up = [], set()  # a small message must not overtake a large one
-        for entry in self._receiving:
-            request, sender, tag, buffer = entry
-            if sender in held_up or not request.Test():
-                held_up.add(sender)
-                unfinished.append(entry)
-            elif not discard:
-                self._inbox[tag].append((sender, wire.unpack(buffer)))
-        self._receiving = unfinished
+    def _complete(self, arrival: _Arrival, discard: bool) -> bool:
+        def borrow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+            array = (self._rooms.get(arrival.tag) or np.empty)(shape, dtype)
+            request = self._comm.Irecv(wire.bytes_of(array), arrival.sender, _LOAN)
+            arrival.requests.append((request, array))
+            return array
+
+        if arrival.has_landed() and arrival.buffer is not None and not discard:
+            arrival.message, arrival.buffer = wire.unpack(arrival.buffer, borrow), None
+            return arrival.has_landed()
+        return not arrival.requests
 
     def _discard_until(self, done: Callable[[], bool]) -> None:
         def advanced() -> bool:

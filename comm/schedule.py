@@ -34,6 +34,17 @@ class Schedule:
                 lattice[min(divisible, key=lambda a: counts[a] // lattice[a])] //= prime
             self._lattices.append(tuple(lattice))
 
+    @classmethod
+    def complete(cls, ranks: int, radices: Radices = None) -> Schedule:
+        """One that joins a row of ``ranks`` blocks, one on each rank, into a single group."""
+        given = np.array(radices, object)
+        if given.ndim and given.prod() != ranks:
+            raise InputError(
+                f"The radices {given.tolist()} must multiply to the number of ranks, {ranks}, as "
+                f"{list(_towards(ranks, DEFAULT_RADIX))} do."
+            )
+        return cls([ranks], radices)
+
     @property
     def rounds(self) -> int:
         return len(self.radices)
@@ -59,6 +70,18 @@ class Schedule:
         )
         places = itertools.product(*(range(at * span, (at + 1) * span) for at, span in corner))
         return [int(np.ravel_multi_index(place, self._lattices[level - 1])) for place in places]
+
+    def partners(self, level: int, block: int) -> list[int]:
+        """The blocks that lie as ``block`` does in each member of its group, in their order."""
+        found, stride = [block], 1
+        for count, below, here in zip(
+            *(self._lattices[n][::-1] for n in (0, level - 1, level)), strict=True
+        ):
+            side, span = count // below, below // here
+            own = block // stride % count // side % span
+            found = [other + (n - own) * side * stride for n in range(span) for other in found]
+            stride *= count
+        return found
 
     def _span(self, level: int) -> Index:
         below, here = self._lattices[level - 1 : level + 1]

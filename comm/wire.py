@@ -4,12 +4,15 @@
 
 Each part starts on a multiple of ``WORD`` bytes. So arrays are aligned where they land and are
 used in place, and MPI can count a message in words, which lifts its limit of 2 GiB to 128 GiB.
+
+A large array can be a *loan* instead: it stays where it is, and follows in a message of its own.
 """
 
 from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,12 +21,18 @@ from numpy.typing import NDArray
 WORD = 64
 
 Buffer = NDArray[np.uint8]
+Room = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]  # such as np.empty
+
+_LOAN_BYTES = range(2**15, 2**31)
 
 
-def pack(message: object) -> Buffer:
-    """``message`` in one buffer. Its arrays may be strided views; each is copied once."""
+def pack(message: object, loans: list[Buffer] | None = None) -> Buffer:
+    """``message`` in one buffer. Its arrays may be strided views; each is copied once.
+
+    Those that can be lent are added to ``loans`` instead, if that is given.
+    """
     skeleton = io.BytesIO()
-    packer = _Packer(skeleton)
+    packer = _Packer(skeleton, loans)
     packer.dump(message)
     tail = np.frombuffer(skeleton.getbuffer(), np.uint8)
     buffer = np.empty(packer.end + _padded(tail.size), np.uint8)
@@ -34,9 +43,13 @@ def pack(message: object) -> Buffer:
     return buffer
 
 
-def unpack(buffer: Buffer) -> Any:
-    """The message in ``buffer``, whose arrays are views of it."""
-    return _Unpacker(buffer).load()
+def unpack(buffer: Buffer, borrow: Room) -> Any:
+    """The message in ``buffer``, whose arrays are views of it. ``borrow`` makes the lent ones."""
+    return _Unpacker(buffer, borrow).load()
+
+
+def bytes_of(array: NDArray[Any]) -> Buffer:
+    return array.reshape(-1).view(np.uint8)
 
 
 def _padded(size: int) -> int:
@@ -44,26 +57,34 @@ def _padded(size: int) -> int:
 
 
 class _Packer(pickle.Pickler):
-    def __init__(self, skeleton: io.BytesIO) -> None:
+    def __init__(self, skeleton: io.BytesIO, loans: list[Buffer] | None) -> None:
         super().__init__(skeleton, pickle.HIGHEST_PROTOCOL)
+        self._loans = loans
         self.arrays: list[tuple[int, NDArray[Any]]] = []
         self.end = WORD
 
     def persistent_id(self, obj: Any) -> Any:
         if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
             return None
-        start = self.end
-        self.arrays.append((start, obj))
-        self.end += _padded(obj.nbytes)
+        if self._loans is not None and obj.nbytes in _LOAN_BYTES and obj.flags.c_contiguous:
+            start = None
+            self._loans.append(bytes_of(np.asarray(obj)))
+        else:
+            start = self.end
+            self.arrays.append((start, obj))
+            self.end += _padded(obj.nbytes)
         return obj.shape, obj.dtype, start, isinstance(obj, np.recarray)
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, buffer: Buffer) -> None:
+    def __init__(self, buffer: Buffer, borrow: Room) -> None:
         super().__init__(io.BytesIO(buffer[buffer[:8].view(np.int64)[0] :].tobytes()))
-        self._buffer = buffer
+        self._buffer, self._borrow = buffer, borrow
 
     def persistent_load(self, pid: Any) -> Any:
         shape, dtype, start, has_attributes = pid
-        array: NDArray[Any] = np.ndarray(shape, dtype, self._buffer, start)
+        if start is None:
+            array = self._borrow(shape, dtype)
+        else:
+            array = np.ndarray(shape, dtype, self._buffer, start)
         return array.view(np.recarray) if has_attributes else array

@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parablocks import doctor, installation, launch
+from parablocks.comm import InputError, Schedule
+from parablocks.comm.schedule import DEFAULT_RADIX
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]
@@ -24,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
     try:
         return int(options.command(options))
-    except (SetupError, OSError) as error:
+    except (SetupError, InputError, OSError) as error:
         print(f"parablocks: {error}", file=sys.stderr)
         return 1
 
@@ -53,8 +55,15 @@ def _parser() -> argparse.ArgumentParser:
     pvbatch = add(_pvbatch)
     add_ranks(pvbatch, 1)
     pvbatch.add_argument("--symmetric", action="store_true", help="run the script on every rank")
+    pvbatch.add_argument("--radix-k", action="store_true", help="composite by radix-k, not IceT")
+    radices = "for --radix-k, which it implies: a target radix, or radices such as 4,3"
+    pvbatch.add_argument("-k", type=_radices, help=radices)
     script = "a Python script, and the arguments for it"
     pvbatch.add_argument("script", nargs=argparse.PARSER, metavar="SCRIPT", help=script)
+
+    tune = add(_tune)
+    add_ranks(tune, max(os.cpu_count() or 1, 2))
+    tune.add_argument("--size", type=_count, default=1024, help="the side of the images, in pixels")
 
     for command in (_gui, _env, _doctor, _warm):
         add(command)
@@ -82,7 +91,18 @@ def _pvbatch(options: argparse.Namespace) -> int:
     """Run a script in pvbatch with the plugin loaded. No display is needed."""
     if not Path(options.script[0]).is_file():
         raise SetupError(f"There is no script {options.script[0]}.")
-    return launch.run(launch.pvbatch(options.script, options.ranks, options.symmetric))
+    k = options.k or (DEFAULT_RADIX if options.radix_k else None)
+    if k and options.ranks > 1:
+        Schedule.complete(options.ranks, k)
+    return launch.run(launch.pvbatch(options.script, options.ranks, options.symmetric, k))
+
+
+def _tune(options: argparse.Namespace) -> int:
+    """Time radix-k compositing with every list of radices, and print the best."""
+    arguments = [str(installation.script("tune")), str(options.size)]
+    if installation.has_module("mpi4py"):
+        return launch.run(launch.python(arguments, options.ranks), display=False)
+    return launch.run(launch.pvbatch(arguments, options.ranks, symmetric=True), display=False)
 
 
 def _gui(options: argparse.Namespace) -> int:
@@ -121,6 +141,11 @@ def _count(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
     return int(text)
+
+
+def _radices(text: str) -> int | list[int]:
+    radices = [_count(part.strip()) for part in text.strip("[]").split(",")]
+    return radices if len(radices) > 1 else radices[0]
 
 
 def _file(text: str) -> str:

@@ -18,13 +18,22 @@ from parablocks.installation import SetupError
 _TRIAL_SECONDS = 120
 
 
-def pvbatch(arguments: Sequence[str], ranks: int = 1, symmetric: bool = False) -> list[str]:
-    """The command that runs a script and its ``arguments`` in pvbatch, with the plugin loaded."""
+def pvbatch(
+    arguments: Sequence[str],
+    ranks: int = 1,
+    symmetric: bool = False,
+    radix_k: int | list[int] | None = None,
+) -> list[str]:
+    """The command that runs a script and its ``arguments`` in pvbatch, with the plugin loaded.
+
+    With ``radix_k``, a target or a list of radices, all its views composite by radix-k.
+    """
     program = installation.paraview_program("pvbatch")
     job = {
         "arguments": list(arguments),
         "ranks": ranks,
         "symmetric": symmetric,
+        "radix_k": radix_k,
         "python": f"{sys.version_info.major}.{sys.version_info.minor}",
     }
     settings = installation.plugin_settings() | {"PARABLOCKS_JOB": json.dumps(job)}

@@ -30,6 +30,7 @@ def plugin_xml() -> str:
     groups = {name: _add(root, "ProxyGroup", name=name) for name in ("sources", "filters")}
     for path, cls in catalog.filter_classes().items():
         _proxy(groups["filters" if cls.declared(Port) else "sources"], path, cls)
+    _hook(_add(root, "ProxyGroup", name="misc"))
     indent(root)
     return tostring(root, "unicode") + "\n"
 
@@ -83,6 +84,21 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     _add(hints, "ShowInMenu", category="Parablocks")
     if cls.declared(Port):
         _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
+
+
+def _hook(group: Element) -> None:
+    """What ``use_radix_k`` makes to reach the ranks that do not run the script."""
+    proxy = _add(
+        group,
+        "SourceProxy",
+        name="RadixKHook",
+        class_="parablocks.render.hook.RadixKHook",
+        si_class="vtkSIPythonSourceProxy",
+    )
+    radices = Integers("")
+    radices.name = "Radices"
+    _list(proxy, radices)
+    _add(proxy, "ProxyProperty", name="View", command="SetView", null_on_empty=1)
 
 
 def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:

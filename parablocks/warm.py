@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import sys
 import time
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.render import composite
+from parablocks.render.strips import Layer
 
 _NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
 
@@ -34,8 +37,17 @@ def main() -> int:
         _run(BlockEntropy(), image, Field=name)
         _run(BlockEntropy(), image, Field=f"vectors {name}")
     _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
+    _composite()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
     return 0
+
+
+def _composite() -> None:
+    """A single rank neither merges nor sends, so those steps are taken by hand."""
+    color, depth = np.ones((2, 1, 4), np.uint8), np.zeros((2, 1), np.float32)
+    composite(None, color, depth)
+    wide = Layer(np.tile(color, (1, 2, 1)), np.array([[0, 1], [0, 1]], np.float32)).strip(0, 2)
+    pickle.dumps(wide.over(wide, by_depth=True))
 
 
 def _image() -> Any:

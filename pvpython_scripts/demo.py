@@ -45,6 +45,8 @@ def main(folder: Path, file: str | None = None) -> None:
 
     _show_entropy(scene, folder, flow, vectors)
     _show_complex(scene, folder, *_with_scalars(*_on_grid(source, scalars)))
+    if frames := scene.compositing.frames:
+        say(f"Radix-k composited {len(frames)} frames, the last in {frames[-1].seconds:.4f} s.")
 
 
 def _show_entropy(scene: Scene, folder: Path, flow: Any, vectors: Chosen) -> None:

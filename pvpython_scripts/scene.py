@@ -11,6 +11,7 @@ from paraview import simple
 from parablocks.comm import ParablocksError
 from parablocks.filters import host
 from parablocks.filters.array_choice import Chosen
+from parablocks.render import use_radix_k
 from parablocks.scripts import choices
 
 _SIZE = [1400, 840]
@@ -22,6 +23,7 @@ class Scene:
     def __init__(self, data: Any) -> None:
         view = self.view = simple.CreateRenderView(ViewSize=_SIZE, OrientationAxesVisibility=0)
         view.UseColorPaletteForBackground, view.Background = 0, [0.07, 0.08, 0.11]
+        self.compositing = use_radix_k(view)
         outline = simple.Show(data, view, Representation="Outline")
         outline.ColorArrayName, outline.AmbientColor = ["POINTS", ""], [0.4, 0.42, 0.48]
         self._displays: list[Any] = []

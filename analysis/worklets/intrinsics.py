@@ -31,6 +31,18 @@ def raw(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def pointer_at(typing: Any, array: Any, index: Any, kind: Any) -> Any:
+    """A pointer to an element of a flat array, which reads it and those after as ``kind``."""
+    result = types.CPointer(kind.instance_type)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(result))
+
+    return result(array, types.int64, kind), build
+
+
+@intrinsic
 def scratch_like(typing: Any, pointer: Any) -> Any:
     """A pointer to room for 8 more such elements, which the compiler can keep in registers."""
 

@@ -33,6 +33,11 @@ def main() -> None:
             "Either this ParaView has no MPI, or PARABLOCKS_MPIEXEC must name its own mpiexec."
         )
 
+    if job["radix_k"]:
+        from parablocks.render.views import use_radix_k_everywhere
+
+        use_radix_k_everywhere(job["radix_k"])
+
     sys.argv = job["arguments"]
     sys.path[0] = str(Path(sys.argv[0]).resolve().parent)
     if status := _run(sys.argv[0]):

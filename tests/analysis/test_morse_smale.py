@@ -67,9 +67,7 @@ def test_all_is_the_same_on_any_ranks_blocks_threads_and_radices(ranks, case, si
 
 def test_every_complete_set_of_radices_gives_the_serial_answer(ranks):
     values = (noise((9, 10, 11)) * 20).round()
-    every = [
-        r for n in (1, 2, 3) for r in itertools.product(range(2, 13), repeat=n) if np.prod(r) == 12
-    ]
+    every = strategies.every_list_of_radices(12)
 
     def body(comm):
         return [share_of(values, 3, comm, 12, radices=radices) for radices in every]

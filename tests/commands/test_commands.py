@@ -76,3 +76,10 @@ def test_after_warm_nothing_is_compiled(tmp_path):
         "    f = kind(); f.SetInput(jet); f.Update(); print(f.GetOutput().GetNumberOfCells() > 0)"
     )
     assert succeed([PARABLOCKS[0], "-c", use], **settings) == "True\n" * 4
+
+
+def test_tune_times_every_factorisation_and_names_the_quickest():
+    _, _, *rows, verdict = succeed([*PARABLOCKS, "tune", "-n", 6, "--size", 64]).splitlines()
+    totals = {name: sum(map(float, times)) for name, *times in map(str.split, rows)}
+    assert totals.keys() == {"6", "2,3", "3,2"}
+    assert totals[verdict.split()[4].rstrip(".")] == pytest.approx(min(totals.values()), abs=0.05)

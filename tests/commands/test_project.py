@@ -19,6 +19,7 @@ LAYERS = [
     "filters",
     "filters/parallel",
     "io",
+    "render",
     "parablocks",
     "pvpython_scripts",
 ]
@@ -49,9 +50,12 @@ def test_a_folder_imports_only_from_those_before_it():
 @pytest.mark.parametrize(
     ("library", "allowed"),
     [
-        ("vtkmodules", ("filters/", "io/", "parablocks/warm.py", "pvpython_scripts/")),
+        (
+            "vtkmodules",
+            ("filters/", "io/", "render/hook.py", "parablocks/warm.py", "pvpython_scripts/"),
+        ),
         ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
-        ("paraview", ("pvpython_scripts/",)),
+        ("paraview", ("render/hook.py", "render/views.py", "pvpython_scripts/")),
     ],
 )
 def test_a_library_is_imported_only_where_it_belongs(library, allowed):
@@ -68,7 +72,7 @@ def test_a_generated_file_is_up_to_date(file, make):
 
 
 def test_every_command_in_plugin_xml_is_a_method_and_every_property_has_help():
-    for proxy in ElementTree.fromstring(plugin_xml()).iter("SourceProxy"):
+    for proxy in ElementTree.fromstring(plugin_xml()).findall("*[@name!='misc']/SourceProxy"):
         cls = catalog.filter_classes()[proxy.get("class")]
         assert all(hasattr(cls, element.get("command")) for element in proxy.findall("*[@command]"))
         assert all(declaration.help.endswith(".") for declaration in cls.declared(Declaration))

@@ -155,7 +155,7 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
 @pytest.mark.parametrize("name", [None, "carotid.vtk", "cth.vtr", "disk.vtu", "ironProt.vtk"])
 def test_the_demo_draws_its_pictures(request, tmp_path, name):
     file = [request.getfixturevalue("data") / name] if name else []
-    succeed([*PARABLOCKS, "demo", *file, "-o", tmp_path])
+    assert "Radix-k composited" in succeed([*PARABLOCKS, "demo", *file, "-o", tmp_path])
     for picture in ("threshold", "streamlines", "both", "entropy", "complex"):
         assert colourful_share(tmp_path / f"{picture}.png") > 0.004  # more than the colour bars
     assert colourful_share(tmp_path / "persistence.png") > 0

@@ -1,23 +1,19 @@
 """pvbatch and pvserver give the bits that the Python classes give on one rank."""
 
 import pickle
-import re
-import socket
 from pathlib import Path
 
 import pytest
 from vtkmodules import vtkIOLegacy, vtkIOXML
 
-from parablocks import installation
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io.vtk_files import read_dataset
-from parablocks.launch import virtual_display
 from support import datasets
 from support.cells import by_id, vtk_threshold
 from support.lines import assert_identical, lines_of, merged
 from support.outputs import all_of, complex_of, entropies_of
-from support.programs import pvbatch, started, succeed
+from support.programs import on_pvserver, pvbatch, succeed
 from support.running import CELLS, run, run_all
 
 pytestmark = pytest.mark.paraview
@@ -75,14 +71,5 @@ def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
 
 
 def test_pvserver_gives_the_serial_answer(folder):
-    server, client = map(installation.paraview_program, ("pvserver", "pvpython"))
-    with socket.socket() as probe:
-        probe.bind(("localhost", 0))
-        port = probe.getsockname()[1]
-    command = [*installation.mpiexec(server), "-n", 2, server, f"--server-port={port}"]
-    with virtual_display() as display:
-        settings = installation.plugin_settings() | installation.mpi_settings() | display
-        with started(command, **settings) as job:
-            assert any(re.match("Accepting connection", line) for line in job.stdout)
-            succeed([client, SCRIPT, folder, port], **settings)
+    on_pvserver([SCRIPT, folder])
     check(folder)

@@ -1,6 +1,7 @@
 """Running commands with a time limit, and without this machine's display."""
 
 import os
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from contextlib import contextmanager
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOImage import vtkPNGReader
 
+from parablocks import installation
+from parablocks.launch import virtual_display
 from support import ROOT
 
 PARABLOCKS = [sys.executable, "-m", "parablocks"]
@@ -51,10 +54,28 @@ def example(name):
     return ROOT / "pvpython_scripts" / name
 
 
-def colourful_share(picture):
-    """The share of a picture's pixels that are neither grey nor its background."""
+def on_pvserver(arguments, cwd=None):
+    """The output of a pvpython script, whose last argument is the port of a server of two ranks."""
+    server, client = map(installation.paraview_program, ("pvserver", "pvpython"))
+    with socket.socket() as probe:
+        probe.bind(("localhost", 0))
+        port = probe.getsockname()[1]
+    command = [*installation.mpiexec(server), "-n", 2, server, f"--server-port={port}"]
+    with virtual_display() as display:
+        settings = installation.plugin_settings() | installation.mpi_settings() | display
+        with started(command, **settings) as job:
+            assert any(line.startswith("Accepting connection") for line in job.stdout)
+            return succeed([client, *arguments, port], cwd, **settings)
+
+
+def pixels_of(picture):
     reader = vtkPNGReader()
     reader.SetFileName(str(picture))
     reader.Update()
-    pixels = vtk_to_numpy(reader.GetOutput().GetPointData().GetScalars())[:, :3].astype(int)
+    return vtk_to_numpy(reader.GetOutput().GetPointData().GetScalars()).astype(int)
+
+
+def colourful_share(picture):
+    """The share of a picture's pixels that are neither grey nor its background."""
+    pixels = pixels_of(picture)[:, :3]
     return (pixels.max(axis=1) - pixels.min(axis=1) > 45).mean()

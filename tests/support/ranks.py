@@ -13,7 +13,7 @@ import cloudpickle
 
 from parablocks import installation, launch
 
-MOST = 7
+MOST = 12
 TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "180"))
 
 

@@ -1,5 +1,8 @@
 """Generated cases for the property tests."""
 
+import itertools
+import math
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -58,3 +61,8 @@ def radices(draw, blocks):
         chosen.append(draw(st.sampled_from([k for k in range(2, blocks + 1) if blocks % k == 0])))
         blocks //= chosen[-1]
     return chosen
+
+
+def every_list_of_radices(blocks):
+    lists = (itertools.product(range(2, blocks + 1), repeat=n) for n in range(blocks.bit_length()))
+    return [list(r) for r in itertools.chain(*lists) if math.prod(r) == blocks]

@@ -1,0 +1,52 @@
+"""Memory that is kept from frame to frame, since a first write to fresh pages is slow."""
+
+from __future__ import annotations
+
+import math
+import threading
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+_IDLE_FRAMES = 8  # after so many without use, a buffer is given back
+_ALIGNMENT = 64
+
+
+@dataclass
+class _Buffer:
+    memory: memoryview
+    user: weakref.ref[Any] | None = None
+    idle: int = 0
+
+    @property
+    def is_free(self) -> bool:
+        return self.user is None or self.user() is None
+
+
+_lock = threading.Lock()
+_buffers: list[_Buffer] = []
+
+
+def take(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Like ``np.empty``. The memory is used again only once the array and its views are gone."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    with _lock:
+        fitting = (b for b in _buffers if size <= len(b.memory) <= 2 * size + 2**12 and b.is_free)
+        if (buffer := next(fitting, None)) is None:
+            memory = np.empty(size + size // 8 + 2 * _ALIGNMENT, np.uint8)
+            _buffers.append(buffer := _Buffer(memory[-memory.ctypes.data % _ALIGNMENT :].data))
+        # On a memoryview, this array is the base of all its views, so it outlives them.
+        array = np.frombuffer(buffer.memory, dtype, math.prod(shape))
+        buffer.user, buffer.idle = weakref.ref(array), 0
+    return array.reshape(shape)
+
+
+def end_frame() -> None:
+    """Let go of the buffers that have not been taken for a while, such as kept pictures."""
+    with _lock:
+        for buffer in _buffers:
+            buffer.idle += 1
+        _buffers[:] = [buffer for buffer in _buffers if buffer.idle <= _IDLE_FRAMES]

@@ -1,0 +1,193 @@
+"""Sort-last compositing on a swap reduction."""
+
+from __future__ import annotations
+
+import operator
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traffic
+from parablocks.comm.schedule import Radices
+from parablocks.render import buffers, pixels
+from parablocks.render.strips import NO_COLORS, Layer, Strip
+
+Image = NDArray[Any]
+
+_STRIP_BYTES = 2**21  # so that a strip is still in the cache when it is merged
+_LEAST_STRIP_BYTES = 2**17
+_FAIR_BANDS = 4  # each rank takes a strip of every band, which evens out an uneven picture
+_MOST_STRIPS = 1024  # for rank 0 to receive
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What one composition cost this rank.
+
+    Rounds overlap, so each has the time that this rank gave to it. ``gather`` is the way to rank 0.
+    """
+
+    radices: tuple[int, ...]
+    rounds: tuple[Traffic, ...]
+    gather: Traffic
+    seconds: float
+
+
+class _Job(NamedTuple):
+    """What all ranks must agree on. The names are those that an error uses."""
+
+    size: tuple[int, ...]
+    type: str
+    order: tuple[int, ...] | None
+    radices: tuple[int, ...]
+
+
+_last: Frame | None = None
+
+
+def composite(
+    comm: Any,
+    color: Image,
+    depth: Image | None = None,
+    order: Sequence[int] | None = None,
+    k: Radices = None,
+) -> Image | None:
+    """All ranks' images as one, on rank 0; ``None`` on the others. Collective.
+
+    ``color`` is (h, w, 4), uint8 or float32. With ``depth``, (h, w), the nearest pixel wins, and of
+    equal ones the lower rank's. From 1.0 on a pixel is empty, and where all are, rank 0's colour
+    stays. With ``order``, the ranks from front to back, the premultiplied colours are blended.
+    ``k`` is a target radix, or a list of radices whose product is the number of ranks.
+    """
+    with Group(comm) as group:
+        return composite_in(group, color, depth, order, k)
+
+
+def last_frame() -> Frame | None:
+    """The figures of this rank's latest composition."""
+    return _last
+
+
+@perf.phase("composite")
+def composite_in(
+    group: Group, color: Image, depth: Image | None, order: Sequence[int] | None, k: Radices
+) -> Image | None:
+    """``composite``, in a group that is open."""
+    global _last
+    began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
+    color, depth, seats = _checked(group.size, color, depth, order)
+    layer = Layer(color, depth)
+    box = _agreed(
+        group, _Job(color.shape[:2], color.dtype.name, seats, schedule.radices), layer.box
+    )
+    canvas = _Canvas(group, layer, by_depth=depth is not None)
+
+    holders = seats and Listed(group.size, group.size, seats)
+    swap = Swap(group, schedule, holders or None, split=Strip.split, combine=canvas.combine)
+    bands = _bands(box, layer, schedule)
+    cuts = [box.start[0] + box.shape[0] * n // bands for n in range(bands + 1)]
+
+    def band(n: int) -> dict[int, Strip]:
+        return dict.fromkeys(swap.blocks, layer.strip(cuts[n], cuts[n + 1]))
+
+    for strip in swap.gather(bands, band, Strip.without_depths, canvas.room):
+        canvas.paint(strip)
+    canvas.paint_outside(cuts[0], cuts[-1])
+
+    buffers.end_frame()
+    *rounds, gather = swap.traffic
+    _last = Frame(schedule.radices, tuple(rounds), gather, time.perf_counter() - began)
+    return None if group.rank else canvas.image.view(color.dtype).reshape(color.shape)
+
+
+class _Canvas:
+    """Where strips go. On rank 0 the last merge writes straight into the ``image``."""
+
+    def __init__(self, group: Group, layer: Layer, by_depth: bool) -> None:
+        self._group, self._layer, self._by_depth = group, layer, by_depth
+        self.image = NO_COLORS if group.rank else buffers.take(layer.colors.shape, np.uint32)
+
+    def combine(self, front: Strip, back: Strip) -> Strip:
+        if self._group.rank or front.layers + back.layers < self._group.size:
+            return front.over(back, self._by_depth)
+        words = front.words
+        return front.over(
+            back, self._by_depth, self.image[words * front.start : words * front.stop]
+        )
+
+    def room(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        return buffers.take(shape, dtype)
+
+    def paint(self, strip: Strip) -> None:
+        colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors
+        background = self._layer.colors if self._by_depth else NO_COLORS
+        pixels.paint(
+            strip.runs, colors, strip.words, strip.start, strip.stop, background, self.image
+        )
+
+    def paint_outside(self, top: int, bottom: int) -> None:
+        """The rows in which no rank has anything."""
+        layer = self._layer
+        for first, last in ((0, top), (bottom, layer.height)) if len(self.image) else ():
+            rows = slice(first * layer.width * layer.words, last * layer.width * layer.words)
+            self.image[rows] = layer.colors[rows] if self._by_depth else 0
+
+
+def _checked(
+    ranks: int, color: Any, depth: Any, order: Any
+) -> tuple[Image, Image | None, tuple[int, ...] | None]:
+    color = np.asarray(color)
+    if color.ndim != 3 or color.shape[2] != 4 or color.dtype not in (np.uint8, np.float32):
+        raise InputError(
+            f"The colours are {color.dtype} of shape {color.shape}, and must be uint8 or float32 "
+            "of shape (height, width, 4)."
+        )
+    if (depth is None) == (order is None):
+        raise InputError("Give either depth, for the nearest pixels, or order, to blend them.")
+    if depth is not None:
+        depth = np.asarray(depth)
+        if depth.shape != color.shape[:2] or depth.dtype != np.float32:
+            raise InputError(
+                f"The depths are {depth.dtype} of shape {depth.shape}, and must be float32 of "
+                f"shape {color.shape[:2]}."
+            )
+        return color, depth, None
+    try:
+        seats = tuple(map(operator.index, order))
+    except TypeError:
+        seats = ()
+    if sorted(seats) != list(range(ranks)):
+        raise InputError(
+            f"The order is {order}, and must name each rank from 0 to {ranks - 1} once."
+        )
+    return color, None, seats
+
+
+def _agreed(group: Group, job: _Job, box: Box) -> Box:
+    """The box round all ranks' boxes, if they have the same job. Collective."""
+
+    def join(a: tuple[int, _Job, Box], b: tuple[int, _Job, Box]) -> tuple[int, _Job, Box]:
+        for name, one, other in zip(_Job._fields, a[1], b[1], strict=True):
+            if one != other:
+                one, other = ("depths instead" if x is None else x for x in (one, other))
+                raise InputError(
+                    f"The ranks disagree on the {name}: rank {a[0]} has {one}, and rank {b[0]} has "
+                    f"{other}."
+                )
+        return a[0], a[1], a[2] | b[2]  # an empty box is inside out, and so adds nothing
+
+    box = group.allreduce((group.rank, job, box), join)[2]
+    return box if box.size else Box.of((0, 0))
+
+
+def _bands(box: Box, layer: Layer, schedule: Schedule) -> int:
+    """Into how many bands of rows to cut the box. The first round cuts each into strips."""
+    pixel_bytes = 4 * layer.words + 4 * bool(len(layer.depths))
+    share = box.size * pixel_bytes // (*schedule.radices, 1)[0]
+    wanted = max(-(-share // _STRIP_BYTES), min(share // _LEAST_STRIP_BYTES, _FAIR_BANDS))
+    return max(min(wanted, box.shape[0], _MOST_STRIPS // schedule.groups(0)), 1)

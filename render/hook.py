@@ -1,0 +1,128 @@
+"""What runs on every rank to take IceT's place in a render view, one frame at a time."""
+
+from __future__ import annotations
+
+import traceback
+from collections import deque
+from typing import Any
+
+import numpy as np
+import paraview.modules.vtkRemotingViews  # noqa: F401 - else a view reaches Python as a plain object
+from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
+from vtkmodules.vtkCommonCore import vtkFloatArray, vtkOutputWindow, vtkUnsignedCharArray
+from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
+
+from parablocks.comm import Group, ParablocksError
+from parablocks.filters import host
+from parablocks.filters.bridge import arrays
+from parablocks.render import compositor
+from parablocks.render.compositor import Frame, Image
+
+_KEPT_FRAMES = 10_000
+_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA, _GL_SCISSOR_TEST = 1, 0x0303, 0x0C11
+
+
+class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
+    """It computes nothing as an algorithm, but a proxy can only be made of one."""
+
+    def __init__(self) -> None:
+        super().__init__(nInputPorts=0, nOutputPorts=1, outputType="vtkTable")
+        self.frames: deque[Frame] = deque(maxlen=_KEPT_FRAMES)
+        self._radices: list[int] = []
+        self._renderer: Any = None
+        self._observers: list[int] = []
+        self._icet: Any = None  # during a frame that is ours
+        self._image: Image | None = None
+        self._smooths = False
+        self._fxaa = vtkOpenGLFXAAFilter()
+        self._colors, self._depths = vtkUnsignedCharArray(), vtkFloatArray()
+
+    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        return 1
+
+    def AddRadices(self, radix: int) -> None:
+        self._radices.append(radix)
+
+    def ClearRadices(self) -> None:
+        self._radices.clear()
+
+    def SetView(self, view: Any) -> None:
+        """``None`` leaves the view to IceT again."""
+        while self._observers:
+            self._renderer.RemoveObserver(self._observers.pop())
+        self._renderer = None if view is None else view.GetRenderer()
+        if self._renderer is not None:
+            # ParaView's own observers have priority 0. Between them, it hides the background.
+            self._observers = [
+                self._renderer.AddObserver("StartEvent", self._take_over, 10),
+                self._renderer.AddObserver("EndEvent", self._composite, 10),
+                self._renderer.AddObserver("EndEvent", self._paste, -10),
+            ]
+
+    def _take_over(self, renderer: Any, _: str) -> None:
+        """Draw without IceT. Selections stay with it, since their pixels are ids and no colours."""
+        self._icet = icet_pass(renderer)
+        if self._icet is None or renderer.GetSelector() or self._icet.GetEnableFloatValuePass():
+            self._icet = None
+            return
+        renderer.GetPass().SetDelegatePass(self._icet.GetRenderPass())
+        self._smooths = renderer.GetUseFXAA()
+        renderer.UseFXAAOff()
+
+    def _composite(self, renderer: Any, _: str) -> None:
+        if self._icet is None:
+            return
+        renderer.GetPass().SetDelegatePass(self._icet)
+        group = Group(host.communicator())
+        try:
+            with group:
+                layer = self._read(renderer, group.rank)
+                self._image = compositor.composite_in(group, *layer, self._radices)
+            self.frames.extend(filter(None, [compositor.last_frame()]))
+        except Exception as error:  # VTK would print it and go on as if all were well
+            cause = str(error) if isinstance(error, ParablocksError) else traceback.format_exc()
+            if group.rank == 0:
+                vtkOutputWindow.GetInstance().DisplayErrorText(f"Radix-k compositing: {cause}\n")
+            host.fail_batch_run()
+
+    def _read(self, renderer: Any, rank: int) -> tuple[Image, Image | None, list[int] | None]:
+        """This rank's colours, and either its depths or the order of the ranks."""
+        window, icet = renderer.GetRenderWindow(), self._icet
+        width, height = window.GetActualSize()
+        window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 0, self._colors, 0)
+        colors = arrays.to_numpy(self._colors).reshape(height, width, 4)
+        if icet.GetUseOrderedCompositing() and (helper := icet.GetOrderedCompositingHelper()):
+            if rank and icet.GetDataReplicatedOnAllProcesses():
+                colors[...] = 0
+            return colors, None, list(helper.ComputeSortOrder(renderer.GetActiveCamera()))
+        window.GetZbufferData(0, 0, width - 1, height - 1, self._depths)
+        return colors, arrays.to_numpy(self._depths).reshape(height, width), None
+
+    def _paste(self, renderer: Any, _: str) -> None:
+        """Blend the picture over the background, with the calls that ParaView uses for IceT's."""
+        if self._icet is None:
+            return
+        image, self._image, self._icet = self._image, None, None
+        renderer.SetUseFXAA(self._smooths)
+        if image is None:
+            return
+        state, (height, width, _) = renderer.GetState(), image.shape
+        state.vtkglEnable(_GL_SCISSOR_TEST)
+        state.vtkglViewport(0, 0, width, height)
+        state.vtkglScissor(0, 0, width, height)
+        renderer.Clear()
+        state.vtkglBlendFuncSeparate(*(_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA) * 2)
+        pixels = np.ravel(image)
+        renderer.GetRenderWindow().SetRGBACharPixelData(
+            0, 0, width - 1, height - 1, pixels, 0, 1, 0
+        )
+        if self._smooths:
+            self._fxaa.UpdateConfiguration(renderer.GetFXAAOptions())
+            self._fxaa.Execute(renderer)
+
+
+def icet_pass(renderer: Any) -> Any:
+    """IceT's pass, unless there is none, or another pass works on its result."""
+    camera = renderer.GetPass()
+    inner = camera.GetDelegatePass() if camera and camera.IsA("vtkCameraPass") else None
+    return inner if inner and inner.IsA("vtkIceTCompositePass") else None

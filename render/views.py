@@ -1,0 +1,140 @@
+"""Putting the hook on ParaView's views, from a script. Only calling these imports ParaView."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from parablocks.comm import InputError, Schedule
+from parablocks.comm.schedule import Radices
+from parablocks.render.compositor import Frame
+
+_hooked: dict[Any, RadixK] = {}  # by the view's proxy
+
+
+class RadixK:
+    """The hook on one view."""
+
+    def __init__(self, view: Any, proxy: Any = None, hook: Any = None) -> None:
+        self._view, self._proxy, self._hook = view, proxy, hook
+
+    @property
+    def frames(self) -> list[Frame]:
+        """This rank's figures for each frame, up to the last 10,000. Each tile is a frame."""
+        return list(self._hook.frames) if self._hook else []
+
+    def remove(self) -> None:
+        """Leave the view to IceT again."""
+        if _hooked.get(self._view) is self:
+            del _hooked[self._view]
+        if self._proxy:
+            self._proxy.GetProperty("View").RemoveAllProxies()
+            self._proxy.UpdateVTKObjects()
+        if self._hook:
+            self._hook.SetView(None)
+        self._view = self._proxy = None
+
+
+def use_radix_k(view: Any, k: Radices = None) -> RadixK:
+    """From now on, composite a render view by radix-k. In pvbatch or Catalyst.
+
+    ``k`` is a target radix, or a list of radices whose product is the number of ranks. A second
+    call replaces the first. On one rank it does nothing.
+    """
+    from parablocks.render.hook import RadixKHook, icet_pass
+
+    view = getattr(view, "SMProxy", view)
+    if not (hasattr(view, "IsA") and view.IsA("vtkSMRenderViewProxy")):
+        kind = view.GetXMLName() if hasattr(view, "GetXMLName") else type(view).__name__
+        raise InputError(f"Radix-k composites render views, and this is a {kind}.")
+    session = view.GetSession()
+    ranks = session.GetNumberOfProcesses(session.RENDER_SERVER)
+    if ranks == 1:
+        return RadixK(view)
+    if session.IsA("vtkSMSessionClient"):
+        raise InputError(
+            "Radix-k cannot composite under pvserver, which sends the client IceT's picture. The "
+            "view is left to IceT. Run the script in pvbatch."
+        )
+    radices = Schedule.complete(ranks, k).radices
+    if not icet_pass(view.GetRenderer()):
+        raise InputError(f"A {view.GetXMLName()} works on IceT's own picture, and is left to IceT.")
+
+    if view in _hooked:
+        _hooked[view].remove()
+    if _runs_on_every_rank():  # then no proxy is needed, and so no plugin
+        proxy, hook = None, RadixKHook()
+        for radix in radices:
+            hook.AddRadices(radix)
+        hook.SetView(view.GetClientSideObject())
+    else:
+        proxy = _hook_proxy(view, radices)
+        hook = proxy.GetClientSideObject()
+    _hooked[view] = RadixK(view, proxy, hook)
+    _watch.begin()
+    return _hooked[view]
+
+
+def use_radix_k_everywhere(k: Radices = None) -> None:
+    """Put the hook on each render view as it is made."""
+    from parablocks.filters import host
+
+    if host.rank_count() > 1:
+        _watch.radices = Schedule.complete(host.rank_count(), k).radices
+        _watch.begin()
+
+
+def _runs_on_every_rank() -> bool:
+    from paraview import servermanager
+
+    return bool(servermanager.vtkProcessModule.GetSymmetricMPIMode())
+
+
+def _hook_proxy(view: Any, radices: tuple[int, ...]) -> Any:
+    manager = view.GetSessionProxyManager()
+    if not manager.HasDefinition("misc", "RadixKHook"):
+        raise InputError("The plugin is not loaded. Start the script with 'parablocks pvbatch'.")
+    proxy = manager.NewProxy("misc", "RadixKHook")
+    proxy.UnRegister(None)
+    for place, radix in enumerate(radices):
+        proxy.GetProperty("Radices").SetElement(place, radix)
+    proxy.GetProperty("View").AddProxy(view)
+    proxy.UpdateVTKObjects()
+    return proxy
+
+
+class _Watch:
+    """Takes the hook off views that are deleted; with ``radices``, also puts it on new ones."""
+
+    def __init__(self) -> None:
+        self.radices: tuple[int, ...] | None = None
+        self._seen: set[Any] = set()
+        self._has_begun = False
+
+    def begin(self) -> None:
+        from paraview.modules.vtkRemotingServerManager import vtkSMProxyManager
+
+        if not self._has_begun:
+            self._has_begun = True
+            for event in ("RegisterEvent", "UnRegisterEvent"):
+                vtkSMProxyManager.GetProxyManager().AddObserver(event, self._update)
+
+    def _update(self, manager: Any, _: str) -> None:
+        if (session := manager.GetActiveSessionProxyManager()) is None:
+            return
+        names = (
+            session.GetProxyName("views", n) for n in range(session.GetNumberOfProxies("views"))
+        )
+        views = {session.GetProxy("views", name) for name in names}
+        new, gone, self._seen = views - self._seen, self._seen - views, views
+        for view in sorted(gone & _hooked.keys(), key=lambda view: view.GetGlobalID()):
+            _hooked[view].remove()
+        for view in new if self.radices else ():
+            try:
+                if view.IsA("vtkSMRenderViewProxy"):
+                    use_radix_k(view, self.radices)
+            except InputError as refusal:
+                print(f"parablocks: {refusal}", file=sys.__stderr__)
+
+
+_watch = _Watch()

@@ -1,0 +1,80 @@
+"""Runs in pvbatch: saves each scene through IceT, through radix-k, and through IceT again."""
+
+import json
+import sys
+from pathlib import Path
+
+from paraview import servermanager, simple
+
+from parablocks.render import use_radix_k
+
+folder, k = Path(sys.argv[1]), json.loads(sys.argv[2])
+SIZE = [240, 180]
+data = simple.Wavelet(WholeExtent=[-8, 8, -8, 8, -8, 8])
+surface = simple.Contour(data, ContourBy="RTData", Isosurfaces=[150, 220])
+colours = simple.GetColorTransferFunction("RTData", AutomaticRescaleRangeMode="Never")
+opacity = simple.GetOpacityTransferFunction("RTData")
+for function in (colours, opacity):
+    function.RescaleTransferFunction(40, 280)
+
+
+def scene(source, smooth=0, **looks):
+    view = simple.CreateRenderView(ViewSize=SIZE, UseFXAA=smooth, UseColorPaletteForBackground=0)
+    shown = simple.Show(source, view, ColorArrayName=["POINTS", "RTData"], LookupTable=colours)
+    shown.ScalarOpacityFunction = opacity if source is data else None
+    simple.SetProperties(shown, **looks)
+    simple.Render(view)
+    view.CameraPosition, view.CameraFocalPoint = [25, 21, 40], [0, 0, 0]
+    return view
+
+
+def compare(name, views, target=None, **options):
+    def save(how):
+        rules = {"ImageResolution": SIZE} | options
+        simple.SaveScreenshot(str(folder / f"{name}.{how}.png"), target or views[0], **rules)
+
+    save("icet")
+    for view in views:  # IceT's last picture must not show through ours
+        view.CameraPosition = [-25, 21, 40]
+        simple.Render(view)
+        view.CameraPosition = [25, 21, 40]
+    hooks = [use_radix_k(view, k) for view in views]
+    save("ours")
+    frames[name] = [[frame.rounds[0].bytes_sent for frame in hook.frames] for hook in hooks]
+    for hook in hooks:
+        hook.remove()
+    save("again")
+    assert [len(hook.frames) for hook in hooks] == list(map(len, frames[name]))
+
+
+frames = {}
+opaque, translucent = scene(surface), scene(surface, Opacity=0.4)
+volume = scene(data, Representation="Volume", ScalarOpacityUnitDistance=4)
+for name, view in (("opaque", opaque), ("translucent", translucent), ("volume", volume)):
+    compare(name, [view])
+
+if len(sys.argv) > 3:
+    for name, view in (("opaque", opaque), ("translucent", translucent)):
+        compare(f"{name} on nothing", [view], TransparentBackground=1)
+        view.BackgroundColorMode, view.Background2 = "Gradient", [0.9, 0.7, 0.1]
+        compare(f"{name} on a gradient", [view])
+        compare(f"{name} in tiles", [view], ImageResolution=[5000, 200])
+    compare("opaque and smooth", [scene(surface, smooth=1)])
+
+    simple.Show(simple.Text(Text="A note"), opaque)
+    simple.GetDisplayProperties(surface, opaque).SetScalarBarVisibility(opaque, True)
+    opaque.AxesGrid.Visibility = 1
+    compare("opaque with annotations", [opaque])
+
+    layout, views = (
+        simple.CreateLayout("Two"),
+        [scene(surface), scene(surface, Representation="Wireframe")],
+    )
+    layout.SplitHorizontal(0, 0.4)
+    for place, view in enumerate(views, 1):
+        layout.AssignView(place, view)
+    layout.SetSize(401, 180)
+    compare("opaque in a layout", views, layout, ImageResolution=[401, 180])
+
+if servermanager.vtkProcessModule.GetProcessModule().GetPartitionId() == 0:
+    (folder / "frames.json").write_text(json.dumps(frames))

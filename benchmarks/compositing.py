@@ -16,6 +16,7 @@ from measure import Measurement, apart, in_turns, measure, world
 from report import Row, require_agreement
 
 SIDE, WALL = 2048, 8192
+_TRIALS = 8  # as many as IceT has strategies
 
 
 def rows() -> Iterator[Row]:
@@ -24,13 +25,15 @@ def rows() -> Iterator[Row]:
         return
     cases = [(SIDE, mode, dense) for mode in ("depth", "float blend") for dense in (False, True)]
     for side, mode, dense in [*cases, (SIDE, "8-bit blend", True), (WALL, "depth", True)]:
-        runs = (partial(_in_pvbatch, who, side, mode, dense) for who in (ours, icet))
-        mine, peer = in_turns(*runs)
+        runs = [(ours, side, mode, dense), (icet, side, mode, dense)]
+        runs += [] if dense else [(icet, side, mode, dense, True)]
+        turns = 3 if side == SIDE else 1
+        mine, *peers = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=turns)
         slack = 1 if mode == "8-bit blend" else 1e-6  # IceT rounds down
-        require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
-        yield Row(
-            f"Compositing {side}², {mode}, {'dense' if dense else '15%'}", 2, mine, "IceT", peer
-        )
+        workload = f"Compositing {side}², {mode}, {'dense' if dense else '15%'}"
+        for name, peer in zip(("IceT", "IceT, given boxes"), peers, strict=False):
+            require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
+            yield Row(workload, 2, mine, name, peer)
     for scene in ("opaque", "volume"):
         mine, peer = in_turns(
             *(partial(_in_pvbatch, screenshot, scene, on) for on in (True, False))
@@ -50,16 +53,21 @@ def ours(side: int, mode: str, dense: bool) -> Any:
         return composite(world(), color, depth, range(world().size) if depth is None else None)
 
     work(*_layer(256, mode, False))
-    return measure(partial(work, *_layer(side, mode, dense)), _summary, world())
+    frame = partial(work, *_layer(side, mode, dense))
+    return _best([measure(frame, _summary, world()) for _ in range(_TRIALS)])
 
 
-def icet(side: int, mode: str, dense: bool) -> Any:
+def icet(side: int, mode: str, dense: bool, boxed: bool = False) -> Any:
     from icet import STRATEGIES, IceT
 
     peer, trials = IceT(world(), *_layer(side, mode, dense)), []
     for choice in product(STRATEGIES, (False, True)):
-        peer.choose(*choice)
+        peer.choose(*choice, boxed)
         trials.append(measure(peer.composite, _summary, world()))
+    return _best(trials)
+
+
+def _best(trials: list[Measurement]) -> Measurement:
     return min(trials)._replace(megabytes=trials[0].megabytes)
 
 

@@ -39,12 +39,16 @@ class IceT:
             core.icetCompositeOrder((c_int * comm.size)(*range(comm.size)))
         self._is_root, self._background = comm.rank == 0, np.zeros(4, np.float32)
 
-    def choose(self, strategy: str, interlaced: bool) -> None:
+    def choose(self, strategy: str, interlaced: bool, boxed: bool) -> None:
+        """If ``boxed``, IceT is told where the pixels are, and need not look."""
+        active = self._color.any(axis=2)
+        x, y = (np.flatnonzero(active.any(axis=axis)) for axis in (0, 1))
+        self._box = np.int32([x[0], y[0], np.ptp(x) + 1, np.ptp(y) + 1]) if boxed else None
         self._core.icetSingleImageStrategy(STRATEGIES[strategy])
         (self._core.icetEnable if interlaced else self._core.icetDisable)(_INTERLACED)
 
     def composite(self) -> Any:
-        arrays = self._color, self._depth, None, None, None, self._background
+        arrays = self._color, self._depth, self._box, None, None, self._background
         pointers = (c_void_p(None if array is None else array.ctypes.data) for array in arrays)
         image = c_void_p(self._core.icetCompositeImage(*pointers))
         if not self._is_root:

@@ -215,8 +215,9 @@ class Post:
             self._receiving.append(_Arrival(sender, tag, [(request, buffer)], buffer))
 
     def _complete(self, arrival: _Arrival, discard: bool) -> bool:
-        def borrow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-            array = (self._rooms.get(arrival.tag) or np.empty)(shape, dtype)
+        def borrow(shape: tuple[int, ...], dtype: np.dtype[Any], address: Any) -> Any:
+            room = self._rooms.get(arrival.tag)
+            array = room(shape, dtype, address) if room else np.empty(shape, dtype)
             request = self._comm.Irecv(wire.bytes_of(array), arrival.sender, _LOAN)
             arrival.requests.append((request, array))
             return array

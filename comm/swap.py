@@ -80,11 +80,13 @@ class Swap(Generic[T]):
         values: Callable[[int], Mapping[int, T]],
         finish: Callable[[T], T] = lambda part: part,
         room: Room | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Iterator[T]:
         """Reduce ``values(band)`` for each of ``bands``, and yield the parts on rank 0.
 
         Bands follow each other through the rounds, so one travels while the next is combined.
-        ``finish`` has each part before it leaves for rank 0.
+        ``finish`` has each part before it leaves for rank 0, and ``room`` makes the arrays in which
+        large ones land. ``meanwhile`` runs when nothing is left to do but wait.
         """
         post, tag = self._group.post, self._group.post.new_tag()
         due = bands * self._holders.blocks if self._group.rank == 0 else 0
@@ -96,6 +98,7 @@ class Swap(Generic[T]):
                 for _, part in post.take(tag):
                     due -= 1
                     yield part
+        meanwhile()
         with self._counted(self.traffic[-1]):
             while due:
                 post.wait(lambda: post.has_mail(tag))

@@ -10,10 +10,11 @@ A large array can be a *loan* instead: it stays where it is, and follows in a me
 
 from __future__ import annotations
 
+import functools
 import io
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +22,16 @@ from numpy.typing import NDArray
 WORD = 64
 
 Buffer = NDArray[np.uint8]
-Room = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]  # such as np.empty
+Room = Callable[[tuple[int, ...], np.dtype[Any], Any], NDArray[Any]]  # shape, type and address
 
 _LOAN_BYTES = range(2**15, 2**31)
+
+
+class Addressed(NamedTuple):
+    """An array that arrives as itself. If it is lent, the receiver's ``Room`` hears the address."""
+
+    array: NDArray[Any]
+    address: Any
 
 
 def pack(message: object, loans: list[Buffer] | None = None) -> Buffer:
@@ -63,9 +71,10 @@ class _Packer(pickle.Pickler):
         self.arrays: list[tuple[int, NDArray[Any]]] = []
         self.end = WORD
 
-    def persistent_id(self, obj: Any) -> Any:
+    def reducer_override(self, obj: Any) -> Any:
+        obj, address = obj if type(obj) is Addressed else (obj, None)
         if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
-            return None
+            return NotImplemented
         if self._loans is not None and obj.nbytes in _LOAN_BYTES and obj.flags.c_contiguous:
             start = None
             self._loans.append(bytes_of(np.asarray(obj)))
@@ -73,7 +82,8 @@ class _Packer(pickle.Pickler):
             start = self.end
             self.arrays.append((start, obj))
             self.end += _padded(obj.nbytes)
-        return obj.shape, obj.dtype, start, isinstance(obj, np.recarray)
+        dtype = obj.dtype.str if obj.dtype.isbuiltin == 1 else obj.dtype  # text is far quicker
+        return _Unpacker.array, (obj.shape, dtype, start, address, type(obj) is np.recarray)
 
 
 class _Unpacker(pickle.Unpickler):
@@ -81,10 +91,23 @@ class _Unpacker(pickle.Unpickler):
         super().__init__(io.BytesIO(buffer[buffer[:8].view(np.int64)[0] :].tobytes()))
         self._buffer, self._borrow = buffer, borrow
 
-    def persistent_load(self, pid: Any) -> Any:
-        shape, dtype, start, has_attributes = pid
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == (__name__, "_Unpacker.array"):
+            return functools.partial(_Unpacker.array, self._buffer, self._borrow)
+        return super().find_class(module, name)
+
+    @staticmethod
+    def array(
+        buffer: Buffer,
+        borrow: Room,
+        shape: tuple[int, ...],
+        dtype: Any,
+        start: int | None,
+        address: Any,
+        has_attributes: bool,
+    ) -> NDArray[Any]:
         if start is None:
-            array = self._borrow(shape, dtype)
+            array = borrow(shape, np.dtype(dtype), address)
         else:
-            array = np.ndarray(shape, dtype, self._buffer, start)
+            array = np.ndarray(shape, dtype, buffer, start)
         return array.view(np.recarray) if has_attributes else array

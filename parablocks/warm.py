@@ -17,7 +17,8 @@ from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.render import composite
-from parablocks.render.strips import Layer
+from parablocks.render.pixels import NEAREST
+from parablocks.render.strips import encoded
 
 _NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
 
@@ -44,10 +45,11 @@ def main() -> int:
 
 def _composite() -> None:
     """A single rank neither merges nor sends, so those steps are taken by hand."""
-    color, depth = np.ones((2, 1, 4), np.uint8), np.zeros((2, 1), np.float32)
+    color, depth = np.ones((2, 64, 4), np.uint8), np.ones((2, 64), np.float32)
+    depth[:, 0] = 0
     composite(None, color, depth)
-    wide = Layer(np.tile(color, (1, 2, 1)), np.array([[0, 1], [0, 1]], np.float32)).strip(0, 2)
-    pickle.dumps(wide.over(wide, by_depth=True))
+    strip, _ = encoded(color, depth)
+    pickle.dumps(strip.over(strip, NEAREST))
 
 
 def _image() -> Any:

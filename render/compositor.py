@@ -15,12 +15,13 @@ from parablocks import perf
 from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traffic
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
-from parablocks.render.strips import NO_COLORS, Layer, Strip
+from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
+from parablocks.render.strips import NO_COLORS, Strip, encoded
 
 Image = NDArray[Any]
 
-_STRIP_BYTES = 2**21  # so that a strip is still in the cache when it is merged
-_LEAST_STRIP_BYTES = 2**17
+_STRIP_BYTES = 2**22  # so that a strip is still in the cache when it is merged
+_LEAST_STRIP_BYTES = 2**20
 _FAIR_BANDS = 4  # each rank takes a strip of every band, which evens out an uneven picture
 _MOST_STRIPS = 1024  # for rank 0 to receive
 
@@ -81,23 +82,24 @@ def composite_in(
     global _last
     began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
     color, depth, seats = _checked(group.size, color, depth, order)
-    layer = Layer(color, depth)
-    box = _agreed(
-        group, _Job(color.shape[:2], color.dtype.name, seats, schedule.radices), layer.box
-    )
-    canvas = _Canvas(group, layer, by_depth=depth is not None)
+    layer, box = encoded(color, depth)
+    box = _agreed(group, _Job(color.shape[:2], color.dtype.name, seats, schedule.radices), box)
+    canvas = _Canvas(group, layer, seats)
 
-    holders = seats and Listed(group.size, group.size, seats)
-    swap = Swap(group, schedule, holders or None, split=Strip.split, combine=canvas.combine)
-    bands = _bands(box, layer, schedule)
-    cuts = [box.start[0] + box.shape[0] * n // bands for n in range(bands + 1)]
+    holders = Listed(group.size, group.size, seats) if seats else None
+    swap = Swap(group, schedule, holders, split=canvas.split, combine=canvas.combine)
+    bands, (top, _), (rows, _) = _bands(box, layer, schedule), box.start, box.shape
+    cuts = [(top + rows * n // bands) * color.shape[1] for n in range(bands + 1)]
 
     def band(n: int) -> dict[int, Strip]:
-        return dict.fromkeys(swap.blocks, layer.strip(cuts[n], cuts[n + 1]))
+        return dict.fromkeys(swap.blocks, layer.within(cuts[n], cuts[n + 1]))
 
-    for strip in swap.gather(bands, band, Strip.without_depths, canvas.room):
+    def paint_margins() -> None:
+        for margin in ((0, cuts[0]), (cuts[-1], layer.stop)) if group.rank == 0 else ():
+            canvas.paint(layer.within(*margin))
+
+    for strip in swap.gather(bands, band, Strip.finished, canvas.room, paint_margins):
         canvas.paint(strip)
-    canvas.paint_outside(cuts[0], cuts[-1])
 
     buffers.end_frame()
     *rounds, gather = swap.traffic
@@ -106,22 +108,27 @@ def composite_in(
 
 
 class _Canvas:
-    """Where strips go. On rank 0 the last merge writes straight into the ``image``."""
+    """On rank 0, last merges and strips without gaps go straight into the ``image``."""
 
-    def __init__(self, group: Group, layer: Layer, by_depth: bool) -> None:
-        self._group, self._layer, self._by_depth = group, layer, by_depth
+    def __init__(self, group: Group, layer: Strip, order: tuple[int, ...] | None) -> None:
+        self._group, self._layer, self._by_depth = group, layer, order is None
+        self._seat_of_root = order.index(0) if order else 0
         self.image = NO_COLORS if group.rank else buffers.take(layer.colors.shape, np.uint32)
 
-    def combine(self, front: Strip, back: Strip) -> Strip:
-        if self._group.rank or front.layers + back.layers < self._group.size:
-            return front.over(back, self._by_depth)
-        words = front.words
-        return front.over(
-            back, self._by_depth, self.image[words * front.start : words * front.stop]
-        )
+    def split(self, strip: Strip, count: int) -> list[Strip]:
+        """In a direct send rank 0 gets less, since it has all the gathering to do."""
+        light = self._seat_of_root if count == self._group.size else None
+        return strip.split([2 if seat == light else 3 for seat in range(count)])
 
-    def room(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        return buffers.take(shape, dtype)
+    def combine(self, front: Strip, back: Strip) -> Strip:
+        if front.layers + back.layers < self._group.size:
+            return front.over(back, NEAREST if self._by_depth else BLEND)
+        place = self.image[front.words * front.start : front.words * front.stop]
+        mode = NEAREST_COLORS if self._by_depth else BLEND
+        return front.over(back, mode, None if self._group.rank else place)
+
+    def room(self, shape: tuple[int, ...], dtype: np.dtype[Any], address: int | None) -> Image:
+        return buffers.take(shape, dtype) if address is None else self.image[address:][: shape[0]]
 
     def paint(self, strip: Strip) -> None:
         colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors
@@ -129,13 +136,6 @@ class _Canvas:
         pixels.paint(
             strip.runs, colors, strip.words, strip.start, strip.stop, background, self.image
         )
-
-    def paint_outside(self, top: int, bottom: int) -> None:
-        """The rows in which no rank has anything."""
-        layer = self._layer
-        for first, last in ((0, top), (bottom, layer.height)) if len(self.image) else ():
-            rows = slice(first * layer.width * layer.words, last * layer.width * layer.words)
-            self.image[rows] = layer.colors[rows] if self._by_depth else 0
 
 
 def _checked(
@@ -185,7 +185,7 @@ def _agreed(group: Group, job: _Job, box: Box) -> Box:
     return box if box.size else Box.of((0, 0))
 
 
-def _bands(box: Box, layer: Layer, schedule: Schedule) -> int:
+def _bands(box: Box, layer: Strip, schedule: Schedule) -> int:
     """Into how many bands of rows to cut the box. The first round cuts each into strips."""
     pixel_bytes = 4 * layer.words + 4 * bool(len(layer.depths))
     share = box.size * pixel_bytes // (*schedule.radices, 1)[0]

@@ -14,14 +14,17 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, pointer_at, raw
+from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, floats_over, pointer_at, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 
 START, STOP, AT = range(3)
+# The last merge by depth writes colours alone, and so must leave all empty pixels out of its runs.
+BLEND, NEAREST, NEAREST_COLORS = range(3)
 GRANULE = 32  # pixels that are tested together
 
 _FAR = np.float32(1)
-_SAMPLES, _CROWDED = 128, 116
+_CROWD_ROWS = 16
+_BLOCK = 2048  # pixels that stay in the first cache
 _EVEN_BYTES = 0x00FF00FF
 
 
@@ -34,33 +37,10 @@ def _filled(colors: Any, depths: Any, words: int, at: int, count: int) -> int:
             near = np.int32(near + (values[n] < _FAR))
         return as_int(near)
     bits, values = np.uint32(0), pointer_at(colors, at * words, np.uint32)
-    for n in range(count * words):
-        bits = np.uint32(bits | values[n])
+    for first in range(0, count * words, count):
+        for n in range(count):
+            bits = np.uint32(bits | values[first + n])
     return as_int(bits)
-
-
-@kernel
-def find_box(colors: Any, depths: Any, words: int, height: int, width: int) -> tuple[int, ...]:
-    """The first row and column that hold something, and those after the last. It reads no more."""
-    top, left, bottom, right = height, width, 0, 0
-    for y in range(height):
-        row = y * width
-        if left and _filled(colors, depths, words, row, left):
-            left = 0
-            while not _filled(colors, depths, words, row + left, min(GRANULE, width - left)):
-                left += GRANULE
-            top = min(top, y)
-        edge = max(left, right)
-        if edge < width and _filled(colors, depths, words, row + edge, width - edge):
-            right = width
-            while not _filled(colors, depths, words, row + right - 1, as_int(1)):
-                right -= 1
-        if top == y:
-            bottom = y + 1
-    for y in range(height - 1, top, -1):
-        if _filled(colors, depths, words, y * width + left, right - left):
-            return top, left, y + 1, right
-    return top, left, bottom, right
 
 
 @inline
@@ -74,41 +54,42 @@ def _append(runs: Indices, count: int, start: int, stop: int, at: int) -> int:
     return count + 1
 
 
+@inline
+def _is_crowded(colors: Any, depths: Any, words: int, top: int, bottom: int, width: int) -> bool:
+    """Whether there is something at each of a few pixels, from the left edge to the right."""
+    for n in range(_CROWD_ROWS):
+        pixel = min(top + n, bottom - 1) * width + n * (width - 1) // (_CROWD_ROWS - 1)
+        if not _filled(colors, depths, words, pixel, as_int(1)):
+            return False
+    return True
+
+
 @kernel
 def encode(
-    colors: Any, depths: Any, words: int, box: tuple[int, ...], width: int, runs: Indices
-) -> int:
-    """The runs within ``box`` of a whole image. If a sample of it is crowded, it is not read."""
-    top, left, bottom, right = box
-    seen = count = 0
-    for n in range(_SAMPLES):
-        y, x = top + n * (bottom - top) // _SAMPLES, left + n * 49 % 128 * (right - left) // 128
-        seen += _filled(colors, depths, words, y * width + x, as_int(1)) != 0
-    step = right - left if seen >= _CROWDED else GRANULE
-    for y in range(top, bottom):
-        for at in range(y * width + left, y * width + right, step):
-            stop = min(at + step, y * width + right)
-            if seen >= _CROWDED or _filled(colors, depths, words, at, stop - at):
-                count = _append(runs, count, at, stop, at)
-    return count
+    colors: Any, depths: Any, words: int, height: int, width: int, runs: Indices
+) -> tuple[int, int, int]:
+    """The runs of a whole image: their number, and their first column and that after the last.
 
-
-@kernel
-def drop_empty(colors: Any, depths: Any, runs: Indices, out: Indices) -> int:
-    """The runs without any empty pixel, by their depths. Returns -1 if ``out`` is too short."""
-    count = 0
-    for start, stop, at in runs:
-        for first in range(start, stop, 8 * GRANULE):
-            last, offset = min(first + 8 * GRANULE, stop), at - start
-            if count + 4 * GRANULE > len(out):
-                return -1
-            if _filled(colors, depths, as_int(0), first + offset, last - first) == last - first:
-                count = _append(out, count, first, last, first + offset)
-                continue
-            for pixel in range(first, last):
-                if raw(depths)[pixel + offset] < _FAR:
-                    count = _append(out, count, pixel, pixel + 1, pixel + offset)
-    return count
+    Rows that seem crowded are one run, and are not read.
+    """
+    count, left, right = as_int(0), width, 0
+    for top in range(0, height if width else 0, _CROWD_ROWS):
+        bottom = min(top + _CROWD_ROWS, height)
+        if _is_crowded(colors, depths, words, top, bottom, width):
+            count = _append(runs, count, top * width, bottom * width, top * width)
+            left, right = 0, width
+            continue
+        for row in range(top * width, bottom * width, width):
+            for x in range(0, width, GRANULE):
+                end = min(x + GRANULE, width)
+                if end - x == GRANULE:  # a known length makes a few vector operations of the loop
+                    filled = _filled(colors, depths, words, row + x, as_int(GRANULE))
+                else:
+                    filled = _filled(colors, depths, words, row + x, end - x)
+                if filled:
+                    count = _append(runs, count, row + x, row + end, row + x)
+                    left, right = min(left, x), max(right, end)
+    return count, left, right
 
 
 @kernel
@@ -128,27 +109,43 @@ def _copy(target: Any, to: int, source: Any, at: int, count: int, words: int) ->
 
 
 @kernel
+def close_up(runs: Indices) -> int:
+    """Note the places that the runs have end to end, and return their total length."""
+    size = 0
+    for n in range(len(runs)):
+        runs[n, AT] = size
+        size += runs[n, STOP] - runs[n, START]
+    return size
+
+
+@kernel
 def pack(runs: Indices, words: int, source: Any, target: Any) -> None:
-    """Lay the runs' values end to end."""
+    """Lay the runs' values end to end. Each is colours and depths."""
     to = 0
     for start, stop, at in runs:
-        _copy(target, to, source, at, stop - start, words)
+        _copy(target[0], to, source[0], at, stop - start, words)
+        _copy(target[1], to, source[1], at, stop - start, as_int(len(source[1]) > 0))
         to += stop - start
 
 
 @inline
-def _nearest(front: Any, back: Any, out: Any, count: int, words: int) -> None:
-    """Each is a pointer to colours and one to depths. Ties go to the ``front``."""
-    if words == 1:
-        for n in range(count):
-            near, other = front[1][n] if front[1][n] < _FAR else _FAR, back[1][n]
-            one, two = front[0][n], back[0][n]
-            out[0][n], out[1][n] = (two, other) if other < near else (one, near)
-        return
-    for n in range(count):
-        near, other = front[1][n] if front[1][n] < _FAR else _FAR, back[1][n]
-        out[1][n] = other if other < near else near
-        copy_bytes(out[0], 4 * n, back[0] if other < near else front[0], 4 * n, as_int(16))
+def _nearest(front: Any, back: Any, out: Any, count: int, words: int) -> int:
+    """Each is a pointer to colours and one to depths. Returns how many pixels are empty in both."""
+    empty = np.int32(0)
+    for n in range(count if words == 1 else 0):  # one output a loop, or LLVM will not vectorise it
+        near, one, two = _seen(front[1][n]), front[0][n], back[0][n]
+        out[0][n] = two if back[1][n] < near else one
+        empty = np.int32(empty + ((near == _FAR) > (back[1][n] < _FAR)))
+    for n in range(0 if words == 1 else count):
+        near = _seen(front[1][n])
+        copy_bytes(out[0], 4 * n, back[0] if back[1][n] < near else front[0], 4 * n, as_int(16))
+        empty = np.int32(empty + ((near == _FAR) > (back[1][n] < _FAR)))
+    return as_int(empty)
+
+
+@inline
+def _seen(depth: Any) -> Any:
+    return depth if depth < _FAR else _FAR
 
 
 @inline
@@ -170,63 +167,87 @@ def _bytes_over(front: Any, back: Any, out: Any, count: int) -> None:
 
 
 @inline
-def _floats_over(front: Any, back: Any, out: Any, count: int) -> None:
-    for n in range(count):
-        clear = np.float32(1) - front[4 * n + 3]
-        for at in range(4 * n, 4 * n + 4):
-            out[at] = front[at] + clear * back[at]
-
-
-@inline
 def _pointers(layer: Any, at: int, words: int) -> tuple[Any, Any]:
     return pointer_at(layer[0], at * words, np.uint32), pointer_at(layer[1], at, np.float32)
 
 
 @inline
-def _combine(
-    front: Any, a: int, back: Any, b: int, out: Any, to: int, count: int, words: int
-) -> None:
-    one, two, target = (
-        _pointers(front, a, words),
-        _pointers(back, b, words),
-        _pointers(out, to, words),
-    )
-    if len(out[1]):
-        _nearest(one, two, target, count, words)
-    elif words == 1:
-        _bytes_over(one[0], two[0], target[0], count)
+def _combine(front: Any, back: Any, out: Any, count: int, words: int, mode: int) -> int:
+    """Each is as ``_pointers`` gives it. Returns how many pixels are empty by their depths."""
+    if mode == BLEND and words == 1:
+        _bytes_over(front[0], back[0], out[0], count)
+    elif mode == BLEND:
+        for n in range(count):
+            floats_over(front[0], back[0], out[0], 4 * n)
     else:
-        first, second = (
-            pointer_at(front[0], 4 * a, np.float32),
-            pointer_at(back[0], 4 * b, np.float32),
-        )
-        _floats_over(first, second, pointer_at(out[0], 4 * to, np.float32), count)
+        for n in range(count if mode == NEAREST else 0):
+            near = _seen(front[1][n])
+            out[1][n] = back[1][n] if back[1][n] < near else near
+        return _nearest(front, back, out, count, words)
+    return as_int(0)
 
 
 @kernel
-def merge(front: Any, back: Any, out: Any, words: int, start: int, stop: int) -> int:
-    """Walk the runs of two layers together. Each is colours, depths and runs.
+def merge(front: Any, back: Any, out: Any, words: int, mode: int, start: int, stop: int) -> int:
+    """Walk the runs of two layers together, and return how many the result has.
 
-    ``out`` has a place for every pixel from ``start`` to ``stop``, but empty ones are not touched.
+    Each is colours, depths and runs. ``out`` has a place for every pixel from ``start`` to
+    ``stop``, but those outside the runs are not touched.
     """
-    a = b = count = 0
+    a = b = count = as_int(0)
     pixel = start
     while a < len(front[2]) or b < len(back[2]):
         a_start, a_stop, a_at = _run(front[2], a, stop)
         b_start, b_stop, b_at = _run(back[2], b, stop)
         pixel = max(pixel, min(a_start, b_start))
         in_a, in_b = a_start <= pixel, b_start <= pixel
-        end = min(a_stop if in_a else a_start, b_stop if in_b else b_start)
+        end = min(a_stop if in_a else a_start, b_stop if in_b else b_start, pixel + _BLOCK)
         a_at, b_at, to = a_at + pixel - a_start, b_at + pixel - b_start, pixel - start
-        if in_a and in_b:
-            _combine(front, a_at, back, b_at, out, to, end - pixel, words)
+        one = _pointers(front, a_at, words) if in_a else _pointers(back, b_at, words)
+        two = _pointers(back, b_at, words) if in_b else one
+        target = _pointers(out, to, words)
+
+        if (in_a and in_b) or mode == NEAREST_COLORS:
+            empty = _combine(one, two, target, end - pixel, words, mode)
         else:
-            alone, at = (front, a_at) if in_a else (back, b_at)
-            _copy(out[0], to, alone[0], at, end - pixel, words)
-            _copy(out[1], to, alone[1], at, end - pixel, as_int(len(out[1]) > 0))
-        count, pixel = _append(out[2], count, pixel, end, to), end
-        a, b = a + (in_a and end == a_stop), b + (in_b and end == b_stop)
+            empty = as_int(0)
+            copy_bytes(target[0], as_int(0), one[0], as_int(0), 4 * words * (end - pixel))
+            copy_bytes(
+                target[1], as_int(0), one[1], as_int(0), 4 * (mode == NEAREST) * (end - pixel)
+            )
+        if empty and mode == NEAREST_COLORS:
+            count = _append_seen(out[2], count, one[1], two[1], pixel, end, to)
+        else:
+            count = _append(out[2], count, pixel, end, to)
+        pixel, a, b = end, a + (in_a and end == a_stop), b + (in_b and end == b_stop)
     return count
+
+
+@inline
+def _append_seen(
+    runs: Indices, count: int, one: Any, two: Any, start: int, stop: int, at: int
+) -> int:
+    """Add the runs of the pixels that are not empty in both of two arrays of depths."""
+    n, size = as_int(0), stop - start
+    while n < size:
+        while n < size and not (one[n] < _FAR or two[n] < _FAR):
+            n += 1
+        first = n
+        while n + 8 <= size and _all_seen(one, two, n):
+            n += 8
+        while n < size and (one[n] < _FAR or two[n] < _FAR):
+            n += 1
+        if n > first:
+            count = _append(runs, count, start + first, start + n, at + first)
+    return count
+
+
+@inline
+def _all_seen(one: Any, two: Any, first: int) -> bool:
+    seen = True
+    for n in range(first, first + 8):
+        seen &= (one[n] < _FAR) | (two[n] < _FAR)
+    return seen
 
 
 @inline
@@ -249,9 +270,9 @@ def paint(
         if len(background):
             _copy(image, start, background, start, first - start, words)
         else:
-            gap = pointer_at(image, start * words, np.uint32)
-            for word in range((first - start) * words):
-                gap[word] = 0
+            gap = pointer_at(image, start * words, np.uint8)
+            for byte in range(4 * (first - start) * words):
+                gap[byte] = 0
         if len(colors):
             _copy(image, first, colors, at, last - first, words)
         start = last

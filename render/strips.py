@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ from numpy.typing import NDArray
 
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Box
+from parablocks.comm.wire import Addressed
 from parablocks.render import buffers, pixels
-from parablocks.render.pixels import AT, GRANULE, START, STOP
+from parablocks.render.pixels import AT, GRANULE, NEAREST, NEAREST_COLORS, START, STOP
 
 Words = NDArray[np.uint32]
 Depths = NDArray[np.float32]
 
 NO_COLORS: Words = np.zeros(0, np.uint32)
 NO_DEPTHS: Depths = np.zeros(0, np.float32)
+FINISHED = -1  # in place of the number of layers
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Strip:
     """The pixels from ``start`` to ``stop``, of as many ranks' images as ``layers`` says.
 
@@ -36,76 +39,66 @@ class Strip:
     colors: Words
     depths: Depths
 
-    def split(self, count: int) -> list[Strip]:
-        cuts = (self.start + (self.stop - self.start) * n // count for n in range(count + 1))
-        parts = []
-        for start, stop in itertools.pairwise(cuts):
-            runs = np.empty_like(self.runs)
-            runs = runs[: pixels.clip(self.runs, start, stop, runs)]
-            parts.append(
-                Strip(start, stop, self.words, self.layers, runs, self.colors, self.depths)
-            )
-        return parts
+    def within(self, start: int, stop: int) -> Strip:
+        runs = np.empty_like(self.runs)
+        runs = runs[: pixels.clip(self.runs, start, stop, runs)]
+        return Strip(start, stop, self.words, self.layers, runs, self.colors, self.depths)
 
-    def over(self, back: Strip, by_depth: bool, colors: Words | None = None) -> Strip:
+    def split(self, shares: Sequence[int]) -> list[Strip]:
+        size, total = self.stop - self.start, sum(shares)
+        cuts = [self.start + size * n // total for n in accumulate(shares, initial=0)]
+        return list(map(self.within, cuts[:-1], cuts[1:]))
+
+    def over(self, back: Strip, mode: int, colors: Words | None = None) -> Strip:
         """The two merged, into ``colors`` if that is given."""
-        size = self.stop - self.start
+        size, most = self.stop - self.start, len(self.runs) + len(back.runs)
         colors = buffers.take((size * self.words,), np.uint32) if colors is None else colors
-        depths = buffers.take((size,), np.float32) if by_depth else NO_DEPTHS
-        runs = np.empty((len(self.runs) + len(back.runs), 3), np.int64)
-        one, two = ((strip.colors, strip.depths, strip.runs) for strip in (self, back))
-        count = pixels.merge(one, two, (colors, depths, runs), self.words, self.start, self.stop)
-        total = self.layers + back.layers
-        return Strip(self.start, self.stop, self.words, total, runs[:count], colors, depths)
+        depths = buffers.take((size,), np.float32) if mode == NEAREST else NO_DEPTHS
+        runs = buffers.take((size // 2 + 1 if mode == NEAREST_COLORS else most, 3), np.int64)
+        one, two = (self.colors, self.depths, self.runs), (back.colors, back.depths, back.runs)
+        count = pixels.merge(
+            one, two, (colors, depths, runs), self.words, mode, self.start, self.stop
+        )
+        return Strip(
+            self.start,
+            self.stop,
+            self.words,
+            self.layers + back.layers,
+            runs[:count],
+            colors,
+            depths,
+        )
 
-    def without_depths(self) -> Strip:
-        """Its runs then hold no empty pixels, since nothing would tell them from the others."""
-        if not len(self.depths):
-            return self
-        room = 4 * (len(self.runs) + 2 * GRANULE)
-        while True:
-            runs = np.empty((room, 3), np.int64)
-            if (count := pixels.drop_empty(self.colors, self.depths, self.runs, runs)) >= 0:
-                return replace(self, runs=runs[:count], depths=NO_DEPTHS)
-            room *= 8
+    def finished(self) -> Strip:
+        return replace(self, layers=FINISHED)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the runs' own values travel. Those of a single run need no copy."""
-        runs, lengths = self.runs.copy(), self.runs[:, STOP] - self.runs[:, START]
-        runs[:, AT] = lengths.cumsum() - lengths
-        size = int(lengths.sum())
+        runs, colors, depths = self.runs.copy(), self.colors, self.depths
+        size = pixels.close_up(runs)
+        if len(runs) == 1:
+            at = int(self.runs[0, AT])
+            colors, depths = colors[self.words * at :][: self.words * size], depths[at:][:size]
+        else:
+            colors = buffers.take((self.words * size,), np.uint32)
+            depths = buffers.take((size,), np.float32) if len(depths) else depths
+            pixels.pack(self.runs, self.words, (self.colors, self.depths), (colors, depths))
+        is_whole = self.layers == FINISHED and size == self.stop - self.start
+        sent = Addressed(colors, self.words * self.start) if is_whole else colors
+        return Strip, (self.start, self.stop, self.words, self.layers, runs, sent, depths)
 
-        def packed(values: NDArray[Any], words: int) -> NDArray[Any]:
-            if len(runs) == 1 or not len(values):
-                return values[words * int(self.runs[:1, AT].sum()) :][: words * size]
-            out = buffers.take((words * size,), values.dtype)
-            pixels.pack(self.runs, words, values.view(np.uint32), out.view(np.uint32))
-            return out
 
-        arrays = runs, packed(self.colors, self.words), packed(self.depths, 1)
-        return Strip, (self.start, self.stop, self.words, self.layers, *arrays)
-
-
-class Layer:
-    """One rank's image, and the ``box`` round what is in it."""
-
-    def __init__(self, color: NDArray[Any], depth: NDArray[Any] | None) -> None:
-        self.height, self.width, self.words = *color.shape[:2], color.itemsize
-        self.colors: Words = _flat(color).view(np.uint32)
-        self.depths: Depths = NO_DEPTHS if depth is None else _flat(depth)
-        ends = pixels.find_box(self.colors, self.depths, self.words, self.height, self.width)
-        self.box = Box(ends[:2], ends[2:])
-
-    def strip(self, top: int, bottom: int) -> Strip:
-        """These rows, still in the image's own memory."""
-        box = self.box & Box((top, 0), (bottom, self.width))
-        rows, columns = box.shape
-        runs, count = np.empty((rows * (columns // (2 * GRANULE) + 1), 3), np.int64), 0
-        if box.size:
-            ends = *box.start, *box.stop
-            count = pixels.encode(self.colors, self.depths, self.words, ends, self.width, runs)
-        start, stop = top * self.width, bottom * self.width
-        return Strip(start, stop, self.words, 1, runs[:count], self.colors, self.depths)
+def encoded(color: NDArray[Any], depth: NDArray[Any] | None) -> tuple[Strip, Box]:
+    """One rank's image as a strip, still in its own memory; and the box round what is in it."""
+    height, width, words = *color.shape[:2], color.itemsize
+    colors, depths = _flat(color).view(np.uint32), NO_DEPTHS if depth is None else _flat(depth)
+    runs = buffers.take((height * (width // (2 * GRANULE) + 1), 3), np.int64)
+    count, left, right = pixels.encode(colors, depths, words, height, width, runs)
+    top, bottom = (
+        (runs[0, START] // width, -(-runs[count - 1, STOP] // width)) if count else (height, 0)
+    )
+    box = Box((int(top), left), (int(bottom), right))
+    return Strip(0, height * width, words, 1, runs[:count], colors, depths), box
 
 
 def _flat(array: NDArray[Any]) -> NDArray[Any]:

@@ -176,6 +176,22 @@ def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: An
     return triple(values, types.int64, types.UniTuple(types.int64, 3), triple), build
 
 
+@intrinsic
+def floats_over(typing: Any, front: Any, back: Any, out: Any, index: Any) -> Any:
+    """``out = front + (1 - alpha) * back``, for the four words from ``index`` as float32 RGBA."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pixel = ir.VectorType(ir.FloatType(), 4)
+        starts = (builder.gep(pointer, [arguments[3]]) for pointer in arguments[:3])
+        *sources, target = (builder.bitcast(start, pixel.as_pointer()) for start in starts)
+        one, two = (builder.load(source, align=4) for source in sources)
+        alpha = builder.shuffle_vector(one, one, ir.VectorType(INT32, 4)([3] * 4))
+        behind = builder.fmul(builder.fsub(pixel([1.0] * 4), alpha), two)
+        builder.store(builder.fadd(one, behind), target, align=4)
+
+    return types.void(front, back, out, types.int64), build
+
+
 def splat(builder: Any, scalar: Any, width: int) -> Any:
     """A vector of ``width`` copies."""
     empty = ir.VectorType(scalar.type, width)(ir.Undefined)

@@ -81,7 +81,9 @@ def test_a_failure_while_large_arrays_travel_is_the_error_of_all(ranks, where):
             swap = Swap(group, Schedule([4], 2), combine=planted("combine", np.add))
             list(
                 swap.gather(
-                    9, lambda _: {comm.rank: np.ones(10**6)}, room=planted("room", np.empty)
+                    9,
+                    lambda _: {comm.rank: np.ones(10**6)},
+                    room=planted("room", lambda *kind: np.empty(*kind[:2])),
                 )
             )
 

@@ -76,15 +76,20 @@ def last_frame() -> Frame | None:
 
 @perf.phase("composite")
 def composite_in(
-    group: Group, color: Image, depth: Image | None, order: Sequence[int] | None, k: Radices
+    group: Group,
+    color: Image,
+    depth: Image | None,
+    order: Sequence[int] | None,
+    k: Radices,
+    blend: int = BLEND,
 ) -> Image | None:
-    """``composite``, in a group that is open."""
+    """``composite``, in a group that is open, and with a choice of rounding."""
     global _last
     began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
     color, depth, seats = _checked(group.size, color, depth, order)
     layer, box = encoded(color, depth)
     box = _agreed(group, _Job(color.shape[:2], color.dtype.name, seats, schedule.radices), box)
-    canvas = _Canvas(group, layer, seats)
+    canvas = _Canvas(group, layer, seats, blend)
 
     holders = Listed(group.size, group.size, seats) if seats else None
     swap = Swap(group, schedule, holders, split=canvas.split, combine=canvas.combine)
@@ -110,7 +115,10 @@ def composite_in(
 class _Canvas:
     """On rank 0, last merges and strips without gaps go straight into the ``image``."""
 
-    def __init__(self, group: Group, layer: Strip, order: tuple[int, ...] | None) -> None:
+    def __init__(
+        self, group: Group, layer: Strip, order: tuple[int, ...] | None, blend: int
+    ) -> None:
+        self._modes = (blend, blend) if order else (NEAREST, NEAREST_COLORS)  # early, and last
         self._group, self._layer, self._by_depth = group, layer, order is None
         self._seat_of_root = order.index(0) if order else 0
         self.image = NO_COLORS if group.rank else buffers.take(layer.colors.shape, np.uint32)
@@ -122,10 +130,9 @@ class _Canvas:
 
     def combine(self, front: Strip, back: Strip) -> Strip:
         if front.layers + back.layers < self._group.size:
-            return front.over(back, NEAREST if self._by_depth else BLEND)
+            return front.over(back, self._modes[0])
         place = self.image[front.words * front.start : front.words * front.stop]
-        mode = NEAREST_COLORS if self._by_depth else BLEND
-        return front.over(back, mode, None if self._group.rank else place)
+        return front.over(back, self._modes[1], None if self._group.rank else place)
 
     def room(self, shape: tuple[int, ...], dtype: np.dtype[Any], address: int | None) -> Image:
         return buffers.take(shape, dtype) if address is None else self.image[address:][: shape[0]]

@@ -10,6 +10,7 @@ import numpy as np
 import paraview.modules.vtkRemotingViews  # noqa: F401 - else a view reaches Python as a plain object
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkFloatArray, vtkOutputWindow, vtkUnsignedCharArray
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
 from parablocks.comm import Group, ParablocksError
@@ -17,6 +18,7 @@ from parablocks.filters import host
 from parablocks.filters.bridge import arrays
 from parablocks.render import compositor
 from parablocks.render.compositor import Frame, Image
+from parablocks.render.pixels import BLEND_DOWN
 
 _KEPT_FRAMES = 10_000
 _GL_ONE, _GL_ONE_MINUS_SRC_ALPHA, _GL_SCISSOR_TEST = 1, 0x0303, 0x0C11
@@ -34,7 +36,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         self._icet: Any = None  # during a frame that is ours
         self._image: Image | None = None
         self._smooths = False
-        self._fxaa = vtkOpenGLFXAAFilter()
+        self._fxaa, self._projection = vtkOpenGLFXAAFilter(), vtkMatrix4x4()
         self._colors, self._depths = vtkUnsignedCharArray(), vtkFloatArray()
 
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
@@ -47,37 +49,53 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         self._radices.clear()
 
     def SetView(self, view: Any) -> None:
-        """``None`` leaves the view to IceT again."""
+        """``None``, or a proxy's 0, leaves the view to IceT again."""
         while self._observers:
             self._renderer.RemoveObserver(self._observers.pop())
-        self._renderer = None if view is None else view.GetRenderer()
+        self._renderer = view.GetRenderer() if view else None
         if self._renderer is not None:
-            # ParaView's own observers have priority 0. Between them, it hides the background.
+            # ParaView's own observers have priority 0. Between them, it shares the camera and
+            # hides the background.
             self._observers = [
                 self._renderer.AddObserver("StartEvent", self._take_over, 10),
+                self._renderer.AddObserver("StartEvent", self._fix_projection, -10),
                 self._renderer.AddObserver("EndEvent", self._composite, 10),
                 self._renderer.AddObserver("EndEvent", self._paste, -10),
             ]
 
     def _take_over(self, renderer: Any, _: str) -> None:
-        """Draw without IceT. Selections stay with it, since their pixels are ids and no colours."""
-        self._icet = icet_pass(renderer)
-        if self._icet is None or renderer.GetSelector() or self._icet.GetEnableFloatValuePass():
-            self._icet = None
+        """Draw without IceT. Selections and value passes stay with it, as they draw no colours."""
+        icet = icet_pass(renderer)
+        if icet is None or renderer.GetSelector() or icet.GetRenderPass().IsA("vtkValuePass"):
             return
-        renderer.GetPass().SetDelegatePass(self._icet.GetRenderPass())
+        renderer.GetPass().SetDelegatePass(icet.GetRenderPass())
+        self._icet = icet
         self._smooths = renderer.GetUseFXAA()
         renderer.UseFXAAOff()
+
+    def _fix_projection(self, renderer: Any, _: str) -> None:
+        """IceT does, and the length of an axes grid's ticks depends on it."""
+        camera = renderer.GetActiveCamera()
+        if self._icet is not None and not camera.GetUseExplicitProjectionTransformMatrix():
+            width, height = renderer.GetRenderWindow().GetActualSize()
+            self._projection.DeepCopy(camera.GetProjectionTransformMatrix(width / height, -1, 1))
+            camera.SetExplicitProjectionTransformMatrix(self._projection)
+            camera.UseExplicitProjectionTransformMatrixOn()
 
     def _composite(self, renderer: Any, _: str) -> None:
         if self._icet is None:
             return
         renderer.GetPass().SetDelegatePass(self._icet)
+        if (
+            camera := renderer.GetActiveCamera()
+        ).GetExplicitProjectionTransformMatrix() is self._projection:
+            camera.UseExplicitProjectionTransformMatrixOff()
         group = Group(host.communicator())
         try:
             with group:
                 layer = self._read(renderer, group.rank)
-                self._image = compositor.composite_in(group, *layer, self._radices)
+                # With IceT's rounding, so that a picture does not change with the compositor.
+                self._image = compositor.composite_in(group, *layer, self._radices, BLEND_DOWN)
             self.frames.extend(filter(None, [compositor.last_frame()]))
         except Exception as error:  # VTK would print it and go on as if all were well
             cause = str(error) if isinstance(error, ParablocksError) else traceback.format_exc()
@@ -107,6 +125,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         if image is None:
             return
         state, (height, width, _) = renderer.GetState(), image.shape
+        state.Push()
         state.vtkglEnable(_GL_SCISSOR_TEST)
         state.vtkglViewport(0, 0, width, height)
         state.vtkglScissor(0, 0, width, height)
@@ -119,6 +138,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         if self._smooths:
             self._fxaa.UpdateConfiguration(renderer.GetFXAAOptions())
             self._fxaa.Execute(renderer)
+        state.Pop()
 
 
 def icet_pass(renderer: Any) -> Any:

@@ -19,7 +19,8 @@ from parablocks.analysis.worklets.jit import inline, kernel
 
 START, STOP, AT = range(3)
 # The last merge by depth writes colours alone, and so must leave all empty pixels out of its runs.
-BLEND, NEAREST, NEAREST_COLORS = range(3)
+# Blended bytes are rounded to the nearest, or down.
+NEAREST, NEAREST_COLORS, BLEND, BLEND_DOWN = range(4)
 GRANULE = 32  # pixels that are tested together
 
 _FAR = np.float32(1)
@@ -149,21 +150,21 @@ def _seen(depth: Any) -> Any:
 
 
 @inline
-def _two_channels_over(front: int, back: int, clear: int) -> int:
-    """``front + back * clear / 255`` in the even bytes, rounded, and at most 255."""
-    product = np.uint32((back & _EVEN_BYTES) * clear + 0x00800080)
+def _two_channels_over(front: int, back: int, clear: int, bias: int) -> int:
+    """``front + back * clear / 255`` in the even bytes. ``bias`` 128 rounds, and 1 floors."""
+    product = np.uint32((back & _EVEN_BYTES) * clear + bias * 0x00010001)
     behind = np.uint32(product + (product >> 8 & _EVEN_BYTES)) >> 8 & _EVEN_BYTES
     total = np.uint32((front & _EVEN_BYTES) + behind)
     return as_int((total | (total >> 8 & 0x00010001) * 255) & _EVEN_BYTES)
 
 
 @inline
-def _bytes_over(front: Any, back: Any, out: Any, count: int) -> None:
+def _bytes_over(front: Any, back: Any, out: Any, count: int, bias: int) -> None:
     for n in range(count):
         one, two = as_int(front[n]), as_int(back[n])
         clear = 255 - (one >> 24)
-        odd = _two_channels_over(one >> 8, two >> 8, clear)
-        out[n] = _two_channels_over(one, two, clear) | odd << 8
+        odd = _two_channels_over(one >> 8, two >> 8, clear, bias)
+        out[n] = _two_channels_over(one, two, clear, bias) | odd << 8
 
 
 @inline
@@ -174,9 +175,9 @@ def _pointers(layer: Any, at: int, words: int) -> tuple[Any, Any]:
 @inline
 def _combine(front: Any, back: Any, out: Any, count: int, words: int, mode: int) -> int:
     """Each is as ``_pointers`` gives it. Returns how many pixels are empty by their depths."""
-    if mode == BLEND and words == 1:
-        _bytes_over(front[0], back[0], out[0], count)
-    elif mode == BLEND:
+    if mode >= BLEND and words == 1:
+        _bytes_over(front[0], back[0], out[0], count, as_int(128 if mode == BLEND else 1))
+    elif mode >= BLEND:
         for n in range(count):
             floats_over(front[0], back[0], out[0], 4 * n)
     else:

@@ -10,6 +10,8 @@ from parablocks.render import use_radix_k
 
 folder, k = Path(sys.argv[1]), json.loads(sys.argv[2])
 SIZE = [240, 180]
+settings = simple.GetSettingsProxy("RenderViewSettings")
+settings.UseFXAA = 0  # a screenshot puts this back on its view
 data = simple.Wavelet(WholeExtent=[-8, 8, -8, 8, -8, 8])
 surface = simple.Contour(data, ContourBy="RTData", Isosurfaces=[150, 220])
 colours = simple.GetColorTransferFunction("RTData", AutomaticRescaleRangeMode="Never")
@@ -18,10 +20,9 @@ for function in (colours, opacity):
     function.RescaleTransferFunction(40, 280)
 
 
-def scene(source, smooth=0, **looks):
-    view = simple.CreateRenderView(ViewSize=SIZE, UseFXAA=smooth, UseColorPaletteForBackground=0)
+def scene(source, **looks):
+    view = simple.CreateRenderView(ViewSize=SIZE, UseColorPaletteForBackground=0)
     shown = simple.Show(source, view, ColorArrayName=["POINTS", "RTData"], LookupTable=colours)
-    shown.ScalarOpacityFunction = opacity if source is data else None
     simple.SetProperties(shown, **looks)
     simple.Render(view)
     view.CameraPosition, view.CameraFocalPoint = [25, 21, 40], [0, 0, 0]
@@ -33,12 +34,16 @@ def compare(name, views, target=None, **options):
         rules = {"ImageResolution": SIZE} | options
         simple.SaveScreenshot(str(folder / f"{name}.{how}.png"), target or views[0], **rules)
 
+    for view in views:  # the orientation axes and the grid's labels lag a frame behind
+        simple.Render(view)
     save("icet")
     for view in views:  # IceT's last picture must not show through ours
         view.CameraPosition = [-25, 21, 40]
         simple.Render(view)
         view.CameraPosition = [25, 21, 40]
     hooks = [use_radix_k(view, k) for view in views]
+    for view in views:
+        simple.Render(view)
     save("ours")
     frames[name] = [[frame.rounds[0].bytes_sent for frame in hook.frames] for hook in hooks]
     for hook in hooks:
@@ -49,7 +54,9 @@ def compare(name, views, target=None, **options):
 
 frames = {}
 opaque, translucent = scene(surface), scene(surface, Opacity=0.4)
-volume = scene(data, Representation="Volume", ScalarOpacityUnitDistance=4)
+volume = scene(
+    data, ScalarOpacityFunction=opacity, ScalarOpacityUnitDistance=4, Representation="Volume"
+)
 for name, view in (("opaque", opaque), ("translucent", translucent), ("volume", volume)):
     compare(name, [view])
 
@@ -58,8 +65,7 @@ if len(sys.argv) > 3:
         compare(f"{name} on nothing", [view], TransparentBackground=1)
         view.BackgroundColorMode, view.Background2 = "Gradient", [0.9, 0.7, 0.1]
         compare(f"{name} on a gradient", [view])
-        compare(f"{name} in tiles", [view], ImageResolution=[5000, 200])
-    compare("opaque and smooth", [scene(surface, smooth=1)])
+        compare(f"{name} in tiles", [view], ImageResolution=[720, 540])
 
     simple.Show(simple.Text(Text="A note"), opaque)
     simple.GetDisplayProperties(surface, opaque).SetScalarBarVisibility(opaque, True)
@@ -68,13 +74,16 @@ if len(sys.argv) > 3:
 
     layout, views = (
         simple.CreateLayout("Two"),
-        [scene(surface), scene(surface, Representation="Wireframe")],
+        [scene(surface), scene(surface, Specular=1)],
     )
     layout.SplitHorizontal(0, 0.4)
     for place, view in enumerate(views, 1):
         layout.AssignView(place, view)
     layout.SetSize(401, 180)
     compare("opaque in a layout", views, layout, ImageResolution=[401, 180])
+
+    settings.UseFXAA = 1
+    compare("opaque and smooth", [scene(surface)])
 
 if servermanager.vtkProcessModule.GetProcessModule().GetPartitionId() == 0:
     (folder / "frames.json").write_text(json.dumps(frames))

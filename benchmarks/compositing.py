@@ -27,19 +27,18 @@ def rows() -> Iterator[Row]:
     for side, mode, dense in [*cases, (SIDE, "8-bit blend", True), (WALL, "depth", True)]:
         runs = [(ours, side, mode, dense), (icet, side, mode, dense)]
         runs += [] if dense else [(icet, side, mode, dense, True)]
-        turns = 3 if side == SIDE else 1
+        turns = 2 if side == SIDE else 1
         mine, *peers = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=turns)
         slack = 1 if mode == "8-bit blend" else 1e-6  # IceT rounds down
         workload = f"Compositing {side}², {mode}, {'dense' if dense else '15%'}"
         for name, peer in zip(("IceT", "IceT, given boxes"), peers, strict=False):
             require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
             yield Row(workload, 2, mine, name, peer)
-    for scene in ("opaque", "volume"):
-        mine, peer = in_turns(
-            *(partial(_in_pvbatch, screenshot, scene, on) for on in (True, False))
-        )
+    for scene, side in (("opaque", SIDE), ("volume", 512)):  # volumes are slow without a GPU
+        runs = [(screenshot, scene, side, hooked) for hooked in (True, False)]
+        mine, peer = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=2)
         require_agreement(np.allclose(mine.summary, peer.summary, 0, 0.1), mine, peer)
-        yield Row(f"SaveScreenshot {SIDE}², {scene}", 2, mine, "IceT", peer)
+        yield Row(f"SaveScreenshot {side}², {scene}", 2, mine, "IceT", peer)
 
 
 def _in_pvbatch(contender: Any, *arguments: object) -> Measurement:
@@ -71,12 +70,12 @@ def _best(trials: list[Measurement]) -> Measurement:
     return min(trials)._replace(megabytes=trials[0].megabytes)
 
 
-def screenshot(scene: str, hooked: bool) -> Any:
+def screenshot(scene: str, side: int, hooked: bool) -> Any:
     from paraview import simple
 
     from parablocks.render import use_radix_k
 
-    view, data = simple.CreateRenderView(ViewSize=[SIDE, SIDE]), simple.Wavelet()
+    view, data = simple.CreateRenderView(ViewSize=[side, side]), simple.Wavelet()
     if hooked:
         use_radix_k(view)
     if scene == "opaque":
@@ -92,7 +91,7 @@ def screenshot(scene: str, hooked: bool) -> Any:
     with tempfile.NamedTemporaryFile(
         suffix=".bmp"
     ) as file:  # PNG's compression would hide all else
-        save = partial(simple.SaveScreenshot, file.name, view, ImageResolution=[SIDE, SIDE])
+        save = partial(simple.SaveScreenshot, file.name, view, ImageResolution=[side, side])
         save()
         return measure(save, lambda _: world().rank or np.fromfile(file, np.uint8).mean(), world())
 

@@ -6,24 +6,20 @@ import operator
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traffic
+from parablocks.comm import Group, InputError, Listed, Schedule, Swap, Traffic
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
 from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
+from parablocks.render.plan import Job, agree
 from parablocks.render.strips import NO_COLORS, Strip, encoded
 
 Image = NDArray[Any]
-
-_STRIP_BYTES = 2**22  # so that a strip is still in the cache when it is merged
-_LEAST_STRIP_BYTES = 2**20
-_FAIR_BANDS = 4  # each rank takes a strip of every band, which evens out an uneven picture
-_MOST_STRIPS = 1024  # for rank 0 to receive
 
 
 @dataclass(frozen=True)
@@ -37,15 +33,6 @@ class Frame:
     rounds: tuple[Traffic, ...]
     gather: Traffic
     seconds: float
-
-
-class _Job(NamedTuple):
-    """What all ranks must agree on. The names are those that an error uses."""
-
-    size: tuple[int, ...]
-    type: str
-    order: tuple[int, ...] | None
-    radices: tuple[int, ...]
 
 
 _last: Frame | None = None
@@ -88,13 +75,14 @@ def composite_in(
     began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
     color, depth, seats = _checked(group.size, color, depth, order)
     layer, box = encoded(color, depth)
-    box = _agreed(group, _Job(color.shape[:2], color.dtype.name, seats, schedule.radices), box)
-    canvas = _Canvas(group, layer, seats, blend)
+    job = Job(
+        color.shape[:2], "uint8" if color.itemsize == 1 else "float32", seats, schedule.radices
+    )
+    cuts, shares = agree(group, job, box, layer.pixels)
+    canvas = _Canvas(group, layer, depth is not None, blend)
 
-    holders = Listed(group.size, group.size, seats) if seats else None
-    swap = Swap(group, schedule, holders, split=canvas.split, combine=canvas.combine)
-    bands, (top, _), (rows, _) = _bands(box, layer, schedule), box.start, box.shape
-    cuts = [(top + rows * n // bands) * color.shape[1] for n in range(bands + 1)]
+    def split(strip: Strip, count: int) -> list[Strip]:
+        return strip.split(shares if count == group.size else [1] * count)
 
     def band(n: int) -> dict[int, Strip]:
         return dict.fromkeys(swap.blocks, layer.within(cuts[n], cuts[n + 1]))
@@ -103,7 +91,9 @@ def composite_in(
         for margin in ((0, cuts[0]), (cuts[-1], layer.stop)) if group.rank == 0 else ():
             canvas.paint(layer.within(*margin))
 
-    for strip in swap.gather(bands, band, Strip.finished, canvas.room, paint_margins):
+    holders = Listed(group.size, group.size, seats) if seats else None
+    swap = Swap(group, schedule, holders, split=split, combine=canvas.combine)
+    for strip in swap.gather(len(cuts) - 1, band, Strip.finished, canvas.room, paint_margins):
         canvas.paint(strip)
 
     buffers.end_frame()
@@ -115,18 +105,11 @@ def composite_in(
 class _Canvas:
     """On rank 0, last merges and strips without gaps go straight into the ``image``."""
 
-    def __init__(
-        self, group: Group, layer: Strip, order: tuple[int, ...] | None, blend: int
-    ) -> None:
-        self._modes = (blend, blend) if order else (NEAREST, NEAREST_COLORS)  # early, and last
-        self._group, self._layer, self._by_depth = group, layer, order is None
-        self._seat_of_root = order.index(0) if order else 0
+    def __init__(self, group: Group, layer: Strip, by_depth: bool, blend: int) -> None:
+        self._group = group
+        self._modes = (NEAREST, NEAREST_COLORS) if by_depth else (blend, blend)  # early, and last
+        self._background = layer.colors if by_depth else NO_COLORS
         self.image = NO_COLORS if group.rank else buffers.take(layer.colors.shape, np.uint32)
-
-    def split(self, strip: Strip, count: int) -> list[Strip]:
-        """In a direct send rank 0 gets less, since it has all the gathering to do."""
-        light = self._seat_of_root if count == self._group.size else None
-        return strip.split([2 if seat == light else 3 for seat in range(count)])
 
     def combine(self, front: Strip, back: Strip) -> Strip:
         if front.layers + back.layers < self._group.size:
@@ -139,9 +122,8 @@ class _Canvas:
 
     def paint(self, strip: Strip) -> None:
         colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors
-        background = self._layer.colors if self._by_depth else NO_COLORS
         pixels.paint(
-            strip.runs, colors, strip.words, strip.start, strip.stop, background, self.image
+            strip.runs, colors, strip.words, strip.start, strip.stop, self._background, self.image
         )
 
 
@@ -173,28 +155,3 @@ def _checked(
             f"The order is {order}, and must name each rank from 0 to {ranks - 1} once."
         )
     return color, None, seats
-
-
-def _agreed(group: Group, job: _Job, box: Box) -> Box:
-    """The box round all ranks' boxes, if they have the same job. Collective."""
-
-    def join(a: tuple[int, _Job, Box], b: tuple[int, _Job, Box]) -> tuple[int, _Job, Box]:
-        for name, one, other in zip(_Job._fields, a[1], b[1], strict=True):
-            if one != other:
-                one, other = ("depths instead" if x is None else x for x in (one, other))
-                raise InputError(
-                    f"The ranks disagree on the {name}: rank {a[0]} has {one}, and rank {b[0]} has "
-                    f"{other}."
-                )
-        return a[0], a[1], a[2] | b[2]  # an empty box is inside out, and so adds nothing
-
-    box = group.allreduce((group.rank, job, box), join)[2]
-    return box if box.size else Box.of((0, 0))
-
-
-def _bands(box: Box, layer: Strip, schedule: Schedule) -> int:
-    """Into how many bands of rows to cut the box. The first round cuts each into strips."""
-    pixel_bytes = 4 * layer.words + 4 * bool(len(layer.depths))
-    share = box.size * pixel_bytes // (*schedule.radices, 1)[0]
-    wanted = max(-(-share // _STRIP_BYTES), min(share // _LEAST_STRIP_BYTES, _FAIR_BANDS))
-    return max(min(wanted, box.shape[0], _MOST_STRIPS // schedule.groups(0)), 1)

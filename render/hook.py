@@ -6,8 +6,8 @@ import traceback
 from collections import deque
 from typing import Any
 
-import numpy as np
 import paraview.modules.vtkRemotingViews  # noqa: F401 - else a view reaches Python as a plain object
+from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkFloatArray, vtkOutputWindow, vtkUnsignedCharArray
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
@@ -131,7 +131,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         state.vtkglScissor(0, 0, width, height)
         renderer.Clear()
         state.vtkglBlendFuncSeparate(*(_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA) * 2)
-        pixels = np.ravel(image)
+        pixels = numpy_to_vtk(image.reshape(-1, 4))
         renderer.GetRenderWindow().SetRGBACharPixelData(
             0, 0, width - 1, height - 1, pixels, 0, 1, 0
         )

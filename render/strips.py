@@ -39,6 +39,10 @@ class Strip:
     colors: Words
     depths: Depths
 
+    @property
+    def pixels(self) -> int:
+        return int((self.runs[:, STOP] - self.runs[:, START]).sum())
+
     def within(self, start: int, stop: int) -> Strip:
         runs = np.empty_like(self.runs)
         runs = runs[: pixels.clip(self.runs, start, stop, runs)]

@@ -48,7 +48,7 @@ def image(field: Any, spacing: float = 1.0, comm: Any = None) -> Any:
     grid, slab = vtkImageData(), field[first : last + 1]
     grid.SetExtent(0, field.shape[2] - 1, 0, field.shape[1] - 1, first, last)
     grid.SetSpacing(spacing, spacing, spacing)
-    array = numpy_to_vtk(slab.reshape(-1, *field.shape[3:]), deep=bool(comm))
+    array = numpy_to_vtk((slab.copy() if comm else slab).reshape(-1, *field.shape[3:]))
     array.SetName("f")
     (grid.GetPointData().SetScalars if field.ndim == 3 else grid.GetPointData().SetVectors)(array)
     return grid

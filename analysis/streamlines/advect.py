@@ -70,7 +70,7 @@ def advect(
         lanes[at.FATE, lane] = at.VACANT
         for axis in range(3):
             lanes[at.EDGE + axis, lane] = frame.edges[axis]
-    begun, used, seated = 0, 0, ZERO
+    begun, used, turn, seated = 0, 0, 0, ZERO
     width = WIDTH if len(particles) > PACK else PACK
 
     while True:
@@ -94,7 +94,8 @@ def advect(
             for stage in range(1, rules.stages + 1):
                 for first in range(0, width, PACK):
                     _probe(from_lane(lanes, first), rules, frame, ticks, stage)
-                sample(lanes, width, frame, values, blanked)
+                sample(lanes, width, frame, values, blanked, turn)
+                turn += 1
                 for first in range(0, width, PACK):
                     _take_slope(from_lane(lanes, first), stage)
             arrived = ZERO

@@ -38,7 +38,8 @@ SAMPLED_SPEED = VELOCITY + 3
 OFFSET = SAMPLED_SPEED + 1  # of the cell's first value in the block's array
 OFF_DOMAIN = OFFSET + 1  # 0 if the sample is in the domain
 OFF_BLOCK = OFF_DOMAIN + 1  # 0 if its cell is the block's
-ROWS = OFF_BLOCK + 1
+AHEAD = OFF_BLOCK + 1  # the offset of the cell that the lane is heading for
+ROWS = AHEAD + 1
 
 MOVING, LEAVING, VACANT = 0, -1, -2
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.streamlines.particles import (
+    AHEAD,
     CELL,
     EDGE,
     FRACTION,
@@ -23,7 +24,6 @@ from parablocks.analysis.worklets.bits import ONE
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw, trilinear3
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import (
-    PACK,
     Mask,
     Pack,
     Table,
@@ -89,10 +89,15 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
 
 
 @inline
-def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any) -> None:
-    """The velocity at each located probe; NaN in a blanked cell."""
+def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any, turn: int) -> None:
+    """The velocity at each located probe; NaN in a blanked cell.
+
+    Each ``turn`` also starts loading one edge of the cell ahead. All four at once would queue up.
+    """
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
+    edge = (turn & 1) * strides[1] + (turn >> 1 & 1) * strides[2] + 3
     for lane in range(width):
+        prefetch(raw(values), as_int(lanes[AHEAD, lane]) + edge)
         fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
         u, v, w = trilinear3(raw(values), as_int(lanes[OFFSET, lane]), strides, fractions)
         lanes[VELOCITY, lane] = u
@@ -106,16 +111,12 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any) -> N
 
 @inline
 def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
-    """Start loading the cells that the lanes are heading for. A wrong guess does no harm."""
-    reach, offset = 1.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
+    """Guess the cells that the lanes are heading for. A wrong guess does no harm."""
+    reach, offset = 2.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
     for axis in range(3):
         cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
         offset += np.floor(lanes[FRACTION + axis] + cells) * frame.strides[axis]
-    lanes[OFFSET] = min(max(offset, 0), len(values))
-    _, dy, dz = frame.corner_strides
-    for lane in range(PACK):
-        for edge in (0, dy, dz, dy + dz):
-            prefetch(raw(values), as_int(lanes[OFFSET, lane]) + edge + 3)
+    lanes[AHEAD] = min(max(offset, 0), len(values))
 
 
 @inline

@@ -124,7 +124,7 @@
       </Hints>
     </SourceProxy>
     <SourceProxy name="BlockEntropy" label="Block Entropy" class="parablocks.filters.parallel.BlockEntropy" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Measures how varied a field is: round each point, in each block, and over all." long_help="Measures how varied a field is: round each point, in each block, and over all.">Measures how varied a field is: round each point, in each block, and over all. Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN, infinities, zero vectors and blanked cells are not counted.</Documentation>
+      <Documentation short_help="Measures how varied a field is: round each point, in each block, and over all." long_help="Measures how varied a field is: round each point, in each block, and over all.">Measures how varied a field is: round each point, in each block, and over all. Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN, infinities, vectors without a direction and missing values are not counted.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -175,7 +175,7 @@
       </Hints>
     </SourceProxy>
     <SourceProxy name="BlockMorseSmale" label="Block Morse Smale" class="parablocks.filters.parallel.BlockMorseSmale" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. The complex is simplified by persistence, and is the same on any number of ranks. NaN and blanked cells are holes in the domain.</Documentation>
+      <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. The complex is simplified by persistence, and is the same on any number of ranks. Missing values are holes in the domain.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />

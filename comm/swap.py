@@ -74,15 +74,18 @@ class Swap(Generic[T]):
         self._group.post.wait(lambda: self._group.post.quiet)
         return parts
 
+    @perf.phase("swap")
     def gather(
         self,
         bands: int,
         values: Callable[[int], Mapping[int, T]],
+        deliver: Callable[[T], object],
+        *,
         finish: Callable[[T], T] = lambda part: part,
         room: Room | None = None,
         meanwhile: Callable[[], None] = lambda: None,
-    ) -> Iterator[T]:
-        """Reduce ``values(band)`` for each of ``bands``, and yield the parts on rank 0.
+    ) -> None:
+        """Reduce ``values(n)`` for each ``n`` below ``bands``, and ``deliver`` the parts on rank 0.
 
         Bands follow each other through the rounds, so one travels while the next is combined.
         ``finish`` has each part before it leaves for rank 0, and ``room`` makes the arrays in which
@@ -90,21 +93,21 @@ class Swap(Generic[T]):
         """
         post, tag = self._group.post, self._group.post.new_tag()
         due = bands * self._holders.blocks if self._group.rank == 0 else 0
+
+        def delivered() -> int:
+            return len([deliver(part) for _, part in post.take(tag)])
+
         post.receive_into(tag, room)
         for parts in self._pipeline(bands, values, room):
             with self._counted(self.traffic[-1]):
                 for part in parts.values():
                     post.lend(0, tag, finish(part))
-                for _, part in post.take(tag):
-                    due -= 1
-                    yield part
+                due -= delivered()
         meanwhile()
         with self._counted(self.traffic[-1]):
             while due:
                 post.wait(lambda: post.has_mail(tag))
-                for _, part in post.take(tag):
-                    due -= 1
-                    yield part
+                due -= delivered()
             post.wait(lambda: post.quiet)
         post.receive_into(tag, None)
 

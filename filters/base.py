@@ -144,6 +144,13 @@ class BlockFilter(Filter):
         advanced=True,
     )
 
+    def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
+        """Every result depends on the whole of each input, however little is wanted downstream."""
+        for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
+            if info.Has(Pipeline.WHOLE_EXTENT()):
+                info.Set(Pipeline.UPDATE_EXTENT(), info.Get(Pipeline.WHOLE_EXTENT()), 6)
+        return 1
+
 
 def grid_port() -> Port:
     """The input of a ``BlockFilter`` that works on one grid."""

@@ -93,8 +93,14 @@ def composite_in(
 
     holders = Listed(group.size, group.size, seats) if seats else None
     swap = Swap(group, schedule, holders, split=split, combine=canvas.combine)
-    for strip in swap.gather(len(cuts) - 1, band, Strip.finished, canvas.room, paint_margins):
-        canvas.paint(strip)
+    swap.gather(
+        len(cuts) - 1,
+        band,
+        canvas.paint,
+        finish=Strip.finished,
+        room=canvas.room,
+        meanwhile=paint_margins,
+    )
 
     buffers.end_frame()
     *rounds, gather = swap.traffic
@@ -143,7 +149,7 @@ def _checked(
         if depth.shape != color.shape[:2] or depth.dtype != np.float32:
             raise InputError(
                 f"The depths are {depth.dtype} of shape {depth.shape}, and must be float32 of "
-                f"shape {color.shape[:2]}."
+                f"shape {color.shape[:2]}. To blend, give order= instead."
             )
         return color, depth, None
     try:

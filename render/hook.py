@@ -35,6 +35,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         self._observers: list[int] = []
         self._icet: Any = None  # during a frame that is ours
         self._image: Image | None = None
+        self._order: list[int] | None = None
+        self._hidden: list[Any] = []
         self._smooths = False
         self._fxaa, self._projection = vtkOpenGLFXAAFilter(), vtkMatrix4x4()
         self._colors, self._depths = vtkUnsignedCharArray(), vtkFloatArray()
@@ -59,6 +61,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
             self._observers = [
                 self._renderer.AddObserver("StartEvent", self._take_over, 10),
                 self._renderer.AddObserver("StartEvent", self._fix_projection, -10),
+                self._renderer.AddObserver("StartEvent", self._choose_order, -10),
                 self._renderer.AddObserver("EndEvent", self._composite, 10),
                 self._renderer.AddObserver("EndEvent", self._paste, -10),
             ]
@@ -77,10 +80,25 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         """IceT does, and the length of an axes grid's ticks depends on it."""
         camera = renderer.GetActiveCamera()
         if self._icet is not None and not camera.GetUseExplicitProjectionTransformMatrix():
-            width, height = renderer.GetRenderWindow().GetActualSize()
+            width, height = _rectangle(renderer)[2:]
             self._projection.DeepCopy(camera.GetProjectionTransformMatrix(width / height, -1, 1))
             camera.SetExplicitProjectionTransformMatrix(self._projection)
             camera.UseExplicitProjectionTransformMatrixOn()
+
+    def _choose_order(self, renderer: Any, _: str) -> None:
+        """A skybox is opaque, so in a blend only the rank at the back may draw it."""
+        icet, self._order = self._icet, None
+        if (
+            icet
+            and icet.GetUseOrderedCompositing()
+            and (helper := icet.GetOrderedCompositingHelper())
+        ):
+            self._order = list(helper.ComputeSortOrder(renderer.GetActiveCamera()))
+            if icet.GetController().GetLocalProcessId() != self._order[-1]:
+                props = renderer.GetViewProps()
+                self._hidden = [p for p in props if p.IsA("vtkSkybox") and p.GetVisibility()]
+                for skybox in self._hidden:
+                    skybox.VisibilityOff()
 
     def _composite(self, renderer: Any, _: str) -> None:
         if self._icet is None:
@@ -90,6 +108,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
             camera := renderer.GetActiveCamera()
         ).GetExplicitProjectionTransformMatrix() is self._projection:
             camera.UseExplicitProjectionTransformMatrixOff()
+        while self._hidden:
+            self._hidden.pop().VisibilityOn()
         group = Group(host.communicator())
         try:
             with group:
@@ -109,10 +129,10 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         width, height = window.GetActualSize()
         window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 0, self._colors, 0)
         colors = arrays.to_numpy(self._colors).reshape(height, width, 4)
-        if icet.GetUseOrderedCompositing() and (helper := icet.GetOrderedCompositingHelper()):
+        if self._order:
             if rank and icet.GetDataReplicatedOnAllProcesses():
                 colors[...] = 0
-            return colors, None, list(helper.ComputeSortOrder(renderer.GetActiveCamera()))
+            return colors, None, self._order
         window.GetZbufferData(0, 0, width - 1, height - 1, self._depths)
         return colors, arrays.to_numpy(self._depths).reshape(height, width), None
 
@@ -128,7 +148,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         state.Push()
         state.vtkglEnable(_GL_SCISSOR_TEST)
         state.vtkglViewport(0, 0, width, height)
-        state.vtkglScissor(0, 0, width, height)
+        state.vtkglScissor(*_rectangle(renderer))
         renderer.Clear()
         state.vtkglBlendFuncSeparate(*(_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA) * 2)
         pixels = numpy_to_vtk(image.reshape(-1, 4))
@@ -136,9 +156,18 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
             0, 0, width - 1, height - 1, pixels, 0, 1, 0
         )
         if self._smooths:
+            state.vtkglViewport(*_rectangle(renderer))
+            state.vtkglScissor(*_rectangle(renderer))
             self._fxaa.UpdateConfiguration(renderer.GetFXAAOptions())
             self._fxaa.Execute(renderer)
         state.Pop()
+
+
+def _rectangle(renderer: Any) -> tuple[int, ...]:
+    """The renderer's corner and size in its window, or in the present tile."""
+    width, height, x, y = places = [[0], [0], [0], [0]]
+    renderer.GetTiledSizeAndOrigin(*places)
+    return x[0], y[0], width[0], height[0]
 
 
 def icet_pass(renderer: Any) -> Any:

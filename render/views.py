@@ -58,7 +58,10 @@ def use_radix_k(view: Any, k: Radices = None) -> RadixK:
         )
     radices = Schedule.complete(ranks, k).radices
     if not icet_pass(view.GetRenderer()):
-        raise InputError(f"A {view.GetXMLName()} works on IceT's own picture, and is left to IceT.")
+        raise InputError(
+            "Tone mapping and eye-dome lighting work on IceT's own picture, so this view is left "
+            "to IceT. Radix-k needs a view without them."
+        )
 
     if view in _hooked:
         _hooked[view].remove()
@@ -120,12 +123,17 @@ class _Watch:
                 vtkSMProxyManager.GetProxyManager().AddObserver(event, self._update)
 
     def _update(self, manager: Any, _: str) -> None:
+        from paraview.modules.vtkRemotingServerManager import vtkSMProxyIterator
+
         if (session := manager.GetActiveSessionProxyManager()) is None:
             return
-        names = (
-            session.GetProxyName("views", n) for n in range(session.GetNumberOfProxies("views"))
-        )
-        views = {session.GetProxy("views", name) for name in names}
+        place, views = vtkSMProxyIterator(), set()
+        place.SetSessionProxyManager(session)
+        place.SetModeToOneGroup()
+        place.Begin("views")
+        while not place.IsAtEnd():
+            views.add(place.GetProxy())
+            place.Next()
         new, gone, self._seen = views - self._seen, self._seen - views, views
         for view in sorted(gone & _hooked.keys(), key=lambda view: view.GetGlobalID()):
             _hooked[view].remove()

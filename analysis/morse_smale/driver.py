@@ -70,7 +70,7 @@ def morse_smale(
     dimension = _checked(field, grid, scalars, threshold, parts)
     if not absolute and threshold:
         low, high = finite_range(field, scalars) or (0, 0)
-        threshold = threshold * (high - low) if high > low else 0
+        threshold = 2 * (threshold * (high / 2 - low / 2)) if high > low else 0  # never overflows
     merge, places = merge or Merge(layout), Places.of(grid, layout.domain)
 
     progress.report(0.02, "Finding the gradient")

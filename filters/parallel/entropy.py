@@ -24,7 +24,7 @@ class BlockEntropy(BlockFilter):
     """Measures how varied a field is: round each point, in each block, and over all.
 
     Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN,
-    infinities, zero vectors and blanked cells are not counted.
+    infinities, vectors without a direction and missing values are not counted.
     """
 
     OUTPUTS = ("Entropy", "Blocks")
@@ -51,7 +51,7 @@ class BlockEntropy(BlockFilter):
             tables.add_columns(holder.GetFieldData(), {"GlobalEntropy": np.array([found.overall])})
         tables.add_columns(outputs[1].GetRowData(), _columns(found.blocks, samples.grid))
         if np.isnan(found.overall):
-            self.warn(group, f"'{chosen.name}' is zero or missing everywhere, so all is NaN.")
+            self.warn(group, f"'{chosen.name}' has no value that can be binned, so all is NaN.")
 
 
 def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Values]:

@@ -25,8 +25,8 @@ from parablocks.perf import progress
 class BlockMorseSmale(BlockFilter):
     """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
 
-    The complex is simplified by persistence, and is the same on any number of ranks. NaN and
-    blanked cells are holes in the domain.
+    The complex is simplified by persistence, and is the same on any number of ranks. Missing
+    values are holes in the domain.
     """
 
     OUTPUTS = ("Critical Points", "1-Separatrices", "2-Separatrices", "Segmentation", "Pairs")

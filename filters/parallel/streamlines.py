@@ -123,10 +123,7 @@ class BlockStreamlines(BlockFilter):
         for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
             # Ghost cells that a view asks for would only be stripped again.
             info.Set(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS(), 0)
-            # Left alone, VTK would ask a grid of seeds for the extent of the flow's grid.
-            if info.Has(Pipeline.WHOLE_EXTENT()):
-                info.Set(Pipeline.UPDATE_EXTENT(), info.Get(Pipeline.WHOLE_EXTENT()), 6)
-        return 1
+        return super().RequestUpdateExtent(request, inputs, outputs)
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         stepping = self._stepping()

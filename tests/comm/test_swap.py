@@ -63,7 +63,8 @@ def test_large_arrays_are_summed_in_bands_and_gathered(ranks, size, k):
             return {comm.rank: np.arange(10**5 * n, 10**5 * (n + 1)) * (comm.rank + 1)}
 
         with Group(comm) as group:
-            return list(Swap(group, Schedule([size], k)).gather(5, band))
+            Swap(group, Schedule([size], k)).gather(5, band, (parts := []).append)
+        return parts
 
     gathered, *others = ranks.run(size, body)
     assert others == [[]] * (size - 1)
@@ -79,13 +80,8 @@ def test_a_failure_while_large_arrays_travel_is_the_error_of_all(ranks, where):
 
         with Group(comm) as group:
             swap = Swap(group, Schedule([4], 2), combine=planted("combine", np.add))
-            list(
-                swap.gather(
-                    9,
-                    lambda _: {comm.rank: np.ones(10**6)},
-                    room=planted("room", lambda *kind: np.empty(*kind[:2])),
-                )
-            )
+            room = planted("room", lambda *kind: np.empty(*kind[:2]))
+            swap.gather(9, lambda _: {comm.rank: np.ones(10**6)}, len, room=room)
 
     assert [type(error) for error in ranks.errors(4, body)] == [ZeroDivisionError] * 4
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from vtkmodules.vtkImagingCore import vtkExtractVOI, vtkRTAnalyticSource
 
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale
 from parablocks.io.vtk_files import read_dataset
@@ -93,6 +94,28 @@ def test_a_point_that_only_blanked_cells_touch_is_missing():
     labels = arrays_of(run_all(BlockMorseSmale, data, "f")[3].GetPointData())["DescendingManifold"]
     assert 0 < (labels < 0).sum() < labels.size / 2
     assert np.array_equal(labels < 0, around.all(axis=(3, 4, 5)).ravel())
+
+
+@pytest.mark.parametrize(("kind", "port"), [(BlockMorseSmale, 3), (BlockEntropy, 0)])
+def test_a_crop_downstream_does_not_crop_the_analysis(kind, port):
+    def cropped(wanted_whole_first):
+        source, algorithm, crop = vtkRTAnalyticSource(), kind(), vtkExtractVOI()
+        algorithm.SetInputConnection(source.GetOutputPort())
+        if wanted_whole_first:
+            algorithm.Update()
+        crop.SetInputConnection(algorithm.GetOutputPort(port))
+        crop.SetVOI(-10, -5, -3, 3, -10, -5)
+        crop.Update()
+        return arrays_of(crop.GetOutput().GetPointData())
+
+    np.testing.assert_equal(cropped(False), cropped(True))
+
+
+def test_a_share_of_a_range_as_wide_as_floats_go_does_not_overflow():
+    data, values = noisy("image", POINTS)
+    add(data.GetPointData(), "wide", (values.ravel() - 20.0) * 2.0**1019)
+    table = run_all(BlockMorseSmale, data, "wide", PersistenceThreshold=0.1)[4]
+    assert table.GetNumberOfRows() == len(gudhi_pairs(values, above=3.9))
 
 
 def test_periodic_axes_are_named_in_the_order_x_y_z():

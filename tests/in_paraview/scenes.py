@@ -84,6 +84,10 @@ if len(sys.argv) > 3:
 
     settings.UseFXAA = 1
     compare("opaque and smooth", [scene(surface)])
+    quarters = simple.CreateView("OrthographicSliceView", ViewSize=SIZE)
+    simple.Show(data, quarters, ColorArrayName=["POINTS", "RTData"], LookupTable=colours)
+    quarters.CameraPosition = [25, 21, 40]
+    compare("slices in quarters", [quarters])
 
 if servermanager.vtkProcessModule.GetProcessModule().GetPartitionId() == 0:
     (folder / "frames.json").write_text(json.dumps(frames))

@@ -55,7 +55,7 @@ def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
         :3000
     ]
     frames = json.loads((tmp_path / "frames.json").read_text())
-    assert len(frames) == (12 if more else 3)
+    assert len(frames) == (13 if more else 3)
     for name, views in frames.items():
         icet, ours, again = (
             pixels_of(tmp_path / f"{name}.{how}.png") for how in ("icet", "ours", "again")
@@ -84,6 +84,25 @@ import sys; SaveAnimation(sys.argv[1] + ".png", view, ImageResolution=[200, 150]
     )
     assert len(ours) == 3 and not np.array_equal(ours[0], ours[2])
     assert np.array_equal(ours, icet)
+
+
+def test_translucent_surfaces_before_a_skybox_look_as_on_one_rank(tmp_path):
+    steps = """
+GetSettingsProxy("RenderViewSettings").UseFXAA = 0
+SaveScreenshot("sky.png", view, ImageResolution=[64, 32])
+view = CreateView("RenderView", registrationName="RenderView1", UseColorPaletteForBackground=0)
+view.BackgroundColorMode, view.BackgroundTexture = "Skybox", CreateTexture("sky.png")
+Show(surface, view, ColorArrayName=["POINTS", ""], DiffuseColor=[0, 0.4, 1], Opacity=0.5)
+Render(view)
+view.CameraPosition = [25, 21, 50]
+import sys; SaveScreenshot(sys.argv[1], view, ImageResolution=[200, 150])
+"""
+    script = written(tmp_path / "script.py", SHOW, steps)
+    for ranks in (1, 3):
+        command = [*PARABLOCKS, "pvbatch", "-n", ranks, "--radix-k", script, f"{ranks}.png"]
+        assert outcome(command, tmp_path)[0] == 0
+    apart = np.abs(pixels_of(tmp_path / "1.png") - pixels_of(tmp_path / "3.png")).max(axis=1)
+    assert (apart > 30).mean() < 0.002
 
 
 def test_catalysts_image_extractor_goes_through_it(tmp_path):

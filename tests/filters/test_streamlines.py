@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from vtkmodules import vtkCommonCore as core
@@ -29,7 +31,9 @@ GRIDS = {
 def flowing(grid):
     """``grid`` with a swirl that stays in its plane if it is flat, and a linear scalar."""
     x, y, z = (places := points_of(grid)).T / 2
-    swirl = np.stack([np.sin(z) + np.cos(y), np.sin(x) + np.cos(z), np.sin(y) + np.cos(x)], 1)
+    # The last bit of NumPy's own can depend on where an array lies, and so differ between ranks.
+    sin, cos = np.vectorize(math.sin), np.vectorize(math.cos)
+    swirl = np.stack([sin(z) + cos(y), sin(x) + cos(z), sin(y) + cos(x)], 1)
     add(grid.GetPointData(), "velocity", swirl * (np.ptp(places, axis=0) > 0))
     add(grid.GetPointData(), "linear", places @ (1, 2, 3))
     return grid

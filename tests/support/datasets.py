@@ -134,7 +134,7 @@ KINDS = {
     "yz plane": lambda: image((1, 9, 8)),
     "line": lambda: image((1, 70, 1)),
     "rectilinear": lambda: rectilinear(*map(uneven, SHAPE)),
-    "curvilinear": lambda: structured(image(), lambda p: p + 0.2 * np.sin(p[:, ::-1])),
+    "curvilinear": lambda: structured(image(), lambda p: p + 0.05 * (p[:, ::-1] % 5 - 2) ** 2),
     "sheet": lambda: structured(image((8, 1, 9))),
     "explicit": lambda: explicit(image()),
     "unstructured": lambda: mesh(_STROKES + _SURFACE + _SOLIDS),

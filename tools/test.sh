@@ -1,21 +1,30 @@
 #!/usr/bin/env bash
-# Runs the tests on PyPI's VTK and MPICH, and beside them on ParaView's VTK and Open MPI.
+# Runs the tests that need ParaView's programs, and beside them the others: in full on PyPI's VTK
+# and MPICH, and with fewer cases on ParaView's VTK and Open MPI.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# run FOLDER ARGUMENTS: warm first, or each rank would compile every kernel for itself.
-run() { "$1/bin/parablocks" warm && "$1/bin/pytest" -p no:cacheprovider "${@:2}"; }
+run() { "$1/bin/pytest" -p no:cacheprovider "${@:2}"; }
 
+# Warm first, or each rank would compile every kernel for itself.
+.venv-vtk/bin/parablocks warm
 if [ ! -e .venv/.has-test ]; then
     echo "The tests in ParaView are left out, because it is not installed." >&2
     run .venv-vtk -m "not paraview" "$@"
     exit
 fi
+.venv/bin/parablocks warm
+
 mkdir -p build
-run .venv-vtk -m "not paraview" "$@" >build/test-vtk.log 2>&1 &
+{
+    status=0
+    run .venv-vtk -m "not paraview" "$@" || status=$?
+    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=1,4 \
+        run .venv -m "not paraview" --ignore tests/commands "$@" || status=$?
+    exit $status
+} >build/test.log 2>&1 &
 status=0
-run .venv "$@" || status=$?
+run .venv -m paraview "$@" || status=$?
 wait $! || status=$?
-echo "On PyPI's VTK:"
-cat build/test-vtk.log
+cat build/test.log
 exit $status

@@ -88,11 +88,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
     def _choose_order(self, renderer: Any, _: str) -> None:
         """A skybox is opaque, so in a blend only the rank at the back may draw it."""
         icet, self._order = self._icet, None
-        if (
-            icet
-            and icet.GetUseOrderedCompositing()
-            and (helper := icet.GetOrderedCompositingHelper())
-        ):
+        helper = icet and icet.GetUseOrderedCompositing() and icet.GetOrderedCompositingHelper()
+        if helper:
             self._order = list(helper.ComputeSortOrder(renderer.GetActiveCamera()))
             if icet.GetController().GetLocalProcessId() != self._order[-1]:
                 props = renderer.GetViewProps()
@@ -104,9 +101,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         if self._icet is None:
             return
         renderer.GetPass().SetDelegatePass(self._icet)
-        if (
-            camera := renderer.GetActiveCamera()
-        ).GetExplicitProjectionTransformMatrix() is self._projection:
+        camera = renderer.GetActiveCamera()
+        if camera.GetExplicitProjectionTransformMatrix() is self._projection:
             camera.UseExplicitProjectionTransformMatrixOff()
         while self._hidden:
             self._hidden.pop().VisibilityOn()

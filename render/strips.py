@@ -63,15 +63,8 @@ class Strip:
         count = pixels.merge(
             one, two, (colors, depths, runs), self.words, mode, self.start, self.stop
         )
-        return Strip(
-            self.start,
-            self.stop,
-            self.words,
-            self.layers + back.layers,
-            runs[:count],
-            colors,
-            depths,
-        )
+        layers = self.layers + back.layers
+        return Strip(self.start, self.stop, self.words, layers, runs[:count], colors, depths)
 
     def finished(self) -> Strip:
         return replace(self, layers=FINISHED)

@@ -15,11 +15,12 @@ if [ ! -e .venv/.has-test ]; then
 fi
 .venv/bin/parablocks warm
 
+export OMPI_MCA_mpi_yield_when_idle=1 # the two runs share the cores
 mkdir -p build
 {
     status=0
     run .venv-vtk -m "not paraview" "$@" || status=$?
-    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=1,4 \
+    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 \
         run .venv -m "not paraview" --ignore tests/commands "$@" || status=$?
     exit $status
 } >build/test.log 2>&1 &

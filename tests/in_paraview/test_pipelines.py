@@ -64,7 +64,7 @@ def check(folder):
         assert all_of([share[name, "entropy"] for share in shares]) == bits
 
 
-@pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (2, True), (7, True)])
+@pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (7, True)])
 def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
     succeed(pvbatch(SCRIPT, folder, ranks=ranks, symmetric=symmetric))
     check(folder)

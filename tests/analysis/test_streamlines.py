@@ -156,6 +156,7 @@ def test_lines_have_the_same_bits_on_any_ranks_blocks_and_threads(
     ticks = np.linspace(-2, 2, 9) ** 3 / 4
     grid = Grid.rectilinear(ticks, ticks, ticks) if uneven else CUBE
     velocity, seeds = sampled(swirl, grid), np.random.default_rng(1).uniform(-2.1, 2.1, (90, 3))
+    seeds[:10] /= 100  # in the smallest cells, from which even a long step stays in the grid
     rules = {
         "method": method,
         "step": step,

@@ -11,8 +11,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parablocks import doctor, installation, launch
-from parablocks.comm import InputError, Schedule
-from parablocks.comm.schedule import DEFAULT_RADIX
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]
@@ -26,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
     try:
         return int(options.command(options))
-    except (SetupError, InputError, OSError) as error:
+    except (SetupError, OSError) as error:
         print(f"parablocks: {error}", file=sys.stderr)
         return 1
 
@@ -91,10 +89,21 @@ def _pvbatch(options: argparse.Namespace) -> int:
     """Run a script in pvbatch with the plugin loaded. No display is needed."""
     if not Path(options.script[0]).is_file():
         raise SetupError(f"There is no script {options.script[0]}.")
-    k = options.k or (DEFAULT_RADIX if options.radix_k else None)
-    if k and options.ranks > 1:
-        Schedule.complete(options.ranks, k)
+    k = _checked_k(options.k, options.ranks) if options.k or options.radix_k else None
     return launch.run(launch.pvbatch(options.script, options.ranks, options.symmetric, k))
+
+
+def _checked_k(k: int | list[int] | None, ranks: int) -> int | list[int]:
+    """Refuses radices before any rank starts. The imports are here because they load NumPy."""
+    from parablocks.comm import InputError, Schedule
+    from parablocks.comm.schedule import DEFAULT_RADIX
+
+    try:
+        if ranks > 1:
+            Schedule.complete(ranks, k)
+    except InputError as error:
+        raise SetupError(str(error)) from None
+    return k or DEFAULT_RADIX
 
 
 def _tune(options: argparse.Namespace) -> int:

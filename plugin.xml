@@ -17,6 +17,137 @@
         <ShowInMenu category="Parablocks" />
       </Hints>
     </SourceProxy>
+    <SourceProxy name="BlockFileReader" label="Block File Reader" class="parablocks.io.BlockFileReader" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Reads what BlockFileWriter wrote, on any number of ranks." long_help="Reads what BlockFileWriter wrote, on any number of ranks.">Reads what BlockFileWriter wrote, on any number of ranks. A grid is cut anew into a piece for each rank. Other data is dealt out in its blocks.</Documentation>
+      <StringVectorProperty name="FileName" command="AddFileName" clean_command="ClearFileName" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" panel_visibility="never" label="File Name">
+        <FileListDomain name="files" />
+        <Documentation>A file; or time steps, as a list or as a pattern such as step*.pblk.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
+        <TimeStepsInformationHelper />
+      </DoubleVectorProperty>
+      <Hints>
+        <ReaderFactory extensions="pblk" file_description="Block files (Parablocks)" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockVolumeReader" label="Block Volume Reader" class="parablocks.io.BlockVolumeReader" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece." long_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.">Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece. The output is an image, or a rectilinear grid if an axis is uneven. Time steps come from a time axis or from a series of files.</Documentation>
+      <StringVectorProperty name="FileName" command="AddFileName" clean_command="ClearFileName" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" panel_visibility="never" label="File Name">
+        <FileListDomain name="files" />
+        <Documentation>A file; or a series, as a list or as a pattern such as step*.npy.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="PointArrayInfo" information_only="1" command="GetPointDataArraySelection" number_of_elements_per_command="2" element_types="2 0" si_class="vtkSIDataArraySelectionProperty" />
+      <StringVectorProperty name="PointArrayStatus" repeat_command="1" command="GetPointDataArraySelection" number_of_elements_per_command="2" element_types="2 0" si_class="vtkSIDataArraySelectionProperty" information_property="PointArrayInfo" label="Point Array Status">
+        <ArraySelectionDomain name="array_list">
+          <RequiredProperties>
+            <Property name="PointArrayInfo" function="ArrayList" />
+          </RequiredProperties>
+        </ArraySelectionDomain>
+        <Documentation>The point arrays to read.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="CellArrayInfo" information_only="1" command="GetCellDataArraySelection" number_of_elements_per_command="2" element_types="2 0" si_class="vtkSIDataArraySelectionProperty" />
+      <StringVectorProperty name="CellArrayStatus" repeat_command="1" command="GetCellDataArraySelection" number_of_elements_per_command="2" element_types="2 0" si_class="vtkSIDataArraySelectionProperty" information_property="CellArrayInfo" label="Cell Array Status">
+        <ArraySelectionDomain name="array_list">
+          <RequiredProperties>
+            <Property name="CellArrayInfo" function="ArrayList" />
+          </RequiredProperties>
+        </ArraySelectionDomain>
+        <Documentation>The cell arrays to read.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="GridNames" command="GetGridNames" information_only="1" si_class="vtkSIDataArrayProperty" />
+      <StringVectorProperty name="Grid" command="SetGrid" number_of_elements="1" default_values="" label="Grid">
+        <StringListDomain name="array_list">
+          <RequiredProperties>
+            <Property name="GridNames" function="ArrayList" />
+          </RequiredProperties>
+        </StringListDomain>
+        <Documentation>For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable on it. Empty means the first of those with most axes.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Dimensions" command="SetDimensions" number_of_elements="3" default_values="0 0 0" label="Dimensions">
+        <IntRangeDomain name="range" min="0 0 0" />
+        <Documentation>For raw files: the number of points along x, y and z. x is the fastest in the file.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="DataScalarType" command="SetDataScalarType" number_of_elements="1" default_values="10" label="Data Scalar Type">
+        <EnumerationDomain name="enum">
+          <Entry text="char" value="2" />
+          <Entry text="unsigned char" value="3" />
+          <Entry text="short" value="4" />
+          <Entry text="unsigned short" value="5" />
+          <Entry text="int" value="6" />
+          <Entry text="unsigned int" value="7" />
+          <Entry text="long" value="8" />
+          <Entry text="unsigned long" value="9" />
+          <Entry text="float" value="10" />
+          <Entry text="double" value="11" />
+        </EnumerationDomain>
+        <Documentation>For raw files: the type of the values.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="NumberOfScalarComponents" command="SetNumberOfScalarComponents" number_of_elements="1" default_values="1" label="Number Of Scalar Components">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>For raw files: how many values each point has.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="DataByteOrder" command="SetDataByteOrder" number_of_elements="1" default_values="1" label="Data Byte Order">
+        <EnumerationDomain name="enum">
+          <Entry text="BigEndian" value="0" />
+          <Entry text="LittleEndian" value="1" />
+        </EnumerationDomain>
+        <Documentation>For raw files: the order of a value's bytes.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="HeaderSize" command="SetHeaderSize" number_of_elements="1" default_values="-1" label="Header Size">
+        <IntRangeDomain name="range" min="-1" />
+        <Documentation>For raw files: the bytes before the values. With -1 there are none, and none after them.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="DataOrigin" command="SetDataOrigin" number_of_elements="3" default_values="0.0 0.0 0.0" label="Data Origin" panel_visibility="advanced">
+        <Documentation>The first point, if the format does not say.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="DataSpacing" command="SetDataSpacing" number_of_elements="3" default_values="1.0 1.0 1.0" label="Data Spacing" panel_visibility="advanced">
+        <Documentation>The distance between points, if the format does not say.</Documentation>
+      </DoubleVectorProperty>
+      <StringVectorProperty name="ScalarArrayName" command="SetScalarArrayName" number_of_elements="1" default_values="" label="Scalar Array Name" panel_visibility="advanced">
+        <Documentation>The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="Axes" command="SetAxes" number_of_elements="1" default_values="" label="Axes" panel_visibility="advanced">
+        <Documentation>What an array's axes are, slowest first, in the letters t, z, y, x and c for components: czyx, say. Empty means what the file says, or else the likeliest.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="JoinVectors" command="SetJoinVectors" number_of_elements="1" default_values="1" label="Join Vectors" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Also offer a vector for variables that are named like its components: u, v, w or x-velocity, y-velocity, z-velocity.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="VectorComponents" command="AddVectorComponents" clean_command="ClearVectorComponents" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Vector Components" panel_visibility="advanced">
+        <Documentation>Two or three variables to join as the array vector.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="VOI" command="SetVOI" number_of_elements="6" default_values="0 -1 0 -1 0 -1" label="VOI" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="-1 -1 -1 -1 -1 -1" />
+        <Documentation>The sub-box to read: the first and last index along x, y and z. -1 is the last of all.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SampleRate" command="SetSampleRate" number_of_elements="3" default_values="1 1 1" label="Sample Rate" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1 1 1" />
+        <Documentation>The stride along x, y and z: 2 reads every other point.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
+        <TimeStepsInformationHelper />
+      </DoubleVectorProperty>
+      <Hints>
+        <ReaderFactory extensions="npy vec" file_description="Volume files (Parablocks)" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="yieldingBlockVolumeReader" label="Parablocks Block Volume Reader" class="parablocks.io.BlockVolumeReader" si_class="vtkSIPythonSourceProxy" base_proxygroup="sources" base_proxyname="BlockVolumeReader">
+      <Hints>
+        <ReaderFactory extensions="bin bov cdf dat h5 hdf hdf5 he5 mha mhd nc nc3 nc4 ncdf netcdf nhdr nrrd raw" file_description="Volume files (Parablocks)" />
+      </Hints>
+    </SourceProxy>
   </ProxyGroup>
   <ProxyGroup name="filters">
     <SourceProxy name="BlockThreshold" label="Block Threshold" class="parablocks.filters.BlockThreshold" si_class="vtkSIPythonSourceProxy">
@@ -425,6 +556,36 @@
         <Visibility replace_input="2" />
       </Hints>
     </SourceProxy>
+  </ProxyGroup>
+  <ProxyGroup name="writers">
+    <WriterProxy name="BlockFileWriter" label="Block File Writer" class="parablocks.io.BlockFileWriter" si_class="vtkSIPythonSourceProxy" supports_parallel="1">
+      <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of that name stays whole until the new one is.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+          <DataType value="vtkTable" />
+          <DataType value="vtkCompositeDataSet" />
+        </DataTypeDomain>
+        <Documentation>What is to be written.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="FileName" command="SetFileName" number_of_elements="1" default_values="" panel_visibility="never" label="File Name">
+        <FileListDomain name="files" />
+        <Documentation>The file, which should end in .pblk.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <WriterFactory extensions="pblk" file_description="Block files (Parablocks)" />
+      </Hints>
+    </WriterProxy>
   </ProxyGroup>
   <ProxyGroup name="misc">
     <SourceProxy name="RadixKHook" class="parablocks.render.hook.RadixKHook" si_class="vtkSIPythonSourceProxy">

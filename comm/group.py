@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -31,6 +31,7 @@ class Group:
         self._comm = comm
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
+        self.has_mpi = comm is not None
         self._post = Post(None) if self.size == 1 else None
 
     @property
@@ -88,6 +89,29 @@ class Group:
             self.post.send(rank, tag, message)
         self.post.barrier()
         return dict(sorted(self.post.take(tag), key=operator.itemgetter(0)))
+
+    def stream(
+        self, batches: Iterable[Mapping[int, T]], receive: Callable[[T], None], window: int
+    ) -> None:
+        """Send each of ``batches`` as it is made, and ``receive`` messages as they come.
+
+        The next batch is not made while more than ``window`` bytes are under way from here, so any
+        amount moves through little memory. Ranks may have different numbers of batches.
+        """
+        post, tag = self.post, self.post.new_tag()
+
+        def drain() -> None:
+            for _, message in post.take(tag):
+                receive(message)
+
+        for batch in batches:
+            for rank, message in batch.items():
+                post.send(rank, tag, message)
+            post.poll()
+            drain()
+            post.wait(lambda: post.bytes_in_flight <= window, drain)
+        post.barrier(drain)
+        drain()
 
     def share(self, total: int) -> range:
         """This rank's even share of ``total`` things. Not collective."""

@@ -1,4 +1,4 @@
-"""The only module that calls MPI: non-blocking messages, votes, and the way out after a failure.
+"""The only module that sends by MPI: messages, votes, and the way out after a failure.
 
 Nothing here blocks inside MPI while another rank might have failed. A rank that fails sounds an
 alarm, which goes round the ranks and ends every wait. All ranks then meet in ``settle``.
@@ -119,6 +119,11 @@ class Post:
         """All that this rank sent has been matched, and nothing is half received."""
         return not self._sending and not self._receiving
 
+    @property
+    def bytes_in_flight(self) -> int:
+        """How much of what this rank sent is still to be received."""
+        return sum(buffer.size for _, buffer in self._sending)
+
     def poll(self) -> None:
         """Move messages along. Raises ``PeerFailed`` on an alarm."""
         if self._comm is None:
@@ -129,11 +134,12 @@ class Post:
             if self._voting is None:  # else the vote may have passed elsewhere: see it through
                 raise PeerFailed
 
-    def wait(self, done: Callable[[], bool]) -> None:
-        """Poll until ``done()``."""
+    def wait(self, done: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Poll until ``done()``, and call ``meanwhile`` after each poll."""
 
         def polled() -> bool:
             self.poll()
+            meanwhile()
             return done()
 
         if not done():
@@ -144,7 +150,7 @@ class Post:
         """Cast this rank's vote, without waiting for the others."""
         self._tally[:] = busy, failed
         if self._comm is not None:
-            self._voting = self._comm.Iallreduce(_mpi().IN_PLACE, self._tally)
+            self._voting = self._comm.Iallreduce(library().IN_PLACE, self._tally)
 
     def anyone_busy(self) -> bool | None:
         """The result of the vote, or ``None`` while it is open."""
@@ -154,12 +160,12 @@ class Post:
             raise PeerFailed
         return bool(self._tally[0])
 
-    def barrier(self) -> None:
+    def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Wait until every message that any rank sent before its barrier has arrived."""
-        self.wait(lambda: self.quiet)
+        self.wait(lambda: self.quiet, meanwhile)
         self.start_vote()
-        self.wait(lambda: self.anyone_busy() is not None)
-        self.wait(lambda: not self._receiving)
+        self.wait(lambda: self.anyone_busy() is not None, meanwhile)
+        self.wait(lambda: not self._receiving, meanwhile)
 
     def settle(self, failure: bytes | None) -> bytes:
         """Bring all ranks to rest after a failure, and return that of the lowest failed rank."""
@@ -171,7 +177,7 @@ class Post:
         self._discard_until(lambda: not self._sending)
         self._discard_until(self._comm.Ibarrier().Test)
         self._discard_until(lambda: not self._receiving)
-        first = self._comm.allreduce(self.rank if failure else self.size, _mpi().MIN)
+        first = self._comm.allreduce(self.rank if failure else self.size, library().MIN)
         return bytes(self._comm.bcast(failure, root=first))
 
     def close(self) -> None:
@@ -196,7 +202,7 @@ class Post:
 
     def _match(self, discard: bool) -> None:
         """Start receiving what has come, up to a loan: the message before it says where it goes."""
-        mpi = _mpi()
+        mpi = library()
         status = mpi.Status()
         while self._comm.Iprobe(mpi.ANY_SOURCE, mpi.ANY_TAG, status):
             sender, tag = status.Get_source(), status.Get_tag()
@@ -255,7 +261,8 @@ def _spin(done: Callable[[], bool]) -> None:
 
 
 @cache
-def _mpi() -> Any:
+def library() -> Any:
+    """mpi4py's ``MPI``."""
     from mpi4py import MPI  # importing it starts MPI, which a serial run does not need
 
     return MPI
@@ -263,7 +270,7 @@ def _mpi() -> Any:
 
 @cache
 def _word() -> Any:
-    return _mpi().BYTE.Create_contiguous(wire.WORD).Commit()
+    return library().BYTE.Create_contiguous(wire.WORD).Commit()
 
 
 def _in_words(buffer: wire.Buffer) -> list[Any]:

@@ -13,7 +13,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.comm import Group, ParablocksError
 from parablocks.filters import host
-from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
 from parablocks.filters.watch import watching
 from parablocks.perf import progress
@@ -45,6 +45,10 @@ class Filter(VTKPythonAlgorithmBase):
         """Fill ``outputs``, on all ranks at once. An unconnected input is ``None``."""
         raise NotImplementedError
 
+    def collaborators(self) -> Any:
+        """The communicator of the ranks that take part in this run."""
+        return self.GetCommunicator()
+
     def SetCommunicator(self, comm: Any) -> None:
         """Run on an mpi4py communicator, or with ``None`` on this rank alone."""
         self._communicator = comm
@@ -69,7 +73,7 @@ class Filter(VTKPythonAlgorithmBase):
         return self._warning
 
     def warn(self, group: Group, text: str) -> None:
-        self._warning = f"{type(self).__name__}: {text}"
+        self._warning = self._signed(text)
         if group.rank == 0:
             vtkOutputWindow.GetInstance().DisplayWarningText(self._warning + "\n")
 
@@ -97,7 +101,7 @@ class Filter(VTKPythonAlgorithmBase):
         results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
         group = Group()
         try:
-            group = Group(self.GetCommunicator())
+            group = Group(self.collaborators())
             with perf.phase(type(self).__name__), watching(self), group:
                 for parameter in self.declared(Parameter):
                     getattr(self, parameter.name)
@@ -110,6 +114,10 @@ class Filter(VTKPythonAlgorithmBase):
         _mark_as_pieces(inputs, results)
         return int(not self._error)
 
+    def _signed(self, text: str) -> str:
+        """``text`` after the filter's name, without the bytes of a file name that VTK refuses."""
+        return f"{type(self).__name__}: {arrays.legible(text)}"
+
     def _fail(self, group: Group, error: BaseException) -> None:
         details = ""
         if isinstance(error, ParablocksError):
@@ -121,10 +129,12 @@ class Filter(VTKPythonAlgorithmBase):
         else:
             cause = f"{type(error).__name__}: {error}"
             details = "".join(traceback.format_exception(error))
-        self._error = f"{type(self).__name__}: {cause}"
+        self._error = self._signed(cause)
         heard_of = isinstance(error.__cause__, ParablocksError)
         if group.rank == 0 or (details and not heard_of):
-            vtkOutputWindow.GetInstance().DisplayErrorText(f"{self._error}\n{details}")
+            vtkOutputWindow.GetInstance().DisplayErrorText(
+                f"{self._error}\n{arrays.legible(details)}"
+            )
         host.fail_batch_run()
         _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -201,32 +202,65 @@ class Choice(Parameter[T]):
 
 
 @dataclass(eq=False)
-class Triple(Parameter[tuple[Any, ...]]):
-    """A value of the kind ``each`` for x, y and z. One value stands for all three."""
+class Text(Parameter[str]):
+    """It may be given as a path."""
+
+    default: Any = ""
+
+    def normal(self, value: Any) -> Any:
+        return os.fsdecode(value or "") if isinstance(value, bytes | os.PathLike | None) else value
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, str)
+
+    def allowed(self) -> str:
+        return "text"
+
+
+@dataclass(eq=False)
+class Several(Parameter[tuple[Any, ...]]):
+    """Values of the kind ``each``."""
 
     each: Parameter[Any] = field(default_factory=lambda: Real(""))
 
     def normal(self, value: Any) -> Any:
-        values = np.asarray(value, object).ravel().tolist()
-        values = [v.item() if isinstance(v, np.generic) else v for v in values]
-        return tuple(map(self.each.normal, values * 3 if len(values) == 1 else values))
+        values = np.asarray(() if value is None else value, object).ravel().tolist()
+        return tuple(self.each.normal(v.item() if isinstance(v, np.generic) else v) for v in values)
 
     def meaning(self, value: Any) -> tuple[Any, ...]:
         return tuple(map(self.each.meaning, value))
 
     def allows(self, value: Any) -> bool:
-        return len(value) == 3 and all(map(self.each.allows, value))
+        return all(map(self.each.allows, value))
+
+
+class Triple(Several):
+    """A value for x, y and z. One value stands for all three."""
+
+    SIZE: ClassVar[int] = 3
+
+    def normal(self, value: Any) -> Any:
+        values = super().normal(value)
+        return values * self.SIZE if len(values) == 1 else values
+
+    def allows(self, value: Any) -> bool:
+        return len(value) == self.SIZE and super().allows(value)
 
     def allowed(self) -> str:
-        return f"three values, each {self.each.allowed()}"
+        return f"{'three' if self.SIZE == 3 else 'six'} values, each {self.each.allowed()}"
+
+
+class Extent(Triple):
+    """Two values for each of x, y and z."""
+
+    SIZE = 6
 
 
 @dataclass(eq=False)
-class Integers(Parameter[tuple[int, ...]]):
+class Listing(Several):
     """A list of any length. ParaView sets it by ``Clear…`` and then ``Add…`` for each."""
 
     default: Any = ()
-    least: int = 0
 
     def methods(self) -> dict[str, Callable[..., Any]]:
         return super().methods() | {
@@ -234,17 +268,27 @@ class Integers(Parameter[tuple[int, ...]]):
             f"Add{self.name}": lambda f, value: self.__set__(f, (*self.stored(f), value)),
         }
 
-    def normal(self, value: Any) -> Any:
-        values = np.asarray(() if value is None else value, object).ravel().tolist()
-        return tuple(
-            Integer("").normal(v.item() if isinstance(v, np.generic) else v) for v in values
-        )
 
-    def allows(self, value: Any) -> bool:
-        return all(map(Integer("", least=self.least).allows, value))
+@dataclass(eq=False)
+class Integers(Listing):
+    least: int = 0
+
+    def __post_init__(self) -> None:
+        self.each = Integer("", least=self.least)
 
     def allowed(self) -> str:
         return f"a list of whole numbers from {self.least}"
+
+
+@dataclass(eq=False)
+class Texts(Listing):
+    each: Parameter[Any] = field(default_factory=lambda: Text(""))
+
+    def normal(self, value: Any) -> Any:
+        return tuple(text for text in super().normal(value) if text != "")
+
+    def allowed(self) -> str:
+        return "a list of names"
 
 
 def _plain(label: str) -> str:

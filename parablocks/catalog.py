@@ -1,22 +1,23 @@
-"""Every filter of the plugin, for what is generated from their declarations."""
+"""Every filter, reader and writer of the plugin, for what is generated from their declarations."""
 
 from __future__ import annotations
 
 import inspect
 import re
 
-from parablocks import filters
+from parablocks import filters, io
 from parablocks.filters import parallel
 from parablocks.filters.base import Filter
 
 
 def filter_classes() -> dict[str, type[Filter]]:
     """The classes by their public names, such as ``parablocks.filters.BlockThreshold``."""
-    return {
+    public = {
         f"{package.__name__}.{name}": getattr(package, name)
-        for package in (filters, parallel)
+        for package in (filters, parallel, io)
         for name in package.__all__
     }
+    return {path: c for path, c in public.items() if isinstance(c, type) and issubclass(c, Filter)}
 
 
 def paragraphs(cls: type[Filter]) -> list[str]:

@@ -10,40 +10,62 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from parablocks import doctor, installation, launch
+from parablocks import commands, doctor, installation, launch
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    options, unknown = parser.parse_known_args(arguments)
-    options.unknown = unknown
-    if options.unknown and options.command is not _gui:
-        parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        if arguments and arguments[0] in commands.summaries():
+            return _on_files(arguments)
+        parser = _parser()
+        options, unknown = parser.parse_known_args(arguments)
+        options.unknown = unknown
+        if options.unknown and options.command is not _gui:
+            parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
         return int(options.command(options))
     except (SetupError, OSError) as error:
         print(f"parablocks: {error}", file=sys.stderr)
         return 1
 
 
+def _on_files(arguments: Sequence[str]) -> int:
+    """Run a file command on this Python's VTK, or else on ParaView's."""
+    if installation.has_module("vtkmodules"):
+        from parablocks.commands.main import main as run
+
+        return run(arguments)
+    try:
+        installation.paraview_program("pvbatch")
+    except SetupError:
+        raise SetupError("This command needs VTK: pip install 'parablocks[vtk]'.") from None
+    parser = argparse.ArgumentParser("parablocks", add_help=False, allow_abbrev=False)
+    parser.add_argument("-n", "--ranks", type=count, default=1)
+    ranks = parser.parse_known_args(arguments)[0].ranks
+    script = str(installation.PACKAGE / "commands" / "main.py")
+    return launch.run(launch.pvbatch([script, *arguments], ranks, symmetric=True), display=False)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("parablocks", description="Block-parallel ParaView filters.")
     version = importlib.metadata.version("parablocks")
     parser.add_argument("--version", action="version", version=f"parablocks {version}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    listed = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in commands.summaries().items():
+        listed.add_parser(name, help=summary)
 
     def add(command: Command) -> argparse.ArgumentParser:
         name, text = command.__name__.lstrip("_"), command.__doc__
-        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added = listed.add_parser(name, help=text, description=text, allow_abbrev=False)
         added.set_defaults(command=command)
         return added
 
     def add_ranks(to: argparse.ArgumentParser, default: int) -> None:
         text = f"the number of MPI ranks (default: {default})"
-        to.add_argument("-n", "--ranks", type=_count, default=default, help=text)
+        to.add_argument("-n", "--ranks", type=count, default=default, help=text)
 
     demo = add(_demo)
     demo.add_argument("data", nargs="?", type=_file, help="a file (default: a jet in cross-flow)")
@@ -61,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
 
     tune = add(_tune)
     add_ranks(tune, max(os.cpu_count() or 1, 2))
-    tune.add_argument("--size", type=_count, default=1024, help="the side of the images, in pixels")
+    tune.add_argument("--size", type=count, default=1024, help="the side of the images, in pixels")
 
     for command in (_gui, _env, _doctor, _warm):
         add(command)
@@ -146,14 +168,14 @@ def _warm(options: argparse.Namespace) -> int:
     return launch.run(launch.pvbatch([str(installation.PACKAGE / "warm.py")]), display=False)
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
     return int(text)
 
 
 def _radices(text: str) -> int | list[int]:
-    radices = [_count(part.strip()) for part in text.strip("[]").split(",")]
+    radices = [count(part.strip()) for part in text.strip("[]").split(",")]
     return radices if len(radices) > 1 else radices[0]
 
 

@@ -15,21 +15,27 @@ from parablocks.filters.parameters import (
     Flag,
     Integer,
     Integers,
+    Listing,
     Parameter,
     Port,
     Real,
+    Text,
     Triple,
 )
+from parablocks.io.vtk import BlockFileWriter
+from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWrite, Suggested
+from parablocks.io.vtk.reader import Reader
 
+_GROUPS = ("sources", "filters", "writers")
 _LARGEST = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
 
 
 def plugin_xml() -> str:
     root = Element("ServerManagerConfiguration")
     root.append(Comment(" Made by 'make generated' from the filters' declarations. "))
-    groups = {name: _add(root, "ProxyGroup", name=name) for name in ("sources", "filters")}
+    groups = {name: _add(root, "ProxyGroup", name=name) for name in _GROUPS}
     for path, cls in catalog.filter_classes().items():
-        _proxy(groups["filters" if cls.declared(Port) else "sources"], path, cls)
+        _proxy(groups[_GROUPS[bool(cls.declared(Port)) + (not cls.OUTPUTS)]], path, cls)
     _hook(_add(root, "ProxyGroup", name="misc"))
     indent(root)
     return tostring(root, "unicode") + "\n"
@@ -42,7 +48,7 @@ def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
 def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     proxy = _add(
         group,
-        "SourceProxy",
+        "SourceProxy" if cls.OUTPUTS else "WriterProxy",
         name=cls.__name__,
         label=catalog.label(cls.__name__),
         class_=path,
@@ -56,8 +62,12 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
             element = _input(proxy, cls, declaration)
         elif isinstance(declaration, ArrayChoice):
             element = _array(proxy, declaration)
-        elif isinstance(declaration, Integers):
+        elif isinstance(declaration, ArraySelection):
+            element = _selection(proxy, declaration)
+        elif isinstance(declaration, Listing):
             element = _list(proxy, declaration)
+        elif isinstance(declaration, Text):
+            element = _text(proxy, declaration)
         else:
             assert isinstance(declaration, Parameter)
             element = _value(proxy, cls, declaration)
@@ -80,10 +90,42 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     for index, name in enumerate(cls.OUTPUTS if len(cls.OUTPUTS) > 1 else ()):
         _add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
 
-    hints = _add(proxy, "Hints")
-    _add(hints, "ShowInMenu", category="Parablocks")
-    if cls.declared(Port):
-        _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
+    if issubclass(cls, Reader):
+        _reader(group, proxy, cls)
+    elif issubclass(cls, BlockFileWriter):
+        proxy.set("supports_parallel", "1")
+        _claim(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
+    else:
+        hints = _add(proxy, "Hints")
+        _add(hints, "ShowInMenu", category="Parablocks")
+        if cls.declared(Port):
+            _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
+
+
+def _reader(group: Element, proxy: Element, cls: type[Reader[Any]]) -> None:
+    times = _add(proxy, "DoubleVectorProperty", name="TimestepValues", repeatable=1)
+    times.attrib.update(information_only="1", panel_visibility="never")
+    _add(times, "TimeStepsInformationHelper")
+    _claim(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
+    if cls.SHARED_ENDINGS:
+        # Unasked, ParaView takes the first reader in the order of their names. So the endings that
+        # its own readers have go to a twin whose name comes after all of theirs.
+        twin = _add(
+            group,
+            "SourceProxy",
+            name=f"yielding{cls.__name__}",
+            label=f"Parablocks {catalog.label(cls.__name__)}",
+            class_=proxy.get("class"),
+            si_class=proxy.get("si_class"),
+            base_proxygroup="sources",
+            base_proxyname=cls.__name__,
+        )
+        _claim(twin, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
+
+
+def _claim(proxy: Element, factory: str, endings: tuple[str, ...], files: str) -> None:
+    extensions = " ".join(ending[1:] for ending in endings)
+    _add(_add(proxy, "Hints"), factory, extensions=extensions, file_description=files)
 
 
 def _hook(group: Element) -> None:
@@ -136,10 +178,49 @@ def _array(proxy: Element, choice: ArrayChoice) -> Element:
     return element
 
 
-def _list(proxy: Element, parameter: Integers) -> Element:
-    return _add(
+def _selection(proxy: Element, selection: ArraySelection) -> Element:
+    common = {
+        "command": f"Get{selection.where}DataArraySelection",
+        "number_of_elements_per_command": 2,
+        "element_types": "2 0",
+        "si_class": "vtkSIDataArraySelectionProperty",
+    }
+    info = f"{selection.where}ArrayInfo"
+    _add(proxy, "StringVectorProperty", name=info, information_only=1, **common)
+    element = _add(proxy, "StringVectorProperty", name=selection.name, repeat_command=1, **common)
+    element.set("information_property", info)
+    _choose_from(element, "ArraySelectionDomain", info)
+    return element
+
+
+def _text(proxy: Element, parameter: Text) -> Element:
+    name = parameter.name
+    if isinstance(parameter, Suggested):
+        names = _add(proxy, "StringVectorProperty", name=f"{name}Names", command=f"Get{name}Names")
+        names.attrib.update(information_only="1", si_class="vtkSIDataArrayProperty")
+    element = _add(proxy, "StringVectorProperty", name=name, command=f"Set{name}")
+    element.attrib.update(number_of_elements="1", default_values=parameter.default)
+    if isinstance(parameter, Suggested):
+        _choose_from(element, "StringListDomain", f"{name}Names")
+    if isinstance(parameter, FileToWrite):
+        _ask_for_file(element)
+    return element
+
+
+def _choose_from(element: Element, domain: str, source: str) -> None:
+    required = _add(_add(element, domain, name="array_list"), "RequiredProperties")
+    _add(required, "Property", name=source, function="ArrayList")
+
+
+def _ask_for_file(element: Element) -> None:
+    element.set("panel_visibility", "never")
+    _add(element, "FileListDomain", name="files")
+
+
+def _list(proxy: Element, parameter: Listing) -> Element:
+    element = _add(
         proxy,
-        "IntVectorProperty",
+        "StringVectorProperty" if isinstance(parameter.each, Text) else "IntVectorProperty",
         name=parameter.name,
         command=f"Add{parameter.name}",
         clean_command=f"Clear{parameter.name}",
@@ -147,6 +228,9 @@ def _list(proxy: Element, parameter: Integers) -> Element:
         number_of_elements_per_command=1,
         number_of_elements=0,
     )
+    if isinstance(parameter, FilesToRead):
+        _ask_for_file(element)
+    return element
 
 
 def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Element:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from parablocks import catalog
 from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.parameters import Choice, Declaration, Parameter, Port, Real
+from parablocks.filters.parameters import Choice, Declaration, Parameter, Port, Real, Text
+from parablocks.io.vtk.declarations import ArraySelection
 
 _INTRODUCTION = """\
 # Filter reference
@@ -40,6 +41,8 @@ def _values(declaration: Declaration) -> tuple[str, str]:
         return "an input", "none" if declaration.optional else "required"
     if isinstance(declaration, ArrayChoice):
         return "an array", "the active or only one that fits"
+    if isinstance(declaration, ArraySelection):
+        return "a list of names", "all"
     assert isinstance(declaration, Parameter)
     default = declaration.normal(declaration.default)
     if isinstance(declaration, Real) and declaration.from_range:
@@ -49,6 +52,8 @@ def _values(declaration: Declaration) -> tuple[str, str]:
         )
     if isinstance(declaration, Choice):
         return declaration.allowed(), declaration.numbered[default]
+    if isinstance(declaration, Text):
+        return declaration.allowed(), default or "empty"
     numbers = default if isinstance(default, tuple) else (default,)
     return declaration.allowed(), ", ".join(f"{number:g}" for number in numbers) or "none"
 

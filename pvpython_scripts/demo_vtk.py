@@ -22,7 +22,7 @@ from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from parablocks.scripts import choices, plots
 
 WORLD = MPI.COMM_WORLD
@@ -30,7 +30,7 @@ WORLD = MPI.COMM_WORLD
 
 def main(folder: Path, file: str | None = None) -> None:
     if file:
-        data = read_dataset(file)
+        data = read_dataset(file, WORLD)
     else:
         jet = JetInCrossFlow()
         jet.UpdatePiece(WORLD.rank, WORLD.size, 0)

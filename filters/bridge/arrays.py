@@ -29,6 +29,11 @@ def text(string: str | bytes | None) -> str:
     return string.decode(errors="surrogateescape") if isinstance(string, bytes) else string or ""
 
 
+def legible(string: str) -> str:
+    """``string`` as VTK can take it, whatever bytes it came from."""
+    return string.encode(errors="replace").decode().replace("\0", "?")
+
+
 def each(data: Any) -> list[Any]:
     """The arrays of point, cell or field data."""
     return [data.GetAbstractArray(index) for index in range(data.GetNumberOfArrays())]
@@ -64,7 +69,7 @@ def to_numpy(array: Any) -> Values:
         return to_numpy(plain)
     indices = range(array.GetNumberOfValues())
     strings = np.array([text(array.GetVariantValue(i).ToString()) for i in indices], str)
-    return strings.reshape(-1, *_row_shape(array.GetNumberOfComponents()))
+    return strings.reshape(-1, *row_shape(array.GetNumberOfComponents()))
 
 
 def flags(data: Any, wanted: int) -> NDArray[np.bool_] | None:
@@ -143,5 +148,19 @@ def resized(array: Any, rows: int) -> Any:
     return array
 
 
-def _row_shape(components: int) -> tuple[int, ...]:
+def zeroed(form: Form, rows: int) -> Any:
+    """An array of zeros that takes memory only where it is written to."""
+    array = form.empty(rows)
+    values = to_numpy(array).reshape(-1).view(np.uint8)
+    skip = -values.ctypes.data % mmap.PAGESIZE
+    size = max(values.size - skip, 0) // mmap.PAGESIZE * mmap.PAGESIZE
+    pages = ctypes.c_void_p(values.ctypes.data + skip), ctypes.c_size_t(size)
+    _libc.madvise(*pages, mmap.MADV_NOHUGEPAGE)
+    if _libc.madvise(*pages, mmap.MADV_DONTNEED):  # pages that are given up read as zeros
+        size = 0
+    values[:skip] = values[skip + size :] = 0
+    return array
+
+
+def row_shape(components: int) -> tuple[int, ...]:
     return (components,) if components > 1 else ()

@@ -44,6 +44,10 @@ def is_composite(data: Any) -> bool:
     return bool(data.IsA("vtkCompositeDataSet"))
 
 
+def is_amr(data: Any) -> bool:
+    return bool(data.IsA("vtkUniformGridAMR") or data.IsA("vtkAMRDataObject"))
+
+
 def empty_like(data: Any) -> Any:
     """An empty data object of the type of ``data``; an image while there is no input."""
     return vtkImageData() if data is None else data.NewInstance()
@@ -51,8 +55,7 @@ def empty_like(data: Any) -> Any:
 
 def container_like(data: Any) -> Any:
     """An empty composite with the tree of ``data`` that can hold any dataset."""
-    is_amr = data.IsA("vtkUniformGridAMR") or data.IsA("vtkAMRDataObject")
-    return vtkMultiBlockDataSet() if is_amr else data.NewInstance()
+    return vtkMultiBlockDataSet() if is_amr(data) else data.NewInstance()
 
 
 def map_leaves(data: Any, output: Any, function: Callable[[Any], Any]) -> None:
@@ -72,6 +75,19 @@ def is_structured(dataset: Any) -> bool:
 def box_of(extent: tuple[int, ...]) -> Box:
     """A VTK extent as a box of points, in the order of an array's axes: k, j, i."""
     return Box(tuple(extent[4::-2]), tuple(last + 1 for last in extent[::-2]))
+
+
+def extent_of(box: Box) -> tuple[int, ...]:
+    if not box.size:
+        return (0, -1) * 3
+    return tuple(
+        n for a, b in zip(box.start[::-1], box.stop[::-1], strict=True) for n in (a, b - 1)
+    )
+
+
+def cells_in(points: Box) -> Box:
+    """The cells between ``points``, each at its lowest corner. A flat axis has one."""
+    return Box.of((n - (n > 1) for n in points.shape), points.start)
 
 
 def shape_of(grid: Any) -> tuple[int, ...]:

@@ -76,7 +76,7 @@ def place(group: Group, grids: Sequence[Any]) -> tuple[Grid, list[Part]]:
                 f"The input is a {grid.GetClassName()}, and must be an image, a rectilinear grid "
                 f"or an axis-aligned structured grid. {_RESAMPLE}"
             )
-    owned = ((grid, _owned_points(grid)) for grid in grids)
+    owned = ((grid, owned_points(grid)) for grid in grids)
     parts = [Part(grid, box, box) for grid, box in owned if box.size]
     if not group.allreduce(len(parts)):
         raise InputError("The input has only ghost cells. Check what feeds it.")
@@ -89,7 +89,7 @@ def _cells_between(points: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(max(n - 1, 1) for n in points)
 
 
-def _owned_points(grid: Any) -> Box:
+def owned_points(grid: Any) -> Box:
     """The box round what is no ghost. A simulation's ghost values may be out of date."""
     shape = datasets.shape_of(grid)
     ghosts = arrays.flags(grid.GetCellData(), vtkDataSetAttributes.DUPLICATECELL)

@@ -13,6 +13,8 @@ from vtkmodules.vtkCommonCore import vtkIdList, vtkTypeInt32Array, vtkTypeInt64A
 from parablocks.analysis.threshold import Bits, GridCells, MeshCells
 from parablocks.filters.bridge import arrays, datasets
 
+Lists = tuple[NDArray[Any], NDArray[Any]]  # offsets and ids
+
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
 _HEXAHEDRA = _VOXELS | {4: vtk.VTK_QUAD, 8: vtk.VTK_HEXAHEDRON}
 
@@ -46,7 +48,7 @@ class Topology:
             return cls(grid, (_HEXAHEDRA if as_hexahedra else _VOXELS)[grid.corner_count], blanked)
 
         lists, types = _polydata_cells(dataset) or _unstructured_cells(dataset)
-        offsets, ids = map(arrays.to_numpy, (lists.GetOffsetsArray(), lists.GetConnectivityArray()))
+        offsets, ids = as_numpy(lists)
         if not types.all():
             empty = ~Bits.of(types)
             blanked = empty if blanked is None else blanked | empty
@@ -63,6 +65,16 @@ def cell_array(offsets: Any, connectivity: Any) -> Any:
     cells = vtk.vtkCellArray()
     cells.SetData(offsets, connectivity)
     return cells
+
+
+def as_numpy(cells: Any) -> Lists:
+    """A ``vtkCellArray``'s offsets and ids."""
+    return arrays.to_numpy(cells.GetOffsetsArray()), arrays.to_numpy(cells.GetConnectivityArray())
+
+
+def cell_types(mesh: Any) -> NDArray[np.uint8]:
+    is_old = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
+    return arrays.to_numpy(mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes())
 
 
 def id_list(members: Bits) -> Any:
@@ -92,9 +104,7 @@ def as_unstructured(dataset: Any) -> Any:
 
 def _unstructured_cells(dataset: Any) -> tuple[Any, NDArray[np.uint8]]:
     mesh = as_unstructured(dataset)
-    is_old = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
-    types = mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes()
-    return mesh.GetCells(), arrays.to_numpy(types)
+    return mesh.GetCells(), cell_types(mesh)
 
 
 def _polydata_cells(dataset: Any) -> tuple[Any, NDArray[np.uint8]] | None:

@@ -9,7 +9,7 @@ from vtkmodules.vtkFiltersCore import vtkCellDataToPointData
 from parablocks.analysis.streamlines import Reason
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockStreamlines
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from support.cells import assert_same_cells, vtk_threshold
 from support.datasets import add, arrays_of, cloud, image, piece
 from support.lines import assert_identical, gaps, lines_of, merged, vtk_lines

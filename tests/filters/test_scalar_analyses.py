@@ -6,7 +6,7 @@ from scipy import ndimage
 from vtkmodules.vtkImagingCore import vtkExtractVOI, vtkRTAnalyticSource
 
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from support import datasets
 from support.datasets import SPLITS, add, arrays_of, image, piece, points_of, uneven
 from support.entropies import bits, levels, local_bits

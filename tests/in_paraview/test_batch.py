@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from vtkmodules.vtkIOXML import vtkXMLRectilinearGridWriter
 
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from support import ROOT, datasets
 from support.cells import by_id, vtk_threshold
 from support.entropies import bits, levels, local_bits

@@ -8,7 +8,7 @@ from vtkmodules import vtkIOLegacy, vtkIOXML
 
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from support import datasets
 from support.cells import by_id, vtk_threshold
 from support.lines import assert_identical, lines_of, merged

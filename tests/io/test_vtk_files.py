@@ -1,7 +1,7 @@
 import pytest
 
 from parablocks.comm import InputError
-from parablocks.io.vtk_files import read_dataset
+from parablocks.io.vtk.files import read_dataset
 from support.datasets import arrays_of
 from support.running import messages
 

@@ -1,0 +1,78 @@
+"""The parts of a block file, which docs/block-file.md specifies.
+
+| preamble | block | block | ... | index | description | trailer |
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from parablocks.comm import Box
+from parablocks.comm.wire import Buffer
+from parablocks.io.stored import Values
+
+MAGIC = b"\x89PBLK\r\n\x1a"
+VERSION = 1
+SPAN = 2**18  # bytes of an array for each checksum
+
+CHECKSUM = struct.Struct("<Q")
+PREAMBLE = struct.Struct("<8sQ")  # the magic and the version
+TRAILER = struct.Struct("<QQQ")  # where the index starts, its blocks, the description's bytes
+ENTRY = np.dtype(
+    [
+        ("gid", "<i8"),
+        ("offset", "<u8"),
+        ("header_size", "<u8"),
+        ("start", "<i8", 3),
+        ("stop", "<i8", 3),
+        ("checksum", "<u8"),
+    ]
+)
+
+TYPE = re.compile(r"\|[biu]1|<[iu][248]|<f[248]|<c8|<c16|\|S[1-9][0-9]{0,8}")
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    """``header`` is anything that JSON can hold. ``gid`` and ``box`` go into the index.
+
+    Arrays may have any shape, and hold numbers or bytes.
+    """
+
+    gid: int
+    arrays: Mapping[str, Values] = field(default_factory=dict)
+    header: Any = None
+    box: Box = Box((0, 0, 0), (0, 0, 0))  # noqa: RUF009
+
+
+def checksum(data: bytes | Buffer, offset: int) -> int:
+    """It depends on the ``offset`` in the file, so that bytes in the wrong place are noticed."""
+    return xxhash.xxh3_64_intdigest(data if isinstance(data, bytes) else data.data, offset)
+
+
+def sealed(data: bytes, offset: int) -> bytes:
+    return data + CHECKSUM.pack(checksum(data, offset))
+
+
+def array_size(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    """The bytes that an array takes in the file, with its checksums."""
+    size = math.prod(shape) * dtype.itemsize
+    return size + CHECKSUM.size * -(-size // SPAN)
+
+
+def to_json(value: Any) -> bytes:
+    def plain(item: Any) -> Any:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        raise TypeError(f"it holds a {type(item).__name__}")
+
+    return json.dumps(value, default=plain, separators=(",", ":")).encode()

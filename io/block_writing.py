@@ -1,0 +1,138 @@
+"""All ranks write one block file at once, each its own blocks and their entries in the index."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm import Group, InputError
+from parablocks.comm.wire import Buffer, bytes_of
+from parablocks.io import block_format as layout
+from parablocks.io.block_format import CHECKSUM, ENTRY, SPAN, StoredBlock
+from parablocks.io.faults import FilePath, blaming
+from parablocks.io.replacing import replacing
+from parablocks.io.stored import Values
+from parablocks.perf import progress
+
+_WRITE_BYTES = 16 * SPAN
+
+
+@perf.phase("write")
+def write_blocks(
+    group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: Any = None
+) -> None:
+    """Write every rank's ``blocks`` to ``path``, with rank 0's ``description``. Collective.
+
+    An older file stays whole until the new one is.
+    """
+    arrays = [{name: _storable(name, a) for name, a in block.arrays.items()} for block in blocks]
+    headers = [_header(block, own) for block, own in zip(blocks, arrays, strict=True)]
+    size = sum(len(header) + CHECKSUM.size for header in headers)
+    size += sum(layout.array_size(a.shape, a.dtype) for own in arrays for a in own.values())
+    bytes_before, all_bytes = group.offset(size)
+    blocks_before, all_blocks = group.offset(len(blocks))
+    preamble = layout.sealed(layout.PREAMBLE.pack(layout.MAGIC, layout.VERSION), 0)
+    index_at = len(preamble) + all_bytes
+
+    with replacing(group) as drafts:
+        [draft] = group.allreduce([drafts.new(path)] if group.rank == 0 else [])
+        with _Cursor.into(draft, path) as cursor:
+            group.allreduce(0)  # a failure removes the draft: all must have it open by then
+            cursor.expected, cursor.position = size, len(preamble) + bytes_before
+            index = np.zeros(len(blocks), ENTRY)
+            for n, (block, header, own) in enumerate(zip(blocks, headers, arrays, strict=True)):
+                start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
+                index[n] = block.gid, cursor.position, len(header), start, stop, 0
+                cursor.write_sealed(header)
+                for array in own.values():
+                    cursor.write_array(array)
+            cursor.position = index_at + blocks_before * ENTRY.itemsize
+            cursor.write(_sealed_index(index, cursor.position))
+            if group.rank == 0:
+                cursor.position = index_at + all_blocks * ENTRY.itemsize
+                text = _json(description, "The description")
+                cursor.write_sealed(text)
+                cursor.write_sealed(layout.TRAILER.pack(index_at, all_blocks, len(text)))
+                cursor.write(layout.MAGIC)
+                cursor.position = 0
+                cursor.write(preamble)
+
+
+class _Cursor:
+    """A place in the file. It calls the system, not MPI-IO, which hides that a disk is full."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.position = self.expected = self._written = 0
+
+    @classmethod
+    @contextmanager
+    def into(cls, draft: Path, target: FilePath) -> Iterator[_Cursor]:
+        with blaming(target, "written"):
+            descriptor = os.open(draft, os.O_WRONLY)
+            try:
+                yield cls(descriptor)
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def write(self, data: bytes | Buffer) -> None:
+        rest = memoryview(data if isinstance(data, bytes) else data.data)
+        while rest:
+            count = os.pwrite(self._descriptor, rest, self.position)
+            rest, self.position = rest[count:], self.position + count
+        self._written += len(data)
+        perf.count("bytes written", len(data))
+
+    def write_sealed(self, data: bytes) -> None:
+        self.write(layout.sealed(data, self.position))
+
+    def write_array(self, array: Values) -> None:
+        data, sums = bytes_of(np.ascontiguousarray(array, array.dtype.newbyteorder("<"))), []
+        for at in range(0, len(data), _WRITE_BYTES):
+            piece, start = data[at : at + _WRITE_BYTES], self.position
+            for n in range(0, len(piece), SPAN):
+                sums.append(layout.checksum(piece[n : n + SPAN], start + n))
+            self.write(piece)
+            # This starts the disk's work now, instead of leaving it all to fsync.
+            os.posix_fadvise(self._descriptor, start, len(piece), os.POSIX_FADV_DONTNEED)
+            progress.report(self._written / self.expected, "Writing")
+        self.write(np.array(sums, "<u8").tobytes())
+
+
+def _storable(name: str, values: Values) -> Values:
+    array = np.asarray(values)
+    if not (isinstance(name, str) and layout.TYPE.fullmatch(array.dtype.newbyteorder("<").str)):
+        raise InputError(
+            f"A block file holds arrays of numbers or bytes under names that are text, and "
+            f"{name!r} holds {array.dtype}."
+        )
+    return array
+
+
+def _header(block: StoredBlock, arrays: dict[str, Values]) -> bytes:
+    if len(block.box.shape) > 3:
+        raise InputError(f"The box of block {block.gid} has more than three axes.")
+    listed = [
+        {"name": name, "type": array.dtype.newbyteorder("<").str, "shape": array.shape}
+        for name, array in arrays.items()
+    ]
+    return _json({"arrays": listed, "header": block.header}, f"The header of block {block.gid}")
+
+
+def _json(value: Any, what: str) -> bytes:
+    try:
+        return layout.to_json(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be something that JSON can hold, but {error}.") from None
+
+
+def _sealed_index(index: Values, offset: int) -> bytes:
+    entries = (entry.tobytes()[: -CHECKSUM.size] for entry in index)
+    return b"".join(layout.sealed(e, offset + n * ENTRY.itemsize) for n, e in enumerate(entries))

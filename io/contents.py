@@ -1,0 +1,147 @@
+"""What one file of a volume holds, in the same terms for every format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from parablocks.comm import InputError
+from parablocks.comm.box import Index
+from parablocks.io.geometry import Geometry, Triple
+from parablocks.io.stored import Ranges, Stored, Values
+from parablocks.io.two_phase import Request
+
+_ORDER = "zyxc"  # of the axes of what is read
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file may not say about itself. Triples are in x, y, z order.
+
+    ``dimensions``, ``dtype``, ``components`` and ``header_bytes`` describe a bare raw file, which
+    without ``header_bytes`` must be the size of its values. ``origin``, ``spacing`` and ``name``
+    stand in where a format has none. ``axes`` names those of an array, slowest first, with the
+    letters of "tzyxc". ``grid`` chooses among the grids of an HDF5 or netCDF file. ``vector`` names
+    variables to join as the array "vector", and ``join_vectors`` joins those named like components.
+    """
+
+    dimensions: tuple[int, ...] | None = None
+    dtype: DTypeLike = "<f4"
+    components: int = 1
+    header_bytes: int | None = None
+    origin: Triple = (0.0, 0.0, 0.0)
+    spacing: Triple = (1.0, 1.0, 1.0)
+    name: str = ""
+    axes: str = ""
+    grid: str = ""
+    vector: tuple[str, ...] = ()
+    join_vectors: bool = True
+
+
+@dataclass(frozen=True)
+class Column:
+    """A stored array, with a letter of "tzyxc" for each axis, or "-" for one of length 1."""
+
+    stored: Stored
+    axes: str
+
+    def size(self, letter: str) -> int:
+        return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+    @property
+    def dimensions(self) -> Index:
+        return tuple(map(self.size, "xyz"))
+
+    def request(self, window: Ranges, step: int, out: Values) -> Request:
+        """For ``out``, whose axes are z, y, x and components. Ranges of ``window`` may descend."""
+        wanted = dict(zip(_ORDER, (*window, range(out.shape[3])), strict=True))
+        out = np.flip(out, tuple(axis for axis, r in enumerate(window) if r.step < 0))
+        present = [_ORDER.index(letter) for letter in self.axes if letter in _ORDER]
+        out = np.moveaxis(out, present, range(len(present)))
+        out = out[tuple(slice(None) if axis < len(present) else 0 for axis in range(4))]
+        out = out[tuple(slice(None) if letter in _ORDER else None for letter in self.axes)]
+        wanted |= {"t": range(step, step + 1), "-": range(1)}
+        where = (wanted[letter] for letter in self.axes)
+        return Request(self.stored, tuple(r[::-1] if r.step < 0 else r for r in where), out)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The components of ``columns`` side by side, and then ``zeros`` more."""
+
+    columns: tuple[Column, ...]
+    zeros: int = 0
+
+    @property
+    def components(self) -> int:
+        return sum(column.size("c") for column in self.columns) + self.zeros
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(column.stored.dtype for column in self.columns))
+
+    def requests(self, window: Ranges, step: int, out: Values) -> Iterator[Request]:
+        first = 0
+        for column in self.columns:
+            yield column.request(window, step, out[..., first : first + column.size("c")])
+            first += column.size("c")
+        out[..., first:] = 0
+
+
+@dataclass(frozen=True)
+class Contents:
+    """``times`` has one for each of the ``steps``, or is ``None`` if the file states none.
+
+    ``descending`` has the letters of the axes that are stored against the order of ``geometry``.
+    ``grids`` names all that the file has, this one first.
+    """
+
+    format: str
+    geometry: Geometry
+    variables: Mapping[str, Variable]
+    steps: int = 1
+    times: tuple[float, ...] | None = None
+    time_units: tuple[str, str] = ("", "")  # and the calendar
+    descending: str = ""
+    grids: tuple[str, ...] = ()
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, format: str, name: str, column: Column, geometry: Geometry, **more: Any
+    ) -> Contents:
+        """Those of a file with one array."""
+        return cls(format, geometry, {name: Variable((column,))}, column.size("t"), **more)
+
+
+def axes_of(shape: Index, chosen: str = "") -> str | None:
+    """The letters for an array that names no axes: those ``chosen``, or the likeliest.
+
+    ``None`` if there are none that fit.
+    """
+    if chosen := "".join(chosen.lower().replace(",", " ").split()):
+        if len(set(chosen)) < len(chosen) or not set(chosen) <= set("tzyxc"):
+            raise InputError(f"Axes is '{chosen}' and must be distinct letters of 'tzyxc'.")
+        return chosen if len(chosen) == len(shape) and set(chosen) & set("zyx") else None
+    if len(shape) <= 3:
+        return "zyx"[3 - len(shape) :] or None
+    has_components = shape[-1] <= 4 or (shape[-1] in (6, 9) and shape[-1] < min(shape[-4:-1]))
+    letters = "tzyxc"[-len(shape) :] if has_components else "tzyx"
+    spare = len(shape) - len(letters)
+    if spare == 1 and not has_components and shape[0] > 1:
+        return "tczyx" if shape[1] <= 9 else None
+    return "-" * spare + letters if set(shape[:spare]) <= {1} else None
+
+
+def doubts(name: str, column: Column) -> list[str]:
+    """A warning if guessed axes could as well be components that are stored one after another."""
+    if column.axes == "tzyx" and column.size("t") in (2, 3):
+        return [
+            f"The first axis of {name}, of length {column.size('t')}, is read as time. If it is "
+            "the components, set Axes to czyx; to keep it, to tzyx."
+        ]
+    return []

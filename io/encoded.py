@@ -1,0 +1,128 @@
+"""Compressed and text data as the bytes that they stand for, a little at a time."""
+
+from __future__ import annotations
+
+import bz2
+import zlib
+from collections.abc import Generator, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm.wire import Buffer
+from parablocks.io.faults import blaming
+
+Encoding = Literal["deflate", "bzip2", "text", "hex"]
+
+# How many bytes one byte of a file can stand for, at most.
+MOST_GROWTH: dict[Encoding, int] = {"deflate": 1040, "bzip2": 2 * 10**6, "text": 8, "hex": 1}
+
+_PIECE_BYTES = 2**18
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
+
+class Decoder:
+    """Reads forward through one file after another. Going back starts the file again."""
+
+    def __init__(self, encoding: Encoding, dtype: np.dtype[Any]) -> None:
+        self._encoding, self._dtype = encoding, dtype
+        self._path: Path | None = None
+        self._pieces: Generator[bytes, None, None] | None = None
+        self._held = memoryview(b"")
+        self.position = 0
+
+    def read_at(self, path: Path, start: int, position: int, buffer: Buffer) -> int:
+        """Fill ``buffer`` from ``position`` in what ``path`` decodes to from ``start``.
+
+        Returns the number of bytes, which is less than wanted if the data ends first.
+        """
+        if self._pieces is None or path != self._path or position < self.position:
+            self.finish()
+            self._path, self._pieces = path, self._decoded(path, start)
+            self._held, self.position = memoryview(b""), 0
+        end = position + len(buffer)
+        while self.position < end:
+            if not self._held:
+                if (piece := next(self._pieces, None)) is None:
+                    break
+                self._held = memoryview(piece)
+            taken, self._held = self._held[: end - self.position], self._held[end - self.position :]
+            wanted = taken[max(position - self.position, 0) :]
+            self.position += len(taken)
+            if wanted:
+                stop = self.position - position
+                buffer[stop - len(wanted) : stop] = np.frombuffer(wanted, np.uint8)
+        return max(self.position - position, 0)
+
+    def finish(self) -> None:
+        """Go on to the end of a compressed file, where its checksum is."""
+        if self._pieces is not None and self._encoding in ("deflate", "bzip2"):
+            for _ in self._pieces:
+                pass
+        self.close()
+
+    def close(self) -> None:
+        if self._pieces is not None:
+            self._pieces.close()
+        self._pieces = None
+
+    def _decoded(self, path: Path, start: int) -> Generator[bytes, None, None]:
+        with blaming(path, f"read as {self._encoding} data", Exception), path.open("rb") as file:
+            file.seek(start)
+            if self._encoding == "deflate":
+                yield from _inflated(file)
+            elif self._encoding == "bzip2":
+                yield from _pieces_of(bz2.BZ2File(file))
+            else:
+                yield from _parsed(file, self._dtype if self._encoding == "text" else None)
+            perf.count("bytes read", file.tell() - start)
+
+
+def _pieces_of(file: BinaryIO | bz2.BZ2File) -> Iterator[bytes]:
+    return iter(partial(file.read, _PIECE_BYTES), b"")
+
+
+def _inflated(file: BinaryIO) -> Iterator[bytes]:
+    """A zlib stream, or gzip's members one after another. The gzip module reads only the latter."""
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    for data in _pieces_of(file):
+        while data:
+            if inflater.eof:
+                if data[0] != 0x1F:  # padding, not another member
+                    return
+                inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+            yield inflater.decompress(data, _PIECE_BYTES)
+            data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    yield inflater.flush()
+    if not inflater.eof:
+        raise EOFError("it is cut short")
+
+
+def _parsed(file: BinaryIO, dtype: np.dtype[Any] | None) -> Iterator[bytes]:
+    """Numbers of ``dtype`` with spaces or commas between them; with ``None``, hex digits."""
+    rest = b""
+    for piece in _pieces_of(file):
+        text = rest + piece.replace(b",", b" ")
+        words = text.split() if dtype is not None else [b"".join(text.split())]
+        if dtype is None:
+            even = len(words[0]) // 2 * 2
+            rest = words[0][even:]
+            yield bytes.fromhex(words[0][:even].decode())
+        else:
+            rest = b"" if text[-1:].isspace() else words.pop()
+            yield _numbers(words, dtype)
+    if dtype is not None:
+        yield _numbers(rest.split(), dtype)
+
+
+def _numbers(words: list[bytes], dtype: np.dtype[Any]) -> bytes:
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return np.array(list(map(float, words))).astype(dtype).tobytes()
+    numbers, limits = list(map(int, words)), np.iinfo(dtype)
+    if numbers and not limits.min <= min(numbers) <= max(numbers) <= limits.max:
+        raise ValueError(f"it has numbers that {dtype.name} cannot hold")
+    return np.array(numbers, dtype).tobytes()

@@ -1,0 +1,50 @@
+"""The formats of volumes, a module each. All of them describe a file as ``Contents``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from parablocks.comm import InputError
+from parablocks.io.contents import Contents, ReadOptions
+from parablocks.io.faults import FileError, beginning
+from parablocks.io.formats import bare, bov, hdf5, metaimage, netcdf, nrrd
+
+Opener = Callable[[Path, ReadOptions], Contents]
+
+
+def _hierarchical(path: Path, options: ReadOptions) -> Contents:
+    """netCDF 4 is HDF5, and people give either the other's ending."""
+    is_netcdf = beginning(path, 3) == b"CDF" or hdf5.was_written_by_netcdf(path)
+    return (netcdf.contents_of if is_netcdf else hdf5.contents_of)(path, options)
+
+
+_BY_ENDING: dict[str, Opener] = {
+    **dict.fromkeys((".nhdr", ".nrrd"), nrrd.contents_of),
+    **dict.fromkeys((".mhd", ".mha"), metaimage.contents_of),
+    ".bov": bov.contents_of,
+    ".npy": bare.npy_contents,
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), _hierarchical),
+    **dict.fromkeys((".nc", ".nc3", ".nc4", ".cdf", ".ncdf", ".netcdf"), _hierarchical),
+}
+_BY_SIGNATURE: dict[bytes, Opener] = {
+    b"NRRD000": nrrd.contents_of,
+    b"\x93NUMPY": bare.npy_contents,
+    **dict.fromkeys((b"\x89HDF\r\n\x1a\n", b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
+}
+
+ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
+
+
+def contents_of(path: Path, options: ReadOptions) -> Contents:
+    """A file is known by its ending, or else by its first bytes. Any other is bare values."""
+    opener = _BY_ENDING.get(path.suffix.lower())
+    if opener is None and options.dimensions is None:
+        first = beginning(path, 8)
+        opener = next((o for mark, o in _BY_SIGNATURE.items() if first.startswith(mark)), None)
+    try:
+        return (opener or bare.raw_contents)(path, options)
+    except InputError as error:
+        if str(path) in str(error):
+            raise
+        raise FileError(f"{path}: {error}") from None

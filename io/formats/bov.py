@@ -1,0 +1,64 @@
+"""VisIt's Brick of Values. What a header leaves out has VisIt's default."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from parablocks.io.contents import Column, Contents, ReadOptions
+from parablocks.io.formats.text import Header, lines_of, plain
+from parablocks.io.geometry import Geometry
+from parablocks.io.raw import raw_array
+
+_SPELLINGS = {
+    "u1": "BYTE BYTES CHAR UCHAR",
+    "i2": "SHORT SHORTS",
+    "i4": "INT INTS",
+    "f4": "FLOAT FLOATS REAL",
+    "f8": "DOUBLE DOUBLES",
+}
+_TYPES = {word: code for code, words in _SPELLINGS.items() for word in words.split()}
+_IS_ZONAL = {"zonal": True, "nodal": False, "zone": True, "node": False}
+
+
+def contents_of(path: Path, options: ReadOptions) -> Contents:
+    header = Header(path)
+    for line in lines_of(path):
+        header.add(line, ":=")
+    sizes = header.integers(3, "DATA_SIZE")
+    is_divided = header.choice({"true": True, "false": False}, "DIVIDE_BRICK", default=False)
+    is_split = header.has("DATA_BRICKLETS") and header.integers(3, "DATA_BRICKLETS") != sizes
+    if is_split and not is_divided:
+        wanted = "DIVIDE_BRICK: true. A file for each bricklet cannot be read"
+        raise header.fault(("DATA_BRICKLETS",), wanted)
+    order = header.choice({"LITTLE": "<", "BIG": ">"}, "DATA_ENDIAN", default="<")
+    dtype = np.dtype(order + header.choice(_TYPES, "DATA_FORMAT", default="u1"))
+    is_complex = (
+        header.has("DATA_COMPONENTS") and plain(header.text("DATA_COMPONENTS")) == "complex"
+    )
+    components = 2 if is_complex else header.integer("DATA_COMPONENTS", default=1)
+
+    paths = header.files("DATA_FILE", iter(()), 1)
+    stored = raw_array(
+        paths,
+        (*sizes[::-1], *[components] * (components > 1)),
+        dtype,
+        skipped=header.integer("BYTE_OFFSET", default=0, least=0),
+        encoding="deflate" if paths[0].suffix.lower() == ".gz" else None,
+    )
+
+    on_cells = header.choice(_IS_ZONAL, "CENTERING", default=False)
+    corner = header.reals(3, "BRICK_ORIGIN") if header.has("BRICK_ORIGIN") else [0.0] * 3
+    lengths = header.reals(3, "BRICK_SIZE") if header.has("BRICK_SIZE") else [1.0] * 3
+    origin, spacing = [], []
+    for start, length, n in zip(corner, lengths, sizes, strict=True):
+        spacing.append(length / (n - 1 + on_cells) if n > 1 else length or 1.0)
+        origin.append(start + spacing[-1] / 2 if on_cells and n > 1 else start)
+    return Contents.of(
+        "BOV",
+        header.text("VARIABLE") if header.has("VARIABLE") else options.name or "var",
+        Column(stored, "zyx" + "c" * (components > 1)),
+        Geometry(tuple(sizes), tuple(origin), tuple(spacing), on_cells=on_cells),
+        times=tuple(header.reals(1, "TIME")) if header.has("TIME") else None,
+    )

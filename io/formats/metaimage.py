@@ -1,0 +1,78 @@
+"""MetaImage, with its data in other files (``.mhd``) or attached (``.mha``)."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from parablocks.io.contents import Column, Contents, ReadOptions
+from parablocks.io.encoded import Encoding
+from parablocks.io.formats.text import Header, lines_of, plain
+from parablocks.io.geometry import Geometry
+from parablocks.io.raw import AT_THE_END, raw_array
+
+NAME = "MetaImage"  # as in ParaView
+
+_SCALARS = {
+    "MET_CHAR": "i1",
+    "MET_UCHAR": "u1",
+    "MET_SHORT": "i2",
+    "MET_USHORT": "u2",
+    "MET_INT": "i4",
+    "MET_UINT": "u4",
+    "MET_LONG": "i4",
+    "MET_ULONG": "u4",
+    "MET_LONG_LONG": "i8",
+    "MET_ULONG_LONG": "u8",
+    "MET_FLOAT": "f4",
+    "MET_DOUBLE": "f8",
+}
+_TYPES = _SCALARS | {f"{word}_ARRAY": code for word, code in _SCALARS.items()}
+_TRUTH = {"True": True, "False": False, "T": True, "F": False, "1": True, "0": False}
+
+
+def contents_of(path: Path, options: ReadOptions) -> Contents:
+    header, lines, end = Header(path), lines_of(path), 0
+    for line in lines:
+        end = line.end
+        if header.add(line, "=:") == "elementdatafile":
+            words = list(map(plain, header.words("ElementDataFile")))
+            if words == ["local"] or (words[:1] == ["list"] and len(words) <= 2):
+                break
+    count = header.integer("NDims")
+    if count > 4:
+        raise header.fault(("NDims",), "a number from 1 to 4")
+    sizes = header.integers(count, "DimSize")
+    channels = header.integer("ElementNumberOfChannels", default=1)
+    is_big = header.choice(_TRUTH, "BinaryDataByteOrderMSB", "ElementByteOrderMSB", default=False)
+    dtype = np.dtype(header.choice(_TYPES, "ElementType")).newbyteorder(">" if is_big else "<")
+
+    is_local = header.text("ElementDataFile").lower() == "local"
+    paths = [path] if is_local else header.files("ElementDataFile", lines, sizes[-1])
+    encoding: Encoding | None = None
+    if header.choice(_TRUTH, "CompressedData", default=False):
+        encoding = "deflate"
+    elif not header.choice(_TRUTH, "BinaryData", default=True):
+        encoding = "text"
+    skipped = header.integer("HeaderSize", default=0, least=AT_THE_END)
+    start = skipped if skipped > 0 else end * is_local  # HeaderSize counts from the file's start
+    shape = (*sizes[::-1], *[channels] * (channels > 1))
+    at_end = AT_THE_END if skipped == AT_THE_END and not encoding else 0
+    stored = raw_array(paths, shape, dtype, [start] * len(paths), at_end, encoding)
+    column = Column(stored, "tzyx"[-count:] + "c" * (channels > 1))
+
+    def numbers(default: list[float], *keys: str) -> list[float]:
+        return header.reals(len(default), *keys) if header.has(*keys) else default
+
+    spacing = numbers([1.0] * count, "ElementSpacing", "ElementSize")
+    spacing = [1.0 if size == 1 and not s else s for s, size in zip(spacing, sizes, strict=True)]
+    origin = numbers([0.0] * count, "Offset", "Position", "Origin")
+    turn = numbers(np.eye(count).ravel().tolist(), "TransformMatrix", "Rotation", "Orientation")
+    steps = [
+        tuple(spacing[axis] * value for value in turn[axis * count :][: min(count, 3)])
+        for axis in range(min(count, 3))
+    ]
+    geometry = Geometry.along(column.dimensions, tuple(origin), steps)
+    times = tuple(origin[3] + spacing[3] * n for n in range(sizes[3])) if count == 4 else None
+    return Contents.of("MetaImage", options.name or NAME, column, geometry, times=times)

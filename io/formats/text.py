@@ -1,0 +1,150 @@
+"""Text headers as people write them: any line ends, case and spacing, with comments."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from parablocks.io.faults import FileError, beginning, size_of
+
+T = TypeVar("T")
+
+_LONGEST_HEADER = 2**22
+_COMMENT = re.compile(r"(^|\s)(#|//).*")
+_NUMBERED = re.compile(r"([^%]*)(%0?[0-9]?[diu])([^%]*?)((?:\s+[-+]?[0-9]{1,9}){0,4})")
+
+
+class Line(NamedTuple):
+    """``end`` is the byte at which the next line starts."""
+
+    number: int
+    text: str
+    end: int
+
+
+def lines_of(path: Path) -> Iterator[Line]:
+    """The lines at the start of a file, which may go on with binary data."""
+    data = beginning(path, _LONGEST_HEADER)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    for number, match in enumerate(re.finditer(rb"(?!\Z)([^\r\n]*)(\r*\n|\r|\Z)", data), 1):
+        text = match[1].decode("utf-8-sig", "surrogateescape")
+        yield Line(number, text.strip().strip("\x1a"), match.end())
+
+
+def plain(text: str) -> str:
+    """A key or a word without case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, text)).lower()
+
+
+def without_comment(text: str) -> str:
+    return _COMMENT.sub("", text).strip()
+
+
+class Header:
+    """The fields of a header. Of the ``keys`` that one goes by, the first present counts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._fields: dict[str, tuple[Line, str]] = {}
+
+    def add(self, line: Line, separators: str) -> str | None:
+        """Take in a line of a key and a value, and return the key; ``None`` for any other line."""
+        match = re.fullmatch(rf"([^#/{separators}]*)[{separators}](.*)", line.text, re.DOTALL)
+        if match is None:
+            return None
+        key, value = plain(match[1]), match[2].strip()
+        self._fields[key] = line, value
+        return key
+
+    def has(self, *keys: str) -> bool:
+        return any(plain(key) in self._fields for key in keys)
+
+    def text(self, *keys: str) -> str:
+        return _unquoted(without_comment(self._field(keys)[1]))
+
+    def words(self, *keys: str) -> list[str]:
+        return re.findall(r"[^\s,;()\[\]\"']+", self.text(*keys))
+
+    def reals(self, count: int, *keys: str) -> list[float]:
+        """The first ``count`` numbers. With commas there must be no more: they may be decimal."""
+        words = self.words(*keys)
+        try:
+            if len(words) == count or (len(words) > count and "," not in self.text(*keys)):
+                return [float(word.replace("\N{MINUS SIGN}", "-")) for word in words[:count]]
+        except ValueError:
+            pass
+        raise self.fault(keys, f"{count} numbers" if count > 1 else "a number")
+
+    def integers(self, count: int, *keys: str, least: int = 1) -> list[int]:
+        values = self.reals(count, *keys)
+        if len(self.words(*keys)) > count or not all(v.is_integer() and v >= least for v in values):
+            raise self.fault(keys, f"{count} whole number{'s' * (count > 1)} from {least}")
+        return list(map(int, values))
+
+    def integer(self, *keys: str, default: int | None = None, least: int = 1) -> int:
+        if default is not None and not self.has(*keys):
+            return default
+        return self.integers(1, *keys, least=least)[0]
+
+    def choice(self, options: Mapping[str, T], *keys: str, default: T | None = None) -> T:
+        """The meaning of the field's word among ``options``."""
+        if default is not None and not self.has(*keys):
+            return default
+        for word, meaning in options.items():
+            if plain(word) == plain(self.text(*keys)):
+                return meaning
+        raise self.fault(keys, "one of " + ", ".join(options))
+
+    def files(self, key: str, listed: Iterator[Line], slices: int) -> list[Path]:
+        """The data files: one name, a pattern such as ``slice.%03d 1 93 1``, or ``LIST``.
+
+        A list is the rest of the header, ``listed``. A pattern without numbers counts ``slices``.
+        """
+        value = self._field((key,))[1]
+        if re.fullmatch(r"list(\s+[0-9]d?)?", self.text(key), re.IGNORECASE):
+            paths = [self._beside(line.text) for line in listed if without_comment(line.text)]
+        elif (match := _NUMBERED.fullmatch(self.text(key))) and not _exists(self._beside(value)):
+            given = list(map(int, match[4].split()))
+            first = given[0] if given else 1
+            first, last, step = (*given, *(first, first + slices - 1, 1)[len(given) :])[:3]
+            paths = []
+            for number in range(first, last + (1 if step > 0 else -1), step or 1):
+                paths.append(self._beside(match[1] + match[2] % number + match[3]))
+                size_of(paths[-1])  # so that a wild range ends at the first that is missing
+        else:
+            paths = [self._beside(value)] if self.text(key) else []
+        if not paths:
+            raise self.fault((key,), "the name of at least one file")
+        return paths
+
+    def fault(self, keys: tuple[str, ...], wanted: str) -> FileError:
+        line = self._field(keys)[0]
+        return FileError(f"{self.path}, line {line.number}: {line.text[:200]!r} needs {wanted}.")
+
+    def _field(self, keys: tuple[str, ...]) -> tuple[Line, str]:
+        for key in map(plain, keys):
+            if key in self._fields:
+                return self._fields[key]
+        raise FileError(f"{self.path} has no field '{keys[0]}'.")
+
+    def _beside(self, name: str) -> Path:
+        """The file that is meant, which was perhaps named on Windows or macOS."""
+        bare = _unquoted(without_comment(name)).replace("\\", "/")
+        western = os.fsencode(bare).decode("cp1252", "replace")
+        spellings = [name, bare, western, *(unicodedata.normalize(f, bare) for f in ("NFC", "NFD"))]
+        paths = [self.path.parent / spelling for spelling in spellings]
+        return next(filter(_exists, paths), paths[1])
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path's raises on a name that is too long)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text

@@ -1,0 +1,174 @@
+"""Arrays whose values follow one another in a file, or in several files of equal size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parablocks.comm.box import Index
+from parablocks.comm.files import OpenFile
+from parablocks.comm.wire import Buffer, bytes_of
+from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
+from parablocks.io.faults import FileError, blaming, size_of
+from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+
+AT_THE_END = -1
+
+# What cannot be read in place goes through a buffer that stays in the processor's cache.
+_SIEVE_BYTES = 2**19
+_WIDEST_GAP = 2**16  # of unwanted bytes that are read rather than skipped
+
+
+@dataclass(frozen=True, eq=False)
+class RawArray(Stored):
+    """Each of ``paths`` holds an equal share of the bytes, from its entry in ``offsets``."""
+
+    stored_type: np.dtype[Any]
+    paths: tuple[Path, ...]
+    offsets: tuple[int, ...]
+
+    @property
+    def key(self) -> str:
+        where = f"{self.paths[0]} {self.paths[-1]} {len(self.paths)} {self.offsets[0]}"
+        return f"{where} {self.shape} {self.stored_type.str}"
+
+    @property
+    def bytes_per_file(self) -> int:
+        return math.prod(self.shape) * self.stored_type.itemsize // len(self.paths)
+
+    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+        size = self.stored_type.itemsize
+        strides = [size * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+        first = sum(r.start * stride for r, stride in zip(where, strides, strict=True))
+        steps = tuple(r.step * stride for r, stride in zip(where, strides, strict=True))
+        self._gather(files, first, steps, out)
+
+    def _gather(self, files: OpenFiles, first: int, steps: Index, out: Values) -> None:
+        """Read the values that lie ``steps`` bytes apart, in as few pieces as waste little."""
+        while out.ndim > 1 and len(out) == 1:
+            out, steps = out[0], steps[1:]
+        span = self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
+        if span == out.nbytes and out.flags.c_contiguous and out.dtype == self.stored_type:
+            self.fill(files, first, bytes_of(out))
+            return
+        row = span - (len(out) - 1) * steps[0]
+        is_sparse = len(out) > 1 and steps[0] - row > _WIDEST_GAP
+        if (span <= _SIEVE_BYTES and not is_sparse) or out.size == 1:
+            sieve = np.empty(span, np.uint8)
+            self.fill(files, first, sieve)
+            out[...] = np.ndarray(out.shape, self.stored_type, sieve, 0, steps)
+            return
+        rows = 1 if is_sparse else max(_SIEVE_BYTES // steps[0], 1)
+        for at in range(0, len(out), rows):
+            self._gather(files, first + at * steps[0], steps, out[at : at + rows])
+
+    def fill(self, files: OpenFiles, position: int, buffer: Buffer) -> None:
+        """Fill ``buffer`` with the array's bytes from ``position``."""
+        each = self.bytes_per_file
+        while len(buffer):
+            number, at = divmod(position, each)
+            part, buffer = buffer[: each - at], buffer[each - at :]
+            self._fill_from(files, number, at, part)
+            position += len(part)
+
+    def _fill_from(self, files: OpenFiles, number: int, at: int, buffer: Buffer) -> None:
+        read_exactly(files, self.paths[number], self.offsets[number] + at, buffer)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedArray(RawArray):
+    """Compressed or written as text, so that a file can be read only from its beginning.
+
+    The array starts ``skipped`` bytes into what each file decodes to.
+    """
+
+    encoding: Encoding
+    skipped: int
+
+    @property
+    def grain(self) -> Index:
+        by_slice = len(self.paths) > 1 and len(self.paths) % self.shape[0] == 0
+        return (1, *self.shape[1:]) if by_slice else self.shape
+
+    @property
+    def is_stream(self) -> bool:
+        return True
+
+    def finish(self, files: OpenFiles) -> None:
+        self._decoder(files).finish()
+
+    def _fill_from(self, files: OpenFiles, number: int, at: int, buffer: Buffer) -> None:
+        path = self.paths[number]
+        decoder = self._decoder(files)
+        if decoder.read_at(path, self.offsets[number], self.skipped + at, buffer) < len(buffer):
+            raise FileError(
+                f"{path} is cut short: its {self.encoding} data gives {decoder.position:,} bytes, "
+                f"but the header needs {self.skipped + self.bytes_per_file:,}."
+            )
+
+    def _decoder(self, files: OpenFiles) -> Decoder:
+        return files.get(self.key, lambda: Decoder(self.encoding, self.stored_type))
+
+
+def read_exactly(files: OpenFiles, path: Path, offset: int, buffer: Buffer) -> None:
+    with blaming(path):
+        count = files.get(path, lambda: OpenFile(path, files.through_mpi)).read_at(offset, buffer)
+    if count < len(buffer):
+        raise FileError(f"{path} is cut short: it ends before byte {offset + len(buffer):,}.")
+
+
+def raw_array(
+    paths: Sequence[Path],
+    shape: Index,
+    dtype: np.dtype[Any],
+    starts: Sequence[int] | None = None,
+    skipped: int = 0,
+    encoding: Encoding | None = None,
+) -> RawArray:
+    """The array in ``paths``, once it is sure that they are large enough to hold it.
+
+    Each file's data begins at its entry in ``starts``, and the array ``skipped`` bytes into that,
+    or ``AT_THE_END``.
+    """
+    each, left_over = divmod(math.prod(shape), len(paths))
+    if left_over:
+        raise FileError(
+            f"{described(shape, dtype)} does not divide among {len(paths)} files from {paths[0]}."
+        )
+    offsets = []
+    for path, start in zip(paths, starts or [0] * len(paths), strict=True):
+        size, needed = size_of(path), each * dtype.itemsize + max(skipped, 0)
+        what = described(shape, dtype) + f" in {len(paths)} files" * (len(paths) > 1)
+        if encoding is None and size < start + needed:
+            header = start + max(skipped, 0)
+            after = f" after a header of {header:,} bytes" * (header > 0)
+            raise FileError(
+                f"{path} has {size:,} bytes, but {what}{after} needs {start + needed:,}."
+            )
+        if encoding is not None and needed > (size - start) * MOST_GROWTH[encoding]:
+            raise FileError(f"{path} has {size:,} bytes, too few for {what} as {encoding} data.")
+        offsets.append(size - needed if skipped == AT_THE_END else start + skipped * (not encoding))
+    if encoding is None:
+        return RawArray(shape, usable(dtype), dtype, tuple(paths), tuple(offsets))
+    if skipped == AT_THE_END:
+        raise FileError(f"{paths[0]} holds {encoding} data, which cannot be found from its end.")
+    return EncodedArray(
+        shape, usable(dtype), dtype, tuple(paths), tuple(offsets), encoding, skipped
+    )
+
+
+def usable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The nearest type that VTK and the kernels have, in this machine's byte order."""
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return np.dtype("u1" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize}")
+
+
+def described(shape: Index, dtype: np.dtype[Any]) -> str:
+    """Such as "64 x 64 x 93 int16", with the fastest axis first."""
+    return f"{' x '.join(map(str, shape[::-1]))} {dtype.name}"

@@ -1,0 +1,54 @@
+"""The files of a series, in the order of their numbers."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from parablocks.io.faults import FileError, FilePath, size_of
+
+Files = FilePath | Iterable[FilePath]
+
+
+def members(files: Files) -> list[Path]:
+    """The files that are named, or matched by a name with ``*``, ``?`` or ``[]``. All exist."""
+    found = []
+    for file in [files] if isinstance(files, str | os.PathLike) else files:
+        name = os.fspath(file)
+        if not os.path.lexists(name) and re.search(r"[*?[]", name):
+            folder, pattern = os.path.split(name)
+            whole = Path(glob.escape(folder), pattern) if Path(folder).is_dir() else name
+            if not (matches := glob.glob(str(whole))):  # noqa: PTH207
+                raise FileError(f"No file matches {name}.")
+            found += matches
+        else:
+            found.append(name)
+    if not found:
+        raise FileError("No file is named. Set FileName.")
+    for name in found:
+        size_of(name)
+    return sorted({Path(name).absolute() for name in found}, key=lambda p: natural(str(p)))
+
+
+def natural(name: str) -> tuple[list[str | float], str]:
+    """A key that sorts 2 before 10, and the times 0.25 before 0.5."""
+    parts = re.split(r"((?<![0-9.])[0-9]+\.[0-9]+(?![0-9]|\.[0-9])|[0-9]{1,300})", name)
+    numbers = (float(part) if "." in part else int(part) for part in parts[1::2])
+    return [p for pair in zip(parts[::2], [*numbers, -1], strict=True) for p in pair], name
+
+
+def gaps(paths: Sequence[Path]) -> list[str]:
+    """A warning if files that are otherwise numbered evenly skip a number."""
+    keys = [natural(path.name)[0] for path in paths]
+    varying = [column for column in zip(*keys, strict=False) if len(set(column)) > 1]
+    numbers = [n for n in varying[0] if isinstance(n, int)] if len(varying) == 1 else []
+    steps = [b - a for a, b in itertools.pairwise(numbers)]
+    if len(numbers) == len(paths) > 2 and 2 * steps.count(least := min(steps)) >= len(steps):
+        for at, step in enumerate(steps):
+            if step > least > 0 and step % least == 0:
+                return [f"A file seems to be missing between {paths[at]} and {paths[at + 1].name}."]
+    return []

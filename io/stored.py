@@ -1,0 +1,90 @@
+"""An array in a file, as the two-phase reader sees it whatever the format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.comm.box import Index
+
+Values = NDArray[Any]
+Ranges = tuple[range, ...]  # for each axis, the indices that are meant; they ascend
+
+_MOST_OPEN = 16
+
+
+class _Closable(Protocol):
+    def close(self) -> object: ...
+
+
+H = TypeVar("H", bound=_Closable)
+
+
+class OpenFiles:
+    """The files that a rank has open while it reads. A long series does not use up descriptors."""
+
+    def __init__(self, through_mpi: bool = False) -> None:
+        self.through_mpi = through_mpi
+        self._handles: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, opener: Callable[[], H]) -> H:
+        """The handle that is kept under ``key``, or a new one from ``opener``."""
+        handle: H = self._handles.pop(key) if key in self._handles else opener()
+        self._handles[key] = handle
+        if len(self._handles) > _MOST_OPEN:
+            self._handles.pop(next(iter(self._handles))).close()
+        return handle
+
+    def __enter__(self) -> OpenFiles:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._handles:
+            self._handles.popitem()[1].close()
+
+
+@dataclass(frozen=True, eq=False)
+class Stored(ABC):
+    """``shape`` has the slowest axis first. ``dtype`` is that of the values once they are read."""
+
+    shape: Index
+    dtype: np.dtype[Any]
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """The same on every rank for the same array, and for no other."""
+
+    @property
+    def grain(self) -> Index:
+        """The shape of the chunks that cost as much to read in part as whole."""
+        return (1,) * len(self.shape)
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether a chunk may be read in parts at no cost, if they come in order."""
+        return False
+
+    @abstractmethod
+    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+        """Put the values at ``where`` into ``out``, which may be any view of that shape."""
+
+    def finish(self, files: OpenFiles) -> None:  # noqa: B027
+        """Called after the last read of a chunk of a stream, to check the rest of it."""
+
+    def whole(self, files: OpenFiles) -> Values:
+        out = np.empty(self.shape, self.dtype)
+        if out.size and self.shape:
+            self.read(files, tuple(map(range, self.shape)), out)
+        elif out.size:
+            replace(self, shape=(1,)).read(files, (range(1),), out[None])
+        return out
+
+
+def slices(where: Ranges) -> tuple[slice, ...]:
+    return tuple(slice(r.start, r[-1] + 1, r.step) for r in where)

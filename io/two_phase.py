@@ -1,0 +1,142 @@
+"""Reading in two phases: long contiguous reads, then an exchange in memory.
+
+After the Block I/O Layer of Peterka et al., "Scalable Parallel Building Blocks", 2011. However
+the requests overlap, no value is read twice. Each tile has a home rank that hears the wishes for
+it and appoints its readers, so no rank learns of all requests.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm import Box, Group
+from parablocks.comm.box import Index
+from parablocks.io import tiles
+from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+from parablocks.io.tiles import Strip, Wish
+from parablocks.perf import progress
+
+# A rank holds about three tiles at a time: one being read, one leaving and one arriving.
+_TILES_PER_SHARE = 32
+_TILE_BYTES = 2**20, 2**25
+
+Parcel = list[tuple[int, Box, Values]]  # a request's number, a part of it, and the values there
+
+
+class _Lattice(NamedTuple):
+    """Every ``steps``-th value of an array. Requests share reads if their lattices are equal."""
+
+    key: str
+    steps: Index
+    phases: Index
+
+    def within(self, box: Box) -> Ranges:
+        axes = zip(box.start, box.stop, self.steps, self.phases, strict=True)
+        return tuple(range(a + (phase - a) % step, b, step) for a, b, step, phase in axes)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The values of ``stored`` at ``where`` are to go into ``out``, a view of that shape."""
+
+    stored: Stored
+    where: Ranges
+    out: Values
+
+    @cached_property
+    def lattice(self) -> _Lattice:
+        steps, phases = zip(*((r.step, r.start % r.step) for r in self.where), strict=True)
+        return _Lattice(self.stored.key, steps, phases)
+
+    @cached_property
+    def box(self) -> Box:
+        return Box(tuple(r.start for r in self.where), tuple(r[-1] + 1 for r in self.where))
+
+    def view(self, box: Box) -> Values:
+        """The part of ``out`` for what lies in ``box``."""
+        places = zip(self.lattice.within(box), self.where, strict=True)
+        starts = (((part.start - r.start) // r.step, len(part)) for part, r in places)
+        return self.out[tuple(slice(start, start + count) for start, count in starts)]
+
+
+@perf.phase("read")
+def read_together(group: Group, requests: Sequence[Request]) -> None:
+    """Fill every rank's ``requests``. Collective."""
+    requests = [request for request in requests if request.out.size]
+    share = group.allreduce(sum(request.out.nbytes for request in requests)) // group.size
+    tile_bytes = int(np.clip(share // _TILES_PER_SHARE, *_TILE_BYTES))
+    mine = _appointed(group, requests, tile_bytes)
+
+    def parcels(files: OpenFiles) -> Iterator[dict[int, Parcel]]:
+        for done, strip in enumerate(mine):
+            progress.report(done / len(mine), "Reading")
+            yield from _read_strip(files, requests, strip, tile_bytes)
+
+    def place(parcel: Parcel) -> None:
+        for number, box, values in parcel:
+            requests[number].view(box)[...] = values
+
+    with OpenFiles(group.has_mpi) as files:
+        group.stream(parcels(files), place, tile_bytes)
+
+
+def _appointed(group: Group, requests: Sequence[Request], tile_bytes: int) -> list[Strip]:
+    """The strips that this rank reads, in storage order."""
+    outgoing = defaultdict(list)
+    for number, request in enumerate(requests):
+        stored, lattice = request.stored, request.lattice
+        size, first_home = stored.dtype.itemsize, zlib.crc32(ascii(lattice).encode())
+        shape = tiles.tile_shape(stored.shape, stored.grain, lattice.steps, tile_bytes // size)
+        for tile, box in tiles.cut_by_tiles(request.box, shape, stored.shape):
+            if all(lattice.within(box)):
+                entry = (lattice, tile, stored.grain, size), Wish(group.rank, number, box)
+                outgoing[(first_home + tile) % group.size].append(entry)
+
+    wishes = defaultdict(list)
+    for message in group.exchange(outgoing).values():
+        for subject, wish in message:
+            wishes[subject].append(wish)
+    orders = defaultdict(list)
+    for (lattice, tile, grain, size), heard in wishes.items():
+        turn = tile + zlib.crc32(ascii(lattice).encode())
+        for strip in tiles.strips(heard, grain, size, turn):
+            orders[strip.reader].append(((lattice, tile, strip.box), strip))
+    received = [order for message in group.exchange(orders).values() for order in message]
+    return [strip for _, strip in sorted(received, key=lambda order: order[0])]
+
+
+def _read_strip(
+    files: OpenFiles, requests: Sequence[Request], strip: Strip, tile_bytes: int
+) -> Iterator[dict[int, Parcel]]:
+    """Read ``strip``, and give what each rank wants of it; a stream's in several goes."""
+    own = [wish for wish in strip.wishes if wish.rank == strip.reader]
+    keenest = max(own, key=lambda w: (w.box.size, requests[w.number].out.flags.c_contiguous))
+    request = requests[keenest.number]
+    stored, lattice = request.stored, request.lattice
+    boxes = [strip.box]
+    if stored.is_stream:
+        ones = (1,) * len(stored.shape)
+        values = tile_bytes // stored.dtype.itemsize
+        shape = tiles.tile_shape(stored.shape, ones, lattice.steps, values)
+        boxes = [box for _, box in tiles.cut_by_tiles(strip.box, shape, stored.shape)]
+
+    for box in (box for box in boxes if all(lattice.within(box))):
+        where = lattice.within(box)
+        in_place = keenest.box & box == box and request.out.dtype == stored.dtype
+        out = request.view(box) if in_place else np.empty(tuple(map(len, where)), stored.dtype)
+        stored.read(files, where, out)
+        held, parcels = Request(stored, where, out), defaultdict(list)
+        for wish in strip.wishes:
+            part = wish.box & box
+            if not (in_place and wish is keenest) and all(lattice.within(part)):
+                parcels[wish.rank].append((wish.number, part, held.view(part)))
+        yield parcels
+    stored.finish(files)

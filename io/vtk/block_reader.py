@@ -1,0 +1,164 @@
+"""BlockFileReader."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.comm import Box, Group
+from parablocks.comm.memory import require_memory
+from parablocks.filters.bridge import datasets
+from parablocks.io import series
+from parablocks.io.block_file import BlockFile, Outline, require
+from parablocks.io.faults import FileError
+from parablocks.io.stored import OpenFiles
+from parablocks.io.vtk import pieces, tree
+from parablocks.io.vtk.assembly import Assembly
+from parablocks.io.vtk.block_writer import COMPOSITE_FIELDS, BlockFileWriter
+from parablocks.io.vtk.declarations import FilesToRead
+from parablocks.io.vtk.reader import PieceRequest, Reader, mark_ghosts
+from parablocks.io.vtk.tree import Node
+
+_KINDS = (*pieces.KINDS, *tree.PARTITIONED, tree.MULTIBLOCK, tree.COLLECTION)
+
+
+class DataFile(BlockFile):
+    """A block file that ``BlockFileWriter`` made. ``whole`` is its points, if it is one grid."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        if not (isinstance(self.description, dict) and "vtk" in self.description):
+            raise FileError(f"{path} holds no VTK data. Read it with parablocks.io.BlockFile.")
+        with self.trusting("the description"):
+            self.root: Node = self.description["vtk"]
+            self.kind: str = _KINDS[_KINDS.index(self.root["kind"])]
+            self.time = float(self.description.get("time", np.nan))
+            self.whole = _box(self.root) if self.root.get("layout") == "tiled" else None
+            self.frame: dict[Any, list[float]] = {}
+            if self.whole and self.kind == "vtkImageData":
+                with OpenFiles() as files:
+                    header, keys = self.outline(files, 0).header, vtk.vtkDataObject
+                for name, size in (("origin", 3), ("spacing", 3), ("direction", 9)):
+                    values = np.array(header[name], float).reshape(size).tolist()
+                    self.frame[getattr(keys, name.upper())()] = values
+
+    @cached_property
+    def numbers(self) -> dict[int, list[int]]:
+        """The blocks of each leaf."""
+        found: dict[int, list[int]] = {}
+        for number, gid in enumerate(self.index["gid"].tolist()):
+            found.setdefault(gid, []).append(number)
+        return found
+
+
+class BlockFileReader(Reader[list[DataFile]]):
+    """Reads what BlockFileWriter wrote, on any number of ranks.
+
+    A grid is cut anew into a piece for each rank. Other data is dealt out in its blocks.
+    """
+
+    FILES, ENDINGS = BlockFileWriter.FILES, BlockFileWriter.ENDINGS
+
+    FileName = FilesToRead("A file; or time steps, as a list or as a pattern such as step*.pblk.")
+
+    def open(self) -> list[DataFile]:
+        first, *others = files = [DataFile(path) for path in series.members(self.FileName)]
+        for file in others:
+            if (file.kind, file.whole) != (first.kind, first.whole):
+                raise FileError(
+                    f"{file.path} holds another kind or size of data than {first.path.name}, the "
+                    "first of the series."
+                )
+        return files
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        files = self.if_opens()
+        return [getattr(vtk, files[0].kind if files else "vtkPolyData")()]
+
+    def times(self, opened: list[DataFile]) -> Sequence[float]:
+        times = [file.time for file in opened]
+        if np.isfinite(times).all() and (np.diff(times) > 0).all():
+            return times
+        return list(map(float, range(len(times)))) if len(times) > 1 else []
+
+    def inform(self, opened: list[DataFile], info: Any) -> None:
+        if whole := opened[0].whole:
+            info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(whole), 6)
+        for key, values in opened[0].frame.items():
+            info.Set(key, values, len(values))
+
+    def read(self, group: Group, opened: list[DataFile], step: int, output: Any) -> None:
+        file, piece = opened[step], self.piece(group)
+        with file.trusting("its data"), OpenFiles() as files:
+            share = _Share(file, files, piece, self.wanted_box() if file.whole else None)
+            data = tree.built(file.root, share.leaf)
+            fields = [
+                share.assembly.whole(b)
+                for b in share.outlines(file.numbers.get(COMPOSITE_FIELDS, []))
+            ]
+            require_memory(group, share.assembly.size, f"Reading {file.path}")
+            share.assembly.read(group)
+            for grid, own in share.grids:
+                mark_ghosts(grid, own)
+            if data is not None:
+                require(data.IsA(file.kind))
+                output.ShallowCopy(data)
+            for holder in fields:
+                output.GetFieldData().ShallowCopy(holder.GetFieldData())
+
+
+class _Share:
+    """Sets up one piece's share of each leaf of a file."""
+
+    def __init__(
+        self, file: DataFile, files: OpenFiles, piece: PieceRequest, within: Box | None
+    ) -> None:
+        self._file, self._files, self._piece, self._within = file, files, piece, within
+        self.assembly = Assembly()
+        self.grids: list[tuple[Any, Box]] = []
+
+        # The blocks that are not cut anew are dealt out leaf by leaf, so that few leaves are split.
+        dealt = (node for node in tree.leaves_of(file.root) if node["layout"] != "tiled")
+        order = [number for node in dealt for number in file.numbers[node["leaf"]]]
+        self._dealt = {order[at] for at in piece.share(len(order))}
+
+    def outlines(self, numbers: Sequence[int]) -> list[Outline]:
+        return [self._file.outline(self._files, number) for number in numbers]
+
+    def leaf(self, node: Node) -> Any:
+        numbers, is_root = self._file.numbers[node["leaf"]], node is self._file.root
+        own = [number for number in numbers if number in self._dealt]
+        if node["layout"] == "partitioned":
+            parts = getattr(vtk, tree.PARTITIONED[tree.PARTITIONED.index(node["kind"])])()
+            parts.SetNumberOfPartitions(len(numbers))
+            for number, block in zip(own, self.outlines(own), strict=True):
+                parts.SetPartition(numbers.index(number), self.assembly.whole(block))
+            return parts
+        if node["layout"] == "tiled":
+            return self._tile(node, numbers, is_root)
+        if node["layout"] == "joined" and (own or is_root):
+            return self.assembly.joined(self.outlines(own), *self.outlines((own or numbers)[:1]))
+        return self.assembly.whole(*self.outlines(own)) if own else None
+
+    def _tile(self, node: Node, numbers: list[int], is_root: bool) -> Any:
+        own, held = self._piece.of(_box(node), self._within)
+        if not (held.size or is_root):
+            return None
+        index = self._file.index[numbers]
+        touch = ((index["start"] < held.stop) & (index["stop"] > held.start)).all(axis=1)
+        blocks = self.outlines(np.compress(touch, numbers).tolist() if held.size else [])
+        grid = self.assembly.tiled(blocks, self.outlines(numbers[:1])[0], held)
+        self.grids.append((grid, own))
+        return grid
+
+
+def _box(node: Node) -> Box:
+    extent = tuple(node["extent"])
+    require(len(extent) == 6 and all(type(n) is int and abs(n) < 2**31 - 1 for n in extent))
+    return datasets.box_of(extent)

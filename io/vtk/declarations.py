@@ -1,0 +1,79 @@
+"""The kinds of parameter that only readers and writers have."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from vtkmodules.vtkCommonCore import vtkDataArraySelection
+
+from parablocks.filters.bridge.arrays import legible
+from parablocks.filters.parameters import Declaration, Text, Texts
+
+
+class FileToWrite(Text):
+    """A path, which the GUI asks for in a dialog."""
+
+
+class FilesToRead(Texts):
+    """One path or a series of them. One alone is returned as it was given."""
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def given(reader: Any) -> Any:
+            names = self.stored(reader)
+            return names if len(names) > 1 else next(iter(names), None)
+
+        return super().methods() | {f"Get{self.name}": given}
+
+
+class Suggested(Text):
+    """Text that the GUI offers values for, from the reader's method ``Get…Names``."""
+
+
+@dataclass(eq=False)
+class ArraySelection(Declaration):
+    """Which of a file's arrays are read. An array is on until it is switched off."""
+
+    where: str = "Point"
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        where, of = self.where, self.of
+        return {
+            f"Get{where}DataArraySelection": lambda reader: self._current(reader),
+            f"GetNumberOf{where}Arrays": lambda r: self._current(r).GetNumberOfArrays(),
+            f"Get{where}ArrayName": lambda r, number: self._current(r).GetArrayName(number),
+            f"Get{where}ArrayStatus": lambda r, name: self._current(r).GetArraySetting(name),
+            f"Set{where}ArrayStatus": lambda r, name, on: of(r).SetArraySetting(name, int(on)),
+        }
+
+    def of(self, reader: Any) -> Any:
+        """The reader's ``vtkDataArraySelection``, a change to which is a change to the reader."""
+        if (key := f"_{self.name}") not in vars(reader):
+            selection = vars(reader)[key] = vtkDataArraySelection()
+            selection.SetUnknownArraySetting(1)
+            _forward_changes(selection, reader)
+        return vars(reader)[key]
+
+    def offer(self, reader: Any, names: Iterable[str]) -> None:
+        """List ``names`` and no others, each as it was set."""
+        selection = self.of(reader)
+        settings = {name: selection.GetArraySetting(name) for name in map(legible, names)}
+        selection.RemoveObservers("ModifiedEvent")
+        selection.RemoveAllArrays()
+        for name, is_on in settings.items():
+            selection.AddArray(name, bool(is_on))
+        _forward_changes(selection, reader)
+
+    def chosen(self, reader: Any, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.of(reader).GetArraySetting(legible(name))]
+
+    def _current(self, reader: Any) -> Any:
+        reader.offer_arrays()
+        return self.of(reader)
+
+
+def _forward_changes(selection: Any, reader: Any) -> None:
+    weak = weakref.ref(reader)  # an observer's strong reference would never be collected
+    selection.AddObserver("ModifiedEvent", lambda *_: (alive := weak()) and alive.Modified())

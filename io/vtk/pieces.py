@@ -1,0 +1,130 @@
+"""One rank's piece of a dataset or a table as a block: a header and plain arrays.
+
+Keys of arrays are "point/NAME", "cell/NAME", "row/NAME" and "field/NAME" for data; "points"; "x",
+"y" and "z"; "types"; and "LIST offsets" and "LIST ids" for each list of cells.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from vtkmodules import vtkCommonDataModel as vtk
+
+from parablocks.comm import Box, InputError
+from parablocks.filters.bridge import arrays, datasets, lattice, polyhedra, topology
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.io.block_format import StoredBlock
+
+GRIDS = ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")
+JOINABLE = ("vtkUnstructuredGrid", "vtkPolyData", "vtkTable")
+KINDS = (*GRIDS, *JOINABLE, "vtkExplicitStructuredGrid", "vtkPointSet")
+
+# The lists of cells that each kind has, in the order of its cell data.
+LISTS = {
+    "vtkPolyData": ("Verts", "Lines", "Polys", "Strips"),
+    "vtkUnstructuredGrid": ("Cells",),
+    "vtkExplicitStructuredGrid": ("Cells",),
+}
+PLACES = {
+    "point": vtk.vtkDataObject.POINT,
+    "cell": vtk.vtkDataObject.CELL,
+    "row": vtk.vtkDataObject.ROW,
+    "field": vtk.vtkDataObject.FIELD,
+}
+
+
+def kind_of(data: Any) -> str:
+    for kind in KINDS:
+        if data.IsA(kind):
+            return kind
+    raise InputError(f"A {data.GetClassName()} cannot be written, only datasets and tables.")
+
+
+def is_empty(data: Any) -> bool:
+    if data.IsA("vtkTable"):
+        return not data.GetNumberOfRows()
+    return not (data.GetNumberOfPoints() and (kind_of(data) not in GRIDS or owned(data).size))
+
+
+def owned(grid: Any) -> Box:
+    """The points of a grid without its ghost layers."""
+    return lattice.owned_points(grid).moved(datasets.box_of(grid.GetExtent()).start)
+
+
+def as_block(data: Any, gid: int) -> StoredBlock:
+    """Its arrays are views of those of ``data`` where they can be."""
+    kind, forms, found = kind_of(data), {}, {}
+    header: dict[str, Any] = {"kind": kind}
+    shapes: dict[str, tuple[int, ...]] = {}
+    if hasattr(data, "GetExtent"):
+        header["extent"] = data.GetExtent()
+    if kind in GRIDS:
+        box = datasets.box_of(data.GetExtent())
+        shapes = {"point": box.shape, "cell": datasets.cells_in(box).shape}
+    if kind == "vtkImageData":
+        header |= {"origin": data.GetOrigin(), "spacing": data.GetSpacing()}
+        header["direction"] = data.GetDirectionMatrix().GetData()
+
+    for key, place, array, holder in _arrays(data):
+        form, values = Form.of(array, holder), arrays.to_numpy(array)
+        if place in ("point", "cell") and len(values) != data.GetNumberOfElements(PLACES[place]):
+            raise InputError(
+                f"'{form.name}' has {len(values)} values for "
+                f"{data.GetNumberOfElements(PLACES[place])} {place}s. The data is damaged."
+            )
+        if values.dtype.kind == "U":
+            values = np.char.encode(values, "utf-8", "surrogateescape").astype("S")
+        names = [name and arrays.text(name) for name in form.component_names]
+        forms[key] = {
+            "name": form.name,
+            "type": form.vtk_type,
+            "components": names,
+            "roles": form.roles,
+        }
+        found[key] = values.reshape(shapes.get(place, values.shape[:1]) + values.shape[1:])
+    found |= _cells(data, kind)
+    box = owned(data) if kind in GRIDS else Box.of((0, 0, 0))
+    return StoredBlock(gid, found, header | {"forms": forms}, box)
+
+
+def form_of(header: Any, key: str) -> Form:
+    """The inverse of what ``as_block`` notes about an array."""
+    noted = header["forms"][key]
+    return Form(noted["name"], noted["type"], tuple(noted["components"]), tuple(noted["roles"]))
+
+
+def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:
+    """Each array's key and place, the array, and what it may be an attribute of."""
+    if data.IsA("vtkPointSet") and data.GetPoints():
+        yield "points", "point", data.GetPoints().GetData(), None
+    for axis in "xyz" * data.IsA("vtkRectilinearGrid"):
+        if ticks := getattr(data, f"Get{axis.upper()}Coordinates")():
+            yield axis, "axis", ticks, None
+    for place, number in PLACES.items():
+        holder = data.GetAttributesAsFieldData(number)
+        for index, array in enumerate(arrays.each(holder) if holder else ()):
+            name = arrays.text(array.GetName())
+            key = f"{place}/{name}" if name else f"{place}/\n{index}"
+            yield key, place, array, None if place == "field" else holder
+
+
+def _cells(data: Any, kind: str) -> dict[str, Values]:
+    lists = {}
+    for name in LISTS.get(kind, ()):
+        if (cells := getattr(data, f"Get{name}")()) and cells.GetNumberOfCells():
+            lists[name] = topology.as_numpy(cells)
+    found = {}
+    if kind == "vtkUnstructuredGrid" and lists:
+        found["types"] = topology.cell_types(data)
+        if (found["types"] == vtk.VTK_POLYHEDRON).any():
+            lists["Faces"], lists["CellFaces"] = polyhedra.faces_of(data)
+    for name, (offsets, ids) in lists.items():
+        found |= {f"{name} offsets": offsets, f"{name} ids": ids}
+    return found
+
+
+def new(kind: str) -> Any:
+    """An empty data object, of one of the ``KINDS``."""
+    return getattr(vtk, KINDS[KINDS.index(kind)])()

@@ -1,0 +1,154 @@
+"""What the readers share: opening, time steps, and which piece is this rank's."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
+from vtkmodules.vtkCommonExecutionModel import vtkExtentTranslator
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.comm import Box, Group
+from parablocks.filters import host
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form
+
+T = TypeVar("T")
+
+_GHOSTS = Form.new(arrays.GHOSTS, np.uint8)
+
+
+class PieceRequest(NamedTuple):
+    """Piece ``number`` of ``count``, with ``ghosts`` layers of cells round it."""
+
+    number: int
+    count: int  # type: ignore[assignment]
+    ghosts: int
+
+    def of(self, whole: Box, within: Box | None = None) -> tuple[Box, Box]:
+        """The piece's points without and with ghosts. It is cut as VTK's own sources cut it."""
+        wanted = whole if within is None else whole & within
+        cutter = vtkExtentTranslator()
+        cutter.SetWholeExtent(datasets.extent_of(wanted))
+        cutter.SetNumberOfPieces(self.count)
+        cutter.SetPiece(self.number)
+        if not (wanted.size and cutter.PieceToExtent()):
+            return Box.of((0, 0, 0)), Box.of((0, 0, 0))
+        own, layers = datasets.box_of(cutter.GetExtent()), (self.ghosts * (self.count > 1),) * 3
+        return own, own.grown(layers, layers) & wanted
+
+    def share(self, total: int) -> range:
+        """This piece's even share of ``total`` things. Piece 0 is never left out."""
+        return range(*(-(-total * n // self.count) for n in (self.number, self.number + 1)))
+
+
+class Reader(Filter, Generic[T]):
+    """A subclass opens its files as a ``T``.
+
+    ParaView asks for information on one rank alone, so each rank opens the files for itself. A
+    failure is kept for the run, where all ranks hear of it.
+    """
+
+    ENDINGS: tuple[str, ...] = ()  # of the files that File > Open gives it
+    SHARED_ENDINGS: tuple[str, ...] = ()  # of those that ParaView's own readers come first for
+    FILES = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._opened: tuple[int, T] | None = None
+
+    def open(self) -> T:
+        raise NotImplementedError
+
+    def times(self, opened: T) -> Sequence[float]:
+        """Those of the steps; none if the data has no time."""
+        raise NotImplementedError
+
+    def inform(self, opened: T, info: Any) -> None:
+        """Put the whole extent, if there is one, into the pipeline's information."""
+        raise NotImplementedError
+
+    def read(self, group: Group, opened: T, step: int, output: Any) -> None:
+        raise NotImplementedError
+
+    def opened(self) -> T:
+        if self._opened is None or self._opened[0] != self.GetMTime():
+            self._opened = self.GetMTime(), self.open()
+        return self._opened[1]
+
+    def if_opens(self) -> T | None:
+        with suppress(Exception):
+            return self.opened()
+        return None
+
+    def GetTimestepValues(self) -> list[float] | None:
+        return None if (opened := self.if_opens()) is None else list(self.times(opened)) or None
+
+    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+        info = outputs.GetInformationObject(0)
+        info.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
+        info.Remove(Pipeline.TIME_STEPS())
+        info.Remove(Pipeline.TIME_RANGE())
+        info.Remove(Pipeline.WHOLE_EXTENT())
+        if datasets.is_structured(self.GetOutput()):
+            info.Set(Pipeline.WHOLE_EXTENT(), (0, -1) * 3, 6)
+        if (opened := self.if_opens()) is not None:
+            if times := self.times(opened):
+                info.Set(Pipeline.TIME_STEPS(), times, len(times))
+                info.Set(Pipeline.TIME_RANGE(), (times[0], times[-1]), 2)
+            self.inform(opened, info)
+        return 1
+
+    def collaborators(self) -> Any:
+        """With no communicator set, it reads alone what is not one piece for each rank."""
+        pieces = self.GetOutputInformation(0).Get(Pipeline.UPDATE_NUMBER_OF_PIECES())
+        is_alone = self._communicator is host.DEFAULT and pieces != host.rank_count()
+        return None if is_alone else self.GetCommunicator()
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        opened, info, step = self.opened(), self.GetOutputInformation(0), 0
+        times = self.times(opened)
+        if times and info.Has(Pipeline.UPDATE_TIME_STEP()):
+            wanted = info.Get(Pipeline.UPDATE_TIME_STEP())
+            slack = 1e-6 * min(np.diff(times), default=0)  # for a time that was rounded down
+            step = max(bisect.bisect_right(times, wanted + slack) - 1, 0)
+        self.read(group, opened, step, outputs[0])
+        if times:
+            outputs[0].GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), times[step])
+        if datasets.is_structured(outputs[0]) and (extent := info.Get(Pipeline.UPDATE_EXTENT())):
+            outputs[0].GetInformation().Set(vtkDataObject.ALL_PIECES_EXTENT(), extent, 6)
+
+    def piece(self, group: Group) -> PieceRequest:
+        """What the pipeline asks for. Asked for the whole, the ranks of ``group`` share it."""
+        info = self.GetOutputInformation(0)
+        count = info.Get(Pipeline.UPDATE_NUMBER_OF_PIECES())
+        ghosts = info.Get(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS())
+        if count <= 1:
+            return PieceRequest(group.rank, group.size, ghosts)
+        return PieceRequest(info.Get(Pipeline.UPDATE_PIECE_NUMBER()), count, ghosts)
+
+    def wanted_box(self) -> Box | None:
+        extent = self.GetOutputInformation(0).Get(Pipeline.UPDATE_EXTENT())
+        return datasets.box_of(extent) if extent else None
+
+
+def mark_ghosts(grid: Any, own: Box) -> None:
+    """Mark the points of ``grid`` beyond ``own`` as duplicates, and the cells beyond them."""
+    held = datasets.box_of(grid.GetExtent())
+    if held == own or not held.size:
+        return
+    cells = datasets.cells_in(held), datasets.cells_in(own)
+    for data, (outer, inner), mark in (
+        (grid.GetPointData(), (held, own), vtkDataSetAttributes.DUPLICATEPOINT),
+        (grid.GetCellData(), cells, vtkDataSetAttributes.DUPLICATECELL),
+    ):
+        if not data.HasArray(arrays.GHOSTS):
+            data.AddArray(arrays.zeroed(_GHOSTS, outer.size))
+        marks = arrays.to_numpy(data.GetArray(arrays.GHOSTS)).reshape(outer.shape)
+        for layer in outer.without([inner]):
+            marks[layer.within(outer)] |= mark

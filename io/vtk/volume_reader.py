@@ -1,0 +1,225 @@
+"""BlockVolumeReader."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkStringArray
+from vtkmodules.vtkCommonDataModel import (
+    vtkDataObject,
+    vtkDataSetAttributes,
+    vtkImageData,
+    vtkRectilinearGrid,
+)
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.comm import Box, Group, InputError
+from parablocks.comm.memory import require_memory
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form, legible
+from parablocks.filters.parameters import Choice, Extent, Flag, Integer, Real, Text, Texts, Triple
+from parablocks.io import formats, requests
+from parablocks.io.geometry import Geometry
+from parablocks.io.volume import Volume
+from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
+from parablocks.io.vtk.reader import Reader, mark_ghosts
+
+_ROLES = {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
+
+
+class BlockVolumeReader(Reader[Volume]):
+    """Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.
+
+    The output is an image, or a rectilinear grid if an axis is uneven. Time steps come from a time
+    axis or from a series of files.
+    """
+
+    FILES = "Volume files (Parablocks)"
+    ENDINGS = (".npy", ".vec")
+    SHARED_ENDINGS = tuple(sorted(set(formats.ENDINGS) - set(ENDINGS)))
+
+    FileName = FilesToRead("A file; or a series, as a list or as a pattern such as step*.npy.")
+    PointArrayStatus = ArraySelection("The point arrays to read.")
+    CellArrayStatus = ArraySelection("The cell arrays to read.", where="Cell")
+    Grid = Suggested(
+        "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
+        "on it. Empty means the first of those with most axes."
+    )
+    Dimensions = Triple(
+        "For raw files: the number of points along x, y and z. x is the fastest in the file.",
+        each=Integer(""),
+    )
+    DataScalarType = Choice(
+        "For raw files: the type of the values.",
+        default="float",
+        options={
+            "char": "int8",
+            "unsigned char": "uint8",
+            "short": "int16",
+            "unsigned short": "uint16",
+            "int": "int32",
+            "unsigned int": "uint32",
+            "long": "int64",
+            "unsigned long": "uint64",
+            "float": "float32",
+            "double": "float64",
+        },
+        first=2,
+    )
+    NumberOfScalarComponents = Integer(
+        "For raw files: how many values each point has.", default=1, least=1
+    )
+    DataByteOrder: Choice[Literal["big", "little"]] = Choice(
+        "For raw files: the order of a value's bytes.",
+        default="LittleEndian",
+        options={"BigEndian": "big", "LittleEndian": "little"},
+    )
+    HeaderSize = Integer(
+        "For raw files: the bytes before the values. With -1 there are none, and none after them.",
+        default=-1,
+        least=-1,
+    )
+    DataOrigin = Triple("The first point, if the format does not say.", advanced=True)
+    DataSpacing = Triple(
+        "The distance between points, if the format does not say.",
+        default=1.0,
+        each=Real("", positive=True),
+        advanced=True,
+    )
+    ScalarArrayName = Text(
+        "The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.",
+        advanced=True,
+    )
+    Axes = Text(
+        "What an array's axes are, slowest first, in the letters t, z, y, x and c for components: "
+        "czyx, say. Empty means what the file says, or else the likeliest.",
+        advanced=True,
+    )
+    JoinVectors = Flag(
+        "Also offer a vector for variables that are named like its components: u, v, w or "
+        "x-velocity, y-velocity, z-velocity.",
+        default=1,
+        advanced=True,
+    )
+    VectorComponents = Texts("Two or three variables to join as the array vector.", advanced=True)
+    VOI = Extent(
+        "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
+        default=(0, -1) * 3,
+        each=Integer("", least=-1),
+        advanced=True,
+    )
+    SampleRate = Triple(
+        "The stride along x, y and z: 2 reads every other point.",
+        default=1,
+        each=Integer("", least=1),
+        advanced=True,
+    )
+
+    def GetGridNames(self) -> Any:
+        """The labels of the file's grids."""
+        names, volume = vtkStringArray(), self.if_opens()
+        for name in volume.grids if volume else ():
+            names.InsertNextValue(legible(name))
+        self._grid_names = names  # ParaView does not take a reference
+        return names
+
+    def open(self) -> Volume:
+        volume = Volume(
+            self.FileName,
+            dimensions=tuple(n or 1 for n in self.Dimensions) if any(self.Dimensions) else None,
+            dtype=np.dtype(self.DataScalarType).newbyteorder(self.DataByteOrder),
+            components=self.NumberOfScalarComponents,
+            header_bytes=self.HeaderSize if self.HeaderSize >= 0 else None,
+            origin=self.DataOrigin,
+            spacing=self.DataSpacing,
+            name=self.ScalarArrayName,
+            axes=self.Axes,
+            grid=self.Grid,
+            vector=self.VectorComponents,
+            join_vectors=self.JoinVectors,
+        )
+        sizes = np.repeat(volume.shape[::-1], 2).tolist()
+        extent = tuple(n - 1 if i < 0 else i for i, n in zip(self.VOI, sizes, strict=True))
+        box = datasets.box_of(extent) & Box.of(volume.shape)
+        if not box.size:
+            raise InputError(
+                f"VOI is {self.VOI}, which leaves nothing of the extent "
+                f"{datasets.extent_of(Box.of(volume.shape))} of {volume.files[0]}."
+            )
+        return volume.sampled(box, self.SampleRate[::-1])
+
+    def offer_arrays(self) -> None:
+        if volume := self.if_opens():
+            for selection in self.declared(ArraySelection):
+                selection.offer(self, volume.names if selection is self._selection(volume) else ())
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        volume = self.if_opens()
+        return [vtkRectilinearGrid() if volume and volume.geometry().ticks else vtkImageData()]
+
+    def times(self, opened: Volume) -> Sequence[float]:
+        return opened.times if opened.has_time else ()
+
+    def inform(self, opened: Volume, info: Any) -> None:
+        self.offer_arrays()
+        geometry = opened.geometry()
+        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(_points_of(geometry)), 6)
+        if geometry.ticks is None:
+            info.Set(vtkDataObject.ORIGIN(), _first_point(geometry), 3)
+            info.Set(vtkDataObject.SPACING(), geometry.spacing, 3)
+            info.Set(vtkDataObject.DIRECTION(), geometry.direction, 9)
+
+    def read(self, group: Group, opened: Volume, step: int, output: Any) -> None:
+        geometry = opened.geometry(step)
+        own, held = self.piece(group).of(_points_of(geometry), self.wanted_box())
+        _lay_out(output, geometry, held)
+        box, data = held, output.GetPointData()
+        if (
+            geometry.on_cells
+        ):  # a slice of points has the cells above it, or the last has those below
+            box, data = datasets.cells_in(held), output.GetCellData()
+            box = box.moved(np.minimum(np.subtract(opened.shape, box.stop), 0))
+
+        names = self._selection(opened).chosen(self, opened.names)
+        size = requests.bytes_of(opened, names, box, step)
+        require_memory(group, size, f"Reading {opened.files[0]}", requests.REMEDY)
+        blocks = requests.BlockRequests(group)
+        for name in names:
+            variable = opened.variable(name, step)
+            role = _ROLES.get(variable.components)
+            roles = () if role is None or data.GetAbstractAttribute(role) else (role,)
+            form = Form.new(legible(name), variable.dtype, variable.components, roles)
+            form.attach(array := form.empty(box.size), data)
+            if box.size:
+                out = arrays.to_numpy(array).reshape(requests.shape_of(opened, name, box, step))
+                blocks.post(opened, name, box, step, out)
+        blocks.read()
+        mark_ghosts(output, own)
+        if opened.warnings:
+            self.warn(group, " ".join(opened.warnings))
+
+    def _selection(self, volume: Volume) -> ArraySelection:
+        return self.CellArrayStatus if volume.geometry().on_cells else self.PointArrayStatus
+
+
+def _points_of(geometry: Geometry) -> Box:
+    return Box.of(n + (geometry.on_cells and n > 1) for n in geometry.dimensions[::-1])
+
+
+def _first_point(geometry: Geometry) -> tuple[float, ...]:
+    return geometry.place([-0.5 * (geometry.on_cells and n > 1) for n in geometry.dimensions])
+
+
+def _lay_out(grid: Any, geometry: Geometry, box: Box) -> None:
+    grid.SetExtent(datasets.extent_of(box))
+    if geometry.ticks is None:
+        grid.SetOrigin(_first_point(geometry))
+        grid.SetSpacing(geometry.spacing)
+        grid.SetDirectionMatrix(geometry.direction)
+        return
+    for axis, ticks, a, b in zip(
+        "XYZ", geometry.ticks, box.start[::-1], box.stop[::-1], strict=True
+    ):
+        getattr(grid, f"Set{axis}Coordinates")(Form.new(axis.lower(), float).holding(ticks[a:b]))

@@ -1,0 +1,146 @@
+"""``parablocks info``. Of our own formats it reads the headers alone."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from parablocks.comm import Group, InputError
+from parablocks.comm.memory import format_size
+from parablocks.commands.job import reader_for
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.io import BlockFile, BlockVolumeReader, Volume, series
+from parablocks.io.stored import OpenFiles
+from parablocks.io.vtk import files, pieces, tree
+
+Facts = Iterator[tuple[str, str]]
+
+_IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
+
+
+def describe(options: argparse.Namespace) -> None:
+    members = series.members(options.files)
+    reader = reader_for(members, options)
+    if options.verify and (reader is None or isinstance(reader, BlockVolumeReader)):
+        raise InputError(f"{members[0]} is no block file, and only those have checksums.")
+    if isinstance(reader, BlockVolumeReader):
+        _print(members, _volume(reader.opened()))
+        for warning in reader.opened().warnings:
+            print(f"parablocks: {warning}", file=sys.stderr)
+        return
+    for path in members:
+        _print([path], _blocks(BlockFile(path), options.verify) if reader else _vtk(path))
+
+
+def _print(members: Sequence[Path], facts: Facts) -> None:
+    more = f" to {members[-1].name}, {len(members)} files" * (len(members) > 1)
+    lines, before = [f"{members[0]}{more}"], None
+    for name, value in facts:
+        lines.append(f"  {name * (name != before):12}{value}")
+        before = name
+    for line in lines:  # a name in a file may hold anything
+        print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+
+
+def _volume(volume: Volume) -> Facts:
+    geometry = volume.geometry()
+    yield "format", volume.format
+    sizes = f"{_crossed(geometry.dimensions)} {'cells' if geometry.on_cells else 'points'}"
+    yield "grid", f"{'rectilinear' if geometry.ticks else 'image'}, {sizes}"
+    for axis, ticks in zip("xyz", geometry.ticks or (), strict=False):
+        yield axis, f"{ticks[0]:g} to {ticks[-1]:g}"
+    if not geometry.ticks:
+        yield "origin", _spaced(geometry.origin) + " (the first centre)" * geometry.on_cells
+        yield "spacing", _spaced(geometry.spacing)
+        if geometry.direction != _IDENTITY:
+            yield "direction", _spaced(geometry.direction)
+    if volume.has_time:
+        yield "time steps", f"{len(volume.times)}, from {volume.times[0]:g} to {volume.times[-1]:g}"
+    for name in volume.names:
+        variable = volume.variable(name)
+        size = math.prod(volume.shape) * variable.components * variable.dtype.itemsize
+        yield "arrays", f"{_array(name, variable.dtype, variable.components)}, {format_size(size)}"
+    for label in volume.grids if len(volume.grids) > 1 else ():
+        yield "grids", label
+
+
+def _blocks(file: BlockFile, verify: bool) -> Facts:
+    yield "format", f"block file, version {file.version}"
+    yield "blocks", f"{len(file):,}, {format_size(file.path.stat().st_size)}"
+    kinds: dict[str, None] = {}
+    sizes: dict[str, int] = {}
+    with file.trusting("a header"), OpenFiles() as handles:
+        is_vtk = isinstance(file.description, dict) and "vtk" in file.description
+        if is_vtk:
+            root = file.description["vtk"]
+            extent = root.get("extent")
+            points = f", {_crossed(datasets.box_of(extent).shape[::-1])} points" if extent else ""
+            yield "holds", f"{root['kind']}{points}"
+        for number in range(len(file)):
+            block = file.outline(handles, number)
+            for key, array in block.arrays.items():
+                place = key.partition("/")[0]
+                if not is_vtk:
+                    kinds[f"{key}: {array.dtype.name}"] = None
+                elif place in pieces.PLACES:
+                    form = pieces.form_of(block.header, key)
+                    dtype = "text" if array.dtype.kind == "S" else array.dtype
+                    kinds[f"{_array(form.name, dtype, len(form.component_names))} ({place})"] = None
+                elif key.endswith(" offsets") and "Faces" not in key:
+                    sizes["cells"] = sizes.get("cells", 0) + array.shape[0] - 1
+                elif key == "points" and "extent" not in block.header:
+                    sizes["points"] = sizes.get("points", 0) + array.shape[0]
+    yield from ((name, f"{size:,}") for name, size in sizes.items())
+    yield from (("arrays", kind) for kind in kinds)
+    if verify:
+        file.verify()
+        yield "checksums", "all correct"
+
+
+def _vtk(path: Path) -> Facts:
+    data = files.read_with_vtk(Group(), path)
+    parts = [part for some in tree.taken_apart(data)[1].values() for part in some]
+    yield "format", "VTK"
+    shape = (
+        f", {_crossed(datasets.shape_of(data)[::-1])} points"
+        if datasets.is_structured(data)
+        else ""
+    )
+    yield (
+        "holds",
+        data.GetClassName() + (f" of {len(parts)} parts" if datasets.is_composite(data) else shape),
+    )
+    for place in ("point", "cell", "row"):
+        if count := sum(part.GetNumberOfElements(pieces.PLACES[place]) for part in parts):
+            yield f"{place}s", f"{count:,}"
+    if data.IsA("vtkDataSet") and data.GetNumberOfPoints():
+        yield "bounds", _spaced(data.GetBounds())
+    kinds = (
+        f"{_vtk_array(array)} ({place})"
+        for part in parts
+        for place, number in pieces.PLACES.items()
+        if (holder := part.GetAttributesAsFieldData(number))
+        for array in arrays.each(holder)
+    )
+    yield from (("arrays", kind) for kind in dict.fromkeys(kinds))
+
+
+def _vtk_array(array: Any) -> str:
+    dtype = arrays.to_numpy(array).dtype if arrays.is_plain(array) else array.GetDataTypeAsString()
+    return _array(arrays.text(array.GetName()), dtype, array.GetNumberOfComponents())
+
+
+def _array(name: str, dtype: Any, components: int) -> str:
+    return f"{name}: {dtype}" + f" x {components}" * (components > 1)
+
+
+def _crossed(sizes: Iterable[int]) -> str:
+    return " x ".join(map(str, sizes))
+
+
+def _spaced(numbers: Iterable[float]) -> str:
+    return " ".join(f"{number:g}" for number in numbers)

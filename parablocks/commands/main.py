@@ -1,0 +1,134 @@
+"""Parses a file command, and runs it here or starts ranks that do."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from vtkmodules.vtkCommonCore import vtkLogger
+
+from parablocks import catalog, commands, installation, launch
+from parablocks.cli import count
+from parablocks.comm import ParablocksError
+from parablocks.comm.post import library
+from parablocks.commands import info, job
+from parablocks.commands.options import add_options
+from parablocks.filters import host
+from parablocks.filters.base import Filter
+from parablocks.filters.parameters import Port
+from parablocks.installation import SetupError
+from parablocks.io import BlockVolumeReader
+
+_LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
+
+
+def main(arguments: Sequence[str]) -> int:
+    """``arguments`` begin with the command's name."""
+    name, *rest = arguments
+    options = parser_for(name).parse_intermixed_args(rest)
+    vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)  # it would repeat VTK's complaints
+    comm = None
+    try:
+        if name == "info":
+            info.describe(options)
+            return 0
+        comm = _world(options)
+        if comm is None and options.ranks > 1:
+            job.check_names(options)
+            return _start_ranks(arguments, options)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+        job.Job(filter_commands()[name], options, comm).run()
+        return 0
+    except job.Reported:
+        pass
+    except (ParablocksError, SetupError, KeyboardInterrupt) as error:
+        if comm is None or comm.rank == 0:
+            print(f"parablocks: {str(error) or 'Aborted.'}", file=sys.stderr)
+        if isinstance(error, KeyboardInterrupt):
+            return 130
+    if comm is not None and host.program() != "pvbatch":
+        library().Finalize()  # all ranks have failed together, so none needs to abort the others
+    return 1
+
+
+def filter_commands() -> dict[str, type[Filter]]:
+    filters = (cls for cls in catalog.filter_classes().values() if cls.declared(Port))
+    return {commands.command_for(cls.__name__): cls for cls in filters if cls.OUTPUTS}
+
+
+def parser_for(name: str) -> argparse.ArgumentParser:
+    cls = filter_commands().get(name)
+    parser = argparse.ArgumentParser(
+        f"parablocks {name}",
+        usage="%(prog)s FILE... " + "-o OUT [-n RANKS] " * bool(cls) + "[options]",
+        description=" ".join(catalog.paragraphs(cls)) if cls else commands.INFO,
+        allow_abbrev=False,
+    )
+    # Before Python 3.14, argparse takes -1e-3 and -inf for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file, or a series of them")
+    if cls:
+        _add_job_options(parser, cls)
+        add_options(parser.add_argument_group("the filter"), cls)
+    else:
+        parser.add_argument("--verify", action="store_true", help="check a block file's checksums")
+    add_options(parser.add_argument_group("reading a volume"), BlockVolumeReader)
+    return parser
+
+
+def _add_job_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> None:
+    add = parser.add_argument
+    text = "a .pblk file, or VTK's XML such as .pvtu"
+    add("-o", "--output", required=True, type=Path, metavar="OUT", help=text)
+    add("-n", "--ranks", type=count, default=1, help="the number of MPI ranks (default: 1)")
+    if len(cls.OUTPUTS) > 1:
+        names = list(map(commands.dashed, cls.OUTPUTS))
+        text = f"which to write, of {', '.join(names)} (default: all). OUT gets the first that its "
+        text += "ending suits, and the others go beside it"
+        add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
+    add("--step", type=int, help="the time step, from 0; -1 is the last (default: the first)")
+    add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
+    text = "show progress (default: on a terminal)"
+    add("--progress", action=argparse.BooleanOptionalAction, help=text)
+    add("--in-job", action="store_true", help=argparse.SUPPRESS)
+
+
+def _world(options: argparse.Namespace) -> Any:
+    """All ranks, if this process was started as one of them."""
+    if host.program() == "pvbatch":
+        return host.communicator()
+    if not (options.in_job or any(name in os.environ for name in _LAUNCHERS_VARIABLES)):
+        return None
+    _require_mpi()
+    world = library().COMM_WORLD
+    started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 0)
+    if world.size < (expected := options.ranks if options.in_job else started):
+        raise SetupError(
+            f"{expected} ranks were started, but mpi4py sees {world.size}. Use its own launcher, "
+            "and name that in PARABLOCKS_MPIEXEC."
+        )
+    return world
+
+
+def _start_ranks(arguments: Sequence[str], options: argparse.Namespace) -> int:
+    _require_mpi()
+    name, *rest = arguments
+    more = ["--in-job", *["--progress"] * (options.progress is None and sys.stderr.isatty())]
+    os.environ.setdefault("OMPI_MCA_orte_execute_quiet", "1")  # no essay after our own message
+    command = launch.python(["-m", "parablocks", name, *more, *rest], options.ranks)
+    return launch.run(command, display=False)
+
+
+def _require_mpi() -> None:
+    if not installation.has_module("mpi4py"):
+        raise SetupError("Several ranks need mpi4py: pip install 'parablocks[vtk]'.")
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

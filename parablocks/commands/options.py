@@ -1,0 +1,103 @@
+"""Command-line options from the declarations of a filter or a reader."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from parablocks.comm import InputError
+from parablocks.commands import dashed
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import Filter
+from parablocks.filters.parameters import (
+    Choice,
+    Declaration,
+    Flag,
+    Listing,
+    Parameter,
+    Port,
+    Several,
+    Text,
+    Triple,
+)
+from parablocks.io.vtk.declarations import FilesToRead
+
+# Shorter names beside those that ParaView's own readers and filters have set.
+_ALSO = {
+    "DataScalarType": "--type",
+    "NumberOfScalarComponents": "--components",
+    "DataByteOrder": "--byte-order",
+    "DataOrigin": "--origin",
+    "DataSpacing": "--spacing",
+    "SampleRate": "--stride",
+}
+
+
+def add_options(group: Any, cls: type[Filter]) -> None:
+    """Add an option for each of the parameters, arrays and further inputs of ``cls``."""
+    for declaration in _offered(cls):
+        name, text = declaration.name, declaration.help
+        how: dict[str, Any] = {"metavar": "FILE" if isinstance(declaration, Port) else "ARRAY"}
+        if isinstance(declaration, Flag):
+            how = {"action": argparse.BooleanOptionalAction}
+        elif isinstance(declaration, Several):
+            count = declaration.SIZE if isinstance(declaration, Triple) else "+"
+            how = _value(declaration.each) | {"nargs": count}
+        elif isinstance(declaration, Parameter):
+            how = _value(declaration)
+        if isinstance(declaration, Choice):
+            text += f" One of: {', '.join(map(dashed, declaration.options))}."
+        if isinstance(declaration, Parameter) and not isinstance(declaration, Listing | Text):
+            text += f" Default: {_shown(declaration)}."
+        names = [*filter(None, [_ALSO.get(name)]), f"--{dashed(name)}"]
+        group.add_argument(*names, dest=_key(cls, name), help=text.replace("%", "%%"), **how)
+
+
+def given(options: argparse.Namespace, cls: type[Filter]) -> dict[Declaration, Any]:
+    """The values that the command line has for ``cls``."""
+    values = {d: getattr(options, _key(cls, d.name), None) for d in _offered(cls)}
+    return {declaration: value for declaration, value in values.items() if value is not None}
+
+
+def refuse_given(options: argparse.Namespace, cls: type[Filter], why: str) -> None:
+    for declaration in given(options, cls):
+        raise InputError(f"--{dashed(declaration.name)} does not apply: {why}.")
+
+
+def _offered(cls: type[Filter]) -> list[Declaration]:
+    kinds = Parameter, ArrayChoice
+    plain = (d for d in cls.declared(Declaration) if isinstance(d, kinds))
+    return [*(d for d in plain if not isinstance(d, FilesToRead)), *cls.declared(Port)[1:]]
+
+
+def _key(cls: type[Filter], name: str) -> str:
+    return f"{cls.__name__}.{name}"
+
+
+def _value(parameter: Parameter[Any]) -> dict[str, Any]:
+    is_word = isinstance(parameter, Text | Choice)
+    return {"type": _parser_of(parameter), "metavar": "NAME" if is_word else "N"}
+
+
+def _parser_of(parameter: Parameter[Any]) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        value: Any = text
+        for kind in () if isinstance(parameter, Text) else (float, int):
+            with suppress(ValueError):
+                value = kind(text)
+        if not parameter.allows(value := parameter.normal(value)):
+            raise argparse.ArgumentTypeError(f"'{text}' is not {parameter.allowed()}")
+        return value
+
+    return parse
+
+
+def _shown(parameter: Parameter[Any]) -> str:
+    default = parameter.normal(parameter.default)
+    if isinstance(parameter, Choice):
+        return dashed(parameter.numbered[default])
+    if isinstance(parameter, Flag):
+        return "on" if default else "off"
+    return " ".join(f"{n:g}" for n in (default if isinstance(default, tuple) else (default,)))

@@ -1,0 +1,73 @@
+"""What a command shows: its progress, the size of its results, and where the time went."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from parablocks import perf
+from parablocks.comm import Group
+from parablocks.filters.bridge import datasets
+from parablocks.perf import progress
+
+# The phases of a filter in which it only moves data or waits for it.
+_COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "wait"}
+
+
+class Bar:
+    """A progress bar for each stage, which leaves no trace."""
+
+    def __init__(self, is_shown: bool) -> None:
+        self._is_shown = is_shown
+        self._bar: Any = None
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        shape = "{desc:7} {percentage:3.0f}% |{bar:24}| {elapsed}{postfix}"
+        bar = tqdm(
+            desc=name,
+            total=1,
+            bar_format=shape,
+            leave=False,
+            disable=not self._is_shown,
+            miniters=0,
+        )
+        with bar as self._bar, progress.watched_by(self.show):
+            yield
+
+    def show(self, fraction: float | None, text: str | None) -> None:
+        if text:
+            self._bar.set_postfix_str(text[:36], refresh=False)
+        self._bar.update(0 if fraction is None else min(fraction, 1) - self._bar.n)
+
+    def clear(self) -> None:
+        self._bar.clear()
+
+
+def size_of(group: Group, data: Any) -> str:
+    """Such as "1,024 cells". Collective."""
+    if data.IsA("vtkTable"):
+        return f"{group.allreduce(data.GetNumberOfRows()):,} rows"
+    return (
+        f"{group.allreduce(sum(part.GetNumberOfCells() for part in datasets.leaves(data))):,} cells"
+    )
+
+
+def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
+    """The seconds of each stage, as the mean over the ranks. Collective."""
+    seconds = {name: profile.timers[name].seconds for name, profile in stages.items()}
+    talking = sum(
+        timing.seconds
+        for path, timing in stages["compute"].timers.items()
+        if path.split("/")[-1] in _COMMUNICATING and _COMMUNICATING.isdisjoint(path.split("/")[:-1])
+    )
+    own = np.array([seconds["read"], seconds["compute"] - talking, talking, seconds["write"]])
+    means = group.allreduce(own) / group.size
+    names = "read", "compute", "communicate", "write"
+    lines = [f"{n:12}{s:9.3f} s {s / means.sum():5.0%}" for n, s in zip(names, means, strict=True)]
+    ranks = f"{group.size} rank{'s' * (group.size > 1)}"
+    return [*lines, f"{'total':12}{means.sum():9.3f} s  on {ranks}"]

@@ -558,7 +558,7 @@
     </SourceProxy>
   </ProxyGroup>
   <ProxyGroup name="writers">
-    <WriterProxy name="BlockFileWriter" label="Block File Writer" class="parablocks.io.BlockFileWriter" si_class="vtkSIPythonSourceProxy" supports_parallel="1">
+    <SourceProxy name="BlockFileWriter" label="Block File Writer" class="parablocks.io.BlockFileWriter" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of that name stays whole until the new one is.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
@@ -576,6 +576,10 @@
         <FileListDomain name="files" />
         <Documentation>The file, which should end in .pblk.</Documentation>
       </StringVectorProperty>
+      <IntVectorProperty name="WriteTimeSteps" command="SetWriteTimeSteps" number_of_elements="1" default_values="0" label="Write Time Steps">
+        <BooleanDomain name="bool" />
+        <Documentation>Write every time step, as NAME_0.pblk, NAME_1.pblk and so on.</Documentation>
+      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -585,7 +589,7 @@
       <Hints>
         <WriterFactory extensions="pblk" file_description="Block files (Parablocks)" />
       </Hints>
-    </WriterProxy>
+    </SourceProxy>
   </ProxyGroup>
   <ProxyGroup name="misc">
     <SourceProxy name="RadixKHook" class="parablocks.render.hook.RadixKHook" si_class="vtkSIPythonSourceProxy">

@@ -11,7 +11,7 @@ _COLUMNS = {
     "Workload": 39,
     "Cores": 5,
     "Ours (s)": 8,
-    "Peer": 17,
+    "Peer": 22,
     "Peer (s)": 8,
     "Ratio": 6,
     "Ours (MB)": 9,

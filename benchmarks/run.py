@@ -10,7 +10,15 @@ from pathlib import Path
 
 from report import print_heading, print_row
 
-BENCHMARKS = ("threshold", "streamlines", "morse_smale", "entropy", "compositing", "startup")
+BENCHMARKS = (
+    "threshold",
+    "streamlines",
+    "morse_smale",
+    "entropy",
+    "compositing",
+    "files",
+    "startup",
+)
 
 
 def main() -> None:

@@ -19,10 +19,11 @@ def members(files: Files) -> list[Path]:
     found = []
     for file in [files] if isinstance(files, str | os.PathLike) else files:
         name = os.fspath(file)
-        if not os.path.lexists(name) and re.search(r"[*?[]", name):
-            folder, pattern = os.path.split(name)
-            whole = Path(glob.escape(folder), pattern) if Path(folder).is_dir() else name
-            if not (matches := glob.glob(str(whole))):  # noqa: PTH207
+        folder, last = os.path.split(name)
+        is_in_folder = Path(folder).is_dir()  # whose name is then no pattern
+        if not os.path.lexists(name) and re.search(r"[*?[]", last if is_in_folder else name):
+            pattern = Path(glob.escape(folder), last) if is_in_folder else name
+            if not (matches := glob.glob(str(pattern))):  # noqa: PTH207
                 raise FileError(f"No file matches {name}.")
             found += matches
         else:

@@ -88,7 +88,7 @@ def script(name: str) -> Path:
 
 def _site_folders() -> list[str]:
     """The folders on this Python's path that Parablocks and what it needs are installed in."""
-    names = ("parablocks", "numba", "llvmlite", "numpy")
+    names = ("parablocks", "numba", "llvmlite", "numpy", "h5py", "netCDF4", "tqdm", "xxhash")
     return [
         folder
         for folder in dict.fromkeys(sys.path)

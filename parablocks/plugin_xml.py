@@ -35,10 +35,16 @@ def plugin_xml() -> str:
     root.append(Comment(" Made by 'make generated' from the filters' declarations. "))
     groups = {name: _add(root, "ProxyGroup", name=name) for name in _GROUPS}
     for path, cls in catalog.filter_classes().items():
-        _proxy(groups[_GROUPS[bool(cls.declared(Port)) + (not cls.OUTPUTS)]], path, cls)
+        _proxy(groups[_group_of(cls)], path, cls)
     _hook(_add(root, "ProxyGroup", name="misc"))
     indent(root)
     return tostring(root, "unicode") + "\n"
+
+
+def _group_of(cls: type[Filter]) -> str:
+    if issubclass(cls, BlockFileWriter):
+        return "writers"
+    return "filters" if cls.declared(Port) else "sources"
 
 
 def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
@@ -48,7 +54,7 @@ def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
 def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     proxy = _add(
         group,
-        "SourceProxy" if cls.OUTPUTS else "WriterProxy",
+        "SourceProxy",  # a WriterProxy in Python aborts ParaView when it is given a time
         name=cls.__name__,
         label=catalog.label(cls.__name__),
         class_=path,
@@ -93,7 +99,6 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     if issubclass(cls, Reader):
         _reader(group, proxy, cls)
     elif issubclass(cls, BlockFileWriter):
-        proxy.set("supports_parallel", "1")
         _claim(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
     else:
         hints = _add(proxy, "Hints")

@@ -151,4 +151,4 @@ def mark_ghosts(grid: Any, own: Box) -> None:
             data.AddArray(arrays.zeroed(_GHOSTS, outer.size))
         marks = arrays.to_numpy(data.GetArray(arrays.GHOSTS)).reshape(outer.shape)
         for layer in outer.without([inner]):
-            marks[layer.within(outer)] |= mark
+            marks[layer.within(outer)] |= int(mark)

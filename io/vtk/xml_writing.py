@@ -134,6 +134,7 @@ def _escapes_names() -> bool:
     image, writer = vtkImageData(), vtkIOXML.vtkXMLImageDataWriter()
     image.GetFieldData().AddArray(arrays.Form.new("<", float).empty(0))
     writer.SetInputData(image)
+    writer.SetDataModeToAscii()
     writer.WriteToOutputStringOn()
     writer.Write()
     return "&lt;" in writer.GetOutputString()

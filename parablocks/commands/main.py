@@ -23,7 +23,7 @@ from parablocks.filters import host
 from parablocks.filters.base import Filter
 from parablocks.filters.parameters import Port
 from parablocks.installation import SetupError
-from parablocks.io import BlockVolumeReader
+from parablocks.io import BlockFileWriter, BlockVolumeReader
 
 _LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 
@@ -59,7 +59,9 @@ def main(arguments: Sequence[str]) -> int:
 
 def filter_commands() -> dict[str, type[Filter]]:
     filters = (cls for cls in catalog.filter_classes().values() if cls.declared(Port))
-    return {commands.command_for(cls.__name__): cls for cls in filters if cls.OUTPUTS}
+    return {
+        commands.command_for(cls.__name__): cls for cls in filters if cls is not BlockFileWriter
+    }
 
 
 def parser_for(name: str) -> argparse.ArgumentParser:

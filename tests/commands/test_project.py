@@ -52,7 +52,14 @@ def test_a_folder_imports_only_from_those_before_it():
     [
         (
             "vtkmodules",
-            ("filters/", "io/", "render/hook.py", "parablocks/warm.py", "pvpython_scripts/"),
+            (
+                "filters/",
+                "io/vtk/",
+                "render/hook.py",
+                "parablocks/commands/",
+                "parablocks/warm.py",
+                "pvpython_scripts/",
+            ),
         ),
         ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
         ("paraview", ("render/hook.py", "render/views.py", "pvpython_scripts/")),

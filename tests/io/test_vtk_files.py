@@ -27,9 +27,17 @@ def test_every_array_of_a_legacy_file_is_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("a.txt", "cannot be read"), ("gone.vtk", "no file"), ("a.vti", "damaged")]
+    ("name", "words"),
+    [
+        ("a.txt", "in no format"),
+        ("gone.vtk", "No such file"),
+        ("a.vti", "damaged"),
+        ("a.vtk", "damaged"),
+    ],
 )
 def test_what_cannot_be_read_is_refused(tmp_path, name, words):
     (tmp_path / "a.vti").write_text("not XML")
+    (tmp_path / "a.txt").write_text("1 2 3")
+    (tmp_path / "a.vtk").write_text(TWO_SCALARS[:-3])
     with messages(), pytest.raises(InputError, match=words):
         read_dataset(tmp_path / name)

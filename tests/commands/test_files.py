@@ -1,0 +1,156 @@
+"""The commands that go from a file to a file."""
+
+import os
+import pty
+import re
+import subprocess
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from parablocks import cli, commands
+from parablocks.commands.main import filter_commands, parser_for
+from parablocks.filters import BlockThreshold
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parameters import Parameter
+from parablocks.io.vtk.files import read_dataset
+from support.contents import contents_of
+from support.programs import PARABLOCKS, TIMEOUT, outcome, succeed
+from support.running import run, run_all
+from support.volumes import read
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    np.save(tmp_path / "f.npy", random.random((7, 8, 9), np.float32))
+    for step in (2, 10):
+        np.save(tmp_path / f"v {step}.npy", random.random((7, 8, 9, 3), np.float32) + step)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command line here, and gives its status and all that it printed."""
+
+    def in_process(*arguments):
+        try:
+            status = cli.main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capsys.readouterr())
+
+    return in_process
+
+
+def assert_holds(file, expected):
+    assert contents_of(read_dataset(file)) == contents_of(expected) != {}
+
+
+def test_threshold_on_three_ranks_writes_the_serial_cells_and_tells_its_times(folder):
+    options = "--lower-threshold", 0.1, "--upper-threshold", 0.9
+    output = succeed([*PARABLOCKS, "threshold", "f.npy", "-o", "a.pvtu", "-n", 3, *options])
+    kept = run(BlockThreshold, read("f.npy"), LowerThreshold=0.1, UpperThreshold=0.9)
+    assert_holds("a.pvtu", kept)
+    assert f"a.pvtu: {kept.GetNumberOfCells()} cells" in output
+    *parts, total = re.findall(r"^(\w+) +([\d.]+) s", output, re.MULTILINE)
+    assert [name for name, _ in parts] == ["read", "compute", "communicate", "write"]
+    assert sum(float(s) for _, s in parts) == pytest.approx(float(total[1]), abs=0.003)
+
+
+def test_morse_smale_on_two_ranks_writes_each_output_beside_the_first(folder):
+    options = "--persistence-threshold", 0.2, "--merge-radices", 2
+    succeed([*PARABLOCKS, "morse-smale", "f.npy", "-o", "a.pblk", "-n", 2, *options])
+    found = run_all(BlockMorseSmale, read("f.npy"), PersistenceThreshold=0.2)
+    for port, name in enumerate(map(commands.dashed, BlockMorseSmale.OUTPUTS)):
+        if port != 2:  # off by default
+            assert_holds(f"a.{name}.pblk" if port else "a.pblk", found[port])
+
+
+def test_streamlines_take_a_step_of_a_series_and_seeds_from_a_file(folder, command):
+    np.save("seeds.npy", np.zeros((2, 3, 2)))
+    options = "--step", -1, "--seed-source", "seeds.npy", "--integration-direction", "forward"
+    assert command("streamlines", "v 10.npy", "v 2.npy", "-o", "a.vtp", *options)[0] == 0
+    properties = {"SeedSource": read("seeds.npy"), "IntegrationDirection": 0}
+    assert_holds("a.vtp", run(BlockStreamlines, read("v 10.npy"), **properties))
+
+
+def test_entropy_takes_a_raw_brick_and_its_own_result(folder, command):
+    np.load("f.npy").astype(">f8").tofile("f.raw")
+    layout = "--dimensions", 9, 8, 7, "--type", "double", "--byte-order", "big-endian"
+    assert command("entropy", "f.raw", "-o", "a.pblk", "--bins", 5, *layout)[0] == 0
+    brick = read("f.raw", Dimensions=(9, 8, 7), DataScalarType="double", DataByteOrder=0)
+    assert_holds("a.pblk", bits := run(BlockEntropy, brick, Bins=5))
+    options = "--scalars", "Entropy", "--lower-threshold", 2, "--upper-threshold", "inf"
+    assert command("threshold", "a.pblk", "-o", "b.vtu", *options)[0] == 0
+    kept = run(BlockThreshold, bits, "Entropy", LowerThreshold=2, UpperThreshold=np.inf)
+    assert_holds("b.vtu", kept)
+
+
+def test_info_describes_each_kind_of_file(folder, command):
+    status, text = command("info", "v *.npy")
+    assert status == 0
+    assert all(part in text for part in ("2 files", "9 x 8 x 7 points", "float32 x 3", "2, from 0"))
+    for name in ("a.pblk", "a.pvti"):
+        command(
+            "entropy", "f.npy", "-o", name, "--outputs", commands.dashed(BlockEntropy.OUTPUTS[0])
+        )
+        text = command("info", name)[1]
+        assert "vtkImageData, 9 x 8 x 7 points" in text and re.search(r"Entropy: .*\(point\)", text)
+    assert "all correct" in command("info", "a.pblk", "--verify")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["missing.npy", "-o", "a.pblk"], "missing.npy cannot be read: No such file"),
+        (["f.npy", "-o", "nowhere/a.pblk"], "there is no folder"),
+        (["f.npy", "-o", "a.txt"], "a.txt must end in .pblk"),
+        (["f.npy", "-o", "a.pvti"], "must end in .pblk or .pvtu"),
+        (["f.npy", "-o", "a.pblk", "--step", 1], "the time steps are 0 to 0"),
+        (["f.npy", "-o", "a.pblk", "--scalars", "g"], "'g'"),
+        (["f.npy", "-o", "a.pblk", "--arrays", "g"], "has no array 'g'"),
+        (["f.npy", "-o", "a.pblk", "--threshold-method", "up"], "'up' is not"),
+    ],
+)
+def test_a_wrong_command_line_says_why_and_writes_nothing(folder, command, arguments, words):
+    before = set(folder.iterdir())
+    status, text = command("threshold", *arguments)
+    assert status and words in text
+    assert set(folder.iterdir()) == before
+
+
+def test_the_input_is_never_overwritten(folder, command):
+    command("entropy", "f.npy", "-o", "a.pblk")
+    before = (folder / "a.pblk").read_bytes()
+    assert "is the input" in command("threshold", "a.pblk", "-o", folder / "a.pblk")[1]
+    assert (folder / "a.pblk").read_bytes() == before
+
+
+def test_a_short_file_fails_all_ranks_with_one_message(folder):
+    os.truncate("f.npy", 999)
+    status, output = outcome([*PARABLOCKS, "entropy", "f.npy", "-o", "a.pblk", "-n", 2])
+    assert status == 1 and output.count("f.npy has 999 bytes") == len(output.splitlines()) == 1
+
+
+def test_a_terminal_shows_progress(folder):
+    ours, theirs = pty.openpty()
+    subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=theirs, check=True)
+    arguments = [*PARABLOCKS, "entropy", "f.npy", "-o", "a.pblk", "-n", "2"]
+    subprocess.run(arguments, stdin=subprocess.DEVNULL, stderr=theirs, check=True, timeout=TIMEOUT)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+        while more := terminal.read(4096):
+            shown += more
+    assert set(re.findall(rb"(\w+) +\d+% \|", shown)) == {b"read", b"compute", b"write"}
+
+
+def test_every_filter_has_a_command_with_an_option_for_each_parameter():
+    assert commands.summaries().keys() == {*filter_commands(), "info"}
+    assert {"threshold", "streamlines", "morse-smale", "entropy"} <= filter_commands().keys()
+    for name, cls in filter_commands().items():
+        text = parser_for(name).format_help()
+        assert all(f"--{commands.dashed(p.name)}" in text for p in cls.declared(Parameter))

@@ -30,6 +30,7 @@ SHAPE = 512, 1024, 1024
 FOLDER = Path(__file__).parents[1] / "build" / "files"
 RAW = FOLDER / "f.raw"
 SIZES = " ".join(map(str, SHAPE[::-1]))
+RUNS = 4  # the first touch of so much memory is slow in a virtual machine
 PROBE = 4099  # every so many values are summed, to compare results
 
 
@@ -158,7 +159,7 @@ def plain_read(is_cold: bool) -> Any:
     def summary(values: Any) -> float:
         return _over_ranks(values[-layer * share.start % PROBE :: PROBE].sum(dtype=float))
 
-    return _from_disk(work, summary) if is_cold else measure(work, summary, world())
+    return _from_disk(work, summary) if is_cold else measure(work, summary, world(), RUNS)
 
 
 def blocks_with_ghosts(blocks: int, is_cold: bool) -> Any:
@@ -176,14 +177,17 @@ def blocks_with_ghosts(blocks: int, is_cold: bool) -> Any:
             total += block.arrays["f"][tuple((own - block.box.start).T)].sum(dtype=float)
         return _over_ranks(total)
 
-    return _from_disk(work, summary) if is_cold else measure(work, summary, world())
+    return _from_disk(work, summary) if is_cold else measure(work, summary, world(), RUNS)
 
 
 def _from_disk(work: Callable[[], Any], summary: Callable[[Any], float]) -> Measurement:
-    with RAW.open("rb") as file:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    measurement, result = once(work, world())
-    return measurement._replace(summary=summary(result))
+    def run() -> Measurement:
+        with RAW.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        measurement, result = once(work, world())
+        return measurement._replace(summary=summary(result))
+
+    return min(run() for _ in range(RUNS))
 
 
 def _over_ranks(number: Any) -> float:
@@ -199,7 +203,7 @@ def reading(peer: str, path: str) -> Any:
     def summary(grid: Any) -> float:
         return float(vtk_to_numpy(grid.GetPointData().GetArray(0))[::PROBE].sum(dtype=float))
 
-    return measure(work, summary)
+    return measure(work, summary, runs=RUNS)
 
 
 def _reader(peer: str, path: str) -> Any:

@@ -32,12 +32,14 @@ class Measurement(NamedTuple):
     summary: Any
 
 
-def measure(work: Callable[[], Any], summarise: Callable[[Any], Any], comm: Any = None) -> Any:
-    """Run ``work`` again and again for a few seconds."""
+def measure(
+    work: Callable[[], Any], summarise: Callable[[Any], Any], comm: Any = None, runs: int = 1
+) -> Any:
+    """Run ``work`` again and again for a few seconds, and at least ``runs`` times."""
     first, result = once(work, comm)
     summary, times = summarise(result), [first.seconds]
     del result
-    while len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
+    while len(times) < _MOST_RUNS and (sum(times) < _ENOUGH_SECONDS or len(times) < runs):
         times.append(once(work, comm)[0].seconds)
     return Measurement(min(times), first.megabytes, summary)  # later runs reuse freed memory
 

@@ -19,6 +19,9 @@ from parablocks.scripts.scene import Scene, piece, say, selection
 
 WORLD = host.communicator()
 
+# For these ParaView takes the first of several readers, which seldom fits the file.
+_AMBIGUOUS = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
+
 
 def main(folder: Path, file: str | None = None) -> None:
     source = _opened(file) if file else simple.JetInCrossFlow()
@@ -87,6 +90,10 @@ def _plot(pairs: Any, scalars: Chosen, picture: Path) -> None:
 
 
 def _opened(file: str) -> Any:
+    if Path(file).suffix.lower() in _AMBIGUOUS:
+        source = simple.BlockVolumeReader(FileName=file)
+        _count(source)
+        return source
     try:
         return simple.OpenDataFile(file)
     except RuntimeError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
 from parablocks.io.contents import Contents, ReadOptions
@@ -26,13 +28,32 @@ class Hdf5Array(Chunked):
     def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             dataset = files.get(("HDF5", self.path), lambda: _opened(self.path))[self.inside]
-            fits = out.flags.c_contiguous and dataset.dtype == out.dtype
+            fits = dataset.dtype == out.dtype and _around(out) is not None
             stored = out if fits else np.empty(out.shape, dataset.dtype)
-            dataset.read_direct(stored, slices(where))
+            dataset.read_direct(_around(stored), slices(where), tuple(map(slice, stored.shape)))
         perf.count("reads")
         perf.count("bytes read", stored.nbytes)
         if not (fits and self.coding.is_plain):
             self.coding.decode(stored, out)
+
+
+def _around(view: Values) -> Values | None:
+    """A contiguous array that has ``view`` as its lowest corner, if there can be one.
+
+    It may reach beyond the memory that is there, so only that corner may be touched.
+    """
+    shape, stride = list(view.shape), view.itemsize
+    for axis in reversed(range(view.ndim)):
+        if view.shape[axis] > 1 and view.strides[axis] != stride:
+            if axis == view.ndim - 1:
+                return None
+            inner = stride // shape[axis + 1]
+            if view.strides[axis] < stride or view.strides[axis] % inner:
+                return None
+            shape[axis + 1], stride = view.strides[axis] // inner, view.strides[axis]
+        stride *= shape[axis]
+    strides = [view.itemsize * math.prod(shape[axis + 1 :]) for axis in range(view.ndim)]
+    return as_strided(view, shape, strides)
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:

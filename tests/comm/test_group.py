@@ -177,3 +177,18 @@ def test_a_memory_limit_is_read_from_the_environment(monkeypatch):
     monkeypatch.setenv("PARABLOCKS_MEMORY", "plenty")
     with pytest.raises(InputError, match="'plenty' and must be a size"):
         require_memory(Group(), 1, "It")
+
+
+def streamed(comm):
+    """Rank n sends n batches to everyone, each larger than the window."""
+    heard = []
+    with Group(comm) as group:
+        parcels = ((group.rank, n, np.full(9000, n)) for n in range(group.rank))
+        batches = (dict.fromkeys(range(group.size), parcel) for parcel in parcels)
+        group.stream(batches, lambda parcel: heard.append((*parcel[:2], parcel[2].sum())), 999)
+    return sorted(heard)
+
+
+def test_a_stream_delivers_every_batch_once(ranks, size):
+    expected = [(rank, n, 9000 * n) for rank in range(size) for n in range(rank)]
+    assert ranks.run(size, streamed) == [expected] * size

@@ -13,6 +13,9 @@
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
       <Hints>
         <ShowInMenu category="Parablocks" />
       </Hints>
@@ -27,6 +30,9 @@
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
@@ -136,6 +142,9 @@
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
       <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
         <TimeStepsInformationHelper />
       </DoubleVectorProperty>
@@ -209,14 +218,6 @@
         <BooleanDomain name="bool" />
         <Documentation>Keep the cells that would be dropped, and drop the others.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="ComponentMode" command="SetComponentMode" number_of_elements="1" default_values="0" label="Component Mode" panel_visibility="advanced">
-        <EnumerationDomain name="enum">
-          <Entry text="Selected" value="0" />
-          <Entry text="All" value="1" />
-          <Entry text="Any" value="2" />
-        </EnumerationDomain>
-        <Documentation>Which components of a vector must pass.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="SelectedComponent" command="SetSelectedComponent" number_of_elements="1" default_values="0" label="Selected Component">
         <NumberOfComponentsDomain name="components" enable_magnitude="1">
           <RequiredProperties>
@@ -236,6 +237,14 @@
         </EnumerationDomain>
         <Documentation>Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell array ThresholdMask, which is 1 where a cell is kept and costs a byte a cell.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="ComponentMode" command="SetComponentMode" number_of_elements="1" default_values="0" label="Component Mode" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Selected" value="0" />
+          <Entry text="All" value="1" />
+          <Entry text="Any" value="2" />
+        </EnumerationDomain>
+        <Documentation>Which components of a vector must pass.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
@@ -247,6 +256,9 @@
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <Hints>
@@ -298,8 +310,96 @@
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
       <OutputPort name="Entropy" index="0" id="port0" />
       <OutputPort name="Blocks" index="1" id="port1" />
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockFTLE" label="Block FTLE" class="parablocks.filters.parallel.BlockFTLE" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles part: the finite-time Lyapunov exponent. A particle starts at each point of an image, and only its end is kept. Ridges of the forward exponent repel the flow, and those of the backward one attract it. An input without time steps is a steady flow.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
+        <ArrayListDomain name="array_list" attribute_type="Vectors">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
+      </StringVectorProperty>
+      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="0.0" label="Start Time">
+        <Documentation>When the particles set out. If both times are 0, they span all the data.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="0.0" label="End Time">
+        <Documentation>When they stop. Before StartTime, they run backward.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
+        <Documentation>The duration of a step. 0 means the time in which the fastest flow crosses half an average cell, and at most a quarter of the time between the data's steps.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
+        <IntRangeDomain name="range" min="0 0 0" />
+        <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has, and 64 for any other input.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="KeepStoppedParticles" command="SetKeepStoppedParticles" number_of_elements="1" default_values="0" label="Keep Stopped Particles">
+        <BooleanDomain name="bool" />
+        <Documentation>Count a particle that leaves the data, or meets missing values, where it stopped. That makes false ridges; otherwise its exponent is NaN.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Runge-Kutta 2" value="0" />
+          <Entry text="Runge-Kutta 4" value="1" />
+        </EnumerationDomain>
+        <Documentation>The method.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="2" />
+        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
+        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
+      </DoubleVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
       <Hints>
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
@@ -375,9 +475,6 @@
         <BooleanDomain name="bool" />
         <Documentation>Output the table of pairs above the threshold.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
-        <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
         <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
@@ -385,10 +482,16 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
+        <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
+      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <OutputPort name="Critical Points" index="0" id="port0" />
@@ -401,21 +504,36 @@
         <Visibility replace_input="2" />
       </Hints>
     </SourceProxy>
-    <SourceProxy name="BlockStreamlines" label="Block Streamlines" class="parablocks.filters.parallel.BlockStreamlines" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Traces streamlines through a vector field that is split over ranks." long_help="Traces streamlines through a vector field that is split over ranks.">Traces streamlines through a vector field that is split over ranks. Each seed gives one whole polyline for each direction, and the lines are the same on any number of ranks. A line ends where it meets NaN or a blanked cell.</Documentation>
+    <SourceProxy name="BlockPathlines" label="Block Pathlines" class="parablocks.filters.parallel.BlockPathlines" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory. Between two the field changes linearly. The lines are the same on any number of ranks, and end where they meet missing data.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
           <Group name="filters" />
         </ProxyGroupDomain>
         <DataTypeDomain name="input_type">
-          <DataType value="vtkImageData" />
-          <DataType value="vtkRectilinearGrid" />
-          <DataType value="vtkStructuredGrid" />
+          <DataType value="vtkDataSet" />
         </DataTypeDomain>
         <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
-        <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
+        <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
       </InputProperty>
+      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
+        <ArrayListDomain name="array_list" attribute_type="Vectors">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
+      </StringVectorProperty>
+      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="0.0" label="Start Time">
+        <Documentation>When the particles set out. If both times are 0, they span all the data.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="0.0" label="End Time">
+        <Documentation>When they stop. Before StartTime, they run backward.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
+        <Documentation>The duration of a step. 0 means the time in which the fastest flow crosses half an average cell, and at most a quarter of the time between the data's steps.</Documentation>
+      </DoubleVectorProperty>
       <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -429,14 +547,6 @@
         </Hints>
         <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
       </InputProperty>
-      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
-        <ArrayListDomain name="array_list" attribute_type="Vectors">
-          <RequiredProperties>
-            <Property name="Input" function="Input" />
-          </RequiredProperties>
-        </ArrayListDomain>
-        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
-      </StringVectorProperty>
       <IntVectorProperty name="SeedType" command="SetSeedType" number_of_elements="1" default_values="0" label="Seed Type">
         <EnumerationDomain name="enum">
           <Entry text="Random" value="0" />
@@ -461,11 +571,51 @@
         <Documentation>How many seeds are placed along each axis.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Point1" command="SetPoint1" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 1">
-        <Documentation>One corner of the seeds' box. If both are 0, the box is the whole grid.</Documentation>
+        <Documentation>One corner of the seeds' box. If both are 0, the box is round all the data.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
         <Documentation>The opposite corner of the seeds' box.</Documentation>
       </DoubleVectorProperty>
+      <DoubleVectorProperty name="ReleaseInterval" command="SetReleaseInterval" number_of_elements="1" default_values="0.0" label="Release Interval">
+        <Documentation>The time between releases of the seeds. 0 means once, or for streaklines at every step.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="OutputMode" command="SetOutputMode" number_of_elements="1" default_values="0" label="Output Mode">
+        <EnumerationDomain name="enum">
+          <Entry text="Pathlines" value="0" />
+          <Entry text="Streaklines" value="1" />
+        </EnumerationDomain>
+        <Documentation>Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its particles at EndTime.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Runge-Kutta 2" value="0" />
+          <Entry text="Runge-Kutta 4" value="1" />
+        </EnumerationDomain>
+        <Documentation>The method.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="2" />
+        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
         <Hints>
@@ -473,6 +623,91 @@
         </Hints>
         <Documentation>Another number gives other random seeds.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Single" value="0" />
+          <Entry text="Double" value="1" />
+          <Entry text="Default" value="2" />
+        </EnumerationDomain>
+        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the data lies too far from the origin for single.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockStreamlines" label="Block Streamlines" class="parablocks.filters.parallel.BlockStreamlines" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Traces streamlines through a vector field that is split over ranks." long_help="Traces streamlines through a vector field that is split over ranks.">Traces streamlines through a vector field that is split over ranks. Each seed gives one whole polyline for each direction, and the lines are the same on any number of ranks. A line ends where it meets NaN or a blanked cell.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
+        <ArrayListDomain name="array_list" attribute_type="Vectors">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
+      </StringVectorProperty>
+      <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Hints>
+          <Optional />
+        </Hints>
+        <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
+      </InputProperty>
+      <IntVectorProperty name="SeedType" command="SetSeedType" number_of_elements="1" default_values="0" label="Seed Type">
+        <EnumerationDomain name="enum">
+          <Entry text="Random" value="0" />
+          <Entry text="Grid" value="1" />
+          <Entry text="Line" value="2" />
+          <Entry text="Entropy" value="3" />
+        </EnumerationDomain>
+        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; or along the line between.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
+        <IntRangeDomain name="range" min="1" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2 3" />
+        </Hints>
+        <Documentation>How many seeds are placed.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
+        <IntRangeDomain name="range" min="1 1 1" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="1" />
+        </Hints>
+        <Documentation>How many seeds are placed along each axis.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="Point1" command="SetPoint1" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 1">
+        <Documentation>One corner of the seeds' box. If both are 0, the box is round all the data.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
+        <Documentation>The opposite corner of the seeds' box.</Documentation>
+      </DoubleVectorProperty>
       <IntVectorProperty name="IntegrationDirection" command="SetIntegrationDirection" number_of_elements="1" default_values="2" label="Integration Direction">
         <EnumerationDomain name="enum">
           <Entry text="FORWARD" value="0" />
@@ -489,6 +724,53 @@
         </EnumerationDomain>
         <Documentation>The method. Runge-Kutta 4-5 adapts its step.</Documentation>
       </IntVectorProperty>
+      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.2" label="Initial Integration Step">
+        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="MaximumSteps" command="SetMaximumSteps" number_of_elements="1" default_values="2000" label="Maximum Steps">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>A line ends after this many steps.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="MaximumStreamlineLength" command="SetMaximumStreamlineLength" number_of_elements="1" default_values="0.0" label="Maximum Streamline Length">
+        <Documentation>A line ends at this length. 0 sets no limit.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MaximumTime" command="SetMaximumTime" number_of_elements="1" default_values="0.0" label="Maximum Time">
+        <Documentation>A line ends at this IntegrationTime. 0 sets no limit.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="0" />
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 3" />
+        </Hints>
+        <Documentation>Another number gives other random seeds.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Single" value="0" />
+          <Entry text="Double" value="1" />
+          <Entry text="Default" value="2" />
+        </EnumerationDomain>
+        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the data lies too far from the origin for single.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="IntegrationStepUnit" command="SetIntegrationStepUnit" number_of_elements="1" default_values="2" label="Integration Step Unit" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Length" value="1" />
@@ -496,9 +778,6 @@
         </EnumerationDomain>
         <Documentation>What steps are measured in: the data's own units, or diagonals of the current cell.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.2" label="Initial Integration Step">
-        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first.</Documentation>
-      </DoubleVectorProperty>
       <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.01" label="Minimum Integration Step" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
@@ -517,38 +796,16 @@
         </Hints>
         <Documentation>The error that an adaptive step may make, as a length.</Documentation>
       </DoubleVectorProperty>
-      <IntVectorProperty name="MaximumSteps" command="SetMaximumSteps" number_of_elements="1" default_values="2000" label="Maximum Steps">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>A line ends after this many steps.</Documentation>
-      </IntVectorProperty>
-      <DoubleVectorProperty name="MaximumStreamlineLength" command="SetMaximumStreamlineLength" number_of_elements="1" default_values="0.0" label="Maximum Streamline Length">
-        <Documentation>A line ends at this length. 0 sets no limit.</Documentation>
-      </DoubleVectorProperty>
-      <DoubleVectorProperty name="MaximumTime" command="SetMaximumTime" number_of_elements="1" default_values="0.0" label="Maximum Time">
-        <Documentation>A line ends at this IntegrationTime. 0 sets no limit.</Documentation>
-      </DoubleVectorProperty>
       <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
         <Documentation>A line ends where the flow is no faster than this.</Documentation>
       </DoubleVectorProperty>
-      <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
-        <EnumerationDomain name="enum">
-          <Entry text="Single" value="0" />
-          <Entry text="Double" value="1" />
-          <Entry text="Default" value="2" />
-        </EnumerationDomain>
-        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the grid lies too far from the origin for single.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <Hints>
@@ -584,6 +841,9 @@
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <Hints>

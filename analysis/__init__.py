@@ -1,4 +1,4 @@
-"""The algorithms, NumPy in and NumPy out: threshold, streamlines, morse_smale and entropy.
+"""The algorithms, NumPy in and NumPy out: a package for each topic.
 
 Arrays on a grid are indexed ``[z, y, x]``, with components last. Positions are (x, y, z).
 """

@@ -13,6 +13,9 @@ from report import print_heading, print_row
 BENCHMARKS = (
     "threshold",
     "streamlines",
+    "meshes",
+    "pathlines",
+    "balancing",
     "morse_smale",
     "entropy",
     "compositing",

@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
 
 from measure import apart, in_turns, measure, world
 from parablocks.filters.parallel import BlockStreamlines
 from report import Row, require_agreement
-from workloads import abc_flow, image, updated
+from workloads import abc_flow, image, seeds, sums, updated
 
 SIZE, SEEDS, STEPS = 128, 10_000, 1000
 RULES = {"IntegrationDirection": 0, "IntegratorType": 1, "InitialIntegrationStep": 0.2}
@@ -37,35 +34,43 @@ def rows() -> Iterator[Row]:
 
 
 def ours() -> Any:
-    limits = {"MaximumSteps": STEPS, "Communicator": world()}
-    return _measured(BlockStreamlines, "SeedSource", limits)
+    return traced(False, image(abc_flow(SIZE), 2 * np.pi / (SIZE - 1), world()))
 
 
 def vtk() -> Any:
-    limits = {"MaximumNumberOfSteps": STEPS, "MaximumPropagation": 1e9, "ComputeVorticity": False}
-    return _measured(vtkStreamTracer, "SourceData", limits)
+    return traced(True, image(abc_flow(SIZE), 2 * np.pi / (SIZE - 1)))
 
 
-def _measured(kind: Any, seed_port: str, limits: dict[str, Any]) -> Any:
-    comm = world()
-    flow = image(abc_flow(SIZE), 2 * np.pi / (SIZE - 1), comm)
+def traced(by_vtk: bool, flow: Any, starts: Any = None, **more: Any) -> Any:
+    """The measurement for one contender on a dataset, of which each run gets a fresh copy."""
+    kind, port = (vtkStreamTracer, "SourceData") if by_vtk else (BlockStreamlines, "SeedSource")
+    if by_vtk:
+        more |= {
+            "MaximumNumberOfSteps": STEPS,
+            "MaximumPropagation": 1e9,
+            "ComputeVorticity": False,
+        }
+    else:
+        more |= {"MaximumSteps": STEPS, "Communicator": world()}
 
-    def trace(seeds: Any) -> Any:
-        return updated(kind(), flow, **RULES, **limits, **{seed_port: seeds}).GetOutput()
+    def trace(cloud: Any) -> Any:
+        return updated(kind(), _unprepared(flow), **RULES, **more, **{port: cloud}).GetOutput()
 
-    def summary(lines: Any) -> list[float]:
-        points = vtk_to_numpy(lines.GetPoints().GetData())
-        sums = np.array([len(points), *points.sum(axis=0, dtype=float)])
-        return list(comm.allreduce(sums) if comm else sums)
-
-    trace(_seeds(64))
-    seeds = _seeds(SEEDS)
-    return measure(lambda: trace(seeds), summary, comm)
+    trace(seeds(64))
+    cloud = starts or seeds(SEEDS)
+    return measure(lambda: trace(cloud), lambda lines: sums(lines, world()), world())
 
 
-def _seeds(count: int) -> Any:
-    points, seeds = vtkPoints(), vtkPolyData()
-    places = np.random.default_rng(1).uniform(0.05, 0.95, (count, 3)) * 2 * np.pi
-    points.SetData(numpy_to_vtk(places, deep=True))
-    seeds.SetPoints(points)
-    return seeds
+def _unprepared(flow: Any) -> Any:
+    """The same arrays, without the locator and the links that VTK keeps with a mesh."""
+    copy = flow.NewInstance()
+    if flow.IsA("vtkUnstructuredGrid"):
+        copy.SetCells(flow.GetCellTypes(), flow.GetCells())
+    else:
+        copy.SetExtent(flow.GetExtent())
+    if flow.IsA("vtkPointSet"):
+        copy.SetPoints(flow.GetPoints())
+    else:
+        copy.CopyStructure(flow)
+    copy.GetPointData().ShallowCopy(flow.GetPointData())
+    return copy

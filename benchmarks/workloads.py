@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk
-from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPolyData
 
 
 def smooth(size: int) -> Any:
@@ -30,10 +31,10 @@ def noisy(size: int) -> Any:
     return field
 
 
-def abc_flow(size: int) -> Any:
-    """The Arnold-Beltrami-Childress flow in float32, from 0 to 2 pi on each axis."""
+def abc_flow(size: int, time: float = 0) -> Any:
+    """The Arnold-Beltrami-Childress flow in float32, from 0 to 2 pi on each axis. A sways."""
     z, y, x = np.meshgrid(*[np.linspace(0, 2 * np.pi, size)] * 3, indexing="ij", sparse=True)
-    a, b, c = 3**0.5, 2**0.5, 1
+    a, b, c = 3**0.5 + 0.5 * np.sin(np.pi * time), 2**0.5, 1
     flow = np.empty((size, size, size, 3), np.float32)
     flow[..., 0] = a * np.sin(z) + c * np.cos(y)
     flow[..., 1] = b * np.sin(x) + a * np.cos(z)
@@ -54,9 +55,28 @@ def image(field: Any, spacing: float = 1.0, comm: Any = None) -> Any:
     return grid
 
 
+def seeds(count: int, low: float = 0.05, high: float = 0.95) -> Any:
+    """At random in a cube, whose corners are given as parts of 2 pi."""
+    points, cloud = vtkPoints(), vtkPolyData()
+    places = np.random.default_rng(1).uniform(low, high, (count, 3)) * 2 * np.pi
+    points.SetData(numpy_to_vtk(places, deep=True))
+    cloud.SetPoints(points)
+    return cloud
+
+
+def sums(lines: Any, comm: Any = None) -> list[float]:
+    """The number of points, and the sums of their coordinates."""
+    points = vtk_to_numpy(lines.GetPoints().GetData())
+    own = np.array([len(points), *points.sum(axis=0, dtype=float)])
+    return list(comm.allreduce(own) if comm else own)
+
+
 def updated(algorithm: Any, data: Any, **properties: object) -> Any:
     """``algorithm`` after a run on the array "f" of ``data``."""
-    algorithm.SetInputDataObject(0, data)
+    if data.IsA("vtkAlgorithm"):
+        algorithm.SetInputConnection(data.GetOutputPort())
+    else:
+        algorithm.SetInputDataObject(0, data)
     algorithm.SetInputArrayToProcess(0, 0, 0, 0, "f")
     for name, value in properties.items():
         getattr(algorithm, f"Set{name}")(value)

@@ -4,6 +4,7 @@ Boxes, shapes and indices are in the axis order of the arrays that they describe
 """
 
 from parablocks.comm.assignment import Assignment, Contiguous, Listed, RoundRobin
+from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.errors import AbortedError, InputError, ParablocksError, TooLargeError
@@ -19,6 +20,7 @@ from parablocks.comm.until_idle import Outbox, exchange_until_idle
 __all__ = [
     "AbortedError",
     "Assignment",
+    "Balance",
     "Block",
     "BlockField",
     "Box",
@@ -29,7 +31,9 @@ __all__ = [
     "Layout",
     "Link",
     "Listed",
+    "Load",
     "Merge",
+    "Move",
     "Outbox",
     "ParablocksError",
     "Piece",
@@ -41,4 +45,5 @@ __all__ = [
     "TooLargeError",
     "Traffic",
     "exchange_until_idle",
+    "migrate",
 ]

@@ -20,11 +20,15 @@ from parablocks.comm.layout import UNKNOWN, Address, Layout
 
 
 class AdoptedLayout(Layout):
-    """Each rank's ``cores`` become its blocks, numbered in rank order. Collective."""
+    """Each rank's ``cores`` become its blocks, numbered in rank order if they have no ids.
 
-    def __init__(self, group: Group, domain: Domain, cores: Sequence[Box]) -> None:
-        first, _ = group.offset(len(cores))
-        super().__init__(group, domain, dict(enumerate(cores, first)))
+    Collective.
+    """
+
+    def __init__(self, group: Group, domain: Domain, cores: Sequence[Box] | dict[int, Box]) -> None:
+        if not isinstance(cores, dict):
+            cores = dict(enumerate(cores, group.offset(len(cores))[0]))
+        super().__init__(group, domain, cores)
         self._districts = Decomposition(domain.shape, group.size)
 
         here = [Address(gid, group.rank, core) for gid, core in self.cores.items()]

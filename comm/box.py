@@ -34,6 +34,15 @@ class Box:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def centre(self) -> Index:
+        return tuple((a + b) // 2 for a, b in zip(self.start, self.stop, strict=True))
+
+    def halves(self, axis: int, at: int) -> tuple[Box, Box]:
+        """What lies below the index ``at`` along ``axis``, and the rest."""
+        stop, start = ((*end[:axis], at, *end[axis + 1 :]) for end in (self.stop, self.start))
+        return Box(self.start, stop), Box(start, self.stop)
+
     def __and__(self, other: Box) -> Box:
         """The overlap, whose size may be 0."""
         start, stop = map(max, self.start, other.start), map(min, self.stop, other.stop)

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain, Width
-from parablocks.comm.errors import InputError
+from parablocks.comm.errors import InputError, NotOneGridError
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, RegularLayout
 from parablocks.comm.memory import require_memory
@@ -200,6 +201,18 @@ class BlockField:
                 parts[number].append(piece)
         return [_assembled(box, parts[number]) for number, box in enumerate(boxes)]
 
+    def balanced(self, seconds: Mapping[int, float]) -> BlockField:
+        """The field with its blocks dealt anew by the ``seconds`` that each will take. Collective.
+
+        It is the same field if the move would cost more than it gains.
+        """
+        group, domain, blocks = self.layout.group, self.layout.domain, self.blocks.values()
+        loads = [Load(b.core.centre, seconds.get(b.gid, 0), _bytes(b)) for b in blocks]
+        if not (balance := Balance(group, domain, loads)).pays:
+            return self
+        placed = zip(blocks, balance.ranks, strict=True)
+        return BlockField(*migrate(group, domain, (Move(b.gid, b.core, r, b) for b, r in placed)))
+
     def only(self, *names: str) -> BlockField:
         """The field without its other arrays."""
         blocks = {
@@ -275,7 +288,7 @@ def _assembled(box: Box, parts: Sequence[Piece]) -> Piece:
     if parts and parts[0].box & box == box:
         return parts[0]
     if holes := box.without(part.box for part in parts):
-        raise InputError(
+        raise NotOneGridError(
             f"The pieces leave a hole in the grid, from array index {holes[0].start} to "
             f"{holes[0].stop}. They must fill a box; in ParaView, 'Resample To Image' makes one."
         )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -68,6 +69,21 @@ class Group:
         if rank == self.rank and type(agreed) is type(error):
             raise error
         raise agreed from ParablocksError(f"Rank {rank} of {self.size} failed.")
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """An error in this block is raised on every rank, and may be caught: the group goes on."""
+        outer = self.post
+        outer.barrier()
+        try:
+            with self:
+                yield
+        finally:
+            self._post = outer
+
+    def barrier(self) -> None:
+        """Either all ranks get past this or none does, so blocking MPI calls may follow it."""
+        self.post.barrier()
 
     def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
         """Every rank's ``value`` combined in rank order; by default their sum."""

@@ -10,7 +10,7 @@ vote. When nobody is busy, all ranks were idle at one moment with nothing on its
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -116,15 +116,19 @@ def exchange_until_idle(
     work: Callable[[int, Items, Outbox], None],
     *,
     batch: int | None = None,
+    waiting: Iterable[tuple[int, Items]] = (),
 ) -> None:
     """Deliver ``items`` to the owners of ``indices`` and let the blocks pass them on. Collective.
 
     ``work(gid, items, outbox)`` runs whenever items wait at a block of this rank, with at most
-    ``batch`` of them, and may change them. It must not call anything collective.
+    ``batch`` of them, and may change them. It must not call anything collective. ``waiting`` has
+    further items that are at their blocks already.
     """
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")
     post, outbox, queues = layout.group.post, Outbox(layout), _Queues()
+    for gid, some in waiting:
+        queues.add(gid, some)
     outbox.send_to_owners(items, indices)
     busy, voting = True, False
 

@@ -30,12 +30,13 @@ class Filter(VTKPythonAlgorithmBase):
         super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=len(self.OUTPUTS))
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
+        self._shown = ("", 0)
 
     @classmethod
     def declared(cls, kind: type[D]) -> list[D]:
-        """The declarations of one kind, a class's own before those that it inherits."""
-        members = (member for base in cls.__mro__ for member in vars(base).values())
-        return [member for member in members if isinstance(member, kind)]
+        """The declarations of one kind: inherited ones first, and advanced ones last."""
+        members = (member for base in cls.__mro__[::-1] for member in vars(base).values())
+        return sorted((m for m in members if isinstance(m, kind)), key=lambda m: m.advanced)
 
     def new_outputs(self, data: Any) -> list[Any]:
         """Empty data objects of the types that the input ``data`` will give."""
@@ -72,9 +73,15 @@ class Filter(VTKPythonAlgorithmBase):
         """What was odd about the last run, such as that nothing could be traced."""
         return self._warning
 
+    def GetLastReport(self) -> str:
+        """A table of what each rank did in the last run, from the filters that keep one."""
+        return ""
+
     def warn(self, group: Group, text: str) -> None:
+        """It is shown once, and not again for each time step."""
         self._warning = self._signed(text)
-        if group.rank == 0:
+        before, self._shown = self._shown, (self._warning, self.GetMTime())
+        if group.rank == 0 and self._shown != before:
             vtkOutputWindow.GetInstance().DisplayWarningText(self._warning + "\n")
 
     def FillInputPortInformation(self, port: int, info: Any) -> int:

@@ -81,7 +81,7 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
         _place_in_panel(element, cls, declaration)
         _add(element, "Documentation").text = declaration.help
 
-    for name in ("LastError", "LastWarning"):
+    for name in ("LastError", "LastWarning", "LastReport"):
         outcome = _add(
             proxy,
             "StringVectorProperty",

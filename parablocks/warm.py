@@ -15,7 +15,7 @@ from parablocks.analysis.worklets.jit import cache_folder
 from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parallel import BlockEntropy, BlockFTLE, BlockMorseSmale, BlockStreamlines
 from parablocks.render import composite
 from parablocks.render.pixels import NEAREST
 from parablocks.render.strips import encoded
@@ -37,6 +37,12 @@ def main() -> int:
         _run(BlockStreamlines(), image, Vectors=f"vectors {name}")
         _run(BlockEntropy(), image, Field=name)
         _run(BlockEntropy(), image, Field=f"vectors {name}")
+    _run(BlockFTLE(), image, Vectors="vectors f4")
+    _run(
+        BlockStreamlines(),
+        _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=99),
+        Vectors="vectors f4",
+    )
     _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
     _composite()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")

@@ -8,17 +8,17 @@ Each rank gives its piece of the field and gets its share of the lines, each of 
         lines = trace(field, grid, "velocity", seeds, Stepping(max_steps=500))
 """
 
-from parablocks.analysis.streamlines.driver import trace
+from parablocks.analysis.streamlines.driver import trace, trace_flow
 from parablocks.analysis.streamlines.entropy_seeds import entropy_seeds
-from parablocks.analysis.streamlines.seeds import (
+from parablocks.analysis.tracing.seeds import (
     Seeds,
     given_seeds,
     grid_seeds,
     line_seeds,
     random_seeds,
 )
-from parablocks.analysis.streamlines.stepping import Reason, Stepping
-from parablocks.analysis.streamlines.stitch import Lines
+from parablocks.analysis.tracing.stepping import Reason, Stepping
+from parablocks.analysis.tracing.stitch import Lines
 
 __all__ = [
     "Lines",
@@ -31,4 +31,5 @@ __all__ = [
     "line_seeds",
     "random_seeds",
     "trace",
+    "trace_flow",
 ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from parablocks.analysis.entropy import entropy
 from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.streamlines.seeds import Region, Seeds, corners_of, share_of
+from parablocks.analysis.tracing.seeds import Region, Seeds, corners_of, share_of
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import BlockField, Merge
 

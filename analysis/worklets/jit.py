@@ -46,6 +46,11 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def subroutine(function: F) -> F:
+    """Mark a helper that is too large to be copied to each place that calls it."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 @cache
 def cache_folder() -> Path | None:
     """The first place for compiled kernels that can be written; never the installation."""
@@ -73,7 +78,7 @@ def _writable(folder: Path, mode: int = 0o777) -> Path | None:
 def _digest(*folders: Path) -> str:
     digest = hashlib.sha256()
     for folder in folders:
-        for source in sorted(folder.glob("*.py")):
+        for source in sorted(folder.rglob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 

@@ -45,16 +45,15 @@ def read_grids(
 ) -> GridInput:
     """The array ``chosen``; unless ``alone``, also the point arrays that all have. Collective."""
     grid, parts = lattice.place(group, grids)
-    contents = [_contents(part, chosen, alone) for part in parts]
-    chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
-    here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
-    [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
-
+    contents, forms = common_arrays(group, [part.dataset for part in parts], chosen, alone)
     hidden = [datasets.blanked_cells(part.dataset) for part in parts]
     blanked = arrays.GHOSTS if group.allreduce(any(hidden), max) else None
     pieces = []
     for part, content, cells in zip(parts, contents, hidden, strict=True):
-        values = {name: content[name][1].astype(t, copy=False) for name, (_, t) in common.items()}
+        values = {
+            name: (part.on_cells if chosen.on_cells and name == chosen.name else part.on_points)(a)
+            for name, a in content.items()
+        }
         if blanked is not None:
             unblanked = np.zeros(part.box.shape, bool)
             values[blanked] = unblanked if cells is None else part.on_cells(cells.mask())
@@ -62,25 +61,34 @@ def read_grids(
 
     wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
     field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
-    return GridInput(
-        grid, field, {name: form for name, (form, _) in common.items()}, blanked, parts
-    )
+    return GridInput(grid, field, forms, blanked, parts)
 
 
-def _contents(part: lattice.Part, chosen: Chosen, alone: bool) -> dict[str, tuple[Form, Values]]:
-    data, contents = part.dataset.GetPointData(), {}
+def common_arrays(
+    group: Group, parts: Sequence[Any], chosen: Chosen, alone: bool
+) -> tuple[list[dict[str, Values]], dict[str, Form]]:
+    """Each dataset's values of the arrays that all have, and their forms. Collective."""
+    contents = [_contents(part, chosen, alone) for part in parts]
+    chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
+    here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
+    [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
+    values = [{n: c[n][1].astype(t, copy=False) for n, (_, t) in common.items()} for c in contents]
+    return values, {name: form for name, (form, _) in common.items()}
+
+
+def _contents(dataset: Any, chosen: Chosen, alone: bool) -> dict[str, tuple[Form, Values]]:
+    data, contents = dataset.GetPointData(), {}
     for array in () if alone else arrays.each(data):
         form = Form.of(array, data)
-        is_whole = array.GetNumberOfTuples() == part.dataset.GetNumberOfPoints()
+        is_whole = array.GetNumberOfTuples() == dataset.GetNumberOfPoints()
         if is_whole and form.name != arrays.GHOSTS and not _NAMING_ROLES & set(form.roles):
-            contents[form.name] = form, part.on_points(arrays.to_numpy(array))
-    if (array := chosen.find(part.dataset)) is None:
+            contents[form.name] = form, arrays.to_numpy(array)
+    if (array := chosen.find(dataset)) is None:
         raise InputError(
-            f"The part of the input with the bounds {part.dataset.GetBounds()} has no array "
+            f"The part of the input with the bounds {dataset.GetBounds()} has no array "
             f"'{chosen.name}'. Leave it out with 'Extract Block'."
         )
-    orient = part.on_cells if chosen.on_cells else part.on_points
-    contents[chosen.name] = Form.of(array, data), orient(arrays.to_numpy(array))
+    contents[chosen.name] = Form.of(array, data), arrays.to_numpy(array)
     return contents
 
 

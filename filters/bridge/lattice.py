@@ -11,6 +11,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.comm import Box, Group, InputError
+from parablocks.comm.errors import NotOneGridError
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Values
 
@@ -163,7 +164,7 @@ def _place_by_coordinates(group: Group, parts: list[Part]) -> tuple[Grid, list[P
         for axis, name in enumerate("zyx"):
             indices = np.searchsorted(ticks[axis], own[axis] + slack[axis], "right") - 1
             if (np.diff(indices) != 1).any():
-                raise InputError(
+                raise NotOneGridError(
                     f"The parts of the input do not lie on one grid: their {name} coordinates "
                     f"differ between {own[axis][0]:g} and {own[axis][-1]:g}. {_RESAMPLE}"
                 )
@@ -183,7 +184,7 @@ def _refuse_gaps(group: Group, ticks: list[Floats], parts: list[Part]) -> None:
         spanned, beside = group.allreduce(spanned, np.logical_or), np.pad(widths, 1)
         beside = np.maximum(beside[:-2], beside[2:])
         for gap in np.flatnonzero(~spanned & (widths > _GAP * beside) & (beside > 0)):
-            raise InputError(
+            raise NotOneGridError(
                 f"The parts of the input leave a gap from {name} = {ticks[axis][gap]:g} to "
                 f"{ticks[axis][gap + 1]:g}. {_RESAMPLE}"
             )
@@ -205,7 +206,7 @@ def _aligned(part: Part) -> tuple[Part, list[Floats]]:
     along = [taken[axis] if axis in taken else next(spare) for axis in range(3)]
     lines = [edge[:, c].astype(float) for edge, c in zip(edges, along, strict=True)]
     if len(set(along)) < 3 or not _is_product(points, edges, lines, along):
-        raise InputError(
+        raise NotOneGridError(
             f"The input is a {grid.GetClassName()} not aligned with x, y, z. {_RESAMPLE}"
         )
 

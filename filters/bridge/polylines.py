@@ -19,8 +19,8 @@ from parablocks.filters.bridge.arrays import Form, Values
 class Polylines:
     """Lends VTK's memory to the tracer, so that the lines are joined where they will stay."""
 
-    def __init__(self, forms: Mapping[str, Form]) -> None:
-        self._forms = forms
+    def __init__(self, forms: Mapping[str, Form], vectors: str) -> None:
+        self._forms, self._vectors = forms, vectors
         self._lent: dict[int, Any] = {}
 
     def allocate(self, name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Values:
@@ -33,8 +33,10 @@ class Polylines:
         return values
 
     @perf.phase("output")
-    def fill(self, group: Group, output: Any, lines: Lines, vectors: str) -> None:
-        """Make ``output`` hold ``lines``, with the array ``vectors`` active. Collective."""
+    def fill(
+        self, group: Group, output: Any, lines: Lines, time_name: str = "IntegrationTime"
+    ) -> None:
+        """Make ``output`` hold ``lines``, with the vectors active. Collective."""
         points = vtkPoints()
         points.SetData(self._lent[id(lines.points)])
         output.SetPoints(points)
@@ -45,10 +47,10 @@ class Polylines:
         for name, values in lines.arrays.items():
             form, array = self._forms[name], self._lent.get(id(values))
             form.attach(form.holding(values) if array is None else array, data)
-            if name == vectors and values.shape[1] == 3:
+            if name == self._vectors and values.shape[1] == 3:
                 data.SetActiveAttribute(data.GetNumberOfArrays() - 1, data.VECTORS)
         times = self._lent[id(lines.times)]
-        times.SetName("IntegrationTime")
+        times.SetName(time_name)
         data.AddArray(times)
 
         largest = group.allreduce(int(lines.seed_ids.max(initial=0)), max)

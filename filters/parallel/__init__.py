@@ -1,7 +1,9 @@
 """The VTK filters whose blocks talk to each other."""
 
 from parablocks.filters.parallel.entropy import BlockEntropy
+from parablocks.filters.parallel.ftle import BlockFTLE
 from parablocks.filters.parallel.morse_smale import BlockMorseSmale
+from parablocks.filters.parallel.pathlines import BlockPathlines
 from parablocks.filters.parallel.streamlines import BlockStreamlines
 
-__all__ = ["BlockEntropy", "BlockMorseSmale", "BlockStreamlines"]
+__all__ = ["BlockEntropy", "BlockFTLE", "BlockMorseSmale", "BlockPathlines", "BlockStreamlines"]

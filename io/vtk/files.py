@@ -62,16 +62,24 @@ def read_dataset(file: FilePath, comm: Any = None) -> Any:
     return reader.GetOutput()
 
 
-@perf.phase("read")
-def read_with_vtk(group: Group, path: Path) -> Any:
-    """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
+def vtk_reader(path: Path) -> Any:
+    """VTK's reader for ``path``, set to read all its arrays."""
     beginning(path, 1)
+    if path.suffix.lower() not in _VTK_READERS:
+        raise FileError(f"{path} is not in one of VTK's formats, as the first of the series is.")
     module, name = _VTK_READERS[path.suffix.lower()].split(".")
     reader = getattr(importlib.import_module(f"vtkmodules.{module}"), name)()
     for kind in ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "TCoords", "Fields"):
         if hasattr(reader, f"ReadAll{kind}On"):
             getattr(reader, f"ReadAll{kind}On")()
     reader.SetFileName(bytes(path))
+    return reader
+
+
+@perf.phase("read")
+def read_with_vtk(group: Group, path: Path) -> Any:
+    """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
+    reader = vtk_reader(path)
     with overheard() as window:
         reader.UpdatePiece(group.rank, group.size, 0)
     data = reader.GetOutputDataObject(0)

@@ -14,6 +14,7 @@ from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, report
 from parablocks.commands.options import given, refuse_given
 from parablocks.filters.base import Filter
+from parablocks.filters.parallel.tracing import TimeFilter
 from parablocks.filters.parameters import Port
 from parablocks.io import BlockFileWriter, BlockVolumeReader, FileError, series
 from parablocks.io.replacing import require_writable
@@ -21,6 +22,7 @@ from parablocks.io.vtk import files, xml_writing
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.declarations import ArraySelection
 from parablocks.io.vtk.reader import Reader
+from parablocks.io.vtk.series_reader import SeriesReader
 
 [BLOCKS] = BlockFileWriter.ENDINGS
 _SUMMARIES = [f".p{ending}" for ending in files.XML_ENDINGS.values()]
@@ -70,10 +72,11 @@ class Job:
         is_watched = sys.stderr.isatty() if options.progress is None else options.progress
         self._bar = report.Bar(is_watched and self._is_first)
         self._profiles: dict[str, perf.Profile] = {}
+        self._source: Filter = self._filter
 
     def run(self) -> None:
         with self._stage("read"):
-            self._filter.SetInputData(self._read())
+            self._connect()
             for declaration, value in given(self._options, type(self._filter)).items():
                 is_input = isinstance(declaration, Port)
                 value = files.read_dataset(value, self._comm) if is_input else value
@@ -93,19 +96,29 @@ class Job:
             ]
             lines += report.breakdown(group, self._profiles)
         if self._is_first:
-            print(*lines, sep="\n")
+            print(*lines, *self._filter.GetLastReport().splitlines(), sep="\n")
 
-    def _read(self) -> Any:
+    def _connect(self) -> None:
+        """Give the filter one time step; or all, if it goes through time and none is chosen."""
         with Group(self._comm) as group:
             members = self._members = check_names(self._options)
             reader = reader_for(members, self._options)
             times = reader.times(reader.opened()) if reader else range(len(members))
-            step = self._step(max(len(times), 1))
             self._choose_arrays(reader)
+            if isinstance(self._filter, TimeFilter) and self._options.step is None and times[1:]:
+                if reader is None:
+                    (reader := SeriesReader()).SetFileName(members)
+                reader.SetCommunicator(self._comm)
+                reader.UpdateDataObject()
+                self._filter.SetInputConnection(reader.GetOutputPort())
+                self._source = reader
+                return
+            step = self._step(max(len(times), 1))
             if reader is None:
-                return files.read_with_vtk(group, members[step])
+                self._filter.SetInputData(files.read_with_vtk(group, members[step]))
+                return
         self._update(reader, *times[step : step + 1])
-        return reader.GetOutput()
+        self._filter.SetInputData(reader.GetOutput())
 
     def _step(self, count: int) -> int:
         step: int | None = self._options.step
@@ -166,7 +179,7 @@ class Job:
         if said := window.GetOutput().strip():
             self._bar.clear()
             print(said, file=sys.stderr)
-        if algorithm.GetLastError():
+        if algorithm.GetLastError() or self._source.GetLastError():
             raise Reported
 
     @contextmanager

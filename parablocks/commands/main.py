@@ -94,7 +94,11 @@ def _add_job_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> None
         text = f"which to write, of {', '.join(names)} (default: all). OUT gets the first that its "
         text += "ending suits, and the others go beside it"
         add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
-    add("--step", type=int, help="the time step, from 0; -1 is the last (default: the first)")
+    add(
+        "--step",
+        type=int,
+        help="the time step, from 0; -1 is the last (default: the first, or all)",
+    )
     add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
     text = "show progress (default: on a terminal)"
     add("--progress", action=argparse.BooleanOptionalAction, help=text)

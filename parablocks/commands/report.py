@@ -15,7 +15,7 @@ from parablocks.filters.bridge import datasets
 from parablocks.perf import progress
 
 # The phases of a filter in which it only moves data or waits for it.
-_COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "wait"}
+_COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "wait", "migrate"}
 
 
 class Bar:
@@ -60,12 +60,14 @@ def size_of(group: Group, data: Any) -> str:
 def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
     """The seconds of each stage, as the mean over the ranks. Collective."""
     seconds = {name: profile.timers[name].seconds for name, profile in stages.items()}
-    talking = sum(
-        timing.seconds
-        for path, timing in stages["compute"].timers.items()
-        if path.split("/")[-1] in _COMMUNICATING and _COMMUNICATING.isdisjoint(path.split("/")[:-1])
-    )
-    own = np.array([seconds["read"], seconds["compute"] - talking, talking, seconds["write"]])
+    talking = reading = 0.0
+    for path, timing in stages["compute"].timers.items():
+        *outer, last = path.split("/")
+        if not any(name in _COMMUNICATING or name.endswith("Reader") for name in outer):
+            talking += timing.seconds * (last in _COMMUNICATING)
+            reading += timing.seconds * last.endswith("Reader")  # of time steps, on the way
+    computing = seconds["compute"] - talking - reading
+    own = np.array([seconds["read"] + reading, computing, talking, seconds["write"]])
     means = group.allreduce(own) / group.size
     names = "read", "compute", "communicate", "write"
     lines = [f"{n:12}{s:9.3f} s {s / means.sum():5.0%}" for n, s in zip(names, means, strict=True)]

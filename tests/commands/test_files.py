@@ -10,15 +10,23 @@ import numpy as np
 import pytest
 
 from parablocks import cli, commands
+from parablocks.comm import Group
 from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parallel import (
+    BlockEntropy,
+    BlockFTLE,
+    BlockMorseSmale,
+    BlockPathlines,
+    BlockStreamlines,
+)
 from parablocks.filters.parameters import Parameter
 from parablocks.io.vtk.files import read_dataset
+from parablocks.io.vtk.xml_writing import write_xml
 from support.contents import contents_of
 from support.programs import PARABLOCKS, TIMEOUT, outcome, succeed
 from support.running import run, run_all
-from support.volumes import read
+from support.volumes import read, reader_of
 
 
 @pytest.fixture
@@ -87,6 +95,27 @@ def test_entropy_takes_a_raw_brick_and_its_own_result(folder, command):
     assert command("threshold", "a.pblk", "-o", "b.vtu", *options)[0] == 0
     kept = run(BlockThreshold, bits, "Entropy", LowerThreshold=2, UpperThreshold=np.inf)
     assert_holds("b.vtu", kept)
+
+
+def test_pathlines_on_two_ranks_go_through_a_series_and_report_each_rank(folder):
+    np.save("v 18.npy", np.load("v 2.npy"))
+    output = succeed([*PARABLOCKS, "pathlines", "v *.npy", "-o", "a.pblk", "-n", 2])
+    assert_holds("a.pblk", lines := run(BlockPathlines, reader_of("v *.npy")))
+    steps = [int(row.split()[1].replace(",", "")) for row in output.splitlines()[-2:]]
+    assert sum(steps) == lines.GetNumberOfPoints() - lines.GetNumberOfLines()
+
+
+def test_ftle_takes_a_series_of_vtk_files_or_one_step_as_steady(folder, command):
+    for step in (2, 10):
+        write_xml(Group(), folder / f"v {step}.vti", read(f"v {step}.npy"))
+    assert command("ftle", "v *.vti", "-o", "a.vti", "--end-time", 0.2)[0] == 0
+    assert_holds("a.vti", run(BlockFTLE, reader_of("v *.npy"), EndTime=0.2))
+    assert command("ftle", "v *.vti", "-o", "a.vti", "--end-time", 0.2, "--step", 1)[0] == 0
+    assert_holds("a.vti", run(BlockFTLE, read("v 10.npy"), EndTime=0.2))
+    for step in (10, 2):
+        os.truncate(f"v {step}.vti", 99)
+        status, text = command("ftle", "v *.vti", "-o", "b.vti")
+        assert status == 1 and f"v {step}.vti is damaged" in text and not os.path.lexists("b.vti")
 
 
 def test_info_describes_each_kind_of_file(folder, command):

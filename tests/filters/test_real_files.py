@@ -4,16 +4,19 @@ import itertools
 
 import numpy as np
 import pytest
-from vtkmodules.vtkFiltersCore import vtkCellDataToPointData
+from scipy.integrate import solve_ivp
+from scipy.interpolate import RegularGridInterpolator
+from vtkmodules.vtkFiltersCore import vtkCellCenters, vtkCellDataToPointData
 
 from parablocks.analysis.streamlines import Reason
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockStreamlines
+from parablocks.filters.parallel import BlockPathlines, BlockStreamlines
 from parablocks.io.vtk.files import read_dataset
 from support.cells import assert_same_cells, vtk_threshold
-from support.datasets import add, arrays_of, cloud, image, piece
-from support.lines import assert_identical, gaps, lines_of, merged, vtk_lines
-from support.running import CELLS, POINTS, complaint, run
+from support.datasets import add, arrays_of, cloud, image, piece, points_of
+from support.lines import assert_identical, gaps, lines_of, merged, paths_of, vtk_lines
+from support.running import CELLS, POINTS, run
+from support.volumes import reader_of
 
 SCALARS = {
     "ironProt.vtk": (POINTS, "scalars"),
@@ -35,6 +38,7 @@ VECTORS = {
     "cth.vtr": (POINTS, "velocity"),
     "tornado/1.vec": (POINTS, "velocity"),
 }
+MESHES = ["curvGrid_bluntFin.vtk", "disk.vtu"]
 RULES = {
     "IntegratorType": 1,
     "IntegrationDirection": 2,
@@ -111,7 +115,7 @@ def test_streamlines_are_those_of_vtk(data, name):
     assert np.mean([ours[key]["reason"] == theirs[key]["reason"] for key in ours]) > 0.95
 
 
-@pytest.mark.parametrize("name", VECTORS)
+@pytest.mark.parametrize("name", [*VECTORS, *MESHES])
 def test_streamlines_have_the_same_bits_on_four_ranks(ranks, data, name):
     def body(comm):
         dataset = flow(data, name, on_cells=True)
@@ -125,6 +129,36 @@ def test_streamlines_have_the_same_bits_on_four_ranks(ranks, data, name):
     assert_identical(merged(ranks.run(4, body)), serial)
 
 
-@pytest.mark.parametrize("name", ["curvGrid_bluntFin.vtk", "disk.vtu"])
-def test_streamlines_name_the_filter_that_converts_other_meshes(data, name):
-    assert "Resample To Image" in complaint(BlockStreamlines, read_dataset(data / name))
+@pytest.mark.parametrize("name", MESHES)
+def test_streamlines_on_a_real_mesh_are_those_of_vtk(data, name):
+    """Half the seeds are in the middle of cells, which puts them into the boundary layers."""
+    mesh = read_dataset(data / name)
+    middles = points_of(run(vtkCellCenters, mesh))[:: mesh.GetNumberOfCells() // 150]
+    seeds = cloud(np.concatenate([middles, points_of(seeds_in(mesh))]))
+    ours = lines_of(run(BlockStreamlines, mesh, SCALARS[name], SeedSource=seeds, **RULES))
+    theirs = vtk_lines(mesh, SCALARS[name], seeds, **RULES)
+    assert len(ours.keys() & theirs.keys()) > max(0.99 * len(theirs), 400)
+    apart = gaps(ours, theirs) / mesh.GetLength()
+    assert np.quantile(apart, 0.97) < 1e-6 and apart.max() < 1e-3
+
+
+def test_the_tornado_series_carries_particles_as_scipy_does(ranks, data):
+    files = [data / f"tornado/{n}.vec" for n in range(1, 11)]
+    seeds = np.random.default_rng(0).uniform(12, 36, (40, 3))
+
+    def body(comm):
+        steps = reader_of(files, comm, Dimensions=48, NumberOfScalarComponents=3, HeaderSize=12)
+        rules = {"SeedSource": cloud(seeds), "LoadBalancing": "Always", "Communicator": comm}
+        return paths_of(run(BlockPathlines, steps, **rules))
+
+    [serial] = ranks.run(1, body)
+    assert_identical(merged(ranks.run(4, body)), serial)
+    steps = np.reshape([np.fromfile(file, "<f4", offset=12) for file in files], (10, 48, 48, 48, 3))
+    between = RegularGridInterpolator([range(10), *[range(48)] * 3], steps.astype(float))
+
+    def velocities(time, points):
+        return between(np.insert(points.reshape(-1, 3)[:, ::-1], 0, time, axis=1)).ravel()
+
+    ends = solve_ivp(velocities, (0, 9), seeds.ravel(), rtol=1e-7).y[:, -1].reshape(-1, 3)
+    ours = np.array([serial[seed, 0]["points"][-1] for seed in range(40)])
+    assert np.abs(ours - ends).max() < 1e-3 < np.abs(ours - seeds).max() / 100

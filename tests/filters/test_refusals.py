@@ -8,7 +8,13 @@ import pytest
 from vtkmodules import vtkCommonDataModel as model
 
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parallel import (
+    BlockEntropy,
+    BlockFTLE,
+    BlockMorseSmale,
+    BlockPathlines,
+    BlockStreamlines,
+)
 from support.datasets import KINDS, add, arrays_of, composite, filled, image, piece, rectilinear
 from support.running import CELLS, complaint, configured, messages
 
@@ -80,11 +86,18 @@ CASES = [
     (BlockStreamlines, grid, {"NumberOfSeeds": 10**13}, "10,000,000,000,000 seeds needs"),
     (BlockStreamlines, model.vtkImageData, {}, "The input is empty"),
     (BlockStreamlines, all_nan, {}, "Every value of 'vector' is NaN"),
-    (BlockStreamlines, lambda: filled(KINDS["unstructured"]()), {}, "'Resample To Image'"),
-    (BlockStreamlines, lambda: filled(KINDS["curvilinear"]()), {}, "not aligned with x, y, z"),
-    (BlockStreamlines, apart((20, 0, 0)), {}, "leave a hole"),
-    (BlockStreamlines, apart((8, 0, 0), (1, 0.7, 1)), {}, "do not lie on one grid"),
-    (BlockStreamlines, gap, {}, "leave a gap from x = 3 to 30"),
+    (BlockStreamlines, lambda: filled(KINDS["unstructured"]()), {}, "vtkQuadraticTetra, and a"),
+    (BlockStreamlines, lambda: filled(KINDS["polyhedra"]()), {}, "of the type vtkPolyhedron"),
+    (BlockStreamlines, apart((20, 0, 0)), {"Periodic": 1}, "Periodic needs one image"),
+    (BlockStreamlines, apart((20, 0, 0)), {"SeedType": "Entropy"}, "Entropy seeds need a grid"),
+    (BlockPathlines, grid, {}, "The input has no time steps"),
+    (BlockFTLE, grid, {"StartTime": 2, "EndTime": 2}, "must be finite and differ"),
+    (BlockFTLE, grid, {"SamplingDimensions": 10**4}, "The flow map needs"),
+    (BlockFTLE, grid, {"SamplingBounds": (1, 0, 0, 1, 0, 1)}, "which is no box"),
+    (BlockEntropy, lambda: filled(KINDS["curvilinear"]()), {}, "not aligned with x, y, z"),
+    (BlockEntropy, apart((20, 0, 0)), {}, "leave a hole"),
+    (BlockEntropy, apart((8, 0, 0), (1, 0.7, 1)), {}, "do not lie on one grid"),
+    (BlockEntropy, gap, {}, "leave a gap from x = 3 to 30"),
     (BlockMorseSmale, grid, {"array": "vector"}, "'vector' has 3 components and needs 1"),
     (BlockMorseSmale, all_nan, {}, "Every value of 'value' is NaN"),
     (BlockMorseSmale, lambda: filled(KINDS["line"]()), {}, "must be 2D or 3D"),

@@ -164,7 +164,7 @@ def test_the_input_is_not_modified():
 @pytest.mark.parametrize(
     ("seeds", "speed", "words"),
     [
-        ([(50, 0, 0), (np.nan, 1, 1)], 1, "4 outside the grid. The grid spans x 0 to 8, y 0 to 6"),
+        ([(50, 0, 0), (np.nan, 1, 1)], 1, "4 outside the data. The data spans x 0 to 8, y 0 to 6"),
         ([(1, 1, 1)], 0, "2 where the flow stands still"),
         ([], 1, "there are no seeds"),
     ],

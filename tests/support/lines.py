@@ -10,6 +10,15 @@ from support.running import run
 
 def lines_of(polydata):
     """For each (seed, sign): the "points", the "reason", and each point array."""
+    return _lines(polydata, lambda line: int(np.sign(line["IntegrationTime"][-1])))
+
+
+def paths_of(polydata, times="IntegrationTime"):
+    """The same for each (seed, first time)."""
+    return _lines(polydata, lambda line: float(line[times][0]))
+
+
+def _lines(polydata, which):
     if not polydata.GetNumberOfLines():
         return {}
     along = {"points": points_of(polydata), **arrays_of(polydata.GetPointData())}
@@ -18,7 +27,7 @@ def lines_of(polydata):
     offsets = vtk_to_numpy(polydata.GetLines().GetOffsetsArray())
     for n, rows in enumerate(np.split(ids, offsets[1:-1])):
         line = {name: values[rows] for name, values in along.items()}
-        key = int(each["SeedIds"][n]), int(np.sign(line["IntegrationTime"][-1]))
+        key = int(each["SeedIds"][n]), which(line)
         assert key not in lines
         lines[key] = line | {"reason": each["ReasonForTermination"][n]}
     return lines

@@ -20,7 +20,10 @@ def messages():
 
 def configured(kind, data, array=None, **properties):
     algorithm = kind()
-    algorithm.SetInputDataObject(0, data)
+    if data.IsA("vtkAlgorithm"):
+        algorithm.SetInputConnection(data.GetOutputPort())
+    else:
+        algorithm.SetInputDataObject(0, data)
     if array:
         algorithm.SetInputArrayToProcess(
             0, 0, 0, *((POINTS, array) if isinstance(array, str) else array)

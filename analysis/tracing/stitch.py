@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.streamlines.particles import seed_ids
-from parablocks.analysis.streamlines.stepping import Reason
-from parablocks.analysis.streamlines.tracer import POINTS, TIMES, Columns, Key, Ledger
+from parablocks.analysis.tracing.engine import Ends, Engine, Workload
+from parablocks.analysis.tracing.particles import seed_ids
+from parablocks.analysis.tracing.stepping import Reason
+from parablocks.analysis.tracing.tracer import POINTS, TIMES, Columns, Key, Ledger
 from parablocks.analysis.worklets.compact import Indices, copy_runs
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
@@ -31,9 +32,9 @@ Allocator = Callable[[str | None, tuple[int, ...], np.dtype[Any]], NDArray[Any]]
 _NOBODY = -1
 
 _WHY_NOT = {
-    (0, Reason.OUT_OF_DOMAIN): "outside the grid",
+    (0, Reason.OUT_OF_DOMAIN): "outside the data",
     (0, Reason.MISSING_DATA): "on missing data",
-    (1, Reason.OUT_OF_DOMAIN): "leaving the grid within one step (try a shorter one)",
+    (1, Reason.OUT_OF_DOMAIN): "leaving the data within one step (try a shorter one)",
     (1, Reason.MISSING_DATA): "within one step of missing data",
     (1, Reason.STAGNATION): "where the flow stands still",
 }
@@ -45,6 +46,7 @@ class Lines:
 
     Line ``n`` has the rows ``offsets[n]:offsets[n + 1]`` of ``points``, ``times`` and ``arrays``.
     ``total`` counts the lines of all ranks, and ``untraced`` the starts that gave none, by cause.
+    ``workload`` is what this rank did.
     """
 
     offsets: Indices
@@ -55,6 +57,7 @@ class Lines:
     arrays: dict[str, NDArray[Any]]
     total: int
     untraced: dict[str, int]
+    workload: Workload
 
 
 class _Runs(NamedTuple):
@@ -70,10 +73,15 @@ class _Runs(NamedTuple):
         return _Runs(self.columns, *(column[chosen] for column in self[1:]))
 
 
+def new_array(name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    return np.empty(shape, dtype)
+
+
 @perf.phase("stitch")
-def stitch(group: Group, ledgers: Sequence[Ledger], columns: Columns, allocate: Allocator) -> Lines:
-    """Whole lines from all ranks' ``ledgers``. Collective."""
-    keys, counts, fates, traced = _tally(ledgers)
+def stitch(engine: Engine, allocate: Allocator) -> Lines:
+    """Whole lines from what all ranks' engines have recorded. Collective."""
+    group, columns = engine.group, engine.tracer.columns
+    keys, counts, fates, traced = _tally(engine.tracer.ledgers, engine.ends())
     (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates)
     mine = owners == group.rank
     offsets = np.concatenate([[0], np.cumsum(lengths[mine])])
@@ -100,22 +108,41 @@ def stitch(group: Group, ledgers: Sequence[Ledger], columns: Columns, allocate: 
     points, times = out.pop(POINTS), out.pop(TIMES)
     arrays = {str(name): array for name, array in out.items()}
     return Lines(
-        offsets, seed_ids(keys[mine]), reasons[mine], points, times, arrays, total, untraced
+        offsets,
+        seed_ids(keys[mine]),
+        reasons[mine],
+        points,
+        times,
+        arrays,
+        total,
+        untraced,
+        engine.workload(),
     )
 
 
-def _tally(ledgers: Sequence[Ledger]) -> tuple[Indices, Indices, Indices, list[_Runs]]:
+def _tally(ledgers: Sequence[Ledger], ends: Ends) -> tuple[Indices, Indices, Indices, list[_Runs]]:
     """The lines that came through here, with the points they got and their fate; and the runs."""
-    visitors = np.concatenate([np.zeros(0, np.int64), *(k for x in ledgers for k in x.keys)])
-    outcomes = np.concatenate([np.zeros(0), *(fates for x in ledgers for fates in x.fates)])
-    keys, lines = np.unique(visitors, return_inverse=True)
-    counts, traced, earlier = np.zeros(len(keys), np.int64), [], 0
-    for ledger in ledgers:
-        visits, *rest = ledger.runs()
-        traced.append(_Runs(ledger.columns, lines[earlier + visits], *rest))
-        counts += _sums(traced[-1].lines, traced[-1].counts, len(keys))
-        earlier += ledger.visits
-    return keys, counts, _sums(lines, outcomes, len(keys)), traced  # a line stops only once
+    pages = [ledger.pages() for ledger in ledgers]
+    keys, (stopped, *written) = _numbered([ends.keys, *(columns[0] for columns in pages)])
+    counts, traced = np.zeros(len(keys), np.int64), []
+    for ledger, lines, (_, *rest) in zip(ledgers, written, pages, strict=True):
+        traced.append(_Runs(ledger.columns, lines, *rest))
+        counts += _sums(lines, traced[-1].counts, len(keys))
+    return keys, counts, _sums(stopped, ends.reasons, len(keys)), traced  # a line stops only once
+
+
+def _numbered(lists: Sequence[Indices]) -> tuple[Indices, list[Indices]]:
+    """The distinct keys in order, and ``lists`` with each key's place among them."""
+    total = sum(map(len, lists))
+    low = min((int(keys.min()) for keys in lists if len(keys)), default=0)
+    span = max((int(keys.max()) for keys in lists if len(keys)), default=0) - low + 1
+    if span > 4 * total:
+        distinct, places = np.unique(np.concatenate(lists), return_inverse=True)
+        return distinct, np.split(places, np.cumsum(list(map(len, lists)))[:-1])
+    is_there, lists = np.zeros(span, bool), [keys - low for keys in lists]
+    for keys in lists:
+        is_there[keys] = True
+    return np.flatnonzero(is_there) + low, list(map((np.cumsum(is_there) - 1).take, lists))
 
 
 def _register(

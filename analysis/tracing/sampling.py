@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.streamlines.particles import (
+from parablocks.analysis.tracing.particles import (
     AHEAD,
     CELL,
     EDGE,
@@ -89,8 +89,8 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
 
 
 @inline
-def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any, turn: int) -> None:
-    """The velocity at each located probe; NaN in a blanked cell.
+def sample(lanes: Table, width: int, frame: Any, values: Any, row: int, turn: int) -> None:
+    """Put the velocity at each located probe into three rows from ``row``.
 
     Each ``turn`` also starts loading one edge of the cell ahead. All four at once would queue up.
     """
@@ -100,13 +100,17 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, blanked: Any, turn
         prefetch(raw(values), as_int(lanes[AHEAD, lane]) + edge)
         fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
         u, v, w = trilinear3(raw(values), as_int(lanes[OFFSET, lane]), strides, fractions)
-        lanes[VELOCITY, lane] = u
-        lanes[VELOCITY + 1, lane] = v
-        lanes[VELOCITY + 2, lane] = w
-    if len(blanked):
-        for lane in range(width):
-            if raw(blanked)[as_int(lanes[OFFSET, lane])]:
-                lanes[VELOCITY, lane] = np.nan
+        lanes[row, lane] = u
+        lanes[row + 1, lane] = v
+        lanes[row + 2, lane] = w
+
+
+@inline
+def blank(lanes: Table, width: int, blanked: Any) -> None:
+    """Make the velocity NaN in blanked cells."""
+    for lane in range(width if len(blanked) else 0):
+        if raw(blanked)[as_int(lanes[OFFSET, lane])]:
+            lanes[VELOCITY, lane] = np.nan
 
 
 @inline
@@ -127,9 +131,6 @@ def _blend(a: float, b: float, fraction: float) -> float:
 
 @kernel
 def interpolate(
-    begin: int,
-    end: int,
-    rows: Any,
     places: Any,
     values: Any,
     start: int,
@@ -137,11 +138,10 @@ def interpolate(
     corner_strides: tuple[int, ...],
     out: Any,
 ) -> None:
-    """For some ``rows`` of ``places`` (cell and fractions), the trilinear value in ``out``."""
+    """For each row of ``places`` (cell and fractions), the trilinear value in ``out``."""
     source = raw(values)
     dx, dy, dz = corner_strides
-    for n in range(begin, end):
-        row = rows[n]
+    for row in range(len(places)):
         first = start
         for axis in range(3):
             first += as_int(places[row, axis]) * strides[axis]

@@ -53,14 +53,38 @@ _NUMBERS = (
 _RECORD = np.dtype(
     [
         *((name, float) for name in _NUMBERS),
+        ("first_time", float),  # steps in time end at whole multiples of ``step`` after it
+        ("level_time", float),  # that of the earlier of the two time steps in use
+        ("rate", float),  # one over the time between them
+        ("leg_end", float),  # no step in time goes beyond it
+        ("pause", float),  # a particle waits once it has this many points, or reaches this time
         ("weights", float, (MOST_STAGES, MOST_STAGES)),
         ("error_weights", float, MOST_STAGES),
+        ("nodes", float, MOST_STAGES),  # how far into its step each sample is
         ("stages", np.int64),
+        ("page", np.int64),  # the rows that a lane takes at a time for its points
         ("adaptive", bool),
         ("in_cells", bool),
+        ("in_time", bool),
     ],
     align=True,
 )
+
+
+def new_rules(method: str) -> Any:
+    """What the kernel steps by, with only the method filled in. Times are as in ``TIME``."""
+    rules, tableau = np.zeros(1, _RECORD)[0], _TABLEAUS[method]
+    for stage, weights in enumerate(tableau):
+        rules["weights"][stage, : len(weights)] = weights
+        rules["nodes"][stage] = round(sum(weights), 12)
+    rules["error_weights"] = np.subtract(_CASH_KARP[-1], _CASH_KARP_FOURTH_ORDER)
+    rules["stages"], rules["adaptive"] = len(tableau), method == "rk45"
+    return rules
+
+
+def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r} and must be one of {choices}.")
 
 
 @dataclass(frozen=True)
@@ -85,13 +109,9 @@ class Stepping:
     terminal_speed: float = 1e-12
 
     def __post_init__(self) -> None:
-        for name, choices in (
-            ("method", tuple(_TABLEAUS)),
-            ("direction", ("forward", "backward", "both")),
-            ("unit", ("cell", "length")),
-        ):
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} is {getattr(self, name)!r} and must be one of {choices}.")
+        require_choice("method", self.method, tuple(_TABLEAUS))
+        require_choice("direction", self.direction, ("forward", "backward", "both"))
+        require_choice("unit", self.unit, ("cell", "length"))
         for name in _NUMBERS:
             value, least = (
                 getattr(self, name),
@@ -104,16 +124,13 @@ class Stepping:
                 f"The minimum step, {self.min_step}, is above the maximum step, {self.max_step}."
             )
 
-    def record(self) -> Any:
-        """These rules as the kernel reads them."""
-        record = np.zeros(1, _RECORD)[0]
+    @property
+    def signs(self) -> list[int]:
+        return {"forward": [1], "backward": [-1], "both": [1, -1]}[self.direction]
+
+    def rules(self) -> Any:
+        rules = new_rules(self.method)
         for name in _NUMBERS:
-            record[name] = getattr(self, name)
-        tableau = _TABLEAUS[self.method]
-        for stage, weights in enumerate(tableau):
-            record["weights"][stage, : len(weights)] = weights
-        record["error_weights"] = np.subtract(_CASH_KARP[-1], _CASH_KARP_FOURTH_ORDER)
-        record["stages"] = len(tableau)
-        record["adaptive"] = self.method == "rk45"
-        record["in_cells"] = self.unit == "cell"
-        return record
+            rules[name] = getattr(self, name)
+        rules["in_cells"] = self.unit == "cell"
+        return rules

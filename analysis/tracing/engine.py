@@ -1,0 +1,258 @@
+"""The block-parallel engine: launch, advance and hand on, in epochs with balancing between them.
+
+A block is a region during some time steps. A particle leaves it across a face, an edge or a corner
+in space, or at its end in time, where it waits for the next steps to be read.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
+from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
+from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
+from parablocks.analysis.tracing.stepping import require_choice
+from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.threads import thread_count
+from parablocks.comm import InputError, Outbox, exchange_until_idle
+from parablocks.comm.memory import require_memory
+
+Balancing = Literal["off", "auto", "always"]
+
+# One call of the kernel is a few milliseconds, after which particles are handed on.
+_STEPS_PER_CALL = 2**17
+_PARTICLES_PER_CALL = 2**11, 2**14
+
+_FIRST_EPOCH, _GROWTH = 16, 4  # in steps
+_FORESIGHT = 512  # steps for which the waiting particles are expected to stay where they are
+
+
+class Workload(NamedTuple):
+    """What one rank did. A hand-off is a particle's passing from one of its blocks to any other."""
+
+    steps: int
+    hand_offs: int
+    idle_seconds: float
+    blocks_received: int
+
+
+class Ends(NamedTuple):
+    """The particles that stopped on this rank. One that could not start is at NaN."""
+
+    keys: Indices
+    reasons: Indices
+    points: Floats
+
+
+class Leg(NamedTuple):
+    """A part of a run with one set of ``rules``, in the one or two time steps ``levels``."""
+
+    rules: Any
+    levels: tuple[int, ...]
+
+
+class Engine:
+    """Every method but ``ends`` and ``workload`` is collective."""
+
+    def __init__(self, space: Space, tracer: Tracer, balancing: Balancing) -> None:
+        require_choice("balancing", balancing, ("off", "auto", "always"))
+        self.group, self.tracer = space.layout.group, tracer
+        self._space, self._layout = space, space.layout
+        self._balancing = balancing if self.group.size > 1 else "off"
+        regions = space.regions.items()
+        self._blocks = {gid: TracingBlock(region, self.group.rank, gid) for gid, region in regions}
+        self._launched: list[Floats] = []
+        self._ends: list[Ends] = []
+        self._stopped = self._steps = self._hand_offs = self._received = 0
+        self._idle = self._steps_each = 0.0
+
+    def load(self, step: int, flow: Flow) -> None:
+        """Give each block its values of a time step, wherever it has moved to."""
+        homes = self._space.values_of(flow)
+        if self._layout is self._space.layout:
+            for gid, values in homes.items():
+                self._blocks[gid].levels[step] = values
+            return
+        wishes = defaultdict(list)
+        for gid, block in self._blocks.items():
+            wishes[block.home_rank].append((gid, block.home, block.cuts))
+        replies = {
+            rank: [(gid, _cut(homes[home], cuts)) for gid, home, cuts in asked]
+            for rank, asked in self.group.exchange(wishes).items()
+        }
+        for reply in self.group.exchange(replies).values():
+            for gid, values in reply:
+                self._blocks[gid].levels[step] = values
+
+    def forget(self, steps: Sequence[int]) -> None:
+        for block in self._blocks.values():
+            block.levels = {step: v for step, v in block.levels.items() if step not in steps}
+
+    def launch(self, seeds: Seeds, signs: Sequence[int], stages: int, start: float = 0) -> None:
+        """Add this rank's seeds to the next run, neighbours together so that they share caches."""
+        if len(seeds.ids) and not 0 <= seeds.ids.min() <= seeds.ids.max() < at.LARGEST_ID:
+            raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
+        size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
+        require_memory(self.group, size, "Starting the seeds", "Use fewer, or more nodes.")
+        cells = self._space.cells_near(seeds.points)
+        coarse = cells >> max(max(self._layout.domain.shape).bit_length() - 4, 2)
+        order = np.argsort(coarse @ (1, 2**5, 2**10), kind="stable")
+        seeds = Seeds(seeds.points[order], seeds.ids[order])
+        self._launched.append(at.launch(seeds, cells[order], signs, stages, start))
+
+    def run(
+        self, legs: Sequence[Leg], start: float, steps_after: float, report: Callable[[int], None]
+    ) -> None:
+        """Take all particles through ``legs``, up to the last one's pause.
+
+        ``start`` is the time, or 0 for streamlines. ``steps_after`` more are to come in later runs.
+        ``report`` hears how many particles have stopped on this rank.
+        """
+        rules = legs[-1].rules
+        step, end = rules["step"] if rules["in_time"] else 1, float(rules["pause"])
+        for pause in self._pauses(start, step, end):
+            self._epoch(legs, start, pause, step, report)
+            self._steps_each, start = self._steps_each + (pause - start) / step, pause
+            ahead = min((end - pause) / step + steps_after, max(_FORESIGHT, 8 * self._steps_each))
+            if self._balancing != "off" and ahead > 0:
+                if not self.group.allreduce(any(b.waiting for b in self._blocks.values()), max):
+                    return
+                self._balance(ahead, len(legs) + 1 + ahead * step * rules["rate"])
+
+    def ends(self) -> Ends:
+        none = Ends(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 3)))
+        self._ends = [Ends(*map(np.concatenate, zip(none, *self._ends, strict=True)))]
+        return self._ends[0]
+
+    def workload(self) -> Workload:
+        return Workload(self._steps, self._hand_offs, self._idle, self._received)
+
+    def _pauses(self, start: float, step: float, end: float) -> Iterator[float]:
+        """Epochs are short at first, when an uneven load shows, and then longer and longer."""
+        while self._balancing != "off":
+            length = step * max(_FIRST_EPOCH, (_GROWTH - 1) * self._steps_each)
+            if (start := start + length) + length / 2 >= end:
+                break
+            yield start
+        yield end
+
+    def _balance(self, steps: float, levels: float) -> None:
+        always = self._balancing == "always"
+        if moved := rebalanced(self._layout, self._blocks, steps, levels, always):
+            self._layout, self._blocks, received = moved
+            self._received += received
+
+    def _epoch(
+        self,
+        legs: Sequence[Leg],
+        start: float,
+        pause: float,
+        step: float,
+        report: Callable[[int], None],
+    ) -> None:
+        legs, longest = _within(legs, start, pause, step)
+        stages: dict[tuple[int, int], Stage] = {}
+        working = 0.0
+
+        def work(gid: int, particles: Floats, outbox: Outbox) -> None:
+            nonlocal working
+            began, block = time.perf_counter(), self._blocks[gid]
+            for number, (rules, steps) in enumerate(legs):
+                due, particles = _parted(particles, _is_due(particles, rules))
+                if len(due):
+                    if (gid, number) not in stages:
+                        levels = [block.levels[step] for step in steps]
+                        terrain = block.region.terrain(levels[0], (*levels, None)[1])
+                        stages[gid, number] = Stage(rules, block.region, levels, terrain)
+                    paused = self._advance(block, stages[gid, number], due, outbox)
+                    particles = np.concatenate([particles, paused]) if len(particles) else paused
+            if len(particles):
+                block.waiting.append(particles)
+            report(self._stopped)
+            working += time.perf_counter() - began
+
+        def waiting() -> Iterator[tuple[int, Floats]]:
+            for gid, block in self._blocks.items():
+                some, block.waiting = block.waiting, []
+                yield from ((gid, particles) for particles in some)
+
+        new = np.concatenate(self._launched) if self._launched else np.zeros((0, at.SLOPES))
+        self._launched, began = [], time.perf_counter()
+        batch = int(np.clip(_STEPS_PER_CALL / longest, *_PARTICLES_PER_CALL)) * thread_count()
+        cells = at.wanted_cells(new)
+        exchange_until_idle(self._layout, new, cells, work, batch=batch, waiting=waiting())
+        self._idle += time.perf_counter() - began - working
+
+    def _advance(
+        self, block: TracingBlock, stage: Stage, particles: Floats, outbox: Outbox
+    ) -> Floats:
+        """Move ``particles`` for a while, and pass on those that go on. Returns those that wait."""
+        self.tracer.prepare(stage, particles)
+        began = time.perf_counter()
+        steps = self.tracer.advance(stage, particles)
+        block.seconds, block.steps = (
+            block.seconds + time.perf_counter() - began,
+            block.steps + steps,
+        )
+        self._steps += steps
+
+        has_stopped = particles[:, at.FATE] > at.MOVING
+        goes_on = _is_due(particles, stage.rules) & ~has_stopped
+        if has_stopped.any():
+            ended = particles[has_stopped, : at.CELL]
+            points = np.where(ended[:, [at.POINTS]] > 0, ended[:, at.POSITION :], np.nan)
+            self._ends.append(Ends(at.line_keys(ended), ended[:, at.FATE].astype(np.int64), points))
+            self._stopped += len(ended)
+        if goes_on.any():
+            moving = particles.compress(goes_on, axis=0)
+            leaves = ~block.region.core.holds(cells := at.wanted_cells(moving))
+            moving[leaves, at.HOST] = at.NOWHERE
+            outbox.send_to_owners(moving, cells)
+            self._hand_offs += (count := int(leaves.sum()))
+            perf.count("hand-offs", count)
+        waits = ~(has_stopped | goes_on)
+        return particles if waits.all() else particles.compress(waits, axis=0)
+
+
+def _within(
+    legs: Sequence[Leg], start: float, pause: float, step: float
+) -> tuple[list[Leg], float]:
+    """The legs of an epoch, with pages that suit them; and the most steps that one has."""
+    found, longest = [], 1.0
+    for rules, levels in legs:
+        if start < min(pause, rules["pause"]):
+            rules = np.array([rules])[0]
+            rules["pause"] = min(pause, rules["pause"])
+            steps, start = (rules["pause"] - start) / step, rules["pause"]
+            pages = math.ceil(min(steps, 2**20) / LONGEST_PAGE)
+            rules["page"] = max(math.ceil(min(steps, 2**20) / pages - 0.01), 1)
+            found.append(Leg(rules, levels))
+            longest = max(longest, steps)
+    return found, longest
+
+
+def _is_due(particles: Floats, rules: Any) -> NDArray[np.bool_]:
+    return np.asarray(particles[:, at.TIME if rules["in_time"] else at.POINTS] < rules["pause"])
+
+
+def _parted(particles: Floats, chosen: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    if chosen.all():
+        return particles, particles[:0]
+    return particles.compress(chosen, axis=0), particles.compress(~chosen, axis=0)
+
+
+def _cut(values: Values, cuts: Sequence[Selection]) -> Values:
+    for cut in cuts:
+        values = cut.of(values)
+    return values

@@ -1,0 +1,241 @@
+"""A flow on a regular or rectilinear grid, whose cells are the lattice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats, Grid
+from parablocks.analysis.tracing import flows
+from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
+from parablocks.analysis.tracing.sampling import interpolate
+from parablocks.analysis.values import array_types
+from parablocks.analysis.worklets.bits import kernel_type
+from parablocks.comm import BlockField, Box, InputError
+
+_SAME_PLACE = 1e-3  # of a cell
+
+
+class GridFlow(Flow):
+    """The array ``vectors`` of ``field``, which is (z, y, x, ...) on the points of ``grid``.
+
+    With ``per_cell`` a vector holds throughout the cell whose lowest corner it is stored at.
+    ``blanked`` names an array, stored likewise, that is not 0 in the cells that have no data.
+    Collective.
+    """
+
+    def __init__(
+        self,
+        field: BlockField,
+        grid: Grid,
+        vectors: str,
+        *,
+        per_cell: bool = False,
+        blanked: str | None = None,
+    ) -> None:
+        self.field, self.grid, self.per_cell, self.blanked = field, grid, per_cell, blanked
+        self.group, self.vectors, self.bounds = field.layout.group, vectors, grid.bounds
+        self.types = {n: t for n, t in array_types(field, grid, vectors).items() if n != blanked}
+        if grid.flat.all():
+            raise InputError("The grid is a single point, so there is nowhere to go.")
+        flows.require_traceable(self.types, vectors)
+
+    def space(self) -> Space:
+        return _GridSpace(self)
+
+    def velocities(self) -> Iterable[NDArray[Any]]:
+        return (b.cut(b.core).arrays[self.vectors] for b in self.field.blocks.values())
+
+
+class _GridSpace(Space):
+    def __init__(self, flow: GridFlow) -> None:
+        self.layout, self._grid, self._types = flow.field.layout, flow.grid, flow.types
+        domain = self.layout.domain
+        self._cells = _Cells(flow.grid, domain.periodic[::-1], flow.per_cell, flow.vectors)
+        self.regions = {
+            gid: _GridRegion(self._cells, core, domain.around(core, domain.halo(0, True)))
+            for gid, core in self.layout.cores.items()
+        }
+        axes = zip(flow.grid.ticks, np.linalg.norm(flow.grid.basis, axis=0), strict=True)
+        self.spacing = min(np.ptp(t) * unit / (len(t) - 1) for t, unit in axes if len(t) > 1)
+
+    def values_of(self, flow: Flow) -> dict[int, Values]:
+        flow = self._alike(flow)
+        field = flow.field
+        if not self.layout.group.allreduce(field.layout.cores == self.layout.cores, min):
+            field = BlockField.distribute(
+                self.layout, (b.cut(b.core) for b in field.blocks.values())
+            )
+        blocks = BlockField(self.layout, field.blocks).with_halo(shared_faces=True).blocks
+        return {
+            gid: flows.conformed(b.arrays, self._types, flow.blanked) for gid, b in blocks.items()
+        }
+
+    def cells_near(self, points: Floats) -> NDArray[np.int64]:
+        finite = np.nan_to_num(points, posinf=0, neginf=0)
+        places = np.linalg.inv(self._grid.basis) @ (finite - self._grid.origin).T
+        cells = [np.searchsorted(self._cells.ticks(a)[1:-1], places[a], "right") for a in range(3)]
+        return np.stack(cells, axis=1)
+
+    def position_type(self) -> np.dtype[Any]:
+        return self._grid.position_type()
+
+    def _alike(self, flow: Flow) -> GridFlow:
+        if not isinstance(flow, GridFlow):
+            raise flows.changed("it is no longer regular")
+        if flow.grid.shape != self._grid.shape:
+            sizes = (" x ".join(map(str, g.shape[::-1])) for g in (self._grid, flow.grid))
+            raise flows.changed("it had {} points, and now has {}".format(*sizes))
+        if np.abs(_edge_points(flow.grid) - self._edge_points).max() > self._same_place:
+            raise flows.changed("its points have moved")
+        return flow
+
+    @cached_property
+    def _edge_points(self) -> Floats:
+        return _edge_points(self._grid)
+
+    @cached_property
+    def _same_place(self) -> float:
+        return _SAME_PLACE * self._grid.finest
+
+
+def _edge_points(grid: Grid) -> Floats:
+    """The points along the three edges from the grid's first."""
+    steps = [np.outer(ticks, axis) for ticks, axis in zip(grid.ticks, grid.basis.T, strict=True)]
+    first = grid.origin + sum(step[0] for step in steps)
+    return np.concatenate([first + (step - step[0]) for step in steps])
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The cells of the whole grid, with those that close its periodic axes. In x, y, z order."""
+
+    grid: Grid
+    wraps: tuple[bool, ...]
+    per_cell: bool
+    vectors: str
+
+    def ticks(self, axis: int) -> Floats:
+        """The bounds of the cells along an axis."""
+        ticks = self.grid.closed_ticks(axis, self.wraps[axis] and not self.per_cell)
+        return np.repeat(ticks, 2) if len(ticks) == 1 else ticks
+
+    @cached_property
+    def table(self) -> Floats:
+        """The ticks, a row for each axis."""
+        ticks = [self.ticks(axis) for axis in range(3)]
+        return np.array([np.pad(t, (0, max(map(len, ticks)) - len(t))) for t in ticks])
+
+    @cached_property
+    def frames(self) -> NDArray[Any]:
+        """An array of one frame, with what is the same for all blocks."""
+        grid, frames = self.grid, np.zeros(1, flows.FRAME)
+        frame, ticks = frames[0], [self.ticks(axis) for axis in range(3)]
+        units = np.linalg.norm(grid.basis, axis=0)
+        # Seeds are often float32, and one meant for the boundary must not fall off it.
+        rounding = 2 * float(np.finfo(np.float32).eps) * np.abs(grid.bounds).max()
+
+        frame["is_uniform"] = grid.is_uniform
+        frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
+        frame["is_turned"] = np.any(grid.basis * (1 - np.eye(3)))
+        frame["edges"] = units * ~grid.flat
+        frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]
+        frame["slack"] = np.where(grid.flat, rounding, min(rounding, grid.finest / 100)) / units
+        frame["period"] = (frame["high"] - frame["low"]) * self.wraps
+        frame["last_cell"] = [len(t) - 2 for t in ticks]
+        return frames
+
+    def prepared(self, velocities: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+        """A copy with three components in the grid's plane, and a spare element at each end."""
+        nz, ny, nx, components = velocities.shape
+        dtype = np.float32 if velocities.dtype == np.float32 else np.float64
+        values = np.zeros(3 * nx * ny * nz + 2, dtype)
+        vectors = values[1:-1].reshape(nz, ny, nx, 3)
+        spanning = self.grid.basis[:, ~self.grid.flat]
+        reached = np.flatnonzero(spanning.any(axis=1))
+        # Two components are those of the grid's plane, if it is one of the three principal ones.
+        axes = reached if components == len(reached) else np.arange(components)
+        vectors[..., axes] = velocities
+        if len(reached) == spanning.shape[1]:
+            vectors[..., ~spanning.any(axis=1)] = 0
+        else:
+            values = values.astype(float)  # what rounding leaves must not carry a line off
+            vectors = values[1:-1].reshape(nz, ny, nx, 3)
+            onto_plane = spanning @ np.linalg.pinv(spanning)
+            vectors[...] = sum(vectors[..., [axis]] * onto_plane[axis] for axis in range(3))
+        return values, (3, 3 * nx, 3 * nx * ny)
+
+
+@dataclass
+class _GridRegion(Region):
+    """Its arrays cover ``box``."""
+
+    cells: _Cells
+    core: Box
+    box: Box
+
+    def terrain(self, values: Values, later: Values | None) -> Terrain:
+        cells, frame = self.cells, self.cells.frames.copy()[0]
+        frame["first_owned"] = self.core.start[::-1]
+        frame["last_owned"] = np.minimum(np.subtract(self.core.stop[::-1], 1), frame["last_cell"])
+        frame["first_held"] = self.box.start[::-1]
+
+        levels = [level[cells.vectors] for level in (values, later) if level]
+        blanked = flows.blanked_cells(values, later)
+        is_plain = self.samples_as_given(levels[0]) and _runs_forward(levels[0])
+        if blanked is None and is_plain and levels[0].strides == levels[-1].strides:
+            laid_out = list(map(flattened, levels))
+        else:
+            laid_out, frame["start"] = list(map(cells.prepared, levels)), 1
+        first, frame["strides"] = laid_out[0]
+        frame["corner_strides"] = frame["strides"] * ~cells.grid.flat * (not cells.per_cell)
+
+        marks = np.zeros(0 if blanked is None else len(first), np.uint8)
+        if blanked is not None:
+            marks[1:-1:3] = blanked.ravel()
+        second = laid_out[1][0] if later else first[:0]
+        return Terrain(frame, cells.table, first, second, marks, None)
+
+    def part(self, core: Box) -> tuple[Region, Selection]:
+        box = core.grown((0, 0, 0), (1, 1, 1)) & self.box
+        return _GridRegion(self.cells, core, box), Selection(box.within(self.box))
+
+    def samples_as_given(self, velocities: NDArray[Any]) -> bool:
+        is_plain = velocities.dtype in (np.float32, np.float64) and velocities.shape[3:] == (3,)
+        return is_plain and not self.cells.per_cell and not self.cells.grid.flat.any()
+
+    def sampled(self, name: str, array: NDArray[Any], places: Floats) -> NDArray[Any]:
+        per_cell = self.cells.per_cell and name == self.cells.vectors
+        if per_cell or array.dtype.kind not in "biuf":
+            nearest = places[:, :3] + (0 if per_cell else places[:, 3:] >= 0.5)
+            i, j, k = (nearest - self.box.start[::-1]).astype(np.intp).T
+            return np.asarray(array[k, j, i])
+        numbers = array.reshape(*array.shape[:3], -1).astype(kernel_type(array.dtype), copy=False)
+        values, strides = flattened(numbers)
+        start = -sum(map(int.__mul__, self.box.start[::-1], strides))
+        corners = tuple(np.multiply(strides, ~self.cells.grid.flat).tolist())
+        found = np.empty((len(places), numbers.shape[3]))
+        interpolate(places, values, start, strides, corners, found)
+        return found.reshape(-1, *array.shape[3:])
+
+
+def flattened(array: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+    """The memory under a (z, y, x, component) array, and its x, y, z strides in elements."""
+    if not _runs_forward(array):
+        array = np.array(array, order="C")
+    strides = [stride // array.itemsize for stride in array.strides]
+    span = 1 + sum((n - 1) * stride for n, stride in zip(array.shape, strides, strict=True))
+    return as_strided(array, (span,), (array.itemsize,)), tuple(strides[2::-1])
+
+
+def _runs_forward(array: NDArray[Any]) -> bool:
+    """Components lie side by side, and points follow one another upward in memory."""
+    size, components = array.itemsize, array.shape[3]
+    together = components == 1 or array.strides[3] == size
+    return together and all(s >= size * components and s % size == 0 for s in array.strides[:3])

@@ -1,0 +1,1 @@
+"""Curvilinear and unstructured meshes under the tracing engine."""

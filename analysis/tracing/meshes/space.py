@@ -1,0 +1,256 @@
+"""A flow on a mesh, which the ranks may hold in any pieces.
+
+The lattice is bisected into a box for each rank, following the pieces where they are compact. Each
+box gets all cells that reach into it, so only those along the cuts need travel, and the block that
+owns a position can always find its cell.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.tracing import flows
+from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
+from parablocks.analysis.tracing.meshes.cells import RECORD, SOURCE
+from parablocks.analysis.tracing.meshes.locator import Locator, locator_for
+from parablocks.analysis.tracing.meshes.mesh import Mesh
+from parablocks.analysis.tracing.meshes.survey import Lattice, Survey, bounds_of, surveyed
+from parablocks.analysis.tracing.meshes.walking import interpolate_in_cells
+from parablocks.analysis.worklets.bits import kernel_type
+from parablocks.comm import Box, Decomposition, Group, InputError
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.bisection import Bisection
+from parablocks.comm.domain import Domain
+from parablocks.comm.memory import require_memory
+
+_BYTES_PER_CELL = 300  # with its share of the points, and in the locator
+_SAMPLED_CELLS = 2**13  # of a piece, to find the cuts
+
+
+class MeshFlow(Flow):
+    """The array ``vectors`` on all ranks' ``pieces``: meshes with their arrays. Collective.
+
+    Arrays have a row for each point; with ``per_cell``, the vectors have one for each cell.
+    ``blanked`` names a cell array that is not 0 where there is no data. Inverted cells are refused,
+    unless ``allow_inverted``.
+    """
+
+    def __init__(
+        self,
+        group: Group,
+        pieces: Iterable[tuple[Mesh, Mapping[str, NDArray[Any]]]],
+        vectors: str,
+        *,
+        per_cell: bool = False,
+        blanked: str | None = None,
+        blocks_per_rank: int = 1,
+        allow_inverted: bool = False,
+    ) -> None:
+        pieces = [(mesh, arrays) for mesh, arrays in pieces if len(mesh.kinds)]
+        self.meshes, self.arrays = [mesh for mesh, _ in pieces], [arrays for _, arrays in pieces]
+        self.group, self.vectors, self.per_cell, self.blanked = group, vectors, per_cell, blanked
+        self.blocks_per_rank, self.allow_inverted = blocks_per_rank, allow_inverted
+        self.bounds = bounds_of(group, self.meshes)
+        for mesh, arrays in pieces:
+            for name, array in arrays.items():
+                is_on_cells = name == blanked or (per_cell and name == vectors)
+                if len(array) != (rows := len(mesh.kinds if is_on_cells else mesh.points)):
+                    raise InputError(f"'{name}' has {len(array)} rows, and needs {rows}.")
+        first = next(iter(self.arrays), {})
+        here = {n: np.dtype((a.dtype, a.shape[1:])) for n, a in first.items() if n != blanked}
+        self.types = group.allreduce(here, lambda a, b: a or b)
+        if vectors not in self.types:
+            raise InputError(f"The mesh has no array '{vectors}', only {sorted(self.types)}.")
+        flows.require_traceable(self.types, vectors)
+
+    def space(self) -> Space:
+        return _MeshSpace(self)
+
+    def velocities(self) -> Iterable[NDArray[Any]]:
+        pieces = zip(self.meshes, (arrays[self.vectors] for arrays in self.arrays), strict=True)
+        return (values if self.per_cell else mesh.used(values) for mesh, values in pieces)
+
+
+class _MeshSpace(Space):
+    @perf.phase("partition")
+    def __init__(self, flow: MeshFlow) -> None:
+        group, self._types, self._bounds = flow.group, flow.types, flow.bounds
+        self._digest, self._lattice = _digest(flow), Lattice.over(flow.bounds)
+        count = group.allreduce(own := sum(len(mesh.kinds) for mesh in flow.meshes))
+        require_memory(
+            group, _BYTES_PER_CELL * (count // group.size + own // 2), "The cell locator"
+        )
+        self.spacing = float(np.prod(flow.bounds[1] - flow.bounds[0]) / count) ** (1 / 3)
+        surveys = surveyed(group, flow.meshes, self._lattice)
+        if not flow.allow_inverted:
+            _refuse_inverted(group, flow.meshes, surveys, count)
+
+        domain = Domain.of(self._lattice.sizes[::-1])
+        home, self._routes = self._gathered(flow, surveys, domain)
+        cores = []
+        if home.core.size:
+            blocks = Decomposition(home.core.shape, flow.blocks_per_rank)
+            cores = [blocks.core(n).moved(home.core.start) for n in range(blocks.blocks)]
+        self.layout = AdoptedLayout(group, domain, [core for core in cores if core.size])
+        parts = {gid: home.part(core) for gid, core in self.layout.cores.items()}
+        self.regions = {gid: region for gid, (region, _) in parts.items()}
+        self._cuts = {gid: cut for gid, (_, cut) in parts.items()}
+
+    def _gathered(
+        self, flow: MeshFlow, surveys: Sequence[Survey], domain: Domain
+    ) -> tuple[_MeshRegion, list[tuple[int, int, Selection]]]:
+        """This rank's box with its cells; and which rank gets what of which piece here."""
+        group, places, weights = flow.group, [np.zeros((0, 3), np.int64)], [np.zeros(0)]
+        for survey in surveys:
+            size = min(len(survey.boxes), _SAMPLED_CELLS)
+            boxes = survey.boxes[np.random.default_rng(0).integers(len(survey.boxes), size=size)]
+            places.append((boxes[:, :3] + boxes[:, 3:])[:, ::-1] // 2)
+            weights.append(np.full(size, len(survey.boxes) / size))
+        bisection = Bisection(group, np.concatenate(places), np.concatenate(weights))
+
+        outgoing, routes = defaultdict(list), []
+        for number, (mesh, survey) in enumerate(zip(flow.meshes, surveys, strict=True)):
+            piece = _MeshRegion(
+                self._lattice, flow.vectors, flow.per_cell, domain.box, mesh, survey
+            )
+            for rank, rows in bisection.touching(survey.boxes[:, 2::-1], survey.boxes[:, :2:-1]):
+                part, cut = piece.of_cells(domain.box, rows[~survey.is_flat[rows]])
+                outgoing[rank].append((part.mesh, part.survey))
+                routes.append((number, rank, cut))
+        parts = [part for message in group.exchange(outgoing).values() for part in message]
+        none = Survey(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
+        survey = Survey(*map(_joined, zip(none, *(survey for _, survey in parts), strict=True)))
+        core, mesh = bisection.box_of(group.rank, domain.box), Mesh.joined([m for m, _ in parts])
+        return _MeshRegion(self._lattice, flow.vectors, flow.per_cell, core, mesh, survey), routes
+
+    def values_of(self, flow: Flow) -> dict[int, Values]:
+        if not isinstance(flow, MeshFlow) or _digest(flow) != self._digest:
+            raise flows.changed("its points, its cells or their split over the ranks differ")
+        pieces = [flows.conformed(arrays, self._types, flow.blanked) for arrays in flow.arrays]
+        outgoing = defaultdict(list)
+        for number, rank, cut in self._routes:
+            outgoing[rank].append(cut.of(pieces[number]))
+        none = {name: np.zeros(0, dtype) for name, dtype in self._types.items()}
+        none |= {flows.BLANKED: np.zeros(0, bool)} if flow.blanked is not None else {}
+        parts = [part for message in flow.group.exchange(outgoing).values() for part in message]
+        values = {name: _joined([none[name], *(part[name] for part in parts)]) for name in none}
+        return {gid: cut.of(values) for gid, cut in self._cuts.items()}
+
+    def cells_near(self, points: Floats) -> NDArray[np.int64]:
+        origin, scale, sizes = self._lattice
+        places = (np.nan_to_num(points, posinf=0, neginf=0) - origin) * scale
+        return np.asarray(np.clip(places, 0, np.subtract(sizes, 1)), np.int64)
+
+    def position_type(self) -> np.dtype[Any]:
+        blur = np.finfo(np.float32).eps * np.abs(self._bounds).max()
+        return np.dtype(np.float32 if blur < self.spacing / 1000 else np.float64)
+
+
+@dataclass
+class _MeshRegion(Region):
+    lattice: Lattice
+    vectors: str
+    per_cell: bool
+    core: Box
+    mesh: Mesh
+    survey: Survey
+
+    @cached_property
+    def locator(self) -> Locator:
+        """Built when the first particle comes."""
+        return locator_for(self.mesh, self.survey.boxes, self.survey.is_inverted, self.per_cell)
+
+    @property
+    def size(self) -> int:
+        return _BYTES_PER_CELL * len(self.mesh.kinds)
+
+    def terrain(self, values: Values, later: Values | None) -> Terrain:
+        frame, (origin, scale, sizes) = np.zeros(1, flows.FRAME)[0], self.lattice
+        frame["is_uniform"], frame["origin"], frame["to_grid"] = True, origin, scale * np.eye(3)
+        frame["high"], frame["last_cell"] = sizes, np.subtract(sizes, 1)
+        frame["first_owned"] = self.core.start[::-1]
+        frame["last_owned"] = np.subtract(self.core.stop[::-1], 1)
+        blanked = flows.blanked_cells(values, later)
+        marks = np.zeros(0, np.uint8) if blanked is None else blanked.view(np.uint8)
+        second = _triples(later[self.vectors]) if later else np.zeros(0)
+        ticks = np.zeros((3, 0))
+        return Terrain(frame, ticks, _triples(values[self.vectors]), second, marks, self.locator)
+
+    def part(self, core: Box) -> tuple[Region, Selection]:
+        boxes, meets = self.survey.boxes, np.ones(len(self.mesh.kinds), bool)
+        for axis in range(3):
+            if core.start[axis] > self.core.start[axis]:
+                meets &= boxes[:, 5 - axis] >= core.start[axis]
+            if core.stop[axis] < self.core.stop[axis]:
+                meets &= boxes[:, 2 - axis] < core.stop[axis]
+        return self.of_cells(core, np.flatnonzero(meets))
+
+    def of_cells(self, core: Box, cells: Any) -> tuple[_MeshRegion, Selection]:
+        mesh, survey, points = self.mesh, self.survey, slice(None)
+        if len(cells) == len(mesh.kinds):
+            cells = slice(None)
+        else:
+            mesh, points = mesh.part(cells)  # type: ignore[assignment]
+            survey = Survey(*(column.take(cells, 0) for column in survey))
+        on_cells = frozenset([flows.BLANKED, *[self.vectors] * self.per_cell])
+        region = _MeshRegion(self.lattice, self.vectors, self.per_cell, core, mesh, survey)
+        return region, Selection(points, cells, on_cells)
+
+    def samples_as_given(self, velocities: NDArray[Any]) -> bool:
+        return velocities.dtype in (np.float32, np.float64) and velocities.shape[1:] == (3,)
+
+    def sampled(self, name: str, array: NDArray[Any], places: Floats) -> NDArray[Any]:
+        records = self.locator.records
+        if self.per_cell and name == self.vectors:
+            return np.asarray(array[records[RECORD * places[:, 0].astype(np.intp) + SOURCE]])
+        if array.dtype.kind not in "biuf":
+            corners = (places[:, 3:] >= 0.5) @ (1, 2, 4)
+            return np.asarray(array[records[RECORD * places[:, 0].astype(np.intp) + corners]])
+        found = np.empty((len(places), int(np.prod(array.shape[1:]))))
+        values = np.require(array, kernel_type(array.dtype), "C").reshape(-1)
+        interpolate_in_cells(places, records, values, found)
+        return found.reshape(-1, *array.shape[1:])
+
+
+def _triples(vectors: NDArray[Any]) -> Floats:
+    spread = vectors if vectors.shape[1] == 3 else np.pad(vectors, ((0, 0), (0, 1)))
+    return np.require(spread, float, ["C", "W"]).reshape(-1)
+
+
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """After the first, which is empty, one alone is not copied."""
+    return arrays[1] if len(arrays) == 2 else np.concatenate(arrays)
+
+
+def _digest(flow: MeshFlow) -> list[int]:
+    arrays = (array for mesh in flow.meshes for array in (mesh.points, mesh.corners, mesh.kinds))
+    return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
+
+
+def _refuse_inverted(
+    group: Group, meshes: Sequence[Mesh], surveys: Sequence[Survey], cells: int
+) -> None:
+    """It names the one whose middle comes first, which is the same on any number of ranks."""
+    count, middles = 0, list[list[float]]()
+    for mesh, survey in zip(meshes, surveys, strict=True):
+        corners = mesh.points[mesh.corners[survey.is_inverted]]
+        found = (corners.min(axis=1) + corners.max(axis=1)) / 2
+        count, middles = count + len(found), middles + found[np.lexsort(found.T[::-1])[:1]].tolist()
+    count, middles = group.allreduce((count, middles), lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    if count:
+        place = ", ".join(f"{x:g}" for x in min(middles))
+        raise InputError(
+            f"{count:,} of the mesh's {cells:,} cells {'are' if count > 1 else 'is'} inverted, "
+            f"such as the one near ({place}). 'Mesh Quality' shows them by their negative volume. "
+            "Repair the mesh, or set AllowInvertedCells."
+        )

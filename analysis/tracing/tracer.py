@@ -1,0 +1,163 @@
+"""Running the kernel on this rank's threads, and keeping the points that it writes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.tracing.advect import SEATS, advect
+from parablocks.analysis.tracing.flows import Flow, Region, Space, Terrain, Values
+from parablocks.analysis.tracing.meshes import walking
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.lanes import WIDTH, new_table
+from parablocks.analysis.worklets.threads import in_parallel, thread_count
+from parablocks.comm import InputError, TooLargeError
+from parablocks.comm.memory import format_size, free_memory
+
+# Columns are the arrays along the lines. These two are not named, so no array's name can clash.
+POINTS, TIMES = 0, 1
+Key = int | str
+Columns = Mapping[Key, np.dtype[Any]]  # a vector's type has its shape
+
+LONGEST_PAGE = 64
+_ROWS_PER_CALL = 2**18
+_LEDGER_BYTES = 2**26
+
+_SINGLE, _DOUBLE = np.empty((0, 3), np.float32), np.empty((0, 3))
+_NOTHING = np.empty(0), _SINGLE, _DOUBLE, _SINGLE, _DOUBLE, np.empty((0, 6))
+
+
+class Stage(NamedTuple):
+    """Where and how particles are to move. ``levels`` has the one or two time steps in use."""
+
+    rules: Any
+    region: Region
+    levels: Sequence[Values]
+    terrain: Terrain
+
+
+@dataclass
+class Ledger:
+    """Points in pages, each of which is a stretch of one line."""
+
+    columns: dict[Key, NDArray[Any]]
+    rows_used: int = 0
+    written: list[Indices] = field(default_factory=list)
+
+    def pages(self) -> Indices:
+        """Four rows: each page's line, its first point's number, its first row, and its length."""
+        self.written = [np.concatenate([np.zeros((4, 0), np.int64), *self.written], axis=1)]
+        return self.written[0]
+
+
+def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Columns:
+    """Positions are float64 if the vectors are or the cells need it, unless their type is set."""
+    if position_type is None:
+        is_exact = flow.types[flow.vectors].base == np.float64
+        position_type = float if is_exact else space.position_type()
+    if np.dtype(position_type) not in (np.float32, np.float64):
+        raise InputError(f"Positions can be float32 or float64, not {np.dtype(position_type)}.")
+    own = (POINTS, np.dtype((position_type, 3))), (TIMES, np.dtype(float))
+    return dict([*own, *flow.types.items()])
+
+
+class Tracer:
+    """Advances particles. Their points go to ``ledgers``, unless there are no ``columns``."""
+
+    def __init__(self, columns: Columns, vectors: str) -> None:
+        self.columns, self.ledgers = columns, list[Ledger]()
+        self._vectors = vectors
+        self._row_size = sum(dtype.itemsize for dtype in columns.values())
+        self._open: dict[int, tuple[Ledger, Indices]] = {}
+        self._reserve = free_memory() // 4  # for the node's other ranks, whose lines grow too
+        self._is_compiled = False
+
+    def prepare(self, stage: Stage, particles: Floats) -> None:
+        """Compile on this thread, where progress is watched, and before anything is timed."""
+        if not self._is_compiled:
+            _call(stage, particles[:0], np.empty((0, 3), np.int64), _NOTHING)
+            self._is_compiled = True
+
+    @perf.phase("advect")
+    def advance(self, stage: Stage, particles: Floats) -> int:
+        """Move ``particles`` on in place for a while. Returns the steps that they took."""
+        threads = min(thread_count(), -(-len(particles) // WIDTH))
+        shares = np.array_split(particles, threads) if threads > 1 else [particles]
+        if not self.columns:
+            none = np.empty((0, 3), np.int64)
+            return sum(in_parallel(lambda share: _call(stage, share, none, _NOTHING)[2], shares))
+        tasks = [(share, *self._ledger(thread)) for thread, share in enumerate(shares)]
+        return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
+
+    def _ledger(self, thread: int) -> tuple[Ledger, Indices]:
+        """A ledger with room for a call by ``thread``, and a table for that call's pages."""
+        ledger, pages = self._open.get(thread) or (None, np.empty((_ROWS_PER_CALL, 3), np.int64))
+        if ledger is None or ledger.rows_used + _ROWS_PER_CALL // 4 > len(ledger.columns[TIMES]):
+            written = sum(self._row_size * full.rows_used for full in self.ledgers)
+            # Joining the lines takes as much again.
+            if written and written + self._reserve > free_memory():
+                raise TooLargeError(
+                    f"The lines have outgrown the memory: they need more than "
+                    f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
+                )
+            rows = max(_LEDGER_BYTES // self._row_size, _ROWS_PER_CALL)
+            ledger = Ledger({key: np.empty(rows, dtype) for key, dtype in self.columns.items()})
+            self._open[thread] = ledger, pages
+            self.ledgers.append(ledger)
+        return ledger, pages
+
+    def _record(self, stage: Stage, particles: Floats, ledger: Ledger, pages: Indices) -> int:
+        out = {
+            key: rows[ledger.rows_used :][:_ROWS_PER_CALL] for key, rows in ledger.columns.items()
+        }
+        points, times, size = out.pop(POINTS), out.pop(TIMES), int(stage.rules["page"])
+        is_direct = stage.region.samples_as_given(stage.levels[0][self._vectors])
+        velocities = out.pop(self._vectors) if is_direct else _SINGLE
+        places = np.empty((len(times) if out else 0, 6))
+        outputs = times, *_by_precision(points), *_by_precision(velocities), places
+        begun, used, steps = _call(stage, particles, pages[: len(times) // size], outputs)
+
+        owners, firsts, counts = pages[:used].T
+        if out:
+            rows = np.flatnonzero(np.arange(size) < counts[:, None])
+            phases = (times[rows] * particles[0, at.SIGN] - stage.rules["level_time"])[:, None]
+            phases, places = phases * stage.rules["rate"], places[rows]
+            for name, column in out.items():
+                column[rows] = _sampled(stage, str(name), places, phases)
+        keys = at.line_keys(particles[:begun])[owners]
+        ledger.written.append(
+            np.stack([keys, firsts, ledger.rows_used + size * np.arange(used), counts])
+        )
+        ledger.rows_used += used * size
+        perf.count("points traced", int(counts.sum()))
+        return steps
+
+
+def _call(stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int, int]:
+    room = new_table(at.ROWS) if stage.terrain.mesh is None else walking.new_room()
+    seats = np.zeros((len(SEATS), WIDTH), np.int64)
+    return advect(particles, stage.rules, *stage.terrain, room, seats, pages, out)
+
+
+def _by_precision(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    return (column, _DOUBLE) if column.dtype == np.float32 else (_SINGLE, column)
+
+
+def _sampled(stage: Stage, name: str, places: Floats, phases: Floats) -> NDArray[Any]:
+    """An array's values at recorded places and times. Whole numbers are rounded."""
+    found, *later = (stage.region.sampled(name, level[name], places) for level in stage.levels)
+    kind, phases = stage.levels[0][name].dtype.kind, phases.reshape(-1, *[1] * (found.ndim - 1))
+    if kind not in "biuf":
+        return np.where(phases < 0.5, found, *later) if later else found
+    if later:
+        with np.errstate(invalid="ignore"):
+            blend = found + phases * (later[0] - found.astype(float))
+        found = np.where(phases <= 0, found, np.where(phases >= 1, later[0], blend))
+    return found if kind == "f" else np.asarray(np.trunc(found + np.copysign(0.5, found)))

@@ -1,0 +1,90 @@
+"""Load balancing: which blocks should move, whether that pays, and moving them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.bisection import Bisection, Floats
+from parablocks.comm.box import Box, Index
+from parablocks.comm.domain import Domain
+from parablocks.comm.errors import InputError
+from parablocks.comm.group import Group
+from parablocks.comm.layout import Layout
+from parablocks.comm.memory import free_memory
+
+T = TypeVar("T")
+
+# What a move is expected to take: the talking round it, and then packing, sending and unpacking.
+LEAST_SECONDS = 0.004
+_BYTES_PER_SECOND = 1e9
+_LEAST_GAIN = 0.1  # of the slowest rank's time. Less may be noise in the measurements
+
+
+class Load(NamedTuple):
+    """A block will work for ``seconds`` round the index ``centre``, and has ``size`` bytes."""
+
+    centre: Index
+    seconds: float
+    size: int
+
+
+class Balance:
+    """An even deal of all ranks' ``loads``, by recursive bisection. Collective.
+
+    ``ranks`` has the rank for each of this rank's loads; one without work stays. The slowest rank
+    would end ``gain`` seconds sooner, and the move would take about ``price`` seconds.
+    """
+
+    def __init__(self, group: Group, domain: Domain, loads: Sequence[Load]) -> None:
+        if bad := [load.seconds for load in loads if not 0 <= load.seconds < np.inf]:
+            raise InputError(f"A block's cost is {bad[0]}, and must be a finite number from 0.")
+        busy = [n for n, load in enumerate(loads) if load.seconds]
+        centres = np.array([loads[n].centre for n in busy], np.int64).reshape(-1, len(domain.shape))
+        seconds = np.array([loads[n].seconds for n in busy], float)
+        self.ranks = [group.rank] * len(loads)
+        notices: dict[int, Floats] = defaultdict(lambda: np.zeros(2))  # seconds and bytes
+        leaving = 0
+        for n, rank in zip(busy, Bisection(group, centres, seconds).ranks.tolist(), strict=True):
+            self.ranks[n], size = rank, loads[n].size * (rank != group.rank)
+            notices[rank] += loads[n].seconds, size
+            leaving += size
+
+        coming, arriving = sum(group.exchange(dict(notices)).values(), np.zeros(2))
+        is_short = 2 * (leaving + arriving) > free_memory()
+        worst = np.array([seconds.sum(), coming, leaving + arriving, is_short])
+        before, after, traffic, is_short = group.allreduce(worst, np.maximum).tolist()
+        self.gain: float = before - after
+        self.price: float = LEAST_SECONDS + traffic / _BYTES_PER_SECOND
+        self.pays: bool = self.gain > max(self.price, _LEAST_GAIN * before) and not is_short
+
+
+@dataclass(frozen=True)
+class Move(Generic[T]):
+    """The block ``gid`` goes to ``rank``, with its ``cargo``: anything that pickles."""
+
+    gid: int
+    core: Box
+    rank: int
+    cargo: T
+
+
+@perf.phase("migrate")
+def migrate(group: Group, domain: Domain, moves: Iterable[Move[T]]) -> tuple[Layout, dict[int, T]]:
+    """Carry out a move for every block, also for those that stay. Collective.
+
+    Returns the layout in which each block knows its neighbours' new ranks, and the cargoes here.
+    """
+    outgoing = defaultdict(list)
+    for move in moves:
+        outgoing[move.rank].append(move)
+    arrived = [move for message in group.exchange(outgoing).values() for move in message]
+    arrived.sort(key=lambda move: move.gid)
+    layout = AdoptedLayout(group, domain, {move.gid: move.core for move in arrived})
+    return layout, {move.gid: move.cargo for move in arrived}

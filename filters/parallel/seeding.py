@@ -1,0 +1,99 @@
+"""What the filters that trace lines share: their seeds, and their output."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkPolyData
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.analysis import streamlines
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.streamlines import Lines, Seeds
+from parablocks.analysis.tracing import Flow, GridFlow
+from parablocks.analysis.tracing.seeds import Region
+from parablocks.comm import Group, InputError
+from parablocks.filters.bridge.seeds import read_seeds
+from parablocks.filters.parallel.tracing import FlowFilter
+from parablocks.filters.parameters import Choice, Integer, Port, Triple
+
+
+class LineFilter(FlowFilter):
+    """A filter that makes polylines from seeds."""
+
+    SeedSource = Port(
+        "Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.",
+        optional=True,
+    )
+    SeedType = Choice(
+        "How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 "
+        "at random, on a grid or where the directions' entropy is high; or along the line between.",
+        default="Random",
+        options={"Random": "random", "Grid": "grid", "Line": "line", "Entropy": "entropy"},
+    )
+    NumberOfSeeds = Integer(
+        "How many seeds are placed.",
+        default=100,
+        least=1,
+        shown_if=("SeedType", "Random", "Line", "Entropy"),
+    )
+    SeedCounts = Triple(
+        "How many seeds are placed along each axis.",
+        default=5,
+        each=Integer("", least=1),
+        shown_if=("SeedType", "Grid"),
+    )
+    Point1 = Triple("One corner of the seeds' box. If both are 0, the box is round all the data.")
+    Point2 = Triple("The opposite corner of the seeds' box.")
+    RandomSeed = Integer(
+        "Another number gives other random seeds.",
+        shown_if=("SeedType", "Random", "Entropy"),
+        advanced=True,
+    )
+    OutputPointsPrecision = Choice(
+        "The type of the lines' points; the arithmetic is always double. Default is double if the "
+        "vectors are, or if the data lies too far from the origin for single.",
+        default="Default",
+        options={"Single": "float32", "Double": "float64", "Default": None},
+        advanced=True,
+    )
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [vtkPolyData()]
+
+    def seeds(self, group: Group, source: Any, flow: Flow) -> Seeds:
+        if group.allreduce(source is not None, max):
+            if source is None:
+                return read_seeds(group, vtkPolyData(), None)
+            extent = self.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
+            return read_seeds(group, source, extent)
+        corners, count = np.array([self.Point1, self.Point2]), self.NumberOfSeeds
+        region: Region = corners if corners.any() else flow.bounds
+        if isinstance(flow, GridFlow):
+            region = flow.grid.nearest_in_plane(corners) if corners.any() else flow.grid
+        if self.SeedType == "grid":
+            return streamlines.grid_seeds(group, self.SeedCounts, region)
+        if self.SeedType == "line":
+            return streamlines.line_seeds(group, count, region)
+        if self.SeedType == "random":
+            return streamlines.random_seeds(group, count, region, self.RandomSeed)
+        if not isinstance(flow, GridFlow):
+            raise InputError("Entropy seeds need a grid, and this is a mesh. Set another SeedType.")
+        field, grid, vectors = flow.field, flow.grid, flow.vectors
+        return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
+
+    def conclude(self, group: Group, lines: Lines, bounds: Floats) -> None:
+        """Keep the report, and warn if there are no lines."""
+        self.note(group, lines.workload)
+        if not lines.total:
+            self.warn(group, _why_nothing(lines, bounds))
+
+
+def _why_nothing(lines: Lines, bounds: Floats) -> str:
+    if not lines.untraced:
+        return "Nothing was traced, because there are no seeds. The SeedSource may have no points."
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+    spans = zip("xyz", *bounds, strict=True)
+    box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
+    return f"Nothing was traced. The lines would have started: {causes}. The data spans {box}."

@@ -106,6 +106,8 @@ class Filter(VTKPythonAlgorithmBase):
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         self._error = self._warning = ""
         results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
+        for image in (result for result in results if result.IsA("vtkImageData")):
+            image.GetPointData().Initialize()  # VTK keeps the scalars of the run before
         group = Group()
         try:
             group = Group(self.collaborators())

@@ -13,6 +13,8 @@ from parablocks.io.faults import FileError, FilePath, size_of
 
 Files = FilePath | Iterable[FilePath]
 
+_DECIMAL = r"(?<![0-9.])[0-9]+\.[0-9]+(?![0-9]|\.[0-9])"
+
 
 def members(files: Files) -> list[Path]:
     """The files that are named, or matched by a name with ``*``, ``?`` or ``[]``. All exist."""
@@ -32,19 +34,35 @@ def members(files: Files) -> list[Path]:
         raise FileError("No file is named. Set FileName.")
     for name in found:
         size_of(name)
-    return sorted({Path(name).absolute() for name in found}, key=lambda p: natural(str(p)))
+    paths = {Path(name).absolute() for name in found}
+    decimals = _has_decimals(paths)
+    return sorted(paths, key=lambda path: natural(str(path), decimals))
 
 
-def natural(name: str) -> tuple[list[str | float], str]:
-    """A key that sorts 2 before 10, and the times 0.25 before 0.5."""
-    parts = re.split(r"((?<![0-9.])[0-9]+\.[0-9]+(?![0-9]|\.[0-9])|[0-9]{1,300})", name)
+def natural(name: str, decimals: bool = True) -> tuple[list[str | float], str]:
+    """A key that sorts 2 before 10; and with ``decimals``, the times 0.25 before 0.5."""
+    parts = re.split(f"({_DECIMAL}|[0-9]{{1,300}})" if decimals else "([0-9]{1,300})", name)
     numbers = (float(part) if "." in part else int(part) for part in parts[1::2])
     return [p for pair in zip(parts[::2], [*numbers, -1], strict=True) for p in pair], name
 
 
+def _has_decimals(paths: Iterable[Path]) -> bool:
+    """Whether names are like t0.25 and t0.5, and not like run1.2 and run1.10, which count."""
+    columns = zip(*(re.findall(_DECIMAL, str(path)) for path in paths), strict=False)
+    for column in (column for column in columns if len(set(column)) > 1):
+        wholes, fractions = zip(*(number.split(".") for number in column), strict=True)
+        is_padded = any(len(part) > 1 and part[0] == "0" for part in fractions)
+        ends_in_zero = any(len(part) > 1 and part[-1] == "0" for part in fractions)
+        is_stem = len(set(wholes)) == 1 and wholes[0] != "0"
+        if not is_padded and (is_stem or (ends_in_zero and len(set(map(len, fractions))) > 1)):
+            return False
+    return True
+
+
 def gaps(paths: Sequence[Path]) -> list[str]:
     """A warning if files that are otherwise numbered evenly skip a number."""
-    keys = [natural(path.name)[0] for path in paths]
+    decimals = _has_decimals(paths)
+    keys = [natural(path.name, decimals)[0] for path in paths]
     varying = [column for column in zip(*keys, strict=False) if len(set(column)) > 1]
     numbers = [n for n in varying[0] if isinstance(n, int)] if len(varying) == 1 else []
     steps = [b - a for a, b in itertools.pairwise(numbers)]

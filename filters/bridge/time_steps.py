@@ -1,7 +1,9 @@
-"""The time steps of a filter's input, fetched from upstream while the filter runs."""
+"""Time steps in the pipeline: announcing them, and fetching an input's while a filter runs."""
 
 from __future__ import annotations
 
+import bisect
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,29 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form
 
 
 def times_of(info: Any) -> tuple[float, ...]:
     """Those of the steps that an input's ``info`` announces."""
     return tuple(info.Get(Pipeline.TIME_STEPS()) or ())
+
+
+def announce(info: Any, times: Sequence[float]) -> None:
+    """Tell an output's ``info`` the times of its steps, or that it has none."""
+    info.Remove(Pipeline.TIME_STEPS())
+    info.Remove(Pipeline.TIME_RANGE())
+    if times:
+        info.Set(Pipeline.TIME_STEPS(), times, len(times))
+        info.Set(Pipeline.TIME_RANGE(), (times[0], times[-1]), 2)
+
+
+def wanted_step(info: Any, times: Sequence[float]) -> int:
+    """The last that is not after the time which an output's ``info`` asks for."""
+    if not info.Has(Pipeline.UPDATE_TIME_STEP()):
+        return 0
+    slack = 1e-6 * min(np.diff(times), default=0)  # for a time that was rounded down
+    return max(bisect.bisect_right(times, info.Get(Pipeline.UPDATE_TIME_STEP()) + slack) - 1, 0)
 
 
 class TimeSteps:
@@ -57,6 +77,11 @@ class TimeSteps:
 def _with_own_arrays(dataset: Any) -> Any:
     copy = dataset.NewInstance()
     copy.ShallowCopy(dataset)
-    copy.GetPointData().DeepCopy(dataset.GetPointData())
-    copy.GetCellData().DeepCopy(dataset.GetCellData())
+    for data in (copy.GetPointData(), copy.GetCellData()):
+        forms = [(Form.of(array, data), array) for array in arrays.each(data)]
+        data.Initialize()
+        for form, array in forms:
+            form.attach(
+                form.holding(arrays.to_numpy(array)) if arrays.is_plain(array) else array, data
+            )
     return copy

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from parablocks.comm import InputError
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.faults import FileError, beginning
+from parablocks.io.faults import FileError, beginning, size_of
 from parablocks.io.formats import bare, bov, hdf5, metaimage, netcdf, nrrd
+from parablocks.io.raw import RawArray
 
 Opener = Callable[[Path, ReadOptions], Contents]
+
+_HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
 def _hierarchical(path: Path, options: ReadOptions) -> Contents:
@@ -30,7 +33,7 @@ _BY_ENDING: dict[str, Opener] = {
 _BY_SIGNATURE: dict[bytes, Opener] = {
     b"NRRD000": nrrd.contents_of,
     b"\x93NUMPY": bare.npy_contents,
-    **dict.fromkeys((b"\x89HDF\r\n\x1a\n", b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
+    **dict.fromkeys((_HDF5, b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
 }
 
 ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
@@ -40,11 +43,28 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     """A file is known by its ending, or else by its first bytes. Any other is bare values."""
     opener = _BY_ENDING.get(path.suffix.lower())
     if opener is None and options.dimensions is None:
-        first = beginning(path, 8)
+        first = beginning(path, 520)
+        first = first[512:] if first.endswith(_HDF5) else first  # after a user block
         opener = next((o for mark, o in _BY_SIGNATURE.items() if first.startswith(mark)), None)
     try:
-        return (opener or bare.raw_contents)(path, options)
+        contents = (opener or bare.raw_contents)(path, options)
     except InputError as error:
         if str(path) in str(error):
             raise
         raise FileError(f"{path}: {error}") from None
+    if opener and options.dimensions:
+        contents.warnings.append(
+            f"{path} states its own size and type, so those given do not count."
+        )
+    if opener:
+        contents.warnings.extend(_surplus(path, contents))
+    return contents
+
+
+def _surplus(path: Path, contents: Contents) -> Iterator[str]:
+    """A warning if a data file is a few times what its header says: the type may be wrong."""
+    stored = next(iter(contents.variables.values())).columns[0].stored
+    if type(stored) is RawArray and not stored.offsets[0]:
+        times, rest = divmod(size_of(stored.paths[0]), stored.bytes_per_file)
+        if 1 < times <= 8 and not rest:
+            yield f"{stored.paths[0]} is {times} times as long as {path.name} says. Check its type."

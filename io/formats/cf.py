@@ -16,7 +16,7 @@ Attributes = Mapping[str, Any]
 
 # For each axis, what its standard name or else its own name looks like.
 _AXIS_NAMES = {
-    "t": r"t|times?|time_?(\d+|counter|steps?)|valid_time|steps?",
+    "t": r"t|times?|time_?(\d+|counter|steps?)|\w+_time|steps?",
     "x": r"n?x|n?lon|(grid_)?longitude|projection_x_coordinate|rlon|west_east(_stag)?",
     "y": r"n?y|n?lat|(grid_)?latitude|projection_y_coordinate|rlat|south_north(_stag)?",
     "z": r"n?z|p?lev(el)?|depth|height|altitude|air_pressure|bottom_top(_stag)?",
@@ -62,6 +62,9 @@ class Coding:
             ends = (as_packed(numbers(attributes, key)) for key in ("valid_min", "valid_max"))
             limits = [end[0] if end else None for end in ends]
 
+        if stored.kind in "iu" and any(factor is not None for factor in factors):
+            limits = _unpacked_limits(attributes, scale, offset) or limits
+
         types = [factor.dtype for factor in factors if factor is not None]
         if not (missing or types or packed.kind == "f" or any(v is not None for v in limits)):
             return cls(packed, packed)
@@ -105,6 +108,14 @@ class Coding:
         for mark in marks:
             if mark.any():
                 out[mark] = np.nan
+
+
+def _unpacked_limits(attributes: Attributes, scale: Values, offset: Values) -> list[Any] | None:
+    """A ``valid_range`` of floats on packed integers is about the unpacked values, as at NCEP."""
+    ends = numbers(attributes, "valid_range")
+    if ends.dtype.kind != "f" or len(ends) != 2 or not scale.all():
+        return None
+    return sorted(np.round((ends.astype(float) - offset.sum()) / scale.prod()))
 
 
 def numbers(attributes: Attributes, key: str) -> Values:

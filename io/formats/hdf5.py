@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.faults import blaming
+from parablocks.io.faults import FileError, blaming
 from parablocks.io.formats import cf, hierarchy
 from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
@@ -28,6 +29,11 @@ class Hdf5Array(Chunked):
     def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             dataset = files.get(("HDF5", self.path), lambda: _opened(self.path))[self.inside]
+            if not dataset.shape:
+                self.coding.decode(np.reshape(dataset[()], 1), out)
+                return
+            if dataset.is_virtual:
+                self._require_sources(dataset, where)
             fits = dataset.dtype == out.dtype and _around(out) is not None
             stored = out if fits else np.empty(out.shape, dataset.dtype)
             dataset.read_direct(_around(stored), slices(where), tuple(map(slice, stored.shape)))
@@ -35,6 +41,17 @@ class Hdf5Array(Chunked):
         perf.count("bytes read", stored.nbytes)
         if not (fits and self.coding.is_plain):
             self.coding.decode(stored, out)
+
+    def _require_sources(self, dataset: Any, where: Ranges) -> None:
+        """HDF5 gives zeros for a part of a virtual dataset whose file is missing."""
+        for space, name, *_ in dataset.virtual_sources():
+            if name == "." or "%" in name or "HDF5_VDS_PREFIX" in os.environ:
+                continue
+            places = Path(name), self.path.parent / name, self.path.parent / Path(name).name
+            if not any(map(Path.exists, places)):
+                spans = zip(where, *space.get_select_bounds(), strict=True)
+                if all(r[0] <= last and first <= r[-1] for r, first, last in spans):
+                    raise FileError(f"{self.path} has '{self.inside}' in {name}, which is missing.")
 
 
 def _around(view: Values) -> Values | None:
@@ -58,9 +75,13 @@ def _around(view: Values) -> Values | None:
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     with blaming(path, _DOING, Exception), _opened(path) as file:
-        datasets = dict(_datasets(file, "", {file.id}))
+        datasets = dict(_datasets(file, "", {file.id}, lost := list[str]()))
         entries = [_entry(path, inside, datasets) for inside in datasets]
-    return hierarchy.contents_of(path, "HDF5", entries, options)
+    contents = hierarchy.contents_of(path, "HDF5", entries, options)
+    contents.warnings.extend(
+        f"{path} links to {name}, which cannot be opened." for name in lost[:3]
+    )
+    return contents
 
 
 def was_written_by_netcdf(path: Path) -> bool:
@@ -83,14 +104,21 @@ def _is_scale(member: Any) -> bool:
     return cf.text(member.attrs, "CLASS") == "DIMENSION_SCALE"
 
 
-def _datasets(group: Any, prefix: str, above: set[Any]) -> Iterator[tuple[str, Any]]:
-    """The datasets of numbers, by their paths. Links are followed, but not round in a circle."""
+def _datasets(
+    group: Any, prefix: str, above: set[Any], lost: list[str]
+) -> Iterator[tuple[str, Any]]:
+    """The datasets of numbers, by their paths. Links are followed, but not round in a circle.
+
+    Other files that they lead to in vain are added to ``lost``.
+    """
     for name in group:
         member: Any = group.get(name) if isinstance(name, str) else None
-        if hasattr(member, "keys"):
+        if member is None and isinstance(name, str):
+            lost += filter(None, [getattr(group.get(name, getlink=True), "filename", None)])
+        elif hasattr(member, "keys"):
             if member.id not in above:
-                yield from _datasets(member, f"{prefix}/{name}", above | {member.id})
-        elif getattr(member, "shape", None):
+                yield from _datasets(member, f"{prefix}/{name}", above | {member.id}, lost)
+        elif getattr(member, "shape", None) is not None:
             with suppress(TypeError):  # a type that NumPy lacks
                 if member.dtype.kind in "biuf":
                     yield f"{prefix}/{name}", member
@@ -128,10 +156,12 @@ def _dimensions(inside: str, datasets: dict[str, Any]) -> tuple[Dimension, ...]:
             for spelling in (str(folder / name), str(folder / name.capitalize())):
                 if spelling in datasets and datasets[spelling].ndim == 1:
                     nearby[name[0]] = Dimension(name[0], spelling), len(datasets[spelling])
-    for letters in ("tzyx", "zyx", "tyx", "xyz", "yx", "xy"):
+    for letters in ("tzyx", "txyz", "zyx", "tyx", "xyz", "txy", "yx", "xy"):
         sizes = tuple(nearby[letter][1] for letter in letters if letter in nearby)
         spare = dataset.shape[len(letters) :]  # at most the components
         fits = dataset.shape[: len(letters)] == sizes and len(sizes) == len(letters)
         if fits and len(spare) < 2 and sum(spare) <= 9:
             return (*(nearby[letter][0] for letter in letters), *[Dimension()] * len(spare))
+    if len(found) > 2 and "t" in nearby and nearby["t"][1] == dataset.shape[0] > 1:
+        found[0] = nearby["t"][0]
     return tuple(found)

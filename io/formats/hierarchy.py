@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +112,11 @@ def contents_of(
     warnings = doubts(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
     with OpenFiles() as files:
         geometry, descending = _geometry(files, grid, by_path, options, warnings)
-        clock = by_path.get(grid.along["t"][0].coordinate) if "t" in grid.along else None
+        clock = (
+            by_path.get(grid.along["t"][0].coordinate)
+            if "t" in grid.along
+            else _instant(grid, entries)
+        )
         times = None if clock is None else tuple(map(float, _values(files, clock)))
     about = clock.attributes if clock else {}
     units = cf.text(about, "units"), cf.text(about, "calendar")
@@ -121,6 +125,17 @@ def contents_of(
     if steps > _MOST_STEPS:
         raise FileError(f"{path} claims {steps:,} time steps. If that axis is not time, set Axes.")
     return Contents(format, geometry, variables, steps, times, units, descending, labels, warnings)
+
+
+def _instant(grid: _Placed, entries: Sequence[Entry]) -> Entry | None:
+    """For a grid without a time axis, the one number in its group or above that is its time."""
+    found = [
+        entry
+        for entry in entries
+        if entry.stored.shape in ((), (1,)) and cf.axis_of(entry.name, entry.attributes) == "t"
+        if PurePosixPath(grid.entry.group).is_relative_to(entry.group)
+    ]
+    return max(found, key=lambda e: (e.name.lower() in ("t", "time"), len(e.group)), default=None)
 
 
 def _fields(entries: Sequence[Entry]) -> list[Entry]:
@@ -139,18 +154,23 @@ def _placed(entry: Entry, by_path: dict[str, Entry], chosen: str) -> _Placed | N
     shape = entry.stored.shape
     stated = [
         cf.axis_of(d.name, by_path[d.coordinate].attributes if d.coordinate else {})
+        or cf.axis_of(d.coordinate.rpartition("/")[2], {})
         for d in entry.dimensions
     ]
-    axes = axes_of(shape, chosen) if chosen else _completed(shape, stated)
-    if axes is None or "x" not in axes + chosen.replace("y", "x").replace("z", "x"):
+    ends_in_place = bool(entry.dimensions[-1].coordinate)
+    axes = axes_of(shape, chosen) if chosen else _completed(shape, stated, ends_in_place)
+    if axes is None or not set(axes) & set("zyx"):
         return None
     sized = zip(axes, zip(entry.dimensions, shape, strict=True), strict=True)
     along = {letter: axis for letter, axis in sized if letter in "tzyx"}
     return _Placed(entry, Column(entry.stored, axes), along)
 
 
-def _completed(shape: Index, stated: list[str | None]) -> str | None:
-    """The axes' letters. Those in space go by their order, unless the file names them all."""
+def _completed(shape: Index, stated: list[str | None], ends_in_place: bool) -> str | None:
+    """The axes' letters. Those in space that the file does not name go by their order.
+
+    ``ends_in_place`` says that the last axis has coordinates, and so is not the components.
+    """
     letters = {stated.index(letter): letter for letter in "tc" if letter in stated}
     rest = [axis for axis in range(len(shape)) if axis not in letters]
     if len(rest) > 3 or (len(rest) == 3 and stated[rest[-1]] is None and "x" in stated):
@@ -158,7 +178,9 @@ def _completed(shape: Index, stated: list[str | None]) -> str | None:
         for axis in [
             axis for axis in rest if stated[axis] is None and any(stated[a] for a in rest)
         ]:
-            is_last = axis == rest[-1] and shape[axis] <= 9
+            is_last = (
+                axis == rest[-1] and shape[axis] <= 9 and not (ends_in_place and len(rest) == 3)
+            )
             letter = "-" if shape[axis] == 1 else "c" if is_last or "t" in letters.values() else "t"
             if (len(rest) > 3 or is_last) and (letter == "-" or letter not in letters.values()):
                 letters[axis] = letter
@@ -166,9 +188,10 @@ def _completed(shape: Index, stated: list[str | None]) -> str | None:
     guessed = axes_of(tuple(shape[axis] for axis in rest))
     if guessed is None:
         return None
-    named = [stated[axis] or "" for axis in rest]
-    if all(named) and len(set(named)) == len(rest) <= 3 and set(named) <= set("zyx"):
-        guessed = "".join(guessed[sorted(named, reverse=True).index(name)] for name in named)
+    named = list(filter(None, (stated[axis] for axis in rest)))
+    if len(set(named)) == len(named) > 1 and len(rest) <= 3 and set(named) <= set("zyx"):
+        spare = (letter for letter in "zyx" if letter not in named)
+        guessed = "".join(stated[axis] or next(spare) for axis in rest)
     if "t" in letters.values() and "c" not in guessed:
         guessed = guessed.replace("t", "c")
     letters |= dict(zip(rest, guessed, strict=True))
@@ -255,5 +278,5 @@ def _order(values: Values) -> int:
 
 def _values(files: OpenFiles, entry: Entry) -> Values:
     stored = entry.stored
-    require_memory(Group(), 64 * stored.shape[0], f"'{entry.name}' in {stored.path}")
-    return stored.whole(files)
+    require_memory(Group(), 64 * math.prod(stored.shape), f"'{entry.name}' in {stored.path}")
+    return stored.whole(files).ravel()

@@ -29,6 +29,9 @@ class NetcdfArray(Chunked):
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             variable = files.get(("netCDF", self.path), lambda: _opened(self.path))[self.inside]
             variable.set_auto_maskandscale(False)
+            if not variable.shape:
+                self.coding.decode(np.reshape(variable[...], 1), out)
+                return
             if self.chunks:  # no chunk is wanted twice, so the cache holds one
                 variable.set_var_chunk_cache(math.prod(self.chunks) * variable.dtype.itemsize, 1)
             self._read_pieces(variable, where, out, 0)
@@ -89,15 +92,22 @@ def _path_of(variable: Any) -> str:
 
 
 def _entry(path: Path, variable: Any) -> Entry:
-    attributes = {key: variable.getncattr(key) for key in variable.ncattrs()}
+    attributes = _attributes(variable)
     dtype, chunks = variable.dtype, variable.chunking()
     usual_fill = _library().default_fillvals[dtype.str[1:]] if dtype.itemsize > 1 else None
     coding = cf.Coding.of(dtype, attributes, usual_fill)
     chunks = tuple(chunks) if isinstance(chunks, list) else None
     stored = NetcdfArray(variable.shape, coding.dtype, path, _path_of(variable), chunks, coding)
+    listed = map(variable.group().variables.get, cf.text(attributes, "coordinates").split())
+    auxiliary = [v for v in listed if v is not None and cf.axis_of(v.name, _attributes(v))]
     dimensions = []
     for dimension in variable.get_dims():
-        own = dimension.group().variables.get(dimension.name)
-        is_coordinate = own is not None and own.dimensions == (dimension.name,) and _is_numbers(own)
-        dimensions.append(Dimension(dimension.name, _path_of(own) if is_coordinate else ""))
+        candidates = dimension.group().variables.get(dimension.name), *auxiliary
+        along = (v for v in candidates if v is not None and v.dimensions == (dimension.name,))
+        own = next(map(_path_of, filter(_is_numbers, along)), "")
+        dimensions.append(Dimension(dimension.name, own))
     return Entry(stored, tuple(dimensions), attributes)
+
+
+def _attributes(variable: Any) -> dict[str, Any]:
+    return {key: variable.getncattr(key) for key in variable.ncattrs()}

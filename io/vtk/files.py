@@ -5,9 +5,10 @@ from __future__ import annotations
 import importlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
 
@@ -15,7 +16,7 @@ from parablocks import perf
 from parablocks.comm import Group
 from parablocks.filters.bridge import arrays
 from parablocks.io.block_format import MAGIC
-from parablocks.io.faults import FileError, FilePath, beginning
+from parablocks.io.faults import FileError, FilePath, beginning, blaming, size_of
 from parablocks.io.vtk.block_reader import BlockFileReader
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
@@ -77,15 +78,52 @@ def vtk_reader(path: Path) -> Any:
 
 
 @perf.phase("read")
-def read_with_vtk(group: Group, path: Path) -> Any:
+def read_with_vtk(group: Group, path: Path, time: float | None = None) -> Any:
     """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
     reader = vtk_reader(path)
     with overheard() as window:
-        reader.UpdatePiece(group.rank, group.size, 0)
+        piece = group.rank, group.size, 0
+        reader.UpdatePiece(*piece) if time is None else reader.UpdateTimeStep(time, *piece)
     data = reader.GetOutputDataObject(0)
     if (complaint := first_error(window)) or data is None:
         raise FileError(f"{path} is damaged, or not a {path.suffix} file. {complaint}".strip())
+    if "XML" in reader.GetClassName():
+        _require_endings(path, group)
+    elif path.suffix.lower() == ".vtk" and data.IsA("vtkDataSet"):
+        _require_last_values(path, data)
     return data
+
+
+def _require_last_values(path: Path, data: Any) -> None:
+    """Nor does VTK 9.7 say anything if a legacy text file ends within its last attribute."""
+    if not (data.GetNumberOfPoints() and re.search(rb"\n\s*ASCII\s", beginning(path, 400))):
+        return
+    with blaming(path):
+        text = path.read_bytes()
+    start = max(
+        text.rfind(word) for word in (b"\nLOOKUP_TABLE default", b"\nVECTORS", b"\nNORMALS")
+    )
+    values = text[start + 1 :].partition(b"\n")[2]
+    if start > 0 and re.fullmatch(rb"[-+.\deE\s]*", values):
+        found = [*arrays.each(data.GetPointData()), *arrays.each(data.GetCellData())]
+        sizes = [array.GetNumberOfValues() for array in found]
+        if (count := len(values.split())) not in sizes and count < max(sizes, default=0):
+            raise FileError(f"{path} is damaged: it is cut short within its last array.")
+
+
+def _require_endings(path: Path, group: Group) -> None:
+    """VTK says nothing if raw appended data is cut short. The ranks share a summary's pieces."""
+    with blaming(path), path.open("rb") as file:
+        file.seek(max(size_of(path) - 4096, 0))
+        if not re.search(rb"</\s*(VTKFile|AppendedData)\s*>", file.read()):
+            raise FileError(f"{path} is damaged: it is cut short before its closing tag.")
+    if path.suffix.lower()[1:] not in XML_ENDINGS.values():
+        with suppress(ElementTree.ParseError):  # a summary may have appended field data
+            elements = ElementTree.parse(path).iter()
+            names = list(filter(None, (e.get("Source") or e.get("file") for e in elements)))
+            for name in names[group.rank :: group.size]:
+                if "XML" in _VTK_READERS.get(Path(name).suffix.lower(), ""):
+                    _require_endings(path.parent / name, Group())
 
 
 @contextmanager

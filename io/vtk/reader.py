@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -17,6 +16,7 @@ from parablocks.filters import host
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.time_steps import announce, wanted_step
 
 T = TypeVar("T")
 
@@ -92,15 +92,11 @@ class Reader(Filter, Generic[T]):
     def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
         info = outputs.GetInformationObject(0)
         info.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
-        info.Remove(Pipeline.TIME_STEPS())
-        info.Remove(Pipeline.TIME_RANGE())
+        announce(info, self.GetTimestepValues() or ())
         info.Remove(Pipeline.WHOLE_EXTENT())
         if datasets.is_structured(self.GetOutput()):
             info.Set(Pipeline.WHOLE_EXTENT(), (0, -1) * 3, 6)
         if (opened := self.if_opens()) is not None:
-            if times := self.times(opened):
-                info.Set(Pipeline.TIME_STEPS(), times, len(times))
-                info.Set(Pipeline.TIME_RANGE(), (times[0], times[-1]), 2)
             self.inform(opened, info)
         return 1
 
@@ -111,12 +107,8 @@ class Reader(Filter, Generic[T]):
         return None if is_alone else self.GetCommunicator()
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        opened, info, step = self.opened(), self.GetOutputInformation(0), 0
-        times = self.times(opened)
-        if times and info.Has(Pipeline.UPDATE_TIME_STEP()):
-            wanted = info.Get(Pipeline.UPDATE_TIME_STEP())
-            slack = 1e-6 * min(np.diff(times), default=0)  # for a time that was rounded down
-            step = max(bisect.bisect_right(times, wanted + slack) - 1, 0)
+        opened, info = self.opened(), self.GetOutputInformation(0)
+        step = wanted_step(info, times := self.times(opened))
         self.read(group, opened, step, outputs[0])
         if times:
             outputs[0].GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), times[step])

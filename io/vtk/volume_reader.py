@@ -26,6 +26,7 @@ from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
 from parablocks.io.vtk.reader import Reader, mark_ghosts
 
+_ANY_GRID = "(automatic)"
 _ROLES = {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
 
 
@@ -118,9 +119,9 @@ class BlockVolumeReader(Reader[Volume]):
     )
 
     def GetGridNames(self) -> Any:
-        """The labels of the file's grids."""
+        """The labels of the file's grids. ParaView sets Grid to the first, so that names none."""
         names, volume = vtkStringArray(), self.if_opens()
-        for name in volume.grids if volume else ():
+        for name in (_ANY_GRID, *(volume.grids if volume else ())):
             names.InsertNextValue(legible(name))
         self._grid_names = names  # ParaView does not take a reference
         return names
@@ -136,7 +137,7 @@ class BlockVolumeReader(Reader[Volume]):
             spacing=self.DataSpacing,
             name=self.ScalarArrayName,
             axes=self.Axes,
-            grid=self.Grid,
+            grid="" if self.Grid == _ANY_GRID else self.Grid,
             vector=self.VectorComponents,
             join_vectors=self.JoinVectors,
         )

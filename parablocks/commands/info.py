@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ from parablocks.comm import Group, InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.io import BlockFile, BlockVolumeReader, Volume, series
+from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import files, pieces, tree
 
@@ -23,17 +26,33 @@ _IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
 def describe(options: argparse.Namespace) -> None:
-    members = series.members(options.files)
+    """Files whose names differ only in their numbers are one series."""
+    groups = defaultdict(list)
+    for path in series.members(options.files):
+        groups[re.sub(r"[\d.]*\d", "0", str(path))].append(path)
+    for members in groups.values():
+        _describe(members, options)
+
+
+def _describe(members: list[Path], options: argparse.Namespace) -> None:
     reader = reader_for(members, options)
-    if options.verify and (reader is None or isinstance(reader, BlockVolumeReader)):
+    has_blocks = isinstance(reader, BlockFileReader)
+    if options.verify and not has_blocks:
         raise InputError(f"{members[0]} is no block file, and only those have checksums.")
     if isinstance(reader, BlockVolumeReader):
         _print(members, _volume(reader.opened()))
         for warning in reader.opened().warnings:
             print(f"parablocks: {warning}", file=sys.stderr)
-        return
-    for path in members:
-        _print([path], _blocks(BlockFile(path), options.verify) if reader else _vtk(path))
+    elif has_blocks:
+        for path in members:
+            _print([path], _blocks(BlockFile(path), options.verify))
+    else:
+        _print(members, chain(_vtk(members[0]), _times(reader.times(reader.opened()))))
+
+
+def _times(times: Sequence[float]) -> Facts:
+    if times:
+        yield "time steps", f"{len(times)}, from {times[0]:g} to {times[-1]:g}"
 
 
 def _print(members: Sequence[Path], facts: Facts) -> None:
@@ -58,8 +77,7 @@ def _volume(volume: Volume) -> Facts:
         yield "spacing", _spaced(geometry.spacing)
         if geometry.direction != _IDENTITY:
             yield "direction", _spaced(geometry.direction)
-    if volume.has_time:
-        yield "time steps", f"{len(volume.times)}, from {volume.times[0]:g} to {volume.times[-1]:g}"
+    yield from _times(volume.times if volume.has_time else ())
     for name in volume.names:
         variable = volume.variable(name)
         size = math.prod(volume.shape) * variable.components * variable.dtype.itemsize

@@ -21,8 +21,8 @@ from parablocks.io.replacing import require_writable
 from parablocks.io.vtk import files, xml_writing
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.declarations import ArraySelection
+from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
-from parablocks.io.vtk.series_reader import SeriesReader
 
 [BLOCKS] = BlockFileWriter.ENDINGS
 _SUMMARIES = [f".p{ending}" for ending in files.XML_ENDINGS.values()]
@@ -51,15 +51,14 @@ def check_names(options: argparse.Namespace) -> list[Path]:
     return members
 
 
-def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any] | None:
-    """One of our readers, set up as the command line says; ``None`` if the format is VTK's."""
-    reader = files.own_reader(members[0])
+def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
+    """The reader for these files, set up as the command line says."""
+    reader = files.own_reader(members[0]) or NativeReader()
     if not isinstance(reader, BlockVolumeReader):
         refuse_given(options, BlockVolumeReader, f"{members[0]} is not read as a volume")
-    if reader is not None:
-        reader.SetFileName(members)
-        for declaration, value in given(options, BlockVolumeReader).items():
-            getattr(reader, f"Set{declaration.name}")(value)
+    reader.SetFileName(members)
+    for declaration, value in given(options, BlockVolumeReader).items():
+        getattr(reader, f"Set{declaration.name}")(value)
     return reader
 
 
@@ -100,23 +99,17 @@ class Job:
 
     def _connect(self) -> None:
         """Give the filter one time step; or all, if it goes through time and none is chosen."""
-        with Group(self._comm) as group:
-            members = self._members = check_names(self._options)
-            reader = reader_for(members, self._options)
-            times = reader.times(reader.opened()) if reader else range(len(members))
+        with Group(self._comm):
+            self._members = check_names(self._options)
+            reader = self._source = reader_for(self._members, self._options)
+            times = reader.times(reader.opened())
             self._choose_arrays(reader)
             if isinstance(self._filter, TimeFilter) and self._options.step is None and times[1:]:
-                if reader is None:
-                    (reader := SeriesReader()).SetFileName(members)
                 reader.SetCommunicator(self._comm)
                 reader.UpdateDataObject()
                 self._filter.SetInputConnection(reader.GetOutputPort())
-                self._source = reader
                 return
             step = self._step(max(len(times), 1))
-            if reader is None:
-                self._filter.SetInputData(files.read_with_vtk(group, members[step]))
-                return
         self._update(reader, *times[step : step + 1])
         self._filter.SetInputData(reader.GetOutput())
 
@@ -128,7 +121,7 @@ class Job:
             raise InputError(f"--step is {step}, but the time steps are 0 to {count - 1}.")
         return (step or 0) % count
 
-    def _choose_arrays(self, reader: Reader[Any] | None) -> None:
+    def _choose_arrays(self, reader: Reader[Any]) -> None:
         if not (wanted := self._options.arrays):
             return
         if not isinstance(reader, BlockVolumeReader):

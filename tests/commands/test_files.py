@@ -128,6 +128,7 @@ def test_info_describes_each_kind_of_file(folder, command):
         )
         text = command("info", name)[1]
         assert "vtkImageData, 9 x 8 x 7 points" in text and re.search(r"Entropy: .*\(point\)", text)
+    assert command("info", *folder.glob("*.*"))[1].count("  format") == 4
     assert "all correct" in command("info", "a.pblk", "--verify")[1]
 
 

@@ -28,6 +28,7 @@ simple.SaveData(str(folder / "last.pblk"), series)
 ocean = simple.BlockVolumeReader(FileName=str(folder / "ocean.nc"))
 seen["arrays"], seen["times"] = list(ocean.PointArrayStatus), list(ocean.TimestepValues)
 seen["grids"] = list(ocean.GetProperty("Grid").Available)
+ocean.UpdatePipeline()
 ocean.PointArrayStatus, ocean.SampleRate = ["velocity"], [2, 1, 1]
 lines = simple.BlockStreamlines(ocean, NumberOfSeeds=9)
 simple.SaveData(str(folder / "ocean.pblk"), ocean, WriteTimeSteps=1)

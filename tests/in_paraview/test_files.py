@@ -48,7 +48,7 @@ def check(folder):
     ours = {name for name in [*HEADERS, "ocean.nc", "step2.npy"] if "BlockVolume" in seen[name]}
     assert ours - {"a.bov"} == {"step2.npy"}  # only some builds of ParaView read BOV themselves
     assert (seen["steps"], seen["times"]) == ([0, 1], [0.5, 4])
-    assert sorted(seen["arrays"]) == ["u", "v", "velocity", "w"] and len(seen["grids"]) == 2
+    assert sorted(seen["arrays"]) == ["u", "v", "velocity", "w"] and len(seen["grids"]) == 3
 
     last, ocean = (read_dataset(folder / name) for name in ("last.pblk", "ocean_1.pblk"))
     assert_shares([share_of(last)], {"ImageFile": ramp((5, 6, 7)) + 10})

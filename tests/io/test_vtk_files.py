@@ -1,8 +1,12 @@
-import pytest
+import os
 
-from parablocks.comm import InputError
+import pytest
+from vtkmodules.vtkIOLegacy import vtkDataSetWriter
+
+from parablocks.comm import Group, InputError
 from parablocks.io.vtk.files import read_dataset
-from support.datasets import arrays_of
+from parablocks.io.vtk.xml_writing import write_xml
+from support.datasets import arrays_of, image, writable
 from support.running import messages
 
 TWO_SCALARS = """# vtk DataFile Version 3.0
@@ -40,4 +44,21 @@ def test_what_cannot_be_read_is_refused(tmp_path, name, words):
     (tmp_path / "a.txt").write_text("1 2 3")
     (tmp_path / "a.vtk").write_text(TWO_SCALARS[:-3])
     with messages(), pytest.raises(InputError, match=words):
+        read_dataset(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "cut"), [("a.vti", "a.vti"), ("a.pvti", "a/a_0.vti"), ("a.vtk",) * 2]
+)
+def test_a_file_that_ends_within_its_last_array_is_refused(tmp_path, name, cut):
+    writer, data = vtkDataSetWriter(), writable(image())
+    if name == "a.vtk":
+        data.GetCellData().Initialize()
+        for other in ("id", "vector"):
+            data.GetPointData().RemoveArray(other)
+    writer.SetInputData(data)
+    writer.SetFileName(str(tmp_path / name))
+    writer.Write() if name == "a.vtk" else write_xml(Group(), tmp_path / name, data)
+    os.truncate(tmp_path / cut, (tmp_path / cut).stat().st_size - 300)
+    with pytest.raises(InputError, match="is damaged"):
         read_dataset(tmp_path / name)

@@ -7,6 +7,13 @@
         <IntRangeDomain name="range" min="1" />
         <Documentation>The number of cells along y and z. There are twice as many along x.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="NumberOfTimeSteps" command="SetNumberOfTimeSteps" number_of_elements="1" default_values="1" label="Number Of Time Steps">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>With more than one, the eddies drift and the wind veers.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="20.0" label="Duration">
+        <Documentation>The time of the last step. The wind crosses the box in 20.</Documentation>
+      </DoubleVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -16,6 +23,9 @@
       <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
+      <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
+        <TimeStepsInformationHelper />
+      </DoubleVectorProperty>
       <Hints>
         <ShowInMenu category="Parablocks" />
       </Hints>

@@ -95,9 +95,11 @@ class _Queues:
         """The oldest items of the block whose turn it is."""
         gid = next(iter(self._waiting))
         queue = self._waiting.pop(gid)
-        batch = []
+        batch: list[Items] = []
         room = sum(map(len, queue)) if most is None else most
         while queue and room:
+            if batch and most and 4 * max(len(batch[0]), len(queue[0])) > most:
+                break  # joining is worth its copy only for small arrays
             items = queue.popleft()
             if len(items) > room:
                 queue.appendleft(items[room:])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, v
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis.grid import Floats
-from parablocks.comm import Group
+from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.parameters import Integer
+from parablocks.filters.bridge.time_steps import announce, wanted_step
+from parablocks.filters.parameters import Integer, Real
 
 _HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
 _ORIGIN = (-4.0, -_HEIGHT / 2, 0.0)
@@ -33,6 +35,18 @@ class JetInCrossFlow(Filter):
     Resolution = Integer(
         "The number of cells along y and z. There are twice as many along x.", default=64, least=1
     )
+    NumberOfTimeSteps = Integer(
+        "With more than one, the eddies drift and the wind veers.", default=1, least=1
+    )
+    Duration = Real(
+        "The time of the last step. The wind crosses the box in 20.", default=20.0, positive=True
+    )
+
+    def GetTimestepValues(self) -> list[float] | None:
+        with suppress(InputError):  # the run will tell of it
+            if self.NumberOfTimeSteps > 1:
+                return list(map(float, np.linspace(0, self.Duration, self.NumberOfTimeSteps)))
+        return None
 
     def new_outputs(self, data: Any) -> list[Any]:
         return [vtkImageData()]
@@ -44,11 +58,15 @@ class JetInCrossFlow(Filter):
         info.Set(vtkDataObject.ORIGIN(), _ORIGIN, 3)
         info.Set(vtkDataObject.SPACING(), (_HEIGHT / cells,) * 3, 3)
         info.Set(self.CAN_PRODUCE_SUB_EXTENT(), 1)
+        announce(info, self.GetTimestepValues() or ())
         return 1
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        [output] = outputs
-        output.SetExtent(self.GetOutputInformation(0).Get(Pipeline.UPDATE_EXTENT()))
+        [output], info, time = outputs, self.GetOutputInformation(0), 0.0
+        if times := self.GetTimestepValues():
+            time = times[wanted_step(info, times)]
+            output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), time)
+        output.SetExtent(info.Get(Pipeline.UPDATE_EXTENT()))
         output.SetOrigin(_ORIGIN)
         output.SetSpacing((_HEIGHT / self.Resolution,) * 3)
         shape, count = datasets.shape_of(output), output.GetNumberOfPoints()
@@ -61,7 +79,7 @@ class JetInCrossFlow(Filter):
             scalars = arrays.to_numpy(concentration).reshape(shape)
             i, j, k = datasets.steps(output)
             for layer, (x, y, z) in enumerate(k):
-                vectors[layer], scalars[layer] = _jet(x + i[:, 0], y + j[:, 1:2], z)
+                vectors[layer], scalars[layer] = _jet(x + i[:, 0], y + j[:, 1:2], z, time)
         for array, role in (
             (velocity, vtkDataSetAttributes.VECTORS),
             (concentration, vtkDataSetAttributes.SCALARS),
@@ -69,7 +87,7 @@ class JetInCrossFlow(Filter):
             output.GetPointData().SetAttribute(array, role)
 
 
-def _jet(x: Floats, y: Floats, z: float) -> tuple[Floats, Floats]:
+def _jet(x: Floats, y: Floats, z: float, time: float) -> tuple[Floats, Floats]:
     """Velocity and concentration, in parabolic coordinates along and across the jet's axis."""
     radius, axis = np.sqrt((x - _FOCUS) ** 2 + z * z), np.sqrt(2 * _FOCUS)
     along = np.sqrt(np.maximum(radius + (x - _FOCUS), 0))
@@ -92,8 +110,9 @@ def _jet(x: Floats, y: Floats, z: float) -> tuple[Floats, Floats]:
     speed, swirl = core * (1 + 3 / (1 + 0.35 * along**2)), 9 * roll_up / width
     u = wind + (speed * along - swirl * lift * axis) / scale
     w = (speed * axis + swirl * lift * along) / scale
-    eddies = roll_up * _eddies(x, y, z)
-    velocity = np.stack([u, swirl * drift, w]) + 0.8 * core * eddies
+    eddies = roll_up * _eddies(x - time, y, z)
+    v = swirl * drift + 0.4 * math.sin(0.6 * time) * wind
+    velocity = np.stack([u, v, w]) + 0.8 * core * eddies
     return np.moveaxis(velocity, 0, -1), lobes / (1 + 0.015 * along**2) * (1 + 0.3 * eddies[0])
 
 

@@ -96,6 +96,10 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     for index, name in enumerate(cls.OUTPUTS if len(cls.OUTPUTS) > 1 else ()):
         _add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
 
+    if hasattr(cls, "GetTimestepValues"):
+        times = _add(proxy, "DoubleVectorProperty", name="TimestepValues", repeatable=1)
+        times.attrib.update(information_only="1", panel_visibility="never")
+        _add(times, "TimeStepsInformationHelper")
     if issubclass(cls, Reader):
         _reader(group, proxy, cls)
     elif issubclass(cls, BlockFileWriter):
@@ -108,9 +112,6 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
 
 
 def _reader(group: Element, proxy: Element, cls: type[Reader[Any]]) -> None:
-    times = _add(proxy, "DoubleVectorProperty", name="TimestepValues", repeatable=1)
-    times.attrib.update(information_only="1", panel_visibility="never")
-    _add(times, "TimeStepsInformationHelper")
     _claim(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
     if cls.SHARED_ENDINGS:
         # Unasked, ParaView takes the first reader in the order of their names. So the endings that

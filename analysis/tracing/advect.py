@@ -16,13 +16,13 @@ import numpy as np
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing import stages
 from parablocks.analysis.tracing.meshes.walking import sample_mesh
-from parablocks.analysis.tracing.sampling import blank, look_ahead, sample
+from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, sample
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
 from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import PACK, WIDTH, Table, from_lane, lane_bits, table
 
-PAGE_PARTICLE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's particle, first point and points
+PAGE_LINE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's line, first point and points
 SEAT_PARTICLE, SEAT_PAGE, SEAT_ROW, SEAT_END = SEATS = range(4)  # the last two are rows of the page
 
 _MOST_TURNS = 2**15  # samples in each lane, after which the caller gets to look up
@@ -42,11 +42,11 @@ def advect(
     seats: Any,
     pages: Any,
     out: Any,
-) -> tuple[int, int, int]:
+) -> tuple[int, int]:
     """Advance ``particles`` in place until most have stopped, left or paused, or pages run out.
 
     ``mesh`` is ``None`` on a grid. Columns of ``out`` that are empty are not written, and without
-    ``pages`` none is. Returns the particles begun, the pages used and the steps taken.
+    ``pages`` none is. Returns the pages used and the steps taken.
     """
     lanes, columns = table(room), particles.shape[1]
     for lane in range(WIDTH):
@@ -55,7 +55,7 @@ def advect(
             lanes[at.EDGE + axis, lane] = frame.edges[axis]
     begun, used, steps, turn, seated = 0, 0, 0, 0, ZERO
     width = WIDTH if len(particles) > PACK else PACK
-    place = at.CELL if mesh is None else at.HOST
+    place, clock = at.CELL if mesh is None else at.HOST, at.TIME if rules.in_time else at.POINTS
 
     while True:
         # A few stragglers go back to the queue, to ride with the next particles that come.
@@ -63,6 +63,11 @@ def advect(
         last_round = straggling or 0 < len(pages) < used + WIDTH or turn > _MOST_TURNS
         vacant = ZERO if last_round else ~seated & low_ones(WIDTH)
         while vacant and begun < len(particles):
+            if mesh is None and rules.in_time and begun + WIDTH < len(particles):
+                expect(particles[begun + WIDTH], frame, values, later)
+            if particles[begun, clock] >= rules.pause:
+                begun += 1
+                continue
             lane = lowest_one(vacant)
             vacant &= vacant - ONE
             seated |= ONE << np.uint64(lane)
@@ -71,7 +76,7 @@ def advect(
             seats[SEAT_PARTICLE, lane], seats[SEAT_ROW, lane], seats[SEAT_END, lane] = begun, 0, 0
             begun += 1
         if not seated:
-            return begun, used, steps
+            return used, steps
 
         ended = seated
         if not last_round:
@@ -104,6 +109,25 @@ def advect(
         _unseat(lanes, ended, raw(seats), raw(particles), columns, raw(pages))
 
 
+@kernel
+def sort_out(particles: Any, rules: Any, others: Any) -> tuple[int, int]:
+    """Leave those that wait for the next leg at the front, and copy the rest to ``others``.
+
+    Returns the numbers of both. The gaps are filled from the end, so that few particles move.
+    """
+    clock, columns = at.TIME if rules.in_time else at.POINTS, particles.shape[1]
+    rows, waiting, here = raw(particles), len(particles), 0
+    while here < waiting:
+        if particles[here, at.FATE] == at.MOVING and particles[here, clock] >= rules.pause:
+            here += 1
+            continue
+        for column in range(columns):
+            others[len(particles) - waiting, column] = rows[here * columns + column]
+            rows[here * columns + column] = rows[(waiting - 1) * columns + column]
+        waiting -= 1
+    return waiting, len(particles) - waiting
+
+
 @inline
 def _sample(
     lanes: Table,
@@ -132,7 +156,8 @@ def _next_row(
     """The row for a lane's new point, and the number of pages in use."""
     row = seats[SEAT_ROW * WIDTH + lane]
     if row == seats[SEAT_END * WIDTH + lane]:
-        pages[3 * used + PAGE_PARTICLE] = seats[SEAT_PARTICLE * WIDTH + lane]
+        is_backward = lanes[at.SIGN, lane] < 0
+        pages[3 * used + PAGE_LINE] = as_int(lanes[at.SEED, lane]) + is_backward * at.BACKWARD
         pages[3 * used + PAGE_FIRST] = as_int(lanes[at.POINTS, lane]) - 1
         pages[3 * used + PAGE_COUNT] = size
         seats[SEAT_PAGE * WIDTH + lane], seats[SEAT_END * WIDTH + lane] = used, (used + 1) * size

@@ -13,11 +13,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.tracing.advect import sort_out
 from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
 from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
@@ -27,6 +27,7 @@ from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import InputError, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
+from parablocks.comm.until_idle import joined
 
 Balancing = Literal["off", "auto", "always"]
 
@@ -73,6 +74,7 @@ class Engine:
         regions = space.regions.items()
         self._blocks = {gid: TracingBlock(region, self.group.rank, gid) for gid, region in regions}
         self._launched: list[Floats] = []
+        self._others: Floats = np.zeros((0, 0))  # room for those that a call does not leave waiting
         self._ends: list[Ends] = []
         self._stopped = self._steps = self._hand_offs = self._received = 0
         self._idle = self._steps_each = 0.0
@@ -169,14 +171,12 @@ class Engine:
             nonlocal working
             began, block = time.perf_counter(), self._blocks[gid]
             for number, (rules, steps) in enumerate(legs):
-                due, particles = _parted(particles, _is_due(particles, rules))
-                if len(due):
+                if len(particles):
                     if (gid, number) not in stages:
                         levels = [block.levels[step] for step in steps]
                         terrain = block.region.terrain(levels[0], (*levels, None)[1])
                         stages[gid, number] = Stage(rules, block.region, levels, terrain)
-                    paused = self._advance(block, stages[gid, number], due, outbox)
-                    particles = np.concatenate([particles, paused]) if len(particles) else paused
+                    particles = self._advance(block, stages[gid, number], particles, outbox)
             if len(particles):
                 block.waiting.append(particles)
             report(self._stopped)
@@ -187,7 +187,7 @@ class Engine:
                 some, block.waiting = block.waiting, []
                 yield from ((gid, particles) for particles in some)
 
-        new = np.concatenate(self._launched) if self._launched else np.zeros((0, at.SLOPES))
+        new = joined(self._launched) if self._launched else np.zeros((0, at.SLOPES))
         self._launched, began = [], time.perf_counter()
         batch = int(np.clip(_STEPS_PER_CALL / longest, *_PARTICLES_PER_CALL)) * thread_count()
         cells = at.wanted_cells(new)
@@ -207,22 +207,28 @@ class Engine:
         )
         self._steps += steps
 
+        if self._others.size < particles.size:
+            self._others = np.empty(particles.shape)
+        waiting, others = sort_out(particles, stage.rules, self._others)
+        self._pass_on(block, self._others[:others], outbox)
+        # A few must not keep the memory of many.
+        return particles[:waiting] if 4 * waiting > len(particles) else particles[:waiting].copy()
+
+    def _pass_on(self, block: TracingBlock, particles: Floats, outbox: Outbox) -> None:
+        """Note the ends of those that have stopped, and send the others to their next sample."""
         has_stopped = particles[:, at.FATE] > at.MOVING
-        goes_on = _is_due(particles, stage.rules) & ~has_stopped
         if has_stopped.any():
             ended = particles[has_stopped, : at.CELL]
             points = np.where(ended[:, [at.POINTS]] > 0, ended[:, at.POSITION :], np.nan)
             self._ends.append(Ends(at.line_keys(ended), ended[:, at.FATE].astype(np.int64), points))
             self._stopped += len(ended)
-        if goes_on.any():
-            moving = particles.compress(goes_on, axis=0)
-            leaves = ~block.region.core.holds(cells := at.wanted_cells(moving))
-            moving[leaves, at.HOST] = at.NOWHERE
-            outbox.send_to_owners(moving, cells)
+            particles = particles.compress(~has_stopped, axis=0)
+        if len(particles):
+            leaves = ~block.region.core.holds(cells := at.wanted_cells(particles))
+            particles[leaves, at.HOST] = at.NOWHERE
+            outbox.send_to_owners(particles, cells)
             self._hand_offs += (count := int(leaves.sum()))
             perf.count("hand-offs", count)
-        waits = ~(has_stopped | goes_on)
-        return particles if waits.all() else particles.compress(waits, axis=0)
 
 
 def _within(
@@ -240,16 +246,6 @@ def _within(
             found.append(Leg(rules, levels))
             longest = max(longest, steps)
     return found, longest
-
-
-def _is_due(particles: Floats, rules: Any) -> NDArray[np.bool_]:
-    return np.asarray(particles[:, at.TIME if rules["in_time"] else at.POINTS] < rules["pause"])
-
-
-def _parted(particles: Floats, chosen: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    if chosen.all():
-        return particles, particles[:0]
-    return particles.compress(chosen, axis=0), particles.compress(~chosen, axis=0)
 
 
 def _cut(values: Values, cuts: Sequence[Selection]) -> Values:

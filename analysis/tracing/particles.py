@@ -50,7 +50,7 @@ ROWS = LATER + 3
 MOVING, LEAVING, VACANT = 0, -1, -2
 NOWHERE = -1
 
-_BACKWARD = 2**62
+BACKWARD = 2**62
 LARGEST_ID = 2**53
 
 
@@ -77,8 +77,8 @@ def wanted_cells(particles: Floats) -> NDArray[np.int64]:
 
 def line_keys(particles: Floats) -> NDArray[np.int64]:
     """A number for each seed and direction. In their order, all forward lines come first."""
-    return np.asarray(particles[:, SEED].astype(np.int64) + (particles[:, SIGN] < 0) * _BACKWARD)
+    return np.asarray(particles[:, SEED].astype(np.int64) + (particles[:, SIGN] < 0) * BACKWARD)
 
 
 def seed_ids(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    return keys % _BACKWARD
+    return keys % BACKWARD

@@ -124,6 +124,23 @@ def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
 
 
 @inline
+def expect(particle: Any, frame: Any, values: Any, later: Any) -> None:
+    """Start loading the cell of a particle that is soon to be seated, at both time steps."""
+    offset = frame.start + 3.0
+    for axis in range(3):
+        offset += (particle[CELL + axis] - frame.first_held[axis]) * frame.strides[axis]
+    for edge in range(4):
+        at = (
+            as_int(offset)
+            + (edge & 1) * frame.corner_strides[1]
+            + (edge >> 1) * frame.corner_strides[2]
+        )
+        prefetch(raw(values), at)
+        if len(later):
+            prefetch(raw(later), at)
+
+
+@inline
 def _blend(a: float, b: float, fraction: float) -> float:
     """A value that has no weight is left out, so that a NaN there does not spread."""
     return a + fraction * (b - a) if fraction else a

@@ -92,7 +92,7 @@ class Tracer:
         shares = np.array_split(particles, threads) if threads > 1 else [particles]
         if not self.columns:
             none = np.empty((0, 3), np.int64)
-            return sum(in_parallel(lambda share: _call(stage, share, none, _NOTHING)[2], shares))
+            return sum(in_parallel(lambda share: _call(stage, share, none, _NOTHING)[1], shares))
         tasks = [(share, *self._ledger(thread)) for thread, share in enumerate(shares)]
         return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
 
@@ -122,16 +122,15 @@ class Tracer:
         velocities = out.pop(self._vectors) if is_direct else _SINGLE
         places = np.empty((len(times) if out else 0, 6))
         outputs = times, *_by_precision(points), *_by_precision(velocities), places
-        begun, used, steps = _call(stage, particles, pages[: len(times) // size], outputs)
+        used, steps = _call(stage, particles, pages[: len(times) // size], outputs)
 
-        owners, firsts, counts = pages[:used].T
+        keys, firsts, counts = pages[:used].T
         if out:
             rows = np.flatnonzero(np.arange(size) < counts[:, None])
             phases = (times[rows] * particles[0, at.SIGN] - stage.rules["level_time"])[:, None]
             phases, places = phases * stage.rules["rate"], places[rows]
             for name, column in out.items():
                 column[rows] = _sampled(stage, str(name), places, phases)
-        keys = at.line_keys(particles[:begun])[owners]
         ledger.written.append(
             np.stack([keys, firsts, ledger.rows_used + size * np.arange(used), counts])
         )
@@ -140,7 +139,7 @@ class Tracer:
         return steps
 
 
-def _call(stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int, int]:
+def _call(stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
     room = new_table(at.ROWS) if stage.terrain.mesh is None else walking.new_room()
     seats = np.zeros((len(SEATS), WIDTH), np.int64)
     return advect(particles, stage.rules, *stage.terrain, room, seats, pages, out)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.worklets.bits import ELEMENT_GRAIN, ONE, Bits, Pointer, Words, first_run
-from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, lowest_one, raw
+from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each
 
@@ -103,6 +103,7 @@ def _copy_runs(
     size: int,
 ) -> None:
     for i in range(begin, end):
+        prefetch(raw(target), places[min(i + 16, end - 1)] * size)
         copy_bytes(raw(target), places[i] * size, raw(source), starts[i] * size, counts[i] * size)
 
 

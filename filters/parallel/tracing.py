@@ -18,7 +18,7 @@ from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.fields import read_grids
 from parablocks.filters.bridge.meshes import read_meshes
-from parablocks.filters.bridge.time_steps import TimeSteps, times_of
+from parablocks.filters.bridge.time_steps import TimeSteps, announce, times_of
 from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real
 
 
@@ -118,8 +118,7 @@ class TimeFilter(FlowFilter):
     )
 
     def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
-        outputs.GetInformationObject(0).Remove(Pipeline.TIME_STEPS())
-        outputs.GetInformationObject(0).Remove(Pipeline.TIME_RANGE())
+        announce(outputs.GetInformationObject(0), ())
         return 1
 
     def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:

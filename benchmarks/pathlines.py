@@ -84,10 +84,17 @@ def contender(by_vtk: bool, count: int) -> Any:
 
 
 def _ends(lines: Any) -> list[float]:
-    """The number of lines, and the mean square of their displacements along each axis."""
-    points, cells = vtk_to_numpy(lines.GetPoints().GetData()), lines.GetLines()
-    ids, offsets = map(vtk_to_numpy, (cells.GetConnectivityArray(), cells.GetOffsetsArray()))
-    moves = points[ids[offsets[1:] - 1]] - points[ids[offsets[:-1]]]
+    """The number of particles, and the mean square of their displacements along each axis.
+
+    With threads VTK joins the wrong points into lines, so its own ids and ages are followed.
+    """
+    points, data = vtk_to_numpy(lines.GetPoints().GetData()), lines.GetPointData()
+    if data.HasArray("ParticleId"):
+        ids, ages = (vtk_to_numpy(data.GetArray(name)) for name in ("ParticleId", "ParticleAge"))
+        points, offsets = points[np.lexsort((ages, ids))], np.cumsum([0, *np.bincount(ids)])
+    else:
+        offsets = vtk_to_numpy(lines.GetLines().GetOffsetsArray())
+    moves = points[offsets[1:] - 1] - points[offsets[:-1]]
     return [len(moves), *(moves.astype(float) ** 2).mean(axis=0)]
 
 

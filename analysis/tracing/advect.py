@@ -64,6 +64,7 @@ def advect(
         vacant = ZERO if last_round else ~seated & low_ones(WIDTH)
         while vacant and begun < len(particles):
             if mesh is None and rules.in_time and begun + WIDTH < len(particles):
+                prefetch(raw(particles), (begun + WIDTH + 8) * columns + at.CELL + 1)
                 expect(particles[begun + WIDTH], frame, values, later)
             if particles[begun, clock] >= rules.pause:
                 begun += 1
@@ -143,9 +144,7 @@ def _sample(
     if mesh is not None:
         sample_mesh(lanes, width, mesh, values, later, blanked, stage)
     if mesh is None:
-        sample(lanes, width, frame, values, as_int(at.VELOCITY), turn)
-        if len(later):
-            sample(lanes, width, frame, later, as_int(at.LATER), turn)
+        sample(lanes, width, frame, values, later, turn)
         blank(lanes, width, blanked)
 
 

@@ -11,6 +11,7 @@ from parablocks.analysis.tracing.particles import (
     CELL,
     EDGE,
     FRACTION,
+    LATER,
     OFF_BLOCK,
     OFF_DOMAIN,
     OFFSET,
@@ -21,7 +22,7 @@ from parablocks.analysis.tracing.particles import (
     VELOCITY,
 )
 from parablocks.analysis.worklets.bits import ONE
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw, trilinear3
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import (
     Mask,
@@ -31,6 +32,7 @@ from parablocks.analysis.worklets.lanes import (
     multiply_add,
     where,
 )
+from parablocks.analysis.worklets.trilinear import trilinear3, trilinear3_twice
 
 
 @inline
@@ -89,20 +91,29 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
 
 
 @inline
-def sample(lanes: Table, width: int, frame: Any, values: Any, row: int, turn: int) -> None:
-    """Put the velocity at each located probe into three rows from ``row``.
+def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: int) -> None:
+    """Find the velocity at each located probe, and that in ``later`` unless it is empty.
 
     Each ``turn`` also starts loading one edge of the cell ahead. All four at once would queue up.
     """
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
     edge = (turn & 1) * strides[1] + (turn >> 1 & 1) * strides[2] + 3
     for lane in range(width):
-        prefetch(raw(values), as_int(lanes[AHEAD, lane]) + edge)
+        ahead, first = as_int(lanes[AHEAD, lane]) + edge, as_int(lanes[OFFSET, lane])
         fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
-        u, v, w = trilinear3(raw(values), as_int(lanes[OFFSET, lane]), strides, fractions)
-        lanes[row, lane] = u
-        lanes[row + 1, lane] = v
-        lanes[row + 2, lane] = w
+        prefetch(raw(values), ahead)
+        if len(later):
+            prefetch(raw(later), ahead)
+            both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
+            _put(lanes, VELOCITY, lane, both[:3])
+            _put(lanes, LATER, lane, both[3:])
+        else:
+            _put(lanes, VELOCITY, lane, trilinear3(raw(values), first, strides, fractions))
+
+
+@inline
+def _put(lanes: Table, row: int, lane: int, vector: Any) -> None:
+    lanes[row, lane], lanes[row + 1, lane], lanes[row + 2, lane] = vector
 
 
 @inline

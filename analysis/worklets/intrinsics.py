@@ -17,7 +17,6 @@ as_int = cast(Callable[[Any], int], np.int64)
 
 INT32 = ir.IntType(32)
 INT64 = ir.IntType(64)
-_FOUR_DOUBLES = ir.VectorType(ir.DoubleType(), 4)
 
 
 @intrinsic
@@ -116,7 +115,7 @@ def word_between(typing: Any, values: Any, start: Any, lower: Any, upper: Any) -
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         floats = ir.VectorType(arguments[2].type, 64)
-        loaded = _load(builder, values.dtype, arguments[0], arguments[1], floats)
+        loaded = load_as(builder, values.dtype, arguments[0], arguments[1], floats)
         above = builder.fcmp_ordered(">=", loaded, splat(builder, arguments[2], 64))
         below = builder.fcmp_ordered("<=", loaded, splat(builder, arguments[3], 64))
         return builder.bitcast(builder.and_(above, below), INT64)
@@ -139,41 +138,6 @@ def slide_counts(typing: Any, counts: Any, target: Any, plus: Any, minus: Any) -
         return builder.zext(builder.bitcast(filled, ir.IntType(32)), INT64)
 
     return types.int64(counts, types.int64, types.int64, types.int64), build
-
-
-@intrinsic
-def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: Any) -> Any:
-    """The 3-vector within a cell, in float64, with the components side by side in one register.
-
-    A register takes four values. At the cell's lower x it reads one value too many, and at its
-    upper x it starts one early, so both extra values lie inside the cell's own stretch of memory.
-    Only if the x stride is 0 must ``values`` have a spare element at each end.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, corner = arguments[:2]
-        dx, dy, dz = cgutils.unpack_tuple(builder, arguments[2])
-        fx, fy, fz = (splat(builder, f, 4) for f in cgutils.unpack_tuple(builder, arguments[3]))
-
-        def blend(a: Any, b: Any, fraction: Any) -> Any:
-            return call(builder, "llvm.fma.v4f64", a.type, [fraction, builder.fsub(b, a), a])
-
-        def edge(at: Any) -> Any:
-            ends = at, builder.add(at, dy)
-            a, b = (_load(builder, values.dtype, pointer, end, _FOUR_DOUBLES) for end in ends)
-            return blend(a, b, fy)
-
-        def face(at: Any) -> Any:
-            return blend(edge(at), edge(builder.add(at, dz)), fz)
-
-        early = face(builder.add(corner, builder.sub(dx, INT64(1))))
-        upper = builder.shuffle_vector(early, early, ir.VectorType(INT32, 4)([1, 2, 3, 3]))
-        vector = blend(face(corner), upper, fx)
-        components = [builder.extract_element(vector, INT32(i)) for i in range(3)]
-        return context.make_tuple(builder, signature.return_type, components)
-
-    triple = types.UniTuple(types.float64, 3)
-    return triple(values, types.int64, types.UniTuple(types.int64, 3), triple), build
 
 
 @intrinsic
@@ -205,7 +169,7 @@ def call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _load(builder: Any, dtype: Any, pointer: Any, start: Any, floats: Any) -> Any:
+def load_as(builder: Any, dtype: Any, pointer: Any, start: Any, floats: Any) -> Any:
     """Values of ``dtype`` from ``start`` on, as a vector of the type ``floats``."""
     first = builder.gep(pointer, [start])
     vector = ir.VectorType(pointer.type.pointee, floats.count)

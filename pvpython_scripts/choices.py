@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from parablocks.analysis.grid import Floats
 from parablocks.comm import Group, InputError
 from parablocks.filters.array_choice import Chosen, catalogue
-from parablocks.filters.bridge import arrays, datasets, lattice
+from parablocks.filters.bridge import arrays, datasets, lattice, meshes
 
 _SEEDS = 160
 _PAIRS = 120
@@ -51,13 +51,20 @@ def survey(comm: Any, data: Any) -> Survey:
 
 
 def is_grid(comm: Any, data: Any) -> bool:
-    """Whether streamlines can be traced through ``data`` as it is."""
+    """Whether every filter takes ``data`` as it is."""
     try:
         with Group(comm) as group:
             lattice.place(group, datasets.leaves(data))
     except InputError:
         return False
     return True
+
+
+def is_solid(comm: Any, data: Any) -> bool:
+    """Whether streamlines can be traced through its cells, even if they make no grid."""
+    with Group(comm) as group:
+        parts = [part for part in datasets.leaves(data) if part.GetNumberOfCells()]
+        return bool(group.allreduce(len(parts))) and not meshes.other_cells(group, parts)
 
 
 def high_value(comm: Any, data: Any, array: Chosen, share: float = _SHARE_KEPT) -> float:

@@ -1,4 +1,4 @@
-"""Runs every filter on a file, or on a jet in cross-flow, and saves pictures.
+"""Runs the filters on one time step of a file, or on a jet in cross-flow, and saves pictures.
 
 parablocks pvbatch -n 4 --symmetric demo.py FOLDER [FILE]
 """
@@ -34,9 +34,13 @@ def main(folder: Path, file: str | None = None) -> None:
     surface = scene.add(cells, scalars, "Inferno (matplotlib)", 0.35)
     scene.save(folder / "threshold.png", surface)
 
-    flow, vectors = _on_grid(*_with_vectors(source, found))
+    flow, vectors = _with_vectors(source, found)
+    gridded = _on_grid(flow, vectors)
+    if not choices.is_solid(WORLD, piece(flow)):
+        flow, vectors = gridded
     seeds, slow = choices.seeds(WORLD, piece(flow), vectors)
     lines = simple.BlockStreamlines(flow, Vectors=selection(vectors), TerminalSpeed=slow)
+    lines.AllowInvertedCells = 1
     lines.SeedSource = simple.PolyPointSource(Points=seeds.ravel().tolist())
     say(f"BlockStreamlines traces {_count(lines):,} lines along '{vectors.name}'.")
     along = vectors._replace(on_cells=False)
@@ -46,7 +50,7 @@ def main(folder: Path, file: str | None = None) -> None:
     surface.BackfaceRepresentation = "Cull Frontface"
     scene.save(folder / "both.png", surface, strands)
 
-    _show_entropy(scene, folder, flow, vectors)
+    _show_entropy(scene, folder, *gridded)
     _show_complex(scene, folder, *_with_scalars(*_on_grid(source, scalars)))
     if frames := scene.compositing.frames:
         say(f"Radix-k composited {len(frames)} frames, the last in {frames[-1].seconds:.4f} s.")
@@ -136,7 +140,7 @@ def _with_scalars(source: Any, array: Chosen) -> tuple[Any, Chosen]:
 def _on_grid(source: Any, array: Chosen) -> tuple[Any, Chosen]:
     if choices.is_grid(WORLD, piece(source)):
         return source, array
-    say(f"The data is not on an axis-aligned grid, so '{array.name}' is resampled.")
+    say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
     return simple.ResampleToImage(source), array._replace(on_cells=False)
 
 

@@ -40,18 +40,22 @@ def main(folder: Path, file: str | None = None) -> None:
     assert scalars
 
     cells = _top_of(data, scalars, choices.high_value(WORLD, data, scalars))
-    flow, vectors = _on_grid(*_with_vectors(data, found))
+    flow, vectors = _with_vectors(data, found)
+    grid, sampled = _on_grid(flow, vectors)
+    if not choices.is_solid(WORLD, flow):
+        flow, vectors = grid, sampled
     seeds, slow = choices.seeds(WORLD, flow, vectors)
     tracer = BlockStreamlines()
     tracer.SetSeedSource(_cloud(seeds))
     tracer.SetTerminalSpeed(slow)
+    tracer.SetAllowInvertedCells(True)
     lines = _run(tracer, flow, vectors)
     traced = WORLD.allreduce(lines.GetNumberOfCells())
     _say(f"BlockStreamlines traces {traced:,} lines along '{vectors.name}'.")
 
     _plot(folder / "both.png", {"threshold": cells}, {"streamlines": lines})
 
-    local, bits = _run(BlockEntropy(), flow, vectors), Chosen(vectors.on_cells, "Entropy", 1)
+    local, bits = _run(BlockEntropy(), grid, sampled), Chosen(sampled.on_cells, "Entropy", 1)
     varied = _top_of(local, bits, choices.high_value(WORLD, local, bits, 0.05))
     _plot(folder / "entropy.png", {"high entropy": varied}, {})
     _show_complex(folder, *(_on_grid(data, found.scalars) if found.scalars else (local, bits)))
@@ -120,7 +124,7 @@ def _with_vectors(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
 def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
     if choices.is_grid(WORLD, data):
         return data, array
-    _say(f"The data is not on an axis-aligned grid, so '{array.name}' is resampled.")
+    _say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
     resample = vtkResampleToImage()
     resample.SetSamplingDimensions(100, 100, 100)
     return _run(resample, data), array._replace(on_cells=False)

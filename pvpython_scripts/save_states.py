@@ -34,7 +34,25 @@ def entropy(flow: Any, view: Any) -> None:
     simple.ColorBy(simple.Show(lines, view), ("POINTS", "velocity", "Magnitude"))
 
 
-for show in (jet, morse_smale, entropy):
+def pathlines(flow: Any, view: Any) -> None:
+    """Play it to see the particles move. They are traced once."""
+    flow.Resolution, flow.NumberOfTimeSteps = 40, 21
+    lines = simple.BlockPathlines(flow, registrationName="Pathlines", ReleaseInterval=2)
+    lines.Point1, lines.Point2 = [-1, -1.2, 0.1], [1, 1.2, 2]
+    trails = simple.IsoVolume(lines, registrationName="Trails", ThresholdRange=[8, 10])
+    trails.InputScalars = ["POINTS", "IntegrationTime"]
+    simple.ColorBy(simple.Show(trails, view, LineWidth=2), ("POINTS", "velocity", "Magnitude"))
+    animation = simple.GetAnimationScene()
+    animation.UpdateAnimationUsingDataTimeSteps()
+    for index, lag in enumerate([2, 0]):
+        simple.GetAnimationTrack(trails.GetProperty("ThresholdRange"), index).KeyFrames = [
+            simple.CompositeKeyFrame(KeyTime=share, KeyValues=flow.Duration * share - lag)
+            for share in (0, 1)
+        ]
+    animation.AnimationTime = 10
+
+
+for show in (jet, morse_smale, entropy, pathlines):
     simple.ResetSession()
     source = simple.JetInCrossFlow(registrationName="Jet")
     source.UpdatePipeline()

@@ -68,12 +68,17 @@ def _mesh_of(dataset: Any) -> tuple[Mesh, Any]:
     return Mesh.unstructured(datasets.positions(cells), types[kept], offsets, ids), kept
 
 
-def _refuse_other_cells(group: Group, parts: Sequence[Any]) -> None:
+def other_cells(group: Group, parts: Sequence[Any]) -> list[int]:
+    """VTK's types of all ranks' cells that cannot be traced through. Collective."""
     here: set[int] = set()
     for part in parts:
         types = topology.Topology.of(part).types
         here.update(np.flatnonzero(np.bincount(np.ravel(types))).tolist())
-    if others := sorted(group.allreduce(here, set.union) - {vtk.VTK_EMPTY_CELL, *FROM_VTK}):
+    return sorted(group.allreduce(here, set.union) - {vtk.VTK_EMPTY_CELL, *FROM_VTK})
+
+
+def _refuse_other_cells(group: Group, parts: Sequence[Any]) -> None:
+    if others := other_cells(group, parts):
         namer = getattr(vtk, "vtkCellTypeUtilities", vtk.vtkCellTypes)  # since VTK 9.6
         names = ", ".join(map(namer.GetClassNameFromTypeId, others))
         raise InputError(

@@ -37,7 +37,7 @@ NAN = "PythonCalculator(jet, Expression='concentration * numpy.nan', ArrayName='
     [
         ("BlockThreshold(jet, Scalars=['POINTS', 'nope'])", "no point array 'nope'", False),
         ("BlockStreamlines(jet, Vectors=['POINTS', 'concentration'])", "has 1 component", True),
-        ("BlockStreamlines(Tetrahedralize(jet))", "Apply 'Resample To Image'", False),
+        ("BlockStreamlines(ExtractSurface(jet))", "cells of the type vtkQuad", False),
         (
             "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))",
             "is empty",
@@ -146,7 +146,7 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
     )
     old, new = (re.findall("cells .*", succeed(pvbatch(loader, at))) for at in (stored, fresh))
     assert old == new
-    assert len(old) == 9 and all(int(line.split()[-1]) > 20 for line in old)
+    assert len(old) == 12 and all(int(line.split()[-1]) > 20 for line in old)
     for state in stored.glob("*.pvsm"):
         assert not re.search(r'value="/\w', state.read_text())
         assert colourful_share(f"{state}.png") > 0.005

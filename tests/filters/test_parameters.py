@@ -52,6 +52,19 @@ def test_each_piece_of_the_jet_is_a_part_of_the_whole():
         assert np.array_equal(arrays_of(part.GetPointData())["velocity"], expected)
 
 
+def test_the_jet_gives_the_last_step_that_is_not_after_the_time_asked_for():
+    source, seen = JetInCrossFlow(), {}
+    source.SetResolution(4)
+    source.SetNumberOfTimeSteps(3)
+    for time in (-1, 0, 9.9, 10, 25):
+        source.UpdateTimeStep(time)
+        seen[time] = arrays_of(source.GetOutput().GetPointData())["velocity"].tobytes()
+    steady = arrays_of(jet(resolution=4).GetOutput().GetPointData())["velocity"].tobytes()
+    assert source.GetTimestepValues() == [0, 10, 20]
+    assert seen[-1] == seen[0] == seen[9.9] == steady
+    assert len({steady, seen[10], seen[25]}) == 3
+
+
 def test_a_jet_without_cells_is_refused():
     with messages():
         assert "Resolution is 0" in jet(resolution=0).GetLastError()

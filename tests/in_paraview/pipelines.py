@@ -9,8 +9,8 @@ from paraview import servermanager, simple
 sys.path.append(str(Path(__file__).parents[1]))
 from parablocks.filters import host
 from support.cells import by_id
-from support.lines import lines_of
-from support.outputs import complex_of, entropies_of
+from support.lines import lines_of, paths_of
+from support.outputs import complex_of, entropies_of, exponents_of
 
 folder = Path(sys.argv[1])
 if len(sys.argv) > 2:
@@ -60,6 +60,21 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     results[name, "entropy"] = entropies_of([fetched(bits[port], port == 0) for port in range(2)])
     for source in shown:
         source.UpdatePipeline()
+        simple.Hide(source, view)
+
+for suffix in ("vti", "vtu"):
+    data = simple.OpenDataFile(sorted(map(str, folder.glob(f"flow.*.{suffix}"))))
+    flow = {"Input": data, "Vectors": ["POINTS", "v"], "BlocksPerRank": 2}
+    lines = simple.BlockStreamlines(**flow, MaximumSteps=50)
+    paths = simple.BlockPathlines(**flow, StartTime=0.5, EndTime=2.5, ReleaseInterval=1)
+    ftle = simple.BlockFTLE(**flow, StartTime=1.2, EndTime=0.9, SamplingDimensions=[7, 6, 5])
+    results[suffix, "lines"] = lines_of(fetched(lines))
+    for source in (paths, ftle):
+        simple.Show(source, view)
+    simple.Render(view)
+    results[suffix, "paths"] = paths_of(fetched(paths))
+    results[suffix, "ftle"] = exponents_of(fetched(ftle, is_grid=True))
+    for source in (paths, ftle):
         simple.Hide(source, view)
 
 comm = host.communicator() if symmetric else None

@@ -6,13 +6,22 @@ import shutil
 
 import numpy as np
 import pytest
-from vtkmodules.vtkIOXML import vtkXMLRectilinearGridWriter
+from vtkmodules.vtkIOXML import vtkXMLImageDataWriter, vtkXMLRectilinearGridWriter
 
 from parablocks.io.vtk.files import read_dataset
 from support import ROOT, datasets
 from support.cells import by_id, vtk_threshold
 from support.entropies import bits, levels, local_bits
-from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
+from support.flows import carrying
+from support.programs import (
+    PARABLOCKS,
+    colourful_share,
+    example,
+    outcome,
+    pixels_of,
+    pvbatch,
+    succeed,
+)
 from support.topology import gudhi_pairs
 
 pytestmark = pytest.mark.paraview
@@ -130,6 +139,23 @@ def test_the_scripts_for_the_complex_and_the_entropy_run(tmp_path):
     assert f"{bits(levels(values, 64)):.6f} bits" in said
     saved = datasets.arrays_of(read_dataset(tmp_path / "bits.pvtr").GetPointData())["Entropy"]
     assert saved == pytest.approx(local_bits(levels(values, 64), 3).ravel())
+
+
+def test_the_scripts_for_pathlines_and_ftle_run(tmp_path):
+    files = [tmp_path / f"saddle.{time}.vti" for time in range(3)]
+    grid = datasets.image((9, 9, 9), (-4, -4, -4))
+    for file in files:
+        writer = vtkXMLImageDataWriter()
+        writer.SetInputData(carrying(grid, lambda x, y, z, t: (x / 4, -y / 4, 0)))
+        writer.SetFileName(str(file))
+        writer.Write()
+    said = succeed(pvbatch(example("ftle.py"), "ftle.pvti", *files, "--end", 1), tmp_path)
+    assert "FTLE from 0.25 to 0.25" in said
+    assert read_dataset(tmp_path / "ftle.pvti").GetPointData().HasArray("FTLE")
+
+    succeed(pvbatch(example("pathlines.py"), "frame.png", *files, "--frames", 3), tmp_path)
+    middle, last = (pixels_of(tmp_path / f"frame.000{n}.png") for n in (1, 2))
+    assert (middle != last).any(axis=1).mean() > 0.001
 
 
 def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, tmp_path):

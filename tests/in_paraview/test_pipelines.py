@@ -7,12 +7,19 @@ import pytest
 from vtkmodules import vtkIOLegacy, vtkIOXML
 
 from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parallel import (
+    BlockEntropy,
+    BlockFTLE,
+    BlockMorseSmale,
+    BlockPathlines,
+    BlockStreamlines,
+)
 from parablocks.io.vtk.files import read_dataset
 from support import datasets
 from support.cells import by_id, vtk_threshold
-from support.lines import assert_identical, lines_of, merged
-from support.outputs import all_of, complex_of, entropies_of
+from support.flows import Unsteady, carrying, solid, swirl
+from support.lines import assert_identical, lines_of, merged, paths_of
+from support.outputs import all_of, complex_of, entropies_of, exponents_of
 from support.programs import on_pvserver, pvbatch, succeed
 from support.running import CELLS, run, run_all
 
@@ -27,7 +34,16 @@ def folder(tmp_path):
     )
     uneven = datasets.writable(datasets.rectilinear(*map(datasets.uneven, (12, 10, 9))))
     parts = datasets.composite(datasets.piece(uneven, n, 2) for n in range(2))
+    steps = [
+        (f"flow.{time}.{suffix}", kind, carrying(space, swirl, time))
+        for suffix, kind, space in (
+            ("vti", vtkIOXML.vtkXMLImageDataWriter, datasets.image((9, 8, 7), (-4, -3, -3))),
+            ("vtu", vtkIOXML.vtkXMLUnstructuredGridWriter, solid("mixed", 5)),
+        )
+        for time in range(4)
+    ]
     for name, kind, data in (
+        *steps,
         ("grid.vti", vtkIOXML.vtkXMLImageDataWriter, grid),
         ("grid.vtk", vtkIOLegacy.vtkDataSetWriter, grid),
         ("grid.vtr", vtkIOXML.vtkXMLRectilinearGridWriter, uneven),
@@ -62,6 +78,22 @@ def check(folder):
         assert all_of([share[name, "complex"] for share in shares]) == found
         bits = entropies_of(run_all(BlockEntropy, data, (CELLS, "vector"), Radius=2))
         assert all_of([share[name, "entropy"] for share in shares]) == bits
+
+    for suffix in ("vti", "vtu"):
+        check_series(
+            shares, suffix, [read_dataset(folder / f"flow.{n}.{suffix}") for n in range(4)]
+        )
+
+
+def check_series(shares, key, steps):
+    flow = Unsteady(range(len(steps)), lambda time: steps[int(time)])
+    lines = lines_of(run(BlockStreamlines, steps[0], "v", MaximumSteps=50))
+    paths = paths_of(run(BlockPathlines, flow, "v", StartTime=0.5, EndTime=2.5, ReleaseInterval=1))
+    for name, expected in (("lines", lines), ("paths", paths)):
+        assert len(expected) > 30
+        assert_identical(merged([share[key, name] for share in shares]), expected)
+    ftle = run(BlockFTLE, flow, "v", StartTime=1.2, EndTime=0.9, SamplingDimensions=(7, 6, 5))
+    assert all_of([share[key, "ftle"] for share in shares]) == exponents_of(ftle)
 
 
 @pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (7, True)])

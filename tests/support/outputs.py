@@ -1,4 +1,4 @@
-"""The outputs of BlockMorseSmale and BlockEntropy as sets of rows, so that shares can be joined."""
+"""Outputs on grids and in tables as sets of rows, so that the shares of ranks can be joined."""
 
 import itertools
 
@@ -29,6 +29,15 @@ def complex_of(outputs, labels=True):
 def entropies_of(outputs):
     overall = _rows(outputs[1].GetFieldData(), ["GlobalEntropy"])
     return {"entropy": _on_grid(outputs[0], ["id", "Entropy"]), "overall": set(overall)}
+
+
+def exponents_of(image):
+    rows = set()
+    for part in (part for part in leaves(image) if part.GetNumberOfPoints()):
+        places = map(tuple, points_of(part).round(4).tolist())
+        values = _rows(part.GetPointData(), ["FTLE", "ReasonForTermination"])
+        rows |= set(zip(places, values, strict=True))
+    return {"exponents": rows}
 
 
 def all_of(shares):

@@ -57,9 +57,9 @@ for show in (jet, morse_smale, entropy, pathlines):
     source = simple.JetInCrossFlow(registrationName="Jet")
     source.UpdatePipeline()
     scene = simple.CreateRenderView(ViewSize=[1200, 800], CameraViewUp=[0, 0, 1])
+    scene.CameraPosition, scene.CameraFocalPoint = [-8, -31, 18], [6, 0, 4]
     simple.CreateLayout("Jet").AssignView(0, scene)
     simple.Show(source, scene, Representation="Outline")
     show(source, scene)
     simple.GetColorTransferFunction("velocity").ApplyPreset("Viridis (matplotlib)", True)
-    scene.CameraPosition, scene.CameraFocalPoint = [-8, -31, 18], [6, 0, 4]
     simple.SaveState(str(Path(sys.argv[1], f"{show.__name__}.pvsm")))

@@ -34,7 +34,7 @@ def entropies_of(outputs):
 def exponents_of(image):
     rows = set()
     for part in (part for part in leaves(image) if part.GetNumberOfPoints()):
-        places = map(tuple, points_of(part).round(4).tolist())
+        places = map(tuple, points_of(part).astype(float).round(4).tolist())
         values = _rows(part.GetPointData(), ["FTLE", "ReasonForTermination"])
         rows |= set(zip(places, values, strict=True))
     return {"exponents": rows}

@@ -351,14 +351,14 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="0.0" label="Start Time">
-        <Documentation>When the particles set out. If both times are 0, they span all the data.</Documentation>
+      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
+        <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
-      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="0.0" label="End Time">
-        <Documentation>When they stop. Before StartTime, they run backward.</Documentation>
+      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
+        <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 means the time in which the fastest flow crosses half an average cell, and at most a quarter of the time between the data's steps.</Documentation>
+        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, in each of which the fastest flow crosses at most half an average cell.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
@@ -535,14 +535,14 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="0.0" label="Start Time">
-        <Documentation>When the particles set out. If both times are 0, they span all the data.</Documentation>
+      <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
+        <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
-      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="0.0" label="End Time">
-        <Documentation>When they stop. Before StartTime, they run backward.</Documentation>
+      <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
+        <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 means the time in which the fastest flow crosses half an average cell, and at most a quarter of the time between the data's steps.</Documentation>
+        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, in each of which the fastest flow crosses at most half an average cell.</Documentation>
       </DoubleVectorProperty>
       <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
         <ProxyGroupDomain name="groups">
@@ -587,7 +587,7 @@
         <Documentation>The opposite corner of the seeds' box.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="ReleaseInterval" command="SetReleaseInterval" number_of_elements="1" default_values="0.0" label="Release Interval">
-        <Documentation>The time between releases of the seeds. 0 means once, or for streaklines at every step.</Documentation>
+        <Documentation>The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, or 256 times if that is 0 too.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="OutputMode" command="SetOutputMode" number_of_elements="1" default_values="0" label="Output Mode">
         <EnumerationDomain name="enum">

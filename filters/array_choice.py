@@ -59,9 +59,16 @@ class ArrayChoice(Declaration):
 
         return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
 
-    def resolve(self, filter_: Any, group: Group, datasets: Sequence[Any]) -> Chosen:
-        """The array that was asked for, or else the active or only one that fits. Collective."""
+    def resolve(
+        self, filter_: Any, group: Group, datasets: Sequence[Any], usual: Chosen | None = None
+    ) -> Chosen:
+        """The array that was asked for; or ``usual``, the active or the only fitting one.
+
+        Collective.
+        """
         name, on_cells, role = _request(filter_)
+        if usual and not name:
+            name, on_cells = usual.name, usual.on_cells
         here = {entry for dataset in datasets for entry in catalogue(dataset, role or self.role)}
         entries = sorted(group.allreduce(here, operator.or_))
         present = list(dict.fromkeys(array for array, _ in entries))

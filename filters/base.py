@@ -168,6 +168,8 @@ class BlockFilter(Filter):
         for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
             if info.Has(Pipeline.WHOLE_EXTENT()):
                 info.Set(Pipeline.UPDATE_EXTENT(), info.Get(Pipeline.WHOLE_EXTENT()), 6)
+            else:
+                info.Remove(Pipeline.UPDATE_EXTENT())  # it would go on to the parts' sources
         return 1
 
 

@@ -20,6 +20,8 @@ from parablocks.comm import InputError
 
 T = TypeVar("T")
 
+LARGEST_REAL = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
+
 
 @dataclass(eq=False)
 class Declaration:

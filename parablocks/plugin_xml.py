@@ -9,6 +9,7 @@ from parablocks import catalog
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import Filter
 from parablocks.filters.parameters import (
+    LARGEST_REAL,
     Choice,
     Component,
     Declaration,
@@ -27,7 +28,6 @@ from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWr
 from parablocks.io.vtk.reader import Reader
 
 _GROUPS = ("sources", "filters", "writers")
-_LARGEST = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
 
 
 def plugin_xml() -> str:
@@ -249,7 +249,9 @@ def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Elem
         name=parameter.name,
         command=f"Set{parameter.name}",
         number_of_elements=len(defaults),
-        default_values=" ".join(repr(max(min(value, _LARGEST), -_LARGEST)) for value in defaults),
+        default_values=" ".join(
+            repr(max(min(value, LARGEST_REAL), -LARGEST_REAL)) for value in defaults
+        ),
     )
     if isinstance(kind, Choice):
         domain = _add(element, "EnumerationDomain", name="enum")

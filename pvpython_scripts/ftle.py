@@ -10,13 +10,18 @@ from paraview import simple
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("output", help="a .pvti file")
 parser.add_argument("input", nargs="+", help="one file, or the files of a series in their order")
-parser.add_argument("--start", type=float, default=0)
-parser.add_argument("--end", type=float, default=0, help="before the start, to run backward")
+parser.add_argument("--start", type=float, help="default: the data's first time")
+parser.add_argument(
+    "--end", type=float, help="default: its last. Before the start, to run backward"
+)
 parser.add_argument("--points", type=int, default=0, help="along each axis (default: the grid's)")
 options = parser.parse_args()
 
 ftle = simple.BlockFTLE(simple.OpenDataFile(options.input), SamplingDimensions=[options.points] * 3)
-ftle.StartTime, ftle.EndTime = options.start, options.end
+if options.start is not None:
+    ftle.StartTime = options.start
+if options.end is not None:
+    ftle.EndTime = options.end
 
 ftle.UpdatePipeline()
 ftle.UpdatePropertyInformation()

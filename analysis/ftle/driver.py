@@ -14,7 +14,7 @@ from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.tracing.timing import Series, Timing, march
+from parablocks.analysis.tracing.timing import March, Series, Timing
 from parablocks.analysis.tracing.tracer import Tracer
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import BlockField, Decomposition, InputError, Layout, RegularLayout
@@ -49,15 +49,15 @@ def flow_map(
     """
     if not grid.is_uniform or grid.flat.all():
         raise InputError("A flow map needs a uniform grid of more than one point.")
-    flow = series(first := timing.steps_of(times)[0])
+    flow = series(timing.steps_of(times)[0])
     group, space = flow.group, flow.space()
     layout = RegularLayout(group, Decomposition(grid.shape, group.size))
     size = sum(core.size for core in layout.cores.values()) * BYTES_PER_PARTICLE
     require_memory(group, size, "The flow map", "Lower its resolution, or run on more nodes.")
-    timing, engine = timing.for_flow(times, flow, space), Engine(space, Tracer({}, ""), balancing)
-    engine.load(first, flow)
+    engine = Engine(space, Tracer({}, ""), balancing)
+    march = March(engine, times, series, timing, flow)
     del flow
-    march(engine, times, series, timing, iter([(timing.start, _seeds(layout, grid))]))
+    march.run(iter([(timing.start, _seeds(layout, grid))]))
 
     field = _returned(layout, grid, engine)
     counted, lasted = {}, 0

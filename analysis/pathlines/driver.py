@@ -16,11 +16,13 @@ from parablocks.analysis.tracing.particles import LARGEST_ID, seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
-from parablocks.analysis.tracing.timing import Series, Timing, march, release_times
+from parablocks.analysis.tracing.timing import March, Series, Timing, release_times
 from parablocks.analysis.tracing.tracer import POINTS, Tracer, columns_for
 from parablocks.comm import InputError
 from parablocks.comm.memory import require_memory
 from parablocks.comm.until_idle import rows_by_key
+
+STREAK_RELEASES = 256  # if neither their interval nor the step is given
 
 _WHY_NOT = {
     Reason.OUT_OF_DOMAIN: "outside the data, or leaving it before the end",
@@ -64,8 +66,9 @@ def streaklines(
 ) -> Lines:
     """For each seed, the line through its particles at the end, from the oldest to the seed itself.
 
-    The lines' ``times`` are those of release, by default at every step. A line is broken where a
-    particle has stopped on the way. Only end points are kept. Collective.
+    The lines' ``times`` are those of release: by default at every ``timing.step``, or without one
+    ``STREAK_RELEASES`` times. A line is broken where a particle has stopped on the way. Only end
+    points are kept. Collective.
     """
     run = _Run(times, series, seeds, timing, release_interval, balancing, position_type, False)
     group, (keys, reasons, points) = run.engine.group, run.engine.ends()
@@ -117,19 +120,17 @@ class _Run:
     ) -> None:
         if interval is not None and not 0 < interval < math.inf:
             raise InputError(f"The release interval is {interval} and must be above 0.")
-        flow = series(first := timing.steps_of(times)[0])
+        flow = series(timing.steps_of(times)[0])
         group, space = flow.group, flow.space()
-        timing, columns = (
-            timing.for_flow(times, flow, space),
-            columns_for(flow, space, position_type),
-        )
+        columns = columns_for(flow, space, position_type)
         self.position_type = columns[POINTS].base
         self.engine = Engine(space, Tracer(columns if keeps_paths else {}, flow.vectors), balancing)
-        self.engine.load(first, flow)
+        march = March(self.engine, times, series, timing, flow)
         del flow
 
-        interval = interval or (None if keeps_paths else timing.step)
-        count = math.ceil(abs(timing.end - timing.start) / interval) if interval else 1
+        span = abs(timing.end - timing.start)
+        interval = interval or (None if keeps_paths else timing.step or span / STREAK_RELEASES)
+        count = math.ceil(span / interval) if interval else 1
         size = count * max(group.allreduce(len(seeds.ids)) // group.size, 1) * BYTES_PER_PARTICLE
         remedy = "Use fewer seeds, or a longer interval."
         require_memory(group, size, f"Releasing the seeds {count:,} times", remedy)
@@ -138,4 +139,4 @@ class _Run:
             raise InputError(f"Seed ids up to {self.stride - 1} are too large to release again.")
         self.releases = list(release_times(timing, interval))
         numbered = (Seeds(seeds.points, seeds.ids + n * self.stride) for n in range(count))
-        march(self.engine, times, series, timing, zip(self.releases, numbered, strict=False))
+        march.run(zip(self.releases, numbered, strict=False))

@@ -69,7 +69,7 @@ class Engine:
     def __init__(self, space: Space, tracer: Tracer, balancing: Balancing) -> None:
         require_choice("balancing", balancing, ("off", "auto", "always"))
         self.group, self.tracer = space.layout.group, tracer
-        self._space, self._layout = space, space.layout
+        self.space, self._layout = space, space.layout
         self._balancing = balancing if self.group.size > 1 else "off"
         regions = space.regions.items()
         self._blocks = {gid: TracingBlock(region, self.group.rank, gid) for gid, region in regions}
@@ -81,8 +81,8 @@ class Engine:
 
     def load(self, step: int, flow: Flow) -> None:
         """Give each block its values of a time step, wherever it has moved to."""
-        homes = self._space.values_of(flow)
-        if self._layout is self._space.layout:
+        homes = self.space.values_of(flow)
+        if self._layout is self.space.layout:
             for gid, values in homes.items():
                 self._blocks[gid].levels[step] = values
             return
@@ -107,7 +107,7 @@ class Engine:
             raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
         size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
         require_memory(self.group, size, "Starting the seeds", "Use fewer, or more nodes.")
-        cells = self._space.cells_near(seeds.points)
+        cells = self.space.cells_near(seeds.points)
         coarse = cells >> max(max(self._layout.domain.shape).bit_length() - 4, 2)
         order = np.argsort(coarse @ (1, 2**5, 2**10), kind="stable")
         seeds = Seeds(seeds.points[order], seeds.ids[order])
@@ -122,9 +122,9 @@ class Engine:
         ``report`` hears how many particles have stopped on this rank.
         """
         rules = legs[-1].rules
-        step, end = rules["step"] if rules["in_time"] else 1, float(rules["pause"])
+        step, end = max(_clock_step(leg.rules) for leg in legs), float(rules["pause"])
         for pause in self._pauses(start, step, end):
-            self._epoch(legs, start, pause, step, report)
+            self._epoch(legs, start, pause, report)
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
             ahead = min((end - pause) / step + steps_after, max(_FORESIGHT, 8 * self._steps_each))
             if self._balancing != "off" and ahead > 0:
@@ -156,14 +156,9 @@ class Engine:
             self._received += received
 
     def _epoch(
-        self,
-        legs: Sequence[Leg],
-        start: float,
-        pause: float,
-        step: float,
-        report: Callable[[int], None],
+        self, legs: Sequence[Leg], start: float, pause: float, report: Callable[[int], None]
     ) -> None:
-        legs, longest = _within(legs, start, pause, step)
+        legs, longest = _within(legs, start, pause)
         stages: dict[tuple[int, int], Stage] = {}
         working = 0.0
 
@@ -231,16 +226,19 @@ class Engine:
             perf.count("hand-offs", count)
 
 
-def _within(
-    legs: Sequence[Leg], start: float, pause: float, step: float
-) -> tuple[list[Leg], float]:
+def _clock_step(rules: Any) -> float:
+    """A streamline's clock counts its steps."""
+    return float(rules["step"]) if rules["in_time"] else 1
+
+
+def _within(legs: Sequence[Leg], start: float, pause: float) -> tuple[list[Leg], float]:
     """The legs of an epoch, with pages that suit them; and the most steps that one has."""
     found, longest = [], 1.0
     for rules, levels in legs:
         if start < min(pause, rules["pause"]):
             rules = np.array([rules])[0]
             rules["pause"] = min(pause, rules["pause"])
-            steps, start = (rules["pause"] - start) / step, rules["pause"]
+            steps, start = (rules["pause"] - start) / _clock_step(rules), rules["pause"]
             pages = math.ceil(min(steps, 2**20) / LONGEST_PAGE)
             rules["page"] = max(math.ceil(min(steps, 2**20) / pages - 0.01), 1)
             found.append(Leg(rules, levels))

@@ -156,6 +156,11 @@ def conformed(values: Mapping[str, NDArray[Any]], types: Types, blanked: str | N
                 f"The array '{name}' of the first time step is missing or has other components. "
                 "Leave it out with 'Pass Arrays'."
             )
+        if dtype.base.kind in "biu" and not np.can_cast(array.dtype, dtype.base):
+            raise InputError(
+                f"The array '{name}' is {array.dtype}, which its type in the first time step, "
+                f"{dtype.base}, cannot hold. Give it one type, such as with the Calculator."
+            )
         found[name] = array.astype(dtype.base, copy=False)
     return found
 

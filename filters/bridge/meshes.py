@@ -17,6 +17,8 @@ from parablocks.filters.bridge import arrays, datasets, fields, topology
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.replicas import are_replicas
 
+_CELL_TYPES = getattr(vtk, "vtkCellTypeUtilities", vtk.vtkCellTypes)  # since VTK 9.6
+
 
 @perf.phase("input")
 def read_meshes(
@@ -77,10 +79,19 @@ def other_cells(group: Group, parts: Sequence[Any]) -> list[int]:
     return sorted(group.allreduce(here, set.union) - {vtk.VTK_EMPTY_CELL, *FROM_VTK})
 
 
+def _has_solids(part: Any) -> bool:
+    types = np.unique(topology.Topology.of(part).types).tolist()
+    return any(_CELL_TYPES.GetDimension(kind) == 3 for kind in types)
+
+
 def _refuse_other_cells(group: Group, parts: Sequence[Any]) -> None:
     if others := other_cells(group, parts):
-        namer = getattr(vtk, "vtkCellTypeUtilities", vtk.vtkCellTypes)  # since VTK 9.6
-        names = ", ".join(map(namer.GetClassNameFromTypeId, others))
+        names = ", ".join(map(_CELL_TYPES.GetClassNameFromTypeId, others))
+        if not group.allreduce(any(map(_has_solids, parts)), max):
+            raise InputError(
+                f"The input is a surface or a curve ({names}), and a mesh must be of solid cells. "
+                "If it lies in a plane, apply 'Resample To Image' with one point across it."
+            )
         raise InputError(
             f"The input has cells of the type {names}, and a mesh must be of tetrahedra, "
             "hexahedra, wedges and pyramids. Apply 'Tetrahedralize' for other solids, 'Extract "

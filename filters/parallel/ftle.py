@@ -16,7 +16,7 @@ from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.parallel.tracing import InputSeries, TimeFilter
+from parablocks.filters.parallel.tracing import InputSeries, TimeFilter, is_set
 from parablocks.filters.parameters import Extent, Flag, Integer, Real, Triple
 
 _POINTS_ON_A_MESH = 64
@@ -73,10 +73,13 @@ class BlockFTLE(TimeFilter):
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         series = InputSeries(self, group, alone=True)
         times, grid = series.times, self._grid(series.first)
-        timing = self.timing((times[0], times[-1]) if len(times) > 1 else self._span(series.first))
+        timing = self.timing(times if len(times) > 1 else self._span(series.first))
         keep, balancing = self.KeepStoppedParticles, self.LoadBalancing
         found = flow_map(times, series, grid, timing, keep_stopped=keep, balancing=balancing)
         _fill(group, outputs[0], grid, found.field)
+        # That an input without an extent of its own is flat shows only now.
+        whole = datasets.extent_of(Box.of(grid.shape))
+        self.GetOutputInformation(0).Set(Pipeline.WHOLE_EXTENT(), whole, 6)
         self.note(group, found.workload)
         if not found.lasted:
             self.warn(
@@ -86,10 +89,10 @@ class BlockFTLE(TimeFilter):
             )
 
     def _span(self, flow: Flow) -> tuple[float, float]:
-        """For a steady flow: until the fastest part has crossed a quarter of the diagonal."""
-        if self.StartTime or self.EndTime or not (fastest := flow.fastest()):
-            return 0, 1
-        return 0, float(np.linalg.norm(flow.bounds[1] - flow.bounds[0])) / 4 / fastest
+        """A steady flow runs from 0, until its fastest part has crossed a quarter of the box."""
+        diagonal, fastest = float(np.linalg.norm(flow.bounds[1] - flow.bounds[0])), flow.fastest()
+        start = self.StartTime if is_set(self.StartTime) else 0
+        return start, start + (diagonal / 4 / fastest if fastest else 1)
 
     def _dimensions(self, own: tuple[int, ...] | None) -> tuple[int, ...]:
         """``own`` is the input's number of points along x, y and z, if it has such."""
@@ -109,6 +112,7 @@ class BlockFTLE(TimeFilter):
             low, high = given if given.any() else flow.bounds
             if not (np.isfinite([low, high]).all() and (low <= high).all()):
                 raise InputError(f"SamplingBounds is {self.SamplingBounds}, which is no box.")
+            low, high = np.where(flow.bounds[0] == flow.bounds[1], flow.bounds, [low, high])
             whole = Grid.uniform(1 + (low < high), low, high - low)
             whole = replace(whole, origin=own.nearest_in_plane(low[None])[0]) if own else whole
         else:

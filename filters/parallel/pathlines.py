@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from parablocks.analysis.pathlines import pathlines, streaklines
+from parablocks.analysis.pathlines.driver import STREAK_RELEASES
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge.polylines import Polylines
 from parablocks.filters.parallel.seeding import LineFilter
@@ -20,7 +21,8 @@ class BlockPathlines(LineFilter, TimeFilter):
     """
 
     ReleaseInterval = Real(
-        "The time between releases of the seeds. 0 means once, or for streaklines at every step.",
+        "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
+        f"or {STREAK_RELEASES} times if that is 0 too.",
         least=0,
     )
     OutputMode = Choice(
@@ -36,7 +38,7 @@ class BlockPathlines(LineFilter, TimeFilter):
                 f"The input has {'only one time step' if times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        timing = self.timing((times[0], times[-1]))
+        timing = self.timing(times)
         timing.steps_of(times)  # refuses a time outside the data before any work
         series = InputSeries(self, group, alone=self.OutputMode is streaklines)
         seeds, bounds = self.seeds(group, inputs[1], series.first), series.first.bounds
@@ -53,4 +55,13 @@ class BlockPathlines(LineFilter, TimeFilter):
         )
         time_name = "IntegrationTime" if self.OutputMode is pathlines else "ReleaseTime"
         polylines.fill(group, outputs[0], lines, time_name)
-        self.conclude(group, lines, bounds)
+        if self.OutputMode is streaklines and lines.untraced and not lines.total:
+            self.note(group, lines.workload)
+            causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+            self.warn(
+                group,
+                f"There are no streaklines, since too few particles last until EndTime: {causes}. "
+                "Check the seeds, or shorten the ReleaseInterval.",
+            )
+        else:
+            self.conclude(group, lines, bounds)

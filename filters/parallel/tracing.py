@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -12,14 +13,14 @@ from parablocks.analysis.tracing import Flow, GridFlow, Timing, Workload
 from parablocks.analysis.tracing.engine import Balancing
 from parablocks.comm import Group, InputError
 from parablocks.comm.errors import NotOneGridError
-from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import BlockFilter
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.fields import read_grids
 from parablocks.filters.bridge.meshes import read_meshes
 from parablocks.filters.bridge.time_steps import TimeSteps, announce, times_of
-from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real
+from parablocks.filters.parameters import LARGEST_REAL, Choice, Flag, Integer, Port, Real
 
 
 class FlowFilter(BlockFilter):
@@ -68,10 +69,10 @@ class FlowFilter(BlockFilter):
         return super().RequestUpdateExtent(request, inputs, outputs)
 
     def flow_of(
-        self, group: Group, parts: Sequence[Any], alone: bool = False
+        self, group: Group, parts: Sequence[Any], alone: bool = False, usual: Chosen | None = None
     ) -> tuple[Flow, dict[str, Form]]:
         """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""
-        vectors, blocks = self.Vectors.resolve(self, group, parts), self.BlocksPerRank
+        vectors, blocks = self.Vectors.resolve(self, group, parts, usual), self.BlocksPerRank
         if group.allreduce(all(map(datasets.is_structured, parts)), min):
             with suppress(NotOneGridError):
                 with group.attempt():
@@ -96,11 +97,17 @@ class FlowFilter(BlockFilter):
 class TimeFilter(FlowFilter):
     """One that goes through its input's time steps. Its output is the same at every time."""
 
-    StartTime = Real("When the particles set out. If both times are 0, they span all the data.")
-    EndTime = Real("When they stop. Before StartTime, they run backward.")
+    StartTime = Real(
+        "When the particles set out. -inf is the data's first time, and inf its last.",
+        default=-math.inf,
+    )
+    EndTime = Real(
+        "When they stop; by default at the data's last time. Before StartTime, they run backward.",
+        default=math.inf,
+    )
     TimeStep = Real(
-        "The duration of a step. 0 means the time in which the fastest flow crosses half an "
-        "average cell, and at most a quarter of the time between the data's steps.",
+        "The duration of a step. 0 cuts the time between two of the data's steps into four or "
+        "more, in each of which the fastest flow crosses at most half an average cell.",
         least=0,
     )
     IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
@@ -126,7 +133,7 @@ class TimeFilter(FlowFilter):
         if len(times := self.times()) > 1:
             first = times[0]
             with suppress(InputError):  # the run will tell of it
-                first = times[self.timing((times[0], times[-1])).steps_of(times)[0]]
+                first = times[self.timing(times).steps_of(times)[0]]
             for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
                 info.Set(Pipeline.UPDATE_TIME_STEP(), first)
         return super().RequestUpdateExtent(request, inputs, outputs)
@@ -134,13 +141,19 @@ class TimeFilter(FlowFilter):
     def times(self) -> tuple[float, ...]:
         return times_of(self.GetInputInformation(0, 0))
 
-    def timing(self, unless_set: tuple[float, float]) -> Timing:
+    def timing(self, times: Sequence[float]) -> Timing:
+        """An infinite time stands for the first or the last of ``times``."""
         start, end = (
-            (self.StartTime, self.EndTime) if self.StartTime or self.EndTime else unless_set
+            time if is_set(time) else times[0 if time < 0 else -1]
+            for time in (self.StartTime, self.EndTime)
         )
         return Timing(
             start, end, self.TimeStep or None, self.IntegratorType, self.TimeStepsInMemory
         )
+
+
+def is_set(time: float) -> bool:
+    return abs(time) < LARGEST_REAL
 
 
 class InputSeries:
@@ -155,6 +168,7 @@ class InputSeries:
         is_steady = len(self.times) < 2
         data = filter_.GetInputDataObject(0, 0)
         parts = datasets.populated(group, data) if is_steady else self._steps.current()
+        self._vectors = filter_.Vectors.resolve(filter_, group, parts)
         flow, self.forms = filter_.flow_of(group, parts, alone)
         self._first = [flow]
 
@@ -166,4 +180,4 @@ class InputSeries:
         if self._first:
             return self._first.pop()
         parts = self._steps.at(self.times[step])
-        return self._filter.flow_of(self._group, parts, self._alone)[0]
+        return self._filter.flow_of(self._group, parts, self._alone, self._vectors)[0]

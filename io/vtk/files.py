@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 
 from parablocks import perf
 from parablocks.comm import Group
@@ -18,6 +19,7 @@ from parablocks.filters.bridge import arrays
 from parablocks.io.block_format import MAGIC
 from parablocks.io.faults import FileError, FilePath, beginning, blaming, size_of
 from parablocks.io.vtk.block_reader import BlockFileReader
+from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
 
@@ -43,17 +45,23 @@ _VTK_READERS = {
 
 def own_reader(path: Path) -> Reader[Any] | None:
     """A new reader of ours for ``path``; ``None`` if the format is VTK's."""
-    if path.suffix.lower() in _VTK_READERS:
+    if path.suffix.lower() in _VTK_READERS or is_listing(path):
         return None
     is_blocks = path.suffix.lower() in BlockFileReader.ENDINGS or beginning(path, 8) == MAGIC
     return BlockFileReader() if is_blocks else BlockVolumeReader()
 
 
 def read_dataset(file: FilePath, comm: Any = None) -> Any:
-    """The data in ``file``, or with ``comm`` this rank's piece of it. Collective."""
+    """The data in ``file``, or with ``comm`` this rank's piece; of a series, its first step.
+
+    Collective.
+    """
     with Group(comm) as group:
         if (reader := own_reader(Path(file))) is None:
-            return read_with_vtk(group, Path(file))
+            path = Path(file)
+            return read_parts(
+                group, next(iter(listed_in(path).values())) if is_listing(path) else [path]
+            )
     reader.SetFileName(file)
     reader.SetCommunicator(comm)
     with overheard():
@@ -67,7 +75,7 @@ def vtk_reader(path: Path) -> Any:
     """VTK's reader for ``path``, set to read all its arrays."""
     beginning(path, 1)
     if path.suffix.lower() not in _VTK_READERS:
-        raise FileError(f"{path} is not in one of VTK's formats, as the first of the series is.")
+        raise FileError(f"{path} is in a series of VTK's files, but not in one of its formats.")
     module, name = _VTK_READERS[path.suffix.lower()].split(".")
     reader = getattr(importlib.import_module(f"vtkmodules.{module}"), name)()
     for kind in ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "TCoords", "Fields"):
@@ -75,6 +83,17 @@ def vtk_reader(path: Path) -> Any:
             getattr(reader, f"ReadAll{kind}On")()
     reader.SetFileName(bytes(path))
     return reader
+
+
+def read_parts(group: Group, paths: Sequence[Path], time: float | None = None) -> Any:
+    """This rank's piece of one file; or a composite of several, which are dealt to the ranks."""
+    if len(paths) == 1:
+        return read_with_vtk(group, paths[0], time)
+    whole = vtkMultiBlockDataSet()
+    whole.SetNumberOfBlocks(len(paths))
+    for number in group.share(len(paths)):
+        whole.SetBlock(number, read_with_vtk(Group(), paths[number]))
+    return whole
 
 
 @perf.phase("read")

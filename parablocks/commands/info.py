@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from parablocks.comm import Group, InputError
+from parablocks.comm import InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
 from parablocks.filters.bridge import arrays, datasets
@@ -120,7 +120,7 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
 
 
 def _vtk(path: Path) -> Facts:
-    data = files.read_with_vtk(Group(), path)
+    data = files.read_dataset(path)
     parts = [part for some in tree.taken_apart(data)[1].values() for part in some]
     yield "format", "VTK"
     shape = (

@@ -14,6 +14,7 @@ from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, report
 from parablocks.commands.options import given, refuse_given
 from parablocks.filters.base import Filter
+from parablocks.filters.parallel import BlockPathlines
 from parablocks.filters.parallel.tracing import TimeFilter
 from parablocks.filters.parameters import Port
 from parablocks.io import BlockFileWriter, BlockVolumeReader, FileError, series
@@ -104,6 +105,8 @@ class Job:
             reader = self._source = reader_for(self._members, self._options)
             times = reader.times(reader.opened())
             self._choose_arrays(reader)
+            if isinstance(self._filter, BlockPathlines) and self._options.step is not None:
+                raise InputError("--step does not apply. Use --start-time and --end-time.")
             if isinstance(self._filter, TimeFilter) and self._options.step is None and times[1:]:
                 reader.SetCommunicator(self._comm)
                 reader.UpdateDataObject()

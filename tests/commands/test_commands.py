@@ -1,5 +1,7 @@
 """The commands, where ParaView is missing or does not matter."""
 
+import re
+
 import pytest
 
 from support.programs import PARABLOCKS, colourful_share, outcome, succeed
@@ -66,16 +68,21 @@ def test_env_quotes_what_it_prints():
     assert (ours.rsplit("/")[-1], theirs) == ("plugin", odd)
 
 
-def test_after_warm_nothing_is_compiled(tmp_path):
-    settings = {"NUMBA_CACHE_DIR": tmp_path, **WITHOUT}
-    assert "is compiling" in succeed([*PARABLOCKS, "warm"], **settings)
+def kernels_of(command):
+    """The files of the cache that a command loads or saves."""
+    said = succeed(command, NUMBA_DEBUG_CACHE=1, **WITHOUT)
+    return set(re.findall(r"data (?:loaded from|saved to) (.*)", said))
+
+
+def test_warm_leaves_nothing_to_compile():
     use = (
         "from parablocks.filters import *; from parablocks.filters.parallel import *\n"
-        "jet = JetInCrossFlow(); jet.SetResolution(9)\n"
-        "for kind in BlockThreshold, BlockStreamlines, BlockMorseSmale, BlockEntropy:\n"
-        "    f = kind(); f.SetInput(jet); f.Update(); print(f.GetOutput().GetNumberOfCells() > 0)"
+        "jet = JetInCrossFlow(); jet.SetResolution(9); jet.SetNumberOfTimeSteps(2)\n"
+        "for kind in 'Threshold Streamlines MorseSmale Entropy Pathlines FTLE'.split():\n"
+        "    f = globals()['Block' + kind](); f.SetInput(jet); f.Update()"
     )
-    assert succeed([PARABLOCKS[0], "-c", use], **settings) == "True\n" * 4
+    needed = kernels_of([PARABLOCKS[0], "-c", use])
+    assert len(needed) > 20 and needed <= kernels_of([*PARABLOCKS, "warm"])
 
 
 def test_tune_times_every_factorisation_and_names_the_quickest():

@@ -4,7 +4,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from parablocks.filters.parallel import BlockFTLE
-from support.datasets import SPLITS, image, points_of, rectilinear, turned
+from support.datasets import SPLITS, composite, image, points_of, rectilinear, turned
 from support.flows import Unsteady, carrying, solid, swirl
 from support.running import configured, messages, run
 from support.volumes import assert_shares, point_arrays, share_of
@@ -99,6 +99,17 @@ def test_the_points_are_the_inputs_unless_a_box_is_set():
         (5, 5, 1),
         pytest.approx(box["SamplingBounds"]),
     )
+
+
+def test_a_box_round_a_plane_samples_the_plane_and_the_whole_extent_says_so():
+    plane = carrying(image((9, 9, 1), (-4, -4, 3)), lambda x, y, z, t: (x, -y, 0))
+    box = {"SamplingBounds": (-1, 1, -1, 1, 0, 9), "EndTime": 0.5}
+    ftle = configured(BlockFTLE, composite([plane]), **box)
+    ftle.Update()
+    whole = ftle.GetOutputInformation(0).Get(ftle.GetExecutive().WHOLE_EXTENT())
+    assert whole == ftle.GetOutput().GetExtent() == (0, 63, 0, 63, 0, 0)
+    assert ftle.GetOutput().GetBounds() == pytest.approx((-1, 1, -1, 1, 3, 3))
+    assert point_arrays(ftle.GetOutput())["FTLE"] == pytest.approx(1, abs=1e-4)
 
 
 def test_it_warns_if_no_particle_lasts():

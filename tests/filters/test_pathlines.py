@@ -11,7 +11,7 @@ from parablocks.analysis.streamlines import random_seeds
 from parablocks.analysis.tracing import GridFlow, Timing
 from parablocks.comm import BlockField, Box, Group, Piece
 from parablocks.filters.parallel import BlockPathlines, BlockStreamlines
-from support.datasets import SPLITS, arrays_of, cloud, image, rectilinear
+from support.datasets import SPLITS, add, arrays_of, cloud, image, rectilinear
 from support.flows import Unsteady, carrying, solid, spiral, swirl
 from support.lines import assert_identical, merged, paths_of
 from support.running import complaint, configured, run
@@ -45,10 +45,10 @@ def closed_form(flow):
 
 
 @pytest.mark.parametrize("space", SPACES)
-@pytest.mark.parametrize(("start", "end"), [(1.17, 4.111), (4.25, 1.05), (0, 0)])
+@pytest.mark.parametrize(("start", "end"), [(1.17, 4.111), (4.25, 1.05), (np.inf, -np.inf)])
 def test_paths_are_those_of_scipy_and_end_exactly_on_time(space, start, end):
     lines = traced(source(space=space), StartTime=start, EndTime=end)
-    start, end = (start, end) if start else (1, 4.25)
+    start, end = np.clip([start, end], 1, 4.25)
     assert lines.keys() == {(seed, start) for seed in range(20)}
     for (seed, _), line in lines.items():
         times, points = line["IntegrationTime"], line["points"]
@@ -88,8 +88,47 @@ def test_steps_end_on_multiples_of_the_step_and_at_the_times_of_the_data():
     assert line["IntegrationTime"] == pytest.approx([1.1, 1.3, 1.4, 1.7, 2, 2.3, 2.5, 2.6])
 
 
+def test_the_default_step_suits_each_interval_of_a_flow_that_starts_from_rest():
+    times = [0, 1, 2, 2.0001, 3]
+    spin = source(lambda x, y, z, t: (-20 * min(t, 1) * y, 20 * min(t, 1) * x, 0), times=times)
+    [line] = traced(spin, [(1, 0, 0)], TimeStep=0).values()
+    assert line["points"][-1] == pytest.approx([np.cos(50), np.sin(50), 0], abs=2e-4)
+    assert len(line["points"]) < 500
+
+
 @pytest.mark.parametrize(
-    ("start", "end", "asked"), [(0, 0, TIMES), (1.35, 2.5, TIMES[1:4]), (3, 1.35, TIMES[4:0:-1])]
+    ("times", "settings", "ends"),
+    [
+        ([-4, -3, -2], {"StartTime": -3}, [-3, -2]),
+        ([100, 101, 102], {"EndTime": 101.5}, [100, 101.5]),
+        (np.float32([1000, 1000.3]).tolist(), {"EndTime": 1000.3}, [1000, 1000.3]),
+        ([1.7e9, 1.7e9 + 0.01], {}, [1.7e9, 1.7e9 + 0.01]),
+    ],
+)
+def test_either_time_may_be_left_to_the_data(times, settings, ends):
+    wind = source(lambda x, y, z, t: (0 * x + 1, 0, 0), times=times)
+    [line] = traced(wind, [(0, 0, 0)], TimeStep=0, **settings).values()
+    assert line["IntegrationTime"][[0, -1]].tolist() == ends
+    assert line["points"][-1, 0] == pytest.approx(ends[1] - ends[0])
+
+
+def test_vectors_that_were_not_chosen_stay_those_of_the_first_step():
+    def make(time):
+        data = carrying(SPACES["image"](), spiral, time)
+        for name in ("id", "vector", "value"):
+            for holder in (data.GetPointData(), data.GetCellData()):
+                holder.RemoveArray(name)
+        if time > 1:
+            add(data.GetPointData(), "mean", np.ones((9**3, 3)))
+        return data
+
+    lines = run(BlockPathlines, Unsteady(TIMES, make), SeedSource=cloud(SEEDS), TimeStep=0.02)
+    assert (paths_of(lines)[0, 1]["points"] == traced(source())[0, 1]["points"]).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "asked"),
+    [(-np.inf, 1e299, TIMES), (1.35, 2.5, TIMES[1:4]), (3, 1.35, TIMES[4:0:-1])],
 )
 @pytest.mark.parametrize("held", [2, 4])
 def test_each_step_that_is_needed_is_read_once(start, end, asked, held):
@@ -211,6 +250,10 @@ def test_land_stops_a_particle_with_its_own_reason():
     assert ends == [(8, pytest.approx(0.99)), (1, pytest.approx(1.99))]
 
 
+def resting_in_integers(x, y, z, t):
+    return spiral(x, y, z, t) if t > 1 else (np.zeros(len(x), int), 0, 0)
+
+
 def changing(first, later):
     return lambda: Unsteady(TIMES, lambda time: carrying(first if time < 2 else later, spiral))
 
@@ -218,10 +261,16 @@ def changing(first, later):
 @pytest.mark.parametrize(
     ("make", "settings", "words"),
     [
-        (source, {"EndTime": 3}, "The start time, 0, is outside the data, whose times run from 1"),
+        (
+            source,
+            {"StartTime": 0},
+            "The start time, 0, is outside the data, whose times run from 1",
+        ),
         (source, {"StartTime": 2, "EndTime": 5}, "The end time, 5, is outside the data"),
         (source, {"ReleaseInterval": 1e-12}, "Releasing the seeds 3,250,000,000,000 times needs"),
         (source, {"TimeStep": 1e-15}, "too short"),
+        (lambda: source(lambda x, y, z, t: (x, y, 1e20 * (t > 2))), {}, "a velocity of 1e+20"),
+        (lambda: source(resting_in_integers), {}, "At time 1.3: The array 'v' is float64, which"),
         (lambda: source(times=[3]), {}, "has only one time step"),
         (changing(image((4, 4, 4)), image((4, 5, 4))), {}, "At time 2.5: The grid changes"),
         (changing(image(), image(spacing=(1, 1.1, 1))), {}, "its points have moved"),

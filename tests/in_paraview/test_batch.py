@@ -46,7 +46,7 @@ NAN = "PythonCalculator(jet, Expression='concentration * numpy.nan', ArrayName='
     [
         ("BlockThreshold(jet, Scalars=['POINTS', 'nope'])", "no point array 'nope'", False),
         ("BlockStreamlines(jet, Vectors=['POINTS', 'concentration'])", "has 1 component", True),
-        ("BlockStreamlines(ExtractSurface(jet))", "cells of the type vtkQuad", False),
+        ("BlockStreamlines(ExtractSurface(jet))", "is a surface or a curve (vtkQuad)", False),
         (
             "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))",
             "is empty",

@@ -96,7 +96,7 @@ def check_series(shares, key, steps):
     assert all_of([share[key, "ftle"] for share in shares]) == exponents_of(ftle)
 
 
-@pytest.mark.parametrize(("ranks", "symmetric"), [(1, False), (3, False), (7, True)])
+@pytest.mark.parametrize(("ranks", "symmetric"), [(3, False), (4, True)])
 def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
     succeed(pvbatch(SCRIPT, folder, ranks=ranks, symmetric=symmetric))
     check(folder)

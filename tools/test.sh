@@ -21,7 +21,7 @@ mkdir -p build
     status=0
     run .venv-vtk -m "not paraview" "$@" || status=$?
     PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 \
-        run .venv -m "not paraview" --ignore tests/commands "$@" || status=$?
+        run .venv -m "not paraview" --ignore=tests/{analysis,commands,render} "$@" || status=$?
     exit $status
 } >build/test.log 2>&1 &
 status=0

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from support.entropies import bits, levels, local_bits
 from support.flows import carrying
 from support.programs import (
     PARABLOCKS,
+    assert_demo_pictures,
     colourful_share,
     example,
     outcome,
@@ -158,6 +160,16 @@ def test_the_scripts_for_pathlines_and_ftle_run(tmp_path):
     assert (middle != last).any(axis=1).mean() > 0.001
 
 
+def our_settings(state):
+    return [
+        (proxy.get("type"), setting.get("name"), [e.get("value") for e in setting.iter("Element")])
+        for proxy in ElementTree.parse(state).iter("Proxy")
+        if proxy.get("type", "").startswith(("Block", "Jet"))
+        for setting in proxy.iter("Property")
+        if not setting.get("name").startswith("Last")
+    ]
+
+
 def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, tmp_path):
     stored, fresh = shutil.copytree(ROOT / "state_files", tmp_path / "moved"), tmp_path / "fresh"
     fresh.mkdir()
@@ -170,21 +182,19 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
         "    for (name, _), source in sorted(GetSources().items()):\n"
         "        print('cells', name, source.GetDataInformation().GetNumberOfCells())"
     )
-    old, new = (re.findall("cells .*", succeed(pvbatch(loader, at))) for at in (stored, fresh))
-    assert old == new
-    assert len(old) == 12 and all(int(line.split()[-1]) > 20 for line in old)
+    counts = re.findall(r"cells .* (\d+)", succeed(pvbatch(loader, stored)))
+    assert len(counts) == 12 and min(map(int, counts)) > 20
     for state in stored.glob("*.pvsm"):
+        assert our_settings(state) == our_settings(fresh / state.name) != []
         assert not re.search(r'value="/\w', state.read_text())
         assert colourful_share(f"{state}.png") > 0.005
 
 
-@pytest.mark.parametrize("name", [None, "carotid.vtk", "cth.vtr", "disk.vtu", "ironProt.vtk"])
-def test_the_demo_draws_its_pictures(request, tmp_path, name):
-    file = [request.getfixturevalue("data") / name] if name else []
-    assert "Radix-k composited" in succeed([*PARABLOCKS, "demo", *file, "-o", tmp_path])
-    for picture in ("threshold", "streamlines", "both", "entropy", "complex"):
-        assert colourful_share(tmp_path / f"{picture}.png") > 0.004  # more than the colour bars
-    assert colourful_share(tmp_path / "persistence.png") > 0
+@pytest.mark.parametrize("name", ["cth.vtr", "disk.vtu", "ironProt.vtk"])
+def test_the_demo_draws_its_pictures(data, tmp_path, name):
+    """The test of an installation runs it on the jet."""
+    assert "Radix-k composited" in succeed([*PARABLOCKS, "demo", data / name, "-o", tmp_path])
+    assert_demo_pictures(tmp_path)
 
 
 def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):

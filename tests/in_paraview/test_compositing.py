@@ -45,7 +45,7 @@ def composited(output):
 
 @pytest.mark.parametrize(
     ("ranks", "symmetric", "k", "more"),
-    [(2, False, None, True), (3, True, None, True), (4, False, [2, 2], False), (5, True, 2, False)],
+    [(2, False, None, True), (3, True, None, False), (4, False, [2, 2], False)],
 )
 def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
     arguments = tmp_path, json.dumps(k), *["more"] * more

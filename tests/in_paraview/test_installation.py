@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support import ROOT
-from support.programs import colourful_share, succeed
+from support.programs import assert_demo_pictures, colourful_share, succeed
 
 pytestmark = pytest.mark.paraview
 
@@ -37,17 +37,21 @@ def files_of(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installation_runs_the_demo_and_is_never_written_to(
-    repository, environment, tmp_path, source
-):
-    pip = [environment / "bin/python", "-m", "pip", "--quiet"]
-    succeed([*pip, "uninstall", "--yes", "parablocks"])
-    if source == "wheel":
-        succeed([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository])
-    succeed([*pip, "install", next(tmp_path.glob("*.whl"), f"git+{repository.as_uri()}")])
+def contents_of(package):
+    files = (path for path in package.rglob("*.*") if path.suffix != ".pyc")
+    return {path: path.read_bytes() for path in files}
 
+
+def test_an_installation_runs_the_demo_and_is_never_written_to(repository, environment, tmp_path):
+    pip = [environment / "bin/python", "-m", "pip", "--quiet"]
+    succeed([*pip, "install", f"git+{repository.as_uri()}"])
     [package] = environment.glob("lib/*/site-packages/parablocks")
+    from_git = contents_of(package)
+    succeed([*pip, "uninstall", "--yes", "parablocks"])
+    succeed([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository])
+    succeed([*pip, "install", *tmp_path.glob("*.whl")])
+
+    assert contents_of(package) == from_git
     assert (package / "plugin/plugin.xml").read_text() == (ROOT / "plugin.xml").read_text()
     modules = {path.name for path in package.rglob("*.py")}
     for folder in ("analysis", "comm", "filters", "io", "parablocks", "perf", "pvpython_scripts"):
@@ -64,3 +68,4 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(
     assert files_of(package) == before
     assert "plain VTK" not in output
     assert colourful_share(tmp_path / "build/demo/both.png") > 0.02
+    assert_demo_pictures(tmp_path / "build/demo")

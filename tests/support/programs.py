@@ -79,3 +79,9 @@ def colourful_share(picture):
     """The share of a picture's pixels that are neither grey nor its background."""
     pixels = pixels_of(picture)[:, :3]
     return (pixels.max(axis=1) - pixels.min(axis=1) > 45).mean()
+
+
+def assert_demo_pictures(folder):
+    for picture in ("threshold", "streamlines", "both", "entropy", "complex"):
+        assert colourful_share(folder / f"{picture}.png") > 0.004  # more than the colour bars
+    assert colourful_share(folder / "persistence.png") > 0

@@ -57,7 +57,8 @@ class BlockFTLE(TimeFilter):
         info = outputs.GetInformationObject(0)
         whole = inputs[0].GetInformationObject(0).Get(Pipeline.WHOLE_EXTENT())
         with suppress(InputError):  # the run will tell of it
-            sizes = self._dimensions(datasets.box_of(whole).shape[::-1] if whole else None)
+            own = datasets.box_of(whole).shape[::-1] if whole else None
+            sizes = np.where(np.equal(own or 0, 1), 1, self._dimensions(own)).tolist()
             info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(Box.of(sizes[::-1])), 6)
         for key in (vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()):
             info.Remove(key)
@@ -77,9 +78,13 @@ class BlockFTLE(TimeFilter):
         keep, balancing = self.KeepStoppedParticles, self.LoadBalancing
         found = flow_map(times, series, grid, timing, keep_stopped=keep, balancing=balancing)
         _fill(group, outputs[0], grid, found.field)
-        # That an input without an extent of its own is flat shows only now.
-        whole = datasets.extent_of(Box.of(grid.shape))
-        self.GetOutputInformation(0).Set(Pipeline.WHOLE_EXTENT(), whole, 6)
+        announced = datasets.box_of(self.GetOutputInformation(0).Get(Pipeline.WHOLE_EXTENT()))
+        if announced.shape != grid.shape:
+            self.warn(
+                group,
+                "The image's size was announced before the input turned out to be flat. "
+                f"To save it as .vti or .pvti, set SamplingDimensions to {grid.shape[::-1]}.",
+            )
         self.note(group, found.workload)
         if not found.lasted:
             self.warn(

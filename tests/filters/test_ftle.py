@@ -4,7 +4,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from parablocks.filters.parallel import BlockFTLE
-from support.datasets import SPLITS, composite, image, points_of, rectilinear, turned
+from support.datasets import SPLITS, composite, image, points_of, rectilinear, structured, turned
 from support.flows import Unsteady, carrying, solid, swirl
 from support.running import configured, messages, run
 from support.volumes import assert_shares, point_arrays, share_of
@@ -102,10 +102,18 @@ def test_the_points_are_the_inputs_unless_a_box_is_set():
 
 
 def test_a_box_round_a_plane_samples_the_plane_and_the_whole_extent_says_so():
-    plane = carrying(image((9, 9, 1), (-4, -4, 3)), lambda x, y, z, t: (x, -y, 0))
+    def saddle(x, y, z, t):
+        return x, -y, 0
+
+    plane = carrying(image((9, 9, 1), (-4, -4, 3)), saddle)
     box = {"SamplingBounds": (-1, 1, -1, 1, 0, 9), "EndTime": 0.5}
-    ftle = configured(BlockFTLE, composite([plane]), **box)
+    parts = configured(BlockFTLE, composite([plane]), **box)
+    with messages():
+        parts.Update()
+    assert "set SamplingDimensions to (64, 64, 1)" in parts.GetLastWarning()
+    ftle = configured(BlockFTLE, carrying(structured(plane), saddle), **box)
     ftle.Update()
+    assert not ftle.GetLastWarning()
     whole = ftle.GetOutputInformation(0).Get(ftle.GetExecutive().WHOLE_EXTENT())
     assert whole == ftle.GetOutput().GetExtent() == (0, 63, 0, 63, 0, 0)
     assert ftle.GetOutput().GetBounds() == pytest.approx((-1, 1, -1, 1, 3, 3))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow, vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 
 from parablocks import perf
@@ -22,6 +23,9 @@ from parablocks.io.vtk.block_reader import BlockFileReader
 from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
+
+# ParaView 5.11's VTK corrupts memory as it joins the text arrays of a grid's pieces; 9.7 does not.
+GARBLES_TEXT = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 7)
 
 # The ending of each kind of piece in VTK's XML. With a "p" in front, it is that of their summary.
 XML_ENDINGS = {
@@ -101,6 +105,8 @@ def read_with_vtk(group: Group, path: Path, time: float | None = None) -> Any:
     """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
     reader = vtk_reader(path)
     with overheard() as window:
+        if GARBLES_TEXT and reader.IsA("vtkXMLPStructuredDataReader"):
+            _leave_out_text(group, path, reader)
         piece = group.rank, group.size, 0
         reader.UpdatePiece(*piece) if time is None else reader.UpdateTimeStep(time, *piece)
     data = reader.GetOutputDataObject(0)
@@ -111,6 +117,18 @@ def read_with_vtk(group: Group, path: Path, time: float | None = None) -> Any:
     elif path.suffix.lower() == ".vtk" and data.IsA("vtkDataSet"):
         _require_last_values(path, data)
     return data
+
+
+def _leave_out_text(group: Group, path: Path, reader: Any) -> None:
+    reader.UpdateInformation()
+    with suppress(ElementTree.ParseError):  # the reader will tell what is wrong
+        summary = ElementTree.parse(path)
+        for place in ("Point", "Cell"):
+            for array in summary.iterfind(f".//P{place}Data/*[@type='String']"):
+                getattr(reader, f"Set{place}ArrayStatus")(name := array.get("Name", ""), 0)
+                if group.rank == 0:
+                    text = f"The text array '{name}' of {path} is left out: it needs VTK 9.7."
+                    warnings.warn(text, stacklevel=1)
 
 
 def _require_last_values(path: Path, data: Any) -> None:

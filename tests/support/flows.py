@@ -1,6 +1,7 @@
 """Flows for tracing: meshes of each kind of cell, and a VTK source that changes with time."""
 
 import itertools
+import math
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as model
@@ -9,6 +10,9 @@ from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from support.datasets import add, image, points_of, structured, with_points
+
+# With AVX-512, the last bit of NumPy 1.24's sines depends on where in memory the arrays lie.
+sin, cos = np.vectorize(math.sin), np.vectorize(math.cos)
 
 # How a cube is cut up. Its corners are numbered x + 2y + 4z, and 8 is its middle.
 _CUTS = {
@@ -21,7 +25,7 @@ MESHES = [*_CUTS, "mixed", "curvilinear"]
 
 
 def bent(points):
-    return points + 0.12 * np.sin(1.3 * points[:, [1, 2, 0]] + 0.7 * points[:, [2, 0, 1]])
+    return points + 0.12 * sin(1.3 * points[:, [1, 2, 0]] + 0.7 * points[:, [2, 0, 1]])
 
 
 def solid(kind, size=7, warp=bent, origin=-2):
@@ -56,7 +60,7 @@ def unstructured(points, cells):
 
 
 def swirl(x, y, z, t=0):
-    return np.sin(z + t) + np.cos(2 * y), np.sin(2 * x) + np.cos(z), np.sin(y - t) + np.cos(x)
+    return sin(z + t) + cos(2 * y), sin(2 * x) + cos(z), sin(y - t) + cos(x)
 
 
 def spiral(x, y, z, t=0):

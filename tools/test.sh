@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests that need ParaView's programs, and beside them the others: in full on PyPI's VTK
-# and MPICH, and with fewer cases on ParaView's VTK and Open MPI.
+# and MPICH, and with fewer cases and no real files on ParaView's VTK and Open MPI.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,7 +20,7 @@ mkdir -p build
 {
     status=0
     run .venv-vtk -m "not paraview" "$@" || status=$?
-    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 \
+    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 PARABLOCKS_DATA= \
         run .venv -m "not paraview" --ignore=tests/{analysis,commands,render} "$@" || status=$?
     exit $status
 } >build/test.log 2>&1 &

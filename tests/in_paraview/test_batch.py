@@ -41,29 +41,26 @@ def script(tmp_path):
 
 
 NAN = "PythonCalculator(jet, Expression='concentration * numpy.nan', ArrayName='Result')"
+BAD_INPUTS = {
+    "BlockThreshold(jet, Scalars=['POINTS', 'nope'])": "no point array 'nope'",
+    "BlockStreamlines(jet, Vectors=['POINTS', 'concentration'])": "has 1 component",
+    "BlockStreamlines(ExtractSurface(jet))": "is a surface or a curve (vtkQuad)",
+    "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))": "is empty",
+    f"BlockThreshold({NAN}, Scalars=['POINTS', 'Result'])": "is NaN",
+    "BlockStreamlines(jet, InitialIntegrationStep=0)": "must be a number above 0",
+    "BlockStreamlines(jet, NumberOfSeeds=2 * 10**9)": "of memory, but",
+    "BlockMorseSmale(jet, MergeRadices=[3])": "does not divide the number of blocks",
+    "BlockPathlines(jet)": "has no time steps",
+}
 
 
-@pytest.mark.parametrize(
-    ("pipeline", "words", "symmetric"),
-    [
-        ("BlockThreshold(jet, Scalars=['POINTS', 'nope'])", "no point array 'nope'", False),
-        ("BlockStreamlines(jet, Vectors=['POINTS', 'concentration'])", "has 1 component", True),
-        ("BlockStreamlines(ExtractSurface(jet))", "is a surface or a curve (vtkQuad)", False),
-        (
-            "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))",
-            "is empty",
-            True,
-        ),
-        (f"BlockThreshold({NAN}, Scalars=['POINTS', 'Result'])", "is NaN", False),
-        ("BlockStreamlines(jet, InitialIntegrationStep=0)", "must be a number above 0", True),
-        ("BlockStreamlines(jet, NumberOfSeeds=2 * 10**9)", "of memory, but", False),
-        ("BlockMorseSmale(jet, MergeRadices=[3])", "does not divide the number of blocks", False),
-    ],
-)
-def test_bad_input_gets_its_message_once_and_a_failing_status(script, pipeline, words, symmetric):
-    status, output = outcome(pvbatch(script(f"{pipeline}.UpdatePipeline()"), symmetric=symmetric))
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_bad_input_gets_its_message_once_and_a_failing_status(script, symmetric):
+    text = "\n".join(f"{pipeline}.UpdatePipeline()" for pipeline in BAD_INPUTS)
+    status, output = outcome(pvbatch(script(text), symmetric=symmetric))
     assert status == 1
-    assert output.count(words) == 1, output
+    for words in BAD_INPUTS.values():
+        assert output.count(words) == 1, output
 
 
 @pytest.mark.parametrize("symmetric", [False, True])

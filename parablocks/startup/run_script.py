@@ -14,7 +14,8 @@ import traceback
 from pathlib import Path
 
 # A rank that fails in symmetric mode waits this long for the others to say why they did.
-_GRACE_SECONDS = 0.5
+# Rank 0 often speaks for all, and may lag on a busy node, so the others wait longer.
+_GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
 
 
 def main() -> None:
@@ -44,7 +45,7 @@ def main() -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         if job["symmetric"] and job["ranks"] > 1:  # the others may be waiting for this rank
-            time.sleep(_GRACE_SECONDS)
+            time.sleep(_GRACE_FOR_RANK_0 if host.communicator().rank else _GRACE_SECONDS)
             host.communicator().Abort(status)
         host.fail_batch_run(status)
 

@@ -75,6 +75,16 @@ def test_a_script_that_fails_on_one_rank_ends_them_all(script, symmetric):
     assert "KeyError: 'planted'" in output
 
 
+def test_rank_0_gets_to_say_why_all_have_failed_even_if_it_lags(script):
+    text = (
+        "import time; from mpi4py import MPI\n"
+        "if MPI.COMM_WORLD.rank == 0: time.sleep(3); print('the cause')\n"
+        "sys.exit(1)"
+    )
+    status, output = outcome(pvbatch(script(text), symmetric=True))
+    assert status == 1 and "the cause" in output
+
+
 def test_a_script_gets_its_arguments_and_sets_the_status(script):
     arguments = ["-n", "--help", "-v", "two words", "$HOME; 'é'", "--symmetric"]
     path = script("import json; print(json.dumps(sys.argv)); sys.exit(7)")

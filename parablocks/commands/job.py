@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from parablocks.io.replacing import require_writable
 from parablocks.io.vtk import files, xml_writing
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.declarations import ArraySelection
+from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
 
@@ -187,5 +189,6 @@ class Job:
 
 
 def _refuse_inputs(target: Path, members: list[Path]) -> None:
-    if target.exists() and any(map(target.samefile, members)):
+    listed = (chain(*listed_in(path).values()) for path in members if is_listing(path))
+    if target.exists() and any(map(target.samefile, chain(members, *listed))):
         raise FileError(f"{target} is the input. Write the result to another file.")

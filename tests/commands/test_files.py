@@ -184,3 +184,12 @@ def test_every_filter_has_a_command_with_an_option_for_each_parameter():
     for name, cls in filter_commands().items():
         text = parser_for(name).format_help()
         assert all(f"--{commands.dashed(p.name)}" in text for p in cls.declared(Parameter))
+
+
+def test_a_file_that_the_input_lists_is_never_overwritten(folder, command):
+    write_xml(Group(), folder / "a.vti", read("f.npy"))
+    (folder / "run.pvd").write_text('<VTKFile><DataSet file="a.vti"/></VTKFile>')
+    before = (folder / "a.vti").read_bytes()
+    status, output = command("entropy", "run.pvd", "-o", "a.vti")
+    assert status == 1 and "a.vti is the input" in output
+    assert (folder / "a.vti").read_bytes() == before

@@ -64,7 +64,8 @@ def is_solid(comm: Any, data: Any) -> bool:
     """Whether streamlines can be traced through its cells, even if they make no grid."""
     with Group(comm) as group:
         parts = [part for part in datasets.leaves(data) if part.GetNumberOfCells()]
-        return bool(group.allreduce(len(parts))) and not meshes.other_cells(group, parts)
+        others = meshes.other_cells(meshes.cell_types(group, parts))
+        return bool(group.allreduce(len(parts))) and not others
 
 
 def high_value(comm: Any, data: Any, array: Chosen, share: float = _SHARE_KEPT) -> float:

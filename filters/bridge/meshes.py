@@ -28,7 +28,7 @@ def read_meshes(
     parts = [part for part in parts if part.GetNumberOfCells()]
     if not group.allreduce(len(parts)):
         raise InputError("The input has points but no cells. Apply 'Delaunay 3D' first.")
-    _refuse_other_cells(group, parts)
+    _refuse_other_cells(cell_types(group, parts))
     contents, forms = fields.common_arrays(group, parts, vectors, alone)
     hidden = [datasets.blanked_cells(part) for part in parts]
     blanked = arrays.GHOSTS if group.allreduce(any(hidden), max) else None
@@ -70,24 +70,24 @@ def _mesh_of(dataset: Any) -> tuple[Mesh, Any]:
     return Mesh.unstructured(datasets.positions(cells), types[kept], offsets, ids), kept
 
 
-def other_cells(group: Group, parts: Sequence[Any]) -> list[int]:
-    """VTK's types of all ranks' cells that cannot be traced through. Collective."""
+def cell_types(group: Group, parts: Sequence[Any]) -> set[int]:
+    """VTK's types of all ranks' cells, empty ones aside. Collective."""
     here: set[int] = set()
     for part in parts:
         types = topology.Topology.of(part).types
         here.update(np.flatnonzero(np.bincount(np.ravel(types))).tolist())
-    return sorted(group.allreduce(here, set.union) - {vtk.VTK_EMPTY_CELL, *FROM_VTK})
+    return group.allreduce(here, set.union) - {vtk.VTK_EMPTY_CELL}
 
 
-def _has_solids(part: Any) -> bool:
-    types = np.unique(topology.Topology.of(part).types).tolist()
-    return any(_CELL_TYPES.GetDimension(kind) == 3 for kind in types)
+def other_cells(types: set[int]) -> list[int]:
+    """Those of ``types`` that cannot be traced through."""
+    return sorted(types.difference(FROM_VTK))
 
 
-def _refuse_other_cells(group: Group, parts: Sequence[Any]) -> None:
-    if others := other_cells(group, parts):
+def _refuse_other_cells(types: set[int]) -> None:
+    if others := other_cells(types):
         names = ", ".join(map(_CELL_TYPES.GetClassNameFromTypeId, others))
-        if not group.allreduce(any(map(_has_solids, parts)), max):
+        if 3 not in map(_CELL_TYPES.GetDimension, types):
             raise InputError(
                 f"The input is a surface or a curve ({names}), and a mesh must be of solid cells. "
                 "If it lies in a plane, apply 'Resample To Image' with one point across it."

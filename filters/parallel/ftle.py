@@ -95,9 +95,10 @@ class BlockFTLE(TimeFilter):
 
     def _span(self, flow: Flow) -> tuple[float, float]:
         """A steady flow runs from 0, until its fastest part has crossed a quarter of the box."""
-        diagonal, fastest = float(np.linalg.norm(flow.bounds[1] - flow.bounds[0])), flow.fastest()
         start = self.StartTime if is_set(self.StartTime) else 0
-        return start, start + (diagonal / 4 / fastest if fastest else 1)
+        if is_set(self.EndTime) or not (fastest := flow.fastest()):
+            return start, start + 1
+        return start, start + float(np.linalg.norm(flow.bounds[1] - flow.bounds[0])) / 4 / fastest
 
     def _dimensions(self, own: tuple[int, ...] | None) -> tuple[int, ...]:
         """``own`` is the input's number of points along x, y and z, if it has such."""

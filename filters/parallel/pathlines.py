@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from parablocks.analysis.grid import Floats
 from parablocks.analysis.pathlines import pathlines, streaklines
 from parablocks.analysis.pathlines.driver import STREAK_RELEASES
+from parablocks.analysis.streamlines import Lines
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge.polylines import Polylines
 from parablocks.filters.parallel.seeding import LineFilter
@@ -55,13 +57,13 @@ class BlockPathlines(LineFilter, TimeFilter):
         )
         time_name = "IntegrationTime" if self.OutputMode is pathlines else "ReleaseTime"
         polylines.fill(group, outputs[0], lines, time_name)
-        if self.OutputMode is streaklines and lines.untraced and not lines.total:
-            self.note(group, lines.workload)
-            causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
-            self.warn(
-                group,
-                f"There are no streaklines, since too few particles last until EndTime: {causes}. "
-                "Check the seeds, or shorten the ReleaseInterval.",
-            )
-        else:
-            self.conclude(group, lines, bounds)
+        self.conclude(group, lines, bounds)
+
+    def why_nothing(self, lines: Lines, bounds: Floats) -> str:
+        if self.OutputMode is pathlines or not lines.untraced:
+            return super().why_nothing(lines, bounds)
+        causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+        return (
+            f"There are no streaklines, since too few particles last until EndTime: {causes}. "
+            "Check the seeds, or shorten the ReleaseInterval."
+        )

@@ -87,13 +87,14 @@ class LineFilter(FlowFilter):
         """Keep the report, and warn if there are no lines."""
         self.note(group, lines.workload)
         if not lines.total:
-            self.warn(group, _why_nothing(lines, bounds))
+            self.warn(group, self.why_nothing(lines, bounds))
 
-
-def _why_nothing(lines: Lines, bounds: Floats) -> str:
-    if not lines.untraced:
-        return "Nothing was traced, because there are no seeds. The SeedSource may have no points."
-    causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
-    spans = zip("xyz", *bounds, strict=True)
-    box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
-    return f"Nothing was traced. The lines would have started: {causes}. The data spans {box}."
+    def why_nothing(self, lines: Lines, bounds: Floats) -> str:
+        if not lines.untraced:
+            return (
+                "Nothing was traced, because there are no seeds. The SeedSource may have no points."
+            )
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+        spans = zip("xyz", *bounds, strict=True)
+        box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
+        return f"Nothing was traced. The lines would have started: {causes}. The data spans {box}."

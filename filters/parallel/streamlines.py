@@ -68,7 +68,8 @@ class BlockStreamlines(LineFilter):
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         stepping = self._stepping()
-        flow, forms = self.flow_of(group, datasets.populated(group, inputs[0]))
+        parts = datasets.populated(group, inputs[0])
+        flow, forms = self.flow_of(group, parts, self.Vectors.resolve(self, group, parts))
         polylines = Polylines(forms, flow.vectors)
         lines = trace_flow(
             flow,

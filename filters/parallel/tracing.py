@@ -69,10 +69,10 @@ class FlowFilter(BlockFilter):
         return super().RequestUpdateExtent(request, inputs, outputs)
 
     def flow_of(
-        self, group: Group, parts: Sequence[Any], alone: bool = False, usual: Chosen | None = None
+        self, group: Group, parts: Sequence[Any], vectors: Chosen, alone: bool = False
     ) -> tuple[Flow, dict[str, Form]]:
         """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""
-        vectors, blocks = self.Vectors.resolve(self, group, parts, usual), self.BlocksPerRank
+        blocks = self.BlocksPerRank
         if group.allreduce(all(map(datasets.is_structured, parts)), min):
             with suppress(NotOneGridError):
                 with group.attempt():
@@ -169,7 +169,7 @@ class InputSeries:
         data = filter_.GetInputDataObject(0, 0)
         parts = datasets.populated(group, data) if is_steady else self._steps.current()
         self._vectors = filter_.Vectors.resolve(filter_, group, parts)
-        flow, self.forms = filter_.flow_of(group, parts, alone)
+        flow, self.forms = filter_.flow_of(group, parts, self._vectors, alone)
         self._first = [flow]
 
     @property
@@ -180,4 +180,5 @@ class InputSeries:
         if self._first:
             return self._first.pop()
         parts = self._steps.at(self.times[step])
-        return self._filter.flow_of(self._group, parts, self._alone, self._vectors)[0]
+        vectors = self._filter.Vectors.resolve(self._filter, self._group, parts, self._vectors)
+        return self._filter.flow_of(self._group, parts, vectors, self._alone)[0]

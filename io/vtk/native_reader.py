@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,14 +38,14 @@ class NativeReader(Reader[_Series]):
     FileName = FilesToRead("The files.")
 
     def open(self) -> _Series:
-        steps = []
+        steps, informed = [], cache(_informed)
         for path in series.members(self.FileName):
             if is_listing(path):
                 steps += [_Step(parts, time, True) for time, parts in listed_in(path).items()]
             else:
-                times = _informed(path).GetOutputInformation(0).Get(Pipeline.TIME_STEPS())
+                times = informed(path).GetOutputInformation(0).Get(Pipeline.TIME_STEPS())
                 steps += [_Step([path], time) for time in times or [None]]
-        return _Series(steps, None if steps[0].parts[1:] else _informed(steps[0].parts[0]))
+        return _Series(steps, None if steps[0].parts[1:] else informed(steps[0].parts[0]))
 
     def new_outputs(self, data: Any) -> list[Any]:
         if (opened := self.if_opens()) and not opened.first:

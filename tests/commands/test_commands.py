@@ -79,7 +79,8 @@ def test_warm_leaves_nothing_to_compile():
         "from parablocks.filters import *; from parablocks.filters.parallel import *\n"
         "jet = JetInCrossFlow(); jet.SetResolution(9); jet.SetNumberOfTimeSteps(2)\n"
         "for kind in 'Threshold Streamlines MorseSmale Entropy Pathlines FTLE'.split():\n"
-        "    f = globals()['Block' + kind](); f.SetInput(jet); f.Update()"
+        "    f = globals()['Block' + kind](); f.SetInput(jet); f.Update()\n"
+        "    assert f.GetOutput().GetNumberOfCells() > 0"
     )
     needed = kernels_of([PARABLOCKS[0], "-c", use])
     assert len(needed) > 20 and needed <= kernels_of([*PARABLOCKS, "warm"])

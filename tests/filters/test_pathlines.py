@@ -14,7 +14,7 @@ from parablocks.filters.parallel import BlockPathlines, BlockStreamlines
 from support.datasets import SPLITS, add, arrays_of, cloud, image, rectilinear
 from support.flows import Unsteady, carrying, solid, spiral, swirl
 from support.lines import assert_identical, merged, paths_of
-from support.running import complaint, configured, run
+from support.running import complaint, configured, messages, run
 
 TIMES = [1, 1.3, 1.4, 2.5, 3, 4.25]
 SEEDS = np.random.default_rng(0).uniform(-0.9, 0.9, (20, 3))
@@ -239,6 +239,15 @@ def test_a_streakline_joins_where_the_releases_end(ranks, times):
         spans = (np.array([start, times[-1]]) for start in times[:-1])
         ends = [integrated(closed_form(spiral), SEEDS[seed], span)[-1] for span in spans]
         assert np.abs(line["points"] - [*ends, SEEDS[seed]]).max() < 3e-7
+
+
+def test_a_warning_says_why_there_are_no_streaklines():
+    wind = source(lambda x, y, z, t: (0 * x + 9, 0, 0))
+    rules = {"SeedSource": cloud([(0, 0, 0)]), "ReleaseInterval": 2, "OutputMode": "Streaklines"}
+    tracer = configured(BlockPathlines, wind, **rules)
+    with messages():
+        tracer.Update()
+    assert "too few particles last until EndTime: 2 outside the data" in tracer.GetLastWarning()
 
 
 def test_land_stops_a_particle_with_its_own_reason():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkPolyData
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkResampleToImage
 from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorComponents
 
@@ -127,7 +127,9 @@ def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
     _say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
     resample = vtkResampleToImage()
     resample.SetSamplingDimensions(100, 100, 100)
-    return _run(resample, data), array._replace(on_cells=False)
+    # Of an empty piece, VTK would make a full image with meaningless bounds.
+    has_cells = any(part.GetNumberOfCells() for part in datasets.leaves(data))
+    return _run(resample, data) if has_cells else vtkImageData(), array._replace(on_cells=False)
 
 
 def _cloud(places: Floats) -> Any:

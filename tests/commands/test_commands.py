@@ -19,6 +19,12 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     )
 
 
+def test_without_paraview_the_demo_takes_a_mesh_that_one_rank_reads(data, tmp_path):
+    pytest.importorskip("matplotlib")
+    succeed([*PARABLOCKS, "demo", data / "disk.vtu", "-o", tmp_path], **WITHOUT)
+    assert all(colourful_share(tmp_path / f"{n}.png") for n in ("both", "entropy", "complex"))
+
+
 def test_without_paraview_the_doctor_checks_vtk():
     verdicts = [
         line[:30].split(None, 1)

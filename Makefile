@@ -2,11 +2,16 @@
 DATA ?=
 export DATA
 
-.PHONY: demo test lint bench generated setup
+.PHONY: demo insitu test lint bench generated setup
 
 demo:
 	@tools/setup.sh run
 	.venv/bin/parablocks demo $${DATA:+"$$DATA"}
+
+insitu:
+	@tools/setup.sh run
+	rm -rf build/insitu
+	.venv/bin/parablocks insitu
 
 test: lint
 	@tools/test.sh

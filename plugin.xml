@@ -331,7 +331,7 @@
       </Hints>
     </SourceProxy>
     <SourceProxy name="BlockFTLE" label="Block FTLE" class="parablocks.filters.parallel.BlockFTLE" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles part: the finite-time Lyapunov exponent. A particle starts at each point of an image, and only its end is kept. Ridges of the forward exponent repel the flow, and those of the backward one attract it. An input without time steps is a steady flow.</Documentation>
+      <Documentation short_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles part: the finite-time Lyapunov exponent. A particle starts at each point of an image, and only its end is kept. Ridges of the forward exponent repel the flow, and those of the backward one attract it. An input without time steps is a steady flow. It may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -375,6 +375,18 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Time Steps" value="1" />
+          <Entry text="Simulation" value="2" />
+        </EnumerationDomain>
+        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Off" value="0" />
@@ -382,10 +394,6 @@
           <Entry text="Always" value="2" />
         </EnumerationDomain>
         <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -397,6 +405,85 @@
       <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
         <IntRangeDomain name="range" min="2" />
         <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
+        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
+      </DoubleVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockLagrangian" label="Block Lagrangian" class="parablocks.filters.parallel.BlockLagrangian" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Records a flow as flow maps, which are far smaller than its time steps." long_help="Records a flow as flow maps, which are far smaller than its time steps.">Records a flow as flow maps, which are far smaller than its time steps. A particle starts at each point of an image and advances with each step of a simulation, or of a series. Every Interval steps their ends are written, and they start again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest map.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
+        <ArrayListDomain name="array_list" attribute_type="Vectors">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
+        <IntRangeDomain name="range" min="0 0 0" />
+        <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has, and 64 for any other input.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Interval" command="SetInterval" number_of_elements="1" default_values="10" label="Interval">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>The number of steps in a map.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Method" command="SetMethod" number_of_elements="1" default_values="0" label="Method">
+        <EnumerationDomain name="enum">
+          <Entry text="Exchange" value="0" />
+          <Entry text="Communication Free" value="1" />
+        </EnumerationDomain>
+        <Documentation>Exchange hands particles from rank to rank, and gives the same maps on any number of them. Communication Free drops those that leave their rank, and ranks meet only to write.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="Directory" command="SetDirectory" number_of_elements="1" default_values="maps" label="Directory">
+        <Documentation>The folder for the maps. If it is empty, none is written.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="CheckpointInterval" command="SetCheckpointInterval" number_of_elements="1" default_values="0" label="Checkpoint Interval">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>Every so many steps the particles are saved, for a simulation that restarts there. 0 means only when SaveCheckpoint or Finish is called.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Time Steps" value="1" />
+          <Entry text="Simulation" value="2" />
+        </EnumerationDomain>
+        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
         <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
@@ -515,7 +602,7 @@
       </Hints>
     </SourceProxy>
     <SourceProxy name="BlockPathlines" label="Block Pathlines" class="parablocks.filters.parallel.BlockPathlines" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory. Between two the field changes linearly. The lines are the same on any number of ranks, and end where they meet missing data.</Documentation>
+      <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory. Between two the field changes linearly. The lines are the same on any number of ranks, and end where they meet missing data. The input may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -603,6 +690,18 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Time Steps" value="1" />
+          <Entry text="Simulation" value="2" />
+        </EnumerationDomain>
+        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Off" value="0" />
@@ -610,10 +709,6 @@
           <Entry text="Always" value="2" />
         </EnumerationDomain>
         <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -650,6 +745,66 @@
       <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockPerformance" label="Block Performance" class="parablocks.filters.parallel.BlockPerformance" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Shows where each rank's time has gone, on that rank's own part of the data." long_help="Shows where each rank's time has gone, on that rank's own part of the data.">Shows where each rank's time has gone, on that rank's own part of the data. The timers are those of parablocks.perf, which the filters use and a simulation can. Each becomes a cell array, and a column of a table with a row for each rank.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Documentation>Any dataset, or a composite of datasets.</Documentation>
+      </InputProperty>
+      <IntVectorProperty name="Scope" command="SetScope" number_of_elements="1" default_values="0" label="Scope">
+        <EnumerationDomain name="enum">
+          <Entry text="All" value="0" />
+          <Entry text="Simulation" value="1" />
+          <Entry text="Analysis" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the rest.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Span" command="SetSpan" number_of_elements="1" default_values="0" label="Span">
+        <EnumerationDomain name="enum">
+          <Entry text="Whole Run" value="0" />
+          <Entry text="Since Last Update" value="1" />
+        </EnumerationDomain>
+        <Documentation>All time so far, or that since this filter last ran.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Measure" command="SetMeasure" number_of_elements="1" default_values="0" label="Measure">
+        <EnumerationDomain name="enum">
+          <Entry text="Exclusive" value="0" />
+          <Entry text="Inclusive" value="1" />
+        </EnumerationDomain>
+        <Documentation>A timer's seconds without or with those of the timers inside it.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="Timers" command="AddTimers" clean_command="ClearTimers" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Timers">
+        <Documentation>The timers that become arrays. If none is named, the largest do.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="NumberOfTimers" command="SetNumberOfTimers" number_of_elements="1" default_values="5" label="Number Of Timers">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>How many of the largest timers become arrays.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="ProfileFile" command="SetProfileFile" number_of_elements="1" default_values="" label="Profile File">
+        <Documentation>If it is set, the profile and the trace are saved to this JSON file.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <OutputPort name="Domain" index="0" id="port0" />
+      <OutputPort name="Ranks" index="1" id="port1" />
       <Hints>
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
@@ -754,6 +909,10 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Off" value="0" />
@@ -761,10 +920,6 @@
           <Entry text="Always" value="2" />
         </EnumerationDomain>
         <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />

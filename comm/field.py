@@ -84,29 +84,16 @@ class BlockField:
             raise InputError(f"There must be at least 1 block per rank, not {blocks_per_rank}.")
         pieces = [piece for piece in pieces if piece.box.size]
         domain = Domain.of(_whole(group, pieces).stop, periodic)
-
-        # Where pieces share faces, the piece above owns the face.
-        cores = [_without_upper_faces(piece.box, domain) for piece in pieces]
-        load = sum(core.size for core in cores)
-        if group.allreduce(load) < domain.box.size:
-            cores = [piece.box for piece in pieces]
-            load = sum(core.size for core in cores)
-
-        if group.allreduce(load, max) <= LOPSIDED * domain.box.size / group.size:
-            parts = [
-                (piece, part)
-                for piece, core in zip(pieces, cores, strict=True)
-                for part in _split(core, -(-blocks_per_rank // len(pieces)))
-            ]
-            layout = AdoptedLayout(group, domain, [part for _, part in parts])
-            if layout.is_tiling():
-                holders = zip(layout.cores.items(), parts, strict=True)
-                blocks = {gid: _block(gid, core, piece) for (gid, core), (piece, _) in holders}
-                return cls(layout, blocks)
-
-        blocks_in_all = group.size * blocks_per_rank
-        regular = Decomposition(domain.shape, blocks_in_all, periodic=domain.periodic)
-        return cls.distribute(RegularLayout(group, regular), pieces)
+        boxes = [piece.box for piece in pieces]
+        layout, holders = group.remembered(
+            "layout",
+            (domain, boxes, blocks_per_rank),
+            lambda: _layout_for(group, domain, boxes, blocks_per_rank),
+        )
+        if holders is None:
+            return cls.distribute(layout, pieces)
+        held = zip(layout.cores.items(), holders, strict=True)
+        return cls(layout, {gid: _block(gid, core, pieces[n]) for (gid, core), n in held})
 
     @classmethod
     @perf.phase("redistribute")
@@ -225,6 +212,29 @@ class BlockField:
         """A field on the same blocks, with other ``arrays`` that cover each block's core."""
         cores = self.layout.cores.items()
         return BlockField(self.layout, {g: Block(core, arrays[g], g, core) for g, core in cores})
+
+
+def _layout_for(
+    group: Group, domain: Domain, boxes: Sequence[Box], blocks_per_rank: int
+) -> tuple[Layout, list[int] | None]:
+    """Also gives which of ``boxes`` holds each block here; ``None`` if they must move."""
+    cores = [_without_upper_faces(box, domain) for box in boxes]  # the piece above owns a face
+    load = sum(core.size for core in cores)
+    if group.allreduce(load) < domain.box.size:
+        cores, load = list(boxes), sum(box.size for box in boxes)
+
+    if group.allreduce(load, max) <= LOPSIDED * domain.box.size / group.size:
+        parts = [
+            (number, part)
+            for number, core in enumerate(cores)
+            for part in _split(core, -(-blocks_per_rank // len(boxes)))
+        ]
+        layout = AdoptedLayout(group, domain, [part for _, part in parts])
+        if layout.is_tiling():
+            return layout, [number for number, _ in parts]
+
+    regular = Decomposition(domain.shape, group.size * blocks_per_rank, periodic=domain.periodic)
+    return RegularLayout(group, regular), None
 
 
 def _block(gid: int, core: Box, piece: Piece) -> Block:

@@ -6,13 +6,17 @@ import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import TracebackType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from parablocks import perf
 from parablocks.comm.errors import ParablocksError
 from parablocks.comm.post import PeerFailed, Post
 
 T = TypeVar("T")
+
+_open: ContextVar[tuple[Post, ...]] = ContextVar("the open groups' posts", default=())
 
 
 class Group:
@@ -26,10 +30,13 @@ class Group:
 
     Every method is collective: all ranks call it, in the same order. Values are anything that
     pickles; NumPy arrays within them travel as buffers.
+
+    A group can be opened again. One that ``remembers`` then reuses its set-up, such as layouts.
     """
 
-    def __init__(self, comm: Any = None) -> None:
+    def __init__(self, comm: Any = None, *, remembers: bool = False) -> None:
         self._comm = comm
+        self._kept: dict[str, tuple[object, Any]] | None = {} if remembers else None
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self.has_mpi = comm is not None
@@ -43,7 +50,11 @@ class Group:
         return self._post
 
     def __enter__(self) -> Group:
+        # A rank that has failed in an enclosing group will never come to open this one.
+        if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
+            outer.barrier()
         self._post = Post(self._comm)
+        _open.set((*_open.get(), self._post))
         return self
 
     def __exit__(
@@ -52,6 +63,7 @@ class Group:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        _open.set(_open.get()[:-1])
         if self.size == 1:
             return
         post, self._post = self.post, None
@@ -74,7 +86,6 @@ class Group:
     def attempt(self) -> Iterator[None]:
         """An error in this block is raised on every rank, and may be caught: the group goes on."""
         outer = self.post
-        outer.barrier()
         try:
             with self:
                 yield
@@ -128,6 +139,23 @@ class Group:
             post.wait(lambda: post.bytes_in_flight <= window, drain)
         post.barrier(drain)
         drain()
+
+    def remembered(self, name: str, key: object, make: Callable[[], T]) -> T:
+        """What ``make()`` gave last time, unless some rank's ``key`` has changed since."""
+        if self._kept is None:
+            return make()
+        kept = self._kept.pop(name, None)
+        if not (self.allreduce(kept is not None and kept[0] == key, min) and kept):
+            del kept
+            perf.count("set-ups")
+            kept = key, make()
+        self._kept[name] = kept
+        return cast(T, kept[1])
+
+    def forget(self) -> None:
+        """Drop what is remembered. Not collective."""
+        if self._kept:
+            self._kept.clear()
 
     def share(self, total: int) -> range:
         """This rank's even share of ``total`` things. Not collective."""

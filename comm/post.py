@@ -19,6 +19,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.comm import wire
+from parablocks.perf.profiles import WAIT
 
 _ALARM = 0
 _LOAN = 32767  # the largest tag that every MPI must accept
@@ -64,8 +65,15 @@ class Post:
         self._tally = np.zeros(2, np.int64)  # ranks that are busy, and ranks that have failed
         self._comm: Any = None
         if self.size > 1:
-            _spin(comm.Ibarrier().Test)
+            with perf.phase(WAIT):
+                _spin(comm.Ibarrier().Test)
             self._comm = comm.Dup()
+
+    def spans(self, comm: Any) -> bool:
+        """Whether ``comm`` has the same ranks as this mailbox, and more than one."""
+        if self._comm is None or comm is None:
+            return False
+        return bool(library().Comm.Compare(self._comm, comm) != library().UNEQUAL)
 
     def new_tag(self) -> int:
         """A tag for one conversation. All ranks must draw their tags in the same order."""
@@ -143,7 +151,7 @@ class Post:
             return done()
 
         if not done():
-            with perf.phase("wait"):
+            with perf.phase(WAIT):
                 _spin(polled)
 
     def start_vote(self, busy: bool = False, failed: bool = False) -> None:
@@ -162,6 +170,8 @@ class Post:
 
     def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Wait until every message that any rank sent before its barrier has arrived."""
+        if self._alarmed or self._tally[1]:  # a filter inside the group has heard of it already
+            raise PeerFailed
         self.wait(lambda: self.quiet, meanwhile)
         self.start_vote()
         self.wait(lambda: self.anyone_busy() is not None, meanwhile)

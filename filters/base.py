@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks import perf
 from parablocks.comm import Group, ParablocksError
+from parablocks.comm.post import PeerFailed
 from parablocks.filters import host
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
@@ -31,6 +32,8 @@ class Filter(VTKPythonAlgorithmBase):
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
         self._shown = ("", 0)
+        self._has_failed_in_situ = False
+        self._ranks: tuple[object, Group] = (host.DEFAULT, Group())
 
     @classmethod
     def declared(cls, kind: type[D]) -> list[D]:
@@ -49,6 +52,18 @@ class Filter(VTKPythonAlgorithmBase):
     def collaborators(self) -> Any:
         """The communicator of the ranks that take part in this run."""
         return self.GetCommunicator()
+
+    def group_of(self, comm: Any) -> Group:
+        """The same group from run to run, so that what it has set up is set up once."""
+        ranks = None if comm is None else (comm, comm.Get_rank(), comm.Get_size())
+        if ranks != self._ranks[0]:
+            self._ranks[1].forget()
+            self._ranks = ranks, Group(comm, remembers=True)
+        return self._ranks[1]
+
+    def start_over(self) -> None:
+        """Drop all that is kept from run to run. Every rank does after a failure."""
+        self._ranks[1].forget()
 
     def SetCommunicator(self, comm: Any) -> None:
         """Run on an mpi4py communicator, or with ``None`` on this rank alone."""
@@ -110,15 +125,17 @@ class Filter(VTKPythonAlgorithmBase):
             image.GetPointData().Initialize()  # VTK keeps the scalars of the run before
         group = Group()
         try:
-            group = Group(self.collaborators())
-            with perf.phase(type(self).__name__), watching(self), group:
+            group = self.group_of(self.collaborators())
+            with perf.phase(type(self).__name__, analysis=True), watching(self), group:
                 for parameter in self.declared(Parameter):
                     getattr(self, parameter.name)
                 progress.report(0, type(self).__name__)
                 self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], results)
-        except (Exception, KeyboardInterrupt) as error:
+        except (Exception, KeyboardInterrupt, PeerFailed) as error:
             for result in results:
                 result.Initialize()
+            if not isinstance(error, PeerFailed):  # then the run has not begun
+                self.start_over()
             self._fail(group, error)
         _mark_as_pieces(inputs, results)
         return int(not self._error)
@@ -128,24 +145,20 @@ class Filter(VTKPythonAlgorithmBase):
         return f"{type(self).__name__}: {arrays.legible(text)}"
 
     def _fail(self, group: Group, error: BaseException) -> None:
-        details = ""
-        if isinstance(error, ParablocksError):
-            cause = str(error)
-        elif isinstance(error, KeyboardInterrupt):
-            cause = "Aborted."
-        elif isinstance(error, MemoryError):
-            cause = "The memory ran out. Run on more nodes, or on less data."
-        else:
-            cause = f"{type(error).__name__}: {error}"
-            details = "".join(traceback.format_exception(error))
+        cause, details = explained(error)
         self._error = self._signed(cause)
+        _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
+        if isinstance(error, PeerFailed):  # in a group round this one, which will tell of it
+            return
+        text = f"{self._error}\n{arrays.legible(details)}"
+        if host.hand_over(text.strip()) or self._has_failed_in_situ:
+            return
         heard_of = isinstance(error.__cause__, ParablocksError)
         if group.rank == 0 or (details and not heard_of):
-            vtkOutputWindow.GetInstance().DisplayErrorText(
-                f"{self._error}\n{arrays.legible(details)}"
-            )
-        host.fail_batch_run()
-        _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
+            vtkOutputWindow.GetInstance().DisplayErrorText(text)
+        self._has_failed_in_situ = host.is_fed_by_simulation(self)  # which goes on
+        if not self._has_failed_in_situ:
+            host.fail_batch_run()
 
 
 class BlockFilter(Filter):
@@ -180,6 +193,19 @@ def grid_port() -> Port:
         "that tiles one grid.",
         types=("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid"),
     )
+
+
+def explained(error: BaseException) -> tuple[str, str]:
+    """Its cause in words; and its traceback, unless it was raised on purpose."""
+    if isinstance(error, ParablocksError):
+        return str(error), ""
+    if isinstance(error, PeerFailed):
+        return "Another rank has failed.", ""
+    if isinstance(error, KeyboardInterrupt):
+        return "Aborted.", ""
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Run on more nodes, or on less data.", ""
+    return f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))
 
 
 def _mark_as_pieces(inputs: Any, results: list[Any]) -> None:

@@ -1,16 +1,22 @@
-"""The program that a filter finds itself in: its name, its ranks, and its exit status."""
+"""The program that a filter finds itself in: its name, its ranks, its exit status, Catalyst."""
 
 from __future__ import annotations
 
 import ctypes
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 DEFAULT = object()
+
+_failures: ContextVar[list[str] | None] = ContextVar("the filters' errors", default=None)
 
 
 @cache
@@ -47,3 +53,30 @@ def fail_batch_run(status: int = 1) -> None:
     at_exit = libc["__cxa_atexit"]
     at_exit(libc["_exit"], ctypes.c_void_p(status), None)
     at_exit(libc["fflush"], None, None)
+
+
+def is_fed_by_simulation(algorithm: Any) -> bool:
+    """Whether the first input comes from Catalyst, through whatever filters."""
+    while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
+        algorithm = algorithm.GetInputAlgorithm(0, 0)
+    if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
+        return bool(algorithm.GetOutputInformation(0).Has(Pipeline.TIME_STEPS()))
+    return bool(algorithm.IsA("vtkConduitSource"))
+
+
+@contextmanager
+def collecting_failures() -> Iterator[list[str]]:
+    """Inside the block, the filters' errors are not shown but go to the list that this gives."""
+    failures: list[str] = []
+    token = _failures.set(failures)
+    try:
+        yield failures
+    finally:
+        _failures.reset(token)
+
+
+def hand_over(failure: str) -> bool:
+    """Give a filter's error to whoever collects them. Returns whether anyone does."""
+    if (failures := _failures.get()) is not None:
+        failures.append(failure)
+    return failures is not None

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from parablocks.comm.faults import FileError
 from parablocks.io.block_file import BlockFile
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.block_writing import write_blocks
-from parablocks.io.faults import FileError
 from parablocks.io.requests import BlockRequests, read_field
 from parablocks.io.volume import Volume
 

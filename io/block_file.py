@@ -14,11 +14,11 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.comm import Box, Group, InputError, ParablocksError
+from parablocks.comm.faults import FileError, FilePath, beginning, size_of
 from parablocks.comm.memory import require_memory
 from parablocks.comm.wire import Buffer
 from parablocks.io import block_format as layout
 from parablocks.io.block_format import CHECKSUM, ENTRY, MAGIC, SPAN, StoredBlock
-from parablocks.io.faults import FileError, FilePath, beginning, size_of
 from parablocks.io.raw import RawArray, read_exactly
 from parablocks.io.stored import OpenFiles, Values
 

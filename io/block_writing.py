@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
+from parablocks.comm.faults import FilePath
+from parablocks.comm.replacing import shared_draft, write_at
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io import block_format as layout
 from parablocks.io.block_format import CHECKSUM, ENTRY, SPAN, StoredBlock
-from parablocks.io.faults import FilePath, blaming
-from parablocks.io.replacing import replacing
 from parablocks.io.stored import Values
 from parablocks.perf import progress
 
@@ -40,55 +38,38 @@ def write_blocks(
     preamble = layout.sealed(layout.PREAMBLE.pack(layout.MAGIC, layout.VERSION), 0)
     index_at = len(preamble) + all_bytes
 
-    with replacing(group) as drafts:
-        [draft] = group.allreduce([drafts.new(path)] if group.rank == 0 else [])
-        with _Cursor.into(draft, path) as cursor:
-            group.allreduce(0)  # a failure removes the draft: all must have it open by then
-            cursor.expected, cursor.position = size, len(preamble) + bytes_before
-            index = np.zeros(len(blocks), ENTRY)
-            for n, (block, header, own) in enumerate(zip(blocks, headers, arrays, strict=True)):
-                start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
-                index[n] = block.gid, cursor.position, len(header), start, stop, 0
-                cursor.write_sealed(header)
-                for array in own.values():
-                    cursor.write_array(array)
-            cursor.position = index_at + blocks_before * ENTRY.itemsize
-            cursor.write(_sealed_index(index, cursor.position))
-            if group.rank == 0:
-                cursor.position = index_at + all_blocks * ENTRY.itemsize
-                text = _json(description, "The description")
-                cursor.write_sealed(text)
-                cursor.write_sealed(layout.TRAILER.pack(index_at, all_blocks, len(text)))
-                cursor.write(layout.MAGIC)
-                cursor.position = 0
-                cursor.write(preamble)
+    with shared_draft(group, path) as descriptor:
+        cursor = _Cursor(descriptor)
+        cursor.expected, cursor.position = size, len(preamble) + bytes_before
+        index = np.zeros(len(blocks), ENTRY)
+        for n, (block, header, own) in enumerate(zip(blocks, headers, arrays, strict=True)):
+            start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
+            index[n] = block.gid, cursor.position, len(header), start, stop, 0
+            cursor.write_sealed(header)
+            for array in own.values():
+                cursor.write_array(array)
+        cursor.position = index_at + blocks_before * ENTRY.itemsize
+        cursor.write(_sealed_index(index, cursor.position))
+        if group.rank == 0:
+            cursor.position = index_at + all_blocks * ENTRY.itemsize
+            text = _json(description, "The description")
+            cursor.write_sealed(text)
+            cursor.write_sealed(layout.TRAILER.pack(index_at, all_blocks, len(text)))
+            cursor.write(layout.MAGIC)
+            cursor.position = 0
+            cursor.write(preamble)
 
 
 class _Cursor:
-    """A place in the file. It calls the system, not MPI-IO, which hides that a disk is full."""
+    """A place in the file."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self.position = self.expected = self._written = 0
 
-    @classmethod
-    @contextmanager
-    def into(cls, draft: Path, target: FilePath) -> Iterator[_Cursor]:
-        with blaming(target, "written"):
-            descriptor = os.open(draft, os.O_WRONLY)
-            try:
-                yield cls(descriptor)
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
     def write(self, data: bytes | Buffer) -> None:
-        rest = memoryview(data if isinstance(data, bytes) else data.data)
-        while rest:
-            count = os.pwrite(self._descriptor, rest, self.position)
-            rest, self.position = rest[count:], self.position + count
-        self._written += len(data)
-        perf.count("bytes written", len(data))
+        write_at(self._descriptor, self.position, data)
+        self.position, self._written = self.position + len(data), self._written + len(data)
 
     def write_sealed(self, data: bytes) -> None:
         self.write(layout.sealed(data, self.position))

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from parablocks import perf
+from parablocks.comm.faults import blaming
 from parablocks.comm.wire import Buffer
-from parablocks.io.faults import blaming
 
 Encoding = Literal["deflate", "bzip2", "text", "hex"]
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from parablocks.comm.box import Index
+from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.comm.files import OpenFile
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
-from parablocks.io.faults import FileError, blaming, size_of
 from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
 
 AT_THE_END = -1

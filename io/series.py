@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from parablocks.io.faults import FileError, FilePath, size_of
+from parablocks.comm.faults import FileError, FilePath, size_of
 
 Files = FilePath | Iterable[FilePath]
 

@@ -14,9 +14,9 @@ from parablocks.analysis import Grid
 from parablocks.comm import Box, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
+from parablocks.comm.faults import FileError
 from parablocks.io import formats, series
 from parablocks.io.contents import Contents, ReadOptions, Variable
-from parablocks.io.faults import FileError
 from parablocks.io.formats import cf
 from parablocks.io.geometry import Geometry
 from parablocks.io.stored import Ranges, Values

@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser = _parser()
         options, unknown = parser.parse_known_args(arguments)
         options.unknown = unknown
-        if options.unknown and options.command is not _gui:
+        if options.unknown and options.command not in (_gui, _insitu):
             parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
         return int(options.command(options))
     except (SetupError, OSError) as error:
@@ -81,6 +81,15 @@ def _parser() -> argparse.ArgumentParser:
     script = "a Python script, and the arguments for it"
     pvbatch.add_argument("script", nargs=argparse.PARSER, metavar="SCRIPT", help=script)
 
+    insitu = add(_insitu)
+    add_ranks(insitu, 2)
+    insitu.add_argument("-o", "--output", default="build/insitu", help="the folder for the results")
+
+    profile = add(_profile)
+    text = "a folder of --profile, or a profile's file; give two to compare them"
+    profile.add_argument("profiles", nargs="+", type=Path, metavar="PROFILE", help=text)
+    profile.add_argument("-o", "--output", type=Path, help="a folder for pictures")
+
     tune = add(_tune)
     add_ranks(tune, max(os.cpu_count() or 1, 2))
     tune.add_argument("--size", type=count, default=1024, help="the side of the images, in pixels")
@@ -105,6 +114,25 @@ def _demo(options: argparse.Namespace) -> int:
         return launch.run(launch.python([script, *arguments], options.ranks), display=False)
     script = str(installation.script("demo"))
     return launch.run(launch.pvbatch([script, *arguments], options.ranks, symmetric=True))
+
+
+def _insitu(options: argparse.Namespace) -> int:
+    """Run a small vortex solver with Catalyst pipelines. Further arguments go to the solver."""
+    launch.require_paraview()
+    arguments = [str(installation.script("vortex")), "--output", options.output, *options.unknown]
+    return launch.run(launch.pvbatch(arguments, options.ranks, symmetric=True))
+
+
+def _profile(options: argparse.Namespace) -> int:
+    """Show a saved profile by rank, or compare two."""
+    from parablocks.comm import ParablocksError
+    from parablocks.commands import profiling
+
+    try:
+        print(profiling.show(options.profiles, options.output))
+    except ParablocksError as error:
+        raise SetupError(str(error)) from None
+    return 0
 
 
 def _pvbatch(options: argparse.Namespace) -> int:

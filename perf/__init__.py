@@ -1,5 +1,6 @@
 """Where the time goes, and how far the work has come."""
 
-from parablocks.perf.timers import Profile, Timing, count, phase, snapshot
+from parablocks.perf.profiles import Profile, Timing
+from parablocks.perf.timers import count, phase, record, snapshot, start, stop
 
-__all__ = ["Profile", "Timing", "count", "phase", "snapshot"]
+__all__ = ["Profile", "Timing", "count", "phase", "record", "snapshot", "start", "stop"]

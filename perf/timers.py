@@ -1,72 +1,186 @@
-"""Nested timers and counters of this process."""
+"""Nested timers and counters of this process.
+
+Timers form a tree, with a node for each path of names. Each thread has a stack of those that run.
+"""
 
 from __future__ import annotations
 
+import atexit
+import functools
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, Literal, NamedTuple, TypeVar, cast
+
+from parablocks.perf import stubs
+from parablocks.perf.profiles import Profile, Timing
+
+F = TypeVar("F", bound=Callable[..., Any])
+Scope = Literal["all", "simulation", "analysis"]
 
 
-@dataclass(frozen=True)
-class Timing:
-    """How often a phase ran and how long it took, the phases inside it included."""
+class Event(NamedTuple):
+    """One run of a timer. It is in nanoseconds since 1970, so that ranks can be compared."""
 
+    name: str
+    thread: int
+    began: int
+    ended: int
+
+
+@dataclass(eq=False, slots=True)
+class _Node:
+    name: str
+    is_analysis: bool = False
+    handle: int | None = None  # the tool's
     calls: int = 0
     seconds: float = 0.0
+    children: dict[str, _Node] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Profile:
-    """Timers by path (``"streamlines/advect"``) and counters by name.
-
-    The difference of two profiles is what happened between them.
-    """
-
-    timers: dict[str, Timing]
-    counters: dict[str, int]
-
-    def __sub__(self, earlier: Profile) -> Profile:
-        timers = {}
-        for path, now in self.timers.items():
-            then = earlier.timers.get(path, Timing())
-            if now.calls > then.calls:
-                timers[path] = Timing(now.calls - then.calls, now.seconds - then.seconds)
-        return Profile(timers, dict(Counter(self.counters) - Counter(earlier.counters)))
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.running = [(_root, _began)]
+        if _tool and threading.current_thread() is not threading.main_thread():
+            _tool.register_thread()
 
 
-_lock = threading.Lock()
-_timers: dict[str, Timing] = {}
-_counters: Counter[str] = Counter()
-_enclosing: ContextVar[str] = ContextVar("enclosing phase", default="")
+_tool, _root, _began = stubs.find_tool(), _Node(""), perf_counter()
+_epoch = time.time_ns() - round(1e9 * _began)
+_lock, _thread = threading.Lock(), _Thread()
+_counters: tuple[dict[str, float], dict[str, float]] = {}, {}  # the simulation's, the analysis's
+_analyses: list[_Node] = []  # the outermost timers of analysis
+_events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
 
 
-@contextmanager
-def phase(name: str) -> Iterator[None]:
-    """Time a ``with`` block or a decorated function, under the phase that encloses it."""
-    path = _enclosing.get() + name
-    token = _enclosing.set(path + "/")
-    start = time.perf_counter()
-    try:
-        yield
-    finally:
-        seconds = time.perf_counter() - start
-        _enclosing.reset(token)
-        with _lock:
-            before = _timers.get(path, Timing())
-            _timers[path] = Timing(before.calls + 1, before.seconds + seconds)
+def start(name: str, *, analysis: bool = False) -> None:
+    """Start a timer, inside the one that runs. With ``analysis`` its time is no simulation's."""
+    running = _thread.running
+    parent = running[-1][0]
+    node = parent.children.get(name)
+    if node is None:
+        new = _Node(name, analysis or parent.is_analysis, _tool.timer(name) if _tool else None)
+        node = parent.children.setdefault(name, new)
+        if node is new and analysis and not parent.is_analysis:
+            _analyses.append(node)
+    if _tool and node.handle:
+        _tool.start(node.handle)
+    running.append((node, perf_counter()))
 
 
-def count(name: str, amount: int = 1) -> None:
+def stop(name: str) -> None:
+    """Stop a timer, and any that were left running inside it."""
+    now, running = perf_counter(), _thread.running
+    if running[-1][0].name != name or len(running) == 1:
+        if name not in (names := [node.name for node, _ in running[1:]]):
+            raise ValueError(f"No timer '{name}' is running. Those that are: {names}.")
+        while running[-1][0].name != name:
+            stop(running[-1][0].name)
+        now = perf_counter()
+    node, began = running.pop()
+    with _lock:
+        node.calls += 1
+        node.seconds += now - began
+        if _events.maxlen:
+            _events.append((name, threading.get_ident(), began, now))
+    if _tool and node.handle:
+        _tool.stop(node.handle)
+
+
+class phase:
+    """Times a ``with`` block or a decorated function, as ``start`` and ``stop`` would."""
+
+    __slots__ = ("_analysis", "_name")
+
+    def __init__(self, name: str, *, analysis: bool = False) -> None:
+        self._name, self._analysis = name, analysis
+
+    def __enter__(self) -> None:
+        start(self._name, analysis=self._analysis)
+
+    def __exit__(self, *_: object) -> None:
+        stop(self._name)
+
+    def __call__(self, function: F) -> F:
+        @functools.wraps(function)
+        def timed(*arguments: Any, **named: Any) -> Any:
+            with self:
+                return function(*arguments, **named)
+
+        return cast(F, timed)
+
+
+def count(name: str, amount: float = 1) -> None:
     """Add ``amount`` to a counter."""
+    counters = _counters[_thread.running[-1][0].is_analysis]
     with _lock:
-        _counters[name] += amount
+        counters[name] = counters.get(name, 0) + amount
+    if _tool and (handle := _tool.counter(name)):
+        _tool.sample(handle, amount)
 
 
-def snapshot() -> Profile:
-    """Everything timed and counted since the process began."""
+def snapshot(scope: Scope = "all") -> Profile:
+    """All since this module was loaded, with this thread's running timers up to now.
+
+    "analysis" is what happened in filters and in Catalyst, and "simulation" is the rest.
+    """
+    if scope not in ("all", "simulation", "analysis"):
+        raise ValueError(f"The scope is {scope!r} and must be 'all', 'simulation' or 'analysis'.")
+    now, timers = perf_counter(), {}
+    so_far = {node: now - began for node, began in _thread.running}
+    kinds = [scope != "analysis", scope != "simulation"]
+
+    def visit(node: _Node, path: str) -> tuple[float, float]:
+        """Its seconds in all, and those within the scope."""
+        seconds, inner, inner_within = node.seconds + so_far.get(node, 0), 0.0, 0.0
+        for name, child in list(node.children.items()):
+            whole, within = visit(child, f"{path}/{name}")
+            inner, inner_within = inner + whole, inner_within + within
+        own = max(seconds - inner, 0) * kinds[node.is_analysis]
+        if path and kinds[node.is_analysis]:
+            calls = node.calls + (node in so_far)
+            timers[path[1:]] = Timing(calls, own + inner_within, own, node.name)
+        return seconds, own + inner_within
+
+    counters: dict[str, float] = {}
     with _lock:
-        return Profile(dict(_timers), dict(_counters))
+        _, seconds = visit(_root, "")
+        for tally, is_wanted in zip(_counters, kinds, strict=True):
+            for name, amount in tally.items() if is_wanted else ():
+                counters[name] = counters.get(name, 0) + amount
+    return Profile(dict(sorted(timers.items())), counters, seconds)
+
+
+def analysis_seconds() -> float:
+    """The ``seconds`` of a snapshot of the analysis, at little cost."""
+    running = (perf_counter() - began for node, began in _thread.running if node.is_analysis)
+    return sum(node.seconds for node in _analyses) + next(running, 0.0)
+
+
+def record(events: int = 100_000) -> None:
+    """From now on keep the latest ``events`` runs of timers, for a trace. 0 keeps none."""
+    global _events
+    with _lock:
+        _events = deque(_events, events)
+
+
+def events() -> list[Event]:
+    """Those that were kept, and then this thread's running timers up to now."""
+    now, thread = perf_counter(), threading.get_ident()
+    with _lock:
+        kept = list(_events)
+    if _events.maxlen:
+        kept += [(node.name, thread, began, now) for node, began in _thread.running[:0:-1]]
+    return [Event(n, where, *(_epoch + round(1e9 * t) for t in span)) for n, where, *span in kept]
+
+
+@atexit.register
+def _close() -> None:
+    """A tool must hear of a stop for every start."""
+    if _tool:
+        while len(_thread.running) > 1:
+            stop(_thread.running[-1][0].name)
+        _tool.finalize()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from parablocks.filters.array_choice import Chosen
 from parablocks.render import use_radix_k
 from parablocks.scripts import choices
 
-_SIZE = [1400, 840]
+_SIZE, _BACKGROUND = [1400, 840], [0.07, 0.08, 0.11]
 
 
 class Scene:
@@ -22,7 +23,7 @@ class Scene:
 
     def __init__(self, data: Any) -> None:
         view = self.view = simple.CreateRenderView(ViewSize=_SIZE, OrientationAxesVisibility=0)
-        view.UseColorPaletteForBackground, view.Background = 0, [0.07, 0.08, 0.11]
+        view.UseColorPaletteForBackground, view.Background = 0, _BACKGROUND
         self.compositing = use_radix_k(view)
         outline = simple.Show(data, view, Representation="Outline")
         outline.ColorArrayName, outline.AmbientColor = ["POINTS", ""], [0.4, 0.42, 0.48]
@@ -63,6 +64,18 @@ class Scene:
         if not simple.SaveScreenshot(str(picture), self.view, ImageResolution=_SIZE):
             raise ParablocksError(f"{picture} could not be written.")
         say(f"Saved {picture}")
+
+
+def box_view(bounds: Sequence[float]) -> Any:
+    """A view with a fixed camera on an outline, for data that is not there yet or that changes."""
+    view = simple.CreateRenderView(ViewSize=[900, 540], OrientationAxesVisibility=0)
+    view.UseColorPaletteForBackground, view.Background = 0, _BACKGROUND
+    simple.Show(simple.OutlineSource(Bounds=bounds), view, DiffuseColor=[0.4, 0.42, 0.48])
+    low, high = np.reshape(bounds, (3, 2)).T
+    view.CameraFocalPoint, view.CameraViewUp = list((low + high) / 2), [0, 0, 1]
+    away = np.multiply((-0.55, -1.25, 0.75), np.linalg.norm(high - low))
+    view.CameraPosition = list((low + high) / 2 + away)
+    return view
 
 
 def piece(source: Any) -> Any:

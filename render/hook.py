@@ -14,6 +14,7 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
 from parablocks.comm import Group, ParablocksError
+from parablocks.comm.post import PeerFailed
 from parablocks.filters import host
 from parablocks.filters.bridge import arrays
 from parablocks.render import compositor
@@ -113,6 +114,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 # With IceT's rounding, so that a picture does not change with the compositor.
                 self._image = compositor.composite_in(group, *layer, self._radices, BLEND_DOWN)
             self.frames.extend(filter(None, [compositor.last_frame()]))
+        except PeerFailed:  # in a group round this one, which will tell of it
+            pass
         except Exception as error:  # VTK would print it and go on as if all were well
             cause = str(error) if isinstance(error, ParablocksError) else traceback.format_exc()
             if group.rank == 0:

@@ -21,7 +21,7 @@ from parablocks.analysis.tracing.advect import sort_out
 from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
 from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
-from parablocks.analysis.tracing.stepping import require_choice
+from parablocks.analysis.tracing.stepping import Reason, require_choice
 from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import thread_count
@@ -49,11 +49,28 @@ class Workload(NamedTuple):
 
 
 class Ends(NamedTuple):
-    """The particles that stopped on this rank. One that could not start is at NaN."""
+    """Particles on this rank, with their last slopes. One that could not start is at NaN."""
 
     keys: Indices
     reasons: Indices
     points: Floats
+    slopes: Floats
+
+    @classmethod
+    def of(cls, particles: Floats) -> Ends:
+        """Those that could go on have run out of time."""
+        fates, has_begun = particles[:, at.FATE].astype(np.int64), particles[:, [at.POINTS]] > 0
+        return cls(
+            at.line_keys(particles),
+            np.where(fates == at.MOVING, int(Reason.OUT_OF_TIME), fates),
+            np.where(has_begun, particles[:, at.POSITION : at.POSITION + 3], np.nan),
+            particles[:, at.SLOPES : at.SLOPES + 3].copy(),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Ends]) -> Ends:
+        none = cls.of(np.zeros((0, at.MOST_COLUMNS)))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
 
 class Leg(NamedTuple):
@@ -64,7 +81,7 @@ class Leg(NamedTuple):
 
 
 class Engine:
-    """Every method but ``ends`` and ``workload`` is collective."""
+    """``load``, ``launch`` and ``run`` are collective."""
 
     def __init__(self, space: Space, tracer: Tracer, balancing: Balancing) -> None:
         require_choice("balancing", balancing, ("off", "auto", "always"))
@@ -79,9 +96,11 @@ class Engine:
         self._stopped = self._steps = self._hand_offs = self._received = 0
         self._idle = self._steps_each = 0.0
 
-    def load(self, step: int, flow: Flow) -> None:
+    def load(self, step: int, flow: Flow, *, copy: bool = False) -> None:
         """Give each block its values of a time step, wherever it has moved to."""
         homes = self.space.values_of(flow)
+        if copy:
+            homes = {g: {n: a.copy() for n, a in values.items()} for g, values in homes.items()}
         if self._layout is self.space.layout:
             for gid, values in homes.items():
                 self._blocks[gid].levels[step] = values
@@ -101,8 +120,18 @@ class Engine:
         for block in self._blocks.values():
             block.levels = {step: v for step, v in block.levels.items() if step not in steps}
 
-    def launch(self, seeds: Seeds, signs: Sequence[int], stages: int, start: float = 0) -> None:
-        """Add this rank's seeds to the next run, neighbours together so that they share caches."""
+    def launch(
+        self,
+        seeds: Seeds,
+        signs: Sequence[int],
+        stages: int,
+        start: float = 0,
+        velocities: Floats | None = None,
+    ) -> None:
+        """Add this rank's seeds to the next run, neighbours together so that they share caches.
+
+        With their ``velocities`` they go on from where an earlier run has left them.
+        """
         if len(seeds.ids) and not 0 <= seeds.ids.min() <= seeds.ids.max() < at.LARGEST_ID:
             raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
         size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
@@ -112,6 +141,8 @@ class Engine:
         order = np.argsort(coarse @ (1, 2**5, 2**10), kind="stable")
         seeds = Seeds(seeds.points[order], seeds.ids[order])
         self._launched.append(at.launch(seeds, cells[order], signs, stages, start))
+        if velocities is not None:
+            at.set_going(self._launched[-1], velocities[order])
 
     def run(
         self, legs: Sequence[Leg], start: float, steps_after: float, report: Callable[[int], None]
@@ -133,9 +164,21 @@ class Engine:
                 self._balance(ahead, len(legs) + 1 + ahead * step * rules["rate"])
 
     def ends(self) -> Ends:
-        none = Ends(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 3)))
-        self._ends = [Ends(*map(np.concatenate, zip(none, *self._ends, strict=True)))]
-        return self._ends[0]
+        """The particles that have stopped here, and those that wait for a later run."""
+        self._ends = [Ends.joined(self._ends)]
+        waiting = [Ends.of(some) for block in self._blocks.values() for some in block.waiting]
+        return Ends.joined(self._ends + waiting) if waiting else self._ends[0]
+
+    def take_stopped(self) -> list[Ends]:
+        """Those that have stopped here, of which the engine then knows no more."""
+        stopped, self._ends = self._ends, []
+        return stopped
+
+    def clear(self) -> None:
+        """Drop this rank's particles."""
+        self._ends = []
+        for block in self._blocks.values():
+            block.waiting = []
 
     def workload(self) -> Workload:
         return Workload(self._steps, self._hand_offs, self._idle, self._received)
@@ -213,10 +256,8 @@ class Engine:
         """Note the ends of those that have stopped, and send the others to their next sample."""
         has_stopped = particles[:, at.FATE] > at.MOVING
         if has_stopped.any():
-            ended = particles[has_stopped, : at.CELL]
-            points = np.where(ended[:, [at.POINTS]] > 0, ended[:, at.POSITION :], np.nan)
-            self._ends.append(Ends(at.line_keys(ended), ended[:, at.FATE].astype(np.int64), points))
-            self._stopped += len(ended)
+            self._ends.append(Ends.of(particles[has_stopped, : at.SLOPES + 3]))
+            self._stopped += len(self._ends[-1].keys)
             particles = particles.compress(~has_stopped, axis=0)
         if len(particles):
             leaves = ~block.region.core.holds(cells := at.wanted_cells(particles))

@@ -70,6 +70,12 @@ def launch(
     return particles.reshape(-1, particles.shape[2])
 
 
+def set_going(particles: Floats, velocities: Floats) -> None:
+    """Make launched ``particles`` ones that have sampled their ``velocities`` already."""
+    particles[:, STAGE] = particles[:, POINTS] = 1
+    particles[:, SLOPES : SLOPES + 3] = velocities
+
+
 def wanted_cells(particles: Floats) -> NDArray[np.int64]:
     """The array index, (z, y, x), of the cell that each particle samples next."""
     return particles[:, CELL : CELL + 3][:, ::-1].astype(np.int64)

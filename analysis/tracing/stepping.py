@@ -21,6 +21,7 @@ class Reason(IntEnum):
     STAGNATION = 6
     OUT_OF_TIME = 7
     MISSING_DATA = 8
+    DROPPED = 9  # it left its rank, in a flow map without exchange
 
 
 # Butcher tableaus. Row s weights the slopes for sample s + 1; the last row gives the new position.
@@ -37,6 +38,9 @@ _TABLEAUS = {
     "rk2": ((1 / 2,), (0, 1)),
     "rk4": ((1 / 2,), (0, 1 / 2), (0, 0, 1), (1 / 6, 1 / 3, 1 / 3, 1 / 6)),
     "rk45": _CASH_KARP,
+    "heun": ((1,), (1 / 2, 1 / 2)),  # all its samples are at the step's end
+    "hop": ((0,), (0, 1)),  # Euler's, with a new sample at the start
+    "stay": ((0,), (0, 0)),  # it only samples
 }
 MOST_STAGES = len(_CASH_KARP)
 
@@ -109,7 +113,7 @@ class Stepping:
     terminal_speed: float = 1e-12
 
     def __post_init__(self) -> None:
-        require_choice("method", self.method, tuple(_TABLEAUS))
+        require_choice("method", self.method, ("rk2", "rk4", "rk45"))
         require_choice("direction", self.direction, ("forward", "backward", "both"))
         require_choice("unit", self.unit, ("cell", "length"))
         for name in _NUMBERS:

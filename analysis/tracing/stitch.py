@@ -36,6 +36,7 @@ _WHY_NOT = {
     (0, Reason.MISSING_DATA): "on missing data",
     (1, Reason.OUT_OF_DOMAIN): "leaving the data within one step (try a shorter one)",
     (1, Reason.MISSING_DATA): "within one step of missing data",
+    (1, Reason.OUT_OF_TIME): "just released",
     (1, Reason.STAGNATION): "where the flow stands still",
 }
 

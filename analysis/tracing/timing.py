@@ -1,4 +1,4 @@
-"""Taking particles through time, with only a block of time steps in memory."""
+"""The span of time that particles go through, and their steps in it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,10 @@ from typing import Literal
 
 import numpy as np
 
-from parablocks.analysis.tracing.engine import Engine, Leg
 from parablocks.analysis.tracing.flows import Flow, Space
-from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stages import SLIVER
-from parablocks.analysis.tracing.stepping import new_rules, require_choice
+from parablocks.analysis.tracing.stepping import require_choice
 from parablocks.comm import InputError
-from parablocks.perf import progress
 
 # The flow at the time step of some number. Each that is needed is asked for once, on all ranks.
 Series = Callable[[int], Flow]
@@ -25,7 +22,6 @@ Series = Callable[[int], Flow]
 _ROUNDING = 1e-6  # of the data's span: a time that is no further outside counts as within
 _SINGLE_ROUNDING = 2**-23  # of a time that a file holds as float32
 _FINEST_STEP = 1e-12  # of the times themselves, so that a sliver of it can still be added
-_FEWEST_STEPS = 4  # between two time steps, unless the step is given
 
 
 @dataclass(frozen=True)
@@ -34,18 +30,19 @@ class Timing:
 
     With no ``step``, the time between two time steps is cut into four or more equal steps, in each
     of which the fastest flow of both crosses at most half an average cell. ``steps_in_memory`` time
-    steps make a time block.
+    steps make a time block. The method "hop" is for the mean velocities of flow maps: it takes one
+    step through each. ``end`` may be infinite while a simulation runs.
     """
 
     start: float
     end: float
     step: float | None = None
-    method: Literal["rk2", "rk4"] = "rk4"
+    method: Literal["rk2", "rk4", "hop"] = "rk4"
     steps_in_memory: int = 2
 
     def __post_init__(self) -> None:
-        require_choice("method", self.method, ("rk2", "rk4"))
-        if not math.isfinite(self.end - self.start) or self.start == self.end:
+        require_choice("method", self.method, ("rk2", "rk4", "hop"))
+        if not (math.isfinite(self.start) and self.end > -math.inf) or self.start == self.end:
             raise InputError(
                 f"The start time, {self.start:g}, and the end time, {self.end:g}, must be finite "
                 "and differ."
@@ -61,6 +58,8 @@ class Timing:
 
     def steps_of(self, times: Sequence[float]) -> range:
         """The numbers of the time steps that are needed, in that order. One alone is steady."""
+        if math.isinf(self.end):
+            raise InputError("The end time is inf, and must be finite.")
         if len(times) < 2:
             return range(1)
         if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
@@ -91,78 +90,23 @@ class Timing:
             )
         if step < self.finest_step:
             raise InputError(
-                f"A time step of {step:g} is too short to add to {self.end:g}. {remedy}"
+                f"A time step of {step:g} is too short to add to {self._largest:g}. {remedy}"
             )
         return step
 
     @property
     def finest_step(self) -> float:
-        return _FINEST_STEP * max(abs(self.start), abs(self.end))
+        return _FINEST_STEP * self._largest
 
-
-class March:
-    """Takes particles through the time steps of a series. Every method is collective."""
-
-    def __init__(
-        self, engine: Engine, times: Sequence[float], series: Series, timing: Timing, first: Flow
-    ) -> None:
-        self._engine, self._times, self._series, self._timing = engine, times, series, timing
-        self._steps, self._longest = timing.steps_of(times), dict[int, float]()
-        self._start, self._end = timing.sign * timing.start, timing.sign * timing.end
-        self._load(self._steps[0], first)
-
-    def run(self, releases: Iterator[tuple[float, Seeds]]) -> None:
-        """Take the seeds of ``releases``, which come in order, from their times to the end."""
-        engine, sign, size = self._engine, self._timing.sign, self._timing.steps_in_memory
-        now, release = self._start, next(releases, None)
-
-        def report(stopped: int) -> None:
-            progress.report(0.9 * (now - self._start) / (self._end - self._start), "Tracing")
-
-        for at in range(0, max(len(self._steps) - 1, 1), size - 1):
-            held = self._steps[at : at + size]
-            for step in held[1:]:
-                try:
-                    self._load(step, self._series(step))
-                except InputError as error:
-                    raise type(error)(f"At time {self._times[step]:.10g}: {error}") from None
-            legs = list(map(self._leg, itertools.pairwise(held))) or [self._leg((0,))]
-            rules = legs[-1].rules
-            until = float(rules["pause"])
-            while release and sign * release[0] < until:
-                engine.launch(release[1], [sign], int(rules["stages"]), sign * release[0])
-                release = next(releases, None)
-            engine.run(legs, now, (self._end - until) / rules["step"], report)
-            engine.forget(held[:-1])
-            now = until
-
-    def _load(self, step: int, flow: Flow) -> None:
-        self._engine.load(step, flow)
-        self._longest[step] = self._timing.longest_step(flow, self._engine.space)
-
-    def _leg(self, levels: tuple[int, ...]) -> Leg:
-        """Its steps depend on its own ``levels`` alone, and so not on the time blocks."""
-        timing, rules = self._timing, new_rules(self._timing.method)
-        start, end = self._start, self._end
-        if len(levels) > 1:
-            begin, finish = (timing.sign * self._times[step] for step in levels)
-            rules["level_time"], rules["rate"] = begin, 1 / (finish - begin)
-            start = start if levels[0] == self._steps[0] else begin
-            end = end if levels[1] == self._steps[-1] else finish
-        rules["in_time"], rules["max_time"] = True, self._end
-        rules["leg_end"] = rules["pause"] = end
-        if timing.step:
-            rules["first_time"], rules["step"] = self._start, timing.step
-        else:
-            longest = min(self._longest[step] for step in levels)
-            step = (end - start) / max(math.ceil((end - start) / longest), _FEWEST_STEPS)
-            rules["first_time"], rules["step"] = start, max(step, timing.finest_step)
-        return Leg(rules, levels)
+    @property
+    def _largest(self) -> float:
+        return max(abs(self.start), abs(self.end) if self.end < math.inf else 0)
 
 
 def release_times(timing: Timing, interval: float | None) -> Iterator[float]:
     """The start, and then one after every ``interval`` that leaves time for a step."""
     yield timing.start
     if interval:
-        count = math.ceil(abs(timing.end - timing.start) / interval - SLIVER)
-        yield from (timing.start + timing.sign * n * interval for n in range(1, count))
+        count = abs(timing.end - timing.start) / interval - SLIVER
+        for n in itertools.takewhile(lambda n: n < count, itertools.count(1)):
+            yield timing.start + timing.sign * n * interval

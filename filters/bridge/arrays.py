@@ -46,7 +46,7 @@ def by_name(data: Any) -> dict[str, Any]:
 
 def roles(data: Any, array: Any) -> tuple[int, ...]:
     """The attributes that ``array`` is the active one for: scalars, vectors and so on."""
-    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES)
+    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES * data.IsA("vtkDataSetAttributes"))
     return tuple(role for role in attributes if data.GetAbstractAttribute(role) is array)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData, vtkMultiBlockDataSet
 
-from parablocks.analysis.grid import Floats
+from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.threshold import Bits, GridCells
 from parablocks.comm import Box, Group, InputError
 from parablocks.filters.bridge import arrays
@@ -100,6 +100,14 @@ def image_basis(image: Any) -> Floats:
     return np.asarray(direction * image.GetSpacing())
 
 
+def set_frame(image: Any, grid: Grid) -> None:
+    """Give an image the origin, spacing and direction of a uniform grid."""
+    spacing = np.linalg.norm(grid.basis, axis=0)
+    image.SetOrigin(grid.origin)
+    image.SetSpacing(spacing)
+    image.SetDirectionMatrix((grid.basis / spacing).ravel())
+
+
 def coordinates(grid: Any) -> list[Floats]:
     """The x, y and z coordinates of a rectilinear grid."""
     given = grid.GetXCoordinates(), grid.GetYCoordinates(), grid.GetZCoordinates()
@@ -127,6 +135,13 @@ def positions(dataset: Any) -> NDArray[np.floating[Any]]:
         i, j, k = steps(dataset)
         return np.reshape(i + (j[:, None] + k[:, None, None]), (-1, 3))
     return np.array([dataset.GetPoint(n) for n in range(dataset.GetNumberOfPoints())])
+
+
+def bounds_of(parts: list[Any]) -> tuple[float, ...]:
+    """The box round the datasets, as VTK gives one's; empty if there are none."""
+    each = np.reshape([part.GetBounds() for part in parts], (-1, 3, 2))
+    ends = [each[..., 0].min(axis=0), each[..., 1].max(axis=0)] if parts else []
+    return tuple(np.transpose(ends).ravel().tolist())
 
 
 def blanked_cells(dataset: Any) -> Bits | None:

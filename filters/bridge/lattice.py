@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import xxhash
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.analysis.grid import Floats, Grid
@@ -41,10 +42,14 @@ class Part:
         """A view of the dataset's point values that covers ``box``."""
         return self._turned(values, datasets.shape_of(self.dataset), self.owned)
 
+    def in_cells(self, values: Values) -> Values:
+        """A view of the dataset's cell values that covers the cells of ``box``."""
+        owned = Box.of(_cells_between(self.owned.shape), self.owned.start)
+        return self._turned(values, _cells_between(datasets.shape_of(self.dataset)), owned)
+
     def on_cells(self, values: Values) -> Values:
         """Cell values over ``box``, each at its cell's lowest corner; the last layer repeats."""
-        owned = Box.of(_cells_between(self.owned.shape), self.owned.start)
-        cells = self._turned(values, _cells_between(datasets.shape_of(self.dataset)), owned)
+        cells = self.in_cells(values)
         missing = [(0, n - have) for n, have in zip(self.box.shape, cells.shape, strict=False)]
         return np.pad(cells, missing + [(0, 0)] * (cells.ndim - 3), "edge")
 
@@ -81,9 +86,25 @@ def place(group: Group, grids: Sequence[Any]) -> tuple[Grid, list[Part]]:
     parts = [Part(grid, box, box) for grid, box in owned if box.size]
     if not group.allreduce(len(parts)):
         raise InputError("The input has only ghost cells. Check what feeds it.")
-    if group.allreduce(all(part.dataset.IsA("vtkImageData") for part in parts), min):
-        return _place_evenly(group, parts) or _place_by_coordinates(group, parts)
-    return _place_by_coordinates(group, parts)
+
+    def anew() -> tuple[Grid, list[Part]]:
+        are_images = group.allreduce(all(p.dataset.IsA("vtkImageData") for p in parts), min)
+        found = _place_evenly(group, parts) if are_images else None
+        whole, placed = found or _place_by_coordinates(group, parts)
+        return whole, [replace(part, dataset=None) for part in placed]
+
+    grid, placed = group.remembered("lattice", list(map(_geometry, parts)), anew)
+    return grid, [replace(p, dataset=part.dataset) for p, part in zip(placed, parts, strict=True)]
+
+
+def _geometry(part: Part) -> tuple[object, ...]:
+    """All that a part's place depends on."""
+    grid = part.dataset
+    is_curved = grid.IsA("vtkStructuredGrid")
+    tables = [datasets.positions(grid)] if is_curved else datasets.steps(grid)
+    digests = (xxhash.xxh3_64_intdigest(np.ascontiguousarray(table).data) for table in tables)
+    basis = datasets.image_basis(grid).tobytes() if grid.IsA("vtkImageData") else None
+    return part.owned, datasets.shape_of(grid), basis, *digests
 
 
 def _cells_between(points: tuple[int, ...]) -> tuple[int, ...]:

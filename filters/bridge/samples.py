@@ -14,11 +14,11 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis import Grid
-from parablocks.comm import Block, BlockField, Box, Group
+from parablocks.comm import Block, BlockField, Box, Group, Piece
 from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge import arrays, datasets, lattice
 from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.bridge.fields import read_grids
+from parablocks.filters.bridge.fields import common_arrays, read_grids
 from parablocks.filters.bridge.lattice import Part
 
 
@@ -62,6 +62,8 @@ def read_samples(
     group: Group, grids: Sequence[Any], chosen: Chosen, periodic: Sequence[bool], blocks: int
 ) -> Samples:
     """The array ``chosen`` of ``grids``, in ``blocks`` blocks for each rank. Collective."""
+    if chosen.on_cells and (found := _cells_in_place(group, grids, chosen, periodic, blocks)):
+        return found
     given = read_grids(group, grids, chosen, periodic, 1 if chosen.on_cells else blocks, alone=True)
     grid, field = given.grid, given.field
     if given.blanked is not None:
@@ -76,6 +78,31 @@ def read_samples(
         wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
         field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks)
     return Samples(chosen, grid, field, given.parts)
+
+
+@perf.phase("input")
+def _cells_in_place(
+    group: Group, grids: Sequence[Any], chosen: Chosen, periodic: Sequence[bool], blocks: int
+) -> Samples | None:
+    """Without a copy, if the parts' cells fill the grid and none is blanked."""
+    points, parts = lattice.place(group, grids)
+    grid, boxes = points.centres(), [datasets.cells_in(part.box) for part in parts]
+    is_plain = all(
+        datasets.blanked_cells(part.dataset) is None
+        and np.array_equal(np.equal(part.box.shape, 1), points.flat[::-1])
+        for part in parts
+    )
+    cells = group.allreduce(sum(box.size for box in boxes))
+    if not group.allreduce(is_plain, min) or cells != Box.of(grid.shape).size:
+        return None
+    contents, _ = common_arrays(group, [part.dataset for part in parts], chosen, alone=True)
+    pieces = [
+        Piece(box, {chosen.name: part.in_cells(content[chosen.name])})
+        for part, box, content in zip(parts, boxes, contents, strict=True)
+    ]
+    wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
+    field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks)
+    return Samples(chosen, grid, field, parts)
 
 
 def _hidden(block: Block, on_cells: bool) -> Values:

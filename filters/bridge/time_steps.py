@@ -48,9 +48,14 @@ class TimeSteps:
         self._filter, self._group = filter_, group
         self._before: list[arrays.Values] | None = None
 
+    @property
+    def data(self) -> Any:
+        """The input as the pipeline has it now."""
+        return self._filter.GetInputDataObject(0, 0)
+
     def current(self) -> list[Any]:
         """This rank's datasets of the step that the pipeline has now. Collective."""
-        parts = datasets.populated(self._group, self._filter.GetInputDataObject(0, 0))
+        parts = datasets.populated(self._group, self.data)
         holders = (data for part in parts for data in (part.GetPointData(), part.GetCellData()))
         plain = (array for data in holders for array in arrays.each(data) if arrays.is_plain(array))
         found = list(map(arrays.to_numpy, plain))

@@ -2,8 +2,18 @@
 
 from parablocks.filters.parallel.entropy import BlockEntropy
 from parablocks.filters.parallel.ftle import BlockFTLE
+from parablocks.filters.parallel.lagrangian import BlockLagrangian
 from parablocks.filters.parallel.morse_smale import BlockMorseSmale
 from parablocks.filters.parallel.pathlines import BlockPathlines
+from parablocks.filters.parallel.performance import BlockPerformance
 from parablocks.filters.parallel.streamlines import BlockStreamlines
 
-__all__ = ["BlockEntropy", "BlockFTLE", "BlockMorseSmale", "BlockPathlines", "BlockStreamlines"]
+__all__ = [
+    "BlockEntropy",
+    "BlockFTLE",
+    "BlockLagrangian",
+    "BlockMorseSmale",
+    "BlockPathlines",
+    "BlockPerformance",
+    "BlockStreamlines",
+]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from parablocks import perf
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.pathlines import pathlines, streaklines
-from parablocks.analysis.pathlines.driver import STREAK_RELEASES
+from parablocks.analysis.pathlines.runs import STREAK_RELEASES, Paths, Streaks
 from parablocks.analysis.streamlines import Lines
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge.polylines import Polylines
 from parablocks.filters.parallel.seeding import LineFilter
-from parablocks.filters.parallel.tracing import InputSeries, TimeFilter
+from parablocks.filters.parallel.series import Input, TimeFilter
 from parablocks.filters.parameters import Choice, Real
 
 
@@ -20,6 +20,7 @@ class BlockPathlines(LineFilter, TimeFilter):
 
     Each time step is read once, and only a few are in memory. Between two the field changes
     linearly. The lines are the same on any number of ranks, and end where they meet missing data.
+    The input may also be a running simulation, or the flow maps of BlockLagrangian.
     """
 
     ReleaseInterval = Real(
@@ -31,36 +32,36 @@ class BlockPathlines(LineFilter, TimeFilter):
         "Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its "
         "particles at EndTime.",
         default="Pathlines",
-        options={"Pathlines": pathlines, "Streaklines": streaklines},
+        options={"Pathlines": Paths, "Streaklines": Streaks},
     )
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        if len(times := self.times()) < 2:
+        given = Input(self, group, alone=self.OutputMode is Streaks)
+        if given.is_steady:
             raise InputError(
-                f"The input has {'only one time step' if times else 'no time steps'}, and "
+                f"The input has {'only one time step' if given.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        timing = self.timing(times)
-        timing.steps_of(times)  # refuses a time outside the data before any work
-        series = InputSeries(self, group, alone=self.OutputMode is streaklines)
-        seeds, bounds = self.seeds(group, inputs[1], series.first), series.first.bounds
-        polylines = Polylines(series.forms, series.first.vectors)
-        lines = self.OutputMode(
-            times,
-            series,
-            seeds,
-            timing,
-            release_interval=self.ReleaseInterval or None,
-            balancing=self.LoadBalancing,
-            position_type=self.OutputPointsPrecision,
-            allocate=polylines.allocate,
-        )
-        time_name = "IntegrationTime" if self.OutputMode is pathlines else "ReleaseTime"
+        bounds = given.flows.first.bounds
+        polylines = Polylines(given.forms, given.flows.first.vectors)
+        with perf.phase("trace"):
+            run = given.earlier_run() or self.OutputMode(
+                given.flows.first,
+                self.seeds(group, inputs[1], given.flows.first),
+                given.timing(),
+                self.ReleaseInterval or None,
+                self.LoadBalancing,
+                self.OutputPointsPrecision,
+            )
+            given.drive(run)
+            lines = run.lines(polylines.allocate)
+        time_name = "IntegrationTime" if self.OutputMode is Paths else "ReleaseTime"
         polylines.fill(group, outputs[0], lines, time_name)
-        self.conclude(group, lines, bounds)
+        if run.march.has_begun:
+            self.conclude(group, lines, bounds)
 
     def why_nothing(self, lines: Lines, bounds: Floats) -> str:
-        if self.OutputMode is pathlines or not lines.untraced:
+        if self.OutputMode is Paths or not lines.untraced:
             return super().why_nothing(lines, bounds)
         causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
         return (

@@ -15,11 +15,11 @@ from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.analysis.tracing.seeds import Region
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge.seeds import read_seeds
-from parablocks.filters.parallel.tracing import FlowFilter
+from parablocks.filters.parallel.tracing import TracingFilter
 from parablocks.filters.parameters import Choice, Integer, Port, Triple
 
 
-class LineFilter(FlowFilter):
+class LineFilter(TracingFilter):
     """A filter that makes polylines from seeds."""
 
     SeedSource = Port(

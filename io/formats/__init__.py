@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from parablocks.comm import InputError
+from parablocks.comm.faults import FileError, beginning, size_of
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.faults import FileError, beginning, size_of
 from parablocks.io.formats import bare, bov, hdf5, metaimage, netcdf, nrrd
 from parablocks.io.raw import RawArray
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
+from parablocks.comm.faults import FileError, blaming
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.faults import FileError, blaming
 from parablocks.io.formats import cf, hierarchy
 from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices

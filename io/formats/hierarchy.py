@@ -13,9 +13,9 @@ import numpy as np
 
 from parablocks.comm import Group
 from parablocks.comm.box import Index
+from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable, axes_of, doubts
-from parablocks.io.faults import FileError
 from parablocks.io.formats import cf
 from parablocks.io.geometry import Geometry
 from parablocks.io.series import natural

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
+from parablocks.comm.faults import beginning, blaming
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.faults import beginning, blaming
 from parablocks.io.formats import cf, classic, hierarchy
 from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices

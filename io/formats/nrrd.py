@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of
 from parablocks.io.encoded import Encoding
-from parablocks.io.faults import FileError, blaming, size_of
 from parablocks.io.formats.bare import NAME
 from parablocks.io.formats.text import Header, Line, lines_of, plain, without_comment
 from parablocks.io.geometry import Geometry

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from parablocks.io.faults import FileError, beginning, size_of
+from parablocks.comm.faults import FileError, beginning, size_of
 
 T = TypeVar("T")
 

@@ -12,11 +12,11 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.comm import Box, Group
+from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.bridge import datasets
 from parablocks.io import series
 from parablocks.io.block_file import BlockFile, Outline, require
-from parablocks.io.faults import FileError
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.assembly import Assembly

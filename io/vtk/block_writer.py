@@ -9,12 +9,12 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.comm import Group, InputError
+from parablocks.comm.faults import FilePath
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Flag, Port
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.block_writing import write_blocks
-from parablocks.io.faults import FilePath
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
 from parablocks.io.vtk.survey import survey

@@ -16,9 +16,9 @@ from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 
 from parablocks import perf
 from parablocks.comm import Group
+from parablocks.comm.faults import FileError, FilePath, beginning, blaming, size_of
 from parablocks.filters.bridge import arrays
 from parablocks.io.block_format import MAGIC
-from parablocks.io.faults import FileError, FilePath, beginning, blaming, size_of
 from parablocks.io.vtk.block_reader import BlockFileReader
 from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.reader import Reader

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from parablocks.io.faults import FileError, beginning, blaming, size_of
+from parablocks.comm.faults import FileError, beginning, blaming, size_of
 
 ENDINGS = (".pvd", ".series")
 

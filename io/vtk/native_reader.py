@@ -12,9 +12,9 @@ from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.comm import Group
+from parablocks.comm.faults import FileError
 from parablocks.filters.bridge import datasets
 from parablocks.io import series
-from parablocks.io.faults import FileError
 from parablocks.io.vtk import files
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.listings import is_listing, listed_in

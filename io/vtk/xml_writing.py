@@ -20,9 +20,9 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
+from parablocks.comm.faults import FileError, blaming
+from parablocks.comm.replacing import Drafts, replacing, require_writable
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.io.faults import FileError, blaming
-from parablocks.io.replacing import Drafts, replacing, require_writable
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.files import XML_ENDINGS, overheard
 from parablocks.io.vtk.survey import survey

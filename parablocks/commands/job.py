@@ -12,14 +12,14 @@ from typing import Any
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
-from parablocks.commands import dashed, report
+from parablocks.comm.replacing import require_writable
+from parablocks.commands import dashed, profiling, report
 from parablocks.commands.options import given, refuse_given
 from parablocks.filters.base import Filter
-from parablocks.filters.parallel import BlockPathlines
-from parablocks.filters.parallel.tracing import TimeFilter
+from parablocks.filters.bridge import datasets
+from parablocks.filters.parallel.series import SeriesFilter
 from parablocks.filters.parameters import Port
 from parablocks.io import BlockFileWriter, BlockVolumeReader, FileError, series
-from parablocks.io.replacing import require_writable
 from parablocks.io.vtk import files, xml_writing
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.declarations import ArraySelection
@@ -77,6 +77,11 @@ class Job:
         self._source: Filter = self._filter
 
     def run(self) -> None:
+        if folder := self._options.profile:
+            with Group(self._comm):
+                profiling.prepare(folder)
+            perf.record()
+        before = perf.snapshot()
         with self._stage("read"):
             self._connect()
             for declaration, value in given(self._options, type(self._filter)).items():
@@ -91,14 +96,19 @@ class Job:
             for port, path in targets.items():
                 write = write_data if path.suffix.lower() == BLOCKS else xml_writing.write_xml
                 write(group, path, self._filter.GetOutput(port))
+        profile = perf.snapshot() - before
         with Group(self._comm) as group:
             lines = [
                 f"{path}: {report.size_of(group, self._filter.GetOutput(port))}"
                 for port, path in targets.items()
             ]
             lines += report.breakdown(group, self._profiles)
+            lines += self._filter.GetLastReport().splitlines()
+            if folder:
+                parts = datasets.leaves(self._filter.GetInputDataObject(0, 0))
+                lines += profiling.save(group, folder, profile, datasets.bounds_of(parts))
         if self._is_first:
-            print(*lines, *self._filter.GetLastReport().splitlines(), sep="\n")
+            print(*lines, sep="\n")
 
     def _connect(self) -> None:
         """Give the filter one time step; or all, if it goes through time and none is chosen."""
@@ -107,9 +117,7 @@ class Job:
             reader = self._source = reader_for(self._members, self._options)
             times = reader.times(reader.opened())
             self._choose_arrays(reader)
-            if isinstance(self._filter, BlockPathlines) and self._options.step is not None:
-                raise InputError("--step does not apply. Use --start-time and --end-time.")
-            if isinstance(self._filter, TimeFilter) and self._options.step is None and times[1:]:
+            if self._goes_through_time() and times[1:]:
                 reader.SetCommunicator(self._comm)
                 reader.UpdateDataObject()
                 self._filter.SetInputConnection(reader.GetOutputPort())
@@ -117,6 +125,13 @@ class Job:
             step = self._step(max(len(times), 1))
         self._update(reader, *times[step : step + 1])
         self._filter.SetInputData(reader.GetOutput())
+
+    def _goes_through_time(self) -> bool:
+        if not isinstance(self._filter, SeriesFilter):
+            return False
+        if self._options.step is not None and not self._filter.TAKES_STEADY_FLOW:
+            raise InputError("--step does not apply: this command goes through the time steps.")
+        return self._options.step is None
 
     def _step(self, count: int) -> int:
         step: int | None = self._options.step

@@ -102,6 +102,8 @@ def _add_job_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> None
     add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
     text = "show progress (default: on a terminal)"
     add("--progress", action=argparse.BooleanOptionalAction, help=text)
+    text = "a folder for each rank's timers, a trace for Perfetto, and two pictures of them"
+    add("--profile", type=Path, metavar="FOLDER", help=text)
     add("--in-job", action="store_true", help=argparse.SUPPRESS)
 
 

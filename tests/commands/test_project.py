@@ -20,6 +20,7 @@ LAYERS = [
     "filters/parallel",
     "io",
     "render",
+    "insitu",
     "parablocks",
     "pvpython_scripts",
 ]
@@ -56,13 +57,14 @@ def test_a_folder_imports_only_from_those_before_it():
                 "filters/",
                 "io/vtk/",
                 "render/hook.py",
+                "insitu/",
                 "parablocks/commands/",
                 "parablocks/warm.py",
                 "pvpython_scripts/",
             ),
         ),
         ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
-        ("paraview", ("render/hook.py", "render/views.py", "pvpython_scripts/")),
+        ("paraview", ("render/hook.py", "render/views.py", "insitu/", "pvpython_scripts/")),
     ],
 )
 def test_a_library_is_imported_only_where_it_belongs(library, allowed):

@@ -54,7 +54,7 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(repository, envir
     assert contents_of(package) == from_git
     assert (package / "plugin/plugin.xml").read_text() == (ROOT / "plugin.xml").read_text()
     modules = {path.name for path in package.rglob("*.py")}
-    for folder in ("analysis", "comm", "filters", "io", "parablocks", "perf", "pvpython_scripts"):
+    for folder in "analysis comm filters insitu io parablocks perf pvpython_scripts render".split():
         assert modules >= {path.name for path in (ROOT / folder).rglob("*.py")}
 
     before = files_of(package)

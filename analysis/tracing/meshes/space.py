@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -74,7 +74,15 @@ class MeshFlow(Flow):
         flows.require_traceable(self.types, vectors)
 
     def space(self) -> Space:
-        return _MeshSpace(self)
+        options = self.vectors, self.per_cell, self.blocks_per_rank, self.allow_inverted
+        key = self.digest, self.types, options
+        return self.group.remembered("mesh", key, lambda: _MeshSpace(self))
+
+    @cached_property
+    def digest(self) -> list[int]:
+        """It changes with this rank's points and cells."""
+        arrays = (array for m in self.meshes for array in (m.points, m.corners, m.kinds))
+        return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
 
     def velocities(self) -> Iterable[NDArray[Any]]:
         pieces = zip(self.meshes, (arrays[self.vectors] for arrays in self.arrays), strict=True)
@@ -85,7 +93,7 @@ class _MeshSpace(Space):
     @perf.phase("partition")
     def __init__(self, flow: MeshFlow) -> None:
         group, self._types, self._bounds = flow.group, flow.types, flow.bounds
-        self._digest, self._lattice = _digest(flow), Lattice.over(flow.bounds)
+        self._digest, self._lattice = flow.digest, Lattice.over(flow.bounds)
         count = group.allreduce(own := sum(len(mesh.kinds) for mesh in flow.meshes))
         require_memory(
             group, _BYTES_PER_CELL * (count // group.size + own // 2), "The cell locator"
@@ -131,10 +139,12 @@ class _MeshSpace(Space):
         none = Survey(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
         survey = Survey(*map(_joined, zip(none, *(survey for _, survey in parts), strict=True)))
         core, mesh = bisection.box_of(group.rank, domain.box), Mesh.joined([m for m, _ in parts])
+        if any(np.may_share_memory(mesh.points, own.points) for own in flow.meshes):
+            mesh = replace(mesh, points=mesh.points.copy())  # the space may outlast the input
         return _MeshRegion(self._lattice, flow.vectors, flow.per_cell, core, mesh, survey), routes
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
-        if not isinstance(flow, MeshFlow) or _digest(flow) != self._digest:
+        if not isinstance(flow, MeshFlow) or flow.digest != self._digest:
             raise flows.changed("its points, its cells or their split over the ranks differ")
         pieces = [flows.conformed(arrays, self._types, flow.blanked) for arrays in flow.arrays]
         outgoing = defaultdict(list)
@@ -230,11 +240,6 @@ def _triples(vectors: NDArray[Any]) -> Floats:
 def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """After the first, which is empty, one alone is not copied."""
     return arrays[1] if len(arrays) == 2 else np.concatenate(arrays)
-
-
-def _digest(flow: MeshFlow) -> list[int]:
-    arrays = (array for mesh in flow.meshes for array in (mesh.points, mesh.corners, mesh.kinds))
-    return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
 
 
 def _refuse_inverted(

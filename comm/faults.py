@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from parablocks.comm import InputError, ParablocksError
+from parablocks.comm.errors import InputError, ParablocksError
 
 FilePath = str | os.PathLike[str]
 

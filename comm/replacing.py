@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from parablocks.comm import Group
-from parablocks.io.faults import FileError, FilePath, blaming
+from parablocks import perf
+from parablocks.comm.faults import FileError, FilePath, blaming
+from parablocks.comm.group import Group
+from parablocks.comm.wire import Buffer
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
 
@@ -80,6 +82,30 @@ def replacing(group: Group) -> Iterator[Drafts]:
     finally:
         drafts.discard()
     group.allreduce(0)
+
+
+@contextmanager
+def shared_draft(group: Group, target: FilePath) -> Iterator[int]:
+    """A descriptor of one draft that all ranks write, and that replaces ``target``. Collective."""
+    with replacing(group) as drafts:
+        [draft] = group.allreduce([drafts.new(target)] if group.rank == 0 else [])
+        with blaming(target, "written"):
+            descriptor = os.open(draft, os.O_WRONLY)
+            try:
+                group.allreduce(0)  # a failure removes the draft: all must have it open by then
+                yield descriptor
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def write_at(descriptor: int, offset: int, data: bytes | Buffer) -> None:
+    """It calls the system, not MPI-IO, which hides that a disk is full."""
+    rest = memoryview(data if isinstance(data, bytes) else data.data)
+    while rest:
+        count = os.pwrite(descriptor, rest, offset)
+        rest, offset = rest[count:], offset + count
+    perf.count("bytes written", len(data))
 
 
 def _sync(path: Path) -> None:

@@ -1,0 +1,165 @@
+"""Particles that keep pace with a simulation (Malony et al., "When Parallel Performance...", 2020).
+
+A step is Heun's. A particle carries its velocity from the step before, and both new samples are of
+the present one, so no field is kept or copied.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats, Grid
+from parablocks.analysis.tracing import Flow, GridFlow, Workload
+from parablocks.analysis.tracing.engine import Ends, Engine, Leg
+from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
+from parablocks.analysis.tracing.seeds import Seeds
+from parablocks.analysis.tracing.stepping import Reason, new_rules
+from parablocks.analysis.tracing.tracer import Tracer
+from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
+
+_STAGES = 2
+_SAME_PLACE = 1e-3  # of the distance between seeds
+
+
+class FlowMapper:
+    """A particle for each point of ``grid``, in the flow of which ``whole`` is the first step.
+
+    With ``exchange``, later steps are flows of all ranks, and every method is collective. Without
+    it each is a flow of this rank's piece alone, or ``None`` if it has none; particles that leave
+    the piece are dropped, and only ``collect`` is collective.
+    """
+
+    def __init__(self, whole: Flow, grid: Grid, *, exchange: bool = True) -> None:
+        require_lattice(whole.group, grid)
+        self.grid, self._exchanges = grid, exchange
+        self.start = self.time = self.step = 0.0
+        self._engine: Engine | None = None
+        self._stopped: list[Ends] = []
+        self._slack = _SAME_PLACE * grid.finest
+        self._bounds, self._is_solid = whole.bounds.copy(), isinstance(whole, GridFlow)
+        if isinstance(whole, GridFlow):
+            wraps = whole.grid.basis[:, whole.field.layout.domain.periodic[::-1]].any(axis=1)
+            self._bounds[:, wraps] = [[-np.inf], [np.inf]]
+        self._own = self._decomposition(whole.group).core(whole.group.rank)
+
+    def box(self, flow: Flow | None) -> Box:
+        """The points of the grid whose particles this rank starts."""
+        if self._exchanges:
+            return self._own
+        if flow is None:
+            return Box.of((0, 0, 0))
+        corners = np.array(list(itertools.product(*flow.bounds.T))) - self.grid.origin
+        indices = (np.linalg.inv(self.grid.basis) @ corners.T)[::-1]
+        low, high = indices.min(axis=1) - _SAME_PLACE, indices.max(axis=1) + _SAME_PLACE
+        start, stop = np.ceil(low).astype(int), np.floor(high).astype(int) + 1
+        box = Box(tuple(start.tolist()), tuple(stop.tolist())) & Box.of(self.grid.shape)
+        return box if box.size else Box.of((0, 0, 0))
+
+    @perf.phase("seed")
+    def seed(self, time: float, flow: Flow | None) -> None:
+        """Begin a new map."""
+        self.start = self.time = time
+        if engine := self._cleared(flow):
+            before = time - max(abs(time), 1)
+            engine.launch(seeds_in(self.grid, [self.box(flow)]), [1], _STAGES, before)
+            self._run(flow, "stay", before, time)
+
+    def resume(self, start: float, time: float, state: Piece, flow: Flow | None) -> None:
+        """Go on with a map that was collected at ``time``. ``state`` is its part in ``box``."""
+        self.start, self.time = start, time
+        if not ((engine := self._cleared(flow)) and flow):
+            return
+        ids, reasons = seeds_in(self.grid, [state.box]).ids, state.arrays["reasons"].ravel()
+        points, slopes = (state.arrays[name].reshape(-1, 3) for name in ("ends", "slopes"))
+        has_stopped = reasons != Reason.OUT_OF_TIME
+        self._stopped = [Ends(*(a[has_stopped] for a in (ids, reasons, points, slopes)))]
+        goes_on = ~has_stopped
+        if not self._exchanges:  # a seed on a face that two ranks share is in the box of both
+            is_elsewhere = self._outside(points, np.where(self._wraps, self._bounds, flow.bounds))
+            gone, goes_on = goes_on & is_elsewhere, goes_on & ~is_elsewhere
+            dropped = np.full(gone.sum(), int(Reason.DROPPED))
+            self._stopped.append(Ends(ids[gone], dropped, points[gone], slopes[gone]))
+        engine.launch(Seeds(points[goes_on], ids[goes_on]), [1], _STAGES, time, slopes[goes_on])
+        self._run(flow, "stay", time - max(abs(time), 1), time)  # which only takes them to blocks
+
+    @perf.phase("advance")
+    def advance(self, time: float, flow: Flow | None) -> None:
+        """Take the particles on to the simulation's next step."""
+        if not self.time < time < np.inf:
+            raise InputError(f"The time must ascend, but {time!r} follows {self.time!r}.")
+        if (flow is None) != (self._engine is None):
+            raise InputError("This rank's share of the data has changed since the step before.")
+        self.step, self.time, before = time - self.time, time, self.time
+        self._run(flow, "heun", before, time)
+
+    @perf.phase("collect")
+    def collect(self, group: Group) -> BlockField:
+        """The map so far, in the arrays "ends", "reasons" and "slopes". Blocks span the x axis."""
+        ends = Ends.joined([*self._stopped, *([self._engine.ends()] if self._engine else [])])
+        layout = RegularLayout(group, self._decomposition(group))
+        field = returned(layout, self.grid, ends, slopes=True)
+        for block in field.blocks.values():
+            unheard = np.argwhere(block.arrays["reasons"] == 0)
+            seeds = self.grid.points_at(unheard + block.box.start)
+            is_between_ranks = self._is_solid & ~self._outside(seeds, self._bounds)
+            reasons = np.where(is_between_ranks, Reason.DROPPED, Reason.OUT_OF_DOMAIN)
+            block.arrays["reasons"][tuple(unheard.T)] = reasons
+            block.arrays["ends"][block.arrays["reasons"] == Reason.DROPPED] = np.nan
+        return field
+
+    def workload(self) -> Workload:
+        return self._engine.workload() if self._engine else Workload(0, 0, 0, 0)
+
+    @property
+    def spacing(self) -> float:
+        """The shortest edge of an average cell of the flow."""
+        return self._engine.space.spacing if self._engine else np.inf
+
+    @property
+    def _wraps(self) -> NDArray[np.bool_]:
+        return np.asarray(np.isinf(self._bounds[0]))
+
+    def _decomposition(self, group: Group) -> Decomposition:
+        return Decomposition(self.grid.shape, group.size, counts=(0, 0, 1))
+
+    def _cleared(self, flow: Flow | None) -> Engine | None:
+        if flow and not self._engine:
+            self._engine = Engine(flow.space(), Tracer({}, ""), "off")
+        if self._engine:
+            self._engine.clear()
+        self._stopped = []
+        return self._engine
+
+    def _run(self, flow: Flow | None, method: str, start: float, end: float) -> None:
+        if not (flow and self._engine):
+            return
+        rules = new_rules(method)
+        rules["in_time"], rules["max_time"] = True, np.inf
+        rules["first_time"], rules["step"] = start, end - start
+        rules["leg_end"] = rules["pause"] = end
+        self._engine.load(0, flow)
+        try:
+            self._engine.run([Leg(rules, (0,))], start, 0, lambda _: None)
+        finally:
+            self._engine.forget([0])
+        stopped = Ends.joined(self._engine.take_stopped())
+        if not self._exchanges:
+            stopped = self._with_drops(stopped)
+        self._stopped += [stopped] * bool(len(stopped.keys))
+
+    def _with_drops(self, ends: Ends) -> Ends:
+        """One that left the piece is dropped, unless it was heading out of all the data."""
+        has_left = ends.reasons == Reason.OUT_OF_DOMAIN
+        is_dropped = has_left & ~self._outside(ends.points + self.step * ends.slopes, self._bounds)
+        ends.reasons[is_dropped] = Reason.DROPPED
+        was_here = ~(has_left & np.isnan(ends.points[:, 0]))
+        perf.count("particles dropped", int((is_dropped & was_here).sum()))
+        return Ends(*(column[was_here] for column in ends))
+
+    def _outside(self, points: Floats, bounds: Floats) -> NDArray[np.bool_]:
+        beyond = np.maximum(bounds[0] - points, points - bounds[1]) > self._slack
+        return np.asarray((beyond & (bounds[0] < bounds[1])).any(axis=1))

@@ -1,0 +1,90 @@
+"""The profile file, which docs/performance.md specifies. It is also a trace that Perfetto opens."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from parablocks import perf
+from parablocks.comm import Group
+from parablocks.comm.faults import FileError, FilePath, blaming, size_of
+from parablocks.comm.replacing import shared_draft, write_at
+from parablocks.perf import Profile, Timing, timers
+
+VERSION = 1
+
+Bounds = tuple[float, ...]  # the lowest and highest x, then y, then z; or none
+
+
+class SavedProfile(NamedTuple):
+    """Each rank's profile, and the bounds of its part of the domain."""
+
+    profiles: list[Profile]
+    bounds: list[Bounds]
+
+
+def save_profile(
+    group: Group, path: FilePath, profile: Profile | None = None, bounds: Sequence[float] = ()
+) -> None:
+    """Write every rank's ``profile``, by default all so far, and what it recorded. Collective."""
+    profile, events = profile or perf.snapshot(), timers.events()
+    firsts = group.allreduce(sorted(e.began for e in events)[:1], lambda a, b: sorted(a + b)[:1])
+    entry = {
+        "seconds": profile.seconds,
+        "bounds": list(map(float, bounds)),
+        "timers": {path: vars(timing) for path, timing in profile.timers.items()},
+        "counters": {name: float(amount) for name, amount in profile.counters.items()},
+    }
+    sections = {
+        '{"traceEvents": [\n': _trace(group.rank, events, firsts[0] if firsts else 0),
+        f'\n],\n"parablocks": {{"version": {VERSION}, "ranks": [\n': [entry],
+    }
+    with shared_draft(group, path) as descriptor:
+        position = 0
+        for opening, items in sections.items():
+            text = (",\n" if group.rank else opening) + ",\n".join(map(json.dumps, items))
+            before, size = group.offset(len(text))
+            write_at(descriptor, position + before, text.encode("ascii"))
+            position += size
+        if group.rank == 0:
+            write_at(descriptor, position, b"\n]}}\n")
+
+
+def _trace(rank: int, events: list[timers.Event], origin: int) -> Iterator[dict[str, Any]]:
+    """In Chrome's trace event format. A rank is a process, counted from 1, since 0 is special."""
+    process, threads = {"pid": rank + 1}, dict[int, int]()
+    yield {"ph": "M", "name": "process_name", "args": {"name": f"rank {rank}"}} | process
+    for name, thread, began, ended in sorted(events, key=lambda e: (e.began, -e.ended)):
+        span = {"ts": (began - origin) / 1000, "dur": (ended - began) / 1000}
+        place = {"tid": (threads.setdefault(thread, len(threads)) << 20) + rank + 1}
+        yield {"ph": "X", "name": name} | span | process | place
+
+
+def load_profile(path: FilePath) -> SavedProfile:
+    size_of(path)
+    with blaming(path):
+        text = Path(path).read_bytes()
+    try:
+        content = json.loads(text)["parablocks"]
+        if content["version"] != VERSION:
+            raise FileError(
+                f"{path} is a profile of version {content['version']}, and this Parablocks reads "
+                f"version {VERSION}. Install a newer one."
+            )
+        ranks = [(_profile(rank), tuple(map(float, rank["bounds"]))) for rank in content["ranks"]]
+        return SavedProfile(*map(list, zip(*ranks, strict=True)))
+    except FileError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise FileError(f"{path} is not a Parablocks profile, or is damaged.") from None
+
+
+def _profile(entry: Any) -> Profile:
+    timings = {
+        path: Timing(int(t["calls"]), float(t["seconds"]), float(t["exclusive"]), str(t["name"]))
+        for path, t in entry["timers"].items()
+    }
+    counters = {name: float(amount) for name, amount in entry["counters"].items()}
+    return Profile(timings, counters, float(entry["seconds"]))

@@ -1,0 +1,94 @@
+"""The folder of a run's flow maps and checkpoints, and where a restarted run takes it up."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from parablocks.analysis import Grid
+from parablocks.comm import Box, Group
+from parablocks.comm.faults import blaming
+from parablocks.filters.bridge.flow_maps import Header, read_map
+
+_NEAR = 2.001  # steps by which a checkpoint may lie before the first of the restarted run
+_NONE = Box.of((0, 0, 0))
+
+
+class Outset(NamedTuple):
+    """Map ``number`` goes on from a ``checkpoint``, or else begins once the time is ``after``."""
+
+    number: int = 0
+    checkpoint: Path | None = None
+    after: float | None = None
+    warning: str = ""
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        self.path = Path(path).absolute()
+
+    def map_file(self, number: int) -> Path:
+        return self.path / f"flow_map_{number:06}.vti"
+
+    def checkpoint_file(self, header: Header) -> Path:
+        return self.path / "checkpoints" / f"map_{header.number:06}_step_{header.steps:06}.vti"
+
+    def make(self, group: Group, file: Path) -> Path:
+        """``file``, once its folder is there. Rank 0 makes it, as it does the draft."""
+        if group.rank == 0:
+            with blaming(file.parent, "made"):
+                file.parent.mkdir(parents=True, exist_ok=True)
+        return file
+
+    def open_at(self, group: Group, time: float, grid: Grid, exchanged: bool) -> Outset:
+        """How a run goes on whose first step is at ``time``. Collective."""
+        [outset] = group.allreduce([self._outset(time, grid, exchanged)] if group.rank == 0 else [])
+        return outset
+
+    def _outset(self, time: float, grid: Grid, exchanged: bool) -> Outset:
+        maps = {p: read_map(p, _NONE)[0] for p in _matching(self.path, r"flow_map_\d+")}
+        saved = _matching(self.path / "checkpoints", r"map_\d+_step_\d+")
+        checkpoints = {path: read_map(path, _NONE)[:2] for path in saved}
+        later = [p for p, (h, _) in checkpoints.items() if h.end > time + 1e-3 * h.last_step]
+        usable = [
+            (header, path)
+            for path, (header, own) in checkpoints.items()
+            if path not in later and time - header.end <= _NEAR * header.last_step
+            if header.exchanged == exchanged and _are_alike(own, grid)
+        ]
+        if usable:
+            header, path = max(usable)
+            # The short map with which a run ended is only completed.
+            stale = [p for p, h in maps.items() if h.number >= header.number and h != header]
+            return Outset(header.number, path, warning=self._set_aside(stale + later, time))
+        kept = [header for header in maps.values() if header.start < time - header.slack]
+        stale = [path for path, header in maps.items() if header not in kept]
+        warning = self._set_aside(stale + later, time)
+        if not kept:
+            return Outset(warning=warning)
+        last = max(kept)
+        return Outset(last.number + 1, None, last.end, warning)
+
+    def _set_aside(self, files: list[Path], time: float) -> str:
+        if not files:
+            return ""
+        names = (self.path / f"superseded_{n}" for n in itertools.count(1))
+        aside = next(name for name in names if not name.exists())
+        with blaming(aside, "made"):
+            aside.mkdir()
+            for file in files:
+                file.rename(aside / file.name)
+        return f"An earlier run's files for the time after {time:.10g} were moved to {aside}."
+
+
+def _matching(folder: Path, stem: str) -> list[Path]:
+    with blaming(folder):
+        return sorted(path for path in folder.glob("*.vti") if re.fullmatch(stem, path.stem))
+
+
+def _are_alike(a: Grid, b: Grid) -> bool:
+    return a.shape == b.shape and np.allclose(a.bounds, b.bounds, 0, 1e-3 * a.finest)

@@ -1,0 +1,128 @@
+"""BlockPerformance."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkTable
+
+from parablocks import perf
+from parablocks.analysis.performance import by_rank, gathered, save_profile
+from parablocks.comm import Group
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge import arrays, datasets, tables
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.parameters import Choice, Integer, Port, Text, Texts
+from parablocks.perf import Profile, Timing
+from parablocks.perf.timers import Scope
+
+
+class BlockPerformance(Filter):
+    """Shows where each rank's time has gone, on that rank's own part of the data.
+
+    The timers are those of parablocks.perf, which the filters use and a simulation can. Each
+    becomes a cell array, and a column of a table with a row for each rank.
+    """
+
+    OUTPUTS = ("Domain", "Ranks")
+
+    Input = Port("Any dataset, or a composite of datasets.")
+    Scope: Choice[Scope] = Choice(
+        "Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the rest.",
+        default="All",
+        options={"All": "all", "Simulation": "simulation", "Analysis": "analysis"},
+    )
+    Span = Choice(
+        "All time so far, or that since this filter last ran.",
+        default="Whole Run",
+        options={"Whole Run": False, "Since Last Update": True},
+    )
+    Measure = Choice(
+        "A timer's seconds without or with those of the timers inside it.",
+        default="Exclusive",
+        options={"Exclusive": "exclusive", "Inclusive": "seconds"},
+    )
+    Timers = Texts("The timers that become arrays. If none is named, the largest do.")
+    NumberOfTimers = Integer("How many of the largest timers become arrays.", default=5)
+    ProfileFile = Text("If it is set, the profile and the trace are saved to this JSON file.")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._before: dict[str, Profile] = {}
+        self._profiles: list[Profile] = []
+
+    def GetProfiles(self) -> list[Profile]:
+        """On rank 0, each rank's profile of the last run."""
+        return [] if self.GetLastError() else self._profiles
+
+    def GetLastReport(self) -> str:
+        return by_rank(self._profiles) if self.GetProfiles() else ""
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [datasets.empty_like(data), vtkTable()]
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        profile = now = perf.snapshot(self.Scope)
+        if self.Span and self.Scope in self._before:
+            profile = now - self._before[self.Scope]
+        self._before = {self.Scope: now}
+        own = self._seconds(profile)
+        largest = sorted(group.allreduce(Counter(own)).items(), key=lambda e: (-e[1], e[0]))
+        names = [name for name, _ in largest]
+        if unknown := [name for name in self.Timers if name not in names]:
+            self.warn(group, f"No timer '{unknown[0]}' has run. There are: {', '.join(names)}.")
+
+        values = {"BusyTime": profile.busy, "TotalTime": profile.seconds}
+        shown = self.Timers or names[: self.NumberOfTimers]
+        values |= {_column(name): own.get(name, 0) for name in shown}
+        datasets.map_leaves(inputs[0], outputs[0], lambda part: _painted(part, group.rank, values))
+
+        parts = datasets.leaves(inputs[0])
+        cells, bounds = sum(part.GetNumberOfCells() for part in parts), datasets.bounds_of(parts)
+        rows = gathered(group, (profile, cells, bounds or (np.nan,) * 6))
+        self._profiles = [profile for profile, _, _ in rows]
+        counters = sorted(group.allreduce(profile.counters, operator.or_))
+        tables.add_columns(outputs[1].GetRowData(), self._columns(rows, names, counters))
+        if self.ProfileFile:
+            save_profile(group, self.ProfileFile, profile, bounds)
+
+    def _seconds(self, profile: Profile) -> dict[str, float]:
+        timings: dict[str, Timing] = profile.by_name()
+        return {name: getattr(timing, self.Measure) for name, timing in timings.items()}
+
+    def _columns(
+        self, rows: list[tuple[Profile, int, Any]], names: list[str], counters: list[str]
+    ) -> dict[str, Values]:
+        profiles = [profile for profile, _, _ in rows]
+        seconds = list(map(self._seconds, profiles))
+        columns: dict[str, Values] = {
+            "Rank": np.arange(len(rows), dtype=np.int32),
+            "Cells": np.array([cells for _, cells, _ in rows], np.int64),
+            "Bounds": np.array([bounds for _, _, bounds in rows], float).reshape(-1, 6),
+            "BusyTime": np.array([profile.busy for profile in profiles], float),
+            "TotalTime": np.array([profile.seconds for profile in profiles], float),
+        }
+        for name in names:
+            columns[_column(name)] = np.array([own.get(name, 0) for own in seconds], float)
+        for name in counters:
+            amounts = [profile.counters.get(name, 0) for profile in profiles]
+            columns[_column(name, "count")] = np.array(amounts, float)
+        return columns
+
+
+def _column(name: str, unit: str = "s") -> str:
+    return arrays.legible(f"{name} ({unit})")
+
+
+def _painted(dataset: Any, rank: int, values: dict[str, float]) -> Any:
+    copy = dataset.NewInstance()
+    copy.ShallowCopy(dataset)
+    forms = {Form.new(name, np.float32): value for name, value in values.items()}
+    for form, value in ({Form.new("Rank", np.int32): rank} | forms).items():
+        array = form.empty(dataset.GetNumberOfElements(dataset.CELL))
+        array.Fill(value)
+        copy.GetCellData().AddArray(array)
+    return copy

@@ -1,0 +1,167 @@
+"""A run of BlockLagrangian: when particles start, and when they are written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkImageData
+
+from parablocks.analysis import Grid
+from parablocks.analysis.lagrangian import FlowMapper
+from parablocks.analysis.tracing import Flow
+from parablocks.analysis.tracing.stepping import Reason
+from parablocks.comm import BlockField, Group, InputError
+from parablocks.filters.bridge import tables
+from parablocks.filters.bridge.flow_maps import FORMS, Header, read_map, write_map
+from parablocks.filters.parallel.map_folder import Folder, Outset
+from parablocks.filters.parallel.sampling import fill_image
+
+_LONGEST_STEP = 2  # cells, beyond which one step of Heun's is too coarse
+
+
+class Plan(NamedTuple):
+    interval: int
+    checkpoint_interval: int
+    exchanges: bool
+    periodic: tuple[bool, ...]
+    folder: Folder | None
+
+
+class Recording:
+    """``latest`` is the latest map as an image. ``flow_in`` makes the mapper's flow of a step."""
+
+    def __init__(
+        self,
+        group: Group,
+        plan: Plan,
+        time: float,
+        whole: Flow,
+        grid: Grid,
+        flow_in: Callable[[Group, list[Any]], Flow | None],
+    ) -> None:
+        self._plan, self._flow_in = plan, flow_in
+        self.mapper = FlowMapper(whole, grid, exchange=plan.exchanges)
+        self.latest = vtkImageData()
+        outset = plan.folder.open_at(group, time, grid, plan.exchanges) if plan.folder else Outset()
+        self.warnings = [outset.warning] * bool(outset.warning)
+        self._outset: Outset | None = outset  # until the particles have set out
+        self._number, self._steps, self._all_steps = outset.number, 0, -1
+        self._failure: Exception | None = None
+        self._is_coarse, self._finished_at = False, np.nan
+
+    @property
+    def meets_next(self) -> bool:
+        """Whether the next step has work for all ranks together, whatever the method."""
+        is_last = self._steps + 1 >= self._plan.interval
+        return bool(self._outset) or is_last or self._saves_at(self._all_steps + 1)
+
+    def take(self, group: Group, time: float, parts: list[Any]) -> None:
+        """One step. Without exchange, ``group`` is used only if it ``meets_next``."""
+        meets, self._all_steps = self.meets_next, self._all_steps + 1
+        if self._outset:
+            self._set_out(group, self._outset, time, self._flow_in(group, parts))
+        elif meets or self._plan.exchanges:
+            self._raise_failure()
+            self._advance(group, time, self._flow_in(group, parts))
+        else:
+            self._steps += 1
+            try:
+                if not self._failure:
+                    self.mapper.advance(time, self._flow_in(group, parts))
+            except Exception as error:  # the other ranks hear of it when they next meet
+                self._failure = error
+
+    def checkpoint(self, group: Group) -> None:
+        """Collective."""
+        self._raise_failure()
+        if (folder := self._plan.folder) and not self._outset and self._all_steps:
+            file = folder.make(group, folder.checkpoint_file(header := self._header()))
+            write_map(file, self.mapper.grid, self.mapper.collect(group), header, *FORMS, "slopes")
+
+    def finish(self, group: Group, checkpoint: bool = True) -> None:
+        """Write the map under way, short as it is. Collective."""
+        self._raise_failure()
+        if self._finished_at != self.mapper.time:
+            if self._steps:
+                self._write(group)
+            if checkpoint:
+                self.checkpoint(group)
+            self._finished_at = self.mapper.time
+
+    def _set_out(self, group: Group, outset: Outset, time: float, flow: Flow | None) -> None:
+        mapper, is_first = self.mapper, not self._all_steps
+        if outset.checkpoint:
+            header, _, state = read_map(outset.checkpoint, mapper.box(flow))
+            mapper.resume(header.start, header.end, state, flow)
+            mapper.step, self._outset = header.last_step, None
+            self._steps, self._all_steps = header.steps, header.all_steps
+            self._show(group, mapper.collect(group))
+            if time > header.end + 1e-3 * header.last_step:
+                self._all_steps += 1
+                self._advance(group, time, flow)
+            return
+        slack = 1e-9 * abs(time)
+        is_covered = outset.after is not None and time < outset.after - slack
+        if is_first or not is_covered:
+            mapper.seed(time, flow)
+            self._show(group, mapper.collect(group))
+        if not is_covered:  # else the earlier run's last map is good for a while yet
+            self._outset = None
+            if outset.after is not None and time > outset.after + slack:
+                self.warnings.append(
+                    f"No flow map covers the time from {outset.after:.10g} to {time:.10g}. Set "
+                    "CheckpointInterval to that of the simulation's own checkpoints."
+                )
+
+    def _advance(self, group: Group, time: float, flow: Flow | None) -> None:
+        self.mapper.advance(time, flow)
+        self._steps += 1
+        if self._steps >= self._plan.interval:
+            self._write(group)
+            self._number, self._steps = self._number + 1, 0
+            self.mapper.seed(time, flow)
+        if self._saves_at(self._all_steps):
+            self.checkpoint(group)
+
+    def _write(self, group: Group) -> None:
+        if not group.same(header := self._header()):
+            raise InputError("The ranks' inputs have different times. Check what feeds it.")
+        field = self.mapper.collect(group)
+        if folder := self._plan.folder:
+            file = folder.make(group, folder.map_file(self._number))
+            write_map(file, self.mapper.grid, field, header, *FORMS)
+        self._show(group, field)
+        self._check_steps(group, field)
+
+    def _show(self, group: Group, field: BlockField) -> None:
+        self.latest = vtkImageData()
+        fill_image(group, self.latest, self.mapper.grid, field.only(*FORMS), FORMS)
+        reasons = (block.arrays["reasons"] for block in field.blocks.values())
+        dropped = group.allreduce(sum(int((own == Reason.DROPPED).sum()) for own in reasons))
+        fields = self._header().fields() | {"DroppedParticles": np.array([dropped])}
+        tables.add_columns(self.latest.GetFieldData(), fields)
+
+    def _check_steps(self, group: Group, field: BlockField) -> None:
+        slopes = (np.abs(block.arrays["slopes"]) for block in field.blocks.values())
+        fastest = max((float(np.fmax.reduce(s, None, initial=0)) for s in slopes), default=0)
+        cells = group.allreduce(fastest * self.mapper.step / self.mapper.spacing, max)
+        if cells > _LONGEST_STEP and not self._is_coarse:
+            self._is_coarse = True
+            self.warnings.append(
+                f"Particles cross up to {cells:.1f} cells in a step, so the maps are coarse. "
+                "Give it the simulation's steps more often."
+            )
+
+    def _header(self) -> Header:
+        mapper, counts = self.mapper, (self._number, self._steps, self._all_steps)
+        flags = self._plan.exchanges, self._plan.periodic
+        return Header(mapper.start, mapper.time, mapper.step, *counts, *flags)
+
+    def _saves_at(self, step: int) -> bool:
+        return bool(self._plan.checkpoint_interval) and step % self._plan.checkpoint_interval == 0
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure

@@ -1,0 +1,219 @@
+"""The filters that go through time. They fetch the steps, or a simulation brings them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Literal
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.analysis.tracing import Flow, Timing
+from parablocks.analysis.tracing.march import March, Peeked
+from parablocks.comm import Group, InputError
+from parablocks.filters import host
+from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.flow_maps import MapSeries, header_of
+from parablocks.filters.bridge.time_steps import TimeSteps, announce, times_of
+from parablocks.filters.parallel.tracing import FlowFilter, TracingFilter
+from parablocks.filters.parameters import LARGEST_REAL, Choice, Integer, Parameter, Real
+
+
+class SeriesFilter(FlowFilter):
+    """One whose output has no time steps of its own."""
+
+    TAKES_STEADY_FLOW = False
+
+    TimeSource = Choice(
+        "Time Steps fetches the input's steps itself. Simulation takes the one that the input has "
+        "at each update, and goes on from the last. Auto is Simulation under Catalyst.",
+        default="Auto",
+        options={"Auto": None, "Time Steps": False, "Simulation": True},
+        advanced=True,
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._going: tuple[object, float, Any] | None = None  # the settings, the time and the run
+        self._has_missed_steps, self._seen = False, math.nan
+
+    def follows_simulation(self) -> bool:
+        """If so, it must be updated at every step."""
+        with suppress(InputError):  # the run will tell of it
+            return host.is_fed_by_simulation(self) if self.TimeSource is None else self.TimeSource
+        return False
+
+    def has_seen(self, time: float) -> bool:
+        """Whether it has run for the simulation's step at ``time``, for good or ill."""
+        return self._seen == time
+
+    def start_over(self) -> None:
+        super().start_over()
+        self._going = None
+
+    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+        announce(outputs.GetInformationObject(0), ())
+        return 1
+
+    def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
+        """All inputs are asked for the same step, since they may share a source."""
+        if len(times := self.times()) > 1:
+            time = times[-1] if self.follows_simulation() else self.first_time(times)
+            for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
+                info.Set(Pipeline.UPDATE_TIME_STEP(), time)
+        return super().RequestUpdateExtent(request, inputs, outputs)
+
+    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        self._seen = max(self.times()[-1:], default=math.nan)
+        return super().RequestData(request, inputs, outputs)
+
+    def times(self) -> tuple[float, ...]:
+        return times_of(self.GetInputInformation(0, 0))
+
+    def first_time(self, times: Sequence[float]) -> float:
+        return times[0]
+
+    def present_time(self) -> float:
+        """A simulation's. Catalyst announces all that there have been, but has only the last."""
+        if (times := self.times()) and (len(times) == 1 or host.is_fed_by_simulation(self)):
+            return times[-1]
+        info = self.GetInputDataObject(0, 0).GetInformation()
+        if not info.Has(vtkDataObject.DATA_TIME_STEP()):
+            raise InputError(
+                "TimeSource is Simulation, but the input has no time. Set DATA_TIME_STEP in its "
+                "information."
+            )
+        return float(info.Get(vtkDataObject.DATA_TIME_STEP()))
+
+    def going(self, time: float) -> tuple[Any, bool]:
+        """The run to go on with, and whether it is at ``time`` already.
+
+        There is none after a failure or a change of settings, or if the time has gone back.
+        """
+        if self._going and self._going[0] == self._settings() and self._going[1] <= time:
+            return self._going[2], self._going[1] == time
+        return None, False
+
+    def keep(self, group: Group, time: float, run: Any) -> None:
+        """Keep ``run``, which has reached ``time``, for the simulation's next step."""
+        before = self._going[1] if self._going and self._going[2] is run else time
+        self._has_missed_steps |= any(before < other < time for other in self.times()[-2:])
+        if self._has_missed_steps and group.has_mpi == (self.GetCommunicator() is not None):
+            self.warn(
+                group,
+                "It was not updated at every step of the simulation, which costs accuracy. "
+                "parablocks.insitu.Scheduler sees to that.",
+            )
+        self._going = self._settings(), time, run
+
+    def _settings(self) -> object:
+        values = [parameter.stored(self) for parameter in self.declared(Parameter)]
+        return repr(values), self.GetVectors(), self.GetCommunicator()
+
+
+class TimeFilter(TracingFilter, SeriesFilter):
+    """One that takes particles from one time to another. Its input may also be flow maps."""
+
+    StartTime = Real(
+        "When the particles set out. -inf is the data's first time, and inf its last.",
+        default=-math.inf,
+    )
+    EndTime = Real(
+        "When they stop; by default at the data's last time. Before StartTime, they run backward.",
+        default=math.inf,
+    )
+    TimeStep = Real(
+        "The duration of a step. 0 cuts the time between two of the data's steps into four or "
+        "more, in each of which the fastest flow crosses at most half an average cell.",
+        least=0,
+    )
+    IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
+        "The method.",
+        default="Runge-Kutta 4",
+        options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4"},
+        advanced=True,
+    )
+    TimeStepsInMemory = Integer(
+        "How many of the data's steps make a time block. With more, ranks wait less for each "
+        "other. The result does not depend on it.",
+        default=2,
+        least=2,
+        advanced=True,
+    )
+
+    def first_time(self, times: Sequence[float]) -> float:
+        with suppress(InputError):  # the run will tell of it
+            return times[self.timing(times).steps_of(times)[0]]
+        return times[0]
+
+    def timing(self, times: Sequence[float]) -> Timing:
+        """An infinite time stands for the first or the last of ``times``."""
+        start, end = (
+            time if is_set(time) else times[0 if time < 0 else -1]
+            for time in (self.StartTime, self.EndTime)
+        )
+        return Timing(
+            start, end, self.TimeStep or None, self.IntegratorType, self.TimeStepsInMemory
+        )
+
+
+def is_set(time: float) -> bool:
+    return abs(time) < LARGEST_REAL
+
+
+class Input:
+    """A filter's input as flows: a simulation's present step, flow maps, or a series of steps.
+
+    ``flows.first`` is at hand until particles are taken through it. Collective.
+    """
+
+    def __init__(self, filter_: TimeFilter, group: Group, alone: bool) -> None:
+        self._filter, self._group, self._alone = filter_, group, alone
+        self.is_live = filter_.follows_simulation()
+        self.times = (filter_.present_time(),) if self.is_live else filter_.times()
+        if not group.same(self.times):
+            raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
+        self._steps = TimeSteps(filter_, group)
+        data = filter_.GetInputDataObject(0, 0)
+        self._maps = None
+        self.forms: dict[str, Form]
+        if not self.is_live and header_of(group, data):
+            self._maps = MapSeries(group, data, self.times, self._steps, filter_.BlocksPerRank)
+            self.times, self.forms = self._maps.times, self._maps.forms
+            self._maps.cover(timing := self.timing())
+            self.flows = Peeked(self._maps, self._maps(timing.steps_of(self.times)[0]))
+            return
+        parts = self._steps.current() if self.times[1:] else datasets.populated(group, data)
+        self._vectors = filter_.Vectors.resolve(filter_, group, parts)
+        flow, self.forms = filter_.flow_of(group, parts, self._vectors, alone)
+        self.flows = Peeked(self._fetched, flow)
+
+    @property
+    def is_steady(self) -> bool:
+        return len(self.times) < 2 and not self.is_live
+
+    def timing(self) -> Timing:
+        timing = self._filter.timing((*self.times, math.inf) if self.is_live else self.times)
+        return replace(timing, method="hop", step=None) if self._maps else timing
+
+    def earlier_run(self) -> Any:
+        """What a simulation's steps so far have made, if it can go on."""
+        return self._filter.going(self.times[0])[0] if self.is_live else None
+
+    def drive(self, run: Any) -> None:
+        """Take the particles of ``run`` through all that there is."""
+        march: March = run.march
+        if not self.is_live:
+            march.through(self.times, self.flows)
+        elif not self._filter.going(time := self.times[0])[1]:
+            march.on_to(time, self.flows(0))
+            self._filter.keep(self._group, time, run)
+
+    def _fetched(self, step: int) -> Flow:
+        parts = self._steps.at(self.times[step])
+        vectors = self._filter.Vectors.resolve(self._filter, self._group, parts, self._vectors)
+        return self._filter.flow_of(self._group, parts, vectors, self._alone)[0]

@@ -1,0 +1,50 @@
+"""Which work fits into a share of the run. It is arithmetic, so all ranks decide alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+
+class Clock(NamedTuple):
+    """The seconds of analysis so far, and of the whole run."""
+
+    analysis: float
+    run: float
+
+    @property
+    def share(self) -> float:
+        return self.analysis / self.run if self.run else 0.0
+
+
+@dataclass(eq=False, kw_only=True)
+class Account:
+    """``cost`` is what the next run is expected to take. One that was skipped ``is_owed``."""
+
+    runs: int = 0
+    spent: float = 0.0
+    cost: float = 0.0
+    is_owed: bool = False
+
+    def charge(self, seconds: float) -> None:
+        self.cost = seconds if self.runs else 0.0  # the first run has set-up in it
+        self.runs, self.spent, self.is_owed = self.runs + 1, self.spent + seconds, False
+
+
+A = TypeVar("A", bound=Account)
+
+
+def affordable(share: float, clock: Clock, accounts: Iterable[A]) -> list[A]:
+    """Those that can run now and leave the analysis within its ``share`` of the run.
+
+    They queue by the time that they will have had, so each gets an equal part, and what one does
+    not use goes to the others. None passes one that does not fit: cheap work would starve it.
+    """
+    granted, planned = [], 0.0
+    for account in sorted(accounts, key=lambda account: account.spent + account.cost):
+        planned += account.cost
+        if clock.analysis + planned > share * (clock.run + planned):
+            break
+        granted.append(account)
+    return granted

@@ -1,0 +1,227 @@
+"""Catalyst for a simulation that is written in Python."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from parablocks import perf
+from parablocks.comm import Box, Group, InputError, ParablocksError
+from parablocks.comm.faults import FilePath, blaming
+from parablocks.comm.post import library
+from parablocks.filters import host
+from parablocks.filters.bridge import datasets
+from parablocks.insitu import sources
+from parablocks.insitu.failures import Guard, SimulationStopped
+from parablocks.insitu.pieces import GridPiece, lent
+from parablocks.insitu.sources import Step
+
+_engine: list[Any] = []  # ParaView lasts as long as these, and cannot start a second time
+
+
+@dataclass(eq=False)
+class _Script:
+    name: str
+    processor: Any
+    is_broken: bool = False  # it could not be loaded, here or on another rank
+
+
+class Catalyst:
+    """Runs Catalyst version 2 ``scripts`` on what a simulation publishes. All is collective.
+
+    ``comm`` is the simulation's mpi4py communicator, by default all ranks. A script gets the data
+    from ``TrivialProducer(registrationName=channel)``. One that fails is reported once and the
+    simulation goes on, unless ``stop_on_error`` makes ``publish`` raise ``AnalysisError``.
+    """
+
+    def __init__(
+        self,
+        scripts: FilePath | Iterable[FilePath],
+        comm: Any = None,
+        *,
+        channel: str = "input",
+        stop_on_error: bool = False,
+    ) -> None:
+        paths = [
+            Path(p) for p in ([scripts] if isinstance(scripts, str | os.PathLike) else scripts)
+        ]
+        with perf.phase("Catalyst", analysis=True):
+            _start_paraview(comm)
+            self._comm, self._channel = host.communicator(), channel
+            with Group(self._comm):
+                for path in paths:
+                    with blaming(path):
+                        path.stat()
+            self._scripts = [_Script(path.name, _processor(path.absolute())) for path in paths]
+        self._guard, self._time = Guard(self._comm, stop_on_error), -float("inf")
+        self._is_open = True
+
+    def __enter__(self) -> Catalyst:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None or issubclass(kind, SimulationStopped):  # else other ranks may not come
+            self.close()
+
+    @perf.phase("Catalyst", analysis=True)
+    def publish(self, step: int, time: float, data: Any) -> None:
+        """Analyse this rank's ``data``: a ``GridPiece``, a ``MeshPiece``, a list, or VTK data.
+
+        Afterwards the simulation may change or free its arrays.
+        """
+        now, when = Step(int(step), float(time)), f"at step {step}"
+        with ExitStack() as loan:
+            with Group(self._comm) as group:
+                self._check(group, now)
+                dataset = loan.enter_context(lent(data, now.time))
+                extent = _whole_extent(group, data, dataset)
+            self._time = now.time
+            for script in self._scripts:
+                self._run(script, when, partial(self._process, script, now, dataset, extent))
+            for name, source in sources.followers().items():
+                if not sources.algorithm_of(source).has_seen(now.time):
+                    self._guard.run(name, when, partial(sources.updated, source, now))
+
+    def checkpoint(self) -> None:
+        """Save the analyses' state. Call it when the simulation saves its own."""
+        self._guard.run("The checkpoint", f"at time {self._time:g}", sources.checkpoint)
+
+    @perf.phase("Catalyst", analysis=True)
+    def close(self) -> None:
+        """End the scripts, and finish the flow maps."""
+        if self._is_open:
+            self._is_open = False
+            for recorder in sources.recorders(sources.followers().values()):
+                self._guard.run("BlockLagrangian", "at the end", recorder.Finish)
+            for script in self._scripts:
+                self._run(script, "at the end", script.processor.Finalize)
+            self._guard.sum_up()
+
+    def _check(self, group: Group, now: Step) -> None:
+        if not self._is_open:
+            raise InputError("Catalyst has been closed.")
+        if not self._time < now.time < float("inf"):
+            raise InputError(f"The time must ascend, but {now.time!r} follows {self._time!r}.")
+        if not group.same(now):
+            raise InputError(f"The ranks publish different steps or times, such as {tuple(now)}.")
+
+    def _process(self, script: _Script, now: Step, dataset: Any, extent: Any) -> None:
+        from paraview.modules.vtkPVCatalyst import vtkCPDataDescription
+
+        description = vtkCPDataDescription()
+        description.AddInput(self._channel)
+        description.SetTimeData(now.time, now.timestep)
+        channel = description.GetInputDescriptionByName(self._channel)
+        channel.SetGrid(dataset)
+        if extent:
+            channel.SetWholeExtent(extent)
+        script.processor.CoProcess(description)
+
+    def _run(self, script: _Script, when: str, work: Callable[[], object]) -> None:
+        if not script.is_broken and not self._guard.run(
+            script.name, when, partial(_heard, script, work)
+        ):
+            with Group(self._comm) as group:
+                script.is_broken = group.allreduce(script.is_broken, max)
+
+
+def _heard(script: _Script, work: Callable[[], object]) -> None:
+    """Raise what the script raises. Catalyst would print it, on every rank and at every step."""
+    raised: list[BaseException] = []
+    usual, sys.excepthook = sys.excepthook, lambda _, error, __: raised.append(error)
+    try:
+        work()
+    finally:
+        sys.excepthook = usual
+    if raised:
+        sys.last_type = sys.last_value = sys.last_traceback = None  # they hold the script's frames
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_tb(raised[0].__traceback__))
+        script.is_broken = next(callers, "") in ("import_and_validate", "do_catalyst_initialize")
+        raise raised.pop(0)
+
+
+def _whole_extent(group: Group, data: Any, dataset: Any) -> tuple[int, ...] | None:
+    """Without it, Catalyst takes each rank's extent for the whole."""
+    box = datasets.box_of(dataset.GetExtent()) if datasets.is_structured(dataset) else None
+    box = Box.of(data.grid.shape) if isinstance(data, GridPiece) else box
+    whole = group.allreduce(
+        box if box and box.size else None, lambda a, b: a | b if a and b else a or b
+    )
+    return datasets.extent_of(whole) if whole else None
+
+
+def _processor(path: Path) -> Any:
+    from paraview.modules.vtkPVCatalyst import vtkCPProcessor
+    from paraview.modules.vtkPVPythonCatalyst import vtkCPPythonScriptV2Pipeline
+
+    processor, pipeline = vtkCPProcessor(), vtkCPPythonScriptV2Pipeline()
+    if not (processor.Initialize() and pipeline.Initialize(str(path))):
+        raise InputError(f"Catalyst cannot load {path}.")
+    processor.AddPipeline(pipeline)
+    return processor
+
+
+def _start_paraview(comm: Any) -> None:
+    """On the ranks of ``comm``, with the plugin. In pvbatch it has started already."""
+    try:
+        import paraview
+        from paraview.modules.vtkPVCatalyst import vtkCPProcessor
+        from paraview.modules.vtkRemotingCore import vtkProcessModule
+    except ImportError:
+        raise ParablocksError(
+            "Catalyst needs ParaView. Start the simulation with 'parablocks pvbatch --symmetric', "
+            "or with a Python that can import paraview."
+        ) from None
+    if vtkProcessModule.GetProcessModule() is None:
+        paraview.options.batch = paraview.options.symmetric = True
+        _use_ranks(library().COMM_WORLD if comm is None else comm)
+    elif host.rank_count() > 1 and not vtkProcessModule.GetSymmetricMPIMode():
+        raise InputError("A simulation must run on every rank. Start pvbatch with --symmetric.")
+    elif comm is not None and not _has_ranks_of(comm):
+        raise InputError(
+            f"ParaView runs on {host.rank_count()} ranks already, which are not the communicator's "
+            f"{comm.Get_size()}. Start the simulation with plain Python, and import paraview later."
+        )
+    _engine.append(vtkCPProcessor())
+    _engine[-1].Initialize()
+    from paraview import simple
+
+    simple.servermanager.vtkSMProxyManager.GetProxyManager().AddObserver("RegisterEvent", _mute)
+    if not hasattr(simple, "BlockThreshold"):
+        simple.LoadPlugin(
+            str(resources.files("parablocks") / "plugin" / "plugin.xml"), ns=vars(simple)
+        )
+
+
+def _mute(*_: object) -> None:
+    """Catalyst gives a new producer its first step twice, and that one warns of the time."""
+    from paraview import simple
+
+    for proxy in simple.GetSources().values():
+        producer = proxy.GetXMLName().startswith("PVTrivial") and proxy.GetClientSideObject()
+        if producer and not producer.HasObserver("WarningEvent"):
+            producer.AddObserver("WarningEvent", lambda *_: None)
+
+
+def _use_ranks(comm: Any) -> None:
+    from vtkmodules.vtkParallelMPI import vtkMPIController
+    from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
+
+    controller = vtkMPIController()
+    controller.SetCommunicator(vtkMPI4PyCommunicator.ConvertToVTK(comm))
+    controller.SetGlobalController(controller)
+    _engine.append(controller)
+
+
+def _has_ranks_of(comm: Any) -> bool:
+    if (own := host.communicator()) is None:
+        return bool(comm.Get_size() == 1)
+    return library().Comm.Compare(own, comm) in (library().IDENT, library().CONGRUENT)

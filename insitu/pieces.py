@@ -1,0 +1,191 @@
+"""A simulation's NumPy arrays as VTK datasets, on loan for one step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import vtkPoints
+
+from parablocks.analysis import Grid
+from parablocks.comm import Block, Box, InputError
+from parablocks.filters.bridge import arrays, datasets, tables
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.io.vtk.reader import mark_ghosts
+
+Arrays = Mapping[str, Values]
+
+
+class _Loan:
+    """VTK arrays over NumPy's memory. Whoever still has one after ``end`` finds it empty."""
+
+    def __init__(self) -> None:
+        self._lent: list[tuple[Any, Values]] = []
+
+    def array(self, name: str, values: Values, axes: int) -> Any:
+        """The first ``axes`` count the points or cells, and the others are components."""
+        if values.dtype.kind not in "biuf" or values.itemsize > 8:
+            raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
+        values = values.view(np.uint8) if values.dtype == bool else values
+        dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
+        flat = np.require(values, dtype, ["C", "A"]).reshape(-1)
+        array = Form.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
+        if flat.size:
+            array.SetVoidArray(flat, flat.size, 1)
+            self._lent.append((array, flat))
+        return array
+
+    def end(self) -> None:
+        while self._lent:
+            self._lent.pop()[0].Initialize()
+
+
+@dataclass(frozen=True)
+class GridPiece:
+    """A rank's part of ``grid``. Arrays are (z, y, x) and then components; none makes it empty.
+
+    ``start`` is the (z, y, x) index of their first point or cell. Pieces should share their faces.
+    If the arrays have ghost layers, ``owned`` is the box of the other points.
+    """
+
+    grid: Grid
+    points: Arrays = field(default_factory=dict)
+    cells: Arrays = field(default_factory=dict)
+    start: Sequence[int] = (0, 0, 0)
+    owned: Box | None = None
+
+    @classmethod
+    def of(cls, grid: Grid, block: Block) -> GridPiece:
+        """A block whose arrays are on points. Its halo becomes ghost layers."""
+        owned = block.core.grown((0, 0, 0), (1, 1, 1)) & block.box
+        return cls(grid, block.arrays, {}, block.box.start, owned)
+
+    def dataset(self, loan: _Loan) -> Any:
+        whole, held = Box.of(self.grid.shape), self._held()
+        box = held & whole  # ghost layers beyond the grid's ends are left out
+        if held.size and (self.owned or held) & whole != (self.owned or held):
+            raise InputError(
+                f"The points from {held.start} to {held.stop} reach beyond the grid, whose shape "
+                f"is {whole.shape}. If they include ghost layers, say which are owned."
+            )
+        dataset = _empty_grid(self.grid, box)
+        for data, given, outer, inner in (
+            (dataset.GetPointData(), self.points, held, box),
+            (dataset.GetCellData(), self.cells, datasets.cells_in(held), datasets.cells_in(box)),
+        ):
+            for name, values in given.items():
+                if values.shape[:3] != outer.shape:
+                    raise InputError(f"'{name}' has the shape {values.shape}, not {outer.shape}.")
+                data.AddArray(loan.array(name, values[inner.within(outer)], 3))
+        if self.owned and box.size:
+            marked = _marked(box, self.owned & box)
+            for where in (dataset.POINT, dataset.CELL):
+                for marks in arrays.each(marked.GetAttributes(where)):
+                    dataset.GetAttributes(where).AddArray(marks)
+        return dataset
+
+    def _held(self) -> Box:
+        for given, more in ((self.points, 0), (self.cells, ~self.grid.flat[::-1])):
+            for name, values in given.items():
+                if values.ndim < 3 or len(self.start) != 3:
+                    raise InputError(
+                        f"'{name}' has the shape {values.shape} and starts at {self.start}. Both "
+                        "need the axes z, y and x; in a plane, array[None] adds z."
+                    )
+                return Box.of(np.add(values.shape[:3], more), self.start)
+        return Box.of((0, 0, 0))
+
+
+@dataclass(frozen=True)
+class MeshPiece:
+    """A rank's part of a mesh. Arrays have a row for each point or cell.
+
+    ``corners`` has a row of point numbers for each cell, all of VTK's type ``cell_type``.
+    """
+
+    positions: ArrayLike
+    corners: ArrayLike
+    cell_type: int
+    points: Arrays = field(default_factory=dict)
+    cells: Arrays = field(default_factory=dict)
+
+    def dataset(self, loan: _Loan) -> Any:
+        positions, corners = np.asarray(self.positions), np.asarray(self.corners)
+        if positions.shape[1:] != (3,) or corners.ndim != 2:
+            raise InputError(
+                f"A mesh needs positions of the shape (points, 3) and corners of the shape "
+                f"(cells, n), not {positions.shape} and {corners.shape}."
+            )
+        if corners.size and not 0 <= corners.min() <= corners.max() < len(positions):
+            raise InputError(f"A cell names a point beyond the {len(positions)}.")
+        mesh, points = vtk.vtkUnstructuredGrid(), vtkPoints()
+        points.SetData(loan.array("Points", positions, 1))
+        mesh.SetPoints(points)
+        offsets = corners.shape[1] * np.arange(len(corners) + 1)
+        mesh.SetCells(self.cell_type, tables.cells_of(offsets, corners))
+        for data, given, rows in (
+            (mesh.GetPointData(), self.points, len(positions)),
+            (mesh.GetCellData(), self.cells, len(corners)),
+        ):
+            for name, values in given.items():
+                if len(values) != rows:
+                    raise InputError(f"'{name}' has {len(values)} rows, and needs {rows}.")
+                data.AddArray(loan.array(name, values, 1))
+        return mesh
+
+
+@contextmanager
+def lent(piece: Any, time: float) -> Iterator[Any]:
+    """A piece, or a list of them, as VTK data at ``time``. Its arrays are empty after the block.
+
+    C-contiguous arrays are not copied. VTK data is passed through.
+    """
+    loan = _Loan()
+    try:
+        if isinstance(piece, Sequence):
+            data = vtk.vtkPartitionedDataSet()
+            for number, part in enumerate(piece):
+                data.SetPartition(number, _dataset(part, loan))
+        else:
+            data = _dataset(piece, loan)
+        data.GetInformation().Set(vtk.vtkDataObject.DATA_TIME_STEP(), time)
+        yield data
+    finally:
+        loan.end()
+
+
+def _dataset(piece: Any, loan: _Loan) -> Any:
+    if isinstance(piece, GridPiece | MeshPiece):
+        return piece.dataset(loan)
+    if not isinstance(piece, vtk.vtkDataObject):
+        raise InputError(f"A {type(piece).__name__} is no GridPiece, MeshPiece or VTK data.")
+    return piece
+
+
+def _empty_grid(grid: Grid, box: Box) -> Any:
+    dataset = vtk.vtkImageData() if grid.is_uniform else vtk.vtkRectilinearGrid()
+    dataset.SetExtent(datasets.extent_of(box))
+    if grid.is_uniform:
+        datasets.set_frame(dataset, grid)
+        return dataset
+    for name, ticks, span in zip(
+        "XYZ", grid.ticks, box.within(Box.of(grid.shape))[::-1], strict=True
+    ):
+        getattr(dataset, f"Set{name}Coordinates")(Form.new(name, float).holding(ticks[span]))
+    return dataset
+
+
+@lru_cache(maxsize=64)
+def _marked(box: Box, owned: Box) -> Any:
+    """An image with the ghost arrays, which are the same at every step."""
+    image = vtk.vtkImageData()
+    image.SetExtent(datasets.extent_of(box))
+    mark_ghosts(image, owned)
+    return image

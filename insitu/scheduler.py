@@ -1,0 +1,194 @@
+"""What runs at which step of a simulation: by its turn, by a trigger, and within a budget."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from parablocks import perf
+from parablocks.comm import Group, InputError
+from parablocks.comm.faults import FilePath
+from parablocks.filters import host
+from parablocks.insitu import sources
+from parablocks.insitu.budget import Account, Clock, affordable
+from parablocks.insitu.failures import Guard, exit_if_unheard, say
+from parablocks.insitu.sources import Step, Work
+from parablocks.perf import timers
+
+_LOG = "schedule.csv"
+_COLUMNS = "step", "time", "task", "outcome", "seconds", "share"
+
+
+@dataclass(eq=False)
+class _Task(Account):
+    """One without ``every`` runs when it is owed. One that ``fires`` another is its trigger."""
+
+    name: str
+    work: Work
+    every: int | None
+    is_essential: bool
+    fires: _Task | None = None
+    skips: int = 0
+
+    def is_due(self, step: Step) -> bool:
+        return self.is_owed if self.every is None else step.timestep % self.every == 0
+
+
+class Scheduler:
+    """Runs a Catalyst script's tasks. Set ``catalyst_execute`` and ``catalyst_finalize`` to it.
+
+    With a ``budget``, such as 0.1, tasks are skipped so that analysis takes at most that share of
+    the run. All that is run or skipped goes to the CSV file ``log``, by default "schedule.csv" if
+    there is a budget. Filters with particles are updated at every step, whatever it costs.
+    """
+
+    def __init__(
+        self,
+        budget: float | None = None,
+        *,
+        log: FilePath | None = None,
+        stop_on_error: bool = False,
+        comm: Any = host.DEFAULT,
+    ) -> None:
+        if budget is not None and not 0 < budget <= 1:
+            raise InputError(f"The budget is {budget}, and must be a share such as 0.1 for 10%.")
+        self._budget, self._comm = budget, host.communicator() if comm is host.DEFAULT else comm
+        self._guard = Guard(self._comm, stop_on_error)
+        self._log = Path(log or _LOG).absolute() if log or budget else None
+        self._tasks: list[_Task] = []
+        self._followers: dict[Any, _Task] = {}
+        self._rows: list[tuple[Any, ...]] = []
+        self._start: Clock | None = None
+        self._clock = Clock(0, 0)
+
+    def add(
+        self,
+        task: Any = None,
+        *,
+        name: str = "",
+        every: int = 1,
+        when: Work | None = None,
+        essential: bool = False,
+    ) -> Any:
+        """Run a function of the ``Step``, a filter or an extractor at ``every`` so many steps.
+
+        With ``when``, that is asked instead, and the task runs if it says so on any rank. The
+        budget never skips what is ``essential``. Without a ``task`` it is a decorator.
+        """
+        if task is None:
+            return partial(self.add, name=name, every=every, when=when, essential=essential)
+        if not (isinstance(every, int) and every >= 1):
+            raise InputError(f"'every' is {every!r}, and must be a whole number from 1.")
+        usual_name, work = sources.work_of(task)
+        name = self._unused(name or usual_name)
+        if sources.follows_simulation(task):
+            self._follow(name, task)
+        elif when is None:
+            self._tasks.append(_Task(name, work, every, essential))
+        else:
+            fired = _Task(name, work, None, essential)
+            self._tasks += [_Task(f"{name} (trigger)", when, every, essential, fired), fired]
+        return task
+
+    def execute(self, info: Any) -> None:
+        """One step. ``info`` is Catalyst's, or a ``Step``. Collective."""
+        exit_if_unheard(partial(self._execute, Step(int(info.timestep), float(info.time))))
+
+    def finalize(self) -> None:
+        """Finish the flow maps, and say what was skipped. Collective."""
+        exit_if_unheard(self._finalize)
+
+    @property
+    def share(self) -> float:
+        """The analysis's share of the run, up to the end of the last step."""
+        return self._clock.share
+
+    @perf.phase("schedule", analysis=True)
+    def _execute(self, step: Step) -> None:
+        for name, source in sources.followers().items():
+            self._follow(name, source)
+        with Group(self._comm) as group:
+            self._read_clock(group)
+            plain = [task for task in self._tasks if task.every]
+            self._run_some(group, step, [*self._followers.values(), *plain])
+            self._run_some(group, step, [task for task in self._tasks if not task.every])
+            if group.rank == 0:
+                self._write_log()
+        self._rows = []
+
+    def _run_some(self, group: Group, step: Step, tasks: list[_Task]) -> None:
+        granted = due = [task for task in tasks if task.is_due(step)]
+        if self._budget and due:
+            # Those that were skipped keep their place in the queue, also while they are not due.
+            waiting = (t for t in self._tasks if not t.is_essential and (t.is_owed or t in due))
+            granted = affordable(self._budget, self._clock, waiting)
+        for task in due:
+            if task.is_essential or task in granted:
+                self._run(group, step, task)
+            else:
+                task.is_owed, task.skips = True, task.skips + 1
+                self._rows.append((*step, task.name, "skipped", task.cost, self._clock.share))
+
+    def _run(self, group: Group, step: Step, task: _Task) -> None:
+        before, answers = self._clock, []
+
+        def work() -> None:
+            with perf.phase(task.name):
+                answer = task.work(step)
+            answers.append(bool(task.fires and answer))
+
+        succeeded = self._guard.run(task.name, f"at step {step.timestep}", work)
+        outcome = "ran" if succeeded else "failed"
+        if task.fires and succeeded and group.allreduce(answers[0], max):
+            task.fires.is_owed, outcome = True, "fired"
+        self._read_clock(group)
+        task.charge(seconds := self._clock.run - before.run)
+        self._rows.append((*step, task.name, outcome, seconds, self._clock.share))
+
+    def _read_clock(self, group: Group) -> None:
+        """The least of all ranks: the others have also waited for the simulation's slowest."""
+        now = Clock(timers.analysis_seconds(), perf_counter())
+        own = (
+            Clock(now.analysis - self._start.analysis, now.run - self._start.run)
+            if self._start
+            else Clock(0, 0)
+        )
+        self._start = self._start or now
+        self._clock = group.allreduce(own, lambda a, b: Clock(*map(min, a, b)))
+
+    def _follow(self, name: str, source: Any) -> None:
+        if (algorithm := sources.algorithm_of(source)) not in self._followers:
+            self._followers[algorithm] = _Task(name, partial(sources.updated, source), 1, True)
+
+    def _unused(self, name: str) -> str:
+        taken = {task.name for task in (*self._tasks, *self._followers.values())}
+        names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+
+    def _write_log(self) -> None:
+        if not (self._log and self._rows):
+            return
+        try:
+            self._log.parent.mkdir(parents=True, exist_ok=True)
+            with self._log.open("a", newline="", encoding="utf-8", errors="replace") as file:
+                rows = [(*row[:4], f"{row[4]:.6f}", f"{row[5]:.4f}") for row in self._rows]
+                csv.writer(file).writerows([_COLUMNS] * (not file.tell()) + rows)
+        except OSError as error:
+            say(f"{self._log} cannot be written: {error.strerror}. The run goes on without it.")
+            self._log = None
+
+    def _finalize(self) -> None:
+        for recorder in sources.recorders(self._followers):
+            self._guard.run(self._followers[recorder].name, "at the end", recorder.Finish)
+        self._guard.sum_up()
+        if self._budget and (self._comm is None or self._comm.Get_rank() == 0):
+            skipped = (f"{t.name} {t.skips:,} times" for t in self._tasks if t.skips)
+            say(
+                f"Analysis took {self.share:.1%} of the run, with a budget of {self._budget:.1%}. "
+                f"Skipped: {', '.join(skipped) or 'nothing'}."
+            )

@@ -1,0 +1,60 @@
+"""What the timers and counters of one process have measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+UNTIMED = "(untimed)"
+WAIT = "wait"  # the timer in which a rank waits for others
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How often a phase began, and its ``seconds`` with and ``exclusive`` of those inside it."""
+
+    calls: int = 0
+    seconds: float = 0.0
+    exclusive: float = 0.0
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Timers by path (``"streamlines/advect"``) and counters by name, over ``seconds`` in all.
+
+    The difference of two profiles is what happened between them.
+    """
+
+    timers: dict[str, Timing]
+    counters: dict[str, float]
+    seconds: float = 0.0
+
+    def __sub__(self, earlier: Profile) -> Profile:
+        timers = {}
+        for path, now in self.timers.items():
+            if now != (then := earlier.timers.get(path, Timing())):
+                changes = now.seconds - then.seconds, now.exclusive - then.exclusive
+                timers[path] = Timing(now.calls - then.calls, *changes, now.name)
+        changed = ((name, n - earlier.counters.get(name, 0)) for name, n in self.counters.items())
+        counters = {name: change for name, change in changed if change}
+        return Profile(timers, counters, self.seconds - earlier.seconds)
+
+    def by_name(self) -> dict[str, Timing]:
+        """Each timer wherever it ran, and the time outside all, by descending exclusive time.
+
+        The inclusive time of one that ran inside itself is counted once.
+        """
+        untimed = max(self.seconds - sum(timing.exclusive for timing in self.timers.values()), 0)
+        sums = {UNTIMED: Timing(0, untimed, untimed, UNTIMED)} if untimed > 1e-9 else {}
+        for path, timing in self.timers.items():
+            name, before = timing.name, sums.get(timing.name, Timing())
+            is_inner = f"/{name}/" in f"/{path.removesuffix(name)}"
+            seconds = before.seconds + (0 if is_inner else timing.seconds)
+            exclusive = before.exclusive + timing.exclusive
+            sums[name] = Timing(before.calls + timing.calls, seconds, exclusive, name)
+        return dict(sorted(sums.items(), key=lambda entry: -entry[1].exclusive))
+
+    @property
+    def busy(self) -> float:
+        """The seconds in which this rank did not wait for another."""
+        return self.seconds - sum(t.exclusive for t in self.timers.values() if t.name == WAIT)

@@ -26,6 +26,13 @@ class Filter(VTKPythonAlgorithmBase):
     """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
 
     OUTPUTS: tuple[str, ...] = ("Output",)
+    _declarations: tuple[Declaration, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        members = (member for base in cls.__mro__[::-1] for member in vars(base).values())
+        found = (member for member in members if isinstance(member, Declaration))
+        cls._declarations = tuple(sorted(found, key=lambda member: member.advanced))
 
     def __init__(self) -> None:
         super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=len(self.OUTPUTS))
@@ -38,8 +45,7 @@ class Filter(VTKPythonAlgorithmBase):
     @classmethod
     def declared(cls, kind: type[D]) -> list[D]:
         """The declarations of one kind: inherited ones first, and advanced ones last."""
-        members = (member for base in cls.__mro__[::-1] for member in vars(base).values())
-        return sorted((m for m in members if isinstance(m, kind)), key=lambda m: m.advanced)
+        return [member for member in cls._declarations if isinstance(member, kind)]
 
     def new_outputs(self, data: Any) -> list[Any]:
         """Empty data objects of the types that the input ``data`` will give."""
@@ -149,6 +155,7 @@ class Filter(VTKPythonAlgorithmBase):
         self._error = self._signed(cause)
         _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
         if isinstance(error, PeerFailed):  # in a group round this one, which will tell of it
+            host.note_unrun(self)
             return
         text = f"{self._error}\n{arrays.legible(details)}"
         if host.hand_over(text.strip()) or self._has_failed_in_situ:

@@ -16,7 +16,7 @@ from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 DEFAULT = object()
 
-_failures: ContextVar[list[str] | None] = ContextVar("the filters' errors", default=None)
+_failures: ContextVar[tuple[list[str], list[Any]] | None] = ContextVar("failures", default=None)
 
 
 @cache
@@ -67,16 +67,25 @@ def is_fed_by_simulation(algorithm: Any) -> bool:
 @contextmanager
 def collecting_failures() -> Iterator[list[str]]:
     """Inside the block, the filters' errors are not shown but go to the list that this gives."""
-    failures: list[str] = []
-    token = _failures.set(failures)
+    errors: list[str] = []
+    unrun: list[Any] = []
+    token = _failures.set((errors, unrun))
     try:
-        yield failures
+        yield errors
     finally:
         _failures.reset(token)
+        for algorithm in unrun:
+            algorithm.Modified()
 
 
-def hand_over(failure: str) -> bool:
+def hand_over(error: str) -> bool:
     """Give a filter's error to whoever collects them. Returns whether anyone does."""
-    if (failures := _failures.get()) is not None:
-        failures.append(failure)
+    if failures := _failures.get():
+        failures[0].append(error)
     return failures is not None
+
+
+def note_unrun(algorithm: Any) -> None:
+    """A rank has failed before it came to this filter. VTK must not take it for up to date here."""
+    if failures := _failures.get():
+        failures[1].append(algorithm)

@@ -87,8 +87,7 @@ class Catalyst:
             for script in self._scripts:
                 self._run(script, when, partial(self._process, script, now, dataset, extent))
             for name, source in sources.followers().items():
-                if not sources.algorithm_of(source).has_seen(now.time):
-                    self._guard.run(name, when, partial(sources.updated, source, now))
+                self._guard.run(name, when, partial(sources.keep_up, source, now))
 
     def checkpoint(self) -> None:
         """Save the analyses' state. Call it when the simulation saves its own."""

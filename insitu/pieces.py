@@ -149,7 +149,7 @@ def lent(piece: Any, time: float) -> Iterator[Any]:
     """
     loan = _Loan()
     try:
-        if isinstance(piece, Sequence):
+        if isinstance(piece, list | tuple):
             data = vtk.vtkPartitionedDataSet()
             for number, part in enumerate(piece):
                 data.SetPartition(number, _dataset(part, loan))

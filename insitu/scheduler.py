@@ -114,8 +114,11 @@ class Scheduler:
             self._follow(name, source)
         with Group(self._comm) as group:
             self._read_clock(group)
+            seen = (algorithm.has_seen(step.time) for algorithm in self._followers)
+            are_behind = self._followers and not group.allreduce(all(seen), min)
+            followers = list(self._followers.values()) if are_behind else []
             plain = [task for task in self._tasks if task.every]
-            self._run_some(group, step, [*self._followers.values(), *plain])
+            self._run_some(group, step, [*followers, *plain])
             self._run_some(group, step, [task for task in self._tasks if not task.every])
             if group.rank == 0:
                 self._write_log()
@@ -163,7 +166,7 @@ class Scheduler:
 
     def _follow(self, name: str, source: Any) -> None:
         if (algorithm := sources.algorithm_of(source)) not in self._followers:
-            self._followers[algorithm] = _Task(name, partial(sources.updated, source), 1, True)
+            self._followers[algorithm] = _Task(name, partial(sources.keep_up, source), 1, True)
 
     def _unused(self, name: str) -> str:
         taken = {task.name for task in (*self._tasks, *self._followers.values())}

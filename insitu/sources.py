@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from parablocks.comm import InputError, ParablocksError
+from parablocks.filters import host
 from parablocks.filters.parallel import BlockLagrangian
 from parablocks.filters.parallel.series import SeriesFilter
 
@@ -28,12 +29,25 @@ def algorithm_of(source: Any) -> Any:
 
 
 def updated(source: Any, step: Step) -> Any:
-    """This rank's output of a proxy or an algorithm. Collective."""
-    algorithm = algorithm_of(source)
-    source.Update() if algorithm is source else source.UpdatePipeline(step.time)
+    """This rank's output of a proxy or an algorithm. Collective.
+
+    It goes past the proxy, which would scan every array upstream for the ranges in its panel.
+    """
+    algorithm, comm = algorithm_of(source), host.communicator()
+    if algorithm is source:
+        algorithm.Update()
+    else:
+        piece = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+        algorithm.UpdateTimeStep(step.time, *piece, 0)
     if cause := getattr(algorithm, "GetLastError", str)():
         raise ParablocksError(cause)
     return algorithm.GetOutputDataObject(getattr(source, "Port", 0))
+
+
+def keep_up(follower: Any, step: Step) -> None:
+    """Give it this step, unless it has had it."""
+    if not algorithm_of(follower).has_seen(step.time):
+        updated(follower, step)
 
 
 def work_of(task: Any) -> tuple[str, Work]:
@@ -43,7 +57,7 @@ def work_of(task: Any) -> tuple[str, Work]:
             task.Enable = 0  # or Catalyst would run it too
             return _name_of(task), partial(_extract, task)
         if task.SMProxy.IsA("vtkSMSourceProxy"):
-            return _name_of(task), partial(updated, task)
+            return _name_of(task), lambda step: task.UpdatePipeline(step.time)
     elif hasattr(task, "GetOutputDataObject"):
         return type(task).__name__, partial(updated, task)
     elif callable(task):

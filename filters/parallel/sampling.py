@@ -57,7 +57,7 @@ class SamplingFilter(SeriesFilter):
 
     def check_size(self, group: Group, grid: Grid) -> None:
         announced = datasets.box_of(self.GetOutputInformation(0).Get(Pipeline.WHOLE_EXTENT()))
-        if announced.shape != grid.shape:
+        if (np.greater(announced.shape, 1) & grid.flat[::-1]).any():
             self.warn(
                 group,
                 "The image's size was announced before the input turned out to be flat. "

@@ -48,12 +48,12 @@ class SeriesFilter(FlowFilter):
         return False
 
     def has_seen(self, time: float) -> bool:
-        """Whether it has run for the simulation's step at ``time``, for good or ill."""
+        """Whether it has run for Catalyst's step at ``time``, for good or ill."""
         return self._seen == time
 
     def start_over(self) -> None:
         super().start_over()
-        self._going = None
+        self._going, self._seen = None, max(self.times()[-1:], default=math.nan)
 
     def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
         announce(outputs.GetInformationObject(0), ())
@@ -66,10 +66,6 @@ class SeriesFilter(FlowFilter):
             for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
                 info.Set(Pipeline.UPDATE_TIME_STEP(), time)
         return super().RequestUpdateExtent(request, inputs, outputs)
-
-    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
-        self._seen = max(self.times()[-1:], default=math.nan)
-        return super().RequestData(request, inputs, outputs)
 
     def times(self) -> tuple[float, ...]:
         return times_of(self.GetInputInformation(0, 0))
@@ -108,7 +104,10 @@ class SeriesFilter(FlowFilter):
                 "It was not updated at every step of the simulation, which costs accuracy. "
                 "parablocks.insitu.Scheduler sees to that.",
             )
-        self._going = self._settings(), time, run
+        self._going, self._seen = (
+            (self._settings(), time, run),
+            max(self.times()[-1:], default=math.nan),
+        )
 
     def _settings(self) -> object:
         values = [parameter.stored(self) for parameter in self.declared(Parameter)]

@@ -1,5 +1,6 @@
 """The commands that go from a file to a file."""
 
+import json
 import os
 import pty
 import re
@@ -9,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from parablocks import cli, commands
+from parablocks import cli, commands, perf
 from parablocks.comm import Group
 from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
@@ -24,7 +25,8 @@ from parablocks.filters.parameters import Parameter
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
 from support.contents import contents_of
-from support.programs import PARABLOCKS, TIMEOUT, outcome, succeed
+from support.datasets import points_of
+from support.programs import PARABLOCKS, TIMEOUT, colourful_share, outcome, succeed
 from support.running import run, run_all
 from support.volumes import read, reader_of
 
@@ -193,3 +195,51 @@ def test_a_file_that_the_input_lists_is_never_overwritten(folder, command):
     status, output = command("entropy", "run.pvd", "-o", "a.vti")
     assert status == 1 and "a.vti is the input" in output
     assert (folder / "a.vti").read_bytes() == before
+
+
+def test_profiles_are_saved_drawn_and_compared(folder, command):
+    said = succeed([*PARABLOCKS, "entropy", "f.npy", "-o", "a.pblk", "-n", 3, "--profile", "a"])
+    assert len(re.findall(r"^\d +[\d.]+ +[\d.]+  \w", said, re.MULTILINE)) == 3
+    events = json.loads((folder / "a/profile.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events if event["name"] == "windows"} == {1, 2, 3}
+    assert command("profile", "a")[1].strip() in said
+    assert command("threshold", "f.npy", "-o", "b.pblk", "--profile", "b")[0] == 0
+    perf.record(0)
+    status, table = command("profile", "a", "b/profile.json", "-o", "both")
+    assert status == 0 and re.search(r"^BlockEntropy .* 0.000 +-[\d.]+$", table, re.MULTILINE)
+    for picture in ("a/ranks", "a/domain", "both/comparison"):
+        assert colourful_share(folder / f"{picture}.png") > 0.01
+    assert command("profile", "f.npy") == (
+        1,
+        "parablocks: f.npy is not a Parablocks profile, or is damaged.\n",
+    )
+
+
+def test_flow_maps_are_made_from_files_and_give_lines(folder, command):
+    for step in range(5):
+        np.save(f"wind {step}.npy", np.full((4, 4, 9, 3), (0.5, 0, 0)))
+    assert command("lagrangian", "wind *.npy", "-o", "last.vti", "--interval", 2)[0] == 0
+    assert (
+        command(
+            "pathlines",
+            "maps/*.vti",
+            "-o",
+            "a.vtp",
+            "--point1",
+            1,
+            1,
+            1,
+            "--point2",
+            1,
+            1,
+            1,
+            "--number-of-seeds",
+            1,
+        )[0]
+        == 0
+    )
+    assert points_of(read_dataset("a.vtp")).tolist() == [[1, 1, 1], [2, 1, 1], [3, 1, 1]]
+    assert (
+        "--step does not apply"
+        in command("lagrangian", "wind *.npy", "-o", "b.vti", "--step", 1)[1]
+    )

@@ -1,0 +1,210 @@
+"""Real Catalyst, under our solver and under ParaView's wavelet_miniapp."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from parablocks import installation, launch
+from parablocks.analysis.performance import load_profile
+from parablocks.filters import BlockThreshold, parallel
+from parablocks.io.vtk.files import read_dataset
+from parablocks.io.vtk.native_reader import NativeReader
+from support.datasets import arrays_of, points_of
+from support.lines import assert_identical, lines_of, paths_of
+from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
+from support.running import run_all
+from support.simulations import map_bytes
+
+pytestmark = pytest.mark.paraview
+
+DYE, VELOCITY = ["POINTS", "dye"], ["POINTS", "velocity"]
+PROPERTIES = {
+    "BlockThreshold": {"Scalars": DYE, "LowerThreshold": 0.4, "UpperThreshold": 9},
+    "BlockEntropy": {"Field": DYE, "Radius": 2},
+    "BlockMorseSmale": {"Scalars": DYE},
+    "BlockStreamlines": {"Vectors": VELOCITY, "NumberOfSeeds": 20, "MaximumSteps": 30},
+    "BlockPathlines": {"Vectors": VELOCITY, "NumberOfSeeds": 20, "ReleaseInterval": 0.05},
+    "BlockFTLE": {"Vectors": VELOCITY, "SamplingDimensions": [7, 6, 5]},
+    "BlockLagrangian": {"Vectors": VELOCITY, "Interval": 4},
+    "BlockPerformance": {},
+}
+BOTH_SIMULATIONS = """
+import os, runpy, sys
+from paraview import simple
+
+def simulate(folder, run, program, *arguments):
+    os.makedirs(folder, exist_ok=True)
+    os.chdir(folder)
+    sys.argv = [program, *arguments]
+    run(program, run_name="__main__")
+    os.chdir("..")
+    for proxy in [*simple.GetExtractors().values(), *list(simple.GetSources().values())[::-1]]:
+        simple.Delete(proxy)
+
+_, solver, script = sys.argv
+simulate("solver", runpy.run_path, solver, "--script", script, "--steps", "6", "--cells", "8")
+simulate("miniapp", runpy.run_module, "paraview.demos.wavelet_miniapp", "-s", script, "-t", "7", "--size", "11")
+"""
+
+
+def afterwards(folder, name, **more):
+    """The outputs of a filter that reads the saved steps."""
+    [array, *properties] = PROPERTIES[name].items()
+    kind, steps = getattr(parallel, name, BlockThreshold), sorted(folder.glob("step_*.pvti"))
+    assert len(steps) == 7
+    (source := NativeReader()).SetFileName(steps if hasattr(kind, "TimeSource") else steps[-1])
+    return run_all(kind, source, array[1][1], **dict(properties) | more)
+
+
+def cells_of(mesh):
+    """The corners of each, with their dye."""
+    rows = np.column_stack([points_of(mesh), arrays_of(mesh.GetPointData())["dye"]])
+    ids = (mesh.GetCell(n).GetPointIds() for n in range(mesh.GetNumberOfCells()))
+    return sorted(rows[[own.GetId(n) for n in range(8)]].tobytes() for own in ids)
+
+
+def assert_as_afterwards(folder):
+    def saved(name, port=0):
+        return read_dataset(folder / f"{name}.{port}.pblk")
+
+    [kept] = afterwards(folder, "BlockThreshold")
+    assert cells_of(read_dataset(folder / "kept_06.pvtu")) == cells_of(kept) != []
+    assert len(list(folder.glob("kept_*.pvtu"))) == 2
+    for name, port, arrays in [
+        ("BlockEntropy", 0, ["Entropy"]),
+        ("BlockMorseSmale", 3, ["AscendingManifold", "DescendingManifold"]),
+        ("BlockFTLE", 0, ["FTLE", "FlowMap"]),
+    ]:
+        ours, expected = (
+            arrays_of(d.GetPointData()) for d in (saved(name, port), afterwards(folder, name)[port])
+        )
+        for array in arrays:
+            assert (
+                np.array_equal(ours[array], expected[array], equal_nan=True)
+                and np.nanmax(ours[array]) > 0
+            )
+    for name, lines in (("BlockStreamlines", lines_of), ("BlockPathlines", paths_of)):
+        assert len(expected := lines(afterwards(folder, name)[0])) >= 15
+        assert_identical(lines(saved(name)), expected)
+    afterwards(folder, "BlockLagrangian", Directory=folder / "later")
+    assert (
+        map_bytes(folder / "maps") == map_bytes(folder / "later")
+        and len(map_bytes(folder / "maps")) == 2
+    )
+    return arrays_of(saved("BlockPerformance", 1).GetRowData())
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4])
+def test_results_in_situ_equal_those_from_the_saved_steps(tmp_path, size):
+    (driver := tmp_path / "both.py").write_text(BOTH_SIMULATIONS)
+    command = pvbatch(
+        driver,
+        example("vortex.py"),
+        Path(__file__).with_name("catalyst_all.py"),
+        ranks=size,
+        symmetric=True,
+    )
+    status, output = outcome(command, tmp_path, PROPERTIES=json.dumps(PROPERTIES))
+    assert status == 0 and not re.search(r"ERR\||failed|Block\w+:", output), output
+    for simulation in ("solver", "miniapp"):
+        table = assert_as_afterwards(tmp_path / simulation)
+        assert len(table["Rank"]) == size and (table["carry (s)"] > 0).all()
+
+
+def test_the_example_draws_its_pictures_and_restarts_on_other_ranks(tmp_path):
+    command = [*PARABLOCKS, "insitu", "-o", tmp_path, "--cells", 12, "--checkpoint", 10]
+    assert "Analysis took" in succeed([*command, "--steps", 14, "-n", 2])
+    for picture in ("flow", "domain", "ranks"):
+        assert colourful_share(tmp_path / f"{picture}_000000.png") > 0.005
+    assert len(load_profile(tmp_path / "profile.json").profiles) == 2
+    _, said = outcome(
+        [*command, "--steps", 12, "-n", 1, "--restart", "--script", example("catalyst_flow.py")]
+    )
+    assert "reached step 12" in said and "No flow map covers" not in said
+    [only] = tmp_path.glob("maps/*.vti")
+    assert arrays_of(read_dataset(only).GetFieldData())["FlowMapTimes"][:2] == pytest.approx(
+        [0, 0.2]
+    )
+
+
+HEAD = """
+from paraview import catalyst, simple
+from parablocks import insitu
+from parablocks.filters import host
+options, rank = catalyst.Options(), host.communicator().rank
+data = simple.TrivialProducer(registrationName="input")
+"""
+SCRIPTS = {
+    "unloadable": "assert rank == 0, 'planted at the start'\ndef catalyst_execute(info): simple.BlockEntropy(data).UpdatePipeline()",
+    "clumsy": """entropy = simple.BlockEntropy(data, Field=["POINTS", "dye"])
+def catalyst_execute(info):
+    assert rank == 0 or info.timestep == 2, f"planted at {info.timestep}"
+    print("entropy", insitu.FieldValue(entropy, "GlobalEntropy")(info), file=open(f"{rank}", "a"))""",
+    "wrong": "simple.CreateExtractor('VTI', simple.BlockEntropy(data, Field=['POINTS', 'nope']))",
+    "lazy": """options.GlobalTrigger.Frequency = 100
+simple.BlockLagrangian(data, Vectors=["POINTS", "velocity"], Interval=2)
+def catalyst_execute(info): pass""",
+    "stopping": "def catalyst_execute(info): info.timestep == 4 and rank and insitu.stop('Enough.')",
+}
+ON_SOME_RANKS = """
+import sys, weakref
+import numpy as np
+from mpi4py import MPI
+from parablocks import insitu
+from parablocks.analysis import Grid
+
+comm = MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank > 0)
+if MPI.COMM_WORLD.rank:
+    try:
+        with insitu.Catalyst([f"{name}.py" for name in sys.argv[1:]], comm) as catalyst:
+            for step in range(9):
+                arrays = {"dye": np.indices((3, 4, 4))[2] * 1.0, "velocity": np.ones((3, 4, 4, 3))}
+                piece = insitu.GridPiece(Grid.uniform((4, 4, 5)), arrays, start=(2 * comm.rank, 0, 0))
+                catalyst.publish(step, step / 10, piece)
+                alive = list(map(weakref.ref, arrays.values()))
+                del arrays, piece
+                assert [array() for array in alive] == [None, None]
+    except insitu.SimulationStopped as stopped:
+        print(f"stopped at {step}: {stopped}\\n", end="")
+"""
+
+
+def test_on_a_communicator_of_its_own_failures_are_told_once_and_the_simulation_goes_on(tmp_path):
+    for name, text in SCRIPTS.items():
+        (tmp_path / f"{name}.py").write_text(HEAD + text)
+    (tmp_path / "run.py").write_text(ON_SOME_RANKS)
+    status, said = outcome(
+        launch.python(["run.py", *SCRIPTS], 3), tmp_path, **installation.mpi_settings()
+    )
+    assert status == 0 and said.count("stopped at 4: Enough.") == 2, said
+    for words in (
+        "Error: planted at the start",
+        "Error: planted at 0",
+        "array 'nope'",
+        "clumsy.py failed 4 times",
+    ):
+        assert said.count(words) == 1, said
+    assert "planted at 1" not in said and "ERR|" not in said
+    assert [(tmp_path / rank).read_text() for rank in "01"] == ["entropy 2.0\n"] * 2
+    assert len(map_bytes(tmp_path / "maps")) == 2
+
+
+def test_under_another_simulation_a_filter_fails_once_and_a_script_can_stop_it(tmp_path):
+    (tmp_path / "wrong.py").write_text(HEAD + SCRIPTS["wrong"])
+    (tmp_path / "stops.py").write_text(
+        HEAD + "scheduler = insitu.Scheduler(stop_on_error=True)\n"
+        "scheduler.add(lambda step: 1 / (step.timestep - 3 + 9 * rank))\n"
+        "catalyst_execute = scheduler.execute"
+    )
+    (tmp_path / "run.py").write_text(
+        "import runpy\nrunpy.run_module('paraview.demos.wavelet_miniapp', run_name='__main__')"
+    )
+    status, said = outcome(
+        pvbatch("run.py", "-s", "wrong.py", "-s", "stops.py", "-t", 9, "--size", 5, symmetric=True),
+        tmp_path,
+    )
+    assert status != 0 and "timestep: 4/9" in said and "timestep: 5/9" not in said, said
+    assert [said.count(words) for words in ("array 'nope'", "ZeroDivisionError")] == [1, 1], said

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import traceback
 from typing import Any, TypeVar
 
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
-from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks import perf
 from parablocks.comm import Group, ParablocksError
 from parablocks.comm.post import PeerFailed
-from parablocks.filters import host
+from parablocks.filters import failures, host
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
 from parablocks.filters.watch import watching
@@ -103,7 +101,7 @@ class Filter(VTKPythonAlgorithmBase):
         self._warning = self._signed(text)
         before, self._shown = self._shown, (self._warning, self.GetMTime())
         if group.rank == 0 and self._shown != before:
-            vtkOutputWindow.GetInstance().DisplayWarningText(self._warning + "\n")
+            host.show(self._warning + "\n", is_error=False)
 
     def FillInputPortInformation(self, port: int, info: Any) -> int:
         # Asked for a vtkDataSet, VTK would run the filter once for each part of a composite,
@@ -151,18 +149,22 @@ class Filter(VTKPythonAlgorithmBase):
         return f"{type(self).__name__}: {arrays.legible(text)}"
 
     def _fail(self, group: Group, error: BaseException) -> None:
-        cause, details = explained(error)
+        (cause, details), collector = failures.explained(error), failures.collector.get()
+        failures.let_go(error)
         self._error = self._signed(cause)
         _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
         if isinstance(error, PeerFailed):  # in a group round this one, which will tell of it
-            host.note_unrun(self)
+            if collector:
+                collector.unrun.append(self)
             return
         text = f"{self._error}\n{arrays.legible(details)}"
-        if host.hand_over(text.strip()) or self._has_failed_in_situ:
+        if collector:
+            collector.errors.append(text.strip())
+        if collector or self._has_failed_in_situ:
             return
         heard_of = isinstance(error.__cause__, ParablocksError)
         if group.rank == 0 or (details and not heard_of):
-            vtkOutputWindow.GetInstance().DisplayErrorText(text)
+            host.show(text, is_error=True)
         self._has_failed_in_situ = host.is_fed_by_simulation(self)  # which goes on
         if not self._has_failed_in_situ:
             host.fail_batch_run()
@@ -200,19 +202,6 @@ def grid_port() -> Port:
         "that tiles one grid.",
         types=("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid"),
     )
-
-
-def explained(error: BaseException) -> tuple[str, str]:
-    """Its cause in words; and its traceback, unless it was raised on purpose."""
-    if isinstance(error, ParablocksError):
-        return str(error), ""
-    if isinstance(error, PeerFailed):
-        return "Another rank has failed.", ""
-    if isinstance(error, KeyboardInterrupt):
-        return "Aborted.", ""
-    if isinstance(error, MemoryError):
-        return "The memory ran out. Run on more nodes, or on less data.", ""
-    return f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))
 
 
 def _mark_as_pieces(inputs: Any, results: list[Any]) -> None:

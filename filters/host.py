@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 DEFAULT = object()
-
-_failures: ContextVar[tuple[list[str], list[Any]] | None] = ContextVar("failures", default=None)
 
 
 @cache
@@ -55,37 +52,24 @@ def fail_batch_run(status: int = 1) -> None:
     at_exit(libc["fflush"], None, None)
 
 
-def is_fed_by_simulation(algorithm: Any) -> bool:
-    """Whether the first input comes from Catalyst, through whatever filters."""
+def origin_of(algorithm: Any) -> Any:
+    """The source that the first inputs lead up to."""
     while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
         algorithm = algorithm.GetInputAlgorithm(0, 0)
+    return algorithm
+
+
+def is_fed_by_simulation(algorithm: Any) -> bool:
+    """Whether the first input comes from Catalyst, through whatever filters."""
+    algorithm = origin_of(algorithm)
     if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
         return bool(algorithm.GetOutputInformation(0).Has(Pipeline.TIME_STEPS()))
     return bool(algorithm.IsA("vtkConduitSource"))
 
 
-@contextmanager
-def collecting_failures() -> Iterator[list[str]]:
-    """Inside the block, the filters' errors are not shown but go to the list that this gives."""
-    errors: list[str] = []
-    unrun: list[Any] = []
-    token = _failures.set((errors, unrun))
-    try:
-        yield errors
-    finally:
-        _failures.reset(token)
-        for algorithm in unrun:
-            algorithm.Modified()
-
-
-def hand_over(error: str) -> bool:
-    """Give a filter's error to whoever collects them. Returns whether anyone does."""
-    if failures := _failures.get():
-        failures[0].append(error)
-    return failures is not None
-
-
-def note_unrun(algorithm: Any) -> None:
-    """A rank has failed before it came to this filter. VTK must not take it for up to date here."""
-    if failures := _failures.get():
-        failures[1].append(algorithm)
+def show(text: str, *, is_error: bool) -> None:
+    """Through VTK's output window; and on the terminal if Catalyst has silenced that."""
+    window = vtkOutputWindow.GetInstance()
+    (window.DisplayErrorText if is_error else window.DisplayWarningText)(text)
+    if window.IsA("vtkPVGenericOutputWindow") and window.GetDisplayMode() == window.NEVER:
+        print(text.rstrip(), file=sys.__stderr__, flush=True)

@@ -19,6 +19,7 @@ from parablocks.comm.faults import FilePath, blaming
 from parablocks.comm.post import library
 from parablocks.filters import host
 from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge.time_steps import times_of
 from parablocks.insitu import sources
 from parablocks.insitu.failures import Guard, SimulationStopped
 from parablocks.insitu.pieces import GridPiece, lent
@@ -87,6 +88,7 @@ class Catalyst:
             for script in self._scripts:
                 self._run(script, when, partial(self._process, script, now, dataset, extent))
             for name, source in sources.followers().items():
+                _supply(source, dataset, now.time)
                 self._guard.run(name, when, partial(sources.keep_up, source, now))
 
     def checkpoint(self) -> None:
@@ -130,6 +132,15 @@ class Catalyst:
         ):
             with Group(self._comm) as group:
                 script.is_broken = group.allreduce(script.is_broken, max)
+
+
+def _supply(follower: Any, dataset: Any, time: float) -> None:
+    """A script that is not due gets no data from Catalyst, but its particles need the step."""
+    producer = host.origin_of(sources.algorithm_of(follower))
+    producer.UpdateInformation()
+    times = times_of(producer.GetOutputInformation(0))
+    if producer.IsA("vtkPVTrivialProducer") and times and times[-1] < time:
+        producer.SetOutput(dataset, time)
 
 
 def _heard(script: _Script, work: Callable[[], object]) -> None:

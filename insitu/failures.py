@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any, NoReturn
 
 from parablocks.comm import Group, ParablocksError
 from parablocks.filters import host
+from parablocks.filters.failures import collected, let_go
 
 _guard: ContextVar[Guard | None] = ContextVar("the enclosing guard", default=None)
 
@@ -30,10 +32,13 @@ class _Failure(ParablocksError):
 def stop(reason: str) -> NoReturn:
     """End the simulation, from a Catalyst script.
 
-    ``Catalyst.publish`` raises ``SimulationStopped`` on all ranks. Under any other simulation the
-    process exits with status 1.
+    ``Catalyst.publish`` raises ``SimulationStopped`` on all ranks. Any other simulation is
+    aborted, with status 1.
     """
-    _pass_on(SimulationStopped(reason))
+    if is_unheard():
+        say(f"The simulation is stopped. {reason}")
+        abort()
+    raise SimulationStopped(reason)
 
 
 def say(text: str) -> None:
@@ -59,6 +64,7 @@ class Guard:
             return True
         except _Failure as failure:
             text = f"{name} failed {when}.\n{failure}"
+            let_go(failure)
         finally:
             _guard.reset(token)
         if self._stops or (outer and outer._stops):
@@ -74,43 +80,39 @@ class Guard:
                 say(f"{name} failed {count:,} times in all.")
 
 
-def exit_if_unheard(work: Callable[[], None]) -> None:
-    """Catalyst would only print a ``SimulationStopped`` that ``work`` raises, and go on."""
-    try:
-        work()
-    except SimulationStopped as stopped:
-        _pass_on(stopped)
-
-
-def _pass_on(stopped: SimulationStopped) -> NoReturn:
-    if _guard.get() or not _is_in_script():
-        raise stopped
-    if (comm := host.communicator()) is None or comm.Get_rank() == 0:
-        say(f"The simulation is stopped. {stopped}")
-    raise SystemExit(1)
-
-
-def _is_in_script() -> bool:
+def is_unheard() -> bool:
+    """Whether Catalyst runs this for a simulation that will not hear of an exception."""
     detail = sys.modules.get("paraview.catalyst.detail")
-    return bool(detail and detail.IsInsitu())
+    return bool(detail and detail.IsInsitu() and not _guard.get())
+
+
+def abort() -> NoReturn:
+    """End all ranks. ``SystemExit`` would shut Python down under Catalyst, which then crashes."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    if comm := host.communicator():
+        comm.Abort(1)
+    os._exit(1)
 
 
 def _attempt(work: Callable[[], object]) -> None:
-    with host.collecting_failures() as failures:
+    with collected() as failures:
         try:
             work()
         except SimulationStopped:
             raise
         except Exception as error:  # after a filter's failure, it is most likely a consequence
-            failures.append(_described(error))
-    if failures:
-        raise _Failure(failures[0])
+            if not failures.unrun:
+                failures.errors.append(_described(error))
+            let_go(error)
+    if failures.errors:
+        raise _Failure(failures.errors[0])
 
 
 def _described(error: Exception) -> str:
     if isinstance(error, ParablocksError):
         return str(error)
     report = traceback.TracebackException.from_exception(error)
-    ours = ("/paraview/catalyst/", "<frozen importlib", __file__.rpartition("/")[0])
+    ours = ("/paraview/catalyst/", "importlib", __file__.rpartition("/")[0])
     report.stack[:] = [f for f in report.stack if not any(part in f.filename for part in ours)]
     return "".join(report.format()).strip()

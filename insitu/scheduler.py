@@ -16,7 +16,7 @@ from parablocks.comm.faults import FilePath
 from parablocks.filters import host
 from parablocks.insitu import sources
 from parablocks.insitu.budget import Account, Clock, affordable
-from parablocks.insitu.failures import Guard, exit_if_unheard, say
+from parablocks.insitu.failures import Guard, SimulationStopped, abort, is_unheard, say
 from parablocks.insitu.sources import Step, Work
 from parablocks.perf import timers
 
@@ -97,11 +97,30 @@ class Scheduler:
 
     def execute(self, info: Any) -> None:
         """One step. ``info`` is Catalyst's, or a ``Step``. Collective."""
-        exit_if_unheard(partial(self._execute, Step(int(info.timestep), float(info.time))))
+        try:
+            self._execute(Step(int(info.timestep), float(info.time)))
+        except SimulationStopped as stopped:
+            if not is_unheard():
+                raise
+            with Group(self._comm) as group:
+                if group.rank == 0:
+                    say(f"The simulation is stopped. {stopped}")
+            try:
+                self.finalize()
+            finally:
+                abort()
 
     def finalize(self) -> None:
         """Finish the flow maps, and say what was skipped. Collective."""
-        exit_if_unheard(self._finalize)
+        for recorder in sources.recorders(self._followers):
+            self._guard.run(self._followers[recorder].name, "at the end", recorder.Finish)
+        self._guard.sum_up()
+        if self._budget and (self._comm is None or self._comm.Get_rank() == 0):
+            skipped = (f"{t.name} {t.skips:,} times" for t in self._tasks if t.skips)
+            say(
+                f"Analysis took {self.share:.1%} of the run, with a budget of {self._budget:.1%}. "
+                f"Skipped: {', '.join(skipped) or 'nothing'}."
+            )
 
     @property
     def share(self) -> float:
@@ -184,14 +203,3 @@ class Scheduler:
         except OSError as error:
             say(f"{self._log} cannot be written: {error.strerror}. The run goes on without it.")
             self._log = None
-
-    def _finalize(self) -> None:
-        for recorder in sources.recorders(self._followers):
-            self._guard.run(self._followers[recorder].name, "at the end", recorder.Finish)
-        self._guard.sum_up()
-        if self._budget and (self._comm is None or self._comm.Get_rank() == 0):
-            skipped = (f"{t.name} {t.skips:,} times" for t in self._tasks if t.skips)
-            say(
-                f"Analysis took {self.share:.1%} of the run, with a budget of {self._budget:.1%}. "
-                f"Skipped: {', '.join(skipped) or 'nothing'}."
-            )

@@ -9,7 +9,7 @@ from typing import Any
 import paraview.modules.vtkRemotingViews  # noqa: F401 - else a view reaches Python as a plain object
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
-from vtkmodules.vtkCommonCore import vtkFloatArray, vtkOutputWindow, vtkUnsignedCharArray
+from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
@@ -119,7 +119,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         except Exception as error:  # VTK would print it and go on as if all were well
             cause = str(error) if isinstance(error, ParablocksError) else traceback.format_exc()
             if group.rank == 0:
-                vtkOutputWindow.GetInstance().DisplayErrorText(f"Radix-k compositing: {cause}\n")
+                host.show(f"Radix-k compositing: {cause}\n", is_error=True)
             host.fail_batch_run()
 
     def _read(self, renderer: Any, rank: int) -> tuple[Image, Image | None, list[int] | None]:

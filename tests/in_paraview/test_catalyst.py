@@ -41,12 +41,13 @@ def simulate(folder, run, program, *arguments):
     sys.argv = [program, *arguments]
     run(program, run_name="__main__")
     os.chdir("..")
-    for proxy in [*simple.GetExtractors().values(), *list(simple.GetSources().values())[::-1]]:
+    for proxy in [*simple.GetExtractors(), *list(simple.GetSources().values())[::-1]]:
         simple.Delete(proxy)
 
 _, solver, script = sys.argv
 simulate("solver", runpy.run_path, solver, "--script", script, "--steps", "6", "--cells", "8")
-simulate("miniapp", runpy.run_module, "paraview.demos.wavelet_miniapp", "-s", script, "-t", "7", "--size", "11")
+miniapp = "paraview.demos.wavelet_miniapp"
+simulate("miniapp", runpy.run_module, miniapp, "-s", script, "-t", "7", "--size", "11")
 """
 
 
@@ -62,7 +63,8 @@ def afterwards(folder, name, **more):
 def cells_of(mesh):
     """The corners of each, with their dye."""
     rows = np.column_stack([points_of(mesh), arrays_of(mesh.GetPointData())["dye"]])
-    ids = (mesh.GetCell(n).GetPointIds() for n in range(mesh.GetNumberOfCells()))
+    ghosts = arrays_of(mesh.GetCellData()).get("vtkGhostType", np.zeros(mesh.GetNumberOfCells()))
+    ids = (mesh.GetCell(n).GetPointIds() for n in np.flatnonzero(ghosts == 0))
     return sorted(rows[[own.GetId(n) for n in range(8)]].tobytes() for own in ids)
 
 
@@ -87,7 +89,8 @@ def assert_as_afterwards(folder):
                 and np.nanmax(ours[array]) > 0
             )
     for name, lines in (("BlockStreamlines", lines_of), ("BlockPathlines", paths_of)):
-        assert len(expected := lines(afterwards(folder, name)[0])) >= 15
+        expected = lines(afterwards(folder, name)[0])
+        assert len(expected) >= 15
         assert_identical(lines(saved(name)), expected)
     afterwards(folder, "BlockLagrangian", Directory=folder / "later")
     assert (
@@ -130,7 +133,7 @@ def test_the_example_draws_its_pictures_and_restarts_on_other_ranks(tmp_path):
     )
 
 
-HEAD = """
+HEAD = """# script-version: 2.0
 from paraview import catalyst, simple
 from parablocks import insitu
 from parablocks.filters import host
@@ -138,16 +141,19 @@ options, rank = catalyst.Options(), host.communicator().rank
 data = simple.TrivialProducer(registrationName="input")
 """
 SCRIPTS = {
-    "unloadable": "assert rank == 0, 'planted at the start'\ndef catalyst_execute(info): simple.BlockEntropy(data).UpdatePipeline()",
+    "unloadable": """assert rank == 0, "planted at the start"
+def catalyst_execute(info): simple.BlockEntropy(data).UpdatePipeline()""",
     "clumsy": """entropy = simple.BlockEntropy(data, Field=["POINTS", "dye"])
 def catalyst_execute(info):
     assert rank == 0 or info.timestep == 2, f"planted at {info.timestep}"
-    print("entropy", insitu.FieldValue(entropy, "GlobalEntropy")(info), file=open(f"{rank}", "a"))""",
+    bits = insitu.FieldValue(entropy, "GlobalEntropy")(info)
+    print("entropy", bits, file=open(f"{rank}", "a"))""",
     "wrong": "simple.CreateExtractor('VTI', simple.BlockEntropy(data, Field=['POINTS', 'nope']))",
     "lazy": """options.GlobalTrigger.Frequency = 100
 simple.BlockLagrangian(data, Vectors=["POINTS", "velocity"], Interval=2)
-def catalyst_execute(info): pass""",
-    "stopping": "def catalyst_execute(info): info.timestep == 4 and rank and insitu.stop('Enough.')",
+def catalyst_execute(info): assert info.timestep == 0""",
+    "stopping": """def catalyst_execute(info):
+    if info.timestep == 4 and rank: insitu.stop("Enough.")""",
 }
 ON_SOME_RANKS = """
 import sys, weakref
@@ -156,17 +162,17 @@ from mpi4py import MPI
 from parablocks import insitu
 from parablocks.analysis import Grid
 
-comm = MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank > 0)
+comm, grid = MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank > 0), Grid.uniform((4, 4, 5))
 if MPI.COMM_WORLD.rank:
     try:
         with insitu.Catalyst([f"{name}.py" for name in sys.argv[1:]], comm) as catalyst:
             for step in range(9):
                 arrays = {"dye": np.indices((3, 4, 4))[2] * 1.0, "velocity": np.ones((3, 4, 4, 3))}
-                piece = insitu.GridPiece(Grid.uniform((4, 4, 5)), arrays, start=(2 * comm.rank, 0, 0))
+                piece = insitu.GridPiece(grid, arrays, start=(2 * comm.rank, 0, 0))
                 catalyst.publish(step, step / 10, piece)
                 alive = list(map(weakref.ref, arrays.values()))
                 del arrays, piece
-                assert [array() for array in alive] == [None, None]
+                assert all(array() is None for array in alive), step
     except insitu.SimulationStopped as stopped:
         print(f"stopped at {step}: {stopped}\\n", end="")
 """
@@ -187,7 +193,7 @@ def test_on_a_communicator_of_its_own_failures_are_told_once_and_the_simulation_
         "clumsy.py failed 4 times",
     ):
         assert said.count(words) == 1, said
-    assert "planted at 1" not in said and "ERR|" not in said
+    assert not re.search("planted at 1|lazy", said) and "ERR|" not in said
     assert [(tmp_path / rank).read_text() for rank in "01"] == ["entropy 2.0\n"] * 2
     assert len(map_bytes(tmp_path / "maps")) == 2
 

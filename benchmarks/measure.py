@@ -48,12 +48,12 @@ def once(work: Callable[[], Any], comm: Any = None) -> tuple[Measurement, Any]:
     """One run of ``work``, and its result."""
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _megabytes("VmRSS")
+    before = megabytes("VmRSS")
     if comm:
         comm.Barrier()
     start = time.perf_counter()
     result = work()
-    seconds, added = time.perf_counter() - start, _megabytes("VmHWM") - before
+    seconds, added = time.perf_counter() - start, megabytes("VmHWM") - before
     if comm:
         seconds, added = max(comm.allgather(seconds)), comm.allreduce(added)
     return Measurement(seconds, added, None), result
@@ -103,7 +103,7 @@ def in_turns(*runs: Callable[[], Measurement], turns: int = 3) -> list[Measureme
     return [min(row[n] for row in table) for n in range(len(runs))]
 
 
-def _megabytes(entry: str) -> float:
+def megabytes(entry: str) -> float:
     found = re.search(rf"{entry}:\s+(\d+)", Path("/proc/self/status").read_text())
     assert found
     return int(found[1]) / 1024

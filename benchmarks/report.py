@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from measure import Measurement
@@ -44,6 +45,14 @@ def print_row(row: Row) -> None:
         f"{ours.megabytes:.0f}",
         f"{peer.megabytes:.0f}" if peer else "",
     )
+
+
+def print_table(rows: Iterable[Mapping[str, str]]) -> None:
+    """For figures that are no race with a peer."""
+    for number, row in enumerate(rows):
+        if not number:
+            print("\n|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+        print("|", " | ".join(row.values()), "|", flush=True)
 
 
 def require_agreement(agree: bool, ours: Measurement, peer: Measurement) -> None:

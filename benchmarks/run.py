@@ -8,7 +8,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from report import print_heading, print_row
+from report import print_heading, print_row, print_table
 
 BENCHMARKS = (
     "threshold",
@@ -20,6 +20,8 @@ BENCHMARKS = (
     "entropy",
     "compositing",
     "files",
+    "lagrangian",
+    "in_situ",
     "startup",
 )
 
@@ -33,10 +35,14 @@ def main() -> None:
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
     print(*processor, *(f"{name} {version(name)}" for name in ("vtk", "numba")), sep=", ")
-    print_heading()
-    for name in names:
-        for row in importlib.import_module(name).rows():
-            print_row(row)
+    modules = list(map(importlib.import_module, names))
+    if beside_peers := [module for module in modules if hasattr(module, "rows")]:
+        print_heading()
+    for row in (row for module in beside_peers for row in module.rows()):
+        print_row(row)
+    for module in modules:
+        if hasattr(module, "table"):
+            print_table(module.table())
 
 
 if __name__ == "__main__":

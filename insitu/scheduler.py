@@ -63,8 +63,7 @@ class Scheduler:
         self._tasks: list[_Task] = []
         self._followers: dict[Any, _Task] = {}
         self._rows: list[tuple[Any, ...]] = []
-        self._start: Clock | None = None
-        self._clock = Clock(0, 0)
+        self._start, self._clock = Clock(timers.analysis_seconds(), perf_counter()), Clock(0, 0)
 
     def add(
         self,
@@ -150,7 +149,7 @@ class Scheduler:
             waiting = (t for t in self._tasks if not t.is_essential and (t.is_owed or t in due))
             granted = affordable(self._budget, self._clock, waiting)
         for task in due:
-            if task.is_essential or task in granted:
+            if task.is_essential or task in granted or not task.runs:  # its cost is yet unknown
                 self._run(group, step, task)
             else:
                 task.is_owed, task.skips = True, task.skips + 1
@@ -174,13 +173,9 @@ class Scheduler:
 
     def _read_clock(self, group: Group) -> None:
         """The least of all ranks: the others have also waited for the simulation's slowest."""
-        now = Clock(timers.analysis_seconds(), perf_counter())
-        own = (
-            Clock(now.analysis - self._start.analysis, now.run - self._start.run)
-            if self._start
-            else Clock(0, 0)
+        own = Clock(
+            timers.analysis_seconds() - self._start.analysis, perf_counter() - self._start.run
         )
-        self._start = self._start or now
         self._clock = group.allreduce(own, lambda a, b: Clock(*map(min, a, b)))
 
     def _follow(self, name: str, source: Any) -> None:

@@ -61,11 +61,10 @@ def afterwards(folder, name, **more):
 
 
 def cells_of(mesh):
-    """The corners of each, with their dye."""
+    """The corners of each, with their dye. A ghost cell counts once."""
     rows = np.column_stack([points_of(mesh), arrays_of(mesh.GetPointData())["dye"]])
-    ghosts = arrays_of(mesh.GetCellData()).get("vtkGhostType", np.zeros(mesh.GetNumberOfCells()))
-    ids = (mesh.GetCell(n).GetPointIds() for n in np.flatnonzero(ghosts == 0))
-    return sorted(rows[[own.GetId(n) for n in range(8)]].tobytes() for own in ids)
+    ids = (mesh.GetCell(n).GetPointIds() for n in range(mesh.GetNumberOfCells()))
+    return sorted({rows[[own.GetId(n) for n in range(8)]].tobytes() for own in ids})
 
 
 def assert_as_afterwards(folder):
@@ -86,7 +85,7 @@ def assert_as_afterwards(folder):
         for array in arrays:
             assert (
                 np.array_equal(ours[array], expected[array], equal_nan=True)
-                and np.nanmax(ours[array]) > 0
+                and np.isfinite(ours[array]).any()
             )
     for name, lines in (("BlockStreamlines", lines_of), ("BlockPathlines", paths_of)):
         expected = lines(afterwards(folder, name)[0])

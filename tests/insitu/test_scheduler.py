@@ -114,18 +114,16 @@ def test_a_jump_in_global_entropy_or_one_ranks_word_fires_on_all(ranks):
 
 def test_a_fired_task_that_the_budget_holds_back_runs_later(tmp_path):
     scheduler, fired = insitu.Scheduler(0.5, log=tmp_path / "log", comm=None), []
-    scheduler.add(lambda _: time.sleep(0.05), name="debt", every=10**6, essential=True)
-    scheduler.add(fired.append, when=lambda step: step.timestep == 0)
+    scheduler.add(
+        lambda step: fired.append(step.timestep), name="task", when=lambda step: step.timestep < 2
+    )
+    scheduler.add(lambda step: time.sleep(0.2 * (step.timestep == 1)), name="debt", essential=True)
     for step in range(1000):
+        time.sleep(0.02)
         scheduler.execute(Step(step, step))
-        time.sleep(0.005)
-        if fired:
+        if fired[1:]:
             break
-    assert fired == [(step, step)] and step > 0
-    assert log_of(tmp_path / "log")[1:3] == [
-        (0, "append (trigger)", "fired"),
-        (0, "append", "skipped"),
-    ]
+    assert fired == [0, step] and (1, "task", "skipped") in log_of(tmp_path / "log")
 
 
 def failing(comm, folder, **options):

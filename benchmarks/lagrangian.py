@@ -91,7 +91,7 @@ def record(method: str, folder: str, cells: int, steps: int, interval: int, stri
             began = time.perf_counter()
             flow = insitu.GridPiece.of(running.grid, block)
             flow = insitu.GridPiece(
-                flow.grid, {"v": block.arrays["velocity"]}, {}, flow.start, flow.owned
+                flow.grid, {"f": block.arrays["velocity"]}, {}, flow.start, flow.owned
             )
             with insitu.lent(flow, running.time) as data:
                 if method != FIELDS:

@@ -50,7 +50,7 @@ class AdoptedLayout(Layout):
         district = self._districts.core(self.group.rank)
         parts = [address.core & district for address in self._residents]
         exact = sum(part.size for part in parts) == district.size and _Map(district, parts).is_full
-        return self.group.allreduce(exact, min)
+        return self.group.all(exact)
 
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
         questions = defaultdict(list)

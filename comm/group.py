@@ -53,7 +53,7 @@ class Group:
         # A rank that has failed in an enclosing group will never come to open this one.
         if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
             outer.barrier()
-        self._post = Post(self._comm)
+        self._post = Post(self._comm, are_all_here=bool(outer))
         _open.set((*_open.get(), self._post))
         return self
 
@@ -100,6 +100,14 @@ class Group:
         """Every rank's ``value`` combined in rank order; by default their sum."""
         return self._scan(value, combine)[1]
 
+    def any(self, flag: object) -> bool:
+        """Whether ``flag`` is true on some rank. It is far quicker than ``allreduce``."""
+        return self.post.vote(bool(flag))
+
+    def all(self, flag: object) -> bool:
+        """Whether it is true on every rank."""
+        return not self.any(not flag)
+
     def offset(self, amount: int) -> tuple[int, int]:
         """The sum of ``amount`` over the lower ranks, and over all."""
         before, total = self._scan(amount, operator.add)
@@ -145,7 +153,7 @@ class Group:
         if self._kept is None:
             return make()
         kept = self._kept.pop(name, None)
-        if not (self.allreduce(kept is not None and kept[0] == key, min) and kept):
+        if not (self.all(kept is not None and kept[0] == key) and kept):
             del kept
             perf.count("set-ups")
             kept = key, make()

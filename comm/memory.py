@@ -29,7 +29,7 @@ def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None
     """Refuse unless each rank can take its ``size`` bytes more, all at once. Collective."""
     _refuse_above(_rank_room(), size, what, remedy)
     room = _node_room() if size else sys.maxsize  # finding it out takes a while
-    if group.allreduce(size * group.size > room, max):  # only then does it matter who shares a node
+    if group.any(size * group.size > room):  # only then does it matter who shares a node
         node = socket.gethostname()
         sizes = group.allreduce(
             {node: size}, lambda a, b: {n: a.get(n, 0) + b.get(n, 0) for n in a.keys() | b.keys()}

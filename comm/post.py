@@ -28,6 +28,8 @@ _LOAN = 32767  # the largest tag that every MPI must accept
 _EAGER_SECONDS = 2e-3
 _NAP_SECONDS = 1e-4
 
+_waiting = perf.phase(WAIT)
+
 
 class PeerFailed(BaseException):
     """Another rank has failed. No ``Exception``, so that a driver cannot swallow it by chance."""
@@ -51,7 +53,7 @@ class _Arrival:
 class Post:
     """A mailbox on a private copy of an mpi4py communicator; with ``None``, a rank on its own."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: Any, are_all_here: bool = False) -> None:
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self._tag = _ALARM
@@ -65,8 +67,9 @@ class Post:
         self._tally = np.zeros(2, np.int64)  # ranks that are busy, and ranks that have failed
         self._comm: Any = None
         if self.size > 1:
-            with perf.phase(WAIT):
-                _spin(comm.Ibarrier().Test)
+            if not are_all_here:
+                with _waiting:
+                    _spin(comm.Ibarrier().Test)
             self._comm = comm.Dup()
 
     def spans(self, comm: Any) -> bool:
@@ -151,7 +154,7 @@ class Post:
             return done()
 
         if not done():
-            with perf.phase(WAIT):
+            with _waiting:
                 _spin(polled)
 
     def start_vote(self, busy: bool = False, failed: bool = False) -> None:
@@ -168,13 +171,18 @@ class Post:
             raise PeerFailed
         return bool(self._tally[0])
 
-    def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Wait until every message that any rank sent before its barrier has arrived."""
+    def vote(self, flag: bool, meanwhile: Callable[[], None] = lambda: None) -> bool:
+        """Wait for all ranks' votes. Returns whether any has set its ``flag``."""
         if self._alarmed or self._tally[1]:  # a filter inside the group has heard of it already
             raise PeerFailed
-        self.wait(lambda: self.quiet, meanwhile)
-        self.start_vote()
+        self.start_vote(flag)
         self.wait(lambda: self.anyone_busy() is not None, meanwhile)
+        return bool(self._tally[0])
+
+    def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Wait until every message that any rank sent before its barrier has arrived."""
+        self.wait(lambda: self.quiet, meanwhile)
+        self.vote(False, meanwhile)
         self.wait(lambda: not self._receiving, meanwhile)
 
     def settle(self, failure: bytes | None) -> bytes:

@@ -41,7 +41,7 @@ class Chosen(NamedTuple):
 
     def require_numbers(self, group: Group, values: Iterable[arrays.Values]) -> None:
         """Refuse if every row of all ranks' ``values`` is NaN. Collective."""
-        if not group.allreduce(any(map(_has_number, values)), max):
+        if not group.any(any(map(_has_number, values))):
             raise InputError(f"Every value of '{self.name}' is NaN. Choose another array.")
 
 

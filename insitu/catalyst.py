@@ -131,7 +131,7 @@ class Catalyst:
             script.name, when, partial(_heard, script, work)
         ):
             with Group(self._comm) as group:
-                script.is_broken = group.allreduce(script.is_broken, max)
+                script.is_broken = group.any(script.is_broken)
 
 
 def _supply(follower: Any, dataset: Any, time: float) -> None:

@@ -133,7 +133,7 @@ class Scheduler:
         with Group(self._comm) as group:
             self._read_clock(group)
             seen = (algorithm.has_seen(step.time) for algorithm in self._followers)
-            are_behind = self._followers and not group.allreduce(all(seen), min)
+            are_behind = self._followers and not group.all(all(seen))
             followers = list(self._followers.values()) if are_behind else []
             plain = [task for task in self._tasks if task.every]
             self._run_some(group, step, [*followers, *plain])
@@ -165,7 +165,7 @@ class Scheduler:
 
         succeeded = self._guard.run(task.name, f"at step {step.timestep}", work)
         outcome = "ran" if succeeded else "failed"
-        if task.fires and succeeded and group.allreduce(answers[0], max):
+        if task.fires and succeeded and group.any(answers[0]):
             task.fires.is_owed, outcome = True, "fired"
         self._read_clock(group)
         task.charge(seconds := self._clock.run - before.run)

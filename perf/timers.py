@@ -1,6 +1,7 @@
 """Nested timers and counters of this process.
 
 Timers form a tree, with a node for each path of names. Each thread has a stack of those that run.
+There is no lock: CPython does not switch threads within the addition to a tally.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ class _Thread(threading.local):
 
 _tool, _root, _began = stubs.find_tool(), _Node(""), perf_counter()
 _epoch = time.time_ns() - round(1e9 * _began)
-_lock, _thread = threading.Lock(), _Thread()
+_thread = _Thread()
 _counters: tuple[dict[str, float], dict[str, float]] = {}, {}  # the simulation's, the analysis's
 _analyses: list[_Node] = []  # the outermost timers of analysis
 _events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
@@ -81,11 +82,10 @@ def stop(name: str) -> None:
             stop(running[-1][0].name)
         now = perf_counter()
     node, began = running.pop()
-    with _lock:
-        node.calls += 1
-        node.seconds += now - began
-        if _events.maxlen:
-            _events.append((name, threading.get_ident(), began, now))
+    node.calls += 1
+    node.seconds += now - began
+    if _events.maxlen:
+        _events.append((name, threading.get_ident(), began, now))
     if _tool and node.handle:
         _tool.stop(node.handle)
 
@@ -101,7 +101,7 @@ class phase:
     def __enter__(self) -> None:
         start(self._name, analysis=self._analysis)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         stop(self._name)
 
     def __call__(self, function: F) -> F:
@@ -116,8 +116,9 @@ class phase:
 def count(name: str, amount: float = 1) -> None:
     """Add ``amount`` to a counter."""
     counters = _counters[_thread.running[-1][0].is_analysis]
-    with _lock:
-        counters[name] = counters.get(name, 0) + amount
+    if name not in counters:
+        counters.setdefault(name, 0)
+    counters[name] += amount
     if _tool and (handle := _tool.counter(name)):
         _tool.sample(handle, amount)
 
@@ -146,11 +147,10 @@ def snapshot(scope: Scope = "all") -> Profile:
         return seconds, own + inner_within
 
     counters: dict[str, float] = {}
-    with _lock:
-        _, seconds = visit(_root, "")
-        for tally, is_wanted in zip(_counters, kinds, strict=True):
-            for name, amount in tally.items() if is_wanted else ():
-                counters[name] = counters.get(name, 0) + amount
+    _, seconds = visit(_root, "")
+    for tally, is_wanted in zip(_counters, kinds, strict=True):
+        for name, amount in list(tally.items()) if is_wanted else ():
+            counters[name] = counters.get(name, 0) + amount
     return Profile(dict(sorted(timers.items())), counters, seconds)
 
 
@@ -163,15 +163,13 @@ def analysis_seconds() -> float:
 def record(events: int = 100_000) -> None:
     """From now on keep the latest ``events`` runs of timers, for a trace. 0 keeps none."""
     global _events
-    with _lock:
-        _events = deque(_events, events)
+    _events = deque(_events, events)
 
 
 def events() -> list[Event]:
     """Those that were kept, and then this thread's running timers up to now."""
     now, thread = perf_counter(), threading.get_ident()
-    with _lock:
-        kept = list(_events)
+    kept = list(_events)
     if _events.maxlen:
         kept += [(node.name, thread, began, now) for node, began in _thread.running[:0:-1]]
     return [Event(n, where, *(_epoch + round(1e9 * t) for t in span)) for n, where, *span in kept]

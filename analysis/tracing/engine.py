@@ -159,7 +159,7 @@ class Engine:
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
             ahead = min((end - pause) / step + steps_after, max(_FORESIGHT, 8 * self._steps_each))
             if self._balancing != "off" and ahead > 0:
-                if not self.group.allreduce(any(b.waiting for b in self._blocks.values()), max):
+                if not self.group.any(any(b.waiting for b in self._blocks.values())):
                     return
                 self._balance(ahead, len(legs) + 1 + ahead * step * rules["rate"])
 

@@ -68,7 +68,7 @@ class _GridSpace(Space):
     def values_of(self, flow: Flow) -> dict[int, Values]:
         flow = self._alike(flow)
         field = flow.field
-        if not self.layout.group.allreduce(field.layout.cores == self.layout.cores, min):
+        if not self.layout.group.all(field.layout.cores == self.layout.cores):
             field = BlockField.distribute(
                 self.layout, (b.cut(b.core) for b in field.blocks.values())
             )

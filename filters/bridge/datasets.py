@@ -35,7 +35,7 @@ def leaves(data: Any) -> list[Any]:
 def populated(group: Group, data: Any) -> list[Any]:
     """This rank's ``leaves``. Refuses an input that is empty on every rank. Collective."""
     datasets = leaves(data)
-    if not group.allreduce(len(datasets)):
+    if not group.any(datasets):
         raise InputError("The input is empty: no rank has any points. Check what feeds it.")
     return datasets
 

@@ -47,7 +47,7 @@ def read_grids(
     grid, parts = lattice.place(group, grids)
     contents, forms = common_arrays(group, [part.dataset for part in parts], chosen, alone)
     hidden = [datasets.blanked_cells(part.dataset) for part in parts]
-    blanked = arrays.GHOSTS if group.allreduce(any(hidden), max) else None
+    blanked = arrays.GHOSTS if group.any(any(hidden)) else None
     pieces = []
     for part, content, cells in zip(parts, contents, hidden, strict=True):
         values = {

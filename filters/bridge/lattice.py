@@ -84,11 +84,11 @@ def place(group: Group, grids: Sequence[Any]) -> tuple[Grid, list[Part]]:
             )
     owned = ((grid, owned_points(grid)) for grid in grids)
     parts = [Part(grid, box, box) for grid, box in owned if box.size]
-    if not group.allreduce(len(parts)):
+    if not group.any(parts):
         raise InputError("The input has only ghost cells. Check what feeds it.")
 
     def anew() -> tuple[Grid, list[Part]]:
-        are_images = group.allreduce(all(p.dataset.IsA("vtkImageData") for p in parts), min)
+        are_images = group.all(all(p.dataset.IsA("vtkImageData") for p in parts))
         found = _place_evenly(group, parts) if are_images else None
         whole, placed = found or _place_by_coordinates(group, parts)
         return whole, [replace(part, dataset=None) for part in placed]
@@ -136,7 +136,7 @@ def _place_evenly(group: Group, parts: list[Part]) -> tuple[Grid, list[Part]] | 
         drift = (to_index @ frame.basis - np.eye(3)) * np.subtract(frame.shape[::-1], 1)
         fits &= max(np.abs(start - np.rint(start)).max(), np.abs(drift).max()) < _SAME_PLACE
         starts.append(np.rint(start).astype(int)[::-1].tolist())
-    if not group.allreduce(fits, min):
+    if not group.all(fits):
         return None
 
     # The lowest part sets the origin, so that it is the same however the grid is split.

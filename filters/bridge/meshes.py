@@ -26,12 +26,12 @@ def read_meshes(
 ) -> tuple[MeshFlow, dict[str, Form]]:
     """The flow without ghost cells, and the forms of its arrays. Collective."""
     parts = [part for part in parts if part.GetNumberOfCells()]
-    if not group.allreduce(len(parts)):
+    if not group.any(parts):
         raise InputError("The input has points but no cells. Apply 'Delaunay 3D' first.")
     _refuse_other_cells(cell_types(group, parts))
     contents, forms = fields.common_arrays(group, parts, vectors, alone)
     hidden = [datasets.blanked_cells(part) for part in parts]
-    blanked = arrays.GHOSTS if group.allreduce(any(hidden), max) else None
+    blanked = arrays.GHOSTS if group.any(any(hidden)) else None
     are_copies = are_replicas(group, parts, (values[vectors.name] for values in contents))
 
     pieces = []

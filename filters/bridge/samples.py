@@ -93,7 +93,7 @@ def _cells_in_place(
         for part in parts
     )
     cells = group.allreduce(sum(box.size for box in boxes))
-    if not group.allreduce(is_plain, min) or cells != Box.of(grid.shape).size:
+    if not group.all(is_plain) or cells != Box.of(grid.shape).size:
         return None
     contents, _ = common_arrays(group, [part.dataset for part in parts], chosen, alone=True)
     pieces = [

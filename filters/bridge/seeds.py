@@ -26,7 +26,7 @@ def _global_ids(group: Group, parts: list[Any]) -> NDArray[np.int64] | None:
     given = [part.GetPointData().GetGlobalIds() for part in parts]
     ids = [arrays.to_numpy(array).astype(np.int64) for array in given if array is not None]
     usable = len(ids) == len(parts) and all(values.min() >= 0 for values in ids)
-    return np.concatenate([np.zeros(0, np.int64), *ids]) if group.allreduce(usable, min) else None
+    return np.concatenate([np.zeros(0, np.int64), *ids]) if group.all(usable) else None
 
 
 def _grid_ids(
@@ -37,9 +37,9 @@ def _grid_ids(
     if whole_extent and datasets.is_structured(data):
         whole, box = datasets.box_of(whole_extent), datasets.box_of(data.GetExtent())
     is_inside = whole is not None and box is not None and (not box.size or box & whole == box)
-    if not (group.same(whole) and group.allreduce(is_inside, min)):
+    if not (group.same(whole) and group.all(is_inside)):
         return None
-    if group.allreduce(box == whole, min):  # each may then have a grid of its own
+    if group.all(box == whole):  # each may then have a grid of its own
         return None
     assert isinstance(whole, Box) and isinstance(box, Box)
     if not box.size:

@@ -95,7 +95,7 @@ class BlockLagrangian(SamplingFilter):
             recording.warnings.clear()
 
     def _begin(self, group: Group, time: float, parts: list[Any]) -> Recording:
-        if not group.allreduce(len(parts)):
+        if not group.any(parts):
             raise InputError("The input is empty: no rank has any points. Check what feeds it.")
         vectors = self.Vectors.resolve(self, group, parts)
         whole, _ = self.flow_of(group, parts, vectors, alone=True)

@@ -63,7 +63,7 @@ class LineFilter(TracingFilter):
         return [vtkPolyData()]
 
     def seeds(self, group: Group, source: Any, flow: Flow) -> Seeds:
-        if group.allreduce(source is not None, max):
+        if group.any(source is not None):
             if source is None:
                 return read_seeds(group, vtkPolyData(), None)
             extent = self.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())

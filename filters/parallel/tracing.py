@@ -69,7 +69,7 @@ class FlowFilter(BlockFilter):
     ) -> tuple[Flow, dict[str, Form]]:
         """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""
         blocks, periodic = self.BlocksPerRank, self.Periodic if periodic is None else periodic
-        if group.allreduce(all(map(datasets.is_structured, parts)), min):
+        if group.all(all(map(datasets.is_structured, parts))):
             with suppress(NotOneGridError):
                 with group.attempt():
                     found = read_grids(group, parts, vectors, periodic, blocks, alone=alone)

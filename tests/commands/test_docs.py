@@ -13,18 +13,22 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def examples():
     for page in PAGES:
-        if code := "\n".join(
-            re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-        ):
-            marks = [pytest.mark.paraview] * ("paraview" in code)
-            yield pytest.param(code, id=page.name, marks=marks)
+        if blocks := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+            marks = [pytest.mark.paraview] * any("paraview" in block for block in blocks)
+            yield pytest.param(blocks, id=page.name, marks=marks)
 
 
-@pytest.mark.parametrize("code", list(examples()))
-def test_the_examples_of_a_page_run_on_two_ranks(code, tmp_path):
-    (script := tmp_path / "example.py").write_text(code, "utf-8")
-    command = pvbatch(script) if "paraview" in code else launch.python([script], 2)
-    succeed(command, tmp_path, **installation.mpi_settings())
+@pytest.mark.parametrize("blocks", list(examples()))
+def test_the_examples_of_a_page_run_on_two_ranks(blocks, tmp_path):
+    """A block that begins with a file's name is that file."""
+    for block in blocks:
+        named = re.match(r"# (\w+\.py)\n", block)
+        with (tmp_path / (named[1] if named else "example.py")).open("a", encoding="utf-8") as file:
+            file.write(block)
+    code, command = "".join(blocks), launch.python(["example.py"], 2)
+    if "paraview" in code:
+        command = pvbatch("example.py", symmetric="--symmetric" in code)
+    assert "failed" not in succeed(command, tmp_path, **installation.mpi_settings())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

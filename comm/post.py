@@ -153,7 +153,7 @@ class Post:
             meanwhile()
             return done()
 
-        if not done():
+        if not (done() or polled()):
             with _waiting:
                 _spin(polled)
 

@@ -10,7 +10,7 @@ import atexit
 import functools
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -49,49 +49,29 @@ class _Thread(threading.local):
             _tool.register_thread()
 
 
-_tool, _root, _began = stubs.find_tool(), _Node(""), perf_counter()
+_tool, _root, _began = stubs.find_tool(), _Node("\0root"), perf_counter()
 _epoch = time.time_ns() - round(1e9 * _began)
 _thread = _Thread()
-_counters: tuple[dict[str, float], dict[str, float]] = {}, {}  # the simulation's, the analysis's
+_counters = defaultdict[str, float](int), defaultdict[str, float](int)  # simulation's, analysis's
 _analyses: list[_Node] = []  # the outermost timers of analysis
 _events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
 
 
 def start(name: str, *, analysis: bool = False) -> None:
-    """Start a timer, inside the one that runs. With ``analysis`` its time is no simulation's."""
-    running = _thread.running
-    parent = running[-1][0]
-    node = parent.children.get(name)
-    if node is None:
-        new = _Node(name, analysis or parent.is_analysis, _tool.timer(name) if _tool else None)
-        node = parent.children.setdefault(name, new)
-        if node is new and analysis and not parent.is_analysis:
-            _analyses.append(node)
-    if _tool and node.handle:
-        _tool.start(node.handle)
-    running.append((node, perf_counter()))
+    """Start a timer, as ``phase`` does."""
+    phase(name, analysis=analysis).__enter__()
 
 
 def stop(name: str) -> None:
     """Stop a timer, and any that were left running inside it."""
-    now, running = perf_counter(), _thread.running
-    if running[-1][0].name != name or len(running) == 1:
-        if name not in (names := [node.name for node, _ in running[1:]]):
-            raise ValueError(f"No timer '{name}' is running. Those that are: {names}.")
-        while running[-1][0].name != name:
-            stop(running[-1][0].name)
-        now = perf_counter()
-    node, began = running.pop()
-    node.calls += 1
-    node.seconds += now - began
-    if _events.maxlen:
-        _events.append((name, threading.get_ident(), began, now))
-    if _tool and node.handle:
-        _tool.stop(node.handle)
+    phase(name).__exit__(None, None, None)
 
 
 class phase:
-    """Times a ``with`` block or a decorated function, as ``start`` and ``stop`` would."""
+    """Times a ``with`` block or a decorated function, inside the timer that runs.
+
+    With ``analysis``, its time is not the simulation's.
+    """
 
     __slots__ = ("_analysis", "_name")
 
@@ -99,10 +79,40 @@ class phase:
         self._name, self._analysis = name, analysis
 
     def __enter__(self) -> None:
-        start(self._name, analysis=self._analysis)
+        running = _thread.running
+        node = running[-1][0].children.get(self._name) or self._new_node(running[-1][0])
+        if _tool and node.handle:
+            _tool.start(node.handle)
+        running.append((node, perf_counter()))
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        stop(self._name)
+        running = _thread.running
+        if running[-1][0].name != self._name:
+            self._stop_inner_ones()
+        (node, began), now = running.pop(), perf_counter()
+        node.calls += 1
+        node.seconds += now - began
+        if _events.maxlen:
+            _events.append((node.name, threading.get_ident(), began, now))
+        if _tool and node.handle:
+            _tool.stop(node.handle)
+
+    def _new_node(self, parent: _Node) -> _Node:
+        if not (isinstance(self._name, str) and self._name):
+            raise ValueError(f"A timer's name must be some text, not {self._name!r}.")
+        handle = _tool.timer(self._name) if _tool else None
+        new = _Node(self._name, self._analysis or parent.is_analysis, handle)
+        node = parent.children.setdefault(self._name, new)
+        if node is new and node.is_analysis and not parent.is_analysis:
+            _analyses.append(node)
+        return node
+
+    def _stop_inner_ones(self) -> None:
+        names = [node.name for node, _ in _thread.running[1:]]
+        if self._name not in names:
+            raise ValueError(f"No timer '{self._name}' is running. Those that are: {names}.")
+        while names[-1] != self._name:
+            stop(names.pop())
 
     def __call__(self, function: F) -> F:
         @functools.wraps(function)
@@ -116,8 +126,6 @@ class phase:
 def count(name: str, amount: float = 1) -> None:
     """Add ``amount`` to a counter."""
     counters = _counters[_thread.running[-1][0].is_analysis]
-    if name not in counters:
-        counters.setdefault(name, 0)
     counters[name] += amount
     if _tool and (handle := _tool.counter(name)):
         _tool.sample(handle, amount)

@@ -138,28 +138,30 @@ def snapshot(scope: Scope = "all") -> Profile:
     """
     if scope not in ("all", "simulation", "analysis"):
         raise ValueError(f"The scope is {scope!r} and must be 'all', 'simulation' or 'analysis'.")
-    now, timers = perf_counter(), {}
+    now, timers = perf_counter(), dict[str, Timing]()
     so_far = {node: now - began for node, began in _thread.running}
     kinds = [scope != "analysis", scope != "simulation"]
 
-    def visit(node: _Node, path: str) -> tuple[float, float]:
-        """Its seconds in all, and those within the scope."""
-        seconds, inner, inner_within = node.seconds + so_far.get(node, 0), 0.0, 0.0
-        for name, child in list(node.children.items()):
-            whole, within = visit(child, f"{path}/{name}")
-            inner, inner_within = inner + whole, inner_within + within
-        own = max(seconds - inner, 0) * kinds[node.is_analysis]
-        if path and kinds[node.is_analysis]:
-            calls = node.calls + (node in so_far)
-            timers[path[1:]] = Timing(calls, own + inner_within, own, node.name)
-        return seconds, own + inner_within
-
     counters: dict[str, float] = {}
-    _, seconds = visit(_root, "")
+    _, seconds = _visit(_root, "", so_far, kinds, timers)
     for tally, is_wanted in zip(_counters, kinds, strict=True):
         for name, amount in list(tally.items()) if is_wanted else ():
             counters[name] = counters.get(name, 0) + amount
     return Profile(dict(sorted(timers.items())), counters, seconds)
+
+
+def _visit(
+    node: _Node, path: str, so_far: dict[_Node, float], kinds: list[bool], found: dict[str, Timing]
+) -> tuple[float, float]:
+    """The node's seconds in all, and those of the wanted ``kinds``, whose timers are ``found``."""
+    seconds, inner, inner_wanted = node.seconds + so_far.get(node, 0), 0.0, 0.0
+    for name, child in list(node.children.items()):
+        whole, wanted = _visit(child, f"{path}/{name}", so_far, kinds, found)
+        inner, inner_wanted = inner + whole, inner_wanted + wanted
+    own = max(seconds - inner, 0) * kinds[node.is_analysis]
+    if path and kinds[node.is_analysis]:
+        found[path[1:]] = Timing(node.calls + (node in so_far), own + inner_wanted, own, node.name)
+    return seconds, own + inner_wanted
 
 
 def analysis_seconds() -> float:

@@ -171,25 +171,31 @@ class Input:
     """
 
     def __init__(self, filter_: TimeFilter, group: Group, alone: bool) -> None:
-        self._filter, self._group, self._alone = filter_, group, alone
+        self._filter, self._group = filter_, group
         self.is_live = filter_.follows_simulation()
         self.times = (filter_.present_time(),) if self.is_live else filter_.times()
         if not group.same(self.times):
             raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
-        self._steps = TimeSteps(filter_, group)
+        steps = TimeSteps(filter_, group)
         data = filter_.GetInputDataObject(0, 0)
         self._maps = None
         self.forms: dict[str, Form]
         if not self.is_live and header_of(group, data):
-            self._maps = MapSeries(group, data, self.times, self._steps, filter_.BlocksPerRank)
+            self._maps = MapSeries(group, data, self.times, steps, filter_.BlocksPerRank)
             self.times, self.forms = self._maps.times, self._maps.forms
             self._maps.cover(timing := self.timing())
             self.flows = Peeked(self._maps, self._maps(timing.steps_of(self.times)[0]))
             return
-        parts = self._steps.current() if self.times[1:] else datasets.populated(group, data)
-        self._vectors = filter_.Vectors.resolve(filter_, group, parts)
-        flow, self.forms = filter_.flow_of(group, parts, self._vectors, alone)
-        self.flows = Peeked(self._fetched, flow)
+        parts = steps.current() if self.times[1:] else datasets.populated(group, data)
+        vectors, times = filter_.Vectors.resolve(filter_, group, parts), self.times
+
+        def fetched(step: int) -> Flow:
+            found = steps.at(times[step])
+            chosen = filter_.Vectors.resolve(filter_, group, found, vectors)
+            return filter_.flow_of(group, found, chosen, alone)[0]
+
+        flow, self.forms = filter_.flow_of(group, parts, vectors, alone)
+        self.flows = Peeked(fetched, flow)
 
     @property
     def is_steady(self) -> bool:
@@ -211,8 +217,3 @@ class Input:
         elif not self._filter.going(time := self.times[0])[1]:
             march.on_to(time, self.flows(0))
             self._filter.keep(self._group, time, run)
-
-    def _fetched(self, step: int) -> Flow:
-        parts = self._steps.at(self.times[step])
-        vectors = self._filter.Vectors.resolve(self._filter, self._group, parts, self._vectors)
-        return self._filter.flow_of(self._group, parts, vectors, self._alone)[0]

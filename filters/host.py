@@ -63,6 +63,7 @@ def is_fed_by_simulation(algorithm: Any) -> bool:
     """Whether the first input comes from Catalyst, through whatever filters."""
     algorithm = origin_of(algorithm)
     if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
+        algorithm.UpdateInformation()  # each new step wipes it
         return bool(algorithm.GetOutputInformation(0).Has(Pipeline.TIME_STEPS()))
     return bool(algorithm.IsA("vtkConduitSource"))
 

@@ -28,8 +28,8 @@ class Account:
     is_owed: bool = False
 
     def charge(self, seconds: float) -> None:
-        self.cost = seconds if self.runs else 0.0  # the first run has set-up in it
-        self.runs, self.spent, self.is_owed = self.runs + 1, self.spent + seconds, False
+        self.runs, self.spent = self.runs + 1, self.spent + seconds
+        self.cost, self.is_owed = seconds, False
 
 
 A = TypeVar("A", bound=Account)

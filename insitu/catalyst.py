@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from parablocks import perf
 from parablocks.comm import Box, Group, InputError, ParablocksError
@@ -85,11 +85,13 @@ class Catalyst:
                 dataset = loan.enter_context(lent(data, now.time))
                 extent = _whole_extent(group, data, dataset)
             self._time = now.time
-            for script in self._scripts:
-                self._run(script, when, partial(self._process, script, now, dataset, extent))
-            for name, source in sources.followers().items():
-                _supply(source, dataset, now.time)
-                self._guard.run(name, when, partial(sources.keep_up, source, now))
+            try:
+                for script in self._scripts:
+                    self._run(script, when, partial(self._process, script, now, dataset, extent))
+            except SimulationStopped:  # on all ranks, and the particles should end at this step
+                self._move_particles(now, dataset)
+                raise
+            self._move_particles(now, dataset)
 
     def checkpoint(self) -> None:
         """Save the analyses' state. Call it when the simulation saves its own."""
@@ -113,6 +115,11 @@ class Catalyst:
             raise InputError(f"The time must ascend, but {now.time!r} follows {self._time!r}.")
         if not group.same(now):
             raise InputError(f"The ranks publish different steps or times, such as {tuple(now)}.")
+
+    def _move_particles(self, now: Step, dataset: Any) -> None:
+        for name, source in sources.followers().items():
+            _supply(source, dataset, now.time)
+            self._guard.run(name, f"at step {now.timestep}", partial(sources.keep_up, source, now))
 
     def _process(self, script: _Script, now: Step, dataset: Any, extent: Any) -> None:
         from paraview.modules.vtkPVCatalyst import vtkCPDataDescription
@@ -147,15 +154,20 @@ def _heard(script: _Script, work: Callable[[], object]) -> None:
     """Raise what the script raises. Catalyst would print it, on every rank and at every step."""
     raised: list[BaseException] = []
     usual, sys.excepthook = sys.excepthook, lambda _, error, __: raised.append(error)
+    usual_exit, sys.exit = sys.exit, _stop  # Catalyst would shut Python down under itself
     try:
         work()
     finally:
-        sys.excepthook = usual
+        sys.excepthook, sys.exit = usual, usual_exit
     if raised:
         sys.last_type = sys.last_value = sys.last_traceback = None  # they hold the script's frames
         callers = (frame.f_code.co_name for frame, _ in traceback.walk_tb(raised[0].__traceback__))
         script.is_broken = next(callers, "") in ("import_and_validate", "do_catalyst_initialize")
         raise raised.pop(0)
+
+
+def _stop(status: object = None, /) -> NoReturn:
+    raise SimulationStopped(f"An analysis has called sys.exit({status!r}).")
 
 
 def _whole_extent(group: Group, data: Any, dataset: Any) -> tuple[int, ...] | None:

@@ -101,6 +101,8 @@ def _attempt(work: Callable[[], object]) -> None:
             work()
         except SimulationStopped:
             raise
+        except SystemExit as request:
+            raise SimulationStopped(f"An analysis has called sys.exit({request.code!r}).") from None
         except Exception as error:  # after a filter's failure, it is most likely a consequence
             if not failures.unrun:
                 failures.errors.append(_described(error))

@@ -28,6 +28,7 @@ class _Loan:
 
     def __init__(self) -> None:
         self._lent: list[tuple[Any, Values]] = []
+        self.datasets: list[Any] = []
 
     def array(self, name: str, values: Values, axes: int) -> Any:
         """The first ``axes`` count the points or cells, and the others are components."""
@@ -43,6 +44,8 @@ class _Loan:
         return array
 
     def end(self) -> None:
+        while self.datasets:  # a filter would read past the end of their arrays
+            self.datasets.pop().Initialize()
         while self._lent:
             self._lent.pop()[0].Initialize()
 
@@ -143,14 +146,14 @@ class MeshPiece:
 
 @contextmanager
 def lent(piece: Any, time: float) -> Iterator[Any]:
-    """A piece, or a list of them, as VTK data at ``time``. Its arrays are empty after the block.
+    """A piece, or a list of them, as VTK data at ``time``. It is empty after the block.
 
     C-contiguous arrays are not copied. VTK data is passed through.
     """
     loan = _Loan()
     try:
         if isinstance(piece, list | tuple):
-            data = vtk.vtkPartitionedDataSet()
+            loan.datasets.append(data := vtk.vtkPartitionedDataSet())
             for number, part in enumerate(piece):
                 data.SetPartition(number, _dataset(part, loan))
         else:
@@ -163,7 +166,8 @@ def lent(piece: Any, time: float) -> Iterator[Any]:
 
 def _dataset(piece: Any, loan: _Loan) -> Any:
     if isinstance(piece, GridPiece | MeshPiece):
-        return piece.dataset(loan)
+        loan.datasets.append(piece.dataset(loan))
+        return loan.datasets[-1]
     if not isinstance(piece, vtk.vtkDataObject):
         raise InputError(f"A {type(piece).__name__} is no GridPiece, MeshPiece or VTK data.")
     return piece

@@ -86,6 +86,8 @@ class Scheduler:
         usual_name, work = sources.work_of(task)
         name = self._unused(name or usual_name)
         if sources.follows_simulation(task):
+            if every != 1 or when:
+                raise InputError(f"{name} needs every step. Schedule an extractor of it instead.")
             self._follow(name, task)
         elif when is None:
             self._tasks.append(_Task(name, work, every, essential))

@@ -89,8 +89,12 @@ def recorders(sources: Any) -> list[BlockLagrangian]:
 
 def checkpoint() -> None:
     """Save the particles of every BlockLagrangian, for a restart from this step. Collective."""
-    for recorder in recorders(followers().values()):
-        recorder.SaveCheckpoint()
+    for source in followers().values():
+        for recorder in recorders([source]):
+            recorder.UpdateInformation()
+            for time in recorder.times()[-1:]:  # a script may ask before the filter's turn
+                keep_up(source, Step(0, time))
+            recorder.SaveCheckpoint()
 
 
 def _name_of(proxy: Any) -> str:

@@ -92,7 +92,8 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     require_memory(group, size, "Joining the lines", "Use fewer seeds or steps, or more nodes.")
 
     outgoing = {}
-    for rank in set(np.unique(owners).tolist()) - {group.rank, _NOBODY}:
+    # Balancing may have left particles to wait on a rank that has traced nothing yet.
+    for rank in set(np.unique(owners).tolist() if traced else ()) - {group.rank, _NOBODY}:
         parcel = _packed([runs.only(owners[runs.lines] == rank) for runs in traced], columns)
         outgoing[rank] = parcel._replace(lines=keys[parcel.lines])
     parts = [runs.only(mine[runs.lines]) for runs in traced]

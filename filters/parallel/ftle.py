@@ -41,7 +41,7 @@ class BlockFTLE(SamplingFilter, TimeFilter):
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         given = Input(self, group, alone=True)
         with perf.phase("trace"):
-            run = given.earlier_run() or self._new_run(given)
+            run = given.earlier_run or self._new_run(given)
             given.drive(run)
             found = run.flow_map(self.KeepStoppedParticles)
         fill_image(group, outputs[0], run.grid, found.field, _FORMS)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.comm import Group, InputError
+from parablocks.filters import host
 from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge.flow_maps import header_of
 from parablocks.filters.bridge.lattice import owned_points
 from parablocks.filters.bridge.time_steps import TimeSteps
 from parablocks.filters.parallel.map_folder import Folder
@@ -20,6 +24,8 @@ from parablocks.filters.parallel.recording import Plan, Recording
 from parablocks.filters.parallel.sampling import SamplingFilter
 from parablocks.filters.parameters import Choice, Integer, Text
 from parablocks.perf import progress
+
+_writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
 
 
 class BlockLagrangian(SamplingFilter):
@@ -51,6 +57,18 @@ class BlockLagrangian(SamplingFilter):
         """Write the map that is under way, and a checkpoint. On all ranks."""
         self._conclude(with_map=True)
 
+    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        status = super().RequestData(request, inputs, outputs)
+        if status and self._going:
+            self._going[2].is_intact = bool(self.Method)
+        return status
+
+    def start_over(self) -> None:
+        """A step that cannot be read is only left out."""
+        going = self._going
+        super().start_over()
+        self._going = going if going and going[2].is_intact else None
+
     def collaborators(self) -> Any:
         with suppress(InputError):  # the run will tell of it
             if self.follows_simulation():
@@ -70,6 +88,10 @@ class BlockLagrangian(SamplingFilter):
                 raise InputError(
                     "The input has fewer than two time steps. Open a series of files, or run "
                     "this in Catalyst."
+                )
+            if header_of(group, inputs[0]):
+                raise InputError(
+                    "The input is flow maps already. Apply BlockPathlines or BlockFTLE."
                 )
             steps, recording = TimeSteps(self, group), None
             for number, time in enumerate(times):
@@ -118,8 +140,21 @@ class BlockLagrangian(SamplingFilter):
             if isinstance(own, GridFlow):  # an axis wraps only for a rank that has all of it
                 wraps[:] = np.equal(own.grid.shape, whole.grid.shape)[::-1] & self.Periodic
         folder = Folder(self.Directory) if self.Directory else None
+        if folder and host.is_fed_by_simulation(self):
+            self._claim(folder)
         plan = Plan(self.Interval, self.CheckpointInterval, self.Method, periodic, folder)
         return Recording(group, plan, time, whole, grid, flow_in)
+
+    def _claim(self, folder: Folder) -> None:
+        other = _writers.get(path := folder.path.resolve())
+        if (
+            other is not None
+            and other is not self
+            and other._going
+            and not other._going[2].is_finished
+        ):
+            raise InputError(f"Another BlockLagrangian writes to {path}. Give each its Directory.")
+        _writers[path] = self
 
     def _seeds(self, flow: Flow) -> tuple[Grid, tuple[bool, ...]]:
         """Their grid, and the axes on which it wraps round, where they are even across the seam."""

@@ -14,7 +14,7 @@ from parablocks.comm import Box, Group
 from parablocks.comm.faults import blaming
 from parablocks.filters.bridge.flow_maps import Header, read_map
 
-_NEAR = 2.001  # steps by which a checkpoint may lie before the first of the restarted run
+_NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
 _NONE = Box.of((0, 0, 0))
 
 
@@ -70,7 +70,12 @@ class Folder:
         warning = self._set_aside(stale + later, time)
         if not kept:
             return Outset(warning=warning)
-        last = max(kept)
+        last, file = max((header, path) for path, header in maps.items() if header in kept)
+        if not _are_alike(read_map(file, _NONE)[1], grid):
+            warning = (
+                f"The earlier maps in {self.path} have other seeds, and cannot be rebuilt together "
+                f"with the new ones. {warning}"
+            ).strip()
         return Outset(last.number + 1, None, last.end, warning)
 
     def _set_aside(self, files: list[Path], time: float) -> str:

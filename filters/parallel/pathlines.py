@@ -42,10 +42,9 @@ class BlockPathlines(LineFilter, TimeFilter):
                 f"The input has {'only one time step' if given.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        bounds = given.flows.first.bounds
-        polylines = Polylines(given.forms, given.flows.first.vectors)
+        polylines = Polylines(given.about.forms, given.about.vectors)
         with perf.phase("trace"):
-            run = given.earlier_run() or self.OutputMode(
+            run = given.earlier_run or self.OutputMode(
                 given.flows.first,
                 self.seeds(group, inputs[1], given.flows.first),
                 given.timing(),
@@ -58,7 +57,7 @@ class BlockPathlines(LineFilter, TimeFilter):
         time_name = "IntegrationTime" if self.OutputMode is Paths else "ReleaseTime"
         polylines.fill(group, outputs[0], lines, time_name)
         if run.march.has_begun:
-            self.conclude(group, lines, bounds)
+            self.conclude(group, lines, given.about.bounds)
 
     def why_nothing(self, lines: Lines, bounds: Floats) -> str:
         if self.OutputMode is Paths or not lines.untraced:

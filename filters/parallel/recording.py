@@ -48,8 +48,13 @@ class Recording:
         self.warnings = [outset.warning] * bool(outset.warning)
         self._outset: Outset | None = outset  # until the particles have set out
         self._number, self._steps, self._all_steps = outset.number, 0, -1
+        self.is_intact = False  # whether it could go on, if the step under way failed now
         self._failure: Exception | None = None
         self._is_coarse, self._finished_at = False, np.nan
+
+    @property
+    def is_finished(self) -> bool:
+        return self._finished_at == self.mapper.time
 
     @property
     def meets_next(self) -> bool:
@@ -60,11 +65,15 @@ class Recording:
     def take(self, group: Group, time: float, parts: list[Any]) -> None:
         """One step. Without exchange, ``group`` is used only if it ``meets_next``."""
         meets, self._all_steps = self.meets_next, self._all_steps + 1
-        if self._outset:
-            self._set_out(group, self._outset, time, self._flow_in(group, parts))
-        elif meets or self._plan.exchanges:
+        if meets or self._plan.exchanges:
             self._raise_failure()
-            self._advance(group, time, self._flow_in(group, parts))
+            flow = self._flow_in(group, parts)
+            group.barrier()  # so that all ranks are intact or none is
+            self.is_intact = False
+            if self._outset:
+                self._set_out(group, self._outset, time, flow)
+            else:
+                self._advance(group, time, flow)
         else:
             self._steps += 1
             try:
@@ -83,7 +92,7 @@ class Recording:
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
         self._raise_failure()
-        if self._finished_at != self.mapper.time:
+        if not self.is_finished:
             if self._steps:
                 self._write(group)
             if checkpoint:
@@ -111,8 +120,8 @@ class Recording:
             self._outset = None
             if outset.after is not None and time > outset.after + slack:
                 self.warnings.append(
-                    f"No flow map covers the time from {outset.after:.10g} to {time:.10g}. Set "
-                    "CheckpointInterval to that of the simulation's own checkpoints."
+                    f"No flow map covers the time from {outset.after:.10g} to {time:.10g}. If "
+                    "that is due to a restart, set CheckpointInterval to the simulation's own."
                 )
 
     def _advance(self, group: Group, time: float, flow: Flow | None) -> None:

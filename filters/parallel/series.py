@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.march import March, Peeked
 from parablocks.comm import Group, InputError
@@ -96,13 +98,13 @@ class SeriesFilter(FlowFilter):
 
     def keep(self, group: Group, time: float, run: Any) -> None:
         """Keep ``run``, which has reached ``time``, for the simulation's next step."""
-        before = self._going[1] if self._going and self._going[2] is run else time
+        before = self._going[1] if self.going(time)[0] and self._going else time
         self._has_missed_steps |= any(before < other < time for other in self.times()[-2:])
         if self._has_missed_steps and group.has_mpi == (self.GetCommunicator() is not None):
             self.warn(
                 group,
-                "It was not updated at every step of the simulation, which costs accuracy. "
-                "parablocks.insitu.Scheduler sees to that.",
+                "It has missed steps of the simulation, which costs accuracy. Unless it failed at "
+                "them, give the script a parablocks.insitu.Scheduler, which updates it at each.",
             )
         self._going, self._seen = (
             (self._settings(), time, run),
@@ -164,10 +166,19 @@ def is_set(time: float) -> bool:
     return abs(time) < LARGEST_REAL
 
 
+class About(NamedTuple):
+    """The flow of a run's first step, without its values."""
+
+    forms: dict[str, Form]
+    vectors: str
+    bounds: Floats
+
+
 class Input:
     """A filter's input as flows: a simulation's present step, flow maps, or a series of steps.
 
-    ``flows.first`` is at hand until particles are taken through it. Collective.
+    ``flows.first`` is at hand for a new run. One that has had this step does not look at the data
+    again, which a simulation may have taken back. Collective.
     """
 
     def __init__(self, filter_: TimeFilter, group: Group, alone: bool) -> None:
@@ -179,12 +190,18 @@ class Input:
         steps = TimeSteps(filter_, group)
         data = filter_.GetInputDataObject(0, 0)
         self._maps = None
-        self.forms: dict[str, Form]
+        going, self._is_there = filter_.going(self.times[0]) if self.is_live else (None, False)
+        self.earlier_run: Any
+        self.earlier_run, self.about = going or (None, About({}, "", np.zeros(0)))
+        if self._is_there:
+            return
         if not self.is_live and header_of(group, data):
             self._maps = MapSeries(group, data, self.times, steps, filter_.BlocksPerRank)
-            self.times, self.forms = self._maps.times, self._maps.forms
+            self.times = self._maps.times
             self._maps.cover(timing := self.timing())
-            self.flows = Peeked(self._maps, self._maps(timing.steps_of(self.times)[0]))
+            flow = self._maps(timing.steps_of(self.times)[0])
+            self.flows = Peeked(self._maps, flow)
+            self.about = About(self._maps.forms, flow.vectors, flow.bounds)
             return
         parts = steps.current() if self.times[1:] else datasets.populated(group, data)
         vectors, times = filter_.Vectors.resolve(filter_, group, parts), self.times
@@ -194,8 +211,10 @@ class Input:
             chosen = filter_.Vectors.resolve(filter_, group, found, vectors)
             return filter_.flow_of(group, found, chosen, alone)[0]
 
-        flow, self.forms = filter_.flow_of(group, parts, vectors, alone)
+        flow, forms = filter_.flow_of(group, parts, vectors, alone)
         self.flows = Peeked(fetched, flow)
+        if not self.earlier_run:
+            self.about = About(forms, flow.vectors, flow.bounds)
 
     @property
     def is_steady(self) -> bool:
@@ -205,15 +224,11 @@ class Input:
         timing = self._filter.timing((*self.times, math.inf) if self.is_live else self.times)
         return replace(timing, method="hop", step=None) if self._maps else timing
 
-    def earlier_run(self) -> Any:
-        """What a simulation's steps so far have made, if it can go on."""
-        return self._filter.going(self.times[0])[0] if self.is_live else None
-
     def drive(self, run: Any) -> None:
         """Take the particles of ``run`` through all that there is."""
         march: March = run.march
         if not self.is_live:
             march.through(self.times, self.flows)
-        elif not self._filter.going(time := self.times[0])[1]:
-            march.on_to(time, self.flows(0))
-            self._filter.keep(self._group, time, run)
+        elif not self._is_there:
+            march.on_to(time := self.times[0], self.flows(0))
+            self._filter.keep(self._group, time, (run, self.about))

@@ -161,3 +161,17 @@ def test_a_filter_on_another_communicator_forgets_its_layout(ranks):
         return len(set(found))
 
     assert ranks.run(3, entropies) == [1] * 3
+
+
+def test_a_rank_that_was_dealt_waiting_particles_needs_no_lines_of_its_own(ranks):
+    def crowded(comm):
+        whole = SPACES["image"]()
+        seeds = {"NumberOfSeeds": 30, "Point1": (-1.9, -1.9, -1.9), "Point2": (-1.2, -1.2, -1.2)}
+        tracer = live(BlockPathlines, comm, LoadBalancing="Always", **seeds)
+        said = feed(
+            tracer, [1, 1.01], lambda t: piece(carrying(whole, swirl, t), comm.rank, comm.size)
+        )
+        return said, tracer.GetOutput().GetNumberOfLines(), tracer.GetWorkloads()[-1]
+
+    said, lines, last = zip(*ranks.run(3, crowded), strict=True)
+    assert (said, sum(lines)) == (("",) * 3, 30) and last[0].blocks_received and not last[0].steps

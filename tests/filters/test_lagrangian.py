@@ -218,3 +218,31 @@ def test_what_cannot_be_recorded_is_refused_and_long_steps_are_warned_of(tmp_pat
     (tmp_path / "flow_map_000000.vti").write_text("<VTKFile>")
     assert "is damaged, or no flow map" in record(None, tmp_path, TIMES[:1])[1]
     assert "cells in a step" in record(None, "", [0, 1], Interval=1)[1]
+
+
+def with_a_bad_step(comm, folder):
+    recorder, _ = record(comm, folder, TIMES[:3])
+    whole = SPACES["image"]()
+    bad = piece(whole if comm.rank else carrying(whole, swirl), comm.rank, comm.size)
+    feed(recorder, TIMES[3:4], lambda _: bad)
+    error = recorder.GetLastError()
+    feed(recorder, TIMES[4:], lambda t: piece(carrying(whole, swirl, t), comm.rank, comm.size))
+    recorder.Finish()
+    return error
+
+
+def test_a_step_that_cannot_be_read_is_only_left_out(ranks, tmp_path):
+    assert all(
+        "has no array 'v'" in error for error in ranks.run(3, with_a_bad_step, tmp_path / "bad")
+    )
+    recorded(None, tmp_path / "without", {"times": TIMES[:3] + TIMES[4:]})
+    for name in map_bytes(tmp_path / "without"):
+        ours, expected = (stored_map(tmp_path / folder / name) for folder in ("bad", "without"))
+        assert np.array_equal(ours["FlowMap"], expected["FlowMap"])
+
+
+def test_a_restart_with_other_seeds_is_warned_of(tmp_path):
+    recorded(None, tmp_path, {"times": TIMES[:6]})
+    assert "have other seeds" in recorded(
+        None, tmp_path, {"times": TIMES[5:], "SamplingDimensions": 4}
+    )

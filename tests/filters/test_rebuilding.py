@@ -96,6 +96,7 @@ def test_what_maps_cannot_give_is_refused(folders, tmp_path):
     whole = folders["exchanged"]
     assert "only lead forward" in complaint(BlockFTLE, maps(whole), StartTime=3, EndTime=2)
     assert "outside the data" in complaint(BlockFTLE, maps(whole), EndTime=3.5)
+    assert "flow maps already" in complaint(BlockLagrangian, maps(whole), Directory=whole)
     some = shutil.copytree(whole, tmp_path / "some")
     (some / "flow_map_000002.vti").unlink()
     assert "covers the time from 2.4 to 2.6" in complaint(BlockPathlines, maps(some))

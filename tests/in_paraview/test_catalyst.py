@@ -151,8 +151,18 @@ def catalyst_execute(info):
     "lazy": """options.GlobalTrigger.Frequency = 100
 simple.BlockLagrangian(data, Vectors=["POINTS", "velocity"], Interval=2)
 def catalyst_execute(info): assert info.timestep == 0""",
+    "idle": """wind = ["POINTS", "velocity"]
+simple.BlockLagrangian(data, Vectors=wind, Interval=3, Directory="idle")
+paths = simple.BlockPathlines(data, Vectors=wind, NumberOfSeeds=9, LoadBalancing="Always")
+surface = simple.Contour(data, ContourBy="dye", Isosurfaces=[1.5])
+def catalyst_execute(info):
+    if info.timestep == 1: insitu.checkpoint()
+def catalyst_finalize():
+    simple.SaveData("paths.pvtp", paths)
+    surface.UpdatePipeline()""",
+    "rival": "simple.BlockLagrangian(data, Vectors=['POINTS', 'velocity'])",
     "stopping": """def catalyst_execute(info):
-    if info.timestep == 4 and rank: insitu.stop("Enough.")""",
+    if info.timestep == 4 and rank: __import__("sys").exit("Enough")""",
 }
 ON_SOME_RANKS = """
 import sys, weakref
@@ -184,17 +194,20 @@ def test_on_a_communicator_of_its_own_failures_are_told_once_and_the_simulation_
     status, said = outcome(
         launch.python(["run.py", *SCRIPTS], 3), tmp_path, **installation.mpi_settings()
     )
-    assert status == 0 and said.count("stopped at 4: Enough.") == 2, said
+    assert status == 0 and said.count("stopped at 4: An analysis has called") == 2, said
     for words in (
         "Error: planted at the start",
         "Error: planted at 0",
         "array 'nope'",
+        "Another BlockLagrangian writes",
         "clumsy.py failed 4 times",
     ):
         assert said.count(words) == 1, said
     assert not re.search("planted at 1|lazy", said) and "ERR|" not in said
     assert [(tmp_path / rank).read_text() for rank in "01"] == ["entropy 2.0\n"] * 2
-    assert len(map_bytes(tmp_path / "maps")) == 2
+    assert [len(map_bytes(tmp_path / n)) for n in ("maps", "idle", "idle/checkpoints")] == [2] * 3
+    times = arrays_of(read_dataset(tmp_path / "paths.pvtp").GetPointData())["IntegrationTime"]
+    assert (times.min(), times.max()) == (0, 0.4)
 
 
 def test_under_another_simulation_a_filter_fails_once_and_a_script_can_stop_it(tmp_path):

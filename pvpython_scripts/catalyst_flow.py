@@ -1,5 +1,5 @@
 # script-version: 2.0
-"""A Catalyst pipeline for vortex.py: flow maps, pictures within a budget, and a trigger."""
+"""A Catalyst pipeline for vortex.py: flow maps, pictures, and a trigger."""
 
 from paraview import catalyst, simple
 
@@ -9,7 +9,9 @@ from parablocks.scripts.scene import box_view
 
 flow = simple.TrivialProducer(registrationName="input")
 velocity, dye = ["POINTS", "velocity"], ["POINTS", "dye"]
-scheduler = insitu.Scheduler(budget=0.7)
+
+# A real solver would set a budget such as 0.1. This one is cheaper than its particles alone.
+scheduler = insitu.Scheduler(budget=None, log="schedule.csv")
 
 # The scheduler gives it every step. Afterwards: parablocks ftle maps/*.vti -o ftle.pvti
 simple.BlockLagrangian(flow, Vectors=velocity, Interval=40, SamplingDimensions=[49, 25, 25])

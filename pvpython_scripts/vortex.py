@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--script", type=Path, action="append", help="a Catalyst script, in place of the examples")
-    add("--steps", type=int, default=600, help="the last step (default: 600)")
+    add("--steps", type=int, default=400, help="the last step (default: 400)")
     add("--cells", type=int, default=48, help="across the box (default: 48)")
     add("--output", type=Path, default=Path(), help="the folder to run in")
     add("--checkpoint", type=int, metavar="STEPS", help="save the state every so many steps")

@@ -192,6 +192,7 @@ class Input:
         self._maps = None
         going, self._is_there = filter_.going(self.times[0]) if self.is_live else (None, False)
         self.earlier_run: Any
+        self.about: About
         self.earlier_run, self.about = going or (None, About({}, "", np.zeros(0)))
         if self._is_there:
             return

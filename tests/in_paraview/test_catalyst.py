@@ -118,7 +118,7 @@ def test_results_in_situ_equal_those_from_the_saved_steps(tmp_path, size):
 
 def test_the_example_draws_its_pictures_and_restarts_on_other_ranks(tmp_path):
     command = [*PARABLOCKS, "insitu", "-o", tmp_path, "--cells", 12, "--checkpoint", 10]
-    assert "Analysis took" in succeed([*command, "--steps", 14, "-n", 2])
+    assert "failed" not in succeed([*command, "--steps", 14, "-n", 2])
     for picture in ("flow", "domain", "ranks"):
         assert colourful_share(tmp_path / f"{picture}_000000.png") > 0.005
     assert len(load_profile(tmp_path / "profile.json").profiles) == 2

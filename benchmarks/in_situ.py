@@ -15,7 +15,6 @@ from typing import Any
 from measure import Measurement, apart, megabytes, world
 from parablocks import insitu, perf
 from parablocks.comm import Group
-from parablocks.perf import timers
 from parablocks.scripts.solver import Solver
 
 PIPELINE = """
@@ -69,9 +68,31 @@ def _clean_up() -> None:
         shutil.rmtree(Path.cwd())
 
 
+def _clock_timers() -> Callable[[], str]:
+    """From now on each call is clocked. Gives a function for their share of the time."""
+    spent, start = [0.0], perf_counter()
+
+    def clocked(function: Callable[..., None]) -> Callable[..., None]:
+        def call(*arguments: Any) -> None:
+            began = perf_counter()
+            function(*arguments)
+            spent[0] += perf_counter() - began
+
+        return call
+
+    def share() -> str:
+        return f"{max(world().allgather(spent[0] / (perf_counter() - start))):.2%}"
+
+    calls = perf.phase.__enter__, perf.phase.__exit__, perf.count
+    perf.phase.__enter__, perf.phase.__exit__, perf.count = map(clocked, calls)
+    return share
+
+
 def budgeted() -> Measurement:
     """Five filters that each want every step."""
+    in_timers = _clock_timers()
     share = _simulate(96, 800, lambda _: None, budget=0.1, every=1, particles=False)
+    timed = in_timers()
     with Path("schedule.csv").open(newline="") as log:
         rows = list(csv.DictReader(log))
     runs = Counter(row["task"] for row in rows if row["outcome"] == "ran")
@@ -80,37 +101,21 @@ def budgeted() -> Measurement:
         "Share of the run with a 10% budget": f"{share:.1%}",
         "The same by the scheduler's log": f"{float(rows[-1]['share']):.1%}",
         "Runs in 801 steps": ", ".join(f"{name} {count}" for name, count in runs.items()),
+        "Share of that run in timers and counters": timed,
     }
     return Measurement(0, 0, figures)
 
 
 def long_run() -> Measurement:
     """Every filter that has a bounded output, on a grid so small that timers weigh the most."""
-    spent, memory, comm = [0.0, 0], {}, world()
-
-    def clocked(function: Callable[..., None]) -> Callable[..., None]:
-        def call(*arguments: Any) -> None:
-            began = perf_counter()
-            function(*arguments)
-            spent[0] += perf_counter() - began
-            spent[1] += 1
-
-        return call
+    in_timers, memory = _clock_timers(), {}
 
     def note(step: int) -> None:
         if step in (100, 500, 1000):
-            memory[step] = comm.allreduce(megabytes("VmRSS"))
+            size = world().allreduce(megabytes("VmRSS"))
+            memory[f"Memory of both ranks at step {step:,}"] = f"{size:.0f} MB"
 
-    phase = timers.phase
-    phase.__enter__, phase.__exit__, perf.count = map(
-        clocked, (phase.__enter__, phase.__exit__, perf.count)
-    )
-    began = perf_counter()
     _simulate(32, 1000, note, budget=None, every=10, particles=True)
-    share = max(comm.allgather(spent[0] / (perf_counter() - began)))
+    figures = {"Share of the small grid's run in timers and counters": in_timers()} | memory
     _clean_up()
-    figures = {"Share of the run in timers and counters": f"{share:.2%}, in {spent[1]:,} calls"}
-    figures |= {
-        f"Memory of both ranks at step {n:,}": f"{size:.1f} MB" for n, size in memory.items()
-    }
     return Measurement(0, 0, figures)

@@ -104,10 +104,10 @@ def test_the_solvers_flow_is_solenoidal_and_carries_the_dye():
     assert np.abs(sum(slopes)).max() < 0.01 * np.abs(slopes).max()
 
     places, expected = np.moveaxis(np.indices(dye.shape)[::-1], 0, -1) / 24, 0
-    start = np.average(places, (0, 1, 2), dye)
+    start = np.average(places.reshape(-1, 3), 0, dye.ravel())
     for _ in range(10):
-        expected += running.duration * np.average(velocity, (0, 1, 2), dye)
+        expected += running.duration * np.average(velocity.reshape(-1, 3), 0, dye.ravel())
         running.advance()
-    assert np.average(places, (0, 1, 2), dye) - start == pytest.approx(
+    assert np.average(places.reshape(-1, 3), 0, dye.ravel()) - start == pytest.approx(
         expected, abs=0.05 * np.abs(expected).max()
     )

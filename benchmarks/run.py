@@ -19,6 +19,8 @@ BENCHMARKS = (
     "morse_smale",
     "entropy",
     "compositing",
+    "rendering",
+    "out_of_core",
     "files",
     "lagrangian",
     "in_situ",

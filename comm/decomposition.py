@@ -35,7 +35,7 @@ class Decomposition:
         fixed = per_axis(0 if counts is None else counts, len(shape), "counts")
         if blocks < 1 or min(fixed) < 0:
             raise InputError(f"Cannot cut a grid into {blocks} blocks with counts {fixed}.")
-        choices = list(_factorisations(blocks, fixed))
+        choices = list(factorisations(blocks, fixed))
         if not choices:
             raise InputError(
                 f"{blocks} blocks cannot be laid out as {fixed}. Make the counts multiply to "
@@ -88,7 +88,7 @@ class Decomposition:
         return -filled, surface, counts[::-1]
 
 
-def _factorisations(number: int, fixed: Index) -> Iterator[Index]:
+def factorisations(number: int, fixed: Index) -> Iterator[Index]:
     """Every ordered product for ``number`` that has the non-zero factors of ``fixed``."""
     if len(fixed) == 1:
         if fixed[0] in (0, number):
@@ -97,5 +97,5 @@ def _factorisations(number: int, fixed: Index) -> Iterator[Index]:
     small = [d for d in range(1, math.isqrt(number) + 1) if number % d == 0]
     for factor in {*small, *(number // d for d in small)}:
         if fixed[0] in (0, factor):
-            for rest in _factorisations(number // factor, fixed[1:]):
+            for rest in factorisations(number // factor, fixed[1:]):
                 yield (factor, *rest)

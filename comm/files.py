@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import errno
 import os
+from typing import Any
+
+from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.comm.post import library
-from parablocks.comm.wire import Buffer
+from parablocks.comm.wire import Buffer, bytes_of
 
 _MOST_BYTES = 2**30  # in one call: MPI counts in 32 bits
 
@@ -41,6 +44,17 @@ class OpenFile:
         perf.count("reads")
         perf.count("bytes read", done)
         return done
+
+    def read_rows(self, offset: int, step: int, rows: NDArray[Any]) -> bool:
+        """Fill each of ``rows``, which lie ``step`` bytes apart. Returns whether all were there."""
+        size = rows[0].nbytes
+        for at, row in zip(range(offset, offset + len(rows) * step, step), rows, strict=True):
+            is_whole = os.preadv(self._descriptor, (row,), at) == size
+            if not is_whole and self.read_at(at, bytes_of(row)) < size:
+                return False
+        perf.count("reads", len(rows))
+        perf.count("bytes read", rows.nbytes)
+        return True
 
     def close(self) -> None:
         if self._handle is not None:

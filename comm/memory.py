@@ -7,6 +7,7 @@ import re
 import resource
 import socket
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -30,11 +31,17 @@ def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None
     _refuse_above(_rank_room(), size, what, remedy)
     room = _node_room() if size else sys.maxsize  # finding it out takes a while
     if group.any(size * group.size > room):  # only then does it matter who shares a node
-        node = socket.gethostname()
-        sizes = group.allreduce(
-            {node: size}, lambda a, b: {n: a.get(n, 0) + b.get(n, 0) for n in a.keys() | b.keys()}
-        )
-        _refuse_above(room, sizes[node], what, remedy)
+        _refuse_above(room, _over_node(group, size), what, remedy)
+
+
+def free_share(group: Group) -> int:
+    """The bytes that every rank could take at once. Collective."""
+    return group.allreduce(min(_rank_room(), _node_room() // _over_node(group, 1)), min)
+
+
+def _over_node(group: Group, amount: int) -> int:
+    node = socket.gethostname()
+    return group.allreduce(Counter({node: amount}))[node]
 
 
 def free_memory() -> int:
@@ -45,6 +52,20 @@ def free_memory() -> int:
 def format_size(size: float) -> str:
     unit = max((u for u in _UNITS if _UNITS[u] <= size), key=_UNITS.__getitem__, default="")
     return f"{size / _UNITS[unit]:.1f} {unit}iB" if unit else f"{size:.0f} bytes"
+
+
+def parse_size(text: str, name: str) -> int:
+    """The bytes that the setting ``name`` means by, say, "512M"."""
+    match = re.fullmatch(r"(\d{1,30}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.strip().upper())
+    if not match:
+        raise InputError(f"{name} is '{text}' and must be a size such as 512M.")
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def size_to_ask_for(size: int) -> str:
+    """``size`` as ``parse_size`` takes it, rounded up by less than 1%."""
+    unit = max((u for u in _UNITS if 100 * _UNITS[u] <= size), key=_UNITS.__getitem__, default="")
+    return f"{-(-size // _UNITS[unit])}{unit}"
 
 
 def _refuse_above(room: int, size: int, what: str, remedy: str) -> None:
@@ -58,10 +79,7 @@ def _refuse_above(room: int, size: int, what: str, remedy: str) -> None:
 def _rank_room() -> int:
     room = sys.maxsize
     if setting := os.environ.get(LIMIT_VARIABLE):
-        match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", setting.strip().upper())
-        if not match:
-            raise InputError(f"{LIMIT_VARIABLE} is '{setting}' and must be a size such as 512M.")
-        room = int(float(match[1]) * _UNITS[match[2]])
+        room = parse_size(setting, LIMIT_VARIABLE)
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     if limit != resource.RLIM_INFINITY:
         with suppress(OSError):

@@ -46,14 +46,39 @@ class RawArray(Stored):
         strides = [size * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
         first = sum(r.start * stride for r, stride in zip(where, strides, strict=True))
         steps = tuple(r.step * stride for r, stride in zip(where, strides, strict=True))
-        self._gather(files, first, steps, out)
+        cut = (a for a, r in enumerate(where) if (len(r) + 1) * r.step <= self.shape[a])
+        self._by_rods(files, first, steps, out, max(cut, default=0) if files.exact else 0)
+
+    def _by_rods(self, files: OpenFiles, first: int, steps: Index, out: Values, axis: int) -> None:
+        """Read each rod on its own. A rod is what ``out`` has from ``axis`` on."""
+        if not axis:
+            self._gather(files, first, steps, out)
+        elif axis == 1 and self._are_plain(steps[1:], out[0]):
+            with blaming(path := self.paths[0]):
+                file = files.get(path, lambda: OpenFile(path))
+                if not file.read_rows(self.offsets[0] + first, steps[0], out):
+                    raise FileError(f"{path} is cut short.")
+        else:
+            for at, part in enumerate(out):
+                self._by_rods(files, first + at * steps[0], steps[1:], part, axis - 1)
+
+    def _are_plain(self, steps: Index, rod: Values) -> bool:
+        """Whether the bytes of rods like this one can go from the one file straight into place."""
+        is_one_plain_file = type(self) is RawArray and len(self.paths) == 1
+        return is_one_plain_file and self._is_in_place(self._span(steps, rod), rod)
+
+    def _span(self, steps: Index, out: Values) -> int:
+        return self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
+
+    def _is_in_place(self, span: int, out: Values) -> bool:
+        return span == out.nbytes and out.flags.c_contiguous and out.dtype == self.stored_type
 
     def _gather(self, files: OpenFiles, first: int, steps: Index, out: Values) -> None:
         """Read the values that lie ``steps`` bytes apart, in as few pieces as waste little."""
         while out.ndim > 1 and len(out) == 1:
             out, steps = out[0], steps[1:]
-        span = self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
-        if span == out.nbytes and out.flags.c_contiguous and out.dtype == self.stored_type:
+        span = self._span(steps, out)
+        if self._is_in_place(span, out):
             self.fill(files, first, bytes_of(out))
             return
         row = span - (len(out) - 1) * steps[0]

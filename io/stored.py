@@ -26,10 +26,13 @@ H = TypeVar("H", bound=_Closable)
 
 
 class OpenFiles:
-    """The files that a rank has open while it reads. A long series does not use up descriptors."""
+    """The files that a rank has open while it reads. A long series does not use up descriptors.
 
-    def __init__(self, through_mpi: bool = False) -> None:
-        self.through_mpi = through_mpi
+    With ``exact``, no gap between rods is read to save a call: a later read may want it.
+    """
+
+    def __init__(self, through_mpi: bool = False, *, exact: bool = False) -> None:
+        self.through_mpi, self.exact = through_mpi, exact
         self._handles: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, opener: Callable[[], H]) -> H:

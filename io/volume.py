@@ -89,6 +89,10 @@ class Volume:
 
     def requests(self, name: str, box: Box, step: int, out: Values) -> list[Request]:
         """What fills ``out``, whose axes are z, y, x and components."""
+        return list(self.variable(name, step).requests(*self.window(box, step), out))
+
+    def window(self, box: Box, step: int) -> tuple[Ranges, int]:
+        """The indices of ``box`` in the step's file, which may descend, and the step's there."""
         contents, index = self._at(step)
         self._checked(box)
         window = []
@@ -99,7 +103,7 @@ class Volume:
             )
             is_turned = letter in contents.descending
             window.append(range(last - r.start, last - r.stop, -r.step) if is_turned else r)
-        return list(self.variable(name, step).requests(tuple(window), index, out))
+        return tuple(window), index
 
     def _checked(self, box: Box) -> Box:
         if len(box.shape) != 3 or box & Box.of(self.shape) != box:

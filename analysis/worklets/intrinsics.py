@@ -62,6 +62,16 @@ def scratch_words(typing: Any) -> Any:
 
 
 @intrinsic
+def scratch_floats(typing: Any) -> Any:
+    """A pointer to room for 32 float32 on the stack."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.FloatType(), size=32)
+
+    return types.CPointer(types.float32)(), build
+
+
+@intrinsic
 def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
     """``target[to:][:size] = source[start:][:size]`` in bytes; one move if the size is known."""
 

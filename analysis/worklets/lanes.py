@@ -38,42 +38,55 @@ def new_table(rows: int) -> NDArray[np.float64]:
 
 
 class LaneType(types.Type):  # type: ignore[misc]
-    """Numba's name for a pack, a mask or a table."""
+    """Numba's name for a pack, a mask or a table. A plain ``number`` may stand for a pack."""
+
+    def __init__(self, name: str, machine_type: Any, number: Any = None) -> None:
+        super().__init__(name)
+        self.number = number
+        _MACHINE_TYPES[name] = machine_type
 
 
-_PACK, _MASK, _TABLE = map(LaneType, ("pack", "mask", "table"))
+_MACHINE_TYPES: dict[str, Any] = {}
 _DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
-_MACHINE_TYPES = {
-    _PACK: _DOUBLES,
-    _MASK: ir.VectorType(ir.IntType(1), PACK),
-    _TABLE: ir.DoubleType().as_pointer(),
-}
-register_model(LaneType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MACHINE_TYPES[kind]))
+_PACK = LaneType("pack", _DOUBLES, types.float64)
+_MASK = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
+_TABLE = LaneType("table", ir.DoubleType().as_pointer())
+register_model(LaneType)(
+    lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MACHINE_TYPES[kind.name])
+)
+
+# For each operation, its meanings: the operands, the result, and what emits the instructions.
+_MEANINGS: dict[Any, list[tuple[tuple[Any, ...], Any, Callable[..., Any]]]] = {}
 
 
-def _as_pack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def as_pack(context: Any, builder: Any, wanted: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, LaneType):
         return value
-    return splat(builder, context.cast(builder, value, kind, types.float64), PACK)
+    return splat(builder, context.cast(builder, value, kind, wanted.number), PACK)
 
 
-def _define(
+def define(
     operation: Callable[..., Any], operands: tuple[Any, ...], result: Any, emit: Callable[..., Any]
 ) -> None:
-    """Teach Numba ``operation``. A plain number may stand for a pack, beside another operand."""
+    """Teach Numba a meaning of ``operation``. At least one operand must be no plain number."""
+    meanings = _MEANINGS.setdefault(operation, [])
+    meanings.append((operands, result, emit))
+    if len(meanings) > 1:
+        return
 
-    def fits(*given: Any) -> Any:
-        if len(given) == len(operands) and any(isinstance(kind, LaneType) for kind in given):
-            pairs = zip(given, operands, strict=True)
-            if all(a == b or (b == _PACK and isinstance(a, types.Number)) for a, b in pairs):
-                return result
-        return None
+    def meant(*given: Any) -> Any:
+        for meaning in meanings if any(isinstance(kind, LaneType) for kind in given) else ():
+            pairs = zip(given, meaning[0], strict=True)
+            if all(a == b or (b.number and isinstance(a, types.Number)) for a, b in pairs):
+                return meaning
+        return None, None, None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(signature.args, values, strict=True)
-        return emit(builder, *(_as_pack(context, builder, *pair) for pair in pairs))
+        wanted, _, emit = meant(*signature.args)
+        triples = zip(wanted, signature.args, values, strict=True)
+        return emit(builder, *(as_pack(context, builder, *triple) for triple in triples))
 
-    typers = (lambda a: fits(a), lambda a, b: fits(a, b), lambda a, b, c: fits(a, b, c))
+    typers = (lambda a: meant(a)[1], lambda a, b: meant(a, b)[1], lambda a, b, c: meant(a, b, c)[1])
     type_callable(operation)(lambda _: typers[len(operands) - 1])
     lower_builtin(operation, LaneType, *[types.Any] * (len(operands) - 1))(lower)
     if len(operands) == 2:
@@ -104,31 +117,40 @@ def _choose(symbol: str) -> Callable[..., Any]:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    return lambda builder, *packs: call(builder, f"llvm.{name}.v{PACK}f64", _DOUBLES, list(packs))
+    def emit(builder: Any, *packs: Any) -> Any:
+        kind = packs[0].type
+        return call(builder, f"llvm.{name}.v{PACK}{kind.element.intrinsic_name}", kind, list(packs))
+
+    return emit
 
 
 def _to_bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(PACK)), INT64)
 
 
-def _define_operations() -> None:
+def define_arithmetic(pack: LaneType) -> None:
+    """That of packs of floating-point numbers."""
     build = ir.IRBuilder
     for name, emit in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
         for spelling in (name, f"i{name}"):
-            _define(getattr(operator, spelling), (_PACK, _PACK), _PACK, getattr(build, emit))
+            define(getattr(operator, spelling), (pack, pack), pack, getattr(build, emit))
     for name, symbol in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
-        _define(getattr(operator, name), (_PACK, _PACK), _MASK, _compare(symbol))
+        define(getattr(operator, name), (pack, pack), _MASK, _compare(symbol))
+    define(min, (pack, pack), pack, _choose("<"))
+    define(max, (pack, pack), pack, _choose(">"))
+    define(np.sqrt, (pack,), pack, _function("sqrt"))
+    define(np.floor, (pack,), pack, _function("floor"))
+    define(np.abs, (pack,), pack, _function("fabs"))
+    define(multiply_add, (pack, pack, pack), pack, _function("fma"))
+    define(where, (_MASK, pack, pack), pack, build.select)
+
+
+def _define_masks() -> None:
+    build = ir.IRBuilder
     for name, emit in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
-        _define(getattr(operator, name), (_MASK, _MASK), _MASK, getattr(build, emit))
-    _define(operator.invert, (_MASK,), _MASK, build.not_)
-    _define(min, (_PACK, _PACK), _PACK, _choose("<"))
-    _define(max, (_PACK, _PACK), _PACK, _choose(">"))
-    _define(np.sqrt, (_PACK,), _PACK, _function("sqrt"))
-    _define(np.floor, (_PACK,), _PACK, _function("floor"))
-    _define(np.abs, (_PACK,), _PACK, _function("fabs"))
-    _define(multiply_add, (_PACK, _PACK, _PACK), _PACK, _function("fma"))
-    _define(where, (_MASK, _PACK, _PACK), _PACK, build.select)
-    _define(lane_bits, (_MASK,), types.uint64, _to_bits)
+        define(getattr(operator, name), (_MASK, _MASK), _MASK, getattr(build, emit))
+    define(operator.invert, (_MASK,), _MASK, build.not_)
+    define(lane_bits, (_MASK,), types.uint64, _to_bits)
 
 
 @intrinsic
@@ -180,7 +202,7 @@ def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     _, index, given = signature.args
     entry = _entry(builder, values[0], index, values[1])
     if isinstance(index, types.Integer):
-        value = _as_pack(context, builder, given, values[2])
+        value = as_pack(context, builder, _PACK, given, values[2])
         builder.store(value, entry, align=8).__class__ = _WholeStore
     else:
         builder.store(context.cast(builder, values[2], given, types.float64), entry)
@@ -194,5 +216,6 @@ def _define_indexing() -> None:
     lower_builtin(operator.setitem, LaneType, types.Any, types.Any)(_set)
 
 
-_define_operations()
+define_arithmetic(_PACK)
+_define_masks()
 _define_indexing()

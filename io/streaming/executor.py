@@ -1,0 +1,136 @@
+"""Going through a volume as a plan says, while a thread reads the next block."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.comm import Box, Group, InputError, Piece
+from parablocks.comm.box import Index
+from parablocks.comm.memory import require_memory
+from parablocks.comm.relay import Relay
+from parablocks.io.stored import OpenFiles
+from parablocks.io.streaming.feed import Feed
+from parablocks.io.streaming.plan import Plan
+from parablocks.perf import progress
+
+_NOWHERE = Box.of((0, 0, 0))
+_GLANCE_SECONDS = 1e-3  # between looks at the mail while the disk is busy
+
+
+@dataclass(frozen=True)
+class CacheBlock(Piece):
+    """This rank's job in a cache block. It works on ``core``, and ``box`` has the halo too.
+
+    ``results`` has an entry for each axis along which the computation passes results: what the job
+    upstream left in its own, or ``None`` if this is the first. What is left here goes downstream.
+    """
+
+    core: Box
+    results: dict[int, Any]
+
+
+def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
+    """This rank's jobs, in an order that keeps the plan's dependencies. Collective.
+
+    A block's arrays are overwritten once the next is asked for. Every rank gets as many blocks as
+    the plan has steps, and must go through all; a core may be empty. A rank waits only for those
+    upstream, so with results to pass on the ranks work as a pipeline.
+    """
+    if (plan.ranks, plan.source.shape) != (group.size, feed.shape):
+        raise InputError(
+            f"The plan is for {plan.ranks} ranks and the shape {plan.source.shape}, but here are "
+            f"{group.size} and {feed.shape}."
+        )
+    require_memory(group, plan.memory - plan.workspace, "The plan", "Lower the budget.")
+    if plan.is_copied:
+        feed.copy_to_scratch(group, plan.budget)
+    places, links = list(plan.places(group.rank)), _Links(group, plan)
+    rooms = [_Room(feed, math.prod(plan.held_shape)) for _ in places[:2]]
+
+    with OpenFiles(exact=True) as files, ThreadPoolExecutor(1, "parablocks-read") as reader:
+
+        def fetch(step: int) -> Piece:
+            job = (place := places[step]) and plan.job(place)
+            held = rooms[step % 2].piece(job.holds if job else _NOWHERE)
+            if job:
+                feed.read(files, held.cut(job.reads))
+            if step == len(places) - 1:
+                feed.finish(files)
+            return held
+
+        coming = reader.submit(fetch, 0)
+        for step, place in enumerate(places):
+            progress.report(step / len(places))
+            held = _arrived(group, coming)
+            if place:
+                links.trade_layers(place, held)
+            if step + 1 < len(places):  # only now is the other room free
+                coming = reader.submit(fetch, step + 1)
+            results = links.take_results(place) if place else {}
+            yield CacheBlock(
+                held.box, held.arrays, plan.job(place).core if place else _NOWHERE, results
+            )
+            if place:
+                links.pass_results(place, results)
+    links.close()
+
+
+class _Room:
+    """Memory for one job after another."""
+
+    def __init__(self, feed: Feed, values: int) -> None:
+        self._arrays = {name: np.empty(values, kind) for name, kind in feed.kinds.items()}
+
+    def piece(self, box: Box) -> Piece:
+        arrays = self._arrays.items()
+        return Piece(box, {n: a[: box.size].reshape(box.shape + a.shape[1:]) for n, a in arrays})
+
+
+@perf.phase("read")
+def _arrived(group: Group, coming: Future[Piece]) -> Piece:
+    while not wait([coming], _GLANCE_SECONDS).done:
+        group.post.poll()
+    return coming.result()
+
+
+class _Links:
+    """The ways from a rank's jobs to those beside them."""
+
+    def __init__(self, group: Group, plan: Plan) -> None:
+        self._plan, demand = plan, plan.demand
+        self._layers = {a: Relay[Piece](group) for a in range(3) if demand.overlap(a)}
+        self._results = {a: Relay[Any](group) for a in range(3) if demand.passes_along(a)}
+
+    @perf.phase("halo")
+    def trade_layers(self, place: Index, held: Piece) -> None:
+        plan = self._plan
+        for axis, relay in self._layers.items():
+            if before := plan.neighbour(place, axis, -1):
+                layers = relay.receive(plan.rank_at(before))
+                for name, array in layers.arrays.items():
+                    held.arrays[name][layers.box.within(held.box)] = array
+            if after := plan.neighbour(place, axis, 1):
+                relay.send(plan.rank_at(after), held.cut(plan.job(after).inflow(axis)))
+
+    def take_results(self, place: Index) -> dict[int, Any]:
+        return {
+            axis: relay.receive(self._plan.rank_at(before)) if before else None
+            for axis, relay in self._results.items()
+            for before in [self._plan.neighbour(place, axis, -1)]
+        }
+
+    def pass_results(self, place: Index, results: dict[int, Any]) -> None:
+        for axis, relay in self._results.items():
+            if after := self._plan.neighbour(place, axis, 1):
+                relay.send(self._plan.rank_at(after), results.get(axis))
+
+    def close(self) -> None:
+        for relay in (*self._layers.values(), *self._results.values()):
+            relay.close()

@@ -1,0 +1,162 @@
+"""Choosing a plan, by the rules of Yan and Rhodes, "I/O Friendly Data Parallelization for Spatial
+Computation". All of it is arithmetic: nothing is read or sent, and every rank comes to one plan.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from parablocks.comm import InputError, TooLargeError
+from parablocks.comm.box import Index
+from parablocks.comm.decomposition import factorisations
+from parablocks.comm.memory import format_size, size_to_ask_for
+from parablocks.io.streaming.plan import Choice, Plan
+from parablocks.io.streaming.source import Demand, Source
+
+NO_ROOM = 0
+
+
+class _Flaws(NamedTuple):
+    """Of a split. The first field in which two differ decides between them."""
+
+    serialises: bool
+    has_short_rods: bool
+    axes: int
+    cuts_a_dependency: bool
+    message_values: int
+    cuts_rods: bool
+    reads: int
+
+
+_RULES = _Flaws(5, 6, 3, 4, 4, 2, 1)  # type: ignore[arg-type]
+
+
+def make_plan(
+    source: Source, demand: Demand, budget: int, ranks: int = 1, *, axis: int | None = None
+) -> Plan:
+    """The best plan in which no rank takes more than ``budget`` bytes.
+
+    ``axis`` fixes the one along which the cache blocks follow each other.
+    """
+    if ranks < 1 or axis not in (None, 0, 1, 2):
+        raise InputError(f"A plan needs 1 rank or more and the axis 0, 1 or 2, not {ranks, axis}.")
+    least = []
+    for busy in range(min(ranks, math.prod(source.shape)), 0, -1):
+        for outlines in _outlines(source, demand, budget, ranks, busy, axis):
+            least += [_smallest(source, plan) for plan in outlines if not _serialises(plan)]
+            if least and min(least) <= budget:
+                return _best(outlines)
+    if not least:
+        raise InputError(f"No cache blocks can follow each other along axis {axis}.")
+    raise too_small(budget, min(least))
+
+
+def too_small(budget: int, needed: int) -> TooLargeError:
+    return TooLargeError(
+        f"A budget of {format_size(budget)} for each rank is too small to work in. The smallest "
+        f"that would do is {size_to_ask_for(needed)}."
+    )
+
+
+def split_name(split: Index) -> str:
+    return " and ".join(letter for letter, n in zip("zyx", split, strict=True) if n > 1)
+
+
+def _outlines(
+    source: Source, demand: Demand, budget: int, ranks: int, busy: int, axis: int | None
+) -> Iterator[list[Plan]]:
+    """Every shape with every split into ``busy`` jobs: on the source itself, and then on a copy."""
+    for is_copied in (False, True) if source.chunk_cuts or source.forward_only else (False,):
+        read = source.copied() if is_copied else source
+        axes = read.long_axes if axis is None else (axis,)
+        if read.forward_only:
+            is_forward = busy == 1 and demand.dependencies[read.long_axes[0]] >= 0
+            axes = tuple(a for a in axes if a == read.long_axes[0] and is_forward)
+        yield [
+            Plan(read, demand, budget, ranks, along, split, 1, demand.fixed_bytes, is_copied)
+            for along in axes
+            for split in sorted(factorisations(busy, (0, 0, 0)), reverse=True)
+            if all(jobs < len(read.seams(a)) for a, jobs in enumerate(split))
+        ]
+
+
+def _most_steps(plan: Plan) -> int:
+    return -(-(len(plan.source.seams(plan.axis)) - 1) // plan.split[plan.axis])
+
+
+def _leanest(plan: Plan) -> Plan:
+    """A single step has no block to read ahead, so it may take less than the most steps do."""
+    return min(plan, replace(plan, steps=_most_steps(plan)), key=lambda each: each.memory)
+
+
+def _smallest(source: Source, plan: Plan) -> int:
+    """The budget that it needs, also while ``source`` is being copied."""
+    return max(_leanest(plan).memory, copying_bytes(source) * plan.is_copied)
+
+
+def copying_bytes(source: Source) -> int:
+    """The least that copying takes: the buffers for decoding, and a place for what they give."""
+    return 3 * source.buffer_bytes // 2
+
+
+def _fitted(plan: Plan) -> Plan | None:
+    """With as few steps as the budget allows. Half of what is to spare may go to the workspace."""
+    if (spare := plan.budget - _leanest(plan).memory) < 0:
+        return None
+    plan = replace(plan, workspace=plan.workspace + min(plan.demand.wanted_bytes, spare // 2))
+    if plan.memory <= plan.budget:
+        return plan
+    steps = range(2, _most_steps(plan) + 1)
+    first = bisect_left(steps, True, key=lambda n: replace(plan, steps=n).memory <= plan.budget)
+    return replace(plan, steps=steps[first])
+
+
+def _best(outlines: Sequence[Plan]) -> Plan:
+    """The cache block's shape by rule 1, from the best split of each shape."""
+    axes = list(dict.fromkeys(plan.axis for plan in outlines))
+    shapes = {axis: _best_split([p for p in outlines if p.axis == axis]) for axis in axes}
+    best = min(filter(None, shapes.values()), key=lambda plan: plan.block_reads)
+    choices = (Choice("zyx"[a], 1 if p else NO_ROOM) for a, p in shapes.items() if p is not best)
+    return replace(best, shape_choices=tuple(choices))
+
+
+def _best_split(outlines: Sequence[Plan]) -> Plan | None:
+    fitted = {outline.split: _fitted(outline) for outline in outlines}
+    flaws = {split: _flaws(plan) for split, plan in fitted.items() if plan}
+    order = sorted(flaws, key=flaws.__getitem__)
+    if not (order and (best := fitted[order[0]])) or _serialises(best):
+        return None
+    choices: dict[str, int] = {}
+    for rival in [*order[1:], *(split for split in fitted if split not in flaws)]:
+        differences = zip(_RULES, flaws[best.split], flaws.get(rival, ()), strict=False)
+        rule = next((n for n, own, other in differences if own != other), int(rival in flaws))
+        choices.setdefault(split_name(rival), rule)
+    choices.pop(split_name(best.split), None)
+    return replace(best, split_choices=tuple(Choice(*each) for each in choices.items()))
+
+
+def _serialises(plan: Plan) -> bool:
+    return bool(plan.split[plan.axis] > 1 and plan.demand.dependencies[plan.axis])
+
+
+def _flaws(plan: Plan) -> _Flaws:
+    source, shape = plan.source, plan.job_shape
+    cut = [axis for axis, jobs in enumerate(plan.split) if jobs > 1]
+    crossed = [axis for axis in cut if plan.demand.dependencies[axis]]
+    rod_axis = source.long_axes[-1]
+    rod_bytes = shape[rod_axis] * source.value_bytes // source.arrays
+    # The faces of a whole volume's cuts, so that jobs of different thickness compare fairly.
+    faces = sum(math.prod(source.shape) // source.shape[a] for a in crossed)
+    return _Flaws(
+        serialises=_serialises(plan),
+        has_short_rods=rod_axis in cut and rod_bytes < source.cost.short_bytes,
+        axes=len(cut),
+        cuts_a_dependency=bool(crossed),
+        message_values=faces,
+        cuts_rods=rod_axis in cut,
+        reads=plan.reads,
+    )

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Grid
 from parablocks.comm import BlockField, InputError
+
+Range = tuple[float, float]
+
+NO_RANGE = np.inf, -np.inf
 
 
 def array_types(field: BlockField, grid: Grid | None, needed: str) -> dict[str, np.dtype[Any]]:
@@ -26,17 +32,21 @@ def array_types(field: BlockField, grid: Grid | None, needed: str) -> dict[str, 
     return types
 
 
-def finite_range(field: BlockField, name: str) -> tuple[float, float] | None:
+def finite_range(field: BlockField, name: str) -> Range | None:
     """The lowest and the highest finite value, if there is one. Collective."""
-    low, high = np.inf, -np.inf
-    for block in field.blocks.values():
-        values = block.cut(block.core).arrays[name]
-        ends = float(values.min()), float(values.max())
-        if not np.isfinite(ends).all():
-            finite = values[np.isfinite(values)]
-            ends = float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
-        low, high = min(low, ends[0]), max(high, ends[1])
-    low, high = field.layout.group.allreduce(
-        (low, high), lambda a, b: (min(a[0], b[0]), max(a[1], b[1]))
-    )
+    own = (range_over(block.cut(block.core).arrays[name]) for block in field.blocks.values())
+    low, high = field.layout.group.allreduce(reduce(wider_range, own, NO_RANGE), wider_range)
     return (low, high) if low <= high else None
+
+
+def range_over(values: NDArray[Any]) -> Range:
+    """That of the finite values, or ``NO_RANGE``."""
+    ends = float(values.min()), float(values.max())
+    if np.isfinite(ends).all():
+        return ends
+    finite = values[np.isfinite(values)]
+    return float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
+
+
+def wider_range(one: Range, other: Range) -> Range:
+    return min(one[0], other[0]), max(one[1], other[1])

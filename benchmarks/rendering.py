@@ -95,6 +95,7 @@ def vtk(look: str, is_shaded: bool) -> Any:
     window.SetSize(PIXELS)
     window.SetMultiSamples(0)
     window.Render()
+    renderer.GetLights().GetItemAsObject(0).SetAmbientColor(1, 1, 1)  # it has none by default
 
     def picture(_: object) -> list[float]:
         grab = vtkWindowToImageFilter()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +42,16 @@ class Box:
         """What lies below the index ``at`` along ``axis``, and the rest."""
         stop, start = ((*end[:axis], at, *end[axis + 1 :]) for end in (self.stop, self.start))
         return Box(self.start, stop), Box(start, self.stop)
+
+    def cut_to(self, size: int, rim: Sequence[int] | None = None) -> Iterator[Box]:
+        """Halves of halves, until each has at most ``size`` indices, counting ``rim`` more."""
+        shape = self.shape
+        if math.prod(_plus(shape, rim) if rim else shape) <= size or max(shape) < 2:
+            yield from [self] * (self.size > 0)
+        elif self.size:
+            axis = shape.index(max(shape))
+            for half in self.halves(axis, self.centre[axis]):
+                yield from half.cut_to(size, rim)
 
     def __and__(self, other: Box) -> Box:
         """The overlap, whose size may be 0."""

@@ -88,7 +88,7 @@ class BlockField:
         layout, holders = group.remembered(
             "layout",
             (domain, boxes, blocks_per_rank),
-            lambda: _layout_for(group, domain, boxes, blocks_per_rank),
+            lambda: layout_for(group, domain, boxes, blocks_per_rank),
         )
         if holders is None:
             return cls.distribute(layout, pieces)
@@ -214,7 +214,7 @@ class BlockField:
         return BlockField(self.layout, {g: Block(core, arrays[g], g, core) for g, core in cores})
 
 
-def _layout_for(
+def layout_for(
     group: Group, domain: Domain, boxes: Sequence[Box], blocks_per_rank: int
 ) -> tuple[Layout, list[int] | None]:
     """Also gives which of ``boxes`` holds each block here; ``None`` if they must move."""

@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
@@ -147,6 +148,12 @@ class Group:
             post.wait(lambda: post.bytes_in_flight <= window, drain)
         post.barrier(drain)
         drain()
+
+    def in_step(self, items: Iterable[T]) -> Iterator[T | None]:
+        """``items``, and then ``None`` until every rank has gone through its own."""
+        own = iter(items)
+        while self.any(held := list(islice(own, 1))):  # a list, which lets go of what it yields
+            yield held.pop() if held else None
 
     def remembered(self, name: str, key: object, make: Callable[[], T]) -> T:
         """What ``make()`` gave last time, unless some rank's ``key`` has changed since."""

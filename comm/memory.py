@@ -9,7 +9,8 @@ import socket
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from parablocks.comm.errors import InputError, TooLargeError
@@ -25,13 +26,27 @@ _CONTROL_GROUPS = {
     "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
 }
 
+_needs: ContextVar[list[tuple[int, str]] | None] = ContextVar("the needs noted", default=None)
+
 
 def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None:
     """Refuse unless each rank can take its ``size`` bytes more, all at once. Collective."""
     _refuse_above(_rank_room(), size, what, remedy)
+    if (heard := _needs.get()) is not None:
+        heard.append((size, what))
     room = _node_room() if size else sys.maxsize  # finding it out takes a while
     if group.any(size * group.size > room):  # only then does it matter who shares a node
         _refuse_above(room, _over_node(group, size), what, remedy)
+
+
+@contextmanager
+def noting_needs() -> Iterator[list[tuple[int, str]]]:
+    """A list of every size that ``require_memory`` grants inside the block, with its purpose."""
+    token = _needs.set(heard := list[tuple[int, str]]())
+    try:
+        yield heard
+    finally:
+        _needs.reset(token)
 
 
 def free_share(group: Group) -> int:

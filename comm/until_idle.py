@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.comm.errors import InputError
 from parablocks.comm.layout import UNKNOWN, Layout
+from parablocks.comm.shelf import Shelf
 from parablocks.perf import progress
 
 Items = NDArray[Any]
@@ -82,14 +83,15 @@ class Outbox:
 class _Queues:
     """The items that wait at each block of this rank."""
 
-    def __init__(self) -> None:
+    def __init__(self, shelf: Shelf) -> None:
+        self._drawer = shelf["queues"]
         self._waiting: dict[int, deque[Items]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def add(self, gid: int, items: Items) -> None:
-        self._waiting.setdefault(gid, deque()).append(items)
+        self._waiting.setdefault(gid, deque()).append(self._drawer.keep(items))
 
     def take(self, most: int | None) -> tuple[int, Items]:
         """The oldest items of the block whose turn it is."""
@@ -119,16 +121,17 @@ def exchange_until_idle(
     *,
     batch: int | None = None,
     waiting: Iterable[tuple[int, Items]] = (),
+    shelf: Shelf | None = None,
 ) -> None:
     """Deliver ``items`` to the owners of ``indices`` and let the blocks pass them on. Collective.
 
     ``work(gid, items, outbox)`` runs whenever items wait at a block of this rank, with at most
     ``batch`` of them, and may change them. It must not call anything collective. ``waiting`` has
-    further items that are at their blocks already.
+    further items that are at their blocks already. Items wait on the ``shelf``, if there is one.
     """
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")
-    post, outbox, queues = layout.group.post, Outbox(layout), _Queues()
+    post, outbox, queues = layout.group.post, Outbox(layout), _Queues(shelf or Shelf())
     for gid, some in waiting:
         queues.add(gid, some)
     outbox.send_to_owners(items, indices)

@@ -41,7 +41,7 @@ class Chosen(NamedTuple):
 
     def require_numbers(self, group: Group, values: Iterable[arrays.Values]) -> None:
         """Refuse if every row of all ranks' ``values`` is NaN. Collective."""
-        if not group.any(any(map(_has_number, values))):
+        if not group.any(any(map(has_number, values))):
             raise InputError(f"Every value of '{self.name}' is NaN. Choose another array.")
 
 
@@ -132,7 +132,7 @@ def catalogue(dataset: Any, role: str) -> Iterator[tuple[Chosen, bool]]:
                 yield Chosen(bool(on_cells), name, components), role in roles
 
 
-def _has_number(values: arrays.Values) -> bool:
+def has_number(values: arrays.Values) -> bool:
     if values.dtype.kind != "f":
         return bool(len(values))
     return any(not np.isnan(part).all() for part in (values[:1], values))

@@ -85,15 +85,11 @@ class BlockThreshold(Filter):
         [output] = outputs
         parts = datasets.populated(group, inputs[0])
         scalars = self.Scalars.resolve(self, group, parts)
-        rule = self._rule(scalars)
+        rule = self.rule_for(group, scalars)
         found = ((part, scalars.find(part)) for part in parts)
         values = {id(part): arrays.to_numpy(array) for part, array in found if array is not None}
         if len(values) < len(parts) and not datasets.is_composite(inputs[0]):
             raise InputError(f"The piece on rank {group.rank} has no array '{scalars.name}'.")
-        if rule.lower > rule.upper:
-            self.warn(
-                group, f"LowerThreshold, {rule.lower:g}, is above UpperThreshold, {rule.upper:g}."
-            )
         scalars.require_numbers(group, values.values())
         must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
 
@@ -110,13 +106,21 @@ class BlockThreshold(Filter):
                 extractions[id(part)] = Extraction(part, topology, kept)
 
         if self.OutputMode == "mask":
-            size, remedy, finish = sum(part.GetNumberOfCells() for part in parts), "", _masked
+            size, remedy, finish = sum(part.GetNumberOfCells() for part in parts), "", masked_copy
         else:
             size, finish = sum(e.size() for e in extractions.values()), _extracted
             remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
         require_memory(group, size, "The output", remedy)
         progress.report(0.3, "Generating")
         datasets.map_leaves(inputs[0], output, lambda part: finish(part, extractions.get(id(part))))
+
+    def rule_for(self, group: Group, scalars: Chosen) -> Rule:
+        rule = self._rule(scalars)
+        if rule.lower > rule.upper:
+            self.warn(
+                group, f"LowerThreshold, {rule.lower:g}, is above UpperThreshold, {rule.upper:g}."
+            )
+        return rule
 
     def _rule(self, scalars: Chosen) -> Rule:
         lower, upper = self.LowerThreshold, self.UpperThreshold
@@ -144,7 +148,7 @@ def _extracted(dataset: Any, extraction: Extraction | None) -> Any:
     return vtkUnstructuredGrid() if extraction is None else extraction.build()
 
 
-def _masked(dataset: Any, extraction: Extraction | None) -> Any:
+def masked_copy(dataset: Any, extraction: Extraction | None) -> Any:
     mask, masked = MASK.empty(dataset.GetNumberOfCells()), dataset.NewInstance()
     if extraction is None:
         mask.Fill(0)

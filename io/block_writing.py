@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from parablocks.perf import progress
 _WRITE_BYTES = 16 * SPAN
 
 
-@perf.phase("write")
 def write_blocks(
     group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: Any = None
 ) -> None:
@@ -29,35 +29,57 @@ def write_blocks(
 
     An older file stays whole until the new one is.
     """
-    arrays = [{name: _storable(name, a) for name, a in block.arrays.items()} for block in blocks]
-    headers = [_header(block, own) for block, own in zip(blocks, arrays, strict=True)]
-    size = sum(len(header) + CHECKSUM.size for header in headers)
-    size += sum(layout.array_size(a.shape, a.dtype) for own in arrays for a in own.values())
-    bytes_before, all_bytes = group.offset(size)
-    blocks_before, all_blocks = group.offset(len(blocks))
-    preamble = layout.sealed(layout.PREAMBLE.pack(layout.MAGIC, layout.VERSION), 0)
-    index_at = len(preamble) + all_bytes
+    with block_writer(group, path, description) as writer:
+        writer.add(blocks)
 
+
+@contextmanager
+def block_writer(group: Group, path: FilePath, description: Any = None) -> Iterator[BlockWriter]:
+    """For blocks that come a few at a time. The file is there at the end of the block."""
+    text = _json(description if group.rank == 0 else None, "The description")
     with shared_draft(group, path) as descriptor:
-        cursor = _Cursor(descriptor)
-        cursor.expected, cursor.position = size, len(preamble) + bytes_before
-        index = np.zeros(len(blocks), ENTRY)
-        for n, (block, header, own) in enumerate(zip(blocks, headers, arrays, strict=True)):
+        yield (writer := BlockWriter(group, descriptor))
+        writer.finish(text)
+
+
+class BlockWriter:
+    """Its methods are collective."""
+
+    def __init__(self, group: Group, descriptor: int) -> None:
+        self._group, self._cursor = group, _Cursor(descriptor)
+        self._preamble = layout.sealed(layout.PREAMBLE.pack(layout.MAGIC, layout.VERSION), 0)
+        self._end, self._entries = len(self._preamble), bytearray()
+
+    @perf.phase("write")
+    def add(self, blocks: Sequence[StoredBlock]) -> None:
+        arrays = [{name: _storable(name, a) for name, a in b.arrays.items()} for b in blocks]
+        headers = [_header(block, own) for block, own in zip(blocks, arrays, strict=True)]
+        size = sum(len(header) + CHECKSUM.size for header in headers)
+        size += sum(layout.array_size(a.shape, a.dtype) for own in arrays for a in own.values())
+        before, total = self._group.offset(size)
+        cursor = self._cursor
+        cursor.expected, cursor.position = cursor.expected + size, self._end + before
+        self._end += total
+        for block, header, own in zip(blocks, headers, arrays, strict=True):
             start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
-            index[n] = block.gid, cursor.position, len(header), start, stop, 0
+            entry = block.gid, cursor.position, len(header), start, stop, 0
+            self._entries += np.array(entry, ENTRY).tobytes()
             cursor.write_sealed(header)
             for array in own.values():
                 cursor.write_array(array)
-        cursor.position = index_at + blocks_before * ENTRY.itemsize
+
+    def finish(self, description: bytes) -> None:
+        cursor, index = self._cursor, np.frombuffer(self._entries, ENTRY)
+        before, total = self._group.offset(len(index))
+        cursor.position = self._end + before * ENTRY.itemsize
         cursor.write(_sealed_index(index, cursor.position))
-        if group.rank == 0:
-            cursor.position = index_at + all_blocks * ENTRY.itemsize
-            text = _json(description, "The description")
-            cursor.write_sealed(text)
-            cursor.write_sealed(layout.TRAILER.pack(index_at, all_blocks, len(text)))
+        if self._group.rank == 0:
+            cursor.position = self._end + total * ENTRY.itemsize
+            cursor.write_sealed(description)
+            cursor.write_sealed(layout.TRAILER.pack(self._end, total, len(description)))
             cursor.write(layout.MAGIC)
             cursor.position = 0
-            cursor.write(preamble)
+            cursor.write(self._preamble)
 
 
 class _Cursor:

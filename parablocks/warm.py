@@ -11,12 +11,16 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkUnstructuredGrid
 
+from parablocks.analysis import Grid
 from parablocks.analysis.worklets.jit import cache_folder
+from parablocks.comm import Group
 from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.parallel import BlockEntropy, BlockFTLE, BlockMorseSmale, BlockStreamlines
+from parablocks.io.streaming import Feed
 from parablocks.render import composite
+from parablocks.render.casting import Camera, RayCaster, Transfer
 from parablocks.render.pixels import NEAREST
 from parablocks.render.strips import encoded
 
@@ -45,6 +49,7 @@ def main() -> int:
     )
     _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
     _composite()
+    _cast()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
     return 0
 
@@ -56,6 +61,12 @@ def _composite() -> None:
     composite(None, color, depth)
     strip, _ = encoded(color, depth)
     pickle.dumps(strip.over(strip, NEAREST))
+
+
+def _cast() -> None:
+    grid, transfer = Grid.uniform((2, 2, 2)), Transfer([(0, 1, 1, 1)], [(0, 1)])
+    caster = RayCaster(Group(), Feed.of_arrays({"": np.zeros(grid.shape)}), grid)
+    caster.render(Camera.looking_at(grid, (0, 1, 0)), transfer, (4, 4))
 
 
 def _image() -> Any:

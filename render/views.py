@@ -1,7 +1,11 @@
-"""Putting the hook on ParaView's views, from a script. Only calling these imports ParaView."""
+"""What a script asks of ParaView's rendering: the hook on a view, and its colour maps.
+
+Only calling these imports ParaView.
+"""
 
 from __future__ import annotations
 
+import json
 import sys
 from typing import Any
 
@@ -146,3 +150,13 @@ class _Watch:
 
 
 _watch = _Watch()
+
+
+def installed_presets() -> list[dict[str, Any]]:
+    """ParaView's colour maps as its files describe them; none if its Python is not at hand."""
+    try:
+        from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
+    except ImportError:
+        return []
+    presets = vtkSMTransferFunctionPresets.GetInstance()
+    return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]

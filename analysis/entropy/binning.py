@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.values import array_types, finite_range
+from parablocks.analysis.values import Range, array_types, finite_range
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import inline, kernel
@@ -32,6 +32,13 @@ def binning(
 ) -> tuple[Callable[[NDArray[Any]], Bins], int]:
     """The function that bins a block's values, and the number of bins. Collective."""
     kind = array_types(field, grid, name)[name]
+    return binning_for(kind, grid, name, bins, lambda: finite_range(field, name))
+
+
+def binning_for(
+    kind: np.dtype[Any], grid: Grid, name: str, bins: int | None, ends: Callable[[], Range | None]
+) -> tuple[Callable[[NDArray[Any]], Bins], int]:
+    """The same for any values of this ``kind``. ``ends`` finds their range, if that is needed."""
     if kind.base.kind not in "biuf" or kind.shape not in ((), (1,), (2,), (3,)):
         raise InputError(f"'{name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
     if bins is not None and not 1 <= bins <= MOST_BINS:
@@ -39,7 +46,7 @@ def binning(
     components = math.prod(kind.shape)
 
     if components == 1:
-        count, (low, high) = bins or _LEVELS, finite_range(field, name) or (0.0, 0.0)
+        count, (low, high) = bins or _LEVELS, ends() or (0.0, 0.0)
         shrink = 1.0 if math.isfinite((high - low) * count) else 2.0**-18
         rule: tuple[Any, ...] = (
             _by_level,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from parablocks.analysis.grid import Grid
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import raw
 from parablocks.analysis.worklets.jit import kernel
-from parablocks.comm import BlockField, Box, InputError, Merge
+from parablocks.comm import BlockField, Box, InputError, Layout, Merge
+from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
 
@@ -53,43 +55,46 @@ def entropy(
     360 patches. NaN, infinities and zero vectors are not counted.
     """
     layout = field.layout
-    if radius < 0:
-        raise InputError(f"The radius is {radius} and must be 0 or more.")
+    radii = radii_in(layout.domain, radius)
     binned, bins = binning(field, grid, name, bins)
-    axes = zip(layout.domain.shape, layout.domain.periodic, strict=True)
-    radii = [radius if wraps and points > 1 else min(radius, points - 1) for points, wraps in axes]
     widths = tuple(2 * reach + 1 for reach in radii)
     size = sum(18 * core.size + 4 * core.grown(radii, radii).size for core in layout.cores.values())
-    size += 8 * math.prod(widths) + 12 * bins * widths[2]
+    size += Windows.bytes_for(widths, bins)
     require_memory(layout.group, size, "The entropy", "Lower the radius, or run on more nodes.")
 
     progress.report(0.05, "Binning")
     cores = {gid: binned(block.cut(block.core).arrays[name]) for gid, block in field.blocks.items()}
-    rows, overall = _by_block(field, cores, bins)
+    rows, overall = by_block(layout, {gid: histogram_of(own, bins) for gid, own in cores.items()})
 
     progress.report(0.2, "Sliding windows")
     windows, local = Windows(widths, bins), {}
     with_halos = field.holding({gid: {"bins": own} for gid, own in cores.items()}).with_halo(radii)
     for gid, block in with_halos.blocks.items():
-        box = block.core.grown(radii, radii)
-        padded = np.full(box.shape, bins, np.uint16)
-        padded[block.box.within(box)] = block.arrays["bins"]
-        with perf.phase("windows"):
-            local[gid] = {"entropy": windows.entropies(padded)}
+        local[gid] = {"entropy": windows.round(block.core, block.arrays["bins"], block.box)}
     return Entropy(field.holding(local), rows, overall)
 
 
-def _by_block(field: BlockField, cores: dict[int, Bins], bins: int) -> tuple[list[BlockRow], float]:
-    group, tallies = field.layout.group, {}
-    for gid, own in cores.items():
-        counts = np.zeros((4, bins + 1), np.int64)
-        _count(own.reshape(-1), counts)
-        histogram = counts.sum(axis=0)[:bins]
-        row = BlockRow(
-            gid, group.rank, field.layout.cores[gid], int(histogram.sum()), _bits(histogram)
-        )
+def radii_in(domain: Domain, radius: int) -> list[int]:
+    """How far a window reaches along each axis."""
+    if radius < 0:
+        raise InputError(f"The radius is {radius} and must be 0 or more.")
+    axes = zip(domain.shape, domain.periodic, strict=True)
+    return [radius if wraps and points > 1 else min(radius, points - 1) for points, wraps in axes]
+
+
+def histogram_of(values: Bins, bins: int) -> Indices:
+    counts = np.zeros((4, bins + 1), np.int64)
+    _count(values.reshape(-1), counts)
+    return np.asarray(counts.sum(axis=0)[:bins])
+
+
+def by_block(layout: Layout, histograms: Mapping[int, Indices]) -> tuple[list[BlockRow], float]:
+    """The rows on rank 0, and the entropy of all. Collective."""
+    group, tallies = layout.group, {}
+    for gid, histogram in histograms.items():
+        row = BlockRow(gid, group.rank, layout.cores[gid], int(histogram.sum()), _bits(histogram))
         tallies[gid] = histogram, [row]
-    roots = Merge(field.layout).reduce(tallies, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    roots = Merge(layout).reduce(tallies, lambda a, b: (a[0] + b[0], a[1] + b[1]))
     [overall] = group.allreduce([_bits(histogram) for histogram, _ in roots.values()])
     return sorted(row for _, rows in roots.values() for row in rows), overall
 

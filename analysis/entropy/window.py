@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from parablocks import perf
 from parablocks.analysis.entropy.binning import Bins
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw, slide_counts
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.comm import Box
 
 _TILE_BYTES = 20_000  # so that the slices stay in the first cache
 
@@ -30,6 +32,20 @@ class Windows:
         self._scale = 2.0 ** (61 - math.ceil(math.log2(size * math.log2(size) + 1)))
         self._table = np.empty(size + 1, np.int64)
         _tabulate(self._table, self._scale)
+
+    @staticmethod
+    def bytes_for(widths: tuple[int, ...], bins: int) -> int:
+        """What the table takes, and a thread's histograms."""
+        return 8 * math.prod(widths) + _TILE_BYTES + 12 * (bins + 32) * widths[2]
+
+    @perf.phase("windows")
+    def round(self, core: Box, values: Bins, held: Box) -> Floats:
+        """That of the window round each point of ``core``. What is not ``held`` is missing."""
+        radii = [width // 2 for width in self._widths]
+        box = core.grown(radii, radii)
+        padded = np.full(box.shape, self._bins, np.uint16)
+        padded[held.within(box)] = values
+        return self.entropies(padded)
 
     def entropies(self, padded: Bins) -> Floats:
         """That of each window that lies wholly in ``padded``; NaN if all its values are missing."""

@@ -7,7 +7,7 @@ to the next and not just half way. Only these bytes travel, to the block of the 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ from parablocks.analysis.worklets.jit import kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined
+from parablocks.comm.until_idle import joined, rows_by_key
 
 Steps = NDArray[np.uint8]
 
@@ -55,6 +55,7 @@ ARC = np.dtype(
 )
 _WALKER = np.dtype([(field, np.int64) for field in ("ticket", "name", "heading", "steps")])
 _GOING, _ARRIVED, _LOST = range(3)
+_BYTES_PER_POINT, _BYTES_PER_ARC = 90, 400  # once they are laid out, and copied for VTK
 
 
 class Paths(NamedTuple):
@@ -62,6 +63,14 @@ class Paths(NamedTuple):
 
     arcs: Records
     steps: Steps
+
+    def batches(self, size: int) -> Iterator[Paths]:
+        """A few at a time, so that laying them out takes about ``size`` bytes."""
+        ends = np.cumsum(self.arcs["steps"])
+        costs = _BYTES_PER_POINT * ends + _BYTES_PER_ARC * np.arange(len(ends))
+        for rows in rows_by_key(costs // size):
+            arcs = self.arcs[rows[0] : rows[-1] + 1]
+            yield Paths(arcs, self.steps[ends[rows[0]] - arcs["steps"][0] : ends[rows[-1]]])
 
 
 @dataclass(frozen=True)

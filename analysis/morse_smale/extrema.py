@@ -32,10 +32,9 @@ class ExtremaSweep(Sweep):
 
     def _sweep(self, columns: Indices, entries: Indices) -> Indices:
         points, pivots = self.patch.box.size, np.empty_like(columns)
-        self._shortcuts, links = np.zeros(points, np.int32), np.zeros(points + 1, np.int32)
-        _sweep(
-            self.patch.cells, self.problem.flip, self._shortcuts, links, entries, columns, pivots
-        )
+        shortcuts, links = np.zeros(points, np.int32), np.zeros(points + 1, np.int32)
+        _sweep(self.patch.cells, self.problem.flip, shortcuts, links, entries, columns, pivots)
+        self._shortcuts = self.patch.drawer.keep(shortcuts)
         return pivots
 
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:

@@ -35,6 +35,7 @@ from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Layout, Outbox, exchange_until_idle
+from parablocks.comm.shelf import Shelf
 from parablocks.comm.until_idle import joined
 
 Labels = NDArray[np.int32]
@@ -45,11 +46,15 @@ _FRONT = np.dtype([("name", np.int64), ("label", np.int32), ("heading", np.int32
 
 @perf.phase("flood")
 def flood(
-    layout: Layout, patches: Mapping[int, Patch], extrema: Mapping[bool, Mapping[int, Records]]
+    layout: Layout,
+    patches: Mapping[int, Patch],
+    extrema: Mapping[bool, Mapping[int, Records]],
+    shelf: Shelf,
 ) -> dict[bool, dict[int, Labels]]:
     """Each node's label, at its anchor, or -1: in the minima's forest and the dual. Collective."""
     labels = {
-        d: {g: np.full(p.box.size, -1, np.int32) for g, p in patches.items()} for d in extrema
+        dual: {g: p.drawer.keep(np.full(p.box.size, -1, np.int32)) for g, p in patches.items()}
+        for dual in extrema
     }
 
     def spread(dual: bool, gid: int, fronts: Records) -> Records:
@@ -63,11 +68,6 @@ def flood(
         keys, label, heading = out[1 : 1 + out[0, 0]].T
         return records(_FRONT, len(keys), name=patch.names_of(keys), label=label, heading=heading)
 
-    def start(task: tuple[bool, int]) -> Records:
-        own = extrema[task[0]][task[1]]
-        roots = records(_FRONT, len(own), name=own["name"], label=own["label"], heading=HEADING ^ 1)
-        return spread(*task, roots)
-
     def advance(gid: int, fronts: Records, outbox: Outbox) -> None:
         tasks = [(False, fronts[fronts["heading"] < 8]), (True, fronts[fronts["heading"] >= 8])]
         leavers = joined(
@@ -75,10 +75,15 @@ def flood(
         )
         outbox.send_to_owners(leavers, names.points_of(leavers["name"]))
 
-    fronts = joined(
-        [np.zeros(0, _FRONT), *map_tasks(start, ((d, g) for d in extrema for g in patches))]
+    roots = (
+        (gid, records(_FRONT, len(own), name=own["name"], label=own["label"], heading=heading))
+        for dual, each in extrema.items()
+        for heading in [(HEADING ^ 1) + 8 * dual]
+        for gid, own in each.items()
+        if len(own)
     )
-    exchange_until_idle(layout, fronts, names.points_of(fronts["name"]), advance)
+    nothing = np.zeros(0, _FRONT), np.zeros((0, 3), np.int64)
+    exchange_until_idle(layout, *nothing, advance, waiting=roots, shelf=shelf)
     return labels
 
 

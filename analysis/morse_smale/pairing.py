@@ -20,11 +20,13 @@ from parablocks.analysis.morse_smale.sweep import Problem, Sweep
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Layout, Merge
+from parablocks.comm.memory import require_memory
 from parablocks.comm.until_idle import joined
 
 # A critical cell that is kept, with the value of its partner; NaN if it has none.
 SURVIVOR = np.dtype([*NAMED.descr, ("partner", np.float64), ("is_birth", bool)])
 _VERDICT = np.dtype([*NAMED.descr, ("partner", np.float64), ("is_row", bool)])
+_BYTES_PER_ENTRY = 250
 
 
 def persistence(one: Floats, other: Floats) -> Floats:
@@ -63,6 +65,8 @@ class Pairing:
         for problem, each in zip(problems, sweeps, strict=True):
             matrices = unsettled_matrices(self._layout, each)
             perf.count("columns merged", sum(len(m.columns) for m in matrices.values()))
+            size = _BYTES_PER_ENTRY * sum(len(m.entries) for m in matrices.values())
+            require_memory(self._layout.group, size, "Pairing cells between blocks")
             for gid in self._patches:
                 self._mark_own(gid, each.pop(gid))
             roots = self._merge.reduce(matrices, finish=Matrix.reduced)

@@ -24,6 +24,7 @@ from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Block, Box, InputError
 from parablocks.comm.domain import Domain
+from parablocks.comm.shelf import Drawer
 
 MOST_POINTS = ABSENT - 1
 
@@ -32,9 +33,12 @@ class Patch:
     """The array ``scalars`` of a block that has a halo of 1.
 
     ``box`` is the core with a layer all round, also beyond the grid; but not along a flat axis.
+    Whatever is kept of the block goes into its ``drawer``, which opens when ``cells`` is used.
     """
 
-    def __init__(self, block: Block, scalars: str, domain: Domain) -> None:
+    def __init__(self, block: Block, scalars: str, domain: Domain, drawer: Drawer) -> None:
+        self.drawer = drawer
+        drawer.open()
         rim = [int(points > 1) for points in domain.shape]
         self.core, self.box, self._held = block.core, block.core.grown(rim, rim), block.box
         if self.box.size > MOST_POINTS:
@@ -53,10 +57,15 @@ class Patch:
         self._values = self._padded(given, 0)
         order = self._padded(order_of(given, block.box, domain), ABSENT)
         codes = np.zeros(8 * self.box.size, np.uint8)
-        self.cells = Cells(order, codes, corners, int(np.dot(rim, (4, 2, 1))))
+        self._cells = Cells(order, codes, corners, int(np.dot(rim, (4, 2, 1))))
         spans = zip(self.box.start, self.box.stop, domain.shape, strict=True)
         self._names = [names.along(a, np.arange(i, j) % n) for a, (i, j, n) in enumerate(spans)]
         self.critical: list[Indices] = []
+
+    @property
+    def cells(self) -> Cells:
+        self.drawer.open()
+        return self._cells
 
     def find_gradient(self) -> None:
         """Fill the codes, and ``critical`` with each dimension's keys in ascending order."""
@@ -70,7 +79,8 @@ class Patch:
         for_each(find_keys, len(keys), self.cells, keys, keys, grain=2**15)
         keys.sort()
         dimensions = names.dimensions_of(keys)
-        self.critical = [keys[dimensions == dimension] for dimension in range(4)]
+        self.critical = [self.drawer.keep(keys[dimensions == dimension]) for dimension in range(4)]
+        self._cells = self._cells._replace(codes=self.drawer.keep(codes))
 
     @property
     def rows(self) -> Indices:
@@ -83,7 +93,7 @@ class Patch:
         below = [-1 if a < b else 1 for a, b in zip(self._held.start, self.core.start, strict=True)]
         above = [-2 if a > b else 1 for a, b in zip(self._held.stop, self.core.stop, strict=True)]
         parts = self.box.without([self.core.grown(below, above)])
-        return np.concatenate([np.zeros(0, np.int64), *map(self._points_in, parts)])
+        return self.drawer.keep(np.concatenate([np.zeros(0, int), *map(self._points_in, parts)]))
 
     def in_core(self, array: NDArray[Any]) -> NDArray[Any]:
         """The core's part of an array that has a value for each point of ``box``."""
@@ -124,4 +134,4 @@ class Patch:
     def _padded(self, array: NDArray[Any], beyond: int) -> NDArray[Any]:
         padded = np.full(self.box.shape, beyond, array.dtype)
         padded[self._held.within(self.box)] = array
-        return padded.reshape(-1)
+        return self.drawer.keep(padded.reshape(-1))

@@ -55,26 +55,27 @@ class _Matrix(NamedTuple):
 class SaddleSweep(Sweep):
     def __init__(self, patch: Patch, problem: Problem, *, walls: bool = False) -> None:
         super().__init__(patch, problem)
-        places = np.zeros(3 * patch.box.size, np.int32)
         rules = problem.rows, problem.flip, problem.column_mark, walls
-        self._matrix, self._room = _Matrix(patch.cells, places, *rules), Room()
+        self._matrix = _Matrix(patch.cells, np.zeros(0, np.int32), *rules)
 
     def _takes(self, codes: NDArray[np.uint8]) -> Any:
         mark = self.problem.column_mark
         return codes & (mark | KEPT) == mark if self._matrix.walls else super()._takes(codes)
 
     def _sweep(self, columns: Indices, entries: Indices) -> Indices:
-        slots = len(self._matrix.places)
+        slots, keep = 3 * self.patch.box.size, self.patch.drawer.keep
+        matrix = self._matrix._replace(places=np.zeros(slots, np.int32))
         is_open, stack = np.zeros(slots, np.uint8), np.zeros(slots + 1, np.int32)
         due = np.searchsorted(entries >> ORDER_SHIFT, columns >> ORDER_SHIFT, "right")
-        pivots, self._room = np.empty_like(columns), Room(8 * len(columns))
-        arguments = self._matrix, is_open, stack, entries, due, columns, pivots
-        self._room.run(_sweep, len(columns), *arguments)
+        pivots, room = np.empty_like(columns), Room(8 * len(columns))
+        room.run(_sweep, len(columns), matrix, is_open, stack, entries, due, columns, pivots)
+        self._matrix = matrix._replace(places=keep(matrix.places))
+        self._pool = keep(room.pool[: room.pool[0] + 1])
         return pivots
 
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
         places, out = np.empty(len(offsets) - 1, np.int64), Room(16 * len(cells))
-        out.run(_follow, len(places), self._matrix, self._room.pool, offsets, cells, places)
+        out.run(_follow, len(places), self._matrix, self._pool, offsets, cells, places)
         sums, keys = out.sums(places)
         return sums, keys ^ self.problem.flip
 

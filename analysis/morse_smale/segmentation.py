@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each, map_tasks
 from parablocks.comm import Group, Layout
+from parablocks.comm.shelf import Shelf
 from parablocks.comm.until_idle import joined, rows_by_key
 
 _QUESTION = np.dtype([("ticket", np.int64), ("name", np.int64), ("label", np.int32)])
@@ -33,20 +34,36 @@ def segment(
     labels: dict[bool, dict[int, Labels]],
     census: Census,
     dimension: int,
+    shelf: Shelf,
 ) -> dict[int, dict[str, Labels]]:
     """For each block, the labels of its core. It uses ``labels`` up. Collective."""
-    ascending = _at_points(layout, patches, labels.pop(True))
-    descending = {
-        g: np.ascontiguousarray(patches[g].in_core(labels[False].pop(g))) for g in patches
-    }
-    joint = {gid: np.empty_like(own) for gid, own in descending.items()}
-    slabs = [
-        [array[gid].reshape(-1)[at : at + _SLAB] for array in (ascending, descending, joint)]
-        for gid in patches
-        for at in range(0, joint[gid].size, _SLAB)
-    ]
+    # What is asked of the neighbours grows with the blocks' surface, so shelved ones take turns.
+    ascending: dict[int, Labels] = {}
+    turns = [[gid] for gid in patches] if shelf.is_on_disk else [list(patches)]
+    for some in layout.group.in_step(turns):
+        ascending |= _at_points(layout, patches, some or [], labels[True])
+    del labels[True]
+    found = {}
+    for gid, patch in patches.items():
+        patch.drawer.open()
+        descending = np.ascontiguousarray(patch.in_core(labels[False].pop(gid)))
+        found[gid] = {
+            "ascending": ascending[gid],
+            "descending": patch.drawer.keep(descending),
+            "joint": patch.drawer.keep(np.empty_like(descending)),
+        }
+    slabs = [(gid, at) for gid, own in found.items() for at in range(0, own["joint"].size, _SLAB)]
+
+    def opened(gid: int, at: int) -> list[Labels]:
+        patches[gid].drawer.open()
+        return [array.reshape(-1)[at : at + _SLAB] for array in found[gid].values()]
+
+    def relabel(task: tuple[Labels, tuple[int, int]]) -> None:
+        *_, joint = opened(*task[1])
+        joint[...] = task[0].take(joint)
+
     minima = max(census.totals[0], 1)
-    tallies = map_tasks(lambda slab: _tally(minima, *slab), slabs)
+    tallies = map_tasks(lambda slab: _tally(minima, *opened(*slab)), slabs)
     pairs, counts = (np.concatenate([np.zeros(0, int), *(t[n] for t in tallies)]) for n in (0, 1))
 
     present = pairs >= 0
@@ -59,22 +76,16 @@ def segment(
         layout.group, pairs[present], maximum, census.totals[dimension] + 1
     )
     shares = np.split(numbers, np.cumsum([len(tally[0]) for tally in tallies])[:-1])
-    map_tasks(
-        lambda task: np.copyto(task[1][2], task[0].take(task[1][2])),
-        zip(shares, slabs, strict=False),
-    )
-    return {
-        gid: {"ascending": ascending[gid], "descending": descending[gid], "joint": joint[gid]}
-        for gid in patches
-    }
+    map_tasks(relabel, zip(shares, slabs, strict=False))
+    return found
 
 
 def _at_points(
-    layout: Layout, patches: Mapping[int, Patch], cells: Mapping[int, Labels]
+    layout: Layout, patches: Mapping[int, Patch], gids: Sequence[int], cells: Mapping[int, Labels]
 ) -> dict[int, Labels]:
     """Each point takes the label of the cell above it, or where there is none of one beside it."""
     labels, asked, wanted = {}, {}, [np.zeros(0, np.int64)]
-    for gid, patch in patches.items():
+    for gid, patch in ((gid, patches[gid]) for gid in gids):
         rows, length = patch.rows, patch.core.shape[2]
         own = labels[gid] = np.empty(patch.core.shape, np.int32)
         arguments = patch.cells, rows, cells[gid], own.reshape(-1, length)
@@ -88,7 +99,7 @@ def _at_points(
     questions = records(
         _QUESTION, count, ticket=flow.tickets(layout.group, count), name=joined(wanted)
     )
-    heard = names.to_owners(layout, questions)
+    heard = {gid: some for gid, some in names.to_owners(layout, questions).items() if len(some)}
     for gid, some in heard.items():
         some["label"] = cells[gid][patches[gid].cells_named(some["name"]) >> 3]
     replies = flow.homeward(layout.group, joined([questions[:0], *heard.values()]))
@@ -96,7 +107,7 @@ def _at_points(
     answers[replies["ticket"] & flow.NUMBER] = replies["label"]
     for gid, points in asked.items():
         labels[gid].reshape(-1)[points], answers = answers[: len(points)], answers[len(points) :]
-    return labels
+    return {gid: patches[gid].drawer.keep(own) for gid, own in labels.items()}
 
 
 def _tally(

@@ -77,7 +77,8 @@ class Sweep(ABC):
         entries = np.empty(3 * len(patch.shell), np.int64)
         count = _find_entries(patch.cells, patch.shell, problem.rows, problem.flip, entries)
         pivots = self._sweep(columns ^ problem.flip, np.sort(entries[:count]))
-        self.pivots, self.paired = pivots[pivots >= 0] ^ problem.flip, columns[pivots >= 0]
+        self.pivots = patch.drawer.keep(pivots[pivots >= 0] ^ problem.flip)
+        self.paired = patch.drawer.keep(columns[pivots >= 0])
         self.unsettled = columns[pivots == UNSETTLED]
 
     @abstractmethod

@@ -64,7 +64,7 @@ def gather(typing: Any, pointer: Any, shift: Any, places: Any) -> Any:
     """For each lane, the float32 at its place plus ``shift``. Every lane's must exist."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _gathered(builder, *arguments, ir.FloatType())
+        return _gathered(builder, ir.FloatType(), *arguments)
 
     return _SINGLES(pointer, types.int64, _PLACES), build
 
@@ -74,7 +74,7 @@ def gather_pairs(typing: Any, pointer: Any, shift: Any, places: Any) -> Any:
     """That, and the one after it, for little more than the price of one."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = _gathered(builder, *arguments, ir.DoubleType())
+        words = _gathered(builder, ir.DoubleType(), *arguments)
         both = builder.bitcast(words, ir.VectorType(ir.FloatType(), 2 * PACK))
         lanes = (_INTEGERS(list(range(first, 2 * PACK, 2))) for first in (0, 1))
         halves = [builder.shuffle_vector(both, both, chosen) for chosen in lanes]
@@ -87,7 +87,8 @@ def _pack_at(builder: Any, pointer: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [start]), _FLOATS.as_pointer())
 
 
-def _gathered(builder: Any, pointer: Any, shift: Any, places: Any, number: Any) -> Any:
+def _gathered(builder: Any, number: Any, pointer: Any, shift: Any, places: Any) -> Any:
+    """By a load for each lane, which every processor can do."""
     first, found = builder.gep(pointer, [shift]), ir.VectorType(number, PACK)(ir.Undefined)
     for lane in map(INT32, range(PACK)):
         address = builder.gep(first, [builder.zext(builder.extract_element(places, lane), INT64)])

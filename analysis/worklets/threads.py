@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -32,6 +33,17 @@ def set_threads(count: int | None) -> None:
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
     _chosen = count
+
+
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Use no more than ``count`` threads inside the block."""
+    before = _chosen
+    set_threads(min(count, thread_count()))
+    try:
+        yield
+    finally:
+        set_threads(before)
 
 
 def thread_count() -> int:

@@ -17,7 +17,7 @@ from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parameters import Integer
 
-_ENTROPY = Form.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
+ENTROPY = Form.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
 
 
 class BlockEntropy(BlockFilter):
@@ -45,13 +45,25 @@ class BlockEntropy(BlockFilter):
         samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
         found = entropy(samples.field, samples.grid, chosen.name, self.Bins or None, self.Radius)
 
-        samples.write(inputs[0], outputs[0], found.local, {"entropy": _ENTROPY})
+        samples.write(inputs[0], outputs[0], found.local, {"entropy": ENTROPY})
         parts = datasets.leaves(outputs[0]) if datasets.is_composite(outputs[0]) else []
-        for holder in (*outputs, *parts):
-            tables.add_columns(holder.GetFieldData(), {"GlobalEntropy": np.array([found.overall])})
-        tables.add_columns(outputs[1].GetRowData(), _columns(found.blocks, samples.grid))
-        if np.isnan(found.overall):
-            self.warn(group, f"'{chosen.name}' has no value that can be binned, so all is NaN.")
+        for holder in (outputs[0], *parts):
+            note_overall(holder, found.overall)
+        fill_table(outputs[1], found.blocks, found.overall, samples.grid)
+        self.warn_if_void(group, chosen.name, found.overall)
+
+    def warn_if_void(self, group: Group, name: str, overall: float) -> None:
+        if np.isnan(overall):
+            self.warn(group, f"'{name}' has no value that can be binned, so all is NaN.")
+
+
+def note_overall(data: Any, overall: float) -> None:
+    tables.add_columns(data.GetFieldData(), {"GlobalEntropy": np.array([overall])})
+
+
+def fill_table(table: Any, rows: list[BlockRow], overall: float, grid: Grid) -> None:
+    note_overall(table, overall)
+    tables.add_columns(table.GetRowData(), _columns(rows, grid))
 
 
 def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Values]:

@@ -8,7 +8,7 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
 
 from parablocks import perf
-from parablocks.analysis.morse_smale import Arcs, CriticalPoints, Walls, morse_smale
+from parablocks.analysis.morse_smale import Arcs, CriticalPoints, Pairs, Walls, morse_smale
 from parablocks.analysis.morse_smale.driver import Part
 from parablocks.analysis.morse_smale.pairing import persistence
 from parablocks.analysis.morse_smale.patch import MOST_POINTS
@@ -67,37 +67,31 @@ class BlockMorseSmale(BlockFilter):
         samples = read_samples(group, grids, scalars, self.Periodic, blocks)
         seats = group.size * self.BlocksPerRank if self.MergeRadices else None
 
-        labels = self._labels()
+        labels = self.labels()
         found = morse_smale(
             samples.field,
             samples.grid,
             scalars.name,
             self.PersistenceThreshold,
             absolute=self.ThresholdIsAbsolute,
-            parts=self._parts(bool(labels)),
+            parts=self.parts(),
             merge=Merge(samples.field.layout, self.MergeRadices or None, blocks=seats),
         )
 
         progress.report(0.95, "Making the outputs")
         with perf.phase("output"):
             if self.ComputeCriticalPoints:
-                _fill_points(outputs[0], found.critical_points, scalars.name)
-            _fill_arcs(outputs[1], found.arcs)
-            _fill_walls(outputs[2], found.walls)
+                fill_points(outputs[0], found.critical_points, scalars.name)
+            fill_arcs(outputs[1], found.arcs)
+            fill_walls(outputs[2], found.walls)
             if self.ComputePersistencePairs:
-                pairs = found.pairs
-                columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
-                columns |= {
-                    "Death": pairs.deaths,
-                    "Persistence": persistence(pairs.births, pairs.deaths),
-                }
-                tables.add_columns(outputs[4].GetRowData(), columns)
+                fill_pairs(outputs[4], found.pairs)
         if found.segmentation:
             samples.write(inputs[0], outputs[3], found.segmentation, labels)
         else:
             outputs[3].ShallowCopy(inputs[0])
 
-    def _labels(self) -> dict[str, Form]:
+    def labels(self) -> dict[str, Form]:
         switches = {
             "descending": ("DescendingManifold", self.ComputeDescendingSegmentation),
             "ascending": ("AscendingManifold", self.ComputeAscendingSegmentation),
@@ -105,9 +99,9 @@ class BlockMorseSmale(BlockFilter):
         }
         return {key: Form.new(name, np.int32) for key, (name, on) in switches.items() if on}
 
-    def _parts(self, segmentation: bool) -> list[Part]:
+    def parts(self) -> list[Part]:
         switches: dict[Part, bool] = {
-            "segmentation": segmentation,
+            "segmentation": bool(self.labels()),
             "descending arcs": self.ComputeDescendingSeparatrices1,
             "ascending arcs": self.ComputeAscendingSeparatrices1,
             "connectors": self.ComputeSaddleConnectors,
@@ -117,7 +111,7 @@ class BlockMorseSmale(BlockFilter):
         return [part for part, on in switches.items() if on]
 
 
-def _fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
+def fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
     output.SetPoints(tables.points_of(found.points))
     output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
     columns = {
@@ -135,7 +129,13 @@ def _fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
     output.GetPointData().SetActiveScalars("CellDimension")
 
 
-def _fill_arcs(output: Any, arcs: Arcs) -> None:
+def fill_pairs(output: Any, pairs: Pairs) -> None:
+    columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
+    columns |= {"Death": pairs.deaths, "Persistence": persistence(pairs.births, pairs.deaths)}
+    tables.add_columns(output.GetRowData(), columns)
+
+
+def fill_arcs(output: Any, arcs: Arcs) -> None:
     output.SetPoints(tables.points_of(arcs.points))
     output.SetLines(tables.cells_of(arcs.offsets))
     is_between = np.ones(len(arcs.points), bool)
@@ -155,7 +155,7 @@ def _fill_arcs(output: Any, arcs: Arcs) -> None:
     tables.add_columns(output.GetCellData(), each)
 
 
-def _fill_walls(output: Any, walls: Walls) -> None:
+def fill_walls(output: Any, walls: Walls) -> None:
     output.SetPoints(tables.points_of(walls.points))
     output.SetPolys(tables.cells_of(4 * np.arange(len(walls.squares) + 1), walls.squares))
     each = {"SourceId": walls.source_ids, "SeparatrixId": walls.ids, "SeparatrixType": walls.types}

@@ -80,6 +80,7 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
             if place:
                 links.pass_results(place, results)
     links.close()
+    group.barrier()  # a scratch copy may go only when no rank reads it
 
 
 class _Room:

@@ -45,14 +45,21 @@ def make_plan(
     if ranks < 1 or axis not in (None, 0, 1, 2):
         raise InputError(f"A plan needs 1 rank or more and the axis 0, 1 or 2, not {ranks, axis}.")
     least = []
-    for busy in range(min(ranks, math.prod(source.shape)), 0, -1):
-        for outlines in _outlines(source, demand, budget, ranks, busy, axis):
-            least += [_smallest(source, plan) for plan in outlines if not _serialises(plan)]
-            if least and min(least) <= budget:
-                return _best(outlines)
+    for outlines in _by_preference(source, demand, budget, ranks, axis):
+        least += _budgets(source, outlines)
+        if least and min(least) <= budget:
+            return _best(outlines)
     if not least:
         raise InputError(f"No cache blocks can follow each other along axis {axis}.")
     raise too_small(budget, min(least))
+
+
+def smallest_budget(source: Source, demand: Demand, ranks: int = 1) -> int:
+    """The least for which there is a plan."""
+    return min(
+        min(_budgets(source, each), default=2**63)
+        for each in _by_preference(source, demand, 0, ranks, None)
+    )
 
 
 def too_small(budget: int, needed: int) -> TooLargeError:
@@ -66,6 +73,21 @@ def split_name(split: Index) -> str:
     return " and ".join(letter for letter, n in zip("zyx", split, strict=True) if n > 1)
 
 
+def _by_preference(
+    source: Source, demand: Demand, budget: int, ranks: int, axis: int | None
+) -> Iterator[list[Plan]]:
+    """Ranks are left over only if the volume cannot be split among all, or not within the budget.
+
+    Fewer ranks have larger jobs but no messages, so a few counts stand for all.
+    """
+    busy = min(ranks, math.prod(source.shape))
+    while busy:
+        found = list(_outlines(source, demand, budget, ranks, busy, axis))
+        yield from found
+        is_usable = any(not _serialises(plan) for outlines in found for plan in outlines)
+        busy = busy // 2 if is_usable else busy - 1
+
+
 def _outlines(
     source: Source, demand: Demand, budget: int, ranks: int, busy: int, axis: int | None
 ) -> Iterator[list[Plan]]:
@@ -74,8 +96,10 @@ def _outlines(
         read = source.copied() if is_copied else source
         axes = read.long_axes if axis is None else (axis,)
         if read.forward_only:
-            is_forward = busy == 1 and demand.dependencies[read.long_axes[0]] >= 0
-            axes = tuple(a for a in axes if a == read.long_axes[0] and is_forward)
+            slowest = read.long_axes[0]
+            axes = tuple(a for a in axes if a == slowest and busy == 1)
+            if demand.dependencies[slowest] < 0:  # then it can only be read in one step
+                read = replace(read, chunk_cuts=tuple((0, size) for size in read.shape))
         yield [
             Plan(read, demand, budget, ranks, along, split, 1, demand.fixed_bytes, is_copied)
             for along in axes
@@ -93,14 +117,13 @@ def _leanest(plan: Plan) -> Plan:
     return min(plan, replace(plan, steps=_most_steps(plan)), key=lambda each: each.memory)
 
 
-def _smallest(source: Source, plan: Plan) -> int:
-    """The budget that it needs, also while ``source`` is being copied."""
-    return max(_leanest(plan).memory, copying_bytes(source) * plan.is_copied)
-
-
-def copying_bytes(source: Source) -> int:
-    """The least that copying takes: the buffers for decoding, and a place for what they give."""
-    return 3 * source.buffer_bytes // 2
+def _budgets(source: Source, outlines: Sequence[Plan]) -> list[int]:
+    """What each needs. Copying takes the buffers for decoding, and a place for what they give."""
+    return [
+        max(_leanest(plan).memory, plan.is_copied * 3 * source.buffer_bytes // 2)
+        for plan in outlines
+        if not _serialises(plan)
+    ]
 
 
 def _fitted(plan: Plan) -> Plan | None:
@@ -130,11 +153,13 @@ def _best_split(outlines: Sequence[Plan]) -> Plan | None:
     order = sorted(flaws, key=flaws.__getitem__)
     if not (order and (best := fitted[order[0]])) or _serialises(best):
         return None
+    rivals = [*order[1:], *(split for split in fitted if split not in flaws)]
+    several = [split for split in rivals if split.count(1) < 2]  # of which the best stands for all
     choices: dict[str, int] = {}
-    for rival in [*order[1:], *(split for split in fitted if split not in flaws)]:
+    for rival in (split for split in rivals if split not in several[1:]):
         differences = zip(_RULES, flaws[best.split], flaws.get(rival, ()), strict=False)
         rule = next((n for n, own, other in differences if own != other), int(rival in flaws))
-        choices.setdefault(split_name(rival), rule)
+        choices[split_name(rival)] = 5 if _serialises(replace(best, split=rival)) else rule
     choices.pop(split_name(best.split), None)
     return replace(best, split_choices=tuple(Choice(*each) for each in choices.items()))
 

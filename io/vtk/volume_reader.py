@@ -9,7 +9,6 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkStringArray
 from vtkmodules.vtkCommonDataModel import (
     vtkDataObject,
-    vtkDataSetAttributes,
     vtkImageData,
     vtkRectilinearGrid,
 )
@@ -18,16 +17,15 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form, legible
+from parablocks.filters.bridge.arrays import legible
 from parablocks.filters.parameters import Choice, Extent, Flag, Integer, Real, Text, Texts, Triple
 from parablocks.io import formats, requests
-from parablocks.io.geometry import Geometry
 from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
 from parablocks.io.vtk.reader import Reader, mark_ghosts
+from parablocks.io.vtk.volume_grids import first_point, lay_out, new_array, points_of
 
 _ANY_GRID = "(automatic)"
-_ROLES = {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
 
 
 class BlockVolumeReader(Reader[Volume]):
@@ -166,20 +164,19 @@ class BlockVolumeReader(Reader[Volume]):
     def inform(self, opened: Volume, info: Any) -> None:
         self.offer_arrays()
         geometry = opened.geometry()
-        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(_points_of(geometry)), 6)
+        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(points_of(geometry)), 6)
         if geometry.ticks is None:
-            info.Set(vtkDataObject.ORIGIN(), _first_point(geometry), 3)
+            info.Set(vtkDataObject.ORIGIN(), first_point(geometry), 3)
             info.Set(vtkDataObject.SPACING(), geometry.spacing, 3)
             info.Set(vtkDataObject.DIRECTION(), geometry.direction, 9)
 
     def read(self, group: Group, opened: Volume, step: int, output: Any) -> None:
         geometry = opened.geometry(step)
-        own, held = self.piece(group).of(_points_of(geometry), self.wanted_box())
-        _lay_out(output, geometry, held)
+        own, held = self.piece(group).of(points_of(geometry), self.wanted_box())
+        lay_out(output, geometry, held)
         box, data = held, output.GetPointData()
-        if (
-            geometry.on_cells
-        ):  # a slice of points has the cells above it, or the last has those below
+        # A slice of points has the cells above it, or the last has those below.
+        if geometry.on_cells:
             box, data = datasets.cells_in(held), output.GetCellData()
             box = box.moved(np.minimum(np.subtract(opened.shape, box.stop), 0))
 
@@ -189,10 +186,7 @@ class BlockVolumeReader(Reader[Volume]):
         blocks = requests.BlockRequests(group)
         for name in names:
             variable = opened.variable(name, step)
-            role = _ROLES.get(variable.components)
-            roles = () if role is None or data.GetAbstractAttribute(role) else (role,)
-            form = Form.new(legible(name), variable.dtype, variable.components, roles)
-            form.attach(array := form.empty(box.size), data)
+            array = new_array(data, name, variable.dtype, variable.components, box.size)
             if box.size:
                 out = arrays.to_numpy(array).reshape(requests.shape_of(opened, name, box, step))
                 blocks.post(opened, name, box, step, out)
@@ -203,24 +197,3 @@ class BlockVolumeReader(Reader[Volume]):
 
     def _selection(self, volume: Volume) -> ArraySelection:
         return self.CellArrayStatus if volume.geometry().on_cells else self.PointArrayStatus
-
-
-def _points_of(geometry: Geometry) -> Box:
-    return Box.of(n + (geometry.on_cells and n > 1) for n in geometry.dimensions[::-1])
-
-
-def _first_point(geometry: Geometry) -> tuple[float, ...]:
-    return geometry.place([-0.5 * (geometry.on_cells and n > 1) for n in geometry.dimensions])
-
-
-def _lay_out(grid: Any, geometry: Geometry, box: Box) -> None:
-    grid.SetExtent(datasets.extent_of(box))
-    if geometry.ticks is None:
-        grid.SetOrigin(_first_point(geometry))
-        grid.SetSpacing(geometry.spacing)
-        grid.SetDirectionMatrix(geometry.direction)
-        return
-    for axis, ticks, a, b in zip(
-        "XYZ", geometry.ticks, box.start[::-1], box.stop[::-1], strict=True
-    ):
-        getattr(grid, f"Set{axis}Coordinates")(Form.new(axis.lower(), float).holding(ticks[a:b]))

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,45 +48,74 @@ def endings_for(data: Any) -> tuple[str, ...]:
     return (f".p{ending}", f".{ending}") if ending else ()
 
 
-@perf.phase("write")
 def write_xml(group: Group, path: Path, data: Any) -> None:
     """Write every rank's ``data``. Pieces go into a folder named like ``path``. Collective."""
     root, chosen = survey(group, data)
-    own = [(leaf, piece) for leaf, some in enumerate(chosen) for piece in some]
-    before, total = group.offset(len(own))
-    ending = path.suffix.lower()
-    is_one_file = ending[1:] in XML_ENDINGS.values()
-    if ending != COMPOSITE and (root.get("layout") == "partitioned" or (is_one_file and total > 1)):
-        raise InputError(f"{path} cannot hold these {total} pieces. Write {COMPOSITE} or .pblk.")
+    with xml_writer(group, path, root) as writer:
+        writer.add([(leaf, piece) for leaf, some in enumerate(chosen) for piece in some])
 
+
+@contextmanager
+def xml_writer(group: Group, path: Path, root: Node) -> Iterator[XmlWriter]:
+    """For pieces that come a few at a time. The files are there at the end of the block."""
     require_writable(path)
     with replacing(group) as drafts:
-        if is_one_file:
-            for _, piece in own:
-                _write_piece(drafts, path, piece)
-            return
-        with blaming(folder := path.with_suffix(""), "made as a folder"):
-            folder.mkdir(exist_ok=True)
-        listed = []
-        for number, (leaf, piece) in enumerate(own, before):
-            progress.report((number - before) / len(own), "Writing")
-            stem = f"{folder.name}_{leaf}" if ending == COMPOSITE else folder.name
-            name = f"{stem}_{number}{_ending_of(piece)}"
-            _write_piece(drafts, folder / name, piece)
-            extent = datasets.extent_of(pieces.owned(piece)) if "extent" in root else None
-            listed.append(_Listed(leaf, f"{folder.name}/{name}", extent))
-        listed = group.allreduce(listed)
-        if before == 0 and (own or (group.rank == 0 and not total)):
-            body = (
-                _composite(root, listed)
-                if ending == COMPOSITE
-                else _summary(root, own[0][1], listed)
+        yield (writer := XmlWriter(group, path, root, drafts))
+        writer.finish()
+
+
+class XmlWriter:
+    """Its methods are collective. The rank that has the first piece writes the summary."""
+
+    def __init__(self, group: Group, path: Path, root: Node, drafts: Drafts) -> None:
+        self._group, self._path, self._root, self._drafts = group, path, root, drafts
+        self._is_composite = path.suffix.lower() == COMPOSITE
+        self._is_one_file = path.suffix.lower()[1:] in XML_ENDINGS.values()
+        self._listed: list[_Listed] = []
+        self._body: Element | None = None
+        self._count = 0
+
+    @perf.phase("write")
+    def add(self, own: Sequence[tuple[int, Any]]) -> None:
+        """Each piece comes with the number of its leaf."""
+        path, root, folder = self._path, self._root, self._path.with_suffix("")
+        before, added = self._group.offset(len(own))
+        first, self._count = self._count + before, self._count + added
+        is_too_many = root.get("layout") == "partitioned" or (self._is_one_file and self._count > 1)
+        if is_too_many and not self._is_composite:
+            raise InputError(
+                f"{path} cannot hold these {self._count} pieces. Write {COMPOSITE} or .pblk."
             )
-            document = Element("VTKFile", type=body.tag, version="1.0", byte_order="LittleEndian")
-            document.append(body)
-            indent(document)
-            with blaming(path, "written"):
-                drafts.new(path).write_bytes(tostring(document, "utf-8"))
+        for number, (leaf, piece) in enumerate(own, first):
+            progress.report((number - first) / len(own) if len(own) > 1 else None, "Writing")
+            if self._is_one_file:
+                _write_piece(self._drafts, path, piece)
+                continue
+            with blaming(folder, "made as a folder"):
+                folder.mkdir(exist_ok=True)
+            stem = f"{folder.name}_{leaf}" if self._is_composite else folder.name
+            name = f"{stem}_{number}{_ending_of(piece)}"
+            _write_piece(self._drafts, folder / name, piece)
+            extent = datasets.extent_of(pieces.owned(piece)) if "extent" in root else None
+            self._listed.append(_Listed(leaf, f"{folder.name}/{name}", extent))
+            if number == 0:
+                self._body = (
+                    Element(tree.MULTIBLOCK) if self._is_composite else _summary(root, piece)
+                )
+
+    def finish(self) -> None:
+        listed, body = self._group.allreduce(self._listed), self._body
+        if self._is_composite and self._group.rank == self._count == 0:
+            body = Element(tree.MULTIBLOCK)
+        if body is None:
+            return
+        nodes = self._root.get("children", [self._root])
+        body.extend(_children(nodes, listed) if self._is_composite else map(_piece_element, listed))
+        document = Element("VTKFile", type=body.tag, version="1.0", byte_order="LittleEndian")
+        document.append(body)
+        indent(document)
+        with blaming(self._path, "written"):
+            self._drafts.new(self._path).write_bytes(tostring(document, "utf-8"))
 
 
 def _ending_of(piece: Any) -> str:
@@ -140,7 +170,8 @@ def _escapes_names() -> bool:
     return "&lt;" in writer.GetOutputString()
 
 
-def _summary(root: Node, model: Any, listed: list[_Listed]) -> Element:
+def _summary(root: Node, model: Any) -> Element:
+    """Without its pieces."""
     body = Element(f"P{root['kind'].removeprefix('vtk')}", GhostLevel="0")
     if root["kind"] in pieces.GRIDS:
         body.set("WholeExtent", _spaced(root.get("extent", (0, -1) * 3)))
@@ -164,11 +195,14 @@ def _summary(root: Node, model: Any, listed: list[_Listed]) -> Element:
         element = SubElement(body, "PCoordinates")
         for axis in "XYZ":
             _describe(element, getattr(model, f"Get{axis}Coordinates")())
-    for entry in listed:
-        element = SubElement(body, "Piece", Source=entry.source)
-        if entry.extent:
-            element.set("Extent", _spaced(entry.extent))
     return body
+
+
+def _piece_element(entry: _Listed) -> Element:
+    element = Element("Piece", Source=entry.source)
+    if entry.extent:
+        element.set("Extent", _spaced(entry.extent))
+    return element
 
 
 def _describe(parent: Element, array: Any) -> Element:
@@ -183,12 +217,6 @@ def _describe(parent: Element, array: Any) -> Element:
     if name := arrays.text(array.GetName()):
         element.set("Name", arrays.legible(name))
     return element
-
-
-def _composite(root: Node, listed: list[_Listed]) -> Element:
-    body = Element(tree.MULTIBLOCK)
-    body.extend(_children(root.get("children", [root]), listed))
-    return body
 
 
 def _children(nodes: list[Node], listed: list[_Listed]) -> Iterator[Element]:

@@ -1,4 +1,4 @@
-"""The commands that work on files: one for each filter, and ``info``.
+"""The commands that work on files: one for each filter, ``render`` and ``info``.
 
 This module imports no VTK, so that ``parablocks --help`` is quick and works without it.
 """
@@ -12,6 +12,7 @@ from parablocks.installation import PACKAGE
 
 __all__: list[str] = []
 
+RENDER = "Draw a volume by ray casting, also one that is larger than memory."
 INFO = "Say what a file holds: its grid, arrays and time steps."
 
 
@@ -22,7 +23,7 @@ def summaries() -> dict[str, str]:
         command_for(proxy.attrib["name"]): proxy.findall("Documentation")[0].attrib["short_help"]
         for proxy in proxies
     }
-    return found | {"info": INFO}
+    return found | {"render": RENDER, "info": INFO}
 
 
 def command_for(filter_name: str) -> str:

@@ -15,9 +15,11 @@ from vtkmodules.vtkCommonCore import vtkLogger
 
 from parablocks import catalog, commands, installation, launch
 from parablocks.cli import count
-from parablocks.comm import ParablocksError
+from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.post import library
-from parablocks.commands import info, job
+from parablocks.commands import info, job, rendering, streamed
+from parablocks.commands.budget import Budgeted, add_budget_options
+from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
 from parablocks.filters import host
 from parablocks.filters.base import Filter
@@ -39,11 +41,15 @@ def main(arguments: Sequence[str]) -> int:
             info.describe(options)
             return 0
         comm = _world(options)
+        work = job_for(name, options, comm)
+        if isinstance(work, Budgeted) and options.dry_run:
+            work.dry_run()
+            return 0
         if comm is None and options.ranks > 1:
-            job.check_names(options)
+            work.check_names()
             return _start_ranks(arguments, options)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
-        job.Job(filter_commands()[name], options, comm).run()
+        work.run()
         return 0
     except job.Reported:
         pass
@@ -57,6 +63,18 @@ def main(arguments: Sequence[str]) -> int:
     return 1
 
 
+def job_for(name: str, options: argparse.Namespace, comm: Any) -> job.Job:
+    if name == "render":
+        return rendering.RenderJob(options, comm)
+    cls = filter_commands()[name]
+    if cls in streamed.JOBS and options.memory is not None:
+        return streamed.JOBS[cls](cls, options, comm)
+    for option in ("explain", "dry_run", "scratch"):
+        if getattr(options, option, None):
+            raise InputError(f"--{option.replace('_', '-')} applies only with --memory.")
+    return FilterJob(cls, options, comm)
+
+
 def filter_commands() -> dict[str, type[Filter]]:
     filters = (cls for cls in catalog.filter_classes().values() if cls.declared(Port))
     return {
@@ -66,45 +84,53 @@ def filter_commands() -> dict[str, type[Filter]]:
 
 def parser_for(name: str) -> argparse.ArgumentParser:
     cls = filter_commands().get(name)
+    others = {"info": commands.INFO, "render": commands.RENDER}
     parser = argparse.ArgumentParser(
         f"parablocks {name}",
-        usage="%(prog)s FILE... " + "-o OUT [-n RANKS] " * bool(cls) + "[options]",
-        description=" ".join(catalog.paragraphs(cls)) if cls else commands.INFO,
+        usage="%(prog)s FILE... " + "-o OUT [-n RANKS] " * (name != "info") + "[options]",
+        description=" ".join(catalog.paragraphs(cls)) if cls else others[name],
         allow_abbrev=False,
     )
     # Before Python 3.14, argparse takes -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
     parser.add_argument("files", nargs="+", metavar="FILE", help="a file, or a series of them")
     if cls:
-        _add_job_options(parser, cls)
-        add_options(parser.add_argument_group("the filter"), cls)
+        _add_job_options(parser, "a .pblk file, or VTK's XML such as .pvtu")
+        _add_filter_options(parser, cls)
+    elif name == "render":
+        _add_job_options(parser, "the picture: a .png or .jpg file")
+        add_budget_options(parser, "half of what is free")
+        rendering.add_options(parser)
     else:
         parser.add_argument("--verify", action="store_true", help="check a block file's checksums")
     add_options(parser.add_argument_group("reading a volume"), BlockVolumeReader)
     return parser
 
 
-def _add_job_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> None:
+def _add_job_options(parser: argparse.ArgumentParser, output: str) -> None:
     add = parser.add_argument
-    text = "a .pblk file, or VTK's XML such as .pvtu"
-    add("-o", "--output", required=True, type=Path, metavar="OUT", help=text)
+    add("-o", "--output", required=True, type=Path, metavar="OUT", help=output)
     add("-n", "--ranks", type=count, default=1, help="the number of MPI ranks (default: 1)")
-    if len(cls.OUTPUTS) > 1:
-        names = list(map(commands.dashed, cls.OUTPUTS))
-        text = f"which to write, of {', '.join(names)} (default: all). OUT gets the first that its "
-        text += "ending suits, and the others go beside it"
-        add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
-    add(
-        "--step",
-        type=int,
-        help="the time step, from 0; -1 is the last (default: the first, or all)",
-    )
-    add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
+    text = "the time step, from 0; -1 is the last (default: the first, or all)"
+    add("--step", type=int, help=text)
     text = "show progress (default: on a terminal)"
     add("--progress", action=argparse.BooleanOptionalAction, help=text)
     text = "a folder for each rank's timers, a trace for Perfetto, and two pictures of them"
     add("--profile", type=Path, metavar="FOLDER", help=text)
     add("--in-job", action="store_true", help=argparse.SUPPRESS)
+
+
+def _add_filter_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> None:
+    add = parser.add_argument
+    if len(cls.OUTPUTS) > 1:
+        names = list(map(commands.dashed, cls.OUTPUTS))
+        text = f"which to write, of {', '.join(names)} (default: all). OUT gets the first that its "
+        text += "ending suits, and the others go beside it"
+        add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
+    add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
+    if cls in streamed.JOBS:
+        add_budget_options(parser, "all is held in memory")
+    add_options(parser.add_argument_group("the filter"), cls)
 
 
 def _world(options: argparse.Namespace) -> Any:

@@ -45,7 +45,8 @@ class Bar:
         self._bar.update(0 if fraction is None else min(fraction, 1) - self._bar.n)
 
     def clear(self) -> None:
-        self._bar.clear()
+        if self._bar is not None:
+            self._bar.clear()
 
 
 def size_of(group: Group, data: Any) -> str:
@@ -59,17 +60,23 @@ def size_of(group: Group, data: Any) -> str:
 
 def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
     """The seconds of each stage, as the mean over the ranks. Collective."""
-    seconds = {name: profile.timers[name].seconds for name, profile in stages.items()}
-    talking = reading = 0.0
-    for path, timing in stages["compute"].timers.items():
-        *outer, last = path.split("/")
-        if not any(name in _COMMUNICATING or name.endswith("Reader") for name in outer):
-            talking += timing.seconds * (last in _COMMUNICATING)
-            reading += timing.seconds * last.endswith("Reader")  # of time steps, on the way
-    computing = seconds["compute"] - talking - reading
-    own = np.array([seconds["read"] + reading, computing, talking, seconds["write"]])
-    means = group.allreduce(own) / group.size
     names = "read", "compute", "communicate", "write"
+    seconds = dict.fromkeys(names, 0.0) | {n: p.timers[n].seconds for n, p in stages.items()}
+    for path, timing in stages["compute"].timers.items():
+        *outer, last = map(_kind_of, path.split("/"))
+        if last and not any(outer):
+            seconds["compute"] -= timing.seconds
+            seconds[last] += timing.seconds
+    means = group.allreduce(np.array([seconds[name] for name in names])) / group.size
     lines = [f"{n:12}{s:9.3f} s {s / means.sum():5.0%}" for n, s in zip(names, means, strict=True)]
     ranks = f"{group.size} rank{'s' * (group.size > 1)}"
     return [*lines, f"{'total':12}{means.sum():9.3f} s  on {ranks}"]
+
+
+def _kind_of(timer: str) -> str | None:
+    """What a timer within the computation is, if not that: data is read on the way too."""
+    if timer in _COMMUNICATING:
+        return "communicate"
+    if timer in ("read", "copy") or timer.endswith("Reader"):
+        return "read"
+    return "write" if timer == "write" else None

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Grid
+from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.worklets.lanes import PACK
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import free_share
 from parablocks.comm.schedule import Radices
 from parablocks.io.streaming import Demand, Feed, Plan, cache_blocks, make_plan
-from parablocks.render.casting import marching, rays, voxels
+from parablocks.io.streaming.planner import smallest_budget, too_small
+from parablocks.render.casting import marching, rays, survey, voxels
 from parablocks.render.casting.camera import Camera
+from parablocks.render.casting.presets import DEFAULT_PRESET, Preset, preset
 from parablocks.render.casting.rays import SIDE, View
 from parablocks.render.casting.transfer import Table, Transfer
 from parablocks.render.casting.voxels import Voxels
@@ -30,6 +33,7 @@ Size = tuple[int, int]
 DEFAULT_SIZE = (768, 768)
 
 _LARGEST_BUDGET = 2**33  # with more, a block could have more values than int32 can count
+_FEWEST_STEPS = 640  # along the diagonal by default; with fewer, the layers of samples show
 _MOST_STEPS = 2**23  # along a ray: they are counted in float32
 _BAND_PIXELS = 2**14  # that are composited at once, at least
 _BAND_COPIES = 6
@@ -52,9 +56,11 @@ class Lighting:
 class RayCaster:
     """Takes pictures of the one array of ``feed``, whose samples lie on ``grid``. Collective.
 
-    No rank takes more than ``memory`` bytes; by default, than half of its share of what is free.
+    No rank takes more than ``memory`` bytes, of which the caller has ``spent`` some; by default,
+    than half of its share of what is free.
     A vector is shown by its ``component``, or else by its magnitude. Samples are ``step`` apart, by
-    default half the shortest side of a mean cell. NaN and infinities are transparent.
+    default half the shortest side of a mean cell, or less in a small grid.
+    NaN and infinities are transparent.
     """
 
     def __init__(
@@ -64,6 +70,7 @@ class RayCaster:
         grid: Grid,
         *,
         memory: int | None = None,
+        spent: int = 0,
         component: int | None = None,
         step: float | None = None,
     ) -> None:
@@ -73,29 +80,71 @@ class RayCaster:
         sides = np.linalg.norm(grid.basis * rays.units(grid), axis=0)
         length = math.hypot(*sides * np.subtract(grid.shape[::-1], 1))
         self.cell_diagonal = math.hypot(*sides)
-        self.step = max(sides.min(), length / sum(grid.shape)) / 2 if step is None else step
+        usual = min(max(sides.min(), length / sum(grid.shape)) / 2, length / _FEWEST_STEPS)
+        self.step = float(usual if step is None else step)
         if not 3 * length / _MOST_STEPS < self.step < math.inf:
             raise InputError(
                 f"The distance between samples is {self.step:g}, and must be above "
                 f"{3 * length / _MOST_STEPS:g} in this volume."
             )
+        self._spent, self._length = spent, length
         self._kept: tuple[object, list[Voxels]] = None, []
 
-    def plan(self, camera: Camera, size: Size = DEFAULT_SIZE) -> Plan:
-        """How this picture would be read. Not collective."""
+    def transfer(
+        self,
+        colors: Preset | None = None,
+        value_range: Sequence[float] | None = None,
+        opacities: Floats | None = None,
+        unit_distance: float | None = None,
+    ) -> Transfer:
+        """A preset over ``value_range``. What is not given is made to suit a survey of the data."""
+        colors = colors or preset(DEFAULT_PRESET)
+        found = cache(lambda: survey.survey(self._group, self._feed, self._room, self._component))
+        low, high = value_range or survey.telling_range(found())
+
+        def stretched(rows: Floats) -> Floats:
+            return np.column_stack([np.linspace(low, high, len(rows)), rows[:, 1:]])
+
+        if opacities is None and colors.opacities is not None:
+            opacities = stretched(colors.opacities)
+        elif opacities is None:
+            crossing = self._length / math.sqrt(3) / self.cell_diagonal
+            opacities = survey.telling_opacities(found(), low, high, crossing)
+        return Transfer(stretched(colors.colors), opacities, unit_distance)
+
+    def surveyed_share(self) -> float:
+        """How much of the volume ``transfer`` reads. Not collective."""
+        return math.prod(survey.planes_of(self._feed).shape) / math.prod(self._feed.shape)
+
+    def plans(self, cameras: Sequence[Camera], size: Size, ranks: int) -> list[Plan]:
+        """How these pictures would be read, if the budget will do for all. Not collective."""
+        source, demands = self._feed.source, [self._demand(camera, size) for camera in cameras]
+        distinct = {
+            *demands,
+            replace(survey.DEMAND, fixed_bytes=survey.DEMAND.fixed_bytes + self._spent),
+        }
+        if (least := max(smallest_budget(source, each, ranks) for each in distinct)) > self.memory:
+            raise too_small(self.memory, least)
+        plans = {each: make_plan(source, each, self.memory, ranks) for each in set(demands)}
+        return [plans[each] for each in demands]
+
+    @property
+    def _room(self) -> int:
+        return self.memory - self._spent
+
+    def _demand(self, camera: Camera, size: Size) -> Demand:
         if len(size) != 2 or min(size) < 1:
             raise InputError(f"The picture's size is {size} and must be two numbers from 1.")
         view = rays.view_of(camera, self._grid, size, self.step)
         pixels = math.prod(-(-side // SIDE) * SIDE for side in size)
         band = 16 * _BAND_COPIES * min(max(_BAND_PIXELS, SIDE * size[0]), pixels)
         thinnest = min(self._grid.shape)
-        demand = Demand(
+        return Demand(
             rays.dependencies(view),
             voxels.HALO,
             value_bytes=5 if thinnest > 32 else -(-5 * (thinnest + 2) ** 3 // thinnest**3),
-            fixed_bytes=(16 + 4) * pixels + band + _TABLES_BYTES,
+            fixed_bytes=(16 + 4) * pixels + band + _TABLES_BYTES + self._spent,
         )
-        return make_plan(self._feed.source, demand, self.memory, self._group.size)
 
     @perf.phase("render")
     def render(
@@ -114,11 +163,14 @@ class RayCaster:
         """
         if np.shape(background) != (3,) or not all(0 <= level <= 1 for level in background):
             raise InputError(f"The background is {background} and must be 3 numbers from 0 to 1.")
-        plan, view = self.plan(camera, size), rays.view_of(camera, self._grid, size, self.step)
+        plan = make_plan(
+            self._feed.source, self._demand(camera, size), self.memory, self._group.size
+        )
+        view = rays.view_of(camera, self._grid, size, self.step)
         table = transfer.table(self.step, self.cell_diagonal)
         metric = self.step * np.linalg.inv(self._grid.basis * rays.units(self._grid)).T
         shares = map(float, vars(lighting or Lighting()).values())
-        look = marching.Look(table.entries, lighting is not None, *shares, metric)  # type: ignore[call-arg,arg-type]
+        look = marching.Look(table.entries, lighting is not None, *shares, metric.copy())  # type: ignore[call-arg]
         travel = 2 - plan.axis, plan.directions[plan.axis]
 
         picture = np.zeros((-(-size[1] // SIDE), view.columns, 4, PACK), np.float32)
@@ -203,9 +255,10 @@ def _joined(
         packets = picture[row : row + rows].reshape(-1, picture.shape[1], 4, SIDE, SIDE)
         band = packets.transpose(0, 3, 1, 4, 2).reshape(len(packets) * SIDE, -1, 4).copy()
         band[..., 3] = 1 - band[..., 3]
-        band = composite_in(group, band, None, order, k) if group.size > 1 else band
+        if group.size > 1:
+            band = composite_in(group, band, None, order, k)
         if image is not None:
-            band[..., :3] += (1 - band[..., 3:]) * np.float32(background)
+            band[..., :3] += (1 - band[..., 3:]) * np.array(background, np.float32)
             part = image[row * SIDE : (row + rows) * SIDE]
             part[...] = np.minimum(band[: len(part), :width] * 255 + 0.5, 255)
     return image

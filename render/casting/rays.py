@@ -22,7 +22,7 @@ from parablocks.render.casting.camera import Camera
 
 SIDE = 4  # of a packet
 
-Triple = tuple[Any, Any, Any]  # x, y and z
+Triple = tuple[Any, ...]  # x, y and z
 
 _TINY = 1e-20  # in place of 0, so that it can be divided by
 
@@ -56,7 +56,8 @@ def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> V
     origin = np.array([camera.position + distance * ahead - first, pitch * right, pitch * up])
     heading = step * np.array([ahead, spread * right, spread * up])
     origin, heading = (
-        rows @ np.linalg.inv(grid.basis).T / units(grid) for rows in (origin, heading)
+        np.ascontiguousarray(rows @ np.linalg.inv(grid.basis).T / units(grid))
+        for rows in (origin, heading)
     )
     heading[np.abs(heading) < 1e-12 * np.abs(heading).max(axis=1, keepdims=True)] = 0
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from parablocks import cli, commands, perf
+from parablocks import commands, perf
 from parablocks.comm import Group
 from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
@@ -39,20 +39,6 @@ def folder(tmp_path, monkeypatch):
         np.save(tmp_path / f"v {step}.npy", random.random((7, 8, 9, 3), np.float32) + step)
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-@pytest.fixture
-def command(capsys):
-    """Runs a command line here, and gives its status and all that it printed."""
-
-    def in_process(*arguments):
-        try:
-            status = cli.main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, "".join(capsys.readouterr())
-
-    return in_process
 
 
 def assert_holds(file, expected):

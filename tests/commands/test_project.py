@@ -57,6 +57,7 @@ def test_a_folder_imports_only_from_those_before_it():
                 "filters/",
                 "io/vtk/",
                 "render/hook.py",
+                "render/casting/presets.py",
                 "insitu/",
                 "parablocks/commands/",
                 "parablocks/warm.py",

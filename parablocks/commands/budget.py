@@ -1,0 +1,82 @@
+"""What the commands that work within a memory budget share."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+from contextlib import suppress
+from pathlib import Path
+
+from parablocks.comm import Box, Group, InputError
+from parablocks.comm.memory import parse_size
+from parablocks.commands.job import Job
+from parablocks.io import FileError
+from parablocks.io.streaming import Plan, explain
+
+STREAMED_FORMATS = "Raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF files can be streamed."
+
+_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1
+_OWN_PAGES_FROM = 2**17  # bytes
+
+
+def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
+    add = parser.add_argument_group("volumes larger than memory").add_argument
+    text = (
+        f"the most that each rank may take beside Python itself, such as 128M (default: {default})"
+    )
+    add("--memory", type=_size, metavar="SIZE", help=text)
+    add("--explain", action="store_true", help="say how the volume is read and split, and why")
+    add("--dry-run", action="store_true", help="say that, and do no more; no ranks are started")
+    text = "a folder for temporary files that all ranks share (default: that of OUT)"
+    add("--scratch", type=Path, metavar="FOLDER", help=text)
+
+
+class Budgeted(Job):
+    """A job that goes through its volume as a plan says."""
+
+    def plan(self, ranks: int) -> tuple[Plan, list[str]]:
+        """Open the input. Also gives lines on what else the job reads. Not collective."""
+        raise NotImplementedError
+
+    def check_names(self) -> None:
+        super().check_names()
+        if not self._scratch.is_dir():
+            raise FileError(f"There is no folder {self._scratch} for scratch files.")
+
+    def dry_run(self) -> None:
+        with Group(self._comm):
+            self.check_names()
+            plan, notes = self.plan(self._options.ranks if self._comm is None else self._comm.size)
+        self._say(explain(plan), *notes)
+
+    @property
+    def _scratch(self) -> Path:
+        return Path(self._options.scratch or self._options.output.parent)
+
+    def _begin(self, group: Group) -> Plan:
+        plan, notes = self.plan(group.size)
+        if self._options.explain:
+            self._say(explain(plan), *notes)
+        if self._options.memory is not None:
+            _give_back_freed_memory()
+        return plan
+
+
+def own_box(plan: Plan, rank: int) -> Box | None:
+    """The box round a rank's jobs."""
+    boxes = [plan.job(place).reads for place in plan.places(rank) if place]
+    return boxes[0] | boxes[-1] if boxes else None
+
+
+def _give_back_freed_memory() -> None:
+    """Left to itself, glibc comes to keep freed arrays of up to 32 MiB, with the gaps between."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_FROM)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, _OWN_PAGES_FROM)
+
+
+def _size(text: str) -> int:
+    try:
+        return parse_size(text, "it")
+    except InputError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 128M or 2G") from None

@@ -1,0 +1,227 @@
+"""``parablocks render``."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parablocks.analysis import Grid
+from parablocks.cli import count
+from parablocks.comm import Box, Group, InputError, TooLargeError
+from parablocks.comm.faults import size_of
+from parablocks.comm.memory import format_size, free_memory
+from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_box
+from parablocks.commands.job import reader_for
+from parablocks.commands.volumes import TiledVolume, bounds_of
+from parablocks.filters import BlockThreshold
+from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge.samples import read_samples
+from parablocks.io import BlockVolumeReader
+from parablocks.io.streaming import Feed, Plan
+from parablocks.render.casting import Camera, Lighting, RayCaster, preset, save_picture
+from parablocks.render.casting.caster import DEFAULT_SIZE
+from parablocks.render.casting.pictures import FORMATS
+from parablocks.render.casting.presets import DEFAULT_PRESET
+
+_DIRECTION = (-0.55, 0.75, -0.37)
+_BACKGROUND = (0.09, 0.1, 0.13)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    def group(title: str) -> Callable[..., None]:
+        added = parser.add_argument_group(title)
+
+        def add(name: str, values: str, text: str, **more: Any) -> None:
+            names = values.split()
+            how = (
+                {"nargs": len(names), "metavar": tuple(names)} if names[1:] else {"metavar": values}
+            )
+            added.add_argument(
+                name, help=text, **{"type": _number} | how | more if values else more
+            )
+
+        return add
+
+    add = group("what is drawn")
+    add("--scalars", "ARRAY", "the array (default: the active or the first scalar)", type=str)
+    add("--component", "N", "of a vector, from 0 (default: its magnitude)", type=int)
+    text = (
+        f"a colour map of ParaView's, or a .json file that it exported (default: {DEFAULT_PRESET})"
+    )
+    add("--preset", "NAME", text, type=str, default=DEFAULT_PRESET)
+    add("--range", "LOW HIGH", "the values at the map's ends (default: those of nearly all data)")
+    text = "pairs of a value and its opacity (default: the commonest values are transparent)"
+    add("--opacity", "N", text, nargs="+")
+    add(
+        "--unit-distance",
+        "N",
+        "the thickness that has those opacities (default: a cell's diagonal)",
+    )
+    add("--sample-distance", "N", "between the samples of a ray (default: half a cell or less)")
+    text = "light the volume by its gradient (default: on)"
+    add("--shade", "", text, action=argparse.BooleanOptionalAction, default=True)
+    add("--background", "R G B", "from 0 to 1 (default: a dark grey)", default=_BACKGROUND)
+
+    add = group("the camera")
+    text = "in pixels (default: {} {})".format(*DEFAULT_SIZE)
+    add("--size", "WIDTH HEIGHT", text, type=count, default=DEFAULT_SIZE)
+    add("--direction", "X Y Z", "the way it looks at all of the volume (default: from a corner)")
+    add("--position", "X Y Z", "where it is instead, which may be within the volume")
+    add("--focal-point", "X Y Z", "what it looks at (default: the centre)")
+    add("--view-up", "X Y Z", "(default: 0 0 1)", default=(0, 0, 1))
+    add("--view-angle", "DEGREES", "from top to bottom (default: 30)", default=30)
+    add("--parallel", "", "project in parallel, not in perspective", action="store_true")
+    add("--zoom", "N", "magnify so many times", default=1)
+    text = "take so many pictures on a circle round the focal point, as OUT_000.png and so on"
+    add("--orbit", "FRAMES", text, type=count)
+
+
+class RenderJob(Budgeted):
+    def check_names(self) -> None:
+        super().check_names()
+        options = self._options
+        if options.output.suffix.lower() not in FORMATS:
+            raise InputError(f"{options.output} must end in one of {', '.join(FORMATS)}.")
+        if len(options.opacity or ()) % 2:
+            raise InputError(
+                "--opacity takes pairs of a value and its opacity, but one is left over."
+            )
+        if options.range and options.range[0] >= options.range[1]:
+            raise InputError(f"--range is {options.range}, and must go from low to high.")
+        if options.zoom <= 0:
+            raise InputError(f"--zoom is {options.zoom:g} and must be above 0.")
+        if options.direction and options.position and options.focal_point:
+            raise InputError("Give only two of --direction, --position and --focal-point.")
+        self._preset = preset(options.preset)
+        for path in self._paths():
+            self._check_target(path)
+
+    def plan(self, ranks: int) -> tuple[Plan, list[str]]:
+        options = self._options
+        (self._feed, self._grid, held), memory = self._opened(), options.memory
+        if memory is None and self._group.size < ranks:  # a dry run
+            memory = free_memory() // (2 * ranks)
+        self._caster = RayCaster(
+            self._group,
+            self._feed,
+            self._grid,
+            memory=memory,
+            spent=held,
+            component=options.component,
+            step=options.sample_distance,
+        )
+        first, frames = self._camera(), options.orbit or 1
+        self._cameras = [first, *(first.turned(360 * n / frames) for n in range(1, frames))]
+        notes = [f"{'After that':14}each of the other pictures has a plan of its own"] * (
+            frames > 1
+        )
+        if not (options.range and (options.opacity or self._preset.opacities is not None)):
+            share = self._caster.surveyed_share()
+            notes.insert(
+                0, f"{'Before that':14}{share:.0%} of it is read for the transfer function"
+            )
+        return self._caster.plans(self._cameras, options.size, ranks)[0], notes
+
+    def dry_run(self) -> None:
+        self._group = Group()
+        super().dry_run()
+
+    def work(self) -> list[str]:
+        options, paths = self._options, self._paths()
+        with self._stage("compute"), Group(self._comm) as self._group:
+            plan = self._begin(self._group)
+            self._bounds = bounds_of(self._grid, own_box(plan, self._group.rank))
+            with self._feed:
+                if plan.is_copied:
+                    self._feed.copy_to_scratch(self._group, plan.budget)
+                opacities = options.opacity and np.reshape(options.opacity, (-1, 2))
+                transfer = self._caster.transfer(
+                    self._preset, options.range, opacities, options.unit_distance
+                )
+                look: dict[str, Any] = {"lighting": Lighting() if options.shade else None}
+                look |= {"background": options.background}
+                for camera, path in zip(self._cameras, paths, strict=True):
+                    image = self._caster.render(camera, transfer, options.size, **look)
+                    save_picture(self._group, path, image)
+                    del image
+        ends = np.array(transfer.colors)[[0, -1], 0]
+        where = f"{paths[0]} to {paths[-1].name}" if paths[1:] else paths[0]
+        [name], (width, height) = self._feed.kinds, options.size
+        return [
+            f"{where}: {width} x {height} pixels of '{name}' from {ends[0]:.6g} to {ends[1]:.6g}"
+        ]
+
+    def _paths(self) -> list[Path]:
+        out, frames = self._options.output, self._options.orbit
+        digits = max(len(str((frames or 1) - 1)), 3)
+        return [out.with_stem(f"{out.stem}_{n:0{digits}}") for n in range(frames or 0)] or [out]
+
+    def _opened(self) -> tuple[Feed, Grid, int]:
+        """The array, its grid, and the bytes that are held of it already."""
+        chooser = BlockThreshold()  # which takes any array
+        if self._options.scalars:
+            chooser.SetScalars(self._options.scalars)
+        reader = reader_for(self._members, self._options)
+        times = reader.times(opened := reader.opened())
+        step = self._step(max(len(times), 1))
+        if isinstance(reader, BlockVolumeReader):
+            self._warn(*opened.warnings)
+            volume = TiledVolume(opened, opened.names, step, self._scratch)
+            return volume.feed.part([volume.choose(chooser)[1]]), volume.grid, 0
+
+        self._require_room(size_of(self._members[min(step, len(self._members) - 1)]))
+        self._update(reader, *times[step : step + 1], is_alone=True)
+        grids = datasets.populated(Group(), reader.GetOutput())
+        chosen = BlockThreshold.Scalars.resolve(chooser, Group(), grids)
+        self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
+        samples = read_samples(Group(), grids, chosen, (False,) * 3, 1)
+        [whole] = samples.field.fetch([box := Box.of(samples.grid.shape)])
+        values = whole.cut(box).arrays[chosen.name]
+        self._reader = reader  # whose arrays these are
+        return Feed.of_arrays({chosen.name: values}), samples.grid, held
+
+    def _require_room(self, size: int) -> None:
+        if self._options.memory is not None and size > self._options.memory:
+            raise TooLargeError(
+                f"{self._members[0]} is read whole, which takes at least {format_size(size)} and "
+                f"so more than the budget. {STREAMED_FORMATS}"
+            )
+
+    def _camera(self) -> Camera:
+        options = self._options
+        position, focus, direction = options.position, options.focal_point, options.direction
+        if position and not (focus or direction):
+            focus = self._grid.at(np.full((1, 3), 0.5))[0]
+        if position and focus is not None:
+            direction = np.subtract(focus, position)
+        fitted = Camera.looking_at(
+            self._grid,
+            _DIRECTION if direction is None else direction,
+            options.view_up,
+            view_angle=options.view_angle,
+            parallel=options.parallel,
+            aspect=options.size[0] / options.size[1],
+            from_all_sides=bool(options.orbit),
+        )
+        arm = np.subtract(fitted.position, fitted.focal_point)
+        if focus is None:
+            focus = position - arm if position else fitted.focal_point
+        half = math.atan(math.tan(math.radians(options.view_angle) / 2) / options.zoom)
+        scale = fitted.parallel_scale and fitted.parallel_scale / options.zoom
+        return Camera(
+            position or focus + arm, focus, options.view_up, 2 * math.degrees(half), scale
+        )
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a finite number")

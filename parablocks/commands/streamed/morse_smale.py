@@ -1,0 +1,216 @@
+"""``parablocks morse-smale --memory``: the volume streams into small blocks that wait on a shelf.
+
+The algorithm is the one that runs in memory. Half of the budget is for the blocks that are being
+worked on. The other half is for the complex, whose size only the data decides.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
+
+from parablocks import perf
+from parablocks.analysis.morse_smale import driver
+from parablocks.analysis.morse_smale.arcs import Paths, lay_out
+from parablocks.analysis.morse_smale.places import Places
+from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
+from parablocks.analysis.worklets.threads import at_most, thread_count
+from parablocks.comm import (
+    Block,
+    BlockField,
+    Contiguous,
+    Decomposition,
+    Group,
+    InputError,
+    Merge,
+    Piece,
+    RegularLayout,
+)
+from parablocks.comm.box import Index
+from parablocks.comm.memory import format_size, noting_needs, size_to_ask_for
+from parablocks.comm.shelf import Shelf
+from parablocks.commands.filter_job import write_whole
+from parablocks.commands.streamed.job import WRITING_BYTES, StreamedJob
+from parablocks.filters.parallel import BlockMorseSmale
+from parablocks.filters.parallel.morse_smale import fill_arcs, fill_pairs, fill_points, fill_walls
+from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
+from parablocks.io.streaming.planner import smallest_budget, too_small
+
+_POINT_BYTES = 128  # while its block is worked on, beside the input's arrays
+_BLOCK_BYTES = 2**14  # for the records of one that waits
+_LARGEST_BLOCK = 2**24  # points
+_WORTH_A_THREAD = 2**18
+_MESSAGE = 2**14  # values
+_SMALLEST_SIDE = 16
+
+
+class _Cut(NamedTuple):
+    """``points`` are those of a block with its halo. ``records`` is for all that wait."""
+
+    counts: Index
+    points: int
+    point_bytes: int
+    records: int
+
+    def memory(self, threads: int) -> int:
+        return threads * self.points * self.point_bytes + self.records
+
+
+class MorseSmaleJob(StreamedJob):
+    _filter: BlockMorseSmale
+
+    def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
+        if self._filter.MergeRadices:
+            raise InputError("--merge-radices does not apply: with --memory the merge is complete.")
+        volume, budget = self._volume, self._options.memory
+        cuts = list(_cuts(volume.feed.shape, ranks, _POINT_BYTES + 2 * volume.value_bytes))
+        leanest = min(cuts, key=lambda cut: cut.memory(1))
+        # While the volume streams, a block on the shelf is open and messages are on their way.
+        filling = leanest.memory(1) + 4 * _MESSAGE * volume.value_bytes
+        demand = Demand(fixed_bytes=filling, wanted_bytes=budget // 2)
+        least = max(2 * leanest.memory(1), smallest_budget(volume.feed.source, demand, ranks))
+        if budget < least:
+            raise too_small(budget, least)
+        plan = make_plan(volume.feed.source, demand, budget, ranks)
+
+        def fits(cut: _Cut, threads: int) -> bool:
+            open_bytes = cut.records + 2 * volume.value_bytes * cut.points
+            return cut.memory(threads) <= budget // 2 and open_bytes <= plan.workspace
+
+        worthy = (cut for cut in cuts if cut.points >= _WORTH_A_THREAD)
+        self._threads = max(
+            (n for cut in worthy for n in range(1, thread_count() + 1) if fits(cut, n)), default=1
+        )
+        cut = next((cut for cut in cuts if fits(cut, self._threads)), leanest)
+        wraps = self._filter.wraps(volume.grid)
+        blocks = math.prod(cut.counts)
+        self._cut = Decomposition(volume.feed.shape, blocks, counts=cut.counts, periodic=wraps)
+        shelved = f"{blocks:,} blocks of up to {cut.points:,} points wait in a scratch file"
+        return plan, [f"{'After that':14}{shelved}, and a rank opens {self._threads} at a time"]
+
+    def stream(self, group: Group, plan: Plan, targets: dict[int, Path]) -> dict[int, str]:
+        volume, filter_, shelf = self._volume, self._filter, Shelf(self._scratch)
+        layout, parts = RegularLayout(group, self._cut, Contiguous), filter_.parts()
+        field, ends = self._shelved(layout, shelf, plan)
+        threshold = filter_.PersistenceThreshold
+        driver.check(field, volume.grid, self._name, threshold, parts)
+        if not filter_.ThresholdIsAbsolute:
+            threshold = driver.share_of(ends, threshold)
+
+        with at_most(self._threads), noting_needs() as needs, perf.phase("morse-smale"):
+            patches = driver.patches_of(field, self._name, shelf)
+            found = driver.trace(
+                layout, patches, volume.grid, threshold, parts, Merge(layout), shelf
+            )
+        shelf.close_all()
+        size, what = group.allreduce(max(needs), max)
+        if size > plan.budget // 2:
+            self._warn(
+                f"{what} took about {format_size(size)}, which is more than half of the budget. "
+                f"--memory {size_to_ask_for(2 * size)} would have held it."
+            )
+
+        def whole(port: int) -> Any:
+            data = vtkTable() if port == 4 else vtkPolyData()
+            if port == 0 and filter_.ComputeCriticalPoints:
+                fill_points(data, found.census.points, self._chosen.name)
+            elif port == 2:
+                fill_walls(data, found.walls)
+            elif port == 4 and filter_.ComputePersistencePairs:
+                fill_pairs(data, found.census.pairs())
+            return data
+
+        lines = {p: write_whole(group, path, whole(p)) for p, path in targets.items() if p % 2 == 0}
+        if 1 in targets:
+            batches = (batch for paths in found.paths for batch in paths.batches(plan.budget // 4))
+            rounds = group.in_step(self._lines(layout, [batch]) for batch in batches)
+            lines[1] = self._write(group, targets[1], rounds, self._lines(layout, []))
+        if 3 in targets:
+            labels = None if found.labels is None else field.holding(found.labels)
+            lines[3] = self._write(
+                group, targets[3], self._grids(field, labels, shelf), volume.model
+            )
+        return lines
+
+    def _shelved(self, layout: RegularLayout, shelf: Shelf, plan: Plan) -> tuple[BlockField, Range]:
+        """All arrays on the blocks, each with a halo of 1; and the range of the scalars."""
+        group, domain, feed = layout.group, layout.domain, self._volume.feed
+        halo, blocks = domain.halo([int(n > 1) for n in domain.shape]), {}
+        for gid, core in layout.cores.items():
+            box = domain.around(core, halo)
+            arrays = {
+                n: shelf[gid].keep(np.zeros(box.shape, kind)) for n, kind in feed.kinds.items()
+            }
+            blocks[gid] = Block(box, arrays, gid, core)
+        ends = NO_RANGE
+
+        def shares(block: CacheBlock) -> Iterator[dict[int, tuple[int, Piece]]]:
+            nonlocal ends
+            for part, shift in domain.images(domain.around(block.core, halo)):
+                for gid, rank, core in layout.find([part])[0]:
+                    wanted = domain.around(core, halo).moved(shift) & block.core
+                    for piece in map(block.cut, wanted.cut_to(_MESSAGE)):
+                        ends = wider_range(ends, range_over(piece.arrays[self._name]))
+                        yield {rank: (gid, Piece(piece.box.moved(-s for s in shift), piece.arrays))}
+
+        def place(share: tuple[int, Piece]) -> None:
+            gid, piece = share
+            shelf[gid].open()
+            for name, values in blocks[gid].cut(piece.box).arrays.items():
+                values[...] = piece.arrays[name]
+
+        for block in self._blocks(group, feed, plan):
+            with perf.phase("redistribute"):
+                window = _MESSAGE * self._volume.value_bytes
+                group.stream(shares(block) if block.core.size else (), place, window)
+        return BlockField(layout, blocks), group.allreduce(ends, wider_range)
+
+    def _lines(self, layout: RegularLayout, paths: list[Paths]) -> Any:
+        grid, lines = self._volume.grid, vtkPolyData()
+        fill_arcs(
+            lines, lay_out(Group(), paths, Places.of(grid, layout.domain), grid.position_type())
+        )
+        return lines
+
+    def _grids(self, field: BlockField, labels: BlockField | None, shelf: Shelf) -> Iterator[Any]:
+        """The input with its labels, block by block. Collective throughout."""
+        volume = self._volume
+        tiles = (
+            (b, tile) for b in field.blocks.values() for tile in volume.tiles(b.core, b.box.size)
+        )
+        for own in field.layout.group.in_step(tiles):
+            fetched = labels.fetch([own[1]] if own else []) if labels else []
+            grid = self._labelled(own[0].cut(own[1]), fetched) if own else None
+            del fetched
+            shelf.close_all()
+            yield grid
+
+    def _labelled(self, tile: Piece, labels: list[Piece]) -> Any:
+        grid = self._volume.dataset(tile)
+        data = grid.GetCellData() if self._chosen.on_cells else grid.GetPointData()
+        for piece, (key, form) in product(labels, self._filter.labels().items()):
+            form.attach(form.holding(piece.cut(tile.box).arrays[key].reshape(-1)), data)
+        return grid
+
+
+def _cuts(shape: Index, ranks: int, point_bytes: int) -> Iterator[_Cut]:
+    """Ways to cut the volume into cubes, from the largest to the smallest."""
+    side = float(max(shape))
+    while True:
+        counts = tuple(math.ceil(n / side) for n in shape)
+        points = math.prod(
+            -(-n // count) + 2 * (n > 1) for n, count in zip(shape, counts, strict=True)
+        )
+        records = WRITING_BYTES + _BLOCK_BYTES * -(-math.prod(counts) // ranks)
+        is_last = side <= _SMALLEST_SIDE
+        if is_last or (points <= _LARGEST_BLOCK and math.prod(counts) >= ranks):
+            yield _Cut(counts, points, point_bytes, records)
+        if is_last:
+            return
+        side *= 0.95

@@ -1,0 +1,138 @@
+"""ParaView's colour maps, by name or from the files that it exports."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parablocks.analysis.grid import Floats
+from parablocks.comm import InputError
+from parablocks.comm.faults import FileError, beginning
+from parablocks.render.views import installed_presets
+
+DEFAULT_PRESET = "Cool to Warm"
+
+_SAMPLES = 1024
+_LARGEST_FILE = 2**26
+
+# Those that need no ParaView: the space in which each goes, and its colours with their places.
+_OWN = {
+    "Cool to Warm": ("Diverging", "0 3b4cc0, .5 dddddd, 1 b40426"),
+    "Warm to Cool": ("Diverging", "0 b40426, .5 dddddd, 1 3b4cc0"),
+    "Black-Body Radiation": ("RGB", "0 000000, .4 e60000, .8 e6e600, 1 ffffff"),
+    "Black, Blue and White": ("RGB", "0 000000, .333 000080, .666 0080ff, 1 ffffff"),
+    "Cold and Hot": ("RGB", "0 00ffff, .45 0000ff, .5 000080, .55 ff0000, 1 ffff00"),
+    "Grayscale": ("RGB", "0 000000, 1 ffffff"),
+    "X Ray": ("RGB", "0 ffffff, 1 000000"),
+    "Blue to Red Rainbow": ("HSV", "0 0000ff, 1 ff0000"),
+    "Jet": ("RGB", "0 00008f, 7 0000ff, 23 00ffff, 31 80ff80, 39 ffff00, 55 ff0000, 63 800000"),
+    "Rainbow Desaturated": (
+        "RGB",
+        "0 4747db, 1 00005c, 2 00ffff, 3 008000, 4 ffff00, 5 ff6100, 6 6b0000, 7 e04d4d",
+    ),
+}
+_MATPLOTLIBS = {
+    **{f"{name} (matplotlib)": name.lower() for name in ("Viridis", "Inferno", "Plasma", "Magma")},
+    "Cividis": "cividis",
+    "Turbo": "turbo",
+}
+
+
+class Preset(NamedTuple):
+    """Rows for a ``Transfer``, with values from 0 to 1. Most presets have no ``opacities``."""
+
+    colors: Floats
+    opacities: Floats | None = None
+
+
+def preset(name: str) -> Preset:
+    """The map of that name, whatever its case and punctuation; or the first in a ``.json`` file.
+
+    Where ParaView's Python is at hand, that has all of its continuous maps.
+    """
+    if name.lower().endswith(".json"):
+        return _from_file(Path(name))
+    names = []
+    for known, description in _described():
+        if _plain(name) == _plain(known):
+            return _sampled(description())
+        names.append(known)
+    near = difflib.get_close_matches(name, names) or [*_OWN, *_MATPLOTLIBS]
+    raise InputError(
+        f"There is no preset '{name}'. Try {', '.join(map(repr, dict.fromkeys(near)))}, or export "
+        "one from ParaView as a .json file."
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"matplotlib|[^a-z0-9]", "", name.lower())
+
+
+def _described() -> Iterator[tuple[str, Any]]:
+    """Each name, with a function that describes its map in the terms of ParaView's files."""
+    for name, (space, text) in _OWN.items():
+        pairs = map(str.split, text.split(","))
+        rows = [[float(at), *np.divide(list(bytes.fromhex(code)), 255)] for at, code in pairs]
+        yield name, {"ColorSpace": space, "RGBPoints": rows}.copy
+    for name, theirs in _MATPLOTLIBS.items():
+        yield name, lambda theirs=theirs: _from_matplotlib(theirs)
+    for description in installed_presets():
+        if "RGBPoints" in description:
+            yield description["Name"], description.copy
+
+
+def _from_matplotlib(name: str) -> dict[str, Any]:
+    try:
+        from matplotlib import colormaps
+    except ImportError:
+        raise InputError(f"The preset '{name}' needs Matplotlib: pip install matplotlib.") from None
+    levels = np.arange(colormaps[name].N)
+    return {"RGBPoints": np.column_stack([levels, colormaps[name](levels)[:, :3]])}
+
+
+def _from_file(path: Path) -> Preset:
+    text = beginning(path, _LARGEST_FILE)
+    try:
+        found = json.loads(text)
+        return _sampled(found[0] if isinstance(found, list) else found)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise FileError(
+            f"{path} is not a continuous colour map as ParaView exports it, with 'RGBPoints'."
+        ) from None
+
+
+def _sampled(description: dict[str, Any]) -> Preset:
+    """VTK knows the colour spaces, and what a point's midpoint and sharpness mean."""
+    from vtkmodules.vtkCommonDataModel import vtkPiecewiseFunction
+    from vtkmodules.vtkRenderingCore import vtkColorTransferFunction
+
+    colors, opacities = vtkColorTransferFunction(), vtkPiecewiseFunction()
+    space = description.get("ColorSpace", "RGB").upper().replace("CIELAB", "LAB")
+    spaces = ("RGB", "HSV", "LAB", "DIVERGING", "CIEDE2000", "STEP")
+    colors.SetColorSpace(spaces.index(space.replace("WRAPPED", "HSV").replace("LAB/", "")))
+    colors.SetHSVWrap(space == "WRAPPED")
+    for row in _rows(description["RGBPoints"]):
+        colors.AddRGBPoint(*row)
+    places = np.linspace(0, 1, _SAMPLES)
+    values = np.interp(places, (0, 1), colors.GetRange())
+    table = np.column_stack([places, np.clip(list(map(colors.GetColor, values)), 0, 1)])
+    if "Points" not in description:
+        return Preset(table)
+    for row in _rows(description["Points"]):
+        opacities.AddPoint(*row)
+    shares = list(map(opacities.GetValue, np.interp(places, (0, 1), opacities.GetRange())))
+    return Preset(table, np.column_stack([places, np.clip(shares, 0, 1)]))
+
+
+def _rows(numbers: Any) -> Floats:
+    rows = np.array(numbers, float).reshape(-1, 4)
+    if not (len(rows) and np.isfinite(rows).all() and rows[:, 1:].min() >= 0):
+        raise ValueError
+    rows[:, 1:] = np.minimum(rows[:, 1:], 1)
+    return rows

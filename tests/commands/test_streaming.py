@@ -1,0 +1,205 @@
+"""The filters' commands with --memory, against the same commands without it."""
+
+import contextlib
+import io
+import re
+
+import h5py
+import numpy as np
+import pytest
+
+from parablocks.commands.main import job_for, parser_for
+from parablocks.io.vtk.files import read_dataset
+from support.contents import contents_of, forms_of
+from support.datasets import arrays_of
+from support.formats import write_formats
+from support.programs import PARABLOCKS, succeed
+
+_z, _y, _x = np.indices((21, 35, 19))
+_random = np.random.default_rng(0)
+WAVES = np.sin(_x / 2) * np.cos(_y / 3) + np.sin(_z / 2.5) + 0.2 * _random.random(_x.shape)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("volumes")
+    write_formats(folder, WAVES.astype(np.float32))
+    with h5py.File(folder / "several.h5", "w") as file:
+        file["f"] = np.where(_random.random(_x.shape) < 0.01, np.nan, WAVES)
+        file["levels"] = np.rint(3 * WAVES).astype(np.int16)
+        for n, name in enumerate("uvw"):
+            file[name] = np.roll(WAVES, 5, n).astype(np.float32)
+    np.save(folder / "flat.npy", WAVES.reshape(105, 133))
+    return folder
+
+
+def run(comm, name, *arguments):
+    """What the command prints."""
+    options = parser_for(name).parse_intermixed_args(list(map(str, arguments)))
+    with contextlib.redirect_stdout(said := io.StringIO()), contextlib.redirect_stderr(said):
+        job_for(name, options, comm).run()
+    return said.getvalue()
+
+
+def smallest(text):
+    return re.search(r"too small to work in. The smallest that would do is (\w+)\.", text)[1]
+
+
+def both_ways(ranks, size, folder, name, file, ending, options):
+    """Run in memory, and within the smallest budget. Returns each output's two files."""
+
+    def job(comm, out, *more):
+        (folder / out).mkdir(exist_ok=True)
+        return run(comm, name, file, "-o", folder / out / f"r{ending}", *options.split(), *more)
+
+    ranks.run(size, job, "in")
+    [error] = set(map(str, ranks.errors(size, job, "out", "--memory", "1K")))
+    ranks.run(size, job, "out", "--memory", smallest(error))
+    found = [
+        sorted(p.name for p in (folder / way).iterdir() if p.is_file()) for way in ("in", "out")
+    ]
+    assert found[0] == found[1] != []
+    return [(folder / "in" / name, folder / "out" / name) for name in found[0]]
+
+
+def summary(data):
+    """A grid's arrays are compared whole, which is far quicker than cell by cell."""
+    if not hasattr(data, "GetExtent"):
+        return contents_of(data)
+    holders = data.GetPointData(), data.GetCellData(), data.GetFieldData()
+    values = [{name: a.tobytes() for name, a in arrays_of(each).items()} for each in holders]
+    return data.GetExtent(), data.GetBounds(), values
+
+
+def assert_equal(pairs):
+    for files in pairs:
+        expected, found = map(read_dataset, files)
+        assert forms_of(found) == forms_of(expected), files[0].name
+        assert summary(found) == summary(expected), files[0].name
+
+
+@pytest.mark.parametrize(
+    ("size", "file", "ending", "options"),
+    [
+        (1, "c.npy", ".pblk", "--lower-threshold 0.9 --origin 0.1 0.2 0.3 --spacing 0.7 0.3 1.1"),
+        (3, "deflated.nc", ".pvtu", "--upper-threshold -0.9 --no-all-scalars"),
+        (2, "brick.bov", ".pvtu", "--lower-threshold 1.2"),
+        (
+            2,
+            "several.h5",
+            ".pblk",
+            "--scalars velocity --selected-component 3 --lower-threshold 2.3",
+        ),
+        (3, "gzip.nrrd", ".pvti", "--lower-threshold 0 --invert --output-mode mask"),
+        (4, "flat.npy", ".pblk", "--lower-threshold 1"),
+        (2, "c.npy", ".pvtu", "--lower-threshold 9"),
+    ],
+)
+def test_threshold_keeps_the_same_cells(ranks, inputs, tmp_path, size, file, ending, options):
+    assert_equal(both_ways(ranks, size, tmp_path, "threshold", inputs / file, ending, options))
+
+
+def test_a_tile_of_which_all_is_kept_goes_out_in_parts(ranks, tmp_path):
+    np.save(tmp_path / "f.npy", np.ones((30, 40, 50), np.uint8))
+    [(_, file)] = both_ways(ranks, 1, tmp_path, "threshold", tmp_path / "f.npy", ".pvtu", "")
+    assert read_dataset(file).GetNumberOfCells() == 29 * 39 * 49
+    assert max(piece.stat().st_size for piece in file.with_suffix("").iterdir()) < 2**19
+
+
+@pytest.mark.parametrize(
+    ("size", "file", "ending", "options"),
+    [
+        (1, "fortran.npy", ".pblk", ""),
+        (3, "several.h5", ".pvti", "--field f --radius 2 --bins 20 --blocks-per-rank 2"),
+        (2, "several.h5", ".pblk", "--field velocity --radius 1 --periodic 1 0 1"),
+        (4, "brick.bov", ".pblk", "--periodic 0 1 0"),
+        (2, "deflated.nc", ".pvtr", "--radius 0"),
+        (3, "flat.npy", ".pblk", "--radius 5 --periodic 1 1 1"),
+    ],
+)
+def test_entropy_is_the_same_and_so_is_its_table(
+    ranks, inputs, tmp_path, size, file, ending, options
+):
+    assert_equal(both_ways(ranks, size, tmp_path, "entropy", inputs / file, ending, options))
+
+
+WALLS = "--compute-saddle-connectors"
+WALLS += " --compute-descending-separatrices2 --compute-ascending-separatrices2"
+
+
+@pytest.mark.parametrize(
+    ("size", "file", "ending", "options"),
+    [
+        (1, "c.npy", ".pblk", "--persistence-threshold 0.03"),
+        (3, "several.h5", ".pvtp", "--scalars f --persistence-threshold 0.1 --periodic 1 0 1"),
+        (2, "several.h5", ".pblk", f"--scalars levels --persistence-threshold 0.5 {WALLS}"),
+        (2, "brick.bov", ".pblk", "--persistence-threshold 0.3 --threshold-is-absolute"),
+        (4, "flat.npy", ".pblk", "--persistence-threshold 0.4 --no-compute-final-segmentation"),
+    ],
+)
+def test_the_complex_is_the_same(ranks, inputs, tmp_path, size, file, ending, options):
+    pairs = both_ways(ranks, size, tmp_path, "morse-smale", inputs / file, ending, options)
+    assert len(pairs) == 5
+    assert_equal(pairs)
+
+
+def test_a_complex_beyond_the_budget_is_told_of(tmp_path, command):
+    np.save(tmp_path / "f.npy", _random.random((30, 30, 30)))
+    line = (
+        "morse-smale",
+        tmp_path / "f.npy",
+        "-o",
+        tmp_path / "a.pblk",
+        "--outputs",
+        "pairs",
+        "--memory",
+    )
+    status, said = command(*line, smallest(command(*line, "0")[1]))
+    assert status == 0
+    enough = re.search(r"more than half of the budget. --memory (\w+) would have held it", said)[1]
+    assert "budget" not in command(*line, enough)[1]
+
+
+def test_started_ranks_explain_their_plan_and_stream(inputs, tmp_path):
+    line = ["threshold", inputs / "c.npy", "--lower-threshold", 1.5, "-n", 2, "-o"]
+    said = succeed([*PARABLOCKS, *line, tmp_path / "a.pvtu", "--memory", "2M", "--explain"])
+    assert re.search(r"^Split +along z into 2 jobs", said, re.MULTILINE)
+    assert f"a.pvtu: {read_dataset(tmp_path / 'a.pvtu').GetNumberOfCells():,} cells" in said
+
+
+def test_a_dry_run_plans_for_any_ranks_and_writes_nothing(inputs, tmp_path, command):
+    for name in ("threshold", "entropy", "morse-smale", "render"):
+        out = tmp_path / ("a.png" if name == "render" else "a.pblk")
+        status, said = command(
+            name, inputs / "c.npy", "-o", out, "--memory", "1G", "-n", 7, "--dry-run"
+        )
+        assert (status, "for each of 7 ranks" in said) == (0, True), said
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("threshold c.npy --memory lots", "not a size such as 128M"),
+        ("threshold c.npy --explain", "only with --memory"),
+        ("threshold c.npy --memory 9M --scratch nowhere", "no folder nowhere"),
+        ("threshold c.npy --memory 9M -o a.vtu", "must end in .pblk or .pvtu"),
+        ("threshold several.h5 --memory 9M --scalars g", "no array 'g'"),
+        ("threshold nan.npy --memory 9M", "is NaN"),
+        ("morse-smale nan.npy --memory 9M", "is NaN"),
+        ("entropy nan.npy --memory 9M", "is NaN"),
+        ("morse-smale c.npy --memory 9M --merge-radices 2", "does not apply"),
+        ("entropy a.vti --memory 9M", "is not read as a volume"),
+    ],
+)
+def test_what_cannot_be_streamed_is_refused(inputs, tmp_path, monkeypatch, command, line, words):
+    monkeypatch.chdir(tmp_path)
+    for name in ("c.npy", "several.h5"):
+        (tmp_path / name).symlink_to(inputs / name)
+    np.save("nan.npy", WAVES * np.nan)
+    (tmp_path / "a.vti").write_text("")
+    name, *rest = line.split()
+    status, said = command(name, "-o", "a.pblk", *rest)
+    assert status
+    assert words in said
+    assert len(list(tmp_path.iterdir())) == 4

@@ -10,106 +10,112 @@ import mmap
 import tempfile
 import threading
 import weakref
-from collections import defaultdict
-from contextlib import suppress
-from functools import partial
+from array import array as packed_list
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.comm.faults import FilePath, blaming
 from parablocks.comm.replacing import write_at
-from parablocks.comm.wire import bytes_of
+from parablocks.comm.wire import WORD, bytes_of
 
 _SEGMENT = 2**28  # bytes that are mapped at once: a process may have only so many mappings
-_TOO_SMALL = 2**10  # bytes, below which the records of an array would take as much as it does
-_WORTH_ERASING = 2**16
+_TOO_SMALL = 2**7  # bytes, below which an array would save no memory
 _NEIGHBOURS = 2**21  # bytes that the system may bring in round a page that is touched
-
-
-class _Span(NamedTuple):
-    segment: mmap.mmap
-    start: int
-    size: int
-
-    def close(self) -> None:
-        start = max(self.start - _NEIGHBOURS, 0)
-        self.segment.madvise(mmap.MADV_DONTNEED, start, self.size + 2 * _NEIGHBOURS)
 
 
 class Shelf:
     """A nameless file in ``folder``, and a drawer for each key. ``Shelf()`` keeps nothing."""
 
     def __init__(self, folder: FilePath | None = None) -> None:
+        self._file = None if folder is None else _File(Path(folder))
+        self._drawers: dict[object, Drawer] = {}
         self.is_on_disk = folder is not None
-        self._drawers: dict[object, Drawer] = defaultdict(partial(Drawer, weakref.proxy(self)))
-        self._segments: list[mmap.mmap] = []
-        self._start = self._used = 0  # of the last segment
-        self._lock, self._thread = threading.Lock(), threading.local()
-        if folder is not None:
-            self._name = f"A scratch file in {Path(folder)}"
-            with blaming(self._name, "made"):
-                self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
 
     def __getitem__(self, key: object) -> Drawer:
-        return self._drawers[key]
+        return self._drawers.setdefault(key, Drawer(self._file))
 
     def close_all(self) -> None:
         """Give back all pages, also those that were touched without opening their drawer."""
-        for segment in self._segments:
+        for segment in self._file.segments if self._file else ():
             segment.madvise(mmap.MADV_DONTNEED)
 
-    def _store(self, array: NDArray[Any]) -> _Span:
-        size = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
-        with blaming(self._name, "written"):
-            with self._lock:
-                if not self._segments or self._used + size > len(self._segments[-1]):
-                    self._start, self._used, length = (
-                        self._start + self._used,
-                        0,
-                        max(size, _SEGMENT),
-                    )
-                    self._file.truncate(self._start + length)
-                    self._segments.append(
-                        mmap.mmap(self._file.fileno(), length, offset=self._start)
-                    )
-                    self._segments[-1].madvise(mmap.MADV_RANDOM)
-                span, offset = _Span(self._segments[-1], self._used, size), self._start + self._used
-                self._used += size
-            # A full disk is an error here. Through the mapping, it would kill the process.
-            write_at(self._file.fileno(), offset, bytes_of(np.ascontiguousarray(array)))
-        return span
+    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+        """For an array that is in no drawer, and goes back into memory through ``taken``."""
+        return Drawer(self._file).keep(array)
+
+    def taken(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A kept array, or a part of it, in memory again."""
+        owner: Any = array
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        if not (self._file and isinstance(owner, mmap.mmap)):
+            return array
+        copy = array.copy()
+        _give_back(
+            owner, array.ctypes.data - np.frombuffer(owner, np.uint8).ctypes.data, array.nbytes
+        )
+        return copy
 
 
 class Drawer:
     """The arrays that are used together, such as those of one block."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._is_on_disk, self._spans = shelf, shelf.is_on_disk, set[_Span]()
+    __slots__ = ("_file", "_spans")
+
+    def __init__(self, file: _File | None) -> None:
+        self._file, self._spans = file, packed_list("q")  # each a segment, a start and a size
 
     def keep(self, array: NDArray[Any]) -> NDArray[Any]:
         """An equal array on the shelf, to be used in place of this one."""
-        if not self._is_on_disk or array.nbytes < _TOO_SMALL:
+        if not self._file:
             return array
-        self._spans.add(span := self._shelf._store(array))
-        # On a memoryview, this array is the base of all its views, so it outlives them.
-        kept = np.frombuffer(memoryview(span.segment), array.dtype, array.size, span.start)
-        weakref.finalize(kept, self._erase, span).atexit = False
-        return kept.reshape(array.shape)
+        if array.nbytes < _TOO_SMALL:
+            return array.copy()  # it may be a view of much more
+        number, start = self._file.append(array)
+        self._spans.extend((number, start, array.nbytes))
+        return np.ndarray(array.shape, array.dtype, self._file.segments[number], start)
 
     def open(self) -> None:
         """Say that this thread is about to use these arrays, and no longer another drawer's."""
-        if self._is_on_disk and (last := getattr(self._shelf._thread, "open", None)) is not self:
-            self._shelf._thread.open = self
-            for span in list(last._spans) if last else ():
-                span.close()
+        if self._file and (spans := getattr(self._file.thread, "spans", ())) is not self._spans:
+            self._file.thread.spans = self._spans
+            for number, start, size in zip(*[iter(spans)] * 3, strict=False):
+                _give_back(self._file.segments[number], start, size)
 
-    def _erase(self, span: _Span) -> None:
-        self._spans.discard(span)
-        span.close()
-        if span.size >= _WORTH_ERASING:
-            with suppress(OSError, AttributeError):  # not every system can make holes in a file
-                span.segment.madvise(mmap.MADV_REMOVE, span.start, span.size)
+
+class _File:
+    def __init__(self, folder: Path) -> None:
+        self._name = f"A scratch file in {folder}"
+        with blaming(self._name, "made"):
+            self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.segments: list[mmap.mmap] = []
+        self._start = self._used = 0  # of the last segment
+        self._lock, self.thread = threading.Lock(), threading.local()
+
+    def append(self, array: NDArray[Any]) -> tuple[int, int]:
+        """The segment that now has the bytes of ``array``, and where in it."""
+        with blaming(self._name, "written"), self._lock:
+            if not self.segments or self._used + array.nbytes > len(self.segments[-1]):
+                self._start += _whole(self._used, mmap.ALLOCATIONGRANULARITY)
+                self._used, length = 0, max(array.nbytes, _SEGMENT)
+                self._file.truncate(self._start + length)
+                self.segments.append(mmap.mmap(self._file.fileno(), length, offset=self._start))
+            start, self._used = self._used, self._used + _whole(array.nbytes, WORD)
+            # A full disk is an error here. Through the mapping, it would kill the process.
+            write_at(
+                self._file.fileno(), self._start + start, bytes_of(np.ascontiguousarray(array))
+            )
+            return len(self.segments) - 1, start
+
+
+def _give_back(segment: mmap.mmap, start: int, size: int) -> None:
+    first = _whole(max(start - _NEIGHBOURS, 0), mmap.PAGESIZE)
+    segment.madvise(mmap.MADV_DONTNEED, first, size + 2 * _NEIGHBOURS)
+
+
+def _whole(size: int, unit: int) -> int:
+    return -(-size // unit) * unit

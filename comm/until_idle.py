@@ -84,14 +84,14 @@ class _Queues:
     """The items that wait at each block of this rank."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._drawer = shelf["queues"]
+        self._shelf = shelf
         self._waiting: dict[int, deque[Items]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def add(self, gid: int, items: Items) -> None:
-        self._waiting.setdefault(gid, deque()).append(self._drawer.keep(items))
+        self._waiting.setdefault(gid, deque()).append(self._shelf.keep(items))
 
     def take(self, most: int | None) -> tuple[int, Items]:
         """The oldest items of the block whose turn it is."""
@@ -105,7 +105,7 @@ class _Queues:
             items = queue.popleft()
             if len(items) > room:
                 queue.appendleft(items[room:])
-            batch.append(items[:room])
+            batch.append(self._shelf.taken(items[:room]))
             room -= len(batch[-1])
         if queue:
             self._waiting[gid] = queue

@@ -108,7 +108,7 @@ def _demo(options: argparse.Namespace) -> int:
     except SetupError as error:
         if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
             raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
-        print(f"{error}\nThe demo runs on plain VTK, and plots where ParaView would render.")
+        print(f"{error}\nThe demo runs on plain VTK, and draws by ray casting and by Matplotlib.")
         sys.stdout.flush()
         script = str(installation.script("demo_vtk"))
         return launch.run(launch.python([script, *arguments], options.ranks), display=False)

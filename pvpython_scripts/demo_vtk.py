@@ -1,4 +1,4 @@
-"""The demo without ParaView: the same filters as Python classes, and plots by Matplotlib.
+"""The demo without ParaView: the filters as Python classes, the ray caster, and Matplotlib.
 
 mpiexec -n 4 python -m mpi4py demo_vtk.py FOLDER [FILE]
 """
@@ -17,12 +17,15 @@ from vtkmodules.vtkFiltersCore import vtkResampleToImage
 from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorComponents
 
 from parablocks.analysis.grid import Floats
-from parablocks.comm import ParablocksError
+from parablocks.comm import Group, ParablocksError
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.io.streaming import Feed
 from parablocks.io.vtk.files import read_dataset
+from parablocks.render.casting import Camera, RayCaster, preset, save_picture
 from parablocks.scripts import choices, plots
 
 WORLD = MPI.COMM_WORLD
@@ -56,9 +59,28 @@ def main(folder: Path, file: str | None = None) -> None:
     _plot(folder / "both.png", {"threshold": cells}, {"streamlines": lines})
 
     local, bits = _run(BlockEntropy(), grid, sampled), Chosen(sampled.on_cells, "Entropy", 1)
-    varied = _top_of(local, bits, choices.high_value(WORLD, local, bits, 0.05))
-    _plot(folder / "entropy.png", {"high entropy": varied}, {})
-    _show_complex(folder, *(_on_grid(data, found.scalars) if found.scalars else (local, bits)))
+    if not _cast(folder / "entropy.png", local, bits, "Viridis"):
+        varied = _top_of(local, bits, choices.high_value(WORLD, local, bits, 0.05))
+        _plot(folder / "entropy.png", {"high entropy": varied}, {})
+
+    shown = _on_grid(data, found.scalars) if found.scalars else (grid, sampled)
+    _cast(folder / "volume.png", *shown, "Cool to Warm")
+    _show_complex(folder, *(shown if found.scalars else (local, bits)))
+
+
+def _cast(picture: Path, grid: Any, array: Chosen, colors: str) -> bool:
+    """Returns whether there is a picture: a flat grid has no volume to show."""
+    with Group(WORLD) as group:
+        samples = read_samples(group, datasets.populated(group, grid), array, (False,) * 3, 1)
+        if samples.grid.flat.any():
+            return False
+        caster = RayCaster(group, Feed.of_arrays({array.name: samples.whole()}), samples.grid)
+        camera = Camera.looking_at(samples.grid, aspect=1.5)
+        save_picture(
+            group, picture, caster.render(camera, caster.transfer(preset(colors)), (1200, 800))
+        )
+    _say(f"Saved {picture}")
+    return True
 
 
 def _show_complex(folder: Path, grid: Any, scalars: Chosen) -> None:

@@ -31,6 +31,11 @@ class Samples:
     field: BlockField
     parts: list[Part]
 
+    def whole(self) -> Values:
+        """All values, on every rank. Collective."""
+        [piece] = self.field.fetch([box := Box.of(self.grid.shape)])
+        return piece.cut(box).arrays[self.chosen.name]
+
     @perf.phase("output")
     def write(self, data: Any, output: Any, results: BlockField, forms: Mapping[str, Form]) -> None:
         """Make ``output`` the input ``data`` with the arrays of ``results``. Collective."""

@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 
 from parablocks.io import tiles
+from parablocks.io.block_format import SPAN
+from parablocks.io.mosaic import Mosaic
 from parablocks.io.raw import RawArray
 from parablocks.io.stored import OpenFiles, Ranges, Stored, Values, slices
 from parablocks.io.streaming.source import SIEVE_BYTES
@@ -13,6 +15,7 @@ from parablocks.io.two_phase import Request
 
 _PIECE_VALUES = 2**16  # that a library is asked for at once, unless a chunk has more
 _DECODING_COPIES = 4  # of a piece: as stored, unpacked, in the library's cache, and converted
+_PART_BYTES = 2**11  # for the records of a block of a block file
 _INFLATING_BYTES = 2**22  # bzip2's tables, or the words of a piece of text
 
 
@@ -34,6 +37,8 @@ def buffer_bytes(stored: Stored) -> int:
     whole = math.prod(stored.shape) * stored.dtype.itemsize
     if isinstance(stored, HeldArray):
         return 0
+    if isinstance(stored, Mosaic):
+        return min(SIEVE_BYTES, whole) + 2 * min(SPAN, whole) + _PART_BYTES * len(stored.parts)
     if isinstance(stored, RawArray):
         return min(SIEVE_BYTES, whole) + min(_INFLATING_BYTES, 16 * whole) * stored.is_stream
     values = max(math.prod(stored.grain), min(_PIECE_VALUES, math.prod(stored.shape)))
@@ -43,7 +48,7 @@ def buffer_bytes(stored: Stored) -> int:
 def read_in_pieces(files: OpenFiles, request: Request) -> None:
     """Libraries make copies of what they are asked for, so they are asked for little at a time."""
     stored, lattice = request.stored, request.lattice
-    if isinstance(stored, RawArray | HeldArray):
+    if isinstance(stored, RawArray | Mosaic | HeldArray):
         stored.read(files, request.where, request.out)
         return
     shape = tiles.tile_shape(

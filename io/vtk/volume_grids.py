@@ -1,46 +1,31 @@
-"""Parts of a volume as VTK's grids."""
+"""A volume in the terms of VTK's grids."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import DTypeLike
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData, vtkRectilinearGrid
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
-from parablocks.comm import Box, Piece
-from parablocks.filters.bridge import arrays, datasets
+from parablocks.comm import Box
+from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.arrays import Form, legible
 from parablocks.io.geometry import Geometry
-
-_ROLES = {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
-
-
-def grid_of(geometry: Geometry, piece: Piece) -> Any:
-    """The grid with a copy of the samples of ``piece``."""
-    grid = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
-    lay_out(grid, geometry, points_of(geometry, piece.box))
-    data = grid.GetCellData() if geometry.on_cells else grid.GetPointData()
-    for name, values in piece.arrays.items():
-        array = new_array(data, name, values.dtype, math.prod(values.shape[3:]), piece.box.size)
-        arrays.to_numpy(array).reshape(values.shape)[...] = values
-    return grid
+from parablocks.io.volume import Volume
 
 
-def new_array(data: Any, name: str, dtype: DTypeLike, components: int, rows: int) -> Any:
-    """An unfilled array in point or cell data. The first scalar and vector are the active ones."""
-    role = _ROLES.get(components)
-    roles = () if role is None or data.GetAbstractAttribute(role) else (role,)
-    form = Form.new(legible(name), dtype, components, roles)
-    form.attach(array := form.empty(rows), data)
-    return array
+def forms_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Form]:
+    """The first scalar and the first vector are the active ones."""
+    forms, roles = {}, {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
+    for name in names:
+        variable = volume.variable(name, step)
+        active = (roles.pop(variable.components),) if variable.components in roles else ()
+        forms[name] = Form.new(legible(name), variable.dtype, variable.components, active)
+    return forms
 
 
-def points_of(geometry: Geometry, samples: Box | None = None) -> Box:
-    """Those of some ``samples``, or of all."""
-    shape = geometry.dimensions[::-1]
-    beyond = [geometry.on_cells and n > 1 for n in shape]
-    return (samples or Box.of(shape)).grown((0, 0, 0), beyond)
+def points_of(geometry: Geometry) -> Box:
+    return Box.of(n + (geometry.on_cells and n > 1) for n in geometry.dimensions[::-1])
 
 
 def first_point(geometry: Geometry) -> tuple[float, ...]:

@@ -23,7 +23,7 @@ from parablocks.io import formats, requests
 from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
 from parablocks.io.vtk.reader import Reader, mark_ghosts
-from parablocks.io.vtk.volume_grids import first_point, lay_out, new_array, points_of
+from parablocks.io.vtk.volume_grids import first_point, forms_of, lay_out, points_of
 
 _ANY_GRID = "(automatic)"
 
@@ -184,9 +184,8 @@ class BlockVolumeReader(Reader[Volume]):
         size = requests.bytes_of(opened, names, box, step)
         require_memory(group, size, f"Reading {opened.files[0]}", requests.REMEDY)
         blocks = requests.BlockRequests(group)
-        for name in names:
-            variable = opened.variable(name, step)
-            array = new_array(data, name, variable.dtype, variable.components, box.size)
+        for name, form in forms_of(opened, names, step).items():
+            form.attach(array := form.empty(box.size), data)
             if box.size:
                 out = arrays.to_numpy(array).reshape(requests.shape_of(opened, name, box, step))
                 blocks.post(opened, name, box, step, out)

@@ -4,16 +4,28 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from parablocks.analysis import Grid
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.job import Job
-from parablocks.io import FileError
+from parablocks.filters.bridge import datasets
+from parablocks.io import BlockFileReader, BlockVolumeReader, FileError
 from parablocks.io.streaming import Plan, explain
+from parablocks.io.vtk.reader import Reader
+from parablocks.io.vtk.tiled import TiledGrid
 
-STREAMED_FORMATS = "Raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF files can be streamed."
+STREAMED_FORMATS = (
+    "Raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF files can be streamed, and block files of "
+    "one grid with only point arrays or only cell arrays."
+)
 
 _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1
 _OWN_PAGES_FROM = 2**17  # bytes
@@ -53,6 +65,17 @@ class Budgeted(Job):
     def _scratch(self) -> Path:
         return Path(self._options.scratch or self._options.output.parent)
 
+    def _tiled(self, reader: Reader[Any], step: int, names: Sequence[str] = ()) -> TiledGrid | None:
+        """The input with the arrays ``names``, or all; ``None`` if it can only be read whole."""
+        opened = reader.opened()
+        if isinstance(reader, BlockVolumeReader):
+            self._warn(*opened.warnings)
+            names = [name for name in opened.names if name in (names or opened.names)]
+            return TiledGrid.of_volume(opened, names, step, self._scratch)
+        return (
+            TiledGrid.of_block_file(opened[step]) if isinstance(reader, BlockFileReader) else None
+        )
+
     def _begin(self, group: Group) -> Plan:
         plan, notes = self.plan(group.size)
         if self._options.explain:
@@ -62,10 +85,14 @@ class Budgeted(Job):
         return plan
 
 
-def own_box(plan: Plan, rank: int) -> Box | None:
-    """The box round a rank's jobs."""
+def own_bounds(grid: Grid, plan: Plan, rank: int) -> tuple[float, ...]:
+    """Those of a rank's jobs, as VTK has them."""
     boxes = [plan.job(place).reads for place in plan.places(rank) if place]
-    return boxes[0] | boxes[-1] if boxes else None
+    if not (boxes and (box := (boxes[0] | boxes[-1]) & Box.of(grid.shape)).size):
+        return datasets.bounds_of([])
+    ends = zip(box.start, np.subtract(box.stop, 1), strict=True)
+    corners = grid.points_at(np.array(list(product(*ends))))
+    return tuple(np.ravel([corners.min(axis=0), corners.max(axis=0)], "F").tolist())
 
 
 def _give_back_freed_memory() -> None:

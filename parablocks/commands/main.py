@@ -53,9 +53,10 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     except job.Reported:
         pass
-    except (ParablocksError, SetupError, KeyboardInterrupt) as error:
+    except (ParablocksError, SetupError, MemoryError, KeyboardInterrupt) as error:
         if comm is None or comm.rank == 0:
-            print(f"parablocks: {str(error) or 'Aborted.'}", file=sys.stderr)
+            cause = f"The memory ran out. {error}" if isinstance(error, MemoryError) else str(error)
+            print(f"parablocks: {cause or 'Aborted.'}", file=sys.stderr)
         if isinstance(error, KeyboardInterrupt):
             return 130
     if comm is not None and host.program() != "pvbatch":

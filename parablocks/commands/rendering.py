@@ -12,23 +12,21 @@ import numpy as np
 
 from parablocks.analysis import Grid
 from parablocks.cli import count
-from parablocks.comm import Box, Group, InputError, TooLargeError
+from parablocks.comm import Group, InputError, TooLargeError
 from parablocks.comm.faults import size_of
 from parablocks.comm.memory import format_size, free_memory
-from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_box
+from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.job import reader_for
-from parablocks.commands.volumes import TiledVolume, bounds_of
 from parablocks.filters import BlockThreshold
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.samples import read_samples
-from parablocks.io import BlockVolumeReader
 from parablocks.io.streaming import Feed, Plan
 from parablocks.render.casting import Camera, Lighting, RayCaster, preset, save_picture
+from parablocks.render.casting.camera import FROM_A_CORNER
 from parablocks.render.casting.caster import DEFAULT_SIZE
 from parablocks.render.casting.pictures import FORMATS
 from parablocks.render.casting.presets import DEFAULT_PRESET
 
-_DIRECTION = (-0.55, 0.75, -0.37)
 _BACKGROUND = (0.09, 0.1, 0.13)
 
 
@@ -135,7 +133,7 @@ class RenderJob(Budgeted):
         options, paths = self._options, self._paths()
         with self._stage("compute"), Group(self._comm) as self._group:
             plan = self._begin(self._group)
-            self._bounds = bounds_of(self._grid, own_box(plan, self._group.rank))
+            self._bounds = own_bounds(self._grid, plan, self._group.rank)
             with self._feed:
                 if plan.is_copied:
                     self._feed.copy_to_scratch(self._group, plan.budget)
@@ -167,11 +165,9 @@ class RenderJob(Budgeted):
         if self._options.scalars:
             chooser.SetScalars(self._options.scalars)
         reader = reader_for(self._members, self._options)
-        times = reader.times(opened := reader.opened())
+        times = reader.times(reader.opened())
         step = self._step(max(len(times), 1))
-        if isinstance(reader, BlockVolumeReader):
-            self._warn(*opened.warnings)
-            volume = TiledVolume(opened, opened.names, step, self._scratch)
+        if volume := self._tiled(reader, step):
             return volume.feed.part([volume.choose(chooser)[1]]), volume.grid, 0
 
         self._require_room(size_of(self._members[min(step, len(self._members) - 1)]))
@@ -180,10 +176,8 @@ class RenderJob(Budgeted):
         chosen = BlockThreshold.Scalars.resolve(chooser, Group(), grids)
         self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
         samples = read_samples(Group(), grids, chosen, (False,) * 3, 1)
-        [whole] = samples.field.fetch([box := Box.of(samples.grid.shape)])
-        values = whole.cut(box).arrays[chosen.name]
         self._reader = reader  # whose arrays these are
-        return Feed.of_arrays({chosen.name: values}), samples.grid, held
+        return Feed.of_arrays({chosen.name: samples.whole()}), samples.grid, held
 
     def _require_room(self, size: int) -> None:
         if self._options.memory is not None and size > self._options.memory:
@@ -201,7 +195,7 @@ class RenderJob(Budgeted):
             direction = np.subtract(focus, position)
         fitted = Camera.looking_at(
             self._grid,
-            _DIRECTION if direction is None else direction,
+            FROM_A_CORNER if direction is None else direction,
             options.view_up,
             view_angle=options.view_angle,
             parallel=options.parallel,

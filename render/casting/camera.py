@@ -11,6 +11,8 @@ import numpy as np
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.comm import InputError
 
+FROM_A_CORNER = (-0.55, 0.75, -0.37)
+
 _CORNERS = np.indices((2, 2, 2), float).reshape(3, -1).T
 _MARGIN = 1.04
 
@@ -42,7 +44,7 @@ class Camera:
     def looking_at(
         cls,
         grid: Grid,
-        direction: Sequence[float],
+        direction: Sequence[float] = FROM_A_CORNER,
         view_up: Sequence[float] = (0, 0, 1),
         *,
         view_angle: float = 30,

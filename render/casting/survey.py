@@ -9,7 +9,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.values import NO_RANGE, range_over, wider_range
+from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.io.streaming import Demand, Feed, cache_blocks, make_plan
@@ -21,7 +21,7 @@ _SAMPLES = 2**15
 _SLAB = 2**15  # values that are looked at in one go
 _ROWS = 256
 
-DEMAND = Demand(fixed_bytes=48 * _SAMPLES)
+DEMAND = Demand(fixed_bytes=48 * _SAMPLES, wanted_bytes=2**21)
 
 _STEEPNESS = 3  # the power by which opacity grows away from the commonest value
 _RARE = 0.002  # the share of the values at either end that are all as opaque as can be
@@ -47,21 +47,27 @@ def planes_of(feed: Feed) -> Feed:
 def survey(group: Group, feed: Feed, memory: int, component: int | None = None) -> Survey:
     """All is read after all if the planes show nothing but one value. Collective."""
     for planes in (planes_of(feed), feed):
-        plan = make_plan(planes.source, DEMAND, memory, group.size)
-        ends, samples = NO_RANGE, [np.zeros(0)]
-        for block in cache_blocks(group, planes, plan):
-            for box in block.core.cut_to(_SLAB):
-                [values] = block.cut(box).arrays.values()
-                values = scalars_of(values, component)
-                ends = wider_range(ends, range_over(values))
-                samples.append(_picked(values, box, planes.shape))
+        ends, samples = _own_share(group, planes, memory, component)
         low, high = group.allreduce(ends, wider_range)
         if low < high or planes.shape == feed.shape:
             break
     if low > high:
         raise InputError(f"No value of '{next(iter(feed.kinds))}' is finite, so nothing can show.")
-    found = np.concatenate(group.allreduce([np.concatenate(samples)]))
+    found = np.concatenate(group.allreduce([samples]))
     return Survey(low, high, np.sort(found[np.isfinite(found)]))
+
+
+def _own_share(
+    group: Group, feed: Feed, memory: int, component: int | None
+) -> tuple[Range, Floats]:
+    ends, samples = NO_RANGE, [np.zeros(0)]
+    for block in cache_blocks(group, feed, make_plan(feed.source, DEMAND, memory, group.size)):
+        for box in block.core.cut_to(_SLAB):
+            [values] = block.cut(box).arrays.values()
+            values = scalars_of(values, component)
+            ends = wider_range(ends, range_over(values))
+            samples += [picked] if len(picked := _picked(values, box, feed.shape)) else []
+    return ends, np.concatenate(samples)
 
 
 def _picked(values: Floats, box: Box, shape: Index) -> Floats:

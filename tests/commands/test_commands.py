@@ -14,6 +14,7 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     output = succeed([*PARABLOCKS, "demo", "-o", tmp_path], **WITHOUT)
     assert "runs on plain VTK" in output
     assert colourful_share(tmp_path / "both.png") > 0.02
+    assert colourful_share(tmp_path / "volume.png") > 0.02
     assert all(
         colourful_share(tmp_path / f"{n}.png") for n in ("entropy", "complex", "persistence")
     )

@@ -3,12 +3,16 @@
 import contextlib
 import io
 import re
+import sys
 
 import h5py
 import numpy as np
 import pytest
 
+from parablocks.comm import Group
 from parablocks.commands.main import job_for, parser_for
+from parablocks.filters.bridge import tables
+from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.files import read_dataset
 from support.contents import contents_of, forms_of
 from support.datasets import arrays_of
@@ -156,7 +160,9 @@ def test_a_complex_beyond_the_budget_is_told_of(tmp_path, command):
     )
     status, said = command(*line, smallest(command(*line, "0")[1]))
     assert status == 0
-    enough = re.search(r"more than half of the budget. --memory (\w+) would have held it", said)[1]
+    enough = re.search(r"more than a third of the budget. --memory (\w+) would have held it", said)[
+        1
+    ]
     assert "budget" not in command(*line, enough)[1]
 
 
@@ -189,7 +195,7 @@ def test_a_dry_run_plans_for_any_ranks_and_writes_nothing(inputs, tmp_path, comm
         ("morse-smale nan.npy --memory 9M", "is NaN"),
         ("entropy nan.npy --memory 9M", "is NaN"),
         ("morse-smale c.npy --memory 9M --merge-radices 2", "does not apply"),
-        ("entropy a.vti --memory 9M", "is not read as a volume"),
+        ("entropy a.vti --memory 9M", "is read whole"),
     ],
 )
 def test_what_cannot_be_streamed_is_refused(inputs, tmp_path, monkeypatch, command, line, words):
@@ -203,3 +209,51 @@ def test_what_cannot_be_streamed_is_refused(inputs, tmp_path, monkeypatch, comma
     assert status
     assert words in said
     assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize("file", ["several.h5", "deflated.nc", "brick.bov"])
+def test_a_block_file_of_a_grid_streams_too(ranks, inputs, tmp_path, file):
+    def written(comm):
+        grid = read_dataset(inputs / file, comm)
+        grid.SetExtent(np.add(grid.GetExtent(), (3, 3, -9, -9, 40, 40)).tolist())
+        tables.add_columns(grid.GetFieldData(), {"Cycle": np.array([7])})
+        with Group(comm) as group:
+            write_data(group, tmp_path / "f.pblk", grid)
+
+    ranks.run(4, written)
+    for name, options in [
+        ("threshold", "--lower-threshold 1.3"),
+        ("entropy", "--radius 1"),
+        ("morse-smale", "--persistence-threshold 0.4"),
+    ]:
+        (tmp_path / name).mkdir()
+        assert_equal(
+            both_ways(ranks, 2, tmp_path / name, name, tmp_path / "f.pblk", ".pblk", options)
+        )
+
+
+CAPPED = """
+import re, resource, sys
+from pathlib import Path
+from parablocks import cli
+
+def kilobytes(entry):
+    return int(re.search(entry + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
+
+budget = int(sys.argv[1])
+lines = [line.split() + ["--memory", sys.argv[1]] for line in sys.argv[2:]]
+assert not any(cli.main([line[0], "small.npy", *line[1:]]) for line in lines)
+for line in lines:
+    resource.setrlimit(resource.RLIMIT_DATA, (1024 * kilobytes("VmData") + budget, -1))
+    assert not cli.main([line[0], "large.npy", *line[1:]])
+"""
+
+
+def test_the_commands_run_where_the_system_grants_no_more_than_the_budget(tmp_path):
+    z, y, x = np.ogrid[:200, :200, :200]
+    np.save(tmp_path / "large.npy", np.sin(x / 19) * np.cos(y / 23) + np.sin(z / 17))
+    np.save(tmp_path / "small.npy", np.tile(WAVES, (2, 1, 3)))
+    lines = "threshold -o a.pvtu --lower-threshold 1", "entropy -o a.pblk", "morse-smale -o b.pblk"
+    lines += ("render -o a.png --size 200 200",)
+    said = succeed([sys.executable, "-c", CAPPED, 2**23, *lines], tmp_path)
+    assert said.count(f"pblk: {199**3:,} cells") == 2

@@ -97,7 +97,7 @@ class EntropyJob(StreamedJob):
             rounds = self._rounds(group, self._feed, plan, pieces_of)
             lines[0] = self._write(group, targets[0], rounds, volume.model)
         if 1 in targets:
-            fill_table(table := vtkTable(), rows, overall, volume.grid)
+            fill_table(table := self._new(vtkTable), rows, overall, volume.grid)
             lines[1] = write_whole(group, targets[1], table)
         return lines
 
@@ -120,7 +120,7 @@ class EntropyJob(StreamedJob):
         bins: int,
     ) -> tuple[list[BlockRow], float]:
         """The table's rows are for the blocks that the filter would have had in memory."""
-        points, _ = PieceRequest(group.rank, group.size, 0).of(self._volume.points)
+        points, _ = PieceRequest(group.rank, group.size, 0).of(Box.of(self._volume.points.shape))
         box = datasets.cells_in(points) if self._chosen.on_cells and points.size else points
         boxes = [box] * (box.size > 0)
         layout, _ = layout_for(group, self._domain, boxes, self._filter.BlocksPerRank)

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from parablocks.comm import Group, InputError
-from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_box
+from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.job import reader_for
-from parablocks.commands.volumes import TiledVolume, bounds_of
 from parablocks.filters.array_choice import has_number
 from parablocks.filters.parameters import Parameter
-from parablocks.io import BlockVolumeReader
 from parablocks.io.streaming import CacheBlock, Feed, Plan, cache_blocks
 from parablocks.io.vtk import files
 from parablocks.io.vtk.piece_writing import write_pieces
@@ -37,16 +35,14 @@ class StreamedJob(FilterJob, Budgeted):
 
     def plan(self, ranks: int) -> tuple[Plan, list[str]]:
         reader = reader_for(self._members, self._options)
-        if not isinstance(reader, BlockVolumeReader):
-            raise InputError(
-                f"--memory does not apply: {self._members[0]} is not read as a volume, but whole. "
-                + STREAMED_FORMATS
-            )
-        volume = reader.opened()
+        times = reader.times(reader.opened())
         self._choose_arrays(reader)
-        names = [name for name in volume.names if name in (self._options.arrays or volume.names)]
-        self._volume = TiledVolume(volume, names, self._step(len(volume.times)), self._scratch)
-        self._warn(*volume.warnings)
+        step = self._step(max(len(times), 1))
+        if not (volume := self._tiled(reader, step, self._options.arrays or ())):
+            raise InputError(
+                f"--memory does not apply: {self._members[0]} is read whole. {STREAMED_FORMATS}"
+            )
+        self._volume, self._time = volume, times[step] if times else None
         self._set_properties()
         for parameter in self._filter.declared(Parameter):
             getattr(self._filter, parameter.name)  # which checks it
@@ -57,7 +53,7 @@ class StreamedJob(FilterJob, Budgeted):
         with self._stage("compute"), Group(self._comm) as group:
             plan = self._begin(group)
             targets = self._targets(self._volume.model, in_pieces=True)
-            self._bounds = bounds_of(self._volume.grid, own_box(plan, group.rank))
+            self._bounds = own_bounds(self._volume.grid, plan, group.rank)
             with self._volume.feed, files.overheard():
                 lines = self.stream(group, plan, targets)
             self._warn(*filter(None, [self._filter.GetLastWarning()]))
@@ -80,8 +76,12 @@ class StreamedJob(FilterJob, Budgeted):
         for block in self._blocks(group, feed, plan):
             yield from group.in_step(pieces_of(block))
 
+    def _new(self, kind: type[Any]) -> Any:
+        """An output with the input's field data, which VTK hands on."""
+        data = kind()
+        data.GetFieldData().PassData(self._volume.model.GetFieldData())
+        return data
+
     def _write(self, group: Group, path: Path, rounds: Iterable[Any], empty: Any) -> str:
         whole = self._volume.points if empty.IsA(self._volume.model.GetClassName()) else None
-        return (
-            f"{path}: {write_pieces(group, path, rounds, empty, whole, self._volume.time):,} cells"
-        )
+        return f"{path}: {write_pieces(group, path, rounds, empty, whole, self._time):,} cells"

@@ -1,7 +1,7 @@
 """``parablocks morse-smale --memory``: the volume streams into small blocks that wait on a shelf.
 
-The algorithm is the one that runs in memory. Half of the budget is for the blocks that are being
-worked on. The other half is for the complex, whose size only the data decides.
+The algorithm is the one that runs in memory. Two thirds of the budget are for the blocks. The rest
+is for the complex, whose size only the data decides.
 """
 
 from __future__ import annotations
@@ -42,8 +42,8 @@ from parablocks.filters.parallel.morse_smale import fill_arcs, fill_pairs, fill_
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.streaming.planner import smallest_budget, too_small
 
-_POINT_BYTES = 128  # while its block is worked on, beside the input's arrays
-_BLOCK_BYTES = 2**14  # for the records of one that waits
+_POINT_BYTES = 72  # while its block is worked on, beside the input's arrays
+_BLOCK_BYTES = 6000  # for the records of one that waits
 _LARGEST_BLOCK = 2**24  # points
 _WORTH_A_THREAD = 2**18
 _MESSAGE = 2**14  # values
@@ -74,14 +74,16 @@ class MorseSmaleJob(StreamedJob):
         # While the volume streams, a block on the shelf is open and messages are on their way.
         filling = leanest.memory(1) + 4 * _MESSAGE * volume.value_bytes
         demand = Demand(fixed_bytes=filling, wanted_bytes=budget // 2)
-        least = max(2 * leanest.memory(1), smallest_budget(volume.feed.source, demand, ranks))
+        least = max(
+            3 * leanest.memory(1) // 2 + 1, smallest_budget(volume.feed.source, demand, ranks)
+        )
         if budget < least:
             raise too_small(budget, least)
         plan = make_plan(volume.feed.source, demand, budget, ranks)
 
         def fits(cut: _Cut, threads: int) -> bool:
             open_bytes = cut.records + 2 * volume.value_bytes * cut.points
-            return cut.memory(threads) <= budget // 2 and open_bytes <= plan.workspace
+            return cut.memory(threads) <= 2 * budget // 3 and open_bytes <= plan.workspace
 
         worthy = (cut for cut in cuts if cut.points >= _WORTH_A_THREAD)
         self._threads = max(
@@ -110,14 +112,14 @@ class MorseSmaleJob(StreamedJob):
             )
         shelf.close_all()
         size, what = group.allreduce(max(needs), max)
-        if size > plan.budget // 2:
+        if size > plan.budget // 3:
             self._warn(
-                f"{what} took about {format_size(size)}, which is more than half of the budget. "
-                f"--memory {size_to_ask_for(2 * size)} would have held it."
+                f"{what} took about {format_size(size)}, which is more than a third of the budget. "
+                f"--memory {size_to_ask_for(3 * size)} would have held it."
             )
 
         def whole(port: int) -> Any:
-            data = vtkTable() if port == 4 else vtkPolyData()
+            data = self._new(vtkTable if port == 4 else vtkPolyData)
             if port == 0 and filter_.ComputeCriticalPoints:
                 fill_points(data, found.census.points, self._chosen.name)
             elif port == 2:
@@ -172,7 +174,7 @@ class MorseSmaleJob(StreamedJob):
         return BlockField(layout, blocks), group.allreduce(ends, wider_range)
 
     def _lines(self, layout: RegularLayout, paths: list[Paths]) -> Any:
-        grid, lines = self._volume.grid, vtkPolyData()
+        grid, lines = self._volume.grid, self._new(vtkPolyData)
         fill_arcs(
             lines, lay_out(Group(), paths, Places.of(grid, layout.domain), grid.position_type())
         )

@@ -16,13 +16,13 @@ from parablocks.commands.streamed.job import (
     WRITING_BYTES,
     StreamedJob,
 )
-from parablocks.commands.volumes import FLAT
 from parablocks.filters import BlockThreshold
 from parablocks.filters.bridge import arrays
 from parablocks.filters.bridge.extraction import Extraction
 from parablocks.filters.bridge.topology import Topology
 from parablocks.filters.threshold import masked_copy
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
+from parablocks.io.vtk.tiled import FLAT
 
 _SMALLEST_TILE = 2**12  # values
 _CLASSIFYING_BYTES = 10  # for each value: its magnitude, the bits, and the mask

@@ -1,0 +1,144 @@
+"""One time step of a grid on disk, as something to stream through and to make VTK's tiles of."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
+
+from parablocks.comm import Box, Group, Piece
+from parablocks.comm.box import Index
+from parablocks.comm.faults import FilePath
+from parablocks.filters.array_choice import ArrayChoice, Chosen
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge import arrays, datasets, lattice
+from parablocks.filters.bridge.arrays import Form
+from parablocks.io.block_file import require
+from parablocks.io.contents import Column, Variable
+from parablocks.io.mosaic import Mosaic
+from parablocks.io.stored import OpenFiles
+from parablocks.io.streaming import Feed
+from parablocks.io.volume import Volume
+from parablocks.io.vtk import pieces
+from parablocks.io.vtk.block_reader import DataFile
+from parablocks.io.vtk.volume_grids import forms_of, lay_out, points_of
+
+FLAT = (0, 0, 0)
+
+
+class TiledGrid:
+    """``frame`` is the whole grid with only field data. ``forms`` are those of the feed's arrays.
+
+    A *tile* is the samples of a box of cells, so with point data it shares its upper faces. ``rim``
+    is the width of those. ``model`` is a grid of one cell that has all the arrays.
+    """
+
+    def __init__(self, frame: Any, on_cells: bool, forms: Mapping[str, Form], feed: Feed) -> None:
+        self._frame, self._on_cells, self._forms, self.feed = frame, on_cells, forms, feed
+        self.points = datasets.box_of(frame.GetExtent())
+        self.rim: Index = tuple(int(n > 1 and not on_cells) for n in feed.shape)
+        self._cells = Box.of(np.subtract(feed.shape, self.rim))
+        corner = Box.of((1, 1, 1)).grown(FLAT, self.rim)
+        zeros = {name: np.zeros(corner.shape, kind) for name, kind in feed.kinds.items()}
+        self.model = self.dataset(Piece(corner, zeros))
+        grid, _ = lattice.place(Group(), [frame])
+        self.grid = grid.centres() if on_cells else grid
+
+    @classmethod
+    def of_volume(
+        cls, volume: Volume, names: Sequence[str], step: int, scratch: FilePath
+    ) -> TiledGrid:
+        geometry = volume.geometry(step)
+        frame = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
+        lay_out(frame, geometry, points_of(geometry))
+        forms, feed = forms_of(volume, names, step), Feed.of(volume, names, step, scratch)
+        return cls(frame, geometry.on_cells, forms, feed)
+
+    @classmethod
+    def of_block_file(cls, file: DataFile) -> TiledGrid | None:
+        """Only for an image or a rectilinear grid with plain numbers, all on points or on cells."""
+        if not file.whole or file.kind == "vtkStructuredGrid":
+            return None
+        with file.trusting("its data"), OpenFiles() as files:
+            model, frame = file.outline(files, 0), pieces.new(file.kind)
+            keys = [key for key in model.arrays if key.startswith(("point/", "cell/"))]
+            forms = {key: pieces.form_of(model.header, key) for key in model.arrays if "/" in key}
+            is_plain = all(arrays.is_plain(form.empty(0)) for form in forms.values())
+            if len({key[0] for key in keys}) != 1 or not is_plain:
+                return None
+            on_cells = keys[0].startswith("cell/")
+            cut: Callable[[Box], Box] = datasets.cells_in if on_cells else lambda box: box
+            whole, parts = cut(file.whole), {key: list[Any]() for key in keys}
+            ticks = {axis: np.zeros(n) for axis, n in zip("zyx", file.whole.shape, strict=True)}
+            for block in (file.outline(files, number) for number in range(len(file))):
+                if any(key.endswith(f"/{arrays.GHOSTS}") for key in block.arrays):
+                    return None
+                for key in keys:
+                    require(block.arrays[key].shape[:3] == cut(block.box).shape)
+                    parts[key].append(
+                        (cut(block.box).moved(np.negative(whole.start)), block.arrays[key])
+                    )
+                for axis, span in zip("zyx", block.box.within(file.whole), strict=True):
+                    if axis in block.arrays:
+                        ticks[axis][span] = block.arrays[axis].whole(files)
+
+            frame.SetExtent(datasets.extent_of(file.whole))
+            if frame.IsA("vtkImageData"):
+                frame.SetOrigin(model.header["origin"])
+                frame.SetSpacing(model.header["spacing"])
+                frame.SetDirectionMatrix(model.header["direction"])
+            elif all((np.diff(along) > 0).all() for along in ticks.values()):
+                for axis, along in ticks.items():
+                    coordinates = pieces.form_of(model.header, axis).holding(along)
+                    getattr(frame, f"Set{axis.upper()}Coordinates")(coordinates)
+            else:
+                return None
+            for key in (key for key in forms if key not in keys):
+                frame.GetFieldData().AddArray(forms[key].holding(model.arrays[key].whole(files)))
+
+        variables = {}
+        for key in keys:
+            mosaic = Mosaic.of(whole.shape, parts[key])
+            variables[forms[key].name] = Variable((Column(mosaic, "zyxc"[: len(mosaic.shape)]),))
+        feed = Feed(variables, tuple(map(range, whole.shape)), 0, file.path.parent)
+        return cls(frame, on_cells, {forms[key].name: forms[key] for key in keys}, feed)
+
+    @property
+    def value_bytes(self) -> int:
+        return self.feed.source.value_bytes
+
+    def choose(self, filter_: Filter) -> tuple[Chosen, str]:
+        """The array that a filter takes, and its name in the feed."""
+        [choice] = filter_.declared(ArrayChoice)
+        chosen = choice.resolve(filter_, Group(), [self.model])
+        return chosen, next(name for name, form in self._forms.items() if form.name == chosen.name)
+
+    def tiles(self, core: Box, size: int, margin: Sequence[int] = FLAT) -> Iterator[Box]:
+        """Those of the cells that begin in ``core``, of ``size`` samples with ``margin`` more."""
+        for cells in (core & self._cells).cut_to(size, np.add(self.rim, margin).tolist()):
+            yield cells.grown(FLAT, self.rim)
+
+    def dataset(self, tile: Piece) -> Any:
+        """The grid with a copy of the tile's samples."""
+        grid, beyond = (
+            self._frame.NewInstance(),
+            [self._on_cells and n > 1 for n in self.points.shape],
+        )
+        points = tile.box.grown(FLAT, beyond)
+        grid.ShallowCopy(self._frame)
+        grid.SetExtent(datasets.extent_of(points.moved(self.points.start)))
+        for axis, a, b in zip("ZYX", points.start, points.stop, strict=True):
+            if grid.IsA("vtkRectilinearGrid"):
+                ticks = getattr(self._frame, f"Get{axis}Coordinates")()
+                some = Form.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
+                getattr(grid, f"Set{axis}Coordinates")(some)
+        for name, values in tile.arrays.items():
+            array = self._forms[name].empty(math.prod(values.shape[:3]))
+            arrays.to_numpy(array).reshape(values.shape)[...] = values
+            self._forms[name].attach(
+                array, grid.GetCellData() if self._on_cells else grid.GetPointData()
+            )
+        return grid

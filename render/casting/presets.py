@@ -39,7 +39,6 @@ _OWN = {
 }
 _MATPLOTLIBS = {
     **{f"{name} (matplotlib)": name.lower() for name in ("Viridis", "Inferno", "Plasma", "Magma")},
-    "Cividis": "cividis",
     "Turbo": "turbo",
 }
 

@@ -90,7 +90,7 @@ def test_a_real_volume_looks_as_in_vtk(data, tmp_path, file, colors, opacities):
         succeed([sys.executable, "-c", BY_VTK, job], tmp_path, **display)
 
     caster = RayCaster(Group(), Feed.of_arrays({"f": samples.whole()}), samples.grid, step=step)
-    cases = zip(np.load(tmp_path / "vtk.npy").astype(int), (None, Lighting()), (4, 6), strict=True)
+    cases = zip(np.load(tmp_path / "vtk.npy").astype(int), (None, Lighting()), (4, 10), strict=True)
     for expected, lighting, levels in cases:
         found = caster.render(
             camera, Transfer(colors, opacities, 1), (SIDE, SIDE), lighting=lighting

@@ -66,11 +66,10 @@ def table() -> Iterator[dict[str, str]]:
 
 def _shapes(folder: Path) -> Iterator[dict[str, str]]:
     for order in ("zyx", "xyz"):
-        runs = [
-            partial(apart, shaped, str(folder / f"{order}.npy"), axis) for axis in (None, 0, 1, 2)
-        ]
-        found = in_turns(*runs)
-        for name, each in zip(("Planned", *"zyx"), found, strict=True):
+        file, axes = str(folder / f"{order}.npy"), (None, *map("zyx".index, order))
+        *quick, along_rods = (partial(apart, shaped, file, axis) for axis in axes)
+        found = [*in_turns(*quick, turns=7), along_rods()]
+        for name, each in zip(("Planned", *order), found, strict=True):
             require_agreement(each.summary["sum"] == found[0].summary["sum"], each, found[0])
             yield {
                 "Stored": order,

@@ -63,9 +63,10 @@ def flood(
             [patch.cells_named(fronts["name"]), fronts["label"], fronts["heading"]], 1
         )
         stack = np.empty(patch.box.size + 1, np.int32)
-        out = np.empty((1 + 6 * len(patch.shell) + len(fronts), 3), np.int64)
+        out = np.empty((1 + 6 * len(patch.shell) + len(fronts), 2), np.int64)
         _flood(patch.cells, dual, starts, labels[dual][gid], stack, out)
-        keys, label, heading = out[1 : 1 + out[0, 0]].T
+        keys, marks = out[1 : 1 + out[0, 0]].T
+        label, heading = np.divmod(marks, 16)
         return records(_FRONT, len(keys), name=patch.names_of(keys), label=label, heading=heading)
 
     def advance(gid: int, fronts: Records, outbox: Outbox) -> None:
@@ -93,7 +94,7 @@ def _leave(cells: Cells, dual: bool, cell: int, label: int, heading: int, out: A
     key = key_of(cells, cell, as_int(0))
     if key != NOTHING:
         out[0, 0] += 1
-        out[out[0, 0], 0], out[out[0, 0], 1], out[out[0, 0], 2] = key, label, heading + 8 * dual
+        out[out[0, 0], 0], out[out[0, 0], 1] = key, 16 * label + heading + 8 * dual
 
 
 @inline

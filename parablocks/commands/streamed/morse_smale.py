@@ -43,6 +43,7 @@ from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.streaming.planner import smallest_budget, too_small
 
 _POINT_BYTES = 72  # while its block is worked on, beside the input's arrays
+_FACE_BYTES = 1500  # for each point of one face: what a flood may hand to the neighbours
 _BLOCK_BYTES = 6000  # for the records of one that waits
 _LARGEST_BLOCK = 2**24  # points
 _WORTH_A_THREAD = 2**18
@@ -59,7 +60,8 @@ class _Cut(NamedTuple):
     records: int
 
     def memory(self, threads: int) -> int:
-        return threads * self.points * self.point_bytes + self.records
+        block = self.points * self.point_bytes + round(_FACE_BYTES * self.points ** (2 / 3))
+        return threads * block + self.records
 
 
 class MorseSmaleJob(StreamedJob):

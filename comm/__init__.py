@@ -8,12 +8,13 @@ from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.errors import AbortedError, InputError, ParablocksError, TooLargeError
-from parablocks.comm.field import Block, BlockField, Piece
+from parablocks.comm.field import Block, BlockField, Piece, trade_layers
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, Link, RegularLayout
 from parablocks.comm.merge import Merge
 from parablocks.comm.rounds import Rounds
 from parablocks.comm.schedule import Schedule
+from parablocks.comm.sort import quantiles, sample_sort
 from parablocks.comm.swap import Swap, Traffic
 from parablocks.comm.until_idle import Outbox, exchange_until_idle
 
@@ -46,4 +47,7 @@ __all__ = [
     "Traffic",
     "exchange_until_idle",
     "migrate",
+    "quantiles",
+    "sample_sort",
+    "trade_layers",
 ]

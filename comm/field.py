@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
-from parablocks.comm.domain import Domain, Width
+from parablocks.comm.domain import Domain, Halo, Width
 from parablocks.comm.errors import InputError, NotOneGridError
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, RegularLayout
@@ -144,17 +144,11 @@ class BlockField:
         size = sum(_bytes(b) * wanted[b.gid].size // b.box.size for b in lacking)
         require_memory(group, size, "The halo exchange")
 
-        rounds: Rounds[Piece] = Rounds(self.layout, halo.above)
-        for gid, block in self.blocks.items():
-            for link in rounds.links[gid]:
-                part = domain.around(link.core, halo).moved(link.shift) & block.core
-                if part.size:
-                    there = part.moved(-s for s in link.shift)
-                    rounds.send(link, Piece(there, block.cut(part).arrays))
-        received, blocks = rounds.exchange(), {}
+        received = trade_layers(self.layout, halo, lambda g, box: self.blocks[g].cut(box).arrays)
+        blocks = {}
         for gid, block in self.blocks.items():
             # A reader's or a simulation's copy of a shared face may differ from its owner's.
-            parts, held = received.get(gid, []), block.cut(wanted[gid])
+            parts, held = received[gid], block.cut(wanted[gid])
             if held.box != wanted[gid] or not all(_agrees(held, part) for part in parts):
                 held = _assembled(wanted[gid], [block.cut(block.core), *parts])
             blocks[gid] = _block(gid, block.core, held)
@@ -212,6 +206,22 @@ class BlockField:
         """A field on the same blocks, with other ``arrays`` that cover each block's core."""
         cores = self.layout.cores.items()
         return BlockField(self.layout, {g: Block(core, arrays[g], g, core) for g, core in cores})
+
+
+def trade_layers(
+    layout: Layout, halo: Halo, values_in: Callable[[int, Box], Arrays]
+) -> dict[int, list[Piece]]:
+    """For each block here, the pieces of its halo. Collective.
+
+    ``values_in(gid, box)`` gives a block's arrays in a part of its core that a neighbour needs.
+    """
+    rounds: Rounds[Piece] = Rounds(layout, halo.above)
+    for gid, core in layout.cores.items():
+        for link in rounds.links[gid]:
+            part = layout.domain.around(link.core, halo).moved(link.shift) & core
+            if part.size:
+                rounds.send(link, Piece(part.moved(-s for s in link.shift), values_in(gid, part)))
+    return rounds.exchange()
 
 
 def layout_for(

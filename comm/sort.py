@@ -1,0 +1,144 @@
+"""Sample sort, and exact quantiles.
+
+Every rank sorts its own keys. Samples of them are then ranked among all keys, and new samples are
+drawn only where a cut is still to be found, until each cut is exact. Equal keys are ordered by
+their rank and their place there, so they are no harder to share out than distinct ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parablocks import perf
+from parablocks.comm.errors import InputError
+from parablocks.comm.group import Group
+from parablocks.comm.memory import require_memory
+
+Values = NDArray[Any]
+Integers = NDArray[np.int64]
+
+_SAMPLES = 24  # for each cut in each round
+
+
+@perf.phase("sort")
+def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Values, ...]:
+    """This rank's even share of all ranks' ``keys`` in order, and each payload's rows with them.
+
+    The result is that of a stable sort of the ranks' arrays end to end. NaN comes last. Collective.
+    """
+    arrays = _alike(group, [np.asarray(array) for array in (keys, *payloads)])
+    size = sum(array.nbytes for array in arrays) + 8 * len(arrays[0])
+    require_memory(group, 3 * group.allreduce(size) // group.size + size, "Sorting")
+    arrays = _sorted(arrays)
+    if group.size == 1:
+        return tuple(arrays)
+
+    total = group.allreduce(len(arrays[0]))
+    cuts, _ = _select(group, arrays[0], [total * n // group.size for n in range(group.size + 1)])
+    shares = {rank: [a[cuts[rank] : cuts[rank + 1]] for a in arrays] for rank in range(group.size)}
+    heard = group.exchange({r: s for r, s in shares.items() if len(s[0]) or r == group.rank})
+    del arrays, shares
+    runs = [np.concatenate(parts) for parts in zip(*heard.values(), strict=True)]
+    return tuple(_sorted(runs, are_runs=True))
+
+
+@perf.phase("quantiles")
+def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> NDArray[np.float64]:
+    """What ``np.nanquantile`` gives for all ranks' ``values``. Only samples travel. Collective."""
+    [own], wanted = _alike(group, [np.ravel(values)]), np.asarray(shares, float)
+    if own.dtype.kind == "c" or not ((wanted >= 0) & (wanted <= 1)).all():
+        raise InputError(f"Quantiles are of real numbers, at shares from 0 to 1, not at {wanted}.")
+    own = np.sort(own[~np.isnan(own)] if own.dtype.kind == "f" else own)
+    if not (total := group.allreduce(len(own))):
+        return np.full(wanted.shape, np.nan)
+    places = wanted.ravel() * (total - 1)
+    _, found = _select(group, own, [*map(int, np.floor(places)), *map(int, np.ceil(places))])
+    ends = zip(found.astype(float).reshape(2, -1).T, places % 1, strict=True)
+    between = [a if a == b else np.quantile([a, b], share) for (a, b), share in ends]
+    return np.reshape(between, wanted.shape)
+
+
+def _alike(group: Group, arrays: list[Values]) -> list[Values]:
+    """In types that hold every rank's values. An empty rank's types do not count."""
+    keys = arrays[0]
+    if keys.ndim != 1 or keys.dtype.kind not in "biufc":
+        raise InputError(f"The keys must be a row of numbers, not {keys.dtype} of {keys.shape}.")
+    if odd := [array.shape for array in arrays if array.shape[:1] != keys.shape]:
+        raise InputError(f"There are {len(keys)} keys, but a payload has the shape {odd[0]}.")
+
+    def wider(ones: list[Any], others: list[Any]) -> list[Any]:
+        if ones and others and [s for _, s in ones] != [s for _, s in others]:
+            raise InputError("The ranks' payloads differ in their number or their rows' shapes.")
+        pairs = zip(ones or others, others or ones, strict=True)
+        return [(np.promote_types(a, b), shape) for (a, shape), (b, _) in pairs]
+
+    own = [(array.dtype, array.shape[1:]) for array in arrays]
+    kinds = group.allreduce(own if len(keys) else [], wider) or own
+    if not len(keys):
+        return [np.zeros((0, *shape), kind) for kind, shape in kinds]
+    return [array.astype(kind, copy=False) for array, (kind, _) in zip(arrays, kinds, strict=True)]
+
+
+def _sorted(arrays: list[Values], are_runs: bool = False) -> list[Values]:
+    """NumPy's stable sort merges sorted runs quickly, but on other keys its unstable one wins."""
+    keys = arrays[0]
+    is_quick = are_runs or keys.itemsize <= 2 or keys.dtype.kind == "c" or len(keys) >= 2**31
+    if len(arrays) == 1 and (is_quick or keys.dtype.kind != "f" or np.abs(keys).min(initial=1) > 0):
+        return [np.sort(keys, kind="stable" if is_quick else None)]  # equal keys are then the same
+    order = np.argsort(keys, kind="stable") if is_quick else _ties_in_order(keys, np.argsort(keys))
+    return [array.take(order, axis=0) for array in arrays]
+
+
+def _ties_in_order(keys: Values, order: Integers) -> Integers:
+    ascending = keys.take(order)
+    is_new = (ascending[1:] != ascending[:-1]) & (ascending[:-1] == ascending[:-1])  # NaNs tie
+    if is_new.all():
+        return order
+    order[1:] |= np.cumsum(is_new) << 32
+    order.sort()
+    return order & 2**32 - 1
+
+
+def _select(group: Group, keys: Values, places: Sequence[int]) -> tuple[Integers, Values]:
+    """For each place in the whole order, how many of these sorted keys lie before; and its key."""
+    wanted, total = np.array(places, np.int64), group.allreduce(len(keys))
+    # Each place lies between two known ones, which are counted over all ranks and on this one.
+    lows, highs = np.zeros((2, len(wanted)), np.int64), np.tile([[total], [len(keys)]], len(wanted))
+    lows[:, wanted == total], found = highs[:, wanted == total], np.zeros(len(wanted), keys.dtype)
+    random, waiting = np.random.default_rng(group.rank), np.flatnonzero(wanted < total)
+    while len(waiting):
+        spans = {(lows[1, n], highs[1, n], highs[0, n] - lows[0, n]) for n in waiting}
+        strides = ((a, b, max(size // _SAMPLES, 1)) for a, b, size in sorted(spans))
+        own = np.concatenate([np.arange(a + random.integers(s), b, s) for a, b, s in strides])
+        heard = group.allreduce([(group.rank, own, keys[own])] * bool(len(own)))
+        if not heard:
+            continue
+        here = np.concatenate([_before(keys, group.rank, *each) for each in heard])
+        everywhere, samples = group.allreduce(here), np.concatenate([some for *_, some in heard])
+        order = np.argsort(everywhere)
+        known = np.array([everywhere, here])[:, order]
+
+        above = np.searchsorted(known[0], wanted[waiting], "right")
+        below, above = np.maximum(above - 1, 0), np.minimum(above, len(order) - 1)
+        rises = (lows[0, waiting] <= known[0, below]) & (known[0, below] <= wanted[waiting])
+        falls = (wanted[waiting] < known[0, above]) & (known[0, above] < highs[0, waiting])
+        lows[:, waiting[rises]], highs[:, waiting[falls]] = (
+            known[:, below[rises]],
+            known[:, above[falls]],
+        )
+        found[waiting] = samples[order[below]]
+        waiting = waiting[known[0, below] != wanted[waiting]]
+    return lows[1], found
+
+
+def _before(
+    keys: Values, rank: int, their_rank: int, places: Integers, samples: Values
+) -> Integers:
+    """How many of this rank's keys come before each of some rank's samples."""
+    if their_rank == rank:
+        return places
+    return np.searchsorted(keys, samples, "right" if rank < their_rank else "left")

@@ -423,6 +423,156 @@
         <Visibility replace_input="2" />
       </Hints>
     </SourceProxy>
+    <SourceProxy name="BlockFeatures" label="Block Features" class="parablocks.filters.parallel.BlockFeatures" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. They are numbered from 0 in the order of their first points, and the rest has -1. Missing values belong to no feature.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkImageData" />
+          <DataType value="vtkRectilinearGrid" />
+          <DataType value="vtkStructuredGrid" />
+        </DataTypeDomain>
+        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1" />
+        <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
+        <ArrayListDomain name="array_list" attribute_type="Scalars">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The point or cell array.</Documentation>
+      </StringVectorProperty>
+      <DoubleVectorProperty name="LowerThreshold" command="SetLowerThreshold" number_of_elements="1" default_values="-1e+299" label="Lower Threshold">
+        <ArrayRangeDomain name="range" default_mode="mid">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </ArrayRangeDomain>
+        <Documentation>The lower end of the range.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="UpperThreshold" command="SetUpperThreshold" number_of_elements="1" default_values="1e+299" label="Upper Threshold">
+        <ArrayRangeDomain name="range" default_mode="max">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </ArrayRangeDomain>
+        <Documentation>The upper end of the range.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="Connectivity" command="SetConnectivity" number_of_elements="1" default_values="6" label="Connectivity">
+        <EnumerationDomain name="enum">
+          <Entry text="6" value="6" />
+          <Entry text="18" value="18" />
+          <Entry text="26" value="26" />
+        </EnumerationDomain>
+        <Documentation>Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="MinimumSize" command="SetMinimumSize" number_of_elements="1" default_values="1" label="Minimum Size">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>Features of fewer samples are dropped.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Grow" command="SetGrow" number_of_elements="1" default_values="0" label="Grow">
+        <BooleanDomain name="bool" />
+        <Documentation>Extend the features by watershed, until they fill all that they can reach.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <OutputPort name="Features" index="0" id="port0" />
+      <OutputPort name="Table" index="1" id="port1" />
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockKMeans" label="Block KMeans" class="parablocks.filters.parallel.BlockKMeans" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Groups points or cells into K clusters by their values, their positions, or both." long_help="Groups points or cells into K clusters by their values, their positions, or both.">Groups points or cells into K clusters by their values, their positions, or both. A row with NaN or an infinity, or one that is blanked, has the label -1.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Documentation>Any dataset, or a composite of datasets.</Documentation>
+      </InputProperty>
+      <StringVectorProperty name="Variables" command="AddVariables" clean_command="ClearVariables" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Variables">
+        <ArrayListDomain name="array_list">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+          </RequiredProperties>
+        </ArrayListDomain>
+        <Documentation>The arrays to cluster by, with all their components. With none and without UseCoordinates, the active scalars; or if there are none, the coordinates.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="UseCoordinates" command="SetUseCoordinates" number_of_elements="1" default_values="0" label="Use Coordinates">
+        <BooleanDomain name="bool" />
+        <Documentation>Also cluster by the points' positions, or the cells' centres.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Association" command="SetAssociation" number_of_elements="1" default_values="0" label="Association">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Points" value="1" />
+          <Entry text="Cells" value="2" />
+        </EnumerationDomain>
+        <Documentation>What is clustered. Auto takes the points if they have all the arrays.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="K" command="SetK" number_of_elements="1" default_values="5" label="K">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>The number of clusters.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Standardize" command="SetStandardize" number_of_elements="1" default_values="0" label="Standardize">
+        <BooleanDomain name="bool" />
+        <Documentation>Scale each component to a deviation of 1 first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="MaxNumIterations" command="SetMaxNumIterations" number_of_elements="1" default_values="50" label="Max Num Iterations">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>The most of Lloyd's iterations.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="Tolerance" command="SetTolerance" number_of_elements="1" default_values="0.01" label="Tolerance">
+        <Documentation>It ends once no more than this share of the rows change their cluster.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="0" label="Seed" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="0" />
+        <Documentation>Another seed gives other centres to start from.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="InitialCenters" command="AddInitialCenters" clean_command="ClearInitialCenters" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Initial Centers" panel_visibility="advanced">
+        <Documentation>K centres to start from instead, one after another: the arrays' components in their order, and then x, y and z.</Documentation>
+      </DoubleVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <OutputPort name="Clusters" index="0" id="port0" />
+      <OutputPort name="Centers" index="1" id="port1" />
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
     <SourceProxy name="BlockLagrangian" label="Block Lagrangian" class="parablocks.filters.parallel.BlockLagrangian" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Records a flow as flow maps, which are far smaller than its time steps." long_help="Records a flow as flow maps, which are far smaller than its time steps.">Records a flow as flow maps, which are far smaller than its time steps. A particle starts at each point of an image and advances with each step of a simulation, or of a series. Every Interval steps their ends are written, and they start again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest map.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
@@ -964,6 +1114,45 @@
       <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
         <Documentation>A line ends where the flow is no faster than this.</Documentation>
       </DoubleVectorProperty>
+      <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastWarning" command="GetLastWarning" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="LastReport" command="GetLastReport" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <Hints>
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
+    </SourceProxy>
+    <SourceProxy name="BlockVoronoi" label="Block Voronoi" class="parablocks.filters.parallel.BlockVoronoi" si_class="vtkSIPythonSourceProxy">
+      <Documentation short_help="Gives each point the polyhedron of the places that are nearer to it than to any other." long_help="Gives each point the polyhedron of the places that are nearer to it than to any other.">Gives each point the polyhedron of the places that are nearer to it than to any other. The cells fill a box, and have their volumes, the density, and the points' arrays. Points in one place share a cell.</Documentation>
+      <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Documentation>Any dataset, or a composite of datasets. Only its points are used.</Documentation>
+      </InputProperty>
+      <DoubleVectorProperty name="Bounds" command="SetBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Bounds">
+        <Documentation>The box: the least and the greatest x, y and z. Where the two are equal, the points' own. A periodic axis needs them.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="MinimumVolume" command="SetMinimumVolume" number_of_elements="1" default_values="0.0" label="Minimum Volume">
+        <Documentation>Smaller cells are left out. The large ones are the voids.</Documentation>
+      </DoubleVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>

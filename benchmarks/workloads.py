@@ -57,11 +57,20 @@ def image(field: Any, spacing: float = 1.0, comm: Any = None) -> Any:
 
 def seeds(count: int, low: float = 0.05, high: float = 0.95) -> Any:
     """At random in a cube, whose corners are given as parts of 2 pi."""
-    points, cloud = vtkPoints(), vtkPolyData()
-    places = np.random.default_rng(1).uniform(low, high, (count, 3)) * 2 * np.pi
-    points.SetData(numpy_to_vtk(places, deep=True))
-    cloud.SetPoints(points)
-    return cloud
+    return cloud(np.random.default_rng(1).uniform(low, high, (count, 3)) * 2 * np.pi)
+
+
+def cloud(places: Any, values: Any = None, comm: Any = None) -> Any:
+    """Lone points, perhaps with the array "f". On several ranks, an even share each."""
+    rank, ranks = (comm.rank, comm.size) if comm else (0, 1)
+    points, made = vtkPoints(), vtkPolyData()
+    points.SetData(numpy_to_vtk(np.array_split(places, ranks)[rank], deep=True))
+    made.SetPoints(points)
+    if values is not None:
+        array = numpy_to_vtk(np.array_split(values, ranks)[rank], deep=True)
+        array.SetName("f")
+        made.GetPointData().AddArray(array)
+    return made
 
 
 def sums(lines: Any, comm: Any = None) -> list[float]:

@@ -12,7 +12,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge import arrays
-from parablocks.filters.parameters import Declaration
+from parablocks.filters.parameters import Declaration, Texts
 
 _ON_CELLS = {
     vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
@@ -105,6 +105,10 @@ class ArrayChoice(Declaration):
             return "does not hold numbers"
         needed = " or ".join(map(str, self.components))
         return f"has {array.components} component{'s' * (array.components > 1)} and needs {needed}"
+
+
+class ArrayNames(Texts):
+    """Any of the input's arrays, which the GUI offers as a list."""
 
 
 def _request(filter_: Any) -> tuple[str, bool | None, str | None]:

@@ -116,11 +116,11 @@ class Parameter(Declaration, Generic[T]):
 
 @dataclass(eq=False)
 class Real(Parameter[float]):
-    """``from_range`` makes the GUI start it at one end of the chosen array's range."""
+    """``from_range`` makes the GUI start it at that place in the chosen array's range."""
 
     least: float = -math.inf
     positive: bool = False
-    from_range: Literal["min", "max"] | None = None
+    from_range: Literal["min", "mid", "max"] | None = None
 
     def normal(self, value: Any) -> Any:
         return float(value) if isinstance(value, numbers.Real) else value
@@ -148,6 +148,19 @@ class Integer(Parameter[int]):
 
     def allowed(self) -> str:
         return f"a whole number from {self.least}"
+
+
+@dataclass(eq=False)
+class OneOf(Integer):
+    """One of a few ``numbers``."""
+
+    numbers: tuple[int, ...] = ()
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in self.numbers
+
+    def allowed(self) -> str:
+        return f"one of {', '.join(map(str, self.numbers))}"
 
 
 class Component(Integer):
@@ -280,6 +293,11 @@ class Integers(Listing):
 
     def allowed(self) -> str:
         return f"a list of whole numbers from {self.least}"
+
+
+class Reals(Listing):
+    def allowed(self) -> str:
+        return "a list of numbers"
 
 
 @dataclass(eq=False)

@@ -88,7 +88,7 @@ def script(name: str) -> Path:
 
 def _site_folders() -> list[str]:
     """The folders on this Python's path that Parablocks and what it needs are installed in."""
-    names = ("parablocks", "numba", "llvmlite", "numpy", "h5py", "netCDF4", "tqdm", "xxhash")
+    names = "parablocks numba llvmlite numpy scipy h5py netCDF4 pillow tqdm xxhash".split()
     return [
         folder
         for folder in dict.fromkeys(sys.path)

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog
-from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.array_choice import ArrayChoice, ArrayNames
 from parablocks.filters.base import Filter
 from parablocks.filters.parameters import (
     LARGEST_REAL,
@@ -17,6 +17,7 @@ from parablocks.filters.parameters import (
     Integer,
     Integers,
     Listing,
+    OneOf,
     Parameter,
     Port,
     Real,
@@ -27,16 +28,20 @@ from parablocks.io.vtk import BlockFileWriter
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWrite, Suggested
 from parablocks.io.vtk.reader import Reader
 
+_BY = " by 'make generated'"
 _GROUPS = ("sources", "filters", "writers")
 
 
-def plugin_xml() -> str:
+def plugin_xml(*own: type[Filter]) -> str:
+    """That of Parablocks; or that of a plugin with filters of your ``own``."""
+    classes = {f"{cls.__module__}.{cls.__name__}": cls for cls in own} or catalog.filter_classes()
     root = Element("ServerManagerConfiguration")
-    root.append(Comment(" Made by 'make generated' from the filters' declarations. "))
+    root.append(Comment(f" Made{'' if own else _BY} from the filters' declarations. "))
     groups = {name: _add(root, "ProxyGroup", name=name) for name in _GROUPS}
-    for path, cls in catalog.filter_classes().items():
+    for path, cls in classes.items():
         _proxy(groups[_group_of(cls)], path, cls)
-    _hook(_add(root, "ProxyGroup", name="misc"))
+    if not own:
+        _hook(_add(root, "ProxyGroup", name="misc"))
     indent(root)
     return tostring(root, "unicode") + "\n"
 
@@ -224,9 +229,10 @@ def _ask_for_file(element: Element) -> None:
 
 
 def _list(proxy: Element, parameter: Listing) -> Element:
+    kinds = {Text: "String", Real: "Double", Integer: "Int"}
     element = _add(
         proxy,
-        "StringVectorProperty" if isinstance(parameter.each, Text) else "IntVectorProperty",
+        f"{kinds[type(parameter.each)]}VectorProperty",
         name=parameter.name,
         command=f"Add{parameter.name}",
         clean_command=f"Clear{parameter.name}",
@@ -236,6 +242,9 @@ def _list(proxy: Element, parameter: Listing) -> Element:
     )
     if isinstance(parameter, FilesToRead):
         _ask_for_file(element)
+    if isinstance(parameter, ArrayNames):
+        domain = _add(element, "ArrayListDomain", name="array_list")
+        _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
     return element
 
 
@@ -253,9 +262,10 @@ def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Elem
             repr(max(min(value, LARGEST_REAL), -LARGEST_REAL)) for value in defaults
         ),
     )
-    if isinstance(kind, Choice):
+    if isinstance(kind, Choice | OneOf):
         domain = _add(element, "EnumerationDomain", name="enum")
-        for number, text in kind.numbered.items():
+        entries = kind.numbered if isinstance(kind, Choice) else {n: str(n) for n in kind.numbers}
+        for number, text in entries.items():
             _add(domain, "Entry", text=text, value=number)
     elif isinstance(kind, Flag) and len(defaults) == 1:
         _add(element, "BooleanDomain", name="bool")

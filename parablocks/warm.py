@@ -17,7 +17,15 @@ from parablocks.comm import Group
 from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.parallel import BlockEntropy, BlockFTLE, BlockMorseSmale, BlockStreamlines
+from parablocks.filters.parallel import (
+    BlockEntropy,
+    BlockFeatures,
+    BlockFTLE,
+    BlockKMeans,
+    BlockMorseSmale,
+    BlockStreamlines,
+    BlockVoronoi,
+)
 from parablocks.io.streaming import Feed
 from parablocks.render import composite
 from parablocks.render.casting import Camera, RayCaster, Transfer
@@ -48,6 +56,10 @@ def main() -> int:
         Vectors="vectors f4",
     )
     _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
+    for name in ("f4", "f8"):
+        _run(BlockFeatures(), image, Scalars=name, UpperThreshold=9, Grow=1, BlocksPerRank=2)
+        _run(BlockKMeans(), image, Variables=[name], Standardize=1)
+    _run(BlockVoronoi(), image)
     _composite()
     _cast()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")

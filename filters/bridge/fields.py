@@ -65,24 +65,28 @@ def read_grids(
 
 
 def common_arrays(
-    group: Group, parts: Sequence[Any], chosen: Chosen, alone: bool
+    group: Group, parts: Sequence[Any], chosen: Chosen | None, alone: bool
 ) -> tuple[list[dict[str, Values]], dict[str, Form]]:
     """Each dataset's values of the arrays that all have, and their forms. Collective."""
     contents = [_contents(part, chosen, alone) for part in parts]
-    chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
+    if chosen:
+        chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
     here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
     [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
     values = [{n: c[n][1].astype(t, copy=False) for n, (_, t) in common.items()} for c in contents]
     return values, {name: form for name, (form, _) in common.items()}
 
 
-def _contents(dataset: Any, chosen: Chosen, alone: bool) -> dict[str, tuple[Form, Values]]:
+def _contents(dataset: Any, chosen: Chosen | None, alone: bool) -> dict[str, tuple[Form, Values]]:
     data, contents = dataset.GetPointData(), {}
     for array in () if alone else arrays.each(data):
         form = Form.of(array, data)
         is_whole = array.GetNumberOfTuples() == dataset.GetNumberOfPoints()
-        if is_whole and form.name != arrays.GHOSTS and not _NAMING_ROLES & set(form.roles):
+        is_naming = chosen and _NAMING_ROLES & set(form.roles)
+        if is_whole and form.name != arrays.GHOSTS and not is_naming:
             contents[form.name] = form, arrays.to_numpy(array)
+    if chosen is None:
+        return contents
     if (array := chosen.find(dataset)) is None:
         raise InputError(
             f"The part of the input with the bounds {dataset.GetBounds()} has no array "

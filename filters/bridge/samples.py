@@ -6,6 +6,7 @@ blanked cells touch.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,13 @@ class Samples:
     grid: Grid
     field: BlockField
     parts: list[Part]
+    _rooms: dict[int, Any] = dataclasses.field(default_factory=dict)  # by their addresses
+
+    def room(self, form: Form, box: Box) -> Values:
+        """For a result over ``box``. If that is all of a part, ``write`` then need not copy it."""
+        values = arrays.to_numpy(array := form.empty(box.size))
+        self._rooms[values.ctypes.data] = array
+        return values.reshape(box.shape + values.shape[1:])
 
     def whole(self) -> Values:
         """All values, on every rank. Collective."""
@@ -50,17 +58,27 @@ class Samples:
             copy.ShallowCopy(dataset)
             rows = copy.GetNumberOfCells() if on_cells else copy.GetNumberOfPoints()
             for name, form in forms.items() if rows else ():
-                array = form.empty(rows)
-                part, whole, piece = found.get(id(dataset), (None, None, None))
-                if piece is None or piece.box != whole:  # ghosts beyond the grid
-                    arrays.to_numpy(array).fill(-1 if array.GetDataTypeSize() < 8 else np.nan)
-                if part and whole and piece:
-                    view = part.whole_view(arrays.to_numpy(array), on_cells)
-                    view[piece.box.within(whole)] = piece.arrays[name]
+                array = self._filled(form, rows, name, *found.get(id(dataset), ()))
                 form.attach(array, copy.GetCellData() if on_cells else copy.GetPointData())
             return copy
 
         datasets.map_leaves(data, output, extended)
+
+    def _filled(self, form: Form, rows: int, name: str, *found: Any) -> Any:
+        """``found`` is the part, the box of all its samples, and the results there; or nothing."""
+        part, whole, piece = found or (None, None, None)
+        is_whole = piece is not None and piece.box == whole
+        if is_whole and (array := self._rooms.get((values := piece.arrays[name]).ctypes.data)):
+            is_all = array.GetNumberOfTuples() == rows and values.flags.c_contiguous
+            if is_all and (part.axes, part.flipped) == ((0, 1, 2), ()):
+                return array
+        array = form.empty(rows)
+        if not is_whole:  # ghosts beyond the grid
+            arrays.to_numpy(array).fill(-1 if array.GetDataTypeSize() < 8 else np.nan)
+        if found:
+            view = part.whole_view(arrays.to_numpy(array), self.chosen.on_cells)
+            view[piece.box.within(whole)] = piece.arrays[name]
+        return array
 
 
 def read_samples(

@@ -1,34 +1,55 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
+import sys
+from pathlib import Path
 
 import pytest
 
 from parablocks import installation, launch
 from support import ROOT
-from support.programs import pvbatch, succeed
+from support.programs import colourful_share, pvbatch, succeed
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+
+
+def blocks_of(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def save(blocks, folder):
+    """A block that begins with a file's name is that file."""
+    for block in blocks:
+        named = re.match(r"# (\w+\.py)\n", block)
+        with (folder / (named[1] if named else "example.py")).open("a", encoding="utf-8") as file:
+            file.write(block)
 
 
 def examples():
     for page in PAGES:
-        if blocks := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if page != TUTORIAL and (blocks := blocks_of(page, "python")):
             marks = [pytest.mark.paraview] * any("paraview" in block for block in blocks)
             yield pytest.param(blocks, id=page.name, marks=marks)
 
 
 @pytest.mark.parametrize("blocks", list(examples()))
 def test_the_examples_of_a_page_run_on_two_ranks(blocks, tmp_path):
-    """A block that begins with a file's name is that file."""
-    for block in blocks:
-        named = re.match(r"# (\w+\.py)\n", block)
-        with (tmp_path / (named[1] if named else "example.py")).open("a", encoding="utf-8") as file:
-            file.write(block)
+    save(blocks, tmp_path)
     code, command = "".join(blocks), launch.python(["example.py"], 2)
     if "paraview" in code:
         command = pvbatch("example.py", symmetric="--symmetric" in code)
     assert "failed" not in succeed(command, tmp_path, **installation.mpi_settings())
+
+
+@pytest.mark.paraview
+def test_the_tutorial_ends_with_a_picture_from_the_readers_filter(tmp_path):
+    save(blocks_of(TUTORIAL, "python"), tmp_path)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    steps = ["sh", "-ec", "".join(blocks_of(TUTORIAL, "sh"))]
+    succeed(steps, tmp_path, PATH=path, **installation.mpi_settings())
+    assert colourful_share(tmp_path / "peaks.png") > 0.002
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 from parablocks.filters import host
 from support.cells import by_id
 from support.lines import lines_of, paths_of
-from support.outputs import complex_of, entropies_of, exponents_of
+from support.outputs import complex_of, entropies_of, exponents_of, labels_of, tessellation_of
 
 folder = Path(sys.argv[1])
 if len(sys.argv) > 2:
@@ -52,12 +52,19 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     found = simple.BlockMorseSmale(data, Scalars=["POINTS", "value"], BlocksPerRank=2)
     found.PersistenceThreshold, found.MergeRadices = 0.3, [ranks, 2]
     bits = simple.BlockEntropy(data, Field=["CELLS", "vector"], Radius=2)
-    shown = [cells, lines, mask, found[3], found[0], found[1], bits[0]]
+    blobs = simple.BlockFeatures(data, LowerThreshold=0.8, Connectivity=18, Grow=1)
+    groups = simple.BlockKMeans(data, Variables=["vector", "value"], K=2)
+    groups.InitialCenters = [0.25] * 4 + [0.75] * 4
+    voids = simple.BlockVoronoi(data, MinimumVolume=0.15)
+    shown = [cells, lines, mask, found[3], found[0], found[1], bits[0], blobs[0], groups[0], voids]
     for source in shown:
         simple.Show(source, view)
     simple.Render(view)
     results[name, "complex"] = complex_of([fetched(found[port], port == 3) for port in range(5)])
     results[name, "entropy"] = entropies_of([fetched(bits[port], port == 0) for port in range(2)])
+    for array, source in (("FeatureId", blobs), ("ClusterId", groups)):
+        results[name, array] = labels_of([fetched(source[n], n == 0) for n in range(2)], array)
+    results[name, "voids"] = tessellation_of(fetched(voids))
     for source in shown:
         source.UpdatePipeline()
         simple.Hide(source, view)

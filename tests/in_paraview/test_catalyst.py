@@ -30,6 +30,9 @@ PROPERTIES = {
     "BlockFTLE": {"Vectors": VELOCITY, "SamplingDimensions": [7, 6, 5]},
     "BlockLagrangian": {"Vectors": VELOCITY, "Interval": 4},
     "BlockPerformance": {},
+    "BlockFeatures": {"Scalars": DYE, "LowerThreshold": 0.4, "UpperThreshold": 9},
+    "BlockKMeans": {"Variables": ["velocity"], "K": 3},
+    "BlockVoronoi": {},
 }
 BOTH_SIMULATIONS = """
 import os, runpy, sys
@@ -53,11 +56,12 @@ simulate("miniapp", runpy.run_module, miniapp, "-s", script, "-t", "7", "--size"
 
 def afterwards(folder, name, **more):
     """The outputs of a filter that reads the saved steps."""
-    [array, *properties] = PROPERTIES[name].items()
+    properties = PROPERTIES[name] | more
+    array = [properties.pop(key)[1] for key in ("Scalars", "Field", "Vectors") if key in properties]
     kind, steps = getattr(parallel, name, BlockThreshold), sorted(folder.glob("step_*.pvti"))
     assert len(steps) == 7
     (source := NativeReader()).SetFileName(steps if hasattr(kind, "TimeSource") else steps[-1])
-    return run_all(kind, source, array[1][1], **dict(properties) | more)
+    return run_all(kind, source, *array, **properties)
 
 
 def cells_of(mesh):
@@ -78,6 +82,8 @@ def assert_as_afterwards(folder):
         ("BlockEntropy", 0, ["Entropy"]),
         ("BlockMorseSmale", 3, ["AscendingManifold", "DescendingManifold"]),
         ("BlockFTLE", 0, ["FTLE", "FlowMap"]),
+        ("BlockFeatures", 0, ["FeatureId"]),
+        ("BlockKMeans", 0, ["ClusterId"]),
     ]:
         ours, expected = (
             arrays_of(d.GetPointData()) for d in (saved(name, port), afterwards(folder, name)[port])
@@ -91,6 +97,9 @@ def assert_as_afterwards(folder):
         expected = lines(afterwards(folder, name)[0])
         assert len(expected) >= 15
         assert_identical(lines(saved(name)), expected)
+    tessellations = saved("BlockVoronoi"), *afterwards(folder, "BlockVoronoi")
+    ours, expected = (np.sort(arrays_of(mesh.GetCellData())["Volume"]) for mesh in tessellations)
+    assert ours.tolist() == expected.tolist()
     afterwards(folder, "BlockLagrangian", Directory=folder / "later")
     assert (
         map_bytes(folder / "maps") == map_bytes(folder / "later")

@@ -9,17 +9,27 @@ from vtkmodules import vtkIOLegacy, vtkIOXML
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import (
     BlockEntropy,
+    BlockFeatures,
     BlockFTLE,
+    BlockKMeans,
     BlockMorseSmale,
     BlockPathlines,
     BlockStreamlines,
+    BlockVoronoi,
 )
 from parablocks.io.vtk.files import read_dataset
 from support import datasets
 from support.cells import by_id, vtk_threshold
 from support.flows import Unsteady, carrying, solid, swirl
 from support.lines import assert_identical, lines_of, merged, paths_of
-from support.outputs import all_of, complex_of, entropies_of, exponents_of
+from support.outputs import (
+    all_of,
+    complex_of,
+    entropies_of,
+    exponents_of,
+    labels_of,
+    tessellation_of,
+)
 from support.programs import on_pvserver, pvbatch, succeed
 from support.running import CELLS, run, run_all
 
@@ -78,6 +88,14 @@ def check(folder):
         assert all_of([share[name, "complex"] for share in shares]) == found
         bits = entropies_of(run_all(BlockEntropy, data, (CELLS, "vector"), Radius=2))
         assert all_of([share[name, "entropy"] for share in shares]) == bits
+
+        blobs = run_all(BlockFeatures, data, "value", LowerThreshold=0.8, Connectivity=18, Grow=1)
+        start = {"K": 2, "InitialCenters": [0.25] * 4 + [0.75] * 4}
+        groups = run_all(BlockKMeans, data, Variables=["vector", "value"], **start)
+        for array, outputs in (("FeatureId", blobs), ("ClusterId", groups)):
+            assert all_of([share[name, array] for share in shares]) == labels_of(outputs, array)
+        voids = tessellation_of(run(BlockVoronoi, data, MinimumVolume=0.15))
+        assert all_of([share[name, "voids"] for share in shares]) == voids
 
     for suffix in ("vti", "vtu"):
         check_series(

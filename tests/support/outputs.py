@@ -31,6 +31,18 @@ def entropies_of(outputs):
     return {"entropy": _on_grid(outputs[0], ["id", "Entropy"]), "overall": set(overall)}
 
 
+def labels_of(outputs, name):
+    """Of a filter that labels its input, and has a table."""
+    columns = arrays_of(outputs[1].GetRowData())
+    table = {(key, values.tobytes()) for key, values in columns.items() if len(values)}
+    return {"labels": _on_grid(outputs[0], ["id", name]), "table": table}
+
+
+def tessellation_of(mesh):
+    names = ["id", "Volume", "Multiplicity"]
+    return {"cells": {row for part in leaves(mesh) for row in _rows(part.GetCellData(), names)}}
+
+
 def exponents_of(image):
     rows = set()
     for part in (part for part in leaves(image) if part.GetNumberOfPoints()):

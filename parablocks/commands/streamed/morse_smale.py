@@ -60,7 +60,7 @@ class _Cut(NamedTuple):
     records: int
 
     def memory(self, threads: int) -> int:
-        block = self.points * self.point_bytes + round(_FACE_BYTES * self.points ** (2 / 3))
+        block = self.points * self.point_bytes + int(_FACE_BYTES * self.points ** (2 / 3))
         return threads * block + self.records
 
 

@@ -1,0 +1,166 @@
+"""The connected components of one block, by union-find over the runs along x.
+
+A row is words of 64 bits. ``starts`` marks where each run begins, and ``before`` counts the runs
+before each word, so a point's run is found by counting bits and no run is ever listed. Components
+are numbered in the order of their first points.
+"""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.worklets.bits import ALL, ONE, ZERO, Bits, Word, Words, low_ones, window
+from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.threads import for_each
+from parablocks.comm.box import Index
+
+Labels = NDArray[np.int32]
+
+MOST_POINTS = 2**31 - 1
+REACH = {6: 1, 18: 2, 26: 3}  # how many of a neighbour's three indices may differ
+
+
+class _Rows(NamedTuple):
+    """Each has ``width`` words, the last of them 0. One such comes before the first row too."""
+
+    words: Words
+    starts: Words
+    before: Labels
+    width: int
+
+
+def neighbours(connectivity: int) -> list[Index]:
+    """The steps to them, in ascending order."""
+    steps = itertools.product((-1, 0, 1), repeat=3)
+    return [step for step in steps if 0 < np.count_nonzero(step) <= REACH[connectivity]]
+
+
+@perf.phase("label")
+def label(members: Bits, connectivity: int, out: Labels) -> int:
+    """Fill ``out`` with each member's component, and -1 elsewhere. Returns how many there are."""
+    (nz, ny, nx), width = out.shape, -(-out.shape[2] // 64) + 1
+    words, starts = np.zeros((2, 1 + nz * ny * width), np.uint64)
+    rows = _Rows(words, starts, np.empty(len(words), np.int32), width)
+    parents = np.arange(_find_runs(members.words, nx, rows), dtype=np.int32)
+    _unite(rows, ny, REACH[connectivity], parents)
+    count = _number(parents)
+    for_each(_paint, nz * ny, rows, parents, out.reshape(-1, nx), grain=2**17 // nx)
+    return count
+
+
+@kernel
+def _find_runs(members: Words, length: int, rows: _Rows) -> int:
+    count = 0
+    for row in range(len(rows.words) // rows.width):
+        for w in range(rows.width - 1):
+            at = 1 + row * rows.width + w
+            word = window(raw(members), row * length + 64 * w) & low_ones(length - 64 * w)
+            rows.words[at], rows.before[at] = word, count
+            rows.starts[at] = word & ~(word << ONE | rows.words[at - 1] >> np.uint64(63))
+            count += count_ones(rows.starts[at])
+    return count
+
+
+@inline
+def _run_at(rows: _Rows, point: int) -> int:
+    """A point is 64 times its word's place, plus its bit."""
+    starts = raw(rows.starts)[point >> 6] << np.uint64(63 - (point & 63))
+    return as_int(raw(rows.before)[point >> 6] + count_ones(starts) - 1)
+
+
+@inline
+def _root(parents: Any, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = as_int(parents[run])
+    return run
+
+
+@inline
+def _join(rows: _Rows, parents: Any, bits: Word, here: int, there: int) -> None:
+    """Each of ``bits``, counted from the point ``here``, with the same counted from ``there``."""
+    while bits:
+        bit, bits = lowest_one(bits), bits & (bits - ONE)
+        one = as_int(parents[_run_at(rows, here + bit)])
+        other = as_int(parents[_run_at(rows, there + bit)])
+        if one != other:
+            one, other = _root(parents, one), _root(parents, other)
+            parents[max(one, other)] = parents[_run_at(rows, here + bit)] = min(one, other)
+
+
+@inline
+def _around(words: Any, at: int) -> tuple[Word, Word, Word]:
+    """For each bit of a word: the one before it, itself, and the one after it."""
+    last, word = np.uint64(63), words[at]
+    return word << ONE | words[at - 1] >> last, word, word >> ONE | words[at + 1] << last
+
+
+@inline
+def _meet(rows: _Rows, parents: Any, at: int, other: int, slants: bool, bridged: Word) -> None:
+    """Join the runs of a word to those of one in an earlier row, where no earlier join has."""
+    (before, own, after), theirs = _around(raw(rows.words), at), _around(raw(rows.words), other)
+    wanted = own & ~bridged
+    _join(rows, parents, wanted & theirs[1] & ~(before & theirs[0]), 64 * at, 64 * other)
+    if slants:
+        _join(rows, parents, wanted & ~theirs[1] & theirs[0] & ~before, 64 * at, 64 * other - 1)
+        _join(rows, parents, wanted & ~theirs[1] & theirs[2] & ~after, 64 * at, 64 * other + 1)
+
+
+@kernel
+def _unite(rows: _Rows, height: int, reach: int, parents: Labels) -> None:
+    """A point need not join a neighbour if a third point that has joined both lies between."""
+    words, links, dy, dz = raw(rows.words), raw(parents), rows.width, rows.width * height
+    for row in range(len(rows.words) // rows.width):
+        has_front, has_back, has_below = row % height > 0, row % height < height - 1, row >= height
+        for at in range(1 + row * dy, (row + 1) * dy):
+            if not words[at]:
+                continue
+            front, below = (
+                words[at - dy] if has_front else ZERO,
+                words[at - dz] if has_below else ZERO,
+            )
+            if has_below:
+                _meet(rows, links, at, at - dz, reach > 1, ZERO)
+            if has_front:
+                corner = words[at - dy - dz] if has_below else ZERO
+                _meet(rows, links, at, at - dy, reach > 1, below & (corner if reach < 3 else ALL))
+            if reach > 1 and has_below and has_front:
+                _meet(rows, links, at, at - dz - dy, reach > 2, below | front)
+            if reach > 1 and has_below and has_back:
+                _meet(rows, links, at, at - dz + dy, reach > 2, below)
+
+
+@kernel
+def _number(parents: Labels) -> int:
+    """Turn each run's parent, which comes before it, into its component."""
+    links, count = raw(parents), 0
+    for run in range(len(parents)):
+        is_first = links[run] == run
+        links[run] = count if is_first else links[links[run]]
+        count += is_first
+    return count
+
+
+@kernel
+def _paint(begin: int, end: int, rows: _Rows, components: Labels, out: Labels) -> None:
+    length, labels, of_run = out.shape[1], raw(out), raw(components)
+    for row in range(begin, end):
+        for w in range(rows.width - 1):
+            at, first = 1 + row * rows.width + w, row * length + 64 * w
+            word, starts, run = rows.words[at], rows.starts[at], as_int(rows.before[at]) - 1
+            # Most words have one component, or none. Those are written without a look-up each.
+            lowest = run + 1 - as_int(word & ~starts & ONE)
+            common, is_mixed = of_run[lowest] if word else np.int32(-1), False
+            for other in range(lowest + 1, run + 1 + count_ones(starts)):
+                is_mixed |= of_run[other] != common
+            for i in range(min(64, length - 64 * w)):
+                labels[first + i] = common if word >> np.uint64(i) & ONE else -1
+            while is_mixed and word:
+                i, word = lowest_one(word), word & (word - ONE)
+                labels[first + i] = of_run[run + count_ones(starts << np.uint64(63 - i))]

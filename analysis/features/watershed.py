@@ -1,0 +1,171 @@
+"""Growing features by watershed, in a way that does not depend on the order of the work.
+
+A point's *height* is how far its value lies outside the range. Its *level* is the least height to
+which water from some feature must rise to reach it, and its *steps* count the way since the water
+last rose. A point takes the label of its neighbour with the least level, and then the fewest steps.
+Arrays here have a layer round the block. Points whose height is NaN never change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis.features.components import Labels, neighbours
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.intrinsics import as_int, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.comm import Box, Layout, Piece, trade_layers
+from parablocks.perf import progress
+
+BYTES_PER_POINT = 56
+
+_DRY = 2**31 - 1  # the steps of a point that no water has reached
+
+
+class _Flood(NamedTuple):
+    heights: Floats
+    levels: Floats
+    steps: Labels
+    offsets: Indices
+
+
+@perf.phase("grow")
+def grow(
+    layout: Layout, labels: Mapping[int, Labels], heights: Mapping[int, Floats], connectivity: int
+) -> None:
+    """Give each point that has -1 in ``labels`` the feature that floods it, if any. Collective."""
+    halo = layout.domain.halo([n > 1 for n in layout.domain.shape])
+    basins = {
+        g: _Basin(core, labels[g], heights[g], connectivity) for g, core in layout.cores.items()
+    }
+    for offer, take in ((_Basin.water, _Basin.flood), (_Basin.names, _Basin.rename)):
+        is_changing = True
+        while layout.group.any(is_changing):
+            progress.report()
+            heard = trade_layers(layout, halo, lambda g, box: offer(basins[g], box))  # noqa: B023
+            is_changing = any(map_tasks(lambda g: take(basins[g], heard[g]), basins))  # noqa: B023
+    for gid, basin in basins.items():
+        labels[gid][...] = basin.names(layout.cores[gid])["labels"]
+
+
+class _Basin:
+    def __init__(self, core: Box, labels: Labels, heights: Floats, connectivity: int) -> None:
+        self._box = core.grown((1, 1, 1), (1, 1, 1))
+        self._labels, is_dry = np.pad(labels, 1, constant_values=-1), labels < 0
+        _, ny, nx = self._box.shape
+        self._flood = _Flood(
+            np.pad(np.where(is_dry, heights, np.nan), 1, constant_values=np.nan),
+            np.pad(np.where(is_dry, np.inf, heights), 1, constant_values=np.inf),
+            np.where(self._labels < 0, np.int32(_DRY), np.int32(0)),
+            np.array(neighbours(connectivity)) @ (ny * nx, nx, 1),
+        )
+        self._springs: Labels | None = None
+        self._rise(np.flatnonzero(self._labels >= 0))
+
+    def water(self, box: Box) -> dict[str, Any]:
+        cut = box.within(self._box)
+        return {"levels": self._flood.levels[cut].copy(), "steps": self._flood.steps[cut].copy()}
+
+    def flood(self, layers: list[Piece]) -> bool:
+        """Let the neighbours' water in. Returns whether any was new."""
+        new, (_, levels, steps, _) = [np.zeros(0, np.int64)], self._flood
+        for layer in layers:
+            cut, given = layer.box.within(self._box), layer.arrays
+            differs = (levels[cut] != given["levels"]) | (steps[cut] != given["steps"])
+            levels[cut], steps[cut] = given["levels"], given["steps"]
+            places = np.argwhere(differs) + [part.start for part in cut]
+            new.append(np.ravel_multi_index(tuple(places.T), self._box.shape))
+        return self._rise(np.concatenate(new))
+
+    def names(self, box: Box) -> dict[str, Labels]:
+        """Each point has the label of its spring: a feature's point, or one in the layer round."""
+        if self._springs is None:
+            self._springs = np.empty(self._box.shape, np.int32)
+            _find_springs(self._flood, self._springs)
+        return {"labels": self._labels.take(self._springs[box.within(self._box)])}
+
+    def rename(self, layers: list[Piece]) -> bool:
+        is_new = False
+        for layer in layers:
+            held = self._labels[layer.box.within(self._box)]
+            is_new |= bool((held != layer.arrays["labels"]).any())
+            held[...] = layer.arrays["labels"]
+        return is_new
+
+    def _rise(self, sources: Indices) -> bool:
+        if len(sources):
+            _spread(self._flood, sources, *np.zeros((2, self._box.size + 1), np.int32))
+        return bool(len(sources))
+
+
+@inline
+def _is_before(flood: _Flood, one: int, other: int) -> bool:
+    levels, steps = raw(flood.levels), raw(flood.steps)
+    return bool(
+        levels[one] < levels[other] or (levels[one] == levels[other] and steps[one] < steps[other])
+    )
+
+
+@inline
+def _wet_neighbours(flood: _Flood, point: int, heap: Any, places: Any) -> None:
+    """``heap[0]`` is its length, and ``places`` says where in it each point is, or has 0."""
+    heights, levels, steps = raw(flood.heights), raw(flood.levels), raw(flood.steps)
+    for offset in flood.offsets:
+        other = point + offset
+        if not (0 <= other < flood.heights.size and heights[other] == heights[other]):
+            continue
+        level = max(levels[point], heights[other])
+        count = steps[point] + 1 if level == levels[point] else 0
+        if level < levels[other] or (level == levels[other] and count < steps[other]):
+            levels[other], steps[other], at = level, count, as_int(places[other])
+            if not at:
+                at = heap[0] = heap[0] + 1
+            while at > 1 and _is_before(flood, other, heap[at >> 1]):
+                heap[at], places[heap[at >> 1]], at = heap[at >> 1], at, at >> 1
+            heap[at], places[other] = other, at
+
+
+@kernel
+def _spread(flood: _Flood, sources: Indices, waiting: Labels, where: Labels) -> None:
+    """Dijkstra's way, from the points whose water is new."""
+    heap, places = raw(waiting), raw(where)
+    for source in sources:
+        _wet_neighbours(flood, source, heap, places)
+    while heap[0]:
+        point, last, at = as_int(heap[1]), as_int(heap[heap[0]]), 1
+        heap[0] -= 1
+        while 2 * at <= heap[0]:
+            child = 2 * at + (
+                2 * at < heap[0] and _is_before(flood, heap[2 * at + 1], heap[2 * at])
+            )
+            if not _is_before(flood, heap[child], last):
+                break
+            heap[at], places[heap[child]], at = heap[child], at, child
+        heap[at], places[last] = last, at
+        places[point] = 0
+        _wet_neighbours(flood, point, heap, places)
+
+
+@kernel
+def _find_springs(flood: _Flood, out: Labels) -> None:
+    springs = raw(out)
+    for point in range(out.size):
+        best = point
+        if not np.isnan(raw(flood.heights)[point]):
+            for offset in flood.offsets:
+                best = point + offset if _is_before(flood, point + offset, best) else best
+        springs[point] = best
+    for point in range(out.size):
+        spring = point
+        while springs[spring] != spring:
+            spring = as_int(springs[spring])
+        at = point
+        while at != spring:
+            onward, springs[at] = as_int(springs[at]), spring
+            at = onward

@@ -1,0 +1,270 @@
+"""A rank's rows as the kernels want them, and the passes over them.
+
+Rows are stored in tables of ``lanes.WIDTH``, so that a pack has one coordinate of many rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.lanes import (
+    PACK,
+    WIDTH,
+    Pack,
+    from_lane,
+    lane_bits,
+    multiply_add,
+    table,
+    where,
+)
+from parablocks.analysis.worklets.sums import FOLDS, parts_of
+from parablocks.analysis.worklets.threads import for_each, map_tasks, thread_count
+
+# Below a table's coordinates: the square of the distance to the nearest centre, that centre, the
+# one before this pass, and whether the row counts.
+_NEAREST, _LABEL, _EARLIER, _COUNTS, _EXTRA = range(5)
+
+_GRAIN = 2**9  # tables
+
+
+class Points:
+    """``is_valid`` marks the rows that are finite. Those also ``counted`` have weight."""
+
+    def __init__(self, rows: NDArray[Any], counted: NDArray[np.bool_] | None) -> None:
+        self._count, self.dimension = rows.shape
+        self._tables = np.empty((-(-len(rows) // WIDTH), self.dimension + _EXTRA, WIDTH))
+        self.is_valid = np.empty(len(rows), bool)
+        counted = np.ones(len(rows), bool) if counted is None else np.ascontiguousarray(counted)
+        rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
+        for_each(_load, len(self._tables), rows, counted, self.is_valid, self._tables, grain=_GRAIN)
+        self.weight = int(np.count_nonzero(counted & self.is_valid))
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        found = self._tables[:, self.dimension + _LABEL].astype(np.int32).ravel()[: self._count]
+        return np.where(self.is_valid, found, np.int32(-1))
+
+    def ends(self) -> Floats:
+        """The least of each coordinate, and the least of its negative."""
+        return np.asarray(np.min(self._passes(_find_ends, (2, self.dimension), np.inf), axis=0))
+
+    def rescale(self, offsets: Floats, factors: Floats) -> None:
+        """Take ``offsets`` off, and multiply."""
+        for_each(_rescale, len(self._tables), self._tables, offsets, factors, grain=_GRAIN)
+
+    def moments(self, grids: tuple[float, ...]) -> Floats:
+        """The parts of each coordinate's sum, and of its squares'."""
+        return np.asarray(sum(self._passes(_add_moments, (2, self.dimension, FOLDS), 0, grids)))
+
+    def approach(self, centres: Floats, first: int = 0) -> None:
+        """Find each row's nearest centre. Those before ``first`` have been looked at already."""
+        for_each(_approach, len(self._tables), self._tables, centres, first, grain=_GRAIN // 8)
+
+    def moves(self, clusters: int, grids: tuple[float, ...]) -> Floats:
+        """For each cluster, what the rows that have changed since the last call add and take away.
+
+        That is the parts of each coordinate's sum; and then its rows, and how many have come.
+        """
+        return np.asarray(sum(self._passes(_move, (clusters, self.dimension + 1, FOLDS), 0, grids)))
+
+    def spreads(self, clusters: int, grids: tuple[float, ...]) -> Floats:
+        """For each cluster, the parts of the sum of its squared distances, and its rows."""
+        return np.asarray(sum(self._passes(_add_spreads, (clusters, FOLDS + 1), 0, grids)))
+
+    def draw(self, count: int, salt: int, is_weighted: bool) -> Floats:
+        """The ``count`` distinct rows with the least of a random number over the squared distance.
+
+        Each comes after that priority. The number depends on the row's values and the salt alone.
+        """
+        found = self._passes(
+            _draw, (count, 1 + self.dimension), np.inf, np.uint64(salt), is_weighted
+        )
+        return first_drawn(np.concatenate(found), count)
+
+    def _passes(
+        self, visit: Callable[..., None], shape: Any, start: float, *more: Any
+    ) -> list[Floats]:
+        """What each thread makes of its share."""
+
+        def run(number: int) -> Floats:
+            out, total = np.full(shape, float(start)), len(self._tables)
+            visit(
+                total * number // shares, total * (number + 1) // shares, self._tables, out, *more
+            )
+            return out
+
+        shares = max(min(thread_count(), len(self._tables) // _GRAIN), 1)
+        return map_tasks(run, range(shares))
+
+
+def first_drawn(drawn: Floats, count: int) -> Floats:
+    priorities, rows = np.unique(drawn[:, 0], return_index=True)
+    return drawn[rows[np.isfinite(priorities)][:count]]
+
+
+@kernel
+def _load(begin: int, end: int, rows: Any, counted: Any, is_valid: Any, tables: Floats) -> None:
+    dimension = rows.shape[1]
+    for t in range(begin, end):
+        for lane in range(WIDTH):
+            row, is_finite = t * WIDTH + lane, t * WIDTH + lane < len(rows)
+            for axis in range(dimension if is_finite else 0):
+                is_finite &= abs(raw(rows)[row * dimension + axis]) < np.inf
+            for axis in range(dimension):
+                tables[t, axis, lane] = raw(rows)[row * dimension + axis] if is_finite else 0
+            tables[t, dimension + _COUNTS, lane] = is_finite and counted[row]
+            tables[t, dimension + _EARLIER, lane] = -1
+            if row < len(rows):
+                is_valid[row] = is_finite
+
+
+@inline
+def _pack_of(tables: Floats, number: int) -> Any:
+    """The table that has pack ``number`` in its first lanes."""
+    per_table = WIDTH // PACK
+    start = number // per_table * tables.shape[1] * WIDTH + number % per_table * PACK
+    return from_lane(table(tables), start)
+
+
+@inline
+def _distance(rows: Any, centres: Any, first: int, dimension: int) -> Pack:
+    gap = rows[0] - centres[first]
+    total = gap * gap
+    for axis in range(1, dimension):
+        gap = rows[axis] - centres[first + axis]
+        total = multiply_add(gap, gap, total)
+    return total
+
+
+@kernel
+def _approach(begin: int, end: int, tables: Floats, centres: Floats, first: int) -> None:
+    """Of centres that are equally near, the first wins."""
+    dimension = centres.shape[1]
+    for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
+        rows = _pack_of(tables, number)
+        if not first:
+            rows[dimension + _NEAREST], rows[dimension + _LABEL] = np.inf, 0.0
+        nearest, label = rows[dimension + _NEAREST], rows[dimension + _LABEL]
+        for centre in range(first, len(centres)):
+            distance = _distance(rows, raw(centres), centre * dimension, dimension)
+            nearest, label = min(distance, nearest), where(distance < nearest, centre, label)
+        rows[dimension + _NEAREST], rows[dimension + _LABEL] = nearest, label
+
+
+@inline
+def _add_parts(sums: Any, at: int, term: float, grids: Any, sign: float) -> None:
+    parts = parts_of(term, grids)
+    for fold in range(FOLDS):
+        sums[at + fold] += sign * parts[fold]
+
+
+@kernel
+def _move(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
+    dimension, sums, stride = out.shape[1] - 1, raw(out), out.shape[1] * FOLDS
+    for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
+        rows = _pack_of(tables, number)
+        labels = rows[dimension + _LABEL]
+        lanes = lane_bits(~(labels == rows[dimension + _EARLIER]) & (rows[dimension + _COUNTS] > 0))
+        while lanes:
+            lane, lanes = lowest_one(lanes), lanes & (lanes - np.uint64(1))
+            new, old = (
+                as_int(rows[dimension + _LABEL, lane]),
+                as_int(rows[dimension + _EARLIER, lane]),
+            )
+            for axis in range(dimension):
+                _add_parts(sums, new * stride + axis * FOLDS, rows[axis, lane], grids, 1.0)
+                if old >= 0:
+                    _add_parts(sums, old * stride + axis * FOLDS, rows[axis, lane], grids, -1.0)
+            out[new, dimension, 0] += 1
+            out[new, dimension, 1] += 1
+            out[max(old, 0), dimension, 0] -= old >= 0
+        rows[dimension + _EARLIER] = labels
+
+
+@kernel
+def _add_spreads(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
+    extra = tables.shape[1] - _EXTRA
+    for t in range(begin, end):
+        for lane in range(WIDTH):
+            weight, label = (
+                tables[t, extra + _COUNTS, lane],
+                as_int(tables[t, extra + _LABEL, lane]),
+            )
+            if weight:
+                _add_parts(
+                    raw(out), label * (FOLDS + 1), tables[t, extra + _NEAREST, lane], grids, 1.0
+                )
+                out[label, FOLDS] += 1
+
+
+@kernel
+def _find_ends(begin: int, end: int, tables: Floats, out: Floats) -> None:
+    for t in range(begin, end):
+        for axis in range(out.shape[1]):
+            low, high = out[0, axis], -out[1, axis]
+            for lane in range(WIDTH):
+                value, counts = tables[t, axis, lane], tables[t, out.shape[1] + _COUNTS, lane] > 0
+                low = value if counts & (value < low) else low
+                high = value if counts & (value > high) else high
+            out[0, axis], out[1, axis] = low, -high
+
+
+@kernel
+def _add_moments(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
+    dimension = out.shape[1]
+    for t in range(begin, end):
+        for lane in range(WIDTH):
+            for axis in range(dimension if tables[t, dimension + _COUNTS, lane] else 0):
+                value = tables[t, axis, lane]
+                _add_parts(raw(out), axis * FOLDS, value, grids, 1.0)
+                _add_parts(raw(out), (dimension + axis) * FOLDS, value * value, grids, 1.0)
+
+
+@kernel
+def _rescale(begin: int, end: int, tables: Floats, offsets: Floats, factors: Floats) -> None:
+    for t in range(begin, end):
+        for axis in range(len(offsets)):
+            for lane in range(WIDTH):
+                tables[t, axis, lane] = (tables[t, axis, lane] - offsets[axis]) * factors[
+                    axis
+                ] + 0.0
+
+
+@inline
+def _mixed(word: Any) -> Any:
+    """The last step of SplitMix64."""
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return word ^ word >> np.uint64(31)
+
+
+@kernel
+def _draw(begin: int, end: int, tables: Floats, out: Floats, salt: Any, is_weighted: bool) -> None:
+    """``out`` stays in the order of its priorities."""
+    dimension, last = out.shape[1] - 1, len(out) - 1
+    for t in range(begin, end):
+        for lane in range(WIDTH):
+            word = salt
+            for axis in range(dimension):
+                word = _mixed(word + np.float64(tables[t, axis, lane]).view(np.uint64))
+            weight = tables[t, dimension + _NEAREST, lane] if is_weighted else 1.0
+            priority = (as_int(word >> np.uint64(11)) + 1.0) / weight
+            if not (priority < out[last, 0] and tables[t, dimension + _COUNTS, lane]):
+                continue
+            at = last
+            while at and out[at - 1, 0] >= priority:
+                at -= 1
+            if out[at, 0] == priority:
+                continue
+            for n in range(last * (dimension + 1) - 1, at * (dimension + 1) - 1, -1):
+                raw(out)[n + dimension + 1] = raw(out)[n]
+            out[at, 0] = priority
+            for axis in range(dimension):
+                out[at, 1 + axis] = tables[t, axis, lane]

@@ -1,0 +1,70 @@
+"""The first centres, after Bahmani et al., "Scalable K-Means++".
+
+A few rounds each draw 2k rows, preferring those far from the ones drawn so far. Every rank then
+clusters these few by itself, weighted by the rows that are nearest to each.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.kmeans.points import Points, first_drawn
+from parablocks.analysis.worklets.sums import FOLDS
+from parablocks.comm import Group, InputError
+
+_ROUNDS = 4
+_POLISHING = 10  # of Lloyd's iterations, on the rows that were drawn
+
+
+@perf.phase("seed")
+def first_centres(
+    group: Group, points: Points, k: int, seed: int, grids: tuple[float, ...]
+) -> Floats:
+    """Collective."""
+    random, drawn = np.random.default_rng(seed), np.zeros((0, points.dimension))
+    for count in (1, *[2 * k] * _ROUNDS):
+        own = points.draw(count, int(random.integers(2**63)), is_weighted=len(drawn) > 0)
+        new = group.allreduce(own, lambda a, b: first_drawn(np.vstack([a, b]), count))  # noqa: B023
+        drawn = np.vstack([drawn, new[:, 1:]])
+        points.approach(drawn, len(drawn) - len(new))
+    if len(drawn) < k:
+        raise InputError(
+            f"There are {len(drawn)} distinct rows, too few for {k} clusters. Lower K."
+        )
+    weights = group.allreduce(points.spreads(len(drawn), grids))[:, FOLDS]
+    return _polished(drawn, weights, drawn[_far_apart(drawn, weights, k, random)])
+
+
+def _distances(rows: Floats, centres: Floats) -> Floats:
+    """For each centre, the square of each row's."""
+    return np.asarray(
+        sum((own[:, None] - theirs) ** 2 for own, theirs in zip(centres.T, rows.T, strict=True))
+    )
+
+
+def _far_apart(rows: Floats, weights: Floats, k: int, random: np.random.Generator) -> list[int]:
+    """Greedy k-means++: each is the best of a few that are drawn by their squared distance."""
+    chosen, nearest, odds = [], np.full(len(rows), np.inf), weights
+    for _ in range(k):
+        shares = np.cumsum(odds)
+        tries = np.searchsorted(shares, shares[-1] * random.random(2 + int(math.log(k))), "right")
+        after = np.minimum(nearest, _distances(rows, rows[tries]))
+        best = int(np.argmin((after * weights).sum(axis=1)))
+        chosen.append(int(tries[best]))
+        nearest, odds = after[best], after[best] * weights
+    return chosen
+
+
+def _polished(rows: Floats, weights: Floats, centres: Floats) -> Floats:
+    few = Points(rows, None)
+    for _ in range(_POLISHING):
+        few.approach(centres)
+        labels = few.labels
+        sizes = np.bincount(labels, weights, len(centres))
+        sums = np.transpose([np.bincount(labels, weights * part, len(centres)) for part in rows.T])
+        np.divide(sums, sizes[:, None], centres, where=sizes[:, None] > 0)
+    return centres

@@ -1,0 +1,215 @@
+"""The block-parallel driver: spread the points, triangulate each block, and prove every cell.
+
+A cell is complete if no point is nearer to any of its corners than its site is. Where the balls
+round its corners lie within what its block knows, Qhull has seen to that. For the other cells the
+ranks that the balls reach are asked, and their points cut the cell, until none has any.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parablocks import perf
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.voronoi.cells import Neighbours, Polyhedra, cells_of
+from parablocks.analysis.voronoi.delaunay import triangulated
+from parablocks.analysis.voronoi.exchange import Neighbourhood
+from parablocks.analysis.voronoi.space import Space, Split
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.analysis.worklets.threads import map_tasks, thread_count
+from parablocks.comm import Group, InputError
+from parablocks.comm.memory import require_memory
+from parablocks.perf import progress
+
+_MARGIN = 1.8  # mean distances between points, that a block knows beyond its own
+_WORTH_A_THREAD, _LARGEST_BLOCK = 2**12, 2**17  # sites
+_BYTES_PER_SITE, _BYTES_PER_SHAPE = 1800, 4500
+_CLOSES, _NEARLY_CLOSES = 1e-9, 1e-6  # the share by which the volumes may miss that of the box
+
+
+@dataclass(frozen=True)
+class Tessellation:
+    """This rank's cells that are large enough, in the order of their sites' x, y and z.
+
+    ``counts`` says how many points lie on each site, and ``payloads`` has the rows of the first.
+    ``left_out`` is the number of points, over all ranks, that are NaN or outside the box.
+    """
+
+    sites: Floats
+    volumes: Floats
+    counts: Indices
+    payloads: list[NDArray[Any]]
+    polyhedra: Polyhedra
+    left_out: int
+
+
+@perf.phase("voronoi")
+def voronoi(
+    group: Group,
+    points: NDArray[Any],
+    low: ArrayLike,
+    high: ArrayLike,
+    *,
+    periodic: bool | Sequence[bool] = False,
+    payloads: Sequence[NDArray[Any]] = (),
+    least_volume: float = 0.0,
+    blocks_per_rank: int = 1,
+) -> Tessellation:
+    """The cells of all ranks' ``points``, rows of x, y and z, in a box. Collective."""
+    space = Space.of(low, high, periodic)
+    if points.shape[1:] != (3,) or any(len(payload) != len(points) for payload in payloads):
+        raise InputError(
+            f"The points are {points.shape}, and must be rows of 3, one for each payload's."
+        )
+    points = space.folded(points)
+    inside = space.holds(points)
+    total, left_out = group.allreduce(np.array([inside.sum(), (~inside).sum()])).tolist()
+    if not total:
+        raise InputError(f"None of the {left_out:,} points lies in the box. Check its bounds.")
+    size = total // group.size * (_BYTES_PER_SITE + _BYTES_PER_SHAPE * (least_volume <= 0))
+    require_memory(group, size, "The tessellation", "Raise the least volume, or run on more nodes.")
+
+    progress.report(0.02, "Spreading the points")
+    split = Split(group, space, points[inside])
+    sites, counts, carried = _spread(group, split, [array[inside] for array in (points, *payloads)])
+    around = Neighbourhood(group, split, sites)
+    progress.report(0.05, "Triangulating")
+    near, doubtful = _candidates(around, sites, space, blocks_per_rank)
+
+    progress.report(0.8, "Completing the cells")
+    for _ in range(2):
+        near = _completed(group, around, sites, space, near, doubtful)
+        cells = cells_of(sites, near, space, least_volume)
+        missed = abs(group.allreduce(math.fsum(cells.volumes)) / space.sides.prod() - 1)
+        if missed < _CLOSES:
+            break
+        doubtful = np.arange(len(sites))  # Qhull was misled by rounding
+    if not missed < _NEARLY_CLOSES:
+        raise InputError(
+            f"Rounding makes the cells miss the box's volume by a share of {missed:.1g}. Merge the "
+            "points that almost coincide, or move the box nearer to the origin."
+        )
+    kept = cells.volumes >= least_volume
+    rows = [array[kept] for array in carried]
+    return Tessellation(
+        sites[kept], cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out
+    )
+
+
+@perf.phase("redistribute")
+def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Indices, list[Any]]:
+    """This rank's distinct sites, how many points are on each, and the payloads of the first."""
+    shares = {rank: [column[rows] for column in columns] for rank, rows in split.owners(columns[0])}
+    heard = [[column[:0] for column in columns], *group.exchange(shares).values()]
+    points, *payloads = map(np.concatenate, zip(*heard, strict=True))
+    order = np.lexsort(points.T[::-1])
+    firsts = np.flatnonzero(np.diff(points[order], axis=0, prepend=np.nan).any(axis=1))
+    counts, rows = np.diff(firsts, append=len(points)), order[firsts]
+    return points[rows], counts, [payload[rows] for payload in payloads]
+
+
+def _candidates(
+    around: Neighbourhood, sites: Floats, space: Space, blocks_per_rank: int
+) -> tuple[Neighbours, Indices]:
+    """Each site's neighbours among the points that its block knows, and the sites left in doubt."""
+    count = max(blocks_per_rank, min(thread_count(), len(sites) // _WORTH_A_THREAD))
+    blocks = list(_halved(sites, np.arange(len(sites)), max(count, len(sites) // _LARGEST_BLOCK)))
+    boxes = np.reshape([(sites[b].min(axis=0), sites[b].max(axis=0)) for b in blocks], (-1, 2, 3))
+    sizes = np.array(list(map(len, blocks)), np.int64)
+    margins = _MARGIN * np.cbrt((boxes[:, 1] - boxes[:, 0]).prod(axis=1) / sizes)
+    known = boxes + np.minimum(margins[:, None], space.sides / 2)[:, None] * [[-1], [1]]
+    heard = around.within(known, 2 * len(sites) + 0 * sizes)
+
+    def triangulate(n: int) -> tuple[Neighbours, bool]:
+        others, (low, high) = heard[n], boxes[n]
+        if others is None:  # a far denser neighbour: its points will come as they are needed
+            others, known[n] = sites[:0], boxes[n]
+        others = others[((others < low) | (others > high)).any(axis=1)]
+        if (known[n, 0] == known[n, 1]).all():
+            return Neighbours(np.zeros(2, np.int64), sites[:0]), False
+        return triangulated(np.vstack([sites[blocks[n]], others]), sizes[n], known[n])
+
+    with perf.phase("qhull"):
+        found = map_tasks(triangulate, range(len(blocks)))
+    whose, offsets, doubtful = [np.zeros(0, np.int64)], [sites[:0]], [np.zeros(0, np.int64)]
+    for rows, box, (near, is_trusted) in zip(blocks, known, found, strict=True):
+        cells = cells_of(sites[rows], near, space)
+        is_proven = space.is_within(cells.reach, box) & is_trusted
+        near = near.only(cells.is_used | ~is_proven[near.whose])
+        whose.append(rows[near.whose])
+        offsets.append(near.offsets)
+        doubtful.append(rows[~is_proven])
+    return Neighbours.of(
+        np.concatenate(whose), np.concatenate(offsets), len(sites)
+    ), np.concatenate(doubtful)
+
+
+def _halved(sites: Floats, rows: Indices, count: int) -> Iterator[Indices]:
+    """Up to ``count`` blocks, whose boxes do not overlap."""
+    if count > 1 and len(rows) > 1:
+        along = sites[rows, np.ptp(sites[rows], axis=0).argmax()]
+        middle = np.partition(along, at := len(rows) * (count // 2) // count)[at]
+        is_lower = along < middle if middle > along.min() else along == middle
+        yield from _halved(sites, rows[is_lower], count // 2)
+        yield from _halved(sites, rows[~is_lower], count - count // 2)
+    elif len(rows):
+        yield rows
+
+
+@perf.phase("complete")
+def _completed(
+    group: Group,
+    around: Neighbourhood,
+    sites: Floats,
+    space: Space,
+    near: Neighbours,
+    doubtful: Indices,
+) -> Neighbours:
+    """``near`` with the true neighbours of the ``doubtful`` sites. Collective."""
+    is_settled = np.ones(len(sites), bool)
+    is_settled[doubtful] = False
+    settled, growing = near.only(is_settled[near.whose]), near.of_sites(doubtful)
+    whose, offsets = [settled.whose], [settled.offsets]
+    growing = _with(growing, sites[doubtful], *around.beside(sites[doubtful], space.blur))[0]
+    while group.any(len(doubtful)):
+        progress.report()
+        perf.count("cells in doubt", len(doubtful))
+        cells = cells_of(sites[doubtful], growing, space, -np.inf)
+        corners = cells.polyhedra.points
+        owners = np.arange(len(doubtful)).repeat(np.diff(cells.polyhedra.first_points))
+        rows, points = around.intruders(
+            corners, np.linalg.norm(corners - sites[doubtful[owners]], axis=1)
+        )
+
+        grown, is_cut = _with(growing, sites[doubtful], owners[rows], points)
+        done = growing.only(cells.is_used & ~is_cut[growing.whose])
+        whose.append(doubtful[done.whose])
+        offsets.append(done.offsets)
+        growing, doubtful = grown.of_sites(np.flatnonzero(is_cut)), doubtful[is_cut]
+    return Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+
+
+def _with(
+    near: Neighbours, sites: Floats, whose: Indices, points: Floats
+) -> tuple[Neighbours, NDArray[np.bool_]]:
+    """``near`` with more ``points``, and which sites have gained any."""
+    old = np.column_stack([near.whose, near.offsets])
+    new = np.column_stack([whose, points - sites[whose]])
+    both = np.vstack([old, _unknown(new[new[:, 1:].any(axis=1)], old)])
+    grown = Neighbours.of(both[:, 0].astype(np.int64), both[:, 1:], len(sites))
+    return grown, np.diff(grown.starts) > np.diff(near.starts)
+
+
+def _unknown(new: Floats, old: Floats) -> Floats:
+    """The distinct rows of ``new`` that are not in ``old``."""
+    old = old[np.isin(old[:, 0], new[:, 0])]
+    both = np.vstack([old, new])
+    order = np.lexsort(both.T)
+    firsts = order[np.diff(both[order], axis=0, prepend=np.nan).any(axis=1)]
+    return both[firsts[firsts >= len(old)]]

@@ -1,0 +1,94 @@
+"""The box that the points lie in, and which rank has which part of it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.worklets.compact import Indices
+from parablocks.comm import Group, InputError
+from parablocks.comm.bisection import Bisection
+from parablocks.comm.domain import per_axis
+
+_TICKS = 2**36  # along the longest side, on which the cuts between ranks lie
+
+
+class Space(NamedTuple):
+    low: Floats
+    high: Floats
+    periodic: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, low: ArrayLike, high: ArrayLike, periodic: bool | Sequence[bool]) -> Space:
+        ends = np.array([low, high], float)
+        if ends.shape != (2, 3) or not (np.isfinite(ends).all() and (ends[0] < ends[1]).all()):
+            raise InputError(
+                f"The box from {np.ravel(low).tolist()} to {np.ravel(high).tolist()} has no "
+                "volume. Give bounds that are finite and ascend along x, y and z."
+            )
+        return cls(ends[0], ends[1], np.array(per_axis(periodic, 3, "periodic"), bool))
+
+    @property
+    def sides(self) -> Floats:
+        return self.high - self.low
+
+    @property
+    def blur(self) -> float:
+        """From afar, points that are closer than this may seem equally far away."""
+        return float(1e-7 * self.sides.max() + 1e-11 * np.abs([self.low, self.high]).max())
+
+    def shifts(self) -> Floats:
+        """The ways to the box's images beside it; first none, to itself."""
+        turns = itertools.product(*([0, -1, 1] if wraps else [0] for wraps in self.periodic))
+        return np.asarray(np.array(list(turns)) * self.sides)
+
+    def folded(self, points: NDArray[Any]) -> Floats:
+        """With those that lie beyond a periodic face moved into the box."""
+        found = points.astype(float)
+        with np.errstate(invalid="ignore"):
+            beyond = self.periodic & ((found < self.low) | (found >= self.high))
+            if beyond.any():
+                found = np.where(beyond, self.low + (found - self.low) % self.sides, found)
+        return np.where(self.periodic & (found == self.high), self.low, found) + 0.0
+
+    def holds(self, points: Floats) -> NDArray[np.bool_]:
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
+
+    def is_within(self, reach: Floats, known: Floats) -> NDArray[np.bool_]:
+        """Whether each box of ``reach`` has no point of the space that ``known`` has not."""
+        is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))
+        is_below = (reach[:, 1] <= known[1]) | (~self.periodic & (known[1] >= self.high))
+        return np.asarray((is_above & is_below).all(axis=1))
+
+
+class Split:
+    """A k-d tree whose leaves are the ranks, with about equally many of ``points`` in each."""
+
+    def __init__(self, group: Group, space: Space, points: Floats) -> None:
+        self._space, self._unit = space, space.sides.max() / _TICKS
+        places = self._ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
+        self._tree = Bisection(group, places, np.ones(len(places)))
+
+    def owners(self, points: Floats) -> Iterator[tuple[int, Indices]]:
+        """For each rank, the rows that are its own."""
+        return self._tree.touching(*[self._ticks(points)] * 2)
+
+    def touching(self, lows: Floats, highs: Floats) -> Iterator[tuple[int, Floats, Indices]]:
+        """Each rank, a shift, and the rows whose boxes reach that image of the rank's part."""
+        for shift in self._space.shifts():
+            low, high = lows - shift, highs - shift
+            near = np.flatnonzero(
+                ((low <= self._space.high) & (high >= self._space.low)).all(axis=1)
+            )
+            ends = self._ticks(low[near]) - 1, self._ticks(high[near]) + 1
+            for rank, rows in self._tree.touching(*ends):
+                yield rank, shift, near[rows]
+
+    def _ticks(self, points: Floats) -> Indices:
+        inside = np.clip(points, self._space.low, self._space.high)
+        return np.asarray((inside - self._space.low) / self._unit, np.int64)

@@ -1,0 +1,82 @@
+"""BlockFeatures."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
+
+from parablocks.analysis.features import FeatureTable, features
+from parablocks.comm import Group
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import BlockFilter, grid_port
+from parablocks.filters.bridge import datasets, lattice, tables
+from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.samples import read_samples
+from parablocks.filters.parameters import Flag, Integer, OneOf, Real
+
+_FEATURE = Form.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
+
+
+class BlockFeatures(BlockFilter):
+    """Finds the connected regions in which a scalar lies in a range, and measures each.
+
+    They are numbered from 0 in the order of their first points, and the rest has -1. Missing
+    values belong to no feature.
+    """
+
+    OUTPUTS = ("Features", "Table")
+
+    Input = grid_port()
+    Scalars = ArrayChoice("The point or cell array.", components=(1,))
+    LowerThreshold = Real("The lower end of the range.", default=-math.inf, from_range="mid")
+    UpperThreshold = Real("The upper end of the range.", default=math.inf, from_range="max")
+    Connectivity = OneOf(
+        "Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too.",
+        default=6,
+        numbers=(6, 18, 26),
+    )
+    MinimumSize = Integer("Features of fewer samples are dropped.", default=1, least=0)
+    Grow = Flag("Extend the features by watershed, until they fill all that they can reach.")
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [datasets.empty_like(data), vtkTable()]
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        grids = datasets.populated(group, inputs[0])
+        chosen = self.Scalars.resolve(self, group, grids)
+        samples, widths = (
+            read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank),
+            None,
+        )
+        if chosen.on_cells and not samples.grid.is_uniform:
+            ticks = lattice.place(group, grids)[0].ticks
+            widths = [np.diff(along) if len(along) > 1 else np.ones(1) for along in ticks]
+        ends = self.LowerThreshold, self.UpperThreshold
+        found = features(
+            *(samples.field, samples.grid, chosen.name, *ends),
+            connectivity=self.Connectivity,
+            least_size=self.MinimumSize,
+            grow=self.Grow,
+            widths=widths,
+            room=lambda core: samples.room(_FEATURE, core),
+        )
+        samples.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
+        tables.add_columns(outputs[1].GetRowData(), _columns(found.table))
+        if not found.count:
+            self.warn(group, f"'{chosen.name}' has no feature from {ends[0]:g} to {ends[1]:g}.")
+
+
+def _columns(table: FeatureTable) -> dict[str, Values]:
+    return {
+        "FeatureId": np.arange(len(table.sizes), dtype=np.int32),
+        "Size": table.sizes,
+        "Volume": table.volumes,
+        "Centroid": table.centroids,
+        "Bounds": table.bounds,
+        "Minimum": table.minima,
+        "Maximum": table.maxima,
+        "Integral": table.integrals,
+    }

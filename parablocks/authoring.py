@@ -1,0 +1,48 @@
+"""What a filter of your own is made of. The tutorial builds one."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from parablocks.analysis import Grid
+from parablocks.comm import BlockField, Group, InputError
+from parablocks.filters.array_choice import ArrayChoice
+from parablocks.filters.base import BlockFilter, grid_port
+from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.samples import read_samples
+from parablocks.filters.parameters import Choice, Flag, Integer, Real
+from parablocks.plugin_xml import plugin_xml
+
+__all__ = ["Choice", "FieldFilter", "Flag", "Integer", "Real", "plugin_xml"]
+
+
+class FieldFilter(BlockFilter):
+    """Gives its input back with new arrays. A subclass declares its parameters and ``compute``."""
+
+    Input = grid_port()
+    Scalars = ArrayChoice("The point or cell array.")
+
+    def compute(self, field: BlockField, name: str, grid: Grid) -> BlockField:
+        """The new arrays on the blocks of ``field``, which has the array ``name``. Collective."""
+        raise NotImplementedError
+
+    def new_outputs(self, data: Any) -> list[Any]:
+        return [datasets.empty_like(data)]
+
+    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+        grids = datasets.populated(group, inputs[0])
+        chosen = self.Scalars.resolve(self, group, grids)
+        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        results = self.compute(samples.field, chosen.name, samples.grid)
+        if not isinstance(results, BlockField):
+            raise InputError(f"compute must return a BlockField, not {type(results).__name__}.")
+        here = {
+            name: ("u1" if values.dtype == bool else values.dtype, values[0, 0, 0].size)
+            for block in results.blocks.values()
+            for name, values in block.arrays.items()
+        }
+        kinds = group.allreduce(here, operator.or_)
+        forms = {name: Form.new(name, kind, width) for name, (kind, width) in kinds.items()}
+        samples.write(inputs[0], outputs[0], results, forms)

@@ -1,0 +1,118 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import StandardScaler
+
+from parablocks import perf
+from parablocks.analysis.kmeans import kmeans
+from parablocks.comm import Group, InputError
+from support import strategies
+
+
+def blobs(count, dimension, k, seed=0, spread=1.0):
+    random = np.random.default_rng(seed)
+    centres = random.uniform(-10, 10, (k, dimension))
+    return centres[np.arange(count) % k] + random.normal(0, spread, (count, dimension))
+
+
+def lloyd(rows, start, iterations):
+    return KMeans(len(start), init=start, n_init=1, max_iter=iterations, tol=0).fit(rows)
+
+
+@settings(max_examples=25)
+@given(strategies.random_seeds, st.integers(1, 9), st.integers(1, 7), st.sampled_from([1, 4, 300]))
+def test_iterations_are_scikit_learns(seed, dimension, k, iterations):
+    rows = blobs(701, dimension, 4, seed, spread=3) + 1000
+    found = kmeans(Group(), rows, k, start=rows[:k], iterations=iterations)
+    expected = lloyd(rows, rows[:k], iterations)
+    assert found.labels.tolist() == expected.labels_.tolist()
+    assert found.centres == pytest.approx(expected.cluster_centers_, rel=1e-12)
+    assert found.sizes.tolist() == np.bincount(expected.labels_).tolist()
+    assert found.inertias.sum() == pytest.approx(expected.inertia_, rel=1e-9)
+
+
+def test_standardising_is_scikit_learns():
+    rows = np.c_[blobs(500, 3, 4, spread=4) * [1e-6, 1, 1e9], np.full(500, 7)]
+    scaler = StandardScaler().fit(rows)
+    expected = lloyd(scaler.transform(rows), scaler.transform(rows[:4]), 300)
+    found = kmeans(Group(), rows, 4, start=rows[:4], iterations=300, standardise=True)
+    assert found.labels.tolist() == expected.labels_.tolist()
+    assert found.centres == pytest.approx(scaler.inverse_transform(expected.cluster_centers_))
+    assert found.inertias.sum() == pytest.approx(expected.inertia_)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_seeded_centres_find_every_blob_however_small(seed):
+    rows, truth = blobs(6000, 4, 12, spread=0.05), np.arange(6000) % 12
+    kept = (truth > 2) | (np.arange(6000) < 120)
+    found = kmeans(Group(), rows[kept], 12, seed=seed)
+    assert len(set(zip(found.labels, truth[kept], strict=True))) == len(set(found.labels)) == 12
+
+
+def test_the_seed_decides_the_start():
+    rows = np.random.default_rng(0).random((300, 2))
+    starts = [kmeans(Group(), rows, 5, seed=s, iterations=0).centres.tobytes() for s in (1, 1, 2)]
+    assert starts[0] == starts[1] != starts[2]
+
+
+def clustered(comm, rows, options):
+    """The last rank is empty, and the others have their rows in no order."""
+    size = max(comm.size - 1, 1) if comm else 1
+    own = np.random.default_rng(size).permutation(len(rows))[comm.rank if comm else 0 :: size]
+    own = own[:0] if comm and comm.rank == size else own
+    with Group(comm) as group:
+        labels, *rest = dataclasses.astuple(kmeans(group, rows[own], 6, **options))
+    return dict(zip(own, labels, strict=True)), [np.array(each).tobytes() for each in rest]
+
+
+@pytest.mark.parametrize("options", [{}, {"standardise": True, "tolerance": 0.02, "seed": 3}])
+def test_ranks_give_the_same_bits(ranks, size, options):
+    rows = blobs(3000, 3, 4, spread=3)
+    rows[::9], rows[5, 1], rows[6, 0] = rows[1], np.nan, np.inf
+    labels, rest = clustered(None, rows, options)
+    shares = ranks.run(size, clustered, rows, options)
+    assert {row: label for share, _ in shares for row, label in share.items()} == labels
+    assert [share[1] for share in shares] == [rest] * size
+    assert [row for row in sorted(labels) if labels[row] < 0] == [5, 6]
+
+
+def test_an_iteration_has_one_reduction(ranks):
+    def work(comm):
+        rows, sent = np.random.default_rng(comm.rank).random((900, 2)), []
+        for iterations in (2, 5):
+            with Group(comm) as group:
+                before = perf.snapshot()
+                assert kmeans(group, rows, 9, iterations=iterations).iterations == iterations
+                sent.append((perf.snapshot() - before).counters["messages sent"])
+        return sent[1] - sent[0]
+
+    assert ranks.run(2, work) == [3, 3]
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_values_of_any_size_are_clustered(scale):
+    found = kmeans(Group(), np.c_[[1, 2, 8, 9]] * scale, 2)
+    assert sorted(found.centres.ravel() / scale) == pytest.approx([1.5, 8.5])
+
+
+def test_a_cluster_without_rows_keeps_its_centre():
+    found = kmeans(Group(), np.c_[[0, 1, 2]], 2, start=[0, 50])
+    assert (found.centres.tolist(), found.sizes.tolist()) == ([[1], [50]], [3, 0])
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        ([1, 2, np.nan], {}, "2 rows without NaN, too few for 3 clusters"),
+        ([1, 1, 2, 2, 2], {}, "2 distinct rows, too few for 3 clusters"),
+        ([1, 2, 3], {"start": [1, 2]}, "need 3 finite numbers"),
+        (["a", "b", "c"], {}, "table of numbers"),
+    ],
+)
+def test_what_cannot_be_clustered_is_refused(rows, options, words):
+    with pytest.raises(InputError, match=words):
+        kmeans(Group(), np.c_[rows], 3, **options)

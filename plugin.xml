@@ -259,8 +259,9 @@
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
           <Entry text="CPU" value="1" />
+          <Entry text="CUDA" value="2" />
         </EnumerationDomain>
-        <Documentation>Where the work is done. Auto is the CPU.</Documentation>
+        <Documentation>Where the work is done. Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
@@ -1114,6 +1115,14 @@
       <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
         <Documentation>A line ends where the flow is no faster than this.</Documentation>
       </DoubleVectorProperty>
+      <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="CPU" value="1" />
+          <Entry text="CUDA" value="2" />
+        </EnumerationDomain>
+        <Documentation>Where particles are moved through an image or a rectilinear grid. Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.</Documentation>
+      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>

@@ -10,6 +10,8 @@ import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from measure import apart, in_turns, measure, world
+from parablocks.analysis.features.components import label
+from parablocks.analysis.worklets.bits import Bits
 from parablocks.filters.parallel import BlockFeatures
 from report import Row, require_agreement
 from workloads import image, smooth, updated
@@ -21,8 +23,10 @@ LEVELS = {"smooth": 0.5, "random": 0.7}
 def rows() -> Iterator[Row]:
     peers = {"cc3d": labels, "cc3d, with statistics": statistics, "vtkImageConnectivityFilter": vtk}
     for kind in LEVELS:
-        runs = (partial(apart, who, kind) for who in (ours, *peers.values()))
-        split, mine, *theirs = in_turns(partial(apart, ours, kind, ranks=2), *runs, turns=2)
+        runs = (partial(apart, who, kind) for who in (our_labels, ours, *peers.values()))
+        split, alone, mine, *theirs = in_turns(partial(apart, ours, kind, ranks=2), *runs, turns=2)
+        require_agreement(alone.summary == theirs[0].summary, alone, theirs[0])
+        yield Row(f"Features, {kind}, labels alone", 1, alone, "cc3d", theirs[0])
         for name, peer in zip(peers, theirs, strict=True):
             require_agreement(mine.summary == peer.summary, mine, peer)
             yield Row(f"Features, {kind}", 1, mine, name, peer)
@@ -42,6 +46,18 @@ def ours(kind: str) -> Any:
     table(image(_field(kind, 16), comm=world()))
     data = image(_field(kind), comm=world())
     return measure(lambda: table(data), _summary, world())
+
+
+def our_labels(kind: str) -> Any:
+    """The filter's first step, which is all that cc3d does."""
+
+    def work() -> Any:
+        label(Bits.of(mask), 6, found := np.empty(mask.shape, np.int32))
+        return found
+
+    mask = _field(kind) >= np.float64(LEVELS[kind])
+    work()
+    return measure(work, lambda found: _summary(np.bincount(found[mask])))
 
 
 def labels(kind: str) -> Any:

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
+from parablocks.analysis.devices import DeviceName
 from parablocks.comm import InputError
 
 T = TypeVar("T")
@@ -313,3 +314,12 @@ class Texts(Listing):
 
 def _plain(label: str) -> str:
     return "".join(filter(str.isalnum, label)).lower()
+
+
+def device_choice(help: str) -> Choice[DeviceName]:
+    return Choice(
+        f"{help} Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.",
+        default="Auto",
+        options={"Auto": "auto", "CPU": "cpu", "CUDA": "cuda"},
+        advanced=True,
+    )

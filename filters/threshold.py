@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkUnstructuredGrid
 
-from parablocks.analysis.threshold import Bits, Rule, select
+from parablocks.analysis.threshold import Rule
+from parablocks.analysis.threshold.device import Device
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.array_choice import ArrayChoice, Chosen
@@ -16,8 +17,7 @@ from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.extraction import Extraction
 from parablocks.filters.bridge.replicas import are_replicas
-from parablocks.filters.bridge.topology import Topology
-from parablocks.filters.parameters import Choice, Component, Flag, Port, Real
+from parablocks.filters.parameters import Choice, Component, Flag, Port, Real, device_choice
 from parablocks.perf import progress
 
 MASK = arrays.Form.new("ThresholdMask", np.uint8)
@@ -67,12 +67,7 @@ class BlockThreshold(Filter):
         default="Cells",
         options={"Cells": "cells", "Mask": "mask"},
     )
-    Device = Choice(
-        "Where the work is done. Auto is the CPU.",
-        default="Auto",
-        options={"Auto": "auto", "CPU": "cpu"},
-        advanced=True,
-    )
+    Device = device_choice("Where the work is done.")
 
     def new_outputs(self, data: Any) -> list[Any]:
         if data is not None and self.GetOutputMode() == 1:
@@ -94,16 +89,13 @@ class BlockThreshold(Filter):
         must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
 
         progress.report(0.05, "Classifying")
-        extractions = {}
+        extractions, device = {}, Device.named(self.Device, group)
         for part in parts:
             if id(part) in values and part.GetNumberOfCells():
-                topology = Topology.of(part)
-                kept = select(topology.cells, values[id(part)], rule, on_cells=scalars.on_cells)
-                if topology.absent is not None:
-                    kept &= ~topology.absent
-                if must_share:
-                    kept &= Bits.span(kept.size, group.share(kept.size))
-                extractions[id(part)] = Extraction(part, topology, kept)
+                own = Extraction.by_rule(part, values[id(part)], rule, scalars.on_cells, device)
+                extractions[id(part)] = (
+                    own.within(group.share(own.kept.size)) if must_share else own
+                )
 
         if self.OutputMode == "mask":
             size, remedy, finish = sum(part.GetNumberOfCells() for part in parts), "", masked_copy

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable
 
 from parablocks import installation, launch
+from parablocks.analysis.devices import cuda_lacks
 from parablocks.installation import SetupError
 
 
@@ -23,6 +24,10 @@ def examine() -> bool:
         checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
         checks["Filters on two ranks"] = lambda: _in_pvbatch("filters", 2)
         checks["Rendering"] = lambda: _in_pvbatch("rendering", 2)
+    if lack := cuda_lacks():
+        _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
+    else:
+        _print("ok", "CUDA", "a GPU is visible")
 
     healthy = True
     for name, check in checks.items():

@@ -2,7 +2,7 @@
 # Installs what is missing, and says so first.
 #
 #   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
-#   setup.sh test   that with the test tools, and .venv-vtk: PyPI's VTK and MPI, with the linters
+#   setup.sh test   that with the test tools, and .venv-vtk: PyPI's VTK and MPI, the linters and CUDA's compiler
 #   setup.sh bench  that with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
 #
 # PARABLOCKS_PARAVIEW=0 does without ParaView.
@@ -68,7 +68,7 @@ else
     say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
     install .venv vtk vtk
 fi
-if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint; fi
+if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda; fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
     if [ ! -e build/ttk/bin/python ] && command -v micromamba >/dev/null; then

@@ -13,6 +13,7 @@ from parablocks import perf
 from parablocks.analysis.features import tallies, watershed
 from parablocks.analysis.features.components import MOST_POINTS, REACH, Labels, label
 from parablocks.analysis.features.joining import least_names
+from parablocks.analysis.features.numbering import Numbering, end_to_end, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.values import array_types, finite_range
@@ -25,7 +26,8 @@ from parablocks.comm import BlockField, Box, Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
 
-_BYTES_PER_COMPONENT = 800
+_BYTES_PER_COMPONENT, _BYTES_PER_ROW = 500, 120
+_REMEDY = "Narrow the range, smooth the data, or raise the least size."
 
 Tallies = tuple[Indices, Floats]  # whose each row is, and the rows
 
@@ -52,12 +54,13 @@ def features(
     grow: bool = False,
     widths: Sequence[Floats] | None = None,
     room: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
+    table_room: Callable[[int], FeatureTable] = FeatureTable.empty,
 ) -> Features:
     """The components of the points where ``lower <= value <= upper``. Collective.
 
     Those of ``least_size`` points or more are numbered from 0, in the order of their first points.
     Other points have -1; with ``grow``, only if no feature can reach them past NaN. ``widths`` are
-    the samples' along x, y and z, and ``room`` makes the array for a block's labels.
+    the samples' along x, y and z, and the rooms make a block's labels and the table.
     """
     layout, group = field.layout, field.layout.group
     _check(field, grid, name, lower, upper, connectivity, grow)
@@ -70,38 +73,45 @@ def features(
     members = {gid: Bits.between(own, lower, upper) for gid, own in values.items()}
     labels = {gid: room(core) for gid, core in layout.cores.items()}
     counts = {gid: label(members[gid], connectivity, own) for gid, own in labels.items()}
-    remedy = "Narrow the range, or smooth the data."
-    size = _BYTES_PER_COMPONENT * group.allreduce(sum(counts.values())) * (group.rank == 0)
-    require_memory(group, size, "The table of features", remedy)
+    size = _BYTES_PER_COMPONENT * sum(counts.values())
+    require_memory(group, size, "Measuring the features", "Narrow the range, or smooth the data.")
 
     def measured(gid: int, marks: Labels, count: int) -> Tallies:
         with perf.phase("measure"):
             return measures.of_block(members[gid], marks, count, values[gid], layout.cores[gid])
 
+    def numbered_by(keys: Mapping[int, Indices], limit: int, least: int) -> Numbering:
+        named = end_to_end([keys[g][whose] for g, (whose, _) in found.items()], np.zeros(0, int))
+        rows = end_to_end([rows for _, rows in found.values()], np.zeros((0, measures.columns)))
+        return numbered(group, named, rows, limit, least)
+
     progress.report(0.5, "Joining")
     found = {gid: measured(gid, own, counts[gid]) for gid, own in labels.items()}
     names = least_names(layout, labels, {g: _names(*own) for g, own in found.items()}, connectivity)
-    ids, whole, count = _numbered(group, names, found, least_size)
-    for gid, own in labels.items():
-        _relabel(own, ids[gid])
+    numbering, first = numbered_by(names, layout.domain.box.size, least_size), 0
+    for gid, (whose, _) in found.items():
+        ids = np.empty(counts[gid], np.int32)
+        ids[whose], first = numbering.ids[first : first + len(whose)], first + len(whose)
+        _relabel(labels[gid], ids)
 
-    if grow and count:
+    if grow and numbering.count:
         progress.report(0.6, "Growing")
-        with np.errstate(invalid="ignore", over="ignore"):
-            floats = ((gid, own.astype(float)) for gid, own in values.items())
-            heights = {g: np.fmax(lower - own, own - upper) for g, own in floats}
-            heights = {
-                g: np.where(np.isnan(h) & (labels[g] >= 0), 0, h) for g, h in heights.items()
-            }
+        heights = {gid: _heights(own, labels[gid], lower, upper) for gid, own in values.items()}
         watershed.grow(layout, labels, heights, connectivity)
-        parts = []
         for gid, own in labels.items():
-            members[gid], here = Bits.between(own, 0, math.inf), np.unique(own[own >= 0])
-            whose, rows = measured(gid, np.searchsorted(here, own).astype(np.int32), len(here))
-            parts.append((here[whose].astype(np.int64), rows))
-        whole = _end_to_end([p for some in group.exchange({0: parts}).values() for p in some])
+            members[gid] = Bits.between(own, 0, math.inf)
+            names[gid] = here = np.unique(own[own >= 0]).astype(np.int64)
+            found[gid] = measured(gid, np.searchsorted(here, own).astype(np.int32), len(here))
+        numbering = numbered_by(names, numbering.count, 0)
     marked = field.holding({gid: {"feature": own} for gid, own in labels.items()})
-    return Features(marked, measures.table(*whole), count)
+    return Features(marked, _table(group, measures, numbering, table_room), numbering.count)
+
+
+def _heights(values: Any, labels: Labels, lower: float, upper: float) -> Floats:
+    """How far each value lies outside the range."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        heights = np.fmax(lower - values.astype(float), values.astype(float) - upper)
+    return np.where(np.isnan(heights) & (labels >= 0), 0, heights)
 
 
 def _check(
@@ -134,33 +144,21 @@ def _names(whose: Indices, rows: Floats) -> Indices:
     return names if len(firsts) == len(names) else np.minimum.reduceat(names, firsts)
 
 
-@perf.phase("number")
-def _numbered(
-    group: Group, names: Mapping[int, Indices], found: Mapping[int, Tallies], least_size: int
-) -> tuple[dict[int, Labels], Tallies, int]:
-    """Each component's id or -1; on rank 0 the tallies by id; and the number of features."""
-    heard = group.exchange({0: {gid: (names[gid], *found[gid]) for gid in found}})
-    blocks = [block for some in heard.values() for block in some.values()]
-    named, rows = _end_to_end([(own[whose], rows) for own, whose, rows in blocks])
-    distinct, whose = np.unique(named, return_inverse=True)
-    is_kept = np.bincount(whose, rows[:, tallies.SIZE], len(distinct)) >= least_size
-    numbers = np.where(is_kept, np.cumsum(is_kept) - 1, -1).astype(np.int32)
-    replies = {
-        rank: {gid: numbers[np.searchsorted(distinct, own)] for gid, (own, *_) in some.items()}
-        for rank, some in heard.items()
-    }
-    if not is_kept.all():
-        whose, rows = whose[is_kept[whose]], rows[is_kept[whose]]
-    ids = group.exchange(replies)[0]
-    return ids, (numbers[whose].astype(np.int64), rows), group.allreduce(int(is_kept.sum()))
-
-
-def _end_to_end(parts: Sequence[Tallies]) -> Tallies:
-    if len(parts) == 1:
-        return parts[0]
-    nothing = np.zeros(0, np.int64), np.zeros((0, tallies.WIDEST))
-    whose, rows = map(np.concatenate, zip(*(parts or [nothing]), strict=True))
-    return whose.astype(np.int64), rows
+def _table(
+    group: Group, measures: Measures, found: Numbering, room: Callable[[int], FeatureTable]
+) -> FeatureTable:
+    """Each rank describes its own features, and rank 0 has them all."""
+    count, is_first = len(found.parts.starts) - 1, group.rank == 0
+    size = _BYTES_PER_ROW * (2 * found.count if is_first else count)
+    require_memory(group, size, "The table of features", _REMEDY)
+    table = room(found.count * is_first)
+    own = table if is_first else FeatureTable.empty(count)
+    measures.describe(found.parts, own)
+    for other in group.exchange({0: own} if count and not is_first else {}).values():
+        for column, rows in zip(table, other, strict=True):
+            column[count : count + len(rows)] = rows
+        count += len(other.sizes)
+    return table
 
 
 def _relabel(labels: Labels, ids: Labels) -> None:

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parablocks.analysis.features import tallies
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.features.tallies import HIGH, LEAST, LOW, MOMENTS, SIZE, TOTAL
+from parablocks.analysis.features.numbering import Parts
+from parablocks.analysis.features.tallies import (
+    COLUMNS,
+    HIGH,
+    LEAST,
+    LOW,
+    MAXIMUM,
+    MINIMUM,
+    MOMENTS,
+    SIZE,
+    TOTAL,
+)
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.worklets.bits import Bits
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.sums import FOLDS, grids_for, totals
+from parablocks.analysis.worklets.intrinsics import as_int
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.sums import FOLDS, grids_for
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
 
 
-@dataclass(frozen=True)
-class FeatureTable:
+class FeatureTable(NamedTuple):
     """A row for each feature. ``bounds`` are as VTK's, round its samples. Positions are x, y, z."""
 
     sizes: Indices
@@ -31,6 +41,11 @@ class FeatureTable:
     minima: Floats
     maxima: Floats
     integrals: Floats
+
+    @classmethod
+    def empty(cls, count: int) -> FeatureTable:
+        shapes = (), (3,), (6,), (), (), ()
+        return cls(np.empty(count, np.int64), *(np.empty((count, *shape)) for shape in shapes))
 
 
 class Measures:
@@ -45,7 +60,8 @@ class Measures:
         self, grid: Grid, domain: Domain, largest: float, widths: Sequence[Floats] | None = None
     ) -> None:
         self._grid, self._domain = grid, domain
-        self._ticks = [ticks - ticks[0] for ticks in grid.ticks[::-1]]
+        self.columns = COLUMNS if grid.is_uniform else tallies.WIDEST
+        self._ticks = [ticks - float(ticks[0]) for ticks in grid.ticks[::-1]]
         usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in self._ticks)
         self._widths = list(usual if widths is None else widths[::-1])
         heaviest = np.prod([w.max() for w in self._widths])
@@ -87,85 +103,103 @@ class Measures:
             values,
         ]
         more = (
-            tally(z * y * x * f, g)[:, TOTAL] for f, g in zip(factors, self._grids[1:], strict=True)
+            tally(z * y * x * f, g)[:, TOTAL:] for f, g in zip(factors, self._grids[1:], strict=True)
         )
         return whose, np.hstack([rows, *more])
 
-    def table(self, whose: Indices, rows: Floats) -> FeatureTable:
-        """``whose`` has the feature of each tally, and every feature has some."""
-        grid, whole = self._grid, _joined(whose, rows)
-        weights, moments, integrals = self._weighed(whole)
-        lows, highs = whole[:, LOW].astype(np.int64), -whole[:, HIGH].astype(np.int64)
-        ends = np.array(
-            [[t[i] for t, i in zip(self._ticks, at.T, strict=True)] for at in (lows, highs)]
+    def describe(self, parts: Parts, out: FeatureTable) -> None:
+        """Write the features' rows to the first of ``out``."""
+        grid, sides = self._grid, self._grid.basis[:, ~self._grid.flat]
+        periods = [np.ptp(grid.closed_ticks(2 - axis, True)) for axis in range(3)]
+        frame = _Frame(
+            tuple(self._ticks),
+            np.where(self._domain.periodic, periods, 0.0),
+            grid.origin + grid.basis @ [ticks[0] for ticks in grid.ticks],
+            np.ascontiguousarray(grid.basis[:, ::-1], float),
+            float(np.sqrt(np.linalg.det(sides.T @ sides))),
+            np.array([grids[0] for grids in self._grids]),
         )
-        centres = moments.T / weights
-        for axis in np.flatnonzero(self._domain.periodic).tolist():
-            self._unwrap(axis, whose, rows, weights, centres[axis], ends[:, axis])
-
-        corners = [
-            self._placed(ends[list(c), range(3)]) for c in itertools.product((0, 1), repeat=3)
-        ]
-        minima, maxima = whole[:, tallies.MINIMUM], -whole[:, tallies.MAXIMUM]
-        with np.errstate(invalid="ignore"):
-            infinite = np.where(np.isinf(minima), minima, 0) + np.where(np.isinf(maxima), maxima, 0)
-        sides = grid.basis[:, ~grid.flat]
-        unit = np.sqrt(np.linalg.det(sides.T @ sides))
-        return FeatureTable(
-            sizes=whole[:, SIZE].astype(np.int64),
-            volumes=unit * weights,
-            centroids=self._placed(centres).T,
-            bounds=np.stack([np.min(corners, 0), np.max(corners, 0)], 1).reshape(6, -1).T,
-            minima=minima,
-            maxima=maxima,
-            integrals=np.where(infinite == 0, unit * integrals, infinite),
-        )
-
-    def _weighed(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """Volumes, moments and integrals, in the ticks' units."""
-        if self._grid.is_uniform:
-            return rows[:, SIZE], rows[:, MOMENTS], totals(rows[:, TOTAL], self._grids[0])
-        parts = rows[:, tallies.COLUMNS :].reshape(len(rows), 5, FOLDS)
-        sums = np.array([totals(parts[:, n], grids) for n, grids in enumerate(self._grids[1:])])
-        return sums[0], sums[1:4].T, sums[4]
-
-    def _unwrap(
-        self,
-        axis: int,
-        whose: Indices,
-        rows: Floats,
-        weights: Floats,
-        centres: Floats,
-        ends: Floats,
-    ) -> None:
-        """Move the lower half of each feature that lies across the face, but not the middle."""
-        size, ticks = self._domain.shape[axis], self._ticks[axis]
-        period = np.ptp(self._grid.closed_ticks(2 - axis, True))
-        is_upper = rows[:, LOW][:, axis] >= size // 2
-        lower, upper = (
-            _joined(whose[half], rows[half], len(weights)) for half in (~is_upper, is_upper)
-        )
-        top, bottom = -lower[:, HIGH][:, axis], upper[:, LOW][:, axis]
-        wraps = (ends[0] == 0) & (ends[1] == ticks[-1]) & (bottom - top > 1) & (size > 1)
-        centres[wraps] += period * self._weighed(lower[wraps])[0] / weights[wraps]
-        centres[wraps] %= period
-        ends[:, wraps] = ticks[bottom[wraps].astype(int)], ticks[top[wraps].astype(int)] + period
-
-    def _placed(self, offsets: Floats) -> Floats:
-        """Rows of x, y and z, for rows along the array's axes."""
-        grid = self._grid
-        axes = zip(grid.basis.T, grid.ticks, offsets[::-1], strict=True)
-        return np.asarray(grid.origin[:, None] + sum(np.outer(b, t[0] + at) for b, t, at in axes))
+        _describe(parts, frame, np.empty((3, tallies.WIDEST)), np.empty((3, 3)), out)
 
 
-def _joined(whose: Indices, rows: Floats, count: int | None = None) -> Floats:
-    """A tally for each feature."""
-    if count is None and np.array_equal(whose, np.arange(len(whose))):
-        return rows
-    joined = np.zeros((int(whose.max(initial=-1)) + 1 if count is None else count, rows.shape[1]))
-    joined[:, :LEAST], order = np.inf, np.argsort(whose, kind="stable")
-    present, firsts = np.unique(whose[order], return_index=True)
-    if len(rows):
-        joined[present, :LEAST] = np.minimum.reduceat(rows[order, :LEAST], firsts)
-        joined[present, LEAST:] = np.add.reduceat(rows[order, LEAST:], firsts)
-    return joined
+class _Frame(NamedTuple):
+    """By the array's axes. ``scales`` are those of the sums, and ``unit`` is a sample's volume."""
+
+    ticks: tuple[Floats, ...]
+    periods: Floats
+    origin: Floats
+    basis: Floats
+    unit: float
+    scales: Floats
+
+
+@inline
+def _clear(tally: Floats) -> None:
+    for column in range(len(tally)):
+        tally[column] = np.inf if column < LEAST else 0.0
+
+
+@inline
+def _join(tally: Floats, other: Floats) -> None:
+    for column in range(LEAST):
+        tally[column] = min(tally[column], other[column])
+    for column in range(LEAST, len(other)):
+        tally[column] += other[column]
+
+
+@inline
+def _sum(tally: Floats, frame: _Frame, number: int) -> float:
+    """That of the values; or from 1, one of those that an uneven grid adds."""
+    at = TOTAL + FOLDS * number
+    return float((tally[at + 2] + tally[at + 1] + tally[at]) / frame.scales[number])
+
+
+@inline
+def _unwrap(parts: Parts, f: int, axis: int, frame: _Frame, room: Floats, weight: float, place: Floats) -> None:
+    """Move the lower half of a feature that lies across the face, but not across the middle."""
+    lower, upper, ticks, period = room[1], room[2], frame.ticks[axis], frame.periods[axis]
+    _clear(lower)
+    _clear(upper)
+    for n in parts.order[parts.starts[f] : parts.starts[f + 1]]:
+        _join(upper if parts.rows[n, LOW + axis] >= len(ticks) // 2 else lower, parts.rows[n])
+    top, bottom = -lower[HIGH + axis], upper[LOW + axis]
+    if bottom - top > 1 and len(ticks) > 1:
+        moved = lower[SIZE] if parts.rows.shape[1] == COLUMNS else _sum(lower, frame, 1)
+        place[0] = (place[0] + period * moved / weight) % period
+        place[1], place[2] = ticks[as_int(bottom)], ticks[as_int(top)] + period
+
+
+@kernel
+def _describe(parts: Parts, frame: _Frame, room: Floats, places: Floats, out: FeatureTable) -> None:
+    """``places`` has a feature's centre and its two ends along each axis."""
+    is_even = parts.rows.shape[1] == COLUMNS
+    for f in range(len(parts.starts) - 1):
+        whole = parts.rows[parts.order[parts.starts[f]]]
+        if parts.starts[f + 1] - parts.starts[f] > 1:
+            whole = room[0]
+            _clear(whole)
+            for n in parts.order[parts.starts[f] : parts.starts[f + 1]]:
+                _join(whole, parts.rows[n])
+        weight = whole[SIZE] if is_even else _sum(whole, frame, 1)
+        for axis in range(3):
+            ticks, place = frame.ticks[axis], places[axis]
+            place[0] = (whole[MOMENTS + axis] if is_even else _sum(whole, frame, 2 + axis)) / weight
+            place[1], place[2] = ticks[as_int(whole[LOW + axis])], ticks[as_int(-whole[HIGH + axis])]
+            if frame.periods[axis] and place[1] == 0 and place[2] == ticks[-1]:
+                _unwrap(parts, f, axis, frame, room, weight, place)
+        for xyz in range(3):
+            centre = low = high = frame.origin[xyz]
+            for axis in range(3):
+                step = frame.basis[xyz, axis]
+                one, other = step * places[axis, 1], step * places[axis, 2]
+                centre += step * places[axis, 0]
+                low, high = low + min(one, other), high + max(one, other)
+            out.centroids[f, xyz] = centre
+            out.bounds[f, 2 * xyz], out.bounds[f, 2 * xyz + 1] = low, high
+
+        least, most = whole[MINIMUM], -whole[MAXIMUM]
+        infinite = (least if np.isinf(least) else 0.0) + (most if np.isinf(most) else 0.0)
+        integral = frame.unit * _sum(whole, frame, 0 if is_even else 5)
+        out.sizes[f], out.volumes[f] = whole[SIZE], frame.unit * weight
+        out.minima[f], out.maxima[f] = least, most
+        out.integrals[f] = integral if infinite == 0 else infinite

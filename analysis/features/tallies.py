@@ -18,9 +18,9 @@ from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.sums import parts_of
 from parablocks.comm import Box
 
-LOW, HIGH, MINIMUM, MAXIMUM, FIRST = slice(0, 3), slice(3, 6), 6, 7, 8  # indices are z, y, x
+LOW, HIGH, MINIMUM, MAXIMUM, FIRST = 0, 3, 6, 7, 8  # indices are z, y, x
 LEAST = SIZE = 9
-MOMENTS, TOTAL, COLUMNS = slice(10, 13), slice(13, 16), 16
+MOMENTS, TOTAL, COLUMNS = 10, 13, 16
 WIDEST = COLUMNS + 5 * 3  # with the sums that an uneven grid adds
 
 
@@ -34,8 +34,8 @@ def tallied(
     shape: tuple[int, ...],
 ) -> Floats:
     """For each of ``count`` labels, over a block's ``members``. ``shape`` is the whole grid's."""
-    rows = np.zeros((count, COLUMNS))
-    rows[:, :LEAST] = np.inf
+    rows = np.empty((count, COLUMNS))
+    rows[:, SIZE] = 0
     kind = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
     values = np.ascontiguousarray(values, kind)
     _tally(members.words, labels, values, grids, core.start, shape, rows)
@@ -46,15 +46,14 @@ def tallied(
 def _add(rows: Floats, label: int, place: Any, shape: Any, span: Any, ends: Any, sums: Any) -> None:
     """Add the points of one row, from ``span[0]`` to ``span[1]``."""
     (z, y), (size, moment, first, second, third), row = place, sums, raw(rows)
-    at = label * COLUMNS
-    least = z, y, span[0], -z, -y, -span[1]
-    for column in range(6):
+    at, name = label * COLUMNS, (z * shape[1] + y) * shape[2] + span[0]
+    if not row[at + SIZE]:  # points come in order, so this is the first
+        for column in range(COLUMNS):
+            row[at + column] = np.inf if column < LEAST else 0.0
+        row[at + FIRST] = name
+    least = float(z), float(y), float(span[0]), float(-z), float(-y), float(-span[1]), ends[0], -ends[1]
+    for column in range(FIRST):
         row[at + column] = min(row[at + column], least[column])
-    row[at + MINIMUM], row[at + MAXIMUM] = (
-        min(row[at + MINIMUM], ends[0]),
-        min(row[at + MAXIMUM], -ends[1]),
-    )
-    row[at + FIRST] = min(row[at + FIRST], (z * shape[1] + y) * shape[2] + span[0])
     added = float(size), float(size * z), float(size * y), float(moment), first, second, third
     for column in range(7):
         row[at + SIZE + column] += added[column]

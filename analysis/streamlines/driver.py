@@ -5,6 +5,7 @@ from __future__ import annotations
 from numpy.typing import DTypeLike
 
 from parablocks import perf
+from parablocks.analysis.devices import DeviceName, uses_cuda
 from parablocks.analysis.grid import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.analysis.tracing.engine import Balancing, Engine, Leg
@@ -12,7 +13,7 @@ from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Stepping
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
-from parablocks.comm import BlockField
+from parablocks.comm import BlockField, InputError
 from parablocks.perf import progress
 
 
@@ -40,6 +41,7 @@ def trace_flow(
     stepping: Stepping | None = None,
     *,
     balancing: Balancing = "auto",
+    device: DeviceName = "auto",
     position_type: DTypeLike | None = None,
     allocate: Allocator = new_array,
 ) -> Lines:
@@ -48,7 +50,8 @@ def trace_flow(
     Positions are float64 if the vectors are or the cells need it, unless ``position_type`` is set.
     """
     stepping, space = stepping or Stepping(), flow.space()
-    engine = Engine(space, Tracer(columns_for(flow, space, position_type), flow.vectors), balancing)
+    tracer = _tracer_on(device, flow)(columns_for(flow, space, position_type), flow.vectors)
+    engine = Engine(space, tracer, balancing)
     rules = stepping.rules()
     rules["pause"] = stepping.max_steps + 1
     engine.load(0, flow)
@@ -60,3 +63,16 @@ def trace_flow(
 
     engine.run([Leg(rules, (0,))], 0, 0, report)
     return stitch(engine, allocate)
+
+
+def _tracer_on(device: DeviceName, flow: Flow) -> type[Tracer]:
+    if device == "cuda" and not isinstance(flow, GridFlow):
+        raise InputError(
+            "CUDA traces only through images and rectilinear grids. Set Device to Auto or CPU, or "
+            "use 'Resample To Image'."
+        )
+    if not uses_cuda(device, flow.group):
+        return Tracer
+    from parablocks.analysis.cuda.advect import CudaTracer
+
+    return CudaTracer

@@ -72,6 +72,10 @@ class GridCells:
         """The points that ``cells`` use."""
         return _folded(self._anchors(cells), -self._corners, every=False)
 
+    def entries(self, cells: Bits) -> int:
+        """The length of their connectivity."""
+        return cells.count * self.corner_count
+
     def connect(self, cells: Bits, points: Bits, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """A row for each of ``cells``: where its corners are among ``points``."""
         shape = cells.count, self.corner_count

@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.worklets.bits import ONE, ZERO, Bits, Words, has, members_below
+from parablocks.analysis.worklets.bits import (
+    ONE,
+    ZERO,
+    Bits,
+    Pointer,
+    Word,
+    Words,
+    has,
+    members_below,
+)
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import InputError
 
@@ -53,6 +62,10 @@ class MeshCells:
         for_each(_mark, cells.used, *self._lists, cells.words, used, grain=_GRAIN)
         return Bits.of(used)
 
+    def entries(self, cells: Bits) -> int:
+        """The length of their connectivity."""
+        return int(self.entries_before(cells)[-1])
+
     def entries_before(self, cells: Bits) -> Indices:
         """The length of the kept cells' lists before each word of ``cells``, and at the end."""
         entries = np.zeros(cells.used + 1, np.int64)
@@ -70,6 +83,22 @@ class MeshCells:
         kept = cells.words, cells.before, entries, points.words, points.before
         for_each(_connect, cells.used, *self._lists, *kept, *out, grain=_GRAIN)
         return out
+
+
+@inline
+def verdict(ids: Pointer, begin: int, end: int, base: int, points: Pointer, every: bool) -> Word:
+    """1 if ``every`` one of the corners ``base + ids[begin:end]``, or else any, is a member."""
+    undecided = ONE if every else ZERO
+    for entry in range(begin, end):
+        if has(points, base + as_int(ids[entry])) != undecided:
+            return undecided ^ ONE
+    return undecided
+
+
+@inline
+def mark(ids: Pointer, begin: int, end: int, base: int, flags: Pointer) -> None:
+    for entry in range(begin, end):
+        flags[base + ids[entry]] = 1
 
 
 @kernel
@@ -93,16 +122,11 @@ def _test(
     begin: int, end: int, offsets: Ids, ids: Ids, points: Words, every: bool, out: Words
 ) -> None:
     starts, corners = raw(offsets), raw(ids)
-    undecided = ONE if every else ZERO
     for w in range(begin, end):
         word = ZERO
         for cell in range(64 * w, min(64 * w + 64, len(offsets) - 1)):
-            verdict = undecided
-            for entry in range(starts[cell], starts[cell + 1]):
-                verdict = has(raw(points), as_int(corners[entry]))
-                if verdict != undecided:
-                    break
-            word |= verdict << np.uint64(cell & 63)
+            is_kept = verdict(corners, starts[cell], starts[cell + 1], 0, raw(points), every)
+            word |= is_kept << np.uint64(cell & 63)
         out[w] = word
 
 
@@ -114,8 +138,7 @@ def _mark(begin: int, end: int, offsets: Ids, ids: Ids, cells: Words, used: Any)
         while word:
             cell = 64 * w + lowest_one(word)
             word &= word - ONE
-            for entry in range(starts[cell], starts[cell + 1]):
-                flags[corners[entry]] = 1
+            mark(corners, starts[cell], starts[cell + 1], 0, flags)
 
 
 @kernel

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.threshold.grid_cells import GridCells
-from parablocks.analysis.threshold.mesh_cells import MeshCells
+from parablocks.analysis.threshold.device import CPU, Cells, Device
 from parablocks.analysis.worklets.bits import Bits
 from parablocks.comm import InputError
 
@@ -42,7 +41,7 @@ class Rule:
 
 @perf.phase("classify")
 def select(
-    cells: GridCells | MeshCells, values: NDArray[Any], rule: Rule, *, on_cells: bool = False
+    cells: Cells, values: NDArray[Any], rule: Rule, *, on_cells: bool = False, device: Device = CPU
 ) -> Bits:
     """The cells that ``rule`` keeps, given a value or vector for each point, or for each cell."""
     rows = cells.count if on_cells else cells.point_count
@@ -57,18 +56,20 @@ def select(
     combine = operator.and_ if rule.component == "all" else operator.or_
 
     if rule.corners == "range" and not on_cells:
-        kept = reduce(combine, (_spanning(cells, column, rule) for column in columns))
+        kept = reduce(combine, (_spanning(cells, column, rule, device) for column in columns))
     else:
-        kept = reduce(combine, (Bits.between(c, rule.lower, rule.upper) for c in columns))
+        kept = reduce(combine, (device.between(c, rule.lower, rule.upper) for c in columns))
         if not on_cells:
             kept = cells.with_corners_in(kept, every=rule.corners == "all")
     return ~kept if rule.invert else kept
 
 
-def _spanning(cells: GridCells | MeshCells, values: NDArray[Any], rule: Rule) -> Bits:
-    reaches_lower = cells.with_corners_in(Bits.between(values, rule.lower, math.inf), every=False)
-    reaches_upper = cells.with_corners_in(Bits.between(values, -math.inf, rule.upper), every=False)
-    return reaches_lower & reaches_upper
+def _spanning(cells: Cells, values: NDArray[Any], rule: Rule, device: Device) -> Bits:
+    above, below = (
+        cells.with_corners_in(device.between(values, *ends), every=False)
+        for ends in ((rule.lower, math.inf), (-math.inf, rule.upper))
+    )
+    return above & below
 
 
 def _tested_columns(values: NDArray[Any], rule: Rule) -> Iterator[NDArray[Any]]:

@@ -20,7 +20,15 @@ from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, samp
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
 from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import PACK, WIDTH, Table, from_lane, lane_bits, table
+from parablocks.analysis.worklets.lanes import (
+    PACK,
+    WIDTH,
+    Table,
+    from_lane,
+    lane_bits,
+    one_lane,
+    table,
+)
 
 PAGE_LINE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's line, first point and points
 SEAT_PARTICLE, SEAT_PAGE, SEAT_ROW, SEAT_END = SEATS = range(4)  # the last two are rows of the page
@@ -105,7 +113,7 @@ def advect(
                 lane = lowest_one(arrived)
                 arrived &= arrived - ONE
                 row, used = _next_row(lanes, lane, raw(seats), raw(pages), used, rules.page)
-                _record(lanes, lane, row, place, out)
+                record(one_lane(lanes, lane), row, place, out)
         seated &= ~ended
         _unseat(lanes, ended, raw(seats), raw(particles), columns, raw(pages))
 
@@ -155,10 +163,7 @@ def _next_row(
     """The row for a lane's new point, and the number of pages in use."""
     row = seats[SEAT_ROW * WIDTH + lane]
     if row == seats[SEAT_END * WIDTH + lane]:
-        is_backward = lanes[at.SIGN, lane] < 0
-        pages[3 * used + PAGE_LINE] = as_int(lanes[at.SEED, lane]) + is_backward * at.BACKWARD
-        pages[3 * used + PAGE_FIRST] = as_int(lanes[at.POINTS, lane]) - 1
-        pages[3 * used + PAGE_COUNT] = size
+        open_page(one_lane(lanes, lane), pages, used, as_int(lanes[at.POINTS, lane]) - 1, size)
         seats[SEAT_PAGE * WIDTH + lane], seats[SEAT_END * WIDTH + lane] = used, (used + 1) * size
         row, used = used * size, used + 1
     seats[SEAT_ROW * WIDTH + lane] = row + 1
@@ -166,22 +171,29 @@ def _next_row(
 
 
 @inline
-def _record(lanes: Table, lane: int, row: int, place: int, out: Any) -> None:
-    times, points, exact_points, velocities, exact_velocities, places = out
-    raw(times)[row] = lanes[at.TIME, lane] * lanes[at.SIGN, lane] + 0.0  # never -0.0
-    prefetch(raw(times), row + 8)
-    _copy_triple(lanes, at.POSITION, lane, points, 3 * row)
-    _copy_triple(lanes, at.POSITION, lane, exact_points, 3 * row)
-    _copy_triple(lanes, at.VELOCITY, lane, velocities, 3 * row)
-    _copy_triple(lanes, at.VELOCITY, lane, exact_velocities, 3 * row)
-    _copy_triple(lanes, place, lane, places, 6 * row)
-    _copy_triple(lanes, at.FRACTION, lane, places, 6 * row + 3)
+def open_page(lane: Table, pages: Any, page: int, first: int, count: int) -> None:
+    pages[3 * page + PAGE_LINE] = as_int(lane[at.SEED]) + (lane[at.SIGN] < 0) * at.BACKWARD
+    pages[3 * page + PAGE_FIRST], pages[3 * page + PAGE_COUNT] = first, count
 
 
 @inline
-def _copy_triple(lanes: Table, first: int, lane: int, out: Any, start: int) -> None:
+def record(lane: Table, row: int, place: int, out: Any) -> None:
+    """Write a lane's new point."""
+    times, points, exact_points, velocities, exact_velocities, places = out
+    raw(times)[row] = lane[at.TIME] * lane[at.SIGN] + 0.0  # never -0.0
+    prefetch(raw(times), row + 8)
+    _copy_triple(lane, at.POSITION, points, 3 * row)
+    _copy_triple(lane, at.POSITION, exact_points, 3 * row)
+    _copy_triple(lane, at.VELOCITY, velocities, 3 * row)
+    _copy_triple(lane, at.VELOCITY, exact_velocities, 3 * row)
+    _copy_triple(lane, place, places, 6 * row)
+    _copy_triple(lane, at.FRACTION, places, 6 * row + 3)
+
+
+@inline
+def _copy_triple(lane: Table, first: int, out: Any, start: int) -> None:
     if len(out):
-        x, y, z = lanes[first, lane], lanes[first + 1, lane], lanes[first + 2, lane]
+        x, y, z = lane[first], lane[first + 1], lane[first + 2]
         raw(out)[start], raw(out)[start + 1], raw(out)[start + 2] = x, y, z
         prefetch(raw(out), start + 16)
 

@@ -24,16 +24,11 @@ from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason, require_choice
 from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import InputError, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
 from parablocks.comm.until_idle import joined
 
 Balancing = Literal["off", "auto", "always"]
-
-# One call of the kernel is a few milliseconds, after which particles are handed on.
-_STEPS_PER_CALL = 2**17
-_PARTICLES_PER_CALL = 2**11, 2**14
 
 _FIRST_EPOCH, _GROWTH = 16, 4  # in steps
 _FORESIGHT = 512  # steps for which the waiting particles are expected to stay where they are
@@ -227,8 +222,7 @@ class Engine:
 
         new = joined(self._launched) if self._launched else np.zeros((0, at.SLOPES))
         self._launched, began = [], time.perf_counter()
-        batch = int(np.clip(_STEPS_PER_CALL / longest, *_PARTICLES_PER_CALL)) * thread_count()
-        cells = at.wanted_cells(new)
+        batch, cells = self.tracer.batch(longest), at.wanted_cells(new)
         exchange_until_idle(self._layout, new, cells, work, batch=batch, waiting=waiting())
         self._idle += time.perf_counter() - began - working
 

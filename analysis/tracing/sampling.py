@@ -30,6 +30,7 @@ from parablocks.analysis.worklets.lanes import (
     Table,
     lane_bits,
     multiply_add,
+    one_lane,
     where,
 )
 from parablocks.analysis.worklets.trilinear import trilinear3, trilinear3_twice
@@ -77,17 +78,16 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
     """Along an uneven axis, from each lane's previous cell to the one that holds its probe."""
     waiting = lane_bits(active)
     while waiting:
-        lane = lowest_one(waiting)
+        lane = one_lane(lanes, lowest_one(waiting))
         waiting &= waiting - ONE
-        place, cell = lanes[FRACTION + axis, lane], as_int(lanes[CELL + axis, lane])
+        place, cell = lane[FRACTION + axis], as_int(lane[CELL + axis])
         while cell > 0 and place < ticks[cell]:
             cell -= 1
         while cell < last and place >= ticks[cell + 1]:
             cell += 1
         edge = ticks[cell + 1] - ticks[cell]
-        lanes[CELL + axis, lane] = cell
-        lanes[EDGE + axis, lane] = edge
-        lanes[FRACTION + axis, lane] = (place - ticks[cell]) / edge if edge else 0.0
+        lane[CELL + axis], lane[EDGE + axis] = cell, edge
+        lane[FRACTION + axis] = (place - ticks[cell]) / edge if edge else 0.0
 
 
 @inline
@@ -98,30 +98,32 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: 
     """
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
     edge = (turn & 1) * strides[1] + (turn >> 1 & 1) * strides[2] + 3
-    for lane in range(width):
-        ahead, first = as_int(lanes[AHEAD, lane]) + edge, as_int(lanes[OFFSET, lane])
-        fractions = lanes[FRACTION, lane], lanes[FRACTION + 1, lane], lanes[FRACTION + 2, lane]
+    for number in range(width):
+        lane = one_lane(lanes, number)
+        ahead, first = as_int(lane[AHEAD]) + edge, as_int(lane[OFFSET])
+        fractions = lane[FRACTION], lane[FRACTION + 1], lane[FRACTION + 2]
         prefetch(raw(values), ahead)
         if len(later):
             prefetch(raw(later), ahead)
             both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
-            _put(lanes, VELOCITY, lane, both[:3])
-            _put(lanes, LATER, lane, both[3:])
+            _put(lane, VELOCITY, both[:3])
+            _put(lane, LATER, both[3:])
         else:
-            _put(lanes, VELOCITY, lane, trilinear3(raw(values), first, strides, fractions))
+            _put(lane, VELOCITY, trilinear3(raw(values), first, strides, fractions))
 
 
 @inline
-def _put(lanes: Table, row: int, lane: int, vector: Any) -> None:
-    lanes[row, lane], lanes[row + 1, lane], lanes[row + 2, lane] = vector
+def _put(lane: Table, row: int, vector: Any) -> None:
+    lane[row], lane[row + 1], lane[row + 2] = vector
 
 
 @inline
 def blank(lanes: Table, width: int, blanked: Any) -> None:
     """Make the velocity NaN in blanked cells."""
-    for lane in range(width if len(blanked) else 0):
-        if raw(blanked)[as_int(lanes[OFFSET, lane])]:
-            lanes[VELOCITY, lane] = np.nan
+    for number in range(width if len(blanked) else 0):
+        lane = one_lane(lanes, number)
+        if raw(blanked)[as_int(lane[OFFSET])]:
+            lane[VELOCITY] = np.nan
 
 
 @inline

@@ -27,8 +27,11 @@ Key = int | str
 Columns = Mapping[Key, np.dtype[Any]]  # a vector's type has its shape
 
 LONGEST_PAGE = 64
-_ROWS_PER_CALL = 2**18
 _LEDGER_BYTES = 2**26
+
+# One call of the kernel is a few milliseconds, after which particles are handed on.
+_STEPS_PER_CALL = 2**17
+_PARTICLES_PER_CALL = 2**11, 2**14
 
 _SINGLE, _DOUBLE = np.empty((0, 3), np.float32), np.empty((0, 3))
 _NOTHING = np.empty(0), _SINGLE, _DOUBLE, _SINGLE, _DOUBLE, np.empty((0, 6))
@@ -71,6 +74,8 @@ def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Co
 class Tracer:
     """Advances particles. Their points go to ``ledgers``, unless there are no ``columns``."""
 
+    ROWS_PER_CALL = 2**18
+
     def __init__(self, columns: Columns, vectors: str) -> None:
         self.columns, self.ledgers = columns, list[Ledger]()
         self._vectors = vectors
@@ -79,27 +84,46 @@ class Tracer:
         self._reserve = free_memory() // 4  # for the node's other ranks, whose lines grow too
         self._is_compiled = False
 
+    def batch(self, steps: float) -> int:
+        """How many particles to advance at a time, if each may take so many ``steps``."""
+        return int(np.clip(_STEPS_PER_CALL / steps, *_PARTICLES_PER_CALL)) * thread_count()
+
     def prepare(self, stage: Stage, particles: Floats) -> None:
         """Compile on this thread, where progress is watched, and before anything is timed."""
         if not self._is_compiled:
-            _call(stage, particles[:0], np.empty((0, 3), np.int64), _NOTHING)
+            self._call(stage, particles[:0], np.empty((0, 3), np.int64), _NOTHING)
             self._is_compiled = True
 
     @perf.phase("advect")
     def advance(self, stage: Stage, particles: Floats) -> int:
         """Move ``particles`` on in place for a while. Returns the steps that they took."""
-        threads = min(thread_count(), -(-len(particles) // WIDTH))
-        shares = np.array_split(particles, threads) if threads > 1 else [particles]
+        shares = self._shares(particles)
         if not self.columns:
             none = np.empty((0, 3), np.int64)
-            return sum(in_parallel(lambda share: _call(stage, share, none, _NOTHING)[1], shares))
+            return sum(
+                in_parallel(lambda share: self._call(stage, share, none, _NOTHING)[1], shares)
+            )
         tasks = [(share, *self._ledger(thread)) for thread, share in enumerate(shares)]
         return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
 
+    def _shares(self, particles: Floats) -> list[Floats]:
+        threads = min(thread_count(), -(-len(particles) // WIDTH))
+        return np.array_split(particles, threads) if threads > 1 else [particles]
+
+    def _call(self, stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
+        room = new_table(at.ROWS) if stage.terrain.mesh is None else walking.new_room()
+        seats = np.zeros((len(SEATS), WIDTH), np.int64)
+        return advect(particles, stage.rules, *stage.terrain, room, seats, pages, out)
+
     def _ledger(self, thread: int) -> tuple[Ledger, Indices]:
         """A ledger with room for a call by ``thread``, and a table for that call's pages."""
-        ledger, pages = self._open.get(thread) or (None, np.empty((_ROWS_PER_CALL, 3), np.int64))
-        if ledger is None or ledger.rows_used + _ROWS_PER_CALL // 4 > len(ledger.columns[TIMES]):
+        ledger, pages = self._open.get(thread) or (
+            None,
+            np.empty((self.ROWS_PER_CALL, 3), np.int64),
+        )
+        if ledger is None or ledger.rows_used + self.ROWS_PER_CALL // 4 > len(
+            ledger.columns[TIMES]
+        ):
             written = sum(self._row_size * full.rows_used for full in self.ledgers)
             # Joining the lines takes as much again.
             if written and written + self._reserve > free_memory():
@@ -107,7 +131,7 @@ class Tracer:
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
                 )
-            rows = max(_LEDGER_BYTES // self._row_size, _ROWS_PER_CALL)
+            rows = max(_LEDGER_BYTES // self._row_size, self.ROWS_PER_CALL)
             ledger = Ledger({key: np.empty(rows, dtype) for key, dtype in self.columns.items()})
             self._open[thread] = ledger, pages
             self.ledgers.append(ledger)
@@ -115,14 +139,15 @@ class Tracer:
 
     def _record(self, stage: Stage, particles: Floats, ledger: Ledger, pages: Indices) -> int:
         out = {
-            key: rows[ledger.rows_used :][:_ROWS_PER_CALL] for key, rows in ledger.columns.items()
+            key: rows[ledger.rows_used :][: self.ROWS_PER_CALL]
+            for key, rows in ledger.columns.items()
         }
         points, times, size = out.pop(POINTS), out.pop(TIMES), int(stage.rules["page"])
         is_direct = stage.region.samples_as_given(stage.levels[0][self._vectors])
         velocities = out.pop(self._vectors) if is_direct else _SINGLE
         places = np.empty((len(times) if out else 0, 6))
         outputs = times, *_by_precision(points), *_by_precision(velocities), places
-        used, steps = _call(stage, particles, pages[: len(times) // size], outputs)
+        used, steps = self._call(stage, particles, pages[: len(times) // size], outputs)
 
         keys, firsts, counts = pages[:used].T
         if out:
@@ -131,18 +156,11 @@ class Tracer:
             phases, places = phases * stage.rules["rate"], places[rows]
             for name, column in out.items():
                 column[rows] = _sampled(stage, str(name), places, phases)
-        ledger.written.append(
-            np.stack([keys, firsts, ledger.rows_used + size * np.arange(used), counts])
-        )
+        written = np.stack([keys, firsts, ledger.rows_used + size * np.arange(used), counts])
+        ledger.written.append(written if counts.all() else written[:, counts > 0])
         ledger.rows_used += used * size
         perf.count("points traced", int(counts.sum()))
         return steps
-
-
-def _call(stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
-    room = new_table(at.ROWS) if stage.terrain.mesh is None else walking.new_room()
-    seats = np.zeros((len(SEATS), WIDTH), np.int64)
-    return advect(particles, stage.rules, *stage.terrain, room, seats, pages, out)
 
 
 def _by_precision(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -67,7 +67,12 @@ def voronoi(
         raise InputError(
             f"The points are {points.shape}, and must be rows of 3, one for each payload's."
         )
-    points = space.folded(points)
+    if space.periodic.any():
+        places = space.folded(rounded := space.rounded(points))
+        with np.errstate(invalid="ignore"):
+            points, payloads = places, [*payloads, points + (places - rounded)]
+    else:
+        points = points + np.zeros(3)
     inside = space.holds(points)
     total, left_out = group.allreduce(np.array([inside.sum(), (~inside).sum()])).tolist()
     if not total:
@@ -97,9 +102,8 @@ def voronoi(
         )
     kept = cells.volumes >= least_volume
     rows = [array[kept] for array in carried]
-    return Tessellation(
-        sites[kept], cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out
-    )
+    sites = rows.pop() if space.periodic.any() else sites[kept]
+    return Tessellation(sites, cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out)
 
 
 @perf.phase("redistribute")
@@ -124,7 +128,7 @@ def _candidates(
     sizes = np.array(list(map(len, blocks)), np.int64)
     margins = _MARGIN * np.cbrt((boxes[:, 1] - boxes[:, 0]).prod(axis=1) / sizes)
     known = boxes + np.minimum(margins[:, None], space.sides / 2)[:, None] * [[-1], [1]]
-    heard = around.within(known, 2 * len(sites) + 0 * sizes)
+    heard = around.within(known, np.full(len(blocks), 2 * len(sites)))
 
     def triangulate(n: int) -> tuple[Neighbours, bool]:
         others, (low, high) = heard[n], boxes[n]

@@ -22,6 +22,7 @@ class Space(NamedTuple):
     low: Floats
     high: Floats
     periodic: NDArray[np.bool_]
+    quanta: Floats
 
     @classmethod
     def of(cls, low: ArrayLike, high: ArrayLike, periodic: bool | Sequence[bool]) -> Space:
@@ -31,7 +32,9 @@ class Space(NamedTuple):
                 f"The box from {np.ravel(low).tolist()} to {np.ravel(high).tolist()} has no "
                 "volume. Give bounds that are finite and ascend along x, y and z."
             )
-        return cls(ends[0], ends[1], np.array(per_axis(periodic, 3, "periodic"), bool))
+        wraps = np.array(per_axis(periodic, 3, "periodic"), bool)
+        given = cls(ends[0], ends[1], wraps, np.spacing(4 * np.abs(ends).max(axis=0)))
+        return given._replace(low=given.rounded(ends[0]), high=given.rounded(ends[1]))
 
     @property
     def sides(self) -> Floats:
@@ -47,9 +50,13 @@ class Space(NamedTuple):
         turns = itertools.product(*([0, -1, 1] if wraps else [0] for wraps in self.periodic))
         return np.asarray(np.array(list(turns)) * self.sides)
 
-    def folded(self, points: NDArray[Any]) -> Floats:
+    def rounded(self, points: NDArray[Any]) -> Floats:
+        """Along periodic axes to the last bits but two, so that a point's images are exact."""
+        with np.errstate(over="ignore"):
+            return np.where(self.periodic, np.rint(points / self.quanta) * self.quanta, points)
+
+    def folded(self, found: Floats) -> Floats:
         """With those that lie beyond a periodic face moved into the box."""
-        found = points.astype(float)
         with np.errstate(invalid="ignore"):
             beyond = self.periodic & ((found < self.low) | (found >= self.high))
             if beyond.any():

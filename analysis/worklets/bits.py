@@ -67,10 +67,7 @@ class Bits:
         """Where ``lower <= value <= upper``, compared in float64. NaN is never between."""
         flat = np.ascontiguousarray(values, kernel_type(values.dtype)).reshape(-1)
         bits = cls.unfilled(flat.size)
-        bounds = float(lower), float(upper)
-        if np.can_cast(flat.dtype, np.float32):  # twice as many fit in a register
-            bounds = _single_from(bounds[0]), -_single_from(-bounds[1])
-        arguments = flat, *bounds, bits.words
+        arguments = flat, *bounds_for(flat.dtype, lower, upper), bits.words
         for_each(_classify, bits.used, *arguments, grain=ELEMENT_GRAIN)
         return bits
 
@@ -113,11 +110,23 @@ def kernel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.uint8) if dtype.kind == "b" else np.dtype(f"{dtype.kind}{dtype.itemsize}")
 
 
+def bounds_for(dtype: np.dtype[Any], lower: float, upper: float) -> tuple[Any, Any]:
+    """Bounds that pass the same values; in float32, which is quicker, where that holds them all."""
+    if np.can_cast(dtype, np.float32):
+        return _single_from(float(lower)), -_single_from(-float(upper))
+    return float(lower), float(upper)
+
+
 def _single_from(bound: float) -> Any:
     """The least float32 that is not below ``bound``."""
     with np.errstate(over="ignore", under="ignore"):
         nearest = np.float32(bound)
         return np.nextafter(nearest, np.float32(np.inf)) if float(nearest) < bound else nearest
+
+
+@inline
+def is_between(value: Any, lower: float, upper: float) -> bool:
+    return bool(lower <= np.float64(value) <= upper)
 
 
 @inline
@@ -160,7 +169,7 @@ def _classify(begin: int, end: int, values: Any, lower: float, upper: float, wor
         else:
             target[w] = ZERO
             for i in range(64 * w, len(values)):
-                if lower <= np.float64(source[i]) <= upper:
+                if is_between(source[i], lower, upper):
                     target[w] |= ONE << np.uint64(i & 63)
 
 

@@ -2,7 +2,8 @@
 
 A *table* has a column of float64 for each of ``WIDTH`` lanes, so many that their loads overlap.
 ``t[row, lane]`` is one number, and ``t[row]`` is a *pack*: those of the first ``PACK`` lanes, few
-enough to stay in registers. ``from_lane(t, lane)`` is the table of the lanes further on.
+enough to stay in registers. ``from_lane(t, lane)`` is the table of the lanes further on, and
+``one_lane(t, lane)`` that lane alone, whose rows are numbers.
 
 Arithmetic on packs reads like arithmetic on numbers, and a comparison gives a *mask*, for
 ``where``, ``&``, ``|`` and ``~``. Every lane rounds exactly as a lone number would.
@@ -51,6 +52,7 @@ _DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
 _PACK = LaneType("pack", _DOUBLES, types.float64)
 _MASK = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
 _TABLE = LaneType("table", ir.DoubleType().as_pointer())
+_LANE = LaneType("lane", ir.DoubleType().as_pointer())
 register_model(LaneType)(
     lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MACHINE_TYPES[kind.name])
 )
@@ -163,25 +165,33 @@ def table(typing: Any, array: Any) -> Any:
     return _TABLE(array), build
 
 
+def _shifted(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(arguments[0], [arguments[1]])
+
+
 @intrinsic
 def from_lane(typing: Any, lanes: Any, first: Any) -> Any:
     """The table whose lane 0 is lane ``first`` of ``lanes``."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.gep(arguments[0], [arguments[1]])
-
-    return _TABLE(lanes, types.int64), build
+    return _TABLE(lanes, types.int64), _shifted
 
 
-def _entry_type(index: Any) -> Any:
-    return _PACK if isinstance(index, types.Integer) else types.float64
+@intrinsic
+def one_lane(typing: Any, lanes: Any, lane: Any) -> Any:
+    return _LANE(lanes, types.int64), _shifted
 
 
-def _entry(builder: Any, first: Any, kind: Any, index: Any) -> Any:
+def _entry_type(lanes: Any, index: Any) -> Any:
+    if lanes not in (_TABLE, _LANE):
+        return None
+    return _PACK if lanes == _TABLE and isinstance(index, types.Integer) else types.float64
+
+
+def _entry(builder: Any, signature: Any, values: Any) -> Any:
     """A pointer to a table's row, or to one lane of it."""
+    (lanes, kind), (first, index) = signature.args[:2], values[:2]
     if isinstance(kind, types.Integer):
         row = builder.gep(first, [builder.mul(index, INT64(WIDTH))])
-        return builder.bitcast(row, _DOUBLES.as_pointer())
+        return row if lanes == _LANE else builder.bitcast(row, _DOUBLES.as_pointer())
     row, lane = builder.extract_value(index, 0), builder.extract_value(index, 1)
     return builder.gep(first, [builder.add(builder.mul(row, INT64(WIDTH)), lane)])
 
@@ -195,13 +205,13 @@ class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
 
 
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_entry(builder, values[0], signature.args[1], values[1]), align=8)
+    return builder.load(_entry(builder, signature, values), align=8)
 
 
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    _, index, given = signature.args
-    entry = _entry(builder, values[0], index, values[1])
-    if isinstance(index, types.Integer):
+    lanes, index, given = signature.args
+    entry = _entry(builder, signature, values)
+    if _entry_type(lanes, index) == _PACK:
         value = as_pack(context, builder, _PACK, given, values[2])
         builder.store(value, entry, align=8).__class__ = _WholeStore
     else:
@@ -210,8 +220,8 @@ def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _define_indexing() -> None:
-    type_callable(operator.getitem)(lambda _: lambda t, i: _entry_type(i) if t == _TABLE else None)
-    type_callable(operator.setitem)(lambda _: lambda t, i, v: types.none if t == _TABLE else None)
+    type_callable(operator.getitem)(lambda _: _entry_type)
+    type_callable(operator.setitem)(lambda _: lambda t, i, v: _entry_type(t, i) and types.none)
     lower_builtin(operator.getitem, LaneType, types.Any)(_get)
     lower_builtin(operator.setitem, LaneType, types.Any, types.Any)(_set)
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
 
 from parablocks import perf
-from parablocks.analysis.threshold import Bits, GridCells, compact
+from parablocks.analysis.threshold import Bits, GridCells, Rule, select
+from parablocks.analysis.threshold.device import CPU, Device
 from parablocks.filters.bridge import arrays, datasets, topology
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.topology import Topology
@@ -24,6 +26,20 @@ class Extraction:
     dataset: Any
     topology: Topology
     kept: Bits
+    device: Device = CPU
+
+    @classmethod
+    def by_rule(
+        cls, dataset: Any, values: NDArray[Any], rule: Rule, on_cells: bool, device: Device
+    ) -> Extraction:
+        """Cells that are blanked or empty are never kept."""
+        found = Topology.of(dataset)
+        found = replace(found, cells=device.holding(found.cells))
+        kept = select(found.cells, values, rule, on_cells=on_cells, device=device)
+        return cls(dataset, found, kept if found.absent is None else kept & ~found.absent, device)
+
+    def within(self, cells: range) -> Extraction:
+        return replace(self, kept=self.kept & Bits.span(self.kept.size, cells))
 
     @cached_property
     def points(self) -> Bits:
@@ -32,10 +48,7 @@ class Extraction:
     @cached_property
     def entries(self) -> int:
         """The length of the connectivity."""
-        cells = self.topology.cells
-        if isinstance(cells, GridCells):
-            return self.kept.count * cells.corner_count
-        return int(cells.entries_before(self.kept)[-1])
+        return self.topology.cells.entries(self.kept)
 
     def size(self) -> int:
         """The bytes that ``build`` takes, at most."""
@@ -60,15 +73,15 @@ class Extraction:
             grid = vtkUnstructuredGrid()
             grid.SetPoints(self._positions())
             self._connect(grid)
-        _copy_rows(self.dataset.GetPointData(), self.points, grid.GetPointData())
-        _copy_rows(self.dataset.GetCellData(), self.kept, grid.GetCellData())
+        self._copy_rows(self.dataset.GetPointData(), self.points, grid.GetPointData())
+        self._copy_rows(self.dataset.GetCellData(), self.kept, grid.GetCellData())
         grid.GetFieldData().ShallowCopy(self.dataset.GetFieldData())
         return grid
 
     def _positions(self) -> Any:
         points, cells = vtkPoints(), self.topology.cells
         if self.dataset.IsA("vtkPointSet"):
-            points.SetData(_rows(self.dataset.GetPoints().GetData(), self.points))
+            points.SetData(self._rows(self.dataset.GetPoints().GetData(), self.points))
             return points
         array = Form.new("Points", np.float32, 3).empty(self.points.count)
         if isinstance(cells, GridCells):
@@ -88,7 +101,7 @@ class Extraction:
         offsets = topology.new_ids(self.kept.count + 1, self.entries)
         cells.connect(self.kept, self.points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
         kept_types = Form.new("", np.uint8).empty(self.kept.count)
-        compact(self.kept, np.asarray(types), arrays.to_numpy(kept_types))
+        self.device.compact(self.kept, np.asarray(types), arrays.to_numpy(kept_types))
         grid.SetCells(kept_types, topology.cell_array(offsets, ids))
 
     def _with_faces(self) -> Any:
@@ -107,19 +120,17 @@ class Extraction:
             object.__setattr__(self, "points", Bits.span(self.points.size, range(self.points.size)))
         return grid
 
+    def _copy_rows(self, source: Any, rows: Bits, target: Any) -> None:
+        for array in arrays.each(source):
+            if array.GetNumberOfTuples() == rows.size:
+                Form.of(array, source).attach(self._rows(array, rows), target)
 
-def _copy_rows(source: Any, rows: Bits, target: Any) -> None:
-    for array in arrays.each(source):
-        if array.GetNumberOfTuples() == rows.size:
-            Form.of(array, source).attach(_rows(array, rows), target)
-
-
-def _rows(array: Any, rows: Bits) -> Any:
-    if rows.count == rows.size:
-        return array
-    out = Form.of(array).empty(rows.count)
-    if array.IsA("vtkDataArray") and arrays.is_plain(out):
-        compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
-    else:
-        array.GetTuples(topology.id_list(rows), out)
-    return out
+    def _rows(self, array: Any, rows: Bits) -> Any:
+        if rows.count == rows.size:
+            return array
+        out = Form.of(array).empty(rows.count)
+        if array.IsA("vtkDataArray") and arrays.is_plain(out):
+            self.device.compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
+        else:
+            array.GetTuples(topology.id_list(rows), out)
+        return out

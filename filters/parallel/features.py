@@ -13,11 +13,12 @@ from parablocks.comm import Group
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import BlockFilter, grid_port
 from parablocks.filters.bridge import datasets, lattice, tables
-from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.arrays import Form, to_numpy
 from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parameters import Flag, Integer, OneOf, Real
 
 _FEATURE = Form.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
+_COLUMNS = "Size", "Volume", "Centroid", "Bounds", "Minimum", "Maximum", "Integral"
 
 
 class BlockFeatures(BlockFilter):
@@ -47,10 +48,8 @@ class BlockFeatures(BlockFilter):
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         grids = datasets.populated(group, inputs[0])
         chosen = self.Scalars.resolve(self, group, grids)
-        samples, widths = (
-            read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank),
-            None,
-        )
+        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        widths = None
         if chosen.on_cells and not samples.grid.is_uniform:
             ticks = lattice.place(group, grids)[0].ticks
             widths = [np.diff(along) if len(along) > 1 else np.ones(1) for along in ticks]
@@ -62,21 +61,16 @@ class BlockFeatures(BlockFilter):
             grow=self.Grow,
             widths=widths,
             room=lambda core: samples.room(_FEATURE, core),
+            table_room=lambda count: _new_table(outputs[1].GetRowData(), count),
         )
         samples.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
-        tables.add_columns(outputs[1].GetRowData(), _columns(found.table))
         if not found.count:
             self.warn(group, f"'{chosen.name}' has no feature from {ends[0]:g} to {ends[1]:g}.")
 
 
-def _columns(table: FeatureTable) -> dict[str, Values]:
-    return {
-        "FeatureId": np.arange(len(table.sizes), dtype=np.int32),
-        "Size": table.sizes,
-        "Volume": table.volumes,
-        "Centroid": table.centroids,
-        "Bounds": table.bounds,
-        "Minimum": table.minima,
-        "Maximum": table.maxima,
-        "Integral": table.integrals,
-    }
+def _new_table(data: Any, count: int) -> FeatureTable:
+    """Columns in ``data``, still to be filled."""
+    tables.add_columns(data, {"FeatureId": np.arange(count, dtype=np.int32)})
+    for name, like in zip(_COLUMNS, FeatureTable.empty(0), strict=True):
+        data.AddArray(Form.new(name, like.dtype, *like.shape[1:]).empty(count))
+    return FeatureTable(*(to_numpy(data.GetArray(name)) for name in _COLUMNS))

@@ -10,7 +10,7 @@ from parablocks.comm import Group
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.polylines import Polylines
 from parablocks.filters.parallel.seeding import LineFilter
-from parablocks.filters.parameters import Choice, Integer, Real
+from parablocks.filters.parameters import Choice, Integer, Real, device_choice
 
 _ADAPTIVE = ("IntegratorType", "Runge-Kutta 4-5")
 
@@ -65,6 +65,7 @@ class BlockStreamlines(LineFilter):
     TerminalSpeed = Real(
         "A line ends where the flow is no faster than this.", default=1e-12, least=0, advanced=True
     )
+    Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         stepping = self._stepping()
@@ -76,6 +77,7 @@ class BlockStreamlines(LineFilter):
             self.seeds(group, inputs[1], flow),
             stepping,
             balancing=self.LoadBalancing,
+            device=self.Device,
             position_type=self.OutputPointsPrecision,
             allocate=polylines.allocate,
         )

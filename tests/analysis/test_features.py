@@ -1,4 +1,3 @@
-import dataclasses
 import math
 
 import numpy as np
@@ -102,7 +101,7 @@ def test_a_plateau_is_shared_out_by_distance_also_across_a_periodic_face():
 
 def as_bytes(comm, values, lower, options):
     labels, table = found_in(values, lower, comm=comm, **options)
-    return labels.tobytes(), [column.tobytes() for column in dataclasses.astuple(table)]
+    return labels.tobytes(), [column.tobytes() for column in table]
 
 
 @pytest.mark.parametrize("grow", [False, True])

@@ -43,7 +43,7 @@ def test_by_default_the_active_scalars_are_clustered_or_else_the_positions():
 
 
 def analysed(comm, kind, split):
-    data = filled(datasets.image() if kind == "image" else solid("mixed", 5))
+    data = filled(datasets.image() if kind == "image" else solid("pyramids", 4))
     data = ALL_SPLITS[split](data, comm.rank, comm.size) if comm else data
     found = {}
     for where in ("Points", "Cells"):

@@ -62,7 +62,7 @@ CASES = [
         "LowerThreshold is nan and must be a number",
     ),
     (BlockThreshold, grid, {"ThresholdMethod": "Near"}, "must be one of Between (0), Below"),
-    (BlockThreshold, grid, {"Device": "CUDA"}, "Device is 'CUDA'"),
+    (BlockThreshold, grid, {"Device": "TPU"}, "Device is 'TPU'"),
     (
         BlockThreshold,
         two_candidates,

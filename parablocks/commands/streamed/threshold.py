@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.threshold import Rule, select
+from parablocks.analysis.threshold import Rule
+from parablocks.analysis.threshold.device import Device
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Halo
 from parablocks.commands.streamed.job import (
@@ -19,7 +20,6 @@ from parablocks.commands.streamed.job import (
 from parablocks.filters import BlockThreshold
 from parablocks.filters.bridge import arrays
 from parablocks.filters.bridge.extraction import Extraction
-from parablocks.filters.bridge.topology import Topology
 from parablocks.filters.threshold import masked_copy
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.vtk.tiled import FLAT
@@ -48,16 +48,18 @@ class ThresholdJob(StreamedJob):
 
         def pieces_of(block: CacheBlock) -> Iterator[Any]:
             for tile in volume.tiles(block.core, room // (volume.value_bytes + _CLASSIFYING_BYTES)):
-                yield from self._pieces(block, tile, rule, room)
+                yield from self._pieces(group, block, tile, rule, room)
 
         rounds = self._rounds(group, volume.feed, plan, pieces_of)
-        nothing = self._classified(volume.model, Rule(1, 0))
+        nothing = self._classified(group, volume.model, Rule(1, 0))
         empty = nothing.build() if self._filter.OutputMode == "cells" else volume.model
         return {0: self._write(group, targets[0], rounds, empty)}
 
-    def _pieces(self, block: Piece, tile: Box, rule: Rule, room: int) -> Iterator[Any]:
+    def _pieces(
+        self, group: Group, block: Piece, tile: Box, rule: Rule, room: int
+    ) -> Iterator[Any]:
         """One for the tile; or if so much is kept that it would not fit, one for each part."""
-        found = self._classified(self._volume.dataset(block.cut(tile)), rule)
+        found = self._classified(group, self._volume.dataset(block.cut(tile)), rule)
         if self._filter.OutputMode == "mask":
             yield masked_copy(found.dataset, found)
         elif (size := 3 * found.size() // 2) <= room:  # the writers make copies of some arrays
@@ -66,9 +68,9 @@ class ThresholdJob(StreamedJob):
             del found
             cells = tile.grown(FLAT, np.negative(self._volume.rim).tolist())
             for part in self._volume.tiles(cells, tile.size * room // size):
-                yield from self._pieces(block, part, rule, room)
+                yield from self._pieces(group, block, part, rule, room)
 
-    def _classified(self, grid: Any, rule: Rule) -> Extraction:
-        topology, values = Topology.of(grid), arrays.to_numpy(self._chosen.find(grid))
-        kept = select(topology.cells, values, rule, on_cells=self._chosen.on_cells)
-        return Extraction(grid, topology, kept)
+    def _classified(self, group: Group, grid: Any, rule: Rule) -> Extraction:
+        values = arrays.to_numpy(self._chosen.find(grid))
+        device = Device.named(self._filter.Device, group)
+        return Extraction.by_rule(grid, values, rule, self._chosen.on_cells, device)

@@ -29,6 +29,7 @@ BENCHMARKS = (
     "lagrangian",
     "in_situ",
     "startup",
+    "scale",
 )
 
 

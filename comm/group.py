@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 from parablocks import perf
 from parablocks.comm.errors import ParablocksError
 from parablocks.comm.post import PeerFailed, Post
+from parablocks.comm.teams import Team
 
 T = TypeVar("T")
 
@@ -99,7 +100,11 @@ class Group:
 
     def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
         """Every rank's ``value`` combined in rank order; by default their sum."""
-        return self._scan(value, combine)[1]
+        return self._everyone().allreduce(value, combine)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's ``value`` on rank 0, and nothing on the others."""
+        return self._everyone().reduce([value]) or []
 
     def any(self, flag: object) -> bool:
         """Whether ``flag`` is true on some rank. It is far quicker than ``allreduce``."""
@@ -111,7 +116,7 @@ class Group:
 
     def offset(self, amount: int) -> tuple[int, int]:
         """The sum of ``amount`` over the lower ranks, and over all."""
-        before, total = self._scan(amount, operator.add)
+        before, total = self._everyone().scan(amount)
         return before or 0, total
 
     def same(self, value: object) -> bool:
@@ -176,24 +181,8 @@ class Group:
         """This rank's even share of ``total`` things. Not collective."""
         return range(total * self.rank // self.size, total * (self.rank + 1) // self.size)
 
-    def _scan(self, value: T, combine: Callable[[T, T], T]) -> tuple[T | None, T]:
-        """Up and down a binomial tree: the lower ranks' values combined, and all ranks'."""
-        post, tag = self.post, self.post.new_tag()
-        children = []
-        reach = 1
-        while reach < self.size and not self.rank & reach:
-            if self.rank + reach < self.size:
-                children.append((self.rank + reach, value))
-                value = combine(value, post.receive(self.rank + reach, tag))
-            reach *= 2
-        before = None
-        if self.rank:
-            post.send(self.rank - reach, tag, value)
-            before, value = post.receive(self.rank - reach, tag)
-        for child, between in reversed(children):
-            post.send(child, tag, (between if before is None else combine(before, between), value))
-        post.wait(lambda: post.quiet)  # the ranks below must not wait out this one's next task
-        return before, value
+    def _everyone(self) -> Team:
+        return Team(self.post, range(self.size))
 
 
 def _portable(error: BaseException, rank: int) -> bytes:

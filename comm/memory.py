@@ -7,6 +7,7 @@ import re
 import resource
 import socket
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,8 +56,12 @@ def free_share(group: Group) -> int:
 
 
 def _over_node(group: Group, amount: int) -> int:
+    """The sum for this rank's node, which one rank adds up, chosen by the node's name."""
     node = socket.gethostname()
-    return group.allreduce(Counter({node: amount}))[node]
+    heard = group.exchange({zlib.crc32(node.encode()) % group.size: Counter({node: amount})})
+    totals = sum(heard.values(), Counter[str]())
+    [total] = group.exchange({r: totals[name] for r, own in heard.items() for name in own}).values()
+    return total
 
 
 def free_memory() -> int:

@@ -1,7 +1,7 @@
 """The only module that sends by MPI: messages, votes, and the way out after a failure.
 
 Nothing here blocks inside MPI while another rank might have failed. A rank that fails sounds an
-alarm, which goes round the ranks and ends every wait. All ranks then meet in ``settle``.
+alarm, which spreads along a binary tree and ends every wait. All ranks then meet in ``settle``.
 """
 
 from __future__ import annotations
@@ -266,7 +266,9 @@ class Post:
     def _sound_alarm(self) -> None:
         if not self._alarmed:
             self._alarmed = True
-            self.send((self.rank + 1) % self.size, _ALARM, None)
+            for rank in ((self.rank - 1) // 2, 2 * self.rank + 1, 2 * self.rank + 2):
+                if 0 <= rank < self.size:
+                    self.send(rank, _ALARM, None)
 
 
 def _spin(done: Callable[[], bool]) -> None:

@@ -3,6 +3,8 @@
 Every rank sorts its own keys. Samples of them are then ranked among all keys, and new samples are
 drawn only where a cut is still to be found, until each cut is exact. Equal keys are ordered by
 their rank and their place there, so they are no harder to share out than distinct ones.
+
+On many ranks the keys are dealt in tiers, so that no rank holds a cut for every other.
 """
 
 from __future__ import annotations
@@ -17,6 +19,7 @@ from parablocks import perf
 from parablocks.comm.errors import InputError
 from parablocks.comm.group import Group
 from parablocks.comm.memory import require_memory
+from parablocks.comm.teams import Team, tiers
 
 Values = NDArray[Any]
 Integers = NDArray[np.int64]
@@ -34,16 +37,13 @@ def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Va
     size = sum(array.nbytes for array in arrays) + 8 * len(arrays[0])
     require_memory(group, 3 * group.allreduce(size) // group.size + size, "Sorting")
     arrays = _sorted(arrays)
-    if group.size == 1:
-        return tuple(arrays)
-
-    total = group.allreduce(len(arrays[0]))
-    cuts, _ = _select(group, arrays[0], [total * n // group.size for n in range(group.size + 1)])
-    shares = {rank: [a[cuts[rank] : cuts[rank + 1]] for a in arrays] for rank in range(group.size)}
-    heard = group.exchange({r: s for r, s in shares.items() if len(s[0]) or r == group.rank})
-    del arrays, shares
-    runs = [np.concatenate(parts) for parts in zip(*heard.values(), strict=True)]
-    return tuple(_sorted(runs, are_runs=True))
+    for team in tiers(group.post):
+        heard = group.exchange(_dealt(team, arrays))
+        del arrays
+        runs = [np.concatenate(parts) for parts in zip(*heard.values(), strict=True)]
+        del heard
+        arrays = _sorted(runs, are_runs=True)
+    return tuple(arrays)
 
 
 @perf.phase("quantiles")
@@ -56,7 +56,8 @@ def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> NDArray[np.
     if not (total := group.allreduce(len(own))):
         return np.full(wanted.shape, np.nan)
     places = wanted.ravel() * (total - 1)
-    _, found = _select(group, own, [*map(int, np.floor(places)), *map(int, np.ceil(places))])
+    nearest = [*map(int, np.floor(places)), *map(int, np.ceil(places))]
+    _, found = _select(Team(group.post, range(group.size)), own, nearest, total)
     ends = zip(found.astype(float).reshape(2, -1).T, places % 1, strict=True)
     between = [a if a == b else np.quantile([a, b], share) for (a, b), share in ends]
     return np.reshape(between, wanted.shape)
@@ -103,22 +104,42 @@ def _ties_in_order(keys: Values, order: Integers) -> Integers:
     return order & 2**32 - 1
 
 
-def _select(group: Group, keys: Values, places: Sequence[int]) -> tuple[Integers, Values]:
+def _dealt(team: Team, arrays: list[Values]) -> dict[int, list[Values]]:
+    """Sorted rows for each of the team's parts, shared evenly among its ranks in their order."""
+    total, parts = team.allreduce(len(arrays[0])), team.parts()
+    ends = [total * (part.start - team.ranks.start) // len(team.ranks) for part in parts]
+    cuts, _ = _select(team, arrays[0], [*ends, total], total)
+    before, sizes = team.scan(np.diff(cuts))
+    firsts = np.zeros_like(sizes) if before is None else before
+
+    shares = {team.rank: [array[:0] for array in arrays]}
+    for n, part in enumerate(parts):
+        row, place, size = int(cuts[n]), int(firsts[n]), int(sizes[n])
+        while row < cuts[n + 1]:
+            member = ((place + 1) * len(part) - 1) // size
+            count = min(size * (member + 1) // len(part) - place, int(cuts[n + 1]) - row)
+            shares[part[member]] = [array[row : row + count] for array in arrays]
+            row, place = row + count, place + count
+    return shares
+
+
+def _select(team: Team, keys: Values, places: Sequence[int], total: int) -> tuple[Integers, Values]:
     """For each place in the whole order, how many of these sorted keys lie before; and its key."""
-    wanted, total = np.array(places, np.int64), group.allreduce(len(keys))
+    wanted = np.array(places, np.int64)
     # Each place lies between two known ones, which are counted over all ranks and on this one.
     lows, highs = np.zeros((2, len(wanted)), np.int64), np.tile([[total], [len(keys)]], len(wanted))
     lows[:, wanted == total], found = highs[:, wanted == total], np.zeros(len(wanted), keys.dtype)
-    random, waiting = np.random.default_rng(group.rank), np.flatnonzero(wanted < total)
+    random, waiting = np.random.default_rng(team.rank), np.flatnonzero(wanted < total)
     while len(waiting):
         spans = {(lows[1, n], highs[1, n], highs[0, n] - lows[0, n]) for n in waiting}
         strides = ((a, b, max(size // _SAMPLES, 1)) for a, b, size in sorted(spans))
         own = np.concatenate([np.arange(a + random.integers(s), b, s) for a, b, s in strides])
-        heard = group.allreduce([(group.rank, own, keys[own])] * bool(len(own)))
-        if not heard:
+        ranks, rows, samples = team.allreduce([np.full(len(own), team.rank), own, keys[own]], _both)
+        if not len(samples):
             continue
-        here = np.concatenate([_before(keys, group.rank, *each) for each in heard])
-        everywhere, samples = group.allreduce(here), np.concatenate([some for *_, some in heard])
+        ties = (np.searchsorted(keys, samples, side) for side in ("right", "left"))
+        here = np.where(ranks == team.rank, rows, np.where(team.rank < ranks, *ties))
+        everywhere = team.allreduce(here)
         order = np.argsort(everywhere)
         known = np.array([everywhere, here])[:, order]
 
@@ -126,19 +147,12 @@ def _select(group: Group, keys: Values, places: Sequence[int]) -> tuple[Integers
         below, above = np.maximum(above - 1, 0), np.minimum(above, len(order) - 1)
         rises = (lows[0, waiting] <= known[0, below]) & (known[0, below] <= wanted[waiting])
         falls = (wanted[waiting] < known[0, above]) & (known[0, above] < highs[0, waiting])
-        lows[:, waiting[rises]], highs[:, waiting[falls]] = (
-            known[:, below[rises]],
-            known[:, above[falls]],
-        )
+        lows[:, waiting[rises]] = known[:, below[rises]]
+        highs[:, waiting[falls]] = known[:, above[falls]]
         found[waiting] = samples[order[below]]
         waiting = waiting[known[0, below] != wanted[waiting]]
     return lows[1], found
 
 
-def _before(
-    keys: Values, rank: int, their_rank: int, places: Integers, samples: Values
-) -> Integers:
-    """How many of this rank's keys come before each of some rank's samples."""
-    if their_rank == rank:
-        return places
-    return np.searchsorted(keys, samples, "right" if rank < their_rank else "left")
+def _both(ones: Sequence[Values], others: Sequence[Values]) -> list[Values]:
+    return list(map(np.concatenate, zip(ones, others, strict=True)))

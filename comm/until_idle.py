@@ -10,13 +10,14 @@ vote. When nobody is busy, all ranks were idle at one moment with nothing on its
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.comm.errand import joined, rows_by_key
 from parablocks.comm.errors import InputError
 from parablocks.comm.layout import UNKNOWN, Layout
 from parablocks.comm.shelf import Shelf
@@ -163,23 +164,3 @@ def deliver(layout: Layout, items: Items, indices: NDArray[np.integer[Any]]) -> 
     arrived: dict[int, list[Items]] = {gid: [] for gid in layout.cores}
     exchange_until_idle(layout, items, indices, lambda gid, some, _: arrived[gid].append(some))
     return {gid: joined(batches or [items[:0]]) for gid, batches in arrived.items()}
-
-
-def rows_by_key(keys: NDArray[np.int64]) -> Iterator[NDArray[np.intp]]:
-    """The row numbers of each distinct key, in their order."""
-    if len(keys) and keys.min() == keys.max():
-        yield np.arange(len(keys))
-    elif len(keys):
-        order = np.argsort(keys, kind="stable")
-        yield from np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-
-
-def joined(batch: list[Items]) -> Items:
-    """The arrays end to end; the array itself if there is only one."""
-    if len(batch) == 1:
-        return batch[0]
-    dtype = batch[0].dtype
-    if dtype.names is None or dtype.hasobject or any(items.dtype != dtype for items in batch):
-        return np.concatenate(batch)
-    # NumPy copies records field by field, but plain bytes in one go.
-    return np.concatenate([items.view(f"V{dtype.itemsize}") for items in batch]).view(dtype)

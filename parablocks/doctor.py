@@ -6,9 +6,9 @@ import importlib.metadata
 import platform
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 
 from parablocks import installation, launch
-from parablocks.analysis.devices import cuda_lacks
 from parablocks.installation import SetupError
 
 
@@ -24,10 +24,6 @@ def examine() -> bool:
         checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
         checks["Filters on two ranks"] = lambda: _in_pvbatch("filters", 2)
         checks["Rendering"] = lambda: _in_pvbatch("rendering", 2)
-    if lack := cuda_lacks():
-        _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
-    else:
-        _print("ok", "CUDA", "a GPU is visible")
 
     healthy = True
     for name, check in checks.items():
@@ -36,7 +32,18 @@ def examine() -> bool:
         except (SetupError, ImportError) as error:
             _print("FAILED", name, str(error))
             healthy = False
+    with suppress(ImportError):  # which a check has told of
+        _tell_of_cuda()
     return healthy
+
+
+def _tell_of_cuda() -> None:
+    from parablocks.analysis.devices import cuda_lacks
+
+    if lack := cuda_lacks():
+        _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
+    else:
+        _print("ok", "CUDA", "a GPU is visible")
 
 
 def _print(verdict: str, name: str, text: str) -> None:

@@ -9,8 +9,8 @@ from paraview import catalyst, simple
 from parablocks import insitu, perf
 from parablocks.comm import Group
 from parablocks.filters import host
-from parablocks.filters.bridge import datasets
 from parablocks.render import rank_bars, use_radix_k
+from parablocks.scripts import choices
 from parablocks.scripts.scene import box_view, piece
 
 perf.record()
@@ -18,10 +18,7 @@ data = simple.TrivialProducer(registrationName="input")
 times = simple.BlockPerformance(data, ProfileFile="profile.json")
 domain = simple.BlockPerformance(data, Scope="Simulation")
 
-with Group(host.communicator()) as group:
-    boxes = group.allreduce([datasets.bounds_of(datasets.leaves(piece(data)))])
-ends = zip(*filter(None, boxes), strict=True)
-use_radix_k(view := box_view([(min, max)[n % 2](end) for n, end in enumerate(ends)]))
+use_radix_k(view := box_view(choices.bounds(host.communicator(), piece(data)).T.ravel().tolist()))
 colours = simple.GetColorTransferFunction("BusyTime")
 colours.ApplyPreset("Viridis (matplotlib)", True)
 colours.AutomaticRescaleRangeMode = "Never"

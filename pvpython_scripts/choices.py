@@ -77,10 +77,13 @@ def high_value(comm: Any, data: Any, array: Chosen, share: float = _SHARE_KEPT) 
 
 def persistence_threshold(comm: Any, pairs: Any) -> float:
     """One that leaves few enough of a table's pairs to make a picture."""
+
+    def longest(some: Any, others: Any) -> Any:
+        return np.sort(np.append(some, others))[-_PAIRS - 1 :]
+
     with Group(comm) as group:
         here = arrays.to_numpy(pairs.GetColumnByName("Persistence"))
-        lifetimes = np.concatenate(group.allreduce([here[np.isfinite(here)]]))
-    return float(np.sort([0, *lifetimes])[-_PAIRS - 1 :][0])
+        return float(group.allreduce(longest([0], here[np.isfinite(here)]), longest)[0])
 
 
 def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:
@@ -103,8 +106,8 @@ def span(comm: Any, data: Any, array: Chosen) -> tuple[float, float]:
 def bounds(comm: Any, data: Any) -> Floats:
     """The lowest and the highest x, y and z, as two rows."""
     with Group(comm) as group:
-        boxes = np.array(group.allreduce([part.GetBounds() for part in datasets.leaves(data)]))
-    return np.array([boxes[:, ::2].min(axis=0), boxes[:, 1::2].max(axis=0)])
+        own = np.reshape(datasets.bounds_of(datasets.leaves(data)) or [np.nan] * 6, (3, 2)).T
+        return np.asarray(group.allreduce(own * [[1], [-1]], np.fmin) * [[1], [-1]])
 
 
 def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:

@@ -19,6 +19,7 @@ from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import advect, sampling, stages
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT
+from parablocks.analysis.tracing.particles import ROWS
 from parablocks.analysis.tracing.tracer import Columns, Stage, Tracer
 from parablocks.analysis.worklets.compact import Indices
 
@@ -170,8 +171,8 @@ def _advect(
     n, rules, frame = cuda.grid(1), all_rules[0], frames[0]
     if n >= len(particles) or particles[n, at.POINTS] >= rules.pause:
         return
-    lane = cuda.local.array(at.ROWS, np.float64)
-    for row in range(at.ROWS):
+    lane = cuda.local.array(ROWS, np.float64)
+    for row in range(ROWS):
         lane[row] = particles[n, row] if row < particles.shape[1] else 0.0
     for axis in range(3):
         lane[at.EDGE + axis] = frame.edges[axis]

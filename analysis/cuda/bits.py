@@ -45,7 +45,7 @@ class DeviceBits(Bits):
         return bits if isinstance(bits, DeviceBits) else cls(device.upload(bits.words), bits.size)
 
     @cached_property
-    def words(self) -> Words:  # type: ignore[override]
+    def words(self) -> Words:
         return device.download(self.held)
 
     @cached_property
@@ -88,7 +88,7 @@ class DeviceBits(Bits):
 
 
 def scan(counts: OnDevice) -> OnDevice:
-    """Turn each of ``counts`` into the sum of those before it: in tiles, and then the tiles' sums."""
+    """Turn each of ``counts`` into the sum of those before it: in tiles, and then between them."""
     sums = device.empty(device.blocks_for(counts.size), np.int64)
     device.launch(_scan_tiles, counts.size, counts, sums)
     if sums.size > 1:

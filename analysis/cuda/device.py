@@ -1,7 +1,7 @@
 """Launching worklets, and compiling the CPU's own rules for the GPU.
 
 A *worklet* is a function of one element's number. A rule that is marked ``@inline`` for the CPU has
-a *twin* here: the same code, whose helpers are twins too, and whose single instructions are the GPU's.
+a *twin* here: the same code, whose helpers are twins too, and whose instructions are the GPU's.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ def count_ones(word: Any) -> Any:
 
 
 def for_each(worklet: Any, count: int, *arguments: Any) -> None:
-    """``worklet(n, *arguments)`` for each ``n`` below ``count``, neighbours on threads side by side."""
+    """``worklet(n, *arguments)`` for each ``n`` below ``count``; neighbours side by side."""
     launch(_looping(worklet), min(count, _MOST_BLOCKS * THREADS), count, arguments)
 
 

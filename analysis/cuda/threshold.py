@@ -1,7 +1,7 @@
 """Threshold on the GPU, with a thread for each cell, or for each value of the output.
 
 The cells of a grid and of a mesh are both *lists*: ``offsets`` and ``ids``, which for a grid are
-empty and the ways from a cell's first corner to each, and the grid's cells and points along x and y.
+empty and the ways from a cell's first corner to each; and a grid's cells and points along x and y.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ from parablocks import perf
 from parablocks.analysis.features import tallies, watershed
 from parablocks.analysis.features.components import MOST_POINTS, REACH, Labels, label
 from parablocks.analysis.features.joining import least_names
-from parablocks.analysis.features.numbering import Numbering, end_to_end, numbered
+from parablocks.analysis.features.numbering import Numbering, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.values import array_types, finite_range
@@ -23,6 +23,7 @@ from parablocks.analysis.worklets.intrinsics import raw
 from parablocks.analysis.worklets.jit import kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import BlockField, Box, Group, InputError
+from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
 
@@ -81,8 +82,8 @@ def features(
             return measures.of_block(members[gid], marks, count, values[gid], layout.cores[gid])
 
     def numbered_by(keys: Mapping[int, Indices], limit: int, least: int) -> Numbering:
-        named = end_to_end([keys[g][whose] for g, (whose, _) in found.items()], np.zeros(0, int))
-        rows = end_to_end([rows for _, rows in found.values()], np.zeros((0, measures.columns)))
+        named = joined([keys[g][whose] for g, (whose, _) in found.items()] or [np.zeros(0, int)])
+        rows = joined([rows for _, rows in found.values()] or [np.zeros((0, measures.columns))])
         return numbered(group, named, rows, limit, least)
 
     progress.report(0.5, "Joining")
@@ -94,7 +95,7 @@ def features(
         ids[whose], first = numbering.ids[first : first + len(whose)], first + len(whose)
         _relabel(labels[gid], ids)
 
-    if grow and numbering.count:
+    if grow and numbering.total:
         progress.report(0.6, "Growing")
         heights = {gid: _heights(own, labels[gid], lower, upper) for gid, own in values.items()}
         watershed.grow(layout, labels, heights, connectivity)
@@ -102,9 +103,9 @@ def features(
             members[gid] = Bits.between(own, 0, math.inf)
             names[gid] = here = np.unique(own[own >= 0]).astype(np.int64)
             found[gid] = measured(gid, np.searchsorted(here, own).astype(np.int32), len(here))
-        numbering = numbered_by(names, numbering.count, 0)
+        numbering = numbered_by(names, numbering.total, 0)
     marked = field.holding({gid: {"feature": own} for gid, own in labels.items()})
-    return Features(marked, _table(group, measures, numbering, table_room), numbering.count)
+    return Features(marked, _table(group, measures, numbering, table_room), numbering.total)
 
 
 def _heights(values: Any, labels: Labels, lower: float, upper: float) -> Floats:
@@ -149,9 +150,9 @@ def _table(
 ) -> FeatureTable:
     """Each rank describes its own features, and rank 0 has them all."""
     count, is_first = len(found.parts.starts) - 1, group.rank == 0
-    size = _BYTES_PER_ROW * (2 * found.count if is_first else count)
+    size = _BYTES_PER_ROW * (2 * found.total if is_first else count)
     require_memory(group, size, "The table of features", _REMEDY)
-    table = room(found.count * is_first)
+    table = room(found.total * is_first)
     own = table if is_first else FeatureTable.empty(count)
     measures.describe(found.parts, own)
     for other in group.exchange({0: own} if count and not is_first else {}).values():

@@ -97,14 +97,9 @@ class Measures:
             return whose, rows
         indices = np.ogrid[core.within(self._domain.box)]
         z, y, x = (widths[at] for widths, at in zip(self._widths, indices, strict=True))
-        factors = [
-            1.0,
-            *(ticks[at] for ticks, at in zip(self._ticks, indices, strict=True)),
-            values,
-        ]
-        more = (
-            tally(z * y * x * f, g)[:, TOTAL:] for f, g in zip(factors, self._grids[1:], strict=True)
-        )
+        places = [ticks[at] for ticks, at in zip(self._ticks, indices, strict=True)]
+        factors = zip([np.ones(1), *places, values], self._grids[1:], strict=True)
+        more = (tally(z * y * x * factor, grids)[:, TOTAL:] for factor, grids in factors)
         return whose, np.hstack([rows, *more])
 
     def describe(self, parts: Parts, out: FeatureTable) -> None:
@@ -155,7 +150,9 @@ def _sum(tally: Floats, frame: _Frame, number: int) -> float:
 
 
 @inline
-def _unwrap(parts: Parts, f: int, axis: int, frame: _Frame, room: Floats, weight: float, place: Floats) -> None:
+def _unwrap(
+    parts: Parts, f: int, axis: int, frame: _Frame, room: Floats, weight: float, place: Floats
+) -> None:
     """Move the lower half of a feature that lies across the face, but not across the middle."""
     lower, upper, ticks, period = room[1], room[2], frame.ticks[axis], frame.periods[axis]
     _clear(lower)
@@ -184,7 +181,10 @@ def _describe(parts: Parts, frame: _Frame, room: Floats, places: Floats, out: Fe
         for axis in range(3):
             ticks, place = frame.ticks[axis], places[axis]
             place[0] = (whole[MOMENTS + axis] if is_even else _sum(whole, frame, 2 + axis)) / weight
-            place[1], place[2] = ticks[as_int(whole[LOW + axis])], ticks[as_int(-whole[HIGH + axis])]
+            place[1], place[2] = (
+                ticks[as_int(whole[LOW + axis])],
+                ticks[as_int(-whole[HIGH + axis])],
+            )
             if frame.periods[axis] and place[1] == 0 and place[2] == ticks[-1]:
                 _unwrap(parts, f, axis, frame, room, weight, place)
         for xyz in range(3):

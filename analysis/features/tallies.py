@@ -51,7 +51,16 @@ def _add(rows: Floats, label: int, place: Any, shape: Any, span: Any, ends: Any,
         for column in range(COLUMNS):
             row[at + column] = np.inf if column < LEAST else 0.0
         row[at + FIRST] = name
-    least = float(z), float(y), float(span[0]), float(-z), float(-y), float(-span[1]), ends[0], -ends[1]
+    least = (
+        float(z),
+        float(y),
+        float(span[0]),
+        float(-z),
+        float(-y),
+        float(-span[1]),
+        ends[0],
+        -ends[1],
+    )
     for column in range(FIRST):
         row[at + column] = min(row[at + column], least[column])
     added = float(size), float(size * z), float(size * y), float(moment), first, second, third

@@ -35,8 +35,8 @@ from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import kernel
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
+from parablocks.comm.errand import joined, rows_by_key
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined, rows_by_key
 
 Steps = NDArray[np.uint8]
 

@@ -17,8 +17,8 @@ from parablocks.analysis.morse_smale.pairing import SURVIVOR, persistence
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Layout, Merge
+from parablocks.comm.errand import joined, rows_by_key
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined, rows_by_key
 
 # A critical point as its own block knows it. Labels count from 0 in each dimension.
 LABELLED = np.dtype([*NAMED.descr, ("label", np.int64), ("persistence", np.float64)])

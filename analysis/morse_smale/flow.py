@@ -16,7 +16,7 @@ from parablocks.analysis.morse_smale.names import NAMED, Records, records
 from parablocks.analysis.morse_smale.sweep import Sweep
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
-from parablocks.comm.until_idle import joined, rows_by_key
+from parablocks.comm.errand import Errand, joined, rows_by_key
 
 _RANK_SHIFT = 40
 NUMBER = 2**_RANK_SHIFT - 1
@@ -37,8 +37,7 @@ def by_holder(held: Indices) -> dict[int, Indices]:
 
 def homeward(group: Group, items: Records) -> Records:
     """The items of all ranks whose tickets are this rank's. Collective."""
-    outgoing = {rank: items.take(rows) for rank, rows in by_holder(items["ticket"]).items()}
-    return joined([*group.exchange(outgoing).values()] or [items[:0]])
+    return Errand(group, items["ticket"] >> _RANK_SHIFT, items).columns[0]
 
 
 @perf.phase("follow")

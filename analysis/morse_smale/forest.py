@@ -35,8 +35,8 @@ from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Layout, Outbox, exchange_until_idle
+from parablocks.comm.errand import joined
 from parablocks.comm.shelf import Shelf
-from parablocks.comm.until_idle import joined
 
 Labels = NDArray[np.int32]
 

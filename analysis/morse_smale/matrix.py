@@ -13,7 +13,7 @@ from parablocks.analysis.morse_smale.names import NAMED, Records, records
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int
 from parablocks.analysis.worklets.jit import kernel
-from parablocks.comm.until_idle import joined
+from parablocks.comm.errand import joined
 
 # A row's owner credits it with 1 for each entry that it hands out, and each entry owes 1. So the
 # balance is 0 once a group has the owner and all columns that the row is in. Until then it is open.

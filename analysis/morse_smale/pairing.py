@@ -20,8 +20,8 @@ from parablocks.analysis.morse_smale.sweep import Problem, Sweep
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Layout, Merge
+from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined
 
 # A critical cell that is kept, with the value of its partner; NaN if it has none.
 SURVIVOR = np.dtype([*NAMED.descr, ("partner", np.float64), ("is_birth", bool)])

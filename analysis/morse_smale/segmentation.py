@@ -19,8 +19,8 @@ from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each, map_tasks
 from parablocks.comm import Group, Layout
+from parablocks.comm.errand import Errand, joined
 from parablocks.comm.shelf import Shelf
-from parablocks.comm.until_idle import joined, rows_by_key
 
 _QUESTION = np.dtype([("ticket", np.int64), ("name", np.int64), ("label", np.int32)])
 _FOREIGN = -2
@@ -122,16 +122,9 @@ def _tally(
 
 def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> Indices:
     """The place of each pair among the distinct pairs of all ranks. Collective."""
-    judges = maximum * group.size // maxima
-    sent = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
-    heard = group.exchange({rank: pairs[rows] for rank, rows in sent.items()})
-    distinct, places = np.unique(joined([pairs[:0], *heard.values()]), return_inverse=True)
-    places += group.offset(len(distinct))[0]
-    replies = np.split(places, np.cumsum(list(map(len, heard.values())))[:-1])
-    numbers = np.empty_like(pairs)
-    for rank, reply in group.exchange(dict(zip(heard, replies, strict=False))).items():
-        numbers[sent[rank]] = reply
-    return numbers
+    errand = Errand(group, maximum * group.size // maxima, pairs)
+    distinct, places = np.unique(errand.columns[0], return_inverse=True)
+    return errand.answer(places + group.offset(len(distinct))[0])
 
 
 @inline

@@ -26,8 +26,8 @@ from parablocks.analysis.morse_smale.sweep import Problem, Sweep
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Group, Layout, Merge
+from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined
 
 _CELLS_PER_BATCH = 2**20
 _ROUND_A_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])

@@ -20,8 +20,8 @@ from parablocks.analysis.tracing.stitch import Allocator, Lines, stitch
 from parablocks.analysis.tracing.timing import Timing, release_times
 from parablocks.analysis.tracing.tracer import POINTS, Tracer, columns_for
 from parablocks.comm import InputError
+from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import rows_by_key
 
 STREAK_RELEASES = 256  # if neither their interval nor the step is given
 
@@ -90,12 +90,7 @@ class Streaks(Paths):
         )
         points = np.concatenate([points[lasted], self._seeds.points])
 
-        owners = keys % self.stride % group.size
-        outgoing = {
-            int(owners[rows[0]]): (keys[rows], points[rows]) for rows in rows_by_key(owners)
-        }
-        parts = zip((keys[:0], points[:0]), *group.exchange(outgoing).values(), strict=True)
-        keys, points = map(np.concatenate, parts)
+        keys, points = Errand(group, keys % self.stride % group.size, keys, points).columns
         releases, ids = np.divmod(keys, self.stride)
         order = np.lexsort((releases, ids))
         follows = (np.diff(ids[order]) == 0) & (np.diff(releases[order]) == 1)

@@ -4,23 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from parablocks.analysis.grid import Floats
-from parablocks.comm import Group
 from parablocks.perf import Profile
-
-T = TypeVar("T")
 
 TOP = 5  # timers that are told apart for each rank
 _MOST_ROWS = 20
-
-
-def gathered(group: Group, own: T) -> list[T]:
-    """Each rank's ``own`` on rank 0, and nothing on the others. Collective."""
-    return list(group.exchange({0: own}).values())
 
 
 def top_timers(profile: Profile) -> dict[str, float]:

@@ -25,8 +25,8 @@ from parablocks.analysis.tracing.stepping import Reason, require_choice
 from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import InputError, Outbox, exchange_until_idle
+from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import joined
 
 Balancing = Literal["off", "auto", "always"]
 

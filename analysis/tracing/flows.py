@@ -34,7 +34,7 @@ FRAME = np.dtype(
         ("first_owned", float, 3),  # the block's cells
         ("last_owned", float, 3),
         ("first_held", float, 3),  # the index of the array's first point
-        ("strides", float, 3),  # of the array, in elements
+        ("cell_strides", float, 3),  # of the array, in elements
         ("corner_strides", np.int64, 3),  # to a cell's other corners; 0 where there is none
         ("start", np.int64),
         ("is_uniform", bool),

@@ -193,8 +193,8 @@ class _GridRegion(Region):
             laid_out = list(map(flattened, levels))
         else:
             laid_out, frame["start"] = list(map(cells.prepared, levels)), 1
-        first, frame["strides"] = laid_out[0]
-        frame["corner_strides"] = frame["strides"] * ~cells.grid.flat * (not cells.per_cell)
+        first, frame["cell_strides"] = laid_out[0]
+        frame["corner_strides"] = frame["cell_strides"] * ~cells.grid.flat * (not cells.per_cell)
 
         marks = np.zeros(0 if blanked is None else len(first), np.uint8)
         if blanked is not None:

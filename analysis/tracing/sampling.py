@@ -59,7 +59,7 @@ def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Ma
         owned = min(max(cell, frame.first_owned[axis]), frame.last_owned[axis])
         lanes[OFF_BLOCK] += np.abs(cell - owned)
         held = owned - frame.first_held[axis]
-        lanes[OFFSET] = multiply_add(held, frame.strides[axis], lanes[OFFSET])
+        lanes[OFFSET] = multiply_add(held, frame.cell_strides[axis], lanes[OFFSET])
     return lanes[OFF_DOMAIN] == 0, lanes[OFF_DOMAIN] + lanes[OFF_BLOCK] == 0
 
 
@@ -132,7 +132,7 @@ def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
     reach, offset = 2.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
     for axis in range(3):
         cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
-        offset += np.floor(lanes[FRACTION + axis] + cells) * frame.strides[axis]
+        offset += np.floor(lanes[FRACTION + axis] + cells) * frame.cell_strides[axis]
     lanes[AHEAD] = min(max(offset, 0), len(values))
 
 
@@ -141,7 +141,7 @@ def expect(particle: Any, frame: Any, values: Any, later: Any) -> None:
     """Start loading the cell of a particle that is soon to be seated, at both time steps."""
     offset = frame.start + 3.0
     for axis in range(3):
-        offset += (particle[CELL + axis] - frame.first_held[axis]) * frame.strides[axis]
+        offset += (particle[CELL + axis] - frame.first_held[axis]) * frame.cell_strides[axis]
     for edge in range(4):
         at = (
             as_int(offset)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.comm import Group, InputError
+from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import rows_by_key
 
 Region = Grid | ArrayLike
 
@@ -86,21 +85,10 @@ def _rounded(group: Group, places: Floats) -> NDArray[np.int64]:
 
 def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Equal ``keys`` meet at one rank, chosen by their hash, which names the first holder."""
-    judges = (keys % 1_000_003).sum(axis=1) % group.size
-    asked = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
-    heard = group.exchange({rank: keys[rows] for rank, rows in asked.items()})
-    verdicts: dict[int, NDArray[Any]] = {}
-    if heard:
-        sizes = [len(rows) for rows in heard.values()]
-        holders = np.repeat(list(heard), sizes)
-        rows = np.concatenate(list(heard.values()))
-        _, first, same = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-        is_first = holders == holders[first][same.ravel()]
-        verdicts = dict(zip(heard, np.split(is_first, np.cumsum(sizes)[:-1]), strict=True))
-    keep = np.zeros(len(keys), bool)
-    for rank, verdict in group.exchange(verdicts).items():
-        keep[asked[rank]] = verdict
-    return keep
+    errand = Errand(group, (keys % 1_000_003).sum(axis=1) % group.size, keys)
+    [rows], holders = errand.columns, errand.senders()
+    _, first, same = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    return errand.answer(holders == holders[first][same.ravel()])
 
 
 def share_of(group: Group, count: int) -> NDArray[np.int64]:

@@ -23,8 +23,8 @@ from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.tracer import POINTS, TIMES, Columns, Key, Ledger
 from parablocks.analysis.worklets.compact import Indices, copy_runs
 from parablocks.comm import Group
+from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
-from parablocks.comm.until_idle import rows_by_key
 
 # Makes the array for a column: given the name of an input array, or None, a shape and a type.
 Allocator = Callable[[str | None, tuple[int, ...], np.dtype[Any]], NDArray[Any]]
@@ -151,31 +151,18 @@ def _register(
     group: Group, keys: Indices, counts: Indices, fates: Indices
 ) -> tuple[Indices, int, dict[str, int]]:
     """Each line's owner, length and reason, as three rows; and what all ranks have and lack."""
-    registrars = seed_ids(keys) % group.size
-    sent = {int(registrars[rows[0]]): rows for rows in rows_by_key(registrars)}
-    reports = np.stack([keys, counts, fates])
-    heard = group.exchange({rank: reports[:, rows] for rank, rows in sent.items()})
-
-    sizes = [report.shape[1] for report in heard.values()]
-    reported, shares, outcomes = np.concatenate([np.zeros((3, 0), np.int64), *heard.values()], 1)
+    errand = Errand(group, seed_ids(keys) % group.size, keys, counts, fates)
+    reported, shares, outcomes = errand.columns
     registered, lines = np.unique(reported, return_inverse=True)
-    lengths, reasons = (
-        _sums(lines, shares, len(registered)),
-        _sums(lines, outcomes, len(registered)),
-    )
+    lengths, reasons = (_sums(lines, column, len(registered)) for column in (shares, outcomes))
     owners, best = np.zeros(len(registered), np.int64), np.zeros(len(registered), np.int64)
-    spans = dict(zip(heard, np.split(np.arange(len(lines)), np.cumsum(sizes)[:-1]), strict=False))
-    for rank, span in spans.items():
-        better = span[shares[span] > best[lines[span]]]
+    for rank, span in errand.spans.items():
+        better = span.start + np.flatnonzero(shares[span] > best[lines[span]])
         owners[lines[better]], best[lines[better]] = rank, shares[better]
     short = lengths < 2
     owners[short] = _NOBODY
 
-    verdicts = np.stack([owners, lengths, reasons])
-    answers = np.zeros((3, len(keys)), np.int64)
-    replies = {rank: verdicts[:, lines[span]] for rank, span in spans.items()}
-    for rank, reply in group.exchange(replies).items():
-        answers[:, sent[rank]] = reply
+    answers = errand.answer(np.column_stack([owners, lengths, reasons])[lines]).T.copy()
     causes = zip(lengths[short].tolist(), reasons[short].tolist(), strict=True)
     outcome = Counter(_WHY_NOT[length, Reason(reason)] for length, reason in causes)
     outcome = group.allreduce(outcome + Counter({"": int((~short).sum())}))

@@ -81,12 +81,12 @@ class Split:
         places = self._ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
         self._tree = Bisection(group, places, np.ones(len(places)))
 
-    def owners(self, points: Floats) -> Iterator[tuple[int, Indices]]:
-        """For each rank, the rows that are its own."""
+    def owners(self, points: Floats) -> list[tuple[int, Indices]]:
+        """For each rank, the rows that are its own. Collective."""
         return self._tree.touching(*[self._ticks(points)] * 2)
 
     def touching(self, lows: Floats, highs: Floats) -> Iterator[tuple[int, Floats, Indices]]:
-        """Each rank, a shift, and the rows whose boxes reach that image of the rank's part."""
+        """Each rank, a shift, and the rows whose boxes reach that image of its part. Collective."""
         for shift in self._space.shifts():
             low, high = lows - shift, highs - shift
             near = np.flatnonzero(

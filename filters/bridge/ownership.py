@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.comm import Group
-from parablocks.comm.until_idle import rows_by_key
+from parablocks.comm.errand import Errand
 from parablocks.filters.bridge import arrays, datasets, lattice
 from parablocks.filters.bridge.replicas import are_replicas
 
@@ -99,15 +99,9 @@ def _names(part: Any, rows: NDArray[np.int64], has_ids: bool) -> NDArray[np.int6
 
 def _judged(group: Group, claims: NDArray[np.int64]) -> Flags:
     """Whether each claim, a name and a piece, has the least piece of all with its name."""
-    judges = claims[:, 0] % group.size
-    sent = {int(judges[rows[0]]): rows for rows in rows_by_key(judges)}
-    heard = group.exchange({rank: claims[rows] for rank, rows in sent.items()})
-    names, pieces = np.concatenate([claims[:0], *heard.values()]).T
+    errand = Errand(group, claims[:, 0] % group.size, *claims.T)
+    names, pieces = errand.columns
     order, least = np.lexsort((pieces, names)), np.empty_like(pieces)
     _, firsts, counts = np.unique(names[order], return_index=True, return_counts=True)
     least[order] = pieces[order[firsts]].repeat(counts)
-    replies = np.split(pieces == least, np.cumsum(list(map(len, heard.values())))[:-1])
-    wins = np.empty(len(claims), bool)
-    for rank, reply in group.exchange(dict(zip(heard, replies, strict=False))).items():
-        wins[sent[rank]] = reply
-    return wins
+    return errand.answer(pieces == least)

@@ -10,7 +10,7 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkTable
 
 from parablocks import perf
-from parablocks.analysis.performance import by_rank, gathered, save_profile
+from parablocks.analysis.performance import by_rank, save_profile
 from parablocks.comm import Group
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets, tables
@@ -82,7 +82,7 @@ class BlockPerformance(Filter):
 
         parts = datasets.leaves(inputs[0])
         cells, bounds = sum(part.GetNumberOfCells() for part in parts), datasets.bounds_of(parts)
-        rows = gathered(group, (profile, cells, bounds or (np.nan,) * 6))
+        rows = group.gather((profile, cells, bounds or (np.nan,) * 6))
         self._profiles = [profile for profile, _, _ in rows]
         counters = sorted(group.allreduce(profile.counters, operator.or_))
         tables.add_columns(outputs[1].GetRowData(), self._columns(rows, names, counters))

@@ -42,7 +42,7 @@ class FlowFilter(BlockFilter):
         self._workloads: list[Workload] = []
 
     def GetWorkloads(self) -> list[Workload]:
-        """What each rank did in the last run."""
+        """On rank 0, what each rank did in the last run."""
         return [] if self.GetLastError() else self._workloads
 
     def GetLastReport(self) -> str:
@@ -87,7 +87,7 @@ class FlowFilter(BlockFilter):
         return read_meshes(group, parts, vectors, alone, **options)
 
     def note(self, group: Group, workload: Workload) -> None:
-        self._workloads = group.allreduce([workload])
+        self._workloads = group.gather(workload)
 
 
 class TracingFilter(FlowFilter):

@@ -23,7 +23,7 @@ def prepare(folder: Path) -> None:
 def save(group: Group, folder: Path, profile: Profile, bounds: Sequence[float]) -> list[str]:
     """The profile with its trace, and the two pictures. Rank 0 gets the table. Collective."""
     performance.save_profile(group, folder / PROFILE, profile, bounds)
-    if not (ranks := performance.gathered(group, (profile, bounds))):
+    if not (ranks := group.gather((profile, bounds))):
         return []
     profiles = [profile for profile, _ in ranks]
     _draw(folder, profiles, [bounds for _, bounds in ranks])

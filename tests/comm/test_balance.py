@@ -22,7 +22,7 @@ def bisected(comm, places, weights):
         mine = slice(group.rank, None, group.size)
         cuts = Bisection(group, places[mine], weights[mine])
         reached = {rank: rows.tolist() for rank, rows in cuts.touching(places, places + 9)}
-        return cuts.ranks, cuts.box_of(group.rank, Box.of((1010,) * 3)), reached
+        return cuts.ranks, cuts.own_box(Box.of((1010,) * 3)), reached
 
 
 def test_bisection_gives_each_rank_a_box_of_equal_weight(ranks, size):

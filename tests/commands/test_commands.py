@@ -31,6 +31,7 @@ def test_without_paraview_the_doctor_checks_vtk():
         line[:30].split(None, 1)
         for line in succeed([*PARABLOCKS, "doctor"], **WITHOUT).splitlines()
     ]
+    assert verdicts.pop()[1].strip() == "CUDA"
     assert {name.strip(): verdict for verdict, name in verdicts} == {
         "ParaView": "absent",
         "Packages": "ok",

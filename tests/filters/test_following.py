@@ -171,7 +171,7 @@ def test_a_rank_that_was_dealt_waiting_particles_needs_no_lines_of_its_own(ranks
         said = feed(
             tracer, [1, 1.01], lambda t: piece(carrying(whole, swirl, t), comm.rank, comm.size)
         )
-        return said, tracer.GetOutput().GetNumberOfLines(), tracer.GetWorkloads()[-1]
+        return said, tracer.GetOutput().GetNumberOfLines(), tracer.GetWorkloads()[-1:]
 
-    said, lines, last = zip(*ranks.run(3, crowded), strict=True)
+    said, lines, (last, *_) = zip(*ranks.run(3, crowded), strict=True)
     assert (said, sum(lines)) == (("",) * 3, 30) and last[0].blocks_received and not last[0].steps

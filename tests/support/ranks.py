@@ -7,12 +7,13 @@ import tempfile
 import time
 import traceback
 from multiprocessing.connection import Client, Listener
-from pathlib import Path
 
 import cloudpickle
 
 from parablocks import installation, launch
+from support import ROOT
 
+_PATH = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "benchmarks"))
 MOST = 12
 TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "180"))
 
@@ -61,7 +62,7 @@ class Ranks:
 
     def _start(self):
         with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/s", backlog=MOST) as door:
-            settings = installation.mpi_settings() | {"PYTHONPATH": str(Path(__file__).parents[1])}
+            settings = installation.mpi_settings() | {"PYTHONPATH": _PATH}
             command = launch.python(["-m", __name__, door.address], MOST)
             self._job = subprocess.Popen(
                 command, env=os.environ | settings, stdin=subprocess.DEVNULL, cwd=folder

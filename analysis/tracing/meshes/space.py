@@ -127,7 +127,11 @@ class _MeshSpace(Space):
         bisection = Bisection(group, np.concatenate(places), np.concatenate(weights))
 
         outgoing, routes = defaultdict(list), []
-        for number, (mesh, survey) in enumerate(zip(flow.meshes, surveys, strict=True)):
+        for number in group.in_step(range(len(surveys))):
+            if number is None:
+                bisection.touching(places[0], places[0])
+                continue
+            mesh, survey = flow.meshes[number], surveys[number]
             piece = _MeshRegion(
                 self._lattice, flow.vectors, flow.per_cell, domain.box, mesh, survey
             )
@@ -138,7 +142,7 @@ class _MeshSpace(Space):
         parts = [part for message in group.exchange(outgoing).values() for part in message]
         none = Survey(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
         survey = Survey(*map(_joined, zip(none, *(survey for _, survey in parts), strict=True)))
-        core, mesh = bisection.box_of(group.rank, domain.box), Mesh.joined([m for m, _ in parts])
+        core, mesh = bisection.own_box(domain.box), Mesh.joined([m for m, _ in parts])
         if any(np.may_share_memory(mesh.points, own.points) for own in flow.meshes):
             mesh = replace(mesh, points=mesh.points.copy())  # the space may outlast the input
         return _MeshRegion(self._lattice, flow.vectors, flow.per_cell, core, mesh, survey), routes

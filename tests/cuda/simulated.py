@@ -1,0 +1,183 @@
+"""The device code beside the CPU's. ``test_cuda.py`` runs these with Numba's simulator switched on.
+
+Each kernel that is launched is noted in ``CUDA_LAUNCHES``, with samples of its arguments.
+"""
+
+import ctypes
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba import cuda
+from numba.cuda.simulator.kernelapi import FakeCUDAModule
+
+from parablocks import perf
+from parablocks.analysis.cuda import bits, device
+from parablocks.analysis.cuda.advect import CudaTracer
+from parablocks.analysis.tracing.stepping import Reason
+from parablocks.filters import BlockThreshold
+from parablocks.filters.parallel import BlockStreamlines
+from support.cells import described
+from support.datasets import KINDS, add, arrays_of, cloud, filled, image, rectilinear, turned
+from support.flows import carrying, swirl
+from support.lines import assert_identical, lines_of
+from support.running import CELLS, POINTS, run
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # kernels count on NaN
+
+RANGE = {"LowerThreshold": 0.125, "UpperThreshold": 0.875}
+
+
+def sample_of(value):
+    if isinstance(value, tuple):
+        return tuple(map(sample_of, value))
+    return np.empty((0,) * value.ndim, value.dtype) if hasattr(value, "copy_to_host") else value
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_blocks_and_a_log():
+    """Each of the simulator's threads is one of Python's, so blocks are kept small.
+
+    Its multiply-add rounds twice, so it gets the C library's, which rounds once as a GPU's does.
+    """
+    fused = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)(("fma", ctypes.CDLL("libm.so.6")))
+    launches, launch = [], device.launch
+
+    def noted(kernel, threads, *arguments):
+        functions = kernel.fn, *(cell.cell_contents.fn for cell in kernel.fn.__closure__ or ())
+        names = [(f.__module__, f.__qualname__.split(".")[0]) for f in functions]
+        launches.append((names, sample_of(arguments)))
+        launch(kernel, threads, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FakeCUDAModule, "fma", lambda _, *terms: np.float64(fused(*terms)))
+        patch.setattr(device, "THREADS", 4)
+        patch.setattr(device, "_MOST_BLOCKS", 3)
+        patch.setattr(device, "launch", noted)
+        sys.setswitchinterval(1e-4)
+        yield
+    Path(os.environ["CUDA_LAUNCHES"]).write_bytes(pickle.dumps(launches))
+
+
+@pytest.mark.parametrize("count", [1, 4, 5, 16, 17, 70])
+def test_a_scan_is_numpys_running_sum(count):
+    values = np.random.default_rng(count).integers(2**40, size=count)
+    found = device.download(bits.scan(device.upload(values)))
+    assert found.tolist() == (np.cumsum(values) - values).tolist()
+
+
+def assert_same_cells(data, array, **properties):
+    ours, expected = (
+        run(BlockThreshold, data, array, Device=name, **properties) for name in ("CUDA", "CPU")
+    )
+    assert ours.GetNumberOfPoints() == expected.GetNumberOfPoints()
+    np.testing.assert_equal(described(ours), described(expected))
+    return ours.GetNumberOfCells()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_threshold_keeps_the_cpus_cells_of_every_kind_of_dataset(kind):
+    data = filled(KINDS[kind]())
+    assert 0 < assert_same_cells(data, "value", **RANGE) < data.GetNumberOfCells()
+
+
+@pytest.mark.parametrize("kind", ["image", "unstructured"])
+@pytest.mark.parametrize(
+    ("array", "rule"),
+    [
+        ((CELLS, "value"), {"Invert": 1}),
+        ((POINTS, "value"), {"AllScalars": 0, "UpperThreshold": 0.125}),
+        ((POINTS, "value"), {"AllScalars": 0, "UseContinuousCellRange": 1, "UpperThreshold": 0.2}),
+        ((POINTS, "vector"), {"SelectedComponent": 3, "UpperThreshold": 1.3}),
+        ((CELLS, "vector"), {"ComponentMode": "All"}),
+        ((CELLS, "vector"), {"ComponentMode": "Any", "UpperThreshold": 0.2}),
+    ],
+)
+def test_threshold_follows_every_rule(kind, array, rule):
+    data = filled(KINDS[kind]())
+    assert 0 < assert_same_cells(data, array, **RANGE | rule) < data.GetNumberOfCells()
+
+
+@pytest.mark.parametrize("kind", ["i1", "u2", "i8", "u8", "f4", "f8"])
+def test_a_mask_compares_every_type_as_float64(kind):
+    data, values = image((7, 1, 1)), np.array([0.1, 0.05, 3, 4, 0, 1]).astype(kind)
+    values[-1] = np.nan if kind[0] == "f" else np.iinfo(kind).max
+    add(data.GetCellData(), "f", values)
+    rule = {"LowerThreshold": 0.1, "UpperThreshold": 3.5, "OutputMode": "Mask", "Device": "CUDA"}
+    mask = arrays_of(run(BlockThreshold, data, (CELLS, "f"), **rule).GetCellData())["ThresholdMask"]
+    assert mask.tolist() == [0.1 <= float(value) <= 3.5 for value in values]
+
+
+@pytest.mark.parametrize("kind", ["xy plane", "unstructured"])
+def test_all_cells_or_none_may_pass(kind):
+    data = filled(KINDS[kind]())
+    assert assert_same_cells(data, "value", LowerThreshold=0) == data.GetNumberOfCells()
+    assert assert_same_cells(data, "value", LowerThreshold=2) == 0
+
+
+def test_the_tested_array_goes_to_the_device_once():
+    data, before = image((20, 20, 3)), perf.snapshot().counters.get("bytes to the device", 0)
+    add(data.GetPointData(), "f", np.arange(1200.0))
+    run(BlockThreshold, data, "f", UpperThreshold=850, Device="CUDA")
+    assert 9600 <= perf.snapshot().counters["bytes to the device"] - before < 1.2 * 9600
+
+
+def flow_on(grid, kind=float):
+    data = carrying(grid, swirl)
+    add(data.GetPointData(), "v", arrays_of(data.GetPointData())["v"].astype(kind))
+    return data
+
+
+CUBE = {"dimensions": (9, 8, 7), "origin": (-2, -2, -2), "spacing": (0.5, 0.6, 0.7)}
+SEEDS = cloud(np.random.default_rng(0).uniform(-1.9, 1.9, (6, 3)))
+
+
+def assert_same_lines(data, **properties):
+    properties = {"SeedSource": SEEDS, "MaximumSteps": 8} | properties
+    ours, expected = (
+        lines_of(run(BlockStreamlines, data, "v", Device=name, **properties))
+        for name in ("CUDA", "CPU")
+    )
+    assert len(ours) > 3
+    assert_identical(ours, expected)
+    return {int(line["reason"]) for line in ours.values()}
+
+
+@pytest.mark.parametrize("integrator", range(3))
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_streamlines_are_the_cpus(integrator, kind):
+    assert_same_lines(flow_on(image(**CUBE), kind), IntegratorType=integrator)
+
+
+@pytest.mark.parametrize(
+    ("grid", "properties"),
+    [
+        (image(**CUBE, direction=turned(0.1)), {}),
+        (rectilinear(*[np.array([-2, -1.5, -0.2, 0.1, 1, 2])] * 3), {}),
+        (image(**CUBE), {"BlocksPerRank": 8}),
+        (image(**CUBE), {"Periodic": (1, 1, 1), "InitialIntegrationStep": 0.5}),
+        (image(**CUBE), {"MaximumTime": 0.3}),
+        (image(**CUBE), {"MaximumStreamlineLength": 0.7}),
+    ],
+)
+def test_streamlines_on_every_grid_and_to_every_end(grid, properties):
+    assert_same_lines(flow_on(grid), **properties)
+
+
+def test_streamlines_end_at_missing_values():
+    data = flow_on(image(**CUBE))
+    arrays_of(data.GetPointData())["v"][::23] = np.nan
+    assert Reason.MISSING_DATA in assert_same_lines(data, MaximumSteps=20)
+
+
+def test_lines_go_on_when_the_pages_run_out(monkeypatch):
+    monkeypatch.setattr(CudaTracer, "ROWS_PER_CALL", 256)
+    forward = {"IntegrationDirection": 0, "IntegratorType": 0}
+    assert_same_lines(flow_on(image(**CUBE)), MaximumSteps=70, Periodic=(1, 1, 1), **forward)
+
+
+def test_the_simulator_is_what_ran():
+    assert "simulator" in cuda.jit.__module__

@@ -23,7 +23,7 @@ lint: setup
 
 bench:
 	@tools/setup.sh bench
-	.venv-vtk/bin/python benchmarks/run.py $(ONLY)
+	.venv-vtk/bin/python benchmarks/run.py $(ONLY) $(if $(DEVICE),--device $(DEVICE))
 
 generated: setup
 	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from streamlines import SEEDS, SIZE, traced
 
 from measure import apart, in_turns, measure, world
 from parablocks.analysis import Grid
@@ -15,6 +14,7 @@ from parablocks.analysis.streamlines import Stepping, random_seeds, trace_flow
 from parablocks.analysis.tracing import GridFlow
 from parablocks.comm import Block, BlockField, Decomposition, Group, RegularLayout
 from report import Row, require_agreement
+from streamlines import SEEDS, SIZE, traced
 from workloads import abc_flow, image, seeds
 
 LARGE = 512

@@ -18,6 +18,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+DEVICE_VARIABLE = "BENCHMARK_DEVICE"
+
 _TIMEOUT_SECONDS = 1800
 _MOST_RUNS, _ENOUGH_SECONDS = 15, 3.0
 _PARABLOCKS = str(Path(__file__).parents[1] / ".venv/bin/parablocks")
@@ -66,6 +68,11 @@ def world() -> Any:
     from mpi4py import MPI
 
     return MPI.COMM_WORLD
+
+
+def device_name() -> Any:
+    """Where threshold, compaction and streamlines on a grid are to run."""
+    return os.environ.get(DEVICE_VARIABLE, "cpu")
 
 
 def apart(

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from streamlines import traced
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkStructuredGrid
@@ -16,6 +15,7 @@ from vtkmodules.vtkFiltersGeneral import vtkDataSetTriangleFilter
 
 from measure import apart, in_turns
 from report import Row, require_agreement
+from streamlines import traced
 
 SIZES = {"curvilinear": 101, "hexahedra": 101, "tetrahedra": 60}
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
 import re
 from importlib.metadata import version
 from pathlib import Path
 
+from measure import DEVICE_VARIABLE
+from parablocks.analysis.devices import cuda_lacks
 from report import print_heading, print_row, print_table
 
 BENCHMARKS = (
     "threshold",
+    "compaction",
     "streamlines",
     "meshes",
     "pathlines",
@@ -29,19 +33,32 @@ BENCHMARKS = (
     "lagrangian",
     "in_situ",
     "startup",
+    "growth",
     "scale",
 )
+ON_DEVICES = "threshold", "compaction", "streamlines"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    names = parser.parse_args().names or BENCHMARKS
+    text = f"where {', '.join(ON_DEVICES)} run"
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help=text)
+    options = parser.parse_args()
+    names = options.names or (BENCHMARKS if options.device == "cpu" else ON_DEVICES)
+    if options.device == "cuda" and (lack := cuda_lacks()):
+        parser.error(f"CUDA cannot be used: {lack}")
+    os.environ[DEVICE_VARIABLE] = options.device
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark '{unknown.pop()}', only {', '.join(BENCHMARKS)}")
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(*processor, *(f"{name} {version(name)}" for name in ("vtk", "numba")), sep=", ")
+    print(
+        *processor,
+        options.device,
+        *(f"{name} {version(name)}" for name in ("vtk", "numba")),
+        sep=", ",
+    )
     modules = list(map(importlib.import_module, names))
     if beside_peers := [module for module in modules if hasattr(module, "rows")]:
         print_heading()

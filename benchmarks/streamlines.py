@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
 
-from measure import apart, in_turns, measure, world
+from measure import apart, device_name, in_turns, measure, world
 from parablocks.filters.parallel import BlockStreamlines
 from report import Row, require_agreement
 from workloads import abc_flow, image, seeds, sums, updated
@@ -34,7 +34,8 @@ def rows() -> Iterator[Row]:
 
 
 def ours() -> Any:
-    return traced(False, image(abc_flow(SIZE), 2 * np.pi / (SIZE - 1), world()))
+    flow = image(abc_flow(SIZE), 2 * np.pi / (SIZE - 1), world())
+    return traced(False, flow, Device=device_name().upper())
 
 
 def vtk() -> Any:

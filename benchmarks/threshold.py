@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
-from measure import apart, in_turns, measure
+from measure import apart, device_name, in_turns, measure
 from report import Row, require_agreement
 from workloads import image, smooth, updated
 
@@ -38,9 +38,10 @@ def rows() -> Iterator[Row]:
 
 def contender(name: str, level: float) -> Any:
     kind = getattr(importlib.import_module(MODULES[name]), name)
+    more = {"Device": device_name().upper()} if name == "BlockThreshold" else {}
 
     def threshold(data: Any) -> Any:
-        return updated(kind(), data, LowerThreshold=level, UpperThreshold=10).GetOutput()
+        return updated(kind(), data, LowerThreshold=level, UpperThreshold=10, **more).GetOutput()
 
     threshold(image(smooth(32)))
     data = image(smooth(SIZE))

@@ -6,6 +6,7 @@ each call, which a page table of fixed size ends.
 
 from __future__ import annotations
 
+import math
 import weakref
 from functools import partial
 from typing import Any
@@ -69,6 +70,16 @@ def _where(mask: Any, chosen: Any, otherwise: Any) -> Any:
 @helper
 def _multiply_add(a: Any, b: Any, c: Any) -> Any:
     return cuda.fma(np.float64(a), np.float64(b), np.float64(c))
+
+
+@helper
+def _floor(x: Any) -> Any:
+    return np.float64(math.floor(x)) if abs(x) < 2.0**52 else x
+
+
+@helper
+def _sqrt(x: Any) -> Any:
+    return np.float64(math.sqrt(x))
 
 
 @helper
@@ -139,6 +150,9 @@ _twin = partial(
     instructions={
         "where": _where,
         "multiply_add": _multiply_add,
+        "floor": _floor,
+        "sqrt": _sqrt,
+        "absolute": abs,
         "min": _least,
         "max": _greatest,
         "lane_bits": _lane_bits,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import absolute, floor
 
 from parablocks.analysis.tracing.particles import (
     AHEAD,
@@ -45,11 +46,11 @@ def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Ma
         low, high, period = frame.low[axis], frame.high[axis], frame.period[axis]
         place = _along(lanes, frame, axis)
         if period > 0:
-            place -= np.floor((place - low) / period) * period
+            place -= floor((place - low) / period) * period
         inside = min(max(place, low), high)
-        lanes[OFF_DOMAIN] += max(0, np.abs(place - inside) - frame.slack[axis])
+        lanes[OFF_DOMAIN] += max(0, absolute(place - inside) - frame.slack[axis])
         if frame.is_uniform:
-            cell = min(np.floor(inside), frame.last_cell[axis])
+            cell = min(floor(inside), frame.last_cell[axis])
             lanes[CELL + axis] = where(active, cell, lanes[CELL + axis])
             lanes[FRACTION + axis] = inside - cell
         else:
@@ -57,7 +58,7 @@ def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Ma
             _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active)
             cell = lanes[CELL + axis]
         owned = min(max(cell, frame.first_owned[axis]), frame.last_owned[axis])
-        lanes[OFF_BLOCK] += np.abs(cell - owned)
+        lanes[OFF_BLOCK] += absolute(cell - owned)
         held = owned - frame.first_held[axis]
         lanes[OFFSET] = multiply_add(held, frame.cell_strides[axis], lanes[OFFSET])
     return lanes[OFF_DOMAIN] == 0, lanes[OFF_DOMAIN] + lanes[OFF_BLOCK] == 0
@@ -132,7 +133,7 @@ def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
     reach, offset = 2.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
     for axis in range(3):
         cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
-        offset += np.floor(lanes[FRACTION + axis] + cells) * frame.cell_strides[axis]
+        offset += floor(lanes[FRACTION + axis] + cells) * frame.cell_strides[axis]
     lanes[AHEAD] = min(max(offset, 0), len(values))
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import absolute, floor, sqrt
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.sampling import locate
@@ -59,7 +60,7 @@ def take_slope(lanes: Table, rules: Any, stage: int) -> None:
                 )
                 lanes[at.VELOCITY + axis] = velocity
             _update(lanes, slope + axis, waiting, velocity)
-            size += np.abs(velocity)
+            size += absolute(velocity)
     else:
         size = _norm(lanes[at.VELOCITY], lanes[at.VELOCITY + 1], lanes[at.VELOCITY + 2])
         scale = where(size > 0, 1 / size, 0)
@@ -73,7 +74,7 @@ def take_slope(lanes: Table, rules: Any, stage: int) -> None:
 @inline
 def plan_step_in_time(lanes: Table, rules: Any) -> None:
     """The step depends on the time at its start alone, so any block can plan it again."""
-    steps = np.floor((lanes[at.TIME] - rules.first_time) * (1 / rules.step) + SLIVER) + 1
+    steps = floor((lanes[at.TIME] - rules.first_time) * (1 / rules.step) + SLIVER) + 1
     target = multiply_add(steps, rules.step, rules.first_time)
     target = where(target > rules.leg_end - SLIVER * rules.step, rules.leg_end, target)
     lanes[at.TARGET] = where(lanes[at.POINTS] == 0, lanes[at.TIME], target)
@@ -116,7 +117,7 @@ def end_step(lanes: Table, rules: Any) -> Mask:
         )
         holds &= (error <= rules.max_error) | (step <= rules.min_step * lanes[at.UNIT])
         # Square roots are rounded alike everywhere, which a fifth root is not.
-        wish = 0.9 * step * np.sqrt(np.sqrt(rules.max_error / error))
+        wish = 0.9 * step * sqrt(sqrt(rules.max_error / error))
 
     # Beside a sink the stages point at each other, and a step goes nowhere.
     moved = _norm(
@@ -163,7 +164,7 @@ def _update(lanes: Table, row: int, mask: Mask, value: Pack) -> None:
 
 @inline
 def _norm(x: Pack, y: Pack, z: Pack) -> Pack:
-    return np.sqrt(multiply_add(x, x, multiply_add(y, y, z * z)))
+    return sqrt(multiply_add(x, x, multiply_add(y, y, z * z)))
 
 
 @inline

@@ -14,6 +14,7 @@ import pytest
 from numba import cuda
 from numba.cuda.simulator.kernelapi import FakeCUDAModule
 
+import compaction_cuda
 from parablocks import perf
 from parablocks.analysis.cuda import bits, device
 from parablocks.analysis.cuda.advect import CudaTracer
@@ -67,6 +68,14 @@ def test_a_scan_is_numpys_running_sum(count):
     values = np.random.default_rng(count).integers(2**40, size=count)
     found = device.download(bits.scan(device.upload(values)))
     assert found.tolist() == (np.cumsum(values) - values).tolist()
+
+
+@pytest.mark.parametrize("method", compaction_cuda.METHODS)
+@pytest.mark.parametrize("share", [0, 0.1, 1])
+def test_both_methods_of_the_benchmark_compact_as_numpy_does(method, share):
+    values = np.random.default_rng(0).random(300, "f4")
+    kept = method(device.upload((values < share).view("u1")), device.upload(values))
+    assert device.download(kept).tolist() == values[values < share].tolist()
 
 
 def assert_same_cells(data, array, **properties):

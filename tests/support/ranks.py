@@ -11,10 +11,10 @@ from multiprocessing.connection import Client, Listener
 import cloudpickle
 
 from parablocks import installation, launch
-from support import ROOT
+from support import RANK_COUNTS, ROOT
 
 _PATH = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "benchmarks"))
-MOST = 12
+MOST = max(12, *RANK_COUNTS)
 TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "180"))
 
 
@@ -76,7 +76,7 @@ def _serve(address):
 
     world = MPI.COMM_WORLD
     os.chdir("/")
-    comms = {size: world.Split(world.rank < size) for size in range(1, MOST + 1)}
+    comms = {size: world.Split(world.rank < size) for size in sorted({*range(1, 13), *RANK_COUNTS})}
     with Client(address) as line:
         line.send(world.rank)
         while True:

@@ -2,7 +2,7 @@
 DATA ?=
 export DATA
 
-.PHONY: demo insitu test lint bench generated setup
+.PHONY: demo insitu test test-paraview6 lint bench generated setup
 
 demo:
 	@tools/setup.sh run
@@ -15,6 +15,9 @@ insitu:
 
 test: lint
 	@tools/test.sh
+
+test-paraview6:
+	@tools/paraview6.sh
 
 lint: setup
 	.venv-vtk/bin/ruff check .

@@ -63,14 +63,14 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(command=command)
         return added
 
-    def add_ranks(to: argparse.ArgumentParser, default: int) -> None:
-        text = f"the number of MPI ranks (default: {default})"
+    def add_ranks(to: argparse.ArgumentParser, default: int | None) -> None:
+        text = f"the number of MPI ranks (default: {default or '2, if ParaView has MPI'})"
         to.add_argument("-n", "--ranks", type=count, default=default, help=text)
 
     demo = add(_demo)
     demo.add_argument("data", nargs="?", type=_file, help="a file (default: a jet in cross-flow)")
     demo.add_argument("-o", "--output", default="build/demo", help="the folder for the pictures")
-    add_ranks(demo, 2)
+    add_ranks(demo, None)
 
     pvbatch = add(_pvbatch)
     add_ranks(pvbatch, 1)
@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     pvbatch.add_argument("script", nargs=argparse.PARSER, metavar="SCRIPT", help=script)
 
     insitu = add(_insitu)
-    add_ranks(insitu, 2)
+    add_ranks(insitu, None)
     insitu.add_argument("-o", "--output", default="build/insitu", help="the folder for the results")
 
     profile = add(_profile)
@@ -104,23 +104,27 @@ def _demo(options: argparse.Namespace) -> int:
     Path(options.output).mkdir(parents=True, exist_ok=True)
     arguments = [options.output, *filter(None, [options.data])]
     try:
-        launch.require_paraview()
+        ranks = _ranks_in_paraview(options)
     except SetupError as error:
         if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
             raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
         print(f"{error}\nThe demo runs on plain VTK, and draws by ray casting and by Matplotlib.")
         sys.stdout.flush()
         script = str(installation.script("demo_vtk"))
-        return launch.run(launch.python([script, *arguments], options.ranks), display=False)
+        return launch.run(launch.python([script, *arguments], options.ranks or 2), display=False)
     script = str(installation.script("demo"))
-    return launch.run(launch.pvbatch([script, *arguments], options.ranks, symmetric=True))
+    return launch.run(launch.pvbatch([script, *arguments], ranks, symmetric=True))
 
 
 def _insitu(options: argparse.Namespace) -> int:
     """Run a small vortex solver with Catalyst pipelines. Further arguments go to the solver."""
-    launch.require_paraview()
     arguments = [str(installation.script("vortex")), "--output", options.output, *options.unknown]
-    return launch.run(launch.pvbatch(arguments, options.ranks, symmetric=True))
+    return launch.run(launch.pvbatch(arguments, _ranks_in_paraview(options), symmetric=True))
+
+
+def _ranks_in_paraview(options: argparse.Namespace) -> int:
+    usual = 2 if launch.require_paraview() else 1
+    return int(options.ranks or usual)
 
 
 def _profile(options: argparse.Namespace) -> int:

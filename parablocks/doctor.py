@@ -22,8 +22,9 @@ def examine() -> bool:
         checks["VTK on two ranks"] = _plain_vtk
     else:
         checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
-        checks["Filters on two ranks"] = lambda: _in_pvbatch("filters", 2)
-        checks["Rendering"] = lambda: _in_pvbatch("rendering", 2)
+        ranks = _ranks_to_try()
+        checks["Filters" + " on two ranks" * (ranks > 1)] = lambda: _in_pvbatch("filters", ranks)
+        checks["Rendering"] = lambda: _in_pvbatch("rendering", ranks)
 
     healthy = True
     for name, check in checks.items():
@@ -35,6 +36,14 @@ def examine() -> bool:
     with suppress(ImportError):  # which a check has told of
         _tell_of_cuda()
     return healthy
+
+
+def _ranks_to_try() -> int:
+    with suppress(SetupError):  # which the checks will tell of
+        if not launch.require_paraview():
+            _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
+            return 1
+    return 2
 
 
 def _tell_of_cuda() -> None:

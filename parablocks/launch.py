@@ -86,9 +86,9 @@ def trial(command: Sequence[str], *, display: bool = False) -> str:
     return output.strip()
 
 
-def require_paraview() -> None:
-    """Refuse unless there is a ParaView that can run the plugin."""
-    trial(pvbatch([os.devnull]))
+def require_paraview() -> bool:
+    """Refuse unless there is a ParaView that can run the plugin. Returns whether it has MPI."""
+    return "with MPI" in trial(pvbatch([str(installation.script("check_paraview")), "mpi"]))
 
 
 @contextmanager

@@ -1,9 +1,14 @@
-"""One check of ``parablocks doctor``: versions, filters or rendering."""
+"""One check of ``parablocks doctor``: MPI, versions, filters or rendering."""
 
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 from paraview import servermanager, simple
+
+
+def mpi() -> str:
+    return "with MPI" if find_spec("vtkmodules.vtkParallelMPI4Py") else "serial"
 
 
 def versions() -> str:
@@ -37,8 +42,8 @@ def rendering() -> str:
     if darkest == brightest:
         sys.exit("The picture is blank.")
     ranks = servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions()
-    return f"a sphere was drawn on {ranks} ranks"
+    return f"a sphere was drawn on {ranks} rank{'s' * (ranks > 1)}"
 
 
 if __name__ == "__main__":
-    print({"versions": versions, "filters": filters, "rendering": rendering}[sys.argv[1]]())
+    print({check.__name__: check for check in (mpi, versions, filters, rendering)}[sys.argv[1]]())

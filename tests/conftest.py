@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from parablocks import installation
-from support import RANK_COUNTS
+from support import HAS_MPI, RANK_COUNTS
 from support.ranks import Ranks
 
 settings.register_profile(
@@ -21,6 +21,8 @@ pytest.register_assert_rewrite("support.cells", "support.lines", "support.progra
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("mpi") and not HAS_MPI:
+        pytest.skip("It needs MPI.")
     if item.get_closest_marker("paraview"):
         try:
             installation.paraview_program("pvbatch")
@@ -30,6 +32,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def ranks():
+    if not HAS_MPI:
+        pytest.skip("It needs MPI.")
     pool = Ranks()
     yield pool
     pool.stop()

@@ -213,4 +213,5 @@ def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):
 
 def test_the_doctor_finds_all_well():
     report = succeed([*PARABLOCKS, "doctor"])
-    assert [line.split()[0] for line in report.splitlines()] == ["ok"] * 5
+    *checks, cuda = report.splitlines()
+    assert [line.split()[0] for line in checks] == ["ok"] * 5 and "CUDA" in cuda

@@ -11,7 +11,7 @@ from vtkmodules.vtkIOImage import vtkPNGReader
 
 from parablocks import installation
 from parablocks.launch import virtual_display
-from support import ROOT
+from support import HAS_MPI, ROOT
 
 PARABLOCKS = [sys.executable, "-m", "parablocks"]
 TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "300"))
@@ -47,6 +47,7 @@ def succeed(command, cwd=None, **settings):
 
 
 def pvbatch(script, *arguments, ranks=2, symmetric=False):
+    ranks = ranks if HAS_MPI else 1
     return [*PARABLOCKS, "pvbatch", "-n", ranks, *["--symmetric"] * symmetric, script, *arguments]
 
 
@@ -60,7 +61,8 @@ def on_pvserver(arguments, cwd=None):
     with socket.socket() as probe:
         probe.bind(("localhost", 0))
         port = probe.getsockname()[1]
-    command = [*installation.mpiexec(server), "-n", 2, server, f"--server-port={port}"]
+    launcher = [*installation.mpiexec(server), "-n", 2] if HAS_MPI else []
+    command = [*launcher, server, f"--server-port={port}"]
     with virtual_display() as display:
         settings = installation.plugin_settings() | installation.mpi_settings() | display
         with started(command, **settings) as job:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -66,6 +67,10 @@ class Grid:
     def flat(self) -> NDArray[np.bool_]:
         """Which of x, y and z have a single point."""
         return np.array([len(ticks) == 1 for ticks in self.ticks])
+
+    def wraps(self, periodic: Sequence[bool]) -> list[bool]:
+        """Which of z, y and x wrap round, given the wishes for x, y and z. A flat axis does not."""
+        return [bool(on and n > 1) for on, n in zip(periodic[::-1], self.shape, strict=True)]
 
     @property
     def finest(self) -> float:

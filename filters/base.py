@@ -9,7 +9,6 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks import perf
-from parablocks.analysis import Grid
 from parablocks.comm import Group, ParablocksError
 from parablocks.comm.post import PeerFailed
 from parablocks.filters import failures, host
@@ -185,10 +184,6 @@ class BlockFilter(Filter):
         each=Flag(""),
         advanced=True,
     )
-
-    def wraps(self, grid: Grid) -> list[bool]:
-        """Which of z, y and x are periodic. A flat axis is not."""
-        return [bool(on and n > 1) for on, n in zip(self.Periodic[::-1], grid.shape, strict=True)]
 
     def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
         """Every result depends on the whole of each input, however little is wanted downstream."""

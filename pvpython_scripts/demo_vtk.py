@@ -13,7 +13,7 @@ import numpy as np
 from mpi4py import MPI
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPolyData
-from vtkmodules.vtkFiltersCore import vtkResampleToImage
+from vtkmodules.vtkFiltersCore import vtkProbeFilter
 from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorComponents
 
 from parablocks.analysis.grid import Floats
@@ -29,6 +29,7 @@ from parablocks.render.casting import Camera, RayCaster, preset, save_picture
 from parablocks.scripts import choices, plots
 
 WORLD = MPI.COMM_WORLD
+_SIDE = 100  # points of the grid on which a mesh is sampled
 
 
 def main(folder: Path, file: str | None = None) -> None:
@@ -147,11 +148,25 @@ def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
     if choices.is_grid(WORLD, data):
         return data, array
     _say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
-    resample = vtkResampleToImage()
-    resample.SetSamplingDimensions(100, 100, 100)
-    # Of an empty piece, VTK would make a full image with meaningless bounds.
-    has_cells = any(part.GetNumberOfCells() for part in datasets.leaves(data))
-    return _run(resample, data) if has_cells else vtkImageData(), array._replace(on_cells=False)
+    low, high = choices.bounds(WORLD, data)
+    image, sides = vtkImageData(), np.where(low < high, _SIDE, 1)
+    image.SetDimensions(sides)
+    image.SetOrigin(low)
+    image.SetSpacing(np.where(low < high, (high - low) / (_SIDE - 1), 1))
+
+    values = np.full((sides.prod(), array.components), np.nan)
+    for part in (part for part in datasets.leaves(data) if part.GetNumberOfCells()):
+        probe = vtkProbeFilter()
+        probe.SetSourceData(part)
+        found = arrays.by_name(_run(probe, image).GetPointData())
+        is_inside = found["vtkValidPointMask"] != 0
+        values[is_inside] = found.get(array.name, values).reshape(values.shape)[is_inside]
+    with Group(WORLD) as group:
+        values = group.allreduce(values, np.fmax)
+    image.GetPointData().AddArray(
+        arrays.Form.new(array.name, float, array.components).holding(values)
+    )
+    return image, array._replace(on_cells=False)
 
 
 def _cloud(places: Floats) -> Any:

@@ -59,8 +59,9 @@ def read_grids(
             values[blanked] = unblanked if cells is None else part.on_cells(cells.mask())
         pieces.append(Piece(part.box, values))
 
-    wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
-    field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
+    field = BlockField.adopt(
+        group, pieces, periodic=grid.wraps(periodic), blocks_per_rank=blocks_per_rank
+    )
     return GridInput(grid, field, forms, blanked, parts)
 
 

@@ -98,8 +98,9 @@ def read_samples(
     if chosen.on_cells:
         grid = grid.centres()
         pieces = [block.cut(block.core & Box.of(grid.shape)) for block in field.blocks.values()]
-        wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
-        field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks)
+        field = BlockField.adopt(
+            group, pieces, periodic=grid.wraps(periodic), blocks_per_rank=blocks
+        )
     return Samples(chosen, grid, field, given.parts)
 
 
@@ -123,8 +124,7 @@ def _cells_in_place(
         Piece(box, {chosen.name: part.in_cells(content[chosen.name])})
         for part, box, content in zip(parts, boxes, contents, strict=True)
     ]
-    wraps = np.logical_and(periodic, ~grid.flat)[::-1].tolist()
-    field = BlockField.adopt(group, pieces, periodic=wraps, blocks_per_rank=blocks)
+    field = BlockField.adopt(group, pieces, periodic=grid.wraps(periodic), blocks_per_rank=blocks)
     return Samples(chosen, grid, field, parts)
 
 

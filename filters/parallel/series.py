@@ -25,6 +25,12 @@ from parablocks.filters.parallel.tracing import FlowFilter, TracingFilter
 from parablocks.filters.parameters import LARGEST_REAL, Choice, Integer, Parameter, Real
 
 
+class _Going(NamedTuple):
+    settings: object
+    time: float
+    run: Any
+
+
 class SeriesFilter(FlowFilter):
     """One whose output has no time steps of its own."""
 
@@ -40,7 +46,7 @@ class SeriesFilter(FlowFilter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._going: tuple[object, float, Any] | None = None  # the settings, the time and the run
+        self._going: _Going | None = None
         self._has_missed_steps, self._seen = False, math.nan
 
     def follows_simulation(self) -> bool:
@@ -55,7 +61,7 @@ class SeriesFilter(FlowFilter):
 
     def start_over(self) -> None:
         super().start_over()
-        self._going, self._seen = None, max(self.times()[-1:], default=math.nan)
+        self._go_on_with(None)
 
     def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
         announce(outputs.GetInformationObject(0), ())
@@ -92,13 +98,13 @@ class SeriesFilter(FlowFilter):
 
         There is none after a failure or a change of settings, or if the time has gone back.
         """
-        if self._going and self._going[0] == self._settings() and self._going[1] <= time:
-            return self._going[2], self._going[1] == time
+        if self._going and self._going.settings == self._settings() and self._going.time <= time:
+            return self._going.run, self._going.time == time
         return None, False
 
     def keep(self, group: Group, time: float, run: Any) -> None:
         """Keep ``run``, which has reached ``time``, for the simulation's next step."""
-        before = self._going[1] if self.going(time)[0] and self._going else time
+        before = self._going.time if self.going(time)[0] and self._going else time
         self._has_missed_steps |= any(before < other < time for other in self.times()[-2:])
         if self._has_missed_steps and group.has_mpi == (self.GetCommunicator() is not None):
             self.warn(
@@ -106,10 +112,10 @@ class SeriesFilter(FlowFilter):
                 "It has missed steps of the simulation, which costs accuracy. Unless it failed at "
                 "them, give the script a parablocks.insitu.Scheduler, which updates it at each.",
             )
-        self._going, self._seen = (
-            (self._settings(), time, run),
-            max(self.times()[-1:], default=math.nan),
-        )
+        self._go_on_with(_Going(self._settings(), time, run))
+
+    def _go_on_with(self, going: _Going | None) -> None:
+        self._going, self._seen = going, max(self.times()[-1:], default=math.nan)
 
     def _settings(self) -> object:
         values = [parameter.stored(self) for parameter in self.declared(Parameter)]

@@ -6,7 +6,6 @@ cube of cells, and its *leap* is the distance in bricks to the nearest in which 
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,11 +44,6 @@ class Voxels(NamedTuple):
     ticks: Triple
     finest: Triple
     is_uniform: bool
-
-
-def room_bytes(shape: tuple[int, ...]) -> int:
-    """What a block of this shape takes."""
-    return 4 * math.prod(n + 3 for n in shape) + 8 * math.prod(n // BRICK + 1 for n in shape)
 
 
 def scalars_of(values: Values, component: int | None) -> Values:

@@ -20,9 +20,11 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     )
 
 
-def test_without_paraview_the_demo_takes_a_mesh_that_one_rank_reads(data, tmp_path):
+def test_without_paraview_the_demo_takes_a_mesh_in_pieces(data, tmp_path):
     pytest.importorskip("matplotlib")
-    succeed([*PARABLOCKS, "demo", data / "disk.vtu", "-o", tmp_path], **WITHOUT)
+    everything = "--scalars", "Temp", "-o", tmp_path / "disk.pvtu", "-n", 2
+    succeed([*PARABLOCKS, "threshold", data / "disk.vtu", *everything], **WITHOUT)
+    succeed([*PARABLOCKS, "demo", tmp_path / "disk.pvtu", "-o", tmp_path], **WITHOUT)
     assert all(colourful_share(tmp_path / f"{n}.png") for n in ("both", "entropy", "complex"))
 
 

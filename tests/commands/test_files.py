@@ -16,7 +16,9 @@ from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import (
     BlockEntropy,
+    BlockFeatures,
     BlockFTLE,
+    BlockKMeans,
     BlockMorseSmale,
     BlockPathlines,
     BlockStreamlines,
@@ -25,7 +27,7 @@ from parablocks.filters.parameters import Parameter
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
 from support.contents import contents_of
-from support.datasets import points_of
+from support.datasets import arrays_of, points_of
 from support.programs import PARABLOCKS, TIMEOUT, colourful_share, outcome, succeed
 from support.running import run, run_all
 from support.volumes import read, reader_of
@@ -104,6 +106,26 @@ def test_ftle_takes_a_series_of_vtk_files_or_one_step_as_steady(folder, command)
         os.truncate(f"v {step}.vti", 99)
         status, text = command("ftle", "v *.vti", "-o", "b.vti")
         assert status == 1 and f"v {step}.vti is damaged" in text and not os.path.lexists("b.vti")
+
+
+def test_features_kmeans_and_voronoi_write_the_serial_results(folder, command):
+    rule = "--lower-threshold", 0.8, "--connectivity", 26, "--grow"
+    succeed([*PARABLOCKS, "features", "f.npy", "-o", "a.pvti", "-n", 2, *rule])
+    found = run_all(BlockFeatures, read("f.npy"), LowerThreshold=0.8, Connectivity=26, Grow=1)
+    assert_holds("a.pvti", found[0])
+    assert_holds("a.table.pvtt", found[1])
+
+    rule = "--variables", "ImageFile", "--use-coordinates", "--k", 3
+    assert command("kmeans", "f.npy", "-o", "b.pblk", *rule)[0] == 0
+    assert_holds(
+        "b.pblk", run(BlockKMeans, read("f.npy"), Variables=["ImageFile"], UseCoordinates=1, K=3)
+    )
+
+    rule = "--bounds", -1, 9, -1, 8, -1, 7, "--periodic", 1, 0, 0, "--minimum-volume", 1.2
+    for name in ("c.pblk", "c.pvtu"):
+        assert command("voronoi", "f.npy", "-o", name, *rule)[0] == 0
+        volumes = arrays_of(read_dataset(name).GetCellData())["Volume"]
+        assert volumes.sum() == pytest.approx(10 * 9 * 8 - 7 * 6 * 5)
 
 
 def test_info_describes_each_kind_of_file(folder, command):

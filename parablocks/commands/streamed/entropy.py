@@ -43,7 +43,7 @@ class EntropyJob(StreamedJob):
 
     def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
         volume, kind = self._volume, self._volume.feed.kinds[self._name]
-        self._domain = Domain.of(volume.feed.shape, self._filter.wraps(volume.grid))
+        self._domain = Domain.of(volume.feed.shape, volume.grid.wraps(self._filter.Periodic))
         self._radii = radii_in(self._domain, self._filter.Radius)
         self._widths = tuple(2 * radius + 1 for radius in self._radii)
         halo = Halo(tuple(self._radii), tuple(np.add(self._radii, volume.rim).tolist()))

@@ -92,7 +92,7 @@ class MorseSmaleJob(StreamedJob):
             (n for cut in worthy for n in range(1, thread_count() + 1) if fits(cut, n)), default=1
         )
         cut = next((cut for cut in cuts if fits(cut, self._threads)), leanest)
-        wraps = self._filter.wraps(volume.grid)
+        wraps = volume.grid.wraps(self._filter.Periodic)
         blocks = math.prod(cut.counts)
         self._cut = Decomposition(volume.feed.shape, blocks, counts=cut.counts, periodic=wraps)
         shelved = f"{blocks:,} blocks of up to {cut.points:,} points wait in a scratch file"

@@ -89,7 +89,8 @@ def check(folder):
         bits = entropies_of(run_all(BlockEntropy, data, (CELLS, "vector"), Radius=2))
         assert all_of([share[name, "entropy"] for share in shares]) == bits
 
-        blobs = run_all(BlockFeatures, data, "value", LowerThreshold=0.8, Connectivity=18, Grow=1)
+        rule = {"LowerThreshold": 0.8, "UpperThreshold": 2, "Connectivity": 18, "Grow": 1}
+        blobs = run_all(BlockFeatures, data, "value", **rule)
         start = {"K": 2, "InitialCenters": [0.25] * 4 + [0.75] * 4}
         groups = run_all(BlockKMeans, data, Variables=["vector", "value"], **start)
         for array, outputs in (("FeatureId", blobs), ("ClusterId", groups)):

@@ -59,8 +59,12 @@ def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> NDArray[np.
     nearest = [*map(int, np.floor(places)), *map(int, np.ceil(places))]
     _, found = _select(Team(group.post, range(group.size)), own, nearest, total)
     ends = zip(found.astype(float).reshape(2, -1).T, places % 1, strict=True)
-    between = [a if a == b else np.quantile([a, b], share) for (a, b), share in ends]
+    between = [a if a == b else _between(a, b, share) for (a, b), share in ends]
     return np.reshape(between, wanted.shape)
+
+
+def _between(a: float, b: float, share: float) -> float:
+    return a if np.isinf(a) else b if np.isinf(b) else float(np.quantile([a, b], share))
 
 
 def _alike(group: Group, arrays: list[Values]) -> list[Values]:

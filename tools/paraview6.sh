@@ -9,10 +9,12 @@ from_conda() { micromamba "$1" -y -q -p "$paraview" -c conda-forge "${@:2}"; }
 if [ ! -e "$paraview/bin/pvbatch" ]; then
     command -v micromamba >/dev/null || { echo "ParaView 6 comes through micromamba; install that first." >&2; exit 1; }
     echo "setup: installing ParaView $version from conda-forge into $paraview" >&2
-    if ! from_conda create "paraview=$version"; then
+    # VTK 9.5 fails on NumPy 2.4, and PyPI's h5py on an HDF5 that is not its own.
+    beside=("numpy<2.4" h5py netcdf4)
+    if ! from_conda create "paraview=$version" "${beside[@]}"; then
         # A mirror may lack cgns, which only ParaView's CGNS writer needs.
-        from_conda create python=3.13 vtk-base=9.5.2 numpy matplotlib-base libgl libegl libglvnd \
-            libprotobuf=6.31.1 libcurl libzip libharu
+        from_conda create "${beside[@]}" python=3.13 vtk-base=9.5.2 matplotlib-base libgl libegl \
+            libglvnd libprotobuf=6.31.1 libcurl libzip libharu
         from_conda install "$(micromamba search -c conda-forge "paraview=$version" | awk '$1 == "URL" {print $2}')"
     fi
 fi

@@ -18,6 +18,8 @@ from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
 
+_APART = 2**16  # units of the sums, by which centres must differ to mean something
+
 
 @dataclass(frozen=True)
 class Clusters:
@@ -56,12 +58,12 @@ def kmeans(
     if (total := group.allreduce(points.weight)) < k:
         raise InputError(f"There are {total} rows without NaN, too few for {k} clusters. Lower K.")
     offsets, factors, reach = _normalise(group, points, total, standardise)
-    grids, squares = grids_for(2 * reach, total), grids_for(4 * reach**2 * rows.shape[1], total)
+    grids = grids_for(2 * reach, total)
     if start is None:
-        centres = first_centres(group, points, k, seed, squares)
+        centres = first_centres(group, points, k, seed)
     else:
         centres = (_checked_start(start, k, rows.shape[1]) - offsets) * factors
-        squares = grids_for(4 * max(reach, np.abs(centres).max()) ** 2 * rows.shape[1], total)
+    distinct = len(np.unique(centres, axis=0))
 
     sums, done = np.zeros((k, rows.shape[1] + 1, FOLDS)), 0
     points.approach(centres)
@@ -74,16 +76,22 @@ def kmeans(
         np.divide(totals(sums[:, :-1], grids), sums[:, -1, :1], centres, where=sums[:, -1, :1] > 0)
         points.approach(centres)
 
-    spreads = group.allreduce(points.spreads(k, squares))
-    with np.errstate(over="ignore"):
-        inertias = (
-            totals(spreads, squares)
-            / (1 if standardise else factors[0])
-            / (1 if standardise else factors[0])
+    if done and len(np.unique(np.rint(centres / (_APART * _unit(grids))), axis=0)) < distinct:
+        raise InputError(
+            f"Beside values of about {(reach / factors).max():.0e}, the others are too small to be "
+            "told apart. If those stand for missing data, make them NaN."
         )
-    return Clusters(
-        points.labels, centres / factors + offsets, spreads[:, FOLDS].astype(int), inertias, done
-    )
+    squares = grids_for(group.allreduce(points.farthest(), max), total)
+    spreads, factor = group.allreduce(points.spreads(k, squares)), 1 if standardise else factors[0]
+    with np.errstate(over="ignore"):
+        inertias = totals(spreads, squares) / factor / factor
+    sizes = spreads[:, FOLDS].astype(int)
+    return Clusters(points.labels, centres / factors + offsets, sizes, inertias, done)
+
+
+def _unit(grids: tuple[float, ...]) -> float:
+    """What a term's last part is a multiple of."""
+    return float(np.spacing(grids[-1]) / grids[0])
 
 
 def _check(group: Group, rows: NDArray[Any], k: int, counted: NDArray[np.bool_] | None) -> None:
@@ -116,8 +124,9 @@ def _normalise(
     """Bring the rows near 0 and to a size near 1, so that no square overflows and sums keep their
     digits. Returns what was taken off, the factors, and the largest coordinate that is left."""
     low, high = group.allreduce(points.ends(), np.minimum) * [[1], [-1]]
-    offsets, halves = low / 2 + high / 2, high / 2 - low / 2
-    exponents = np.frexp(halves if standardise else np.full(len(halves), halves.max()))[1]
+    offsets = np.clip(0, low, high)  # no larger than any value, so that none loses a digit
+    sizes = np.maximum(high - offsets, offsets - low)
+    exponents = np.frexp(sizes if standardise else np.full(len(sizes), sizes.max()))[1]
     factors = np.ldexp(1.0, -np.maximum(exponents, -1000))
     points.rescale(offsets, factors)
     if not standardise:
@@ -127,5 +136,5 @@ def _normalise(
     )
     deviations = np.sqrt(np.maximum(squares - means**2, 0))
     deviations[deviations == 0] = 1
-    points.rescale(means, 1 / deviations)
-    return offsets + means / factors, factors / deviations, float(2 / min(deviations.min(), 1))
+    points.rescale(0 * offsets, 1 / deviations)
+    return offsets, factors / deviations, float(1 / deviations.min())

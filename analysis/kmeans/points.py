@@ -78,6 +78,11 @@ class Points:
         """For each cluster, the parts of the sum of its squared distances, and its rows."""
         return np.asarray(sum(self._passes(_add_spreads, (clusters, FOLDS + 1), 0, grids)))
 
+    def farthest(self) -> float:
+        """The largest squared distance of a row that counts."""
+        below = self._tables[:, self.dimension :]
+        return float(below[:, _NEAREST].max(initial=0, where=below[:, _COUNTS] > 0))
+
     def draw(self, count: int, salt: int, is_weighted: bool) -> Floats:
         """The ``count`` distinct rows with the least of a random number over the squared distance.
 
@@ -174,10 +179,8 @@ def _move(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None
         lanes = lane_bits(~(labels == rows[dimension + _EARLIER]) & (rows[dimension + _COUNTS] > 0))
         while lanes:
             lane, lanes = lowest_one(lanes), lanes & (lanes - np.uint64(1))
-            new, old = (
-                as_int(rows[dimension + _LABEL, lane]),
-                as_int(rows[dimension + _EARLIER, lane]),
-            )
+            new = as_int(rows[dimension + _LABEL, lane])
+            old = as_int(rows[dimension + _EARLIER, lane])
             for axis in range(dimension):
                 _add_parts(sums, new * stride + axis * FOLDS, rows[axis, lane], grids, 1.0)
                 if old >= 0:
@@ -193,14 +196,10 @@ def _add_spreads(begin: int, end: int, tables: Floats, out: Floats, grids: Any) 
     extra = tables.shape[1] - _EXTRA
     for t in range(begin, end):
         for lane in range(WIDTH):
-            weight, label = (
-                tables[t, extra + _COUNTS, lane],
-                as_int(tables[t, extra + _LABEL, lane]),
-            )
-            if weight:
-                _add_parts(
-                    raw(out), label * (FOLDS + 1), tables[t, extra + _NEAREST, lane], grids, 1.0
-                )
+            if tables[t, extra + _COUNTS, lane]:
+                label = as_int(tables[t, extra + _LABEL, lane])
+                square = tables[t, extra + _NEAREST, lane]
+                _add_parts(raw(out), label * (FOLDS + 1), square, grids, 1.0)
                 out[label, FOLDS] += 1
 
 
@@ -232,9 +231,8 @@ def _rescale(begin: int, end: int, tables: Floats, offsets: Floats, factors: Flo
     for t in range(begin, end):
         for axis in range(len(offsets)):
             for lane in range(WIDTH):
-                tables[t, axis, lane] = (tables[t, axis, lane] - offsets[axis]) * factors[
-                    axis
-                ] + 0.0
+                value = tables[t, axis, lane] - offsets[axis]
+                tables[t, axis, lane] = value * factors[axis] + 0.0  # never -0.0
 
 
 @inline

@@ -13,7 +13,7 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans.points import Points, first_drawn
-from parablocks.analysis.worklets.sums import FOLDS
+from parablocks.analysis.worklets.sums import FOLDS, grids_for
 from parablocks.comm import Group, InputError
 
 _ROUNDS = 4
@@ -21,9 +21,7 @@ _POLISHING = 10  # of Lloyd's iterations, on the rows that were drawn
 
 
 @perf.phase("seed")
-def first_centres(
-    group: Group, points: Points, k: int, seed: int, grids: tuple[float, ...]
-) -> Floats:
+def first_centres(group: Group, points: Points, k: int, seed: int) -> Floats:
     """Collective."""
     random, drawn = np.random.default_rng(seed), np.zeros((0, points.dimension))
     for count in (1, *[2 * k] * _ROUNDS):
@@ -35,7 +33,7 @@ def first_centres(
         raise InputError(
             f"There are {len(drawn)} distinct rows, too few for {k} clusters. Lower K."
         )
-    weights = group.allreduce(points.spreads(len(drawn), grids))[:, FOLDS]
+    weights = group.allreduce(points.spreads(len(drawn), grids_for(1, 1)))[:, FOLDS]
     return _polished(drawn, weights, drawn[_far_apart(drawn, weights, k, random)])
 
 

@@ -108,14 +108,17 @@ def voronoi(
 
 @perf.phase("redistribute")
 def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Indices, list[Any]]:
-    """This rank's distinct sites, how many points are on each, and the payloads of the first."""
+    """This rank's sites, how many points are within the tick of each, and the first's payloads."""
     shares = {rank: [column[rows] for column in columns] for rank, rows in split.owners(columns[0])}
     heard = [[column[:0] for column in columns], *group.exchange(shares).values()]
     points, *payloads = map(np.concatenate, zip(*heard, strict=True))
-    order = np.lexsort(points.T[::-1])
-    firsts = np.flatnonzero(np.diff(points[order], axis=0, prepend=np.nan).any(axis=1))
-    counts, rows = np.diff(firsts, append=len(points)), order[firsts]
-    return points[rows], counts, [payload[rows] for payload in payloads]
+    order, ticks = np.lexsort(points.T[::-1]), split.ticks(points)
+    by_tick = np.lexsort(ticks[order].T[::-1])
+    firsts = np.flatnonzero(np.diff(ticks[order[by_tick]], axis=0, prepend=-1).any(axis=1))
+    counts = np.zeros(len(points), np.int64)
+    counts[by_tick[firsts]] = np.diff(firsts, append=len(points))
+    rows = order[counts > 0]
+    return points[rows], counts[counts > 0], [payload[rows] for payload in payloads]
 
 
 def _candidates(

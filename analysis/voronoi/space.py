@@ -16,6 +16,7 @@ from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import per_axis
 
 _TICKS = 2**36  # along the longest side, on which the cuts between ranks lie
+_ASKEW = 0.318  # of a tick, so that round numbers do not lie between two
 
 
 class Space(NamedTuple):
@@ -78,12 +79,12 @@ class Split:
 
     def __init__(self, group: Group, space: Space, points: Floats) -> None:
         self._space, self._unit = space, space.sides.max() / _TICKS
-        places = self._ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
+        places = self.ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
         self._tree = Bisection(group, places, np.ones(len(places)))
 
     def owners(self, points: Floats) -> list[tuple[int, Indices]]:
         """For each rank, the rows that are its own. Collective."""
-        return self._tree.touching(*[self._ticks(points)] * 2)
+        return self._tree.touching(*[self.ticks(points)] * 2)
 
     def touching(self, lows: Floats, highs: Floats) -> Iterator[tuple[int, Floats, Indices]]:
         """Each rank, a shift, and the rows whose boxes reach that image of its part. Collective."""
@@ -92,10 +93,10 @@ class Split:
             near = np.flatnonzero(
                 ((low <= self._space.high) & (high >= self._space.low)).all(axis=1)
             )
-            ends = self._ticks(low[near]) - 1, self._ticks(high[near]) + 1
+            ends = self.ticks(low[near]) - 1, self.ticks(high[near]) + 1
             for rank, rows in self._tree.touching(*ends):
                 yield rank, shift, near[rows]
 
-    def _ticks(self, points: Floats) -> Indices:
+    def ticks(self, points: Floats) -> Indices:
         inside = np.clip(points, self._space.low, self._space.high)
-        return np.asarray((inside - self._space.low) / self._unit, np.int64)
+        return np.asarray((inside - self._space.low) / self._unit + _ASKEW, np.int64)

@@ -41,7 +41,7 @@ def explain(plan: Plan) -> str:
         + f"; the other {plan.ranks - jobs} of {ranks} wait" * (jobs < plan.ranks)
         + _rivals(plan.split_choices),
         "Reads": f"{plan.reads:,} of {format_size(source.size / plan.reads)} on average; "
-        f"{source.cost.seconds(plan.reads, source.size):.2g} s by the rod model",
+        f"{float(f'{source.cost.seconds(plan.reads, source.size):.2g}'):g} s by the rod model",
         "Messages": f"{plan.messages:,} between jobs",
         "Memory": f"{format_size(plan.memory)} of a budget of {format_size(plan.budget)} for each "
         f"of {ranks}",

@@ -55,7 +55,8 @@ def main(arguments: Sequence[str]) -> int:
         pass
     except (ParablocksError, SetupError, MemoryError, KeyboardInterrupt) as error:
         if comm is None or comm.rank == 0:
-            cause = f"The memory ran out. {error}" if isinstance(error, MemoryError) else str(error)
+            is_sudden = isinstance(error, MemoryError) and not isinstance(error, ParablocksError)
+            cause = "The memory ran out. " * is_sudden + str(error)
             print(f"parablocks: {cause or 'Aborted.'}", file=sys.stderr)
         if isinstance(error, KeyboardInterrupt):
             return 130

@@ -74,19 +74,25 @@ class Camera:
         ahead = np.subtract(self.focal_point, self.position, dtype=float)
         if not (ahead.any() and np.any(self.view_up)):
             raise InputError("The camera has no direction to look in, or none that is up.")
-        ahead, up = _unit(ahead), _unit(np.array(self.view_up, float))
-        if np.linalg.norm(np.cross(ahead, up)) < 1e-6:  # it looks straight up or down
-            up = np.roll(up, -1) if np.ptp(up) > 0.1 else np.array([0.0, 0.0, 1.0])
-        right = _unit(np.cross(ahead, up))
+        ahead = _unit(ahead)
+        right = _unit(np.cross(ahead, self._up()))
         return np.array([right, np.cross(right, ahead), ahead])
 
     def turned(self, degrees: float) -> Camera:
         """Moved round the line along ``view_up`` through the focal point."""
-        up, angle = _unit(np.array(self.view_up, float)), math.radians(degrees)
+        up, angle = self._up(), math.radians(degrees)
         arm = np.subtract(self.position, self.focal_point, dtype=float)
         height = up * (up @ arm)
         arm = height + (arm - height) * math.cos(angle) + np.cross(up, arm) * math.sin(angle)
-        return replace(self, position=(arm + self.focal_point).tolist())
+        return replace(self, position=(arm + self.focal_point).tolist(), view_up=up.tolist())
+
+    def _up(self) -> Floats:
+        """``view_up``, unless the camera looks along it."""
+        ahead = _unit(np.subtract(self.focal_point, self.position, dtype=float))
+        up = _unit(np.array(self.view_up, float))
+        if np.linalg.norm(np.cross(ahead, up)) >= 1e-6:
+            return up
+        return np.roll(up, -1) if np.ptp(up) > 0.1 else np.array([0.0, 0.0, 1.0])
 
 
 def _unit(vector: Floats) -> Floats:

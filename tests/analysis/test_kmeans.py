@@ -99,6 +99,21 @@ def test_values_of_any_size_are_clustered(scale):
     assert sorted(found.centres.ravel() / scale) == pytest.approx([1.5, 8.5])
 
 
+@pytest.mark.parametrize("standardise", [False, True])
+def test_a_fill_value_gets_a_cluster_of_its_own_or_is_named(standardise):
+    rows = np.c_[np.arange(4000) % 4 * 10 + np.random.default_rng(0).normal(size=4000)]
+    parts = [rows[4 + n :: 4] for n in range(4)]
+    rows[:4] = 1e20
+    found = kmeans(Group(), rows, 5, standardise=standardise)
+    order = np.argsort(found.centres.ravel())
+    assert found.centres[order].ravel() == pytest.approx([*map(np.mean, parts), 1e20], 1e-9, 1e-9)
+    if not standardise:
+        assert found.inertias[order[:4]] == pytest.approx([999 * part.var() for part in parts])
+    rows[:4] = 1e37
+    with pytest.raises(InputError, match=r"values of about \de\+37.*make them NaN"):
+        kmeans(Group(), rows, 5, standardise=standardise)
+
+
 def test_a_cluster_without_rows_keeps_its_centre():
     found = kmeans(Group(), np.c_[[0, 1, 2]], 2, start=[0, 50])
     assert (found.centres.tolist(), found.sizes.tolist()) == ([[1], [50]], [3, 0])

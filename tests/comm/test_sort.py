@@ -108,6 +108,12 @@ def test_quantiles_over_ranks_leave_nan_out(ranks, size):
         assert np.isnan(of_nothing)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_quantile_beside_an_infinity_is_that():
+    found = quantiles(Group(), [-np.inf, 1, 3, np.inf], [0.1, 0.5, 0.9])
+    assert found.tolist() == [-np.inf, 2, np.inf]
+
+
 def test_a_share_beyond_1_is_refused():
     with pytest.raises(InputError, match="from 0 to 1"):
         quantiles(Group(), [1, 2], [50])

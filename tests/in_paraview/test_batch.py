@@ -10,7 +10,7 @@ import pytest
 from vtkmodules.vtkIOXML import vtkXMLImageDataWriter, vtkXMLRectilinearGridWriter
 
 from parablocks.io.vtk.files import read_dataset
-from support import ROOT, datasets
+from support import HAS_MPI, ROOT, datasets
 from support.cells import by_id, vtk_threshold
 from support.entropies import bits, levels, local_bits
 from support.flows import carrying
@@ -64,6 +64,7 @@ def test_bad_input_gets_its_message_once_and_a_failing_status(script, symmetric)
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.mpi
 def test_a_script_that_fails_on_one_rank_ends_them_all(script, symmetric):
     text = (
         "from mpi4py import MPI\n"
@@ -75,6 +76,7 @@ def test_a_script_that_fails_on_one_rank_ends_them_all(script, symmetric):
     assert "KeyError: 'planted'" in output
 
 
+@pytest.mark.mpi
 def test_rank_0_gets_to_say_why_all_have_failed_even_if_it_lags(script):
     text = (
         "import time; from mpi4py import MPI\n"
@@ -92,6 +94,7 @@ def test_a_script_gets_its_arguments_and_sets_the_status(script):
     assert (status, json.loads(output.splitlines()[0])) == (7, [str(path), *arguments])
 
 
+@pytest.mark.mpi
 def test_an_mpiexec_that_starts_lone_ranks_is_noticed(script, tmp_path):
     (lone := tmp_path / "lone").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
     lone.chmod(0o755)
@@ -111,6 +114,7 @@ def test_loading_the_plugin_compiles_nothing_and_first_use_says_that_it_does(scr
     assert "compiling" not in second
 
 
+@pytest.mark.mpi
 def test_the_settings_of_env_load_the_plugin_in_a_job_script(script):
     path = script("print(BlockThreshold(jet).GetXMLLabel())")
     job = 'eval "$("$1" -m parablocks env)" && mpiexec -n 2 pvbatch "$2"'
@@ -200,7 +204,8 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
 @pytest.mark.parametrize("name", ["cth.vtr", "disk.vtu", "ironProt.vtk"])
 def test_the_demo_draws_its_pictures(data, tmp_path, name):
     """The test of an installation runs it on the jet."""
-    assert "Radix-k composited" in succeed([*PARABLOCKS, "demo", data / name, "-o", tmp_path])
+    said = succeed([*PARABLOCKS, "demo", data / name, "-o", tmp_path])
+    assert ("Radix-k composited" in said) == HAS_MPI
     assert_demo_pictures(tmp_path)
 
 
@@ -214,4 +219,5 @@ def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):
 def test_the_doctor_finds_all_well():
     report = succeed([*PARABLOCKS, "doctor"])
     *checks, cuda = report.splitlines()
-    assert [line.split()[0] for line in checks] == ["ok"] * 5 and "CUDA" in cuda
+    verdicts = ["absent"] * (not HAS_MPI) + ["ok"] * 5
+    assert [line.split()[0] for line in checks] == verdicts and "CUDA" in cuda

@@ -71,6 +71,7 @@ def test_pvserver_opens_and_saves(folder):
     check(folder)
 
 
+@pytest.mark.mpi
 def test_a_command_runs_on_the_vtk_and_mpi_of_paraview(folder):
     succeed([*PARABLOCKS, "streamlines", "ocean.nc", "-o", "a.pvtp", "-n", 2], folder)
     lines = run(BlockStreamlines, read_dataset(folder / "ocean.nc"))

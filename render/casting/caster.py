@@ -32,7 +32,7 @@ Size = tuple[int, int]
 
 DEFAULT_SIZE = (768, 768)
 
-_LARGEST_BUDGET = 2**33  # with more, a block could have more values than int32 can count
+_MOST_FOR_BLOCKS = 2**33  # with more, a block could have more values than int32 can count
 _FEWEST_STEPS = 640  # along the diagonal by default; with fewer, the layers of samples show
 _MOST_STEPS = 2**23  # along a ray: they are counted in float32
 _BAND_PIXELS = 2**14  # that are composited at once, at least
@@ -76,7 +76,7 @@ class RayCaster:
     ) -> None:
         _require_volume(feed, grid, component)
         self._group, self._feed, self._grid, self._component = group, feed, grid, component
-        self.memory = min(free_share(group) // 2 if memory is None else memory, _LARGEST_BUDGET)
+        self.memory = free_share(group) // 2 if memory is None else memory
         sides = np.linalg.norm(grid.basis * rays.units(grid), axis=0)
         length = math.hypot(*sides * np.subtract(grid.shape[::-1], 1))
         self.cell_diagonal = math.hypot(*sides)
@@ -125,12 +125,16 @@ class RayCaster:
         }
         if (least := max(smallest_budget(source, each, ranks) for each in distinct)) > self.memory:
             raise too_small(self.memory, least)
-        plans = {each: make_plan(source, each, self.memory, ranks) for each in set(demands)}
+        plans = {each: self._plan(each, ranks) for each in set(demands)}
         return [plans[each] for each in demands]
 
     @property
     def _room(self) -> int:
-        return self.memory - self._spent
+        return min(self.memory - self._spent, _MOST_FOR_BLOCKS)
+
+    def _plan(self, demand: Demand, ranks: int) -> Plan:
+        budget = min(self.memory, demand.fixed_bytes + _MOST_FOR_BLOCKS)
+        return make_plan(self._feed.source, demand, budget, ranks)
 
     def _demand(self, camera: Camera, size: Size) -> Demand:
         if len(size) != 2 or min(size) < 1:
@@ -163,9 +167,7 @@ class RayCaster:
         """
         if np.shape(background) != (3,) or not all(0 <= level <= 1 for level in background):
             raise InputError(f"The background is {background} and must be 3 numbers from 0 to 1.")
-        plan = make_plan(
-            self._feed.source, self._demand(camera, size), self.memory, self._group.size
-        )
+        plan = self._plan(self._demand(camera, size), self._group.size)
         view = rays.view_of(camera, self._grid, size, self.step)
         table = transfer.table(self.step, self.cell_diagonal)
         metric = self.step * np.linalg.inv(self._grid.basis * rays.units(self._grid)).T

@@ -82,6 +82,14 @@ def test_parts_of_a_shaken_lattice_fill_any_box(seed, shake, periodic):
     assert found.volumes.sum() == pytest.approx((low + sides - low).prod(), rel=1e-8)
 
 
+def test_points_that_differ_by_rounding_share_a_cell():
+    random = np.random.default_rng(0)
+    points = in_order(random.random((200, 3)))
+    found = voronoi(Group(), points.repeat(4, axis=0) + random.normal(0, 1e-16, (800, 3)), *BOX)
+    assert set(found.counts) == {4}
+    assert found.volumes == pytest.approx(qhull_volumes(points), rel=1e-7)
+
+
 def test_a_lattice_has_cubes():
     shapes = voronoi(Group(), lattice(4), *BOX, periodic=True).polyhedra
     assert set(np.diff(shapes.first_points)) == {8}

@@ -52,7 +52,9 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     found = simple.BlockMorseSmale(data, Scalars=["POINTS", "value"], BlocksPerRank=2)
     found.PersistenceThreshold, found.MergeRadices = 0.3, [ranks, 2]
     bits = simple.BlockEntropy(data, Field=["CELLS", "vector"], Radius=2)
-    blobs = simple.BlockFeatures(data, LowerThreshold=0.8, UpperThreshold=2, Connectivity=18, Grow=1)
+    blobs = simple.BlockFeatures(
+        data, LowerThreshold=0.8, UpperThreshold=2, Connectivity=18, Grow=1
+    )
     groups = simple.BlockKMeans(data, Variables=["vector", "value"], K=2)
     groups.InitialCenters = [0.25] * 4 + [0.75] * 4
     voids = simple.BlockVoronoi(data, MinimumVolume=0.15)

@@ -232,6 +232,17 @@ def test_a_fitted_camera_shows_all_of_the_volume_throughout_an_orbit(parallel):
         assert seen.any(axis=0).mean() > 0.6
 
 
+def test_an_orbit_from_straight_above_moves_the_camera():
+    turned = Camera((0, 0, 5), (0, 0, 0)).turned(90)
+    assert np.abs(turned.position) == pytest.approx((5, 0, 0))
+
+
+def test_a_picture_may_take_most_of_a_large_budget():
+    caster = RayCaster(Group(), Feed.of_arrays({"f": WAVES}), EVEN, memory=20 * 2**30)
+    [plan] = caster.plans([Camera.looking_at(EVEN)], (25000, 25000), 1)
+    assert 20 * 25000**2 < plan.memory <= 20 * 2**30
+
+
 @pytest.mark.parametrize(
     "values",
     [

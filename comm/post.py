@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -286,6 +287,11 @@ def library() -> Any:
     from mpi4py import MPI  # importing it starts MPI, which a serial run does not need
 
     return MPI
+
+
+def all_ranks() -> Any:
+    """``COMM_WORLD``, or ``None`` where there is no mpi4py."""
+    return library().COMM_WORLD if find_spec("mpi4py") else None
 
 
 @cache

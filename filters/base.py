@@ -36,7 +36,7 @@ class Filter(VTKPythonAlgorithmBase):
         super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=len(self.OUTPUTS))
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
-        self._shown = ("", 0)
+        self._shown = self._told = ("", 0)  # the last warning and error, with their MTimes
         self._has_failed_in_situ = False
         self._ranks: tuple[object, Group] = (host.DEFAULT, Group())
 
@@ -141,6 +141,7 @@ class Filter(VTKPythonAlgorithmBase):
             if not isinstance(error, PeerFailed):  # then the run has not begun
                 self.start_over()
             self._fail(group, error)
+        self._told = self._error, self.GetMTime()
         _mark_as_pieces(inputs, results)
         return int(not self._error)
 
@@ -163,7 +164,8 @@ class Filter(VTKPythonAlgorithmBase):
         if collector or self._has_failed_in_situ:
             return
         heard_of = isinstance(error.__cause__, ParablocksError)
-        if group.rank == 0 or (details and not heard_of):
+        is_news = self._told != (self._error, self.GetMTime())  # ParaView 6 tries again at once
+        if is_news and (group.rank == 0 or (details and not heard_of)):
             host.show(text, is_error=True)
         self._has_failed_in_situ = host.is_fed_by_simulation(self)  # which goes on
         if not self._has_failed_in_situ:

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from parablocks import perf
 from parablocks.comm import Box, Group, InputError, ParablocksError
 from parablocks.comm.faults import FilePath, blaming
-from parablocks.comm.post import library
+from parablocks.comm.post import all_ranks, library
 from parablocks.filters import host
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.time_steps import times_of
@@ -204,7 +204,8 @@ def _start_paraview(comm: Any) -> None:
         ) from None
     if vtkProcessModule.GetProcessModule() is None:
         paraview.options.batch = paraview.options.symmetric = True
-        _use_ranks(library().COMM_WORLD if comm is None else comm)
+        if (ranks := all_ranks() if comm is None else comm) is not None:
+            _use_ranks(ranks)
     elif host.rank_count() > 1 and not vtkProcessModule.GetSymmetricMPIMode():
         raise InputError("A simulation must run on every rank. Start pvbatch with --symmetric.")
     elif comm is not None and not _has_ranks_of(comm):

@@ -9,10 +9,9 @@ import os
 import sys
 from pathlib import Path
 
-from mpi4py import MPI
-
 from parablocks import insitu
 from parablocks.comm import Group, ParablocksError
+from parablocks.comm.post import all_ranks
 from parablocks.scripts.solver import Solver
 
 PIPELINES = [Path(__file__).with_name(f"catalyst_{name}.py") for name in ("flow", "performance")]
@@ -20,7 +19,7 @@ CHECKPOINT = Path("checkpoint.pblk")
 
 
 def simulate(options: argparse.Namespace, scripts: list[Path]) -> None:
-    comm = MPI.COMM_WORLD
+    comm = all_ranks()
     with (
         Group(comm) as group,
         insitu.Catalyst(scripts, comm, stop_on_error=options.stop_on_error) as catalyst,
@@ -38,7 +37,7 @@ def simulate(options: argparse.Namespace, scripts: list[Path]) -> None:
             if solver.step >= options.steps:
                 break
             solver.advance()
-    if comm.rank == 0:
+    if group.rank == 0:
         print(f"The solver reached step {solver.step}. The results are in {Path.cwd()}.")
 
 
@@ -59,7 +58,7 @@ def main() -> None:
     try:
         simulate(options, scripts)
     except ParablocksError as error:
-        sys.exit(f"parablocks: {error}" if MPI.COMM_WORLD.rank == 0 else 1)
+        sys.exit(f"parablocks: {error}" if Group(all_ranks()).rank == 0 else 1)
 
 
 if __name__ == "__main__":

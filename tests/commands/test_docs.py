@@ -31,6 +31,7 @@ def examples():
     for page in PAGES:
         if page != TUTORIAL and (blocks := blocks_of(page, "python")):
             marks = [pytest.mark.paraview] * any("paraview" in block for block in blocks)
+            marks += [pytest.mark.mpi] * (not marks or any("mpi4py" in block for block in blocks))
             yield pytest.param(blocks, id=page.name, marks=marks)
 
 
@@ -44,6 +45,7 @@ def test_the_examples_of_a_page_run_on_two_ranks(blocks, tmp_path):
 
 
 @pytest.mark.paraview
+@pytest.mark.mpi
 def test_the_tutorial_ends_with_a_picture_from_the_readers_filter(tmp_path):
     save(blocks_of(TUTORIAL, "python"), tmp_path)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

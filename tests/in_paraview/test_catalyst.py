@@ -12,6 +12,7 @@ from parablocks.analysis.performance import load_profile
 from parablocks.filters import BlockThreshold, parallel
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.native_reader import NativeReader
+from support import HAS_MPI
 from support.datasets import arrays_of, points_of
 from support.lines import assert_identical, lines_of, paths_of
 from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
@@ -108,7 +109,7 @@ def assert_as_afterwards(folder):
     return arrays_of(saved("BlockPerformance", 1).GetRowData())
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4])
+@pytest.mark.parametrize("size", [1, 2, 3, 4] if HAS_MPI else [1])
 def test_results_in_situ_equal_those_from_the_saved_steps(tmp_path, size):
     (driver := tmp_path / "both.py").write_text(BOTH_SIMULATIONS)
     command = pvbatch(
@@ -127,10 +128,10 @@ def test_results_in_situ_equal_those_from_the_saved_steps(tmp_path, size):
 
 def test_the_example_draws_its_pictures_and_restarts_on_other_ranks(tmp_path):
     command = [*PARABLOCKS, "insitu", "-o", tmp_path, "--cells", 12, "--checkpoint", 10]
-    assert "failed" not in succeed([*command, "--steps", 14, "-n", 2])
+    assert "failed" not in succeed([*command, "--steps", 14, "-n", 1 + HAS_MPI])
     for picture in ("flow", "domain", "ranks"):
         assert colourful_share(tmp_path / f"{picture}_000000.png") > 0.005
-    assert len(load_profile(tmp_path / "profile.json").profiles) == 2
+    assert len(load_profile(tmp_path / "profile.json").profiles) == 1 + HAS_MPI
     _, said = outcome(
         [*command, "--steps", 12, "-n", 1, "--restart", "--script", example("catalyst_flow.py")]
     )
@@ -145,7 +146,7 @@ HEAD = """# script-version: 2.0
 from paraview import catalyst, simple
 from parablocks import insitu
 from parablocks.filters import host
-options, rank = catalyst.Options(), host.communicator().rank
+options, rank = catalyst.Options(), getattr(host.communicator(), "rank", 0)
 data = simple.TrivialProducer(registrationName="input")
 """
 SCRIPTS = {
@@ -196,6 +197,7 @@ if MPI.COMM_WORLD.rank:
 """
 
 
+@pytest.mark.mpi
 def test_on_a_communicator_of_its_own_failures_are_told_once_and_the_simulation_goes_on(tmp_path):
     for name, text in SCRIPTS.items():
         (tmp_path / f"{name}.py").write_text(HEAD + text)

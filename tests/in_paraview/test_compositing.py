@@ -47,6 +47,7 @@ def composited(output):
     ("ranks", "symmetric", "k", "more"),
     [(2, False, None, True), (3, True, None, False), (4, False, [2, 2], False)],
 )
+@pytest.mark.mpi
 def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
     arguments = tmp_path, json.dumps(k), *["more"] * more
     status, output = outcome(pvbatch(SCENES, *arguments, ranks=ranks, symmetric=symmetric))
@@ -66,6 +67,7 @@ def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
         assert np.array_equal(again, icet), name
 
 
+@pytest.mark.mpi
 def test_an_unchanged_script_saves_the_same_animation_with_the_flag(tmp_path):
     steps = """
 Delete(CreateRenderView())
@@ -86,6 +88,7 @@ import sys; SaveAnimation(sys.argv[1] + ".png", view, ImageResolution=[200, 150]
     assert np.array_equal(ours, icet)
 
 
+@pytest.mark.mpi
 def test_translucent_surfaces_before_a_skybox_look_as_on_one_rank(tmp_path):
     steps = """
 GetSettingsProxy("RenderViewSettings").UseFXAA = 0
@@ -105,6 +108,7 @@ import sys; SaveScreenshot(sys.argv[1], view, ImageResolution=[200, 150])
     assert (apart > 30).mean() < 0.002
 
 
+@pytest.mark.mpi
 def test_catalysts_image_extractor_goes_through_it(tmp_path):
     pipeline = """
 import os
@@ -161,6 +165,7 @@ def test_on_one_rank_it_does_nothing(tmp_path):
     assert colourful_share(tmp_path / "picture.png") > 0.05
 
 
+@pytest.mark.mpi
 def test_what_cannot_be_hooked_is_refused_and_selections_still_work(tmp_path):
     select = """
 SelectSurfaceCells(Rectangle=[0, 0, 199, 149], View=view)
@@ -176,6 +181,7 @@ assert chosen.GetDataInformation().GetNumberOfCells() > 300
     assert composited(output) > 0
 
 
+@pytest.mark.mpi
 def test_under_pvserver_it_refuses_and_the_picture_is_still_drawn(tmp_path):
     connect = "import sys; from paraview.simple import *; Connect('localhost', int(sys.argv[1]))"
     output = on_pvserver([written(tmp_path / "script.py", connect, SHOW, REFUSALS)], tmp_path)

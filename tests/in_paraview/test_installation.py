@@ -62,6 +62,7 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(repository, envir
     try:
         # Root may write anywhere, so the files are compared too. No home can be made in a file.
         homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
+        homeless["XDG_CONFIG_HOME"] = tmp_path  # ParaView 6 warns if it cannot save its settings
         output = succeed([environment / "bin/parablocks", "demo"], tmp_path, **homeless)
     finally:
         subprocess.run(["chmod", "-R", "u+w", package], check=True)

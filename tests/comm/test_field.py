@@ -97,7 +97,7 @@ def test_an_even_split_stays_where_it_is_without_a_copy(ranks, size, shared_face
 
 @pytest.mark.parametrize("holders", ["first", "last", "all"])
 def test_a_grid_on_one_rank_or_on_each_is_spread_evenly(ranks, size, holders):
-    shape = (28, 6, 12)
+    shape = (56, 8, 12)
 
     def body(comm):
         holds = {"first": comm.rank == 0, "last": comm.rank == size - 1, "all": True}[holders]

@@ -133,14 +133,14 @@ def test_bad_input_gets_its_message_on_every_rank(ranks, kind, make, settings, w
 def test_an_output_too_large_for_one_rank_is_refused_on_all(ranks, size, kind):
     def body(comm):
         if comm.rank == size - 1:
-            os.environ["PARABLOCKS_MEMORY"] = "1K"
+            os.environ["PARABLOCKS_MEMORY"] = "50"
         try:
             return complaint(kind, piece(grid(), comm.rank, size), Communicator=comm)
         finally:
             os.environ.pop("PARABLOCKS_MEMORY", None)
 
     [message] = set(ranks.run(size, body))
-    assert "KiB of memory, but 1.0 KiB is available" in message
+    assert "of memory, but 50 bytes is available" in message
 
 
 def test_a_piece_that_lacks_the_array_is_refused_and_not_dropped(ranks):

@@ -113,7 +113,7 @@ def test_chunks_are_never_cut_and_are_copied_if_a_layer_of_them_is_too_large(tmp
 def test_the_reads_and_messages_are_those_that_the_plan_expects(ranks, size, formats, axis):
     def counted(comm):
         feed = Feed.of(Volume(formats["c.npy"][0]))
-        outcome = gone_through(comm, feed, Demand((1, -1, 1), HALO), 9000 // size, axis)
+        outcome = gone_through(comm, feed, Demand((1, -1, 1), HALO), max(9000 // size, 500), axis)
         before = perf.snapshot()
         with Group(comm) as group:
             list(cache_blocks(group, feed, make_plan(feed.source, Demand(), 2**20, group.size)))

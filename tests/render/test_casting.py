@@ -172,11 +172,11 @@ def test_a_kept_volume_is_read_once_for_an_orbit(ranks, size):
             before = perf.snapshot()
             images = [caster.render(camera, SHELLS, SIZE) for camera in cameras]
             timers = (perf.snapshot() - before).timers
-            return images, timers["render/voxels"].calls
+            return images, timers["render/voxels"].calls if "render/voxels" in timers else 0
 
     cameras = [Camera.looking_at(EVEN, (1, 0.2, -0.3)).turned(45 * n) for n in range(8)]
-    images, made = ranks.run(size, orbit)[0]
-    assert made <= (1 if size == 1 else 3)
+    (images, *_), made = zip(*ranks.run(size, orbit), strict=True)
+    assert 0 < max(made) <= (1 if size == 1 else 3)
     for camera, image in zip(cameras, images, strict=True):
         assert np.abs(image - picture(WAVES, EVEN, camera, SHELLS)).max() <= 1
 

@@ -21,6 +21,8 @@ from parablocks.comm.wire import Room
 
 T = TypeVar("T")
 
+_FAN_IN = 32  # parts reach rank 0 along a tree, in which ranks are numbers to this base
+
 
 @dataclass
 class Traffic:
@@ -92,22 +94,31 @@ class Swap(Generic[T]):
         large ones land. ``meanwhile`` runs when nothing is left to do but wait.
         """
         post, tag = self._group.post, self._group.post.new_tag()
-        due = bands * self._holders.blocks if self._group.rank == 0 else 0
+        rank, size = self._group.rank, self._group.size
+        senders = _senders(rank, size)
+        due = sum(1 if _senders(sender, size) else bands for sender in senders)
+        held: list[T] = []  # a rank that others send to passes on all at once, at the end
+        keep = held.append if rank else deliver
 
-        def delivered() -> int:
-            return len([deliver(part) for _, part in post.take(tag)])
+        def received() -> int:
+            return len([list(map(keep, parts)) for _, parts in post.take(tag)])
 
-        post.receive_into(tag, room)
+        post.receive_into(tag, None if rank else room)
         for parts in self._pipeline(bands, values, room):
             with self._counted(self.traffic[-1]):
-                for part in parts.values():
-                    post.lend(0, tag, finish(part))
-                due -= delivered()
+                finished = map(finish, parts.values())
+                if rank and not senders:
+                    post.lend(_receiver(rank), tag, list(finished))
+                else:
+                    list(map(keep, finished))
+                due -= received()
         meanwhile()
         with self._counted(self.traffic[-1]):
             while due:
                 post.wait(lambda: post.has_mail(tag))
-                due -= delivered()
+                due -= received()
+            if rank and senders:
+                post.lend(_receiver(rank), tag, held)
             post.wait(lambda: post.quiet)
         post.receive_into(tag, None)
 
@@ -171,3 +182,21 @@ class Swap(Generic[T]):
         yield
         traffic.bytes_sent += self._group.post.bytes_sent - sent
         traffic.seconds += time.perf_counter() - start
+
+
+def _receiver(rank: int) -> int:
+    """The next on the way to rank 0: ``rank`` without its last digit that is not 0."""
+    step = _FAN_IN
+    while rank % step == 0:
+        step *= _FAN_IN
+    return rank - rank % step
+
+
+def _senders(rank: int, size: int) -> list[int]:
+    """The ranks whose ``_receiver`` is ``rank``."""
+    found: list[int] = []
+    step = 1
+    while step < size and rank % (step * _FAN_IN) == 0:
+        found += range(rank + step, min(rank + step * _FAN_IN, size), step)
+        step *= _FAN_IN
+    return found

@@ -56,13 +56,14 @@ def test_twelve_blocks_have_the_partners_of_the_papers_figure():
     assert [schedule.partners(level, 6) for level in (1, 2)] == [[4, 5, 6, 7], [2, 6, 10]]
 
 
-@pytest.mark.parametrize("k", [2, 8])
-def test_large_arrays_are_summed_in_bands_and_gathered(ranks, size, k):
+@pytest.mark.parametrize(("k", "fan_in"), [(2, 32), (8, 32), (8, 2)])
+def test_large_arrays_are_summed_in_bands_and_gathered(ranks, size, k, fan_in):
     def body(comm):
         def band(n):
             return {comm.rank: np.arange(10**5 * n, 10**5 * (n + 1)) * (comm.rank + 1)}
 
-        with Group(comm) as group:
+        with pytest.MonkeyPatch.context() as patch, Group(comm) as group:
+            patch.setattr("parablocks.comm.swap._FAN_IN", fan_in)
             Swap(group, Schedule([size], k)).gather(5, band, (parts := []).append)
         return parts
 

@@ -67,6 +67,20 @@ def test_a_large_image_goes_through_in_bands(ranks, shape, kind):
     check(ranks, 4, (600, 701), shape, kind, 2, seed=3)
 
 
+@pytest.mark.parametrize("shape", ["full", "mixed"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_parts_that_reach_rank_0_through_others_give_the_same_picture(ranks, shape, kind):
+    def body(comm):
+        color, depth = layer(0, comm.rank, (600, 701), shape, *kind)
+        order = range(comm.size) if depth is None else None
+        direct = composite(comm, color, depth, order)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("parablocks.comm.swap._FAN_IN", 3)
+            return np.array_equal(composite(comm, color, depth, order), direct)
+
+    assert all(ranks.run(11, body))
+
+
 def test_empty_pixels_are_not_sent_and_a_corner_is_shared_evenly(ranks):
     def body(comm):
         sent = []

@@ -66,15 +66,13 @@ def kmeans(
     distinct = len(np.unique(centres, axis=0))
 
     sums, done = np.zeros((k, rows.shape[1] + 1, FOLDS)), 0
-    points.approach(centres)
-    while done < iterations:
-        progress.report(done / iterations, "Iterating")
-        moves = group.allreduce(points.moves(k, grids))
-        if done and moves[:, -1, 1].sum() <= tolerance * total:
+    while True:
+        progress.report(done / max(iterations, 1), "Iterating")
+        moves = group.allreduce(points.assign(centres, grids))
+        if done >= iterations or (done and moves[:, -1, 1].sum() <= tolerance * total):
             break
         sums, done = sums + moves, done + 1
         np.divide(totals(sums[:, :-1], grids), sums[:, -1, :1], centres, where=sums[:, -1, :1] > 0)
-        points.approach(centres)
 
     if done and len(np.unique(np.rint(centres / (_APART * _unit(grids))), axis=0)) < distinct:
         raise InputError(

@@ -67,12 +67,13 @@ class Points:
         """Find each row's nearest centre. Those before ``first`` have been looked at already."""
         for_each(_approach, len(self._tables), self._tables, centres, first, grain=_GRAIN // 8)
 
-    def moves(self, clusters: int, grids: tuple[float, ...]) -> Floats:
-        """For each cluster, what the rows that have changed since the last call add and take away.
+    def assign(self, centres: Floats, grids: tuple[float, ...]) -> Floats:
+        """``approach``; and what the rows that change their cluster add to each and take away.
 
         That is the parts of each coordinate's sum; and then its rows, and how many have come.
         """
-        return np.asarray(sum(self._passes(_move, (clusters, self.dimension + 1, FOLDS), 0, grids)))
+        shape = len(centres), self.dimension + 1, FOLDS
+        return np.asarray(sum(self._passes(_assign, shape, 0, centres, grids)))
 
     def spreads(self, clusters: int, grids: tuple[float, ...]) -> Floats:
         """For each cluster, the parts of the sum of its squared distances, and its rows."""
@@ -148,19 +149,23 @@ def _distance(rows: Any, centres: Any, first: int, dimension: int) -> Pack:
     return total
 
 
-@kernel
-def _approach(begin: int, end: int, tables: Floats, centres: Floats, first: int) -> None:
+@inline
+def _label(rows: Any, centres: Floats, first: int) -> None:
     """Of centres that are equally near, the first wins."""
     dimension = centres.shape[1]
+    if not first:
+        rows[dimension + _NEAREST], rows[dimension + _LABEL] = np.inf, 0.0
+    nearest, label = rows[dimension + _NEAREST], rows[dimension + _LABEL]
+    for centre in range(first, len(centres)):
+        distance = _distance(rows, raw(centres), centre * dimension, dimension)
+        nearest, label = min(distance, nearest), where(distance < nearest, centre, label)
+    rows[dimension + _NEAREST], rows[dimension + _LABEL] = nearest, label
+
+
+@kernel
+def _approach(begin: int, end: int, tables: Floats, centres: Floats, first: int) -> None:
     for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
-        rows = _pack_of(tables, number)
-        if not first:
-            rows[dimension + _NEAREST], rows[dimension + _LABEL] = np.inf, 0.0
-        nearest, label = rows[dimension + _NEAREST], rows[dimension + _LABEL]
-        for centre in range(first, len(centres)):
-            distance = _distance(rows, raw(centres), centre * dimension, dimension)
-            nearest, label = min(distance, nearest), where(distance < nearest, centre, label)
-        rows[dimension + _NEAREST], rows[dimension + _LABEL] = nearest, label
+        _label(_pack_of(tables, number), centres, first)
 
 
 @inline
@@ -171,10 +176,11 @@ def _add_parts(sums: Any, at: int, term: float, grids: Any, sign: float) -> None
 
 
 @kernel
-def _move(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
+def _assign(begin: int, end: int, tables: Floats, out: Floats, centres: Floats, grids: Any) -> None:
     dimension, sums, stride = out.shape[1] - 1, raw(out), out.shape[1] * FOLDS
     for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
         rows = _pack_of(tables, number)
+        _label(rows, centres, as_int(0))
         labels = rows[dimension + _LABEL]
         lanes = lane_bits(~(labels == rows[dimension + _EARLIER]) & (rows[dimension + _COUNTS] > 0))
         while lanes:

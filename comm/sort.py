@@ -89,23 +89,34 @@ def _alike(group: Group, arrays: list[Values]) -> list[Values]:
 
 
 def _sorted(arrays: list[Values], are_runs: bool = False) -> list[Values]:
-    """NumPy's stable sort merges sorted runs quickly, but on other keys its unstable one wins."""
+    """NumPy's stable sort is quick on long runs and short keys. Otherwise its unstable one is."""
     keys = arrays[0]
-    is_quick = are_runs or keys.itemsize <= 2 or keys.dtype.kind == "c" or len(keys) >= 2**31
-    if len(arrays) == 1 and (is_quick or keys.dtype.kind != "f" or np.abs(keys).min(initial=1) > 0):
+    is_quick = are_runs or keys.itemsize <= 2 or keys.dtype.kind == "c" or len(keys) < 2
+    if len(arrays) == 1 and (is_quick or keys.dtype.kind != "f" or np.abs(keys).min() > 0):
         return [np.sort(keys, kind="stable" if is_quick else None)]  # equal keys are then the same
-    order = np.argsort(keys, kind="stable") if is_quick else _ties_in_order(keys, np.argsort(keys))
+    if not is_quick:
+        order = _by_leading_bits(keys)
+        arrays = [array.take(order, axis=0) for array in arrays]
+        if (arrays[0][:-1] <= arrays[0][1:]).all():
+            return arrays
+    order = np.argsort(arrays[0], kind="stable")
     return [array.take(order, axis=0) for array in arrays]
 
 
-def _ties_in_order(keys: Values, order: Integers) -> Integers:
-    ascending = keys.take(order)
-    is_new = (ascending[1:] != ascending[:-1]) & (ascending[:-1] == ascending[:-1])  # NaNs tie
-    if is_new.all():
-        return order
-    order[1:] |= np.cumsum(is_new) << 32
-    order.sort()
-    return order & 2**32 - 1
+def _by_leading_bits(keys: Values) -> Integers:
+    """A stable order by as much of each key as fits in one word with its place."""
+    if keys.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            signed = (np.fmin(keys.astype(float, copy=False), np.inf) + 0.0).view(np.int64)
+        keys = signed ^ (signed >> 63 & 2**63 - 1)
+    words, bits = keys.astype(np.uint64), len(keys).bit_length()
+    words -= keys.min().astype(np.uint64)
+    words >>= np.uint64(max(int(words.max()).bit_length() + bits - 64, 0))
+    words <<= np.uint64(bits)
+    words |= np.arange(len(keys), dtype=np.uint64)
+    words.sort()
+    words &= np.uint64(2**bits - 1)
+    return words.view(np.int64)
 
 
 def _dealt(team: Team, arrays: list[Values]) -> dict[int, list[Values]]:

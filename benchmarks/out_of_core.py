@@ -12,6 +12,7 @@ import os
 import re
 import resource
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ import numpy as np
 
 from measure import Measurement, apart, in_turns, megabytes, once, world
 from parablocks import perf
+from parablocks.analysis.worklets.threads import in_parallel, thread_count
 from parablocks.comm import Group
 from parablocks.commands.main import job_for, parser_for
 from parablocks.io import Volume
@@ -110,6 +112,8 @@ def commanded(folder: str, command: str, is_capped: bool) -> Any:
 
 def _cold(work: Callable[[Path], dict[str, Any]], file: Path, is_capped: bool) -> Measurement:
     work(file.with_stem("small"))
+    # The limit counts a thread's 8 MiB of stack, touched or not, and a small run may start none.
+    in_parallel(time.sleep, [0.1] * thread_count())
     os.sync()
     with file.open("rb") as opened:
         os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

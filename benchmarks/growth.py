@@ -19,6 +19,7 @@ def table() -> Iterator[dict[str, str]]:
         yield {
             "Filter": name,
             "Usual size": f"{usual:,} {unit}",
+            "Result grows by": f"{large.summary / small.summary:.1f}",
             "Time (s)": f"{small.seconds:.3g}",
             "Ten times (s)": f"{large.seconds:.3g}",
             "Factor": f"{large.seconds / small.seconds:.1f}",
@@ -31,7 +32,12 @@ def table() -> Iterator[dict[str, str]]:
 def contender(name: str, size: int) -> Any:
     make = WORKLOADS[name][0]
     make(5000)()
-    return measure(make(size), lambda _: None, runs=2)
+    return measure(make(size), _kilobytes, runs=2)
+
+
+def _kilobytes(algorithm: Any) -> int:
+    ports = range(algorithm.GetNumberOfOutputPorts())
+    return sum(algorithm.GetOutputDataObject(port).GetActualMemorySize() for port in ports)
 
 
 def _job(kind: Any, data: Any, **properties: Any) -> Any:
@@ -40,6 +46,11 @@ def _job(kind: Any, data: Any, **properties: Any) -> Any:
 
 def _side(points: int) -> int:
     return round(points ** (1 / 3))
+
+
+def _mirrored(side: int) -> Any:
+    """More of the usual noisy field. Sampled finer, it would have more critical points a voxel."""
+    return np.pad(noisy(min(side, 128)), (0, max(side - 128, 0)), "reflect")
 
 
 def _flow(side: int) -> Any:
@@ -74,7 +85,7 @@ WORKLOADS = {
         48**3,
         "points",
     ),
-    "Morse-Smale, noisy": (_on(parallel.BlockMorseSmale, noisy), 128**3, "points"),
+    "Morse-Smale, noisy": (_on(parallel.BlockMorseSmale, _mirrored), 128**3, "points"),
     "Entropy": (_on(parallel.BlockEntropy, noisy), 128**3, "points"),
     "Features": (_on(parallel.BlockFeatures, noisy, LowerThreshold=0.5), 256**3, "points"),
     "K-means": (_clusters, 10**6, "rows"),

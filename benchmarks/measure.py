@@ -106,8 +106,11 @@ def apart(
 
 def in_turns(*runs: Callable[[], Measurement], turns: int = 3) -> list[Measurement]:
     """The best of each, taken in turns so that a slow spell of the machine hits all alike."""
-    table = [[run() for run in runs] for _ in range(turns)]
-    return [min(row[n] for row in table) for n in range(len(runs))]
+    found: list[list[Measurement]] = [[] for _ in runs]
+    for turn in range(turns):  # there and back, since a run feels the one before it
+        for n in range(len(runs))[:: (-1) ** turn]:
+            found[n].append(runs[n]())
+    return list(map(min, found))
 
 
 def megabytes(entry: str) -> float:

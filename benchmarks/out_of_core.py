@@ -111,9 +111,9 @@ def commanded(folder: str, command: str, is_capped: bool) -> Any:
 
 
 def _cold(work: Callable[[Path], dict[str, Any]], file: Path, is_capped: bool) -> Measurement:
-    work(file.with_stem("small"))
     # The limit counts a thread's 8 MiB of stack, touched or not, and a small run may start none.
     in_parallel(time.sleep, [0.1] * thread_count())
+    work(file.with_stem("small"))
     os.sync()
     with file.open("rb") as opened:
         os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -179,7 +179,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" />
+        <InputArrayDomain name="input_array" />
         <Documentation>Any dataset, or a composite of datasets.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
@@ -289,7 +289,7 @@
           <DataType value="vtkRectilinearGrid" />
           <DataType value="vtkStructuredGrid" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1,2,3" />
+        <InputArrayDomain name="input_array" number_of_components="1,2,3" />
         <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Field" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Field">
@@ -341,7 +341,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <InputArrayDomain name="input_array" number_of_components="2,3" />
         <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
@@ -436,7 +436,7 @@
           <DataType value="vtkRectilinearGrid" />
           <DataType value="vtkStructuredGrid" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1" />
+        <InputArrayDomain name="input_array" number_of_components="1" />
         <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
@@ -514,6 +514,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
+        <InputArrayDomain name="input_array" optional="1" />
         <Documentation>Any dataset, or a composite of datasets.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Variables" command="AddVariables" clean_command="ClearVariables" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Variables">
@@ -522,6 +523,9 @@
             <Property name="Input" function="Input" />
           </RequiredProperties>
         </ArrayListDomain>
+        <Hints>
+          <NoDefault />
+        </Hints>
         <Documentation>The arrays to cluster by, with all their components. With none and without UseCoordinates, the active scalars; or if there are none, the coordinates.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="UseCoordinates" command="SetUseCoordinates" number_of_elements="1" default_values="0" label="Use Coordinates">
@@ -584,7 +588,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <InputArrayDomain name="input_array" number_of_components="2,3" />
         <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
@@ -665,7 +669,7 @@
           <DataType value="vtkRectilinearGrid" />
           <DataType value="vtkStructuredGrid" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="1" />
+        <InputArrayDomain name="input_array" number_of_components="1" />
         <Documentation>An image, a rectilinear grid, an axis-aligned structured grid, or a composite of them that tiles one grid.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
@@ -762,7 +766,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <InputArrayDomain name="input_array" number_of_components="2,3" />
         <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">
@@ -971,7 +975,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
-        <InputArrayDomain name="input_array" attribute_type="any" number_of_components="2,3" />
+        <InputArrayDomain name="input_array" number_of_components="2,3" />
         <Documentation>An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and pyramids, or a composite of them.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Vectors" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Vectors">

@@ -165,10 +165,13 @@ def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:
     types = _add(element, "DataTypeDomain", name="input_type")
     for name in port.types:
         _add(types, "DataType", value=name)
+    # With no attribute_type, the arrays of points and cells are offered, and not the field data.
     for choice in cls.declared(ArrayChoice) if index == 0 else ():
-        domain = _add(element, "InputArrayDomain", name="input_array", attribute_type="any")
+        domain = _add(element, "InputArrayDomain", name="input_array")
         if choice.components:
             domain.set("number_of_components", ",".join(map(str, choice.components)))
+    if index == 0 and cls.declared(ArrayNames):
+        _add(element, "InputArrayDomain", name="input_array", optional=1)
     if port.optional:
         element.set("null_on_empty", "1")
         _add(_add(element, "Hints"), "Optional")
@@ -245,6 +248,7 @@ def _list(proxy: Element, parameter: Listing) -> Element:
     if isinstance(parameter, ArrayNames):
         domain = _add(element, "ArrayListDomain", name="array_list")
         _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
+        _add(_add(element, "Hints"), "NoDefault")  # or ParaView would choose all that there are
     return element
 
 

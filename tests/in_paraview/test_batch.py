@@ -221,3 +221,26 @@ def test_the_doctor_finds_all_well():
     *checks, cuda = report.splitlines()
     verdicts = ["absent"] * (not HAS_MPI) + ["ok"] * 5
     assert [line.split()[0] for line in checks] == verdicts and "CUDA" in cuda
+
+
+DEFAULTS = """
+from parablocks import catalog
+from parablocks.filters.parameters import Port
+noted = ProgrammableFilter(PointDatatoCellData(jet, PassPointData=1), CopyArrays=1)
+noted.Script = "output.FieldData.append(numpy.zeros(2), 'note')"
+noted.UpdatePipeline()
+assert "note" in noted.FieldData.keys()
+for cls in catalog.filter_classes().values():
+    if cls.declared(Port) and cls.__name__ not in NEED_MORE:
+        made = globals()[cls.__name__](noted)
+        made.UpdatePipeline()
+        listed = (p.SMProperty.FindDomain("vtkSMArrayListDomain") for p in made)
+        offered = {d.GetString(n) for d in listed if d for n in range(d.GetNumberOfStrings())}
+        print(cls.__name__, made.GetDataInformation().GetNumberOfPoints() > 0, "note" in offered)
+"""
+
+
+def test_filters_work_with_their_defaults_and_offer_no_field_data(script):
+    need_more = "NEED_MORE = 'BlockFileWriter', 'BlockLagrangian', 'BlockPathlines'"
+    found = re.findall(r"Block\w+ (\w+ \w+)$", succeed(pvbatch(script(need_more + DEFAULTS))), re.M)
+    assert found == ["True False"] * 9

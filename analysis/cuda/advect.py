@@ -20,8 +20,9 @@ from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import advect, sampling, stages
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT
+from parablocks.analysis.tracing.ledger import Columns
 from parablocks.analysis.tracing.particles import ROWS
-from parablocks.analysis.tracing.tracer import Columns, Stage, Tracer
+from parablocks.analysis.tracing.tracer import Stage, Tracer
 from parablocks.analysis.worklets.compact import Indices
 
 _MOST_STEPS = 2**12  # tried in a call, after which the host gets to look up

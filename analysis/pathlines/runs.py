@@ -12,13 +12,14 @@ from numpy.typing import DTypeLike
 
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.flows import Flow
+from parablocks.analysis.tracing.ledger import POINTS
 from parablocks.analysis.tracing.march import March
 from parablocks.analysis.tracing.particles import LARGEST_ID, seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.stitch import Allocator, Lines, stitch
 from parablocks.analysis.tracing.timing import Timing, release_times
-from parablocks.analysis.tracing.tracer import POINTS, Tracer, columns_for
+from parablocks.analysis.tracing.tracer import Tracer, columns_for
 from parablocks.comm import InputError
 from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory

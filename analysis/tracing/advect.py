@@ -72,8 +72,9 @@ def advect(
         vacant = ZERO if last_round else ~seated & low_ones(WIDTH)
         while vacant and begun < len(particles):
             if mesh is None and rules.in_time and begun + WIDTH < len(particles):
-                prefetch(raw(particles), (begun + WIDTH + 8) * columns + at.CELL + 1)
-                expect(particles[begun + WIDTH], frame, values, later)
+                for column in range(0, columns, 8):
+                    prefetch(raw(particles), (begun + WIDTH + 16) * columns + column)
+                expect(particles[begun + WIDTH], rules, frame, values, later)
             if particles[begun, clock] >= rules.pause:
                 begun += 1
                 continue
@@ -107,7 +108,7 @@ def advect(
                     moved = stages.end_step(pack, rules)
                 arrived |= lane_bits(moved) << np.uint64(first)
                 steps += count_ones(lane_bits(moved & (pack[at.POINTS] > 1)))
-                look_ahead(pack, frame, values)
+                look_ahead(pack, rules, frame, values)
                 ended &= ~(lane_bits(pack[at.FATE] == at.MOVING) << np.uint64(first))
             while arrived and len(pages):
                 lane = lowest_one(arrived)

@@ -16,10 +16,12 @@ from parablocks.analysis.tracing.particles import (
     OFF_BLOCK,
     OFF_DOMAIN,
     OFFSET,
+    POSITION,
     PROBE,
     SIGN,
     SLOPES,
     STEP,
+    TIME,
     VELOCITY,
 )
 from parablocks.analysis.worklets.bits import ONE
@@ -128,9 +130,12 @@ def blank(lanes: Table, width: int, blanked: Any) -> None:
 
 
 @inline
-def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
+def look_ahead(lanes: Table, rules: Any, frame: Any, values: Any) -> None:
     """Guess the cells that the lanes are heading for. A wrong guess does no harm."""
-    reach, offset = 2.5 * lanes[STEP] * lanes[SIGN], lanes[OFFSET]
+    reach, offset = 2.5 * lanes[STEP], lanes[OFFSET]
+    if rules.in_time:
+        reach = min(reach, rules.pause - lanes[TIME])
+    reach *= lanes[SIGN]
     for axis in range(3):
         cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
         offset += floor(lanes[FRACTION + axis] + cells) * frame.cell_strides[axis]
@@ -138,20 +143,27 @@ def look_ahead(lanes: Table, frame: Any, values: Any) -> None:
 
 
 @inline
-def expect(particle: Any, frame: Any, values: Any, later: Any) -> None:
-    """Start loading the cell of a particle that is soon to be seated, at both time steps."""
-    offset = frame.start + 3.0
+def expect(particle: Any, rules: Any, frame: Any, values: Any, later: Any) -> None:
+    """Start loading the cells in which a particle that is soon to be seated begins and ends."""
+    here = there = frame.start
+    reach = min(rules.pause - particle[TIME], 2 * rules.step) * particle[SIGN]
     for axis in range(3):
-        offset += (particle[CELL + axis] - frame.first_held[axis]) * frame.cell_strides[axis]
+        stride, held = frame.cell_strides[axis], frame.first_held[axis]
+        end = particle[POSITION + axis] + reach * particle[SLOPES + axis] - frame.origin[axis]
+        here += (particle[CELL + axis] - held) * stride
+        there += (floor(end * frame.to_grid[axis, axis]) - held) * stride
+    _load_cell(as_int(here), frame, values, later)
+    if frame.is_uniform and 0 <= there < len(values):
+        _load_cell(as_int(there), frame, values, later)
+
+
+@inline
+def _load_cell(first: int, frame: Any, values: Any, later: Any) -> None:
     for edge in range(4):
-        at = (
-            as_int(offset)
-            + (edge & 1) * frame.corner_strides[1]
-            + (edge >> 1) * frame.corner_strides[2]
-        )
-        prefetch(raw(values), at)
-        if len(later):
-            prefetch(raw(later), at)
+        at = first + (edge & 1) * frame.corner_strides[1] + (edge >> 1) * frame.corner_strides[2]
+        for end in (0, 5):
+            prefetch(raw(values), at + end)
+            prefetch(raw(later if len(later) else values), at + end)
 
 
 @inline

@@ -7,21 +7,22 @@ by its seed's id.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.tracing.engine import Ends, Engine, Workload
+from parablocks.analysis.tracing.engine import Engine, Workload
+from parablocks.analysis.tracing.ledger import POINTS, TIMES
 from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.tracing.tracer import POINTS, TIMES, Columns, Key, Ledger
-from parablocks.analysis.worklets.compact import Indices, copy_runs
+from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Group
 from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
@@ -61,19 +62,6 @@ class Lines:
     workload: Workload
 
 
-class _Runs(NamedTuple):
-    """Rows of ``columns`` that are stretches of lines: ``firsts`` says where in their line."""
-
-    columns: Mapping[Key, NDArray[Any]]
-    lines: Indices
-    firsts: Indices
-    rows: Indices
-    counts: Indices
-
-    def only(self, chosen: NDArray[Any]) -> _Runs:
-        return _Runs(self.columns, *(column[chosen] for column in self[1:]))
-
-
 def new_array(name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.empty(shape, dtype)
 
@@ -82,7 +70,12 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) ->
 def stitch(engine: Engine, allocate: Allocator) -> Lines:
     """Whole lines from what all ranks' engines have recorded. Collective."""
     group, columns = engine.group, engine.tracer.columns
-    keys, counts, fates, traced = _tally(engine.tracer.ledgers, engine.ends())
+    traced, ends = [ledger.pages for ledger in engine.tracer.ledgers], engine.ends()
+    keys, lines_of = _numbered([ends.keys, *(pages.table["key"] for pages in traced)])
+    counts = np.zeros(len(keys), np.int64)
+    for table, _ in traced:
+        counts += _sums(lines_of(table["key"]), table["count"], len(keys))
+    fates = _sums(lines_of(ends.keys), ends.reasons, len(keys))  # a line stops only once
     (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates)
     mine = owners == group.rank
     offsets = np.concatenate([[0], np.cumsum(lengths[mine])])
@@ -91,22 +84,20 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     size = int(offsets[-1]) * (row_size + 8) + 3 * int(counts[~mine].sum()) * row_size
     require_memory(group, size, "Joining the lines", "Use fewer seeds or steps, or more nodes.")
 
-    outgoing = {}
-    # Balancing may have left particles to wait on a rank that has traced nothing yet.
-    for rank in set(np.unique(owners).tolist() if traced else ()) - {group.rank, _NOBODY}:
-        parcel = _packed([runs.only(owners[runs.lines] == rank) for runs in traced], columns)
-        outgoing[rank] = parcel._replace(lines=keys[parcel.lines])
-    parts = [runs.only(mine[runs.lines]) for runs in traced]
-    for parcel in group.exchange(outgoing).values():
-        parts.append(parcel._replace(lines=np.searchsorted(keys, parcel.lines)))
+    outgoing = defaultdict(list)
+    for pages in traced if group.size > 1 else ():
+        takers = owners[lines_of(pages.table["key"])]
+        for rank in set(np.unique(takers).tolist()) - {group.rank, _NOBODY}:
+            outgoing[rank].append(pages.only(takers == rank))
+    received = group.exchange(outgoing).values()
 
-    starts = offsets[np.cumsum(mine) - mine]
+    starts = np.where(mine, offsets[np.cumsum(mine) - mine], -1)
     out = {
         key: allocate(key if isinstance(key, str) else None, (offsets[-1], *t.shape), t.base)
         for key, t in columns.items()
     }
-    for runs in parts:
-        _copy(runs, out, starts[runs.lines] + runs.firsts)
+    for pages in itertools.chain(traced, *received):
+        pages.copy_to(out, lines_of(pages.table["key"]), starts)
     points, times = out.pop(POINTS), out.pop(TIMES)
     arrays = {str(name): array for name, array in out.items()}
     return Lines(
@@ -122,29 +113,19 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     )
 
 
-def _tally(ledgers: Sequence[Ledger], ends: Ends) -> tuple[Indices, Indices, Indices, list[_Runs]]:
-    """The lines that came through here, with the points they got and their fate; and the runs."""
-    pages = [ledger.pages() for ledger in ledgers]
-    keys, (stopped, *written) = _numbered([ends.keys, *(columns[0] for columns in pages)])
-    counts, traced = np.zeros(len(keys), np.int64), []
-    for ledger, lines, (_, *rest) in zip(ledgers, written, pages, strict=True):
-        traced.append(_Runs(ledger.columns, lines, *rest))
-        counts += _sums(lines, traced[-1].counts, len(keys))
-    return keys, counts, _sums(stopped, ends.reasons, len(keys)), traced  # a line stops only once
-
-
-def _numbered(lists: Sequence[Indices]) -> tuple[Indices, list[Indices]]:
-    """The distinct keys in order, and ``lists`` with each key's place among them."""
+def _numbered(lists: Sequence[Indices]) -> tuple[Indices, Callable[[Indices], Indices]]:
+    """The distinct keys in order, and what gives the places of some among them."""
     total = sum(map(len, lists))
     low = min((int(keys.min()) for keys in lists if len(keys)), default=0)
     span = max((int(keys.max()) for keys in lists if len(keys)), default=0) - low + 1
     if span > 4 * total:
-        distinct, places = np.unique(np.concatenate(lists), return_inverse=True)
-        return distinct, np.split(places, np.cumsum(list(map(len, lists)))[:-1])
-    is_there, lists = np.zeros(span, bool), [keys - low for keys in lists]
+        distinct = np.unique(np.concatenate(lists))
+        return distinct, distinct.searchsorted
+    is_there = np.zeros(span, bool)
     for keys in lists:
-        is_there[keys] = True
-    return np.flatnonzero(is_there) + low, list(map((np.cumsum(is_there) - 1).take, lists))
+        is_there[keys - low] = True
+    places = np.cumsum(is_there) - 1
+    return np.flatnonzero(is_there) + low, lambda keys: places.take(keys - low)
 
 
 def _register(
@@ -171,22 +152,3 @@ def _register(
 
 def _sums(lines: Indices, values: NDArray[Any], count: int) -> Indices:
     return np.bincount(lines, values, count).astype(np.int64)
-
-
-def _packed(parts: Sequence[_Runs], columns: Columns) -> _Runs:
-    """The runs of ``parts`` end to end in new columns."""
-    lines = np.concatenate([runs.lines for runs in parts])
-    firsts = np.concatenate([runs.firsts for runs in parts])
-    counts = np.concatenate([runs.counts for runs in parts])
-    rows = np.cumsum(counts) - counts
-    out = {key: np.empty(counts.sum(), dtype) for key, dtype in columns.items()}
-    done = 0
-    for runs in parts:
-        _copy(runs, out, rows[done : done + len(runs.rows)])
-        done += len(runs.rows)
-    return _Runs(out, lines, firsts, rows, counts)
-
-
-def _copy(runs: _Runs, out: Mapping[Key, NDArray[Any]], places: Indices) -> None:
-    for key, column in runs.columns.items():
-        copy_runs(column, runs.rows, out[key], places, runs.counts)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +11,15 @@ from numpy.typing import DTypeLike, NDArray
 from parablocks import perf
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing.advect import SEATS, advect
+from parablocks.analysis.tracing.advect import PAGE_COUNT, SEATS, advect
 from parablocks.analysis.tracing.flows import Flow, Region, Space, Terrain, Values
+from parablocks.analysis.tracing.ledger import POINTS, TIMES, Columns, Ledger
 from parablocks.analysis.tracing.meshes import walking
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.lanes import WIDTH, new_table
 from parablocks.analysis.worklets.threads import in_parallel, thread_count
 from parablocks.comm import InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
-
-# Columns are the arrays along the lines. These two are not named, so no array's name can clash.
-POINTS, TIMES = 0, 1
-Key = int | str
-Columns = Mapping[Key, np.dtype[Any]]  # a vector's type has its shape
 
 LONGEST_PAGE = 64
 _LEDGER_BYTES = 2**26
@@ -44,20 +39,6 @@ class Stage(NamedTuple):
     region: Region
     levels: Sequence[Values]
     terrain: Terrain
-
-
-@dataclass
-class Ledger:
-    """Points in pages, each of which is a stretch of one line."""
-
-    columns: dict[Key, NDArray[Any]]
-    rows_used: int = 0
-    written: list[Indices] = field(default_factory=list)
-
-    def pages(self) -> Indices:
-        """Four rows: each page's line, its first point's number, its first row, and its length."""
-        self.written = [np.concatenate([np.zeros((4, 0), np.int64), *self.written], axis=1)]
-        return self.written[0]
 
 
 def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Columns:
@@ -117,13 +98,9 @@ class Tracer:
 
     def _ledger(self, thread: int) -> tuple[Ledger, Indices]:
         """A ledger with room for a call by ``thread``, and a table for that call's pages."""
-        ledger, pages = self._open.get(thread) or (
-            None,
-            np.empty((self.ROWS_PER_CALL, 3), np.int64),
-        )
-        if ledger is None or ledger.rows_used + self.ROWS_PER_CALL // 4 > len(
-            ledger.columns[TIMES]
-        ):
+        most = self.ROWS_PER_CALL
+        ledger, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
+        if ledger is None or ledger.rows_left < most // 4:
             written = sum(self._row_size * full.rows_used for full in self.ledgers)
             # Joining the lines takes as much again.
             if written and written + self._reserve > free_memory():
@@ -131,8 +108,7 @@ class Tracer:
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
                 )
-            rows = max(_LEDGER_BYTES // self._row_size, self.ROWS_PER_CALL)
-            ledger = Ledger({key: np.empty(rows, dtype) for key, dtype in self.columns.items()})
+            ledger = Ledger(self.columns, max(_LEDGER_BYTES // self._row_size, most))
             self._open[thread] = ledger, pages
             self.ledgers.append(ledger)
         return ledger, pages
@@ -149,17 +125,13 @@ class Tracer:
         outputs = times, *_by_precision(points), *_by_precision(velocities), places
         used, steps = self._call(stage, particles, pages[: len(times) // size], outputs)
 
-        keys, firsts, counts = pages[:used].T
         if out:
-            rows = np.flatnonzero(np.arange(size) < counts[:, None])
+            rows = np.flatnonzero(np.arange(size) < pages[:used, PAGE_COUNT, None])
             phases = (times[rows] * particles[0, at.SIGN] - stage.rules["level_time"])[:, None]
             phases, places = phases * stage.rules["rate"], places[rows]
             for name, column in out.items():
                 column[rows] = _sampled(stage, str(name), places, phases)
-        written = np.stack([keys, firsts, ledger.rows_used + size * np.arange(used), counts])
-        ledger.written.append(written if counts.all() else written[:, counts > 0])
-        ledger.rows_used += used * size
-        perf.count("points traced", int(counts.sum()))
+        perf.count("points traced", ledger.enter(pages[:used], size))
         return steps
 
 

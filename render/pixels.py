@@ -14,7 +14,15 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, copy_bytes, floats_over, pointer_at, raw
+from parablocks.analysis.worklets.intrinsics import (
+    as_int,
+    copy_bytes,
+    floats_over,
+    pointer_at,
+    prefetch,
+    raw,
+    stream_line,
+)
 from parablocks.analysis.worklets.jit import inline, kernel
 
 START, STOP, AT = range(3)
@@ -27,6 +35,8 @@ _FAR = np.float32(1)
 _CROWD_ROWS = 16
 _BLOCK = 2048  # pixels that stay in the first cache
 _EVEN_BYTES = 0x00FF00FF
+_LINE, _AHEAD = 16, 1024  # words in a cache line, and words that are asked for before their turn
+_CLEAR = np.zeros(_LINE, np.uint32)
 
 
 @inline
@@ -42,6 +52,17 @@ def _filled(colors: Any, depths: Any, words: int, at: int, count: int) -> int:
         for n in range(count):
             bits = np.uint32(bits | values[first + n])
     return as_int(bits)
+
+
+@inline
+def _expect(colors: Any, depths: Any, words: int, at: int) -> None:
+    """Start loading a granule further on, of what ``_filled`` reads."""
+    if len(depths):
+        for n in range(0, GRANULE, _LINE):
+            prefetch(raw(depths), at + _AHEAD + n)
+    else:
+        for n in range(0, GRANULE * words, _LINE):
+            prefetch(raw(colors), at * words + _AHEAD + n)
 
 
 @inline
@@ -83,6 +104,7 @@ def encode(
         for row in range(top * width, bottom * width, width):
             for x in range(0, width, GRANULE):
                 end = min(x + GRANULE, width)
+                _expect(colors, depths, words, row + x)
                 if end - x == GRANULE:  # a known length makes a few vector operations of the loop
                     filled = _filled(colors, depths, words, row + x, as_int(GRANULE))
                 else:
@@ -258,6 +280,20 @@ def _run(runs: Indices, n: int, beyond: int) -> tuple[int, int, int]:
     return runs[n, START], runs[n, STOP], runs[n, AT]
 
 
+@inline
+def _fill(image: Any, start: int, stop: int, source: Any, step: int) -> None:
+    """``image[n] = source[n * step]``. Whole cache lines go straight to memory."""
+    first = min(start + (-as_int(image.ctypes.data) // 4 - start) % _LINE, stop)
+    last = stop - (stop - first) % _LINE
+    for n in range(start, first):
+        image[n] = source[n * step]
+    for n in range(first, last, _LINE):
+        prefetch(source, (n + _AHEAD) * step)
+        stream_line(raw(image), n, source, n * step)
+    for n in range(last, stop):
+        image[n] = source[n * step]
+
+
 @kernel
 def paint(
     runs: Indices, colors: Any, words: int, start: int, stop: int, background: Any, image: Any
@@ -266,14 +302,10 @@ def paint(
 
     Without ``colors`` the runs are there already. Without a ``background``, it is zero.
     """
+    source, step = (raw(background), 1) if len(background) else (raw(_CLEAR), 0)
     for n in range(len(runs) + 1):
         first, last, at = _run(runs, n, stop)
-        if len(background):
-            _copy(image, start, background, start, first - start, words)
-        else:
-            gap = pointer_at(image, start * words, np.uint8)
-            for byte in range(4 * (first - start) * words):
-                gap[byte] = 0
+        _fill(image, start * words, first * words, source, step)
         if len(colors):
             _copy(image, first, colors, at, last - first, words)
         start = last

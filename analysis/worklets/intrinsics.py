@@ -83,6 +83,20 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size:
 
 
 @intrinsic
+def stream_line(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
+    """Fill the cache line at ``target[to]`` from ``source[start]``, without reading it first."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        line = ir.VectorType(INT64, 8).as_pointer()
+        starts = (builder.gep(arguments[i], [arguments[i + 1]]) for i in (0, 2))
+        into, out_of = (builder.bitcast(pointer, line) for pointer in starts)
+        store = builder.store(builder.load(out_of, align=1), into, align=64)
+        store.set_metadata("nontemporal", builder.module.add_metadata([INT32(1)]))
+
+    return types.void(target, types.int64, source, types.int64), build
+
+
+@intrinsic
 def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     """Start bringing ``pointer[index]`` into the cache. It need not exist."""
 

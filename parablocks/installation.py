@@ -63,8 +63,10 @@ def plugin_settings() -> dict[str, str]:
 
 
 def mpi_settings() -> dict[str, str]:
-    """What Open MPI 4 and 5 need to run any number of ranks with threads, unless it is set."""
+    """What an MPI needs for any number of ranks with threads, and a budget, unless it is set."""
     wanted = {
+        # Else UCX keeps a record of each mapping that is given back, and memory grows without end.
+        "UCX_RCACHE_MAX_UNRELEASED": "1M",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "OMPI_MCA_hwloc_base_binding_policy": "none",
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",

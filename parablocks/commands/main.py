@@ -142,6 +142,7 @@ def _world(options: argparse.Namespace) -> Any:
     if not (options.in_job or any(name in os.environ for name in _LAUNCHERS_VARIABLES)):
         return None
     _require_mpi()
+    os.environ.update(installation.mpi_settings())  # another launcher has not set them
     world = library().COMM_WORLD
     started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 0)
     if world.size < (expected := options.ranks if options.in_job else started):

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import mmap
 import re
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -257,3 +259,17 @@ def test_the_commands_run_where_the_system_grants_no_more_than_the_budget(tmp_pa
     lines += ("render -o a.png --size 200 200",)
     said = succeed([sys.executable, "-c", CAPPED, 2**23, *lines], tmp_path)
     assert said.count(f"pblk: {199**3:,} cells") == 2
+
+
+def test_mpi_keeps_no_record_of_the_pages_that_a_shelf_gives_back(ranks):
+    def body(comm):
+        def kilobytes():
+            return int(re.search(r"VmData:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+        with mmap.mmap(-1, 2**22) as pages:
+            before = kilobytes()
+            for _ in range(500_000):
+                pages.madvise(mmap.MADV_DONTNEED)
+            return kilobytes() - before
+
+    assert max(ranks.run(2, body)) < 25_000  # all the records would take 70 MB

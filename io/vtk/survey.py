@@ -121,7 +121,7 @@ def _tally(piece: Any) -> _Tally:
 
 
 def _empty_tally(group: Group, own: list[Any]) -> _Tally:
-    makes = group.allreduce([(pieces.kind_of(piece),) for piece in own])
+    makes = group.allreduce({(pieces.kind_of(piece),) for piece in own}, set.union)
     return _Tally(1, frozenset(makes), Box.of((0, 0, 0)), Counter())
 
 

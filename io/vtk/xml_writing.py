@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -65,7 +66,7 @@ def xml_writer(group: Group, path: Path, root: Node) -> Iterator[XmlWriter]:
 
 
 class XmlWriter:
-    """Its methods are collective. The rank that has the first piece writes the summary."""
+    """Its methods are collective. Rank 0 writes the summary, which the first piece models."""
 
     def __init__(self, group: Group, path: Path, root: Node, drafts: Drafts) -> None:
         self._group, self._path, self._root, self._drafts = group, path, root, drafts
@@ -98,19 +99,24 @@ class XmlWriter:
             _write_piece(self._drafts, folder / name, piece)
             extent = datasets.extent_of(pieces.owned(piece)) if "extent" in root else None
             self._listed.append(_Listed(leaf, f"{folder.name}/{name}", extent))
-            if number == 0:
-                self._body = (
-                    Element(tree.MULTIBLOCK) if self._is_composite else _summary(root, piece)
-                )
+            if number == 0 and not self._is_composite:
+                self._body = _summary(root, piece)
 
     def finish(self) -> None:
-        listed, body = self._group.allreduce(self._listed), self._body
-        if self._is_composite and self._group.rank == self._count == 0:
-            body = Element(tree.MULTIBLOCK)
-        if body is None:
+        gathered = self._group.gather((self._listed, self._body))
+        if self._is_one_file or not gathered:
             return
-        nodes = self._root.get("children", [self._root])
-        body.extend(_children(nodes, listed) if self._is_composite else map(_piece_element, listed))
+        listed = [entry for own, _ in gathered for entry in own]
+        if self._is_composite:
+            body, sources = Element(tree.MULTIBLOCK), defaultdict(list)
+            for entry in listed:
+                sources[entry.leaf].append(entry.source)
+            body.extend(_children(self._root.get("children", [self._root]), sources))
+        elif listed:
+            [body] = (body for _, body in gathered if body is not None)
+            body.extend(map(_piece_element, listed))
+        else:
+            return
         document = Element("VTKFile", type=body.tag, version="1.0", byte_order="LittleEndian")
         document.append(body)
         indent(document)
@@ -219,12 +225,12 @@ def _describe(parent: Element, array: Any) -> Element:
     return element
 
 
-def _children(nodes: list[Node], listed: list[_Listed]) -> Iterator[Element]:
+def _children(nodes: list[Node], by_leaf: Mapping[int, list[str]]) -> Iterator[Element]:
     for index, node in enumerate(nodes):
-        sources = [entry.source for entry in listed if entry.leaf == node.get("leaf")]
+        sources = by_leaf.get(node.get("leaf", -1), [])
         if "children" in node:
             element = Element("Block")
-            element.extend(_children(node["children"], listed))
+            element.extend(_children(node["children"], by_leaf))
         elif len(sources) > 1:
             element = Element("Piece")
             for number, source in enumerate(sources):

@@ -20,7 +20,7 @@ def counted_by_mpi(comm, name):
     return [after[key] - before.get(key, 0) for key in ("messages sent", "bytes sent")]
 
 
-@pytest.mark.parametrize("name", [*STEADY[:3], "Halo", "Bisection", "Sort"])
+@pytest.mark.parametrize("name", [*STEADY, "Halo", "Bisection", "Sort"])
 def test_virtual_ranks_send_what_real_ones_do(ranks, name):
     groups = Machine(12, scale.PATTERNS[name]).groups.values()
     expected = ranks.run(12, counted_by_mpi, name)

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkIOLegacy import vtkDataSetWriter
 
 from parablocks.comm import Group, InputError
@@ -8,6 +9,7 @@ from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
 from support.datasets import arrays_of, image, writable
 from support.running import messages
+from virtual import Machine
 
 TWO_SCALARS = """# vtk DataFile Version 3.0
 two
@@ -62,3 +64,14 @@ def test_a_file_that_ends_within_its_last_array_is_refused(tmp_path, name, cut):
     os.truncate(tmp_path / cut, (tmp_path / cut).stat().st_size - 300)
     with pytest.raises(InputError, match="is damaged"):
         read_dataset(tmp_path / name)
+
+
+def test_the_list_of_pieces_goes_to_one_rank_and_not_to_all(tmp_path):
+    def write(group):
+        slab = vtkImageData()
+        slab.SetExtent(0, 1, 0, 1, group.rank, group.rank + 1)
+        write_xml(group, tmp_path / "slabs.pvti", slab)
+
+    few, many = (Machine(n, write).groups[n - 1].counts.bytes_received for n in (16, 256))
+    assert many < 2 * few
+    assert read_dataset(tmp_path / "slabs.pvti").GetExtent() == (0, 1, 0, 1, 0, 256)

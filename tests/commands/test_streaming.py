@@ -16,6 +16,7 @@ from parablocks.commands.main import job_for, parser_for
 from parablocks.filters.bridge import tables
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.files import read_dataset
+from support import RANK_COUNTS
 from support.contents import contents_of, forms_of
 from support.datasets import arrays_of
 from support.formats import write_formats
@@ -146,6 +147,26 @@ WALLS += " --compute-descending-separatrices2 --compute-ascending-separatrices2"
 def test_the_complex_is_the_same(ranks, inputs, tmp_path, size, file, ending, options):
     pairs = both_ways(ranks, size, tmp_path, "morse-smale", inputs / file, ending, options)
     assert len(pairs) == 5
+    assert_equal(pairs)
+
+
+@pytest.mark.parametrize("size", [max(RANK_COUNTS)], ids="{}ranks".format)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("threshold", "--lower-threshold 0.9"),
+        ("entropy", "--radius 2 --outputs entropy"),
+        ("morse-smale", "--persistence-threshold 0.1"),
+    ],
+)
+def test_many_ranks_stream_what_one_finds_in_memory(ranks, inputs, tmp_path, size, name, options):
+    line = name, inputs / "c.npy", *options.split(), "-o"
+    (alone := tmp_path / "alone").mkdir()
+    run(None, *line, alone / "r.pblk")
+    [error] = set(map(str, ranks.errors(size, run, *line, tmp_path / "r.pblk", "--memory", "1K")))
+    ranks.run(size, run, *line, tmp_path / "r.pblk", "--memory", smallest(error))
+    pairs = [(file, tmp_path / file.name) for file in alone.iterdir()]
+    assert pairs
     assert_equal(pairs)
 
 

@@ -42,6 +42,18 @@ def measured(comm, path):
     return seconds, own.GetNumberOfCells(), own.GetBounds(), arrays_of(cells), arrays_of(rows)
 
 
+def test_the_table_has_a_row_for_each_rank(ranks, size, tmp_path):
+    def body(comm):
+        shown = configured(BlockPerformance, image(), Scope="Simulation", Communicator=comm)
+        perf.count(tmp_path.name, 1 + comm.rank**2)
+        shown.Update()
+        return arrays_of(shown.GetOutput(1).GetRowData())
+
+    table = ranks.run(size, body)[0]
+    assert table["Rank"].tolist() == list(range(size))
+    assert table[f"{tmp_path.name} (count)"].tolist() == [1 + rank**2 for rank in range(size)]
+
+
 def test_each_rank_paints_its_own_cells_and_rank_0_gets_the_table(ranks, tmp_path):
     seconds, counts, bounds, cells, (table, *others) = zip(
         *ranks.run(4, measured, path := tmp_path / "p.json"), strict=True

@@ -40,6 +40,11 @@ def test_every_factorisation_gives_numpys_picture(ranks, count):
             assert check(ranks, count, (37, 150), "mixed", kind, radices, seed) == tuple(radices)
 
 
+def test_the_default_radices_give_numpys_picture(ranks, size):
+    for kind in KINDS:
+        check(ranks, size, (37, 150), "mixed", kind, None)
+
+
 @given(
     st.integers(1, 7),
     st.tuples(st.integers(1, 40), st.sampled_from([1, 2, 31, 32, 33, 64, 97, 300])),

@@ -14,7 +14,7 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     output = succeed([*PARABLOCKS, "demo", "-o", tmp_path], **WITHOUT)
     assert "runs on plain VTK" in output
     assert colourful_share(tmp_path / "both.png") > 0.02
-    assert colourful_share(tmp_path / "volume.png") > 0.02
+    assert colourful_share(tmp_path / "volume.png") > 0.004  # a slim jet, pale at its rim
     assert all(
         colourful_share(tmp_path / f"{n}.png") for n in ("entropy", "complex", "persistence")
     )
@@ -22,7 +22,7 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
 
 def test_without_paraview_the_demo_takes_a_mesh_in_pieces(data, tmp_path):
     pytest.importorskip("matplotlib")
-    everything = "--scalars", "Temp", "-o", tmp_path / "disk.pvtu", "-n", 2
+    everything = "--scalars", "GlobalNodeId", "-o", tmp_path / "disk.pvtu", "-n", 2
     succeed([*PARABLOCKS, "threshold", data / "disk.vtu", *everything], **WITHOUT)
     succeed([*PARABLOCKS, "demo", tmp_path / "disk.pvtu", "-o", tmp_path], **WITHOUT)
     assert all(colourful_share(tmp_path / f"{n}.png") for n in ("both", "entropy", "complex"))

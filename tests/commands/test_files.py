@@ -189,7 +189,7 @@ def test_a_terminal_shows_progress(folder):
 
 
 def test_every_filter_has_a_command_with_an_option_for_each_parameter():
-    assert commands.summaries().keys() == {*filter_commands(), "info"}
+    assert commands.summaries().keys() == {*filter_commands(), "render", "info"}
     assert {"threshold", "streamlines", "morse-smale", "entropy"} <= filter_commands().keys()
     for name, cls in filter_commands().items():
         text = parser_for(name).format_help()

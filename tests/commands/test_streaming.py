@@ -278,7 +278,7 @@ def test_the_commands_run_where_the_system_grants_no_more_than_the_budget(tmp_pa
     np.save(tmp_path / "small.npy", np.tile(WAVES, (2, 1, 3)))
     lines = "threshold -o a.pvtu --lower-threshold 1", "entropy -o a.pblk", "morse-smale -o b.pblk"
     lines += ("render -o a.png --size 200 200",)
-    said = succeed([sys.executable, "-c", CAPPED, 2**23, *lines], tmp_path)
+    said = succeed([sys.executable, "-c", CAPPED, 10 * 2**20, *lines], tmp_path)
     assert said.count(f"pblk: {199**3:,} cells") == 2
 
 

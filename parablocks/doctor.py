@@ -65,7 +65,7 @@ def _packages() -> str:
 
 
 def _cache() -> str:
-    from parablocks.analysis.worklets.jit import cache_folder
+    from parablocks.analysis.worklets.kernel_cache import cache_folder
 
     if folder := cache_folder():
         return str(folder)

@@ -12,7 +12,7 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkUnstructuredGrid
 
 from parablocks.analysis import Grid
-from parablocks.analysis.worklets.jit import cache_folder
+from parablocks.analysis.worklets.kernel_cache import cache_folder
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold
 from parablocks.filters.base import Filter

@@ -1,87 +1,248 @@
-"""Files are written under temporary names, and take their own only once all are whole."""
+"""Outputs replace the old ones together or not at all.
+
+Each file is written as a *draft*: a hidden temporary file beside its target. Once every draft of
+every rank is on the disk, rank 0 moves all the old files aside, gives the drafts their names, and
+only then deletes the old files. If a step fails it moves everything back. So old and new files are
+never mixed, even if the machine stops half way.
+"""
 
 from __future__ import annotations
 
 import os
 import secrets
 import shutil
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from parablocks import perf
+from parablocks.comm.errors import AbortedError
 from parablocks.comm.faults import FileError, FilePath, blaming
 from parablocks.comm.group import Group
+from parablocks.comm.targets import InputFiles, require_writable
 from parablocks.comm.wire import Buffer
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
+_SECONDS_FOR_RANK_0 = 2  # how long a rank that must exit waits for rank 0 to finish renaming
+
+_lock = threading.RLock()  # held while files are made, renamed or removed
+_abandoned = threading.Event()
+_all_drafts: weakref.WeakSet[Drafts] = weakref.WeakSet()
+_enclosing: ContextVar[Drafts | None] = ContextVar("the drafts that others join", default=None)
 
 
-def require_writable(target: FilePath) -> Path:
-    """Where ``target`` really is, if a file may be put there."""
-    with blaming(target, "written", ValueError), blaming(target, "written"):
-        path = Path(os.path.realpath(target))
-        if path.exists() and not path.is_file():
-            cause = "it is a folder" if path.is_dir() else "it is not an ordinary file"
-        elif not path.parent.is_dir():
-            cause = f"there is no folder {path.parent}"
-        elif not os.access(path.parent, os.W_OK | os.X_OK):
-            cause = f"the folder {path.parent} is read-only"
-        elif path.exists() and not os.access(path, os.W_OK):
-            cause = "it is read-only"
-        else:
-            return path
-    raise FileError(f"{target} cannot be written: {cause}.")
+@dataclass
+class _Changes:
+    """What is to happen in the file system. All paths are absolute."""
+
+    targets: dict[Path, Path] = field(default_factory=dict)  # by draft, in the order of writing
+    moves: dict[Path, Path] = field(default_factory=dict)  # the new names of old files
+    removals: list[Path] = field(default_factory=list)
+    new_folders: set[Path] = field(default_factory=set)
+    leftovers: set[Path] = field(default_factory=set)  # other files to delete with the drafts
+
+    def include(self, other: _Changes) -> None:
+        self.targets |= other.targets
+        self.moves |= other.moves
+        self.removals += other.removals
+        self.new_folders |= other.new_folders
+        self.leftovers |= other.leftovers
 
 
 class Drafts:
-    """This rank's temporary files, each beside its target."""
+    """This rank's drafts, and the old files that go when they take their names.
 
-    def __init__(self) -> None:
-        self._targets: dict[Path, Path] = {}
+    No file among rank 0's ``inputs`` is replaced, moved or removed.
+    """
+
+    def __init__(self, inputs: InputFiles | None = None) -> None:
+        self.inputs = inputs or InputFiles()
+        self._changes = _Changes()
+        self._renamed: list[tuple[Path, Path]] = []  # so far, in a replacement that is under way
+        self._is_idle = threading.Event()  # cleared while rank 0 may be renaming these drafts
+        self._is_idle.set()
+        with _lock:
+            _all_drafts.add(self)
 
     def new(self, target: FilePath) -> Path:
         """An empty file that is to become ``target``."""
-        path = require_writable(target)
-        draft = path.with_name(f".{path.name[:_LONGEST_STEM]}.{secrets.token_hex(4)}.part")
-        with blaming(target, "written"):
+        with _unless_abandoned(), blaming(target, "written"):
+            path = require_writable(target)
+            draft = _hidden_beside(path, "part")
+            self._changes.targets[draft] = path
             draft.touch(exist_ok=False)
-            self._targets[draft] = path
             if path.exists():
                 shutil.copymode(path, draft)
         return draft
 
+    @contextmanager
+    def open(self, target: FilePath) -> Iterator[BinaryIO]:
+        """A new draft of ``target``, open for writing."""
+        with blaming(target, "written"), self.new(target).open("r+b") as file:
+            yield file
+
+    def make_folder(self, folder: Path, is_new: bool = False) -> None:
+        """Make ``folder`` and those above it. They go again if the drafts are discarded.
+
+        ``is_new`` says that it was missing when the run began, though another rank may have made
+        it since. Then whichever rank is the last to discard its drafts removes it.
+        """
+        folder = folder.absolute()
+        with _unless_abandoned(), blaming(folder, "made as a folder"):
+            missing = (path for path in (folder, *folder.parents) if not os.path.lexists(path))
+            self._changes.new_folders.update(missing, [folder] if is_new else [])
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def share(self, draft: Path) -> None:
+        """Have this rank, too, remove another rank's ``draft`` if the run is stopped."""
+        with _unless_abandoned():
+            self._changes.leftovers.add(draft)
+
+    def remove(self, old: Path) -> None:
+        """Have the file ``old`` deleted in the replacement, unless it is an input."""
+        self._changes.removals.append(old.absolute())
+
+    def move(self, old: Path, destination: Path) -> None:
+        """Have the file ``old`` moved in the replacement, to a name that is free."""
+        self._changes.moves[old.absolute()] = destination.absolute()
+
     def sync(self) -> None:
-        for draft, path in self._targets.items():
+        """Wait until the drafts are on the disk. Some file systems say only now that it is full."""
+        for draft, path in self._changes.targets.items():
+            _require_not_abandoned()
             with blaming(path, "written"):
                 _sync(draft)
 
-    def rename(self) -> None:
-        for draft, path in self._targets.items():
-            with blaming(path, "written"):
-                draft.replace(path)
-        for folder in {path.parent for path in self._targets.values()}:
-            with suppress(OSError):  # not every file system can
-                _sync(folder)
+    def hand_to(self, other: Drafts) -> None:
+        """Leave it to ``other`` to replace the files, or to discard these drafts."""
+        with _unless_abandoned():
+            other._changes.include(self._changes)
+            self._changes = _Changes()
+
+    def replace(self, group: Group) -> None:
+        """Give all ranks' drafts their names, or else raise and change nothing. Collective."""
+        self._is_idle.clear()
+        try:
+            everyones = group.gather(self._changes)
+            if group.rank == 0:
+                with _unless_abandoned():
+                    for changes in everyones[1:]:
+                        self._changes.include(changes)
+                    self._rename_all()
+            group.allreduce(0)
+            self._changes = _Changes()
+        finally:
+            self._is_idle.set()
 
     def discard(self) -> None:
-        for draft in self._targets:
-            with suppress(OSError):
-                draft.unlink()
+        """Remove the drafts, and the folders that were made for them."""
+        with _lock:
+            self._undo_renames()
+            for path in (*self._changes.targets, *self._changes.leftovers):
+                with suppress(OSError):
+                    path.unlink()
+            for folder in sorted(self._changes.new_folders, reverse=True):
+                with suppress(OSError):  # it is not empty
+                    folder.rmdir()
+            self._changes = _Changes()
+
+    def _rename_all(self) -> None:
+        changes = self._changes
+        drafts = {target: draft for draft, target in changes.targets.items()}  # the latest counts
+        for path in (*drafts, *changes.moves):
+            self.inputs.protect(require_writable(path))
+        removals = [path for path in changes.removals if self.inputs.find(path) is None]
+        # A lone file is replaced in one step, so that a reader never finds it missing.
+        is_lone = len(drafts) == 1 and not (removals or changes.moves)
+        set_aside = []
+        try:
+            for old, destination in changes.moves.items():
+                self._rename(old, destination, blame=old)
+            for old in () if is_lone else (*reversed(drafts), *removals):
+                if os.path.lexists(old):
+                    set_aside.append(_hidden_beside(old, "old"))
+                    self._rename(old, set_aside[-1], blame=old)
+            for target, draft in drafts.items():
+                self._rename(draft, target, blame=target, can_undo=not is_lone)
+        except BaseException as error:
+            self._undo_renames()
+            if stranded := [str(path) for path in set_aside if os.path.lexists(path)]:
+                names = ", ".join(stranded)
+                raise FileError(f"{error} The old files could not be put back: {names}.") from None
+            raise
+        # From here on the new files stay, and all that is left to discard is the old ones.
+        superseded = changes.targets.keys() - drafts.values()
+        self._renamed = []
+        self._changes = _Changes(leftovers={*set_aside, *superseded})
+        for folder in {target.parent for target in drafts}:
+            with suppress(OSError):  # not every file system can
+                _sync(folder)
+        self.discard()
+
+    def _rename(self, source: Path, destination: Path, blame: Path, can_undo: bool = True) -> None:
+        if can_undo:
+            self._renamed.append((source, destination))  # first, as a signal may come at any time
+        with blaming(blame, "replaced"):
+            source.replace(destination)
+
+    def _undo_renames(self) -> None:
+        while self._renamed:
+            source, destination = self._renamed[-1]
+            if not os.path.lexists(source):
+                with suppress(OSError):  # an old file then stays under its hidden name
+                    destination.replace(source)
+            self._renamed.pop()
+
+
+@contextmanager
+def collecting(drafts: Drafts) -> Iterator[Drafts]:
+    """Inside the block, whatever is written through ``replacing`` waits among ``drafts``.
+
+    The block ends with ``drafts.replace(group)``. Whatever has not been replaced is discarded.
+    """
+    token = _enclosing.set(drafts)
+    try:
+        yield drafts
+    finally:
+        _enclosing.reset(token)
+        drafts.discard()
 
 
 @contextmanager
 def replacing(group: Group) -> Iterator[Drafts]:
-    """All ranks' drafts replace their targets if no rank fails in the block. Collective."""
-    drafts = Drafts()
-    try:
+    """All ranks' drafts replace their targets if no rank fails in the block. Collective.
+
+    Inside another such block, or one of ``collecting``, they wait for the end of that one.
+    """
+    outer = _enclosing.get()
+    with collecting(Drafts(outer.inputs if outer else None)) as drafts:
         yield drafts
         drafts.sync()
-        group.allreduce(0)
-        drafts.rename()
-    finally:
-        drafts.discard()
-    group.allreduce(0)
+        if outer:
+            group.allreduce(0)
+            drafts.hand_to(outer)
+        else:
+            drafts.replace(group)
+
+
+def abandon_drafts() -> None:
+    """Remove this process's drafts and allow no more, because it is about to exit on a signal.
+
+    Any thread may call it. A replacement that is under way is completed or undone first. From then
+    on, whatever tries to write raises ``AbortedError``.
+    """
+    with _lock:
+        _abandoned.set()
+        abandoned = list(_all_drafts)
+        for drafts in abandoned:
+            drafts.discard()
+    for drafts in abandoned:  # the launcher kills rank 0 as soon as another rank exits
+        drafts._is_idle.wait(_SECONDS_FOR_RANK_0)
 
 
 @contextmanager
@@ -93,6 +254,7 @@ def shared_draft(group: Group, target: FilePath) -> Iterator[int]:
             descriptor = os.open(draft, os.O_WRONLY)
             try:
                 group.allreduce(0)  # a failure removes the draft: all must have it open by then
+                drafts.share(draft)
                 yield descriptor
                 os.fsync(descriptor)
             finally:
@@ -106,6 +268,22 @@ def write_at(descriptor: int, offset: int, data: bytes | Buffer) -> None:
         count = os.pwrite(descriptor, rest, offset)
         rest, offset = rest[count:], offset + count
     perf.count("bytes written", len(data))
+
+
+@contextmanager
+def _unless_abandoned() -> Iterator[None]:
+    with _lock:
+        _require_not_abandoned()
+        yield
+
+
+def _require_not_abandoned() -> None:
+    if _abandoned.is_set():
+        raise AbortedError("The run was stopped, and nothing more is written.")
+
+
+def _hidden_beside(path: Path, ending: str) -> Path:
+    return path.with_name(f".{path.name[:_LONGEST_STEM]}.{secrets.token_hex(4)}.{ending}")
 
 
 def _sync(path: Path) -> None:

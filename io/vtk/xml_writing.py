@@ -22,8 +22,9 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FileError, blaming
-from parablocks.comm.replacing import Drafts, replacing, require_writable
+from parablocks.comm.faults import FileError
+from parablocks.comm.replacing import Drafts, replacing
+from parablocks.comm.targets import require_writable
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.files import XML_ENDINGS, overheard
@@ -75,6 +76,7 @@ class XmlWriter:
         self._listed: list[_Listed] = []
         self._body: Element | None = None
         self._count = 0
+        self._is_folder_new = group.any(not path.with_suffix("").exists())
 
     @perf.phase("write")
     def add(self, own: Sequence[tuple[int, Any]]) -> None:
@@ -92,8 +94,7 @@ class XmlWriter:
             if self._is_one_file:
                 _write_piece(self._drafts, path, piece)
                 continue
-            with blaming(folder, "made as a folder"):
-                folder.mkdir(exist_ok=True)
+            self._drafts.make_folder(folder, self._is_folder_new)
             stem = f"{folder.name}_{leaf}" if self._is_composite else folder.name
             name = f"{stem}_{number}{_ending_of(piece)}"
             _write_piece(self._drafts, folder / name, piece)
@@ -120,8 +121,8 @@ class XmlWriter:
         document = Element("VTKFile", type=body.tag, version="1.0", byte_order="LittleEndian")
         document.append(body)
         indent(document)
-        with blaming(self._path, "written"):
-            self._drafts.new(self._path).write_bytes(tostring(document, "utf-8"))
+        with self._drafts.open(self._path) as file:
+            file.write(tostring(document, "utf-8"))
 
 
 def _ending_of(piece: Any) -> str:
@@ -133,11 +134,12 @@ def _ending_of(piece: Any) -> str:
 def _write_piece(drafts: Drafts, path: Path, piece: Any) -> None:
     writer = getattr(vtkIOXML, f"vtkXML{pieces.kind_of(piece).removeprefix('vtk')}Writer")()
     writer.SetInputData(_with_safe_names(piece))
-    writer.SetFileName(bytes(drafts.new(path)))
     writer.SetCompressorTypeToNone()
     writer.SetHeaderTypeToUInt64()
     writer.EncodeAppendedDataOff()
-    with overheard():
+    with drafts.open(path) as file, overheard():
+        # Given the draft's name, VTK would make it anew if a signal had just removed it.
+        writer.SetFileName(f"/proc/self/fd/{file.fileno()}")
         is_written = writer.Write()
     if code := writer.GetErrorCode() or not is_written:
         cause = os.strerror(code if code in errno.errorcode and code > 1 else errno.ENOSPC)

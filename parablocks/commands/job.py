@@ -12,7 +12,7 @@ from typing import Any
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
-from parablocks.comm.replacing import require_writable
+from parablocks.comm.targets import require_writable
 from parablocks.commands import profiling, report
 from parablocks.commands.options import given, refuse_given
 from parablocks.filters.base import Filter

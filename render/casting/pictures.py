@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FilePath, blaming
+from parablocks.comm.faults import FilePath
 from parablocks.comm.replacing import replacing
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -22,6 +22,7 @@ def save_picture(group: Group, path: FilePath, image: NDArray[np.uint8] | None) 
 
     if not (kind := FORMATS.get(Path(path).suffix.lower())):
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}.")
-    with replacing(group) as drafts, blaming(path, "written"):
+    with replacing(group) as drafts:
         if image is not None:
-            Image.fromarray(image).convert("RGB").save(drafts.new(path), kind, quality=92)
+            with drafts.open(path) as file:
+                Image.fromarray(image).convert("RGB").save(file, kind, quality=92)

@@ -138,6 +138,10 @@
       <StringVectorProperty name="VectorComponents" command="AddVectorComponents" clean_command="ClearVectorComponents" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Vector Components" panel_visibility="advanced">
         <Documentation>Two or three variables to join as the array vector.</Documentation>
       </StringVectorProperty>
+      <IntVectorProperty name="IgnoreFileTimes" command="SetIgnoreFileTimes" number_of_elements="1" default_values="0" label="Ignore File Times" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Count the steps from 0 in the order of the files' names, whatever times the files state.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="VOI" command="SetVOI" number_of_elements="6" default_values="0 -1 0 -1 0 -1" label="VOI" panel_visibility="advanced">
         <IntRangeDomain name="range" min="-1 -1 -1 -1 -1 -1" />
         <Documentation>The sub-box to read: the first and last index along x, y and z. -1 is the last of all.</Documentation>

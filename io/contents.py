@@ -27,6 +27,7 @@ class ReadOptions:
     stand in where a format has none. ``axes`` names those of an array, slowest first, with the
     letters of "tzyxc". ``grid`` chooses among the grids of an HDF5 or netCDF file. ``vector`` names
     variables to join as the array "vector", and ``join_vectors`` joins those named like components.
+    With ``ignore_times`` the steps count from 0, whatever times the files state.
     """
 
     dimensions: tuple[int, ...] | None = None
@@ -40,6 +41,7 @@ class ReadOptions:
     grid: str = ""
     vector: tuple[str, ...] = ()
     join_vectors: bool = True
+    ignore_times: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,29 @@
-"""The files of a series, in the order of their numbers."""
+"""The files of a series in the order of their names, and its steps in the order of time."""
 
 from __future__ import annotations
 
 import glob
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from parablocks.comm.faults import FileError, FilePath, size_of
 
 Files = FilePath | Iterable[FilePath]
 
 _DECIMAL = r"(?<![0-9.])[0-9]+\.[0-9]+(?![0-9]|\.[0-9])"
+_SAME_TIME = 1e-15  # times that differ by less than this part differ only by rounding
+
+
+class TimedStep(NamedTuple):
+    """A step's time, and its place in the list that was given to ``in_time_order``."""
+
+    time: float
+    place: int
 
 
 def members(files: Files) -> list[Path]:
@@ -71,3 +81,53 @@ def gaps(paths: Sequence[Path]) -> list[str]:
             if step > least > 0 and step % least == 0:
                 return [f"A file seems to be missing between {paths[at]} and {paths[at + 1].name}."]
     return []
+
+
+def in_time_order(
+    steps: Sequence[tuple[Path, float | None]], remedy: str = "Name other files."
+) -> list[TimedStep]:
+    """Put the steps of a series in the order of their own times.
+
+    Args:
+        steps: The file of each step, and the time that it states or ``None``. The files are in
+            the order of ``members``, and the steps of one file in the order in which it has them.
+        remedy: The sentence that ends an error.
+
+    Returns:
+        The steps to keep, whose times ascend. If no step has a time, they count from 0. If a time
+        is repeated, as after a restart, only the later step is kept.
+
+    Raises:
+        FileError: Only some steps have a time, or the times cannot tell the steps apart.
+    """
+    if all(time is None for _, time in steps):
+        return [TimedStep(float(place), place) for place in range(len(steps))]
+    timed = []
+    for place, (path, time) in enumerate(steps):
+        if time is None:
+            other = next(path for path, time in steps if time is not None)
+            raise FileError(f"{path} states no time, but {other.name} of its series does. {remedy}")
+        if not math.isfinite(time):
+            raise FileError(f"{path} has a step whose time is missing or not finite. {remedy}")
+        timed.append(TimedStep(float(time), place))
+
+    kept: list[TimedStep] = []
+    for step in sorted(timed):
+        if not kept or not math.isclose(step.time, kept[-1].time, rel_tol=_SAME_TIME):
+            kept.append(step)
+        elif step.place > kept[-1].place:
+            kept[-1] = step
+
+    # Restarts make progress. Times that never do were copied from a template, or never written.
+    file_count = len({path for path, _ in steps})
+    if len(kept) == 1 and len(steps) > 2:
+        raise FileError(
+            f"All {len(steps)} steps from {steps[0][0]} on state the time {kept[0].time:g}, so "
+            f"they cannot be put in order. {remedy}"
+        )
+    if file_count > 2 and len(steps) == file_count * len(kept):
+        raise FileError(
+            f"All {file_count} files from {steps[0][0]} on state the same times, so they are not "
+            f"one series. {remedy}"
+        )
+    return kept

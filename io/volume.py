@@ -8,8 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from parablocks.analysis import Grid
 from parablocks.comm import Box, InputError
 from parablocks.comm.box import Index
@@ -22,6 +20,8 @@ from parablocks.io.geometry import Geometry
 from parablocks.io.stored import Ranges, Values
 from parablocks.io.two_phase import Request
 from parablocks.io.vectors import with_vectors
+
+_TIME_REMEDY = "Name other files, or set IgnoreFileTimes to count the steps from 0."
 
 
 class _Step(NamedTuple):
@@ -49,6 +49,14 @@ class Volume:
         self._steps = self._in_order()
         self.times: tuple[float, ...] = tuple(step.time for step in self._steps)
         self.has_time: bool = len(self._steps) > 1 or self._first.times is not None
+
+    def files_read(self) -> list[Path]:
+        """Every file that reading may open: the series, and all that its members refer to."""
+        found = dict.fromkeys(self.files)
+        if self._first.format not in formats.BARE:
+            for number, path in enumerate(self.files):
+                found |= dict.fromkeys(formats.files_behind(path, self._contents(number)))
+        return list(found)
 
     @property
     def names(self) -> list[str]:
@@ -124,6 +132,8 @@ class Volume:
         if file not in self._opened:
             options = self._options
             found = formats.contents_of(self.files[file], options)
+            if options.ignore_times:
+                found = replace(found, times=None)
             if file:
                 self._require_alike(file, found)
             variables = with_vectors(found.variables, options.vector, options.join_vectors)
@@ -135,31 +145,36 @@ class Volume:
             geometry = contents.geometry
             sizes = " x ".join(map(str, geometry.dimensions))
             kind = "cells" if geometry.on_cells else "points"
-            steps = f" at {contents.steps} steps" * (contents.times is None and contents.steps > 1)
-            return f"{sizes}{' uneven' * (geometry.ticks is not None)} {kind}{steps}"
+            return f"{sizes}{' uneven' * (geometry.ticks is not None)} {kind}"
 
         if sketch(found) != sketch(self._first):
             raise FileError(
                 f"{self.files[file]} has {sketch(found)}, but {self.files[0].name}, the first of "
                 f"the series, has {sketch(self._first)}."
             )
+        if self._first.format in formats.BARE and found.steps != self._first.steps:
+            raise FileError(
+                f"{self.files[file]} has {found.steps} time steps, but {self.files[0].name}, the "
+                f"first of the series, has {self._first.steps}."
+            )
 
     def _in_order(self) -> list[_Step]:
-        """Only where the first file states times are the others opened to learn theirs."""
-        files = range(len(self.files))
-        if self._first.times is None:
-            places = [(file, index) for file in files for index in range(self._first.steps)]
-            return [_Step(float(n), *place) for n, place in enumerate(places)]
-        places = [(file, index) for file in files for index in range(self._contents(file).steps)]
-        times = [time for file in files for time in self._times_of(self._contents(file))]
-        if len(set(times)) == len(places) and np.isfinite(times).all():
-            return sorted(_Step(time, *place) for time, place in zip(times, places, strict=True))
-        self.warnings.append(
-            f"The times in {self.files[0]} repeat or are missing, so the steps count from 0."
-        )
-        return [_Step(float(n), *place) for n, place in enumerate(places)]
+        places: list[tuple[int, int]] = []
+        stated: list[tuple[Path, float | None]] = []
+        for file, path in enumerate(self.files):
+            # A bare array never states a time, so a long series of them need not be opened.
+            contents = self._first if self._first.format in formats.BARE else self._contents(file)
+            places += [(file, index) for index in range(contents.steps)]
+            stated += [(path, time) for time in self._times_of(contents)]
+        ordered = series.in_time_order(stated, _TIME_REMEDY)
+        steps = [_Step(step.time, *places[step.place]) for step in ordered]
+        if unused := set(range(len(self.files))) - {step.file for step in steps}:
+            self.warnings.append(
+                f"{self.files[min(unused)]} is not read, because later files repeat all its times."
+            )
+        return steps
 
-    def _times_of(self, contents: Contents) -> Sequence[float]:
+    def _times_of(self, contents: Contents) -> Sequence[float | None]:
         if contents.times is None:
-            return [np.nan] * contents.steps
+            return [None] * contents.steps
         return cf.converted(contents.times, contents.time_units, self._first.time_units)

@@ -8,7 +8,7 @@ from pathlib import Path
 from parablocks.comm import InputError
 from parablocks.comm.faults import FileError, beginning, size_of
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.formats import bare, bov, hdf5, metaimage, netcdf, nrrd
+from parablocks.io.formats import bare, bov, hdf5, hdf5_links, metaimage, netcdf, nrrd
 from parablocks.io.raw import RawArray
 
 Opener = Callable[[Path, ReadOptions], Contents]
@@ -37,6 +37,7 @@ _BY_SIGNATURE: dict[bytes, Opener] = {
 }
 
 ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
+BARE = ("raw", "NumPy")  # the formats that state no time and refer to no other file
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
@@ -59,6 +60,14 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     if opener:
         contents.warnings.extend(_surplus(path, contents))
     return contents
+
+
+def files_behind(path: Path, contents: Contents) -> list[Path]:
+    """The files in which ``path`` says that its values are. Some may be missing."""
+    if contents.format in ("HDF5", "netCDF 4"):
+        return hdf5_links.linked_files(path)
+    stored = next(iter(contents.variables.values())).columns[0].stored
+    return list(stored.paths) if isinstance(stored, RawArray) else []
 
 
 def _surplus(path: Path, contents: Contents) -> Iterator[str]:

@@ -17,6 +17,7 @@ from parablocks import perf
 from parablocks.comm.faults import FileError, blaming
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, hierarchy
+from parablocks.io.formats.hdf5_links import places_of
 from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
 
@@ -47,8 +48,7 @@ class Hdf5Array(Chunked):
         for space, name, *_ in dataset.virtual_sources():
             if name == "." or "%" in name or "HDF5_VDS_PREFIX" in os.environ:
                 continue
-            places = Path(name), self.path.parent / name, self.path.parent / Path(name).name
-            if not any(map(Path.exists, places)):
+            if not any(map(Path.exists, places_of(name, self.path))):
                 spans = zip(where, *space.get_select_bounds(), strict=True)
                 if all(r[0] <= last and first <= r[-1] for r, first, last in spans):
                     raise FileError(f"{self.path} has '{self.inside}' in {name}, which is missing.")
@@ -76,7 +76,7 @@ def _around(view: Values) -> Values | None:
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     with blaming(path, _DOING, Exception), _opened(path) as file:
         datasets = dict(_datasets(file, "", {file.id}, lost := list[str]()))
-        entries = [_entry(path, inside, datasets) for inside in datasets]
+        entries = [_entry(path, file, inside, datasets) for inside in datasets]
     contents = hierarchy.contents_of(path, "HDF5", entries, options)
     contents.warnings.extend(
         f"{path} links to {name}, which cannot be opened." for name in lost[:3]
@@ -124,11 +124,11 @@ def _datasets(
                     yield f"{prefix}/{name}", member
 
 
-def _entry(path: Path, inside: str, datasets: dict[str, Any]) -> Entry:
+def _entry(path: Path, file: Any, inside: str, datasets: dict[str, Any]) -> Entry:
     dataset = datasets[inside]
     attributes: dict[str, Any] = {}
     # VTK's own files say where an image lies on a group above its arrays.
-    for holder in [dataset.file[str(p)] for p in PurePosixPath(inside).parents][::-1]:
+    for holder in [file[str(p)] for p in PurePosixPath(inside).parents][::-1]:
         attributes |= {
             key: holder.attrs[key] for key in ("Origin", "Spacing") if key in holder.attrs
         }

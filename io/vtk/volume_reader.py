@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -103,6 +104,10 @@ class BlockVolumeReader(Reader[Volume]):
         advanced=True,
     )
     VectorComponents = Texts("Two or three variables to join as the array vector.", advanced=True)
+    IgnoreFileTimes = Flag(
+        "Count the steps from 0 in the order of the files' names, whatever times the files state.",
+        advanced=True,
+    )
     VOI = Extent(
         "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
         default=(0, -1) * 3,
@@ -138,6 +143,7 @@ class BlockVolumeReader(Reader[Volume]):
             grid="" if self.Grid == _ANY_GRID else self.Grid,
             vector=self.VectorComponents,
             join_vectors=self.JoinVectors,
+            ignore_times=self.IgnoreFileTimes,
         )
         sizes = np.repeat(volume.shape[::-1], 2).tolist()
         extent = tuple(n - 1 if i < 0 else i for i, n in zip(self.VOI, sizes, strict=True))
@@ -148,6 +154,10 @@ class BlockVolumeReader(Reader[Volume]):
                 f"{datasets.extent_of(Box.of(volume.shape))} of {volume.files[0]}."
             )
         return volume.sampled(box, self.SampleRate[::-1])
+
+    def files_read(self) -> list[Path]:
+        """Every file that reading may open. Raises ``FileError`` if the volume cannot be opened."""
+        return self.opened().files_read()
 
     def offer_arrays(self) -> None:
         if volume := self.if_opens():

@@ -64,9 +64,11 @@ class ArrayChoice(Declaration):
     ) -> Chosen:
         """The array that was asked for; or ``usual``, the active or the only fitting one.
 
+        If none was asked for by name, the choice is noted in ``filter_.automatic_array``.
         Collective.
         """
         name, on_cells, role = _request(filter_)
+        is_automatic = not name
         if usual and not name:
             name, on_cells = usual.name, usual.on_cells
         here = {entry for dataset in datasets for entry in catalogue(dataset, role or self.role)}
@@ -95,6 +97,7 @@ class ArrayChoice(Declaration):
             )
         if not self._fits(chosen := named[0]):
             raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
+        filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
     def _fits(self, array: Chosen) -> bool:

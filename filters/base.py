@@ -12,6 +12,7 @@ from parablocks import perf
 from parablocks.comm import Group, ParablocksError
 from parablocks.comm.post import PeerFailed
 from parablocks.filters import failures, host
+from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
 from parablocks.filters.watch import watching
@@ -24,6 +25,7 @@ class Filter(VTKPythonAlgorithmBase):
     """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
 
     OUTPUTS: tuple[str, ...] = ("Output",)
+    automatic_array: Chosen | None = None  # what the last run chose, since no array was named
     _declarations: tuple[Declaration, ...] = ()
 
     def __init_subclass__(cls) -> None:
@@ -124,6 +126,7 @@ class Filter(VTKPythonAlgorithmBase):
 
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         self._error = self._warning = ""
+        self.automatic_array = None
         results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
         for image in (result for result in results if result.IsA("vtkImageData")):
             image.GetPointData().Initialize()  # VTK keeps the scalars of the run before

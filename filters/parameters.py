@@ -137,6 +137,21 @@ class Real(Parameter[float]):
         return "a number" if math.isinf(self.least) else f"a number from {self.least:g}"
 
 
+class Threshold(Real):
+    """A number that an array's values are compared with.
+
+    A whole number that no float holds stays an ``int``, so that it can tell 64-bit integers apart.
+    """
+
+    def normal(self, value: Any) -> Any:
+        if isinstance(value, numbers.Integral) and abs(int(value)) > 2**53:
+            return int(value)
+        return super().normal(value)
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) or super().allows(value)
+
+
 @dataclass(eq=False)
 class Integer(Parameter[int]):
     least: int = 0

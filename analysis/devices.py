@@ -6,6 +6,7 @@ import importlib.util
 from typing import Literal
 
 from parablocks.comm import Group, InputError
+from parablocks.comm.node import node_share
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -20,7 +21,7 @@ def uses_cuda(name: DeviceName, group: Group) -> bool:
         raise InputError(f"CUDA cannot be used: {lack}. Set Device to Auto or CPU to do without.")
     from numba import cuda
 
-    cuda.select_device(group.rank % len(cuda.gpus))
+    cuda.select_device(node_share().rank % len(cuda.gpus))
     return True
 
 

@@ -15,13 +15,13 @@ from functools import cache
 from typing import TypeVar
 
 from parablocks.comm import InputError
+from parablocks.comm.node import node_share, number_in
 from parablocks.perf import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
-_RANKS_ON_NODE_VARIABLES = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PMI_LOCAL_SIZE")
 _CHUNKS_PER_THREAD = 16
 
 _chosen: int | None = None
@@ -47,15 +47,11 @@ def at_most(count: int) -> Iterator[None]:
 
 
 def thread_count() -> int:
-    """What was set, or else this rank's share of the cores that it may run on."""
-    if count := _chosen or _first_number(_THREAD_VARIABLES):
-        return count
-    ranks = _first_number(_RANKS_ON_NODE_VARIABLES) or 1
-    return max(1, min(usable_cores(), (os.cpu_count() or 1) // ranks))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """What was set, here or by a variable, or else this rank's share of its node's cores."""
+    for count in (_chosen, *map(number_in, _THREAD_VARIABLES)):
+        if count:
+            return count
+    return node_share().cores
 
 
 def for_each(kernel: Callable[..., None], count: int, *arguments: object, grain: int) -> None:
@@ -99,8 +95,3 @@ def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     """Keyed on the process, since threads do not survive a fork."""
     return ThreadPoolExecutor(threads, thread_name_prefix="parablocks")
-
-
-def _first_number(variables: Sequence[str]) -> int | None:
-    values = (os.environ.get(variable, "").split(",")[0].strip() for variable in variables)
-    return next((int(value) for value in values if value.isdecimal() and int(value)), None)

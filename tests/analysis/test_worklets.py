@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from parablocks.analysis import set_threads
 from parablocks.analysis.threshold import Bits, GridCells, MeshCells, Rule, compact, select
-from parablocks.analysis.worklets.threads import for_each, thread_count
+from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import InputError
 from support.strategies import random_seeds
 
@@ -85,13 +85,3 @@ def test_map_covers_its_range_once_on_several_threads():
     for_each(visit, len(visits), grain=10)
     assert (visits == 1).all()
     assert len(met) == 3
-
-
-def test_ranks_on_one_node_share_its_cores(monkeypatch):
-    set_threads(None)
-    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "4096")
-    assert thread_count() == 1
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "5")
-    assert thread_count() == 5

@@ -1,0 +1,92 @@
+"""The cache of compiled kernels gives the right code, whoever else writes to it."""
+
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from support.programs import TIMEOUT, started, succeed
+
+HELPERS = """
+from parablocks.analysis.worklets.jit import inline
+FACTOR = 1
+@inline
+def scaled(value):
+    return FACTOR * value
+"""
+KERNELS = """
+from helpers import scaled
+from parablocks.analysis.worklets.jit import kernel
+@kernel
+def total(values):
+    result = 0.0
+    for index in range(len(values)):
+        result += scaled(values[index])
+    return result
+"""
+# It prints each sum and the number of compilations. With a count, so many processes start at once.
+DRIVER = """
+import os, pathlib, sys, time
+import numpy as np
+from kernels import total
+types, *count = sys.argv[1:]
+pathlib.Path(f"{os.getpid()}.ready").touch()
+while count and len(list(pathlib.Path().glob("*.ready"))) < int(count[0]):
+    time.sleep(0.001)
+print(*(total(np.ones(16, kind)[:8]) for kind in types.split(",")), len(total.stats.cache_misses))
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    for name, text in {"helpers": HELPERS, "kernels": KERNELS, "driver": DRIVER}.items():
+        (folder / f"{name}.py").write_text(text)
+    return folder
+
+
+def driver(*arguments):
+    return [sys.executable, "-B", "driver.py", *arguments]
+
+
+def run(project, types="f8", **settings):
+    cache = project.parent / "cache"
+    return succeed(driver(types), project, NUMBA_CACHE_DIR=cache, **settings).split()
+
+
+def test_processes_that_compile_at_once_share_the_work_and_spoil_nothing(project):
+    kinds, cache = ["f4", "f8", "f4", "f8"], project.parent / "cache"
+    with ExitStack() as stack:
+        jobs = [
+            stack.enter_context(started(driver(kind, len(kinds)), project, NUMBA_CACHE_DIR=cache))
+            for kind in kinds
+        ]
+        results = [job.communicate(timeout=TIMEOUT)[0].split() for job in jobs]
+    assert sorted(results) == [["8.0", "0"]] * 2 + [["8.0", "1"]] * 2
+    assert run(project, "f4,f8") == ["8.0", "8.0", "0"]
+    assert len(list(cache.glob("parablocks/*"))) == 2
+
+
+def test_another_processor_gets_code_of_its_own_and_a_damaged_file_is_replaced(project):
+    other = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert run(project) == ["8.0", "1"]
+    [native] = project.parent.glob("cache/parablocks/*")
+    code = native.read_bytes()
+    assert run(project, **other) == ["8.0", "1"]
+    assert native.read_bytes() == code
+
+    middle = len(code) // 2
+    native.write_bytes(code[:middle] + bytes(64 * [0xAA]) + code[middle + 64 :])
+    assert run(project) == ["8.0", "1"]
+    assert run(project) == ["8.0", "0"]
+
+
+def test_a_kernel_is_compiled_again_only_if_something_in_it_has_changed(project):
+    assert run(project) == ["8.0", "1"]
+    moved = shutil.move(project, project.with_name("moved"))
+    (moved / "kernels.py").write_text(f"def a_new_driver(): pass\n{KERNELS}")
+    assert run(moved) == ["8.0", "0"]
+    (moved / "helpers.py").write_text(HELPERS.replace("FACTOR = 1", "FACTOR = 3"))
+    assert run(moved) == ["24.0", "1"]

@@ -57,6 +57,13 @@ class BlockLagrangian(SamplingFilter):
         """Write the map that is under way, and a checkpoint. On all ranks."""
         self._conclude(with_map=True)
 
+    def files_replaced(self) -> list[Path]:
+        """The existing files that a run may replace or move. Not collective."""
+        if not self.Directory:
+            return []
+        folder = Folder(self.Directory)
+        return folder.maps() + folder.checkpoints()
+
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         status = super().RequestData(request, inputs, outputs)
         if status and self._going:

@@ -37,6 +37,12 @@ class Folder:
     def checkpoint_file(self, header: Header) -> Path:
         return self.path / "checkpoints" / f"map_{header.number:06}_step_{header.steps:06}.vti"
 
+    def maps(self) -> list[Path]:
+        return _matching(self.path, r"flow_map_\d+")
+
+    def checkpoints(self) -> list[Path]:
+        return _matching(self.path / "checkpoints", r"map_\d+_step_\d+")
+
     def make(self, group: Group, file: Path) -> Path:
         """``file``, once its folder is there. Rank 0 makes it, as it does the draft."""
         if group.rank == 0:
@@ -50,9 +56,8 @@ class Folder:
         return outset
 
     def _outset(self, time: float, grid: Grid, exchanged: bool) -> Outset:
-        maps = {p: read_map(p, _NONE)[0] for p in _matching(self.path, r"flow_map_\d+")}
-        saved = _matching(self.path / "checkpoints", r"map_\d+_step_\d+")
-        checkpoints = {path: read_map(path, _NONE)[:2] for path in saved}
+        maps = {p: read_map(p, _NONE)[0] for p in self.maps()}
+        checkpoints = {path: read_map(path, _NONE)[:2] for path in self.checkpoints()}
         later = [p for p, (h, _) in checkpoints.items() if h.end > time + 1e-3 * h.last_step]
         usable = [
             (header, path)

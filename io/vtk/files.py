@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -19,10 +20,12 @@ from parablocks.comm import Group
 from parablocks.comm.faults import FileError, FilePath, beginning, blaming, size_of
 from parablocks.filters.bridge import arrays
 from parablocks.io.block_format import MAGIC
+from parablocks.io.vtk import vtkhdf
 from parablocks.io.vtk.block_reader import BlockFileReader
-from parablocks.io.vtk.listings import is_listing, listed_in
+from parablocks.io.vtk.listings import is_listing, listed_in, named_in
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
+from parablocks.io.vtk.xml_outline import outline_of
 
 # ParaView 5.11's VTK corrupts memory as it joins the text arrays of a grid's pieces; 9.7 does not.
 GARBLES_TEXT = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 7)
@@ -73,6 +76,38 @@ def read_dataset(file: FilePath, comm: Any = None) -> Any:
     if reader.GetLastError():
         raise FileError(reader.GetLastError().partition(": ")[2])
     return reader.GetOutput()
+
+
+def files_read(file: FilePath) -> list[Path]:
+    """Every file that ``read_dataset`` may open for ``file``. Not collective."""
+    if (reader := own_reader(Path(file))) is None:
+        return with_their_pieces([Path(file)])
+    reader.SetFileName(file)
+    return reader.files_read()
+
+
+def with_their_pieces(paths: Sequence[Path]) -> list[Path]:
+    """``paths``, the files that they name, those that these name, and so on."""
+    found = list(paths)
+    seen = {os.path.realpath(path) for path in paths}
+    for path in found:  # which grows
+        with suppress(FileError):  # reading it will tell what is wrong
+            for named in _named_by(path):
+                if (real := os.path.realpath(named)) not in seen:
+                    seen.add(real)
+                    found.append(named)
+    return found
+
+
+def _named_by(path: Path) -> list[Path]:
+    if is_listing(path):
+        return named_in(path)
+    ending = path.suffix.lower()
+    if ending == ".vtk" or ending[1:] in XML_ENDINGS.values():
+        return []
+    if "XML" in _VTK_READERS.get(ending, ""):
+        return [piece for _, piece in outline_of(path).pieces()]
+    return vtkhdf.linked_files(path)
 
 
 def vtk_reader(path: Path) -> Any:

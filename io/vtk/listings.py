@@ -18,6 +18,10 @@ def is_listing(path: Path) -> bool:
     return path.suffix.lower() in ENDINGS
 
 
+def named_in(path: Path) -> list[Path]:
+    return [part for parts in listed_in(path).values() for part in parts]
+
+
 def listed_in(path: Path) -> dict[float, list[Path]]:
     """The files of each time, which ascend. All exist."""
     content, steps = beginning(path, size_of(path)), defaultdict(list)

@@ -47,6 +47,9 @@ class NativeReader(Reader[_Series]):
                 steps += [_Step([path], time) for time in times or [None]]
         return _Series(steps, None if steps[0].parts[1:] else informed(steps[0].parts[0]))
 
+    def files_read(self) -> list[Path]:
+        return files.with_their_pieces(super().files_read())
+
     def new_outputs(self, data: Any) -> list[Any]:
         if (opened := self.if_opens()) and not opened.first:
             return [vtkMultiBlockDataSet()]

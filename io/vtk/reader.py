@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.time_steps import announce, wanted_step
+from parablocks.io import series
 
 T = TypeVar("T")
 
@@ -75,6 +77,10 @@ class Reader(Filter, Generic[T]):
 
     def read(self, group: Group, opened: T, step: int, output: Any) -> None:
         raise NotImplementedError
+
+    def files_read(self) -> list[Path]:
+        """Every file that it may open, so that nothing is written over one. Not collective."""
+        return series.members(self.GetFileName() or ())
 
     def opened(self) -> T:
         if self._opened is None or self._opened[0] != self.GetMTime():

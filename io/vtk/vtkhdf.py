@@ -1,0 +1,145 @@
+"""VTKHDF files: knowing them by their content, and what VTK's reader does not check in them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parablocks.comm import Group
+from parablocks.comm.faults import FileError, blaming
+from parablocks.comm.memory import require_memory
+
+# The datasets that hold a count for each partition, and those whose rows they count.
+_COUNTED = {
+    "NumberOfPoints": ("Points", "PointData"),
+    "NumberOfCells": ("Types", "Offsets", "CellData"),
+    "NumberOfConnectivityIds": ("Connectivity",),
+}
+
+
+def is_vtkhdf(path: Path) -> bool:
+    """Whether ``path`` is an HDF5 file in VTK's layout, whatever its ending."""
+    import h5py
+
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "VTKHDF" in file and "Version" in file["VTKHDF"].attrs
+    except (OSError, KeyError, RuntimeError):  # the reader of HDF5 volumes will say what is wrong
+        return False
+
+
+def linked_files(path: Path) -> list[Path]:
+    """The other files in which ``path`` keeps partitions, blocks or time steps."""
+    with _root_of(path) as root:
+        return [file for group in _groups(root) for file in _links(path, group)]
+
+
+def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
+    """The value of the first of ``names`` that is a single number in the field data."""
+    with _root_of(path) as root:
+        for name in names:
+            array = root.get(f"FieldData/{name}")
+            if array is not None and array.size == 1 and array.dtype.kind in "fiu":
+                return float(np.ravel(array[()])[0])
+    return None
+
+
+def require_whole(path: Path, ranks: int) -> None:
+    """Refuse a file that holds less than it claims, or more than ``ranks`` ranks have room for."""
+    with _root_of(path) as root:
+        size = 0
+        for group in _groups(root):
+            for file in _links(path, group):
+                if not file.is_file():  # HDF5 would give zeros for its values
+                    raise FileError(f"{path} keeps some of its data in {file}, which is missing.")
+                with _root_of(file, "/"):
+                    pass
+            for name, needed in _claims(group):
+                _require_values(path, group.get(name), needed)
+            size += sum(array.nbytes for array in _arrays(group))
+        steps = int(np.ravel(root["Steps"].attrs.get("NSteps", 1))[0]) if "Steps" in root else 1
+    require_memory(Group(), size // max(steps, 1) // ranks, f"Reading {path}")
+
+
+@contextmanager
+def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[Any]:
+    import h5py
+
+    with blaming(path, kind=Exception), h5py.File(path, "r", locking=False) as file:
+        if name not in file:
+            raise FileError(f"{path} is not a VTKHDF file: it has no group of that name.")
+        yield file[name]
+
+
+def _members(group: Any, kind: type) -> list[Any]:
+    """The members of a ``kind`` that ``group`` holds itself, and not through a link."""
+    import h5py
+
+    names = (name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink))
+    return [member for member in map(group.get, names) if isinstance(member, kind)]
+
+
+def _groups(root: Any) -> list[Any]:
+    import h5py
+
+    found = [root]
+    for group in found:
+        found += [member for member in _members(group, h5py.Group) if member not in found]
+    return found
+
+
+def _arrays(group: Any) -> list[Any]:
+    import h5py
+
+    return [array for array in _members(group, h5py.Dataset) if array.shape is not None]
+
+
+def _links(path: Path, group: Any) -> list[Path]:
+    import h5py
+
+    links = (group.get(name, getlink=True) for name in group)
+    names = {link.filename for link in links if isinstance(link, h5py.ExternalLink)}
+    for array in _arrays(group):
+        if array.is_virtual and array.size:
+            names |= {source.file_name for source in array.virtual_sources()}
+    files = []
+    for name in sorted(names - {"."}):
+        # HDF5 looks in these places, in this order.
+        places = (path.parent / name, Path(name).absolute(), path.parent / Path(name).name)
+        files.append(next((place for place in places if place.is_file()), places[0]))
+    return files
+
+
+def _claims(group: Any) -> Iterator[tuple[str, int]]:
+    """The names of members of ``group``, with the least number of values that each must have."""
+    if "WholeExtent" in group.attrs:
+        first, last = np.reshape(group.attrs["WholeExtent"], (3, 2)).T.tolist()
+        cells = [high - low for low, high in zip(first, last, strict=True)]
+        if min(cells) >= 0:
+            yield "PointData", math.prod(count + 1 for count in cells)
+            yield "CellData", math.prod(max(count, 1) for count in cells)
+    for counter, names in _COUNTED.items():
+        if counter in group:
+            require_memory(Group(), group[counter].nbytes, f"Reading {group.file.filename}")
+            counts = np.ravel(group[counter][()]).tolist()
+            # Time steps may share their values, so those of one partition is all that is sure.
+            needed = max(counts, default=0) if "Steps" in group.file["VTKHDF"] else sum(counts)
+            yield from ((name, needed) for name in names)
+
+
+def _require_values(path: Path, member: Any, needed: int) -> None:
+    """``member`` is an array, a group of arrays, or ``None``."""
+    if member is None:
+        return
+    for array in [member] if hasattr(member, "shape") else _arrays(member):
+        is_written = array.is_virtual or array.id.get_storage_size() > 0
+        if (held := array.size if is_written else 0) < needed:
+            raise FileError(
+                f"{path} is damaged: {array.name} should have at least {needed:,} values, and "
+                f"has {held:,}. Write it again."
+            )

@@ -1,0 +1,94 @@
+"""The elements of one of VTK's XML files, without their values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from parablocks.comm.faults import FileError, blaming, size_of
+
+_CHUNK = 2**16
+_FIRST_CHARACTERS = 32  # which hold the longest header of an array in base64
+_UNFINISHED = {
+    expat.errors.codes[message]
+    for message in (
+        expat.errors.XML_ERROR_NO_ELEMENTS,
+        expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+        expat.errors.XML_ERROR_PARTIAL_CHAR,
+    )
+}
+
+
+@dataclass
+class Outline:
+    """The ``text`` of an element is only its beginning; ``text_lengths`` says how long it is."""
+
+    path: Path
+    root: Element
+    text_lengths: dict[Element, int] = field(default_factory=dict)
+    appended_tag_at: int | None = None  # the place of <AppendedData> in the file
+
+    def pieces(self) -> Iterator[tuple[Element, Path]]:
+        """The elements of a summary or a composite that name another file, with that file."""
+        for element in self.root.iter():
+            if name := element.get("Source") or element.get("file"):
+                yield element, self.path.parent / name
+
+
+def outline_of(path: Path) -> Outline:
+    """Parse ``path`` up to its appended data, which is not XML."""
+    size_of(path)
+    parser = _Parser(path)
+    with blaming(path), path.open("rb") as file:
+        try:
+            for chunk in iter(partial(file.read, _CHUNK), b""):
+                parser.expat.Parse(chunk)
+            parser.expat.Parse(b"", True)
+        except _ReachedEnd:
+            pass
+        except expat.ExpatError as error:
+            if error.code in _UNFINISHED:
+                raise FileError(f"{path} is damaged: it is cut short. Write it again.") from None
+            raise FileError(f"{path} is damaged, or not a {path.suffix} file: {error}.") from None
+    return parser.outline
+
+
+class _ReachedEnd(Exception):
+    """There is no more XML to parse."""
+
+
+class _Parser:
+    def __init__(self, path: Path) -> None:
+        self.outline = Outline(path, Element("VTKFile"))
+        self._builder = TreeBuilder()
+        self._open: list[Element] = []
+        self.expat = expat.ParserCreate()
+        self.expat.buffer_text, self.expat.buffer_size = True, _CHUNK
+        self.expat.StartElementHandler = self._start
+        self.expat.EndElementHandler = self._end
+        self.expat.CharacterDataHandler = self._text
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        element = self._builder.start(tag, attributes)
+        if not self._open:
+            self.outline.root = element
+        self._open.append(element)
+        if tag == "AppendedData":
+            self.outline.appended_tag_at = self.expat.CurrentByteIndex
+            raise _ReachedEnd
+
+    def _end(self, tag: str) -> None:
+        self._builder.end(tag)
+        self._open.pop()
+        if not self._open:
+            raise _ReachedEnd
+
+    def _text(self, text: str) -> None:
+        element, lengths = self._open[-1], self.outline.text_lengths
+        lengths[element] = lengths.get(element, 0) + len(text)
+        if len(beginning := element.text or "") < _FIRST_CHARACTERS:
+            element.text = (beginning + text).lstrip()[:_FIRST_CHARACTERS]

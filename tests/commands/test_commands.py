@@ -4,9 +4,22 @@ import re
 
 import pytest
 
-from support.programs import PARABLOCKS, colourful_share, outcome, succeed
+from parablocks.filters import JetInCrossFlow
+from support.cells import vtk_threshold
+from support.programs import PARABLOCKS, colourful_share, count_of_dots, outcome, succeed
 
 WITHOUT = {"PARABLOCKS_PARAVIEW": "0"}
+
+
+def number_before(words, output):
+    return int(re.search(rf"([\d,]+) {words}", output)[1].replace(",", ""))
+
+
+def assert_plots_show_the_complex(folder, output):
+    """Each critical point is a red dot, though some hide others. The legend has one more."""
+    points = number_before("critical points", output)
+    assert points > 50 and points / 2 < count_of_dots(folder / "complex.png", "R") <= 1.2 * points
+    assert count_of_dots(folder / "persistence.png") > 20
 
 
 def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
@@ -15,17 +28,24 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     assert "runs on plain VTK" in output
     assert colourful_share(tmp_path / "both.png") > 0.02
     assert colourful_share(tmp_path / "volume.png") > 0.004  # a slim jet, pale at its rim
-    assert all(
-        colourful_share(tmp_path / f"{n}.png") for n in ("entropy", "complex", "persistence")
-    )
+    assert colourful_share(tmp_path / "entropy.png") > 0.03
+    assert_plots_show_the_complex(tmp_path, output)
+
+    (jet := JetInCrossFlow()).Update()
+    level = float(re.search(r"'concentration' from ([\d.]+\d)", output)[1])
+    rule = {"LowerThreshold": level, "UpperThreshold": 9, "AllScalars": 0}
+    expected = vtk_threshold(jet.GetOutput(), "concentration", **rule).GetNumberOfCells()
+    assert number_before("cells with", output) == pytest.approx(expected, abs=8)  # a rounded level
 
 
 def test_without_paraview_the_demo_takes_a_mesh_in_pieces(data, tmp_path):
     pytest.importorskip("matplotlib")
     everything = "--scalars", "GlobalNodeId", "-o", tmp_path / "disk.pvtu", "-n", 2
     succeed([*PARABLOCKS, "threshold", data / "disk.vtu", *everything], **WITHOUT)
-    succeed([*PARABLOCKS, "demo", tmp_path / "disk.pvtu", "-o", tmp_path], **WITHOUT)
-    assert all(colourful_share(tmp_path / f"{n}.png") for n in ("both", "entropy", "complex"))
+    output = succeed([*PARABLOCKS, "demo", tmp_path / "disk.pvtu", "-o", tmp_path], **WITHOUT)
+    assert colourful_share(tmp_path / "both.png") > 0.02
+    assert colourful_share(tmp_path / "entropy.png") > 0.02
+    assert_plots_show_the_complex(tmp_path, output)
 
 
 def test_without_paraview_the_doctor_checks_vtk():
@@ -64,7 +84,7 @@ def test_the_doctor_fails_when_a_check_does():
 )
 def test_a_wrong_command_gets_its_message(arguments, words):
     status, output = outcome([*PARABLOCKS, *arguments], PARABLOCKS_PARAVIEW="/nowhere")
-    assert status
+    assert status in (1, 2)  # ours, or argparse's
     assert words in output
     assert "Traceback" not in output
 
@@ -78,22 +98,33 @@ def test_env_quotes_what_it_prints():
     assert (ours.rsplit("/")[-1], theirs) == ("plugin", odd)
 
 
-def kernels_of(command):
-    """The files of the cache that a command loads or saves."""
-    said = succeed(command, NUMBA_DEBUG_CACHE=1, **WITHOUT)
-    return set(re.findall(r"data (?:loaded from|saved to) (.*)", said))
+USE_OF_THE_FILTERS = """
+from parablocks.filters import *
+from parablocks.filters.parallel import *
+jet = JetInCrossFlow(); jet.SetResolution(9); jet.SetNumberOfTimeSteps(2)
+for kind in 'Threshold Streamlines MorseSmale Entropy Pathlines FTLE'.split():
+    f = globals()['Block' + kind](); f.SetInput(jet); f.Update()
+    assert f.GetOutput().GetNumberOfCells() > 0
+"""
+LIST_OF_KERNELS = """
+import gc
+for kernel in gc.get_objects():
+    if type(kernel).__name__ == "CPUDispatcher" and "compile" in vars(kernel):  # it has our cache
+        for signature in kernel.signatures:
+            print("kernel", kernel.py_func.__module__, kernel.__name__, signature)
+"""
+
+
+def kernels_of(code):
+    """Each kernel that ``code`` loads or compiles, with the types of its arguments."""
+    said = succeed([PARABLOCKS[0], "-c", code + LIST_OF_KERNELS], **WITHOUT)
+    return set(re.findall(r"^kernel (parablocks.*)", said, re.MULTILINE))
 
 
 def test_warm_leaves_nothing_to_compile():
-    use = (
-        "from parablocks.filters import *; from parablocks.filters.parallel import *\n"
-        "jet = JetInCrossFlow(); jet.SetResolution(9); jet.SetNumberOfTimeSteps(2)\n"
-        "for kind in 'Threshold Streamlines MorseSmale Entropy Pathlines FTLE'.split():\n"
-        "    f = globals()['Block' + kind](); f.SetInput(jet); f.Update()\n"
-        "    assert f.GetOutput().GetNumberOfCells() > 0"
-    )
-    needed = kernels_of([PARABLOCKS[0], "-c", use])
-    assert len(needed) > 20 and needed <= kernels_of([*PARABLOCKS, "warm"])
+    needed = kernels_of(USE_OF_THE_FILTERS)
+    warmed = kernels_of("from parablocks import cli; assert cli.main(['warm']) == 0")
+    assert len(needed) > 20 and needed <= warmed
 
 
 def test_tune_times_every_factorisation_and_names_the_quickest():

@@ -164,7 +164,8 @@ def test_the_scripts_for_pathlines_and_ftle_run(tmp_path):
         writer.Write()
     said = succeed(pvbatch(example("ftle.py"), "ftle.pvti", *files, "--end", 1), tmp_path)
     assert "FTLE from 0.25 to 0.25" in said
-    assert read_dataset(tmp_path / "ftle.pvti").GetPointData().HasArray("FTLE")
+    exponents = datasets.arrays_of(read_dataset(tmp_path / "ftle.pvti").GetPointData())["FTLE"]
+    assert np.nanmedian(exponents) == pytest.approx(0.25, abs=1e-3)
 
     succeed(pvbatch(example("pathlines.py"), "frame.png", *files, "--frames", 3), tmp_path)
     middle, last = (pixels_of(tmp_path / f"frame.000{n}.png") for n in (1, 2))

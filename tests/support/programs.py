@@ -6,6 +6,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
+from PIL import Image
+from scipy import ndimage
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOImage import vtkPNGReader
 
@@ -83,7 +86,15 @@ def colourful_share(picture):
     return (pixels.max(axis=1) - pixels.min(axis=1) > 45).mean()
 
 
+def count_of_dots(picture, hue=None):
+    """The separate coloured marks in a plot; with ``hue``, those in which that channel leads."""
+    pixels = np.asarray(Image.open(picture).convert("RGB"), int)
+    brightest = pixels.max(axis=2) if hue is None else pixels[..., "RGB".index(hue)]
+    is_marked = (brightest == pixels.max(axis=2)) & (brightest - pixels.min(axis=2) > 45)
+    return ndimage.label(is_marked)[1]
+
+
 def assert_demo_pictures(folder):
     for picture in ("threshold", "streamlines", "both", "entropy", "complex"):
         assert colourful_share(folder / f"{picture}.png") > 0.004  # more than the colour bars
-    assert colourful_share(folder / "persistence.png") > 0
+    assert count_of_dots(folder / "persistence.png") > 8  # the legend has three

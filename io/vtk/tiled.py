@@ -37,7 +37,7 @@ class TiledGrid:
     """
 
     def __init__(self, frame: Any, on_cells: bool, forms: Mapping[str, Form], feed: Feed) -> None:
-        self._frame, self._on_cells, self._forms, self.feed = frame, on_cells, forms, feed
+        self.frame, self._on_cells, self._forms, self.feed = frame, on_cells, forms, feed
         self.points = datasets.box_of(frame.GetExtent())
         self.rim: Index = tuple(int(n > 1 and not on_cells) for n in feed.shape)
         self._cells = Box.of(np.subtract(feed.shape, self.rim))
@@ -124,15 +124,15 @@ class TiledGrid:
     def dataset(self, tile: Piece) -> Any:
         """The grid with a copy of the tile's samples."""
         grid, beyond = (
-            self._frame.NewInstance(),
+            self.frame.NewInstance(),
             [self._on_cells and n > 1 for n in self.points.shape],
         )
         points = tile.box.grown(FLAT, beyond)
-        grid.ShallowCopy(self._frame)
+        grid.ShallowCopy(self.frame)
         grid.SetExtent(datasets.extent_of(points.moved(self.points.start)))
         for axis, a, b in zip("ZYX", points.start, points.stop, strict=True):
             if grid.IsA("vtkRectilinearGrid"):
-                ticks = getattr(self._frame, f"Get{axis}Coordinates")()
+                ticks = getattr(self.frame, f"Get{axis}Coordinates")()
                 some = Form.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
                 getattr(grid, f"Set{axis}Coordinates")(some)
         for name, values in tile.arrays.items():

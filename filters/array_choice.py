@@ -18,6 +18,11 @@ _ON_CELLS = {
     vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
     vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
 }
+_ASSOCIATIONS: dict[tuple[str, ...], int] = {
+    (): vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS,
+    ("POINTS",): vtkDataObject.FIELD_ASSOCIATION_POINTS,
+    ("CELLS",): vtkDataObject.FIELD_ASSOCIATION_CELLS,
+}
 
 
 class Chosen(NamedTuple):
@@ -53,9 +58,14 @@ class ArrayChoice(Declaration):
     components: tuple[int, ...] = ()
 
     def methods(self) -> dict[str, Callable[..., Any]]:
-        def choose(filter_: Any, name: str) -> None:
-            either = vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS
-            filter_.SetInputArrayToProcess(0, 0, 0, either, name)
+        def choose(filter_: Any, *choice: Any) -> None:
+            """It takes a name, or as ParaView does, 'POINTS' or 'CELLS' and a name."""
+            *place, name = choice[0] if isinstance(choice[0], list | tuple) else choice
+            if not isinstance(name, str | bytes | None) or tuple(place) not in _ASSOCIATIONS:
+                raise TypeError(
+                    f"{self.name} takes an array's name, or 'POINTS' or 'CELLS' and a name."
+                )
+            filter_.SetInputArrayToProcess(0, 0, 0, _ASSOCIATIONS[tuple(place)], name or "")
 
         return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
 

@@ -15,13 +15,14 @@ from parablocks.filters import failures, host
 from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
+from parablocks.filters.properties import SnakeCaseProperties
 from parablocks.filters.watch import watching
 from parablocks.perf import progress
 
 D = TypeVar("D", bound=Declaration)
 
 
-class Filter(VTKPythonAlgorithmBase):
+class Filter(SnakeCaseProperties, VTKPythonAlgorithmBase):
     """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
 
     OUTPUTS: tuple[str, ...] = ("Output",)
@@ -85,6 +86,12 @@ class Filter(VTKPythonAlgorithmBase):
 
     def SetInputData(self, data: Any) -> None:
         self.SetInputDataObject(0, data)
+
+    def GetInputData(self, *place: Any) -> Any:
+        """The first input's data. With arguments it is ``VTKPythonAlgorithmBase``'s method."""
+        if place:
+            return super().GetInputData(*place)
+        return self.GetInputDataObject(0, 0) if self.GetTotalNumberOfInputConnections() else None
 
     def GetLastError(self) -> str:
         """Why the last run failed, in the same words on every rank. Empty after a good run."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from parablocks.analysis.precision import needs_doubles
 from parablocks.comm import InputError
 
 Floats = NDArray[np.float64]
@@ -42,7 +43,7 @@ class Grid:
         steps = np.where((sizes == 1) & np.equal(spacing, 0), 1.0, spacing)
         basis = np.reshape(direction, (3, 3)) * steps
         corner = np.array(origin, float)
-        if not (np.isfinite([corner, *basis]).all() and np.linalg.det(basis)):
+        if not (np.isfinite([corner, *basis]).all() and np.linalg.slogdet(basis)[0]):
             raise InputError(
                 f"A grid with origin {corner.tolist()}, spacing {steps.tolist()} and direction "
                 f"{np.ravel(direction).tolist()} has no proper cells. Correct them."
@@ -125,7 +126,13 @@ class Grid:
             return ticks
         return np.append(ticks, ticks[-1] + (ticks[1] - ticks[0] + ticks[-1] - ticks[-2]) / 2)
 
+    def steps(self) -> list[Floats]:
+        """Three tables with a row for each tick: point (i, j, k) is the sum of a row from each."""
+        i, j, k = (np.outer(*pair) for pair in zip(self.ticks, self.basis.T, strict=True))
+        return [np.asarray(table, float) for table in (i, j, k + self.origin)]
+
     def position_type(self) -> np.dtype[Any]:
-        """float32, unless the grid is so far from the origin that it would blur its cells."""
-        blur = np.finfo(np.float32).eps * np.abs(self.bounds).max()
-        return np.dtype(np.float32 if blur < self.finest / 100 else np.float64)
+        """The type for points in the grid: float32, unless that would misplace them in a cell."""
+        return np.dtype(
+            np.float64 if needs_doubles(self.steps(), inside_cells=True) else np.float32
+        )

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Grid
-from parablocks.comm import BlockField, InputError
+from parablocks.analysis.ranges import is_wide_integer
+from parablocks.comm import Block, BlockField, InputError
 
 Range = tuple[float, float]
 
@@ -32,15 +33,35 @@ def array_types(field: BlockField, grid: Grid | None, needed: str) -> dict[str, 
     return types
 
 
+def mask_name(name: str) -> str:
+    """The boolean array that a field may have beside ``name``, true where a value is missing.
+
+    That is how to mark 64-bit integers, which have no NaN and which float64 would round.
+    """
+    return f"{name} is missing"
+
+
+def own_values(block: Block, name: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """The array ``name`` in the block's core, and its mask of missing values if it has one."""
+    arrays = block.cut(block.core).arrays
+    return arrays[name], arrays.get(mask_name(name))
+
+
 def finite_range(field: BlockField, name: str) -> Range | None:
     """The lowest and the highest finite value, if there is one. Collective."""
-    own = (range_over(block.cut(block.core).arrays[name]) for block in field.blocks.values())
+    own = (range_over(*own_values(block, name)) for block in field.blocks.values())
     low, high = field.layout.group.allreduce(reduce(wider_range, own, NO_RANGE), wider_range)
     return (low, high) if low <= high else None
 
 
-def range_over(values: NDArray[Any]) -> Range:
-    """That of the finite values, or ``NO_RANGE``."""
+def range_over(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Range:
+    """That of the finite values, or ``NO_RANGE``. For 64-bit integers it is two ``int``."""
+    if missing is not None:
+        values = values[~missing]
+    if not values.size:
+        return NO_RANGE
+    if is_wide_integer(values.dtype):
+        return int(values.min()), int(values.max())
     ends = float(values.min()), float(values.max())
     if np.isfinite(ends).all():
         return ends

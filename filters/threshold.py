@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkUnstructuredGrid
 
+from parablocks.analysis.ranges import shown
 from parablocks.analysis.threshold import Rule
 from parablocks.analysis.threshold.device import Device
 from parablocks.comm import Group, InputError
@@ -15,9 +16,9 @@ from parablocks.comm.memory import require_memory
 from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.extraction import Extraction
+from parablocks.filters.bridge.extraction import Extraction, needs_doubles
 from parablocks.filters.bridge.replicas import are_replicas
-from parablocks.filters.parameters import Choice, Component, Flag, Port, Real, device_choice
+from parablocks.filters.parameters import Choice, Component, Flag, Port, Threshold, device_choice
 from parablocks.perf import progress
 
 MASK = arrays.Form.new("ThresholdMask", np.uint8)
@@ -41,8 +42,8 @@ class BlockThreshold(Filter):
             "Above Upper Threshold": "above",
         },
     )
-    LowerThreshold = Real("The lower end of the range.", default=-math.inf, from_range="min")
-    UpperThreshold = Real("The upper end of the range.", default=math.inf, from_range="max")
+    LowerThreshold = Threshold("The lower end of the range.", default=-math.inf, from_range="min")
+    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, from_range="max")
     AllScalars = Flag(
         "With point values, a cell needs all of its points to pass. If off, one will do.", default=1
     )
@@ -87,12 +88,15 @@ class BlockThreshold(Filter):
             raise InputError(f"The piece on rank {group.rank} has no array '{scalars.name}'.")
         scalars.require_numbers(group, values.values())
         must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
+        in_doubles = self.OutputMode == "cells" and group.any(any(map(needs_doubles, parts)))
 
         progress.report(0.05, "Classifying")
         extractions, device = {}, Device.named(self.Device, group)
         for part in parts:
             if id(part) in values and part.GetNumberOfCells():
-                own = Extraction.by_rule(part, values[id(part)], rule, scalars.on_cells, device)
+                own = Extraction.by_rule(
+                    part, values[id(part)], rule, scalars.on_cells, device, in_doubles
+                )
                 extractions[id(part)] = (
                     own.within(group.share(own.kept.size)) if must_share else own
                 )
@@ -109,9 +113,8 @@ class BlockThreshold(Filter):
     def rule_for(self, group: Group, scalars: Chosen) -> Rule:
         rule = self._rule(scalars)
         if rule.lower > rule.upper:
-            self.warn(
-                group, f"LowerThreshold, {rule.lower:g}, is above UpperThreshold, {rule.upper:g}."
-            )
+            lower, upper = shown(rule.lower), shown(rule.upper)
+            self.warn(group, f"LowerThreshold, {lower}, is above UpperThreshold, {upper}.")
         return rule
 
     def _rule(self, scalars: Chosen) -> Rule:

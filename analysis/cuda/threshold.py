@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from parablocks.analysis.cuda import device
 from parablocks.analysis.cuda.bits import DeviceBits, last_of, members_below, scan
 from parablocks.analysis.cuda.device import OnDevice, for_each, helper, twin
+from parablocks.analysis.ranges import comparable_ends, is_wide_integer
 from parablocks.analysis.threshold import GridCells, MeshCells, mesh_cells
 from parablocks.analysis.threshold.device import Cells, Device
 from parablocks.analysis.worklets import bits
-from parablocks.analysis.worklets.bits import Bits, bounds_for, kernel_type
+from parablocks.analysis.worklets.bits import Bits, kernel_type
 
 _is_between, _verdict = twin(bits.is_between), twin(mesh_cells.verdict)
 _mark = twin(mesh_cells.mark)
@@ -38,8 +39,9 @@ class Cuda(Device):
             numbers = values.astype(kernel_type(values.dtype), copy=False)
             self._held[key] = values, device.upload(numbers)
         held = self._held[key][1]
-        bounds = map(float, bounds_for(held.dtype, lower, upper))
-        return DeviceBits.where(_passes, values.size, held, *bounds)
+        test = _integer_passes if is_wide_integer(values.dtype) else _passes
+        ends = comparable_ends(values.dtype, lower, upper)
+        return DeviceBits.where(test, values.size, held, *ends)
 
     def compact(self, keep: Bits, rows: NDArray[Any], out: NDArray[Any]) -> None:
         _, held = self._held.get(_identity(rows)) or (rows, device.upload(rows))
@@ -124,6 +126,11 @@ def _corners(lists: Any, cell: int) -> tuple[int, int, int]:
 @helper
 def _passes(n: int, values: Any, lower: float, upper: float) -> Any:
     return _is_between(values[n], lower, upper)
+
+
+@helper
+def _integer_passes(n: int, values: Any, lower: int, upper: int) -> Any:
+    return lower <= values[n] <= upper
 
 
 @helper

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Floats, Grid
+from parablocks.analysis.ranges import is_wide_integer
 from parablocks.analysis.values import Range, array_types, finite_range
+from parablocks.analysis.worklets.bits import kernel_type
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import inline, kernel
@@ -44,16 +46,18 @@ def binning_for(
     if bins is not None and not 1 <= bins <= MOST_BINS:
         raise InputError(f"The number of bins is {bins} and must be from 1 to {MOST_BINS:,}.")
     components = math.prod(kind.shape)
+    as_integers = components == 1 and is_wide_integer(kind.base)
 
-    if components == 1:
+    rule: tuple[Any, ...]
+    if as_integers:
+        count, (low, high) = bins or _LEVELS, ends() or (0, 0)
+        span = int(high) - int(low) or 1
+        starts = np.array([-(-span * level // count) for level in range(count)], np.uint64)
+        rule = _by_integer_level, np.uint64(int(low) % 2**64), count / span, starts
+    elif components == 1:
         count, (low, high) = bins or _LEVELS, ends() or (0.0, 0.0)
         shrink = 1.0 if math.isfinite((high - low) * count) else 2.0**-18
-        rule: tuple[Any, ...] = (
-            _by_level,
-            shrink,
-            low * shrink,
-            (high * shrink - low * shrink) or 1.0,
-        )
+        rule = _by_level, shrink, low * shrink, (high * shrink - low * shrink) or 1.0
     elif components == 2 or grid.flat.sum() == 1:
         count = bins or _SECTORS
         rule = _by_sector, np.eye(2) if components == 2 else _plane(grid)
@@ -62,8 +66,12 @@ def binning_for(
         rule = _by_patch, zones(count)
 
     def binned(values: NDArray[Any]) -> Bins:
-        dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
-        rows = np.ascontiguousarray(values, dtype).reshape(-1, components)
+        if as_integers:
+            rows = np.ascontiguousarray(values, kernel_type(values.dtype)).view(np.uint64)
+        else:
+            is_narrow = np.can_cast(values.dtype, np.float32)
+            rows = np.ascontiguousarray(values, np.float32 if is_narrow else np.float64)
+        rows = rows.reshape(-1, components)
         out = np.empty(values.shape[:3], np.uint16)
         for_each(rule[0], len(rows), rows, count, *rule[1:], out.reshape(-1), grain=2**16)
         return out
@@ -98,6 +106,23 @@ def _by_level(
         # Dividing last keeps a whole number on a bin's edge from rounding into the bin below.
         level = min((np.float64(values[n]) * shrink - low) * bins / span, bins - 1.0)
         target[n] = np.int32(level if abs(values[n]) < np.inf else bins)
+
+
+@kernel
+def _by_integer_level(
+    begin: int, end: int, rows: Any, bins: int, low: Any, scale: float, starts: Any, out: Bins
+) -> None:
+    """``starts`` has how far above ``low`` each bin begins. Differences wrap round at 2**64."""
+    values, firsts, target = raw(rows), raw(starts), raw(out)
+    for n in range(begin, end):
+        offset = values[n] - low
+        # The guess in floating point can be one bin out, at an edge.
+        level = as_int(min(np.float64(offset) * scale, bins - 1.0))
+        if offset < firsts[level]:
+            level -= 1
+        elif level + 1 < bins and offset >= firsts[level + 1]:
+            level += 1
+        target[n] = level
 
 
 @inline

@@ -13,6 +13,7 @@ from parablocks import perf
 from parablocks.analysis.entropy.binning import Bins, binning
 from parablocks.analysis.entropy.window import Windows
 from parablocks.analysis.grid import Grid
+from parablocks.analysis.values import own_values
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import raw
 from parablocks.analysis.worklets.jit import kernel
@@ -63,7 +64,12 @@ def entropy(
     require_memory(layout.group, size, "The entropy", "Lower the radius, or run on more nodes.")
 
     progress.report(0.05, "Binning")
-    cores = {gid: binned(block.cut(block.core).arrays[name]) for gid, block in field.blocks.items()}
+    cores = {}
+    for gid, block in field.blocks.items():
+        values, missing = own_values(block, name)
+        cores[gid] = binned(values)
+        if missing is not None:
+            cores[gid][missing] = bins
     rows, overall = by_block(layout, {gid: histogram_of(own, bins) for gid, own in cores.items()})
 
     progress.report(0.2, "Sliding windows")

@@ -54,6 +54,39 @@ def label(members: Bits, connectivity: int, out: Labels) -> int:
     return count
 
 
+@perf.phase("label")
+def label_regions(regions: Labels, connectivity: int) -> tuple[Labels, int]:
+    """The connected components of equal numbers, with -1 where ``regions`` has; and how many."""
+    earlier = np.array([step for step in neighbours(connectivity) if step < (0, 0, 0)])
+    labels = np.arange(regions.size, dtype=np.int32)
+    count = _label_regions(regions, earlier, labels)
+    return labels.reshape(regions.shape), count
+
+
+@kernel
+def _label_regions(regions: Labels, earlier: Any, parents: Labels) -> int:
+    """Union-find over single points. Each one's parent comes before it, and ends as its label."""
+    (nz, ny, nx), region, links = regions.shape, raw(regions), raw(parents)
+    for point in range(regions.size):
+        z, y, x = point // (ny * nx), point // nx % ny, point % nx
+        for n in range(len(earlier)):
+            dz, dy, dx = earlier[n, 0], earlier[n, 1], earlier[n, 2]
+            is_inside = 0 <= z + dz < nz and 0 <= y + dy < ny and 0 <= x + dx < nx
+            neighbour = point + (dz * ny + dy) * nx + dx
+            if is_inside and region[neighbour] == region[point]:
+                one, other = _root(links, point), _root(links, neighbour)
+                links[max(one, other)] = min(one, other)
+    count = 0
+    for point in range(regions.size):
+        if region[point] < 0:
+            links[point] = -1
+        elif links[point] == point:
+            links[point], count = count, count + 1
+        else:
+            links[point] = links[links[point]]
+    return count
+
+
 @kernel
 def _find_runs(members: Words, length: int, rows: _Rows) -> int:
     count = 0

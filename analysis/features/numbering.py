@@ -13,7 +13,6 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.tallies import SIZE
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Group
 from parablocks.comm.errand import Errand
@@ -22,7 +21,7 @@ from parablocks.comm.errand import Errand
 class Parts(NamedTuple):
     """Feature ``f`` has the tallies ``rows[order[starts[f]:starts[f + 1]]]``."""
 
-    rows: Floats
+    rows: Indices
     order: Indices
     starts: Indices
 
@@ -36,7 +35,7 @@ class Numbering(NamedTuple):
 
 
 @perf.phase("number")
-def numbered(group: Group, keys: Indices, rows: Floats, limit: int, least_size: int) -> Numbering:
+def numbered(group: Group, keys: Indices, rows: Indices, limit: int, least_size: int) -> Numbering:
     """Tallies with the same key, which is below ``limit``, are of one feature. Collective."""
     errand = Errand(group, keys // -(-limit // group.size), keys, rows)
     names, rows = errand.columns

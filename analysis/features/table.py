@@ -6,14 +6,22 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from parablocks.analysis.features import tallies
+from parablocks.analysis.features import sums, tallies
 from parablocks.analysis.features.components import Labels
+from parablocks.analysis.features.joining import ALL_ROUND
+from parablocks.analysis.features.keys import (
+    GREATEST_KEY,
+    LEAST_KEY,
+    exact_type,
+    float_of,
+    numbers_of,
+)
 from parablocks.analysis.features.numbering import Parts
 from parablocks.analysis.features.tallies import (
     COLUMNS,
     HIGH,
-    LEAST,
     LOW,
     MAXIMUM,
     MINIMUM,
@@ -22,171 +30,253 @@ from parablocks.analysis.features.tallies import (
     TOTAL,
 )
 from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.bits import Bits
+from parablocks.analysis.precision import coordinates_along
+from parablocks.analysis.worklets.bits import Bits, Pointer
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.sums import FOLDS, grids_for
+from parablocks.analysis.worklets.intrinsics import as_int, raw, scratch_words
+from parablocks.analysis.worklets.jit import inline, kernel, subroutine
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
 
+# The columns that follow a tally's own. An uneven grid adds five sums: of the volume, of its
+# moments along z, y and x, and of the integral. An oblique grid, which is never uneven, adds the
+# bounds in space. A periodic grid ends the row with the component's shifts along z, y and x.
+_VOLUME, _VOLUME_MOMENTS, _INTEGRAL = COLUMNS, COLUMNS + sums.WIDTH, COLUMNS + 4 * sums.WIDTH
+_BOUNDS = COLUMNS
+
+_NOT_SHIFTED = -1  # in place of an axis
+
 
 class FeatureTable(NamedTuple):
-    """A row for each feature. ``bounds`` are as VTK's, round its samples. Positions are x, y, z."""
+    """A row for each feature. ``bounds`` are as VTK's, round its samples. Positions are x, y, z.
+
+    ``minima`` and ``maxima`` are float64, unless the values are 64-bit integers.
+    """
 
     sizes: Indices
     volumes: Floats
     centroids: Floats
     bounds: Floats
-    minima: Floats
-    maxima: Floats
+    minima: NDArray[Any]
+    maxima: NDArray[Any]
     integrals: Floats
 
     @classmethod
-    def empty(cls, count: int) -> FeatureTable:
-        shapes = (), (3,), (6,), (), (), ()
-        return cls(np.empty(count, np.int64), *(np.empty((count, *shape)) for shape in shapes))
+    def empty(cls, count: int, value_type: DTypeLike = np.float64) -> FeatureTable:
+        return cls(
+            sizes=np.empty(count, np.int64),
+            volumes=np.empty(count),
+            centroids=np.empty((count, 3)),
+            bounds=np.empty((count, 6)),
+            minima=np.empty(count, value_type),
+            maxima=np.empty(count, value_type),
+            integrals=np.empty(count),
+        )
 
 
 class Measures:
-    """How the features of one field are measured, whose finite values reach ``largest``.
+    """How the features of one field are measured, whose values have the type ``dtype``.
 
-    Each sample stands for a box with the ``widths`` of its ticks. On an uneven grid a tally has
-    five more sums: of the volume, its three moments and the integral. Along a periodic axis, a
-    component is tallied in two *halves* of the grid, so that one across the face can be mended.
+    Each sample stands for a box. ``widths`` are those of the boxes along x, y and z, in the units
+    of the grid's ticks. Along the axes that are ``flat``, the boxes have no thickness.
     """
 
     def __init__(
-        self, grid: Grid, domain: Domain, largest: float, widths: Sequence[Floats] | None = None
+        self,
+        grid: Grid,
+        domain: Domain,
+        dtype: np.dtype[Any],
+        widths: Sequence[Floats] | None = None,
+        flat: Sequence[bool] | None = None,
     ) -> None:
-        self._grid, self._domain = grid, domain
-        self.columns = COLUMNS if grid.is_uniform else tallies.WIDEST
-        self._ticks = [ticks - float(ticks[0]) for ticks in grid.ticks[::-1]]
-        usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in self._ticks)
-        self._widths = list(usual if widths is None else widths[::-1])
-        heaviest = np.prod([w.max() for w in self._widths])
-        bounds = [largest, heaviest, *(heaviest * t[-1] for t in self._ticks), heaviest * largest]
-        self._grids = [grids_for(bound, domain.box.size) for bound in bounds]
+        self._grid, self._domain, self.value_type = grid, domain, exact_type(dtype)
+        usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
+        self._widths = list(usual if widths is None else widths)[::-1]
+        self._flat = grid.flat if flat is None else np.array(flat, bool)
+        self._is_oblique = coordinates_along(grid.basis.T[~grid.flat]) is None
+        self.columns = COLUMNS if grid.is_uniform else _INTEGRAL + sums.WIDTH
+        if self._is_oblique:
+            self.columns += 6
+        if any(domain.periodic):
+            self.columns += 3
 
     def of_block(
         self, members: Bits, labels: Labels, count: int, values: Any, core: Box
-    ) -> tuple[Indices, Floats]:
-        """The tallies, and the label that each is of."""
-        halves, wrapping = 1, np.flatnonzero(self._domain.periodic)
-        marks: Any = labels
-        for axis in wrapping:
-            is_upper = (
-                np.ogrid[core.within(self._domain.box)][axis] >= self._domain.shape[axis] // 2
-            )
-            marks, halves = 2 * marks.astype(np.int64) + is_upper, 2 * halves
-        whose = np.arange(count)
-        if halves > 1:
-            present = np.zeros(halves * count + 1, bool)
-            present[marks[members.mask().reshape(marks.shape)]] = True
-            whose = np.flatnonzero(present) // halves
-            labels = (np.cumsum(present, dtype=np.int32) - 1).take(marks, mode="clip")
+    ) -> Indices:
+        """The tally of each label, without its shifts."""
 
-        def tally(terms: Any, grids: tuple[float, ...]) -> Floats:
+        def tally(terms: Any) -> Indices:
             terms = np.broadcast_to(terms, core.shape) if terms.shape != core.shape else terms
-            return tallies.tallied(
-                members, labels, len(whose), terms, grids, core, self._grid.shape
-            )
+            return tallies.tallied(members, labels, count, terms, core, self._grid.shape)
 
-        rows = tally(values, self._grids[0])
+        rows = tally(values)
+        if self._is_oblique:
+            return np.hstack(
+                [rows, tallies.bounds_in_space(members, labels, count, self._grid, core)]
+            )
         if self._grid.is_uniform:
-            return whose, rows
+            return rows
         indices = np.ogrid[core.within(self._domain.box)]
         z, y, x = (widths[at] for widths, at in zip(self._widths, indices, strict=True))
-        places = [ticks[at] for ticks, at in zip(self._ticks, indices, strict=True)]
-        factors = zip([np.ones(1), *places, values], self._grids[1:], strict=True)
-        more = (tally(z * y * x * factor, grids)[:, TOTAL:] for factor, grids in factors)
-        return whose, np.hstack([rows, *more])
+        places = [ticks[at] for ticks, at in zip(self._grid.ticks[::-1], indices, strict=True)]
+        factors = np.ones(1), *places, values
+        with np.errstate(over="ignore"):
+            more = [tally(z * y * x * factor)[:, TOTAL:] for factor in factors]
+        return np.hstack([rows, *more])
+
+    def with_shifts(self, rows: Indices, shifts: Labels) -> Indices:
+        """The tallies of a block, complete once its components have been joined."""
+        return np.hstack([rows, shifts]) if any(self._domain.periodic) else rows
 
     def describe(self, parts: Parts, out: FeatureTable) -> None:
         """Write the features' rows to the first of ``out``."""
-        grid, sides = self._grid, self._grid.basis[:, ~self._grid.flat]
-        periods = [np.ptp(grid.closed_ticks(2 - axis, True)) for axis in range(3)]
+        grid, count = self._grid, len(parts.starts) - 1
+        periods = [widths.sum() for widths in self._widths]
         frame = _Frame(
-            tuple(self._ticks),
-            np.where(self._domain.periodic, periods, 0.0),
-            grid.origin + grid.basis @ [ticks[0] for ticks in grid.ticks],
-            np.ascontiguousarray(grid.basis[:, ::-1], float),
-            float(np.sqrt(np.linalg.det(sides.T @ sides))),
-            np.array([grids[0] for grids in self._grids]),
+            ticks=tuple(np.ascontiguousarray(ticks) for ticks in grid.ticks[::-1]),
+            periods=np.where(self._domain.periodic, periods, 0.0),
+            origin=grid.origin,
+            basis=np.ascontiguousarray(grid.basis[:, ::-1], float),
+            unit=_volume_between(grid.basis[:, ~self._flat]),
+            is_even=grid.is_uniform,
+            is_oblique=self._is_oblique,
+            has_floats=self.value_type.kind == "f",
         )
-        _describe(parts, frame, np.empty((3, tallies.WIDEST)), np.empty((3, 3)), out)
+        minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
+        _describe(parts, frame, np.empty((3, 3)), out._replace(minima=minima, maxima=maxima))
+        out.minima[:count] = numbers_of(minima[:count], self.value_type)
+        out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
+
+
+def _volume_between(sides: Floats) -> float:
+    """The length, area or volume that the columns span."""
+    lengths = np.hypot.reduce(sides, axis=0)
+    directions = sides / lengths
+    return float(lengths.prod() * np.sqrt(np.linalg.det(directions.T @ directions)))
 
 
 class _Frame(NamedTuple):
-    """By the array's axes. ``scales`` are those of the sums, and ``unit`` is a sample's volume."""
+    """By the array's axes. A period is 0 where nothing wraps. ``unit`` is a unit box's volume."""
 
     ticks: tuple[Floats, ...]
     periods: Floats
     origin: Floats
     basis: Floats
     unit: float
-    scales: Floats
+    is_even: bool
+    is_oblique: bool
+    has_floats: bool
+
+
+class _Feature(NamedTuple):
+    """Its tallies are the rows ``order[begin:end]`` of ``rows``, which have ``width`` columns.
+
+    ``lowest`` has their least shift along each axis, or ``ALL_ROUND`` if they are to stay in place.
+    """
+
+    rows: Pointer
+    width: int
+    order: Pointer
+    begin: int
+    end: int
+    lowest: Pointer
 
 
 @inline
-def _clear(tally: Floats) -> None:
-    for column in range(len(tally)):
-        tally[column] = np.inf if column < LEAST else 0.0
+def _entry(feature: _Feature, part: int, column: int) -> int:
+    return as_int(feature.rows[feature.order[part] * feature.width + column])
 
 
 @inline
-def _join(tally: Floats, other: Floats) -> None:
-    for column in range(LEAST):
-        tally[column] = min(tally[column], other[column])
-    for column in range(LEAST, len(other)):
-        tally[column] += other[column]
+def _find_lowest_shifts(feature: _Feature, frame: _Frame) -> None:
+    for axis in range(3):
+        lowest = ALL_ROUND
+        if frame.periods[axis]:
+            lowest = GREATEST_KEY
+            for part in range(feature.begin, feature.end):
+                lowest = min(lowest, _entry(feature, part, feature.width - 3 + axis))
+        feature.lowest[axis] = lowest
 
 
 @inline
-def _sum(tally: Floats, frame: _Frame, number: int) -> float:
-    """That of the values; or from 1, one of those that an uneven grid adds."""
-    at = TOTAL + FOLDS * number
-    return float((tally[at + 2] + tally[at + 1] + tally[at]) / frame.scales[number])
+def _shift(feature: _Feature, part: int, axis: int) -> int:
+    """By how many periods a part must move for its feature to be in one piece, begun in the box."""
+    if feature.lowest[axis] == ALL_ROUND:
+        return 0
+    return as_int(_entry(feature, part, feature.width - 3 + axis) - feature.lowest[axis])
+
+
+@subroutine
+def _sum(feature: _Feature, column: int, axis: int) -> float:
+    """The sum at ``column`` over the parts; with an ``axis``, each times its shift along that."""
+    totals, top = scratch_words(), 0
+    for n in range(sums.WIDTH):
+        totals[n] = 0
+    for part in range(feature.begin, feature.end):
+        top = max(top, _entry(feature, part, column))
+    for part in range(feature.begin, feature.end):
+        factor = 1 if axis == _NOT_SHIFTED else _shift(feature, part, axis)
+        sums.join(totals, top, feature.rows, feature.order[part] * feature.width + column, factor)
+    return sums.rounded(totals, top)
 
 
 @inline
-def _unwrap(
-    parts: Parts, f: int, axis: int, frame: _Frame, room: Floats, weight: float, place: Floats
-) -> None:
-    """Move the lower half of a feature that lies across the face, but not across the middle."""
-    lower, upper, ticks, period = room[1], room[2], frame.ticks[axis], frame.periods[axis]
-    _clear(lower)
-    _clear(upper)
-    for n in parts.order[parts.starts[f] : parts.starts[f + 1]]:
-        _join(upper if parts.rows[n, LOW + axis] >= len(ticks) // 2 else lower, parts.rows[n])
-    top, bottom = -lower[HIGH + axis], upper[LOW + axis]
-    if bottom - top > 1 and len(ticks) > 1:
-        moved = lower[SIZE] if parts.rows.shape[1] == COLUMNS else _sum(lower, frame, 1)
-        place[0] = (place[0] + period * moved / weight) % period
-        place[1], place[2] = ticks[as_int(bottom)], ticks[as_int(top)] + period
+def _along(
+    feature: _Feature, frame: _Frame, axis: int, weight: float
+) -> tuple[float, float, float]:
+    """The feature's centre, brought into the box, and its two ends; in the units of the ticks."""
+    ticks, period = frame.ticks[axis], frame.periods[axis]
+    moment, low, high, is_shifted = 0, np.inf, -np.inf, False
+    for part in range(feature.begin, feature.end):
+        shift = _shift(feature, part, axis)
+        moment += _entry(feature, part, MOMENTS + axis)
+        moment += shift * len(ticks) * _entry(feature, part, SIZE)
+        low = min(low, raw(ticks)[_entry(feature, part, LOW + axis)] + shift * period)
+        high = max(high, raw(ticks)[_entry(feature, part, HIGH + axis)] + shift * period)
+        is_shifted |= shift != 0
+    if frame.is_even:
+        if is_shifted:
+            moment %= len(ticks) * as_int(weight)
+        return ticks[0] + moment / weight, low, high
+    centre = _sum(feature, _VOLUME_MOMENTS + axis * sums.WIDTH, as_int(_NOT_SHIFTED)) / weight
+    if is_shifted:
+        centre += period * _sum(feature, as_int(_VOLUME), axis) / weight
+        centre = ticks[0] + (centre - ticks[0]) % period
+    return centre, low, high
+
+
+@inline
+def _oblique_bounds(feature: _Feature, frame: _Frame, xyz: int) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for part in range(feature.begin, feature.end):
+        move = 0.0
+        for axis in range(3):
+            move += _shift(feature, part, axis) * frame.periods[axis] * frame.basis[xyz, axis]
+        low = min(low, float_of(_entry(feature, part, _BOUNDS + 2 * xyz)) + move)
+        high = max(high, float_of(_entry(feature, part, _BOUNDS + 2 * xyz + 1)) + move)
+    return low, high
 
 
 @kernel
-def _describe(parts: Parts, frame: _Frame, room: Floats, places: Floats, out: FeatureTable) -> None:
-    """``places`` has a feature's centre and its two ends along each axis."""
-    is_even = parts.rows.shape[1] == COLUMNS
+def _describe(parts: Parts, frame: _Frame, places: Floats, out: FeatureTable) -> None:
+    """The extreme values are written as keys. ``places`` is room for what ``_along`` gives."""
+    rows, order, lowest = raw(parts.rows), raw(parts.order), scratch_words()
+    not_shifted = as_int(_NOT_SHIFTED)
     for f in range(len(parts.starts) - 1):
-        whole = parts.rows[parts.order[parts.starts[f]]]
-        if parts.starts[f + 1] - parts.starts[f] > 1:
-            whole = room[0]
-            _clear(whole)
-            for n in parts.order[parts.starts[f] : parts.starts[f + 1]]:
-                _join(whole, parts.rows[n])
-        weight = whole[SIZE] if is_even else _sum(whole, frame, 1)
+        begin, end = parts.starts[f], parts.starts[f + 1]
+        feature = _Feature(rows, parts.rows.shape[1], order, begin, end, lowest)
+        _find_lowest_shifts(feature, frame)
+        size, least, greatest = 0, GREATEST_KEY, LEAST_KEY
+        for part in range(begin, end):
+            size += _entry(feature, part, SIZE)
+            least = min(least, _entry(feature, part, MINIMUM))
+            greatest = max(greatest, _entry(feature, part, MAXIMUM))
+        weight = float(size) if frame.is_even else _sum(feature, as_int(_VOLUME), not_shifted)
+        out.sizes[f], out.volumes[f] = size, frame.unit * weight
+        out.minima[f], out.maxima[f] = least, greatest
+
         for axis in range(3):
-            ticks, place = frame.ticks[axis], places[axis]
-            place[0] = (whole[MOMENTS + axis] if is_even else _sum(whole, frame, 2 + axis)) / weight
-            place[1], place[2] = (
-                ticks[as_int(whole[LOW + axis])],
-                ticks[as_int(-whole[HIGH + axis])],
-            )
-            if frame.periods[axis] and place[1] == 0 and place[2] == ticks[-1]:
-                _unwrap(parts, f, axis, frame, room, weight, place)
+            places[axis, 0], places[axis, 1], places[axis, 2] = _along(feature, frame, axis, weight)
         for xyz in range(3):
             centre = low = high = frame.origin[xyz]
             for axis in range(3):
@@ -194,12 +284,12 @@ def _describe(parts: Parts, frame: _Frame, room: Floats, places: Floats, out: Fe
                 one, other = step * places[axis, 1], step * places[axis, 2]
                 centre += step * places[axis, 0]
                 low, high = low + min(one, other), high + max(one, other)
+            if frame.is_oblique:
+                low, high = _oblique_bounds(feature, frame, xyz)
             out.centroids[f, xyz] = centre
             out.bounds[f, 2 * xyz], out.bounds[f, 2 * xyz + 1] = low, high
 
-        least, most = whole[MINIMUM], -whole[MAXIMUM]
-        infinite = (least if np.isinf(least) else 0.0) + (most if np.isinf(most) else 0.0)
-        integral = frame.unit * _sum(whole, frame, 0 if is_even else 5)
-        out.sizes[f], out.volumes[f] = whole[SIZE], frame.unit * weight
-        out.minima[f], out.maxima[f] = least, most
-        out.integrals[f] = integral if infinite == 0 else infinite
+        column = TOTAL if frame.is_even else _INTEGRAL
+        out.integrals[f] = frame.unit * _sum(feature, column, not_shifted)
+        if frame.has_floats and (np.isinf(float_of(least)) or np.isinf(float_of(greatest))):
+            out.integrals[f] = float_of(least) + float_of(greatest)

@@ -1,7 +1,12 @@
 """What each component of a block adds to its feature's row.
 
-A tally is a row of float64. The first ``LEAST`` columns join by their minimum, and the others by
-their sum, which never rounds. Highest values are kept negated.
+A *tally* is a row of int64, so joining tallies never rounds. Its columns are:
+
+    LOW, HIGH          the least and the greatest index along z, y and x
+    MINIMUM, MAXIMUM   the extreme values, as keys
+    FIRST              the index of the first point in the whole grid
+    SIZE, MOMENTS      the number of points, and the sums of their indices along z, y and x
+    TOTAL              the sum of the values, as ``sums`` keeps it
 """
 
 from __future__ import annotations
@@ -10,94 +15,109 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.grid import Floats
+from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
+from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.worklets.bits import ONE, Bits, Words, low_ones, window
+from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.sums import parts_of
 from parablocks.comm import Box
 
-LOW, HIGH, MINIMUM, MAXIMUM, FIRST = 0, 3, 6, 7, 8  # indices are z, y, x
-LEAST = SIZE = 9
-MOMENTS, TOTAL, COLUMNS = 10, 13, 16
-WIDEST = COLUMNS + 5 * 3  # with the sums that an uneven grid adds
+LOW, HIGH, MINIMUM, MAXIMUM, FIRST, SIZE, MOMENTS, TOTAL = 0, 3, 6, 7, 8, 9, 10, 13
+COLUMNS = TOTAL + sums.WIDTH
 
 
 def tallied(
-    members: Bits,
-    labels: Labels,
-    count: int,
-    values: Any,
-    grids: tuple[float, ...],
-    core: Box,
-    shape: tuple[int, ...],
-) -> Floats:
+    members: Bits, labels: Labels, count: int, values: Any, core: Box, shape: tuple[int, ...]
+) -> Indices:
     """For each of ``count`` labels, over a block's ``members``. ``shape`` is the whole grid's."""
-    rows = np.empty((count, COLUMNS))
+    rows = np.empty((count, COLUMNS), np.int64)
     rows[:, SIZE] = 0
-    kind = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
-    values = np.ascontiguousarray(values, kind)
-    _tally(members.words, labels, values, grids, core.start, shape, rows)
+    kind = np.float32 if np.can_cast(values.dtype, np.float32) else exact_type(values.dtype)
+    _tally(members.words, labels, np.ascontiguousarray(values, kind), core.start, shape, rows)
     return rows
 
 
+def bounds_in_space(members: Bits, labels: Labels, count: int, grid: Grid, core: Box) -> Indices:
+    """For each label, the least and the greatest x, y and z of its points, as keys."""
+    bounds = np.tile([np.inf, -np.inf], (count, 3))
+    spans = core.within(Box.of(grid.shape))[::-1]
+    i, j, k = (table[span] for table, span in zip(grid.steps(), spans, strict=True))
+    _bound(members.words, labels, i, j, k, bounds)
+    return keys_of(bounds)
+
+
 @inline
-def _add(rows: Floats, label: int, place: Any, shape: Any, span: Any, ends: Any, sums: Any) -> None:
-    """Add the points of one row, from ``span[0]`` to ``span[1]``."""
-    (z, y), (size, moment, first, second, third), row = place, sums, raw(rows)
-    at, name = label * COLUMNS, (z * shape[1] + y) * shape[2] + span[0]
+def _add(
+    rows: Indices, label: int, line: Any, shape: Any, run: Any, place: int, digits: Any
+) -> None:
+    """Add a ``run`` of points on the ``line`` (z, y), whose values have ``digits`` at ``place``."""
+    (z, y), (first_x, last_x, size, moment, least, greatest) = line, run
+    row, at = raw(rows), label * COLUMNS
     if not row[at + SIZE]:  # points come in order, so this is the first
-        for column in range(COLUMNS):
-            row[at + column] = np.inf if column < LEAST else 0.0
-        row[at + FIRST] = name
-    least = (
-        float(z),
-        float(y),
-        float(span[0]),
-        float(-z),
-        float(-y),
-        float(-span[1]),
-        ends[0],
-        -ends[1],
-    )
-    for column in range(FIRST):
-        row[at + column] = min(row[at + column], least[column])
-    added = float(size), float(size * z), float(size * y), float(moment), first, second, third
-    for column in range(7):
-        row[at + SIZE + column] += added[column]
+        for column in range(SIZE, COLUMNS):
+            row[at + column] = 0
+        row[at + FIRST] = (z * shape[1] + y) * shape[2] + first_x
+        row[at + LOW], row[at + LOW + 1], row[at + LOW + 2] = z, y, first_x
+        row[at + HIGH + 1], row[at + HIGH + 2] = y, last_x
+        row[at + MINIMUM], row[at + MAXIMUM] = least, greatest
+        row[at + TOTAL] = place + 2
+    row[at + LOW + 1] = min(row[at + LOW + 1], y)
+    row[at + LOW + 2] = min(row[at + LOW + 2], first_x)
+    row[at + HIGH] = z
+    row[at + HIGH + 1] = max(row[at + HIGH + 1], y)
+    row[at + HIGH + 2] = max(row[at + HIGH + 2], last_x)
+    row[at + MINIMUM] = min(row[at + MINIMUM], least)
+    row[at + MAXIMUM] = max(row[at + MAXIMUM], greatest)
+    row[at + SIZE] += size
+    row[at + MOMENTS] += size * z
+    row[at + MOMENTS + 1] += size * y
+    row[at + MOMENTS + 2] += moment
+    sums.add(row, at + TOTAL, place, digits)
 
 
 @kernel
-def _tally(
-    members: Words, labels: Labels, values: Any, grids: Any, start: Any, shape: Any, rows: Floats
-) -> None:
-    """Sums stay in registers for as long as the points along a row have one label."""
+def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, rows: Any) -> None:
+    """A run stays in registers while its points have one label, and digits at one place."""
     (depth, height, length), marks, numbers = labels.shape, raw(labels), raw(values)
-    for line in range(depth * height):
-        place, offset = (start[0] + line // height, start[1] + line % height), line * length
-        label, lowest, highest, size, moment = -1, 0, 0, 0, 0
-        low = high = first = second = third = 0.0
+    for number in range(depth * height):
+        line, offset = (start[0] + number // height, start[1] + number % height), number * length
+        label = place = -1
+        first_x = last_x = size = moment = least = greatest = low = middle = high = 0
         for x0 in range(0, length, 64):
             word = window(raw(members), offset + x0) & low_ones(length - x0)
             while word:
                 x, word = x0 + lowest_one(word), word & (word - ONE)
-                if marks[offset + x] != label:
+                value = numbers[offset + x]
+                own_place, own_low, own_middle, own_high = sums.digits_of(value)
+                if marks[offset + x] != label or (own_place != place and value != 0):
                     if size:
-                        sums = size, moment, first, second, third
-                        _add(rows, label, place, shape, (lowest, highest), (low, high), sums)
-                    label, lowest, size, moment = as_int(marks[offset + x]), start[2] + x, 0, 0
-                    low, high, first, second, third = np.inf, -np.inf, 0.0, 0.0, 0.0
-                value, highest = np.float64(numbers[offset + x]), start[2] + x
-                low, high = value if value < low else low, value if value > high else high
-                a, b, c = parts_of(value, grids)
-                size, moment, first, second, third = (
-                    size + 1,
-                    moment + highest,
-                    first + a,
-                    second + b,
-                    third + c,
-                )
+                        run = first_x, last_x, size, moment, least, greatest
+                        _add(rows, label, line, shape, run, place, (low, middle, high))
+                    label, place, first_x = as_int(marks[offset + x]), own_place, start[2] + x
+                    least, greatest = GREATEST_KEY, LEAST_KEY
+                    size = moment = low = middle = high = 0
+                key, last_x = key_of(value), start[2] + x
+                least, greatest = min(least, key), max(greatest, key)
+                size, moment = size + 1, moment + last_x
+                low, middle, high = low + own_low, middle + own_middle, high + own_high
         if size:
-            sums = size, moment, first, second, third
-            _add(rows, label, place, shape, (lowest, highest), (low, high), sums)
+            run = first_x, last_x, size, moment, least, greatest
+            _add(rows, label, line, shape, run, place, (low, middle, high))
+
+
+@kernel
+def _bound(members: Words, labels: Labels, i: Floats, j: Floats, k: Floats, bounds: Floats) -> None:
+    (depth, height, length), marks, ends = labels.shape, raw(labels), raw(bounds)
+    for number in range(depth * height):
+        z, y, offset = number // height, number % height, number * length
+        for x0 in range(0, length, 64):
+            word = window(raw(members), offset + x0) & low_ones(length - x0)
+            while word:
+                x, word = x0 + lowest_one(word), word & (word - ONE)
+                for xyz in range(3):
+                    at = 6 * marks[offset + x] + 2 * xyz
+                    position = i[x, xyz] + (j[y, xyz] + k[z, xyz])
+                    ends[at], ends[at + 1] = min(ends[at], position), max(ends[at + 1], position)

@@ -3,7 +3,7 @@
 A point's *height* is how far its value lies outside the range. Its *level* is the least height to
 which water from some feature must rise to reach it, and its *steps* count the way since the water
 last rose. A point takes the label of its neighbour with the least level, and then the fewest steps.
-Arrays here have a layer round the block. Points whose height is NaN never change.
+Arrays here have a layer round the block. Only the points that are *open* change.
 """
 
 from __future__ import annotations
@@ -12,10 +12,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.features.components import Labels, neighbours
-from parablocks.analysis.grid import Floats
+from parablocks.analysis.features.heights import Heights
+from parablocks.analysis.features.keys import GREATEST_KEY, Keys
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import inline, kernel
@@ -23,21 +25,22 @@ from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Box, Layout, Piece, trade_layers
 from parablocks.perf import progress
 
-BYTES_PER_POINT = 56
+BYTES_PER_POINT = 58
 
 _DRY = 2**31 - 1  # the steps of a point that no water has reached
 
 
 class _Flood(NamedTuple):
-    heights: Floats
-    levels: Floats
+    heights: Keys
+    is_open: NDArray[np.uint8]
+    levels: Keys
     steps: Labels
     offsets: Indices
 
 
 @perf.phase("grow")
 def grow(
-    layout: Layout, labels: Mapping[int, Labels], heights: Mapping[int, Floats], connectivity: int
+    layout: Layout, labels: Mapping[int, Labels], heights: Mapping[int, Heights], connectivity: int
 ) -> None:
     """Give each point that has -1 in ``labels`` the feature that floods it, if any. Collective."""
     halo = layout.domain.halo([n > 1 for n in layout.domain.shape])
@@ -55,13 +58,14 @@ def grow(
 
 
 class _Basin:
-    def __init__(self, core: Box, labels: Labels, heights: Floats, connectivity: int) -> None:
+    def __init__(self, core: Box, labels: Labels, heights: Heights, connectivity: int) -> None:
         self._box = core.grown((1, 1, 1), (1, 1, 1))
         self._labels, is_dry = np.pad(labels, 1, constant_values=-1), labels < 0
         _, ny, nx = self._box.shape
         self._flood = _Flood(
-            np.pad(np.where(is_dry, heights, np.nan), 1, constant_values=np.nan),
-            np.pad(np.where(is_dry, np.inf, heights), 1, constant_values=np.inf),
+            np.pad(heights.keys, 1),
+            np.pad(heights.is_open, 1).view(np.uint8),
+            np.pad(np.where(is_dry, GREATEST_KEY, heights.keys), 1, constant_values=GREATEST_KEY),
             np.where(self._labels < 0, np.int32(_DRY), np.int32(0)),
             np.array(neighbours(connectivity)) @ (ny * nx, nx, 1),
         )
@@ -74,7 +78,7 @@ class _Basin:
 
     def flood(self, layers: list[Piece]) -> bool:
         """Let the neighbours' water in. Returns whether any was new."""
-        new, (_, levels, steps, _) = [np.zeros(0, np.int64)], self._flood
+        new, levels, steps = [np.zeros(0, np.int64)], self._flood.levels, self._flood.steps
         for layer in layers:
             cut, given = layer.box.within(self._box), layer.arrays
             differs = (levels[cut] != given["levels"]) | (steps[cut] != given["steps"])
@@ -118,7 +122,7 @@ def _wet_neighbours(flood: _Flood, point: int, heap: Any, places: Any) -> None:
     heights, levels, steps = raw(flood.heights), raw(flood.levels), raw(flood.steps)
     for offset in flood.offsets:
         other = point + offset
-        if not (0 <= other < flood.heights.size and heights[other] == heights[other]):
+        if not (0 <= other < flood.heights.size and raw(flood.is_open)[other]):
             continue
         level = max(levels[point], heights[other])
         count = steps[point] + 1 if level == levels[point] else 0
@@ -157,7 +161,7 @@ def _find_springs(flood: _Flood, out: Labels) -> None:
     springs = raw(out)
     for point in range(out.size):
         best = point
-        if not np.isnan(raw(flood.heights)[point]):
+        if raw(flood.is_open)[point]:
             for offset in flood.offsets:
                 best = point + offset if _is_before(flood, point + offset, best) else best
         springs[point] = best

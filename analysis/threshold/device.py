@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from parablocks.analysis.devices import DeviceName, uses_cuda
+from parablocks.analysis.ranges import between
 from parablocks.analysis.threshold.grid_cells import GridCells
 from parablocks.analysis.threshold.mesh_cells import MeshCells
 from parablocks.analysis.worklets.bits import Bits
@@ -32,7 +33,7 @@ class Device:
         return cells
 
     def between(self, values: NDArray[Any], lower: float, upper: float) -> Bits:
-        return Bits.between(values, lower, upper)
+        return between(values, lower, upper)
 
     def compact(self, keep: Bits, rows: NDArray[Any], out: NDArray[Any]) -> None:
         compact(keep, rows, out)

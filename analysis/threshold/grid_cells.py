@@ -43,10 +43,13 @@ class GridCells:
     """The cells between ``shape`` points: (z, y, x), or fewer axes. An axis of one point is flat.
 
     A cell's corners are listed x fastest, as in a VTK voxel, or with ``as_hexahedra`` round each
-    face, as in a VTK hexahedron.
+    face, as in a VTK hexahedron. If the axes are ``left_handed`` in space, a solid cell's upper
+    face comes first, so that its volume is positive.
     """
 
-    def __init__(self, shape: Sequence[int], *, as_hexahedra: bool = False) -> None:
+    def __init__(
+        self, shape: Sequence[int], *, as_hexahedra: bool = False, left_handed: bool = False
+    ) -> None:
         if not 1 <= len(shape) <= 3 or min(shape) < 1:
             raise InputError(f"A grid has 1 to 3 axes of at least one point, not {tuple(shape)}.")
         nz, ny, nx = (1, 1, *map(int, shape))[-3:]
@@ -61,6 +64,8 @@ class GridCells:
                 corners += [corner + stride for corner in corners]
         if as_hexahedra and len(corners) > 2:
             corners = [corners[i] for i in _ROUND_THE_FACES[: len(corners)]]
+        if left_handed and len(corners) == 8:
+            corners = corners[4:] + corners[:4]
         self._corners = np.array(corners, np.int64)
         self.corner_count = len(corners)
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.analysis.ranges import require_ends
 from parablocks.analysis.threshold.device import CPU, Cells, Device
 from parablocks.analysis.worklets.bits import Bits
 from parablocks.comm import InputError
@@ -20,7 +21,7 @@ from parablocks.comm import InputError
 
 @dataclass(frozen=True)
 class Rule:
-    """A value passes if ``lower <= value <= upper``. NaN never passes.
+    """A value passes if ``lower <= value <= upper``, compared exactly. NaN never passes.
 
     With point values, ``corners`` says what a cell needs: that "all" its corners pass, that "any"
     does, or that their "range" meets the bounds. ``component`` picks what is tested in a vector.
@@ -33,8 +34,7 @@ class Rule:
     invert: bool = False
 
     def __post_init__(self) -> None:
-        if math.isnan(self.lower) or math.isnan(self.upper):
-            raise InputError(f"The thresholds must be numbers, not {self.lower} and {self.upper}.")
+        require_ends(self.lower, self.upper)
         if self.corners not in ("all", "any", "range"):
             raise InputError(f"corners is {self.corners!r} and must be 'all', 'any' or 'range'.")
 

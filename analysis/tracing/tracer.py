@@ -13,6 +13,7 @@ from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT, SEATS, advect
 from parablocks.analysis.tracing.flows import Flow, Region, Space, Terrain, Values
+from parablocks.analysis.tracing.interpolation import interpolated
 from parablocks.analysis.tracing.ledger import POINTS, TIMES, Columns, Ledger
 from parablocks.analysis.tracing.meshes import walking
 from parablocks.analysis.worklets.compact import Indices
@@ -130,23 +131,11 @@ class Tracer:
             phases = (times[rows] * particles[0, at.SIGN] - stage.rules["level_time"])[:, None]
             phases, places = phases * stage.rules["rate"], places[rows]
             for name, column in out.items():
-                column[rows] = _sampled(stage, str(name), places, phases)
+                levels = [level[str(name)] for level in stage.levels]
+                column[rows] = interpolated(stage.region, str(name), levels, places, phases)
         perf.count("points traced", ledger.enter(pages[:used], size))
         return steps
 
 
 def _by_precision(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return (column, _DOUBLE) if column.dtype == np.float32 else (_SINGLE, column)
-
-
-def _sampled(stage: Stage, name: str, places: Floats, phases: Floats) -> NDArray[Any]:
-    """An array's values at recorded places and times. Whole numbers are rounded."""
-    found, *later = (stage.region.sampled(name, level[name], places) for level in stage.levels)
-    kind, phases = stage.levels[0][name].dtype.kind, phases.reshape(-1, *[1] * (found.ndim - 1))
-    if kind not in "biuf":
-        return np.where(phases < 0.5, found, *later) if later else found
-    if later:
-        with np.errstate(invalid="ignore"):
-            blend = found + phases * (later[0] - found.astype(float))
-        found = np.where(phases <= 0, found, np.where(phases >= 1, later[0], blend))
-    return found if kind == "f" else np.asarray(np.trunc(found + np.copysign(0.5, found)))

@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
 
 from parablocks import perf
+from parablocks.analysis import precision
 from parablocks.analysis.threshold import Bits, GridCells, Rule, select
 from parablocks.analysis.threshold.device import CPU, Device
 from parablocks.filters.bridge import arrays, datasets, topology
@@ -19,24 +20,44 @@ from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.topology import Topology
 
 
+def needs_doubles(dataset: Any) -> bool:
+    """Whether float32 would misplace the points that are worked out for ``dataset``."""
+    if dataset.IsA("vtkPointSet"):
+        return False
+    return not datasets.is_structured(dataset) or precision.needs_doubles(datasets.steps(dataset))
+
+
 @dataclass(frozen=True)
 class Extraction:
-    """The ``kept`` cells of ``dataset``. Cells and points stay in their order."""
+    """The ``kept`` cells of ``dataset``. Cells and points stay in their order.
+
+    Points that the dataset stores keep their type. Those of an image or a rectilinear grid become
+    float64 if ``in_doubles``, and else float32; all pieces of one output must agree on that.
+    """
 
     dataset: Any
     topology: Topology
     kept: Bits
     device: Device = CPU
+    in_doubles: bool = False
 
     @classmethod
     def by_rule(
-        cls, dataset: Any, values: NDArray[Any], rule: Rule, on_cells: bool, device: Device
+        cls,
+        dataset: Any,
+        values: NDArray[Any],
+        rule: Rule,
+        on_cells: bool,
+        device: Device,
+        in_doubles: bool = False,
     ) -> Extraction:
         """Cells that are blanked or empty are never kept."""
         found = Topology.of(dataset)
         found = replace(found, cells=device.holding(found.cells))
         kept = select(found.cells, values, rule, on_cells=on_cells, device=device)
-        return cls(dataset, found, kept if found.absent is None else kept & ~found.absent, device)
+        if found.absent is not None:
+            kept &= ~found.absent
+        return cls(dataset, found, kept, device, in_doubles)
 
     def within(self, cells: range) -> Extraction:
         return replace(self, kept=self.kept & Bits.span(self.kept.size, cells))
@@ -50,6 +71,10 @@ class Extraction:
         """The length of the connectivity."""
         return self.topology.cells.entries(self.kept)
 
+    @property
+    def _point_type(self) -> np.dtype[Any]:
+        return np.dtype(np.float64 if self.in_doubles else np.float32)
+
     def size(self) -> int:
         """The bytes that ``build`` takes, at most."""
         copied = [(array, self.points) for array in arrays.each(self.dataset.GetPointData())]
@@ -59,7 +84,7 @@ class Extraction:
         if self.dataset.IsA("vtkPointSet"):
             copied.append((self.dataset.GetPoints().GetData(), self.points))
         else:
-            size += 12 * self.points.count
+            size += 3 * self._point_type.itemsize * self.points.count
         for array, rows in copied:
             if rows.count < rows.size:
                 size += rows.count * array.GetNumberOfComponents() * array.GetDataTypeSize()
@@ -83,7 +108,7 @@ class Extraction:
         if self.dataset.IsA("vtkPointSet"):
             points.SetData(self._rows(self.dataset.GetPoints().GetData(), self.points))
             return points
-        array = Form.new("Points", np.float32, 3).empty(self.points.count)
+        array = Form.new("Points", self._point_type, 3).empty(self.points.count)
         if isinstance(cells, GridCells):
             cells.place(self.points, datasets.steps(self.dataset), arrays.to_numpy(array))
         else:

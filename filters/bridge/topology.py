@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkIdList, vtkTypeInt32Array, vtkTypeInt64Array, vtkVersion
 
+from parablocks.analysis.precision import coordinates_along
 from parablocks.analysis.threshold import Bits, GridCells, MeshCells
 from parablocks.filters.bridge import arrays, datasets
 
@@ -17,6 +18,8 @@ Lists = tuple[NDArray[Any], NDArray[Any]]  # offsets and ids
 
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
 _HEXAHEDRA = _VOXELS | {4: vtk.VTK_QUAD, 8: vtk.VTK_HEXAHEDRON}
+
+_PROBED_CELLS = 5  # along each axis of a curvilinear grid, to learn its handedness
 
 # For each of a polydata's four lists: the types of the cells of a special size, and of the rest.
 _POLYDATA_TYPES = {
@@ -43,8 +46,12 @@ class Topology:
         """That of a dataset with at least one cell."""
         blanked = datasets.blanked_cells(dataset)
         if datasets.is_structured(dataset):
-            as_hexahedra = dataset.IsA("vtkStructuredGrid")
-            grid = GridCells(datasets.shape_of(dataset), as_hexahedra=as_hexahedra)
+            as_hexahedra = not _has_voxels(dataset)
+            grid = GridCells(
+                datasets.shape_of(dataset),
+                as_hexahedra=as_hexahedra,
+                left_handed=as_hexahedra and _is_left_handed(dataset),
+            )
             return cls(grid, (_HEXAHEDRA if as_hexahedra else _VOXELS)[grid.corner_count], blanked)
 
         lists, types = _polydata_cells(dataset) or _unstructured_cells(dataset)
@@ -100,6 +107,43 @@ def as_unstructured(dataset: Any) -> Any:
     append.AddInputData(bare)
     append.Update()
     return append.GetOutput()
+
+
+def _has_voxels(grid: Any) -> bool:
+    """VTK takes the edges of a voxel or a pixel to ascend along x, y and z, in that order."""
+    if grid.IsA("vtkStructuredGrid"):
+        return False
+    is_long = np.greater(datasets.shape_of(grid)[::-1], 1)
+    directions = _directions(grid)[is_long]
+    along = coordinates_along(directions)
+    return along is not None and along == sorted(along) and bool((directions >= 0).all())
+
+
+def _directions(grid: Any) -> NDArray[np.float64]:
+    """A vector along each of the axes i, j and k of an image or a rectilinear grid, as rows."""
+    if grid.IsA("vtkImageData"):
+        return datasets.image_basis(grid).T
+    return np.diag([ticks[-1] - ticks[0] for ticks in datasets.coordinates(grid)])
+
+
+def _is_left_handed(grid: Any) -> bool:
+    """Whether the axes i, j and k of a solid grid are a mirror image of x, y and z."""
+    shape = datasets.shape_of(grid)
+    if min(shape) == 1:
+        return False
+    if not grid.IsA("vtkStructuredGrid"):
+        return bool(np.linalg.slogdet(_directions(grid))[0] < 0)
+
+    # Cells from all over the grid vote, since some may be collapsed, as on the axis of a cylinder.
+    points = datasets.positions(grid).reshape(*shape, 3)
+    probed = (np.linspace(0, n - 2, min(n - 1, _PROBED_CELLS)).astype(int) for n in shape)
+    k, j, i = np.ix_(*probed)
+    edges = np.zeros((k.size, j.size, i.size, 3, 3))
+    for dk, dj, di in np.ndindex(2, 2, 2):
+        sides = np.array([di, dj, dk]) - 0.5
+        edges += sides[:, None] * points[k + dk, j + dj, i + di][..., None, :]
+    is_finite = np.isfinite(edges).all(axis=(-2, -1))
+    return bool(np.linalg.slogdet(edges[is_finite])[0].sum() < 0)
 
 
 def _unstructured_cells(dataset: Any) -> tuple[Any, NDArray[np.uint8]]:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 
 from parablocks.analysis.features import FeatureTable, features
+from parablocks.analysis.ranges import shown
 from parablocks.comm import Group
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import BlockFilter, grid_port
 from parablocks.filters.bridge import datasets, lattice, tables
 from parablocks.filters.bridge.arrays import Form, to_numpy
 from parablocks.filters.bridge.samples import read_samples
-from parablocks.filters.parameters import Flag, Integer, OneOf, Real
+from parablocks.filters.parameters import Flag, Integer, OneOf, Threshold
 
 _FEATURE = Form.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 _COLUMNS = "Size", "Volume", "Centroid", "Bounds", "Minimum", "Maximum", "Integral"
@@ -32,8 +34,8 @@ class BlockFeatures(BlockFilter):
 
     Input = grid_port()
     Scalars = ArrayChoice("The point or cell array.", components=(1,))
-    LowerThreshold = Real("The lower end of the range.", default=-math.inf, from_range="mid")
-    UpperThreshold = Real("The upper end of the range.", default=math.inf, from_range="max")
+    LowerThreshold = Threshold("The lower end of the range.", default=-math.inf, from_range="mid")
+    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, from_range="max")
     Connectivity = OneOf(
         "Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too.",
         default=6,
@@ -49,10 +51,11 @@ class BlockFeatures(BlockFilter):
         grids = datasets.populated(group, inputs[0])
         chosen = self.Scalars.resolve(self, group, grids)
         samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
-        widths = None
-        if chosen.on_cells and not samples.grid.is_uniform:
-            ticks = lattice.place(group, grids)[0].ticks
-            widths = [np.diff(along) if len(along) > 1 else np.ones(1) for along in ticks]
+        widths = flat = None
+        if chosen.on_cells and (samples.grid.flat.any() or not samples.grid.is_uniform):
+            corners = lattice.place(group, grids)[0]
+            widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
+            flat = corners.flat.tolist()  # a single layer of cells is not flat
         ends = self.LowerThreshold, self.UpperThreshold
         found = features(
             *(samples.field, samples.grid, chosen.name, *ends),
@@ -60,17 +63,19 @@ class BlockFeatures(BlockFilter):
             least_size=self.MinimumSize,
             grow=self.Grow,
             widths=widths,
+            flat=flat,
             room=lambda core: samples.room(_FEATURE, core),
-            table_room=lambda count: _new_table(outputs[1].GetRowData(), count),
+            table_room=partial(_new_table, outputs[1].GetRowData()),
         )
         samples.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
         if not found.count:
-            self.warn(group, f"'{chosen.name}' has no feature from {ends[0]:g} to {ends[1]:g}.")
+            lower, upper = map(shown, ends)
+            self.warn(group, f"'{chosen.name}' has no feature from {lower} to {upper}.")
 
 
-def _new_table(data: Any, count: int) -> FeatureTable:
+def _new_table(data: Any, count: int, value_type: np.dtype[Any]) -> FeatureTable:
     """Columns in ``data``, still to be filled."""
     tables.add_columns(data, {"FeatureId": np.arange(count, dtype=np.int32)})
-    for name, like in zip(_COLUMNS, FeatureTable.empty(0), strict=True):
+    for name, like in zip(_COLUMNS, FeatureTable.empty(0, value_type), strict=True):
         data.AddArray(Form.new(name, like.dtype, *like.shape[1:]).empty(count))
     return FeatureTable(*(to_numpy(data.GetArray(name)) for name in _COLUMNS))

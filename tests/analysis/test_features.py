@@ -8,19 +8,9 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from parablocks.analysis import Grid
-from parablocks.analysis.features import features
-from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
+from parablocks.comm import InputError
 from support import strategies
-from support.features import REACH, components, spiral
-
-
-def found_in(values, *ends, comm=None, blocks=1, periodic=False, grid=None, **options):
-    with Group(comm) as group:
-        layout = RegularLayout(group, Decomposition(values.shape, blocks, periodic=periodic))
-        field = BlockField.distribute(layout, [Piece(Box.of(values.shape), {"f": values})])
-        found = features(field, grid or Grid.uniform(values.shape[::-1]), "f", *ends, **options)
-        [labels] = found.labels.fetch([Box.of(values.shape)])
-    return labels.arrays["feature"], found.table
+from support.features import REACH, components, found_in, spiral
 
 
 @st.composite

@@ -111,13 +111,27 @@ def test_threshold_follows_every_rule(kind, array, rule):
 
 
 @pytest.mark.parametrize("kind", ["i1", "u2", "i8", "u8", "f4", "f8"])
-def test_a_mask_compares_every_type_as_float64(kind):
+def test_a_mask_compares_every_type(kind):
     data, values = image((7, 1, 1)), np.array([0.1, 0.05, 3, 4, 0, 1]).astype(kind)
     values[-1] = np.nan if kind[0] == "f" else np.iinfo(kind).max
     add(data.GetCellData(), "f", values)
     rule = {"LowerThreshold": 0.1, "UpperThreshold": 3.5, "OutputMode": "Mask", "Device": "CUDA"}
     mask = arrays_of(run(BlockThreshold, data, (CELLS, "f"), **rule).GetCellData())["ThresholdMask"]
     assert mask.tolist() == [0.1 <= float(value) <= 3.5 for value in values]
+
+
+@pytest.mark.parametrize(("kind", "base"), [("i8", -(2**63)), ("u8", 2**64 - 6)])
+def test_64_bit_integers_are_compared_exactly(kind, base):
+    data = image((7, 1, 1))
+    add(data.GetCellData(), "f", np.array([base + n for n in range(6)], kind))
+    rule = {"LowerThreshold": base + 2, "UpperThreshold": base + 3, "Device": "CUDA"}
+    kept = arrays_of(run(BlockThreshold, data, (CELLS, "f"), **rule).GetCellData())["f"]
+    assert kept.tolist() == [base + 2, base + 3]
+
+
+def test_a_mirrored_grid_far_from_the_origin_has_the_cpus_cells():
+    data = filled(image((4, 3, 3), origin=(5e5, 5572094, 0), spacing=(0.2, -0.2, 0.2)))
+    assert assert_same_cells(data, (CELLS, "value"), **RANGE)
 
 
 @pytest.mark.parametrize("kind", ["xy plane", "unstructured"])

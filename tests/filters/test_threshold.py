@@ -16,8 +16,17 @@ RANGE = {"LowerThreshold": 0.125, "UpperThreshold": 0.875}
 
 def agrees(data, array, **properties):
     ours = run(BlockThreshold, data, array, **properties)
-    assert_same_cells(ours, vtk_threshold(data, array, **properties))
+    assert_same_cells(ours, vtk_threshold(without_turned_voxels(data), array, **properties))
     return ours
+
+
+def without_turned_voxels(data):
+    """VTK gives a turned image voxels, which cannot be turned, and the same points hexahedra."""
+    if not data.IsA("vtkImageData") or data.GetDirectionMatrix().IsIdentity():
+        return data
+    grid = datasets.structured(data)
+    grid.CopyAttributes(data)
+    return grid
 
 
 def kept_ids(data, array, **properties):

@@ -1,11 +1,24 @@
-"""Connected components and their measures, by SciPy."""
+"""Connected components and their measures, by SciPy and by Parablocks."""
 
 import itertools
 
 import numpy as np
 from scipy import ndimage, sparse
 
+from parablocks.analysis import Grid
+from parablocks.analysis.features import features
+from parablocks.comm import BlockField, Box, Decomposition, Group, Piece, RegularLayout
+
 REACH = {6: 1, 18: 2, 26: 3}
+
+
+def found_in(values, *ends, comm=None, blocks=1, periodic=False, grid=None, **options):
+    with Group(comm) as group:
+        layout = RegularLayout(group, Decomposition(values.shape, blocks, periodic=periodic))
+        field = BlockField.distribute(layout, [Piece(Box.of(values.shape), {"f": values})])
+        found = features(field, grid or Grid.uniform(values.shape[::-1]), "f", *ends, **options)
+        [labels] = found.labels.fetch([Box.of(values.shape)])
+    return labels.arrays["feature"], found.table
 
 
 def components(members, connectivity=6, periodic=(False,) * 3, least_size=1):

@@ -19,7 +19,7 @@ from parablocks.commands.streamed.job import (
 )
 from parablocks.filters import BlockThreshold
 from parablocks.filters.bridge import arrays
-from parablocks.filters.bridge.extraction import Extraction
+from parablocks.filters.bridge.extraction import Extraction, needs_doubles
 from parablocks.filters.threshold import masked_copy
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.vtk.tiled import FLAT
@@ -36,6 +36,7 @@ class ThresholdJob(StreamedJob):
 
     def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
         volume = self._volume
+        self._in_doubles = needs_doubles(volume.frame)  # decided for all tiles at once
         least = WRITING_BYTES + 2 * _SMALLEST_TILE * (_CELL_BYTES + volume.value_bytes)
         demand = Demand(
             halo=Halo(FLAT, volume.rim), fixed_bytes=least, wanted_bytes=LARGEST_WORKSPACE
@@ -73,4 +74,6 @@ class ThresholdJob(StreamedJob):
     def _classified(self, group: Group, grid: Any, rule: Rule) -> Extraction:
         values = arrays.to_numpy(self._chosen.find(grid))
         device = Device.named(self._filter.Device, group)
-        return Extraction.by_rule(grid, values, rule, self._chosen.on_cells, device)
+        return Extraction.by_rule(
+            grid, values, rule, self._chosen.on_cells, device, self._in_doubles
+        )

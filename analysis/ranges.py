@@ -1,0 +1,86 @@
+"""Which values lie in a range, compared exactly whatever their type and that of its ends.
+
+float64 holds every value of every type but the 64-bit integers, which are compared as integers. An
+end of the range may be a Python ``int`` of any size.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.worklets.bits import ELEMENT_GRAIN, ZERO, Bits, Words, kernel_type
+from parablocks.analysis.worklets.intrinsics import raw
+from parablocks.analysis.worklets.jit import kernel
+from parablocks.analysis.worklets.threads import for_each
+from parablocks.comm import InputError
+
+
+def is_wide_integer(dtype: np.dtype[Any]) -> bool:
+    """Whether this is one of the two integer types that float64 would round."""
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
+def require_ends(lower: float, upper: float) -> None:
+    """Refuse a range that ends at NaN."""
+    if any(not isinstance(end, int) and math.isnan(end) for end in (lower, upper)):
+        raise InputError(f"The thresholds must be numbers, not {lower} and {upper}.")
+
+
+def shown(end: float) -> str:
+    """An end of a range for a message. An ``int`` keeps all its digits."""
+    return str(end) if isinstance(end, int) else f"{end:g}"
+
+
+def between(values: NDArray[Any], lower: float, upper: float) -> Bits:
+    """Where ``lower <= value <= upper``. NaN is never between."""
+    lower, upper = comparable_ends(values.dtype, lower, upper)
+    if not is_wide_integer(values.dtype):
+        return Bits.between(values, lower, upper)
+    flat = np.ascontiguousarray(values, kernel_type(values.dtype)).reshape(-1)
+    bits = Bits.unfilled(flat.size)
+    for_each(_classify_integers, bits.used, flat, lower, upper, bits.words, grain=ELEMENT_GRAIN)
+    return bits
+
+
+def comparable_ends(dtype: np.dtype[Any], lower: float, upper: float) -> tuple[Any, Any]:
+    """Ends that let the same values of ``dtype`` pass, in the type in which those are compared."""
+    lower, upper = python_number(lower), python_number(upper)
+    if not is_wide_integer(dtype):
+        return _least_float_from(lower), -_least_float_from(-upper)
+    integer, limits = kernel_type(dtype).type, np.iinfo(dtype)
+    lower, upper = max(lower, limits.min), min(upper, limits.max)
+    if lower > upper:
+        return integer(1), integer(0)
+    return integer(math.ceil(lower)), integer(math.floor(upper))
+
+
+def python_number(number: float) -> float:
+    """Python compares an ``int`` with a ``float`` exactly. NumPy's scalars round it first."""
+    return int(number) if isinstance(number, numbers.Integral) else float(number)
+
+
+def _least_float_from(number: float) -> float:
+    """The least float64 that is not below ``number``."""
+    if isinstance(number, float):
+        return number
+    nearest = float(min(max(number, -sys.float_info.max), sys.float_info.max))
+    return math.nextafter(nearest, math.inf) if nearest < number else nearest
+
+
+@kernel
+def _classify_integers(
+    begin: int, end: int, values: Any, lower: int, upper: int, words: Words
+) -> None:
+    source, target = raw(values), raw(words)
+    for w in range(begin, end):
+        word = ZERO
+        for i in range(min(64, len(values) - 64 * w)):
+            value = source[64 * w + i]
+            word |= np.uint64((lower <= value) & (value <= upper)) << np.uint64(i)
+        target[w] = word

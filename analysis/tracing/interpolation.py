@@ -1,0 +1,68 @@
+"""The values of an input's arrays at the points of traced lines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.ranges import is_wide_integer
+from parablocks.analysis.tracing.flows import Region
+
+_EXACT_BELOW = 2.0**52  # float64 has room for the halves between smaller integers
+_LARGEST_ROUNDING = 2**15  # of a 64-bit integer that is interpolated as float64
+
+
+def interpolated(
+    region: Region, name: str, levels: Sequence[NDArray[Any]], places: Floats, phases: Floats
+) -> NDArray[Any]:
+    """The array ``name`` at ``places``. Whole numbers are rounded, and text is the nearest point's.
+
+    ``levels`` has the array at one or two time steps, and ``phases`` the fraction of the way from
+    the first to the second for each place.
+    """
+    found, *later = (region.sampled(name, level, places) for level in levels)
+    dtype, weights = levels[0].dtype, phases.reshape(-1, *[1] * (found.ndim - 1))
+    if dtype.kind not in "biuf":
+        return np.where(weights < 0.5, found, *later) if later else found
+    if later:
+        with np.errstate(invalid="ignore"):
+            blend = found + weights * (later[0] - found.astype(float))
+        found = np.where(weights <= 0, found, np.where(weights >= 1, later[0], blend))
+    if dtype.kind == "f":
+        return found
+    found = np.trunc(found + np.copysign(0.5, found))
+    if not is_wide_integer(dtype) or (np.abs(found) < _EXACT_BELOW).all():
+        return found
+
+    def last_32_bits(kind: str) -> NDArray[np.uint32]:
+        halves = [level[..., None].view(kind)[..., 0] for level in levels]
+        return interpolated(region, name, halves, places, phases).astype(np.int64).astype(np.uint32)
+
+    return _with_last_bits(found, last_32_bits("<u4"), last_32_bits("<i4"), dtype)
+
+
+def _with_last_bits(
+    estimates: Floats,
+    unsigned: NDArray[np.uint32],
+    signed: NDArray[np.uint32],
+    dtype: np.dtype[Any],
+) -> NDArray[Any]:
+    """Give 64-bit integers back the last bits that they lost as float64.
+
+    Their last 32 bits have been interpolated by themselves, read as ``unsigned`` and as ``signed``
+    numbers. Those wrap round at different values, so one of them does not wrap within a cell whose
+    values differ by less than 2**30. Where they differ by more, the estimates are close enough.
+    """
+    highest = np.nextafter(float(np.iinfo(dtype).max), 0)
+    whole = np.clip(estimates, np.iinfo(dtype).min, highest).astype(dtype)
+    last_bits = whole.astype(np.uint32)
+    is_far_from_unsigned_wrap = (last_bits >= 2**30) & (last_bits < 3 * 2**30)
+    lost = (np.where(is_far_from_unsigned_wrap, unsigned, signed) - last_bits).view(np.int32)
+    is_rounding = (np.abs(lost.astype(np.int64)) <= _LARGEST_ROUNDING) & (
+        np.abs(estimates) >= _EXACT_BELOW
+    )
+    return np.asarray(whole + np.where(is_rounding, lost, 0).astype(dtype))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from types import TracebackType
@@ -13,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 from parablocks import perf
 from parablocks.comm.errors import ParablocksError
-from parablocks.comm.post import PeerFailed, Post
+from parablocks.comm.post import PeerFailed, Post, meet
 from parablocks.comm.teams import Team
 
 T = TypeVar("T")
@@ -52,11 +53,7 @@ class Group:
         return self._post
 
     def __enter__(self) -> Group:
-        # A rank that has failed in an enclosing group will never come to open this one.
-        if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
-            outer.barrier()
-        self._post = Post(self._comm, are_all_here=bool(outer))
-        _open.set((*_open.get(), self._post))
+        self._open(fingerprint=0)
         return self
 
     def __exit__(
@@ -83,6 +80,18 @@ class Group:
         if rank == self.rank and type(agreed) is type(error):
             raise error
         raise agreed from ParablocksError(f"Rank {rank} of {self.size} failed.")
+
+    @contextmanager
+    def comparing(self, settings: str) -> Iterator[bool]:
+        """Open the group, and learn whether all ranks have the same ``settings``.
+
+        It costs no message: a fingerprint of them travels in the round that opens any group.
+        """
+        digest = hashlib.blake2b(ascii(settings).encode(), digest_size=7).digest()
+        with ExitStack() as stack:
+            are_same = self._open(int.from_bytes(digest, "little"))
+            stack.push(self)
+            yield are_same
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -180,6 +189,17 @@ class Group:
     def share(self, total: int) -> range:
         """This rank's even share of ``total`` things. Not collective."""
         return range(total * self.rank // self.size, total * (self.rank + 1) // self.size)
+
+    def _open(self, fingerprint: int) -> bool:
+        """Wait for all ranks. Returns whether they have brought the same ``fingerprint``."""
+        # A rank that has failed in an enclosing group will never come to open this one.
+        if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
+            are_same = outer.meet(fingerprint)
+        else:
+            are_same = self.size == 1 or meet(self._comm, fingerprint)
+        self._post = Post(self._comm)
+        _open.set((*_open.get(), self._post))
+        return are_same
 
     def _everyone(self) -> Team:
         return Team(self.post, range(self.size))

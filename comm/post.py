@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
-from parablocks.comm import wire
+from parablocks.comm import node, wire
 from parablocks.perf.profiles import WAIT
 
 _ALARM = 0
@@ -52,9 +52,12 @@ class _Arrival:
 
 
 class Post:
-    """A mailbox on a private copy of an mpi4py communicator; with ``None``, a rank on its own."""
+    """A mailbox on a private copy of an mpi4py communicator; with ``None``, a rank on its own.
 
-    def __init__(self, comm: Any, are_all_here: bool = False) -> None:
+    Making one blocks inside MPI, so the ranks must ``meet`` first.
+    """
+
+    def __init__(self, comm: Any) -> None:
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self._tag = _ALARM
@@ -65,12 +68,11 @@ class Post:
         self.bytes_sent = 0
         self._alarmed = False
         self._voting: Any = None
-        self._tally = np.zeros(2, np.int64)  # ranks that are busy, and ranks that have failed
+        # The maxima over all ranks of: being busy, having failed, a fingerprint, and its negative.
+        self._tally = np.zeros(4, np.int64)
         self._comm: Any = None
         if self.size > 1:
-            if not are_all_here:
-                with _waiting:
-                    _spin(comm.Ibarrier().Test)
+            node.ask_mpi(library(), comm)
             self._comm = comm.Dup()
 
     def spans(self, comm: Any) -> bool:
@@ -160,9 +162,9 @@ class Post:
 
     def start_vote(self, busy: bool = False, failed: bool = False) -> None:
         """Cast this rank's vote, without waiting for the others."""
-        self._tally[:] = busy, failed
+        self._tally[:2] = busy, failed
         if self._comm is not None:
-            self._voting = self._comm.Iallreduce(library().IN_PLACE, self._tally)
+            self._voting = self._comm.Iallreduce(library().IN_PLACE, self._tally, library().MAX)
 
     def anyone_busy(self) -> bool | None:
         """The result of the vote, or ``None`` while it is open."""
@@ -185,6 +187,12 @@ class Post:
         self.wait(lambda: self.quiet, meanwhile)
         self.vote(False, meanwhile)
         self.wait(lambda: not self._receiving, meanwhile)
+
+    def meet(self, fingerprint: int) -> bool:
+        """A barrier that also tells whether all ranks have brought the same ``fingerprint``."""
+        self._tally[2:] = fingerprint, -fingerprint
+        self.barrier()
+        return bool(self._tally[2] == -self._tally[3])
 
     def settle(self, failure: bytes | None) -> bytes:
         """Bring all ranks to rest after a failure, and return that of the lowest failed rank."""
@@ -270,6 +278,14 @@ class Post:
             for rank in ((self.rank - 1) // 2, 2 * self.rank + 1, 2 * self.rank + 2):
                 if 0 <= rank < self.size:
                     self.send(rank, _ALARM, None)
+
+
+def meet(comm: Any, fingerprint: int) -> bool:
+    """``Post.meet`` for ranks that have no mailbox yet."""
+    extremes = np.array([fingerprint, -fingerprint], np.int64)
+    with _waiting:
+        _spin(comm.Iallreduce(library().IN_PLACE, extremes, library().MAX).Test)
+    return bool(extremes[0] == -extremes[1])
 
 
 def _spin(done: Callable[[], bool]) -> None:

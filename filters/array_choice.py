@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -50,6 +51,25 @@ class Chosen(NamedTuple):
             raise InputError(f"Every value of '{self.name}' is NaN. Choose another array.")
 
 
+class _Stock(NamedTuple):
+    """The arrays of some datasets. Those ``anywhere`` come with whether they are active there."""
+
+    anywhere: frozenset[tuple[Chosen, bool]] = frozenset()
+    everywhere: frozenset[Chosen] | None = None  # if there is no dataset
+
+    @classmethod
+    def of(cls, dataset: Any, role: str) -> _Stock:
+        entries = frozenset(catalogue(dataset, role))
+        return cls(entries, frozenset(array for array, _ in entries))
+
+    def joined(self, other: _Stock) -> _Stock:
+        if self.everywhere is None:
+            return other
+        if other.everywhere is None:
+            return self
+        return _Stock(self.anywhere | other.anywhere, self.everywhere & other.everywhere)
+
+
 @dataclass(eq=False)
 class ArrayChoice(Declaration):
     """Input array 0 of the filter. ``components`` lists the sizes that fit; none means all."""
@@ -69,6 +89,13 @@ class ArrayChoice(Declaration):
 
         return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
 
+    def in_words(self, filter_: Any) -> str:
+        name, on_cells, role = _request(filter_)
+        if not (name or role):
+            return "not set"
+        array = f"'{name}'" if name else f"the active {role}"
+        return array + {None: "", False: " (points)", True: " (cells)"}[on_cells]
+
     def resolve(
         self, filter_: Any, group: Group, datasets: Sequence[Any], usual: Chosen | None = None
     ) -> Chosen:
@@ -81,8 +108,9 @@ class ArrayChoice(Declaration):
         is_automatic = not name
         if usual and not name:
             name, on_cells = usual.name, usual.on_cells
-        here = {entry for dataset in datasets for entry in catalogue(dataset, role or self.role)}
-        entries = sorted(group.allreduce(here, operator.or_))
+        stocks = (_Stock.of(dataset, role or self.role) for dataset in datasets)
+        stock = group.allreduce(reduce(_Stock.joined, stocks, _Stock()), _Stock.joined)
+        entries = sorted(stock.anywhere)
         present = list(dict.fromkeys(array for array, _ in entries))
         fitting = [array for array in present if self._fits(array)]
         kind = f"{self.role[:-1]} arrays"
@@ -107,6 +135,8 @@ class ArrayChoice(Declaration):
             )
         if not self._fits(chosen := named[0]):
             raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
+        if chosen not in (stock.everywhere or ()):
+            require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
         filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
@@ -122,6 +152,36 @@ class ArrayChoice(Declaration):
 
 class ArrayNames(Texts):
     """Any of the input's arrays, which the GUI offers as a list."""
+
+
+def require_in_every_piece(group: Group, data: Any, array: Chosen) -> None:
+    """Refuse if one piece of a dataset has ``array`` and another lacks it. Collective.
+
+    A whole block of a composite may lack it, as a wall's patch lacks the fluid's arrays.
+    """
+    kind = vtkDataObject.CELL if array.on_cells else vtkDataObject.POINT
+    pieces = [(block, piece) for block, piece in _pieces(data) if piece.GetNumberOfElements(kind)]
+    lacking = {block for block, piece in pieces if array.find(piece) is None}
+    having = {block for block, piece in pieces if array.find(piece) is not None}
+    if lacking & group.allreduce(having, operator.or_):
+        raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
+
+
+def _pieces(data: Any, block: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """Each dataset in ``data``, with the path to the block of which it is a piece."""
+    if data is None:
+        return
+    if data.IsA("vtkDataSet"):
+        yield block, data
+    elif data.IsA("vtkPartitionedDataSet"):
+        for index in range(data.GetNumberOfPartitions()):
+            yield from _pieces(data.GetPartition(index), block)
+    elif data.IsA("vtkPartitionedDataSetCollection"):
+        for index in range(data.GetNumberOfPartitionedDataSets()):
+            yield from _pieces(data.GetPartitionedDataSet(index), (*block, index))
+    elif data.IsA("vtkMultiBlockDataSet"):
+        for index in range(data.GetNumberOfBlocks()):
+            yield from _pieces(data.GetBlock(index), (*block, index))
 
 
 def _request(filter_: Any) -> tuple[str, bool | None, str | None]:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks import perf
-from parablocks.comm import Group, ParablocksError
+from parablocks.comm import Group, InputError, ParablocksError
 from parablocks.comm.post import PeerFailed
 from parablocks.filters import failures, host
+from parablocks.filters.agreement import Settings, refuse_disagreement
 from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.collective import CollectiveAlgorithm, Stage
 from parablocks.filters.parameters import Declaration, Flag, Integer, Parameter, Port, Triple
 from parablocks.filters.properties import SnakeCaseProperties
 from parablocks.filters.watch import watching
@@ -22,7 +24,7 @@ from parablocks.perf import progress
 D = TypeVar("D", bound=Declaration)
 
 
-class Filter(SnakeCaseProperties, VTKPythonAlgorithmBase):
+class Filter(SnakeCaseProperties, CollectiveAlgorithm):
     """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
 
     OUTPUTS: tuple[str, ...] = ("Output",)
@@ -132,38 +134,64 @@ class Filter(SnakeCaseProperties, VTKPythonAlgorithmBase):
         return 1
 
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
+        if self._stage is not Stage.FAILED_AHEAD:
+            for image in (result for result in results if result.IsA("vtkImageData")):
+                image.GetPointData().Initialize()  # VTK keeps the scalars of the run before
+            data = [vtkDataObject.GetData(port, 0) for port in inputs]
+            self._run(lambda group: self.execute(group, data, results))
+        if self._error:
+            _mute_next_error(self.GetExecutive())  # it would add ten lines on every rank
+            self._empty_outputs()
+        if self._must_run_again:  # or VTK would take the failed run for up to date
+            for port in range(len(results)):
+                outputs.GetInformationObject(port).Set(Pipeline.DATA_NOT_GENERATED(), 1)
+        _mark_as_pieces(inputs, results)
+        return int(not self._error)
+
+    def _run(self, work: Callable[[Group], None]) -> None:
+        """Do ``work`` on all ranks, if their inputs were made and their properties agree."""
         self._error = self._warning = ""
         self.automatic_array = None
-        results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
-        for image in (result for result in results if result.IsA("vtkImageData")):
-            image.GetPointData().Initialize()  # VTK keeps the scalars of the run before
+        self._stage, self._must_run_again = Stage.RUNNING, False
         group = Group()
         try:
             group = self.group_of(self.collaborators())
-            with perf.phase(type(self).__name__, analysis=True), watching(self), group:
+            settings = Settings.of(self)
+            failure = self._known_failure or self.input_failure(group)
+            with (
+                perf.phase(type(self).__name__, analysis=True),
+                watching(self),
+                group.comparing(failure or repr(settings)) as do_ranks_agree,
+            ):
+                # What only some ranks have to mend must make all of them run again.
+                self._must_run_again = bool(failure) or not do_ranks_agree
+                if failure:
+                    raise InputError(failure)
                 for parameter in self.declared(Parameter):
                     getattr(self, parameter.name)
+                if not do_ranks_agree:
+                    refuse_disagreement(group, settings)
                 progress.report(0, type(self).__name__)
-                self.execute(group, [vtkDataObject.GetData(port, 0) for port in inputs], results)
+                work(group)
         except (Exception, KeyboardInterrupt, PeerFailed) as error:
-            for result in results:
-                result.Initialize()
-            if not isinstance(error, PeerFailed):  # then the run has not begun
-                self.start_over()
             self._fail(group, error)
+        finally:
+            self._stop_watching(Stage.IDLE)
+        if self._must_run_again:
+            self.Modified()
         self._told = self._error, self.GetMTime()
-        _mark_as_pieces(inputs, results)
-        return int(not self._error)
 
     def _signed(self, text: str) -> str:
         """``text`` after the filter's name, without the bytes of a file name that VTK refuses."""
         return f"{type(self).__name__}: {arrays.legible(text)}"
 
     def _fail(self, group: Group, error: BaseException) -> None:
+        if not isinstance(error, PeerFailed):  # then the run has not begun
+            self.start_over()
         (cause, details), collector = failures.explained(error), failures.collector.get()
         failures.let_go(error)
         self._error = self._signed(cause)
-        _mute_next_error(self.GetExecutive())  # on every rank, it would add ten lines of nothing
         if isinstance(error, PeerFailed):  # in a group round this one, which will tell of it
             if collector:
                 collector.unrun.append(self)

@@ -30,6 +30,19 @@ def rank_count() -> int:
     return int(controller.GetNumberOfProcesses())
 
 
+def is_script_alone() -> bool:
+    """Whether this is a script that pvbatch runs on rank 0 only, while the other ranks stand by.
+
+    They take part only in what ParaView does for a proxy, and then a session is active.
+    """
+    if program() != "pvbatch" or rank_count() == 1:
+        return False
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+
+    process = vtkProcessModule.GetProcessModule()
+    return not (process is None or process.GetSymmetricMPIMode() or process.GetActiveSession())
+
+
 def communicator() -> Any:
     """The mpi4py communicator of VTK's global controller; ``None`` on a single rank."""
     if rank_count() == 1:

@@ -44,6 +44,10 @@ class Declaration:
         """What the filter gains."""
         return {}
 
+    def in_words(self, filter_: Any) -> str:
+        """Its value in ``filter_``, exactly. All ranks must give the same words."""
+        return ""
+
 
 @dataclass(eq=False)
 class Port(Declaration):
@@ -95,6 +99,9 @@ class Parameter(Declaration, Generic[T]):
             self.__set__(filter_, values[0] if len(values) == 1 else values)
 
         return {f"Set{self.name}": store, f"Get{self.name}": lambda filter_: self.stored(filter_)}
+
+    def in_words(self, filter_: Any) -> str:
+        return repr(self.stored(filter_))
 
     def stored(self, filter_: Any) -> Any:
         return vars(filter_).get(self.name, self.normal(self.default))
@@ -221,6 +228,10 @@ class Choice(Parameter[T]):
                 if _plain(value) in (_plain(label), self.options[label]):
                     return number
         return value
+
+    def in_words(self, filter_: Any) -> str:
+        value = self.stored(filter_)
+        return self.numbered[value] if self.allows(value) else repr(value)
 
     def meaning(self, value: Any) -> T:
         return self.options[self.numbered[value]]

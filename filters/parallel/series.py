@@ -76,6 +76,8 @@ class SeriesFilter(FlowFilter):
         return super().RequestUpdateExtent(request, inputs, outputs)
 
     def times(self) -> tuple[float, ...]:
+        if not self.GetNumberOfInputConnections(0):
+            return ()
         return times_of(self.GetInputInformation(0, 0))
 
     def first_time(self, times: Sequence[float]) -> float:

@@ -1187,7 +1187,7 @@
   </ProxyGroup>
   <ProxyGroup name="writers">
     <SourceProxy name="BlockFileWriter" label="Block File Writer" class="parablocks.io.BlockFileWriter" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of that name stays whole until the new one is.</Documentation>
+      <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of that name stays whole until the new one is, and the files of several time steps replace the older ones together. A file that the pipeline reads is refused.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />

@@ -156,7 +156,11 @@ class Drafts:
         drafts = {target: draft for draft, target in changes.targets.items()}  # the latest counts
         for path in (*drafts, *changes.moves):
             self.inputs.protect(require_writable(path))
-        removals = [path for path in changes.removals if self.inputs.find(path) is None]
+        removals = [
+            path
+            for path in changes.removals
+            if path.resolve() not in drafts and self.inputs.find(path) is None
+        ]
         # A lone file is replaced in one step, so that a reader never finds it missing.
         is_lone = len(drafts) == 1 and not (removals or changes.moves)
         set_aside = []
@@ -203,24 +207,27 @@ class Drafts:
 def collecting(drafts: Drafts) -> Iterator[Drafts]:
     """Inside the block, whatever is written through ``replacing`` waits among ``drafts``.
 
-    The block ends with ``drafts.replace(group)``. Whatever has not been replaced is discarded.
+    It is then for the caller to ``replace`` the files. An error in the block discards the drafts.
     """
     token = _enclosing.set(drafts)
     try:
         yield drafts
+    except BaseException:
+        drafts.discard()
+        raise
     finally:
         _enclosing.reset(token)
-        drafts.discard()
 
 
 @contextmanager
-def replacing(group: Group) -> Iterator[Drafts]:
+def replacing(group: Group, inputs: InputFiles | None = None) -> Iterator[Drafts]:
     """All ranks' drafts replace their targets if no rank fails in the block. Collective.
 
-    Inside another such block, or one of ``collecting``, they wait for the end of that one.
+    Inside another such block, or one of ``collecting``, they wait for the end of that one, and its
+    ``inputs`` count unless others are given.
     """
     outer = _enclosing.get()
-    with collecting(Drafts(outer.inputs if outer else None)) as drafts:
+    with collecting(Drafts(inputs or (outer.inputs if outer else None))) as drafts:
         yield drafts
         drafts.sync()
         if outer:

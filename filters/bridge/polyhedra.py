@@ -8,6 +8,7 @@ import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtkIdTypeArray
 
 from parablocks.filters.bridge import arrays, topology
+from parablocks.filters.bridge.arrays import Values
 from parablocks.filters.bridge.topology import Lists
 
 
@@ -22,16 +23,21 @@ def faces_of(mesh: Any) -> tuple[Lists, Lists]:
         )
 
     # The old way is a stream: a polyhedron's number of faces, then each one's size and points.
-    stream, ends, counts = arrays.to_numpy(mesh.GetFaces()).tolist(), [0], [0]
-    points: list[int] = []
-    for at in arrays.to_numpy(mesh.GetFaceLocations()).tolist():
-        for _ in range(stream[at] if at >= 0 else 0):
-            size = stream[at + 1]
-            points += stream[at + 2 : at + 2 + size]
-            ends.append(len(points))
-            at += 1 + size
-        counts.append(len(ends) - 1)
-    return (np.array(ends), np.array(points)), (np.array(counts), np.arange(len(ends) - 1))
+    stream, starts = arrays.to_numpy(mesh.GetFaces()), arrays.to_numpy(mesh.GetFaceLocations())
+    counts = np.where(starts >= 0, stream[starts], 0)
+    firsts = np.append(0, np.cumsum(counts))
+    places = np.empty(firsts[-1], np.int64)  # of each face's size in the stream
+    cells, face = np.flatnonzero(counts), 0
+    at = starts[cells] + 1
+    while len(cells):  # the first face of every polyhedron, then the second, and so on
+        places[firsts[cells] + face] = at
+        face += 1
+        has_more = counts[cells] > face
+        cells, at = cells[has_more], (at + 1 + stream[at])[has_more]
+    sizes = stream[places]
+    ends = np.append(0, np.cumsum(sizes))
+    points = stream[np.arange(ends[-1]) + np.repeat(places + 1 - ends[:-1], sizes)]
+    return (ends, points), (firsts, np.arange(len(places)))
 
 
 def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) -> None:
@@ -39,7 +45,13 @@ def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) ->
     if hasattr(mesh, "SetPolyhedralCells"):
         mesh.SetPolyhedralCells(types, cells, cell_faces, faces)
         return
-    (ends, ids), (counts, members) = map(topology.as_numpy, (faces, cell_faces))
+    stream, locations = face_stream(topology.as_numpy(faces), topology.as_numpy(cell_faces))
+    mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
+
+
+def face_stream(faces: Lists, cell_faces: Lists) -> tuple[Values, Values]:
+    """The faces as the old stream, and where each cell begins in it: -1 if it is no polyhedron."""
+    (ends, ids), (counts, members) = faces, cell_faces
     sizes = np.diff(ends)[members]
     starts = np.append(0, np.cumsum(sizes))
     ids = ids[np.arange(starts[-1]) + np.repeat(ends[members] - starts[:-1], sizes)]
@@ -50,4 +62,4 @@ def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) ->
     stream = np.insert(stream, places, np.diff(counts)[is_polyhedron])
     locations = np.full(len(is_polyhedron), -1, np.int64)
     locations[is_polyhedron] = places + np.arange(len(places))
-    mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
+    return stream, locations

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 from parablocks import perf
 from parablocks.analysis.performance import by_rank, save_profile
 from parablocks.comm import Group
+from parablocks.comm.replacing import replacing
+from parablocks.comm.targets import InputFiles
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets, tables
 from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.upstream import files_upstream
 from parablocks.filters.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.perf import Profile, Timing
 from parablocks.perf.timers import Scope
@@ -61,6 +65,10 @@ class BlockPerformance(Filter):
     def GetLastReport(self) -> str:
         return by_rank(self._profiles) if self.GetProfiles() else ""
 
+    def files_replaced(self) -> list[Path]:
+        """The files that a run writes by itself."""
+        return [Path(self.ProfileFile)] if self.ProfileFile else []
+
     def new_outputs(self, data: Any) -> list[Any]:
         return [datasets.empty_like(data), vtkTable()]
 
@@ -87,7 +95,8 @@ class BlockPerformance(Filter):
         counters = sorted(group.allreduce(profile.counters, operator.or_))
         tables.add_columns(outputs[1].GetRowData(), self._columns(rows, names, counters))
         if self.ProfileFile:
-            save_profile(group, self.ProfileFile, profile, bounds)
+            with replacing(group, InputFiles(lambda: files_upstream(self))):
+                save_profile(group, self.ProfileFile, profile, bounds)
 
     def _seconds(self, profile: Profile) -> dict[str, float]:
         timings: dict[str, Timing] = profile.by_name()

@@ -244,6 +244,8 @@ class Assembly:
                     return
             values = np.char.decode(out, "utf-8", "surrogateescape") if is_text and rows else out
             made = array if is_plain else form.holding(values)
+            if units := model.header["forms"][key].get("units"):
+                pieces.set_units(made, units)
             if key == "points":
                 data.SetPoints(vtkPoints())
                 data.GetPoints().SetData(made)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from parablocks.comm import Box, Group
 from parablocks.filters.bridge import datasets
 from parablocks.io.block_writing import block_writer
-from parablocks.io.vtk import pieces
-from parablocks.io.vtk.block_writer import BlockFileWriter
+from parablocks.io.vtk import endings, pieces
 from parablocks.io.vtk.xml_writing import xml_writer
 
 
@@ -43,13 +43,14 @@ def write_pieces(
         cells = group.allreduce(cells)
         yield [empty] * (group.rank == cells == 0)
 
-    if path.suffix.lower() in BlockFileWriter.ENDINGS:
+    writing: AbstractContextManager[Any]
+    if path.suffix.lower() == endings.BLOCKS:
         description = {"vtk": root} | ({} if time is None else {"time": time})
-        with block_writer(group, path, description) as blocks:
-            for batch in batches():
-                blocks.add([pieces.as_block(piece, 0) for piece in batch])
+        writing = block_writer(group, path, description)
     else:
-        with xml_writer(group, path, root) as files:
-            for batch in batches():
-                files.add([(0, piece) for piece in batch])
+        endings.require_suitable(path, endings.obstacles_to(group, empty, in_pieces=True))
+        writing = xml_writer(group, path, root, time)
+    with writing as writer:
+        for batch in batches():
+            writer.add([pieces.as_block(piece, 0) for piece in batch])
     return cells

@@ -7,10 +7,12 @@ Keys of arrays are "point/NAME", "cell/NAME", "row/NAME" and "field/NAME" for da
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import vtkDataArray
 
 from parablocks.comm import Box, InputError
 from parablocks.filters.bridge import arrays, datasets, lattice, polyhedra, topology
@@ -76,23 +78,55 @@ def as_block(data: Any, gid: int) -> StoredBlock:
             )
         if values.dtype.kind == "U":
             values = np.char.encode(values, "utf-8", "surrogateescape").astype("S")
-        names = [name and arrays.text(name) for name in form.component_names]
-        forms[key] = {
-            "name": form.name,
-            "type": form.vtk_type,
-            "components": names,
-            "roles": form.roles,
-        }
+        forms[key] = _note_of(form)
+        if units := units_of(array):
+            forms[key]["units"] = units
         found[key] = values.reshape(shapes.get(place, values.shape[:1]) + values.shape[1:])
     found |= _cells(data, kind)
     box = owned(data) if kind in GRIDS else Box.of((0, 0, 0))
     return StoredBlock(gid, found, header | {"forms": forms}, box)
 
 
+def fields_of(data: Any, gid: int = 0) -> StoredBlock:
+    """A block with only the field data of ``data``, which may be a composite."""
+    holder = new("vtkTable")
+    holder.GetFieldData().ShallowCopy(data.GetFieldData())
+    return as_block(holder, gid)
+
+
+def with_array(block: StoredBlock, key: str, values: Values) -> StoredBlock:
+    """``block`` with one more array of numbers, which has a row for each tuple."""
+    components = values.shape[1] if values.ndim > 1 else 1
+    note = _note_of(Form.new(key.partition("/")[2], values.dtype, components))
+    header = block.header | {"forms": block.header["forms"] | {key: note}}
+    return replace(block, arrays={**block.arrays, key: values}, header=header)
+
+
+def time_of(data: Any) -> float | None:
+    """The time step that the pipeline says ``data`` is."""
+    information, key = data.GetInformation(), vtk.vtkDataObject.DATA_TIME_STEP()
+    return information.Get(key) if information.Has(key) else None
+
+
+def units_of(array: Any) -> str:
+    if not array.HasInformation():
+        return ""
+    return arrays.text(array.GetInformation().Get(vtkDataArray.UNITS_LABEL()))
+
+
+def set_units(array: Any, units: str) -> None:
+    array.GetInformation().Set(vtkDataArray.UNITS_LABEL(), units.encode(errors="surrogateescape"))
+
+
 def form_of(header: Any, key: str) -> Form:
     """The inverse of what ``as_block`` notes about an array."""
     noted = header["forms"][key]
     return Form(noted["name"], noted["type"], tuple(noted["components"]), tuple(noted["roles"]))
+
+
+def _note_of(form: Form) -> dict[str, Any]:
+    names = [name and arrays.text(name) for name in form.component_names]
+    return {"name": form.name, "type": form.vtk_type, "components": names, "roles": form.roles}
 
 
 def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:

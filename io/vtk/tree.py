@@ -82,6 +82,13 @@ def leaves_of(node: Node) -> Iterator[Node]:
         yield from leaves_of(child)
 
 
+def names_in(node: Node) -> Iterator[str]:
+    if "name" in node:
+        yield node["name"]
+    for child in node.get("children", ()):
+        yield from names_in(child)
+
+
 def built(node: Node, leaf: Callable[[Node], Any]) -> Any:
     """The composite for ``node``, with what ``leaf`` makes of each leaf."""
     if "children" not in node:

@@ -1,39 +1,33 @@
-"""VTK's parallel XML from all ranks: a file for each piece, and a summary that lists them.
-
-VTK's own parallel writers need its MPI controller, which PyPI's VTK lacks.
-"""
+"""VTK's parallel XML from all ranks: a file for each piece, and a summary that lists them."""
 
 from __future__ import annotations
 
-import errno
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
-from xml.sax.saxutils import escape
+from xml.etree.ElementTree import Element, SubElement
 
-from vtkmodules import vtkIOXML
-from vtkmodules.util import vtkConstants
-from vtkmodules.vtkCommonDataModel import vtkImageData
+import numpy as np
 
 from parablocks import perf
-from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FileError
+from parablocks.comm import Group
 from parablocks.comm.replacing import Drafts, replacing
 from parablocks.comm.targets import require_writable
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.io.vtk import pieces, tree
-from parablocks.io.vtk.files import XML_ENDINGS, overheard
+from parablocks.filters.bridge import datasets
+from parablocks.io.block_format import StoredBlock
+from parablocks.io.vtk import endings, pieces, tree, xml_format
+from parablocks.io.vtk.files import XML_ENDINGS
+from parablocks.io.vtk.piece_folder import MARK, PieceFolder
 from parablocks.io.vtk.survey import survey
 from parablocks.io.vtk.tree import Node
+from parablocks.io.vtk.xml_schema import Schema, with_geometry
 from parablocks.perf import progress
 
-COMPOSITE = ".vtm"
-_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_TIME = "field/TimeValue"  # by which ParaView orders a series of files
 
 
 class _Listed(NamedTuple):
@@ -42,189 +36,174 @@ class _Listed(NamedTuple):
     extent: tuple[int, ...] | None
 
 
-def endings_for(data: Any) -> tuple[str, ...]:
-    """The ending of the summary for ``data``, and that of a file that holds it all, if any can."""
-    if datasets.is_composite(data):
-        return (COMPOSITE,)
-    ending = XML_ENDINGS.get(pieces.kind_of(data).removeprefix("vtk"))
-    return (f".p{ending}", f".{ending}") if ending else ()
-
-
 def write_xml(group: Group, path: Path, data: Any) -> None:
     """Write every rank's ``data``. Pieces go into a folder named like ``path``. Collective."""
     root, chosen = survey(group, data)
-    with xml_writer(group, path, root) as writer:
-        writer.add([(leaf, piece) for leaf, some in enumerate(chosen) for piece in some])
+    blocks = [pieces.as_block(piece, leaf) for leaf, own in enumerate(chosen) for piece in own]
+    obstacles = endings.obstacles_to(group, data, in_pieces=group.allreduce(len(blocks)) > 1)
+    if root.get("layout") == "partitioned" and not datasets.is_composite(data):
+        cause = "the pieces do not fit together as one dataset"
+        obstacles |= dict.fromkeys(endings.endings_for(data), cause)
+    endings.require_suitable(path, obstacles)
+    if data.IsA("vtkTable") and path.suffix.lower() != endings.COMPOSITE:
+        blocks = _as_one_table(group, blocks)
+    fields = pieces.fields_of(data) if datasets.is_composite(data) else None
+    with xml_writer(group, path, root, pieces.time_of(data), fields) as writer:
+        writer.add(blocks)
 
 
 @contextmanager
-def xml_writer(group: Group, path: Path, root: Node) -> Iterator[XmlWriter]:
-    """For pieces that come a few at a time. The files are there at the end of the block."""
+def xml_writer(
+    group: Group,
+    path: Path,
+    root: Node,
+    time: float | None = None,
+    fields: StoredBlock | None = None,
+) -> Iterator[_OneFileWriter | _PiecesWriter]:
+    """For pieces that come a few at a time. The files are there at the end of the block.
+
+    The ending of ``path`` must suit the data. ``fields`` is a composite's own field data.
+    """
     require_writable(path)
     with replacing(group) as drafts:
-        yield (writer := XmlWriter(group, path, root, drafts))
-        writer.finish()
+        if path.suffix.lower() in endings.ONE_FILE:
+            yield _OneFileWriter(path, drafts, time)
+        else:
+            yield (writer := _PiecesWriter(group, path, root, drafts, time))
+            writer.finish(fields)
 
 
-class XmlWriter:
-    """Its methods are collective. Rank 0 writes the summary, which the first piece models."""
+class _OneFileWriter(NamedTuple):
+    """For data that is one piece, on whichever rank."""
 
-    def __init__(self, group: Group, path: Path, root: Node, drafts: Drafts) -> None:
-        self._group, self._path, self._root, self._drafts = group, path, root, drafts
-        self._is_composite = path.suffix.lower() == COMPOSITE
-        self._is_one_file = path.suffix.lower()[1:] in XML_ENDINGS.values()
-        self._listed: list[_Listed] = []
-        self._body: Element | None = None
-        self._count = 0
-        self._is_folder_new = group.any(not path.with_suffix("").exists())
+    path: Path
+    drafts: Drafts
+    time: float | None
 
     @perf.phase("write")
-    def add(self, own: Sequence[tuple[int, Any]]) -> None:
-        """Each piece comes with the number of its leaf."""
-        path, root, folder = self._path, self._root, self._path.with_suffix("")
-        before, added = self._group.offset(len(own))
-        first, self._count = self._count + before, self._count + added
-        is_too_many = root.get("layout") == "partitioned" or (self._is_one_file and self._count > 1)
-        if is_too_many and not self._is_composite:
-            raise InputError(
-                f"{path} cannot hold these {self._count} pieces. Write {COMPOSITE} or .pblk."
-            )
-        for number, (leaf, piece) in enumerate(own, first):
-            progress.report((number - first) / len(own) if len(own) > 1 else None, "Writing")
-            if self._is_one_file:
-                _write_piece(self._drafts, path, piece)
-                continue
-            self._drafts.make_folder(folder, self._is_folder_new)
-            stem = f"{folder.name}_{leaf}" if self._is_composite else folder.name
-            name = f"{stem}_{number}{_ending_of(piece)}"
-            _write_piece(self._drafts, folder / name, piece)
-            extent = datasets.extent_of(pieces.owned(piece)) if "extent" in root else None
-            self._listed.append(_Listed(leaf, f"{folder.name}/{name}", extent))
-            if number == 0 and not self._is_composite:
-                self._body = _summary(root, piece)
+    def add(self, blocks: Sequence[StoredBlock]) -> None:
+        for block in blocks:
+            with self.drafts.open(self.path) as file:
+                xml_format.write_piece(file, _with_time(with_geometry(block), self.time))
 
-    def finish(self) -> None:
-        gathered = self._group.gather((self._listed, self._body))
-        if self._is_one_file or not gathered:
+
+class _PiecesWriter:
+    """Its methods are collective. Rank 0 writes the summary, and has the old pieces removed."""
+
+    def __init__(
+        self, group: Group, path: Path, root: Node, drafts: Drafts, time: float | None
+    ) -> None:
+        self._group, self._root, self._drafts, self._time = group, root, drafts, time
+        self._folder = PieceFolder(path)
+        self._is_composite = path.suffix.lower() == endings.COMPOSITE
+        self._listed: list[_Listed] = []
+        self._schema: Schema | None = None
+        self._first: StoredBlock | None = None  # only the time of the first piece
+        self._count = 0
+        findings = []
+        if group.rank == 0:
+            ours, foreign = self._folder.old_pieces(drafts.inputs, count=1)
+            findings.append((foreign, not self._folder.path.exists()))
+            for old in ours:
+                drafts.remove(old)
+        [(self._foreign, self._is_folder_new)] = group.allreduce(findings)
+
+    @perf.phase("write")
+    def add(self, blocks: Sequence[StoredBlock]) -> None:
+        """A block's id is the number of its leaf."""
+        before, added = self._group.offset(len(blocks))
+        first, self._count = self._count + before, self._count + added
+        blocks = list(map(with_geometry, blocks))
+        if added and not (self._schema or self._is_composite):
+            own = reduce(_merged, map(Schema.of, blocks), None)
+            self._schema = self._group.allreduce(own, _merged)
+        for number, block in enumerate(blocks, first):
+            progress.report((number - first) / len(blocks) if len(blocks) > 1 else None, "Writing")
+            if self._schema:
+                block = _with_time(self._schema.conformed(block), self._time)
+            self._write(block, number)
+
+    def finish(self, fields: StoredBlock | None) -> None:
+        gathered = self._group.gather((self._listed, self._first))
+        if not gathered:
             return
         listed = [entry for own, _ in gathered for entry in own]
-        if self._is_composite:
-            body, sources = Element(tree.MULTIBLOCK), defaultdict(list)
-            for entry in listed:
-                sources[entry.leaf].append(entry.source)
-            body.extend(_children(self._root.get("children", [self._root]), sources))
-        elif listed:
-            [body] = (body for _, body in gathered if body is not None)
-            body.extend(map(_piece_element, listed))
+        if self._schema:
+            [first] = (block for _, block in gathered if block is not None)
+            document = self._summary(self._schema, listed, first)
         else:
-            return
-        document = Element("VTKFile", type=body.tag, version="1.0", byte_order="LittleEndian")
-        document.append(body)
-        indent(document)
-        with self._drafts.open(self._path) as file:
-            file.write(tostring(document, "utf-8"))
+            document = self._composite(listed, _with_time(fields or _NO_FIELDS, self._time))
+        with self._drafts.open(self._folder.summary) as file:
+            file.write(xml_format.text_of(document) + b"\n")
+
+    def _write(self, block: StoredBlock, number: int) -> None:
+        ending = XML_ENDINGS[block.header["kind"].removeprefix("vtk")]
+        path = self._folder.piece(block.gid, number, f".{ending}")
+        if path in self._foreign:
+            raise self._folder.in_the_way(path)
+        self._drafts.make_folder(path.parent, self._is_folder_new)
+        with self._drafts.open(path) as file:
+            xml_format.write_piece(file, block, MARK)
+        source = f"{path.parent.name}/{path.name}"
+        self._listed.append(_Listed(block.gid, source, block.header.get("extent")))
+        if number == 0:
+            self._first = _only_time(block)
+
+    def _summary(self, schema: Schema, listed: list[_Listed], time: StoredBlock) -> Element:
+        body = Element(f"P{schema.kind.removeprefix('vtk')}", schema.frame, GhostLevel="0")
+        if schema.kind in pieces.GRIDS:
+            body.set("WholeExtent", xml_format.spaced(self._root.get("extent", (0, -1) * 3)))
+        xml_format.add_fields(body, time)
+        list(xml_format.add_data(body, schema.notes, schema.types, prefix="P"))
+        for entry in listed:
+            element = SubElement(body, "Piece", Source=entry.source)
+            if entry.extent:
+                element.set("Extent", xml_format.spaced(entry.extent))
+        return xml_format.new_document(body)
+
+    def _composite(self, listed: list[_Listed], fields: StoredBlock) -> Element:
+        body, sources = Element(tree.MULTIBLOCK), defaultdict(list)
+        for entry in listed:
+            sources[entry.leaf].append(entry.source)
+        body.extend(_children(self._root.get("children", [self._root]), sources))
+        document = xml_format.new_document(body)
+        xml_format.add_fields(document, fields)
+        return document
 
 
-def _ending_of(piece: Any) -> str:
-    if not (endings := endings_for(piece)):
-        raise InputError(f"VTK's XML has no form for a {piece.GetClassName()}. Write .pblk.")
-    return endings[1]
+_NO_FIELDS = StoredBlock(0, {}, {"forms": {}})
 
 
-def _write_piece(drafts: Drafts, path: Path, piece: Any) -> None:
-    writer = getattr(vtkIOXML, f"vtkXML{pieces.kind_of(piece).removeprefix('vtk')}Writer")()
-    writer.SetInputData(_with_safe_names(piece))
-    writer.SetCompressorTypeToNone()
-    writer.SetHeaderTypeToUInt64()
-    writer.EncodeAppendedDataOff()
-    with drafts.open(path) as file, overheard():
-        # Given the draft's name, VTK would make it anew if a signal had just removed it.
-        writer.SetFileName(f"/proc/self/fd/{file.fileno()}")
-        is_written = writer.Write()
-    if code := writer.GetErrorCode() or not is_written:
-        cause = os.strerror(code if code in errno.errorcode and code > 1 else errno.ENOSPC)
-        raise FileError(f"{path} cannot be written: {cause}.")
+def _merged(one: Schema | None, other: Schema | None) -> Schema | None:
+    return one.merged(other) if one and other else one or other
 
 
-def _with_safe_names(piece: Any) -> Any:
-    """Where VTK would put a name into XML as it is, a copy whose names are escaped already."""
-    safe = piece.NewInstance()
-    safe.ShallowCopy(piece)
-    for holder in filter(None, map(safe.GetAttributesAsFieldData, pieces.PLACES.values())):
-        for array in arrays.each(holder):
-            form = arrays.Form.of(array, holder if holder.IsA("vtkDataSetAttributes") else None)
-            names = [arrays.text(name) for name in (form.name, *form.component_names)]
-            if (escaped := [escape(arrays.legible(n), _ENTITIES) for n in names]) != names:
-                names = list(map(arrays.legible, names)) if _escapes_names() else escaped
-                copy = array.NewInstance()
-                copy.DeepCopy(array)
-                copy.SetName(names[0])
-                for component, name in enumerate(names[1:]):
-                    if name:
-                        copy.SetComponentName(component, name)
-                holder.RemoveArray(array.GetName())
-                holder.AddArray(copy)  # in no role: the summary has those
-    return safe
+def _with_time(block: StoredBlock, time: float | None) -> StoredBlock:
+    """``block`` with ``time`` in its field data, unless it states one already."""
+    if time is None or _TIME in block.arrays:
+        return block
+    return pieces.with_array(block, _TIME, np.array([time], float))
 
 
-@cache
-def _escapes_names() -> bool:
-    image, writer = vtkImageData(), vtkIOXML.vtkXMLImageDataWriter()
-    image.GetFieldData().AddArray(arrays.Form.new("<", float).empty(0))
-    writer.SetInputData(image)
-    writer.SetDataModeToAscii()
-    writer.WriteToOutputStringOn()
-    writer.Write()
-    return "&lt;" in writer.GetOutputString()
+def _only_time(block: StoredBlock) -> StoredBlock:
+    if _TIME not in block.arrays:
+        return _NO_FIELDS
+    notes = {_TIME: block.header["forms"][_TIME]}
+    return StoredBlock(0, {_TIME: block.arrays[_TIME].copy()}, {"forms": notes})
 
 
-def _summary(root: Node, model: Any) -> Element:
-    """Without its pieces."""
-    body = Element(f"P{root['kind'].removeprefix('vtk')}", GhostLevel="0")
-    if root["kind"] in pieces.GRIDS:
-        body.set("WholeExtent", _spaced(root.get("extent", (0, -1) * 3)))
-    if model.IsA("vtkImageData"):
-        body.attrib.update(Origin=_spaced(model.GetOrigin()), Spacing=_spaced(model.GetSpacing()))
-        body.set("Direction", _spaced(model.GetDirectionMatrix().GetData()))
-    for place in ("point", "cell", "row"):
-        if holder := model.GetAttributes(pieces.PLACES[place]):
-            element = SubElement(body, f"P{place.capitalize()}Data")
-            for array in arrays.each(holder):
-                name = _describe(element, array).get("Name", "")
-                for role in arrays.roles(holder, array) if name else ():
-                    element.set(holder.GetAttributeTypeAsString(role), name)
-    if model.IsA("vtkPointSet"):
-        points = model.GetPoints()
-        _describe(
-            SubElement(body, "PPoints"),
-            points.GetData() if points else arrays.Form.new("", "f4", 3).empty(0),
-        )
-    if model.IsA("vtkRectilinearGrid"):
-        element = SubElement(body, "PCoordinates")
-        for axis in "XYZ":
-            _describe(element, getattr(model, f"Get{axis}Coordinates")())
-    return body
-
-
-def _piece_element(entry: _Listed) -> Element:
-    element = Element("Piece", Source=entry.source)
-    if entry.extent:
-        element.set("Extent", _spaced(entry.extent))
-    return element
-
-
-def _describe(parent: Element, array: Any) -> Element:
-    """The element for ``array`` in a summary."""
-    if array.GetDataType() == vtkConstants.VTK_BIT or not array.IsA("vtkDataArray"):
-        kind = "Bit" if array.IsA("vtkDataArray") else "String"
-    else:
-        dtype = arrays.to_numpy(arrays.Form.of(array).empty(1)).dtype
-        kind = dtype.name.capitalize().replace("Uint", "UInt")
-    element = SubElement(parent, "PDataArray" if kind != "String" else "PArray", type=kind)
-    element.set("NumberOfComponents", str(array.GetNumberOfComponents()))
-    if name := arrays.text(array.GetName()):
-        element.set("Name", arrays.legible(name))
-    return element
+def _as_one_table(group: Group, blocks: list[StoredBlock]) -> list[StoredBlock]:
+    """All rows on rank 0. Of a table in several pieces, VTK's reader keeps only the last."""
+    gathered = [block for own in group.gather(blocks) for block in own]
+    if len(gathered) < 2:
+        return gathered
+    first = gathered[0]
+    columns = {
+        key: np.concatenate([block.arrays[key] for block in gathered])
+        for key in first.arrays
+        if key.startswith("row/")
+    }
+    return [replace(first, arrays={**first.arrays, **columns})]
 
 
 def _children(nodes: list[Node], by_leaf: Mapping[int, list[str]]) -> Iterator[Element]:
@@ -241,9 +220,5 @@ def _children(nodes: list[Node], by_leaf: Mapping[int, list[str]]) -> Iterator[E
             element = Element("DataSet", {"file": sources[0]} if sources else {})
         element.set("index", str(index))
         if "name" in node:
-            element.set("name", arrays.legible(node["name"]))
+            element.set("name", node["name"])
         yield element
-
-
-def _spaced(numbers: Any) -> str:
-    return " ".join(map(repr, numbers))

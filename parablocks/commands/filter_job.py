@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+
 from parablocks.comm import Group, InputError
-from parablocks.commands import dashed, report
+from parablocks.commands import dashed
 from parablocks.commands.job import Job, Reported, reader_for
 from parablocks.commands.options import given
+from parablocks.commands.output_files import files_for, write_whole
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import datasets
+from parablocks.filters.parallel.sampling import SamplingFilter
 from parablocks.filters.parallel.series import SeriesFilter
 from parablocks.filters.parameters import Port
-from parablocks.io import BlockFileWriter, BlockVolumeReader
-from parablocks.io.vtk import files, xml_writing
-from parablocks.io.vtk.block_writer import write_data
+from parablocks.io import BlockVolumeReader
+from parablocks.io.vtk import endings, files
 from parablocks.io.vtk.declarations import ArraySelection
+from parablocks.io.vtk.piece_folder import PieceFolder
 from parablocks.io.vtk.reader import Reader
 
-[BLOCKS] = BlockFileWriter.ENDINGS
-_SUMMARIES = [f".p{ending}" for ending in files.XML_ENDINGS.values()]
-_ENDINGS = (
-    BLOCKS,
-    *_SUMMARIES,
-    xml_writing.COMPOSITE,
-    *(f".{e}" for e in files.XML_ENDINGS.values()),
-)
+__all__ = ["FilterJob", "write_whole"]
 
 
 class FilterJob(Job):
@@ -38,28 +37,37 @@ class FilterJob(Job):
 
     def check_names(self) -> None:
         super().check_names()
-        if (target := self._options.output).suffix.lower() not in _ENDINGS:
+        if (target := self._options.output).suffix.lower() not in endings.ALL:
             raise InputError(
-                f"{target} must end in {BLOCKS}, or for VTK's parallel XML in one of "
-                f"{', '.join(_SUMMARIES)} and {xml_writing.COMPOSITE}."
+                f"{target} must end in {endings.BLOCKS}, or for VTK's parallel XML in one of "
+                f"{', '.join(endings.SUMMARIES)} and {endings.COMPOSITE}."
             )
+        self._check_pieces(target)
+
+    def files_read(self) -> list[Path]:
+        found = super().files_read()
+        for declaration, value in given(self._options, type(self._filter)).items():
+            if isinstance(declaration, Port):
+                found += files.files_read(value)
+        return found
 
     def work(self) -> list[str]:
         with self._stage("read"):
             self._connect()
             self._set_properties()
         with Group(self._comm) as group:
-            targets = self._targets(self._filter.GetInputDataObject(0, 0), group.size > 1)
+            expected = self._expected_outputs(self._filter.GetInputDataObject(0, 0))
+            self._targets(group, expected, in_pieces=group.size > 1)
         with self._stage("compute"):
             self._update(self._filter)
+            self._tell_choice(self._filter)
             if self._source.GetLastError():
                 raise Reported
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
-            return [
-                write_whole(group, path, self._filter.GetOutput(port))
-                for port, path in targets.items()
-            ]
+            outputs = list(map(self._filter.GetOutput, range(len(expected))))
+            targets = self._targets(group, outputs, in_pieces=group.size > 1)
+            return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
 
     def remarks(self) -> list[str]:
         return self._filter.GetLastReport().splitlines()
@@ -106,33 +114,44 @@ class FilterJob(Job):
             for name in volume.names:
                 selection.of(reader).SetArraySetting(name, name in wanted)
 
-    def _targets(self, data: Any, in_pieces: bool) -> dict[int, Path]:
-        """The file for each port that is written."""
-        target, names = self._options.output, list(map(dashed, self._filter.OUTPUTS))
-        ports = list(map(names.index, getattr(self._options, "outputs", None) or names))
-        ending = target.suffix.lower()
+    def _expected_outputs(self, data: Any) -> list[Any]:
+        """Stand-ins for the outputs of the input ``data``, to refuse a file's ending early."""
         outputs = self._filter.new_outputs(data)
-        endings = {
-            p: (BLOCKS,) if ending == BLOCKS else xml_writing.endings_for(outputs[p]) for p in ports
-        }
-        fitting = {p: some[: 2 - in_pieces] for p, some in endings.items()}
-        first = next((port for port in ports if ending in fitting[port]), None)
-        if first is None or not all(endings.values()):
-            suitable = dict.fromkeys(some[0] for some in endings.values() if some)
-            raise InputError(
-                f"{target} cannot hold this result. Its name must end in "
-                f"{' or '.join([BLOCKS, *suitable] if all(endings.values()) else [BLOCKS])}."
-            )
-        form = fitting[first].index(ending)  # a summary, or one file
-        targets = {first: target}
-        for port in (port for port in ports if port != first):
-            own = fitting[port][min(form, len(fitting[port]) - 1)]
-            targets[port] = target.with_name(f"{target.stem}.{names[port]}{own}")
-            self._check_target(targets[port])
+        if isinstance(self._filter, SamplingFilter):
+            if data.IsA("vtkImageData") and not any(self._filter.SamplingBounds):
+                outputs[0].SetDirectionMatrix(self._direction_of(data))
+            return outputs
+        for port, output in enumerate(outputs):
+            is_labelled_input = output.GetClassName() == data.GetClassName()
+            if is_labelled_input and not isinstance(self._filter, SeriesFilter):
+                outputs[port] = data
+            else:
+                output.GetFieldData().PassData(data.GetFieldData())
+        return outputs
+
+    def _direction_of(self, image: Any) -> Sequence[float]:
+        """That of the input, of which only the header may have been read so far."""
+        if image.GetNumberOfPoints():
+            return tuple(image.GetDirectionMatrix().GetData())
+        self._source.UpdateInformation()
+        announced = self._source.GetOutputInformation(0).Get(vtkDataObject.DIRECTION())
+        return tuple(announced or np.eye(3).ravel())
+
+    def _targets(self, group: Group, outputs: Sequence[Any], in_pieces: bool) -> dict[int, Path]:
+        """The file for each port that is written. Refuses any that may not be. Collective."""
+        names = list(map(dashed, self._filter.OUTPUTS))
+        ports = map(names.index, getattr(self._options, "outputs", None) or names)
+        wanted = {port: outputs[port] for port in ports}
+        targets = files_for(group, self._options.output, wanted, names, in_pieces)
+        if self._is_first:
+            filters_own = getattr(self._filter, "files_replaced", list)()
+            self._check_targets([*targets.values(), *filters_own])
+            for target in targets.values():
+                self._check_pieces(target)
+        group.barrier()
         return targets
 
-
-def write_whole(group: Group, path: Path, data: Any) -> str:
-    """Returns the line that tells of it. Collective."""
-    (write_data if path.suffix.lower() == BLOCKS else xml_writing.write_xml)(group, path, data)
-    return f"{path}: {report.size_of(group, data)}"
+    def _check_pieces(self, target: Path) -> None:
+        if self._is_first and target.suffix.lower() in (*endings.SUMMARIES, endings.COMPOSITE):
+            ranks = self._options.ranks if self._comm is None else self._comm.size
+            PieceFolder(target).old_pieces(self._inputs, count=ranks)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
-from parablocks.comm.targets import require_writable
-from parablocks.commands import profiling, report
+from parablocks.comm.replacing import Drafts, collecting
+from parablocks.comm.targets import InputFiles, require_writable
+from parablocks.commands import dashed, profiling, report
 from parablocks.commands.options import given, refuse_given
+from parablocks.filters.array_choice import ArrayChoice, ArrayNames
 from parablocks.filters.base import Filter
 from parablocks.io import BlockVolumeReader, FileError, series
 from parablocks.io.vtk import files
-from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
 
@@ -39,7 +40,10 @@ def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
 
 
 class Job:
-    """Each stage is a group of its own, so that a filter's group is never inside another."""
+    """Each stage is a group of its own, so that a filter's group is never inside another.
+
+    All that the stages write waits as drafts, which replace the old files at the end of the run.
+    """
 
     def __init__(self, options: argparse.Namespace, comm: Any) -> None:
         self._options, self._comm = options, comm
@@ -48,12 +52,17 @@ class Job:
         self._bar = report.Bar(is_watched and self._is_first)
         self._profiles: dict[str, perf.Profile] = {}
         self._members: list[Path] = []
+        self._inputs = InputFiles(self.files_read)
         self._bounds: Sequence[float] = ()  # of this rank's data, for a profile
 
     def check_names(self) -> None:
         """Refuse what can be seen to be wrong before any work is done. Not collective."""
         self._members = series.members(self._options.files)
-        self._check_target(self._options.output)
+        self._check_targets([self._options.output])
+
+    def files_read(self) -> list[Path]:
+        """Every file that the run may open. Not collective."""
+        return reader_for(self._members, self._options).files_read()
 
     def work(self) -> list[str]:
         """Go through the stages. Returns a line for each file that is written."""
@@ -63,18 +72,21 @@ class Job:
         return []
 
     def run(self) -> None:
-        with Group(self._comm):
-            self.check_names()
-            if folder := self._options.profile:
-                profiling.prepare(folder)
-                perf.record()
-        before = perf.snapshot()
-        lines = self.work()
-        profile = perf.snapshot() - before
-        with Group(self._comm) as group:
-            lines += [*report.breakdown(group, self._profiles), *self.remarks()]
-            if folder:
-                lines += profiling.save(group, folder, profile, self._bounds)
+        with collecting(Drafts(self._inputs)) as drafts:
+            with Group(self._comm):
+                self.check_names()
+                if folder := self._options.profile:
+                    if self._is_first:
+                        profiling.prepare(drafts, profiling.files_in(folder))
+                    perf.record()
+            before = perf.snapshot()
+            lines = self.work()
+            profile = perf.snapshot() - before
+            with Group(self._comm) as group:
+                lines += [*report.breakdown(group, self._profiles), *self.remarks()]
+                if folder:
+                    lines += profiling.save(group, folder, profile, self._bounds)
+                drafts.replace(group)
         self._say(*lines)
 
     def _say(self, *lines: str) -> None:
@@ -87,11 +99,28 @@ class Job:
             self._bar.clear()
             print(*warnings, sep="\n", file=sys.stderr)
 
-    def _check_target(self, target: Path) -> None:
-        require_writable(target)
-        listed = (chain(*listed_in(path).values()) for path in self._members if is_listing(path))
-        if target.exists() and any(map(target.samefile, chain(self._members, *listed))):
-            raise FileError(f"{target} is the input. Write the result to another file.")
+    def _tell_choice(self, filter_: Filter) -> None:
+        """Say which array ``filter_`` has taken, if the command line named none."""
+        if chosen := filter_.automatic_array:
+            option, *_ = (*filter_.declared(ArrayChoice), *filter_.declared(ArrayNames))
+            place = "cell" if chosen.on_cells else "point"
+            self._say(f"Using the {place} array {chosen.name!r}. --{dashed(option.name)} chooses.")
+
+    def _check_targets(self, targets: Iterable[Path]) -> None:
+        """Refuse a file that cannot be written, is read, or would be written twice.
+
+        Only rank 0 looks, so call this inside a group.
+        """
+        if not self._is_first:
+            return
+        folder = self._options.profile
+        taken = set(map(os.path.realpath, profiling.files_in(folder) if folder else ()))
+        for target in targets:
+            path = str(require_writable(target))
+            self._inputs.protect(target)
+            if path in taken:
+                raise FileError(f"{target} would get two of the results. Give each its own file.")
+            taken.add(path)
 
     def _step(self, count: int) -> int:
         step: int | None = self._options.step

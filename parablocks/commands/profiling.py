@@ -2,56 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from parablocks.analysis import performance
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import blaming
+from parablocks.comm.replacing import Drafts, replacing
+from parablocks.comm.targets import InputFiles, require_writable
 from parablocks.perf import Profile
 from parablocks.render import charts
 
 PROFILE = "profile.json"
+_RANKS, _DOMAIN, _COMPARISON = "ranks.png", "domain.png", "comparison.png"
 
 
-def prepare(folder: Path) -> None:
-    with blaming(folder, "made"):
-        folder.mkdir(parents=True, exist_ok=True)
+def files_in(folder: Path) -> list[Path]:
+    """Those that ``save`` writes."""
+    return [folder / name for name in (PROFILE, _RANKS, _DOMAIN)]
+
+
+def prepare(drafts: Drafts, files: Sequence[Path]) -> None:
+    """Make the folder of ``files``, and refuse them now if they could not be written later."""
+    for path in files:
+        drafts.make_folder(path.parent)
+        require_writable(path)
+        drafts.inputs.protect(path, "Choose another folder for the profile.")
 
 
 def save(group: Group, folder: Path, profile: Profile, bounds: Sequence[float]) -> list[str]:
     """The profile with its trace, and the two pictures. Rank 0 gets the table. Collective."""
-    performance.save_profile(group, folder / PROFILE, profile, bounds)
-    if not (ranks := group.gather((profile, bounds))):
-        return []
-    profiles = [profile for profile, _ in ranks]
-    _draw(folder, profiles, [bounds for _, bounds in ranks])
-    return [performance.by_rank(profiles), f"{folder}: {PROFILE}, ranks.png and domain.png"]
+    with replacing(group) as drafts:
+        performance.save_profile(group, folder / PROFILE, profile, bounds)
+        if not (ranks := group.gather((profile, bounds))):
+            return []
+        profiles = [profile for profile, _ in ranks]
+        _draw(drafts, folder, _figures(profiles, [bounds for _, bounds in ranks]))
+    return [performance.by_rank(profiles), f"{folder}: {PROFILE}, {_RANKS} and {_DOMAIN}"]
 
 
 def show(paths: Sequence[Path], folder: Path | None) -> str:
     """One profile by rank, or two compared; with their pictures, if there is a ``folder``."""
     if len(paths) > 2:
         raise InputError(f"Two profiles can be compared, not {len(paths)}.")
-    first, *others = (performance.load_profile(p / PROFILE if p.is_dir() else p) for p in paths)
+    files = [path / PROFILE if path.is_dir() else path for path in paths]
+    saved = list(map(performance.load_profile, files))
+    runs = [one.profiles for one in saved]
     if folder:
-        prepare(folder)
-    if not others:
-        if folder:
-            _draw(folder, *first)
-        return performance.by_rank(first.profiles)
-    runs = first.profiles, others[0].profiles
-    if folder:
-        _save(charts.comparison_bars(*runs, list(map(str, paths))), folder / "comparison.png")
-    return performance.comparison(*runs)
+        if len(runs) == 1:
+            figures = _figures(*saved[0])
+        else:
+            figures = {_COMPARISON: charts.comparison_bars(runs[0], runs[1], list(map(str, paths)))}
+        with replacing(Group(), InputFiles(files.copy)) as drafts:
+            prepare(drafts, [folder / name for name in figures])
+            _draw(drafts, folder, figures)
+    return performance.by_rank(runs[0]) if len(runs) == 1 else performance.comparison(*runs)
 
 
-def _draw(folder: Path, profiles: list[Profile], bounds: Sequence[Sequence[float]]) -> None:
-    _save(charts.rank_bars(profiles), folder / "ranks.png")
-    _save(charts.domain_by_time(profiles, bounds), folder / "domain.png")
+def _figures(profiles: list[Profile], bounds: Sequence[Sequence[float]]) -> dict[str, Any]:
+    return {_RANKS: charts.rank_bars(profiles), _DOMAIN: charts.domain_by_time(profiles, bounds)}
 
 
-def _save(figure: Any, path: Path) -> None:
-    with blaming(path, "written"):
-        figure.savefig(path)
+def _draw(drafts: Drafts, folder: Path, figures: Mapping[str, Any]) -> None:
+    for name, figure in figures.items():
+        with drafts.open(folder / name) as file:
+            figure.savefig(file, format="png")

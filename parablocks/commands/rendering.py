@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ import numpy as np
 from parablocks.analysis import Grid
 from parablocks.cli import count
 from parablocks.comm import Group, InputError, TooLargeError
-from parablocks.comm.faults import size_of
+from parablocks.comm.faults import blaming, size_of
 from parablocks.comm.memory import format_size, free_memory
+from parablocks.comm.replacing import replacing
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.job import reader_for
 from parablocks.filters import BlockThreshold
@@ -24,10 +26,11 @@ from parablocks.io.streaming import Feed, Plan
 from parablocks.render.casting import Camera, Lighting, RayCaster, preset, save_picture
 from parablocks.render.casting.camera import FROM_A_CORNER
 from parablocks.render.casting.caster import DEFAULT_SIZE
-from parablocks.render.casting.pictures import FORMATS
+from parablocks.render.casting.pictures import FORMATS, description_of
 from parablocks.render.casting.presets import DEFAULT_PRESET
 
 _BACKGROUND = (0.09, 0.1, 0.13)
+_FRAME = "A frame of an orbit that Parablocks drew"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -96,8 +99,10 @@ class RenderJob(Budgeted):
         if options.direction and options.position and options.focal_point:
             raise InputError("Give only two of --direction, --position and --focal-point.")
         self._preset = preset(options.preset)
-        for path in self._paths():
-            self._check_target(path)
+        self._check_targets(self._paths())
+
+    def files_read(self) -> list[Path]:
+        return [*super().files_read(), Path(self._options.preset)]  # which may be a .json file
 
     def plan(self, ranks: int) -> tuple[Plan, list[str]]:
         options = self._options
@@ -145,8 +150,10 @@ class RenderJob(Budgeted):
                 look |= {"background": options.background}
                 for camera, path in zip(self._cameras, paths, strict=True):
                     image = self._caster.render(camera, transfer, options.size, **look)
-                    save_picture(self._group, path, image)
+                    save_picture(self._group, path, image, _FRAME if options.orbit else "")
                     del image
+            if options.orbit:
+                self._remove_other_frames(paths)
         ends = np.array(transfer.colors)[[0, -1], 0]
         where = f"{paths[0]} to {paths[-1].name}" if paths[1:] else paths[0]
         [name], (width, height) = self._feed.kinds, options.size
@@ -159,6 +166,17 @@ class RenderJob(Budgeted):
         digits = max(len(str((frames or 1) - 1)), 3)
         return [out.with_stem(f"{out.stem}_{n:0{digits}}") for n in range(frames or 0)] or [out]
 
+    def _remove_other_frames(self, paths: list[Path]) -> None:
+        """Those of an earlier, longer orbit would end up in the film. Collective."""
+        out = self._options.output
+        pattern = re.compile(rf"{re.escape(out.stem)}_\d+{re.escape(out.suffix)}")
+        with replacing(self._group) as drafts, blaming(out.parent):
+            others = set(out.parent.iterdir()) - set(paths) if self._is_first else set()
+            for path in others:
+                is_frame = pattern.fullmatch(path.name) and path.is_file()
+                if is_frame and description_of(path) == _FRAME:
+                    drafts.remove(path)
+
     def _opened(self) -> tuple[Feed, Grid, int]:
         """The array, its grid, and the bytes that are held of it already."""
         chooser = BlockThreshold()  # which takes any array
@@ -168,12 +186,15 @@ class RenderJob(Budgeted):
         times = reader.times(reader.opened())
         step = self._step(max(len(times), 1))
         if volume := self._tiled(reader, step):
-            return volume.feed.part([volume.choose(chooser)[1]]), volume.grid, 0
+            _, name = volume.choose(chooser)
+            self._tell_choice(chooser)
+            return volume.feed.part([name]), volume.grid, 0
 
         self._require_room(size_of(self._members[min(step, len(self._members) - 1)]))
         self._update(reader, *times[step : step + 1], is_alone=True)
         grids = datasets.populated(Group(), reader.GetOutput())
         chosen = BlockThreshold.Scalars.resolve(chooser, Group(), grids)
+        self._tell_choice(chooser)
         self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
         samples = read_samples(Group(), grids, chosen, (False,) * 3, 1)
         self._reader = reader  # whose arrays these are

@@ -2,7 +2,6 @@
 
 import copy
 from collections import Counter
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +15,9 @@ from parablocks.comm import Group
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io import BlockFile, BlockFileReader, BlockFileWriter, write_blocks
-from parablocks.io.vtk.files import GARBLES_TEXT, read_dataset
-from parablocks.io.vtk.xml_writing import endings_for, write_xml
+from parablocks.io.vtk.endings import endings_for
+from parablocks.io.vtk.files import read_dataset
+from parablocks.io.vtk.xml_writing import write_xml
 from support import datasets
 from support.contents import contents_of, forms_of
 from support.running import messages, run_all
@@ -145,17 +145,16 @@ def test_composites_keep_their_tree_and_pieces_that_do_not_tile_stay_apart(ranks
 def save_xml(comm, file):
     whole = datasets.filled(datasets.KINDS["rectilinear"]())
     whole.GetPointData().SetActiveAttribute('short, <"odd"> é', 4)
+    for data in (whole.GetPointData(), whole.GetCellData()):
+        data.RemoveArray("text")
     with Group(comm) as group:
         write_xml(group, file, datasets.piece(whole, comm.rank, comm.size))
-    for data in (whole.GetPointData(), whole.GetCellData()) if GARBLES_TEXT else ():
-        data.RemoveArray("text")
     return contents_of(whole)
 
 
 def test_names_with_markup_stay_text_in_xml(ranks, tmp_path):
     expected = ranks.run(2, save_xml, file := tmp_path / '<a & "b">.pvtr')[0]
-    with pytest.warns(match="'text' of .* is left out") if GARBLES_TEXT else nullcontext():
-        assert contents_of(read_dataset(file)) == expected
+    assert contents_of(read_dataset(file)) == expected
 
 
 def test_blanking_survives_and_a_sub_extent_is_read_alone(tmp_path):

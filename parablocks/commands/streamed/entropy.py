@@ -23,7 +23,7 @@ from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.comm.field import layout_for
-from parablocks.commands.filter_job import write_whole
+from parablocks.commands.output_files import write_whole
 from parablocks.commands.streamed.job import (
     LARGEST_WORKSPACE,
     WRITING_BYTES,

@@ -47,12 +47,13 @@ class StreamedJob(FilterJob, Budgeted):
         for parameter in self._filter.declared(Parameter):
             getattr(self._filter, parameter.name)  # which checks it
         self._chosen, self._name = self._volume.choose(self._filter)
+        self._tell_choice(self._filter)
         return self.plan_for(ranks)
 
     def work(self) -> list[str]:
         with self._stage("compute"), Group(self._comm) as group:
             plan = self._begin(group)
-            targets = self._targets(self._volume.model, in_pieces=True)
+            targets = self._targets(group, self._expected_outputs(self._volume.model), True)
             self._bounds = own_bounds(self._volume.grid, plan, group.rank)
             with self._volume.feed, files.overheard():
                 lines = self.stream(group, plan, targets)

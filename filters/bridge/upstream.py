@@ -1,0 +1,47 @@
+"""The files that a filter's pipeline reads, so that the filter writes over none of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from parablocks.comm.faults import FileError
+from parablocks.filters.bridge import arrays
+
+
+def files_upstream(algorithm: Any) -> list[Path]:
+    """The files of every reader that feeds ``algorithm``. Not collective.
+
+    Our readers list all that they open. VTK's and ParaView's give only their file names.
+    """
+    sources = _inputs_of(algorithm)
+    found: list[Path] = []
+    for source in sources:  # which grows
+        sources += [further for further in _inputs_of(source) if further not in sources]
+        if hasattr(source, "files_read"):
+            with suppress(FileError):  # that reader has told what is wrong
+                found += source.files_read()
+        else:
+            found += [Path(arrays.text(name)) for name in _file_names(source) if name]
+    return found
+
+
+def _inputs_of(algorithm: Any) -> list[Any]:
+    return [
+        algorithm.GetInputAlgorithm(port, connection)
+        for port in range(algorithm.GetNumberOfInputPorts())
+        for connection in range(algorithm.GetNumberOfInputConnections(port))
+    ]
+
+
+def _file_names(source: Any) -> Iterator[str | bytes | None]:
+    if source.GetNumberOfInputPorts():  # a filter with a file name is one that writes
+        return
+    if hasattr(source, "GetNumberOfFileNames"):  # such as ParaView's reader of file series
+        yield from map(source.GetFileName, range(source.GetNumberOfFileNames()))
+    elif hasattr(source, "GetFileName"):
+        yield source.GetFileName()
+    if names := hasattr(source, "GetFileNames") and source.GetFileNames():
+        yield from map(names.GetValue, range(names.GetNumberOfValues()))

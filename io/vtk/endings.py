@@ -1,0 +1,108 @@
+"""Which file endings can hold some data, so that it opens again as the same data.
+
+A block file holds everything. The limits of the others are those of VTK's readers, as found in
+ParaView 5.11 and VTK 9.7. They go wrong where they join pieces, or cut one up.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from vtkmodules.util import vtkConstants
+
+from parablocks.comm import Group, InputError
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.io.vtk import pieces, tree
+from parablocks.io.vtk.files import XML_ENDINGS
+
+BLOCKS, COMPOSITE = ".pblk", ".vtm"
+ONE_FILE = tuple(f".{ending}" for ending in XML_ENDINGS.values())
+SUMMARIES = tuple(f".p{ending}" for ending in XML_ENDINGS.values())
+ALL = (BLOCKS, *SUMMARIES, COMPOSITE, *ONE_FILE)
+
+# Control characters, and bytes that are not UTF-8.
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def endings_for(data: Any) -> tuple[str, ...]:
+    """The ending of the summary for ``data``, and that of a file that holds it all, if any can."""
+    if datasets.is_composite(data):
+        return (COMPOSITE,)
+    ending = XML_ENDINGS.get(pieces.kind_of(data).removeprefix("vtk"))
+    return (f".p{ending}", f".{ending}") if ending else ()
+
+
+def obstacles_to(group: Group, data: Any, in_pieces: bool) -> dict[str, str]:
+    """The endings for this kind of data, each with why it will not do, or with "". Collective."""
+    own = dict.fromkeys((*endings_for(data), COMPOSITE, BLOCKS), "")
+    found: dict[str, str] = {}
+    for ending in own:
+        if cause := next(_causes_against(ending, data, in_pieces), None):
+            found[ending] = cause
+    return own | group.allreduce(found, operator.or_)
+
+
+def require_suitable(path: Path, obstacles: Mapping[str, str]) -> None:
+    """Refuse ``path`` unless its ending is among ``obstacles`` and has none."""
+    cause = obstacles.get(path.suffix.lower(), "that ending is for another kind of data")
+    if cause:
+        others = (ending for ending in obstacles if ending != BLOCKS and not obstacles[ending])
+        choice = " or ".join([BLOCKS, *others])
+        raise InputError(f"{path} cannot hold this result: {cause}. Its name must end in {choice}.")
+
+
+def _causes_against(ending: str, data: Any, in_pieces: bool) -> Iterator[str]:
+    if ending == BLOCKS:
+        return
+    yield from _against_xml(data)
+    if ending == COMPOSITE:  # whose reader takes each piece whole
+        return
+    is_summary, is_table = ending in SUMMARIES, data.IsA("vtkTable")
+    if in_pieces and not (is_summary or is_table):
+        yield "it comes in several pieces"
+    if is_summary and data.IsA("vtkImageData") and _is_turned(data):
+        yield "the image is turned or mirrored, and ParaView would open it along x, y and z"
+    for place, array in _arrays_in(data):
+        name, kind = arrays.text(array.GetName()), array.GetDataType()
+        if kind == vtkConstants.VTK_STRING and is_summary and is_table:
+            yield f"ParaView would leave out its text array '{name}'"
+        if place not in ("point", "cell"):
+            continue
+        # On several ranks, ParaView also cuts up a grid that is in one file.
+        is_cut = datasets.is_structured(data)
+        if kind == vtkConstants.VTK_STRING and (is_cut or (ending, place) == (".pvtp", "cell")):
+            yield f"ParaView can crash on its text array '{name}'"
+        if kind == vtkConstants.VTK_BIT and (is_cut or is_summary):
+            yield f"ParaView 5.11 can misread its bit array '{name}'"
+
+
+def _is_turned(image: Any) -> bool:
+    return not np.array_equal(image.GetDirectionMatrix().GetData(), np.eye(3).ravel())
+
+
+def _against_xml(data: Any) -> Iterator[str]:
+    root, found = tree.taken_apart(data)
+    parts = [part for some in found.values() for part in some]
+    for part in parts:
+        if not endings_for(part):
+            yield f"VTK's XML has no form for a {part.GetClassName()}"
+    names = list(tree.names_in(root))
+    for holder in [data, *parts] if datasets.is_composite(data) else parts:
+        for _, array in _arrays_in(holder):
+            form = arrays.Form.of(array)
+            names += [form.name, pieces.units_of(array), *map(arrays.text, form.component_names)]
+            if form.vtk_type == vtkConstants.VTK_VARIANT:
+                yield f"VTK's XML has no form for the variant array '{form.name}'"
+    for name in filter(NOT_IN_XML.search, names):
+        yield f"XML cannot spell the name {name!a}"
+
+
+def _arrays_in(data: Any) -> Iterator[tuple[str, Any]]:
+    for place, number in pieces.PLACES.items():
+        if holder := data.GetAttributesAsFieldData(number):
+            yield from ((place, array) for array in arrays.each(holder))

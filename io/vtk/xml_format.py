@@ -1,0 +1,211 @@
+"""One piece as a file in VTK's XML, and the parts of that format which a summary shares.
+
+VTK's own writers will not do. From VTK 9.4 on they store polyhedra in a way that ParaView 5.11
+reads as cells without faces, and the older ones put the names of arrays into XML unescaped.
+"""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, BinaryIO
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.util import vtkConstants
+
+from parablocks import perf
+from parablocks.comm.wire import bytes_of
+from parablocks.filters.bridge import polyhedra
+from parablocks.filters.bridge.arrays import Values
+from parablocks.io.block_format import StoredBlock
+from parablocks.io.vtk import pieces
+
+Note = Mapping[str, Any]  # what a block's header says of an array: its name, type and so on
+
+_CLOSING = b"</VTKFile>"
+_NO_IDS = np.zeros(0, np.int64)
+_NO_CELLS = np.zeros(1, np.int64), _NO_IDS
+# Version 2.1 changed the order of these cells' points. Many programs read only version 1.0.
+_REORDERED_CELLS = (
+    vtk.VTK_HIGHER_ORDER_HEXAHEDRON,
+    vtk.VTK_LAGRANGE_HEXAHEDRON,
+    vtk.VTK_BEZIER_HEXAHEDRON,
+)
+
+
+def write_piece(file: BinaryIO, block: StoredBlock, comment: bytes = b"") -> None:
+    """Write ``block``, which ``pieces.as_block`` made, with its values raw after the XML."""
+    piece = _Piece(block)
+    is_reordered = np.isin(block.arrays.get("types", ()), _REORDERED_CELLS).any()
+    document = new_document(piece.element, "2.2" if is_reordered else "1.0")
+    opening, _, rest = text_of(document).removesuffix(_CLOSING).partition(b"\n")
+    file.write(opening + comment + b"\n" + rest + b'  <AppendedData encoding="raw">\n   _')
+    for values in piece.appended:
+        file.write(_size_of(values))
+        file.write(bytes_of(np.ascontiguousarray(values, values.dtype.newbyteorder("<"))).data)
+    file.write(b"\n  </AppendedData>\n" + _CLOSING + b"\n")
+    perf.count("bytes written", file.tell())
+
+
+def new_document(body: Element, version: str = "1.0") -> Element:
+    document = Element(
+        "VTKFile", type=body.tag, version=version, byte_order="LittleEndian", header_type="UInt64"
+    )
+    document.append(body)
+    return document
+
+
+def text_of(document: Element) -> bytes:
+    indent(document)
+    return tostring(document, "unicode").encode()
+
+
+def frame_of(header: Mapping[str, Any]) -> dict[str, str]:
+    """The attributes that place an image; none for other data."""
+    keys = ("origin", "spacing", "direction")
+    return {key.capitalize(): spaced(header[key]) for key in keys if key in header}
+
+
+def spaced(numbers: Iterable[float]) -> str:
+    return " ".join(map(repr, numbers))
+
+
+def add_data(
+    parent: Element, notes: Mapping[str, Note], types: Mapping[str, np.dtype[Any]], prefix: str = ""
+) -> Iterator[tuple[str, Element]]:
+    """Add the elements for data and coordinates, and yield each array's key with its element.
+
+    In a summary every tag has the ``prefix`` "P".
+    """
+    for place in ("point", "cell", "row"):
+        if keys := [key for key in notes if key.startswith(f"{place}/")]:
+            holder = SubElement(parent, f"{prefix}{place.capitalize()}Data")
+            for key in keys:
+                element = _add_array(holder, key, notes[key], types[key], prefix)
+                for role in notes[key]["roles"]:
+                    role_name = vtk.vtkDataSetAttributes.GetAttributeTypeAsString(role)
+                    holder.set(role_name, element.attrib["Name"])
+                yield key, element
+    for tag, keys in (("Points", ["points"]), ("Coordinates", ["x", "y", "z"])):
+        if keys[0] in notes:
+            holder = SubElement(parent, prefix + tag)
+            for key in keys:
+                yield key, _add_array(holder, key, notes[key], types[key], prefix)
+
+
+def add_fields(parent: Element, block: StoredBlock) -> None:
+    """Add the field data of ``block`` with its values in place, so that the file stays XML."""
+    for values, element in _add_field_elements(parent, block):
+        element.set("format", "binary")
+        data = values.astype(values.dtype.newbyteorder("<")).tobytes()
+        element.text = base64.b64encode(_size_of(values) + data).decode()
+
+
+class _Piece:
+    """The ``element`` that describes a block, and the arrays that are ``appended`` to it."""
+
+    def __init__(self, block: StoredBlock) -> None:
+        self.appended: list[Values] = []
+        self._arrays, self._offset = block.arrays, 0
+        kind, notes = block.header["kind"], block.header["forms"]
+        self.element = Element(kind.removeprefix("vtk"), frame_of(block.header))
+        for values, element in _add_field_elements(self.element, block):
+            self._append(element, values)
+
+        piece = SubElement(self.element, "Piece")
+        types = {key: values.dtype for key, values in block.arrays.items()}
+        for key, element in add_data(piece, notes, types):
+            self._append(element, _encoded(block.arrays[key], notes[key]))
+        if kind in pieces.GRIDS:
+            self.element.set("WholeExtent", spaced(block.header["extent"]))
+            piece.set("Extent", spaced(block.header["extent"]))
+        elif kind == "vtkTable":
+            columns = [block.arrays[key] for key in notes if key.startswith("row/")]
+            piece.set("NumberOfCols", str(len(columns)))
+            piece.set("NumberOfRows", str(len(columns[0]) if columns else 0))
+        else:
+            piece.set("NumberOfPoints", str(len(block.arrays["points"])))
+            for name in pieces.LISTS[kind]:
+                self._add_cells(piece, name)
+
+    def _add_cells(self, piece: Element, name: str) -> None:
+        offsets, ids = self._list(name)
+        piece.set(f"NumberOf{name}", str(len(offsets) - 1))
+        lists = {"connectivity": ids, "offsets": offsets[1:]}
+        if name == "Cells":
+            lists["types"] = self._arrays.get("types", np.zeros(0, np.uint8))
+        if "CellFaces offsets" in self._arrays:
+            stream, starts = polyhedra.face_stream(self._list("Faces"), self._list("CellFaces"))
+            if len(starts) and not len(stream):
+                # Readers ignore an empty stream, so it says that the first cell has no faces.
+                stream, starts[0] = np.zeros(1, np.int64), 0
+            ends = starts.copy()
+            ends[starts >= 0] = np.append(starts[starts >= 0], len(stream))[1:]
+            lists |= {"faces": stream, "faceoffsets": ends}
+        holder = SubElement(piece, name)
+        for list_name, values in lists.items():
+            element = SubElement(holder, "DataArray", type=_type_name(values.dtype), Name=list_name)
+            self._append(element, values)
+
+    def _list(self, name: str) -> tuple[Values, Values]:
+        if f"{name} offsets" not in self._arrays:
+            return _NO_CELLS
+        return self._arrays[f"{name} offsets"], self._arrays[f"{name} ids"]
+
+    def _append(self, element: Element, values: Values) -> None:
+        element.attrib.update(format="appended", offset=str(self._offset))
+        self.appended.append(values)
+        self._offset += len(_size_of(values)) + values.nbytes
+
+
+def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[Values, Element]]:
+    notes = block.header["forms"]
+    if keys := [key for key in notes if key.startswith("field/")]:
+        holder = SubElement(parent, "FieldData")
+        for key in keys:
+            element = _add_array(holder, key, notes[key], block.arrays[key].dtype)
+            element.set("NumberOfTuples", str(len(block.arrays[key])))
+            yield _encoded(block.arrays[key], notes[key]), element
+
+
+def _add_array(
+    parent: Element, key: str, note: Note, dtype: np.dtype[Any], prefix: str = ""
+) -> Element:
+    if note["type"] == vtkConstants.VTK_STRING:
+        element = SubElement(parent, f"{prefix}Array", type="String")
+    else:
+        kind = "Bit" if note["type"] == vtkConstants.VTK_BIT else _type_name(dtype)
+        element = SubElement(parent, f"{prefix}DataArray", type=kind)
+    if note["type"] == vtkConstants.VTK_ID_TYPE:
+        element.set("IdType", "1")
+    # Readers need a name. The key of a data array that has none ends in its number.
+    element.set("Name", note["name"] or key.rpartition("/")[2].replace("\n", "Array "))
+    if len(note["components"]) > 1:
+        element.set("NumberOfComponents", str(len(note["components"])))
+    for number, name in enumerate(note["components"]):
+        if name:
+            element.set(f"ComponentName{number}", name)
+    if "units" in note:
+        units = SubElement(element, "InformationKey", name="UNITS_LABEL", location="vtkDataArray")
+        units.text = note["units"]
+    return element
+
+
+def _type_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name.capitalize().replace("Uint", "UInt")
+
+
+def _encoded(values: Values, note: Note) -> Values:
+    """Bits are packed, and each string ends in a zero byte."""
+    if note["type"] == vtkConstants.VTK_BIT:
+        return np.packbits(values)
+    if note["type"] == vtkConstants.VTK_STRING:
+        return np.frombuffer(b"".join(text + b"\0" for text in values.ravel().tolist()), np.uint8)
+    return values
+
+
+def _size_of(values: Values) -> bytes:
+    """The header that comes before an array's bytes."""
+    return values.nbytes.to_bytes(8, "little")

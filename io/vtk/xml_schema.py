@@ -1,0 +1,110 @@
+"""What a summary declares of its pieces. VTK's readers take it on trust, so all must match it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+from parablocks.comm import InputError
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.io.block_format import StoredBlock
+from parablocks.io.vtk import pieces, xml_format
+
+_COORDINATES = ("points", "x", "y", "z")
+_GHOSTS = (f"point/{arrays.GHOSTS}", f"cell/{arrays.GHOSTS}")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The arrays that every piece has, by their keys in a block. Field data is not among them."""
+
+    kind: str
+    frame: dict[str, str]
+    notes: dict[str, xml_format.Note]
+    types: dict[str, np.dtype[Any]]
+    has_polyhedra: bool
+
+    @classmethod
+    def of(cls, block: StoredBlock) -> Schema:
+        header = block.header
+        notes = {key: note for key, note in header["forms"].items() if not key.startswith("field/")}
+        types = {key: block.arrays[key].dtype for key in notes}
+        frame, has_polyhedra = xml_format.frame_of(header), "Faces ids" in block.arrays
+        return cls(header["kind"], frame, notes, types, has_polyhedra)
+
+    def merged(self, other: Schema) -> Schema:
+        """Pieces may differ in their precision, and in whether they have ghosts or polyhedra."""
+        notes, types = dict(self.notes), dict(self.types)
+        for key, dtype in other.types.items():
+            notes.setdefault(key, other.notes[key])
+            types[key] = np.promote_types(types.get(key, dtype), dtype)
+        has_polyhedra = self.has_polyhedra or other.has_polyhedra
+        return replace(self, notes=notes, types=types, has_polyhedra=has_polyhedra)
+
+    def conformed(self, block: StoredBlock) -> StoredBlock:
+        """``block`` with exactly these arrays in this order. A grid loses its ghost layers."""
+        found = dict(block.arrays)
+        for key in Schema.of(block).notes:
+            if key not in self.types or (
+                key in _COORDINATES and not np.can_cast(found[key].dtype, self.types[key])
+            ):
+                raise InputError(f"The pieces differ in their array '{key}'. Write .vtm or .pblk.")
+        for key in _COORDINATES:
+            if key in found:
+                found[key] = found[key].astype(self.types[key], copy=False)
+        for key in _GHOSTS:
+            if key in self.notes and key not in found:
+                found[key] = np.zeros(_shape_of(block, key), self.types[key])
+        if self.has_polyhedra and "Faces ids" not in found:
+            # VTK's reader mixes up the faces unless every piece has a list of them.
+            [cells] = _shape_of(block, "cell/")
+            found["CellFaces offsets"] = np.zeros(cells + 1, np.int64)
+            found["CellFaces ids"] = np.zeros(0, np.int64)
+        fields = {key: note for key, note in block.header["forms"].items() if key not in self.notes}
+        block = replace(block, arrays=found, header=block.header | {"forms": self.notes | fields})
+        return _without_ghost_layers(block) if self.kind in pieces.GRIDS else block
+
+
+def with_geometry(block: StoredBlock) -> StoredBlock:
+    """An empty dataset may have no array for its coordinates, but its file needs one."""
+    kind = block.header["kind"]
+    if kind == "vtkRectilinearGrid":
+        for axis in "xyz":
+            if axis not in block.arrays:
+                block = pieces.with_array(block, axis, np.zeros(0, np.float32))
+    elif kind not in ("vtkImageData", "vtkTable") and "points" not in block.arrays:
+        block = pieces.with_array(block, "points", np.zeros((0, 3), np.float32))
+    return block
+
+
+def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
+    """That of an array with one component on the points or on the cells."""
+    kind, on_cells = block.header["kind"], key.startswith("cell/")
+    if kind in pieces.GRIDS:
+        points = datasets.box_of(block.header["extent"])
+        return datasets.cells_in(points).shape if on_cells else points.shape
+    if not on_cells:
+        return (len(block.arrays["points"]),)
+    lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
+    return (sum(len(offsets) - 1 for offsets in lists if offsets is not None),)
+
+
+def _without_ghost_layers(block: StoredBlock) -> StoredBlock:
+    held, own = datasets.box_of(block.header["extent"]), block.box
+    if not own.size:
+        return block
+    points = own.within(held)
+    cuts = {
+        "point": points,
+        "points": points,
+        "cell": datasets.cells_in(own).within(datasets.cells_in(held)),
+        **{axis: (span,) for axis, span in zip("zyx", points, strict=True)},
+    }
+    found = {key: a[cuts.get(key.partition("/")[0], ())] for key, a in block.arrays.items()}
+    for key in _GHOSTS:
+        if key in found and found[key].dtype == np.uint8:  # for points it is the same bit
+            found[key] = found[key] & ~np.uint8(vtkDataSetAttributes.DUPLICATECELL)
+    return replace(block, arrays=found, header=block.header | {"extent": datasets.extent_of(own)})

@@ -1,0 +1,44 @@
+"""Which file each output of a filter goes to, and writing it there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from parablocks.comm import Group
+from parablocks.commands import report
+from parablocks.io.vtk import endings
+from parablocks.io.vtk.block_writer import write_data
+from parablocks.io.vtk.xml_writing import write_xml
+
+
+def files_for(
+    group: Group, target: Path, outputs: Mapping[int, Any], names: Sequence[str], in_pieces: bool
+) -> dict[int, Path]:
+    """The file for each of the ``outputs``, by port. Collective.
+
+    ``target`` gets the first that its ending suits. The others go beside it, under their ``names``
+    and an ending that can hold them.
+    """
+    ending = target.suffix.lower()
+    obstacles = {p: endings.obstacles_to(group, data, in_pieces) for p, data in outputs.items()}
+    of_this_kind = [port for port, data in outputs.items() if ending in endings.endings_for(data)]
+    first = (of_this_kind or list(outputs))[0]
+    endings.require_suitable(target, obstacles[first])
+    files = {first: target}
+    for port in (port for port in outputs if port != first):
+        suitable = [option for option, obstacle in obstacles[port].items() if not obstacle]
+        if ending == endings.BLOCKS:
+            suitable = [ending]
+        elif ending in endings.ONE_FILE:
+            suitable.sort(key=lambda option: option not in endings.ONE_FILE)
+        files[port] = target.with_name(f"{target.stem}.{names[port]}{suitable[0]}")
+    return files
+
+
+def write_whole(group: Group, path: Path, data: Any) -> str:
+    """Returns the line that tells of it. Collective."""
+    write = write_data if path.suffix.lower() == endings.BLOCKS else write_xml
+    write(group, path, data)
+    return f"{path}: {report.size_of(group, data)}"

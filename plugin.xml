@@ -85,6 +85,13 @@
         </StringListDomain>
         <Documentation>For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable on it. Empty means the first of those with most axes.</Documentation>
       </StringVectorProperty>
+      <IntVectorProperty name="Member" command="SetMember" number_of_elements="1" default_values="-1" label="Member">
+        <IntRangeDomain name="range" min="-1" />
+        <Documentation>Which member of an ensemble is read, from 0; likewise for any axis that is neither space nor time. With -1 it is the first, and a warning tells if there are more.</Documentation>
+      </IntVectorProperty>
+      <DoubleVectorProperty name="MissingValues" command="AddMissingValues" clean_command="ClearMissingValues" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Missing Values">
+        <Documentation>Values that mean missing although the file does not say so, such as -9999 or 1e20. They become NaN in every array.</Documentation>
+      </DoubleVectorProperty>
       <IntVectorProperty name="Dimensions" command="SetDimensions" number_of_elements="3" default_values="0 0 0" label="Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
         <Documentation>For raw files: the number of points along x, y and z. x is the fastest in the file.</Documentation>
@@ -129,7 +136,7 @@
         <Documentation>The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="Axes" command="SetAxes" number_of_elements="1" default_values="" label="Axes" panel_visibility="advanced">
-        <Documentation>What an array's axes are, slowest first, in the letters t, z, y, x and c for components: czyx, say. Empty means what the file says, or else the likeliest.</Documentation>
+        <Documentation>What an array's axes are, slowest first, in the letters t, z, y, x, c for components and e for members: czyx, say. Empty means what the file says, or else the likeliest.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="JoinVectors" command="SetJoinVectors" number_of_elements="1" default_values="1" label="Join Vectors" panel_visibility="advanced">
         <BooleanDomain name="bool" />
@@ -141,6 +148,10 @@
       <IntVectorProperty name="IgnoreFileTimes" command="SetIgnoreFileTimes" number_of_elements="1" default_values="0" label="Ignore File Times" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Documentation>Count the steps from 0 in the order of the files' names, whatever times the files state.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="ExactIntegers" command="SetExactIntegers" number_of_elements="1" default_values="1" label="Exact Integers" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Keep 64-bit integers that a float would round, and blank their missing samples. If this is off, they become floats with NaN, as other integers with missing values do.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="VOI" command="SetVOI" number_of_elements="6" default_values="0 -1 0 -1 0 -1" label="VOI" panel_visibility="advanced">
         <IntRangeDomain name="range" min="-1 -1 -1 -1 -1 -1" />

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.io.coding import Coding
 from parablocks.io.geometry import Geometry, Triple
 from parablocks.io.stored import Ranges, Stored, Values
 from parablocks.io.two_phase import Request
@@ -25,9 +27,11 @@ class ReadOptions:
     ``dimensions``, ``dtype``, ``components`` and ``header_bytes`` describe a bare raw file, which
     without ``header_bytes`` must be the size of its values. ``origin``, ``spacing`` and ``name``
     stand in where a format has none. ``axes`` names those of an array, slowest first, with the
-    letters of "tzyxc". ``grid`` chooses among the grids of an HDF5 or netCDF file. ``vector`` names
-    variables to join as the array "vector", and ``join_vectors`` joins those named like components.
-    With ``ignore_times`` the steps count from 0, whatever times the files state.
+    letters of "tezyxc". ``grid`` chooses among the grids of an HDF5 or netCDF file, and ``member``
+    among the members of an ensemble, from 0. ``vector`` names variables to join as the array
+    "vector", and ``join_vectors`` joins those named like components. With ``ignore_times`` the
+    steps count from 0, whatever times the files state. ``missing_values`` become NaN. Without
+    ``exact_integers``, 64-bit integers beside missing values become floats even if that rounds.
     """
 
     dimensions: tuple[int, ...] | None = None
@@ -42,14 +46,21 @@ class ReadOptions:
     vector: tuple[str, ...] = ()
     join_vectors: bool = True
     ignore_times: bool = False
+    member: int | None = None
+    missing_values: Sequence[float] = ()
+    exact_integers: bool = True
 
 
 @dataclass(frozen=True)
 class Column:
-    """A stored array, with a letter of "tzyxc" for each axis, or "-" for one of length 1."""
+    """A stored array, with a letter of "tzyxc" for each axis, or "-" for one of length 1.
+
+    Along each axis with the letter "e" one index is read: the next of ``picks``.
+    """
 
     stored: Stored
     axes: str
+    picks: tuple[int, ...] = ()
 
     def size(self, letter: str) -> int:
         return self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
@@ -67,16 +78,22 @@ class Column:
         out = out[tuple(slice(None) if axis < len(present) else 0 for axis in range(4))]
         out = out[tuple(slice(None) if letter in _ORDER else None for letter in self.axes)]
         wanted |= {"t": range(step, step + 1), "-": range(1)}
-        where = (wanted[letter] for letter in self.axes)
+        picked = (range(pick, pick + 1) for pick in self.picks)
+        where = (next(picked) if letter == "e" else wanted[letter] for letter in self.axes)
         return Request(self.stored, tuple(r[::-1] if r.step < 0 else r for r in where), out)
 
 
 @dataclass(frozen=True)
 class Variable:
-    """The components of ``columns`` side by side, and then ``zeros`` more."""
+    """The components of ``columns`` side by side, and then ``zeros`` more.
+
+    Missing values are NaN, except among 64-bit integers that a float would round. Those stay as
+    they are stored, and ``missing.is_missing(values)`` tells which they are.
+    """
 
     columns: tuple[Column, ...]
     zeros: int = 0
+    missing: Coding | None = None
 
     @property
     def components(self) -> int:
@@ -114,10 +131,30 @@ class Contents:
 
     @classmethod
     def of(
-        cls, format: str, name: str, column: Column, geometry: Geometry, **more: Any
+        cls,
+        format: str,
+        name: str,
+        column: Column,
+        geometry: Geometry,
+        member: int | None = None,
+        **more: Any,
     ) -> Contents:
         """Those of a file with one array."""
+        if "e" in column.axes or member:
+            sizes = {"e": column.size("e")} if "e" in column.axes else {}
+            column = replace(column, picks=picks_of(member or 0, sizes))
         return cls(format, geometry, {name: Variable((column,))}, column.size("t"), **more)
+
+
+def picks_of(member: int, sizes: Mapping[str, int]) -> tuple[int, ...]:
+    """The index along each of the named axes that are neither space nor time, the last fastest."""
+    count = math.prod(sizes.values())
+    if not sizes and member:
+        raise InputError(f"Member is {member}, but the grid has no axis of members.")
+    if not 0 <= member < count:
+        along = ", ".join(map(repr, sizes))
+        raise InputError(f"Member is {member}, but the members along {along} are 0 to {count - 1}.")
+    return tuple(map(int, np.unravel_index(member, tuple(sizes.values())))) if sizes else ()
 
 
 def axes_of(shape: Index, chosen: str = "") -> str | None:
@@ -126,8 +163,8 @@ def axes_of(shape: Index, chosen: str = "") -> str | None:
     ``None`` if there are none that fit.
     """
     if chosen := "".join(chosen.lower().replace(",", " ").split()):
-        if len(set(chosen)) < len(chosen) or not set(chosen) <= set("tzyxc"):
-            raise InputError(f"Axes is '{chosen}' and must be distinct letters of 'tzyxc'.")
+        if len(set(chosen)) < len(chosen) or not set(chosen) <= set("tezyxc"):
+            raise InputError(f"Axes is '{chosen}' and must be distinct letters of 'tezyxc'.")
         return chosen if len(chosen) == len(shape) and set(chosen) & set("zyx") else None
     if len(shape) <= 3:
         return "zyx"[3 - len(shape) :] or None

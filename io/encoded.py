@@ -57,6 +57,10 @@ class Decoder:
                 buffer[stop - len(wanted) : stop] = np.frombuffer(wanted, np.uint8)
         return max(self.position - position, 0)
 
+    def length_of(self, path: Path, start: int) -> int:
+        """How many bytes ``path`` decodes to from ``start``."""
+        return sum(map(len, self._decoded(path, start)))
+
     def finish(self) -> None:
         """Go on to the end of a compressed file, where its checksum is."""
         if self._pieces is not None and self._encoding in ("deflate", "bzip2"):

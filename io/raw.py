@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from parablocks.comm.box import Index
+from parablocks.comm.box import Box, Index
 from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.comm.files import OpenFile
 from parablocks.comm.wire import Buffer, bytes_of
+from parablocks.io import tiles
+from parablocks.io.coding import Mixing
 from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
 from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
 
@@ -22,6 +24,7 @@ AT_THE_END = -1
 # What cannot be read in place goes through a buffer that stays in the processor's cache.
 _SIEVE_BYTES = 2**19
 _WIDEST_GAP = 2**16  # of unwanted bytes that are read rather than skipped
+_DECODED_VALUES = 2**15  # at a time, where the values are not the stored numbers themselves
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +38,51 @@ class RawArray(Stored):
     @property
     def key(self) -> str:
         where = f"{self.paths[0]} {self.paths[-1]} {len(self.paths)} {self.offsets[0]}"
-        return f"{where} {self.shape} {self.stored_type.str}"
+        return f"{where} {self.shape} {self.stored_type.str}{self.coding_key}"
 
     @property
     def bytes_per_file(self) -> int:
         return math.prod(self.shape) * self.stored_type.itemsize // len(self.paths)
 
     def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+        if self.coding.is_plain:
+            self._read_numbers(files, where, out)
+            return
+        ones, mixing = (1,) * out.ndim, self.coding.mixing
+        grain = list(ones)
+        if mixing:
+            grain[mixing.axis] = out.shape[mixing.axis]
+        tile = tiles.tile_shape(out.shape, tuple(grain), ones, _DECODED_VALUES)
+        for _, box in tiles.cut_by_tiles(whole := Box.of(out.shape), tile, out.shape):
+            cut = box.within(whole)
+            part = tuple(r[span] for r, span in zip(where, cut, strict=True))
+            if mixing:
+                self._read_mixed(files, part, out[cut], mixing)
+            else:
+                self._read_decoded(files, part, out[cut])
+
+    def _read_decoded(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+        is_own_type = out.dtype == self.stored_type
+        numbers = out if is_own_type else np.empty(out.shape, self.stored_type)
+        self._read_numbers(files, where, numbers)
+        self.coding.decode(numbers, out)
+
+    def _read_mixed(self, files: OpenFiles, where: Ranges, out: Values, mixing: Mixing) -> None:
+        """Each component that is wanted is made of all that are stored."""
+        axis, count = mixing.axis, self.shape[mixing.axis]
+        before, after = where[:axis], where[axis + 1 :]
+        values = np.empty((*map(len, before), count, *map(len, after)), self.dtype)
+        if not after:
+            self._read_decoded(files, (*before, range(count)), values)
+        else:
+            for number, part in enumerate(np.split(values, count, axis)):
+                # Each has files of its own, so that a compressed stream is not read backwards.
+                own_files = files.get((self.key, number), OpenFiles)
+                self._read_decoded(own_files, (*before, range(number, number + 1), *after), part)
+        for place, number in enumerate(where[axis]):
+            np.moveaxis(out, axis, 0)[place] = mixing.component(number, values)
+
+    def _read_numbers(self, files: OpenFiles, where: Ranges, out: Values) -> None:
         size = self.stored_type.itemsize
         strides = [size * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
         first = sum(r.start * stride for r, stride in zip(where, strides, strict=True))
@@ -109,11 +150,12 @@ class RawArray(Stored):
 class EncodedArray(RawArray):
     """Compressed or written as text, so that a file can be read only from its beginning.
 
-    The array starts ``skipped`` bytes into what each file decodes to.
+    The array starts ``skipped`` bytes into what each file decodes to, or is ``AT_THE_END`` of it.
     """
 
     encoding: Encoding
     skipped: int
+    _lengths: dict[Path, int] = field(default_factory=dict, repr=False)
 
     @property
     def grain(self) -> Index:
@@ -129,11 +171,16 @@ class EncodedArray(RawArray):
 
     def _fill_from(self, files: OpenFiles, number: int, at: int, buffer: Buffer) -> None:
         path = self.paths[number]
-        decoder = self._decoder(files)
-        if decoder.read_at(path, self.offsets[number], self.skipped + at, buffer) < len(buffer):
+        decoder, skipped = self._decoder(files), self.skipped
+        if skipped == AT_THE_END:
+            # No compressed format states its length reliably, so it takes a pass to learn it.
+            if path not in self._lengths:
+                self._lengths[path] = decoder.length_of(path, self.offsets[number])
+            skipped = max(self._lengths[path] - self.bytes_per_file, 0)
+        if decoder.read_at(path, self.offsets[number], skipped + at, buffer) < len(buffer):
             raise FileError(
                 f"{path} is cut short: its {self.encoding} data gives {decoder.position:,} bytes, "
-                f"but the header needs {self.skipped + self.bytes_per_file:,}."
+                f"but the header needs {skipped + self.bytes_per_file:,}."
             )
 
     def _decoder(self, files: OpenFiles) -> Decoder:
@@ -177,10 +224,13 @@ def raw_array(
             )
         if encoding is not None and needed > (size - start) * MOST_GROWTH[encoding]:
             raise FileError(f"{path} has {size:,} bytes, too few for {what} as {encoding} data.")
-        offsets.append(size - needed if skipped == AT_THE_END else start + skipped * (not encoding))
+        if encoding is not None:
+            offsets.append(start)
+        else:
+            offsets.append(size - needed if skipped == AT_THE_END else start + skipped)
     if encoding is None:
         return RawArray(shape, usable(dtype), dtype, tuple(paths), tuple(offsets))
-    if skipped == AT_THE_END:
+    if skipped == AT_THE_END and encoding in ("text", "hex"):
         raise FileError(f"{paths[0]} holds {encoding} data, which cannot be found from its end.")
     return EncodedArray(
         shape, usable(dtype), dtype, tuple(paths), tuple(offsets), encoding, skipped

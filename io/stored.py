@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.comm.box import Index
+from parablocks.io.coding import Coding
 
 Values = NDArray[Any]
 Ranges = tuple[range, ...]  # for each axis, the indices that are meant; they ascend
@@ -47,21 +48,33 @@ class OpenFiles:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         while self._handles:
             self._handles.popitem()[1].close()
 
 
 @dataclass(frozen=True, eq=False)
 class Stored(ABC):
-    """``shape`` has the slowest axis first. ``dtype`` is that of the values once they are read."""
+    """``shape`` has the slowest axis first. ``dtype`` is that of the values once they are read.
+
+    ``coding`` says how they come from the numbers in the file.
+    """
 
     shape: Index
     dtype: np.dtype[Any]
+    coding: Coding = field(default=Coding(), kw_only=True)
 
     @property
     @abstractmethod
     def key(self) -> str:
         """The same on every rank for the same array, and for no other."""
+
+    @property
+    def coding_key(self) -> str:
+        """The part of ``key`` that tells two codings of the same numbers apart."""
+        return "" if self.coding.is_plain else f" {self.coding}"
 
     @property
     def grain(self) -> Index:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from parablocks.analysis import Grid
-from parablocks.comm import Box, InputError
+from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
 from parablocks.comm.faults import FileError
-from parablocks.io import formats, series
+from parablocks.io import formats, missing, series
 from parablocks.io.contents import Contents, ReadOptions, Variable
-from parablocks.io.formats import cf
+from parablocks.io.formats import times
 from parablocks.io.geometry import Geometry
 from parablocks.io.stored import Ranges, Values
 from parablocks.io.two_phase import Request
@@ -41,6 +41,7 @@ class Volume:
         self.files: list[Path] = series.members(files)
         self._options = ReadOptions(**options)
         self._opened: dict[int, Contents] = {}
+        self._exact: dict[tuple[str, int], Variable] = {}  # by name and step
         self._first = self._contents(0)
         self._window: Ranges = tuple(map(range, self._first.geometry.dimensions[::-1]))
         self.format: str = self._first.format
@@ -75,7 +76,28 @@ class Volume:
         return self._at(step)[0].geometry.sampled(self._window)
 
     def variable(self, name: str, step: int = 0) -> Variable:
-        """Its ``dtype`` and its number of ``components``."""
+        """Its ``dtype`` and its number of ``components``.
+
+        64-bit integers that may be missing are read to learn whether a float would round them.
+        """
+        self.settle_types(Group(), [name], step)
+        return self._exact.get((name, step)) or self._as_declared(name, step)
+
+    def settle_types(self, group: Group, names: Sequence[str], step: int) -> None:
+        """Share among the ranks the reading that ``variable`` would do on each. Collective."""
+        for name in names:
+            variable = self._as_declared(name, step)
+            is_open = (name, step) not in self._exact and missing.may_be_rounded(variable)
+            if is_open and self._options.exact_integers:
+                window = self.window(Box.of(self.shape), step)
+                self._exact[name, step] = missing.made_exact(group, variable, *window)
+
+    def stored_names(self, step: int = 0) -> list[str]:
+        """The ``names`` without those of the vectors that are joined from others."""
+        variables = self._at(step)[0].variables
+        return [name for name, variable in variables.items() if len(variable.columns) == 1]
+
+    def _as_declared(self, name: str, step: int) -> Variable:
         variables = self._at(step)[0].variables
         if name not in variables:
             raise FileError(
@@ -91,6 +113,7 @@ class Volume:
         if min(strides) < 1 or not box.size:
             raise InputError(f"A stride of {strides} in a box of {box.shape} leaves no samples.")
         smaller = copy.copy(self)
+        smaller._exact = {}
         cuts = zip(self._window, box.start, box.stop, strides, strict=True)
         smaller._window = tuple(r[a:b:step] for r, a, b, step in cuts)
         return smaller
@@ -136,7 +159,10 @@ class Volume:
                 found = replace(found, times=None)
             if file:
                 self._require_alike(file, found)
-            variables = with_vectors(found.variables, options.vector, options.join_vectors)
+            variables = dict(found.variables)
+            if marks := tuple(options.missing_values):
+                variables = {name: missing.with_missing(v, marks) for name, v in variables.items()}
+            variables = with_vectors(variables, options.vector, options.join_vectors)
             self._opened[file] = replace(found, variables=variables)
         return self._opened[file]
 
@@ -165,7 +191,7 @@ class Volume:
             # A bare array never states a time, so a long series of them need not be opened.
             contents = self._first if self._first.format in formats.BARE else self._contents(file)
             places += [(file, index) for index in range(contents.steps)]
-            stated += [(path, time) for time in self._times_of(contents)]
+            stated += [(path, time) for time in self._times_of(path, contents)]
         ordered = series.in_time_order(stated, _TIME_REMEDY)
         steps = [_Step(step.time, *places[step.place]) for step in ordered]
         if unused := set(range(len(self.files))) - {step.file for step in steps}:
@@ -174,7 +200,10 @@ class Volume:
             )
         return steps
 
-    def _times_of(self, contents: Contents) -> Sequence[float | None]:
+    def _times_of(self, path: Path, contents: Contents) -> Sequence[float | None]:
         if contents.times is None:
             return [None] * contents.steps
-        return cf.converted(contents.times, contents.time_units, self._first.time_units)
+        try:
+            return times.converted(contents.times, contents.time_units, self._first.time_units)
+        except InputError as error:
+            raise FileError(f"{path}: {error} {_TIME_REMEDY}") from None

@@ -64,7 +64,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
 
 def files_behind(path: Path, contents: Contents) -> list[Path]:
     """The files in which ``path`` says that its values are. Some may be missing."""
-    if contents.format in ("HDF5", "netCDF 4"):
+    if contents.format in ("HDF5", "VTKHDF", "netCDF 4"):
         return hdf5_links.linked_files(path)
     stored = next(iter(contents.variables.values())).columns[0].stored
     return list(stored.paths) if isinstance(stored, RawArray) else []

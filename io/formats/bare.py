@@ -62,7 +62,7 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
     axes = axes_of(shape, options.axes)
     if axes is None or (dtype.kind == "c" and "c" in axes):
         raise FileError(
-            f"{path} has the shape {shape}. Axes must have a letter of 'tzyxc' for each axis."
+            f"{path} has the shape {shape}. Axes must have a letter of 'tezyxc' for each axis."
         )
     if is_fortran:
         shape, axes = shape[::-1], axes[::-1]
@@ -75,4 +75,6 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
 
 def _placed(format: str, column: Column, options: ReadOptions, notes: list[str]) -> Contents:
     geometry = Geometry(column.dimensions, options.origin, options.spacing)
-    return Contents.of(format, options.name or NAME, column, geometry, warnings=notes)
+    return Contents.of(
+        format, options.name or NAME, column, geometry, options.member, warnings=notes
+    )

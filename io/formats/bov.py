@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from parablocks.io.coding import Coding
 from parablocks.io.contents import Column, Contents, ReadOptions
 from parablocks.io.formats.text import Header, lines_of, plain
 from parablocks.io.geometry import Geometry
-from parablocks.io.raw import raw_array
+from parablocks.io.raw import RawArray, raw_array
 
 _SPELLINGS = {
     "u1": "BYTE BYTES CHAR UCHAR",
@@ -20,14 +22,30 @@ _SPELLINGS = {
 }
 _TYPES = {word: code for code, words in _SPELLINGS.items() for word in words.split()}
 _IS_ZONAL = {"zonal": True, "nodal": False, "zone": True, "node": False}
+_TRUTH = {"true": True, "false": False}
+
+_LEAST, _MOST = ("VARIABLE_MIN", "VARIABLE_PALETTE_MIN"), ("VARIABLE_MAX", "VARIABLE_PALETTE_MAX")
+_AXES = ("BRICK_X_AXIS", "BRICK_Y_AXIS", "BRICK_Z_AXIS")
+_USED = (
+    *("DATA_FILE", "DATA_SIZE", "DATA_FORMAT", "DATA_ENDIAN", "DATA_COMPONENTS", "BYTE_OFFSET"),
+    *("DATA_BRICKLETS", "DIVIDE_BRICK", "HAS_BOUNDARY", "BRICK_ORIGIN", "BRICK_SIZE", "CENTERING"),
+    *("TIME", "VARIABLE", *_LEAST, *_MOST, *_AXES),
+)
+_HARMLESS = ("CYCLE", "VARIABLE_BRICK_MIN", "VARIABLE_BRICK_MAX")
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     header = Header(path)
     for line in lines_of(path):
         header.add(line, ":=")
+    header.require_understood(_USED, _HARMLESS)
+    if header.choice(_TRUTH, "HAS_BOUNDARY", default=False):
+        raise header.fault(("HAS_BOUNDARY",), "false. Bricks with a boundary layer cannot be read")
+    for key, usual in zip(_AXES, np.eye(3).tolist(), strict=True):
+        if header.has(key) and header.reals(3, key) != usual:
+            raise header.fault((key,), "{:g} {:g} {:g}. VisIt turns no brick either".format(*usual))
     sizes = header.integers(3, "DATA_SIZE")
-    is_divided = header.choice({"true": True, "false": False}, "DIVIDE_BRICK", default=False)
+    is_divided = header.choice(_TRUTH, "DIVIDE_BRICK", default=False)
     is_split = header.has("DATA_BRICKLETS") and header.integers(3, "DATA_BRICKLETS") != sizes
     if is_split and not is_divided:
         wanted = "DIVIDE_BRICK: true. A file for each bricklet cannot be read"
@@ -58,7 +76,17 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     return Contents.of(
         "BOV",
         header.text("VARIABLE") if header.has("VARIABLE") else options.name or "var",
-        Column(stored, "zyx" + "c" * (components > 1)),
+        Column(_scaled(header, stored), "zyx" + "c" * (components > 1)),
         Geometry(tuple(sizes), tuple(origin), tuple(spacing), on_cells=on_cells),
+        options.member,
         times=tuple(header.reals(1, "TIME")) if header.has("TIME") else None,
     )
+
+
+def _scaled(header: Header, stored: RawArray) -> RawArray:
+    """Bytes stand for the stated range, 0 for its least value and 255 for its greatest."""
+    if stored.dtype != np.uint8 or not header.has(*_LEAST, *_MOST):
+        return stored
+    [least], [most] = (header.reals(1, header.last_of(*keys)) for keys in (_LEAST, _MOST))
+    coding = Coding(scale=np.float32((most - least) / 255), offset=np.float32(least))
+    return replace(stored, dtype=np.dtype(np.float32), coding=coding)

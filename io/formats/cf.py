@@ -1,165 +1,220 @@
-"""The CF conventions: packed and missing values, which axis is which, and units of time."""
+"""The CF and netCDF conventions for packed, unsigned, missing and valid values."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from parablocks.io.coding import Coding, representable
+from parablocks.io.formats.text import plain
 from parablocks.io.raw import usable
 from parablocks.io.stored import Values
 
 Attributes = Mapping[str, Any]
 
-# For each axis, what its standard name or else its own name looks like.
-_AXIS_NAMES = {
-    "t": r"t|times?|time_?(\d+|counter|steps?)|\w+_time|steps?",
-    "x": r"n?x|n?lon|(grid_)?longitude|projection_x_coordinate|rlon|west_east(_stag)?",
-    "y": r"n?y|n?lat|(grid_)?latitude|projection_y_coordinate|rlat|south_north(_stag)?",
-    "z": r"n?z|p?lev(el)?|depth|height|altitude|air_pressure|bottom_top(_stag)?",
-    "c": r"comp(onent)?s?|channels?",
-}
-_LAYER_VALUES = 2**17  # decoded at a time, to stay in the processor's cache
+# In "0-100" the dash is no sign. Fortran writes exponents with a d.
+_NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)", re.IGNORECASE)
+
+# These names are compared without case and punctuation, so "_FillValue" is also "fill_value".
+_MISSING = ("fillvalue", "fillval", "missingvalue", "missingvalues")
+_LEAST, _MOST = ("validmin", "validminimum"), ("validmax", "validmaximum")
 
 
-@dataclass(frozen=True)
-class Coding:
-    """How stored numbers of the type ``packed`` become values of ``dtype``."""
+class _Limit(NamedTuple):
+    """One end of a valid range, with the type in which the file states it; ``None`` for text."""
 
-    packed: np.dtype[Any]
-    dtype: np.dtype[Any]
-    missing: tuple[Any, ...] = ()
-    least: Any = None
-    most: Any = None
-    scale: Any = None
-    offset: Any = None
-
-    @classmethod
-    def of(cls, stored: np.dtype[Any], attributes: Attributes, usual_fill: Any = None) -> Coding:
-        """``usual_fill`` marks what was never written. Alone it makes no integers into floats."""
-        signed = packed = usable(stored)
-        if stored.kind == "i" and text(attributes, "_Unsigned").lower() == "true":
-            packed = np.dtype(f"u{stored.itemsize}")
-
-        def as_packed(values: Values) -> list[Any]:
-            with np.errstate(all="ignore"):
-                cast = values.astype(signed)
-            fits = (cast == values) | (cast.view(packed) == values) | (signed.kind == "f")
-            return list(cast[fits].view(packed))
-
-        scale, offset = (numbers(attributes, key)[:1] for key in ("scale_factor", "add_offset"))
-        factors = [
-            None if not len(f) or f[0] == same else f for f, same in ((scale, 1), (offset, 0))
-        ]
-        missing = [
-            v for k in ("_FillValue", "missing_value") for v in as_packed(numbers(attributes, k))
-        ]
-        limits = as_packed(numbers(attributes, "valid_range"))
-        if len(limits) != 2:
-            ends = (as_packed(numbers(attributes, key)) for key in ("valid_min", "valid_max"))
-            limits = [end[0] if end else None for end in ends]
-
-        if stored.kind in "iu" and any(factor is not None for factor in factors):
-            limits = _unpacked_limits(attributes, scale, offset) or limits
-
-        types = [factor.dtype for factor in factors if factor is not None]
-        if not (missing or types or packed.kind == "f" or any(v is not None for v in limits)):
-            return cls(packed, packed)
-        if usual_fill is not None and "_FillValue" not in attributes:
-            missing += as_packed(np.array([usual_fill]))
-        dtype = usable(np.result_type(packed, np.float32, *types))
-        factors = [None if factor is None else factor.astype(dtype)[0] for factor in factors]
-        return cls(packed, dtype, tuple({v for v in missing if v == v}), *limits, *factors)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the values are the stored numbers themselves."""
-        steps = self.least, self.most, self.scale, self.offset
-        return not self.missing and all(step is None for step in steps)
-
-    def decode(self, stored: Values, out: Values) -> None:
-        """``out`` may be ``stored`` itself."""
-        if stored.size > _LAYER_VALUES and len(stored) == 1:
-            self.decode(stored[0], out[0])
-            return
-        rows = max(_LAYER_VALUES * len(stored) // stored.size, 1)
-        for at in range(0, len(stored), rows):
-            some, into = stored[at : at + rows], out[at : at + rows]
-            if some.size > _LAYER_VALUES:
-                self.decode(some, into)
-            else:
-                self._decode_layer(some, into)
-
-    def _decode_layer(self, stored: Values, out: Values) -> None:
-        packed = stored.astype(usable(stored.dtype), copy=False).view(self.packed)
-        marks = [packed == value for value in self.missing]
-        marks += [packed < self.least] if self.least is not None else []
-        marks += [packed > self.most] if self.most is not None else []
-        if not np.may_share_memory(packed, out):
-            out[...] = packed
-        with np.errstate(all="ignore"):
-            if self.scale is not None:
-                out *= self.scale
-            if self.offset is not None:
-                out += self.offset
-        for mark in marks:
-            if mark.any():
-                out[mark] = np.nan
+    value: float
+    dtype: np.dtype[Any] | None = None
 
 
-def _unpacked_limits(attributes: Attributes, scale: Values, offset: Values) -> list[Any] | None:
-    """A ``valid_range`` of floats on packed integers is about the unpacked values, as at NCEP."""
-    ends = numbers(attributes, "valid_range")
-    if ends.dtype.kind != "f" or len(ends) != 2 or not scale.all():
-        return None
-    return sorted(np.round((ends.astype(float) - offset.sum()) / scale.prod()))
+class _Packing(NamedTuple):
+    """A value is ``scale`` times the stored number, plus ``offset``."""
+
+    scale: float
+    offset: float
+
+    def stored_number(self, value: float) -> float:
+        """The inverse. A result that is whole but for single-precision rounding is made whole."""
+        number = (value - self.offset) / self.scale
+        if not math.isfinite(number):
+            return number
+        rounding = 2**-22 * (abs(value) + abs(self.offset)) / abs(self.scale)
+        return round(number) if abs(number - round(number)) <= rounding else number
 
 
 def numbers(attributes: Attributes, key: str) -> Values:
-    """An attribute's numbers; none if it is missing or text."""
+    """An attribute's numbers, also where it is text such as "0.f, 100.f". None if it is absent."""
     values = np.ravel(attributes.get(key, ()))
-    return values if values.dtype.kind in "iuf" else np.zeros(0)
+    if values.dtype.kind in "iuf":
+        return values
+    if values.dtype.kind not in "SUO":
+        return np.zeros(0)
+    words = _NUMBER.findall(" ".join(map(_as_text, values.tolist())))
+    if words and all(word.lstrip("+-").isdigit() for word in words):
+        whole = np.array([int(word) for word in words])
+        if whole.dtype.kind in "iu":
+            return whole
+    return np.array([float(word.lower().replace("d", "e")) for word in words])
 
 
 def text(attributes: Attributes, key: str) -> str:
-    value = next(iter(np.ravel(attributes.get(key, "")).tolist()), "")
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    return _as_text(next(iter(np.ravel(attributes.get(key, "")).tolist()), "")).strip()
 
 
-def axis_of(name: str, attributes: Attributes) -> str | None:
-    """The letter of "tzyxc" for a dimension, from its coordinate variable's ``attributes``."""
-    if (stated := text(attributes, "axis").lower()) in tuple("tzyx"):
-        return stated
-    units = text(attributes, "units").lower()
-    for letter, pattern in (
-        ("t", r"\w+ since .*"),
-        ("x", r"degrees?_?e(ast)?"),
-        ("y", r"degrees?_?n(orth)?"),
-    ):
-        if re.fullmatch(pattern, units):
-            return letter
-    if text(attributes, "positive").lower() in ("up", "down"):
-        return "z"
-    for word in (text(attributes, "standard_name"), name):
-        for letter, pattern in _AXIS_NAMES.items():
-            if re.fullmatch(pattern, word, re.IGNORECASE):
-                return letter
-    return None
+def _as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def converted(
-    times: Sequence[float], units: tuple[str, str], wanted: tuple[str, str]
-) -> Sequence[float]:
-    """``times`` in other units, such as ("hours since 2020-01-02", "standard")."""
-    if units[0] == wanted[0] or " since " not in units[0] or " since " not in wanted[0]:
-        return times
-    import netCDF4
+def coding_of(
+    stored: np.dtype[Any], attributes: Attributes, usual_fill: float | None = None
+) -> tuple[np.dtype[Any], Coding]:
+    """The type of a variable's values, and how they come from its numbers of the type ``stored``.
 
-    try:
-        dates = netCDF4.num2date(times, units[0], units[1] or "standard")
-        return list(map(float, netCDF4.date2num(dates, wanted[0], wanted[1] or "standard")))
-    except (ValueError, OverflowError, TypeError):
-        return [np.nan] * len(times)
+    ``usual_fill`` marks what was never written. Alone it makes no integers into floats.
+    """
+    stored, named = usable(stored), {plain(key): value for key, value in attributes.items()}
+    scale, offset = _factor(attributes, "scale_factor", 1), _factor(attributes, "add_offset", 0)
+    factors = [factor for factor in (scale, offset) if factor is not None]
+    packing = _Packing(1 if scale is None else float(scale), 0 if offset is None else float(offset))
+    low, high = _stated_range(named)
+    is_packed = bool(factors) and packing.scale != 0 and all(map(math.isfinite, packing))
+    packed = _meant_type(stored, named, low, high, is_packed)
+
+    marks = [mark for key in _MISSING for mark in numbers(named, key).tolist()]
+    missing = _as_packed(marks, stored, packed)
+    if is_packed and stored.kind in "iu":
+        # A mark that no stored number can be, such as -9.99, is about the unpacked values.
+        others = [mark for mark in marks if not _as_packed([mark], stored, packed)]
+        missing += representable(map(packing.stored_number, others), packed)
+
+    ends, unpacked = (low.value, high.value), numbers(named, "unpackedvalidrange")
+    if is_packed and _is_unpacked(low, high, packed, packing):
+        ends = _packed_ends(*ends, packing)
+    elif is_packed and ends == (-math.inf, math.inf) and len(unpacked) == 2:
+        ends = _packed_ends(float(unpacked[0]), float(unpacked[1]), packing)
+    least, most = _limits(*_without_sign(low, high, ends, stored, packed), packed)
+
+    if not (missing or factors or packed.kind == "f" or least is not None or most is not None):
+        return packed, Coding(packed)
+    if usual_fill is not None and "_FillValue" not in attributes and packed == stored:
+        missing += representable([usual_fill], packed)
+    dtype = usable(np.result_type(packed, np.float32, *(factor.dtype for factor in factors)))
+    scale, offset = (None if factor is None else dtype.type(factor) for factor in (scale, offset))
+    return dtype, Coding(packed, tuple(sorted(set(missing))), least, most, scale, offset)
+
+
+def _factor(attributes: Attributes, key: str, neutral: float) -> Any:
+    """The scale or the offset in its own type, or ``None`` if it changes nothing."""
+    found = numbers(attributes, key)
+    return found[0] if len(found) and found[0] != neutral else None
+
+
+def _stated_range(named: Attributes) -> tuple[_Limit, _Limit]:
+    """An end that is not stated is infinite."""
+
+    def limits(key: str) -> list[_Limit]:
+        dtype = np.ravel(named.get(key, ())).dtype
+        found = numbers(named, key).tolist()
+        return [_Limit(value, dtype if dtype.kind in "iuf" else None) for value in found]
+
+    both = limits("validrange")
+    lows = [limit for key in _LEAST for limit in limits(key)]
+    highs = [limit for key in _MOST for limit in limits(key)]
+    if len(both) == 2:
+        lows, highs = both[:1], both[1:]
+    low = next((limit for limit in lows if not math.isnan(limit.value)), _Limit(-math.inf))
+    high = next((limit for limit in highs if not math.isnan(limit.value)), _Limit(math.inf))
+    return low, high
+
+
+def _meant_type(
+    stored: np.dtype[Any], named: Attributes, low: _Limit, high: _Limit, is_packed: bool
+) -> np.dtype[Any]:
+    """netCDF 3 has no unsigned types, so an attribute or the valid range says which are meant."""
+    if stored.kind == "f":
+        return stored
+    signed, unsigned = np.dtype(f"i{stored.itemsize}"), np.dtype(f"u{stored.itemsize}")
+    stated = (text(named, "unsigned") or text(named, "signedness")).lower()
+    if stated in ("true", "1", "unsigned"):
+        return unsigned
+    if stated in ("false", "signed"):
+        return signed
+    is_integer = high.dtype is not None and high.dtype.kind in "iu"
+    if is_packed and not is_integer:  # the range may be about the unpacked values
+        return stored
+    is_from_zero = low.value >= 0 or (math.isinf(low.value) and stored.itemsize == 1)
+    if is_from_zero and np.iinfo(signed).max < high.value <= np.iinfo(unsigned).max:
+        return unsigned
+    if high.value < 0 <= low.value:  # as a signed byte, 255 is written -1
+        return unsigned
+    return stored
+
+
+def _as_packed(marks: list[float], stored: np.dtype[Any], packed: np.dtype[Any]) -> list[Any]:
+    """A mark may be spelled in the stored type or in the one that is meant: as -1 or as 255."""
+    found = representable(marks, packed)
+    found += [mark.astype(packed) for mark in representable(marks, stored)]
+    if packed == np.float64:  # a mark such as 1e20 is often rounded once, to single precision
+        singles = representable([mark for mark in marks if abs(mark) > 1e15], np.dtype("f4"))
+        found += [np.float64(mark) for mark in singles if np.isfinite(mark)]
+    return found
+
+
+def _is_unpacked(low: _Limit, high: _Limit, packed: np.dtype[Any], packing: _Packing) -> bool:
+    """Whether the range of a packed variable is about its values, and not its stored numbers.
+
+    CF says that it is about the stored numbers and has their type. A range of floats on integers
+    is about the values, as at NCEP, unless no value could then be valid. Text has no type, so it
+    is about the values if they can reach both its ends.
+    """
+    stated = [limit for limit in (low, high) if math.isfinite(limit.value)]
+    if packed.kind == "f" or not stated:
+        return False
+    if len(representable([limit.value for limit in stated], packed)) < len(stated):
+        return any(limit.dtype is None or limit.dtype.kind == "f" for limit in stated)
+    held = np.iinfo(packed)
+    if all(limit.dtype is None for limit in stated):
+        ends = (packing.stored_number(limit.value) for limit in stated)
+        return all(held.min - 1 <= end <= held.max + 1 for end in ends)
+    first, last = _packed_ends(low.value, high.value, packing)
+    is_float = any(limit.dtype is not None and limit.dtype.kind == "f" for limit in stated)
+    return is_float and first <= held.max and last >= held.min
+
+
+def _packed_ends(low: float, high: float, packing: _Packing) -> tuple[float, float]:
+    ends = packing.stored_number(low), packing.stored_number(high)
+    return min(ends), max(ends)
+
+
+def _without_sign(
+    low: _Limit,
+    high: _Limit,
+    ends: tuple[float, float],
+    stored: np.dtype[Any],
+    packed: np.dtype[Any],
+) -> tuple[float, float]:
+    """The ends of an unsigned variable's range, which the file may have had to write as signed."""
+    first, last = ends
+    if (stored.kind, packed.kind) == ("i", "u") and ends == (low.value, high.value):
+        wrap = 2 ** (8 * stored.itemsize)
+        if first < 0 and low.dtype is not None and usable(low.dtype) == stored:
+            first += wrap
+        if last < 0:
+            last += wrap
+    return min(first, last), max(first, last)
+
+
+def _limits(low: float, high: float, packed: np.dtype[Any]) -> tuple[Any, Any]:
+    """The least and greatest valid numbers of the type ``packed``; ``None`` for an open end."""
+    if packed.kind != "f":
+        held = np.iinfo(packed)
+        if low > held.max or high < held.min:  # no number is valid
+            return packed.type(held.max), packed.type(held.min)
+        low = low if math.isinf(low) else max(math.ceil(low), held.min)
+        high = high if math.isinf(high) else min(math.floor(high), held.max)
+    least, most = (None if math.isinf(e) else representable([e], packed)[0] for e in (low, high))
+    return least, most

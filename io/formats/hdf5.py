@@ -8,21 +8,38 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
+from parablocks.comm.box import Index
 from parablocks.comm.faults import FileError, blaming
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.formats import cf, hierarchy
+from parablocks.io.formats import cf, hierarchy, vtkhdf
+from parablocks.io.formats.axes import axis_of
+from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.formats.hdf5_links import places_of
-from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
+from parablocks.io.formats.times import merit_of_name
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
 
 _DOING = "read as HDF5"
 _LARGEST_CHUNK = 2**28  # that is read in one go; HDF5 reads a larger one row by row
+
+# The orders in which the axes of an array are tried against coordinates, the likeliest first.
+_AXIS_ORDERS = (
+    *("tezyx", "etzyx", "tzyx", "txyz", "zyxt", "xyzt", "ezyx", "teyx", "etyx"),
+    *("zyx", "tyx", "xyz", "txy", "yxt", "xyt", "eyx", "yx", "xy", "tx"),
+)
+
+
+class _List(NamedTuple):
+    """An array that by its name may be the coordinates of the axis ``letter`` of others."""
+
+    letter: str
+    size: int
+    dimension: Dimension
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +93,15 @@ def _around(view: Values) -> Values | None:
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     with blaming(path, _DOING, Exception), _opened(path) as file:
         datasets = dict(_datasets(file, "", {file.id}, lost := list[str]()))
-        entries = [_entry(path, file, inside, datasets) for inside in datasets]
-    contents = hierarchy.contents_of(path, "HDF5", entries, options)
+        places = {str(place) for inside in datasets for place in PurePosixPath(inside).parents}
+        places |= {f"/{name}" for name in file if hasattr(file.get(name), "keys")}
+        groups = {place: _attributes(file[place]) for place in sorted(places)}
+        lists = _lists_by_group(datasets)
+        entries = [_entry(path, inside, datasets, groups, lists) for inside in datasets]
+    if vtkhdf.ROOT in groups:
+        contents = vtkhdf.contents_of(path, entries, groups[vtkhdf.ROOT], options)
+    else:
+        contents = hierarchy.contents_of(path, "HDF5", entries, groups, options)
     contents.warnings.extend(
         f"{path} links to {name}, which cannot be opened." for name in lost[:3]
     )
@@ -124,44 +148,79 @@ def _datasets(
                     yield f"{prefix}/{name}", member
 
 
-def _entry(path: Path, file: Any, inside: str, datasets: dict[str, Any]) -> Entry:
+def _attributes(holder: Any) -> dict[str, Any]:
+    attributes = {}
+    for key in holder.attrs:
+        with suppress(OSError, TypeError):  # a type that NumPy lacks
+            attributes[key] = holder.attrs[key]
+    return attributes
+
+
+def _entry(
+    path: Path,
+    inside: str,
+    datasets: dict[str, Any],
+    groups: dict[str, dict[str, Any]],
+    lists: dict[str, list[_List]],
+) -> Entry:
     dataset = datasets[inside]
     attributes: dict[str, Any] = {}
-    # VTK's own files say where an image lies on a group above its arrays.
-    for holder in [file[str(p)] for p in PurePosixPath(inside).parents][::-1]:
-        attributes |= {
-            key: holder.attrs[key] for key in ("Origin", "Spacing") if key in holder.attrs
-        }
-    for key in dataset.attrs:
-        with suppress(OSError, TypeError):
-            attributes[key] = dataset.attrs[key]
-    coding = cf.Coding.of(dataset.dtype, attributes)
-    stored = Hdf5Array(dataset.shape, coding.dtype, path, inside, dataset.chunks, coding)
-    return Entry(stored, _dimensions(inside, datasets), attributes)
+    nearby: dict[str, _List] = {}
+    for place in map(str, PurePosixPath(inside).parents[::-1]):
+        # Where an image lies may be said on a group above its arrays.
+        attributes |= {k: v for k, v in groups[place].items() if k in ("Origin", "Spacing")}
+        nearby |= {found.letter: found for found in lists.get(place, ())}
+    attributes |= _attributes(dataset)
+    dtype, coding = cf.coding_of(dataset.dtype, attributes)
+    stored = Hdf5Array(dataset.shape, dtype, path, inside, dataset.chunks, coding=coding)
+    dimensions = _stated_dimensions(dataset, datasets)
+    if not any(dimension.name for dimension in dimensions) and dataset.ndim > 1:
+        dimensions = _dimensions_by_size(dataset.shape, nearby)
+    return Entry(stored, dimensions, attributes)
 
 
-def _dimensions(inside: str, datasets: dict[str, Any]) -> tuple[Dimension, ...]:
-    """From dimension scales and labels; or else from arrays named t, z, y, x here or above."""
-    dataset, found = datasets[inside], []
+def _stated_dimensions(dataset: Any, datasets: dict[str, Any]) -> tuple[Dimension, ...]:
+    """From dimension scales and labels."""
+    found = []
     for size, dimension in zip(dataset.shape, dataset.dims, strict=True):
         scale = next((s.name for s in dimension.values() if s.shape == (size,)), "")
         scale = scale if scale in datasets else ""
         found.append(Dimension(dimension.label or scale.rpartition("/")[2], scale))
-    if any(dimension.name for dimension in found) or len(found) < 2:
-        return tuple(found)
+    return tuple(found)
 
-    nearby = {}
-    for folder in PurePosixPath(inside).parents[::-1]:
-        for name in ("t", "time", "z", "y", "x"):
-            for spelling in (str(folder / name), str(folder / name.capitalize())):
-                if spelling in datasets and datasets[spelling].ndim == 1:
-                    nearby[name[0]] = Dimension(name[0], spelling), len(datasets[spelling])
-    for letters in ("tzyx", "txyz", "zyx", "tyx", "xyz", "txy", "yx", "xy"):
-        sizes = tuple(nearby[letter][1] for letter in letters if letter in nearby)
-        spare = dataset.shape[len(letters) :]  # at most the components
-        fits = dataset.shape[: len(letters)] == sizes and len(sizes) == len(letters)
+
+def _lists_by_group(datasets: dict[str, Any]) -> dict[str, list[_List]]:
+    """The arrays with one axis that are named like coordinates. Of a letter, the best is last."""
+    lists: dict[str, list[_List]] = {}
+    for inside, dataset in datasets.items():
+        place = PurePosixPath(inside)
+        letter = axis_of(place.name, {}) if dataset.ndim == 1 else None
+        if letter == "e":
+            found = _List(letter, len(dataset), Dimension(place.name, inside))
+        elif letter == "t" or letter == place.name.lower():
+            found = _List(letter, len(dataset), Dimension(letter, inside))
+        else:
+            continue
+        lists.setdefault(str(place.parent), []).append(found)
+    for found_here in lists.values():
+        found_here.sort(key=lambda one: merit_of_name(PurePosixPath(one.dimension.coordinate).name))
+    return lists
+
+
+def _dimensions_by_size(shape: Index, nearby: dict[str, _List]) -> tuple[Dimension, ...]:
+    """For an array that names no axes: those of the ``nearby`` coordinates whose lengths fit."""
+    for letters in _AXIS_ORDERS:
+        sizes = tuple(nearby[letter].size for letter in letters if letter in nearby)
+        spare = shape[len(letters) :]  # at most the components
+        fits = shape[: len(letters)] == sizes and len(sizes) == len(letters)
         if fits and len(spare) < 2 and sum(spare) <= 9:
-            return (*(nearby[letter][0] for letter in letters), *[Dimension()] * len(spare))
-    if len(found) > 2 and "t" in nearby and nearby["t"][1] == dataset.shape[0] > 1:
-        found[0] = nearby["t"][0]
+            return (*(nearby[letter].dimension for letter in letters), *[Dimension()] * len(spare))
+    found = [Dimension()] * len(shape)
+    unused = [nearby[letter] for letter in "te" if letter in nearby]
+    for axis, size in enumerate(shape[:-2]):
+        fitting = next((one for one in unused if one.size == size > 1), None)
+        if fitting is None:
+            break
+        found[axis] = fitting.dimension
+        unused.remove(fitting)
     return tuple(found)

@@ -4,93 +4,76 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.comm import Group
-from parablocks.comm.box import Index
 from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
-from parablocks.io.contents import Column, Contents, ReadOptions, Variable, axes_of, doubts
-from parablocks.io.formats import cf
+from parablocks.io.contents import (
+    Column,
+    Contents,
+    ReadOptions,
+    Variable,
+    axes_of,
+    doubts,
+    picks_of,
+)
+from parablocks.io.formats import cf, times
+from parablocks.io.formats.axes import letters_of
+from parablocks.io.formats.entries import Dimension, Entry
 from parablocks.io.geometry import Geometry
 from parablocks.io.series import natural
-from parablocks.io.stored import OpenFiles, Stored, Values
+from parablocks.io.stored import OpenFiles, Values
 
 _LISTED_GRIDS = 12
 _MOST_STEPS = 10**7
 
 
-@dataclass(frozen=True, eq=False)
-class Chunked(Stored):
-    """The variable at the path ``inside`` a file."""
-
-    path: Path
-    inside: str
-    chunks: Index | None
-    coding: cf.Coding
-
-    @property
-    def key(self) -> str:
-        return f"{self.path} {self.inside}"
-
-    @property
-    def grain(self) -> Index:
-        return self.chunks or super().grain
-
-
-class Dimension(NamedTuple):
-    """``name`` may be empty. ``coordinate`` is the path of the variable with its coordinates."""
-
-    name: str = ""
-    coordinate: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """A variable of numbers."""
-
-    stored: Chunked
-    dimensions: tuple[Dimension, ...]
-    attributes: cf.Attributes
-
-    @property
-    def group(self) -> str:
-        return self.stored.inside.rpartition("/")[0] or "/"
-
-    @property
-    def name(self) -> str:
-        return self.stored.inside.rpartition("/")[2]
-
-
 class _Placed(NamedTuple):
-    """A variable whose axes are known. ``along`` has the dimension and size of each but "c"."""
+    """A variable whose axes are known.
+
+    ``along`` has the dimension and size of each axis of time and space, by its letter.
+    ``members`` has the size of each axis with the letter "e".
+    """
 
     entry: Entry
     column: Column
     along: dict[str, tuple[Dimension, int]]
+    members: dict[Dimension, int]
 
     @property
     def label(self) -> str:
         """The name of its grid."""
-        axes = (self.along[letter] for letter in "tzyx" if letter in self.along)
+        axes = [self.along[letter] for letter in "zyx" if letter in self.along]
+        axes[:0] = self.members.items()
+        if "t" in self.along:
+            axes.insert(0, self.along["t"])
         return f"{self.entry.group} ({', '.join(d.name or str(size) for d, size in axes)})"
 
     def lies_on(self, grid: _Placed) -> bool:
-        """What does not change with time lies on the grids that do."""
-        return {**self.along, "t": self.along.get("t", grid.along.get("t"))} == {
-            "t": None,
-            **grid.along,
-        }
+        """What is the same at all times, or for all members, lies on the grids that have them."""
+        own = dict(self.along)
+        if "t" in grid.along:
+            own.setdefault("t", grid.along["t"])
+        return own == grid.along and self.members.items() <= grid.members.items()
+
+    def variable(self, picks: Mapping[Dimension, int]) -> Variable:
+        own = tuple(picks[dimension] for dimension in self.members)
+        return Variable((Column(self.column.stored, self.column.axes, own),))
 
 
 def contents_of(
-    path: Path, format: str, entries: Sequence[Entry], options: ReadOptions
+    path: Path,
+    format: str,
+    entries: Sequence[Entry],
+    groups: Mapping[str, cf.Attributes],
+    options: ReadOptions,
 ) -> Contents:
+    """``groups`` has the attributes of each group, by its path."""
     by_path = {entry.stored.inside: entry for entry in entries}
     fields = sorted(_fields(entries), key=lambda entry: natural(entry.group))
     placed = [found for entry in fields if (found := _placed(entry, by_path, options.axes))]
@@ -99,43 +82,41 @@ def contents_of(
         raise FileError(f"{path} has no array of numbers {fitting}.")
     grids = _ranked(placed)
     grid = _chosen(path, grids, placed, options.grid)
+    count = grid.column.size("t")
+    if count > _MOST_STEPS:
+        raise FileError(f"{path} claims {count:,} time steps. If that axis is not time, set Axes.")
+
+    is_guessed = not options.axes and not any(d.name for d in grid.entry.dimensions)
+    warnings = doubts(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
+    sizes = {dimension.name or "e": size for dimension, size in grid.members.items()}
+    picks = dict(zip(grid.members, picks_of(options.member or 0, sizes), strict=True))
+    if sizes and options.member is None:
+        warnings.append(
+            f"{path} has {math.prod(sizes.values())} members along {', '.join(map(repr, sizes))}, "
+            "and the first is read. Member chooses, from 0."
+        )
 
     # Other groups add their arrays, unless they repeat a name, as other steps or patches do.
     variables: dict[str, Variable] = {}
     on_grid = [one for one in placed if one.lies_on(grid)]
     for group in dict.fromkeys([grid.entry.group, *(one.entry.group for one in on_grid)]):
-        more = {p.entry.name: Variable((p.column,)) for p in on_grid if p.entry.group == group}
+        more = {p.entry.name: p.variable(picks) for p in on_grid if p.entry.group == group}
         if variables.keys().isdisjoint(more):
             variables |= more
 
-    is_guessed = not options.axes and not any(d.name for d in grid.entry.dimensions)
-    warnings = doubts(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
+    axis = grid.column.axes.index("t") if "t" in grid.along else None
     with OpenFiles() as files:
         geometry, descending = _geometry(files, grid, by_path, options, warnings)
-        clock = (
-            by_path.get(grid.along["t"][0].coordinate)
-            if "t" in grid.along
-            else _instant(grid, entries)
+        stated = times.times_of(files, times.Steps(grid.entry, axis, picks), entries, groups)
+    start = next((e for e in entries if times.is_reference(e.name, e.attributes)), None)
+    if start and not stated:
+        warnings.append(
+            f"'{start.name}' in {path} is the start of a forecast, and nothing says when the "
+            "values hold, so the steps count from 0."
         )
-        times = None if clock is None else tuple(map(float, _values(files, clock)))
-    about = clock.attributes if clock else {}
-    units = cf.text(about, "units"), cf.text(about, "calendar")
+    values, units = stated or (None, ("", ""))
     labels = tuple(dict.fromkeys([grid.label, *(one.label for one in grids)]))
-    steps = grid.column.size("t")
-    if steps > _MOST_STEPS:
-        raise FileError(f"{path} claims {steps:,} time steps. If that axis is not time, set Axes.")
-    return Contents(format, geometry, variables, steps, times, units, descending, labels, warnings)
-
-
-def _instant(grid: _Placed, entries: Sequence[Entry]) -> Entry | None:
-    """For a grid without a time axis, the one number in its group or above that is its time."""
-    found = [
-        entry
-        for entry in entries
-        if entry.stored.shape in ((), (1,)) and cf.axis_of(entry.name, entry.attributes) == "t"
-        if PurePosixPath(grid.entry.group).is_relative_to(entry.group)
-    ]
-    return max(found, key=lambda e: (e.name.lower() in ("t", "time"), len(e.group)), default=None)
+    return Contents(format, geometry, variables, count, values, units, descending, labels, warnings)
 
 
 def _fields(entries: Sequence[Entry]) -> list[Entry]:
@@ -152,51 +133,15 @@ def _fields(entries: Sequence[Entry]) -> list[Entry]:
 
 def _placed(entry: Entry, by_path: dict[str, Entry], chosen: str) -> _Placed | None:
     shape = entry.stored.shape
-    stated = [
-        cf.axis_of(d.name, by_path[d.coordinate].attributes if d.coordinate else {})
-        or cf.axis_of(d.coordinate.rpartition("/")[2], {})
-        for d in entry.dimensions
-    ]
-    ends_in_place = bool(entry.dimensions[-1].coordinate)
-    axes = axes_of(shape, chosen) if chosen else _completed(shape, stated, ends_in_place)
+    axes = axes_of(shape, chosen) if chosen else letters_of(entry, by_path)
     if axes is None or not set(axes) & set("zyx"):
         return None
-    sized = zip(axes, zip(entry.dimensions, shape, strict=True), strict=True)
+    sized = list(zip(axes, zip(entry.dimensions, shape, strict=True), strict=True))
     along = {letter: axis for letter, axis in sized if letter in "tzyx"}
-    return _Placed(entry, Column(entry.stored, axes), along)
-
-
-def _completed(shape: Index, stated: list[str | None], ends_in_place: bool) -> str | None:
-    """The axes' letters. Those in space that the file does not name go by their order.
-
-    ``ends_in_place`` says that the last axis has coordinates, and so is not the components.
-    """
-    letters = {stated.index(letter): letter for letter in "tc" if letter in stated}
-    rest = [axis for axis in range(len(shape)) if axis not in letters]
-    if len(rest) > 3 or (len(rest) == 3 and stated[rest[-1]] is None and "x" in stated):
-        # Beside axes that say that they are in space, the others are components or time.
-        for axis in [
-            axis for axis in rest if stated[axis] is None and any(stated[a] for a in rest)
-        ]:
-            is_last = (
-                axis == rest[-1] and shape[axis] <= 9 and not (ends_in_place and len(rest) == 3)
-            )
-            letter = "-" if shape[axis] == 1 else "c" if is_last or "t" in letters.values() else "t"
-            if (len(rest) > 3 or is_last) and (letter == "-" or letter not in letters.values()):
-                letters[axis] = letter
-                rest.remove(axis)
-    guessed = axes_of(tuple(shape[axis] for axis in rest))
-    if guessed is None:
+    members = dict(axis for letter, axis in sized if letter == "e")
+    if len(members) < axes.count("e"):  # one dimension twice, as in a covariance
         return None
-    named = list(filter(None, (stated[axis] for axis in rest)))
-    if len(set(named)) == len(named) > 1 and len(rest) <= 3 and set(named) <= set("zyx"):
-        spare = (letter for letter in "zyx" if letter not in named)
-        guessed = "".join(stated[axis] or next(spare) for axis in rest)
-    if "t" in letters.values() and "c" not in guessed:
-        guessed = guessed.replace("t", "c")
-    letters |= dict(zip(rest, guessed, strict=True))
-    axes = "".join(letters[axis] for axis in range(len(shape)))
-    return axes if axes.count("t") < 2 and axes.count("c") < 2 else None
+    return _Placed(entry, Column(entry.stored, axes), along, members)
 
 
 def _ranked(placed: Sequence[_Placed]) -> list[_Placed]:
@@ -252,7 +197,7 @@ def _geometry(
         require_memory(Group(), 32 * size, f"The {letter} axis of {grid.entry.stored.path}")
         values = start + step * np.arange(size)
         if source := sources.get(letter):
-            given = _values(files, source)
+            given = source.values(files).ravel()
             if cf.text(source.attributes, "units").lower().startswith("degree") and not _order(
                 given
             ):
@@ -274,9 +219,3 @@ def _order(values: Values) -> int:
     if not np.isfinite(values).all():
         return 0
     return 1 if (values[1:] > values[:-1]).all() else -int((values[1:] < values[:-1]).all())
-
-
-def _values(files: OpenFiles, entry: Entry) -> Values:
-    stored = entry.stored
-    require_memory(Group(), 64 * math.prod(stored.shape), f"'{entry.name}' in {stored.path}")
-    return stored.whole(files).ravel()

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from parablocks.io.coding import Coding
 from parablocks.io.contents import Column, Contents, ReadOptions
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.text import Header, lines_of, plain
 from parablocks.io.geometry import Geometry
-from parablocks.io.raw import AT_THE_END, raw_array
+from parablocks.io.raw import AT_THE_END, RawArray, raw_array
 
 NAME = "MetaImage"  # as in ParaView
 
@@ -31,6 +34,27 @@ _SCALARS = {
 _TYPES = _SCALARS | {f"{word}_ARRAY": code for word, code in _SCALARS.items()}
 _TRUTH = {"True": True, "False": False, "T": True, "F": False, "1": True, "0": False}
 
+_IS_BIG_ENDIAN = ("BinaryDataByteOrderMSB", "ElementByteOrderMSB")
+_ORIGIN = ("Offset", "Position", "Origin", "ImagePosition")
+_TURN = ("TransformMatrix", "Rotation", "Orientation")
+_SLOPE, _INTERCEPT = "ElementToIntensityFunctionSlope", "ElementToIntensityFunctionOffset"
+_USED = (
+    *("ObjectType", "NDims", "DimSize", "ElementNumberOfChannels", "ElementType", "HeaderSize"),
+    *("BinaryData", "CompressedData", "ElementSpacing", "ElementSize", "ElementDataFile"),
+    *(*_IS_BIG_ENDIAN, *_ORIGIN, *_TURN, _SLOPE, _INTERCEPT),
+)
+_HARMLESS = (
+    *("ObjectSubType", "TransformType", "Name", "ID", "ParentID", "Color", "AcquisitionDate"),
+    *("AnatomicalOrientation", "CenterOfRotation", "DistanceUnits", "Modality", "SequenceID"),
+    *("CompressedDataSize", "CompressionLevel", "ElementMin", "ElementMax", "ElementNBits"),
+    *("FileFormatVersion", "APIVersion", "Dimensions", "DimensionUnits", "ImageOrientation"),
+)
+# MetaImage lets a writer add keys of its own, and ITK adds dozens. These sound like the format's.
+_SOUNDS_LIKE_LAYOUT = re.compile(
+    r"endian|byteorder|msb$|^(element|binary|compress|header|rescale)|skip"
+    r"|^(byte|data)(offset|file)$|^(voxel)?spacings?$|^(scale|channels)"
+)
+
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     header, lines, end = Header(path), lines_of(path), 0
@@ -40,12 +64,15 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
             words = list(map(plain, header.words("ElementDataFile")))
             if words == ["local"] or (words[:1] == ["list"] and len(words) <= 2):
                 break
+    header.require_understood(_USED, _HARMLESS, lambda key: not _SOUNDS_LIKE_LAYOUT.search(key))
+    header.require_agreement(_TRUTH, *_IS_BIG_ENDIAN)
+    header.choice({"Image": True}, "ObjectType", default=True)
     count = header.integer("NDims")
     if count > 4:
         raise header.fault(("NDims",), "a number from 1 to 4")
     sizes = header.integers(count, "DimSize")
     channels = header.integer("ElementNumberOfChannels", default=1)
-    is_big = header.choice(_TRUTH, "BinaryDataByteOrderMSB", "ElementByteOrderMSB", default=False)
+    is_big = header.choice(_TRUTH, *_IS_BIG_ENDIAN, default=False)
     dtype = np.dtype(header.choice(_TYPES, "ElementType")).newbyteorder(">" if is_big else "<")
 
     is_local = header.text("ElementDataFile").lower() == "local"
@@ -60,19 +87,31 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     shape = (*sizes[::-1], *[channels] * (channels > 1))
     at_end = AT_THE_END if skipped == AT_THE_END and not encoding else 0
     stored = raw_array(paths, shape, dtype, [start] * len(paths), at_end, encoding)
-    column = Column(stored, "tzyx"[-count:] + "c" * (channels > 1))
+    column = Column(_as_intensities(header, stored), "tzyx"[-count:] + "c" * (channels > 1))
 
     def numbers(default: list[float], *keys: str) -> list[float]:
         return header.reals(len(default), *keys) if header.has(*keys) else default
 
     spacing = numbers([1.0] * count, "ElementSpacing", "ElementSize")
     spacing = [1.0 if size == 1 and not s else s for s, size in zip(spacing, sizes, strict=True)]
-    origin = numbers([0.0] * count, "Offset", "Position", "Origin")
-    turn = numbers(np.eye(count).ravel().tolist(), "TransformMatrix", "Rotation", "Orientation")
+    origin = numbers([0.0] * count, *_ORIGIN)
+    turn = numbers(np.eye(count).ravel().tolist(), *_TURN)
     steps = [
         tuple(spacing[axis] * value for value in turn[axis * count :][: min(count, 3)])
         for axis in range(min(count, 3))
     ]
     geometry = Geometry.along(column.dimensions, tuple(origin), steps)
     times = tuple(origin[3] + spacing[3] * n for n in range(sizes[3])) if count == 4 else None
-    return Contents.of("MetaImage", options.name or NAME, column, geometry, times=times)
+    return Contents.of(
+        "MetaImage", options.name or NAME, column, geometry, options.member, times=times
+    )
+
+
+def _as_intensities(header: Header, stored: RawArray) -> RawArray:
+    [slope] = header.reals(1, _SLOPE) if header.has(_SLOPE) else [1.0]
+    [intercept] = header.reals(1, _INTERCEPT) if header.has(_INTERCEPT) else [0.0]
+    if (slope, intercept) == (1, 0):
+        return stored
+    dtype = np.result_type(stored.dtype, np.float32)
+    coding = Coding(scale=dtype.type(slope), offset=dtype.type(intercept))
+    return replace(stored, dtype=dtype, coding=coding)

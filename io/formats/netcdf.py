@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,8 @@ from parablocks import perf
 from parablocks.comm.faults import beginning, blaming
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, classic, hierarchy
-from parablocks.io.formats.hierarchy import Chunked, Dimension, Entry
+from parablocks.io.formats.axes import axis_of
+from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
 
 _DOING = "read as netCDF"
@@ -62,8 +65,12 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     if is_classic:
         classic.require_whole(path)
     with blaming(path, _DOING, Exception), _opened(path) as file:
-        entries = [_entry(path, variable) for variable in _variables(file)]
-    return hierarchy.contents_of(path, f"netCDF {3 if is_classic else 4}", entries, options)
+        groups = _groups(file)
+        variables = {_path_of(v): v for group in groups for v in group.variables.values()}
+        entries = [_entry(path, v, variables) for v in variables.values() if _is_numbers(v)]
+        attributes = {group.path: _attributes(group) for group in groups}
+    format = f"netCDF {3 if is_classic else 4}"
+    return hierarchy.contents_of(path, format, entries, attributes, options)
 
 
 def _opened(path: Path) -> Any:
@@ -81,33 +88,75 @@ def _is_numbers(variable: Any) -> bool:
     return isinstance(kind, np.dtype) and kind.kind in "iuf"
 
 
-def _variables(group: Any) -> Iterator[Any]:
-    yield from filter(_is_numbers, group.variables.values())
-    for inner in group.groups.values():
-        yield from _variables(inner)
+def _groups(root: Any) -> list[Any]:
+    """All groups, level by level."""
+    groups = [root]
+    for group in groups:
+        groups.extend(group.groups.values())
+    return groups
 
 
 def _path_of(variable: Any) -> str:
     return f"{variable.group().path.rstrip('/')}/{variable.name}"
 
 
-def _entry(path: Path, variable: Any) -> Entry:
+def _entry(path: Path, variable: Any, variables: Mapping[str, Any]) -> Entry:
     attributes = _attributes(variable)
-    dtype, chunks = variable.dtype, variable.chunking()
-    usual_fill = _library().default_fillvals[dtype.str[1:]] if dtype.itemsize > 1 else None
-    coding = cf.Coding.of(dtype, attributes, usual_fill)
+    stored_type, chunks = variable.dtype, variable.chunking()
+    usual_fill = None
+    if stored_type.itemsize > 1:
+        usual_fill = _library().default_fillvals[stored_type.str[1:]]
+    dtype, coding = cf.coding_of(stored_type, attributes, usual_fill)
     chunks = tuple(chunks) if isinstance(chunks, list) else None
-    stored = NetcdfArray(variable.shape, coding.dtype, path, _path_of(variable), chunks, coding)
-    listed = map(variable.group().variables.get, cf.text(attributes, "coordinates").split())
-    auxiliary = [v for v in listed if v is not None and cf.axis_of(v.name, _attributes(v))]
-    dimensions = []
-    for dimension in variable.get_dims():
-        candidates = dimension.group().variables.get(dimension.name), *auxiliary
-        along = (v for v in candidates if v is not None and v.dimensions == (dimension.name,))
-        own = next(map(_path_of, filter(_is_numbers, along)), "")
-        dimensions.append(Dimension(dimension.name, own))
+    stored = NetcdfArray(variable.shape, dtype, path, _path_of(variable), chunks, coding=coding)
+    auxiliary = [
+        found
+        for name in cf.text(attributes, "coordinates").split()
+        for found in _by_proximity(name, variable.group(), variables)
+    ]
+    dimensions = (_dimension(d, variable, auxiliary, variables) for d in variable.get_dims())
     return Entry(stored, tuple(dimensions), attributes)
 
 
-def _attributes(variable: Any) -> dict[str, Any]:
-    return {key: variable.getncattr(key) for key in variable.ncattrs()}
+def _dimension(
+    dimension: Any, variable: Any, auxiliary: list[Any], variables: Mapping[str, Any]
+) -> Dimension:
+    """Its coordinates are a variable of its own name, or else one of ``auxiliary`` that fits."""
+
+    def is_along(candidate: Any) -> bool:
+        is_text = candidate.dtype == "S1" and candidate.ndim == 2  # whose last axis is the letters
+        if candidate.dimensions[:1] != (dimension.name,) or not (candidate.ndim == 1 or is_text):
+            return False
+        return bool(candidate.get_dims()[0].group().path == dimension.group().path)
+
+    namesakes = list(filter(is_along, _by_proximity(dimension.name, variable.group(), variables)))
+    if not namesakes:  # CF's lateral search, in the groups beside and below
+        ending = f"/{dimension.name}"
+        namesakes = [v for path, v in variables.items() if path.endswith(ending) and is_along(v)]
+    by_name = axis_of(dimension.name, {})
+    fitting = [
+        candidate
+        for candidate in filter(is_along, auxiliary)
+        if (letter := axis_of(candidate.name, _attributes(candidate)))
+        if letter != "t" or by_name in (None, "t")  # when each level was measured is no height
+    ]
+    coordinate = next(map(_path_of, filter(_is_numbers, [*namesakes, *fitting])), "")
+    has_labels = bool(namesakes) and not coordinate
+    return Dimension(dimension.name, coordinate, dimension.isunlimited(), has_labels)
+
+
+def _by_proximity(name: str, group: Any, variables: Mapping[str, Any]) -> Iterator[Any]:
+    """The variables that ``name`` or a path means in ``group``, then in each group above it."""
+    while group is not None:
+        path = posixpath.normpath(posixpath.join(group.path, name))
+        if path in variables:
+            yield variables[path]
+        group = group.parent
+
+
+def _attributes(holder: Any) -> dict[str, Any]:
+    attributes = {}
+    for key in holder.ncattrs():
+        with suppress(KeyError):  # a type that the library cannot read
+            attributes[key] = holder.getncattr(key)
+    return attributes

@@ -6,13 +6,16 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of
 from parablocks.io.encoded import Encoding
+from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.bare import NAME
+from parablocks.io.formats.nrrd_frames import in_grid_space
 from parablocks.io.formats.text import Header, Line, lines_of, plain, without_comment
 from parablocks.io.geometry import Geometry
 from parablocks.io.raw import AT_THE_END, raw_array
@@ -41,15 +44,40 @@ _ENCODINGS: dict[str, Encoding | None] = {
     "txt": "text",
     "hex": "hex",
 }
+_USED = (
+    *("dimension", "type", "sizes", "encoding", "endian", "data file", "line skip", "byte skip"),
+    *("kinds", "spacings", "axis mins", "axis maxs", "centers", "centerings", "labels", "units"),
+    *("space origin", "space directions", "measurement frame"),
+)
+_HARMLESS = (
+    *("content", "number", "block size", "min", "max", "old min", "old max", "sample units"),
+    *("space", "space dimension", "space units", "thicknesses"),
+)
+
+Vector = tuple[float, ...]
+
+
+class _Parsed(NamedTuple):
+    """``pairs`` are the writer's own keys. ``rest`` is the lines after the header, from ``end``."""
+
+    header: Header
+    pairs: dict[str, str]
+    rest: Iterator[Line]
+    end: int
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    header, rest, end = _parsed(path)
+    header, pairs, rest, end = _parsed(path)
     sizes = header.integers(header.integer("dimension"), "sizes")  # the fastest axis first
     encoding = header.choice(_ENCODINGS, "encoding")
     dtype = np.dtype(header.choice(_TYPES, "type"))
     if dtype.itemsize > 1 and encoding != "text":
-        is_little = header.choice({"little": True, "big": False}, "endian", default=True)
+        if not header.has("endian"):
+            raise FileError(
+                f"{path} has no field 'endian', which NRRD requires for {dtype.name} values. Add "
+                "the line 'endian: little' or 'endian: big'."
+            )
+        is_little = header.choice({"little": True, "big": False}, "endian")
         dtype = dtype.newbyteorder("<" if is_little else ">")
 
     paths = header.files("data file", rest, sizes[-1]) if header.has("data file") else [path]
@@ -60,42 +88,73 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         starts, skipped = [start + skipped for start in starts], 0
     stored = raw_array(paths, tuple(sizes[::-1]), dtype, starts, skipped, encoding)
 
-    directions = _directions(header, len(sizes))
-    axes = _axes(header, sizes, directions, options.axes)
+    directions, kinds = _directions(header, len(sizes)), _kinds(header, pairs, len(sizes))
+    axes = _axes(header, sizes, kinds, directions, options.axes)
+    # The "vectors" of a diffusion-weighted image are its measurements, one for each gradient.
+    if "c" in axes and pairs.get("modality") != "DWMRI":
+        stored = in_grid_space(header, stored, axes[::-1].index("c"), kinds[axes.index("c")])
     column = Column(stored, axes[::-1])
-    origins, spacings = _axis_ranges(header, sizes)
+
+    origins, spacings = _axis_ranges(header, sizes, axes)
     spatial = [axes.index(letter) for letter in "xyz" if letter in axes]
     if directions and all(directions[axis] for axis in spatial):
+        if any(any(directions[axis][3:]) for axis in spatial):
+            raise header.fault(("space directions",), "axes in space that do not move in time")
         steps = [directions[axis][:3] for axis in spatial]
     else:
         steps = [(0.0,) * n + (spacings[axis],) for n, axis in enumerate(spatial)]
-    origin = tuple(origins[axis] for axis in spatial)
-    if header.has("space origin"):
-        origin = tuple(header.reals(min(len(header.words("space origin")), 3), "space origin"))
-    geometry = Geometry.along(column.dimensions, origin, steps)
+    origin = [origins[axis] for axis in spatial]
+    if stated_origin := _space_origin(header):
+        origin = list(stated_origin)
+
     times = None
     if "t" in axes:
         at = axes.index("t")
-        times = tuple(origins[at] + spacings[at] * n for n in range(sizes[at]))
-    return Contents.of("NRRD", options.name or NAME, column, geometry, times=times)
+        start, step = origins[at], spacings[at]
+        is_stated = _is_stated(header, at, len(sizes))
+        if directions and any(directions[at]):
+            # One coordinate of the file's space is time: the one along which this axis goes.
+            coordinate = int(np.argmax(np.abs(directions[at])))
+            step, is_stated = directions[at][coordinate], True
+            if coordinate < len(stated_origin):
+                start, origin[coordinate] = origin[coordinate], 0.0
+        if is_stated:
+            times = tuple(start + step * n for n in range(sizes[at]))
+        times = _index_values(pairs, at, sizes[at]) or times
+    geometry = Geometry.along(column.dimensions, tuple(origin[:3]), steps)
+    return Contents.of("NRRD", options.name or NAME, column, geometry, options.member, times=times)
 
 
-def _parsed(path: Path) -> tuple[Header, Iterator[Line], int]:
-    """The header, the lines after it, and the byte at which they start."""
-    header, lines, end = Header(path), lines_of(path), 0
+def _parsed(path: Path) -> _Parsed:
+    header, pairs, lines, end = Header(path), {}, lines_of(path), 0
+    is_detached = path.suffix.lower() == ".nhdr"
     first = next((line for line in lines if without_comment(line.text)), None)
     if first is None or not plain(first.text).startswith("nrrd"):
         raise FileError(f"{path} does not begin with NRRD000, as a NRRD header does.")
     for line in lines:
         end = line.end
-        if not line.text and path.suffix.lower() != ".nhdr" and header.has("encoding"):
+        if not line.text and not is_detached and header.has("encoding"):
             break
-        is_list = ":=" not in line.text and header.add(line, ":") == "datafile"
-        if is_list and re.fullmatch(r"list(\s+\d)?", header.text("data file"), re.IGNORECASE):
+        if "\0" in line.text and not header.has("encoding"):  # the data has begun
             break
-    if path.suffix.lower() == ".nhdr":
+        if _is_pair(line.text):
+            key, _, value = line.text.partition(":=")
+            pairs[plain(key)] = value.strip()
+        elif header.add(line, ":") == "datafile" and re.fullmatch(
+            r"list(\s+\d)?", header.text("data file"), re.IGNORECASE
+        ):
+            break
+    header.require_understood(_USED, _HARMLESS)
+    if is_detached:
         header.text("data file")
-    return header, lines, end
+    return _Parsed(header, pairs, lines, end)
+
+
+def _is_pair(text: str) -> bool:
+    """Whether a line is a writer's own key:=value, and no field or comment with := in its text."""
+    key, separator, _ = text.partition(":=")
+    is_field = ":" in key and plain(key.partition(":")[0]) in map(plain, _USED + _HARMLESS)
+    return bool(separator) and not is_field and not text.startswith("#")
 
 
 def _after_lines(path: Path, start: int, count: int) -> int:
@@ -109,7 +168,7 @@ def _after_lines(path: Path, start: int, count: int) -> int:
         return file.tell()
 
 
-def _directions(header: Header, count: int) -> list[tuple[float, ...]]:
+def _directions(header: Header, count: int) -> list[Vector]:
     """The step along each axis, which is empty for one that is not in space."""
     if not header.has("space directions"):
         return []
@@ -123,22 +182,63 @@ def _directions(header: Header, count: int) -> list[tuple[float, ...]]:
     raise header.fault(("space directions",), f"{count} vectors such as (1,0,0), or none")
 
 
+def _space_origin(header: Header) -> Vector:
+    """It is empty if the header states none, or only NaN."""
+    if not header.has("space origin") or plain(header.text("space origin")) == "none":
+        return ()
+    count = min(len(header.words("space origin")), 4)
+    if header.has("space dimension"):
+        count = header.integer("space dimension")
+    elif directions := _directions(header, header.integer("dimension")):
+        count = max(map(len, directions)) or count
+    origin = header.reals(count, "space origin")
+    return () if all(map(math.isnan, origin)) else tuple(origin)
+
+
+def _kinds(header: Header, pairs: dict[str, str], count: int) -> list[str]:
+    """Those of the axes. One that its label, its units or 3D Slicer call time has that kind."""
+    kinds = list(map(plain, header.words("kinds"))) if header.has("kinds") else [""] * count
+    if len(kinds) != count:
+        raise header.fault(("kinds",), f"{count} words")
+    labels, units = (_quoted(header, key, count) for key in ("labels", "units"))
+    for axis, kind in enumerate(kinds):
+        letter = axis_of(labels[axis], {"units": units[axis]})
+        is_sequence = f"axis{axis}indexvalues" in pairs
+        if kind in ("", "none", "domain", "list") and (letter == "t" or is_sequence):
+            kinds[axis] = "time"
+    return kinds
+
+
+def _quoted(header: Header, key: str, count: int) -> list[str]:
+    """The text of each axis, in a field such as: "x" "y" "time"."""
+    found = re.findall(r'"([^"]*)"', header.verbatim(key)) if header.has(key) else []
+    return found if len(found) == count else [""] * count
+
+
+def _index_values(pairs: dict[str, str], axis: int, size: int) -> Vector:
+    """The times of a sequence that 3D Slicer wrote; none if they are absent or are no numbers."""
+    try:
+        times = tuple(map(float, pairs.get(f"axis{axis}indexvalues", "").split()))
+    except ValueError:
+        return ()
+    return times if len(times) == size else ()
+
+
 def _axes(
-    header: Header, sizes: list[int], directions: list[tuple[float, ...]], chosen: str
+    header: Header, sizes: list[int], kinds: list[str], directions: list[Vector], chosen: str
 ) -> str:
     """A letter for each axis, the fastest first."""
-    kinds = list(map(plain, header.words("kinds"))) if header.has("kinds") else [""] * len(sizes)
-    if len(kinds) != len(sizes):
-        raise header.fault(("kinds",), f"{len(sizes)} words")
     letters = []
     for axis, kind in enumerate(kinds):
         is_open = kind in ("", "none", "domain", "space")
         if is_open and not (directions and not any(directions[axis][:3])):
             letters.append("?")
+        elif kind == "time" or (directions and any(directions[axis][3:])):
+            letters.append("t")
         elif sizes[axis] == 1:
             letters.append("-")
         else:
-            is_time = kind == "time" or (axis > 0 and (is_open or kind == "list"))
+            is_time = axis > 0 and (is_open or kind == "list") and "time" not in kinds
             letters.append("t" if is_time else "c")
     open_sizes = [size for size, letter in zip(sizes, letters, strict=True) if letter == "?"]
     guessed = iter((axes_of(tuple(open_sizes[::-1])) or "")[::-1])
@@ -150,19 +250,35 @@ def _axes(
     return axes
 
 
-def _axis_ranges(header: Header, sizes: list[int]) -> tuple[list[float], list[float]]:
-    """The first sample and the spacing of each axis, for a header without space directions."""
+def _axis_ranges(header: Header, sizes: list[int], axes: str) -> tuple[list[float], list[float]]:
+    """The first sample and the spacing of each axis, for a header without space directions.
 
-    def each(key: str) -> list[float]:
-        return header.reals(len(sizes), key) if header.has(key) else [math.nan] * len(sizes)
-
-    centred = header.words("centers", "centerings") if header.has("centers", "centerings") else []
+    Unless the header says otherwise, samples lie at the centres of cells, as Teem and ITK take
+    them to, and the first time is the start of its axis.
+    """
+    centers = header.words("centers", "centerings") if header.has("centers", "centerings") else []
+    given = (_per_axis(header, key, len(sizes)) for key in ("spacings", "axis mins", "axis maxs"))
     origins, spacings = [], []
-    ranges = zip(sizes, each("spacings"), each("axis mins"), each("axis maxs"), strict=True)
-    for axis, (size, spacing, low, high) in enumerate(ranges):
-        is_cell = [plain(word) for word in centred[axis : axis + 1]] == ["cell"]
+    for axis, (size, spacing, low, high) in enumerate(zip(sizes, *given, strict=True)):
+        center = plain(centers[axis]) if axis < len(centers) else ""
+        if center not in ("cell", "node", "none", ""):
+            raise header.fault(("centers", "centerings"), "cell, node or ??? for each axis")
+        is_cell = center == "cell" or (center != "node" and axes[axis] != "t")
         if math.isnan(spacing):
-            spacing = (high - low) / max(size - 1 + is_cell, 1)
-        spacings.append(1.0 if math.isnan(spacing) or (size == 1 and not spacing) else spacing)
-        origins.append(0.0 if math.isnan(low) else low + is_cell * spacings[-1] / 2)
+            spacing = (high - low) / (size if is_cell else max(size - 1, 1))
+        if math.isnan(spacing) or (size == 1 and not spacing):
+            spacing = 1.0
+        first = low + spacing / 2 if is_cell else low
+        spacings.append(spacing)
+        origins.append(0.0 if math.isnan(first) else first)
     return origins, spacings
+
+
+def _is_stated(header: Header, axis: int, count: int) -> bool:
+    """Whether the header says anything of where the samples of an axis lie."""
+    given = (_per_axis(header, key, count)[axis] for key in ("spacings", "axis mins"))
+    return not all(map(math.isnan, given))
+
+
+def _per_axis(header: Header, key: str, count: int) -> list[float]:
+    return header.reals(count, key) if header.has(key) else [math.nan] * count

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +18,14 @@ T = TypeVar("T")
 _LONGEST_HEADER = 2**22
 _COMMENT = re.compile(r"(^|\s)(#|//).*")
 _NUMBERED = re.compile(r"([^%]*)(%0?[0-9]?[diu])([^%]*?)((?:\s+[-+]?[0-9]{1,9}){0,4})")
+_OTHER_COMMENT_MARKS = ("!", ";", "%", "*", "--")  # which none of the formats has
+
+# Keys that no format has, but that say no more than who made a file and what for.
+_DESCRIPTIVE = re.compile(
+    r"(data|variable|file|bov)?(title|comments?|notes?|description|authors?|creator|created(by|on)?"
+    r"|generator|generatedby|date|source|history|project|institution|contact|copyright|licen[cs]e"
+    r"|version|units?)"
+)
 
 
 class Line(NamedTuple):
@@ -52,21 +61,92 @@ class Header:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._fields: dict[str, tuple[Line, str]] = {}
+        self._lines: list[tuple[Line, str | None, str]] = []  # each with its key and its value
 
     def add(self, line: Line, separators: str) -> str | None:
         """Take in a line of a key and a value, and return the key; ``None`` for any other line."""
+        if not without_comment(line.text):
+            return None
         match = re.fullmatch(rf"([^#/{separators}]*)[{separators}](.*)", line.text, re.DOTALL)
-        if match is None:
+        if match is None or line.text.startswith(_OTHER_COMMENT_MARKS):
+            self._lines.append((line, None, ""))
             return None
         key, value = plain(match[1]), match[2].strip()
         self._fields[key] = line, value
+        self._lines.append((line, key, value))
         return key
+
+    def require_understood(
+        self,
+        used: Sequence[str],
+        harmless: Sequence[str],
+        is_own_note: Callable[[str], bool] = lambda key: False,
+    ) -> None:
+        """Refuse a line that could affect the values and is not understood, or contradicts one.
+
+        Args:
+            used: The keys that the reader acts on.
+            harmless: The format's other keys.
+            is_own_note: Whether another key is the writer's own, in a format that allows those.
+        """
+        spellings = {plain(key): key for key in used}
+        known = {*spellings, *map(plain, harmless)}
+        first: dict[str, tuple[Line, str]] = {}
+        is_in_note = False  # whose text may go on for several lines
+        for line, key, value in self._lines:
+            if key in spellings:
+                earlier, before = first.setdefault(key, (line, value))
+                if _comparable(before) != _comparable(value):
+                    raise self._contradiction(earlier, line)
+            if key is None:
+                is_remark = is_in_note or line.text.startswith(_OTHER_COMMENT_MARKS)
+                words = re.split(r"[\s:=]+", line.text.lstrip("".join(_OTHER_COMMENT_MARKS) + " "))
+                starts = {plain("".join(words[:count])) for count in (1, 2)}
+                if not plain(line.text) or (is_remark and starts.isdisjoint(spellings)):
+                    continue
+                raise self._not_understood(line, "It is neither a key with a value nor a # comment")
+            is_in_note = key not in known
+            if key in known or _DESCRIPTIVE.fullmatch(key):
+                continue
+            # A key with a prefix, such as NIfTI's vox_offset, is another key and no slip.
+            others = [other for other in spellings if other not in key[1:]]
+            close = difflib.get_close_matches(key, others, 1, 0.8)
+            if close or not is_own_note(key):
+                hint = f"Is {spellings[close[0]]!r} meant? Correct it" if close else "Correct it"
+                raise self._not_understood(line, f"{hint}, or put # before it")
+
+    def require_agreement(self, options: Mapping[str, object], *keys: str) -> None:
+        """Of the ``keys`` that one choice goes by, those that are present must mean the same."""
+        present = [key for key in keys if self.has(key)]
+        for key in present[1:]:
+            if self.choice(options, key) != self.choice(options, present[0]):
+                raise self._contradiction(self._field((present[0],))[0], self._field((key,))[0])
+
+    def last_of(self, *keys: str) -> str:
+        """Of the ``keys`` that are present, the one that stands last; or else the first."""
+        present = filter(self.has, keys)
+        return max(present, key=lambda key: self._field((key,))[0].number, default=keys[0])
+
+    def _not_understood(self, line: Line, advice: str) -> FileError:
+        return FileError(
+            f"{self.path}, line {line.number}: {line.text[:200]!r} is not understood, and could "
+            f"affect the values. {advice}."
+        )
+
+    def _contradiction(self, one: Line, other: Line) -> FileError:
+        return FileError(
+            f"{self.path}, line {other.number}: {other.text[:200]!r} contradicts line "
+            f"{one.number}, {one.text[:200]!r}. Remove one of them."
+        )
 
     def has(self, *keys: str) -> bool:
         return any(plain(key) in self._fields for key in keys)
 
     def text(self, *keys: str) -> str:
         return _unquoted(without_comment(self._field(keys)[1]))
+
+    def verbatim(self, *keys: str) -> str:
+        return self._field(keys)[1]
 
     def words(self, *keys: str) -> list[str]:
         return re.findall(r"[^\s,;()\[\]\"']+", self.text(*keys))
@@ -140,6 +220,10 @@ class Header:
         spellings = [name, bare, western, *(unicodedata.normalize(f, bare) for f in ("NFC", "NFD"))]
         paths = [self.path.parent / spelling for spelling in spellings]
         return next(filter(_exists, paths), paths[1])
+
+
+def _comparable(value: str) -> list[str]:
+    return without_comment(value).lower().split()
 
 
 def _exists(path: Path) -> bool:

@@ -48,6 +48,12 @@ class ArraySelection(Declaration):
             f"Set{where}ArrayStatus": lambda r, name, on: of(r).SetArraySetting(name, int(on)),
         }
 
+    def in_words(self, filter_: Any) -> str:
+        selection = self._current(filter_)
+        names = map(selection.GetArrayName, range(selection.GetNumberOfArrays()))
+        off = sorted(repr(name) for name in names if not selection.GetArraySetting(name))
+        return f"off for {', '.join(off)}" if off else "on for all arrays"
+
     def of(self, reader: Any) -> Any:
         """The reader's ``vtkDataArraySelection``, a change to which is a change to the reader."""
         if (key := f"_{self.name}") not in vars(reader):

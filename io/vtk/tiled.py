@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
 
-from parablocks.comm import Box, Group, Piece
+from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
 from parablocks.comm.faults import FilePath
 from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets, lattice
 from parablocks.filters.bridge.arrays import Form
+from parablocks.io import fill_values
 from parablocks.io.block_file import require
+from parablocks.io.coding import Coding
 from parablocks.io.contents import Column, Variable
 from parablocks.io.mosaic import Mosaic
 from parablocks.io.stored import OpenFiles
@@ -24,7 +26,14 @@ from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.block_reader import DataFile
-from parablocks.io.vtk.volume_grids import forms_of, lay_out, points_of
+from parablocks.io.vtk.volume_grids import (
+    blank_missing,
+    forms_of,
+    gap_warnings,
+    integers_with_gaps,
+    lay_out,
+    points_of,
+)
 
 FLAT = (0, 0, 0)
 
@@ -33,10 +42,20 @@ class TiledGrid:
     """``frame`` is the whole grid with only field data. ``forms`` are those of the feed's arrays.
 
     A *tile* is the samples of a box of cells, so with point data it shares its upper faces. ``rim``
-    is the width of those. ``model`` is a grid of one cell that has all the arrays.
+    is the width of those. ``model`` is a grid of one cell that has all the arrays. ``gapped`` is
+    what ``integers_with_gaps`` gives, and ``stored`` names the arrays that are a volume's own.
     """
 
-    def __init__(self, frame: Any, on_cells: bool, forms: Mapping[str, Form], feed: Feed) -> None:
+    def __init__(
+        self,
+        frame: Any,
+        on_cells: bool,
+        forms: Mapping[str, Form],
+        feed: Feed,
+        gapped: Mapping[str, Coding] | None = None,
+        stored: Sequence[str] = (),
+    ) -> None:
+        self._gapped, self._stored = gapped or {}, stored
         self.frame, self._on_cells, self._forms, self.feed = frame, on_cells, forms, feed
         self.points = datasets.box_of(frame.GetExtent())
         self.rim: Index = tuple(int(n > 1 and not on_cells) for n in feed.shape)
@@ -55,7 +74,9 @@ class TiledGrid:
         frame = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
         lay_out(frame, geometry, points_of(geometry))
         forms, feed = forms_of(volume, names, step), Feed.of(volume, names, step, scratch)
-        return cls(frame, geometry.on_cells, forms, feed)
+        stored = [name for name in volume.stored_names(step) if name in names]
+        gapped = integers_with_gaps(volume, names, step)
+        return cls(frame, geometry.on_cells, forms, feed, gapped, stored)
 
     @classmethod
     def of_block_file(cls, file: DataFile) -> TiledGrid | None:
@@ -110,11 +131,24 @@ class TiledGrid:
     def value_bytes(self) -> int:
         return self.feed.source.value_bytes
 
+    def warnings(self) -> list[str]:
+        """What the volume reader would say of the values. This reads a sample of them."""
+        judged = [name for name in self._stored if name not in self._gapped]
+        undeclared = fill_values.warnings_for_feed(self.feed, judged)
+        return [*gap_warnings(self._gapped, list(self._forms)), *undeclared]
+
     def choose(self, filter_: Filter) -> tuple[Chosen, str]:
         """The array that a filter takes, and its name in the feed."""
         [choice] = filter_.declared(ArrayChoice)
         chosen = choice.resolve(filter_, Group(), [self.model])
-        return chosen, next(name for name, form in self._forms.items() if form.name == chosen.name)
+        name = next(name for name, form in self._forms.items() if form.name == chosen.name)
+        if name in self._gapped:
+            raise InputError(
+                f"'{chosen.name}' has missing values among 64-bit integers that a float would "
+                "round, and cannot be streamed so. Leave out --memory, or allow the rounding with "
+                "--no-exact-integers."
+            )
+        return chosen, name
 
     def tiles(self, core: Box, size: int, margin: Sequence[int] = FLAT) -> Iterator[Box]:
         """Those of the cells that begin in ``core``, of ``size`` samples with ``margin`` more."""
@@ -141,4 +175,6 @@ class TiledGrid:
             self._forms[name].attach(
                 array, grid.GetCellData() if self._on_cells else grid.GetPointData()
             )
+        if not self._gapped.keys().isdisjoint(tile.arrays):
+            blank_missing(grid, self._on_cells, tile.arrays, self._gapped)
         return grid

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.comm import Box
-from parablocks.filters.bridge import datasets
+from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form, legible
+from parablocks.io.coding import Coding
 from parablocks.io.geometry import Geometry
+from parablocks.io.stored import Values
 from parablocks.io.volume import Volume
 
 
@@ -22,6 +25,39 @@ def forms_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Form]
         active = (roles.pop(variable.components),) if variable.components in roles else ()
         forms[name] = Form.new(legible(name), variable.dtype, variable.components, active)
     return forms
+
+
+def integers_with_gaps(volume: Volume, names: Sequence[str], step: int) -> dict[str, Coding]:
+    """The arrays that have missing values and cannot hold NaN, each with what marks those."""
+    variables = {name: volume.variable(name, step) for name in names}
+    return {name: v.missing for name, v in variables.items() if v.missing is not None}
+
+
+def gap_warnings(gapped: Mapping[str, Coding], names: Sequence[str]) -> list[str]:
+    if not gapped or len(names) == 1:
+        return []
+    return [
+        f"The 64-bit integers of {', '.join(map(repr, gapped))} are kept exact, so they cannot be "
+        "NaN. They keep their fill value where another array has a value. To have all their "
+        "missing samples blanked, read such an array alone."
+    ]
+
+
+def blank_missing(
+    grid: Any, on_cells: bool, values: Mapping[str, Values], gapped: Mapping[str, Coding]
+) -> None:
+    """Hide the samples at which no array has a value. VTK cannot hide them in one array alone.
+
+    ``values`` has all the arrays of ``grid``, with the axes z, y, x and perhaps components.
+    """
+    data = grid.GetCellData() if on_cells else grid.GetPointData()
+    hidden = np.ones(next(iter(values.values())).shape[:3], bool)
+    for name, some in values.items():
+        missing = gapped[name].is_missing(some) if name in gapped else np.isnan(some)
+        hidden &= missing.any(axis=3) if missing.ndim > 3 else missing
+    flag = vtkDataSetAttributes.HIDDENCELL if on_cells else vtkDataSetAttributes.HIDDENPOINT
+    marks = hidden.ravel() * np.uint8(flag)
+    data.AddArray(Form.new(arrays.GHOSTS, np.uint8).holding(marks))
 
 
 def points_of(geometry: Geometry) -> Box:

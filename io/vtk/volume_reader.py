@@ -19,12 +19,30 @@ from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import legible
-from parablocks.filters.parameters import Choice, Extent, Flag, Integer, Real, Text, Texts, Triple
-from parablocks.io import formats, requests
+from parablocks.filters.parameters import (
+    Choice,
+    Extent,
+    Flag,
+    Integer,
+    Real,
+    Reals,
+    Text,
+    Texts,
+    Triple,
+)
+from parablocks.io import fill_values, formats, requests
 from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
 from parablocks.io.vtk.reader import Reader, mark_ghosts
-from parablocks.io.vtk.volume_grids import first_point, forms_of, lay_out, points_of
+from parablocks.io.vtk.volume_grids import (
+    blank_missing,
+    first_point,
+    forms_of,
+    gap_warnings,
+    integers_with_gaps,
+    lay_out,
+    points_of,
+)
 
 _ANY_GRID = "(automatic)"
 
@@ -46,6 +64,16 @@ class BlockVolumeReader(Reader[Volume]):
     Grid = Suggested(
         "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
         "on it. Empty means the first of those with most axes."
+    )
+    Member = Integer(
+        "Which member of an ensemble is read, from 0; likewise for any axis that is neither space "
+        "nor time. With -1 it is the first, and a warning tells if there are more.",
+        default=-1,
+        least=-1,
+    )
+    MissingValues = Reals(
+        "Values that mean missing although the file does not say so, such as -9999 or 1e20. They "
+        "become NaN in every array.",
     )
     Dimensions = Triple(
         "For raw files: the number of points along x, y and z. x is the fastest in the file.",
@@ -93,8 +121,8 @@ class BlockVolumeReader(Reader[Volume]):
         advanced=True,
     )
     Axes = Text(
-        "What an array's axes are, slowest first, in the letters t, z, y, x and c for components: "
-        "czyx, say. Empty means what the file says, or else the likeliest.",
+        "What an array's axes are, slowest first, in the letters t, z, y, x, c for components and "
+        "e for members: czyx, say. Empty means what the file says, or else the likeliest.",
         advanced=True,
     )
     JoinVectors = Flag(
@@ -106,6 +134,12 @@ class BlockVolumeReader(Reader[Volume]):
     VectorComponents = Texts("Two or three variables to join as the array vector.", advanced=True)
     IgnoreFileTimes = Flag(
         "Count the steps from 0 in the order of the files' names, whatever times the files state.",
+        advanced=True,
+    )
+    ExactIntegers = Flag(
+        "Keep 64-bit integers that a float would round, and blank their missing samples. If this "
+        "is off, they become floats with NaN, as other integers with missing values do.",
+        default=1,
         advanced=True,
     )
     VOI = Extent(
@@ -144,6 +178,9 @@ class BlockVolumeReader(Reader[Volume]):
             vector=self.VectorComponents,
             join_vectors=self.JoinVectors,
             ignore_times=self.IgnoreFileTimes,
+            missing_values=self.MissingValues,
+            exact_integers=self.ExactIntegers,
+            member=self.Member if self.Member >= 0 else None,
         )
         sizes = np.repeat(volume.shape[::-1], 2).tolist()
         extent = tuple(n - 1 if i < 0 else i for i, n in zip(self.VOI, sizes, strict=True))
@@ -191,18 +228,38 @@ class BlockVolumeReader(Reader[Volume]):
             box = box.moved(np.minimum(np.subtract(opened.shape, box.stop), 0))
 
         names = self._selection(opened).chosen(self, opened.names)
+        opened.settle_types(group, names, step)
         size = requests.bytes_of(opened, names, box, step)
         require_memory(group, size, f"Reading {opened.files[0]}", requests.REMEDY)
-        blocks = requests.BlockRequests(group)
+        blocks, values = requests.BlockRequests(group), {}
         for name, form in forms_of(opened, names, step).items():
             form.attach(array := form.empty(box.size), data)
+            values[name] = arrays.to_numpy(array).reshape(
+                requests.shape_of(opened, name, box, step)
+            )
             if box.size:
-                out = arrays.to_numpy(array).reshape(requests.shape_of(opened, name, box, step))
-                blocks.post(opened, name, box, step, out)
+                blocks.post(opened, name, box, step, values[name])
         blocks.read()
+        if gapped := integers_with_gaps(opened, names, step):
+            blank_missing(output, geometry.on_cells, values, gapped)
         mark_ghosts(output, own)
-        if opened.warnings:
-            self.warn(group, " ".join(opened.warnings))
+
+        counted = _counted_once(own, points_of(geometry), geometry.on_cells) & box
+        judged = [name for name in opened.stored_names(step) if name in values.keys() - gapped]
+        sampled = {name: values[name][counted.within(box)] for name in judged}
+        warnings = [*opened.warnings, *gap_warnings(gapped, names)]
+        warnings += fill_values.warnings_for_pieces(group, opened.shape, counted, sampled)
+        if warnings:
+            self.warn(group, " ".join(warnings))
 
     def _selection(self, volume: Volume) -> ArraySelection:
         return self.CellArrayStatus if volume.geometry().on_cells else self.PointArrayStatus
+
+
+def _counted_once(own: Box, whole: Box, on_cells: bool) -> Box:
+    """The samples of the piece with the points ``own``, less those that the next piece has too."""
+    stops = []
+    for stop, end in zip(own.stop, whole.stop, strict=True):
+        has_last_layer = stop == end and not (on_cells and end > 1)
+        stops.append(stop if has_last_layer else stop - 1)
+    return Box(own.start, tuple(map(max, stops, own.start)))

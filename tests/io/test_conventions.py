@@ -54,7 +54,7 @@ def test_a_reader_keeps_nothing_of_its_run_before(tmp_path):
     ("sizes", "order"),
     [
         ({"layer": 2, "lon": 4, "lat": 3}, (0, 2, 1)),
-        ({"lat": 3, "lon": 4, "month": 12}, (2, 0, 1)),
+        ({"lat": 3, "lon": 4, "layer": 12}, (2, 0, 1)),
         ({"lon": 4, "lat": 5, "sigma": 3}, (2, 1, 0)),
     ],
 )

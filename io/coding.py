@@ -1,0 +1,111 @@
+"""How the numbers in a file become values: what is missing, and how the rest is scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LAYER_VALUES = 2**17  # decoded at a time, to stay in the processor's cache
+
+
+class Mixing(NamedTuple):
+    """A change of basis. The components lie along ``axis``, and ``matrix`` multiplies them."""
+
+    axis: int
+    matrix: tuple[tuple[float, ...], ...]
+
+    def component(self, number: int, values: NDArray[Any]) -> Any:
+        """One new component. Weights of 0 are left out, so that they do not pass on a NaN."""
+        terms = zip(self.matrix[number], np.moveaxis(values, self.axis, 0), strict=True)
+        return sum(weight * part.astype(float) for weight, part in terms if weight)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The default leaves the numbers as they are.
+
+    Attributes:
+        packed: The type that the stored numbers are meant as, such as unsigned for signed.
+        missing: Stored numbers that become NaN.
+        least: Stored numbers below it become NaN.
+        most: Stored numbers above it become NaN.
+        scale: The factor for a stored number.
+        offset: What is added after that.
+        missing_scaled: Values that become NaN once they are scaled.
+        mixing: Applied last, by the array that is read, since it needs all components at once.
+    """
+
+    packed: np.dtype[Any] | None = None
+    missing: tuple[Any, ...] = ()
+    least: Any = None
+    most: Any = None
+    scale: Any = None
+    offset: Any = None
+    missing_scaled: tuple[Any, ...] = ()
+    mixing: Mixing | None = None
+
+    @property
+    def marks_missing(self) -> bool:
+        return bool(self.missing) or self.least is not None or self.most is not None
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.scale is not None or self.offset is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the values are the stored numbers themselves."""
+        return not self.marks_missing and not self.is_scaled and self.mixing is None
+
+    def is_missing(self, packed: NDArray[Any]) -> NDArray[np.bool_]:
+        found = np.zeros(packed.shape, bool)
+        for value in self.missing:
+            found |= packed == value
+        if self.least is not None:
+            found |= packed < self.least
+        if self.most is not None:
+            found |= packed > self.most
+        return found
+
+    def decode(self, stored: NDArray[Any], out: NDArray[Any]) -> None:
+        """``out`` may be ``stored`` itself."""
+        if stored.size > _LAYER_VALUES and len(stored) == 1:
+            self.decode(stored[0], out[0])
+            return
+        rows = max(_LAYER_VALUES * len(stored) // stored.size, 1)
+        for at in range(0, len(stored), rows):
+            some, into = stored[at : at + rows], out[at : at + rows]
+            if some.size > _LAYER_VALUES:
+                self.decode(some, into)
+            else:
+                self._decode_layer(some, into)
+
+    def _decode_layer(self, stored: NDArray[Any], out: NDArray[Any]) -> None:
+        packed = stored if self.packed is None else stored.astype(self.packed, copy=False)
+        missing = self.is_missing(packed) if self.marks_missing else None
+        if not np.may_share_memory(packed, out):
+            out[...] = packed
+        with np.errstate(all="ignore"):
+            if self.scale is not None:
+                out *= self.scale
+            if self.offset is not None:
+                out += self.offset
+        if missing is not None and missing.any():
+            out[missing] = np.nan
+        for value in self.missing_scaled:
+            out[out == value] = np.nan
+
+
+def representable(numbers: Iterable[float], dtype: np.dtype[Any]) -> list[Any]:
+    """Those of ``numbers`` that an array of ``dtype`` can hold, in that type. NaN is left out."""
+    numbers = [number for number in numbers if number == number]
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return [dtype.type(number) for number in numbers]
+    limits = np.iinfo(dtype)
+    fitting = (number for number in numbers if limits.min <= number <= limits.max)
+    return [dtype.type(int(number)) for number in fitting if number == int(number)]

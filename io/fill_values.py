@@ -1,0 +1,147 @@
+"""Noticing a fill value, such as 1e20 or -9999, that a file does not declare.
+
+The judgement is made on a sample: a coarse lattice that depends only on the volume's shape, so
+that it is the same on any number of ranks and in any budget of memory.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from parablocks.comm import Box, Group, Piece
+from parablocks.comm.box import Index
+from parablocks.io.stored import OpenFiles, Values
+from parablocks.io.streaming import Feed
+
+_SAMPLES = 2**12  # about so many
+_LEAST_SHARE = 0.03  # of the sample, for a value to fill "much" of an array
+_HUGE = 1e15
+_CUSTOMARY = re.compile(r"-99(\.9+)?|-?(9{3,}|8{4,})(\.9+)?")
+_ENDS_OF_TYPES = {
+    *(-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1),
+    *(-(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1),
+}
+_MOST_DECODED = 2**22  # values of a compressed array that are decoded for its sample
+_FEWEST_CHUNKS = 8
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+def warnings_for_pieces(
+    group: Group, shape: Index, owned: Box, arrays: Mapping[str, Values]
+) -> list[str]:
+    """For arrays that have been read. Collective.
+
+    Args:
+        group: The ranks that hold the pieces.
+        shape: That of the whole volume.
+        owned: The samples that this rank has and no other counts.
+        arrays: This rank's values in ``owned``.
+    """
+    steps = zip(owned.start, _strides(shape), strict=True)
+    cut = tuple(slice((stride // 2 - start) % stride, None, stride) for start, stride in steps)
+    own = {name: values[cut].ravel() for name, values in arrays.items()}
+
+    def joined(one: dict[str, Values], other: dict[str, Values]) -> dict[str, Values]:
+        names = {**one, **other}
+        return {n: np.concatenate([side[n] for side in (one, other) if n in side]) for n in names}
+
+    return _warnings(group.allreduce(own, joined))
+
+
+def warnings_for_feed(feed: Feed, names: Sequence[str]) -> list[str]:
+    """For arrays that will be streamed, whose samples this reads. Not collective."""
+    samples = {}
+    for name in names:
+        coarse, parts = feed.part([name], _strides(feed.shape)), []
+        with OpenFiles(exact=True) as files:
+            for box in _affordable_boxes(coarse, feed.part([name])):
+                parts.append(np.empty(box.shape, coarse.kinds[name]))
+                coarse.read(files, Piece(box, {name: parts[-1]}))
+        samples[name] = np.concatenate([part.ravel() for part in parts])
+    return _warnings(samples)
+
+
+def fill_values(sample: Values) -> list[np.generic]:
+    """The values at the ends of ``sample`` that fill much of it and do not belong to the rest."""
+    values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
+    is_common = counts >= max(_LEAST_SHARE * counts.sum(), 2)
+    first, last, found = 0, len(values) - 1, []
+    while first <= last:
+        # The larger goes first, since beside it the other end would not stand out.
+        ends = sorted({first, last}, key=lambda end: -abs(float(values[end])))
+        for end in ends:
+            rest = values[first + 1 : last + 1] if end == first else values[first:last]
+            if is_common[end] and _stands_out(values[end], rest):
+                found.append(values[end])
+                break
+        else:
+            break
+        first, last = (first + 1, last) if end == first else (first, last - 1)
+    return found
+
+
+def _stands_out(value: np.generic, rest: Values) -> bool:
+    """``rest`` ascends. Masks, backgrounds of 0 and saturated sensors are no fill values."""
+    number = float(value)  # type: ignore[arg-type]
+    is_customary = _CUSTOMARY.fullmatch(str(value).removesuffix(".0")) is not None
+    if not len(rest):
+        return is_customary or abs(number) >= _HUGE
+    low, high = float(rest[0]), float(rest[-1])
+    gap, largest = max(low - number, number - high), max(abs(low), abs(high))
+    is_varied = len(rest) > 2
+    if is_customary or (number in _ENDS_OF_TYPES and is_varied):
+        return gap > max((high - low) / 10, abs(number) / 10)
+    if abs(number) >= _HUGE:
+        return abs(number) > 1000 * largest
+    return is_varied and abs(number) >= max(1000 * largest, 1000)
+
+
+def _warnings(samples: Mapping[str, Values]) -> list[str]:
+    """One for each value, with the arrays that it fills."""
+    filled: dict[str, list[str]] = {}
+    for name, sample in samples.items():
+        for value in fill_values(sample):
+            filled.setdefault(str(value).removesuffix(".0"), []).append(name)
+    return [
+        f"The value {value} fills much of {', '.join(map(repr, names))} and lies far from the "
+        "others, but the file does not say that it is missing. If it is, set MissingValues to "
+        f"{value} (--missing-values {value})."
+        for value, names in filled.items()
+    ]
+
+
+def _strides(shape: Index) -> Index:
+    """They are odd, so that the lattice does not fall in step with a pattern in powers of two."""
+    strides, wanted = [1] * len(shape), float(_SAMPLES)
+    for done, axis in enumerate(np.argsort(shape, kind="stable").tolist()):
+        count = min(shape[axis], wanted ** (1 / (len(shape) - done)))
+        strides[axis] = int(shape[axis] / count) // 2 * 2 + 1
+        wanted /= count
+    return tuple(strides)
+
+
+def _affordable_boxes(coarse: Feed, fine: Feed) -> Iterator[Box]:
+    """All of ``coarse``, unless much of ``fine`` would have to be decompressed for it.
+
+    Then it is the beginning of a stream, or some chunks from all over the volume.
+    """
+    whole, size, source = Box.of(coarse.shape), math.prod(fine.shape), fine.source
+    if size <= _MOST_DECODED or not (source.chunk_cuts or source.forward_only):
+        yield whole
+        return
+    chunks = 1 if source.forward_only else math.prod(len(source.seams(a)) - 1 for a in range(3))
+    if chunks == 1:
+        slowest = source.long_axes[0]
+        layers = max(coarse.shape[slowest] * _MOST_DECODED // size, 1)
+        yield whole.halves(slowest, layers)[0]
+        return
+    spans = (itertools.pairwise(coarse.source.seams(axis)) for axis in range(3))
+    boxes = [Box(*zip(*corners, strict=True)) for corners in itertools.product(*spans)]
+    count = max(_MOST_DECODED * chunks // size, _FEWEST_CHUNKS)
+    scattered = sorted(range(len(boxes)), key=lambda number: number * _GOLDEN_RATIO % 1)
+    yield from (boxes[number] for number in sorted(scattered[:count]))

@@ -1,0 +1,70 @@
+"""A variable of an HDF5 or netCDF file, before it is known which grid it lies on."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from parablocks.comm import Group
+from parablocks.comm.box import Index
+from parablocks.comm.memory import require_memory
+from parablocks.io.formats import cf
+from parablocks.io.stored import OpenFiles, Stored, Values
+
+
+@dataclass(frozen=True, eq=False)
+class Chunked(Stored):
+    """The variable at the path ``inside`` a file."""
+
+    path: Path
+    inside: str
+    chunks: Index | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.path} {self.inside}{self.coding_key}"
+
+    @property
+    def grain(self) -> Index:
+        return self.chunks or super().grain
+
+
+class Dimension(NamedTuple):
+    """An axis of a variable.
+
+    Attributes:
+        name: It may be empty.
+        coordinate: The path of the variable with its coordinates, if there is one.
+        is_record: Whether it is netCDF's unlimited dimension, along which steps are appended.
+        has_labels: Whether its coordinates are text, such as the names of models.
+    """
+
+    name: str = ""
+    coordinate: str = ""
+    is_record: bool = False
+    has_labels: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A variable of numbers."""
+
+    stored: Chunked
+    dimensions: tuple[Dimension, ...]
+    attributes: cf.Attributes
+
+    @property
+    def group(self) -> str:
+        return self.stored.inside.rpartition("/")[0] or "/"
+
+    @property
+    def name(self) -> str:
+        return self.stored.inside.rpartition("/")[2]
+
+    def values(self, files: OpenFiles) -> Values:
+        """All of them, for a small variable such as a coordinate."""
+        stored = self.stored
+        require_memory(Group(), 64 * math.prod(stored.shape), f"'{self.name}' in {stored.path}")
+        return stored.whole(files)

@@ -1,0 +1,271 @@
+"""Which numbers in an HDF5 or netCDF file are the times of its steps, and their units.
+
+A file may hold many things that are measured in time. The one that is wanted is the time at which
+the values hold, and never the size of a step, a wall clock or the start of a forecast.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+
+from parablocks.comm import InputError
+from parablocks.io.formats import cf
+from parablocks.io.formats.entries import Dimension, Entry
+from parablocks.io.formats.text import plain
+from parablocks.io.stored import OpenFiles, Values
+
+_SECONDS_IN = {
+    r"ns|nanoseconds?": 1e-9,
+    r"us|microseconds?": 1e-6,
+    r"ms|msec|milliseconds?": 1e-3,
+    r"s|secs?|seconds?": 1.0,
+    r"mins?|minutes?": 60.0,
+    r"h|hrs?|hours?": 3600.0,
+    r"d|days?": 86400.0,
+}
+DURATION = "|".join([*_SECONDS_IN, r"weeks?|months?|years?|yr"])
+
+# The names that the time goes by, without case and punctuation. The first is the best.
+_NAMES = (
+    r"validtime",
+    r"(sim|simulation|simulated|phys|physical|model|solution|flow|current)time|time(sim|value)",
+    r"time",
+    r"t",
+    r"times|time(values|whole|counter|centered|instant|\d+)|t(sim|now)"
+    r"|(x|ocean|output|snapshot|dump|frame)times?",
+)
+_NOT_THE_TIME = re.compile(
+    r"wall|cpu|gpu|comput|runtime|delta|increment|interval|stepsize|steplength|creat|^dt|^basetime"
+)
+_DESCRIBES_SOMETHING_ELSE = re.compile(r"wall(clock|time)|cputime|stepsize|steplength")
+_REFERENCE = re.compile(r"ref(erence)?time|init(ial|ialization)?time|analysistime")
+_LEAD = re.compile(r"forecastperiod|lead(time)?|forecasthour|fhr")
+_HEADER_GROUPS = ("header", "metadata")
+
+
+class Times(NamedTuple):
+    """The time of each step, with the units and the calendar as the file words them."""
+
+    values: tuple[float, ...]
+    units: tuple[str, str] = ("", "")
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What times are sought for.
+
+    Attributes:
+        field: A variable on the grid.
+        axis: Its axis of time; ``None`` if it has one step and no such axis.
+        picks: The chosen index along each of its other axes that are not in space.
+    """
+
+    field: Entry
+    axis: int | None
+    picks: Mapping[Dimension, int]
+
+    @property
+    def count(self) -> int:
+        return 1 if self.axis is None else self.field.stored.shape[self.axis]
+
+    @property
+    def dimension(self) -> Dimension | None:
+        return None if self.axis is None else self.field.dimensions[self.axis]
+
+
+def times_of(
+    files: OpenFiles,
+    steps: Steps,
+    entries: Sequence[Entry],
+    groups: Mapping[str, cf.Attributes],
+) -> Times | None:
+    """The times of ``steps``, from variables or from the attributes of the field and ``groups``."""
+    nearby = [e for e in entries if e is not steps.field and _is_near(e.group, steps.field)]
+    fitting = [entry for entry in nearby if _index(entry, steps) is not None]
+
+    # The best by its name or its attributes wins, then the nearest, then a variable.
+    found: list[tuple[tuple[int, int, bool], Entry | Times]] = []
+    for entry in fitting:
+        if (merit := _merit(entry, steps)) and (steps.count == 1 or _varies(entry, steps)):
+            found.append(((merit, len(entry.group), True), entry))
+    holders = {**groups, steps.field.stored.inside: steps.field.attributes}
+    for place, attributes in holders.items():
+        is_near = place == steps.field.stored.inside or _is_near(place, steps.field)
+        if steps.count == 1 and is_near:
+            for key in attributes:
+                if (merit := merit_of_name(key)) and (stated := _one_time(attributes, key)):
+                    found.append(((merit, len(place), False), stated))
+    if found:
+        best = max(found, key=lambda candidate: candidate[0])[1]
+        return best if isinstance(best, Times) else _read(files, best, steps)
+    return _of_forecast(files, fitting, steps) or _of_own_coordinate(files, fitting, steps)
+
+
+def is_reference(name: str, attributes: cf.Attributes) -> bool:
+    """Whether a variable is the time at which a forecast was started."""
+    if cf.text(attributes, "_CoordinateAxisType").lower() == "runtime":
+        return True
+    # "Hours since the initial time" are not the initial time.
+    description = re.split(r"\b(since|after|from|relative)\b", cf.text(attributes, "long_name"))[0]
+    words = cf.text(attributes, "standard_name") or f"{name} {description}"
+    return not _is_lead(name, attributes) and _REFERENCE.search(plain(words)) is not None
+
+
+def converted(
+    times: Sequence[float], units: tuple[str, str], wanted: tuple[str, str]
+) -> Sequence[float]:
+    """``times`` in other units, such as ("hours since 2020-01-02", "standard") or ("s", "")."""
+    if units[0] == wanted[0]:
+        return times
+    if " since " not in units[0] or " since " not in wanted[0]:
+        have, want = _seconds_in(units[0]), _seconds_in(wanted[0])
+        return [time * have / want for time in times] if have and want else times
+    if not np.isfinite(times).all():
+        return times
+    import netCDF4
+
+    try:
+        dates = netCDF4.num2date(times, units[0], units[1] or "standard")
+        return list(map(float, netCDF4.date2num(dates, wanted[0], wanted[1] or "standard")))
+    except (ValueError, OverflowError, TypeError):
+        raise InputError(f"Times in '{units[0]}' cannot be put in '{wanted[0]}'.") from None
+
+
+def _is_near(group: str, field: Entry) -> bool:
+    """Whether what lies in ``group`` speaks of ``field``: it is above it, or a header there."""
+    place = PurePosixPath(group)
+    if place.name.lower() in _HEADER_GROUPS:
+        place = place.parent
+    is_listed = any(
+        str(PurePosixPath(d.coordinate).parent) == group for d in field.dimensions if d.coordinate
+    )
+    return is_listed or PurePosixPath(field.group).is_relative_to(place)
+
+
+def _index(entry: Entry, steps: Steps) -> tuple[int | slice, ...] | None:
+    """What picks the numbers for ``steps`` out of ``entry``; ``None`` if it has other axes."""
+    if steps.dimension and entry.stored.inside == steps.dimension.coordinate:
+        return (slice(None),)
+    picks = {dimension.name: pick for dimension, pick in steps.picks.items()}
+    index: list[int | slice] = []
+    for dimension, size in zip(entry.dimensions, entry.stored.shape, strict=True):
+        is_along = steps.dimension is not None and dimension.name in (steps.dimension.name, "")
+        if size == 1:
+            index.append(0)
+        elif is_along and size == steps.count and slice(None) not in index:
+            index.append(slice(None))
+        elif dimension.name and picks.get(dimension.name, size) < size:
+            index.append(picks[dimension.name])
+        else:
+            return None
+    return tuple(index)
+
+
+def _varies(entry: Entry, steps: Steps) -> bool:
+    return slice(None) in (_index(entry, steps) or ())
+
+
+def _read(files: OpenFiles, entry: Entry, steps: Steps) -> Times:
+    values = entry.values(files)[_index(entry, steps) or ()]
+    units = cf.text(entry.attributes, "units"), cf.text(entry.attributes, "calendar")
+    return Times(tuple(map(float, np.broadcast_to(values, steps.count))), units)
+
+
+def _merit(entry: Entry, steps: Steps) -> int:
+    """How surely a variable is the time; 0 if it is not."""
+    name, attributes = entry.name, entry.attributes
+    standard_name = cf.text(attributes, "standard_name")
+    if standard_name != "time" and (_is_something_else(entry) or _is_lead(name, attributes)):
+        return 0
+    is_own = steps.dimension is not None and entry.stored.inside == steps.dimension.coordinate
+    is_listed = name in cf.text(steps.field.attributes, "coordinates").split()
+    is_date = " since " in cf.text(attributes, "units")
+    is_stated = standard_name == "time" or cf.text(attributes, "axis").upper() == "T"
+    by_name = merit_of_name(name)
+    if standard_name not in ("", "time") and not is_own:
+        return 0
+    if not (is_stated or by_name or (is_date and (is_own or is_listed))):
+        return 0
+    # What the conventions say outweighs the best of names, and the axis' own coordinate both.
+    weight = len(_NAMES) + 1
+    return by_name + weight * (is_date + is_listed + 2 * is_stated + 5 * is_own)
+
+
+def merit_of_name(name: str) -> int:
+    """How surely something of this name is the time; 0 if its name does not say so."""
+    if name == "T":  # as a rule a temperature, or the time at which a run ends
+        return 0
+    fits = (re.fullmatch(pattern, plain(name)) for pattern in _NAMES)
+    return next((len(_NAMES) - rank for rank, fit in enumerate(fits) if fit), 0)
+
+
+def _is_something_else(entry: Entry) -> bool:
+    """Whether it is the size of a step, a wall clock, a temperature or a forecast's start."""
+    description = plain(cf.text(entry.attributes, "long_name"))
+    return (
+        _NOT_THE_TIME.search(plain(entry.name)) is not None
+        or _DESCRIBES_SOMETHING_ELSE.search(description) is not None
+        or cf.text(entry.attributes, "units") in ("K", "degC")
+        or is_reference(entry.name, entry.attributes)
+    )
+
+
+def _is_lead(name: str, attributes: cf.Attributes) -> bool:
+    """Whether a variable is the time that has passed since the start of a forecast."""
+    return _LEAD.fullmatch(plain(cf.text(attributes, "standard_name") or name)) is not None
+
+
+def _one_time(attributes: cf.Attributes, key: str) -> Times | None:
+    """The attribute's number, if it has just one. Text must be nothing but a number."""
+    values: Values = np.ravel(attributes[key])
+    if values.size != 1:
+        return None
+    try:
+        time = float(values[0])
+    except (ValueError, TypeError):
+        return None
+    units = cf.text(attributes, f"{key}_units") or cf.text(attributes, f"{key}_unit")
+    return Times((time,), (units, ""))
+
+
+def _of_forecast(files: OpenFiles, fitting: Sequence[Entry], steps: Steps) -> Times | None:
+    """A forecast holds at its start plus its lead. Without a start, the lead serves as the time."""
+    starts = [entry for entry in fitting if is_reference(entry.name, entry.attributes)]
+    leads = [entry for entry in fitting if _is_lead(entry.name, entry.attributes)]
+    if starts and not leads:  # cfgrib's name for it
+        leads = [e for e in fitting if e.name == "step" and "units" in e.attributes]
+    if not leads:
+        return None
+    lead = _read(files, leads[0], steps)
+    if starts:
+        start = _read(files, starts[0], steps)
+        unit = start.units[0].partition(" since ")[0]
+        later = converted(lead.values, lead.units, (unit, ""))
+        if _varies(starts[0], steps) or _varies(leads[0], steps) or steps.count == 1:
+            return Times(tuple(np.add(start.values, later).tolist()), start.units)
+    return lead if _varies(leads[0], steps) or steps.count == 1 else None
+
+
+def _of_own_coordinate(files: OpenFiles, fitting: Sequence[Entry], steps: Steps) -> Times | None:
+    """The coordinates of the axis of time, such as months, if nothing better is stated."""
+    for entry in fitting:
+        is_own = steps.dimension is not None and entry.stored.inside == steps.dimension.coordinate
+        if is_own and not _is_something_else(entry):
+            found = _read(files, entry, steps)
+            # "time_step" may number the steps or give their sizes. Only numbers are whole.
+            is_whole = all(time.is_integer() for time in found.values)
+            is_counted = is_whole and bool(np.all(np.diff(found.values) > 0))
+            if is_counted or not re.fullmatch(r"t(ime)?steps?", plain(entry.name)):
+                return found
+    return None
+
+
+def _seconds_in(unit: str) -> float | None:
+    fitting = (size for name, size in _SECONDS_IN.items() if re.fullmatch(name, unit.lower()))
+    return next(fitting, None)

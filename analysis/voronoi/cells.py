@@ -64,11 +64,13 @@ class Polyhedra:
 
 class Cells(NamedTuple):
     """``reach`` has the least and the greatest coordinates of any ball round a corner through the
-    site. ``is_used`` marks the neighbours that have a face."""
+    site. ``is_used`` marks the neighbours that have a face. A cell ``is_degenerate`` if more than
+    three planes all but meet at a corner, as on a lattice."""
 
     volumes: Floats
     reach: Floats
     is_used: NDArray[np.bool_]
+    is_degenerate: NDArray[np.bool_]
     polyhedra: Polyhedra
 
 
@@ -86,6 +88,7 @@ def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float 
     """Only cells of ``least_volume`` or more get their shapes. Each site's offsets get sorted."""
     volumes, reach = np.empty(len(sites)), np.empty((len(sites), 2, 3))
     is_used, counts = np.zeros(len(near.offsets), bool), np.zeros((len(sites), 2), np.int64)
+    is_degenerate = np.empty(len(sites), bool)
 
     def build(begin: int) -> tuple[Floats, Indices, Indices]:
         end = min(begin + _BATCH, len(sites))
@@ -95,9 +98,8 @@ def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float 
             counts, np.empty((corners, 3)), *(np.empty(n * corners, np.int64) for n in (1, 3))
         )
         cell, box = clipping.new_cell(int(planes.max())), (space.low, space.high, space.periodic)
-        used = _build(
-            begin, end, sites, near, *box, least_volume, cell, volumes, reach, is_used, out
-        )
+        results = volumes, reach, is_used, is_degenerate, out
+        used = _build(begin, end, sites, near, *box, least_volume, cell, *results)
         return out.points[: used[0]], out.face_sizes[: used[1]], out.face_points[: used[2]]
 
     batches = map_tasks(build, range(0, len(sites), _BATCH))
@@ -109,7 +111,7 @@ def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float 
     points, sizes, face_points = map(np.concatenate, zip(nothing, *batches, strict=True))
     firsts = np.cumsum(np.vstack([(0, 0), counts[volumes >= least_volume]]), axis=0)
     shapes = Polyhedra(points, firsts[:, 0], firsts[:, 1], np.cumsum(sizes), face_points)
-    return Cells(volumes, reach, is_used, shapes)
+    return Cells(volumes, reach, is_used, is_degenerate, shapes)
 
 
 @inline
@@ -168,6 +170,7 @@ def _build(
     volumes: Floats,
     reach: Floats,
     is_used: Any,
+    is_degenerate: Any,
     out: _Batch,
 ) -> tuple[int, int, int]:
     """Returns how many points, faces and face points it has written."""
@@ -189,7 +192,7 @@ def _build(
         for row in range(first, last):
             x, y, z = near.offsets[row, 0], near.offsets[row, 1], near.offsets[row, 2]
             count = clipping.cut(cell, count, WALLS + row - first, x, y, z)
-        clipping.merge(cell, count)
+        is_degenerate[n] = clipping.merge(cell, count)
 
         volume, own_faces, own_entries = 0.0, 0, 0
         for axis in range(3):
@@ -210,6 +213,10 @@ def _build(
                     if corners[corner, PLANE + slot] >= WALLS:
                         is_used[first + corners[corner, PLANE + slot] - WALLS] = True
         volumes[n] = volume / 6
+        for row in range(first, last):
+            if not (is_used[row] or is_degenerate[n]):
+                x, y, z = near.offsets[row, 0], near.offsets[row, 1], near.offsets[row, 2]
+                is_degenerate[n] = clipping.touches(cell, count, x, y, z)
         if volumes[n] >= least_volume:
             own_points = _write_points(cell, count, s, out.points, points)
             for entry in range(entries, entries + own_entries):

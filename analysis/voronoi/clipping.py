@@ -20,6 +20,7 @@ WALLS = 6  # the first planes: the lower and the upper one of x, y and z
 
 _ON_PLANE = 1e-11  # of a corner's distance from the site
 _TOGETHER = 1e-9
+_SHORT_EDGE, _NEAR_PLANE = 1e-5, 1e-7  # far above those two, which decide what rounding may change
 PLANE, LINK, MADE, SAME, SEEN, COLUMNS = 0, 3, 6, 9, 10, 11
 
 
@@ -113,12 +114,15 @@ def cut(cell: Cell, count: int, plane: int, x: float, y: float, z: float) -> int
 
 
 @inline
-def merge(cell: Cell, count: int) -> None:
-    """Give each corner in ``SAME`` the first of those that edges of no length join it to."""
+def merge(cell: Cell, count: int) -> bool:
+    """Give each corner in ``SAME`` the first of those that edges of no length join it to.
+
+    Returns whether any edge is short.
+    """
     places, corners, order = cell
     for n in range(count):
         corners[order[n], SAME], corners[order[n], SEEN] = order[n], 0
-    is_changing = True
+    is_changing, has_short_edge = True, False
     while is_changing:
         is_changing = False
         for n in range(count):
@@ -128,5 +132,18 @@ def merge(cell: Cell, count: int) -> None:
                 other, gap = corners[at, LINK + slot], 0.0
                 for axis in range(3):
                     gap += abs(places[at, axis] - places[other, axis])
+                has_short_edge |= gap <= _SHORT_EDGE * size
                 if gap <= _TOGETHER * size and corners[other, SAME] < corners[at, SAME]:
                     corners[at, SAME], is_changing = corners[other, SAME], True
+    return has_short_edge
+
+
+@inline
+def touches(cell: Cell, count: int, x: float, y: float, z: float) -> bool:
+    """Whether the plane half way to (x, y, z) all but reaches a corner."""
+    half, slack = (x * x + y * y + z * z) / 2, _NEAR_PLANE * (abs(x) + abs(y) + abs(z))
+    for at in cell.order[:count]:
+        a, b, c = cell.places[at, 0], cell.places[at, 1], cell.places[at, 2]
+        if a * x + b * y + c * z - half > -slack * (abs(a) + abs(b) + abs(c)):
+            return True
+    return False

@@ -3,6 +3,9 @@
 A cell is complete if no point is nearer to any of its corners than its site is. Where the balls
 round its corners lie within what its block knows, Qhull has seen to that. For the other cells the
 ranks that the balls reach are asked, and their points cut the cell, until none has any.
+
+Where more than three planes all but meet at a corner, rounding decides which of them get faces, and
+Qhull proposes different ones for different blocks. Such a cell is cut again by all those planes.
 """
 
 from __future__ import annotations
@@ -30,6 +33,9 @@ from parablocks.perf import progress
 _MARGIN = 1.8  # mean distances between points, that a block knows beyond its own
 _WORTH_A_THREAD, _LARGEST_BLOCK = 2**12, 2**17  # sites
 _BYTES_PER_SITE, _BYTES_PER_SHAPE = 1800, 4500
+_TIES_AT_ONCE, _MOST_ROUNDS = 2**13, 4  # sites; and times that their cells are cut again
+_LIKE_A_LATTICE = 0.1  # the share of degenerate cells, above which all are taken to be
+_UNMOVED = 1e-13  # the share of its volume by which a cell may change, and not be cut again
 _CLOSES, _NEARLY_CLOSES = 1e-9, 1e-6  # the share by which the volumes may miss that of the box
 
 
@@ -37,7 +43,7 @@ _CLOSES, _NEARLY_CLOSES = 1e-9, 1e-6  # the share by which the volumes may miss 
 class Tessellation:
     """This rank's cells that are large enough, in the order of their sites' x, y and z.
 
-    ``counts`` says how many points lie on each site, and ``payloads`` has the rows of the first.
+    ``counts`` says how many points lie on each site, and ``payloads`` has the rows of the least.
     ``left_out`` is the number of points, over all ranks, that are NaN or outside the box.
     """
 
@@ -67,12 +73,11 @@ def voronoi(
         raise InputError(
             f"The points are {points.shape}, and must be rows of 3, one for each payload's."
         )
+    points = points - space.origin + 0.0  # never -0.0
     if space.periodic.any():
         places = space.folded(rounded := space.rounded(points))
         with np.errstate(invalid="ignore"):
             points, payloads = places, [*payloads, points + (places - rounded)]
-    else:
-        points = points + np.zeros(3)
     inside = space.holds(points)
     total, left_out = group.allreduce(np.array([inside.sum(), (~inside).sum()])).tolist()
     if not total:
@@ -85,11 +90,12 @@ def voronoi(
     sites, counts, carried = _spread(group, split, [array[inside] for array in (points, *payloads)])
     around = Neighbourhood(group, split, sites)
     progress.report(0.05, "Triangulating")
-    near, doubtful = _candidates(around, sites, space, blocks_per_rank)
+    near, doubtful, is_degenerate = _candidates(around, sites, space, blocks_per_rank)
 
     progress.report(0.8, "Completing the cells")
     for _ in range(2):
-        near = _completed(group, around, sites, space, near, doubtful)
+        near = _completed(group, around, sites, space, near, doubtful, is_degenerate)
+        near = _without_ties(group, around, sites, space, near, np.flatnonzero(is_degenerate))
         cells = cells_of(sites, near, space, least_volume)
         missed = abs(group.allreduce(math.fsum(cells.volumes)) / space.sides.prod() - 1)
         if missed < _CLOSES:
@@ -98,21 +104,24 @@ def voronoi(
     if not missed < _NEARLY_CLOSES:
         raise InputError(
             f"Rounding makes the cells miss the box's volume by a share of {missed:.1g}. Merge the "
-            "points that almost coincide, or move the box nearer to the origin."
+            "points that almost coincide."
         )
     kept = cells.volumes >= least_volume
     rows = [array[kept] for array in carried]
     sites = rows.pop() if space.periodic.any() else sites[kept]
+    if space.origin.any():
+        sites = sites + space.origin
+        cells.polyhedra.points[...] += space.origin
     return Tessellation(sites, cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out)
 
 
 @perf.phase("redistribute")
 def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Indices, list[Any]]:
-    """This rank's sites, how many points are within the tick of each, and the first's payloads."""
+    """This rank's sites, how many points are within the tick of each, and the least's payloads."""
     shares = {rank: [column[rows] for column in columns] for rank, rows in split.owners(columns[0])}
     heard = [[column[:0] for column in columns], *group.exchange(shares).values()]
     points, *payloads = map(np.concatenate, zip(*heard, strict=True))
-    order, ticks = np.lexsort(points.T[::-1]), split.ticks(points)
+    order, ticks = _in_order(points, payloads), split.ticks(points)
     by_tick = np.lexsort(ticks[order].T[::-1])
     firsts = np.flatnonzero(np.diff(ticks[order[by_tick]], axis=0, prepend=-1).any(axis=1))
     counts = np.zeros(len(points), np.int64)
@@ -121,10 +130,28 @@ def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Ind
     return points[rows], counts[counts > 0], [payload[rows] for payload in payloads]
 
 
+def _in_order(points: Floats, payloads: list[NDArray[Any]]) -> Indices:
+    """By x, y and z. Equal points go by their payloads, and not by the rank that they came from."""
+    order = np.lexsort(points.T[::-1])
+    if len(points) < 2:
+        return order
+    repeats = ~np.diff(points[order], axis=0).any(axis=1)
+    tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+    if len(tied):
+        rows = order[tied]
+        tables = [table[rows].reshape(len(rows), -1) for table in (points, *payloads)]
+        tables += [np.signbit(table) for table in tables if table.dtype.kind == "f"]
+        order[tied] = rows[np.lexsort([column for table in tables for column in table.T][::-1])]
+    return order
+
+
 def _candidates(
     around: Neighbourhood, sites: Floats, space: Space, blocks_per_rank: int
-) -> tuple[Neighbours, Indices]:
-    """Each site's neighbours among the points that its block knows, and the sites left in doubt."""
+) -> tuple[Neighbours, Indices, NDArray[np.bool_]]:
+    """Each site's neighbours among the points that its block knows.
+
+    Also returns the sites that are left in doubt, and which of the others have degenerate cells.
+    """
     count = max(blocks_per_rank, min(thread_count(), len(sites) // _WORTH_A_THREAD))
     blocks = list(_halved(sites, np.arange(len(sites)), max(count, len(sites) // _LARGEST_BLOCK)))
     boxes = np.reshape([(sites[b].min(axis=0), sites[b].max(axis=0)) for b in blocks], (-1, 2, 3))
@@ -145,16 +172,17 @@ def _candidates(
     with perf.phase("qhull"):
         found = map_tasks(triangulate, range(len(blocks)))
     whose, offsets, doubtful = [np.zeros(0, np.int64)], [sites[:0]], [np.zeros(0, np.int64)]
+    is_degenerate = np.zeros(len(sites), bool)
     for rows, box, (near, is_trusted) in zip(blocks, known, found, strict=True):
         cells = cells_of(sites[rows], near, space)
         is_proven = space.is_within(cells.reach, box) & is_trusted
+        is_degenerate[rows] = cells.is_degenerate & is_proven
         near = near.only(cells.is_used | ~is_proven[near.whose])
         whose.append(rows[near.whose])
         offsets.append(near.offsets)
         doubtful.append(rows[~is_proven])
-    return Neighbours.of(
-        np.concatenate(whose), np.concatenate(offsets), len(sites)
-    ), np.concatenate(doubtful)
+    near = Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+    return near, np.concatenate(doubtful), is_degenerate
 
 
 def _halved(sites: Floats, rows: Indices, count: int) -> Iterator[Indices]:
@@ -177,8 +205,12 @@ def _completed(
     space: Space,
     near: Neighbours,
     doubtful: Indices,
+    is_degenerate: NDArray[np.bool_],
 ) -> Neighbours:
-    """``near`` with the true neighbours of the ``doubtful`` sites. Collective."""
+    """``near`` with the true neighbours of the ``doubtful`` sites. Collective.
+
+    Those whose cells turn out to be degenerate are added to ``is_degenerate``.
+    """
     is_settled = np.ones(len(sites), bool)
     is_settled[doubtful] = False
     settled, growing = near.only(is_settled[near.whose]), near.of_sites(doubtful)
@@ -188,18 +220,64 @@ def _completed(
         progress.report()
         perf.count("cells in doubt", len(doubtful))
         cells = cells_of(sites[doubtful], growing, space, -np.inf)
-        corners = cells.polyhedra.points
-        owners = np.arange(len(doubtful)).repeat(np.diff(cells.polyhedra.first_points))
-        rows, points = around.intruders(
-            corners, np.linalg.norm(corners - sites[doubtful[owners]], axis=1)
-        )
+        owners, corners, radii = _balls(sites[doubtful], cells.polyhedra)
+        rows, points = around.intruders(corners, radii)
 
         grown, is_cut = _with(growing, sites[doubtful], owners[rows], points)
+        is_degenerate[doubtful] |= cells.is_degenerate & ~is_cut
         done = growing.only(cells.is_used & ~is_cut[growing.whose])
         whose.append(doubtful[done.whose])
         offsets.append(done.offsets)
         growing, doubtful = grown.of_sites(np.flatnonzero(is_cut)), doubtful[is_cut]
     return Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+
+
+@perf.phase("ties")
+def _without_ties(
+    group: Group,
+    around: Neighbourhood,
+    sites: Floats,
+    space: Space,
+    near: Neighbours,
+    degenerate: Indices,
+) -> Neighbours:
+    """``near``, with neighbours for the ``degenerate`` sites that no split changes. Collective."""
+    count, total = group.allreduce(np.array([len(degenerate), len(sites)]))
+    if not count:
+        return near
+    if count > _LIKE_A_LATTICE * total:  # then a cell may look plain only for lack of candidates
+        degenerate = np.arange(len(sites))
+    perf.count("degenerate cells", len(degenerate))
+    is_plain = np.ones(len(sites), bool)
+    is_plain[degenerate] = False
+    plain = near.only(is_plain[near.whose])
+    whose, offsets = [plain.whose], [plain.offsets]
+    for start in group.in_step(range(0, len(degenerate), _TIES_AT_ONCE)):
+        progress.report()
+        batch = degenerate[:0] if start is None else degenerate[start : start + _TIES_AT_ONCE]
+        own = near.of_sites(batch)
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            before = cells_of(sites[batch], own, space, -np.inf)
+            owners, corners, radii = _balls(sites[batch], before.polyhedra)
+            rows, points = around.rivals(corners, radii)
+            own = _with(own, sites[batch], owners[rows], points)[0]
+            after = cells_of(sites[batch], own, space)
+
+            has_moved = np.abs(after.volumes - before.volumes) > _UNMOVED * before.volumes
+            has_moved &= rounds_left > 0
+            done = own.only(after.is_used & ~has_moved[own.whose])
+            whose.append(batch[done.whose])
+            offsets.append(done.offsets)
+            own, batch = own.of_sites(np.flatnonzero(has_moved)), batch[has_moved]
+            if not group.any(len(batch)):
+                break
+    return Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+
+
+def _balls(sites: Floats, shapes: Polyhedra) -> tuple[Indices, Floats, Floats]:
+    """For each corner of the sites' cells: its site, its place, and its distance from the site."""
+    owners = np.arange(len(sites)).repeat(np.diff(shapes.first_points))
+    return owners, shapes.points, np.linalg.norm(shapes.points - sites[owners], axis=1)
 
 
 def _with(

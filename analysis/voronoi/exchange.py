@@ -17,6 +17,8 @@ from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Group
 
 _NEARER = 1 - 1e-13  # than the site, for a point to cut off a corner
+_AS_NEAR = 1 + 1e-6  # as the site, for rounding to decide whether it does
+_MOST_RIVALS = 16  # from one rank for one corner; all points of a sphere would be too many
 
 
 class Neighbourhood:
@@ -50,6 +52,19 @@ class Neighbourhood:
             return rows, self._sites[nearest[rows]] + shift
 
         return self._in_balls(corners, radii, answer)
+
+    @perf.phase("round")
+    def rivals(self, corners: Floats, radii: Floats) -> tuple[Indices, Floats]:
+        """Rows of ``corners``, and points that are about as near to them as their radius."""
+
+        def answer(shift: Floats, corners: Floats, radii: Floats) -> tuple[Indices, Floats]:
+            distances, nearest = self._tree.query(
+                corners - shift, _MOST_RIVALS, distance_upper_bound=radii.max()
+            )
+            rows, columns = np.nonzero(distances < radii[:, None])
+            return rows, self._sites[nearest[rows, columns]] + shift
+
+        return self._in_balls(corners, _AS_NEAR * radii, answer)
 
     @perf.phase("round")
     def beside(self, places: Floats, radius: float) -> tuple[Indices, Floats]:

@@ -20,6 +20,9 @@ _ASKEW = 0.318  # of a tick, so that round numbers do not lie between two
 
 
 class Space(NamedTuple):
+    """All coordinates count from ``origin``, so that a far box keeps its digits."""
+
+    origin: Floats
     low: Floats
     high: Floats
     periodic: NDArray[np.bool_]
@@ -33,8 +36,9 @@ class Space(NamedTuple):
                 f"The box from {np.ravel(low).tolist()} to {np.ravel(high).tolist()} has no "
                 "volume. Give bounds that are finite and ascend along x, y and z."
             )
-        wraps = np.array(per_axis(periodic, 3, "periodic"), bool)
-        given = cls(ends[0], ends[1], wraps, np.spacing(4 * np.abs(ends).max(axis=0)))
+        wraps, origin = np.array(per_axis(periodic, 3, "periodic"), bool), _exact_origin(*ends)
+        ends -= origin
+        given = cls(origin, ends[0], ends[1], wraps, np.spacing(4 * np.abs(ends).max(axis=0)))
         return given._replace(low=given.rounded(ends[0]), high=given.rounded(ends[1]))
 
     @property
@@ -72,6 +76,15 @@ class Space(NamedTuple):
         is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))
         is_below = (reach[:, 1] <= known[1]) | (~self.periodic & (known[1] >= self.high))
         return np.asarray((is_above & is_below).all(axis=1))
+
+
+def _exact_origin(low: Floats, high: Floats) -> Floats:
+    """A place by a box that is far from 0, which can be taken off its points without rounding.
+
+    The difference of two floats is exact if neither is over twice the other (Sterbenz's lemma).
+    """
+    nearest = np.clip(0, low, high)
+    return np.where(np.maximum(-low, high) <= 2 * np.abs(nearest), nearest, 0.0)
 
 
 class Split:

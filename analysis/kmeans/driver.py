@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
+from parablocks.analysis.kmeans.exact import ALL_PLACES, near_zero, places_for, quotients
 from parablocks.analysis.kmeans.points import Points
 from parablocks.analysis.kmeans.seeding import first_centres
 from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.sums import FOLDS, grids_for, totals
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
 
-_APART = 2**16  # units of the sums, by which centres must differ to mean something
+# Rows are scaled until their length is about 2 to this power. Their squares then just stay finite,
+# which leaves the most room below for those of small differences.
+_LARGEST_EXPONENT = 508
+_LEAST_SIZE = 2.0**-520  # after that scaling, for a square to keep ten digits
 
 
 @dataclass(frozen=True)
@@ -47,49 +51,44 @@ def kmeans(
     tolerance: float = 0.0,
     standardise: bool = False,
     counted: NDArray[np.bool_] | None = None,
+    origin: Floats | None = None,
 ) -> Clusters:
     """All ranks' ``rows`` in ``k`` clusters, from the centres ``start`` or seeded ones. Collective.
 
     It ends once no more than the share ``tolerance`` of the rows change their cluster. A cluster
     that loses all its rows keeps its centre. Rows that are not ``counted`` are only labelled.
+    If an ``origin`` has been taken off the rows, ``start`` and the centres still include it.
     """
     _check(group, rows, k, counted)
+    if origin is None:
+        is_counted = np.ones(len(rows), bool) if counted is None else counted
+        [rows], origin = near_zero(group, [rows], [is_counted], rows.shape[1])
     points = Points(rows, counted)
     if (total := group.allreduce(points.weight)) < k:
         raise InputError(f"There are {total} rows without NaN, too few for {k} clusters. Lower K.")
-    offsets, factors, reach = _normalise(group, points, total, standardise)
-    grids = grids_for(2 * reach, total)
-    if start is None:
+    given = None if start is None else _checked_start(start, k, rows.shape[1]) - origin
+    scaling = _normalise(group, points, total, standardise, given)
+    if given is None:
         centres = first_centres(group, points, k, seed)
     else:
-        centres = (_checked_start(start, k, rows.shape[1]) - offsets) * factors
-    distinct = len(np.unique(centres, axis=0))
+        centres = (given - scaling.offsets) * scaling.factors
 
-    sums, done = np.zeros((k, rows.shape[1] + 1, FOLDS)), 0
+    places, done = scaling.places, 0
+    sums, sizes = np.zeros((k, rows.shape[1], len(places)), np.int64), np.zeros(k, np.int64)
     while True:
         progress.report(done / max(iterations, 1), "Iterating")
-        moves = group.allreduce(points.assign(centres, grids))
-        if done >= iterations or (done and moves[:, -1, 1].sum() <= tolerance * total):
+        moves = group.allreduce(points.assign(centres, places))
+        gains, arrivals = moves[:, -1, 0], moves[:, -1, 1]
+        if done >= iterations or (done and arrivals.sum() <= tolerance * total):
             break
-        sums, done = sums + moves, done + 1
-        np.divide(totals(sums[:, :-1], grids), sums[:, -1, :1], centres, where=sums[:, -1, :1] > 0)
+        sums, sizes, done = sums + moves[:, :-1], sizes + gains, done + 1
+        moved = moves.any(axis=(1, 2)) & (sizes > 0)
+        centres[moved] = quotients(sums[moved], places, sizes[moved, None])
 
-    if done and len(np.unique(np.rint(centres / (_APART * _unit(grids))), axis=0)) < distinct:
-        raise InputError(
-            f"Beside values of about {(reach / factors).max():.0e}, the others are too small to be "
-            "told apart. If those stand for missing data, make them NaN."
-        )
-    squares = grids_for(group.allreduce(points.farthest(), max), total)
-    spreads, factor = group.allreduce(points.spreads(k, squares)), 1 if standardise else factors[0]
-    with np.errstate(over="ignore"):
-        inertias = totals(spreads, squares) / factor / factor
-    sizes = spreads[:, FOLDS].astype(int)
-    return Clusters(points.labels, centres / factors + offsets, sizes, inertias, done)
-
-
-def _unit(grids: tuple[float, ...]) -> float:
-    """What a term's last part is a multiple of."""
-    return float(np.spacing(grids[-1]) / grids[0])
+    spreads = group.allreduce(points.spreads(k))
+    inertias = quotients(spreads[:, :-1], ALL_PLACES, exponent=-2 * scaling.exponent)
+    centres = centres / scaling.factors + scaling.offsets + origin
+    return Clusters(points.labels, centres, spreads[:, -1], inertias, done)
 
 
 def _check(group: Group, rows: NDArray[Any], k: int, counted: NDArray[np.bool_] | None) -> None:
@@ -116,23 +115,65 @@ def _checked_start(start: ArrayLike, k: int, dimension: int) -> Floats:
     return centres.reshape(k, dimension)
 
 
+@dataclass(frozen=True)
+class _Scaling:
+    """Rows have become ``(row - offsets) * factors``, and their sums need ``places``.
+
+    Distances are ``2**exponent`` times those that the result is to speak of.
+    """
+
+    offsets: Floats
+    factors: Floats
+    exponent: int
+    places: range
+
+
 def _normalise(
-    group: Group, points: Points, total: int, standardise: bool
-) -> tuple[Floats, Floats, float]:
-    """Bring the rows near 0 and to a size near 1, so that no square overflows and sums keep their
-    digits. Returns what was taken off, the factors, and the largest coordinate that is left."""
-    low, high = group.allreduce(points.ends(), np.minimum) * [[1], [-1]]
+    group: Group, points: Points, total: int, standardise: bool, start: Floats | None
+) -> _Scaling:
+    """Standardise the rows if that is asked for, and scale them by a power of two."""
+    ends = group.allreduce(points.ends(), np.minimum)
+    low, high = ends[0], -ends[1]
+    if standardise:
+        offsets, factors = _standardise(group, points, total, low, high)
+        ends = group.allreduce(points.ends(), np.minimum)
+        constants = np.zeros(points.dimension)
+    else:
+        constants = offsets = np.where(low == high, low, 0)  # they add nothing to any distance
+        factors = np.ones(points.dimension)
+    varies, smallest = ends[0] < -ends[1], ends[2]
+    sizes = np.abs(ends[:2]).max(axis=0) * varies
+    largest = sizes.max()
+    if start is not None:
+        largest = max(largest, np.abs((start - offsets) * factors).max())
+    length_exponent = math.frexp(largest)[1] + (points.dimension.bit_length() + 1) // 2
+    exponent = min(_LARGEST_EXPONENT - length_exponent, 1000 - math.frexp(factors.max())[1])
+    points.rescale(constants, np.full(points.dimension, 2.0**exponent))
+
+    least = smallest[varies].min(initial=sizes.max()) * 2.0**exponent
+    if (
+        sizes.max() > 0
+        and least < _LEAST_SIZE
+        and np.abs([low, high])[:, varies].max() > 2.0**_LARGEST_EXPONENT
+    ):
+        raise InputError(
+            f"Beside values of about {np.abs([low, high]).max():.0e}, the others are too small to "
+            "be told apart. If those stand for missing data, make them NaN."
+        )
+    places = places_for(max(least, math.ulp(0)), sizes.max() * 2.0**exponent)
+    return _Scaling(offsets, factors * 2.0**exponent, exponent, places)
+
+
+def _standardise(
+    group: Group, points: Points, total: int, low: Floats, high: Floats
+) -> tuple[Floats, Floats]:
+    """Give each coordinate a deviation of 1. Returns what was taken off, and the factors."""
     offsets = np.clip(0, low, high)  # no larger than any value, so that none loses a digit
     sizes = np.maximum(high - offsets, offsets - low)
-    exponents = np.frexp(sizes if standardise else np.full(len(sizes), sizes.max()))[1]
-    factors = np.ldexp(1.0, -np.maximum(exponents, -1000))
+    factors = np.ldexp(1.0, -np.maximum(np.frexp(sizes)[1], -960))
     points.rescale(offsets, factors)
-    if not standardise:
-        return offsets, factors, 1.0
-    means, squares = (
-        totals(group.allreduce(points.moments(grids_for(2, total))), grids_for(2, total)) / total
-    )
+    means, squares = quotients(group.allreduce(points.moments()), ALL_PLACES, total)
     deviations = np.sqrt(np.maximum(squares - means**2, 0))
     deviations[deviations == 0] = 1
     points.rescale(0 * offsets, 1 / deviations)
-    return offsets, factors / deviations, float(1 / deviations.min())
+    return offsets, factors / deviations

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Floats
+from parablocks.analysis.kmeans.exact import ALL_PLACES, add_term, carried
+from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.lanes import (
@@ -24,7 +26,6 @@ from parablocks.analysis.worklets.lanes import (
     table,
     where,
 )
-from parablocks.analysis.worklets.sums import FOLDS, parts_of
 from parablocks.analysis.worklets.threads import for_each, map_tasks, thread_count
 
 # Below a table's coordinates: the square of the distance to the nearest centre, that centre, the
@@ -52,37 +53,41 @@ class Points:
         return np.where(self.is_valid, found, np.int32(-1))
 
     def ends(self) -> Floats:
-        """The least of each coordinate, and the least of its negative."""
-        return np.asarray(np.min(self._passes(_find_ends, (2, self.dimension), np.inf), axis=0))
+        """The least of each coordinate, of its negative, and of its size where that is not 0."""
+        return np.asarray(np.min(self._passes(_find_ends, (3, self.dimension), np.inf), axis=0))
 
     def rescale(self, offsets: Floats, factors: Floats) -> None:
         """Take ``offsets`` off, and multiply."""
         for_each(_rescale, len(self._tables), self._tables, offsets, factors, grain=_GRAIN)
 
-    def moments(self, grids: tuple[float, ...]) -> Floats:
-        """The parts of each coordinate's sum, and of its squares'."""
-        return np.asarray(sum(self._passes(_add_moments, (2, self.dimension, FOLDS), 0, grids)))
+    def moments(self) -> Indices:
+        """The exact sums of each coordinate and of its squares, on ``ALL_PLACES``."""
+        shape = 2, self.dimension, len(ALL_PLACES)
+        return np.asarray(sum(map(carried, self._passes(_add_moments, shape, 0, ALL_PLACES.start))))
 
     def approach(self, centres: Floats, first: int = 0) -> None:
         """Find each row's nearest centre. Those before ``first`` have been looked at already."""
         for_each(_approach, len(self._tables), self._tables, centres, first, grain=_GRAIN // 8)
 
-    def assign(self, centres: Floats, grids: tuple[float, ...]) -> Floats:
+    def assign(self, centres: Floats, places: range) -> Indices:
         """``approach``; and what the rows that change their cluster add to each and take away.
 
-        That is the parts of each coordinate's sum; and then its rows, and how many have come.
+        For each cluster, that is the exact sum of each coordinate on ``places``. A last row has
+        the number of rows gained, less those lost, and then the number that have come.
         """
-        shape = len(centres), self.dimension + 1, FOLDS
-        return np.asarray(sum(self._passes(_assign, shape, 0, centres, grids)))
+        shape = len(centres), self.dimension + 1, len(places)
+        moves = self._passes(_assign, shape, 0, centres, places.start)
+        for share in moves:
+            carried(share[:, :-1])
+        return np.asarray(sum(moves))
 
-    def spreads(self, clusters: int, grids: tuple[float, ...]) -> Floats:
-        """For each cluster, the parts of the sum of its squared distances, and its rows."""
-        return np.asarray(sum(self._passes(_add_spreads, (clusters, FOLDS + 1), 0, grids)))
-
-    def farthest(self) -> float:
-        """The largest squared distance of a row that counts."""
-        below = self._tables[:, self.dimension :]
-        return float(below[:, _NEAREST].max(initial=0, where=below[:, _COUNTS] > 0))
+    def spreads(self, clusters: int) -> Indices:
+        """Each cluster's exact sum of squared distances on ``ALL_PLACES``, and then its size."""
+        shape = clusters, len(ALL_PLACES) + 1
+        spreads = self._passes(_add_spreads, shape, 0, ALL_PLACES.start)
+        for share in spreads:
+            carried(share[:, :-1])
+        return np.asarray(sum(spreads))
 
     def draw(self, count: int, salt: int, is_weighted: bool) -> Floats:
         """The ``count`` distinct rows with the least of a random number over the squared distance.
@@ -96,11 +101,11 @@ class Points:
 
     def _passes(
         self, visit: Callable[..., None], shape: Any, start: float, *more: Any
-    ) -> list[Floats]:
-        """What each thread makes of its share."""
+    ) -> list[NDArray[Any]]:
+        """What each thread makes of its share, in an array that is filled with ``start``."""
 
-        def run(number: int) -> Floats:
-            out, total = np.full(shape, float(start)), len(self._tables)
+        def run(number: int) -> NDArray[Any]:
+            out, total = np.full(shape, start), len(self._tables)
             visit(
                 total * number // shares, total * (number + 1) // shares, self._tables, out, *more
             )
@@ -168,16 +173,12 @@ def _approach(begin: int, end: int, tables: Floats, centres: Floats, first: int)
         _label(_pack_of(tables, number), centres, first)
 
 
-@inline
-def _add_parts(sums: Any, at: int, term: float, grids: Any, sign: float) -> None:
-    parts = parts_of(term, grids)
-    for fold in range(FOLDS):
-        sums[at + fold] += sign * parts[fold]
-
-
 @kernel
-def _assign(begin: int, end: int, tables: Floats, out: Floats, centres: Floats, grids: Any) -> None:
-    dimension, sums, stride = out.shape[1] - 1, raw(out), out.shape[1] * FOLDS
+def _assign(
+    begin: int, end: int, tables: Floats, out: Indices, centres: Floats, lowest: int
+) -> None:
+    dimension, places = out.shape[1] - 1, out.shape[2]
+    sums, stride = raw(out), (dimension + 1) * places
     for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
         rows = _pack_of(tables, number)
         _label(rows, centres, as_int(0))
@@ -188,9 +189,9 @@ def _assign(begin: int, end: int, tables: Floats, out: Floats, centres: Floats, 
             new = as_int(rows[dimension + _LABEL, lane])
             old = as_int(rows[dimension + _EARLIER, lane])
             for axis in range(dimension):
-                _add_parts(sums, new * stride + axis * FOLDS, rows[axis, lane], grids, 1.0)
+                add_term(sums, new * stride + axis * places, lowest, rows[axis, lane], 1)
                 if old >= 0:
-                    _add_parts(sums, old * stride + axis * FOLDS, rows[axis, lane], grids, -1.0)
+                    add_term(sums, old * stride + axis * places, lowest, rows[axis, lane], -1)
             out[new, dimension, 0] += 1
             out[new, dimension, 1] += 1
             out[max(old, 0), dimension, 0] -= old >= 0
@@ -198,38 +199,39 @@ def _assign(begin: int, end: int, tables: Floats, out: Floats, centres: Floats, 
 
 
 @kernel
-def _add_spreads(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
-    extra = tables.shape[1] - _EXTRA
+def _add_spreads(begin: int, end: int, tables: Floats, out: Indices, lowest: int) -> None:
+    extra, places = tables.shape[1] - _EXTRA, out.shape[1] - 1
     for t in range(begin, end):
         for lane in range(WIDTH):
             if tables[t, extra + _COUNTS, lane]:
                 label = as_int(tables[t, extra + _LABEL, lane])
                 square = tables[t, extra + _NEAREST, lane]
-                _add_parts(raw(out), label * (FOLDS + 1), square, grids, 1.0)
-                out[label, FOLDS] += 1
+                add_term(raw(out), label * (places + 1), lowest, square, 1)
+                out[label, places] += 1
 
 
 @kernel
 def _find_ends(begin: int, end: int, tables: Floats, out: Floats) -> None:
     for t in range(begin, end):
         for axis in range(out.shape[1]):
-            low, high = out[0, axis], -out[1, axis]
+            low, high, small = out[0, axis], -out[1, axis], out[2, axis]
             for lane in range(WIDTH):
                 value, counts = tables[t, axis, lane], tables[t, out.shape[1] + _COUNTS, lane] > 0
                 low = value if counts & (value < low) else low
                 high = value if counts & (value > high) else high
-            out[0, axis], out[1, axis] = low, -high
+                small = abs(value) if counts & (value != 0) & (abs(value) < small) else small
+            out[0, axis], out[1, axis], out[2, axis] = low, -high, small
 
 
 @kernel
-def _add_moments(begin: int, end: int, tables: Floats, out: Floats, grids: Any) -> None:
-    dimension = out.shape[1]
+def _add_moments(begin: int, end: int, tables: Floats, out: Indices, lowest: int) -> None:
+    _, dimension, places = out.shape
     for t in range(begin, end):
         for lane in range(WIDTH):
             for axis in range(dimension if tables[t, dimension + _COUNTS, lane] else 0):
                 value = tables[t, axis, lane]
-                _add_parts(raw(out), axis * FOLDS, value, grids, 1.0)
-                _add_parts(raw(out), (dimension + axis) * FOLDS, value * value, grids, 1.0)
+                add_term(raw(out), axis * places, lowest, value, 1)
+                add_term(raw(out), (dimension + axis) * places, lowest, value * value, 1)
 
 
 @kernel
@@ -259,7 +261,8 @@ def _draw(begin: int, end: int, tables: Floats, out: Floats, salt: Any, is_weigh
             for axis in range(dimension):
                 word = _mixed(word + np.float64(tables[t, axis, lane]).view(np.uint64))
             weight = tables[t, dimension + _NEAREST, lane] if is_weighted else 1.0
-            priority = (as_int(word >> np.uint64(11)) + 1.0) / weight
+            priority = (as_int(word >> np.uint64(11)) + 1.0) * 2.0**-36
+            priority /= max(weight, 2.0**-1000) if weight else 0.0  # so that it stays in range
             if not (priority < out[last, 0] and tables[t, dimension + _COUNTS, lane]):
                 continue
             at = last

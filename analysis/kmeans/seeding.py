@@ -13,7 +13,6 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans.points import Points, first_drawn
-from parablocks.analysis.worklets.sums import FOLDS, grids_for
 from parablocks.comm import Group, InputError
 
 _ROUNDS = 4
@@ -33,7 +32,8 @@ def first_centres(group: Group, points: Points, k: int, seed: int) -> Floats:
         raise InputError(
             f"There are {len(drawn)} distinct rows, too few for {k} clusters. Lower K."
         )
-    weights = group.allreduce(points.spreads(len(drawn), grids_for(1, 1)))[:, FOLDS]
+    weights = group.allreduce(points.spreads(len(drawn))[:, -1])
+    weights = weights / weights.sum()  # so that their products with distances cannot overflow
     return _polished(drawn, weights, drawn[_far_apart(drawn, weights, k, random)])
 
 

@@ -1,4 +1,6 @@
 import dataclasses
+import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -99,19 +101,50 @@ def test_values_of_any_size_are_clustered(scale):
     assert sorted(found.centres.ravel() / scale) == pytest.approx([1.5, 8.5])
 
 
-@pytest.mark.parametrize("standardise", [False, True])
-def test_a_fill_value_gets_a_cluster_of_its_own_or_is_named(standardise):
+def four_bands(fill):
+    """Four rows of ``fill``, and then rows round 0, 10, 20 and 30 in turn."""
     rows = np.c_[np.arange(4000) % 4 * 10 + np.random.default_rng(0).normal(size=4000)]
-    parts = [rows[4 + n :: 4] for n in range(4)]
-    rows[:4] = 1e20
+    rows[:4] = fill
+    return rows
+
+
+@pytest.mark.parametrize("standardise", [False, True])
+@pytest.mark.parametrize("fill", [1e20, -1e37, 1e300])
+def test_a_fill_value_gets_a_cluster_of_its_own(standardise, fill):
+    rows = four_bands(fill)
     found = kmeans(Group(), rows, 5, standardise=standardise)
-    order = np.argsort(found.centres.ravel())
-    assert found.centres[order].ravel() == pytest.approx([*map(np.mean, parts), 1e20], 1e-9, 1e-9)
-    if not standardise:
-        assert found.inertias[order[:4]] == pytest.approx([999 * part.var() for part in parts])
-    rows[:4] = 1e37
-    with pytest.raises(InputError, match=r"values of about \de\+37.*make them NaN"):
-        kmeans(Group(), rows, 5, standardise=standardise)
+    expected = sorted([fill, *(rows[4 + n :: 4].mean() for n in range(4))])
+    assert sorted(found.centres.ravel()) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("fill", [100, 1e20, -1e37, 1e200])
+def test_a_centre_is_the_exact_mean_whatever_the_other_clusters_hold(fill):
+    rows = four_bands(fill)
+    found = kmeans(Group(), rows, 5, start=[0, 10, 20, 30, fill])
+    for n in range(4):
+        own = rows[4 + n :: 4, 0]
+        assert found.centres[n, 0] == float(sum(map(Fraction, own)) / len(own))
+        assert found.inertias[n] == math.fsum((own - found.centres[n, 0]) ** 2)
+    assert (found.centres[4, 0], found.inertias[4]) == (fill, 0)
+
+
+def test_values_whose_squares_no_float_can_compare_are_refused():
+    rows = four_bands(np.finfo(float).max)
+    rows[4:] *= 1e-9
+    with pytest.raises(InputError, match=r"values of about 2e\+308.*make them NaN"):
+        kmeans(Group(), rows, 5)
+
+
+@pytest.mark.parametrize("first", [np.int64(2**62), np.int64(-(2**62)), np.uint64(2**64 - 200)])
+def test_long_integers_are_not_rounded_together(first):
+    rows = first + np.array([[0], [1], [2], [20], [21], [22]], first.dtype)
+    found = kmeans(Group(), rows, 2)
+    assert (found.labels == found.labels[0]).tolist() == [True] * 3 + [False] * 3
+    assert found.inertias.tolist() == [2, 2]
+
+
+def test_the_nearest_start_wins_however_far_all_are():
+    assert kmeans(Group(), np.c_[[0, 1, 2]], 2, start=[9e9, 8e9]).sizes.tolist() == [0, 3]
 
 
 def test_a_cluster_without_rows_keeps_its_centre():

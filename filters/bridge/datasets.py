@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData, vtkMultiBlockDataSet
 
 from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.threshold import Bits, GridCells
+from parablocks.analysis.threshold import Bits, GridCells, MeshCells
 from parablocks.comm import Box, Group, InputError
 from parablocks.filters.bridge import arrays
 
@@ -72,6 +72,13 @@ def is_structured(dataset: Any) -> bool:
     return any(map(dataset.IsA, ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")))
 
 
+def is_mesh(dataset: Any) -> bool:
+    """Whether it has cells that join points, as lone particles have not."""
+    if dataset.IsA("vtkPolyData"):
+        return bool(dataset.GetNumberOfCells() > dataset.GetNumberOfVerts())
+    return bool(dataset.GetNumberOfCells() and dataset.GetMaxCellSize() > 1)
+
+
 def box_of(extent: tuple[int, ...]) -> Box:
     """A VTK extent as a box of points, in the order of an array's axes: k, j, i."""
     return Box(tuple(extent[4::-2]), tuple(last + 1 for last in extent[::-2]))
@@ -94,6 +101,18 @@ def shape_of(grid: Any) -> tuple[int, ...]:
     return box_of(grid.GetExtent()).shape
 
 
+def cell_shape_of(grid: Any) -> tuple[int, ...]:
+    return cells_in(box_of(grid.GetExtent())).shape
+
+
+def box_round(flags: NDArray[np.bool_]) -> Box:
+    """The smallest box that holds all that is true in an array of three axes."""
+    if not flags.any():
+        return Box.of((0, 0, 0))
+    layers = [np.flatnonzero(flags.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return Box(tuple(int(n[0]) for n in layers), tuple(int(n[-1]) + 1 for n in layers))
+
+
 def image_basis(image: Any) -> Floats:
     """The step from one point to the next along i, j and k, as columns."""
     direction = np.reshape(image.GetDirectionMatrix().GetData(), (3, 3))
@@ -102,7 +121,7 @@ def image_basis(image: Any) -> Floats:
 
 def set_frame(image: Any, grid: Grid) -> None:
     """Give an image the origin, spacing and direction of a uniform grid."""
-    spacing = np.linalg.norm(grid.basis, axis=0)
+    spacing = np.hypot.reduce(grid.basis, axis=0)
     image.SetOrigin(grid.origin)
     image.SetSpacing(spacing)
     image.SetDirectionMatrix((grid.basis / spacing).ravel())
@@ -145,17 +164,24 @@ def bounds_of(parts: list[Any]) -> tuple[float, ...]:
 
 
 def blanked_cells(dataset: Any) -> Bits | None:
-    """The cells that VTK hides; ``None`` if it hides none."""
+    """The cells that are hidden, or have a hidden corner; ``None`` if there are none."""
     hiding, structured = vtkDataSetAttributes.HIDDENCELL, is_structured(dataset)
     if structured:
         hiding |= vtkDataSetAttributes.REFINEDCELL
     cells = arrays.flags(dataset.GetCellData(), hiding)
     blanked = None if cells is None else Bits.of(cells)
     points = arrays.flags(dataset.GetPointData(), vtkDataSetAttributes.HIDDENPOINT)
-    if structured and points is not None:
+    if points is None or not dataset.GetNumberOfCells():
+        return blanked
+    if structured:
         beside = GridCells(shape_of(dataset)).with_corners_in(Bits.of(points), every=False)
-        blanked = beside if blanked is None else blanked | beside
-    return blanked
+    elif dataset.IsA("vtkUnstructuredGrid"):
+        lists = dataset.GetCells().GetOffsetsArray(), dataset.GetCells().GetConnectivityArray()
+        offsets, ids = map(arrays.to_numpy, lists)
+        beside = MeshCells(offsets, ids, len(points)).with_corners_in(Bits.of(points), every=False)
+    else:
+        return blanked
+    return beside if blanked is None else blanked | beside
 
 
 def _walk(composite: Any) -> Iterator[Any]:

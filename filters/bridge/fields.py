@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
@@ -13,13 +13,22 @@ from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.comm import BlockField, Group, InputError, Piece
 from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import arrays, datasets, lattice
+from parablocks.filters.bridge import arrays, datasets, ghosts, lattice
 from parablocks.filters.bridge.arrays import Form, Values
 
 # Values that name a point mean nothing between points.
 _NAMING_ROLES = {vtkDataSetAttributes.GLOBALIDS, vtkDataSetAttributes.PEDIGREEIDS}
 
-Catalogue = dict[str, tuple[Form, np.dtype[Any]]]
+
+class _Entry(NamedTuple):
+    """An array of several parts. ``may_round`` says that ``dtype`` is too narrow for some's."""
+
+    form: Form
+    dtype: np.dtype[Any]
+    may_round: bool = False
+
+
+Catalogue = dict[str, _Entry]
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,6 @@ class GridInput:
     parts: list[lattice.Part]
 
 
-@perf.phase("input")
 def read_grids(
     group: Group,
     grids: Sequence[Any],
@@ -44,6 +52,21 @@ def read_grids(
     alone: bool = False,
 ) -> GridInput:
     """The array ``chosen``; unless ``alone``, also the point arrays that all have. Collective."""
+    grids = ghosts.settled(group, grids, [chosen.name] if alone else None)
+    return read_settled_grids(group, grids, chosen, periodic, blocks_per_rank, alone=alone)
+
+
+@perf.phase("input")
+def read_settled_grids(
+    group: Group,
+    grids: Sequence[Any],
+    chosen: Chosen,
+    periodic: Sequence[bool],
+    blocks_per_rank: int,
+    *,
+    alone: bool,
+) -> GridInput:
+    """As ``read_grids``, for datasets that have come through ``ghosts.settled``."""
     grid, parts = lattice.place(group, grids)
     contents, forms = common_arrays(group, [part.dataset for part in parts], chosen, alone)
     hidden = [datasets.blanked_cells(part.dataset) for part in parts]
@@ -72,10 +95,39 @@ def common_arrays(
     contents = [_contents(part, chosen, alone) for part in parts]
     if chosen:
         chosen.require_numbers(group, (content[chosen.name][1] for content in contents))
-    here = [{name: (form, v.dtype) for name, (form, v) in c.items()} for c in contents]
+    here = [{name: _Entry(form, v.dtype) for name, (form, v) in c.items()} for c in contents]
     [common] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
-    values = [{n: c[n][1].astype(t, copy=False) for n, (_, t) in common.items()} for c in contents]
-    return values, {name: form for name, (form, _) in common.items()}
+    values: list[dict[str, Values]] = [{} for _ in contents]
+    forms = {}
+    for name, (form, dtype, may_round) in common.items():
+        columns = [content[name][1] for content in contents]
+        if may_round:
+            dtype = _exact_type(group, name, columns)
+            form = Form.new(name, dtype, len(form.component_names))
+        forms[name] = form
+        for own, column in zip(values, columns, strict=True):
+            own[name] = column.astype(dtype, copy=False)
+    return values, forms
+
+
+def _exact_type(group: Group, name: str, columns: list[Values]) -> np.dtype[Any]:
+    """A type for all ranks' ``columns``, of which only some are 64-bit integers. Collective."""
+    for dtype in map(np.dtype, (np.float64, np.int64, np.uint64)):
+        if group.all(all(_fits(column, dtype) for column in columns)):
+            return dtype
+    raise InputError(
+        f"'{name}' has 64-bit integers in one part of the input and another type in another, and "
+        "no type holds all their values exactly. Give the array one type in all parts."
+    )
+
+
+def _fits(values: Values, dtype: np.dtype[Any]) -> bool:
+    if values.dtype == dtype or (values.dtype.kind == dtype.kind == "f"):
+        return True
+    with np.errstate(invalid="ignore"):
+        converted = values.astype(dtype)
+        comes_back = converted.astype(values.dtype) == values
+    return bool((comes_back & ((converted < 0) == (values < 0))).all())
 
 
 def _contents(dataset: Any, chosen: Chosen | None, alone: bool) -> dict[str, tuple[Form, Values]]:
@@ -88,28 +140,43 @@ def _contents(dataset: Any, chosen: Chosen | None, alone: bool) -> dict[str, tup
             contents[form.name] = form, arrays.to_numpy(array)
     if chosen is None:
         return contents
+    array = required_array(dataset, chosen)
+    contents[chosen.name] = Form.of(array, data), arrays.to_numpy(array)
+    return contents
+
+
+def required_array(dataset: Any, chosen: Chosen) -> Any:
+    """The VTK array ``chosen`` of a part of the input, which must have it as the others do."""
     if (array := chosen.find(dataset)) is None:
         raise InputError(
             f"The part of the input with the bounds {dataset.GetBounds()} has no array "
-            f"'{chosen.name}'. Leave it out with 'Extract Block'."
+            f"'{chosen.name}'. Give every part the array, or leave this one out with "
+            "'Extract Block'."
         )
-    contents[chosen.name] = Form.of(array, data), arrays.to_numpy(array)
-    return contents
+    return array
 
 
 def _shared(catalogues: list[Catalogue]) -> list[Catalogue]:
     """One catalogue of the arrays that all have alike, in a type that holds each part's values."""
     shared = dict(catalogues[0]) if catalogues else {}
     for catalogue in catalogues[1:]:
-        for name, (form, dtype) in list(shared.items()):
-            other, other_type = catalogue.get(name, (None, dtype))
-            if other is None or len(other.component_names) != len(form.component_names):
-                del shared[name]
-            elif other.vtk_type == form.vtk_type:
-                shared[name] = form, np.promote_types(dtype, other_type)
-            elif "U" in (dtype.kind, other_type.kind):
-                del shared[name]
+        for name, one in list(shared.items()):
+            if name in catalogue and (both := _joined(one, catalogue[name])):
+                shared[name] = both
             else:
-                wider = np.promote_types(dtype, other_type)
-                shared[name] = Form.new(name, wider, len(form.component_names)), wider
+                del shared[name]
     return [shared] if catalogues else []
+
+
+def _joined(one: _Entry, other: _Entry) -> _Entry | None:
+    """The entry for two parts' arrays of one name; ``None`` if they are not alike."""
+    components = len(one.form.component_names)
+    is_text = one.dtype.kind == "U", other.dtype.kind == "U"
+    is_same_type = one.form.vtk_type == other.form.vtk_type
+    if components != len(other.form.component_names) or (any(is_text) and not is_same_type):
+        return None
+    wider = np.promote_types(one.dtype, other.dtype)
+    has_long_integers = any(e.dtype.kind in "iu" and e.dtype.itemsize == 8 for e in (one, other))
+    may_round = one.may_round or other.may_round or (has_long_integers and wider.kind == "f")
+    form = one.form if is_same_type else Form.new(one.form.name, wider, components)
+    return _Entry(form, wider, may_round)

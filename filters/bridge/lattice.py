@@ -19,7 +19,7 @@ from parablocks.filters.bridge.arrays import Values
 _RESAMPLE = "Apply 'Resample To Image' first."
 
 # Two places that are closer than this part of a cell are the same.
-_SAME_PLACE = 1e-3
+SAME_PLACE = 1e-3
 _GAP = 1.9  # cells: about room for a layer of points that is missing
 
 
@@ -117,12 +117,8 @@ def owned_points(grid: Any) -> Box:
     ghosts = arrays.flags(grid.GetCellData(), vtkDataSetAttributes.DUPLICATECELL)
     if ghosts is None:
         return Box.of(shape)
-    real = ~ghosts.reshape(_cells_between(shape))
-    if not real.any():
-        return Box.of((0, 0, 0))
-    layers = [np.flatnonzero(real.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    box = Box(tuple(int(n[0]) for n in layers), tuple(int(n[-1]) + 2 for n in layers))
-    return box & Box.of(shape)
+    cells = datasets.box_round(~ghosts.reshape(_cells_between(shape)))
+    return cells.grown((0, 0, 0), (1, 1, 1)) & Box.of(shape) if cells.size else cells
 
 
 def _place_evenly(group: Group, parts: list[Part]) -> tuple[Grid, list[Part]] | None:
@@ -134,7 +130,7 @@ def _place_evenly(group: Group, parts: list[Part]) -> tuple[Grid, list[Part]] | 
     for frame in frames:
         start = to_index @ (frame.origin - reference.origin)
         drift = (to_index @ frame.basis - np.eye(3)) * np.subtract(frame.shape[::-1], 1)
-        fits &= max(np.abs(start - np.rint(start)).max(), np.abs(drift).max()) < _SAME_PLACE
+        fits &= max(np.abs(start - np.rint(start)).max(), np.abs(drift).max()) < SAME_PLACE
         starts.append(np.rint(start).astype(int)[::-1].tolist())
     if not group.all(fits):
         return None
@@ -176,7 +172,7 @@ def _place_by_coordinates(group: Group, parts: list[Part]) -> tuple[Grid, list[P
     for axis in range(3):
         gaps = [np.diff(own[axis]).min() for _, own in aligned if len(own[axis]) > 1]
         finest = group.allreduce(float(min(gaps, default=np.inf)), min)
-        slack.append(_SAME_PLACE * finest if finest < np.inf else 0.0)
+        slack.append(SAME_PLACE * finest if finest < np.inf else 0.0)
         ticks[axis] = ticks[axis][np.diff(ticks[axis], prepend=-np.inf) > slack[axis]]
 
     placed = []
@@ -244,7 +240,7 @@ def _is_product(
 ) -> bool:
     """Whether each coordinate depends on its own index alone, up to rounding."""
     gaps = [np.abs(np.diff(line)).min() for line in lines if len(line) > 1]
-    slack = _SAME_PLACE * min(gaps, default=0)
+    slack = SAME_PLACE * min(gaps, default=0)
     for axis, (line, coordinate) in enumerate(zip(lines, along, strict=True)):
         if points is None:
             others = (edge[:, coordinate] for a, edge in enumerate(edges) if a != axis)

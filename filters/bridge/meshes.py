@@ -13,7 +13,7 @@ from parablocks.analysis.tracing import Mesh, MeshFlow
 from parablocks.analysis.tracing.meshes.cells import FROM_VTK
 from parablocks.comm import Group, InputError
 from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import arrays, datasets, fields, topology
+from parablocks.filters.bridge import arrays, datasets, fields, ghosts, topology
 from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.replicas import are_replicas
 
@@ -29,6 +29,7 @@ def read_meshes(
     if not group.any(parts):
         raise InputError("The input has points but no cells. Apply 'Delaunay 3D' first.")
     _refuse_other_cells(cell_types(group, parts))
+    parts = ghosts.settled(group, parts, [vectors.name] if alone else None)
     contents, forms = fields.common_arrays(group, parts, vectors, alone)
     hidden = [datasets.blanked_cells(part) for part in parts]
     blanked = arrays.GHOSTS if group.any(any(hidden)) else None
@@ -42,10 +43,10 @@ def read_meshes(
             values[blanked] = marks.mask() if marks else np.zeros(part.GetNumberOfCells(), bool)
             on_cells.append(blanked)
         rows = np.arange(len(mesh.kinds)) if kept is None else kept
-        if (
-            ghosts := arrays.flags(part.GetCellData(), vtk.vtkDataSetAttributes.DUPLICATECELL)
-        ) is not None:
-            mesh, rows = mesh.only(real := np.flatnonzero(~ghosts[rows])), rows[real]
+        is_ghost = arrays.flags(part.GetCellData(), vtk.vtkDataSetAttributes.DUPLICATECELL)
+        if is_ghost is not None:
+            real = np.flatnonzero(~is_ghost[rows])
+            mesh, rows = mesh.only(real), rows[real]
         if are_copies:
             share = np.array(group.share(len(rows)), np.int64)
             mesh, rows = mesh.only(share), rows[share]

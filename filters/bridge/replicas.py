@@ -21,15 +21,21 @@ def are_replicas(group: Group, parts: Sequence[Any], values: Iterable[arrays.Val
     ):
         return False
     digest = hashlib.sha1(usedforsecurity=False)
-    for array in (*values, *(array for part in parts for array in _structure(part))):
+    for array in (*values, *(array for part in parts for array in structure(part))):
         digest.update(np.ascontiguousarray(array).data)
     return group.same(digest.digest())
 
 
-def _structure(dataset: Any) -> Iterator[arrays.Values]:
+def structure(dataset: Any) -> Iterator[arrays.Values]:
+    """The arrays that say where a dataset's points and cells lie, and how they are marked."""
+    if datasets.is_structured(dataset):
+        yield np.array(datasets.shape_of(dataset))
+    elif dataset.GetNumberOfCells():
+        yield arrays.to_numpy(topology.as_unstructured(dataset).GetCells().GetConnectivityArray())
     if dataset.IsA("vtkPointSet"):
         yield datasets.positions(dataset)
-    if not datasets.is_structured(dataset) and dataset.GetNumberOfCells():
-        yield arrays.to_numpy(topology.as_unstructured(dataset).GetCells().GetConnectivityArray())
-    if (ghosts := dataset.GetCellData().GetArray(arrays.GHOSTS)) is not None:
-        yield arrays.to_numpy(ghosts)
+    elif datasets.is_structured(dataset):
+        yield from datasets.steps(dataset)
+    for data in (dataset.GetPointData(), dataset.GetCellData()):
+        if (ghosts := data.GetArray(arrays.GHOSTS)) is not None:
+            yield arrays.to_numpy(ghosts)

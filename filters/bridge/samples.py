@@ -15,22 +15,28 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis import Grid
+from parablocks.analysis.values import mask_name
 from parablocks.comm import Block, BlockField, Box, Group, Piece
 from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import arrays, datasets, lattice
+from parablocks.filters.bridge import arrays, datasets, ghosts, lattice
 from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.bridge.fields import common_arrays, read_grids
+from parablocks.filters.bridge.fields import common_arrays, read_settled_grids
 from parablocks.filters.bridge.lattice import Part
 
 
 @dataclass(frozen=True)
 class Samples:
-    """``field`` has the one array that was ``chosen``."""
+    """``field`` has the one array that was ``chosen``, at the points of ``grid``.
+
+    ``input_grid`` has the input's points, which for cell values are the corners round ``grid``.
+    Each of ``parts`` has the dataset that was given, whatever was made of its ghosts.
+    """
 
     chosen: Chosen
     grid: Grid
     field: BlockField
     parts: list[Part]
+    input_grid: Grid
     _rooms: dict[int, Any] = dataclasses.field(default_factory=dict)  # by their addresses
 
     def room(self, form: Form, box: Box) -> Values:
@@ -74,26 +80,65 @@ class Samples:
                 return array
         array = form.empty(rows)
         if not is_whole:  # ghosts beyond the grid
-            arrays.to_numpy(array).fill(-1 if array.GetDataTypeSize() < 8 else np.nan)
+            values = arrays.to_numpy(array)
+            values.fill(_no_result(values.dtype))
         if found:
             view = part.whole_view(arrays.to_numpy(array), self.chosen.on_cells)
             view[piece.box.within(whole)] = piece.arrays[name]
         return array
 
 
+def _no_result(dtype: np.dtype[Any]) -> float:
+    """What stands for a result where there is none: NaN, -1, or the greatest unsigned integer."""
+    if dtype.kind == "f":
+        return np.nan
+    return np.iinfo(dtype).max if dtype.kind == "u" else -1
+
+
 def read_samples(
-    group: Group, grids: Sequence[Any], chosen: Chosen, periodic: Sequence[bool], blocks: int
+    group: Group,
+    grids: Sequence[Any],
+    chosen: Chosen,
+    periodic: Sequence[bool],
+    blocks: int,
+    *,
+    keeps_integers: bool = False,
 ) -> Samples:
-    """The array ``chosen`` of ``grids``, in ``blocks`` blocks for each rank. Collective."""
-    if chosen.on_cells and (found := _cells_in_place(group, grids, chosen, periodic, blocks)):
-        return found
-    given = read_grids(group, grids, chosen, periodic, 1 if chosen.on_cells else blocks, alone=True)
+    """The array ``chosen`` of ``grids``, in ``blocks`` blocks for each rank. Collective.
+
+    Missing samples become NaN. That would round 64-bit integers, so with ``keeps_integers`` those
+    stay as they are, and the field has a second array, named by ``mask_name``, that is true where
+    a sample is missing.
+    """
+    settled = ghosts.settled(group, grids, [chosen.name])
+    found = _cells_in_place(group, settled, chosen, periodic, blocks) if chosen.on_cells else None
+    found = found or _from_points(group, settled, chosen, periodic, blocks, keeps_integers)
+    given = dict(zip(map(id, settled), grids, strict=True))
+    parts = [dataclasses.replace(part, dataset=given[id(part.dataset)]) for part in found.parts]
+    return dataclasses.replace(found, parts=parts)
+
+
+def _from_points(
+    group: Group,
+    grids: Sequence[Any],
+    chosen: Chosen,
+    periodic: Sequence[bool],
+    blocks: int,
+    keeps_integers: bool,
+) -> Samples:
+    """By way of a field on the grid's points, where each cell's value is at its lowest corner."""
+    point_blocks = 1 if chosen.on_cells else blocks
+    given = read_settled_grids(group, grids, chosen, periodic, point_blocks, alone=True)
     grid, field = given.grid, given.field
     if given.blanked is not None:
         marks, holed = field.only(given.blanked), {}
         for gid, block in (marks if chosen.on_cells else marks.with_halo(1)).blocks.items():
             values = field.blocks[gid].cut(block.core).arrays[chosen.name]
-            holed[gid] = {chosen.name: _with_nan(values, _hidden(block, chosen.on_cells))}
+            hidden = _hidden(block, chosen.on_cells)
+            if keeps_integers and values.dtype.kind in "iu" and values.itemsize == 8:
+                holed[gid] = {chosen.name: values, mask_name(chosen.name): hidden}
+            else:
+                holed[gid] = {chosen.name: _with_nan(values, hidden)}
         field = field.holding(holed)
     if chosen.on_cells:
         grid = grid.centres()
@@ -101,7 +146,7 @@ def read_samples(
         field = BlockField.adopt(
             group, pieces, periodic=grid.wraps(periodic), blocks_per_rank=blocks
         )
-    return Samples(chosen, grid, field, given.parts)
+    return Samples(chosen, grid, field, given.parts, given.grid)
 
 
 @perf.phase("input")
@@ -125,7 +170,7 @@ def _cells_in_place(
         for part, box, content in zip(parts, boxes, contents, strict=True)
     ]
     field = BlockField.adopt(group, pieces, periodic=grid.wraps(periodic), blocks_per_rank=blocks)
-    return Samples(chosen, grid, field, parts)
+    return Samples(chosen, grid, field, parts, points)
 
 
 def _hidden(block: Block, on_cells: bool) -> Values:

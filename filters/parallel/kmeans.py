@@ -10,12 +10,15 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 from vtkmodules.vtkFiltersCore import vtkCellCenters
 
+from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans import kmeans
+from parablocks.analysis.kmeans.exact import near_zero
 from parablocks.comm import Group, InputError
 from parablocks.filters.array_choice import ArrayNames, Chosen, catalogue
 from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, ownership, tables
+from parablocks.filters.bridge import arrays, datasets, ghosts, ownership, tables
 from parablocks.filters.bridge.arrays import Form, Values
+from parablocks.filters.bridge.fields import required_array
 from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real, Reals
 
 _CLUSTER = Form.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
@@ -59,16 +62,18 @@ class BlockKMeans(Filter):
         return [datasets.empty_like(data), vtkTable()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        parts = datasets.populated(group, inputs[0])
-        on_cells, chosen, uses_places = self._variables(group, parts)
-        parts = [part for part in parts if part.GetNumberOfCells() or not on_cells]
+        given = datasets.populated(group, inputs[0])
+        on_cells, chosen, uses_places = self._variables(group, given)
+        given = [part for part in given if part.GetNumberOfCells() or not on_cells]
+        parts = ghosts.settled(group, given, [array.name for array in chosen], keeps_ghosts=True)
         widths = [array.components for array in chosen] + [3] * uses_places
-        rows = [_rows(part, on_cells, chosen, uses_places) for part in parts]
-        counted = ownership.owned(group, parts, on_cells, rows)
+        rows, origin = _rows(group, parts, on_cells, chosen, uses_places)
+        counted = ownership.owned(group, parts, on_cells, [[own] for own in rows], by_values=True)
         found = kmeans(
             group,
             rows[0] if len(rows) == 1 else np.concatenate([np.zeros((0, sum(widths))), *rows]),
             self.K,
+            origin=origin,
             start=self.InitialCenters or None,
             seed=self.Seed,
             iterations=self.MaxNumIterations,
@@ -77,7 +82,7 @@ class BlockKMeans(Filter):
             counted=np.concatenate([np.zeros(0, bool), *counted]),
         )
         shares = np.split(found.labels, np.cumsum(list(map(len, rows)))[:-1])
-        labels = dict(zip(map(id, parts), shares, strict=False))
+        labels = dict(zip(map(id, given), shares, strict=False))
 
         def labelled(dataset: Any) -> Any:
             copy = dataset.NewInstance()
@@ -103,6 +108,7 @@ class BlockKMeans(Filter):
 
     def _variables(self, group: Group, parts: Sequence[Any]) -> tuple[bool, list[Chosen], bool]:
         """Whether cells are clustered, by which arrays, and whether by position."""
+        self.automatic_array = None
         here = {
             entry for part in parts for entry in catalogue(part, "Scalars") if entry[0].components
         }
@@ -110,6 +116,7 @@ class BlockKMeans(Filter):
         names, places = list(dict.fromkeys(self.Variables)), (False, True)
         entries = [entry for entry in entries if self.Association in (None, entry[0].on_cells)]
         if not (names or self.UseCoordinates) and (active := [a for a, is_on in entries if is_on]):
+            self.automatic_array = active[0]
             return active[0].on_cells, active[:1], False
         for on_cells in places if self.Association is None else (self.Association,):
             present = {array.name: array for array, _ in entries if array.on_cells == on_cells}
@@ -122,26 +129,37 @@ class BlockKMeans(Filter):
         )
 
 
-def _rows(part: Any, on_cells: bool, chosen: Sequence[Chosen], uses_places: bool) -> Values:
-    """A part that lacks an array has NaN for it."""
-    count, columns = part.GetNumberOfCells() if on_cells else part.GetNumberOfPoints(), []
+def _rows(
+    group: Group, parts: Sequence[Any], on_cells: bool, chosen: Sequence[Chosen], uses_places: bool
+) -> tuple[list[Values], Floats]:
+    """Each part's rows, with NaN where blanked, and the origin that they count from. Collective."""
+    visible = [~ownership.hidden(part, on_cells) for part in parts]
+    variables, origins = [], []
     for array in chosen:
-        found = array.find(part)
-        if found is not None and found.GetNumberOfComponents() != array.components:
-            raise InputError(f"'{array.name}' has different numbers of components in two parts.")
-        values = (
-            np.full(count * array.components, np.nan) if found is None else arrays.to_numpy(found)
-        )
-        columns.append(values.reshape(count, -1))
+        given = [_values(part, array) for part in parts]
+        moved, origin = near_zero(group, given, visible, array.components)
+        variables.append(moved)
+        origins.append(origin)
     if uses_places:
-        columns.append(_centres(part) if on_cells else datasets.positions(part))
-    rows = (
-        columns[0]
-        if len(columns) == 1
-        else np.hstack([c.astype(float, copy=False) for c in columns])
-    )
-    is_hidden = ownership.hidden(part, on_cells)
-    return np.where(is_hidden[:, None], np.nan, rows) if is_hidden.any() else rows
+        variables.append([_centres(p) if on_cells else datasets.positions(p) for p in parts])
+        origins.append(np.zeros(3))
+
+    found = []
+    for is_visible, *columns in zip(visible, *variables, strict=True):
+        rows = columns[0]
+        if len(columns) > 1:
+            rows = np.hstack([column.astype(float, copy=False) for column in columns])
+        found.append(rows if is_visible.all() else np.where(is_visible[:, None], rows, np.nan))
+    return found, np.concatenate(origins)
+
+
+def _values(part: Any, chosen: Chosen) -> Values:
+    array = required_array(part, chosen)
+    if array.GetNumberOfComponents() != chosen.components:
+        raise InputError(f"'{chosen.name}' has different numbers of components in two parts.")
+    if not array.IsA("vtkDataArray"):
+        raise InputError(f"'{chosen.name}' holds numbers in one part and text in another.")
+    return arrays.to_numpy(array).reshape(-1, chosen.components)
 
 
 def _centres(part: Any) -> Values:

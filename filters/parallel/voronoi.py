@@ -13,7 +13,7 @@ from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi import Polyhedra, voronoi
 from parablocks.comm import Group, InputError
 from parablocks.filters.base import BlockFilter
-from parablocks.filters.bridge import arrays, datasets, ownership, polyhedra, tables
+from parablocks.filters.bridge import arrays, datasets, ghosts, ownership, polyhedra, tables
 from parablocks.filters.bridge.fields import common_arrays
 from parablocks.filters.parameters import Extent, Port, Real
 
@@ -36,9 +36,9 @@ class BlockVoronoi(BlockFilter):
         return [vtkUnstructuredGrid()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        parts = datasets.populated(group, inputs[0])
+        parts = ghosts.settled(group, datasets.populated(group, inputs[0]))
         contents, forms = common_arrays(group, parts, None, alone=False)
-        owned = ownership.owned(group, parts, False, [v for c in contents for v in c.values()])
+        owned = ownership.owned(group, parts, False, [list(own.values()) for own in contents])
         kept = [
             own & ~ownership.hidden(part, False) for part, own in zip(parts, owned, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""The points of any VTK data object as seeds."""
+"""The points of any VTK data object as seeds, and a list of positions as such an object."""
 
 from __future__ import annotations
 
@@ -6,10 +6,56 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkPolyData
 
+from parablocks.analysis.grid import Floats
 from parablocks.analysis.streamlines import Seeds, given_seeds
-from parablocks.comm import Box, Group
-from parablocks.filters.bridge import arrays, datasets
+from parablocks.comm import Box, Group, InputError
+from parablocks.filters.bridge import arrays, datasets, tables
+from parablocks.filters.bridge.arrays import Form
+
+# In the field data of seeds with two coordinates: the axis that they lack, or -1 if it is unknown.
+_LACKING_AXIS = "LackingAxis"
+_IDS = Form.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
+
+
+def seed_source(group: Group, positions: Floats, axes: tuple[int, ...] | None = None) -> Any:
+    """This rank's share of ``positions``, which all ranks have, numbered by their rows.
+
+    ``positions`` has two or three columns, whose ``axes`` may be known.
+    """
+    share, count = group.share(len(positions)), positions.shape[1]
+    points = np.zeros((len(share), 3))
+    points[:, list(axes or range(count))] = positions[share.start : share.stop]
+    source = vtkPolyData()
+    source.SetPoints(tables.points_of(points))
+    _IDS.attach(_IDS.holding(np.arange(share.start, share.stop)), source.GetPointData())
+    if count == 2:
+        [lacking] = {0, 1, 2} - set(axes) if axes else [-1]
+        tables.add_columns(source.GetFieldData(), {_LACKING_AXIS: np.array([lacking])})
+    return source
+
+
+def completed(seeds: Seeds, source: Any, bounds: Floats) -> tuple[Seeds, str]:
+    """Put seeds that have two coordinates into the plane of the data within ``bounds``.
+
+    If the data is no such plane the third coordinate stays 0, and the text is a warning.
+    """
+    if (marker := source.GetFieldData().GetArray(_LACKING_AXIS)) is None:
+        return seeds, ""
+    lacking, points = int(marker.GetValue(0)), seeds.points.copy()
+    flat = np.flatnonzero(bounds[0] == bounds[1]).tolist()
+    if lacking < 0:
+        lacking = flat[-1] if flat else 2
+        points[:, [axis for axis in range(3) if axis != lacking]] = seeds.points[:, :2]
+    name, (low, high) = "xyz"[lacking], bounds[:, lacking]
+    if lacking in flat:
+        points[:, lacking] = low
+        return Seeds(points, seeds.ids), ""
+    found = f"The seeds have no {name}, and the data spans {name} from {low:g} to {high:g}."
+    if not low <= 0 <= high:
+        raise InputError(f"{found} Give them a column {name}.")
+    return Seeds(points, seeds.ids), f"{found} They start at {name} = 0."
 
 
 def read_seeds(group: Group, data: Any, whole_extent: tuple[int, ...] | None) -> Seeds:

@@ -72,10 +72,9 @@ class TimeSteps:
         self._filter.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), time)
         with perf.phase("upstream"):
             is_made = source.GetExecutive().Update(port.GetIndex())
-        if cause := getattr(source, "GetLastError", str)() or not is_made:
-            raise InputError(
-                cause if isinstance(cause, str) else "What feeds the input has failed."
-            )
+        cause = getattr(source, "GetLastError", str)() or self._filter.input_failure(self._group)
+        if cause or not is_made:
+            raise InputError(cause or "What feeds the input has failed.")
         return self.current()
 
 

@@ -14,7 +14,7 @@ from parablocks.analysis.streamlines import Lines, Seeds
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.analysis.tracing.seeds import Region
 from parablocks.comm import Group, InputError
-from parablocks.filters.bridge.seeds import read_seeds
+from parablocks.filters.bridge.seeds import completed, read_seeds
 from parablocks.filters.parallel.tracing import TracingFilter
 from parablocks.filters.parameters import Choice, Integer, Port, Triple
 
@@ -67,7 +67,10 @@ class LineFilter(TracingFilter):
             if source is None:
                 return read_seeds(group, vtkPolyData(), None)
             extent = self.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
-            return read_seeds(group, source, extent)
+            seeds, warning = completed(read_seeds(group, source, extent), source, flow.bounds)
+            if warning:
+                self.warn(group, warning)
+            return seeds
         corners, count = np.array([self.Point1, self.Point2]), self.NumberOfSeeds
         region: Region = corners if corners.any() else flow.bounds
         if isinstance(flow, GridFlow):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from parablocks.comm.faults import FileError, beginning, blaming, size_of
@@ -14,36 +16,102 @@ from parablocks.comm.faults import FileError, beginning, blaming, size_of
 ENDINGS = (".pvd", ".series")
 
 
+class _Entry(NamedTuple):
+    """Two entries of one time are different parts of it if their ``label`` differs."""
+
+    time: float | None
+    file: Path
+    label: tuple[str, ...] = ()
+    has_part_number: bool = False
+
+
 def is_listing(path: Path) -> bool:
     return path.suffix.lower() in ENDINGS
 
 
 def named_in(path: Path) -> list[Path]:
-    return [part for parts in listed_in(path).values() for part in parts]
+    """Every file that the listing names, even if a later one takes its place."""
+    return [entry.file for entry in _entries(path)]
 
 
-def listed_in(path: Path) -> dict[float, list[Path]]:
-    """The files of each time, which ascend. All exist."""
-    content, steps = beginning(path, size_of(path)), defaultdict(list)
-    entries = _of_collection if path.suffix.lower() == ".pvd" else _of_series
-    with blaming(path, "understood", Exception):
-        for time, name in entries(content):
-            if not (math.isfinite(time) and name):
-                raise ValueError("each entry needs a file's name and a finite time")
-            steps[time].append(path.parent / name.replace("\\", "/"))
-    if not steps:
+def listed_steps(path: Path) -> list[tuple[float | None, list[Path]]]:
+    """The time of each step, if it has one, and its files. All exist.
+
+    A ``.series`` file has a step for each entry, so its times may repeat.
+    """
+    entries = _entries(path)
+    if not entries:
         raise FileError(f"{path} lists no files.")
-    for parts in steps.values():
-        for part in parts:
-            size_of(part)
-    return dict(sorted(steps.items()))
+    steps = _steps_of_parts(path, entries) if _is_collection(path) else [[e] for e in entries]
+    for entry in itertools.chain(*steps):
+        size_of(entry.file)
+    return [(step[0].time, list(dict.fromkeys(entry.file for entry in step))) for step in steps]
 
 
-def _of_collection(content: bytes) -> Iterator[tuple[float, str]]:
-    for entry in ElementTree.fromstring(content).iter("DataSet"):
-        yield float(entry.get("timestep") or 0), entry.get("file", "")
+def _steps_of_parts(path: Path, entries: list[_Entry]) -> list[list[_Entry]]:
+    """Tell the parts of a step from those that a restarted run has written again.
+
+    A run lists the parts of a step one after another. Such a batch takes the place of the earlier
+    ones of its time with which it has a label in common.
+    """
+    runs = [list(run) for _, run in itertools.groupby(entries, lambda entry: entry.time)]
+    # If no time does without repeated labels, they were not meant to tell the parts apart.
+    are_labels_used = not all(map(_has_repeats, runs))
+    batches = [batch for run in runs for batch in _batches(run)] if are_labels_used else runs
+    by_time: dict[float | None, list[list[_Entry]]] = {}
+    replaced = set()
+    for batch in batches:
+        time, labels = batch[0].time, {entry.label for entry in batch}
+        earlier = by_time.get(time, [])
+        kept = [old for old in earlier if labels.isdisjoint(entry.label for entry in old)]
+        if any(old != batch for old in earlier if old not in kept):
+            replaced.add(time)
+        by_time[time] = [*kept, batch]
+    if len(replaced) == len(by_time) and not all(entry.has_part_number for entry in entries):
+        raise FileError(
+            f"{path} lists every time more than once, and the files could be parts or repeats. "
+            'Give each entry its number, as in part="0", or remove those of the earlier run.'
+        )
+    return [list(itertools.chain(*batches)) for batches in by_time.values()]
 
 
-def _of_series(content: bytes) -> Iterator[tuple[float, str]]:
-    for number, entry in enumerate(json.loads(content).get("files", ())):
-        yield float(entry.get("time", number)), entry.get("name", "")
+def _has_repeats(run: list[_Entry]) -> bool:
+    return max(Counter(entry.label for entry in run).values()) > 1
+
+
+def _batches(run: list[_Entry]) -> Iterator[list[_Entry]]:
+    """Cut entries of one time wherever a label comes again."""
+    batch: dict[tuple[str, ...], _Entry] = {}
+    for entry in run:
+        if entry.label in batch:
+            yield list(batch.values())
+            batch = {}
+        batch[entry.label] = entry
+    yield list(batch.values())
+
+
+def _is_collection(path: Path) -> bool:
+    return path.suffix.lower() == ".pvd"
+
+
+def _entries(path: Path) -> list[_Entry]:
+    content = beginning(path, size_of(path))
+    with blaming(path, "understood", Exception):
+        if not _is_collection(path):
+            listed = json.loads(content).get("files", ())
+            return [_entry(path, item.get("time"), item.get("name")) for item in listed]
+        entries = []
+        for element in ElementTree.fromstring(content).iter("DataSet"):
+            entry = _entry(path, element.get("timestep") or None, element.get("file"))
+            label = (
+                *(element.get(key, "") for key in ("group", "name", "part")),
+                entry.file.suffix,
+            )
+            entries.append(_Entry(entry.time, entry.file, label, bool(element.get("part"))))
+        return entries
+
+
+def _entry(listing: Path, time: str | float | None, name: str | None) -> _Entry:
+    if not name or not (time is None or math.isfinite(float(time))):
+        raise ValueError("each entry needs a file's name and a finite time")
+    return _Entry(None if time is None else float(time), listing.parent / name.replace("\\", "/"))

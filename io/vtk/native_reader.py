@@ -3,52 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.comm import Group
 from parablocks.comm.faults import FileError
 from parablocks.filters.bridge import datasets
 from parablocks.io import series
-from parablocks.io.vtk import files
+from parablocks.io.vtk import files, vtk_readers
 from parablocks.io.vtk.declarations import FilesToRead
-from parablocks.io.vtk.listings import is_listing, listed_in
 from parablocks.io.vtk.reader import Reader
-
-
-class _Step(NamedTuple):
-    parts: list[Path]
-    time: float | None
-    is_listed: bool = False  # so that the file itself knows nothing of that time
+from parablocks.io.vtk.steps import Step, informed_reader, steps_of, with_their_pieces
+from parablocks.io.vtk.xml_grids import direction_of
+from parablocks.io.vtk.xml_outline import outline_of
 
 
 class _Series(NamedTuple):
-    steps: list[_Step]
+    steps: list[Step]
     first: Any  # a reader that has seen the first header; none if the steps have several parts
+    direction: list[float] | None  # which that reader misses in a .pvti file
 
 
 class NativeReader(Reader[_Series]):
-    """The times are the files' own or their listing's if those ascend, and else 0, 1, 2…"""
+    """The times are those of the listing, or else the files' own. Without any, they count."""
 
     FileName = FilesToRead("The files.")
 
     def open(self) -> _Series:
-        steps, informed = [], cache(_informed)
-        for path in series.members(self.FileName):
-            if is_listing(path):
-                steps += [_Step(parts, time, True) for time, parts in listed_in(path).items()]
-            else:
-                times = informed(path).GetOutputInformation(0).Get(Pipeline.TIME_STEPS())
-                steps += [_Step([path], time) for time in times or [None]]
-        return _Series(steps, None if steps[0].parts[1:] else informed(steps[0].parts[0]))
+        steps = steps_of(series.members(self.FileName))
+        if any(len(step.parts) > 1 for step in steps):
+            return _Series(steps, None, None)
+        [path] = steps[0].parts
+        reader = informed_reader(path)
+        if reader.GetOutputDataObject(0) is None:
+            raise FileError(f"{path} is damaged, or not a {path.suffix} file.")
+        is_summary = vtk_readers.format_of(path) == ".pvti"
+        return _Series(steps, reader, direction_of(outline_of(path)) if is_summary else None)
 
     def files_read(self) -> list[Path]:
-        return files.with_their_pieces(super().files_read())
+        return with_their_pieces(super().files_read())
 
     def new_outputs(self, data: Any) -> list[Any]:
         if (opened := self.if_opens()) and not opened.first:
@@ -56,27 +52,27 @@ class NativeReader(Reader[_Series]):
         return [datasets.empty_like(opened.first.GetOutputDataObject(0) if opened else None)]
 
     def times(self, opened: _Series) -> Sequence[float]:
-        times = np.array([step.time for step in opened.steps], float)
-        if not (np.diff(times) > 0).all():
-            times = np.arange(len(times), dtype=float)
-        return list(times.tolist()) if len(times) > 1 else []
+        return [step.time for step in opened.steps] if len(opened.steps) > 1 else []
 
     def inform(self, opened: _Series, info: Any) -> None:
-        reader = opened.first
-        if reader and (whole := reader.GetOutputInformation(0).Get(Pipeline.WHOLE_EXTENT())):
-            info.Set(Pipeline.WHOLE_EXTENT(), whole, 6)
+        if not opened.first:
+            return
+        known = opened.first.GetOutputInformation(0)
+        frame = vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()
+        for key in (Pipeline.WHOLE_EXTENT(), *frame):
+            if values := known.Get(key):
+                info.Set(key, values, len(values))
+        if opened.direction:
+            info.Set(vtkDataObject.DIRECTION(), opened.direction, 9)
 
     def read(self, group: Group, opened: _Series, step: int, output: Any) -> None:
-        parts, time, is_listed = opened.steps[step]
-        data = files.read_parts(group, parts, None if is_listed else time)
+        _, parts, time_in_file = opened.steps[step]
+        data = files.read_parts(group, parts, time_in_file)
+        if not opened.first and not datasets.is_composite(data):  # other steps have more parts
+            output.SetNumberOfBlocks(1)
+            output.SetBlock(0, data)
+            return
         if data.GetClassName() != output.GetClassName():
             first = opened.steps[0].parts[0]
             raise FileError(f"{parts[0]} holds another kind of data than {first.name}.")
         output.ShallowCopy(data)
-
-
-def _informed(path: Path) -> Any:
-    reader = files.vtk_reader(path)
-    with files.overheard():  # reading it will tell what is wrong
-        reader.UpdateInformation()
-    return reader

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, blaming
+from parablocks.comm.faults import FileError, beginning, blaming
 from parablocks.comm.memory import require_memory
+from parablocks.io.formats.hdf5_links import places_of
+
+_HDF5 = b"\x89HDF\r\n\x1a\n"
 
 # The datasets that hold a count for each partition, and those whose rows they count.
 _COUNTED = {
@@ -24,19 +27,16 @@ _COUNTED = {
 
 def is_vtkhdf(path: Path) -> bool:
     """Whether ``path`` is an HDF5 file in VTK's layout, whatever its ending."""
-    import h5py
+    first = beginning(path, 512 + len(_HDF5))
+    if not (first.startswith(_HDF5) or first.endswith(_HDF5)):  # the latter after a user block
+        return False
+    import h5py  # slow to load, and most runs do without
 
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with h5py.File(path, "r") as file:
             return "VTKHDF" in file and "Version" in file["VTKHDF"].attrs
     except (OSError, KeyError, RuntimeError):  # the reader of HDF5 volumes will say what is wrong
         return False
-
-
-def linked_files(path: Path) -> list[Path]:
-    """The other files in which ``path`` keeps partitions, blocks or time steps."""
-    with _root_of(path) as root:
-        return [file for group in _groups(root) for file in _links(path, group)]
 
 
 def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
@@ -49,28 +49,37 @@ def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
     return None
 
 
-def require_whole(path: Path, ranks: int) -> None:
+def require_whole(path: Path, ranks: int | None = None) -> None:
     """Refuse a file that holds less than it claims, or more than ``ranks`` ranks have room for."""
     with _root_of(path) as root:
         size = 0
         for group in _groups(root):
-            for file in _links(path, group):
-                if not file.is_file():  # HDF5 would give zeros for its values
-                    raise FileError(f"{path} keeps some of its data in {file}, which is missing.")
-                with _root_of(file, "/"):
-                    pass
+            for name in _linked_names(group):
+                _require_linked(path, name)
             for name, needed in _claims(group):
                 _require_values(path, group.get(name), needed)
             size += sum(array.nbytes for array in _arrays(group))
         steps = int(np.ravel(root["Steps"].attrs.get("NSteps", 1))[0]) if "Steps" in root else 1
-    require_memory(Group(), size // max(steps, 1) // ranks, f"Reading {path}")
+        if steps > 1:
+            _require_values(path, root.get("Steps/Values"), steps)
+    if ranks:
+        require_memory(Group(), size // max(steps, 1) // ranks, f"Reading {path}")
+
+
+def _require_linked(path: Path, name: str) -> None:
+    """HDF5 gives zeros for the values in a linked file that it cannot open."""
+    file = next(filter(Path.is_file, places_of(name, path)), None)
+    if file is None:
+        raise FileError(f"{path} keeps some of its data in {name}, which is missing.")
+    with _root_of(file, "/"):
+        pass
 
 
 @contextmanager
 def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[Any]:
     import h5py
 
-    with blaming(path, kind=Exception), h5py.File(path, "r", locking=False) as file:
+    with blaming(path, kind=Exception), h5py.File(path, "r") as file:
         if name not in file:
             raise FileError(f"{path} is not a VTKHDF file: it has no group of that name.")
         yield file[name]
@@ -99,7 +108,8 @@ def _arrays(group: Any) -> list[Any]:
     return [array for array in _members(group, h5py.Dataset) if array.shape is not None]
 
 
-def _links(path: Path, group: Any) -> list[Path]:
+def _linked_names(group: Any) -> list[str]:
+    """The names of the other files in which ``group`` keeps members."""
     import h5py
 
     links = (group.get(name, getlink=True) for name in group)
@@ -107,12 +117,7 @@ def _links(path: Path, group: Any) -> list[Path]:
     for array in _arrays(group):
         if array.is_virtual and array.size:
             names |= {source.file_name for source in array.virtual_sources()}
-    files = []
-    for name in sorted(names - {"."}):
-        # HDF5 looks in these places, in this order.
-        places = (path.parent / name, Path(name).absolute(), path.parent / Path(name).name)
-        files.append(next((place for place in places if place.is_file()), places[0]))
-    return files
+    return sorted(names - {"."})
 
 
 def _claims(group: Any) -> Iterator[tuple[str, int]]:

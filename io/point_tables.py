@@ -1,0 +1,283 @@
+"""Positions from a table in text, as spreadsheets, ParaView and scripts save it.
+
+Lines above the table are passed over. A header may name the coordinates among other columns;
+without one, there must be two or three columns. What could be read in two ways is refused.
+"""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.comm.faults import FileError, blaming, size_of
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")  # of two that fit equally well, the earlier counts
+_SAMPLE = 200  # the number of rows from which the separator is chosen
+_COMMENT = ("#", "%", "!", "//")
+
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE)
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
+_GROUPING_SPACE = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))")
+
+_PARAVIEWS_NAME = re.compile(r"(?:points?|coordinates|coords)[:_ ]?([012xyz])")
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_AXIS_NAMES = (
+    ("x", "lon", "long", "lng", "longitude", "easting"),
+    ("y", "lat", "latitude", "northing"),
+    ("z", "depth", "height", "altitude", "alt", "elevation"),
+)
+_NOT_COORDINATES = ("", "id", "index", "n", "no", "nr", "number", "name", "seed", "t", "time")
+
+
+class Points(NamedTuple):
+    """Two or three columns of ``values``, and their ``axes`` if the file names them (x is 0)."""
+
+    values: NDArray[np.float64]
+    axes: tuple[int, ...] | None
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_points(path: Path) -> Points:
+    """The positions in the table ``path``. Raises ``FileError`` with the line that is at fault."""
+    size_of(path)
+    with blaming(path):
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise FileError(f"{path} is not text in UTF-8. Save the table as CSV UTF-8.")
+    lines = [_Row(n, [line]) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    with blaming(path, "read as a table", csv.Error):
+        separator = max(_SEPARATORS, key=lambda candidate: _fit(lines, candidate))
+        above, rows = _split_table(lines, separator)
+    if not rows:
+        raise FileError(f"{path} has no row with two or three numbers, such as 1.5, 2, 0.")
+
+    header, named = _header(path, above, separator)
+    if header:
+        _require_no_wider(path, rows, header)
+        columns = list(named.values())
+    else:
+        columns = _unnamed_columns(path, above, rows, separator)
+    cells = [
+        _Row(row.line, [row.cells[column] if column < len(row.cells) else "" for column in columns])
+        for row in rows
+    ]
+    return Points(_values(path, cells, separator), tuple(named) or None)
+
+
+def columns_by_axis(names: Sequence[str], where: str) -> dict[int, int]:
+    """The column of each axis that ``names`` has one for. ``where`` begins an error."""
+    found = {}
+    for axis in range(3):
+        likeness = [_likeness(name, axis) for name in names]
+        if best := max(likeness, default=0):
+            columns = [column for column, own in enumerate(likeness) if own == best]
+            if len(columns) > 1:
+                rivals = " and ".join(f"'{names[column]}'" for column in columns[:2])
+                raise FileError(f"{where}: both {rivals} could be {'xyz'[axis]}. Rename one.")
+            found[axis] = columns[0]
+    # Beside x and y, a column such as velocity_z is not the third coordinate.
+    sureness = {axis: _likeness(names[column], axis) for axis, column in found.items()}
+    if sum(level > 1 for level in sureness.values()) >= 2:
+        return {axis: column for axis, column in found.items() if sureness[axis] > 1}
+    return found
+
+
+def _likeness(name: str, axis: int) -> int:
+    """How surely a column's ``name`` means ``axis``: 0 for not at all, and 1 for perhaps."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    plain = _UNIT.sub("", spaced).strip(" #%\"'").lower()
+    if match := _PARAVIEWS_NAME.fullmatch(plain):
+        return 4 if match[1] in (str(axis), "xyz"[axis]) else 0
+    if plain == "z" and axis == 2:  # which goes before a depth or a height
+        return 3
+    words = re.findall(r"[a-z]+", plain)
+    if plain in _AXIS_NAMES[axis]:
+        return 2
+    if words and words[0] in _AXIS_NAMES[axis] and set(words[1:]) <= {"m", "km", "mm", "deg"}:
+        return 2  # with a unit, as in depth_m
+    return int(any(word in _AXIS_NAMES[axis] for word in words))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    [cells] = csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t")
+    return [cell.strip() for cell in cells]
+
+
+def _tidied(cell: str) -> str:
+    return cell if cell.isascii() and " " not in cell and "'" not in cell else _respelled(cell)
+
+
+def _respelled(cell: str) -> str:
+    return _GROUPING_SPACE.sub("", cell).replace("\u2212", "-")
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_tidied(cell)))
+
+
+def _is_comment(line: _Row) -> bool:
+    return line.cells[0].lstrip().startswith(_COMMENT) and not line.cells[0].startswith("#N/A")
+
+
+def _fit(lines: list[_Row], separator: str) -> tuple[bool, float]:
+    """Whether ``separator`` gives a header and numbers, and how much of the table is numbers."""
+    sample = [line for line in lines[: _SAMPLE * 10] if not _is_comment(line)]
+    has_header, score = False, 0.0
+    for line in sample[:_SAMPLE]:
+        cells = list(filter(None, _cells(line.cells[0], separator)))
+        if (numbers := sum(map(_is_number, cells))) >= 2:
+            score += numbers / len(cells)
+        elif not score and separator != " ":  # any title has spaces
+            has_header |= _names_axes(cells)
+    return has_header and score > 0, score
+
+
+def _names_axes(cells: list[str]) -> bool:
+    return sum(any(_likeness(cell, axis) for cell in cells) for axis in range(3)) >= 2
+
+
+def _split_table(lines: list[_Row], separator: str) -> tuple[list[_Row], list[_Row]]:
+    """The lines above the first row of numbers, each as one cell; and the rows from there on."""
+    above: list[_Row] = []
+    rows: list[_Row] = []
+    for line in lines:
+        cells = [] if _is_comment(line) else _cells(line.cells[0], separator)
+        if rows or _is_data(cells, separator, above):
+            if any(cells):
+                rows.append(_Row(line.line, cells))
+        elif any(cells) or _is_comment(line):
+            above.append(line)
+    while len(rows) > 1 and _is_note(rows[-1].cells, separator):
+        rows.pop()
+    return above, rows
+
+
+def _is_data(cells: list[str], separator: str, above: list[_Row]) -> bool:
+    """A first row with a slip in it counts too, so that it is refused and not taken for a title."""
+    filled = list(filter(None, cells))
+    if len(filled) < 2:
+        return False
+    last = _cells(above[-1].cells[0], separator) if above else []
+    if _names_axes(last) and len(last) == len(cells) and any(map(_is_number, filled)):
+        return True
+    numbers = sum(map(_is_number, filled))
+    if separator == " ":  # a title such as "Seeds for 3 May 2024" has numbers too
+        return numbers >= 2 and 2 * numbers > len(filled)
+    return numbers >= 2 or _is_number(filled[0])
+
+
+def _is_note(cells: list[str], separator: str) -> bool:
+    """Whether a last row is a remark under the table."""
+    filled = list(filter(None, cells))
+    is_one_text = len(filled) == 1 or (separator == " " and len(set(filled)) == len(filled))
+    return is_one_text and not any(cell[0] in "+-.0123456789" for cell in filled)
+
+
+def _header(path: Path, above: list[_Row], separator: str) -> tuple[_Row | None, dict[int, int]]:
+    """The last line above the table that names two coordinates or three, and their columns."""
+    for line in reversed(above[-2:]):  # a line of units may come after it
+        text = line.cells[0].lstrip("".join(_COMMENT) + " ") if _is_comment(line) else line.cells[0]
+        for candidate in (separator, ",", " "):
+            cells = _cells(text, candidate)
+            if candidate == " ":
+                cells = [cell for cell in cells if not _UNIT.fullmatch(cell)]
+            if _names_axes(cells):
+                named = columns_by_axis(cells, f"{path}, line {line.line}")
+                if len(set(named.values())) == len(named):
+                    return _Row(line.line, cells), named
+    return None, {}
+
+
+def _require_no_wider(path: Path, rows: list[_Row], header: _Row) -> None:
+    for row in rows:
+        if any(row.cells[len(header.cells) :]):
+            raise FileError(
+                f"{path}, line {row.line}: it has {len(row.cells)} values, but line {header.line} "
+                f"names {len(header.cells)} columns. If a comma is the decimal mark, separate the "
+                "columns with semicolons."
+            )
+
+
+def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator: str) -> list[int]:
+    """The columns that hold numbers, which must be two or three."""
+    columns = sorted(
+        {column for row in rows for column, cell in enumerate(row.cells) if _is_number(cell)}
+    )
+    remedy = "Put a line such as x,y,z above the numbers, with a name for every column."
+    if len(columns) not in (2, 3):
+        widest = max(rows, key=lambda row: sum(map(_is_number, row.cells)))
+        raise FileError(
+            f"{path}, line {widest.line}: {len(columns)} columns have numbers, and no header says "
+            f"which are the coordinates. {remedy}"
+        )
+    names = _cells(above[-1].cells[0], separator) if above else []
+    if len(names) == len(rows[0].cells) and sum(map(bool, names)) > 1:
+        for axis, name in enumerate(names[column] for column in columns):
+            is_other_axis = any(_likeness(name, other) for other in {0, 1, 2} - {axis})
+            if is_other_axis or name.lower() in _NOT_COORDINATES:
+                raise FileError(
+                    f"{path}, line {above[-1].line}: the column '{name}' does not look like "
+                    f"{'xyz'[axis]}. Name the coordinates x, y and z."
+                )
+    first, rest = rows[0].cells, [cell for row in rows[1:] for cell in row.cells]
+    if first in (["0", "1"], ["0", "1", "2"]) and rest and all("." in cell for cell in rest):
+        raise FileError(
+            f"{path}, line {rows[0].line}: this could be a point, or the numbers of the columns "
+            f"as pandas writes them. {remedy}"
+        )
+    return columns
+
+
+def _values(path: Path, rows: list[_Row], separator: str) -> NDArray[np.float64]:
+    decimal = _decimal_mark(path, rows, separator)
+    grouping = "," if decimal == "." else "."
+    grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{decimal}]\d*)?")
+    values = []
+    for row in rows:
+        for cell in row.cells:
+            text, value = _tidied(cell), math.nan
+            if grouping in text and grouped.fullmatch(text):
+                text = text.replace(grouping, "")
+            if grouping not in text and text.count(decimal) < 2 and _NUMBER.fullmatch(text):
+                value = float(text.replace(decimal, ".").lower().replace("d", "e"))
+            if not math.isfinite(value):
+                found = f"'{cell[:40]}' is not a number" if cell else "a coordinate is missing"
+                if grouping in text and _NUMBER.fullmatch(text):
+                    found += f" with the decimal mark '{decimal}', which the others have"
+                raise FileError(f"{path}, line {row.line}: {found}. Correct or remove that line.")
+            values.append(value)
+    return np.reshape(values, (len(rows), -1))
+
+
+def _decimal_mark(path: Path, rows: list[_Row], separator: str) -> str:
+    """That of the first number which leaves no doubt."""
+    doubtful = None
+    for row in rows:
+        for text in map(_tidied, row.cells):
+            marks = re.findall(r"[.,]", text) if _NUMBER.fullmatch(text) else []
+            if _EITHER_MARK.fullmatch(text):
+                if marks == [","]:
+                    doubtful = doubtful or (row.line, text)
+            elif len(marks) > 1 and len(set(marks)) == 1:  # only thousands are marked twice
+                return "." if marks[0] == "," else ","
+            elif marks:
+                return str(marks[-1])
+    if doubtful and separator != ";":  # spreadsheets use semicolons where the comma is taken
+        raise FileError(
+            f"{path}, line {doubtful[0]}: the comma in '{doubtful[1]}' could mark decimals or "
+            "thousands. Write the numbers with a decimal point and no other mark."
+        )
+    return "," if doubtful else "."

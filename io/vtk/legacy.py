@@ -1,0 +1,126 @@
+"""Reading legacy ``.vtk`` files with VTK's reader, and doing what it leaves undone."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkCharArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+
+from parablocks.comm import Group
+from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.comm.memory import require_memory
+from parablocks.filters.bridge import arrays
+from parablocks.io.vtk import vtk_readers
+from parablocks.io.vtk.legacy_scanner import LegacyArray, Scanner
+
+_HOLDERS = {
+    "": vtkDataObject.FIELD,
+    "POINT_DATA": vtkDataObject.POINT,
+    "CELL_DATA": vtkDataObject.CELL,
+    "ROW_DATA": vtkDataObject.ROW,
+}
+
+
+def read_legacy(group: Group, path: Path) -> Any:
+    """All of ``path`` on rank 0, and an empty dataset on the others, which read only its header."""
+    reader, found = vtk_readers.reader_for(path), []
+    if group.rank == 0:
+        found = checked_arrays(path)
+    else:
+        require_whole_header(path)
+    data = vtk_readers.read_piece(group, path, reader)
+    _restore_arrays(path, found, data)
+    return data
+
+
+def require_whole_header(path: Path) -> None:
+    """Check as much of ``path`` as VTK reads to learn its extent."""
+    with _mapped(path) as content:
+        list(Scanner(path, content, header_only=True).arrays())
+
+
+def checked_arrays(path: Path) -> list[LegacyArray]:
+    """The arrays of ``path``, once it is known to be whole and to fit in memory."""
+    with _mapped(path) as content:
+        scanner = Scanner(path, content)
+        found = list(scanner.arrays())
+        if scanner.is_binary:
+            require_memory(Group(), len(content), f"Reading {path}", "Save it in pieces, as XML.")
+    return found
+
+
+def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
+    """The value of the first array in the field data that has one of ``names``."""
+    wanted = [name.encode() for name in names]
+    with _mapped(path) as content:
+        for header_only in (True, False):
+            scanner = Scanner(path, content, header_only)
+            for array in scanner.arrays():
+                is_single = array.tuples == array.components == 1 and not array.section
+                if array.name in wanted and is_single and "string" not in array.type_name:
+                    return float(_read(content, array).GetVariantValue(0).ToDouble())
+            # It is much quicker to search a text file than to walk through it.
+            if not scanner.is_binary and all(content.find(name) < 0 for name in wanted):
+                break
+    return None
+
+
+def _restore_arrays(path: Path, found: list[LegacyArray], data: Any) -> None:
+    """Add those of ``found`` that VTK has left out of ``data``, or has put in the wrong place.
+
+    It keeps only the last FIELD of a dataset, and only the first ids or edge flags.
+    """
+    for array in found:
+        name = arrays.text(unquote_to_bytes(array.name))
+        holder = data.GetAttributesAsFieldData(_HOLDERS[array.section])
+        if holder is None or name in arrays.by_name(holder):
+            continue
+        with _mapped(path) as content:
+            holder.AddArray(_read(content, array))
+        if not array.section:
+            _remove_single_value(data, name)
+
+
+def _remove_single_value(data: Any, name: str) -> None:
+    for place in (vtkDataObject.POINT, vtkDataObject.CELL, vtkDataObject.ROW):
+        holder = data.GetAttributesAsFieldData(place)
+        array = arrays.by_name(holder).get(name) if holder else None
+        if array is not None and array.GetNumberOfTuples() == 1:
+            holder.RemoveArray(array.GetName())
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    if not size_of(path):
+        raise FileError(f"{path} is damaged: it is empty. Write or copy it again.")
+    with (
+        blaming(path),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        yield content
+
+
+def _read(content: mmap.mmap, array: LegacyArray) -> Any:
+    """Have VTK read one array, as a file that holds nothing else."""
+    from vtkmodules.vtkIOLegacy import vtkDataObjectReader
+
+    encoding = "BINARY" if array.is_binary else "ASCII"
+    header = f"# vtk DataFile Version 3.0\none array\n{encoding}\nFIELD FieldData 1\n"
+    sizes = f" {array.components} {array.tuples} {array.type_name}"
+    text = header.encode() + array.name + sizes.encode() + content[array.start : array.stop] + b"\n"
+    characters = vtkCharArray()
+    characters.SetNumberOfValues(len(text))
+    np.frombuffer(characters, np.uint8)[:] = np.frombuffer(text, np.uint8)
+    reader = vtkDataObjectReader()
+    reader.ReadFromInputStringOn()
+    reader.SetInputArray(characters)
+    reader.Update()
+    return reader.GetOutput().GetFieldData().GetAbstractArray(0)

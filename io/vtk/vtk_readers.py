@@ -1,0 +1,109 @@
+"""VTK's own readers: which one takes a file, and hearing what it says."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
+
+from parablocks.comm import Group
+from parablocks.comm.faults import FileError, beginning
+from parablocks.filters.bridge import arrays
+from parablocks.io.vtk import vtkhdf
+
+# The ending of each kind of piece in VTK's XML. With a "p" in front, it is that of their summary.
+XML_ENDINGS = {
+    "ImageData": "vti",
+    "RectilinearGrid": "vtr",
+    "StructuredGrid": "vts",
+    "UnstructuredGrid": "vtu",
+    "PolyData": "vtp",
+    "Table": "vtt",
+}
+LEGACY, VTKHDF = ".vtk", ".vtkhdf"
+_READERS = {
+    LEGACY: "vtkIOLegacy.vtkGenericDataObjectReader",
+    VTKHDF: "vtkIOHDF.vtkHDFReader",
+    ".vtm": "vtkIOXML.vtkXMLMultiBlockDataReader",
+    ".vtpd": "vtkIOXML.vtkXMLPartitionedDataSetReader",
+    ".vtpc": "vtkIOXML.vtkXMLPartitionedDataSetCollectionReader",
+    **{f".{ending}": f"vtkIOXML.vtkXML{kind}Reader" for kind, ending in XML_ENDINGS.items()},
+    **{f".p{ending}": f"vtkIOXML.vtkXMLP{kind}Reader" for kind, ending in XML_ENDINGS.items()},
+}
+
+
+def format_of(path: Path) -> str | None:
+    """The usual ending of the format of ``path``, if that is one of VTK's."""
+    if (ending := path.suffix.lower()) in _READERS:
+        return ending
+    return VTKHDF if vtkhdf.is_vtkhdf(path) else None
+
+
+def is_xml(path: Path) -> bool:
+    return "XML" in _READERS.get(path.suffix.lower(), "")
+
+
+def holds_its_values(path: Path) -> bool:
+    """Whether the ending of ``path`` is that of a format which cannot name other files."""
+    ending = path.suffix.lower()
+    return ending == LEGACY or ending[1:] in XML_ENDINGS.values()
+
+
+def reader_for(path: Path) -> Any:
+    """VTK's reader for ``path``, set to read all its arrays."""
+    beginning(path, 1)
+    if (ending := format_of(path)) is None:
+        raise FileError(
+            f"{path} is in a series of VTK's files, but is damaged or not in one of its formats."
+        )
+    module, name = _READERS[ending].split(".")
+    reader = getattr(importlib.import_module(f"vtkmodules.{module}"), name)()
+    for kind in ("Scalars", "ColorScalars", "Vectors", "Normals", "Tensors", "TCoords", "Fields"):
+        if hasattr(reader, f"ReadAll{kind}On"):
+            getattr(reader, f"ReadAll{kind}On")()
+    reader.SetFileName(bytes(path))
+    return reader
+
+
+def read_piece(group: Group, path: Path, reader: Any, time: float | None = None) -> Any:
+    """This rank's piece of what ``reader`` reads."""
+    piece = group.rank, group.size, 0
+    with blaming_vtk(path):
+        if time is None:
+            reader.UpdatePiece(*piece)
+        else:
+            reader.UpdateTimeStep(time, *piece)
+    if (data := reader.GetOutputDataObject(0)) is None:
+        raise FileError(f"{path} is damaged, or not a {path.suffix} file.")
+    return data
+
+
+@contextmanager
+def blaming_vtk(path: Path) -> Iterator[None]:
+    """An error that VTK reports inside the block is raised at its end, as one of ``path``."""
+    with overheard() as window:
+        yield
+    for message in re.split(r"\n\s*\n", arrays.text(window.GetOutput())):
+        heading, _, words = message.strip().partition("\n")
+        if heading.startswith("ERROR") or "Error reading" in words:  # the legacy reader only warns
+            said = " ".join(re.sub(r"^\w+ ?\(\w+\): ", "", words).split())[:300]
+            raise FileError(f"{path} is damaged, or not a {path.suffix} file. VTK says: {said}")
+
+
+@contextmanager
+def overheard() -> Iterator[Any]:
+    """Inside the block, what VTK says goes to the ``vtkStringOutputWindow`` that this gives."""
+    before, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
+    was_on = vtkObject.GetGlobalWarningDisplay()
+    vtkOutputWindow.SetInstance(window)
+    vtkObject.SetGlobalWarningDisplay(1)
+    try:
+        yield window
+    finally:
+        vtkObject.SetGlobalWarningDisplay(was_on)
+        vtkOutputWindow.SetInstance(before)

@@ -1,0 +1,209 @@
+"""Whether one of VTK's XML files holds what it claims.
+
+VTK's readers allocate whatever sizes a file states, and abort if they cannot. They also say nothing
+if raw appended data is cut short. So a file is checked before they see it.
+"""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+from xml.etree.ElementTree import Element
+
+from parablocks.comm import Box
+from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.filters.bridge import datasets
+from parablocks.io.vtk.xml_outline import Outline
+
+_ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
+_POLYGONAL = ("Verts", "Lines", "Strips", "Polys")
+_BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
+
+
+def require_whole(outline: Outline) -> int:
+    """Refuse a file that holds less than it claims. Returns the least memory that it will take."""
+    path, size = outline.path, 0
+    with (
+        blaming(path),
+        blaming(path, "understood", ValueError),
+        path.open("rb") as file,
+    ):
+        storage = _Storage(outline, file)
+        for array, tuples in _arrays(outline.root):
+            count = tuples * _count(array, "NumberOfComponents", 1)
+            size += count * _bits(array) // 8
+            storage.require(array, count)
+    return size
+
+
+def require_covered(outline: Outline) -> None:
+    """Refuse a grid whose pieces have fewer points than its whole extent."""
+    for grid in outline.root.iterfind("*[@WholeExtent]"):
+        with blaming(outline.path, "understood", ValueError):
+            whole = extent_of(grid, "WholeExtent").size
+            held = sum(extent_of(piece).size for piece in grid.iter("Piece"))
+        if held < whole:
+            raise FileError(
+                f"{outline.path} is damaged or incomplete: its WholeExtent has {whole:,} points, "
+                f"and its pieces have {held:,}. If it is one piece of many, open their summary."
+            )
+
+
+def require_as_listed(piece: Outline, entry: Element, summary: Path) -> None:
+    """Refuse a piece of a grid that is smaller than its ``entry`` in ``summary`` says."""
+    with blaming(piece.path, "understood", ValueError):
+        held = sum(extent_of(own).size for own in piece.root.iter("Piece"))
+    if held < (listed := extent_of(entry).size):
+        raise FileError(f"{piece.path} has {held:,} points, but {summary} claims {listed:,}.")
+
+
+def extent_of(element: Element, attribute: str = "Extent") -> Box:
+    """It is empty if ``element`` states none."""
+    extent = tuple(map(int, element.get(attribute, "0 -1 0 -1 0 -1").split()))
+    if len(extent) != 6:
+        raise ValueError(f"{attribute} must be six numbers")
+    return datasets.box_of(extent)
+
+
+def _count(element: Element, attribute: str, default: int = 0) -> int:
+    text = element.get(attribute, "").strip() or str(default)
+    if not text.isdecimal():
+        raise ValueError(f"{attribute} is '{text[:30]}'")
+    return int(text)
+
+
+def _bits(array: Element) -> int:
+    """Those of one value. A text has at least its terminating zero."""
+    digits = re.search(r"\d+$", array.get("type", ""))
+    if digits:
+        return int(digits[0])
+    return 1 if array.get("type") == "Bit" else 8
+
+
+def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
+    """Each array, with the least number of tuples that VTK will expect of it."""
+    for field in root.iter("FieldData"):
+        yield from ((array, _count(array, "NumberOfTuples")) for array in field)
+    for summary in root.iterfind("*[@WholeExtent]"):
+        sizes = _sizes_of_grid(extent_of(summary, "WholeExtent"))
+        for holder in summary:
+            if holder.tag in ("PPointData", "PCellData", "PPoints"):
+                yield from ((array, sizes[holder.tag[1:]]) for array in holder)
+    for piece in root.iter("Piece"):
+        sizes = _sizes_of_grid(extent_of(piece)) if "Extent" in piece.attrib else _sizes(piece)
+        for holder in piece:
+            members = [array for array in holder if array.tag in _ARRAY_TAGS]
+            for number, array in enumerate(members):
+                if holder.tag == "Coordinates":
+                    yield array, sizes.get(f"axis {number}", 0)
+                elif holder.tag in ("Cells", *_POLYGONAL):
+                    is_per_cell = array.get("Name") in ("offsets", "types")
+                    yield array, sizes.get(holder.tag, 0) if is_per_cell else 0
+                else:
+                    yield array, sizes.get(holder.tag, 0)
+
+
+def _sizes_of_grid(box: Box) -> dict[str, int]:
+    points = box.size
+    if not points:
+        return dict.fromkeys(("PointData", "CellData", "Points"), 0)
+    axes = {f"axis {number}": count for number, count in enumerate(box.shape[::-1])}
+    cells = datasets.cells_in(box).size
+    return {"PointData": points, "Points": points, "CellData": cells, **axes}
+
+
+def _sizes(piece: Element) -> dict[str, int]:
+    points = _count(piece, "NumberOfPoints")
+    cells = {kind: _count(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
+    for kind, count in ({"Points": points} | cells).items():
+        if count and piece.find(f"{kind}/*") is None:
+            raise ValueError(f"it claims {count:,} {kind} and holds none")
+    rows = _count(piece, "NumberOfRows")
+    totals = {"PointData": points, "Points": points, "CellData": sum(cells.values())}
+    return totals | cells | {"RowData": rows}
+
+
+class _Storage:
+    """Where the values of a file's arrays lie, and how they are encoded."""
+
+    def __init__(self, outline: Outline, file: BinaryIO) -> None:
+        self._outline, self._file = outline, file
+        self._is_compressed = bool(outline.root.get("compressor"))
+        self._word_size = 8 if outline.root.get("header_type") == "UInt64" else 4
+        self._is_big_endian = outline.root.get("byte_order") == "BigEndian"
+        self._start = self._stop = 0  # of the appended data
+        self._is_raw = False
+        if outline.appended_tag_at is not None:
+            self._find_appended_data(outline.appended_tag_at)
+
+    def require(self, array: Element, count: int) -> None:
+        """Refuse ``array`` unless it can hold ``count`` values."""
+        form = array.get("format")
+        if form not in ("ascii", "binary", "appended"):  # a summary's arrays have no values
+            return
+        room = self._outline.text_lengths.get(array, 0)
+        if form == "ascii":
+            capacity = (room + 1) // 2
+        else:
+            first, is_raw = (array.text or "").encode(), False
+            if form == "appended":
+                start = min(self._start + _count(array, "offset"), self._stop)
+                self._file.seek(start)
+                first, room, is_raw = self._file.read(32), self._stop - start, self._is_raw
+            if not is_raw:
+                first, room = _from_base64(first), room * 3 // 4
+            capacity = 8 * self._bytes_held(array, first, room) // _bits(array)
+        if capacity < count:
+            raise self._damaged(
+                f"{_title(array)} should have {count:,} values, and has at most {capacity:,}"
+            )
+
+    def _bytes_held(self, array: Element, first: bytes, room: int) -> int:
+        """What the header in an array's ``first`` bytes says, if ``room`` bytes can hold that."""
+        size, order = self._word_size, self._is_big_endian
+        words = [
+            int.from_bytes(first[at : at + size], "big" if order else "little")
+            for at in range(0, 3 * size, size)
+        ]
+        if self._is_compressed:
+            blocks, block_size, last_size = words
+            held = (blocks - 1) * block_size + (last_size or block_size) if blocks else 0
+            fits = blocks * size <= room and held <= room * _BEST_COMPRESSION
+        else:
+            held = words[0]
+            fits = held <= max(room - size, 0)
+        if not fits:
+            raise self._damaged(f"{_title(array)} claims {held:,} bytes, which are not all there")
+        return held
+
+    def _find_appended_data(self, tag_at: int) -> None:
+        self._file.seek(tag_at)
+        tag, _, after = self._file.read(4096).partition(b">")
+        self._is_raw = b"base64" not in tag
+        self._start = tag_at + len(tag) + 1 + after.find(b"_") + 1
+        tail_at = self._file.seek(max(size_of(self._outline.path) - 4096, tag_at))
+        closing = re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())
+        if not closing:
+            raise self._damaged("it is cut short before its closing tag")
+        self._stop = tail_at + closing.start()
+
+    def _damaged(self, cause: str) -> FileError:
+        return FileError(f"{self._outline.path} is damaged: {cause}. Write or copy it again.")
+
+
+def _title(array: Element) -> str:
+    return f"the array '{array.get('Name')}'" if array.get("Name") else "an array"
+
+
+def _from_base64(text: bytes) -> bytes:
+    """As much as can be decoded of the beginning of ``text``."""
+    groups = re.match(rb"(?:[A-Za-z0-9+/=]{4})*", text)
+    assert groups
+    try:
+        return b"".join(base64.b64decode(group) for group in re.findall(rb"....", groups[0]))
+    except binascii.Error:
+        return b""

@@ -87,7 +87,7 @@ def fill_values(sample: Values) -> list[np.generic]:
 
 def _stands_out(value: np.generic, rest: Values) -> bool:
     """``rest`` ascends. Masks, backgrounds of 0 and saturated sensors are no fill values."""
-    number = float(value)  # type: ignore[arg-type]
+    number = float(value)
     is_customary = _CUSTOMARY.fullmatch(str(value).removesuffix(".0")) is not None
     if not len(rest):
         return is_customary or abs(number) >= _HUGE

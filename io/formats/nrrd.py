@@ -135,8 +135,8 @@ def _parsed(path: Path) -> _Parsed:
         end = line.end
         if not line.text and not is_detached and header.has("encoding"):
             break
-        if "\0" in line.text and not header.has("encoding"):  # the data has begun
-            break
+        if "\0" in without_comment(line.text) and not is_detached and not header.has("encoding"):
+            break  # the data has begun
         if _is_pair(line.text):
             key, _, value = line.text.partition(":=")
             pairs[plain(key)] = value.strip()

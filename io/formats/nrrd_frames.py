@@ -39,7 +39,7 @@ def in_grid_space(header: Header, stored: RawArray, axis: int, kind: str) -> Raw
     elif re.fullmatch(_VECTORS, kind) and count == len(frame):
         matrix = frame
     elif re.fullmatch(_COVARIANT_VECTORS, kind) and count == len(frame):
-        matrix = np.linalg.inv(frame).T
+        matrix = np.asarray(np.linalg.inv(frame).T, float)
     else:
         return stored
     mixing = Mixing(axis, tuple(map(tuple, matrix.tolist())))

@@ -44,6 +44,9 @@ _NOT_THE_TIME = re.compile(
     r"wall|cpu|gpu|comput|runtime|delta|increment|interval|stepsize|steplength|creat|^dt|^basetime"
 )
 _DESCRIBES_SOMETHING_ELSE = re.compile(r"wall(clock|time)|cputime|stepsize|steplength")
+_OTHER_DATES = re.compile(
+    r"start|begin|first|end|stop|last|final|epoch|origin|process|step|b(ou)?nds"
+)
 _REFERENCE = re.compile(r"ref(erence)?time|init(ial|ialization)?time|analysistime")
 _LEAD = re.compile(r"forecastperiod|lead(time)?|forecasthour|fhr")
 _HEADER_GROUPS = ("header", "metadata")
@@ -191,7 +194,8 @@ def _merit(entry: Entry, steps: Steps) -> int:
     if standard_name not in ("", "time") and not is_own:
         return 0
     if not (is_stated or by_name or (is_date and (is_own or is_listed))):
-        return 0
+        # Its units alone make it a date. That is the last resort, for it may be that of anything.
+        return int(is_date and not _OTHER_DATES.search(plain(name)))
     # What the conventions say outweighs the best of names, and the axis' own coordinate both.
     weight = len(_NAMES) + 1
     return by_name + weight * (is_date + is_listed + 2 * is_stated + 5 * is_own)

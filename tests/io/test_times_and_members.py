@@ -107,6 +107,11 @@ def test_a_list_of_times_in_hdf5_makes_its_axis_time(tmp_path):
     assert (Volume(file).shape, Volume(file).times) == ((1, 2, 4), (0.5, 1, 4))
 
 
+def test_a_date_of_any_name_is_the_time_unless_it_is_that_of_the_run(tmp_path):
+    dates = {"start_date": ((), 1, {"units": HOURS}), "observed": ((), 5, {"units": HOURS})}
+    assert Volume(write(tmp_path / "a.nc", {"y": 2, "x": 2}, **dates)).times == (5,)
+
+
 def test_durations_of_a_series_are_put_in_the_units_of_the_first(tmp_path):
     for number, (time, units) in enumerate([(2, "hours"), (90, "min")]):
         write(tmp_path / f"a{number}.nc", {"y": 2, "x": 2}, time=((), time, {"units": units}))

@@ -21,13 +21,13 @@ _NAMES = {
     "z": r"n?z|p?lev(el)?|depth|height|altitude|air_pressure|bottom_top(_stag)?",
     "c": r"comp(onent)?s?|channels?",
     "t": (
-        r"(n_?|num_?)?(t|(\w+_|valid|lead|ref|sim|x)?time(_\w+|\d+|s|steps?|stamps?|index)?"
+        r"(n_?|num_?)?(t|(\w+_|valid|lead|ref|sim|x)?time(_\w+|\d+|s|(step|stamp|slice|point)s?|index)?"
         r"|t?_?steps?|frames?|snap(shot)?s?|dumps?|rec(ord)?s?|iter(ation)?s?|cycles?"
         r"|dates?|datetimes?|(second|minute|hour|day|week|month|season|year)s?)"
-        r"|t\d|t_(dim|axis|index)|mt|juld|doy|day_?of_?year|lead|forecast_(period|hour)|fhr"
+        r"|t[\dt]|epochs?|t_(dim|axis|index)|mt|juld|doy|day_?of_?year|lead|forecast_(period|hour)|fhr"
     ),
     "e": (
-        r"(n_?|num_?)?(ens(emble)?(_?(members?|number|id|\d+))?|mem(ber)?s?(_id)?|reali[sz]ations?"
+        r"(n_?|num_?)?(ens(emble)?(_?(mem(ber)?s?|number|id|\d+))?|mem(ber)?s?(_id)?|reali[sz]ations?"
         r"|number|perturbations?|runs?|samples?|draws?|models?|scenarios?|experiments?|expver"
         r"|percentiles?|quantiles?|thresholds?|bands?|(radiation_)?(wavelength|frequency)"
         r"|species|tracers?|categor(y|ies)|pft)"
@@ -55,7 +55,7 @@ def axis_of(name: str, attributes: cf.Attributes) -> str | None:
     if cf.text(attributes, "positive").lower() in ("up", "down"):
         return "z"
     is_in_space = re.fullmatch(_UNITS_OF_SPACE, units) is not None
-    for word in (cf.text(attributes, "standard_name"), name):
+    for word in (cf.text(attributes, "standard_name"), name, cf.text(attributes, "long_name")):
         for letter, pattern in _NAMES.items():
             is_possible = letter in "xyz" or not is_in_space
             if is_possible and re.fullmatch(pattern, word.replace(" ", "_"), re.IGNORECASE):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
 
 _DOING = "read as netCDF"
+_TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
 
 # The library returns new arrays. Ones of this size come from memory that is already in the cache.
 _PIECE_VALUES = 2**19
@@ -134,6 +136,9 @@ def _dimension(
         ending = f"/{dimension.name}"
         namesakes = [v for path, v in variables.items() if path.endswith(ending) and is_along(v)]
     by_name = axis_of(dimension.name, {})
+    if by_name is None:  # these say what an axis is even where no attribute lists them
+        unlisted = (_by_proximity(name, variable.group(), variables) for name in _TELLING_NAMES)
+        auxiliary = [*auxiliary, *itertools.chain(*unlisted)]
     fitting = [
         candidate
         for candidate in filter(is_along, auxiliary)

@@ -100,10 +100,9 @@ def times_of(
     holders = {**groups, steps.field.stored.inside: steps.field.attributes}
     for place, attributes in holders.items():
         is_near = place == steps.field.stored.inside or _is_near(place, steps.field)
-        if steps.count == 1 and is_near:
-            for key in attributes:
-                if (merit := merit_of_name(key)) and (stated := _one_time(attributes, key)):
-                    found.append(((merit, len(place), False), stated))
+        for key in attributes if is_near else ():
+            if (merit := merit_of_name(key)) and (stated := _in_attribute(attributes, key, steps)):
+                found.append(((merit, len(place), False), stated))
     if found:
         best = max(found, key=lambda candidate: candidate[0])[1]
         return best if isinstance(best, Times) else _read(files, best, steps)
@@ -225,17 +224,17 @@ def _is_lead(name: str, attributes: cf.Attributes) -> bool:
     return _LEAD.fullmatch(plain(cf.text(attributes, "standard_name") or name)) is not None
 
 
-def _one_time(attributes: cf.Attributes, key: str) -> Times | None:
-    """The attribute's number, if it has just one. Text must be nothing but a number."""
+def _in_attribute(attributes: cf.Attributes, key: str, steps: Steps) -> Times | None:
+    """The attribute's numbers, if it has one for each step. Text must be nothing but a number."""
     values: Values = np.ravel(attributes[key])
-    if values.size != 1:
+    if values.size != steps.count:
         return None
     try:
-        time = float(values[0])
+        times = tuple(map(float, values))
     except (ValueError, TypeError):
         return None
     units = cf.text(attributes, f"{key}_units") or cf.text(attributes, f"{key}_unit")
-    return Times((time,), (units, ""))
+    return Times(times, (units, ""))
 
 
 def _of_forecast(files: OpenFiles, fitting: Sequence[Entry], steps: Steps) -> Times | None:

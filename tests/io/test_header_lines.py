@@ -6,7 +6,7 @@ import gzip
 import h5py
 import numpy as np
 import pytest
-from vtkmodules.vtkIOHDF import vtkHDFReader
+from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from parablocks.io import FileError, Volume
 from support.datasets import arrays_of, points_of
@@ -180,17 +180,17 @@ def write_vtkhdf(path, members, kind="ImageData"):
     return path
 
 
-@pytest.mark.both_builds
 @pytest.mark.parametrize(("place", "shape"), [("Point", (5, 3, 4, 3)), ("Cell", (4, 2, 3))])
-def test_a_vtkhdf_image_lies_where_vtk_puts_it(tmp_path, place, shape):
-    reader = vtkHDFReader()
-    reader.SetFileName(
-        str(file := write_vtkhdf(tmp_path / "a.hdf", {f"{place}Data/f": ramp(shape)}))
-    )
-    reader.Update()
-    grids = read(file), reader.GetOutput()
-    np.testing.assert_allclose(*map(points_of, grids))
-    np.testing.assert_array_equal(*(arrays_of(getattr(g, f"Get{place}Data")())["f"] for g in grids))
+def test_a_vtkhdf_image_lies_where_its_extent_and_direction_put_it(tmp_path, place, shape):
+    image = vtkImageData()
+    image.SetExtent(10, 13, 20, 22, 0, 4)
+    image.SetOrigin(1, 2, 3)
+    image.SetSpacing(2, 3, 4)
+    image.SetDirectionMatrix(TURN.ravel().tolist())
+    grid = read(write_vtkhdf(tmp_path / "a.hdf", {f"{place}Data/f": ramp(shape)}))
+    np.testing.assert_allclose(points_of(grid), points_of(image))
+    found = arrays_of(getattr(grid, f"Get{place}Data")())["f"]
+    np.testing.assert_array_equal(found.ravel(), ramp(shape).ravel())
 
 
 def test_vtkhdf_has_its_times_and_a_mesh_is_refused(tmp_path):

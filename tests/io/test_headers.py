@@ -1,11 +1,13 @@
 """NRRD, MetaImage, BOV, NumPy and raw files, as their libraries and as people write them."""
 
 import gzip
+import os
 import re
 import tracemalloc
 import unicodedata
 import zlib
 from contextlib import suppress
+from pathlib import Path
 
 import nrrd
 import numpy as np
@@ -254,13 +256,19 @@ def test_every_rank_is_told_the_file_and_the_cause(ranks, folder):
 
 
 def missing_on_one_rank(comm, folder):
-    return refusal(folder / ("gone.npy" if comm.rank == 1 else "good.npy"), comm)
+    """The same name leads nowhere on rank 1, as on a node without that disk."""
+    before = Path.cwd()
+    os.chdir(folder.parent if comm.rank == 1 else folder)
+    try:
+        return refusal("good.npy", comm)
+    finally:
+        os.chdir(before)
 
 
 def test_a_file_that_one_rank_cannot_see_fails_on_all(ranks, folder):
     np.save(folder / "good.npy", VALUES)
     [error] = set(ranks.run(3, missing_on_one_rank, folder))
-    assert "gone.npy cannot be read: No such file" in error
+    assert "good.npy cannot be read: No such file" in error
 
 
 SPLINTERS = [

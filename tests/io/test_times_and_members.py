@@ -40,6 +40,17 @@ def test_an_axis_is_time_by_its_units_and_space_by_its_units(tmp_path):
         assert Volume(write(tmp_path / "a.nc", {name: 3, "j": 2, "i": 4}, **axis)).shape == shape
 
 
+def test_an_axis_is_known_by_the_variables_along_it(tmp_path):
+    for name, attributes, times in (
+        ("time", {}, (1, 2, 4)),
+        ("n", {"long_name": "Time"}, (1, 2, 4)),
+        ("n", {"long_name": "ensemble member"}, (0,)),
+    ):
+        along = {name: ("n", [1, 2, 4], attributes)}
+        volume = Volume(write(tmp_path / "a.nc", {"n": 3, "j": 2, "i": 4}, **along))
+        assert (volume.shape, volume.times) == ((1, 2, 4), times)
+
+
 def test_an_unlimited_axis_is_time(tmp_path):
     with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
         for name, size in (("n", None), ("j", 2), ("i", 4)):

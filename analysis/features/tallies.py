@@ -17,7 +17,7 @@ import numpy as np
 
 from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
+from parablocks.analysis.features.keys import exact_type, key_of, keys_of
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.worklets.bits import ONE, Bits, Words, low_ones, window
 from parablocks.analysis.worklets.compact import Indices
@@ -54,8 +54,9 @@ def _add(
     rows: Indices, label: int, line: Any, shape: Any, run: Any, place: int, digits: Any
 ) -> None:
     """Add a ``run`` of points on the ``line`` (z, y), whose values have ``digits`` at ``place``."""
-    (z, y), (first_x, last_x, size, moment, least, greatest) = line, run
+    (z, y), (first_x, last_x, size, moment, least_value, greatest_value) = line, run
     row, at = raw(rows), label * COLUMNS
+    least, greatest = key_of(least_value), key_of(greatest_value)
     if not row[at + SIZE]:  # points come in order, so this is the first
         for column in range(SIZE, COLUMNS):
             row[at + column] = 0
@@ -85,7 +86,8 @@ def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, 
     for number in range(depth * height):
         line, offset = (start[0] + number // height, start[1] + number % height), number * length
         label = place = -1
-        first_x = last_x = size = moment = least = greatest = low = middle = high = 0
+        first_x = last_x = size = moment = low = middle = high = 0
+        least = greatest = numbers[offset]
         for x0 in range(0, length, 64):
             word = window(raw(members), offset + x0) & low_ones(length - x0)
             while word:
@@ -97,10 +99,11 @@ def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, 
                         run = first_x, last_x, size, moment, least, greatest
                         _add(rows, label, line, shape, run, place, (low, middle, high))
                     label, place, first_x = as_int(marks[offset + x]), own_place, start[2] + x
-                    least, greatest = GREATEST_KEY, LEAST_KEY
+                    least = greatest = value
                     size = moment = low = middle = high = 0
-                key, last_x = key_of(value), start[2] + x
-                least, greatest = min(least, key), max(greatest, key)
+                last_x = start[2] + x
+                least = value if value < least else least
+                greatest = value if value > greatest else greatest
                 size, moment = size + 1, moment + last_x
                 low, middle, high = low + own_low, middle + own_middle, high + own_high
         if size:

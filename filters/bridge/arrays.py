@@ -66,10 +66,31 @@ def to_numpy(array: Any) -> Values:
         kind = vtkConstants.VTK_UNSIGNED_CHAR if is_bits else array.GetDataType()
         plain = vtkDataArray.CreateDataArray(kind)
         plain.DeepCopy(array)
-        return to_numpy(plain)
+        values = to_numpy(plain)
+        return _integers_one_by_one(array, values) if _may_be_rounded(array, values) else values
     indices = range(array.GetNumberOfValues())
     strings = np.array([text(array.GetVariantValue(i).ToString()) for i in indices], str)
     return strings.reshape(-1, *row_shape(array.GetNumberOfComponents()))
+
+
+def _may_be_rounded(array: Any, copy: Values) -> bool:
+    """VTK copies some kinds of array by way of doubles, which round integers beyond 2**53."""
+    if copy.dtype.kind not in "iu" or copy.itemsize < 8 or not copy.size:
+        return False
+    ranges = map(array.GetRange, range(array.GetNumberOfComponents()))
+    if np.abs(list(ranges)).max() < 2**53:
+        return False
+    with np.errstate(invalid="ignore"):
+        has_only_doubles = (copy.astype(float).astype(copy.dtype) == copy) | (
+            copy == np.iinfo(copy.dtype).max  # to which some processors turn a larger double
+        )
+    return bool(has_only_doubles.all())
+
+
+def _integers_one_by_one(array: Any, like: Values) -> Values:
+    convert = vtkVariant.ToLongLong if like.dtype.kind == "i" else vtkVariant.ToUnsignedLongLong
+    integers = map(convert, map(array.GetVariantValue, range(like.size)))
+    return np.fromiter(integers, like.dtype, like.size).reshape(like.shape)
 
 
 def flags(data: Any, wanted: int) -> NDArray[np.bool_] | None:

@@ -132,7 +132,7 @@ def _is_left_handed(grid: Any) -> bool:
     if min(shape) == 1:
         return False
     if not grid.IsA("vtkStructuredGrid"):
-        return bool(np.linalg.slogdet(_directions(grid))[0] < 0)
+        return bool(np.linalg.slogdet(np.nan_to_num(_directions(grid)))[0] < 0)
 
     # Cells from all over the grid vote, since some may be collapsed, as on the axis of a cylinder.
     points = datasets.positions(grid).reshape(*shape, 3)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from parablocks.analysis import Grid
 from parablocks.filters.parallel import BlockFeatures
 from support import strategies
 from support.datasets import add, arrays_of, image, rectilinear, turned
-from support.features import found_in
+from support.features import REACH, found_in
 from support.running import CELLS, run_all
 
 
@@ -135,3 +136,30 @@ def test_the_bounds_in_a_turned_grid_are_those_of_the_samples(shift):
     places = grid.origin + diagonal[:, ::-1] @ grid.basis.T
     expected = np.ravel([places.min(axis=0), places.max(axis=0)], "F")
     assert table.bounds[0] == pytest.approx(expected, rel=0, abs=1e-9)
+
+
+def unfolded(members, connectivity):
+    """The points of one feature as a walk over it finds them, unless it meets itself on an axis."""
+    steps = np.argwhere(ndimage.generate_binary_structure(3, REACH[connectivity])) - 1
+    first = np.argwhere(members)[0]
+    places, waiting, all_round = {tuple(first): first}, [first], np.zeros(3, bool)
+    while waiting:
+        for place in waiting.pop() + steps:
+            point = tuple(place % members.shape)
+            if point in places:
+                all_round |= places[point] != place
+            elif members[point]:
+                places[point] = place
+                waiting.append(place)
+    return np.where(all_round, list(places), list(places.values()))
+
+
+@given(strategies.random_seeds, st.sampled_from([6, 18, 26]), st.integers(1, 9), st.booleans())
+def test_any_feature_is_measured_as_a_walk_over_it_finds_it(seed, connectivity, blocks, grow):
+    random = np.random.default_rng(seed)
+    values = random.random(random.integers(2, 8, 3))
+    lower = np.quantile(values, {6: 0.72, 18: 0.87, 26: 0.9}[connectivity])
+    options = {"connectivity": connectivity, "blocks": blocks, "grow": grow}
+    labels, table = found_in(values, lower, periodic=True, **options)
+    for row in range(labels.max() + 1):
+        assert_in_one_piece(table, unfolded(labels == row, connectivity), values.shape, row)

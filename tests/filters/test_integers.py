@@ -72,6 +72,17 @@ def test_integers_that_vtk_stores_by_component_are_carried_exactly():
     assert kept["pairs"].ravel().tolist() == [2**62 + n for n in range(2, 6)]
 
 
+@pytest.mark.skipif(not hasattr(core, "vtkAffineArray"), reason="This VTK has no implicit arrays.")
+@pytest.mark.parametrize(("kind", "base"), [("int64", -(2**62) - 5), ("uint64", 2**64 - 3)])
+def test_integers_that_vtk_works_out_on_demand_are_compared_exactly(kind, base):
+    grid, ramp = image((4, 2, 2)), core.vtkAffineArray[kind]()
+    ramp.ConstructBackend(1, base)
+    ramp.SetNumberOfTuples(3)
+    ramp.SetName("f")
+    grid.GetCellData().AddArray(ramp)
+    assert kept_values(grid, LowerThreshold=base + 1) == [base + 1, base + 2]
+
+
 def features_of(grid, **rule):
     labelled, table = run_all(BlockFeatures, grid, (CELLS, "f"), BlocksPerRank=2, **rule)
     return arrays_of(labelled.GetCellData())["FeatureId"].tolist(), arrays_of(table.GetRowData())

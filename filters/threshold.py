@@ -84,8 +84,6 @@ class BlockThreshold(Filter):
         rule = self.rule_for(group, scalars)
         found = ((part, scalars.find(part)) for part in parts)
         values = {id(part): arrays.to_numpy(array) for part, array in found if array is not None}
-        if len(values) < len(parts) and not datasets.is_composite(inputs[0]):
-            raise InputError(f"The piece on rank {group.rank} has no array '{scalars.name}'.")
         scalars.require_numbers(group, values.values())
         must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
         in_doubles = self.OutputMode == "cells" and group.any(any(map(needs_doubles, parts)))

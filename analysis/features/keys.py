@@ -24,12 +24,12 @@ def exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 @inline
 def key_of(number: Any) -> int:
-    """The key of a number of any ``exact_type``, or of a float32. -0.0 counts as 0.0."""
+    """The key of a number of any ``exact_type``, or of a float32."""
     if isinstance(number, np.int64):
         return as_int(number)
     if isinstance(number, np.uint64):
         return as_int(number) ^ LEAST_KEY
-    return _negatives_reversed(as_int(np.float64(number + 0.0).view(np.int64)))
+    return _negatives_reversed(as_int(np.float64(number).view(np.int64)))
 
 
 @inline
@@ -45,7 +45,7 @@ def _negatives_reversed(bits: int) -> int:
 
 
 def keys_of(numbers: NDArray[Any]) -> Keys:
-    """The keys of an array of an ``exact_type``. Here -0.0 comes before 0.0."""
+    """``key_of`` for an array of an ``exact_type``."""
     return _recoded(numbers.view(np.int64), numbers.dtype)
 
 

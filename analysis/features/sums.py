@@ -12,7 +12,6 @@ A sum is ``WIDTH`` int64: its highest place, and the totals from there down. It 
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,8 @@ _DIGIT = 2**32 - 1
 _UNITS_PLACE = 34  # that of the digit which counts ones
 # The last bit of a float64 whose exponent field is e stands for 2**(e - 1075).
 _EXPONENT_TO_BIT = 32 * _UNITS_PLACE - 1075
+# The square root of what each place counts, since that itself can be beyond a float64.
+_ROOTS_OF_PLACES = 2.0 ** (16 * (np.arange(2 * _UNITS_PLACE + 1) - _UNITS_PLACE))
 
 
 @inline
@@ -89,7 +90,8 @@ def rounded(totals: Pointer, top: int) -> float:
         total += term
         lost += term - (total - before)  # to rounding
         unit *= 2.0**-32
-    size = math.ldexp(total + lost, 32 * (top + 1 - _UNITS_PLACE))
+    root = _ROOTS_OF_PLACES[top + 1]
+    size = float((total + lost) * root * root)
     return -size if is_negative else size
 
 

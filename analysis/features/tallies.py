@@ -11,15 +11,15 @@ A *tally* is a row of int64, so joining tallies never rounds. Its columns are:
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.features.keys import exact_type, key_of, keys_of
+from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
 from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.bits import ONE, Bits, Words, low_ones, window
+from parablocks.analysis.worklets.bits import ONE, Bits, Pointer, Words, first_run, low_ones, window
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.analysis.worklets.jit import inline, kernel
@@ -49,66 +49,78 @@ def bounds_in_space(members: Bits, labels: Labels, count: int, grid: Grid, core:
     return keys_of(bounds)
 
 
+class _Run(NamedTuple):
+    """The values of some consecutive points: their extremes as keys, and their summed digits.
+
+    They can be added at once only if they ``are_alike``: of one label, with digits at one place.
+    """
+
+    are_alike: bool
+    least: int
+    greatest: int
+    place: int
+    digits: tuple[int, int, int]
+
+
 @inline
-def _add(
-    rows: Indices, label: int, line: Any, shape: Any, run: Any, place: int, digits: Any
-) -> None:
-    """Add a ``run`` of points on the ``line`` (z, y), whose values have ``digits`` at ``place``."""
-    (z, y), (first_x, last_x, size, moment, least_value, greatest_value) = line, run
-    row, at = raw(rows), label * COLUMNS
-    least, greatest = key_of(least_value), key_of(greatest_value)
+def _run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
+    least, greatest, lowest_place, place = GREATEST_KEY, LEAST_KEY, GREATEST_KEY, 0
+    low = middle = high = other_labels = 0
+    for n in range(begin, end):
+        key = key_of(values[n])
+        own_place, own_low, own_middle, own_high = sums.digits_of(values[n])
+        least, greatest = min(least, key), max(greatest, key)
+        low, middle, high = low + own_low, middle + own_middle, high + own_high
+        place = max(place, own_place)
+        lowest_place = min(lowest_place, own_place if values[n] != 0 else GREATEST_KEY)
+        other_labels |= labels[n] ^ labels[begin]
+    are_alike = other_labels == 0 and lowest_place >= place
+    return _Run(are_alike, least, greatest, place, (low, middle, high))
+
+
+@inline
+def _add(rows: Indices, label: int, first: Any, size: int, shape: Any, run: _Run) -> None:
+    """Add ``size`` points along x, the ``first`` of which has the indices (z, y, x)."""
+    (z, y, x), row, at = first, raw(rows), label * COLUMNS
     if not row[at + SIZE]:  # points come in order, so this is the first
         for column in range(SIZE, COLUMNS):
             row[at + column] = 0
-        row[at + FIRST] = (z * shape[1] + y) * shape[2] + first_x
-        row[at + LOW], row[at + LOW + 1], row[at + LOW + 2] = z, y, first_x
-        row[at + HIGH + 1], row[at + HIGH + 2] = y, last_x
-        row[at + MINIMUM], row[at + MAXIMUM] = least, greatest
-        row[at + TOTAL] = place + 2
+        row[at + FIRST] = (z * shape[1] + y) * shape[2] + x
+        row[at + LOW], row[at + LOW + 1], row[at + LOW + 2] = z, y, x
+        row[at + HIGH + 1], row[at + HIGH + 2] = y, x
+        row[at + MINIMUM], row[at + MAXIMUM] = run.least, run.greatest
+        row[at + TOTAL] = run.place + 2
     row[at + LOW + 1] = min(row[at + LOW + 1], y)
-    row[at + LOW + 2] = min(row[at + LOW + 2], first_x)
+    row[at + LOW + 2] = min(row[at + LOW + 2], x)
     row[at + HIGH] = z
     row[at + HIGH + 1] = max(row[at + HIGH + 1], y)
-    row[at + HIGH + 2] = max(row[at + HIGH + 2], last_x)
-    row[at + MINIMUM] = min(row[at + MINIMUM], least)
-    row[at + MAXIMUM] = max(row[at + MAXIMUM], greatest)
+    row[at + HIGH + 2] = max(row[at + HIGH + 2], x + size - 1)
+    row[at + MINIMUM] = min(row[at + MINIMUM], run.least)
+    row[at + MAXIMUM] = max(row[at + MAXIMUM], run.greatest)
     row[at + SIZE] += size
     row[at + MOMENTS] += size * z
     row[at + MOMENTS + 1] += size * y
-    row[at + MOMENTS + 2] += moment
-    sums.add(row, at + TOTAL, place, digits)
+    row[at + MOMENTS + 2] += size * x + size * (size - 1) // 2
+    sums.add(row, at + TOTAL, run.place, run.digits)
 
 
 @kernel
 def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, rows: Any) -> None:
-    """A run stays in registers while its points have one label, and digits at one place."""
     (depth, height, length), marks, numbers = labels.shape, raw(labels), raw(values)
-    for number in range(depth * height):
-        line, offset = (start[0] + number // height, start[1] + number % height), number * length
-        label = place = -1
-        first_x = last_x = size = moment = low = middle = high = 0
-        least = greatest = numbers[offset]
+    for line in range(depth * height):
+        z, y, offset = start[0] + line // height, start[1] + line % height, line * length
         for x0 in range(0, length, 64):
             word = window(raw(members), offset + x0) & low_ones(length - x0)
             while word:
-                x, word = x0 + lowest_one(word), word & (word - ONE)
-                value = numbers[offset + x]
-                own_place, own_low, own_middle, own_high = sums.digits_of(value)
-                if marks[offset + x] != label or (own_place != place and value != 0):
-                    if size:
-                        run = first_x, last_x, size, moment, least, greatest
-                        _add(rows, label, line, shape, run, place, (low, middle, high))
-                    label, place, first_x = as_int(marks[offset + x]), own_place, start[2] + x
-                    least = greatest = value
-                    size = moment = low = middle = high = 0
-                last_x = start[2] + x
-                least = value if value < least else least
-                greatest = value if value > greatest else greatest
-                size, moment = size + 1, moment + last_x
-                low, middle, high = low + own_low, middle + own_middle, high + own_high
-        if size:
-            run = first_x, last_x, size, moment, least, greatest
-            _add(rows, label, line, shape, run, place, (low, middle, high))
+                skipped, size, word = first_run(word)
+                begin, x = offset + x0 + skipped, start[2] + x0 + skipped
+                run = _run(marks, numbers, begin, begin + size)
+                if run.are_alike:
+                    _add(rows, as_int(marks[begin]), (z, y, x), size, shape, run)
+                    continue
+                for n in range(size):
+                    point = _run(marks, numbers, begin + n, begin + n + 1)
+                    _add(rows, as_int(marks[begin + n]), (z, y, x + n), as_int(1), shape, point)
 
 
 @kernel

@@ -88,8 +88,7 @@ def _may_be_rounded(array: Any, copy: Values) -> bool:
 
 
 def _integers_one_by_one(array: Any, like: Values) -> Values:
-    convert = vtkVariant.ToLongLong if like.dtype.kind == "i" else vtkVariant.ToUnsignedLongLong
-    integers = map(convert, map(array.GetVariantValue, range(like.size)))
+    integers = (int(array.GetVariantValue(n).ToString()) for n in range(like.size))
     return np.fromiter(integers, like.dtype, like.size).reshape(like.shape)
 
 

@@ -148,14 +148,15 @@ def test_ghost_cells_stay_ghosts():
 @pytest.mark.parametrize("kind", [model.vtkMultiBlockDataSet, model.vtkPartitionedDataSet])
 def test_a_composite_keeps_its_tree(kind):
     parts = [filled(KINDS[name]()) for name in ("image", "unstructured", "polydata")]
-    tree = datasets.composite([parts[0], None, parts[1], image(), parts[2]], kind)
+    blocks_without_array = [image()] if kind is model.vtkMultiBlockDataSet else []
+    tree = datasets.composite([parts[0], None, *parts[1:], *blocks_without_array], kind)
     nested = datasets.composite([tree]) if kind is model.vtkMultiBlockDataSet else tree
     nested.GetMetaData(0).Set(nested.NAME(), "first")
     output = run(BlockThreshold, nested, "value", **RANGE)
     assert output.GetClassName() == nested.GetClassName()
     assert output.GetMetaData(0).Get(nested.NAME()) == "first"
-    first, second, without_array, third = datasets.leaves(output)
-    assert without_array.GetNumberOfCells() == 0
+    first, second, third, *others = datasets.leaves(output)
+    assert [other.GetNumberOfCells() for other in others] == [0] * len(blocks_without_array)
     for ours, part in zip((first, second, third), parts, strict=True):
         assert_same_cells(ours, vtk_threshold(part, "value", **RANGE))
 

@@ -15,7 +15,7 @@ from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge import arrays, datasets, ghosts
 from parablocks.filters.bridge.extraction import Extraction, needs_doubles
 from parablocks.filters.bridge.replicas import are_replicas
 from parablocks.filters.parameters import Choice, Component, Flag, Port, Threshold, device_choice
@@ -79,9 +79,10 @@ class BlockThreshold(Filter):
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         [output] = outputs
-        parts = datasets.populated(group, inputs[0])
-        scalars = self.Scalars.resolve(self, group, parts)
+        given = datasets.populated(group, inputs[0])
+        scalars = self.Scalars.resolve(self, group, given)
         rule = self.rule_for(group, scalars)
+        parts = ghosts.settled(group, given, keeps_ghosts=True)
         found = ((part, scalars.find(part)) for part in parts)
         values = {id(part): arrays.to_numpy(array) for part, array in found if array is not None}
         scalars.require_numbers(group, values.values())
@@ -90,12 +91,12 @@ class BlockThreshold(Filter):
 
         progress.report(0.05, "Classifying")
         extractions, device = {}, Device.named(self.Device, group)
-        for part in parts:
+        for original, part in zip(given, parts, strict=True):
             if id(part) in values and part.GetNumberOfCells():
                 own = Extraction.by_rule(
                     part, values[id(part)], rule, scalars.on_cells, device, in_doubles
                 )
-                extractions[id(part)] = (
+                extractions[id(original)] = (
                     own.within(group.share(own.kept.size)) if must_share else own
                 )
 

@@ -81,7 +81,7 @@ class _Components:
         self._names, self._contacts, self._shape = names, contacts, shape
         self._least = names.copy()
         self._shifts = np.zeros((len(names), 3), np.int32)
-        self._is_all_round = np.zeros((len(names), 3), bool)
+        self._all_round: list[tuple[Indices, Indices]] = []  # components, and along which axes
         meets_itself = names[contacts.own] == contacts.theirs
         self._note_all_round(contacts.own[meets_itself], contacts.periods[meets_itself] != 0)
 
@@ -100,7 +100,8 @@ class _Components:
         return self._offers(self._least[self._contacts.own] < before_at_contacts)
 
     def joined(self) -> Joined:
-        self._shifts[self._is_all_round] = ALL_ROUND
+        for components, axes in self._all_round:
+            self._shifts[components, axes] = ALL_ROUND
         return Joined(self._least, self._shifts)
 
     def _offers(self, has_changed: NDArray[np.bool_]) -> tuple[Items, Indices]:
@@ -113,7 +114,7 @@ class _Components:
 
     def _note_all_round(self, components: Indices, along: NDArray[np.bool_]) -> None:
         rows, axes = np.nonzero(along)
-        self._is_all_round[components[rows], axes] = True
+        self._all_round.append((components[rows], axes))
 
 
 def _contacts(

@@ -51,6 +51,22 @@ def digits_of(term: Any) -> tuple[int, int, int, int]:
 
 
 @inline
+def digits_at(place: int, terms: Pointer, begin: int, end: int) -> tuple[int, int, int]:
+    """The summed digits of up to 64 floats whose lowest digits all have the one ``place``.
+
+    It gives what ``digits_of`` would, in a third of the time.
+    """
+    root = _ROOTS_OF_PLACES[2 * _UNITS_PLACE - 1 - place]  # of 1 / (what the middle digit counts)
+    fractions, upper, high = 0.0, 0, 0
+    for n in range(begin, end):
+        scaled = np.float64(terms[n]) * root * root
+        whole = np.floor(scaled)
+        fractions += scaled - whole
+        upper, high = upper + as_int(whole), high + (as_int(whole) >> 32)
+    return as_int(fractions * 2.0**32), upper - (high << 32), high
+
+
+@inline
 def add(memory: Pointer, at: int, place: int, digits: tuple[int, int, int]) -> None:
     """Add ``digits``, lowest first and from ``place`` up, to the sum at ``memory[at]``."""
     rise = place + 2 - memory[at]

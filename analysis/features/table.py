@@ -46,6 +46,8 @@ _BOUNDS = COLUMNS
 
 _NOT_SHIFTED = -1  # in place of an axis
 
+_Place = tuple[float, float, float]  # along one direction: the centre, the low end and the high end
+
 
 class FeatureTable(NamedTuple):
     """A row for each feature. ``bounds`` are as VTK's, round its samples. Positions are x, y, z.
@@ -143,7 +145,7 @@ class Measures:
             has_floats=self.value_type.kind == "f",
         )
         minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
-        _describe(parts, frame, np.empty((3, 3)), out._replace(minima=minima, maxima=maxima))
+        _describe(parts, frame, out._replace(minima=minima, maxima=maxima))
         out.minima[:count] = numbers_of(minima[:count], self.value_type)
         out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
 
@@ -221,11 +223,9 @@ def _sum(feature: _Feature, column: int, axis: int) -> float:
 
 
 @inline
-def _along(
-    feature: _Feature, frame: _Frame, axis: int, weight: float
-) -> tuple[float, float, float]:
+def _along(feature: _Feature, frame: _Frame, axis: int, ticks: Floats, weight: float) -> _Place:
     """The feature's centre, brought into the box, and its two ends; in the units of the ticks."""
-    ticks, period = frame.ticks[axis], frame.periods[axis]
+    period = frame.periods[axis]
     moment, low, high, is_shifted = 0, np.inf, -np.inf, False
     for part in range(feature.begin, feature.end):
         shift = _shift(feature, part, axis)
@@ -246,6 +246,13 @@ def _along(
 
 
 @inline
+def _moved(place: _Place, along: _Place, step: float) -> _Place:
+    """``place`` plus ``step`` times ``along``, whose ends swap if the step is negative."""
+    one, other = step * along[1], step * along[2]
+    return place[0] + step * along[0], place[1] + min(one, other), place[2] + max(one, other)
+
+
+@inline
 def _oblique_bounds(feature: _Feature, frame: _Frame, xyz: int) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for part in range(feature.begin, feature.end):
@@ -258,8 +265,8 @@ def _oblique_bounds(feature: _Feature, frame: _Frame, xyz: int) -> tuple[float, 
 
 
 @kernel
-def _describe(parts: Parts, frame: _Frame, places: Floats, out: FeatureTable) -> None:
-    """The extreme values are written as keys. ``places`` is room for what ``_along`` gives."""
+def _describe(parts: Parts, frame: _Frame, out: FeatureTable) -> None:
+    """The extreme values are written as keys."""
     rows, order, lowest = raw(parts.rows), raw(parts.order), scratch_words()
     not_shifted = as_int(_NOT_SHIFTED)
     for f in range(len(parts.starts) - 1):
@@ -275,15 +282,14 @@ def _describe(parts: Parts, frame: _Frame, places: Floats, out: FeatureTable) ->
         out.sizes[f], out.volumes[f] = size, frame.unit * weight
         out.minima[f], out.maxima[f] = least, greatest
 
-        for axis in range(3):
-            places[axis, 0], places[axis, 1], places[axis, 2] = _along(feature, frame, axis, weight)
+        z = _along(feature, frame, as_int(0), frame.ticks[0], weight)
+        y = _along(feature, frame, as_int(1), frame.ticks[1], weight)
+        x = _along(feature, frame, as_int(2), frame.ticks[2], weight)
         for xyz in range(3):
-            centre = low = high = frame.origin[xyz]
-            for axis in range(3):
-                step = frame.basis[xyz, axis]
-                one, other = step * places[axis, 1], step * places[axis, 2]
-                centre += step * places[axis, 0]
-                low, high = low + min(one, other), high + max(one, other)
+            place = frame.origin[xyz], frame.origin[xyz], frame.origin[xyz]
+            place = _moved(place, z, frame.basis[xyz, 0])
+            place = _moved(place, y, frame.basis[xyz, 1])
+            centre, low, high = _moved(place, x, frame.basis[xyz, 2])
             if frame.is_oblique:
                 low, high = _oblique_bounds(feature, frame, xyz)
             out.centroids[f, xyz] = centre

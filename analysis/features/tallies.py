@@ -28,6 +28,8 @@ from parablocks.comm import Box
 LOW, HIGH, MINIMUM, MAXIMUM, FIRST, SIZE, MOMENTS, TOTAL = 0, 3, 6, 7, 8, 9, 10, 13
 COLUMNS = TOTAL + sums.WIDTH
 
+_LONG_RUN = 4  # points, from which two quick passes take less time than one that suits any values
+
 
 def tallied(
     members: Bits, labels: Labels, count: int, values: Any, core: Box, shape: tuple[int, ...]
@@ -79,6 +81,23 @@ def _run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
 
 
 @inline
+def _smooth_run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
+    """A quicker ``_run``, for finite floats of one sign. Their extremes tell if they are alike."""
+    least = greatest = values[begin]
+    other_labels = 0
+    for n in range(begin, end):
+        least = values[n] if values[n] < least else least
+        greatest = values[n] if values[n] > greatest else greatest
+        other_labels |= labels[n] ^ labels[begin]
+    place = sums.digits_of(least)[0]
+    has_one_sign = (least > 0 and greatest < np.inf) or (least > -np.inf and greatest < 0)
+    if has_one_sign and other_labels == 0 and place == sums.digits_of(greatest)[0]:
+        digits = sums.digits_at(place, values, begin, end)
+        return _Run(True, key_of(least), key_of(greatest), place, digits)
+    return _run(labels, values, begin, end)
+
+
+@inline
 def _add(rows: Indices, label: int, first: Any, size: int, shape: Any, run: _Run) -> None:
     """Add ``size`` points along x, the ``first`` of which has the indices (z, y, x)."""
     (z, y, x), row, at = first, raw(rows), label * COLUMNS
@@ -107,6 +126,7 @@ def _add(rows: Indices, label: int, first: Any, size: int, shape: Any, run: _Run
 @kernel
 def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, rows: Any) -> None:
     (depth, height, length), marks, numbers = labels.shape, raw(labels), raw(values)
+    has_floats = not isinstance(numbers[0], (np.int64, np.uint64))
     for line in range(depth * height):
         z, y, offset = start[0] + line // height, start[1] + line % height, line * length
         for x0 in range(0, length, 64):
@@ -114,7 +134,10 @@ def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, 
             while word:
                 skipped, size, word = first_run(word)
                 begin, x = offset + x0 + skipped, start[2] + x0 + skipped
-                run = _run(marks, numbers, begin, begin + size)
+                if has_floats and size >= _LONG_RUN:
+                    run = _smooth_run(marks, numbers, begin, begin + size)
+                else:
+                    run = _run(marks, numbers, begin, begin + size)
                 if run.are_alike:
                     _add(rows, as_int(marks[begin]), (z, y, x), size, shape, run)
                     continue

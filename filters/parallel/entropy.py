@@ -42,7 +42,9 @@ class BlockEntropy(BlockFilter):
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         grids = datasets.populated(group, inputs[0])
         chosen = self.Field.resolve(self, group, grids)
-        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        samples = read_samples(
+            group, grids, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
+        )
         found = entropy(samples.field, samples.grid, chosen.name, self.Bins or None, self.Radius)
 
         samples.write(inputs[0], outputs[0], found.local, {"entropy": ENTROPY})

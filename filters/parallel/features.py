@@ -14,7 +14,7 @@ from parablocks.analysis.ranges import shown
 from parablocks.comm import Group
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import BlockFilter, grid_port
-from parablocks.filters.bridge import datasets, lattice, tables
+from parablocks.filters.bridge import datasets, tables
 from parablocks.filters.bridge.arrays import Form, to_numpy
 from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parameters import Flag, Integer, OneOf, Threshold
@@ -50,10 +50,12 @@ class BlockFeatures(BlockFilter):
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         grids = datasets.populated(group, inputs[0])
         chosen = self.Scalars.resolve(self, group, grids)
-        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        samples = read_samples(
+            group, grids, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
+        )
         widths = flat = None
-        if chosen.on_cells and (samples.grid.flat.any() or not samples.grid.is_uniform):
-            corners = lattice.place(group, grids)[0]
+        if chosen.on_cells:
+            corners = samples.input_grid
             widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
             flat = corners.flat.tolist()  # a single layer of cells is not flat
         ends = self.LowerThreshold, self.UpperThreshold

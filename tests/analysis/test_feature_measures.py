@@ -163,3 +163,12 @@ def test_any_feature_is_measured_as_a_walk_over_it_finds_it(seed, connectivity, 
     labels, table = found_in(values, lower, periodic=True, **options)
     for row in range(labels.max() + 1):
         assert_in_one_piece(table, unfolded(labels == row, connectivity), values.shape, row)
+
+
+@pytest.mark.parametrize("size", [5e-324, 3e-310, -1e-30, 1, -7e6, 1e300])
+def test_long_runs_of_similar_values_sum_as_single_points_do(size):
+    values = size * (1 + np.random.default_rng(0).random((1, 2, 100)))
+    _, along_x = found_in(values)
+    _, along_z = found_in(values.T.copy())
+    assert along_x.integrals[0] == along_z.integrals[0] == math.fsum(values.ravel())
+    assert (along_x.minima[0], along_x.maxima[0]) == (values.min(), values.max())

@@ -140,6 +140,16 @@ def test_entropy_bins_a_narrow_range_of_large_integers(kind, base, bins):
     assert entropy_of(row_of_cells(values, kind), bins) == pytest.approx(shannon(values, bins))
 
 
+def test_integers_stay_exact_beside_a_blanked_cell():
+    values = [2**62 + n for n in (1, 2, 3, 4, 5)]
+    grid = row_of_cells([*values[:2], 2**63 - 1, *values[2:]], "i8")
+    add(grid.GetCellData(), "vtkGhostType", np.uint8([0, 0, 32, 0, 0, 0]))
+    labels, rows = features_of(grid, LowerThreshold=2**62 + 5, Grow=1)
+    assert labels == [-1, -1, -1, 0, 0, 0]
+    assert (rows["Minimum"].tolist(), rows["Maximum"].tolist()) == ([values[2]], [values[4]])
+    assert entropy_of(grid, 4) == pytest.approx(shannon(values, 4))
+
+
 @pytest.mark.parametrize("kind", ["i8", "u8"])
 def test_entropy_bins_the_whole_range_of_a_type_to_the_last_digit(kind):
     low, high = int(np.iinfo(kind).min), int(np.iinfo(kind).max)

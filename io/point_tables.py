@@ -9,7 +9,7 @@ from __future__ import annotations
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from parablocks.comm.faults import FileError, blaming, size_of
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of two that fit equally well, the earlier counts
 _SAMPLE = 200  # the number of rows from which the separator is chosen
 _COMMENT = ("#", "%", "!", "//")
+_ERROR_VALUE = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # as a spreadsheet's formula may leave it
+_OPEN_QUOTE = re.compile(r'(^|[,;\t])"([^"]|"")*$')
 
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)*\.?|[.,]\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
@@ -33,6 +35,12 @@ _AXIS_NAMES = (
     ("y", "lat", "latitude", "northing"),
     ("z", "depth", "height", "altitude", "alt", "elevation"),
 )
+_UNIT_WORDS = {"m", "km", "cm", "mm", "um", "ft", "in", "deg", "degrees", "dd"}
+_POSITION_WORDS = {
+    *("p", "pos", "position", "coord", "coords", "coordinate", "loc", "location", "point"),
+    *("seed", "start", "initial", "release", "centre", "center", "centroid", "utm", "decimal"),
+}
+_TOTALS = ("total", "totals", "sum", "mean", "average")
 _NOT_COORDINATES = ("", "id", "index", "n", "no", "nr", "number", "name", "seed", "t", "time")
 
 
@@ -55,14 +63,14 @@ def read_points(path: Path) -> Points:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise FileError(f"{path} is not text in UTF-8. Save the table as CSV UTF-8.")
-    lines = [_Row(n, [line]) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     with blaming(path, "read as a table", csv.Error):
+        lines = list(_lines(text))
         separator = max(_SEPARATORS, key=lambda candidate: _fit(lines, candidate))
         above, rows = _split_table(lines, separator)
     if not rows:
         raise FileError(f"{path} has no row with two or three numbers, such as 1.5, 2, 0.")
 
-    header, named = _header(path, above, separator)
+    header, named = _header(path, above, separator, len(rows[0].cells))
     if header:
         _require_no_wider(path, rows, header)
         columns = list(named.values())
@@ -86,27 +94,44 @@ def columns_by_axis(names: Sequence[str], where: str) -> dict[int, int]:
                 rivals = " and ".join(f"'{names[column]}'" for column in columns[:2])
                 raise FileError(f"{where}: both {rivals} could be {'xyz'[axis]}. Rename one.")
             found[axis] = columns[0]
-    # Beside x and y, a column such as velocity_z is not the third coordinate.
-    sureness = {axis: _likeness(names[column], axis) for axis, column in found.items()}
-    if sum(level > 1 for level in sureness.values()) >= 2:
-        return {axis: column for axis, column in found.items() if sureness[axis] > 1}
     return found
 
 
 def _likeness(name: str, axis: int) -> int:
-    """How surely a column's ``name`` means ``axis``: 0 for not at all, and 1 for perhaps."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    plain = _UNIT.sub("", spaced).strip(" #%\"'").lower()
-    if match := _PARAVIEWS_NAME.fullmatch(plain):
+    """How surely a column's ``name`` means ``axis``; 0 is not at all."""
+    plain = _UNIT.sub("", name).strip(" #%\"'")
+    if match := _PARAVIEWS_NAME.fullmatch(plain.lower()):
         return 4 if match[1] in (str(axis), "xyz"[axis]) else 0
-    if plain == "z" and axis == 2:  # which goes before a depth or a height
+    words = [word for word in _words(plain) if word not in _UNIT_WORDS]
+    if words == ["z"] and axis == 2:  # which goes before a depth or a height
         return 3
-    words = re.findall(r"[a-z]+", plain)
-    if plain in _AXIS_NAMES[axis]:
-        return 2
-    if words and words[0] in _AXIS_NAMES[axis] and set(words[1:]) <= {"m", "km", "mm", "deg"}:
-        return 2  # with a unit, as in depth_m
-    return int(any(word in _AXIS_NAMES[axis] for word in words))
+    essential = [word for word in words if word not in _POSITION_WORDS]
+    if len(essential) != 1 or essential[0] not in _AXIS_NAMES[axis]:  # as in velocity_x
+        return 0
+    return 2 if len(words) == 1 else 1
+
+
+def _words(text: str) -> list[str]:
+    """In small letters. A capital after a small letter begins a word, as in PosX."""
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+
+
+def _axes_mentioned(text: str) -> list[int]:
+    return [axis for word in _words(text) for axis in range(3) if word in _AXIS_NAMES[axis]]
+
+
+def _lines(text: str) -> Iterator[_Row]:
+    """Those that are not empty, each as one cell. A cell in quotes may span several."""
+    numbered = enumerate(text.split("\n"), 1)
+    for number, first in numbered:
+        parts, is_open = [first], first.count('"') % 2 == 1 and bool(_OPEN_QUOTE.search(first))
+        while is_open and (following := next(numbered, None)):
+            parts.append(following[1])
+            is_open = following[1].count('"') % 2 == 0
+        if is_open:
+            raise csv.Error(f"the quotation mark in line {number} is never closed")
+        if first.strip():
+            yield _Row(number, [" ".join(parts)])
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -129,7 +154,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_comment(line: _Row) -> bool:
-    return line.cells[0].lstrip().startswith(_COMMENT) and not line.cells[0].startswith("#N/A")
+    return line.cells[0].lstrip().startswith(_COMMENT) and not _ERROR_VALUE.match(line.cells[0])
 
 
 def _fit(lines: list[_Row], separator: str) -> tuple[bool, float]:
@@ -180,13 +205,17 @@ def _is_data(cells: list[str], separator: str, above: list[_Row]) -> bool:
 
 
 def _is_note(cells: list[str], separator: str) -> bool:
-    """Whether a last row is a remark under the table."""
+    """Whether a last row is a remark under the table, or its total."""
     filled = list(filter(None, cells))
+    if filled[0].lower().rstrip(":") in _TOTALS:
+        return True
     is_one_text = len(filled) == 1 or (separator == " " and len(set(filled)) == len(filled))
     return is_one_text and not any(cell[0] in "+-.0123456789" for cell in filled)
 
 
-def _header(path: Path, above: list[_Row], separator: str) -> tuple[_Row | None, dict[int, int]]:
+def _header(
+    path: Path, above: list[_Row], separator: str, width: int
+) -> tuple[_Row | None, dict[int, int]]:
     """The last line above the table that names two coordinates or three, and their columns."""
     for line in reversed(above[-2:]):  # a line of units may come after it
         text = line.cells[0].lstrip("".join(_COMMENT) + " ") if _is_comment(line) else line.cells[0]
@@ -194,9 +223,10 @@ def _header(path: Path, above: list[_Row], separator: str) -> tuple[_Row | None,
             cells = _cells(text, candidate)
             if candidate == " ":
                 cells = [cell for cell in cells if not _UNIT.fullmatch(cell)]
-            if _names_axes(cells):
+            is_sentence = candidate == " " or _is_comment(line)  # unless it fits the columns
+            if _names_axes(cells) and (len(cells) == width or not is_sentence):
                 named = columns_by_axis(cells, f"{path}, line {line.line}")
-                if len(set(named.values())) == len(named):
+                if 0 in named or 0 not in _axes_mentioned(cells[0]):  # not "Buoys at x, y, z"
                     return _Row(line.line, cells), named
     return None, {}
 
@@ -226,12 +256,17 @@ def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator:
     names = _cells(above[-1].cells[0], separator) if above else []
     if len(names) == len(rows[0].cells) and sum(map(bool, names)) > 1:
         for axis, name in enumerate(names[column] for column in columns):
-            is_other_axis = any(_likeness(name, other) for other in {0, 1, 2} - {axis})
+            is_other_axis = _axes_mentioned(name) not in ([], [axis])
             if is_other_axis or name.lower() in _NOT_COORDINATES:
                 raise FileError(
                     f"{path}, line {above[-1].line}: the column '{name}' does not look like "
                     f"{'xyz'[axis]}. Name the coordinates x, y and z."
                 )
+    for line in above[-2:]:
+        if (mentioned := _axes_mentioned(line.cells[0])) != sorted(mentioned):
+            raise FileError(
+                f"{path}, line {line.line}: the columns may not be in the order x, y, z. {remedy}"
+            )
     first, rest = rows[0].cells, [cell for row in rows[1:] for cell in row.cells]
     if first in (["0", "1"], ["0", "1", "2"]) and rest and all("." in cell for cell in rest):
         raise FileError(

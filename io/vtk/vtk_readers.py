@@ -67,6 +67,8 @@ def reader_for(path: Path) -> Any:
         if hasattr(reader, f"ReadAll{kind}On"):
             getattr(reader, f"ReadAll{kind}On")()
     reader.SetFileName(bytes(path))
+    # Python handles signals such as Ctrl-C only when it runs, so let it run as the reader works.
+    reader.AddObserver("ProgressEvent", lambda *_: None)
     return reader
 
 

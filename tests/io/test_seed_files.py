@@ -26,6 +26,9 @@ SPELLINGS = {
     "R": '"V1","V2","V3"\n1.5,-2,1250.25\n0.125,3,4\n',
     "title with numbers": "Seeds for 3 May 2024\n1.5 -2 1250.25\n0.125 3 4\n",
     "labels": "inlet, 1.5, -2, 1250.25\noutlet, 0.125, 3, 4\n",
+    "sentence": "# seeds in x, y, z\n1.5,-2,1250.25\n0.125,3,4\n",
+    "sentence and spaces": "x and y and z\n1.5 -2 1250.25\n0.125 3 4\n",
+    "total": 'n,x,y,z\n"two\nlines",1.5,-2,1250.25\nb,0.125,3,4\nTotal,1.625,1,1254.25\n',
     "old Mac": "PosX;PosY;PosZ\r1.5;-2;1250.25\r0.125;3;4\r",
 }
 
@@ -51,6 +54,9 @@ def test_a_table_gives_the_same_seeds_however_it_was_saved(tmp_path, spelling):
         ("x,y,lon,lat\n1,2,3,4", "line 1: both 'x' and 'lon' could be x"),
         ("id,a,b\n1,2,3", "line 1: the column 'id' does not look like x"),
         ("0,1,2\n1.0,2.5,3.0", "line 1: this could be a point, or the numbers of the columns"),
+        ("#DIV/0!,2,3\n4,5,6", "line 1: '#DIV/0!' is not a number"),
+        ("# buoys as lat lon\n1 2", "line 1: the columns may not be in the order x, y, z"),
+        ("a,b,v_x,v_y\n1,2,3,4", "line 2: 4 columns have numbers"),
         ("x,y,z\n", "no row with two or three numbers"),
         ("x\0,\0y\0", "Save the table as CSV UTF-8"),
     ],

@@ -16,6 +16,7 @@ from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
 from parablocks.analysis.tracing.engine import Ends, Engine, Leg
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
+from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, new_rules
 from parablocks.analysis.tracing.tracer import Tracer
@@ -85,6 +86,23 @@ class FlowMapper:
             self._stopped.append(Ends(ids[gone], dropped, points[gone], slopes[gone]))
         engine.launch(Seeds(points[goes_on], ids[goes_on]), [1], _STAGES, time, slopes[goes_on])
         self._run(flow, "stay", time - max(abs(time), 1), time)  # which only takes them to blocks
+
+    def velocities_at(self, group: Group, points: Floats, time: float, flow: Flow | None) -> Floats:
+        """The flow at ``points``, which all ranks give alike; NaN outside it. Collective.
+
+        It ends the map that is under way.
+        """
+        own = []
+        if engine := self._cleared(flow):
+            ids = np.array(group.share(len(points)) if self._exchanges else range(len(points)), int)
+            before = time - max(abs(time), 1)
+            engine.launch(Seeds(points[ids], ids), [1], _STAGES, before)
+            self._run(flow, "stay", before, time)
+            own.append(engine.ends())
+        found = np.full(points.shape, np.nan)
+        for ends in group.allreduce(own):
+            found[seed_ids(ends.keys)] = ends.slopes
+        return found
 
     @perf.phase("advance")
     def advance(self, time: float, flow: Flow | None) -> None:

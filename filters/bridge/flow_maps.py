@@ -42,7 +42,7 @@ _SAME_TIME = 1e-6  # of a map's duration
 class Header(NamedTuple):
     """Map ``number`` took ``steps`` from ``start`` to ``end``, the last of them ``last_step`` long.
 
-    Its run had seen ``all_steps`` by then.
+    Its run had seen ``all_steps`` by then. ``probes`` are the rows of ``probes_of`` at its end.
     """
 
     start: float
@@ -53,8 +53,10 @@ class Header(NamedTuple):
     all_steps: int
     exchanged: bool
     periodic: tuple[bool, ...]
+    probes: tuple[float, ...] = ()
 
     def fields(self) -> dict[str, Values]:
+        probes = {"FlowMapProbes": np.array(self.probes)} if self.probes else {}
         return {
             "TimeValue": np.array([self.start]),
             "FlowMapVersion": np.array([VERSION], np.int64),
@@ -62,6 +64,7 @@ class Header(NamedTuple):
             "FlowMapCounts": np.array(self[3:6], np.int64),
             "FlowMapExchanged": np.array([self.exchanged], np.int64),
             "FlowMapPeriodic": np.array(self.periodic, np.int64),
+            **probes,
         }
 
     @classmethod
@@ -81,7 +84,8 @@ class Header(NamedTuple):
             )
         try:
             flags = bool(*values("Exchanged")), tuple(map(bool, values("Periodic")))
-            return cls._make([*values("Times"), *values("Counts"), *flags])
+            probes = tuple(values("Probes")) if "FlowMapProbes" in found else ()
+            return cls._make([*values("Times"), *values("Counts"), *flags, probes])
         except (KeyError, TypeError):
             raise FileError("The flow map is damaged: some of its field data is gone.") from None
 

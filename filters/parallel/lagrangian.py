@@ -14,6 +14,7 @@ from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.comm import Group, InputError
+from parablocks.comm.replacing import replacing
 from parablocks.filters import host
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.flow_maps import header_of
@@ -101,10 +102,11 @@ class BlockLagrangian(SamplingFilter):
                     "The input is flow maps already. Apply BlockPathlines or BlockFTLE."
                 )
             steps, recording = TimeSteps(self, group), None
-            for number, time in enumerate(times):
-                progress.report(number / len(times), "Tracing")
-                recording = self._take(group, recording, time, steps.at(time))
-            recording.finish(group, checkpoint=False)
+            with replacing(group):  # a run that fails leaves the folder as it was
+                for number, time in enumerate(times):
+                    progress.report(number / len(times), "Tracing")
+                    recording = self._take(group, recording, time, steps.at(time))
+                recording.finish(group, checkpoint=False)
             self._tell(group, recording)
         outputs[0].ShallowCopy(recording.latest)
 
@@ -149,7 +151,8 @@ class BlockLagrangian(SamplingFilter):
         folder = Folder(self.Directory) if self.Directory else None
         if folder and host.is_fed_by_simulation(self):
             self._claim(folder)
-        plan = Plan(self.Interval, self.CheckpointInterval, self.Method, periodic, folder)
+        intervals = self.Interval, self.CheckpointInterval
+        plan = Plan(*intervals, self.Method, periodic, folder, self.follows_simulation())
         return Recording(group, plan, time, whole, grid, flow_in)
 
     def _claim(self, folder: Folder) -> None:

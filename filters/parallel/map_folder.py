@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from parablocks.analysis import Grid
 from parablocks.comm import Box, Group
 from parablocks.comm.faults import blaming
+from parablocks.comm.replacing import replacing
 from parablocks.filters.bridge.flow_maps import Header, read_map
 
 _NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
@@ -19,17 +21,23 @@ _NONE = Box.of((0, 0, 0))
 
 
 class Outset(NamedTuple):
-    """Map ``number`` goes on from a ``checkpoint``, or else begins once the time is ``after``."""
+    """Map ``number`` goes on from a ``checkpoint``, or else begins where the ``last`` map ends.
+
+    ``last`` is the header of that checkpoint or map; there is none if nothing is to be continued.
+    ``stale`` are an earlier run's files of later times.
+    """
 
     number: int = 0
+    last: Header | None = None
     checkpoint: Path | None = None
-    after: float | None = None
-    warning: str = ""
+    stale: Sequence[Path] = ()
+    has_other_seeds: bool = False
 
 
 class Folder:
     def __init__(self, path: str) -> None:
         self.path = Path(path).absolute()
+        self._made: set[Path] = set()
 
     def map_file(self, number: int) -> Path:
         return self.path / f"flow_map_{number:06}.vti"
@@ -44,19 +52,37 @@ class Folder:
         return _matching(self.path / "checkpoints", r"map_\d+_step_\d+")
 
     def make(self, group: Group, file: Path) -> Path:
-        """``file``, once its folder is there. Rank 0 makes it, as it does the draft."""
-        if group.rank == 0:
+        """``file``, once its folder is there. Collective."""
+        if file.parent not in self._made:
+            with replacing(group) as drafts:  # so that a run that fails leaves no new folder
+                if group.rank == 0:
+                    drafts.make_folder(file.parent)
+            self._made.add(file.parent)
+        elif group.rank == 0:  # old checkpoints may be deleted, with their folder, during a run
             with blaming(file.parent, "made"):
                 file.parent.mkdir(parents=True, exist_ok=True)
         return file
 
     def open_at(self, group: Group, time: float, grid: Grid, exchanged: bool) -> Outset:
-        """How a run goes on whose first step is at ``time``. Collective."""
+        """How a run would go on whose first step is at ``time``. Changes nothing. Collective."""
         [outset] = group.allreduce([self._outset(time, grid, exchanged)] if group.rank == 0 else [])
         return outset
 
+    def set_aside(self, group: Group, files: Sequence[Path] | None = None) -> Path:
+        """Move ``files``, or else all, to a new folder within this one. Collective."""
+        chosen = []
+        with replacing(group) as drafts:
+            if group.rank == 0:
+                names = (self.path / f"superseded_{n}" for n in itertools.count(1))
+                aside = next(name for name in names if not name.exists())
+                drafts.make_folder(aside)
+                for file in self.maps() + self.checkpoints() if files is None else files:
+                    drafts.move(file, aside / file.name)
+                chosen.append(aside)
+        return Path(*group.allreduce(chosen))
+
     def _outset(self, time: float, grid: Grid, exchanged: bool) -> Outset:
-        maps = {p: read_map(p, _NONE)[0] for p in self.maps()}
+        maps = {path: read_map(path, _NONE)[0] for path in self.maps()}
         checkpoints = {path: read_map(path, _NONE)[:2] for path in self.checkpoints()}
         later = [p for p, (h, _) in checkpoints.items() if h.end > time + 1e-3 * h.last_step]
         usable = [
@@ -69,30 +95,14 @@ class Folder:
             header, path = max(usable)
             # The short map with which a run ended is only completed.
             stale = [p for p, h in maps.items() if h.number >= header.number and h != header]
-            return Outset(header.number, path, warning=self._set_aside(stale + later, time))
+            return Outset(header.number, header, path, stale + later)
         kept = [header for header in maps.values() if header.start < time - header.slack]
         stale = [path for path, header in maps.items() if header not in kept]
-        warning = self._set_aside(stale + later, time)
         if not kept:
-            return Outset(warning=warning)
+            return Outset(stale=stale + later)
         last, file = max((header, path) for path, header in maps.items() if header in kept)
-        if not _are_alike(read_map(file, _NONE)[1], grid):
-            warning = (
-                f"The earlier maps in {self.path} have other seeds, and cannot be rebuilt together "
-                f"with the new ones. {warning}"
-            ).strip()
-        return Outset(last.number + 1, None, last.end, warning)
-
-    def _set_aside(self, files: list[Path], time: float) -> str:
-        if not files:
-            return ""
-        names = (self.path / f"superseded_{n}" for n in itertools.count(1))
-        aside = next(name for name in names if not name.exists())
-        with blaming(aside, "made"):
-            aside.mkdir()
-            for file in files:
-                file.rename(aside / file.name)
-        return f"An earlier run's files for the time after {time:.10g} were moved to {aside}."
+        has_other_seeds = not _are_alike(read_map(file, _NONE)[1], grid)
+        return Outset(last.number + 1, last, None, stale + later, has_other_seeds)
 
 
 def _matching(folder: Path, stem: str) -> list[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from parablocks.analysis import Grid
 from parablocks.analysis.lagrangian import FlowMapper
+from parablocks.analysis.lagrangian.probes import difference, probes_of
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.comm import BlockField, Group, InputError
@@ -20,6 +22,10 @@ from parablocks.filters.parallel.sampling import fill_image
 
 _LONGEST_STEP = 2  # cells, beyond which one step of Heun's is too coarse
 
+# By what share of its speed a flow may differ from the one that the folder's last map has probed.
+_SAME_MOMENT = 0.01  # which allows for a restart from values of lower precision
+_SOME_STEPS_LATER = 0.3
+
 
 class Plan(NamedTuple):
     interval: int
@@ -27,6 +33,7 @@ class Plan(NamedTuple):
     exchanges: bool
     periodic: tuple[bool, ...]
     folder: Folder | None
+    follows_simulation: bool
 
 
 class Recording:
@@ -45,7 +52,7 @@ class Recording:
         self.mapper = FlowMapper(whole, grid, exchange=plan.exchanges)
         self.latest = vtkImageData()
         outset = plan.folder.open_at(group, time, grid, plan.exchanges) if plan.folder else Outset()
-        self.warnings = [outset.warning] * bool(outset.warning)
+        self.warnings = list[str]()
         self._outset: Outset | None = outset  # until the particles have set out
         self._number, self._steps, self._all_steps = outset.number, 0, -1
         self.is_intact = False  # whether it could go on, if the step under way failed now
@@ -86,8 +93,8 @@ class Recording:
         """Collective."""
         self._raise_failure()
         if (folder := self._plan.folder) and not self._outset and self._all_steps:
-            file = folder.make(group, folder.checkpoint_file(header := self._header()))
-            write_map(file, self.mapper.grid, self.mapper.collect(group), header, *FORMS, "slopes")
+            file = folder.make(group, folder.checkpoint_file(self._header()))
+            self._save(file, self.mapper.collect(group), *FORMS, "slopes")
 
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
@@ -100,29 +107,72 @@ class Recording:
             self._finished_at = self.mapper.time
 
     def _set_out(self, group: Group, outset: Outset, time: float, flow: Flow | None) -> None:
-        mapper, is_first = self.mapper, not self._all_steps
+        mapper, last = self.mapper, outset.last
+        if last and not (outset.checkpoint or outset.has_other_seeds) and _is_after(last.end, time):
+            if not self._all_steps:  # the earlier run's last map is good for a while yet
+                self._seed(group, time, flow)
+            return
+        outset = self._cleared_for(group, outset, time, flow)
+        self._outset, self._number, last = None, outset.number, outset.last
         if outset.checkpoint:
             header, _, state = read_map(outset.checkpoint, mapper.box(flow))
             mapper.resume(header.start, header.end, state, flow)
-            mapper.step, self._outset = header.last_step, None
+            mapper.step = header.last_step
             self._steps, self._all_steps = header.steps, header.all_steps
             self._show(group, mapper.collect(group))
             if time > header.end + 1e-3 * header.last_step:
                 self._all_steps += 1
                 self._advance(group, time, flow)
             return
-        slack = 1e-9 * abs(time)
-        is_covered = outset.after is not None and time < outset.after - slack
-        if is_first or not is_covered:
-            mapper.seed(time, flow)
-            self._show(group, mapper.collect(group))
-        if not is_covered:  # else the earlier run's last map is good for a while yet
-            self._outset = None
-            if outset.after is not None and time > outset.after + slack:
-                self.warnings.append(
-                    f"No flow map covers the time from {outset.after:.10g} to {time:.10g}. If "
-                    "that is due to a restart, set CheckpointInterval to the simulation's own."
+        self._seed(group, time, flow)
+        if last and _is_after(time, last.end):
+            self.warnings.append(
+                f"No flow map covers the time from {last.end:.10g} to {time:.10g}. If "
+                "that is due to a restart, set CheckpointInterval to the simulation's own."
+            )
+
+    def _seed(self, group: Group, time: float, flow: Flow | None) -> None:
+        self.mapper.seed(time, flow)
+        self._show(group, self.mapper.collect(group))
+
+    def _cleared_for(self, group: Group, outset: Outset, time: float, flow: Flow | None) -> Outset:
+        """Set aside the files that this run must not be mixed with. Returns how it then begins."""
+        if not (folder := self._plan.folder):
+            return outset
+        if cause := self._why_not_continue(group, outset, time, flow):
+            if not self._plan.follows_simulation:
+                raise InputError(
+                    f"{folder.path} holds flow maps that this input does not continue: {cause}. "
+                    "Give it another Directory."
                 )
+            # A simulation cannot be run again as easily, so it goes on.
+            aside = folder.set_aside(group)
+            self.warnings.append(f"The earlier flow maps were moved to {aside}, because {cause}.")
+            return Outset()
+        if outset.stale:
+            aside = folder.set_aside(group, outset.stale)
+            self.warnings.append(
+                f"An earlier run's files for the time after {time:.10g} were moved to {aside}."
+            )
+        return outset
+
+    def _why_not_continue(
+        self, group: Group, outset: Outset, time: float, flow: Flow | None
+    ) -> str:
+        """Empty if the folder's maps may be those of this flow. Collective."""
+        if outset.has_other_seeds:
+            return "they have other seeds"
+        if not ((last := outset.last) and last.probes):  # older maps have none
+            return ""
+        is_later, is_live = _is_after(time, last.end), self._plan.follows_simulation
+        if is_later and not (is_live or outset.checkpoint):
+            return f"they end at the time {last.end:.10g}, for which the input has no step"
+        has_drifted = is_later or (is_live and self._all_steps > 0)
+        probes = np.reshape(last.probes, (-1, 6))
+        velocities = self.mapper.velocities_at(group, probes[:, :3], time, flow)
+        if difference(probes, velocities) > (_SOME_STEPS_LATER if has_drifted else _SAME_MOMENT):
+            return f"their flow had other velocities at the time {last.end:.10g}"
+        return ""
 
     def _advance(self, group: Group, time: float, flow: Flow | None) -> None:
         self.mapper.advance(time, flow)
@@ -135,14 +185,17 @@ class Recording:
             self.checkpoint(group)
 
     def _write(self, group: Group) -> None:
-        if not group.same(header := self._header()):
+        if not group.same(self._header()):
             raise InputError("The ranks' inputs have different times. Check what feeds it.")
         field = self.mapper.collect(group)
         if folder := self._plan.folder:
-            file = folder.make(group, folder.map_file(self._number))
-            write_map(file, self.mapper.grid, field, header, *FORMS)
+            self._save(folder.make(group, folder.map_file(self._number)), field, *FORMS)
         self._show(group, field)
         self._check_steps(group, field)
+
+    def _save(self, file: Path, field: BlockField, *keys: str) -> None:
+        probes = tuple(probes_of(field, self.mapper.grid).ravel().tolist())
+        write_map(file, self.mapper.grid, field, self._header()._replace(probes=probes), *keys)
 
     def _show(self, group: Group, field: BlockField) -> None:
         self.latest = vtkImageData()
@@ -174,3 +227,8 @@ class Recording:
     def _raise_failure(self) -> None:
         if self._failure:
             raise self._failure
+
+
+def _is_after(time: float, other: float) -> bool:
+    """By more than rounding."""
+    return time > other + 1e-9 * abs(time)

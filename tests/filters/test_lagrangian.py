@@ -239,10 +239,3 @@ def test_a_step_that_cannot_be_read_is_only_left_out(ranks, tmp_path):
     for name in map_bytes(tmp_path / "without"):
         ours, expected = (stored_map(tmp_path / folder / name) for folder in ("bad", "without"))
         assert np.array_equal(ours["FlowMap"], expected["FlowMap"])
-
-
-def test_a_restart_with_other_seeds_is_warned_of(tmp_path):
-    recorded(None, tmp_path, {"times": TIMES[:6]})
-    assert "have other seeds" in recorded(
-        None, tmp_path, {"times": TIMES[5:], "SamplingDimensions": 4}
-    )

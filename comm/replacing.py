@@ -207,16 +207,14 @@ class Drafts:
 def collecting(drafts: Drafts) -> Iterator[Drafts]:
     """Inside the block, whatever is written through ``replacing`` waits among ``drafts``.
 
-    It is then for the caller to ``replace`` the files. An error in the block discards the drafts.
+    The block ends by replacing the files. Whatever is still a draft after it is discarded.
     """
     token = _enclosing.set(drafts)
     try:
         yield drafts
-    except BaseException:
-        drafts.discard()
-        raise
     finally:
         _enclosing.reset(token)
+        drafts.discard()
 
 
 @contextmanager

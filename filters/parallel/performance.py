@@ -18,7 +18,7 @@ from parablocks.comm.targets import InputFiles
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets, tables
 from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.bridge.upstream import files_upstream
+from parablocks.filters.input_files import files_upstream
 from parablocks.filters.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.perf import Profile, Timing
 from parablocks.perf.timers import Scope

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.comm import Group, InputError
 from parablocks.comm.faults import FileError, FilePath
-from parablocks.comm.replacing import Drafts, collecting
+from parablocks.comm.replacing import replacing
 from parablocks.comm.targets import InputFiles
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.upstream import files_upstream
+from parablocks.filters.bridge.time_steps import TimeSteps
+from parablocks.filters.input_files import files_upstream
 from parablocks.filters.parameters import Flag, Port
 from parablocks.io.block_file import BlockFile
 from parablocks.io.block_writing import write_blocks
@@ -41,26 +41,12 @@ class BlockFileWriter(Filter):
     FileName = FileToWrite("The file, which should end in .pblk.")
     WriteTimeSteps = Flag("Write every time step, as NAME_0.pblk, NAME_1.pblk and so on.")
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._step = 0
-        self._drafts = Drafts()  # the files of the time steps so far
-        weakref.finalize(self, self._drafts.discard)  # if a later step never comes
-
     def Write(self) -> int:
         """Write the file, on all ranks together. Returns 1, or 0 if that failed."""
         self._error = f"{type(self).__name__}: The input is missing, or what makes it has failed."
         self.Modified()
-        self._step = 0
-        try:
-            self.Update()
-        finally:
-            self._drafts.discard()
+        self.Update()
         return int(not self._error)
-
-    def start_over(self) -> None:
-        super().start_over()
-        self._drafts.discard()
 
     def new_outputs(self, data: Any) -> list[Any]:
         return [pieces.new("vtkTable")]  # which stays empty: ParaView updates only outputs
@@ -72,45 +58,39 @@ class BlockFileWriter(Filter):
             info.Set(Pipeline.UPDATE_NUMBER_OF_PIECES(), group.size)
             info.Set(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS(), 0)
         if times := self._times():
-            info.Set(Pipeline.UPDATE_TIME_STEP(), times[self._step])
+            info.Set(Pipeline.UPDATE_TIME_STEP(), times[0])
         return 1
 
-    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
-        is_written = super().RequestData(request, inputs, outputs)
-        self._step = self._step + 1 if is_written and self._step + 1 < len(self._times()) else 0
-        request.Set(Pipeline.CONTINUE_EXECUTING(), int(self._step > 0))
-        return is_written
-
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        if not self.FileName:
-            raise InputError("No file is named. Set FileName.")
-        path, count = Path(self.FileName), len(self._times())
-        paths = [path.with_stem(f"{path.stem}_{step}") for step in range(count)] or [path]
-        if self._step == 0:
-            self._begin(group, paths)
-        with collecting(self._drafts):
-            write_data(group, paths[self._step], inputs[0], self._step if count else None)
-            if self._step == len(paths) - 1:
-                self._drafts.replace(group)
-
-    def _begin(self, group: Group, paths: list[Path]) -> None:
-        """Refuse to replace an input, and note the later steps of an older series, which go."""
         from parablocks.io.vtk.files import with_their_pieces  # which imports this module
 
-        self._drafts.discard()
-        self._drafts.inputs = InputFiles(lambda: with_their_pieces(files_upstream(self)))
-        if group.rank != 0:
-            return
-        for path in paths:
-            self._drafts.inputs.protect(path, "Set FileName to another file.")
-        if self._times():
-            for old in _steps_from(Path(self.FileName), len(paths)):
-                self._drafts.remove(old)
+        if not self.FileName:
+            raise InputError("No file is named. Set FileName.")
+        path, times = Path(self.FileName), self._times()
+        targets = [_file_of(path, step) for step in range(len(times))] or [path]
+        read = InputFiles(lambda: with_their_pieces(files_upstream(self)))
+        with replacing(group, read) as drafts:
+            if group.rank == 0:
+                for target in targets:
+                    read.protect(target, "Set FileName to another file.")
+                for old in _steps_from(path, len(times)) if times else ():
+                    drafts.remove(old)
+            write_data(group, targets[0], inputs[0], 0 if times else None)
+            for step in range(1, len(times)):
+                [data] = _UncopiedSteps(self, group).at(times[step])
+                write_data(group, targets[step], data, step)
 
     def _times(self) -> tuple[float, ...]:
         """Those to write, one after another. None if it is only the current one."""
         times = self.GetInputInformation(0, 0).Get(Pipeline.TIME_STEPS())
         return times if times and self.GetWriteTimeSteps() else ()
+
+
+class _UncopiedSteps(TimeSteps):
+    """A writer is done with each step before the next, and takes tables and empty data too."""
+
+    def current(self) -> list[Any]:
+        return [self.data]
 
 
 def write_data(group: Group, path: FilePath, data: Any, step: int | None = None) -> None:
@@ -127,10 +107,14 @@ def write_data(group: Group, path: FilePath, data: Any, step: int | None = None)
     write_blocks(group, path, blocks, description)
 
 
+def _file_of(path: Path, step: int) -> Path:
+    return path.with_stem(f"{path.stem}_{step}")
+
+
 def _steps_from(path: Path, first: int) -> Iterator[Path]:
     """The files that were written as the steps of ``path``, from step ``first`` on."""
     for step in itertools.count(first):
-        file = path.with_stem(f"{path.stem}_{step}")
+        file = _file_of(path, step)
         try:
             description = BlockFile(file).description
         except FileError:

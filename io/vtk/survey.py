@@ -75,7 +75,8 @@ def survey(group: Group, data: Any) -> Survey:
 
 def _are_copies(group: Group, found: list[Any]) -> bool:
     """Whether all ranks have the same datasets, from a source that ignores piece requests."""
-    if not group.all(all(piece.IsA("vtkDataSet") for piece in found)):
+    found = [piece for piece in found if not pieces.is_empty(piece)]
+    if not group.all(found and all(piece.IsA("vtkDataSet") for piece in found)):
         return False
     holders = (data for piece in found for data in (piece.GetPointData(), piece.GetCellData()))
     values = (arrays.to_numpy(array) for data in holders for array in arrays.each(data))

@@ -73,26 +73,30 @@ def spaced(numbers: Iterable[float]) -> str:
 
 
 def add_data(
-    parent: Element, notes: Mapping[str, Note], types: Mapping[str, np.dtype[Any]], prefix: str = ""
-) -> Iterator[tuple[str, Element]]:
-    """Add the elements for data and coordinates, and yield each array's key with its element.
+    parent: Element,
+    kind: str,
+    notes: Mapping[str, Note],
+    types: Mapping[str, np.dtype[Any]],
+    prefix: str = "",
+) -> dict[str, Element]:
+    """Add the elements for data and coordinates. Returns each array's element by its key.
 
     In a summary every tag has the ``prefix`` "P".
     """
-    for place in ("point", "cell", "row"):
-        if keys := [key for key in notes if key.startswith(f"{place}/")]:
-            holder = SubElement(parent, f"{prefix}{place.capitalize()}Data")
-            for key in keys:
-                element = _add_array(holder, key, notes[key], types[key], prefix)
-                for role in notes[key]["roles"]:
-                    role_name = vtk.vtkDataSetAttributes.GetAttributeTypeAsString(role)
-                    holder.set(role_name, element.attrib["Name"])
-                yield key, element
+    elements = {}
+    for place in ("row",) if kind == "vtkTable" else ("point", "cell"):
+        holder = SubElement(parent, f"{prefix}{place.capitalize()}Data")
+        for key in (key for key in notes if key.startswith(f"{place}/")):
+            elements[key] = _add_array(holder, key, notes[key], types[key], prefix)
+            for role in notes[key]["roles"]:
+                role_name = vtk.vtkDataSetAttributes.GetAttributeTypeAsString(role)
+                holder.set(role_name, elements[key].attrib["Name"])
     for tag, keys in (("Points", ["points"]), ("Coordinates", ["x", "y", "z"])):
         if keys[0] in notes:
             holder = SubElement(parent, prefix + tag)
             for key in keys:
-                yield key, _add_array(holder, key, notes[key], types[key], prefix)
+                elements[key] = _add_array(holder, key, notes[key], types[key], prefix)
+    return elements
 
 
 def add_fields(parent: Element, block: StoredBlock) -> None:
@@ -116,7 +120,7 @@ class _Piece:
 
         piece = SubElement(self.element, "Piece")
         types = {key: values.dtype for key, values in block.arrays.items()}
-        for key, element in add_data(piece, notes, types):
+        for key, element in add_data(piece, kind, notes, types).items():
             self._append(element, _encoded(block.arrays[key], notes[key]))
         if kind in pieces.GRIDS:
             self.element.set("WholeExtent", spaced(block.header["extent"]))

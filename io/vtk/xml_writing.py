@@ -44,6 +44,9 @@ def write_xml(group: Group, path: Path, data: Any) -> None:
     if root.get("layout") == "partitioned" and not datasets.is_composite(data):
         cause = "the pieces do not fit together as one dataset"
         obstacles |= dict.fromkeys(endings.endings_for(data), cause)
+    elif root.get("kind") in pieces.GRIDS and "extent" not in root:
+        summary, _ = endings.endings_for(data)
+        obstacles[summary] = "the grid is empty, which ParaView would take for an error"
     endings.require_suitable(path, obstacles)
     if data.IsA("vtkTable") and path.suffix.lower() != endings.COMPOSITE:
         blocks = _as_one_table(group, blocks)
@@ -152,9 +155,9 @@ class _PiecesWriter:
     def _summary(self, schema: Schema, listed: list[_Listed], time: StoredBlock) -> Element:
         body = Element(f"P{schema.kind.removeprefix('vtk')}", schema.frame, GhostLevel="0")
         if schema.kind in pieces.GRIDS:
-            body.set("WholeExtent", xml_format.spaced(self._root.get("extent", (0, -1) * 3)))
+            body.set("WholeExtent", xml_format.spaced(self._root["extent"]))
         xml_format.add_fields(body, time)
-        list(xml_format.add_data(body, schema.notes, schema.types, prefix="P"))
+        xml_format.add_data(body, schema.kind, schema.notes, schema.types, prefix="P")
         for entry in listed:
             element = SubElement(body, "Piece", Source=entry.source)
             if entry.extent:

@@ -21,7 +21,7 @@ from parablocks.filters.parallel.sampling import SamplingFilter
 from parablocks.filters.parallel.series import SeriesFilter
 from parablocks.filters.parameters import Port
 from parablocks.io import BlockVolumeReader
-from parablocks.io.vtk import endings, files
+from parablocks.io.vtk import endings, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
 from parablocks.io.vtk.piece_folder import PieceFolder
 from parablocks.io.vtk.reader import Reader
@@ -48,7 +48,7 @@ class FilterJob(Job):
         found = super().files_read()
         for declaration, value in given(self._options, type(self._filter)).items():
             if isinstance(declaration, Port):
-                found += files.files_read(value)
+                found += seed_files.seed_files_read(value)
         return found
 
     def work(self) -> list[str]:
@@ -75,7 +75,7 @@ class FilterJob(Job):
     def _set_properties(self) -> None:
         for declaration, value in given(self._options, type(self._filter)).items():
             is_input = isinstance(declaration, Port)
-            value = files.read_dataset(value, self._comm) if is_input else value
+            value = seed_files.read_seed_file(value, self._comm) if is_input else value
             getattr(self._filter, f"Set{declaration.name}")(value)
 
     def _connect(self) -> None:

@@ -22,6 +22,7 @@ from parablocks.commands.job import reader_for
 from parablocks.filters import BlockThreshold
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.samples import read_samples
+from parablocks.io import BlockVolumeReader
 from parablocks.io.streaming import Feed, Plan
 from parablocks.render.casting import Camera, Lighting, RayCaster, preset, save_picture
 from parablocks.render.casting.camera import FROM_A_CORNER
@@ -183,6 +184,8 @@ class RenderJob(Budgeted):
         if self._options.scalars:
             chooser.SetScalars(self._options.scalars)
         reader = reader_for(self._members, self._options)
+        if isinstance(reader, BlockVolumeReader):
+            reader.SetExactIntegers(0)  # a picture needs only floats, with NaN for what is missing
         times = reader.times(reader.opened())
         step = self._step(max(len(times), 1))
         if volume := self._tiled(reader, step):

@@ -1,13 +1,11 @@
-"""Datasets that are awkward to write, and what a reader must find in their files.
-
-Run as a script, it opens files with ParaView's or VTK's own readers, and pickles what they hold.
-"""
+"""Datasets that are awkward to write, and what a reader must find in their files."""
 
 from collections import Counter
 
 import numpy as np
 from vtkmodules import vtkCommonCore as core
 from vtkmodules import vtkCommonDataModel as model
+from vtkmodules.util.numpy_support import numpy_to_vtk
 
 from support import datasets
 from support.contents import contents_of
@@ -33,6 +31,7 @@ def _numbers(holder, count, first):
     add(holder, "uint64", at.astype(np.uint64) + np.uint64(2**63 + 1))
     add(holder, "special", np.array([np.nan, np.inf, -0.0, 0.1, 5e-324])[at % 5])
     add(holder, "vector", np.outer(at, [1, 2, 3]).astype("f4")).SetComponentName(1, "north")
+    holder.GetArray("vector").GetInformation().Set(core.vtkDataArray.UNITS_LABEL(), "m/s <é>")
     for kind in (core.vtkIdTypeArray, core.vtkSignedCharArray, core.vtkUnsignedShortArray):
         add_one_by_one(holder, kind.__name__, kind, (at % 99).tolist())
     if holder.IsA("vtkDataSetAttributes"):
@@ -59,7 +58,12 @@ def _bits(holder, count, first):
     )
 
 
-ARRAYS = {"numbers": _numbers, "names": _names, "text": _text, "bits": _bits}
+def _plain(holder, count, first):
+    _numbers(holder, count, first)
+    _names(holder, count, first)
+
+
+ARRAYS = {"plain": _plain, "text": _text, "bits": _bits}
 
 _FAR = {"origin": (1e7 / 3, -2 / 7, 3), "spacing": (1 / 3, 1e-9 / 7, -2)}
 
@@ -80,6 +84,8 @@ def _rectilinear(rank, size):
 
 def _mesh(kinds, rank, empty=model.vtkUnstructuredGrid):
     mesh = with_points(empty(), np.random.default_rng(rank).random((27, 3)) + 1e7)
+    if rank == 0:  # the ranks differ in their precision
+        mesh.GetPoints().SetData(numpy_to_vtk(np.random.default_rng(0).random((27, 3), "f4"), 1))
     mesh.Allocate(9)
     for first, (kind, size) in enumerate(kinds):
         ids = [(first + n) % 27 for n in range(size)]
@@ -172,4 +178,5 @@ def _forms(holder):
         kind = "bit" if array.IsA("vtkBitArray") else datasets.values_of(array).dtype.str[:3]
         if array.GetName() != "vtkGhostType":
             role = holder.IsArrayAnAttribute(n)
-            yield array.GetName(), "text" if "U" in kind else kind, names, role
+            units = array.GetInformation().Get(core.vtkDataArray.UNITS_LABEL())
+            yield array.GetName(), "text" if "U" in kind else kind, names, role, units

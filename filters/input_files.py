@@ -9,6 +9,7 @@ from typing import Any
 
 from parablocks.comm.faults import FileError
 from parablocks.filters.bridge import arrays
+from parablocks.filters.upstream import algorithms_above
 
 
 def files_upstream(algorithm: Any) -> list[Path]:
@@ -16,24 +17,14 @@ def files_upstream(algorithm: Any) -> list[Path]:
 
     Our readers list all that they open. VTK's and ParaView's give only their file names.
     """
-    sources = _inputs_of(algorithm)
     found: list[Path] = []
-    for source in sources:  # which grows
-        sources += [further for further in _inputs_of(source) if further not in sources]
+    for source in algorithms_above(algorithm):
         if hasattr(source, "files_read"):
             with suppress(FileError):  # that reader has told what is wrong
                 found += source.files_read()
         else:
             found += [Path(arrays.text(name)) for name in _file_names(source) if name]
     return found
-
-
-def _inputs_of(algorithm: Any) -> list[Any]:
-    return [
-        algorithm.GetInputAlgorithm(port, connection)
-        for port in range(algorithm.GetNumberOfInputPorts())
-        for connection in range(algorithm.GetNumberOfInputConnections(port))
-    ]
 
 
 def _file_names(source: Any) -> Iterator[str | bytes | None]:

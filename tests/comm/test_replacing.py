@@ -1,0 +1,127 @@
+"""Files replace the old ones together or not at all."""
+
+import os
+import sys
+
+import pytest
+
+from parablocks.comm import Group
+from parablocks.comm.faults import FileError
+from parablocks.comm.replacing import Drafts, collecting, replacing, shared_draft, write_at
+from parablocks.comm.targets import InputFiles
+from support.programs import succeed
+
+
+def files_in(folder):
+    """Hidden files too. A folder has no text."""
+    return {
+        str(path.relative_to(folder)): path.read_text() if path.is_file() else None
+        for path in folder.rglob("*")
+    }
+
+
+def write_all(comm, folder, loser):
+    """Each rank replaces one file and adds one. Rank ``loser``'s last draft cannot be renamed."""
+    with Group(comm) as group, collecting(Drafts()) as drafts:
+        with replacing(group) as inner:
+            inner.make_folder(folder / "new" / "deep", is_new=True)
+            inner.new(folder / f"old {comm.rank}").write_text("new")
+            (last := inner.new(folder / "new" / "deep" / str(comm.rank))).write_text("new")
+        if comm.rank == 0:
+            drafts.remove(folder / "stale")
+            drafts.move(folder / "kept", folder / "new" / "kept")
+        if comm.rank == loser:
+            last.unlink()
+        drafts.replace(group)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("old 0", "old 1", "old 2", "stale", "kept"):
+        (tmp_path / name).write_text(name)
+    return tmp_path
+
+
+def test_all_ranks_files_take_their_names_and_the_stale_one_goes(ranks, folder):
+    ranks.run(3, write_all, folder, None)
+    new = {f"{name}{rank}": "new" for name in ("old ", "new/deep/") for rank in range(3)}
+    assert files_in(folder) == new | {"new": None, "new/deep": None, "new/kept": "kept"}
+
+
+@pytest.mark.parametrize("loser", [0, 2])
+def test_a_rename_that_fails_half_way_is_undone_for_all_ranks(ranks, folder, loser):
+    before = files_in(folder)
+    [error] = set(map(str, ranks.errors(3, write_all, folder, loser)))
+    assert f"deep/{loser} cannot be replaced" in error
+    assert files_in(folder) == before
+
+
+def test_an_input_is_neither_replaced_nor_removed_under_any_name(folder):
+    os.link(folder / "kept", folder / "hard")
+    (folder / "soft").symlink_to("kept")
+    before, inputs = files_in(folder), InputFiles(lambda: [folder / "soft"])
+    for name in ("kept", "hard", "soft"):
+        with pytest.raises(FileError, match="is the input"), replacing(Group(), inputs) as drafts:
+            drafts.new(folder / name)
+    with replacing(Group(), inputs) as drafts:
+        drafts.remove(folder / "kept")
+    assert files_in(folder) == before
+
+
+def test_a_file_written_twice_gets_the_later_bytes(folder):
+    expected = files_in(folder) | {"old 0": "second"}
+    with replacing(group := Group()):
+        for text in (b"first", b"second"):
+            with shared_draft(group, folder / "old 0") as descriptor:
+                write_at(descriptor, 0, text)
+        assert (folder / "old 0").read_text() == "old 0"
+    assert files_in(folder) == expected
+
+
+ABANDONED_WHILE_WRITING = """
+import os, threading
+from pathlib import Path
+from parablocks.comm import AbortedError, Group
+from parablocks.comm.replacing import abandon_drafts, replacing, shared_draft
+
+with replacing(Group()) as drafts, shared_draft(Group(), "old 0"):
+    drafts.make_folder(Path("pieces"))
+    drafts.new("pieces/0")
+    thread = threading.Thread(target=abandon_drafts)
+    thread.start()
+    thread.join()
+    try:
+        drafts.new("late")
+    except AbortedError:
+        os._exit(0)
+    os._exit(1)
+"""
+
+# A signal handler may run between any two renames. Python's audit events say where those are.
+ABANDONED_WHILE_RENAMING = """
+import os, sys
+from parablocks.comm import Group
+from parablocks.comm.replacing import abandon_drafts, replacing
+
+def stop_at_last_rename(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("old 2") and not stopped:
+        stopped.append(True)
+        abandon_drafts()
+        os._exit(0)
+
+stopped = []
+sys.addaudithook(stop_at_last_rename)
+with replacing(Group()) as drafts:
+    for number in range(3):
+        drafts.new(f"old {number}")
+os._exit(1)
+"""
+
+
+@pytest.mark.parametrize(
+    "program", [ABANDONED_WHILE_WRITING, ABANDONED_WHILE_RENAMING], ids=["writing", "renaming"]
+)
+def test_abandoning_leaves_the_old_files_and_nothing_else(folder, program):
+    before = files_in(folder)
+    succeed([sys.executable, "-c", program], folder)
+    assert files_in(folder) == before

@@ -13,6 +13,8 @@ from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
+from parablocks.comm.post import library
+
 DEFAULT = object()
 
 
@@ -50,7 +52,9 @@ def communicator() -> Any:
     from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
 
     controller = vtkMultiProcessController.GetGlobalController()
-    return vtkMPI4PyCommunicator.ConvertToPython(controller.GetCommunicator())
+    comm = vtkMPI4PyCommunicator.ConvertToPython(controller.GetCommunicator())
+    world = library().COMM_WORLD  # this object refuses a script that lacks --symmetric
+    return world if comm == world else comm
 
 
 @cache

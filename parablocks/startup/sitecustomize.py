@@ -3,6 +3,7 @@
 Their folders go last on the path, so that ParaView's own NumPy, VTK and mpi4py always win.
 """
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -23,3 +24,5 @@ if __name__ == "sitecustomize":
     _run_hidden_sitecustomize()
     for _folder in filter(None, os.environ.get("PARABLOCKS_SITE", "").split(os.pathsep)):
         site.addsitedir(_folder)
+    with contextlib.suppress(ImportError):  # whatever uses it will tell of that
+        importlib.import_module("parablocks")  # it keeps pvbatch from hanging

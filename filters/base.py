@@ -175,6 +175,7 @@ class Filter(SnakeCaseProperties, CollectiveAlgorithm):
                 progress.report(0, type(self).__name__)
                 work(group)
         except (Exception, KeyboardInterrupt, PeerFailed) as error:
+            self._was_interrupted = isinstance(error, KeyboardInterrupt)
             self._fail(group, error)
         finally:
             self._stop_watching(Stage.IDLE)

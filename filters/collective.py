@@ -7,6 +7,7 @@ where nothing has changed. The other ranks would then wait for that one for ever
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from enum import Enum, auto
 from typing import Any
 
@@ -36,6 +37,7 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
     _watch: upstream.Watch | None = None
     _known_failure = ""  # why the run that is about to begin must fail
     _was_requested = False  # whether VTK has set out to run it in the present update
+    _was_interrupted = False  # by Ctrl-C, which cannot be raised through VTK
     _must_run_again = False  # whether the last run failed for a cause that only some ranks have
 
     def Update(self, *arguments: Any) -> Any:
@@ -51,6 +53,8 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
     def ProcessRequest(self, request: Any, inputs: Any, outputs: Any) -> int:
         if request.Has(Pipeline.REQUEST_UPDATE_EXTENT()):  # the last before the inputs are made
             self._await_inputs()
+        elif request.Has(Pipeline.REQUEST_DATA_OBJECT()) and self._stage is not Stage.WAITING:
+            self._inform_inputs_early()
         return int(super().ProcessRequest(request, inputs, outputs))
 
     def input_failure(self, group: Group) -> str:
@@ -68,12 +72,17 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
         out_of_date = list(filter(upstream.is_out_of_date, filters))
         for filter_ in out_of_date:
             filter_._await_inputs()
+        for filter_ in filters:
+            filter_._was_interrupted = False
         self._was_requested = bool(out_of_date)
         try:
             result = update(*arguments)
         finally:
             for filter_ in out_of_date:
                 filter_._stop_watching(Stage.IDLE)
+        if interrupted := [each for each in filters if each._was_interrupted]:
+            interrupted[0].Modified()  # so that it can be run again
+            raise KeyboardInterrupt
         if not self._was_requested and not host.is_script_alone():
             self._confirm_up_to_date(filters)
         if any(each._must_run_again and each._rank_count() > 1 for each in filters):
@@ -96,6 +105,19 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
             self._must_run_again = True
             self._fail(group, error)
             self._empty_outputs()
+
+    def _inform_inputs_early(self) -> None:
+        """For an update that begins at another's filter downstream, and not in ``_updated``.
+
+        If a reader failed in the information pass, that update would end on this rank without a
+        sign to this filter. But VTK tries that pass only once, and then goes on to the next one,
+        where the failure is heard. ParaView always makes a pass of its own first.
+        """
+        if host.program().startswith(("pv", "paraview")) or Group(self.GetCommunicator()).size == 1:
+            return
+        with closing(upstream.Watch(self, lambda *_: None)) as watch:
+            for algorithm in watch.above:
+                algorithm.GetExecutive().UpdateInformation()
 
     def _await_inputs(self) -> None:
         """VTK is about to update the inputs, and will run this filter unless one fails."""

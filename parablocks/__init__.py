@@ -4,8 +4,8 @@
 and ``parablocks.comm`` the block communication that they share.
 """
 
-from parablocks.startup import lone_script
+from parablocks import startup
 
 __all__: list[str] = []
 
-lone_script.guard_if_in_pvbatch()
+startup.prepare_pvbatch()

@@ -10,14 +10,18 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from parablocks import commands, doctor, installation, launch
+from parablocks import commands, doctor, installation, launch, stopping
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    with stopping.on_signals():
+        return _run(sys.argv[1:] if arguments is None else arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         if arguments and arguments[0] in commands.summaries():
             return _on_files(arguments)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from parablocks import installation
+from parablocks import installation, stopping
 from parablocks.installation import SetupError
 
 _TRIAL_SECONDS = 120
@@ -54,27 +53,23 @@ def python(arguments: Sequence[str], ranks: int = 1) -> list[str]:
 
 
 def run(command: Sequence[str], *, display: bool = True) -> int:
-    """Run ``command`` to its end and return its status. Signals to this process are passed on."""
+    """Run ``command`` to its end and return its status."""
     with (
         virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings,
-        subprocess.Popen(command, env=os.environ | installation.mpi_settings() | settings) as job,
+        stopping.started(command, installation.mpi_settings() | settings) as job,
     ):
-        endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-        before = [signal.signal(ending, lambda *_: job.terminate()) for ending in endings]
-        try:
-            status = job.wait()
-        finally:
-            for ending, handler in zip(endings, before, strict=True):
-                signal.signal(ending, handler)
-    return 128 - status if status < 0 else status
+        status = job.wait()
+    status = 128 - status if status < 0 else status
+    if status - 128 in stopping.SIGNALS:  # it was stopped, and leaves it to this process to say so
+        stopping.stop(status - 128)
+    return status
 
 
 def trial(command: Sequence[str], *, display: bool = False) -> str:
     """What a short ``command`` prints. If it fails, that is the error."""
     with virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings:
-        environment = os.environ | installation.mpi_settings() | settings
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True) as job:
+        settings, pipe = installation.mpi_settings() | settings, subprocess.PIPE
+        with stopping.started(command, settings, stdout=pipe, stderr=pipe) as job:
             try:
                 output, errors = job.communicate(timeout=_TRIAL_SECONDS)
             except subprocess.TimeoutExpired:
@@ -103,7 +98,7 @@ def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
     # Without -noreset the server restarts when one rank disconnects, and the others lose it.
     command = "Xvfb -displayfd 1 -noreset -nolisten tcp -screen 0 1920x1200x24".split()
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=quiet, text=True) as server:
+    with stopping.started(command, {}, stdout=subprocess.PIPE, stderr=quiet) as server:
         try:
             assert server.stdout
             number = server.stdout.readline().strip()

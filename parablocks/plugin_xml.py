@@ -22,6 +22,7 @@ from parablocks.filters.parameters import (
     Port,
     Real,
     Text,
+    Threshold,
     Triple,
 )
 from parablocks.io.vtk import BlockFileWriter
@@ -232,7 +233,7 @@ def _ask_for_file(element: Element) -> None:
 
 
 def _list(proxy: Element, parameter: Listing) -> Element:
-    kinds = {Text: "String", Real: "Double", Integer: "Int"}
+    kinds = {Text: "String", Real: "Double", Threshold: "Double", Integer: "Int"}
     element = _add(
         proxy,
         f"{kinds[type(parameter.each)]}VectorProperty",

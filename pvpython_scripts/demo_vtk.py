@@ -16,6 +16,7 @@ from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkProbeFilter
 from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorComponents
 
+from parablocks import stopping
 from parablocks.analysis.grid import Floats
 from parablocks.comm import Group, ParablocksError
 from parablocks.filters import BlockThreshold, JetInCrossFlow
@@ -201,7 +202,8 @@ def _say(text: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(Path(sys.argv[1]), *sys.argv[2:])
+        with stopping.on_signals():
+            main(Path(sys.argv[1]), *sys.argv[2:])
     except ParablocksError as error:
         _say(str(error))
         WORLD.Barrier()

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
+from parablocks import stopping
 from parablocks.comm import Group, Schedule
 from parablocks.render.compositor import Image, composite_in
 
@@ -69,4 +70,5 @@ def _print(times: dict[tuple[int, ...], Any], ranks: int, side: int) -> None:
 
 
 if __name__ == "__main__":
-    main(MPI.COMM_WORLD, int(sys.argv[1]))
+    with stopping.on_signals():
+        main(MPI.COMM_WORLD, int(sys.argv[1]))

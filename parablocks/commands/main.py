@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,18 +47,15 @@ def main(arguments: Sequence[str]) -> int:
         if comm is None and options.ranks > 1:
             work.check_names()
             return _start_ranks(arguments, options)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
         work.run()
         return 0
     except job.Reported:
         pass
-    except (ParablocksError, SetupError, MemoryError, KeyboardInterrupt) as error:
+    except (ParablocksError, SetupError, MemoryError) as error:
         if comm is None or comm.rank == 0:
             is_sudden = isinstance(error, MemoryError) and not isinstance(error, ParablocksError)
             cause = "The memory ran out. " * is_sudden + str(error)
-            print(f"parablocks: {cause or 'Aborted.'}", file=sys.stderr)
-        if isinstance(error, KeyboardInterrupt):
-            return 130
+            print(f"parablocks: {cause}", file=sys.stderr)
     if comm is not None and host.program() != "pvbatch":
         library().Finalize()  # all ranks have failed together, so none needs to abort the others
     return 1

@@ -14,7 +14,6 @@ import importlib.machinery
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -26,9 +25,8 @@ _NEED_OTHER_RANKS = (
 )
 
 
-def guard_if_in_pvbatch() -> None:
-    if not Path("/proc/self/exe").resolve().name.startswith("pvbatch"):
-        return
+def guard() -> None:
+    """Call it once, in pvbatch."""
     atexit.register(_let_other_ranks_go)
     if "mpi4py.MPI" in sys.modules:
         _guard_world(sys.modules["mpi4py.MPI"])

@@ -12,6 +12,7 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from typing import Any
 
 # A rank that fails in symmetric mode waits this long for the others to say why they did.
 # Rank 0 often speaks for all, and may lag on a busy node, so the others wait longer.
@@ -21,13 +22,21 @@ _GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
 def main() -> None:
     job = json.loads(os.environ.pop("PARABLOCKS_JOB"))
     try:
-        from parablocks.filters import host
+        from parablocks import stopping
+
+        with stopping.on_signals():
+            _run_job(job)
     except ImportError as error:
         sys.exit(
             f"parablocks: ParaView cannot import Parablocks: {error}. ParaView's Python is "
             f"{sys.version_info.major}.{sys.version_info.minor}, and Parablocks is installed for "
             f"{job['python']}. Install it in an environment made from ParaView's Python."
         )
+
+
+def _run_job(job: dict[str, Any]) -> None:
+    from parablocks.filters import host
+
     if host.rank_count() != job["ranks"]:
         sys.exit(
             f"parablocks: {job['ranks']} ranks were started, but pvbatch sees {host.rank_count()}. "

@@ -304,6 +304,21 @@ def test_a_file_that_one_rank_cannot_read_is_named_on_all(ranks, tmp_path, reade
 
 
 @pytest.mark.both_builds
+def test_a_missing_file_is_named_on_all_when_vtks_filter_asks_for_ours(ranks, tmp_path):
+    def body(comm):
+        reader = vtkXMLImageDataReader()
+        reader.SetFileName(str(tmp_path / "missing.vti"))
+        source = reader if comm.rank == 1 else Source(comm, bad_time=None)
+        cells = BlockThreshold(input=passed_on(source), communicator=comm)
+        with messages():
+            passed_on(cells).Update()
+        return cells.GetLastError()
+
+    [error] = set(ranks.run(2, body))
+    assert "has failed on rank 1" in error and "missing.vti" in error
+
+
+@pytest.mark.both_builds
 @pytest.mark.parametrize("bad_time", [0.0, 2.0])
 @pytest.mark.parametrize("cls", [BlockPathlines, BlockFTLE, BlockLagrangian])
 def test_a_time_step_that_fails_on_one_rank_fails_all(ranks, cls, bad_time):
@@ -316,7 +331,7 @@ def test_a_time_step_that_fails_on_one_rank_fails_all(ranks, cls, bad_time):
 
     for errors in zip(*ranks.run(3, body), strict=True):
         [error] = set(errors)
-        assert "has failed" in error
+        assert "Source, which feeds it, has failed on rank 2" in error
 
 
 STUCK_IN_BETWEEN = """

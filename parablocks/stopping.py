@@ -1,0 +1,179 @@
+"""Ctrl-C, SIGTERM and SIGHUP end a command at once, with one line and nothing left behind.
+
+Python runs a signal's handler only between two of its own steps, and a kernel, the compiler or MPI
+may not return for minutes. So a thread waits for the signal as well. Whichever comes first removes
+the unfinished files, ends the programs that this one has started, and exits.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+_HAS_PARENT = "PARABLOCKS_HAS_PARENT"  # set for the programs that a command starts
+_RANK_VARIABLES = "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"
+_SECONDS_FOR_OTHER_RANKS = 0.3  # to tidy up: mpiexec kills them as soon as one rank has exited
+_SECONDS_FOR_CHILDREN = 5  # to end by themselves, before they are killed
+
+_is_stopping = threading.Event()
+_exiting = threading.RLock()  # taken for good by the thread that ends the process
+_starting = threading.Lock()  # held from the start of a child until it is in `_children`
+_children: list[_Child] = []
+_for_good = ExitStack()
+
+
+@contextmanager
+def on_signals() -> Iterator[None]:
+    """Inside the block the signals end the process, except those that are ignored, as by nohup."""
+    heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    threading.Thread(target=_wait_for_signal, args=[reading], daemon=True).start()
+    earlier_descriptor = signal.set_wakeup_fd(writing)
+    earlier_handlers = {number: signal.signal(number, _handle) for number in heeded}
+    try:
+        yield
+    finally:
+        if _is_stopping.is_set():
+            _wait_for_exit()
+        for number, handler in earlier_handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        signal.set_wakeup_fd(earlier_descriptor)
+        os.close(writing)
+
+
+def on_signals_if_under_mpiexec() -> None:
+    """As ``on_signals``, for the rest of the process, unless a script has a handler of its own."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if _rank() is not None and is_main_thread and not callable(signal.getsignal(signal.SIGTERM)):
+        _for_good.enter_context(on_signals())
+
+
+@contextmanager
+def started(
+    command: Sequence[str], settings: dict[str, str], **options: Any
+) -> Iterator[subprocess.Popen[str]]:
+    """A running program with further environment ``settings``, which a signal ends too."""
+    with _starting:
+        child = _Child(command, os.environ | settings | {_HAS_PARENT: "1"}, options)
+        _children.append(child)
+    try:
+        with child.witness, child.process:
+            yield child.process
+    finally:
+        _children.remove(child)
+
+
+def stop(number: int) -> NoReturn:
+    """End the process, with the status that a shell gives for the signal ``number``."""
+    _is_stopping.set()
+    # There are no drafts unless their module is loaded, and importing it would take too long.
+    getattr(sys.modules.get("parablocks.comm.replacing"), "abandon_drafts", lambda: None)()
+    if not _exiting.acquire(blocking=False):
+        _wait_for_exit()
+    with _starting:
+        children = _children[::-1]
+    for child in children:
+        child.end()
+    rank = _rank()
+    if _HAS_PARENT not in os.environ and rank in (None, "0"):
+        erasure = b"\r\033[K" if os.isatty(2) else b""  # of the progress bar
+        with suppress(OSError):  # the terminal may be gone
+            os.write(2, erasure + b"parablocks: Aborted.\n")
+    if rank is not None:
+        time.sleep(_SECONDS_FOR_OTHER_RANKS)
+    os._exit(128 + number)
+
+
+def _rank() -> str | None:
+    """This process's, if mpiexec has started it."""
+    return next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), None)
+
+
+class _Child:
+    """A program that gets exactly one signal, SIGTERM, however this process is stopped.
+
+    On Ctrl-C MPICH's mpiexec prints advice, and on SIGHUP it kills its ranks, so both are blocked.
+    On a second SIGTERM Open MPI's deserts its ranks, so it must not get one from here if the whole
+    process group has had one. The ``witness`` is an idle member of that group, whose status tells.
+    """
+
+    def __init__(
+        self, command: Sequence[str], environment: dict[str, str], options: dict[str, Any]
+    ) -> None:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
+        try:
+            self.process = subprocess.Popen(command, env=environment, text=True, **options)
+            self.witness = subprocess.Popen(["/bin/sh", "-c", "read _"], stdin=subprocess.PIPE)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def end(self) -> None:
+        assert self.witness.stdin
+        self.witness.stdin.close()
+        if _status_of(self.witness) != -signal.SIGTERM:
+            self.process.terminate()
+        _hurry_open_mpi(self.process.pid)
+        _status_of(self.process)
+
+
+def _hurry_open_mpi(launcher: int) -> None:
+    """Its mpiexec lets the ranks work on for a second, so those on this node are told directly.
+
+    They get SIGHUP, on which pvbatch does not print a stack trace.
+    """
+    with suppress(OSError):  # some have ended already
+        for listing in Path(f"/proc/{launcher}/task").glob("*/children"):
+            for child in listing.read_text().split():
+                if b"\0OMPI_COMM_WORLD_RANK=" in Path(f"/proc/{child}/environ").read_bytes():
+                    os.kill(int(child), signal.SIGHUP)
+
+
+def _status_of(process: subprocess.Popen[Any]) -> int | None:
+    """Wait for it, and kill it if it takes too long.
+
+    ``Popen.wait`` would need a lock that the interrupted main thread may hold.
+    """
+    deadline = time.monotonic() + _SECONDS_FOR_CHILDREN
+    with suppress(ChildProcessError):  # the main thread has seen it end
+        while not (ended := os.waitpid(process.pid, os.WNOHANG))[0]:
+            if time.monotonic() > deadline:
+                process.kill()
+            time.sleep(0.01)
+        return os.waitstatus_to_exitcode(ended[1])
+    return process.returncode
+
+
+def _handle(number: int, frame: object) -> None:
+    """It also keeps the main thread from going on, and from saying that its files are gone."""
+    for each in SIGNALS:
+        signal.signal(each, _ignore)
+    if not _starting.locked():  # or else the waiting thread does it, a moment later
+        stop(number)
+
+
+def _ignore(number: int, frame: object) -> None:
+    """For a second signal, which must not cut the tidying short."""
+
+
+def _wait_for_signal(descriptor: int) -> None:
+    """Python writes the number of each signal to this pipe, at once and in any thread."""
+    with open(descriptor, "rb", buffering=0) as pipe:
+        while received := pipe.read(1):
+            if signal.getsignal(received[0]) in (_handle, _ignore):  # a script may have its own
+                stop(received[0])
+
+
+def _wait_for_exit() -> NoReturn:
+    while True:
+        time.sleep(1)

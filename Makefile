@@ -2,7 +2,7 @@
 DATA ?=
 export DATA
 
-.PHONY: demo insitu test test-paraview6 lint bench generated setup
+.PHONY: demo insitu test test-full test-paraview6 lint bench generated setup
 
 demo:
 	@tools/setup.sh run
@@ -13,16 +13,17 @@ insitu:
 	rm -rf build/insitu
 	.venv/bin/parablocks insitu
 
-test: lint
-	@tools/test.sh
+test: setup
+	@tools/test.sh quick
+
+test-full: setup
+	@tools/test.sh full
 
 test-paraview6:
 	@tools/paraview6.sh
 
 lint: setup
-	.venv-vtk/bin/ruff check .
-	.venv-vtk/bin/ruff format --check .
-	tools/typecheck.sh
+	@tools/lint.sh
 
 bench:
 	@tools/setup.sh bench

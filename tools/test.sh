@@ -1,31 +1,55 @@
 #!/usr/bin/env bash
-# Runs the tests that need ParaView's programs, and beside them the others: in full on PyPI's VTK
-# and MPICH, and with fewer cases and no real files on ParaView's VTK and Open MPI.
+# Runs the linters and the tests, in two lanes side by side: one on PyPI's VTK and MPICH, and one
+# on ParaView's VTK and Open MPI. docs/development.md says what each scope holds.
+#
+#   test.sh quick|full [pytest's options]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+scope=$1
+shift
+if [ "$scope" = quick ]; then
+    export PARABLOCKS_RANKS=${PARABLOCKS_RANKS:-1,3} PARABLOCKS_EXAMPLES=${PARABLOCKS_EXAMPLES:-15}
+    wanted="not full"
+else
+    wanted="(full or not full)"
+fi
+
+# The tests start hundreds of processes on few cores, so each must start quickly and wait quietly.
+unset PYTHONDONTWRITEBYTECODE
+export OPENBLAS_NUM_THREADS=1 OMPI_MCA_mpi_yield_when_idle=1
+
 run() { "$1/bin/pytest" -p no:cacheprovider "${@:2}"; }
 
-# Warm first, or each rank would compile every kernel for itself.
-.venv-vtk/bin/parablocks warm
-if [ ! -e .venv/.has-test ]; then
-    echo "The tests in ParaView are left out, because it is not installed." >&2
-    run .venv-vtk -m "not paraview" "$@"
-    exit
-fi
-.venv/bin/parablocks warm
+on_pypi_vtk() { run .venv-vtk -m "$wanted and not paraview" "$@"; }
 
-export OMPI_MCA_mpi_yield_when_idle=1 # the two runs share the cores
+on_paraview() {
+    if [ ! -e .venv/.has-test ]; then
+        echo "The tests in ParaView are left out, because it is not installed." >&2
+    elif [ "$scope" = quick ]; then
+        PARABLOCKS_RANKS=3 run .venv -m "$wanted and (paraview or both_builds)" "$@"
+    else
+        local status=0
+        run .venv -m "paraview or both_builds" "$@" || status=$?
+        PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 PARABLOCKS_DATA= run .venv \
+            -m "not (paraview or both_builds)" --ignore=tests/{analysis,commands,render} "$@" || status=$?
+        return $status
+    fi
+}
+
+# side_by_side FIRST SECOND [arguments]: the second's output is shown once both have ended.
+side_by_side() {
+    local status=0
+    "$2" "${@:3}" >"build/$2.log" 2>&1 &
+    "$1" "${@:3}" || status=$?
+    wait $! || status=$?
+    cat "build/$2.log"
+    return $status
+}
+
+lint() { tools/lint.sh; }
+warm() { .venv-vtk/bin/parablocks warm; } # both environments share the kernels
+
 mkdir -p build
-{
-    status=0
-    run .venv-vtk -m "not paraview" "$@" || status=$?
-    PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 PARABLOCKS_DATA= \
-        run .venv -m "not paraview" --ignore=tests/{analysis,commands,render} "$@" || status=$?
-    exit $status
-} >build/test.log 2>&1 &
-status=0
-run .venv -m paraview "$@" || status=$?
-wait $! || status=$?
-cat build/test.log
-exit $status
+side_by_side lint warm
+side_by_side on_pypi_vtk on_paraview "$@"

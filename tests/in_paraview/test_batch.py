@@ -14,6 +14,7 @@ from support import HAS_MPI, ROOT, datasets
 from support.cells import by_id, vtk_threshold
 from support.entropies import bits, levels, local_bits
 from support.flows import carrying
+from support.marks import full
 from support.programs import (
     PARABLOCKS,
     assert_demo_pictures,
@@ -202,7 +203,7 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
         assert colourful_share(f"{state}.png") > 0.005
 
 
-@pytest.mark.parametrize("name", ["cth.vtr", "disk.vtu", "ironProt.vtk"])
+@pytest.mark.parametrize("name", [full("cth.vtr"), full("disk.vtu"), "ironProt.vtk"])
 def test_the_demo_draws_its_pictures(data, tmp_path, name):
     """The test of an installation runs it on the jet."""
     said = succeed([*PARABLOCKS, "demo", data / name, "-o", tmp_path])

@@ -15,6 +15,7 @@ from parablocks.io.vtk.native_reader import NativeReader
 from support import HAS_MPI
 from support.datasets import arrays_of, points_of
 from support.lines import assert_identical, lines_of, paths_of
+from support.marks import full
 from support.programs import PARABLOCKS, colourful_share, example, outcome, pvbatch, succeed
 from support.running import run_all
 from support.simulations import map_bytes
@@ -109,7 +110,7 @@ def assert_as_afterwards(folder):
     return arrays_of(saved("BlockPerformance", 1).GetRowData())
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4] if HAS_MPI else [1])
+@pytest.mark.parametrize("size", [full(1), 2, full(3), full(4)] if HAS_MPI else [1])
 def test_results_in_situ_equal_those_from_the_saved_steps(tmp_path, size):
     (driver := tmp_path / "both.py").write_text(BOTH_SIMULATIONS)
     command = pvbatch(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.marks import full
 from support.programs import (
     PARABLOCKS,
     colourful_share,
@@ -45,7 +46,7 @@ def composited(output):
 
 @pytest.mark.parametrize(
     ("ranks", "symmetric", "k", "more"),
-    [(2, False, None, True), (3, True, None, False), (4, False, [2, 2], False)],
+    [full(2, False, None, True), (3, True, None, False), full(4, False, [2, 2], False)],
 )
 @pytest.mark.mpi
 def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):

@@ -22,6 +22,7 @@ from support import datasets
 from support.cells import by_id, vtk_threshold
 from support.flows import Unsteady, carrying, solid, swirl
 from support.lines import assert_identical, lines_of, merged, paths_of
+from support.marks import full
 from support.outputs import (
     all_of,
     complex_of,
@@ -115,7 +116,7 @@ def check_series(shares, key, steps):
     assert all_of([share[key, "ftle"] for share in shares]) == exponents_of(ftle)
 
 
-@pytest.mark.parametrize(("ranks", "symmetric"), [(3, False), (4, True)])
+@pytest.mark.parametrize(("ranks", "symmetric"), [(3, False), full(4, True)])
 def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
     succeed(pvbatch(SCRIPT, folder, ranks=ranks, symmetric=symmetric))
     check(folder)

@@ -15,7 +15,7 @@ from support import datasets, written
 from support.contents import contents_of
 from support.datasets import add, add_one_by_one, arrays_of, image
 from support.running import messages
-from support.written import facts_of, joined
+from support.written import facts_of, joined, save
 from virtual import Machine
 
 pytestmark = pytest.mark.both_builds
@@ -44,10 +44,6 @@ def opened(file, piece=0, pieces=1):
         reader.UpdatePiece(piece, pieces, 0)
     assert not said()
     return reader.GetOutputDataObject(0)
-
-
-def save(file, parts):
-    Machine(len(parts), lambda group: write_xml(group, file, parts[group.rank]))
 
 
 def assert_holds(file, parts):

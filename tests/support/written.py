@@ -150,6 +150,14 @@ def tree_of(arrays, rank, size):
     return tree
 
 
+def save(file, parts):
+    """Write VTK's XML from as many simulated ranks as there are ``parts``."""
+    from parablocks.io.vtk.xml_writing import write_xml
+    from virtual import Machine  # which ParaView's Python need not have
+
+    Machine(len(parts), lambda group: write_xml(group, file, parts[group.rank]))
+
+
 def facts_of(data):
     """What must survive a file. Facts of several ranks' pieces are joined by ``joined``."""
     arrays = set()

@@ -38,7 +38,8 @@ _REORDERED_CELLS = (
 def write_piece(file: BinaryIO, block: StoredBlock, comment: bytes = b"") -> None:
     """Write ``block``, which ``pieces.as_block`` made, with its values raw after the XML."""
     piece = _Piece(block)
-    is_reordered = np.isin(block.arrays.get("types", ()), _REORDERED_CELLS).any()
+    types = block.arrays.get("types", _NO_IDS)
+    is_reordered = any(kind in types for kind in _REORDERED_CELLS)
     document = new_document(piece.element, "2.2" if is_reordered else "1.0")
     opening, _, rest = text_of(document).removesuffix(_CLOSING).partition(b"\n")
     file.write(opening + comment + b"\n" + rest + b'  <AppendedData encoding="raw">\n   _')

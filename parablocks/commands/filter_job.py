@@ -34,6 +34,7 @@ class FilterJob(Job):
         super().__init__(options, comm)
         self._filter = cls()
         self._source: Filter = self._filter
+        self._time: float | None = None  # of the input's step, if the filter gets only one
 
     def check_names(self) -> None:
         super().check_names()
@@ -66,6 +67,9 @@ class FilterJob(Job):
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
             outputs = list(map(self._filter.GetOutput, range(len(expected))))
+            if self._time is not None:
+                for output in outputs:
+                    output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), self._time)
             targets = self._targets(group, outputs, in_pieces=group.size > 1)
             return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
 
@@ -92,6 +96,7 @@ class FilterJob(Job):
             step = self._step(max(len(times), 1))
         self._update(reader, *times[step : step + 1])
         self._filter.SetInputData(reader.GetOutput())
+        self._time = times[step] if times else None
 
     def _goes_through_time(self) -> bool:
         if not isinstance(self._filter, SeriesFilter):

@@ -336,3 +336,10 @@ def test_a_command_says_which_array_it_chose(folder, command, line, option):
     assert status == 0 and said.count(f"Using the point array 'ImageFile'. {option} chooses.") == 1
     status, said = command(*line.split(), option, "ImageFile")
     assert status == 0 and "Using" not in said
+
+
+@pytest.mark.parametrize("more", [[], ["--memory", "9M"]])
+def test_a_result_states_the_time_of_its_step(folder, command, more):
+    steps(3)
+    assert command("threshold", "step *.npy", "--step", 2, "-o", "o.pvtu", *more)[0] == 0
+    assert arrays_of(read_dataset("o.pvtu").GetFieldData())["TimeValue"].tolist() == [2]

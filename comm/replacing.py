@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from parablocks import perf
+from parablocks.comm import janitor
 from parablocks.comm.errors import AbortedError
 from parablocks.comm.faults import FileError, FilePath, blaming
 from parablocks.comm.group import Group
@@ -75,6 +76,7 @@ class Drafts:
             path = require_writable(target)
             draft = _hidden_beside(path, "part")
             self._changes.targets[draft] = path
+            janitor.remove_if_killed(draft)
             draft.touch(exist_ok=False)
             if path.exists():
                 shutil.copymode(path, draft)
@@ -94,8 +96,12 @@ class Drafts:
         """
         folder = folder.absolute()
         with _unless_abandoned(), blaming(folder, "made as a folder"):
-            missing = (path for path in (folder, *folder.parents) if not os.path.lexists(path))
-            self._changes.new_folders.update(missing, [folder] if is_new else [])
+            missing = {path for path in (folder, *folder.parents) if not os.path.lexists(path)}
+            if is_new:
+                missing.add(folder)
+            for new_folder in missing - self._changes.new_folders:
+                self._changes.new_folders.add(new_folder)
+                janitor.remove_if_killed(new_folder)
             folder.mkdir(parents=True, exist_ok=True)
 
     def share(self, draft: Path) -> None:

@@ -22,6 +22,7 @@ from parablocks.io.block_file import BlockFile
 from parablocks.io.block_writing import write_blocks
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
+from parablocks.io.vtk.steps import with_their_pieces
 from parablocks.io.vtk.survey import survey
 
 COMPOSITE_FIELDS = -1  # the id of the block that has a composite's own field data
@@ -62,8 +63,6 @@ class BlockFileWriter(Filter):
         return 1
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        from parablocks.io.vtk.files import with_their_pieces  # which imports this module
-
         if not self.FileName:
             raise InputError("No file is named. Set FileName.")
         path, times = Path(self.FileName), self._times()

@@ -149,7 +149,7 @@ class FilterJob(Job):
         wanted = {port: outputs[port] for port in ports}
         targets = files_for(group, self._options.output, wanted, names, in_pieces)
         if self._is_first:
-            filters_own = getattr(self._filter, "files_replaced", list)()
+            filters_own: list[Path] = getattr(self._filter, "files_replaced", list)()
             self._check_targets([*targets.values(), *filters_own])
             for target in targets.values():
                 self._check_pieces(target)

@@ -165,6 +165,5 @@ with watched_by(lambda done, _: done > 0.4 and os.kill(os.getpid(), 9)):
 def test_a_writer_that_is_killed_midway_loses_nothing(tmp_path):
     write_blocks(Group(), file := tmp_path / "a.pblk", [block(1)])
     assert outcome([sys.executable, "-c", KILLED, file])[0] == -signal.SIGKILL
-    [draft] = tmp_path.glob(".a.pblk.*.part")
-    assert 2**22 < draft.stat().st_size < 2**24
+    assert list(tmp_path.iterdir()) == [file]
     assert_equal(BlockFile(file)[0], block(1))

@@ -749,6 +749,10 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="FullSeparatrices" command="SetFullSeparatrices" number_of_elements="1" default_values="0" label="Full Separatrices" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Documentation>Draw every line all the way to its extremum, however much memory that takes. Otherwise, if the lines have over 8 points for each of the grid's, each ends where it joins another.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
         <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
       </IntVectorProperty>

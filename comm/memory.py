@@ -7,11 +7,13 @@ import re
 import resource
 import socket
 import sys
+import threading
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
 from parablocks.comm.errors import InputError, TooLargeError
@@ -27,27 +29,90 @@ _CONTROL_GROUPS = {
     "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
 }
 
-_needs: ContextVar[list[tuple[int, str]] | None] = ContextVar("the needs noted", default=None)
+# For "ulimit -v" and "ulimit -d": the limit, what counts against it, and the bytes that must be
+# left for the addresses of threads and of kernels that are yet to be loaded.
+_PROCESS_LIMITS = (resource.RLIMIT_AS, "VmSize", 2**27), (resource.RLIMIT_DATA, "VmData", 0)
+
+_WORTH_A_LOOK = 2**24  # bytes, below which a growing need does not ask the system
+
+
+class OverBudgetError(TooLargeError):
+    """``what`` needs ``size`` bytes of a budget, with all that was charged to it before."""
+
+    def __init__(self, what: str, size: int) -> None:
+        super().__init__(what, size)
+        self.what, self.size = what, size
+
+    def __str__(self) -> str:
+        return f"{self.what} needs at least {format_size(self.size)}, which is beyond the budget."
+
+
+@dataclass
+class _Budget:
+    size: int
+    charged: int = 0
+
+    def require(self, size: int, what: str) -> None:
+        if self.charged + size > self.size:
+            raise OverBudgetError(what, self.charged + size)
+
+
+_budget: ContextVar[_Budget | None] = ContextVar("this rank's memory budget", default=None)
 
 
 def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None:
     """Refuse unless each rank can take its ``size`` bytes more, all at once. Collective."""
+    if budget := _budget.get():
+        budget.require(size, what)
     _refuse_above(_rank_room(), size, what, remedy)
-    if (heard := _needs.get()) is not None:
-        heard.append((size, what))
     room = _node_room() if size else sys.maxsize  # finding it out takes a while
     if group.any(size * group.size > room):  # only then does it matter who shares a node
         _refuse_above(room, _over_node(group, size), what, remedy)
 
 
+class GrowingNeed:
+    """The memory that one step of the work will take, when that is found out bit by bit.
+
+    It is not collective. Several threads may add to it, and it asks the system only now and then.
+    """
+
+    def __init__(self, what: str, remedy: str = "") -> None:
+        self.size, self._granted = 0, _WORTH_A_LOOK
+        self._what, self._remedy = what, remedy
+        self._budget, self._lock = _budget.get(), threading.Lock()
+
+    def add(self, size: int) -> None:
+        """Refuse unless this rank can take ``size`` bytes beside those that were added before."""
+        with self._lock:
+            self.size += size
+            if self._budget:
+                self._budget.require(self.size, self._what)
+            if self.size > self._granted:
+                room = free_memory()
+                _refuse_above(room, self.size, self._what, self._remedy)
+                self._granted = min(self.size + self.size // 4, room)
+
+
 @contextmanager
-def noting_needs() -> Iterator[list[tuple[int, str]]]:
-    """A list of every size that ``require_memory`` grants inside the block, with its purpose."""
-    token = _needs.set(heard := list[tuple[int, str]]())
+def within_budget(size: int) -> Iterator[None]:
+    """Inside the block, a need of more than ``size`` bytes raises ``OverBudgetError``."""
+    token = _budget.set(_Budget(size))
     try:
-        yield heard
+        yield
     finally:
-        _needs.reset(token)
+        _budget.reset(token)
+
+
+def charge_to_budget(size: int) -> None:
+    """Note that ``size`` bytes stay in use to the end of ``within_budget``, if there is one."""
+    if budget := _budget.get():
+        budget.charged += size
+
+
+def budget_left() -> int:
+    """What ``within_budget`` still allows; without a budget, more than any machine has."""
+    budget = _budget.get()
+    return budget.size - budget.charged if budget else sys.maxsize
 
 
 def free_share(group: Group) -> int:
@@ -100,11 +165,12 @@ def _rank_room() -> int:
     room = sys.maxsize
     if setting := os.environ.get(LIMIT_VARIABLE):
         room = parse_size(setting, LIMIT_VARIABLE)
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if limit != resource.RLIM_INFINITY:
-        with suppress(OSError):
-            limit -= 1024 * _entry(Path("/proc/self/status"), "VmSize")
-        room = min(room, limit)
+    for kind, entry, reserve in _PROCESS_LIMITS:
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            with suppress(OSError):
+                limit -= 1024 * _entry(Path("/proc/self/status"), entry)
+            room = min(room, limit - min(reserve, limit // 2))
     return max(room, 0)
 
 

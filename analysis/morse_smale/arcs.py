@@ -1,13 +1,12 @@
-"""The 1-separatrices from saddles to extrema, and the geometry of all 1-separatrices.
+"""The geometry of the 1-separatrices, which are called *arcs* here.
 
-A path is kept as its *steps*, a byte each: a heading, with ``WHOLE`` added if it goes from one node
-to the next and not just half way. Only these bytes travel, to the block of the path's saddle.
+Until it is laid out, an arc is kept as its *steps*, a byte each: a heading, with ``WHOLE`` added if
+it goes from one node to the next and not just half way.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,46 +15,41 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.morse_smale import flow, names
+from parablocks.analysis.morse_smale import names
 from parablocks.analysis.morse_smale.cells import (
     HEADING,
-    KEPT,
-    NOTHING,
-    Cells,
-    beside,
-    code_of,
-    key_of,
 )
-from parablocks.analysis.morse_smale.forest import Labels
+from parablocks.analysis.morse_smale.levels import Levels, Values
 from parablocks.analysis.morse_smale.names import Records, records
-from parablocks.analysis.morse_smale.patch import Patch
 from parablocks.analysis.morse_smale.places import Places, place
-from parablocks.analysis.worklets.compact import Indices, copy_runs
+from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int, raw
 from parablocks.analysis.worklets.jit import kernel
 from parablocks.analysis.worklets.threads import for_each
-from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
-from parablocks.comm.errand import joined, rows_by_key
+from parablocks.comm import Group
+from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
+from parablocks.comm.shelf import Shelf
 
 Steps = NDArray[np.uint8]
 
 WHOLE = 8
+NO_ID = -1
 
 ARC = np.dtype(
     [
         ("name", np.int64),  # of the cell where it starts
         ("id", np.int64),
-        ("first_value", np.float64),
-        ("last_value", np.float64),
+        ("continued_by", np.int64),  # the arc on which it ends, or NO_ID
+        ("destination_id", np.int64),  # only if it ends on another arc
+        ("first_level", np.int64),
+        ("last_level", np.int64),
         ("persistence", np.float64),
         ("steps", np.int64),
         ("type", np.int8),
     ]
 )
-_WALKER = np.dtype([(field, np.int64) for field in ("ticket", "name", "heading", "steps")])
-_GOING, _ARRIVED, _LOST = range(3)
-_BYTES_PER_POINT, _BYTES_PER_ARC = 90, 400  # once they are laid out, and copied for VTK
+_BYTES_PER_POINT, _BYTES_PER_ARC = 90, 500  # once they are laid out, and copied for VTK
 
 
 class Paths(NamedTuple):
@@ -66,11 +60,18 @@ class Paths(NamedTuple):
 
     def batches(self, size: int) -> Iterator[Paths]:
         """A few at a time, so that laying them out takes about ``size`` bytes."""
-        ends = np.cumsum(self.arcs["steps"])
-        costs = _BYTES_PER_POINT * ends + _BYTES_PER_ARC * np.arange(len(ends))
-        for rows in rows_by_key(costs // size):
-            arcs = self.arcs[rows[0] : rows[-1] + 1]
-            yield Paths(arcs, self.steps[ends[rows[0]] - arcs["steps"][0] : ends[rows[-1]]])
+        row = step = 0
+        while row < len(self.arcs):
+            ends = np.cumsum(self.arcs["steps"][row : row + size // _BYTES_PER_ARC + 1])
+            costs = _BYTES_PER_POINT * ends + _BYTES_PER_ARC * np.arange(len(ends))
+            count = max(int(np.searchsorted(costs, size)), 1)
+            steps = int(ends[count - 1])
+            yield Paths(self.arcs[row : row + count], self.steps[step : step + steps])
+            row, step = row + count, step + steps
+
+    def on(self, shelf: Shelf) -> Paths:
+        """The same paths in the scratch file, if there is one."""
+        return Paths(shelf.keep(self.arcs), shelf.keep(self.steps))
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,10 @@ class Arcs:
 
     It runs through the centres of cells, from a saddle. ``types`` is the lower of its two ends'
     dimensions, and ``persistence`` that of the saddle; of the higher one for a connector.
+
+    If ``continued_by`` is not ``NO_ID``, the arc ends where it meets the one with that id, which
+    leads on to the same destination. ``minima`` and ``maxima`` are the values at the saddle and at
+    the destination, and ``differences`` how far apart they are.
     """
 
     offsets: Indices
@@ -89,178 +94,54 @@ class Arcs:
     types: NDArray[np.int8]
     source_ids: Indices
     destination_ids: Indices
-    minima: Floats
-    maxima: Floats
+    continued_by: Indices
+    minima: Values
+    maxima: Values
+    differences: Floats
     persistence: Floats
 
 
-class _Stretches(NamedTuple):
-    """What walkers did in one block: ``firsts`` says where in its arc each stretch begins."""
-
-    tickets: Indices
-    firsts: Indices
-    counts: Indices
-    fates: NDArray[np.int8]
-    values: Floats
-    steps: Steps
-
-
-@perf.phase("arcs")
-def trace_arcs(
-    layout: Layout,
-    patches: Mapping[int, Patch],
-    labels: Mapping[int, Labels],
-    saddles: Mapping[int, Records],
-    dimension: int,
-    first_id: int,
-) -> Paths:
-    """The paths from saddles to the extrema of ``dimension``; not those that leave. Collective."""
-    outgoing: dict[int, list[_Stretches]] = defaultdict(list)
-
-    def walk(gid: int, walkers: Records) -> Records:
-        stretches, leavers = _walked(patches[gid], labels[gid], dimension > 0, walkers)
-        for rank, rows in flow.by_holder(stretches.tickets).items():
-            outgoing[rank].append(_only(stretches, rows))
-        return leavers
-
-    def advance(gid: int, walkers: Records, outbox: Outbox) -> None:
-        leavers = walk(gid, walkers)
-        outbox.send_to_owners(leavers, names.points_of(leavers["name"]))
-
-    parts, leavers, count = (
-        [np.zeros(0, ARC)],
-        [np.zeros(0, _WALKER)],
-        2 * sum(map(len, saddles.values())),
-    )
-    tickets, headings = flow.tickets(layout.group, count), [np.zeros(0, np.int64)]
-    for gid, own in saddles.items():
-        own, sides = own.repeat(2), np.tile([0, 1], len(own))
-        across = own["name"] & 7 ^ (patches[gid].cells.axes if dimension else 0)
-        headings.append((across & 6) + sides)
-        starts = {"name": own["name"], "heading": headings[-1], "ticket": tickets[: len(own)]}
-        leavers.append(walk(gid, records(_WALKER, len(own), steps=1, **starts)))
-        known = {
-            "name": own["name"],
-            "first_value": own["value"],
-            "persistence": own["persistence"],
-        }
-        parts.append(records(ARC, len(own), id=first_id + 2 * own["label"] + sides, **known))
-        tickets = tickets[len(own) :]
-    walkers = joined(leavers)
-    exchange_until_idle(layout, walkers, names.points_of(walkers["name"]), advance)
-
-    arcs = joined(parts)
-    arcs["type"] = max(dimension - 1, 0)
-    heard = [some for sent in layout.group.exchange(outgoing).values() for some in sent]
-    return _joined(arcs, joined(headings), heard)
-
-
-def _walked(
-    patch: Patch, labels: Labels, dual: bool, walkers: Records
-) -> tuple[_Stretches, Records]:
-    """Walk as far as the block goes. Returns also the walkers that go on."""
-    starts, offsets = patch.cells_named(walkers["name"]), np.zeros(len(walkers) + 1, np.int64)
-    headings, ends = walkers["heading"].copy(), np.empty((2, len(walkers)), np.int64)
-    arguments = patch.cells, labels, patch.cells.axes * dual, starts, headings, offsets, ends
-    for_each(_walk, len(walkers), *arguments, np.zeros(0, np.uint8), grain=2**11)
-    counts = offsets[1:].copy()
-    steps = np.empty(np.cumsum(offsets, out=offsets)[-1], np.uint8)
-    for_each(_walk, len(walkers) if len(steps) else 0, *arguments, steps, grain=2**11)
-
-    keys = np.where(ends[0] == NOTHING, starts, ends[0])
-    fates = np.where(ends[0] == NOTHING, _LOST, patch.codes_of(keys) != 0).astype(np.int8)
-    going = np.flatnonzero(fates == _GOING)
-    leavers = walkers.take(going)
-    leavers["name"], leavers["heading"] = patch.names_of(keys[going]), ends[1, going]
-    leavers["steps"] += counts[going]
-    return _Stretches(
-        walkers["ticket"], walkers["steps"], counts, fates, patch.values_of(keys), steps
-    ), leavers
-
-
-def _only(stretches: _Stretches, rows: Indices) -> _Stretches:
-    if len(rows) == len(stretches.counts):
-        return stretches
-    counts, steps = stretches.counts[rows], np.empty(stretches.counts[rows].sum(), np.uint8)
-    copy_runs(stretches.steps, _starts(stretches.counts)[rows], steps, _starts(counts), counts)
-    return _Stretches(*(column[rows] for column in stretches[:-1]), steps)  # type: ignore[arg-type,call-arg]
-
-
-def _joined(arcs: Records, headings: Indices, heard: Sequence[_Stretches]) -> Paths:
-    lengths = np.zeros(len(arcs), np.int64)  # a lost arc keeps 0
-    for some in heard:
-        ended = np.flatnonzero(some.fates == _ARRIVED)
-        numbers = some.tickets[ended] & flow.NUMBER
-        lengths[numbers], arcs["last_value"][numbers] = (
-            (some.firsts + some.counts)[ended],
-            some.values[ended],
-        )
-    arcs["steps"], starts, whole = lengths, _starts(lengths), lengths > 0
-    steps = np.empty(lengths.sum(), np.uint8)
-    steps[starts[whole]] = headings[whole]
-    for some in heard:
-        numbers = some.tickets & flow.NUMBER
-        counts = some.counts * whole[numbers]
-        copy_runs(some.steps, _starts(some.counts), steps, starts[numbers] + some.firsts, counts)
-    return Paths(arcs.compress(whole), steps)
-
-
-def _starts(counts: Indices) -> Indices:
-    return np.cumsum(counts) - counts
+def new_arcs(ids: Indices, **columns: Any) -> Records:
+    """``ARC``s that run all the way to their destinations."""
+    return records(ARC, len(ids), id=ids, continued_by=NO_ID, **columns)
 
 
 @perf.phase("geometry")
 def lay_out(
-    group: Group, paths: Sequence[Paths], places: Places, position_type: np.dtype[Any]
+    group: Group,
+    paths: Sequence[Paths],
+    places: Places,
+    position_type: np.dtype[Any],
+    levels: Levels,
 ) -> Arcs:
     """The points along ``paths``. On a periodic axis they run on past the bounds. Collective."""
     arcs = joined([np.zeros(0, ARC), *(some.arcs for some in paths)])
     steps = np.concatenate([np.zeros(0, np.uint8), *(some.steps for some in paths)])
     offsets = np.concatenate([[0], np.cumsum(arcs["steps"] + 1)])
-    size = int(offsets[-1]) * (3 * position_type.itemsize + 14) + 130 * len(arcs)
+    size = int(offsets[-1]) * (3 * position_type.itemsize + 14) + 170 * len(arcs)
     require_memory(group, size, "The 1-separatrices", "Raise the persistence threshold.")
 
     points = np.empty((offsets[-1], 3), position_type)
     ids, dimensions = np.empty(len(points), np.int64), np.empty(len(points), np.int8)
     arguments = places, places.wrapped(names.spots_of(arcs["name"])), offsets, steps
     for_each(_lay_out, len(arcs), *arguments, points, ids, dimensions, grain=2**11)
-    values = arcs["first_value"], arcs["last_value"]
+    first, last = arcs["first_level"], arcs["last_level"]
+    is_whole = arcs["continued_by"] == NO_ID
     return Arcs(
-        *(offsets, points, ids, dimensions, arcs["id"].copy(), arcs["type"].copy()),
-        *(ids[offsets[:-1]], ids[offsets[1:] - 1], np.minimum(*values), np.maximum(*values)),
-        arcs["persistence"].copy(),
+        offsets=offsets,
+        points=points,
+        cell_ids=ids,
+        cell_dimensions=dimensions,
+        ids=arcs["id"].copy(),
+        types=arcs["type"].copy(),
+        source_ids=ids[offsets[:-1]],
+        destination_ids=np.where(is_whole, ids[offsets[1:] - 1], arcs["destination_id"]),
+        continued_by=arcs["continued_by"].copy(),
+        minima=levels.values(np.minimum(first, last)),
+        maxima=levels.values(np.maximum(first, last)),
+        differences=levels.persistence(first, last),
+        persistence=arcs["persistence"].copy(),
     )
-
-
-@kernel
-def _walk(
-    begin: int,
-    end: int,
-    cells: Cells,
-    labels: Labels,
-    nodes: int,
-    starts: Indices,
-    headings: Indices,
-    offsets: Indices,
-    ends: Indices,
-    steps: Steps,
-) -> None:
-    """Without ``steps`` it counts them. ``ends`` gets the last cell's key and heading."""
-    for n in range(begin, end):
-        cell, heading, count = starts[n], headings[n], 0
-        while code_of(cells, cell):
-            if cell & 7 == nodes:
-                if code_of(cells, cell) & KEPT or raw(labels)[cell >> 3] < 0:
-                    break
-                heading = code_of(cells, cell) & HEADING
-                if len(steps):
-                    raw(steps)[offsets[n] + count] = WHOLE + heading
-                count += 1
-            cell = beside(cells, cell, heading)
-        if not len(steps):
-            is_lost = code_of(cells, cell) and not code_of(cells, cell) & KEPT
-            ends[0, n] = NOTHING if is_lost else key_of(cells, cell, as_int(0))
-            ends[1, n], offsets[n + 1] = heading, count
 
 
 @kernel

@@ -12,18 +12,22 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.grid import Floats
 from parablocks.analysis.morse_smale import names
+from parablocks.analysis.morse_smale.levels import Levels, Values
 from parablocks.analysis.morse_smale.names import NAMED, Records, records
-from parablocks.analysis.morse_smale.pairing import SURVIVOR, persistence
+from parablocks.analysis.morse_smale.pairing import SURVIVOR
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Layout, Merge
-from parablocks.comm.errand import joined, rows_by_key
-from parablocks.comm.memory import require_memory
+from parablocks.comm.errand import Errand, joined
+from parablocks.comm.memory import charge_to_budget, require_memory
 
 # A critical point as its own block knows it. Labels count from 0 in each dimension.
 LABELLED = np.dtype([*NAMED.descr, ("label", np.int64), ("persistence", np.float64)])
 
-_BYTES_PER_POINT = 250
+# What a critical point takes at the peak, and what it takes from then on at its root and its block.
+BYTES_PER_CRITICAL_POINT = 320
+_BYTES_KEPT_AT_ROOT, _BYTES_KEPT_AT_BLOCK = 90, 32
+BYTES_KEPT = _BYTES_KEPT_AT_ROOT + _BYTES_KEPT_AT_BLOCK
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class CriticalPoints:
     dimensions: NDArray[np.int8]
     cell_ids: Indices
     vertex_ids: Indices
-    values: Floats
+    values: Values
     persistence: Floats
     on_boundary: NDArray[np.bool_]
     manifold_sizes: Indices
@@ -49,11 +53,15 @@ class CriticalPoints:
 
 @dataclass(frozen=True)
 class Pairs:
-    """The pairs of those critical points, by dimension, birth and death."""
+    """The pairs of those critical points, by dimension, birth and death.
+
+    A class that never dies has an infinite ``persistence``, and its death is ``Levels.never``.
+    """
 
     dimensions: NDArray[np.int8]
-    births: Floats
-    deaths: Floats
+    births: Values
+    deaths: Values
+    persistence: Floats
 
 
 class Census:
@@ -63,16 +71,18 @@ class Census:
         self,
         layout: Layout,
         merge: Merge,
-        survivors: Mapping[int, Records],
+        survivors: Mapping[int, list[Records]],
         places: Places,
         position_type: np.dtype[Any],
+        levels: Levels,
     ) -> None:
+        self._levels = levels
         group = self._group = layout.group
-        roots = merge.reduce({gid: [own] for gid, own in survivors.items()})
+        roots = merge.reduce(survivors)
         lengths = [sum(map(len, parts)) for parts in roots.values()]
         groups = np.array([*roots], np.int32).repeat(lengths)
         remedy = "Raise the persistence threshold, or merge only partly."
-        require_memory(group, _BYTES_PER_POINT * len(groups), "The complex", remedy)
+        require_memory(group, BYTES_PER_CRITICAL_POINT * len(groups), "The complex", remedy)
         found = joined([np.zeros(0, SURVIVOR), *(part for root in roots.values() for part in root)])
 
         spots, dimensions = names.spots_of(found["name"]), names.dimensions_of(found["name"])
@@ -84,10 +94,10 @@ class Census:
             )
         found, dimensions, spots = found.take(order), dimensions[order], spots.take(order, axis=0)
 
-        alone = np.isnan(found["partner"])
+        alone = ~found["is_paired"]
         is_open = alone & (not merge.schedule.is_complete)
-        lifetimes = persistence(found["value"], found["partner"])
-        lifetimes[alone & ~is_open] = np.inf
+        lifetimes = levels.persistence(found["level"], found["partner"])
+        lifetimes[alone] = np.inf if merge.schedule.is_complete else np.nan
         vertices = np.ravel_multi_index(
             tuple(names.points_of(found["name"]).T), layout.domain.shape
         )
@@ -96,7 +106,7 @@ class Census:
             dimensions=dimensions,
             cell_ids=ids[order],
             vertex_ids=np.asarray(vertices, np.int64),
-            values=found["value"].copy(),
+            values=levels.values(found["level"]),
             persistence=lifetimes,
             on_boundary=_on_boundary(spots, layout),
             manifold_sizes=np.full(len(found), -1),
@@ -111,32 +121,53 @@ class Census:
         self._before = sum((n for rank, n in self._roots if rank < group.rank), np.zeros(4, int))
         self.totals: list[int] = sum((n for _, n in self._roots), np.zeros(4, int)).tolist()
         labels = np.arange(len(found)) + (self._before - self._rows)[dimensions]
-        cells = {"name": found["name"], "value": found["value"], "persistence": lifetimes}
+        cells = {"name": found["name"], "level": found["level"], "persistence": lifetimes}
         heard = names.to_owners(layout, records(LABELLED, len(found), label=labels, **cells))
         self.own = {
             gid: [own.compress(kinds == dimension) for dimension in range(4)]
             for gid, own in heard.items()
             for kinds in [names.dimensions_of(own["name"])]
         }
+        charge_to_budget(
+            _BYTES_KEPT_AT_ROOT * len(found) + _BYTES_KEPT_AT_BLOCK * sum(map(len, heard.values()))
+        )
 
     def pairs(self) -> Pairs:
-        births, deaths = self._births["value"], self._births["partner"]
-        deaths = np.where(np.isnan(deaths), np.inf, deaths)
-        dimensions = names.dimensions_of(self._births["name"])
-        order = np.lexsort((deaths, births, dimensions))
-        return Pairs(dimensions[order], births[order], deaths[order])
+        levels, found = self._levels, self._births
+        births, deaths = levels.values(found["level"]), levels.values(found["partner"])
+        lifetimes = levels.persistence(found["level"], found["partner"])
+        deaths[~found["is_paired"]], lifetimes[~found["is_paired"]] = levels.never, np.inf
+        dimensions = names.dimensions_of(found["name"])
+        order = np.lexsort((lifetimes, deaths, births, dimensions))
+        return Pairs(dimensions[order], births[order], deaths[order], lifetimes[order])
+
+    def look_up(self, dimension: int, labels: Indices) -> tuple[Indices, Indices]:
+        """The cell id and the level of the critical point that has each label. Collective."""
+        distinct, places = np.unique(labels, return_inverse=True)
+        errand = Errand(self._group, self._ranks_of(dimension, distinct), distinct)
+        rows = self._rows_of(dimension, errand.columns[0])
+        known = self.points.cell_ids[rows], self._levels.of(self.points.values[rows])
+        answers = errand.answer(np.stack(known, axis=1))
+        return answers[places, 0], answers[places, 1]
 
     @perf.phase("sizes")
     def count_members(self, dimension: int, labels: Indices, counts: Indices) -> None:
         """Add this rank's ``counts`` to the manifold sizes of the extrema. Collective."""
-        ends = np.cumsum([n[dimension] for _, n in self._roots])
-        roots = np.searchsorted(ends, labels, "right")
-        shares = {self._roots[roots[r[0]]][0]: (labels[r], counts[r]) for r in rows_by_key(roots)}
+        errand = Errand(self._group, self._ranks_of(dimension, labels), labels, counts)
+        heard, amounts = errand.columns
         sizes = self.points.manifold_sizes
         np.maximum(sizes, 0, out=sizes)
-        for some, amounts in self._group.exchange(shares).values():
-            rows = some - self._before[dimension] + self._rows[dimension]
-            sizes += np.bincount(rows, amounts, len(sizes)).astype(np.int64)
+        sizes += np.bincount(self._rows_of(dimension, heard), amounts, len(sizes)).astype(np.int64)
+
+    def _ranks_of(self, dimension: int, labels: Indices) -> Indices:
+        """Which ranks hold the critical points that have these labels."""
+        ends = np.cumsum([counts[dimension] for _, counts in self._roots])
+        ranks = np.array([rank for rank, _ in self._roots], np.int64)
+        return np.asarray(ranks[np.searchsorted(ends, labels, "right")])
+
+    def _rows_of(self, dimension: int, labels: Indices) -> Indices:
+        """Where the critical points that have these labels are in ``points``."""
+        return np.asarray(labels - self._before[dimension] + self._rows[dimension])
 
 
 def _on_boundary(spots: Indices, layout: Layout) -> NDArray[np.bool_]:

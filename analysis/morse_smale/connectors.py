@@ -12,8 +12,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import names
-from parablocks.analysis.morse_smale.arcs import ARC, Paths
-from parablocks.analysis.morse_smale.names import records
+from parablocks.analysis.morse_smale.arcs import Paths, new_arcs
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.walls import Batch, packed
 from parablocks.analysis.worklets.compact import Indices
@@ -41,9 +40,9 @@ def connect(batch: Batch, places: Places, first_id: int, stride: int) -> Paths:
     steps = np.empty(counts.sum(), np.uint8)
     _retrace(rims, notes, steps)
     ids = first_id + stride * whose["label"] + np.arange(len(rims)) - np.searchsorted(walls, walls)
-    ends = {"name": cells["name"][rims], "first_value": cells["value"][rims]}
-    ends |= {"last_value": whose["value"], "persistence": whose["persistence"]}
-    return Paths(records(ARC, len(rims), id=ids, steps=counts, type=1, **ends), steps)
+    ends = {"name": cells["name"][rims], "first_level": cells["level"][rims]}
+    ends |= {"last_level": whose["level"], "persistence": whose["persistence"]}
+    return Paths(new_arcs(ids, steps=counts, type=1, **ends), steps)
 
 
 @inline

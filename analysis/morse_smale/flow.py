@@ -17,12 +17,16 @@ from parablocks.analysis.morse_smale.sweep import Sweep
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
 from parablocks.comm.errand import Errand, joined, rows_by_key
+from parablocks.comm.memory import GrowingNeed
 
 _RANK_SHIFT = 40
 NUMBER = 2**_RANK_SHIFT - 1
 
 _WALKER = np.dtype([("ticket", np.int64), ("name", np.int64)])
 FOUND = np.dtype([("ticket", np.int64), *NAMED.descr, ("heading", np.uint8), ("rides", bool)])
+
+BYTES_PER_FOUND = 180  # at the peak, while it is sent home and sorted
+_BYTES_PER_VISIT = 300  # the overhead of an array
 
 
 def tickets(group: Group, count: int) -> Indices:
@@ -42,11 +46,12 @@ def homeward(group: Group, items: Records) -> Records:
 
 @perf.phase("follow")
 def follow(
-    layout: Layout, sweeps: Mapping[int, Sweep], held: Indices, starts: Indices
+    layout: Layout, sweeps: Mapping[int, Sweep], held: Indices, starts: Indices, need: GrowingNeed
 ) -> dict[int, Records]:
     """What the cells named ``starts`` reach in each block here, under their tickets. Collective.
 
-    Flow can come back to a block, so one ticket may find a cell several times.
+    Flow can come back to a block, so one ticket may find a cell several times. The memory that
+    these cells will take is added to ``need``.
     """
     found = {gid: [np.zeros(0, FOUND)] for gid in sweeps}
 
@@ -58,7 +63,8 @@ def follow(
         codes, reached = patch.codes_of(keys), patch.names_of(keys)
 
         own = codes != 0
-        cells = {"name": reached[own], "value": patch.values_of(keys[own])}
+        need.add(BYTES_PER_FOUND * int(own.sum()) + _BYTES_PER_VISIT)
+        cells = {"name": reached[own], "level": patch.levels_of(keys[own])}
         cells |= {"heading": codes[own] & HEADING, "rides": keys[own] < 0}
         found[gid].append(records(FOUND, own.sum(), ticket=here[sums[own]], **cells))
         leavers = records(_WALKER, (~own).sum(), ticket=here[sums[~own]], name=reached[~own])

@@ -14,12 +14,16 @@ from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.intrinsics import as_int
 from parablocks.analysis.worklets.jit import kernel
 from parablocks.comm.errand import joined
+from parablocks.comm.memory import GrowingNeed
 
 # A row's owner credits it with 1 for each entry that it hands out, and each entry owes 1. So the
 # balance is 0 once a group has the owner and all columns that the row is in. Until then it is open.
 ROW = np.dtype([*NAMED.descr, ("balance", np.int64)])
 ENTRY = np.dtype([("column", np.int64), ("row", np.int64)])
 PAIR = np.dtype([("row", NAMED), ("column", NAMED)])
+
+# What reducing takes at its peak, and what a pair does on its way back to its two blocks.
+_BYTES_PER_CELL, _BYTES_PER_ENTRY, _BYTES_PER_PAIR = 100, 100, 350
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,14 @@ class Matrix:
 
     def reduced(self) -> Matrix:
         """The matrix with every pair that is certain taken out."""
+        self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
         is_open = rows["balance"] != 0
         pivots, settled, left = _eliminate(in_row, in_column, len(columns), is_open.copy())
         in_column, in_row = left
 
         pairs = np.empty(settled.sum(), PAIR)
-        pairs["row"], pairs["column"] = rows[["name", "value"]][pivots[settled]], columns[settled]
+        pairs["row"], pairs["column"] = rows[["name", "level"]][pivots[settled]], columns[settled]
         is_open[in_row] = True
         names = {"column": columns["name"][in_column], "row": rows["name"][in_row]}
         entries = records(ENTRY, len(in_row), **names)
@@ -56,6 +61,7 @@ class Matrix:
 
         Both are given as the number of the sum beside each name.
         """
+        self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
         labels, targets = np.unique(sums, return_inverse=True)
         # Each column gets a row of its own, below the others, which tells where it has been added.
@@ -68,13 +74,18 @@ class Matrix:
         chosen = used < len(columns)
         return labels[target[chosen] - len(columns)], columns["name"][used[chosen]]
 
+    def _require_memory(self) -> None:
+        size = _BYTES_PER_CELL * (len(self.rows) + len(self.columns))
+        size += _BYTES_PER_ENTRY * len(self.entries) + _BYTES_PER_PAIR * len(self.pairs)
+        GrowingNeed("Pairing cells between blocks", "Use fewer blocks.").add(size)
+
     def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
         """The distinct rows and the columns in the sweep's order, and where the entries are."""
         _, first, same = np.unique(self.rows["name"], return_index=True, return_inverse=True)
         rows = self.rows[first]
         rows["balance"] = np.bincount(same, self.rows["balance"], len(first))
         rows, columns = (
-            cells[np.lexsort((cells["name"], cells["value"]))[:: -1 if self.dual else 1]]
+            cells[np.lexsort((cells["name"], cells["level"]))[:: -1 if self.dual else 1]]
             for cells in (rows, self.columns)
         )
         in_row = _places(rows["name"], self.entries["row"])

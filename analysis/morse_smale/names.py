@@ -2,7 +2,7 @@
 
     | z | y | x of the highest point: 19 bits each | which corner that is: 3 bits | mask: 3 bits |
 
-Sorted by value and then by name, cells are in the order of their keys in any block. A *spot* is a
+Sorted by level and then by name, cells are in the order of their keys in any block. A *spot* is a
 cell's centre in half steps, (x, y, z): a coordinate is odd along each axis that the cell spans.
 """
 
@@ -20,7 +20,7 @@ from parablocks.comm.until_idle import deliver
 Records = NDArray[Any]
 
 LONGEST_AXIS = 2**19
-NAMED = np.dtype([("name", np.int64), ("value", np.float64)])
+NAMED = np.dtype([("name", np.int64), ("level", np.int64)])
 
 _SHIFTS = (44, 25, 6)
 _DIMENSIONS = np.array([0, 1, 1, 2, 1, 2, 2, 3], np.int8)

@@ -18,7 +18,7 @@ _DIGITS = 2**_BITS
 
 
 def order_of(values: NDArray[Any], box: Box, domain: Domain) -> NDArray[np.int32]:
-    """The place of each of the float ``values`` in ``box`` among them all; ``ABSENT`` for NaN."""
+    """The place of each of the ``values`` in ``box`` among them all; ``ABSENT`` for NaN."""
     if box & domain.box != box:  # it wraps, and may hold a point twice
         spans = zip(box.start, box.stop, domain.shape, strict=True)
         axes = [np.unique(np.arange(i, j) % n, True, True) for i, j, n in spans]

@@ -18,8 +18,10 @@ from parablocks.analysis.morse_smale.cells import (
     find_keys,
 )
 from parablocks.analysis.morse_smale.gradient import assign_gradient
+from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.names import NAMED, Records
 from parablocks.analysis.morse_smale.order import order_of
+from parablocks.analysis.values import mask_name
 from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import Block, Box, InputError
@@ -36,8 +38,10 @@ class Patch:
     Whatever is kept of the block goes into its ``drawer``, which opens when ``cells`` is used.
     """
 
-    def __init__(self, block: Block, scalars: str, domain: Domain, drawer: Drawer) -> None:
-        self.drawer = drawer
+    def __init__(
+        self, block: Block, scalars: str, domain: Domain, levels: Levels, drawer: Drawer
+    ) -> None:
+        self.levels, self.drawer = levels, drawer
         drawer.open()
         rim = [int(points > 1) for points in domain.shape]
         self.core, self.box, self._held = block.core, block.core.grown(rim, rim), block.box
@@ -52,10 +56,13 @@ class Patch:
 
         given = block.arrays[scalars]
         given = given.astype(
-            np.float32 if np.can_cast(given.dtype, np.float32) else float, copy=False
+            np.float32 if np.can_cast(given.dtype, np.float32) else levels.dtype, copy=False
         )
         self._values = self._padded(given, 0)
-        order = self._padded(order_of(given, block.box, domain), ABSENT)
+        order = order_of(given, block.box, domain)
+        if mask_name(scalars) in block.arrays:
+            order[block.arrays[mask_name(scalars)]] = ABSENT
+        order = self._padded(order, ABSENT)
         codes = np.zeros(8 * self.box.size, np.uint8)
         self._cells = Cells(order, codes, corners, int(np.dot(rim, (4, 2, 1))))
         spans = zip(self.box.start, self.box.stop, domain.shape, strict=True)
@@ -99,8 +106,8 @@ class Patch:
         """The core's part of an array that has a value for each point of ``box``."""
         return array.reshape(self.box.shape)[self.core.within(self.box)]
 
-    def values_of(self, keys: Indices) -> NDArray[np.float64]:
-        return self._values.take(self._highest(keys)).astype(float)
+    def levels_of(self, keys: Indices) -> Indices:
+        return self.levels.of(self._values.take(self._highest(keys)))
 
     def names_of(self, keys: Indices) -> Indices:
         found, rest = keys & 7 | (keys >> CORNER_SHIFT & 7) << 3, self._highest(keys)
@@ -111,7 +118,7 @@ class Patch:
         return found
 
     def named(self, keys: Indices) -> Records:
-        return names.records(NAMED, len(keys), name=self.names_of(keys), value=self.values_of(keys))
+        return names.records(NAMED, len(keys), name=self.names_of(keys), level=self.levels_of(keys))
 
     def cells_named(self, own: Indices) -> Indices:
         """The cells of some names, which must be this block's."""

@@ -20,10 +20,12 @@ from parablocks.analysis.worklets.jit import inline, kernel
 from parablocks.analysis.worklets.threads import for_each, map_tasks
 from parablocks.comm import Group, Layout
 from parablocks.comm.errand import Errand, joined
+from parablocks.comm.memory import GrowingNeed
 from parablocks.comm.shelf import Shelf
 
 _QUESTION = np.dtype([("ticket", np.int64), ("name", np.int64), ("label", np.int32)])
 _FOREIGN = -2
+BYTES_PER_LABEL_PAIR = 160
 _SLAB = 2**19  # points whose labels are joined at once
 
 
@@ -63,7 +65,14 @@ def segment(
         joint[...] = task[0].take(joint)
 
     minima = max(census.totals[0], 1)
-    tallies = map_tasks(lambda slab: _tally(minima, *opened(*slab)), slabs)
+    need = GrowingNeed("The segmentation", "Raise the persistence threshold.")
+
+    def tally(slab: tuple[int, int]) -> tuple[Indices, Indices]:
+        pairs, counts = _tally(minima, *opened(*slab))
+        need.add(BYTES_PER_LABEL_PAIR * len(pairs))
+        return pairs, counts
+
+    tallies = map_tasks(tally, slabs)
     pairs, counts = (np.concatenate([np.zeros(0, int), *(t[n] for t in tallies)]) for n in (0, 1))
 
     present = pairs >= 0
@@ -75,7 +84,7 @@ def segment(
     numbers[present] = _numbered(
         layout.group, pairs[present], maximum, census.totals[dimension] + 1
     )
-    shares = np.split(numbers, np.cumsum([len(tally[0]) for tally in tallies])[:-1])
+    shares = np.split(numbers, np.cumsum([len(some) for some, _ in tallies])[:-1])
     map_tasks(relabel, zip(shares, slabs, strict=False))
     return found
 

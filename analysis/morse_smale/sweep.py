@@ -79,7 +79,7 @@ class Sweep(ABC):
         pivots = self._sweep(columns ^ problem.flip, np.sort(entries[:count]))
         self.pivots = patch.drawer.keep(pivots[pivots >= 0] ^ problem.flip)
         self.paired = patch.drawer.keep(columns[pivots >= 0])
-        self.unsettled = columns[pivots == UNSETTLED]
+        self.unsettled = patch.drawer.keep(columns[pivots == UNSETTLED])
 
     @abstractmethod
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:

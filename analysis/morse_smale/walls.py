@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import flow, names
+from parablocks.analysis.morse_smale.batches import in_batches
 from parablocks.analysis.morse_smale.census import LABELLED
 from parablocks.analysis.morse_smale.names import Records
 from parablocks.analysis.morse_smale.pairing import unsettled_matrices
@@ -27,10 +28,19 @@ from parablocks.analysis.worklets.compact import Indices
 from parablocks.analysis.worklets.threads import map_tasks
 from parablocks.comm import Group, Layout, Merge
 from parablocks.comm.errand import joined
-from parablocks.comm.memory import require_memory
+from parablocks.comm.memory import (
+    GrowingNeed,
+    charge_to_budget,
+    require_memory,
+)
+from parablocks.comm.shelf import Shelf
 
-_CELLS_PER_BATCH = 2**20
+BYTES_PER_WALL_CELL = 200  # while a batch is summed, and turned into squares or connectors
+_BYTES_PER_SQUARE = 330  # while it is laid out
 _ROUND_A_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+_SQUARE = np.dtype(
+    [("corners", np.int64, 4), ("id", np.int64), ("source_id", np.int64), ("type", np.int8)]
+)
 
 
 class Batch(NamedTuple):
@@ -69,24 +79,27 @@ def find_walls(
     # The cancelled pairs that no block could settle alone. Their matrix has an inverse.
     shared = Merge(layout).reduce(unsettled_matrices(layout, sweeps)).get(0)
 
-    def reached(tickets: Indices, starts: Indices) -> Records:
-        return joined(
-            [np.zeros(0, flow.FOUND), *flow.follow(layout, sweeps, tickets, starts).values()]
-        )
+    if shared:
+        charge_to_budget(shared.rows.nbytes + shared.columns.nbytes + shared.entries.nbytes)
 
-    waiting, size = joined([np.zeros(0, LABELLED), *saddles.values()]), 64
-    while group.allreduce(len(waiting)):
-        batch, waiting = waiting[:size], waiting[size:]
-        found = reached(flow.tickets(group, len(batch)), batch["name"])
-        stuck, tickets, starts = found[~found["rides"]], batch["name"][:0], batch["name"][:0]
+    def walls_of(some: Records, need: GrowingNeed) -> Batch:
+        def reached(tickets: Indices, starts: Indices) -> Records:
+            found = flow.follow(layout, sweeps, tickets, starts, need)
+            return joined([np.zeros(0, flow.FOUND), *found.values()])
+
+        found = reached(flow.tickets(group, len(some)), some["name"])
+        stuck, tickets, starts = found[~found["rides"]], some["name"][:0], some["name"][:0]
         if heard := group.exchange({0: stuck} if len(stuck) else {}):
             assert shared
             rows = joined([*heard.values()])
             tickets, starts = shared.solve(rows["ticket"], rows["name"])
         found = joined([found, reached(tickets, starts)])
         cells = flow.homeward(group, found[found["rides"]])
-        size = max(1, min(4 * size, size * _CELLS_PER_BATCH // max(len(cells), 1)))
-        yield _summed(batch, cells, layout)
+        need.add(BYTES_PER_WALL_CELL * len(cells))
+        return _summed(some, cells, layout)
+
+    own = joined([np.zeros(0, LABELLED), *saddles.values()])
+    yield from in_batches(group, own, "Tracing the 2-separatrices", walls_of)
 
 
 def _summed(saddles: Records, cells: Records, layout: Layout) -> Batch:
@@ -112,18 +125,23 @@ def unpacked(spots: Indices) -> Indices:
 class Squares:
     """Collects walls: a descending one's faces, and the squares across an ascending one's edges."""
 
-    def __init__(self, layout: Layout, places: Places, position_type: np.dtype[Any]) -> None:
+    def __init__(
+        self, layout: Layout, places: Places, position_type: np.dtype[Any], shelf: Shelf
+    ) -> None:
+        self._shelf = shelf
         self._group: Group = layout.group
         self._places, self._position_type = places, position_type
         wraps = np.array(layout.domain.periodic[::-1])
         self._bounds = -1 * wraps, 2 * places.sizes - 2 + 2 * wraps
-        self._parts: list[tuple[NDArray[Any], ...]] = []
+        self._parts: list[Records] = []
 
     def add(self, batch: Batch, dimension: int, first_id: int) -> None:
         """Collective."""
         inside = np.flatnonzero(names.dimensions_of(batch.cells["name"]) == dimension)
-        size = 330 * (len(inside) + sum(len(part[0]) for part in self._parts))
-        require_memory(self._group, size, "The 2-separatrices", "Raise the persistence threshold.")
+        if not self._shelf.is_on_disk:
+            size = _BYTES_PER_SQUARE * (len(inside) + sum(map(len, self._parts)))
+            remedy = "Raise the persistence threshold."
+            require_memory(self._group, size, "The 2-separatrices", remedy)
         centres = unpacked(batch.spots[inside])
         spanned = np.nonzero(centres % 2 == dimension - 1)[1].reshape(-1, 2)
         corners = np.clip(
@@ -133,15 +151,34 @@ class Squares:
         saddles = batch.saddles
         sources = self._places.locate(names.spots_of(saddles["name"]), self._position_type)[1]
         whose = np.searchsorted(batch.offsets, inside, "right") - 1
-        types = np.full(len(inside), dimension, np.int8)
-        self._parts.append(
-            (packed(corners + 1), first_id + saddles["label"][whose], types, sources[whose])
+        squares = names.records(
+            _SQUARE,
+            len(inside),
+            corners=packed(corners + 1),
+            id=first_id + saddles["label"][whose],
+            source_id=sources[whose],
+            type=dimension,
         )
+        self._parts.append(self._shelf.keep(squares))
+
+    def walls(self) -> Walls:
+        """All squares at once."""
+        return self._laid_out(joined([np.zeros(0, _SQUARE), *self._parts]))
+
+    def no_walls(self) -> Walls:
+        """No squares, in arrays of the right types."""
+        return self._laid_out(np.zeros(0, _SQUARE))
+
+    def batches(self, size: int) -> Iterator[Walls]:
+        """A few squares at a time, so that laying them out takes about ``size`` bytes."""
+        count = size // _BYTES_PER_SQUARE + 1
+        for part in self._parts:
+            for start in range(0, len(part), count):
+                yield self._laid_out(part[start : start + count])
 
     @perf.phase("geometry")
-    def walls(self) -> Walls:
-        nothing = np.zeros((0, 4), int), np.zeros(0, int), np.zeros(0, np.int8), np.zeros(0, int)
-        corners, ids, types, sources = map(np.concatenate, zip(nothing, *self._parts, strict=True))
-        spots, squares = np.unique(corners, return_inverse=True)
+    def _laid_out(self, squares: Records) -> Walls:
+        spots, corners = np.unique(squares["corners"], return_inverse=True)
         points, _ = self._places.locate(unpacked(spots) - 1, self._position_type)
-        return Walls(points, squares.reshape(-1, 4), ids, types, sources)
+        ids, types, sources = (squares[field].copy() for field in ("id", "type", "source_id"))
+        return Walls(points, corners.reshape(-1, 4), ids, types, sources)

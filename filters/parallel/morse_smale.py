@@ -8,11 +8,11 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
 
 from parablocks import perf
-from parablocks.analysis.morse_smale import Arcs, CriticalPoints, Pairs, Walls, morse_smale
+from parablocks.analysis.morse_smale import Arcs, Complex, CriticalPoints, Pairs, Walls, morse_smale
 from parablocks.analysis.morse_smale.driver import Part
-from parablocks.analysis.morse_smale.pairing import persistence
 from parablocks.analysis.morse_smale.patch import MOST_POINTS
 from parablocks.comm import Group, Merge
+from parablocks.comm.memory import require_memory
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import BlockFilter, grid_port
 from parablocks.filters.bridge import datasets, tables
@@ -49,6 +49,11 @@ class BlockMorseSmale(BlockFilter):
     ComputeAscendingSegmentation = Flag("Label each point with its maximum.", default=1)
     ComputeFinalSegmentation = Flag("Label each point with the two together.", default=1)
     ComputePersistencePairs = Flag("Output the table of pairs above the threshold.", default=1)
+    FullSeparatrices = Flag(
+        "Draw every line all the way to its extremum, however much memory that takes. Otherwise, "
+        "if the lines have over 8 points for each of the grid's, each ends where it joins another.",
+        advanced=True,
+    )
     MergeRadices = Integers(
         "How many blocks join in each round of the merge. If their product is less than ranks "
         "times BlocksPerRank, the merge is partial. With none, it is complete.",
@@ -64,7 +69,7 @@ class BlockMorseSmale(BlockFilter):
         scalars = self.Scalars.resolve(self, group, grids)
         points = group.allreduce(sum(grid.GetNumberOfPoints() for grid in grids))
         blocks = max(self.BlocksPerRank, 1 + 7 * points // (4 * MOST_POINTS * group.size))
-        samples = read_samples(group, grids, scalars, self.Periodic, blocks)
+        samples = read_samples(group, grids, scalars, self.Periodic, blocks, keeps_integers=True)
         seats = group.size * self.BlocksPerRank if self.MergeRadices else None
 
         labels = self.labels()
@@ -76,9 +81,12 @@ class BlockMorseSmale(BlockFilter):
             absolute=self.ThresholdIsAbsolute,
             parts=self.parts(),
             merge=Merge(samples.field.layout, self.MergeRadices or None, blocks=seats),
+            full_arcs=self.FullSeparatrices,
         )
 
         progress.report(0.95, "Making the outputs")
+        remedy = "Raise the persistence threshold, or switch off outputs that you do not need."
+        require_memory(group, _bytes_of_outputs(found), "Making the outputs", remedy)
         with perf.phase("output"):
             if self.ComputeCriticalPoints:
                 fill_points(outputs[0], found.critical_points, scalars.name)
@@ -111,6 +119,17 @@ class BlockMorseSmale(BlockFilter):
         return [part for part, on in switches.items() if on]
 
 
+def _bytes_of_outputs(found: Complex) -> int:
+    """VTK gets a copy of each array, cells for the points, and the labels."""
+    parts = found.critical_points, found.pairs, found.arcs, found.walls
+    size = sum(array.nbytes for part in parts for array in vars(part).values())
+    size += 10 * len(found.arcs.points) + 32 * len(found.critical_points.points)
+    size += 24 * len(found.walls.squares)
+    if found.segmentation:
+        size += 12 * sum(block.box.size for block in found.segmentation.blocks.values())
+    return int(size)
+
+
 def fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
     output.SetPoints(tables.points_of(found.points))
     output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
@@ -131,7 +150,7 @@ def fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
 
 def fill_pairs(output: Any, pairs: Pairs) -> None:
     columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
-    columns |= {"Death": pairs.deaths, "Persistence": persistence(pairs.births, pairs.deaths)}
+    columns |= {"Death": pairs.deaths, "Persistence": pairs.persistence}
     tables.add_columns(output.GetRowData(), columns)
 
 
@@ -149,8 +168,9 @@ def fill_arcs(output: Any, arcs: Arcs) -> None:
         "SeparatrixType": arcs.types,
         "SeparatrixFunctionMinimum": arcs.minima,
         "SeparatrixFunctionMaximum": arcs.maxima,
-        "SeparatrixFunctionDifference": persistence(arcs.minima, arcs.maxima),
+        "SeparatrixFunctionDifference": arcs.differences,
         "Persistence": arcs.persistence,
+        "ContinuedBy": arcs.continued_by,
     }
     tables.add_columns(output.GetCellData(), each)
 

@@ -71,7 +71,10 @@ class Budgeted(Job):
         if isinstance(reader, BlockVolumeReader):
             self._warn(*opened.warnings)
             names = [name for name in opened.names if name in (names or opened.names)]
-            return TiledGrid.of_volume(opened, names, step, self._scratch)
+            grid = TiledGrid.of_volume(opened, names, step, self._scratch)
+            if self._is_first and not self._options.dry_run:
+                self._warn(*grid.warnings())
+            return grid
         return (
             TiledGrid.of_block_file(opened[step]) if isinstance(reader, BlockFileReader) else None
         )

@@ -52,6 +52,16 @@ def smallest(text):
     return re.search(r"too small to work in. The smallest that would do is (\w+)\.", text)[1]
 
 
+def run_in_the_least_budget(ranks, size, job, *arguments):
+    """Follow the refusals: one names what the blocks take, and one more may name the complex's."""
+    [error] = set(map(str, ranks.errors(size, job, *arguments, "--memory", "1K")))
+    [error] = set(map(str, ranks.errors(size, job, *arguments, "--memory", smallest(error))))
+    if error != "None":
+        enough = re.search(r"does not fit in the budget. Use --memory (\w+),", error)
+        assert enough, error
+        ranks.run(size, job, *arguments, "--memory", enough[1])
+
+
 def both_ways(ranks, size, folder, name, file, ending, options):
     """Run in memory, and within the smallest budget. Returns each output's two files."""
 
@@ -60,8 +70,7 @@ def both_ways(ranks, size, folder, name, file, ending, options):
         return run(comm, name, file, "-o", folder / out / f"r{ending}", *options.split(), *more)
 
     ranks.run(size, job, "in")
-    [error] = set(map(str, ranks.errors(size, job, "out", "--memory", "1K")))
-    ranks.run(size, job, "out", "--memory", smallest(error))
+    run_in_the_least_budget(ranks, size, job, "out")
     found = [
         sorted(p.name for p in (folder / way).iterdir() if p.is_file()) for way in ("in", "out")
     ]
@@ -163,30 +172,10 @@ def test_many_ranks_stream_what_one_finds_in_memory(ranks, inputs, tmp_path, siz
     line = name, inputs / "c.npy", *options.split(), "-o"
     (alone := tmp_path / "alone").mkdir()
     run(None, *line, alone / "r.pblk")
-    [error] = set(map(str, ranks.errors(size, run, *line, tmp_path / "r.pblk", "--memory", "1K")))
-    ranks.run(size, run, *line, tmp_path / "r.pblk", "--memory", smallest(error))
+    run_in_the_least_budget(ranks, size, run, *line, tmp_path / "r.pblk")
     pairs = [(file, tmp_path / file.name) for file in alone.iterdir()]
     assert pairs
     assert_equal(pairs)
-
-
-def test_a_complex_beyond_the_budget_is_told_of(tmp_path, command):
-    np.save(tmp_path / "f.npy", _random.random((30, 30, 30)))
-    line = (
-        "morse-smale",
-        tmp_path / "f.npy",
-        "-o",
-        tmp_path / "a.pblk",
-        "--outputs",
-        "pairs",
-        "--memory",
-    )
-    status, said = command(*line, smallest(command(*line, "0")[1]))
-    assert status == 0
-    enough = re.search(r"more than a third of the budget. --memory (\w+) would have held it", said)[
-        1
-    ]
-    assert "budget" not in command(*line, enough)[1]
 
 
 def test_started_ranks_explain_their_plan_and_stream(inputs, tmp_path):

@@ -40,12 +40,13 @@ def share_of(
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     arcs, walls = found.arcs, found.walls
-    each = ["ids", "types", "source_ids", "destination_ids", "minima", "maxima"]
+    each = ["ids", "types", "source_ids", "destination_ids", "continued_by", "minima", "maxima"]
+    pair = ["dimensions", "births", "deaths"]
     paths = [arcs.points[a:b].tolist() for a, b in itertools.pairwise(arcs.offsets)]
     squares = walls.points[walls.squares].tolist()
     return {
         "points": rows(found.critical_points, list(vars(found.critical_points))),
-        "pairs": [tuple(row.values()) for row in rows(found.pairs, list(vars(found.pairs)))],
+        "pairs": [tuple(row.values()) for row in rows(found.pairs, pair)],
         "arcs": [row | {"path": path} for row, path in zip(rows(arcs, each), paths, strict=True)],
         "walls": list(zip(walls.ids.tolist(), walls.source_ids.tolist(), squares, strict=True)),
         "labels": labels and {name: array.tolist() for name, array in labels.items()},

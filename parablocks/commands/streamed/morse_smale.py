@@ -1,11 +1,13 @@
 """``parablocks morse-smale --memory``: the volume streams into small blocks that wait on a shelf.
 
-The algorithm is the one that runs in memory. Two thirds of the budget are for the blocks. The rest
-is for the complex, whose size only the data decides.
+The algorithm is the one that runs in memory. Up to half of the budget is for the open blocks. The
+rest is for the complex, whose size only the data decides. If it is about to outgrow that, the run
+is given up, and the blocks are gone through once more to find a budget that will do.
 """
 
 from __future__ import annotations
 
+import gc
 import math
 from collections.abc import Iterator
 from itertools import product
@@ -16,9 +18,11 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
 
 from parablocks import perf
-from parablocks.analysis.morse_smale import driver
+from parablocks.analysis.morse_smale import driver, forecast
 from parablocks.analysis.morse_smale.arcs import Paths, lay_out
+from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.places import Places
+from parablocks.analysis.morse_smale.walls import Walls
 from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.analysis.worklets.threads import at_most, thread_count
 from parablocks.comm import (
@@ -31,11 +35,12 @@ from parablocks.comm import (
     Merge,
     Piece,
     RegularLayout,
+    TooLargeError,
 )
 from parablocks.comm.box import Index
-from parablocks.comm.memory import format_size, noting_needs, size_to_ask_for
+from parablocks.comm.memory import OverBudgetError, size_to_ask_for, within_budget
 from parablocks.comm.shelf import Shelf
-from parablocks.commands.filter_job import write_whole
+from parablocks.commands.output_files import write_whole
 from parablocks.commands.streamed.job import WRITING_BYTES, StreamedJob
 from parablocks.filters.parallel import BlockMorseSmale
 from parablocks.filters.parallel.morse_smale import fill_arcs, fill_pairs, fill_points, fill_walls
@@ -76,22 +81,25 @@ class MorseSmaleJob(StreamedJob):
         # While the volume streams, a block on the shelf is open and messages are on their way.
         filling = leanest.memory(1) + 4 * _MESSAGE * volume.value_bytes
         demand = Demand(fixed_bytes=filling, wanted_bytes=budget // 2)
-        least = max(
-            3 * leanest.memory(1) // 2 + 1, smallest_budget(volume.feed.source, demand, ranks)
-        )
+        least = max(2 * leanest.memory(1), smallest_budget(volume.feed.source, demand, ranks))
         if budget < least:
-            raise too_small(budget, least)
+            raise TooLargeError(
+                f"{too_small(budget, least)} That holds only a small complex. If the field has "
+                "many critical points, the command will read it and then name a larger budget."
+            )
+        self._least, self._most_for_blocks = least, cuts[0].memory(thread_count())
         plan = make_plan(volume.feed.source, demand, budget, ranks)
 
         def fits(cut: _Cut, threads: int) -> bool:
             open_bytes = cut.records + 2 * volume.value_bytes * cut.points
-            return cut.memory(threads) <= 2 * budget // 3 and open_bytes <= plan.workspace
+            return cut.memory(threads) <= budget // 2 and open_bytes <= plan.workspace
 
         worthy = (cut for cut in cuts if cut.points >= _WORTH_A_THREAD)
         self._threads = max(
             (n for cut in worthy for n in range(1, thread_count() + 1) if fits(cut, n)), default=1
         )
         cut = next((cut for cut in cuts if fits(cut, self._threads)), leanest)
+        self._for_complex = budget - cut.memory(self._threads)
         wraps = volume.grid.wraps(self._filter.Periodic)
         blocks = math.prod(cut.counts)
         self._cut = Decomposition(volume.feed.shape, blocks, counts=cut.counts, periodic=wraps)
@@ -103,44 +111,67 @@ class MorseSmaleJob(StreamedJob):
         layout, parts = RegularLayout(group, self._cut, Contiguous), filter_.parts()
         field, ends = self._shelved(layout, shelf, plan)
         threshold = filter_.PersistenceThreshold
-        driver.check(field, volume.grid, self._name, threshold, parts)
+        types = driver.check(field, volume.grid, self._name, threshold, parts)
         if not filter_.ThresholdIsAbsolute:
             threshold = driver.share_of(ends, threshold)
+        levels = Levels.for_array(types[self._name], ends)
+        request = driver.Request(threshold, parts, filter_.FullSeparatrices)
+        with at_most(self._threads), perf.phase("morse-smale"):
+            found = self._traced(field, levels, request, shelf)
 
-        with at_most(self._threads), noting_needs() as needs, perf.phase("morse-smale"):
-            patches = driver.patches_of(field, self._name, shelf)
-            found = driver.trace(
-                layout, patches, volume.grid, threshold, parts, Merge(layout), shelf
-            )
-        shelf.close_all()
-        size, what = group.allreduce(max(needs), max)
-        if size > plan.budget // 3:
-            self._warn(
-                f"{what} took about {format_size(size)}, which is more than a third of the budget. "
-                f"--memory {size_to_ask_for(3 * size)} would have held it."
-            )
-
-        def whole(port: int) -> Any:
-            data = self._new(vtkTable if port == 4 else vtkPolyData)
-            if port == 0 and filter_.ComputeCriticalPoints:
-                fill_points(data, found.census.points, self._chosen.name)
+        lines, batch_bytes = {}, plan.budget // 4
+        for port, path in targets.items():
+            shelf.close_all()
+            if port == 1:
+                batches = (batch for paths in found.paths for batch in paths.batches(batch_bytes))
+                pieces = (self._lines(layout, levels, [batch], shelf) for batch in batches)
+                empty = self._lines(layout, levels, [], shelf)
+                lines[port] = self._write(group, path, group.in_step(pieces), empty)
             elif port == 2:
-                fill_walls(data, found.walls)
-            elif port == 4 and filter_.ComputePersistencePairs:
-                fill_pairs(data, found.census.pairs())
-            return data
-
-        lines = {p: write_whole(group, path, whole(p)) for p, path in targets.items() if p % 2 == 0}
-        if 1 in targets:
-            batches = (batch for paths in found.paths for batch in paths.batches(plan.budget // 4))
-            rounds = group.in_step(self._lines(layout, [batch]) for batch in batches)
-            lines[1] = self._write(group, targets[1], rounds, self._lines(layout, []))
-        if 3 in targets:
-            labels = None if found.labels is None else field.holding(found.labels)
-            lines[3] = self._write(
-                group, targets[3], self._grids(field, labels, shelf), volume.model
-            )
+                pieces = (self._walls(walls, shelf) for walls in found.squares.batches(batch_bytes))
+                empty = self._walls(found.squares.no_walls(), shelf)
+                lines[port] = self._write(group, path, group.in_step(pieces), empty)
+            elif port == 3:
+                labels = None if found.labels is None else field.holding(found.labels)
+                grids = self._grids(field, labels, shelf)
+                lines[port] = self._write(group, path, grids, volume.model)
+            else:
+                lines[port] = write_whole(group, path, self._points_or_pairs(port, found))
         return lines
+
+    def _traced(
+        self, field: BlockField, levels: Levels, request: driver.Request, shelf: Shelf
+    ) -> driver.Traced:
+        """The complex, or a refusal that names a budget which holds it. Collective."""
+        layout, grid = field.layout, self._volume.grid
+        patches = driver.patches_of(field, self._name, levels, shelf)
+        try:
+            with layout.group.attempt(), within_budget(self._for_complex):
+                return driver.trace(layout, patches, grid, levels, request, Merge(layout), shelf)
+        except OverBudgetError as error:
+            what, needed = error.what, error.size
+
+        patches.clear()
+        gc.collect()  # the error's frames held the unfinished work
+        shelf.close_all()
+        patches = driver.patches_of(field, self._name, levels, shelf)
+        counts = forecast.count_cells(layout, patches, request.threshold)
+        size = max(forecast.bytes_of_complex(grid.shape, counts, request), 2 * needed)
+        enough = max(size + min(size, self._most_for_blocks), self._least)
+        raise TooLargeError(
+            f"{what} does not fit in the budget. Use --memory "
+            f"{size_to_ask_for(enough)}, which will hold it. The field has "
+            f"{counts.cells:,} critical points before simplification; smoothing it or raising "
+            "--persistence-threshold makes the complex smaller."
+        )
+
+    def _points_or_pairs(self, port: int, found: driver.Traced) -> Any:
+        data = self._new(vtkTable if port == 4 else vtkPolyData)
+        if port == 0 and self._filter.ComputeCriticalPoints:
+            fill_points(data, found.census.points, self._chosen.name)
+        elif port == 4 and self._filter.ComputePersistencePairs:
+            fill_pairs(data, found.census.pairs())
+        return data
 
     def _shelved(self, layout: RegularLayout, shelf: Shelf, plan: Plan) -> tuple[BlockField, Range]:
         """All arrays on the blocks, each with a halo of 1; and the range of the scalars."""
@@ -175,12 +206,20 @@ class MorseSmaleJob(StreamedJob):
                 group.stream(shares(block) if block.core.size else (), place, window)
         return BlockField(layout, blocks), group.allreduce(ends, wider_range)
 
-    def _lines(self, layout: RegularLayout, paths: list[Paths]) -> Any:
+    def _lines(
+        self, layout: RegularLayout, levels: Levels, paths: list[Paths], shelf: Shelf
+    ) -> Any:
         grid, lines = self._volume.grid, self._new(vtkPolyData)
-        fill_arcs(
-            lines, lay_out(Group(), paths, Places.of(grid, layout.domain), grid.position_type())
-        )
+        places = Places.of(grid, layout.domain)
+        fill_arcs(lines, lay_out(Group(), paths, places, grid.position_type(), levels))
+        shelf.close_all()
         return lines
+
+    def _walls(self, walls: Walls, shelf: Shelf) -> Any:
+        squares = self._new(vtkPolyData)
+        fill_walls(squares, walls)
+        shelf.close_all()
+        return squares
 
     def _grids(self, field: BlockField, labels: BlockField | None, shelf: Shelf) -> Iterator[Any]:
         """The input with its labels, block by block. Collective throughout."""

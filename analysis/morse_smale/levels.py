@@ -1,0 +1,79 @@
+"""The field's values as *levels*: int64 numbers in the same order, from which they can be restored.
+
+Blocks exchange and sort levels, so the same records carry doubles and 64-bit integers exactly.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.ranges import is_wide_integer
+from parablocks.analysis.values import Range
+from parablocks.analysis.worklets.compact import Indices
+
+Values = NDArray[Any]
+
+_EXACT_IN_DOUBLES = 2**53
+_SIGN_BIT = np.int64(-(2**63))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Converts between levels and values of ``dtype``, which is float64, int64 or uint64."""
+
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def for_array(cls, dtype: np.dtype[Any], ends: Range) -> Levels:
+        """Doubles, unless those would round the integers of an array with the range ``ends``."""
+        if is_wide_integer(dtype) and max(-ends[0], ends[1]) > _EXACT_IN_DOUBLES:
+            return cls(np.dtype(dtype.type))
+        return cls(np.dtype(np.float64))
+
+    def of(self, values: Values) -> Indices:
+        """The level of each value."""
+        if self.dtype.kind == "f":
+            doubles = np.add(values, 0.0, dtype=np.float64)  # the sum turns -0.0 into 0.0
+            return _negatives_reversed(doubles.view(np.int64))
+        bits = values.view(np.int64)
+        return bits ^ _SIGN_BIT if self.dtype.kind == "u" else bits
+
+    def values(self, levels: Indices) -> Values:
+        """The value at each level, in a new array."""
+        if self.dtype.kind == "f":
+            return _negatives_reversed(levels).view(np.float64)
+        return (levels ^ _SIGN_BIT).view(np.uint64) if self.dtype.kind == "u" else levels.copy()
+
+    @property
+    def never(self) -> float:
+        """The death of a class that never dies: infinity, or else the largest integer."""
+        return math.inf if self.dtype.kind == "f" else int(np.iinfo(self.dtype).max)
+
+    def persistence(self, one: Indices, other: Indices) -> Floats:
+        """How far apart the values at two levels are; 0 also between equal infinities."""
+        if self.dtype.kind != "f":
+            return _distance(one, other).astype(np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.where(one == other, 0, np.abs(self.values(one) - self.values(other)))
+
+    def persists(self, one: Indices, other: Indices, threshold: float) -> NDArray[np.bool_]:
+        """Whether the values at two levels differ by more than ``threshold``."""
+        if self.dtype.kind == "f":
+            return self.persistence(one, other) > threshold
+        return _distance(one, other) > np.uint64(math.floor(min(threshold, 2**64 - 1)))
+
+
+def _negatives_reversed(bits: Indices) -> Indices:
+    """The bits of negative doubles count downward. This mends that, and is its own inverse."""
+    return np.asarray(bits ^ (bits >> 63 & ~_SIGN_BIT))
+
+
+def _distance(one: Indices, other: Indices) -> NDArray[np.uint64]:
+    """The difference may overflow, and is still right when it is read as unsigned."""
+    return (np.maximum(one, other) - np.minimum(one, other)).view(np.uint64)

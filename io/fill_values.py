@@ -89,6 +89,11 @@ def _stands_out(value: np.generic, rest: Values) -> bool:
     """``rest`` ascends. Masks, backgrounds of 0 and saturated sensors are no fill values."""
     number = float(value)
     is_customary = _CUSTOMARY.fullmatch(str(value).removesuffix(".0")) is not None
+    if isinstance(value, np.integer) and abs(number) >= _HUGE:
+        # Identifiers are large too. Fill values lie at the ends of the type.
+        limits = np.iinfo(value.dtype)
+        if min(int(value) - limits.min, limits.max - int(value)) > 2:
+            return False
     if not len(rest):
         return is_customary or abs(number) >= _HUGE
     low, high = float(rest[0]), float(rest[-1])
@@ -108,8 +113,8 @@ def _warnings(samples: Mapping[str, Values]) -> list[str]:
         for value in fill_values(sample):
             filled.setdefault(str(value).removesuffix(".0"), []).append(name)
     return [
-        f"The value {value} fills much of {', '.join(map(repr, names))} and lies far from the "
-        "others, but the file does not say that it is missing. If it is, set MissingValues to "
+        f"The value {value} fills much of {', '.join(map(repr, names))} and looks like a fill "
+        "value, but the file does not say that it is missing. If it is, set MissingValues to "
         f"{value} (--missing-values {value})."
         for value, names in filled.items()
     ]

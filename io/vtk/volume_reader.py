@@ -28,6 +28,7 @@ from parablocks.filters.parameters import (
     Reals,
     Text,
     Texts,
+    Threshold,
     Triple,
 )
 from parablocks.io import fill_values, formats, requests
@@ -74,6 +75,7 @@ class BlockVolumeReader(Reader[Volume]):
     MissingValues = Reals(
         "Values that mean missing although the file does not say so, such as -9999 or 1e20. They "
         "become NaN in every array.",
+        each=Threshold(""),
     )
     Dimensions = Triple(
         "For raw files: the number of points along x, y and z. x is the fastest in the file.",

@@ -159,3 +159,11 @@ def test_missing_integers_do_not_hide_the_values_of_another_array(tmp_path):
     file = write(tmp_path / "a.h5", values, {"_FillValue": -1}, g=other)
     assert_reads(file, {"f": values, "g": other, "vtkGhostType": np.uint8([[[0, 0, 2]]])})
     assert "read such an array alone" in warning(None, file, {})
+
+
+def test_a_64_bit_fill_value_is_told_from_an_identifier_and_can_be_named_exactly(tmp_path):
+    fill = 2 - 2**63  # netCDF's own, which no float holds
+    assert fill_values(np.int64([1, 2, 3, 2**62, 2**62])) == []
+    np.save(file := tmp_path / "a.npy", np.int64([1, 2, 3, fill, fill]))
+    assert f"--missing-values {fill}" in warning(None, file, {})
+    assert_reads(file, np.array([[[1, 2, 3, NAN, NAN]]]), MissingValues=fill)

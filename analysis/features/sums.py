@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.worklets.bits import Pointer
-from parablocks.analysis.worklets.intrinsics import as_int
+from parablocks.analysis.worklets.intrinsics import as_int, scratch_words
 from parablocks.analysis.worklets.jit import inline
 
 DIGITS = 4
@@ -109,6 +109,16 @@ def rounded(totals: Pointer, top: int) -> float:
     root = _ROOTS_OF_PLACES[top + 1]
     size = float((total + lost) * root * root)
     return -size if is_negative else size
+
+
+@inline
+def value_of(memory: Pointer, at: int) -> float:
+    """The value of the one sum at ``memory[at]``."""
+    totals = scratch_words()
+    totals[0] = 0
+    for n in range(1, WIDTH):
+        totals[n] = memory[at + n]
+    return rounded(totals, memory[at])
 
 
 @inline

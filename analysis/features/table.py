@@ -296,6 +296,10 @@ def _describe(parts: Parts, frame: _Frame, out: FeatureTable) -> None:
             out.bounds[f, 2 * xyz], out.bounds[f, 2 * xyz + 1] = low, high
 
         column = TOTAL if frame.is_even else _INTEGRAL
-        out.integrals[f] = frame.unit * _sum(feature, column, not_shifted)
+        if end - begin == 1:  # as nearly all are in noise
+            total = sums.value_of(rows, order[begin] * feature.width + column)
+        else:
+            total = _sum(feature, column, not_shifted)
+        out.integrals[f] = frame.unit * total
         if frame.has_floats and (np.isinf(float_of(least)) or np.isinf(float_of(greatest))):
             out.integrals[f] = float_of(least) + float_of(greatest)

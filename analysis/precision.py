@@ -42,7 +42,7 @@ def needs_doubles(steps: Sequence[Floats], *, inside_cells: bool = False) -> boo
     if along is None:
         lowest = first + sum(table.min(axis=0) for table in offsets)
         highest = first + sum(table.max(axis=0) for table in offsets)
-        return not _worst_rounding(np.array([lowest, highest])).max() <= TOLERANCE * finest
+        return not worst_rounding(np.array([lowest, highest])).max() <= TOLERANCE * finest
 
     # The coordinates that no axis changes are those of the plane or line in which the grid lies.
     if not (_rounding(np.delete(first, along)) <= TOLERANCE * finest).all():
@@ -50,7 +50,7 @@ def needs_doubles(steps: Sequence[Floats], *, inside_cells: bool = False) -> boo
     for axis, coordinate in zip((a for a in range(3) if len(steps[a]) > 1), along, strict=True):
         others = sum(steps[other][0, coordinate] for other in range(3) if other != axis)
         ticks = steps[axis][:, coordinate] + others
-        moves = _worst_rounding(ticks) if inside_cells else _rounding(ticks)
+        moves = worst_rounding(ticks) if inside_cells else _rounding(ticks)
         widths = np.abs(np.diff(ticks))
         if (np.maximum(moves[:-1], moves[1:]) > TOLERANCE * widths)[widths > 0].any():
             return True
@@ -63,7 +63,7 @@ def _rounding(coordinates: Floats) -> Floats:
         return np.asarray(np.abs(coordinates.astype(np.float32) - coordinates))
 
 
-def _worst_rounding(coordinates: Floats) -> Floats:
+def worst_rounding(coordinates: Floats) -> Floats:
     """How far float32 can move a coordinate that is no larger than each of them."""
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         gaps = np.spacing(np.abs(coordinates).astype(np.float32)).astype(float)

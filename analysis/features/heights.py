@@ -50,7 +50,7 @@ def _integer_heights(values: NDArray[Any], lower: float, upper: float) -> NDArra
         middle = Fraction(limits.max if upper == math.inf else limits.min)
     else:
         middle = (Fraction(python_number(lower)) + Fraction(python_number(upper))) / 2
-        middle = Fraction(min(max(middle, limits.min), limits.max))
+        middle = min(max(middle, Fraction(limits.min)), Fraction(limits.max))
 
     # Counted from the type's least value, those up to `last_below` are not above the middle.
     counted = values.astype(exact_type(values.dtype)).view(np.uint64) - np.uint64(-limits.min)

@@ -34,15 +34,15 @@ def interpolated(
         found = np.where(weights <= 0, found, np.where(weights >= 1, later[0], blend))
     if dtype.kind == "f":
         return found
-    found = np.trunc(found + np.copysign(0.5, found))
-    if not is_wide_integer(dtype) or (np.abs(found) < _EXACT_BELOW).all():
-        return found
+    whole: Floats = np.trunc(found + np.copysign(0.5, found))
+    if not is_wide_integer(dtype) or (np.abs(whole) < _EXACT_BELOW).all():
+        return whole
 
     def last_32_bits(kind: str) -> NDArray[np.uint32]:
         halves = [level[..., None].view(kind)[..., 0] for level in levels]
         return interpolated(region, name, halves, places, phases).astype(np.int64).astype(np.uint32)
 
-    return _with_last_bits(found, last_32_bits("<u4"), last_32_bits("<i4"), dtype)
+    return _with_last_bits(whole, last_32_bits("<u4"), last_32_bits("<i4"), dtype)
 
 
 def _with_last_bits(

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
+from parablocks.analysis.precision import TOLERANCE, worst_rounding
 from parablocks.analysis.tracing import flows
 from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
 from parablocks.analysis.tracing.meshes.cells import RECORD, SOURCE
@@ -166,8 +167,8 @@ class _MeshSpace(Space):
         return np.asarray(np.clip(places, 0, np.subtract(sizes, 1)), np.int64)
 
     def position_type(self) -> np.dtype[Any]:
-        blur = np.finfo(np.float32).eps * np.abs(self._bounds).max()
-        return np.dtype(np.float32 if blur < self.spacing / 1000 else np.float64)
+        move = worst_rounding(np.asarray(self._bounds)).max()
+        return np.dtype(np.float32 if move <= TOLERANCE * self.spacing else np.float64)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba import cuda
-from numba.cuda.simulator.kernelapi import FakeCUDAModule
+from numba.cuda.simulator.kernelapi import FakeCUDAModule, FakeCUDAShared
 
 import compaction_cuda
 from parablocks import perf
@@ -38,6 +38,11 @@ def sample_of(value):
     return np.empty((0,) * value.ndim, value.dtype) if hasattr(value, "copy_to_host") else value
 
 
+def shared_array(memory, shape, dtype):
+    """The simulator's own looks and then allocates, so two threads can each get an array."""
+    return memory._allocations.setdefault(sys._getframe(1).f_lineno, np.empty(shape, dtype))
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _small_blocks_and_a_log():
     """Each of the simulator's threads is one of Python's, so blocks are kept small.
@@ -55,6 +60,7 @@ def _small_blocks_and_a_log():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(FakeCUDAModule, "fma", lambda _, *terms: np.float64(fused(*terms)))
+        patch.setattr(FakeCUDAShared, "array", shared_array)
         patch.setattr(device, "THREADS", 4)
         patch.setattr(device, "_MOST_BLOCKS", 3)
         patch.setattr(device, "launch", noted)

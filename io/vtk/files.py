@@ -22,7 +22,15 @@ from parablocks.io.vtk.volume_reader import BlockVolumeReader
 from parablocks.io.vtk.vtk_readers import XML_ENDINGS, overheard
 from parablocks.io.vtk.xml_reading import read_xml
 
-__all__ = ["XML_ENDINGS", "files_read", "overheard", "own_reader", "read_dataset", "read_parts"]
+__all__ = [
+    "XML_ENDINGS",
+    "files_read",
+    "overheard",
+    "own_reader",
+    "read_dataset",
+    "read_parts",
+    "with_their_pieces",
+]
 
 # The VTKHDF reader of ParaView 5.11 first takes an image's field data for values on its points, and
 # fails. If those arrays are switched off it still reads them, and rightly.

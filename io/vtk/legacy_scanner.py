@@ -83,6 +83,7 @@ class Scanner:
         self._at = 0
         self.is_binary = False
         self._version, self._is_by_vtk = 0, False
+        self._points = self._cell_count = 0
         self._context = "its header"  # for messages
 
     def arrays(self) -> Iterator[LegacyArray]:
@@ -173,9 +174,11 @@ class Scanner:
         elif keyword in _CELL_LISTS:
             self._cells(self._count(), self._count())
         elif keyword == "CELL_TYPES":
-            self._values("int", self._count())
+            if (count := self._count()) != self._cell_count:
+                raise self._damaged(f"it has {count:,} CELL_TYPES for {self._cell_count:,} CELLS")
+            self._values("int", count)
         elif keyword == "POINTS":
-            count = self._count_of_grid(math.prod(dimensions))
+            count = self._points = self._count_of_grid(math.prod(dimensions))
             self._values(self._type(), count, 3)
         elif keyword in _COORDINATES:
             count = self._count_of_grid(dimensions[_COORDINATES.index(keyword)])
@@ -192,15 +195,29 @@ class Scanner:
         return count
 
     def _cells(self, count: int, size: int) -> None:
+        self._cell_count = count if self._version < 5 else max(count - 1, 0)
         if self._version < 5:
             if count > size:
                 raise self._damaged(f"{count:,} {self._context} do not fit in {size:,} numbers")
-            self._values("int", size)
+            self._require_plausible_cells(size, *self._values("int", size))
         elif count:
             for keyword, values in (("OFFSETS", count), ("CONNECTIVITY", size)):
                 if self._keyword() != keyword:
                     raise _LeftToVtk
                 self._values(self._type(), values)
+
+    def _require_plausible_cells(self, size: int, start: int, stop: int) -> None:
+        """Each of the ``size`` numbers is a point's id, or says how many of them a cell has."""
+        limit = max(size, self._points)
+        if self.is_binary:
+            numbers = np.frombuffer(self._content, ">u4", size, stop - 4 * size)
+            is_absurd = numbers.max(initial=0) > limit
+            del numbers  # the file cannot be closed while an array lies in it
+        else:
+            more_digits = re.compile(rb"[1-9]\d{%d}" % len(str(limit)))
+            is_absurd = more_digits.search(self._content, start, stop) is not None
+        if is_absurd:
+            raise self._damaged(f"{self._context} claims more points than there are")
 
     def _attribute(self, keyword: str, section: str, rows: int) -> Iterator[LegacyArray]:
         if keyword in ("COLOR_SCALARS", "LOOKUP_TABLE"):

@@ -6,22 +6,18 @@ if raw appended data is cut short. So a file is checked before they see it.
 
 from __future__ import annotations
 
-import base64
-import binascii
-import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
 from xml.etree.ElementTree import Element
 
 from parablocks.comm import Box
-from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.comm.faults import FileError, blaming
 from parablocks.filters.bridge import datasets
 from parablocks.io.vtk.xml_outline import Outline
+from parablocks.io.vtk.xml_storage import Storage, bits_of, count_in
 
 _ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
 _POLYGONAL = ("Verts", "Lines", "Strips", "Polys")
-_BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
+_BYTES_PER_BLOCK = 32
 
 
 def require_whole(outline: Outline) -> int:
@@ -32,12 +28,26 @@ def require_whole(outline: Outline) -> int:
         blaming(path, "understood", ValueError),
         path.open("rb") as file,
     ):
-        storage = _Storage(outline, file)
+        storage = Storage(outline, file)
         for array, tuples in _arrays(outline.root):
-            count = tuples * _count(array, "NumberOfComponents", 1)
-            size += count * _bits(array) // 8
+            count = tuples * count_in(array, "NumberOfComponents", 1)
+            size += count * bits_of(array) // 8
             storage.require(array, count)
-    return size
+        for piece in outline.root.iter("Piece"):
+            for kind in ("Cells", *_POLYGONAL):
+                _require_connectivity(storage, piece, kind)
+        # A composite has room for every block up to the highest index.
+        indices = (
+            count_in(block, "index") for block in outline.root.iterfind(".//*[@index][@file]")
+        )
+        return size + _BYTES_PER_BLOCK * max(indices, default=0)
+
+
+def _require_connectivity(storage: Storage, piece: Element, kind: str) -> None:
+    """The last offset of the cells of a ``kind`` says how many point ids they have."""
+    offsets, ids = (piece.find(f"{kind}/*[@Name='{name}']") for name in ("offsets", "connectivity"))
+    if offsets is not None and ids is not None and count_in(piece, f"NumberOf{kind}"):
+        storage.require(ids, storage.last_integer(offsets) or 0)
 
 
 def require_covered(outline: Outline) -> None:
@@ -53,12 +63,28 @@ def require_covered(outline: Outline) -> None:
             )
 
 
-def require_as_listed(piece: Outline, entry: Element, summary: Path) -> None:
-    """Refuse a piece of a grid that is smaller than its ``entry`` in ``summary`` says."""
-    with blaming(piece.path, "understood", ValueError):
+def require_as_listed(piece: Outline, entry: Element, summary: Outline) -> None:
+    """Refuse a piece that is smaller than ``summary``, which has ``entry`` for it, says."""
+    with blaming(summary.path, "understood", ValueError):
         held = sum(extent_of(own).size for own in piece.root.iter("Piece"))
-    if held < (listed := extent_of(entry).size):
-        raise FileError(f"{piece.path} has {held:,} points, but {summary} claims {listed:,}.")
+        if held < (listed := extent_of(entry).size):
+            raise FileError(
+                f"{piece.path} has {held:,} points, but {summary.path} claims {listed:,}."
+            )
+        for own in piece.root.iter("Piece"):
+            sizes = _sizes_of_grid(extent_of(own)) if "Extent" in own.attrib else _sizes(own)
+            for tag in filter(sizes.get, ("PointData", "CellData", "RowData")):
+                widths = _widths(own.iterfind(f"{tag}/*"))
+                for name, width in _widths(summary.root.iterfind(f"*/P{tag}/*")).items():
+                    if widths.get(name) != width:
+                        raise FileError(
+                            f"{summary.path} claims {width:,} components of '{name}', but its "
+                            f"piece {piece.path} has {widths.get(name, 'no such array')}."
+                        )
+
+
+def _widths(arrays: Iterator[Element]) -> dict[str, int]:
+    return {a.attrib["Name"]: count_in(a, "NumberOfComponents", 1) for a in arrays if a.get("Name")}
 
 
 def extent_of(element: Element, attribute: str = "Extent") -> Box:
@@ -69,25 +95,10 @@ def extent_of(element: Element, attribute: str = "Extent") -> Box:
     return datasets.box_of(extent)
 
 
-def _count(element: Element, attribute: str, default: int = 0) -> int:
-    text = element.get(attribute, "").strip() or str(default)
-    if not text.isdecimal():
-        raise ValueError(f"{attribute} is '{text[:30]}'")
-    return int(text)
-
-
-def _bits(array: Element) -> int:
-    """Those of one value. A text has at least its terminating zero."""
-    digits = re.search(r"\d+$", array.get("type", ""))
-    if digits:
-        return int(digits[0])
-    return 1 if array.get("type") == "Bit" else 8
-
-
 def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
     """Each array, with the least number of tuples that VTK will expect of it."""
     for field in root.iter("FieldData"):
-        yield from ((array, _count(array, "NumberOfTuples")) for array in field)
+        yield from ((array, count_in(array, "NumberOfTuples")) for array in field)
     for summary in root.iterfind("*[@WholeExtent]"):
         sizes = _sizes_of_grid(extent_of(summary, "WholeExtent"))
         for holder in summary:
@@ -117,93 +128,11 @@ def _sizes_of_grid(box: Box) -> dict[str, int]:
 
 
 def _sizes(piece: Element) -> dict[str, int]:
-    points = _count(piece, "NumberOfPoints")
-    cells = {kind: _count(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
+    points = count_in(piece, "NumberOfPoints")
+    cells = {kind: count_in(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
     for kind, count in ({"Points": points} | cells).items():
         if count and piece.find(f"{kind}/*") is None:
             raise ValueError(f"it claims {count:,} {kind} and holds none")
-    rows = _count(piece, "NumberOfRows")
+    rows = count_in(piece, "NumberOfRows")
     totals = {"PointData": points, "Points": points, "CellData": sum(cells.values())}
     return totals | cells | {"RowData": rows}
-
-
-class _Storage:
-    """Where the values of a file's arrays lie, and how they are encoded."""
-
-    def __init__(self, outline: Outline, file: BinaryIO) -> None:
-        self._outline, self._file = outline, file
-        self._is_compressed = bool(outline.root.get("compressor"))
-        self._word_size = 8 if outline.root.get("header_type") == "UInt64" else 4
-        self._is_big_endian = outline.root.get("byte_order") == "BigEndian"
-        self._start = self._stop = 0  # of the appended data
-        self._is_raw = False
-        if outline.appended_tag_at is not None:
-            self._find_appended_data(outline.appended_tag_at)
-
-    def require(self, array: Element, count: int) -> None:
-        """Refuse ``array`` unless it can hold ``count`` values."""
-        form = array.get("format")
-        if form not in ("ascii", "binary", "appended"):  # a summary's arrays have no values
-            return
-        room = self._outline.text_lengths.get(array, 0)
-        if form == "ascii":
-            capacity = (room + 1) // 2
-        else:
-            first, is_raw = (array.text or "").encode(), False
-            if form == "appended":
-                start = min(self._start + _count(array, "offset"), self._stop)
-                self._file.seek(start)
-                first, room, is_raw = self._file.read(32), self._stop - start, self._is_raw
-            if not is_raw:
-                first, room = _from_base64(first), room * 3 // 4
-            capacity = 8 * self._bytes_held(array, first, room) // _bits(array)
-        if capacity < count:
-            raise self._damaged(
-                f"{_title(array)} should have {count:,} values, and has at most {capacity:,}"
-            )
-
-    def _bytes_held(self, array: Element, first: bytes, room: int) -> int:
-        """What the header in an array's ``first`` bytes says, if ``room`` bytes can hold that."""
-        size, order = self._word_size, self._is_big_endian
-        words = [
-            int.from_bytes(first[at : at + size], "big" if order else "little")
-            for at in range(0, 3 * size, size)
-        ]
-        if self._is_compressed:
-            blocks, block_size, last_size = words
-            held = (blocks - 1) * block_size + (last_size or block_size) if blocks else 0
-            fits = blocks * size <= room and held <= room * _BEST_COMPRESSION
-        else:
-            held = words[0]
-            fits = held <= max(room - size, 0)
-        if not fits:
-            raise self._damaged(f"{_title(array)} claims {held:,} bytes, which are not all there")
-        return held
-
-    def _find_appended_data(self, tag_at: int) -> None:
-        self._file.seek(tag_at)
-        tag, _, after = self._file.read(4096).partition(b">")
-        self._is_raw = b"base64" not in tag
-        self._start = tag_at + len(tag) + 1 + after.find(b"_") + 1
-        tail_at = self._file.seek(max(size_of(self._outline.path) - 4096, tag_at))
-        closing = re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())
-        if not closing:
-            raise self._damaged("it is cut short before its closing tag")
-        self._stop = tail_at + closing.start()
-
-    def _damaged(self, cause: str) -> FileError:
-        return FileError(f"{self._outline.path} is damaged: {cause}. Write or copy it again.")
-
-
-def _title(array: Element) -> str:
-    return f"the array '{array.get('Name')}'" if array.get("Name") else "an array"
-
-
-def _from_base64(text: bytes) -> bytes:
-    """As much as can be decoded of the beginning of ``text``."""
-    groups = re.match(rb"(?:[A-Za-z0-9+/=]{4})*", text)
-    assert groups
-    try:
-        return b"".join(base64.b64decode(group) for group in re.findall(rb"....", groups[0]))
-    except binascii.Error:
-        return b""

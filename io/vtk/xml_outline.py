@@ -12,7 +12,7 @@ from xml.parsers import expat
 from parablocks.comm.faults import FileError, blaming, size_of
 
 _CHUNK = 2**16
-_FIRST_CHARACTERS = 32  # which hold the longest header of an array in base64
+_KEPT = 32  # characters at each end of a text, which hold an array's header or its last value
 _UNFINISHED = {
     expat.errors.codes[message]
     for message in (
@@ -25,11 +25,12 @@ _UNFINISHED = {
 
 @dataclass
 class Outline:
-    """The ``text`` of an element is only its beginning; ``text_lengths`` says how long it is."""
+    """The ``text`` of an element is only its beginning. Its length and its end are kept apart."""
 
     path: Path
     root: Element
     text_lengths: dict[Element, int] = field(default_factory=dict)
+    text_ends: dict[Element, str] = field(default_factory=dict)
     appended_tag_at: int | None = None  # the place of <AppendedData> in the file
 
     def pieces(self) -> Iterator[tuple[Element, Path]]:
@@ -90,5 +91,8 @@ class _Parser:
     def _text(self, text: str) -> None:
         element, lengths = self._open[-1], self.outline.text_lengths
         lengths[element] = lengths.get(element, 0) + len(text)
-        if len(beginning := element.text or "") < _FIRST_CHARACTERS:
-            element.text = (beginning + text).lstrip()[:_FIRST_CHARACTERS]
+        if stripped := text.rstrip():
+            end = self.outline.text_ends.get(element, "") + stripped[-_KEPT:]
+            self.outline.text_ends[element] = end[-_KEPT:] + " " * (stripped != text)
+        if len(beginning := element.text or "") < _KEPT:
+            element.text = (beginning + text).lstrip()[:_KEPT]

@@ -31,7 +31,7 @@ def read_xml(group: Group, path: Path, time: float | None) -> Any:
 
     if pieces := list(outline.pieces()):
         own = pieces[group.rank :: group.size]
-        checked = [_checked_piece(piece, entry, [path]) for entry, piece in own]
+        checked = [_checked_piece(piece, entry, [outline]) for entry, piece in own]
         # This also keeps a rank from reading a piece before another has checked it.
         is_delicate = group.any(any(map(_is_delicate, filter(None, checked))))
         ending = path.suffix.lower()
@@ -42,23 +42,22 @@ def read_xml(group: Group, path: Path, time: float | None) -> Any:
     return vtk_readers.read_piece(group, path, reader, time)
 
 
-def _checked_piece(path: Path, entry: Element, summaries: list[Path]) -> Outline | None:
+def _checked_piece(path: Path, entry: Element, summaries: list[Outline]) -> Outline | None:
     """``entry`` names ``path`` in the last of ``summaries``, each of which names the next."""
     size_of(path)
-    if any(map(path.samefile, summaries)):
-        raise FileError(f"{summaries[-1]} is damaged: it names {path} as a piece of itself.")
+    if any(path.samefile(summary.path) for summary in summaries):
+        raise FileError(f"{summaries[-1].path} is damaged: it names {path} as a piece of itself.")
     if not vtk_readers.is_xml(path):
         if path.suffix.lower() == vtk_readers.LEGACY:
             legacy.checked_arrays(path)
         return None
     outline = outline_of(path)
     require_memory(Group(), xml_checks.require_whole(outline), f"Reading {path}")
-    if "Extent" in entry.attrib:
-        xml_checks.require_as_listed(outline, entry, summaries[-1])
-    else:
+    xml_checks.require_as_listed(outline, entry, summaries[-1])
+    if "Extent" not in entry.attrib:
         xml_checks.require_covered(outline)
     for inner_entry, inner in outline.pieces():
-        _checked_piece(inner, inner_entry, [*summaries, path])
+        _checked_piece(inner, inner_entry, [*summaries, outline])
     return outline
 
 

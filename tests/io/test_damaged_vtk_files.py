@@ -1,5 +1,6 @@
 """A file of VTK's is read whole, or refused by name. VTK's own writers make the files."""
 
+import base64
 import os
 import re
 
@@ -9,7 +10,7 @@ import pytest
 from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 from vtkmodules.vtkFiltersCore import vtkAppendFilter
 
-from parablocks.comm import InputError
+from parablocks.comm import InputError, ParablocksError
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.native_reader import NativeReader
 from support import datasets
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.both_builds
 
 HEADER = "# vtk DataFile Version 3.0\nby hand\nASCII\n"
 IMAGE = HEADER + "DATASET STRUCTURED_POINTS\nDIMENSIONS 2 1 1\nSPACING 1 1 1\nORIGIN 0 0 0\n"
+MESH = HEADER + "DATASET UNSTRUCTURED_GRID\nPOINTS 2 float\n0 0 0 1 1 1\n"
 GRIDS = {
     "image": lambda: datasets.image((3, 2, 2)),
     "rectilinear": lambda: datasets.rectilinear([0, 1, 3.5], [0, 1], [0, 2]),
@@ -139,6 +141,8 @@ def test_an_absurd_size_in_xml_is_refused(tmp_path, encoding, kind, name, stated
         (HEADER + "DATASET POLYDATA\nPOINTS 1000000000000 float\n0 0 0\n", "within POINTS"),
         (HEADER + "DATASET POLYDATA\nPOINTS 0 float\nLINES 2000000000 1\n0\n", "do not fit"),
         (HEADER + "DATASET STRUCTURED_GRID\nDIMENSIONS 9 9 9\nPOINTS 1 float\n0 0 0\n", "729"),
+        (MESH + "CELLS 1 3\n2000000000 0 1\nCELL_TYPES 1\n3\n", "more points than there are"),
+        (MESH + "CELLS 2 4\n1 0 1 1\nCELL_TYPES 1\n1\n", "1 CELL_TYPES for 2 CELLS"),
         ("", "empty"),
     ],
 )
@@ -189,6 +193,61 @@ def test_a_damaged_piece_is_named_on_every_rank(tmp_path, ranks, summary):
     piece.write_bytes(piece.read_bytes().replace(b'Points="12"', b'Points="1000000000000"'))
     errors = ranks.errors(2, lambda comm: read_dataset(tmp_path / summary, comm))
     assert all("2.vtu is damaged" in str(error) for error in errors)
+
+
+@pytest.mark.parametrize("header", ["UInt32", "UInt64"])
+@pytest.mark.parametrize("form", ["ascii", "binary", "raw", "base64"])
+def test_an_absurd_last_offset_is_refused(tmp_path, form, header):
+    def read(last_offset):
+        appended = b""
+
+        def array(name, values, components=1):
+            nonlocal appended
+            stored = np.dtype(header.lower()).type(values.nbytes).tobytes() + values.tobytes()
+            start = f'<DataArray Name="{name}" type="Int64" NumberOfComponents="{components}"'
+            if form == "ascii":
+                return f'{start} format="ascii"> {" ".join(map(str, values))} </DataArray>'
+            if form == "binary":
+                return f'{start} format="binary"> {base64.b64encode(stored).decode()} </DataArray>'
+            offset = len(appended)
+            appended += stored if form == "raw" else base64.b64encode(stored)
+            return f'{start} format="appended" offset="{offset}"/>'
+
+        points = array("p", np.arange(6), 3)
+        lines = array("connectivity", np.arange(2)) + array("offsets", np.array([last_offset]))
+        text = (
+            f'<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" '
+            f'header_type="{header}"><PolyData><Piece NumberOfPoints="2" NumberOfLines="1">'
+            f"<Points>{points}</Points><Lines>{lines}</Lines></Piece></PolyData>"
+        ).encode()
+        if appended:
+            text += b'<AppendedData encoding="%b">_%b</AppendedData>' % (form.encode(), appended)
+        (tmp_path / "a.vtp").write_bytes(text + b"</VTKFile>")
+        return read_dataset(tmp_path / "a.vtp")
+
+    assert read(2).GetNumberOfLines() == 1
+    with pytest.raises(InputError, match="'connectivity' should have 1,000,000,000,000 values"):
+        read(10**12)
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("a.vtm", '<DataSet index="1000000000000" file="0.vtu"/>', "a.vtm needs .* of memory"),
+        ("a.vtm", '<DataSet index="0" file="a.vtm"/>', "as a piece of itself"),
+        (
+            "a.pvtu",
+            '<PPointData><PDataArray Name="last" NumberOfComponents="2000000000"/></PPointData>'
+            '<Piece Source="0.vtu"/>',
+            "a.pvtu claims 2,000,000,000",
+        ),
+    ],
+)
+def test_an_absurd_summary_is_refused(tmp_path, name, body, words):
+    write_serial_xml(tmp_path / "0.vtu", numbered(GRIDS["mesh"]()))
+    (tmp_path / name).write_text(f"<VTKFile><Whole>{body}</Whole></VTKFile>")
+    with pytest.raises(ParablocksError, match=words):
+        read_dataset(tmp_path / name)
 
 
 def write_vtkhdf(path, extent=(10, 13, 20, 22, 0, 1), **dataset):

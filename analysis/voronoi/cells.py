@@ -98,8 +98,20 @@ def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float 
             counts, np.empty((corners, 3)), *(np.empty(n * corners, np.int64) for n in (1, 3))
         )
         cell, box = clipping.new_cell(int(planes.max())), (space.low, space.high, space.periodic)
-        results = volumes, reach, is_used, is_degenerate, out
-        used = _build(begin, end, sites, near, *box, least_volume, cell, *results)
+        used = _build(
+            begin,
+            end,
+            sites,
+            near,
+            *box,
+            least_volume,
+            cell,
+            volumes,
+            reach,
+            is_used,
+            is_degenerate,
+            out,
+        )
         return out.points[: used[0]], out.face_sizes[: used[1]], out.face_points[: used[2]]
 
     batches = map_tasks(build, range(0, len(sites), _BATCH))

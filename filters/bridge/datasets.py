@@ -79,6 +79,16 @@ def is_mesh(dataset: Any) -> bool:
     return bool(dataset.GetNumberOfCells() and dataset.GetMaxCellSize() > 1)
 
 
+def attributes(dataset: Any, on_cells: bool) -> Any:
+    """Its cell data, or its point data."""
+    return dataset.GetCellData() if on_cells else dataset.GetPointData()
+
+
+def count(dataset: Any, on_cells: bool) -> int:
+    """The number of its cells, or of its points."""
+    return int(dataset.GetNumberOfCells() if on_cells else dataset.GetNumberOfPoints())
+
+
 def box_of(extent: tuple[int, ...]) -> Box:
     """A VTK extent as a box of points, in the order of an array's axes: k, j, i."""
     return Box(tuple(extent[4::-2]), tuple(last + 1 for last in extent[::-2]))

@@ -62,7 +62,7 @@ class Geometry:
             return starts, ids[np.arange(sizes.sum()) + (offsets[cells] - starts).repeat(sizes)]
         lowest = np.unravel_index(cells, datasets.cell_shape_of(self.dataset))
         one_cell = np.indices(np.minimum(self.shape, 2).tolist()).reshape(3, -1)
-        steps = np.ravel_multi_index(tuple(one_cell), self.shape)
+        steps = np.asarray(np.ravel_multi_index(tuple(one_cell), self.shape))
         ids = np.ravel_multi_index(lowest, self.shape)[:, None] + steps
         return len(steps) * np.arange(len(cells)), ids.ravel()
 
@@ -163,7 +163,8 @@ class _GridGeometry(Geometry):
     def __init__(self, dataset: Any) -> None:
         super().__init__(dataset)
         self._steps = datasets.steps(dataset)
-        self._origin, self._to_ticks = np.zeros(3), np.eye(3)
+        self._origin: Floats = np.zeros(3)
+        self._to_ticks: NDArray[Any] = np.eye(3)
         if dataset.IsA("vtkImageData"):
             self._origin = self.positions(np.zeros(1, np.int64))[0]
             self._to_ticks = np.linalg.pinv(datasets.image_basis(dataset)).T
@@ -226,6 +227,10 @@ class Copies(NamedTuple):
     rows: Indices
     their_rows: Indices
     their_precedence: Indices
+
+    def only(self, kept: Flags) -> Copies:
+        holder, rows, their_rows, their_precedence = self
+        return Copies(holder, rows[kept], their_rows[kept], their_precedence[kept])
 
 
 class Overlaps:
@@ -292,7 +297,7 @@ def _neighbours(group: Group, outlines: list[Outline]) -> list[list[Outline]]:
 
     present = [outline for some in heard.values() for outline in some]
     lows, highs = np.reshape([outline.bounds for outline in present], (-1, 2, 3)).swapaxes(0, 1)
-    pairs = defaultdict(list)
+    pairs: dict[int, list[tuple[int, Outline]]] = defaultdict(list)
     for one in present:
         meets = ((lows <= one.bounds[1]) & (highs >= one.bounds[0])).all(axis=1)
         others = (present[n] for n in np.flatnonzero(meets))

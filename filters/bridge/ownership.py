@@ -66,9 +66,8 @@ def owned(
 
 
 def _flagged(dataset: Any, on_cells: bool, flag: int) -> Flags:
-    found = arrays.flags(dataset.GetCellData() if on_cells else dataset.GetPointData(), flag)
-    count = dataset.GetNumberOfCells() if on_cells else dataset.GetNumberOfPoints()
-    return np.zeros(count, bool) if found is None else found
+    found = arrays.flags(datasets.attributes(dataset, on_cells), flag)
+    return np.zeros(datasets.count(dataset, on_cells), bool) if found is None else found
 
 
 def _only_touched_by(dataset: Any, flag: int) -> Flags:
@@ -134,7 +133,7 @@ def _owned_by_extents(group: Group, grids: Sequence[Any]) -> list[Flags] | None:
     cores = []
     for box in boxes:
         has_face = np.less(box.stop, whole.stop) & np.greater(box.shape, 1)
-        cores.append(box.grown((0, 0, 0), -has_face.astype(int)))
+        cores.append(box.grown((0, 0, 0), [-1 if face else 0 for face in has_face]))
     if group.allreduce(sum(core.size for core in cores)) != whole.size:
         return None
     from_zero = [core.moved(np.negative(whole.start)) for core in cores if core.size]
@@ -149,7 +148,7 @@ def _owned_by_extents(group: Group, grids: Sequence[Any]) -> list[Flags] | None:
 def _leave_to_earlier_pieces(group: Group, grids: Sequence[Any], found: list[Flags]) -> None:
     """Images with origins of their own compute a shared point with different rounding errors."""
     wanted = [own & _may_be_shared(grid, False) for grid, own in zip(grids, found, strict=True)]
-    is_ghost = [(~own).astype(np.int8).take for own in found]
+    is_ghost: list[Any] = [(~own).astype(np.int8).take for own in found]
     overlaps = Overlaps(group, [geometry_of(grid) for grid in grids])
     for number, copies in enumerate(overlaps.copies(wanted, False, is_ghost)):
         for holder, rows, _, is_their_ghost in copies:
@@ -187,7 +186,8 @@ def _hash_of_places(geometry: Geometry, rows: Indices) -> Hashes:
 
     def is_collapsed(points: Indices) -> Flags:
         own = hash_of(points)
-        return np.any([(n >= 0) & (hash_of(n.clip(0)) == own) for n in neighbours(points)], axis=0)
+        coincide = [(n >= 0) & (hash_of(n.clip(0)) == own) for n in neighbours(points)]
+        return np.asarray(np.any(coincide, axis=0))
 
     names, shape = hash_of(rows), geometry.shape or ()
     if shape:

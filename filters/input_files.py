@@ -23,7 +23,8 @@ def files_upstream(algorithm: Any) -> list[Path]:
             with suppress(FileError):  # that reader has told what is wrong
                 found += source.files_read()
         else:
-            found += [Path(arrays.text(name)) for name in _file_names(source) if name]
+            with suppress(TypeError, AttributeError):  # its methods only share the usual names
+                found += [Path(arrays.text(name)) for name in _file_names(source) if name]
     return found
 
 

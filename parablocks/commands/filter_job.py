@@ -14,7 +14,7 @@ from parablocks.comm import Group, InputError
 from parablocks.commands import dashed
 from parablocks.commands.job import Job, Reported, reader_for
 from parablocks.commands.options import given
-from parablocks.commands.output_files import files_for, write_whole
+from parablocks.commands.output_files import files_for, remove_displaced, write_whole
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import datasets
 from parablocks.filters.parallel.sampling import SamplingFilter
@@ -71,6 +71,7 @@ class FilterJob(Job):
                 for output in outputs:
                     output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), self._time)
             targets = self._targets(group, outputs, in_pieces=group.size > 1)
+            remove_displaced(group, self._options.output, targets, outputs)
             return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
 
     def remarks(self) -> list[str]:

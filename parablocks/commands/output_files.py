@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from parablocks.comm import Group
+from parablocks.comm.replacing import replacing
 from parablocks.commands import report
 from parablocks.io.vtk import endings
 from parablocks.io.vtk.block_writer import write_data
+from parablocks.io.vtk.piece_folder import PieceFolder
 from parablocks.io.vtk.xml_writing import write_xml
 
 
@@ -35,6 +37,29 @@ def files_for(
             suitable.sort(key=lambda option: option not in endings.ONE_FILE)
         files[port] = target.with_name(f"{target.stem}.{names[port]}{suitable[0]}")
     return files
+
+
+def remove_displaced(
+    group: Group, target: Path, files: Mapping[int, Path], outputs: Sequence[Any]
+) -> None:
+    """Where a side output needs another ending than usual, the older file of the usual name goes.
+
+    It would have been replaced, and must not pass for a part of the new result. Collective.
+    """
+    ending = target.suffix.lower()
+    if ending == endings.BLOCKS:
+        return
+    with replacing(group) as drafts:
+        for port, path in files.items() if group.rank == 0 else ():
+            own = endings.endings_for(outputs[port]) or (path.suffix,)
+            usual = path.with_suffix(own[-1] if ending in endings.ONE_FILE else own[0])
+            if path in (target, usual) or not usual.is_file() or drafts.inputs.find(usual):
+                continue
+            drafts.remove(usual)
+            if usual.suffix not in endings.ONE_FILE:
+                old_pieces, _ = PieceFolder(usual).old_pieces(drafts.inputs, count=0)
+                for piece in old_pieces:
+                    drafts.remove(piece)
 
 
 def write_whole(group: Group, path: Path, data: Any) -> str:

@@ -123,6 +123,15 @@ def test_an_input_is_refused_as_an_output_before_any_work(folder, command, prepa
     assert "write" not in begun and ("compute" not in begun or "--memory" in line)
 
 
+def test_a_step_among_the_flow_maps_is_not_moved_or_replaced(folder, command):
+    for step in range(2):
+        with_vtk(f"maps/flow_map_{step:06}.vti", read_dataset("v.npy"))
+    before = snapshot()
+    status, said = command("lagrangian", "maps/*.vti", "-o", "o.pblk")
+    assert status == 1 and "is the input" in said
+    assert snapshot() == before
+
+
 def test_two_results_cannot_share_a_file(folder, command):
     status, said = command("performance", "f.npy", "-o", "o.pblk", "--profile-file", "./o.pblk")
     assert status == 1 and "two of the results" in said
@@ -273,10 +282,13 @@ def test_a_mirrored_volume_is_refused_as_pvti_and_stays_in_place_as_vtm(folder, 
     assert bounds == [-8, 0, -7, 0, 0, 6]
 
 
-def test_a_side_output_takes_an_ending_that_can_hold_it(folder, command):
+def test_a_side_output_takes_an_ending_that_can_hold_it_and_displaces_the_usual_file(
+    folder, command
+):
     raw_under("h.raw", MIRRORED)
-    assert command("features", "h.mhd", "-o", "o.pvtt")[0] == 0
-    [labels] = folder.glob("o.*.vti")
+    for name in ("f.npy", "h.mhd"):
+        assert command("features", name, "-o", "o.pvtt")[0] == 0
+    [labels] = folder.rglob("*vti")
     assert read_dataset(labels).GetBounds() == (-8, 0, -7, 0, 0, 6)
 
 

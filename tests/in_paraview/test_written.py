@@ -13,7 +13,7 @@ from support import written
 from support.programs import pvbatch, succeed
 from support.written import facts_of, joined, save
 
-pytestmark = pytest.mark.paraview
+pytestmark = [pytest.mark.paraview, pytest.mark.full]
 
 
 def test_paraview_opens_what_is_written_as_the_same_data(tmp_path):

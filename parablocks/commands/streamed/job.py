@@ -12,6 +12,7 @@ from parablocks.comm import Group, InputError
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.job import reader_for
+from parablocks.commands.output_files import remove_displaced
 from parablocks.filters.array_choice import has_number
 from parablocks.filters.parameters import Parameter
 from parablocks.io.streaming import CacheBlock, Feed, Plan, cache_blocks
@@ -53,7 +54,9 @@ class StreamedJob(FilterJob, Budgeted):
     def work(self) -> list[str]:
         with self._stage("compute"), Group(self._comm) as group:
             plan = self._begin(group)
-            targets = self._targets(group, self._expected_outputs(self._volume.model), True)
+            outputs = self._expected_outputs(self._volume.model)
+            targets = self._targets(group, outputs, in_pieces=True)
+            remove_displaced(group, self._options.output, targets, outputs)
             self._bounds = own_bounds(self._volume.grid, plan, group.rank)
             with self._volume.feed, files.overheard():
                 lines = self.stream(group, plan, targets)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib.util
 from typing import Literal
 
-from parablocks.comm import Group, InputError
+from parablocks.comm import InputError
 from parablocks.comm.node import node_share
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
 
-def uses_cuda(name: DeviceName, group: Group) -> bool:
+def uses_cuda(name: DeviceName) -> bool:
     """If so, this rank has taken one of its node's GPUs. "auto" is the CPU."""
     if name not in ("auto", "cpu", "cuda"):
         raise InputError(f"The device is {name!r} and must be 'auto', 'cpu' or 'cuda'.")

@@ -17,7 +17,6 @@ from measure import apart, device_name, in_turns, measure
 from parablocks.analysis.devices import uses_cuda
 from parablocks.analysis.threshold import Bits, compact
 from parablocks.analysis.worklets.threads import in_parallel, thread_count
-from parablocks.comm import Group
 from report import Row, require_agreement
 
 COUNT = 512**3
@@ -35,7 +34,7 @@ def rows() -> Iterator[Row]:
 def contender(number: int, share: float, count: int = COUNT) -> Any:
     random = np.random.default_rng(0)
     mask, values = (random.random(count, "f4") < share).view("u1"), random.random(count, "f4")
-    if uses_cuda(device_name(), Group()):
+    if uses_cuda(device_name()):
         from compaction_cuda import METHODS
         from parablocks.analysis.cuda.device import download, upload
     else:

@@ -90,7 +90,7 @@ class BlockThreshold(Filter):
         in_doubles = self.OutputMode == "cells" and group.any(any(map(needs_doubles, parts)))
 
         progress.report(0.05, "Classifying")
-        extractions, device = {}, Device.named(self.Device, group)
+        extractions, device = {}, Device.named(self.Device)
         for original, part in zip(given, parts, strict=True):
             if id(part) in values and part.GetNumberOfCells():
                 own = Extraction.by_rule(

@@ -71,7 +71,7 @@ def _tracer_on(device: DeviceName, flow: Flow) -> type[Tracer]:
             "CUDA traces only through images and rectilinear grids. Set Device to Auto or CPU, or "
             "use 'Resample To Image'."
         )
-    if not uses_cuda(device, flow.group):
+    if not uses_cuda(device):
         return Tracer
     from parablocks.analysis.cuda.advect import CudaTracer
 

@@ -12,7 +12,6 @@ from parablocks.analysis.threshold.grid_cells import GridCells
 from parablocks.analysis.threshold.mesh_cells import MeshCells
 from parablocks.analysis.worklets.bits import Bits
 from parablocks.analysis.worklets.compact import compact
-from parablocks.comm import Group
 
 Cells = GridCells | MeshCells
 
@@ -21,8 +20,8 @@ class Device:
     """The CPU, and what another device does in its place."""
 
     @staticmethod
-    def named(name: DeviceName, group: Group) -> Device:
-        if not uses_cuda(name, group):
+    def named(name: DeviceName) -> Device:
+        if not uses_cuda(name):
             return CPU
         from parablocks.analysis.cuda.threshold import Cuda
 

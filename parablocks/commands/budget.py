@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis import Grid
+from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.job import Job
@@ -46,8 +47,11 @@ def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
 class Budgeted(Job):
     """A job that goes through its volume as a plan says."""
 
-    def plan(self, ranks: int) -> tuple[Plan, list[str]]:
-        """Open the input. Also gives lines on what else the job reads. Not collective."""
+    def plan(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
+        """Open the input, and plan for ranks that have up to ``threads`` each. Not collective.
+
+        It also gives lines on what else the job reads.
+        """
         raise NotImplementedError
 
     def check_names(self) -> None:
@@ -58,7 +62,8 @@ class Budgeted(Job):
     def dry_run(self) -> None:
         with Group(self._comm):
             self.check_names()
-            plan, notes = self.plan(self._options.ranks if self._comm is None else self._comm.size)
+            ranks = self._options.ranks if self._comm is None else self._comm.size
+            plan, notes = self.plan(ranks, thread_count())
         self._say(explain(plan), *notes)
 
     @property
@@ -80,7 +85,8 @@ class Budgeted(Job):
         )
 
     def _begin(self, group: Group) -> Plan:
-        plan, notes = self.plan(group.size)
+        # Nodes may differ in their cores, but all ranks must arrive at the same plan.
+        plan, notes = self.plan(group.size, group.allreduce(thread_count(), max))
         if self._options.explain:
             self._say(explain(plan), *notes)
         if self._options.memory is not None:

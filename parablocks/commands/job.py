@@ -102,7 +102,7 @@ class Job:
     def _tell_choice(self, filter_: Filter) -> None:
         """Say which array ``filter_`` has taken, if the command line named none."""
         if chosen := filter_.automatic_array:
-            option = (filter_.declared(ArrayChoice) or filter_.declared(ArrayNames))[0]
+            option = [*filter_.declared(ArrayChoice), *filter_.declared(ArrayNames)][0]
             place = "cell" if chosen.on_cells else "point"
             self._say(f"Using the {place} array {chosen.name!r}. --{dashed(option.name)} chooses.")
 

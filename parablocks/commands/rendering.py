@@ -105,7 +105,7 @@ class RenderJob(Budgeted):
     def files_read(self) -> list[Path]:
         return [*super().files_read(), Path(self._options.preset)]  # which may be a .json file
 
-    def plan(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         options = self._options
         (self._feed, self._grid, held), memory = self._opened(), options.memory
         if memory is None and self._group.size < ranks:  # a dry run

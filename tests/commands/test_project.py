@@ -65,7 +65,17 @@ def test_a_folder_imports_only_from_those_before_it():
             ),
         ),
         ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
-        ("paraview", ("render/hook.py", "render/views.py", "insitu/", "pvpython_scripts/")),
+        (
+            "paraview",
+            (
+                "filters/host.py",
+                "render/hook.py",
+                "render/views.py",
+                "insitu/",
+                "parablocks/startup/",
+                "pvpython_scripts/",
+            ),
+        ),
     ],
 )
 def test_a_library_is_imported_only_where_it_belongs(library, allowed):

@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import pytest
 
+from parablocks.analysis.worklets.threads import set_threads
 from parablocks.comm import Group
 from parablocks.commands.main import job_for, parser_for
 from parablocks.filters.bridge import tables
@@ -176,6 +177,25 @@ def test_many_ranks_stream_what_one_finds_in_memory(ranks, inputs, tmp_path, siz
     pairs = [(file, tmp_path / file.name) for file in alone.iterdir()]
     assert pairs
     assert_equal(pairs)
+
+
+@pytest.mark.parametrize("name", ["entropy", "morse-smale"])
+def test_ranks_with_different_numbers_of_threads_follow_one_plan(ranks, tmp_path, name):
+    z, y, x = np.indices((64, 96, 96))
+    np.save(tmp_path / "large.npy", np.sin(x / 9) * np.cos(y / 7) + np.sin(z / 8))
+
+    def job(comm, *line):
+        set_threads(1 + 7 * comm.rank)
+        try:
+            return run(comm, *line)
+        finally:
+            set_threads(None)
+
+    line = name, tmp_path / "large.npy", "-o"
+    (alone := tmp_path / "alone").mkdir()
+    run(None, *line, alone / "r.pblk")
+    ranks.run(2, job, *line, tmp_path / "r.pblk", "--memory", "40M")
+    assert_equal([(file, tmp_path / file.name) for file in alone.iterdir()])
 
 
 def test_started_ranks_explain_their_plan_and_stream(inputs, tmp_path):

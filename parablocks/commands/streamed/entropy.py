@@ -19,7 +19,6 @@ from parablocks.analysis.entropy.binning import Bins, binning_for
 from parablocks.analysis.entropy.driver import by_block, histogram_of, radii_in
 from parablocks.analysis.entropy.window import Windows
 from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
-from parablocks.analysis.worklets.threads import thread_count
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.comm.field import layout_for
@@ -41,7 +40,7 @@ _SMALLEST_SIDE = 16  # of a tile
 class EntropyJob(StreamedJob):
     _filter: BlockEntropy
 
-    def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan_for(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         volume, kind = self._volume, self._volume.feed.kinds[self._name]
         self._domain = Domain.of(volume.feed.shape, volume.grid.wraps(self._filter.Periodic))
         self._radii = radii_in(self._domain, self._filter.Radius)
@@ -52,7 +51,7 @@ class EntropyJob(StreamedJob):
         # For each value of a tile: its copies as floats and in the piece, bins, and entropies.
         self._value_bytes = 8 * max(kind.shape, default=1) + volume.value_bytes + 4 + 16
         bins = self._binning(lambda: None)[1]
-        self._overhead = WRITING_BYTES + thread_count() * Windows.bytes_for(self._widths, bins)
+        self._overhead = WRITING_BYTES + threads * Windows.bytes_for(self._widths, bins)
         self._overhead += 8 * bins * (8 + 27 * self._filter.BlocksPerRank)
         sides = np.minimum(volume.feed.shape, _SMALLEST_SIDE) + self._widths
         least = self._overhead + self._value_bytes * int(sides.prod())

@@ -26,7 +26,7 @@ LARGEST_WORKSPACE = 2**28  # larger pieces would gain nothing
 class StreamedJob(FilterJob, Budgeted):
     """The filter itself is not run. It holds the settings, and makes the outputs' arrays."""
 
-    def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan_for(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         """``plan``, once the volume is open."""
         raise NotImplementedError
 
@@ -34,7 +34,7 @@ class StreamedJob(FilterJob, Budgeted):
         """Write the ports that have ``targets``, and return a line on each."""
         raise NotImplementedError
 
-    def plan(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         reader = reader_for(self._members, self._options)
         times = reader.times(reader.opened())
         self._choose_arrays(reader)
@@ -49,7 +49,7 @@ class StreamedJob(FilterJob, Budgeted):
             getattr(self._filter, parameter.name)  # which checks it
         self._chosen, self._name = self._volume.choose(self._filter)
         self._tell_choice(self._filter)
-        return self.plan_for(ranks)
+        return self.plan_for(ranks, threads)
 
     def work(self) -> list[str]:
         with self._stage("compute"), Group(self._comm) as group:

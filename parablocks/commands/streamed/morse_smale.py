@@ -24,7 +24,7 @@ from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.walls import Walls
 from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
-from parablocks.analysis.worklets.threads import at_most, thread_count
+from parablocks.analysis.worklets.threads import at_most
 from parablocks.comm import (
     Block,
     BlockField,
@@ -72,7 +72,7 @@ class _Cut(NamedTuple):
 class MorseSmaleJob(StreamedJob):
     _filter: BlockMorseSmale
 
-    def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan_for(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         if self._filter.MergeRadices:
             raise InputError("--merge-radices does not apply: with --memory the merge is complete.")
         volume, budget = self._volume, self._options.memory
@@ -87,16 +87,16 @@ class MorseSmaleJob(StreamedJob):
                 f"{too_small(budget, least)} That holds only a small complex. If the field has "
                 "many critical points, the command will read it and then name a larger budget."
             )
-        self._least, self._most_for_blocks = least, cuts[0].memory(thread_count())
+        self._least, self._most_for_blocks = least, cuts[0].memory(threads)
         plan = make_plan(volume.feed.source, demand, budget, ranks)
 
-        def fits(cut: _Cut, threads: int) -> bool:
+        def fits(cut: _Cut, at_once: int) -> bool:
             open_bytes = cut.records + 2 * volume.value_bytes * cut.points
-            return cut.memory(threads) <= budget // 2 and open_bytes <= plan.workspace
+            return cut.memory(at_once) <= budget // 2 and open_bytes <= plan.workspace
 
         worthy = (cut for cut in cuts if cut.points >= _WORTH_A_THREAD)
         self._threads = max(
-            (n for cut in worthy for n in range(1, thread_count() + 1) if fits(cut, n)), default=1
+            (n for cut in worthy for n in range(1, threads + 1) if fits(cut, n)), default=1
         )
         cut = next((cut for cut in cuts if fits(cut, self._threads)), leanest)
         self._for_complex = budget - cut.memory(self._threads)

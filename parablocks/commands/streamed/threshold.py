@@ -34,7 +34,7 @@ class ThresholdJob(StreamedJob):
 
     _filter: BlockThreshold
 
-    def plan_for(self, ranks: int) -> tuple[Plan, list[str]]:
+    def plan_for(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         volume = self._volume
         self._in_doubles = needs_doubles(volume.frame)  # decided for all tiles at once
         least = WRITING_BYTES + 2 * _SMALLEST_TILE * (_CELL_BYTES + volume.value_bytes)
@@ -73,7 +73,7 @@ class ThresholdJob(StreamedJob):
 
     def _classified(self, group: Group, grid: Any, rule: Rule) -> Extraction:
         values = arrays.to_numpy(self._chosen.find(grid))
-        device = Device.named(self._filter.Device, group)
+        device = Device.named(self._filter.Device)
         return Extraction.by_rule(
             grid, values, rule, self._chosen.on_cells, device, self._in_doubles
         )

@@ -18,6 +18,8 @@ from parablocks.comm import (
 )
 from support.strategies import domains, random_seeds, sizes, uneven_boxes
 
+pytestmark = pytest.mark.both_builds
+
 WALKER = np.dtype([("id", np.int64), ("hop", np.int32)])
 
 

@@ -69,6 +69,7 @@ def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
 
 
 @pytest.mark.mpi
+@pytest.mark.full
 def test_an_unchanged_script_saves_the_same_animation_with_the_flag(tmp_path):
     steps = """
 Delete(CreateRenderView())
@@ -90,6 +91,7 @@ import sys; SaveAnimation(sys.argv[1] + ".png", view, ImageResolution=[200, 150]
 
 
 @pytest.mark.mpi
+@pytest.mark.full
 def test_translucent_surfaces_before_a_skybox_look_as_on_one_rank(tmp_path):
     steps = """
 GetSettingsProxy("RenderViewSettings").UseFXAA = 0

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from parablocks.analysis.worklets.kernel_cache import cache_folder
 from support import ROOT
+from support.marks import full
 from support.programs import assert_demo_pictures, colourful_share, succeed
 
 pytestmark = pytest.mark.paraview
@@ -25,7 +27,7 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def environment(tmp_path_factory):
     """It does not see the system's packages, so it gets a NumPy that is not ParaView's."""
     folder = tmp_path_factory.mktemp("with space") / "env"
@@ -42,7 +44,10 @@ def contents_of(package):
     return {path: path.read_bytes() for path in files}
 
 
-def test_an_installation_runs_the_demo_and_is_never_written_to(repository, environment, tmp_path):
+@pytest.mark.parametrize("has_kernels", [True, full(False)])
+def test_an_installation_runs_the_demo_and_is_never_written_to(
+    repository, environment, tmp_path, has_kernels
+):
     pip = [environment / "bin/python", "-m", "pip", "--quiet"]
     succeed([*pip, "install", f"git+{repository.as_uri()}"])
     [package] = environment.glob("lib/*/site-packages/parablocks")
@@ -63,6 +68,8 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(repository, envir
         # Root may write anywhere, so the files are compared too. No home can be made in a file.
         homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
         homeless["XDG_CONFIG_HOME"] = tmp_path  # ParaView 6 warns if it cannot save its settings
+        if has_kernels:
+            homeless["NUMBA_CACHE_DIR"] = cache_folder().parent
         output = succeed([environment / "bin/parablocks", "demo"], tmp_path, **homeless)
     finally:
         subprocess.run(["chmod", "-R", "u+w", package], check=True)

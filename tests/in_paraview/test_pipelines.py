@@ -116,12 +116,13 @@ def check_series(shares, key, steps):
     assert all_of([share[key, "ftle"] for share in shares]) == exponents_of(ftle)
 
 
-@pytest.mark.parametrize(("ranks", "symmetric"), [(3, False), full(4, True)])
+@pytest.mark.parametrize(("ranks", "symmetric"), [(2, False), full(3, False), full(4, True)])
 def test_pvbatch_gives_the_serial_answer(folder, ranks, symmetric):
     succeed(pvbatch(SCRIPT, folder, ranks=ranks, symmetric=symmetric))
     check(folder)
 
 
+@pytest.mark.full
 def test_pvserver_gives_the_serial_answer(folder):
     on_pvserver([SCRIPT, folder])
     check(folder)

@@ -15,6 +15,8 @@ from parablocks.scripts import solver
 from support.datasets import arrays_of, points_of
 from support.running import configured, run
 
+pytestmark = pytest.mark.both_builds
+
 GRID = Grid.uniform((6, 5, 4), (1, 2, 3), 0.5)
 
 

@@ -23,6 +23,8 @@ from support.contents import contents_of, forms_of
 from support.running import messages, run_all
 from support.volumes import read, reader_of, refusal
 
+pytestmark = pytest.mark.both_builds
+
 
 def save(file, data, comm=None):
     writer = BlockFileWriter()

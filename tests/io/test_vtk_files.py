@@ -11,6 +11,8 @@ from support.datasets import arrays_of, image, writable
 from support.running import messages
 from virtual import Machine
 
+pytestmark = pytest.mark.both_builds
+
 TWO_SCALARS = """# vtk DataFile Version 3.0
 two
 ASCII

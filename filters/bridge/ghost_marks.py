@@ -124,8 +124,13 @@ class MarkedPiece:
     def hide_unowned(self, everywhere: bool) -> None:
         """Hide the ghosts that no piece owns, for they have no valid values.
 
-        Unless ``everywhere``, those that cropping will remove are left.
+        Unless ``everywhere``, those that cropping will remove are left. Those amid a grid's own
+        cells are no ghosts: VTK's readers leave such marks when they join pieces that overlap.
         """
+        if self.geometry.shape is not None:
+            is_amid = self._is_unowned_cell & self.rows_read(keeps_ghosts=False)[1]
+            self.cells[is_amid] &= ~DUPLICATE
+            self._is_unowned_cell[is_amid] = False
         is_read = self.rows_read(everywhere)[1]
         self.cells[self._is_unowned_cell & is_read] |= HIDDEN_CELL
         is_real = self.geometry.points_of(self.cells & DUPLICATE == 0)

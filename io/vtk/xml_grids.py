@@ -1,7 +1,8 @@
 """Reading a grid from VTK's XML, where its readers go wrong.
 
 When they put a grid together from parts, or take a part of one, they copy text and bit arrays as if
-those were plain numbers, which corrupts memory. And that of ``.pvti`` files ignores the direction.
+those were plain numbers, which corrupts memory. Where parts overlap, they may take a ghost in place
+of its owner. And the reader of ``.pvti`` files ignores the direction.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.comm import Box, Group
 from parablocks.comm.faults import FileError, blaming
@@ -33,6 +35,8 @@ def read_grid(group: Group, outline: Outline, reader: Any, time: float | None) -
         for place, name in apart:
             getattr(reader, f"Set{place}ArrayStatus")(name, 0)
     grid = vtk_readers.read_piece(group, path, reader, time)
+    if not is_read_whole:
+        _replace_ghosts(grid, outline, apart)
     if apart:
         collected = _ArraysOfParts(grid, apart)
         for file, box in _parts(outline):
@@ -42,6 +46,40 @@ def read_grid(group: Group, outline: Outline, reader: Any, time: float | None) -
     if direction := direction_of(outline):
         grid.SetDirectionMatrix(direction)
     return grid
+
+
+def _replace_ghosts(grid: Any, outline: Outline, apart: list[tuple[str, str]]) -> None:
+    """Give the samples that came from one part's ghosts the values of the part that owns them."""
+    is_ghost = {place: _duplicates(grid, place) for place in ("Point", "Cell")}
+    if not any(marks.any() for marks in is_ghost.values()):
+        return
+    for file, box in _parts(outline):
+        shared = {place: _samples(grid, place) & _samples_in(box, place) for place in is_ghost}
+        wanted = (
+            is_ghost[p][some.within(_samples(grid, p))] for p, some in shared.items() if some.size
+        )
+        if not any(marks.any() for marks in wanted):
+            continue
+        part = _read_whole_part(file, box, apart, are_wanted=False)
+        for place, some in shared.items():
+            here, there = (some.within(_samples(data, place)) for data in (grid, part))
+            is_owned_there = is_ghost[place][here] & ~_duplicates(part, place)[there]
+            theirs = arrays.by_name(getattr(part, f"Get{place}Data")())
+            for name, array in arrays.by_name(getattr(grid, f"Get{place}Data")()).items():
+                if some.size and name in theirs:
+                    values = _on_grid(theirs[name], part, place)[there]
+                    _on_grid(array, grid, place)[here][is_owned_there] = values[is_owned_there]
+            is_ghost[place][here] &= ~is_owned_there
+
+
+def _duplicates(grid: Any, place: str) -> Values:
+    marks = arrays.flags(getattr(grid, f"Get{place}Data")(), vtkDataSetAttributes.DUPLICATECELL)
+    shape = _samples(grid, place).shape
+    return np.zeros(shape, bool) if marks is None else marks.reshape(shape)
+
+
+def _on_grid(array: Any, grid: Any, place: str) -> Values:
+    return arrays.to_numpy(array).reshape(*_samples(grid, place).shape, -1)
 
 
 def _text_and_bit_arrays(outline: Outline) -> list[tuple[str, str]]:
@@ -60,16 +98,19 @@ def _parts(outline: Outline) -> list[tuple[Path, Box]]:
     return [(path, extent_of(entry)) for entry, path in pieces]
 
 
-def _read_whole_part(path: Path, box: Box, names: list[tuple[str, str]]) -> Any:
-    """The piece in ``path`` that has the points ``box``, with the arrays ``names`` alone."""
+def _read_whole_part(
+    path: Path, box: Box, names: list[tuple[str, str]], are_wanted: bool = True
+) -> Any:
+    """The piece in ``path`` that has the points ``box``: its arrays ``names``, or all others."""
     reader = vtk_readers.reader_for(path)
     own = (piece for _, piece in _parts(outline_of(path)) if piece & box == box)
     with vtk_readers.blaming_vtk(path):
         reader.UpdateInformation()
-        reader.GetPointDataArraySelection().DisableAllArrays()
-        reader.GetCellDataArraySelection().DisableAllArrays()
+        if are_wanted:
+            reader.GetPointDataArraySelection().DisableAllArrays()
+            reader.GetCellDataArraySelection().DisableAllArrays()
         for place, name in names:
-            getattr(reader, f"Set{place}ArrayStatus")(name, 1)
+            getattr(reader, f"Set{place}ArrayStatus")(name, int(are_wanted))
         reader.UpdateExtent(datasets.extent_of(next(own, box)))
     return reader.GetOutputDataObject(0)
 
@@ -102,7 +143,10 @@ class _ArraysOfParts:
 
 
 def _samples(grid: Any, place: str) -> Box:
-    points = datasets.box_of(grid.GetExtent())
+    return _samples_in(datasets.box_of(grid.GetExtent()), place)
+
+
+def _samples_in(points: Box, place: str) -> Box:
     return points if place == "Point" else datasets.cells_in(points)
 
 

@@ -164,6 +164,15 @@ def test_images_whose_origins_are_rounded_find_each_others_ghosts(marking):
     assert arrays_of(table.GetRowData())["Size"].sum() == 5 * 9 * 11
 
 
+@pytest.mark.parametrize("where", [0, 1])
+def test_marks_that_a_reader_has_left_amid_a_grid_hide_nothing(where):
+    marked = ghosts.whole("image")
+    marks = np.zeros(np.subtract(ghosts.SHAPE, where), np.uint8)
+    marks[..., 4:6] = ghosts.DUPLICATE
+    add(marked.GetAttributes(where), "vtkGhostType", marks.ravel())
+    assert results(marked, "image") == results(ghosts.whole("image"), "image")
+
+
 def test_hidden_cells_beyond_the_edge_stay_holes_and_count_nowhere():
     data = ghosts.pieces("image", "hidden cells", beyond_edge=True)
     for (where, name), count in zip(SCALARS, (5 * 9 * 11, 4 * 8 * 10), strict=True):

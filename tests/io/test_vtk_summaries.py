@@ -7,8 +7,9 @@ import pytest
 from vtkmodules.vtkCommonCore import vtkBitArray, vtkStringArray
 from vtkmodules.vtkCommonDataModel import vtkTable
 
+from parablocks.filters.bridge.datasets import box_of, cells_in, leaves
 from parablocks.io.vtk.files import read_dataset
-from support import datasets
+from support import datasets, ghosts
 from support.contents import contents_of
 from support.datasets import arrays_of
 from support.vtk_writers import write_serial_xml
@@ -114,3 +115,25 @@ def test_an_image_in_pieces_is_turned_as_they_say(tmp_path):
     parts = [with_text(datasets.piece(whole, n, 2)) for n in range(2)]
     path = write_summary(tmp_path / "a.pvti", parts, whole)
     assert read_dataset(path).GetBounds() == pytest.approx(whole.GetBounds())
+
+
+@pytest.mark.parametrize("marking", ["cells", "cells and shared points", "points"])
+def test_pieces_that_overlap_give_the_values_of_their_owners(ranks, size, tmp_path, marking):
+    whole = ghosts.whole("image")
+    path = write_summary(tmp_path / "a.pvti", leaves(ghosts.pieces("image", marking)), whole)
+    on_points, on_cells = marking != "cells", marking != "points"
+
+    def check(comm):
+        piece = read_dataset(path, comm)
+        box, points = box_of(piece.GetExtent()), box_of(whole.GetExtent())
+        for place, is_marked, own, everything in (
+            (0, on_points, box, points),
+            (1, on_cells, cells_in(box), cells_in(points)),
+        ):
+            found, right = (arrays_of(data.GetAttributes(place)) for data in (piece, whole))
+            if is_marked:
+                expected = right["id"].reshape(everything.shape)[own.within(everything)]
+                assert found["id"].tolist() == expected.ravel().tolist()
+                assert not found["vtkGhostType"].any()
+
+    ranks.run(size, check)

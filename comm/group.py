@@ -6,7 +6,7 @@ import hashlib
 import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from types import TracebackType
@@ -88,10 +88,14 @@ class Group:
         It costs no message: a fingerprint of them travels in the round that opens any group.
         """
         digest = hashlib.blake2b(ascii(settings).encode(), digest_size=7).digest()
-        with ExitStack() as stack:
-            are_same = self._open(int.from_bytes(digest, "little"))
-            stack.push(self)
+        are_same = self._open(int.from_bytes(digest, "little"))
+        # An ExitStack would unchain the errors, whose frames could then not be cleared.
+        try:
             yield are_same
+        except BaseException as error:
+            self.__exit__(type(error), error, error.__traceback__)
+            raise
+        self.__exit__(None, None, None)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

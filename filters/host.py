@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ from vtkmodules.vtkParallelCore import vtkMultiProcessController
 from parablocks.comm.post import library
 
 DEFAULT = object()
+
+_LIBRARY_OF_ALGORITHMS = r"/lib(vtk(?:Filters|IO|Imaging|PVVTKExtensions)[A-Za-z0-9]*)[-.]"
 
 
 @cache
@@ -69,10 +73,32 @@ def fail_batch_run(status: int = 1) -> None:
     at_exit(libc["fflush"], None, None)
 
 
+def input_algorithm(consumer: Any, port: int = 0, index: int = 0) -> Any:
+    """What feeds one of the inputs of ``consumer``, as an object of its own class."""
+    _import_algorithms()
+    return consumer.GetInputAlgorithm(port, index)
+
+
+@cache
+def _import_algorithms() -> None:
+    """Import the Python modules of the algorithms that ParaView has loaded as C++.
+
+    If Python sees an object before the module of its class, VTK gives that class's name to a base
+    class for good. The Python Calculator then fails, and so does a script that imports the class.
+    """
+    if not ("paraview" in sys.modules or program().startswith(("pv", "paraview"))):
+        return
+    libraries = Path("/proc/self/maps").read_text(errors="replace")
+    for name in sorted(set(re.findall(_LIBRARY_OF_ALGORITHMS, libraries))):
+        package = "paraview.modules" if name.startswith("vtkPV") else "vtkmodules"
+        with suppress(ImportError):  # not every library has one
+            importlib.import_module(f"{package}.{name}")
+
+
 def origin_of(algorithm: Any) -> Any:
     """The source that the first inputs lead up to."""
     while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
-        algorithm = algorithm.GetInputAlgorithm(0, 0)
+        algorithm = input_algorithm(algorithm)
     return algorithm
 
 

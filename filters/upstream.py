@@ -46,7 +46,7 @@ def algorithms_above(algorithm: Any) -> list[Any]:
     def visit(consumer: Any) -> None:
         for port in range(consumer.GetNumberOfInputPorts()):
             for index in range(consumer.GetNumberOfInputConnections(port)):
-                producer = consumer.GetInputAlgorithm(port, index)
+                producer = host.input_algorithm(consumer, port, index)
                 if producer is not None and id(producer) not in found:
                     visit(producer)
                     found[id(producer)] = producer
@@ -171,6 +171,8 @@ def _own_error(algorithm: Any) -> str:
 def _without_origin(text: str) -> str:
     """VTK's error without its source file and its object's address, as a sentence."""
     words = re.sub(r"^.*?\(0x[0-9a-f]+\)[^:]*: ", "", text, count=1, flags=re.DOTALL)
+    if words.startswith("Failure when calling method"):  # which is all that VTK says of Python's
+        return "It has raised an exception."
     return " ".join(words.split()).rstrip(".") + "."
 
 

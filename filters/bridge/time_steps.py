@@ -11,6 +11,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks import perf
 from parablocks.comm import Group, InputError
+from parablocks.filters import host
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form
 
@@ -68,7 +69,7 @@ class TimeSteps:
         """Collective."""
         self._group.barrier()  # upstream may use MPI, and would wait for a rank that has failed
         port = self._filter.GetInputConnection(0, 0)
-        source = port.GetProducer()
+        source = host.input_algorithm(self._filter)
         self._filter.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), time)
         with perf.phase("upstream"):
             is_made = source.GetExecutive().Update(port.GetIndex())

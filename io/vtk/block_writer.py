@@ -13,6 +13,7 @@ from parablocks.comm import Group, InputError
 from parablocks.comm.faults import FileError, FilePath
 from parablocks.comm.replacing import replacing
 from parablocks.comm.targets import InputFiles
+from parablocks.filters import host
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.time_steps import TimeSteps
@@ -54,7 +55,7 @@ class BlockFileWriter(Filter):
 
     def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
         info, group = inputs[0].GetInformationObject(0), Group(self.GetCommunicator())
-        if not self.GetInputAlgorithm().IsA("vtkTrivialProducer"):  # which has its piece already
+        if not host.input_algorithm(self).IsA("vtkTrivialProducer"):  # which has its piece already
             info.Set(Pipeline.UPDATE_PIECE_NUMBER(), group.rank)
             info.Set(Pipeline.UPDATE_NUMBER_OF_PIECES(), group.size)
             info.Set(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS(), 0)

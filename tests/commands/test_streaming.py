@@ -19,9 +19,10 @@ from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.files import read_dataset
 from support import RANK_COUNTS
 from support.contents import contents_of, forms_of
-from support.datasets import arrays_of
+from support.datasets import arrays_of, image
 from support.formats import write_formats
 from support.programs import PARABLOCKS, succeed
+from support.vtk_writers import write_serial_xml
 
 _z, _y, _x = np.indices((21, 35, 19))
 _random = np.random.default_rng(0)
@@ -179,8 +180,8 @@ def test_many_ranks_stream_what_one_finds_in_memory(ranks, inputs, tmp_path, siz
     assert_equal(pairs)
 
 
-@pytest.mark.parametrize("name", ["entropy", "morse-smale"])
-def test_ranks_with_different_numbers_of_threads_follow_one_plan(ranks, tmp_path, name):
+@pytest.mark.parametrize("command", ["entropy --outputs entropy", "morse-smale"])
+def test_ranks_with_different_numbers_of_threads_follow_one_plan(ranks, tmp_path, command):
     z, y, x = np.indices((64, 96, 96))
     np.save(tmp_path / "large.npy", np.sin(x / 9) * np.cos(y / 7) + np.sin(z / 8))
 
@@ -191,7 +192,8 @@ def test_ranks_with_different_numbers_of_threads_follow_one_plan(ranks, tmp_path
         finally:
             set_threads(None)
 
-    line = name, tmp_path / "large.npy", "-o"
+    name, *options = command.split()
+    line = name, tmp_path / "large.npy", *options, "-o"
     (alone := tmp_path / "alone").mkdir()
     run(None, *line, alone / "r.pblk")
     ranks.run(2, job, *line, tmp_path / "r.pblk", "--memory", "40M")
@@ -235,7 +237,7 @@ def test_what_cannot_be_streamed_is_refused(inputs, tmp_path, monkeypatch, comma
     for name in ("c.npy", "several.h5"):
         (tmp_path / name).symlink_to(inputs / name)
     np.save("nan.npy", WAVES * np.nan)
-    (tmp_path / "a.vti").write_text("")
+    write_serial_xml(tmp_path / "a.vti", image())
     name, *rest = line.split()
     status, said = command(name, "-o", "a.pblk", *rest)
     assert status

@@ -302,5 +302,6 @@ def failing(comm):
 
 def test_a_later_step_that_fails_on_one_rank_fails_on_all(ranks):
     assert set(ranks.run(3, failing)) == {
-        "BlockPathlines: At time 2.5: What feeds the input has failed."
+        "BlockPathlines: At time 2.5: Unsteady, which feeds it, has failed on rank 1. "
+        "It has raised an exception."
     }

@@ -1,8 +1,10 @@
 """``parablocks pvbatch``: arguments, exit status, the example scripts and the state file."""
 
 import json
+import lzma
 import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -136,6 +138,7 @@ def test_the_example_scripts_run(tmp_path):
     assert colourful_share(tmp_path / "lines.png") > 0.01
 
 
+@pytest.mark.full
 def test_the_scripts_for_the_complex_and_the_entropy_run(tmp_path):
     writer, file = vtkXMLRectilinearGridWriter(), tmp_path / "flow.vtr"
     writer.SetInputData(grid := datasets.writable(datasets.KINDS["rectilinear"]()))
@@ -173,6 +176,15 @@ def test_the_scripts_for_pathlines_and_ftle_run(tmp_path):
     assert (middle != last).any(axis=1).mean() > 0.001
 
 
+def test_a_class_of_a_filter_upstream_can_still_be_imported_afterwards(script):
+    text = (
+        "BlockThreshold(TemporalShiftScale(Wavelet())).UpdatePipeline()\n"
+        "from vtkmodules.vtkFiltersHybrid import vtkTemporalShiftScale\n"
+        "print('made', vtkTemporalShiftScale().GetClassName())"
+    )
+    assert "made vtkTemporalShiftScale" in succeed(pvbatch(script(text), ranks=1))
+
+
 def our_settings(state):
     return [
         (proxy.get("type"), setting.get("name"), [e.get("value") for e in setting.iter("Element")])
@@ -183,10 +195,8 @@ def our_settings(state):
     ]
 
 
-def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, tmp_path):
-    stored, fresh = shutil.copytree(ROOT / "state_files", tmp_path / "moved"), tmp_path / "fresh"
-    fresh.mkdir()
-    succeed(pvbatch(example("save_states.py"), fresh, ranks=1))
+def cells_in_states(script, folder):
+    """Those of each source in each state. A picture is saved beside each."""
     loader = script(
         "from pathlib import Path\n"
         "for state in sorted(Path(sys.argv[1]).glob('*.pvsm')):\n"
@@ -195,8 +205,24 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
         "    for (name, _), source in sorted(GetSources().items()):\n"
         "        print('cells', name, source.GetDataInformation().GetNumberOfCells())"
     )
-    counts = re.findall(r"cells .* (\d+)", succeed(pvbatch(loader, stored)))
-    assert len(counts) == 12 and min(map(int, counts)) > 20
+    return list(map(int, re.findall(r"cells .* (\d+)", succeed(pvbatch(loader, folder)))))
+
+
+def test_the_state_files_of_the_first_release_load(script, tmp_path):
+    for packed in Path(__file__).with_name("states_0.1.0").glob("*.xz"):
+        (tmp_path / packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
+    counts = cells_in_states(script, tmp_path)
+    assert len(counts) == 8 and min(counts) > 20
+    assert all(colourful_share(f"{state}.png") > 0.005 for state in tmp_path.glob("*.pvsm"))
+
+
+@pytest.mark.full
+def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, tmp_path):
+    stored, fresh = shutil.copytree(ROOT / "state_files", tmp_path / "moved"), tmp_path / "fresh"
+    fresh.mkdir()
+    succeed(pvbatch(example("save_states.py"), fresh, ranks=1))
+    counts = cells_in_states(script, stored)
+    assert len(counts) == 12 and min(counts) > 20
     for state in stored.glob("*.pvsm"):
         assert our_settings(state) == our_settings(fresh / state.name) != []
         assert not re.search(r'value="/\w', state.read_text())

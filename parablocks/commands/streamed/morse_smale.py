@@ -81,7 +81,7 @@ class MorseSmaleJob(StreamedJob):
         # While the volume streams, a block on the shelf is open and messages are on their way.
         filling = leanest.memory(1) + 4 * _MESSAGE * volume.value_bytes
         demand = Demand(fixed_bytes=filling, wanted_bytes=budget // 2)
-        least = max(2 * leanest.memory(1), smallest_budget(volume.feed.source, demand, ranks))
+        least = max(3 * leanest.memory(1) // 2, smallest_budget(volume.feed.source, demand, ranks))
         if budget < least:
             raise TooLargeError(
                 f"{too_small(budget, least)} That holds only a small complex. If the field has "

@@ -44,7 +44,11 @@ def warnings_for_pieces(
     """
     steps = zip(owned.start, _strides(shape), strict=True)
     cut = tuple(slice((stride // 2 - start) % stride, None, stride) for start, stride in steps)
-    own = {name: values[cut].ravel() for name, values in arrays.items()}
+    return warnings_for_samples(group, {name: v[cut].ravel() for name, v in arrays.items()})
+
+
+def warnings_for_samples(group: Group, own: dict[str, Values]) -> list[str]:
+    """For the samples that each rank has taken of its arrays. Collective."""
 
     def joined(one: dict[str, Values], other: dict[str, Values]) -> dict[str, Values]:
         names = {**one, **other}

@@ -64,7 +64,7 @@ def read_points(path: Path) -> Points:
     if "\0" in text:
         raise FileError(f"{path} is not text in UTF-8. Save the table as CSV UTF-8.")
     with blaming(path, "read as a table", csv.Error):
-        lines = list(_lines(text))
+        lines = _with_numbered_names(list(_lines(text)))
         separator = max(_SEPARATORS, key=lambda candidate: _fit(lines, candidate))
         above, rows = _split_table(lines, separator)
     if not rows:
@@ -132,6 +132,13 @@ def _lines(text: str) -> Iterator[_Row]:
             raise csv.Error(f"the quotation mark in line {number} is never closed")
         if first.strip():
             yield _Row(number, [" ".join(parts)])
+
+
+def _with_numbered_names(lines: list[_Row]) -> list[_Row]:
+    """Where no row begins with a number, "#1" is a seed's name and not a row that is left out."""
+    if any(re.match(r'[\s"]*[-+.\d]', line.cells[0]) for line in lines):
+        return lines
+    return [_Row(line.line, [re.sub(r"^#(?=\d)", "No", line.cells[0])]) for line in lines]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -21,9 +21,14 @@ _CONVERTERS = {
 }
 
 
+def parts_of(data: Any) -> list[Any]:
+    """All that a composite holds, of whatever kind; or else ``data`` itself."""
+    return [at.GetCurrentDataObject() for at in _walk(data)] if is_composite(data) else [data]
+
+
 def leaves(data: Any) -> list[Any]:
     """The datasets in ``data`` that have points."""
-    parts = [at.GetCurrentDataObject() for at in _walk(data)] if is_composite(data) else [data]
+    parts = parts_of(data)
     for part in parts:
         if not part.IsA("vtkDataSet"):
             converter = next((f for kind, f in _CONVERTERS.items() if part.IsA(kind)), None)

@@ -25,10 +25,11 @@ _NAMES = {
         r"|t?_?steps?|frames?|snap(shot)?s?|dumps?|rec(ord)?s?|iter(ation)?s?|cycles?"
         r"|dates?|datetimes?|(second|minute|hour|day|week|month|season|year)s?)"
         r"|t[\dt]|epochs?|t_(dim|axis|index)|mt|juld|doy|day_?of_?year|lead|forecast_(period|hour)|fhr"
+        r"|[ijn]time|init|initial_time\d*(_\w+)?|forecast_time\d*"
     ),
     "e": (
         r"(n_?|num_?)?(ens(emble)?(_?(mem(ber)?s?|number|id|\d+))?|mem(ber)?s?(_id)?|reali[sz]ations?"
-        r"|number|perturbations?|runs?|samples?|draws?|models?|scenarios?|experiments?|expver"
+        r"|number|perturbations?|runs?|samples?|draws?|models?|scenarios?|experiments?|expver|eps"
         r"|percentiles?|quantiles?|thresholds?|bands?|(radiation_)?(wavelength|frequency)"
         r"|species|tracers?|categor(y|ies)|pft)"
     ),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,6 +91,8 @@ def coding_of(
         others = [mark for mark in marks if not _as_packed([mark], stored, packed)]
         missing += representable(map(packing.stored_number, others), packed)
 
+    if packed == np.float64:
+        low, high = _as_double(low, min), _as_double(high, max)
     ends, unpacked = (low.value, high.value), numbers(named, "unpackedvalidrange")
     if is_packed and _is_unpacked(low, high, packed, packing):
         ends = _packed_ends(*ends, packing)
@@ -131,6 +133,13 @@ def _stated_range(named: Attributes) -> tuple[_Limit, _Limit]:
     return low, high
 
 
+def _as_double(limit: _Limit, wider: Callable[[float, float], float]) -> _Limit:
+    """A limit of 0.1 in single precision must not shut out the double 0.1, which it stands for."""
+    if limit.dtype is None or usable(limit.dtype) != np.float32:
+        return limit
+    return limit._replace(value=wider(limit.value, float(str(np.float32(limit.value)))))
+
+
 def _meant_type(
     stored: np.dtype[Any], named: Attributes, low: _Limit, high: _Limit, is_packed: bool
 ) -> np.dtype[Any]:
@@ -168,8 +177,9 @@ def _is_unpacked(low: _Limit, high: _Limit, packed: np.dtype[Any], packing: _Pac
     """Whether the range of a packed variable is about its values, and not its stored numbers.
 
     CF says that it is about the stored numbers and has their type. A range of floats on integers
-    is about the values, as at NCEP, unless no value could then be valid. Text has no type, so it
-    is about the values if they can reach both its ends.
+    is about the values, as at NCEP, unless no value could then be valid, or a round scale puts it
+    ten times beyond what can be stored. (A scale that was fitted to the data may do that to a range
+    of values.) Text has no type, so it is about the values if they can reach both its ends.
     """
     stated = [limit for limit in (low, high) if math.isfinite(limit.value)]
     if packed.kind == "f" or not stated:
@@ -182,6 +192,10 @@ def _is_unpacked(low: _Limit, high: _Limit, packed: np.dtype[Any], packing: _Pac
         return all(held.min - 1 <= end <= held.max + 1 for end in ends)
     first, last = _packed_ends(low.value, high.value, packing)
     is_float = any(limit.dtype is not None and limit.dtype.kind == "f" for limit in stated)
+    is_round = math.isclose(packing.scale, float(f"{packing.scale:.2g}"), rel_tol=1e-6)
+    reach = max(abs(packing.stored_number(limit.value)) for limit in stated)
+    if is_round and reach > 10 * held.max:
+        return False
     return is_float and first <= held.max and last >= held.min
 
 

@@ -21,7 +21,7 @@ from parablocks.io.formats import cf, hierarchy, vtkhdf
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.formats.hdf5_links import places_of
-from parablocks.io.formats.times import merit_of_name
+from parablocks.io.formats.times import dates_as_attributes, merit_of_name
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
 
 _DOING = "read as HDF5"
@@ -95,7 +95,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         datasets = dict(_datasets(file, "", {file.id}, lost := list[str]()))
         places = {str(place) for inside in datasets for place in PurePosixPath(inside).parents}
         places |= {f"/{name}" for name in file if hasattr(file.get(name), "keys")}
-        groups = {place: _attributes(file[place]) for place in sorted(places)}
+        groups = {p: _attributes(file[p]) | _dates_in(file[p]) for p in sorted(places)}
         lists = _lists_by_group(datasets)
         entries = [_entry(path, inside, datasets, groups, lists) for inside in datasets]
     if vtkhdf.ROOT in groups:
@@ -154,6 +154,15 @@ def _attributes(holder: Any) -> dict[str, Any]:
         with suppress(OSError, TypeError):  # a type that NumPy lacks
             attributes[key] = holder.attrs[key]
     return attributes
+
+
+def _dates_in(group: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name in group:
+        member: Any = group.get(name) if isinstance(name, str) and merit_of_name(name) else None
+        if getattr(member, "shape", None) is not None and member.dtype.kind in "SO":
+            found |= dates_as_attributes(name, member[()])
+    return found
 
 
 def _entry(

@@ -16,7 +16,7 @@ import numpy as np
 from parablocks import perf
 from parablocks.comm.faults import beginning, blaming
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.formats import cf, classic, hierarchy
+from parablocks.io.formats import cf, classic, hierarchy, times
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.stored import OpenFiles, Ranges, Values, slices
@@ -70,7 +70,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         groups = _groups(file)
         variables = {_path_of(v): v for group in groups for v in group.variables.values()}
         entries = [_entry(path, v, variables) for v in variables.values() if _is_numbers(v)]
-        attributes = {group.path: _attributes(group) for group in groups}
+        attributes = {group.path: _attributes(group) | _dates_in(group) for group in groups}
     format = f"netCDF {3 if is_classic else 4}"
     return hierarchy.contents_of(path, format, entries, attributes, options)
 
@@ -88,6 +88,17 @@ def _library() -> Any:
 def _is_numbers(variable: Any) -> bool:
     kind = (getattr(variable.datatype, "enum_dict", None) and variable.dtype) or variable.datatype
     return isinstance(kind, np.dtype) and kind.kind in "iuf"
+
+
+def _dates_in(group: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, variable in group.variables.items():
+        if times.merit_of_name(name) and variable.dtype in (str, "S1") and variable.ndim <= 2:
+            texts = np.asarray(variable[...])
+            if texts.dtype == "S1":  # whose last axis is the letters
+                texts = np.ascontiguousarray(texts).view(f"S{max((*texts.shape[-1:], 1))}")
+            found |= times.dates_as_attributes(name, texts)
+    return found
 
 
 def _groups(root: Any) -> list[Any]:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -106,7 +106,28 @@ def times_of(
     if found:
         best = max(found, key=lambda candidate: candidate[0])[1]
         return best if isinstance(best, Times) else _read(files, best, steps)
-    return _of_forecast(files, fitting, steps) or _of_own_coordinate(files, fitting, steps)
+    return (
+        _of_forecast(files, fitting, steps)
+        or _of_own_coordinate(files, fitting, steps)
+        or _of_group_beside(files, entries, steps)
+    )
+
+
+def dates_as_attributes(name: str, texts: Values) -> dict[str, Any]:
+    """A variable of dates in text, such as WRF's ``Times``, as numbers that ``times_of`` finds.
+
+    The result is empty unless every text is a date in the form of ISO 8601.
+    """
+    words = [cf.text({name: text}, name).rstrip("Z").replace("_", "T") for text in np.ravel(texts)]
+    if not words or not all(re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", w) for w in words):
+        return {}
+    try:
+        dates = np.array(words, "datetime64[us]")
+    except ValueError:  # such as 30 February
+        return {}
+    day = dates[0].astype("datetime64[D]")
+    seconds = (dates - day) / np.timedelta64(1, "s")
+    return {name: seconds, f"{name}_units": f"seconds since {day}"}
 
 
 def is_reference(name: str, attributes: cf.Attributes) -> bool:
@@ -195,8 +216,11 @@ def _merit(entry: Entry, steps: Steps) -> int:
     if not (is_stated or by_name or (is_date and (is_own or is_listed))):
         # Its units alone make it a date. That is the last resort, for it may be that of anything.
         return int(is_date and not _OTHER_DATES.search(plain(name)))
-    # What the conventions say outweighs the best of names, and the axis' own coordinate both.
+    # What the conventions say outweighs the best of names, and the axis' own coordinate both,
+    # unless that says nothing of itself and so may only number the steps.
     weight = len(_NAMES) + 1
+    if is_own and not (is_stated or cf.text(attributes, "units")):
+        return by_name + weight
     return by_name + weight * (is_date + is_listed + 2 * is_stated + 5 * is_own)
 
 
@@ -267,6 +291,22 @@ def _of_own_coordinate(files: OpenFiles, fitting: Sequence[Entry], steps: Steps)
             if is_counted or not re.fullmatch(r"t(ime)?steps?", plain(entry.name)):
                 return found
     return None
+
+
+def _of_group_beside(files: OpenFiles, entries: Sequence[Entry], steps: Steps) -> Times | None:
+    """The time in a group without fields, such as /scalars beside /fields, if just one has it."""
+    with_fields = {entry.group for entry in entries if len(entry.stored.shape) > 1}
+    parent = PurePosixPath(steps.field.group).parent
+    candidates = [
+        entry
+        for entry in entries
+        if entry.group not in with_fields and PurePosixPath(entry.group).parent == parent
+        if merit_of_name(entry.name) and _merit(entry, steps)
+        if _index(entry, steps) is not None and (steps.count == 1 or _varies(entry, steps))
+    ]
+    if len({entry.group for entry in candidates}) != 1:
+        return None
+    return _read(files, max(candidates, key=lambda entry: _merit(entry, steps)), steps)
 
 
 def _seconds_in(unit: str) -> float | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,8 @@ _HOLDERS = {
     "CELL_DATA": vtkDataObject.CELL,
     "ROW_DATA": vtkDataObject.ROW,
 }
+# As Athena writes it. A time of day or a date does not fit.
+_TIME_IN_TITLE = re.compile(rb"\bat time\s*=\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?![-\d.:/])")
 
 
 def read_legacy(group: Group, path: Path) -> Any:
@@ -57,7 +60,10 @@ def checked_arrays(path: Path) -> list[LegacyArray]:
 
 
 def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
-    """The value of the first array in the field data that has one of ``names``."""
+    """The value of the first array in the field data that has one of ``names``.
+
+    Without one, it is the time in the title, if that states one.
+    """
     wanted = [name.encode() for name in names]
     with _mapped(path) as content:
         for header_only in (True, False):
@@ -69,7 +75,9 @@ def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
             # It is much quicker to search a text file than to walk through it.
             if not scanner.is_binary and all(content.find(name) < 0 for name in wanted):
                 break
-    return None
+        title = content[:1024].splitlines()[1:2]
+    stated = _TIME_IN_TITLE.search(b"".join(title))
+    return float(stated[1]) if stated else None
 
 
 def _restore_arrays(path: Path, found: list[LegacyArray], data: Any) -> None:

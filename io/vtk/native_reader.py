@@ -12,8 +12,9 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.comm import Group
 from parablocks.comm.faults import FileError
 from parablocks.filters.bridge import datasets
+from parablocks.filters.parameters import Reals, Threshold
 from parablocks.io import series
-from parablocks.io.vtk import files, vtk_readers
+from parablocks.io.vtk import files, missing_values, vtk_readers
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.steps import Step, informed_reader, steps_of, with_their_pieces
@@ -31,6 +32,7 @@ class NativeReader(Reader[_Series]):
     """The times are those of the listing, or else the files' own. Without any, they count."""
 
     FileName = FilesToRead("The files.")
+    MissingValues = Reals("Values that become NaN in every array.", each=Threshold(""))
 
     def open(self) -> _Series:
         steps = steps_of(series.members(self.FileName))
@@ -68,6 +70,10 @@ class NativeReader(Reader[_Series]):
     def read(self, group: Group, opened: _Series, step: int, output: Any) -> None:
         _, parts, time_in_file = opened.steps[step]
         data = files.read_parts(group, parts, time_in_file)
+        if self.MissingValues:
+            missing_values.mark_missing(data, self.MissingValues)
+        if warnings := missing_values.fill_warnings(group, data):
+            self.warn(group, " ".join(warnings))
         if not opened.first and not datasets.is_composite(data):  # other steps have more parts
             output.SetNumberOfBlocks(1)
             output.SetBlock(0, data)

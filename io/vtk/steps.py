@@ -16,7 +16,8 @@ from parablocks.io.vtk import legacy, vtk_readers, vtkhdf, xml_checks
 from parablocks.io.vtk.listings import is_listing, listed_steps, named_in
 from parablocks.io.vtk.xml_outline import Outline, outline_of
 
-_TIME_NAMES = ("TimeValue", "TIME")  # in the field data, as ParaView and VisIt write it
+# In the field data. ParaView writes the first and VisIt the second.
+_TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _REMEDY = "Name other files, or give each its time in a .pvd or .series file."
 
 
@@ -85,8 +86,8 @@ def informed_reader(path: Path) -> Any:
 
 
 def _time_array(outline: Outline) -> str:
-    names = {array.get("Name") for array in outline.root.iterfind("*/FieldData/*")}
-    names |= {array.get("Name") for array in outline.root.iterfind("FieldData/*")}
+    fields = [*outline.root.iterfind("*/FieldData/*"), *outline.root.iterfind("FieldData/*")]
+    names = {array.get("Name") for array in fields if array.get("NumberOfTuples", "1") == "1"}
     return next((name for name in _TIME_NAMES if name in names), _TIME_NAMES[0])
 
 

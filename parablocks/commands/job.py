@@ -15,7 +15,7 @@ from parablocks.comm import Group, InputError
 from parablocks.comm.replacing import Drafts, collecting
 from parablocks.comm.targets import InputFiles, require_writable
 from parablocks.commands import dashed, profiling, report
-from parablocks.commands.options import given, refuse_given
+from parablocks.commands.options import given
 from parablocks.filters.array_choice import ArrayChoice, ArrayNames
 from parablocks.filters.base import Filter
 from parablocks.io import BlockVolumeReader, FileError, series
@@ -31,11 +31,14 @@ class Reported(Exception):
 def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
     """The reader for these files, set up as the command line says."""
     reader = files.own_reader(members[0]) or NativeReader()
-    if not isinstance(reader, BlockVolumeReader):
-        refuse_given(options, BlockVolumeReader, f"{members[0]} is not read as a volume")
     reader.SetFileName(members)
     for declaration, value in given(options, BlockVolumeReader).items():
-        getattr(reader, f"Set{declaration.name}")(value)
+        if not hasattr(reader, setter := f"Set{declaration.name}"):
+            raise InputError(
+                f"--{dashed(declaration.name)} does not apply: {members[0]} is not read as a "
+                "volume."
+            )
+        getattr(reader, setter)(value)
     return reader
 
 

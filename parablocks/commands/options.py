@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from parablocks.comm import InputError
 from parablocks.commands import dashed
 from parablocks.filters.array_choice import ArrayChoice
 from parablocks.filters.base import Filter
@@ -59,11 +58,6 @@ def given(options: argparse.Namespace, cls: type[Filter]) -> dict[Declaration, A
     """The values that the command line has for ``cls``."""
     values = {d: getattr(options, _key(cls, d.name), None) for d in _offered(cls)}
     return {declaration: value for declaration, value in values.items() if value is not None}
-
-
-def refuse_given(options: argparse.Namespace, cls: type[Filter], why: str) -> None:
-    for declaration in given(options, cls):
-        raise InputError(f"--{dashed(declaration.name)} does not apply: {why}.")
 
 
 def _offered(cls: type[Filter]) -> list[Declaration]:

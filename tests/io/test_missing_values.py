@@ -18,6 +18,16 @@ BYTES = np.uint8([1, 100, 200, 251]).view("i1")
 SHORTS = np.int16([-800, -700, -300, -299])
 PACKED = {"scale_factor": 0.5, "add_offset": 500.0}  # so that those are 100, 150, 350 and 350.5
 RANGES = [
+    (
+        np.array([0.09, 0.1, 0.7, 0.71]),
+        {"valid_range": np.float32([0.1, 0.7])},
+        [NAN, 0.1, 0.7, NAN],
+    ),
+    (
+        np.int16([-32000, -30000, 400, 30001]),
+        {"scale_factor": 0.0025, "valid_min": -30000.0, "valid_max": 30000.0},
+        [NAN, -75, 1, NAN],
+    ),
     (BYTES, {"valid_range": np.int16([0, 255])}, [1, 100, 200, 251]),
     (BYTES, {"valid_min": np.int16(2), "valid_max": np.int16(250)}, [NAN, 100, 200, NAN]),
     (BYTES, {"valid_range": np.int8([0, -6])}, [1, 100, 200, NAN]),

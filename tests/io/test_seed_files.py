@@ -29,6 +29,8 @@ SPELLINGS = {
     "sentence": "# seeds in x, y, z\n1.5,-2,1250.25\n0.125,3,4\n",
     "sentence and spaces": "x and y and z\n1.5 -2 1250.25\n0.125 3 4\n",
     "total": 'n,x,y,z\n"two\nlines",1.5,-2,1250.25\nb,0.125,3,4\nTotal,1.625,1,1254.25\n',
+    "numbered names": "well,x,y,z\n#1,1.5,-2,1250.25\n# shut in May\nNorth,0.125,3,4\n",
+    "row left out": "n,x,y,z\n1,1.5,-2,1250.25\n#2,9,9,9\n3,0.125,3,4\n",
     "old Mac": "PosX;PosY;PosZ\r1.5;-2;1250.25\r0.125;3;4\r",
 }
 

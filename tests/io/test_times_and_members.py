@@ -27,7 +27,8 @@ def write(path, sizes, **variables):
 
 @pytest.mark.parametrize(
     "name",
-    ["Time", "nt", "time_counter", "TSTEP", "valid_time", "month", "date", "frame", "MT", "record"],
+    "Time nt time_counter TSTEP valid_time month date frame MT record itime init "
+    "initial_time0_hours".split(),
 )
 def test_time_under_its_usual_names_is_not_z(tmp_path, name):
     file = write(tmp_path / "a.nc", {name: 3, "j": 2, "i": 4})
@@ -64,7 +65,7 @@ def piece(comm, file, member):
     return share_of(read(file, comm, time=1, Member=member))
 
 
-@pytest.mark.parametrize("name", ["number", "realization", "ens", "member_id"])
+@pytest.mark.parametrize("name", ["number", "realization", "eps", "member_id"])
 def test_the_member_of_an_ensemble_is_chosen(ranks, tmp_path, name):
     sizes = {"time": 2, name: 5, "lat": 3, "lon": 4}
     file = write(tmp_path / "a.nc", sizes, mean=(("time", "lat", "lon"), 7, {}))
@@ -138,3 +139,30 @@ def test_coordinates_are_found_in_the_group_of_the_data_or_beside_it(tmp_path, g
         file.createVariable("/model/f", "f4", ("lat", "lon"))[:] = ramp((3, 2))
     grid = assert_reads(tmp_path / "a.nc", ramp((1, 3, 2))[:, ::-1])
     assert grid.GetBounds() == (100, 110, 40, 60, 0, 0)
+
+
+def test_dates_in_text_are_times(tmp_path):
+    dates = [b"2020-01-02_06:00:00", b"2020-01-01_23:30:00", b"2020-01-02_00:00:00"]
+    for number, date in enumerate(dates):
+        path = write(tmp_path / f"wrf{number}.nc", {"Time": 1, "south_north": 2, "west_east": 3})
+        with netCDF4.Dataset(path, "a") as file:
+            file.createDimension("DateStrLen", len(date))
+            file.createVariable("Times", "S1", ("Time", "DateStrLen"))[0] = np.frombuffer(
+                date, "S1"
+            )
+        with h5py.File(tmp_path / f"{number}.h5", "w") as file:
+            file.update(f=ramp((2, 2, 2)), time=date.replace(b"_", b"T") + b"Z")
+    for pattern in ("wrf*.nc", "*.h5"):
+        assert Volume(tmp_path / pattern).times == (-1800, 0, 6 * 3600)
+
+
+def test_the_time_is_found_in_a_group_beside_the_fields(tmp_path):
+    for number, time in enumerate((0.5, 0.25)):
+        with h5py.File(tmp_path / f"{number}.h5", "w") as file:
+            file.update({"fields/rho": ramp((2, 2, 2)), "scalars/time": time, "scalars/dt": 9})
+    assert Volume(tmp_path / "*.h5").times == (0.25, 0.5)
+
+
+def test_a_stated_time_goes_before_an_axis_that_only_counts(tmp_path):
+    stated = {"t": ("t", [0, 1, 2], {}), "time": ("t", [5, 6, 9], {"standard_name": "time"})}
+    assert Volume(write(tmp_path / "a.nc", {"t": 3, "y": 2, "x": 2}, **stated)).times == (5, 6, 9)

@@ -10,6 +10,7 @@ from parablocks.comm import InputError
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.native_reader import NativeReader
 from support import datasets
+from support.running import messages
 from support.vtk_writers import write_legacy, write_serial_xml
 
 pytestmark = pytest.mark.both_builds
@@ -57,7 +58,7 @@ def marks_by_time(files):
 ENDINGS = ["vti", "pvti", "vtk", "binary.vtk", "vtkhdf"]
 
 
-@pytest.mark.parametrize("name", ["TimeValue", "TIME"])
+@pytest.mark.parametrize("name", ["TimeValue", "TIME", "Time"])
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_files_are_ordered_by_their_times_and_the_later_of_two_wins(tmp_path, ending, name):
     for number, time in enumerate([0.02, 0, 0.01, 0.01, 0.5]):
@@ -128,3 +129,24 @@ def test_a_series_file_has_no_parts_and_may_leave_the_times_to_its_files(tmp_pat
     assert listed(None, None) == [(0.25, [1]), (0.5, [0])]
     with pytest.raises(InputError, match=r"2\.vtk states no time"):
         listed(3, 4, None)
+
+
+def test_the_time_in_a_legacy_title_orders_a_series(tmp_path):
+    for number, time in enumerate(["2.5e-01", "1.0e-01"]):
+        write(path := tmp_path / f"{number}.vtk", number)
+        first, _, rest = path.read_bytes().split(b"\n", 2)
+        title = f"CONSERVED vars at time= {time}, level= 0, domain= 0".encode()
+        path.write_bytes(b"\n".join([first, title, rest]))
+    assert marks_by_time(tmp_path / "*.vtk") == [(0.1, [1]), (0.25, [0])]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_fill_value_is_noticed_and_can_be_marked_as_missing(tmp_path, ending):
+    write(path := tmp_path / f"a.{ending}", -9999)
+    (reader := NativeReader()).SetFileName(path)
+    with messages() as said:
+        reader.Update()
+    assert "-9999 fills much of 'mark'" in said()
+    reader.SetMissingValues([-9999])
+    reader.Update()
+    assert np.isnan(reader.GetOutput().GetPointData().GetArray("mark").GetValue(7))

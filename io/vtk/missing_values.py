@@ -1,0 +1,57 @@
+"""Missing values that a file in one of VTK's formats does not declare, since none of them can."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+from parablocks.comm import Group
+from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.arrays import Form
+from parablocks.io import fill_values
+from parablocks.io.coding import representable
+
+_SAMPLES = 2**12  # of each array of each dataset, about
+_ID_ROLES = {vtkDataSetAttributes.GLOBALIDS, vtkDataSetAttributes.PEDIGREEIDS}
+
+
+def mark_missing(data: Any, marks: Sequence[float]) -> None:
+    """Put NaN for ``marks`` in the point and cell arrays of ``data``.
+
+    Integers that can be one of them become floats, on every rank alike.
+    """
+    for holder, array in _measured_arrays(data):
+        values = arrays.to_numpy(array)
+        if not (own := representable(marks, values.dtype)):
+            continue
+        marked = values.astype(np.result_type(values.dtype, np.float32))
+        marked[np.isin(values, own)] = np.nan
+        form = Form.of(array, holder)
+        form = replace(form, vtk_type=Form.new("", marked.dtype).vtk_type)
+        form.attach(form.holding(marked), holder)
+
+
+def fill_warnings(group: Group, data: Any) -> list[str]:
+    """A warning for each value that looks like a fill value. Collective."""
+    samples: dict[str, list[Any]] = {}
+    for _, array in _measured_arrays(data):
+        values = arrays.to_numpy(array)
+        stride = len(values) // _SAMPLES // 2 * 2 + 1
+        samples.setdefault(arrays.text(array.GetName()), []).append(values[::stride].ravel())
+    joined = {name: np.concatenate(parts) for name, parts in samples.items()}
+    return fill_values.warnings_for_samples(group, joined)
+
+
+def _measured_arrays(data: Any) -> Iterator[tuple[Any, Any]]:
+    """The arrays of numbers with their point or cell data, less ids and VTK's own bookkeeping."""
+    for dataset in (part for part in datasets.parts_of(data) if part.IsA("vtkDataSet")):
+        for holder in (dataset.GetPointData(), dataset.GetCellData()):
+            for array in arrays.each(holder):
+                is_ids = not _ID_ROLES.isdisjoint(arrays.roles(holder, array))
+                is_vtks_own = arrays.text(array.GetName()).startswith("vtk")
+                if arrays.is_plain(array) and not (is_ids or is_vtks_own):
+                    yield holder, array

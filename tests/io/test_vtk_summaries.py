@@ -119,12 +119,12 @@ def test_an_image_in_pieces_is_turned_as_they_say(tmp_path):
 
 @pytest.mark.parametrize("marking", ["cells", "cells and shared points", "points"])
 def test_pieces_that_overlap_give_the_values_of_their_owners(ranks, size, tmp_path, marking):
-    whole = ghosts.whole("image")
-    path = write_summary(tmp_path / "a.pvti", leaves(ghosts.pieces("image", marking)), whole)
+    parts = leaves(ghosts.pieces("image", marking))
+    path = write_summary(tmp_path / "a.pvti", parts, ghosts.whole("image"))
     on_points, on_cells = marking != "cells", marking != "points"
 
     def check(comm):
-        piece = read_dataset(path, comm)
+        piece, whole = read_dataset(path, comm), ghosts.whole("image")
         box, points = box_of(piece.GetExtent()), box_of(whole.GetExtent())
         for place, is_marked, own, everything in (
             (0, on_points, box, points),

@@ -367,14 +367,31 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it.</Documentation>
+      </IntVectorProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
         <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
         <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
       </DoubleVectorProperty>
+      <StringVectorProperty name="StartDate" command="SetStartDate" number_of_elements="1" default_values="" label="Start Date">
+        <Documentation>StartTime as an ISO date in the data's calendar, such as 2020-01-31.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="" label="Duration">
+        <Documentation>How long they move, such as '10 days', in place of EndTime. If it is negative they run backward, by default from the data's last time.</Documentation>
+      </StringVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, in each of which the fastest flow crosses at most half an average cell.</Documentation>
+        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, and shorter still for each particle that would cross more than a cell.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
@@ -391,6 +408,9 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
@@ -411,6 +431,9 @@
         </EnumerationDomain>
         <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
+        <Documentation>EndTime as an ISO date.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Runge-Kutta 2" value="0" />
@@ -440,7 +463,7 @@
       </Hints>
     </SourceProxy>
     <SourceProxy name="BlockFeatures" label="Block Features" class="parablocks.filters.parallel.BlockFeatures" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. They are numbered from 0 in the order of their first points, and the rest has -1. Missing values belong to no feature.</Documentation>
+      <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. They are numbered from 0 in the order of their first points, and the rest has -1. Missing values belong to no feature. On longitudes and latitudes, sizes are in metres, and features join across the seam of a global grid.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -495,6 +518,14 @@
       <IntVectorProperty name="Grow" command="SetGrow" number_of_elements="1" default_values="0" label="Grow">
         <BooleanDomain name="bool" />
         <Documentation>Extend the features by watershed, until they fill all that they can reach.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -614,6 +645,17 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
         <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has, and 64 for any other input.</Documentation>
@@ -643,6 +685,9 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
@@ -796,14 +841,31 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it.</Documentation>
+      </IntVectorProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
         <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
         <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
       </DoubleVectorProperty>
+      <StringVectorProperty name="StartDate" command="SetStartDate" number_of_elements="1" default_values="" label="Start Date">
+        <Documentation>StartTime as an ISO date in the data's calendar, such as 2020-01-31.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="" label="Duration">
+        <Documentation>How long they move, such as '10 days', in place of EndTime. If it is negative they run backward, by default from the data's last time.</Documentation>
+      </StringVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, in each of which the fastest flow crosses at most half an average cell.</Documentation>
+        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, and shorter still for each particle that would cross more than a cell.</Documentation>
       </DoubleVectorProperty>
       <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
         <ProxyGroupDomain name="groups">
@@ -864,6 +926,9 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
@@ -884,6 +949,9 @@
         </EnumerationDomain>
         <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
+        <Documentation>EndTime as an ISO date.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Runge-Kutta 2" value="0" />
@@ -1005,6 +1073,17 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it.</Documentation>
+      </IntVectorProperty>
       <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1063,8 +1142,8 @@
         </EnumerationDomain>
         <Documentation>The method. Runge-Kutta 4-5 adapts its step.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.2" label="Initial Integration Step">
-        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first.</Documentation>
+      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.0" label="Initial Integration Step">
+        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across thin cells, so that none is jumped.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="MaximumSteps" command="SetMaximumSteps" number_of_elements="1" default_values="2000" label="Maximum Steps">
         <IntRangeDomain name="range" min="1" />
@@ -1083,6 +1162,9 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="0" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Documentation>Trace through a mesh even if some of its cells are inside out.</Documentation>
@@ -1117,26 +1199,26 @@
         </EnumerationDomain>
         <Documentation>What steps are measured in: the data's own units, or diagonals of the current cell.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.01" label="Minimum Integration Step" panel_visibility="advanced">
+      <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.0" label="Minimum Integration Step" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
         </Hints>
-        <Documentation>The shortest adaptive step.</Documentation>
+        <Documentation>The shortest adaptive step. 0 means 0.01, and less across thin cells.</Documentation>
       </DoubleVectorProperty>
-      <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.5" label="Maximum Integration Step" panel_visibility="advanced">
+      <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.0" label="Maximum Integration Step" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
         </Hints>
-        <Documentation>The longest adaptive step.</Documentation>
+        <Documentation>The longest adaptive step. 0 means 0.5, and less across thin cells.</Documentation>
       </DoubleVectorProperty>
-      <DoubleVectorProperty name="MaximumError" command="SetMaximumError" number_of_elements="1" default_values="1e-06" label="Maximum Error" panel_visibility="advanced">
+      <DoubleVectorProperty name="MaximumError" command="SetMaximumError" number_of_elements="1" default_values="0.0" label="Maximum Error" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
         </Hints>
-        <Documentation>The error that an adaptive step may make, as a length.</Documentation>
+        <Documentation>The error that an adaptive step may make, as a length. 0 means a millionth of the cell along each of its axes.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
-        <Documentation>A line ends where the flow is no faster than this.</Documentation>
+        <Documentation>A line ends where the flow is no faster than this. The default is less in proportion on cells below 0.001.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
         <EnumerationDomain name="enum">

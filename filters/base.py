@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -41,7 +42,8 @@ class Filter(SnakeCaseProperties, CollectiveAlgorithm):
         super().__init__(nInputPorts=len(self.declared(Port)), nOutputPorts=len(self.OUTPUTS))
         self._communicator: Any = host.DEFAULT
         self._error = self._warning = ""
-        self._shown = self._told = ("", 0)  # the last warning and error, with their MTimes
+        self._shown: deque[tuple[str, int]] = deque(maxlen=8)  # the last warnings, with MTimes
+        self._told = ("", 0)  # the last error, likewise
         self._has_failed_in_situ = False
         self._ranks: tuple[object, Group] = (host.DEFAULT, Group())
 
@@ -108,11 +110,13 @@ class Filter(SnakeCaseProperties, CollectiveAlgorithm):
         return ""
 
     def warn(self, group: Group, text: str) -> None:
-        """It is shown once, and not again for each time step."""
-        self._warning = self._signed(text)
-        before, self._shown = self._shown, (self._warning, self.GetMTime())
-        if group.rank == 0 and self._shown != before:
-            host.show(self._warning + "\n", is_error=False)
+        """Add to the run's warnings. Each is shown once, and not again for each time step."""
+        signed = self._signed(text)
+        self._warning = f"{self._warning} {arrays.legible(text)}" if self._warning else signed
+        if (signed, self.GetMTime()) not in self._shown:
+            self._shown.append((signed, self.GetMTime()))
+            if group.rank == 0:
+                host.show(signed + "\n", is_error=False)
 
     def FillInputPortInformation(self, port: int, info: Any) -> int:
         # Asked for a vtkDataSet, VTK would run the filter once for each part of a composite,

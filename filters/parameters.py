@@ -11,12 +11,16 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import timedelta
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
+from parablocks.analysis import dates
 from parablocks.analysis.devices import DeviceName
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import InputError
 
 T = TypeVar("T")
@@ -89,6 +93,8 @@ class Parameter(Declaration, Generic[T]):
         return self.meaning(value)
 
     def __set__(self, filter_: Any, value: Any) -> None:
+        if isinstance(value, np.datetime64 | np.timedelta64):  # nanoseconds would become an int
+            value = value.astype(f"{value.dtype.kind}8[us]")
         value = self.normal(value.item() if isinstance(value, np.generic) else value)
         if repr(value) != repr(self.stored(filter_)):
             vars(filter_)[self.name] = value
@@ -157,6 +163,59 @@ class Threshold(Real):
 
     def allows(self, value: Any) -> bool:
         return isinstance(value, int) or super().allows(value)
+
+
+@dataclass(eq=False)
+class Time(Real):
+    """A number in the data's units of time, or else a text that is put in those at the run.
+
+    ParaView's panel takes only the number. A subclass says what the text means.
+    """
+
+    def normal(self, value: Any) -> Any:
+        value = as_time_text(value)
+        if isinstance(value, str):
+            with suppress(ValueError):
+                return float(value)
+        return super().normal(value)
+
+    def in_units(self, filter_: Any, units: DataUnits) -> float:
+        raise NotImplementedError
+
+
+class Moment(Time):
+    """The text is an ISO date."""
+
+    def allows(self, value: Any) -> bool:
+        return dates.is_date(value) if isinstance(value, str) else super().allows(value)
+
+    def allowed(self) -> str:
+        return f"{super().allowed()}, or a date such as 2020-01-31T12:00"
+
+    def in_units(self, filter_: Any, units: DataUnits) -> float:
+        value: float | str = self.__get__(filter_)
+        return dates.time_of(value, units) if isinstance(value, str) else value
+
+
+class Interval(Time):
+    """The text is a duration that is not negative."""
+
+    def allows(self, value: Any) -> bool:
+        return value.strip()[:1].isdigit() if isinstance(value, str) else super().allows(value)
+
+    def allowed(self) -> str:
+        return f"{super().allowed()}, or a duration such as '6 hours'"
+
+    def in_units(self, filter_: Any, units: DataUnits) -> float:
+        value: float | str = self.__get__(filter_)
+        return dates.duration_in(value, units) if isinstance(value, str) else value
+
+
+def as_time_text(value: Any) -> Any:
+    """Python's and cftime's dates and durations as text. Any other value stays as it is."""
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()!r} s"
+    return value.isoformat() if hasattr(value, "isoformat") else value
 
 
 @dataclass(eq=False)
@@ -257,6 +316,15 @@ class Text(Parameter[str]):
 
     def allowed(self) -> str:
         return "text"
+
+
+class TimeText(Text):
+    """A date or a duration. It may also be given as Python has those, or as a number."""
+
+    def normal(self, value: Any) -> Any:
+        return (
+            repr(value) if isinstance(value, numbers.Real) else super().normal(as_time_text(value))
+        )
 
 
 @dataclass(eq=False)

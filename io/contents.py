@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from parablocks.analysis.units import ComponentUnits, DataUnits
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
 from parablocks.io.coding import Coding
@@ -69,6 +70,14 @@ class Column:
     def dimensions(self) -> Index:
         return tuple(map(self.size, "xyz"))
 
+    def at_step(self, step: int) -> Column:
+        """The same without an axis of time: it holds that one step."""
+        if "t" not in self.axes:
+            return self
+        before = self.axes[: self.axes.index("t")].count("e")
+        picks = (*self.picks[:before], step, *self.picks[before:])
+        return Column(self.stored, self.axes.replace("t", "e"), picks)
+
     def request(self, window: Ranges, step: int, out: Values) -> Request:
         """For ``out``, whose axes are z, y, x and components. Ranges of ``window`` may descend."""
         wanted = dict(zip(_ORDER, (*window, range(out.shape[3])), strict=True))
@@ -94,6 +103,8 @@ class Variable:
     columns: tuple[Column, ...]
     zeros: int = 0
     missing: Coding | None = None
+    units: ComponentUnits = ComponentUnits()
+    standard_name: str = ""
 
     @property
     def components(self) -> int:
@@ -124,7 +135,7 @@ class Contents:
     variables: Mapping[str, Variable]
     steps: int = 1
     times: tuple[float, ...] | None = None
-    time_units: tuple[str, str] = ("", "")  # and the calendar
+    units: DataUnits = DataUnits()
     descending: str = ""
     grids: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
@@ -137,13 +148,15 @@ class Contents:
         column: Column,
         geometry: Geometry,
         member: int | None = None,
+        value_units: str = "",
         **more: Any,
     ) -> Contents:
         """Those of a file with one array."""
         if "e" in column.axes or member:
             sizes = {"e": column.size("e")} if "e" in column.axes else {}
             column = replace(column, picks=picks_of(member or 0, sizes))
-        return cls(format, geometry, {name: Variable((column,))}, column.size("t"), **more)
+        variable = Variable((column,), units=ComponentUnits(value_units))
+        return cls(format, geometry, {name: variable}, column.size("t"), **more)
 
 
 def picks_of(member: int, sizes: Mapping[str, int]) -> tuple[int, ...]:

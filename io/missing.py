@@ -66,7 +66,7 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
     is_rounded, has_missing = group.allreduce(np.array([is_rounded, has_missing]), np.logical_or)
     if not is_rounded:
         return variable
-    return Variable((column,), missing=coding if has_missing else None)
+    return replace(variable, columns=(column,), missing=coding if has_missing else None)
 
 
 def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Values]:

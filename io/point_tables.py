@@ -33,7 +33,7 @@ _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _AXIS_NAMES = (
     ("x", "lon", "long", "lng", "longitude", "easting"),
     ("y", "lat", "latitude", "northing"),
-    ("z", "depth", "height", "altitude", "alt", "elevation"),
+    ("z", "depth", "height", "altitude", "alt", "elevation", "level"),
 )
 _UNIT_WORDS = {"m", "km", "cm", "mm", "um", "ft", "in", "deg", "degrees", "dd"}
 _POSITION_WORDS = {

@@ -6,28 +6,21 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from parablocks.analysis import Grid
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
 from parablocks.comm.faults import FileError
 from parablocks.io import formats, missing, series
 from parablocks.io.contents import Contents, ReadOptions, Variable
-from parablocks.io.formats import times
 from parablocks.io.geometry import Geometry
 from parablocks.io.stored import Ranges, Values
+from parablocks.io.timeline import Place, Timeline
 from parablocks.io.two_phase import Request
 from parablocks.io.vectors import with_vectors
-
-_TIME_REMEDY = "Name other files, or set IgnoreFileTimes to count the steps from 0."
-
-
-class _Step(NamedTuple):
-    time: float
-    file: int
-    index: int  # type: ignore[assignment]
 
 
 class Volume:
@@ -35,6 +28,7 @@ class Volume:
 
     ``files`` is a name, a pattern, or several. The keywords are those of ``ReadOptions``. Shapes
     and boxes are in z, y, x order. ``times`` ascend; they are 0, 1, 2… where the files state none.
+    The files may also be several series that hold different variables of the same steps.
     """
 
     def __init__(self, files: series.Files, **options: Any) -> None:
@@ -42,12 +36,16 @@ class Volume:
         self._options = ReadOptions(**options)
         self._opened: dict[int, Contents] = {}
         self._exact: dict[tuple[str, int], Variable] = {}  # by name and step
-        self._first = self._contents(0)
+        self._with_vectors: dict[tuple[object, ...], Contents] = {}
+        self._timeline = Timeline(self.files, self._contents)
+        self._steps = self._timeline.steps
+        self.is_joined: bool = len(self._steps[0].places) > 1  # from several series
+        self._first = self._joined(self._steps[0].places if self.is_joined else (Place(0, 0),))
         self._window: Ranges = tuple(map(range, self._first.geometry.dimensions[::-1]))
         self.format: str = self._first.format
         self.grids: tuple[str, ...] = self._first.grids
-        self.warnings: list[str] = [*self._first.warnings, *series.gaps(self.files)]
-        self._steps = self._in_order()
+        self.units: DataUnits = self._first.units
+        self.warnings: list[str] = [*self._first.warnings, *self._timeline.warnings]
         self.times: tuple[float, ...] = tuple(step.time for step in self._steps)
         self.has_time: bool = len(self._steps) > 1 or self._first.times is not None
 
@@ -101,7 +99,7 @@ class Volume:
         variables = self._at(step)[0].variables
         if name not in variables:
             raise FileError(
-                f"{self.files[self._steps[step].file]} has no array '{name}', "
+                f"{self.files[self._steps[step].places[0].file]} has no array '{name}', "
                 f"only {', '.join(map(repr, variables))}."
             )
         return variables[name]
@@ -149,21 +147,49 @@ class Volume:
             raise InputError(
                 f"{self.files[0]} has the time steps 0 to {len(self._steps) - 1}, not {step}."
             )
-        return self._contents(self._steps[step].file), self._steps[step].index
+        places = self._steps[step].places
+        return self._joined(places), 0 if self.is_joined else places[0].step
+
+    def _joined(self, places: tuple[Place, ...]) -> Contents:
+        """The contents of one file; or of one step in several. It has the vectors too."""
+        key = places if self.is_joined else (places[0].file,)
+        if key not in self._with_vectors:
+            first, options = self._contents(places[0].file), self._options
+            variables = self._variables_at(places) if self.is_joined else first.variables
+            variables = with_vectors(variables, options.vector, options.join_vectors)
+            units = replace(first.units, time=self._opened[0].units.time)
+            self._with_vectors[key] = replace(first, variables=variables, units=units)
+        return self._with_vectors[key]
+
+    def _variables_at(self, places: tuple[Place, ...]) -> dict[str, Variable]:
+        first, variables = self._contents(places[0].file), dict[str, Variable]()
+        for file, step in places:
+            contents = self._contents(file)
+            if contents.descending != first.descending or not contents.geometry.is_like(
+                first.geometry
+            ):
+                raise FileError(
+                    f"{self.files[file]} and {self.files[places[0].file].name} hold different "
+                    "variables at different points. Put them on one grid first."
+                )
+            for name, variable in contents.variables.items():
+                columns = tuple(column.at_step(step) for column in variable.columns)
+                name = self._timeline.renamed.get(file, name)
+                variables.setdefault(name, replace(variable, columns=columns))
+        return variables
 
     def _contents(self, file: int) -> Contents:
         if file not in self._opened:
             options = self._options
             found = formats.contents_of(self.files[file], options)
             if options.ignore_times:
-                found = replace(found, times=None)
+                found = replace(found, times=None, units=replace(found.units, time="", calendar=""))
             if file:
                 self._require_alike(file, found)
-            variables = dict(found.variables)
             if marks := tuple(options.missing_values):
-                variables = {name: missing.with_missing(v, marks) for name, v in variables.items()}
-            variables = with_vectors(variables, options.vector, options.join_vectors)
-            self._opened[file] = replace(found, variables=variables)
+                marked = {n: missing.with_missing(v, marks) for n, v in found.variables.items()}
+                found = replace(found, variables=marked)
+            self._opened[file] = found
         return self._opened[file]
 
     def _require_alike(self, file: int, found: Contents) -> None:
@@ -173,37 +199,14 @@ class Volume:
             kind = "cells" if geometry.on_cells else "points"
             return f"{sizes}{' uneven' * (geometry.ticks is not None)} {kind}"
 
-        if sketch(found) != sketch(self._first):
+        first = self._opened[0]
+        if sketch(found) != sketch(first):
             raise FileError(
                 f"{self.files[file]} has {sketch(found)}, but {self.files[0].name}, the first of "
-                f"the series, has {sketch(self._first)}."
+                f"the series, has {sketch(first)}."
             )
-        if self._first.format in formats.BARE and found.steps != self._first.steps:
+        if first.format in formats.BARE and found.steps != first.steps:
             raise FileError(
                 f"{self.files[file]} has {found.steps} time steps, but {self.files[0].name}, the "
-                f"first of the series, has {self._first.steps}."
+                f"first of the series, has {first.steps}."
             )
-
-    def _in_order(self) -> list[_Step]:
-        places: list[tuple[int, int]] = []
-        stated: list[tuple[Path, float | None]] = []
-        for file, path in enumerate(self.files):
-            # A bare array never states a time, so a long series of them need not be opened.
-            contents = self._first if self._first.format in formats.BARE else self._contents(file)
-            places += [(file, index) for index in range(contents.steps)]
-            stated += [(path, time) for time in self._times_of(path, contents)]
-        ordered = series.in_time_order(stated, _TIME_REMEDY)
-        steps = [_Step(step.time, *places[step.place]) for step in ordered]
-        if unused := set(range(len(self.files))) - {step.file for step in steps}:
-            self.warnings.append(
-                f"{self.files[min(unused)]} is not read, because later files repeat all its times."
-            )
-        return steps
-
-    def _times_of(self, path: Path, contents: Contents) -> Sequence[float | None]:
-        if contents.times is None:
-            return [None] * contents.steps
-        try:
-            return times.converted(contents.times, contents.time_units, self._first.time_units)
-        except InputError as error:
-            raise FileError(f"{path}: {error} {_TIME_REMEDY}") from None

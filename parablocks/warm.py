@@ -50,6 +50,7 @@ def main() -> int:
         _run(BlockEntropy(), image, Field=name)
         _run(BlockEntropy(), image, Field=f"vectors {name}")
     _run(BlockFTLE(), image, Vectors="vectors f4")
+    _run(BlockFTLE(), image, Vectors="vectors f4", Coordinates="Geographic", VelocityUnits="m/s")
     _run(
         BlockStreamlines(),
         _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=99),

@@ -17,7 +17,7 @@ from numba import cuda
 from parablocks.analysis.cuda import device
 from parablocks.analysis.cuda.device import OnDevice, entry, helper
 from parablocks.analysis.grid import Floats
-from parablocks.analysis.tracing import advect, sampling, stages
+from parablocks.analysis.tracing import advect, sampling, stages, steps_in_length
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT
 from parablocks.analysis.tracing.ledger import Columns
@@ -141,9 +141,10 @@ def _trilinear3(values: Any, first: int, strides: Any, fractions: Any) -> Any:
 
 @helper
 def _trilinear3_twice(one: Any, other: Any, first: int, strides: Any, fractions: Any) -> Any:
-    return _trilinear3(one, first, strides, fractions) + _trilinear3(
-        other, first, strides, fractions
-    )
+    # In a plane there are only two of each.
+    strides, fractions = (strides + (0,))[:3], (fractions + (0.0,))[:3]  # noqa: RUF005
+    earlier = _trilinear3(one, first, strides, fractions)
+    return earlier + _trilinear3(other, first, strides, fractions)
 
 
 _twin = partial(
@@ -164,7 +165,8 @@ _twin = partial(
         "trilinear3_twice": _trilinear3_twice,
     },
 )
-_probe, _take_slope, _end_step = map(_twin, (stages.probe, stages.take_slope, stages.end_step))
+_probe, _take_slope = _twin(stages.probe), _twin(stages.take_slope)
+_end_step, _set_even_cells = _twin(steps_in_length.end_step), _twin(sampling.set_even_cells)
 _sample, _blank = _twin(sampling.sample), _twin(sampling.blank)
 _open_page, _record = _twin(advect.open_page), _twin(advect.record)
 
@@ -189,8 +191,7 @@ def _advect(
     lane = cuda.local.array(ROWS, np.float64)
     for row in range(ROWS):
         lane[row] = particles[n, row] if row < particles.shape[1] else 0.0
-    for axis in range(3):
-        lane[at.EDGE + axis] = frame.edges[axis]
+    _set_even_cells(lane, frame)
 
     page, filled, steps = 0, rules.page, 0
     for _ in range(_MOST_STEPS):

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.analysis.coordinates import CARTESIAN, CoordinateSystem
 from parablocks.analysis.features import tallies, watershed
 from parablocks.analysis.features.components import MOST_POINTS, REACH, Labels, label, label_regions
 from parablocks.analysis.features.heights import heights_of
 from parablocks.analysis.features.joining import join_components
 from parablocks.analysis.features.numbering import Numbering, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
+from parablocks.analysis.globe import joined_at_seam
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.ranges import between, require_ends
 from parablocks.analysis.values import array_types, own_values
@@ -57,6 +59,7 @@ def features(
     grow: bool = False,
     widths: Sequence[Floats] | None = None,
     flat: Sequence[bool] | None = None,
+    system: CoordinateSystem = CARTESIAN,
     room: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
     table_room: Callable[[int, np.dtype[Any]], FeatureTable] = FeatureTable.empty,
 ) -> Features:
@@ -68,13 +71,19 @@ def features(
     If the samples are cells, ``widths`` are theirs along x, y and z on an uneven grid, and ``flat``
     says along which of those they have no thickness. ``room`` makes the array for a block's labels,
     and ``table_room`` the table, given its length and the type of its extreme values.
+
+    If the ``system`` is geographic, sizes are in metres. A global grid is then joined at its seam,
+    and the labels leave out the columns that repeat the first ones.
     """
+    field, grid = joined_at_seam(field, grid, system)
+    if widths is not None:
+        widths = [along[: len(ticks)] for along, ticks in zip(widths, grid.ticks, strict=True)]
     layout, group = field.layout, field.layout.group
     dtype = array_types(field, grid, name)[name]
     _check(field, grid, name, dtype, connectivity, grow)
     require_ends(lower, upper)
     samples = {gid: own_values(block, name) for gid, block in field.blocks.items()}
-    measures = Measures(grid, layout.domain, dtype, widths, flat)
+    measures = Measures(grid, layout.domain, dtype, widths, flat, system)
 
     def measured(gid: int, members: Bits, components: Labels, count: int) -> Indices:
         with perf.phase("measure"):

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from parablocks.analysis.features import sums, tallies
+from parablocks.analysis.coordinates import (
+    CARTESIAN,
+    CoordinateSystem,
+    Seam,
+    coordinates_of,
+    directions,
+)
+from parablocks.analysis.features import sphere, sums, tallies
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.joining import ALL_ROUND
 from parablocks.analysis.features.keys import (
@@ -40,8 +47,11 @@ from parablocks.comm.domain import Domain
 
 # The columns that follow a tally's own. An uneven grid adds five sums: of the volume, of its
 # moments along z, y and x, and of the integral. An oblique grid, which is never uneven, adds the
-# bounds in space. A periodic grid ends the row with the component's shifts along z, y and x.
+# bounds in space. A grid on a sphere counts as uneven, and adds three more sums: of the volume
+# times the direction from the centre. A periodic grid ends the row with the component's shifts
+# along z, y and x.
 _VOLUME, _VOLUME_MOMENTS, _INTEGRAL = COLUMNS, COLUMNS + sums.WIDTH, COLUMNS + 4 * sums.WIDTH
+_DIRECTION = _INTEGRAL + sums.WIDTH
 _BOUNDS = COLUMNS
 
 _NOT_SHIFTED = -1  # in place of an axis
@@ -90,13 +100,22 @@ class Measures:
         dtype: np.dtype[Any],
         widths: Sequence[Floats] | None = None,
         flat: Sequence[bool] | None = None,
+        system: CoordinateSystem = CARTESIAN,
     ) -> None:
         self._grid, self._domain, self.value_type = grid, domain, exact_type(dtype)
-        usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
-        self._widths = list(usual if widths is None else widths)[::-1]
+        self._system, self._is_even = system, grid.is_uniform and not system.is_geographic
         self._flat = grid.flat if flat is None else np.array(flat, bool)
+        usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
+        in_ticks = in_space = list(usual if widths is None else widths)
+        self.columns = COLUMNS if self._is_even else _DIRECTION
+        if system.is_geographic:
+            if widths is None and system.seam_of(grid) is not Seam.OPEN:
+                in_ticks[0] = sphere.widths_round_the_globe(grid)
+            of_cells = widths is not None
+            in_space = sphere.true_widths(grid, system, in_ticks, self._flat.tolist(), of_cells)
+            self.columns += 3 * sums.WIDTH
+        self._widths, self._periods = in_space[::-1], [w.sum() for w in in_ticks[::-1]]
         self._is_oblique = coordinates_along(grid.basis.T[~grid.flat]) is None
-        self.columns = COLUMNS if grid.is_uniform else _INTEGRAL + sums.WIDTH
         if self._is_oblique:
             self.columns += 6
         if any(domain.periodic):
@@ -116,12 +135,15 @@ class Measures:
             return np.hstack(
                 [rows, tallies.bounds_in_space(members, labels, count, self._grid, core)]
             )
-        if self._grid.is_uniform:
+        if self._is_even:
             return rows
         indices = np.ogrid[core.within(self._domain.box)]
         z, y, x = (widths[at] for widths, at in zip(self._widths, indices, strict=True))
         places = [ticks[at] for ticks, at in zip(self._grid.ticks[::-1], indices, strict=True)]
-        factors = np.ones(1), *places, values
+        factors = [np.ones(1), *places, values]
+        if self._system.is_geographic:
+            degrees = (coordinates_of(self._grid, axis)[indices[2 - axis]] for axis in (0, 1))
+            factors.extend(np.moveaxis(directions(*degrees), -1, 0))
         with np.errstate(over="ignore"):
             more = [tally(z * y * x * factor)[:, TOTAL:] for factor in factors]
         return np.hstack([rows, *more])
@@ -133,19 +155,21 @@ class Measures:
     def describe(self, parts: Parts, out: FeatureTable) -> None:
         """Write the features' rows to the first of ``out``."""
         grid, count = self._grid, len(parts.starts) - 1
-        periods = [widths.sum() for widths in self._widths]
+        on_sphere = self._system.is_geographic
         frame = _Frame(
             ticks=tuple(np.ascontiguousarray(ticks) for ticks in grid.ticks[::-1]),
-            periods=np.where(self._domain.periodic, periods, 0.0),
+            periods=np.where(self._domain.periodic, self._periods, 0.0),
             origin=grid.origin,
             basis=np.ascontiguousarray(grid.basis[:, ::-1], float),
-            unit=_volume_between(grid.basis[:, ~self._flat]),
-            is_even=grid.is_uniform,
+            unit=1.0 if on_sphere else _volume_between(grid.basis[:, ~self._flat]),
+            is_even=self._is_even,
+            on_sphere=on_sphere,
             is_oblique=self._is_oblique,
             has_floats=self.value_type.kind == "f",
         )
         minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
         _describe(parts, frame, out._replace(minima=minima, maxima=maxima))
+        out.centroids[:count] = self._system.within(out.centroids[:count], grid.bounds)
         out.minima[:count] = numbers_of(minima[:count], self.value_type)
         out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
 
@@ -166,6 +190,7 @@ class _Frame(NamedTuple):
     basis: Floats
     unit: float
     is_even: bool
+    on_sphere: bool
     is_oblique: bool
     has_floats: bool
 
@@ -264,6 +289,15 @@ def _oblique_bounds(feature: _Feature, frame: _Frame, xyz: int) -> tuple[float, 
     return low, high
 
 
+@inline
+def _centre_on_sphere(feature: _Feature) -> tuple[float, float]:
+    """The longitude and the latitude above the feature's centre of mass."""
+    x = _sum(feature, as_int(_DIRECTION), as_int(_NOT_SHIFTED))
+    y = _sum(feature, as_int(_DIRECTION + sums.WIDTH), as_int(_NOT_SHIFTED))
+    z = _sum(feature, as_int(_DIRECTION + 2 * sums.WIDTH), as_int(_NOT_SHIFTED))
+    return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
 @kernel
 def _describe(parts: Parts, frame: _Frame, out: FeatureTable) -> None:
     """The extreme values are written as keys."""
@@ -294,6 +328,8 @@ def _describe(parts: Parts, frame: _Frame, out: FeatureTable) -> None:
                 low, high = _oblique_bounds(feature, frame, xyz)
             out.centroids[f, xyz] = centre
             out.bounds[f, 2 * xyz], out.bounds[f, 2 * xyz + 1] = low, high
+        if frame.on_sphere:
+            out.centroids[f, 0], out.centroids[f, 1] = _centre_on_sphere(feature)
 
         column = TOTAL if frame.is_even else _INTEGRAL
         if end - begin == 1:  # as nearly all are in noise

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.ftle.stretching import exponents
-from parablocks.analysis.grid import Grid
+from parablocks.analysis.coordinates import Seam, distinct_columns
+from parablocks.analysis.ftle.stretching import exponents, exponents_in_space
+from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
@@ -18,7 +19,7 @@ from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.timing import Series, Timing
 from parablocks.analysis.tracing.tracer import Tracer
 from parablocks.analysis.worklets.threads import for_each
-from parablocks.comm import BlockField, Decomposition, RegularLayout
+from parablocks.comm import Block, BlockField, Decomposition, RegularLayout
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ class Parting:
     def __init__(self, flow: Flow, grid: Grid, timing: Timing, balancing: Balancing) -> None:
         require_lattice(flow.group, grid)
         self.grid, self.start = grid, timing.start
-        self._layout = RegularLayout(flow.group, Decomposition(grid.shape, flow.group.size))
+        self._system = flow.metric.system
+        self._seam = self._system.seam_of(grid)
+        periodic = False, False, self._seam is not Seam.OPEN
+        blocks = Decomposition(grid.shape, flow.group.size, periodic=periodic)
+        self._layout = RegularLayout(flow.group, blocks)
         self.engine = Engine(flow.space(), Tracer({}, ""), balancing)
         seeds = seeds_in(grid, self._layout.cores.values())
         self.march = March(self.engine, timing, iter([(timing.start, seeds)]))
@@ -74,15 +79,36 @@ class Parting:
             }
             lasted += int(has_lasted.sum())
 
-        to_index = np.zeros((3, 3))
-        to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
-        arrays = {}
-        for gid, block in field.holding(counted).with_halo(1).blocks.items():
-            ftle, duration = np.empty(block.core.shape), float(abs(self.march.now - self.start))
-            corner = np.subtract(block.core.start, block.box.start)
-            arguments = np.ascontiguousarray(block.arrays["ends"]), corner, to_index, duration, ftle
-            for_each(exponents, ftle.shape[0] * ftle.shape[1], *arguments, grain=64)
-            arrays[gid] = {**field.blocks[gid].arrays, "ftle": ftle}
+        # Across the seam, a column's neighbour lies beyond those that are repeated.
+        repeated = grid.shape[2] - distinct_columns(grid) if self._seam is Seam.REPEATED else 0
+        arrays = {
+            gid: {**field.blocks[gid].arrays, "ftle": self._exponents(block, repeated)}
+            for gid, block in field.holding(counted).with_halo((1, 1, 1 + repeated)).blocks.items()
+        }
         return FlowMap(
             field.holding(arrays), self._layout.group.allreduce(lasted), self.engine.workload()
         )
+
+    def _exponents(self, block: Block, repeated: int) -> Floats:
+        grid, ends = self.grid, block.arrays["ends"]
+        ftle, duration = np.empty(block.core.shape), float(abs(self.march.now - self.start))
+        corner, rows = np.subtract(block.core.start, block.box.start), np.prod(ftle.shape[:2])
+        if self._system.is_isotropic:
+            to_index = np.zeros((3, 3))
+            to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
+            arguments = np.ascontiguousarray(ends), corner, to_index, duration, ftle
+            for_each(exponents, int(rows), *arguments, grain=64)
+            return ftle
+
+        z, y, x = map(np.arange, block.box.start, block.box.stop)
+        columns = grid.shape[2]
+        is_repeat = ((x < 0) & (x >= -repeated)) | ((x >= columns) & (x < columns + repeated))
+        corner[2] -= np.count_nonzero(is_repeat & (x < 0))
+        ends = ends[:, :, ~is_repeat]
+        indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
+        starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
+        places = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
+        for_each(
+            exponents_in_space, int(rows), *places, corner, ~grid.flat, duration, ftle, grain=64
+        )
+        return ftle

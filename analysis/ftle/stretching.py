@@ -23,9 +23,9 @@ def exponents(
         for i in range(out.shape[2]):
             here = k + first[0], j + first[1], i + first[2]
             a, b, c = (
-                _difference(ends, here, 2),
-                _difference(ends, here, 1),
-                _difference(ends, here, 0),
+                _difference(ends, ends, here, 2),
+                _difference(ends, ends, here, 1),
+                _difference(ends, ends, here, 0),
             )
             columns = (
                 _combined(a, b, c, to_index, 0),
@@ -38,15 +38,67 @@ def exponents(
             out[k, j, i] = np.log(largest) / (2 * duration)
 
 
+@kernel
+def exponents_in_space(
+    begin: int, end: int, starts: Any, ends: Any, first: Any, spans: Any, duration: float, out: Any
+) -> None:
+    """As ``exponents``, for ``starts`` that lie on a curved grid, such as one on a sphere.
+
+    Gram-Schmidt makes the differences between starts orthonormal. The same steps, done to the
+    differences between ends, give the gradient. ``spans`` says which of i, j and k are not flat.
+    """
+    nothing = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    for row in range(begin, end):
+        k, j = row // out.shape[1], row % out.shape[1]
+        for i in range(out.shape[2]):
+            here = k + first[0], j + first[1], i + first[2]
+            a = _move(starts, ends, here, 2) if spans[0] else nothing
+            b = _move(starts, ends, here, 1) if spans[1] else nothing
+            c = _move(starts, ends, here, 0) if spans[2] else nothing
+            a = _normalised(a)
+            b = _normalised(_without(b, a))
+            c = _normalised(_without(_without(c, a), b))
+            largest = _largest_eigenvalue(a[1], b[1], c[1])
+            out[k, j, i] = (
+                np.nan if math.isnan(ends[(*here, 0)]) else np.log(largest) / (2 * duration)
+            )
+
+
 @inline
-def _difference(ends: Any, here: Any, axis: int) -> tuple[float, float, float]:
-    """For one step of the index: central, or one-sided beside an edge or a NaN."""
+def _move(starts: Any, ends: Any, here: Any, axis: int) -> Any:
+    """A step of the index at the start, and what has become of it at the end."""
+    return _difference(starts, ends, here, axis), _difference(ends, ends, here, axis)
+
+
+@inline
+def _without(move: Any, unit: Any) -> Any:
+    """What is left of ``move`` without its part along ``unit``."""
+    part = _dot(move[0], unit[0])
+    return _added(move[0], -part, unit[0]), _added(move[1], -part, unit[1])
+
+
+@inline
+def _normalised(move: Any) -> Any:
+    """One without length, as along a pole's circle of latitude or an axis of pressure, is 0."""
+    length, zero = np.sqrt(_dot(move[0], move[0])), (0.0, 0.0, 0.0)
+    scale = 1 / length if length != 0 else 0.0
+    return _added(zero, scale, move[0]), _added(zero, scale, move[1])
+
+
+@inline
+def _added(a: Any, factor: float, b: Any) -> tuple[float, float, float]:
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+
+
+@inline
+def _difference(places: Any, ends: Any, here: Any, axis: int) -> tuple[float, float, float]:
+    """For one step of the index: central, or one-sided beside an edge or an end that is NaN."""
     k, j, i = here
     dk, dj, di = int(axis == 0), int(axis == 1), int(axis == 2)
     down = int(here[axis] > 0 and not math.isnan(ends[k - dk, j - dj, i - di, 0]))
     up = int(here[axis] + 1 < ends.shape[axis] and not math.isnan(ends[k + dk, j + dj, i + di, 0]))
-    low = ends[k - dk * down, j - dj * down, i - di * down]
-    high = ends[k + dk * up, j + dj * up, i + di * up]
+    low = places[k - dk * down, j - dj * down, i - di * down]
+    high = places[k + dk * up, j + dj * up, i + di * up]
     steps = float(down + up)
     return (high[0] - low[0]) / steps, (high[1] - low[1]) / steps, (high[2] - low[2]) / steps
 

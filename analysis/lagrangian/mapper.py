@@ -2,11 +2,15 @@
 
 A step is Heun's. A particle carries its velocity from the step before, and both new samples are of
 the present one, so no field is kept or copied.
+
+A particle that would cross more than two cells stops before that step. It takes the step again in a
+second engine, by Runge-Kutta sub-steps, and then comes back.
 """
 
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +20,13 @@ from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
 from parablocks.analysis.tracing.engine import Ends, Engine, Leg
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
-from parablocks.analysis.tracing.particles import seed_ids
+from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
 from parablocks.analysis.tracing.seeds import Seeds
-from parablocks.analysis.tracing.stepping import Reason, new_rules
+from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
 from parablocks.analysis.tracing.tracer import Tracer
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
 
-_STAGES = 2
+_MOST_CELLS = 2  # in one step of Heun's
 _SAME_PLACE = 1e-3  # of the distance between seeds
 
 
@@ -39,11 +43,13 @@ class FlowMapper:
         self.grid, self._exchanges = grid, exchange
         self.start = self.time = self.step = 0.0
         self._engine: Engine | None = None
+        self._sub_stepper: Engine | None = None
+        self._metric = whole.metric
         self._stopped: list[Ends] = []
         self._slack = _SAME_PLACE * grid.finest
         self._bounds, self._is_solid = whole.bounds.copy(), isinstance(whole, GridFlow)
         if isinstance(whole, GridFlow):
-            wraps = whole.grid.basis[:, whole.field.layout.domain.periodic[::-1]].any(axis=1)
+            wraps = whole.grid.basis[:, whole.wraps].any(axis=1)
             self._bounds[:, wraps] = [[-np.inf], [np.inf]]
         self._own = self._decomposition(whole.group).core(whole.group.rank)
 
@@ -64,10 +70,8 @@ class FlowMapper:
     def seed(self, time: float, flow: Flow | None) -> None:
         """Begin a new map."""
         self.start = self.time = time
-        if engine := self._cleared(flow):
-            before = time - max(abs(time), 1)
-            engine.launch(seeds_in(self.grid, [self.box(flow)]), [1], _STAGES, before)
-            self._run(flow, "stay", before, time)
+        if (engine := self._cleared(flow)) and flow:
+            self._sample(engine, flow, seeds_in(self.grid, [self.box(flow)]), time)
 
     def resume(self, start: float, time: float, state: Piece, flow: Flow | None) -> None:
         """Go on with a map that was collected at ``time``. ``state`` is its part in ``box``."""
@@ -76,16 +80,16 @@ class FlowMapper:
             return
         ids, reasons = seeds_in(self.grid, [state.box]).ids, state.arrays["reasons"].ravel()
         points, slopes = (state.arrays[name].reshape(-1, 3) for name in ("ends", "slopes"))
-        has_stopped = reasons != Reason.OUT_OF_TIME
-        self._stopped = [Ends(*(a[has_stopped] for a in (ids, reasons, points, slopes)))]
-        goes_on = ~has_stopped
+        rates = state.arrays["rates"].ravel() if "rates" in state.arrays else np.zeros(len(ids))
+        ends = Ends(ids, reasons, points, slopes, rates)
+        goes_on = reasons == Reason.OUT_OF_TIME
+        self._stopped = [ends.only(~goes_on)]
         if not self._exchanges:  # a seed on a face that two ranks share is in the box of both
             is_elsewhere = self._outside(points, np.where(self._wraps, self._bounds, flow.bounds))
-            gone, goes_on = goes_on & is_elsewhere, goes_on & ~is_elsewhere
-            dropped = np.full(gone.sum(), int(Reason.DROPPED))
-            self._stopped.append(Ends(ids[gone], dropped, points[gone], slopes[gone]))
-        engine.launch(Seeds(points[goes_on], ids[goes_on]), [1], _STAGES, time, slopes[goes_on])
-        self._run(flow, "stay", time - max(abs(time), 1), time)  # which only takes them to blocks
+            gone, goes_on = ends.only(goes_on & is_elsewhere), goes_on & ~is_elsewhere
+            gone.reasons[:] = Reason.DROPPED
+            self._stopped.append(gone)
+        engine.relaunch(ends.only(goes_on), self._rules(engine, "heun", start, time), time)
 
     def velocities_at(self, group: Group, points: Floats, time: float, flow: Flow | None) -> Floats:
         """The flow at ``points``, which all ranks give alike; NaN outside it. Collective.
@@ -93,11 +97,9 @@ class FlowMapper:
         It ends the map that is under way.
         """
         own = []
-        if engine := self._cleared(flow):
+        if (engine := self._cleared(flow)) and flow:
             ids = np.array(group.share(len(points)) if self._exchanges else range(len(points)), int)
-            before = time - max(abs(time), 1)
-            engine.launch(Seeds(points[ids], ids), [1], _STAGES, before)
-            self._run(flow, "stay", before, time)
+            self._sample(engine, flow, Seeds(points[ids], ids), time)
             own.append(engine.ends())
         found = np.full(points.shape, np.nan)
         for ends in group.allreduce(own):
@@ -112,11 +114,21 @@ class FlowMapper:
         if (flow is None) != (self._engine is None):
             raise InputError("This rank's share of the data has changed since the step before.")
         self.step, self.time, before = time - self.time, time, self.time
-        self._run(flow, "heun", before, time)
+        if not (flow and (engine := self._engine)):
+            return
+        if flow.metric != self._metric:
+            raise InputError(f"The units of '{flow.vectors}' have changed since the first step.")
+        rules = self._rules(engine, "heun", before, time)
+        stopped = self._run(engine, flow, rules)
+        is_too_fast = stopped.reasons == TOO_FAST
+        self._keep(stopped.only(~is_too_fast))
+        if flow.group.any(is_too_fast.any()):
+            arrived = self._by_sub_steps(engine, flow, stopped.only(is_too_fast), before)
+            engine.relaunch(arrived, rules, time)
 
     @perf.phase("collect")
     def collect(self, group: Group) -> BlockField:
-        """The map so far, in the arrays "ends", "reasons" and "slopes". Blocks span the x axis."""
+        """The map so far, in the arrays "ends", "reasons", "slopes" and "rates". Blocks span x."""
         ends = Ends.joined([*self._stopped, *([self._engine.ends()] if self._engine else [])])
         layout = RegularLayout(group, self._decomposition(group))
         field = returned(layout, self.grid, ends, slopes=True)
@@ -130,12 +142,8 @@ class FlowMapper:
         return field
 
     def workload(self) -> Workload:
-        return self._engine.workload() if self._engine else Workload(0, 0, 0, 0)
-
-    @property
-    def spacing(self) -> float:
-        """The shortest edge of an average cell of the flow."""
-        return self._engine.space.spacing if self._engine else np.inf
+        loads = [engine.workload() for engine in (self._engine, self._sub_stepper) if engine]
+        return Workload._make(map(sum, zip(Workload(0, 0, 0, 0), *loads, strict=True)))
 
     @property
     def _wraps(self) -> NDArray[np.bool_]:
@@ -152,22 +160,47 @@ class FlowMapper:
         self._stopped = []
         return self._engine
 
-    def _run(self, flow: Flow | None, method: str, start: float, end: float) -> None:
-        if not (flow and self._engine):
-            return
-        rules = new_rules(method)
-        rules["in_time"], rules["max_time"] = True, np.inf
+    def _rules(self, engine: Engine, method: str, start: float, end: float) -> Any:
+        """Those for one step from ``start`` to ``end``."""
+        rules = new_rules(method, self._metric, engine.space)
+        rules["in_time"], rules["max_time"], rules["most_cells"] = True, np.inf, _MOST_CELLS
         rules["first_time"], rules["step"] = start, end - start
         rules["leg_end"] = rules["pause"] = end
-        self._engine.load(0, flow)
+        return rules
+
+    def _sample(self, engine: Engine, flow: Flow, seeds: Seeds, time: float) -> None:
+        """Start particles at ``time``, by a step that only takes their velocities."""
+        before = time - max(abs(time), 1)
+        rules = self._rules(engine, "stay", before, time)
+        rules["most_cells"] = np.inf
+        engine.launch(seeds, [1], rules, before)
+        self._keep(self._run(engine, flow, rules))
+
+    def _by_sub_steps(self, engine: Engine, flow: Flow, fast: Ends, start: float) -> Ends:
+        """Take ``fast`` particles from ``start`` to the present. Returns those that arrive."""
+        self._sub_stepper = self._sub_stepper or Engine(engine.space, Tracer({}, ""), "off")
+        rules = self._rules(engine, "rk4", start, self.time)
+        rules["has_lag"], rules["level_time"], rules["rate"] = True, start, 1 / self.step
+        allow_sub_steps(rules, start, self.time)
+        self._sub_stepper.clear()
+        self._sub_stepper.relaunch(fast, rules, start)
+        self._keep(self._run(self._sub_stepper, flow, rules))
+        return self._sub_stepper.ends()
+
+    def _run(self, engine: Engine, flow: Flow, rules: Any) -> Ends:
+        """Returns the particles that have stopped."""
+        engine.load(0, flow)
         try:
-            self._engine.run([Leg(rules, (0,))], start, 0, lambda _: None)
+            engine.run([Leg(rules, (0,))], float(rules["first_time"]), 0, lambda _: None)
         finally:
-            self._engine.forget([0])
-        stopped = Ends.joined(self._engine.take_stopped())
+            engine.forget([0])
+        return Ends.joined(engine.take_stopped())
+
+    def _keep(self, stopped: Ends) -> None:
         if not self._exchanges:
             stopped = self._with_drops(stopped)
-        self._stopped += [stopped] * bool(len(stopped.keys))
+        if len(stopped.keys):
+            self._stopped.append(stopped)
 
     def _with_drops(self, ends: Ends) -> Ends:
         """One that left the piece is dropped, unless it was heading out of all the data."""
@@ -176,7 +209,7 @@ class FlowMapper:
         ends.reasons[is_dropped] = Reason.DROPPED
         was_here = ~(has_left & np.isnan(ends.points[:, 0]))
         perf.count("particles dropped", int((is_dropped & was_here).sum()))
-        return Ends(*(column[was_here] for column in ends))
+        return ends.only(was_here)
 
     def _outside(self, points: Floats, bounds: Floats) -> NDArray[np.bool_]:
         beyond = np.maximum(bounds[0] - points, points - bounds[1]) > self._slack

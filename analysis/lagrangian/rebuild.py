@@ -11,6 +11,7 @@ from parablocks import perf
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import GridFlow
 from parablocks.analysis.tracing.lattice import seeds_in
+from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.comm import Block, BlockField
 
@@ -20,16 +21,18 @@ _FIRST_REACH = 4  # seeds, within which a dropped particle's neighbours are soug
 
 
 @perf.phase("rebuild")
-def mean_flow(field: BlockField, grid: Grid, duration: float) -> GridFlow:
+def mean_flow(field: BlockField, grid: Grid, duration: float, metric: Metric = PLAIN) -> GridFlow:
     """The flow in which one step of ``duration`` is the map's "ends". Collective.
 
     Trace a series of them with the method "hop". The flow is missing where "reasons" says that a
-    particle left the data, and interpolated where it was dropped.
+    particle left the data, and interpolated where it was dropped. ``metric`` is that of the flow
+    that was mapped, so the mean velocities are in its units.
     """
     arrays = {}
     for gid, block in field.blocks.items():
         own = block.cut(block.core).arrays
-        moves = own["ends"] - seeds_in(grid, [block.core]).points.reshape(own["ends"].shape)
+        starts = seeds_in(grid, [block.core]).points.reshape(own["ends"].shape)
+        moves = metric.move_between(starts, own["ends"])
         has_lasted = (own["reasons"] == Reason.OUT_OF_TIME)[..., None]
         velocities = np.where(has_lasted, moves / duration, np.nan)
         arrays[gid] = {VELOCITY: velocities, "is_open": own["reasons"] == Reason.DROPPED}
@@ -48,7 +51,7 @@ def mean_flow(field: BlockField, grid: Grid, duration: float) -> GridFlow:
         if not closed:
             goes_further = out_of_reach and sides == 2 and reach < max(grid.shape)
             reach, sides = (2 * reach, sides) if goes_further else (1, sides - 1)
-    return GridFlow(field.only(VELOCITY), grid, VELOCITY)
+    return GridFlow(field.only(VELOCITY), grid, VELOCITY).with_metric(metric)
 
 
 def _closed(block: Block, reach: int, sides: int) -> tuple[dict[str, NDArray[Any]], int, int]:

@@ -48,6 +48,7 @@ class Paths:
     ) -> None:
         if interval is not None and not 0 < interval < math.inf:
             raise InputError(f"The release interval is {interval} and must be above 0.")
+        seeds = seeds.beside(flow)
         group, space, self._seeds, self._sign = flow.group, flow.space(), seeds, timing.sign
         columns = columns_for(flow, space, position_type)
         self.position_type = columns[POINTS].base
@@ -83,7 +84,7 @@ class Streaks(Paths):
     def lines(self, allocate: Allocator) -> Lines:
         now = self.march.now
         released = [t for t in self.releases if (now - t) * self._sign > 0]  # one more may wait
-        group, (keys, reasons, points, _) = self.engine.group, self.engine.ends()
+        group, (keys, reasons, points, *_) = self.engine.group, self.engine.ends()
         lasted = reasons == Reason.OUT_OF_TIME
         causes = group.allreduce(Counter(_WHY_NOT[Reason(n)] for n in reasons[~lasted].tolist()))
         keys = np.concatenate(

@@ -1,4 +1,4 @@
-"""Streamlines on the tracing engine: one leg, which lasts until every particle has stopped."""
+"""Trace streamlines through a steady flow."""
 
 from __future__ import annotations
 
@@ -52,10 +52,10 @@ def trace_flow(
     stepping, space = stepping or Stepping(), flow.space()
     tracer = _tracer_on(device, flow)(columns_for(flow, space, position_type), flow.vectors)
     engine = Engine(space, tracer, balancing)
-    rules = stepping.rules()
+    rules = stepping.rules(flow.metric, space)
     rules["pause"] = stepping.max_steps + 1
     engine.load(0, flow)
-    engine.launch(seeds, stepping.signs, int(rules["stages"]))
+    engine.launch(seeds.beside(flow), stepping.signs, rules)
     expected = max(flow.group.allreduce(len(seeds.ids)) * len(stepping.signs) / flow.group.size, 1)
 
     def report(stopped: int) -> None:

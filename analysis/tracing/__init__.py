@@ -5,6 +5,7 @@ from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.grids import GridFlow
 from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.space import MeshFlow
+from parablocks.analysis.tracing.metric import Metric
 from parablocks.analysis.tracing.timing import Timing
 
-__all__ = ["Flow", "GridFlow", "Mesh", "MeshFlow", "Timing", "Workload"]
+__all__ = ["Flow", "GridFlow", "Mesh", "MeshFlow", "Metric", "Timing", "Workload"]

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing import stages
-from parablocks.analysis.tracing.meshes.walking import sample_mesh
-from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, sample
+from parablocks.analysis.tracing import stages, steps_in_length, steps_in_time
+from parablocks.analysis.tracing.meshes.walking import measure_cells, sample_mesh
+from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, sample, set_even_cells
 from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
 from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
 from parablocks.analysis.worklets.jit import inline, kernel
@@ -59,8 +59,7 @@ def advect(
     lanes, columns = table(room), particles.shape[1]
     for lane in range(WIDTH):
         lanes[at.FATE, lane] = at.VACANT
-        for axis in range(3):
-            lanes[at.EDGE + axis, lane] = frame.edges[axis]
+        set_even_cells(one_lane(lanes, lane), frame)
     begun, used, steps, turn, seated = 0, 0, 0, 0, ZERO
     width = WIDTH if len(particles) > PACK else PACK
     place, clock = at.CELL if mesh is None else at.HOST, at.TIME if rules.in_time else at.POINTS
@@ -91,11 +90,11 @@ def advect(
         ended = seated
         if not last_round:
             for first in range(0, width if rules.in_time else 0, PACK):
-                stages.plan_step_in_time(from_lane(lanes, first), rules)
+                steps_in_time.plan_step(from_lane(lanes, first), rules)
             for stage in range(1, rules.stages + 1):
                 for first in range(0, width, PACK):
                     stages.probe(from_lane(lanes, first), rules, frame, ticks, stage)
-                _sample(lanes, width, frame, values, later, blanked, mesh, stage, turn)
+                _sample(lanes, width, rules, frame, values, later, blanked, mesh, stage, turn)
                 turn += 1
                 for first in range(0, width, PACK):
                     stages.take_slope(from_lane(lanes, first), rules, stage)
@@ -103,9 +102,9 @@ def advect(
             for first in range(0, width, PACK):
                 pack = from_lane(lanes, first)
                 if rules.in_time:
-                    moved = stages.end_step_in_time(pack, rules)
+                    moved = steps_in_time.end_step(pack, rules)
                 else:
-                    moved = stages.end_step(pack, rules)
+                    moved = steps_in_length.end_step(pack, rules)
                 arrived |= lane_bits(moved) << np.uint64(first)
                 steps += count_ones(lane_bits(moved & (pack[at.POINTS] > 1)))
                 look_ahead(pack, rules, frame, values)
@@ -142,6 +141,7 @@ def sort_out(particles: Any, rules: Any, others: Any) -> tuple[int, int]:
 def _sample(
     lanes: Table,
     width: int,
+    rules: Any,
     frame: Any,
     values: Any,
     later: Any,
@@ -152,6 +152,8 @@ def _sample(
 ) -> None:
     if mesh is not None:
         sample_mesh(lanes, width, mesh, values, later, blanked, stage)
+        for first in range(0, width if stages.measures_cell(rules, stage) else 0, PACK):
+            measure_cells(from_lane(lanes, first))
     if mesh is None:
         sample(lanes, width, frame, values, later, turn)
         blank(lanes, width, blanked)

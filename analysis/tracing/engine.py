@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.grid import Floats
@@ -44,12 +45,13 @@ class Workload(NamedTuple):
 
 
 class Ends(NamedTuple):
-    """Particles on this rank, with their last slopes. One that could not start is at NaN."""
+    """Particles with their last slopes and cell rates. One that could not start is at NaN."""
 
     keys: Indices
     reasons: Indices
     points: Floats
     slopes: Floats
+    rates: Floats
 
     @classmethod
     def of(cls, particles: Floats) -> Ends:
@@ -60,7 +62,11 @@ class Ends(NamedTuple):
             np.where(fates == at.MOVING, int(Reason.OUT_OF_TIME), fates),
             np.where(has_begun, particles[:, at.POSITION : at.POSITION + 3], np.nan),
             particles[:, at.SLOPES : at.SLOPES + 3].copy(),
+            particles[:, at.CELL_RATE].copy(),
         )
+
+    def only(self, chosen: NDArray[np.bool_]) -> Ends:
+        return Ends._make(column[chosen] for column in self)
 
     @classmethod
     def joined(cls, parts: Sequence[Ends]) -> Ends:
@@ -115,18 +121,22 @@ class Engine:
         for block in self._blocks.values():
             block.levels = {step: v for step, v in block.levels.items() if step not in steps}
 
-    def launch(
-        self,
-        seeds: Seeds,
-        signs: Sequence[int],
-        stages: int,
-        start: float = 0,
-        velocities: Floats | None = None,
-    ) -> None:
-        """Add this rank's seeds to the next run, neighbours together so that they share caches.
+    def launch(self, seeds: Seeds, signs: Sequence[int], rules: Any, start: float = 0) -> None:
+        """Add this rank's seeds to the next run, which will have ``rules`` of that kind."""
+        self._launch(seeds, signs, rules, start)
 
-        With their ``velocities`` they go on from where an earlier run has left them.
-        """
+    def relaunch(self, ends: Ends, rules: Any, start: float) -> None:
+        """Add particles that go on forward in time from where an earlier run has left them."""
+        particles, order = self._launch(Seeds(ends.points, ends.keys), [1], rules, start)
+        particles[:, at.SLOPES : at.SLOPES + 3] = ends.slopes[order]
+        particles[:, at.CELL_RATE] = ends.rates[order]
+        if not rules["has_lag"]:  # which takes a sample of the new field at the start
+            particles[:, at.STAGE] = particles[:, at.POINTS] = 1
+
+    def _launch(
+        self, seeds: Seeds, signs: Sequence[int], rules: Any, start: float
+    ) -> tuple[Floats, Indices]:
+        """The new particles, and the seeds' order: neighbours together, to share caches."""
         if len(seeds.ids) and not 0 <= seeds.ids.min() <= seeds.ids.max() < at.LARGEST_ID:
             raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
         size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
@@ -135,9 +145,8 @@ class Engine:
         coarse = cells >> max(max(self._layout.domain.shape).bit_length() - 4, 2)
         order = np.argsort(coarse @ (1, 2**5, 2**10), kind="stable")
         seeds = Seeds(seeds.points[order], seeds.ids[order])
-        self._launched.append(at.launch(seeds, cells[order], signs, stages, start))
-        if velocities is not None:
-            at.set_going(self._launched[-1], velocities[order])
+        self._launched.append(at.launch(seeds, cells[order], signs, rules, start))
+        return self._launched[-1], order
 
     def run(
         self, legs: Sequence[Leg], start: float, steps_after: float, report: Callable[[int], None]
@@ -162,6 +171,7 @@ class Engine:
         """The particles that have stopped here, and those that wait for a later run."""
         self._ends = [Ends.joined(self._ends)]
         waiting = [Ends.of(some) for block in self._blocks.values() for some in block.waiting]
+        waiting += map(Ends.of, self._launched)
         return Ends.joined(self._ends + waiting) if waiting else self._ends[0]
 
     def take_stopped(self) -> list[Ends]:
@@ -171,7 +181,7 @@ class Engine:
 
     def clear(self) -> None:
         """Drop this rank's particles."""
-        self._ends = []
+        self._ends, self._launched = [], []
         for block in self._blocks.values():
             block.waiting = []
 

@@ -6,25 +6,32 @@ of indices by which particles are addressed, cut into the *regions* of the block
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.grid import Floats
+from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.comm import Box, Group, InputError, Layout
+
+F = TypeVar("F", bound="Flow")
 
 Values = dict[str, NDArray[Any]]
 Types = dict[str, np.dtype[Any]]  # a vector's type has its shape
 
 BLANKED = "\0blanked"  # among a region's values, if any cell is
 
+_NEARLY_CUBIC = 1.5  # the longest edge of such a cell, over its shortest
+
 FRAME = np.dtype(
     [
         ("origin", float, 3),
         ("to_grid", float, (3, 3)),  # from a position to the units of the ticks
+        ("gradients", float, (3, 3)),  # from a move to the cells of a uniform grid that it crosses
         ("edges", float, 3),  # of a cell of a uniform grid; 0 along a flat axis
         ("low", float, 3),
         ("high", float, 3),
@@ -93,11 +100,32 @@ class Region(ABC):
 
 
 class Space(ABC):
-    """``spacing`` is the length of an average cell's shortest edge."""
+    """The cells of a flow.
+
+    Attributes:
+        spacing: The size of an average cell: on a grid, its shortest edge.
+        spacings: Its edges along its three axes. That along a flat axis is 0.
+        directions: The matrix that takes a move to its lengths along those axes.
+        is_even: Whether all cells are the same.
+    """
 
     layout: Layout
     regions: dict[int, Region]
     spacing: float
+    spacings: Floats
+    directions: Floats
+    is_even: bool
+
+    def into_cubes(self) -> Floats:
+        """The matrix that stretches space until an average cell is a cube of size ``spacing``.
+
+        It leaves cells that are nearly cubes as they are, and takes a flat axis to nothing.
+        """
+        spanning = self.spacings > 0
+        if self.spacings.max() <= _NEARLY_CUBIC * self.spacings[spanning].min():
+            return np.diag(self.directions[spanning].any(axis=0).astype(float))
+        stretch = np.divide(self.spacing, self.spacings, out=np.zeros(3), where=spanning)
+        return np.asarray(stretch[:, None] * self.directions)
 
     @abstractmethod
     def values_of(self, flow: Flow) -> dict[int, Values]:
@@ -119,6 +147,25 @@ class Flow(ABC):
     vectors: str
     types: Types
     bounds: Floats  # the lowest and the highest x, y and z
+    metric: Metric = PLAIN
+
+    @property
+    def axes(self) -> list[int]:
+        """Which of x, y and z each component of the vectors lies along."""
+        return list(range(self.types[self.vectors].shape[0]))
+
+    def with_metric(self: F, metric: Metric) -> F:
+        """The same flow, whose velocities move particles as ``metric`` says."""
+        flow = copy.copy(self)
+        flow.metric = metric
+        return flow
+
+    def moves_along(self, axis: int) -> bool:
+        """Whether any velocity has a part along x, y or z, which is not flat. Collective."""
+        if axis not in self.axes or self.bounds[0, axis] == self.bounds[1, axis]:
+            return False
+        parts = (values[..., self.axes.index(axis)] for values in self.velocities())
+        return self.group.any(any((np.abs(part) > 0).any() for part in parts))
 
     @abstractmethod
     def space(self) -> Space:
@@ -127,16 +174,6 @@ class Flow(ABC):
     @abstractmethod
     def velocities(self) -> Iterable[NDArray[Any]]:
         """Those on this rank."""
-
-    def fastest(self) -> float:
-        """The largest finite component of any velocity. Collective."""
-        largest = 0.0
-        for values in filter(np.size, self.velocities()):
-            ends = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
-            if not np.isfinite(ends).all():
-                ends = 0, float(np.abs(values[np.isfinite(values)]).max(initial=0))
-            largest = max(largest, -ends[0], ends[1])
-        return self.group.allreduce(largest, max)
 
 
 def require_traceable(types: Types, vectors: str) -> None:

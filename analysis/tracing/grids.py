@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from parablocks.analysis.coordinates import FULL_CIRCLE, Seam
+from parablocks.analysis.globe import joined_at_seam, over_the_poles
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import flows
 from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
 from parablocks.analysis.tracing.sampling import interpolate
+from parablocks.analysis.tracing.strides import flattened, runs_forward
 from parablocks.analysis.values import array_types
 from parablocks.analysis.worklets.bits import kernel_type
 from parablocks.comm import BlockField, Box, InputError
@@ -46,8 +48,33 @@ class GridFlow(Flow):
             raise InputError("The grid is a single point, so there is nowhere to go.")
         flows.require_traceable(self.types, vectors)
 
+    @property
+    def axes(self) -> list[int]:
+        return _axes_of(self.grid, self.types[self.vectors].shape[0])
+
+    @property
+    def seam(self) -> Seam:
+        """Whether it goes round the globe, and how."""
+        seam = self.metric.system.seam_of(self.grid)
+        return Seam.OPEN if self.per_cell and seam is Seam.ONE_CELL else seam
+
+    @property
+    def wraps(self) -> list[bool]:
+        """Along which of its x, y and z axes a particle that leaves comes in again."""
+        z, y, x = self.field.layout.domain.periodic
+        return [x or self.seam is not Seam.OPEN, y, z]
+
     def space(self) -> Space:
         return _GridSpace(self)
+
+    def closed(self) -> tuple[BlockField, Grid]:
+        """The field and its grid, with the cells that a global grid lacks. Collective."""
+        field, grid = self.field, self.grid
+        if self.seam is Seam.ONE_CELL:
+            field, grid = joined_at_seam(field, grid, self.metric.system)
+        if self.seam is not Seam.OPEN and self.metric.are_eastward and not self.per_cell:
+            field, grid = over_the_poles(field, grid, self.vectors, self.blanked)
+        return field, grid
 
     def velocities(self) -> Iterable[NDArray[Any]]:
         return (b.cut(b.core).arrays[self.vectors] for b in self.field.blocks.values())
@@ -55,19 +82,24 @@ class GridFlow(Flow):
 
 class _GridSpace(Space):
     def __init__(self, flow: GridFlow) -> None:
-        self.layout, self._grid, self._types = flow.field.layout, flow.grid, flow.types
-        domain = self.layout.domain
-        self._cells = _Cells(flow.grid, domain.periodic[::-1], flow.per_cell, flow.vectors)
+        field, grid = flow.closed()
+        self.layout, self._grid, self._types = field.layout, flow.grid, flow.types
+        domain, is_global = self.layout.domain, flow.seam is not Seam.OPEN
+        self._cells = _Cells(grid, domain.periodic[::-1], is_global, flow.per_cell, flow.vectors)
         self.regions = {
             gid: _GridRegion(self._cells, core, domain.around(core, domain.halo(0, True)))
             for gid, core in self.layout.cores.items()
         }
-        axes = zip(flow.grid.ticks, np.linalg.norm(flow.grid.basis, axis=0), strict=True)
-        self.spacing = min(np.ptp(t) * unit / (len(t) - 1) for t, unit in axes if len(t) > 1)
+        units = np.linalg.norm(flow.grid.basis, axis=0)
+        axes = zip(flow.grid.ticks, units, strict=True)
+        self.spacings = np.array([np.ptp(t) * unit / max(len(t) - 1, 1) for t, unit in axes])
+        self.spacing = float(self.spacings[~grid.flat].min())
+        self.directions = units[:, None] * np.linalg.inv(flow.grid.basis)
+        self.is_even = grid.is_uniform
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
         flow = self._alike(flow)
-        field = flow.field
+        field, _ = flow.closed()
         if not self.layout.group.all(field.layout.cores == self.layout.cores):
             field = BlockField.distribute(
                 self.layout, (b.cut(b.core) for b in field.blocks.values())
@@ -79,7 +111,7 @@ class _GridSpace(Space):
 
     def cells_near(self, points: Floats) -> NDArray[np.int64]:
         finite = np.nan_to_num(points, posinf=0, neginf=0)
-        places = np.linalg.inv(self._grid.basis) @ (finite - self._grid.origin).T
+        places = np.linalg.inv(self._cells.grid.basis) @ (finite - self._cells.grid.origin).T
         cells = [np.searchsorted(self._cells.ticks(a)[1:-1], places[a], "right") for a in range(3)]
         return np.stack(cells, axis=1)
 
@@ -105,6 +137,12 @@ class _GridSpace(Space):
         return _SAME_PLACE * self._grid.finest
 
 
+def _axes_of(grid: Grid, components: int) -> list[int]:
+    """Two components are those of the grid's plane, if it is one of the three principal ones."""
+    reached = np.flatnonzero(grid.basis[:, ~grid.flat].any(axis=1)).tolist()
+    return list(reached if components == len(reached) else range(components))
+
+
 def _edge_points(grid: Grid) -> Floats:
     """The points along the three edges from the grid's first."""
     steps = [np.outer(ticks, axis) for ticks, axis in zip(grid.ticks, grid.basis.T, strict=True)]
@@ -118,6 +156,7 @@ class _Cells:
 
     grid: Grid
     wraps: tuple[bool, ...]
+    is_global: bool
     per_cell: bool
     vectors: str
 
@@ -145,9 +184,12 @@ class _Cells:
         frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
         frame["is_turned"] = np.any(grid.basis * (1 - np.eye(3)))
         frame["edges"] = units * ~grid.flat
+        frame["gradients"] = frame["to_grid"] * ~grid.flat[:, None]
         frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]
         frame["slack"] = np.where(grid.flat, rounding, min(rounding, grid.finest / 100)) / units
         frame["period"] = (frame["high"] - frame["low"]) * self.wraps
+        if self.is_global:  # whatever rounding has done to its spacing
+            frame["period"][0], frame["slack"][0] = FULL_CIRCLE / units[0], np.inf
         frame["last_cell"] = [len(t) - 2 for t in ticks]
         return frames
 
@@ -159,9 +201,7 @@ class _Cells:
         vectors = values[1:-1].reshape(nz, ny, nx, 3)
         spanning = self.grid.basis[:, ~self.grid.flat]
         reached = np.flatnonzero(spanning.any(axis=1))
-        # Two components are those of the grid's plane, if it is one of the three principal ones.
-        axes = reached if components == len(reached) else np.arange(components)
-        vectors[..., axes] = velocities
+        vectors[..., _axes_of(self.grid, components)] = velocities
         if len(reached) == spanning.shape[1]:
             vectors[..., ~spanning.any(axis=1)] = 0
         else:
@@ -188,7 +228,7 @@ class _GridRegion(Region):
 
         levels = [level[cells.vectors] for level in (values, later) if level]
         blanked = flows.blanked_cells(values, later)
-        is_plain = self.samples_as_given(levels[0]) and _runs_forward(levels[0])
+        is_plain = self.samples_as_given(levels[0]) and runs_forward(levels[0])
         if blanked is None and is_plain and levels[0].strides == levels[-1].strides:
             laid_out = list(map(flattened, levels))
         else:
@@ -223,19 +263,3 @@ class _GridRegion(Region):
         found = np.empty((len(places), numbers.shape[3]))
         interpolate(places, values, start, strides, corners, found)
         return found.reshape(-1, *array.shape[3:])
-
-
-def flattened(array: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
-    """The memory under a (z, y, x, component) array, and its x, y, z strides in elements."""
-    if not _runs_forward(array):
-        array = np.array(array, order="C")
-    strides = [stride // array.itemsize for stride in array.strides]
-    span = 1 + sum((n - 1) * stride for n, stride in zip(array.shape, strides, strict=True))
-    return as_strided(array, (span,), (array.itemsize,)), tuple(strides[2::-1])
-
-
-def _runs_forward(array: NDArray[Any]) -> bool:
-    """Components lie side by side, and points follow one another upward in memory."""
-    size, components = array.itemsize, array.shape[3]
-    together = components == 1 or array.strides[3] == size
-    return together and all(s >= size * components and s % size == 0 for s in array.strides[:3])

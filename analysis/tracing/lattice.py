@@ -36,12 +36,13 @@ def seeds_in(grid: Grid, boxes: Iterable[Box]) -> Seeds:
 
 
 def returned(layout: Layout, grid: Grid, ends: Ends, *, slopes: bool = False) -> BlockField:
-    """The arrays "ends" and "reasons", and perhaps "slopes". Collective.
+    """The arrays "ends" and "reasons", and with ``slopes`` also "slopes" and "rates". Collective.
 
     A point that no rank has followed ends at NaN, for the reason 0.
     """
     ids = seed_ids(ends.keys)
-    rows = np.column_stack([ids, ends.reasons, ends.points, *[ends.slopes] * slopes])
+    motion = [ends.slopes, ends.rates] if slopes else []
+    rows = np.column_stack([ids, ends.reasons, ends.points, *motion])
     indices = np.stack(np.unravel_index(ids, grid.shape), axis=1)
     arrays: dict[int, Arrays] = {}
     for gid, arrived in deliver(layout, rows, indices).items():
@@ -59,5 +60,6 @@ def returned(layout: Layout, grid: Grid, ends: Ends, *, slopes: bool = False) ->
         table = table.reshape(*core.shape, -1)
         arrays[gid] = {"ends": table[..., 2:5].copy(), "reasons": table[..., 1].astype(np.int32)}
         if slopes:
-            arrays[gid] = {**arrays[gid], "slopes": table[..., 5:].copy()}
+            more = {"slopes": table[..., 5:8].copy(), "rates": table[..., 8].copy()}
+            arrays[gid] = {**arrays[gid], **more}
     return BlockField(layout, {}).holding(arrays)

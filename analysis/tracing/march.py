@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from parablocks.analysis.tracing.engine import Engine, Leg
 from parablocks.analysis.tracing.flows import Flow
+from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.seeds import Seeds
-from parablocks.analysis.tracing.stepping import new_rules
-from parablocks.analysis.tracing.timing import Series, Timing
+from parablocks.analysis.tracing.stepping import allow_sub_steps, new_rules
+from parablocks.analysis.tracing.timing import Series, StepLimit, Timing
 from parablocks.comm import InputError
 from parablocks.perf import progress
 
@@ -44,7 +45,8 @@ class March:
         self._engine, self._timing, self._releases = engine, timing, releases
         self._start, self._end = timing.sign * timing.start, timing.sign * timing.end
         self._now, self._release = self._start, next(releases, None)
-        self._held: dict[int, tuple[float, float]] = {}  # each step's time and its longest step
+        self._held: dict[int, tuple[float, StepLimit]] = {}  # each step's time, and what it allows
+        self._metric: Metric | None = None
 
     @property
     def now(self) -> float:
@@ -84,9 +86,15 @@ class March:
             self._keep_last()
 
     def _load(self, step: int, time: float, flow: Flow, copy: bool = False) -> None:
+        if self._metric not in (None, flow.metric):
+            raise InputError(
+                f"The units of '{flow.vectors}' or of its coordinates change between time steps. "
+                "Give all steps the same."
+            )
+        self._metric = flow.metric
         self._engine.load(step, flow, copy=copy)
-        longest = self._timing.longest_step(flow, self._engine.space)
-        self._held[step] = self._timing.sign * time, longest
+        limit = self._timing.step_limit(flow, self._engine.space)
+        self._held[step] = self._timing.sign * time, limit
 
     def _cover(self, is_last: bool) -> None:
         """Run through the steps that are held."""
@@ -103,7 +111,7 @@ class March:
 
         rules = legs[-1].rules
         while self._release and sign * self._release[0] < end:
-            engine.launch(self._release[1], [sign], int(rules["stages"]), sign * self._release[0])
+            engine.launch(self._release[1], [sign], rules, sign * self._release[0])
             self._release = next(self._releases, None)
         engine.run(legs, self._now, (self._end - end) / rules["step"], report)
         self._now = end
@@ -115,8 +123,9 @@ class March:
 
     def _leg(self, levels: tuple[int, ...], start: float, end: float) -> Leg:
         """Its steps depend on its own ``levels`` alone, and so not on the time blocks."""
-        timing, rules = self._timing, new_rules(self._timing.method)
-        times, longest = zip(*(self._held[step] for step in levels), strict=True)
+        timing = self._timing
+        rules = new_rules(timing.method, self._metric or PLAIN, self._engine.space)
+        times, limits = zip(*(self._held[step] for step in levels), strict=True)
         rules["in_time"], rules["max_time"] = True, self._end
         rules["leg_end"] = rules["pause"] = end
         if timing.method == "hop":
@@ -127,6 +136,9 @@ class March:
         if timing.step:
             rules["first_time"], rules["step"] = self._start, timing.step
         else:
-            step = (end - start) / max(math.ceil((end - start) / min(longest)), _FEWEST_STEPS)
+            longest = min(limit.longest for limit in limits)
+            step = (end - start) / max(math.ceil((end - start) / longest), _FEWEST_STEPS)
             rules["first_time"], rules["step"] = start, max(step, timing.finest_step)
+            if any(limit.needs_sub_steps for limit in limits):
+                allow_sub_steps(rules, start, end)
         return Leg(rules, levels)

@@ -8,6 +8,7 @@ step of any length needs no halo, and the arithmetic is the same wherever the fa
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +33,17 @@ HOST = 16  # in a mesh, the block's cell that held the latest sample; or NOWHERE
 SLOPES = 17  # x, y, z at each stage: the flow's direction, or for steps in time its velocity
 MOST_COLUMNS = SLOPES + 3 * MOST_STAGES
 
+# Steps in time need no length and no speed, and use these columns for their sub-steps.
+SUB_STEPS = LENGTH  # taken so far in the regular step under way
+CELL_RATE = SPEED  # the cells that it crosses in a unit of time
+
+# Some kinds of step need *wide* particles, which have more columns after all the slopes.
+WEIGHTS = MOST_COLUMNS + 3  # a 3 x 3 matrix, which ``steps_in_length`` explains
+LAG = WEIGHTS  # four numbers, which ``steps_in_time`` explains
+WIDE_COLUMNS = WEIGHTS + 9
+
 # A lane holds a particle in its first rows, and then what only lasts for a step.
-PROBE = MOST_COLUMNS + 3  # x, y, z of the sample; before it lies the last stage's slope
+PROBE = WIDE_COLUMNS  # x, y, z of the sample
 FRACTION = PROBE + 3  # where in its cell the sample is
 EDGE = FRACTION + 3  # the lengths of that cell's edges
 VELOCITY = EDGE + 3
@@ -45,9 +55,14 @@ AHEAD = OFF_BLOCK + 1  # the offset of the cell that the lane is heading for
 TARGET = AHEAD + 1  # the TIME at the end of a step in time
 PHASE = TARGET + 1  # how far the sample is from the earlier time step to the later
 LATER = PHASE + 1  # the velocity at the later one
-ROWS = LATER + 3
+GRADIENTS = LATER + 3  # a 3 x 3 matrix, from a move to the cells that it crosses along their axes
+SAMPLED_RATE = GRADIENTS + 9  # the CELL_RATE at the sample
+REGULAR_TARGET = SAMPLED_RATE + 1  # the TIME at the end of the regular step
+CHART = REGULAR_TARGET + 1  # three numbers, which ``sphere`` explains
+ROWS = CHART + 3
 
 MOVING, LEAVING, VACANT = 0, -1, -2
+TOO_FAST = 100  # a fate: it stopped before a step that must be cut into sub-steps
 NOWHERE = -1
 
 BACKWARD = 2**62
@@ -55,10 +70,12 @@ LARGEST_ID = 2**53
 
 
 def launch(
-    seeds: Seeds, cells: NDArray[np.int64], signs: Sequence[int], stages: int, time: float = 0
+    seeds: Seeds, cells: NDArray[np.int64], signs: Sequence[int], rules: Any, time: float = 0
 ) -> Floats:
     """A particle for each seed and sign, about to end a step of no length at its seed."""
-    particles = np.zeros((len(seeds.ids), len(signs), SLOPES + 3 * stages))
+    stages = int(rules["stages"])
+    columns = WIDE_COLUMNS if rules["is_weighted"] or rules["has_lag"] else SLOPES + 3 * stages
+    particles = np.zeros((len(seeds.ids), len(signs), columns))
     particles[..., SEED] = seeds.ids[:, None]
     particles[..., SIGN] = signs
     particles[..., STAGE] = stages
@@ -68,12 +85,6 @@ def launch(
     particles[..., CELL : CELL + 3] = cells[:, None]
     particles[..., HOST] = NOWHERE
     return particles.reshape(-1, particles.shape[2])
-
-
-def set_going(particles: Floats, velocities: Floats) -> None:
-    """Make launched ``particles`` ones that have sampled their ``velocities`` already."""
-    particles[:, STAGE] = particles[:, POINTS] = 1
-    particles[:, SLOPES : SLOPES + 3] = velocities
 
 
 def wanted_cells(particles: Floats) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ from parablocks.analysis.tracing.particles import (
     CELL,
     EDGE,
     FRACTION,
+    GRADIENTS,
     LATER,
     OFF_BLOCK,
     OFF_DOMAIN,
@@ -40,8 +41,11 @@ from parablocks.analysis.worklets.trilinear import trilinear3, trilinear3_twice
 
 
 @inline
-def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Mask]:
-    """Find the active probes' cells. Returns which are in the domain, and which in this block."""
+def locate(lanes: Table, frame: Any, ticks: Any, active: Mask, measures: bool) -> tuple[Mask, Mask]:
+    """Find the active probes' cells. Returns which are in the domain, and which in this block.
+
+    If it ``measures``, it also finds the ``GRADIENTS`` of uneven cells.
+    """
     # Distances are summed and compared once, since masks are slow to combine without AVX-512.
     lanes[OFFSET], lanes[OFF_DOMAIN], lanes[OFF_BLOCK] = frame.start, 0, 0
     for axis in range(3):
@@ -57,13 +61,27 @@ def locate(lanes: Table, frame: Any, ticks: Any, active: Mask) -> tuple[Mask, Ma
             lanes[FRACTION + axis] = inside - cell
         else:
             lanes[FRACTION + axis] = inside
-            _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active)
+            _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active, measures)
+            if measures:
+                room = lanes[GRADIENTS + 3 * axis]
+                per_tick = where(room > 0, 1 / room, 0)
+                for other in range(3):
+                    lanes[GRADIENTS + 3 * axis + other] = per_tick * frame.to_grid[axis, other]
             cell = lanes[CELL + axis]
         owned = min(max(cell, frame.first_owned[axis]), frame.last_owned[axis])
         lanes[OFF_BLOCK] += absolute(cell - owned)
         held = owned - frame.first_held[axis]
         lanes[OFFSET] = multiply_add(held, frame.cell_strides[axis], lanes[OFFSET])
     return lanes[OFF_DOMAIN] == 0, lanes[OFF_DOMAIN] + lanes[OFF_BLOCK] == 0
+
+
+@inline
+def set_even_cells(lane: Table, frame: Any) -> None:
+    """Fill in what ``locate`` need not find, because it is the same in all of a uniform grid."""
+    for axis in range(3):
+        lane[EDGE + axis] = frame.edges[axis]
+        for other in range(3):
+            lane[GRADIENTS + 3 * axis + other] = frame.gradients[axis, other]
 
 
 @inline
@@ -77,8 +95,12 @@ def _along(lanes: Table, frame: Any, axis: int) -> Pack:
 
 
 @inline
-def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
-    """Along an uneven axis, from each lane's previous cell to the one that holds its probe."""
+def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask, measures: bool) -> None:
+    """Along an uneven axis, from each lane's previous cell to the one that holds its probe.
+
+    If it ``measures``, it leaves in ``GRADIENTS`` how far the probe may move: the cell's width, or
+    less if that would jump a narrower cell beside it.
+    """
     waiting = lane_bits(active)
     while waiting:
         lane = one_lane(lanes, lowest_one(waiting))
@@ -91,6 +113,10 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask) -> None:
         edge = ticks[cell + 1] - ticks[cell]
         lane[CELL + axis], lane[EDGE + axis] = cell, edge
         lane[FRACTION + axis] = (place - ticks[cell]) / edge if edge else 0.0
+        if measures:
+            below = place - ticks[cell - 1] if cell > 0 else edge
+            above = ticks[cell + 2] - place if cell < last else edge
+            lane[GRADIENTS + 3 * axis] = min(edge, min(below, above))
 
 
 @inline
@@ -101,6 +127,9 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: 
     """
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
     edge = (turn & 1) * strides[1] + (turn >> 1 & 1) * strides[2] + 3
+    if len(later) and not strides[2]:
+        _sample_plane(lanes, width, (strides[0], strides[1]), values, later)
+        return
     for number in range(width):
         lane = one_lane(lanes, number)
         ahead, first = as_int(lane[AHEAD]) + edge, as_int(lane[OFFSET])
@@ -113,6 +142,17 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: 
             _put(lane, LATER, both[3:])
         else:
             _put(lane, VELOCITY, trilinear3(raw(values), first, strides, fractions))
+
+
+@inline
+def _sample_plane(lanes: Table, width: int, strides: Any, values: Any, later: Any) -> None:
+    """The usual case of surface currents and winds, with half the corners."""
+    for number in range(width):
+        lane = one_lane(lanes, number)
+        first, fractions = as_int(lane[OFFSET]), (lane[FRACTION], lane[FRACTION + 1])
+        both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
+        _put(lane, VELOCITY, both[:3])
+        _put(lane, LATER, both[3:])
 
 
 @inline

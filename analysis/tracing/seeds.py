@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parablocks.analysis.grid import Floats, Grid
+from parablocks.analysis.tracing.flows import Flow
 from parablocks.comm import Group, InputError
 from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
@@ -25,6 +26,17 @@ class Seeds:
 
     points: Floats
     ids: NDArray[np.int64]
+
+    def beside(self, flow: Flow) -> Seeds:
+        """On a sphere, the same seeds with their longitudes counted as those of ``flow`` are.
+
+        If it has a single level, such as an ocean's at a depth of 0.494 m, they are put on that.
+        """
+        system, (lowest, highest) = flow.metric.system, flow.bounds[:, 2]
+        points = system.within(self.points, flow.bounds)
+        if system.is_geographic and lowest == highest:
+            points = np.column_stack([points[:, :2], np.full(len(points), lowest)])
+        return Seeds(points, self.ids)
 
 
 def random_seeds(group: Group, count: int, region: Region, random_seed: int = 0) -> Seeds:

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from parablocks.analysis.tracing.flows import Space
+from parablocks.analysis.tracing.metric import Metric
 from parablocks.comm import InputError
 
 
@@ -44,6 +46,15 @@ _TABLEAUS = {
 }
 MOST_STAGES = len(_CASH_KARP)
 
+# Half of this is just under 1, so a step of half a diagonal stays short of the cell after next.
+CELLS_IN_DIAGONAL = 1.98
+USUAL_TERMINAL_SPEED = 1e-12
+
+_USUAL_STEP, _USUAL_MIN_STEP, _USUAL_MAX_STEP, _USUAL_ERROR = 0.2, 0.01, 0.5, 1e-6
+_SMALL_CELL = 1e-3
+_POLAR_LATITUDE = 80.0
+_FINEST_SUB_STEP = 2**-46  # of the time, which a step must change by many roundings
+
 _NUMBERS = (
     "step",
     "min_step",
@@ -62,6 +73,11 @@ _RECORD = np.dtype(
         ("rate", float),  # one over the time between them
         ("leg_end", float),  # no step in time goes beyond it
         ("pause", float),  # a particle waits once it has this many points, or reaches this time
+        ("most_cells", float),  # that a step in time may cross; 0 for any number
+        ("finest_step", float),  # the shortest sub-step that the time can count
+        ("scales", float, 3),  # those of the metric
+        ("polar_latitude", float),  # beyond it, steps are taken in a chart
+        ("narrowest_circle", float),  # of latitude, as a part of the equator, whose cells count
         ("weights", float, (MOST_STAGES, MOST_STAGES)),
         ("error_weights", float, MOST_STAGES),
         ("nodes", float, MOST_STAGES),  # how far into its step each sample is
@@ -70,20 +86,38 @@ _RECORD = np.dtype(
         ("adaptive", bool),
         ("in_cells", bool),
         ("in_time", bool),
+        ("converts", bool),
+        ("are_eastward", bool),
+        ("is_weighted", bool),
+        ("error_in_cells", bool),
+        ("step_is_length", bool),  # and not weighted, because the user has set it
+        ("min_step_is_length", bool),
+        ("takes_sub_steps", bool),  # or else stops where it would need them
+        ("has_lag", bool),
     ],
     align=True,
 )
 
 
-def new_rules(method: str) -> Any:
-    """What the kernel steps by, with only the method filled in. Times are as in ``TIME``."""
+def new_rules(method: str, metric: Metric, space: Space) -> Any:
+    """What the kernel steps by, without the steps' sizes. Times are as in ``TIME``."""
     rules, tableau = np.zeros(1, _RECORD)[0], _TABLEAUS[method]
     for stage, weights in enumerate(tableau):
         rules["weights"][stage, : len(weights)] = weights
         rules["nodes"][stage] = round(sum(weights), 12)
     rules["error_weights"] = np.subtract(_CASH_KARP[-1], _CASH_KARP_FOURTH_ORDER)
     rules["stages"], rules["adaptive"] = len(tableau), method == "rk45"
+    rules["scales"], rules["converts"] = metric.scales, metric.converts
+    rules["are_eastward"] = metric.are_eastward
+    rules["polar_latitude"] = -1 if method == "hop" else _POLAR_LATITUDE
+    rules["narrowest_circle"] = math.sin(math.radians(min(space.spacings[1], 90)))
     return rules
+
+
+def allow_sub_steps(rules: Any, start: float, end: float) -> None:
+    """Let no step in time from ``start`` to ``end`` cross more than one cell."""
+    rules["most_cells"], rules["takes_sub_steps"] = 1, True
+    rules["finest_step"] = _FINEST_SUB_STEP * max(abs(start), abs(end))
 
 
 def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -98,43 +132,68 @@ class Stepping:
     "rk45" starts with ``step`` and then keeps each step's estimated error, a length, below
     ``max_error``, as far as ``min_step`` and ``max_step`` allow. A line ends at the first limit
     that it reaches, exactly on it.
+
+    What is left at ``None`` suits the cells. The steps are then 0.2, from 0.01 to 0.5, and shorter
+    across thin cells, so that none is jumped. The error is a millionth of the cell along each of
+    its axes. The terminal speed is 1e-12, and less in proportion on cells below 0.001.
     """
 
     method: Literal["rk2", "rk4", "rk45"] = "rk45"
     direction: Literal["forward", "backward", "both"] = "both"
     unit: Literal["cell", "length"] = "cell"
-    step: float = 0.2
-    min_step: float = 0.01
-    max_step: float = 0.5
-    max_error: float = 1e-6
+    step: float | None = None
+    min_step: float | None = None
+    max_step: float | None = None
+    max_error: float | None = None
     max_steps: int = 2000
     max_length: float = math.inf
     max_time: float = math.inf
-    terminal_speed: float = 1e-12
+    terminal_speed: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("rk2", "rk4", "rk45"))
         require_choice("direction", self.direction, ("forward", "backward", "both"))
         require_choice("unit", self.unit, ("cell", "length"))
         for name in _NUMBERS:
-            value, least = (
-                getattr(self, name),
-                "0 or more" if name == "terminal_speed" else "above 0",
-            )
-            if not (value > 0 or (name == "terminal_speed" and value == 0)):
+            value, may_be_zero = getattr(self, name), name == "terminal_speed"
+            if not (value is None or value > 0 or (may_be_zero and value == 0)):
+                least = "0 or more" if may_be_zero else "above 0"
                 raise InputError(f"{name} is {value} and must be {least}.")
-        if self.method == "rk45" and self.min_step > self.max_step:
-            raise InputError(
-                f"The minimum step, {self.min_step}, is above the maximum step, {self.max_step}."
-            )
+        shortest, longest = self._step_range
+        if self.method == "rk45" and shortest > longest:
+            raise InputError(f"The minimum step, {shortest}, is above the maximum step, {longest}.")
 
     @property
     def signs(self) -> list[int]:
         return {"forward": [1], "backward": [-1], "both": [1, -1]}[self.direction]
 
-    def rules(self) -> Any:
-        rules = new_rules(self.method)
-        for name in _NUMBERS:
-            rules[name] = getattr(self, name)
+    def rules(self, metric: Metric, space: Space) -> Any:
+        rules = new_rules(self.method, metric, space)
+        rules["step"] = self.step or _USUAL_STEP
+        rules["min_step"], rules["max_step"] = self._step_range
+        rules["max_error"] = self.max_error or _USUAL_ERROR
+        rules["error_in_cells"] = self.method == "rk45" and self.max_error is None
+        rules["max_steps"], rules["max_length"] = self.max_steps, self.max_length
+        rules["max_time"] = self.max_time
+        if self.terminal_speed is None:
+            rules["terminal_speed"] = USUAL_TERMINAL_SPEED * min(space.spacing / _SMALL_CELL, 1)
+        else:
+            rules["terminal_speed"] = self.terminal_speed
+
         rules["in_cells"] = self.unit == "cell"
+        longest = self.max_step if self.method == "rk45" else self.step
+        if self.unit == "cell" and longest is None:
+            rules["is_weighted"] = metric.are_eastward or _may_have_thin_cells(space)
+            rules["step_is_length"] = self.step is not None
+            rules["min_step_is_length"] = self.min_step is not None
         return rules
+
+    @property
+    def _step_range(self) -> tuple[float, float]:
+        longest = self.max_step or _USUAL_MAX_STEP
+        return self.min_step or min(_USUAL_MIN_STEP, longest), longest
+
+
+def _may_have_thin_cells(space: Space) -> bool:
+    diagonal = float(np.linalg.norm(space.spacings))
+    return not space.is_even or diagonal > CELLS_IN_DIAGONAL * space.spacing

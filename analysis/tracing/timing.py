@@ -7,13 +7,16 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from parablocks.analysis import dates
 from parablocks.analysis.tracing.flows import Flow, Space
-from parablocks.analysis.tracing.stages import SLIVER
+from parablocks.analysis.tracing.speeds import speeds_of
 from parablocks.analysis.tracing.stepping import require_choice
+from parablocks.analysis.tracing.steps_in_time import SLIVER
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import InputError
 
 # The flow at the time step of some number. Each that is needed is asked for once, on all ranks.
@@ -24,14 +27,23 @@ _SINGLE_ROUNDING = 2**-23  # of a time that a file holds as float32
 _FINEST_STEP = 1e-12  # of the times themselves, so that a sliver of it can still be added
 
 
+class StepLimit(NamedTuple):
+    """The longest regular step in a flow, and whether some particles may need sub-steps."""
+
+    longest: float
+    needs_sub_steps: bool
+
+
 @dataclass(frozen=True)
 class Timing:
     """From ``start`` to ``end``, which may lie before it, in steps of ``step``.
 
     With no ``step``, the time between two time steps is cut into four or more equal steps, in each
-    of which the fastest flow of both crosses at most half an average cell. ``steps_in_memory`` time
-    steps make a time block. The method "hop" is for the mean velocities of flow maps: it takes one
-    step through each. ``end`` may be infinite while a simulation runs.
+    of which the fastest flow of both crosses at most half an average cell along any axis. A
+    particle that would cross more than one cell, where cells are fine or a value is wild, takes
+    sub-steps. ``steps_in_memory`` time steps make a time block. The method "hop" is for the mean
+    velocities of flow maps: it takes one step through each. ``end`` may be infinite while a
+    simulation runs. ``units`` serve to show dates in messages.
     """
 
     start: float
@@ -39,6 +51,7 @@ class Timing:
     step: float | None = None
     method: Literal["rk2", "rk4", "hop"] = "rk4"
     steps_in_memory: int = 2
+    units: DataUnits = DataUnits()
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("rk2", "rk4", "hop"))
@@ -68,22 +81,29 @@ class Timing:
         slack = max(_ROUNDING * span, min(_SINGLE_ROUNDING * largest, 1e-3 * span))
         for name, time in (("start", self.start), ("end", self.end)):
             if not times[0] - slack <= time <= times[-1] + slack:
+                wanted, begin, end = (
+                    dates.shown(t, self.units) for t in (time, times[0], times[-1])
+                )
                 raise InputError(
-                    f"The {name} time, {time:.10g}, is outside the data, whose times run from "
-                    f"{times[0]:.10g} to {times[-1]:.10g}."
+                    f"The {name} time, {wanted}, is outside the data, whose times run from "
+                    f"{begin} to {end}."
                 )
         early, late = sorted((self.start, self.end))
         first = min(max(bisect.bisect_right(times, early) - 1, 0), len(times) - 2)
         last = min(max(bisect.bisect_left(times, late), first + 1), len(times) - 1)
         return range(first, last + 1)[:: self.sign]
 
-    def longest_step(self, flow: Flow, space: Space) -> float:
-        """The one that was given, or else what ``flow`` allows. Collective."""
+    def step_limit(self, flow: Flow, space: Space) -> StepLimit:
+        """The step that was given, or else what ``flow`` allows. Collective."""
+        if self.method == "hop":
+            return StepLimit(math.inf, False)
         if self.step is not None:
-            step, remedy = self.step, "Use a longer one, or count time from nearer the start."
+            step, needs_sub_steps = self.step, False
+            remedy = "Use a longer one, or count time from nearer the start."
         else:
-            fastest = flow.fastest()
+            fastest, highest = speeds_of(flow, space.into_cubes())
             step = space.spacing / 2 / fastest if fastest else math.inf
+            needs_sub_steps = highest > fastest or flow.metric.are_eastward or not space.is_even
             remedy = (
                 f"It is set by a velocity of {fastest:g}. If that stands for missing data, make it "
                 "NaN; or else choose the time step yourself."
@@ -92,7 +112,7 @@ class Timing:
             raise InputError(
                 f"A time step of {step:g} is too short to add to {self._largest:g}. {remedy}"
             )
-        return step
+        return StepLimit(step, needs_sub_steps)
 
     @property
     def finest_step(self) -> float:

@@ -38,7 +38,10 @@ def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: An
 def trilinear3_twice(
     typing: Any, one: Any, other: Any, start: Any, strides: Any, fractions: Any
 ) -> Any:
-    """In two arrays at once, and in their own precision: for float32 at the price of one."""
+    """In two arrays at once, and in their own precision: for float32 at the price of one.
+
+    With two ``strides`` and two ``fractions`` it is bilinear, in a plane.
+    """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number = context.get_value_type(one.dtype)
@@ -51,7 +54,8 @@ def trilinear3_twice(
         found = _blended(builder, load, number, 8, *arguments[2:])
         return context.make_tuple(builder, signature.return_type, found)
 
-    return types.UniTuple(types.float64, 6)(one, one, types.int64, _STRIDES, _TRIPLE), build
+    where = types.UniTuple(types.int64, len(strides)), types.UniTuple(types.float64, len(strides))
+    return types.UniTuple(types.float64, 6)(one, one, types.int64, *where), build
 
 
 def _blended(
@@ -64,8 +68,8 @@ def _blended(
     fractions: Any,
 ) -> list[Any]:
     """The first three of each four among ``width`` numbers, as float64."""
-    dx, dy, dz = cgutils.unpack_tuple(builder, strides)
-    fx, fy, fz = (
+    dx, dy, *dz = cgutils.unpack_tuple(builder, strides)
+    fx, fy, *fz = (
         splat(builder, builder.fptrunc(fraction, number), width)
         for fraction in cgutils.unpack_tuple(builder, fractions)
     )
@@ -78,7 +82,7 @@ def _blended(
         return blend(load(at), load(builder.add(at, dy)), fy)
 
     def face(at: Any) -> Any:
-        return blend(edge(at), edge(builder.add(at, dz)), fz)
+        return blend(edge(at), edge(builder.add(at, dz[0])), fz[0]) if dz else edge(at)
 
     early = face(builder.add(corner, builder.sub(dx, INT64(1))))
     upper = builder.shuffle_vector(early, early, _places([n + (n % 4 < 3) for n in range(width)]))

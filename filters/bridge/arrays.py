@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ Values = NDArray[Any]
 
 GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
 
+_UNITS = vtkDataArray.UNITS_LABEL()
 _HUGE_PAGE = 2**21
 _libc = ctypes.CDLL(None)
 
@@ -109,21 +110,29 @@ class Form:
     vtk_type: int
     component_names: tuple[str | None, ...] = (None,)
     roles: tuple[int, ...] = ()
+    units: str = ""
 
     @classmethod
     def of(cls, array: Any, data: Any = None) -> Form:
         names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))
         active = () if data is None else roles(data, array)
-        return cls(text(array.GetName()), array.GetDataType(), names, active)
+        units = array.GetInformation().Get(_UNITS) if array.HasInformation() else ""
+        return cls(text(array.GetName()), array.GetDataType(), names, active, text(units))
 
     @classmethod
     def new(
         cls, name: str, dtype: DTypeLike, components: int = 1, roles: tuple[int, ...] = ()
     ) -> Form:
+        if np.dtype(dtype).kind == "U":
+            return cls(name, vtkConstants.VTK_STRING, (None,) * components, roles)
         kind = numpy_support.get_vtk_array_type(np.dtype(dtype))
         # Older VTK takes int8 for a plain char, which ParaView shows as text.
         kind = vtkConstants.VTK_SIGNED_CHAR if kind == vtkConstants.VTK_CHAR else kind
         return cls(name, kind, (None,) * components, roles)
+
+    def of_type(self, dtype: DTypeLike) -> Form:
+        """The same array with values of another type."""
+        return replace(self, vtk_type=Form.new("", dtype).vtk_type)
 
     def empty(self, rows: int) -> Any:
         """A VTK array whose values are yet to be written."""
@@ -134,6 +143,8 @@ class Form:
         for component, name in enumerate(self.component_names):
             if name:
                 array.SetComponentName(component, name)
+        if self.units:
+            array.GetInformation().Set(_UNITS, self.units.encode(errors="surrogateescape"))
         return resized(array, rows)
 
     def holding(self, values: Values) -> Any:

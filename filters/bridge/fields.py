@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,7 @@ def common_arrays(
         columns = [content[name][1] for content in contents]
         if may_round:
             dtype = _exact_type(group, name, columns)
-            form = Form.new(name, dtype, len(form.component_names))
+            form = form.of_type(dtype)
         forms[name] = form
         for own, column in zip(values, columns, strict=True):
             own[name] = column.astype(dtype, copy=False)
@@ -178,5 +178,8 @@ def _joined(one: _Entry, other: _Entry) -> _Entry | None:
     wider = np.promote_types(one.dtype, other.dtype)
     has_long_integers = any(e.dtype.kind in "iu" and e.dtype.itemsize == 8 for e in (one, other))
     may_round = one.may_round or other.may_round or (has_long_integers and wider.kind == "f")
-    form = one.form if is_same_type else Form.new(one.form.name, wider, components)
+    form = one.form if is_same_type else one.form.of_type(wider)
+    if form.units != other.form.units:  # a flow in such units is refused, with both in the message
+        stated = {*form.units.split(" or "), *other.form.units.split(" or ")} - {""}
+        form = replace(form, units=" or ".join(sorted(stated)))
     return _Entry(form, wider, may_round)

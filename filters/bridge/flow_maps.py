@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,12 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis import Grid
+from parablocks.analysis.coordinates import CoordinateSystem
 from parablocks.analysis.lagrangian.rebuild import VELOCITY, mean_flow
 from parablocks.analysis.tracing import Flow, Timing
+from parablocks.analysis.tracing.conversion import FlowUnits
+from parablocks.analysis.tracing.metric import PLAIN, Metric
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import BlockField, Box, Group, InputError, Piece
 from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.comm.replacing import shared_draft, write_at
@@ -23,6 +28,7 @@ from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.filters.bridge.fields import read_grids
 from parablocks.filters.bridge.time_steps import TimeSteps
+from parablocks.filters.bridge.units import as_fields, read_units, units_beside
 
 VERSION = 1
 FORMS = {
@@ -34,6 +40,7 @@ _STORED = {
     "ends": ("FlowMap", "Float64", np.dtype(("<f8", 3))),
     "reasons": ("ReasonForTermination", "Int32", np.dtype(("<i4", (1,)))),
     "slopes": ("Velocity", "Float64", np.dtype(("<f8", 3))),
+    "rates": ("CellsPerTime", "Float64", np.dtype(("<f8", (1,)))),
 }
 _ENDING = b"\n</AppendedData>\n</VTKFile>\n"
 _SAME_TIME = 1e-6  # of a map's duration
@@ -43,6 +50,7 @@ class Header(NamedTuple):
     """Map ``number`` took ``steps`` from ``start`` to ``end``, the last of them ``last_step`` long.
 
     Its run had seen ``all_steps`` by then. ``probes`` are the rows of ``probes_of`` at its end.
+    ``scales`` and ``are_eastward`` are those of the ``Metric`` of the flow, which had ``units``.
     """
 
     start: float
@@ -54,9 +62,18 @@ class Header(NamedTuple):
     exchanged: bool
     periodic: tuple[bool, ...]
     probes: tuple[float, ...] = ()
+    scales: tuple[float, ...] = PLAIN.scales
+    are_eastward: bool = False
+    units: FlowUnits = FlowUnits()
 
     def fields(self) -> dict[str, Values]:
-        probes = {"FlowMapProbes": np.array(self.probes)} if self.probes else {}
+        more = as_fields(self.units.data)
+        if self.probes:
+            more["FlowMapProbes"] = np.array(self.probes)
+        if self.are_eastward or self.scales != PLAIN.scales:
+            more["FlowMapScales"] = np.array([*self.scales, self.are_eastward], float)
+        if self.units.velocity:
+            more[f"{VELOCITY}_units"] = np.array([self.units.velocity])
         return {
             "TimeValue": np.array([self.start]),
             "FlowMapVersion": np.array([VERSION], np.int64),
@@ -64,7 +81,7 @@ class Header(NamedTuple):
             "FlowMapCounts": np.array(self[3:6], np.int64),
             "FlowMapExchanged": np.array([self.exchanged], np.int64),
             "FlowMapPeriodic": np.array(self.periodic, np.int64),
-            **probes,
+            **more,
         }
 
     @classmethod
@@ -85,8 +102,11 @@ class Header(NamedTuple):
         try:
             flags = bool(*values("Exchanged")), tuple(map(bool, values("Periodic")))
             probes = tuple(values("Probes")) if "FlowMapProbes" in found else ()
-            return cls._make([*values("Times"), *values("Counts"), *flags, probes])
-        except (KeyError, TypeError):
+            x, y, z, eastward = values("Scales") if "FlowMapScales" in found else (*PLAIN.scales, 0)
+            units = FlowUnits(read_units(data), units_beside(data, VELOCITY))
+            more = probes, (x, y, z), bool(eastward), units
+            return cls._make([*values("Times"), *values("Counts"), *flags, *more])
+        except (KeyError, TypeError, ValueError):
             raise FileError("The flow map is damaged: some of its field data is gone.") from None
 
     @property
@@ -126,6 +146,14 @@ def _text(grid: Grid, header: Header, starts: Mapping[str, int]) -> bytes:
     def listed(values: Any) -> str:
         return " ".join(map(repr, np.ravel(values).tolist()))
 
+    def field_array(name: str, values: Values) -> str:
+        tag, kind, count = "DataArray", values.dtype.name.title(), len(values)
+        if values.dtype.kind == "U":  # VTK spells text as signed bytes, with a 0 after each string
+            strings = (f"{string}\0".encode(errors="replace") for string in values.tolist())
+            tag, kind, values = "Array", "String", np.frombuffer(b"".join(strings), np.int8)
+        opening = f'{tag} type="{kind}" Name="{name}" NumberOfTuples="{count}" format="ascii"'
+        return f"<{opening}>{listed(values)}</{tag}>"
+
     extent = listed(datasets.extent_of(Box.of(grid.shape)))
     spacing = np.linalg.norm(grid.basis, axis=0)
     lines = [
@@ -133,11 +161,7 @@ def _text(grid: Grid, header: Header, starts: Mapping[str, int]) -> bytes:
         f'<ImageData WholeExtent="{extent}" Origin="{listed(grid.origin)}" '
         f'Spacing="{listed(spacing)}" Direction="{listed(grid.basis / spacing)}">',
         "<FieldData>",
-        *(
-            f'<DataArray type="{values.dtype.name.title()}" Name="{name}" '
-            f'NumberOfTuples="{len(values)}" format="ascii">{listed(values)}</DataArray>'
-            for name, values in header.fields().items()
-        ),
+        *(field_array(name, values) for name, values in header.fields().items()),
         f'</FieldData>\n<Piece Extent="{extent}">\n<PointData>',
         *(
             f'<DataArray type="{_STORED[key][1]}" Name="{_STORED[key][0]}" format="appended" '
@@ -180,12 +204,20 @@ class MapSeries:
     """A ``Series`` of mean velocities. ``times`` has each map's start, and the last one's end."""
 
     def __init__(
-        self, group: Group, data: Any, starts: Sequence[float], steps: TimeSteps, blocks: int
+        self,
+        group: Group,
+        data: Any,
+        starts: Sequence[float],
+        steps: TimeSteps,
+        blocks: int,
+        units: DataUnits,
     ) -> None:
         self._group, self._data, self._steps, self._blocks = group, data, steps, blocks
         self._starts, self._end = starts[:0] if len(starts) < 2 else starts, math.inf
-        self.forms = {VELOCITY: Form.new(VELOCITY, float, 3)}
+        self._units = units
         last, _ = self._map(max(len(starts) - 1, 0))
+        self._last = last
+        self.forms = {VELOCITY: replace(Form.new(VELOCITY, float, 3), units=last.units.velocity)}
         self.times = (*(self._starts or [last.start]), last.end)
 
     def cover(self, timing: Timing) -> None:
@@ -212,7 +244,12 @@ class MapSeries:
             gid: {key: block.cut(block.core).arrays[form.name] for key, form in FORMS.items()}
             for gid, block in found.field.blocks.items()
         }
-        return mean_flow(found.field.holding(renamed), found.grid, header.end - header.start)
+        field, duration = found.field.holding(renamed), header.end - header.start
+        return mean_flow(field, found.grid, duration, self._metric(found.grid))
+
+    def _metric(self, grid: Grid) -> Metric:
+        system = CoordinateSystem.of(self._units, grid.bounds)
+        return Metric(system, self._last.scales, self._last.are_eastward and system.is_geographic)
 
     def _map(self, step: int) -> tuple[Header, list[Any]]:
         group, starts = self._group, self._starts

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 
+from parablocks.analysis.coordinates import CoordinateSystem
 from parablocks.analysis.features import FeatureTable, features
 from parablocks.analysis.ranges import shown
 from parablocks.comm import Group
@@ -17,6 +18,7 @@ from parablocks.filters.base import BlockFilter, grid_port
 from parablocks.filters.bridge import datasets, tables
 from parablocks.filters.bridge.arrays import Form, to_numpy
 from parablocks.filters.bridge.samples import read_samples
+from parablocks.filters.input_units import InputUnits, coordinates_choice
 from parablocks.filters.parameters import Flag, Integer, OneOf, Threshold
 
 _FEATURE = Form.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
@@ -27,7 +29,8 @@ class BlockFeatures(BlockFilter):
     """Finds the connected regions in which a scalar lies in a range, and measures each.
 
     They are numbered from 0 in the order of their first points, and the rest has -1. Missing
-    values belong to no feature.
+    values belong to no feature. On longitudes and latitudes, sizes are in metres, and features
+    join across the seam of a global grid.
     """
 
     OUTPUTS = ("Features", "Table")
@@ -43,6 +46,7 @@ class BlockFeatures(BlockFilter):
     )
     MinimumSize = Integer("Features of fewer samples are dropped.", default=1, least=0)
     Grow = Flag("Extend the features by watershed, until they fill all that they can reach.")
+    Coordinates = coordinates_choice()
 
     def new_outputs(self, data: Any) -> list[Any]:
         return [datasets.empty_like(data), vtkTable()]
@@ -58,6 +62,7 @@ class BlockFeatures(BlockFilter):
             corners = samples.input_grid
             widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
             flat = corners.flat.tolist()  # a single layer of cells is not flat
+        units = InputUnits(self).of_data(group, self.Coordinates)
         ends = self.LowerThreshold, self.UpperThreshold
         found = features(
             *(samples.field, samples.grid, chosen.name, *ends),
@@ -66,6 +71,7 @@ class BlockFeatures(BlockFilter):
             grow=self.Grow,
             widths=widths,
             flat=flat,
+            system=CoordinateSystem.of(units, samples.input_grid.bounds),
             room=lambda core: samples.room(_FEATURE, core),
             table_room=partial(_new_table, outputs[1].GetRowData()),
         )

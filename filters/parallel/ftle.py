@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks import perf
 from parablocks.analysis.ftle.driver import Parting
-from parablocks.analysis.tracing import Flow
+from parablocks.analysis.tracing.speeds import crossing_time
 from parablocks.comm import Group
 from parablocks.filters.bridge import flow_maps
 from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parallel.sampling import SamplingFilter, fill_image
 from parablocks.filters.parallel.series import Input, TimeFilter, is_set
 from parablocks.filters.parameters import Flag
@@ -45,6 +45,7 @@ class BlockFTLE(SamplingFilter, TimeFilter):
             given.drive(run)
             found = run.flow_map(self.KeepStoppedParticles)
         fill_image(group, outputs[0], run.grid, found.field, _FORMS)
+        write_units(outputs[0], given.units)
         self.check_size(group, run.grid)
         self.note(group, found.workload)
         if run.march.has_begun and not found.lasted:
@@ -56,12 +57,17 @@ class BlockFTLE(SamplingFilter, TimeFilter):
 
     def _new_run(self, given: Input) -> Parting:
         flow = given.flows.first
-        timing = self.timing(self._span(flow)) if given.is_steady else given.timing()
+        timing = (
+            given.timing() if not given.is_steady else self.timing(self._span(given), given.units)
+        )
         return Parting(flow, self.lattice(flow), timing, self.LoadBalancing)
 
-    def _span(self, flow: Flow) -> tuple[float, float]:
+    def _span(self, given: Input) -> tuple[float, float]:
         """A steady flow runs from 0, until its fastest part has crossed a quarter of the box."""
-        start = self.StartTime if is_set(self.StartTime) else 0
-        if is_set(self.EndTime) or not (fastest := flow.fastest()):
+        start, end = self.moment("Start", given.units), self.moment("End", given.units)
+        start = start if is_set(start) else 0
+        if self.Duration.strip():
+            return start, start
+        if is_set(end):
             return start, start + 1
-        return start, start + float(np.linalg.norm(flow.bounds[1] - flow.bounds[0])) / 4 / fastest
+        return start, start + (crossing_time(given.flows.first) / 4 or 1)

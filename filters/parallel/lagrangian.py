@@ -128,20 +128,17 @@ class BlockLagrangian(SamplingFilter):
     def _begin(self, group: Group, time: float, parts: list[Any]) -> Recording:
         if not group.any(parts):
             raise InputError("The input is empty: no rank has any points. Check what feeds it.")
-        vectors = self.Vectors.resolve(self, group, parts)
-        whole, _ = self.flow_of(group, parts, vectors, alone=True)
+        whole, reading = self.first_flow(group, parts, alone=True, is_steady=False)
         grid, periodic = self._seeds(whole)
         self.check_size(group, grid)
         alone, wraps = Group(remembers=True), [False] * 3
 
         def flow_in(group: Group, parts: list[Any]) -> Flow | None:
             if self.Method:
-                found = self.Vectors.resolve(self, group, parts, vectors)
-                return self.flow_of(group, parts, found, alone=True)[0]
+                return self.later_flow(group, parts, reading)
             if not (parts := [p for p in parts if _has_own_cells(p, flat)]):
                 return None
-            found = self.Vectors.resolve(self, alone, parts, vectors)
-            return self.flow_of(alone, parts, found, alone=True, periodic=wraps)[0]
+            return self.later_flow(alone, parts, reading, periodic=wraps)
 
         flat = int(whole.grid.flat.sum()) if isinstance(whole, GridFlow) else 0
         if not self.Method and isinstance(whole, GridFlow) and any(self.Periodic):
@@ -152,7 +149,7 @@ class BlockLagrangian(SamplingFilter):
         if folder and host.is_fed_by_simulation(self):
             self._claim(folder)
         intervals = self.Interval, self.CheckpointInterval
-        plan = Plan(*intervals, self.Method, periodic, folder, self.follows_simulation())
+        plan = Plan(*intervals, self.Method, periodic, folder, self.follows_simulation(), reading)
         return Recording(group, plan, time, whole, grid, flow_in)
 
     def _claim(self, folder: Folder) -> None:

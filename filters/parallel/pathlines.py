@@ -10,9 +10,10 @@ from parablocks.analysis.pathlines.runs import STREAK_RELEASES, Paths, Streaks
 from parablocks.analysis.streamlines import Lines
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge.polylines import Polylines
+from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parallel.seeding import LineFilter
 from parablocks.filters.parallel.series import Input, TimeFilter
-from parablocks.filters.parameters import Choice, Real
+from parablocks.filters.parameters import Choice, Interval
 
 
 class BlockPathlines(LineFilter, TimeFilter):
@@ -23,7 +24,7 @@ class BlockPathlines(LineFilter, TimeFilter):
     The input may also be a running simulation, or the flow maps of BlockLagrangian.
     """
 
-    ReleaseInterval = Real(
+    ReleaseInterval = Interval(
         "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
         f"or {STREAK_RELEASES} times if that is 0 too.",
         least=0,
@@ -42,13 +43,13 @@ class BlockPathlines(LineFilter, TimeFilter):
                 f"The input has {'only one time step' if given.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        polylines = Polylines(given.about.forms, given.about.vectors)
+        polylines = Polylines(given.reading.forms, given.reading.vectors.name)
         with perf.phase("trace"):
             run = given.earlier_run or self.OutputMode(
                 given.flows.first,
                 self.seeds(group, inputs[1], given.flows.first),
                 given.timing(),
-                self.ReleaseInterval or None,
+                self.time_in(given.units, "ReleaseInterval") or None,
                 self.LoadBalancing,
                 self.OutputPointsPrecision,
             )
@@ -56,8 +57,9 @@ class BlockPathlines(LineFilter, TimeFilter):
             lines = run.lines(polylines.allocate)
         time_name = "IntegrationTime" if self.OutputMode is Paths else "ReleaseTime"
         polylines.fill(group, outputs[0], lines, time_name)
+        write_units(outputs[0], given.units)
         if run.march.has_begun:
-            self.conclude(group, lines, given.about.bounds)
+            self.conclude(group, lines, given.reading.bounds)
 
     def why_nothing(self, lines: Lines, bounds: Floats) -> str:
         if self.OutputMode is Paths or not lines.untraced:

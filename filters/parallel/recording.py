@@ -19,8 +19,7 @@ from parablocks.filters.bridge import tables
 from parablocks.filters.bridge.flow_maps import FORMS, Header, read_map, write_map
 from parablocks.filters.parallel.map_folder import Folder, Outset
 from parablocks.filters.parallel.sampling import fill_image
-
-_LONGEST_STEP = 2  # cells, beyond which one step of Heun's is too coarse
+from parablocks.filters.parallel.tracing import Reading
 
 # By what share of its speed a flow may differ from the one that the folder's last map has probed.
 _SAME_MOMENT = 0.01  # which allows for a restart from values of lower precision
@@ -34,6 +33,7 @@ class Plan(NamedTuple):
     periodic: tuple[bool, ...]
     folder: Folder | None
     follows_simulation: bool
+    reading: Reading
 
 
 class Recording:
@@ -57,7 +57,7 @@ class Recording:
         self._number, self._steps, self._all_steps = outset.number, 0, -1
         self.is_intact = False  # whether it could go on, if the step under way failed now
         self._failure: Exception | None = None
-        self._is_coarse, self._finished_at = False, np.nan
+        self._finished_at = np.nan
 
     @property
     def is_finished(self) -> bool:
@@ -94,7 +94,7 @@ class Recording:
         self._raise_failure()
         if (folder := self._plan.folder) and not self._outset and self._all_steps:
             file = folder.make(group, folder.checkpoint_file(self._header()))
-            self._save(file, self.mapper.collect(group), *FORMS, "slopes")
+            self._save(file, self.mapper.collect(group), *FORMS, "slopes", "rates")
 
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
@@ -162,7 +162,10 @@ class Recording:
         """Empty if the folder's maps may be those of this flow. Collective."""
         if outset.has_other_seeds:
             return "they have other seeds"
-        if not ((last := outset.last) and last.probes):  # older maps have none
+        last, metric = outset.last, self._plan.reading.metric
+        if last and not np.allclose(last.scales, metric.scales, rtol=1e-9, atol=0):
+            return "their velocities were taken in other units"
+        if not (last and last.probes):  # older maps have none
             return ""
         is_later, is_live = _is_after(time, last.end), self._plan.follows_simulation
         if is_later and not (is_live or outset.checkpoint):
@@ -191,7 +194,6 @@ class Recording:
         if folder := self._plan.folder:
             self._save(folder.make(group, folder.map_file(self._number)), field, *FORMS)
         self._show(group, field)
-        self._check_steps(group, field)
 
     def _save(self, file: Path, field: BlockField, *keys: str) -> None:
         probes = tuple(probes_of(field, self.mapper.grid).ravel().tolist())
@@ -205,21 +207,12 @@ class Recording:
         fields = self._header().fields() | {"DroppedParticles": np.array([dropped])}
         tables.add_columns(self.latest.GetFieldData(), fields)
 
-    def _check_steps(self, group: Group, field: BlockField) -> None:
-        slopes = (np.abs(block.arrays["slopes"]) for block in field.blocks.values())
-        fastest = max((float(np.fmax.reduce(s, None, initial=0)) for s in slopes), default=0)
-        cells = group.allreduce(fastest * self.mapper.step / self.mapper.spacing, max)
-        if cells > _LONGEST_STEP and not self._is_coarse:
-            self._is_coarse = True
-            self.warnings.append(
-                f"Particles cross up to {cells:.1f} cells in a step, so the maps are coarse. "
-                "Give it the simulation's steps more often."
-            )
-
     def _header(self) -> Header:
         mapper, counts = self.mapper, (self._number, self._steps, self._all_steps)
         flags = self._plan.exchanges, self._plan.periodic
-        return Header(mapper.start, mapper.time, mapper.step, *counts, *flags)
+        metric, units = self._plan.reading.metric, self._plan.reading.units
+        header = Header(mapper.start, mapper.time, mapper.step, *counts, *flags)
+        return header._replace(scales=metric.scales, are_eastward=metric.are_eastward, units=units)
 
     def _saves_at(self, step: int) -> bool:
         return bool(self._plan.checkpoint_interval) and step % self._plan.checkpoint_interval == 0

@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import Grid
+from parablocks.analysis.coordinates import FULL_CIRCLE, Seam
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
 from parablocks.filters.bridge import arrays, datasets
@@ -82,6 +83,10 @@ class SamplingFilter(SeriesFilter):
             low, high = given if given.any() else flow.bounds
             if not (np.isfinite([low, high]).all() and (low <= high).all()):
                 raise InputError(f"SamplingBounds is {self.SamplingBounds}, which is no box.")
+            middle = (low + high)[None] / 2
+            [shift] = flow.metric.system.within(middle, flow.bounds) - middle
+            if not (isinstance(flow, GridFlow) and flow.seam is not Seam.OPEN):
+                low, high = low + shift, high + shift  # to the longitudes of a regional grid
             low, high = np.where(flow.bounds[0] == flow.bounds[1], flow.bounds, [low, high])
             whole = Grid.uniform(1 + (low < high), low, high - low)
             whole = replace(whole, origin=own.nearest_in_plane(low[None])[0]) if own else whole
@@ -90,8 +95,24 @@ class SamplingFilter(SeriesFilter):
         # One point alone along an axis lies in its middle.
         cells, sizes = np.subtract(whole.shape[::-1], 1), np.where(whole.flat, 1, sizes)
         origin = whole.origin + whole.basis @ np.where(sizes == 1, cells / 2, 0)
+        system = flow.metric.system
+        if (
+            system.is_geographic
+            and system.lengths[2]
+            and sizes[2] == 1
+            and not any(self.SamplingBounds)
+        ):
+            origin[2] = min(flow.bounds[:, 2], key=abs)  # the level that is nearest the surface
         scale = np.where(sizes == 1, 1, cells / np.maximum(sizes - 1, 1))
-        return replace(Grid.uniform(sizes), origin=origin, basis=whole.basis * scale)
+        basis = whole.basis * scale
+        lacks_last_column = isinstance(flow, GridFlow) and flow.seam is Seam.ONE_CELL
+        if (
+            lacks_last_column
+            and not any(self.SamplingBounds)
+            and sizes[0] not in (1, whole.shape[2])
+        ):
+            basis[0, 0] = np.copysign(FULL_CIRCLE / sizes[0], basis[0, 0])
+        return replace(Grid.uniform(sizes), origin=origin, basis=basis)
 
 
 def fill_image(

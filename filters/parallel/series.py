@@ -8,21 +8,32 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.tracing import Flow, Timing
+from parablocks.analysis import dates
+from parablocks.analysis.tracing import Timing
+from parablocks.analysis.tracing.conversion import FlowUnits
 from parablocks.analysis.tracing.march import March, Peeked
+from parablocks.analysis.tracing.timing import Series
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import Group, InputError
 from parablocks.filters import host
+from parablocks.filters.array_choice import Chosen
 from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.bridge.flow_maps import MapSeries, header_of
 from parablocks.filters.bridge.time_steps import TimeSteps, announce, times_of
-from parablocks.filters.parallel.tracing import FlowFilter, TracingFilter
-from parablocks.filters.parameters import LARGEST_REAL, Choice, Integer, Parameter, Real
+from parablocks.filters.input_units import InputUnits
+from parablocks.filters.parallel.tracing import FlowFilter, Reading, TracingFilter
+from parablocks.filters.parameters import (
+    LARGEST_REAL,
+    Choice,
+    Integer,
+    Interval,
+    Moment,
+    Parameter,
+    TimeText,
+)
 
 
 class _Going(NamedTuple):
@@ -127,17 +138,23 @@ class SeriesFilter(FlowFilter):
 class TimeFilter(TracingFilter, SeriesFilter):
     """One that takes particles from one time to another. Its input may also be flow maps."""
 
-    StartTime = Real(
+    StartTime = Moment(
         "When the particles set out. -inf is the data's first time, and inf its last.",
         default=-math.inf,
     )
-    EndTime = Real(
+    EndTime = Moment(
         "When they stop; by default at the data's last time. Before StartTime, they run backward.",
         default=math.inf,
     )
-    TimeStep = Real(
+    StartDate = TimeText("StartTime as an ISO date in the data's calendar, such as 2020-01-31.")
+    EndDate = TimeText("EndTime as an ISO date.", advanced=True)
+    Duration = TimeText(
+        "How long they move, such as '10 days', in place of EndTime. If it is negative they run "
+        "backward, by default from the data's last time."
+    )
+    TimeStep = Interval(
         "The duration of a step. 0 cuts the time between two of the data's steps into four or "
-        "more, in each of which the fastest flow crosses at most half an average cell.",
+        "more, and shorter still for each particle that would cross more than a cell.",
         least=0,
     )
     IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
@@ -155,31 +172,45 @@ class TimeFilter(TracingFilter, SeriesFilter):
     )
 
     def first_time(self, times: Sequence[float]) -> float:
+        """As far as that is known before the data's units are."""
         with suppress(InputError):  # the run will tell of it
-            return times[self.timing(times).steps_of(times)[0]]
+            return times[Timing(*self.span(times, DataUnits())).steps_of(times)[0]]
         return times[0]
 
-    def timing(self, times: Sequence[float]) -> Timing:
-        """An infinite time stands for the first or the last of ``times``."""
-        start, end = (
-            time if is_set(time) else times[0 if time < 0 else -1]
-            for time in (self.StartTime, self.EndTime)
-        )
-        return Timing(
-            start, end, self.TimeStep or None, self.IntegratorType, self.TimeStepsInMemory
-        )
+    def timing(self, times: Sequence[float], units: DataUnits) -> Timing:
+        step = self.time_in(units, "TimeStep") or None
+        start, end = self.span(times, units)
+        return Timing(start, end, step, self.IntegratorType, self.TimeStepsInMemory, units)
+
+    def span(self, times: Sequence[float], units: DataUnits) -> tuple[float, float]:
+        """The start and the end. An infinite one stands for the first or the last of ``times``."""
+
+        def finite(time: float) -> float:
+            return time if is_set(time) else times[0 if time < 0 else -1]
+
+        start, end = self.moment("Start", units), self.moment("End", units)
+        if not self.Duration.strip():
+            return finite(start), finite(end)
+        duration = dates.duration_in(self.Duration, units)
+        if is_set(start) and is_set(end):
+            raise InputError("A start, an end and a Duration are all set. Leave out one of them.")
+        if is_set(end):
+            return end - duration, end
+        if end < 0:  # toward the data's first time
+            duration = -abs(duration)
+        start = times[-1] if duration < 0 and not is_set(start) else finite(start)
+        return start, start + duration
+
+    def moment(self, which: Literal["Start", "End"], units: DataUnits) -> float:
+        """What is set as a time or as a date. It is infinite if neither is."""
+        time, date = self.time_in(units, f"{which}Time"), getattr(self, f"{which}Date").strip()
+        if date and is_set(time):
+            raise InputError(f"Both {which}Time and {which}Date are set. Leave out one of them.")
+        return dates.time_of(date, units) if date else time
 
 
 def is_set(time: float) -> bool:
     return abs(time) < LARGEST_REAL
-
-
-class About(NamedTuple):
-    """The flow of a run's first step, without its values."""
-
-    forms: dict[str, Form]
-    vectors: str
-    bounds: Floats
 
 
 class Input:
@@ -197,40 +228,60 @@ class Input:
             raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
         steps = TimeSteps(filter_, group)
         data = filter_.GetInputDataObject(0, 0)
-        self._maps = None
+        self._maps: MapSeries | None = None
         going, self._is_there = filter_.going(self.times[0]) if self.is_live else (None, False)
         self.earlier_run: Any
-        self.about: About
-        self.earlier_run, self.about = going or (None, About({}, "", np.zeros(0)))
-        if self._is_there:
+        self.reading: Reading
+        if going:
+            self.earlier_run, self.reading = going
+            if not self._is_there:
+                parts = datasets.populated(group, data)
+                self.flows = Peeked(
+                    self._fetcher(steps), filter_.later_flow(group, parts, self.reading)
+                )
             return
+        self.earlier_run = None
         if not self.is_live and header_of(group, data):
-            self._maps = MapSeries(group, data, self.times, steps, filter_.BlocksPerRank)
-            self.times = self._maps.times
-            self._maps.cover(timing := self.timing())
-            flow = self._maps(timing.steps_of(self.times)[0])
-            self.flows = Peeked(self._maps, flow)
-            self.about = About(self._maps.forms, flow.vectors, flow.bounds)
+            self._open_maps(data, steps)
             return
         parts = steps.current() if self.times[1:] else datasets.populated(group, data)
-        vectors, times = filter_.Vectors.resolve(filter_, group, parts), self.times
-
-        def fetched(step: int) -> Flow:
-            found = steps.at(times[step])
-            chosen = filter_.Vectors.resolve(filter_, group, found, vectors)
-            return filter_.flow_of(group, found, chosen, alone)[0]
-
-        flow, forms = filter_.flow_of(group, parts, vectors, alone)
+        flow, self.reading = filter_.first_flow(group, parts, alone=alone, is_steady=self.is_steady)
+        fetched = self._fetcher(steps)
+        if self.times[1:]:  # a date has told only now which step comes first
+            first = self.timing().steps_of(self.times)[0]
+            if self.times[first] != filter_.first_time(self.times):
+                flow = fetched(first)
         self.flows = Peeked(fetched, flow)
-        if not self.earlier_run:
-            self.about = About(forms, flow.vectors, flow.bounds)
+
+    def _fetcher(self, steps: TimeSteps) -> Series:
+        filter_, group, times, reading = self._filter, self._group, self.times, self.reading
+        return lambda step: filter_.later_flow(group, steps.at(times[step]), reading)
+
+    def _open_maps(self, data: Any, steps: TimeSteps) -> None:
+        filter_, group = self._filter, self._group
+        units = filter_.data_units(group, InputUnits(filter_))
+        self._maps = maps = MapSeries(group, data, self.times, steps, filter_.BlocksPerRank, units)
+        self.times = maps.times
+        maps.cover(timing := filter_.timing(self.times, units))
+        flow = maps(timing.steps_of(self.times)[0])
+        self.flows = Peeked(maps, flow)
+        vectors = Chosen(False, flow.vectors, 3)
+        self.reading = Reading(
+            vectors, maps.forms, flow.bounds, flow.metric, FlowUnits(units), True
+        )
+
+    @property
+    def units(self) -> DataUnits:
+        return self.reading.units.data
 
     @property
     def is_steady(self) -> bool:
         return len(self.times) < 2 and not self.is_live
 
     def timing(self) -> Timing:
-        timing = self._filter.timing((*self.times, math.inf) if self.is_live else self.times)
+        timing = self._filter.timing(
+            (*self.times, math.inf) if self.is_live else self.times, self.units
+        )
         return replace(timing, method="hop", step=None) if self._maps else timing
 
     def drive(self, run: Any) -> None:
@@ -240,4 +291,4 @@ class Input:
             march.through(self.times, self.flows)
         elif not self._is_there:
             march.on_to(time := self.times[0], self.flows(0))
-            self._filter.keep(self._group, time, (run, self.about))
+            self._filter.keep(self._group, time, (run, self.reading))

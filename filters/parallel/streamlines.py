@@ -6,11 +6,14 @@ import math
 from typing import Any, Literal
 
 from parablocks.analysis.streamlines import Stepping, trace_flow
+from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import Group
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.polylines import Polylines
+from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parallel.seeding import LineFilter
-from parablocks.filters.parameters import Choice, Integer, Real, device_choice
+from parablocks.filters.parameters import Choice, Integer, Interval, Real, device_choice
 
 _ADAPTIVE = ("IntegratorType", "Runge-Kutta 4-5")
 
@@ -21,6 +24,8 @@ class BlockStreamlines(LineFilter):
     Each seed gives one whole polyline for each direction, and the lines are the same on any number
     of ranks. A line ends where it meets NaN or a blanked cell.
     """
+
+    TAKES_ANY_VECTOR = True
 
     IntegrationDirection: Choice[Literal["forward", "backward", "both"]] = Choice(
         "Whether lines run with the flow, against it, or one each way.",
@@ -40,38 +45,46 @@ class BlockStreamlines(LineFilter):
         advanced=True,
     )
     InitialIntegrationStep = Real(
-        "The length of a step; for Runge-Kutta 4-5, of the first.", default=0.2, positive=True
+        "The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across "
+        "thin cells, so that none is jumped.",
+        least=0,
     )
     MinimumIntegrationStep = Real(
-        "The shortest adaptive step.",
-        default=0.01,
-        positive=True,
+        "The shortest adaptive step. 0 means 0.01, and less across thin cells.",
+        least=0,
         shown_if=_ADAPTIVE,
         advanced=True,
     )
     MaximumIntegrationStep = Real(
-        "The longest adaptive step.", default=0.5, positive=True, shown_if=_ADAPTIVE, advanced=True
+        "The longest adaptive step. 0 means 0.5, and less across thin cells.",
+        least=0,
+        shown_if=_ADAPTIVE,
+        advanced=True,
     )
     MaximumError = Real(
-        "The error that an adaptive step may make, as a length.",
-        default=1e-6,
-        positive=True,
+        "The error that an adaptive step may make, as a length. 0 means a millionth of the cell "
+        "along each of its axes.",
+        least=0,
         shown_if=_ADAPTIVE,
         advanced=True,
     )
     MaximumSteps = Integer("A line ends after this many steps.", default=2000, least=1)
     MaximumStreamlineLength = Real("A line ends at this length. 0 sets no limit.", least=0)
-    MaximumTime = Real("A line ends at this IntegrationTime. 0 sets no limit.", least=0)
+    MaximumTime = Interval("A line ends at this IntegrationTime. 0 sets no limit.", least=0)
     TerminalSpeed = Real(
-        "A line ends where the flow is no faster than this.", default=1e-12, least=0, advanced=True
+        "A line ends where the flow is no faster than this. The default is less in proportion "
+        "on cells below 0.001.",
+        default=USUAL_TERMINAL_SPEED,
+        least=0,
+        advanced=True,
     )
     Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        stepping = self._stepping()
         parts = datasets.populated(group, inputs[0])
-        flow, forms = self.flow_of(group, parts, self.Vectors.resolve(self, group, parts))
-        polylines = Polylines(forms, flow.vectors)
+        flow, reading = self.first_flow(group, parts, alone=False, is_steady=True)
+        stepping = self._stepping(reading.units.data)
+        polylines = Polylines(reading.forms, flow.vectors)
         lines = trace_flow(
             flow,
             self.seeds(group, inputs[1], flow),
@@ -82,19 +95,21 @@ class BlockStreamlines(LineFilter):
             allocate=polylines.allocate,
         )
         polylines.fill(group, outputs[0], lines)
+        write_units(outputs[0], reading.units.data)
         self.conclude(group, lines, flow.bounds)
 
-    def _stepping(self) -> Stepping:
+    def _stepping(self, units: DataUnits) -> Stepping:
+        is_usual_speed = self.TerminalSpeed == USUAL_TERMINAL_SPEED
         return Stepping(
             method=self.IntegratorType,
             direction=self.IntegrationDirection,
             unit=self.IntegrationStepUnit,
-            step=self.InitialIntegrationStep,
-            min_step=self.MinimumIntegrationStep,
-            max_step=self.MaximumIntegrationStep,
-            max_error=self.MaximumError,
+            step=self.InitialIntegrationStep or None,
+            min_step=self.MinimumIntegrationStep or None,
+            max_step=self.MaximumIntegrationStep or None,
+            max_error=self.MaximumError or None,
             max_steps=self.MaximumSteps,
             max_length=self.MaximumStreamlineLength or math.inf,
-            max_time=self.MaximumTime or math.inf,
-            terminal_speed=self.TerminalSpeed,
+            max_time=self.time_in(units, "MaximumTime") or math.inf,
+            terminal_speed=None if is_usual_speed else self.TerminalSpeed,
         )

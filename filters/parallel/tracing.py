@@ -4,25 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.analysis import dates
+from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
+from parablocks.analysis.tracing.conversion import FlowUnits, conversion_for
 from parablocks.analysis.tracing.engine import Balancing
+from parablocks.analysis.tracing.metric import Metric
+from parablocks.analysis.units import DataUnits, are_absent, are_known, components_of
 from parablocks.comm import Group, InputError
 from parablocks.comm.errors import NotOneGridError
 from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import BlockFilter
 from parablocks.filters.bridge import datasets
 from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.components import with_joined_vectors
 from parablocks.filters.bridge.fields import read_grids
 from parablocks.filters.bridge.meshes import read_meshes
-from parablocks.filters.parameters import Choice, Flag, Port
+from parablocks.filters.input_units import InputUnits, coordinates_choice
+from parablocks.filters.parameters import Choice, Flag, Port, Text, Time
+
+
+class Reading(NamedTuple):
+    """What the first step of a run settles about its flow. It holds none of the values.
+
+    ``forms`` are those of the arrays that are read, and with ``alone`` that is only the vectors.
+    """
+
+    vectors: Chosen
+    forms: dict[str, Form]
+    bounds: Floats
+    metric: Metric
+    units: FlowUnits
+    alone: bool
 
 
 class FlowFilter(BlockFilter):
     """A filter that follows a vector field on a grid or a mesh."""
+
+    TAKES_ANY_VECTOR = False  # also one that is no velocity, such as a magnetic field
 
     Input = Port(
         "An image, a rectilinear or curvilinear grid, a mesh of tetrahedra, hexahedra, wedges and "
@@ -32,6 +56,17 @@ class FlowFilter(BlockFilter):
         "The point or cell array to follow, with 3 components, or 2 in a plane.",
         role="Vectors",
         components=(2, 3),
+    )
+    VelocityUnits = Text(
+        "The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, "
+        "m/day upward'. Empty means those that the array states. With 'none', or if it states "
+        "none, the numbers are traced as they are."
+    )
+    Coordinates = coordinates_choice()
+    TimeUnits = Text(
+        "The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means "
+        "those that it states.",
+        advanced=True,
     )
     AllowInvertedCells = Flag(
         "Trace through a mesh even if some of its cells are inside out.", advanced=True
@@ -59,12 +94,75 @@ class FlowFilter(BlockFilter):
             info.Set(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS(), 0)
         return super().RequestUpdateExtent(request, inputs, outputs)
 
-    def flow_of(
+    def data_units(self, group: Group, stated: InputUnits) -> DataUnits:
+        """Those of the input's axes and time, with what the user has set. Collective."""
+        units = stated.of_data(group, self.Coordinates)
+        if not (time := self.TimeUnits.strip()):
+            return units
+        units = replace(units, time=time)
+        if dates.seconds_in(dates.unit_of_time(units)) is None:
+            raise InputError(f"TimeUnits is '{time}', which is no unit of time such as 'hours'.")
+        return units
+
+    def time_in(self, units: DataUnits, name: str) -> float:
+        """The value of the ``Time`` parameter ``name``, in the ``units`` of the data's time."""
+        parameter: Time = getattr(type(self), name)
+        return parameter.in_units(self, units)
+
+    def first_flow(
+        self, group: Group, parts: Sequence[Any], *, alone: bool, is_steady: bool
+    ) -> tuple[Flow, Reading]:
+        """The flow in ``parts``, which are those of the input as it is now. Collective."""
+        parts = list(map(with_joined_vectors, parts))
+        vectors, stated = self.Vectors.resolve(self, group, parts), InputUnits(self)
+        stated.require_sound_grid(vectors)
+        flow, forms = self._flow_of(group, parts, vectors, alone)
+        own = stated.of_vectors(group, parts, vectors, forms[vectors.name].units)
+        units = FlowUnits(self.data_units(group, stated), self._velocity_units() or own)
+        metric, units, doubts = conversion_for(
+            flow, units, is_steady=is_steady, takes_any_vector=self.TAKES_ANY_VECTOR
+        )
+        if not units.velocity and any((*units.data.axes, units.data.time)):
+            doubts += stated.doubts_without_units(group, vectors.name)
+        for doubt in doubts:
+            self.warn(group, doubt)
+        return flow.with_metric(metric), Reading(vectors, forms, flow.bounds, metric, units, alone)
+
+    def later_flow(
+        self,
+        group: Group,
+        parts: Sequence[Any],
+        first: Reading,
+        periodic: Sequence[bool] | None = None,
+    ) -> Flow:
+        """The flow of another step of the same run. Collective."""
+        parts = list(map(with_joined_vectors, parts))
+        vectors = self.Vectors.resolve(self, group, parts, first.vectors)
+        flow, forms = self._flow_of(group, parts, vectors, first.alone, periodic)
+        before, now = first.units.velocity, forms[vectors.name].units
+        is_changed = now not in ("", before) and not self.VelocityUnits.strip()
+        # A component that cannot be converted was 0 at first, and must stay so.
+        if is_changed or 0 in first.metric.scales:
+            units = replace(first.units, velocity=now) if is_changed else first.units
+            if conversion_for(flow, units, is_steady=False).metric.scales != first.metric.scales:
+                raise InputError(
+                    f"'{vectors.name}' is in '{before}' at the first time step, and in '{now}' at "
+                    "a later one. Convert one of them, or set VelocityUnits if they are the same."
+                )
+        return flow.with_metric(first.metric)
+
+    def _velocity_units(self) -> str:
+        for units, _ in components_of(label := self.VelocityUnits.strip(), 3):
+            if not (are_absent(units) or are_known(units)):
+                raise InputError(f"VelocityUnits has '{units}', which is no unit such as 'm/s'.")
+        return label
+
+    def _flow_of(
         self,
         group: Group,
         parts: Sequence[Any],
         vectors: Chosen,
-        alone: bool = False,
+        alone: bool,
         periodic: Sequence[bool] | None = None,
     ) -> tuple[Flow, dict[str, Form]]:
         """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""

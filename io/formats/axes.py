@@ -9,9 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from parablocks.analysis import conventions
 from parablocks.comm.box import Index
 from parablocks.io.contents import axes_of
-from parablocks.io.formats import cf, times
+from parablocks.io.formats import times
 from parablocks.io.formats.entries import Dimension, Entry
 
 # For each letter, what a standard name or else a dimension's own name looks like.
@@ -36,27 +37,31 @@ _NAMES = {
 }
 _UNITS = {
     "t": rf"\w+ since .*|{times.DURATION}",
-    "x": r"degrees?_?e(ast)?",
-    "y": r"degrees?_?n(orth)?",
+    "x": r"degrees?[-_ ]?e(ast)?",
+    "y": r"degrees?[-_ ]?n(orth)?",
 }
 _UNITS_OF_SPACE = r"[kcm]?m|(kilo)?met(er|re)s?|[hk]?pa|[dm]?bar|millibars?"
 _UNIDATA_TYPES = {"time": "t", "runtime": "t", "timeoffset": "t", "ensemble": "e"}
 
 
-def axis_of(name: str, attributes: cf.Attributes) -> str | None:
+def axis_of(name: str, attributes: conventions.Attributes) -> str | None:
     """The letter for a dimension, from its name and its coordinate variable's ``attributes``."""
-    if (stated := cf.text(attributes, "axis").lower()) in tuple("tzyxe"):
+    if (stated := conventions.text(attributes, "axis").lower()) in tuple("tzyxe"):
         return stated
-    if letter := _UNIDATA_TYPES.get(cf.text(attributes, "_CoordinateAxisType").lower()):
+    if letter := _UNIDATA_TYPES.get(conventions.text(attributes, "_CoordinateAxisType").lower()):
         return letter
-    units = cf.text(attributes, "units").lower()
+    units = conventions.text(attributes, "units").lower()
     for letter, pattern in _UNITS.items():
         if re.fullmatch(pattern, units):
             return letter
-    if cf.text(attributes, "positive").lower() in ("up", "down"):
+    if conventions.text(attributes, "positive").lower() in ("up", "down"):
         return "z"
     is_in_space = re.fullmatch(_UNITS_OF_SPACE, units) is not None
-    for word in (cf.text(attributes, "standard_name"), name, cf.text(attributes, "long_name")):
+    for word in (
+        conventions.text(attributes, "standard_name"),
+        name,
+        conventions.text(attributes, "long_name"),
+    ):
         for letter, pattern in _NAMES.items():
             is_possible = letter in "xyz" or not is_in_space
             if is_possible and re.fullmatch(pattern, word.replace(" ", "_"), re.IGNORECASE):
@@ -70,7 +75,7 @@ def letters_of(entry: Entry, by_path: Mapping[str, Entry]) -> str | None:
     stated = [_stated(dimension, by_path) for dimension in dimensions]
     if len(shape) > 2 and dimensions[0].is_record and not stated[0] and "t" not in stated:
         coordinate = by_path.get(dimensions[0].coordinate)
-        units = cf.text(coordinate.attributes, "units").lower() if coordinate else ""
+        units = conventions.text(coordinate.attributes, "units").lower() if coordinate else ""
         if not re.fullmatch(_UNITS_OF_SPACE, units):
             stated[0] = "t"
     if stated == ["e"]:  # a plain list, such as one of samples

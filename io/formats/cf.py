@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from parablocks.analysis.conventions import Attributes, numbers, text
 from parablocks.io.coding import Coding, representable
 from parablocks.io.formats.text import plain
 from parablocks.io.raw import usable
-from parablocks.io.stored import Values
-
-Attributes = Mapping[str, Any]
-
-# In "0-100" the dash is no sign. Fortran writes exponents with a d.
-_NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)", re.IGNORECASE)
 
 # These names are compared without case and punctuation, so "_FillValue" is also "fill_value".
 _MISSING = ("fillvalue", "fillval", "missingvalue", "missingvalues")
@@ -44,29 +38,6 @@ class _Packing(NamedTuple):
             return number
         rounding = 2**-22 * (abs(value) + abs(self.offset)) / abs(self.scale)
         return round(number) if abs(number - round(number)) <= rounding else number
-
-
-def numbers(attributes: Attributes, key: str) -> Values:
-    """An attribute's numbers, also where it is text such as "0.f, 100.f". None if it is absent."""
-    values = np.ravel(attributes.get(key, ()))
-    if values.dtype.kind in "iuf":
-        return values
-    if values.dtype.kind not in "SUO":
-        return np.zeros(0)
-    words = _NUMBER.findall(" ".join(map(_as_text, values.tolist())))
-    if words and all(word.lstrip("+-").isdigit() for word in words):
-        whole = np.array([int(word) for word in words])
-        if whole.dtype.kind in "iu":
-            return whole
-    return np.array([float(word.lower().replace("d", "e")) for word in words])
-
-
-def text(attributes: Attributes, key: str) -> str:
-    return _as_text(next(iter(np.ravel(attributes.get(key, "")).tolist()), "")).strip()
-
-
-def _as_text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def coding_of(

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from parablocks.analysis import conventions
 from parablocks.comm import Group
 from parablocks.comm.box import Index
 from parablocks.comm.memory import require_memory
-from parablocks.io.formats import cf
 from parablocks.io.stored import OpenFiles, Stored, Values
 
 
@@ -53,7 +53,7 @@ class Entry:
 
     stored: Chunked
     dimensions: tuple[Dimension, ...]
-    attributes: cf.Attributes
+    attributes: conventions.Attributes
 
     @property
     def group(self) -> str:

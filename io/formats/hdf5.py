@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
+from parablocks.analysis import conventions
 from parablocks.comm.box import Index
 from parablocks.comm.faults import FileError, blaming
 from parablocks.io.contents import Contents, ReadOptions
@@ -125,7 +126,7 @@ def _opened(path: Path) -> Any:
 
 
 def _is_scale(member: Any) -> bool:
-    return cf.text(member.attrs, "CLASS") == "DIMENSION_SCALE"
+    return conventions.text(member.attrs, "CLASS") == "DIMENSION_SCALE"
 
 
 def _datasets(

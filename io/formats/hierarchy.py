@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from parablocks.analysis import conventions
+from parablocks.analysis.conventions import Coordinate
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import Group
 from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
@@ -22,7 +26,7 @@ from parablocks.io.contents import (
     doubts,
     picks_of,
 )
-from parablocks.io.formats import cf, times
+from parablocks.io.formats import times
 from parablocks.io.formats.axes import letters_of
 from parablocks.io.formats.entries import Dimension, Entry
 from parablocks.io.geometry import Geometry
@@ -63,14 +67,18 @@ class _Placed(NamedTuple):
 
     def variable(self, picks: Mapping[Dimension, int]) -> Variable:
         own = tuple(picks[dimension] for dimension in self.members)
-        return Variable((Column(self.column.stored, self.column.axes, own),))
+        return Variable(
+            (Column(self.column.stored, self.column.axes, own),),
+            units=conventions.units_of_variable(self.entry.name, self.entry.attributes),
+            standard_name=conventions.text(self.entry.attributes, "standard_name"),
+        )
 
 
 def contents_of(
     path: Path,
     format: str,
     entries: Sequence[Entry],
-    groups: Mapping[str, cf.Attributes],
+    groups: Mapping[str, conventions.Attributes],
     options: ReadOptions,
 ) -> Contents:
     """``groups`` has the attributes of each group, by its path."""
@@ -106,7 +114,7 @@ def contents_of(
 
     axis = grid.column.axes.index("t") if "t" in grid.along else None
     with OpenFiles() as files:
-        geometry, descending = _geometry(files, grid, by_path, options, warnings)
+        geometry, descending, coordinates = _geometry(files, grid, by_path, options, warnings)
         stated = times.times_of(files, times.Steps(grid.entry, axis, picks), entries, groups)
     start = next((e for e in entries if times.is_reference(e.name, e.attributes)), None)
     if start and not stated:
@@ -114,7 +122,9 @@ def contents_of(
             f"'{start.name}' in {path} is the start of a forecast, and nothing says when the "
             "values hold, so the steps count from 0."
         )
-    values, units = stated or (None, ("", ""))
+    values, (time_units, calendar) = stated or (None, ("", ""))
+    units = _units_of_axes(grid, geometry, coordinates, groups)
+    units = replace(units, time=time_units, calendar=calendar)
     labels = tuple(dict.fromkeys([grid.label, *(one.label for one in grids)]))
     return Contents(format, geometry, variables, count, values, units, descending, labels, warnings)
 
@@ -122,7 +132,9 @@ def contents_of(
 def _fields(entries: Sequence[Entry]) -> list[Entry]:
     """Those that hold something and are neither coordinates nor their bounds."""
     coordinates = {d.coordinate for entry in entries for d in entry.dimensions}
-    bounds = {cf.text(e.attributes, key) for e in entries for key in ("bounds", "climatology")}
+    bounds = {
+        conventions.text(e.attributes, key) for e in entries for key in ("bounds", "climatology")
+    }
     return [
         entry
         for entry in entries
@@ -180,30 +192,31 @@ def _geometry(
     by_path: dict[str, Entry],
     options: ReadOptions,
     warnings: list[str],
-) -> tuple[Geometry, str]:
-    """Also returns the letters of the axes that are stored descending."""
+) -> tuple[Geometry, str, dict[str, Coordinate]]:
+    """Also returns the letters of the axes that are stored descending, and their coordinates."""
     origin, spacing = (
         tuple(map(float, given))
-        if len(given := cf.numbers(grid.entry.attributes, key)) == 3
+        if len(given := conventions.numbers(grid.entry.attributes, key)) == 3
         else own
         for key, own in (("Origin", options.origin), ("Spacing", options.spacing))
     )
     plain = Geometry(grid.column.dimensions, origin, spacing)
     sources = {letter: by_path.get(d.coordinate) for letter, (d, _) in grid.along.items()}
     if not any(map(sources.get, "xyz")):
-        return plain, ""
-    ticks, descending = [], ""
+        return plain, "", {}
+    ticks, descending, coordinates = [], "", {}
     for letter, size, start, step in zip("xyz", plain.dimensions, origin, spacing, strict=True):
         require_memory(Group(), 32 * size, f"The {letter} axis of {grid.entry.stored.path}")
         values = start + step * np.arange(size)
         if source := sources.get(letter):
             given = source.values(files).ravel()
-            if cf.text(source.attributes, "units").lower().startswith("degree") and not _order(
-                given
-            ):
+            if conventions.text(source.attributes, "units").lower().startswith(
+                "degree"
+            ) and not _order(given):
                 given = np.unwrap(given, period=360).astype(given.dtype)
             if _order(given):
                 values = given
+                coordinates[letter] = Coordinate(source.name, source.attributes, given)
             else:
                 warnings.append(
                     f"'{source.name}' in {source.stored.path} neither ascends nor descends, so "
@@ -211,7 +224,23 @@ def _geometry(
                 )
         descending += letter * (_order(values) < 0)
         ticks.append(values[:: _order(values)])
-    return Geometry.through(ticks), descending
+    return Geometry.through(ticks), descending, coordinates
+
+
+def _units_of_axes(
+    grid: _Placed,
+    geometry: Geometry,
+    coordinates: Mapping[str, Coordinate],
+    groups: Mapping[str, conventions.Attributes],
+) -> DataUnits:
+    mapping = {**groups.get("/", {}), **grid.entry.attributes}
+    units = conventions.units_of_axes([coordinates.get(letter) for letter in "xyz"], mapping)
+    axes = list(units.axes)
+    for axis, letter in enumerate("xyz" if any(axes) else ""):
+        ticks = geometry.ticks[axis][:2] if geometry.ticks else (0, geometry.spacing[axis])
+        if letter not in coordinates and geometry.dimensions[axis] > 1 and ticks[1] - ticks[0] == 1:
+            axes[axis] = conventions.INDEX
+    return replace(units, axes=tuple(axes))
 
 
 def _order(values: Values) -> int:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
+from parablocks.analysis import conventions
 from parablocks.comm.faults import beginning, blaming
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, classic, hierarchy, times
@@ -124,9 +125,13 @@ def _entry(path: Path, variable: Any, variables: Mapping[str, Any]) -> Entry:
     stored = NetcdfArray(variable.shape, dtype, path, _path_of(variable), chunks, coding=coding)
     auxiliary = [
         found
-        for name in cf.text(attributes, "coordinates").split()
+        for name in conventions.text(attributes, "coordinates").split()
         for found in _by_proximity(name, variable.group(), variables)
     ]
+    for name in conventions.text(attributes, "grid_mapping").split(":")[:1]:
+        for mapping in _by_proximity(name, variable.group(), variables):
+            sizes = {k: v for k, v in _attributes(mapping).items() if k in conventions.RADIUS_KEYS}
+            attributes = sizes | attributes
     dimensions = (_dimension(d, variable, auxiliary, variables) for d in variable.get_dims())
     return Entry(stored, tuple(dimensions), attributes)
 

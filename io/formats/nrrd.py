@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parablocks.analysis.units import DataUnits
 from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of
 from parablocks.io.encoded import Encoding
@@ -47,11 +48,11 @@ _ENCODINGS: dict[str, Encoding | None] = {
 _USED = (
     *("dimension", "type", "sizes", "encoding", "endian", "data file", "line skip", "byte skip"),
     *("kinds", "spacings", "axis mins", "axis maxs", "centers", "centerings", "labels", "units"),
-    *("space origin", "space directions", "measurement frame"),
+    *("space origin", "space directions", "measurement frame", "space units", "sample units"),
 )
 _HARMLESS = (
-    *("content", "number", "block size", "min", "max", "old min", "old max", "sample units"),
-    *("space", "space dimension", "space units", "thicknesses"),
+    *("content", "number", "block size", "min", "max", "old min", "old max"),
+    *("space", "space dimension", "thicknesses"),
 )
 
 Vector = tuple[float, ...]
@@ -122,7 +123,21 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
             times = tuple(start + step * n for n in range(sizes[at]))
         times = _index_values(pairs, at, sizes[at]) or times
     geometry = Geometry.along(column.dimensions, tuple(origin[:3]), steps)
-    return Contents.of("NRRD", options.name or NAME, column, geometry, options.member, times=times)
+    units = _units(header, axes)
+    value_units = header.verbatim("sample units").strip('" ') if header.has("sample units") else ""
+    name, member = options.name or NAME, options.member
+    return Contents.of(
+        "NRRD", name, column, geometry, member, value_units, times=times, units=units
+    )
+
+
+def _units(header: Header, axes: str) -> DataUnits:
+    along = dict(zip(axes, _quoted(header, "units", len(axes)), strict=True))
+    in_space = [along.get(letter, "") for letter in "xyz"]
+    for count in (2, 3, 4):
+        if any(stated := _quoted(header, "space units", count)):
+            in_space = [*stated, ""][:3]
+    return DataUnits(tuple(in_space), time=along.get("t", ""))
 
 
 def _parsed(path: Path) -> _Parsed:

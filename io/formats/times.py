@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parablocks.analysis import conventions
 from parablocks.comm import InputError
-from parablocks.io.formats import cf
 from parablocks.io.formats.entries import Dimension, Entry
 from parablocks.io.formats.text import plain
 from parablocks.io.stored import OpenFiles, Values
@@ -86,7 +86,7 @@ def times_of(
     files: OpenFiles,
     steps: Steps,
     entries: Sequence[Entry],
-    groups: Mapping[str, cf.Attributes],
+    groups: Mapping[str, conventions.Attributes],
 ) -> Times | None:
     """The times of ``steps``, from variables or from the attributes of the field and ``groups``."""
     nearby = [e for e in entries if e is not steps.field and _is_near(e.group, steps.field)]
@@ -118,7 +118,10 @@ def dates_as_attributes(name: str, texts: Values) -> dict[str, Any]:
 
     The result is empty unless every text is a date in the form of ISO 8601.
     """
-    words = [cf.text({name: text}, name).rstrip("Z").replace("_", "T") for text in np.ravel(texts)]
+    words = [
+        conventions.text({name: text}, name).rstrip("Z").replace("_", "T")
+        for text in np.ravel(texts)
+    ]
     if not words or not all(re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", w) for w in words):
         return {}
     try:
@@ -130,13 +133,15 @@ def dates_as_attributes(name: str, texts: Values) -> dict[str, Any]:
     return {name: seconds, f"{name}_units": f"seconds since {day}"}
 
 
-def is_reference(name: str, attributes: cf.Attributes) -> bool:
+def is_reference(name: str, attributes: conventions.Attributes) -> bool:
     """Whether a variable is the time at which a forecast was started."""
-    if cf.text(attributes, "_CoordinateAxisType").lower() == "runtime":
+    if conventions.text(attributes, "_CoordinateAxisType").lower() == "runtime":
         return True
     # "Hours since the initial time" are not the initial time.
-    description = re.split(r"\b(since|after|from|relative)\b", cf.text(attributes, "long_name"))[0]
-    words = cf.text(attributes, "standard_name") or f"{name} {description}"
+    description = re.split(
+        r"\b(since|after|from|relative)\b", conventions.text(attributes, "long_name")
+    )[0]
+    words = conventions.text(attributes, "standard_name") or f"{name} {description}"
     return not _is_lead(name, attributes) and _REFERENCE.search(plain(words)) is not None
 
 
@@ -196,20 +201,23 @@ def _varies(entry: Entry, steps: Steps) -> bool:
 
 def _read(files: OpenFiles, entry: Entry, steps: Steps) -> Times:
     values = entry.values(files)[_index(entry, steps) or ()]
-    units = cf.text(entry.attributes, "units"), cf.text(entry.attributes, "calendar")
+    units = (
+        conventions.text(entry.attributes, "units"),
+        conventions.text(entry.attributes, "calendar"),
+    )
     return Times(tuple(map(float, np.broadcast_to(values, steps.count))), units)
 
 
 def _merit(entry: Entry, steps: Steps) -> int:
     """How surely a variable is the time; 0 if it is not."""
     name, attributes = entry.name, entry.attributes
-    standard_name = cf.text(attributes, "standard_name")
+    standard_name = conventions.text(attributes, "standard_name")
     if standard_name != "time" and (_is_something_else(entry) or _is_lead(name, attributes)):
         return 0
     is_own = steps.dimension is not None and entry.stored.inside == steps.dimension.coordinate
-    is_listed = name in cf.text(steps.field.attributes, "coordinates").split()
-    is_date = " since " in cf.text(attributes, "units")
-    is_stated = standard_name == "time" or cf.text(attributes, "axis").upper() == "T"
+    is_listed = name in conventions.text(steps.field.attributes, "coordinates").split()
+    is_date = " since " in conventions.text(attributes, "units")
+    is_stated = standard_name == "time" or conventions.text(attributes, "axis").upper() == "T"
     by_name = merit_of_name(name)
     if standard_name not in ("", "time") and not is_own:
         return 0
@@ -219,7 +227,7 @@ def _merit(entry: Entry, steps: Steps) -> int:
     # What the conventions say outweighs the best of names, and the axis' own coordinate both,
     # unless that says nothing of itself and so may only number the steps.
     weight = len(_NAMES) + 1
-    if is_own and not (is_stated or cf.text(attributes, "units")):
+    if is_own and not (is_stated or conventions.text(attributes, "units")):
         return by_name + weight
     return by_name + weight * (is_date + is_listed + 2 * is_stated + 5 * is_own)
 
@@ -234,21 +242,21 @@ def merit_of_name(name: str) -> int:
 
 def _is_something_else(entry: Entry) -> bool:
     """Whether it is the size of a step, a wall clock, a temperature or a forecast's start."""
-    description = plain(cf.text(entry.attributes, "long_name"))
+    description = plain(conventions.text(entry.attributes, "long_name"))
     return (
         _NOT_THE_TIME.search(plain(entry.name)) is not None
         or _DESCRIBES_SOMETHING_ELSE.search(description) is not None
-        or cf.text(entry.attributes, "units") in ("K", "degC")
+        or conventions.text(entry.attributes, "units") in ("K", "degC")
         or is_reference(entry.name, entry.attributes)
     )
 
 
-def _is_lead(name: str, attributes: cf.Attributes) -> bool:
+def _is_lead(name: str, attributes: conventions.Attributes) -> bool:
     """Whether a variable is the time that has passed since the start of a forecast."""
-    return _LEAD.fullmatch(plain(cf.text(attributes, "standard_name") or name)) is not None
+    return _LEAD.fullmatch(plain(conventions.text(attributes, "standard_name") or name)) is not None
 
 
-def _in_attribute(attributes: cf.Attributes, key: str, steps: Steps) -> Times | None:
+def _in_attribute(attributes: conventions.Attributes, key: str, steps: Steps) -> Times | None:
     """The attribute's numbers, if it has one for each step. Text must be nothing but a number."""
     values: Values = np.ravel(attributes[key])
     if values.size != steps.count:
@@ -257,7 +265,9 @@ def _in_attribute(attributes: cf.Attributes, key: str, steps: Steps) -> Times | 
         times = tuple(map(float, values))
     except (ValueError, TypeError):
         return None
-    units = cf.text(attributes, f"{key}_units") or cf.text(attributes, f"{key}_unit")
+    units = conventions.text(attributes, f"{key}_units") or conventions.text(
+        attributes, f"{key}_unit"
+    )
     return Times(times, (units, ""))
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from parablocks.analysis import conventions
 from parablocks.comm.box import Index
 from parablocks.comm.faults import FileError
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable, picks_of
-from parablocks.io.formats import cf
 from parablocks.io.formats.entries import Entry
 from parablocks.io.geometry import Geometry
 from parablocks.io.stored import OpenFiles
@@ -23,10 +23,12 @@ _REMEDY = "Open it with VTK's own reader, as a .vtkhdf file."
 
 
 def contents_of(
-    path: Path, entries: Sequence[Entry], attributes: cf.Attributes, options: ReadOptions
+    path: Path, entries: Sequence[Entry], attributes: conventions.Attributes, options: ReadOptions
 ) -> Contents:
     """The point arrays and the cell arrays are two grids. ``attributes`` are those of ``ROOT``."""
-    kind = cf.text(attributes, "Type") or ("ImageData" if "WholeExtent" in attributes else "a mesh")
+    kind = conventions.text(attributes, "Type") or (
+        "ImageData" if "WholeExtent" in attributes else "a mesh"
+    )
     if kind != "ImageData":
         raise FileError(f"{path} is VTKHDF and holds {kind}, not an image. {_REMEDY}")
     grids = [group for group in (_POINTS, _CELLS) if any(e.group == group for e in entries)]
@@ -65,9 +67,9 @@ def _chosen(path: Path, grids: list[str], entries: Sequence[Entry], name: str) -
     return found[0]
 
 
-def _geometry(path: Path, attributes: cf.Attributes, on_cells: bool) -> Geometry:
+def _geometry(path: Path, attributes: conventions.Attributes, on_cells: bool) -> Geometry:
     def stated(key: str, count: int, default: Sequence[float] = ()) -> tuple[float, ...]:
-        values = cf.numbers(attributes, key) if key in attributes else default
+        values = conventions.numbers(attributes, key) if key in attributes else default
         if len(values) != count:
             raise FileError(f"{path} is a VTKHDF image, whose {key} must be {count} numbers.")
         return tuple(map(float, values))

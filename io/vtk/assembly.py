@@ -226,7 +226,7 @@ class Assembly:
         require(all(array.dtype.kind in ("S" if is_text else "iuf") for array in stored))
         if place not in pieces.PLACES:  # ranks may differ in the precision of their points
             require(len(form.component_names) == (3 if key == "points" else 1))
-            form = Form.new(form.name, dtype, len(form.component_names))
+            form = form.of_type(dtype)
         require(
             rows * len(form.component_names) <= sum(a.bytes_per_file for a in stored) or is_ghosts
         )
@@ -244,8 +244,6 @@ class Assembly:
                     return
             values = np.char.decode(out, "utf-8", "surrogateescape") if is_text and rows else out
             made = array if is_plain else form.holding(values)
-            if units := model.header["forms"][key].get("units"):
-                pieces.set_units(made, units)
             if key == "points":
                 data.SetPoints(vtkPoints())
                 data.GetPoints().SetData(made)

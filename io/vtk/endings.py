@@ -17,6 +17,7 @@ from vtkmodules.util import vtkConstants
 
 from parablocks.comm import Group, InputError
 from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.units import UNIT_FIELDS
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.files import XML_ENDINGS
 
@@ -69,7 +70,8 @@ def _causes_against(ending: str, data: Any, in_pieces: bool) -> Iterator[str]:
         yield "the image is turned or mirrored, and ParaView would open it along x, y and z"
     for place, array in _arrays_in(data):
         name, kind = arrays.text(array.GetName()), array.GetDataType()
-        if kind == vtkConstants.VTK_STRING and is_summary and is_table:
+        is_about_a_grid = place == "field" and name in UNIT_FIELDS  # which a table can do without
+        if kind == vtkConstants.VTK_STRING and is_summary and is_table and not is_about_a_grid:
             yield f"ParaView would leave out its text array '{name}'"
         if place not in ("point", "cell"):
             continue
@@ -95,7 +97,7 @@ def _against_xml(data: Any) -> Iterator[str]:
     for holder in [data, *parts] if datasets.is_composite(data) else parts:
         for _, array in _arrays_in(holder):
             form = arrays.Form.of(array)
-            names += [form.name, pieces.units_of(array), *map(arrays.text, form.component_names)]
+            names += [form.name, form.units, *map(arrays.text, form.component_names)]
             if form.vtk_type == vtkConstants.VTK_VARIANT:
                 yield f"VTK's XML has no form for the variant array '{form.name}'"
     for name in filter(NOT_IN_XML.search, names):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,7 @@ def mark_missing(data: Any, marks: Sequence[float]) -> None:
             continue
         marked = values.astype(np.result_type(values.dtype, np.float32))
         marked[np.isin(values, own)] = np.nan
-        form = Form.of(array, holder)
-        form = replace(form, vtk_type=Form.new("", marked.dtype).vtk_type)
+        form = Form.of(array, holder).of_type(marked.dtype)
         form.attach(form.holding(marked), holder)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from parablocks.comm.faults import FileError
 from parablocks.filters.bridge import datasets
 from parablocks.filters.parameters import Reals, Threshold
 from parablocks.io import series
-from parablocks.io.vtk import files, missing_values, vtk_readers
+from parablocks.io.vtk import component_series, files, missing_values, vtk_readers
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.steps import Step, informed_reader, steps_of, with_their_pieces
@@ -26,6 +26,7 @@ class _Series(NamedTuple):
     steps: list[Step]
     first: Any  # a reader that has seen the first header; none if the steps have several parts
     direction: list[float] | None  # which that reader misses in a .pvti file
+    components: Mapping[str, list[Step]]  # the steps of each, if they are in files of their own
 
 
 class NativeReader(Reader[_Series]):
@@ -35,15 +36,18 @@ class NativeReader(Reader[_Series]):
     MissingValues = Reals("Values that become NaN in every array.", each=Threshold(""))
 
     def open(self) -> _Series:
-        steps = steps_of(series.members(self.FileName))
+        paths = series.members(self.FileName)
+        components = component_series.steps_by_component(paths)
+        steps = next(iter(components.values())) if components else steps_of(paths)
         if any(len(step.parts) > 1 for step in steps):
-            return _Series(steps, None, None)
+            return _Series(steps, None, None, components)
         [path] = steps[0].parts
         reader = informed_reader(path)
         if reader.GetOutputDataObject(0) is None:
             raise FileError(f"{path} is damaged, or not a {path.suffix} file.")
         is_summary = vtk_readers.format_of(path) == ".pvti"
-        return _Series(steps, reader, direction_of(outline_of(path)) if is_summary else None)
+        direction = direction_of(outline_of(path)) if is_summary else None
+        return _Series(steps, reader, direction, components)
 
     def files_read(self) -> list[Path]:
         return with_their_pieces(super().files_read())
@@ -69,7 +73,10 @@ class NativeReader(Reader[_Series]):
 
     def read(self, group: Group, opened: _Series, step: int, output: Any) -> None:
         _, parts, time_in_file = opened.steps[step]
-        data = files.read_parts(group, parts, time_in_file)
+        if opened.components:
+            data = component_series.read_step(group, opened.components, step)
+        else:
+            data = files.read_parts(group, parts, time_in_file)
         if self.MissingValues:
             missing_values.mark_missing(data, self.MissingValues)
         if warnings := missing_values.fill_warnings(group, data):

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.vtkCommonCore import vtkDataArray
 
 from parablocks.comm import Box, InputError
 from parablocks.filters.bridge import arrays, datasets, lattice, polyhedra, topology
@@ -79,8 +78,6 @@ def as_block(data: Any, gid: int) -> StoredBlock:
         if values.dtype.kind == "U":
             values = np.char.encode(values, "utf-8", "surrogateescape").astype("S")
         forms[key] = _note_of(form)
-        if units := units_of(array):
-            forms[key]["units"] = units
         found[key] = values.reshape(shapes.get(place, values.shape[:1]) + values.shape[1:])
     found |= _cells(data, kind)
     box = owned(data) if kind in GRIDS else Box.of((0, 0, 0))
@@ -108,25 +105,17 @@ def time_of(data: Any) -> float | None:
     return information.Get(key) if information.Has(key) else None
 
 
-def units_of(array: Any) -> str:
-    if not array.HasInformation():
-        return ""
-    return arrays.text(array.GetInformation().Get(vtkDataArray.UNITS_LABEL()))
-
-
-def set_units(array: Any, units: str) -> None:
-    array.GetInformation().Set(vtkDataArray.UNITS_LABEL(), units.encode(errors="surrogateescape"))
-
-
 def form_of(header: Any, key: str) -> Form:
     """The inverse of what ``as_block`` notes about an array."""
     noted = header["forms"][key]
-    return Form(noted["name"], noted["type"], tuple(noted["components"]), tuple(noted["roles"]))
+    components, roles = tuple(noted["components"]), tuple(noted["roles"])
+    return Form(noted["name"], noted["type"], components, roles, noted.get("units", ""))
 
 
 def _note_of(form: Form) -> dict[str, Any]:
     names = [name and arrays.text(name) for name in form.component_names]
-    return {"name": form.name, "type": form.vtk_type, "components": names, "roles": form.roles}
+    note = {"name": form.name, "type": form.vtk_type, "components": names, "roles": form.roles}
+    return {**note, "units": form.units} if form.units else note
 
 
 def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:

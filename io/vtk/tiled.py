@@ -16,6 +16,7 @@ from parablocks.filters.array_choice import ArrayChoice, Chosen
 from parablocks.filters.base import Filter
 from parablocks.filters.bridge import arrays, datasets, lattice
 from parablocks.filters.bridge.arrays import Form
+from parablocks.filters.bridge.units import write_units
 from parablocks.io import fill_values
 from parablocks.io.block_file import require
 from parablocks.io.coding import Coding
@@ -73,6 +74,7 @@ class TiledGrid:
         geometry = volume.geometry(step)
         frame = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
         lay_out(frame, geometry, points_of(geometry))
+        write_units(frame, volume.units)
         forms, feed = forms_of(volume, names, step), Feed.of(volume, names, step, scratch)
         stored = [name for name in volume.stored_names(step) if name in names]
         gapped = integers_with_gaps(volume, names, step)

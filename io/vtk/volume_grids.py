@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def forms_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Form]
     for name in names:
         variable = volume.variable(name, step)
         active = (roles.pop(variable.components),) if variable.components in roles else ()
-        forms[name] = Form.new(legible(name), variable.dtype, variable.components, active)
+        form = Form.new(legible(name), variable.dtype, variable.components, active)
+        forms[name] = replace(form, units=legible(variable.units.units))
     return forms
 
 

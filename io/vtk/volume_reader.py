@@ -19,6 +19,7 @@ from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.filters.bridge import arrays, datasets
 from parablocks.filters.bridge.arrays import legible
+from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parameters import (
     Choice,
     Extent,
@@ -223,6 +224,7 @@ class BlockVolumeReader(Reader[Volume]):
         geometry = opened.geometry(step)
         own, held = self.piece(group).of(points_of(geometry), self.wanted_box())
         lay_out(output, geometry, held)
+        write_units(output, opened.units)
         box, data = held, output.GetPointData()
         # A slice of points has the cells above it, or the last has those below.
         if geometry.on_cells:

@@ -11,7 +11,7 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.comm import Group, InputError
-from parablocks.commands import dashed
+from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, Reported, reader_for
 from parablocks.commands.options import given
 from parablocks.commands.output_files import files_for, remove_displaced, write_whole
@@ -38,10 +38,15 @@ class FilterJob(Job):
 
     def check_names(self) -> None:
         super().check_names()
-        if (target := self._options.output).suffix.lower() not in endings.ALL:
+        if (target := self._options.output).suffix.lower() not in endings.ALL and not self._draws:
+            picture = (
+                f" For a picture, end it in {maps.ENDING}."
+                if isinstance(self._filter, maps.DRAWN)
+                else ""
+            )
             raise InputError(
                 f"{target} must end in {endings.BLOCKS}, or for VTK's parallel XML in one of "
-                f"{', '.join(endings.SUMMARIES)} and {endings.COMPOSITE}."
+                f"{', '.join(endings.SUMMARIES)} and {endings.COMPOSITE}.{picture}"
             )
         self._check_pieces(target)
 
@@ -58,7 +63,8 @@ class FilterJob(Job):
             self._set_properties()
         with Group(self._comm) as group:
             expected = self._expected_outputs(self._filter.GetInputDataObject(0, 0))
-            self._targets(group, expected, in_pieces=group.size > 1)
+            if not self._draws:
+                self._targets(group, expected, in_pieces=group.size > 1)
         with self._stage("compute"):
             self._update(self._filter)
             self._tell_choice(self._filter)
@@ -66,6 +72,8 @@ class FilterJob(Job):
                 raise Reported
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
+            if self._draws:
+                return [maps.write_map(group, self._options.output, self._filter)]
             outputs = list(map(self._filter.GetOutput, range(len(expected))))
             if self._time is not None:
                 for output in outputs:
@@ -76,6 +84,11 @@ class FilterJob(Job):
 
     def remarks(self) -> list[str]:
         return self._filter.GetLastReport().splitlines()
+
+    @property
+    def _draws(self) -> bool:
+        is_picture: bool = self._options.output.suffix.lower() == maps.ENDING
+        return is_picture and isinstance(self._filter, maps.DRAWN)
 
     def _set_properties(self) -> None:
         for declaration, value in given(self._options, type(self._filter)).items():

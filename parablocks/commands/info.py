@@ -12,10 +12,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from parablocks.analysis import dates
+from parablocks.analysis.coordinates import EARTH_RADIUS
+from parablocks.analysis.units import DataUnits
 from parablocks.comm import InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
 from parablocks.filters.bridge import arrays, datasets
+from parablocks.filters.bridge.units import read_units
 from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import files, pieces, tree
@@ -26,12 +30,22 @@ _IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
 def describe(options: argparse.Namespace) -> None:
-    """Files whose names differ only in their numbers are one series."""
+    """Files whose names differ only in their numbers are one series.
+
+    So are files that hold different variables of the same steps.
+    """
     groups = defaultdict(list)
-    for path in series.members(options.files):
+    for path in (paths := series.members(options.files)):
         groups[re.sub(r"[\d.]*\d", "0", str(path))].append(path)
-    for members in groups.values():
+    is_one = len(groups) > 1 and _hold_the_same_steps(paths, options)
+    for members in [paths] if is_one else groups.values():
         _describe(members, options)
+
+
+def _hold_the_same_steps(paths: list[Path], options: argparse.Namespace) -> bool:
+    reader = reader_for(paths, options)
+    volume = reader.if_opens() if isinstance(reader, BlockVolumeReader) else None
+    return volume is not None and volume.is_joined
 
 
 def _describe(members: list[Path], options: argparse.Namespace) -> None:
@@ -47,12 +61,28 @@ def _describe(members: list[Path], options: argparse.Namespace) -> None:
         for path in members:
             _print([path], _blocks(BlockFile(path), options.verify))
     else:
-        _print(members, chain(_vtk(members[0]), _times(reader.times(reader.opened()))))
+        data, times = files.read_dataset(members[0]), reader.times(reader.opened())
+        units = read_units(data)
+        _print(members, chain(_vtk(data), _units(units), _times(times, units)))
 
 
-def _times(times: Sequence[float]) -> Facts:
-    if times:
-        yield "time steps", f"{len(times)}, from {times[0]:g} to {times[-1]:g}"
+def _times(times: Sequence[float], units: DataUnits) -> Facts:
+    if not times:
+        return
+    span = f"{len(times)}, from {times[0]:g} to {times[-1]:g}"
+    yield "time steps", f"{span} {units.time}".strip()
+    if first := dates.date_at(times[0], units):
+        calendar = f", in the calendar {units.calendar}" if units.calendar else ""
+        yield "dates", f"{first} to {dates.date_at(times[-1], units)}{calendar}"
+
+
+def _units(units: DataUnits) -> Facts:
+    if any(units.axes):
+        stated = zip("xyz", units.axes, strict=True)
+        way = f", positive {units.positive}" if units.positive else ""
+        yield "units", ", ".join(f"{axis} in {unit}" for axis, unit in stated if unit) + way
+    if units.are_geographic:
+        yield "sphere", f"radius {(units.radius or EARTH_RADIUS) / 1000:.7g} km"
 
 
 def _print(members: Sequence[Path], facts: Facts) -> None:
@@ -77,11 +107,13 @@ def _volume(volume: Volume) -> Facts:
         yield "spacing", _spaced(geometry.spacing)
         if geometry.direction != _IDENTITY:
             yield "direction", _spaced(geometry.direction)
-    yield from _times(volume.times if volume.has_time else ())
+    yield from _units(volume.units)
+    yield from _times(volume.times if volume.has_time else (), volume.units)
     for name in volume.names:
         variable = volume.variable(name)
         size = math.prod(volume.shape) * variable.components * variable.dtype.itemsize
-        yield "arrays", f"{_array(name, variable.dtype, variable.components)}, {format_size(size)}"
+        kind = _array(name, variable.dtype, variable.components, variable.units.units)
+        yield "arrays", f"{kind}, {format_size(size)}"
     for label in volume.grids if len(volume.grids) > 1 else ():
         yield "grids", label
 
@@ -107,7 +139,8 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
                 elif place in pieces.PLACES:
                     form = pieces.form_of(block.header, key)
                     dtype = "text" if array.dtype.kind == "S" else array.dtype
-                    kinds[f"{_array(form.name, dtype, len(form.component_names))} ({place})"] = None
+                    kind = _array(form.name, dtype, len(form.component_names), form.units)
+                    kinds[f"{kind} ({place})"] = None
                 elif key.endswith(" offsets") and "Faces" not in key:
                     sizes["cells"] = sizes.get("cells", 0) + array.shape[0] - 1
                 elif key == "points" and "extent" not in block.header:
@@ -119,8 +152,7 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
         yield "checksums", "all correct"
 
 
-def _vtk(path: Path) -> Facts:
-    data = files.read_dataset(path)
+def _vtk(data: Any) -> Facts:
     parts = [part for some in tree.taken_apart(data)[1].values() for part in some]
     yield "format", "VTK"
     shape = (
@@ -149,11 +181,13 @@ def _vtk(path: Path) -> Facts:
 
 def _vtk_array(array: Any) -> str:
     dtype = arrays.to_numpy(array).dtype if arrays.is_plain(array) else array.GetDataTypeAsString()
-    return _array(arrays.text(array.GetName()), dtype, array.GetNumberOfComponents())
+    form = arrays.Form.of(array)
+    return _array(form.name, dtype, len(form.component_names), form.units)
 
 
-def _array(name: str, dtype: Any, components: int) -> str:
-    return f"{name}: {dtype}" + f" x {components}" * (components > 1)
+def _array(name: str, dtype: Any, components: int, units: str) -> str:
+    kind = f"{dtype} x {components}" if components > 1 else dtype
+    return f"{name}: {kind} in {units}" if units else f"{name}: {kind}"
 
 
 def _crossed(sizes: Iterable[int]) -> str:

@@ -16,7 +16,7 @@ from parablocks import catalog, commands, installation, launch
 from parablocks.cli import count
 from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.post import library
-from parablocks.commands import info, job, rendering, streamed
+from parablocks.commands import info, job, maps, rendering, streamed
 from parablocks.commands.budget import Budgeted, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
@@ -93,7 +93,8 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
     parser.add_argument("files", nargs="+", metavar="FILE", help="a file, or a series of them")
     if cls:
-        _add_job_options(parser, "a .pblk file, or VTK's XML such as .pvtu")
+        picture = f", or {maps.ENDING} for a picture from above" if cls in maps.DRAWN else ""
+        _add_job_options(parser, f"a .pblk file, or VTK's XML such as .pvtu{picture}")
         _add_filter_options(parser, cls)
     elif name == "render":
         _add_job_options(parser, "the picture: a .png or .jpg file")

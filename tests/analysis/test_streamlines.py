@@ -116,9 +116,8 @@ def test_each_limit_ends_a_line_exactly(method, limit, reason, distance):
 
 
 def test_a_line_stops_at_a_sink_and_before_missing_data():
-    [line] = traced(
-        sampled(lambda x, y, z: (-x, -y, -z)), [(1, 1, 1)], direction="forward", terminal_speed=0.05
-    ).values()
+    rules = {"direction": "forward", "terminal_speed": 0.05, "max_error": 1e-6}
+    [line] = traced(sampled(lambda x, y, z: (-x, -y, -z)), [(1, 1, 1)], **rules).values()
     assert line["reason"] == Reason.STAGNATION
     assert np.linalg.norm(line["points"][-1]) < 0.05 < np.linalg.norm(line["points"][-2])
 

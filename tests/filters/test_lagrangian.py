@@ -209,7 +209,7 @@ def test_a_new_run_in_an_old_folder_loses_none_of_its_maps(tmp_path):
     )
 
 
-def test_what_cannot_be_recorded_is_refused_and_long_steps_are_warned_of(tmp_path):
+def test_what_cannot_be_recorded_is_refused(tmp_path):
     steady = carrying(SPACES["image"](), swirl)
     assert "fewer than two time steps" in complaint(BlockLagrangian, steady, "v")
     assert "has no time" in complaint(BlockLagrangian, steady, "v", TimeSource="Simulation")
@@ -217,7 +217,6 @@ def test_what_cannot_be_recorded_is_refused_and_long_steps_are_warned_of(tmp_pat
     assert "file cannot be made" in record(None, tmp_path / "file", TIMES[:6])[1]
     (tmp_path / "flow_map_000000.vti").write_text("<VTKFile>")
     assert "is damaged, or no flow map" in record(None, tmp_path, TIMES[:1])[1]
-    assert "cells in a step" in record(None, "", [0, 1], Interval=1)[1]
 
 
 def with_a_bad_step(comm, folder):

@@ -78,8 +78,8 @@ CASES = [
     (
         BlockStreamlines,
         grid,
-        {"InitialIntegrationStep": 0},
-        "Step is 0.0 and must be a number above 0",
+        {"InitialIntegrationStep": -1},
+        "Step is -1.0 and must be a number from 0",
     ),
     (BlockStreamlines, grid, {"MinimumIntegrationStep": 9}, "is above the maximum step"),
     (BlockStreamlines, grid, {"BlocksPerRank": 0}, "BlocksPerRank is 0"),

@@ -50,7 +50,7 @@ BAD_INPUTS = {
     "BlockStreamlines(ExtractSurface(jet))": "is a surface or a curve (vtkQuad)",
     "BlockThreshold(Contour(jet, ContourBy='concentration', Isosurfaces=[9]))": "is empty",
     f"BlockThreshold({NAN}, Scalars=['POINTS', 'Result'])": "is NaN",
-    "BlockStreamlines(jet, InitialIntegrationStep=0)": "must be a number above 0",
+    "BlockStreamlines(jet, InitialIntegrationStep=-1)": "must be a number from 0",
     "BlockStreamlines(jet, NumberOfSeeds=2 * 10**9)": "of memory, but",
     "BlockMorseSmale(jet, MergeRadices=[3])": "does not divide the number of blocks",
     "BlockPathlines(jet)": "has no time steps",

@@ -32,6 +32,10 @@ def started(command, cwd=None, **settings):
             yield job
         finally:
             job.terminate()
+            try:
+                job.wait(15)
+            except subprocess.TimeoutExpired:  # ParaView's handler of SIGTERM can deadlock
+                job.kill()
 
 
 def outcome(command, cwd=None, **settings):

@@ -101,6 +101,8 @@ class _MeshSpace(Space):
         )
         self.spacing = float(np.prod(flow.bounds[1] - flow.bounds[0]) / count) ** (1 / 3)
         surveys = surveyed(group, flow.meshes, self._lattice)
+        self.spacings = self.spacing * _proportions(group, surveys)
+        self.directions, self.is_even = np.eye(3), False
         if not flow.allow_inverted:
             _refuse_inverted(group, flow.meshes, surveys, count)
 
@@ -235,6 +237,16 @@ class _MeshRegion(Region):
         values = np.require(array, kernel_type(array.dtype), "C").reshape(-1)
         interpolate_in_cells(places, records, values, found)
         return found.reshape(-1, *array.shape[1:])
+
+
+def _proportions(group: Group, surveys: Sequence[Survey]) -> Floats:
+    """The cells' mean extents along x, y and z, scaled to a product of 1. Collective."""
+    own = np.zeros(3, np.int64)
+    for survey in surveys:
+        ends = np.einsum("ij->j", survey.boxes, dtype=np.int64)
+        own += ends[3:] - ends[:3] - 2 * len(survey.boxes)  # a box has a margin at each end
+    extents = np.maximum(group.allreduce(own), 1).astype(float)
+    return np.asarray(extents / extents.prod() ** (1 / 3))
 
 
 def _triples(vectors: NDArray[Any]) -> Floats:

@@ -88,6 +88,25 @@ def sample_mesh(
                 pack[at.LATER + axis] = _evaluated(pack, _LATER_FLOW + 8 * axis, r, s, t)[0]
 
 
+@subroutine
+def measure_cells(lanes: Table) -> None:
+    """The ``GRADIENTS`` of a pack's cells: those of r, s and t in the middle."""
+    middle = where(lanes[at.HOST] < 0, 0.5, 0.5)
+    _, _, xr, xs, xt = _evaluated(lanes, as_int(_SHAPE), middle, middle, middle)
+    _, _, yr, ys, yt = _evaluated(lanes, as_int(_SHAPE + 8), middle, middle, middle)
+    _, _, zr, zs, zt = _evaluated(lanes, as_int(_SHAPE + 16), middle, middle, middle)
+    a, b, c = ys * zt - zs * yt, zs * xt - xs * zt, xs * yt - ys * xt
+    # The tetrahedra that fill a cube are about half as high as it, and together count as one cell.
+    scale = where(lanes[_SLANT + 1] > 0, 0.5, 1) / _dot(xr, yr, zr, a, b, c)
+    rows = (
+        *(a, b, c),
+        *(yt * zr - zt * yr, zt * xr - xt * zr, xt * yr - yt * xr),
+        *(yr * zs - zr * ys, zr * xs - xr * zs, xr * ys - yr * xs),
+    )
+    for row in range(9):
+        lanes[at.GRADIENTS + row] = scale * rows[row]
+
+
 @inline
 def _walk(lanes: Table, width: int, pending: Word, mesh: Any, blanked: Any) -> Word:
     """Go from cell to cell through the face that a probe is furthest beyond. Returns the lost."""

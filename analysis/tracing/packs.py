@@ -1,0 +1,69 @@
+"""The arithmetic on a pack of lanes that all kinds of step share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy import absolute, sqrt
+
+from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.worklets.intrinsics import as_int
+from parablocks.analysis.worklets.jit import inline
+from parablocks.analysis.worklets.lanes import Mask, Pack, Table, multiply_add, where
+
+
+@inline
+def update(lanes: Table, row: int, mask: Mask, value: Pack) -> None:
+    lanes[row] = where(mask, value, lanes[row])
+
+
+@inline
+def norm(x: Pack, y: Pack, z: Pack) -> Pack:
+    return sqrt(multiply_add(x, x, multiply_add(y, y, z * z)))
+
+
+@inline
+def norm_at(lanes: Table, row: int) -> Pack:
+    return norm(lanes[row], lanes[row + 1], lanes[row + 2])
+
+
+@inline
+def product(lanes: Table, matrix: int, x: Pack, y: Pack, z: Pack) -> tuple[Pack, Pack, Pack]:
+    """The 3 x 3 matrix in the nine rows from ``matrix``, times a vector."""
+    return (
+        _dot(lanes, matrix, x, y, z),
+        _dot(lanes, matrix + 3, x, y, z),
+        _dot(lanes, matrix + 6, x, y, z),
+    )
+
+
+@inline
+def _dot(lanes: Table, row: int, x: Pack, y: Pack, z: Pack) -> Pack:
+    return multiply_add(lanes[row], x, multiply_add(lanes[row + 1], y, lanes[row + 2] * z))
+
+
+@inline
+def cells_crossed(lanes: Table, x: Pack, y: Pack, z: Pack) -> Pack:
+    """How many cells like the sampled one a move would cross, along the axis with most."""
+    i, j, k = product(lanes, as_int(at.GRADIENTS), x, y, z)
+    return max(max(absolute(i), absolute(j)), absolute(k))
+
+
+@inline
+def weighted_slope(lanes: Table, weights: Any, stages: int, axis: int) -> Pack:
+    """One component of a weighted sum of the first slopes."""
+    total = weights[0] * lanes[at.SLOPES + axis]
+    for stage in range(1, stages):
+        if weights[stage]:
+            total = multiply_add(lanes[at.SLOPES + 3 * stage + axis], weights[stage], total)
+    return total
+
+
+@inline
+def arrive(lanes: Table, rules: Any, arrived: Mask, time: Pack) -> None:
+    """Move to the step's end. Its last sample is the first of the next step."""
+    update(lanes, at.TIME, arrived, time)
+    update(lanes, at.POINTS, arrived, lanes[at.POINTS] + 1)
+    for axis in range(3):
+        update(lanes, at.POSITION + axis, arrived, lanes[at.PROBE + axis])
+        update(lanes, at.SLOPES + axis, arrived, lanes[at.SLOPES + 3 * rules.stages + axis])

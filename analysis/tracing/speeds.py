@@ -1,0 +1,159 @@
+"""How fast a flow is, leaving aside a few wild values. Any split of the data gives the same."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.tracing.flows import Flow
+from parablocks.analysis.tracing.strides import flattened
+from parablocks.analysis.worklets.intrinsics import prefetch, raw
+from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.comm import Box
+
+# Speeds are counted by octaves, which are the exponents of their floats.
+_OCTAVES = 2048
+_FRACTION_BITS = 52
+_BATCH, _GROUP = 512, 8
+
+_RARE = 0.01  # the share of the speeds that may be wild for being far above the rest
+_FAR = 2  # octaves
+_GAP = 10  # empty octaves, above which up to half of the speeds are wild, as fill values are
+_POINTS_PER_TASK = 2**18
+
+
+class Speeds(NamedTuple):
+    """The highest speed that is not wild, and the highest finite one of all."""
+
+    usual: float
+    highest: float
+
+
+class _Tally(NamedTuple):
+    """How many speeds each octave has, and the bits of the largest."""
+
+    counts: NDArray[np.int64]
+    largest: int
+
+    @property
+    def speed(self) -> float:
+        return float(np.int64(self.largest).view(np.float64))
+
+    def joined(self, other: _Tally) -> _Tally:
+        return _Tally(self.counts + other.counts, max(self.largest, other.largest))
+
+
+def speeds_of(flow: Flow, matrix: Floats) -> Speeds:
+    """A speed is the largest component of ``matrix`` times a velocity. Collective.
+
+    The velocities are first converted to the units of the coordinates.
+    """
+    factors = np.zeros((3, 3))
+    factors[:, : len(flow.axes)] = (matrix * flow.metric.scales)[:, flow.axes]
+    tasks = []
+    for velocities in filter(np.size, flow.velocities()):
+        points = velocities.reshape((1,) * (4 - velocities.ndim) + velocities.shape)
+        whole = Box.of(points.shape[:3])
+        tasks += [points[box.within(whole)] for box in whole.cut_to(_POINTS_PER_TASK)]
+
+    def tallied(limit: int) -> _Tally:
+        def of_task(points: Any) -> _Tally:
+            kind = np.float32 if points.dtype == np.float32 else np.float64
+            counts, room = np.zeros(_OCTAVES, np.int64), np.empty(_BATCH, np.int64)
+            if points.flags.c_contiguous:  # one long line is quicker than many short ones
+                points = points.reshape(1, 1, -1, points.shape[3])
+            values, strides = flattened(points.astype(kind, copy=False))
+            largest = _count(values, strides, points.shape, factors, limit, room, counts)
+            return _Tally(counts, largest)
+
+        tallies = [*map(of_task, tasks[:1]), *map_tasks(of_task, tasks[1:])]
+        own = reduce(_Tally.joined, tallies, _Tally(np.zeros(_OCTAVES, np.int64), 0))
+        return flow.group.allreduce(own, _Tally.joined)
+
+    finite = tallied(_OCTAVES - 1)
+    first_wild = 1 + _first_wild(finite.counts[1:])  # the first octave has the zeros
+    usual = tallied(first_wild) if finite.counts[first_wild:].any() else finite
+    return Speeds(usual.speed, finite.speed)
+
+
+def crossing_time(flow: Flow) -> float:
+    """How long its fastest part takes for the diagonal of its box; 0 if it is at rest. Collective.
+
+    If the axes are in different units, the box counts as a cube.
+    """
+    sides, weights = flow.bounds[1] - flow.bounds[0], np.ones(3)
+    if not flow.metric.system.is_isotropic:
+        weights = np.divide(1, sides, out=np.zeros(3), where=sides > 0)
+    fastest = speeds_of(flow, np.diag(weights)).usual
+    return float(np.linalg.norm(sides * weights)) / fastest if fastest else 0.0
+
+
+def _first_wild(counts: NDArray[np.int64]) -> int:
+    """The lowest octave whose speeds are wild."""
+    occupied, at_most = np.flatnonzero(counts), np.cumsum(counts)
+    if not len(occupied):
+        return 0
+    before_gaps = occupied[:-1][np.diff(occupied) > _GAP]
+    last = next((n for n in before_gaps if 2 * at_most[n] > at_most[-1]), occupied[-1])
+    common = np.searchsorted(at_most, max(np.floor((1 - _RARE) * at_most[last]), 1))
+    return int(min(common + _FAR, last)) + 1
+
+
+@kernel
+def _count(
+    values: Any, strides: Any, shape: Any, factors: Floats, limit: int, room: Any, counts: Any
+) -> int:
+    """Count the speeds below the octave ``limit``, and return the bits of the largest."""
+    numbers, bits, largest = raw(values), raw(room), 0
+    rows = _row(factors, 0), _row(factors, 1), _row(factors, 2)
+    for line in range(shape[0] * shape[1]):
+        start = line // shape[1] * strides[2] + line % shape[1] * strides[1]
+        for done in range(0, shape[2], _BATCH):
+            first, count = start + done * strides[0], min(_BATCH, shape[2] - done)
+            if strides[0] == 3 and shape[3] == 3:  # the usual layout has a loop that is vectorised
+                for n in range(count):
+                    at = first + 3 * n
+                    bits[n] = _bits_of_speed(rows, numbers[at], numbers[at + 1], numbers[at + 2])
+            else:
+                for n in range(count):
+                    at = first + strides[0] * n
+                    z = numbers[at + 2] if shape[3] > 2 else 0.0
+                    bits[n] = _bits_of_speed(rows, numbers[at], numbers[at + 1], z)
+            for n in range(count):
+                bits[n] = bits[n] if bits[n] >> _FRACTION_BITS < limit else 0
+                largest = max(largest, bits[n])
+            # Neighbours mostly share their octave, and are then counted at once.
+            for group in range(0, count - _GROUP + 1, _GROUP):
+                prefetch(numbers, first + (group + _BATCH) * strides[0])
+                prefetch(numbers, first + (group + _BATCH) * strides[0] + 16)
+                differences = 0
+                for n in range(_GROUP):
+                    differences |= bits[group + n] ^ bits[group]
+                if differences >> _FRACTION_BITS == 0:
+                    raw(counts)[bits[group] >> _FRACTION_BITS] += _GROUP
+                else:
+                    for n in range(_GROUP):
+                        raw(counts)[bits[group + n] >> _FRACTION_BITS] += 1
+            for n in range(count - count % _GROUP, count):
+                raw(counts)[bits[n] >> _FRACTION_BITS] += 1
+    return largest
+
+
+@inline
+def _row(factors: Floats, row: int) -> tuple[float, float, float]:
+    return factors[row, 0], factors[row, 1], factors[row, 2]
+
+
+@inline
+def _bits_of_speed(rows: Any, x: float, y: float, z: float) -> Any:
+    """As integers they are in the order of the speeds. A missing velocity counts as 0."""
+    speed = 0.0
+    for a, b, c in rows:
+        part = abs(a * x + b * y + c * z)
+        speed = part if part > speed else speed
+    return np.float64(speed).view(np.int64)

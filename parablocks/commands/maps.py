@@ -1,0 +1,180 @@
+"""A filter's result as a picture from above: lines over the land, or the exponents of BlockFTLE."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parablocks.analysis import dates
+from parablocks.analysis.coordinates import FULL_CIRCLE, cosine
+from parablocks.analysis.grid import Floats
+from parablocks.analysis.units import DataUnits
+from parablocks.comm import Group, InputError
+from parablocks.comm.replacing import replacing
+from parablocks.filters.base import Filter
+from parablocks.filters.bridge import arrays, datasets, topology
+from parablocks.filters.bridge.units import read_units
+from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
+
+ENDING = ".png"
+DRAWN = (BlockFTLE, BlockPathlines, BlockStreamlines)
+
+_MOST_SEGMENTS = 500_000  # more would only paint over each other
+_LAND = "0.8"
+
+
+class _Patch(NamedTuple):
+    """One rank's piece of a grid's layer at ``z``. ``values`` has the axes y and x."""
+
+    x: Floats
+    y: Floats
+    z: float
+    values: Floats
+
+
+class _Lines(NamedTuple):
+    """Each segment's two ends and its time, and where the lines begin."""
+
+    segments: Floats
+    times: Floats
+    starts: Floats
+
+
+def write_map(group: Group, path: Path, filter_: Filter) -> str:
+    """Draw the output of ``filter_``. Returns the line that tells of it. Collective."""
+    output = filter_.GetOutput()
+    units, is_image = read_units(output), output.IsA("vtkImageData")
+    if is_image:
+        if group.any(not _is_upright(output)):
+            raise InputError(f"The grid is turned, so {path} cannot show it. Write a .vti file.")
+        patches, lines = (
+            [_top_layer(output, "FTLE", units)] if output.GetNumberOfPoints() else [],
+            [],
+        )
+    else:
+        patches, lines = _land(filter_, units), group.gather(_lines_of(group, output))
+    patches = [patch for some in group.gather(patches) for patch in some]
+    with replacing(group) as drafts:
+        if group.rank == 0:
+            figure = _figure(_joined(patches, units), lines, units)
+            with drafts.open(path) as file:
+                figure.savefig(file, format="png", dpi=150, bbox_inches="tight")
+    return f"{path}: a map of {'the exponents' if is_image else 'the lines'}"
+
+
+def _is_upright(grid: Any) -> bool:
+    if grid.IsA("vtkImageData"):
+        return not np.any(datasets.image_basis(grid) * (1 - np.eye(3)))
+    return bool(grid.IsA("vtkRectilinearGrid"))
+
+
+def _top_layer(grid: Any, name: str, units: DataUnits) -> _Patch:
+    steps = datasets.steps(grid)
+    x, y, z = (
+        steps[axis][:, axis] + steps[axis - 1][0, axis] + steps[axis - 2][0, axis]
+        for axis in range(3)
+    )
+    top = int(z.argmin() if units.z_direction == "down" else z.argmax())
+    values = arrays.to_numpy(arrays.by_name(grid.GetPointData())[name])
+    return _Patch(x, y, z[top], values.reshape(len(z), len(y), len(x), -1)[top, :, :, 0])
+
+
+def _joined(patches: list[_Patch], units: DataUnits) -> _Patch | None:
+    """The topmost ``patches`` as one; ``None`` if there are none, or they do not tile one grid."""
+    if not patches:
+        return None
+    top = (min if units.z_direction == "down" else max)(patch.z for patch in patches)
+    patches = [patch for patch in patches if patch.z == top]
+    x, y = (np.unique(np.concatenate([patch[axis] for patch in patches])) for axis in (0, 1))
+    if len(x) * len(y) > sum(patch.values.size for patch in patches):
+        return None
+    values = np.full((len(y), len(x)), np.nan)
+    for patch in patches:
+        values[np.ix_(y.searchsorted(patch.y), x.searchsorted(patch.x))] = patch.values
+    return _Patch(x, y, top, values)
+
+
+def _land(filter_: Filter, units: DataUnits) -> list[_Patch]:
+    """The top layer of the vectors, which is NaN on land."""
+    vectors = filter_.GetOutput().GetPointData().GetVectors()
+    name = "" if vectors is None else arrays.text(vectors.GetName())
+    grids = filter(_is_upright, datasets.leaves(filter_.GetInputDataObject(0, 0)))
+    return [_top_layer(grid, name, units) for grid in grids if grid.GetPointData().HasArray(name)]
+
+
+def _lines_of(group: Group, output: Any) -> _Lines:
+    stride = 1 + group.allreduce(output.GetNumberOfPoints()) // _MOST_SEGMENTS
+    if not output.GetNumberOfLines():
+        return _Lines(np.zeros((0, 2, 2)), np.zeros(0), np.zeros((0, 2)))
+    offsets, _ = topology.as_numpy(output.GetLines())
+    points, data = datasets.positions(output)[:, :2], output.GetPointData()
+    times = arrays.to_numpy(data.GetArray("IntegrationTime") or data.GetArray("ReleaseTime"))
+    seeds = arrays.to_numpy(output.GetCellData().GetArray("SeedIds"))
+    begins_segment = np.repeat(seeds % stride == 0, np.diff(offsets))
+    begins_segment[offsets[1:] - 1] = False
+    firsts = np.flatnonzero(begins_segment)
+    segments = np.stack([points[firsts], points[firsts + 1]], axis=1)
+    return _Lines(segments, times[firsts], points[offsets[:-1][seeds % stride == 0]])
+
+
+def _figure(layer: _Patch | None, lines: list[_Lines], units: DataUnits) -> Any:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 7))
+    axes = figure.subplots()
+    unit = dates.unit_of_time(units)
+    if lines:
+        joined = _Lines(*map(np.concatenate, zip(*lines, strict=True)))
+        shown, label = _draw_lines(axes, layer, joined, units)
+    else:
+        assert layer is not None
+        shown = _draw_exponents(axes, layer)
+        label = f"FTLE (1/{unit})" if unit else "FTLE"
+        if layer.z:
+            axes.set_title(f"z = {layer.z:g} {units.axes[2]}", parse_math=False)
+    for setter, letter, stated in zip(
+        (axes.set_xlabel, axes.set_ylabel), "xy", units.axes, strict=False
+    ):
+        setter(f"{letter} ({stated})" if stated else letter, parse_math=False)
+    if units.are_geographic:
+        axes.set_aspect(1 / max(float(cosine(np.mean(axes.get_ylim()))), 0.2))
+    elif units.axes[0] == units.axes[1]:
+        axes.set_aspect(1)
+    bar = figure.colorbar(shown, cax=axes.inset_axes((1.02, 0, 0.025, 1)))
+    bar.set_label(label, parse_math=False)
+    return figure
+
+
+def _draw_exponents(axes: Any, layer: _Patch) -> Any:
+    x, y, _, exponents = layer
+    finite = exponents[np.isfinite(exponents)]
+    low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
+    axes.set_facecolor(_LAND)
+    return axes.pcolormesh(x, y, exponents, vmin=low, vmax=high, cmap="magma", shading="nearest")
+
+
+def _draw_lines(axes: Any, land: _Patch | None, lines: _Lines, units: DataUnits) -> tuple[Any, str]:
+    from matplotlib.collections import LineCollection
+    from matplotlib.colors import ListedColormap
+
+    segments, times, starts = lines
+    if units.are_geographic and len(times) and np.ptp(segments[..., 0]) > FULL_CIRCLE:
+        west = land.x[0] if land else -FULL_CIRCLE / 2
+        segments[..., 0] -= (segments[:, :1, 0] - west) // FULL_CIRCLE * FULL_CIRCLE
+    label = dates.unit_of_time(units) or "time"
+    if len(times) and (date := dates.date_at(times.min(), units)) and times.min():
+        times, label = times - times.min(), f"{label} since {date}"
+    drawn = LineCollection(list(segments), array=times, linewidths=0.8, cmap="viridis", zorder=2)
+    axes.add_collection(drawn)
+    axes.plot(*starts.T, "k.", markersize=2, zorder=3)
+    axes.margins(0.01)
+    axes.autoscale_view()
+    axes.set_autoscale_on(False)
+    if land:
+        x, y, _, values = land
+        is_land = np.where(np.isnan(values), 1, np.nan)
+        for turn in (-FULL_CIRCLE, 0, FULL_CIRCLE) if units.are_geographic else (0,):
+            axes.pcolormesh(x + turn, y, is_land, cmap=ListedColormap([_LAND]), shading="nearest")
+    return drawn, label

@@ -69,6 +69,7 @@ def test_processes_that_compile_at_once_share_the_work_and_spoil_nothing(project
     assert len(list(cache.glob("parablocks/*"))) == 2
 
 
+@pytest.mark.full
 def test_another_processor_gets_code_of_its_own_and_a_damaged_file_is_replaced(project):
     other = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     assert run(project) == ["8.0", "1"]

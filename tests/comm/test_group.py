@@ -66,6 +66,7 @@ def test_an_array_travels_as_a_buffer_and_is_used_where_it_lands(array):
     assert buffer.size < array.nbytes + 700
 
 
+@pytest.mark.full
 def test_a_structured_array_above_2_gib_arrives_whole(ranks):
     rows = 2**31 // 16 + 1000
 

@@ -32,6 +32,8 @@ def examples():
         if page != TUTORIAL and (blocks := blocks_of(page, "python")):
             marks = [pytest.mark.paraview] * any("paraview" in block for block in blocks)
             marks += [pytest.mark.mpi] * (not marks or any("mpi4py" in block for block in blocks))
+            if page.name in ("compositing.md", "morse-smale.md"):  # other tests draw the same
+                marks.append(pytest.mark.full)
             yield pytest.param(blocks, id=page.name, marks=marks)
 
 

@@ -283,6 +283,7 @@ for line in lines:
 """
 
 
+@pytest.mark.full
 def test_the_commands_run_where_the_system_grants_no_more_than_the_budget(tmp_path):
     z, y, x = np.ogrid[:200, :200, :200]
     np.save(tmp_path / "large.npy", np.sin(x / 19) * np.cos(y / 23) + np.sin(z / 17))

@@ -41,6 +41,7 @@ def test_the_device_code_gives_the_cpus_results_in_the_simulator(simulation):
 
 
 @needs_compiler
+@pytest.mark.full
 def test_every_kernel_compiles_to_ptx_for_the_arguments_it_was_given(simulation, monkeypatch):
     from numba import cuda
     from numba.cuda import dispatcher

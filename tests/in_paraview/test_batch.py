@@ -158,6 +158,7 @@ def test_the_scripts_for_the_complex_and_the_entropy_run(tmp_path):
     assert saved == pytest.approx(local_bits(levels(values, 64), 3).ravel())
 
 
+@pytest.mark.full
 def test_the_scripts_for_pathlines_and_ftle_run(tmp_path):
     files = [tmp_path / f"saddle.{time}.vti" for time in range(3)]
     grid = datasets.image((9, 9, 9), (-4, -4, -4))

@@ -9,7 +9,6 @@ import pytest
 
 from parablocks.analysis.worklets.kernel_cache import cache_folder
 from support import ROOT
-from support.marks import full
 from support.programs import assert_demo_pictures, colourful_share, succeed
 
 pytestmark = pytest.mark.paraview
@@ -44,7 +43,8 @@ def contents_of(package):
     return {path: path.read_bytes() for path in files}
 
 
-@pytest.mark.parametrize("has_kernels", [True, full(False)])
+@pytest.mark.parametrize("has_kernels", [True, False])
+@pytest.mark.full
 def test_an_installation_runs_the_demo_and_is_never_written_to(
     repository, environment, tmp_path, has_kernels
 ):

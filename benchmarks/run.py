@@ -19,6 +19,7 @@ BENCHMARKS = (
     "streamlines",
     "meshes",
     "pathlines",
+    "drift",
     "balancing",
     "morse_smale",
     "entropy",

@@ -71,6 +71,11 @@ fi
 if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda; fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
+    if [ ! -e build/parcels/bin/python ]; then
+        say "installing from PyPI into build/parcels: Parcels"
+        python3 -m venv build/parcels # its output needs the libraries of its own time
+        build/parcels/bin/python -m pip install --quiet 'parcels==3.1.*' 'xarray<2025' 'numpy<2.3' 'pandas<3'
+    fi
     if [ ! -e build/ttk/bin/python ] && command -v micromamba >/dev/null; then
         say "installing from conda-forge into build/ttk: topologytoolkit"
         micromamba create -y -q -p "$PWD/build/ttk" -c conda-forge topologytoolkit=0.9.9

@@ -84,6 +84,7 @@ def test_another_processor_gets_code_of_its_own_and_a_damaged_file_is_replaced(p
     assert run(project) == ["8.0", "0"]
 
 
+@pytest.mark.full
 def test_a_kernel_is_compiled_again_only_if_something_in_it_has_changed(project):
     assert run(project) == ["8.0", "1"]
     moved = shutil.move(project, project.with_name("moved"))

@@ -38,6 +38,7 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     assert number_before("cells with", output) == pytest.approx(expected, abs=8)  # a rounded level
 
 
+@pytest.mark.full
 def test_without_paraview_the_demo_takes_a_mesh_in_pieces(data, tmp_path):
     pytest.importorskip("matplotlib")
     everything = "--scalars", "GlobalNodeId", "-o", tmp_path / "disk.pvtu", "-n", 2
@@ -127,6 +128,7 @@ def test_warm_leaves_nothing_to_compile():
     assert len(needed) > 20 and needed <= warmed
 
 
+@pytest.mark.full
 def test_tune_times_every_factorisation_and_names_the_quickest():
     _, _, *rows, verdict = succeed([*PARABLOCKS, "tune", "-n", 6, "--size", 64]).splitlines()
     totals = {name: sum(map(float, times)) for name, *times in map(str.split, rows)}

@@ -25,7 +25,6 @@ from support.cells import described
 from support.datasets import KINDS, add, arrays_of, cloud, filled, image, rectilinear, turned
 from support.flows import carrying, swirl
 from support.lines import assert_identical, lines_of
-from support.marks import full
 from support.running import CELLS, POINTS, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # kernels count on NaN
@@ -187,10 +186,10 @@ def test_streamlines_are_the_cpus(integrator, kind):
     [
         (image(**CUBE, direction=turned(0.1)), {}),
         (rectilinear(*[np.array([-2, -1.5, -0.2, 0.1, 1, 2])] * 3), {}),
-        full(image(**CUBE), {"BlocksPerRank": 8}),
-        full(image(**CUBE), {"Periodic": (1, 1, 1), "InitialIntegrationStep": 0.5}),
-        full(image(**CUBE), {"MaximumTime": 0.3}),
-        full(image(**CUBE), {"MaximumStreamlineLength": 0.7}),
+        (image(**CUBE), {"BlocksPerRank": 8}),
+        (image(**CUBE), {"Periodic": (1, 1, 1), "InitialIntegrationStep": 0.5}),
+        (image(**CUBE), {"MaximumTime": 0.3}),
+        (image(**CUBE), {"MaximumStreamlineLength": 0.7}),
     ],
 )
 def test_streamlines_on_every_grid_and_to_every_end(grid, properties):

@@ -15,7 +15,6 @@ from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockStreamlines
 from support.datasets import filled, image
 from support.flows import carrying, solid, swirl
-from support.marks import full
 from support.programs import outcome
 from support.running import complaint, run
 
@@ -24,17 +23,17 @@ needs_compiler = pytest.mark.skipif(
 )
 
 
-@pytest.fixture(scope="module", params=["not full", full("full or not full")])
-def simulation(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def simulation(tmp_path_factory):
     """The status and output of ``simulated.py``, and its log."""
     log = tmp_path_factory.mktemp("cuda") / "launches"
     cases = Path(__file__).with_name("simulated.py")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", cases]
-    command += ["-m", request.param]
     return *outcome(command, log.parent, NUMBA_ENABLE_CUDASIM=1, CUDA_LAUNCHES=log), log
 
 
 @needs_compiler
+@pytest.mark.full
 def test_the_device_code_gives_the_cpus_results_in_the_simulator(simulation):
     status, output, _ = simulation
     assert status == 0 and "skipped" not in output, output

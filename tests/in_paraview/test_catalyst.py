@@ -12,7 +12,7 @@ from parablocks.analysis.performance import load_profile
 from parablocks.filters import BlockThreshold, parallel
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.native_reader import NativeReader
-from support import HAS_MPI
+from support import HAS_MPI, earth
 from support.datasets import arrays_of, points_of
 from support.lines import assert_identical, lines_of, paths_of
 from support.marks import full
@@ -238,3 +238,63 @@ def test_under_another_simulation_a_filter_fails_once_and_a_script_can_stop_it(t
     )
     assert status != 0 and "timestep: 4/9" in said and "timestep: 5/9" not in said, said
     assert [said.count(words) for words in ("array 'nope'", "ZeroDivisionError")] == [1, 1], said
+
+
+GLOBAL_PIPELINE = """
+from paraview import catalyst, simple
+from parablocks.comm import Group
+from parablocks.filters import host
+from parablocks.io.vtk.block_writer import write_data
+
+data = simple.TrivialProducer(registrationName="input")
+units = {"Coordinates": "Geographic", "VelocityUnits": "m/s", "TimeUnits": "days"}
+seeds = {"SeedType": "Line", "NumberOfSeeds": 3, "Point1": [-90, 40, 0], "Point2": [-2, 60, 0]}
+filters = {
+    "paths": simple.BlockPathlines(data, Duration="4 days", **units, **seeds),
+    "ftle": simple.BlockFTLE(data, Duration="4 days", **units),
+    "features": simple.BlockFeatures(data, Coordinates="Geographic", LowerThreshold=0.5),
+}
+options = catalyst.Options()
+
+def catalyst_execute(info):
+    for name, source in filters.items():
+        source.UpdatePipeline(info.time)
+        algorithm = source.GetClientSideObject()
+        with Group(host.communicator()) as group:
+            last_output = algorithm.GetOutput(algorithm.GetNumberOfOutputPorts() - 1)
+            write_data(group, f"{name}.pblk", last_output)
+"""
+GLOBAL_SIMULATION = """
+import numpy as np
+from mpi4py import MPI
+from parablocks import insitu
+from parablocks.analysis import Grid
+
+comm, grid = MPI.COMM_WORLD, Grid.uniform((180, 90, 1), (1, -89, 0), 2)
+start, stop = [(0, 91), (90, 180)][comm.rank]
+arrays = {name: values[:, :, start:stop].copy() for name, values in np.load("globe.npz").items()}
+with insitu.Catalyst("pipeline.py", comm) as catalyst:
+    for day in range(5):
+        catalyst.publish(day, day, insitu.GridPiece(grid, arrays, start=(0, 0, start)))
+"""
+
+
+@pytest.mark.skipif(not HAS_MPI, reason="needs MPI")
+def test_a_simulation_of_the_globe_is_joined_at_the_seam_and_the_poles(tmp_path):
+    flow, turned = earth.spinning((1, 0, 0))
+    lat, lon = np.meshgrid(np.arange(-89.0, 90, 2), np.arange(1.0, 360, 2), indexing="ij")
+    closeness = earth.unit_vectors(np.stack([lon, lat], -1))[..., 0]  # to the seam at the equator
+    wind = np.stack([*flow(0, lat, lon), 0 * lat], -1)
+    np.savez(tmp_path / "globe.npz", wind=wind[None], closeness=closeness[None])
+    (tmp_path / "pipeline.py").write_text(GLOBAL_PIPELINE)
+    (tmp_path / "simulation.py").write_text(GLOBAL_SIMULATION)
+    output = succeed(pvbatch("simulation.py", ranks=2, symmetric=True), tmp_path)
+    assert not re.search(r"ERR\||failed|Block\w+:", output), output
+
+    lines = paths_of(read_dataset(tmp_path / "paths.pblk"))
+    ends = [lines[key]["points"][-1] for key in sorted(lines)]
+    assert earth.kilometres_between(ends, turned([(-90, 40), (-46, 50), (-2, 60)], 4)).max() < 10
+    exponents = arrays_of(read_dataset(tmp_path / "ftle.pblk").GetPointData())["FTLE"]
+    assert np.abs(exponents).max() < 0.02
+    areas = arrays_of(read_dataset(tmp_path / "features.pblk").GetRowData())["Volume"]
+    assert areas == pytest.approx([np.pi * earth.RADIUS**2], rel=0.01)

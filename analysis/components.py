@@ -25,6 +25,8 @@ _RARER_SPELLINGS = [
     (r"vozocrtx", "vozocrtx vomecrty vovecrtz"),
     (r"sozocrtx", "sozocrtx somecrty -"),
 ]
+# The words that make a name a velocity's, even if nothing else is in it.
+_VELOCITY_WORDS = ("u", "U", "EVEL", "vozocrtx", "sozocrtx")
 # The vertical velocities on pressure levels of NCEP, CMIP, GRIB and NASA's models.
 _IN_PRESSURE = {"uwnd": "omega", "ua": "wap", "UGRD": "VVEL", "ugrdprs": "vvelprs", "U": "OMEGA"}
 
@@ -75,7 +77,7 @@ def _spelled(scalars: Sequence[str], spellings: list[tuple[str, str]]) -> Iterat
                 if parts[1] not in present or stem.lower() in ("x", "y", "z"):
                     continue
                 parts = parts if parts[2] in present else parts[:2]
-                if words[0] in "uUvsE":
+                if words.split()[0] in _VELOCITY_WORDS:
                     joined = "_".join(parts) if stem else "velocity"
                     yield NamedVector(stem if len(stem) > 2 else joined, parts)
                 elif stem:  # else they are coordinates

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.units import ComponentUnits, DataUnits, Direction
+from parablocks.analysis.units import ComponentUnits, DataUnits, direction_of
 
 Attributes = Mapping[str, Any]
 
@@ -71,7 +71,7 @@ def units_of_variable(name: str, attributes: Attributes) -> ComponentUnits:
     """Its units, and which way it counts if it is a vertical velocity."""
     description = f"{text(attributes, 'standard_name')} {name} {text(attributes, 'long_name')}"
     way = re.search(r"(?<![a-z])(up|down)ward", description.lower())
-    direction = _direction(way[1] if way else text(attributes, "positive"))
+    direction = direction_of(way[1] if way else text(attributes, "positive"))
     if not direction and name.lower() in _UPWARD_NAMES:
         direction = "up"
     return ComponentUnits(text(attributes, "units") or text(attributes, "unit"), direction)
@@ -83,17 +83,12 @@ def units_of_axes(coordinates: Sequence[Coordinate | None], mapping: Attributes)
     axes = [text(axis.attributes, "units") if axis else "" for axis in coordinates]
     if x and y and _are_longitude_and_latitude(x, y):
         axes[:2] = "degrees_east", "degrees_north"
-    positive = _direction(text(z.attributes, "positive")) if z else ""
+    positive = direction_of(text(z.attributes, "positive")) if z else ""
     if z and not positive and z.is_called(_DEPTH) and z.values.max() > 0:
         positive = "down"
     if z and axes[2].lower().endswith(_PRESSURES):  # whatever the attribute says
         positive = "down" if z.values.max() > 0 else "up"
     return DataUnits(tuple(axes), positive, _radius(mapping))
-
-
-def _direction(word: str) -> Direction:
-    known: dict[str, Direction] = {"up": "up", "down": "down"}
-    return known.get(word.lower().removesuffix("ward"), "")
 
 
 def _are_longitude_and_latitude(x: Coordinate, y: Coordinate) -> bool:

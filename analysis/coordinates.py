@@ -39,11 +39,6 @@ class CoordinateSystem:
     lengths: tuple[float, ...] = (1.0, 1.0, 1.0)
 
     @classmethod
-    def geographic(cls, radius: float = EARTH_RADIUS, height: float = 1.0) -> CoordinateSystem:
-        """``height`` is the number of metres by which one unit of z rises."""
-        return cls(radius, (0.0, 0.0, height))
-
-    @classmethod
     def of(cls, units: DataUnits, bounds: Floats) -> CoordinateSystem:
         """That of data with these ``units``, whose lowest and highest x, y and z are ``bounds``."""
         if not units.are_geographic:
@@ -55,7 +50,7 @@ class CoordinateSystem:
             )
         metres = ratio(units.axes[2] or "m", "m") or 0.0
         height = metres if units.z_direction == "up" else -metres
-        return cls.geographic(units.radius or EARTH_RADIUS, height)
+        return cls(units.radius or EARTH_RADIUS, (0.0, 0.0, height))
 
     @property
     def is_geographic(self) -> bool:
@@ -74,7 +69,7 @@ class CoordinateSystem:
         return np.asarray(radii * directions(points[..., 0], points[..., 1]))
 
     def seam_of(self, grid: Grid) -> Seam:
-        if not (self.is_geographic and is_along_meridians(grid)) or grid.flat[0]:
+        if not self.is_geographic or grid.is_turned or grid.flat[0]:
             return Seam.OPEN
         longitudes = coordinates_of(grid, 0)
         gap, steps = FULL_CIRCLE - np.ptp(longitudes), np.abs(np.diff(longitudes))
@@ -118,13 +113,8 @@ def cosine(latitudes: Floats) -> Floats:
     return np.asarray(np.sin(np.radians(90 - np.abs(latitudes))))
 
 
-def is_along_meridians(grid: Grid) -> bool:
-    """Whether the grid's axes are those of x, y and z, in that order."""
-    return not np.any(grid.basis * (1 - np.eye(3)))
-
-
 def coordinates_of(grid: Grid, axis: int) -> Floats:
-    """The x, y or z of the points of a grid that ``is_along_meridians``."""
+    """The x, y or z of the points of a grid that is not turned."""
     return np.asarray(grid.origin[axis] + grid.basis[axis, axis] * grid.ticks[axis])
 
 

@@ -69,6 +69,11 @@ class Grid:
         """Which of x, y and z have a single point."""
         return np.array([len(ticks) == 1 for ticks in self.ticks])
 
+    @property
+    def is_turned(self) -> bool:
+        """Whether its axes are other than x, y and z, in that order."""
+        return is_turned(self.basis)
+
     def wraps(self, periodic: Sequence[bool]) -> list[bool]:
         """Which of z, y and x wrap round, given the wishes for x, y and z. A flat axis does not."""
         return [bool(on and n > 1) for on, n in zip(periodic[::-1], self.shape, strict=True)]
@@ -99,6 +104,12 @@ class Grid:
         for column, ticks, axis in zip(indices.T[::-1], self.ticks, self.basis.T, strict=True):
             positions += np.outer(ticks[column], axis)
         return positions
+
+    def edge_points(self) -> Floats:
+        """The points along the three edges from the first, which settle where all others are."""
+        steps = [np.outer(*pair) for pair in zip(self.ticks, self.basis.T, strict=True)]
+        first = self.origin + sum(step[0] for step in steps)
+        return np.concatenate([first + (step - step[0]) for step in steps])
 
     def nearest_in_plane(self, positions: Floats) -> Floats:
         """``positions`` moved straight onto a flat grid's plane; unchanged for any other grid."""
@@ -136,3 +147,8 @@ class Grid:
         return np.dtype(
             np.float64 if needs_doubles(self.steps(), inside_cells=True) else np.float32
         )
+
+
+def is_turned(basis: Floats) -> bool:
+    """Whether any column of ``basis`` leaves its own axis. One that is mirrored does not."""
+    return bool(np.any(basis * (1 - np.eye(3))))

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 Direction = Literal["up", "down", ""]
 
 _NO_UNITS = r"|1|1\.0*|-+|none|n/?a|unknown|(non-?|a)dimensional|(dimension|unit)less"
-_DEGREES = {"east": r"deg(rees?)?[-_ ]?e(ast)?", "north": r"deg(rees?)?[-_ ]?n(orth)?"}
+_DEGREES = r"deg(rees?)?[-_ ]?e(ast)?", r"deg(rees?)?[-_ ]?n(orth)?"
 
 # Spellings that are common in real files, and that UDUNITS would refuse or take for something else.
 _RESPELLED = {
@@ -51,7 +51,7 @@ class DataUnits:
     @property
     def are_geographic(self) -> bool:
         """Whether x is a longitude and y a latitude."""
-        pairs = zip(_DEGREES.values(), self.axes, strict=False)
+        pairs = zip(_DEGREES, self.axes, strict=False)
         return all(re.fullmatch(pattern, units, re.IGNORECASE) for pattern, units in pairs)
 
     @property
@@ -78,6 +78,12 @@ class ComponentUnits(NamedTuple):
     direction: Direction = ""
 
 
+def direction_of(word: str) -> Direction:
+    """Such as "up", for "Up" or "upward". It is empty for a word that names no direction."""
+    known: dict[str, Direction] = {"up": "up", "down": "down"}
+    return known.get(word.lower().removesuffix("ward"), "")
+
+
 def label_of(components: list[ComponentUnits]) -> str:
     """One text for the units of a vector, such as "m/s" or "m/s, m/s, cm/s upward"."""
     words = [units for units, _ in components]
@@ -89,12 +95,10 @@ def label_of(components: list[ComponentUnits]) -> str:
 def components_of(label: str, count: int) -> list[ComponentUnits]:
     """The inverse of ``label_of``. The last units that are given hold for the components after."""
     found = []
-    for words in label.split(","):
-        units, way = words.strip(), re.search(r"\b(up|down)(wards?)?$", words.strip())
+    for units in map(str.strip, label.split(",")):
+        way = re.search(r"\b(up|down)(wards?)?$", units)
         if way:
-            found.append(
-                ComponentUnits(units[: way.start()].strip(), "up" if way[1] == "up" else "down")
-            )
+            found.append(ComponentUnits(units[: way.start()].strip(), direction_of(way[1])))
         else:
             found.append(ComponentUnits(units))
     return (found + [found[-1]] * count)[:count]

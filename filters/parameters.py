@@ -180,6 +180,10 @@ class Time(Real):
         return super().normal(value)
 
     def in_units(self, filter_: Any, units: DataUnits) -> float:
+        value: float | str = self.__get__(filter_)
+        return self.from_text(value, units) if isinstance(value, str) else value
+
+    def from_text(self, text: str, units: DataUnits) -> float:
         raise NotImplementedError
 
 
@@ -192,9 +196,8 @@ class Moment(Time):
     def allowed(self) -> str:
         return f"{super().allowed()}, or a date such as 2020-01-31T12:00"
 
-    def in_units(self, filter_: Any, units: DataUnits) -> float:
-        value: float | str = self.__get__(filter_)
-        return dates.time_of(value, units) if isinstance(value, str) else value
+    def from_text(self, text: str, units: DataUnits) -> float:
+        return dates.time_of(text, units)
 
 
 class Interval(Time):
@@ -206,9 +209,8 @@ class Interval(Time):
     def allowed(self) -> str:
         return f"{super().allowed()}, or a duration such as '6 hours'"
 
-    def in_units(self, filter_: Any, units: DataUnits) -> float:
-        value: float | str = self.__get__(filter_)
-        return dates.duration_in(value, units) if isinstance(value, str) else value
+    def from_text(self, text: str, units: DataUnits) -> float:
+        return dates.duration_in(text, units)
 
 
 def as_time_text(value: Any) -> Any:

@@ -86,16 +86,9 @@ class Geometry:
         """Whether both have the same samples, but for the rounding of their coordinates."""
         if (self.dimensions, self.on_cells) != (other.dimensions, other.on_cells):
             return False
-        own, others = (geometry._edges() for geometry in (self, other))
-        steps = [np.linalg.norm(np.diff(edge, axis=0), axis=1) for edge in own]
-        slack = _NEVER_EVEN * min(step.min(initial=np.inf) for step in steps)
-        return all(np.allclose(a, b, 1e-6, slack) for a, b in zip(own, others, strict=True))
-
-    def _edges(self) -> list[Floats]:
-        """The points along the three edges from the first."""
-        grid = self.grid()
-        counts = zip(self.dimensions, np.eye(3, dtype=int)[::-1], strict=True)
-        return [grid.points_at(np.outer(np.arange(count), axis)) for count, axis in counts]
+        own, others = self.grid(), other.grid()
+        slack = np.inf if own.flat.all() else _NEVER_EVEN * own.finest
+        return np.allclose(own.edge_points(), others.edge_points(), 1e-6, slack)
 
     def grid(self) -> Grid:
         if self.ticks is not None:

@@ -6,13 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parablocks.analysis.coordinates import (
-    FULL_CIRCLE,
-    CoordinateSystem,
-    coordinates_of,
-    cosine,
-    is_along_meridians,
-)
+from parablocks.analysis.coordinates import FULL_CIRCLE, CoordinateSystem, coordinates_of, cosine
 from parablocks.analysis.grid import Floats, Grid
 from parablocks.comm import InputError
 
@@ -35,7 +29,7 @@ def true_widths(
     ``widths`` are in the units of the ticks. A z that is no length, such as a pressure, counts in
     its own units. The shell is taken to be thin, as in models of the ocean and the atmosphere.
     """
-    if not is_along_meridians(grid):
+    if grid.is_turned:
         raise InputError(
             "The grid is turned against the meridians. Apply 'Resample To Image', or set "
             "Coordinates to Cartesian."

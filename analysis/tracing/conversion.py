@@ -51,7 +51,7 @@ def conversion_for(
     data, system = units.data, CoordinateSystem.of(units.data, flow.bounds)
     parts = dict(zip(flow.axes, components_of(units.velocity, len(flow.axes)), strict=True))
     first = parts[flow.axes[0]].units
-    if not any(not are_absent(part.units) for part in parts.values()):
+    if all(are_absent(part.units) for part in parts.values()):
         return Conversion(Metric(system), units, _doubts_without_units(flow, system, first))
     if not any(map(are_known, (first, *data.axes))) and not system.is_geographic:
         return Conversion(Metric(system), units, [])  # a simulation's own, such as code_length

@@ -124,13 +124,13 @@ class _GridSpace(Space):
         if flow.grid.shape != self._grid.shape:
             sizes = (" x ".join(map(str, g.shape[::-1])) for g in (self._grid, flow.grid))
             raise flows.changed("it had {} points, and now has {}".format(*sizes))
-        if np.abs(_edge_points(flow.grid) - self._edge_points).max() > self._same_place:
+        if np.abs(flow.grid.edge_points() - self._edge_points).max() > self._same_place:
             raise flows.changed("its points have moved")
         return flow
 
     @cached_property
     def _edge_points(self) -> Floats:
-        return _edge_points(self._grid)
+        return self._grid.edge_points()
 
     @cached_property
     def _same_place(self) -> float:
@@ -141,13 +141,6 @@ def _axes_of(grid: Grid, components: int) -> list[int]:
     """Two components are those of the grid's plane, if it is one of the three principal ones."""
     reached = np.flatnonzero(grid.basis[:, ~grid.flat].any(axis=1)).tolist()
     return list(reached if components == len(reached) else range(components))
-
-
-def _edge_points(grid: Grid) -> Floats:
-    """The points along the three edges from the grid's first."""
-    steps = [np.outer(ticks, axis) for ticks, axis in zip(grid.ticks, grid.basis.T, strict=True)]
-    first = grid.origin + sum(step[0] for step in steps)
-    return np.concatenate([first + (step - step[0]) for step in steps])
 
 
 @dataclass(frozen=True)
@@ -182,7 +175,7 @@ class _Cells:
 
         frame["is_uniform"] = grid.is_uniform
         frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
-        frame["is_turned"] = np.any(grid.basis * (1 - np.eye(3)))
+        frame["is_turned"] = grid.is_turned
         frame["edges"] = units * ~grid.flat
         frame["gradients"] = frame["to_grid"] * ~grid.flat[:, None]
         frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parablocks.analysis.coordinates import CARTESIAN, EARTH_RADIUS, CoordinateSystem, cosine
+from parablocks.analysis.coordinates import CARTESIAN, CoordinateSystem, cosine
 from parablocks.analysis.grid import Floats
 
 
@@ -21,12 +21,6 @@ class Metric:
     system: CoordinateSystem = CARTESIAN
     scales: tuple[float, ...] = (1.0, 1.0, 1.0)
     are_eastward: bool = False
-
-    @classmethod
-    def on_sphere(cls, seconds: float = 1.0, radius: float = EARTH_RADIUS) -> Metric:
-        """For metres a second on degrees and a height in metres; the time counts ``seconds``."""
-        degrees = float(np.degrees(seconds / radius))
-        return cls(CoordinateSystem.geographic(radius), (degrees, degrees, seconds), True)
 
     @property
     def converts(self) -> bool:

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.units import DataUnits, Direction
+from parablocks.analysis.units import DataUnits, direction_of
 from parablocks.filters.bridge import arrays, datasets, tables
 from parablocks.filters.bridge.arrays import Values
 
 UNIT_FIELDS = ("axis_units", "axis_positive", "earth_radius", "time_units", "time_calendar")
-_DIRECTIONS: dict[str, Direction] = {"up": "up", "down": "down"}
 
 
 def as_fields(units: DataUnits) -> dict[str, Values]:
@@ -42,7 +41,7 @@ def read_units(data: Any) -> DataUnits:
     axes, positive, radius, time, calendar = (_field(data, name) for name in UNIT_FIELDS)
     return DataUnits(
         tuple(map(str, axes)) if len(axes) == 3 else DataUnits().axes,
-        _DIRECTIONS.get(_as_text(positive).lower(), ""),
+        direction_of(_as_text(positive)),
         float(radius[0]) if radius and not isinstance(radius[0], str) else 0.0,
         _as_text(time),
         _as_text(calendar),

@@ -78,15 +78,17 @@ class SamplingFilter(SeriesFilter):
     def lattice(self, flow: Flow) -> Grid:
         own = flow.grid if isinstance(flow, GridFlow) else None
         sizes = np.array(self._dimensions(own.shape[::-1] if own else None))
-        if any(self.SamplingBounds) or not (own and own.is_uniform):
+        has_bounds, system = any(self.SamplingBounds), flow.metric.system
+        seam = flow.seam if isinstance(flow, GridFlow) else Seam.OPEN
+        if has_bounds or not (own and own.is_uniform):
             given = np.reshape(self.SamplingBounds, (3, 2)).T
-            low, high = given if given.any() else flow.bounds
+            low, high = given if has_bounds else flow.bounds
             if not (np.isfinite([low, high]).all() and (low <= high).all()):
                 raise InputError(f"SamplingBounds is {self.SamplingBounds}, which is no box.")
-            middle = (low + high)[None] / 2
-            [shift] = flow.metric.system.within(middle, flow.bounds) - middle
-            if not (isinstance(flow, GridFlow) and flow.seam is not Seam.OPEN):
-                low, high = low + shift, high + shift  # to the longitudes of a regional grid
+            if seam is Seam.OPEN:  # count longitudes as a regional grid does
+                middle = (low + high)[None] / 2
+                [shift] = system.within(middle, flow.bounds) - middle
+                low, high = low + shift, high + shift
             low, high = np.where(flow.bounds[0] == flow.bounds[1], flow.bounds, [low, high])
             whole = Grid.uniform(1 + (low < high), low, high - low)
             whole = replace(whole, origin=own.nearest_in_plane(low[None])[0]) if own else whole
@@ -95,22 +97,11 @@ class SamplingFilter(SeriesFilter):
         # One point alone along an axis lies in its middle.
         cells, sizes = np.subtract(whole.shape[::-1], 1), np.where(whole.flat, 1, sizes)
         origin = whole.origin + whole.basis @ np.where(sizes == 1, cells / 2, 0)
-        system = flow.metric.system
-        if (
-            system.is_geographic
-            and system.lengths[2]
-            and sizes[2] == 1
-            and not any(self.SamplingBounds)
-        ):
+        if not has_bounds and system.is_geographic and system.lengths[2] and sizes[2] == 1:
             origin[2] = min(flow.bounds[:, 2], key=abs)  # the level that is nearest the surface
         scale = np.where(sizes == 1, 1, cells / np.maximum(sizes - 1, 1))
         basis = whole.basis * scale
-        lacks_last_column = isinstance(flow, GridFlow) and flow.seam is Seam.ONE_CELL
-        if (
-            lacks_last_column
-            and not any(self.SamplingBounds)
-            and sizes[0] not in (1, whole.shape[2])
-        ):
+        if not has_bounds and seam is Seam.ONE_CELL and sizes[0] not in (1, whole.shape[2]):
             basis[0, 0] = np.copysign(FULL_CIRCLE / sizes[0], basis[0, 0])
         return replace(Grid.uniform(sizes), origin=origin, basis=basis)
 

@@ -230,7 +230,7 @@ class Input:
         data = filter_.GetInputDataObject(0, 0)
         self._maps: MapSeries | None = None
         going, self._is_there = filter_.going(self.times[0]) if self.is_live else (None, False)
-        self.earlier_run: Any
+        self.earlier_run: Any = None
         self.reading: Reading
         if going:
             self.earlier_run, self.reading = going
@@ -240,7 +240,6 @@ class Input:
                     self._fetcher(steps), filter_.later_flow(group, parts, self.reading)
                 )
             return
-        self.earlier_run = None
         if not self.is_live and header_of(group, data):
             self._open_maps(data, steps)
             return

@@ -210,9 +210,8 @@ def _geometry(
         values = start + step * np.arange(size)
         if source := sources.get(letter):
             given = source.values(files).ravel()
-            if conventions.text(source.attributes, "units").lower().startswith(
-                "degree"
-            ) and not _order(given):
+            units = conventions.text(source.attributes, "units")
+            if units.lower().startswith("degree") and not _order(given):
                 given = np.unwrap(given, period=360).astype(given.dtype)
             if _order(given):
                 values = given

@@ -9,7 +9,7 @@ import numpy as np
 
 from parablocks.analysis import dates
 from parablocks.analysis.coordinates import FULL_CIRCLE, cosine
-from parablocks.analysis.grid import Floats
+from parablocks.analysis.grid import Floats, is_turned
 from parablocks.analysis.units import DataUnits
 from parablocks.comm import Group, InputError
 from parablocks.comm.replacing import replacing
@@ -49,10 +49,8 @@ def write_map(group: Group, path: Path, filter_: Filter) -> str:
     if is_image:
         if group.any(not _is_upright(output)):
             raise InputError(f"The grid is turned, so {path} cannot show it. Write a .vti file.")
-        patches, lines = (
-            [_top_layer(output, "FTLE", units)] if output.GetNumberOfPoints() else [],
-            [],
-        )
+        patches = [_top_layer(output, "FTLE", units)] if output.GetNumberOfPoints() else []
+        lines = []
     else:
         patches, lines = _land(filter_, units), group.gather(_lines_of(group, output))
     patches = [patch for some in group.gather(patches) for patch in some]
@@ -66,7 +64,7 @@ def write_map(group: Group, path: Path, filter_: Filter) -> str:
 
 def _is_upright(grid: Any) -> bool:
     if grid.IsA("vtkImageData"):
-        return not np.any(datasets.image_basis(grid) * (1 - np.eye(3)))
+        return not is_turned(datasets.image_basis(grid))
     return bool(grid.IsA("vtkRectilinearGrid"))
 
 

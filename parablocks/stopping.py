@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -36,10 +37,7 @@ _for_good = ExitStack()
 def on_signals() -> Iterator[None]:
     """Inside the block the signals end the process, except those that are ignored, as by nohup."""
     heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    reading, writing = os.pipe()
-    os.set_blocking(writing, False)
-    threading.Thread(target=_wait_for_signal, args=[reading], daemon=True).start()
-    earlier_descriptor = signal.set_wakeup_fd(writing)
+    earlier_descriptor = signal.set_wakeup_fd(_pipe_to_waiting_thread(os.getpid()))
     earlier_handlers = {number: signal.signal(number, _handle) for number in heeded}
     try:
         yield
@@ -49,7 +47,6 @@ def on_signals() -> Iterator[None]:
         for number, handler in earlier_handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
         signal.set_wakeup_fd(earlier_descriptor)
-        os.close(writing)
 
 
 def on_signals_if_under_mpiexec() -> None:
@@ -164,6 +161,15 @@ def _handle(number: int, frame: object) -> None:
 
 def _ignore(number: int, frame: object) -> None:
     """For a second signal, which must not cut the tidying short."""
+
+
+@cache
+def _pipe_to_waiting_thread(process: int) -> int:
+    """One thread serves all commands. It is keyed on the process, since a fork loses threads."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    threading.Thread(target=_wait_for_signal, args=[reading], daemon=True).start()
+    return writing
 
 
 def _wait_for_signal(descriptor: int) -> None:

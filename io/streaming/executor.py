@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -53,8 +56,9 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
         feed.copy_to_scratch(group, plan.budget)
     places, links = list(plan.places(group.rank)), _Links(group, plan)
     rooms = [_Room(feed, math.prod(plan.held_shape)) for _ in places[:2]]
+    reader = _reader(os.getpid())
 
-    with OpenFiles(exact=True) as files, ThreadPoolExecutor(1, "parablocks-read") as reader:
+    with OpenFiles(exact=True) as files, ExitStack() as at_exit:
 
         def fetch(step: int) -> Piece:
             job = (place := places[step]) and plan.job(place)
@@ -66,6 +70,7 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
             return held
 
         coming = reader.submit(fetch, 0)
+        at_exit.callback(lambda: wait([coming]))  # the files stay open for a read under way
         for step, place in enumerate(places):
             progress.report(step / len(places))
             held = _arrived(group, coming)
@@ -81,6 +86,15 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
                 links.pass_results(place, results)
     links.close()
     group.barrier()  # a scratch copy may go only when no rank reads it
+
+
+@cache
+def _reader(process: int) -> ThreadPoolExecutor:
+    """One thread for all passes. A new one could map its stack before the last has freed its own.
+
+    It is keyed on the process, since threads do not survive a fork.
+    """
+    return ThreadPoolExecutor(1, "parablocks-read")
 
 
 class _Room:

@@ -3,7 +3,7 @@
 Arrays on a grid are indexed ``[z, y, x]``, with components last. Positions are (x, y, z).
 """
 
-from parablocks.analysis.grid import Grid
-from parablocks.analysis.worklets.threads import set_threads
+from parablocks.datamodel.grid import Grid
+from parablocks.worklets.threads import set_threads
 
 __all__ = ["Grid", "set_threads"]

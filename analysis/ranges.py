@@ -12,18 +12,14 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.worklets.bits import ELEMENT_GRAIN, ZERO, Bits, Words, kernel_type
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
-
-
-def is_wide_integer(dtype: np.dtype[Any]) -> bool:
-    """Whether this is one of the two integer types that float64 would round."""
-    return dtype.kind in "iu" and dtype.itemsize == 8
+from parablocks.datamodel.values import is_wide_integer
+from parablocks.worklets.bits import ELEMENT_GRAIN, ZERO, Bits, Words, kernel_type
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import kernel
+from parablocks.worklets.threads import for_each
 
 
 def require_ends(lower: float, upper: float) -> None:
@@ -37,7 +33,7 @@ def shown(end: float) -> str:
     return str(end) if isinstance(end, int) else f"{end:g}"
 
 
-def between(values: NDArray[Any], lower: float, upper: float) -> Bits:
+def between(values: Array, lower: float, upper: float) -> Bits:
     """Where ``lower <= value <= upper``. NaN is never between."""
     lower, upper = comparable_ends(values.dtype, lower, upper)
     if not is_wide_integer(values.dtype):
@@ -48,7 +44,7 @@ def between(values: NDArray[Any], lower: float, upper: float) -> Bits:
     return bits
 
 
-def comparable_ends(dtype: np.dtype[Any], lower: float, upper: float) -> tuple[Any, Any]:
+def comparable_ends(dtype: DType, lower: float, upper: float) -> tuple[Any, Any]:
     """Ends that let the same values of ``dtype`` pass, in the type in which those are compared."""
     lower, upper = python_number(lower), python_number(upper)
     if not is_wide_integer(dtype):

@@ -14,9 +14,9 @@ import numba
 import numpy as np
 
 from measure import apart, device_name, in_turns, measure
-from parablocks.analysis.devices import uses_cuda
 from parablocks.analysis.threshold import Bits, compact
-from parablocks.analysis.worklets.threads import in_parallel, thread_count
+from parablocks.worklets.devices import uses_cuda
+from parablocks.worklets.threads import in_parallel, thread_count
 from report import Row, require_agreement
 
 COUNT = 512**3

@@ -81,7 +81,7 @@ def ours(file: str, keeps_paths: bool) -> Any:
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkCommonDataModel import vtkPolyData
 
-    from parablocks.filters.bridge.tables import points_of
+    from parablocks.bridge.tables import points_of
     from parablocks.filters.parallel import BlockFTLE, BlockPathlines
     from parablocks.io import BlockVolumeReader
     from workloads import updated

@@ -11,8 +11,8 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from measure import apart, in_turns, measure, world
 from parablocks.analysis.features.components import label
-from parablocks.analysis.worklets.bits import Bits
 from parablocks.filters.parallel import BlockFeatures
+from parablocks.worklets.bits import Bits
 from report import Row, require_agreement
 from workloads import image, smooth, updated
 

@@ -20,8 +20,8 @@ from vtkmodules.vtkCommonDataModel import vtkPolyData
 
 from measure import Measurement, apart, in_turns, world
 from parablocks import insitu
+from parablocks.bridge.tables import points_of
 from parablocks.comm import Group
-from parablocks.filters.bridge.tables import points_of
 from parablocks.filters.parallel import BlockLagrangian, BlockPathlines
 from parablocks.io import BlockFileReader
 from parablocks.io.vtk.block_writer import write_data

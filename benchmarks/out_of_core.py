@@ -22,12 +22,12 @@ import numpy as np
 
 from measure import Measurement, apart, in_turns, megabytes, once, world
 from parablocks import perf
-from parablocks.analysis.worklets.threads import in_parallel, thread_count
 from parablocks.comm import Group
 from parablocks.commands.main import job_for, parser_for
 from parablocks.io import Volume
 from parablocks.io.streaming import Demand, Feed, cache_blocks, make_plan
 from parablocks.render.casting.voxels import HALO
+from parablocks.worklets.threads import in_parallel, thread_count
 from report import print_table, require_agreement
 from workloads import smooth
 

@@ -62,7 +62,7 @@ def vtk(look: str, is_shaded: bool) -> Any:
     )
     from vtkmodules.vtkRenderingVolume import vtkFixedPointVolumeRayCastMapper
 
-    from parablocks.analysis.worklets.threads import thread_count
+    from parablocks.worklets.threads import thread_count
 
     data, mapper = image(_field()), vtkFixedPointVolumeRayCastMapper()
     data.SetOrigin(0, 0, 0)

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from measure import DEVICE_VARIABLE
-from parablocks.analysis.devices import cuda_lacks
+from parablocks.worklets.devices import cuda_lacks
 from report import print_heading, print_row, print_table
 
 BENCHMARKS = (

@@ -123,8 +123,8 @@ def sort(group: Any) -> Any:
 
 def alarm(group: Any) -> None:
     if group.rank < group.size - 1:
-        group.post.wait(lambda: group.post.take(0))
-    group.post._sound_alarm()
+        group.transport.wait(lambda: group.transport.take(0))
+    group.transport._sound_alarm()
 
 
 _SHARED: dict[int, Decomposition] = {}  # which every rank would work out alike

@@ -18,7 +18,7 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 
 from parablocks.comm import Group, wire
-from parablocks.comm.post import Post
+from parablocks.comm.transport import Transport
 from parablocks.perf import timers
 
 
@@ -39,7 +39,7 @@ class VirtualGroup(Group):
     def __init__(self, machine: Machine, rank: int) -> None:
         super().__init__()
         self.rank, self.size, self.counts = rank, machine.size, Counts()
-        self._post = _VirtualPost(machine, rank, self.counts)
+        self._transport = _VirtualTransport(machine, rank, self.counts)
 
     def keeps(self, *things: object) -> None:
         """Count ``things`` as this rank's metadata, by the size of their pickle."""
@@ -87,7 +87,7 @@ class Machine:
         )
 
 
-class _VirtualPost(Post):
+class _VirtualTransport(Transport):
     def __init__(self, machine: Machine, rank: int, counts: Counts) -> None:
         super().__init__(None)
         self.rank, self.size, self._machine, self._counts = rank, machine.size, machine, counts
@@ -100,7 +100,9 @@ class _VirtualPost(Post):
         self._counts.sent += 1
         self._counts.bytes_sent += buffer.size
         if other := self._machine.groups.get(rank):
-            arrival = partial(other.post.arrive, self.rank, tag, buffer, self._counts.chain + 1)
+            arrival = partial(
+                other.transport.arrive, self.rank, tag, buffer, self._counts.chain + 1
+            )
             self._machine.under_way.append(arrival)
         return None
 
@@ -143,4 +145,4 @@ class _VirtualPost(Post):
 
 class _Sizer(pickle.Pickler):
     def persistent_id(self, obj: Any) -> str | None:
-        return "the post" if isinstance(obj, Group | Post) else None
+        return "the post" if isinstance(obj, Group | Transport) else None

@@ -3,11 +3,11 @@
 Boxes, shapes and indices are in the axis order of the arrays that they describe.
 """
 
+from parablocks.base.errors import AbortedError, InputError, ParablocksError, TooLargeError
 from parablocks.comm.assignment import Assignment, Contiguous, Listed, RoundRobin
 from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
-from parablocks.comm.errors import AbortedError, InputError, ParablocksError, TooLargeError
 from parablocks.comm.field import Block, BlockField, Piece, trade_layers
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, Link, RegularLayout

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from parablocks.base.types import Indices
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain
@@ -67,7 +68,7 @@ class AdoptedLayout(Layout):
                 found[number].add(address)
         return [sorted(addresses) for addresses in found]
 
-    def route(self, indices: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def route(self, indices: Indices) -> tuple[Indices, Indices]:
         gids, ranks = self._known[self._map.look_up(indices)].T
         return gids, np.where(gids == UNKNOWN, self._districts.owners(indices), ranks)
 
@@ -91,7 +92,7 @@ class _Map:
     def is_full(self) -> bool:
         return bool(self._table.all())
 
-    def look_up(self, indices: NDArray[np.int64]) -> NDArray[np.int32]:
+    def look_up(self, indices: Indices) -> NDArray[np.int32]:
         """The box of each row, counted from 1; 0 where there is none."""
         columns = zip(self._cuts, indices.T, strict=True)
         places = tuple(np.searchsorted(cuts, at, "right") - 1 for cuts, at in columns)

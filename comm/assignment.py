@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ids = TypeVar("Ids", int, NDArray[np.int64])
+from parablocks.base.types import Indices
+
+Ids = TypeVar("Ids", int, Indices)
 
 
 @dataclass(frozen=True)

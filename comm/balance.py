@@ -10,11 +10,12 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.errors import InputError
+from parablocks.base.types import Floats
 from parablocks.comm.adopted import AdoptedLayout
-from parablocks.comm.bisection import Bisection, Floats
+from parablocks.comm.bisection import Bisection
 from parablocks.comm.box import Box, Index
 from parablocks.comm.domain import Domain
-from parablocks.comm.errors import InputError
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout
 from parablocks.comm.memory import free_memory

@@ -6,18 +6,17 @@ found together. Only between tiers do the points travel, to the part of the team
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm.box import Box
-from parablocks.comm.errand import Errand
 from parablocks.comm.group import Group
+from parablocks.comm.query import Query
 from parablocks.comm.teams import Team, halves, tiers
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+Integers = Indices
 
 _BINS, _MOST_ROUNDS = 32, 10
 _CLOSE_ENOUGH = 0.002  # of the weight that is being halved
@@ -36,7 +35,7 @@ class Bisection:
     """
 
     def __init__(self, group: Group, places: Integers, weights: Floats) -> None:
-        self._group, self._teams = group, tiers(group.post)
+        self._group, self._teams = group, tiers(group.transport)
         self._cuts: dict[range, _Cut] = {}
         self._found: dict[range, dict[range, _Cut]] = {}  # by each of this rank's teams
         self.ranks = self._dealt(self._teams, places, weights, np.full(len(places), group.rank))
@@ -53,7 +52,7 @@ class Bisection:
                 stop[axis] = min(stop[axis], at)
         return Box(tuple(start), tuple(stop))
 
-    def touching(self, lows: NDArray[Any], highs: NDArray[Any]) -> list[tuple[int, Integers]]:
+    def touching(self, lows: Array, highs: Array) -> list[tuple[int, Integers]]:
         """For each rank, the rows whose boxes reach its own, ``highs`` included. Collective."""
         reached = {range(self._group.size): np.arange(len(lows))} if len(lows) else {}
         for tier, team in enumerate(self._teams):
@@ -95,8 +94,8 @@ class Bisection:
             return firsts
         members = np.array([part[team.rank % len(part)] for part in parts.values()])
         takers = members[np.searchsorted(list(parts), firsts)]
-        errand = Errand(self._group, takers, places, weights, holders)
-        return errand.answer(self._dealt(teams[1:], *errand.columns))
+        query = Query(self._group, takers, places, weights, holders)
+        return query.answer(self._dealt(teams[1:], *query.columns))
 
 
 def _halved(

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from parablocks.base.types import Flags, Indices
 
 Index = tuple[int, ...]
 
@@ -75,7 +76,7 @@ class Box:
         inner = self.moved(-a for a in outer.start)
         return tuple(map(slice, inner.start, inner.stop))
 
-    def holds(self, indices: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def holds(self, indices: Indices) -> Flags:
         """Which rows of ``indices`` lie in the box."""
         inside = np.ones(len(indices), bool)
         for column, a, b in zip(indices.T, self.start, self.stop, strict=True):

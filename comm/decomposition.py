@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parablocks.base.errors import InputError
+from parablocks.base.types import Indices
 from parablocks.comm.box import Box, Index
 from parablocks.comm.domain import Domain, Width, per_axis
-from parablocks.comm.errors import InputError
 
 
 class Decomposition:
@@ -61,7 +61,7 @@ class Decomposition:
             return core
         return self.domain.around(core, self.domain.halo(ghost, shared_faces))
 
-    def owners(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
+    def owners(self, indices: Indices) -> Indices:
         """The block that owns each row of ``indices``, which must lie in the grid."""
         gids = np.zeros(len(indices), np.int64)
         for column, points, count in zip(indices.T, self.domain.shape, self.counts, strict=True):

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from parablocks.base.errors import InputError
 from parablocks.comm.box import Box, Index
-from parablocks.comm.errors import InputError
 
 Width = int | Sequence[int]
 

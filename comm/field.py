@@ -6,24 +6,23 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.base.errors import InputError, NotOneGridError
+from parablocks.base.types import Array
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain, Halo, Width
-from parablocks.comm.errors import InputError, NotOneGridError
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, RegularLayout
 from parablocks.comm.memory import require_memory
 from parablocks.comm.rounds import Rounds
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = Mapping[str, Array]
 
 # Pieces are redistributed when one rank has more than this many times its even share.
 LOPSIDED = 1.5

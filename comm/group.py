@@ -13,13 +13,14 @@ from types import TracebackType
 from typing import Any, TypeVar, cast
 
 from parablocks import perf
-from parablocks.comm.errors import ParablocksError
-from parablocks.comm.post import PeerFailed, Post, meet
+from parablocks.base.errors import ParablocksError
+from parablocks.base.types import Communicator
 from parablocks.comm.teams import Team
+from parablocks.comm.transport import PeerFailed, Transport, meet
 
 T = TypeVar("T")
 
-_open: ContextVar[tuple[Post, ...]] = ContextVar("the open groups' posts", default=())
+_open: ContextVar[tuple[Transport, ...]] = ContextVar("the open groups' posts", default=())
 
 
 class Group:
@@ -37,20 +38,20 @@ class Group:
     A group can be opened again. One that ``remembers`` then reuses its set-up, such as layouts.
     """
 
-    def __init__(self, comm: Any = None, *, remembers: bool = False) -> None:
+    def __init__(self, comm: Communicator | None = None, *, remembers: bool = False) -> None:
         self._comm = comm
         self._kept: dict[str, tuple[object, Any]] | None = {} if remembers else None
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self.has_mpi = comm is not None
-        self._post = Post(None) if self.size == 1 else None
+        self._transport = Transport(None) if self.size == 1 else None
 
     @property
-    def post(self) -> Post:
+    def transport(self) -> Transport:
         """The mailbox, for the patterns of this package."""
-        if self._post is None:
+        if self._transport is None:
             raise ParablocksError("This group is not open. Use it inside 'with Group(comm):'.")
-        return self._post
+        return self._transport
 
     def __enter__(self) -> Group:
         self._open(fingerprint=0)
@@ -65,18 +66,18 @@ class Group:
         _open.set(_open.get()[:-1])
         if self.size == 1:
             return
-        post, self._post = self.post, None
+        transport, self._transport = self.transport, None
         try:
             if error is None:
                 try:
-                    post.barrier()
+                    transport.barrier()
                     return
                 except BaseException as late:
                     error = late
             mine = None if isinstance(error, PeerFailed) else _portable(error, self.rank)
-            rank, agreed = pickle.loads(post.settle(mine))
+            rank, agreed = pickle.loads(transport.settle(mine))
         finally:
-            post.close()
+            transport.close()
         if rank == self.rank and type(agreed) is type(error):
             raise error
         raise agreed from ParablocksError(f"Rank {rank} of {self.size} failed.")
@@ -100,16 +101,16 @@ class Group:
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """An error in this block is raised on every rank, and may be caught: the group goes on."""
-        outer = self.post
+        outer = self.transport
         try:
             with self:
                 yield
         finally:
-            self._post = outer
+            self._transport = outer
 
     def barrier(self) -> None:
         """Either all ranks get past this or none does, so blocking MPI calls may follow it."""
-        self.post.barrier()
+        self.transport.barrier()
 
     def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
         """Every rank's ``value`` combined in rank order; by default their sum."""
@@ -121,7 +122,7 @@ class Group:
 
     def any(self, flag: object) -> bool:
         """Whether ``flag`` is true on some rank. It is far quicker than ``allreduce``."""
-        return self.post.vote(bool(flag))
+        return self.transport.vote(bool(flag))
 
     def all(self, flag: object) -> bool:
         """Whether it is true on every rank."""
@@ -138,11 +139,11 @@ class Group:
 
     def exchange(self, outgoing: Mapping[int, T]) -> dict[int, T]:
         """Send one message to each rank named. Returns those sent here, by sender in order."""
-        tag = self.post.new_tag()
+        tag = self.transport.new_tag()
         for rank, message in outgoing.items():
-            self.post.send(rank, tag, message)
-        self.post.barrier()
-        return dict(sorted(self.post.take(tag), key=operator.itemgetter(0)))
+            self.transport.send(rank, tag, message)
+        self.transport.barrier()
+        return dict(sorted(self.transport.take(tag), key=operator.itemgetter(0)))
 
     def stream(
         self, batches: Iterable[Mapping[int, T]], receive: Callable[[T], None], window: int
@@ -152,19 +153,19 @@ class Group:
         The next batch is not made while more than ``window`` bytes are under way from here, so any
         amount moves through little memory. Ranks may have different numbers of batches.
         """
-        post, tag = self.post, self.post.new_tag()
+        transport, tag = self.transport, self.transport.new_tag()
 
         def drain() -> None:
-            for _, message in post.take(tag):
+            for _, message in transport.take(tag):
                 receive(message)
 
         for batch in batches:
             for rank, message in batch.items():
-                post.send(rank, tag, message)
-            post.poll()
+                transport.send(rank, tag, message)
+            transport.poll()
             drain()
-            post.wait(lambda: post.bytes_in_flight <= window, drain)
-        post.barrier(drain)
+            transport.wait(lambda: transport.bytes_in_flight <= window, drain)
+        transport.barrier(drain)
         drain()
 
     def in_step(self, items: Iterable[T]) -> Iterator[T | None]:
@@ -201,12 +202,12 @@ class Group:
             are_same = outer.meet(fingerprint)
         else:
             are_same = self.size == 1 or meet(self._comm, fingerprint)
-        self._post = Post(self._comm)
-        _open.set((*_open.get(), self._post))
+        self._transport = Transport(self._comm)
+        _open.set((*_open.get(), self._transport))
         return are_same
 
     def _everyone(self) -> Team:
-        return Team(self.post, range(self.size))
+        return Team(self.transport, range(self.size))
 
 
 def _portable(error: BaseException, rank: int) -> bytes:

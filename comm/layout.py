@@ -6,9 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from parablocks.base.types import Indices
 from parablocks.comm.assignment import Assignment, RoundRobin
 from parablocks.comm.box import Box, Index
 from parablocks.comm.decomposition import Decomposition
@@ -71,7 +69,7 @@ class Layout(ABC):
         """For each box, the blocks that overlap it. Collective."""
 
     @abstractmethod
-    def route(self, indices: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def route(self, indices: Indices) -> tuple[Indices, Indices]:
         """For each row of ``indices``, the block that owns it and that block's rank.
 
         Where the block is ``UNKNOWN``, the rank is one that knows it. Not collective.
@@ -95,7 +93,7 @@ class RegularLayout(Layout):
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
         return [list(map(self._address, self.decomposition.touching(box))) for box in boxes]
 
-    def route(self, indices: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def route(self, indices: Indices) -> tuple[Indices, Indices]:
         gids = self.decomposition.owners(indices)
         return gids, self.assignment.rank_of(gids)
 

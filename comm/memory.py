@@ -11,23 +11,17 @@ import threading
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from pathlib import Path
 
-from parablocks.comm.errors import InputError, TooLargeError
+from parablocks.base import linux
+from parablocks.base.errors import InputError, TooLargeError
 from parablocks.comm.group import Group
 
 LIMIT_VARIABLE = "PARABLOCKS_MEMORY"
 
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
-
-# For each version of control groups: the mount point, and the files of limit and use.
-_CONTROL_GROUPS = {
-    "": ("/sys/fs/cgroup", "memory.max", "anon"),
-    "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
-}
 
 # For "ulimit -v" and "ulimit -d": the limit, what counts against it, and the bytes that must be
 # left for the addresses of threads and of kernels that are yet to be loaded.
@@ -65,7 +59,7 @@ def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None
     if budget := _budget.get():
         budget.require(size, what)
     _refuse_above(_rank_room(), size, what, remedy)
-    room = _node_room() if size else sys.maxsize  # finding it out takes a while
+    room = linux.memory_available() if size else sys.maxsize  # finding it out takes a while
     if group.any(size * group.size > room):  # only then does it matter who shares a node
         _refuse_above(room, _over_node(group, size), what, remedy)
 
@@ -117,7 +111,7 @@ def budget_left() -> int:
 
 def free_share(group: Group) -> int:
     """The bytes that every rank could take at once. Collective."""
-    return group.allreduce(min(_rank_room(), _node_room() // _over_node(group, 1)), min)
+    return group.allreduce(min(_rank_room(), linux.memory_available() // _over_node(group, 1)), min)
 
 
 def _over_node(group: Group, amount: int) -> int:
@@ -131,7 +125,7 @@ def _over_node(group: Group, amount: int) -> int:
 
 def free_memory() -> int:
     """The bytes that this rank could take if the other ranks of its node took none."""
-    return min(_rank_room(), _node_room())
+    return min(_rank_room(), linux.memory_available())
 
 
 def format_size(size: float) -> str:
@@ -168,38 +162,6 @@ def _rank_room() -> int:
     for kind, entry, reserve in _PROCESS_LIMITS:
         limit, _ = resource.getrlimit(kind)
         if limit != resource.RLIM_INFINITY:
-            with suppress(OSError):
-                limit -= 1024 * _entry(Path("/proc/self/status"), entry)
+            limit -= linux.memory_in_use(entry)
             room = min(room, limit - min(reserve, limit // 2))
     return max(room, 0)
-
-
-def _node_room() -> int:
-    try:
-        room = 1024 * _entry(Path("/proc/meminfo"), "MemAvailable")
-    except OSError:
-        room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(min([room, *_control_group_rooms()]), 0)
-
-
-def _control_group_rooms() -> Iterator[int]:
-    """What each limit of a container or a batch system leaves."""
-    try:
-        memberships = Path("/proc/self/cgroup").read_text().splitlines()
-    except OSError:
-        return
-    for membership in memberships:
-        _, controller, name = membership.split(":", 2)
-        if controller in _CONTROL_GROUPS:
-            mount, limit, used = _CONTROL_GROUPS[controller]
-            for level in (Path(name), *Path(name).parents):
-                folder = Path(f"{mount}{level}")
-                with suppress(OSError, ValueError):  # no such level here, or no limit on it
-                    yield int((folder / limit).read_text()) - _entry(folder / "memory.stat", used)
-
-
-def _entry(table: Path, key: str) -> int:
-    match = re.search(rf"^{key}:?\s+(\d+)", table.read_text(), re.MULTILINE)
-    if not match:
-        raise OSError(f"{table} has no {key}.")
-    return int(match[1])

@@ -129,17 +129,17 @@ class Merge:
 
     def _round(self, sending: Iterator[tuple[int, Any]], expected: int) -> Iterator[Any]:
         """Send each message to its rank, and yield the ``expected`` ones as they come."""
-        post = self._group.post
-        tag = post.new_tag()
+        transport = self._group.transport
+        tag = transport.new_tag()
         for rank, message in sending:
-            post.send(rank, tag, message)
+            transport.send(rank, tag, message)
         while expected:
-            post.wait(lambda: post.has_mail(tag))
-            for _, message in post.take(tag):
+            transport.wait(lambda: transport.has_mail(tag))
+            for _, message in transport.take(tag):
                 expected -= 1
                 yield message
                 progress.report()
-        post.wait(lambda: post.quiet)
+        transport.wait(lambda: transport.quiet)
 
 
 def _folded(combine: Callable[[T, T], T], values: list[T]) -> list[T]:

@@ -19,19 +19,19 @@ class Relay(Generic[T]):
     """
 
     def __init__(self, group: Group) -> None:
-        self._post = group.post
-        self._items, self._receipts = self._post.new_tag(), self._post.new_tag()
+        self._transport = group.transport
+        self._items, self._receipts = self._transport.new_tag(), self._transport.new_tag()
         self._untaken: Counter[int] = Counter()
 
     def send(self, rank: int, item: T) -> None:
         """An item for this rank itself is not copied."""
         self._await_receipts(rank, WINDOW - 1)
-        self._post.send(rank, self._items, item)
+        self._transport.send(rank, self._items, item)
         self._untaken[rank] += 1
 
     def receive(self, rank: int) -> T:
-        item: T = self._post.receive(rank, self._items)
-        self._post.send(rank, self._receipts, None)
+        item: T = self._transport.receive(rank, self._items)
+        self._transport.send(rank, self._receipts, None)
         return item
 
     def close(self) -> None:
@@ -41,5 +41,5 @@ class Relay(Generic[T]):
 
     def _await_receipts(self, rank: int, untaken: int) -> None:
         while self._untaken[rank] > untaken:
-            self._post.receive(rank, self._receipts)
+            self._transport.receive(rank, self._receipts)
             self._untaken[rank] -= 1

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from typing import Generic, TypeVar
 
 from parablocks import perf
+from parablocks.base.errors import InputError
 from parablocks.comm.domain import Width
-from parablocks.comm.errors import InputError
 from parablocks.comm.layout import Layout, Link
 
 T = TypeVar("T")
@@ -23,8 +23,8 @@ class Rounds(Generic[T]):
 
     def __init__(self, layout: Layout, width: Width = 1) -> None:
         self.links = layout.links(width)
-        self._post = layout.group.post
-        self._tag = self._post.new_tag()
+        self._transport = layout.group.transport
+        self._tag = self._transport.new_tag()
         self._ranks = {link.rank for links in self.links.values() for link in links}
         self._outgoing: dict[int, list[tuple[int, T]]] = {rank: [] for rank in self._ranks}
         self._due: Counter[int] = Counter()
@@ -44,7 +44,7 @@ class Rounds(Generic[T]):
         if not 0 <= wait_factor <= 1:
             raise InputError(f"The wait factor is {wait_factor} and must be from 0 to 1.")
         for rank, items in self._outgoing.items():
-            self._post.send(rank, self._tag, items)
+            self._transport.send(rank, self._tag, items)
         self._outgoing = {rank: [] for rank in self._ranks}
         self._due.update(self._ranks)
         return self._collect(math.ceil(wait_factor * self._due.total()))
@@ -60,13 +60,13 @@ class Rounds(Generic[T]):
         def enough() -> bool:
             # A neighbour may be a round ahead: leave what is not yet due.
             for rank in sorted(+self._due):
-                while self._due[rank] and self._post.has_mail(self._tag, rank):
-                    arrived.append((rank, self._post.receive(rank, self._tag)))
+                while self._due[rank] and self._transport.has_mail(self._tag, rank):
+                    arrived.append((rank, self._transport.receive(rank, self._tag)))
                     self._due[rank] -= 1
             return len(arrived) >= at_least
 
-        self._post.poll()
-        self._post.wait(enough)
+        self._transport.poll()
+        self._transport.wait(enough)
         inbox = defaultdict(list)
         for _, items in sorted(arrived, key=lambda message: message[0]):
             for gid, item in items:

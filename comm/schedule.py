@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from parablocks.base.errors import InputError
 from parablocks.comm.box import Index
-from parablocks.comm.errors import InputError
 
 Radices = int | Sequence[int] | None
 

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.comm.faults import FilePath, blaming
-from parablocks.comm.replacing import write_at
+from parablocks import perf
+from parablocks.base import linux
+from parablocks.base.files import FilePath, blaming
+from parablocks.base.types import Array
 from parablocks.comm.wire import WORD, bytes_of
 
 _SEGMENT = 2**28  # bytes that are mapped at once: a process may have only so many mappings
@@ -40,13 +41,13 @@ class Shelf:
     def close_all(self) -> None:
         """Give back all pages, also those that were touched without opening their drawer."""
         for segment in self._file.segments if self._file else ():
-            segment.madvise(mmap.MADV_DONTNEED)
+            linux.release_pages(segment)
 
-    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+    def keep(self, array: Array) -> Array:
         """For an array that is in no drawer, and goes back into memory through ``taken``."""
         return Drawer(self._file).keep(array)
 
-    def taken(self, array: NDArray[Any]) -> NDArray[Any]:
+    def taken(self, array: Array) -> Array:
         """A kept array, or a part of it, in memory again."""
         owner: Any = array
         while isinstance(owner, np.ndarray):
@@ -68,7 +69,7 @@ class Drawer:
     def __init__(self, file: _File | None) -> None:
         self._file, self._spans = file, packed_list("q")  # each a segment, a start and a size
 
-    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+    def keep(self, array: Array) -> Array:
         """An equal array on the shelf, to be used in place of this one."""
         if not self._file:
             return array
@@ -96,7 +97,7 @@ class _File:
         self._start = self._used = 0  # of the last segment
         self._lock, self.thread = threading.Lock(), threading.local()
 
-    def append(self, array: NDArray[Any]) -> tuple[int, int]:
+    def append(self, array: Array) -> tuple[int, int]:
         """The segment that now has the bytes of ``array``, and where in it."""
         with blaming(self._name, "written"), self._lock:
             if not self.segments or self._used + array.nbytes > len(self.segments[-1]):
@@ -106,15 +107,17 @@ class _File:
                 self.segments.append(mmap.mmap(self._file.fileno(), length, offset=self._start))
             start, self._used = self._used, self._used + _whole(array.nbytes, WORD)
             # A full disk is an error here. Through the mapping, it would kill the process.
-            write_at(
-                self._file.fileno(), self._start + start, bytes_of(np.ascontiguousarray(array))
-            )
+            self._file.seek(self._start + start)
+            rest = bytes_of(np.ascontiguousarray(array))
+            while len(rest):
+                rest = rest[self._file.write(rest.data) :]
+            perf.count("bytes written", array.nbytes)
             return len(self.segments) - 1, start
 
 
 def _give_back(segment: mmap.mmap, start: int, size: int) -> None:
     first = _whole(max(start - _NEIGHBOURS, 0), mmap.PAGESIZE)
-    segment.madvise(mmap.MADV_DONTNEED, first, size + 2 * _NEIGHBOURS)
+    linux.release_pages(segment, first, size + 2 * _NEIGHBOURS)
 
 
 def _whole(size: int, unit: int) -> int:

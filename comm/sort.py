@@ -13,22 +13,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from parablocks import perf
-from parablocks.comm.errors import InputError
+from parablocks.base.errors import InputError
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm.group import Group
 from parablocks.comm.memory import require_memory
 from parablocks.comm.teams import Team, tiers
 
-Values = NDArray[Any]
-Integers = NDArray[np.int64]
+Integers = Indices
 
 _SAMPLES = 24  # for each cut in each round
 
 
 @perf.phase("sort")
-def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Values, ...]:
+def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Array, ...]:
     """This rank's even share of all ranks' ``keys`` in order, and each payload's rows with them.
 
     The result is that of a stable sort of the ranks' arrays end to end. NaN comes last. Collective.
@@ -37,7 +37,7 @@ def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Va
     size = sum(array.nbytes for array in arrays) + 8 * len(arrays[0])
     require_memory(group, 3 * group.allreduce(size) // group.size + size, "Sorting")
     arrays = _sorted(arrays)
-    for team in tiers(group.post):
+    for team in tiers(group.transport):
         heard = group.exchange(_dealt(team, arrays))
         del arrays
         runs = [np.concatenate(parts) for parts in zip(*heard.values(), strict=True)]
@@ -47,7 +47,7 @@ def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Va
 
 
 @perf.phase("quantiles")
-def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> NDArray[np.float64]:
+def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> Floats:
     """What ``np.nanquantile`` gives for all ranks' ``values``. Only samples travel. Collective."""
     [own], wanted = _alike(group, [np.ravel(values)]), np.asarray(shares, float)
     if own.dtype.kind == "c" or not ((wanted >= 0) & (wanted <= 1)).all():
@@ -57,7 +57,7 @@ def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> NDArray[np.
         return np.full(wanted.shape, np.nan)
     places = wanted.ravel() * (total - 1)
     nearest = [*map(int, np.floor(places)), *map(int, np.ceil(places))]
-    _, found = _select(Team(group.post, range(group.size)), own, nearest, total)
+    _, found = _select(Team(group.transport, range(group.size)), own, nearest, total)
     ends = zip(found.astype(float).reshape(2, -1).T, places % 1, strict=True)
     between = [a if a == b else _between(a, b, share) for (a, b), share in ends]
     return np.reshape(between, wanted.shape)
@@ -67,7 +67,7 @@ def _between(a: float, b: float, share: float) -> float:
     return a if np.isinf(a) else b if np.isinf(b) else float(np.quantile([a, b], share))
 
 
-def _alike(group: Group, arrays: list[Values]) -> list[Values]:
+def _alike(group: Group, arrays: list[Array]) -> list[Array]:
     """In types that hold every rank's values. An empty rank's types do not count."""
     keys = arrays[0]
     if keys.ndim != 1 or keys.dtype.kind not in "biufc":
@@ -88,7 +88,7 @@ def _alike(group: Group, arrays: list[Values]) -> list[Values]:
     return [array.astype(kind, copy=False) for array, (kind, _) in zip(arrays, kinds, strict=True)]
 
 
-def _sorted(arrays: list[Values], are_runs: bool = False) -> list[Values]:
+def _sorted(arrays: list[Array], are_runs: bool = False) -> list[Array]:
     """NumPy's stable sort is quick on long runs and short keys. Otherwise its unstable one is."""
     keys = arrays[0]
     is_quick = are_runs or keys.itemsize <= 2 or keys.dtype.kind == "c" or len(keys) < 2
@@ -103,7 +103,7 @@ def _sorted(arrays: list[Values], are_runs: bool = False) -> list[Values]:
     return [array.take(order, axis=0) for array in arrays]
 
 
-def _by_leading_bits(keys: Values) -> Integers:
+def _by_leading_bits(keys: Array) -> Integers:
     """A stable order by as much of each key as fits in one word with its place."""
     if keys.dtype.kind == "f":
         with np.errstate(over="ignore"):
@@ -119,7 +119,7 @@ def _by_leading_bits(keys: Values) -> Integers:
     return words.view(np.int64)
 
 
-def _dealt(team: Team, arrays: list[Values]) -> dict[int, list[Values]]:
+def _dealt(team: Team, arrays: list[Array]) -> dict[int, list[Array]]:
     """Sorted rows for each of the team's parts, shared evenly among its ranks in their order."""
     total, parts = team.allreduce(len(arrays[0])), team.parts()
     ends = [total * (part.start - team.ranks.start) // len(team.ranks) for part in parts]
@@ -138,7 +138,7 @@ def _dealt(team: Team, arrays: list[Values]) -> dict[int, list[Values]]:
     return shares
 
 
-def _select(team: Team, keys: Values, places: Sequence[int], total: int) -> tuple[Integers, Values]:
+def _select(team: Team, keys: Array, places: Sequence[int], total: int) -> tuple[Integers, Array]:
     """For each place in the whole order, how many of these sorted keys lie before; and its key."""
     wanted = np.array(places, np.int64)
     # Each place lies between two known ones, which are counted over all ranks and on this one.
@@ -169,5 +169,5 @@ def _select(team: Team, keys: Values, places: Sequence[int], total: int) -> tupl
     return lows[1], found
 
 
-def _both(ones: Sequence[Values], others: Sequence[Values]) -> list[Values]:
+def _both(ones: Sequence[Array], others: Sequence[Array]) -> list[Array]:
     return list(map(np.concatenate, zip(ones, others, strict=True)))

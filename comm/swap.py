@@ -13,8 +13,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.errors import InputError
 from parablocks.comm.assignment import Assignment, Contiguous
-from parablocks.comm.errors import InputError
 from parablocks.comm.group import Group
 from parablocks.comm.schedule import Schedule
 from parablocks.comm.wire import Room
@@ -73,7 +73,7 @@ class Swap(Generic[T]):
     def reduce(self, values: Mapping[int, T]) -> dict[int, T]:
         """For each of this rank's ``blocks``, its part of its group's values combined."""
         [parts] = self._pipeline(1, lambda _: values, None)
-        self._group.post.wait(lambda: self._group.post.quiet)
+        self._group.transport.wait(lambda: self._group.transport.quiet)
         return parts
 
     @perf.phase("swap")
@@ -93,7 +93,7 @@ class Swap(Generic[T]):
         ``finish`` has each part before it leaves for rank 0, and ``room`` makes the arrays in which
         large ones land. ``meanwhile`` runs when nothing is left to do but wait.
         """
-        post, tag = self._group.post, self._group.post.new_tag()
+        transport, tag = self._group.transport, self._group.transport.new_tag()
         rank, size = self._group.rank, self._group.size
         senders = _senders(rank, size)
         due = sum(1 if _senders(sender, size) else bands for sender in senders)
@@ -101,33 +101,33 @@ class Swap(Generic[T]):
         keep = held.append if rank else deliver
 
         def received() -> int:
-            return len([list(map(keep, parts)) for _, parts in post.take(tag)])
+            return len([list(map(keep, parts)) for _, parts in transport.take(tag)])
 
-        post.receive_into(tag, None if rank else room)
+        transport.receive_into(tag, None if rank else room)
         for parts in self._pipeline(bands, values, room):
             with self._counted(self.traffic[-1]):
                 finished = map(finish, parts.values())
                 if rank and not senders:
-                    post.lend(_receiver(rank), tag, list(finished))
+                    transport.lend(_receiver(rank), tag, list(finished))
                 else:
                     list(map(keep, finished))
                 due -= received()
         meanwhile()
         with self._counted(self.traffic[-1]):
             while due:
-                post.wait(lambda: post.has_mail(tag))
+                transport.wait(lambda: transport.has_mail(tag))
                 due -= received()
             if rank and senders:
-                post.lend(_receiver(rank), tag, held)
-            post.wait(lambda: post.quiet)
-        post.receive_into(tag, None)
+                transport.lend(_receiver(rank), tag, held)
+            transport.wait(lambda: transport.quiet)
+        transport.receive_into(tag, None)
 
     def _pipeline(
         self, bands: int, values: Callable[[int], Mapping[int, T]], room: Room | None
     ) -> Iterator[dict[int, T]]:
         """At each step a band sets out, and each of those before it goes on by one round."""
-        post, tag = self._group.post, self._group.post.new_tag()
-        post.receive_into(tag, room)
+        transport, tag = self._group.transport, self._group.transport.new_tag()
+        transport.receive_into(tag, room)
         if not self._group.same((bands, self._schedule.radices)):
             raise InputError("The ranks disagree on the radices, or on the number of bands.")
         under_way: deque[Iterator[dict[int, T] | None]] = deque()
@@ -138,7 +138,7 @@ class Swap(Generic[T]):
                 if parts is not None:
                     under_way.pop()
                     yield parts
-        post.receive_into(tag, None)
+        transport.receive_into(tag, None)
 
     def _journey(
         self, tag: int, band: int, given: Mapping[int, T]
@@ -167,20 +167,20 @@ class Swap(Generic[T]):
         for turn in range(len(partners)):  # each begins elsewhere, so that none is swamped
             at = (partners.index(gid) + turn) % len(partners)
             message = (band, level, gid, partners[at]), parts[at]
-            self._group.post.lend(self._holders.rank_of(partners[at]), tag, message)
+            self._group.transport.lend(self._holders.rank_of(partners[at]), tag, message)
 
     def _awaited(self, tag: int, key: tuple[int, ...]) -> T:
-        post = self._group.post
+        transport = self._group.transport
         while key not in self._arrived:
-            post.wait(lambda: post.has_mail(tag))
-            self._arrived.update(message for _, message in post.take(tag))
+            transport.wait(lambda: transport.has_mail(tag))
+            self._arrived.update(message for _, message in transport.take(tag))
         return self._arrived.pop(key)
 
     @contextmanager
     def _counted(self, traffic: Traffic) -> Iterator[Any]:
-        sent, start = self._group.post.bytes_sent, time.perf_counter()
+        sent, start = self._group.transport.bytes_sent, time.perf_counter()
         yield
-        traffic.bytes_sent += self._group.post.bytes_sent - sent
+        traffic.bytes_sent += self._group.transport.bytes_sent - sent
         traffic.seconds += time.perf_counter() - start
 
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import TypeVar
 
-from parablocks.comm.post import Post
+from parablocks.comm.transport import Transport
 
 T = TypeVar("T")
 
@@ -19,9 +19,9 @@ class Team:
     The methods are collective among the team, whatever other teams do meanwhile.
     """
 
-    def __init__(self, post: Post, ranks: range) -> None:
-        self.rank, self.ranks = post.rank, ranks
-        self._post, self._tag = post, post.new_tag()
+    def __init__(self, transport: Transport, ranks: range) -> None:
+        self.rank, self.ranks = transport.rank, ranks
+        self._transport, self._tag = transport, transport.new_tag()
 
     def parts(self) -> list[range]:
         """The teams of the next tier."""
@@ -36,19 +36,21 @@ class Team:
     def reduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T | None:
         """All values combined, on the first rank."""
         value, parent, _ = self._climb(value, combine)
-        self._post.wait(lambda: self._post.quiet)
+        self._transport.wait(lambda: self._transport.quiet)
         return value if parent is None else None
 
     def scan(self, value: T, combine: Callable[[T, T], T] = operator.add) -> tuple[T | None, T]:
         """The lower ranks' values combined, and all ranks'."""
-        post, before = self._post, None
+        transport, before = self._transport, None
         value, parent, children = self._climb(value, combine)
         if parent is not None:
-            before, value = post.receive(parent, self._tag)
+            before, value = transport.receive(parent, self._tag)
         for child, between in reversed(children):
             below = between if before is None else combine(before, between)
-            post.send(child, self._tag, (below, value))
-        post.wait(lambda: post.quiet)  # the ranks below must not wait out this one's next task
+            transport.send(child, self._tag, (below, value))
+        transport.wait(
+            lambda: transport.quiet
+        )  # the ranks below must not wait out this one's next task
         return before, value
 
     def _climb(
@@ -59,22 +61,22 @@ class Team:
         while reach < len(self.ranks) and not place & reach:
             if place + reach < len(self.ranks):
                 children.append((self.rank + reach, value))
-                value = combine(value, self._post.receive(self.rank + reach, self._tag))
+                value = combine(value, self._transport.receive(self.rank + reach, self._tag))
             reach *= 2
         if place:
-            self._post.send(self.rank - reach, self._tag, value)
+            self._transport.send(self.rank - reach, self._tag, value)
         return value, self.rank - reach if place else None, children
 
 
-def tiers(post: Post) -> list[Team]:
+def tiers(transport: Transport) -> list[Team]:
     """All ranks, then this rank's part of them, and so on until the parts are single ranks.
 
     Every rank has as many tiers, so the last may be a team of one.
     """
-    teams, ranks = [], range(post.size)
-    for _ in range(0, (post.size - 1).bit_length(), HALVINGS):
-        teams.append(Team(post, ranks))
-        ranks = next(part for part in teams[-1].parts() if post.rank in part)
+    teams, ranks = [], range(transport.size)
+    for _ in range(0, (transport.size - 1).bit_length(), HALVINGS):
+        teams.append(Team(transport, ranks))
+        ranks = next(part for part in teams[-1].parts() if transport.rank in part)
     return teams
 
 

@@ -17,14 +17,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.comm.errand import joined, rows_by_key
-from parablocks.comm.errors import InputError
+from parablocks.base.errors import InputError
+from parablocks.base.types import Array, Indices
 from parablocks.comm.layout import UNKNOWN, Layout
+from parablocks.comm.query import joined, rows_by_key
 from parablocks.comm.shelf import Shelf
 from parablocks.perf import progress
 
-Items = NDArray[Any]
-Parcel = tuple[int, Items, NDArray[np.int64] | None]  # block; items; indices if block is UNKNOWN
+Items = Array
+Parcel = tuple[int, Items, Indices | None]  # block; items; indices if block is UNKNOWN
 
 
 class Outbox:
@@ -32,8 +33,8 @@ class Outbox:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._post = layout.group.post
-        self._tag = self._post.new_tag()
+        self._transport = layout.group.transport
+        self._tag = self._transport.new_tag()
         self._parcels: defaultdict[int, list[Parcel]] = defaultdict(list)
 
     def send_to_owners(self, items: Items, indices: NDArray[np.integer[Any]]) -> None:
@@ -50,7 +51,7 @@ class Outbox:
             parcel = gid, items.take(rows, axis=0), places[rows] if gid == UNKNOWN else None
             self._parcels[rank].append(parcel)
 
-    def _folded(self, items: Items, indices: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
+    def _folded(self, items: Items, indices: NDArray[np.integer[Any]]) -> Indices:
         domain = self._layout.domain
         if np.shape(indices) != (len(items), len(domain.shape)):
             raise InputError(
@@ -67,10 +68,10 @@ class Outbox:
         arrived = False
         while True:
             for rank, parcels in self._parcels.items():
-                self._post.send(rank, self._tag, parcels)
+                self._transport.send(rank, self._tag, parcels)
             self._parcels = defaultdict(list)
-            self._post.poll()
-            for _, parcels in self._post.take(self._tag):
+            self._transport.poll()
+            for _, parcels in self._transport.take(self._tag):
                 arrived = True
                 for gid, items, places in parcels:
                     if gid == UNKNOWN:
@@ -132,7 +133,7 @@ def exchange_until_idle(
     """
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")
-    post, outbox, queues = layout.group.post, Outbox(layout), _Queues(shelf or Shelf())
+    transport, outbox, queues = layout.group.transport, Outbox(layout), _Queues(shelf or Shelf())
     for gid, some in waiting:
         queues.add(gid, some)
     outbox.send_to_owners(items, indices)
@@ -140,23 +141,23 @@ def exchange_until_idle(
 
     def has_news() -> bool:
         progress.report()
-        if post.has_mail(outbox._tag):
+        if transport.has_mail(outbox._tag):
             return True
-        return post.anyone_busy() is not None if voting else post.quiet
+        return transport.anyone_busy() is not None if voting else transport.quiet
 
     while True:
         busy |= outbox._trade(queues)
-        if voting and (anyone_busy := post.anyone_busy()) is not None:
+        if voting and (anyone_busy := transport.anyone_busy()) is not None:
             if not anyone_busy:
                 return
             voting = False
         elif queues:
             work(*queues.take(batch), outbox)
-        elif not voting and post.quiet:
-            post.start_vote(busy)
+        elif not voting and transport.quiet:
+            transport.start_vote(busy)
             busy, voting = False, True
         else:
-            post.wait(has_news)
+            transport.wait(has_news)
 
 
 def deliver(layout: Layout, items: Items, indices: NDArray[np.integer[Any]]) -> dict[int, Items]:

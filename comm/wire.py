@@ -19,10 +19,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parablocks.base.types import Array, DType
+
 WORD = 64
 
 Buffer = NDArray[np.uint8]
-Room = Callable[[tuple[int, ...], np.dtype[Any], Any], NDArray[Any]]  # shape, type and address
+Room = Callable[[tuple[int, ...], DType, Any], Array]  # shape, type and address
 
 _LOAN_BYTES = range(2**15, 2**31)
 
@@ -30,7 +32,7 @@ _LOAN_BYTES = range(2**15, 2**31)
 class Addressed(NamedTuple):
     """An array that arrives as itself. If it is lent, the receiver's ``Room`` hears the address."""
 
-    array: NDArray[Any]
+    array: Array
     address: Any
 
 
@@ -56,7 +58,7 @@ def unpack(buffer: Buffer, borrow: Room) -> Any:
     return _Unpacker(buffer, borrow).load()
 
 
-def bytes_of(array: NDArray[Any]) -> Buffer:
+def bytes_of(array: Array) -> Buffer:
     return array.reshape(-1).view(np.uint8)
 
 
@@ -68,7 +70,7 @@ class _Packer(pickle.Pickler):
     def __init__(self, skeleton: io.BytesIO, loans: list[Buffer] | None) -> None:
         super().__init__(skeleton, pickle.HIGHEST_PROTOCOL)
         self._loans = loans
-        self.arrays: list[tuple[int, NDArray[Any]]] = []
+        self.arrays: list[tuple[int, Array]] = []
         self.end = WORD
 
     def reducer_override(self, obj: Any) -> Any:
@@ -105,7 +107,7 @@ class _Unpacker(pickle.Unpickler):
         start: int | None,
         address: Any,
         has_attributes: bool,
-    ) -> NDArray[Any]:
+    ) -> Array:
         if start is None:
             array = borrow(shape, np.dtype(dtype), address)
         else:

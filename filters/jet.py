@@ -10,14 +10,14 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.parameters import Integer, Real
+from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.time_steps import announce, wanted_step
-from parablocks.filters.parameters import Integer, Real
 
 _HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
 _ORIGIN = (-4.0, -_HEIGHT / 2, 0.0)
@@ -72,8 +72,8 @@ class JetInCrossFlow(Filter):
         shape, count = datasets.shape_of(output), output.GetNumberOfPoints()
         require_memory(group, 16 * count, "The jet", "Lower the Resolution.")
 
-        velocity = Form.new("velocity", np.float32, 3).empty(count)
-        concentration = Form.new("concentration", np.float32).empty(count)
+        velocity = ArraySpec.new("velocity", np.float32, 3).empty(count)
+        concentration = ArraySpec.new("concentration", np.float32).empty(count)
         if count:
             vectors = arrays.to_numpy(velocity).reshape(*shape, 3)
             scalars = arrays.to_numpy(concentration).reshape(shape)

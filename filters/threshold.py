@@ -11,17 +11,25 @@ from vtkmodules.vtkCommonDataModel import vtkUnstructuredGrid
 from parablocks.analysis.ranges import shown
 from parablocks.analysis.threshold import Rule
 from parablocks.analysis.threshold.device import Device
+from parablocks.bridge import arrays, datasets, ghosts
+from parablocks.bridge.extraction import Extraction, needs_doubles
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import (
+    Choice,
+    Component,
+    Flag,
+    Port,
+    Threshold,
+    device_choice,
+)
+from parablocks.bridge.replicas import are_replicas
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
-from parablocks.filters.array_choice import ArrayChoice, Chosen
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, ghosts
-from parablocks.filters.bridge.extraction import Extraction, needs_doubles
-from parablocks.filters.bridge.replicas import are_replicas
-from parablocks.filters.parameters import Choice, Component, Flag, Port, Threshold, device_choice
 from parablocks.perf import progress
 
-MASK = arrays.Form.new("ThresholdMask", np.uint8)
+MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
 
 
 class BlockThreshold(Filter):
@@ -109,14 +117,14 @@ class BlockThreshold(Filter):
         progress.report(0.3, "Generating")
         datasets.map_leaves(inputs[0], output, lambda part: finish(part, extractions.get(id(part))))
 
-    def rule_for(self, group: Group, scalars: Chosen) -> Rule:
+    def rule_for(self, group: Group, scalars: SelectedArray) -> Rule:
         rule = self._rule(scalars)
         if rule.lower > rule.upper:
             lower, upper = shown(rule.lower), shown(rule.upper)
             self.warn(group, f"LowerThreshold, {lower}, is above UpperThreshold, {upper}.")
         return rule
 
-    def _rule(self, scalars: Chosen) -> Rule:
+    def _rule(self, scalars: SelectedArray) -> Rule:
         lower, upper = self.LowerThreshold, self.UpperThreshold
         corners: Literal["all", "any", "range"] = "all" if self.AllScalars else "any"
         if self.UseContinuousCellRange and not self.AllScalars and not scalars.on_cells:

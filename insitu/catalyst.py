@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from parablocks import perf
+from parablocks.base.files import FilePath, blaming
+from parablocks.base.types import Communicator
+from parablocks.bridge import datasets
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Box, Group, InputError, ParablocksError
-from parablocks.comm.faults import FilePath, blaming
-from parablocks.comm.post import all_ranks, library
-from parablocks.filters import host
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.time_steps import times_of
+from parablocks.comm.transport import all_ranks, library
 from parablocks.insitu import sources
 from parablocks.insitu.failures import Guard, SimulationStopped
 from parablocks.insitu.pieces import GridPiece, lent
@@ -46,7 +47,7 @@ class Catalyst:
     def __init__(
         self,
         scripts: FilePath | Iterable[FilePath],
-        comm: Any = None,
+        comm: Communicator | None = None,
         *,
         channel: str = "input",
         stop_on_error: bool = False,
@@ -191,7 +192,7 @@ def _processor(path: Path) -> Any:
     return processor
 
 
-def _start_paraview(comm: Any) -> None:
+def _start_paraview(comm: Communicator | None) -> None:
     """On the ranks of ``comm``, with the plugin. In pvbatch it has started already."""
     try:
         import paraview
@@ -234,7 +235,7 @@ def _mute(*_: object) -> None:
             producer.AddObserver("WarningEvent", lambda *_: None)
 
 
-def _use_ranks(comm: Any) -> None:
+def _use_ranks(comm: Communicator | None) -> None:
     from vtkmodules.vtkParallelMPI import vtkMPIController
     from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
 
@@ -244,7 +245,7 @@ def _use_ranks(comm: Any) -> None:
     _engine.append(controller)
 
 
-def _has_ranks_of(comm: Any) -> bool:
+def _has_ranks_of(comm: Communicator) -> bool:
     if (own := host.communicator()) is None:
         return bool(comm.Get_size() == 1)
     return library().Comm.Compare(own, comm) in (library().IDENT, library().CONGRUENT)

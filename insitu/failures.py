@@ -8,11 +8,12 @@ import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from parablocks.base.types import Communicator
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.failures import collected, let_go
 from parablocks.comm import Group, ParablocksError
-from parablocks.filters import host
-from parablocks.filters.failures import collected, let_go
 
 _guard: ContextVar[Guard | None] = ContextVar("the enclosing guard", default=None)
 
@@ -49,7 +50,7 @@ def say(text: str) -> None:
 class Guard:
     """Runs work on all ranks. ``failures`` counts by the work's name; only the first is shown."""
 
-    def __init__(self, comm: Any, stop_on_error: bool) -> None:
+    def __init__(self, comm: Communicator | None, stop_on_error: bool) -> None:
         self._comm, self._stops = comm, stop_on_error
         self._speaks = comm is None or comm.Get_rank() == 0
         self.failures: Counter[str] = Counter()

@@ -15,29 +15,30 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkPoints
 
 from parablocks.analysis import Grid
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets, tables
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Block, Box, InputError
-from parablocks.filters.bridge import arrays, datasets, tables
-from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.io.vtk.reader import mark_ghosts
 
-Arrays = Mapping[str, Values]
+Arrays = Mapping[str, Array]
 
 
 class _Loan:
     """VTK arrays over NumPy's memory. Whoever still has one after ``end`` finds it empty."""
 
     def __init__(self) -> None:
-        self._lent: list[tuple[Any, Values]] = []
+        self._lent: list[tuple[Any, Array]] = []
         self.datasets: list[Any] = []
 
-    def array(self, name: str, values: Values, axes: int) -> Any:
+    def array(self, name: str, values: Array, axes: int) -> Any:
         """The first ``axes`` count the points or cells, and the others are components."""
         if values.dtype.kind not in "biuf" or values.itemsize > 8:
             raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
         values = values.view(np.uint8) if values.dtype == bool else values
         dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
         flat = np.require(values, dtype, ["C", "A"]).reshape(-1)
-        array = Form.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
+        array = ArraySpec.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
         if flat.size:
             array.SetVoidArray(flat, flat.size, 1)
             self._lent.append((array, flat))
@@ -182,7 +183,7 @@ def _empty_grid(grid: Grid, box: Box) -> Any:
     for name, ticks, span in zip(
         "XYZ", grid.ticks, box.within(Box.of(grid.shape))[::-1], strict=True
     ):
-        getattr(dataset, f"Set{name}Coordinates")(Form.new(name, float).holding(ticks[span]))
+        getattr(dataset, f"Set{name}Coordinates")(ArraySpec.new(name, float).holding(ticks[span]))
     return dataset
 
 

@@ -11,9 +11,10 @@ from time import perf_counter
 from typing import Any
 
 from parablocks import perf
+from parablocks.base.files import FilePath
+from parablocks.base.types import Communicator
+from parablocks.bridge.pipeline import host
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FilePath
-from parablocks.filters import host
 from parablocks.insitu import sources
 from parablocks.insitu.budget import Account, Clock, affordable
 from parablocks.insitu.failures import Guard, SimulationStopped, abort, is_unheard, say
@@ -53,7 +54,7 @@ class Scheduler:
         *,
         log: FilePath | None = None,
         stop_on_error: bool = False,
-        comm: Any = host.DEFAULT,
+        comm: Communicator | None = host.DEFAULT,
     ) -> None:
         if budget is not None and not 0 < budget <= 1:
             raise InputError(f"The budget is {budget}, and must be a share such as 0.1 for 10%.")

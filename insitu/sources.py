@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from parablocks.bridge.pipeline import host
 from parablocks.comm import InputError, ParablocksError
-from parablocks.filters import host
 from parablocks.filters.parallel import BlockLagrangian
 from parablocks.filters.parallel.series import SeriesFilter
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from parablocks.bridge import arrays
 from parablocks.comm import InputError
-from parablocks.filters.bridge import arrays
 from parablocks.insitu.sources import Step, updated
 
 Measure = Callable[[Step], float]

@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.files import FileError, FilePath, beginning, size_of
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError, ParablocksError
-from parablocks.comm.faults import FileError, FilePath, beginning, size_of
 from parablocks.comm.memory import require_memory
 from parablocks.comm.wire import Buffer
 from parablocks.io import block_format as layout
 from parablocks.io.block_format import CHECKSUM, ENTRY, MAGIC, SPAN, StoredBlock
 from parablocks.io.raw import RawArray, read_exactly
-from parablocks.io.stored import OpenFiles, Values
+from parablocks.io.stored import OpenFiles
 
 _FIRST_BLOCK = layout.PREAMBLE.size + CHECKSUM.size
 _TRAILER_BYTES = layout.TRAILER.size + CHECKSUM.size + len(MAGIC)
@@ -136,7 +137,7 @@ class BlockFile:
                         array.fill(files, at, scrap[: size - at])
 
     @cached_property
-    def index(self) -> Values:
+    def index(self) -> Array:
         """A record for each block, with its ``gid`` and its box's ``start`` and ``stop``."""
         with OpenFiles() as files:
             return self._entries(files, range(len(self)))
@@ -189,7 +190,7 @@ class BlockFile:
                 for gid, arrays, header, box in outlines
             ]
 
-    def _entries(self, files: OpenFiles, numbers: range) -> Values:
+    def _entries(self, files: OpenFiles, numbers: range) -> Array:
         entries = np.empty(len(numbers), ENTRY)
         rows = entries.view(np.uint8).reshape(-1, ENTRY.itemsize)
         start = self._index_at + numbers.start * ENTRY.itemsize

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from parablocks.base.types import Array, DType
 from parablocks.comm import Box
 from parablocks.comm.wire import Buffer
-from parablocks.io.stored import Values
 
 MAGIC = b"\x89PBLK\r\n\x1a"
 VERSION = 1
@@ -49,7 +49,7 @@ class StoredBlock:
     """
 
     gid: int
-    arrays: Mapping[str, Values] = field(default_factory=dict)
+    arrays: Mapping[str, Array] = field(default_factory=dict)
     header: Any = None
     box: Box = Box((0, 0, 0), (0, 0, 0))  # noqa: RUF009
 
@@ -63,7 +63,7 @@ def sealed(data: bytes, offset: int) -> bytes:
     return data + CHECKSUM.pack(checksum(data, offset))
 
 
-def array_size(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+def array_size(shape: tuple[int, ...], dtype: DType) -> int:
     """The bytes that an array takes in the file, with its checksums."""
     size = math.prod(shape) * dtype.itemsize
     return size + CHECKSUM.size * -(-size // SPAN)

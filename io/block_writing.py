@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
+from parablocks.base import linux
+from parablocks.base.files import FilePath
+from parablocks.base.types import Array
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FilePath
-from parablocks.comm.replacing import shared_draft, write_at
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io import block_format as layout
 from parablocks.io.block_format import CHECKSUM, ENTRY, SPAN, StoredBlock
-from parablocks.io.stored import Values
+from parablocks.io.replacing import shared_temporary, write_at
 from parablocks.perf import progress
 
 _WRITE_BYTES = 16 * SPAN
@@ -37,7 +37,7 @@ def write_blocks(
 def block_writer(group: Group, path: FilePath, description: Any = None) -> Iterator[BlockWriter]:
     """For blocks that come a few at a time. The file is there at the end of the block."""
     text = _json(description if group.rank == 0 else None, "The description")
-    with shared_draft(group, path) as descriptor:
+    with shared_temporary(group, path) as descriptor:
         yield (writer := BlockWriter(group, descriptor))
         writer.finish(text)
 
@@ -96,20 +96,19 @@ class _Cursor:
     def write_sealed(self, data: bytes) -> None:
         self.write(layout.sealed(data, self.position))
 
-    def write_array(self, array: Values) -> None:
+    def write_array(self, array: Array) -> None:
         data, sums = bytes_of(np.ascontiguousarray(array, array.dtype.newbyteorder("<"))), []
         for at in range(0, len(data), _WRITE_BYTES):
             piece, start = data[at : at + _WRITE_BYTES], self.position
             for n in range(0, len(piece), SPAN):
                 sums.append(layout.checksum(piece[n : n + SPAN], start + n))
             self.write(piece)
-            # This starts the disk's work now, instead of leaving it all to fsync.
-            os.posix_fadvise(self._descriptor, start, len(piece), os.POSIX_FADV_DONTNEED)
+            linux.start_writing_to_disk(self._descriptor, start, len(piece))
             progress.report(self._written / self.expected, "Writing")
         self.write(np.array(sums, "<u8").tobytes())
 
 
-def _storable(name: str, values: Values) -> Values:
+def _storable(name: str, values: Array) -> Array:
     array = np.asarray(values)
     if not (isinstance(name, str) and layout.TYPE.fullmatch(array.dtype.newbyteorder("<").str)):
         raise InputError(
@@ -119,7 +118,7 @@ def _storable(name: str, values: Values) -> Values:
     return array
 
 
-def _header(block: StoredBlock, arrays: dict[str, Values]) -> bytes:
+def _header(block: StoredBlock, arrays: dict[str, Array]) -> bytes:
     if len(block.box.shape) > 3:
         raise InputError(f"The box of block {block.gid} has more than three axes.")
     listed = [
@@ -136,6 +135,6 @@ def _json(value: Any, what: str) -> bytes:
         raise InputError(f"{what} must be something that JSON can hold, but {error}.") from None
 
 
-def _sealed_index(index: Values, offset: int) -> bytes:
+def _sealed_index(index: Array, offset: int) -> bytes:
     entries = (entry.tobytes()[: -CHECKSUM.size] for entry in index)
     return b"".join(layout.sealed(e, offset + n * ENTRY.itemsize) for n, e in enumerate(entries))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from parablocks.base.types import Array, DType, Flags
 
 _LAYER_VALUES = 2**17  # decoded at a time, to stay in the processor's cache
 
@@ -18,7 +19,7 @@ class Mixing(NamedTuple):
     axis: int
     matrix: tuple[tuple[float, ...], ...]
 
-    def component(self, number: int, values: NDArray[Any]) -> Any:
+    def component(self, number: int, values: Array) -> Any:
         """One new component. Weights of 0 are left out, so that they do not pass on a NaN."""
         terms = zip(self.matrix[number], np.moveaxis(values, self.axis, 0), strict=True)
         return sum(weight * part.astype(float) for weight, part in terms if weight)
@@ -39,7 +40,7 @@ class Coding:
         mixing: Applied last, by the array that is read, since it needs all components at once.
     """
 
-    packed: np.dtype[Any] | None = None
+    packed: DType | None = None
     missing: tuple[Any, ...] = ()
     least: Any = None
     most: Any = None
@@ -61,7 +62,7 @@ class Coding:
         """Whether the values are the stored numbers themselves."""
         return not self.marks_missing and not self.is_scaled and self.mixing is None
 
-    def is_missing(self, packed: NDArray[Any]) -> NDArray[np.bool_]:
+    def is_missing(self, packed: Array) -> Flags:
         found = np.zeros(packed.shape, bool)
         for value in self.missing:
             found |= packed == value
@@ -71,7 +72,7 @@ class Coding:
             found |= packed > self.most
         return found
 
-    def decode(self, stored: NDArray[Any], out: NDArray[Any]) -> None:
+    def decode(self, stored: Array, out: Array) -> None:
         """``out`` may be ``stored`` itself."""
         if stored.size > _LAYER_VALUES and len(stored) == 1:
             self.decode(stored[0], out[0])
@@ -84,7 +85,7 @@ class Coding:
             else:
                 self._decode_layer(some, into)
 
-    def _decode_layer(self, stored: NDArray[Any], out: NDArray[Any]) -> None:
+    def _decode_layer(self, stored: Array, out: Array) -> None:
         packed = stored if self.packed is None else stored.astype(self.packed, copy=False)
         missing = self.is_missing(packed) if self.marks_missing else None
         if not np.may_share_memory(packed, out):
@@ -100,7 +101,7 @@ class Coding:
             out[out == value] = np.nan
 
 
-def representable(numbers: Iterable[float], dtype: np.dtype[Any]) -> list[Any]:
+def representable(numbers: Iterable[float], dtype: DType) -> list[Any]:
     """Those of ``numbers`` that an array of ``dtype`` can hold, in that type. NaN is left out."""
     numbers = [number for number in numbers if number == number]
     if dtype.kind == "f":

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.components import vectors_among
-from parablocks.comm.faults import FileError
+from parablocks.base.files import FileError
+from parablocks.datamodel.components import vectors_among
 
 _SAME_TIME = 1e-4  # of the shortest time between two steps
 

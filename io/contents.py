@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from parablocks.analysis.units import ComponentUnits, DataUnits
+from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.units import ComponentUnits, DataUnits
 from parablocks.io.coding import Coding
 from parablocks.io.geometry import Geometry, Triple
-from parablocks.io.stored import Ranges, Stored, Values
+from parablocks.io.stored import Ranges, Stored
 from parablocks.io.two_phase import Request
 
 _ORDER = "zyxc"  # of the axes of what is read
@@ -78,7 +79,7 @@ class Column:
         picks = (*self.picks[:before], step, *self.picks[before:])
         return Column(self.stored, self.axes.replace("t", "e"), picks)
 
-    def request(self, window: Ranges, step: int, out: Values) -> Request:
+    def request(self, window: Ranges, step: int, out: Array) -> Request:
         """For ``out``, whose axes are z, y, x and components. Ranges of ``window`` may descend."""
         wanted = dict(zip(_ORDER, (*window, range(out.shape[3])), strict=True))
         out = np.flip(out, tuple(axis for axis, r in enumerate(window) if r.step < 0))
@@ -111,10 +112,10 @@ class Variable:
         return sum(column.size("c") for column in self.columns) + self.zeros
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return np.result_type(*(column.stored.dtype for column in self.columns))
 
-    def requests(self, window: Ranges, step: int, out: Values) -> Iterator[Request]:
+    def requests(self, window: Ranges, step: int, out: Array) -> Iterator[Request]:
         first = 0
         for column in self.columns:
             yield column.request(window, step, out[..., first : first + column.size("c")])

@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
 import numpy as np
 
 from parablocks import perf
-from parablocks.comm.faults import blaming
+from parablocks.base.files import blaming
+from parablocks.base.types import DType
 from parablocks.comm.wire import Buffer
 
 Encoding = Literal["deflate", "bzip2", "text", "hex"]
@@ -27,7 +28,7 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 class Decoder:
     """Reads forward through one file after another. Going back starts the file again."""
 
-    def __init__(self, encoding: Encoding, dtype: np.dtype[Any]) -> None:
+    def __init__(self, encoding: Encoding, dtype: DType) -> None:
         self._encoding, self._dtype = encoding, dtype
         self._path: Path | None = None
         self._pieces: Generator[bytes, None, None] | None = None
@@ -105,7 +106,7 @@ def _inflated(file: BinaryIO) -> Iterator[bytes]:
         raise EOFError("it is cut short")
 
 
-def _parsed(file: BinaryIO, dtype: np.dtype[Any] | None) -> Iterator[bytes]:
+def _parsed(file: BinaryIO, dtype: DType | None) -> Iterator[bytes]:
     """Numbers of ``dtype`` with spaces or commas between them; with ``None``, hex digits."""
     rest = b""
     for piece in _pieces_of(file):
@@ -122,7 +123,7 @@ def _parsed(file: BinaryIO, dtype: np.dtype[Any] | None) -> Iterator[bytes]:
         yield _numbers(rest.split(), dtype)
 
 
-def _numbers(words: list[bytes], dtype: np.dtype[Any]) -> bytes:
+def _numbers(words: list[bytes], dtype: DType) -> bytes:
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return np.array(list(map(float, words))).astype(dtype).tobytes()

@@ -13,9 +13,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.box import Index
-from parablocks.io.stored import OpenFiles, Values
+from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming import Feed
 
 _SAMPLES = 2**12  # about so many
@@ -32,7 +33,7 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 def warnings_for_pieces(
-    group: Group, shape: Index, owned: Box, arrays: Mapping[str, Values]
+    group: Group, shape: Index, owned: Box, arrays: Mapping[str, Array]
 ) -> list[str]:
     """For arrays that have been read. Collective.
 
@@ -47,10 +48,10 @@ def warnings_for_pieces(
     return warnings_for_samples(group, {name: v[cut].ravel() for name, v in arrays.items()})
 
 
-def warnings_for_samples(group: Group, own: dict[str, Values]) -> list[str]:
+def warnings_for_samples(group: Group, own: dict[str, Array]) -> list[str]:
     """For the samples that each rank has taken of its arrays. Collective."""
 
-    def joined(one: dict[str, Values], other: dict[str, Values]) -> dict[str, Values]:
+    def joined(one: dict[str, Array], other: dict[str, Array]) -> dict[str, Array]:
         names = {**one, **other}
         return {n: np.concatenate([side[n] for side in (one, other) if n in side]) for n in names}
 
@@ -70,7 +71,7 @@ def warnings_for_feed(feed: Feed, names: Sequence[str]) -> list[str]:
     return _warnings(samples)
 
 
-def fill_values(sample: Values) -> list[np.generic]:
+def fill_values(sample: Array) -> list[np.generic]:
     """The values at the ends of ``sample`` that fill much of it and do not belong to the rest."""
     values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
     is_common = counts >= max(_LEAST_SHARE * counts.sum(), 2)
@@ -89,7 +90,7 @@ def fill_values(sample: Values) -> list[np.generic]:
     return found
 
 
-def _stands_out(value: np.generic, rest: Values) -> bool:
+def _stands_out(value: np.generic, rest: Array) -> bool:
     """``rest`` ascends. Masks, backgrounds of 0 and saturated sensors are no fill values."""
     number = float(value)
     is_customary = _CUSTOMARY.fullmatch(str(value).removesuffix(".0")) is not None
@@ -110,7 +111,7 @@ def _stands_out(value: np.generic, rest: Values) -> bool:
     return is_varied and abs(number) >= max(1000 * largest, 1000)
 
 
-def _warnings(samples: Mapping[str, Values]) -> list[str]:
+def _warnings(samples: Mapping[str, Array]) -> list[str]:
     """One for each value, with the arrays that it fills."""
     filled: dict[str, list[str]] = {}
     for name, sample in samples.items():

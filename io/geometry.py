@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats, Grid
+from parablocks.base.types import Array, Floats
 from parablocks.comm import InputError
-from parablocks.io.stored import Ranges, Values
+from parablocks.datamodel.grid import Grid
+from parablocks.io.stored import Ranges
 
 Triple = tuple[float, ...]
 
@@ -58,7 +59,7 @@ class Geometry:
         return cls(tuple(dimensions), corner, (*lengths.tolist(),), (*rows.T.ravel().tolist(),))
 
     @classmethod
-    def through(cls, ticks: Sequence[Values]) -> Geometry:
+    def through(cls, ticks: Sequence[Array]) -> Geometry:
         """The grid with these ascending coordinates: an image if they are even."""
         dimensions, exact = tuple(map(len, ticks)), [values.astype(float) for values in ticks]
         if not all(map(_is_even, ticks)):
@@ -96,7 +97,7 @@ class Geometry:
         return Grid.uniform(self.dimensions, self.origin, self.spacing, self.direction)
 
 
-def _is_even(ticks: Values) -> bool:
+def _is_even(ticks: Array) -> bool:
     exact = ticks.astype(float)
     line, step = np.linspace(exact[0], exact[-1], max(len(exact), 2), retstep=True)
     rounding = 2 * np.finfo(ticks.dtype).eps * np.abs(exact).max() if ticks.dtype.kind == "f" else 0

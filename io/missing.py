@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.io import tiles
 from parablocks.io.coding import Coding, representable
 from parablocks.io.contents import Variable
-from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.two_phase import Request
 
 _EXACT_UP_TO = 2**53  # a double holds every integer of up to this size
@@ -69,7 +70,7 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
     return replace(variable, columns=(column,), missing=coding if has_missing else None)
 
 
-def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Values]:
+def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Array]:
     """This rank's part of the values at ``where``, a few at a time. One rank reads a stream."""
     ones = (1,) * len(where)
     grain = ones if stored.is_stream else stored.grain

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
 from parablocks.comm.box import Index
 from parablocks.io.raw import RawArray
-from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.two_phase import Request
 
 
@@ -20,8 +20,8 @@ class Mosaic(Stored):
     """``parts[n]`` lies from ``starts[n]`` to ``stops[n]``. Parts may share their faces."""
 
     parts: Sequence[RawArray]
-    starts: NDArray[np.int64]
-    stops: NDArray[np.int64]
+    starts: Indices
+    stops: Indices
 
     @classmethod
     def of(cls, shape: Index, parts: Sequence[tuple[Box, RawArray]]) -> Mosaic:
@@ -33,7 +33,7 @@ class Mosaic(Stored):
     def key(self) -> str:
         return self.parts[0].key
 
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         """The part above comes last, since it owns a face."""
         wanted = Request(self, where, out)
         start, stop = wanted.box.start[:3], wanted.box.stop[:3]

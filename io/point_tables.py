@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.types import Floats
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # of two that fit equally well, the earlier counts
 _SAMPLE = 200  # the number of rows from which the separator is chosen
@@ -47,7 +47,7 @@ _NOT_COORDINATES = ("", "id", "index", "n", "no", "nr", "number", "name", "seed"
 class Points(NamedTuple):
     """Two or three columns of ``values``, and their ``axes`` if the file names them (x is 0)."""
 
-    values: NDArray[np.float64]
+    values: Floats
     axes: tuple[int, ...] | None
 
 
@@ -283,7 +283,7 @@ def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator:
     return columns
 
 
-def _values(path: Path, rows: list[_Row], separator: str) -> NDArray[np.float64]:
+def _values(path: Path, rows: list[_Row], separator: str) -> Floats:
     decimal = _decimal_mark(path, rows, separator)
     grouping = "," if decimal == "." else "."
     grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{decimal}]\d*)?")

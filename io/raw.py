@@ -6,18 +6,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.types import Array, DType
 from parablocks.comm.box import Box, Index
-from parablocks.comm.faults import FileError, blaming, size_of
-from parablocks.comm.files import OpenFile
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io import tiles
 from parablocks.io.coding import Mixing
 from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
-from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+from parablocks.io.open_file import OpenFile
+from parablocks.io.stored import OpenFiles, Ranges, Stored
 
 AT_THE_END = -1
 
@@ -31,7 +31,7 @@ _DECODED_VALUES = 2**15  # at a time, where the values are not the stored number
 class RawArray(Stored):
     """Each of ``paths`` holds an equal share of the bytes, from its entry in ``offsets``."""
 
-    stored_type: np.dtype[Any]
+    stored_type: DType
     paths: tuple[Path, ...]
     offsets: tuple[int, ...]
 
@@ -44,7 +44,7 @@ class RawArray(Stored):
     def bytes_per_file(self) -> int:
         return math.prod(self.shape) * self.stored_type.itemsize // len(self.paths)
 
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         if self.coding.is_plain:
             self._read_numbers(files, where, out)
             return
@@ -61,13 +61,13 @@ class RawArray(Stored):
             else:
                 self._read_decoded(files, part, out[cut])
 
-    def _read_decoded(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def _read_decoded(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         is_own_type = out.dtype == self.stored_type
         numbers = out if is_own_type else np.empty(out.shape, self.stored_type)
         self._read_numbers(files, where, numbers)
         self.coding.decode(numbers, out)
 
-    def _read_mixed(self, files: OpenFiles, where: Ranges, out: Values, mixing: Mixing) -> None:
+    def _read_mixed(self, files: OpenFiles, where: Ranges, out: Array, mixing: Mixing) -> None:
         """Each component that is wanted is made of all that are stored."""
         axis, count = mixing.axis, self.shape[mixing.axis]
         before, after = where[:axis], where[axis + 1 :]
@@ -82,7 +82,7 @@ class RawArray(Stored):
         for place, number in enumerate(where[axis]):
             np.moveaxis(out, axis, 0)[place] = mixing.component(number, values)
 
-    def _read_numbers(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def _read_numbers(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         size = self.stored_type.itemsize
         strides = [size * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
         first = sum(r.start * stride for r, stride in zip(where, strides, strict=True))
@@ -90,7 +90,7 @@ class RawArray(Stored):
         cut = (a for a, r in enumerate(where) if (len(r) + 1) * r.step <= self.shape[a])
         self._by_rods(files, first, steps, out, max(cut, default=0) if files.exact else 0)
 
-    def _by_rods(self, files: OpenFiles, first: int, steps: Index, out: Values, axis: int) -> None:
+    def _by_rods(self, files: OpenFiles, first: int, steps: Index, out: Array, axis: int) -> None:
         """Read each rod on its own. A rod is what ``out`` has from ``axis`` on."""
         if not axis:
             self._gather(files, first, steps, out)
@@ -103,18 +103,18 @@ class RawArray(Stored):
             for at, part in enumerate(out):
                 self._by_rods(files, first + at * steps[0], steps[1:], part, axis - 1)
 
-    def _are_plain(self, steps: Index, rod: Values) -> bool:
+    def _are_plain(self, steps: Index, rod: Array) -> bool:
         """Whether the bytes of rods like this one can go from the one file straight into place."""
         is_one_plain_file = type(self) is RawArray and len(self.paths) == 1
         return is_one_plain_file and self._is_in_place(self._span(steps, rod), rod)
 
-    def _span(self, steps: Index, out: Values) -> int:
+    def _span(self, steps: Index, out: Array) -> int:
         return self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
 
-    def _is_in_place(self, span: int, out: Values) -> bool:
+    def _is_in_place(self, span: int, out: Array) -> bool:
         return span == out.nbytes and out.flags.c_contiguous and out.dtype == self.stored_type
 
-    def _gather(self, files: OpenFiles, first: int, steps: Index, out: Values) -> None:
+    def _gather(self, files: OpenFiles, first: int, steps: Index, out: Array) -> None:
         """Read the values that lie ``steps`` bytes apart, in as few pieces as waste little."""
         while out.ndim > 1 and len(out) == 1:
             out, steps = out[0], steps[1:]
@@ -197,7 +197,7 @@ def read_exactly(files: OpenFiles, path: Path, offset: int, buffer: Buffer) -> N
 def raw_array(
     paths: Sequence[Path],
     shape: Index,
-    dtype: np.dtype[Any],
+    dtype: DType,
     starts: Sequence[int] | None = None,
     skipped: int = 0,
     encoding: Encoding | None = None,
@@ -237,13 +237,13 @@ def raw_array(
     )
 
 
-def usable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def usable(dtype: DType) -> DType:
     """The nearest type that VTK and the kernels have, in this machine's byte order."""
     if dtype.kind == "f":
         return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     return np.dtype("u1" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize}")
 
 
-def described(shape: Index, dtype: np.dtype[Any]) -> str:
+def described(shape: Index, dtype: DType) -> str:
     """Such as "64 x 64 x 93 int16", with the fastest axis first."""
     return f"{' x '.join(map(str, shape[::-1]))} {dtype.name}"

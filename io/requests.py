@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from parablocks.base.types import Array
 from parablocks.comm import Block, BlockField, Box, Group, InputError, Layout
 from parablocks.comm.domain import Width
 from parablocks.comm.memory import require_memory
-from parablocks.io.stored import Values
 from parablocks.io.two_phase import Request, read_together
 from parablocks.io.volume import Volume
 
@@ -24,8 +24,8 @@ class BlockRequests:
         self._posted: list[Request] = []
 
     def post(
-        self, volume: Volume, name: str, box: Box, step: int = 0, out: Values | None = None
-    ) -> Values:
+        self, volume: Volume, name: str, box: Box, step: int = 0, out: Array | None = None
+    ) -> Array:
         """The array that ``read`` will fill with ``box`` of a variable: ``out``, or a new one.
 
         Its axes are z, y, x, and the components if there are several.

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from parablocks.comm.faults import FileError, FilePath, size_of
+from parablocks.base.files import FileError, FilePath, size_of
 
 Files = FilePath | Iterable[FilePath]
 

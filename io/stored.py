@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parablocks.base.types import Array, DType
 from parablocks.comm.box import Index
 from parablocks.io.coding import Coding
 
-Values = NDArray[Any]
 Ranges = tuple[range, ...]  # for each axis, the indices that are meant; they ascend
 
 _MOST_OPEN = 16
@@ -63,7 +62,7 @@ class Stored(ABC):
     """
 
     shape: Index
-    dtype: np.dtype[Any]
+    dtype: DType
     coding: Coding = field(default=Coding(), kw_only=True)
 
     @property
@@ -87,13 +86,13 @@ class Stored(ABC):
         return False
 
     @abstractmethod
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         """Put the values at ``where`` into ``out``, which may be any view of that shape."""
 
     def finish(self, files: OpenFiles) -> None:  # noqa: B027
         """Called after the last read of a chunk of a stream, to check the rest of it."""
 
-    def whole(self, files: OpenFiles) -> Values:
+    def whole(self, files: OpenFiles) -> Array:
         out = np.empty(self.shape, self.dtype)
         if out.size and self.shape:
             self.read(files, tuple(map(range, self.shape)), out)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from parablocks.base.files import FileError
 from parablocks.comm import InputError
-from parablocks.comm.faults import FileError
 from parablocks.io import companions, formats, series
 from parablocks.io.contents import Contents
 from parablocks.io.formats import times

@@ -17,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group
 from parablocks.comm.box import Index
 from parablocks.io import tiles
-from parablocks.io.stored import OpenFiles, Ranges, Stored, Values
+from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.tiles import Strip, Wish
 from parablocks.perf import progress
 
@@ -28,7 +29,7 @@ from parablocks.perf import progress
 _TILES_PER_SHARE = 32
 _TILE_BYTES = 2**20, 2**25
 
-Parcel = list[tuple[int, Box, Values]]  # a request's number, a part of it, and the values there
+Parcel = list[tuple[int, Box, Array]]  # a request's number, a part of it, and the values there
 
 
 class _Lattice(NamedTuple):
@@ -49,7 +50,7 @@ class Request:
 
     stored: Stored
     where: Ranges
-    out: Values
+    out: Array
 
     @cached_property
     def lattice(self) -> _Lattice:
@@ -60,7 +61,7 @@ class Request:
     def box(self) -> Box:
         return Box(tuple(r.start for r in self.where), tuple(r[-1] + 1 for r in self.where))
 
-    def view(self, box: Box) -> Values:
+    def view(self, box: Box) -> Array:
         """The part of ``out`` for what lies in ``box``."""
         places = zip(self.lattice.within(box), self.where, strict=True)
         starts = (((part.start - r.start) // r.step, len(part)) for part, r in places)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from parablocks.analysis.components import NamedVector, vectors_among
-from parablocks.analysis.units import ComponentUnits, label_of
 from parablocks.comm import InputError
+from parablocks.datamodel.components import NamedVector, vectors_among
+from parablocks.datamodel.units import ComponentUnits, label_of
 from parablocks.io.contents import Variable
 
 

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from parablocks.analysis import Grid
-from parablocks.analysis.units import DataUnits
+from parablocks.base.files import FileError
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
-from parablocks.comm.faults import FileError
+from parablocks.datamodel.units import DataUnits
 from parablocks.io import formats, missing, series
 from parablocks.io.contents import Contents, ReadOptions, Variable
 from parablocks.io.geometry import Geometry
-from parablocks.io.stored import Ranges, Values
+from parablocks.io.stored import Ranges
 from parablocks.io.timeline import Place, Timeline
 from parablocks.io.two_phase import Request
 from parablocks.io.vectors import with_vectors
@@ -116,7 +117,7 @@ class Volume:
         smaller._window = tuple(r[a:b:step] for r, a, b, step in cuts)
         return smaller
 
-    def requests(self, name: str, box: Box, step: int, out: Values) -> list[Request]:
+    def requests(self, name: str, box: Box, step: int, out: Array) -> list[Request]:
         """What fills ``out``, whose axes are z, y, x and components."""
         return list(self.variable(name, step).requests(*self.window(box, step), out))
 

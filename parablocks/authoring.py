@@ -6,13 +6,13 @@ import operator
 from typing import Any
 
 from parablocks.analysis import Grid
+from parablocks.bridge import datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real
+from parablocks.bridge.samples import read_samples
 from parablocks.comm import BlockField, Group, InputError
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import BlockFilter, grid_port
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.samples import read_samples
-from parablocks.filters.parameters import Choice, Flag, Integer, Real
 from parablocks.plugin_xml import plugin_xml
 
 __all__ = ["Choice", "FieldFilter", "Flag", "Integer", "Real", "plugin_xml"]
@@ -44,5 +44,5 @@ class FieldFilter(BlockFilter):
             for name, values in block.arrays.items()
         }
         kinds = group.allreduce(here, operator.or_)
-        forms = {name: Form.new(name, kind, width) for name, (kind, width) in kinds.items()}
-        samples.write(inputs[0], outputs[0], results, forms)
+        specs = {name: ArraySpec.new(name, kind, width) for name, (kind, width) in kinds.items()}
+        samples.write(inputs[0], outputs[0], results, specs)

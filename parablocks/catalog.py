@@ -6,8 +6,8 @@ import inspect
 import re
 
 from parablocks import filters, io
+from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.filters import parallel
-from parablocks.filters.base import Filter
 
 
 def filter_classes() -> dict[str, type[Filter]]:

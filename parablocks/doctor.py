@@ -47,7 +47,7 @@ def _ranks_to_try() -> int:
 
 
 def _tell_of_cuda() -> None:
-    from parablocks.analysis.devices import cuda_lacks
+    from parablocks.worklets.devices import cuda_lacks
 
     if lack := cuda_lacks():
         _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
@@ -65,7 +65,7 @@ def _packages() -> str:
 
 
 def _cache() -> str:
-    from parablocks.analysis.worklets.kernel_cache import cache_folder
+    from parablocks.worklets.kernel_cache import cache_folder
 
     if folder := cache_folder():
         return str(folder)

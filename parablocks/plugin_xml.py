@@ -6,9 +6,9 @@ from typing import Any
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog
-from parablocks.filters.array_choice import ArrayChoice, ArrayNames
-from parablocks.filters.base import Filter
-from parablocks.filters.parameters import (
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
+from parablocks.bridge.pipeline.parameters import (
     LARGEST_REAL,
     Choice,
     Component,
@@ -25,7 +25,7 @@ from parablocks.filters.parameters import (
     Threshold,
     Triple,
 )
-from parablocks.io.vtk import BlockFileWriter
+from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWrite, Suggested
 from parablocks.io.vtk.reader import Reader
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from parablocks import catalog
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.parameters import Choice, Declaration, Parameter, Port, Real, Text
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Choice, Declaration, Parameter, Port, Real, Text
 from parablocks.io.vtk.declarations import ArraySelection
 
 _INTRODUCTION = """\

@@ -16,8 +16,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, NoReturn
+
+from parablocks.base import linux
 
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
@@ -75,7 +76,7 @@ def stop(number: int) -> NoReturn:
     """End the process, with the status that a shell gives for the signal ``number``."""
     _is_stopping.set()
     # There are no drafts unless their module is loaded, and importing it would take too long.
-    getattr(sys.modules.get("parablocks.comm.replacing"), "abandon_drafts", lambda: None)()
+    getattr(sys.modules.get("parablocks.io.replacing"), "abandon_pending_files", lambda: None)()
     if not _exiting.acquire(blocking=False):
         _wait_for_exit()
     with _starting:
@@ -130,10 +131,8 @@ def _hurry_open_mpi(launcher: int) -> None:
     They get SIGHUP, on which pvbatch does not print a stack trace.
     """
     with suppress(OSError):  # some have ended already
-        for listing in Path(f"/proc/{launcher}/task").glob("*/children"):
-            for child in listing.read_text().split():
-                if b"\0OMPI_COMM_WORLD_RANK=" in Path(f"/proc/{child}/environ").read_bytes():
-                    os.kill(int(child), signal.SIGHUP)
+        for rank in linux.children_with(launcher, "OMPI_COMM_WORLD_RANK"):
+            os.kill(rank, signal.SIGHUP)
 
 
 def _status_of(process: subprocess.Popen[Any]) -> int | None:

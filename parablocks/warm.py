@@ -12,11 +12,10 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkUnstructuredGrid
 
 from parablocks.analysis import Grid
-from parablocks.analysis.worklets.kernel_cache import cache_folder
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge.arrays import Form
 from parablocks.filters.parallel import (
     BlockEntropy,
     BlockFeatures,
@@ -31,6 +30,7 @@ from parablocks.render import composite
 from parablocks.render.casting import Camera, RayCaster, Transfer
 from parablocks.render.pixels import NEAREST
 from parablocks.render.strips import encoded
+from parablocks.worklets.kernel_cache import cache_folder
 
 _NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
 
@@ -86,13 +86,13 @@ def _image() -> Any:
     image = vtkImageData()
     image.SetDimensions(6, 6, 6)
     for name in _NUMBER_TYPES:
-        image.GetPointData().AddArray(Form.new(name, name).holding(np.arange(216) // 8))
+        image.GetPointData().AddArray(ArraySpec.new(name, name).holding(np.arange(216) // 8))
     for name in ("f4", "f8"):
         image.GetPointData().AddArray(
-            Form.new(f"vectors {name}", name, 3).holding(np.ones((216, 3)))
+            ArraySpec.new(f"vectors {name}", name, 3).holding(np.ones((216, 3)))
         )
     noise = np.random.default_rng(0).random(216)
-    image.GetPointData().AddArray(Form.new("noise", float).holding(noise))
+    image.GetPointData().AddArray(ArraySpec.new("noise", float).holding(noise))
     return image
 
 

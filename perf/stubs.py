@@ -6,8 +6,9 @@ import ctypes
 from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_void_p
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from parablocks.base import linux
 
 
 class Tool:
@@ -25,7 +26,7 @@ class Tool:
 
     def finalize(self) -> None:
         """A simulation that embeds Python goes on after it, and ends the tool itself."""
-        if Path("/proc/self/exe").resolve().name.startswith(("python", "pv", "paraview")):
+        if linux.program_name().startswith(("python", "pv", "paraview")):
             self._function("finalize")()
 
     def _handles(self, name: str) -> Callable[[str], int | None]:

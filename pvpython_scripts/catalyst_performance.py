@@ -7,8 +7,8 @@ Every 200 steps it saves both pictures, and a profile with a trace that Perfetto
 from paraview import catalyst, simple
 
 from parablocks import insitu, perf
+from parablocks.bridge.pipeline import host
 from parablocks.comm import Group
-from parablocks.filters import host
 from parablocks.render import rank_bars, use_radix_k
 from parablocks.scripts import choices
 from parablocks.scripts.scene import box_view, piece

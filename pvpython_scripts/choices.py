@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Array, Communicator, Floats
+from parablocks.bridge import arrays, datasets, lattice, meshes
+from parablocks.bridge.pipeline.array_choice import catalogue
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
-from parablocks.filters.array_choice import Chosen, catalogue
-from parablocks.filters.bridge import arrays, datasets, lattice, meshes
 
 _SEEDS = 160
 _PAIRS = 120
@@ -26,12 +26,12 @@ _SAMPLE = 200_000
 class Survey:
     """The arrays worth showing. ``parts`` are three scalars that seem to make a vector."""
 
-    scalars: Chosen | None
-    vectors: Chosen | None
-    parts: list[Chosen]
+    scalars: SelectedArray | None
+    vectors: SelectedArray | None
+    parts: list[SelectedArray]
 
 
-def survey(comm: Any, data: Any) -> Survey:
+def survey(comm: Communicator | None, data: Any) -> Survey:
     """Prefers active arrays, then those on points. Collective, like all of this module."""
     with Group(comm) as group:
         parts = datasets.populated(group, data)
@@ -50,7 +50,7 @@ def survey(comm: Any, data: Any) -> Survey:
     return Survey(next(iter(scalars), None), next(iter(vectors), None), _vector_parts(scalars))
 
 
-def is_grid(comm: Any, data: Any) -> bool:
+def is_grid(comm: Communicator | None, data: Any) -> bool:
     """Whether every filter takes ``data`` as it is."""
     try:
         with Group(comm) as group:
@@ -60,7 +60,7 @@ def is_grid(comm: Any, data: Any) -> bool:
     return True
 
 
-def is_solid(comm: Any, data: Any) -> bool:
+def is_solid(comm: Communicator | None, data: Any) -> bool:
     """Whether streamlines can be traced through its cells, even if they make no grid."""
     with Group(comm) as group:
         parts = [part for part in datasets.leaves(data) if part.GetNumberOfCells()]
@@ -68,14 +68,16 @@ def is_solid(comm: Any, data: Any) -> bool:
         return bool(group.allreduce(len(parts))) and not others
 
 
-def high_value(comm: Any, data: Any, array: Chosen, share: float = _SHARE_KEPT) -> float:
+def high_value(
+    comm: Communicator | None, data: Any, array: SelectedArray, share: float = _SHARE_KEPT
+) -> float:
     """A threshold that keeps the top of a scalar, or of a vector's magnitude."""
     values, _ = _sample(comm, data, array)
     raised = values[values > values.min()]  # a constant background says nothing
     return float(np.quantile(raised if len(raised) else values, 1 - share))
 
 
-def persistence_threshold(comm: Any, pairs: Any) -> float:
+def persistence_threshold(comm: Communicator | None, pairs: Any) -> float:
     """One that leaves few enough of a table's pairs to make a picture."""
 
     def longest(some: Any, others: Any) -> Any:
@@ -86,7 +88,7 @@ def persistence_threshold(comm: Any, pairs: Any) -> float:
         return float(group.allreduce(longest([0], here[np.isfinite(here)]), longest)[0])
 
 
-def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:
+def seeds(comm: Communicator | None, data: Any, vectors: SelectedArray) -> tuple[Floats, float]:
     """Seeds where the flow is fast, and a speed below which it is not worth following."""
     speeds, places = _sample(comm, data, vectors)
     fastest = np.argsort(-speeds, kind="stable")[: max(int(_SHARE_SEEDED * len(speeds)), _SEEDS)]
@@ -94,7 +96,7 @@ def seeds(comm: Any, data: Any, vectors: Chosen) -> tuple[Floats, float]:
     return places[chosen], float(np.median(speeds[chosen])) / 20
 
 
-def span(comm: Any, data: Any, array: Chosen) -> tuple[float, float]:
+def span(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple[float, float]:
     """About the lowest and the highest value, or magnitude."""
     try:
         values, _ = _sample(comm, data, array)
@@ -103,14 +105,14 @@ def span(comm: Any, data: Any, array: Chosen) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def bounds(comm: Any, data: Any) -> Floats:
+def bounds(comm: Communicator | None, data: Any) -> Floats:
     """The lowest and the highest x, y and z, as two rows."""
     with Group(comm) as group:
         own = np.reshape(datasets.bounds_of(datasets.leaves(data)) or [np.nan] * 6, (3, 2)).T
         return np.asarray(group.allreduce(own * [[1], [-1]], np.fmin) * [[1], [-1]])
 
 
-def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:
+def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple[Floats, Floats]:
     """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
     with Group(comm) as group:
         parts = [part for part in datasets.leaves(data) if array.find(part) is not None]
@@ -124,7 +126,7 @@ def _sample(comm: Any, data: Any, array: Chosen) -> tuple[Floats, Floats]:
     return rows[:, 0], rows[:, 1:]
 
 
-def _rows(dataset: Any, array: Chosen, stride: int) -> Floats:
+def _rows(dataset: Any, array: SelectedArray, stride: int) -> Floats:
     values = arrays.to_numpy(array.find(dataset))[::stride].astype(float)
     if values.ndim > 1:
         values = np.linalg.norm(values, axis=1)
@@ -132,7 +134,7 @@ def _rows(dataset: Any, array: Chosen, stride: int) -> Floats:
     return np.column_stack([values, places[::stride]])
 
 
-def _cell_centres(dataset: Any) -> NDArray[Any]:
+def _cell_centres(dataset: Any) -> Array:
     from vtkmodules.vtkFiltersCore import vtkCellCenters
 
     centres = vtkCellCenters()
@@ -142,7 +144,7 @@ def _cell_centres(dataset: Any) -> NDArray[Any]:
     return datasets.positions(centres.GetOutput())
 
 
-def _vector_parts(scalars: list[Chosen]) -> list[Chosen]:
+def _vector_parts(scalars: list[SelectedArray]) -> list[SelectedArray]:
     """Three arrays whose names differ only in an x, y and z; or none."""
     for first in scalars:
         for letter in re.finditer("[xX]", first.name):

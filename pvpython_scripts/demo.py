@@ -11,9 +11,9 @@ from typing import Any
 
 from paraview import simple
 
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import InputError, ParablocksError
-from parablocks.filters import host
-from parablocks.filters.array_choice import Chosen
 from parablocks.scripts import choices
 from parablocks.scripts.scene import Scene, piece, say, selection
 
@@ -56,9 +56,9 @@ def main(folder: Path, file: str | None = None) -> None:
         say(f"Radix-k composited {len(frames)} frames, the last in {frames[-1].seconds:.4f} s.")
 
 
-def _show_entropy(scene: Scene, folder: Path, flow: Any, vectors: Chosen) -> None:
+def _show_entropy(scene: Scene, folder: Path, flow: Any, vectors: SelectedArray) -> None:
     entropy = simple.BlockEntropy(flow, Field=selection(vectors))
-    bits = Chosen(vectors.on_cells, "Entropy", 1)
+    bits = SelectedArray(vectors.on_cells, "Entropy", 1)
     _count(entropy)
     overall = piece(entropy).GetFieldData().GetArray("GlobalEntropy").GetValue(0)
     say(f"BlockEntropy finds {overall:.2f} bits in the directions of '{vectors.name}'.")
@@ -66,7 +66,7 @@ def _show_entropy(scene: Scene, folder: Path, flow: Any, vectors: Chosen) -> Non
     scene.save(folder / "entropy.png", scene.add(varied, bits, "Plasma (matplotlib)", 0.1))
 
 
-def _show_complex(scene: Scene, folder: Path, grid: Any, scalars: Chosen) -> None:
+def _show_complex(scene: Scene, folder: Path, grid: Any, scalars: SelectedArray) -> None:
     found = simple.BlockMorseSmale(grid, Scalars=selection(scalars))
     found.ComputeDescendingSeparatrices1 = 0
     _count(found)
@@ -77,13 +77,13 @@ def _show_complex(scene: Scene, folder: Path, grid: Any, scalars: Chosen) -> Non
         found.PersistenceThreshold, found.ThresholdIsAbsolute = level, 1
     say(f"BlockMorseSmale keeps {_count(found):,} critical points of '{scalars.name}'.")
 
-    kinds, heights = Chosen(False, "CellDimension", 1), Chosen(True, "Persistence", 1)
+    kinds, heights = SelectedArray(False, "CellDimension", 1), SelectedArray(True, "Persistence", 1)
     points = scene.add(found[0], kinds, "Cool to Warm", PointSize=13, RenderPointsAsSpheres=1)
     ridges = scene.add(found[1], heights, "Viridis (matplotlib)", 0.3, LineWidth=2)
     scene.save(folder / "complex.png", points, ridges)
 
 
-def _plot(pairs: Any, scalars: Chosen, picture: Path) -> None:
+def _plot(pairs: Any, scalars: SelectedArray, picture: Path) -> None:
     try:
         from parablocks.scripts.plots import persistence_diagram
     except ImportError:
@@ -104,7 +104,7 @@ def _opened(file: str) -> Any:
         raise InputError(f"ParaView cannot read {file}.") from None
 
 
-def _top_of(source: Any, array: Chosen, level: float) -> Any:
+def _top_of(source: Any, array: SelectedArray, level: float) -> Any:
     cells = simple.BlockThreshold(source, Scalars=selection(array), AllScalars=0)
     cells.SelectedComponent = array.components  # the magnitude
     cells.ThresholdMethod, cells.UpperThreshold = "Above Upper Threshold", level
@@ -112,32 +112,32 @@ def _top_of(source: Any, array: Chosen, level: float) -> Any:
     return cells
 
 
-def _with_vectors(source: Any, found: choices.Survey) -> tuple[Any, Chosen]:
+def _with_vectors(source: Any, found: choices.Survey) -> tuple[Any, SelectedArray]:
     """Vectors, made from what there is."""
     if found.vectors:
         return source, found.vectors
     if found.parts:
-        vectors = Chosen(found.parts[0].on_cells, "Vector", 3)
+        vectors = SelectedArray(found.parts[0].on_cells, "Vector", 3)
         source = simple.MergeVectorComponents(source, OutputVectorName=vectors.name)
         source.AttributeType = "Cell Data" if vectors.on_cells else "Point Data"
         source.XArray, source.YArray, source.ZArray = (part.name for part in found.parts)
         return source, vectors
     assert found.scalars
     gradient = simple.Gradient(source, ScalarArray=selection(found.scalars))
-    return gradient, Chosen(found.scalars.on_cells, "Gradient", 3)
+    return gradient, SelectedArray(found.scalars.on_cells, "Gradient", 3)
 
 
-def _with_scalars(source: Any, array: Chosen) -> tuple[Any, Chosen]:
+def _with_scalars(source: Any, array: SelectedArray) -> tuple[Any, SelectedArray]:
     """The array itself, or a vector's magnitude."""
     if array.components == 1:
         return source, array
     size = simple.PythonCalculator(source, ArrayName="Magnitude")
     size.ArrayAssociation = "Cell Data" if array.on_cells else "Point Data"
     size.Expression = f"mag(inputs[0].{'Cell' if array.on_cells else 'Point'}Data[{array.name!r}])"
-    return size, Chosen(array.on_cells, "Magnitude", 1)
+    return size, SelectedArray(array.on_cells, "Magnitude", 1)
 
 
-def _on_grid(source: Any, array: Chosen) -> tuple[Any, Chosen]:
+def _on_grid(source: Any, array: SelectedArray) -> tuple[Any, SelectedArray]:
     if choices.is_grid(WORLD, piece(source)):
         return source, array
     say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")

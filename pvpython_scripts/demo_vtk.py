@@ -17,12 +17,12 @@ from vtkmodules.vtkFiltersCore import vtkProbeFilter
 from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorComponents
 
 from parablocks import stopping
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.samples import read_samples
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, ParablocksError
 from parablocks.filters import BlockThreshold, JetInCrossFlow
-from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io.streaming import Feed
 from parablocks.io.vtk.files import read_dataset
@@ -60,7 +60,7 @@ def main(folder: Path, file: str | None = None) -> None:
 
     _plot(folder / "both.png", {"threshold": cells}, {"streamlines": lines})
 
-    local, bits = _run(BlockEntropy(), grid, sampled), Chosen(sampled.on_cells, "Entropy", 1)
+    local, bits = _run(BlockEntropy(), grid, sampled), SelectedArray(sampled.on_cells, "Entropy", 1)
     if not _cast(folder / "entropy.png", local, bits, "Viridis"):
         varied = _top_of(local, bits, choices.high_value(WORLD, local, bits, 0.05))
         _plot(folder / "entropy.png", {"high entropy": varied}, {})
@@ -70,7 +70,7 @@ def main(folder: Path, file: str | None = None) -> None:
     _show_complex(folder, *(shown if found.scalars else (local, bits)))
 
 
-def _cast(picture: Path, grid: Any, array: Chosen, colors: str) -> bool:
+def _cast(picture: Path, grid: Any, array: SelectedArray, colors: str) -> bool:
     """Returns whether there is a picture: a flat grid has no volume to show."""
     with Group(WORLD) as group:
         samples = read_samples(group, datasets.populated(group, grid), array, (False,) * 3, 1)
@@ -85,7 +85,7 @@ def _cast(picture: Path, grid: Any, array: Chosen, colors: str) -> bool:
     return True
 
 
-def _show_complex(folder: Path, grid: Any, scalars: Chosen) -> None:
+def _show_complex(folder: Path, grid: Any, scalars: SelectedArray) -> None:
     found = BlockMorseSmale()
     found.SetComputeDescendingSeparatrices1(False)
     _run(found, grid, scalars)
@@ -102,7 +102,7 @@ def _show_complex(folder: Path, grid: Any, scalars: Chosen) -> None:
     _plot(folder / "complex.png", {"critical points": points}, {"separatrices": found.GetOutput(1)})
 
 
-def _top_of(data: Any, array: Chosen, level: float) -> Any:
+def _top_of(data: Any, array: SelectedArray, level: float) -> Any:
     threshold = BlockThreshold()
     threshold.SetThresholdMethod("Above Upper Threshold")
     threshold.SetUpperThreshold(level)
@@ -114,7 +114,7 @@ def _top_of(data: Any, array: Chosen, level: float) -> Any:
     return cells
 
 
-def _run(algorithm: Any, data: Any, array: Chosen | None = None) -> Any:
+def _run(algorithm: Any, data: Any, array: SelectedArray | None = None) -> Any:
     algorithm.SetInputDataObject(0, data)
     if array:
         algorithm.SetInputArrayToProcess(0, 0, 0, int(array.on_cells), array.name)
@@ -126,12 +126,15 @@ def _run(algorithm: Any, data: Any, array: Chosen | None = None) -> Any:
     return algorithm.GetOutputDataObject(0)
 
 
-def _with_vectors(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
+def _with_vectors(data: Any, found: choices.Survey) -> tuple[Any, SelectedArray]:
     """Vectors, made from what there is."""
     if found.vectors:
         vectors = found.vectors
     elif found.parts:
-        vectors, merge = Chosen(found.parts[0].on_cells, "Vector", 3), vtkMergeVectorComponents()
+        vectors, merge = (
+            SelectedArray(found.parts[0].on_cells, "Vector", 3),
+            vtkMergeVectorComponents(),
+        )
         for axis, part in zip("XYZ", found.parts, strict=True):
             getattr(merge, f"Set{axis}ArrayName")(part.name)
         merge.SetAttributeType(int(vectors.on_cells))
@@ -139,13 +142,16 @@ def _with_vectors(data: Any, found: choices.Survey) -> tuple[Any, Chosen]:
         data = _run(merge, data)
     else:
         assert found.scalars
-        vectors, gradient = Chosen(found.scalars.on_cells, "Gradient", 3), vtkGradientFilter()
+        vectors, gradient = (
+            SelectedArray(found.scalars.on_cells, "Gradient", 3),
+            vtkGradientFilter(),
+        )
         gradient.SetResultArrayName(vectors.name)
         data = _run(gradient, data, found.scalars)
     return data, vectors
 
 
-def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
+def _on_grid(data: Any, array: SelectedArray) -> tuple[Any, SelectedArray]:
     if choices.is_grid(WORLD, data):
         return data, array
     _say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
@@ -165,14 +171,14 @@ def _on_grid(data: Any, array: Chosen) -> tuple[Any, Chosen]:
     with Group(WORLD) as group:
         values = group.allreduce(values, np.fmax)
     image.GetPointData().AddArray(
-        arrays.Form.new(array.name, float, array.components).holding(values)
+        arrays.ArraySpec.new(array.name, float, array.components).holding(values)
     )
     return image, array._replace(on_cells=False)
 
 
 def _cloud(places: Floats) -> Any:
     cloud, points = vtkPolyData(), vtkPoints()
-    points.SetData(arrays.Form.new("", float, 3).holding(places))
+    points.SetData(arrays.ArraySpec.new("", float, 3).holding(places))
     cloud.SetPoints(points)
     return cloud
 

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from parablocks.analysis.grid import Floats
-from parablocks.filters.bridge import arrays
+from parablocks.base.types import Floats
+from parablocks.bridge import arrays
 
 _MOST_DOTS = 20_000
 _FEATURES = ("components", "loops", "voids")

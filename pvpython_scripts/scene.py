@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from paraview import simple
 
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import ParablocksError
-from parablocks.filters import host
-from parablocks.filters.array_choice import Chosen
 from parablocks.render import use_radix_k
 from parablocks.scripts import choices
 
@@ -40,7 +40,9 @@ class Scene:
         simple.Render(view)
         view.ResetCamera(True)
 
-    def add(self, source: Any, array: Chosen, preset: str, darkest: float = 0, **looks: Any) -> Any:
+    def add(
+        self, source: Any, array: SelectedArray, preset: str, darkest: float = 0, **looks: Any
+    ) -> Any:
         """Show ``source`` in colours of its own, without the preset's darkest part."""
         display = simple.Show(source, self.view, **looks)
         colours = simple.GetColorTransferFunction(f"colours {len(self._displays)}")
@@ -84,7 +86,7 @@ def piece(source: Any) -> Any:
     return source.GetClientSideObject().GetOutputDataObject(source.Port)
 
 
-def selection(array: Chosen) -> list[str]:
+def selection(array: SelectedArray) -> list[str]:
     return ["CELLS" if array.on_cells else "POINTS", array.name]
 
 

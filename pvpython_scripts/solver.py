@@ -14,7 +14,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis import Grid
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
 from parablocks.comm import (
     Block,
     BlockField,

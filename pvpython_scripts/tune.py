@@ -14,13 +14,14 @@ import numpy as np
 from mpi4py import MPI
 
 from parablocks import stopping
+from parablocks.base.types import Communicator
 from parablocks.comm import Group, Schedule
 from parablocks.render.compositor import Image, composite_in
 
 _TURNS = 7
 
 
-def main(comm: Any, side: int) -> None:
+def main(comm: Communicator | None, side: int) -> None:
     with Group(comm) as group:
         scenes = [_scene(group, side, radius, blends) for radius in (0.2, 2) for blends in (0, 1)]
         times = {radices: np.full(len(scenes), np.inf) for radices in factorisations(group.size)}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from parablocks import insitu
 from parablocks.comm import Group, ParablocksError
-from parablocks.comm.post import all_ranks
+from parablocks.comm.transport import all_ranks
 from parablocks.scripts.solver import Solver
 
 PIPELINES = [Path(__file__).with_name(f"catalyst_{name}.py") for name in ("flow", "performance")]

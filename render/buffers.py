@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
+
+from parablocks.base.types import Array
 
 _IDLE_FRAMES = 8  # after so many without use, a buffer is given back
 _ALIGNMENT = 64
@@ -30,7 +32,7 @@ _lock = threading.Lock()
 _buffers: list[_Buffer] = []
 
 
-def take(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+def take(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Like ``np.empty``. The memory is used again only once the array and its views are gone."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     with _lock:

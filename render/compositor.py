@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.base.types import Array, Communicator, DType
 from parablocks.comm import Group, InputError, Listed, Schedule, Swap, Traffic
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
@@ -19,7 +19,7 @@ from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
 from parablocks.render.plan import Job, agree
 from parablocks.render.strips import NO_COLORS, Strip, encoded
 
-Image = NDArray[Any]
+Image = Array
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ _last: Frame | None = None
 
 
 def composite(
-    comm: Any,
+    comm: Communicator | None,
     color: Image,
     depth: Image | None = None,
     order: Sequence[int] | None = None,
@@ -123,7 +123,7 @@ class _Canvas:
         place = self.image[front.words * front.start : front.words * front.stop]
         return front.over(back, self._modes[1], None if self._group.rank else place)
 
-    def room(self, shape: tuple[int, ...], dtype: np.dtype[Any], address: int | None) -> Image:
+    def room(self, shape: tuple[int, ...], dtype: DType, address: int | None) -> Image:
         return buffers.take(shape, dtype) if address is None else self.image[address:][: shape[0]]
 
     def paint(self, strip: Strip) -> None:

@@ -13,10 +13,10 @@ from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
+from parablocks.bridge import arrays
+from parablocks.bridge.pipeline import host
 from parablocks.comm import Group, ParablocksError
-from parablocks.comm.post import PeerFailed
-from parablocks.filters import host
-from parablocks.filters.bridge import arrays
+from parablocks.comm.transport import PeerFailed
 from parablocks.render import compositor
 from parablocks.render.compositor import Frame, Image
 from parablocks.render.pixels import BLEND_DOWN

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import (
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import (
     as_int,
     copy_bytes,
     floats_over,
@@ -23,7 +23,7 @@ from parablocks.analysis.worklets.intrinsics import (
     raw,
     stream_line,
 )
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.worklets.jit import inline, kernel
 
 START, STOP, AT = range(3)
 # The last merge by depth writes colours alone, and so must leave all empty pixels out of its runs.

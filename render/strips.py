@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
 from parablocks.comm.wire import Addressed
 from parablocks.render import buffers, pixels
@@ -85,7 +85,7 @@ class Strip:
         return Strip, (self.start, self.stop, self.words, self.layers, runs, sent, depths)
 
 
-def encoded(color: NDArray[Any], depth: NDArray[Any] | None) -> tuple[Strip, Box]:
+def encoded(color: Array, depth: Array | None) -> tuple[Strip, Box]:
     """One rank's image as a strip, still in its own memory; and the box round what is in it."""
     height, width, words = *color.shape[:2], color.itemsize
     colors, depths = _flat(color).view(np.uint32), NO_DEPTHS if depth is None else _flat(depth)
@@ -98,5 +98,5 @@ def encoded(color: NDArray[Any], depth: NDArray[Any] | None) -> tuple[Strip, Box
     return Strip(0, height * width, words, 1, runs[:count], colors, depths), box
 
 
-def _flat(array: NDArray[Any]) -> NDArray[Any]:
+def _flat(array: Array) -> Array:
     return np.require(array, requirements=["C", "A", "W"]).reshape(-1)

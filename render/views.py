@@ -84,7 +84,7 @@ def use_radix_k(view: Any, k: Radices = None) -> RadixK:
 
 def use_radix_k_everywhere(k: Radices = None) -> None:
     """Put the hook on each render view as it is made."""
-    from parablocks.filters import host
+    from parablocks.bridge.pipeline import host
 
     if host.rank_count() > 1:
         _watch.radices = Schedule.complete(host.rank_count(), k).radices

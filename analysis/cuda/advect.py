@@ -16,14 +16,13 @@ from numba import cuda
 
 from parablocks.analysis.cuda import device
 from parablocks.analysis.cuda.device import OnDevice, entry, helper
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import advect, sampling, stages, steps_in_length
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT
-from parablocks.analysis.tracing.ledger import Columns
 from parablocks.analysis.tracing.particles import ROWS
+from parablocks.analysis.tracing.point_buffer import Columns
 from parablocks.analysis.tracing.tracer import Stage, Tracer
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Floats, Indices
 
 _MOST_STEPS = 2**12  # tried in a call, after which the host gets to look up
 
@@ -33,7 +32,7 @@ class CudaTracer(Tracer):
 
     def __init__(self, columns: Columns, vectors: str) -> None:
         super().__init__(columns, vectors)
-        self._terrains: dict[int, list[OnDevice]] = {}
+        self._flow_arrays: dict[int, list[OnDevice]] = {}
 
     def batch(self, steps: float) -> int:
         return 2**15
@@ -44,10 +43,12 @@ class CudaTracer(Tracer):
     def _call(self, stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
         if not len(particles):
             return 0, 0
-        if (key := id(stage.region)) not in self._terrains:
-            self._terrains[key] = [device.upload(np.atleast_1d(part)) for part in stage.terrain[:5]]
-            weakref.finalize(stage.region, self._terrains.pop, key)
-        frame, ticks, *arrays = self._terrains[key]
+        if (key := id(stage.region)) not in self._flow_arrays:
+            self._flow_arrays[key] = [
+                device.upload(np.atleast_1d(part)) for part in stage.flow_arrays[:5]
+            ]
+            weakref.finalize(stage.region, self._flow_arrays.pop, key)
+        frame, ticks, *arrays = self._flow_arrays[key]
         rules, moving = device.upload(np.array([stage.rules])), device.upload(particles)
         table, tallies = device.empty(pages.size, np.int64), device.upload(np.zeros(2, np.int64))
         columns = tuple(device.empty(column.size, column.dtype) for column in out)

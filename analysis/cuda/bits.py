@@ -14,8 +14,8 @@ from numba import cuda
 
 from parablocks.analysis.cuda import device
 from parablocks.analysis.cuda.device import THREADS, OnDevice, entry, for_each, helper, twin
-from parablocks.analysis.worklets import bits as on_cpu
-from parablocks.analysis.worklets.bits import ZERO, Bits, Words
+from parablocks.worklets import bits as on_cpu
+from parablocks.worklets.bits import ZERO, Bits, Words
 
 has, members_below = twin(on_cpu.has), twin(on_cpu.members_below)
 _low_ones = twin(on_cpu.low_ones)

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 from numba.extending import is_jitted
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from parablocks import perf
+from parablocks.base.types import Array
 from parablocks.comm import TooLargeError
 from parablocks.comm.memory import format_size
 
@@ -96,7 +97,7 @@ def empty(count: int, dtype: DTypeLike) -> OnDevice:
         ) from None
 
 
-def upload(array: NDArray[Any]) -> OnDevice:
+def upload(array: Array) -> OnDevice:
     """A flat copy."""
     copy = empty(array.size, array.dtype)
     if array.size:
@@ -105,7 +106,7 @@ def upload(array: NDArray[Any]) -> OnDevice:
     return copy
 
 
-def download(array: OnDevice, out: NDArray[Any] | None = None) -> NDArray[Any]:
+def download(array: OnDevice, out: Array | None = None) -> Array:
     """Into ``out``, which is contiguous and takes the first of the values."""
     out = np.empty(array.size, array.dtype) if out is None else out
     if out.size:

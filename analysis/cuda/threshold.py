@@ -10,16 +10,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.cuda import device
 from parablocks.analysis.cuda.bits import DeviceBits, last_of, members_below, scan
 from parablocks.analysis.cuda.device import OnDevice, for_each, helper, twin
-from parablocks.analysis.ranges import comparable_ends, is_wide_integer
-from parablocks.analysis.threshold import GridCells, MeshCells, mesh_cells
+from parablocks.analysis.ranges import comparable_ends
+from parablocks.analysis.threshold import GridCells, MeshCells
 from parablocks.analysis.threshold.device import Cells, Device
-from parablocks.analysis.worklets import bits
-from parablocks.analysis.worklets.bits import Bits, kernel_type
+from parablocks.base.types import Array, Floats
+from parablocks.datamodel import mesh_cells
+from parablocks.datamodel.values import is_wide_integer
+from parablocks.worklets import bits
+from parablocks.worklets.bits import Bits, kernel_type
 
 _is_between, _verdict = twin(bits.is_between), twin(mesh_cells.verdict)
 _mark = twin(mesh_cells.mark)
@@ -29,12 +31,12 @@ class Cuda(Device):
     """Values that it has classified stay on the GPU, for their compaction."""
 
     def __init__(self) -> None:
-        self._held: dict[object, tuple[NDArray[Any], OnDevice]] = {}
+        self._held: dict[object, tuple[Array, OnDevice]] = {}
 
     def holding(self, cells: Cells) -> Cells:
         return _Grid(cells) if isinstance(cells, GridCells) else _Mesh(cells)
 
-    def between(self, values: NDArray[Any], lower: float, upper: float) -> Bits:
+    def between(self, values: Array, lower: float, upper: float) -> Bits:
         if (key := _identity(values)) not in self._held:
             numbers = values.astype(kernel_type(values.dtype), copy=False)
             self._held[key] = values, device.upload(numbers)
@@ -43,12 +45,12 @@ class Cuda(Device):
         ends = comparable_ends(values.dtype, lower, upper)
         return DeviceBits.where(test, values.size, held, *ends)
 
-    def compact(self, keep: Bits, rows: NDArray[Any], out: NDArray[Any]) -> None:
+    def compact(self, keep: Bits, rows: Array, out: Array) -> None:
         _, held = self._held.get(_identity(rows)) or (rows, device.upload(rows))
         device.download(DeviceBits.holding(keep).picked(held, rows.size // keep.size), out)
 
 
-def _identity(array: NDArray[Any]) -> object:
+def _identity(array: Array) -> object:
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
@@ -75,13 +77,13 @@ class _Grid(_Listed, GridCells):
         ways = device.upload(self._corners)
         self.lists = device.empty(0, np.int64), ways, (columns, rows, nx, ny)
 
-    def connect(self, cells: Bits, points: Bits, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    def connect(self, cells: Bits, points: Bits, out: Array | None = None) -> Array:
         kept, used = map(DeviceBits.holding, (cells, points))
         ids = device.empty(kept.count * self.corner_count, np.int64 if out is None else out.dtype)
         for_each(_connect_corner, ids.size, kept.members, self.lists, used.held, used.scanned, ids)
         return device.download(ids, out).reshape(-1, self.corner_count)
 
-    def place(self, points: Bits, steps: Sequence[NDArray[np.float64]], out: NDArray[Any]) -> None:
+    def place(self, points: Bits, steps: Sequence[Floats], out: Array) -> None:
         members, places = DeviceBits.holding(points).members, device.empty(out.size, out.dtype)
         table = device.upload(np.concatenate(steps))
         for_each(_place, out.size, members, table, len(steps[0]), len(steps[1]), places)

@@ -13,15 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.ranges import is_wide_integer
-from parablocks.analysis.values import Range, array_types, finite_range
-from parablocks.analysis.worklets.bits import kernel_type
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import BlockField, InputError
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.values import Range, array_types, finite_range, is_wide_integer
+from parablocks.worklets.bits import kernel_type
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 Bins = NDArray[np.uint16]
 
@@ -31,15 +30,15 @@ _LEVELS, _SECTORS, _PATCHES = 64, 60, 360
 
 def binning(
     field: BlockField, grid: Grid, name: str, bins: int | None
-) -> tuple[Callable[[NDArray[Any]], Bins], int]:
+) -> tuple[Callable[[Array], Bins], int]:
     """The function that bins a block's values, and the number of bins. Collective."""
     kind = array_types(field, grid, name)[name]
     return binning_for(kind, grid, name, bins, lambda: finite_range(field, name))
 
 
 def binning_for(
-    kind: np.dtype[Any], grid: Grid, name: str, bins: int | None, ends: Callable[[], Range | None]
-) -> tuple[Callable[[NDArray[Any]], Bins], int]:
+    kind: DType, grid: Grid, name: str, bins: int | None, ends: Callable[[], Range | None]
+) -> tuple[Callable[[Array], Bins], int]:
     """The same for any values of this ``kind``. ``ends`` finds their range, if that is needed."""
     if kind.base.kind not in "biuf" or kind.shape not in ((), (1,), (2,), (3,)):
         raise InputError(f"'{name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
@@ -65,7 +64,7 @@ def binning_for(
         count = bins or _PATCHES
         rule = _by_patch, zones(count)
 
-    def binned(values: NDArray[Any]) -> Bins:
+    def binned(values: Array) -> Bins:
         if as_integers:
             rows = np.ascontiguousarray(values, kernel_type(values.dtype)).view(np.uint64)
         else:

@@ -12,15 +12,15 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.entropy.binning import Bins, binning
 from parablocks.analysis.entropy.window import Windows
-from parablocks.analysis.grid import Grid
-from parablocks.analysis.values import own_values
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.base.types import Indices
 from parablocks.comm import BlockField, Box, InputError, Layout, Merge
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.values import own_values
 from parablocks.perf import progress
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import kernel
 
 
 class BlockRow(NamedTuple):

@@ -14,11 +14,11 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.entropy.binning import Bins
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw, slide_counts
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Floats
 from parablocks.comm import Box
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw, slide_counts
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import map_tasks
 
 _TILE_BYTES = 20_000  # so that the slices stay in the first cache
 

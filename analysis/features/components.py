@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.worklets.bits import ALL, ONE, ZERO, Bits, Word, Words, low_ones, window
-from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm.box import Index
+from parablocks.worklets.bits import ALL, ONE, ZERO, Bits, Word, Words, low_ones, window
+from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 Labels = NDArray[np.int32]
 

@@ -8,29 +8,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.coordinates import CARTESIAN, CoordinateSystem
 from parablocks.analysis.features import tallies, watershed
 from parablocks.analysis.features.components import MOST_POINTS, REACH, Labels, label, label_regions
 from parablocks.analysis.features.heights import heights_of
 from parablocks.analysis.features.joining import join_components
 from parablocks.analysis.features.numbering import Numbering, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
-from parablocks.analysis.globe import joined_at_seam
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.ranges import between, require_ends
-from parablocks.analysis.values import array_types, own_values
-from parablocks.analysis.worklets.bits import Bits
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, DType, Flags, Floats, Indices
 from parablocks.comm import BlockField, Box, Group, InputError
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import joined
+from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem
+from parablocks.datamodel.globe import joined_at_seam
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.values import array_types, own_values
 from parablocks.perf import progress
+from parablocks.worklets.bits import Bits
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import kernel
+from parablocks.worklets.threads import for_each
 
 _BYTES_PER_COLUMN = 28  # of a component's tally, with the copies that are made of it
 _BYTES_PER_ROW = 120  # of the table
@@ -61,7 +60,7 @@ def features(
     flat: Sequence[bool] | None = None,
     system: CoordinateSystem = CARTESIAN,
     room: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
-    table_room: Callable[[int, np.dtype[Any]], FeatureTable] = FeatureTable.empty,
+    table_room: Callable[[int, DType], FeatureTable] = FeatureTable.empty,
 ) -> Features:
     """The components of the points where ``lower <= value <= upper``. Collective.
 
@@ -129,9 +128,7 @@ def features(
     return Features(marked, _table(group, measures, numbering, table_room), numbering.total)
 
 
-def _members(
-    values: NDArray[Any], missing: NDArray[np.bool_] | None, lower: float, upper: float
-) -> Bits:
+def _members(values: Array, missing: Flags | None, lower: float, upper: float) -> Bits:
     passing = between(values, lower, upper)
     return passing if missing is None else passing & ~Bits.of(np.ascontiguousarray(missing))
 
@@ -145,7 +142,7 @@ def _grown_components(labels: Labels, connectivity: int) -> tuple[Labels, Indice
 
 
 def _check(
-    field: BlockField, grid: Grid, name: str, dtype: np.dtype[Any], connectivity: int, grow: bool
+    field: BlockField, grid: Grid, name: str, dtype: DType, connectivity: int, grow: bool
 ) -> None:
     if dtype.shape or dtype.kind not in "biuf":
         raise InputError(f"'{name}' needs one number at each point, not {dtype}.")
@@ -169,7 +166,7 @@ def _table(
     group: Group,
     measures: Measures,
     found: Numbering,
-    room: Callable[[int, np.dtype[Any]], FeatureTable],
+    room: Callable[[int, DType], FeatureTable],
 ) -> FeatureTable:
     """Each rank describes its own features, and rank 0 has them all."""
     count, is_first = len(found.parts.starts) - 1, group.rank == 0

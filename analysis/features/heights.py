@@ -7,26 +7,28 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.keys import Keys, exact_type, keys_of
-from parablocks.analysis.ranges import comparable_ends, is_wide_integer, python_number
+from parablocks.analysis.ranges import comparable_ends, python_number
+from parablocks.base.types import Array, Flags
+from parablocks.datamodel.values import is_wide_integer
 
 
 class Heights(NamedTuple):
     """Water may enter the points that are ``is_open``: in no feature yet, and not missing."""
 
     keys: Keys
-    is_open: NDArray[np.bool_]
+    is_open: Flags
 
 
 def heights_of(
-    values: NDArray[Any],
-    missing: NDArray[np.bool_] | None,
+    values: Array,
+    missing: Flags | None,
     labels: Labels,
     lower: float,
     upper: float,
@@ -43,7 +45,7 @@ def heights_of(
     return Heights(keys_of(heights), is_open & ~is_undefined)
 
 
-def _integer_heights(values: NDArray[Any], lower: float, upper: float) -> NDArray[np.uint64]:
+def _integer_heights(values: Array, lower: float, upper: float) -> NDArray[np.uint64]:
     """Numbers in the exact order of the values' distances from the middle of the range."""
     limits = np.iinfo(values.dtype)
     if math.inf in (abs(lower), abs(upper)):

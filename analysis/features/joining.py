@@ -13,11 +13,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.features.components import Labels, neighbours
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Flags, Indices
 from parablocks.comm import Box, Layout, Outbox, Piece, exchange_until_idle, trade_layers
 from parablocks.comm.until_idle import Items
 
@@ -104,7 +103,7 @@ class _Components:
             self._shifts[components, axes] = ALL_ROUND
         return Joined(self._least, self._shifts)
 
-    def _offers(self, has_changed: NDArray[np.bool_]) -> tuple[Items, Indices]:
+    def _offers(self, has_changed: Flags) -> tuple[Items, Indices]:
         own, theirs, periods = self._contacts
         wanted = np.flatnonzero(has_changed & (self._least[own] < theirs))
         offers = np.empty(len(wanted), _OFFER)
@@ -112,7 +111,7 @@ class _Components:
         offers["shift"] = self._shifts[own[wanted]] + periods[wanted]
         return offers, np.transpose(np.unravel_index(theirs[wanted], self._shape))
 
-    def _note_all_round(self, components: Indices, along: NDArray[np.bool_]) -> None:
+    def _note_all_round(self, components: Indices, along: Flags) -> None:
         rows, axes = np.nonzero(along)
         self._all_round.append((components[rows], axes))
 

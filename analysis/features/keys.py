@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.ranges import is_wide_integer
-from parablocks.analysis.worklets.bits import kernel_type
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import inline
+from parablocks.base.types import Array, DType, Indices
+from parablocks.datamodel.values import is_wide_integer
+from parablocks.worklets.bits import kernel_type
+from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.jit import inline
 
-Keys = NDArray[np.int64]
+Keys = Indices
 
 LEAST_KEY, GREATEST_KEY = -(2**63), 2**63 - 1
 
 
-def exact_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def exact_type(dtype: DType) -> DType:
     """The type of eight bytes that holds all values of ``dtype``: float64 wherever that does."""
     return kernel_type(dtype) if is_wide_integer(dtype) else np.dtype(np.float64)
 
@@ -44,17 +44,17 @@ def _negatives_reversed(bits: int) -> int:
     return bits ^ ((bits >> 63) & GREATEST_KEY)
 
 
-def keys_of(numbers: NDArray[Any]) -> Keys:
+def keys_of(numbers: Array) -> Keys:
     """``key_of`` for an array of an ``exact_type``."""
     return _recoded(numbers.view(np.int64), numbers.dtype)
 
 
-def numbers_of(keys: Keys, dtype: np.dtype[Any]) -> NDArray[Any]:
+def numbers_of(keys: Keys, dtype: DType) -> Array:
     """The numbers of the ``exact_type`` ``dtype`` that have these keys."""
     return _recoded(keys, dtype).view(dtype)
 
 
-def _recoded(bits: Keys, dtype: np.dtype[Any]) -> Keys:
+def _recoded(bits: Keys, dtype: DType) -> Keys:
     """From a number's bits to its key, and just as well the other way."""
     if dtype.kind == "f":
         return bits ^ ((bits >> 63) & np.int64(GREATEST_KEY))

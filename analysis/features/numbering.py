@@ -13,9 +13,9 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.tallies import SIZE
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Indices
 from parablocks.comm import Group
-from parablocks.comm.errand import Errand
+from parablocks.comm.query import Query
 
 
 class Parts(NamedTuple):
@@ -37,8 +37,8 @@ class Numbering(NamedTuple):
 @perf.phase("number")
 def numbered(group: Group, keys: Indices, rows: Indices, limit: int, least_size: int) -> Numbering:
     """Tallies with the same key, which is below ``limit``, are of one feature. Collective."""
-    errand = Errand(group, keys // -(-limit // group.size), keys, rows)
-    names, rows = errand.columns
+    query = Query(group, keys // -(-limit // group.size), keys, rows)
+    names, rows = query.columns
 
     order = np.argsort(names, kind="stable")
     starts = np.flatnonzero(np.diff(names[order], prepend=-1, append=limit))
@@ -48,4 +48,4 @@ def numbered(group: Group, keys: Indices, rows: Indices, limit: int, least_size:
         order, counts = order[is_kept.repeat(counts)], counts[is_kept]
     first, count = group.offset(len(counts))
     ids[order] = np.arange(first, first + len(counts), dtype=np.int32).repeat(counts)
-    return Numbering(errand.answer(ids), Parts(rows, order, np.append(0, np.cumsum(counts))), count)
+    return Numbering(query.answer(ids), Parts(rows, order, np.append(0, np.cumsum(counts))), count)

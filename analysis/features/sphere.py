@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parablocks.analysis.coordinates import FULL_CIRCLE, CoordinateSystem, coordinates_of, cosine
-from parablocks.analysis.grid import Floats, Grid
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
+from parablocks.datamodel.coordinates import FULL_CIRCLE, CoordinateSystem, coordinates_of, cosine
+from parablocks.datamodel.grid import Grid
 
 
 def widths_round_the_globe(grid: Grid) -> Floats:

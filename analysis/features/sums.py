@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.worklets.bits import Pointer
-from parablocks.analysis.worklets.intrinsics import as_int, scratch_words
-from parablocks.analysis.worklets.jit import inline
+from parablocks.worklets.bits import Pointer
+from parablocks.worklets.intrinsics import as_int, scratch_words
+from parablocks.worklets.jit import inline
 
 DIGITS = 4
 WIDTH = 1 + DIGITS

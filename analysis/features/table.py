@@ -6,15 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from parablocks.analysis.coordinates import (
-    CARTESIAN,
-    CoordinateSystem,
-    Seam,
-    coordinates_of,
-    directions,
-)
 from parablocks.analysis.features import sphere, sums, tallies
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.joining import ALL_ROUND
@@ -36,14 +29,21 @@ from parablocks.analysis.features.tallies import (
     SIZE,
     TOTAL,
 )
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.precision import coordinates_along
-from parablocks.analysis.worklets.bits import Bits, Pointer
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw, scratch_words
-from parablocks.analysis.worklets.jit import inline, kernel, subroutine
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
+from parablocks.datamodel.coordinates import (
+    CARTESIAN,
+    CoordinateSystem,
+    Seam,
+    coordinates_of,
+    directions,
+)
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.precision import coordinates_along
+from parablocks.worklets.bits import Bits, Pointer
+from parablocks.worklets.intrinsics import as_int, raw, scratch_words
+from parablocks.worklets.jit import inline, kernel, subroutine
 
 # The columns that follow a tally's own. An uneven grid adds five sums: of the volume, of its
 # moments along z, y and x, and of the integral. An oblique grid, which is never uneven, adds the
@@ -69,8 +69,8 @@ class FeatureTable(NamedTuple):
     volumes: Floats
     centroids: Floats
     bounds: Floats
-    minima: NDArray[Any]
-    maxima: NDArray[Any]
+    minima: Array
+    maxima: Array
     integrals: Floats
 
     @classmethod
@@ -97,7 +97,7 @@ class Measures:
         self,
         grid: Grid,
         domain: Domain,
-        dtype: np.dtype[Any],
+        dtype: DType,
         widths: Sequence[Floats] | None = None,
         flat: Sequence[bool] | None = None,
         system: CoordinateSystem = CARTESIAN,

@@ -18,12 +18,12 @@ import numpy as np
 from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.bits import ONE, Bits, Pointer, Words, first_run, low_ones, window
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import Box
+from parablocks.datamodel.grid import Grid
+from parablocks.worklets.bits import ONE, Bits, Pointer, Words, first_run, low_ones, window
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
 
 LOW, HIGH, MINIMUM, MAXIMUM, FIRST, SIZE, MOMENTS, TOTAL = 0, 3, 6, 7, 8, 9, 10, 13
 COLUMNS = TOTAL + sums.WIDTH

@@ -18,12 +18,12 @@ from parablocks import perf
 from parablocks.analysis.features.components import Labels, neighbours
 from parablocks.analysis.features.heights import Heights
 from parablocks.analysis.features.keys import GREATEST_KEY, Keys
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Indices
 from parablocks.comm import Box, Layout, Piece, trade_layers
 from parablocks.perf import progress
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import map_tasks
 
 BYTES_PER_POINT = 58
 

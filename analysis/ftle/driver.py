@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.coordinates import Seam, distinct_columns
 from parablocks.analysis.ftle.stretching import exponents, exponents_in_space
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
@@ -18,8 +16,11 @@ from parablocks.analysis.tracing.march import March, Peeked
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.timing import Series, Timing
 from parablocks.analysis.tracing.tracer import Tracer
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Floats
 from parablocks.comm import Block, BlockField, Decomposition, RegularLayout
+from parablocks.datamodel.coordinates import Seam, distinct_columns
+from parablocks.datamodel.grid import Grid
+from parablocks.worklets.threads import for_each
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ def flow_map(
     exponent is NaN where a particle stopped early, unless ``keep_stopped``.
     """
     series = Peeked(series, series(timing.steps_of(times)[0]))
-    run = Parting(series.first, grid, timing, balancing)
+    run = FlowMapRun(series.first, grid, timing, balancing)
     run.march.through(times, series)
     return run.flow_map(keep_stopped)
 
 
-class Parting:
+class FlowMapRun:
     """A particle at each point of ``grid``, for ``march`` to move. Every method is collective."""
 
     def __init__(self, flow: Flow, grid: Grid, timing: Timing, balancing: Balancing) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.worklets.jit import inline, kernel
 
 
 @kernel

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans.exact import ALL_PLACES, near_zero, places_for, quotients
 from parablocks.analysis.kmeans.points import Points
 from parablocks.analysis.kmeans.seeding import first_centres
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
@@ -42,7 +40,7 @@ class Clusters:
 @perf.phase("k-means")
 def kmeans(
     group: Group,
-    rows: NDArray[Any],
+    rows: Array,
     k: int,
     *,
     start: ArrayLike | None = None,
@@ -50,7 +48,7 @@ def kmeans(
     iterations: int = 50,
     tolerance: float = 0.0,
     standardise: bool = False,
-    counted: NDArray[np.bool_] | None = None,
+    counted: Flags | None = None,
     origin: Floats | None = None,
 ) -> Clusters:
     """All ranks' ``rows`` in ``k`` clusters, from the centres ``start`` or seeded ones. Collective.
@@ -91,7 +89,7 @@ def kmeans(
     return Clusters(points.labels, centres, spreads[:, -1], inertias, done)
 
 
-def _check(group: Group, rows: NDArray[Any], k: int, counted: NDArray[np.bool_] | None) -> None:
+def _check(group: Group, rows: Array, k: int, counted: Flags | None) -> None:
     if rows.ndim != 2 or not rows.shape[1] or rows.dtype.kind not in "biuf":
         raise InputError(f"The rows must be a table of numbers, not {rows.dtype} of {rows.shape}.")
     if counted is not None and (counted.shape != (len(rows),) or counted.dtype != bool):

@@ -11,13 +11,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.features.sums import digits_of
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.jit import inline
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group
+from parablocks.worklets.jit import inline
 
 _DIGIT_BITS = 32
 _PLACE_OF_ONES = 34  # as ``digits_of`` counts
@@ -70,8 +68,8 @@ def _divided(above: int, below: int) -> float:
 
 
 def near_zero(
-    group: Group, tables: Sequence[NDArray[Any]], counted: Sequence[NDArray[np.bool_]], width: int
-) -> tuple[list[NDArray[Any]], Floats]:
+    group: Group, tables: Sequence[Array], counted: Sequence[Flags], width: int
+) -> tuple[list[Array], Floats]:
     """``tables`` less an origin, and that origin. Collective.
 
     It is 0 unless they have 64-bit integers that a float64 would round, such as times in
@@ -87,12 +85,12 @@ def near_zero(
     origin = np.nan_to_num(np.clip(0, low, high), posinf=0, neginf=0)
     origin[np.maximum(high, -low) < _LAST_EXACT_INTEGER] = 0
 
-    def moved(table: NDArray[Any]) -> Floats:
+    def moved(table: Array) -> Floats:
         lower_half = table % 2**_DIGIT_BITS if _has_long_integers(table) else 0
         return np.asarray(((table - lower_half).astype(float) - origin) + lower_half)
 
     return [moved(table) for table in tables], origin
 
 
-def _has_long_integers(table: NDArray[Any]) -> bool:
+def _has_long_integers(table: Array) -> bool:
     return table.dtype.kind in "iu" and table.itemsize == 8

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans.exact import ALL_PLACES, add_term, carried
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import (
+from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.lanes import (
     PACK,
     WIDTH,
     Pack,
@@ -26,7 +25,7 @@ from parablocks.analysis.worklets.lanes import (
     table,
     where,
 )
-from parablocks.analysis.worklets.threads import for_each, map_tasks, thread_count
+from parablocks.worklets.threads import for_each, map_tasks, thread_count
 
 # Below a table's coordinates: the square of the distance to the nearest centre, that centre, the
 # one before this pass, and whether the row counts.
@@ -38,7 +37,7 @@ _GRAIN = 2**9  # tables
 class Points:
     """``is_valid`` marks the rows that are finite. Those also ``counted`` have weight."""
 
-    def __init__(self, rows: NDArray[Any], counted: NDArray[np.bool_] | None) -> None:
+    def __init__(self, rows: Array, counted: Flags | None) -> None:
         self._count, self.dimension = rows.shape
         self._tables = np.empty((-(-len(rows) // WIDTH), self.dimension + _EXTRA, WIDTH))
         self.is_valid = np.empty(len(rows), bool)
@@ -101,10 +100,10 @@ class Points:
 
     def _passes(
         self, visit: Callable[..., None], shape: Any, start: float, *more: Any
-    ) -> list[NDArray[Any]]:
+    ) -> list[Array]:
         """What each thread makes of its share, in an array that is filled with ``start``."""
 
-        def run(number: int) -> NDArray[Any]:
+        def run(number: int) -> Array:
             out, total = np.full(shape, start), len(self._tables)
             visit(
                 total * number // shares, total * (number + 1) // shares, self._tables, out, *more

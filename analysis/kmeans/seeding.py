@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans.points import Points, first_drawn
+from parablocks.base.types import Floats
 from parablocks.comm import Group, InputError
 
 _ROUNDS = 4

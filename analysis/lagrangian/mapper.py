@@ -13,18 +13,18 @@ import itertools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
-from parablocks.analysis.tracing.engine import Ends, Engine, Leg
+from parablocks.analysis.tracing.engine import Ends, Engine, TimeWindow
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
 from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
 from parablocks.analysis.tracing.tracer import Tracer
+from parablocks.base.types import Flags, Floats
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
+from parablocks.datamodel.grid import Grid
 
 _MOST_CELLS = 2  # in one step of Heun's
 _SAME_PLACE = 1e-3  # of the distance between seeds
@@ -146,7 +146,7 @@ class FlowMapper:
         return Workload._make(map(sum, zip(Workload(0, 0, 0, 0), *loads, strict=True)))
 
     @property
-    def _wraps(self) -> NDArray[np.bool_]:
+    def _wraps(self) -> Flags:
         return np.asarray(np.isinf(self._bounds[0]))
 
     def _decomposition(self, group: Group) -> Decomposition:
@@ -165,7 +165,7 @@ class FlowMapper:
         rules = new_rules(method, self._metric, engine.space)
         rules["in_time"], rules["max_time"], rules["most_cells"] = True, np.inf, _MOST_CELLS
         rules["first_time"], rules["step"] = start, end - start
-        rules["leg_end"] = rules["pause"] = end
+        rules["window_end"] = rules["pause"] = end
         return rules
 
     def _sample(self, engine: Engine, flow: Flow, seeds: Seeds, time: float) -> None:
@@ -191,7 +191,7 @@ class FlowMapper:
         """Returns the particles that have stopped."""
         engine.load(0, flow)
         try:
-            engine.run([Leg(rules, (0,))], float(rules["first_time"]), 0, lambda _: None)
+            engine.run([TimeWindow(rules, (0,))], float(rules["first_time"]), 0, lambda _: None)
         finally:
             engine.forget([0])
         return Ends.joined(engine.take_stopped())
@@ -211,6 +211,6 @@ class FlowMapper:
         perf.count("particles dropped", int((is_dropped & was_here).sum()))
         return ends.only(was_here)
 
-    def _outside(self, points: Floats, bounds: Floats) -> NDArray[np.bool_]:
+    def _outside(self, points: Floats, bounds: Floats) -> Flags:
         beyond = np.maximum(bounds[0] - points, points - bounds[1]) > self._slack
         return np.asarray((beyond & (bounds[0] < bounds[1])).any(axis=1))

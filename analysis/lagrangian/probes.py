@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing.stepping import Reason
+from parablocks.base.types import Floats
 from parablocks.comm import BlockField
+from parablocks.datamodel.grid import Grid
 
 _COUNT = 64
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # whose multiples fall on no regular pattern of a grid

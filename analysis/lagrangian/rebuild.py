@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import GridFlow
 from parablocks.analysis.tracing.lattice import seeds_in
 from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.stepping import Reason
+from parablocks.base.types import Array, Floats
 from parablocks.comm import Block, BlockField
+from parablocks.datamodel.grid import Grid
 
 VELOCITY = "MeanVelocity"
 
@@ -54,7 +54,7 @@ def mean_flow(field: BlockField, grid: Grid, duration: float, metric: Metric = P
     return GridFlow(field.only(VELOCITY), grid, VELOCITY).with_metric(metric)
 
 
-def _closed(block: Block, reach: int, sides: int) -> tuple[dict[str, NDArray[Any]], int, int]:
+def _closed(block: Block, reach: int, sides: int) -> tuple[dict[str, Array], int, int]:
     """The core's arrays, with a value at each open point that has ``sides`` neighbours in line.
 
     Also counts those points, and the searches that met nothing but open points.

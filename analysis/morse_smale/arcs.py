@@ -14,22 +14,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.morse_smale import names
 from parablocks.analysis.morse_smale.cells import (
     HEADING,
 )
-from parablocks.analysis.morse_smale.levels import Levels, Values
+from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.names import Records, records
 from parablocks.analysis.morse_smale.places import Places, place
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import joined
 from parablocks.comm.shelf import Shelf
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import kernel
+from parablocks.worklets.threads import for_each
 
 Steps = NDArray[np.uint8]
 
@@ -95,8 +94,8 @@ class Arcs:
     source_ids: Indices
     destination_ids: Indices
     continued_by: Indices
-    minima: Values
-    maxima: Values
+    minima: Array
+    maxima: Array
     differences: Floats
     persistence: Floats
 
@@ -111,7 +110,7 @@ def lay_out(
     group: Group,
     paths: Sequence[Paths],
     places: Places,
-    position_type: np.dtype[Any],
+    position_type: DType,
     levels: Levels,
 ) -> Arcs:
     """The points along ``paths``. On a periodic axis they run on past the bounds. Collective."""

@@ -23,9 +23,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
 
 # A cell's code. One that the gradient matches has UP or DOWN, and the heading to its partner.
 HEADING = 7  # all set in a critical cell

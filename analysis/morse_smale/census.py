@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.morse_smale import names
-from parablocks.analysis.morse_smale.levels import Levels, Values
+from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.names import NAMED, Records, records
 from parablocks.analysis.morse_smale.pairing import SURVIVOR
 from parablocks.analysis.morse_smale.places import Places
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, DType, Flags, Floats, Indices
 from parablocks.comm import Layout, Merge
-from parablocks.comm.errand import Errand, joined
 from parablocks.comm.memory import charge_to_budget, require_memory
+from parablocks.comm.query import Query, joined
 
 # A critical point as its own block knows it. Labels count from 0 in each dimension.
 LABELLED = np.dtype([*NAMED.descr, ("label", np.int64), ("persistence", np.float64)])
@@ -43,12 +42,12 @@ class CriticalPoints:
     dimensions: NDArray[np.int8]
     cell_ids: Indices
     vertex_ids: Indices
-    values: Values
+    values: Array
     persistence: Floats
-    on_boundary: NDArray[np.bool_]
+    on_boundary: Flags
     manifold_sizes: Indices
     groups: NDArray[np.int32]
-    is_open: NDArray[np.bool_]
+    is_open: Flags
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,8 @@ class Pairs:
     """
 
     dimensions: NDArray[np.int8]
-    births: Values
-    deaths: Values
+    births: Array
+    deaths: Array
     persistence: Floats
 
 
@@ -73,7 +72,7 @@ class Census:
         merge: Merge,
         survivors: Mapping[int, list[Records]],
         places: Places,
-        position_type: np.dtype[Any],
+        position_type: DType,
         levels: Levels,
     ) -> None:
         self._levels = levels
@@ -144,17 +143,17 @@ class Census:
     def look_up(self, dimension: int, labels: Indices) -> tuple[Indices, Indices]:
         """The cell id and the level of the critical point that has each label. Collective."""
         distinct, places = np.unique(labels, return_inverse=True)
-        errand = Errand(self._group, self._ranks_of(dimension, distinct), distinct)
-        rows = self._rows_of(dimension, errand.columns[0])
+        query = Query(self._group, self._ranks_of(dimension, distinct), distinct)
+        rows = self._rows_of(dimension, query.columns[0])
         known = self.points.cell_ids[rows], self._levels.of(self.points.values[rows])
-        answers = errand.answer(np.stack(known, axis=1))
+        answers = query.answer(np.stack(known, axis=1))
         return answers[places, 0], answers[places, 1]
 
     @perf.phase("sizes")
     def count_members(self, dimension: int, labels: Indices, counts: Indices) -> None:
         """Add this rank's ``counts`` to the manifold sizes of the extrema. Collective."""
-        errand = Errand(self._group, self._ranks_of(dimension, labels), labels, counts)
-        heard, amounts = errand.columns
+        query = Query(self._group, self._ranks_of(dimension, labels), labels, counts)
+        heard, amounts = query.columns
         sizes = self.points.manifold_sizes
         np.maximum(sizes, 0, out=sizes)
         sizes += np.bincount(self._rows_of(dimension, heard), amounts, len(sizes)).astype(np.int64)
@@ -170,7 +169,7 @@ class Census:
         return np.asarray(labels - self._before[dimension] + self._rows[dimension])
 
 
-def _on_boundary(spots: Indices, layout: Layout) -> NDArray[np.bool_]:
+def _on_boundary(spots: Indices, layout: Layout) -> Flags:
     found, domain = np.zeros(len(spots), bool), layout.domain
     for column, points, wraps in zip(spots.T[::-1], domain.shape, domain.periodic, strict=True):
         if points > 1 and not wraps:

@@ -15,10 +15,10 @@ from parablocks.analysis.morse_smale import names
 from parablocks.analysis.morse_smale.arcs import Paths, new_arcs
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.walls import Batch, packed
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 # What the search notes of each cell: the face that it came from, the heading to the edge between,
 # the heading from that edge to the face, and the steps back to the saddle. And the queue.

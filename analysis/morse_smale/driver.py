@@ -7,10 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
-import numpy as np
-
 from parablocks import perf
-from parablocks.analysis.grid import Grid
 from parablocks.analysis.morse_smale.arcs import Arcs, Paths, lay_out
 from parablocks.analysis.morse_smale.census import (
     BYTES_PER_CRITICAL_POINT,
@@ -28,13 +25,21 @@ from parablocks.analysis.morse_smale.paths import ArcTracer
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.segmentation import segment
 from parablocks.analysis.morse_smale.walls import Squares, Walls, find_walls
-from parablocks.analysis.ranges import is_wide_integer
-from parablocks.analysis.values import NO_RANGE, Range, array_types, finite_range, mask_name
-from parablocks.analysis.worklets.threads import map_tasks, thread_count
+from parablocks.base.types import DType
 from parablocks.comm import BlockField, InputError, Layout, Merge
 from parablocks.comm.memory import require_memory
 from parablocks.comm.shelf import Shelf
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.values import (
+    NO_RANGE,
+    Range,
+    array_types,
+    finite_range,
+    is_wide_integer,
+    mask_name,
+)
 from parablocks.perf import progress
+from parablocks.worklets.threads import map_tasks, thread_count
 
 Part = Literal[
     "segmentation",
@@ -167,7 +172,7 @@ def trace(
 
 def check(
     field: BlockField, grid: Grid, scalars: str, threshold: float, parts: Collection[str]
-) -> dict[str, np.dtype[Any]]:
+) -> dict[str, DType]:
     """Refuse what has no complex. Returns the types of the field's arrays. Collective."""
     types = array_types(field, grid, scalars)
     if (kind := types[scalars]).shape or kind.kind not in "biuf":

@@ -22,9 +22,9 @@ from parablocks.analysis.morse_smale.cells import (
     key_of,
 )
 from parablocks.analysis.morse_smale.sweep import EMPTY, UNSETTLED, Sweep
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
 
 
 class ExtremaSweep(Sweep):

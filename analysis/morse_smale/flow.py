@@ -14,10 +14,10 @@ from parablocks.analysis.morse_smale import names
 from parablocks.analysis.morse_smale.cells import HEADING
 from parablocks.analysis.morse_smale.names import NAMED, Records, records
 from parablocks.analysis.morse_smale.sweep import Sweep
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Indices
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
-from parablocks.comm.errand import Errand, joined, rows_by_key
 from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.query import Query, joined, rows_by_key
 
 _RANK_SHIFT = 40
 NUMBER = 2**_RANK_SHIFT - 1
@@ -41,7 +41,7 @@ def by_holder(held: Indices) -> dict[int, Indices]:
 
 def homeward(group: Group, items: Records) -> Records:
     """The items of all ranks whose tickets are this rank's. Collective."""
-    return Errand(group, items["ticket"] >> _RANK_SHIFT, items).columns[0]
+    return Query(group, items["ticket"] >> _RANK_SHIFT, items).columns[0]
 
 
 @perf.phase("follow")

@@ -30,13 +30,13 @@ from parablocks.analysis.morse_smale.cells import (
 )
 from parablocks.analysis.morse_smale.names import Records, records
 from parablocks.analysis.morse_smale.patch import Patch
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Indices
 from parablocks.comm import Layout, Outbox, exchange_until_idle
-from parablocks.comm.errand import joined
+from parablocks.comm.query import joined
 from parablocks.comm.shelf import Shelf
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import map_tasks
 
 Labels = NDArray[np.int32]
 

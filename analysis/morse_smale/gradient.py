@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis.morse_smale.cells import ABSENT, CRITICAL, DOWN, HEADING, KEPT, UP, Cells
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 _STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))[:, ::-1]  # dx, dy, dz
 _CENTRE = 13

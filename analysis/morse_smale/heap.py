@@ -12,12 +12,12 @@ from collections.abc import Callable
 import numpy as np
 
 from parablocks.analysis.morse_smale.cells import NOTHING
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline
+from parablocks.base.types import Indices
 from parablocks.comm import TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.perf import progress
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline
 
 _COLUMNS_PER_CALL = 2**15
 _LARGEST_POOL = 2**31  # places in it are int32

@@ -7,17 +7,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.ranges import is_wide_integer
-from parablocks.analysis.values import Range
-from parablocks.analysis.worklets.compact import Indices
-
-Values = NDArray[Any]
+from parablocks.base.types import Array, DType, Flags, Floats, Indices
+from parablocks.datamodel.values import Range, is_wide_integer
 
 _EXACT_IN_DOUBLES = 2**53
 _SIGN_BIT = np.int64(-(2**63))
@@ -27,16 +22,16 @@ _SIGN_BIT = np.int64(-(2**63))
 class Levels:
     """Converts between levels and values of ``dtype``, which is float64, int64 or uint64."""
 
-    dtype: np.dtype[Any]
+    dtype: DType
 
     @classmethod
-    def for_array(cls, dtype: np.dtype[Any], ends: Range) -> Levels:
+    def for_array(cls, dtype: DType, ends: Range) -> Levels:
         """Doubles, unless those would round the integers of an array with the range ``ends``."""
         if is_wide_integer(dtype) and max(-ends[0], ends[1]) > _EXACT_IN_DOUBLES:
             return cls(np.dtype(dtype.type))
         return cls(np.dtype(np.float64))
 
-    def of(self, values: Values) -> Indices:
+    def of(self, values: Array) -> Indices:
         """The level of each value."""
         if self.dtype.kind == "f":
             doubles = np.add(values, 0.0, dtype=np.float64)  # the sum turns -0.0 into 0.0
@@ -44,7 +39,7 @@ class Levels:
         bits = values.view(np.int64)
         return bits ^ _SIGN_BIT if self.dtype.kind == "u" else bits
 
-    def values(self, levels: Indices) -> Values:
+    def values(self, levels: Indices) -> Array:
         """The value at each level, in a new array."""
         if self.dtype.kind == "f":
             return _negatives_reversed(levels).view(np.float64)
@@ -62,7 +57,7 @@ class Levels:
         with np.errstate(invalid="ignore", over="ignore"):
             return np.where(one == other, 0, np.abs(self.values(one) - self.values(other)))
 
-    def persists(self, one: Indices, other: Indices, threshold: float) -> NDArray[np.bool_]:
+    def persists(self, one: Indices, other: Indices, threshold: float) -> Flags:
         """Whether the values at two levels differ by more than ``threshold``."""
         if self.dtype.kind == "f":
             return self.persistence(one, other) > threshold

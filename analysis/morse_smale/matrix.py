@@ -10,11 +10,11 @@ import numpy as np
 from parablocks.analysis.morse_smale.cells import NOTHING
 from parablocks.analysis.morse_smale.heap import Room, add, finish, take_highest, toggle, write
 from parablocks.analysis.morse_smale.names import NAMED, Records, records
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.comm.errand import joined
+from parablocks.base.types import Indices
 from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.query import joined
+from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.jit import kernel
 
 # A row's owner credits it with 1 for each entry that it hands out, and each entry owes 1. So the
 # balance is 0 once a group has the owner and all columns that the row is in. Until then it is open.

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, DType, Indices
 from parablocks.comm import Layout
 from parablocks.comm.until_idle import deliver
 
-Records = NDArray[Any]
+Records = Array
 
 LONGEST_AXIS = 2**19
 NAMED = np.dtype([("name", np.int64), ("level", np.int64)])
@@ -26,7 +26,7 @@ _SHIFTS = (44, 25, 6)
 _DIMENSIONS = np.array([0, 1, 1, 2, 1, 2, 2, 3], np.int8)
 
 
-def records(dtype: np.dtype[Any], count: int, **columns: Any) -> Records:
+def records(dtype: DType, count: int, **columns: Any) -> Records:
     """A structured array, with zeros in the fields that are not given."""
     made = np.zeros(count, dtype)
     for name, values in columns.items():

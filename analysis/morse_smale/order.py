@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.cells import ABSENT
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.base.types import Array
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
 
 _BITS = 11
 _DIGITS = 2**_BITS
 
 
-def order_of(values: NDArray[Any], box: Box, domain: Domain) -> NDArray[np.int32]:
+def order_of(values: Array, box: Box, domain: Domain) -> NDArray[np.int32]:
     """The place of each of the ``values`` in ``box`` among them all; ``ABSENT`` for NaN."""
     if box & domain.box != box:  # it wraps, and may hold a point twice
         spans = zip(box.start, box.stop, domain.shape, strict=True)
@@ -36,7 +37,7 @@ def order_of(values: NDArray[Any], box: Box, domain: Domain) -> NDArray[np.int32
     return order.reshape(values.shape)
 
 
-def _break_ties(order: NDArray[np.int32], rounded: NDArray[Any], exact: NDArray[Any]) -> None:
+def _break_ties(order: NDArray[np.int32], rounded: Array, exact: Array) -> None:
     """Put the points that only rounding made equal in their true order."""
     ascending = np.empty_like(order)
     ascending[order] = np.arange(len(order), dtype=np.int32)

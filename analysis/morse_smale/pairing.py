@@ -16,12 +16,12 @@ from parablocks.analysis.morse_smale.names import NAMED, Records, records
 from parablocks.analysis.morse_smale.patch import Patch
 from parablocks.analysis.morse_smale.saddles import SaddleSweep
 from parablocks.analysis.morse_smale.sweep import Problem, Sweep
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Indices
 from parablocks.comm import Layout, Merge
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.query import joined
 from parablocks.perf import progress
+from parablocks.worklets.threads import map_tasks
 
 # A critical cell that is kept, with the level of its partner if it has one.
 SURVIVOR = np.dtype([*NAMED.descr, ("partner", np.int64), ("is_paired", bool), ("is_birth", bool)])

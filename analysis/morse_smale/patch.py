@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +20,12 @@ from parablocks.analysis.morse_smale.gradient import assign_gradient
 from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.names import NAMED, Records
 from parablocks.analysis.morse_smale.order import order_of
-from parablocks.analysis.values import mask_name
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Block, Box, InputError
 from parablocks.comm.domain import Domain
 from parablocks.comm.shelf import Drawer
+from parablocks.datamodel.values import mask_name
+from parablocks.worklets.threads import for_each
 
 MOST_POINTS = ABSENT - 1
 
@@ -102,7 +101,7 @@ class Patch:
         parts = self.box.without([self.core.grown(below, above)])
         return self.drawer.keep(np.concatenate([np.zeros(0, int), *map(self._points_in, parts)]))
 
-    def in_core(self, array: NDArray[Any]) -> NDArray[Any]:
+    def in_core(self, array: Array) -> Array:
         """The core's part of an array that has a value for each point of ``box``."""
         return array.reshape(self.box.shape)[self.core.within(self.box)]
 
@@ -138,7 +137,7 @@ class Patch:
         _, ny, nx = self.box.shape
         return np.ravel((z * ny + y) * nx + x)
 
-    def _padded(self, array: NDArray[Any], beyond: int) -> NDArray[Any]:
+    def _padded(self, array: Array, beyond: int) -> Array:
         padded = np.full(self.box.shape, beyond, array.dtype)
         padded[self._held.within(self.box)] = array
         return self.drawer.keep(padded.reshape(-1))

@@ -37,14 +37,15 @@ from parablocks.analysis.morse_smale.census import LABELLED, Census
 from parablocks.analysis.morse_smale.forest import Labels
 from parablocks.analysis.morse_smale.names import Records, records
 from parablocks.analysis.morse_smale.patch import Patch
-from parablocks.analysis.worklets.compact import Indices, copy_runs
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Indices
 from parablocks.comm import Layout, Outbox, exchange_until_idle
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.query import joined
 from parablocks.comm.shelf import Shelf
+from parablocks.worklets.compact import copy_runs
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import kernel
+from parablocks.worklets.threads import for_each
 
 # What tracing takes at its peak.
 BYTES_PER_WALKER = 120

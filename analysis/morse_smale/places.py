@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm.domain import Domain
+from parablocks.datamodel.grid import Grid
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 
 class Places(NamedTuple):
@@ -40,7 +39,7 @@ class Places(NamedTuple):
     def wrapped(self, spots: Indices) -> Indices:
         return np.asarray(spots % (2 * self.sizes))
 
-    def locate(self, spots: Indices, dtype: np.dtype[Any]) -> tuple[NDArray[Any], Indices]:
+    def locate(self, spots: Indices, dtype: DType) -> tuple[Array, Indices]:
         """The position and the id of each spot's cell."""
         points, ids = np.empty((len(spots), 3), dtype), np.empty(len(spots), np.int64)
         for_each(_locate, len(spots), self, np.ascontiguousarray(spots), points, ids, grain=2**15)

@@ -34,9 +34,9 @@ from parablocks.analysis.morse_smale.cells import (
 from parablocks.analysis.morse_smale.heap import Room, add, finish, take_highest, toggle, write
 from parablocks.analysis.morse_smale.patch import Patch
 from parablocks.analysis.morse_smale.sweep import EMPTY, UNSETTLED, Problem, Sweep
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, raw
-from parablocks.analysis.worklets.jit import inline, kernel
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.jit import inline, kernel
 
 PASSENGER = -(2**63)
 

@@ -14,14 +14,14 @@ from parablocks.analysis.morse_smale.census import Census
 from parablocks.analysis.morse_smale.forest import Labels
 from parablocks.analysis.morse_smale.names import records
 from parablocks.analysis.morse_smale.patch import Patch
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each, map_tasks
+from parablocks.base.types import Indices
 from parablocks.comm import Group, Layout
-from parablocks.comm.errand import Errand, joined
 from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.query import Query, joined
 from parablocks.comm.shelf import Shelf
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each, map_tasks
 
 _QUESTION = np.dtype([("ticket", np.int64), ("name", np.int64), ("label", np.int32)])
 _FOREIGN = -2
@@ -131,9 +131,9 @@ def _tally(
 
 def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> Indices:
     """The place of each pair among the distinct pairs of all ranks. Collective."""
-    errand = Errand(group, maximum * group.size // maxima, pairs)
-    distinct, places = np.unique(errand.columns[0], return_inverse=True)
-    return errand.answer(places + group.offset(len(distinct))[0])
+    query = Query(group, maximum * group.size // maxima, pairs)
+    distinct, places = np.unique(query.columns[0], return_inverse=True)
+    return query.answer(places + group.offset(len(distinct))[0])
 
 
 @inline

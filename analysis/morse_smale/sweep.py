@@ -31,8 +31,8 @@ from parablocks.analysis.morse_smale.cells import (
     key_of,
 )
 from parablocks.analysis.morse_smale.patch import Patch
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.base.types import Indices
+from parablocks.worklets.jit import kernel
 
 # In place of a column's pivot.
 EMPTY, UNSETTLED = -1, -2

@@ -24,16 +24,16 @@ from parablocks.analysis.morse_smale.patch import Patch
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.saddles import SaddleSweep
 from parablocks.analysis.morse_smale.sweep import Problem, Sweep
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import DType, Indices
 from parablocks.comm import Group, Layout, Merge
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import (
     GrowingNeed,
     charge_to_budget,
     require_memory,
 )
+from parablocks.comm.query import joined
 from parablocks.comm.shelf import Shelf
+from parablocks.worklets.threads import map_tasks
 
 BYTES_PER_WALL_CELL = 200  # while a batch is summed, and turned into squares or connectors
 _BYTES_PER_SQUARE = 330  # while it is laid out
@@ -125,9 +125,7 @@ def unpacked(spots: Indices) -> Indices:
 class Squares:
     """Collects walls: a descending one's faces, and the squares across an ascending one's edges."""
 
-    def __init__(
-        self, layout: Layout, places: Places, position_type: np.dtype[Any], shelf: Shelf
-    ) -> None:
+    def __init__(self, layout: Layout, places: Places, position_type: DType, shelf: Shelf) -> None:
         self._shelf = shelf
         self._group: Group = layout.group
         self._places, self._position_type = places, position_type

@@ -12,17 +12,17 @@ from numpy.typing import DTypeLike
 
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.flows import Flow
-from parablocks.analysis.tracing.ledger import POINTS
 from parablocks.analysis.tracing.march import March
 from parablocks.analysis.tracing.particles import LARGEST_ID, seed_ids
+from parablocks.analysis.tracing.point_buffer import POINTS
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.stitch import Allocator, Lines, stitch
 from parablocks.analysis.tracing.timing import Timing, release_times
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
 from parablocks.comm import InputError
-from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import Query
 
 STREAK_RELEASES = 256  # if neither their interval nor the step is given
 
@@ -92,7 +92,7 @@ class Streaks(Paths):
         )
         points = np.concatenate([points[lasted], self._seeds.points])
 
-        keys, points = Errand(group, keys % self.stride % group.size, keys, points).columns
+        keys, points = Query(group, keys % self.stride % group.size, keys, points).columns
         releases, ids = np.divmod(keys, self.stride)
         order = np.lexsort((releases, ids))
         follows = (np.diff(ids[order]) == 0) & (np.diff(releases[order]) == 1)

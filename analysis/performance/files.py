@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from parablocks import perf
+from parablocks.base.files import FileError, FilePath, blaming, size_of
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, FilePath, blaming, size_of
-from parablocks.comm.replacing import shared_draft, write_at
+from parablocks.io.replacing import shared_temporary, write_at
 from parablocks.perf import Profile, Timing, timers
 
 VERSION = 1
@@ -41,7 +41,7 @@ def save_profile(
         '{"traceEvents": [\n': _trace(group.rank, events, firsts[0] if firsts else 0),
         f'\n],\n"parablocks": {{"version": {VERSION}, "ranks": [\n': [entry],
     }
-    with shared_draft(group, path) as descriptor:
+    with shared_temporary(group, path) as descriptor:
         position = 0
         for opening, items in sections.items():
             text = (",\n" if group.rank else opening) + ",\n".join(map(json.dumps, items))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
 from parablocks.perf import Profile
 
 TOP = 5  # timers that are told apart for each rank

@@ -5,16 +5,16 @@ from __future__ import annotations
 from numpy.typing import DTypeLike
 
 from parablocks import perf
-from parablocks.analysis.devices import DeviceName, uses_cuda
-from parablocks.analysis.grid import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
-from parablocks.analysis.tracing.engine import Balancing, Engine, Leg
+from parablocks.analysis.tracing.engine import Balancing, Engine, TimeWindow
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Stepping
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
 from parablocks.comm import BlockField, InputError
+from parablocks.datamodel.grid import Grid
 from parablocks.perf import progress
+from parablocks.worklets.devices import DeviceName, uses_cuda
 
 
 def trace(
@@ -61,7 +61,7 @@ def trace_flow(
     def report(stopped: int) -> None:
         progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
-    engine.run([Leg(rules, (0,))], 0, 0, report)
+    engine.run([TimeWindow(rules, (0,))], 0, 0, report)
     return stitch(engine, allocate)
 
 

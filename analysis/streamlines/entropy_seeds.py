@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from parablocks.analysis.entropy import entropy
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing.seeds import Region, Seeds, corners_of, share_of
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import BlockField, Merge
+from parablocks.datamodel.grid import Grid
 
 _LEAST_WEIGHT = 1e-9  # so that a uniform flow gets seeds too
 

@@ -9,10 +9,10 @@ A cell's fate depends on its own values alone, so each rank thresholds its own p
     values = compact(points, density.ravel())
 """
 
-from parablocks.analysis.threshold.grid_cells import GridCells
-from parablocks.analysis.threshold.mesh_cells import MeshCells
 from parablocks.analysis.threshold.rule import Rule, select
-from parablocks.analysis.worklets.bits import Bits
-from parablocks.analysis.worklets.compact import compact
+from parablocks.datamodel.grid_cells import GridCells
+from parablocks.datamodel.mesh_cells import MeshCells
+from parablocks.worklets.bits import Bits
+from parablocks.worklets.compact import compact
 
 __all__ = ["Bits", "GridCells", "MeshCells", "Rule", "compact", "select"]

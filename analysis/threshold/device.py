@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from numpy.typing import NDArray
-
-from parablocks.analysis.devices import DeviceName, uses_cuda
 from parablocks.analysis.ranges import between
-from parablocks.analysis.threshold.grid_cells import GridCells
-from parablocks.analysis.threshold.mesh_cells import MeshCells
-from parablocks.analysis.worklets.bits import Bits
-from parablocks.analysis.worklets.compact import compact
+from parablocks.base.types import Array
+from parablocks.datamodel.grid_cells import GridCells
+from parablocks.datamodel.mesh_cells import MeshCells
+from parablocks.worklets.bits import Bits
+from parablocks.worklets.compact import compact
+from parablocks.worklets.devices import DeviceName, uses_cuda
 
 Cells = GridCells | MeshCells
 
@@ -31,10 +28,10 @@ class Device:
         """The same cells, whose methods run here."""
         return cells
 
-    def between(self, values: NDArray[Any], lower: float, upper: float) -> Bits:
+    def between(self, values: Array, lower: float, upper: float) -> Bits:
         return between(values, lower, upper)
 
-    def compact(self, keep: Bits, rows: NDArray[Any], out: NDArray[Any]) -> None:
+    def compact(self, keep: Bits, rows: Array, out: Array) -> None:
         compact(keep, rows, out)
 
 

@@ -7,16 +7,16 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.ranges import require_ends
 from parablocks.analysis.threshold.device import CPU, Cells, Device
-from parablocks.analysis.worklets.bits import Bits
+from parablocks.base.types import Array
 from parablocks.comm import InputError
+from parablocks.worklets.bits import Bits
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rule:
 
 @perf.phase("classify")
 def select(
-    cells: Cells, values: NDArray[Any], rule: Rule, *, on_cells: bool = False, device: Device = CPU
+    cells: Cells, values: Array, rule: Rule, *, on_cells: bool = False, device: Device = CPU
 ) -> Bits:
     """The cells that ``rule`` keeps, given a value or vector for each point, or for each cell."""
     rows = cells.count if on_cells else cells.point_count
@@ -64,7 +64,7 @@ def select(
     return ~kept if rule.invert else kept
 
 
-def _spanning(cells: Cells, values: NDArray[Any], rule: Rule, device: Device) -> Bits:
+def _spanning(cells: Cells, values: Array, rule: Rule, device: Device) -> Bits:
     above, below = (
         cells.with_corners_in(device.between(values, *ends), every=False)
         for ends in ((rule.lower, math.inf), (-math.inf, rule.upper))
@@ -72,7 +72,7 @@ def _spanning(cells: Cells, values: NDArray[Any], rule: Rule, device: Device) ->
     return above & below
 
 
-def _tested_columns(values: NDArray[Any], rule: Rule) -> Iterator[NDArray[Any]]:
+def _tested_columns(values: Array, rule: Rule) -> Iterator[Array]:
     components = values.shape[1]
     if components == 1 or rule.component in ("all", "any"):
         yield from values.T

@@ -17,10 +17,10 @@ from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing import stages, steps_in_length, steps_in_time
 from parablocks.analysis.tracing.meshes.walking import measure_cells, sample_mesh
 from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, sample, set_even_cells
-from parablocks.analysis.worklets.bits import ONE, ZERO, Word, low_ones
-from parablocks.analysis.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import (
+from parablocks.worklets.bits import ONE, ZERO, Word, low_ones
+from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.lanes import (
     PACK,
     WIDTH,
     Table,

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.flows import Region, Selection, Values
 from parablocks.analysis.tracing.particles import HOST, NOWHERE, wanted_cells
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import Balance, Box, Layout, Load, Move, migrate
 from parablocks.comm.balance import LEAST_SECONDS
-from parablocks.comm.errand import joined
+from parablocks.comm.query import joined
 
 _LUMPS_PER_RANK = 16  # a block is cut until no part has more of a rank's fair work than one in this
 _RATES = 0.5, 2  # how far from the mean a block's measured time for a step is believed

@@ -6,11 +6,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from parablocks.analysis.coordinates import CoordinateSystem
-from parablocks.analysis.dates import seconds_in, unit_of_time
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import Metric
-from parablocks.analysis.units import (
+from parablocks.comm import InputError
+from parablocks.datamodel.coordinates import CoordinateSystem
+from parablocks.datamodel.dates import seconds_in, unit_of_time
+from parablocks.datamodel.units import (
     ComponentUnits,
     DataUnits,
     are_absent,
@@ -20,7 +21,6 @@ from parablocks.analysis.units import (
     rate,
     ratio,
 )
-from parablocks.comm import InputError
 
 _REMEDY = "Set VelocityUnits to the right ones, or to 'none' to trace the numbers as they are."
 

@@ -13,10 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import sort_out
 from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
@@ -24,10 +22,10 @@ from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason, require_choice
 from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import InputError, Outbox, exchange_until_idle
-from parablocks.comm.errand import joined
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import joined
 
 Balancing = Literal["off", "auto", "always"]
 
@@ -65,7 +63,7 @@ class Ends(NamedTuple):
             particles[:, at.CELL_RATE].copy(),
         )
 
-    def only(self, chosen: NDArray[np.bool_]) -> Ends:
+    def only(self, chosen: Flags) -> Ends:
         return Ends._make(column[chosen] for column in self)
 
     @classmethod
@@ -74,7 +72,7 @@ class Ends(NamedTuple):
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
 
-class Leg(NamedTuple):
+class TimeWindow(NamedTuple):
     """A part of a run with one set of ``rules``, in the one or two time steps ``levels``."""
 
     rules: Any
@@ -149,23 +147,27 @@ class Engine:
         return self._launched[-1], order
 
     def run(
-        self, legs: Sequence[Leg], start: float, steps_after: float, report: Callable[[int], None]
+        self,
+        windows: Sequence[TimeWindow],
+        start: float,
+        steps_after: float,
+        report: Callable[[int], None],
     ) -> None:
-        """Take all particles through ``legs``, up to the last one's pause.
+        """Take all particles through ``windows``, up to the last one's pause.
 
         ``start`` is the time, or 0 for streamlines. ``steps_after`` more are to come in later runs.
         ``report`` hears how many particles have stopped on this rank.
         """
-        rules = legs[-1].rules
-        step, end = max(_clock_step(leg.rules) for leg in legs), float(rules["pause"])
+        rules = windows[-1].rules
+        step, end = max(_clock_step(window.rules) for window in windows), float(rules["pause"])
         for pause in self._pauses(start, step, end):
-            self._epoch(legs, start, pause, report)
+            self._epoch(windows, start, pause, report)
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
             ahead = min((end - pause) / step + steps_after, max(_FORESIGHT, 8 * self._steps_each))
             if self._balancing != "off" and ahead > 0:
                 if not self.group.any(any(b.waiting for b in self._blocks.values())):
                     return
-                self._balance(ahead, len(legs) + 1 + ahead * step * rules["rate"])
+                self._balance(ahead, len(windows) + 1 + ahead * step * rules["rate"])
 
     def ends(self) -> Ends:
         """The particles that have stopped here, and those that wait for a later run."""
@@ -204,21 +206,25 @@ class Engine:
             self._received += received
 
     def _epoch(
-        self, legs: Sequence[Leg], start: float, pause: float, report: Callable[[int], None]
+        self,
+        windows: Sequence[TimeWindow],
+        start: float,
+        pause: float,
+        report: Callable[[int], None],
     ) -> None:
-        legs, longest = _within(legs, start, pause)
+        windows, longest = _within(windows, start, pause)
         stages: dict[tuple[int, int], Stage] = {}
         working = 0.0
 
         def work(gid: int, particles: Floats, outbox: Outbox) -> None:
             nonlocal working
             began, block = time.perf_counter(), self._blocks[gid]
-            for number, (rules, steps) in enumerate(legs):
+            for number, (rules, steps) in enumerate(windows):
                 if len(particles):
                     if (gid, number) not in stages:
                         levels = [block.levels[step] for step in steps]
-                        terrain = block.region.terrain(levels[0], (*levels, None)[1])
-                        stages[gid, number] = Stage(rules, block.region, levels, terrain)
+                        flow_arrays = block.region.flow_arrays(levels[0], (*levels, None)[1])
+                        stages[gid, number] = Stage(rules, block.region, levels, flow_arrays)
                     particles = self._advance(block, stages[gid, number], particles, outbox)
             if len(particles):
                 block.waiting.append(particles)
@@ -276,17 +282,19 @@ def _clock_step(rules: Any) -> float:
     return float(rules["step"]) if rules["in_time"] else 1
 
 
-def _within(legs: Sequence[Leg], start: float, pause: float) -> tuple[list[Leg], float]:
+def _within(
+    windows: Sequence[TimeWindow], start: float, pause: float
+) -> tuple[list[TimeWindow], float]:
     """The legs of an epoch, with pages that suit them; and the most steps that one has."""
     found, longest = [], 1.0
-    for rules, levels in legs:
+    for rules, levels in windows:
         if start < min(pause, rules["pause"]):
             rules = np.array([rules])[0]
             rules["pause"] = min(pause, rules["pause"])
             steps, start = (rules["pause"] - start) / _clock_step(rules), rules["pause"]
             pages = math.ceil(min(steps, 2**20) / LONGEST_PAGE)
             rules["page"] = max(math.ceil(min(steps, 2**20) / pages - 0.01), 1)
-            found.append(Leg(rules, levels))
+            found.append(TimeWindow(rules, levels))
             longest = max(longest, steps)
     return found, longest
 

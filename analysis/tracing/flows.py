@@ -14,14 +14,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.metric import PLAIN, Metric
+from parablocks.base.types import Array, DType, Flags, Floats, Indices
 from parablocks.comm import Box, Group, InputError, Layout
 
 F = TypeVar("F", bound="Flow")
 
-Values = dict[str, NDArray[Any]]
-Types = dict[str, np.dtype[Any]]  # a vector's type has its shape
+Values = dict[str, Array]
+Types = dict[str, DType]  # a vector's type has its shape
 
 BLANKED = "\0blanked"  # among a region's values, if any cell is
 
@@ -51,7 +51,7 @@ FRAME = np.dtype(
 )
 
 
-class Terrain(NamedTuple):
+class FlowArrays(NamedTuple):
     """For the kernel. ``later`` is laid out as ``values``. It and ``blanked`` may be empty."""
 
     frame: Any
@@ -69,7 +69,7 @@ class Selection(NamedTuple):
     cells: Any = None
     on_cells: frozenset[str] = frozenset()
 
-    def of(self, values: Mapping[str, NDArray[Any]]) -> Values:
+    def of(self, values: Mapping[str, Array]) -> Values:
         return {n: a[self.cells if n in self.on_cells else self.points] for n, a in values.items()}
 
 
@@ -79,18 +79,18 @@ class Region(ABC):
     core: Box
 
     @abstractmethod
-    def terrain(self, values: Values, later: Values | None) -> Terrain: ...
+    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays: ...
 
     @abstractmethod
     def part(self, core: Box) -> tuple[Region, Selection]:
         """The region for a smaller ``core``."""
 
     @abstractmethod
-    def sampled(self, name: str, array: NDArray[Any], places: Floats) -> NDArray[Any]:
+    def sampled(self, name: str, array: Array, places: Floats) -> Array:
         """The array at ``places`` that the kernel recorded. Text is that of the nearest point."""
 
     @abstractmethod
-    def samples_as_given(self, velocities: NDArray[Any]) -> bool:
+    def samples_as_given(self, velocities: Array) -> bool:
         """Whether the kernel's samples are the array's own values, interpolated."""
 
     @property
@@ -132,11 +132,11 @@ class Space(ABC):
         """Each region's arrays, from this space's own flow or one at another time. Collective."""
 
     @abstractmethod
-    def cells_near(self, points: Floats) -> NDArray[np.int64]:
+    def cells_near(self, points: Floats) -> Indices:
         """The index of each point in x, y, z order, or one near it."""
 
     @abstractmethod
-    def position_type(self) -> np.dtype[Any]:
+    def position_type(self) -> DType:
         """float32, unless that would blur the cells."""
 
 
@@ -172,7 +172,7 @@ class Flow(ABC):
         """Collective."""
 
     @abstractmethod
-    def velocities(self) -> Iterable[NDArray[Any]]:
+    def velocities(self) -> Iterable[Array]:
         """Those on this rank."""
 
 
@@ -183,7 +183,7 @@ def require_traceable(types: Types, vectors: str) -> None:
         raise InputError(f"'{objects[0]}' holds Python objects. Give text a NumPy string type.")
 
 
-def conformed(values: Mapping[str, NDArray[Any]], types: Types, blanked: str | None) -> Values:
+def conformed(values: Mapping[str, Array], types: Types, blanked: str | None) -> Values:
     """The arrays of ``types`` in those types, and the array ``blanked`` as ``BLANKED``."""
     found = {} if blanked is None else {BLANKED: values[blanked]}
     for name, dtype in types.items():
@@ -202,7 +202,7 @@ def conformed(values: Mapping[str, NDArray[Any]], types: Types, blanked: str | N
     return found
 
 
-def blanked_cells(values: Values, later: Values | None) -> NDArray[np.bool_] | None:
+def blanked_cells(values: Values, later: Values | None) -> Flags | None:
     """Those that are blanked at either time."""
     marks = [level[BLANKED] != 0 for level in (values, later or {}) if BLANKED in level]
     return np.asarray(marks[0] | marks[-1]) if marks else None

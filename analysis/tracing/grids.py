@@ -5,21 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.coordinates import FULL_CIRCLE, Seam
-from parablocks.analysis.globe import joined_at_seam, over_the_poles
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing import flows
-from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
+from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Selection, Space, Values
 from parablocks.analysis.tracing.sampling import interpolate
 from parablocks.analysis.tracing.strides import flattened, runs_forward
-from parablocks.analysis.values import array_types
-from parablocks.analysis.worklets.bits import kernel_type
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import BlockField, Box, InputError
+from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
+from parablocks.datamodel.globe import joined_at_seam, over_the_poles
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.values import array_types
+from parablocks.worklets.bits import kernel_type
 
 _SAME_PLACE = 1e-3  # of a cell
 
@@ -76,7 +75,7 @@ class GridFlow(Flow):
             field, grid = over_the_poles(field, grid, self.vectors, self.blanked)
         return field, grid
 
-    def velocities(self) -> Iterable[NDArray[Any]]:
+    def velocities(self) -> Iterable[Array]:
         return (b.cut(b.core).arrays[self.vectors] for b in self.field.blocks.values())
 
 
@@ -109,13 +108,13 @@ class _GridSpace(Space):
             gid: flows.conformed(b.arrays, self._types, flow.blanked) for gid, b in blocks.items()
         }
 
-    def cells_near(self, points: Floats) -> NDArray[np.int64]:
+    def cells_near(self, points: Floats) -> Indices:
         finite = np.nan_to_num(points, posinf=0, neginf=0)
         places = np.linalg.inv(self._cells.grid.basis) @ (finite - self._cells.grid.origin).T
         cells = [np.searchsorted(self._cells.ticks(a)[1:-1], places[a], "right") for a in range(3)]
         return np.stack(cells, axis=1)
 
-    def position_type(self) -> np.dtype[Any]:
+    def position_type(self) -> DType:
         return self._grid.position_type()
 
     def _alike(self, flow: Flow) -> GridFlow:
@@ -165,7 +164,7 @@ class _Cells:
         return np.array([np.pad(t, (0, max(map(len, ticks)) - len(t))) for t in ticks])
 
     @cached_property
-    def frames(self) -> NDArray[Any]:
+    def frames(self) -> Array:
         """An array of one frame, with what is the same for all blocks."""
         grid, frames = self.grid, np.zeros(1, flows.FRAME)
         frame, ticks = frames[0], [self.ticks(axis) for axis in range(3)]
@@ -186,7 +185,7 @@ class _Cells:
         frame["last_cell"] = [len(t) - 2 for t in ticks]
         return frames
 
-    def prepared(self, velocities: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+    def prepared(self, velocities: Array) -> tuple[Array, tuple[int, ...]]:
         """A copy with three components in the grid's plane, and a spare element at each end."""
         nz, ny, nx, components = velocities.shape
         dtype = np.float32 if velocities.dtype == np.float32 else np.float64
@@ -213,7 +212,7 @@ class _GridRegion(Region):
     core: Box
     box: Box
 
-    def terrain(self, values: Values, later: Values | None) -> Terrain:
+    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
         cells, frame = self.cells, self.cells.frames.copy()[0]
         frame["first_owned"] = self.core.start[::-1]
         frame["last_owned"] = np.minimum(np.subtract(self.core.stop[::-1], 1), frame["last_cell"])
@@ -233,17 +232,17 @@ class _GridRegion(Region):
         if blanked is not None:
             marks[1:-1:3] = blanked.ravel()
         second = laid_out[1][0] if later else first[:0]
-        return Terrain(frame, cells.table, first, second, marks, None)
+        return FlowArrays(frame, cells.table, first, second, marks, None)
 
     def part(self, core: Box) -> tuple[Region, Selection]:
         box = core.grown((0, 0, 0), (1, 1, 1)) & self.box
         return _GridRegion(self.cells, core, box), Selection(box.within(self.box))
 
-    def samples_as_given(self, velocities: NDArray[Any]) -> bool:
+    def samples_as_given(self, velocities: Array) -> bool:
         is_plain = velocities.dtype in (np.float32, np.float64) and velocities.shape[3:] == (3,)
         return is_plain and not self.cells.per_cell and not self.cells.grid.flat.any()
 
-    def sampled(self, name: str, array: NDArray[Any], places: Floats) -> NDArray[Any]:
+    def sampled(self, name: str, array: Array, places: Floats) -> Array:
         per_cell = self.cells.per_cell and name == self.cells.vectors
         if per_cell or array.dtype.kind not in "biuf":
             nearest = places[:, :3] + (0 if per_cell else places[:, 3:] >= 0.5)

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.ranges import is_wide_integer
 from parablocks.analysis.tracing.flows import Region
+from parablocks.base.types import Array, DType, Floats
+from parablocks.datamodel.values import is_wide_integer
 
 _EXACT_BELOW = 2.0**52  # float64 has room for the halves between smaller integers
 _LARGEST_ROUNDING = 2**15  # of a 64-bit integer that is interpolated as float64
 
 
 def interpolated(
-    region: Region, name: str, levels: Sequence[NDArray[Any]], places: Floats, phases: Floats
-) -> NDArray[Any]:
+    region: Region, name: str, levels: Sequence[Array], places: Floats, phases: Floats
+) -> Array:
     """The array ``name`` at ``places``. Whole numbers are rounded, and text is the nearest point's.
 
     ``levels`` has the array at one or two time steps, and ``phases`` the fraction of the way from
@@ -49,8 +48,8 @@ def _with_last_bits(
     estimates: Floats,
     unsigned: NDArray[np.uint32],
     signed: NDArray[np.uint32],
-    dtype: np.dtype[Any],
-) -> NDArray[Any]:
+    dtype: DType,
+) -> Array:
     """Give 64-bit integers back the last bits that they lost as float64.
 
     Their last 32 bits have been interpolated by themselves, read as ``unsigned`` and as ``signed``

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from parablocks.analysis.grid import Grid
 from parablocks.analysis.tracing.engine import Ends
 from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
@@ -15,6 +14,7 @@ from parablocks.comm import BlockField, Box, Group, InputError, Layout
 from parablocks.comm.field import Arrays
 from parablocks.comm.memory import require_memory
 from parablocks.comm.until_idle import deliver
+from parablocks.datamodel.grid import Grid
 
 # Where several ranks have followed one seed, the later of these counts.
 _WORTH = Reason.DROPPED, Reason.OUT_OF_DOMAIN, Reason.MISSING_DATA, Reason.OUT_OF_TIME

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from parablocks.analysis.tracing.engine import Engine, Leg
+from parablocks.analysis.tracing.engine import Engine, TimeWindow
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.seeds import Seeds
@@ -98,22 +98,22 @@ class March:
 
     def _cover(self, is_last: bool) -> None:
         """Run through the steps that are held."""
-        engine, sign, legs, start = self._engine, self._timing.sign, [], self._now
+        engine, sign, windows, start = self._engine, self._timing.sign, [], self._now
         levels: tuple[int, ...]
         for levels in list(itertools.pairwise(self._held)) or (tuple(self._held),):
             ends_here = is_last and levels[-1] == next(reversed(self._held))
             end = self._end if ends_here else self._held[levels[-1]][0]
-            legs.append(self._leg(levels, start, end))
+            windows.append(self._window(levels, start, end))
             start = end
 
         def report(stopped: int) -> None:
             progress.report(0.9 * (self._now - self._start) / (self._end - self._start), "Tracing")
 
-        rules = legs[-1].rules
+        rules = windows[-1].rules
         while self._release and sign * self._release[0] < end:
             engine.launch(self._release[1], [sign], rules, sign * self._release[0])
             self._release = next(self._releases, None)
-        engine.run(legs, self._now, (self._end - end) / rules["step"], report)
+        engine.run(windows, self._now, (self._end - end) / rules["step"], report)
         self._now = end
         self._keep_last()
 
@@ -121,16 +121,16 @@ class March:
         self._engine.forget(list(self._held)[:-1])
         self._held = dict([self._held.popitem()])
 
-    def _leg(self, levels: tuple[int, ...], start: float, end: float) -> Leg:
+    def _window(self, levels: tuple[int, ...], start: float, end: float) -> TimeWindow:
         """Its steps depend on its own ``levels`` alone, and so not on the time blocks."""
         timing = self._timing
         rules = new_rules(timing.method, self._metric or PLAIN, self._engine.space)
         times, limits = zip(*(self._held[step] for step in levels), strict=True)
         rules["in_time"], rules["max_time"] = True, self._end
-        rules["leg_end"] = rules["pause"] = end
+        rules["window_end"] = rules["pause"] = end
         if timing.method == "hop":
             rules["first_time"], rules["step"] = start, end - start
-            return Leg(rules, levels[:1])
+            return TimeWindow(rules, levels[:1])
         if len(levels) > 1:
             rules["level_time"], rules["rate"] = times[0], 1 / (times[1] - times[0])
         if timing.step:
@@ -141,4 +141,4 @@ class March:
             rules["first_time"], rules["step"] = start, max(step, timing.finest_step)
             if any(limit.needs_sub_steps for limit in limits):
                 allow_sub_steps(rules, start, end)
-        return Leg(rules, levels)
+        return TimeWindow(rules, levels)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parablocks.analysis.coordinates import CARTESIAN, CoordinateSystem, cosine
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
+from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem, cosine
 
 
 @dataclass(frozen=True)

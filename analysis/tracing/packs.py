@@ -7,9 +7,9 @@ from typing import Any
 from numpy import absolute, sqrt
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import inline
-from parablocks.analysis.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
 
 
 @inline

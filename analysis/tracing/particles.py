@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import MOST_STAGES
+from parablocks.base.types import Floats, Indices
 
 SEED = 0
 SIGN = 1  # 1 forward, -1 backward
@@ -70,7 +69,7 @@ LARGEST_ID = 2**53
 
 
 def launch(
-    seeds: Seeds, cells: NDArray[np.int64], signs: Sequence[int], rules: Any, time: float = 0
+    seeds: Seeds, cells: Indices, signs: Sequence[int], rules: Any, time: float = 0
 ) -> Floats:
     """A particle for each seed and sign, about to end a step of no length at its seed."""
     stages = int(rules["stages"])
@@ -87,15 +86,15 @@ def launch(
     return particles.reshape(-1, particles.shape[2])
 
 
-def wanted_cells(particles: Floats) -> NDArray[np.int64]:
+def wanted_cells(particles: Floats) -> Indices:
     """The array index, (z, y, x), of the cell that each particle samples next."""
     return particles[:, CELL : CELL + 3][:, ::-1].astype(np.int64)
 
 
-def line_keys(particles: Floats) -> NDArray[np.int64]:
+def line_keys(particles: Floats) -> Indices:
     """A number for each seed and direction. In their order, all forward lines come first."""
     return np.asarray(particles[:, SEED].astype(np.int64) + (particles[:, SIGN] < 0) * BACKWARD)
 
 
-def seed_ids(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+def seed_ids(keys: Indices) -> Indices:
     return keys % BACKWARD

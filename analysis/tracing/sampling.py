@@ -25,10 +25,10 @@ from parablocks.analysis.tracing.particles import (
     TIME,
     VELOCITY,
 )
-from parablocks.analysis.worklets.bits import ONE
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import (
+from parablocks.worklets.bits import ONE
+from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.lanes import (
     Mask,
     Pack,
     Table,
@@ -37,7 +37,7 @@ from parablocks.analysis.worklets.lanes import (
     one_lane,
     where,
 )
-from parablocks.analysis.worklets.trilinear import trilinear3, trilinear3_twice
+from parablocks.worklets.trilinear import trilinear3, trilinear3_twice
 
 
 @inline

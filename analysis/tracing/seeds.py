@@ -6,13 +6,14 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from parablocks.analysis.grid import Floats, Grid
 from parablocks.analysis.tracing.flows import Flow
+from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import Group, InputError
-from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import Query
+from parablocks.datamodel.grid import Grid
 
 Region = Grid | ArrayLike
 
@@ -25,7 +26,7 @@ class Seeds:
     """This rank's seeds: ``points`` (n, 3), and ``ids`` that no other seed on any rank has."""
 
     points: Floats
-    ids: NDArray[np.int64]
+    ids: Indices
 
     def beside(self, flow: Flow) -> Seeds:
         """On a sphere, the same seeds with their longitudes counted as those of ``flow`` are.
@@ -89,21 +90,21 @@ def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -
     return Seeds(places[mine], first + np.arange(len(mine)) if numbers is None else numbers[mine])
 
 
-def _rounded(group: Group, places: Floats) -> NDArray[np.int64]:
+def _rounded(group: Group, places: Floats) -> Indices:
     """The places without the last digits, in which two ranks' copies of a seam may differ."""
     size = group.allreduce(float(np.abs(places[np.isfinite(places)]).max(initial=1e-290)), max)
     return np.asarray(np.rint(places / 2.0 ** (np.frexp(size)[1] - 44)) + 0.0).view(np.int64)
 
 
-def _held_by_no_lower_rank(group: Group, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _held_by_no_lower_rank(group: Group, keys: Indices) -> Flags:
     """Equal ``keys`` meet at one rank, chosen by their hash, which names the first holder."""
-    errand = Errand(group, (keys % 1_000_003).sum(axis=1) % group.size, keys)
-    [rows], holders = errand.columns, errand.senders()
+    query = Query(group, (keys % 1_000_003).sum(axis=1) % group.size, keys)
+    [rows], holders = query.columns, query.senders()
     _, first, same = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    return errand.answer(holders == holders[first][same.ravel()])
+    return query.answer(holders == holders[first][same.ravel()])
 
 
-def share_of(group: Group, count: int) -> NDArray[np.int64]:
+def share_of(group: Group, count: int) -> Indices:
     """This rank's ids among ``count`` seeds. Collective."""
     if count < 1:
         raise InputError(f"The number of seeds must be at least 1, not {count}.")

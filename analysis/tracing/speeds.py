@@ -6,15 +6,14 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.strides import flattened
-from parablocks.analysis.worklets.intrinsics import prefetch, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import Box
+from parablocks.worklets.intrinsics import prefetch, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import map_tasks
 
 # Speeds are counted by octaves, which are the exponents of their floats.
 _OCTAVES = 2048
@@ -37,7 +36,7 @@ class Speeds(NamedTuple):
 class _Tally(NamedTuple):
     """How many speeds each octave has, and the bits of the largest."""
 
-    counts: NDArray[np.int64]
+    counts: Indices
     largest: int
 
     @property
@@ -93,7 +92,7 @@ def crossing_time(flow: Flow) -> float:
     return float(np.linalg.norm(sides * weights)) / fastest if fastest else 0.0
 
 
-def _first_wild(counts: NDArray[np.int64]) -> int:
+def _first_wild(counts: Indices) -> int:
     """The lowest octave whose speeds are wild."""
     occupied, at_most = np.flatnonzero(counts), np.cumsum(counts)
     if not len(occupied):

@@ -17,8 +17,8 @@ import numpy as np
 from numpy import absolute, sqrt
 
 from parablocks.analysis.tracing.particles import CHART, POSITION, PROBE
-from parablocks.analysis.worklets.jit import inline, subroutine
-from parablocks.analysis.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.jit import inline, subroutine
+from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
 
 NEAREST_TO_POLE = 1e-9  # degrees: a particle at a pole counts as this far from it
 

@@ -17,9 +17,9 @@ from parablocks.analysis.tracing.sphere import cosine, into_chart, leave_chart, 
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.steps_in_length import size_of
 from parablocks.analysis.tracing.steps_in_time import refuse_long_steps, with_lag
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import inline
-from parablocks.analysis.worklets.lanes import Mask, Table, lane_bits, multiply_add, where
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import Mask, Table, lane_bits, multiply_add, where
 
 _OUT_OF_DOMAIN, _MISSING_DATA = int(Reason.OUT_OF_DOMAIN), int(Reason.MISSING_DATA)
 

@@ -71,7 +71,7 @@ _RECORD = np.dtype(
         ("first_time", float),  # steps in time end at whole multiples of ``step`` after it
         ("level_time", float),  # that of the earlier of the two time steps in use
         ("rate", float),  # one over the time between them
-        ("leg_end", float),  # no step in time goes beyond it
+        ("window_end", float),  # no step in time goes beyond it
         ("pause", float),  # a particle waits once it has this many points, or reaches this time
         ("most_cells", float),  # that a step in time may cross; 0 for any number
         ("finest_step", float),  # the shortest sub-step that the time can count

@@ -24,9 +24,9 @@ from parablocks.analysis.tracing.packs import (
     weighted_slope,
 )
 from parablocks.analysis.tracing.stepping import CELLS_IN_DIAGONAL, Reason
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, subroutine
-from parablocks.analysis.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, subroutine
+from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
 
 _OUT_OF_LENGTH, _OUT_OF_TIME = int(Reason.OUT_OF_LENGTH), int(Reason.OUT_OF_TIME)
 _OUT_OF_STEPS, _STAGNATION = int(Reason.OUT_OF_STEPS), int(Reason.STAGNATION)

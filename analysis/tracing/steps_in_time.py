@@ -18,8 +18,8 @@ from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.packs import arrive, update
 from parablocks.analysis.tracing.sphere import cosine
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.worklets.jit import inline, subroutine
-from parablocks.analysis.worklets.lanes import Mask, Pack, Table, lane_bits, multiply_add, where
+from parablocks.worklets.jit import inline, subroutine
+from parablocks.worklets.lanes import Mask, Pack, Table, lane_bits, multiply_add, where
 
 SLIVER = 1e-3  # of a step in time: two instants that are closer are one
 
@@ -37,7 +37,7 @@ def plan_step(lanes: Table, rules: Any) -> None:
     time = lanes[at.TIME]
     steps = floor((time - rules.first_time) * (1 / rules.step) + SLIVER) + 1
     target = multiply_add(steps, rules.step, rules.first_time)
-    target = where(target > rules.leg_end - SLIVER * rules.step, rules.leg_end, target)
+    target = where(target > rules.window_end - SLIVER * rules.step, rules.window_end, target)
     lanes[at.TARGET] = lanes[at.REGULAR_TARGET] = where(lanes[at.POINTS] == 0, time, target)
     if rules.most_cells:
         is_fast = lanes[at.CELL_RATE] * rules.step > rules.most_cells

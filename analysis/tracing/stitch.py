@@ -17,18 +17,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.engine import Engine, Workload
-from parablocks.analysis.tracing.ledger import POINTS, TIMES
 from parablocks.analysis.tracing.particles import seed_ids
+from parablocks.analysis.tracing.point_buffer import POINTS, TIMES
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
-from parablocks.comm.errand import Errand
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import Query
 
 # Makes the array for a column: given the name of an input array, or None, a shape and a type.
-Allocator = Callable[[str | None, tuple[int, ...], np.dtype[Any]], NDArray[Any]]
+Allocator = Callable[[str | None, tuple[int, ...], DType], Array]
 
 _NOBODY = -1
 
@@ -56,13 +55,13 @@ class Lines:
     reasons: Indices
     points: NDArray[np.floating[Any]]
     times: Floats
-    arrays: dict[str, NDArray[Any]]
+    arrays: dict[str, Array]
     total: int
     untraced: dict[str, int]
     workload: Workload
 
 
-def new_array(name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
     return np.empty(shape, dtype)
 
 
@@ -70,7 +69,10 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) ->
 def stitch(engine: Engine, allocate: Allocator) -> Lines:
     """Whole lines from what all ranks' engines have recorded. Collective."""
     group, columns = engine.group, engine.tracer.columns
-    traced, ends = [ledger.pages for ledger in engine.tracer.ledgers], engine.ends()
+    traced, ends = (
+        [point_buffer.pages for point_buffer in engine.tracer.point_buffers],
+        engine.ends(),
+    )
     keys, lines_of = _numbered([ends.keys, *(pages.table["key"] for pages in traced)])
     counts = np.zeros(len(keys), np.int64)
     for table, _ in traced:
@@ -132,23 +134,23 @@ def _register(
     group: Group, keys: Indices, counts: Indices, fates: Indices
 ) -> tuple[Indices, int, dict[str, int]]:
     """Each line's owner, length and reason, as three rows; and what all ranks have and lack."""
-    errand = Errand(group, seed_ids(keys) % group.size, keys, counts, fates)
-    reported, shares, outcomes = errand.columns
+    query = Query(group, seed_ids(keys) % group.size, keys, counts, fates)
+    reported, shares, outcomes = query.columns
     registered, lines = np.unique(reported, return_inverse=True)
     lengths, reasons = (_sums(lines, column, len(registered)) for column in (shares, outcomes))
     owners, best = np.zeros(len(registered), np.int64), np.zeros(len(registered), np.int64)
-    for rank, span in errand.spans.items():
+    for rank, span in query.spans.items():
         better = span.start + np.flatnonzero(shares[span] > best[lines[span]])
         owners[lines[better]], best[lines[better]] = rank, shares[better]
     short = lengths < 2
     owners[short] = _NOBODY
 
-    answers = errand.answer(np.column_stack([owners, lengths, reasons])[lines]).T.copy()
+    answers = query.answer(np.column_stack([owners, lengths, reasons])[lines]).T.copy()
     causes = zip(lengths[short].tolist(), reasons[short].tolist(), strict=True)
     outcome = Counter(_WHY_NOT[length, Reason(reason)] for length, reason in causes)
     outcome = group.allreduce(outcome + Counter({"": int((~short).sum())}))
     return answers, outcome.pop("", 0), dict(sorted(outcome.items()))
 
 
-def _sums(lines: Indices, values: NDArray[Any], count: int) -> Indices:
+def _sums(lines: Indices, values: Array, count: int) -> Indices:
     return np.bincount(lines, values, count).astype(np.int64)

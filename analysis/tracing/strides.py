@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
+
+from parablocks.base.types import Array
 
 
-def flattened(array: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+def flattened(array: Array) -> tuple[Array, tuple[int, ...]]:
     """The memory under a (z, y, x, component) array, and its x, y, z strides in elements."""
     if not runs_forward(array):
         array = np.array(array, order="C")
@@ -18,7 +17,7 @@ def flattened(array: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
     return as_strided(array, (span,), (array.itemsize,)), tuple(strides[2::-1])
 
 
-def runs_forward(array: NDArray[Any]) -> bool:
+def runs_forward(array: Array) -> bool:
     """Components lie side by side, and points follow one another upward in memory."""
     size, components = array.itemsize, array.shape[3]
     together = components == 1 or array.strides[3] == size

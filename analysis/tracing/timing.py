@@ -11,13 +11,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis import dates
 from parablocks.analysis.tracing.flows import Flow, Space
 from parablocks.analysis.tracing.speeds import speeds_of
 from parablocks.analysis.tracing.stepping import require_choice
 from parablocks.analysis.tracing.steps_in_time import SLIVER
-from parablocks.analysis.units import DataUnits
 from parablocks.comm import InputError
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits
 
 # The flow at the time step of some number. Each that is needed is asked for once, on all ranks.
 Series = Callable[[int], Flow]

@@ -6,21 +6,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import PAGE_COUNT, SEATS, advect
-from parablocks.analysis.tracing.flows import Flow, Region, Space, Terrain, Values
+from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Space, Values
 from parablocks.analysis.tracing.interpolation import interpolated
-from parablocks.analysis.tracing.ledger import POINTS, TIMES, Columns, Ledger
 from parablocks.analysis.tracing.meshes import walking
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.lanes import WIDTH, new_table
-from parablocks.analysis.worklets.threads import in_parallel, thread_count
+from parablocks.analysis.tracing.point_buffer import POINTS, TIMES, Columns, PointBuffer
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
+from parablocks.worklets.lanes import WIDTH, new_table
+from parablocks.worklets.threads import in_parallel, thread_count
 
 LONGEST_PAGE = 64
 _LEDGER_BYTES = 2**26
@@ -39,7 +38,7 @@ class Stage(NamedTuple):
     rules: Any
     region: Region
     levels: Sequence[Values]
-    terrain: Terrain
+    flow_arrays: FlowArrays
 
 
 def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Columns:
@@ -54,15 +53,15 @@ def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Co
 
 
 class Tracer:
-    """Advances particles. Their points go to ``ledgers``, unless there are no ``columns``."""
+    """Advances particles. Their points go to ``point_buffers``, unless there are no ``columns``."""
 
     ROWS_PER_CALL = 2**18
 
     def __init__(self, columns: Columns, vectors: str) -> None:
-        self.columns, self.ledgers = columns, list[Ledger]()
+        self.columns, self.point_buffers = columns, list[PointBuffer]()
         self._vectors = vectors
         self._row_size = sum(dtype.itemsize for dtype in columns.values())
-        self._open: dict[int, tuple[Ledger, Indices]] = {}
+        self._open: dict[int, tuple[PointBuffer, Indices]] = {}
         self._reserve = free_memory() // 4  # for the node's other ranks, whose lines grow too
         self._is_compiled = False
 
@@ -85,7 +84,7 @@ class Tracer:
             return sum(
                 in_parallel(lambda share: self._call(stage, share, none, _NOTHING)[1], shares)
             )
-        tasks = [(share, *self._ledger(thread)) for thread, share in enumerate(shares)]
+        tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
         return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
 
     def _shares(self, particles: Floats) -> list[Floats]:
@@ -93,31 +92,33 @@ class Tracer:
         return np.array_split(particles, threads) if threads > 1 else [particles]
 
     def _call(self, stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
-        room = new_table(at.ROWS) if stage.terrain.mesh is None else walking.new_room()
+        room = new_table(at.ROWS) if stage.flow_arrays.mesh is None else walking.new_room()
         seats = np.zeros((len(SEATS), WIDTH), np.int64)
-        return advect(particles, stage.rules, *stage.terrain, room, seats, pages, out)
+        return advect(particles, stage.rules, *stage.flow_arrays, room, seats, pages, out)
 
-    def _ledger(self, thread: int) -> tuple[Ledger, Indices]:
+    def _point_buffer(self, thread: int) -> tuple[PointBuffer, Indices]:
         """A ledger with room for a call by ``thread``, and a table for that call's pages."""
         most = self.ROWS_PER_CALL
-        ledger, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
-        if ledger is None or ledger.rows_left < most // 4:
-            written = sum(self._row_size * full.rows_used for full in self.ledgers)
+        point_buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
+        if point_buffer is None or point_buffer.rows_left < most // 4:
+            written = sum(self._row_size * full.rows_used for full in self.point_buffers)
             # Joining the lines takes as much again.
             if written and written + self._reserve > free_memory():
                 raise TooLargeError(
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
                 )
-            ledger = Ledger(self.columns, max(_LEDGER_BYTES // self._row_size, most))
-            self._open[thread] = ledger, pages
-            self.ledgers.append(ledger)
-        return ledger, pages
+            point_buffer = PointBuffer(self.columns, max(_LEDGER_BYTES // self._row_size, most))
+            self._open[thread] = point_buffer, pages
+            self.point_buffers.append(point_buffer)
+        return point_buffer, pages
 
-    def _record(self, stage: Stage, particles: Floats, ledger: Ledger, pages: Indices) -> int:
+    def _record(
+        self, stage: Stage, particles: Floats, point_buffer: PointBuffer, pages: Indices
+    ) -> int:
         out = {
-            key: rows[ledger.rows_used :][: self.ROWS_PER_CALL]
-            for key, rows in ledger.columns.items()
+            key: rows[point_buffer.rows_used :][: self.ROWS_PER_CALL]
+            for key, rows in point_buffer.columns.items()
         }
         points, times, size = out.pop(POINTS), out.pop(TIMES), int(stage.rules["page"])
         is_direct = stage.region.samples_as_given(stage.levels[0][self._vectors])
@@ -133,9 +134,9 @@ class Tracer:
             for name, column in out.items():
                 levels = [level[str(name)] for level in stage.levels]
                 column[rows] = interpolated(stage.region, str(name), levels, places, phases)
-        perf.count("points traced", ledger.enter(pages[:used], size))
+        perf.count("points traced", point_buffer.enter(pages[:used], size))
         return steps
 
 
-def _by_precision(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _by_precision(column: Array) -> tuple[Array, Array]:
     return (column, _DOUBLE) if column.dtype == np.float32 else (_SINGLE, column)

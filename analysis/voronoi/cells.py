@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi import clipping
 from parablocks.analysis.voronoi.clipping import LINK, PLANE, SAME, SEEN, WALLS, Cell
 from parablocks.analysis.voronoi.space import Space
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import map_tasks
+from parablocks.base.types import Flags, Floats, Indices
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import map_tasks
 
 _BATCH = 2**12  # cells
 
@@ -41,7 +39,7 @@ class Neighbours(NamedTuple):
         rows = np.arange(starts[-1]) + (self.starts[sites] - starts[:-1]).repeat(counts)
         return Neighbours(starts, self.offsets.take(rows, axis=0))
 
-    def only(self, kept: NDArray[np.bool_]) -> Neighbours:
+    def only(self, kept: Flags) -> Neighbours:
         return Neighbours(
             np.append(0, np.cumsum(kept))[self.starts], self.offsets.compress(kept, axis=0)
         )
@@ -69,8 +67,8 @@ class Cells(NamedTuple):
 
     volumes: Floats
     reach: Floats
-    is_used: NDArray[np.bool_]
-    is_degenerate: NDArray[np.bool_]
+    is_used: Flags
+    is_degenerate: Flags
     polyhedra: Polyhedra
 
 

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import as_int
-from parablocks.analysis.worklets.jit import inline
+from parablocks.base.types import Floats, Indices
+from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.jit import inline
 
 WALLS = 6  # the first planes: the lower and the upper one of x, y and z
 

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi.cells import Neighbours
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.base.types import Floats, Indices
+from parablocks.worklets.jit import kernel
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _SKEW = 1 + np.sqrt(np.arange(24).reshape(8, 3) % 7) / 20  # so that no five guards share a sphere

@@ -16,19 +16,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi.cells import Neighbours, Polyhedra, cells_of
 from parablocks.analysis.voronoi.delaunay import triangulated
 from parablocks.analysis.voronoi.exchange import Neighbourhood
 from parablocks.analysis.voronoi.space import Space, Split
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.threads import map_tasks, thread_count
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.perf import progress
+from parablocks.worklets.threads import map_tasks, thread_count
 
 _MARGIN = 1.8  # mean distances between points, that a block knows beyond its own
 _WORTH_A_THREAD, _LARGEST_BLOCK = 2**12, 2**17  # sites
@@ -50,7 +49,7 @@ class Tessellation:
     sites: Floats
     volumes: Floats
     counts: Indices
-    payloads: list[NDArray[Any]]
+    payloads: list[Array]
     polyhedra: Polyhedra
     left_out: int
 
@@ -58,12 +57,12 @@ class Tessellation:
 @perf.phase("voronoi")
 def voronoi(
     group: Group,
-    points: NDArray[Any],
+    points: Array,
     low: ArrayLike,
     high: ArrayLike,
     *,
     periodic: bool | Sequence[bool] = False,
-    payloads: Sequence[NDArray[Any]] = (),
+    payloads: Sequence[Array] = (),
     least_volume: float = 0.0,
     blocks_per_rank: int = 1,
 ) -> Tessellation:
@@ -130,7 +129,7 @@ def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Ind
     return points[rows], counts[counts > 0], [payload[rows] for payload in payloads]
 
 
-def _in_order(points: Floats, payloads: list[NDArray[Any]]) -> Indices:
+def _in_order(points: Floats, payloads: list[Array]) -> Indices:
     """By x, y and z. Equal points go by their payloads, and not by the rank that they came from."""
     order = np.lexsort(points.T[::-1])
     if len(points) < 2:
@@ -147,7 +146,7 @@ def _in_order(points: Floats, payloads: list[NDArray[Any]]) -> Indices:
 
 def _candidates(
     around: Neighbourhood, sites: Floats, space: Space, blocks_per_rank: int
-) -> tuple[Neighbours, Indices, NDArray[np.bool_]]:
+) -> tuple[Neighbours, Indices, Flags]:
     """Each site's neighbours among the points that its block knows.
 
     Also returns the sites that are left in doubt, and which of the others have degenerate cells.
@@ -205,7 +204,7 @@ def _completed(
     space: Space,
     near: Neighbours,
     doubtful: Indices,
-    is_degenerate: NDArray[np.bool_],
+    is_degenerate: Flags,
 ) -> Neighbours:
     """``near`` with the true neighbours of the ``doubtful`` sites. Collective.
 
@@ -282,7 +281,7 @@ def _balls(sites: Floats, shapes: Polyhedra) -> tuple[Indices, Floats, Floats]:
 
 def _with(
     near: Neighbours, sites: Floats, whose: Indices, points: Floats
-) -> tuple[Neighbours, NDArray[np.bool_]]:
+) -> tuple[Neighbours, Flags]:
     """``near`` with more ``points``, and which sites have gained any."""
     old = np.column_stack([near.whose, near.offsets])
     new = np.column_stack([whose, points - sites[whose]])

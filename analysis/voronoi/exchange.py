@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi.space import Split
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import Group
 
 _NEARER = 1 - 1e-13  # than the site, for a point to cut off a corner

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.worklets.compact import Indices
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import per_axis
@@ -25,7 +24,7 @@ class Space(NamedTuple):
     origin: Floats
     low: Floats
     high: Floats
-    periodic: NDArray[np.bool_]
+    periodic: Flags
     quanta: Floats
 
     @classmethod
@@ -55,7 +54,7 @@ class Space(NamedTuple):
         turns = itertools.product(*([0, -1, 1] if wraps else [0] for wraps in self.periodic))
         return np.asarray(np.array(list(turns)) * self.sides)
 
-    def rounded(self, points: NDArray[Any]) -> Floats:
+    def rounded(self, points: Array) -> Floats:
         """Along periodic axes to the last bits but two, so that a point's images are exact."""
         with np.errstate(over="ignore"):
             return np.where(self.periodic, np.rint(points / self.quanta) * self.quanta, points)
@@ -68,10 +67,10 @@ class Space(NamedTuple):
                 found = np.where(beyond, self.low + (found - self.low) % self.sides, found)
         return np.where(self.periodic & (found == self.high), self.low, found) + 0.0
 
-    def holds(self, points: Floats) -> NDArray[np.bool_]:
+    def holds(self, points: Floats) -> Flags:
         return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
 
-    def is_within(self, reach: Floats, known: Floats) -> NDArray[np.bool_]:
+    def is_within(self, reach: Floats, known: Floats) -> Flags:
         """Whether each box of ``reach`` has no point of the space that ``known`` has not."""
         is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))
         is_below = (reach[:, 1] <= known[1]) | (~self.periodic & (known[1] >= self.high))

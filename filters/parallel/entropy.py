@@ -9,15 +9,16 @@ from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 
 from parablocks.analysis import Grid
 from parablocks.analysis.entropy import BlockRow, entropy
+from parablocks.base.types import Array
+from parablocks.bridge import datasets, tables
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Integer
+from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import BlockFilter, grid_port
-from parablocks.filters.bridge import datasets, tables
-from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.bridge.samples import read_samples
-from parablocks.filters.parameters import Integer
 
-ENTROPY = Form.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
+ENTROPY = ArraySpec.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
 
 
 class BlockEntropy(BlockFilter):
@@ -68,7 +69,7 @@ def fill_table(table: Any, rows: list[BlockRow], overall: float, grid: Grid) -> 
     tables.add_columns(table.GetRowData(), _columns(rows, grid))
 
 
-def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Values]:
+def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Array]:
     cores = np.array([(row.core.start, row.core.stop) for row in rows], np.int64).reshape(-1, 2, 3)
     first, last = cores[:, 0], cores[:, 1] - 1
     return {

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 
-from parablocks.analysis.coordinates import CoordinateSystem
 from parablocks.analysis.features import FeatureTable, features
 from parablocks.analysis.ranges import shown
+from parablocks.base.types import DType
+from parablocks.bridge import datasets, tables
+from parablocks.bridge.arrays import ArraySpec, to_numpy
+from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
+from parablocks.bridge.pipeline.parameters import Flag, Integer, OneOf, Threshold
+from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import BlockFilter, grid_port
-from parablocks.filters.bridge import datasets, tables
-from parablocks.filters.bridge.arrays import Form, to_numpy
-from parablocks.filters.bridge.samples import read_samples
-from parablocks.filters.input_units import InputUnits, coordinates_choice
-from parablocks.filters.parameters import Flag, Integer, OneOf, Threshold
+from parablocks.datamodel.coordinates import CoordinateSystem
 
-_FEATURE = Form.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
+_FEATURE = ArraySpec.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 _COLUMNS = "Size", "Volume", "Centroid", "Bounds", "Minimum", "Maximum", "Integral"
 
 
@@ -81,9 +82,9 @@ class BlockFeatures(BlockFilter):
             self.warn(group, f"'{chosen.name}' has no feature from {lower} to {upper}.")
 
 
-def _new_table(data: Any, count: int, value_type: np.dtype[Any]) -> FeatureTable:
+def _new_table(data: Any, count: int, value_type: DType) -> FeatureTable:
     """Columns in ``data``, still to be filled."""
     tables.add_columns(data, {"FeatureId": np.arange(count, dtype=np.int32)})
     for name, like in zip(_COLUMNS, FeatureTable.empty(0, value_type), strict=True):
-        data.AddArray(Form.new(name, like.dtype, *like.shape[1:]).empty(count))
+        data.AddArray(ArraySpec.new(name, like.dtype, *like.shape[1:]).empty(count))
     return FeatureTable(*(to_numpy(data.GetArray(name)) for name in _COLUMNS))

@@ -7,19 +7,19 @@ from typing import Any
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks import perf
-from parablocks.analysis.ftle.driver import Parting
+from parablocks.analysis.ftle.driver import FlowMapRun
 from parablocks.analysis.tracing.speeds import crossing_time
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.parameters import Flag
+from parablocks.bridge.units import write_units
 from parablocks.comm import Group
-from parablocks.filters.bridge import flow_maps
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parallel.sampling import SamplingFilter, fill_image
 from parablocks.filters.parallel.series import Input, TimeFilter, is_set
-from parablocks.filters.parameters import Flag
+from parablocks.io.vtk import flow_maps
 
-_FORMS = {
-    "ftle": Form.new("FTLE", float, roles=(vtkDataSetAttributes.SCALARS,)),
-    **flow_maps.FORMS,
+_SPECS = {
+    "ftle": ArraySpec.new("FTLE", float, roles=(vtkDataSetAttributes.SCALARS,)),
+    **flow_maps.SPECS,
 }
 
 
@@ -44,7 +44,7 @@ class BlockFTLE(SamplingFilter, TimeFilter):
             run = given.earlier_run or self._new_run(given)
             given.drive(run)
             found = run.flow_map(self.KeepStoppedParticles)
-        fill_image(group, outputs[0], run.grid, found.field, _FORMS)
+        fill_image(group, outputs[0], run.grid, found.field, _SPECS)
         write_units(outputs[0], given.units)
         self.check_size(group, run.grid)
         self.note(group, found.workload)
@@ -55,12 +55,12 @@ class BlockFTLE(SamplingFilter, TimeFilter):
                 "Shorten that time, or check the SamplingBounds.",
             )
 
-    def _new_run(self, given: Input) -> Parting:
+    def _new_run(self, given: Input) -> FlowMapRun:
         flow = given.flows.first
         timing = (
             given.timing() if not given.is_steady else self.timing(self._span(given), given.units)
         )
-        return Parting(flow, self.lattice(flow), timing, self.LoadBalancing)
+        return FlowMapRun(flow, self.lattice(flow), timing, self.LoadBalancing)
 
     def _span(self, given: Input) -> tuple[float, float]:
         """A steady flow runs from 0, until its fastest part has crossed a quarter of the box."""

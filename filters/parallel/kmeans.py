@@ -10,18 +10,19 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
 from vtkmodules.vtkFiltersCore import vtkCellCenters
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.kmeans import kmeans
 from parablocks.analysis.kmeans.exact import near_zero
+from parablocks.base.types import Array, Floats
+from parablocks.bridge import arrays, datasets, ghosts, ownership, tables
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.fields import required_array
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayNames, catalogue
+from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real, Reals
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
-from parablocks.filters.array_choice import ArrayNames, Chosen, catalogue
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, ghosts, ownership, tables
-from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.bridge.fields import required_array
-from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real, Reals
 
-_CLUSTER = Form.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
+_CLUSTER = ArraySpec.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 
 
 class BlockKMeans(Filter):
@@ -93,7 +94,7 @@ class BlockKMeans(Filter):
             return copy
 
         datasets.map_leaves(inputs[0], outputs[0], labelled)
-        columns: dict[str, Values] = {"ClusterId": np.arange(self.K, dtype=np.int32)}
+        columns: dict[str, Array] = {"ClusterId": np.arange(self.K, dtype=np.int32)}
         columns |= {"Size": found.sizes, "Inertia": found.inertias}
         names = [array.name for array in chosen] + ["Coordinates"] * uses_places
         for name, centres in zip(names, np.hsplit(found.centres, np.cumsum(widths)), strict=False):
@@ -106,7 +107,9 @@ class BlockKMeans(Filter):
         for output in outputs:
             tables.add_columns(output.GetFieldData(), {"Iterations": np.array([found.iterations])})
 
-    def _variables(self, group: Group, parts: Sequence[Any]) -> tuple[bool, list[Chosen], bool]:
+    def _variables(
+        self, group: Group, parts: Sequence[Any]
+    ) -> tuple[bool, list[SelectedArray], bool]:
         """Whether cells are clustered, by which arrays, and whether by position."""
         self.automatic_array = None
         here = {
@@ -130,8 +133,12 @@ class BlockKMeans(Filter):
 
 
 def _rows(
-    group: Group, parts: Sequence[Any], on_cells: bool, chosen: Sequence[Chosen], uses_places: bool
-) -> tuple[list[Values], Floats]:
+    group: Group,
+    parts: Sequence[Any],
+    on_cells: bool,
+    chosen: Sequence[SelectedArray],
+    uses_places: bool,
+) -> tuple[list[Array], Floats]:
     """Each part's rows, with NaN where blanked, and the origin that they count from. Collective."""
     visible = [~ownership.hidden(part, on_cells) for part in parts]
     variables, origins = [], []
@@ -153,7 +160,7 @@ def _rows(
     return found, np.concatenate(origins)
 
 
-def _values(part: Any, chosen: Chosen) -> Values:
+def _values(part: Any, chosen: SelectedArray) -> Array:
     array = required_array(part, chosen)
     if array.GetNumberOfComponents() != chosen.components:
         raise InputError(f"'{chosen.name}' has different numbers of components in two parts.")
@@ -162,7 +169,7 @@ def _values(part: Any, chosen: Chosen) -> Values:
     return arrays.to_numpy(array).reshape(-1, chosen.components)
 
 
-def _centres(part: Any) -> Values:
-    centres = arrays.Form.new("", float, 3).empty(part.GetNumberOfCells())
+def _centres(part: Any) -> Array:
+    centres = arrays.ArraySpec.new("", float, 3).empty(part.GetNumberOfCells())
     vtkCellCenters.ComputeCellCenters(part, centres)
     return arrays.to_numpy(centres)

@@ -13,17 +13,17 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
+from parablocks.bridge import datasets
+from parablocks.bridge.lattice import owned_points
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
+from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group, InputError
-from parablocks.comm.replacing import replacing
-from parablocks.filters import host
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.flow_maps import header_of
-from parablocks.filters.bridge.lattice import owned_points
-from parablocks.filters.bridge.time_steps import TimeSteps
 from parablocks.filters.parallel.map_folder import Folder
 from parablocks.filters.parallel.recording import Plan, Recording
 from parablocks.filters.parallel.sampling import SamplingFilter
-from parablocks.filters.parameters import Choice, Integer, Text
+from parablocks.io.replacing import replacing
+from parablocks.io.vtk.flow_maps import header_of
 from parablocks.perf import progress
 
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst

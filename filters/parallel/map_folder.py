@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks.analysis import Grid
+from parablocks.base.files import blaming
 from parablocks.comm import Box, Group
-from parablocks.comm.faults import blaming
-from parablocks.comm.replacing import replacing
-from parablocks.filters.bridge.flow_maps import Header, read_map
+from parablocks.io.replacing import replacing
+from parablocks.io.vtk.flow_maps import Header, read_map
 
 _NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
 _NONE = Box.of((0, 0, 0))
@@ -54,9 +54,9 @@ class Folder:
     def make(self, group: Group, file: Path) -> Path:
         """``file``, once its folder is there. Collective."""
         if file.parent not in self._made:
-            with replacing(group) as drafts:  # so that a run that fails leaves no new folder
+            with replacing(group) as pending:  # so that a run that fails leaves no new folder
                 if group.rank == 0:
-                    drafts.make_folder(file.parent)
+                    pending.make_folder(file.parent)
             self._made.add(file.parent)
         elif group.rank == 0:  # old checkpoints may be deleted, with their folder, during a run
             with blaming(file.parent, "made"):
@@ -71,13 +71,13 @@ class Folder:
     def set_aside(self, group: Group, files: Sequence[Path] | None = None) -> Path:
         """Move ``files``, or else all, to a new folder within this one. Collective."""
         chosen = []
-        with replacing(group) as drafts:
+        with replacing(group) as pending:
             if group.rank == 0:
                 names = (self.path / f"superseded_{n}" for n in itertools.count(1))
                 aside = next(name for name in names if not name.exists())
-                drafts.make_folder(aside)
+                pending.make_folder(aside)
                 for file in self.maps() + self.checkpoints() if files is None else files:
-                    drafts.move(file, aside / file.name)
+                    pending.move(file, aside / file.name)
                 chosen.append(aside)
         return Path(*group.allreduce(chosen))
 

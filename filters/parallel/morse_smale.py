@@ -11,14 +11,14 @@ from parablocks import perf
 from parablocks.analysis.morse_smale import Arcs, Complex, CriticalPoints, Pairs, Walls, morse_smale
 from parablocks.analysis.morse_smale.driver import Part
 from parablocks.analysis.morse_smale.patch import MOST_POINTS
+from parablocks.bridge import datasets, tables
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Flag, Integers, Real
+from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group, Merge
 from parablocks.comm.memory import require_memory
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import BlockFilter, grid_port
-from parablocks.filters.bridge import datasets, tables
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.samples import read_samples
-from parablocks.filters.parameters import Flag, Integers, Real
 from parablocks.perf import progress
 
 
@@ -99,13 +99,13 @@ class BlockMorseSmale(BlockFilter):
         else:
             outputs[3].ShallowCopy(inputs[0])
 
-    def labels(self) -> dict[str, Form]:
+    def labels(self) -> dict[str, ArraySpec]:
         switches = {
             "descending": ("DescendingManifold", self.ComputeDescendingSegmentation),
             "ascending": ("AscendingManifold", self.ComputeAscendingSegmentation),
             "joint": ("MorseSmaleManifold", self.ComputeFinalSegmentation),
         }
-        return {key: Form.new(name, np.int32) for key, (name, on) in switches.items() if on}
+        return {key: ArraySpec.new(name, np.int32) for key, (name, on) in switches.items() if on}
 
     def parts(self) -> list[Part]:
         switches: dict[Part, bool] = {

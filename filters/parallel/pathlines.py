@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.pathlines.runs import STREAK_RELEASES, Paths, Streaks
 from parablocks.analysis.streamlines import Lines
+from parablocks.base.types import Floats
+from parablocks.bridge.pipeline.parameters import Choice, Interval
+from parablocks.bridge.polylines import Polylines
+from parablocks.bridge.units import write_units
 from parablocks.comm import Group, InputError
-from parablocks.filters.bridge.polylines import Polylines
-from parablocks.filters.bridge.units import write_units
 from parablocks.filters.parallel.seeding import LineFilter
 from parablocks.filters.parallel.series import Input, TimeFilter
-from parablocks.filters.parameters import Choice, Interval
 
 
 class BlockPathlines(LineFilter, TimeFilter):
@@ -43,7 +43,7 @@ class BlockPathlines(LineFilter, TimeFilter):
                 f"The input has {'only one time step' if given.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        polylines = Polylines(given.reading.forms, given.reading.vectors.name)
+        polylines = Polylines(given.reading.specs, given.reading.vectors.name)
         with perf.phase("trace"):
             run = given.earlier_run or self.OutputMode(
                 given.flows.first,

@@ -12,14 +12,15 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 
 from parablocks import perf
 from parablocks.analysis.performance import by_rank, save_profile
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets, tables
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.input_files import files_upstream
+from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.comm import Group
-from parablocks.comm.replacing import replacing
-from parablocks.comm.targets import InputFiles
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, tables
-from parablocks.filters.bridge.arrays import Form, Values
-from parablocks.filters.input_files import files_upstream
-from parablocks.filters.parameters import Choice, Integer, Port, Text, Texts
+from parablocks.io.replacing import replacing
+from parablocks.io.targets import InputFiles
 from parablocks.perf import Profile, Timing
 from parablocks.perf.timers import Scope
 
@@ -104,10 +105,10 @@ class BlockPerformance(Filter):
 
     def _columns(
         self, rows: list[tuple[Profile, int, Any]], names: list[str], counters: list[str]
-    ) -> dict[str, Values]:
+    ) -> dict[str, Array]:
         profiles = [profile for profile, _, _ in rows]
         seconds = list(map(self._seconds, profiles))
-        columns: dict[str, Values] = {
+        columns: dict[str, Array] = {
             "Rank": np.arange(len(rows), dtype=np.int32),
             "Cells": np.array([cells for _, cells, _ in rows], np.int64),
             "Bounds": np.array([bounds for _, _, bounds in rows], float).reshape(-1, 6),
@@ -129,9 +130,9 @@ def _column(name: str, unit: str = "s") -> str:
 def _painted(dataset: Any, rank: int, values: dict[str, float]) -> Any:
     copy = dataset.NewInstance()
     copy.ShallowCopy(dataset)
-    forms = {Form.new(name, np.float32): value for name, value in values.items()}
-    for form, value in ({Form.new("Rank", np.int32): rank} | forms).items():
-        array = form.empty(dataset.GetNumberOfElements(dataset.CELL))
+    specs = {ArraySpec.new(name, np.float32): value for name, value in values.items()}
+    for spec, value in ({ArraySpec.new("Rank", np.int32): rank} | specs).items():
+        array = spec.empty(dataset.GetNumberOfElements(dataset.CELL))
         array.Fill(value)
         copy.GetCellData().AddArray(array)
     return copy

@@ -14,12 +14,12 @@ from parablocks.analysis.lagrangian import FlowMapper
 from parablocks.analysis.lagrangian.probes import difference, probes_of
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
+from parablocks.bridge import tables
 from parablocks.comm import BlockField, Group, InputError
-from parablocks.filters.bridge import tables
-from parablocks.filters.bridge.flow_maps import FORMS, Header, read_map, write_map
 from parablocks.filters.parallel.map_folder import Folder, Outset
 from parablocks.filters.parallel.sampling import fill_image
 from parablocks.filters.parallel.tracing import Reading
+from parablocks.io.vtk.flow_maps import SPECS, Header, read_map, write_map
 
 # By what share of its speed a flow may differ from the one that the folder's last map has probed.
 _SAME_MOMENT = 0.01  # which allows for a restart from values of lower precision
@@ -94,7 +94,7 @@ class Recording:
         self._raise_failure()
         if (folder := self._plan.folder) and not self._outset and self._all_steps:
             file = folder.make(group, folder.checkpoint_file(self._header()))
-            self._save(file, self.mapper.collect(group), *FORMS, "slopes", "rates")
+            self._save(file, self.mapper.collect(group), *SPECS, "slopes", "rates")
 
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
@@ -192,7 +192,7 @@ class Recording:
             raise InputError("The ranks' inputs have different times. Check what feeds it.")
         field = self.mapper.collect(group)
         if folder := self._plan.folder:
-            self._save(folder.make(group, folder.map_file(self._number)), field, *FORMS)
+            self._save(folder.make(group, folder.map_file(self._number)), field, *SPECS)
         self._show(group, field)
 
     def _save(self, file: Path, field: BlockField, *keys: str) -> None:
@@ -201,7 +201,7 @@ class Recording:
 
     def _show(self, group: Group, field: BlockField) -> None:
         self.latest = vtkImageData()
-        fill_image(group, self.latest, self.mapper.grid, field.only(*FORMS), FORMS)
+        fill_image(group, self.latest, self.mapper.grid, field.only(*SPECS), SPECS)
         reasons = (block.arrays["reasons"] for block in field.blocks.values())
         dropped = group.allreduce(sum(int((own == Reason.DROPPED).sum()) for own in reasons))
         fields = self._header().fields() | {"DroppedParticles": np.array([dropped])}

@@ -12,13 +12,13 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import Grid
-from parablocks.analysis.coordinates import FULL_CIRCLE, Seam
 from parablocks.analysis.tracing import Flow, GridFlow
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.parameters import Extent, Integer, Real, Triple
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form
+from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
 from parablocks.filters.parallel.series import SeriesFilter
-from parablocks.filters.parameters import Extent, Integer, Real, Triple
 
 _POINTS_ON_A_MESH = 64
 
@@ -107,7 +107,7 @@ class SamplingFilter(SeriesFilter):
 
 
 def fill_image(
-    group: Group, image: Any, grid: Grid, field: BlockField, forms: Mapping[str, Form]
+    group: Group, image: Any, grid: Grid, field: BlockField, specs: Mapping[str, ArraySpec]
 ) -> None:
     """Each rank gets a box of the cells, so that pieces share their faces. Collective."""
     cells = Decomposition(datasets.cells_in(Box.of(grid.shape)).shape, group.size).core(group.rank)
@@ -115,7 +115,7 @@ def fill_image(
     image.SetExtent(datasets.extent_of(box))
     datasets.set_frame(image, grid)
     pieces = field.fetch([box] * bool(box.size))
-    for name, form in forms.items():
-        form.attach(array := form.empty(box.size), image.GetPointData())
+    for name, spec in specs.items():
+        spec.attach(array := spec.empty(box.size), image.GetPointData())
         for piece in pieces:
             arrays.to_numpy(array).reshape(piece.arrays[name].shape)[...] = piece.arrays[name]

@@ -9,14 +9,14 @@ from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import streamlines
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.streamlines import Lines, Seeds
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.analysis.tracing.seeds import Region
+from parablocks.base.types import Floats
+from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Triple
+from parablocks.bridge.seeds import completed, read_seeds
 from parablocks.comm import Group, InputError
-from parablocks.filters.bridge.seeds import completed, read_seeds
 from parablocks.filters.parallel.tracing import TracingFilter
-from parablocks.filters.parameters import Choice, Integer, Port, Triple
 
 
 class LineFilter(TracingFilter):

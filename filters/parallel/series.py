@@ -11,21 +11,14 @@ from typing import Any, Literal, NamedTuple
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis import dates
 from parablocks.analysis.tracing import Timing
 from parablocks.analysis.tracing.conversion import FlowUnits
 from parablocks.analysis.tracing.march import March, Peeked
 from parablocks.analysis.tracing.timing import Series
-from parablocks.analysis.units import DataUnits
-from parablocks.comm import Group, InputError
-from parablocks.filters import host
-from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.flow_maps import MapSeries, header_of
-from parablocks.filters.bridge.time_steps import TimeSteps, announce, times_of
-from parablocks.filters.input_units import InputUnits
-from parablocks.filters.parallel.tracing import FlowFilter, Reading, TracingFilter
-from parablocks.filters.parameters import (
+from parablocks.bridge import datasets
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.input_units import InputUnits
+from parablocks.bridge.pipeline.parameters import (
     LARGEST_REAL,
     Choice,
     Integer,
@@ -34,6 +27,13 @@ from parablocks.filters.parameters import (
     Parameter,
     TimeText,
 )
+from parablocks.bridge.pipeline.time_steps import TimeSteps, announce, times_of
+from parablocks.bridge.selected_array import SelectedArray
+from parablocks.comm import Group, InputError
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits
+from parablocks.filters.parallel.tracing import FlowFilter, Reading, TracingFilter
+from parablocks.io.vtk.flow_maps import MapSeries, header_of
 
 
 class _Going(NamedTuple):
@@ -264,9 +264,9 @@ class Input:
         maps.cover(timing := filter_.timing(self.times, units))
         flow = maps(timing.steps_of(self.times)[0])
         self.flows = Peeked(maps, flow)
-        vectors = Chosen(False, flow.vectors, 3)
+        vectors = SelectedArray(False, flow.vectors, 3)
         self.reading = Reading(
-            vectors, maps.forms, flow.bounds, flow.metric, FlowUnits(units), True
+            vectors, maps.specs, flow.bounds, flow.metric, FlowUnits(units), True
         )
 
     @property

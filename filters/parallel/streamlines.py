@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from parablocks.analysis.streamlines import Stepping, trace_flow
 from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
-from parablocks.analysis.units import DataUnits
+from parablocks.bridge import datasets
+from parablocks.bridge.pipeline.parameters import Choice, Integer, Interval, Real, device_choice
+from parablocks.bridge.polylines import Polylines
+from parablocks.bridge.units import write_units
 from parablocks.comm import Group
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.polylines import Polylines
-from parablocks.filters.bridge.units import write_units
+from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel.seeding import LineFilter
-from parablocks.filters.parameters import Choice, Integer, Interval, Real, device_choice
 
 _ADAPTIVE = ("IntegratorType", "Runge-Kutta 4-5")
 
@@ -84,7 +84,7 @@ class BlockStreamlines(LineFilter):
         parts = datasets.populated(group, inputs[0])
         flow, reading = self.first_flow(group, parts, alone=False, is_steady=True)
         stepping = self._stepping(reading.units.data)
-        polylines = Polylines(reading.forms, flow.vectors)
+        polylines = Polylines(reading.specs, flow.vectors)
         lines = trace_flow(
             flow,
             self.seeds(group, inputs[1], flow),

@@ -9,34 +9,35 @@ from typing import Any, NamedTuple
 
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis import dates
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
 from parablocks.analysis.tracing.conversion import FlowUnits, conversion_for
 from parablocks.analysis.tracing.engine import Balancing
 from parablocks.analysis.tracing.metric import Metric
-from parablocks.analysis.units import DataUnits, are_absent, are_known, components_of
+from parablocks.base.errors import NotOneGridError
+from parablocks.base.types import Floats
+from parablocks.bridge import datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.components import with_joined_vectors
+from parablocks.bridge.fields import read_grids
+from parablocks.bridge.meshes import read_meshes
+from parablocks.bridge.pipeline.algorithm import BlockFilter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
+from parablocks.bridge.pipeline.parameters import Choice, Flag, Port, Text, Time
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
-from parablocks.comm.errors import NotOneGridError
-from parablocks.filters.array_choice import ArrayChoice, Chosen
-from parablocks.filters.base import BlockFilter
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.components import with_joined_vectors
-from parablocks.filters.bridge.fields import read_grids
-from parablocks.filters.bridge.meshes import read_meshes
-from parablocks.filters.input_units import InputUnits, coordinates_choice
-from parablocks.filters.parameters import Choice, Flag, Port, Text, Time
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
 
 
 class Reading(NamedTuple):
     """What the first step of a run settles about its flow. It holds none of the values.
 
-    ``forms`` are those of the arrays that are read, and with ``alone`` that is only the vectors.
+    ``specs`` are those of the arrays that are read, and with ``alone`` that is only the vectors.
     """
 
-    vectors: Chosen
-    forms: dict[str, Form]
+    vectors: SelectedArray
+    specs: dict[str, ArraySpec]
     bounds: Floats
     metric: Metric
     units: FlowUnits
@@ -116,8 +117,8 @@ class FlowFilter(BlockFilter):
         parts = list(map(with_joined_vectors, parts))
         vectors, stated = self.Vectors.resolve(self, group, parts), InputUnits(self)
         stated.require_sound_grid(vectors)
-        flow, forms = self._flow_of(group, parts, vectors, alone)
-        own = stated.of_vectors(group, parts, vectors, forms[vectors.name].units)
+        flow, specs = self._flow_of(group, parts, vectors, alone)
+        own = stated.of_vectors(group, parts, vectors, specs[vectors.name].units)
         units = FlowUnits(self.data_units(group, stated), self._velocity_units() or own)
         metric, units, doubts = conversion_for(
             flow, units, is_steady=is_steady, takes_any_vector=self.TAKES_ANY_VECTOR
@@ -126,7 +127,7 @@ class FlowFilter(BlockFilter):
             doubts += stated.doubts_without_units(group, vectors.name)
         for doubt in doubts:
             self.warn(group, doubt)
-        return flow.with_metric(metric), Reading(vectors, forms, flow.bounds, metric, units, alone)
+        return flow.with_metric(metric), Reading(vectors, specs, flow.bounds, metric, units, alone)
 
     def later_flow(
         self,
@@ -138,8 +139,8 @@ class FlowFilter(BlockFilter):
         """The flow of another step of the same run. Collective."""
         parts = list(map(with_joined_vectors, parts))
         vectors = self.Vectors.resolve(self, group, parts, first.vectors)
-        flow, forms = self._flow_of(group, parts, vectors, first.alone, periodic)
-        before, now = first.units.velocity, forms[vectors.name].units
+        flow, specs = self._flow_of(group, parts, vectors, first.alone, periodic)
+        before, now = first.units.velocity, specs[vectors.name].units
         is_changed = now not in ("", before) and not self.VelocityUnits.strip()
         # A component that cannot be converted was 0 at first, and must stay so.
         if is_changed or 0 in first.metric.scales:
@@ -161,10 +162,10 @@ class FlowFilter(BlockFilter):
         self,
         group: Group,
         parts: Sequence[Any],
-        vectors: Chosen,
+        vectors: SelectedArray,
         alone: bool,
         periodic: Sequence[bool] | None = None,
-    ) -> tuple[Flow, dict[str, Form]]:
+    ) -> tuple[Flow, dict[str, ArraySpec]]:
         """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""
         blocks, periodic = self.BlocksPerRank, self.Periodic if periodic is None else periodic
         if group.all(all(map(datasets.is_structured, parts))):
@@ -178,7 +179,7 @@ class FlowFilter(BlockFilter):
                     per_cell=vectors.on_cells,
                     blanked=found.blanked,
                 )
-                return flow, found.forms
+                return flow, found.specs
         if any(periodic):
             raise InputError("Periodic needs one image or rectilinear grid, and this is a mesh.")
         options = {"blocks_per_rank": blocks, "allow_inverted": self.AllowInvertedCells}

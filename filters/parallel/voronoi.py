@@ -9,13 +9,13 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.voronoi import Polyhedra, voronoi
+from parablocks.base.types import Floats
+from parablocks.bridge import arrays, datasets, ghosts, ownership, polyhedra, tables
+from parablocks.bridge.fields import common_arrays
+from parablocks.bridge.pipeline.algorithm import BlockFilter
+from parablocks.bridge.pipeline.parameters import Extent, Port, Real
 from parablocks.comm import Group, InputError
-from parablocks.filters.base import BlockFilter
-from parablocks.filters.bridge import arrays, datasets, ghosts, ownership, polyhedra, tables
-from parablocks.filters.bridge.fields import common_arrays
-from parablocks.filters.parameters import Extent, Port, Real
 
 
 class BlockVoronoi(BlockFilter):
@@ -37,7 +37,7 @@ class BlockVoronoi(BlockFilter):
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
         parts = ghosts.settled(group, datasets.populated(group, inputs[0]))
-        contents, forms = common_arrays(group, parts, None, alone=False)
+        contents, specs = common_arrays(group, parts, None, alone=False)
         owned = ownership.owned(group, parts, False, [list(own.values()) for own in contents])
         kept = [
             own & ~ownership.hidden(part, False) for part, own in zip(parts, owned, strict=True)
@@ -49,12 +49,12 @@ class BlockVoronoi(BlockFilter):
             )
 
         points = gathered(list(map(datasets.positions, parts)), np.zeros((0, 3)))
-        empties = {name: arrays.to_numpy(form.empty(0)) for name, form in forms.items()}
+        empties = {name: arrays.to_numpy(spec.empty(0)) for name, spec in specs.items()}
         low, high = self._box(group, points)
         found = voronoi(
             *(group, points, low, high),
             periodic=self.Periodic,
-            payloads=[gathered([c[name] for c in contents], empties[name]) for name in forms],
+            payloads=[gathered([c[name] for c in contents], empties[name]) for name in specs],
             least_volume=self.MinimumVolume,
             blocks_per_rank=self.BlocksPerRank,
         )
@@ -62,8 +62,8 @@ class BlockVoronoi(BlockFilter):
         with perf.phase("output"):
             [mesh] = outputs
             _shape(mesh, found.polyhedra)
-            for form, values in zip(forms.values(), found.payloads, strict=True):
-                form.attach(form.holding(values), mesh.GetCellData())
+            for spec, values in zip(specs.values(), found.payloads, strict=True):
+                spec.attach(spec.holding(values), mesh.GetCellData())
             columns = {"Site": found.sites, "Multiplicity": found.counts, "Volume": found.volumes}
             tables.add_columns(
                 mesh.GetCellData(), columns | {"Density": found.counts / found.volumes}
@@ -95,5 +95,5 @@ def _shape(mesh: Any, shapes: Polyhedra) -> None:
     cells, cell_faces = tables.cells_of(shapes.first_points), tables.cells_of(shapes.first_faces)
     faces = tables.cells_of(shapes.face_starts, shapes.face_points)
     polyhedra.set_cells(
-        mesh, arrays.Form.new("", np.uint8).holding(types), cells, faces, cell_faces
+        mesh, arrays.ArraySpec.new("", np.uint8).holding(types), cells, faces, cell_faces
     )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from parablocks.base.files import FileError, beginning, size_of
 from parablocks.comm import InputError
-from parablocks.comm.faults import FileError, beginning, size_of
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import bare, bov, hdf5, hdf5_links, metaimage, netcdf, nrrd
 from parablocks.io.raw import RawArray

@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from parablocks.analysis import conventions
 from parablocks.comm.box import Index
+from parablocks.datamodel import conventions
 from parablocks.io.contents import axes_of
 from parablocks.io.formats import times
 from parablocks.io.formats.entries import Dimension, Entry

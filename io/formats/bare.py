@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from parablocks.comm.faults import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, size_of
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, doubts
 from parablocks.io.geometry import Geometry
 from parablocks.io.raw import described, raw_array

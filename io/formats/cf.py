@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.conventions import Attributes, numbers, text
+from parablocks.base.types import DType
+from parablocks.datamodel.conventions import Attributes, numbers, text
 from parablocks.io.coding import Coding, representable
 from parablocks.io.formats.text import plain
 from parablocks.io.raw import usable
@@ -22,7 +23,7 @@ class _Limit(NamedTuple):
     """One end of a valid range, with the type in which the file states it; ``None`` for text."""
 
     value: float
-    dtype: np.dtype[Any] | None = None
+    dtype: DType | None = None
 
 
 class _Packing(NamedTuple):
@@ -41,8 +42,8 @@ class _Packing(NamedTuple):
 
 
 def coding_of(
-    stored: np.dtype[Any], attributes: Attributes, usual_fill: float | None = None
-) -> tuple[np.dtype[Any], Coding]:
+    stored: DType, attributes: Attributes, usual_fill: float | None = None
+) -> tuple[DType, Coding]:
     """The type of a variable's values, and how they come from its numbers of the type ``stored``.
 
     ``usual_fill`` marks what was never written. Alone it makes no integers into floats.
@@ -112,8 +113,8 @@ def _as_double(limit: _Limit, wider: Callable[[float, float], float]) -> _Limit:
 
 
 def _meant_type(
-    stored: np.dtype[Any], named: Attributes, low: _Limit, high: _Limit, is_packed: bool
-) -> np.dtype[Any]:
+    stored: DType, named: Attributes, low: _Limit, high: _Limit, is_packed: bool
+) -> DType:
     """netCDF 3 has no unsigned types, so an attribute or the valid range says which are meant."""
     if stored.kind == "f":
         return stored
@@ -134,7 +135,7 @@ def _meant_type(
     return stored
 
 
-def _as_packed(marks: list[float], stored: np.dtype[Any], packed: np.dtype[Any]) -> list[Any]:
+def _as_packed(marks: list[float], stored: DType, packed: DType) -> list[Any]:
     """A mark may be spelled in the stored type or in the one that is meant: as -1 or as 255."""
     found = representable(marks, packed)
     found += [mark.astype(packed) for mark in representable(marks, stored)]
@@ -144,7 +145,7 @@ def _as_packed(marks: list[float], stored: np.dtype[Any], packed: np.dtype[Any])
     return found
 
 
-def _is_unpacked(low: _Limit, high: _Limit, packed: np.dtype[Any], packing: _Packing) -> bool:
+def _is_unpacked(low: _Limit, high: _Limit, packed: DType, packing: _Packing) -> bool:
     """Whether the range of a packed variable is about its values, and not its stored numbers.
 
     CF says that it is about the stored numbers and has their type. A range of floats on integers
@@ -179,8 +180,8 @@ def _without_sign(
     low: _Limit,
     high: _Limit,
     ends: tuple[float, float],
-    stored: np.dtype[Any],
-    packed: np.dtype[Any],
+    stored: DType,
+    packed: DType,
 ) -> tuple[float, float]:
     """The ends of an unsigned variable's range, which the file may have had to write as signed."""
     first, last = ends
@@ -193,7 +194,7 @@ def _without_sign(
     return min(first, last), max(first, last)
 
 
-def _limits(low: float, high: float, packed: np.dtype[Any]) -> tuple[Any, Any]:
+def _limits(low: float, high: float, packed: DType) -> tuple[Any, Any]:
     """The least and greatest valid numbers of the type ``packed``; ``None`` for an open end."""
     if packed.kind != "f":
         held = np.iinfo(packed)

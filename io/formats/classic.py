@@ -9,7 +9,7 @@ import math
 from pathlib import Path
 from typing import BinaryIO
 
-from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, size_of
 
 _TYPE_SIZES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), 1))
 _MOST_AXES = 1024

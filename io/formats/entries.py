@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from parablocks.analysis import conventions
+from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.comm.box import Index
 from parablocks.comm.memory import require_memory
-from parablocks.io.stored import OpenFiles, Stored, Values
+from parablocks.datamodel import conventions
+from parablocks.io.stored import OpenFiles, Stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Entry:
     def name(self) -> str:
         return self.stored.inside.rpartition("/")[2]
 
-    def values(self, files: OpenFiles) -> Values:
+    def values(self, files: OpenFiles) -> Array:
         """All of them, for a small variable such as a coordinate."""
         stored = self.stored
         require_memory(Group(), 64 * math.prod(stored.shape), f"'{self.name}' in {stored.path}")

@@ -14,16 +14,17 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from parablocks import perf
-from parablocks.analysis import conventions
+from parablocks.base.files import FileError, blaming
+from parablocks.base.types import Array
 from parablocks.comm.box import Index
-from parablocks.comm.faults import FileError, blaming
+from parablocks.datamodel import conventions
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, hierarchy, vtkhdf
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.entries import Chunked, Dimension, Entry
 from parablocks.io.formats.hdf5_links import places_of
 from parablocks.io.formats.times import dates_as_attributes, merit_of_name
-from parablocks.io.stored import OpenFiles, Ranges, Values, slices
+from parablocks.io.stored import OpenFiles, Ranges, slices
 
 _DOING = "read as HDF5"
 _LARGEST_CHUNK = 2**28  # that is read in one go; HDF5 reads a larger one row by row
@@ -45,7 +46,7 @@ class _List(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hdf5Array(Chunked):
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             dataset = files.get(("HDF5", self.path), lambda: _opened(self.path))[self.inside]
             if not dataset.shape:
@@ -72,7 +73,7 @@ class Hdf5Array(Chunked):
                     raise FileError(f"{self.path} has '{self.inside}' in {name}, which is missing.")
 
 
-def _around(view: Values) -> Values | None:
+def _around(view: Array) -> Array | None:
     """A contiguous array that has ``view`` as its lowest corner, if there can be one.
 
     It may reach beyond the memory that is there, so only that corner may be touched.

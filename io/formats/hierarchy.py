@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.analysis import conventions
-from parablocks.analysis.conventions import Coordinate
-from parablocks.analysis.units import DataUnits
+from parablocks.base.files import FileError
+from parablocks.base.types import Array
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel import conventions
+from parablocks.datamodel.conventions import Coordinate
+from parablocks.datamodel.units import DataUnits
 from parablocks.io.contents import (
     Column,
     Contents,
@@ -31,7 +32,7 @@ from parablocks.io.formats.axes import letters_of
 from parablocks.io.formats.entries import Dimension, Entry
 from parablocks.io.geometry import Geometry
 from parablocks.io.series import natural
-from parablocks.io.stored import OpenFiles, Values
+from parablocks.io.stored import OpenFiles
 
 _LISTED_GRIDS = 12
 _MOST_STEPS = 10**7
@@ -242,7 +243,7 @@ def _units_of_axes(
     return replace(units, axes=tuple(axes))
 
 
-def _order(values: Values) -> int:
+def _order(values: Array) -> int:
     """1 if they ascend, -1 if they descend, and else 0."""
     if not np.isfinite(values).all():
         return 0

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis import conventions
-from parablocks.comm.faults import beginning, blaming
+from parablocks.base.files import beginning, blaming
+from parablocks.base.types import Array
+from parablocks.datamodel import conventions
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, classic, hierarchy, times
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.entries import Chunked, Dimension, Entry
-from parablocks.io.stored import OpenFiles, Ranges, Values, slices
+from parablocks.io.stored import OpenFiles, Ranges, slices
 
 _DOING = "read as netCDF"
 _TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
@@ -31,7 +32,7 @@ _PIECE_VALUES = 2**19
 
 @dataclass(frozen=True, eq=False)
 class NetcdfArray(Chunked):
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             variable = files.get(("netCDF", self.path), lambda: _opened(self.path))[self.inside]
             variable.set_auto_maskandscale(False)
@@ -42,7 +43,7 @@ class NetcdfArray(Chunked):
                 variable.set_var_chunk_cache(math.prod(self.chunks) * variable.dtype.itemsize, 1)
             self._read_pieces(variable, where, out, 0)
 
-    def _read_pieces(self, variable: Any, where: Ranges, out: Values, axis: int) -> None:
+    def _read_pieces(self, variable: Any, where: Ranges, out: Array, axis: int) -> None:
         """In whole chunks, and without the library's strides, which read a value at a time."""
         dense = tuple(range(r.start, r[-1] + 1) for r in where)
         size = math.prod(map(len, dense))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.units import DataUnits
-from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, size_of
+from parablocks.datamodel.units import DataUnits
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.axes import axis_of

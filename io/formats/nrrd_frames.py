@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from parablocks.base.types import Floats
 from parablocks.io.coding import Coding, Mixing
 from parablocks.io.formats.text import Header
 from parablocks.io.raw import RawArray
 
-Matrix = NDArray[np.float64]
+Matrix = Floats
 
 _VECTORS = r"|none|\d?vector|point"  # an axis of no stated kind may be one too
 _COVARIANT_VECTORS = r"covariantvector|3gradient|3?normal"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from parablocks.comm.faults import FileError, beginning, size_of
+from parablocks.base.files import FileError, beginning, size_of
 
 T = TypeVar("T")
 

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis import conventions
+from parablocks.base.types import Array
 from parablocks.comm import InputError
+from parablocks.datamodel import conventions
 from parablocks.io.formats.entries import Dimension, Entry
 from parablocks.io.formats.text import plain
-from parablocks.io.stored import OpenFiles, Values
+from parablocks.io.stored import OpenFiles
 
 _SECONDS_IN = {
     r"ns|nanoseconds?": 1e-9,
@@ -113,7 +114,7 @@ def times_of(
     )
 
 
-def dates_as_attributes(name: str, texts: Values) -> dict[str, Any]:
+def dates_as_attributes(name: str, texts: Array) -> dict[str, Any]:
     """A variable of dates in text, such as WRF's ``Times``, as numbers that ``times_of`` finds.
 
     The result is empty unless every text is a date in the form of ISO 8601.
@@ -258,7 +259,7 @@ def _is_lead(name: str, attributes: conventions.Attributes) -> bool:
 
 def _in_attribute(attributes: conventions.Attributes, key: str, steps: Steps) -> Times | None:
     """The attribute's numbers, if it has one for each step. Text must be nothing but a number."""
-    values: Values = np.ravel(attributes[key])
+    values: Array = np.ravel(attributes[key])
     if values.size != steps.count:
         return None
     try:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from parablocks.analysis import conventions
+from parablocks.base.files import FileError
 from parablocks.comm.box import Index
-from parablocks.comm.faults import FileError
+from parablocks.datamodel import conventions
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable, picks_of
 from parablocks.io.formats.entries import Entry
 from parablocks.io.geometry import Geometry

@@ -111,7 +111,7 @@ class _Room:
 @perf.phase("read")
 def _arrived(group: Group, coming: Future[Piece]) -> Piece:
     while not wait([coming], _GLANCE_SECONDS).done:
-        group.post.poll()
+        group.transport.poll()
     return coming.result()
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from parablocks.base.files import FilePath
+from parablocks.base.types import Array, DType
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.domain import Domain, Halo
-from parablocks.comm.faults import FilePath
 from parablocks.io.contents import Column, Variable
 from parablocks.io.raw import RawArray, usable
-from parablocks.io.stored import OpenFiles, Ranges, Values
+from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.reading import HeldArray, buffer_bytes, read_in_pieces
 from parablocks.io.streaming.scratch import ScratchCopy
 from parablocks.io.streaming.source import Source
@@ -40,7 +40,7 @@ class Feed:
         self._variables, self._window, self._index = variables, window, index
         self._domain = Domain.of(tuple(map(len, window)))
         self._box, self._copy = self._domain.box, ScratchCopy(Path(scratch))
-        self.kinds: dict[str, np.dtype[Any]] = {
+        self.kinds: dict[str, DType] = {
             name: np.dtype((v.dtype, (v.components,) * (v.components > 1)))
             for name, v in variables.items()
         }
@@ -59,7 +59,7 @@ class Feed:
         return cls(variables, *volume.window(Box.of(volume.shape), step), scratch)
 
     @classmethod
-    def of_arrays(cls, arrays: Mapping[str, Values]) -> Feed:
+    def of_arrays(cls, arrays: Mapping[str, Array]) -> Feed:
         """Arrays that every rank has, with the axes z, y, x and perhaps components."""
         shapes = {array.shape[:3] for array in arrays.values()}
         if len(shapes) != 1 or any(
@@ -122,7 +122,7 @@ class Feed:
         """Fill the arrays of ``piece``. Not collective."""
         box = piece.box.moved(self._box.start)
         for part, shift in self._domain.images(box):
-            done: dict[str, Values] = {}  # a joined vector shares its components' arrays
+            done: dict[str, Array] = {}  # a joined vector shares its components' arrays
             for request in self._requests(part, piece, part.moved(shift).within(box)):
                 if (key := request.stored.key) in done:
                     request.out[...] = done[key]

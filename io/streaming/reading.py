@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from parablocks.base.types import Array
 from parablocks.io import tiles
 from parablocks.io.block_format import SPAN
 from parablocks.io.mosaic import Mosaic
 from parablocks.io.raw import RawArray
-from parablocks.io.stored import OpenFiles, Ranges, Stored, Values, slices
+from parablocks.io.stored import OpenFiles, Ranges, Stored, slices
 from parablocks.io.streaming.source import SIEVE_BYTES
 from parablocks.io.two_phase import Request
 
@@ -23,13 +24,13 @@ _INFLATING_BYTES = 2**22  # bzip2's tables, or the words of a piece of text
 class HeldArray(Stored):
     """One that is in memory already."""
 
-    values: Values
+    values: Array
 
     @property
     def key(self) -> str:
         return str(id(self.values))
 
-    def read(self, files: OpenFiles, where: Ranges, out: Values) -> None:
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         out[...] = self.values[slices(where)]
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.files import blaming
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group
-from parablocks.comm.faults import blaming
-from parablocks.comm.replacing import Drafts, write_at
 from parablocks.comm.wire import bytes_of
 from parablocks.io import tiles
 from parablocks.io.raw import RawArray
-from parablocks.io.stored import OpenFiles, Ranges, Values
+from parablocks.io.replacing import PendingFiles, write_at
+from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.reading import read_in_pieces
 from parablocks.io.two_phase import Request
 from parablocks.perf import progress
@@ -30,7 +31,7 @@ class ScratchCopy:
     """Copies of parts of stored arrays, a file each in ``folder``, in the arrays' own order."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._drafts = folder, Drafts()
+        self._folder, self._pending = folder, PendingFiles()
         self._copies: dict[str, list[tuple[Ranges, RawArray]]] = {}
 
     def instead_of(self, request: Request) -> Request:
@@ -45,19 +46,19 @@ class ScratchCopy:
         """Copy what no copy has yet, about ``room`` bytes at a time. Collective."""
         for number, whole in enumerate(w for w in wholes if self.instead_of(w) is w):
             name = self._folder / "parablocks-scratch"
-            [path] = group.allreduce([self._drafts.new(name)] if group.rank == 0 else [])
+            [path] = group.allreduce([self._pending.new(name)] if group.rank == 0 else [])
             shape, dtype = tuple(map(len, whole.where)), whole.stored.dtype
             with blaming(path, "written"), path.open("r+b", buffering=0) as file:
                 for where, values in _share(group, whole, min(room, _LARGEST_TILE), number):
                     _write(file.fileno(), shape, _places(where, whole.where), values)
-                    group.post.poll()
+                    group.transport.poll()
             group.barrier()
             copy = RawArray(shape, dtype, dtype, (path,), (0,))
             self._copies.setdefault(whole.stored.key, []).append((whole.where, copy))
 
     def discard(self) -> None:
         self._copies.clear()
-        self._drafts.discard()
+        self._pending.discard()
 
 
 def _places(wanted: Ranges, among: Ranges) -> Ranges:
@@ -71,7 +72,7 @@ def _places(wanted: Ranges, among: Ranges) -> Ranges:
     return tuple(places)
 
 
-def _share(group: Group, whole: Request, room: int, turn: int) -> Iterator[tuple[Ranges, Values]]:
+def _share(group: Group, whole: Request, room: int, turn: int) -> Iterator[tuple[Ranges, Array]]:
     """This rank's tiles of whole chunks. A stream's chunk comes a part at a time."""
     stored, ones = whole.stored, (1,) * len(whole.where)
     count = max(room // stored.dtype.itemsize, 1)
@@ -94,7 +95,7 @@ def _share(group: Group, whole: Request, room: int, turn: int) -> Iterator[tuple
                 stored.finish(files)
 
 
-def _write(descriptor: int, shape: tuple[int, ...], where: Ranges, values: Values) -> None:
+def _write(descriptor: int, shape: tuple[int, ...], where: Ranges, values: Array) -> None:
     box = Box.of(values.shape, (r.start for r in where))
     partial = [axis for axis, size in enumerate(shape) if box.shape[axis] < size]
     for outer in np.ndindex(box.shape[: max(partial, default=0)]):

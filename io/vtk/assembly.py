@@ -11,9 +11,10 @@ from vtkmodules.util import vtkConstants
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkDataSetAttributes
 
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets, polyhedra, topology
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
-from parablocks.filters.bridge import arrays, datasets, polyhedra, topology
-from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.io.block_file import Outline, require
 from parablocks.io.stored import Stored
 from parablocks.io.two_phase import Request, read_together
@@ -82,7 +83,7 @@ class Assembly:
                 for part in some if key in block.arrays else ():
                     stored = block.arrays[key]
                     require(stored.shape == cut(all_of).shape + out.shape[len(part.shape) :])
-                    self._post(stored, part.within(cut(all_of)), out[part.within(wanted)])
+                    self._transport(stored, part.within(cut(all_of)), out[part.within(wanted)])
         return grid
 
     def joined(self, blocks: Sequence[Outline], model: Outline) -> Any:
@@ -109,7 +110,7 @@ class Assembly:
                     if count and key in block.arrays:
                         stored = block.arrays[key]
                         require(stored.shape == (sum(r[n] for r in counts), *out.shape[1:]))
-                        self._post(
+                        self._transport(
                             stored, (slice(before[n], before[n] + count),), out[at : at + count]
                         )
                     before[n], at = before[n] + count, at + count
@@ -130,11 +131,11 @@ class Assembly:
         counts: list[int],
         points: list[int],
     ) -> None:
-        types, at = Form.new("", np.uint8).empty(sum(counts)), 0
+        types, at = ArraySpec.new("", np.uint8).empty(sum(counts)), 0
         for block, count in zip(blocks, counts, strict=True):
             if count:
                 require(block.arrays["types"].shape == (count,))
-                self._post(block.arrays["types"], (), arrays.to_numpy(types)[at : at + count])
+                self._transport(block.arrays["types"], (), arrays.to_numpy(types)[at : at + count])
             at += count
         faces = [max(_length(block, "Faces offsets") - 1, 0) for block in blocks]
         lists = [cells]
@@ -176,8 +177,8 @@ class Assembly:
             if count:
                 stored = block.arrays[f"{name} offsets"], block.arrays[f"{name} ids"]
                 require(all(s.dtype.kind == "i" and len(s.shape) == 1 for s in stored))
-                self._post(stored[0], (slice(1, count + 1),), offsets[a + 1 : b + 1])
-                self._post(stored[1], (), ids[c:d])
+                self._transport(stored[0], (slice(1, count + 1),), offsets[a + 1 : b + 1])
+                self._transport(stored[1], (), ids[c:d])
 
         def build() -> Any:
             offsets[0] = 0
@@ -202,7 +203,7 @@ class Assembly:
             block = keys.pop(key)
             out = self._array(data, key, block, [block], block.arrays[key].shape[0])
             require(out.shape == block.arrays[key].shape)
-            self._post(block.arrays[key], (), out)
+            self._transport(block.arrays[key], (), out)
         return keys
 
     def _array(
@@ -213,27 +214,27 @@ class Assembly:
         blocks: Sequence[Outline],
         rows: int,
         clear: int = 0,
-    ) -> Values:
+    ) -> Array:
         """Gives ``data`` an array, and returns where its values go. ``clear`` has ghost bits."""
-        form = pieces.form_of(model.header, key)
+        spec = pieces.spec_of(model.header, key)
         stored = [block.arrays[key] for block in (model, *blocks) if key in block.arrays]
-        is_ghosts, place = form.name == arrays.GHOSTS, key.partition("/")[0]
+        is_ghosts, place = spec.name == arrays.GHOSTS, key.partition("/")[0]
         require(len(stored) > len(blocks) or is_ghosts)
-        require(form.vtk_type in _VTK_TYPES and form.component_names)
-        require(all(role in range(vtkDataSetAttributes.NUM_ATTRIBUTES) for role in form.roles))
+        require(spec.vtk_type in _VTK_TYPES and spec.component_names)
+        require(all(role in range(vtkDataSetAttributes.NUM_ATTRIBUTES) for role in spec.roles))
         dtype = np.result_type(*(array.dtype for array in stored))
-        is_text = form.vtk_type in (vtkConstants.VTK_STRING, vtkConstants.VTK_VARIANT)
+        is_text = spec.vtk_type in (vtkConstants.VTK_STRING, vtkConstants.VTK_VARIANT)
         require(all(array.dtype.kind in ("S" if is_text else "iuf") for array in stored))
         if place not in pieces.PLACES:  # ranks may differ in the precision of their points
-            require(len(form.component_names) == (3 if key == "points" else 1))
-            form = form.of_type(dtype)
+            require(len(spec.component_names) == (3 if key == "points" else 1))
+            spec = spec.of_type(dtype)
         require(
-            rows * len(form.component_names) <= sum(a.bytes_per_file for a in stored) or is_ghosts
+            rows * len(spec.component_names) <= sum(a.bytes_per_file for a in stored) or is_ghosts
         )
 
-        array = arrays.zeroed(form, rows) if is_ghosts else form.empty(rows)
+        array = arrays.zeroed(spec, rows) if is_ghosts else spec.empty(rows)
         is_plain = arrays.is_plain(array)
-        shape = (rows, *arrays.row_shape(len(form.component_names)))
+        shape = (rows, *arrays.row_shape(len(spec.component_names)))
         out = arrays.to_numpy(array) if is_plain else np.zeros(shape, dtype)
         self.size += out.nbytes
 
@@ -243,19 +244,19 @@ class Assembly:
                 if not out.any():
                     return
             values = np.char.decode(out, "utf-8", "surrogateescape") if is_text and rows else out
-            made = array if is_plain else form.holding(values)
+            made = array if is_plain else spec.holding(values)
             if key == "points":
                 data.SetPoints(vtkPoints())
                 data.GetPoints().SetData(made)
             elif place in pieces.PLACES:
-                form.attach(made, data.GetAttributesAsFieldData(pieces.PLACES[place]))
+                spec.attach(made, data.GetAttributesAsFieldData(pieces.PLACES[place]))
             else:
                 getattr(data, f"Set{key.upper()}Coordinates")(made)
 
         self._finishes.append(finish)
         return out
 
-    def _post(self, stored: Stored, cut: tuple[slice, ...], out: Values) -> None:
+    def _transport(self, stored: Stored, cut: tuple[slice, ...], out: Array) -> None:
         cut += (slice(None),) * (len(stored.shape) - len(cut))
         where = tuple(range(n)[part] for n, part in zip(stored.shape, cut, strict=True))
         require(tuple(map(len, where)) == out.shape)

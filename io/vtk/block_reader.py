@@ -11,10 +11,10 @@ import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.base.files import FileError
+from parablocks.bridge import datasets
 from parablocks.comm import Box, Group
-from parablocks.comm.faults import FileError
 from parablocks.comm.memory import require_memory
-from parablocks.filters.bridge import datasets
 from parablocks.io import series
 from parablocks.io.block_file import BlockFile, Outline, require
 from parablocks.io.stored import OpenFiles

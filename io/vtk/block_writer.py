@@ -9,18 +9,18 @@ from typing import Any
 
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.base.files import FileError, FilePath
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.input_files import files_upstream
+from parablocks.bridge.pipeline.parameters import Flag, Port
+from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FileError, FilePath
-from parablocks.comm.replacing import replacing
-from parablocks.comm.targets import InputFiles
-from parablocks.filters import host
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.time_steps import TimeSteps
-from parablocks.filters.input_files import files_upstream
-from parablocks.filters.parameters import Flag, Port
 from parablocks.io.block_file import BlockFile
 from parablocks.io.block_writing import write_blocks
+from parablocks.io.replacing import replacing
+from parablocks.io.targets import InputFiles
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
 from parablocks.io.vtk.steps import with_their_pieces
@@ -69,12 +69,12 @@ class BlockFileWriter(Filter):
         path, times = Path(self.FileName), self._times()
         targets = [_file_of(path, step) for step in range(len(times))] or [path]
         read = InputFiles(lambda: with_their_pieces(files_upstream(self)))
-        with replacing(group, read) as drafts:
+        with replacing(group, read) as pending:
             if group.rank == 0:
                 for target in targets:
                     read.protect(target, "Set FileName to another file.")
                 for old in _steps_from(path, len(times)) if times else ():
-                    drafts.remove(old)
+                    pending.remove(old)
             write_data(group, targets[0], inputs[0], 0 if times else None)
             for step in range(1, len(times)):
                 [data] = _UncopiedSteps(self, group).at(times[step])

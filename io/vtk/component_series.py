@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from parablocks.base.files import FileError
+from parablocks.bridge import arrays, datasets
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError
-from parablocks.filters.bridge import arrays, datasets
 from parablocks.io import companions
 from parablocks.io.vtk import files
 from parablocks.io.vtk.steps import Step, steps_of

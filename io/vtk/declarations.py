@@ -9,8 +9,8 @@ from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkDataArraySelection
 
-from parablocks.filters.bridge.arrays import legible
-from parablocks.filters.parameters import Declaration, Text, Texts
+from parablocks.bridge.arrays import legible
+from parablocks.bridge.pipeline.parameters import Declaration, Text, Texts
 
 
 class FileToWrite(Text):

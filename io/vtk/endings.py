@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from vtkmodules.util import vtkConstants
 
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.units import UNIT_FIELDS
 from parablocks.comm import Group, InputError
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.units import UNIT_FIELDS
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.files import XML_ENDINGS
 
@@ -96,10 +96,10 @@ def _against_xml(data: Any) -> Iterator[str]:
     names = list(tree.names_in(root))
     for holder in [data, *parts] if datasets.is_composite(data) else parts:
         for _, array in _arrays_in(holder):
-            form = arrays.Form.of(array)
-            names += [form.name, form.units, *map(arrays.text, form.component_names)]
-            if form.vtk_type == vtkConstants.VTK_VARIANT:
-                yield f"VTK's XML has no form for the variant array '{form.name}'"
+            spec = arrays.ArraySpec.of(array)
+            names += [spec.name, spec.units, *map(arrays.text, spec.component_names)]
+            if spec.vtk_type == vtkConstants.VTK_VARIANT:
+                yield f"VTK's XML has no form for the variant array '{spec.name}'"
     for name in filter(NOT_IN_XML.search, names):
         yield f"XML cannot spell the name {name!a}"
 

@@ -10,8 +10,9 @@ from vtkmodules.vtkCommonCore import vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 
 from parablocks import perf
+from parablocks.base.files import FileError, FilePath, beginning
+from parablocks.base.types import Communicator
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, FilePath, beginning
 from parablocks.io.block_format import MAGIC
 from parablocks.io.vtk import legacy, vtk_readers, vtkhdf
 from parablocks.io.vtk.block_reader import BlockFileReader
@@ -45,7 +46,7 @@ def own_reader(path: Path) -> Reader[Any] | None:
     return BlockFileReader() if is_blocks else BlockVolumeReader()
 
 
-def read_dataset(file: FilePath, comm: Any = None) -> Any:
+def read_dataset(file: FilePath, comm: Communicator | None = None) -> Any:
     """The data in ``file``, or with ``comm`` this rank's piece; of a series, its first step.
 
     Collective.

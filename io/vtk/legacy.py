@@ -14,10 +14,10 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkCharArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
+from parablocks.base.files import FileError, blaming, size_of
+from parablocks.bridge import arrays
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, blaming, size_of
 from parablocks.comm.memory import require_memory
-from parablocks.filters.bridge import arrays
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.legacy_scanner import LegacyArray, Scanner
 

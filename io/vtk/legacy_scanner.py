@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.comm.faults import FileError
+from parablocks.base.files import FileError
 
 _BITS = {
     "bit": 1,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from parablocks.comm.faults import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, size_of
 
 ENDINGS = (".pvd", ".series")
 

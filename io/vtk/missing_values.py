@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Group
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form
 from parablocks.io import fill_values
 from parablocks.io.coding import representable
 
@@ -29,8 +29,8 @@ def mark_missing(data: Any, marks: Sequence[float]) -> None:
             continue
         marked = values.astype(np.result_type(values.dtype, np.float32))
         marked[np.isin(values, own)] = np.nan
-        form = Form.of(array, holder).of_type(marked.dtype)
-        form.attach(form.holding(marked), holder)
+        spec = ArraySpec.of(array, holder).of_type(marked.dtype)
+        spec.attach(spec.holding(marked), holder)
 
 
 def fill_warnings(group: Group, data: Any) -> list[str]:

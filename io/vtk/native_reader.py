@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.base.files import FileError
+from parablocks.bridge import datasets
+from parablocks.bridge.pipeline.parameters import Reals, Threshold
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError
-from parablocks.filters.bridge import datasets
-from parablocks.filters.parameters import Reals, Threshold
 from parablocks.io import series
 from parablocks.io.vtk import component_series, files, missing_values, vtk_readers
 from parablocks.io.vtk.declarations import FilesToRead

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from parablocks.comm.faults import FileError, beginning, blaming
-from parablocks.comm.targets import InputFiles, require_writable
+from parablocks.base.files import FileError, beginning, blaming
+from parablocks.io.targets import InputFiles, require_writable
 from parablocks.io.vtk import endings
 
 MARK = b"<!-- A piece that Parablocks wrote -->"  # on its first line

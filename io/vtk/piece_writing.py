@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from parablocks.bridge import datasets
 from parablocks.comm import Box, Group
-from parablocks.filters.bridge import datasets
 from parablocks.io.block_writing import block_writer
 from parablocks.io.vtk import endings, pieces
 from parablocks.io.vtk.xml_writing import xml_writer

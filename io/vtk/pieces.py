@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
 
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets, lattice, polyhedra, topology
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, InputError
-from parablocks.filters.bridge import arrays, datasets, lattice, polyhedra, topology
-from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.io.block_format import StoredBlock
 
 GRIDS = ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")
@@ -56,7 +57,7 @@ def owned(grid: Any) -> Box:
 
 def as_block(data: Any, gid: int) -> StoredBlock:
     """Its arrays are views of those of ``data`` where they can be."""
-    kind, forms, found = kind_of(data), {}, {}
+    kind, specs, found = kind_of(data), {}, {}
     header: dict[str, Any] = {"kind": kind}
     shapes: dict[str, tuple[int, ...]] = {}
     if hasattr(data, "GetExtent"):
@@ -69,19 +70,19 @@ def as_block(data: Any, gid: int) -> StoredBlock:
         header["direction"] = data.GetDirectionMatrix().GetData()
 
     for key, place, array, holder in _arrays(data):
-        form, values = Form.of(array, holder), arrays.to_numpy(array)
+        spec, values = ArraySpec.of(array, holder), arrays.to_numpy(array)
         if place in ("point", "cell") and len(values) != data.GetNumberOfElements(PLACES[place]):
             raise InputError(
-                f"'{form.name}' has {len(values)} values for "
+                f"'{spec.name}' has {len(values)} values for "
                 f"{data.GetNumberOfElements(PLACES[place])} {place}s. The data is damaged."
             )
         if values.dtype.kind == "U":
             values = np.char.encode(values, "utf-8", "surrogateescape").astype("S")
-        forms[key] = _note_of(form)
+        specs[key] = _note_of(spec)
         found[key] = values.reshape(shapes.get(place, values.shape[:1]) + values.shape[1:])
     found |= _cells(data, kind)
     box = owned(data) if kind in GRIDS else Box.of((0, 0, 0))
-    return StoredBlock(gid, found, header | {"forms": forms}, box)
+    return StoredBlock(gid, found, header | {"forms": specs}, box)
 
 
 def fields_of(data: Any, gid: int = 0) -> StoredBlock:
@@ -91,10 +92,10 @@ def fields_of(data: Any, gid: int = 0) -> StoredBlock:
     return as_block(holder, gid)
 
 
-def with_array(block: StoredBlock, key: str, values: Values) -> StoredBlock:
+def with_array(block: StoredBlock, key: str, values: Array) -> StoredBlock:
     """``block`` with one more array of numbers, which has a row for each tuple."""
     components = values.shape[1] if values.ndim > 1 else 1
-    note = _note_of(Form.new(key.partition("/")[2], values.dtype, components))
+    note = _note_of(ArraySpec.new(key.partition("/")[2], values.dtype, components))
     header = block.header | {"forms": block.header["forms"] | {key: note}}
     return replace(block, arrays={**block.arrays, key: values}, header=header)
 
@@ -105,17 +106,17 @@ def time_of(data: Any) -> float | None:
     return information.Get(key) if information.Has(key) else None
 
 
-def form_of(header: Any, key: str) -> Form:
+def spec_of(header: Any, key: str) -> ArraySpec:
     """The inverse of what ``as_block`` notes about an array."""
     noted = header["forms"][key]
     components, roles = tuple(noted["components"]), tuple(noted["roles"])
-    return Form(noted["name"], noted["type"], components, roles, noted.get("units", ""))
+    return ArraySpec(noted["name"], noted["type"], components, roles, noted.get("units", ""))
 
 
-def _note_of(form: Form) -> dict[str, Any]:
-    names = [name and arrays.text(name) for name in form.component_names]
-    note = {"name": form.name, "type": form.vtk_type, "components": names, "roles": form.roles}
-    return {**note, "units": form.units} if form.units else note
+def _note_of(spec: ArraySpec) -> dict[str, Any]:
+    names = [name and arrays.text(name) for name in spec.component_names]
+    note = {"name": spec.name, "type": spec.vtk_type, "components": names, "roles": spec.roles}
+    return {**note, "units": spec.units} if spec.units else note
 
 
 def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:
@@ -133,7 +134,7 @@ def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:
             yield key, place, array, None if place == "field" else holder
 
 
-def _cells(data: Any, kind: str) -> dict[str, Values]:
+def _cells(data: Any, kind: str) -> dict[str, Array]:
     lists = {}
     for name in LISTS.get(kind, ()):
         if (cells := getattr(data, f"Get{name}")()) and cells.GetNumberOfCells():

@@ -12,17 +12,17 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkExtentTranslator
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Box, Group
-from parablocks.filters import host
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.time_steps import announce, wanted_step
 from parablocks.io import series
 
 T = TypeVar("T")
 
-_GHOSTS = Form.new(arrays.GHOSTS, np.uint8)
+_GHOSTS = ArraySpec.new(arrays.GHOSTS, np.uint8)
 
 
 class PieceRequest(NamedTuple):

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.base.files import FileError, FilePath, beginning, blaming
+from parablocks.base.types import Communicator
+from parablocks.bridge.seeds import seed_source
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, FilePath, beginning, blaming
-from parablocks.filters.bridge.seeds import seed_source
 from parablocks.io import formats
 from parablocks.io.point_tables import Points, columns_by_axis, read_points
 from parablocks.io.vtk import files
@@ -20,7 +21,7 @@ _WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
 _NPY = b"\x93NUMPY"
 
 
-def read_seed_file(file: FilePath, comm: Any = None) -> Any:
+def read_seed_file(file: FilePath, comm: Communicator | None = None) -> Any:
     """This rank's share of the seeds in ``file``, as a filter's SeedSource. Collective.
 
     The seeds of a table or an array are numbered by their rows, on any number of ranks.

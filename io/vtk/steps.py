@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from parablocks.comm.faults import FileError
-from parablocks.filters.bridge.time_steps import times_of
+from parablocks.base.files import FileError
+from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.io import series
 from parablocks.io.formats.hdf5_links import linked_files
 from parablocks.io.vtk import legacy, vtk_readers, vtkhdf, xml_checks

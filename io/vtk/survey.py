@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.replicas import are_replicas
 from parablocks.comm import Box, Group, InputError
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.replicas import are_replicas
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.tree import Node, Place
 

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
 
+from parablocks.base.files import FilePath
+from parablocks.bridge import arrays, datasets, lattice
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
-from parablocks.comm.faults import FilePath
-from parablocks.filters.array_choice import ArrayChoice, Chosen
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, lattice
-from parablocks.filters.bridge.arrays import Form
-from parablocks.filters.bridge.units import write_units
 from parablocks.io import fill_values
 from parablocks.io.block_file import require
 from parablocks.io.coding import Coding
@@ -29,18 +30,18 @@ from parablocks.io.vtk import pieces
 from parablocks.io.vtk.block_reader import DataFile
 from parablocks.io.vtk.volume_grids import (
     blank_missing,
-    forms_of,
     gap_warnings,
     integers_with_gaps,
     lay_out,
     points_of,
+    specs_of,
 )
 
 FLAT = (0, 0, 0)
 
 
 class TiledGrid:
-    """``frame`` is the whole grid with only field data. ``forms`` are those of the feed's arrays.
+    """``frame`` is the whole grid with only field data. ``specs`` are those of the feed's arrays.
 
     A *tile* is the samples of a box of cells, so with point data it shares its upper faces. ``rim``
     is the width of those. ``model`` is a grid of one cell that has all the arrays. ``gapped`` is
@@ -51,13 +52,13 @@ class TiledGrid:
         self,
         frame: Any,
         on_cells: bool,
-        forms: Mapping[str, Form],
+        specs: Mapping[str, ArraySpec],
         feed: Feed,
         gapped: Mapping[str, Coding] | None = None,
         stored: Sequence[str] = (),
     ) -> None:
         self._gapped, self._stored = gapped or {}, stored
-        self.frame, self._on_cells, self._forms, self.feed = frame, on_cells, forms, feed
+        self.frame, self._on_cells, self._specs, self.feed = frame, on_cells, specs, feed
         self.points = datasets.box_of(frame.GetExtent())
         self.rim: Index = tuple(int(n > 1 and not on_cells) for n in feed.shape)
         self._cells = Box.of(np.subtract(feed.shape, self.rim))
@@ -75,10 +76,10 @@ class TiledGrid:
         frame = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
         lay_out(frame, geometry, points_of(geometry))
         write_units(frame, volume.units)
-        forms, feed = forms_of(volume, names, step), Feed.of(volume, names, step, scratch)
+        specs, feed = specs_of(volume, names, step), Feed.of(volume, names, step, scratch)
         stored = [name for name in volume.stored_names(step) if name in names]
         gapped = integers_with_gaps(volume, names, step)
-        return cls(frame, geometry.on_cells, forms, feed, gapped, stored)
+        return cls(frame, geometry.on_cells, specs, feed, gapped, stored)
 
     @classmethod
     def of_block_file(cls, file: DataFile) -> TiledGrid | None:
@@ -88,8 +89,8 @@ class TiledGrid:
         with file.trusting("its data"), OpenFiles() as files:
             model, frame = file.outline(files, 0), pieces.new(file.kind)
             keys = [key for key in model.arrays if key.startswith(("point/", "cell/"))]
-            forms = {key: pieces.form_of(model.header, key) for key in model.arrays if "/" in key}
-            is_plain = all(arrays.is_plain(form.empty(0)) for form in forms.values())
+            specs = {key: pieces.spec_of(model.header, key) for key in model.arrays if "/" in key}
+            is_plain = all(arrays.is_plain(spec.empty(0)) for spec in specs.values())
             if len({key[0] for key in keys}) != 1 or not is_plain:
                 return None
             on_cells = keys[0].startswith("cell/")
@@ -115,19 +116,19 @@ class TiledGrid:
                 frame.SetDirectionMatrix(model.header["direction"])
             elif all((np.diff(along) > 0).all() for along in ticks.values()):
                 for axis, along in ticks.items():
-                    coordinates = pieces.form_of(model.header, axis).holding(along)
+                    coordinates = pieces.spec_of(model.header, axis).holding(along)
                     getattr(frame, f"Set{axis.upper()}Coordinates")(coordinates)
             else:
                 return None
-            for key in (key for key in forms if key not in keys):
-                frame.GetFieldData().AddArray(forms[key].holding(model.arrays[key].whole(files)))
+            for key in (key for key in specs if key not in keys):
+                frame.GetFieldData().AddArray(specs[key].holding(model.arrays[key].whole(files)))
 
         variables = {}
         for key in keys:
             mosaic = Mosaic.of(whole.shape, parts[key])
-            variables[forms[key].name] = Variable((Column(mosaic, "zyxc"[: len(mosaic.shape)]),))
+            variables[specs[key].name] = Variable((Column(mosaic, "zyxc"[: len(mosaic.shape)]),))
         feed = Feed(variables, tuple(map(range, whole.shape)), 0, file.path.parent)
-        return cls(frame, on_cells, {forms[key].name: forms[key] for key in keys}, feed)
+        return cls(frame, on_cells, {specs[key].name: specs[key] for key in keys}, feed)
 
     @property
     def value_bytes(self) -> int:
@@ -137,13 +138,13 @@ class TiledGrid:
         """What the volume reader would say of the values. This reads a sample of them."""
         judged = [name for name in self._stored if name not in self._gapped]
         undeclared = fill_values.warnings_for_feed(self.feed, judged)
-        return [*gap_warnings(self._gapped, list(self._forms)), *undeclared]
+        return [*gap_warnings(self._gapped, list(self._specs)), *undeclared]
 
-    def choose(self, filter_: Filter) -> tuple[Chosen, str]:
+    def choose(self, filter_: Filter) -> tuple[SelectedArray, str]:
         """The array that a filter takes, and its name in the feed."""
         [choice] = filter_.declared(ArrayChoice)
         chosen = choice.resolve(filter_, Group(), [self.model])
-        name = next(name for name, form in self._forms.items() if form.name == chosen.name)
+        name = next(name for name, spec in self._specs.items() if spec.name == chosen.name)
         if name in self._gapped:
             raise InputError(
                 f"'{chosen.name}' has missing values among 64-bit integers that a float would "
@@ -169,12 +170,12 @@ class TiledGrid:
         for axis, a, b in zip("ZYX", points.start, points.stop, strict=True):
             if grid.IsA("vtkRectilinearGrid"):
                 ticks = getattr(self.frame, f"Get{axis}Coordinates")()
-                some = Form.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
+                some = ArraySpec.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
                 getattr(grid, f"Set{axis}Coordinates")(some)
         for name, values in tile.arrays.items():
-            array = self._forms[name].empty(math.prod(values.shape[:3]))
+            array = self._specs[name].empty(math.prod(values.shape[:3]))
             arrays.to_numpy(array).reshape(values.shape)[...] = values
-            self._forms[name].attach(
+            self._specs[name].attach(
                 array, grid.GetCellData() if self._on_cells else grid.GetPointData()
             )
         if not self._gapped.keys().isdisjoint(tile.arrays):

@@ -13,8 +13,8 @@ from typing import Any
 from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkIndent
 
+from parablocks.bridge import arrays, datasets
 from parablocks.comm import InputError
-from parablocks.filters.bridge import arrays, datasets
 
 Node = dict[str, Any]
 Place = tuple[int, ...]

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form, legible
 from parablocks.io.coding import Coding
 from parablocks.io.geometry import Geometry
-from parablocks.io.stored import Values
 from parablocks.io.volume import Volume
 
 
-def forms_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Form]:
+def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, ArraySpec]:
     """The first scalar and the first vector are the active ones."""
-    forms, roles = {}, {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
+    specs, roles = {}, {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
     for name in names:
         variable = volume.variable(name, step)
         active = (roles.pop(variable.components),) if variable.components in roles else ()
-        form = Form.new(legible(name), variable.dtype, variable.components, active)
-        forms[name] = replace(form, units=legible(variable.units.units))
-    return forms
+        spec = ArraySpec.new(legible(name), variable.dtype, variable.components, active)
+        specs[name] = replace(spec, units=legible(variable.units.units))
+    return specs
 
 
 def integers_with_gaps(volume: Volume, names: Sequence[str], step: int) -> dict[str, Coding]:
@@ -46,7 +46,7 @@ def gap_warnings(gapped: Mapping[str, Coding], names: Sequence[str]) -> list[str
 
 
 def blank_missing(
-    grid: Any, on_cells: bool, values: Mapping[str, Values], gapped: Mapping[str, Coding]
+    grid: Any, on_cells: bool, values: Mapping[str, Array], gapped: Mapping[str, Coding]
 ) -> None:
     """Hide the samples at which no array has a value. VTK cannot hide them in one array alone.
 
@@ -59,7 +59,7 @@ def blank_missing(
         hidden &= missing.any(axis=3) if missing.ndim > 3 else missing
     flag = vtkDataSetAttributes.HIDDENCELL if on_cells else vtkDataSetAttributes.HIDDENPOINT
     marks = hidden.ravel() * np.uint8(flag)
-    data.AddArray(Form.new(arrays.GHOSTS, np.uint8).holding(marks))
+    data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
 
 
 def points_of(geometry: Geometry) -> Box:
@@ -80,4 +80,6 @@ def lay_out(grid: Any, geometry: Geometry, box: Box) -> None:
     for axis, ticks, a, b in zip(
         "XYZ", geometry.ticks, box.start[::-1], box.stop[::-1], strict=True
     ):
-        getattr(grid, f"Set{axis}Coordinates")(Form.new(axis.lower(), float).holding(ticks[a:b]))
+        getattr(grid, f"Set{axis}Coordinates")(
+            ArraySpec.new(axis.lower(), float).holding(ticks[a:b])
+        )

@@ -15,12 +15,9 @@ from vtkmodules.vtkCommonDataModel import (
 )
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.comm import Box, Group, InputError
-from parablocks.comm.memory import require_memory
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import legible
-from parablocks.filters.bridge.units import write_units
-from parablocks.filters.parameters import (
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import legible
+from parablocks.bridge.pipeline.parameters import (
     Choice,
     Extent,
     Flag,
@@ -32,6 +29,9 @@ from parablocks.filters.parameters import (
     Threshold,
     Triple,
 )
+from parablocks.bridge.units import write_units
+from parablocks.comm import Box, Group, InputError
+from parablocks.comm.memory import require_memory
 from parablocks.io import fill_values, formats, requests
 from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
@@ -39,11 +39,11 @@ from parablocks.io.vtk.reader import Reader, mark_ghosts
 from parablocks.io.vtk.volume_grids import (
     blank_missing,
     first_point,
-    forms_of,
     gap_warnings,
     integers_with_gaps,
     lay_out,
     points_of,
+    specs_of,
 )
 
 _ANY_GRID = "(automatic)"
@@ -236,8 +236,8 @@ class BlockVolumeReader(Reader[Volume]):
         size = requests.bytes_of(opened, names, box, step)
         require_memory(group, size, f"Reading {opened.files[0]}", requests.REMEDY)
         blocks, values = requests.BlockRequests(group), {}
-        for name, form in forms_of(opened, names, step).items():
-            form.attach(array := form.empty(box.size), data)
+        for name, spec in specs_of(opened, names, step).items():
+            spec.attach(array := spec.empty(box.size), data)
             values[name] = arrays.to_numpy(array).reshape(
                 requests.shape_of(opened, name, box, step)
             )

@@ -11,9 +11,9 @@ from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
 
+from parablocks.base.files import FileError, beginning
+from parablocks.bridge import arrays
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, beginning
-from parablocks.filters.bridge import arrays
 from parablocks.io.vtk import vtkhdf
 
 # The ending of each kind of piece in VTK's XML. With a "p" in front, it is that of their summary.

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.base.files import FileError, beginning, blaming
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, beginning, blaming
 from parablocks.comm.memory import require_memory
 from parablocks.io.formats.hdf5_links import places_of
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from parablocks.base.files import FileError, blaming
+from parablocks.bridge import datasets
 from parablocks.comm import Box
-from parablocks.comm.faults import FileError, blaming
-from parablocks.filters.bridge import datasets
 from parablocks.io.vtk.xml_outline import Outline
 from parablocks.io.vtk.xml_storage import Storage, bits_of, count_in
 

@@ -16,9 +16,9 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.util import vtkConstants
 
 from parablocks import perf
+from parablocks.base.types import Array, DType
+from parablocks.bridge import polyhedra
 from parablocks.comm.wire import bytes_of
-from parablocks.filters.bridge import polyhedra
-from parablocks.filters.bridge.arrays import Values
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces
 
@@ -77,7 +77,7 @@ def add_data(
     parent: Element,
     kind: str,
     notes: Mapping[str, Note],
-    types: Mapping[str, np.dtype[Any]],
+    types: Mapping[str, DType],
     prefix: str = "",
 ) -> dict[str, Element]:
     """Add the elements for data and coordinates. Returns each array's element by its key.
@@ -112,7 +112,7 @@ class _Piece:
     """The ``element`` that describes a block, and the arrays that are ``appended`` to it."""
 
     def __init__(self, block: StoredBlock) -> None:
-        self.appended: list[Values] = []
+        self.appended: list[Array] = []
         self._arrays, self._offset = block.arrays, 0
         kind, notes = block.header["kind"], block.header["forms"]
         self.element = Element(kind.removeprefix("vtk"), frame_of(block.header))
@@ -154,18 +154,18 @@ class _Piece:
             element = SubElement(holder, "DataArray", type=_type_name(values.dtype), Name=list_name)
             self._append(element, values)
 
-    def _list(self, name: str) -> tuple[Values, Values]:
+    def _list(self, name: str) -> tuple[Array, Array]:
         if f"{name} offsets" not in self._arrays:
             return _NO_CELLS
         return self._arrays[f"{name} offsets"], self._arrays[f"{name} ids"]
 
-    def _append(self, element: Element, values: Values) -> None:
+    def _append(self, element: Element, values: Array) -> None:
         element.attrib.update(format="appended", offset=str(self._offset))
         self.appended.append(values)
         self._offset += len(_size_of(values)) + values.nbytes
 
 
-def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[Values, Element]]:
+def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[Array, Element]]:
     notes = block.header["forms"]
     if keys := [key for key in notes if key.startswith("field/")]:
         holder = SubElement(parent, "FieldData")
@@ -175,9 +175,7 @@ def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[V
             yield _encoded(block.arrays[key], notes[key]), element
 
 
-def _add_array(
-    parent: Element, key: str, note: Note, dtype: np.dtype[Any], prefix: str = ""
-) -> Element:
+def _add_array(parent: Element, key: str, note: Note, dtype: DType, prefix: str = "") -> Element:
     if note["type"] == vtkConstants.VTK_STRING:
         element = SubElement(parent, f"{prefix}Array", type="String")
     else:
@@ -198,11 +196,11 @@ def _add_array(
     return element
 
 
-def _type_name(dtype: np.dtype[Any]) -> str:
+def _type_name(dtype: DType) -> str:
     return dtype.name.capitalize().replace("Uint", "UInt")
 
 
-def _encoded(values: Values, note: Note) -> Values:
+def _encoded(values: Array, note: Note) -> Array:
     """Bits are packed, and each string ends in a zero byte."""
     if note["type"] == vtkConstants.VTK_BIT:
         return np.packbits(values)
@@ -211,6 +209,6 @@ def _encoded(values: Values, note: Note) -> Values:
     return values
 
 
-def _size_of(values: Values) -> bytes:
+def _size_of(values: Array) -> bytes:
     """The header that comes before an array's bytes."""
     return values.nbytes.to_bytes(8, "little")

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
+from parablocks.base.files import FileError, blaming
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
-from parablocks.comm.faults import FileError, blaming
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.arrays import Form, Values
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.xml_checks import extent_of
 from parablocks.io.vtk.xml_outline import Outline, outline_of
@@ -72,13 +73,13 @@ def _replace_ghosts(grid: Any, outline: Outline, apart: list[tuple[str, str]]) -
             is_ghost[place][here] &= ~is_owned_there
 
 
-def _duplicates(grid: Any, place: str) -> Values:
+def _duplicates(grid: Any, place: str) -> Array:
     marks = arrays.flags(getattr(grid, f"Get{place}Data")(), vtkDataSetAttributes.DUPLICATECELL)
     shape = _samples(grid, place).shape
     return np.zeros(shape, bool) if marks is None else marks.reshape(shape)
 
 
-def _on_grid(array: Any, grid: Any, place: str) -> Values:
+def _on_grid(array: Any, grid: Any, place: str) -> Array:
     return arrays.to_numpy(array).reshape(*_samples(grid, place).shape, -1)
 
 
@@ -120,7 +121,7 @@ class _ArraysOfParts:
 
     def __init__(self, grid: Any, names: list[tuple[str, str]]) -> None:
         self._grid, self._names = grid, names
-        self._found: dict[tuple[str, str], tuple[Form, Values]] = {}
+        self._found: dict[tuple[str, str], tuple[ArraySpec, Array]] = {}
 
     def take(self, part: Any, path: Path) -> None:
         for place, name in self._names:
@@ -132,14 +133,14 @@ class _ArraysOfParts:
             if (place, name) not in self._found:
                 kind = object if values.dtype.kind == "U" else values.dtype
                 blank = np.full((*whole.shape, values.shape[-1]), values.dtype.type(), kind)
-                self._found[place, name] = Form.of(array, holder), blank
+                self._found[place, name] = ArraySpec.of(array, holder), blank
             if (shared := whole & own).size:
                 self._found[place, name][1][shared.within(whole)] = values[shared.within(own)]
 
     def attach(self) -> None:
-        for (place, _), (form, values) in self._found.items():
-            array = form.holding(values.reshape(-1, *arrays.row_shape(values.shape[-1])))
-            form.attach(array, getattr(self._grid, f"Get{place}Data")())
+        for (place, _), (spec, values) in self._found.items():
+            array = spec.holding(values.reshape(-1, *arrays.row_shape(values.shape[-1])))
+            spec.attach(array, getattr(self._grid, f"Get{place}Data")())
 
 
 def _samples(grid: Any, place: str) -> Box:

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from parablocks.comm.faults import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, size_of
 
 _CHUNK = 2**16
 _KEPT = 32  # characters at each end of a text, which hold an array's header or its last value

@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from parablocks.base.files import FileError, size_of
+from parablocks.bridge import arrays
+from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError, size_of
 from parablocks.comm.memory import require_memory
-from parablocks.filters.bridge import arrays
-from parablocks.filters.bridge.arrays import Form
 from parablocks.io.vtk import legacy, vtk_readers, xml_checks, xml_grids
 from parablocks.io.vtk.xml_outline import Outline, outline_of
 
@@ -107,5 +107,7 @@ def _joined_tables(parts: list[Any]) -> Any:
         columns = [arrays.by_name(table.GetRowData()).get(name) for table in tables]
         if any(column is None for column in columns):
             raise FileError(f"Some pieces of the table lack the column '{name}'.")
-        whole.AddColumn(Form.of(first).holding(np.concatenate(list(map(arrays.to_numpy, columns)))))
+        whole.AddColumn(
+            ArraySpec.of(first).holding(np.concatenate(list(map(arrays.to_numpy, columns))))
+        )
     return whole

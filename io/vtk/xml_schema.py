@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
+from parablocks.base.types import DType
+from parablocks.bridge import arrays, datasets
 from parablocks.comm import InputError
-from parablocks.filters.bridge import arrays, datasets
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, xml_format
 
@@ -24,7 +24,7 @@ class Schema:
     kind: str
     frame: dict[str, str]
     notes: dict[str, xml_format.Note]
-    types: dict[str, np.dtype[Any]]
+    types: dict[str, DType]
     has_polyhedra: bool
 
     @classmethod

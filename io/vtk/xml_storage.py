@@ -8,7 +8,7 @@ import re
 from typing import BinaryIO, Literal
 from xml.etree.ElementTree import Element
 
-from parablocks.comm.faults import FileError, size_of
+from parablocks.base.files import FileError, size_of
 from parablocks.io.vtk.xml_outline import Outline
 
 _BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times

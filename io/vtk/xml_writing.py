@@ -14,11 +14,11 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from parablocks import perf
+from parablocks.bridge import datasets
 from parablocks.comm import Group
-from parablocks.comm.replacing import Drafts, replacing
-from parablocks.comm.targets import require_writable
-from parablocks.filters.bridge import datasets
 from parablocks.io.block_format import StoredBlock
+from parablocks.io.replacing import PendingFiles, replacing
+from parablocks.io.targets import require_writable
 from parablocks.io.vtk import endings, pieces, tree, xml_format
 from parablocks.io.vtk.files import XML_ENDINGS
 from parablocks.io.vtk.piece_folder import MARK, PieceFolder
@@ -68,11 +68,11 @@ def xml_writer(
     The ending of ``path`` must suit the data. ``fields`` is a composite's own field data.
     """
     require_writable(path)
-    with replacing(group) as drafts:
+    with replacing(group) as pending:
         if path.suffix.lower() in endings.ONE_FILE:
-            yield _OneFileWriter(path, drafts, time)
+            yield _OneFileWriter(path, pending, time)
         else:
-            yield (writer := _PiecesWriter(group, path, root, drafts, time))
+            yield (writer := _PiecesWriter(group, path, root, pending, time))
             writer.finish(fields)
 
 
@@ -80,13 +80,13 @@ class _OneFileWriter(NamedTuple):
     """For data that is one piece, on whichever rank."""
 
     path: Path
-    drafts: Drafts
+    pending: PendingFiles
     time: float | None
 
     @perf.phase("write")
     def add(self, blocks: Sequence[StoredBlock]) -> None:
         for block in blocks:
-            with self.drafts.open(self.path) as file:
+            with self.pending.open(self.path) as file:
                 xml_format.write_piece(file, _with_time(with_geometry(block), self.time))
 
 
@@ -94,9 +94,9 @@ class _PiecesWriter:
     """Its methods are collective. Rank 0 writes the summary, and has the old pieces removed."""
 
     def __init__(
-        self, group: Group, path: Path, root: Node, drafts: Drafts, time: float | None
+        self, group: Group, path: Path, root: Node, pending: PendingFiles, time: float | None
     ) -> None:
-        self._group, self._root, self._drafts, self._time = group, root, drafts, time
+        self._group, self._root, self._pending, self._time = group, root, pending, time
         self._folder = PieceFolder(path)
         self._is_composite = path.suffix.lower() == endings.COMPOSITE
         self._listed: list[_Listed] = []
@@ -105,10 +105,10 @@ class _PiecesWriter:
         self._count = 0
         findings = []
         if group.rank == 0:
-            ours, foreign = self._folder.old_pieces(drafts.inputs, count=1)
+            ours, foreign = self._folder.old_pieces(pending.inputs, count=1)
             findings.append((foreign, not self._folder.path.exists()))
             for old in ours:
-                drafts.remove(old)
+                pending.remove(old)
         [(self._foreign, self._is_folder_new)] = group.allreduce(findings)
 
     @perf.phase("write")
@@ -136,7 +136,7 @@ class _PiecesWriter:
             document = self._summary(self._schema, listed, first)
         else:
             document = self._composite(listed, _with_time(fields or _NO_FIELDS, self._time))
-        with self._drafts.open(self._folder.summary) as file:
+        with self._pending.open(self._folder.summary) as file:
             file.write(xml_format.text_of(document) + b"\n")
 
     def _write(self, block: StoredBlock, number: int) -> None:
@@ -144,8 +144,8 @@ class _PiecesWriter:
         path = self._folder.piece(block.gid, number, f".{ending}")
         if path in self._foreign:
             raise self._folder.in_the_way(path)
-        self._drafts.make_folder(path.parent, self._is_folder_new)
-        with self._drafts.open(path) as file:
+        self._pending.make_folder(path.parent, self._is_folder_new)
+        with self._pending.open(path) as file:
             xml_format.write_piece(file, block, MARK)
         source = f"{path.parent.name}/{path.name}"
         self._listed.append(_Listed(block.gid, source, block.header.get("extent")))

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import ctypes
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,23 +11,21 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis import Grid
-from parablocks.analysis.worklets.threads import thread_count
+from parablocks.base import linux
+from parablocks.bridge import datasets
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.job import Job
-from parablocks.filters.bridge import datasets
 from parablocks.io import BlockFileReader, BlockVolumeReader, FileError
 from parablocks.io.streaming import Plan, explain
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.tiled import TiledGrid
+from parablocks.worklets.threads import thread_count
 
 STREAMED_FORMATS = (
     "Raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF files can be streamed, and block files of "
     "one grid with only point arrays or only cell arrays."
 )
-
-_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1
-_OWN_PAGES_FROM = 2**17  # bytes
 
 
 def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
@@ -90,7 +86,7 @@ class Budgeted(Job):
         if self._options.explain:
             self._say(explain(plan), *notes)
         if self._options.memory is not None:
-            _give_back_freed_memory()
+            linux.return_freed_memory_at_once()
         return plan
 
 
@@ -102,13 +98,6 @@ def own_bounds(grid: Grid, plan: Plan, rank: int) -> tuple[float, ...]:
     ends = zip(box.start, np.subtract(box.stop, 1), strict=True)
     corners = grid.points_at(np.array(list(product(*ends))))
     return tuple(np.ravel([corners.min(axis=0), corners.max(axis=0)], "F").tolist())
-
-
-def _give_back_freed_memory() -> None:
-    """Left to itself, glibc comes to keep freed arrays of up to 32 MiB, with the gaps between."""
-    with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_FROM)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, _OWN_PAGES_FROM)
 
 
 def _size(text: str) -> int:

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
+from parablocks.base.types import Communicator
+from parablocks.bridge import datasets
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, Reported, reader_for
 from parablocks.commands.options import given
 from parablocks.commands.output_files import files_for, remove_displaced, write_whole
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import datasets
 from parablocks.filters.parallel.sampling import SamplingFilter
 from parablocks.filters.parallel.series import SeriesFilter
-from parablocks.filters.parameters import Port
 from parablocks.io import BlockVolumeReader
 from parablocks.io.vtk import endings, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
@@ -30,7 +31,9 @@ __all__ = ["FilterJob", "write_whole"]
 
 
 class FilterJob(Job):
-    def __init__(self, cls: type[Filter], options: argparse.Namespace, comm: Any) -> None:
+    def __init__(
+        self, cls: type[Filter], options: argparse.Namespace, comm: Communicator | None
+    ) -> None:
         super().__init__(options, comm)
         self._filter = cls()
         self._source: Filter = self._filter

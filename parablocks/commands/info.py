@@ -12,14 +12,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from parablocks.analysis import dates
-from parablocks.analysis.coordinates import EARTH_RADIUS
-from parablocks.analysis.units import DataUnits
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.units import read_units
 from parablocks.comm import InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
-from parablocks.filters.bridge import arrays, datasets
-from parablocks.filters.bridge.units import read_units
+from parablocks.datamodel import dates
+from parablocks.datamodel.coordinates import EARTH_RADIUS
+from parablocks.datamodel.units import DataUnits
 from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import files, pieces, tree
@@ -137,9 +137,9 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
                 if not is_vtk:
                     kinds[f"{key}: {array.dtype.name}"] = None
                 elif place in pieces.PLACES:
-                    form = pieces.form_of(block.header, key)
+                    spec = pieces.spec_of(block.header, key)
                     dtype = "text" if array.dtype.kind == "S" else array.dtype
-                    kind = _array(form.name, dtype, len(form.component_names), form.units)
+                    kind = _array(spec.name, dtype, len(spec.component_names), spec.units)
                     kinds[f"{kind} ({place})"] = None
                 elif key.endswith(" offsets") and "Faces" not in key:
                     sizes["cells"] = sizes.get("cells", 0) + array.shape[0] - 1
@@ -181,8 +181,8 @@ def _vtk(data: Any) -> Facts:
 
 def _vtk_array(array: Any) -> str:
     dtype = arrays.to_numpy(array).dtype if arrays.is_plain(array) else array.GetDataTypeAsString()
-    form = arrays.Form.of(array)
-    return _array(form.name, dtype, len(form.component_names), form.units)
+    spec = arrays.ArraySpec.of(array)
+    return _array(spec.name, dtype, len(spec.component_names), spec.units)
 
 
 def _array(name: str, dtype: Any, components: int, units: str) -> str:

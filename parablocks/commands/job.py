@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from parablocks import perf
+from parablocks.base.types import Communicator
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.comm import Group, InputError
-from parablocks.comm.replacing import Drafts, collecting
-from parablocks.comm.targets import InputFiles, require_writable
 from parablocks.commands import dashed, profiling, report
 from parablocks.commands.options import given
-from parablocks.filters.array_choice import ArrayChoice, ArrayNames
-from parablocks.filters.base import Filter
 from parablocks.io import BlockVolumeReader, FileError, series
+from parablocks.io.replacing import PendingFiles, collecting
+from parablocks.io.targets import InputFiles, require_writable
 from parablocks.io.vtk import files
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
@@ -48,7 +49,7 @@ class Job:
     All that the stages write waits as drafts, which replace the old files at the end of the run.
     """
 
-    def __init__(self, options: argparse.Namespace, comm: Any) -> None:
+    def __init__(self, options: argparse.Namespace, comm: Communicator | None) -> None:
         self._options, self._comm = options, comm
         self._is_first = comm is None or comm.rank == 0
         is_watched = sys.stderr.isatty() if options.progress is None else options.progress
@@ -75,12 +76,12 @@ class Job:
         return []
 
     def run(self) -> None:
-        with collecting(Drafts(self._inputs)) as drafts:
+        with collecting(PendingFiles(self._inputs)) as pending:
             with Group(self._comm):
                 self.check_names()
                 if folder := self._options.profile:
                     if self._is_first:
-                        profiling.prepare(drafts, profiling.files_in(folder))
+                        profiling.prepare(pending, profiling.files_in(folder))
                     perf.record()
             before = perf.snapshot()
             lines = self.work()
@@ -89,7 +90,7 @@ class Job:
                 lines += [*report.breakdown(group, self._profiles), *self.remarks()]
                 if folder:
                     lines += profiling.save(group, folder, profile, self._bounds)
-                drafts.replace(group)
+                pending.replace(group)
         self._say(*lines)
 
     def _say(self, *lines: str) -> None:

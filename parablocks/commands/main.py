@@ -13,16 +13,18 @@ from typing import Any
 from vtkmodules.vtkCommonCore import vtkLogger
 
 from parablocks import catalog, commands, installation, launch
+from parablocks.base import linux
+from parablocks.base.types import Communicator
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.parameters import Port
 from parablocks.cli import count
 from parablocks.comm import InputError, ParablocksError
-from parablocks.comm.post import library
+from parablocks.comm.transport import library
 from parablocks.commands import info, job, maps, rendering, streamed
 from parablocks.commands.budget import Budgeted, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
-from parablocks.filters import host
-from parablocks.filters.base import Filter
-from parablocks.filters.parameters import Port
 from parablocks.installation import SetupError
 from parablocks.io import BlockFileWriter, BlockVolumeReader
 
@@ -56,12 +58,12 @@ def main(arguments: Sequence[str]) -> int:
             is_sudden = isinstance(error, MemoryError) and not isinstance(error, ParablocksError)
             cause = "The memory ran out. " * is_sudden + str(error)
             print(f"parablocks: {cause}", file=sys.stderr)
-    if comm is not None and host.program() != "pvbatch":
+    if comm is not None and linux.program_name() != "pvbatch":
         library().Finalize()  # all ranks have failed together, so none needs to abort the others
     return 1
 
 
-def job_for(name: str, options: argparse.Namespace, comm: Any) -> job.Job:
+def job_for(name: str, options: argparse.Namespace, comm: Communicator | None) -> job.Job:
     if name == "render":
         return rendering.RenderJob(options, comm)
     cls = filter_commands()[name]
@@ -134,7 +136,7 @@ def _add_filter_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> N
 
 def _world(options: argparse.Namespace) -> Any:
     """All ranks, if this process was started as one of them."""
-    if host.program() == "pvbatch":
+    if linux.program_name() == "pvbatch":
         return host.communicator()
     if not (options.in_job or any(name in os.environ for name in _LAUNCHERS_VARIABLES)):
         return None

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis import dates
-from parablocks.analysis.coordinates import FULL_CIRCLE, cosine
-from parablocks.analysis.grid import Floats, is_turned
-from parablocks.analysis.units import DataUnits
+from parablocks.base.types import Floats
+from parablocks.bridge import arrays, datasets, topology
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.units import read_units
 from parablocks.comm import Group, InputError
-from parablocks.comm.replacing import replacing
-from parablocks.filters.base import Filter
-from parablocks.filters.bridge import arrays, datasets, topology
-from parablocks.filters.bridge.units import read_units
+from parablocks.datamodel import dates
+from parablocks.datamodel.coordinates import FULL_CIRCLE, cosine
+from parablocks.datamodel.grid import is_turned
+from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
+from parablocks.io.replacing import replacing
 
 ENDING = ".png"
 DRAWN = (BlockFTLE, BlockPathlines, BlockStreamlines)
@@ -54,10 +55,10 @@ def write_map(group: Group, path: Path, filter_: Filter) -> str:
     else:
         patches, lines = _land(filter_, units), group.gather(_lines_of(group, output))
     patches = [patch for some in group.gather(patches) for patch in some]
-    with replacing(group) as drafts:
+    with replacing(group) as pending:
         if group.rank == 0:
             figure = _figure(_joined(patches, units), lines, units)
-            with drafts.open(path) as file:
+            with pending.open(path) as file:
                 figure.savefig(file, format="png", dpi=150, bbox_inches="tight")
     return f"{path}: a map of {'the exponents' if is_image else 'the lines'}"
 

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from parablocks.commands import dashed
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import Filter
-from parablocks.filters.parameters import (
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import (
     Choice,
     Declaration,
     Flag,
@@ -21,6 +20,7 @@ from parablocks.filters.parameters import (
     Text,
     Triple,
 )
+from parablocks.commands import dashed
 from parablocks.io.vtk.declarations import FilesToRead
 
 # Shorter names beside those that ParaView's own readers and filters have set.

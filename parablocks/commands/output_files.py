@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from parablocks.comm import Group
-from parablocks.comm.replacing import replacing
 from parablocks.commands import report
+from parablocks.io.replacing import replacing
 from parablocks.io.vtk import endings
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.piece_folder import PieceFolder
@@ -49,17 +49,17 @@ def remove_displaced(
     ending = target.suffix.lower()
     if ending == endings.BLOCKS:
         return
-    with replacing(group) as drafts:
+    with replacing(group) as pending:
         for port, path in files.items() if group.rank == 0 else ():
             own = endings.endings_for(outputs[port]) or (path.suffix,)
             usual = path.with_suffix(own[-1] if ending in endings.ONE_FILE else own[0])
-            if path in (target, usual) or not usual.is_file() or drafts.inputs.find(usual):
+            if path in (target, usual) or not usual.is_file() or pending.inputs.find(usual):
                 continue
-            drafts.remove(usual)
+            pending.remove(usual)
             if usual.suffix not in endings.ONE_FILE:
-                old_pieces, _ = PieceFolder(usual).old_pieces(drafts.inputs, count=0)
+                old_pieces, _ = PieceFolder(usual).old_pieces(pending.inputs, count=0)
                 for piece in old_pieces:
-                    drafts.remove(piece)
+                    pending.remove(piece)
 
 
 def write_whole(group: Group, path: Path, data: Any) -> str:

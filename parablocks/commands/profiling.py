@@ -8,8 +8,8 @@ from typing import Any
 
 from parablocks.analysis import performance
 from parablocks.comm import Group, InputError
-from parablocks.comm.replacing import Drafts, replacing
-from parablocks.comm.targets import InputFiles, require_writable
+from parablocks.io.replacing import PendingFiles, replacing
+from parablocks.io.targets import InputFiles, require_writable
 from parablocks.perf import Profile
 from parablocks.render import charts
 
@@ -22,22 +22,22 @@ def files_in(folder: Path) -> list[Path]:
     return [folder / name for name in (PROFILE, _RANKS, _DOMAIN)]
 
 
-def prepare(drafts: Drafts, files: Sequence[Path]) -> None:
+def prepare(pending: PendingFiles, files: Sequence[Path]) -> None:
     """Make the folder of ``files``, and refuse them now if they could not be written later."""
     for path in files:
-        drafts.make_folder(path.parent)
+        pending.make_folder(path.parent)
         require_writable(path)
-        drafts.inputs.protect(path, "Choose another folder for the profile.")
+        pending.inputs.protect(path, "Choose another folder for the profile.")
 
 
 def save(group: Group, folder: Path, profile: Profile, bounds: Sequence[float]) -> list[str]:
     """The profile with its trace, and the two pictures. Rank 0 gets the table. Collective."""
-    with replacing(group) as drafts:
+    with replacing(group) as pending:
         performance.save_profile(group, folder / PROFILE, profile, bounds)
         if not (ranks := group.gather((profile, bounds))):
             return []
         profiles = [profile for profile, _ in ranks]
-        _draw(drafts, folder, _figures(profiles, [bounds for _, bounds in ranks]))
+        _draw(pending, folder, _figures(profiles, [bounds for _, bounds in ranks]))
     return [performance.by_rank(profiles), f"{folder}: {PROFILE}, {_RANKS} and {_DOMAIN}"]
 
 
@@ -53,9 +53,9 @@ def show(paths: Sequence[Path], folder: Path | None) -> str:
             figures = _figures(*saved[0])
         else:
             figures = {_COMPARISON: charts.comparison_bars(runs[0], runs[1], list(map(str, paths)))}
-        with replacing(Group(), InputFiles(files.copy)) as drafts:
-            prepare(drafts, [folder / name for name in figures])
-            _draw(drafts, folder, figures)
+        with replacing(Group(), InputFiles(files.copy)) as pending:
+            prepare(pending, [folder / name for name in figures])
+            _draw(pending, folder, figures)
     return performance.by_rank(runs[0]) if len(runs) == 1 else performance.comparison(*runs)
 
 
@@ -63,7 +63,7 @@ def _figures(profiles: list[Profile], bounds: Sequence[Sequence[float]]) -> dict
     return {_RANKS: charts.rank_bars(profiles), _DOMAIN: charts.domain_by_time(profiles, bounds)}
 
 
-def _draw(drafts: Drafts, folder: Path, figures: Mapping[str, Any]) -> None:
+def _draw(pending: PendingFiles, folder: Path, figures: Mapping[str, Any]) -> None:
     for name, figure in figures.items():
-        with drafts.open(folder / name) as file:
+        with pending.open(folder / name) as file:
             figure.savefig(file, format="png")

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from parablocks.analysis import Grid
+from parablocks.base.files import blaming, size_of
+from parablocks.bridge import datasets
+from parablocks.bridge.samples import read_samples
 from parablocks.cli import count
 from parablocks.comm import Group, InputError, TooLargeError
-from parablocks.comm.faults import blaming, size_of
 from parablocks.comm.memory import format_size, free_memory
-from parablocks.comm.replacing import replacing
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.job import reader_for
 from parablocks.filters import BlockThreshold
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.samples import read_samples
 from parablocks.io import BlockVolumeReader
+from parablocks.io.replacing import replacing
 from parablocks.io.streaming import Feed, Plan
 from parablocks.render.casting import Camera, Lighting, RayCaster, preset, save_picture
 from parablocks.render.casting.camera import FROM_A_CORNER
@@ -171,12 +171,12 @@ class RenderJob(Budgeted):
         """Those of an earlier, longer orbit would end up in the film. Collective."""
         out = self._options.output
         pattern = re.compile(rf"{re.escape(out.stem)}_\d+{re.escape(out.suffix)}")
-        with replacing(self._group) as drafts, blaming(out.parent):
+        with replacing(self._group) as pending, blaming(out.parent):
             others = set(out.parent.iterdir()) - set(paths) if self._is_first else set()
             for path in others:
                 is_frame = pattern.fullmatch(path.name) and path.is_file()
                 if is_frame and description_of(path) == _FRAME:
-                    drafts.remove(path)
+                    pending.remove(path)
 
     def _opened(self) -> tuple[Feed, Grid, int]:
         """The array, its grid, and the bytes that are held of it already."""

@@ -10,8 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from parablocks import perf
+from parablocks.bridge import datasets
 from parablocks.comm import Group
-from parablocks.filters.bridge import datasets
 from parablocks.perf import progress
 
 # The phases of a filter in which it only moves data or waits for it.

@@ -1,11 +1,11 @@
 """What runs inside ParaView's programs before the user's script. This folder is on PYTHONPATH."""
 
-from pathlib import Path
+from parablocks.base import linux
 
 
 def prepare_pvbatch() -> None:
     """If this program is pvbatch, see to it that its ranks end: without a hang, and on a signal."""
-    if Path("/proc/self/exe").resolve().name.startswith("pvbatch"):
+    if linux.program_name() == "pvbatch":
         from parablocks import stopping
         from parablocks.startup import lone_script
 

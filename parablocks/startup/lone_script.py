@@ -17,6 +17,8 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
+from parablocks.base.types import Communicator
+
 # The methods of a communicator that need another rank, in lower case and without a leading "i".
 _NEED_OTHER_RANKS = (
     *("allgather", "allreduce", "alltoall", "barrier", "bcast", "gather", "reduce", "scatter"),
@@ -71,7 +73,7 @@ def _guard_world(mpi: Any) -> None:
 
     def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
-        def call(comm: Any, *arguments: Any, **keywords: Any) -> Any:
+        def call(comm: Communicator | None, *arguments: Any, **keywords: Any) -> Any:
             # A session is active while ParaView works for a proxy, which it does on all ranks.
             if not process.GetActiveSession():
                 from parablocks.comm import InputError

@@ -35,7 +35,7 @@ def main() -> None:
 
 
 def _run_job(job: dict[str, Any]) -> None:
-    from parablocks.filters import host
+    from parablocks.bridge.pipeline import host
 
     if host.rank_count() != job["ranks"]:
         sys.exit(

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats, Grid
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
+from parablocks.datamodel.grid import Grid
 
 FROM_A_CORNER = (-0.55, 0.75, -0.37)
 

@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.lanes import PACK
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Floats
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import free_share
 from parablocks.comm.schedule import Radices
+from parablocks.datamodel.grid import Grid
 from parablocks.io.streaming import Demand, Feed, Plan, cache_blocks, make_plan
 from parablocks.io.streaming.planner import smallest_budget, too_small
 from parablocks.render.casting import marching, rays, survey, voxels
@@ -27,6 +26,8 @@ from parablocks.render.casting.rays import SIDE, View
 from parablocks.render.casting.transfer import Table, Transfer
 from parablocks.render.casting.voxels import Voxels
 from parablocks.render.compositor import composite_in
+from parablocks.worklets.lanes import PACK
+from parablocks.worklets.threads import for_each
 
 Size = tuple[int, int]
 

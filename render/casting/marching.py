@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.worklets.intrinsics import as_int, raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.lanes import PACK, Mask, lane_bits, multiply_add, where
-from parablocks.analysis.worklets.singles import (
+from parablocks.render.casting.rays import Triple, View, along, crossing, rays_of
+from parablocks.render.casting.transfer import ENTRIES
+from parablocks.render.casting.voxels import BRICK, Voxels
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.lanes import PACK, Mask, lane_bits, multiply_add, where
+from parablocks.worklets.singles import (
     Places,
     Singles,
     converted,
@@ -24,9 +27,6 @@ from parablocks.analysis.worklets.singles import (
     store,
     truncated,
 )
-from parablocks.render.casting.rays import Triple, View, along, crossing, rays_of
-from parablocks.render.casting.transfer import ENTRIES
-from parablocks.render.casting.voxels import BRICK, Voxels
 
 # A ray ends once less light passes, which is too little to change a pixel by a level.
 DARK = 1 / 300

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.base.files import FilePath
 from parablocks.comm import Group, InputError
-from parablocks.comm.faults import FilePath
-from parablocks.comm.replacing import replacing
+from parablocks.io.replacing import replacing
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _DESCRIPTION = 270  # the number of Exif's ImageDescription
@@ -32,9 +32,9 @@ def save_picture(
     exif = Image.Exif()
     exif[_DESCRIPTION] = description
     settings: dict[str, Any] = {"quality": 92, "exif": exif.tobytes() if description else b""}
-    with replacing(group) as drafts:
+    with replacing(group) as pending:
         if image is not None:
-            with drafts.open(path) as file:
+            with pending.open(path) as file:
                 Image.fromarray(image).convert("RGB").save(file, kind, **settings)
 
 

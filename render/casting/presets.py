@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats
+from parablocks.base.files import FileError, beginning
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
-from parablocks.comm.faults import FileError, beginning
 from parablocks.render.views import installed_presets
 
 DEFAULT_PRESET = "Cool to Warm"

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats, Grid
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import inline
-from parablocks.analysis.worklets.lanes import multiply_add, where
-from parablocks.analysis.worklets.singles import Singles, load
+from parablocks.base.types import Floats
 from parablocks.comm.box import Index
+from parablocks.datamodel.grid import Grid
 from parablocks.render.casting.camera import Camera
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import multiply_add, where
+from parablocks.worklets.singles import Singles, load
 
 SIDE = 4  # of a packet
 

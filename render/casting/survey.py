@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
+from parablocks.base.types import Floats
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.io.streaming import Demand, Feed, cache_blocks, make_plan
 from parablocks.render.casting.voxels import scalars_of
 

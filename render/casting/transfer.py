@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.grid import Floats
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
 
 ENTRIES = 4096

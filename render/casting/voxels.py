@@ -12,17 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Grid
-from parablocks.analysis.worklets.intrinsics import as_int, raw, scratch_floats
-from parablocks.analysis.worklets.jit import kernel
-from parablocks.analysis.worklets.lanes import PACK
-from parablocks.analysis.worklets.singles import load, singles_of, store
-from parablocks.analysis.worklets.threads import for_each, map_tasks
+from parablocks.base.types import Array, Flags
 from parablocks.comm import Box
 from parablocks.comm.domain import Halo
-from parablocks.io.stored import Values
+from parablocks.datamodel.grid import Grid
 from parablocks.render.casting.rays import Triple, units
 from parablocks.render.casting.transfer import ENTRIES, Table
+from parablocks.worklets.intrinsics import as_int, raw, scratch_floats
+from parablocks.worklets.jit import kernel
+from parablocks.worklets.lanes import PACK
+from parablocks.worklets.singles import load, singles_of, store
+from parablocks.worklets.threads import for_each, map_tasks
 
 HALO = Halo((1, 1, 1), (2, 2, 2))
 BRICK = 4  # cells along each axis
@@ -46,7 +46,7 @@ class Voxels(NamedTuple):
     is_uniform: bool
 
 
-def scalars_of(values: Values, component: int | None) -> Values:
+def scalars_of(values: Array, component: int | None) -> Array:
     """One component, or with ``None`` a vector's magnitude."""
     if values.ndim < 4:
         return values
@@ -60,7 +60,7 @@ def scalars_of(values: Values, component: int | None) -> Values:
 
 @perf.phase("voxels")
 def voxels_of(
-    values: Values, held: Box, cells: Box, grid: Grid, component: int | None, table: Table
+    values: Array, held: Box, cells: Box, grid: Grid, component: int | None, table: Table
 ) -> Voxels:
     """For ``cells``, from the ``values`` of the points that are ``held``."""
     box = cells.grown(*HALO)
@@ -90,7 +90,7 @@ def voxels_of(
     )
 
 
-def _convert(values: Values, places: Values, component: int | None, table: Table) -> None:
+def _convert(values: Array, places: Array, component: int | None, table: Table) -> None:
     is_narrow = np.can_cast(values.dtype, np.float32) and table.suits_singles
     exact, rows = np.float32 if is_narrow else np.float64, max(_SLAB // places.shape[2], 1)
 
@@ -107,7 +107,7 @@ def _convert(values: Values, places: Values, component: int | None, table: Table
     map_tasks(convert, (slice(z, z + planes) for z in range(0, len(places), planes)))
 
 
-def _extend(places: Values, known: tuple[slice, ...]) -> None:
+def _extend(places: Array, known: tuple[slice, ...]) -> None:
     """Go on in a straight line beyond the volume, which makes the gradient there one-sided."""
     for axis, part in enumerate(known):
         layers = np.moveaxis(places, axis, 0)
@@ -118,7 +118,7 @@ def _extend(places: Values, known: tuple[slice, ...]) -> None:
                     layers[edge] += layers[edge + inward]
 
 
-def _leaps(shows: NDArray[np.bool_]) -> NDArray[np.float32]:
+def _leaps(shows: Flags) -> NDArray[np.float32]:
     leaps = np.zeros(shows.shape, np.uint8)
     for _ in range(_LONGEST_LEAP):
         leaps += ~shows

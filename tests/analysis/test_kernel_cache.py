@@ -9,7 +9,7 @@ import pytest
 from support.programs import TIMEOUT, started, succeed
 
 HELPERS = """
-from parablocks.analysis.worklets.jit import inline
+from parablocks.worklets.jit import inline
 FACTOR = 1
 @inline
 def scaled(value):
@@ -17,7 +17,7 @@ def scaled(value):
 """
 KERNELS = """
 from helpers import scaled
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.worklets.jit import kernel
 @kernel
 def total(values):
     result = 0.0

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from parablocks.analysis import set_threads
 from parablocks.analysis.threshold import Bits, GridCells, MeshCells, Rule, compact, select
-from parablocks.analysis.worklets.threads import for_each
 from parablocks.comm import InputError
+from parablocks.worklets.threads import for_each
 from support.strategies import random_seeds
 
 lengths = st.sampled_from([0, 1, 63, 64, 65, 128, 1000, 300_000])

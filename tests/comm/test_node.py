@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from parablocks import installation, launch
-from parablocks.comm.node import share_of_cores
+from parablocks.base.node import share_of_cores
 from support.programs import succeed
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -35,9 +35,9 @@ def test_each_allowed_core_gets_one_thread(allowed, shares):
 UNDER_AN_UNKNOWN_LAUNCHER = """
 import json, os
 from mpi4py import MPI
-from parablocks.analysis.worklets.threads import thread_count
+from parablocks.worklets.threads import thread_count
 from parablocks.comm import Group
-from parablocks.comm.node import node_share
+from parablocks.base.node import node_share
 
 for name in [name for name in os.environ if "LOCAL" in name]:
     del os.environ[name]
@@ -68,5 +68,5 @@ def test_mpi_tells_who_shares_the_node_where_the_launcher_does_not(tmp_path):
     ],
 )
 def test_a_rank_that_works_alone_goes_by_its_launcher(variables, threads):
-    code = "from parablocks.analysis.worklets.threads import thread_count; print(thread_count())"
+    code = "from parablocks.worklets.threads import thread_count; print(thread_count())"
     assert int(succeed([sys.executable, "-c", code], **UNSET | variables)) == threads

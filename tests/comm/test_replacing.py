@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from parablocks.base.files import FileError
 from parablocks.comm import Group
-from parablocks.comm.faults import FileError
-from parablocks.comm.replacing import Drafts, collecting, replacing, shared_draft, write_at
-from parablocks.comm.targets import InputFiles
+from parablocks.io.replacing import PendingFiles, collecting, replacing, shared_temporary, write_at
+from parablocks.io.targets import InputFiles
 from support.programs import succeed
 
 
@@ -22,17 +22,17 @@ def files_in(folder):
 
 def write_all(comm, folder, loser):
     """Each rank replaces one file and adds one. Rank ``loser``'s last draft cannot be renamed."""
-    with Group(comm) as group, collecting(Drafts()) as drafts:
+    with Group(comm) as group, collecting(PendingFiles()) as pending:
         with replacing(group) as inner:
             inner.make_folder(folder / "new" / "deep", is_new=True)
             inner.new(folder / f"old {comm.rank}").write_text("new")
             (last := inner.new(folder / "new" / "deep" / str(comm.rank))).write_text("new")
         if comm.rank == 0:
-            drafts.remove(folder / "stale")
-            drafts.move(folder / "kept", folder / "new" / "kept")
+            pending.remove(folder / "stale")
+            pending.move(folder / "kept", folder / "new" / "kept")
         if comm.rank == loser:
             last.unlink()
-        drafts.replace(group)
+        pending.replace(group)
 
 
 @pytest.fixture
@@ -61,10 +61,10 @@ def test_an_input_is_neither_replaced_nor_removed_under_any_name(folder):
     (folder / "soft").symlink_to("kept")
     before, inputs = files_in(folder), InputFiles(lambda: [folder / "soft"])
     for name in ("kept", "hard", "soft"):
-        with pytest.raises(FileError, match="is the input"), replacing(Group(), inputs) as drafts:
-            drafts.new(folder / name)
-    with replacing(Group(), inputs) as drafts:
-        drafts.remove(folder / "kept")
+        with pytest.raises(FileError, match="is the input"), replacing(Group(), inputs) as pending:
+            pending.new(folder / name)
+    with replacing(Group(), inputs) as pending:
+        pending.remove(folder / "kept")
     assert files_in(folder) == before
 
 
@@ -72,7 +72,7 @@ def test_a_file_written_twice_gets_the_later_bytes(folder):
     expected = files_in(folder) | {"old 0": "second"}
     with replacing(group := Group()):
         for text in (b"first", b"second"):
-            with shared_draft(group, folder / "old 0") as descriptor:
+            with shared_temporary(group, folder / "old 0") as descriptor:
                 write_at(descriptor, 0, text)
         assert (folder / "old 0").read_text() == "old 0"
     assert files_in(folder) == expected
@@ -82,7 +82,7 @@ ABANDONED_WHILE_WRITING = """
 import os, threading
 from pathlib import Path
 from parablocks.comm import AbortedError, Group
-from parablocks.comm.replacing import abandon_drafts, replacing, shared_draft
+from parablocks.io.replacing import abandon_drafts, replacing, shared_draft
 
 with replacing(Group()) as drafts, shared_draft(Group(), "old 0"):
     drafts.make_folder(Path("pieces"))
@@ -101,7 +101,7 @@ with replacing(Group()) as drafts, shared_draft(Group(), "old 0"):
 ABANDONED_WHILE_RENAMING = """
 import os, sys
 from parablocks.comm import Group
-from parablocks.comm.replacing import abandon_drafts, replacing
+from parablocks.io.replacing import abandon_drafts, replacing
 
 def stop_at_last_rename(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith("old 2") and not stopped:

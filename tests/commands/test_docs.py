@@ -1,5 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
+import importlib
 import os
 import re
 import sys
@@ -13,6 +15,9 @@ from support.programs import colourful_share, pvbatch, succeed
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
+PACKAGE_FOLDERS = re.findall(
+    r'^"(parablocks.*)" = "(.*)"$', (ROOT / "pyproject.toml").read_text("utf-8"), re.MULTILINE
+)
 
 
 def blocks_of(page, language):
@@ -64,3 +69,21 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [heading.replace(" ", "-") for heading in headings], anchor
+
+
+def modules_with_examples():
+    for package, folder in PACKAGE_FOLDERS:
+        for file in sorted((ROOT / folder).rglob("*.py")):
+            if ">>> " in file.read_text("utf-8"):
+                parts = file.relative_to(ROOT / folder).with_suffix("").parts
+                yield ".".join([package, *parts]).removesuffix(".__init__")
+
+
+@pytest.mark.parametrize("name", list(modules_with_examples()))
+def test_the_examples_in_a_modules_docstrings_give_what_they_show(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestFinder().find(importlib.import_module(name), globs={})
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    outcomes = [runner.run(example) for example in examples]
+    assert sum(outcome.attempted for outcome in outcomes) > 0
+    assert sum(outcome.failed for outcome in outcomes) == 0

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from parablocks import commands, perf
+from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.comm import Group
 from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
@@ -23,7 +24,6 @@ from parablocks.filters.parallel import (
     BlockPathlines,
     BlockStreamlines,
 )
-from parablocks.filters.parameters import Parameter
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
 from support.contents import contents_of

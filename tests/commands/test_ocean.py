@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from vtkmodules.vtkCommonCore import vtkDataArray
 
-from parablocks.filters.bridge.units import read_units
+from parablocks.bridge.units import read_units
 from parablocks.io.vtk.files import read_dataset
 from support import ROOT, earth
 from support.datasets import leaves

@@ -7,18 +7,24 @@ from xml.etree import ElementTree
 import pytest
 
 from parablocks import catalog
-from parablocks.filters.parameters import Declaration
+from parablocks.bridge.pipeline.parameters import Declaration
 from parablocks.plugin_xml import plugin_xml
 from parablocks.reference import reference
 from support import ROOT
 
 LAYERS = [
+    "base",
     "perf",
+    "worklets",
     "comm",
+    "datamodel",
     "analysis",
+    "bridge",
+    "bridge/pipeline",
+    "io",
+    "analysis/performance",
     "filters",
     "filters/parallel",
-    "io",
     "render",
     "insitu",
     "parablocks",
@@ -54,6 +60,7 @@ def test_a_folder_imports_only_from_those_before_it():
         (
             "vtkmodules",
             (
+                "bridge/",
                 "filters/",
                 "io/vtk/",
                 "render/hook.py",
@@ -64,11 +71,11 @@ def test_a_folder_imports_only_from_those_before_it():
                 "pvpython_scripts/",
             ),
         ),
-        ("mpi4py", ("comm/post.py", "pvpython_scripts/")),
+        ("mpi4py", ("base/types.py", "comm/transport.py", "pvpython_scripts/")),
         (
             "paraview",
             (
-                "filters/host.py",
+                "bridge/pipeline/host.py",
                 "render/hook.py",
                 "render/views.py",
                 "insitu/",
@@ -101,4 +108,6 @@ def test_every_command_in_plugin_xml_is_a_method_and_every_property_has_help():
 @pytest.mark.parametrize("name", sorted(PACKAGES.keys() - {"parablocks.scripts"}))
 def test_every_public_name_exists(name):
     package = importlib.import_module(name)
-    assert [public for public in package.__all__ if not hasattr(package, public)] == []
+    assert [
+        public for public in getattr(package, "__all__", ()) if not hasattr(package, public)
+    ] == []

@@ -118,7 +118,7 @@ def test_nothing_is_left_under_the_users_own_mpiexec(tmp_path, number):
 
 IN_A_LONG_CALL = """
 import hashlib, pathlib
-from parablocks.comm.replacing import Drafts
+from parablocks.io.replacing import Drafts
 
 drafts = Drafts()
 drafts.make_folder(pathlib.Path("pieces"), is_new=True)

@@ -11,14 +11,14 @@ import h5py
 import numpy as np
 import pytest
 
-from parablocks.analysis.worklets.threads import set_threads
+from parablocks.bridge import tables
 from parablocks.comm import Group
 from parablocks.commands.main import job_for, parser_for
-from parablocks.filters.bridge import tables
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.files import read_dataset
+from parablocks.worklets.threads import set_threads
 from support import RANK_COUNTS
-from support.contents import contents_of, forms_of
+from support.contents import contents_of, specs_of
 from support.datasets import arrays_of, image
 from support.formats import write_formats
 from support.programs import PARABLOCKS, succeed
@@ -92,7 +92,7 @@ def summary(data):
 def assert_equal(pairs):
     for files in pairs:
         expected, found = map(read_dataset, files)
-        assert forms_of(found) == forms_of(expected), files[0].name
+        assert specs_of(found) == specs_of(expected), files[0].name
         assert summary(found) == summary(expected), files[0].name
 
 

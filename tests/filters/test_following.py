@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from parablocks import perf
+from parablocks.bridge import datasets
+from parablocks.bridge.samples import read_samples
+from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group
-from parablocks.filters.array_choice import Chosen
-from parablocks.filters.bridge import datasets
-from parablocks.filters.bridge.samples import read_samples
 from parablocks.filters.parallel import (
     BlockEntropy,
     BlockFTLE,
@@ -141,7 +141,9 @@ def views_of_cells(comm):
     add(whole.GetCellData(), "f", np.arange(240.0))
     own = piece(whole, comm.rank, comm.size)
     with Group(comm) as group:
-        samples = read_samples(group, datasets.leaves(own), Chosen(True, "f", 1), (0, 0, 0), 2)
+        samples = read_samples(
+            group, datasets.leaves(own), SelectedArray(True, "f", 1), (0, 0, 0), 2
+        )
     given = arrays_of(own.GetCellData())["f"]
     return [np.shares_memory(block.arrays["f"], given) for block in samples.field.blocks.values()]
 

@@ -7,10 +7,10 @@ from vtkmodules.vtkFiltersSources import vtkLineSource
 
 from parablocks import catalog
 from parablocks.authoring import FieldFilter, Integer
+from parablocks.bridge.pipeline.parameters import Parameter
+from parablocks.bridge.pipeline.properties import snake_case
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import BlockKMeans, BlockStreamlines
-from parablocks.filters.parameters import Parameter
-from parablocks.filters.properties import snake_case
 from parablocks.io import BlockFileReader, BlockFileWriter, BlockVolumeReader
 from support.datasets import arrays_of
 from support.running import run

@@ -11,10 +11,11 @@ from vtkmodules.vtkIOLegacy import vtkDataSetReader, vtkStructuredPointsReader
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
 from parablocks import catalog, launch
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold, JetInCrossFlow
-from parablocks.filters.array_choice import ArrayChoice
-from parablocks.filters.base import Filter
 from parablocks.filters.parallel import (
     BlockEntropy,
     BlockFeatures,
@@ -24,7 +25,6 @@ from parablocks.filters.parallel import (
     BlockPathlines,
     BlockStreamlines,
 )
-from parablocks.filters.parameters import Choice, Flag, Integer, Port, Real
 from parablocks.installation import mpi_settings
 from parablocks.io import BlockFileWriter
 from support.programs import outcome

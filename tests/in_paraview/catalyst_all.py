@@ -10,8 +10,8 @@ import os
 from paraview import catalyst, simple
 
 from parablocks import insitu
+from parablocks.bridge.pipeline import host
 from parablocks.comm import Group
-from parablocks.filters import host
 from parablocks.io.vtk.block_writer import write_data
 
 data = simple.TrivialProducer(registrationName="input")

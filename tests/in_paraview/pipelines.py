@@ -7,7 +7,7 @@ from pathlib import Path
 from paraview import servermanager, simple
 
 sys.path.append(str(Path(__file__).parents[1]))
-from parablocks.filters import host
+from parablocks.bridge.pipeline import host
 from support.cells import by_id
 from support.lines import lines_of, paths_of
 from support.outputs import complex_of, entropies_of, exponents_of, labels_of, tessellation_of

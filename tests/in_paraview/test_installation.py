@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from parablocks.analysis.worklets.kernel_cache import cache_folder
+from parablocks.worklets.kernel_cache import cache_folder
 from support import ROOT
 from support.programs import assert_demo_pictures, colourful_share, succeed
 

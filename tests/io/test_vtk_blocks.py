@@ -19,7 +19,7 @@ from parablocks.io.vtk.endings import endings_for
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
 from support import datasets
-from support.contents import contents_of, forms_of
+from support.contents import contents_of, specs_of
 from support.running import messages, run_all
 from support.volumes import read, reader_of, refusal
 
@@ -36,7 +36,7 @@ def save(file, data, comm=None):
 
 def load(comm, file, ghosts=0):
     data = read(file, comm, ghosts=ghosts, kind=BlockFileReader)
-    return data.GetClassName(), contents_of(data), forms_of(data)
+    return data.GetClassName(), contents_of(data), specs_of(data)
 
 
 def total(shares):
@@ -52,7 +52,7 @@ def save_pieces(comm, file, kind):
     bits = datasets.arrays_of(data.GetPointData())["id"] % 2
     datasets.add_one_by_one(data.GetPointData(), "bits", vtkBitArray, bits.tolist())
     save(file, data, comm)
-    return data.GetClassName(), contents_of(data), forms_of(data)
+    return data.GetClassName(), contents_of(data), specs_of(data)
 
 
 # VTK's Crop, which makes the pieces, garbles the cell data of those in the xz plane.
@@ -98,7 +98,7 @@ def save_outputs(comm, folder):
                 save(folder / f"{len(written)}.pblk", output, comm)
                 with Group(comm) as group:
                     write_xml(group, folder / f"{len(written)}{endings_for(output)[0]}", output)
-                written.append((output.GetClassName(), contents_of(output), forms_of(output)))
+                written.append((output.GetClassName(), contents_of(output), specs_of(output)))
     return written
 
 

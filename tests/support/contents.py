@@ -32,7 +32,7 @@ def contents_of(data):
     return found
 
 
-def forms_of(data):
+def specs_of(data):
     """The kind of each array: where it is, its type, its components' names and its role."""
     found = set()
     for part in leaves(data):

@@ -46,8 +46,8 @@ def spiral(turns=4, depth=6):
     """One wall that winds outwards round the z axis."""
     side = 8 * turns + 3
     plane, at = np.zeros((side, side), bool), np.array([side // 2] * 2)
-    for leg, step in zip(range(4 * turns), itertools.cycle([(0, 1), (1, 0), (0, -1), (-1, 0)])):
-        for _ in range(4 * (leg // 2 + 1) - 2 * (leg == 0)):
+    for window, step in zip(range(4 * turns), itertools.cycle([(0, 1), (1, 0), (0, -1), (-1, 0)])):
+        for _ in range(4 * (window // 2 + 1) - 2 * (window == 0)):
             plane[tuple(np.clip(at, 0, side - 1))] = True
             at += step
     return np.repeat(plane[None], depth, axis=0)

@@ -163,7 +163,7 @@ def facts_of(data):
     arrays = set()
     for part in leaves(data):
         for place, (holder, count) in enumerate(_holders(part)):
-            arrays |= {(place, *form) for form in _forms(holder) if count}
+            arrays |= {(place, *form) for form in _specs(holder) if count}
     fields = {
         (part is data, name, repr(values.tolist()))
         for part in [data, *leaves(data)]
@@ -179,7 +179,7 @@ def joined(shares):
     }
 
 
-def _forms(holder):
+def _specs(holder):
     for n in range(holder.GetNumberOfArrays()):
         array = holder.GetAbstractArray(n)
         names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))

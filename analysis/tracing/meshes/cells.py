@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.analysis.worklets.jit import inline
+from parablocks.worklets.jit import inline
 
 TETRAHEDRON, WEDGE, PYRAMID, HEXAHEDRON = range(4)
 

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.meshes import cells
 from parablocks.analysis.tracing.meshes.cells import FACE_CORNERS, KIND, NEIGHBOURS, RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.survey import BITS
-from parablocks.analysis.worklets.intrinsics import as_int, prefetch, raw, scratch_words
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Flags, Floats
+from parablocks.worklets.intrinsics import as_int, prefetch, raw, scratch_words
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 LEAF = 8
 _MIXED, _EMPTY = -1, -2  # labels of a node, beside those of the one connected part below it
@@ -38,7 +38,7 @@ class Locator(NamedTuple):
 
 @perf.phase("locator")
 def locator_for(
-    mesh: Mesh, boxes: NDArray[np.int32], is_inverted: NDArray[np.bool_], per_cell: bool
+    mesh: Mesh, boxes: NDArray[np.int32], is_inverted: Flags, per_cell: bool
 ) -> Locator:
     count, points = len(boxes), mesh.points.reshape(-1)
     keys = np.empty(count, np.int64)

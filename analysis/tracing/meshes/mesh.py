@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.meshes.cells import FROM_VTK, HEXAHEDRON
-from parablocks.analysis.worklets.compact import Indices
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import kernel
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import InputError
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import kernel
 
 _MOST_CELLS = 2**31 // 16
 
@@ -92,13 +91,13 @@ class Mesh:
         return Mesh(self.points.take(used, 0), numbers.take(some.corners), some.kinds), used
 
     @cached_property
-    def is_used(self) -> NDArray[np.bool_]:
+    def is_used(self) -> Flags:
         """Which points are corners."""
         marks = np.zeros(len(self.points), bool)
         _mark(self.corners.reshape(-1), marks.view(np.uint8))
         return marks
 
-    def used(self, values: NDArray[Any]) -> NDArray[Any]:
+    def used(self, values: Array) -> Array:
         """The rows of point ``values`` that are at corners."""
         return values if self.is_used.all() else values.compress(self.is_used, axis=0)
 

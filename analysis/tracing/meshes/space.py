@@ -15,24 +15,23 @@ from typing import Any
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.grid import Floats
-from parablocks.analysis.precision import TOLERANCE, worst_rounding
 from parablocks.analysis.tracing import flows
-from parablocks.analysis.tracing.flows import Flow, Region, Selection, Space, Terrain, Values
+from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Selection, Space, Values
 from parablocks.analysis.tracing.meshes.cells import RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.locator import Locator, locator_for
 from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.survey import Lattice, Survey, bounds_of, surveyed
 from parablocks.analysis.tracing.meshes.walking import interpolate_in_cells
-from parablocks.analysis.worklets.bits import kernel_type
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box, Decomposition, Group, InputError
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.precision import TOLERANCE, worst_rounding
+from parablocks.worklets.bits import kernel_type
 
 _BYTES_PER_CELL = 300  # with its share of the points, and in the locator
 _SAMPLED_CELLS = 2**13  # of a piece, to find the cuts
@@ -49,7 +48,7 @@ class MeshFlow(Flow):
     def __init__(
         self,
         group: Group,
-        pieces: Iterable[tuple[Mesh, Mapping[str, NDArray[Any]]]],
+        pieces: Iterable[tuple[Mesh, Mapping[str, Array]]],
         vectors: str,
         *,
         per_cell: bool = False,
@@ -85,7 +84,7 @@ class MeshFlow(Flow):
         arrays = (array for m in self.meshes for array in (m.points, m.corners, m.kinds))
         return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
 
-    def velocities(self) -> Iterable[NDArray[Any]]:
+    def velocities(self) -> Iterable[Array]:
         pieces = zip(self.meshes, (arrays[self.vectors] for arrays in self.arrays), strict=True)
         return (values if self.per_cell else mesh.used(values) for mesh, values in pieces)
 
@@ -163,12 +162,12 @@ class _MeshSpace(Space):
         values = {name: _joined([none[name], *(part[name] for part in parts)]) for name in none}
         return {gid: cut.of(values) for gid, cut in self._cuts.items()}
 
-    def cells_near(self, points: Floats) -> NDArray[np.int64]:
+    def cells_near(self, points: Floats) -> Indices:
         origin, scale, sizes = self._lattice
         places = (np.nan_to_num(points, posinf=0, neginf=0) - origin) * scale
         return np.asarray(np.clip(places, 0, np.subtract(sizes, 1)), np.int64)
 
-    def position_type(self) -> np.dtype[Any]:
+    def position_type(self) -> DType:
         move = worst_rounding(np.asarray(self._bounds)).max()
         return np.dtype(np.float32 if move <= TOLERANCE * self.spacing else np.float64)
 
@@ -191,7 +190,7 @@ class _MeshRegion(Region):
     def size(self) -> int:
         return _BYTES_PER_CELL * len(self.mesh.kinds)
 
-    def terrain(self, values: Values, later: Values | None) -> Terrain:
+    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
         frame, (origin, scale, sizes) = np.zeros(1, flows.FRAME)[0], self.lattice
         frame["is_uniform"], frame["origin"], frame["to_grid"] = True, origin, scale * np.eye(3)
         frame["high"], frame["last_cell"] = sizes, np.subtract(sizes, 1)
@@ -201,7 +200,7 @@ class _MeshRegion(Region):
         marks = np.zeros(0, np.uint8) if blanked is None else blanked.view(np.uint8)
         second = _triples(later[self.vectors]) if later else np.zeros(0)
         ticks = np.zeros((3, 0))
-        return Terrain(frame, ticks, _triples(values[self.vectors]), second, marks, self.locator)
+        return FlowArrays(frame, ticks, _triples(values[self.vectors]), second, marks, self.locator)
 
     def part(self, core: Box) -> tuple[Region, Selection]:
         boxes, meets = self.survey.boxes, np.ones(len(self.mesh.kinds), bool)
@@ -223,10 +222,10 @@ class _MeshRegion(Region):
         region = _MeshRegion(self.lattice, self.vectors, self.per_cell, core, mesh, survey)
         return region, Selection(points, cells, on_cells)
 
-    def samples_as_given(self, velocities: NDArray[Any]) -> bool:
+    def samples_as_given(self, velocities: Array) -> bool:
         return velocities.dtype in (np.float32, np.float64) and velocities.shape[1:] == (3,)
 
-    def sampled(self, name: str, array: NDArray[Any], places: Floats) -> NDArray[Any]:
+    def sampled(self, name: str, array: Array, places: Floats) -> Array:
         records = self.locator.records
         if self.per_cell and name == self.vectors:
             return np.asarray(array[records[RECORD * places[:, 0].astype(np.intp) + SOURCE]])
@@ -249,12 +248,12 @@ def _proportions(group: Group, surveys: Sequence[Survey]) -> Floats:
     return np.asarray(extents / extents.prod() ** (1 / 3))
 
 
-def _triples(vectors: NDArray[Any]) -> Floats:
+def _triples(vectors: Array) -> Floats:
     spread = vectors if vectors.shape[1] == 3 else np.pad(vectors, ((0, 0), (0, 1)))
     return np.require(spread, float, ["C", "W"]).reshape(-1)
 
 
-def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+def _joined(arrays: Sequence[Array]) -> Array:
     """After the first, which is empty, one alone is not copied."""
     return arrays[1] if len(arrays) == 2 else np.concatenate(arrays)
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.grid import Floats
 from parablocks.analysis.tracing.meshes.cells import terms_of
 from parablocks.analysis.tracing.meshes.mesh import Mesh
-from parablocks.analysis.worklets.intrinsics import raw
-from parablocks.analysis.worklets.jit import inline, kernel
-from parablocks.analysis.worklets.threads import for_each
+from parablocks.base.types import Flags, Floats
 from parablocks.comm import Group, InputError
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
 
 BITS = 20  # of an index
 TOLERANCE = 1e-3  # a point this far outside a cell, in its own coordinates, is within it; as in VTK
@@ -44,8 +44,8 @@ class Survey(NamedTuple):
     """For each cell, the lowest and the highest index that it can hold; and what it is like."""
 
     boxes: NDArray[np.int32]
-    is_flat: NDArray[np.bool_]
-    is_inverted: NDArray[np.bool_]
+    is_flat: Flags
+    is_inverted: Flags
 
 
 def bounds_of(group: Group, meshes: Sequence[Mesh]) -> Floats:

@@ -18,10 +18,10 @@ from parablocks.analysis.tracing.meshes.locator import LEAF, next_node
 from parablocks.analysis.tracing.meshes.survey import TOLERANCE, span_of
 from parablocks.analysis.tracing.stages import is_waiting
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.worklets.bits import ONE, ZERO, Word
-from parablocks.analysis.worklets.intrinsics import as_int, lowest_one, prefetch, raw
-from parablocks.analysis.worklets.jit import inline, kernel, subroutine
-from parablocks.analysis.worklets.lanes import (
+from parablocks.worklets.bits import ONE, ZERO, Word
+from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
+from parablocks.worklets.jit import inline, kernel, subroutine
+from parablocks.worklets.lanes import (
     PACK,
     WIDTH,
     Pack,

@@ -18,7 +18,7 @@ from parablocks.analysis.entropy import BlockRow
 from parablocks.analysis.entropy.binning import Bins, binning_for
 from parablocks.analysis.entropy.driver import by_block, histogram_of, radii_in
 from parablocks.analysis.entropy.window import Windows
-from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
+from parablocks.bridge import datasets
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.comm.field import layout_for
@@ -28,7 +28,7 @@ from parablocks.commands.streamed.job import (
     WRITING_BYTES,
     StreamedJob,
 )
-from parablocks.filters.bridge import datasets
+from parablocks.datamodel.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.filters.parallel import BlockEntropy
 from parablocks.filters.parallel.entropy import ENTROPY, fill_table, note_overall
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan

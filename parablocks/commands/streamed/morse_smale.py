@@ -23,8 +23,6 @@ from parablocks.analysis.morse_smale.arcs import Paths, lay_out
 from parablocks.analysis.morse_smale.levels import Levels
 from parablocks.analysis.morse_smale.places import Places
 from parablocks.analysis.morse_smale.walls import Walls
-from parablocks.analysis.values import NO_RANGE, Range, range_over, wider_range
-from parablocks.analysis.worklets.threads import at_most
 from parablocks.comm import (
     Block,
     BlockField,
@@ -42,10 +40,12 @@ from parablocks.comm.memory import OverBudgetError, size_to_ask_for, within_budg
 from parablocks.comm.shelf import Shelf
 from parablocks.commands.output_files import write_whole
 from parablocks.commands.streamed.job import WRITING_BYTES, StreamedJob
+from parablocks.datamodel.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.filters.parallel import BlockMorseSmale
 from parablocks.filters.parallel.morse_smale import fill_arcs, fill_pairs, fill_points, fill_walls
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.streaming.planner import smallest_budget, too_small
+from parablocks.worklets.threads import at_most
 
 _POINT_BYTES = 72  # while its block is worked on, beside the input's arrays
 _FACE_BYTES = 1500  # for each point of one face: what a flood may hand to the neighbours

@@ -10,6 +10,8 @@ import numpy as np
 
 from parablocks.analysis.threshold import Rule
 from parablocks.analysis.threshold.device import Device
+from parablocks.bridge import arrays
+from parablocks.bridge.extraction import Extraction, needs_doubles
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Halo
 from parablocks.commands.streamed.job import (
@@ -18,8 +20,6 @@ from parablocks.commands.streamed.job import (
     StreamedJob,
 )
 from parablocks.filters import BlockThreshold
-from parablocks.filters.bridge import arrays
-from parablocks.filters.bridge.extraction import Extraction, needs_doubles
 from parablocks.filters.threshold import masked_copy
 from parablocks.io.streaming import CacheBlock, Demand, Plan, make_plan
 from parablocks.io.vtk.tiled import FLAT

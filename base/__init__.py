@@ -1,0 +1,1 @@
+"""What every layer needs: errors, type names, and what the operating system offers."""

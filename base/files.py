@@ -1,0 +1,46 @@
+"""Errors that name a file and what is wrong with it."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from parablocks.base.errors import InputError, ParablocksError
+
+FilePath = str | os.PathLike[str]
+
+
+class FileError(InputError):
+    """A file is missing or damaged, or cannot be written."""
+
+
+@contextmanager
+def blaming(path: FilePath, doing: str = "read", kind: type[Exception] = OSError) -> Iterator[None]:
+    """Inside the block, an error of ``kind`` becomes one that says ``path`` cannot be ``doing``."""
+    try:
+        yield
+    except (ParablocksError, MemoryError):
+        raise
+    except kind as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise FileError(f"{path} cannot be {doing}: {cause.rstrip('.')}.") from None
+
+
+def size_of(path: FilePath) -> int:
+    """The size of what must be an ordinary file. Opening a pipe could wait for ever."""
+    with blaming(path, kind=ValueError), blaming(path):
+        status = Path(path).stat()
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not an ordinary file"
+        raise FileError(f"{path} cannot be read: it is {kind}.")
+    return status.st_size
+
+
+def beginning(path: FilePath, size: int) -> bytes:
+    """The first ``size`` bytes of a file, or all if it has fewer."""
+    size = min(size, size_of(path))
+    with blaming(path), Path(path).open("rb") as file:
+        return file.read(size)

@@ -1,0 +1,164 @@
+"""Every call that only Linux or its C library has.
+
+All of them are optional. Where one is missing, the function does nothing, or says that it does not
+know, and its docstring tells what is lost.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+IS_LINUX = sys.platform == "linux"
+
+_PROC = Path("/proc")
+_HUGE_PAGE = 2**21
+
+# For each version of control groups: the mount point, and the files of limit and use.
+_CONTROL_GROUPS = {
+    "": ("/sys/fs/cgroup", "memory.max", "anon"),
+    "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
+}
+
+_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1  # glibc's names for two settings of malloc
+_OWN_PAGES_FROM = 2**17  # bytes
+
+
+@cache
+def program_name() -> str:
+    """The running program, without a version: "pvbatch", "paraview" or "python".
+
+    Elsewhere it is the name that Python reports, which may not be that of a program that embeds it.
+    """
+    program = _PROC / "self/exe" if IS_LINUX else Path(sys.executable)
+    return re.split("[^a-z]", program.resolve().name)[0]
+
+
+def loaded_libraries() -> str:
+    """A text that has the path of each shared library in this process; elsewhere it is empty."""
+    return (_PROC / "self/maps").read_text(errors="replace") if IS_LINUX else ""
+
+
+def children_with(parent: int, variable: str) -> Iterator[int]:
+    """The child processes of ``parent`` that have an environment variable; elsewhere none."""
+    with suppress(OSError):  # some have ended already
+        for listing in (_PROC / f"{parent}/task").glob("*/children"):
+            for child in listing.read_text().split():
+                if f"\0{variable}=".encode() in (_PROC / child / "environ").read_bytes():
+                    yield int(child)
+
+
+def allowed_cores(process: int = 0) -> set[int]:
+    """The cores on which a process may run, by default this one; elsewhere all of them."""
+    return os.sched_getaffinity(process) if IS_LINUX else set(range(os.cpu_count() or 1))
+
+
+def path_of_descriptor(descriptor: int) -> str:
+    """A name by which an open file can be opened again."""
+    return f"{_PROC}/self/fd/{descriptor}" if IS_LINUX else f"/dev/fd/{descriptor}"
+
+
+def start_writing_to_disk(descriptor: int, offset: int, size: int) -> None:
+    """Let the disk begin on bytes that were just written. Elsewhere fsync does all of it."""
+    if IS_LINUX:
+        os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_DONTNEED)
+
+
+def exit_finally_with(status: int) -> None:
+    """Replace the exit status that the program will give. Elsewhere the program's own stays."""
+    if IS_LINUX:
+        # C's exit handlers run last first, and only after Python and MPI have been shut down.
+        at_exit = _libc()["__cxa_atexit"]
+        at_exit(_libc()["_exit"], ctypes.c_void_p(status), None)
+        at_exit(_libc()["fflush"], None, None)
+
+
+def memory_in_use(entry: str) -> int:
+    """The bytes that this process has of a kind, such as "VmSize"; 0 if that is unknown."""
+    try:
+        return 1024 * _entry(_PROC / "self/status", entry)
+    except OSError:
+        return 0
+
+
+def memory_available() -> int:
+    """The bytes that the node and its control groups leave. Elsewhere it is all that it has."""
+    try:
+        room = 1024 * _entry(_PROC / "meminfo", "MemAvailable")
+    except OSError:
+        room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(min([room, *_control_group_rooms()]), 0)
+
+
+def return_freed_memory_at_once() -> None:
+    """Left to itself, glibc comes to keep freed arrays of up to 32 MiB, with the gaps between."""
+    if IS_LINUX and hasattr(_libc(), "mallopt"):
+        _libc().mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_FROM)
+        _libc().mallopt(_M_TRIM_THRESHOLD, _OWN_PAGES_FROM)
+
+
+def use_huge_pages(address: int, size: int) -> None:
+    """Ask for huge pages, whose first write is far quicker than that of many small ones."""
+    skip = -address % _HUGE_PAGE
+    if IS_LINUX and size - skip >= _HUGE_PAGE:
+        _advise(address + skip, size - skip, mmap.MADV_HUGEPAGE)
+
+
+def zero_pages(address: int, size: int) -> range:
+    """Make the whole pages of some memory read as zeros, and take no room until they are written.
+
+    Returns:
+        The offsets of the bytes that are now zero. Elsewhere there are none.
+    """
+    skip = -address % mmap.PAGESIZE
+    whole = max(size - skip, 0) // mmap.PAGESIZE * mmap.PAGESIZE
+    if IS_LINUX:
+        _advise(address + skip, whole, mmap.MADV_NOHUGEPAGE)
+        if _advise(address + skip, whole, mmap.MADV_DONTNEED):
+            return range(skip, skip + whole)
+    return range(0)
+
+
+def release_pages(mapping: mmap.mmap, start: int = 0, size: int = sys.maxsize) -> None:
+    """Take a part of a mapped file out of memory. Elsewhere the system chooses when to do that."""
+    if IS_LINUX:
+        mapping.madvise(mmap.MADV_DONTNEED, start, min(size, len(mapping) - start))
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+def _advise(address: int, size: int, advice: int) -> bool:
+    return not _libc().madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), advice)
+
+
+def _control_group_rooms() -> Iterator[int]:
+    """What each limit of a container or a batch system leaves."""
+    try:
+        memberships = (_PROC / "self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controller, name = membership.split(":", 2)
+        if controller in _CONTROL_GROUPS:
+            mount, limit, used = _CONTROL_GROUPS[controller]
+            for level in (Path(name), *Path(name).parents):
+                folder = Path(f"{mount}{level}")
+                with suppress(OSError, ValueError):  # no such level here, or no limit on it
+                    yield int((folder / limit).read_text()) - _entry(folder / "memory.stat", used)
+
+
+def _entry(table: Path, key: str) -> int:
+    match = re.search(rf"^{key}:?\s+(\d+)", table.read_text(), re.MULTILINE)
+    if not match:
+        raise OSError(f"{table} has no {key}.")
+    return int(match[1])

@@ -1,0 +1,186 @@
+"""VTK's arrays as NumPy's, and new VTK arrays that kernels write into directly.
+
+Outputs are always VTK's own memory: a ``vtkCellArray`` over NumPy's reads it after it is freed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from vtkmodules.util import numpy_support, vtkConstants
+from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray, vtkVariant
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+from parablocks.base import linux
+from parablocks.base.types import Array, Flags
+
+GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
+
+_UNITS = vtkDataArray.UNITS_LABEL()
+
+
+def text(string: str | bytes | None) -> str:
+    """A string from VTK, which gives bytes where it is not UTF-8."""
+    return string.decode(errors="surrogateescape") if isinstance(string, bytes) else string or ""
+
+
+def legible(string: str) -> str:
+    """``string`` as VTK can take it, whatever bytes it came from."""
+    return string.encode(errors="replace").decode().replace("\0", "?")
+
+
+def each(data: Any) -> list[Any]:
+    """The arrays of point, cell or field data."""
+    return [data.GetAbstractArray(index) for index in range(data.GetNumberOfArrays())]
+
+
+def by_name(data: Any) -> dict[str, Any]:
+    """The arrays by name. Of several without one, the active one counts."""
+    return {text(a.GetName()): a for a in sorted(each(data), key=lambda a: bool(roles(data, a)))}
+
+
+def roles(data: Any, array: Any) -> tuple[int, ...]:
+    """The attributes that ``array`` is the active one for: scalars, vectors and so on."""
+    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES * data.IsA("vtkDataSetAttributes"))
+    return tuple(role for role in attributes if data.GetAbstractAttribute(role) is array)
+
+
+def is_plain(array: Any) -> bool:
+    """Whether NumPy can see the numbers where they lie."""
+    if not array.IsA("vtkDataArray") or array.GetDataType() == vtkConstants.VTK_BIT:
+        return False
+    return bool(array.HasStandardMemoryLayout())
+
+
+def to_numpy(array: Any) -> Array:
+    """A row for each tuple. Plain numbers are a view, bits become bytes, and the rest text."""
+    if is_plain(array):
+        return np.asarray(numpy_support.vtk_to_numpy(array))
+    if array.IsA("vtkDataArray"):
+        is_bits = array.GetDataType() == vtkConstants.VTK_BIT
+        kind = vtkConstants.VTK_UNSIGNED_CHAR if is_bits else array.GetDataType()
+        plain = vtkDataArray.CreateDataArray(kind)
+        plain.DeepCopy(array)
+        values = to_numpy(plain)
+        return _integers_one_by_one(array, values) if _may_be_rounded(array, values) else values
+    indices = range(array.GetNumberOfValues())
+    strings = np.array([text(array.GetVariantValue(i).ToString()) for i in indices], str)
+    return strings.reshape(-1, *row_shape(array.GetNumberOfComponents()))
+
+
+def _may_be_rounded(array: Any, copy: Array) -> bool:
+    """VTK copies some kinds of array by way of doubles, which round integers beyond 2**53."""
+    if copy.dtype.kind not in "iu" or copy.itemsize < 8 or not copy.size:
+        return False
+    ranges = map(array.GetRange, range(array.GetNumberOfComponents()))
+    if np.abs(list(ranges)).max() < 2**53:
+        return False
+    with np.errstate(invalid="ignore"):
+        has_only_doubles = (copy.astype(float).astype(copy.dtype) == copy) | (
+            copy == np.iinfo(copy.dtype).max  # to which some processors turn a larger double
+        )
+    return bool(has_only_doubles.all())
+
+
+def _integers_one_by_one(array: Any, like: Array) -> Array:
+    integers = (int(array.GetVariantValue(n).ToString()) for n in range(like.size))
+    return np.fromiter(integers, like.dtype, like.size).reshape(like.shape)
+
+
+def flags(data: Any, wanted: int) -> Flags | None:
+    """Where the ghost array has one of the ``wanted`` bits; ``None`` if nowhere."""
+    ghosts = data.GetArray(GHOSTS)
+    if ghosts is None:
+        return None
+    found: Flags = to_numpy(ghosts).astype(np.uint8, copy=False) & wanted != 0
+    return found if found.any() else None
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """All of a VTK array but its values. It pickles, for the ranks that have no such array."""
+
+    name: str
+    vtk_type: int
+    component_names: tuple[str | None, ...] = (None,)
+    roles: tuple[int, ...] = ()
+    units: str = ""
+
+    @classmethod
+    def of(cls, array: Any, data: Any = None) -> ArraySpec:
+        names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))
+        active = () if data is None else roles(data, array)
+        units = array.GetInformation().Get(_UNITS) if array.HasInformation() else ""
+        return cls(text(array.GetName()), array.GetDataType(), names, active, text(units))
+
+    @classmethod
+    def new(
+        cls, name: str, dtype: DTypeLike, components: int = 1, roles: tuple[int, ...] = ()
+    ) -> ArraySpec:
+        if np.dtype(dtype).kind == "U":
+            return cls(name, vtkConstants.VTK_STRING, (None,) * components, roles)
+        kind = numpy_support.get_vtk_array_type(np.dtype(dtype))
+        # Older VTK takes int8 for a plain char, which ParaView shows as text.
+        kind = vtkConstants.VTK_SIGNED_CHAR if kind == vtkConstants.VTK_CHAR else kind
+        return cls(name, kind, (None,) * components, roles)
+
+    def of_type(self, dtype: DTypeLike) -> ArraySpec:
+        """The same array with values of another type."""
+        return replace(self, vtk_type=ArraySpec.new("", dtype).vtk_type)
+
+    def empty(self, rows: int) -> Any:
+        """A VTK array whose values are yet to be written."""
+        array = vtkAbstractArray.CreateArray(self.vtk_type)
+        if self.name:
+            array.SetName(self.name.encode(errors="surrogateescape"))
+        array.SetNumberOfComponents(len(self.component_names))
+        for component, name in enumerate(self.component_names):
+            if name:
+                array.SetComponentName(component, name)
+        if self.units:
+            array.GetInformation().Set(_UNITS, self.units.encode(errors="surrogateescape"))
+        return resized(array, rows)
+
+    def holding(self, values: Array) -> Any:
+        """A VTK array with a copy of ``values``."""
+        array = self.empty(len(values))
+        if is_plain(array):
+            to_numpy(array)[...] = values
+        elif self.vtk_type == vtkConstants.VTK_BIT:
+            np.frombuffer(array, np.uint8)[: -(-values.size // 8)] = np.packbits(values != 0)
+        else:
+            for index, string in enumerate(values.ravel().tolist()):
+                array.SetVariantValue(index, vtkVariant(string.encode(errors="surrogateescape")))
+        return array
+
+    def attach(self, array: Any, data: Any) -> None:
+        """Add ``array`` to point or cell data, in its roles."""
+        index = data.AddArray(array)
+        for role in self.roles:
+            data.SetActiveAttribute(index, role)
+
+
+def resized(array: Any, rows: int) -> Any:
+    """``array`` with room for ``rows``, on huge pages, whose first write is far quicker."""
+    if not array.SetNumberOfValues(int(rows) * array.GetNumberOfComponents()) and rows:
+        raise MemoryError
+    if is_plain(array):
+        values = to_numpy(array)
+        linux.use_huge_pages(values.ctypes.data, values.nbytes)
+    return array
+
+
+def zeroed(spec: ArraySpec, rows: int) -> Any:
+    """An array of zeros that takes memory only where it is written to."""
+    array = spec.empty(rows)
+    values = to_numpy(array).reshape(-1).view(np.uint8)
+    zeros = linux.zero_pages(values.ctypes.data, values.size)
+    values[: zeros.start] = values[zeros.stop :] = 0
+    return array
+
+
+def row_shape(components: int) -> tuple[int, ...]:
+    return (components,) if components > 1 else ()

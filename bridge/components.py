@@ -1,0 +1,54 @@
+"""Vectors for datasets that have only their components, such as the arrays u and v."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.datamodel import conventions
+from parablocks.datamodel.components import vectors_among
+from parablocks.datamodel.units import label_of
+
+
+def with_joined_vectors(dataset: Any) -> Any:
+    """``dataset`` if it has a vector, and else a copy with those that its arrays' names show."""
+    holders = dataset.GetPointData(), dataset.GetCellData()
+    if any(a.GetNumberOfComponents() in (2, 3) for data in holders for a in arrays.each(data)):
+        return dataset
+    copy = dataset.NewInstance()
+    copy.ShallowCopy(dataset)
+    for on_cells in (False, True):
+        data, rows = datasets.attributes(copy, on_cells), datasets.count(copy, on_cells)
+        scalars = _scalars(data, rows)
+        for name, components in vectors_among(list(scalars)):
+            values = np.column_stack([arrays.to_numpy(scalars[part]) for part in components])
+            units = [
+                conventions.units_of_variable(part, {"units": ArraySpec.of(scalars[part]).units})
+                for part in components
+            ]
+            while data.HasArray(name):
+                name += "_vector"
+            spec = replace(
+                ArraySpec.new(name, values.dtype, len(components)), units=label_of(units)
+            )
+            spec.attach(spec.holding(values), data)
+    return copy
+
+
+def components_named(dataset: Any, on_cells: bool, vector: str) -> list[str]:
+    """The arrays that ``with_joined_vectors`` would join as ``vector``; or none."""
+    scalars = _scalars(datasets.attributes(dataset, on_cells), datasets.count(dataset, on_cells))
+    return dict(vectors_among(list(scalars))).get(vector, [])
+
+
+def _scalars(data: Any, rows: int) -> dict[str, Any]:
+    return {
+        name: array
+        for name, array in arrays.by_name(data).items()
+        if array.IsA("vtkDataArray")
+        and (array.GetNumberOfComponents(), array.GetNumberOfTuples()) == (1, rows)
+    }

@@ -1,0 +1,227 @@
+"""Which points or cells of any dataset count here, so that each counts once over all ranks.
+
+The datasets must have come through ``ghosts.settled``. What is left to decide is who counts the
+points between two pieces, which both hold and seldom mark.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+
+from parablocks.base.types import Array, Flags, Indices
+from parablocks.bridge import arrays, datasets, lattice
+from parablocks.bridge.overlaps import Geometry, Overlaps, geometry_of
+from parablocks.bridge.replicas import are_replicas
+from parablocks.comm import Box, Group
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.domain import Domain
+from parablocks.comm.query import Query
+
+Hashes = NDArray[np.uint64]
+
+_DUPLICATE = vtkDataSetAttributes.DUPLICATECELL  # for points it is the same bit
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def hidden(dataset: Any, on_cells: bool) -> Flags:
+    """What is blanked. That includes the points that only hidden cells touch."""
+    if on_cells:
+        found = datasets.blanked_cells(dataset)
+        return np.zeros(dataset.GetNumberOfCells(), bool) if found is None else found.mask()
+    is_enclosed = _only_touched_by(dataset, vtkDataSetAttributes.HIDDENCELL)
+    is_enclosed &= ~_flagged(dataset, False, _DUPLICATE)  # its owner has the say
+    return is_enclosed | _flagged(dataset, False, vtkDataSetAttributes.HIDDENPOINT)
+
+
+def owned(
+    group: Group,
+    parts: Sequence[Any],
+    on_cells: bool,
+    values: Sequence[Sequence[Array]],
+    *,
+    by_values: bool = False,
+) -> list[Flags]:
+    """For each of ``parts``, the points or cells that count here. Collective.
+
+    ``values`` has each part's arrays. Without global ids, nothing tells a point that two pieces of
+    a mesh share from two points in one place. So all points of a mesh that coincide count as one,
+    whatever the split; with ``by_values``, only if their values are equal too.
+    """
+    is_replicated = are_replicas(group, parts, (array for some in values for array in some))
+    if on_cells:
+        found = [~_flagged(part, True, _DUPLICATE) for part in parts]
+    else:
+        found = _owned_points(Group() if is_replicated else group, parts, values, by_values)
+    if is_replicated:
+        for own in found:
+            share = group.share(len(own))
+            own[: share.start] = own[share.stop :] = False
+    return found
+
+
+def _flagged(dataset: Any, on_cells: bool, flag: int) -> Flags:
+    found = arrays.flags(datasets.attributes(dataset, on_cells), flag)
+    return np.zeros(datasets.count(dataset, on_cells), bool) if found is None else found
+
+
+def _only_touched_by(dataset: Any, flag: int) -> Flags:
+    """The points that are corners of cells with ``flag``, and of no others."""
+    cells = arrays.flags(dataset.GetCellData(), flag)
+    if cells is None:
+        return np.zeros(dataset.GetNumberOfPoints(), bool)
+    geometry = geometry_of(dataset)
+    return geometry.points_of(cells) & ~geometry.points_of(~cells)
+
+
+def _owned_points(
+    group: Group, parts: Sequence[Any], values: Sequence[Sequence[Array]], by_values: bool
+) -> list[Flags]:
+    are_grids = group.all(all(map(datasets.is_structured, parts)))
+    if are_grids and (by_extents := _owned_by_extents(group, parts)) is not None:
+        return by_extents
+
+    found = [
+        ~(_flagged(part, False, _DUPLICATE) | _only_touched_by(part, _DUPLICATE)) for part in parts
+    ]
+    has_ids = group.all(all(part.GetPointData().GetGlobalIds() for part in parts))
+    if are_grids and not has_ids and group.all(not any(p.IsA("vtkPointSet") for p in parts)):
+        _leave_to_earlier_pieces(group, parts, found)
+        return found
+
+    first_piece, _ = group.offset(len(parts))
+    claims, claimed = [np.zeros((0, 4), np.int64)], []
+    for number, (part, own, columns) in enumerate(zip(parts, found, values, strict=True)):
+        rows = np.flatnonzero(own & _may_be_shared(part, has_ids))
+        of_values = np.zeros(len(rows), np.uint64)
+        if has_ids:
+            names = arrays.to_numpy(part.GetPointData().GetGlobalIds())[rows].astype(np.uint64)
+        else:
+            names = _hash_of_places(geometry_of(part), rows)
+        if not (has_ids or are_grids):
+            of_values = _hashed(of_values, *(_widened(column[rows]) for column in columns))
+            names = _hashed(names, of_values) if by_values else names
+        # Points of one grid are distinct even where they coincide, so they make equal claims.
+        serials = np.zeros_like(rows) if datasets.is_structured(part) else rows
+        pieces = np.full(len(rows), first_piece + number)
+        claims.append(
+            np.column_stack([names.view(np.int64), of_values.view(np.int64), pieces, serials])
+        )
+        claimed.append(rows)
+    wins = _least_of_each_name(group, np.concatenate(claims))
+    for own, rows in zip(found, claimed, strict=True):
+        own[rows], wins = wins[: len(rows)], wins[len(rows) :]
+    return found
+
+
+def _owned_by_extents(group: Group, grids: Sequence[Any]) -> list[Flags] | None:
+    """If the extents are parts of one whole extent, a shared face goes to the piece above it."""
+    extents = [datasets.box_of(grid.GetExtent()) for grid in grids]
+    boxes = [lattice.owned_points(g).moved(e.start) for g, e in zip(grids, extents, strict=True)]
+    ends = [(*box.start, *np.negative(box.stop)) for box in boxes if box.size]
+    least = np.min(np.reshape(ends, (-1, 6)), axis=0, initial=2**40).astype(np.int64)
+    least = group.allreduce(least, np.minimum)
+    whole = Box(tuple(least[:3].tolist()), tuple((-least[3:]).tolist()))
+    if not whole.size:
+        return None
+
+    cores = []
+    for box in boxes:
+        has_face = np.less(box.stop, whole.stop) & np.greater(box.shape, 1)
+        cores.append(box.grown((0, 0, 0), [-1 if face else 0 for face in has_face]))
+    if group.allreduce(sum(core.size for core in cores)) != whole.size:
+        return None
+    from_zero = [core.moved(np.negative(whole.start)) for core in cores if core.size]
+    if not AdoptedLayout(group, Domain.of(whole.shape), from_zero).is_tiling():
+        return None
+    found = [np.zeros(extent.shape, bool) for extent in extents]
+    for own, core, extent in zip(found, cores, extents, strict=True):
+        own[core.within(extent)] = True
+    return [own.ravel() for own in found]
+
+
+def _leave_to_earlier_pieces(group: Group, grids: Sequence[Any], found: list[Flags]) -> None:
+    """Images with origins of their own compute a shared point with different rounding errors."""
+    wanted = [own & _may_be_shared(grid, False) for grid, own in zip(grids, found, strict=True)]
+    is_ghost: list[Any] = [(~own).astype(np.int8).take for own in found]
+    overlaps = Overlaps(group, [geometry_of(grid) for grid in grids])
+    for number, copies in enumerate(overlaps.copies(wanted, False, is_ghost)):
+        for holder, rows, _, is_their_ghost in copies:
+            if (holder.rank, holder.number) < (group.rank, number):
+                found[number][rows[is_their_ghost == 0]] = False
+
+
+def _may_be_shared(part: Any, has_ids: bool) -> Flags:
+    """The rim of what a grid owns, and all of a mesh. Lone particles are known only by ids."""
+    if not datasets.is_structured(part):
+        return np.full(part.GetNumberOfPoints(), has_ids or datasets.is_mesh(part))
+    shape = datasets.shape_of(part)
+    rim = np.ones(shape, bool)
+    rim[tuple(slice(1, -1) if size > 1 else slice(None) for size in shape)] = False
+    return rim.ravel() | geometry_of(part).points_of(_flagged(part, True, _DUPLICATE))
+
+
+def _hash_of_places(geometry: Geometry, rows: Indices) -> Hashes:
+    """A name for each point that is the same in every piece that holds it.
+
+    Where the edges of a grid collapse, as on the axis of a cylinder, many points lie in one place.
+    They are told apart by their neighbours off the axis.
+    """
+
+    def hash_of(points: Indices) -> Hashes:
+        return _hashed(np.zeros(len(points), np.uint64), geometry.positions(points) + 0.0)
+
+    def neighbours(points: Indices) -> list[Indices]:
+        """One step each way along each axis; -1 beyond the piece."""
+        found, indices = [], np.unravel_index(points, shape)
+        for along, size, stride in zip(indices, shape, strides, strict=True):
+            found += [np.where(along > 0, points - stride, -1)]
+            found += [np.where(along < size - 1, points + stride, -1)]
+        return found
+
+    def is_collapsed(points: Indices) -> Flags:
+        own = hash_of(points)
+        coincide = [(n >= 0) & (hash_of(n.clip(0)) == own) for n in neighbours(points)]
+        return np.asarray(np.any(coincide, axis=0))
+
+    names, shape = hash_of(rows), geometry.shape or ()
+    if shape:
+        strides = shape[1] * shape[2], shape[2], 1
+        collapsed = np.flatnonzero(is_collapsed(rows))
+        for beside in neighbours(rows[collapsed]):
+            is_off_axis = (beside >= 0) & ~is_collapsed(beside.clip(0))
+            names[collapsed[is_off_axis]] += hash_of(beside[is_off_axis])
+    return names
+
+
+def _widened(values: Array) -> Array:
+    """Numbers that are equal get the same bits, whatever type each piece has for them."""
+    return values if values.dtype.kind == "U" else values.astype(float) + 0.0
+
+
+def _hashed(start: Hashes, *columns: Array) -> Hashes:
+    """``start`` mixed with the bits of each row of ``columns``."""
+    for column in columns if len(start) else ():
+        words = np.ascontiguousarray(column).reshape(len(start), -1)
+        for word in words.view(f"u{4 if words.dtype.kind == 'U' else words.itemsize}").T:
+            for _ in range(2):
+                start = (start ^ word) * _MIXER
+                start ^= start >> np.uint64(31)
+    return start
+
+
+def _least_of_each_name(group: Group, claims: Indices) -> Flags:
+    """Whether each row is the least of all ranks' rows that have the same first column."""
+    query = Query(group, claims[:, 0] % group.size, claims)
+    [heard] = query.columns
+    names = np.sort(heard[:, 0])
+    contested = np.flatnonzero(np.isin(heard[:, 0], names[1:][names[1:] == names[:-1]]))
+    order = contested[np.lexsort(heard[contested].T[::-1])]
+    _, firsts, counts = np.unique(heard[order, 0], return_index=True, return_counts=True)
+    wins = np.ones(len(heard), bool)
+    wins[order] = (heard[order] == heard[order[firsts]].repeat(counts, axis=0)).all(axis=1)
+    return query.answer(wins)

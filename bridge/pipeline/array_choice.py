@@ -1,0 +1,188 @@
+"""Which array a filter works on. All ranks agree on it, also those that have no arrays."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Literal, NamedTuple
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
+
+from parablocks.bridge import arrays
+from parablocks.bridge.pipeline.parameters import Declaration, Texts
+from parablocks.bridge.selected_array import SelectedArray
+from parablocks.comm import Group, InputError
+
+_ON_CELLS = {
+    vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
+    vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
+}
+_ASSOCIATIONS: dict[tuple[str, ...], int] = {
+    (): vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS,
+    ("POINTS",): vtkDataObject.FIELD_ASSOCIATION_POINTS,
+    ("CELLS",): vtkDataObject.FIELD_ASSOCIATION_CELLS,
+}
+
+
+class _Stock(NamedTuple):
+    """The arrays of some datasets. Those ``anywhere`` come with whether they are active there."""
+
+    anywhere: frozenset[tuple[SelectedArray, bool]] = frozenset()
+    everywhere: frozenset[SelectedArray] | None = None  # if there is no dataset
+
+    @classmethod
+    def of(cls, dataset: Any, role: str) -> _Stock:
+        entries = frozenset(catalogue(dataset, role))
+        return cls(entries, frozenset(array for array, _ in entries))
+
+    def joined(self, other: _Stock) -> _Stock:
+        if self.everywhere is None:
+            return other
+        if other.everywhere is None:
+            return self
+        return _Stock(self.anywhere | other.anywhere, self.everywhere & other.everywhere)
+
+
+@dataclass(eq=False)
+class ArrayChoice(Declaration):
+    """Input array 0 of the filter. ``components`` lists the sizes that fit; none means all."""
+
+    role: Literal["Scalars", "Vectors"] = "Scalars"
+    components: tuple[int, ...] = ()
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def choose(filter_: Any, *choice: Any) -> None:
+            """It takes a name, or as ParaView does, 'POINTS' or 'CELLS' and a name."""
+            *place, name = choice[0] if isinstance(choice[0], list | tuple) else choice
+            if not isinstance(name, str | bytes | None) or tuple(place) not in _ASSOCIATIONS:
+                raise TypeError(
+                    f"{self.name} takes an array's name, or 'POINTS' or 'CELLS' and a name."
+                )
+            filter_.SetInputArrayToProcess(0, 0, 0, _ASSOCIATIONS[tuple(place)], name or "")
+
+        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
+
+    def in_words(self, filter_: Any) -> str:
+        name, on_cells, role = _request(filter_)
+        if not (name or role):
+            return "not set"
+        array = f"'{name}'" if name else f"the active {role}"
+        return array + {None: "", False: " (points)", True: " (cells)"}[on_cells]
+
+    def resolve(
+        self,
+        filter_: Any,
+        group: Group,
+        datasets: Sequence[Any],
+        usual: SelectedArray | None = None,
+    ) -> SelectedArray:
+        """The array that was asked for; or ``usual``, the active or the only fitting one.
+
+        If none was asked for by name, the choice is noted in ``filter_.automatic_array``.
+        Collective.
+        """
+        name, on_cells, role = _request(filter_)
+        is_automatic = not name
+        if usual and not name:
+            name, on_cells = usual.name, usual.on_cells
+        stocks = (_Stock.of(dataset, role or self.role) for dataset in datasets)
+        stock = group.allreduce(reduce(_Stock.joined, stocks, _Stock()), _Stock.joined)
+        entries = sorted(stock.anywhere)
+        present = list(dict.fromkeys(array for array, _ in entries))
+        fitting = [array for array in present if self._fits(array)]
+        kind = f"{self.role[:-1]} arrays"
+        offer = ", ".join(f"'{a.name}'{' (cells)' if a.on_cells else ''}" for a in fitting)
+        offer = f"{kind} here: {offer}." if fitting else f"The input has no {kind.lower()}."
+
+        if not name:
+            active = [array for array, is_active in entries if is_active and array in fitting]
+            options = [a for a in active if not role or on_cells in (None, a.on_cells)][:1]
+            if len(options := options or fitting) != 1:
+                remedy = "" if fitting else " Make one with the Calculator."
+                raise InputError(f"No array is chosen as {self.name}. {offer}{remedy}")
+            name, on_cells = options[0].name, options[0].on_cells
+
+        named = [a for a in present if a.name == name and on_cells in (None, a.on_cells)]
+        if not named:
+            where = {None: "", False: "point ", True: "cell "}[on_cells]
+            raise InputError(f"There is no {where}array '{name}'. {offer}")
+        if len(sizes := [a.components for a in named if a.on_cells == named[0].on_cells]) > 1:
+            raise InputError(
+                f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another."
+            )
+        if not self._fits(chosen := named[0]):
+            raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
+        if chosen not in (stock.everywhere or ()):
+            require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
+        filter_.automatic_array = chosen if is_automatic else None
+        return chosen
+
+    def _fits(self, array: SelectedArray) -> bool:
+        return array.components in self.components if self.components else array.components > 0
+
+    def _misfit(self, array: SelectedArray) -> str:
+        if not array.components:
+            return "does not hold numbers"
+        needed = " or ".join(map(str, self.components))
+        return f"has {array.components} component{'s' * (array.components > 1)} and needs {needed}"
+
+
+class ArrayNames(Texts):
+    """Any of the input's arrays, which the GUI offers as a list."""
+
+
+def require_in_every_piece(group: Group, data: Any, array: SelectedArray) -> None:
+    """Refuse if one piece of a dataset has ``array`` and another lacks it. Collective.
+
+    A whole block of a composite may lack it, as a wall's patch lacks the fluid's arrays.
+    """
+    kind = vtkDataObject.CELL if array.on_cells else vtkDataObject.POINT
+    pieces = [(block, piece) for block, piece in _pieces(data) if piece.GetNumberOfElements(kind)]
+    lacking = {block for block, piece in pieces if array.find(piece) is None}
+    having = {block for block, piece in pieces if array.find(piece) is not None}
+    if lacking & group.allreduce(having, operator.or_):
+        raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
+
+
+def _pieces(data: Any, block: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """Each dataset in ``data``, with the path to the block of which it is a piece."""
+    if data is None:
+        return
+    if data.IsA("vtkDataSet"):
+        yield block, data
+    elif data.IsA("vtkPartitionedDataSet"):
+        for index in range(data.GetNumberOfPartitions()):
+            yield from _pieces(data.GetPartition(index), block)
+    elif data.IsA("vtkPartitionedDataSetCollection"):
+        for index in range(data.GetNumberOfPartitionedDataSets()):
+            yield from _pieces(data.GetPartitionedDataSet(index), (*block, index))
+    elif data.IsA("vtkMultiBlockDataSet"):
+        for index in range(data.GetNumberOfBlocks()):
+            yield from _pieces(data.GetBlock(index), (*block, index))
+
+
+def _request(filter_: Any) -> tuple[str, bool | None, str | None]:
+    """The name, association and attribute given to ``SetInputArrayToProcess``, if any."""
+    request = filter_.GetInputArrayInformation(0)
+
+    def entry(key: Any) -> Any:
+        return request.Get(key) if request.Has(key) else None
+
+    role = entry(vtkDataObject.FIELD_ATTRIBUTE_TYPE())
+    return (
+        arrays.text(entry(vtkDataObject.FIELD_NAME())),
+        _ON_CELLS.get(entry(vtkDataObject.FIELD_ASSOCIATION())),
+        None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role),
+    )
+
+
+def catalogue(dataset: Any, role: str) -> Iterator[tuple[SelectedArray, bool]]:
+    """Each array, and whether it is the active one in ``role``."""
+    for on_cells, data in enumerate((dataset.GetPointData(), dataset.GetCellData())):
+        for name, array in arrays.by_name(data).items():
+            if name != arrays.GHOSTS:
+                components = array.GetNumberOfComponents() * array.IsA("vtkDataArray")
+                roles = map(data.GetAttributeTypeAsString, arrays.roles(data, array))
+                yield SelectedArray(bool(on_cells), name, components), role in roles

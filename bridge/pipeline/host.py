@@ -1,0 +1,107 @@
+"""The program that a filter finds itself in: its name, its ranks, its exit status, Catalyst."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from vtkmodules.vtkCommonCore import vtkOutputWindow
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+from vtkmodules.vtkParallelCore import vtkMultiProcessController
+
+from parablocks.base import linux
+from parablocks.comm.transport import library
+
+DEFAULT = object()
+
+_LIBRARY_OF_ALGORITHMS = r"/lib(vtk(?:Filters|IO|Imaging|PVVTKExtensions)[A-Za-z0-9]*)[-.]"
+
+
+def rank_count() -> int:
+    """The number of MPI ranks in VTK's global controller."""
+    controller = vtkMultiProcessController.GetGlobalController()
+    if controller is None or not controller.IsA("vtkMPIController"):
+        return 1
+    return int(controller.GetNumberOfProcesses())
+
+
+def is_script_alone() -> bool:
+    """Whether this is a script that pvbatch runs on rank 0 only, while the other ranks stand by.
+
+    They take part only in what ParaView does for a proxy, and then a session is active.
+    """
+    if linux.program_name() != "pvbatch" or rank_count() == 1:
+        return False
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+
+    process = vtkProcessModule.GetProcessModule()
+    return not (process is None or process.GetSymmetricMPIMode() or process.GetActiveSession())
+
+
+def communicator() -> Any:
+    """The mpi4py communicator of VTK's global controller; ``None`` on a single rank."""
+    if rank_count() == 1:
+        return None
+    from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
+
+    controller = vtkMultiProcessController.GetGlobalController()
+    comm = vtkMPI4PyCommunicator.ConvertToPython(controller.GetCommunicator())
+    world = library().COMM_WORLD  # this object refuses a script that lacks --symmetric
+    return world if comm == world else comm
+
+
+@cache
+def fail_batch_run(status: int = 1) -> None:
+    """In pvbatch, which exits with 0 whatever a filter reports, set the exit status."""
+    if linux.program_name() == "pvbatch":
+        linux.exit_finally_with(status)
+
+
+def input_algorithm(consumer: Any, port: int = 0, index: int = 0) -> Any:
+    """What feeds one of the inputs of ``consumer``, as an object of its own class."""
+    _import_algorithms()
+    return consumer.GetInputAlgorithm(port, index)
+
+
+@cache
+def _import_algorithms() -> None:
+    """Import the Python modules of the algorithms that ParaView has loaded as C++.
+
+    If Python sees an object before the module of its class, VTK gives that class's name to a base
+    class for good. The Python Calculator then fails, and so does a script that imports the class.
+    """
+    if not ("paraview" in sys.modules or linux.program_name().startswith(("pv", "paraview"))):
+        return
+    libraries = linux.loaded_libraries()
+    for name in sorted(set(re.findall(_LIBRARY_OF_ALGORITHMS, libraries))):
+        package = "paraview.modules" if name.startswith("vtkPV") else "vtkmodules"
+        with suppress(ImportError):  # not every library has one
+            importlib.import_module(f"{package}.{name}")
+
+
+def origin_of(algorithm: Any) -> Any:
+    """The source that the first inputs lead up to."""
+    while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
+        algorithm = input_algorithm(algorithm)
+    return algorithm
+
+
+def is_fed_by_simulation(algorithm: Any) -> bool:
+    """Whether the first input comes from Catalyst, through whatever filters."""
+    algorithm = origin_of(algorithm)
+    if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
+        algorithm.UpdateInformation()  # each new step wipes it
+        return bool(algorithm.GetOutputInformation(0).Has(Pipeline.TIME_STEPS()))
+    return bool(algorithm.IsA("vtkConduitSource"))
+
+
+def show(text: str, *, is_error: bool) -> None:
+    """Through VTK's output window; and on the terminal if Catalyst has silenced that."""
+    window = vtkOutputWindow.GetInstance()
+    (window.DisplayErrorText if is_error else window.DisplayWarningText)(text)
+    if window.IsA("vtkPVGenericOutputWindow") and window.GetDisplayMode() == window.NEVER:
+        print(text.rstrip(), file=sys.__stderr__, flush=True)

@@ -1,0 +1,39 @@
+"""The files that a filter's pipeline reads, so that the filter writes over none of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from parablocks.base.files import FileError
+from parablocks.bridge import arrays
+from parablocks.bridge.pipeline.upstream import algorithms_above
+
+
+def files_upstream(algorithm: Any) -> list[Path]:
+    """The files of every reader that feeds ``algorithm``. Not collective.
+
+    Our readers list all that they open. VTK's and ParaView's give only their file names.
+    """
+    found: list[Path] = []
+    for source in algorithms_above(algorithm):
+        if hasattr(source, "files_read"):
+            with suppress(FileError):  # that reader has told what is wrong
+                found += source.files_read()
+        else:
+            with suppress(TypeError, AttributeError):  # its methods only share the usual names
+                found += [Path(arrays.text(name)) for name in _file_names(source) if name]
+    return found
+
+
+def _file_names(source: Any) -> Iterator[str | bytes | None]:
+    if source.GetNumberOfInputPorts():  # a filter with a file name is one that writes
+        return
+    if hasattr(source, "GetNumberOfFileNames"):  # such as ParaView's reader of file series
+        yield from map(source.GetFileName, range(source.GetNumberOfFileNames()))
+    elif hasattr(source, "GetFileName"):
+        yield source.GetFileName()
+    if names := hasattr(source, "GetFileNames") and source.GetFileNames():
+        yield from map(names.GetValue, range(names.GetNumberOfValues()))

@@ -1,0 +1,233 @@
+"""The units of a filter's input: what its data states, as far as the pipeline has left that true.
+
+VTK hands field data down a pipeline whatever the filters do, so the units there are wrong once the
+points have been moved. And ParaView's own netCDF reader gives no units of coordinates at all, so
+those are looked up in its file.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from parablocks.base.files import blaming
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.components import components_named
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.parameters import Choice
+from parablocks.bridge.pipeline.upstream import algorithms_above, output_of
+from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.units import read_units, units_beside
+from parablocks.comm import Group, InputError
+from parablocks.datamodel import conventions
+from parablocks.datamodel.conventions import Attributes, Coordinate
+from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
+
+Coordinates = Literal["auto", "cartesian", "geographic"]
+
+_MOVERS_OF_POINTS = (
+    *("vtkTransformFilter", "vtkTransformPolyDataFilter", "vtkWarpScalar", "vtkWarpVector"),
+    "vtkImageChangeInformation",
+)
+# The classes that carry an array's values to other places or times, and may drop its units.
+_CARRIERS = re.compile(
+    "Resample|Probe|PointDataToCellData|CellDataToPointData|TemporalInterpolator|TemporalSnap"
+    "|Redistribute|DistributedData|Ghost|Append|Extract|Clip|Cutter|MergeBlocks|Triangle|Clean"
+    "|Threshold|Pass|Cache|PostFilter"
+)
+
+
+def coordinates_choice() -> Choice[Coordinates]:
+    return Choice(
+        "Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does "
+        "so if their units say it.",
+        default="Auto",
+        options={"Auto": "auto", "Cartesian": "cartesian", "Geographic": "geographic"},
+    )
+
+
+class InputUnits:
+    """Those of the first input of ``filter_``, as the pipeline has it now."""
+
+    def __init__(self, filter_: Any) -> None:
+        source = host.input_algorithm(filter_)
+        self._source = source
+        self._data = filter_.GetInputDataObject(0, 0)
+        self._above = [*algorithms_above(source), source]
+        self._netcdf = next(filter(None, map(_NetcdfSource.of, self._above)), None)
+
+    def of_data(self, group: Group, coordinates: Coordinates) -> DataUnits:
+        """Those of the axes and the time, with the user's choice of ``coordinates``. Collective."""
+        units = read_units(self._data)
+        for algorithm in reversed(self._above):  # some filters drop the field data
+            units = units.otherwise(read_units(output_of(algorithm)))
+        if self._netcdf:
+            units = self._netcdf.units().otherwise(units)
+        if any(map(_moves_points, self._above)):
+            units = replace(units, axes=DataUnits().axes, positive="")
+        if any(map(_rescales_time, self._above)):
+            units = replace(units, time="", calendar="")
+        units = group.allreduce(units, DataUnits.otherwise)
+        if coordinates == "geographic":
+            return replace(units, axes=("degrees_east", "degrees_north", units.axes[2]))
+        if coordinates == "cartesian" and all("deg" in axis.lower() for axis in units.axes[:2]):
+            return replace(units, axes=("", "", units.axes[2]))
+        return units
+
+    def of_vectors(self, group: Group, parts: list[Any], vectors: SelectedArray, own: str) -> str:
+        """The label of the array whose ``own`` may be empty, or lack a direction. Collective."""
+        if own and not self._netcdf:
+            return own
+        label = ""
+        if parts:
+            names = self._merged_into(vectors.name)
+            is_joined = vectors.find(datasets.leaves(self._data)[0]) is None
+            if not names and is_joined:
+                names = components_named(parts[0], vectors.on_cells, vectors.name)
+            data = datasets.attributes(parts[0], vectors.on_cells)
+            label = label_of([self._of_array(data, name) for name in names or [vectors.name]])
+        return group.allreduce(label, max) or own
+
+    def doubts_without_units(self, group: Group, name: str) -> list[str]:
+        """A warning if the array had units further up, and no calculator has replaced it."""
+        labels = (_label_in(output_of(algorithm), name) for algorithm in self._above)
+        lost = group.allreduce(max(labels, default=""), max)
+        if not lost or self._is_computed(name):
+            return []
+        return [
+            f"'{name}' was in '{lost}', but a filter on the way has dropped that, so its numbers "
+            "are traced as they are. Set VelocityUnits to what holds now, or to 'none'."
+        ]
+
+    def require_sound_grid(self, vectors: SelectedArray) -> None:
+        """Refuse the grids of ParaView's netCDF reader in which nothing can be traced."""
+        if self._netcdf and self._netcdf.has_no_origin():
+            raise InputError(
+                "The netCDF reader cannot make an image of a single level. Set its 'Output Type' "
+                "to Rectilinear."
+            )
+        if self._netcdf and self._netcdf.is_wrapped() and not self._is_computed(vectors.name):
+            raise InputError(
+                "The netCDF reader has wrapped the grid round a sphere, but the velocities are "
+                "still eastward and northward. Switch off its 'Spherical Coordinates'."
+            )
+
+    def _of_array(self, data: Any, name: str) -> ComponentUnits:
+        array = arrays.by_name(data).get(name)
+        attributes: Attributes = {"units": "" if array is None else ArraySpec.of(array).units}
+        if not (attributes["units"] or self._is_computed(name)):
+            attributes = {"units": _carried(self._source, name) or units_beside(self._data, name)}
+            if self._netcdf:
+                attributes = {**attributes, **self._netcdf.attributes_of(name)}
+        return conventions.units_of_variable(name, attributes)
+
+    def _merged_into(self, name: str) -> list[str]:
+        """The arrays of which Merge Vector Components has made ``name``."""
+        for algorithm in () if self._is_computed(name) else self._above:
+            is_merger = algorithm.IsA("vtkMergeVectorComponents")
+            if is_merger and (algorithm.GetOutputVectorName() or "combinationVector") == name:
+                parts = (getattr(algorithm, f"Get{axis}ArrayName")() for axis in "XYZ")
+                return list(map(arrays.text, parts))
+        return []
+
+    def _is_computed(self, name: str) -> bool:
+        """Whether a calculator has written the array, so that its old units mean nothing."""
+        names = [a.GetResultArrayName() for a in self._above if a.IsA("vtkArrayCalculator")]
+        names += [a.GetArrayName() for a in self._above if a.IsA("vtkPythonCalculator")]
+        return name in names
+
+
+def _carried(algorithm: Any, name: str) -> str:
+    """The units that the array had before ``algorithm``, if nothing has changed its meaning."""
+    if not _CARRIERS.search(algorithm.GetClassName()):
+        return ""
+    for port in range(algorithm.GetNumberOfInputPorts())[::-1]:  # a probe's values come second
+        if algorithm.GetNumberOfInputConnections(port):
+            before, data = (
+                host.input_algorithm(algorithm, port),
+                algorithm.GetInputDataObject(port, 0),
+            )
+            if label := _label_in(data, name) or _carried(before, name):
+                return label
+    return ""
+
+
+def _label_in(data: Any, name: str) -> str:
+    parts = [] if data is None else [p for p in datasets.parts_of(data) if p.IsA("vtkDataSet")]
+    holders = (holder for part in parts for holder in (part.GetPointData(), part.GetCellData()))
+    found = (arrays.by_name(holder).get(name) for holder in holders)
+    return max((ArraySpec.of(array).units for array in found if array is not None), default="")
+
+
+def _moves_points(algorithm: Any) -> bool:
+    if algorithm.IsA("vtkArrayCalculator"):
+        return bool(algorithm.GetCoordinateResults())
+    return any(map(algorithm.IsA, _MOVERS_OF_POINTS))
+
+
+def _rescales_time(algorithm: Any) -> bool:
+    return bool(algorithm.IsA("vtkTemporalShiftScale") and algorithm.GetScale() != 1)
+
+
+class _NetcdfSource:
+    """The file behind VTK's own netCDF reader, whose ``output`` is at hand."""
+
+    def __init__(self, reader: Any, output: Any) -> None:
+        self._reader, self._output = reader, output
+
+    @classmethod
+    def of(cls, algorithm: Any) -> _NetcdfSource | None:
+        reader = algorithm.GetReader() if algorithm.IsA("vtkMetaReader") else algorithm
+        if reader is None or not reader.IsA("vtkNetCDFCFReader") or not reader.GetFileName():
+            return None
+        return cls(reader, output_of(algorithm))
+
+    def is_wrapped(self) -> bool:
+        is_curved = self._output.IsA("vtkPointSet")
+        return bool(
+            self._reader.GetSphericalCoordinates() and is_curved and self._stated().are_geographic
+        )
+
+    def has_no_origin(self) -> bool:
+        return bool(self._output.IsA("vtkImageData") and np.isnan(self._output.GetSpacing()).any())
+
+    def units(self) -> DataUnits:
+        return DataUnits() if self._output.IsA("vtkPointSet") else self._stated()
+
+    def attributes_of(self, name: str) -> Attributes:
+        with self._opened() as file:
+            return dict(vars(file[name])) if name in file.variables else {}
+
+    def _stated(self) -> DataUnits:
+        holders = self._output.GetPointData(), self._output.GetCellData()
+        names = [name for data in holders for name in arrays.by_name(data)]
+        with self._opened() as file:
+            found = file.variables
+            if (field := next((found[name] for name in names if name in found), None)) is None:
+                return DataUnits()
+            axes = [_coordinate(found[n]) if n in found else None for n in field.dimensions[::-1]]
+            times = [a for a in axes if a and " since " in conventions.text(a.attributes, "units")]
+            axes = [axis for axis in axes if not any(axis is time for time in times)]
+            mapping = found.get(conventions.text(vars(field), "grid_mapping"), file)
+            units = conventions.units_of_axes([*axes, None, None][:3], vars(file) | vars(mapping))
+        timed = times[0].attributes if times else {}
+        time, calendar = (conventions.text(timed, key) for key in ("units", "calendar"))
+        return replace(units, time=time, calendar=calendar)
+
+    def _opened(self) -> Any:
+        import netCDF4  # slow to load, and most runs do without
+
+        with blaming(path := arrays.text(self._reader.GetFileName())):
+            return netCDF4.Dataset(path)
+
+
+def _coordinate(variable: Any) -> Coordinate:
+    """As VTK's reader gives it, which negates an axis that is positive down."""
+    attributes, values = vars(variable), np.asarray(variable[:], float)
+    if conventions.text(attributes, "positive").lower() == "down":
+        attributes, values = {**attributes, "positive": "up"}, -values
+    return Coordinate(variable.name, attributes, values)

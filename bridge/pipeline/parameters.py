@@ -1,0 +1,421 @@
+"""A filter declares each of its parameters once, as a class attribute of one of these types.
+
+The declaration gives the filter its ``Set…`` and ``Get…`` methods, checks the value, and is all
+that ``plugin.xml`` and the reference manual are made from. A setter takes anything, since ParaView
+has no way to hear of an error there; reading the attribute gives the checked value, or raises.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import timedelta
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+
+from parablocks.comm import InputError
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits
+from parablocks.worklets.devices import DeviceName
+
+T = TypeVar("T")
+
+LARGEST_REAL = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
+
+
+@dataclass(eq=False)
+class Declaration:
+    """``advanced`` hides it in the GUI's short panel, and ``shown_if`` unless a choice fits."""
+
+    help: str
+    _: KW_ONLY
+    advanced: bool = False
+    shown_if: tuple[str, ...] = ()  # a Choice's name, then its labels
+    name: str = field(init=False, default="")
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        for method, function in self.methods().items():
+            function.__name__, function.__doc__ = method, self.help
+            setattr(owner, method, function)
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        """What the filter gains."""
+        return {}
+
+    def in_words(self, filter_: Any) -> str:
+        """Its value in ``filter_``, exactly. All ranks must give the same words."""
+        return ""
+
+
+@dataclass(eq=False)
+class Port(Declaration):
+    """An input, with the VTK classes that the GUI offers the filter for."""
+
+    types: tuple[str, ...] = ("vtkDataSet",)
+    optional: bool = False
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def connect(filter_: Any, source: Any) -> None:
+            port = filter_.declared(Port).index(self)
+            if hasattr(source, "GetOutputPort"):
+                source = source.GetOutputPort()
+            if source is None or source.IsA("vtkAlgorithmOutput"):
+                filter_.SetInputConnection(port, source)
+            else:
+                filter_.SetInputDataObject(port, source)
+
+        def data(filter_: Any) -> Any:
+            port = filter_.declared(Port).index(self)
+            connected = filter_.GetNumberOfInputConnections(port)
+            return filter_.GetInputDataObject(port, 0) if connected else None
+
+        return {f"Set{self.name}": connect, f"Get{self.name}": data}
+
+
+@dataclass(eq=False)
+class Parameter(Declaration, Generic[T]):
+    """A value that the user sets."""
+
+    default: Any = 0
+
+    def __get__(self, filter_: Any, owner: type | None = None) -> T:
+        if filter_ is None:
+            return self  # type: ignore[return-value]
+        value = self.stored(filter_)
+        if not self.allows(value):
+            raise InputError(f"{self.name} is {value!r} and must be {self.allowed()}.")
+        return self.meaning(value)
+
+    def __set__(self, filter_: Any, value: Any) -> None:
+        if isinstance(value, np.datetime64 | np.timedelta64):  # nanoseconds would become an int
+            value = value.astype(f"{value.dtype.kind}8[us]")
+        value = self.normal(value.item() if isinstance(value, np.generic) else value)
+        if repr(value) != repr(self.stored(filter_)):
+            vars(filter_)[self.name] = value
+            filter_.Modified()
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        def store(filter_: Any, *values: Any) -> None:
+            self.__set__(filter_, values[0] if len(values) == 1 else values)
+
+        return {f"Set{self.name}": store, f"Get{self.name}": lambda filter_: self.stored(filter_)}
+
+    def in_words(self, filter_: Any) -> str:
+        return repr(self.stored(filter_))
+
+    def stored(self, filter_: Any) -> Any:
+        return vars(filter_).get(self.name, self.normal(self.default))
+
+    def normal(self, value: Any) -> Any:
+        """The one spelling in which ``value`` is kept."""
+        return value
+
+    def meaning(self, value: Any) -> T:
+        """What a valid value is to the filter's code."""
+        return value  # type: ignore[no-any-return]
+
+    def allows(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def allowed(self) -> str:
+        """The valid values, in words."""
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class Real(Parameter[float]):
+    """``from_range`` makes the GUI start it at that place in the chosen array's range."""
+
+    least: float = -math.inf
+    positive: bool = False
+    from_range: Literal["min", "mid", "max"] | None = None
+
+    def normal(self, value: Any) -> Any:
+        return float(value) if isinstance(value, numbers.Real) else value
+
+    def allows(self, value: Any) -> bool:
+        if not isinstance(value, float):
+            return False
+        return 0 < value < math.inf if self.positive else value >= self.least
+
+    def allowed(self) -> str:
+        if self.positive:
+            return "a number above 0"
+        return "a number" if math.isinf(self.least) else f"a number from {self.least:g}"
+
+
+class Threshold(Real):
+    """A number that an array's values are compared with.
+
+    A whole number that no float holds stays an ``int``, so that it can tell 64-bit integers apart.
+    """
+
+    def normal(self, value: Any) -> Any:
+        if isinstance(value, numbers.Integral) and abs(int(value)) > 2**53:
+            return int(value)
+        return super().normal(value)
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) or super().allows(value)
+
+
+@dataclass(eq=False)
+class Time(Real):
+    """A number in the data's units of time, or else a text that is put in those at the run.
+
+    ParaView's panel takes only the number. A subclass says what the text means.
+    """
+
+    def normal(self, value: Any) -> Any:
+        value = as_time_text(value)
+        if isinstance(value, str):
+            with suppress(ValueError):
+                return float(value)
+        return super().normal(value)
+
+    def in_units(self, filter_: Any, units: DataUnits) -> float:
+        value: float | str = self.__get__(filter_)
+        return self.from_text(value, units) if isinstance(value, str) else value
+
+    def from_text(self, text: str, units: DataUnits) -> float:
+        raise NotImplementedError
+
+
+class Moment(Time):
+    """The text is an ISO date."""
+
+    def allows(self, value: Any) -> bool:
+        return dates.is_date(value) if isinstance(value, str) else super().allows(value)
+
+    def allowed(self) -> str:
+        return f"{super().allowed()}, or a date such as 2020-01-31T12:00"
+
+    def from_text(self, text: str, units: DataUnits) -> float:
+        return dates.time_of(text, units)
+
+
+class Interval(Time):
+    """The text is a duration that is not negative."""
+
+    def allows(self, value: Any) -> bool:
+        return value.strip()[:1].isdigit() if isinstance(value, str) else super().allows(value)
+
+    def allowed(self) -> str:
+        return f"{super().allowed()}, or a duration such as '6 hours'"
+
+    def from_text(self, text: str, units: DataUnits) -> float:
+        return dates.duration_in(text, units)
+
+
+def as_time_text(value: Any) -> Any:
+    """Python's and cftime's dates and durations as text. Any other value stays as it is."""
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()!r} s"
+    return value.isoformat() if hasattr(value, "isoformat") else value
+
+
+@dataclass(eq=False)
+class Integer(Parameter[int]):
+    least: int = 0
+
+    def normal(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value >= self.least
+
+    def allowed(self) -> str:
+        return f"a whole number from {self.least}"
+
+
+@dataclass(eq=False)
+class OneOf(Integer):
+    """One of a few ``numbers``."""
+
+    numbers: tuple[int, ...] = ()
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in self.numbers
+
+    def allowed(self) -> str:
+        return f"one of {', '.join(map(str, self.numbers))}"
+
+
+class Component(Integer):
+    """A component of the chosen array, which the GUI offers by name."""
+
+
+@dataclass(eq=False)
+class Flag(Parameter[bool]):
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        return super().methods() | {
+            f"{self.name}On": lambda filter_: self.__set__(filter_, 1),
+            f"{self.name}Off": lambda filter_: self.__set__(filter_, 0),
+        }
+
+    def normal(self, value: Any) -> Any:
+        return int(value == 1) if isinstance(value, numbers.Real) and value in (0, 1) else value
+
+    def meaning(self, value: Any) -> bool:
+        return bool(value)
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in (0, 1)
+
+    def allowed(self) -> str:
+        return "0 or 1"
+
+
+@dataclass(eq=False)
+class Choice(Parameter[T]):
+    """``options`` maps each label to its meaning. They are numbered from ``first``."""
+
+    options: Mapping[str, T] = field(default_factory=dict)
+    first: int = 0
+
+    @property
+    def numbered(self) -> dict[int, str]:
+        return dict(enumerate(self.options, self.first))
+
+    def normal(self, value: Any) -> Any:
+        if isinstance(value, str):
+            for number, label in self.numbered.items():
+                if _plain(value) in (_plain(label), self.options[label]):
+                    return number
+        return value
+
+    def in_words(self, filter_: Any) -> str:
+        value = self.stored(filter_)
+        return self.numbered[value] if self.allows(value) else repr(value)
+
+    def meaning(self, value: Any) -> T:
+        return self.options[self.numbered[value]]
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, int) and value in self.numbered
+
+    def allowed(self) -> str:
+        return "one of " + ", ".join(f"{label} ({n})" for n, label in self.numbered.items())
+
+
+@dataclass(eq=False)
+class Text(Parameter[str]):
+    """It may be given as a path."""
+
+    default: Any = ""
+
+    def normal(self, value: Any) -> Any:
+        return os.fsdecode(value or "") if isinstance(value, bytes | os.PathLike | None) else value
+
+    def allows(self, value: Any) -> bool:
+        return isinstance(value, str)
+
+    def allowed(self) -> str:
+        return "text"
+
+
+class TimeText(Text):
+    """A date or a duration. It may also be given as Python has those, or as a number."""
+
+    def normal(self, value: Any) -> Any:
+        return (
+            repr(value) if isinstance(value, numbers.Real) else super().normal(as_time_text(value))
+        )
+
+
+@dataclass(eq=False)
+class Several(Parameter[tuple[Any, ...]]):
+    """Values of the kind ``each``."""
+
+    each: Parameter[Any] = field(default_factory=lambda: Real(""))
+
+    def normal(self, value: Any) -> Any:
+        values = np.asarray(() if value is None else value, object).ravel().tolist()
+        return tuple(self.each.normal(v.item() if isinstance(v, np.generic) else v) for v in values)
+
+    def meaning(self, value: Any) -> tuple[Any, ...]:
+        return tuple(map(self.each.meaning, value))
+
+    def allows(self, value: Any) -> bool:
+        return all(map(self.each.allows, value))
+
+
+class Triple(Several):
+    """A value for x, y and z. One value stands for all three."""
+
+    SIZE: ClassVar[int] = 3
+
+    def normal(self, value: Any) -> Any:
+        values = super().normal(value)
+        return values * self.SIZE if len(values) == 1 else values
+
+    def allows(self, value: Any) -> bool:
+        return len(value) == self.SIZE and super().allows(value)
+
+    def allowed(self) -> str:
+        return f"{'three' if self.SIZE == 3 else 'six'} values, each {self.each.allowed()}"
+
+
+class Extent(Triple):
+    """Two values for each of x, y and z."""
+
+    SIZE = 6
+
+
+@dataclass(eq=False)
+class Listing(Several):
+    """A list of any length. ParaView sets it by ``Clear…`` and then ``Add…`` for each."""
+
+    default: Any = ()
+
+    def methods(self) -> dict[str, Callable[..., Any]]:
+        return super().methods() | {
+            f"Clear{self.name}": lambda filter_: self.__set__(filter_, ()),
+            f"Add{self.name}": lambda f, value: self.__set__(f, (*self.stored(f), value)),
+        }
+
+
+@dataclass(eq=False)
+class Integers(Listing):
+    least: int = 0
+
+    def __post_init__(self) -> None:
+        self.each = Integer("", least=self.least)
+
+    def allowed(self) -> str:
+        return f"a list of whole numbers from {self.least}"
+
+
+class Reals(Listing):
+    def allowed(self) -> str:
+        return "a list of numbers"
+
+
+@dataclass(eq=False)
+class Texts(Listing):
+    each: Parameter[Any] = field(default_factory=lambda: Text(""))
+
+    def normal(self, value: Any) -> Any:
+        return tuple(text for text in super().normal(value) if text != "")
+
+    def allowed(self) -> str:
+        return "a list of names"
+
+
+def _plain(label: str) -> str:
+    return "".join(filter(str.isalnum, label)).lower()
+
+
+def device_choice(help: str) -> Choice[DeviceName]:
+    return Choice(
+        f"{help} Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.",
+        default="Auto",
+        options={"Auto": "auto", "CPU": "cpu", "CUDA": "cuda"},
+        advanced=True,
+    )

@@ -1,0 +1,93 @@
+"""Time steps in the pipeline: announcing them, and fetching an input's while a filter runs."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks import perf
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline import host
+from parablocks.comm import Group, InputError
+
+
+def times_of(info: Any) -> tuple[float, ...]:
+    """Those of the steps that an input's ``info`` announces."""
+    return tuple(info.Get(Pipeline.TIME_STEPS()) or ())
+
+
+def announce(info: Any, times: Sequence[float]) -> None:
+    """Tell an output's ``info`` the times of its steps, or that it has none."""
+    info.Remove(Pipeline.TIME_STEPS())
+    info.Remove(Pipeline.TIME_RANGE())
+    if times:
+        info.Set(Pipeline.TIME_STEPS(), times, len(times))
+        info.Set(Pipeline.TIME_RANGE(), (times[0], times[-1]), 2)
+
+
+def wanted_step(info: Any, times: Sequence[float]) -> int:
+    """The last that is not after the time which an output's ``info`` asks for."""
+    if not info.Has(Pipeline.UPDATE_TIME_STEP()):
+        return 0
+    slack = 1e-6 * min(np.diff(times), default=0)  # for a time that was rounded down
+    return max(bisect.bisect_right(times, info.Get(Pipeline.UPDATE_TIME_STEP()) + slack) - 1, 0)
+
+
+class TimeSteps:
+    """Gives datasets that stay as they are when later steps are fetched.
+
+    A source may fill the same arrays again at each step. So the first step's are copied, and those
+    of the others are if they turn out to lie where the step before had its own.
+    """
+
+    def __init__(self, filter_: Any, group: Group) -> None:
+        self._filter, self._group = filter_, group
+        self._before: list[Array] | None = None
+
+    @property
+    def data(self) -> Any:
+        """The input as the pipeline has it now."""
+        return self._filter.GetInputDataObject(0, 0)
+
+    def current(self) -> list[Any]:
+        """This rank's datasets of the step that the pipeline has now. Collective."""
+        parts = datasets.populated(self._group, self.data)
+        holders = (data for part in parts for data in (part.GetPointData(), part.GetCellData()))
+        plain = (array for data in holders for array in arrays.each(data) if arrays.is_plain(array))
+        found = list(map(arrays.to_numpy, plain))
+        before, self._before = self._before, found
+        if before is not None and not any(map(np.may_share_memory, before, found)):
+            return parts
+        return list(map(_with_own_arrays, parts))
+
+    def at(self, time: float) -> list[Any]:
+        """Collective."""
+        self._group.barrier()  # upstream may use MPI, and would wait for a rank that has failed
+        port = self._filter.GetInputConnection(0, 0)
+        source = host.input_algorithm(self._filter)
+        self._filter.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), time)
+        with perf.phase("upstream"):
+            is_made = source.GetExecutive().Update(port.GetIndex())
+        cause = getattr(source, "GetLastError", str)() or self._filter.input_failure(self._group)
+        if cause or not is_made:
+            raise InputError(cause or "What feeds the input has failed.")
+        return self.current()
+
+
+def _with_own_arrays(dataset: Any) -> Any:
+    copy = dataset.NewInstance()
+    copy.ShallowCopy(dataset)
+    for data in (copy.GetPointData(), copy.GetCellData()):
+        specs = [(ArraySpec.of(array, data), array) for array in arrays.each(data)]
+        data.Initialize()
+        for spec, array in specs:
+            spec.attach(
+                spec.holding(arrays.to_numpy(array)) if arrays.is_plain(array) else array, data
+            )
+    return copy

@@ -1,0 +1,65 @@
+"""The faces of polyhedra, which VTK stores in one way before version 9.4 and in another since."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.numpy_support import numpy_to_vtkIdTypeArray
+
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, topology
+from parablocks.bridge.topology import Lists
+
+
+def faces_of(mesh: Any) -> tuple[Lists, Lists]:
+    """The points of each face, and the faces of each cell. Only polyhedra have any."""
+    if hasattr(mesh, "GetPolyhedronFaces"):
+        lists = mesh.GetPolyhedronFaces(), mesh.GetPolyhedronFaceLocations()
+        faces, (offsets, ids) = map(topology.as_numpy, lists)
+        return faces, (
+            np.pad(offsets, (0, mesh.GetNumberOfCells() + 1 - len(offsets)), "edge"),
+            ids,
+        )
+
+    # The old way is a stream: a polyhedron's number of faces, then each one's size and points.
+    stream, starts = arrays.to_numpy(mesh.GetFaces()), arrays.to_numpy(mesh.GetFaceLocations())
+    counts = np.where(starts >= 0, stream[starts], 0)
+    firsts = np.append(0, np.cumsum(counts))
+    places = np.empty(firsts[-1], np.int64)  # of each face's size in the stream
+    cells, face = np.flatnonzero(counts), 0
+    at = starts[cells] + 1
+    while len(cells):  # the first face of every polyhedron, then the second, and so on
+        places[firsts[cells] + face] = at
+        face += 1
+        has_more = counts[cells] > face
+        cells, at = cells[has_more], (at + 1 + stream[at])[has_more]
+    sizes = stream[places]
+    ends = np.append(0, np.cumsum(sizes))
+    points = stream[np.arange(ends[-1]) + np.repeat(places + 1 - ends[:-1], sizes)]
+    return (ends, points), (firsts, np.arange(len(places)))
+
+
+def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) -> None:
+    """Give ``mesh`` cells of which some are polyhedra. The last three are ``vtkCellArray``s."""
+    if hasattr(mesh, "SetPolyhedralCells"):
+        mesh.SetPolyhedralCells(types, cells, cell_faces, faces)
+        return
+    stream, locations = face_stream(topology.as_numpy(faces), topology.as_numpy(cell_faces))
+    mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
+
+
+def face_stream(faces: Lists, cell_faces: Lists) -> tuple[Array, Array]:
+    """The faces as the old stream, and where each cell begins in it: -1 if it is no polyhedron."""
+    (ends, ids), (counts, members) = faces, cell_faces
+    sizes = np.diff(ends)[members]
+    starts = np.append(0, np.cumsum(sizes))
+    ids = ids[np.arange(starts[-1]) + np.repeat(ends[members] - starts[:-1], sizes)]
+    stream = np.insert(ids.astype(np.int64), starts[:-1], sizes)
+    is_polyhedron = np.diff(counts) > 0
+    firsts = counts[:-1][is_polyhedron]
+    places = starts[firsts] + firsts
+    stream = np.insert(stream, places, np.diff(counts)[is_polyhedron])
+    locations = np.full(len(is_polyhedron), -1, np.int64)
+    locations[is_polyhedron] = places + np.arange(len(places))
+    return stream, locations

@@ -1,0 +1,61 @@
+"""Traced lines as a ``vtkPolyData``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkPoints
+
+from parablocks import perf
+from parablocks.analysis.streamlines import Lines
+from parablocks.base.types import Array, DType
+from parablocks.bridge import arrays, tables
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.comm import Group
+
+
+class Polylines:
+    """Lends VTK's memory to the tracer, so that the lines are joined where they will stay."""
+
+    def __init__(self, specs: Mapping[str, ArraySpec], vectors: str) -> None:
+        self._specs, self._vectors = specs, vectors
+        self._lent: dict[int, Any] = {}
+
+    def allocate(self, name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
+        spec = ArraySpec.new("", dtype, math.prod(shape[1:])) if name is None else self._specs[name]
+        if not arrays.is_plain(spec.empty(0)):
+            return np.empty(shape, dtype)
+        array = spec.empty(shape[0])
+        values = arrays.to_numpy(array)
+        self._lent[id(values)] = array
+        return values
+
+    @perf.phase("output")
+    def fill(
+        self, group: Group, output: Any, lines: Lines, time_name: str = "IntegrationTime"
+    ) -> None:
+        """Make ``output`` hold ``lines``, with the vectors active. Collective."""
+        points = vtkPoints()
+        points.SetData(self._lent[id(lines.points)])
+        output.SetPoints(points)
+
+        output.SetLines(tables.cells_of(lines.offsets))
+
+        data = output.GetPointData()
+        for name, values in lines.arrays.items():
+            spec, array = self._specs[name], self._lent.get(id(values))
+            spec.attach(spec.holding(values) if array is None else array, data)
+            if name == self._vectors and values.shape[1] == 3:
+                data.SetActiveAttribute(data.GetNumberOfArrays() - 1, data.VECTORS)
+        times = self._lent[id(lines.times)]
+        times.SetName(time_name)
+        data.AddArray(times)
+
+        largest = group.allreduce(int(lines.seed_ids.max(initial=0)), max)
+        seed_ids = ArraySpec.new("SeedIds", np.int32 if largest < 2**31 else np.int64)
+        reasons = ArraySpec.new("ReasonForTermination", np.int32)
+        output.GetCellData().AddArray(reasons.holding(lines.reasons))
+        output.GetCellData().AddArray(seed_ids.holding(lines.seed_ids))

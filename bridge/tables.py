@@ -1,0 +1,43 @@
+"""NumPy's results as VTK's tables, points and cells."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkPoints
+
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, topology
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.worklets.compact import fill_ramp
+
+
+def add_columns(data: Any, columns: Mapping[str, Any]) -> None:
+    """Add a copy of each column to row, point, cell or field data."""
+    for name, values in columns.items():
+        data.AddArray(_array(name, values))
+
+
+def points_of(positions: Array) -> Any:
+    points = vtkPoints()
+    points.SetData(_array("Points", positions))
+    return points
+
+
+def cells_of(offsets: Array, connectivity: Array | None = None) -> Any:
+    """A ``vtkCellArray``. Without ``connectivity``, the cells take the points in their order."""
+    count = int(offsets[-1])
+    starts, ids = topology.new_ids(len(offsets), count), topology.new_ids(count, count)
+    arrays.to_numpy(starts)[:] = offsets
+    if connectivity is None:
+        fill_ramp(arrays.to_numpy(ids))
+    else:
+        arrays.to_numpy(ids)[:] = connectivity.ravel()
+    return topology.cell_array(starts, ids)
+
+
+def _array(name: str, values: Array) -> Any:
+    dtype = np.int8 if values.dtype == bool else values.dtype
+    return ArraySpec.new(name, dtype, *values.shape[1:]).holding(values)

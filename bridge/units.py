@@ -1,0 +1,64 @@
+"""Units in VTK's data. An array carries its own; those of the axes and the time are field data.
+
+docs/ocean.md names the arrays. ParaView's own netCDF reader uses the same names for the time, and
+keeps the units of a variable in the field array NAME_units.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets, tables
+from parablocks.datamodel.units import DataUnits, direction_of
+
+UNIT_FIELDS = ("axis_units", "axis_positive", "earth_radius", "time_units", "time_calendar")
+
+
+def as_fields(units: DataUnits) -> dict[str, Array]:
+    """The field arrays for what ``units`` states."""
+    values: list[Any] = [
+        units.axes,
+        [units.positive],
+        [units.radius],
+        [units.time],
+        [units.calendar],
+    ]
+    return {name: np.array(row) for name, row in zip(UNIT_FIELDS, values, strict=True) if any(row)}
+
+
+def write_units(data: Any, units: DataUnits) -> None:
+    """Make the field data of ``data`` state ``units``, and no others."""
+    for name in UNIT_FIELDS:
+        data.GetFieldData().RemoveArray(name)
+    tables.add_columns(data.GetFieldData(), as_fields(units))
+
+
+def read_units(data: Any) -> DataUnits:
+    """What the field data of ``data``, or of its parts on this rank, states."""
+    axes, positive, radius, time, calendar = (_field(data, name) for name in UNIT_FIELDS)
+    return DataUnits(
+        tuple(map(str, axes)) if len(axes) == 3 else DataUnits().axes,
+        direction_of(_as_text(positive)),
+        float(radius[0]) if radius and not isinstance(radius[0], str) else 0.0,
+        _as_text(time),
+        _as_text(calendar),
+    )
+
+
+def units_beside(data: Any, name: str) -> str:
+    """Those that the field data states for the array ``name``."""
+    return _as_text(_field(data, f"{name}_units"))
+
+
+def _field(data: Any, name: str) -> list[Any]:
+    for holder in [data, *datasets.parts_of(data)] if data is not None else ():
+        if (array := holder.GetFieldData().GetAbstractArray(arrays.legible(name))) is not None:
+            return list(arrays.to_numpy(array).ravel().tolist())
+    return []
+
+
+def _as_text(values: list[Any]) -> str:
+    return values[0].strip() if values and isinstance(values[0], str) else ""

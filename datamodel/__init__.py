@@ -1,0 +1,1 @@
+"""What a dataset is, in NumPy: its cells, coordinates, fields, units and time."""

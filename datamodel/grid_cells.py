@@ -1,0 +1,210 @@
+"""The cells of a structured grid, handled 64 at a time.
+
+A cell's *anchor* is its lowest corner. Its other corners lie at fixed distances from the anchor in
+the flat order of points, so a test on all corners is an AND of shifted words. Along a run of kept
+cells the corners are consecutive kept points too, so a run needs one look-up and no point map.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from parablocks.base.types import Array, Floats, Indices
+from parablocks.comm import InputError
+from parablocks.worklets.bits import (
+    ALL,
+    ELEMENT_GRAIN,
+    ONE,
+    WORD_GRAIN,
+    ZERO,
+    Bits,
+    Pointer,
+    Words,
+    first_run,
+    low_ones,
+    members_below,
+    window,
+)
+from parablocks.worklets.intrinsics import as_int, raw, scratch_like, straddle
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
+
+Shape = tuple[int, int, int]
+
+_ROUND_THE_FACES = [0, 1, 3, 2, 4, 5, 7, 6]
+
+
+class GridCells:
+    """The cells between ``shape`` points: (z, y, x), or fewer axes. An axis of one point is flat.
+
+    A cell's corners are listed x fastest, as in a VTK voxel, or with ``as_hexahedra`` round each
+    face, as in a VTK hexahedron. If the axes are ``left_handed`` in space, a solid cell's upper
+    face comes first, so that its volume is positive.
+    """
+
+    def __init__(
+        self, shape: Sequence[int], *, as_hexahedra: bool = False, left_handed: bool = False
+    ) -> None:
+        if not 1 <= len(shape) <= 3 or min(shape) < 1:
+            raise InputError(f"A grid has 1 to 3 axes of at least one point, not {tuple(shape)}.")
+        nz, ny, nx = (1, 1, *map(int, shape))[-3:]
+        self._points = nz, ny, nx
+        self._cells = max(nz - 1, 1), max(ny - 1, 1), max(nx - 1, 1)
+        self.point_count = math.prod(self._points)
+        self.count = math.prod(self._cells)
+
+        corners = [0]
+        for points, stride in ((nx, 1), (ny, nx), (nz, nx * ny)):
+            if points > 1:
+                corners += [corner + stride for corner in corners]
+        if as_hexahedra and len(corners) > 2:
+            corners = [corners[i] for i in _ROUND_THE_FACES[: len(corners)]]
+        if left_handed and len(corners) == 8:
+            corners = corners[4:] + corners[:4]
+        self._corners = np.array(corners, np.int64)
+        self.corner_count = len(corners)
+
+    def with_corners_in(self, points: Bits, *, every: bool) -> Bits:
+        """The cells that have ``every`` corner among ``points``, or else any."""
+        return _reframed(_folded(points, self._corners, every), self._points, self._cells)
+
+    def corners_of(self, cells: Bits) -> Bits:
+        """The points that ``cells`` use."""
+        return _folded(self._anchors(cells), -self._corners, every=False)
+
+    def entries(self, cells: Bits) -> int:
+        """The length of their connectivity."""
+        return cells.count * self.corner_count
+
+    def connect(self, cells: Bits, points: Bits, out: Array | None = None) -> Array:
+        """A row for each of ``cells``: where its corners are among ``points``."""
+        shape = cells.count, self.corner_count
+        out = np.empty(shape, np.int64) if out is None else out.reshape(shape)
+        anchors = self._anchors(cells)
+        arguments = anchors.words, anchors.before, points.words, points.before, self._corners, out
+        for_each(_connect, anchors.used, *arguments, grain=ELEMENT_GRAIN)
+        return out
+
+    def place(self, points: Bits, steps: Sequence[Floats], out: Array) -> None:
+        """Write the positions of ``points``: ``steps[0][i] + steps[1][j] + steps[2][k]``."""
+        nz, ny, nx = self._points
+        if [s.shape for s in steps] != [(nx, 3), (ny, 3), (nz, 3)] or len(out) != points.count:
+            raise InputError(f"The coordinates do not fit a grid of {nx} x {ny} x {nz} points.")
+        arguments = points.words, points.before, *map(np.ascontiguousarray, steps), out
+        for_each(_place, nz * ny, *arguments, grain=64 * ELEMENT_GRAIN // nx)
+
+    def _anchors(self, cells: Bits) -> Bits:
+        return _reframed(cells, self._cells, self._points)
+
+
+def _folded(bits: Bits, distances: Indices, every: bool) -> Bits:
+    """The elements that have a member at ``every`` one of the distances ahead, or else at any."""
+    out = Bits.unfilled(bits.size)
+    for_each(_fold, out.used, bits.words, distances, every, out.words, grain=WORD_GRAIN)
+    return out
+
+
+def _reframed(bits: Bits, shape: Shape, new_shape: Shape) -> Bits:
+    """The bits of a 3D array, cut or padded with 0 at the upper ends."""
+    out = Bits.unfilled(math.prod(new_shape))
+    bands = -(-new_shape[0] * new_shape[1] // 64)
+    arguments = bits.words, shape, new_shape, out.words
+    for_each(_reframe, bands, *arguments, grain=WORD_GRAIN // new_shape[2])
+    return out
+
+
+@kernel
+def _fold(begin: int, end: int, words: Words, distances: Indices, every: bool, out: Words) -> None:
+    source, target, last = raw(words), raw(out), len(words) - 1
+    for w in range(begin, end):
+        target[w] = ALL if every else ZERO
+    for corner in range(len(distances)):
+        skip, shift = distances[corner] >> 6, distances[corner] & 63
+        if begin <= -skip - 1 < end:  # only the upper half of this word's pair exists
+            target[-skip - 1] |= straddle(ZERO, source[0], shift)
+        for w in range(max(begin, -skip), min(end, last - skip)):
+            ahead = straddle(source[w + skip], source[w + skip + 1], shift)
+            target[w] = target[w] & ahead if every else target[w] | ahead
+
+
+@kernel
+def _reframe(begin: int, end: int, words: Words, old: Shape, new: Shape, out: Words) -> None:
+    """A band is 64 rows, so each begins on a word of its own."""
+    source, target = raw(words), raw(out)
+    k, j = 64 * begin // new[1], 64 * begin % new[1]
+    w, word, filled = begin * new[2], ZERO, 0
+    for _ in range(64 * begin, min(64 * end, new[0] * new[1])):
+        held = min(old[2], new[2]) if k < old[0] and j < old[1] else 0
+        for i in range(0, new[2], 64):
+            part = ZERO
+            if i < held:
+                part = window(source, (k * old[1] + j) * old[2] + i) & low_ones(held - i)
+            word |= part << np.uint64(filled)
+            taken = min(64, new[2] - i)
+            if filled + taken >= 64:
+                target[w] = word
+                w, word = w + 1, (part >> ONE) >> np.uint64(63 - filled)
+            filled = (filled + taken) & 63
+        k, j = (k, j + 1) if j + 1 < new[1] else (k + 1, 0)
+    if filled:
+        target[w] = word
+
+
+@inline
+def _write_run(target: Pointer, cell: int, length: int, first: Pointer, corners: int) -> None:
+    for i in range(length):
+        for corner in range(corners):
+            target[(cell + i) * corners + corner] = first[corner] + i
+
+
+@kernel
+def _connect(
+    begin: int,
+    end: int,
+    anchors: Words,
+    cells_before: Indices,
+    points: Words,
+    points_before: Indices,
+    corners: Indices,
+    out: Array,
+) -> None:
+    target = raw(out)
+    first = scratch_like(target)
+    for w in range(begin, end):
+        word, cell = anchors[w], cells_before[w]
+        while word:
+            start, length, word = first_run(word)
+            for corner in range(len(corners)):
+                point = 64 * w + start + corners[corner]
+                first[corner] = members_below(raw(points), raw(points_before), point)
+            if len(corners) == 8:  # spelt out, a cell is one vector addition and one store
+                _write_run(target, cell, length, first, as_int(8))
+            else:
+                _write_run(target, cell, length, first, len(corners))
+            cell += length
+
+
+@kernel
+def _place(
+    begin: int, end: int, words: Words, before: Indices, xs: Any, ys: Any, zs: Any, out: Any
+) -> None:
+    along, target, nx = raw(xs), raw(out), len(xs)
+    for row in range(begin, end):
+        point = members_below(raw(words), raw(before), row * nx)
+        if point == members_below(raw(words), raw(before), (row + 1) * nx):
+            continue
+        k, j = row // len(ys), row % len(ys)
+        x, y, z = ys[j, 0] + zs[k, 0], ys[j, 1] + zs[k, 1], ys[j, 2] + zs[k, 2]
+        for column in range(0, nx, 64):
+            word = window(raw(words), row * nx + column) & low_ones(nx - column)
+            while word:
+                start, length, word = first_run(word)
+                for i in range(column + start, column + start + length):
+                    target[3 * point] = along[3 * i] + x
+                    target[3 * point + 1] = along[3 * i + 1] + y
+                    target[3 * point + 2] = along[3 * i + 2] + z
+                    point += 1

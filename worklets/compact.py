@@ -1,0 +1,114 @@
+"""Moving rows of any type: compaction by a set of bits, and copying runs. Rows are just bytes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.base.types import Array, Indices
+from parablocks.worklets.bits import ELEMENT_GRAIN, ONE, Bits, Pointer, Words, first_run
+from parablocks.worklets.intrinsics import as_int, copy_bytes, lowest_one, prefetch, raw
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
+
+Bytes = NDArray[np.uint8]
+
+# A word with this many members has long runs, which are cheaper to copy whole than row by row.
+_DENSE = 56
+
+
+def compact(keep: Bits, rows: Array, out: Array | None = None) -> Array:
+    """``rows[keep.mask()]``, written to ``out`` if that is given.
+
+    The method follows how much passes, 64 rows at a time: none are skipped, few are picked out one
+    by one, and many are copied as runs.
+    """
+    if out is None:
+        out = np.empty((keep.count, *rows.shape[1:]), rows.dtype)
+    if (len(rows), len(out)) != (keep.size, keep.count) or _row_size(rows) != _row_size(out):
+        raise ValueError(f"Cannot keep {keep.count} of {keep.size}: {rows.shape} to {out.shape}.")
+    arguments = keep.words, keep.before, _bytes(rows), _bytes(out), _row_size(rows)
+    for_each(_compact, keep.used, *arguments, grain=ELEMENT_GRAIN)
+    return out
+
+
+def copy_runs(
+    source: Array, starts: Indices, target: Array, places: Indices, counts: Indices
+) -> None:
+    """``target[place:][:count] = source[start:][:count]`` for each run."""
+    runs = (np.ascontiguousarray(column, np.int64) for column in (starts, places, counts))
+    arguments = _bytes(source), _bytes(target), *runs, _row_size(source)
+    for_each(_copy_runs, len(counts), *arguments, grain=2**11)
+
+
+def fill_ramp(out: Array, step: int = 1) -> None:
+    """Fill ``out`` with 0, ``step``, 2 * ``step``, and so on."""
+    for_each(_ramp, len(out), out, step, grain=2**19)
+
+
+def _bytes(rows: Array) -> Bytes:
+    return np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
+
+
+def _row_size(rows: Array) -> int:
+    return rows.itemsize * math.prod(rows.shape[1:])
+
+
+@inline
+def _pick(word: Any, source: Pointer, first: int, target: Pointer, place: int, size: int) -> None:
+    while word:
+        copy_bytes(target, place * size, source, (first + lowest_one(word)) * size, size)
+        word &= word - ONE
+        place += 1
+
+
+@kernel
+def _compact(
+    begin: int, end: int, words: Words, before: Indices, rows: Bytes, out: Bytes, size: int
+) -> None:
+    source, target = raw(rows), raw(out)
+    for w in range(begin, end):
+        word, place = words[w], before[w]
+        sparse = before[w + 1] - place < _DENSE
+        if not word:
+            continue
+        # With the size spelt out, a row is one move and not a call.
+        if sparse and size == 4:
+            _pick(word, source, 64 * w, target, place, as_int(4))
+        elif sparse and size == 8:
+            _pick(word, source, 64 * w, target, place, as_int(8))
+        elif sparse and size == 12:
+            _pick(word, source, 64 * w, target, place, as_int(12))
+        elif sparse and size == 1:
+            _pick(word, source, 64 * w, target, place, as_int(1))
+        else:
+            while word:
+                start, length, word = first_run(word)
+                copy_bytes(target, place * size, source, (64 * w + start) * size, length * size)
+                place += length
+
+
+@kernel
+def _copy_runs(
+    begin: int,
+    end: int,
+    source: Bytes,
+    target: Bytes,
+    starts: Indices,
+    places: Indices,
+    counts: Indices,
+    size: int,
+) -> None:
+    for i in range(begin, end):
+        prefetch(raw(target), places[min(i + 16, end - 1)] * size)
+        copy_bytes(raw(target), places[i] * size, raw(source), starts[i] * size, counts[i] * size)
+
+
+@kernel
+def _ramp(begin: int, end: int, out: Array, step: int) -> None:
+    target = raw(out)
+    for i in range(begin, end):
+        target[i] = i * step

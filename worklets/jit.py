@@ -1,0 +1,64 @@
+"""How kernels are compiled.
+
+Kernels never allocate, which lets them run without reference counts or the GIL. They are compiled
+without fast-math, so a result does not depend on which lane, thread or processor computes it.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import is_jitted
+
+from parablocks.perf import progress
+from parablocks.worklets.kernel_cache import KernelCache, cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile ``function`` when it is first called, and keep the result on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    if is_jitted(compiled) and (folder := cache_folder()):  # NUMBA_DISABLE_JIT leaves it as it is
+        KernelCache(compiled, folder).install()
+    return cast(F, compiled)
+
+
+def inline(function: F) -> F:
+    """Mark a helper that is compiled into the kernels that call it."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def subroutine(function: F) -> F:
+    """Mark a helper that is too large to be copied to each place that calls it."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause when a kernel is not in the cache."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not compiling.data["dispatcher"].py_func.__module__.startswith("parablocks."):
+            return
+        progress.report(text="Compiling kernels")
+        # ParaView shows sys.stderr as an error, and this is none.
+        if not self.said and sys.__stderr__:
+            self.said = True
+            sys.__stderr__.write(
+                "Parablocks is compiling kernels for first use; 'parablocks warm' does it ahead.\n"
+            )
+            sys.__stderr__.flush()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

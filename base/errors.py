@@ -9,10 +9,6 @@ class InputError(ParablocksError, ValueError):
     """The data or a parameter cannot be used."""
 
 
-class NotOneGridError(InputError):
-    """The pieces of the data do not make one regular or rectilinear grid."""
-
-
 class TooLargeError(ParablocksError, MemoryError):
     """The work would not fit in memory."""
 

@@ -39,7 +39,17 @@ def each(data: Any) -> list[Any]:
 
 def by_name(data: Any) -> dict[str, Any]:
     """The arrays by name. Of several without one, the active one counts."""
-    return {text(a.GetName()): a for a in sorted(each(data), key=lambda a: bool(roles(data, a)))}
+    found: dict[str, vtkAbstractArray] = {}
+    for array in each(data):
+        name = text(array.GetName())
+        if name not in found or roles(data, array) or not roles(data, found[name]):
+            found[name] = array
+    return found
+
+
+def units_of(array: vtkAbstractArray) -> str:
+    """Those that the array itself states, or empty."""
+    return text(array.GetInformation().Get(_UNITS)) if array.HasInformation() else ""
 
 
 def roles(data: Any, array: Any) -> tuple[int, ...]:
@@ -113,8 +123,7 @@ class ArraySpec:
     def of(cls, array: Any, data: Any = None) -> ArraySpec:
         names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))
         active = () if data is None else roles(data, array)
-        units = array.GetInformation().Get(_UNITS) if array.HasInformation() else ""
-        return cls(text(array.GetName()), array.GetDataType(), names, active, text(units))
+        return cls(text(array.GetName()), array.GetDataType(), names, active, units_of(array))
 
     @classmethod
     def new(

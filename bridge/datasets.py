@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData, vtkMultiBlockDataSet
+from vtkmodules.vtkCommonCore import vtkAbstractArray
+from vtkmodules.vtkCommonDataModel import (
+    vtkCompositeDataIterator,
+    vtkDataObject,
+    vtkDataSet,
+    vtkDataSetAttributes,
+    vtkImageData,
+    vtkMultiBlockDataSet,
+    vtkRectilinearGrid,
+)
 
-from parablocks.analysis.threshold import Bits, GridCells, MeshCells
-from parablocks.base.types import Flags, Floats
+from parablocks.base.types import Array
 from parablocks.bridge import arrays
 from parablocks.comm import Box, Group, InputError
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid import Grid
 
 _CONVERTERS = {
@@ -22,12 +29,12 @@ _CONVERTERS = {
 }
 
 
-def parts_of(data: Any) -> list[Any]:
+def parts_of(data: vtkDataObject) -> list[vtkDataObject]:
     """All that a composite holds, of whatever kind; or else ``data`` itself."""
     return [at.GetCurrentDataObject() for at in _walk(data)] if is_composite(data) else [data]
 
 
-def leaves(data: Any) -> list[Any]:
+def leaves(data: vtkDataObject) -> list[vtkDataSet]:
     """The datasets in ``data`` that have points."""
     parts = parts_of(data)
     for part in parts:
@@ -38,7 +45,7 @@ def leaves(data: Any) -> list[Any]:
     return [part for part in parts if part.GetNumberOfPoints()]
 
 
-def populated(group: Group, data: Any) -> list[Any]:
+def populated(group: Group, data: vtkDataObject) -> list[vtkDataSet]:
     """This rank's ``leaves``. Refuses an input that is empty on every rank. Collective."""
     datasets = leaves(data)
     if not group.any(datasets):
@@ -46,25 +53,34 @@ def populated(group: Group, data: Any) -> list[Any]:
     return datasets
 
 
-def is_composite(data: Any) -> bool:
+def is_composite(data: vtkDataObject) -> bool:
     return bool(data.IsA("vtkCompositeDataSet"))
 
 
-def is_amr(data: Any) -> bool:
+def is_amr(data: vtkDataObject) -> bool:
     return bool(data.IsA("vtkUniformGridAMR") or data.IsA("vtkAMRDataObject"))
 
 
-def empty_like(data: Any) -> Any:
+def shallow_copy(data: vtkDataObject) -> vtkDataObject:
+    """A data object that shares its arrays with ``data``."""
+    copy = data.NewInstance()
+    copy.ShallowCopy(data)
+    return copy
+
+
+def empty_like(data: vtkDataObject) -> vtkDataObject:
     """An empty data object of the type of ``data``; an image while there is no input."""
     return vtkImageData() if data is None else data.NewInstance()
 
 
-def container_like(data: Any) -> Any:
+def container_like(data: vtkDataObject) -> vtkDataObject:
     """An empty composite with the tree of ``data`` that can hold any dataset."""
     return vtkMultiBlockDataSet() if is_amr(data) else data.NewInstance()
 
 
-def map_leaves(data: Any, output: Any, function: Callable[[Any], Any]) -> None:
+def map_leaves(
+    data: vtkDataObject, output: vtkDataObject, function: Callable[[vtkDataSet], vtkDataSet]
+) -> None:
     """Give ``output`` the tree of ``data``, with ``function`` of each dataset in its place."""
     if not is_composite(data):
         output.ShallowCopy(function(data))
@@ -74,23 +90,16 @@ def map_leaves(data: Any, output: Any, function: Callable[[Any], Any]) -> None:
         output.SetDataSet(place, function(place.GetCurrentDataObject()))
 
 
-def is_structured(dataset: Any) -> bool:
+def is_structured(dataset: vtkDataSet) -> bool:
     return any(map(dataset.IsA, ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")))
 
 
-def is_mesh(dataset: Any) -> bool:
-    """Whether it has cells that join points, as lone particles have not."""
-    if dataset.IsA("vtkPolyData"):
-        return bool(dataset.GetNumberOfCells() > dataset.GetNumberOfVerts())
-    return bool(dataset.GetNumberOfCells() and dataset.GetMaxCellSize() > 1)
-
-
-def attributes(dataset: Any, on_cells: bool) -> Any:
+def attributes(dataset: vtkDataSet, on_cells: bool) -> vtkDataSetAttributes:
     """Its cell data, or its point data."""
     return dataset.GetCellData() if on_cells else dataset.GetPointData()
 
 
-def count(dataset: Any, on_cells: bool) -> int:
+def count(dataset: vtkDataSet, on_cells: bool) -> int:
     """The number of its cells, or of its points."""
     return int(dataset.GetNumberOfCells() if on_cells else dataset.GetNumberOfPoints())
 
@@ -108,34 +117,11 @@ def extent_of(box: Box) -> tuple[int, ...]:
     )
 
 
-def cells_in(points: Box) -> Box:
-    """The cells between ``points``, each at its lowest corner. A flat axis has one."""
-    return Box.of((n - (n > 1) for n in points.shape), points.start)
-
-
-def shape_of(grid: Any) -> tuple[int, ...]:
+def shape_of(grid: vtkDataSet) -> tuple[int, ...]:
     return box_of(grid.GetExtent()).shape
 
 
-def cell_shape_of(grid: Any) -> tuple[int, ...]:
-    return cells_in(box_of(grid.GetExtent())).shape
-
-
-def box_round(flags: Flags) -> Box:
-    """The smallest box that holds all that is true in an array of three axes."""
-    if not flags.any():
-        return Box.of((0, 0, 0))
-    layers = [np.flatnonzero(flags.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    return Box(tuple(int(n[0]) for n in layers), tuple(int(n[-1]) + 1 for n in layers))
-
-
-def image_basis(image: Any) -> Floats:
-    """The step from one point to the next along i, j and k, as columns."""
-    direction = np.reshape(image.GetDirectionMatrix().GetData(), (3, 3))
-    return np.asarray(direction * image.GetSpacing())
-
-
-def set_frame(image: Any, grid: Grid) -> None:
+def set_frame(image: vtkImageData, grid: Grid) -> None:
     """Give an image the origin, spacing and direction of a uniform grid."""
     spacing = np.hypot.reduce(grid.basis, axis=0)
     image.SetOrigin(grid.origin)
@@ -143,64 +129,56 @@ def set_frame(image: Any, grid: Grid) -> None:
     image.SetDirectionMatrix((grid.basis / spacing).ravel())
 
 
-def coordinates(grid: Any) -> list[Floats]:
-    """The x, y and z coordinates of a rectilinear grid."""
-    given = grid.GetXCoordinates(), grid.GetYCoordinates(), grid.GetZCoordinates()
-    found = [arrays.to_numpy(array).astype(float) for array in given]
-    if (sizes := tuple(map(len, found))) != shape_of(grid)[::-1]:
-        raise InputError(f"A grid of {shape_of(grid)[::-1]} points has {sizes} coordinates.")
-    return found
+def grid_of(dataset: vtkImageData | vtkRectilinearGrid) -> Grid:
+    """The coordinates of an image or a rectilinear grid, as they are: they may descend."""
+    box = box_of(dataset.GetExtent())
+    if dataset.IsA("vtkRectilinearGrid"):
+        given = dataset.GetXCoordinates(), dataset.GetYCoordinates(), dataset.GetZCoordinates()
+        ticks = [arrays.to_numpy(array).astype(float) for array in given]
+        if (sizes := tuple(map(len, ticks))) != box.shape[::-1]:
+            raise InputError(f"A grid of {box.shape[::-1]} points has {sizes} coordinates.")
+        return Grid(np.zeros(3), np.eye(3), tuple(ticks), is_uniform=False)
+
+    ticks = [np.arange(a, b, dtype=float) for a, b in zip(box.start, box.stop, strict=True)][::-1]
+    spacing = list(dataset.GetSpacing())
+    for axis in range(3):
+        if len(ticks[axis]) == 1 and spacing[axis] == 0:  # a flat axis still needs its direction
+            ticks[axis], spacing[axis] = np.zeros(1), 1
+    basis = np.reshape(dataset.GetDirectionMatrix().GetData(), (3, 3)) * spacing
+    return Grid(np.array(dataset.GetOrigin()), basis, tuple(ticks), is_uniform=True)
 
 
-def steps(grid: Any) -> list[Floats]:
-    """Three tables for an image or a rectilinear grid: point (i, j, k) is a sum of their rows."""
-    if grid.IsA("vtkRectilinearGrid"):
-        return [np.outer(*pair) for pair in zip(coordinates(grid), np.eye(3), strict=True)]
-    box, basis = box_of(grid.GetExtent()), image_basis(grid)
-    indices = map(np.arange, box.start[::-1], box.stop[::-1])
-    i, j, k = (np.outer(*pair) for pair in zip(indices, basis.T, strict=True))
-    return [np.asarray(table, float) for table in (i, j, k + grid.GetOrigin())]
-
-
-def positions(dataset: Any) -> NDArray[np.floating[Any]]:
-    """A row for each point."""
+def coordinates_of(dataset: vtkDataSet) -> Grid | Array:
+    """A ``Grid`` if the dataset's points are computed, and else a row for each."""
     if dataset.IsA("vtkPointSet"):
         return arrays.to_numpy(dataset.GetPoints().GetData())
     if is_structured(dataset):
-        i, j, k = steps(dataset)
-        return np.reshape(i + (j[:, None] + k[:, None, None]), (-1, 3))
+        return grid_of(dataset)
     return np.array([dataset.GetPoint(n) for n in range(dataset.GetNumberOfPoints())])
 
 
-def bounds_of(parts: list[Any]) -> tuple[float, ...]:
+def positions(dataset: vtkDataSet) -> Array:
+    """A row for each point."""
+    coordinates = coordinates_of(dataset)
+    return coordinates.positions() if isinstance(coordinates, Grid) else coordinates
+
+
+def find_array(dataset: vtkDataSet, selected: SelectedArray) -> vtkAbstractArray | None:
+    """The VTK array that is ``selected``, if the dataset has it."""
+    array = arrays.by_name(attributes(dataset, selected.on_cells)).get(selected.name)
+    if array is not None:
+        selected.require_rows(array.GetNumberOfTuples(), count(dataset, selected.on_cells))
+    return array
+
+
+def bounds_of(parts: list[vtkDataSet]) -> tuple[float, ...]:
     """The box round the datasets, as VTK gives one's; empty if there are none."""
     each = np.reshape([part.GetBounds() for part in parts], (-1, 3, 2))
     ends = [each[..., 0].min(axis=0), each[..., 1].max(axis=0)] if parts else []
     return tuple(np.transpose(ends).ravel().tolist())
 
 
-def blanked_cells(dataset: Any) -> Bits | None:
-    """The cells that are hidden, or have a hidden corner; ``None`` if there are none."""
-    hiding, structured = vtkDataSetAttributes.HIDDENCELL, is_structured(dataset)
-    if structured:
-        hiding |= vtkDataSetAttributes.REFINEDCELL
-    cells = arrays.flags(dataset.GetCellData(), hiding)
-    blanked = None if cells is None else Bits.of(cells)
-    points = arrays.flags(dataset.GetPointData(), vtkDataSetAttributes.HIDDENPOINT)
-    if points is None or not dataset.GetNumberOfCells():
-        return blanked
-    if structured:
-        beside = GridCells(shape_of(dataset)).with_corners_in(Bits.of(points), every=False)
-    elif dataset.IsA("vtkUnstructuredGrid"):
-        lists = dataset.GetCells().GetOffsetsArray(), dataset.GetCells().GetConnectivityArray()
-        offsets, ids = map(arrays.to_numpy, lists)
-        beside = MeshCells(offsets, ids, len(points)).with_corners_in(Bits.of(points), every=False)
-    else:
-        return blanked
-    return beside if blanked is None else blanked | beside
-
-
-def _walk(composite: Any) -> Iterator[Any]:
+def _walk(composite: vtkDataObject) -> Iterator[vtkCompositeDataIterator]:
     place = composite.NewIterator()
     place.InitTraversal()
     while not place.IsDoneWithTraversal():

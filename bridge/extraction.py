@@ -1,161 +1,172 @@
-"""Some cells of a dataset as a ``vtkUnstructuredGrid``, with their points and values."""
+"""Some cells of a partition as a ``vtkUnstructuredGrid``, with their points and values."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
-
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
+from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
-from parablocks.analysis.threshold import Bits, GridCells, Rule, select
 from parablocks.analysis.threshold.device import CPU, Device
-from parablocks.base.types import Array, DType
-from parablocks.bridge import arrays, datasets, topology
+from parablocks.bridge import arrays, cell_arrays
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.topology import Topology
+from parablocks.bridge.outgoing import leaf_of, to_vtk
 from parablocks.datamodel import precision
+from parablocks.datamodel.grid_cells import GridCells
+from parablocks.datamodel.mesh_cells import MeshCells
+from parablocks.datamodel.partition import Cells, Partition
+from parablocks.worklets.bits import Bits
+
+# The type of a grid's cells, by their number of corners.
+_VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
+_HEXAHEDRA = _VOXELS | {4: vtk.VTK_QUAD, 8: vtk.VTK_HEXAHEDRON}
+_PROBED_CELLS = 5  # along each axis of a curvilinear grid, to learn its handedness
 
 
-def needs_doubles(dataset: Any) -> bool:
-    """Whether float32 would misplace the points that are worked out for ``dataset``."""
-    if dataset.IsA("vtkPointSet"):
-        return False
-    return not datasets.is_structured(dataset) or precision.needs_doubles(datasets.steps(dataset))
+def needs_doubles(partition: Partition) -> bool:
+    """Whether float32 would misplace the points that are worked out for ``partition``."""
+    if partition.grid:
+        return precision.needs_doubles(partition.grid.steps())
+    return not leaf_of(partition).IsA("vtkPointSet")
 
 
-@dataclass(frozen=True)
 class Extraction:
-    """The ``kept`` cells of ``dataset``. Cells and points stay in their order.
+    """The cells of ``partition`` that are ``kept``. Cells and points stay in their order.
 
-    Points that the dataset stores keep their type. Those of an image or a rectilinear grid become
-    float64 if ``in_doubles``, and else float32; all pieces of one output must agree on that.
+    Args:
+        partition: It has come from VTK.
+        kept: A bit for each of its cells.
+        device: Where the points and the values are compacted.
+        in_doubles: Whether the points of an image or a rectilinear grid become float64, and not
+            float32. All pieces of one output must agree on that. Stored points keep their type.
     """
 
-    dataset: Any
-    topology: Topology
-    kept: Bits
-    device: Device = CPU
-    in_doubles: bool = False
-
-    @classmethod
-    def by_rule(
-        cls,
-        dataset: Any,
-        values: Array,
-        rule: Rule,
-        on_cells: bool,
-        device: Device,
-        in_doubles: bool = False,
-    ) -> Extraction:
-        """Cells that are blanked or empty are never kept."""
-        found = Topology.of(dataset)
-        found = replace(found, cells=device.holding(found.cells))
-        kept = select(found.cells, values, rule, on_cells=on_cells, device=device)
-        if found.absent is not None:
-            kept &= ~found.absent
-        return cls(dataset, found, kept, device, in_doubles)
-
-    def within(self, cells: range) -> Extraction:
-        return replace(self, kept=self.kept & Bits.span(self.kept.size, cells))
-
-    @cached_property
-    def points(self) -> Bits:
-        return self.topology.cells.corners_of(self.kept)
-
-    @cached_property
-    def entries(self) -> int:
-        """The length of the connectivity."""
-        return self.topology.cells.entries(self.kept)
-
-    @property
-    def _point_type(self) -> DType:
-        return np.dtype(np.float64 if self.in_doubles else np.float32)
+    def __init__(
+        self, partition: Partition, kept: Bits, device: Device = CPU, in_doubles: bool = False
+    ) -> None:
+        self.partition, self.kept, self._device = partition, kept, device
+        self._leaf = to_vtk(partition)
+        self._point_type = np.dtype(np.float64 if in_doubles else np.float32)
+        cells: Cells = partition.cells
+        if isinstance(cells, GridCells) and not _has_voxels(partition):
+            left_handed = _is_left_handed(partition)
+            cells = GridCells(cells.shape, as_hexahedra=True, left_handed=left_handed)
+        self._cells = device.holding(cells)
+        self._points = self._cells.corners_of(kept)
+        self._entries = self._cells.entries(kept)  # the length of the connectivity
 
     def size(self) -> int:
         """The bytes that ``build`` takes, at most."""
-        copied = [(array, self.points) for array in arrays.each(self.dataset.GetPointData())]
-        copied += [(array, self.kept) for array in arrays.each(self.dataset.GetCellData())]
-        size = (self.entries + self.kept.count) * (4 if self.entries < 2**31 else 8)
+        copied = [(array, self._points) for array in arrays.each(self._leaf.GetPointData())]
+        copied += [(array, self.kept) for array in arrays.each(self._leaf.GetCellData())]
+        size = (self._entries + self.kept.count) * (4 if self._entries < 2**31 else 8)
         size += self.kept.count
-        if self.dataset.IsA("vtkPointSet"):
-            copied.append((self.dataset.GetPoints().GetData(), self.points))
+        if self._leaf.IsA("vtkPointSet"):
+            copied.append((self._leaf.GetPoints().GetData(), self._points))
         else:
-            size += 3 * self._point_type.itemsize * self.points.count
+            size += 3 * self._point_type.itemsize * self._points.count
         for array, rows in copied:
             if rows.count < rows.size:
                 size += rows.count * array.GetNumberOfComponents() * array.GetDataTypeSize()
         return size
 
     @perf.phase("generate")
-    def build(self) -> Any:
-        if np.any(self.topology.types == VTK_POLYHEDRON) and self.kept.count:
-            grid = self._with_faces()
+    def build(self) -> vtk.vtkUnstructuredGrid:
+        """Make the mesh. It shares the arrays of which every row is kept."""
+        mesh, cells, points = vtk.vtkUnstructuredGrid(), self._cells, self._points
+        if isinstance(cells, MeshCells) and self.kept.count and vtk.VTK_POLYHEDRON in cells.types:
+            mesh.CopyStructure(self._extracted_by_vtk())
+            if mesh.GetNumberOfPoints() != points.count:  # with all cells it keeps unused points
+                points = Bits.span(points.size, range(points.size))
         else:
-            grid = vtkUnstructuredGrid()
-            grid.SetPoints(self._positions())
-            self._connect(grid)
-        self._copy_rows(self.dataset.GetPointData(), self.points, grid.GetPointData())
-        self._copy_rows(self.dataset.GetCellData(), self.kept, grid.GetCellData())
-        grid.GetFieldData().ShallowCopy(self.dataset.GetFieldData())
-        return grid
+            mesh.SetPoints(self._positions())
+            self._connect(mesh)
+        self._copy_rows(self._leaf.GetPointData(), points, mesh.GetPointData())
+        self._copy_rows(self._leaf.GetCellData(), self.kept, mesh.GetCellData())
+        mesh.GetFieldData().ShallowCopy(self._leaf.GetFieldData())
+        return mesh
 
-    def _positions(self) -> Any:
-        points, cells = vtkPoints(), self.topology.cells
-        if self.dataset.IsA("vtkPointSet"):
-            points.SetData(self._rows(self.dataset.GetPoints().GetData(), self.points))
+    def _positions(self) -> vtkPoints:
+        points, grid = vtkPoints(), self.partition.grid
+        if self._leaf.IsA("vtkPointSet"):
+            points.SetData(self._rows(self._leaf.GetPoints().GetData(), self._points))
             return points
-        array = ArraySpec.new("Points", self._point_type, 3).empty(self.points.count)
-        if isinstance(cells, GridCells):
-            cells.place(self.points, datasets.steps(self.dataset), arrays.to_numpy(array))
+        array = ArraySpec.new("Points", self._point_type, 3).empty(self._points.count)
+        if grid and isinstance(self._cells, GridCells):
+            self._cells.place(self._points, grid.steps(), arrays.to_numpy(array))
         else:
-            arrays.to_numpy(array)[...] = datasets.positions(self.dataset)[self.points.mask()]
+            arrays.to_numpy(array)[...] = self.partition.positions()[self._points.mask()]
         points.SetData(array)
         return points
 
-    def _connect(self, grid: Any) -> None:
-        cells, types = self.topology.cells, self.topology.types
-        ids = topology.new_ids(self.entries, self.entries)
+    def _connect(self, mesh: vtk.vtkUnstructuredGrid) -> None:
+        cells, kept, ids = self._cells, self.kept, cell_arrays.new_ids(self._entries, self._entries)
         if isinstance(cells, GridCells):
-            cells.connect(self.kept, self.points, arrays.to_numpy(ids))
-            grid.SetCells(types, topology.cell_array(cells.corner_count, ids))
+            cells.connect(kept, self._points, arrays.to_numpy(ids))
+            cell_type = (_HEXAHEDRA if cells.as_hexahedra else _VOXELS)[cells.corner_count]
+            mesh.SetCells(cell_type, cell_arrays.cell_array(cells.corner_count, ids))
             return
-        offsets = topology.new_ids(self.kept.count + 1, self.entries)
-        cells.connect(self.kept, self.points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
-        kept_types = ArraySpec.new("", np.uint8).empty(self.kept.count)
-        self.device.compact(self.kept, np.asarray(types), arrays.to_numpy(kept_types))
-        grid.SetCells(kept_types, topology.cell_array(offsets, ids))
+        offsets = cell_arrays.new_ids(kept.count + 1, self._entries)
+        cells.connect(kept, self._points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
+        types = ArraySpec.new("", np.uint8).empty(kept.count)
+        self._device.compact(kept, cells.types, arrays.to_numpy(types))
+        mesh.SetCells(types, cell_arrays.cell_array(offsets, ids))
 
-    def _with_faces(self) -> Any:
+    def _extracted_by_vtk(self) -> vtk.vtkUnstructuredGrid:
         """Each version of VTK stores a polyhedron's faces in its own way, so VTK copies them."""
         try:
             from vtkmodules.vtkFiltersCore import vtkExtractCells
         except ImportError:
             from vtkmodules.vtkFiltersExtraction import vtkExtractCells
 
-        extract, grid = vtkExtractCells(), vtkUnstructuredGrid()
-        extract.SetInputData(topology.as_unstructured(self.dataset))
-        extract.SetCellList(topology.id_list(self.kept))
+        extract = vtkExtractCells()
+        extract.SetInputData(cell_arrays.as_unstructured(self._leaf))
+        extract.SetCellList(cell_arrays.id_list(self.kept))
         extract.Update()
-        grid.CopyStructure(extract.GetOutput())
-        if grid.GetNumberOfPoints() != self.points.count:  # it keeps unused points with all cells
-            object.__setattr__(self, "points", Bits.span(self.points.size, range(self.points.size)))
-        return grid
+        return extract.GetOutput()
 
-    def _copy_rows(self, source: Any, rows: Bits, target: Any) -> None:
+    def _copy_rows(
+        self, source: vtk.vtkDataSetAttributes, rows: Bits, target: vtk.vtkDataSetAttributes
+    ) -> None:
         for array in arrays.each(source):
             if array.GetNumberOfTuples() == rows.size:
                 ArraySpec.of(array, source).attach(self._rows(array, rows), target)
 
-    def _rows(self, array: Any, rows: Bits) -> Any:
+    def _rows(self, array: vtkAbstractArray, rows: Bits) -> vtkAbstractArray:
         if rows.count == rows.size:
             return array
         out = ArraySpec.of(array).empty(rows.count)
         if array.IsA("vtkDataArray") and arrays.is_plain(out):
-            self.device.compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
+            self._device.compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
         else:
-            array.GetTuples(topology.id_list(rows), out)
+            array.GetTuples(cell_arrays.id_list(rows), out)
         return out
+
+
+def _has_voxels(partition: Partition) -> bool:
+    """VTK takes the edges of a voxel or a pixel to ascend along x, y and z, in that order."""
+    if not (grid := partition.grid):
+        return False
+    directions = grid.directions[~grid.flat]
+    along = precision.coordinates_along(directions)
+    return along is not None and along == sorted(along) and bool((directions >= 0).all())
+
+
+def _is_left_handed(partition: Partition) -> bool:
+    """Whether the axes i, j and k of a solid grid are a mirror image of x, y and z."""
+    shape = partition.shape
+    if min(shape) == 1:
+        return False
+    if partition.grid:
+        return bool(np.linalg.slogdet(np.nan_to_num(partition.grid.directions))[0] < 0)
+
+    # Cells from all over the grid vote, since some may be collapsed, as on the axis of a cylinder.
+    points = partition.positions().reshape(*shape, 3)
+    probed = (np.linspace(0, n - 2, min(n - 1, _PROBED_CELLS)).astype(int) for n in shape)
+    k, j, i = np.ix_(*probed)
+    edges = np.zeros((k.size, j.size, i.size, 3, 3))
+    for dk, dj, di in np.ndindex(2, 2, 2):
+        sides = np.array([di, dj, dk]) - 0.5
+        edges += sides[:, None] * points[k + dk, j + dj, i + di][..., None, :]
+    is_finite = np.isfinite(edges).all(axis=(-2, -1))
+    return bool(np.linalg.slogdet(edges[is_finite])[0].sum() < 0)

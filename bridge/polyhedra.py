@@ -8,15 +8,15 @@ import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtkIdTypeArray
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, topology
-from parablocks.bridge.topology import Lists
+from parablocks.bridge import arrays, cell_arrays
+from parablocks.bridge.cell_arrays import Lists
 
 
 def faces_of(mesh: Any) -> tuple[Lists, Lists]:
     """The points of each face, and the faces of each cell. Only polyhedra have any."""
     if hasattr(mesh, "GetPolyhedronFaces"):
         lists = mesh.GetPolyhedronFaces(), mesh.GetPolyhedronFaceLocations()
-        faces, (offsets, ids) = map(topology.as_numpy, lists)
+        faces, (offsets, ids) = map(cell_arrays.as_numpy, lists)
         return faces, (
             np.pad(offsets, (0, mesh.GetNumberOfCells() + 1 - len(offsets)), "edge"),
             ids,
@@ -45,7 +45,7 @@ def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) ->
     if hasattr(mesh, "SetPolyhedralCells"):
         mesh.SetPolyhedralCells(types, cells, cell_faces, faces)
         return
-    stream, locations = face_stream(topology.as_numpy(faces), topology.as_numpy(cell_faces))
+    stream, locations = face_stream(cell_arrays.as_numpy(faces), cell_arrays.as_numpy(cell_faces))
     mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkPoints
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, topology
+from parablocks.bridge import arrays, cell_arrays
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.worklets.compact import fill_ramp
 
@@ -29,13 +29,13 @@ def points_of(positions: Array) -> Any:
 def cells_of(offsets: Array, connectivity: Array | None = None) -> Any:
     """A ``vtkCellArray``. Without ``connectivity``, the cells take the points in their order."""
     count = int(offsets[-1])
-    starts, ids = topology.new_ids(len(offsets), count), topology.new_ids(count, count)
+    starts, ids = cell_arrays.new_ids(len(offsets), count), cell_arrays.new_ids(count, count)
     arrays.to_numpy(starts)[:] = offsets
     if connectivity is None:
         fill_ramp(arrays.to_numpy(ids))
     else:
         arrays.to_numpy(ids)[:] = connectivity.ravel()
-    return topology.cell_array(starts, ids)
+    return cell_arrays.cell_array(starts, ids)
 
 
 def _array(name: str, values: Array) -> Any:

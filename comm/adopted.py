@@ -77,6 +77,18 @@ class AdoptedLayout(Layout):
         return [self._residents[n] for n in np.flatnonzero(meets.all(axis=1))]
 
 
+def first_hole(group: Group, whole: Box, boxes: Sequence[Box]) -> Box | None:
+    """A part of ``whole``, which starts at 0, that no rank's ``boxes`` cover. Collective."""
+    districts, notices = Decomposition(whole.shape, group.size), defaultdict(list)
+    for box in boxes:
+        for rank in districts.touching(box):
+            notices[rank].append(box)
+    district = districts.core(group.rank)
+    parts = [box & district for notice in group.exchange(notices).values() for box in notice]
+    holes = [] if district in parts or _Map(district, parts).is_full else district.without(parts)
+    return group.allreduce(holes, lambda a, b: a or b)[0] if group.any(holes) else None
+
+
 class _Map:
     """Which of ``boxes`` holds each index of ``whole``: a table over the planes of their faces."""
 

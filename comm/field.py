@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parablocks import perf
-from parablocks.base.errors import InputError, NotOneGridError
+from parablocks.base.errors import InputError
 from parablocks.base.types import Array
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.balance import Balance, Load, Move, migrate
@@ -307,9 +307,9 @@ def _assembled(box: Box, parts: Sequence[Piece]) -> Piece:
     if parts and parts[0].box & box == box:
         return parts[0]
     if holes := box.without(part.box for part in parts):
-        raise NotOneGridError(
+        raise InputError(
             f"The pieces leave a hole in the grid, from array index {holes[0].start} to "
-            f"{holes[0].stop}. They must fill a box; in ParaView, 'Resample To Image' makes one."
+            f"{holes[0].stop}. They must fill a box."
         )
     arrays = {
         name: np.empty(box.shape + array.shape[len(box.shape) :], array.dtype)

@@ -1,1 +1,11 @@
-"""What a dataset is, in NumPy: its cells, coordinates, fields, units and time."""
+"""What a dataset is, in NumPy.
+
+A ``Dataset`` is spread over the ranks as ``Partition``s. Each partition has three independent
+parts: its cells, the coordinates of its points, and its fields. An analysis then asks for the view
+that it needs:
+
+- ``samples.samples_of``: one field as blocks of a grid, which can exchange halos;
+- ``samples.point_blocks``: several fields as blocks on a grid's points;
+- ``ownership.owned``: which points or cells count on this rank;
+- or the partitions themselves, if it works on each cell alone.
+"""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from parablocks.base.types import DType, Flags, Floats
-from parablocks.comm import InputError
+from parablocks.base.types import DType, Flags, Floats, Indices
+from parablocks.comm import Box, InputError
 from parablocks.datamodel.precision import needs_doubles
 
 
@@ -19,7 +19,8 @@ from parablocks.datamodel.precision import needs_doubles
 class Grid:
     """Point (i, j, k) lies at ``origin + basis @ (ticks[0][i], ticks[1][j], ticks[2][k])``.
 
-    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat.
+    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat. The
+    ticks of a uniform grid are whole numbers, which in a partition need not start at 0.
     """
 
     origin: Floats
@@ -73,6 +74,12 @@ class Grid:
         """Whether its axes are other than x, y and z, in that order."""
         return is_turned(self.basis)
 
+    @property
+    def directions(self) -> Floats:
+        """A vector along each of its axes, from the first point on, as rows."""
+        signs = [-1 if ticks[-1] < ticks[0] else 1 for ticks in self.ticks]
+        return np.asarray((self.basis * signs).T)
+
     def wraps(self, periodic: Sequence[bool]) -> list[bool]:
         """Which of z, y and x wrap round, given the wishes for x, y and z. A flat axis does not."""
         return [bool(on and n > 1) for on, n in zip(periodic[::-1], self.shape, strict=True)]
@@ -103,6 +110,24 @@ class Grid:
         for column, ticks, axis in zip(indices.T[::-1], self.ticks, self.basis.T, strict=True):
             positions += np.outer(ticks[column], axis)
         return positions
+
+    def positions(self, points: Indices | None = None) -> Floats:
+        """The positions of the ``points`` with these numbers, x fastest; by default of all."""
+        along_x, along_y, along_z = self.steps()
+        if points is None:
+            return np.reshape(along_x + (along_y[:, None] + along_z[:, None, None]), (-1, 3))
+        k, j, i = np.unravel_index(points, self.shape)
+        return np.asarray(along_x[i] + (along_y[j] + along_z[k]))
+
+    def cropped(self, box: Box) -> Grid:
+        """The points of a uniform grid within ``box``, as a grid whose ticks start at 0."""
+        i, j, k = (table[n] for table, n in zip(self.steps(), box.start[::-1], strict=True))
+        if not (np.isfinite([i + j + k, *self.basis]).all() and np.linalg.slogdet(self.basis)[0]):
+            raise InputError(
+                f"A grid with origin {self.origin.tolist()} and the steps {self.basis.T.tolist()} "
+                "has no proper cells. Correct its origin, spacing and direction."
+            )
+        return Grid.uniform(box.shape[::-1], i + (j + k), direction=self.basis)
 
     def edge_points(self) -> Floats:
         """The points along the three edges from the first, which settle where all others are."""

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.base.types import Array, Floats, Indices
-from parablocks.comm import InputError
+from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.comm import Box, InputError
 from parablocks.worklets.bits import (
     ALL,
     ELEMENT_GRAIN,
@@ -38,6 +38,19 @@ Shape = tuple[int, int, int]
 _ROUND_THE_FACES = [0, 1, 3, 2, 4, 5, 7, 6]
 
 
+def cells_in(points: Box) -> Box:
+    """The cells between ``points``, each at its lowest corner. A flat axis has one."""
+    return Box.of((n - 1 if n > 1 else n for n in points.shape), points.start)
+
+
+def box_round(flags: Flags) -> Box:
+    """The smallest box that holds all that is true in an array of three axes."""
+    if not flags.any():
+        return Box.of((0, 0, 0))
+    layers = [np.flatnonzero(flags.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return Box(tuple(int(n[0]) for n in layers), tuple(int(n[-1]) + 1 for n in layers))
+
+
 class GridCells:
     """The cells between ``shape`` points: (z, y, x), or fewer axes. An axis of one point is flat.
 
@@ -52,10 +65,10 @@ class GridCells:
         if not 1 <= len(shape) <= 3 or min(shape) < 1:
             raise InputError(f"A grid has 1 to 3 axes of at least one point, not {tuple(shape)}.")
         nz, ny, nx = (1, 1, *map(int, shape))[-3:]
-        self._points = nz, ny, nx
-        self._cells = max(nz - 1, 1), max(ny - 1, 1), max(nx - 1, 1)
-        self.point_count = math.prod(self._points)
-        self.count = math.prod(self._cells)
+        self.shape = nz, ny, nx
+        self.cell_shape = max(nz - 1, 1), max(ny - 1, 1), max(nx - 1, 1)
+        self.point_count = math.prod(self.shape)
+        self.count = math.prod(self.cell_shape)
 
         corners = [0]
         for points, stride in ((nx, 1), (ny, nx), (nz, nx * ny)):
@@ -65,16 +78,27 @@ class GridCells:
             corners = [corners[i] for i in _ROUND_THE_FACES[: len(corners)]]
         if left_handed and len(corners) == 8:
             corners = corners[4:] + corners[:4]
-        self._corners = np.array(corners, np.int64)
-        self.corner_count = len(corners)
+        self.corner_steps = np.array(corners, np.int64)
+        self.corner_count, self.as_hexahedra = len(corners), as_hexahedra
+
+    @property
+    def join_points(self) -> bool:
+        """Whether any cell is more than a vertex."""
+        return self.point_count > 1
+
+    def corner_lists(self, cells: Indices) -> tuple[Indices, Indices]:
+        """Where the corners of each of ``cells`` start in the list of all, and that list."""
+        lowest = np.ravel_multi_index(np.unravel_index(cells, self.cell_shape), self.shape)
+        ids = lowest[:, None] + self.corner_steps
+        return self.corner_count * np.arange(len(cells)), ids.ravel()
 
     def with_corners_in(self, points: Bits, *, every: bool) -> Bits:
         """The cells that have ``every`` corner among ``points``, or else any."""
-        return _reframed(_folded(points, self._corners, every), self._points, self._cells)
+        return _reframed(_folded(points, self.corner_steps, every), self.shape, self.cell_shape)
 
     def corners_of(self, cells: Bits) -> Bits:
         """The points that ``cells`` use."""
-        return _folded(self._anchors(cells), -self._corners, every=False)
+        return _folded(self._anchors(cells), -self.corner_steps, every=False)
 
     def entries(self, cells: Bits) -> int:
         """The length of their connectivity."""
@@ -85,20 +109,27 @@ class GridCells:
         shape = cells.count, self.corner_count
         out = np.empty(shape, np.int64) if out is None else out.reshape(shape)
         anchors = self._anchors(cells)
-        arguments = anchors.words, anchors.before, points.words, points.before, self._corners, out
+        arguments = (
+            anchors.words,
+            anchors.before,
+            points.words,
+            points.before,
+            self.corner_steps,
+            out,
+        )
         for_each(_connect, anchors.used, *arguments, grain=ELEMENT_GRAIN)
         return out
 
     def place(self, points: Bits, steps: Sequence[Floats], out: Array) -> None:
         """Write the positions of ``points``: ``steps[0][i] + steps[1][j] + steps[2][k]``."""
-        nz, ny, nx = self._points
+        nz, ny, nx = self.shape
         if [s.shape for s in steps] != [(nx, 3), (ny, 3), (nz, 3)] or len(out) != points.count:
             raise InputError(f"The coordinates do not fit a grid of {nx} x {ny} x {nz} points.")
         arguments = points.words, points.before, *map(np.ascontiguousarray, steps), out
         for_each(_place, nz * ny, *arguments, grain=64 * ELEMENT_GRAIN // nx)
 
     def _anchors(self, cells: Bits) -> Bits:
-        return _reframed(cells, self._cells, self._points)
+        return _reframed(cells, self.cell_shape, self.shape)
 
 
 def _folded(bits: Bits, distances: Indices, every: bool) -> Bits:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.base.types import Indices
+from parablocks.base.types import Array, Indices
 from parablocks.comm import InputError
+from parablocks.datamodel.cell_types import POLY_VERTEX
 from parablocks.worklets.bits import (
     ONE,
     ZERO,
@@ -29,14 +30,20 @@ _GRAIN = 2**8  # words
 
 
 class MeshCells:
-    """Cell ``c`` has the points ``connectivity[offsets[c]:offsets[c + 1]]``."""
+    """Cell ``c`` has the points ``connectivity[offsets[c]:offsets[c + 1]]``.
 
-    def __init__(self, offsets: Ids, connectivity: Ids, point_count: int) -> None:
+    ``types`` has VTK's number for the type of each cell. By default each is a set of vertices.
+    """
+
+    def __init__(
+        self, offsets: Ids, connectivity: Ids, point_count: int, types: Array | None = None
+    ) -> None:
         id_type = np.int32 if offsets.dtype == connectivity.dtype == np.int32 else np.int64
-        self._offsets: Ids = np.ascontiguousarray(offsets, id_type)
-        self._connectivity: Ids = np.ascontiguousarray(connectivity, id_type)
+        self.offsets: Ids = np.ascontiguousarray(offsets, id_type)
+        self.connectivity: Ids = np.ascontiguousarray(connectivity, id_type)
         self.count = len(offsets) - 1
         self.point_count = point_count
+        self.types = np.full(self.count, POLY_VERTEX, np.uint8) if types is None else types
 
         broken = np.zeros(1, np.int64)
         for_each(_check, self.count, *self._lists, point_count, broken, grain=64 * _GRAIN)
@@ -48,7 +55,19 @@ class MeshCells:
 
     @property
     def _lists(self) -> tuple[Ids, Ids]:
-        return self._offsets, self._connectivity
+        return self.offsets, self.connectivity
+
+    @property
+    def join_points(self) -> bool:
+        """Whether any cell is more than a set of vertices, as those of particles are not."""
+        return bool(self.types.max(initial=0) > POLY_VERTEX)
+
+    def corner_lists(self, cells: Indices) -> tuple[Indices, Indices]:
+        """Where the corners of each of ``cells`` start in the list of all, and that list."""
+        firsts = self.offsets[cells]
+        sizes = self.offsets[cells + 1] - firsts
+        starts = np.cumsum(sizes) - sizes
+        return starts, self.connectivity[np.arange(sizes.sum()) + (firsts - starts).repeat(sizes)]
 
     def with_corners_in(self, points: Bits, *, every: bool) -> Bits:
         """The cells that have ``every`` corner among ``points``, or else any."""
@@ -69,7 +88,7 @@ class MeshCells:
     def entries_before(self, cells: Bits) -> Indices:
         """The length of the kept cells' lists before each word of ``cells``, and at the end."""
         entries = np.zeros(cells.used + 1, np.int64)
-        for_each(_measure, cells.used, self._offsets, cells.words, entries, grain=8 * _GRAIN)
+        for_each(_measure, cells.used, self.offsets, cells.words, entries, grain=8 * _GRAIN)
         return np.cumsum(entries, out=entries)
 
     def connect(

@@ -77,7 +77,7 @@ class JetInCrossFlow(Filter):
         if count:
             vectors = arrays.to_numpy(velocity).reshape(*shape, 3)
             scalars = arrays.to_numpy(concentration).reshape(shape)
-            i, j, k = datasets.steps(output)
+            i, j, k = datasets.grid_of(output).steps()
             for layer, (x, y, z) in enumerate(k):
                 vectors[layer], scalars[layer] = _jet(x + i[:, 0], y + j[:, 1:2], z, time)
         for array, role in (

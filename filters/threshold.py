@@ -6,13 +6,16 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkUnstructuredGrid
+from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkUnstructuredGrid
 
 from parablocks.analysis.ranges import shown
 from parablocks.analysis.threshold import Rule
 from parablocks.analysis.threshold.device import Device
-from parablocks.bridge import arrays, datasets, ghosts
+from parablocks.analysis.threshold.driver import kept_cells
+from parablocks.bridge import arrays, datasets
 from parablocks.bridge.extraction import Extraction, needs_doubles
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import leaf_of
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import (
@@ -23,11 +26,14 @@ from parablocks.bridge.pipeline.parameters import (
     Threshold,
     device_choice,
 )
-from parablocks.bridge.replicas import are_replicas
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.partition import Partition
+from parablocks.datamodel.replicas import are_replicas
 from parablocks.perf import progress
+from parablocks.worklets.bits import Bits
 
 MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
 
@@ -86,36 +92,27 @@ class BlockThreshold(Filter):
         return [vtkUnstructuredGrid()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        [output] = outputs
-        given = datasets.populated(group, inputs[0])
-        scalars = self.Scalars.resolve(self, group, given)
-        rule = self.rule_for(group, scalars)
-        parts = ghosts.settled(group, given, keeps_ghosts=True)
-        found = ((part, scalars.find(part)) for part in parts)
-        values = {id(part): arrays.to_numpy(array) for part, array in found if array is not None}
-        scalars.require_numbers(group, values.values())
-        must_share = self.OutputMode == "cells" and are_replicas(group, parts, values.values())
-        in_doubles = self.OutputMode == "cells" and group.any(any(map(needs_doubles, parts)))
+        leaves = datasets.populated(group, inputs[0])
+        scalars = self.Scalars.resolve(self, group, leaves)
+        rule, device = self.rule_for(group, scalars), Device.named(self.Device)
+        dataset = from_vtk(group, leaves, keeps_ghosts=True)
+        having = [partition for partition in dataset.partitions if partition.find(scalars)]
+        values = [partition.required(scalars).values for partition in having]
+        scalars.require_numbers(group, values)
 
         progress.report(0.05, "Classifying")
-        extractions, device = {}, Device.named(self.Device)
-        for original, part in zip(given, parts, strict=True):
-            if id(part) in values and part.GetNumberOfCells():
-                own = Extraction.by_rule(
-                    part, values[id(part)], rule, scalars.on_cells, device, in_doubles
-                )
-                extractions[id(original)] = (
-                    own.within(group.share(own.kept.size)) if must_share else own
-                )
-
+        kept = {p: kept_cells(p, scalars, rule, device) for p in having if p.cells.count}
         if self.OutputMode == "mask":
-            size, remedy, finish = sum(part.GetNumberOfCells() for part in parts), "", masked_copy
-        else:
-            size, finish = sum(e.size() for e in extractions.values()), _extracted
-            remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
-        require_memory(group, size, "The output", remedy)
-        progress.report(0.3, "Generating")
-        datasets.map_leaves(inputs[0], output, lambda part: finish(part, extractions.get(id(part))))
+            require_memory(group, sum(p.cells.count for p in dataset.partitions), "The output")
+            masks = {id(leaf_of(partition)): cells for partition, cells in kept.items()}
+            datasets.map_leaves(inputs[0], outputs[0], lambda x: masked_copy(x, masks.get(id(x))))
+            return
+        if are_replicas(group, dataset.partitions, values):
+            kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
+        meshes = _extracted(dataset, kept, device)
+        datasets.map_leaves(
+            inputs[0], outputs[0], lambda x: meshes.get(id(x), vtkUnstructuredGrid())
+        )
 
     def rule_for(self, group: Group, scalars: SelectedArray) -> Rule:
         rule = self._rule(scalars)
@@ -146,16 +143,24 @@ class BlockThreshold(Filter):
         return Rule(lower, upper, corners, "magnitude" if is_magnitude else selected, self.Invert)
 
 
-def _extracted(dataset: Any, extraction: Extraction | None) -> Any:
-    return vtkUnstructuredGrid() if extraction is None else extraction.build()
+def _extracted(
+    dataset: Dataset, kept: dict[Partition, Bits], device: Device
+) -> dict[int, vtkUnstructuredGrid]:
+    """The kept cells of each leaf, by its ``id``. Collective."""
+    in_doubles = dataset.group.any(any(map(needs_doubles, dataset.partitions)))
+    extractions = [Extraction(p, cells, device, in_doubles) for p, cells in kept.items()]
+    remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
+    require_memory(dataset.group, sum(each.size() for each in extractions), "The output", remedy)
+    progress.report(0.3, "Generating")
+    return {id(leaf_of(each.partition)): each.build() for each in extractions}
 
 
-def masked_copy(dataset: Any, extraction: Extraction | None) -> Any:
-    mask, masked = MASK.empty(dataset.GetNumberOfCells()), dataset.NewInstance()
-    if extraction is None:
+def masked_copy(leaf: vtkDataSet, kept: Bits | None) -> vtkDataSet:
+    """The dataset with the array that is 1 for the cells that are ``kept``."""
+    mask, masked = MASK.empty(leaf.GetNumberOfCells()), datasets.shallow_copy(leaf)
+    if kept is None:
         mask.Fill(0)
     else:
-        extraction.kept.mask(arrays.to_numpy(mask))
-    masked.ShallowCopy(dataset)
+        kept.mask(arrays.to_numpy(mask))
     masked.GetCellData().AddArray(mask)
     return masked

@@ -19,6 +19,7 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Block, Box, InputError
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.vtk.reader import mark_ghosts
 
 Arrays = Mapping[str, Array]
@@ -82,7 +83,7 @@ class GridPiece:
         dataset = _empty_grid(self.grid, box)
         for data, given, outer, inner in (
             (dataset.GetPointData(), self.points, held, box),
-            (dataset.GetCellData(), self.cells, datasets.cells_in(held), datasets.cells_in(box)),
+            (dataset.GetCellData(), self.cells, cells_in(held), cells_in(box)),
         ):
             for name, values in given.items():
                 if values.shape[:3] != outer.shape:

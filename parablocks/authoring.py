@@ -8,11 +8,12 @@ from typing import Any
 from parablocks.analysis import Grid
 from parablocks.bridge import datasets
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real
-from parablocks.bridge.samples import read_samples
 from parablocks.comm import BlockField, Group, InputError
+from parablocks.datamodel.samples import samples_of
 from parablocks.plugin_xml import plugin_xml
 
 __all__ = ["Choice", "FieldFilter", "Flag", "Integer", "Real", "plugin_xml"]
@@ -32,9 +33,8 @@ class FieldFilter(BlockFilter):
         return [datasets.empty_like(data)]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        grids = datasets.populated(group, inputs[0])
-        chosen = self.Scalars.resolve(self, group, grids)
-        samples = read_samples(group, grids, chosen, self.Periodic, self.BlocksPerRank)
+        dataset, chosen = self.Scalars.read(self, group, inputs[0])
+        samples = samples_of(dataset, chosen, self.Periodic, self.BlocksPerRank)
         results = self.compute(samples.field, chosen.name, samples.grid)
         if not isinstance(results, BlockField):
             raise InputError(f"compute must return a BlockField, not {type(results).__name__}.")
@@ -45,4 +45,4 @@ class FieldFilter(BlockFilter):
         }
         kinds = group.allreduce(here, operator.or_)
         specs = {name: ArraySpec.new(name, kind, width) for name, (kind, width) in kinds.items()}
-        samples.write(inputs[0], outputs[0], results, specs)
+        SampleWriter(samples).write(inputs[0], outputs[0], results, specs)

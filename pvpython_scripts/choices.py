@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.analysis.tracing.datasets import why_not_solid
 from parablocks.base.types import Array, Communicator, Floats
-from parablocks.bridge import arrays, datasets, lattice, meshes
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.array_choice import catalogue
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
+from parablocks.datamodel.fields import SelectedArray
 
 _SEEDS = 160
 _PAIRS = 120
@@ -52,20 +54,16 @@ def survey(comm: Communicator | None, data: Any) -> Survey:
 
 def is_grid(comm: Communicator | None, data: Any) -> bool:
     """Whether every filter takes ``data`` as it is."""
-    try:
-        with Group(comm) as group:
-            lattice.place(group, datasets.leaves(data))
-    except InputError:
-        return False
-    return True
+    with Group(comm) as group:
+        leaves = datasets.leaves(data)
+        return group.any(leaves) and from_vtk(group, leaves, ()).is_grid
 
 
 def is_solid(comm: Communicator | None, data: Any) -> bool:
     """Whether streamlines can be traced through its cells, even if they make no grid."""
     with Group(comm) as group:
         parts = [part for part in datasets.leaves(data) if part.GetNumberOfCells()]
-        others = meshes.other_cells(meshes.cell_types(group, parts))
-        return bool(group.allreduce(len(parts))) and not others
+        return group.any(parts) and not why_not_solid(from_vtk(group, parts, ()))
 
 
 def high_value(
@@ -115,8 +113,12 @@ def bounds(comm: Communicator | None, data: Any) -> Floats:
 def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple[Floats, Floats]:
     """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
     with Group(comm) as group:
-        parts = [part for part in datasets.leaves(data) if array.find(part) is not None]
-        total = group.allreduce(sum(array.find(part).GetNumberOfTuples() for part in parts))
+        parts = [
+            part for part in datasets.leaves(data) if datasets.find_array(part, array) is not None
+        ]
+        total = group.allreduce(
+            sum(datasets.count(part, array.on_cells) for part in parts)
+        )
         stride = total // _SAMPLE + 1
         here = [_rows(part, array, stride) for part in parts]
         rows = np.concatenate([np.zeros((0, 4)), *group.allreduce(here)])
@@ -127,7 +129,7 @@ def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple
 
 
 def _rows(dataset: Any, array: SelectedArray, stride: int) -> Floats:
-    values = arrays.to_numpy(array.find(dataset))[::stride].astype(float)
+    values = arrays.to_numpy(datasets.find_array(dataset, array))[::stride].astype(float)
     if values.ndim > 1:
         values = np.linalg.norm(values, axis=1)
     places = _cell_centres(dataset) if array.on_cells else datasets.positions(dataset)

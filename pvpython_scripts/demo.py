@@ -12,8 +12,8 @@ from typing import Any
 from paraview import simple
 
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import InputError, ParablocksError
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.scripts import choices
 from parablocks.scripts.scene import Scene, piece, say, selection
 

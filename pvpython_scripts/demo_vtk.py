@@ -19,9 +19,10 @@ from vtkmodules.vtkFiltersGeneral import vtkGradientFilter, vtkMergeVectorCompon
 from parablocks import stopping
 from parablocks.base.types import Floats
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.samples import read_samples
-from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.incoming import from_vtk
 from parablocks.comm import Group, ParablocksError
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import samples_of
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
 from parablocks.io.streaming import Feed
@@ -73,7 +74,7 @@ def main(folder: Path, file: str | None = None) -> None:
 def _cast(picture: Path, grid: Any, array: SelectedArray, colors: str) -> bool:
     """Returns whether there is a picture: a flat grid has no volume to show."""
     with Group(WORLD) as group:
-        samples = read_samples(group, datasets.populated(group, grid), array, (False,) * 3, 1)
+        samples = samples_of(from_vtk(group, datasets.populated(group, grid)), array)
         if samples.grid.flat.any():
             return False
         caster = RayCaster(group, Feed.of_arrays({array.name: samples.whole()}), samples.grid)

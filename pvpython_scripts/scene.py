@@ -10,8 +10,8 @@ import numpy as np
 from paraview import simple
 
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import ParablocksError
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.render import use_radix_k
 from parablocks.scripts import choices
 

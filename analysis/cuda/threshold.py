@@ -73,8 +73,8 @@ class _Listed:
 class _Grid(_Listed, GridCells):
     def __init__(self, cells: GridCells) -> None:
         vars(self).update(vars(cells))
-        (_, rows, columns), (_, ny, nx) = self._cells, self._points
-        ways = device.upload(self._corners)
+        (_, rows, columns), (_, ny, nx) = self.cell_shape, self.shape
+        ways = device.upload(self.corner_steps)
         self.lists = device.empty(0, np.int64), ways, (columns, rows, nx, ny)
 
     def connect(self, cells: Bits, points: Bits, out: Array | None = None) -> Array:

@@ -25,9 +25,9 @@ from parablocks.bridge.pipeline.parameters import (
 )
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
 from parablocks.bridge.pipeline.watch import watching
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError, ParablocksError
 from parablocks.comm.transport import PeerFailed
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.perf import progress
 
 D = TypeVar("D", bound=Declaration)

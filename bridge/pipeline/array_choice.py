@@ -10,10 +10,12 @@ from typing import Any, Literal, NamedTuple
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 
-from parablocks.bridge import arrays
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.parameters import Declaration, Texts
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.fields import SelectedArray
 
 _ON_CELLS = {
     vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
@@ -75,7 +77,7 @@ class ArrayChoice(Declaration):
         self,
         filter_: Any,
         group: Group,
-        datasets: Sequence[Any],
+        leaves: Sequence[Any],
         usual: SelectedArray | None = None,
     ) -> SelectedArray:
         """The array that was asked for; or ``usual``, the active or the only fitting one.
@@ -87,7 +89,7 @@ class ArrayChoice(Declaration):
         is_automatic = not name
         if usual and not name:
             name, on_cells = usual.name, usual.on_cells
-        stocks = (_Stock.of(dataset, role or self.role) for dataset in datasets)
+        stocks = (_Stock.of(dataset, role or self.role) for dataset in leaves)
         stock = group.allreduce(reduce(_Stock.joined, stocks, _Stock()), _Stock.joined)
         entries = sorted(stock.anywhere)
         present = list(dict.fromkeys(array for array, _ in entries))
@@ -119,6 +121,12 @@ class ArrayChoice(Declaration):
         filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
+    def read(self, filter_: Any, group: Group, data: Any) -> tuple[Dataset, SelectedArray]:
+        """The input ``data`` for a filter that reads only this array, and the array. Collective."""
+        leaves = datasets.populated(group, data)
+        selected = self.resolve(filter_, group, leaves)
+        return from_vtk(group, leaves, [selected.name]), selected
+
     def _fits(self, array: SelectedArray) -> bool:
         return array.components in self.components if self.components else array.components > 0
 
@@ -140,8 +148,8 @@ def require_in_every_piece(group: Group, data: Any, array: SelectedArray) -> Non
     """
     kind = vtkDataObject.CELL if array.on_cells else vtkDataObject.POINT
     pieces = [(block, piece) for block, piece in _pieces(data) if piece.GetNumberOfElements(kind)]
-    lacking = {block for block, piece in pieces if array.find(piece) is None}
-    having = {block for block, piece in pieces if array.find(piece) is not None}
+    lacking = {block for block, piece in pieces if datasets.find_array(piece, array) is None}
+    having = {block for block, piece in pieces if datasets.find_array(piece, array) is not None}
     if lacking & group.allreduce(having, operator.or_):
         raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
 

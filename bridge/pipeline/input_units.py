@@ -20,11 +20,11 @@ from parablocks.bridge.components import components_named
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.parameters import Choice
 from parablocks.bridge.pipeline.upstream import algorithms_above, output_of
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.bridge.units import read_units, units_beside
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Attributes, Coordinate
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
 
 Coordinates = Literal["auto", "cartesian", "geographic"]
@@ -85,7 +85,7 @@ class InputUnits:
         label = ""
         if parts:
             names = self._merged_into(vectors.name)
-            is_joined = vectors.find(datasets.leaves(self._data)[0]) is None
+            is_joined = datasets.find_array(datasets.leaves(self._data)[0], vectors) is None
             if not names and is_joined:
                 names = components_named(parts[0], vectors.on_cells, vectors.name)
             data = datasets.attributes(parts[0], vectors.on_cells)

@@ -12,11 +12,12 @@ from parablocks.analysis.entropy import BlockRow, entropy
 from parablocks.base.types import Array
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Integer
-from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group
+from parablocks.datamodel.samples import samples_of
 
 ENTROPY = ArraySpec.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
 
@@ -41,14 +42,13 @@ class BlockEntropy(BlockFilter):
         return [datasets.empty_like(data), vtkTable()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        grids = datasets.populated(group, inputs[0])
-        chosen = self.Field.resolve(self, group, grids)
-        samples = read_samples(
-            group, grids, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
+        dataset, chosen = self.Field.read(self, group, inputs[0])
+        samples = samples_of(
+            dataset, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
         )
         found = entropy(samples.field, samples.grid, chosen.name, self.Bins or None, self.Radius)
 
-        samples.write(inputs[0], outputs[0], found.local, {"entropy": ENTROPY})
+        SampleWriter(samples).write(inputs[0], outputs[0], found.local, {"entropy": ENTROPY})
         parts = datasets.leaves(outputs[0]) if datasets.is_composite(outputs[0]) else []
         for holder in (outputs[0], *parts):
             note_overall(holder, found.overall)

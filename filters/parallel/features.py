@@ -14,13 +14,14 @@ from parablocks.analysis.ranges import shown
 from parablocks.base.types import DType
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec, to_numpy
+from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
 from parablocks.bridge.pipeline.parameters import Flag, Integer, OneOf, Threshold
-from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group
 from parablocks.datamodel.coordinates import CoordinateSystem
+from parablocks.datamodel.samples import samples_of
 
 _FEATURE = ArraySpec.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 _COLUMNS = "Size", "Volume", "Centroid", "Bounds", "Minimum", "Maximum", "Integral"
@@ -53,14 +54,13 @@ class BlockFeatures(BlockFilter):
         return [datasets.empty_like(data), vtkTable()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        grids = datasets.populated(group, inputs[0])
-        chosen = self.Scalars.resolve(self, group, grids)
-        samples = read_samples(
-            group, grids, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
+        dataset, chosen = self.Scalars.read(self, group, inputs[0])
+        samples = samples_of(
+            dataset, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
         )
-        widths = flat = None
+        writer, widths, flat = SampleWriter(samples), None, None
         if chosen.on_cells:
-            corners = samples.input_grid
+            corners = samples.placement.grid
             widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
             flat = corners.flat.tolist()  # a single layer of cells is not flat
         units = InputUnits(self).of_data(group, self.Coordinates)
@@ -72,11 +72,11 @@ class BlockFeatures(BlockFilter):
             grow=self.Grow,
             widths=widths,
             flat=flat,
-            system=CoordinateSystem.of(units, samples.input_grid.bounds),
-            room=lambda core: samples.room(_FEATURE, core),
+            system=CoordinateSystem.of(units, samples.placement.grid.bounds),
+            room=lambda core: writer.allocate(_FEATURE, core),
             table_room=partial(_new_table, outputs[1].GetRowData()),
         )
-        samples.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
+        writer.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
         if not found.count:
             lower, upper = map(shown, ends)
             self.warn(group, f"'{chosen.name}' has no feature from {lower} to {upper}.")

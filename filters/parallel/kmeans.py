@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -13,14 +14,17 @@ from vtkmodules.vtkFiltersCore import vtkCellCenters
 from parablocks.analysis.kmeans import kmeans
 from parablocks.analysis.kmeans.exact import near_zero
 from parablocks.base.types import Array, Floats
-from parablocks.bridge import arrays, datasets, ghosts, ownership, tables
+from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.fields import required_array
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import leaf_of, with_arrays
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayNames, catalogue
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real, Reals
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
+from parablocks.datamodel import ownership
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.partition import Partition
 
 _CLUSTER = ArraySpec.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 
@@ -66,10 +70,10 @@ class BlockKMeans(Filter):
         given = datasets.populated(group, inputs[0])
         on_cells, chosen, uses_places = self._variables(group, given)
         given = [part for part in given if part.GetNumberOfCells() or not on_cells]
-        parts = ghosts.settled(group, given, [array.name for array in chosen], keeps_ghosts=True)
+        dataset = from_vtk(group, given, [array.name for array in chosen], keeps_ghosts=True)
         widths = [array.components for array in chosen] + [3] * uses_places
-        rows, origin = _rows(group, parts, on_cells, chosen, uses_places)
-        counted = ownership.owned(group, parts, on_cells, [[own] for own in rows], by_values=True)
+        rows, origin = _rows(group, dataset.partitions, on_cells, chosen, uses_places)
+        counted = ownership.owned(dataset, on_cells, [[own] for own in rows], by_values=True)
         found = kmeans(
             group,
             rows[0] if len(rows) == 1 else np.concatenate([np.zeros((0, sum(widths))), *rows]),
@@ -83,17 +87,8 @@ class BlockKMeans(Filter):
             counted=np.concatenate([np.zeros(0, bool), *counted]),
         )
         shares = np.split(found.labels, np.cumsum(list(map(len, rows)))[:-1])
-        labels = dict(zip(map(id, given), shares, strict=False))
-
-        def labelled(dataset: Any) -> Any:
-            copy = dataset.NewInstance()
-            copy.ShallowCopy(dataset)
-            if id(dataset) in labels:
-                data = copy.GetCellData() if on_cells else copy.GetPointData()
-                _CLUSTER.attach(_CLUSTER.holding(labels[id(dataset)]), data)
-            return copy
-
-        datasets.map_leaves(inputs[0], outputs[0], labelled)
+        labels = [[(_CLUSTER, _CLUSTER.holding(share))] for share in shares]
+        with_arrays(inputs[0], outputs[0], on_cells, zip(given, labels, strict=False))
         columns: dict[str, Array] = {"ClusterId": np.arange(self.K, dtype=np.int32)}
         columns |= {"Size": found.sizes, "Inertia": found.inertias}
         names = [array.name for array in chosen] + ["Coordinates"] * uses_places
@@ -134,13 +129,13 @@ class BlockKMeans(Filter):
 
 def _rows(
     group: Group,
-    parts: Sequence[Any],
+    parts: Sequence[Partition],
     on_cells: bool,
     chosen: Sequence[SelectedArray],
     uses_places: bool,
 ) -> tuple[list[Array], Floats]:
     """Each part's rows, with NaN where blanked, and the origin that they count from. Collective."""
-    visible = [~ownership.hidden(part, on_cells) for part in parts]
+    visible = [~ownership.missing(part, on_cells) for part in parts]
     variables, origins = [], []
     for array in chosen:
         given = [_values(part, array) for part in parts]
@@ -148,7 +143,7 @@ def _rows(
         variables.append(moved)
         origins.append(origin)
     if uses_places:
-        variables.append([_centres(p) if on_cells else datasets.positions(p) for p in parts])
+        variables.append([_centres(p) if on_cells else p.positions() for p in parts])
         origins.append(np.zeros(3))
 
     found = []
@@ -160,16 +155,16 @@ def _rows(
     return found, np.concatenate(origins)
 
 
-def _values(part: Any, chosen: SelectedArray) -> Array:
-    array = required_array(part, chosen)
-    if array.GetNumberOfComponents() != chosen.components:
+def _values(part: Partition, chosen: SelectedArray) -> Array:
+    values = part.required(chosen).values
+    if math.prod(values.shape[1:]) != chosen.components:
         raise InputError(f"'{chosen.name}' has different numbers of components in two parts.")
-    if not array.IsA("vtkDataArray"):
+    if values.dtype.kind == "U":
         raise InputError(f"'{chosen.name}' holds numbers in one part and text in another.")
-    return arrays.to_numpy(array).reshape(-1, chosen.components)
+    return values.reshape(-1, chosen.components)
 
 
-def _centres(part: Any) -> Array:
-    centres = arrays.ArraySpec.new("", float, 3).empty(part.GetNumberOfCells())
-    vtkCellCenters.ComputeCellCenters(part, centres)
+def _centres(part: Partition) -> Array:
+    centres = arrays.ArraySpec.new("", float, 3).empty(part.cells.count)
+    vtkCellCenters.ComputeCellCenters(leaf_of(part), centres)
     return arrays.to_numpy(centres)

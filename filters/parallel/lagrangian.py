@@ -14,7 +14,7 @@ from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.bridge import datasets
-from parablocks.bridge.lattice import owned_points
+from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
 from parablocks.bridge.pipeline.time_steps import TimeSteps
@@ -188,5 +188,5 @@ def _has_own_cells(part: Any, flat_axes: int) -> bool:
     """A piece that is one layer of points thick would pass for a flat flow."""
     if not datasets.is_structured(part):
         return bool(part.GetNumberOfCells())
-    own = owned_points(part)
+    own = partition_of(part).owned_box
     return own.size > 0 and own.shape.count(1) <= flat_axes

@@ -13,12 +13,13 @@ from parablocks.analysis.morse_smale.driver import Part
 from parablocks.analysis.morse_smale.patch import MOST_POINTS
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Flag, Integers, Real
-from parablocks.bridge.samples import read_samples
 from parablocks.comm import Group, Merge
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.samples import samples_of
 from parablocks.perf import progress
 
 
@@ -65,11 +66,10 @@ class BlockMorseSmale(BlockFilter):
         return [vtkPolyData(), vtkPolyData(), vtkPolyData(), datasets.empty_like(data), vtkTable()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        grids = datasets.populated(group, inputs[0])
-        scalars = self.Scalars.resolve(self, group, grids)
-        points = group.allreduce(sum(grid.GetNumberOfPoints() for grid in grids))
+        dataset, scalars = self.Scalars.read(self, group, inputs[0])
+        points = group.allreduce(sum(each.cells.point_count for each in dataset.partitions))
         blocks = max(self.BlocksPerRank, 1 + 7 * points // (4 * MOST_POINTS * group.size))
-        samples = read_samples(group, grids, scalars, self.Periodic, blocks, keeps_integers=True)
+        samples = samples_of(dataset, scalars, self.Periodic, blocks, keeps_integers=True)
         seats = group.size * self.BlocksPerRank if self.MergeRadices else None
 
         labels = self.labels()
@@ -95,7 +95,7 @@ class BlockMorseSmale(BlockFilter):
             if self.ComputePersistencePairs:
                 fill_pairs(outputs[4], found.pairs)
         if found.segmentation:
-            samples.write(inputs[0], outputs[3], found.segmentation, labels)
+            SampleWriter(samples).write(inputs[0], outputs[3], found.segmentation, labels)
         else:
             outputs[3].ShallowCopy(inputs[0])
 

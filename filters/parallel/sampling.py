@@ -18,6 +18,7 @@ from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline.parameters import Extent, Integer, Real, Triple
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
 from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.filters.parallel.series import SeriesFilter
 
 _POINTS_ON_A_MESH = 64
@@ -110,7 +111,7 @@ def fill_image(
     group: Group, image: Any, grid: Grid, field: BlockField, specs: Mapping[str, ArraySpec]
 ) -> None:
     """Each rank gets a box of the cells, so that pieces share their faces. Collective."""
-    cells = Decomposition(datasets.cells_in(Box.of(grid.shape)).shape, group.size).core(group.rank)
+    cells = Decomposition(cells_in(Box.of(grid.shape)).shape, group.size).core(group.rank)
     box = cells.grown((0, 0, 0), (1, 1, 1)) & Box.of(grid.shape) if cells.size else cells
     image.SetExtent(datasets.extent_of(box))
     datasets.set_frame(image, grid)

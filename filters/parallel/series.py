@@ -28,9 +28,9 @@ from parablocks.bridge.pipeline.parameters import (
     TimeText,
 )
 from parablocks.bridge.pipeline.time_steps import TimeSteps, announce, times_of
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel.tracing import FlowFilter, Reading, TracingFilter
 from parablocks.io.vtk.flow_maps import MapSeries, header_of

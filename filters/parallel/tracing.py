@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis.tracing import Flow, GridFlow, Workload
+from parablocks.analysis.tracing import Flow, Workload
 from parablocks.analysis.tracing.conversion import FlowUnits, conversion_for
+from parablocks.analysis.tracing.datasets import flow_of
 from parablocks.analysis.tracing.engine import Balancing
 from parablocks.analysis.tracing.metric import Metric
-from parablocks.base.errors import NotOneGridError
 from parablocks.base.types import Floats
-from parablocks.bridge import datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.components import with_joined_vectors
-from parablocks.bridge.fields import read_grids
-from parablocks.bridge.meshes import read_meshes
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import specs_for
 from parablocks.bridge.pipeline.algorithm import BlockFilter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Port, Text, Time
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.fields import FieldTypes, SelectedArray
 from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
 
 
@@ -117,7 +116,9 @@ class FlowFilter(BlockFilter):
         parts = list(map(with_joined_vectors, parts))
         vectors, stated = self.Vectors.resolve(self, group, parts), InputUnits(self)
         stated.require_sound_grid(vectors)
-        flow, specs = self._flow_of(group, parts, vectors, alone)
+        dataset = _with_cells(group, parts, vectors, alone)
+        flow, types = self._flow_of(dataset, vectors, alone, self.Periodic)
+        specs = specs_for(dataset, types, vectors)
         own = stated.of_vectors(group, parts, vectors, specs[vectors.name].units)
         units = FlowUnits(self.data_units(group, stated), self._velocity_units() or own)
         metric, units, doubts = conversion_for(
@@ -139,8 +140,9 @@ class FlowFilter(BlockFilter):
         """The flow of another step of the same run. Collective."""
         parts = list(map(with_joined_vectors, parts))
         vectors = self.Vectors.resolve(self, group, parts, first.vectors)
-        flow, specs = self._flow_of(group, parts, vectors, first.alone, periodic)
-        before, now = first.units.velocity, specs[vectors.name].units
+        dataset = _with_cells(group, parts, vectors, first.alone)
+        flow, types = self._flow_of(dataset, vectors, first.alone, periodic or self.Periodic)
+        before, now = first.units.velocity, types[vectors.name].units
         is_changed = now not in ("", before) and not self.VelocityUnits.strip()
         # A component that cannot be converted was 0 at first, and must stay so.
         if is_changed or 0 in first.metric.scales:
@@ -159,34 +161,24 @@ class FlowFilter(BlockFilter):
         return label
 
     def _flow_of(
-        self,
-        group: Group,
-        parts: Sequence[Any],
-        vectors: SelectedArray,
-        alone: bool,
-        periodic: Sequence[bool] | None = None,
-    ) -> tuple[Flow, dict[str, ArraySpec]]:
-        """The flow in ``parts``, and the forms of its arrays; if ``alone``, only the vectors."""
-        blocks, periodic = self.BlocksPerRank, self.Periodic if periodic is None else periodic
-        if group.all(all(map(datasets.is_structured, parts))):
-            with suppress(NotOneGridError):
-                with group.attempt():
-                    found = read_grids(group, parts, vectors, periodic, blocks, alone=alone)
-                flow = GridFlow(
-                    found.field,
-                    found.grid,
-                    vectors.name,
-                    per_cell=vectors.on_cells,
-                    blanked=found.blanked,
-                )
-                return flow, found.specs
-        if any(periodic):
-            raise InputError("Periodic needs one image or rectilinear grid, and this is a mesh.")
-        options = {"blocks_per_rank": blocks, "allow_inverted": self.AllowInvertedCells}
-        return read_meshes(group, parts, vectors, alone, **options)
+        self, dataset: Dataset, vectors: SelectedArray, alone: bool, periodic: Sequence[bool]
+    ) -> tuple[Flow, FieldTypes]:
+        return flow_of(
+            dataset,
+            vectors,
+            with_others=not alone,
+            periodic=periodic,
+            blocks_per_rank=self.BlocksPerRank,
+            allow_inverted=self.AllowInvertedCells,
+        )
 
     def note(self, group: Group, workload: Workload) -> None:
         self._workloads = group.gather(workload)
+
+
+def _with_cells(group: Group, parts: Sequence[Any], vectors: SelectedArray, alone: bool) -> Dataset:
+    leaves = [part for part in parts if part.GetNumberOfCells()]
+    return from_vtk(group, leaves, [vectors.name] if alone else None)
 
 
 class TracingFilter(FlowFilter):

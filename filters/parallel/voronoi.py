@@ -11,11 +11,13 @@ from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkUnstructuredGrid
 from parablocks import perf
 from parablocks.analysis.voronoi import Polyhedra, voronoi
 from parablocks.base.types import Floats
-from parablocks.bridge import arrays, datasets, ghosts, ownership, polyhedra, tables
-from parablocks.bridge.fields import common_arrays
+from parablocks.bridge import arrays, datasets, polyhedra, tables
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import specs_for
 from parablocks.bridge.pipeline.algorithm import BlockFilter
 from parablocks.bridge.pipeline.parameters import Extent, Port, Real
 from parablocks.comm import Group, InputError
+from parablocks.datamodel import ownership
 
 
 class BlockVoronoi(BlockFilter):
@@ -36,11 +38,13 @@ class BlockVoronoi(BlockFilter):
         return [vtkUnstructuredGrid()]
 
     def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        parts = ghosts.settled(group, datasets.populated(group, inputs[0]))
-        contents, specs = common_arrays(group, parts, None, alone=False)
-        owned = ownership.owned(group, parts, False, [list(own.values()) for own in contents])
+        dataset = from_vtk(group, datasets.populated(group, inputs[0]))
+        parts = dataset.partitions
+        contents, types = dataset.arrays(parts, None, with_others=True)
+        specs = specs_for(dataset, types)
+        owned = ownership.owned(dataset, False, [list(own.values()) for own in contents])
         kept = [
-            own & ~ownership.hidden(part, False) for part, own in zip(parts, owned, strict=True)
+            own & ~ownership.missing(part, False) for part, own in zip(parts, owned, strict=True)
         ]
 
         def gathered(columns: Sequence[Any], nothing: Any) -> Any:
@@ -48,7 +52,7 @@ class BlockVoronoi(BlockFilter):
                 [nothing, *(c[rows] for c, rows in zip(columns, kept, strict=True))]
             )
 
-        points = gathered(list(map(datasets.positions, parts)), np.zeros((0, 3)))
+        points = gathered([part.positions() for part in parts], np.zeros((0, 3)))
         empties = {name: arrays.to_numpy(spec.empty(0)) for name, spec in specs.items()}
         low, high = self._box(group, points)
         found = voronoi(

@@ -12,9 +12,10 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkDataSetAttributes
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, datasets, polyhedra, topology
+from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.block_file import Outline, require
 from parablocks.io.stored import Stored
 from parablocks.io.two_phase import Request, read_together
@@ -96,7 +97,7 @@ class Assembly:
         cells = [[max(_length(b, f"{name} offsets") - 1, 0) for b in blocks] for name in lists]
         if kind == "vtkExplicitStructuredGrid":
             box = datasets.box_of(model.header["extent"])
-            require(not blocks or cells == [[datasets.cells_in(box).size]])
+            require(not blocks or cells == [[cells_in(box).size]])
             data.SetExtent(datasets.extent_of(box))
 
         for key, source in self._keys(data, blocks, model).items():
@@ -147,7 +148,7 @@ class Assembly:
 
         def finish() -> None:
             made = [build() for build in lists]
-            has_faces = np.diff(topology.as_numpy(made[2])[0]) > 0 if any(faces) else False
+            has_faces = np.diff(cell_arrays.as_numpy(made[2])[0]) > 0 if any(faces) else False
             require(((arrays.to_numpy(types) == VTK_POLYHEDRON) == has_faces).all())
             if any(faces):
                 polyhedra.set_cells(mesh, types, *made)
@@ -167,7 +168,10 @@ class Assembly:
         given = [max(_length(block, f"{name} offsets") - 1, 0) for block in blocks]
         counts, lengths = counts or given, [_length(block, f"{name} ids") for block in blocks]
         largest = max(sum(lengths), sum(bounds))
-        made = topology.new_ids(sum(counts) + 1, largest), topology.new_ids(sum(lengths), largest)
+        made = (
+            cell_arrays.new_ids(sum(counts) + 1, largest),
+            cell_arrays.new_ids(sum(lengths), largest),
+        )
         offsets, ids = map(arrays.to_numpy, made)
         self.size += offsets.nbytes + ids.nbytes
         firsts = ([0, *itertools.accumulate(sizes)] for sizes in (counts, lengths, bounds))
@@ -190,7 +194,7 @@ class Assembly:
                 ends[:] = ends + c if count else c
                 if low:
                     own += low
-            return topology.cell_array(*made)
+            return cell_arrays.cell_array(*made)
 
         return build
 
@@ -287,7 +291,7 @@ def _along(axis: int) -> Callable[[Box], Box]:
 
 
 # From a box of points to the box of an array.
-_CUTS = {"point": _same, "points": _same, "cell": datasets.cells_in}
+_CUTS = {"point": _same, "points": _same, "cell": cells_in}
 _CUTS |= {name: _along(axis) for axis, name in enumerate("zyx")}
 _GEOMETRY = {
     "vtkImageData": set(),

@@ -21,13 +21,14 @@ from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.fields import read_grids
+from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.time_steps import TimeSteps
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.bridge.units import as_fields, read_units, units_beside
 from parablocks.comm import BlockField, Box, Group, InputError, Piece
 from parablocks.comm.wire import bytes_of
 from parablocks.datamodel.coordinates import CoordinateSystem
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import point_blocks
 from parablocks.datamodel.units import DataUnits
 from parablocks.io.replacing import shared_temporary, write_at
 
@@ -240,8 +241,9 @@ class MapSeries:
                 f"{self.times[step + 1]:.10g}. Keep StartTime and EndTime on one side of that."
             )
         chosen = SelectedArray(False, SPECS["ends"].name, 3)
-        found = read_grids(self._group, parts, chosen, header.periodic, self._blocks)
-        if SPECS["reasons"].name not in found.specs:
+        dataset = from_vtk(self._group, parts)
+        found = point_blocks(dataset, chosen, header.periodic, self._blocks, with_others=True)
+        if SPECS["reasons"].name not in found.types:
             raise InputError(f"The flow map has no array '{SPECS['reasons'].name}'. Read it too.")
         renamed = {
             gid: {key: block.cut(block.core).arrays[spec.name] for key, spec in SPECS.items()}

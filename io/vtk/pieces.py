@@ -14,9 +14,11 @@ import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, datasets, lattice, polyhedra, topology
+from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.incoming import partition_of
 from parablocks.comm import Box, InputError
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.block_format import StoredBlock
 
 GRIDS = ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")
@@ -52,7 +54,7 @@ def is_empty(data: Any) -> bool:
 
 def owned(grid: Any) -> Box:
     """The points of a grid without its ghost layers."""
-    return lattice.owned_points(grid).moved(datasets.box_of(grid.GetExtent()).start)
+    return partition_of(grid).owned_box.moved(datasets.box_of(grid.GetExtent()).start)
 
 
 def as_block(data: Any, gid: int) -> StoredBlock:
@@ -64,7 +66,7 @@ def as_block(data: Any, gid: int) -> StoredBlock:
         header["extent"] = data.GetExtent()
     if kind in GRIDS:
         box = datasets.box_of(data.GetExtent())
-        shapes = {"point": box.shape, "cell": datasets.cells_in(box).shape}
+        shapes = {"point": box.shape, "cell": cells_in(box).shape}
     if kind == "vtkImageData":
         header |= {"origin": data.GetOrigin(), "spacing": data.GetSpacing()}
         header["direction"] = data.GetDirectionMatrix().GetData()
@@ -138,10 +140,10 @@ def _cells(data: Any, kind: str) -> dict[str, Array]:
     lists = {}
     for name in LISTS.get(kind, ()):
         if (cells := getattr(data, f"Get{name}")()) and cells.GetNumberOfCells():
-            lists[name] = topology.as_numpy(cells)
+            lists[name] = cell_arrays.as_numpy(cells)
     found = {}
     if kind == "vtkUnstructuredGrid" and lists:
-        found["types"] = topology.cell_types(data)
+        found["types"] = cell_arrays.cell_types(data)
         if (found["types"] == vtk.VTK_POLYHEDRON).any():
             lists["Faces"], lists["CellFaces"] = polyhedra.faces_of(data)
     for name, (offsets, ids) in lists.items():

@@ -18,6 +18,7 @@ from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Box, Group
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import series
 
 T = TypeVar("T")
@@ -140,7 +141,7 @@ def mark_ghosts(grid: Any, own: Box) -> None:
     held = datasets.box_of(grid.GetExtent())
     if held == own or not held.size:
         return
-    cells = datasets.cells_in(held), datasets.cells_in(own)
+    cells = cells_in(held), cells_in(own)
     for data, (outer, inner), mark in (
         (grid.GetPointData(), (held, own), vtkDataSetAttributes.DUPLICATEPOINT),
         (grid.GetCellData(), cells, vtkDataSetAttributes.DUPLICATECELL),

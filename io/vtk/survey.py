@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.replicas import are_replicas
+from parablocks.bridge.incoming import partition_of
 from parablocks.comm import Box, Group, InputError
+from parablocks.datamodel.grid_cells import cells_in
+from parablocks.datamodel.replicas import are_replicas
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.tree import Node, Place
 
@@ -80,7 +82,7 @@ def _are_copies(group: Group, found: list[Any]) -> bool:
         return False
     holders = (data for piece in found for data in (piece.GetPointData(), piece.GetCellData()))
     values = (arrays.to_numpy(array) for data in holders for array in arrays.each(data))
-    return are_replicas(group, found, values)
+    return group.size > 1 and are_replicas(group, list(map(partition_of, found)), values)
 
 
 def _layout(node: Node, tally: _Tally, place: Place) -> Node:
@@ -128,6 +130,6 @@ def _empty_tally(group: Group, own: list[Any]) -> _Tally:
 
 def _corners(points: Box) -> Counter[tuple[int, ...]]:
     """The corners of the box of cells between ``points``, with alternating signs."""
-    cells = datasets.cells_in(points)
+    cells = cells_in(points)
     ends = (((a, 1), (b, -1)) for a, b in zip(cells.start, cells.stop, strict=True))
     return Counter({(k, j, i): r * s * t for (k, r), (j, s), (i, t) in itertools.product(*ends)})

@@ -10,14 +10,16 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
 
 from parablocks.base.files import FilePath
-from parablocks.bridge import arrays, datasets, lattice
+from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.selected_array import SelectedArray
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import fill_values
 from parablocks.io.block_file import require
 from parablocks.io.coding import Coding
@@ -65,7 +67,7 @@ class TiledGrid:
         corner = Box.of((1, 1, 1)).grown(FLAT, self.rim)
         zeros = {name: np.zeros(corner.shape, kind) for name, kind in feed.kinds.items()}
         self.model = self.dataset(Piece(corner, zeros))
-        grid, _ = lattice.place(Group(), [frame])
+        grid, _ = from_vtk(Group(), [frame]).on_grid()
         self.grid = grid.centres() if on_cells else grid
 
     @classmethod
@@ -94,7 +96,7 @@ class TiledGrid:
             if len({key[0] for key in keys}) != 1 or not is_plain:
                 return None
             on_cells = keys[0].startswith("cell/")
-            cut: Callable[[Box], Box] = datasets.cells_in if on_cells else lambda box: box
+            cut: Callable[[Box], Box] = cells_in if on_cells else lambda box: box
             whole, parts = cut(file.whole), {key: list[Any]() for key in keys}
             ticks = {axis: np.zeros(n) for axis, n in zip("zyx", file.whole.shape, strict=True)}
             for block in (file.outline(files, number) for number in range(len(file))):

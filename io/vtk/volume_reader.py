@@ -32,6 +32,7 @@ from parablocks.bridge.pipeline.parameters import (
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import fill_values, formats, requests
 from parablocks.io.volume import Volume
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
@@ -228,7 +229,7 @@ class BlockVolumeReader(Reader[Volume]):
         box, data = held, output.GetPointData()
         # A slice of points has the cells above it, or the last has those below.
         if geometry.on_cells:
-            box, data = datasets.cells_in(held), output.GetCellData()
+            box, data = cells_in(held), output.GetCellData()
             box = box.moved(np.minimum(np.subtract(opened.shape, box.stop), 0))
 
         names = self._selection(opened).chosen(self, opened.names)

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element
 from parablocks.base.files import FileError, blaming
 from parablocks.bridge import datasets
 from parablocks.comm import Box
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.vtk.xml_outline import Outline
 from parablocks.io.vtk.xml_storage import Storage, bits_of, count_in
 
@@ -123,7 +124,7 @@ def _sizes_of_grid(box: Box) -> dict[str, int]:
     if not points:
         return dict.fromkeys(("PointData", "CellData", "Points"), 0)
     axes = {f"axis {number}": count for number, count in enumerate(box.shape[::-1])}
-    cells = datasets.cells_in(box).size
+    cells = cells_in(box).size
     return {"PointData": points, "Points": points, "CellData": cells, **axes}
 
 

@@ -18,6 +18,7 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.xml_checks import extent_of
 from parablocks.io.vtk.xml_outline import Outline, outline_of
@@ -148,7 +149,7 @@ def _samples(grid: Any, place: str) -> Box:
 
 
 def _samples_in(points: Box, place: str) -> Box:
-    return points if place == "Point" else datasets.cells_in(points)
+    return points if place == "Point" else cells_in(points)
 
 
 def direction_of(summary: Outline) -> list[float] | None:

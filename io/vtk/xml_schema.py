@@ -10,6 +10,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 from parablocks.base.types import DType
 from parablocks.bridge import arrays, datasets
 from parablocks.comm import InputError
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, xml_format
 
@@ -85,7 +86,7 @@ def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
     kind, on_cells = block.header["kind"], key.startswith("cell/")
     if kind in pieces.GRIDS:
         points = datasets.box_of(block.header["extent"])
-        return datasets.cells_in(points).shape if on_cells else points.shape
+        return cells_in(points).shape if on_cells else points.shape
     if not on_cells:
         return (len(block.arrays["points"]),)
     lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
@@ -100,7 +101,7 @@ def _without_ghost_layers(block: StoredBlock) -> StoredBlock:
     cuts = {
         "point": points,
         "points": points,
-        "cell": datasets.cells_in(own).within(datasets.cells_in(held)),
+        "cell": cells_in(own).within(cells_in(held)),
         **{axis: (span,) for axis, span in zip("zyx", points, strict=True)},
     }
     found = {key: a[cuts.get(key.partition("/")[0], ())] for key, a in block.arrays.items()}

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parablocks.base.types import Floats
-from parablocks.bridge import arrays, datasets, topology
+from parablocks.bridge import arrays, cell_arrays, datasets
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.units import read_units
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.coordinates import FULL_CIRCLE, cosine
-from parablocks.datamodel.grid import is_turned
 from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
 from parablocks.io.replacing import replacing
@@ -65,12 +64,12 @@ def write_map(group: Group, path: Path, filter_: Filter) -> str:
 
 def _is_upright(grid: Any) -> bool:
     if grid.IsA("vtkImageData"):
-        return not is_turned(datasets.image_basis(grid))
+        return not datasets.grid_of(grid).is_turned
     return bool(grid.IsA("vtkRectilinearGrid"))
 
 
 def _top_layer(grid: Any, name: str, units: DataUnits) -> _Patch:
-    steps = datasets.steps(grid)
+    steps = datasets.grid_of(grid).steps()
     x, y, z = (
         steps[axis][:, axis] + steps[axis - 1][0, axis] + steps[axis - 2][0, axis]
         for axis in range(3)
@@ -107,7 +106,7 @@ def _lines_of(group: Group, output: Any) -> _Lines:
     stride = 1 + group.allreduce(output.GetNumberOfPoints()) // _MOST_SEGMENTS
     if not output.GetNumberOfLines():
         return _Lines(np.zeros((0, 2, 2)), np.zeros(0), np.zeros((0, 2)))
-    offsets, _ = topology.as_numpy(output.GetLines())
+    offsets, _ = cell_arrays.as_numpy(output.GetLines())
     points, data = datasets.positions(output)[:, :2], output.GetPointData()
     times = arrays.to_numpy(data.GetArray("IntegrationTime") or data.GetArray("ReleaseTime"))
     seeds = arrays.to_numpy(output.GetCellData().GetArray("SeedIds"))

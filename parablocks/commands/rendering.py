@@ -14,12 +14,13 @@ import numpy as np
 from parablocks.analysis import Grid
 from parablocks.base.files import blaming, size_of
 from parablocks.bridge import datasets
-from parablocks.bridge.samples import read_samples
+from parablocks.bridge.incoming import from_vtk
 from parablocks.cli import count
 from parablocks.comm import Group, InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.job import reader_for
+from parablocks.datamodel.samples import samples_of
 from parablocks.filters import BlockThreshold
 from parablocks.io import BlockVolumeReader
 from parablocks.io.replacing import replacing
@@ -199,7 +200,7 @@ class RenderJob(Budgeted):
         chosen = BlockThreshold.Scalars.resolve(chooser, Group(), grids)
         self._tell_choice(chooser)
         self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
-        samples = read_samples(Group(), grids, chosen, (False,) * 3, 1)
+        samples = samples_of(from_vtk(Group(), grids, [chosen.name]), chosen)
         self._reader = reader  # whose arrays these are
         return Feed.of_arrays({chosen.name: samples.whole()}), samples.grid, held
 

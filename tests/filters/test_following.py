@@ -7,9 +7,10 @@ import pytest
 
 from parablocks import perf
 from parablocks.bridge import datasets
-from parablocks.bridge.samples import read_samples
-from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.incoming import from_vtk
 from parablocks.comm import Group
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import samples_of
 from parablocks.filters.parallel import (
     BlockEntropy,
     BlockFTLE,
@@ -141,8 +142,8 @@ def views_of_cells(comm):
     add(whole.GetCellData(), "f", np.arange(240.0))
     own = piece(whole, comm.rank, comm.size)
     with Group(comm) as group:
-        samples = read_samples(
-            group, datasets.leaves(own), SelectedArray(True, "f", 1), (0, 0, 0), 2
+        samples = samples_of(
+            from_vtk(group, datasets.leaves(own)), SelectedArray(True, "f", 1), (0, 0, 0), 2
         )
     given = arrays_of(own.GetCellData())["f"]
     return [np.shares_memory(block.arrays["f"], given) for block in samples.field.blocks.values()]

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.samples import read_samples
-from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import SampleWriter
 from parablocks.comm import Group
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import samples_of
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import (
     BlockEntropy,
@@ -207,7 +209,7 @@ def test_the_input_keeps_its_marks_and_values():
 
 def test_a_grid_whose_ghosts_are_whole_layers_is_not_copied():
     parts = leaves(ghosts.pieces("image", "hidden cells"))
-    samples = read_samples(Group(), parts, SelectedArray(True, "cell f", 1), (0, 0, 0), 1)
+    samples = samples_of(from_vtk(Group(), parts), SelectedArray(True, "cell f", 1))
     given = [arrays_of(part.GetCellData())["cell f"] for part in parts]
     for block in samples.field.blocks.values():
         assert any(np.shares_memory(block.arrays["cell f"], values) for values in given)
@@ -219,10 +221,12 @@ def test_a_grid_whose_ghosts_are_whole_layers_is_not_copied():
 )
 def test_a_ghost_beyond_the_grid_gets_no_result_in_any_type(dtype, nothing):
     data = ghosts.pieces("image", "cells", beyond_edge=True)
-    samples = read_samples(Group(), leaves(data), SelectedArray(False, "f", 1), (0, 0, 0), 1)
+    samples = samples_of(from_vtk(Group(), leaves(data)), SelectedArray(False, "f", 1))
     cores = samples.field.layout.cores.items()
     ones = samples.field.holding({gid: {"r": np.ones(core.shape, dtype)} for gid, core in cores})
-    samples.write(data, output := data.NewInstance(), ones, {"r": ArraySpec.new("r", dtype)})
+    SampleWriter(samples).write(
+        data, output := data.NewInstance(), ones, {"r": ArraySpec.new("r", dtype)}
+    )
     found = np.unique(arrays_of(leaves(output)[0].GetPointData())["r"])
     assert np.array_equal(found, np.unique(np.array([1, nothing], dtype)), equal_nan=True)
 

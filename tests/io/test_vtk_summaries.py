@@ -7,7 +7,8 @@ import pytest
 from vtkmodules.vtkCommonCore import vtkBitArray, vtkStringArray
 from vtkmodules.vtkCommonDataModel import vtkTable
 
-from parablocks.bridge.datasets import box_of, cells_in, leaves
+from parablocks.bridge.datasets import box_of, leaves
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.vtk.files import read_dataset
 from support import datasets, ghosts
 from support.contents import contents_of

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from parablocks.bridge.samples import read_samples
-from parablocks.bridge.selected_array import SelectedArray
+from parablocks.bridge.incoming import from_vtk
 from parablocks.comm import Group
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import samples_of
 from parablocks.io.streaming import Feed
 from parablocks.io.vtk.files import read_dataset
 from parablocks.launch import virtual_display
@@ -80,7 +81,7 @@ np.save(out, np.reshape(pictures, (2, side, side, 3))[:, ::-1])
 def test_a_real_volume_looks_as_in_vtk(data, tmp_path, file, colors, opacities):
     grid = read_dataset(data / file)
     chosen = SelectedArray(False, grid.GetPointData().GetScalars().GetName(), 1)
-    samples, step = read_samples(Group(), [grid], chosen, (0, 0, 0), 1), min(grid.GetSpacing()) / 4
+    samples, step = samples_of(from_vtk(Group(), [grid]), chosen), min(grid.GetSpacing()) / 4
     camera = Camera.looking_at(samples.grid, view_up=(0, 0, -1))
     view = camera.position, camera.focal_point, camera.view_up
     job = json.dumps([str(data / file), "vtk.npy", SIDE, step, colors, opacities, view])

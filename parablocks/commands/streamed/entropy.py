@@ -18,7 +18,6 @@ from parablocks.analysis.entropy import BlockRow
 from parablocks.analysis.entropy.binning import Bins, binning_for
 from parablocks.analysis.entropy.driver import by_block, histogram_of, radii_in
 from parablocks.analysis.entropy.window import Windows
-from parablocks.bridge import datasets
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.comm.field import layout_for
@@ -28,6 +27,7 @@ from parablocks.commands.streamed.job import (
     WRITING_BYTES,
     StreamedJob,
 )
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.values import NO_RANGE, Range, range_over, wider_range
 from parablocks.filters.parallel import BlockEntropy
 from parablocks.filters.parallel.entropy import ENTROPY, fill_table, note_overall
@@ -120,7 +120,7 @@ class EntropyJob(StreamedJob):
     ) -> tuple[list[BlockRow], float]:
         """The table's rows are for the blocks that the filter would have had in memory."""
         points, _ = PieceRequest(group.rank, group.size, 0).of(Box.of(self._volume.points.shape))
-        box = datasets.cells_in(points) if self._chosen.on_cells and points.size else points
+        box = cells_in(points) if self._chosen.on_cells and points.size else points
         boxes = [box] * (box.size > 0)
         layout, _ = layout_for(group, self._domain, boxes, self._filter.BlocksPerRank)
         histograms = {gid: np.zeros(bins, np.int64) for gid in layout.cores}

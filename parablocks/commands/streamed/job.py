@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from parablocks.bridge.pipeline.parameters import Parameter
-from parablocks.bridge.selected_array import has_number
 from parablocks.comm import Group, InputError
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.job import reader_for
 from parablocks.commands.output_files import remove_displaced
+from parablocks.datamodel.fields import has_number
 from parablocks.io.streaming import CacheBlock, Feed, Plan, cache_blocks
 from parablocks.io.vtk import files
 from parablocks.io.vtk.piece_writing import write_pieces

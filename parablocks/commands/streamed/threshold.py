@@ -10,8 +10,10 @@ import numpy as np
 
 from parablocks.analysis.threshold import Rule
 from parablocks.analysis.threshold.device import Device
-from parablocks.bridge import arrays
+from parablocks.analysis.threshold.driver import kept_cells
 from parablocks.bridge.extraction import Extraction, needs_doubles
+from parablocks.bridge.incoming import partition_of
+from parablocks.bridge.outgoing import leaf_of
 from parablocks.comm import Box, Group, Piece
 from parablocks.comm.domain import Halo
 from parablocks.commands.streamed.job import (
@@ -36,7 +38,9 @@ class ThresholdJob(StreamedJob):
 
     def plan_for(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
         volume = self._volume
-        self._in_doubles = needs_doubles(volume.frame)  # decided for all tiles at once
+        self._in_doubles = needs_doubles(
+            partition_of(volume.frame)
+        )  # decided for all tiles at once
         least = WRITING_BYTES + 2 * _SMALLEST_TILE * (_CELL_BYTES + volume.value_bytes)
         demand = Demand(
             halo=Halo(FLAT, volume.rim), fixed_bytes=least, wanted_bytes=LARGEST_WORKSPACE
@@ -62,7 +66,7 @@ class ThresholdJob(StreamedJob):
         """One for the tile; or if so much is kept that it would not fit, one for each part."""
         found = self._classified(group, self._volume.dataset(block.cut(tile)), rule)
         if self._filter.OutputMode == "mask":
-            yield masked_copy(found.dataset, found)
+            yield masked_copy(leaf_of(found.partition), found.kept)
         elif (size := 3 * found.size() // 2) <= room:  # the writers make copies of some arrays
             yield from [found.build()] if found.kept.count else ()
         else:
@@ -72,8 +76,6 @@ class ThresholdJob(StreamedJob):
                 yield from self._pieces(group, block, part, rule, room)
 
     def _classified(self, group: Group, grid: Any, rule: Rule) -> Extraction:
-        values = arrays.to_numpy(self._chosen.find(grid))
-        device = Device.named(self._filter.Device)
-        return Extraction.by_rule(
-            grid, values, rule, self._chosen.on_cells, device, self._in_doubles
-        )
+        partition, device = partition_of(grid), Device.named(self._filter.Device)
+        kept = kept_cells(partition, self._chosen, rule, device)
+        return Extraction(partition, kept, device, self._in_doubles)

@@ -6,22 +6,13 @@ sum of the penalties below, and the copy with the least is the owner.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
-from parablocks.base.types import Array, Flags, Indices
-from parablocks.bridge import arrays, datasets
-from parablocks.bridge.overlaps import Copies, Precedence, geometry_of
-from parablocks.comm import Box, InputError
-
-Marks = NDArray[np.uint8]
-
-DUPLICATE = np.uint8(vtkDataSetAttributes.DUPLICATECELL)  # for points it is the same bit
-HIDDEN_CELL = np.uint8(vtkDataSetAttributes.HIDDENCELL)
-HIDDEN_POINT = np.uint8(vtkDataSetAttributes.HIDDENPOINT)
+from parablocks.base.types import Flags, Indices
+from parablocks.comm import Box
+from parablocks.datamodel.grid_cells import box_round
+from parablocks.datamodel.overlaps import Copies, Precedence
+from parablocks.datamodel.partition import DUPLICATE, HIDDEN_CELL, HIDDEN_POINT, Marks, Partition
 
 # The penalties. Below the least of them there is room for a distance, which breaks ties.
 _SAYS_DUPLICATE = 16 << 32  # such a copy never owns anything
@@ -30,31 +21,13 @@ _SAYS_HIDDEN = 4 << 32
 _STARTS_AT_GHOST = 2 << 32  # a cell between the points of two pieces goes with its first corner
 
 
-def marks_of(part: Any, on_cells: bool) -> Marks | None:
-    array = datasets.attributes(part, on_cells).GetArray(arrays.GHOSTS)
-    if array is None:
-        return None
-    count = datasets.count(part, on_cells)
-    if array.GetNumberOfValues() != count:
-        raise InputError(
-            f"'{arrays.GHOSTS}' has {array.GetNumberOfValues()} values for "
-            f"{count} {'cells' if on_cells else 'points'}. The data is damaged."
-        )
-    return arrays.to_numpy(array).astype(np.uint8, copy=False)
+class MarkedPartition:
+    """A partition's marks on ``points`` and ``cells``, which change as its ghosts are settled."""
 
-
-def cells_on_grid(grid: Any, cell_values: Array) -> Array:
-    """A view with the axes k, j and i."""
-    return cell_values.reshape(datasets.cell_shape_of(grid))
-
-
-class MarkedPiece:
-    """A dataset's marks on ``points`` and ``cells``, which change as its ghosts are settled."""
-
-    def __init__(self, dataset: Any) -> None:
-        self._dataset, self.geometry = dataset, geometry_of(dataset)
+    def __init__(self, partition: Partition) -> None:
+        self._partition = partition
         self.points, self.cells = self._own_marks(False), self._own_marks(True)
-        points_of = self.geometry.points_of
+        points_of = self._partition.points_of
         self._is_used = points_of(np.ones(len(self.cells), bool))
         self._is_visible = self.cells & (DUPLICATE | HIDDEN_CELL) == 0
         self._is_among_duplicates = self._is_used & ~points_of(self.cells & DUPLICATE == 0)
@@ -67,23 +40,26 @@ class MarkedPiece:
         self._is_unowned_point = self.points & DUPLICATE != 0
         self._has_ghost_corner = np.zeros(len(self.cells), bool)
         self._visible_box = None
-        if self.geometry.shape is not None and self._is_visible.any():
-            self._visible_box = datasets.box_round(cells_on_grid(dataset, self._is_visible))
+        if self._partition.is_structured and self._is_visible.any():
+            self._visible_box = box_round(self._is_visible.reshape(partition.cell_shape))
 
     def point_precedence(self, rows: Indices) -> Indices:
         is_duplicate = (self.points[rows] & DUPLICATE != 0) | self._is_among_duplicates[rows]
-        penalties = _SAYS_DUPLICATE * is_duplicate + _BESIDE_GHOSTS * self._is_unseen[rows]
-        return np.asarray(penalties + _SAYS_HIDDEN * self._was_hidden[rows])
+        penalties = np.zeros(len(rows), np.int64)
+        penalties[is_duplicate] += _SAYS_DUPLICATE
+        penalties[self._is_unseen[rows]] += _BESIDE_GHOSTS
+        penalties[self._was_hidden[rows]] += _SAYS_HIDDEN
+        return penalties
 
     def settle_points(self, copies: list[Copies]) -> list[Copies]:
         """Mark the points that have a better copy as duplicates, and return those copies."""
         owners = _owners(copies, self.point_precedence, None)
         for _, rows, _, precedence in owners:
-            hidden = HIDDEN_POINT * (precedence & _SAYS_HIDDEN != 0)
+            hidden = np.where(precedence & _SAYS_HIDDEN, HIDDEN_POINT, 0)
             self.points[rows] = self.points[rows] & ~HIDDEN_POINT | hidden | DUPLICATE
             self._is_unowned_point[rows] = False
             self._is_in_hole[rows] = precedence & _BESIDE_GHOSTS != 0
-        self._has_ghost_corner = self.geometry.cells_touching(self.points & DUPLICATE != 0)
+        self._has_ghost_corner = self._partition.cells_touching(self.points & DUPLICATE != 0)
         return owners
 
     def doubtful_cells(self) -> Flags:
@@ -91,22 +67,24 @@ class MarkedPiece:
 
     def cell_precedence(self, rows: Indices) -> Indices:
         is_hidden = self.cells[rows] & HIDDEN_CELL != 0
-        penalties = _SAYS_DUPLICATE * (self.cells[rows] & DUPLICATE != 0)
-        penalties += _BESIDE_GHOSTS * self._has_ghost_corner[rows] + _SAYS_HIDDEN * is_hidden
-        starts, corners = self.geometry.corners(rows)
-        penalties += _STARTS_AT_GHOST * (self.points[corners[starts]] & DUPLICATE != 0)
+        starts, corners = self._partition.cells.corner_lists(rows)
+        penalties = np.zeros(len(rows), np.int64)
+        penalties[self.cells[rows] & DUPLICATE != 0] += _SAYS_DUPLICATE
+        penalties[self._has_ghost_corner[rows]] += _BESIDE_GHOSTS
+        penalties[is_hidden] += _SAYS_HIDDEN
+        penalties[self.points[corners[starts]] & DUPLICATE != 0] += _STARTS_AT_GHOST
         if self._visible_box and is_hidden.any():
             # A hole goes to the piece whose visible cells are nearest, so that pieces stay boxes.
-            shape = datasets.cell_shape_of(self._dataset)
+            shape = self._partition.cell_shape
             indices = np.transpose(np.unravel_index(rows[is_hidden], shape))
             nearest = np.clip(indices, self._visible_box.start, np.add(self._visible_box.stop, -1))
             penalties[is_hidden] += np.abs(indices - nearest).sum(axis=1)
-        return np.asarray(penalties)
+        return penalties
 
     def settle_cells(self, copies: list[Copies], own_address: tuple[int, int]) -> list[Copies]:
         """Mark the cells that have a better copy as duplicates, and return those copies."""
         owners = _owners(copies, self.cell_precedence, own_address)
-        touching = self.geometry.cells_touching
+        touching = self._partition.cells_touching
         is_beyond_edge = np.zeros(len(self.cells), bool)
         if not self._vouches_for_its_cells():
             is_beyond_edge = touching(self._is_unowned_point)
@@ -115,7 +93,7 @@ class MarkedPiece:
         self.cells[touching(self._was_hidden, every=True)] |= HIDDEN_CELL
         self._is_unowned_cell = self.cells & DUPLICATE != 0
         for _, rows, _, precedence in owners:
-            hidden = HIDDEN_CELL * (precedence & _SAYS_HIDDEN != 0)
+            hidden = np.where(precedence & _SAYS_HIDDEN, HIDDEN_CELL, 0)
             self.cells[rows] = self.cells[rows] & ~HIDDEN_CELL | hidden | DUPLICATE
             self._is_unowned_cell[rows] = is_beyond_edge[rows]
         return owners
@@ -126,16 +104,16 @@ class MarkedPiece:
         Unless ``everywhere``, those that cropping will remove are left. Those amid a grid's own
         cells are no ghosts: VTK's readers leave such marks when they join pieces that overlap.
         """
-        if self.geometry.shape is not None:
+        if self._partition.is_structured:
             is_amid = self._is_unowned_cell & self.rows_read(keeps_ghosts=False)[1]
             self.cells[is_amid] &= ~DUPLICATE
             self._is_unowned_cell[is_amid] = False
         is_read = self.rows_read(everywhere)[1]
         self.cells[self._is_unowned_cell & is_read] |= HIDDEN_CELL
-        is_real = self.geometry.points_of(self.cells & DUPLICATE == 0)
+        is_real = self._partition.points_of(self.cells & DUPLICATE == 0)
         self.points[self._is_unowned_point & is_real] &= ~DUPLICATE
         if everywhere or (self.cells & HIDDEN_CELL).any():
-            is_seen = self.geometry.points_of(self.cells & HIDDEN_CELL == 0)
+            is_seen = self._partition.points_of(self.cells & HIDDEN_CELL == 0)
             is_void = self._is_in_hole | (self._is_unowned_point & self._is_used & ~is_real)
             self.points[is_void & ~is_seen] |= HIDDEN_POINT
 
@@ -145,10 +123,10 @@ class MarkedPiece:
         cells = keeps_ghosts | (self.cells & DUPLICATE == 0)
         if keeps_ghosts:
             return points, cells
-        if self.geometry.shape is not None:
-            on_grid = cells_on_grid(self._dataset, cells)
-            on_grid[datasets.box_round(on_grid).within(Box.of(on_grid.shape))] = True
-        return self.geometry.points_of(cells), cells
+        if self._partition.is_structured:
+            on_grid = cells.reshape(self._partition.cell_shape)
+            on_grid[box_round(on_grid).within(Box.of(on_grid.shape))] = True
+        return self._partition.points_of(cells), cells
 
     def _vouches_for_its_cells(self) -> bool:
         """Whether a cell is real even though it has a duplicate corner that no piece owns.
@@ -157,18 +135,18 @@ class MarkedPiece:
         pieces share, and a later filter may remove the owner's. Those pieces have marks on their
         cells too, or are meshes with global ids.
         """
-        if not datasets.is_mesh(self._dataset):
+        if not self._partition.cells.join_points:
             return False
         if (self.cells & DUPLICATE).any():
             return True
-        has_ids = self._dataset.GetPointData().GetGlobalIds() is not None
-        has_blank_marks = marks_of(self._dataset, True) is not None and not self.cells.any()
-        return self.geometry.shape is None and (has_ids or has_blank_marks)
+        has_ids = self._partition.global_ids is not None
+        has_blank_marks = self._partition.cell_marks is not None and not self.cells.any()
+        return not self._partition.is_structured and (has_ids or has_blank_marks)
 
     def _own_marks(self, on_cells: bool) -> Marks:
-        marks = marks_of(self._dataset, on_cells)
+        marks = self._partition.marks(on_cells)
         if marks is None:
-            return np.zeros(datasets.count(self._dataset, on_cells), np.uint8)
+            return np.zeros(self._partition.count(on_cells), np.uint8)
         return marks.copy()
 
 

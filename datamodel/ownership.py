@@ -1,60 +1,60 @@
 """Which points or cells of any dataset count here, so that each counts once over all ranks.
 
-The datasets must have come through ``ghosts.settled``. What is left to decide is who counts the
-points between two pieces, which both hold and seldom mark.
+A ``Dataset`` has settled its ghosts. What is left to decide is who counts the points between two
+partitions, which both hold and seldom mark.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.base.types import Array, Flags, Indices
-from parablocks.bridge import arrays, datasets, lattice
-from parablocks.bridge.overlaps import Geometry, Overlaps, geometry_of
-from parablocks.bridge.replicas import are_replicas
 from parablocks.comm import Box, Group
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.domain import Domain
 from parablocks.comm.query import Query
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.overlaps import Overlaps, Precedence
+from parablocks.datamodel.partition import DUPLICATE, HIDDEN_CELL, HIDDEN_POINT, Partition
+from parablocks.datamodel.replicas import are_replicas
 
 Hashes = NDArray[np.uint64]
 
-_DUPLICATE = vtkDataSetAttributes.DUPLICATECELL  # for points it is the same bit
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def hidden(dataset: Any, on_cells: bool) -> Flags:
-    """What is blanked. That includes the points that only hidden cells touch."""
+def missing(partition: Partition, on_cells: bool) -> Flags:
+    """The cells or the points that are blanked. So is a point that only hidden cells touch."""
     if on_cells:
-        found = datasets.blanked_cells(dataset)
-        return np.zeros(dataset.GetNumberOfCells(), bool) if found is None else found.mask()
-    is_enclosed = _only_touched_by(dataset, vtkDataSetAttributes.HIDDENCELL)
-    is_enclosed &= ~_flagged(dataset, False, _DUPLICATE)  # its owner has the say
-    return is_enclosed | _flagged(dataset, False, vtkDataSetAttributes.HIDDENPOINT)
+        found = partition.blanked_cells()
+        return np.zeros(partition.cells.count, bool) if found is None else found.mask()
+    is_enclosed = _only_touched_by(partition, HIDDEN_CELL)
+    is_enclosed &= ~partition.marked(False, DUPLICATE)  # its owner has the say
+    return is_enclosed | partition.marked(False, HIDDEN_POINT)
 
 
 def owned(
-    group: Group,
-    parts: Sequence[Any],
-    on_cells: bool,
-    values: Sequence[Sequence[Array]],
-    *,
-    by_values: bool = False,
+    dataset: Dataset, on_cells: bool, values: Sequence[Sequence[Array]], *, by_values: bool = False
 ) -> list[Flags]:
-    """For each of ``parts``, the points or cells that count here. Collective.
+    """For each partition, the points or the cells that count on this rank. Collective.
 
-    ``values`` has each part's arrays. Without global ids, nothing tells a point that two pieces of
-    a mesh share from two points in one place. So all points of a mesh that coincide count as one,
-    whatever the split; with ``by_values``, only if their values are equal too.
+    Without global ids, nothing tells a point that two partitions of a mesh share from two points
+    in one place. So all points of a mesh that coincide count as one, whatever the split.
+
+    Args:
+        dataset: The data.
+        on_cells: Whether cells are counted, and not points.
+        values: The arrays of each partition that the caller uses.
+        by_values: Whether points that coincide count as one only if their values are equal too.
     """
+    group, parts = dataset.group, dataset.partitions
     is_replicated = are_replicas(group, parts, (array for some in values for array in some))
     if on_cells:
-        found = [~_flagged(part, True, _DUPLICATE) for part in parts]
+        found = [~part.marked(True, DUPLICATE) for part in parts]
     else:
         found = _owned_points(Group() if is_replicated else group, parts, values, by_values)
     if is_replicated:
@@ -64,32 +64,24 @@ def owned(
     return found
 
 
-def _flagged(dataset: Any, on_cells: bool, flag: int) -> Flags:
-    found = arrays.flags(datasets.attributes(dataset, on_cells), flag)
-    return np.zeros(datasets.count(dataset, on_cells), bool) if found is None else found
-
-
-def _only_touched_by(dataset: Any, flag: int) -> Flags:
-    """The points that are corners of cells with ``flag``, and of no others."""
-    cells = arrays.flags(dataset.GetCellData(), flag)
-    if cells is None:
-        return np.zeros(dataset.GetNumberOfPoints(), bool)
-    geometry = geometry_of(dataset)
-    return geometry.points_of(cells) & ~geometry.points_of(~cells)
+def _only_touched_by(partition: Partition, mark: np.uint8) -> Flags:
+    """The points that are corners of cells with ``mark``, and of no others."""
+    if not partition.has_mark(True, mark):
+        return np.zeros(partition.cells.point_count, bool)
+    cells = partition.marked(True, mark)
+    return partition.points_of(cells) & ~partition.points_of(~cells)
 
 
 def _owned_points(
-    group: Group, parts: Sequence[Any], values: Sequence[Sequence[Array]], by_values: bool
+    group: Group, parts: Sequence[Partition], values: Sequence[Sequence[Array]], by_values: bool
 ) -> list[Flags]:
-    are_grids = group.all(all(map(datasets.is_structured, parts)))
+    are_grids = group.all(all(part.is_structured for part in parts))
     if are_grids and (by_extents := _owned_by_extents(group, parts)) is not None:
         return by_extents
 
-    found = [
-        ~(_flagged(part, False, _DUPLICATE) | _only_touched_by(part, _DUPLICATE)) for part in parts
-    ]
-    has_ids = group.all(all(part.GetPointData().GetGlobalIds() for part in parts))
-    if are_grids and not has_ids and group.all(not any(p.IsA("vtkPointSet") for p in parts)):
+    found = [~(part.marked(False, DUPLICATE) | _only_touched_by(part, DUPLICATE)) for part in parts]
+    has_ids = group.all(all(part.global_ids for part in parts))
+    if are_grids and not has_ids and group.all(all(part.grid for part in parts)):
         _leave_to_earlier_pieces(group, parts, found)
         return found
 
@@ -98,15 +90,15 @@ def _owned_points(
     for number, (part, own, columns) in enumerate(zip(parts, found, values, strict=True)):
         rows = np.flatnonzero(own & _may_be_shared(part, has_ids))
         of_values = np.zeros(len(rows), np.uint64)
-        if has_ids:
-            names = arrays.to_numpy(part.GetPointData().GetGlobalIds())[rows].astype(np.uint64)
+        if has_ids and part.global_ids:
+            names = part.global_ids.values[rows].astype(np.uint64)
         else:
-            names = _hash_of_places(geometry_of(part), rows)
+            names = _hash_of_places(part, rows)
         if not (has_ids or are_grids):
             of_values = _hashed(of_values, *(_widened(column[rows]) for column in columns))
             names = _hashed(names, of_values) if by_values else names
         # Points of one grid are distinct even where they coincide, so they make equal claims.
-        serials = np.zeros_like(rows) if datasets.is_structured(part) else rows
+        serials = np.zeros_like(rows) if part.is_structured else rows
         pieces = np.full(len(rows), first_piece + number)
         claims.append(
             np.column_stack([names.view(np.int64), of_values.view(np.int64), pieces, serials])
@@ -118,10 +110,10 @@ def _owned_points(
     return found
 
 
-def _owned_by_extents(group: Group, grids: Sequence[Any]) -> list[Flags] | None:
+def _owned_by_extents(group: Group, grids: Sequence[Partition]) -> list[Flags] | None:
     """If the extents are parts of one whole extent, a shared face goes to the piece above it."""
-    extents = [datasets.box_of(grid.GetExtent()) for grid in grids]
-    boxes = [lattice.owned_points(g).moved(e.start) for g, e in zip(grids, extents, strict=True)]
+    extents = [Box.of(grid.shape, grid.first_index) for grid in grids]
+    boxes = [grid.owned_box.moved(grid.first_index) for grid in grids]
     ends = [(*box.start, *np.negative(box.stop)) for box in boxes if box.size]
     least = np.min(np.reshape(ends, (-1, 6)), axis=0, initial=2**40).astype(np.int64)
     least = group.allreduce(least, np.minimum)
@@ -144,28 +136,28 @@ def _owned_by_extents(group: Group, grids: Sequence[Any]) -> list[Flags] | None:
     return [own.ravel() for own in found]
 
 
-def _leave_to_earlier_pieces(group: Group, grids: Sequence[Any], found: list[Flags]) -> None:
+def _leave_to_earlier_pieces(group: Group, grids: Sequence[Partition], found: list[Flags]) -> None:
     """Images with origins of their own compute a shared point with different rounding errors."""
     wanted = [own & _may_be_shared(grid, False) for grid, own in zip(grids, found, strict=True)]
-    is_ghost: list[Any] = [(~own).astype(np.int8).take for own in found]
-    overlaps = Overlaps(group, [geometry_of(grid) for grid in grids])
+    is_ghost: list[Precedence] = [partial(np.take, (~own).astype(np.int8)) for own in found]
+    overlaps = Overlaps(group, grids)
     for number, copies in enumerate(overlaps.copies(wanted, False, is_ghost)):
         for holder, rows, _, is_their_ghost in copies:
             if (holder.rank, holder.number) < (group.rank, number):
                 found[number][rows[is_their_ghost == 0]] = False
 
 
-def _may_be_shared(part: Any, has_ids: bool) -> Flags:
+def _may_be_shared(part: Partition, has_ids: bool) -> Flags:
     """The rim of what a grid owns, and all of a mesh. Lone particles are known only by ids."""
-    if not datasets.is_structured(part):
-        return np.full(part.GetNumberOfPoints(), has_ids or datasets.is_mesh(part))
-    shape = datasets.shape_of(part)
+    if not part.is_structured:
+        return np.full(part.cells.point_count, has_ids or part.cells.join_points)
+    shape = part.shape
     rim = np.ones(shape, bool)
     rim[tuple(slice(1, -1) if size > 1 else slice(None) for size in shape)] = False
-    return rim.ravel() | geometry_of(part).points_of(_flagged(part, True, _DUPLICATE))
+    return rim.ravel() | part.points_of(part.marked(True, DUPLICATE))
 
 
-def _hash_of_places(geometry: Geometry, rows: Indices) -> Hashes:
+def _hash_of_places(part: Partition, rows: Indices) -> Hashes:
     """A name for each point that is the same in every piece that holds it.
 
     Where the edges of a grid collapse, as on the axis of a cylinder, many points lie in one place.
@@ -173,7 +165,7 @@ def _hash_of_places(geometry: Geometry, rows: Indices) -> Hashes:
     """
 
     def hash_of(points: Indices) -> Hashes:
-        return _hashed(np.zeros(len(points), np.uint64), geometry.positions(points) + 0.0)
+        return _hashed(np.zeros(len(points), np.uint64), part.positions(points) + 0.0)
 
     def neighbours(points: Indices) -> list[Indices]:
         """One step each way along each axis; -1 beyond the piece."""
@@ -188,7 +180,7 @@ def _hash_of_places(geometry: Geometry, rows: Indices) -> Hashes:
         coincide = [(n >= 0) & (hash_of(n.clip(0)) == own) for n in neighbours(points)]
         return np.asarray(np.any(coincide, axis=0))
 
-    names, shape = hash_of(rows), geometry.shape or ()
+    names, shape = hash_of(rows), part.shape
     if shape:
         strides = shape[1] * shape[2], shape[2], 1
         collapsed = np.flatnonzero(is_collapsed(rows))

@@ -1,0 +1,103 @@
+"""VTK's lists of cells as NumPy's, and new ``vtkCellArray``s."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import (
+    vtkDataArray,
+    vtkIdList,
+    vtkTypeInt32Array,
+    vtkTypeInt64Array,
+    vtkVersion,
+)
+
+from parablocks.base.types import Array
+from parablocks.bridge import arrays
+from parablocks.datamodel.mesh_cells import MeshCells
+from parablocks.worklets.bits import Bits
+
+Lists = tuple[Array, Array]  # offsets and ids
+
+# For each of a polydata's four lists: the types of the cells of a special size, and of the rest.
+_POLYDATA_TYPES = {
+    "GetVerts": ({1: vtk.VTK_VERTEX}, vtk.VTK_POLY_VERTEX),
+    "GetLines": ({2: vtk.VTK_LINE}, vtk.VTK_POLY_LINE),
+    "GetPolys": ({3: vtk.VTK_TRIANGLE, 4: vtk.VTK_QUAD}, vtk.VTK_POLYGON),
+    "GetStrips": ({}, vtk.VTK_TRIANGLE_STRIP),
+}
+
+
+def explicit_cells(dataset: vtk.vtkDataSet) -> MeshCells:
+    """The cells of a dataset that is not structured. They are views of its own, if they can be."""
+    points = dataset.GetNumberOfPoints()
+    if not dataset.GetNumberOfCells():
+        return MeshCells(np.zeros(1, np.int64), np.zeros(0, np.int64), points)
+    lists, types = _polydata_cells(dataset) or _unstructured_cells(dataset)
+    return MeshCells(*as_numpy(lists), points, types)
+
+
+def new_ids(count: int, largest: int) -> vtkDataArray:
+    """An array for a ``vtkCellArray``, of 32 bits if ``largest`` allows."""
+    return arrays.resized(vtkTypeInt32Array() if largest < 2**31 else vtkTypeInt64Array(), count)
+
+
+def cell_array(offsets: vtkDataArray | int, connectivity: vtkDataArray) -> vtk.vtkCellArray:
+    """``offsets`` is an array, or the size that all cells have."""
+    cells = vtk.vtkCellArray()
+    cells.SetData(offsets, connectivity)
+    return cells
+
+
+def as_numpy(cells: vtk.vtkCellArray) -> Lists:
+    """A ``vtkCellArray``'s offsets and ids."""
+    return arrays.to_numpy(cells.GetOffsetsArray()), arrays.to_numpy(cells.GetConnectivityArray())
+
+
+def cell_types(mesh: vtk.vtkUnstructuredGrid) -> NDArray[np.uint8]:
+    is_old = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
+    return arrays.to_numpy(mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes())
+
+
+def id_list(members: Bits) -> vtkIdList:
+    """``members`` as a ``vtkIdList``, which NumPy cannot fill but a cell can."""
+    ids, listed = new_ids(members.count, members.size), vtkIdList()
+    if members.count:
+        arrays.to_numpy(ids)[:] = np.flatnonzero(members.mask())
+        cell_array(members.count, ids).GetCellAtId(0, listed)
+    return listed
+
+
+def as_unstructured(dataset: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
+    """The points and cells of ``dataset`` as a ``vtkUnstructuredGrid``, without its arrays."""
+    bare = dataset.NewInstance()
+    bare.ShallowCopy(dataset)
+    bare.GetPointData().Initialize()
+    bare.GetCellData().Initialize()
+    if bare.IsA("vtkUnstructuredGrid"):
+        return bare
+    from vtkmodules.vtkFiltersCore import vtkAppendFilter  # slow to load, and seldom needed
+
+    append = vtkAppendFilter()
+    append.AddInputData(bare)
+    append.Update()
+    return append.GetOutput()
+
+
+def _unstructured_cells(dataset: vtk.vtkDataSet) -> tuple[vtk.vtkCellArray, NDArray[np.uint8]]:
+    mesh = as_unstructured(dataset)
+    return mesh.GetCells(), cell_types(mesh)
+
+
+def _polydata_cells(dataset: vtk.vtkDataSet) -> tuple[vtk.vtkCellArray, NDArray[np.uint8]] | None:
+    """The cells, if they are all in one list and VTK keeps no table that could overrule it."""
+    if not (dataset.IsA("vtkPolyData") and dataset.NeedToBuildCells()):
+        return None
+    for getter, (special, general) in _POLYDATA_TYPES.items():
+        lists = getattr(dataset, getter)()
+        if lists.GetNumberOfCells() == dataset.GetNumberOfCells():
+            by_size = [vtk.VTK_EMPTY_CELL, *(special.get(size, general) for size in range(1, 6))]
+            sizes = np.diff(arrays.to_numpy(lists.GetOffsetsArray()))
+            return lists, np.array(by_size, np.uint8).take(sizes, mode="clip")
+    return None

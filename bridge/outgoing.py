@@ -1,0 +1,169 @@
+"""The one way out: partitions, and results on their points and cells, as VTK's data.
+
+An output shares with the input every array that has not changed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkAbstractArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
+
+from parablocks import perf
+from parablocks.base.types import Array, DType
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.arrays import ArraySpec
+from parablocks.comm import BlockField, Box, Piece
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.fields import FieldTypes, SelectedArray
+from parablocks.datamodel.partition import Marks, Partition
+from parablocks.datamodel.placement import PlacedPartition
+from parablocks.datamodel.samples import Samples
+
+NewArray = tuple[ArraySpec, vtkAbstractArray]
+
+
+def leaf_of(partition: Partition) -> vtkDataSet:
+    """The VTK dataset that ``partition`` was made from, as it was."""
+    return partition.source
+
+
+def to_vtk(partition: Partition) -> vtkDataSet:
+    """The partition's own VTK dataset, with the marks and the values that its ghosts now have."""
+    leaf = leaf_of(partition)
+    copy = datasets.shallow_copy(leaf)
+    for on_cells in (False, True):
+        data = datasets.attributes(copy, on_cells)
+        _set_marks(data, partition.marks(on_cells))
+        for name, field in partition.fields(on_cells).items():
+            if field.is_corrected:
+                old = arrays.by_name(data)[name]
+                spec = ArraySpec.of(old, data)
+                if not name:  # only an array with a name is replaced by adding another
+                    data.RemoveArray(arrays.each(data).index(old))
+                spec.attach(spec.holding(field.values), data)
+    return copy
+
+
+def _set_marks(data: vtkDataSetAttributes, marks: Marks | None) -> None:
+    if marks is None:
+        return
+    old = data.GetArray(arrays.GHOSTS)
+    if old is None or not np.may_share_memory(marks, arrays.to_numpy(old)):
+        data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
+
+
+def specs_for(
+    dataset: Dataset, types: FieldTypes, selected: SelectedArray | None = None
+) -> dict[str, ArraySpec]:
+    """How to make VTK arrays like the input's own, for what ``Dataset.arrays`` gave. Collective."""
+
+    def specs_in(leaf: vtkDataSet) -> dict[str, ArraySpec]:
+        found = arrays.by_name(leaf.GetPointData())
+        if selected and (array := datasets.find_array(leaf, selected)) is not None:
+            found[selected.name] = array
+        return {n: ArraySpec.of(found[n], leaf.GetPointData()) for n in types if n in found}
+
+    def joined(one: dict[str, ArraySpec], other: dict[str, ArraySpec]) -> dict[str, ArraySpec]:
+        both = other | one
+        for name in one.keys() & other.keys():
+            if one[name].vtk_type != other[name].vtk_type:
+                both[name] = one[name].of_type(types[name].dtype)
+        return both
+
+    here = [specs_in(leaf_of(partition)) for partition in dataset.partitions]
+    specs = dataset.group.allreduce(reduce(joined, here, dict[str, ArraySpec]()), joined)
+    return {name: replace(specs[name], units=types[name].units) for name in types}
+
+
+def with_arrays(
+    data: vtkDataObject,
+    output: vtkDataObject,
+    on_cells: bool,
+    added: Iterable[tuple[vtkDataSet, list[NewArray]]],
+) -> None:
+    """Make ``output`` the input ``data``, with arrays ``added`` to some of its leaves."""
+    by_leaf = {id(leaf): new for leaf, new in added}
+
+    def extended(leaf: vtkDataSet) -> vtkDataSet:
+        copy = datasets.shallow_copy(leaf)
+        for spec, array in by_leaf.get(id(leaf), ()):
+            spec.attach(array, datasets.attributes(copy, on_cells))
+        return copy
+
+    datasets.map_leaves(data, output, extended)
+
+
+class SampleWriter:
+    """Puts results at the ``samples`` of a grid back on the VTK input that those came from."""
+
+    def __init__(self, samples: Samples) -> None:
+        self._placed, self._on_cells = samples.placement.partitions, samples.selected.on_cells
+        self._lent: dict[int, vtkAbstractArray] = {}  # by the address of their values
+
+    def allocate(self, spec: ArraySpec, box: Box) -> Array:
+        """Memory for a result over ``box``. If that is a whole partition, it is never copied."""
+        values = arrays.to_numpy(array := spec.empty(box.size))
+        self._lent[values.ctypes.data] = array
+        return values.reshape(box.shape + values.shape[1:])
+
+    @perf.phase("output")
+    def write(
+        self,
+        data: vtkDataObject,
+        output: vtkDataObject,
+        results: BlockField,
+        specs: Mapping[str, ArraySpec],
+    ) -> None:
+        """Make ``output`` the input ``data`` with the arrays of ``results``. Collective.
+
+        ``specs`` says for each of those how it appears. Ghosts get their owners' results.
+        """
+        domain, on_cells = results.layout.domain, self._on_cells
+        wanted = [domain.around(p.box_with_ghosts(on_cells), domain.halo()) for p in self._placed]
+        fetched = zip(self._placed, results.fetch(wanted), strict=True)
+        found = {id(leaf_of(placed.partition)): (placed, piece) for placed, piece in fetched}
+
+        added = []
+        for leaf in datasets.leaves(data):
+            if id(leaf) in found:
+                new = [(s, self._array(s, name, *found[id(leaf)])) for name, s in specs.items()]
+            else:  # it has only ghosts
+                new = [(s, _blank(s, datasets.count(leaf, on_cells))) for s in specs.values()]
+            added.append((leaf, new))
+        with_arrays(data, output, on_cells, added)
+
+    def _array(
+        self, spec: ArraySpec, name: str, placed: PlacedPartition, results: Piece
+    ) -> vtkAbstractArray:
+        """The array ``name`` of the ``results`` for one partition, in the order of its samples."""
+        box, values = placed.box_with_ghosts(self._on_cells), results.arrays[name]
+        if results.box == box:
+            lent = self._lent.get(values.ctypes.data)
+            is_all = lent is not None and lent.GetNumberOfTuples() == box.size
+            if is_all and values.flags.c_contiguous and not placed.is_turned:
+                return lent
+            array = spec.empty(box.size)
+        else:  # some of its ghosts lie beyond the grid
+            array = _blank(spec, box.size)
+        view = placed.view_with_ghosts(arrays.to_numpy(array), self._on_cells)
+        view[results.box.within(box)] = values
+        return array
+
+
+def _blank(spec: ArraySpec, rows: int) -> vtkAbstractArray:
+    array = spec.empty(rows)
+    values = arrays.to_numpy(array)
+    values.fill(_no_result(values.dtype))
+    return array
+
+
+def _no_result(dtype: DType) -> float:
+    """What stands for a result where there is none: NaN, -1, or the greatest unsigned integer."""
+    if dtype.kind == "f":
+        return np.nan
+    return np.iinfo(dtype).max if dtype.kind == "u" else -1

@@ -1,0 +1,93 @@
+"""A dataset that is spread over the ranks. Every filter gets its input as one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from parablocks.base.types import Array
+from parablocks.comm import Group, InputError
+from parablocks.datamodel import cell_types, ghosts
+from parablocks.datamodel.fields import FieldTypes, SelectedArray, common_fields
+from parablocks.datamodel.mesh_cells import MeshCells
+from parablocks.datamodel.partition import Partition
+from parablocks.datamodel.placement import NotAGrid, Placement, place
+
+
+class Dataset:
+    """All ranks' partitions as one whole, with their ghosts settled. Collective.
+
+    Args:
+        group: The ranks that hold the dataset.
+        partitions: Those on this rank. There may be none.
+        names: The fields whose ghosts get their owners' values; by default all.
+        keeps_ghosts: Whether the caller reads every ghost. Otherwise those that are simply cropped
+            away, such as whole layers round a grid, are left as they are.
+    """
+
+    def __init__(
+        self,
+        group: Group,
+        partitions: Sequence[Partition],
+        names: Collection[str] | None = None,
+        *,
+        keeps_ghosts: bool = False,
+    ) -> None:
+        self.group = group
+        self.partitions = ghosts.settle(group, partitions, names, keeps_ghosts)
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether the partitions fill one uniform or rectilinear grid. Collective at first."""
+        return isinstance(self._placement, Placement)
+
+    def on_grid(self) -> Placement:
+        """That grid, and where the partitions lie on it. Refuses any other data. Collective."""
+        if isinstance(self._placement, NotAGrid):
+            raise InputError(self._placement.reason)
+        return self._placement
+
+    def cell_types(self) -> set[int]:
+        """The types of all ranks' cells, empty ones aside. Collective."""
+        here: set[int] = set()
+        for cells in (partition.cells for partition in self.partitions):
+            if isinstance(cells, MeshCells):
+                here.update(np.flatnonzero(np.bincount(cells.types)).tolist())
+            else:
+                here.add(cell_types.BY_CORNERS[cells.corner_count])
+        return self.group.allreduce(here, set.union) - {cell_types.EMPTY}
+
+    def arrays(
+        self,
+        partitions: Sequence[Partition],
+        selected: SelectedArray | None,
+        *,
+        with_others: bool,
+    ) -> tuple[list[dict[str, Array]], FieldTypes]:
+        """The values of some fields, each in one type on all ranks. Collective.
+
+        Args:
+            partitions: Those of this rank's that are to be read.
+            selected: A field that all must have, with at least one number among them.
+            with_others: Whether to add the point fields that all have. Beside a ``selected`` one
+                they are for interpolating, so ids are then left out.
+
+        Returns:
+            For each partition, its values by name; and their types.
+        """
+        fields = []
+        for partition in partitions:
+            own = partition.fields(on_cells=False) if with_others else {}
+            if selected:
+                own = {name: field for name, field in own.items() if not field.is_identifier}
+                own[selected.name] = partition.required(selected)
+            fields.append(own)
+        if selected:
+            selected.require_numbers(self.group, (own[selected.name].values for own in fields))
+        return common_fields(self.group, fields)
+
+    @cached_property
+    def _placement(self) -> Placement | NotAGrid:
+        return place(self.group, self.partitions)

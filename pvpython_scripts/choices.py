@@ -116,9 +116,7 @@ def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple
         parts = [
             part for part in datasets.leaves(data) if datasets.find_array(part, array) is not None
         ]
-        total = group.allreduce(
-            sum(datasets.count(part, array.on_cells) for part in parts)
-        )
+        total = group.allreduce(sum(datasets.count(part, array.on_cells) for part in parts))
         stride = total // _SAMPLE + 1
         here = [_rows(part, array, stride) for part in parts]
         rows = np.concatenate([np.zeros((0, 4)), *group.allreduce(here)])

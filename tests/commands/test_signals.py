@@ -118,9 +118,9 @@ def test_nothing_is_left_under_the_users_own_mpiexec(tmp_path, number):
 
 IN_A_LONG_CALL = """
 import hashlib, pathlib
-from parablocks.io.replacing import Drafts
+from parablocks.io.replacing import PendingFiles
 
-drafts = Drafts()
+drafts = PendingFiles()
 drafts.make_folder(pathlib.Path("pieces"), is_new=True)
 drafts.new("pieces/a piece's\\nname")
 hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)  # like a kernel, and for a quarter of an hour

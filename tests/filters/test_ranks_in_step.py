@@ -337,7 +337,8 @@ def test_a_time_step_that_fails_on_one_rank_fails_all(ranks, cls, bad_time):
 STUCK_IN_BETWEEN = """
 from mpi4py import MPI
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase as Algorithm
-from parablocks.filters import BlockThreshold, upstream
+from parablocks.bridge.pipeline import upstream
+from parablocks.filters import BlockThreshold
 
 upstream.SECONDS_FOR_OTHER_RANKS = 0.5
 class Source(Algorithm):

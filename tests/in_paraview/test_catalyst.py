@@ -146,7 +146,7 @@ def test_the_example_draws_its_pictures_and_restarts_on_other_ranks(tmp_path):
 HEAD = """# script-version: 2.0
 from paraview import catalyst, simple
 from parablocks import insitu
-from parablocks.filters import host
+from parablocks.bridge.pipeline import host
 options, rank = catalyst.Options(), getattr(host.communicator(), "rank", 0)
 data = simple.TrivialProducer(registrationName="input")
 """
@@ -243,7 +243,7 @@ def test_under_another_simulation_a_filter_fails_once_and_a_script_can_stop_it(t
 GLOBAL_PIPELINE = """
 from paraview import catalyst, simple
 from parablocks.comm import Group
-from parablocks.filters import host
+from parablocks.bridge.pipeline import host
 from parablocks.io.vtk.block_writer import write_data
 
 data = simple.TrivialProducer(registrationName="input")

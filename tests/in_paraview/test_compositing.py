@@ -131,7 +131,7 @@ options.ExtractsOutputDirectory = os.environ["HOW"]
     simulation = """
 from paraview.catalyst import bridge
 from vtkmodules.vtkImagingCore import vtkRTAnalyticSource
-from parablocks.filters import host
+from parablocks.bridge.pipeline import host
 
 bridge.initialize()
 bridge.add_pipeline("pipeline.py", 2)

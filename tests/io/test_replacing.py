@@ -82,12 +82,12 @@ ABANDONED_WHILE_WRITING = """
 import os, threading
 from pathlib import Path
 from parablocks.comm import AbortedError, Group
-from parablocks.io.replacing import abandon_drafts, replacing, shared_draft
+from parablocks.io.replacing import abandon_pending_files, replacing, shared_temporary
 
-with replacing(Group()) as drafts, shared_draft(Group(), "old 0"):
+with replacing(Group()) as drafts, shared_temporary(Group(), "old 0"):
     drafts.make_folder(Path("pieces"))
     drafts.new("pieces/0")
-    thread = threading.Thread(target=abandon_drafts)
+    thread = threading.Thread(target=abandon_pending_files)
     thread.start()
     thread.join()
     try:
@@ -101,12 +101,12 @@ with replacing(Group()) as drafts, shared_draft(Group(), "old 0"):
 ABANDONED_WHILE_RENAMING = """
 import os, sys
 from parablocks.comm import Group
-from parablocks.io.replacing import abandon_drafts, replacing
+from parablocks.io.replacing import abandon_pending_files, replacing
 
 def stop_at_last_rename(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith("old 2") and not stopped:
         stopped.append(True)
-        abandon_drafts()
+        abandon_pending_files()
         os._exit(0)
 
 stopped = []

@@ -5,27 +5,42 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from parablocks.base.types import DType, Flags, Floats, Indices
+from parablocks.base.types import Array, DType, Flags, Floats, Indices
 from parablocks.comm import Box, InputError
 from parablocks.datamodel.precision import needs_doubles
+
+_LONGEST_AXIS = 2**31 - 2  # VTK counts in 32 bits
+
+# Coordinates are even if they are off by less than this part of a step, or by their rounding.
+_EVEN, _NEVER_EVEN = 1e-4, 1e-2
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Point (i, j, k) lies at ``origin + basis @ (ticks[0][i], ticks[1][j], ticks[2][k])``.
 
-    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat. The
-    ticks of a uniform grid are whole numbers, which in a partition need not start at 0.
+    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat.
+
+    Attributes:
+        origin: The position at which all three ticks are 0.
+        basis: A 3 x 3 matrix, whose columns are the steps along the grid's axes.
+        ticks: The coordinates along each axis, in x, y, z order.
+        is_uniform: Whether the ticks are consecutive whole numbers. They need not start at 0.
+
+    >>> from parablocks.analysis import Grid
+    >>> Grid.uniform((3, 2, 1), spacing=0.5).bounds.tolist()
+    [[0.0, 0.0, 0.0], [1.0, 0.5, 0.0]]
     """
 
     origin: Floats
     basis: Floats
-    ticks: tuple[Floats, ...]
+    ticks: tuple[Floats, ...] | _LazyTicks
     is_uniform: bool
 
     @classmethod
@@ -36,19 +51,32 @@ class Grid:
         spacing: ArrayLike = 1.0,
         direction: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
     ) -> Grid:
-        """Evenly spaced points, with the meanings of ``vtkImageData``; all in x, y, z order."""
+        """Evenly spaced points, with the meanings of ``vtkImageData``; all in x, y, z order.
+
+        Args:
+            dimensions: The number of points along each axis.
+            origin: The position of the first point.
+            spacing: The distance between points, for all axes or for each.
+            direction: A 3 x 3 matrix, whose columns point along the axes.
+        """
         sizes = np.asarray(dimensions, int)
         if sizes.shape != (3,) or sizes.min() < 1:
             raise InputError(f"A grid needs three dimensions of 1 or more, not {dimensions!r}.")
+        if sizes.max() > _LONGEST_AXIS:
+            raise InputError(f"An axis of {sizes.max():,} points is too long for a grid.")
         steps = np.where((sizes == 1) & np.equal(spacing, 0), 1.0, spacing)
-        basis = np.reshape(direction, (3, 3)) * steps
-        corner = np.array(origin, float)
+        turn, corner = np.array(direction, float).reshape(3, 3), np.array(origin, float)
+        with np.errstate(all="ignore"):
+            basis = turn * steps
         if not (np.isfinite([corner, *basis]).all() and np.linalg.slogdet(basis)[0]):
             raise InputError(
                 f"A grid with origin {corner.tolist()}, spacing {steps.tolist()} and direction "
                 f"{np.ravel(direction).tolist()} has no proper cells. Correct them."
             )
-        return cls(corner, basis, tuple(np.arange(n, dtype=float) for n in sizes), True)
+        grid = cls(corner, basis, _LazyTicks(tuple(sizes.tolist())), True)
+        # Factoring the basis again would not give these bits, nor a negative spacing.
+        vars(grid).update(spacing=steps, direction=turn)
+        return grid
 
     @classmethod
     def rectilinear(cls, x: ArrayLike, y: ArrayLike, z: ArrayLike = (0.0,)) -> Grid:
@@ -59,15 +87,58 @@ class Grid:
                 raise InputError(f"The {name} coordinates must be finite and ascend: {values}.")
         return cls(np.zeros(3), np.eye(3), ticks, False)
 
+    @classmethod
+    def from_steps(
+        cls, dimensions: ArrayLike, origin: Sequence[float], steps: Sequence[Sequence[float]]
+    ) -> Grid:
+        """A uniform grid with the vectors ``steps`` along its first axes, and the rest square."""
+        with np.errstate(all="ignore"):
+            rows = np.zeros((3, 3))
+            for row, step in zip(rows, steps, strict=False):
+                row[: len(step)] = step
+            lengths = np.linalg.norm(rows, axis=1)
+            if len(steps) < 2:
+                rows[1] = np.cross((0, 0, 1), rows[0]) if rows[0, :2].any() else (0, 1, 0)
+            if len(steps) < 3:
+                rows[2] = np.cross(rows[0], rows[1])
+            lengths[len(steps) :] = 1
+            rows = rows / np.linalg.norm(rows, axis=1)[:, None] + 0.0
+        return cls.uniform(dimensions, (*origin, 0, 0, 0)[:3], lengths, rows.T)
+
+    @classmethod
+    def from_coordinates(cls, coordinates: Sequence[Array]) -> Grid:
+        """The grid with these ascending x, y and z: a uniform one if they are evenly spaced."""
+        exact = [values.astype(float) for values in coordinates]
+        if not all(map(_is_even, coordinates)):
+            return cls.rectilinear(*exact)
+        spacing = [(t[-1] - t[0]) / (len(t) - 1) if len(t) > 1 else 1.0 for t in exact]
+        return cls.uniform(list(map(len, exact)), [t[0] for t in exact], spacing)
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        """The number of points along x, y and z."""
+        ticks = self.ticks
+        return ticks.dimensions if isinstance(ticks, _LazyTicks) else tuple(map(len, ticks))
+
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of an array of point values: (z, y, x)."""
-        return tuple(len(ticks) for ticks in self.ticks[::-1])
+        return self.dimensions[::-1]
+
+    @cached_property
+    def spacing(self) -> Floats:
+        """The spacing that ``uniform`` was given, or else the lengths of the basis' columns."""
+        return np.asarray(np.hypot.reduce(self.basis, axis=0))
+
+    @cached_property
+    def direction(self) -> Floats:
+        """The 3 x 3 matrix that, times ``spacing``, is the basis."""
+        return self.basis / self.spacing
 
     @property
     def flat(self) -> Flags:
         """Which of x, y and z have a single point."""
-        return np.array([len(ticks) == 1 for ticks in self.ticks])
+        return np.array([count == 1 for count in self.dimensions])
 
     @property
     def is_turned(self) -> bool:
@@ -81,7 +152,7 @@ class Grid:
         return np.asarray((self.basis * signs).T)
 
     def wraps(self, periodic: Sequence[bool]) -> list[bool]:
-        """Which of z, y and x wrap round, given the wishes for x, y and z. A flat axis does not."""
+        """Which of z, y and x wrap round, if x, y and z are ``periodic``. A flat axis does not."""
         return [bool(on and n > 1) for on, n in zip(periodic[::-1], self.shape, strict=True)]
 
     @property
@@ -127,7 +198,27 @@ class Grid:
                 f"A grid with origin {self.origin.tolist()} and the steps {self.basis.T.tolist()} "
                 "has no proper cells. Correct its origin, spacing and direction."
             )
-        return Grid.uniform(box.shape[::-1], i + (j + k), direction=self.basis)
+        return replace(Grid.uniform(box.shape[::-1]), origin=i + (j + k), basis=self.basis)
+
+    def sampled(self, window: Sequence[range]) -> Grid:
+        """The points whose indices are in ``window``, which has a range for z, y and x."""
+        kept = window[::-1]
+        if not self.is_uniform:
+            ticks = (t[r.start : r.stop : r.step] for t, r in zip(self.ticks, kept, strict=True))
+            return replace(self, ticks=tuple(ticks))
+        origin, strides = self.position_of([r.start for r in kept]), [r.step for r in kept]
+        return Grid.uniform(list(map(len, kept)), origin, self.spacing * strides, self.direction)
+
+    def position_of(self, index: ArrayLike) -> Floats:
+        """Where (i, j, k), which may be fractions, lies in a grid that ``uniform`` made."""
+        return np.asarray(self.origin + self.direction @ np.multiply(self.spacing, index))
+
+    def is_like(self, other: Grid) -> bool:
+        """Whether both have the same points, but for the rounding of their coordinates."""
+        if self.shape != other.shape:
+            return False
+        slack = np.inf if self.flat.all() else _NEVER_EVEN * self.finest
+        return np.allclose(self.edge_points(), other.edge_points(), 1e-6, slack)
 
     def edge_points(self) -> Floats:
         """The points along the three edges from the first, which settle where all others are."""
@@ -146,13 +237,11 @@ class Grid:
     def centres(self) -> Grid:
         """The grid of this one's cell centres."""
         if self.is_uniform:
+            half_cell = self.basis[:, ~self.flat].sum(axis=1) / 2
             ticks = tuple(t[: max(len(t) - 1, 1)] for t in self.ticks)
-            return replace(
-                self, origin=self.origin + (self.basis * ~self.flat).sum(1) / 2, ticks=ticks
-            )
-        return replace(
-            self, ticks=tuple((t[:-1] + t[1:]) / 2 if len(t) > 1 else t for t in self.ticks)
-        )
+            return replace(self, origin=self.origin + half_cell, ticks=ticks)
+        ticks = tuple((t[:-1] + t[1:]) / 2 if len(t) > 1 else t for t in self.ticks)
+        return replace(self, ticks=ticks)
 
     def closed_ticks(self, axis: int, wraps: bool) -> Floats:
         """The ticks of x, y or z; if it ``wraps``, with one more where the first point recurs."""
@@ -168,9 +257,32 @@ class Grid:
 
     def position_type(self) -> DType:
         """The type for points in the grid: float32, unless that would misplace them in a cell."""
-        return np.dtype(
-            np.float64 if needs_doubles(self.steps(), inside_cells=True) else np.float32
-        )
+        return np.dtype("f8" if needs_doubles(self.steps(), inside_cells=True) else "f4")
+
+
+class _LazyTicks(Sequence[Floats]):
+    """0, 1, 2… along each axis, made when first used: a file's header may claim billions."""
+
+    def __init__(self, dimensions: tuple[int, ...]) -> None:
+        self.dimensions = dimensions
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, ...]:
+        return tuple(np.arange(count, dtype=float) for count in self.dimensions)
+
+    def __len__(self) -> int:
+        return len(self.dimensions)
+
+    def __getitem__(self, axes: SupportsIndex | slice) -> Any:  # an array, or a tuple of them
+        return self._arrays[axes]
+
+
+def _is_even(ticks: Array) -> bool:
+    exact = ticks.astype(float)
+    line, step = np.linspace(exact[0], exact[-1], max(len(exact), 2), retstep=True)
+    rounding = 2 * np.finfo(ticks.dtype).eps * np.abs(exact).max() if ticks.dtype.kind == "f" else 0
+    slack = np.clip(rounding, _EVEN * step, _NEVER_EVEN * step)
+    return bool(np.abs(exact - line[: len(exact)]).max() <= slack)
 
 
 def is_turned(basis: Floats) -> bool:

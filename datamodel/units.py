@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 Direction = Literal["up", "down", ""]
 
 _NO_UNITS = r"|1|1\.0*|-+|none|n/?a|unknown|(non-?|a)dimensional|(dimension|unit)less"
-_DEGREES = r"deg(rees?)?[-_ ]?e(ast)?", r"deg(rees?)?[-_ ]?n(orth)?"
+DEGREES_EAST, DEGREES_NORTH = r"deg(rees?)?[-_ ]?e(ast)?", r"deg(rees?)?[-_ ]?n(orth)?"
 
 # Spellings that are common in real files, and that UDUNITS would refuse or take for something else.
 _RESPELLED = {
@@ -51,7 +51,7 @@ class DataUnits:
     @property
     def are_geographic(self) -> bool:
         """Whether x is a longitude and y a latitude."""
-        pairs = zip(_DEGREES, self.axes, strict=False)
+        pairs = zip((DEGREES_EAST, DEGREES_NORTH), self.axes, strict=False)
         return all(re.fullmatch(pattern, units, re.IGNORECASE) for pattern, units in pairs)
 
     @property

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,9 +12,9 @@ from numpy.typing import DTypeLike
 from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import ComponentUnits, DataUnits
 from parablocks.io.coding import Coding
-from parablocks.io.geometry import Geometry, Triple
 from parablocks.io.stored import Ranges, Stored
 from parablocks.io.two_phase import Request
 
@@ -40,8 +39,8 @@ class ReadOptions:
     dtype: DTypeLike = "<f4"
     components: int = 1
     header_bytes: int | None = None
-    origin: Triple = (0.0, 0.0, 0.0)
-    spacing: Triple = (1.0, 1.0, 1.0)
+    origin: tuple[float, ...] = (0.0, 0.0, 0.0)
+    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
     name: str = ""
     axes: str = ""
     grid: str = ""
@@ -125,14 +124,17 @@ class Variable:
 
 @dataclass(frozen=True)
 class Contents:
-    """``times`` has one for each of the ``steps``, or is ``None`` if the file states none.
+    """What a file's header says about its grid, its variables and its time steps.
 
-    ``descending`` has the letters of the axes that are stored against the order of ``geometry``.
-    ``grids`` names all that the file has, this one first.
+    Attributes:
+        grid: Where the samples lie. With ``on_cells`` they are the centres of cells.
+        times: One for each of the ``steps``, or ``None`` if the file states none.
+        descending: The letters of the axes that are stored against the order of ``grid``.
+        grids: The labels of all the file's grids, this one first.
     """
 
     format: str
-    geometry: Geometry
+    grid: Grid
     variables: Mapping[str, Variable]
     steps: int = 1
     times: tuple[float, ...] | None = None
@@ -140,24 +142,20 @@ class Contents:
     descending: str = ""
     grids: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
+    on_cells: bool = False
 
-    @classmethod
-    def of(
-        cls,
-        format: str,
-        name: str,
-        column: Column,
-        geometry: Geometry,
-        member: int | None = None,
-        value_units: str = "",
-        **more: Any,
-    ) -> Contents:
-        """Those of a file with one array."""
-        if "e" in column.axes or member:
-            sizes = {"e": column.size("e")} if "e" in column.axes else {}
-            column = replace(column, picks=picks_of(member or 0, sizes))
-        variable = Variable((column,), units=ComponentUnits(value_units))
-        return cls(format, geometry, {name: variable}, column.size("t"), **more)
+    @property
+    def first_column(self) -> Column:
+        return next(iter(self.variables.values())).columns[0]
+
+
+def sole_variable(
+    name: str, column: Column, member: int | None, units: str = ""
+) -> dict[str, Variable]:
+    """The variables of a file that has one array, of which ``member`` is read."""
+    sizes = {"e": column.size("e")} if "e" in column.axes else {}
+    column = replace(column, picks=picks_of(member or 0, sizes))
+    return {name: Variable((column,), units=ComponentUnits(units))}
 
 
 def picks_of(member: int, sizes: Mapping[str, int]) -> tuple[int, ...]:

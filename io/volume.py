@@ -8,16 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from parablocks.analysis import Grid
 from parablocks.base.files import FileError
 from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
 from parablocks.io import formats, missing, series
 from parablocks.io.contents import Contents, ReadOptions, Variable
-from parablocks.io.geometry import Geometry
 from parablocks.io.stored import Ranges
 from parablocks.io.timeline import Place, Timeline
 from parablocks.io.two_phase import Request
@@ -42,8 +41,9 @@ class Volume:
         self._steps = self._timeline.steps
         self.is_joined: bool = len(self._steps[0].places) > 1  # from several series
         self._first = self._joined(self._steps[0].places if self.is_joined else (Place(0, 0),))
-        self._window: Ranges = tuple(map(range, self._first.geometry.dimensions[::-1]))
+        self._window: Ranges = tuple(map(range, self._first.grid.shape))
         self.format: str = self._first.format
+        self.on_cells: bool = self._first.on_cells
         self.grids: tuple[str, ...] = self._first.grids
         self.units: DataUnits = self._first.units
         self.warnings: list[str] = [*self._first.warnings, *self._timeline.warnings]
@@ -69,10 +69,12 @@ class Volume:
     @property
     def grid(self) -> Grid:
         """Where the samples lie, for the analyses."""
-        return self.geometry().grid()
+        return self.grid_at(0)
 
-    def geometry(self, step: int = 0) -> Geometry:
-        return self._at(step)[0].geometry.sampled(self._window)
+    def grid_at(self, step: int) -> Grid:
+        """Where the samples of a step lie. The files of a series may differ in that."""
+        contents, _ = self._at(step)
+        return contents.grid.sampled(self._window)
 
     def variable(self, name: str, step: int = 0) -> Variable:
         """Its ``dtype`` and its number of ``components``.
@@ -127,12 +129,10 @@ class Volume:
         self._checked(box)
         window = []
         for axis, (letter, r) in enumerate(zip("zyx", self._window, strict=True)):
-            r, last = (
-                r[box.start[axis] : box.stop[axis]],
-                contents.geometry.dimensions[2 - axis] - 1,
-            )
-            is_turned = letter in contents.descending
-            window.append(range(last - r.start, last - r.stop, -r.step) if is_turned else r)
+            kept, last = r[box.start[axis] : box.stop[axis]], contents.grid.shape[axis] - 1
+            if letter in contents.descending:
+                kept = range(last - kept.start, last - kept.stop, -kept.step)
+            window.append(kept)
         return tuple(window), index
 
     def _checked(self, box: Box) -> Box:
@@ -166,9 +166,7 @@ class Volume:
         first, variables = self._contents(places[0].file), dict[str, Variable]()
         for file, step in places:
             contents = self._contents(file)
-            if contents.descending != first.descending or not contents.geometry.is_like(
-                first.geometry
-            ):
+            if contents.descending != first.descending or not contents.grid.is_like(first.grid):
                 raise FileError(
                     f"{self.files[file]} and {self.files[places[0].file].name} hold different "
                     "variables at different points. Put them on one grid first."
@@ -195,10 +193,9 @@ class Volume:
 
     def _require_alike(self, file: int, found: Contents) -> None:
         def sketch(contents: Contents) -> str:
-            geometry = contents.geometry
-            sizes = " x ".join(map(str, geometry.dimensions))
-            kind = "cells" if geometry.on_cells else "points"
-            return f"{sizes}{' uneven' * (geometry.ticks is not None)} {kind}"
+            sizes = " x ".join(map(str, contents.grid.dimensions))
+            kind = "cells" if contents.on_cells else "points"
+            return f"{sizes} {kind}" if contents.grid.is_uniform else f"{sizes} uneven {kind}"
 
         first = self._opened[0]
         if sketch(found) != sketch(first):

@@ -66,13 +66,13 @@ def files_behind(path: Path, contents: Contents) -> list[Path]:
     """The files in which ``path`` says that its values are. Some may be missing."""
     if contents.format in ("HDF5", "VTKHDF", "netCDF 4"):
         return hdf5_links.linked_files(path)
-    stored = next(iter(contents.variables.values())).columns[0].stored
+    stored = contents.first_column.stored
     return list(stored.paths) if isinstance(stored, RawArray) else []
 
 
 def _surplus(path: Path, contents: Contents) -> Iterator[str]:
     """A warning if a data file is a few times what its header says: the type may be wrong."""
-    stored = next(iter(contents.variables.values())).columns[0].stored
+    stored = contents.first_column.stored
     if type(stored) is RawArray and not stored.offsets[0]:
         times, rest = divmod(size_of(stored.paths[0]), stored.bytes_per_file)
         if 1 < times <= 8 and not rest:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 
 from parablocks.comm.box import Index
 from parablocks.datamodel import conventions
+from parablocks.datamodel.units import DEGREES_EAST, DEGREES_NORTH
 from parablocks.io.contents import axes_of
 from parablocks.io.formats import times
 from parablocks.io.formats.entries import Dimension, Entry
@@ -35,11 +36,7 @@ _NAMES = {
         r"|species|tracers?|categor(y|ies)|pft)"
     ),
 }
-_UNITS = {
-    "t": rf"\w+ since .*|{times.DURATION}",
-    "x": r"degrees?[-_ ]?e(ast)?",
-    "y": r"degrees?[-_ ]?n(orth)?",
-}
+_UNITS = {"t": rf"\w+ since .*|{times.DURATION}", "x": DEGREES_EAST, "y": DEGREES_NORTH}
 _UNITS_OF_SPACE = r"[kcm]?m|(kilo)?met(er|re)s?|[hk]?pa|[dm]?bar|millibars?"
 _UNIDATA_TYPES = {"time": "t", "runtime": "t", "timeoffset": "t", "ensemble": "e"}
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from parablocks.base.files import FileError, beginning, blaming, size_of
-from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, doubts
-from parablocks.io.geometry import Geometry
+from parablocks.datamodel.grid import Grid
+from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, doubts, sole_variable
 from parablocks.io.raw import described, raw_array
 
 NAME = "ImageFile"  # as in ParaView
@@ -44,7 +44,7 @@ def raw_contents(path: Path, options: ReadOptions) -> Contents:
     surplus = f"{path} has {spare:,} bytes more than {described(shape, dtype)} needs"
     if spare and options.header_bytes is None:
         raise FileError(f"{surplus}. Correct the Dimensions or the type, or set HeaderSize.")
-    notes = [f"{surplus} after its header. They are not read."] * (spare > 0)
+    notes = [f"{surplus} after its header. They are not read."] if spare else []
     return _placed("raw", Column(stored, axes), options, notes)
 
 
@@ -74,7 +74,6 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
 
 
 def _placed(format: str, column: Column, options: ReadOptions, notes: list[str]) -> Contents:
-    geometry = Geometry(column.dimensions, options.origin, options.spacing)
-    return Contents.of(
-        format, options.name or NAME, column, geometry, options.member, warnings=notes
-    )
+    grid = Grid.uniform(column.dimensions, options.origin, options.spacing)
+    variables = sole_variable(options.name or NAME, column, options.member)
+    return Contents(format, grid, variables, column.size("t"), warnings=notes)

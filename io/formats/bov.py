@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from parablocks.datamodel.grid import Grid
 from parablocks.io.coding import Coding
-from parablocks.io.contents import Column, Contents, ReadOptions
+from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
 from parablocks.io.formats.text import Header, lines_of, plain
-from parablocks.io.geometry import Geometry
 from parablocks.io.raw import RawArray, raw_array
 
 _SPELLINGS = {
@@ -42,7 +42,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     if header.choice(_TRUTH, "HAS_BOUNDARY", default=False):
         raise header.fault(("HAS_BOUNDARY",), "false. Bricks with a boundary layer cannot be read")
     for key, usual in zip(_AXES, np.eye(3).tolist(), strict=True):
-        if header.has(key) and header.reals(3, key) != usual:
+        if header.reals(3, key, default=usual) != usual:
             raise header.fault((key,), "{:g} {:g} {:g}. VisIt turns no brick either".format(*usual))
     sizes = header.integers(3, "DATA_SIZE")
     is_divided = header.choice(_TRUTH, "DIVIDE_BRICK", default=False)
@@ -52,35 +52,30 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         raise header.fault(("DATA_BRICKLETS",), wanted)
     order = header.choice({"LITTLE": "<", "BIG": ">"}, "DATA_ENDIAN", default="<")
     dtype = np.dtype(order + header.choice(_TYPES, "DATA_FORMAT", default="u1"))
-    is_complex = (
-        header.has("DATA_COMPONENTS") and plain(header.text("DATA_COMPONENTS")) == "complex"
-    )
+    is_complex = plain(header.text("DATA_COMPONENTS", default="")) == "complex"
     components = 2 if is_complex else header.integer("DATA_COMPONENTS", default=1)
 
     paths = header.files("DATA_FILE", iter(()), 1)
-    stored = raw_array(
-        paths,
-        (*sizes[::-1], *[components] * (components > 1)),
-        dtype,
-        skipped=header.integer("BYTE_OFFSET", default=0, least=0),
-        encoding="deflate" if paths[0].suffix.lower() == ".gz" else None,
-    )
+    shape, axes = tuple(sizes[::-1]), "zyx"
+    if components > 1:
+        shape, axes = (*shape, components), "zyxc"
+    skipped = header.integer("BYTE_OFFSET", default=0, least=0)
+    is_gzip = paths[0].suffix.lower() == ".gz"
+    stored = raw_array(paths, shape, dtype, None, skipped, "deflate" if is_gzip else None)
 
     on_cells = header.choice(_IS_ZONAL, "CENTERING", default=False)
-    corner = header.reals(3, "BRICK_ORIGIN") if header.has("BRICK_ORIGIN") else [0.0] * 3
-    lengths = header.reals(3, "BRICK_SIZE") if header.has("BRICK_SIZE") else [1.0] * 3
+    corner = header.reals(3, "BRICK_ORIGIN", default=[0.0] * 3)
+    lengths = header.reals(3, "BRICK_SIZE", default=[1.0] * 3)
     origin, spacing = [], []
     for start, length, n in zip(corner, lengths, sizes, strict=True):
-        spacing.append(length / (n - 1 + on_cells) if n > 1 else length or 1.0)
+        cells = n if on_cells else n - 1
+        spacing.append(length / cells if n > 1 else length or 1.0)
         origin.append(start + spacing[-1] / 2 if on_cells and n > 1 else start)
-    return Contents.of(
-        "BOV",
-        header.text("VARIABLE") if header.has("VARIABLE") else options.name or "var",
-        Column(_scaled(header, stored), "zyx" + "c" * (components > 1)),
-        Geometry(tuple(sizes), tuple(origin), tuple(spacing), on_cells=on_cells),
-        options.member,
-        times=tuple(header.reals(1, "TIME")) if header.has("TIME") else None,
-    )
+    name = header.text("VARIABLE", default=options.name or "var")
+    variables = sole_variable(name, Column(_scaled(header, stored), axes), options.member)
+    times = tuple(header.reals(1, "TIME", default=[])) or None
+    grid = Grid.uniform(sizes, origin, spacing)
+    return Contents("BOV", grid, variables, times=times, on_cells=on_cells)
 
 
 def _scaled(header: Header, stored: RawArray) -> RawArray:

@@ -17,6 +17,7 @@ from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Coordinate
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
 from parablocks.io.contents import (
     Column,
@@ -30,7 +31,6 @@ from parablocks.io.contents import (
 from parablocks.io.formats import times
 from parablocks.io.formats.axes import letters_of
 from parablocks.io.formats.entries import Dimension, Entry
-from parablocks.io.geometry import Geometry
 from parablocks.io.series import natural
 from parablocks.io.stored import OpenFiles
 
@@ -115,7 +115,7 @@ def contents_of(
 
     axis = grid.column.axes.index("t") if "t" in grid.along else None
     with OpenFiles() as files:
-        geometry, descending, coordinates = _geometry(files, grid, by_path, options, warnings)
+        points, descending, coordinates = _points_of(files, grid, by_path, options, warnings)
         stated = times.times_of(files, times.Steps(grid.entry, axis, picks), entries, groups)
     start = next((e for e in entries if times.is_reference(e.name, e.attributes)), None)
     if start and not stated:
@@ -124,10 +124,10 @@ def contents_of(
             "values hold, so the steps count from 0."
         )
     values, (time_units, calendar) = stated or (None, ("", ""))
-    units = _units_of_axes(grid, geometry, coordinates, groups)
+    units = _units_of_axes(grid, points, coordinates, groups)
     units = replace(units, time=time_units, calendar=calendar)
     labels = tuple(dict.fromkeys([grid.label, *(one.label for one in grids)]))
-    return Contents(format, geometry, variables, count, values, units, descending, labels, warnings)
+    return Contents(format, points, variables, count, values, units, descending, labels, warnings)
 
 
 def _fields(entries: Sequence[Entry]) -> list[Entry]:
@@ -180,20 +180,20 @@ def _chosen(path: Path, grids: list[_Placed], placed: Sequence[_Placed], name: s
     found += [one for one in placed if wanted == one.entry.stored.inside or name == one.entry.name]
     if not found:
         labels = ", ".join(f"'{grid.label}'" for grid in grids[:_LISTED_GRIDS])
-        more = ", and more" * (len(grids) > _LISTED_GRIDS)
+        more = ", and more" if len(grids) > _LISTED_GRIDS else ""
         raise FileError(
             f"{path} has no grid, group or variable '{name}'. Its grids: {labels}{more}."
         )
     return found[0]
 
 
-def _geometry(
+def _points_of(
     files: OpenFiles,
     grid: _Placed,
     by_path: dict[str, Entry],
     options: ReadOptions,
     warnings: list[str],
-) -> tuple[Geometry, str, dict[str, Coordinate]]:
+) -> tuple[Grid, str, dict[str, Coordinate]]:
     """Also returns the letters of the axes that are stored descending, and their coordinates."""
     origin, spacing = (
         tuple(map(float, given))
@@ -201,7 +201,7 @@ def _geometry(
         else own
         for key, own in (("Origin", options.origin), ("Spacing", options.spacing))
     )
-    plain = Geometry(grid.column.dimensions, origin, spacing)
+    plain = Grid.uniform(grid.column.dimensions, origin, spacing)
     sources = {letter: by_path.get(d.coordinate) for letter, (d, _) in grid.along.items()}
     if not any(map(sources.get, "xyz")):
         return plain, "", {}
@@ -222,14 +222,15 @@ def _geometry(
                     f"'{source.name}' in {source.stored.path} neither ascends nor descends, so "
                     f"{letter} is the index."
                 )
-        descending += letter * (_order(values) < 0)
-        ticks.append(values[:: _order(values)])
-    return Geometry.through(ticks), descending, coordinates
+        if _order(values) < 0:
+            descending, values = descending + letter, values[::-1]
+        ticks.append(values)
+    return Grid.from_coordinates(ticks), descending, coordinates
 
 
 def _units_of_axes(
     grid: _Placed,
-    geometry: Geometry,
+    points: Grid,
     coordinates: Mapping[str, Coordinate],
     groups: Mapping[str, conventions.Attributes],
 ) -> DataUnits:
@@ -237,8 +238,8 @@ def _units_of_axes(
     units = conventions.units_of_axes([coordinates.get(letter) for letter in "xyz"], mapping)
     axes = list(units.axes)
     for axis, letter in enumerate("xyz" if any(axes) else ""):
-        ticks = geometry.ticks[axis][:2] if geometry.ticks else (0, geometry.spacing[axis])
-        if letter not in coordinates and geometry.dimensions[axis] > 1 and ticks[1] - ticks[0] == 1:
+        ticks = (0, points.spacing[axis]) if points.is_uniform else points.ticks[axis][:2]
+        if letter not in coordinates and points.dimensions[axis] > 1 and ticks[1] - ticks[0] == 1:
             axes[axis] = conventions.INDEX
     return replace(units, axes=tuple(axes))
 
@@ -247,4 +248,6 @@ def _order(values: Array) -> int:
     """1 if they ascend, -1 if they descend, and else 0."""
     if not np.isfinite(values).all():
         return 0
-    return 1 if (values[1:] > values[:-1]).all() else -int((values[1:] < values[:-1]).all())
+    if (values[1:] > values[:-1]).all():
+        return 1
+    return -1 if (values[1:] < values[:-1]).all() else 0

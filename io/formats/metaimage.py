@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from parablocks.datamodel.grid import Grid
 from parablocks.io.coding import Coding
-from parablocks.io.contents import Column, Contents, ReadOptions
+from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.text import Header, lines_of, plain
-from parablocks.io.geometry import Geometry
 from parablocks.io.raw import AT_THE_END, RawArray, raw_array
 
 NAME = "MetaImage"  # as in ParaView
@@ -83,33 +83,33 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     elif not header.choice(_TRUTH, "BinaryData", default=True):
         encoding = "text"
     skipped = header.integer("HeaderSize", default=0, least=AT_THE_END)
-    start = skipped if skipped > 0 else end * is_local  # HeaderSize counts from the file's start
-    shape = (*sizes[::-1], *[channels] * (channels > 1))
+    start = end if is_local else 0
+    if skipped > 0:  # HeaderSize counts from the file's start
+        start = skipped
+    shape, axes = tuple(sizes[::-1]), "tzyx"[-count:]
+    if channels > 1:
+        shape, axes = (*shape, channels), axes + "c"
     at_end = AT_THE_END if skipped == AT_THE_END and not encoding else 0
     stored = raw_array(paths, shape, dtype, [start] * len(paths), at_end, encoding)
-    column = Column(_as_intensities(header, stored), "tzyx"[-count:] + "c" * (channels > 1))
+    column = Column(_as_intensities(header, stored), axes)
 
-    def numbers(default: list[float], *keys: str) -> list[float]:
-        return header.reals(len(default), *keys) if header.has(*keys) else default
-
-    spacing = numbers([1.0] * count, "ElementSpacing", "ElementSize")
+    spacing = header.reals(count, "ElementSpacing", "ElementSize", default=[1.0] * count)
     spacing = [1.0 if size == 1 and not s else s for s, size in zip(spacing, sizes, strict=True)]
-    origin = numbers([0.0] * count, *_ORIGIN)
-    turn = numbers(np.eye(count).ravel().tolist(), *_TURN)
+    origin = header.reals(count, *_ORIGIN, default=[0.0] * count)
+    turn = header.reals(count * count, *_TURN, default=np.eye(count).ravel().tolist())
     steps = [
         tuple(spacing[axis] * value for value in turn[axis * count :][: min(count, 3)])
         for axis in range(min(count, 3))
     ]
-    geometry = Geometry.along(column.dimensions, tuple(origin), steps)
+    grid = Grid.from_steps(column.dimensions, origin, steps)
     times = tuple(origin[3] + spacing[3] * n for n in range(sizes[3])) if count == 4 else None
-    return Contents.of(
-        "MetaImage", options.name or NAME, column, geometry, options.member, times=times
-    )
+    variables = sole_variable(options.name or NAME, column, options.member)
+    return Contents("MetaImage", grid, variables, column.size("t"), times)
 
 
 def _as_intensities(header: Header, stored: RawArray) -> RawArray:
-    [slope] = header.reals(1, _SLOPE) if header.has(_SLOPE) else [1.0]
-    [intercept] = header.reals(1, _INTERCEPT) if header.has(_INTERCEPT) else [0.0]
+    [slope] = header.reals(1, _SLOPE, default=[1.0])
+    [intercept] = header.reals(1, _INTERCEPT, default=[0.0])
     if (slope, intercept) == (1, 0):
         return stored
     dtype = np.result_type(stored.dtype, np.float32)

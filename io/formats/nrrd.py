@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks.base.files import FileError, blaming, size_of
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
-from parablocks.io.contents import Column, Contents, ReadOptions, axes_of
+from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, sole_variable
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.bare import NAME
 from parablocks.io.formats.nrrd_frames import in_grid_space
 from parablocks.io.formats.text import Header, Line, lines_of, plain, without_comment
-from parablocks.io.geometry import Geometry
 from parablocks.io.raw import AT_THE_END, raw_array
 
 _SPELLINGS = {
@@ -122,13 +122,10 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         if is_stated:
             times = tuple(start + step * n for n in range(sizes[at]))
         times = _index_values(pairs, at, sizes[at]) or times
-    geometry = Geometry.along(column.dimensions, tuple(origin[:3]), steps)
-    units = _units(header, axes)
-    value_units = header.verbatim("sample units").strip('" ') if header.has("sample units") else ""
-    name, member = options.name or NAME, options.member
-    return Contents.of(
-        "NRRD", name, column, geometry, member, value_units, times=times, units=units
-    )
+    grid = Grid.from_steps(column.dimensions, origin, steps)
+    value_units = header.verbatim("sample units").strip('" ')
+    variables = sole_variable(options.name or NAME, column, options.member, value_units)
+    return Contents("NRRD", grid, variables, column.size("t"), times, _units(header, axes))
 
 
 def _units(header: Header, axes: str) -> DataUnits:
@@ -179,7 +176,8 @@ def _after_lines(path: Path, start: int, count: int) -> int:
     with blaming(path), path.open("rb") as file:
         file.seek(start)
         while count and file.tell() < size:
-            count -= file.readline(2**20).endswith(b"\n")
+            if file.readline(2**20).endswith(b"\n"):
+                count -= 1
         return file.tell()
 
 
@@ -199,7 +197,7 @@ def _directions(header: Header, count: int) -> list[Vector]:
 
 def _space_origin(header: Header) -> Vector:
     """It is empty if the header states none, or only NaN."""
-    if not header.has("space origin") or plain(header.text("space origin")) == "none":
+    if plain(header.text("space origin", default="none")) == "none":
         return ()
     count = min(len(header.words("space origin")), 4)
     if header.has("space dimension"):
@@ -226,7 +224,7 @@ def _kinds(header: Header, pairs: dict[str, str], count: int) -> list[str]:
 
 def _quoted(header: Header, key: str, count: int) -> list[str]:
     """The text of each axis, in a field such as: "x" "y" "time"."""
-    found = re.findall(r'"([^"]*)"', header.verbatim(key)) if header.has(key) else []
+    found = re.findall(r'"([^"]*)"', header.verbatim(key))
     return found if len(found) == count else [""] * count
 
 
@@ -271,7 +269,7 @@ def _axis_ranges(header: Header, sizes: list[int], axes: str) -> tuple[list[floa
     Unless the header says otherwise, samples lie at the centres of cells, as Teem and ITK take
     them to, and the first time is the start of its axis.
     """
-    centers = header.words("centers", "centerings") if header.has("centers", "centerings") else []
+    centers = header.words("centers", "centerings")
     given = (_per_axis(header, key, len(sizes)) for key in ("spacings", "axis mins", "axis maxs"))
     origins, spacings = [], []
     for axis, (size, spacing, low, high) in enumerate(zip(sizes, *given, strict=True)):
@@ -296,4 +294,4 @@ def _is_stated(header: Header, axis: int, count: int) -> bool:
 
 
 def _per_axis(header: Header, key: str, count: int) -> list[float]:
-    return header.reals(count, key) if header.has(key) else [math.nan] * count
+    return header.reals(count, key, default=[math.nan] * count)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
 import os
 import re
@@ -39,8 +38,8 @@ class Line(NamedTuple):
 def lines_of(path: Path) -> Iterator[Line]:
     """The lines at the start of a file, which may go on with binary data."""
     data = beginning(path, _LONGEST_HEADER)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
+    if b"\0" in data[:4]:
+        raise FileError(f"{path} is not text in UTF-8. Save the header as UTF-8.")
     for number, match in enumerate(re.finditer(rb"(?!\Z)([^\r\n]*)(\r*\n|\r|\Z)", data), 1):
         text = match[1].decode("utf-8-sig", "surrogateescape")
         yield Line(number, text.strip().strip("\x1a"), match.end())
@@ -55,12 +54,17 @@ def without_comment(text: str) -> str:
     return _COMMENT.sub("", text).strip()
 
 
+class _Field(NamedTuple):
+    line: Line
+    value: str
+
+
 class Header:
     """The fields of a header. Of the ``keys`` that one goes by, the first present counts."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._fields: dict[str, tuple[Line, str]] = {}
+        self._fields: dict[str, _Field] = {}
         self._lines: list[tuple[Line, str | None, str]] = []  # each with its key and its value
 
     def add(self, line: Line, separators: str) -> str | None:
@@ -72,7 +76,7 @@ class Header:
             self._lines.append((line, None, ""))
             return None
         key, value = plain(match[1]), match[2].strip()
-        self._fields[key] = line, value
+        self._fields[key] = _Field(line, value)
         self._lines.append((line, key, value))
         return key
 
@@ -91,11 +95,11 @@ class Header:
         """
         spellings = {plain(key): key for key in used}
         known = {*spellings, *map(plain, harmless)}
-        first: dict[str, tuple[Line, str]] = {}
+        first: dict[str, _Field] = {}
         is_in_note = False  # whose text may go on for several lines
         for line, key, value in self._lines:
             if key in spellings:
-                earlier, before = first.setdefault(key, (line, value))
+                earlier, before = first.setdefault(key, _Field(line, value))
                 if _comparable(before) != _comparable(value):
                     raise self._contradiction(earlier, line)
             if key is None:
@@ -120,12 +124,12 @@ class Header:
         present = [key for key in keys if self.has(key)]
         for key in present[1:]:
             if self.choice(options, key) != self.choice(options, present[0]):
-                raise self._contradiction(self._field((present[0],))[0], self._field((key,))[0])
+                raise self._contradiction(self._field(present[0]).line, self._field(key).line)
 
     def last_of(self, *keys: str) -> str:
         """Of the ``keys`` that are present, the one that stands last; or else the first."""
         present = filter(self.has, keys)
-        return max(present, key=lambda key: self._field((key,))[0].number, default=keys[0])
+        return max(present, key=lambda key: self._field(key).line.number, default=keys[0])
 
     def _not_understood(self, line: Line, advice: str) -> FileError:
         return FileError(
@@ -142,17 +146,21 @@ class Header:
     def has(self, *keys: str) -> bool:
         return any(plain(key) in self._fields for key in keys)
 
-    def text(self, *keys: str) -> str:
-        return _unquoted(without_comment(self._field(keys)[1]))
+    def text(self, *keys: str, default: str | None = None) -> str:
+        if default is not None and not self.has(*keys):
+            return default
+        return _unquoted(without_comment(self._field(*keys).value))
 
     def verbatim(self, *keys: str) -> str:
-        return self._field(keys)[1]
+        return self._field(*keys).value if self.has(*keys) else ""
 
     def words(self, *keys: str) -> list[str]:
-        return re.findall(r"[^\s,;()\[\]\"']+", self.text(*keys))
+        return re.findall(r"[^\s,;()\[\]\"']+", self.text(*keys, default=""))
 
-    def reals(self, count: int, *keys: str) -> list[float]:
+    def reals(self, count: int, *keys: str, default: list[float] | None = None) -> list[float]:
         """The first ``count`` numbers. With commas there must be no more: they may be decimal."""
+        if default is not None and not self.has(*keys):
+            return default
         words = self.words(*keys)
         try:
             if len(words) == count or (len(words) > count and "," not in self.text(*keys)):
@@ -164,7 +172,8 @@ class Header:
     def integers(self, count: int, *keys: str, least: int = 1) -> list[int]:
         values = self.reals(count, *keys)
         if len(self.words(*keys)) > count or not all(v.is_integer() and v >= least for v in values):
-            raise self.fault(keys, f"{count} whole number{'s' * (count > 1)} from {least}")
+            noun = "numbers" if count > 1 else "number"
+            raise self.fault(keys, f"{count} whole {noun} from {least}")
         return list(map(int, values))
 
     def integer(self, *keys: str, default: int | None = None, least: int = 1) -> int:
@@ -186,16 +195,17 @@ class Header:
 
         A list is the rest of the header, ``listed``. A pattern without numbers counts ``slices``.
         """
-        value = self._field((key,))[1]
+        value, numbered = self.verbatim(key), _NUMBERED.fullmatch(self.text(key))
         if re.fullmatch(r"list(\s+[0-9]d?)?", self.text(key), re.IGNORECASE):
             paths = [self._beside(line.text) for line in listed if without_comment(line.text)]
-        elif (match := _NUMBERED.fullmatch(self.text(key))) and not _exists(self._beside(value)):
-            given = list(map(int, match[4].split()))
+        elif numbered and not os.path.exists(self._beside(value)):  # noqa: PTH110 (any length)
+            prefix, digits, suffix, bounds = numbered.groups()
+            given = list(map(int, bounds.split()))
             first = given[0] if given else 1
             first, last, step = (*given, *(first, first + slices - 1, 1)[len(given) :])[:3]
             paths = []
             for number in range(first, last + (1 if step > 0 else -1), step or 1):
-                paths.append(self._beside(match[1] + match[2] % number + match[3]))
+                paths.append(self._beside(prefix + digits % number + suffix))
                 size_of(paths[-1])  # so that a wild range ends at the first that is missing
         else:
             paths = [self._beside(value)] if self.text(key) else []
@@ -204,30 +214,30 @@ class Header:
         return paths
 
     def fault(self, keys: tuple[str, ...], wanted: str) -> FileError:
-        line = self._field(keys)[0]
+        line = self._field(*keys).line
         return FileError(f"{self.path}, line {line.number}: {line.text[:200]!r} needs {wanted}.")
 
-    def _field(self, keys: tuple[str, ...]) -> tuple[Line, str]:
+    def _field(self, *keys: str) -> _Field:
         for key in map(plain, keys):
             if key in self._fields:
                 return self._fields[key]
         raise FileError(f"{self.path} has no field '{keys[0]}'.")
 
     def _beside(self, name: str) -> Path:
-        """The file that is meant, which was perhaps named on Windows or macOS."""
+        """The data file ``name``, perhaps with Windows' backslashes or macOS' form of accents."""
         bare = _unquoted(without_comment(name)).replace("\\", "/")
-        western = os.fsencode(bare).decode("cp1252", "replace")
-        spellings = [name, bare, western, *(unicodedata.normalize(f, bare) for f in ("NFC", "NFD"))]
-        paths = [self.path.parent / spelling for spelling in spellings]
-        return next(filter(_exists, paths), paths[1])
+        spellings = [name, bare, *(unicodedata.normalize(form, bare) for form in ("NFC", "NFD"))]
+        found = next(filter(os.path.exists, (self.path.parent / s for s in spellings)), None)
+        if found is None and re.search("[\udc80-\udcff]", bare):
+            raise FileError(
+                f"{self.path} names its data file {os.fsencode(bare)!r} in bytes that are not "
+                "UTF-8. Save the header as UTF-8."
+            )
+        return found or self.path.parent / bare
 
 
 def _comparable(value: str) -> list[str]:
     return without_comment(value).lower().split()
-
-
-def _exists(path: Path) -> bool:
-    return os.path.exists(path)  # noqa: PTH110 (Path's raises on a name that is too long)
 
 
 def _unquoted(text: str) -> str:

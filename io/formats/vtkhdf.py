@@ -11,14 +11,15 @@ import numpy as np
 from parablocks.base.files import FileError
 from parablocks.comm.box import Index
 from parablocks.datamodel import conventions
+from parablocks.datamodel.grid import Grid
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable, picks_of
 from parablocks.io.formats.entries import Entry
-from parablocks.io.geometry import Geometry
 from parablocks.io.stored import OpenFiles
 
 ROOT = "/VTKHDF"
 
 _POINTS, _CELLS = f"{ROOT}/PointData", f"{ROOT}/CellData"
+_IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 _REMEDY = "Open it with VTK's own reader, as a .vtkhdf file."
 
 
@@ -26,9 +27,8 @@ def contents_of(
     path: Path, entries: Sequence[Entry], attributes: conventions.Attributes, options: ReadOptions
 ) -> Contents:
     """The point arrays and the cell arrays are two grids. ``attributes`` are those of ``ROOT``."""
-    kind = conventions.text(attributes, "Type") or (
-        "ImageData" if "WholeExtent" in attributes else "a mesh"
-    )
+    likely = "ImageData" if "WholeExtent" in attributes else "a mesh"
+    kind = conventions.text(attributes, "Type") or likely
     if kind != "ImageData":
         raise FileError(f"{path} is VTKHDF and holds {kind}, not an image. {_REMEDY}")
     grids = [group for group in (_POINTS, _CELLS) if any(e.group == group for e in entries)]
@@ -36,12 +36,12 @@ def contents_of(
         raise FileError(f"{path} has no array of numbers on a grid.")
     picks_of(options.member or 0, {})  # refuses any member but the only one
     grid = _chosen(path, grids, entries, options.grid)
-    geometry = _geometry(path, attributes, on_cells=grid == _CELLS)
+    samples = _grid_of_samples(path, attributes, on_cells=grid == _CELLS)
     times = _times(path, entries, grid)
 
     variables = {}
     for entry in (entry for entry in entries if entry.group == grid):
-        axes = _axes(entry.stored.shape, geometry, None if times is None else len(times))
+        axes = _axes(entry.stored.shape, samples, None if times is None else len(times))
         if axes is None:
             raise FileError(
                 f"{path} has '{entry.name}' in the shape {entry.stored.shape}, which does not fit "
@@ -53,7 +53,8 @@ def contents_of(
         warnings.append(f"{path} also has cell arrays. To read those, set Grid to CellData.")
     labels = tuple(dict.fromkeys([grid, *grids]))
     steps = 1 if times is None else len(times)
-    return Contents("VTKHDF", geometry, variables, steps, times, grids=labels, warnings=warnings)
+    found = Contents("VTKHDF", samples, variables, steps, times, grids=labels, warnings=warnings)
+    return replace(found, on_cells=grid == _CELLS)
 
 
 def _chosen(path: Path, grids: list[str], entries: Sequence[Entry], name: str) -> str:
@@ -67,7 +68,7 @@ def _chosen(path: Path, grids: list[str], entries: Sequence[Entry], name: str) -
     return found[0]
 
 
-def _geometry(path: Path, attributes: conventions.Attributes, on_cells: bool) -> Geometry:
+def _grid_of_samples(path: Path, attributes: conventions.Attributes, on_cells: bool) -> Grid:
     def stated(key: str, count: int, default: Sequence[float] = ()) -> tuple[float, ...]:
         values = conventions.numbers(attributes, key) if key in attributes else default
         if len(values) != count:
@@ -78,19 +79,14 @@ def _geometry(path: Path, attributes: conventions.Attributes, on_cells: bool) ->
     first, cells = extent[:, 0], (extent[:, 1] - extent[:, 0]).astype(int)
     if cells.min() < 0:
         raise FileError(f"{path} is a VTKHDF image whose WholeExtent is empty.")
-    frame = Geometry(
-        tuple((cells + 1).tolist()),
-        stated("Origin", 3, (0, 0, 0)),
-        stated("Spacing", 3, (1, 1, 1)),
-        stated("Direction", 9, np.eye(3).ravel().tolist()),
-    )
-    if not on_cells:
-        return replace(frame, origin=frame.place(first.tolist()))
-    if 1 in cells:  # a volume's axis of one cell has no thickness
+    if on_cells and 1 in cells:  # a volume's axis of one cell has no thickness
         raise FileError(f"{path} has cell arrays on an image that is one cell thick. {_REMEDY}")
-    centre = frame.place((first + np.where(cells > 0, 0.5, 0)).tolist())
-    dimensions = tuple(np.maximum(cells, 1).tolist())
-    return replace(frame, dimensions=dimensions, origin=centre, on_cells=True)
+    spacing, direction = stated("Spacing", 3, (1, 1, 1)), stated("Direction", 9, _IDENTITY)
+    grid = Grid.uniform(cells + 1, stated("Origin", 3, (0, 0, 0)), spacing, direction)
+    if not on_cells:
+        return Grid.uniform(cells + 1, grid.position_of(first), spacing, direction)
+    centre = grid.position_of(first + np.where(cells > 0, 0.5, 0))
+    return Grid.uniform(np.maximum(cells, 1), centre, spacing, direction)
 
 
 def _times(path: Path, entries: Sequence[Entry], grid: str) -> tuple[float, ...] | None:
@@ -107,13 +103,13 @@ def _times(path: Path, entries: Sequence[Entry], grid: str) -> tuple[float, ...]
     return times or None
 
 
-def _axes(shape: Index, geometry: Geometry, steps: int | None) -> str | None:
+def _axes(shape: Index, samples: Grid, steps: int | None) -> str | None:
     """Time comes first and the components last. A flat z, and then a flat y, may be left out."""
-    sizes = dict(zip("xyz", geometry.dimensions, strict=True)) | {"t": steps or 1}
+    sizes = dict(zip("xyz", samples.dimensions, strict=True)) | {"t": steps or 1}
     for in_space in ("zyx", "yx", "x"):
         if all(sizes[letter] == 1 for letter in "zyx" if letter not in in_space):
             for letters in [in_space] if steps is None else ["t" + in_space, in_space]:
                 spare = len(shape) - len(letters)
                 if spare in (0, 1) and shape[: len(letters)] == tuple(map(sizes.get, letters)):
-                    return letters + "c" * spare
+                    return letters + "c" if spare else letters
     return None

@@ -22,7 +22,7 @@ from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.assembly import Assembly
 from parablocks.io.vtk.block_writer import COMPOSITE_FIELDS, BlockFileWriter
 from parablocks.io.vtk.declarations import FilesToRead
-from parablocks.io.vtk.reader import PieceRequest, Reader, mark_ghosts
+from parablocks.io.vtk.reader import PieceRequest, Reader, announce_frame, mark_ghosts
 from parablocks.io.vtk.tree import Node
 
 _KINDS = (*pieces.KINDS, *tree.PARTITIONED, tree.MULTIBLOCK, tree.COLLECTION)
@@ -40,13 +40,12 @@ class DataFile(BlockFile):
             self.kind: str = _KINDS[_KINDS.index(self.root["kind"])]
             self.time = float(self.description.get("time", np.nan))
             self.whole = _box(self.root) if self.root.get("layout") == "tiled" else None
-            self.frame: dict[Any, list[float]] = {}
+            self.frame: list[list[float]] = []  # an image's origin, spacing and direction
             if self.whole and self.kind == "vtkImageData":
                 with OpenFiles() as files:
-                    header, keys = self.outline(files, 0).header, vtk.vtkDataObject
+                    header = self.outline(files, 0).header
                 for name, size in (("origin", 3), ("spacing", 3), ("direction", 9)):
-                    values = np.array(header[name], float).reshape(size).tolist()
-                    self.frame[getattr(keys, name.upper())()] = values
+                    self.frame.append(np.array(header[name], float).reshape(size).tolist())
 
     @cached_property
     def numbers(self) -> dict[int, list[int]]:
@@ -90,8 +89,7 @@ class BlockFileReader(Reader[list[DataFile]]):
     def inform(self, opened: list[DataFile], info: Any) -> None:
         if whole := opened[0].whole:
             info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(whole), 6)
-        for key, values in opened[0].frame.items():
-            info.Set(key, values, len(values))
+        announce_frame(info, opened[0].frame)
 
     def read(self, group: Group, opened: list[DataFile], step: int, output: Any) -> None:
         file, piece = opened[step], self.piece(group)

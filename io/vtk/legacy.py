@@ -66,15 +66,10 @@ def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
     """
     wanted = [name.encode() for name in names]
     with _mapped(path) as content:
-        for header_only in (True, False):
-            scanner = Scanner(path, content, header_only)
-            for array in scanner.arrays():
-                is_single = array.tuples == array.components == 1 and not array.section
-                if array.name in wanted and is_single and "string" not in array.type_name:
-                    return float(_read(content, array).GetVariantValue(0).ToDouble())
-            # It is much quicker to search a text file than to walk through it.
-            if not scanner.is_binary and all(content.find(name) < 0 for name in wanted):
-                break
+        for array in Scanner(path, content).arrays():
+            is_single = array.tuples == array.components == 1 and not array.section
+            if array.name in wanted and is_single and "string" not in array.type_name:
+                return float(_read(content, array).GetVariantValue(0).ToDouble())
         title = content[:1024].splitlines()[1:2]
     stated = _TIME_IN_TITLE.search(b"".join(title))
     return float(stated[1]) if stated else None

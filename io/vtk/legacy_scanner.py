@@ -338,7 +338,7 @@ class Scanner:
         match = _WORD.match(self._content, self._at)
         if required and not match:
             raise self._cut_short()
-        return match[1].decode("latin-1").upper() if match else ""
+        return match[1].decode(errors="replace").upper() if match else ""
 
     def _word(self) -> bytes:
         if not (match := _WORD.match(self._content, self._at)):
@@ -347,7 +347,7 @@ class Scanner:
         return match[1]
 
     def _keyword(self) -> str:
-        return self._word().decode("latin-1").upper()
+        return self._word().decode(errors="replace").upper()
 
     def _name(self) -> bytes:
         name = self._word()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkMultiBlockDataSet
+from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.files import FileError
@@ -16,7 +16,7 @@ from parablocks.comm import Group
 from parablocks.io import series
 from parablocks.io.vtk import component_series, files, missing_values, vtk_readers
 from parablocks.io.vtk.declarations import FilesToRead
-from parablocks.io.vtk.reader import Reader
+from parablocks.io.vtk.reader import FRAME_KEYS, Reader, announce_frame
 from parablocks.io.vtk.steps import Step, informed_reader, steps_of, with_their_pieces
 from parablocks.io.vtk.xml_grids import direction_of
 from parablocks.io.vtk.xml_outline import outline_of
@@ -64,12 +64,10 @@ class NativeReader(Reader[_Series]):
         if not opened.first:
             return
         known = opened.first.GetOutputInformation(0)
-        frame = vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()
-        for key in (Pipeline.WHOLE_EXTENT(), *frame):
-            if values := known.Get(key):
-                info.Set(key, values, len(values))
-        if opened.direction:
-            info.Set(vtkDataObject.DIRECTION(), opened.direction, 9)
+        if extent := known.Get(Pipeline.WHOLE_EXTENT()):
+            info.Set(Pipeline.WHOLE_EXTENT(), extent, 6)
+        origin, spacing, direction = map(known.Get, FRAME_KEYS)
+        announce_frame(info, (origin, spacing, opened.direction or direction))
 
     def read(self, group: Group, opened: _Series, step: int, output: Any) -> None:
         _, parts, time_in_file = opened.steps[step]

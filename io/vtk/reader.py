@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkExtentTranslator
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
@@ -23,6 +24,7 @@ from parablocks.io import series
 
 T = TypeVar("T")
 
+FRAME_KEYS = vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()
 _GHOSTS = ArraySpec.new(arrays.GHOSTS, np.uint8)
 
 
@@ -134,6 +136,13 @@ class Reader(Filter, Generic[T]):
     def wanted_box(self) -> Box | None:
         extent = self.GetOutputInformation(0).Get(Pipeline.UPDATE_EXTENT())
         return datasets.box_of(extent) if extent else None
+
+
+def announce_frame(info: vtkInformation, frame: Sequence[Sequence[float] | None]) -> None:
+    """Tell the pipeline an image's origin, spacing and direction, as far as they are known."""
+    for key, values in zip(FRAME_KEYS, frame, strict=False):
+        if values:
+            info.Set(key, values, len(values))
 
 
 def mark_ghosts(grid: Any, own: Box) -> None:

@@ -74,14 +74,13 @@ class TiledGrid:
     def of_volume(
         cls, volume: Volume, names: Sequence[str], step: int, scratch: FilePath
     ) -> TiledGrid:
-        geometry = volume.geometry(step)
-        frame = vtkImageData() if geometry.ticks is None else vtkRectilinearGrid()
-        lay_out(frame, geometry, points_of(geometry))
+        frame = vtkImageData() if volume.grid.is_uniform else vtkRectilinearGrid()
+        lay_out(frame, volume, step, points_of(volume))
         write_units(frame, volume.units)
         specs, feed = specs_of(volume, names, step), Feed.of(volume, names, step, scratch)
         stored = [name for name in volume.stored_names(step) if name in names]
         gapped = integers_with_gaps(volume, names, step)
-        return cls(frame, geometry.on_cells, specs, feed, gapped, stored)
+        return cls(frame, volume.on_cells, specs, feed, gapped, stored)
 
     @classmethod
     def of_block_file(cls, file: DataFile) -> TiledGrid | None:

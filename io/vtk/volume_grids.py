@@ -7,14 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkDataSetAttributes
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box
 from parablocks.io.coding import Coding
-from parablocks.io.geometry import Geometry
 from parablocks.io.volume import Volume
 
 
@@ -62,24 +61,27 @@ def blank_missing(
     data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
 
 
-def points_of(geometry: Geometry) -> Box:
-    return Box.of(n + (geometry.on_cells and n > 1) for n in geometry.dimensions[::-1])
+def points_of(volume: Volume) -> Box:
+    """The points of VTK's grid: the samples, or the corners of the cells that they are."""
+    return Box.of(n + 1 if volume.on_cells and n > 1 else n for n in volume.shape)
 
 
-def first_point(geometry: Geometry) -> tuple[float, ...]:
-    return geometry.place([-0.5 * (geometry.on_cells and n > 1) for n in geometry.dimensions])
+def image_frame(volume: Volume, step: int = 0) -> tuple[list[float], list[float], list[float]]:
+    """VTK's origin, spacing and direction for a volume on a uniform grid."""
+    grid = volume.grid_at(step)
+    corner = [-0.5 if volume.on_cells and n > 1 else 0.0 for n in grid.dimensions]
+    return grid.position_of(corner).tolist(), grid.spacing.tolist(), grid.direction.ravel().tolist()
 
 
-def lay_out(grid: Any, geometry: Geometry, box: Box) -> None:
-    grid.SetExtent(datasets.extent_of(box))
-    if geometry.ticks is None:
-        grid.SetOrigin(first_point(geometry))
-        grid.SetSpacing(geometry.spacing)
-        grid.SetDirectionMatrix(geometry.direction)
+def lay_out(dataset: vtkDataSet, volume: Volume, step: int, box: Box) -> None:
+    """Give an image or a rectilinear grid the volume's points within ``box``."""
+    dataset.SetExtent(datasets.extent_of(box))
+    if (grid := volume.grid_at(step)).is_uniform:
+        origin, spacing, direction = image_frame(volume, step)
+        dataset.SetOrigin(origin)
+        dataset.SetSpacing(spacing)
+        dataset.SetDirectionMatrix(direction)
         return
-    for axis, ticks, a, b in zip(
-        "XYZ", geometry.ticks, box.start[::-1], box.stop[::-1], strict=True
-    ):
-        getattr(grid, f"Set{axis}Coordinates")(
-            ArraySpec.new(axis.lower(), float).holding(ticks[a:b])
-        )
+    for axis, ticks, a, b in zip("XYZ", grid.ticks, box.start[::-1], box.stop[::-1], strict=True):
+        coordinates = ArraySpec.new(axis.lower(), float).holding(ticks[a:b])
+        getattr(dataset, f"Set{axis}Coordinates")(coordinates)

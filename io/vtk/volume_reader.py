@@ -8,11 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkStringArray
-from vtkmodules.vtkCommonDataModel import (
-    vtkDataObject,
-    vtkImageData,
-    vtkRectilinearGrid,
-)
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge import arrays, datasets
@@ -35,17 +31,9 @@ from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import fill_values, formats, requests
 from parablocks.io.volume import Volume
+from parablocks.io.vtk import volume_grids
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, Suggested
-from parablocks.io.vtk.reader import Reader, mark_ghosts
-from parablocks.io.vtk.volume_grids import (
-    blank_missing,
-    first_point,
-    gap_warnings,
-    integers_with_gaps,
-    lay_out,
-    points_of,
-    specs_of,
-)
+from parablocks.io.vtk.reader import Reader, announce_frame, mark_ghosts
 
 _ANY_GRID = "(automatic)"
 
@@ -207,28 +195,25 @@ class BlockVolumeReader(Reader[Volume]):
 
     def new_outputs(self, data: Any) -> list[Any]:
         volume = self.if_opens()
-        return [vtkRectilinearGrid() if volume and volume.geometry().ticks else vtkImageData()]
+        return [vtkRectilinearGrid() if volume and not volume.grid.is_uniform else vtkImageData()]
 
     def times(self, opened: Volume) -> Sequence[float]:
         return opened.times if opened.has_time else ()
 
     def inform(self, opened: Volume, info: Any) -> None:
         self.offer_arrays()
-        geometry = opened.geometry()
-        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(points_of(geometry)), 6)
-        if geometry.ticks is None:
-            info.Set(vtkDataObject.ORIGIN(), first_point(geometry), 3)
-            info.Set(vtkDataObject.SPACING(), geometry.spacing, 3)
-            info.Set(vtkDataObject.DIRECTION(), geometry.direction, 9)
+        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(volume_grids.points_of(opened)), 6)
+        if opened.grid.is_uniform:
+            announce_frame(info, volume_grids.image_frame(opened))
 
     def read(self, group: Group, opened: Volume, step: int, output: Any) -> None:
-        geometry = opened.geometry(step)
-        own, held = self.piece(group).of(points_of(geometry), self.wanted_box())
-        lay_out(output, geometry, held)
+        whole = volume_grids.points_of(opened)
+        own, held = self.piece(group).of(whole, self.wanted_box())
+        volume_grids.lay_out(output, opened, step, held)
         write_units(output, opened.units)
         box, data = held, output.GetPointData()
         # A slice of points has the cells above it, or the last has those below.
-        if geometry.on_cells:
+        if opened.on_cells:
             box, data = cells_in(held), output.GetCellData()
             box = box.moved(np.minimum(np.subtract(opened.shape, box.stop), 0))
 
@@ -237,28 +222,27 @@ class BlockVolumeReader(Reader[Volume]):
         size = requests.bytes_of(opened, names, box, step)
         require_memory(group, size, f"Reading {opened.files[0]}", requests.REMEDY)
         blocks, values = requests.BlockRequests(group), {}
-        for name, spec in specs_of(opened, names, step).items():
+        for name, spec in volume_grids.specs_of(opened, names, step).items():
             spec.attach(array := spec.empty(box.size), data)
-            values[name] = arrays.to_numpy(array).reshape(
-                requests.shape_of(opened, name, box, step)
-            )
+            shape = requests.shape_of(opened, name, box, step)
+            values[name] = arrays.to_numpy(array).reshape(shape)
             if box.size:
                 blocks.post(opened, name, box, step, values[name])
         blocks.read()
-        if gapped := integers_with_gaps(opened, names, step):
-            blank_missing(output, geometry.on_cells, values, gapped)
+        if gapped := volume_grids.integers_with_gaps(opened, names, step):
+            volume_grids.blank_missing(output, opened.on_cells, values, gapped)
         mark_ghosts(output, own)
 
-        counted = _counted_once(own, points_of(geometry), geometry.on_cells) & box
+        counted = _counted_once(own, whole, opened.on_cells) & box
         judged = [name for name in opened.stored_names(step) if name in values.keys() - gapped]
         sampled = {name: values[name][counted.within(box)] for name in judged}
-        warnings = [*opened.warnings, *gap_warnings(gapped, names)]
+        warnings = [*opened.warnings, *volume_grids.gap_warnings(gapped, names)]
         warnings += fill_values.warnings_for_pieces(group, opened.shape, counted, sampled)
         if warnings:
             self.warn(group, " ".join(warnings))
 
     def _selection(self, volume: Volume) -> ArraySelection:
-        return self.CellArrayStatus if volume.geometry().on_cells else self.PointArrayStatus
+        return self.CellArrayStatus if volume.on_cells else self.PointArrayStatus
 
 
 def _counted_once(own: Box, whole: Box, on_cells: bool) -> Box:

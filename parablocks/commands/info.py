@@ -12,9 +12,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from vtkmodules.vtkCommonCore import vtkAbstractArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+
+from parablocks.base.types import DType
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.units import read_units
-from parablocks.comm import InputError
+from parablocks.comm import Group, InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
 from parablocks.datamodel import dates
@@ -23,10 +28,10 @@ from parablocks.datamodel.units import DataUnits
 from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import files, pieces, tree
+from parablocks.io.vtk.listings import is_listing
+from parablocks.io.vtk.reader import Reader
 
 Facts = Iterator[tuple[str, str]]
-
-_IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
 def describe(options: argparse.Namespace) -> None:
@@ -37,21 +42,19 @@ def describe(options: argparse.Namespace) -> None:
     groups = defaultdict(list)
     for path in (paths := series.members(options.files)):
         groups[re.sub(r"[\d.]*\d", "0", str(path))].append(path)
-    is_one = len(groups) > 1 and _hold_the_same_steps(paths, options)
-    for members in [paths] if is_one else groups.values():
-        _describe(members, options)
+    if len(groups) > 1:
+        reader = reader_for(paths, options)
+        volume = reader.if_opens() if isinstance(reader, BlockVolumeReader) else None
+        if volume and volume.is_joined:
+            _describe(paths, reader, options.verify)
+            return
+    for members in groups.values():
+        _describe(members, reader_for(members, options), options.verify)
 
 
-def _hold_the_same_steps(paths: list[Path], options: argparse.Namespace) -> bool:
-    reader = reader_for(paths, options)
-    volume = reader.if_opens() if isinstance(reader, BlockVolumeReader) else None
-    return volume is not None and volume.is_joined
-
-
-def _describe(members: list[Path], options: argparse.Namespace) -> None:
-    reader = reader_for(members, options)
+def _describe(members: list[Path], reader: Reader[Any], verify: bool) -> None:
     has_blocks = isinstance(reader, BlockFileReader)
-    if options.verify and not has_blocks:
+    if verify and not has_blocks:
         raise InputError(f"{members[0]} is no block file, and only those have checksums.")
     if isinstance(reader, BlockVolumeReader):
         _print(members, _volume(reader.opened()))
@@ -59,11 +62,12 @@ def _describe(members: list[Path], options: argparse.Namespace) -> None:
             print(f"parablocks: {warning}", file=sys.stderr)
     elif has_blocks:
         for path in members:
-            _print([path], _blocks(BlockFile(path), options.verify))
+            _print([path], _blocks(BlockFile(path), verify))
     else:
-        data, times = files.read_dataset(members[0]), reader.times(reader.opened())
-        units = read_units(data)
-        _print(members, chain(_vtk(data), _units(units), _times(times, units)))
+        opened = reader.opened()
+        first = opened.steps[0].parts if is_listing(members[0]) else members[:1]
+        units = read_units(data := files.read_parts(Group(), first))
+        _print(members, chain(_vtk(data), _units(units), _times(reader.times(opened), units)))
 
 
 def _times(times: Sequence[float], units: DataUnits) -> Facts:
@@ -86,27 +90,29 @@ def _units(units: DataUnits) -> Facts:
 
 
 def _print(members: Sequence[Path], facts: Facts) -> None:
-    more = f" to {members[-1].name}, {len(members)} files" * (len(members) > 1)
+    more = f" to {members[-1].name}, {len(members)} files" if len(members) > 1 else ""
     lines, before = [f"{members[0]}{more}"], None
     for name, value in facts:
-        lines.append(f"  {name * (name != before):12}{value}")
+        lines.append(f"  {'' if name == before else name:12}{value}")
         before = name
     for line in lines:  # a name in a file may hold anything
         print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
 
 
 def _volume(volume: Volume) -> Facts:
-    geometry = volume.geometry()
+    grid = volume.grid
     yield "format", volume.format
-    sizes = f"{_crossed(geometry.dimensions)} {'cells' if geometry.on_cells else 'points'}"
-    yield "grid", f"{'rectilinear' if geometry.ticks else 'image'}, {sizes}"
-    for axis, ticks in zip("xyz", geometry.ticks or (), strict=False):
-        yield axis, f"{ticks[0]:g} to {ticks[-1]:g}"
-    if not geometry.ticks:
-        yield "origin", _spaced(geometry.origin) + " (the first centre)" * geometry.on_cells
-        yield "spacing", _spaced(geometry.spacing)
-        if geometry.direction != _IDENTITY:
-            yield "direction", _spaced(geometry.direction)
+    sizes = f"{_crossed(grid.dimensions)} {'cells' if volume.on_cells else 'points'}"
+    if grid.is_uniform:
+        yield "grid", f"image, {sizes}"
+        yield "origin", _spaced(grid.origin) + (" (the first centre)" if volume.on_cells else "")
+        yield "spacing", _spaced(grid.spacing)
+        if not np.array_equal(grid.direction, np.eye(3)):
+            yield "direction", _spaced(grid.direction.flat)
+    else:
+        yield "grid", f"rectilinear, {sizes}"
+        for axis, ticks in zip("xyz", grid.ticks, strict=True):
+            yield axis, f"{ticks[0]:g} to {ticks[-1]:g}"
     yield from _units(volume.units)
     yield from _times(volume.times if volume.has_time else (), volume.units)
     for name in volume.names:
@@ -152,18 +158,15 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
         yield "checksums", "all correct"
 
 
-def _vtk(data: Any) -> Facts:
+def _vtk(data: vtkDataObject) -> Facts:
     parts = [part for some in tree.taken_apart(data)[1].values() for part in some]
     yield "format", "VTK"
-    shape = (
-        f", {_crossed(datasets.shape_of(data)[::-1])} points"
-        if datasets.is_structured(data)
-        else ""
-    )
-    yield (
-        "holds",
-        data.GetClassName() + (f" of {len(parts)} parts" if datasets.is_composite(data) else shape),
-    )
+    holds = data.GetClassName()
+    if datasets.is_composite(data):
+        holds += f" of {len(parts)} parts"
+    elif datasets.is_structured(data):
+        holds += f", {_crossed(datasets.shape_of(data)[::-1])} points"
+    yield "holds", holds
     for place in ("point", "cell", "row"):
         if count := sum(part.GetNumberOfElements(pieces.PLACES[place]) for part in parts):
             yield f"{place}s", f"{count:,}"
@@ -179,13 +182,13 @@ def _vtk(data: Any) -> Facts:
     yield from (("arrays", kind) for kind in dict.fromkeys(kinds))
 
 
-def _vtk_array(array: Any) -> str:
+def _vtk_array(array: vtkAbstractArray) -> str:
     dtype = arrays.to_numpy(array).dtype if arrays.is_plain(array) else array.GetDataTypeAsString()
     spec = arrays.ArraySpec.of(array)
     return _array(spec.name, dtype, len(spec.component_names), spec.units)
 
 
-def _array(name: str, dtype: Any, components: int, units: str) -> str:
+def _array(name: str, dtype: DType | str, components: int, units: str) -> str:
     kind = f"{dtype} x {components}" if components > 1 else dtype
     return f"{name}: {kind} in {units}" if units else f"{name}: {kind}"
 

@@ -139,8 +139,8 @@ def test_a_third_axis_of_nrrd_that_is_labelled_time_is_not_z(tmp_path):
 
 def test_nrrd_samples_are_centres_of_cells_unless_they_are_nodes(tmp_path):
     fields = "axis mins: 0 0 0\naxis maxs: 1 1 1\ncenters: ??? cell node"
-    geometry = Volume(nrrd_of(tmp_path, np.ones((5, 4, 2)), fields)).geometry()
-    assert (geometry.origin, geometry.spacing) == ((0.25, 0.125, 0), (0.5, 0.25, 0.25))
+    grid = Volume(nrrd_of(tmp_path, np.ones((5, 4, 2)), fields)).grid
+    assert (grid.origin.tolist(), grid.spacing.tolist()) == ([0.25, 0.125, 0], [0.5, 0.25, 0.25])
 
 
 FRAME = "measurement frame: (0,1,0) (-1,0,0) (0,0,1)"

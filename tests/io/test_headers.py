@@ -61,8 +61,7 @@ HABITS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
-    "UTF-16": lambda text: text.encode("utf-16"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
+    "Latin-1 in a comment": lambda text: text.encode().replace(b"\n", b"\n# 5 \xb5m\n", 1),
     "macOS accents": lambda text: unicodedata.normalize("NFD", text).encode(),
     "other case": lambda text: text.swapcase().replace(DATA.swapcase(), DATA).encode(),
     "no spaces": lambda text: re.sub(r" ?([:=]) ", r"\1", text).encode(),
@@ -88,6 +87,35 @@ def test_a_header_reads_the_same_however_it_is_written(folder, name, habit):
     (folder / name).write_bytes(HABITS[habit](HEADERS[name]))
     grid = assert_reads(folder / name, VALUES)
     assert (grid.GetOrigin(), grid.GetSpacing()) == ((1, -2, 3), (2, 0.5, 3))
+
+
+@pytest.mark.parametrize("name", HEADERS)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_a_header_that_cannot_be_read_as_utf_8_is_refused_with_the_cause(folder, name, encoding):
+    (folder / name).write_bytes(HEADERS[name].encode(encoding))
+    with pytest.raises(ParablocksError, match=rf"{name} .* Save the header as UTF-8"):
+        Volume(folder / name)
+
+
+def test_a_negative_spacing_reaches_vtk_as_the_header_states_it(folder):
+    (folder / "a.bov").write_text(HEADERS["a.bov"].replace("8 1 9", "-8 1 9"), "utf-8")
+    image = assert_reads(folder / "a.bov", VALUES)
+    assert image.GetSpacing() == (-2, 0.5, 3)
+    assert image.GetDirectionMatrix().IsIdentity()
+
+
+def test_a_long_axis_takes_no_memory_and_one_beyond_vtks_reach_is_refused(tmp_path):
+    with (path := tmp_path / "line.raw").open("wb") as file:
+        file.truncate(2**31)
+    tracemalloc.start()
+    try:
+        line = Volume(path, dimensions=(2**30,), dtype="u2")
+        assert line.sampled(stride=2).grid.shape == (1, 1, 2**29)
+        with pytest.raises(ParablocksError, match="too long for a grid"):
+            Volume(path, dimensions=(2**31,), dtype="u1")
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("encoding", ["raw", "gzip", "bzip2", "ascii"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import NamedTuple
 
 from parablocks import perf
 from parablocks.base.files import FilePath
@@ -18,16 +18,24 @@ from parablocks.comm import Group, InputError
 from parablocks.insitu import sources
 from parablocks.insitu.budget import Account, Clock, affordable
 from parablocks.insitu.failures import Guard, SimulationStopped, abort, is_unheard, say
-from parablocks.insitu.sources import Step, Work
+from parablocks.insitu.sources import Source, Step, Work
 from parablocks.perf import timers
 
 _LOG = "schedule.csv"
-_COLUMNS = "step", "time", "task", "outcome", "seconds", "share"
+
+
+class _LogRow(NamedTuple):
+    step: int
+    time: float
+    task: str
+    outcome: str
+    seconds: str
+    share: str
 
 
 @dataclass(eq=False)
 class _Task(Account):
-    """One without ``every`` runs when it is owed. One that ``fires`` another is its trigger."""
+    """A task without ``every`` runs when it is owed. A trigger is a task that ``fires`` another."""
 
     name: str
     work: Work
@@ -43,9 +51,13 @@ class _Task(Account):
 class Scheduler:
     """Runs a Catalyst script's tasks. Set ``catalyst_execute`` and ``catalyst_finalize`` to it.
 
-    With a ``budget``, such as 0.1, tasks are skipped so that analysis takes at most that share of
-    the run. All that is run or skipped goes to the CSV file ``log``, by default "schedule.csv" if
-    there is a budget. Filters with particles are updated at every step, whatever it costs.
+    Filters that follow the simulation are updated at every step, whatever it costs.
+
+    Args:
+        budget: The share of the run that analysis may take, such as 0.1. Tasks are skipped for it.
+        log: A CSV file of all that is run or skipped; by default "schedule.csv", with a budget.
+        stop_on_error: Whether a task that fails stops the simulation.
+        comm: The simulation's ranks; by default ParaView's.
     """
 
     def __init__(
@@ -62,23 +74,27 @@ class Scheduler:
         self._guard = Guard(self._comm, stop_on_error)
         self._log = Path(log or _LOG).absolute() if log or budget else None
         self._tasks: list[_Task] = []
-        self._followers: dict[Any, _Task] = {}
-        self._rows: list[tuple[Any, ...]] = []
+        self._followers: dict[Source, _Task] = {}
+        self._rows: list[_LogRow] = []
         self._start, self._clock = Clock(timers.analysis_seconds(), perf_counter()), Clock(0, 0)
 
     def add(
         self,
-        task: Any = None,
+        task: Source | Work | None = None,
         *,
         name: str = "",
         every: int = 1,
         when: Work | None = None,
         essential: bool = False,
-    ) -> Any:
-        """Run a function of the ``Step``, a filter or an extractor at ``every`` so many steps.
+    ) -> Source | Work:
+        """Add a task, and return it. Without a ``task`` this is a decorator.
 
-        With ``when``, that is asked instead, and the task runs if it says so on any rank. The
-        budget never skips what is ``essential``. Without a ``task`` it is a decorator.
+        Args:
+            task: A function of the ``Step``, a filter or an extractor.
+            name: What the log and the timers call it; by default its own name.
+            every: It is due at the steps whose numbers are multiples of this.
+            when: A trigger that is asked at those steps. The task runs if it says so on any rank.
+            essential: Whether the budget must never skip it.
         """
         if task is None:
             return partial(self.add, name=name, every=every, when=when, essential=essential)
@@ -97,7 +113,7 @@ class Scheduler:
             self._tasks += [_Task(f"{name} (trigger)", when, every, essential, fired), fired]
         return task
 
-    def execute(self, info: Any) -> None:
+    def execute(self, info: Step) -> None:
         """One step. ``info`` is Catalyst's, or a ``Step``. Collective."""
         try:
             self._execute(Step(int(info.timestep), float(info.time)))
@@ -135,7 +151,7 @@ class Scheduler:
             self._follow(name, source)
         with Group(self._comm) as group:
             self._read_clock(group)
-            seen = (algorithm.has_seen(step.time) for algorithm in self._followers)
+            seen = (algorithm.time_input.has_seen(step.time) for algorithm in self._followers)
             are_behind = self._followers and not group.all(all(seen))
             followers = list(self._followers.values()) if are_behind else []
             plain = [task for task in self._tasks if task.every]
@@ -156,7 +172,7 @@ class Scheduler:
                 self._run(group, step, task)
             else:
                 task.is_owed, task.skips = True, task.skips + 1
-                self._rows.append((*step, task.name, "skipped", task.cost, self._clock.share))
+                self._note(step, task, "skipped", task.cost)
 
     def _run(self, group: Group, step: Step, task: _Task) -> None:
         before, answers = self._clock, []
@@ -172,16 +188,19 @@ class Scheduler:
             task.fires.is_owed, outcome = True, "fired"
         self._read_clock(group)
         task.charge(seconds := self._clock.run - before.run)
-        self._rows.append((*step, task.name, outcome, seconds, self._clock.share))
+        self._note(step, task, outcome, seconds)
+
+    def _note(self, step: Step, task: _Task, outcome: str, seconds: float) -> None:
+        self._rows.append(_LogRow(*step, task.name, outcome, f"{seconds:.6f}", f"{self.share:.4f}"))
 
     def _read_clock(self, group: Group) -> None:
-        """The least of all ranks: the others have also waited for the simulation's slowest."""
+        """Take the least of all ranks' times: the others have also waited for the slowest rank."""
         own = Clock(
             timers.analysis_seconds() - self._start.analysis, perf_counter() - self._start.run
         )
         self._clock = group.allreduce(own, lambda a, b: Clock(*map(min, a, b)))
 
-    def _follow(self, name: str, source: Any) -> None:
+    def _follow(self, name: str, source: Source) -> None:
         if (algorithm := sources.algorithm_of(source)) not in self._followers:
             self._followers[algorithm] = _Task(name, partial(sources.keep_up, source), 1, True)
 
@@ -196,8 +215,10 @@ class Scheduler:
         try:
             self._log.parent.mkdir(parents=True, exist_ok=True)
             with self._log.open("a", newline="", encoding="utf-8", errors="replace") as file:
-                rows = [(*row[:4], f"{row[4]:.6f}", f"{row[5]:.4f}") for row in self._rows]
-                csv.writer(file).writerows([_COLUMNS] * (not file.tell()) + rows)
+                writer = csv.writer(file)
+                if not file.tell():
+                    writer.writerow(_LogRow._fields)
+                writer.writerows(self._rows)
         except OSError as error:
             say(f"{self._log} cannot be written: {error.strerror}. The run goes on without it.")
             self._log = None

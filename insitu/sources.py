@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.bridge.pipeline import host
 from parablocks.comm import InputError, ParablocksError
-from parablocks.filters.parallel import BlockLagrangian
-from parablocks.filters.parallel.series import SeriesFilter
+
+if TYPE_CHECKING:
+    from paraview.servermanager import Proxy
+
+Source: TypeAlias = "Proxy | vtkAlgorithm"
 
 
 class Step(NamedTuple):
-    """A step of the simulation."""
+    """A step of the simulation: its number, ``timestep``, and its ``time``."""
 
     timestep: int
     time: float
 
 
-Work = Callable[[Step], Any]
+Work = Callable[[Step], object]
 
 
-def algorithm_of(source: Any) -> Any:
+def algorithm_of(source: Source) -> vtkAlgorithm:
     """The VTK object behind a proxy; anything else as it is."""
     return source.GetClientSideObject() if hasattr(source, "SMProxy") else source
 
 
-def updated(source: Any, step: Step) -> Any:
+def updated(source: Source, step: Step) -> vtkDataObject:
     """This rank's output of a proxy or an algorithm. Collective.
 
     It goes past the proxy, which would scan every array upstream for the ranges in its panel.
@@ -44,14 +50,14 @@ def updated(source: Any, step: Step) -> Any:
     return algorithm.GetOutputDataObject(getattr(source, "Port", 0))
 
 
-def keep_up(follower: Any, step: Step) -> None:
-    """Give it this step, unless it has had it."""
-    if not algorithm_of(follower).has_seen(step.time):
+def keep_up(follower: Source, step: Step) -> None:
+    """Update a filter that follows the simulation for ``step``, unless it has had that."""
+    if not algorithm_of(follower).time_input.has_seen(step.time):
         updated(follower, step)
 
 
-def work_of(task: Any) -> tuple[str, Work]:
-    """A name for ``task``, and what runs it."""
+def work_of(task: Source) -> tuple[str, Work]:
+    """A name for ``task``, and what runs it. It may also be a function of the ``Step``."""
     if hasattr(task, "SMProxy"):
         if task.GetXMLName() == "Extractor":
             task.Enable = 0  # or Catalyst would run it too
@@ -67,24 +73,27 @@ def work_of(task: Any) -> tuple[str, Work]:
     )
 
 
-def follows_simulation(source: Any) -> bool:
-    """Whether it has particles, which need every step."""
+def follows_simulation(source: Source) -> bool:
+    """Whether ``source`` is a filter that needs every step of the simulation."""
     algorithm = algorithm_of(source)
-    return isinstance(algorithm, SeriesFilter) and algorithm.follows_simulation()
+    return hasattr(type(algorithm), "time_input") and algorithm.time_input.follows_simulation()
 
 
-def followers() -> dict[str, Any]:
+def followers() -> dict[str, Proxy]:
     """ParaView's sources that follow the simulation, by name, in the order of their making."""
     simple = sys.modules.get("paraview.simple")
     named = simple.GetSources().items() if simple else ()
-    ordered = sorted(named, key=lambda entry: int(entry[0][1]))
-    found = [(name, source) for (name, _), source in ordered if follows_simulation(source)]
+    by_id = {int(number): (name, source) for (name, number), source in named}
+    found = [
+        (name, source) for _, (name, source) in sorted(by_id.items()) if follows_simulation(source)
+    ]
     names = [name for name, _ in found]
     return {n if names.count(n) == 1 else f"{n} ({at})": s for at, (n, s) in enumerate(found, 1)}
 
 
-def recorders(sources: Any) -> list[BlockLagrangian]:
-    return [a for a in map(algorithm_of, sources) if isinstance(a, BlockLagrangian)]
+def recorders(sources: Iterable[Source]) -> list[vtkAlgorithm]:
+    """The filters among ``sources`` that save their state, and must be finished at the end."""
+    return [each for each in map(algorithm_of, sources) if hasattr(type(each), "SaveCheckpoint")]
 
 
 def checkpoint() -> None:
@@ -92,18 +101,18 @@ def checkpoint() -> None:
     for source in followers().values():
         for recorder in recorders([source]):
             recorder.UpdateInformation()
-            for time in recorder.times()[-1:]:  # a script may ask before the filter's turn
+            for time in recorder.time_input.times[-1:]:  # a script may ask before the filter's turn
                 keep_up(source, Step(0, time))
             recorder.SaveCheckpoint()
 
 
-def _name_of(proxy: Any) -> str:
+def _name_of(proxy: Proxy) -> str:
     manager = proxy.SMProxy.GetSessionProxyManager()
     names = (manager.GetProxyName(group, proxy.SMProxy) for group in ("sources", "extractors"))
     return str(next(filter(None, names), proxy.GetXMLName()))
 
 
-def _extract(extractor: Any, step: Step) -> None:
+def _extract(extractor: Proxy, step: Step) -> None:
     from paraview import servermanager
     from paraview.modules.vtkPVPythonCatalyst import vtkCPPythonScriptV2Helper
 

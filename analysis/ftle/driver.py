@@ -12,8 +12,8 @@ from parablocks.analysis.ftle.stretching import exponents, exponents_in_space
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
-from parablocks.analysis.tracing.march import March, Peeked
 from parablocks.analysis.tracing.stepping import Reason
+from parablocks.analysis.tracing.time_loop import Release, TimeLoop, prefetched
 from parablocks.analysis.tracing.timing import Series, Timing
 from parablocks.analysis.tracing.tracer import Tracer
 from parablocks.base.types import Floats
@@ -47,14 +47,14 @@ def flow_map(
     ``series(n)`` is the flow at ``times[n]``; without ``times``, ``series(0)`` is steady. The
     exponent is NaN where a particle stopped early, unless ``keep_stopped``.
     """
-    series = Peeked(series, series(timing.steps_of(times)[0]))
-    run = FlowMapRun(series.first, grid, timing, balancing)
-    run.march.through(times, series)
+    flows = prefetched(times, series, timing)
+    run = FlowMapRun(flows.first, grid, timing, balancing)
+    run.time_loop.advance(flows)
     return run.flow_map(keep_stopped)
 
 
 class FlowMapRun:
-    """A particle at each point of ``grid``, for ``march`` to move. Every method is collective."""
+    """A particle at each point of ``grid``, which ``time_loop`` moves. It is all collective."""
 
     def __init__(self, flow: Flow, grid: Grid, timing: Timing, balancing: Balancing) -> None:
         require_lattice(flow.group, grid)
@@ -66,7 +66,7 @@ class FlowMapRun:
         self._layout = RegularLayout(flow.group, blocks)
         self.engine = Engine(flow.space(), Tracer({}, ""), balancing)
         seeds = seeds_in(grid, self._layout.cores.values())
-        self.march = March(self.engine, timing, iter([(timing.start, seeds)]))
+        self.time_loop = TimeLoop(self.engine, timing, iter([Release(timing.start, seeds)]))
 
     def flow_map(self, keep_stopped: bool) -> FlowMap:
         """As far as the particles have come. Before they set out, all is NaN."""
@@ -92,7 +92,7 @@ class FlowMapRun:
 
     def _exponents(self, block: Block, repeated: int) -> Floats:
         grid, ends = self.grid, block.arrays["ends"]
-        ftle, duration = np.empty(block.core.shape), float(abs(self.march.now - self.start))
+        ftle, duration = np.empty(block.core.shape), float(abs(self.time_loop.now - self.start))
         corner, rows = np.subtract(block.core.start, block.box.start), np.prod(ftle.shape[:2])
         if self._system.is_isotropic:
             to_index = np.zeros((3, 3))

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.tracing import Flow, GridFlow, Workload
+from parablocks.analysis.tracing import Flow, Workload
 from parablocks.analysis.tracing.engine import Ends, Engine, TimeWindow
 from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
 from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
@@ -47,10 +47,7 @@ class FlowMapper:
         self._metric = whole.metric
         self._stopped: list[Ends] = []
         self._slack = _SAME_PLACE * grid.finest
-        self._bounds, self._is_solid = whole.bounds.copy(), isinstance(whole, GridFlow)
-        if isinstance(whole, GridFlow):
-            wraps = whole.grid.basis[:, whole.wraps].any(axis=1)
-            self._bounds[:, wraps] = [[-np.inf], [np.inf]]
+        self._bounds, self._is_solid = whole.open_bounds(), whole.grid is not None
         self._own = self._decomposition(whole.group).core(whole.group.rank)
 
     def box(self, flow: Flow | None) -> Box:
@@ -191,7 +188,7 @@ class FlowMapper:
         """Returns the particles that have stopped."""
         engine.load(0, flow)
         try:
-            engine.run([TimeWindow(rules, (0,))], float(rules["first_time"]), 0, lambda _: None)
+            engine.run([TimeWindow(rules, (0,))], start=float(rules["first_time"]))
         finally:
             engine.forget([0])
         return Ends.joined(engine.take_stopped())

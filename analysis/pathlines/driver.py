@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from numpy.typing import DTypeLike
 
 from parablocks import perf
-from parablocks.analysis.pathlines.runs import Paths, Streaks
+from parablocks.analysis.pathlines.runs import PathlineRun, StreaklineRun
 from parablocks.analysis.tracing.engine import Balancing
-from parablocks.analysis.tracing.march import Peeked
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array
+from parablocks.analysis.tracing.time_loop import prefetched
 from parablocks.analysis.tracing.timing import Series, Timing
 
 
@@ -32,9 +32,9 @@ def pathlines(
     ``series(n)`` is the flow at ``times[n]``, and between two it changes linearly. The lines'
     ``times`` are the data's own, and one that lasts ends at exactly ``timing.end``.
     """
-    series = Peeked(series, series(timing.steps_of(times)[0]))
-    run = Paths(series.first, seeds, timing, release_interval, balancing, position_type)
-    run.march.through(times, series)
+    flows = prefetched(times, series, timing)
+    run = PathlineRun(flows.first, seeds, timing, release_interval, balancing, position_type)
+    run.time_loop.advance(flows)
     return run.lines(allocate)
 
 
@@ -56,7 +56,7 @@ def streaklines(
     ``STREAK_RELEASES`` times. A line is broken where a particle has stopped on the way. Only end
     points are kept. Collective.
     """
-    series = Peeked(series, series(timing.steps_of(times)[0]))
-    run = Streaks(series.first, seeds, timing, release_interval, balancing, position_type)
-    run.march.through(times, series)
+    flows = prefetched(times, series, timing)
+    run = StreaklineRun(flows.first, seeds, timing, release_interval, balancing, position_type)
+    run.time_loop.advance(flows)
     return run.lines(allocate)

@@ -12,12 +12,12 @@ from numpy.typing import DTypeLike
 
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.flows import Flow
-from parablocks.analysis.tracing.march import March
 from parablocks.analysis.tracing.particles import LARGEST_ID, seed_ids
 from parablocks.analysis.tracing.point_buffer import POINTS
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.stitch import Allocator, Lines, stitch
+from parablocks.analysis.tracing.time_loop import Release, TimeLoop
 from parablocks.analysis.tracing.timing import Timing, release_times
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
 from parablocks.comm import InputError
@@ -32,8 +32,8 @@ _WHY_NOT = {
 }
 
 
-class Paths:
-    """Particles for ``march`` to move. An id is the seed's plus ``stride`` for each release."""
+class PathlineRun:
+    """Particles for ``time_loop`` to move. An id is the seed's plus ``stride`` for each release."""
 
     KEEPS_PATHS = True
 
@@ -65,7 +65,7 @@ class Paths:
             raise InputError(f"Seed ids up to {self.stride - 1} are too large to release again.")
         self.releases: list[float] = []
         numbered = _numbered(release_times(timing, interval), seeds, self.stride, self.releases)
-        self.march = March(self.engine, timing, numbered)
+        self.time_loop = TimeLoop(self.engine, timing, numbered)
 
     def lines(self, allocate: Allocator) -> Lines:
         """As far as the particles have come. Collective."""
@@ -76,13 +76,13 @@ class Paths:
         return None
 
 
-class Streaks(Paths):
+class StreaklineRun(PathlineRun):
     """Only the particles' latest places are kept."""
 
     KEEPS_PATHS = False
 
     def lines(self, allocate: Allocator) -> Lines:
-        now = self.march.now
+        now = self.time_loop.now
         released = [t for t in self.releases if (now - t) * self._sign > 0]  # one more may wait
         group, (keys, reasons, points, *_) = self.engine.group, self.engine.ends()
         lasted = reasons == Reason.OUT_OF_TIME
@@ -123,7 +123,7 @@ class Streaks(Paths):
 
 def _numbered(
     times: Iterator[float], seeds: Seeds, stride: int, noted: list[float]
-) -> Iterator[tuple[float, Seeds]]:
+) -> Iterator[Release]:
     for number, time in enumerate(times):
         noted.append(time)
-        yield time, Seeds(seeds.points, seeds.ids + number * stride)
+        yield Release(time, Seeds(seeds.points, seeds.ids + number * stride))

@@ -61,12 +61,12 @@ def trace_flow(
     def report(stopped: int) -> None:
         progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
-    engine.run([TimeWindow(rules, (0,))], 0, 0, report)
+    engine.run([TimeWindow(rules, (0,))], report=report)
     return stitch(engine, allocate)
 
 
 def _tracer_on(device: DeviceName, flow: Flow) -> type[Tracer]:
-    if device == "cuda" and not isinstance(flow, GridFlow):
+    if device == "cuda" and flow.grid is None:
         raise InputError(
             "CUDA traces only through images and rectilinear grids. Set Device to Auto or CPU, or "
             "use 'Resample To Image'."

@@ -108,7 +108,7 @@ def rebalanced(
         cells = wanted_cells(block.waiting[0]) if block.waiting else np.zeros((0, 3), np.int64)
         largest = total / group.size / _LUMPS_PER_RANK / seconds[gid]
         trees[gid] = _Lump.of(block.region.core, np.arange(len(cells)), cells, largest)
-        each = sum(array.nbytes for array in next(iter(block.levels.values())).values())
+        each = next(iter(block.levels.values())).nbytes
         density = (block.region.size + each * levels) / block.region.core.size
         loads += [
             Load(leaf.centre, seconds[gid] * len(leaf.rows), round(density * leaf.core.size))

@@ -99,7 +99,7 @@ class Engine:
         """Give each block its values of a time step, wherever it has moved to."""
         homes = self.space.values_of(flow)
         if copy:
-            homes = {g: {n: a.copy() for n, a in values.items()} for g, values in homes.items()}
+            homes = {gid: values.copy() for gid, values in homes.items()}
         if self._layout is self.space.layout:
             for gid, values in homes.items():
                 self._blocks[gid].levels[step] = values
@@ -149,9 +149,10 @@ class Engine:
     def run(
         self,
         windows: Sequence[TimeWindow],
-        start: float,
-        steps_after: float,
-        report: Callable[[int], None],
+        *,
+        start: float = 0,
+        steps_after: float = 0,
+        report: Callable[[int], None] = lambda stopped: None,
     ) -> None:
         """Take all particles through ``windows``, up to the last one's pause.
 

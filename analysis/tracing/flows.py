@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,43 +17,26 @@ from numpy.typing import NDArray
 
 from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.base.types import Array, DType, Flags, Floats, Indices
-from parablocks.comm import Box, Group, InputError, Layout
+from parablocks.comm import BlockField, Box, Group, InputError, Layout
+from parablocks.datamodel.coordinates import Seam
+from parablocks.datamodel.grid import Grid
 
 F = TypeVar("F", bound="Flow")
 
-Values = dict[str, Array]
 Types = dict[str, DType]  # a vector's type has its shape
-
-BLANKED = "\0blanked"  # among a region's values, if any cell is
 
 _NEARLY_CUBIC = 1.5  # the longest edge of such a cell, over its shortest
 
-FRAME = np.dtype(
-    [
-        ("origin", float, 3),
-        ("to_grid", float, (3, 3)),  # from a position to the units of the ticks
-        ("gradients", float, (3, 3)),  # from a move to the cells of a uniform grid that it crosses
-        ("edges", float, 3),  # of a cell of a uniform grid; 0 along a flat axis
-        ("low", float, 3),
-        ("high", float, 3),
-        ("slack", float, 3),  # how far outside still counts as on the boundary
-        ("period", float, 3),  # 0 where the axis does not wrap
-        ("last_cell", float, 3),
-        ("first_owned", float, 3),  # the block's cells
-        ("last_owned", float, 3),
-        ("first_held", float, 3),  # the index of the array's first point
-        ("cell_strides", float, 3),  # of the array, in elements
-        ("corner_strides", np.int64, 3),  # to a cell's other corners; 0 where there is none
-        ("start", np.int64),
-        ("is_uniform", bool),
-        ("is_turned", bool),  # its axes are not those of space
-    ],
-    align=True,
-)
-
 
 class FlowArrays(NamedTuple):
-    """For the kernel. ``later`` is laid out as ``values``. It and ``blanked`` may be empty."""
+    """A block's flow as the kernel takes it.
+
+    Attributes:
+        frame, ticks: Where the cells are; see ``datamodel.cell_frames``.
+        values, later: The vectors at two time steps, laid out alike. ``later`` may be empty.
+        blanked: Not 0 for the cells that have no data. It may be empty.
+        mesh: A mesh's ``Locator``, or ``None`` on a grid.
+    """
 
     frame: Any
     ticks: Floats
@@ -62,15 +46,40 @@ class FlowArrays(NamedTuple):
     mesh: Any
 
 
+@dataclass(frozen=True)
+class Values:
+    """A block's arrays at one time step, and which of its cells are ``blanked``, if any are."""
+
+    arrays: dict[str, Array]
+    blanked: Array | None = None
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def copy(self) -> Values:
+        blanked = None if self.blanked is None else self.blanked.copy()
+        return Values({name: array.copy() for name, array in self.arrays.items()}, blanked)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(
+            each.nbytes for each in (*self.arrays.values(), self.blanked) if each is not None
+        )
+
+
 class Selection(NamedTuple):
-    """How a part's values are cut from those of the whole: by an index for each kind of array."""
+    """The ``points`` and ``cells`` of a part of a block. Only ``cell_array`` is on the cells."""
 
-    points: Any
-    cells: Any = None
-    on_cells: frozenset[str] = frozenset()
+    points: Indices | slice | tuple[slice, ...]
+    cells: Indices | slice | tuple[slice, ...]
+    cell_array: str | None = None
 
-    def of(self, values: Mapping[str, Array]) -> Values:
-        return {n: a[self.cells if n in self.on_cells else self.points] for n, a in values.items()}
+    def of(self, values: Values) -> Values:
+        arrays = {
+            name: array[self.cells if name == self.cell_array else self.points]
+            for name, array in values.arrays.items()
+        }
+        return Values(arrays, None if values.blanked is None else values.blanked[self.cells])
 
 
 class Region(ABC):
@@ -79,11 +88,12 @@ class Region(ABC):
     core: Box
 
     @abstractmethod
-    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays: ...
+    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
+        """The kernel's view of the region, at one time step or two."""
 
     @abstractmethod
     def part(self, core: Box) -> tuple[Region, Selection]:
-        """The region for a smaller ``core``."""
+        """The region for a smaller ``core``, and how its values are cut from this one's."""
 
     @abstractmethod
     def sampled(self, name: str, array: Array, places: Floats) -> Array:
@@ -95,7 +105,7 @@ class Region(ABC):
 
     @property
     def size(self) -> int:
-        """The bytes whose sending would take as long as settling on another rank, values aside."""
+        """What moving the region to another rank costs, in bytes sent. Values do not count."""
         return 0
 
 
@@ -137,17 +147,41 @@ class Space(ABC):
 
     @abstractmethod
     def position_type(self) -> DType:
-        """float32, unless that would blur the cells."""
+        """The type for points on lines: float32, unless that would blur the cells."""
 
 
 class Flow(ABC):
-    """A vector field at one time, with the other arrays that are sampled along lines."""
+    """A vector field at one time, with the other arrays that are sampled along lines.
+
+    Attributes:
+        group: The ranks that hold it.
+        vectors: The name of the array that is followed.
+        types: The type of each array. That of a vector has its shape.
+        bounds: The lowest and the highest x, y and z, as two rows.
+        metric: How its velocities move particles.
+        grid, field: Its grid, and the blocks on that. A mesh has neither.
+    """
 
     group: Group
     vectors: str
     types: Types
-    bounds: Floats  # the lowest and the highest x, y and z
+    bounds: Floats
     metric: Metric = PLAIN
+    grid: Grid | None = None
+    field: BlockField | None = None
+
+    @property
+    def seam(self) -> Seam:
+        """Whether it goes round the globe, and how."""
+        return Seam.OPEN
+
+    def seed_region(self, corners: Floats | None) -> Grid | Floats:
+        """Where to place seeds: between two ``corners``, or by default all over the flow."""
+        return self.bounds if corners is None else corners
+
+    def open_bounds(self) -> Floats:
+        """The ``bounds`` that a particle can leave. They are infinite where the flow wraps."""
+        return self.bounds
 
     @property
     def axes(self) -> list[int]:
@@ -169,11 +203,11 @@ class Flow(ABC):
 
     @abstractmethod
     def space(self) -> Space:
-        """Collective."""
+        """The flow's cells, cut into blocks. Collective."""
 
     @abstractmethod
     def velocities(self) -> Iterable[Array]:
-        """Those on this rank."""
+        """The vectors of each block or piece on this rank."""
 
 
 def require_traceable(types: Types, vectors: str) -> None:
@@ -184,8 +218,8 @@ def require_traceable(types: Types, vectors: str) -> None:
 
 
 def conformed(values: Mapping[str, Array], types: Types, blanked: str | None) -> Values:
-    """The arrays of ``types`` in those types, and the array ``blanked`` as ``BLANKED``."""
-    found = {} if blanked is None else {BLANKED: values[blanked]}
+    """The arrays of ``types`` in those types, with the array named ``blanked`` set apart."""
+    found = {}
     for name, dtype in types.items():
         array = values.get(name)
         if array is None or array.shape[array.ndim - len(dtype.shape) :] != dtype.shape:
@@ -199,12 +233,12 @@ def conformed(values: Mapping[str, Array], types: Types, blanked: str | None) ->
                 f"{dtype.base}, cannot hold. Give it one type, such as with the Calculator."
             )
         found[name] = array.astype(dtype.base, copy=False)
-    return found
+    return Values(found, None if blanked is None else values[blanked])
 
 
 def blanked_cells(values: Values, later: Values | None) -> Flags | None:
-    """Those that are blanked at either time."""
-    marks = [level[BLANKED] != 0 for level in (values, later or {}) if BLANKED in level]
+    """The cells that are blanked at either time step."""
+    marks = [each.blanked != 0 for each in (values, later) if each and each.blanked is not None]
     return np.asarray(marks[0] | marks[-1]) if marks else None
 
 

@@ -14,7 +14,8 @@ from parablocks.analysis.tracing.sampling import interpolate
 from parablocks.analysis.tracing.strides import flattened, runs_forward
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import BlockField, Box, InputError
-from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
+from parablocks.datamodel.cell_frames import GridFrames
+from parablocks.datamodel.coordinates import Seam
 from parablocks.datamodel.globe import joined_at_seam, over_the_poles
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.values import array_types
@@ -24,12 +25,18 @@ _SAME_PLACE = 1e-3  # of a cell
 
 
 class GridFlow(Flow):
-    """The array ``vectors`` of ``field``, which is (z, y, x, ...) on the points of ``grid``.
+    """A flow on a uniform or a rectilinear grid. Collective.
 
-    With ``per_cell`` a vector holds throughout the cell whose lowest corner it is stored at.
-    ``blanked`` names an array, stored likewise, that is not 0 in the cells that have no data.
-    Collective.
+    Args:
+        field: The blocks, whose arrays are (z, y, x, ...) on the points of ``grid``.
+        grid: Where the points lie.
+        vectors: The name of the array to follow, with 3 components, or 2 in a plane.
+        per_cell: Whether a vector holds throughout the cell at whose lowest corner it is stored.
+        blanked: The name of an array, stored likewise, that is not 0 in cells without data.
     """
+
+    grid: Grid
+    field: BlockField
 
     def __init__(
         self,
@@ -53,15 +60,16 @@ class GridFlow(Flow):
 
     @property
     def seam(self) -> Seam:
-        """Whether it goes round the globe, and how."""
         seam = self.metric.system.seam_of(self.grid)
         return Seam.OPEN if self.per_cell and seam is Seam.ONE_CELL else seam
 
-    @property
-    def wraps(self) -> list[bool]:
-        """Along which of its x, y and z axes a particle that leaves comes in again."""
+    def seed_region(self, corners: Floats | None) -> Grid | Floats:
+        return self.grid if corners is None else self.grid.nearest_in_plane(corners)
+
+    def open_bounds(self) -> Floats:
         z, y, x = self.field.layout.domain.periodic
-        return [x or self.seam is not Seam.OPEN, y, z]
+        wraps = self.grid.basis[:, [x or self.seam is not Seam.OPEN, y, z]].any(axis=1)
+        return np.where(wraps, [[-np.inf], [np.inf]], self.bounds)
 
     def space(self) -> Space:
         return _GridSpace(self)
@@ -84,9 +92,10 @@ class _GridSpace(Space):
         field, grid = flow.closed()
         self.layout, self._grid, self._types = field.layout, flow.grid, flow.types
         domain, is_global = self.layout.domain, flow.seam is not Seam.OPEN
-        self._cells = _Cells(grid, domain.periodic[::-1], is_global, flow.per_cell, flow.vectors)
+        self._frames = GridFrames(grid, domain.periodic[::-1], is_global, flow.per_cell)
+        halo = domain.halo(0, True)
         self.regions = {
-            gid: _GridRegion(self._cells, core, domain.around(core, domain.halo(0, True)))
+            gid: _GridRegion(self._frames, flow.vectors, core, domain.around(core, halo))
             for gid, core in self.layout.cores.items()
         }
         units = np.linalg.norm(flow.grid.basis, axis=0)
@@ -110,8 +119,8 @@ class _GridSpace(Space):
 
     def cells_near(self, points: Floats) -> Indices:
         finite = np.nan_to_num(points, posinf=0, neginf=0)
-        places = np.linalg.inv(self._cells.grid.basis) @ (finite - self._cells.grid.origin).T
-        cells = [np.searchsorted(self._cells.ticks(a)[1:-1], places[a], "right") for a in range(3)]
+        places = np.linalg.inv(self._frames.grid.basis) @ (finite - self._frames.grid.origin).T
+        cells = [np.searchsorted(self._frames.ticks(a)[1:-1], places[a], "right") for a in range(3)]
         return np.stack(cells, axis=1)
 
     def position_type(self) -> DType:
@@ -142,58 +151,67 @@ def _axes_of(grid: Grid, components: int) -> list[int]:
     return list(reached if components == len(reached) else range(components))
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """The cells of the whole grid, with those that close its periodic axes. In x, y, z order."""
+@dataclass
+class _GridRegion(Region):
+    """A block of a grid, whose arrays cover the points ``box``."""
 
-    grid: Grid
-    wraps: tuple[bool, ...]
-    is_global: bool
-    per_cell: bool
+    frames: GridFrames
     vectors: str
+    core: Box
+    box: Box
 
-    def ticks(self, axis: int) -> Floats:
-        """The bounds of the cells along an axis."""
-        ticks = self.grid.closed_ticks(axis, self.wraps[axis] and not self.per_cell)
-        return np.repeat(ticks, 2) if len(ticks) == 1 else ticks
+    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
+        frames, frame = self.frames, self.frames.frame(self.core, self.box)
+        levels = [level[self.vectors] for level in (values, later) if level]
+        blanked = flows.blanked_cells(values, later)
+        is_plain = self.samples_as_given(levels[0]) and runs_forward(levels[0])
+        if blanked is None and is_plain and levels[0].strides == levels[-1].strides:
+            laid_out = list(map(flattened, levels))
+        else:
+            laid_out, frame["start"] = list(map(self._prepared, levels)), 1
+        first, frame["cell_strides"] = laid_out[0]
+        if not frames.per_cell:
+            frame["corner_strides"] = np.where(frames.grid.flat, 0, frame["cell_strides"])
 
-    @cached_property
-    def table(self) -> Floats:
-        """The ticks, a row for each axis."""
-        ticks = [self.ticks(axis) for axis in range(3)]
-        return np.array([np.pad(t, (0, max(map(len, ticks)) - len(t))) for t in ticks])
+        marks = np.zeros(0 if blanked is None else len(first), np.uint8)
+        if blanked is not None:
+            marks[1:-1:3] = blanked.ravel()
+        second, _ = laid_out[-1] if later else (first[:0], None)
+        return FlowArrays(frame, frames.table, first, second, marks, None)
 
-    @cached_property
-    def frames(self) -> Array:
-        """An array of one frame, with what is the same for all blocks."""
-        grid, frames = self.grid, np.zeros(1, flows.FRAME)
-        frame, ticks = frames[0], [self.ticks(axis) for axis in range(3)]
-        units = np.linalg.norm(grid.basis, axis=0)
-        # Seeds are often float32, and one meant for the boundary must not fall off it.
-        rounding = 2 * float(np.finfo(np.float32).eps) * np.abs(grid.bounds).max()
+    def part(self, core: Box) -> tuple[Region, Selection]:
+        box = core.grown((0, 0, 0), (1, 1, 1)) & self.box
+        index = box.within(self.box)
+        return _GridRegion(self.frames, self.vectors, core, box), Selection(index, index)
 
-        frame["is_uniform"] = grid.is_uniform
-        frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
-        frame["is_turned"] = grid.is_turned
-        frame["edges"] = units * ~grid.flat
-        frame["gradients"] = frame["to_grid"] * ~grid.flat[:, None]
-        frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]
-        frame["slack"] = np.where(grid.flat, rounding, min(rounding, grid.finest / 100)) / units
-        frame["period"] = (frame["high"] - frame["low"]) * self.wraps
-        if self.is_global:  # whatever rounding has done to its spacing
-            frame["period"][0], frame["slack"][0] = FULL_CIRCLE / units[0], np.inf
-        frame["last_cell"] = [len(t) - 2 for t in ticks]
-        return frames
+    def samples_as_given(self, velocities: Array) -> bool:
+        is_plain = velocities.dtype in (np.float32, np.float64) and velocities.shape[3:] == (3,)
+        return is_plain and not self.frames.per_cell and not self.frames.grid.flat.any()
 
-    def prepared(self, velocities: Array) -> tuple[Array, tuple[int, ...]]:
+    def sampled(self, name: str, array: Array, places: Floats) -> Array:
+        per_cell = self.frames.per_cell and name == self.vectors
+        if per_cell or array.dtype.kind not in "biuf":
+            nearest = places[:, :3] + (0 if per_cell else places[:, 3:] >= 0.5)
+            i, j, k = (nearest - self.box.start[::-1]).astype(np.intp).T
+            return np.asarray(array[k, j, i])
+        numbers = array.reshape(*array.shape[:3], -1).astype(kernel_type(array.dtype), copy=False)
+        values, strides = flattened(numbers)
+        start = -sum(map(int.__mul__, self.box.start[::-1], strides))
+        corners = tuple(np.where(self.frames.grid.flat, 0, strides).tolist())
+        found = np.empty((len(places), numbers.shape[3]))
+        interpolate(places, values, start, strides, corners, found)
+        return found.reshape(-1, *array.shape[3:])
+
+    def _prepared(self, velocities: Array) -> tuple[Array, tuple[int, ...]]:
         """A copy with three components in the grid's plane, and a spare element at each end."""
+        grid = self.frames.grid
         nz, ny, nx, components = velocities.shape
         dtype = np.float32 if velocities.dtype == np.float32 else np.float64
         values = np.zeros(3 * nx * ny * nz + 2, dtype)
         vectors = values[1:-1].reshape(nz, ny, nx, 3)
-        spanning = self.grid.basis[:, ~self.grid.flat]
+        spanning = grid.basis[:, ~grid.flat]
         reached = np.flatnonzero(spanning.any(axis=1))
-        vectors[..., _axes_of(self.grid, components)] = velocities
+        vectors[..., _axes_of(grid, components)] = velocities
         if len(reached) == spanning.shape[1]:
             vectors[..., ~spanning.any(axis=1)] = 0
         else:
@@ -202,56 +220,3 @@ class _Cells:
             onto_plane = spanning @ np.linalg.pinv(spanning)
             vectors[...] = sum(vectors[..., [axis]] * onto_plane[axis] for axis in range(3))
         return values, (3, 3 * nx, 3 * nx * ny)
-
-
-@dataclass
-class _GridRegion(Region):
-    """Its arrays cover ``box``."""
-
-    cells: _Cells
-    core: Box
-    box: Box
-
-    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
-        cells, frame = self.cells, self.cells.frames.copy()[0]
-        frame["first_owned"] = self.core.start[::-1]
-        frame["last_owned"] = np.minimum(np.subtract(self.core.stop[::-1], 1), frame["last_cell"])
-        frame["first_held"] = self.box.start[::-1]
-
-        levels = [level[cells.vectors] for level in (values, later) if level]
-        blanked = flows.blanked_cells(values, later)
-        is_plain = self.samples_as_given(levels[0]) and runs_forward(levels[0])
-        if blanked is None and is_plain and levels[0].strides == levels[-1].strides:
-            laid_out = list(map(flattened, levels))
-        else:
-            laid_out, frame["start"] = list(map(cells.prepared, levels)), 1
-        first, frame["cell_strides"] = laid_out[0]
-        frame["corner_strides"] = frame["cell_strides"] * ~cells.grid.flat * (not cells.per_cell)
-
-        marks = np.zeros(0 if blanked is None else len(first), np.uint8)
-        if blanked is not None:
-            marks[1:-1:3] = blanked.ravel()
-        second = laid_out[1][0] if later else first[:0]
-        return FlowArrays(frame, cells.table, first, second, marks, None)
-
-    def part(self, core: Box) -> tuple[Region, Selection]:
-        box = core.grown((0, 0, 0), (1, 1, 1)) & self.box
-        return _GridRegion(self.cells, core, box), Selection(box.within(self.box))
-
-    def samples_as_given(self, velocities: Array) -> bool:
-        is_plain = velocities.dtype in (np.float32, np.float64) and velocities.shape[3:] == (3,)
-        return is_plain and not self.cells.per_cell and not self.cells.grid.flat.any()
-
-    def sampled(self, name: str, array: Array, places: Floats) -> Array:
-        per_cell = self.cells.per_cell and name == self.cells.vectors
-        if per_cell or array.dtype.kind not in "biuf":
-            nearest = places[:, :3] + (0 if per_cell else places[:, 3:] >= 0.5)
-            i, j, k = (nearest - self.box.start[::-1]).astype(np.intp).T
-            return np.asarray(array[k, j, i])
-        numbers = array.reshape(*array.shape[:3], -1).astype(kernel_type(array.dtype), copy=False)
-        values, strides = flattened(numbers)
-        start = -sum(map(int.__mul__, self.box.start[::-1], strides))
-        corners = tuple(np.multiply(strides, ~self.cells.grid.flat).tolist())
-        found = np.empty((len(places), numbers.shape[3]))
-        interpolate(places, values, start, strides, corners, found)
-        return found.reshape(-1, *array.shape[3:])

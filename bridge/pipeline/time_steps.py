@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks import perf
@@ -14,15 +15,16 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group, InputError
 
 
-def times_of(info: Any) -> tuple[float, ...]:
-    """Those of the steps that an input's ``info`` announces."""
+def times_of(info: vtkInformation) -> tuple[float, ...]:
+    """The times of the steps that an input's ``info`` announces."""
     return tuple(info.Get(Pipeline.TIME_STEPS()) or ())
 
 
-def announce(info: Any, times: Sequence[float]) -> None:
+def announce(info: vtkInformation, times: Sequence[float]) -> None:
     """Tell an output's ``info`` the times of its steps, or that it has none."""
     info.Remove(Pipeline.TIME_STEPS())
     info.Remove(Pipeline.TIME_RANGE())
@@ -31,8 +33,8 @@ def announce(info: Any, times: Sequence[float]) -> None:
         info.Set(Pipeline.TIME_RANGE(), (times[0], times[-1]), 2)
 
 
-def wanted_step(info: Any, times: Sequence[float]) -> int:
-    """The last that is not after the time which an output's ``info`` asks for."""
+def wanted_step(info: vtkInformation, times: Sequence[float]) -> int:
+    """The last step that is not after the time which an output's ``info`` asks for."""
     if not info.Has(Pipeline.UPDATE_TIME_STEP()):
         return 0
     slack = 1e-6 * min(np.diff(times), default=0)  # for a time that was rounded down
@@ -40,34 +42,44 @@ def wanted_step(info: Any, times: Sequence[float]) -> int:
 
 
 class TimeSteps:
-    """Gives datasets that stay as they are when later steps are fetched.
+    """The steps of a filter's first input, as a ``StepSource`` of this rank's datasets.
 
-    A source may fill the same arrays again at each step. So the first step's are copied, and those
-    of the others are if they turn out to lie where the step before had its own.
+    A step's datasets stay as they are when later steps are fetched. An algorithm may fill the same
+    arrays again at each step. So the first step's are copied, and those of the others are if they
+    turn out to lie where the step before had its own.
     """
 
-    def __init__(self, filter_: Any, group: Group) -> None:
+    is_live = False
+
+    def __init__(self, filter_: Filter, group: Group) -> None:
         self._filter, self._group = filter_, group
+        self.times = times_of(filter_.GetInputInformation(0, 0))
         self._before: list[Array] | None = None
 
     @property
-    def data(self) -> Any:
+    def data(self) -> vtkDataObject:
         """The input as the pipeline has it now."""
         return self._filter.GetInputDataObject(0, 0)
 
-    def current(self) -> list[Any]:
+    def current(self) -> list[vtkDataSet]:
         """This rank's datasets of the step that the pipeline has now. Collective."""
-        parts = datasets.populated(self._group, self.data)
-        holders = (data for part in parts for data in (part.GetPointData(), part.GetCellData()))
+        leaves = datasets.populated(self._group, self.data)
+        if len(self.times) < 2:
+            return leaves
+        holders = (data for leaf in leaves for data in (leaf.GetPointData(), leaf.GetCellData()))
         plain = (array for data in holders for array in arrays.each(data) if arrays.is_plain(array))
         found = list(map(arrays.to_numpy, plain))
         before, self._before = self._before, found
         if before is not None and not any(map(np.may_share_memory, before, found)):
-            return parts
-        return list(map(_with_own_arrays, parts))
+            return leaves
+        return list(map(_with_own_arrays, leaves))
 
-    def at(self, time: float) -> list[Any]:
-        """Collective."""
+    def read(self, step: int) -> list[vtkDataSet]:
+        """This rank's datasets of a step, by its number. Collective."""
+        return self.at(self.times[step]) if len(self.times) > 1 else self.current()
+
+    def at(self, time: float) -> list[vtkDataSet]:
+        """Update the pipeline above the filter for ``time``, and read that step. Collective."""
         self._group.barrier()  # upstream may use MPI, and would wait for a rank that has failed
         port = self._filter.GetInputConnection(0, 0)
         source = host.input_algorithm(self._filter)
@@ -80,7 +92,17 @@ class TimeSteps:
         return self.current()
 
 
-def _with_own_arrays(dataset: Any) -> Any:
+class SimulationStep(TimeSteps):
+    """The one step that a running simulation has pushed into the pipeline."""
+
+    is_live = True
+
+    def __init__(self, filter_: Filter, group: Group, time: float) -> None:
+        super().__init__(filter_, group)
+        self.times = (time,)
+
+
+def _with_own_arrays(dataset: vtkDataSet) -> vtkDataSet:
     copy = dataset.NewInstance()
     copy.ShallowCopy(dataset)
     for data in (copy.GetPointData(), copy.GetCellData()):

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkImageData
 
 from parablocks import perf
 from parablocks.analysis import Grid
-from parablocks.analysis.tracing import Flow, GridFlow
+from parablocks.analysis.tracing import Flow
+from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
+from parablocks.bridge.pipeline.parts import Included
+from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group, InputError
-from parablocks.filters.parallel.map_folder import Folder
-from parablocks.filters.parallel.recording import Plan, Recording
-from parablocks.filters.parallel.sampling import SamplingFilter
+from parablocks.filters.parallel.flow_reader import FlowSetup
+from parablocks.filters.parallel.map_folder import MapFolder
+from parablocks.filters.parallel.output_image import OutputImage
+from parablocks.filters.parallel.particle_filter import ParticleFilter, Ports
+from parablocks.filters.parallel.recording import FlowOfStep, Recording, RecordingOptions
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import header_of
 from parablocks.perf import progress
@@ -29,7 +36,7 @@ from parablocks.perf import progress
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
 
 
-class BlockLagrangian(SamplingFilter):
+class BlockLagrangian(ParticleFilter):
     """Records a flow as flow maps, which are far smaller than its time steps.
 
     A particle starts at each point of an image and advances with each step of a simulation, or of
@@ -37,6 +44,10 @@ class BlockLagrangian(SamplingFilter):
     BlockFTLE take the saved maps as their input. The output is the latest map.
     """
 
+    TAKES_STEADY_FLOW = False
+
+    time_input: Included[TimeInput[Recording]] = Included(TimeInput)
+    output_image = Included(OutputImage)
     Interval = Integer("The number of steps in a map.", default=10, least=1)
     Method = Choice(
         "Exchange hands particles from rank to rank, and gives the same maps on any number of "
@@ -52,121 +63,152 @@ class BlockLagrangian(SamplingFilter):
 
     def SaveCheckpoint(self) -> None:
         """Save the particles, for a simulation that restarts from this step. On all ranks."""
-        self._conclude(with_map=False)
+        self._between_steps(Recording.checkpoint)
 
     def Finish(self) -> None:
         """Write the map that is under way, and a checkpoint. On all ranks."""
-        self._conclude(with_map=True)
+        self._between_steps(Recording.finish)
 
     def files_replaced(self) -> list[Path]:
         """The existing files that a run may replace or move. Not collective."""
         if not self.Directory:
             return []
-        folder = Folder(self.Directory)
+        folder = MapFolder(self.Directory)
         return folder.maps() + folder.checkpoints()
 
-    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+    def RequestData(
+        self, request: vtkInformation, inputs: Ports, outputs: vtkInformationVector
+    ) -> int:
         status = super().RequestData(request, inputs, outputs)
-        if status and self._going:
-            self._going[2].is_intact = bool(self.Method)
+        if status and (kept := self.time_input.kept):
+            kept.run.is_intact = self.Method
         return status
 
     def start_over(self) -> None:
-        """A step that cannot be read is only left out."""
-        going = self._going
+        """The recording goes on if the failure was only that a step could not be read."""
+        kept = self.time_input.kept
         super().start_over()
-        self._going = going if going and going[2].is_intact else None
+        if kept and kept.run.is_intact:
+            self.time_input.kept = kept
 
-    def collaborators(self) -> Any:
+    def collaborators(self) -> Communicator | None:
+        """Without exchange each rank runs by itself, except at the steps that write."""
         with suppress(InputError):  # the run will tell of it
-            if self.follows_simulation():
-                recording, is_there = self.going(self.present_time())
-                if recording and (not self.Method) and (is_there or not recording.meets_next):
+            if not self.Method and self.time_input.follows_simulation():
+                kept = self.time_input.run_to_resume(time := self.time_input.present_time())
+                if kept and (kept.time == time or not kept.run.is_next_step_collective):
                     return None
-        return self.GetCommunicator()
+        comm: Communicator | None = self.GetCommunicator()
+        return comm
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        if self.follows_simulation():
-            recording, is_there = self.going(time := self.present_time())
-            if not is_there:
-                recording = self._take(group, recording, time, datasets.leaves(inputs[0]))
-                self.keep(group, time, recording)
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+        return [vtkImageData()]
+
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkImageData]
+    ) -> None:
+        if self.time_input.follows_simulation():
+            recording = self._record_present_step(group, inputs[0])
         else:
-            if len(times := self.times()) < 2:
-                raise InputError(
-                    "The input has fewer than two time steps. Open a series of files, or run "
-                    "this in Catalyst."
-                )
-            if header_of(group, inputs[0]):
-                raise InputError(
-                    "The input is flow maps already. Apply BlockPathlines or BlockFTLE."
-                )
-            steps, recording = TimeSteps(self, group), None
-            with replacing(group):  # a run that fails leaves the folder as it was
-                for number, time in enumerate(times):
-                    progress.report(number / len(times), "Tracing")
-                    recording = self._take(group, recording, time, steps.at(time))
-                recording.finish(group, checkpoint=False)
-            self._tell(group, recording)
+            recording = self._record_series(group, self.time_input.steps(group))
         outputs[0].ShallowCopy(recording.latest)
 
-    def _take(self, group: Group, recording: Any, time: float, parts: list[Any]) -> Recording:
-        meets = not recording or recording.meets_next
-        if not recording:
-            recording = self._begin(group, time, parts)
-        recording.take(group, time, parts)
-        if meets:
-            self._tell(group, recording)
-        return recording  # type: ignore[no-any-return]
+    def _record_present_step(self, group: Group, data: vtkDataObject) -> Recording:
+        kept = self.time_input.run_to_resume(time := self.time_input.present_time())
+        if kept and kept.time == time:
+            return kept.run
+        recording = self._record(group, kept.run if kept else None, time, datasets.leaves(data))
+        self.time_input.keep(group, time, recording)
+        return recording
 
-    def _tell(self, group: Group, recording: Recording) -> None:
-        self.note(group, recording.mapper.workload())
+    def _record_series(self, group: Group, steps: TimeSteps) -> Recording:
+        if len(steps.times) < 2:
+            raise InputError(
+                "The input has fewer than two time steps. Open a series of files, or run this in "
+                "Catalyst."
+            )
+        if header_of(group, steps.data):
+            raise InputError("The input is flow maps already. Apply BlockPathlines or BlockFTLE.")
+        recording = None
+        with replacing(group):  # a run that fails leaves the folder as it was
+            for step, time in enumerate(steps.times):
+                progress.report(step / len(steps.times), "Tracing")
+                recording = self._record(group, recording, time, steps.read(step))
+            assert recording
+            recording.finish(group, checkpoint=False)
+        self._report(group, recording)
+        return recording
+
+    def _record(
+        self, group: Group, recording: Recording | None, time: float, leaves: list[vtkDataSet]
+    ) -> Recording:
+        """Add one step to ``recording``, or to a new one."""
+        recording = recording or self._begin(group, time, leaves)
+        is_collective = recording.is_next_step_collective
+        recording.add_step(group, time, leaves)
+        if is_collective:
+            self._report(group, recording)
+        return recording
+
+    def _report(self, group: Group, recording: Recording) -> None:
+        self.gather_workloads(group, recording.mapper.workload())
         if recording.warnings:
             self.warn(group, " ".join(recording.warnings))
             recording.warnings.clear()
 
-    def _begin(self, group: Group, time: float, parts: list[Any]) -> Recording:
-        if not group.any(parts):
+    def _begin(self, group: Group, time: float, leaves: list[vtkDataSet]) -> Recording:
+        if not group.any(leaves):
             raise InputError("The input is empty: no rank has any points. Check what feeds it.")
-        whole, reading = self.first_flow(group, parts, alone=True, is_steady=False)
-        grid, periodic = self._seeds(whole)
-        self.check_size(group, grid)
-        alone, wraps = Group(remembers=True), [False] * 3
-
-        def flow_in(group: Group, parts: list[Any]) -> Flow | None:
-            if self.Method:
-                return self.later_flow(group, parts, reading)
-            if not (parts := [p for p in parts if _has_own_cells(p, flat)]):
-                return None
-            return self.later_flow(alone, parts, reading, periodic=wraps)
-
-        flat = int(whole.grid.flat.sum()) if isinstance(whole, GridFlow) else 0
-        if not self.Method and isinstance(whole, GridFlow) and any(self.Periodic):
-            own = flow_in(group, parts)
-            if isinstance(own, GridFlow):  # an axis wraps only for a rank that has all of it
-                wraps[:] = np.equal(own.grid.shape, whole.grid.shape)[::-1] & self.Periodic
-        folder = Folder(self.Directory) if self.Directory else None
+        whole, setup = self.flow_reader.first_flow(
+            group, leaves, with_others=False, is_steady=False
+        )
+        grid, periodic = self._seed_grid(whole)
+        self.output_image.check_size(group, grid)
+        flow_of = self._flow_of_step(group, whole, setup, leaves)
+        folder = MapFolder(self.Directory) if self.Directory else None
         if folder and host.is_fed_by_simulation(self):
             self._claim(folder)
-        intervals = self.Interval, self.CheckpointInterval
-        plan = Plan(*intervals, self.Method, periodic, folder, self.follows_simulation(), reading)
-        return Recording(group, plan, time, whole, grid, flow_in)
+        options = RecordingOptions(
+            interval=self.Interval,
+            checkpoint_interval=self.CheckpointInterval,
+            exchanges=self.Method,
+            periodic=periodic,
+            folder=folder,
+            follows_simulation=self.time_input.follows_simulation(),
+            setup=setup,
+        )
+        return Recording(group, options, time, whole, grid, flow_of)
 
-    def _claim(self, folder: Folder) -> None:
-        other = _writers.get(path := folder.path.resolve())
-        if (
-            other is not None
-            and other is not self
-            and other._going
-            and not other._going[2].is_finished
-        ):
+    def _flow_of_step(
+        self, group: Group, whole: Flow, setup: FlowSetup, first_leaves: list[vtkDataSet]
+    ) -> FlowOfStep:
+        """How steps are read: as one flow of all ranks, or without exchange as this rank's own."""
+        if self.Method:
+            return lambda group, leaves: self.flow_reader.later_flow(group, leaves, setup)
+        this_rank, wraps = Group(remembers=True), [False] * 3
+        flat_axes = int(whole.grid.flat.sum()) if whole.grid else 0
+
+        def own_flow(group: Group, leaves: list[vtkDataSet]) -> Flow | None:
+            if not (leaves := [leaf for leaf in leaves if _has_own_cells(leaf, flat_axes)]):
+                return None
+            return self.flow_reader.later_flow(this_rank, leaves, setup, periodic=wraps)
+
+        if whole.grid and any(self.Periodic):
+            own = own_flow(group, first_leaves)
+            if own and own.grid:  # an axis wraps only for a rank that has all of it
+                wraps[:] = np.equal(own.grid.shape, whole.grid.shape)[::-1] & self.Periodic
+        return own_flow
+
+    def _claim(self, folder: MapFolder) -> None:
+        other = _writers.get(path := folder.path.resolve(), self)
+        if other is not self and (kept := other.time_input.kept) and not kept.run.is_finished:
             raise InputError(f"Another BlockLagrangian writes to {path}. Give each its Directory.")
         _writers[path] = self
 
-    def _seeds(self, flow: Flow) -> tuple[Grid, tuple[bool, ...]]:
-        """Their grid, and the axes on which it wraps round, where they are even across the seam."""
-        grid = self.lattice(flow)
-        if not isinstance(flow, GridFlow) or any(self.SamplingBounds):
+    def _seed_grid(self, flow: Flow) -> tuple[Grid, tuple[bool, ...]]:
+        """The seeds' grid, and the axes on which it wraps round, evenly across the seam."""
+        grid = self.output_image.grid_in(flow)
+        if flow.grid is None or self.output_image.has_bounds:
             return grid, (False,) * 3
         basis, periodic = grid.basis.copy(), np.logical_and(self.Periodic, ~grid.flat)
         for axis in np.flatnonzero(periodic):
@@ -174,19 +216,18 @@ class BlockLagrangian(SamplingFilter):
             basis[:, axis] = flow.grid.basis[:, axis] * (period / len(grid.ticks[axis]))
         return replace(grid, basis=basis), tuple(periodic.tolist())
 
-    def _conclude(self, with_map: bool) -> None:
-        if self._going:
-            recording = self._going[2]
+    def _between_steps(self, action: Callable[[Recording, Group], None]) -> None:
+        if kept := self.time_input.kept:
             with (
                 perf.phase(type(self).__name__, analysis=True),
                 self.group_of(self.GetCommunicator()) as group,
             ):
-                recording.finish(group) if with_map else recording.checkpoint(group)
+                action(kept.run, group)
 
 
-def _has_own_cells(part: Any, flat_axes: int) -> bool:
-    """A piece that is one layer of points thick would pass for a flat flow."""
-    if not datasets.is_structured(part):
-        return bool(part.GetNumberOfCells())
-    own = partition_of(part).owned_box
+def _has_own_cells(leaf: vtkDataSet, flat_axes: int) -> bool:
+    """Whether it has more than ghosts. One layer of points would pass for a flat flow."""
+    if not datasets.is_structured(leaf):
+        return bool(leaf.GetNumberOfCells())
+    own = partition_of(leaf).owned_box
     return own.size > 0 and own.shape.count(1) <= flat_axes

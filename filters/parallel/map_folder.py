@@ -14,27 +14,31 @@ from parablocks.analysis import Grid
 from parablocks.base.files import blaming
 from parablocks.comm import Box, Group
 from parablocks.io.replacing import replacing
-from parablocks.io.vtk.flow_maps import Header, read_map
+from parablocks.io.vtk.flow_maps import MapHeader, read_map
 
 _NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
-_NONE = Box.of((0, 0, 0))
+_NO_POINTS = Box.of((0, 0, 0))
 
 
-class Outset(NamedTuple):
-    """Map ``number`` goes on from a ``checkpoint``, or else begins where the ``last`` map ends.
+class Restart(NamedTuple):
+    """How a run goes on from what the folder holds.
 
-    ``last`` is the header of that checkpoint or map; there is none if nothing is to be continued.
-    ``stale`` are an earlier run's files of later times.
+    Attributes:
+        number: The number of the run's first map.
+        last: The header of the checkpoint or the map that is continued, if there is one.
+        checkpoint: The file from which the particles go on. Without one, a new map begins.
+        stale: An earlier run's files of later times.
+        has_other_seeds: Whether the ``last`` map is on another grid.
     """
 
     number: int = 0
-    last: Header | None = None
+    last: MapHeader | None = None
     checkpoint: Path | None = None
     stale: Sequence[Path] = ()
     has_other_seeds: bool = False
 
 
-class Folder:
+class MapFolder:
     def __init__(self, path: str) -> None:
         self.path = Path(path).absolute()
         self._made: set[Path] = set()
@@ -42,7 +46,7 @@ class Folder:
     def map_file(self, number: int) -> Path:
         return self.path / f"flow_map_{number:06}.vti"
 
-    def checkpoint_file(self, header: Header) -> Path:
+    def checkpoint_file(self, header: MapHeader) -> Path:
         return self.path / "checkpoints" / f"map_{header.number:06}_step_{header.steps:06}.vti"
 
     def maps(self) -> list[Path]:
@@ -52,7 +56,7 @@ class Folder:
         return _matching(self.path / "checkpoints", r"map_\d+_step_\d+")
 
     def make(self, group: Group, file: Path) -> Path:
-        """``file``, once its folder is there. Collective."""
+        """Make the folder of ``file``, and return ``file``. Collective."""
         if file.parent not in self._made:
             with replacing(group) as pending:  # so that a run that fails leaves no new folder
                 if group.rank == 0:
@@ -63,10 +67,12 @@ class Folder:
                 file.parent.mkdir(parents=True, exist_ok=True)
         return file
 
-    def open_at(self, group: Group, time: float, grid: Grid, exchanged: bool) -> Outset:
+    def restart_at(self, group: Group, time: float, grid: Grid, exchanged: bool) -> Restart:
         """How a run would go on whose first step is at ``time``. Changes nothing. Collective."""
-        [outset] = group.allreduce([self._outset(time, grid, exchanged)] if group.rank == 0 else [])
-        return outset
+        [restart] = group.allreduce(
+            [self._restart(time, grid, exchanged)] if group.rank == 0 else []
+        )
+        return restart
 
     def set_aside(self, group: Group, files: Sequence[Path] | None = None) -> Path:
         """Move ``files``, or else all, to a new folder within this one. Collective."""
@@ -81,28 +87,28 @@ class Folder:
                 chosen.append(aside)
         return Path(*group.allreduce(chosen))
 
-    def _outset(self, time: float, grid: Grid, exchanged: bool) -> Outset:
-        maps = {path: read_map(path, _NONE)[0] for path in self.maps()}
-        checkpoints = {path: read_map(path, _NONE)[:2] for path in self.checkpoints()}
-        later = [p for p, (h, _) in checkpoints.items() if h.end > time + 1e-3 * h.last_step]
-        usable = [
-            (header, path)
-            for path, (header, own) in checkpoints.items()
-            if path not in later and time - header.end <= _NEAR * header.last_step
-            if header.exchanged == exchanged and _are_alike(own, grid)
-        ]
+    def _restart(self, time: float, grid: Grid, exchanged: bool) -> Restart:
+        maps = {path: read_map(path, _NO_POINTS).header for path in self.maps()}
+        later, usable = [], []
+        for path in self.checkpoints():
+            header, seeds, _ = read_map(path, _NO_POINTS)
+            is_near = time - header.end <= _NEAR * header.last_step
+            if header.end > time + 1e-3 * header.last_step:
+                later.append(path)
+            elif is_near and header.exchanged == exchanged and _are_alike(seeds, grid):
+                usable.append((header, path))
         if usable:
             header, path = max(usable)
             # The short map with which a run ended is only completed.
             stale = [p for p, h in maps.items() if h.number >= header.number and h != header]
-            return Outset(header.number, header, path, stale + later)
+            return Restart(header.number, header, path, stale + later)
         kept = [header for header in maps.values() if header.start < time - header.slack]
         stale = [path for path, header in maps.items() if header not in kept]
         if not kept:
-            return Outset(stale=stale + later)
+            return Restart(stale=stale + later)
         last, file = max((header, path) for path, header in maps.items() if header in kept)
-        has_other_seeds = not _are_alike(read_map(file, _NONE)[1], grid)
-        return Outset(last.number + 1, last, None, stale + later, has_other_seeds)
+        has_other_seeds = not _are_alike(read_map(file, _NO_POINTS).grid, grid)
+        return Restart(last.number + 1, last, None, stale + later, has_other_seeds)
 
 
 def _matching(folder: Path, stem: str) -> list[Path]:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 
 from parablocks import perf
-from parablocks.analysis.pathlines.runs import STREAK_RELEASES, Paths, Streaks
+from parablocks.analysis.pathlines.runs import STREAK_RELEASES, PathlineRun, StreaklineRun
 from parablocks.analysis.streamlines import Lines
 from parablocks.base.types import Floats
 from parablocks.bridge.pipeline.parameters import Choice, Interval
+from parablocks.bridge.pipeline.parts import Included
+from parablocks.bridge.pipeline.time_input import TimeInput, time_in
 from parablocks.bridge.polylines import Polylines
 from parablocks.bridge.units import write_units
 from parablocks.comm import Group, InputError
-from parablocks.filters.parallel.seeding import LineFilter
-from parablocks.filters.parallel.series import Input, TimeFilter
+from parablocks.filters.parallel.flow_steps import FlowSteps, RunInSitu
+from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
+from parablocks.filters.parallel.seeding import Seeding, precision_choice, why_no_lines
+from parablocks.filters.parallel.time_span import TimeSpan
 
 
-class BlockPathlines(LineFilter, TimeFilter):
+class BlockPathlines(ParticleFilter):
     """Follows particles through a vector field that changes with time.
 
     Each time step is read once, and only a few are in memory. Between two the field changes
@@ -24,6 +28,13 @@ class BlockPathlines(LineFilter, TimeFilter):
     The input may also be a running simulation, or the flow maps of BlockLagrangian.
     """
 
+    TAKES_STEADY_FLOW = False
+
+    time_input: Included[TimeInput[RunInSitu[PathlineRun]]] = Included(TimeInput)
+    LoadBalancing = balancing_choice()
+    time_span = Included(TimeSpan)
+    seeding = Included(Seeding)
+    OutputPointsPrecision = precision_choice()
     ReleaseInterval = Interval(
         "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
         f"or {STREAK_RELEASES} times if that is 0 too.",
@@ -33,39 +44,53 @@ class BlockPathlines(LineFilter, TimeFilter):
         "Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its "
         "particles at EndTime.",
         default="Pathlines",
-        options={"Pathlines": Paths, "Streaklines": Streaks},
+        options={"Pathlines": PathlineRun, "Streaklines": StreaklineRun},
     )
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        given = Input(self, group, alone=self.OutputMode is Streaks)
-        if given.is_steady:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+        return [vtkPolyData()]
+
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkPolyData]
+    ) -> None:
+        are_paths = self.OutputMode is PathlineRun
+        flows = FlowSteps(
+            group, self.time_input, self.flow_reader, self.time_span, with_others=are_paths
+        )
+        if flows.is_steady:
             raise InputError(
-                f"The input has {'only one time step' if given.times else 'no time steps'}, and "
+                f"The input has {'only one time step' if flows.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
-        polylines = Polylines(given.reading.specs, given.reading.vectors.name)
-        with perf.phase("trace"):
-            run = given.earlier_run or self.OutputMode(
-                given.flows.first,
-                self.seeds(group, inputs[1], given.flows.first),
-                given.timing(),
-                self.time_in(given.units, "ReleaseInterval") or None,
+
+        def new_run() -> PathlineRun:
+            return self.OutputMode(
+                flows.first,
+                self.seeding.seeds(group, inputs[1], flows.first),
+                flows.timing(),
+                time_in(self, "ReleaseInterval", flows.units) or None,
                 self.LoadBalancing,
                 self.OutputPointsPrecision,
             )
-            given.drive(run)
-            lines = run.lines(polylines.allocate)
-        time_name = "IntegrationTime" if self.OutputMode is Paths else "ReleaseTime"
-        polylines.fill(group, outputs[0], lines, time_name)
-        write_units(outputs[0], given.units)
-        if run.march.has_begun:
-            self.conclude(group, lines, given.reading.bounds)
 
-    def why_nothing(self, lines: Lines, bounds: Floats) -> str:
-        if self.OutputMode is Paths or not lines.untraced:
-            return super().why_nothing(lines, bounds)
-        causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
-        return (
-            f"There are no streaklines, since too few particles last until EndTime: {causes}. "
-            "Check the seeds, or shorten the ReleaseInterval."
-        )
+        polylines = Polylines(flows.setup.specs, flows.setup.vectors.name)
+        with perf.phase("trace"):
+            run = flows.trace(new_run)
+            lines = run.lines(polylines.allocate)
+        polylines.fill(group, outputs[0], lines, "IntegrationTime" if are_paths else "ReleaseTime")
+        write_units(outputs[0], flows.units)
+        if run.time_loop.has_begun:
+            self.gather_workloads(group, lines.workload)
+            if not lines.total:
+                explain = why_no_lines if are_paths else _why_no_streaklines
+                self.warn(group, explain(lines, flows.setup.bounds))
+
+
+def _why_no_streaklines(lines: Lines, bounds: Floats) -> str:
+    if not lines.untraced:
+        return why_no_lines(lines, bounds)
+    causes = "; ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+    return (
+        f"There are no streaklines, since too few particles last until EndTime: {causes}. "
+        "Check the seeds, or shorten the ReleaseInterval."
+    )

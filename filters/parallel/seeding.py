@@ -1,26 +1,23 @@
-"""What the filters that trace lines share: their seeds, and their output."""
+"""The part of a filter that places the seeds of lines, and explains why no line came of them."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkPolyData
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import streamlines
 from parablocks.analysis.streamlines import Lines, Seeds
-from parablocks.analysis.tracing import Flow, GridFlow
-from parablocks.analysis.tracing.seeds import Region
+from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Floats
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Triple
+from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.seeds import completed, read_seeds
 from parablocks.comm import Group, InputError
-from parablocks.filters.parallel.tracing import TracingFilter
 
 
-class LineFilter(TracingFilter):
-    """A filter that makes polylines from seeds."""
+class Seeding(FilterPart):
+    """Takes the seeds from the second input, or else makes them."""
 
     SeedSource = Port(
         "Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.",
@@ -51,7 +48,34 @@ class LineFilter(TracingFilter):
         shown_if=("SeedType", "Random", "Entropy"),
         advanced=True,
     )
-    OutputPointsPrecision = Choice(
+
+    def seeds(self, group: Group, source: vtkDataObject | None, flow: Flow) -> Seeds:
+        """This rank's seeds in ``flow``. ``source`` is the second input's data. Collective."""
+        if group.any(source is not None):
+            if source is None:
+                return read_seeds(group, vtkPolyData(), None)
+            extent = self.filter.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
+            seeds, warning = completed(read_seeds(group, source, extent), source, flow.bounds)
+            if warning:
+                self.filter.warn(group, warning)
+            return seeds
+        corners, count = np.array([self.Point1, self.Point2]), self.NumberOfSeeds
+        region = flow.seed_region(corners if corners.any() else None)
+        if self.SeedType == "grid":
+            return streamlines.grid_seeds(group, self.SeedCounts, region)
+        if self.SeedType == "line":
+            return streamlines.line_seeds(group, count, region)
+        if self.SeedType == "random":
+            return streamlines.random_seeds(group, count, region, self.RandomSeed)
+        if flow.grid is None or flow.field is None:
+            raise InputError("Entropy seeds need a grid, and this is a mesh. Set another SeedType.")
+        field, grid, vectors = flow.field, flow.grid, flow.vectors
+        return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
+
+
+def precision_choice() -> Choice[str | None]:
+    """The property ``OutputPointsPrecision`` of a filter that makes lines."""
+    return Choice(
         "The type of the lines' points; the arithmetic is always double. Default is double if the "
         "vectors are, or if the data lies too far from the origin for single.",
         default="Default",
@@ -59,45 +83,12 @@ class LineFilter(TracingFilter):
         advanced=True,
     )
 
-    def new_outputs(self, data: Any) -> list[Any]:
-        return [vtkPolyData()]
 
-    def seeds(self, group: Group, source: Any, flow: Flow) -> Seeds:
-        if group.any(source is not None):
-            if source is None:
-                return read_seeds(group, vtkPolyData(), None)
-            extent = self.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
-            seeds, warning = completed(read_seeds(group, source, extent), source, flow.bounds)
-            if warning:
-                self.warn(group, warning)
-            return seeds
-        corners, count = np.array([self.Point1, self.Point2]), self.NumberOfSeeds
-        region: Region = corners if corners.any() else flow.bounds
-        if isinstance(flow, GridFlow):
-            region = flow.grid.nearest_in_plane(corners) if corners.any() else flow.grid
-        if self.SeedType == "grid":
-            return streamlines.grid_seeds(group, self.SeedCounts, region)
-        if self.SeedType == "line":
-            return streamlines.line_seeds(group, count, region)
-        if self.SeedType == "random":
-            return streamlines.random_seeds(group, count, region, self.RandomSeed)
-        if not isinstance(flow, GridFlow):
-            raise InputError("Entropy seeds need a grid, and this is a mesh. Set another SeedType.")
-        field, grid, vectors = flow.field, flow.grid, flow.vectors
-        return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
-
-    def conclude(self, group: Group, lines: Lines, bounds: Floats) -> None:
-        """Keep the report, and warn if there are no lines."""
-        self.note(group, lines.workload)
-        if not lines.total:
-            self.warn(group, self.why_nothing(lines, bounds))
-
-    def why_nothing(self, lines: Lines, bounds: Floats) -> str:
-        if not lines.untraced:
-            return (
-                "Nothing was traced, because there are no seeds. The SeedSource may have no points."
-            )
-        causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
-        spans = zip("xyz", *bounds, strict=True)
-        box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
-        return f"Nothing was traced. The lines would have started: {causes}. The data spans {box}."
+def why_no_lines(lines: Lines, bounds: Floats) -> str:
+    """The warning for a run that has traced nothing in data with these ``bounds``."""
+    if not lines.untraced:
+        return "Nothing was traced, because there are no seeds. The SeedSource may have no points."
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in lines.untraced.items())
+    spans = zip("xyz", *bounds, strict=True)
+    box = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in spans)
+    return f"Nothing was traced. The lines would have started: {causes}. The data spans {box}."

@@ -3,30 +3,36 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal
+from typing import Literal
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 
 from parablocks.analysis.streamlines import Stepping, trace_flow
 from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Interval, Real, device_choice
+from parablocks.bridge.pipeline.parts import Included
+from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.bridge.polylines import Polylines
 from parablocks.bridge.units import write_units
 from parablocks.comm import Group
 from parablocks.datamodel.units import DataUnits
-from parablocks.filters.parallel.seeding import LineFilter
+from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
+from parablocks.filters.parallel.seeding import Seeding, precision_choice, why_no_lines
 
 _ADAPTIVE = ("IntegratorType", "Runge-Kutta 4-5")
 
 
-class BlockStreamlines(LineFilter):
+class BlockStreamlines(ParticleFilter):
     """Traces streamlines through a vector field that is split over ranks.
 
     Each seed gives one whole polyline for each direction, and the lines are the same on any number
     of ranks. A line ends where it meets NaN or a blanked cell.
     """
 
-    TAKES_ANY_VECTOR = True
-
+    LoadBalancing = balancing_choice()
+    seeding = Included(Seeding)
+    OutputPointsPrecision = precision_choice()
     IntegrationDirection: Choice[Literal["forward", "backward", "both"]] = Choice(
         "Whether lines run with the flow, against it, or one each way.",
         default="BOTH",
@@ -80,14 +86,21 @@ class BlockStreamlines(LineFilter):
     )
     Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        parts = datasets.populated(group, inputs[0])
-        flow, reading = self.first_flow(group, parts, alone=False, is_steady=True)
-        stepping = self._stepping(reading.units.data)
-        polylines = Polylines(reading.specs, flow.vectors)
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+        return [vtkPolyData()]
+
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkPolyData]
+    ) -> None:
+        leaves = datasets.populated(group, inputs[0])
+        flow, setup = self.flow_reader.first_flow(
+            group, leaves, with_others=True, is_steady=True, takes_any_vector=True
+        )
+        stepping = self._stepping(setup.units.data)
+        polylines = Polylines(setup.specs, flow.vectors)
         lines = trace_flow(
             flow,
-            self.seeds(group, inputs[1], flow),
+            self.seeding.seeds(group, inputs[1], flow),
             stepping,
             balancing=self.LoadBalancing,
             device=self.Device,
@@ -95,8 +108,10 @@ class BlockStreamlines(LineFilter):
             allocate=polylines.allocate,
         )
         polylines.fill(group, outputs[0], lines)
-        write_units(outputs[0], reading.units.data)
-        self.conclude(group, lines, flow.bounds)
+        write_units(outputs[0], setup.units.data)
+        self.gather_workloads(group, lines.workload)
+        if not lines.total:
+            self.warn(group, why_no_lines(lines, flow.bounds))
 
     def _stepping(self, units: DataUnits) -> Stepping:
         is_usual_speed = self.TerminalSpeed == USUAL_TERMINAL_SPEED
@@ -110,6 +125,6 @@ class BlockStreamlines(LineFilter):
             max_error=self.MaximumError or None,
             max_steps=self.MaximumSteps,
             max_length=self.MaximumStreamlineLength or math.inf,
-            max_time=self.time_in(units, "MaximumTime") or math.inf,
+            max_time=time_in(self, "MaximumTime", units) or math.inf,
             terminal_speed=None if is_usual_speed else self.TerminalSpeed,
         )

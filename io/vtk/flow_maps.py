@@ -1,36 +1,28 @@
-"""Flow maps as VTK images: their file, which docs/lagrangian.md specifies, and a series of them."""
+"""The file of a flow map or a checkpoint: a VTK image, which docs/lagrangian.md specifies."""
 
 from __future__ import annotations
 
-import bisect
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 
 from parablocks import perf
 from parablocks.analysis import Grid
-from parablocks.analysis.lagrangian.rebuild import VELOCITY, mean_flow
-from parablocks.analysis.tracing import Flow, Timing
+from parablocks.analysis.lagrangian.rebuild import VELOCITY
 from parablocks.analysis.tracing.conversion import FlowUnits
-from parablocks.analysis.tracing.metric import PLAIN, Metric
+from parablocks.analysis.tracing.metric import PLAIN
 from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, datasets
+from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.bridge.units import as_fields, read_units, units_beside
-from parablocks.comm import BlockField, Box, Group, InputError, Piece
-from parablocks.comm.wire import bytes_of
-from parablocks.datamodel.coordinates import CoordinateSystem
-from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.samples import point_blocks
-from parablocks.datamodel.units import DataUnits
+from parablocks.comm import BlockField, Box, Group, Piece
 from parablocks.io.replacing import shared_temporary, write_at
+from parablocks.io.vtk import pieces, xml_format
 
 VERSION = 1
 SPECS = {
@@ -38,21 +30,29 @@ SPECS = {
     "reasons": ArraySpec.new("ReasonForTermination", np.int32),
 }
 
+# What a file may hold: each array's name there, its type, and its components.
 _STORED = {
-    "ends": ("FlowMap", "Float64", np.dtype(("<f8", 3))),
-    "reasons": ("ReasonForTermination", "Int32", np.dtype(("<i4", (1,)))),
-    "slopes": ("Velocity", "Float64", np.dtype(("<f8", 3))),
-    "rates": ("CellsPerTime", "Float64", np.dtype(("<f8", (1,)))),
+    "ends": ("FlowMap", np.float64, 3),
+    "reasons": ("ReasonForTermination", np.int32, 1),
+    "slopes": ("Velocity", np.float64, 3),
+    "rates": ("CellsPerTime", np.float64, 1),
 }
-_ENDING = b"\n</AppendedData>\n</VTKFile>\n"
 _SAME_TIME = 1e-6  # of a map's duration
 
 
-class Header(NamedTuple):
-    """Map ``number`` took ``steps`` from ``start`` to ``end``, the last of them ``last_step`` long.
+class MapHeader(NamedTuple):
+    """The field data of a map.
 
-    Its run had seen ``all_steps`` by then. ``probes`` are the rows of ``probes_of`` at its end.
-    ``scales`` and ``are_eastward`` are those of the ``Metric`` of the flow, which had ``units``.
+    Attributes:
+        start, end: The times between which the particles moved.
+        last_step: The duration of the last step.
+        number: The map's place in its run, from 0.
+        steps, all_steps: How many steps the map has taken, and how many its run has.
+        exchanged: Whether particles were handed from rank to rank.
+        periodic: Whether the seeds wrap round along x, y and z.
+        probes: The rows of ``probes_of`` at the end, flattened.
+        scales, are_eastward: As in the flow's ``Metric``.
+        units: The flow's units.
     """
 
     start: float
@@ -79,21 +79,21 @@ class Header(NamedTuple):
         return {
             "TimeValue": np.array([self.start]),
             "FlowMapVersion": np.array([VERSION], np.int64),
-            "FlowMapTimes": np.array(self[:3], float),
-            "FlowMapCounts": np.array(self[3:6], np.int64),
+            "FlowMapTimes": np.array([self.start, self.end, self.last_step], float),
+            "FlowMapCounts": np.array([self.number, self.steps, self.all_steps], np.int64),
             "FlowMapExchanged": np.array([self.exchanged], np.int64),
             "FlowMapPeriodic": np.array(self.periodic, np.int64),
             **more,
         }
 
     @classmethod
-    def of(cls, data: Any) -> Header | None:
-        """That of a flow map, and ``None`` for other data."""
+    def of(cls, data: vtkDataObject) -> MapHeader | None:
+        """Read the header of a flow map. Other data has none."""
         found = arrays.by_name(data.GetFieldData())
         if "FlowMapVersion" not in found:
             return None
 
-        def values(name: str) -> list[Any]:
+        def values(name: str) -> list[float]:
             return list(arrays.to_numpy(found[f"FlowMap{name}"]).ravel().tolist())
 
         if (version := values("Version")) != [VERSION]:
@@ -113,75 +113,73 @@ class Header(NamedTuple):
 
     @property
     def slack(self) -> float:
+        """By how much two times may differ and still count as the same."""
         return _SAME_TIME * (self.end - self.start)
 
 
-def header_of(group: Group, data: Any) -> Header | None:
-    """Also on the ranks whose pieces are empty. Collective."""
-    return group.allreduce(Header.of(data), lambda a, b: a or b)
+class StoredMap(NamedTuple):
+    """A map as it is read: its header, the grid of its seeds, and a piece of its arrays."""
+
+    header: MapHeader
+    grid: Grid
+    piece: Piece
+
+
+def header_of(group: Group, data: vtkDataObject) -> MapHeader | None:
+    """The header of a flow map, also on the ranks whose pieces are empty. Collective."""
+    return group.allreduce(MapHeader.of(data), lambda a, b: a or b)
 
 
 @perf.phase("write")
-def write_map(path: Path, grid: Grid, field: BlockField, header: Header, *keys: str) -> None:
-    """The arrays ``keys`` as one .vti file, the same from any ranks. Blocks span x. Collective."""
-    group, points, starts, size = field.layout.group, math.prod(grid.shape), {}, 0
-    for key in keys:
-        starts[key], size = size, size + 8 + points * _STORED[key][2].itemsize
-    text = _text(grid, header, starts)
+def write_map(path: Path, grid: Grid, field: BlockField, header: MapHeader, *keys: str) -> None:
+    """Write the arrays ``keys`` as one .vti file, the same from any ranks. Collective.
+
+    The blocks of ``field`` must span x, so that each fills a few long stretches of the file.
+    """
+    group, layout = field.layout.group, _layout_of(grid, header, keys)
+    opening, field_data = layout.opening(), layout.appended[: -len(keys)]
+    for values in field_data:
+        opening += xml_format.size_header(values) + xml_format.raw_bytes(values).tobytes()
     with shared_temporary(group, path) as descriptor:
-        for key, start in starts.items():
-            dtype, at = _STORED[key][2], len(text) + start
+        offset = len(opening)
+        for key, whole in zip(keys, layout.appended[-len(keys) :], strict=True):
+            size_header = xml_format.size_header(whole)
             if group.rank == 0:
-                write_at(descriptor, at, (points * dtype.itemsize).to_bytes(8, "little"))
+                write_at(descriptor, offset, size_header)
+            offset += len(size_header)
             for block in field.blocks.values():
-                (z, y, _), values = block.box.start, block.arrays[key].astype(dtype.base, "C")
-                runs = [values] if values.shape[1] == grid.shape[1] else values
-                for plane, run in enumerate(runs, z):
-                    first = (plane * grid.shape[1] + y) * grid.shape[2]
-                    write_at(descriptor, at + 8 + first * dtype.itemsize, bytes_of(run))
+                (z, y, _), values = block.box.start, block.arrays[key].astype(whole.dtype, "C")
+                stretches = [values] if values.shape[1] == grid.shape[1] else values
+                for plane, stretch in enumerate(stretches, z):
+                    first = (plane * grid.shape[1] + y) * grid.shape[2] * whole[0].nbytes
+                    write_at(descriptor, offset + first, xml_format.raw_bytes(stretch))
+            offset += whole.nbytes
         if group.rank == 0:
-            write_at(descriptor, 0, text)
-            write_at(descriptor, len(text) + size, _ENDING)
+            write_at(descriptor, 0, opening)
+            write_at(descriptor, offset, xml_format.ENDING)
 
 
-def _text(grid: Grid, header: Header, starts: Mapping[str, int]) -> bytes:
-    def listed(values: Any) -> str:
-        return " ".join(map(repr, np.ravel(values).tolist()))
-
-    def field_array(name: str, values: Array) -> str:
-        tag, kind, count = "DataArray", values.dtype.name.title(), len(values)
-        if values.dtype.kind == "U":  # VTK spells text as signed bytes, with a 0 after each string
-            strings = (f"{string}\0".encode(errors="replace") for string in values.tolist())
-            tag, kind, values = "Array", "String", np.frombuffer(b"".join(strings), np.int8)
-        opening = f'{tag} type="{kind}" Name="{name}" NumberOfTuples="{count}" format="ascii"'
-        return f"<{opening}>{listed(values)}</{tag}>"
-
-    extent = listed(datasets.extent_of(Box.of(grid.shape)))
-    spacing = np.linalg.norm(grid.basis, axis=0)
-    lines = [
-        '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">',
-        f'<ImageData WholeExtent="{extent}" Origin="{listed(grid.origin)}" '
-        f'Spacing="{listed(spacing)}" Direction="{listed(grid.basis / spacing)}">',
-        "<FieldData>",
-        *(field_array(name, values) for name, values in header.fields().items()),
-        f'</FieldData>\n<Piece Extent="{extent}">\n<PointData>',
-        *(
-            f'<DataArray type="{_STORED[key][1]}" Name="{_STORED[key][0]}" format="appended" '
-            f'NumberOfComponents="{_STORED[key][2].shape[0]}" offset="{start}"/>'
-            for key, start in starts.items()
-        ),
-        '</PointData>\n</Piece>\n</ImageData>\n<AppendedData encoding="raw">\n_',
-    ]
-    return "\n".join(lines).encode()
+def _layout_of(grid: Grid, header: MapHeader, keys: Sequence[str]) -> xml_format.XmlLayout:
+    """The layout of the whole image, whose point arrays are stand-ins that take no memory."""
+    image, spacing = vtkImageData(), np.linalg.norm(grid.basis, axis=0)
+    image.SetExtent(datasets.extent_of(Box.of(grid.shape)))
+    tables.add_columns(image.GetFieldData(), header.fields())
+    block = pieces.as_block(image, 0)
+    frame = {"origin": grid.origin, "spacing": spacing, "direction": grid.basis / spacing}
+    block.header.update({name: values.ravel().tolist() for name, values in frame.items()})
+    for name, dtype, components in (_STORED[key] for key in keys):
+        stand_in = np.broadcast_to(np.zeros(1, dtype), (math.prod(grid.shape), components))
+        block = pieces.with_array(block, f"point/{name}", stand_in)
+    return xml_format.XmlLayout(block)
 
 
-def read_map(path: Path, box: Box) -> tuple[Header, Grid, Piece]:
-    """With the values in ``box``, as far as the map has them."""
+def read_map(path: Path, box: Box) -> StoredMap:
+    """Read a map's header and grid, and its values in ``box`` as far as it has them."""
     from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
     with blaming(path), path.open("rb") as file:
-        file.seek(max(size_of(path) - len(_ENDING), 0))
-        is_whole = file.read() == _ENDING
+        file.seek(max(size_of(path) - len(xml_format.ENDING), 0))
+        is_whole = file.read() == xml_format.ENDING
     reader = vtkXMLImageDataReader()
     reader.SetFileName(str(path))
     if is_whole:
@@ -190,7 +188,7 @@ def read_map(path: Path, box: Box) -> tuple[Header, Grid, Piece]:
         whole = datasets.box_of(info.Get(keys.WHOLE_EXTENT()) or (0, -1) * 3)
         box &= whole
         reader.UpdateExtent(datasets.extent_of(box if box.size else Box.of((1, 1, 1))))
-    if not (is_whole and (header := Header.of(image := reader.GetOutput()))):
+    if not (is_whole and (header := MapHeader.of(image := reader.GetOutput()))):
         raise FileError(f"{path} is damaged, or no flow map. Move it out of that folder.")
     frame = image.GetOrigin(), image.GetSpacing(), image.GetDirectionMatrix().GetData()
     held, found = datasets.box_of(image.GetExtent()), arrays.by_name(image.GetPointData())
@@ -199,72 +197,4 @@ def read_map(path: Path, box: Box) -> tuple[Header, Grid, Piece]:
         for key, (name, _, _) in _STORED.items()
         if name in found
     }
-    return header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box)
-
-
-class MapSeries:
-    """A ``Series`` of mean velocities. ``times`` has each map's start, and the last one's end."""
-
-    def __init__(
-        self,
-        group: Group,
-        data: Any,
-        starts: Sequence[float],
-        steps: TimeSteps,
-        blocks: int,
-        units: DataUnits,
-    ) -> None:
-        self._group, self._data, self._steps, self._blocks = group, data, steps, blocks
-        self._starts, self._end = starts[:0] if len(starts) < 2 else starts, math.inf
-        self._units = units
-        last, _ = self._map(max(len(starts) - 1, 0))
-        self._last = last
-        self.specs = {
-            VELOCITY: replace(ArraySpec.new(VELOCITY, float, 3), units=last.units.velocity)
-        }
-        self.times = (*(self._starts or [last.start]), last.end)
-
-    def cover(self, timing: Timing) -> None:
-        """Say which span of time is wanted."""
-        if timing.sign < 0:
-            raise InputError("Flow maps only lead forward. Set EndTime after StartTime.")
-        self._end = timing.end
-
-    def __call__(self, step: int) -> Flow:
-        # The step at which the particles end has no map, or one that is not needed.
-        last = max(bisect.bisect_left(self.times, self._end) - 1, 0)
-        step = min(step, last, len(self.times) - 2)
-        header, parts = self._map(step)
-        if header.end < min(self.times[step + 1], self._end) - header.slack:
-            raise InputError(
-                f"No flow map covers the time from {header.end:.10g} to "
-                f"{self.times[step + 1]:.10g}. Keep StartTime and EndTime on one side of that."
-            )
-        chosen = SelectedArray(False, SPECS["ends"].name, 3)
-        dataset = from_vtk(self._group, parts)
-        found = point_blocks(dataset, chosen, header.periodic, self._blocks, with_others=True)
-        if SPECS["reasons"].name not in found.types:
-            raise InputError(f"The flow map has no array '{SPECS['reasons'].name}'. Read it too.")
-        renamed = {
-            gid: {key: block.cut(block.core).arrays[spec.name] for key, spec in SPECS.items()}
-            for gid, block in found.field.blocks.items()
-        }
-        field, duration = found.field.holding(renamed), header.end - header.start
-        return mean_flow(field, found.grid, duration, self._metric(found.grid))
-
-    def _metric(self, grid: Grid) -> Metric:
-        system = CoordinateSystem.of(self._units, grid.bounds)
-        return Metric(system, self._last.scales, self._last.are_eastward and system.is_geographic)
-
-    def _map(self, step: int) -> tuple[Header, list[Any]]:
-        group, starts = self._group, self._starts
-        parts = self._steps.at(starts[step]) if starts else datasets.populated(group, self._data)
-        header = header_of(group, self._steps.data if starts else self._data)
-        if not header or header.start >= header.end:
-            raise InputError(f"Step {step} of the input is no flow map, or one of no duration.")
-        if starts and abs(header.start - starts[step]) > header.slack:
-            raise InputError(
-                f"The flow map that starts at {header.start:.10g} comes at the time "
-                f"{starts[step]:.10g}. Open the maps of one run, in their order."
-            )
-        return header, parts
+    return StoredMap(header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box))

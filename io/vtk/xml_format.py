@@ -18,13 +18,14 @@ from vtkmodules.util import vtkConstants
 from parablocks import perf
 from parablocks.base.types import Array, DType
 from parablocks.bridge import polyhedra
-from parablocks.comm.wire import bytes_of
+from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces
 
 Note = Mapping[str, Any]  # what a block's header says of an array: its name, type and so on
 
 _CLOSING = b"</VTKFile>"
+ENDING = b"\n</AppendedData>\n" + _CLOSING + b"\n"
 _NO_IDS = np.zeros(0, np.int64)
 _NO_CELLS = np.zeros(1, np.int64), _NO_IDS
 # Version 2.1 changed the order of these cells' points. Many programs read only version 1.0.
@@ -37,16 +38,12 @@ _REORDERED_CELLS = (
 
 def write_piece(file: BinaryIO, block: StoredBlock, comment: bytes = b"") -> None:
     """Write ``block``, which ``pieces.as_block`` made, with its values raw after the XML."""
-    piece = _Piece(block)
-    types = block.arrays.get("types", _NO_IDS)
-    is_reordered = any(kind in types for kind in _REORDERED_CELLS)
-    document = new_document(piece.element, "2.2" if is_reordered else "1.0")
-    opening, _, rest = text_of(document).removesuffix(_CLOSING).partition(b"\n")
-    file.write(opening + comment + b"\n" + rest + b'  <AppendedData encoding="raw">\n   _')
-    for values in piece.appended:
-        file.write(_size_of(values))
-        file.write(bytes_of(np.ascontiguousarray(values, values.dtype.newbyteorder("<"))).data)
-    file.write(b"\n  </AppendedData>\n" + _CLOSING + b"\n")
+    layout = XmlLayout(block)
+    file.write(layout.opening(comment))
+    for values in layout.appended:
+        file.write(size_header(values))
+        file.write(raw_bytes(values).data)
+    file.write(ENDING)
     perf.count("bytes written", file.tell())
 
 
@@ -105,26 +102,30 @@ def add_fields(parent: Element, block: StoredBlock) -> None:
     for values, element in _add_field_elements(parent, block):
         element.set("format", "binary")
         data = values.astype(values.dtype.newbyteorder("<")).tobytes()
-        element.text = base64.b64encode(_size_of(values) + data).decode()
+        element.text = base64.b64encode(size_header(values) + data).decode()
 
 
-class _Piece:
-    """The ``element`` that describes a block, and the arrays that are ``appended`` to it."""
+class XmlLayout:
+    """The file of a block: the ``opening`` XML, the ``appended`` arrays, and the ``ENDING``.
+
+    Each array comes after its ``size_header``. The layout reads only the types and sizes of point
+    and cell arrays, so ranks that write one file together can give it stand-ins for those.
+    """
 
     def __init__(self, block: StoredBlock) -> None:
         self.appended: list[Array] = []
         self._arrays, self._offset = block.arrays, 0
         kind, notes = block.header["kind"], block.header["forms"]
-        self.element = Element(kind.removeprefix("vtk"), frame_of(block.header))
-        for values, element in _add_field_elements(self.element, block):
+        self._element = Element(kind.removeprefix("vtk"), frame_of(block.header))
+        for values, element in _add_field_elements(self._element, block):
             self._append(element, values)
 
-        piece = SubElement(self.element, "Piece")
+        piece = SubElement(self._element, "Piece")
         types = {key: values.dtype for key, values in block.arrays.items()}
         for key, element in add_data(piece, kind, notes, types).items():
             self._append(element, _encoded(block.arrays[key], notes[key]))
         if kind in pieces.GRIDS:
-            self.element.set("WholeExtent", spaced(block.header["extent"]))
+            self._element.set("WholeExtent", spaced(block.header["extent"]))
             piece.set("Extent", spaced(block.header["extent"]))
         elif kind == "vtkTable":
             columns = [block.arrays[key] for key in notes if key.startswith("row/")]
@@ -134,6 +135,14 @@ class _Piece:
             piece.set("NumberOfPoints", str(len(block.arrays["points"])))
             for name in pieces.LISTS[kind]:
                 self._add_cells(piece, name)
+
+    def opening(self, comment: bytes = b"") -> bytes:
+        """All that comes before the first appended array."""
+        types = self._arrays.get("types", _NO_IDS)
+        is_reordered = any(kind in types for kind in _REORDERED_CELLS)
+        document = new_document(self._element, "2.2" if is_reordered else "1.0")
+        first_line, _, rest = text_of(document).removesuffix(_CLOSING).partition(b"\n")
+        return first_line + comment + b"\n" + rest + b'  <AppendedData encoding="raw">\n   _'
 
     def _add_cells(self, piece: Element, name: str) -> None:
         offsets, ids = self._list(name)
@@ -162,7 +171,7 @@ class _Piece:
     def _append(self, element: Element, values: Array) -> None:
         element.attrib.update(format="appended", offset=str(self._offset))
         self.appended.append(values)
-        self._offset += len(_size_of(values)) + values.nbytes
+        self._offset += len(size_header(values)) + values.nbytes
 
 
 def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[Array, Element]]:
@@ -209,6 +218,11 @@ def _encoded(values: Array, note: Note) -> Array:
     return values
 
 
-def _size_of(values: Array) -> bytes:
+def raw_bytes(values: Array) -> Buffer:
+    """The bytes of ``values`` as the file has them."""
+    return bytes_of(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+
+
+def size_header(values: Array) -> bytes:
     """The header that comes before an array's bytes."""
     return values.nbytes.to_bytes(8, "little")

@@ -19,8 +19,6 @@ from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, Reported, reader_for
 from parablocks.commands.options import given
 from parablocks.commands.output_files import files_for, remove_displaced, write_whole
-from parablocks.filters.parallel.sampling import SamplingFilter
-from parablocks.filters.parallel.series import SeriesFilter
 from parablocks.io import BlockVolumeReader
 from parablocks.io.vtk import endings, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
@@ -116,7 +114,7 @@ class FilterJob(Job):
         self._time = times[step] if times else None
 
     def _goes_through_time(self) -> bool:
-        if not isinstance(self._filter, SeriesFilter):
+        if not hasattr(self._filter, "time_input"):
             return False
         if self._options.step is not None and not self._filter.TAKES_STEADY_FLOW:
             raise InputError("--step does not apply: this command goes through the time steps.")
@@ -139,13 +137,13 @@ class FilterJob(Job):
     def _expected_outputs(self, data: Any) -> list[Any]:
         """Stand-ins for the outputs of the input ``data``, to refuse a file's ending early."""
         outputs = self._filter.new_outputs(data)
-        if isinstance(self._filter, SamplingFilter):
-            if data.IsA("vtkImageData") and not any(self._filter.SamplingBounds):
+        if hasattr(self._filter, "output_image"):
+            if data.IsA("vtkImageData") and not self._filter.output_image.has_bounds:
                 outputs[0].SetDirectionMatrix(self._direction_of(data))
             return outputs
         for port, output in enumerate(outputs):
             is_labelled_input = output.GetClassName() == data.GetClassName()
-            if is_labelled_input and not isinstance(self._filter, SeriesFilter):
+            if is_labelled_input and not hasattr(self._filter, "time_input"):
                 outputs[port] = data
             else:
                 output.GetFieldData().PassData(data.GetFieldData())

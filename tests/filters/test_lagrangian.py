@@ -1,5 +1,8 @@
 """BlockLagrangian: its maps by both methods, and restarts."""
 
+import lzma
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -183,6 +186,23 @@ def test_a_run_that_has_finished_is_taken_up_and_its_short_map_completed(tmp_pat
     assert stored_map(tmp_path / "parts/flow_map_000001.vti")["FlowMapTimes"][1] == TIMES[7]
     assert not recorded(None, tmp_path / "parts", {"times": TIMES[8:]})
     assert map_bytes(tmp_path / "parts") == map_bytes(tmp_path / "whole")
+
+
+def test_the_maps_and_the_checkpoint_of_release_0_1_0_are_continued(tmp_path):
+    """That release wrote them from the first 8 steps, with its field data as text."""
+    released, options = Path(__file__).with_name("maps_0.1.0"), {"SamplingDimensions": 4}
+    for packed in released.rglob("*.xz"):
+        file = tmp_path / "parts" / packed.relative_to(released).with_suffix("")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(lzma.decompress(packed.read_bytes()))
+    first = map_bytes(tmp_path / "parts")["flow_map_000000.vti"]
+    recorded(None, tmp_path / "whole", options)
+    assert not recorded(None, tmp_path / "parts", options | {"times": TIMES[8:]})
+    assert map_bytes(tmp_path / "parts")["flow_map_000000.vti"] == first
+    for name in map_bytes(tmp_path / "whole"):
+        ours, whole = (stored_map(tmp_path / folder / name) for folder in ("parts", "whole"))
+        for array in ("FlowMap", "ReasonForTermination", "FlowMapTimes", "FlowMapCounts"):
+            assert ours[array] == pytest.approx(whole[array], abs=1e-12), (name, array)
 
 
 def test_without_a_checkpoint_a_map_that_covers_the_restart_is_kept_or_the_gap_is_named(tmp_path):

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -30,6 +29,7 @@ from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.cell_frames import lattice_frame
 from parablocks.datamodel.precision import TOLERANCE, worst_rounding
 from parablocks.worklets.bits import kernel_type
 
@@ -156,10 +156,13 @@ class _MeshSpace(Space):
         outgoing = defaultdict(list)
         for number, rank, cut in self._routes:
             outgoing[rank].append(cut.of(pieces[number]))
-        none = {name: np.zeros(0, dtype) for name, dtype in self._types.items()}
-        none |= {flows.BLANKED: np.zeros(0, bool)} if flow.blanked is not None else {}
         parts = [part for message in flow.group.exchange(outgoing).values() for part in message]
-        values = {name: _joined([none[name], *(part[name] for part in parts)]) for name in none}
+        arrays = {
+            name: _joined([np.zeros(0, dtype), *(part[name] for part in parts)])
+            for name, dtype in self._types.items()
+        }
+        masks = [part.blanked for part in parts if part.blanked is not None]
+        values = Values(arrays, _joined([np.zeros(0, bool), *masks]) if masks else None)
         return {gid: cut.of(values) for gid, cut in self._cuts.items()}
 
     def cells_near(self, points: Floats) -> Indices:
@@ -191,11 +194,7 @@ class _MeshRegion(Region):
         return _BYTES_PER_CELL * len(self.mesh.kinds)
 
     def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
-        frame, (origin, scale, sizes) = np.zeros(1, flows.FRAME)[0], self.lattice
-        frame["is_uniform"], frame["origin"], frame["to_grid"] = True, origin, scale * np.eye(3)
-        frame["high"], frame["last_cell"] = sizes, np.subtract(sizes, 1)
-        frame["first_owned"] = self.core.start[::-1]
-        frame["last_owned"] = np.subtract(self.core.stop[::-1], 1)
+        frame = lattice_frame(*self.lattice, self.core)
         blanked = flows.blanked_cells(values, later)
         marks = np.zeros(0, np.uint8) if blanked is None else blanked.view(np.uint8)
         second = _triples(later[self.vectors]) if later else np.zeros(0)
@@ -211,16 +210,15 @@ class _MeshRegion(Region):
                 meets &= boxes[:, 2 - axis] < core.stop[axis]
         return self.of_cells(core, np.flatnonzero(meets))
 
-    def of_cells(self, core: Box, cells: Any) -> tuple[_MeshRegion, Selection]:
-        mesh, survey, points = self.mesh, self.survey, slice(None)
-        if len(cells) == len(mesh.kinds):
-            cells = slice(None)
-        else:
-            mesh, points = mesh.part(cells)  # type: ignore[assignment]
-            survey = Survey(*(column.take(cells, 0) for column in survey))
-        on_cells = frozenset([flows.BLANKED, *[self.vectors] * self.per_cell])
-        region = _MeshRegion(self.lattice, self.vectors, self.per_cell, core, mesh, survey)
-        return region, Selection(points, cells, on_cells)
+    def of_cells(self, core: Box, cells: Indices) -> tuple[_MeshRegion, Selection]:
+        cell_array = self.vectors if self.per_cell else None
+        if len(cells) == len(self.mesh.kinds):
+            return replace(self, core=core), Selection(slice(None), slice(None), cell_array)
+        mesh, points = self.mesh.part(cells)
+        survey = Survey._make(column.take(cells, 0) for column in self.survey)
+        return replace(self, core=core, mesh=mesh, survey=survey), Selection(
+            points, cells, cell_array
+        )
 
     def samples_as_given(self, velocities: Array) -> bool:
         return velocities.dtype in (np.float32, np.float64) and velocities.shape[1:] == (3,)

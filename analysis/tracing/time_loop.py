@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from parablocks.analysis.tracing.engine import Engine, TimeWindow
 from parablocks.analysis.tracing.flows import Flow
@@ -13,39 +14,36 @@ from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import allow_sub_steps, new_rules
 from parablocks.analysis.tracing.timing import Series, StepLimit, Timing
 from parablocks.comm import InputError
+from parablocks.datamodel.steps import PrefetchedSteps, StepSource
 from parablocks.perf import progress
 
 _FEWEST_STEPS = 4  # between two time steps, unless the step is given
 
 
-class Peeked:
-    """A ``Series`` whose ``first`` flow is at hand, and is held only until it is asked for."""
+class Release(NamedTuple):
+    """Seeds that set out at one time."""
 
-    def __init__(self, series: Series, first: Flow) -> None:
-        self._series, self._first = series, [first]
-
-    @property
-    def first(self) -> Flow:
-        return self._first[0]
-
-    def __call__(self, step: int) -> Flow:
-        return self._first.pop() if self._first else self._series(step)
+    time: float
+    seeds: Seeds
 
 
-class March:
+class _LoadedStep(NamedTuple):
+    time: float
+    limit: StepLimit
+
+
+class TimeLoop:
     """Takes the seeds of ``releases``, which come in order, from their times to the end.
 
-    The time steps are either fetched, by ``through``, or come one by one to ``on_to``; the
-    particles take the same paths. Every method is collective.
+    The particles take the same paths whether the time steps are fetched or a simulation pushes
+    them. Within the loop, times are multiplied by the sign of ``timing``, so that they grow.
     """
 
-    def __init__(
-        self, engine: Engine, timing: Timing, releases: Iterator[tuple[float, Seeds]]
-    ) -> None:
+    def __init__(self, engine: Engine, timing: Timing, releases: Iterator[Release]) -> None:
         self._engine, self._timing, self._releases = engine, timing, releases
         self._start, self._end = timing.sign * timing.start, timing.sign * timing.end
         self._now, self._release = self._start, next(releases, None)
-        self._held: dict[int, tuple[float, StepLimit]] = {}  # each step's time, and what it allows
+        self._held: dict[int, _LoadedStep] = {}  # by their numbers
         self._metric: Metric | None = None
 
     @property
@@ -57,20 +55,27 @@ class March:
     def has_begun(self) -> bool:
         return self._now > self._start
 
-    def through(self, times: Sequence[float], series: Series) -> None:
-        """``series(n)`` is the flow at ``times[n]``. With fewer than two it is steady."""
-        steps, size = self._timing.steps_of(times), self._timing.steps_in_memory
-        self._load(steps[0], times[steps[0]] if steps[1:] else 0, series(steps[0]))
+    def advance(self, flows: StepSource[Flow]) -> None:
+        """Take the particles to the end, or up to a simulation's present step. Collective."""
+        if flows.is_live:
+            self._to_pushed_step(flows.times[0], flows.read(0))
+        else:
+            self._through_series(flows)
+
+    def _through_series(self, flows: StepSource[Flow]) -> None:
+        times, size = flows.times, self._timing.steps_in_memory
+        steps = self._timing.steps_of(times)
+        self._load(steps[0], times[steps[0]] if len(steps) > 1 else 0, flows.read(steps[0]))
         for at in range(1, max(len(steps), 2), size - 1):
             for step in steps[at : at + size - 1]:
                 try:
-                    self._load(step, times[step], series(step))
+                    self._load(step, times[step], flows.read(step))
                 except InputError as error:
                     raise type(error)(f"At time {times[step]:.10g}: {error}") from None
-            self._cover(is_last=steps[-1] in self._held)
+            self._run_time_block(is_last=steps[-1] in self._held)
 
-    def on_to(self, time: float, flow: Flow) -> None:
-        """Take the next step of a running simulation. It is copied, to last until the one after."""
+    def _to_pushed_step(self, time: float, flow: Flow) -> None:
+        """The step is copied, since it must last until the simulation's next one."""
         if self._timing.sign < 0:
             raise InputError(
                 "Particles cannot run backward while the simulation runs. Save its steps for that."
@@ -82,7 +87,7 @@ class March:
         if self._now < self._end:
             self._load(max(self._held, default=-1) + 1, time, flow, copy=True)
             if time > self._start and len(self._held) > 1:
-                self._cover(is_last=time >= self._end)
+                self._run_time_block(is_last=time >= self._end)
             self._keep_last()
 
     def _load(self, step: int, time: float, flow: Flow, copy: bool = False) -> None:
@@ -94,15 +99,15 @@ class March:
         self._metric = flow.metric
         self._engine.load(step, flow, copy=copy)
         limit = self._timing.step_limit(flow, self._engine.space)
-        self._held[step] = self._timing.sign * time, limit
+        self._held[step] = _LoadedStep(self._timing.sign * time, limit)
 
-    def _cover(self, is_last: bool) -> None:
-        """Run through the steps that are held."""
+    def _run_time_block(self, is_last: bool) -> None:
+        """Release the seeds that are due, and run through the steps that are held."""
         engine, sign, windows, start = self._engine, self._timing.sign, [], self._now
         levels: tuple[int, ...]
         for levels in list(itertools.pairwise(self._held)) or (tuple(self._held),):
             ends_here = is_last and levels[-1] == next(reversed(self._held))
-            end = self._end if ends_here else self._held[levels[-1]][0]
+            end = self._end if ends_here else self._held[levels[-1]].time
             windows.append(self._window(levels, start, end))
             start = end
 
@@ -110,10 +115,11 @@ class March:
             progress.report(0.9 * (self._now - self._start) / (self._end - self._start), "Tracing")
 
         rules = windows[-1].rules
-        while self._release and sign * self._release[0] < end:
-            engine.launch(self._release[1], [sign], rules, sign * self._release[0])
+        while self._release and sign * self._release.time < end:
+            engine.launch(self._release.seeds, [sign], rules, sign * self._release.time)
             self._release = next(self._releases, None)
-        engine.run(windows, self._now, (self._end - end) / rules["step"], report)
+        steps_after = (self._end - end) / rules["step"]
+        engine.run(windows, start=self._now, steps_after=steps_after, report=report)
         self._now = end
         self._keep_last()
 
@@ -122,7 +128,7 @@ class March:
         self._held = dict([self._held.popitem()])
 
     def _window(self, levels: tuple[int, ...], start: float, end: float) -> TimeWindow:
-        """Its steps depend on its own ``levels`` alone, and so not on the time blocks."""
+        """A window's steps depend only on its own ``levels``, and so not on the time blocks."""
         timing = self._timing
         rules = new_rules(timing.method, self._metric or PLAIN, self._engine.space)
         times, limits = zip(*(self._held[step] for step in levels), strict=True)
@@ -142,3 +148,8 @@ class March:
             if any(limit.needs_sub_steps for limit in limits):
                 allow_sub_steps(rules, start, end)
         return TimeWindow(rules, levels)
+
+
+def prefetched(times: Sequence[float], series: Series, timing: Timing) -> PrefetchedSteps[Flow]:
+    """A function from step numbers to flows as a source of steps, with the first one read."""
+    return PrefetchedSteps(times, series, series(timing.steps_of(times)[0]))

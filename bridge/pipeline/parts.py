@@ -1,0 +1,89 @@
+"""Parts that several filters hold: a group of declarations, with the code that reads them.
+
+A filter includes a part with one line in its class, such as ``time_input = Included(TimeInput)``.
+The part's declarations become the filter's own properties, in the place of that line.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from operator import attrgetter
+from typing import ClassVar, Generic, TypeVar
+
+from vtkmodules.vtkCommonCore import vtkInformation
+
+from parablocks.bridge.pipeline.algorithm import BlockFilter
+from parablocks.bridge.pipeline.parameters import Declaration
+
+P = TypeVar("P", bound="FilterPart")
+
+
+class FilterPart:
+    """A subclass declares parameters as a filter does, and reads its filter's values from them."""
+
+    declarations: ClassVar[list[Declaration]]
+    find_filter: Callable[[], BlockFilter | None]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.declarations = [each for each in vars(cls).values() if isinstance(each, Declaration)]
+        for declaration in cls.declarations:
+            setattr(cls, declaration.name, property(attrgetter(f"filter.{declaration.name}")))
+
+    @property
+    def filter(self) -> BlockFilter:
+        """The filter that holds this part."""
+        found = self.find_filter()
+        assert found is not None
+        return found
+
+    def announce(self, given: vtkInformation, output: vtkInformation) -> None:
+        """In VTK's information pass: describe the output, from what the first input has given."""
+
+    def request(self, inputs: list[vtkInformation]) -> None:
+        """In VTK's update-extent pass: say what is wanted of the connected inputs."""
+
+    def after_run(self) -> None:
+        """At the end of VTK's data pass."""
+
+    def start_over(self) -> None:
+        """After a failure: drop all that is kept from run to run."""
+
+
+class Included(Generic[P]):
+    """The class attribute by which each filter of the class holds one part of a ``kind``."""
+
+    def __init__(self, kind: type[P]) -> None:
+        self._kind = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        # Python names a class's attributes from the top down, so those below this one have no name
+        # yet. They are set again after the part's, since properties keep the order of attributes.
+        below = {
+            key: member
+            for key, member in vars(owner).items()
+            if isinstance(member, Declaration) and not member.name
+        }
+        for declaration in self._kind.declarations:
+            setattr(owner, declaration.name, declaration)
+            declaration.__set_name__(owner, declaration.name)
+        for key, declaration in below.items():
+            delattr(owner, key)
+            setattr(owner, key, declaration)
+
+    def __get__(self, filter_: BlockFilter | None, owner: type | None = None) -> P:
+        if filter_ is None:
+            return self  # type: ignore[return-value]
+        parts: dict[type[P], P] = filter_.__dict__.setdefault("_parts", {})
+        part = parts.setdefault(self._kind, self._kind())
+        # A strong reference would keep the filter's memory for ever. The weak one is renewed, since
+        # VTK moves the attributes to a new Python object if only a pipeline has held the filter.
+        part.find_filter = weakref.ref(filter_)
+        return part
+
+
+def parts_of(filter_: BlockFilter) -> list[FilterPart]:
+    """All parts that ``filter_`` holds, in the order in which its class includes them."""
+    members = (each for base in reversed(type(filter_).__mro__) for each in vars(base).values())
+    return [member.__get__(filter_) for member in members if isinstance(member, Included)]

@@ -1,0 +1,135 @@
+"""The part of a filter that goes through time: where its steps come from, and its run in situ."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.parameters import Choice, Declaration, Time
+from parablocks.bridge.pipeline.parts import FilterPart
+from parablocks.bridge.pipeline.time_steps import SimulationStep, TimeSteps, announce, times_of
+from parablocks.comm import Group, InputError
+from parablocks.datamodel.units import DataUnits
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class KeptRun(Generic[R]):
+    """An analysis that has reached ``time``, and waits for the simulation's next step."""
+
+    run: R
+    time: float
+    settings: object
+
+
+class TimeInput(FilterPart, Generic[R]):
+    """Gives a filter its input as a source of steps. The filter's output then has no steps.
+
+    The scheduler and the commands look for this part under the name ``time_input``.
+    """
+
+    TimeSource = Choice(
+        "Time Steps fetches the input's steps itself. Simulation takes the one that the input has "
+        "at each update, and goes on from the last. Auto is Simulation under Catalyst.",
+        default="Auto",
+        options={"Auto": None, "Time Steps": False, "Simulation": True},
+        advanced=True,
+    )
+
+    kept: KeptRun[R] | None = None
+    _has_missed_steps = False
+    _last_seen = math.nan
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        """The times that the input announces."""
+        if not self.filter.GetNumberOfInputConnections(0):
+            return ()
+        return times_of(self.filter.GetInputInformation(0, 0))
+
+    def follows_simulation(self) -> bool:
+        """Whether a simulation pushes the steps, so that the filter must be updated at each."""
+        with suppress(InputError):  # the run will tell of it
+            chosen = self.TimeSource
+            return host.is_fed_by_simulation(self.filter) if chosen is None else chosen
+        return False
+
+    def steps(self, group: Group) -> TimeSteps:
+        """The source of this run's steps. Collective."""
+        steps = TimeSteps(self.filter, group)
+        if self.follows_simulation():
+            steps = SimulationStep(self.filter, group, self.present_time())
+        if not group.same(steps.times):
+            raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
+        return steps
+
+    def present_time(self) -> float:
+        """The simulation's time. Catalyst announces all that there have been, but has the last."""
+        if (times := self.times) and (len(times) == 1 or host.is_fed_by_simulation(self.filter)):
+            return times[-1]
+        info = self.filter.GetInputDataObject(0, 0).GetInformation()
+        if not info.Has(vtkDataObject.DATA_TIME_STEP()):
+            raise InputError(
+                "TimeSource is Simulation, but the input has no time. Set DATA_TIME_STEP in its "
+                "information."
+            )
+        return float(info.Get(vtkDataObject.DATA_TIME_STEP()))
+
+    def has_seen(self, time: float) -> bool:
+        """Whether the filter has run for Catalyst's step at ``time``, even if it failed."""
+        return self._last_seen == time
+
+    def run_to_resume(self, time: float) -> KeptRun[R] | None:
+        """The kept run, unless the settings have changed or ``time`` lies before its own."""
+        if self.kept and self.kept.settings == self._settings() and self.kept.time <= time:
+            return self.kept
+        return None
+
+    def keep(self, group: Group, time: float, run: R) -> None:
+        """Keep ``run``, which has reached ``time``, for the simulation's next step."""
+        if before := self.run_to_resume(time):
+            self._has_missed_steps |= any(before.time < other < time for other in self.times[-2:])
+        are_all_ranks_here = group.has_mpi == (self.filter.GetCommunicator() is not None)
+        if self._has_missed_steps and are_all_ranks_here:
+            self.filter.warn(
+                group,
+                "It has missed steps of the simulation, which costs accuracy. Unless it failed at "
+                "them, give the script a parablocks.insitu.Scheduler, which updates it at each.",
+            )
+        self._end_step(KeptRun(run, time, self._settings()))
+
+    def announce(self, given: vtkInformation, output: vtkInformation) -> None:
+        announce(output, ())
+
+    def request(self, inputs: list[vtkInformation]) -> None:
+        """All inputs are asked for the same step, since they may share a source."""
+        if len(times := self.times) > 1:
+            time = times[-1] if self.follows_simulation() else times[0]
+            for info in inputs:
+                info.Set(Pipeline.UPDATE_TIME_STEP(), time)
+
+    def start_over(self) -> None:
+        self._end_step(None)
+
+    def _end_step(self, kept: KeptRun[R] | None) -> None:
+        self.kept, self._last_seen = kept, max(self.times[-1:], default=math.nan)
+
+    def _settings(self) -> object:
+        filter_ = self.filter
+        values = [declaration.in_words(filter_) for declaration in filter_.declared(Declaration)]
+        return values, filter_.GetCommunicator()
+
+
+def time_in(filter_: Filter, name: str, units: DataUnits) -> float:
+    """The value of a filter's ``Time`` parameter ``name``, in the ``units`` of the data's time."""
+    parameter: Time = getattr(type(filter_), name)
+    return parameter.in_units(filter_, units)

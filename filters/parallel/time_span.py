@@ -1,0 +1,126 @@
+"""The part of a filter that says from when to when its particles move, and in which steps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.analysis.tracing import Flow, Timing
+from parablocks.analysis.tracing.speeds import crossing_time
+from parablocks.bridge.pipeline.parameters import (
+    LARGEST_REAL,
+    Choice,
+    Integer,
+    Interval,
+    Moment,
+    TimeText,
+)
+from parablocks.bridge.pipeline.parts import FilterPart
+from parablocks.bridge.pipeline.time_input import time_in
+from parablocks.comm import InputError
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits
+
+
+class TimeSpan(FilterPart):
+    """Makes a run's ``Timing``. A filter includes it after its ``time_input``."""
+
+    StartTime = Moment(
+        "When the particles set out. -inf is the data's first time, and inf its last.",
+        default=-math.inf,
+    )
+    EndTime = Moment(
+        "When they stop; by default at the data's last time. Before StartTime, they run backward.",
+        default=math.inf,
+    )
+    StartDate = TimeText("StartTime as an ISO date in the data's calendar, such as 2020-01-31.")
+    EndDate = TimeText("EndTime as an ISO date.", advanced=True)
+    Duration = TimeText(
+        "How long they move, such as '10 days', in place of EndTime. If it is negative they run "
+        "backward, by default from the data's last time."
+    )
+    TimeStep = Interval(
+        "The duration of a step. 0 cuts the time between two of the data's steps into four or "
+        "more, and shorter still for each particle that would cross more than a cell.",
+        least=0,
+    )
+    IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
+        "The method.",
+        default="Runge-Kutta 4",
+        options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4"},
+        advanced=True,
+    )
+    TimeStepsInMemory = Integer(
+        "How many of the data's steps make a time block. With more, ranks wait less for each "
+        "other. The result does not depend on it.",
+        default=2,
+        least=2,
+        advanced=True,
+    )
+
+    def request(self, inputs: list[vtkInformation]) -> None:
+        """Of a series, ask for the step at which the particles set out."""
+        time_input = self.filter.time_input
+        if len(times := time_input.times) > 1 and not time_input.follows_simulation():
+            for info in inputs:
+                info.Set(Pipeline.UPDATE_TIME_STEP(), self.requested_time(times))
+
+    def requested_time(self, times: Sequence[float]) -> float:
+        """The time of the first step needed, as far as it is known before the data's units are."""
+        with suppress(InputError):  # the run will tell of it
+            return times[Timing(*self._span(times, DataUnits())).steps_of(times)[0]]
+        return times[0]
+
+    def timing(self, times: Sequence[float], units: DataUnits) -> Timing:
+        """The timing in data that has steps at ``times``."""
+        step = time_in(self.filter, "TimeStep", units) or None
+        start, end = self._span(times, units)
+        return Timing(start, end, step, self.IntegratorType, self.TimeStepsInMemory, units)
+
+    def steady_timing(self, flow: Flow, units: DataUnits) -> Timing:
+        """By default from 0, until the fastest part of ``flow`` has crossed a quarter of it."""
+        start, end = self._moment("Start", units), self._moment("End", units)
+        start = start if _is_set(start) else 0
+        if self.Duration.strip():
+            usual_duration = 0.0
+        elif _is_set(end):
+            usual_duration = 1
+        else:
+            usual_duration = crossing_time(flow) / 4 or 1
+        return self.timing((start, start + usual_duration), units)
+
+    def _span(self, times: Sequence[float], units: DataUnits) -> tuple[float, float]:
+        """The start and the end. An infinite one stands for the first or the last of ``times``."""
+
+        def finite(time: float) -> float:
+            return time if _is_set(time) else times[0 if time < 0 else -1]
+
+        start, end = self._moment("Start", units), self._moment("End", units)
+        if not self.Duration.strip():
+            return finite(start), finite(end)
+        duration = dates.duration_in(self.Duration, units)
+        if _is_set(start) and _is_set(end):
+            raise InputError("A start, an end and a Duration are all set. Leave out one of them.")
+        if _is_set(end):
+            return end - duration, end
+        if end < 0:  # toward the data's first time
+            duration = -abs(duration)
+        start = times[-1] if duration < 0 and not _is_set(start) else finite(start)
+        return start, start + duration
+
+    def _moment(self, which: Literal["Start", "End"], units: DataUnits) -> float:
+        """The start or the end, set as a time or as a date. It is infinite if neither is."""
+        time = time_in(self.filter, f"{which}Time", units)
+        date = getattr(self, f"{which}Date").strip()
+        if date and _is_set(time):
+            raise InputError(f"Both {which}Time and {which}Date are set. Leave out one of them.")
+        return dates.time_of(date, units) if date else time
+
+
+def _is_set(time: float) -> bool:
+    return abs(time) < LARGEST_REAL

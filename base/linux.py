@@ -11,8 +11,9 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from ctypes import byref, c_int, c_ulong, c_void_p
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _CONTROL_GROUPS = {
 
 _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1  # glibc's names for two settings of malloc
 _OWN_PAGES_FROM = 2**17  # bytes
+_ESCAPE = 0xFF1B  # X11's symbol for the key
 
 
 @cache
@@ -49,7 +51,7 @@ def loaded_libraries() -> str:
 def children_with(parent: int, variable: str) -> Iterator[int]:
     """The child processes of ``parent`` that have an environment variable; elsewhere none."""
     with suppress(OSError):  # some have ended already
-        for listing in (_PROC / f"{parent}/task").glob("*/children"):
+        for listing in (_PROC / f"{parent}/task").glob("*/children") if IS_LINUX else ():
             for child in listing.read_text().split():
                 if f"\0{variable}=".encode() in (_PROC / child / "environ").read_bytes():
                     yield int(child)
@@ -76,7 +78,7 @@ def exit_finally_with(status: int) -> None:
     if IS_LINUX:
         # C's exit handlers run last first, and only after Python and MPI have been shut down.
         at_exit = _libc()["__cxa_atexit"]
-        at_exit(_libc()["_exit"], ctypes.c_void_p(status), None)
+        at_exit(_libc()["_exit"], c_void_p(status), None)
         at_exit(_libc()["fflush"], None, None)
 
 
@@ -132,19 +134,52 @@ def release_pages(mapping: mmap.mmap, start: int = 0, size: int = sys.maxsize) -
         mapping.madvise(mmap.MADV_DONTNEED, start, min(size, len(mapping) - start))
 
 
+@contextmanager
+def escape_key() -> Iterator[Callable[[], bool] | None]:
+    """A test for "Esc is down in the window that has the focus now"; ``None`` without X11.
+
+    While a filter runs, the GUI reads no input, so the key's state is asked of the X server itself.
+    """
+    display = c_void_p()
+    if IS_LINUX:
+        with suppress(OSError):
+            x11 = ctypes.CDLL("libX11.so.6")
+            x11.XOpenDisplay.restype, x11.XKeysymToKeycode.restype = c_void_p, ctypes.c_ubyte
+            display = c_void_p(x11.XOpenDisplay(None))
+    if not display:
+        yield None
+        return
+
+    def focus() -> int:
+        window = c_ulong()
+        x11.XGetInputFocus(display, byref(window), byref(c_int()))
+        return window.value
+
+    def is_down() -> bool:
+        keys = ctypes.create_string_buffer(32)
+        x11.XQueryKeymap(display, keys)
+        return bool(keys.raw[key // 8] >> key % 8 & 1) and focus() == own_window
+
+    key, own_window = x11.XKeysymToKeycode(display, c_ulong(_ESCAPE)), focus()
+    try:
+        yield is_down
+    finally:
+        x11.XCloseDisplay(display)
+
+
 @cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None)
 
 
 def _advise(address: int, size: int, advice: int) -> bool:
-    return not _libc().madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), advice)
+    return not _libc().madvise(c_void_p(address), ctypes.c_size_t(size), advice)
 
 
 def _control_group_rooms() -> Iterator[int]:
     """What each limit of a container or a batch system leaves."""
     try:
-        memberships = (_PROC / "self/cgroup").read_text().splitlines()
+        memberships = _read(_PROC / "self/cgroup").splitlines()
     except OSError:
         return
     for membership in memberships:
@@ -157,8 +192,14 @@ def _control_group_rooms() -> Iterator[int]:
                     yield int((folder / limit).read_text()) - _entry(folder / "memory.stat", used)
 
 
+def _read(table: Path) -> str:
+    if not IS_LINUX:
+        raise FileNotFoundError(table)
+    return table.read_text()
+
+
 def _entry(table: Path, key: str) -> int:
-    match = re.search(rf"^{key}:?\s+(\d+)", table.read_text(), re.MULTILINE)
+    match = re.search(rf"^{key}:?\s+(\d+)", _read(table), re.MULTILINE)
     if not match:
         raise OSError(f"{table} has no {key}.")
     return int(match[1])

@@ -6,13 +6,12 @@ Outputs are always VTK's own memory: a ``vtkCellArray`` over NumPy's reads it af
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 from vtkmodules.util import numpy_support, vtkConstants
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray, vtkVariant
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkFieldData
 
 from parablocks.base import linux
 from parablocks.base.types import Array, Flags
@@ -32,13 +31,13 @@ def legible(string: str) -> str:
     return string.encode(errors="replace").decode().replace("\0", "?")
 
 
-def each(data: Any) -> list[Any]:
+def each(data: vtkFieldData) -> list[vtkAbstractArray]:
     """The arrays of point, cell or field data."""
     return [data.GetAbstractArray(index) for index in range(data.GetNumberOfArrays())]
 
 
-def by_name(data: Any) -> dict[str, Any]:
-    """The arrays by name. Of several without one, the active one counts."""
+def by_name(data: vtkFieldData) -> dict[str, vtkAbstractArray]:
+    """The arrays by name. Of several with the same name or none, the active one counts."""
     found: dict[str, vtkAbstractArray] = {}
     for array in each(data):
         name = text(array.GetName())
@@ -48,24 +47,26 @@ def by_name(data: Any) -> dict[str, Any]:
 
 
 def units_of(array: vtkAbstractArray) -> str:
-    """Those that the array itself states, or empty."""
+    """The units that the array itself states; empty if it states none."""
     return text(array.GetInformation().Get(_UNITS)) if array.HasInformation() else ""
 
 
-def roles(data: Any, array: Any) -> tuple[int, ...]:
+def roles(data: vtkFieldData, array: vtkAbstractArray) -> tuple[int, ...]:
     """The attributes that ``array`` is the active one for: scalars, vectors and so on."""
-    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES * data.IsA("vtkDataSetAttributes"))
+    if not data.IsA("vtkDataSetAttributes"):
+        return ()
+    attributes = range(vtkDataSetAttributes.NUM_ATTRIBUTES)
     return tuple(role for role in attributes if data.GetAbstractAttribute(role) is array)
 
 
-def is_plain(array: Any) -> bool:
+def is_plain(array: vtkAbstractArray) -> bool:
     """Whether NumPy can see the numbers where they lie."""
     if not array.IsA("vtkDataArray") or array.GetDataType() == vtkConstants.VTK_BIT:
         return False
     return bool(array.HasStandardMemoryLayout())
 
 
-def to_numpy(array: Any) -> Array:
+def to_numpy(array: vtkAbstractArray) -> Array:
     """A row for each tuple. Plain numbers are a view, bits become bytes, and the rest text."""
     if is_plain(array):
         return np.asarray(numpy_support.vtk_to_numpy(array))
@@ -81,7 +82,7 @@ def to_numpy(array: Any) -> Array:
     return strings.reshape(-1, *row_shape(array.GetNumberOfComponents()))
 
 
-def _may_be_rounded(array: Any, copy: Array) -> bool:
+def _may_be_rounded(array: vtkAbstractArray, copy: Array) -> bool:
     """VTK copies some kinds of array by way of doubles, which round integers beyond 2**53."""
     if copy.dtype.kind not in "iu" or copy.itemsize < 8 or not copy.size:
         return False
@@ -95,12 +96,12 @@ def _may_be_rounded(array: Any, copy: Array) -> bool:
     return bool(has_only_doubles.all())
 
 
-def _integers_one_by_one(array: Any, like: Array) -> Array:
+def _integers_one_by_one(array: vtkAbstractArray, like: Array) -> Array:
     integers = (int(array.GetVariantValue(n).ToString()) for n in range(like.size))
     return np.fromiter(integers, like.dtype, like.size).reshape(like.shape)
 
 
-def flags(data: Any, wanted: int) -> Flags | None:
+def flags(data: vtkDataSetAttributes, wanted: int) -> Flags | None:
     """Where the ghost array has one of the ``wanted`` bits; ``None`` if nowhere."""
     ghosts = data.GetArray(GHOSTS)
     if ghosts is None:
@@ -120,7 +121,7 @@ class ArraySpec:
     units: str = ""
 
     @classmethod
-    def of(cls, array: Any, data: Any = None) -> ArraySpec:
+    def of(cls, array: vtkAbstractArray, data: vtkFieldData | None = None) -> ArraySpec:
         names = tuple(map(array.GetComponentName, range(array.GetNumberOfComponents())))
         active = () if data is None else roles(data, array)
         return cls(text(array.GetName()), array.GetDataType(), names, active, units_of(array))
@@ -140,7 +141,7 @@ class ArraySpec:
         """The same array with values of another type."""
         return replace(self, vtk_type=ArraySpec.new("", dtype).vtk_type)
 
-    def empty(self, rows: int) -> Any:
+    def empty(self, rows: int) -> vtkAbstractArray:
         """A VTK array whose values are yet to be written."""
         array = vtkAbstractArray.CreateArray(self.vtk_type)
         if self.name:
@@ -153,7 +154,7 @@ class ArraySpec:
             array.GetInformation().Set(_UNITS, self.units.encode(errors="surrogateescape"))
         return resized(array, rows)
 
-    def holding(self, values: Array) -> Any:
+    def holding(self, values: Array) -> vtkAbstractArray:
         """A VTK array with a copy of ``values``."""
         array = self.empty(len(values))
         if is_plain(array):
@@ -165,14 +166,14 @@ class ArraySpec:
                 array.SetVariantValue(index, vtkVariant(string.encode(errors="surrogateescape")))
         return array
 
-    def attach(self, array: Any, data: Any) -> None:
+    def attach(self, array: vtkAbstractArray, data: vtkDataSetAttributes) -> None:
         """Add ``array`` to point or cell data, in its roles."""
         index = data.AddArray(array)
         for role in self.roles:
             data.SetActiveAttribute(index, role)
 
 
-def resized(array: Any, rows: int) -> Any:
+def resized(array: vtkAbstractArray, rows: int) -> vtkAbstractArray:
     """``array`` with room for ``rows``, on huge pages, whose first write is far quicker."""
     if not array.SetNumberOfValues(int(rows) * array.GetNumberOfComponents()) and rows:
         raise MemoryError
@@ -182,7 +183,7 @@ def resized(array: Any, rows: int) -> Any:
     return array
 
 
-def zeroed(spec: ArraySpec, rows: int) -> Any:
+def zeroed(spec: ArraySpec, rows: int) -> vtkAbstractArray:
     """An array of zeros that takes memory only where it is written to."""
     array = spec.empty(rows)
     values = to_numpy(array).reshape(-1).view(np.uint8)

@@ -95,12 +95,12 @@ def is_structured(dataset: vtkDataSet) -> bool:
 
 
 def attributes(dataset: vtkDataSet, on_cells: bool) -> vtkDataSetAttributes:
-    """Its cell data, or its point data."""
+    """The cell data or the point data of ``dataset``."""
     return dataset.GetCellData() if on_cells else dataset.GetPointData()
 
 
 def count(dataset: vtkDataSet, on_cells: bool) -> int:
-    """The number of its cells, or of its points."""
+    """The number of cells or of points in ``dataset``."""
     return int(dataset.GetNumberOfCells() if on_cells else dataset.GetNumberOfPoints())
 
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtkIdTypeArray
+from vtkmodules.vtkCommonCore import vtkDataArray
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkUnstructuredGrid
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays
 from parablocks.bridge.cell_arrays import Lists
 
 
-def faces_of(mesh: Any) -> tuple[Lists, Lists]:
+def faces_of(mesh: vtkUnstructuredGrid) -> tuple[Lists, Lists]:
     """The points of each face, and the faces of each cell. Only polyhedra have any."""
     if hasattr(mesh, "GetPolyhedronFaces"):
         lists = mesh.GetPolyhedronFaces(), mesh.GetPolyhedronFaceLocations()
         faces, (offsets, ids) = map(cell_arrays.as_numpy, lists)
-        return faces, (
-            np.pad(offsets, (0, mesh.GetNumberOfCells() + 1 - len(offsets)), "edge"),
-            ids,
-        )
+        missing = mesh.GetNumberOfCells() + 1 - len(offsets)
+        return faces, (np.pad(offsets, (0, missing), "edge"), ids)
 
     # The old way is a stream: a polyhedron's number of faces, then each one's size and points.
     stream, starts = arrays.to_numpy(mesh.GetFaces()), arrays.to_numpy(mesh.GetFaceLocations())
@@ -40,8 +38,14 @@ def faces_of(mesh: Any) -> tuple[Lists, Lists]:
     return (ends, points), (firsts, np.arange(len(places)))
 
 
-def set_cells(mesh: Any, types: Any, cells: Any, faces: Any, cell_faces: Any) -> None:
-    """Give ``mesh`` cells of which some are polyhedra. The last three are ``vtkCellArray``s."""
+def set_cells(
+    mesh: vtkUnstructuredGrid,
+    types: vtkDataArray,
+    cells: vtkCellArray,
+    faces: vtkCellArray,
+    cell_faces: vtkCellArray,
+) -> None:
+    """Give ``mesh`` cells of which some are polyhedra."""
     if hasattr(mesh, "SetPolyhedralCells"):
         mesh.SetPolyhedralCells(types, cells, cell_faces, faces)
         return

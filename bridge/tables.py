@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkFieldData
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays
@@ -14,19 +15,19 @@ from parablocks.bridge.arrays import ArraySpec
 from parablocks.worklets.compact import fill_ramp
 
 
-def add_columns(data: Any, columns: Mapping[str, Any]) -> None:
+def add_columns(data: vtkFieldData, columns: Mapping[str, Any]) -> None:
     """Add a copy of each column to row, point, cell or field data."""
     for name, values in columns.items():
         data.AddArray(_array(name, values))
 
 
-def points_of(positions: Array) -> Any:
+def points_of(positions: Array) -> vtkPoints:
     points = vtkPoints()
     points.SetData(_array("Points", positions))
     return points
 
 
-def cells_of(offsets: Array, connectivity: Array | None = None) -> Any:
+def cells_of(offsets: Array, connectivity: Array | None = None) -> vtkCellArray:
     """A ``vtkCellArray``. Without ``connectivity``, the cells take the points in their order."""
     count = int(offsets[-1])
     starts, ids = cell_arrays.new_ids(len(offsets), count), cell_arrays.new_ids(count, count)
@@ -38,6 +39,6 @@ def cells_of(offsets: Array, connectivity: Array | None = None) -> Any:
     return cell_arrays.cell_array(starts, ids)
 
 
-def _array(name: str, values: Array) -> Any:
+def _array(name: str, values: Array) -> vtkAbstractArray:
     dtype = np.int8 if values.dtype == bool else values.dtype
     return ArraySpec.new(name, dtype, *values.shape[1:]).holding(values)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkImageData
+from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.types import Floats
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
+from parablocks.bridge.pipeline.collective import InputPorts
 from parablocks.bridge.pipeline.parameters import Integer, Real
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Group, InputError
@@ -48,10 +49,12 @@ class JetInCrossFlow(Filter):
                 return list(map(float, np.linspace(0, self.Duration, self.NumberOfTimeSteps)))
         return None
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkImageData()]
 
-    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+    def RequestInformation(
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
+    ) -> int:
         is_valid = vars(JetInCrossFlow)["Resolution"].allows(self.GetResolution())
         cells, info = self.Resolution if is_valid else 1, outputs.GetInformationObject(0)
         info.Set(Pipeline.WHOLE_EXTENT(), (0, 2 * cells, 0, cells, 0, cells), 6)
@@ -61,7 +64,7 @@ class JetInCrossFlow(Filter):
         announce(info, self.GetTimestepValues() or ())
         return 1
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         [output], info, time = outputs, self.GetOutputInformation(0), 0.0
         if times := self.GetTimestepValues():
             time = times[wanted_step(info, times)]
@@ -80,11 +83,8 @@ class JetInCrossFlow(Filter):
             i, j, k = datasets.grid_of(output).steps()
             for layer, (x, y, z) in enumerate(k):
                 vectors[layer], scalars[layer] = _jet(x + i[:, 0], y + j[:, 1:2], z, time)
-        for array, role in (
-            (velocity, vtkDataSetAttributes.VECTORS),
-            (concentration, vtkDataSetAttributes.SCALARS),
-        ):
-            output.GetPointData().SetAttribute(array, role)
+        output.GetPointData().SetVectors(velocity)
+        output.GetPointData().SetScalars(concentration)
 
 
 def _jet(x: Floats, y: Floats, z: float, time: float) -> tuple[Floats, Floats]:

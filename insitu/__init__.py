@@ -4,8 +4,8 @@ A Python simulation publishes its arrays through ``Catalyst``. A Catalyst script
 simulation, gives its work to a ``Scheduler``.
 """
 
+from parablocks.bridge.pipeline.failures import AnalysisError, SimulationStopped, stop
 from parablocks.insitu.catalyst import Catalyst
-from parablocks.insitu.failures import AnalysisError, SimulationStopped, stop
 from parablocks.insitu.pieces import GridPiece, MeshPiece, lent
 from parablocks.insitu.scheduler import Scheduler
 from parablocks.insitu.sources import Step, checkpoint

@@ -20,12 +20,12 @@ class Clock(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Account:
-    """``cost`` is what the next run is expected to take. One that was skipped ``is_owed``."""
+    """The time that one task has taken."""
 
     runs: int = 0
     spent: float = 0.0
-    cost: float = 0.0
-    is_owed: bool = False
+    cost: float = 0.0  # the seconds that its next run is expected to take
+    is_owed: bool = False  # it was skipped, and has not run since
 
     def charge(self, seconds: float) -> None:
         self.runs, self.spent = self.runs + 1, self.spent + seconds
@@ -36,7 +36,7 @@ A = TypeVar("A", bound=Account)
 
 
 def affordable(share: float, clock: Clock, accounts: Iterable[A]) -> list[A]:
-    """Those that can run now and leave the analysis within its ``share`` of the run.
+    """The tasks that can run now and leave the analysis within its ``share`` of the run.
 
     They queue by the time that they will have had, so each gets an equal part, and what one does
     not use goes to the others. None passes one that does not fit: cheap work would starve it.

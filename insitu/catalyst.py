@@ -11,37 +11,46 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import resources
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
 from parablocks.base.files import FilePath, blaming
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, stop_instead_of_exit
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Box, Group, InputError, ParablocksError
 from parablocks.comm.transport import all_ranks, library
 from parablocks.insitu import sources
-from parablocks.insitu.failures import Guard, SimulationStopped
-from parablocks.insitu.pieces import GridPiece, lent
+from parablocks.insitu.pieces import GridPiece, Published, lent
 from parablocks.insitu.sources import Step
 
-_engine: list[Any] = []  # ParaView lasts as long as these, and cannot start a second time
+if TYPE_CHECKING:
+    from paraview.modules.vtkPVCatalyst import vtkCPProcessor
+    from paraview.servermanager import Proxy
+
+_engine: list[object] = []  # ParaView lasts as long as these, and cannot start a second time
 
 
 @dataclass(eq=False)
 class _Script:
     name: str
-    processor: Any
+    processor: vtkCPProcessor
     is_broken: bool = False  # it could not be loaded, here or on another rank
 
 
 class Catalyst:
-    """Runs Catalyst version 2 ``scripts`` on what a simulation publishes. All is collective.
+    """Runs Catalyst version 2 scripts on what a simulation publishes. All is collective.
 
-    ``comm`` is the simulation's mpi4py communicator, by default all ranks. A script gets the data
-    from ``TrivialProducer(registrationName=channel)``. One that fails is reported once and the
-    simulation goes on, unless ``stop_on_error`` makes ``publish`` raise ``AnalysisError``.
+    Args:
+        scripts: The path of a script, or several.
+        comm: The simulation's mpi4py communicator; by default all ranks.
+        channel: A script gets the data from ``TrivialProducer(registrationName=channel)``.
+        stop_on_error: Whether a script that fails makes ``publish`` raise ``AnalysisError``.
+            Otherwise it is reported once, and the simulation goes on.
     """
 
     def __init__(
@@ -52,9 +61,7 @@ class Catalyst:
         channel: str = "input",
         stop_on_error: bool = False,
     ) -> None:
-        paths = [
-            Path(p) for p in ([scripts] if isinstance(scripts, str | os.PathLike) else scripts)
-        ]
+        paths = list(map(Path, [scripts] if isinstance(scripts, str | os.PathLike) else scripts))
         with perf.phase("Catalyst", analysis=True):
             _start_paraview(comm)
             self._comm, self._channel = host.communicator(), channel
@@ -74,10 +81,12 @@ class Catalyst:
             self.close()
 
     @perf.phase("Catalyst", analysis=True)
-    def publish(self, step: int, time: float, data: Any) -> None:
-        """Analyse this rank's ``data``: a ``GridPiece``, a ``MeshPiece``, a list, or VTK data.
+    def publish(self, step: int, time: float, data: Published) -> None:
+        """Run the scripts on one step. Afterwards the simulation may change or free its arrays.
 
-        Afterwards the simulation may change or free its arrays.
+        Args:
+            step, time: The same on all ranks. The time must ascend.
+            data: This rank's ``GridPiece``, ``MeshPiece`` or VTK data, or a list of them.
         """
         now, when = Step(int(step), float(time)), f"at step {step}"
         with ExitStack() as loan:
@@ -117,12 +126,14 @@ class Catalyst:
         if not group.same(now):
             raise InputError(f"The ranks publish different steps or times, such as {tuple(now)}.")
 
-    def _move_particles(self, now: Step, dataset: Any) -> None:
+    def _move_particles(self, now: Step, dataset: vtkDataObject) -> None:
         for name, source in sources.followers().items():
             _supply(source, dataset, now.time)
             self._guard.run(name, f"at step {now.timestep}", partial(sources.keep_up, source, now))
 
-    def _process(self, script: _Script, now: Step, dataset: Any, extent: Any) -> None:
+    def _process(
+        self, script: _Script, now: Step, dataset: vtkDataObject, extent: tuple[int, ...] | None
+    ) -> None:
         from paraview.modules.vtkPVCatalyst import vtkCPDataDescription
 
         description = vtkCPDataDescription()
@@ -135,14 +146,14 @@ class Catalyst:
         script.processor.CoProcess(description)
 
     def _run(self, script: _Script, when: str, work: Callable[[], object]) -> None:
-        if not script.is_broken and not self._guard.run(
-            script.name, when, partial(_heard, script, work)
-        ):
+        if script.is_broken:
+            return
+        if not self._guard.run(script.name, when, partial(_raising_script_errors, script, work)):
             with Group(self._comm) as group:
                 script.is_broken = group.any(script.is_broken)
 
 
-def _supply(follower: Any, dataset: Any, time: float) -> None:
+def _supply(follower: Proxy, dataset: vtkDataObject, time: float) -> None:
     """A script that is not due gets no data from Catalyst, but its particles need the step."""
     producer = host.origin_of(sources.algorithm_of(follower))
     producer.UpdateInformation()
@@ -151,11 +162,11 @@ def _supply(follower: Any, dataset: Any, time: float) -> None:
         producer.SetOutput(dataset, time)
 
 
-def _heard(script: _Script, work: Callable[[], object]) -> None:
+def _raising_script_errors(script: _Script, work: Callable[[], object]) -> None:
     """Raise what the script raises. Catalyst would print it, on every rank and at every step."""
     raised: list[BaseException] = []
     usual, sys.excepthook = sys.excepthook, lambda _, error, __: raised.append(error)
-    usual_exit, sys.exit = sys.exit, _stop  # Catalyst would shut Python down under itself
+    usual_exit, sys.exit = sys.exit, stop_instead_of_exit  # or Python would end under Catalyst
     try:
         work()
     finally:
@@ -167,12 +178,8 @@ def _heard(script: _Script, work: Callable[[], object]) -> None:
         raise raised.pop(0)
 
 
-def _stop(status: object = None, /) -> NoReturn:
-    raise SimulationStopped(f"An analysis has called sys.exit({status!r}).")
-
-
-def _whole_extent(group: Group, data: Any, dataset: Any) -> tuple[int, ...] | None:
-    """Without it, Catalyst takes each rank's extent for the whole."""
+def _whole_extent(group: Group, data: Published, dataset: vtkDataObject) -> tuple[int, ...] | None:
+    """The extent of all ranks' grids. Without it, Catalyst takes each rank's for the whole."""
     box = datasets.box_of(dataset.GetExtent()) if datasets.is_structured(dataset) else None
     box = Box.of(data.grid.shape) if isinstance(data, GridPiece) else box
     whole = group.allreduce(
@@ -181,7 +188,7 @@ def _whole_extent(group: Group, data: Any, dataset: Any) -> tuple[int, ...] | No
     return datasets.extent_of(whole) if whole else None
 
 
-def _processor(path: Path) -> Any:
+def _processor(path: Path) -> vtkCPProcessor:
     from paraview.modules.vtkPVCatalyst import vtkCPProcessor
     from paraview.modules.vtkPVPythonCatalyst import vtkCPPythonScriptV2Pipeline
 
@@ -193,7 +200,7 @@ def _processor(path: Path) -> Any:
 
 
 def _start_paraview(comm: Communicator | None) -> None:
-    """On the ranks of ``comm``, with the plugin. In pvbatch it has started already."""
+    """Start ParaView on the ranks of ``comm``, unless this is pvbatch, and load the plugin."""
     try:
         import paraview
         from paraview.modules.vtkPVCatalyst import vtkCPProcessor
@@ -214,18 +221,18 @@ def _start_paraview(comm: Communicator | None) -> None:
             f"ParaView runs on {host.rank_count()} ranks already, which are not the communicator's "
             f"{comm.Get_size()}. Start the simulation with plain Python, and import paraview later."
         )
-    _engine.append(vtkCPProcessor())
-    _engine[-1].Initialize()
+    _engine.append(processor := vtkCPProcessor())
+    processor.Initialize()
     from paraview import simple
 
-    simple.servermanager.vtkSMProxyManager.GetProxyManager().AddObserver("RegisterEvent", _mute)
+    proxies = simple.servermanager.vtkSMProxyManager.GetProxyManager()
+    proxies.AddObserver("RegisterEvent", _mute_time_warnings)
     if not hasattr(simple, "BlockThreshold"):
-        simple.LoadPlugin(
-            str(resources.files("parablocks") / "plugin" / "plugin.xml"), ns=vars(simple)
-        )
+        plugin = resources.files("parablocks") / "plugin" / "plugin.xml"
+        simple.LoadPlugin(str(plugin), ns=vars(simple))
 
 
-def _mute(*_: object) -> None:
+def _mute_time_warnings(*_: object) -> None:
     """Catalyst gives a new producer its first step twice, and that one warns of the time."""
     from paraview import simple
 

@@ -1,4 +1,4 @@
-"""A simulation's NumPy arrays as VTK datasets, on loan for one step."""
+"""A simulation's NumPy arrays as VTK datasets, without a copy, for the length of one step."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonCore import vtkDataArray, vtkPoints
 
 from parablocks.analysis import Grid
 from parablocks.base.types import Array
@@ -29,10 +29,10 @@ class _Loan:
     """VTK arrays over NumPy's memory. Whoever still has one after ``end`` finds it empty."""
 
     def __init__(self) -> None:
-        self._lent: list[tuple[Any, Array]] = []
-        self.datasets: list[Any] = []
+        self._lent: list[tuple[vtkDataArray, Array]] = []
+        self.datasets: list[vtk.vtkDataObject] = []
 
-    def array(self, name: str, values: Array, axes: int) -> Any:
+    def array(self, name: str, values: Array, axes: int) -> vtkDataArray:
         """The first ``axes`` count the points or cells, and the others are components."""
         if values.dtype.kind not in "biuf" or values.itemsize > 8:
             raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
@@ -54,10 +54,13 @@ class _Loan:
 
 @dataclass(frozen=True)
 class GridPiece:
-    """A rank's part of ``grid``. Arrays are (z, y, x) and then components; none makes it empty.
+    """A rank's part of a grid. Pieces should share their faces. One without arrays is empty.
 
-    ``start`` is the (z, y, x) index of their first point or cell. Pieces should share their faces.
-    If the arrays have ghost layers, ``owned`` is the box of the other points.
+    Args:
+        grid: The whole grid, uniform or rectilinear.
+        points, cells: Arrays by name, with the axes z, y, x and then components.
+        start: The (z, y, x) index of their first point or cell.
+        owned: If the arrays have ghost layers, the box of the other points.
     """
 
     grid: Grid
@@ -68,11 +71,11 @@ class GridPiece:
 
     @classmethod
     def of(cls, grid: Grid, block: Block) -> GridPiece:
-        """A block whose arrays are on points. Its halo becomes ghost layers."""
+        """The piece for a ``block`` of ``grid`` with point arrays. Its halo becomes ghosts."""
         owned = block.core.grown((0, 0, 0), (1, 1, 1)) & block.box
         return cls(grid, block.arrays, {}, block.box.start, owned)
 
-    def dataset(self, loan: _Loan) -> Any:
+    def dataset(self, loan: _Loan) -> vtk.vtkDataSet:
         whole, held = Box.of(self.grid.shape), self._held()
         box = held & whole  # ghost layers beyond the grid's ends are left out
         if held.size and (self.owned or held) & whole != (self.owned or held):
@@ -90,7 +93,7 @@ class GridPiece:
                     raise InputError(f"'{name}' has the shape {values.shape}, not {outer.shape}.")
                 data.AddArray(loan.array(name, values[inner.within(outer)], 3))
         if self.owned and box.size:
-            marked = _marked(box, self.owned & box)
+            marked = _ghost_image(box, self.owned & box)
             for where in (dataset.POINT, dataset.CELL):
                 for marks in arrays.each(marked.GetAttributes(where)):
                     dataset.GetAttributes(where).AddArray(marks)
@@ -110,9 +113,13 @@ class GridPiece:
 
 @dataclass(frozen=True)
 class MeshPiece:
-    """A rank's part of a mesh. Arrays have a row for each point or cell.
+    """A rank's part of a mesh.
 
-    ``corners`` has a row of point numbers for each cell, all of VTK's type ``cell_type``.
+    Args:
+        positions: A row of x, y and z for each point.
+        corners: A row of point numbers for each cell.
+        cell_type: VTK's number for the type of all cells.
+        points, cells: Arrays by name, with a row for each point or cell.
     """
 
     positions: ArrayLike
@@ -121,7 +128,7 @@ class MeshPiece:
     points: Arrays = field(default_factory=dict)
     cells: Arrays = field(default_factory=dict)
 
-    def dataset(self, loan: _Loan) -> Any:
+    def dataset(self, loan: _Loan) -> vtk.vtkDataSet:
         positions, corners = np.asarray(self.positions), np.asarray(self.corners)
         if positions.shape[1:] != (3,) or corners.ndim != 2:
             raise InputError(
@@ -146,11 +153,23 @@ class MeshPiece:
         return mesh
 
 
-@contextmanager
-def lent(piece: Any, time: float) -> Iterator[Any]:
-    """A piece, or a list of them, as VTK data at ``time``. It is empty after the block.
+Published: TypeAlias = "GridPiece | MeshPiece | vtk.vtkDataObject | Sequence[Published]"
 
-    C-contiguous arrays are not copied. VTK data is passed through.
+
+@contextmanager
+def lent(piece: Published, time: float) -> Iterator[vtk.vtkDataObject]:
+    """Pieces as VTK data, which is empty after the block. C-contiguous arrays are not copied.
+
+    Args:
+        piece: A ``GridPiece``, a ``MeshPiece``, or a list of them. VTK data is passed through.
+        time: The time of the data.
+
+    >>> import numpy as np
+    >>> from parablocks.analysis import Grid
+    >>> from parablocks.insitu import GridPiece, lent
+    >>> with lent(GridPiece(Grid.uniform((4, 3, 2)), {"heat": np.ones((2, 3, 4))}), 0.5) as image:
+    ...     image.GetDimensions()
+    (4, 3, 2)
     """
     loan = _Loan()
     try:
@@ -166,7 +185,7 @@ def lent(piece: Any, time: float) -> Iterator[Any]:
         loan.end()
 
 
-def _dataset(piece: Any, loan: _Loan) -> Any:
+def _dataset(piece: object, loan: _Loan) -> vtk.vtkDataObject:
     if isinstance(piece, GridPiece | MeshPiece):
         loan.datasets.append(piece.dataset(loan))
         return loan.datasets[-1]
@@ -175,21 +194,20 @@ def _dataset(piece: Any, loan: _Loan) -> Any:
     return piece
 
 
-def _empty_grid(grid: Grid, box: Box) -> Any:
+def _empty_grid(grid: Grid, box: Box) -> vtk.vtkDataSet:
     dataset = vtk.vtkImageData() if grid.is_uniform else vtk.vtkRectilinearGrid()
     dataset.SetExtent(datasets.extent_of(box))
     if grid.is_uniform:
         datasets.set_frame(dataset, grid)
         return dataset
-    for name, ticks, span in zip(
-        "XYZ", grid.ticks, box.within(Box.of(grid.shape))[::-1], strict=True
-    ):
+    spans = box.within(Box.of(grid.shape))[::-1]
+    for name, ticks, span in zip("XYZ", grid.ticks, spans, strict=True):
         getattr(dataset, f"Set{name}Coordinates")(ArraySpec.new(name, float).holding(ticks[span]))
     return dataset
 
 
 @lru_cache(maxsize=64)
-def _marked(box: Box, owned: Box) -> Any:
+def _ghost_image(box: Box, owned: Box) -> vtk.vtkImageData:
     """An image with the ghost arrays, which are the same at every step."""
     image = vtk.vtkImageData()
     image.SetExtent(datasets.extent_of(box))

@@ -1,11 +1,18 @@
-"""Conditions for a ``Scheduler``'s tasks. Each watches a number that is the same on all ranks."""
+"""Conditions for a ``Scheduler``'s tasks.
+
+Each watches a measure: a function of the ``Step`` that gives the same number on all ranks.
+
+>>> from parablocks.insitu import Drift, Step
+>>> trigger = Drift(lambda step: step.time, by=1)
+>>> [trigger(Step(n, 0.6 * n)) for n in range(4)]
+[False, False, True, False]
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from parablocks.bridge import arrays
 from parablocks.comm import InputError
@@ -16,9 +23,14 @@ Measure = Callable[[Step], float]
 
 @dataclass(frozen=True)
 class FieldValue:
-    """A number in a filter's field data, such as BlockEntropy's "GlobalEntropy"."""
+    """A measure from a filter's field data.
 
-    source: Any
+    Args:
+        source: The filter, or its proxy.
+        name: The array, such as BlockEntropy's "GlobalEntropy".
+    """
+
+    source: object
     name: str
 
     def __call__(self, step: Step) -> float:
@@ -31,6 +43,8 @@ class FieldValue:
 class Jump:
     """Fires when ``measure`` has changed ``by`` so much or more since it was last looked at."""
 
+    _RESETS_EACH_TIME = True
+
     def __init__(self, measure: Measure, by: float) -> None:
         if not by > 0:
             raise InputError(f"The change is {by} and must be above 0.")
@@ -39,19 +53,15 @@ class Jump:
     def __call__(self, step: Step) -> bool:
         value = self._measure(step)
         fires = abs(value - self._before) >= self._by
-        if not math.isnan(value) and (fires or self._moves_on()):
+        if not math.isnan(value) and (fires or self._RESETS_EACH_TIME or math.isnan(self._before)):
             self._before = value
         return fires
-
-    def _moves_on(self) -> bool:
-        return True
 
 
 class Drift(Jump):
     """Fires when ``measure`` has changed ``by`` so much since it last fired, however slowly."""
 
-    def _moves_on(self) -> bool:
-        return math.isnan(self._before)
+    _RESETS_EACH_TIME = False
 
 
 class Above:

@@ -4,8 +4,8 @@
 and ``parablocks.comm`` the block communication that they share.
 """
 
-from parablocks import startup
+from parablocks.startup import prepare_pvbatch
 
 __all__: list[str] = []
 
-startup.prepare_pvbatch()
+prepare_pvbatch()

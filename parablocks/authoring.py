@@ -1,4 +1,11 @@
-"""What a filter of your own is made of. The tutorial builds one."""
+"""What a filter of your own is made of. The tutorial builds one.
+
+>>> from parablocks.authoring import FieldFilter, Real
+>>> class BlockScale(FieldFilter):
+...     Factor = Real("What the values are multiplied by.", default=2)
+>>> BlockScale(factor=3).GetFactor()
+3.0
+"""
 
 from __future__ import annotations
 
@@ -9,7 +16,7 @@ from parablocks.analysis import Grid
 from parablocks.bridge import datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import SampleWriter
-from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real
 from parablocks.comm import BlockField, Group, InputError
@@ -26,13 +33,22 @@ class FieldFilter(BlockFilter):
     Scalars = ArrayChoice("The point or cell array.")
 
     def compute(self, field: BlockField, name: str, grid: Grid) -> BlockField:
-        """The new arrays on the blocks of ``field``, which has the array ``name``. Collective."""
+        """Compute the new arrays. Collective.
+
+        Args:
+            field: This rank's blocks of the input, without halos. Their axes are z, y, x.
+            name: The name of the chosen array in those blocks.
+            grid: The coordinates of the samples.
+
+        Returns:
+            The new arrays, on the same blocks.
+        """
         raise NotImplementedError
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: Any) -> DataObjects:
         return [datasets.empty_like(data)]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         dataset, chosen = self.Scalars.read(self, group, inputs[0])
         samples = samples_of(dataset, chosen, self.Periodic, self.BlocksPerRank)
         results = self.compute(samples.field, chosen.name, samples.grid)

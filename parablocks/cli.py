@@ -11,6 +11,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parablocks import commands, doctor, installation, launch, stopping
+from parablocks.base import linux
+from parablocks.base.errors import ParablocksError
+from parablocks.commands.arguments import count as count
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]
@@ -31,7 +34,7 @@ def _run(arguments: Sequence[str]) -> int:
         if options.unknown and options.command not in (_gui, _insitu):
             parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
         return int(options.command(options))
-    except (SetupError, OSError) as error:
+    except (SetupError, ParablocksError, OSError) as error:
         print(f"parablocks: {error}", file=sys.stderr)
         return 1
 
@@ -106,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
 def _demo(options: argparse.Namespace) -> int:
     """Run the filters on a dataset on several ranks, and save pictures."""
     Path(options.output).mkdir(parents=True, exist_ok=True)
-    arguments = [options.output, *filter(None, [options.data])]
+    arguments = [str(installation.script("demo")), options.output, *filter(None, [options.data])]
     try:
         ranks = _ranks_in_paraview(options)
     except SetupError as error:
@@ -114,10 +117,9 @@ def _demo(options: argparse.Namespace) -> int:
             raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
         print(f"{error}\nThe demo runs on plain VTK, and draws by ray casting and by Matplotlib.")
         sys.stdout.flush()
-        script = str(installation.script("demo_vtk"))
-        return launch.run(launch.python([script, *arguments], options.ranks or 2), display=False)
-    script = str(installation.script("demo"))
-    return launch.run(launch.pvbatch([script, *arguments], ranks, symmetric=True))
+        command = launch.python([*arguments, "--without-paraview"], options.ranks or 2)
+        return launch.run(command, display=False)
+    return launch.run(launch.pvbatch(arguments, ranks, symmetric=True))
 
 
 def _insitu(options: argparse.Namespace) -> int:
@@ -133,13 +135,9 @@ def _ranks_in_paraview(options: argparse.Namespace) -> int:
 
 def _profile(options: argparse.Namespace) -> int:
     """Show a saved profile by rank, or compare two."""
-    from parablocks.comm import ParablocksError
     from parablocks.commands import profiling
 
-    try:
-        print(profiling.show(options.profiles, options.output))
-    except ParablocksError as error:
-        raise SetupError(str(error)) from None
+    print(profiling.show(options.profiles, options.output))
     return 0
 
 
@@ -153,14 +151,10 @@ def _pvbatch(options: argparse.Namespace) -> int:
 
 def _checked_k(k: int | list[int] | None, ranks: int) -> int | list[int]:
     """Refuses radices before any rank starts. The imports are here because they load NumPy."""
-    from parablocks.comm import InputError, Schedule
-    from parablocks.comm.schedule import DEFAULT_RADIX
+    from parablocks.comm.schedule import DEFAULT_RADIX, Schedule
 
-    try:
-        if ranks > 1:
-            Schedule.complete(ranks, k)
-    except InputError as error:
-        raise SetupError(str(error)) from None
+    if ranks > 1:
+        Schedule.complete(ranks, k)
     return k or DEFAULT_RADIX
 
 
@@ -175,7 +169,7 @@ def _tune(options: argparse.Namespace) -> int:
 def _gui(options: argparse.Namespace) -> int:
     """Start ParaView with the plugin loaded. Further arguments go to ParaView."""
     program = installation.paraview_program("paraview")
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+    if linux.IS_LINUX and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise SetupError("The GUI needs a display, and DISPLAY is not set.")
     launch.require_paraview()
     os.execve(
@@ -202,12 +196,6 @@ def _warm(options: argparse.Namespace) -> int:
 
         return warm.main()
     return launch.run(launch.pvbatch([str(installation.PACKAGE / "warm.py")]), display=False)
-
-
-def count(text: str) -> int:
-    if not (text.isdecimal() and int(text)):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
-    return int(text)
 
 
 def _radices(text: str) -> int | list[int]:

@@ -23,7 +23,8 @@ def examine() -> bool:
     else:
         checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
         ranks = _ranks_to_try()
-        checks["Filters" + " on two ranks" * (ranks > 1)] = lambda: _in_pvbatch("filters", ranks)
+        name = "Filters on two ranks" if ranks > 1 else "Filters"
+        checks[name] = lambda: _in_pvbatch("filters", ranks)
         checks["Rendering"] = lambda: _in_pvbatch("rendering", ranks)
 
     healthy = True

@@ -41,7 +41,7 @@ def pvbatch(
         "env",  # the one way to pass variables to other nodes that suits every mpiexec
         *(f"{name}={value}" for name, value in settings.items()),
         str(program),
-        *["--symmetric"] * symmetric,
+        *(["--symmetric"] if symmetric else []),
         str(installation.PACKAGE / "startup" / "run_script.py"),
     ]
 
@@ -54,10 +54,7 @@ def python(arguments: Sequence[str], ranks: int = 1) -> list[str]:
 
 def run(command: Sequence[str], *, display: bool = True) -> int:
     """Run ``command`` to its end and return its status."""
-    with (
-        virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings,
-        stopping.started(command, installation.mpi_settings() | settings) as job,
-    ):
+    with _started(command, display) as job:
         status = job.wait()
     status = 128 - status if status < 0 else status
     if status - 128 in stopping.SIGNALS:  # it was stopped, and leaves it to this process to say so
@@ -67,14 +64,12 @@ def run(command: Sequence[str], *, display: bool = True) -> int:
 
 def trial(command: Sequence[str], *, display: bool = False) -> str:
     """What a short ``command`` prints. If it fails, that is the error."""
-    with virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings:
-        settings, pipe = installation.mpi_settings() | settings, subprocess.PIPE
-        with stopping.started(command, settings, stdout=pipe, stderr=pipe) as job:
-            try:
-                output, errors = job.communicate(timeout=_TRIAL_SECONDS)
-            except subprocess.TimeoutExpired:
-                job.terminate()
-                raise SetupError(f"It did not end within {_TRIAL_SECONDS} seconds.") from None
+    with _started(command, display, subprocess.PIPE) as job:
+        try:
+            output, errors = job.communicate(timeout=_TRIAL_SECONDS)
+        except subprocess.TimeoutExpired:
+            job.terminate()
+            raise SetupError(f"It did not end within {_TRIAL_SECONDS} seconds.") from None
     if job.returncode:
         words = (errors + output).strip().removeprefix("parablocks: ")
         raise SetupError(words or f"It ended with status {job.returncode}.")
@@ -105,6 +100,17 @@ def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
             yield {"DISPLAY": f":{number}"} if number else {}
         finally:
             server.terminate()
+
+
+@contextmanager
+def _started(
+    command: Sequence[str], display: bool, output: int | None = None
+) -> Iterator[subprocess.Popen[str]]:
+    with (
+        virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings,
+        stopping.started(command, installation.mpi_settings() | settings, output, output) as job,
+    ):
+        yield job
 
 
 def _on_ranks(program: Path, ranks: int) -> list[str]:

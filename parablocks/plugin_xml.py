@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog
@@ -34,7 +33,11 @@ _GROUPS = ("sources", "filters", "writers")
 
 
 def plugin_xml(*own: type[Filter]) -> str:
-    """That of Parablocks; or that of a plugin with filters of your ``own``."""
+    """The text of the XML file that describes filters to ParaView.
+
+    Args:
+        own: The classes of your own plugin. With none, those of Parablocks are described.
+    """
     classes = {f"{cls.__module__}.{cls.__name__}": cls for cls in own} or catalog.filter_classes()
     root = Element("ServerManagerConfiguration")
     root.append(Comment(f" Made{'' if own else _BY} from the filters' declarations. "))
@@ -109,7 +112,7 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     if issubclass(cls, Reader):
         _reader(group, proxy, cls)
     elif issubclass(cls, BlockFileWriter):
-        _claim(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
+        _register_endings(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
     else:
         hints = _add(proxy, "Hints")
         _add(hints, "ShowInMenu", category="Parablocks")
@@ -117,12 +120,12 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
             _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
 
 
-def _reader(group: Element, proxy: Element, cls: type[Reader[Any]]) -> None:
-    _claim(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
+def _reader(group: Element, proxy: Element, cls: type[Reader[object]]) -> None:
+    _register_endings(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
     if cls.SHARED_ENDINGS:
         # Unasked, ParaView takes the first reader in the order of their names. So the endings that
-        # its own readers have go to a twin whose name comes after all of theirs.
-        twin = _add(
+        # its own readers have go to a second proxy whose name comes after all of theirs.
+        second = _add(
             group,
             "SourceProxy",
             name=f"yielding{cls.__name__}",
@@ -132,16 +135,16 @@ def _reader(group: Element, proxy: Element, cls: type[Reader[Any]]) -> None:
             base_proxygroup="sources",
             base_proxyname=cls.__name__,
         )
-        _claim(twin, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
+        _register_endings(second, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
 
 
-def _claim(proxy: Element, factory: str, endings: tuple[str, ...], files: str) -> None:
+def _register_endings(proxy: Element, factory: str, endings: tuple[str, ...], files: str) -> None:
     extensions = " ".join(ending[1:] for ending in endings)
     _add(_add(proxy, "Hints"), factory, extensions=extensions, file_description=files)
 
 
 def _hook(group: Element) -> None:
-    """What ``use_radix_k`` makes to reach the ranks that do not run the script."""
+    """The proxy that ``use_radix_k`` makes to reach the ranks that do not run the script."""
     proxy = _add(
         group,
         "SourceProxy",
@@ -189,7 +192,7 @@ def _array(proxy: Element, choice: ArrayChoice) -> Element:
         element_types="0 0 0 0 2",
     )
     domain = _add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
-    _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
+    _require(domain, Input="Input")
     return element
 
 
@@ -204,7 +207,7 @@ def _selection(proxy: Element, selection: ArraySelection) -> Element:
     _add(proxy, "StringVectorProperty", name=info, information_only=1, **common)
     element = _add(proxy, "StringVectorProperty", name=selection.name, repeat_command=1, **common)
     element.set("information_property", info)
-    _choose_from(element, "ArraySelectionDomain", info)
+    _require(_add(element, "ArraySelectionDomain", name="array_list"), ArrayList=info)
     return element
 
 
@@ -214,17 +217,19 @@ def _text(proxy: Element, parameter: Text) -> Element:
         names = _add(proxy, "StringVectorProperty", name=f"{name}Names", command=f"Get{name}Names")
         names.attrib.update(information_only="1", si_class="vtkSIDataArrayProperty")
     element = _add(proxy, "StringVectorProperty", name=name, command=f"Set{name}")
-    element.attrib.update(number_of_elements="1", default_values=parameter.default)
+    element.attrib.update(number_of_elements="1", default_values=parameter.initial)
     if isinstance(parameter, Suggested):
-        _choose_from(element, "StringListDomain", f"{name}Names")
+        _require(_add(element, "StringListDomain", name="array_list"), ArrayList=f"{name}Names")
     if isinstance(parameter, FileToWrite):
         _ask_for_file(element)
     return element
 
 
-def _choose_from(element: Element, domain: str, source: str) -> None:
-    required = _add(_add(element, domain, name="array_list"), "RequiredProperties")
-    _add(required, "Property", name=source, function="ArrayList")
+def _require(domain: Element, **properties: str) -> None:
+    """Have ``domain`` depend on properties. Each keyword is a property's function there."""
+    required = _add(domain, "RequiredProperties")
+    for function, name in properties.items():
+        _add(required, "Property", name=name, function=function)
 
 
 def _ask_for_file(element: Element) -> None:
@@ -247,14 +252,13 @@ def _list(proxy: Element, parameter: Listing) -> Element:
     if isinstance(parameter, FilesToRead):
         _ask_for_file(element)
     if isinstance(parameter, ArrayNames):
-        domain = _add(element, "ArrayListDomain", name="array_list")
-        _add(_add(domain, "RequiredProperties"), "Property", name="Input", function="Input")
+        _require(_add(element, "ArrayListDomain", name="array_list"), Input="Input")
         _add(_add(element, "Hints"), "NoDefault")  # or ParaView would choose all that there are
     return element
 
 
-def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Element:
-    kind, defaults = parameter, [parameter.normal(parameter.default)]
+def _value(proxy: Element, cls: type[Filter], parameter: Parameter[object]) -> Element:
+    kind, defaults = parameter, [parameter.initial]
     if isinstance(parameter, Triple):
         kind, defaults = parameter.each, defaults[0]
     element = _add(
@@ -276,21 +280,14 @@ def _value(proxy: Element, cls: type[Filter], parameter: Parameter[Any]) -> Elem
         _add(element, "BooleanDomain", name="bool")
     elif isinstance(kind, Component):
         domain = _add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
-        _follow_array(domain, cls)
+        _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
     elif isinstance(kind, Integer):
-        _add(
-            element, "IntRangeDomain", name="range", min=" ".join([str(kind.least)] * len(defaults))
-        )
+        least = " ".join([str(kind.least)] * len(defaults))
+        _add(element, "IntRangeDomain", name="range", min=least)
     elif isinstance(kind, Real) and kind.from_range:
         domain = _add(element, "ArrayRangeDomain", name="range", default_mode=kind.from_range)
-        _follow_array(domain, cls)
+        _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
     return element
-
-
-def _follow_array(domain: Element, cls: type[Filter]) -> None:
-    required = _add(domain, "RequiredProperties")
-    _add(required, "Property", name="Input", function="Input")
-    _add(required, "Property", name=cls.declared(ArrayChoice)[0].name, function="ArraySelection")
 
 
 def _place_in_panel(element: Element, cls: type[Filter], declaration: Declaration) -> None:

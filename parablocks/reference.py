@@ -44,12 +44,10 @@ def _values(declaration: Declaration) -> tuple[str, str]:
     if isinstance(declaration, ArraySelection):
         return "a list of names", "all"
     assert isinstance(declaration, Parameter)
-    default = declaration.normal(declaration.default)
+    default = declaration.initial
     if isinstance(declaration, Real) and declaration.from_range:
-        return (
-            declaration.allowed(),
-            f"{default:g}; in ParaView, the first array's {declaration.from_range}imum",
-        )
+        in_paraview = f"in ParaView, the first array's {declaration.from_range}imum"
+        return declaration.allowed(), f"{default:g}; {in_paraview}"
     if isinstance(declaration, Choice):
         return declaration.allowed(), declaration.numbered[default]
     if isinstance(declaration, Text):

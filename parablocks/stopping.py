@@ -16,9 +16,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from parablocks.base import linux
+from parablocks.base import cleanup, linux
 
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
@@ -31,15 +31,15 @@ _is_stopping = threading.Event()
 _exiting = threading.RLock()  # taken for good by the thread that ends the process
 _starting = threading.Lock()  # held from the start of a child until it is in `_children`
 _children: list[_Child] = []
-_for_good = ExitStack()
+_until_exit = ExitStack()
 
 
 @contextmanager
 def on_signals() -> Iterator[None]:
     """Inside the block the signals end the process, except those that are ignored, as by nohup."""
-    heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    not_ignored = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     earlier_descriptor = signal.set_wakeup_fd(_pipe_to_waiting_thread(os.getpid()))
-    earlier_handlers = {number: signal.signal(number, _handle) for number in heeded}
+    earlier_handlers = {number: signal.signal(number, _handle) for number in not_ignored}
     try:
         yield
     finally:
@@ -54,16 +54,19 @@ def on_signals_if_under_mpiexec() -> None:
     """As ``on_signals``, for the rest of the process, unless a script has a handler of its own."""
     is_main_thread = threading.current_thread() is threading.main_thread()
     if _rank() is not None and is_main_thread and not callable(signal.getsignal(signal.SIGTERM)):
-        _for_good.enter_context(on_signals())
+        _until_exit.enter_context(on_signals())
 
 
 @contextmanager
 def started(
-    command: Sequence[str], settings: dict[str, str], **options: Any
+    command: Sequence[str],
+    settings: dict[str, str],
+    stdout: int | None = None,
+    stderr: int | None = None,
 ) -> Iterator[subprocess.Popen[str]]:
     """A running program with further environment ``settings``, which a signal ends too."""
     with _starting:
-        child = _Child(command, os.environ | settings | {_HAS_PARENT: "1"}, options)
+        child = _Child(command, os.environ | settings | {_HAS_PARENT: "1"}, stdout, stderr)
         _children.append(child)
     try:
         with child.witness, child.process:
@@ -75,7 +78,8 @@ def started(
 def stop(number: int) -> NoReturn:
     """End the process, with the status that a shell gives for the signal ``number``."""
     _is_stopping.set()
-    # There are no drafts unless their module is loaded, and importing it would take too long.
+    for action in cleanup.ACTIONS:
+        action()
     getattr(sys.modules.get("parablocks.io.replacing"), "abandon_pending_files", lambda: None)()
     if not _exiting.acquire(blocking=False):
         _wait_for_exit()
@@ -94,7 +98,7 @@ def stop(number: int) -> NoReturn:
 
 
 def _rank() -> str | None:
-    """This process's, if mpiexec has started it."""
+    """The rank of this process, if mpiexec has started it."""
     return next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), None)
 
 
@@ -107,11 +111,11 @@ class _Child:
     """
 
     def __init__(
-        self, command: Sequence[str], environment: dict[str, str], options: dict[str, Any]
+        self, command: Sequence[str], env: dict[str, str], out: int | None, err: int | None
     ) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
         try:
-            self.process = subprocess.Popen(command, env=environment, text=True, **options)
+            self.process = subprocess.Popen(command, env=env, text=True, stdout=out, stderr=err)
             self.witness = subprocess.Popen(["/bin/sh", "-c", "read _"], stdin=subprocess.PIPE)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -126,7 +130,7 @@ class _Child:
 
 
 def _hurry_open_mpi(launcher: int) -> None:
-    """Its mpiexec lets the ranks work on for a second, so those on this node are told directly.
+    """Open MPI lets the ranks work on for a second, so those on this node are told directly.
 
     They get SIGHUP, on which pvbatch does not print a stack trace.
     """
@@ -135,8 +139,8 @@ def _hurry_open_mpi(launcher: int) -> None:
             os.kill(rank, signal.SIGHUP)
 
 
-def _status_of(process: subprocess.Popen[Any]) -> int | None:
-    """Wait for it, and kill it if it takes too long.
+def _status_of(process: subprocess.Popen[str] | subprocess.Popen[bytes]) -> int | None:
+    """Wait for ``process``, and kill it if it takes too long.
 
     ``Popen.wait`` would need a lock that the interrupted main thread may hold.
     """
@@ -151,7 +155,7 @@ def _status_of(process: subprocess.Popen[Any]) -> int | None:
 
 
 def _handle(number: int, frame: object) -> None:
-    """It also keeps the main thread from going on, and from saying that its files are gone."""
+    """Stop in the main thread, which must not go on and complain that its files are gone."""
     for each in SIGNALS:
         signal.signal(each, _ignore)
     if not _starting.locked():  # or else the waiting thread does it, a moment later

@@ -5,14 +5,12 @@ from __future__ import annotations
 import pickle
 import sys
 import time
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkImageData, vtkUnstructuredGrid
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData, vtkUnstructuredGrid
 
 from parablocks.analysis import Grid
-from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge import tables
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold
@@ -43,7 +41,11 @@ def main() -> int:
     image = _image()
     for name in _NUMBER_TYPES:
         _run(BlockThreshold(), image, Scalars=name, OutputMode="Mask")
-    for mesh in _meshes(_run(BlockThreshold(), image, Scalars="f4", UpperThreshold=20)):
+    narrow = _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=20)
+    wide = vtkUnstructuredGrid()
+    wide.DeepCopy(narrow)
+    wide.GetCells().ConvertTo64BitStorage()
+    for mesh in (narrow, wide):  # with ids of 32 bits, and of 64
         _run(BlockThreshold(), mesh, Scalars="f4", UpperThreshold=15)
     for name in ("f4", "f8"):
         _run(BlockStreamlines(), image, Vectors=f"vectors {name}")
@@ -51,11 +53,8 @@ def main() -> int:
         _run(BlockEntropy(), image, Field=f"vectors {name}")
     _run(BlockFTLE(), image, Vectors="vectors f4")
     _run(BlockFTLE(), image, Vectors="vectors f4", Coordinates="Geographic", VelocityUnits="m/s")
-    _run(
-        BlockStreamlines(),
-        _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=99),
-        Vectors="vectors f4",
-    )
+    mesh = _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=99)
+    _run(BlockStreamlines(), mesh, Vectors="vectors f4")
     _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
     for name in ("f4", "f8"):
         _run(BlockFeatures(), image, Scalars=name, UpperThreshold=9, Grow=1, BlocksPerRank=2)
@@ -82,29 +81,17 @@ def _cast() -> None:
     caster.render(Camera.looking_at(grid, (0, 1, 0)), transfer, (4, 4))
 
 
-def _image() -> Any:
+def _image() -> vtkImageData:
     image = vtkImageData()
     image.SetDimensions(6, 6, 6)
-    for name in _NUMBER_TYPES:
-        image.GetPointData().AddArray(ArraySpec.new(name, name).holding(np.arange(216) // 8))
-    for name in ("f4", "f8"):
-        image.GetPointData().AddArray(
-            ArraySpec.new(f"vectors {name}", name, 3).holding(np.ones((216, 3)))
-        )
-    noise = np.random.default_rng(0).random(216)
-    image.GetPointData().AddArray(ArraySpec.new("noise", float).holding(noise))
+    columns = {name: (np.arange(216) // 8).astype(name) for name in _NUMBER_TYPES}
+    columns |= {f"vectors {name}": np.ones((216, 3), name) for name in ("f4", "f8")}
+    columns["noise"] = np.random.default_rng(0).random(216)
+    tables.add_columns(image.GetPointData(), columns)
     return image
 
 
-def _meshes(mesh: Any) -> Iterator[Any]:
-    """``mesh`` with ids of 32 bits, and of 64."""
-    wide = vtkUnstructuredGrid()
-    wide.DeepCopy(mesh)
-    wide.GetCells().ConvertTo64BitStorage()
-    yield from (mesh, wide)
-
-
-def _run(filter_: Filter, data: Any, **properties: object) -> Any:
+def _run(filter_: Filter, data: vtkDataObject, **properties: object) -> vtkDataObject:
     filter_.SetCommunicator(None)
     filter_.SetInputData(data)
     for name, value in properties.items():

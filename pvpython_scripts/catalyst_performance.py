@@ -22,20 +22,11 @@ use_radix_k(view := box_view(choices.bounds(host.communicator(), piece(data)).T.
 colours = simple.GetColorTransferFunction("BusyTime")
 colours.ApplyPreset("Viridis (matplotlib)", True)
 colours.AutomaticRescaleRangeMode = "Never"
-simple.Show(
-    domain,
-    view,
-    Representation="Surface",
-    ColorArrayName=["CELLS", "BusyTime"],
-    LookupTable=colours,
-)
+display = simple.Show(domain, view, Representation="Surface")
+display.ColorArrayName, display.LookupTable = ["CELLS", "BusyTime"], colours
 bar = simple.GetScalarBar(colours, view)
-bar.Title, bar.ComponentTitle, bar.RangeLabelFormat, bar.Visibility = (
-    "Solver's seconds",
-    "",
-    "%.3g",
-    1,
-)
+bar.Title, bar.ComponentTitle = "Solver's seconds", ""
+bar.RangeLabelFormat, bar.Visibility = "%.3g", 1
 
 
 def pictures(step: insitu.Step) -> None:

@@ -42,7 +42,7 @@ def rendering() -> str:
     if darkest == brightest:
         sys.exit("The picture is blank.")
     ranks = servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions()
-    return f"a sphere was drawn on {ranks} rank{'s' * (ranks > 1)}"
+    return f"a sphere was drawn on {ranks} {'ranks' if ranks > 1 else 'rank'}"
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
-"""What the demo shows of a dataset that it has never seen: arrays, a threshold, and seeds."""
+"""What the demo shows of a dataset that it has never seen: arrays, a threshold, and seeds.
+
+The functions that take a communicator are collective.
+"""
 
 from __future__ import annotations
 
 import operator
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
+from vtkmodules.vtkFiltersCore import vtkCellCenters
 
 from parablocks.analysis.tracing.datasets import why_not_solid
 from parablocks.base.types import Array, Communicator, Floats
@@ -19,22 +23,44 @@ from parablocks.datamodel.fields import SelectedArray
 
 _SEEDS = 160
 _PAIRS = 120
-_SHARE_KEPT = 0.012  # of the points, at the top of the scalar's range
 _SHARE_SEEDED = 0.02  # of the points, where the flow is fastest
 _SAMPLE = 200_000
 
 
-@dataclass(frozen=True)
-class Survey:
-    """The arrays worth showing. ``parts`` are three scalars that seem to make a vector."""
+class DataWithArray(NamedTuple):
+    """This rank's piece of some data, and the array in it that is of interest."""
 
-    scalars: SelectedArray | None
+    data: vtkDataObject
+    array: SelectedArray
+
+
+class ArraysToShow(NamedTuple):
+    main: SelectedArray  # a scalar, if there is one
     vectors: SelectedArray | None
-    parts: list[SelectedArray]
+    components: list[SelectedArray]  # three scalars that seem to make a vector, or none
 
 
-def survey(comm: Communicator | None, data: Any) -> Survey:
-    """Prefers active arrays, then those on points. Collective, like all of this module."""
+class DemoResults(NamedTuple):
+    """This rank's pieces of what the demo draws."""
+
+    data: vtkDataObject
+    highest_cells: DataWithArray
+    streamlines: DataWithArray
+    entropy: DataWithArray
+    high_entropy: DataWithArray
+    scalars: DataWithArray  # on a grid. The rest is their Morse-Smale complex.
+    pairs: vtkTable
+    critical_points: vtkDataObject
+    separatrices: vtkDataObject
+
+
+def say(comm: Communicator | None, text: str) -> None:
+    if comm is None or comm.rank == 0:
+        print(text, flush=True)
+
+
+def arrays_to_show(comm: Communicator | None, data: vtkDataObject) -> ArraysToShow:
+    """Prefers active arrays, then those on points."""
     with Group(comm) as group:
         parts = datasets.populated(group, data)
         here = {
@@ -49,69 +75,74 @@ def survey(comm: Communicator | None, data: Any) -> Survey:
     vectors = [array for array in ranked if array.components == 3]
     if not scalars and not vectors:
         raise InputError("The data has no scalars and no vectors, so there is nothing to show.")
-    return Survey(next(iter(scalars), None), next(iter(vectors), None), _vector_parts(scalars))
+    return ArraysToShow(
+        (scalars or vectors)[0], next(iter(vectors), None), _vector_components(scalars)
+    )
 
 
-def is_grid(comm: Communicator | None, data: Any) -> bool:
+def is_grid(comm: Communicator | None, data: vtkDataObject) -> bool:
     """Whether every filter takes ``data`` as it is."""
     with Group(comm) as group:
         leaves = datasets.leaves(data)
         return group.any(leaves) and from_vtk(group, leaves, ()).is_grid
 
 
-def is_solid(comm: Communicator | None, data: Any) -> bool:
+def is_solid(comm: Communicator | None, data: vtkDataObject) -> bool:
     """Whether streamlines can be traced through its cells, even if they make no grid."""
     with Group(comm) as group:
         parts = [part for part in datasets.leaves(data) if part.GetNumberOfCells()]
         return group.any(parts) and not why_not_solid(from_vtk(group, parts, ()))
 
 
-def high_value(
-    comm: Communicator | None, data: Any, array: SelectedArray, share: float = _SHARE_KEPT
-) -> float:
-    """A threshold that keeps the top of a scalar, or of a vector's magnitude."""
-    values, _ = _sample(comm, data, array)
+def high_value(comm: Communicator | None, field: DataWithArray, share: float) -> float:
+    """A threshold that keeps the top ``share`` of a scalar, or of a vector's magnitude."""
+    values, _ = _sample(comm, field)
     raised = values[values > values.min()]  # a constant background says nothing
     return float(np.quantile(raised if len(raised) else values, 1 - share))
 
 
-def persistence_threshold(comm: Communicator | None, pairs: Any) -> float:
-    """One that leaves few enough of a table's pairs to make a picture."""
+def persistence_threshold(comm: Communicator | None, pairs: vtkTable) -> float:
+    """A threshold that leaves few enough of a table's pairs to make a picture."""
 
-    def longest(some: Any, others: Any) -> Any:
+    def longest(some: Floats, others: Floats) -> Floats:
         return np.sort(np.append(some, others))[-_PAIRS - 1 :]
 
     with Group(comm) as group:
         here = arrays.to_numpy(pairs.GetColumnByName("Persistence"))
-        return float(group.allreduce(longest([0], here[np.isfinite(here)]), longest)[0])
+        return float(group.allreduce(longest(np.zeros(1), here[np.isfinite(here)]), longest)[0])
 
 
-def seeds(comm: Communicator | None, data: Any, vectors: SelectedArray) -> tuple[Floats, float]:
+def seeds(comm: Communicator | None, field: DataWithArray) -> tuple[Floats, float]:
     """Seeds where the flow is fast, and a speed below which it is not worth following."""
-    speeds, places = _sample(comm, data, vectors)
+    speeds, places = _sample(comm, field)
     fastest = np.argsort(-speeds, kind="stable")[: max(int(_SHARE_SEEDED * len(speeds)), _SEEDS)]
     chosen = np.random.default_rng(0).permutation(fastest)[:_SEEDS]
     return places[chosen], float(np.median(speeds[chosen])) / 20
 
 
-def span(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple[float, float]:
+def span(comm: Communicator | None, field: DataWithArray) -> tuple[float, float]:
     """About the lowest and the highest value, or magnitude."""
     try:
-        values, _ = _sample(comm, data, array)
+        values, _ = _sample(comm, field)
     except InputError:
         return 0, 1
     return float(values.min()), float(values.max())
 
 
-def bounds(comm: Communicator | None, data: Any) -> Floats:
+def bounds(comm: Communicator | None, data: vtkDataObject) -> Floats:
     """The lowest and the highest x, y and z, as two rows."""
     with Group(comm) as group:
         own = np.reshape(datasets.bounds_of(datasets.leaves(data)) or [np.nan] * 6, (3, 2)).T
         return np.asarray(group.allreduce(own * [[1], [-1]], np.fmin) * [[1], [-1]])
 
 
-def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple[Floats, Floats]:
+def values_of(dataset: vtkDataSet, array: SelectedArray) -> Array:
+    return arrays.to_numpy(datasets.find_array(dataset, array))
+
+
+def _sample(comm: Communicator | None, field: DataWithArray) -> tuple[Floats, Floats]:
     """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
+    data, array = field
     with Group(comm) as group:
         parts = [
             part for part in datasets.leaves(data) if datasets.find_array(part, array) is not None
@@ -126,17 +157,15 @@ def _sample(comm: Communicator | None, data: Any, array: SelectedArray) -> tuple
     return rows[:, 0], rows[:, 1:]
 
 
-def _rows(dataset: Any, array: SelectedArray, stride: int) -> Floats:
-    values = arrays.to_numpy(datasets.find_array(dataset, array))[::stride].astype(float)
+def _rows(dataset: vtkDataSet, array: SelectedArray, stride: int) -> Floats:
+    values = values_of(dataset, array)[::stride].astype(float)
     if values.ndim > 1:
         values = np.linalg.norm(values, axis=1)
     places = _cell_centres(dataset) if array.on_cells else datasets.positions(dataset)
     return np.column_stack([values, places[::stride]])
 
 
-def _cell_centres(dataset: Any) -> Array:
-    from vtkmodules.vtkFiltersCore import vtkCellCenters
-
+def _cell_centres(dataset: vtkDataSet) -> Array:
     centres = vtkCellCenters()
     centres.SetInputData(dataset)
     centres.CopyArraysOff()
@@ -144,7 +173,7 @@ def _cell_centres(dataset: Any) -> Array:
     return datasets.positions(centres.GetOutput())
 
 
-def _vector_parts(scalars: list[SelectedArray]) -> list[SelectedArray]:
+def _vector_components(scalars: list[SelectedArray]) -> list[SelectedArray]:
     """Three arrays whose names differ only in an x, y and z; or none."""
     for first in scalars:
         for letter in re.finditer("[xX]", first.name):

@@ -1,161 +1,210 @@
 """Runs the filters on one time step of a file, or on a jet in cross-flow, and saves pictures.
 
 parablocks pvbatch -n 4 --symmetric demo.py FOLDER [FILE]
+mpiexec -n 4 python -m mpi4py demo.py FOLDER [FILE] --without-paraview
+
+The filters run as Python classes either way. ``scene.py`` draws their results with ParaView, and
+``plots.py`` without it.
 """
 
 from __future__ import annotations
 
+import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from paraview import simple
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkImageData, vtkPolyData
+from vtkmodules.vtkFiltersCore import vtkProbeFilter
+from vtkmodules.vtkFiltersGeneral import vtkGradientFilter
 
-from parablocks.bridge.pipeline import host
-from parablocks.comm import InputError, ParablocksError
+from parablocks import stopping
+from parablocks.base.types import Array, Communicator
+from parablocks.bridge import arrays, datasets, tables
+from parablocks.bridge.pipeline import failures, host
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.comm import Group, ParablocksError
+from parablocks.comm.transport import all_ranks
 from parablocks.datamodel.fields import SelectedArray
+from parablocks.filters import BlockThreshold, JetInCrossFlow
+from parablocks.filters.parallel import BlockEntropy, BlockMorseSmale, BlockStreamlines
+from parablocks.io.vtk.files import read_dataset
 from parablocks.scripts import choices
-from parablocks.scripts.scene import Scene, piece, say, selection
+from parablocks.scripts.choices import DataWithArray, DemoResults, say
 
-WORLD = host.communicator()
-
-# For these ParaView takes the first of several readers, which seldom fits the file.
-_AMBIGUOUS = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
+_SIDE = 100  # points of the grid on which a mesh is sampled
 
 
-def main(folder: Path, file: str | None = None) -> None:
-    source = _opened(file) if file else simple.JetInCrossFlow()
-    found = choices.survey(WORLD, piece(source))
-    scalars = found.scalars or found.vectors
-    assert scalars
-    scene = Scene(source)
+def main(comm: Communicator | None, folder: Path, file: str | None, has_paraview: bool) -> None:
+    if has_paraview:
+        from parablocks.scripts.scene import draw, read
+    else:
+        from parablocks.scripts.plots import draw
 
-    cells = _top_of(source, scalars, choices.high_value(WORLD, piece(source), scalars))
-    surface = scene.add(cells, scalars, "Inferno (matplotlib)", 0.35)
-    scene.save(folder / "threshold.png", surface)
-
-    flow, vectors = _with_vectors(source, found)
-    gridded = _on_grid(flow, vectors)
-    if not choices.is_solid(WORLD, piece(flow)):
-        flow, vectors = gridded
-    seeds, slow = choices.seeds(WORLD, piece(flow), vectors)
-    lines = simple.BlockStreamlines(flow, Vectors=selection(vectors), TerminalSpeed=slow)
-    lines.AllowInvertedCells = 1
-    lines.SeedSource = simple.PolyPointSource(Points=seeds.ravel().tolist())
-    say(f"BlockStreamlines traces {_count(lines):,} lines along '{vectors.name}'.")
-    along = vectors._replace(on_cells=False)
-    strands = scene.add(lines, along, "Viridis (matplotlib)", 0.2, LineWidth=1.6)
-    scene.save(folder / "streamlines.png", strands)
-    # With its near wall cut away, the surface does not hide the lines within.
-    surface.BackfaceRepresentation = "Cull Frontface"
-    scene.save(folder / "both.png", surface, strands)
-
-    _show_entropy(scene, folder, *gridded)
-    _show_complex(scene, folder, *_with_scalars(*_on_grid(source, scalars)))
-    if frames := scene.compositing.frames:
-        say(f"Radix-k composited {len(frames)} frames, the last in {frames[-1].seconds:.4f} s.")
+    if file:
+        data = read(file) if has_paraview else read_dataset(file, comm)
+    else:
+        jet, ranks = JetInCrossFlow(), Group(comm)
+        jet.UpdatePiece(ranks.rank, ranks.size, 0)
+        data = jet.GetOutput()
+    draw(comm, analyse(comm, data), folder)
 
 
-def _show_entropy(scene: Scene, folder: Path, flow: Any, vectors: SelectedArray) -> None:
-    entropy = simple.BlockEntropy(flow, Field=selection(vectors))
-    bits = SelectedArray(vectors.on_cells, "Entropy", 1)
-    _count(entropy)
-    overall = piece(entropy).GetFieldData().GetArray("GlobalEntropy").GetValue(0)
-    say(f"BlockEntropy finds {overall:.2f} bits in the directions of '{vectors.name}'.")
-    varied = _top_of(entropy, bits, choices.high_value(WORLD, piece(entropy), bits, 0.05))
-    scene.save(folder / "entropy.png", scene.add(varied, bits, "Plasma (matplotlib)", 0.1))
+def analyse(comm: Communicator | None, data: vtkDataObject) -> DemoResults:
+    """Choose arrays of ``data``, and run four filters on them. Collective."""
+    found = choices.arrays_to_show(comm, data)
+    main_field = DataWithArray(data, found.main)
+    cells = _highest_cells(comm, main_field, share=0.012)
+
+    flow = _vectors(data, found)
+    flow_on_grid = _on_grid(comm, flow)
+    lines = _streamlines(comm, flow if choices.is_solid(comm, flow.data) else flow_on_grid)
+
+    output = _run(comm, BlockEntropy(), flow_on_grid)
+    entropy = DataWithArray(output, SelectedArray(flow_on_grid.array.on_cells, "Entropy", 1))
+    overall = output.GetFieldData().GetArray("GlobalEntropy").GetValue(0)
+    say(comm, f"BlockEntropy finds {overall:.2f} bits in the directions of '{flow.array.name}'.")
+    high_entropy = _highest_cells(comm, entropy, share=0.05)
+
+    scalars = _on_grid(comm, main_field) if found.main.components == 1 else _speed(flow_on_grid)
+    pairs, points, separatrices = _morse_smale(comm, scalars)
+    return DemoResults(
+        data, cells, lines, entropy, high_entropy, scalars, pairs, points, separatrices
+    )
 
 
-def _show_complex(scene: Scene, folder: Path, grid: Any, scalars: SelectedArray) -> None:
-    found = simple.BlockMorseSmale(grid, Scalars=selection(scalars))
-    found.ComputeDescendingSeparatrices1 = 0
-    _count(found)
-    pairs = piece(found[4])
-    if pairs.GetNumberOfRows():  # on rank 0
-        _plot(pairs, scalars, folder / "persistence.png")
-    if level := choices.persistence_threshold(WORLD, pairs):
-        found.PersistenceThreshold, found.ThresholdIsAbsolute = level, 1
-    say(f"BlockMorseSmale keeps {_count(found):,} critical points of '{scalars.name}'.")
-
-    kinds, heights = SelectedArray(False, "CellDimension", 1), SelectedArray(True, "Persistence", 1)
-    points = scene.add(found[0], kinds, "Cool to Warm", PointSize=13, RenderPointsAsSpheres=1)
-    ridges = scene.add(found[1], heights, "Viridis (matplotlib)", 0.3, LineWidth=2)
-    scene.save(folder / "complex.png", points, ridges)
+def _highest_cells(comm: Communicator | None, field: DataWithArray, share: float) -> DataWithArray:
+    level = choices.high_value(comm, field, share)
+    threshold = BlockThreshold()
+    threshold.SetThresholdMethod("Above Upper Threshold")
+    threshold.SetUpperThreshold(level)
+    threshold.SetSelectedComponent(field.array.components)  # the magnitude
+    threshold.SetAllScalars(False)
+    cells, name = _run(comm, threshold, field), field.array.name
+    say(comm, f"BlockThreshold keeps {_count(comm, cells):,} cells with '{name}' from {level:g}.")
+    return DataWithArray(cells, field.array)
 
 
-def _plot(pairs: Any, scalars: SelectedArray, picture: Path) -> None:
-    try:
-        from parablocks.scripts.plots import persistence_diagram
-    except ImportError:
-        say("The persistence diagram is left out, because ParaView's Python has no Matplotlib.")
-        return
-    persistence_diagram(pairs, scalars.name).savefig(picture)
-    say(f"Saved {picture}")
+def _streamlines(comm: Communicator | None, flow: DataWithArray) -> DataWithArray:
+    positions, slow = choices.seeds(comm, flow)
+    seeds, tracer = vtkPolyData(), BlockStreamlines()
+    seeds.SetPoints(tables.points_of(positions))
+    tracer.SetSeedSource(seeds)
+    tracer.SetTerminalSpeed(slow)
+    tracer.SetAllowInvertedCells(True)
+    lines = _run(comm, tracer, flow)
+    say(comm, f"BlockStreamlines traces {_count(comm, lines):,} lines along '{flow.array.name}'.")
+    return DataWithArray(lines, flow.array._replace(on_cells=False))
 
 
-def _opened(file: str) -> Any:
-    if Path(file).suffix.lower() in _AMBIGUOUS:
-        source = simple.BlockVolumeReader(FileName=file)
-        _count(source)
-        return source
-    try:
-        return simple.OpenDataFile(file)
-    except RuntimeError:
-        raise InputError(f"ParaView cannot read {file}.") from None
+def _morse_smale(comm: Communicator | None, scalars: DataWithArray) -> tuple[vtkDataObject, ...]:
+    """All persistence pairs, and the critical points and separatrices of the longest-lived."""
+    morse_smale = BlockMorseSmale()
+    morse_smale.SetComputeDescendingSeparatrices1(False)
+    _run(comm, morse_smale, scalars)
+    pairs = datasets.shallow_copy(morse_smale.GetOutput(4))
+    if level := choices.persistence_threshold(comm, pairs):
+        morse_smale.SetPersistenceThreshold(level)
+        morse_smale.SetThresholdIsAbsolute(True)
+    points, name = _run(comm, morse_smale, scalars), scalars.array.name
+    say(comm, f"BlockMorseSmale keeps {_count(comm, points):,} critical points of '{name}'.")
+    return pairs, points, morse_smale.GetOutput(1)
 
 
-def _top_of(source: Any, array: SelectedArray, level: float) -> Any:
-    cells = simple.BlockThreshold(source, Scalars=selection(array), AllScalars=0)
-    cells.SelectedComponent = array.components  # the magnitude
-    cells.ThresholdMethod, cells.UpperThreshold = "Above Upper Threshold", level
-    say(f"BlockThreshold keeps {_count(cells):,} cells with '{array.name}' from {level:g}.")
-    return cells
+def _run(comm: Communicator | None, filter_: Filter, field: DataWithArray) -> vtkDataObject:
+    filter_.SetCommunicator(comm)
+    filter_.SetInputData(field.data)
+    filter_.SetInputArrayToProcess(0, 0, 0, int(field.array.on_cells), field.array.name)
+    filter_.Update()
+    failures.require_success(filter_)
+    return filter_.GetOutput()
 
 
-def _with_vectors(source: Any, found: choices.Survey) -> tuple[Any, SelectedArray]:
-    """Vectors, made from what there is."""
+def _count(comm: Communicator | None, data: vtkDataObject) -> int:
+    with Group(comm) as group:
+        return int(group.allreduce(data.GetNumberOfCells()))
+
+
+def _vectors(data: vtkDataObject, found: choices.ArraysToShow) -> DataWithArray:
+    """The data's own vectors; or else its three components joined, or a scalar's gradient."""
     if found.vectors:
-        return source, found.vectors
-    if found.parts:
-        vectors = SelectedArray(found.parts[0].on_cells, "Vector", 3)
-        source = simple.MergeVectorComponents(source, OutputVectorName=vectors.name)
-        source.AttributeType = "Cell Data" if vectors.on_cells else "Point Data"
-        source.XArray, source.YArray, source.ZArray = (part.name for part in found.parts)
-        return source, vectors
-    assert found.scalars
-    gradient = simple.Gradient(source, ScalarArray=selection(found.scalars))
-    return gradient, SelectedArray(found.scalars.on_cells, "Gradient", 3)
+        return DataWithArray(data, found.vectors)
+
+    def joined(part: vtkDataSet) -> Array:
+        return np.column_stack([choices.values_of(part, each) for each in found.components])
+
+    def gradient(part: vtkDataSet) -> Array:
+        filter_ = vtkGradientFilter()
+        filter_.SetInputData(part)
+        filter_.SetInputArrayToProcess(0, 0, 0, int(found.main.on_cells), found.main.name)
+        filter_.Update()
+        return choices.values_of(filter_.GetOutput(), found.main._replace(name="Gradients"))
+
+    if found.components:
+        return _derived(DataWithArray(data, found.components[0]), "Vector", 3, joined)
+    return _derived(DataWithArray(data, found.main), "Gradient", 3, gradient)
 
 
-def _with_scalars(source: Any, array: SelectedArray) -> tuple[Any, SelectedArray]:
-    """The array itself, or a vector's magnitude."""
-    if array.components == 1:
-        return source, array
-    size = simple.PythonCalculator(source, ArrayName="Magnitude")
-    size.ArrayAssociation = "Cell Data" if array.on_cells else "Point Data"
-    size.Expression = f"mag(inputs[0].{'Cell' if array.on_cells else 'Point'}Data[{array.name!r}])"
-    return size, SelectedArray(array.on_cells, "Magnitude", 1)
+def _speed(flow: DataWithArray) -> DataWithArray:
+    def magnitude(part: vtkDataSet) -> Array:
+        return np.asarray(np.linalg.norm(choices.values_of(part, flow.array), axis=1))
+
+    return _derived(flow, "Magnitude", 1, magnitude)
 
 
-def _on_grid(source: Any, array: SelectedArray) -> tuple[Any, SelectedArray]:
-    if choices.is_grid(WORLD, piece(source)):
-        return source, array
-    say(f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
-    return simple.ResampleToImage(source), array._replace(on_cells=False)
+def _derived(
+    field: DataWithArray, name: str, components: int, compute: Callable[[vtkDataSet], Array]
+) -> DataWithArray:
+    """The data with a new array, in each part that has the array of ``field``."""
+
+    def extended(part: vtkDataSet) -> vtkDataSet:
+        copy = datasets.shallow_copy(part)
+        if part.GetNumberOfPoints() and datasets.find_array(part, field.array) is not None:
+            attributes = datasets.attributes(copy, field.array.on_cells)
+            tables.add_columns(attributes, {name: compute(part)})
+        return copy
+
+    datasets.map_leaves(field.data, output := datasets.container_like(field.data), extended)
+    return DataWithArray(output, SelectedArray(field.array.on_cells, name, components))
 
 
-def _count(source: Any) -> int:
-    """The cells of the first output. If the filter has failed, it has said why."""
-    cells = piece(source).GetNumberOfCells()
-    source.UpdatePropertyInformation()
-    if source.GetPropertyValue("LastError"):
-        sys.exit(1)
-    return int(WORLD.allreduce(cells) if WORLD else cells)
+def _on_grid(comm: Communicator | None, field: DataWithArray) -> DataWithArray:
+    """``field`` itself if it is on a grid, and else its samples on an image."""
+    data, array = field
+    if choices.is_grid(comm, data):
+        return field
+    say(comm, f"The data is not on an axis-aligned grid, so '{array.name}' is also resampled.")
+    low, high = choices.bounds(comm, data)
+    image, sides = vtkImageData(), np.where(low < high, _SIDE, 1)
+    image.SetDimensions(sides)
+    image.SetOrigin(low)
+    image.SetSpacing(np.where(low < high, (high - low) / (_SIDE - 1), 1))
+
+    values = np.full((sides.prod(), *arrays.row_shape(array.components)), np.nan)
+    for part in datasets.leaves(data):
+        if part.GetNumberOfCells() and datasets.find_array(part, array) is not None:
+            probe = vtkProbeFilter()
+            probe.SetSourceData(part)
+            probe.SetInputData(image)
+            probe.Update()
+            probed = arrays.by_name(probe.GetOutput().GetPointData())
+            is_inside = arrays.to_numpy(probed["vtkValidPointMask"]) != 0
+            values[is_inside] = arrays.to_numpy(probed[array.name])[is_inside]
+    with Group(comm) as group:
+        tables.add_columns(image.GetPointData(), {array.name: group.allreduce(values, np.fmax)})
+    return DataWithArray(image, array._replace(on_cells=False))
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("file", nargs="?")
+    parser.add_argument("--without-paraview", action="store_true")
+    options = parser.parse_args()
+    world = all_ranks() if options.without_paraview else host.communicator()
     try:
-        main(Path(sys.argv[1]), *sys.argv[2:])
-    except ParablocksError as error:
-        say(str(error))
-        sys.exit(1)
+        with stopping.on_signals():
+            main(world, options.folder, options.file, not options.without_paraview)
+    except (ParablocksError, failures.Reported) as error:
+        sys.exit(failures.end_command(error, world))

@@ -1,23 +1,84 @@
-"""The demo's plots, by Matplotlib."""
+"""The demo's pictures without ParaView, by Matplotlib and the ray caster."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkTable
 
-from parablocks.base.types import Floats
-from parablocks.bridge import arrays
+from parablocks.base.types import Communicator, Floats
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.incoming import from_vtk
+from parablocks.comm import Group
+from parablocks.datamodel.samples import samples_of
+from parablocks.io.streaming import Feed
+from parablocks.render.casting import Camera, RayCaster, preset, save_picture
+from parablocks.scripts.choices import DataWithArray, DemoResults, say
+
+ByLabel = Mapping[str, vtkDataObject]
 
 _MOST_DOTS = 20_000
 _FEATURES = ("components", "loops", "voids")
 
 
-def persistence_diagram(pairs: Any, name: str) -> Any:
-    """BlockMorseSmale's table of ``pairs``. Those that never die lie on a line at the top."""
+def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
+    """Save the demo's pictures. Collective."""
+    cells, lines = results.highest_cells.data, results.streamlines.data
+    _plot(comm, folder / "both.png", {"threshold": cells}, {"streamlines": lines})
+    if not _cast(comm, folder / "entropy.png", results.entropy, "Viridis"):
+        _plot(comm, folder / "entropy.png", {"high entropy": results.high_entropy.data}, {})
+    _cast(comm, folder / "volume.png", results.scalars, "Cool to Warm")
+    points = {"critical points": results.critical_points}
+    _plot(comm, folder / "complex.png", points, {"separatrices": results.separatrices})
+    save_persistence_diagram(comm, results, folder)
+
+
+def save_persistence_diagram(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
+    if Group(comm).rank == 0:  # which has all pairs
+        picture = folder / "persistence.png"
+        _persistence_diagram(results.pairs, results.scalars.array.name).savefig(picture)
+        say(comm, f"Saved {picture}")
+
+
+def _cast(comm: Communicator | None, picture: Path, field: DataWithArray, colors: str) -> bool:
+    """Returns whether there is a picture: a flat grid has no volume to show."""
+    with Group(comm) as group:
+        samples = samples_of(from_vtk(group, datasets.populated(group, field.data)), field.array)
+        if samples.grid.flat.any():
+            return False
+        feed = Feed.of_arrays({field.array.name: samples.whole()})
+        caster = RayCaster(group, feed, samples.grid)
+        camera = Camera.looking_at(samples.grid, aspect=1.5)
+        image = caster.render(camera, caster.transfer(preset(colors)), (1200, 800))
+        save_picture(group, picture, image)
+    say(comm, f"Saved {picture}")
+    return True
+
+
+def _plot(comm: Communicator | None, picture: Path, clouds: ByLabel, polylines: ByLabel) -> None:
+    """Gather the points of ``clouds`` and the lines of ``polylines``, and plot them on rank 0."""
+    dots, lines = {}, {}
+    with Group(comm) as group:
+        for label, data in clouds.items():
+            here = np.concatenate(
+                [np.zeros((0, 3)), *map(datasets.positions, datasets.leaves(data))]
+            )
+            dots[label] = np.concatenate(group.gather(here) or [here])
+        for label, data in polylines.items():
+            offsets = arrays.to_numpy(data.GetLines().GetOffsetsArray())
+            own = np.split(datasets.positions(data), offsets[1:])[:-1]
+            lines[label] = [line for some in group.gather(own) for line in some]
+    if group.rank == 0:
+        _dots_and_lines(dots, lines).savefig(picture)
+    say(comm, f"Saved {picture}")
+
+
+def _persistence_diagram(pairs: vtkTable, name: str) -> Figure:
+    """Plot BlockMorseSmale's ``pairs``. Those that never die lie on a line at the top."""
     dimensions, births, deaths = (
         arrays.to_numpy(pairs.GetColumnByName(column)) for column in ("Dimension", "Birth", "Death")
     )
@@ -38,8 +99,7 @@ def persistence_diagram(pairs: Any, name: str) -> Any:
     return figure
 
 
-def dots_and_lines(dots: Mapping[str, Any], lines: Mapping[str, Sequence[Floats]]) -> Any:
-    """Both in one space, by their labels."""
+def _dots_and_lines(dots: Mapping[str, Floats], lines: Mapping[str, Sequence[Floats]]) -> Figure:
     figure, shown = Figure(figsize=(12, 8), layout="tight"), [np.zeros((0, 3))]
     axes = figure.add_subplot(projection="3d", xlabel="x", ylabel="y", zlabel="z")
     for label, places in dots.items():

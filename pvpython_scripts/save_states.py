@@ -5,12 +5,12 @@ parablocks pvbatch save_states.py state_files
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from paraview import simple
+from paraview.servermanager import Proxy
 
 
-def jet(flow: Any, view: Any) -> None:
+def jet(flow: Proxy, view: Proxy) -> None:
     core = simple.BlockThreshold(flow, registrationName="Vortex cores", LowerThreshold=0.3)
     lines = simple.BlockStreamlines(flow, registrationName="Streamlines", NumberOfSeeds=120)
     lines.Point1, lines.Point2 = [-1, -1.2, 0.1], [1, 1.2, 2.5]
@@ -18,7 +18,7 @@ def jet(flow: Any, view: Any) -> None:
     simple.ColorBy(simple.Show(lines, view), ("POINTS", "velocity", "Magnitude"))
 
 
-def morse_smale(flow: Any, view: Any) -> None:
+def morse_smale(flow: Proxy, view: Proxy) -> None:
     found = simple.BlockMorseSmale(flow, registrationName="Complex", PersistenceThreshold=0.02)
     found.ComputeDescendingSeparatrices1 = 0
     points = simple.Show(found[0], view, PointSize=14, RenderPointsAsSpheres=1)
@@ -26,7 +26,7 @@ def morse_smale(flow: Any, view: Any) -> None:
     simple.ColorBy(simple.Show(found[1], view, LineWidth=3), ("CELLS", "Persistence"))
 
 
-def entropy(flow: Any, view: Any) -> None:
+def entropy(flow: Proxy, view: Proxy) -> None:
     bits = simple.BlockEntropy(flow, registrationName="Entropy", Field=["POINTS", "velocity"])
     varied = simple.BlockThreshold(bits, registrationName="High entropy", LowerThreshold=5)
     lines = simple.BlockStreamlines(flow, registrationName="Seeded by entropy", SeedType="Entropy")
@@ -34,7 +34,7 @@ def entropy(flow: Any, view: Any) -> None:
     simple.ColorBy(simple.Show(lines, view), ("POINTS", "velocity", "Magnitude"))
 
 
-def pathlines(flow: Any, view: Any) -> None:
+def pathlines(flow: Proxy, view: Proxy) -> None:
     """Play it to see the particles move. They are traced once."""
     flow.Resolution, flow.NumberOfTimeSteps = 40, 21
     lines = simple.BlockPathlines(flow, registrationName="Pathlines", ReleaseInterval=2)

@@ -8,22 +8,26 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from mpi4py import MPI
 
 from parablocks import stopping
-from parablocks.base.types import Communicator
+from parablocks.base.types import Communicator, Floats
 from parablocks.comm import Group, Schedule
 from parablocks.render.compositor import Image, composite_in
 
 _TURNS = 7
 
+# The colours of a rank's image, and either its depths or the order of the ranks.
+_Layer = tuple[Image, Image | None, range | None]
+
 
 def main(comm: Communicator | None, side: int) -> None:
     with Group(comm) as group:
-        scenes = [_scene(group, side, radius, blends) for radius in (0.2, 2) for blends in (0, 1)]
+        scenes = [
+            _scene(group, side, radius, blends) for radius in (0.2, 2) for blends in (False, True)
+        ]
         times = {radices: np.full(len(scenes), np.inf) for radices in factorisations(group.size)}
         for _ in range(_TURNS):  # in turns, so that a slow spell of the machine hits all alike
             for radices, best in times.items():
@@ -40,7 +44,7 @@ def factorisations(number: int) -> Iterator[tuple[int, ...]]:
         yield from ((first, *rest) for rest in factorisations(number // first))
 
 
-def _scene(group: Group, side: int, radius: float, blends: int) -> tuple[Image, Any, Any]:
+def _scene(group: Group, side: int, radius: float, blends: bool) -> _Layer:
     """A disc for each rank, on a ring."""
     y, x = np.ogrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
     centre = 0.5 + 0.5j + 0.2 * np.exp(2j * np.pi * group.rank / group.size)
@@ -51,14 +55,14 @@ def _scene(group: Group, side: int, radius: float, blends: int) -> tuple[Image, 
     return color, np.minimum(distance, 1, dtype=np.float32), None
 
 
-def _seconds(group: Group, scene: tuple[Image, Any, Any], radices: tuple[int, ...]) -> float:
+def _seconds(group: Group, scene: _Layer, radices: tuple[int, ...]) -> float:
     group.allreduce(0)
     start = time.perf_counter()
     composite_in(group, *scene, radices)
     return group.allreduce(time.perf_counter() - start, max)
 
 
-def _print(times: dict[tuple[int, ...], Any], ranks: int, side: int) -> None:
+def _print(times: dict[tuple[int, ...], Floats], ranks: int, side: int) -> None:
     names = {radices: ",".join(map(str, radices)) or "1" for radices in times}
     width = max(len("Radices"), *map(len, names.values()))
     columns = ("Sparse depth", "Sparse blend", "Dense depth", "Dense blend")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
-from parablocks.bridge.pipeline.parameters import Declaration
+from parablocks.bridge.pipeline.parameters import Declaration, HasDeclarations
 from parablocks.comm import Group, InputError
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ class Settings(NamedTuple):
     values: dict[str, str]
 
     @classmethod
-    def of(cls, filter_: Any) -> Settings:
+    def of(cls, filter_: HasDeclarations) -> Settings:
         values = {each.name: each.in_words(filter_) for each in filter_.declared(Declaration)}
         return cls(type(filter_).__name__, values)
 
@@ -32,13 +32,14 @@ def refuse_disagreement(
 
     A rank gives the filter that it is ``running``, or else those that it finds ``up_to_date``.
     """
-    first = group.allreduce(None if running is None else (group.rank, running), _earlier)
+    first = group.allreduce(None if running is None else (group.rank, running), _first_given)
     assert first is not None
-    complaint = _complaint(*first, group.rank, running, up_to_date)
-    raise InputError(group.allreduce(complaint, _earlier))
+    first_rank, expected = first
+    complaint = _complaint(first_rank, expected, group.rank, running, up_to_date)
+    raise InputError(group.allreduce(complaint, _first_given))
 
 
-def _earlier(lower: T, higher: T) -> T:
+def _first_given(lower: T, higher: T) -> T:
     return lower or higher
 
 
@@ -51,15 +52,15 @@ def _complaint(
 ) -> str:
     """How ``rank`` differs from the first rank that runs a filter; empty if it does not."""
     candidates = up_to_date if running is None else [running]
-    namesakes = [each for each in candidates if each.filter_name == expected.filter_name]
-    if namesakes and expected not in namesakes:
-        return _differences({first_rank: expected, rank: namesakes[-1]})
+    same_filter = [each for each in candidates if each.filter_name == expected.filter_name]
+    if same_filter and expected not in same_filter:
+        return _differences({first_rank: expected, rank: same_filter[-1]})
     if running is None:
         return (
             f"Rank {first_rank} must run {expected.filter_name} again, but on rank {rank} "
             "nothing has changed. Change the input on every rank, or call Modified() on each."
         )
-    if not namesakes:
+    if not same_filter:
         return (
             f"Rank {first_rank} runs {expected.filter_name} while rank {rank} runs "
             f"{running.filter_name}. Change and update the same filters in the same order on "

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.parameters import Declaration, Texts
+from parablocks.bridge.pipeline.parameters import Declaration, Methods, Texts
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 
+_ROLE = vtkDataObject.FIELD_ATTRIBUTE_TYPE()
 _ON_CELLS = {
     vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
     vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
@@ -28,23 +30,23 @@ _ASSOCIATIONS: dict[tuple[str, ...], int] = {
 }
 
 
-class _Stock(NamedTuple):
-    """The arrays of some datasets. Those ``anywhere`` come with whether they are active there."""
+class _ArrayInventory(NamedTuple):
+    """The arrays that any of some datasets has, with whether they are active; and that all have."""
 
     anywhere: frozenset[tuple[SelectedArray, bool]] = frozenset()
-    everywhere: frozenset[SelectedArray] | None = None  # if there is no dataset
+    everywhere: frozenset[SelectedArray] | None = None  # None if there is no dataset
 
     @classmethod
-    def of(cls, dataset: Any, role: str) -> _Stock:
+    def of(cls, dataset: vtkDataSet, role: str) -> _ArrayInventory:
         entries = frozenset(catalogue(dataset, role))
         return cls(entries, frozenset(array for array, _ in entries))
 
-    def joined(self, other: _Stock) -> _Stock:
+    def joined(self, other: _ArrayInventory) -> _ArrayInventory:
         if self.everywhere is None:
             return other
         if other.everywhere is None:
             return self
-        return _Stock(self.anywhere | other.anywhere, self.everywhere & other.everywhere)
+        return _ArrayInventory(self.anywhere | other.anywhere, self.everywhere & other.everywhere)
 
 
 @dataclass(eq=False)
@@ -54,8 +56,8 @@ class ArrayChoice(Declaration):
     role: Literal["Scalars", "Vectors"] = "Scalars"
     components: tuple[int, ...] = ()
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
-        def choose(filter_: Any, *choice: Any) -> None:
+    def methods(self) -> Methods:
+        def choose(filter_: vtkAlgorithm, *choice: Any) -> None:
             """It takes a name, or as ParaView does, 'POINTS' or 'CELLS' and a name."""
             *place, name = choice[0] if isinstance(choice[0], list | tuple) else choice
             if not isinstance(name, str | bytes | None) or tuple(place) not in _ASSOCIATIONS:
@@ -64,10 +66,10 @@ class ArrayChoice(Declaration):
                 )
             filter_.SetInputArrayToProcess(0, 0, 0, _ASSOCIATIONS[tuple(place)], name or "")
 
-        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _request(f)[0]}
+        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _requested_array(f)[0]}
 
-    def in_words(self, filter_: Any) -> str:
-        name, on_cells, role = _request(filter_)
+    def in_words(self, filter_: vtkAlgorithm) -> str:
+        name, on_cells, role = _requested_array(filter_)
         if not (name or role):
             return "not set"
         array = f"'{name}'" if name else f"the active {role}"
@@ -75,9 +77,9 @@ class ArrayChoice(Declaration):
 
     def resolve(
         self,
-        filter_: Any,
+        filter_: vtkAlgorithm,
         group: Group,
-        leaves: Sequence[Any],
+        leaves: Sequence[vtkDataSet],
         usual: SelectedArray | None = None,
     ) -> SelectedArray:
         """The array that was asked for; or ``usual``, the active or the only fitting one.
@@ -85,13 +87,15 @@ class ArrayChoice(Declaration):
         If none was asked for by name, the choice is noted in ``filter_.automatic_array``.
         Collective.
         """
-        name, on_cells, role = _request(filter_)
+        name, on_cells, role = _requested_array(filter_)
         is_automatic = not name
         if usual and not name:
             name, on_cells = usual.name, usual.on_cells
-        stocks = (_Stock.of(dataset, role or self.role) for dataset in leaves)
-        stock = group.allreduce(reduce(_Stock.joined, stocks, _Stock()), _Stock.joined)
-        entries = sorted(stock.anywhere)
+        inventories = (_ArrayInventory.of(dataset, role or self.role) for dataset in leaves)
+        inventory = group.allreduce(
+            reduce(_ArrayInventory.joined, inventories, _ArrayInventory()), _ArrayInventory.joined
+        )
+        entries = sorted(inventory.anywhere)
         present = list(dict.fromkeys(array for array, _ in entries))
         fitting = [array for array in present if self._fits(array)]
         kind = f"{self.role[:-1]} arrays"
@@ -116,12 +120,14 @@ class ArrayChoice(Declaration):
             )
         if not self._fits(chosen := named[0]):
             raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
-        if chosen not in (stock.everywhere or ()):
+        if chosen not in (inventory.everywhere or ()):
             require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
         filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
-    def read(self, filter_: Any, group: Group, data: Any) -> tuple[Dataset, SelectedArray]:
+    def read(
+        self, filter_: vtkAlgorithm, group: Group, data: vtkDataObject
+    ) -> tuple[Dataset, SelectedArray]:
         """The input ``data`` for a filter that reads only this array, and the array. Collective."""
         leaves = datasets.populated(group, data)
         selected = self.resolve(filter_, group, leaves)
@@ -134,14 +140,15 @@ class ArrayChoice(Declaration):
         if not array.components:
             return "does not hold numbers"
         needed = " or ".join(map(str, self.components))
-        return f"has {array.components} component{'s' * (array.components > 1)} and needs {needed}"
+        noun = "components" if array.components > 1 else "component"
+        return f"has {array.components} {noun} and needs {needed}"
 
 
 class ArrayNames(Texts):
     """Any of the input's arrays, which the GUI offers as a list."""
 
 
-def require_in_every_piece(group: Group, data: Any, array: SelectedArray) -> None:
+def require_in_every_piece(group: Group, data: vtkDataObject, array: SelectedArray) -> None:
     """Refuse if one piece of a dataset has ``array`` and another lacks it. Collective.
 
     A whole block of a composite may lack it, as a wall's patch lacks the fluid's arrays.
@@ -154,7 +161,9 @@ def require_in_every_piece(group: Group, data: Any, array: SelectedArray) -> Non
         raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
 
 
-def _pieces(data: Any, block: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+def _pieces(
+    data: vtkDataObject, block: tuple[int, ...] = ()
+) -> Iterator[tuple[tuple[int, ...], vtkDataSet]]:
     """Each dataset in ``data``, with the path to the block of which it is a piece."""
     if data is None:
         return
@@ -171,26 +180,22 @@ def _pieces(data: Any, block: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int,
             yield from _pieces(data.GetBlock(index), (*block, index))
 
 
-def _request(filter_: Any) -> tuple[str, bool | None, str | None]:
+def _requested_array(filter_: vtkAlgorithm) -> tuple[str, bool | None, str | None]:
     """The name, association and attribute given to ``SetInputArrayToProcess``, if any."""
     request = filter_.GetInputArrayInformation(0)
 
-    def entry(key: Any) -> Any:
-        return request.Get(key) if request.Has(key) else None
-
-    role = entry(vtkDataObject.FIELD_ATTRIBUTE_TYPE())
-    return (
-        arrays.text(entry(vtkDataObject.FIELD_NAME())),
-        _ON_CELLS.get(entry(vtkDataObject.FIELD_ASSOCIATION())),
-        None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role),
-    )
+    keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), _ROLE
+    name, association, role = (request.Get(key) if request.Has(key) else None for key in keys)
+    role_name = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
+    return arrays.text(name), _ON_CELLS.get(association), role_name
 
 
-def catalogue(dataset: Any, role: str) -> Iterator[tuple[SelectedArray, bool]]:
+def catalogue(dataset: vtkDataSet, role: str) -> Iterator[tuple[SelectedArray, bool]]:
     """Each array, and whether it is the active one in ``role``."""
-    for on_cells, data in enumerate((dataset.GetPointData(), dataset.GetCellData())):
+    for on_cells in (False, True):
+        data = datasets.attributes(dataset, on_cells)
         for name, array in arrays.by_name(data).items():
             if name != arrays.GHOSTS:
-                components = array.GetNumberOfComponents() * array.IsA("vtkDataArray")
+                components = array.GetNumberOfComponents() if array.IsA("vtkDataArray") else 0
                 roles = map(data.GetAttributeTypeAsString, arrays.roles(data, array))
-                yield SelectedArray(bool(on_cells), name, components), role in roles
+                yield SelectedArray(on_cells, name, components), role in roles

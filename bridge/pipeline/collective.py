@@ -1,78 +1,245 @@
-"""Keeping the ranks together where VTK would run a filter on only some of them.
+"""Running a filter on all ranks together, also where VTK would run it on only some of them.
 
 Each rank has a pipeline of its own. VTK skips a filter on a rank where its input has failed, or
-where nothing has changed. The other ranks would then wait for that one for ever.
+where nothing has changed, and the other ranks would wait for that one for ever. So every rank meets
+the others once in each update, in one of three ways:
+
+1. Usually VTK runs the filter, and the rank meets them in ``_run``.
+2. If an input fails here, ``_on_failure_upstream`` calls ``_run`` at once, and all ranks fail.
+3. If nothing has changed here, ``_confirm_up_to_date`` meets them. If one of them runs, all fail.
+
+The author of a filter needs none of this: ``algorithm.py`` has what a subclass sees.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from enum import Enum, auto
-from typing import Any
+from typing import TypeVar
 
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
+from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.base import linux
+from parablocks import perf
 from parablocks.base.types import Communicator
-from parablocks.bridge.pipeline import host, upstream
+from parablocks.bridge.pipeline import failures, host, upstream
 from parablocks.bridge.pipeline.agreement import Settings, refuse_disagreement
-from parablocks.comm import Group
+from parablocks.bridge.pipeline.parameters import Parameter
+from parablocks.bridge.pipeline.properties import SnakeCaseProperties
+from parablocks.bridge.pipeline.watch import watching
+from parablocks.comm import Group, InputError
 from parablocks.comm.transport import PeerFailed
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.perf import progress
+
+T = TypeVar("T")
+InputPorts = Sequence[vtkInformationVector]  # for each, the information of its connections
 
 
-class Stage(Enum):
+class UpdateStage(Enum):
     """Where a filter is in an update of the pipeline."""
 
     IDLE = auto()
     WAITING = auto()  # for its inputs
     RUNNING = auto()
-    FAILED_AHEAD = auto()  # on all ranks, before its turn came on this one
+    FAILED_EARLY = auto()  # on all ranks, before its turn came on this one
 
 
-class CollectiveAlgorithm(VTKPythonAlgorithmBase):
-    """The part of ``Filter`` that meets the other ranks even when VTK does not run it."""
+class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
+    """The part of ``Filter`` that knows its ranks, and keeps them in step."""
 
-    _error = ""
-    _stage = Stage.IDLE
-    _watch: upstream.Watch | None = None
+    automatic_array: SelectedArray | None = None  # what the last run chose, if none was named
+
+    _communicator: Communicator | None = host.DEFAULT
+    _error = _warning = ""  # of the last run
+    _stage = UpdateStage.IDLE
+    _watch: upstream.FailureWatch | None = None
     _known_failure = ""  # why the run that is about to begin must fail
     _was_requested = False  # whether VTK has set out to run it in the present update
     _was_interrupted = False  # by Ctrl-C, which cannot be raised through VTK
     _must_run_again = False  # whether the last run failed for a cause that only some ranks have
 
-    def Update(self, *arguments: Any) -> Any:
-        """VTK's method. All ranks of the communicator call it, even if nothing has changed."""
-        return self._updated(super().Update, arguments)
+    def __init__(self, input_ports: int, output_ports: int) -> None:
+        super().__init__(nInputPorts=input_ports, nOutputPorts=output_ports)
+        self._reporter = failures.FilterReporter()
+        self._kept_group = Group()
+        self._kept_ranks: object = host.DEFAULT  # those that the group was made for
 
-    def UpdatePiece(self, *arguments: Any) -> Any:
-        return self._updated(super().UpdatePiece, arguments)
+    def SetCommunicator(self, comm: Communicator | None) -> None:
+        """Run on an mpi4py communicator, or with ``None`` on this rank alone."""
+        self._communicator = comm
+        self.Modified()
 
-    def UpdateTimeStep(self, *arguments: Any) -> Any:
-        return self._updated(super().UpdateTimeStep, arguments)
+    def GetCommunicator(self) -> Communicator | None:
+        """The communicator that was set, or else ParaView's; ``None`` in a serial run."""
+        return host.communicator() if self._communicator is host.DEFAULT else self._communicator
 
-    def ProcessRequest(self, request: Any, inputs: Any, outputs: Any) -> int:
-        if request.Has(Pipeline.REQUEST_UPDATE_EXTENT()):  # the last before the inputs are made
-            self._await_inputs()
-        elif request.Has(Pipeline.REQUEST_DATA_OBJECT()) and self._stage is not Stage.WAITING:
-            self._inform_inputs_early()
-        return int(super().ProcessRequest(request, inputs, outputs))
+    def collaborators(self) -> Communicator | None:
+        """The communicator of the ranks that take part in this run."""
+        return self.GetCommunicator()
+
+    def group_of(self, comm: Communicator | None) -> Group:
+        """The same group from run to run, so that what it has set up is set up once."""
+        ranks = None if comm is None else (comm, comm.Get_rank(), comm.Get_size())
+        if ranks != self._kept_ranks:
+            self._kept_group.forget()
+            self._kept_ranks, self._kept_group = ranks, Group(comm, remembers=True)
+        return self._kept_group
+
+    def start_over(self) -> None:
+        """Drop all that is kept from run to run. Every rank does after a failure."""
+        self._kept_group.forget()
 
     def input_failure(self, group: Group) -> str:
         """Why the inputs that this rank has now cannot be trusted; empty if they can."""
         culprits = filter(upstream.has_failed, upstream.algorithms_above(self))
         return next((upstream.described_failure(each, group) for each in culprits), "")
 
-    def _updated(self, update: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        """Call one of VTK's ``Update`` methods in such a way that no rank is left waiting.
+    # 1. The usual run
 
-        An input may fail before this filter gets any request. And if something has changed on
-        only some ranks, VTK runs the filter on only those.
+    def _run(self, work: Callable[[Group], None]) -> None:
+        """Do ``work`` on all ranks, if their inputs were made and their properties agree."""
+        self._error = self._warning = ""
+        self.automatic_array = None
+        self._stage, self._must_run_again = UpdateStage.RUNNING, False
+        group = Group()
+        try:
+            group = self.group_of(self.collaborators())
+            settings = Settings.of(self)
+            failure = self._known_failure or self.input_failure(group)
+            with (
+                perf.phase(type(self).__name__, analysis=True),
+                watching(self),
+                group.comparing(failure or repr(settings)) as do_ranks_agree,
+            ):
+                # What only some ranks have to mend must make all of them run again.
+                self._must_run_again = bool(failure) or not do_ranks_agree
+                if failure:
+                    raise InputError(failure)
+                for parameter in self.declared(Parameter):
+                    getattr(self, parameter.name)  # which checks the value
+                if not do_ranks_agree:
+                    refuse_disagreement(group, settings)
+                progress.report(0, type(self).__name__)
+                work(group)
+        except (Exception, KeyboardInterrupt, PeerFailed) as error:
+            self._was_interrupted = isinstance(error, KeyboardInterrupt)
+            if not isinstance(error, PeerFailed):  # then the run has not begun
+                self.start_over()
+            self._error = self._reporter.fail(self, group, error)
+        finally:
+            self._enter(UpdateStage.IDLE)
+        if self._must_run_again:
+            self.Modified()
+        self._reporter.note_end_of_run(self, self._error)
+
+    def _enter(self, stage: UpdateStage) -> None:
+        """Go on to ``stage``, and stop watching the inputs."""
+        if self._watch:
+            self._watch.close()
+        self._watch, self._stage, self._known_failure = None, stage, ""
+
+    def _empty_outputs(self) -> None:
+        for port in range(self.GetNumberOfOutputPorts()):
+            if (output := upstream.output_of(self, port)) is not None:
+                output.Initialize()
+
+    # 2. An input fails on this rank
+
+    def ProcessRequest(
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
+    ) -> int:
+        if request.Has(Pipeline.REQUEST_UPDATE_EXTENT()):  # the last before the inputs are made
+            self._await_inputs()
+        elif request.Has(Pipeline.REQUEST_DATA_OBJECT()) and self._stage is not UpdateStage.WAITING:
+            self._update_information_upstream()
+        return int(super().ProcessRequest(request, inputs, outputs))
+
+    def _await_inputs(self) -> None:
+        """VTK is about to update the inputs, and will run this filter unless one fails."""
+        self._enter(UpdateStage.WAITING)
+        self._was_requested = True
+        self._watch = upstream.FailureWatch(self, self._on_failure_upstream)
+
+    def _update_information_upstream(self) -> None:
+        """For an update that begins at one of VTK's filters downstream, and not in ``_update``.
+
+        If a reader failed in the information pass, that update would end on this rank without a
+        sign to this filter. But VTK tries that pass only once, and then goes on to the next one,
+        where the failure is noticed. ParaView always makes a pass of its own first.
         """
+        if host.is_paraview() or Group(self.GetCommunicator()).size == 1:
+            return
+        with closing(upstream.FailureWatch(self, lambda *_: None)) as watch:
+            for algorithm in watch.above:
+                algorithm.GetExecutive().UpdateInformation()
+
+    def _on_failure_upstream(self, culprit: vtkAlgorithm, reason: str) -> None:
+        """``culprit`` has failed on this rank, so VTK will not run this filter here.
+
+        The other ranks go on to the first filter that they run together, and wait there. This rank
+        joins them at once, and they all fail. VTK then skips the later filters on every rank.
+        """
+        if self._stage is UpdateStage.RUNNING:  # it fetches a time step, and will fail by itself
+            self._limit_waiting(culprit)
+            return
+        if any(filter_._stage is UpdateStage.RUNNING for filter_ in self._filters_above()):
+            return
+        if culprit is self:
+            self._known_failure = reason or "It could not prepare its run."
+        for filter_ in (*self._filters_above_on_all_ranks(), self):
+            if filter_._stage is UpdateStage.WAITING:
+                filter_._fail_early(culprit)
+                filter_._empty_outputs()
+
+    def _fail_early(self, culprit: vtkAlgorithm) -> None:
+        for earlier in self._filters_above_on_all_ranks():
+            has_failed_early = earlier._stage is UpdateStage.FAILED_EARLY
+            if has_failed_early or (earlier is culprit and earlier._error):
+                self._error = failures.signed(self, f"Its input has failed. {earlier._error}")
+                self._enter(UpdateStage.IDLE)  # all ranks know of it, and it has been shown
+                return
+        group = Group(self.collaborators())
+        self._known_failure = self._known_failure or upstream.described_failure(culprit, group)
+        self._limit_waiting(culprit)
+        self._run(lambda _: None)
+        self._stage = UpdateStage.FAILED_EARLY
+
+    def _limit_waiting(self, culprit: vtkAlgorithm) -> None:
+        if self._watch and (group := Group(self.collaborators())).size > 1:
+            error = failures.signed(self, upstream.described_failure(culprit, group))
+            self._watch.end_run_if_ranks_are_stuck(culprit, error)
+
+    def _filters_above(self) -> list[CollectiveAlgorithm]:
+        """The filters of Parablocks among those that feed this one."""
+        return [a for a in upstream.algorithms_above(self) if isinstance(a, CollectiveAlgorithm)]
+
+    def _filters_above_on_all_ranks(self) -> list[CollectiveAlgorithm]:
+        return [each for each in self._filters_above() if each._rank_count() >= self._rank_count()]
+
+    def _rank_count(self) -> int:
+        return Group(self.collaborators()).size
+
+    # 3. Nothing has changed on this rank
+
+    def Update(self, *arguments: object) -> object:
+        """VTK's method. All ranks of the communicator call it, even if nothing has changed."""
+        return self._update(super().Update, arguments)
+
+    def UpdatePiece(self, *arguments: object) -> object:
+        return self._update(super().UpdatePiece, arguments)
+
+    def UpdateTimeStep(self, *arguments: object) -> object:
+        return self._update(super().UpdateTimeStep, arguments)
+
+    def _update(self, update: Callable[..., T], arguments: tuple[object, ...]) -> T:
+        """Call one of VTK's ``Update`` methods in such a way that no rank is left waiting."""
         filters = [*self._filters_above(), self]
         out_of_date = list(filter(upstream.is_out_of_date, filters))
-        for filter_ in out_of_date:
+        for filter_ in out_of_date:  # an input may fail before they get any request
             filter_._await_inputs()
         for filter_ in filters:
             filter_._was_interrupted = False
@@ -81,7 +248,7 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
             result = update(*arguments)
         finally:
             for filter_ in out_of_date:
-                filter_._stop_watching(Stage.IDLE)
+                filter_._enter(UpdateStage.IDLE)
         if interrupted := [each for each in filters if each._was_interrupted]:
             interrupted[0].Modified()  # so that it can be run again
             raise KeyboardInterrupt
@@ -101,109 +268,10 @@ class CollectiveAlgorithm(VTKPythonAlgorithmBase):
             with group.comparing("up to date") as are_all_up_to_date:
                 if not are_all_up_to_date:
                     refuse_disagreement(group, None, list(map(Settings.of, filters)))
-        except PeerFailed:  # in a group round this one, which will tell of it
+        except PeerFailed:  # in a group round this one, which will report it
             pass
         except Exception as error:
             self._must_run_again = True
-            self._fail(group, error)
+            self.start_over()
+            self._error = self._reporter.fail(self, group, error)
             self._empty_outputs()
-
-    def _inform_inputs_early(self) -> None:
-        """For an update that begins at another's filter downstream, and not in ``_updated``.
-
-        If a reader failed in the information pass, that update would end on this rank without a
-        sign to this filter. But VTK tries that pass only once, and then goes on to the next one,
-        where the failure is heard. ParaView always makes a pass of its own first.
-        """
-        if (
-            linux.program_name().startswith(("pv", "paraview"))
-            or Group(self.GetCommunicator()).size == 1
-        ):
-            return
-        with closing(upstream.Watch(self, lambda *_: None)) as watch:
-            for algorithm in watch.above:
-                algorithm.GetExecutive().UpdateInformation()
-
-    def _await_inputs(self) -> None:
-        """VTK is about to update the inputs, and will run this filter unless one fails."""
-        self._stop_watching(Stage.WAITING)
-        self._was_requested = True
-        self._watch = upstream.Watch(self, self._hear_of_failure)
-
-    def _stop_watching(self, stage: Stage) -> None:
-        if self._watch:
-            self._watch.close()
-        self._watch, self._stage, self._known_failure = None, stage, ""
-
-    def _hear_of_failure(self, culprit: Any, reason: str) -> None:
-        """``culprit`` has failed on this rank, so VTK will not run this filter here.
-
-        The other ranks go on to the first filter that they run together, and wait there. This rank
-        joins them at once, and they all fail. VTK then skips the later filters on every rank.
-        """
-        if self._stage is Stage.RUNNING:  # it is fetching a time step, and will fail by itself
-            self._limit_waiting(culprit)
-            return
-        if any(filter_._stage is Stage.RUNNING for filter_ in self._filters_above()):
-            return
-        if culprit is self:
-            self._known_failure = reason or "It could not prepare its run."
-        for filter_ in (*self._filters_above(together=True), self):
-            if filter_._stage is Stage.WAITING:
-                filter_._fail_ahead_of_run(culprit)
-
-    def _fail_ahead_of_run(self, culprit: Any) -> None:
-        for earlier in self._filters_above(together=True):
-            if earlier._stage is Stage.FAILED_AHEAD or (earlier is culprit and earlier._error):
-                self._error = self._signed(f"Its input has failed. {earlier._error}")
-                self._stop_watching(Stage.IDLE)  # all ranks know of it, and have been told
-                break
-        else:
-            group = Group(self.collaborators())
-            self._known_failure = self._known_failure or upstream.described_failure(culprit, group)
-            self._limit_waiting(culprit)
-            self._run(lambda _: None)
-            self._stage = Stage.FAILED_AHEAD
-        self._empty_outputs()
-
-    def _limit_waiting(self, culprit: Any) -> None:
-        if self._watch and (group := Group(self.collaborators())).size > 1:
-            error = self._signed(upstream.described_failure(culprit, group))
-            self._watch.end_run_if_ranks_are_stuck(culprit, error)
-
-    def _filters_above(self, together: bool = False) -> list[CollectiveAlgorithm]:
-        """Ours among those that feed this one; if ``together``, only those on all of its ranks."""
-        found = [
-            each
-            for each in upstream.algorithms_above(self)
-            if isinstance(each, CollectiveAlgorithm)
-        ]
-        if not together:
-            return found
-        return [each for each in found if each._rank_count() >= self._rank_count()]
-
-    def _rank_count(self) -> int:
-        return Group(self.collaborators()).size
-
-    def _empty_outputs(self) -> None:
-        for port in range(self.GetNumberOfOutputPorts()):
-            if (output := upstream.output_of(self, port)) is not None:
-                output.Initialize()
-
-    def collaborators(self) -> Any:
-        """The communicator of the ranks that take part in this run."""
-        raise NotImplementedError
-
-    def group_of(self, comm: Communicator | None) -> Group:
-        raise NotImplementedError
-
-    def _run(self, work: Callable[[Group], None]) -> None:
-        """Open the group, and fail on all ranks if there is a known failure on any."""
-        raise NotImplementedError
-
-    def _fail(self, group: Group, error: BaseException) -> None:
-        """Keep and show the error that all ranks have got."""
-        raise NotImplementedError
-
-    def _signed(self, text: str) -> str:
-        raise NotImplementedError

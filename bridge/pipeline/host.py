@@ -1,4 +1,4 @@
-"""The program that a filter finds itself in: its name, its ranks, its exit status, Catalyst."""
+"""The program that a filter finds itself in: ParaView or not, its ranks, its output, Catalyst."""
 
 from __future__ import annotations
 
@@ -7,18 +7,24 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkOutputWindow
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 from parablocks.base import linux
+from parablocks.base.types import Communicator
 from parablocks.comm.transport import library
 
-DEFAULT = object()
+DEFAULT = object()  # stands for ``communicator()`` where ``None`` means this rank alone
 
 _LIBRARY_OF_ALGORITHMS = r"/lib(vtk(?:Filters|IO|Imaging|PVVTKExtensions)[A-Za-z0-9]*)[-.]"
+
+
+def is_paraview() -> bool:
+    """Whether this is one of ParaView's programs."""
+    return linux.program_name().startswith(("pv", "paraview"))
 
 
 def rank_count() -> int:
@@ -42,7 +48,7 @@ def is_script_alone() -> bool:
     return not (process is None or process.GetSymmetricMPIMode() or process.GetActiveSession())
 
 
-def communicator() -> Any:
+def communicator() -> Communicator | None:
     """The mpi4py communicator of VTK's global controller; ``None`` on a single rank."""
     if rank_count() == 1:
         return None
@@ -61,7 +67,7 @@ def fail_batch_run(status: int = 1) -> None:
         linux.exit_finally_with(status)
 
 
-def input_algorithm(consumer: Any, port: int = 0, index: int = 0) -> Any:
+def input_algorithm(consumer: vtkAlgorithm, port: int = 0, index: int = 0) -> vtkAlgorithm:
     """What feeds one of the inputs of ``consumer``, as an object of its own class."""
     _import_algorithms()
     return consumer.GetInputAlgorithm(port, index)
@@ -74,7 +80,7 @@ def _import_algorithms() -> None:
     If Python sees an object before the module of its class, VTK gives that class's name to a base
     class for good. The Python Calculator then fails, and so does a script that imports the class.
     """
-    if not ("paraview" in sys.modules or linux.program_name().startswith(("pv", "paraview"))):
+    if not ("paraview" in sys.modules or is_paraview()):
         return
     libraries = linux.loaded_libraries()
     for name in sorted(set(re.findall(_LIBRARY_OF_ALGORITHMS, libraries))):
@@ -83,14 +89,14 @@ def _import_algorithms() -> None:
             importlib.import_module(f"{package}.{name}")
 
 
-def origin_of(algorithm: Any) -> Any:
+def origin_of(algorithm: vtkAlgorithm) -> vtkAlgorithm:
     """The source that the first inputs lead up to."""
     while algorithm.GetNumberOfInputPorts() and algorithm.GetNumberOfInputConnections(0):
         algorithm = input_algorithm(algorithm)
     return algorithm
 
 
-def is_fed_by_simulation(algorithm: Any) -> bool:
+def is_fed_by_simulation(algorithm: vtkAlgorithm) -> bool:
     """Whether the first input comes from Catalyst, through whatever filters."""
     algorithm = origin_of(algorithm)
     if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
@@ -100,7 +106,7 @@ def is_fed_by_simulation(algorithm: Any) -> bool:
 
 
 def show(text: str, *, is_error: bool) -> None:
-    """Through VTK's output window; and on the terminal if Catalyst has silenced that."""
+    """Show ``text`` in VTK's output window; and on the terminal if Catalyst has silenced that."""
     window = vtkOutputWindow.GetInstance()
     (window.DisplayErrorText if is_error else window.DisplayWarningText)(text)
     if window.IsA("vtkPVGenericOutputWindow") and window.GetDisplayMode() == window.NEVER:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import FileError
 from parablocks.bridge import arrays
 from parablocks.bridge.pipeline.upstream import algorithms_above
 
 
-def files_upstream(algorithm: Any) -> list[Path]:
+def files_upstream(algorithm: vtkAlgorithm) -> list[Path]:
     """The files of every reader that feeds ``algorithm``. Not collective.
 
     Our readers list all that they open. VTK's and ParaView's give only their file names.
@@ -28,7 +29,7 @@ def files_upstream(algorithm: Any) -> list[Path]:
     return found
 
 
-def _file_names(source: Any) -> Iterator[str | bytes | None]:
+def _file_names(source: vtkAlgorithm) -> Iterator[str | bytes | None]:
     if source.GetNumberOfInputPorts():  # a filter with a file name is one that writes
         return
     if hasattr(source, "GetNumberOfFileNames"):  # such as ParaView's reader of file series

@@ -9,9 +9,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkFieldData
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import blaming
 from parablocks.bridge import arrays, datasets
@@ -26,6 +29,9 @@ from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Attributes, Coordinate
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
+
+if TYPE_CHECKING:
+    import netCDF4
 
 Coordinates = Literal["auto", "cartesian", "geographic"]
 
@@ -51,9 +57,9 @@ def coordinates_choice() -> Choice[Coordinates]:
 
 
 class InputUnits:
-    """Those of the first input of ``filter_``, as the pipeline has it now."""
+    """The units of the first input of ``filter_``, as the pipeline has it now."""
 
-    def __init__(self, filter_: Any) -> None:
+    def __init__(self, filter_: vtkAlgorithm) -> None:
         source = host.input_algorithm(filter_)
         self._source = source
         self._data = filter_.GetInputDataObject(0, 0)
@@ -61,7 +67,7 @@ class InputUnits:
         self._netcdf = next(filter(None, map(_NetcdfSource.of, self._above)), None)
 
     def of_data(self, group: Group, coordinates: Coordinates) -> DataUnits:
-        """Those of the axes and the time, with the user's choice of ``coordinates``. Collective."""
+        """The units of the axes and the time, given the user's ``coordinates``. Collective."""
         units = read_units(self._data)
         for algorithm in reversed(self._above):  # some filters drop the field data
             units = units.otherwise(read_units(output_of(algorithm)))
@@ -78,8 +84,10 @@ class InputUnits:
             return replace(units, axes=("", "", units.axes[2]))
         return units
 
-    def of_vectors(self, group: Group, parts: list[Any], vectors: SelectedArray, own: str) -> str:
-        """The label of the array whose ``own`` may be empty, or lack a direction. Collective."""
+    def of_vectors(
+        self, group: Group, parts: list[vtkDataSet], vectors: SelectedArray, own: str
+    ) -> str:
+        """The units of ``vectors``. Its ``own`` label may be empty or incomplete. Collective."""
         if own and not self._netcdf:
             return own
         label = ""
@@ -116,7 +124,7 @@ class InputUnits:
                 "still eastward and northward. Switch off its 'Spherical Coordinates'."
             )
 
-    def _of_array(self, data: Any, name: str) -> ComponentUnits:
+    def _of_array(self, data: vtkFieldData, name: str) -> ComponentUnits:
         array = arrays.by_name(data).get(name)
         attributes: Attributes = {"units": "" if array is None else ArraySpec.of(array).units}
         if not (attributes["units"] or self._is_computed(name)):
@@ -141,46 +149,44 @@ class InputUnits:
         return name in names
 
 
-def _carried(algorithm: Any, name: str) -> str:
+def _carried(algorithm: vtkAlgorithm, name: str) -> str:
     """The units that the array had before ``algorithm``, if nothing has changed its meaning."""
     if not _CARRIERS.search(algorithm.GetClassName()):
         return ""
     for port in range(algorithm.GetNumberOfInputPorts())[::-1]:  # a probe's values come second
         if algorithm.GetNumberOfInputConnections(port):
-            before, data = (
-                host.input_algorithm(algorithm, port),
-                algorithm.GetInputDataObject(port, 0),
-            )
+            before = host.input_algorithm(algorithm, port)
+            data = algorithm.GetInputDataObject(port, 0)
             if label := _label_in(data, name) or _carried(before, name):
                 return label
     return ""
 
 
-def _label_in(data: Any, name: str) -> str:
+def _label_in(data: vtkDataObject, name: str) -> str:
     parts = [] if data is None else [p for p in datasets.parts_of(data) if p.IsA("vtkDataSet")]
     holders = (holder for part in parts for holder in (part.GetPointData(), part.GetCellData()))
     found = (arrays.by_name(holder).get(name) for holder in holders)
     return max((ArraySpec.of(array).units for array in found if array is not None), default="")
 
 
-def _moves_points(algorithm: Any) -> bool:
+def _moves_points(algorithm: vtkAlgorithm) -> bool:
     if algorithm.IsA("vtkArrayCalculator"):
         return bool(algorithm.GetCoordinateResults())
     return any(map(algorithm.IsA, _MOVERS_OF_POINTS))
 
 
-def _rescales_time(algorithm: Any) -> bool:
+def _rescales_time(algorithm: vtkAlgorithm) -> bool:
     return bool(algorithm.IsA("vtkTemporalShiftScale") and algorithm.GetScale() != 1)
 
 
 class _NetcdfSource:
     """The file behind VTK's own netCDF reader, whose ``output`` is at hand."""
 
-    def __init__(self, reader: Any, output: Any) -> None:
+    def __init__(self, reader: vtkAlgorithm, output: vtkDataObject) -> None:
         self._reader, self._output = reader, output
 
     @classmethod
-    def of(cls, algorithm: Any) -> _NetcdfSource | None:
+    def of(cls, algorithm: vtkAlgorithm) -> _NetcdfSource | None:
         reader = algorithm.GetReader() if algorithm.IsA("vtkMetaReader") else algorithm
         if reader is None or not reader.IsA("vtkNetCDFCFReader") or not reader.GetFileName():
             return None
@@ -188,20 +194,20 @@ class _NetcdfSource:
 
     def is_wrapped(self) -> bool:
         is_curved = self._output.IsA("vtkPointSet")
-        return bool(
-            self._reader.GetSphericalCoordinates() and is_curved and self._stated().are_geographic
-        )
+        is_spherical = is_curved and self._reader.GetSphericalCoordinates()
+        return bool(is_spherical and self._stated.are_geographic)
 
     def has_no_origin(self) -> bool:
         return bool(self._output.IsA("vtkImageData") and np.isnan(self._output.GetSpacing()).any())
 
     def units(self) -> DataUnits:
-        return DataUnits() if self._output.IsA("vtkPointSet") else self._stated()
+        return DataUnits() if self._output.IsA("vtkPointSet") else self._stated
 
     def attributes_of(self, name: str) -> Attributes:
         with self._opened() as file:
             return dict(vars(file[name])) if name in file.variables else {}
 
+    @cached_property
     def _stated(self) -> DataUnits:
         holders = self._output.GetPointData(), self._output.GetCellData()
         names = [name for data in holders for name in arrays.by_name(data)]
@@ -218,14 +224,14 @@ class _NetcdfSource:
         time, calendar = (conventions.text(timed, key) for key in ("units", "calendar"))
         return replace(units, time=time, calendar=calendar)
 
-    def _opened(self) -> Any:
+    def _opened(self) -> netCDF4.Dataset:
         import netCDF4  # slow to load, and most runs do without
 
         with blaming(path := arrays.text(self._reader.GetFileName())):
             return netCDF4.Dataset(path)
 
 
-def _coordinate(variable: Any) -> Coordinate:
+def _coordinate(variable: netCDF4.Variable) -> Coordinate:
     """As VTK's reader gives it, which negates an axis that is positive down."""
     attributes, values = vars(variable), np.asarray(variable[:], float)
     if conventions.text(attributes, "positive").lower() == "down":

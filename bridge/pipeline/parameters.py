@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -23,19 +23,31 @@ from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
 from parablocks.worklets.devices import DeviceName
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from vtkmodules.vtkCommonCore import vtkObject
+    from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
+
+T = TypeVar("T", covariant=True)
+D = TypeVar("D", bound="Declaration")
+Methods = dict[str, Callable[..., object]]  # by name
 
 LARGEST_REAL = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
 
 
 @dataclass(eq=False)
 class Declaration:
-    """``advanced`` hides it in the GUI's short panel, and ``shown_if`` unless a choice fits."""
+    """A port, an array or a parameter of a filter.
+
+    Args:
+        help: What it means, for the GUI, the command line and the reference.
+        advanced: Whether the GUI's short panel leaves it out.
+        shown_if: The name of a ``Choice``, and then the labels for which the GUI shows this.
+    """
 
     help: str
     _: KW_ONLY
     advanced: bool = False
-    shown_if: tuple[str, ...] = ()  # a Choice's name, then its labels
+    shown_if: tuple[str, ...] = ()
     name: str = field(init=False, default="")
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -44,13 +56,30 @@ class Declaration:
             function.__name__, function.__doc__ = method, self.help
             setattr(owner, method, function)
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
-        """What the filter gains."""
+    def methods(self) -> Methods:
+        """The methods that the filter's class gains."""
         return {}
 
-    def in_words(self, filter_: Any) -> str:
+    def in_words(self, filter_: vtkAlgorithm) -> str:
         """Its value in ``filter_``, exactly. All ranks must give the same words."""
         return ""
+
+
+class HasDeclarations:
+    """A base class that finds the declarations of its subclasses."""
+
+    _declarations: tuple[Declaration, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        members = (member for base in reversed(cls.__mro__) for member in vars(base).values())
+        found = (member for member in members if isinstance(member, Declaration))
+        cls._declarations = tuple(sorted(found, key=lambda member: member.advanced))
+
+    @classmethod
+    def declared(cls, kind: type[D]) -> list[D]:
+        """The declarations of one kind: inherited ones first, and advanced ones last."""
+        return [member for member in cls._declarations if isinstance(member, kind)]
 
 
 @dataclass(eq=False)
@@ -60,8 +89,8 @@ class Port(Declaration):
     types: tuple[str, ...] = ("vtkDataSet",)
     optional: bool = False
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
-        def connect(filter_: Any, source: Any) -> None:
+    def methods(self) -> Methods:
+        def connect(filter_: vtkAlgorithm, source: vtkObject) -> None:
             port = filter_.declared(Port).index(self)
             if hasattr(source, "GetOutputPort"):
                 source = source.GetOutputPort()
@@ -70,7 +99,7 @@ class Port(Declaration):
             else:
                 filter_.SetInputDataObject(port, source)
 
-        def data(filter_: Any) -> Any:
+        def data(filter_: vtkAlgorithm) -> vtkObject:
             port = filter_.declared(Port).index(self)
             connected = filter_.GetNumberOfInputConnections(port)
             return filter_.GetInputDataObject(port, 0) if connected else None
@@ -82,9 +111,9 @@ class Port(Declaration):
 class Parameter(Declaration, Generic[T]):
     """A value that the user sets."""
 
-    default: Any = 0
+    default: object = 0
 
-    def __get__(self, filter_: Any, owner: type | None = None) -> T:
+    def __get__(self, filter_: vtkAlgorithm, owner: type | None = None) -> T:
         if filter_ is None:
             return self  # type: ignore[return-value]
         value = self.stored(filter_)
@@ -92,7 +121,7 @@ class Parameter(Declaration, Generic[T]):
             raise InputError(f"{self.name} is {value!r} and must be {self.allowed()}.")
         return self.meaning(value)
 
-    def __set__(self, filter_: Any, value: Any) -> None:
+    def __set__(self, filter_: vtkAlgorithm, value: object) -> None:
         if isinstance(value, np.datetime64 | np.timedelta64):  # nanoseconds would become an int
             value = value.astype(f"{value.dtype.kind}8[us]")
         value = self.normal(value.item() if isinstance(value, np.generic) else value)
@@ -100,19 +129,25 @@ class Parameter(Declaration, Generic[T]):
             vars(filter_)[self.name] = value
             filter_.Modified()
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
-        def store(filter_: Any, *values: Any) -> None:
+    def methods(self) -> Methods:
+        def store(filter_: vtkAlgorithm, *values: object) -> None:
             self.__set__(filter_, values[0] if len(values) == 1 else values)
 
         return {f"Set{self.name}": store, f"Get{self.name}": lambda filter_: self.stored(filter_)}
 
-    def in_words(self, filter_: Any) -> str:
+    def in_words(self, filter_: vtkAlgorithm) -> str:
         return repr(self.stored(filter_))
 
-    def stored(self, filter_: Any) -> Any:
-        return vars(filter_).get(self.name, self.normal(self.default))
+    def stored(self, filter_: vtkAlgorithm) -> Any:
+        """The value in ``filter_``, in its normal spelling, and not yet checked."""
+        return vars(filter_).get(self.name, self.initial)
 
-    def normal(self, value: Any) -> Any:
+    @property
+    def initial(self) -> Any:
+        """The default, in its normal spelling."""
+        return self.normal(self.default)
+
+    def normal(self, value: object) -> object:
         """The one spelling in which ``value`` is kept."""
         return value
 
@@ -120,7 +155,7 @@ class Parameter(Declaration, Generic[T]):
         """What a valid value is to the filter's code."""
         return value  # type: ignore[no-any-return]
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         raise NotImplementedError
 
     def allowed(self) -> str:
@@ -130,16 +165,23 @@ class Parameter(Declaration, Generic[T]):
 
 @dataclass(eq=False)
 class Real(Parameter[float]):
-    """``from_range`` makes the GUI start it at that place in the chosen array's range."""
+    """A floating-point number.
+
+    Args:
+        help, default: What it means, and its value until it is set.
+        least: The lowest value that is allowed.
+        positive: Whether it must be finite and above 0.
+        from_range: Where in the chosen array's range the GUI starts it.
+    """
 
     least: float = -math.inf
     positive: bool = False
     from_range: Literal["min", "mid", "max"] | None = None
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         return float(value) if isinstance(value, numbers.Real) else value
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         if not isinstance(value, float):
             return False
         return 0 < value < math.inf if self.positive else value >= self.least
@@ -156,12 +198,12 @@ class Threshold(Real):
     A whole number that no float holds stays an ``int``, so that it can tell 64-bit integers apart.
     """
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         if isinstance(value, numbers.Integral) and abs(int(value)) > 2**53:
             return int(value)
         return super().normal(value)
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, int) or super().allows(value)
 
 
@@ -172,14 +214,14 @@ class Time(Real):
     ParaView's panel takes only the number. A subclass says what the text means.
     """
 
-    def normal(self, value: Any) -> Any:
-        value = as_time_text(value)
+    def normal(self, value: object) -> object:
+        value = _as_time_text(value)
         if isinstance(value, str):
             with suppress(ValueError):
                 return float(value)
         return super().normal(value)
 
-    def in_units(self, filter_: Any, units: DataUnits) -> float:
+    def in_units(self, filter_: vtkAlgorithm, units: DataUnits) -> float:
         value: float | str = self.__get__(filter_)
         return self.from_text(value, units) if isinstance(value, str) else value
 
@@ -188,9 +230,9 @@ class Time(Real):
 
 
 class Moment(Time):
-    """The text is an ISO date."""
+    """A time, whose text is an ISO date."""
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return dates.is_date(value) if isinstance(value, str) else super().allows(value)
 
     def allowed(self) -> str:
@@ -201,9 +243,9 @@ class Moment(Time):
 
 
 class Interval(Time):
-    """The text is a duration that is not negative."""
+    """A length of time, whose text is a duration that is not negative."""
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return value.strip()[:1].isdigit() if isinstance(value, str) else super().allows(value)
 
     def allowed(self) -> str:
@@ -213,7 +255,7 @@ class Interval(Time):
         return dates.duration_in(text, units)
 
 
-def as_time_text(value: Any) -> Any:
+def _as_time_text(value: object) -> object:
     """Python's and cftime's dates and durations as text. Any other value stays as it is."""
     if isinstance(value, timedelta):
         return f"{value.total_seconds()!r} s"
@@ -222,12 +264,19 @@ def as_time_text(value: Any) -> Any:
 
 @dataclass(eq=False)
 class Integer(Parameter[int]):
+    """A whole number.
+
+    Args:
+        help, default: What it means, and its value until it is set.
+        least: The lowest value that is allowed.
+    """
+
     least: int = 0
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, int) and value >= self.least
 
     def allowed(self) -> str:
@@ -240,7 +289,7 @@ class OneOf(Integer):
 
     numbers: tuple[int, ...] = ()
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, int) and value in self.numbers
 
     def allowed(self) -> str:
@@ -253,19 +302,25 @@ class Component(Integer):
 
 @dataclass(eq=False)
 class Flag(Parameter[bool]):
-    def methods(self) -> dict[str, Callable[..., Any]]:
+    """A switch, which also gives the methods ``…On`` and ``…Off``.
+
+    Args:
+        help, default: What it means, and its value until it is set.
+    """
+
+    def methods(self) -> Methods:
         return super().methods() | {
             f"{self.name}On": lambda filter_: self.__set__(filter_, 1),
             f"{self.name}Off": lambda filter_: self.__set__(filter_, 0),
         }
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         return int(value == 1) if isinstance(value, numbers.Real) and value in (0, 1) else value
 
     def meaning(self, value: Any) -> bool:
         return bool(value)
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, int) and value in (0, 1)
 
     def allowed(self) -> str:
@@ -274,7 +329,13 @@ class Flag(Parameter[bool]):
 
 @dataclass(eq=False)
 class Choice(Parameter[T]):
-    """``options`` maps each label to its meaning. They are numbered from ``first``."""
+    """One of several options, which is set by its label or its number.
+
+    Args:
+        help, default: What it means, and its label until it is set.
+        options: For each label, what the filter's code reads.
+        first: The number of the first option.
+    """
 
     options: Mapping[str, T] = field(default_factory=dict)
     first: int = 0
@@ -283,21 +344,21 @@ class Choice(Parameter[T]):
     def numbered(self) -> dict[int, str]:
         return dict(enumerate(self.options, self.first))
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         if isinstance(value, str):
             for number, label in self.numbered.items():
                 if _plain(value) in (_plain(label), self.options[label]):
                     return number
         return value
 
-    def in_words(self, filter_: Any) -> str:
+    def in_words(self, filter_: vtkAlgorithm) -> str:
         value = self.stored(filter_)
         return self.numbered[value] if self.allows(value) else repr(value)
 
     def meaning(self, value: Any) -> T:
         return self.options[self.numbered[value]]
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, int) and value in self.numbered
 
     def allowed(self) -> str:
@@ -306,14 +367,14 @@ class Choice(Parameter[T]):
 
 @dataclass(eq=False)
 class Text(Parameter[str]):
-    """It may be given as a path."""
+    """A string. It may be given as a path."""
 
-    default: Any = ""
+    default: object = ""
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> object:
         return os.fsdecode(value or "") if isinstance(value, bytes | os.PathLike | None) else value
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return isinstance(value, str)
 
     def allowed(self) -> str:
@@ -323,10 +384,10 @@ class Text(Parameter[str]):
 class TimeText(Text):
     """A date or a duration. It may also be given as Python has those, or as a number."""
 
-    def normal(self, value: Any) -> Any:
-        return (
-            repr(value) if isinstance(value, numbers.Real) else super().normal(as_time_text(value))
-        )
+    def normal(self, value: object) -> object:
+        if isinstance(value, numbers.Real):
+            return repr(value)
+        return super().normal(_as_time_text(value))
 
 
 @dataclass(eq=False)
@@ -335,15 +396,15 @@ class Several(Parameter[tuple[Any, ...]]):
 
     each: Parameter[Any] = field(default_factory=lambda: Real(""))
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> tuple[object, ...]:
         values = np.asarray(() if value is None else value, object).ravel().tolist()
         return tuple(self.each.normal(v.item() if isinstance(v, np.generic) else v) for v in values)
 
     def meaning(self, value: Any) -> tuple[Any, ...]:
         return tuple(map(self.each.meaning, value))
 
-    def allows(self, value: Any) -> bool:
-        return all(map(self.each.allows, value))
+    def allows(self, value: object) -> bool:
+        return isinstance(value, tuple) and all(map(self.each.allows, value))
 
 
 class Triple(Several):
@@ -351,12 +412,12 @@ class Triple(Several):
 
     SIZE: ClassVar[int] = 3
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> tuple[object, ...]:
         values = super().normal(value)
         return values * self.SIZE if len(values) == 1 else values
 
-    def allows(self, value: Any) -> bool:
-        return len(value) == self.SIZE and super().allows(value)
+    def allows(self, value: object) -> bool:
+        return isinstance(value, tuple) and len(value) == self.SIZE and super().allows(value)
 
     def allowed(self) -> str:
         return f"{'three' if self.SIZE == 3 else 'six'} values, each {self.each.allowed()}"
@@ -372,9 +433,9 @@ class Extent(Triple):
 class Listing(Several):
     """A list of any length. ParaView sets it by ``Clear…`` and then ``Add…`` for each."""
 
-    default: Any = ()
+    default: object = ()
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
+    def methods(self) -> Methods:
         return super().methods() | {
             f"Clear{self.name}": lambda filter_: self.__set__(filter_, ()),
             f"Add{self.name}": lambda f, value: self.__set__(f, (*self.stored(f), value)),
@@ -401,7 +462,7 @@ class Reals(Listing):
 class Texts(Listing):
     each: Parameter[Any] = field(default_factory=lambda: Text(""))
 
-    def normal(self, value: Any) -> Any:
+    def normal(self, value: object) -> tuple[object, ...]:
         return tuple(text for text in super().normal(value) if text != "")
 
     def allowed(self) -> str:

@@ -11,11 +11,11 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from parablocks.bridge.pipeline.parameters import Declaration
+from parablocks.bridge.pipeline.parameters import Declaration, HasDeclarations
 
 # VTK's own, which its older versions lack.
 _PIPELINE_PROPERTIES = ("InputConnection", "InputDataObject", "InputArrayToProcess", "OutputPort")
@@ -32,7 +32,7 @@ class _ReadOnlyProperty:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def __get__(self, algorithm: Any, owner: type | None = None) -> Any:
+    def __get__(self, algorithm: object, owner: type | None = None) -> object:
         if algorithm is None:
             return self
         try:
@@ -44,12 +44,12 @@ class _ReadOnlyProperty:
 class _Property(_ReadOnlyProperty):
     """Stands for ``Get<name>`` and ``Set<name>``. As in VTK, a tuple is the setter's arguments."""
 
-    def __set__(self, algorithm: Any, value: Any) -> None:
+    def __set__(self, algorithm: object, value: object) -> None:
         arguments = value if isinstance(value, tuple) else (value,)
         getattr(algorithm, f"Set{self.name}")(*arguments)
 
 
-class SnakeCaseProperties:
+class SnakeCaseProperties(HasDeclarations):
     """A base class that makes a property of each declaration, and of our other ``Get…`` methods.
 
     A filter's own methods may give it any attribute. Other code may not add one to a filter of
@@ -59,8 +59,7 @@ class SnakeCaseProperties:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         for name in _property_names(cls):
-            present = inspect.getattr_static(cls, snake_case(name), None)
-            if present is None:
+            if inspect.getattr_static(cls, snake_case(name), None) is None:
                 kind = _Property if hasattr(cls, f"Set{name}") else _ReadOnlyProperty
                 setattr(cls, snake_case(name), kind(name))
         if "__init__" in vars(cls):
@@ -69,21 +68,20 @@ class SnakeCaseProperties:
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(_refusal(type(self), name, "read"))
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         cls = type(self)
-        member = inspect.getattr_static(cls, name, None) if name[0] != "_" else None
-        if isinstance(member, Declaration):
+        if name[0] == "_":
+            super().__setattr__(name, value)
+        elif isinstance(inspect.getattr_static(cls, name, None), Declaration):
             _Property(name).__set__(self, value)
-        elif (
-            name[0] == "_" or _is_own_method(sys._getframe(1), self) or _may_set(self, name, value)
-        ):
+        elif _is_own_method(sys._getframe(1), self) or _may_set(self, name, value):
             super().__setattr__(name, value)
         else:
             raise AttributeError(_refusal(cls, name, "set"))
 
 
 def _property_names(cls: type) -> list[str]:
-    """Those that ``cls`` itself adds.
+    """The properties that ``cls`` itself adds.
 
     A ``Set…`` that users write by hand makes none, since it may keep its value under that name.
     """
@@ -101,26 +99,22 @@ def _taking_properties(initialize: Callable[..., None]) -> Callable[..., None]:
         return initialize  # it passes them on to its base class
 
     @functools.wraps(initialize)
-    def with_properties(self: Any, /, *arguments: Any, **keywords: Any) -> None:
+    def with_properties(self: object, /, *arguments: object, **keywords: object) -> None:
         own = {name: keywords.pop(name) for name in signature.parameters if name in keywords}
         initialize(self, *arguments, **own)
-        _set_from_keywords(self, keywords)
+        for name, value in keywords.items():
+            if not _is_settable(type(self), name):
+                raise TypeError(_refusal(type(self), name, "set"))
+            setattr(self, name, value)
 
     return with_properties
-
-
-def _set_from_keywords(algorithm: Any, keywords: Mapping[str, Any]) -> None:
-    for name, value in keywords.items():
-        if not _is_settable(type(algorithm), name):
-            raise TypeError(_refusal(type(algorithm), name, "set"))
-        setattr(algorithm, name, value)
 
 
 def _is_ours(cls: type) -> bool:
     return cls.__module__.startswith("parablocks.")
 
 
-def _is_own_method(frame: FrameType, algorithm: Any) -> bool:
+def _is_own_method(frame: FrameType, algorithm: object) -> bool:
     """Whether ``frame`` is a call of one of the methods of ``algorithm``."""
     code = frame.f_code
     if not code.co_argcount or not hasattr(type(algorithm), code.co_name):
@@ -133,7 +127,7 @@ def _is_settable(cls: type, name: str) -> bool:
     return isinstance(member, Declaration) or hasattr(member, "__set__")
 
 
-def _may_set(algorithm: Any, name: str, value: Any) -> bool:
+def _may_set(algorithm: object, name: str, value: object) -> bool:
     """Whether code outside the class may assign ``value`` to ``name``."""
     cls = type(algorithm)
     if _is_settable(cls, name) or name in vars(algorithm):

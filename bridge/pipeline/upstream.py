@@ -10,19 +10,17 @@ the next update. So the failure stays noted on the algorithm until it runs again
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from vtkmodules.vtkCommonCore import VTK_STRING
+from vtkmodules.vtkCommonCore import VTK_STRING, vtkObject
 from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm, vtkExecutive
 
 from parablocks.bridge import arrays
-from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline import failures, host
 from parablocks.comm import Group
 
 # How long a rank whose input has failed waits for ranks that may be stuck in another's filter.
@@ -32,18 +30,18 @@ _NOTE = "_parablocks_note"  # an attribute of the executive, which VTK keeps as 
 
 
 @dataclass
-class _Note:
-    """What went wrong when an algorithm last ran. Of its complaints, the first is kept."""
+class _FailureNote:
+    """What went wrong when an algorithm last ran. ``complaint`` is its first error message."""
 
     has_failed: bool = False
     complaint: str = ""
 
 
-def algorithms_above(algorithm: Any) -> list[Any]:
+def algorithms_above(algorithm: vtkAlgorithm) -> list[vtkAlgorithm]:
     """All that feed ``algorithm``, directly or not, in the order in which VTK runs them."""
-    found: dict[int, Any] = {}
+    found: dict[int, vtkAlgorithm] = {}
 
-    def visit(consumer: Any) -> None:
+    def visit(consumer: vtkAlgorithm) -> None:
         for port in range(consumer.GetNumberOfInputPorts()):
             for index in range(consumer.GetNumberOfInputConnections(port)):
                 producer = host.input_algorithm(consumer, port, index)
@@ -55,20 +53,20 @@ def algorithms_above(algorithm: Any) -> list[Any]:
     return list(found.values())
 
 
-def output_of(algorithm: Any, port: int = 0) -> Any:
-    """It may be ``None``. Unlike ``GetOutputDataObject``, this starts no pass of the pipeline."""
+def output_of(algorithm: vtkAlgorithm, port: int = 0) -> vtkDataObject:
+    """The output or ``None``. Unlike ``GetOutputDataObject``, this runs no pipeline pass."""
     return algorithm.GetOutputInformation(port).Get(vtkDataObject.DATA_OBJECT())
 
 
-def is_out_of_date(algorithm: Any) -> bool:
-    """Whether it, or anything above it, has changed since it last ran."""
+def is_out_of_date(algorithm: vtkAlgorithm) -> bool:
+    """Whether ``algorithm``, or anything above it, has changed since it last ran."""
     executive, output = algorithm.GetExecutive(), output_of(algorithm)
     executive.UpdatePipelineMTime()
     return output is None or bool(executive.GetPipelineMTime() > output.GetUpdateTime())
 
 
-def has_failed(algorithm: Any) -> bool:
-    """Whether it failed when it last ran, or complained and gave nothing."""
+def has_failed(algorithm: vtkAlgorithm) -> bool:
+    """Whether ``algorithm`` failed when it last ran, or complained and gave nothing."""
     note = _read_note(algorithm)
     if note.has_failed or _own_error(algorithm):
         return True
@@ -79,7 +77,7 @@ def has_failed(algorithm: Any) -> bool:
     return output is None or not any(map(output.GetNumberOfElements, kinds))
 
 
-def described_failure(algorithm: Any, group: Group) -> str:
+def described_failure(algorithm: vtkAlgorithm, group: Group) -> str:
     name = type(algorithm).__name__
     place = f" on rank {group.rank}" if group.size > 1 else ""
     if error := _own_error(algorithm):
@@ -89,21 +87,23 @@ def described_failure(algorithm: Any, group: Group) -> str:
     return f"{name}, which feeds it, has failed{place}. {cause or 'Check its files and settings.'}"
 
 
-class Watch:
+class FailureWatch:
     """Observes ``filter_`` and all above it, until it is closed.
 
     ``on_failure`` gets the algorithm that has failed, and VTK's reason if there is one.
     """
 
-    def __init__(self, filter_: Any, on_failure: Callable[[Any, str], None]) -> None:
+    def __init__(
+        self, filter_: vtkAlgorithm, on_failure: Callable[[vtkAlgorithm, str], None]
+    ) -> None:
         self._filter, self._on_failure = filter_, on_failure
-        self._observers: list[tuple[Any, int]] = []
+        self._observers: list[tuple[vtkObject, int]] = []
         self._deadline: threading.Timer | None = None
         self.above = algorithms_above(filter_)
         for algorithm in (*self.above, filter_):
-            self._observe_errors(algorithm.GetExecutive(), self._hear_of_failure)
+            self._observe_errors(algorithm.GetExecutive(), self._on_executive_error)
             if not algorithm.GetNumberOfInputPorts() and not algorithm.HasObserver("ErrorEvent"):
-                self._observe_errors(algorithm, _hear_of_complaint)
+                self._observe_errors(algorithm, _on_source_error)
 
     def close(self) -> None:
         for subject, tag in self._observers:
@@ -112,25 +112,28 @@ class Watch:
         if self._deadline:
             self._deadline.cancel()
 
-    def end_run_if_ranks_are_stuck(self, culprit: Any, error: str) -> None:
+    def end_run_if_ranks_are_stuck(self, culprit: vtkAlgorithm, error: str) -> None:
         """End all ranks unless this watch is closed in time.
 
         A filter that is not ours, such as Redistribute Data Set, may send messages of its own.
         Ranks that wait inside it cannot be told that this one will not come.
         """
         if self._deadline is None and any(_may_communicate(a, culprit) for a in self.above):
-            self._deadline = threading.Timer(SECONDS_FOR_OTHER_RANKS, _end_run, [error])
+            seconds = SECONDS_FOR_OTHER_RANKS
+            self._deadline = threading.Timer(seconds, failures.end_stuck_run, [error, seconds])
             self._deadline.daemon = True
             self._deadline.start()
 
-    def _observe_errors(self, subject: Any, hear: Callable[[Any, str], None]) -> None:
-        def observer(caller: Any, event: str, text: Any) -> None:
-            hear(caller, arrays.legible(arrays.text(text)))
+    def _observe_errors(
+        self, subject: vtkObject, callback: Callable[[vtkObject, str], None]
+    ) -> None:
+        def observer(caller: vtkObject, event: str, text: str | bytes) -> None:
+            callback(caller, arrays.legible(arrays.text(text)))
 
         observer.CallDataType = VTK_STRING  # type: ignore[attr-defined]
         self._observers.append((subject, subject.AddObserver("ErrorEvent", observer)))
 
-    def _hear_of_failure(self, executive: Any, text: str) -> None:
+    def _on_executive_error(self, executive: vtkExecutive, text: str) -> None:
         algorithm = executive.GetAlgorithm()
         reason = "" if "returned failure for request" in text else _without_origin(text)
         if not hasattr(algorithm, "GetLastError"):
@@ -139,33 +142,33 @@ class Watch:
         self._on_failure(algorithm, reason)
 
 
-def _hear_of_complaint(source: Any, text: str) -> None:
+def _on_source_error(source: vtkAlgorithm, text: str) -> None:
     """Many readers report an error and give an empty output, but tell VTK that all went well."""
     note = _note_on(source)
     note.complaint = note.complaint or _without_origin(text)
     host.show(text, is_error=True)  # VTK shows no error that has an observer
 
 
-def _note_on(algorithm: Any) -> _Note:
+def _note_on(algorithm: vtkAlgorithm) -> _FailureNote:
     """The note on ``algorithm``, which is begun if there is none."""
     executive = algorithm.GetExecutive()
 
-    def forget(caller: Any, event: str) -> None:
+    def forget(caller: vtkAlgorithm, event: str) -> None:
         caller.RemoveObserver(tag)
         delattr(caller.GetExecutive(), _NOTE)
 
     if not hasattr(executive, _NOTE):
-        setattr(executive, _NOTE, _Note())
+        setattr(executive, _NOTE, _FailureNote())
         tag = algorithm.AddObserver("StartEvent", forget)
     return _read_note(algorithm)
 
 
-def _read_note(algorithm: Any) -> _Note:
-    return getattr(algorithm.GetExecutive(), _NOTE, _Note())
+def _read_note(algorithm: vtkAlgorithm) -> _FailureNote:
+    return getattr(algorithm.GetExecutive(), _NOTE, _FailureNote())
 
 
-def _own_error(algorithm: Any) -> str:
-    return str(getattr(algorithm, "GetLastError", str)())
+def _own_error(algorithm: vtkAlgorithm) -> str:
+    return str(algorithm.GetLastError()) if hasattr(algorithm, "GetLastError") else ""
 
 
 def _without_origin(text: str) -> str:
@@ -176,19 +179,9 @@ def _without_origin(text: str) -> str:
     return " ".join(words.split()).rstrip(".") + "."
 
 
-def _may_communicate(algorithm: Any, culprit: Any) -> bool:
+def _may_communicate(algorithm: vtkAlgorithm, culprit: vtkAlgorithm) -> bool:
     if hasattr(algorithm, "GetLastError") or algorithm.IsA("vtkPVPostFilter"):
         return False
     if hasattr(algorithm, "GetController"):
         return True
     return algorithm is not culprit and bool(algorithm.GetNumberOfInputPorts())
-
-
-def _end_run(error: str) -> None:
-    print(
-        f"{error} The other ranks have not answered for {SECONDS_FOR_OTHER_RANKS:g} seconds, and "
-        "may be waiting in a filter in between, so the run is ended.",
-        file=sys.__stderr__,
-        flush=True,
-    )
-    os._exit(1)  # MPI's launcher then ends the others. This thread must not call MPI itself.

@@ -14,6 +14,8 @@ from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
+from parablocks.bridge.pipeline.failures import Reported as Reported
+from parablocks.bridge.pipeline.failures import require_success
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, profiling, report
 from parablocks.commands.options import given
@@ -23,10 +25,6 @@ from parablocks.io.targets import InputFiles, require_writable
 from parablocks.io.vtk import files
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
-
-
-class Reported(Exception):
-    """A filter has failed on all ranks, and has said why."""
 
 
 def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
@@ -44,9 +42,10 @@ def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
 
 
 class Job:
-    """Each stage is a group of its own, so that a filter's group is never inside another.
+    """One rank's part of a command. A subclass defines ``work``, which goes through the stages.
 
-    All that the stages write waits as drafts, which replace the old files at the end of the run.
+    Each stage is a group of its own, so that a filter's group is never inside another. What they
+    write goes to temporary files, which replace the old files at the end of the run.
     """
 
     def __init__(self, options: argparse.Namespace, comm: Communicator | None) -> None:
@@ -140,12 +139,14 @@ class Job:
             "ProgressEvent", lambda a, _: self._bar.show(a.GetProgress(), a.GetProgressText())
         )
         with files.overheard() as window:
-            algorithm.UpdateTimeStep(*time) if time else algorithm.Update()
+            if time:
+                algorithm.UpdateTimeStep(*time)
+            else:
+                algorithm.Update()
         if said := window.GetOutput().strip():
             self._bar.clear()
             print(said, file=sys.stderr)
-        if algorithm.GetLastError():
-            raise Reported
+        require_success(algorithm)
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkPolyData
 
 from parablocks.base.types import Floats
 from parablocks.bridge import arrays, cell_arrays, datasets
@@ -18,6 +19,11 @@ from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
 from parablocks.io.replacing import replacing
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.figure import Figure
+
 ENDING = ".png"
 DRAWN = (BlockFTLE, BlockPathlines, BlockStreamlines)
 
@@ -25,7 +31,7 @@ _MOST_SEGMENTS = 500_000  # more would only paint over each other
 _LAND = "0.8"
 
 
-class _Patch(NamedTuple):
+class _MapLayer(NamedTuple):
     """One rank's piece of a grid's layer at ``z``. ``values`` has the axes y and x."""
 
     x: Floats
@@ -34,7 +40,7 @@ class _Patch(NamedTuple):
     values: Floats
 
 
-class _Lines(NamedTuple):
+class _MapLines(NamedTuple):
     """Each segment's two ends and its time, and where the lines begin."""
 
     segments: Floats
@@ -62,13 +68,13 @@ def write_map(group: Group, path: Path, filter_: Filter) -> str:
     return f"{path}: a map of {'the exponents' if is_image else 'the lines'}"
 
 
-def _is_upright(grid: Any) -> bool:
+def _is_upright(grid: vtkDataSet) -> bool:
     if grid.IsA("vtkImageData"):
         return not datasets.grid_of(grid).is_turned
     return bool(grid.IsA("vtkRectilinearGrid"))
 
 
-def _top_layer(grid: Any, name: str, units: DataUnits) -> _Patch:
+def _top_layer(grid: vtkDataSet, name: str, units: DataUnits) -> _MapLayer:
     steps = datasets.grid_of(grid).steps()
     x, y, z = (
         steps[axis][:, axis] + steps[axis - 1][0, axis] + steps[axis - 2][0, axis]
@@ -76,25 +82,26 @@ def _top_layer(grid: Any, name: str, units: DataUnits) -> _Patch:
     )
     top = int(z.argmin() if units.z_direction == "down" else z.argmax())
     values = arrays.to_numpy(arrays.by_name(grid.GetPointData())[name])
-    return _Patch(x, y, z[top], values.reshape(len(z), len(y), len(x), -1)[top, :, :, 0])
+    return _MapLayer(x, y, z[top], values.reshape(len(z), len(y), len(x), -1)[top, :, :, 0])
 
 
-def _joined(patches: list[_Patch], units: DataUnits) -> _Patch | None:
+def _joined(patches: list[_MapLayer], units: DataUnits) -> _MapLayer | None:
     """The topmost ``patches`` as one; ``None`` if there are none, or they do not tile one grid."""
     if not patches:
         return None
     top = (min if units.z_direction == "down" else max)(patch.z for patch in patches)
     patches = [patch for patch in patches if patch.z == top]
-    x, y = (np.unique(np.concatenate([patch[axis] for patch in patches])) for axis in (0, 1))
+    x = np.unique(np.concatenate([patch.x for patch in patches]))
+    y = np.unique(np.concatenate([patch.y for patch in patches]))
     if len(x) * len(y) > sum(patch.values.size for patch in patches):
         return None
     values = np.full((len(y), len(x)), np.nan)
     for patch in patches:
         values[np.ix_(y.searchsorted(patch.y), x.searchsorted(patch.x))] = patch.values
-    return _Patch(x, y, top, values)
+    return _MapLayer(x, y, top, values)
 
 
-def _land(filter_: Filter, units: DataUnits) -> list[_Patch]:
+def _land(filter_: Filter, units: DataUnits) -> list[_MapLayer]:
     """The top layer of the vectors, which is NaN on land."""
     vectors = filter_.GetOutput().GetPointData().GetVectors()
     name = "" if vectors is None else arrays.text(vectors.GetName())
@@ -102,10 +109,10 @@ def _land(filter_: Filter, units: DataUnits) -> list[_Patch]:
     return [_top_layer(grid, name, units) for grid in grids if grid.GetPointData().HasArray(name)]
 
 
-def _lines_of(group: Group, output: Any) -> _Lines:
+def _lines_of(group: Group, output: vtkPolyData) -> _MapLines:
     stride = 1 + group.allreduce(output.GetNumberOfPoints()) // _MOST_SEGMENTS
     if not output.GetNumberOfLines():
-        return _Lines(np.zeros((0, 2, 2)), np.zeros(0), np.zeros((0, 2)))
+        return _MapLines(np.zeros((0, 2, 2)), np.zeros(0), np.zeros((0, 2)))
     offsets, _ = cell_arrays.as_numpy(output.GetLines())
     points, data = datasets.positions(output)[:, :2], output.GetPointData()
     times = arrays.to_numpy(data.GetArray("IntegrationTime") or data.GetArray("ReleaseTime"))
@@ -114,17 +121,17 @@ def _lines_of(group: Group, output: Any) -> _Lines:
     begins_segment[offsets[1:] - 1] = False
     firsts = np.flatnonzero(begins_segment)
     segments = np.stack([points[firsts], points[firsts + 1]], axis=1)
-    return _Lines(segments, times[firsts], points[offsets[:-1][seeds % stride == 0]])
+    return _MapLines(segments, times[firsts], points[offsets[:-1][seeds % stride == 0]])
 
 
-def _figure(layer: _Patch | None, lines: list[_Lines], units: DataUnits) -> Any:
+def _figure(layer: _MapLayer | None, lines: list[_MapLines], units: DataUnits) -> Figure:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 7))
     axes = figure.subplots()
     unit = dates.unit_of_time(units)
     if lines:
-        joined = _Lines(*map(np.concatenate, zip(*lines, strict=True)))
+        joined = _MapLines(*map(np.concatenate, zip(*lines, strict=True)))
         shown, label = _draw_lines(axes, layer, joined, units)
     else:
         assert layer is not None
@@ -132,20 +139,19 @@ def _figure(layer: _Patch | None, lines: list[_Lines], units: DataUnits) -> Any:
         label = f"FTLE (1/{unit})" if unit else "FTLE"
         if layer.z:
             axes.set_title(f"z = {layer.z:g} {units.axes[2]}", parse_math=False)
-    for setter, letter, stated in zip(
-        (axes.set_xlabel, axes.set_ylabel), "xy", units.axes, strict=False
-    ):
-        setter(f"{letter} ({stated})" if stated else letter, parse_math=False)
+    x_unit, y_unit, _ = units.axes
+    axes.set_xlabel(f"x ({x_unit})" if x_unit else "x", parse_math=False)
+    axes.set_ylabel(f"y ({y_unit})" if y_unit else "y", parse_math=False)
     if units.are_geographic:
         axes.set_aspect(1 / max(float(cosine(np.mean(axes.get_ylim()))), 0.2))
-    elif units.axes[0] == units.axes[1]:
+    elif x_unit == y_unit:
         axes.set_aspect(1)
     bar = figure.colorbar(shown, cax=axes.inset_axes((1.02, 0, 0.025, 1)))
     bar.set_label(label, parse_math=False)
     return figure
 
 
-def _draw_exponents(axes: Any, layer: _Patch) -> Any:
+def _draw_exponents(axes: Axes, layer: _MapLayer) -> ScalarMappable:
     x, y, _, exponents = layer
     finite = exponents[np.isfinite(exponents)]
     low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
@@ -153,7 +159,9 @@ def _draw_exponents(axes: Any, layer: _Patch) -> Any:
     return axes.pcolormesh(x, y, exponents, vmin=low, vmax=high, cmap="magma", shading="nearest")
 
 
-def _draw_lines(axes: Any, land: _Patch | None, lines: _Lines, units: DataUnits) -> tuple[Any, str]:
+def _draw_lines(
+    axes: Axes, land: _MapLayer | None, lines: _MapLines, units: DataUnits
+) -> tuple[ScalarMappable, str]:
     from matplotlib.collections import LineCollection
     from matplotlib.colors import ListedColormap
 

@@ -34,7 +34,7 @@ _ALSO = {
 }
 
 
-def add_options(group: Any, cls: type[Filter]) -> None:
+def add_options(group: argparse._ActionsContainer, cls: type[Filter]) -> None:
     """Add an option for each of the parameters, arrays and further inputs of ``cls``."""
     for declaration in _offered(cls):
         name, text = declaration.name, declaration.help
@@ -61,8 +61,7 @@ def given(options: argparse.Namespace, cls: type[Filter]) -> dict[Declaration, A
 
 
 def _offered(cls: type[Filter]) -> list[Declaration]:
-    kinds = Parameter, ArrayChoice
-    plain = (d for d in cls.declared(Declaration) if isinstance(d, kinds))
+    plain = (d for d in cls.declared(Declaration) if isinstance(d, Parameter | ArrayChoice))
     return [*(d for d in plain if not isinstance(d, FilesToRead)), *cls.declared(Port)[1:]]
 
 
@@ -70,14 +69,14 @@ def _key(cls: type[Filter], name: str) -> str:
     return f"{cls.__name__}.{name}"
 
 
-def _value(parameter: Parameter[Any]) -> dict[str, Any]:
+def _value(parameter: Parameter[object]) -> dict[str, Any]:
     is_word = isinstance(parameter, Text | Choice)
     return {"type": _parser_of(parameter), "metavar": "NAME" if is_word else "N"}
 
 
-def _parser_of(parameter: Parameter[Any]) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        value: Any = text
+def _parser_of(parameter: Parameter[object]) -> Callable[[str], object]:
+    def parse(text: str) -> object:
+        value: object = text
         for kind in () if isinstance(parameter, Text) else (float, int):
             with suppress(ValueError):
                 value = kind(text)
@@ -88,8 +87,8 @@ def _parser_of(parameter: Parameter[Any]) -> Callable[[str], Any]:
     return parse
 
 
-def _shown(parameter: Parameter[Any]) -> str:
-    default = parameter.normal(parameter.default)
+def _shown(parameter: Parameter[object]) -> str:
+    default = parameter.initial
     if isinstance(parameter, Choice):
         return dashed(parameter.numbered[default])
     if isinstance(parameter, Flag):

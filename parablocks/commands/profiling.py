@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from parablocks.analysis import performance
 from parablocks.comm import Group, InputError
@@ -13,12 +13,15 @@ from parablocks.io.targets import InputFiles, require_writable
 from parablocks.perf import Profile
 from parablocks.render import charts
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 PROFILE = "profile.json"
 _RANKS, _DOMAIN, _COMPARISON = "ranks.png", "domain.png", "comparison.png"
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Those that ``save`` writes."""
+    """The files that ``save`` writes."""
     return [folder / name for name in (PROFILE, _RANKS, _DOMAIN)]
 
 
@@ -59,11 +62,11 @@ def show(paths: Sequence[Path], folder: Path | None) -> str:
     return performance.by_rank(runs[0]) if len(runs) == 1 else performance.comparison(*runs)
 
 
-def _figures(profiles: list[Profile], bounds: Sequence[Sequence[float]]) -> dict[str, Any]:
+def _figures(profiles: list[Profile], bounds: Sequence[Sequence[float]]) -> dict[str, Figure]:
     return {_RANKS: charts.rank_bars(profiles), _DOMAIN: charts.domain_by_time(profiles, bounds)}
 
 
-def _draw(pending: PendingFiles, folder: Path, figures: Mapping[str, Any]) -> None:
+def _draw(pending: PendingFiles, folder: Path, figures: Mapping[str, Figure]) -> None:
     for name, figure in figures.items():
         with pending.open(folder / name) as file:
             figure.savefig(file, format="png")

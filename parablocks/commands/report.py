@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from tqdm import tqdm
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
 from parablocks.bridge import datasets
@@ -49,13 +50,12 @@ class Bar:
             self._bar.clear()
 
 
-def size_of(group: Group, data: Any) -> str:
-    """Such as "1,024 cells". Collective."""
+def size_of(group: Group, data: vtkDataObject) -> str:
+    """The size of all ranks' ``data`` in words, such as "1,024 cells". Collective."""
     if data.IsA("vtkTable"):
         return f"{group.allreduce(data.GetNumberOfRows()):,} rows"
-    return (
-        f"{group.allreduce(sum(part.GetNumberOfCells() for part in datasets.leaves(data))):,} cells"
-    )
+    cells = sum(part.GetNumberOfCells() for part in datasets.leaves(data))
+    return f"{group.allreduce(cells):,} cells"
 
 
 def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
@@ -69,12 +69,12 @@ def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
             seconds[last] += timing.seconds
     means = group.allreduce(np.array([seconds[name] for name in names])) / group.size
     lines = [f"{n:12}{s:9.3f} s {s / means.sum():5.0%}" for n, s in zip(names, means, strict=True)]
-    ranks = f"{group.size} rank{'s' * (group.size > 1)}"
+    ranks = f"{group.size} ranks" if group.size > 1 else "1 rank"
     return [*lines, f"{'total':12}{means.sum():9.3f} s  on {ranks}"]
 
 
 def _kind_of(timer: str) -> str | None:
-    """What a timer within the computation is, if not that: data is read on the way too."""
+    """The stage that a timer inside the computation counts for; ``None`` if it is computing."""
     if timer in _COMMUNICATING:
         return "communicate"
     if timer in ("read", "copy") or timer.endswith("Reader"):

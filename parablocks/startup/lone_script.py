@@ -15,9 +15,12 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from parablocks.base.types import Communicator
+from parablocks.base.errors import InputError
+
+if TYPE_CHECKING:
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
 
 # The methods of a communicator that need another rank, in lower case and without a leading "i".
 _NEED_OTHER_RANKS = (
@@ -57,7 +60,7 @@ class _MpiFinder:
         return spec  # type: ignore[no-any-return]
 
 
-def _lone_process() -> Any:
+def _lone_process() -> vtkProcessModule | None:
     """ParaView's process module, if this is the only one of several ranks that runs the script."""
     from paraview.modules.vtkRemotingCore import vtkProcessModule
 
@@ -71,18 +74,16 @@ def _guard_world(mpi: Any) -> None:
     if not (process := _lone_process()):
         return
 
-    def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(method: Callable[..., object]) -> Callable[..., object]:
         @functools.wraps(method)
-        def call(comm: Communicator | None, *arguments: Any, **keywords: Any) -> Any:
+        def call(*arguments: object, **keywords: object) -> object:
             # A session is active while ParaView works for a proxy, which it does on all ranks.
             if not process.GetActiveSession():
-                from parablocks.comm import InputError
-
                 raise InputError(
                     "This script needs to run on every rank, but pvbatch runs it on rank 0 alone. "
                     "Start pvbatch with --symmetric."
                 )
-            return method(comm, *arguments, **keywords)
+            return method(*arguments, **keywords)
 
         return call
 

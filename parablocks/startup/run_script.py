@@ -9,14 +9,8 @@ import json
 import os
 import runpy
 import sys
-import time
-import traceback
 from pathlib import Path
 from typing import Any
-
-# A rank that fails in symmetric mode waits this long for the others to say why they did.
-# Rank 0 often speaks for all, and may lag on a busy node, so the others wait longer.
-_GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
 
 
 def main() -> None:
@@ -35,7 +29,7 @@ def main() -> None:
 
 
 def _run_job(job: dict[str, Any]) -> None:
-    from parablocks.bridge.pipeline import host
+    from parablocks.bridge.pipeline import failures, host
 
     if host.rank_count() != job["ranks"]:
         sys.exit(
@@ -49,31 +43,12 @@ def _run_job(job: dict[str, Any]) -> None:
         use_radix_k_everywhere(job["radix_k"])
 
     sys.argv = job["arguments"]
-    sys.path[0] = str(Path(sys.argv[0]).resolve().parent)
-    if status := _run(sys.argv[0]):
-        sys.stdout.flush()
-        sys.stderr.flush()
-        if job["symmetric"] and job["ranks"] > 1:  # the others may be waiting for this rank
-            time.sleep(_GRACE_FOR_RANK_0 if host.communicator().rank else _GRACE_SECONDS)
-            host.communicator().Abort(status)
-        host.fail_batch_run(status)
-
-
-def _run(script: str) -> int:
+    script = sys.argv[0]
+    sys.path[0] = str(Path(script).resolve().parent)
     try:
         runpy.run_path(script, run_name="__main__")
-    except SystemExit as stop:
-        if stop.code is None or isinstance(stop.code, int):
-            return stop.code or 0
-        print(stop.code, file=sys.stderr)
-        return 1
     except BaseException as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != script:
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
-        return 1
-    return 0
+        failures.end_script(script, error, all_ranks_run_it=job["symmetric"])
 
 
 if __name__ == "__main__":

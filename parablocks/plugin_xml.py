@@ -60,15 +60,17 @@ def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
     return SubElement(parent, tag, {key.rstrip("_"): str(v) for key, v in attributes.items()})
 
 
+def _property(proxy: Element, kind: str, name: str, /, **attributes: object) -> Element:
+    return _add(proxy, f"{kind}Property", name=name, **attributes)
+
+
+def _python_proxy(group: Element, name: str, /, **attributes: object) -> Element:
+    # A WriterProxy in Python would abort ParaView when it is given a time.
+    return _add(group, "SourceProxy", name=name, **attributes, si_class="vtkSIPythonSourceProxy")
+
+
 def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
-    proxy = _add(
-        group,
-        "SourceProxy",  # a WriterProxy in Python aborts ParaView when it is given a time
-        name=cls.__name__,
-        label=catalog.label(cls.__name__),
-        class_=path,
-        si_class="vtkSIPythonSourceProxy",
-    )
+    proxy = _python_proxy(group, cls.__name__, label=catalog.label(cls.__name__), class_=path)
     text = catalog.paragraphs(cls)
     _add(proxy, "Documentation", short_help=text[0], long_help=text[0]).text = " ".join(text)
 
@@ -91,22 +93,15 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
         _add(element, "Documentation").text = declaration.help
 
     for name in ("LastError", "LastWarning", "LastReport"):
-        outcome = _add(
-            proxy,
-            "StringVectorProperty",
-            name=name,
-            command=f"Get{name}",
-            information_only=1,
-            number_of_elements=1,
-            panel_visibility="never",
-        )
+        outcome = _property(proxy, "StringVector", name, command=f"Get{name}", information_only=1)
+        outcome.attrib.update(number_of_elements="1", panel_visibility="never")
         _add(outcome, "SimpleStringInformationHelper")
 
     for index, name in enumerate(cls.OUTPUTS if len(cls.OUTPUTS) > 1 else ()):
         _add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
 
     if hasattr(cls, "GetTimestepValues"):
-        times = _add(proxy, "DoubleVectorProperty", name="TimestepValues", repeatable=1)
+        times = _property(proxy, "DoubleVector", "TimestepValues", repeatable=1)
         times.attrib.update(information_only="1", panel_visibility="never")
         _add(times, "TimeStepsInformationHelper")
     if issubclass(cls, Reader):
@@ -125,16 +120,9 @@ def _reader(group: Element, proxy: Element, cls: type[Reader[object]]) -> None:
     if cls.SHARED_ENDINGS:
         # Unasked, ParaView takes the first reader in the order of their names. So the endings that
         # its own readers have go to a second proxy whose name comes after all of theirs.
-        second = _add(
-            group,
-            "SourceProxy",
-            name=f"yielding{cls.__name__}",
-            label=f"Parablocks {catalog.label(cls.__name__)}",
-            class_=proxy.get("class"),
-            si_class=proxy.get("si_class"),
-            base_proxygroup="sources",
-            base_proxyname=cls.__name__,
-        )
+        name, label = cls.__name__, f"Parablocks {catalog.label(cls.__name__)}"
+        second = _python_proxy(group, f"yielding{name}", label=label, class_=proxy.get("class"))
+        second.attrib.update(base_proxygroup="sources", base_proxyname=name)
         _register_endings(second, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
 
 
@@ -145,24 +133,16 @@ def _register_endings(proxy: Element, factory: str, endings: tuple[str, ...], fi
 
 def _hook(group: Element) -> None:
     """The proxy that ``use_radix_k`` makes to reach the ranks that do not run the script."""
-    proxy = _add(
-        group,
-        "SourceProxy",
-        name="RadixKHook",
-        class_="parablocks.render.hook.RadixKHook",
-        si_class="vtkSIPythonSourceProxy",
-    )
+    proxy = _python_proxy(group, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
     radices = Integers("")
     radices.name = "Radices"
     _list(proxy, radices)
-    _add(proxy, "ProxyProperty", name="View", command="SetView", null_on_empty=1)
+    _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
 
 
 def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:
     index = cls.declared(Port).index(port)
-    element = _add(
-        proxy, "InputProperty", name=port.name, command="SetInputConnection", port_index=index
-    )
+    element = _property(proxy, "Input", port.name, command="SetInputConnection", port_index=index)
     groups = _add(element, "ProxyGroupDomain", name="groups")
     for name in ("sources", "filters"):
         _add(groups, "Group", name=name)
@@ -183,14 +163,8 @@ def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:
 
 
 def _array(proxy: Element, choice: ArrayChoice) -> Element:
-    element = _add(
-        proxy,
-        "StringVectorProperty",
-        name=choice.name,
-        command="SetInputArrayToProcess",
-        number_of_elements=5,
-        element_types="0 0 0 0 2",
-    )
+    element = _property(proxy, "StringVector", choice.name, command="SetInputArrayToProcess")
+    element.attrib.update(number_of_elements="5", element_types="0 0 0 0 2")
     domain = _add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
     _require(domain, Input="Input")
     return element
@@ -204,8 +178,8 @@ def _selection(proxy: Element, selection: ArraySelection) -> Element:
         "si_class": "vtkSIDataArraySelectionProperty",
     }
     info = f"{selection.where}ArrayInfo"
-    _add(proxy, "StringVectorProperty", name=info, information_only=1, **common)
-    element = _add(proxy, "StringVectorProperty", name=selection.name, repeat_command=1, **common)
+    _property(proxy, "StringVector", info, information_only=1, **common)
+    element = _property(proxy, "StringVector", selection.name, repeat_command=1, **common)
     element.set("information_property", info)
     _require(_add(element, "ArraySelectionDomain", name="array_list"), ArrayList=info)
     return element
@@ -214,9 +188,9 @@ def _selection(proxy: Element, selection: ArraySelection) -> Element:
 def _text(proxy: Element, parameter: Text) -> Element:
     name = parameter.name
     if isinstance(parameter, Suggested):
-        names = _add(proxy, "StringVectorProperty", name=f"{name}Names", command=f"Get{name}Names")
+        names = _property(proxy, "StringVector", f"{name}Names", command=f"Get{name}Names")
         names.attrib.update(information_only="1", si_class="vtkSIDataArrayProperty")
-    element = _add(proxy, "StringVectorProperty", name=name, command=f"Set{name}")
+    element = _property(proxy, "StringVector", name, command=f"Set{name}")
     element.attrib.update(number_of_elements="1", default_values=parameter.initial)
     if isinstance(parameter, Suggested):
         _require(_add(element, "StringListDomain", name="array_list"), ArrayList=f"{name}Names")
@@ -239,15 +213,10 @@ def _ask_for_file(element: Element) -> None:
 
 def _list(proxy: Element, parameter: Listing) -> Element:
     kinds = {Text: "String", Real: "Double", Threshold: "Double", Integer: "Int"}
-    element = _add(
-        proxy,
-        f"{kinds[type(parameter.each)]}VectorProperty",
-        name=parameter.name,
-        command=f"Add{parameter.name}",
-        clean_command=f"Clear{parameter.name}",
-        repeat_command=1,
-        number_of_elements_per_command=1,
-        number_of_elements=0,
+    kind, name = f"{kinds[type(parameter.each)]}Vector", parameter.name
+    element = _property(proxy, kind, name, command=f"Add{name}", clean_command=f"Clear{name}")
+    element.attrib.update(
+        repeat_command="1", number_of_elements_per_command="1", number_of_elements="0"
     )
     if isinstance(parameter, FilesToRead):
         _ask_for_file(element)
@@ -261,16 +230,10 @@ def _value(proxy: Element, cls: type[Filter], parameter: Parameter[object]) -> E
     kind, defaults = parameter, [parameter.initial]
     if isinstance(parameter, Triple):
         kind, defaults = parameter.each, defaults[0]
-    element = _add(
-        proxy,
-        "DoubleVectorProperty" if isinstance(kind, Real) else "IntVectorProperty",
-        name=parameter.name,
-        command=f"Set{parameter.name}",
-        number_of_elements=len(defaults),
-        default_values=" ".join(
-            repr(max(min(value, LARGEST_REAL), -LARGEST_REAL)) for value in defaults
-        ),
-    )
+    vector = "DoubleVector" if isinstance(kind, Real) else "IntVector"
+    element = _property(proxy, vector, parameter.name, command=f"Set{parameter.name}")
+    finite = (repr(max(min(value, LARGEST_REAL), -LARGEST_REAL)) for value in defaults)
+    element.attrib.update(number_of_elements=str(len(defaults)), default_values=" ".join(finite))
     if isinstance(kind, Choice | OneOf):
         domain = _add(element, "EnumerationDomain", name="enum")
         entries = kind.numbered if isinstance(kind, Choice) else {n: str(n) for n in kind.numbers}

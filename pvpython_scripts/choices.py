@@ -40,6 +40,15 @@ class ArraysToShow(NamedTuple):
     components: list[SelectedArray]  # three scalars that seem to make a vector, or none
 
 
+class DemoComplex(NamedTuple):
+    """A Morse-Smale complex: all its pairs, and the points and lines of the most persistent."""
+
+    array_name: str
+    pairs: vtkTable
+    critical_points: vtkDataObject
+    separatrices: vtkDataObject
+
+
 class DemoResults(NamedTuple):
     """This rank's pieces of what the demo draws."""
 
@@ -48,10 +57,8 @@ class DemoResults(NamedTuple):
     streamlines: DataWithArray
     entropy: DataWithArray
     high_entropy: DataWithArray
-    scalars: DataWithArray  # on a grid. The rest is their Morse-Smale complex.
-    pairs: vtkTable
-    critical_points: vtkDataObject
-    separatrices: vtkDataObject
+    volume: DataWithArray  # the main array, on a grid
+    morse_smale: DemoComplex
 
 
 def say(comm: Communicator | None, text: str) -> None:

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -67,11 +66,10 @@ def analyse(comm: Communicator | None, data: vtkDataObject) -> DemoResults:
     say(comm, f"BlockEntropy finds {overall:.2f} bits in the directions of '{flow.array.name}'.")
     high_entropy = _highest_cells(comm, entropy, share=0.05)
 
-    scalars = _on_grid(comm, main_field) if found.main.components == 1 else _speed(flow_on_grid)
-    pairs, points, separatrices = _morse_smale(comm, scalars)
-    return DemoResults(
-        data, cells, lines, entropy, high_entropy, scalars, pairs, points, separatrices
-    )
+    has_scalars = found.main.components == 1
+    volume = _on_grid(comm, main_field) if has_scalars else flow_on_grid
+    morse_smale = _morse_smale(comm, volume if has_scalars else entropy)
+    return DemoResults(data, cells, lines, entropy, high_entropy, volume, morse_smale)
 
 
 def _highest_cells(comm: Communicator | None, field: DataWithArray, share: float) -> DataWithArray:
@@ -98,8 +96,7 @@ def _streamlines(comm: Communicator | None, flow: DataWithArray) -> DataWithArra
     return DataWithArray(lines, flow.array._replace(on_cells=False))
 
 
-def _morse_smale(comm: Communicator | None, scalars: DataWithArray) -> tuple[vtkDataObject, ...]:
-    """All persistence pairs, and the critical points and separatrices of the longest-lived."""
+def _morse_smale(comm: Communicator | None, scalars: DataWithArray) -> choices.DemoComplex:
     morse_smale = BlockMorseSmale()
     morse_smale.SetComputeDescendingSeparatrices1(False)
     _run(comm, morse_smale, scalars)
@@ -109,7 +106,7 @@ def _morse_smale(comm: Communicator | None, scalars: DataWithArray) -> tuple[vtk
         morse_smale.SetThresholdIsAbsolute(True)
     points, name = _run(comm, morse_smale, scalars), scalars.array.name
     say(comm, f"BlockMorseSmale keeps {_count(comm, points):,} critical points of '{name}'.")
-    return pairs, points, morse_smale.GetOutput(1)
+    return choices.DemoComplex(name, pairs, points, morse_smale.GetOutput(1))
 
 
 def _run(comm: Communicator | None, filter_: Filter, field: DataWithArray) -> vtkDataObject:
@@ -131,42 +128,27 @@ def _vectors(data: vtkDataObject, found: choices.ArraysToShow) -> DataWithArray:
     if found.vectors:
         return DataWithArray(data, found.vectors)
 
-    def joined(part: vtkDataSet) -> Array:
-        return np.column_stack([choices.values_of(part, each) for each in found.components])
+    source = found.components[0] if found.components else found.main
+    vectors = SelectedArray(source.on_cells, "Vector" if found.components else "Gradient", 3)
 
-    def gradient(part: vtkDataSet) -> Array:
-        filter_ = vtkGradientFilter()
-        filter_.SetInputData(part)
-        filter_.SetInputArrayToProcess(0, 0, 0, int(found.main.on_cells), found.main.name)
-        filter_.Update()
-        return choices.values_of(filter_.GetOutput(), found.main._replace(name="Gradients"))
-
-    if found.components:
-        return _derived(DataWithArray(data, found.components[0]), "Vector", 3, joined)
-    return _derived(DataWithArray(data, found.main), "Gradient", 3, gradient)
-
-
-def _speed(flow: DataWithArray) -> DataWithArray:
-    def magnitude(part: vtkDataSet) -> Array:
-        return np.asarray(np.linalg.norm(choices.values_of(part, flow.array), axis=1))
-
-    return _derived(flow, "Magnitude", 1, magnitude)
-
-
-def _derived(
-    field: DataWithArray, name: str, components: int, compute: Callable[[vtkDataSet], Array]
-) -> DataWithArray:
-    """The data with a new array, in each part that has the array of ``field``."""
-
-    def extended(part: vtkDataSet) -> vtkDataSet:
+    def with_vectors(part: vtkDataSet) -> vtkDataSet:
         copy = datasets.shallow_copy(part)
-        if part.GetNumberOfPoints() and datasets.find_array(part, field.array) is not None:
-            attributes = datasets.attributes(copy, field.array.on_cells)
-            tables.add_columns(attributes, {name: compute(part)})
+        if part.GetNumberOfPoints() and datasets.find_array(part, source) is not None:
+            columns = [choices.values_of(part, each) for each in found.components]
+            values = np.column_stack(columns) if columns else _gradient(part, source)
+            tables.add_columns(datasets.attributes(copy, source.on_cells), {vectors.name: values})
         return copy
 
-    datasets.map_leaves(field.data, output := datasets.container_like(field.data), extended)
-    return DataWithArray(output, SelectedArray(field.array.on_cells, name, components))
+    datasets.map_leaves(data, output := datasets.container_like(data), with_vectors)
+    return DataWithArray(output, vectors)
+
+
+def _gradient(part: vtkDataSet, scalars: SelectedArray) -> Array:
+    gradient = vtkGradientFilter()
+    gradient.SetInputData(part)
+    gradient.SetInputArrayToProcess(0, 0, 0, int(scalars.on_cells), scalars.name)
+    gradient.Update()
+    return choices.values_of(gradient.GetOutput(), scalars._replace(name="Gradients"))
 
 
 def _on_grid(comm: Communicator | None, field: DataWithArray) -> DataWithArray:

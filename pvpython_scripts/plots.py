@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from parablocks.comm import Group
 from parablocks.datamodel.samples import samples_of
 from parablocks.io.streaming import Feed
 from parablocks.render.casting import Camera, RayCaster, preset, save_picture
-from parablocks.scripts.choices import DataWithArray, DemoResults, say
+from parablocks.scripts.choices import DataWithArray, DemoComplex, DemoResults, say
 
 ByLabel = Mapping[str, vtkDataObject]
 
@@ -31,16 +32,17 @@ def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
     _plot(comm, folder / "both.png", {"threshold": cells}, {"streamlines": lines})
     if not _cast(comm, folder / "entropy.png", results.entropy, "Viridis"):
         _plot(comm, folder / "entropy.png", {"high entropy": results.high_entropy.data}, {})
-    _cast(comm, folder / "volume.png", results.scalars, "Cool to Warm")
-    points = {"critical points": results.critical_points}
-    _plot(comm, folder / "complex.png", points, {"separatrices": results.separatrices})
-    save_persistence_diagram(comm, results, folder)
+    _cast(comm, folder / "volume.png", results.volume, "Cool to Warm")
+    found = results.morse_smale
+    points = {"critical points": found.critical_points}
+    _plot(comm, folder / "complex.png", points, {"separatrices": found.separatrices})
+    save_persistence_diagram(comm, found, folder)
 
 
-def save_persistence_diagram(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
+def save_persistence_diagram(comm: Communicator | None, found: DemoComplex, folder: Path) -> None:
     if Group(comm).rank == 0:  # which has all pairs
         picture = folder / "persistence.png"
-        _persistence_diagram(results.pairs, results.scalars.array.name).savefig(picture)
+        _persistence_diagram(found.pairs, found.array_name).savefig(picture)
         say(comm, f"Saved {picture}")
 
 
@@ -64,14 +66,12 @@ def _plot(comm: Communicator | None, picture: Path, clouds: ByLabel, polylines: 
     dots, lines = {}, {}
     with Group(comm) as group:
         for label, data in clouds.items():
-            here = np.concatenate(
-                [np.zeros((0, 3)), *map(datasets.positions, datasets.leaves(data))]
-            )
-            dots[label] = np.concatenate(group.gather(here) or [here])
+            own = list(map(datasets.positions, datasets.leaves(data)))
+            dots[label] = np.concatenate([np.zeros((0, 3)), *chain(*group.gather(own))])
         for label, data in polylines.items():
             offsets = arrays.to_numpy(data.GetLines().GetOffsetsArray())
             own = np.split(datasets.positions(data), offsets[1:])[:-1]
-            lines[label] = [line for some in group.gather(own) for line in some]
+            lines[label] = list(chain(*group.gather(own)))
     if group.rank == 0:
         _dots_and_lines(dots, lines).savefig(picture)
     say(comm, f"Saved {picture}")

@@ -48,8 +48,9 @@ def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
     scene.save(folder / "both.png", surface, lines)
     scene.save(folder / "entropy.png", scene.add(results.high_entropy, "Plasma (matplotlib)", 0.1))
 
-    kinds = DataWithArray(results.critical_points, SelectedArray(False, "CellDimension", 1))
-    heights = DataWithArray(results.separatrices, SelectedArray(True, "Persistence", 1))
+    found = results.morse_smale
+    kinds = DataWithArray(found.critical_points, SelectedArray(False, "CellDimension", 1))
+    heights = DataWithArray(found.separatrices, SelectedArray(True, "Persistence", 1))
     points = scene.add(kinds, "Cool to Warm", PointSize=13, RenderPointsAsSpheres=1)
     ridges = scene.add(heights, "Viridis (matplotlib)", 0.3, LineWidth=2)
     scene.save(folder / "complex.png", points, ridges)
@@ -58,7 +59,7 @@ def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
     except ImportError:
         say(comm, "The persistence diagram is left out: ParaView's Python has no Matplotlib.")
     else:
-        save_persistence_diagram(comm, results, folder)
+        save_persistence_diagram(comm, found, folder)
     if frames := scene.compositing.frames:
         seconds = frames[-1].seconds
         say(comm, f"Radix-k composited {len(frames)} frames, the last in {seconds:.4f} s.")

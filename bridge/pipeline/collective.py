@@ -13,7 +13,7 @@ The author of a filter needs none of this: ``algorithm.py`` has what a subclass 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from enum import Enum, auto
 from typing import TypeVar
@@ -36,7 +36,7 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.perf import progress
 
 T = TypeVar("T")
-InputPorts = Sequence[vtkInformationVector]  # for each, the information of its connections
+InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of its connections
 
 
 class UpdateStage(Enum):

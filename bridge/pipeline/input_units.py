@@ -8,9 +8,10 @@ those are looked up in its file.
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkFieldData
@@ -130,7 +131,7 @@ class InputUnits:
         if not (attributes["units"] or self._is_computed(name)):
             attributes = {"units": _carried(self._source, name) or units_beside(self._data, name)}
             if self._netcdf:
-                attributes = {**attributes, **self._netcdf.attributes_of(name)}
+                attributes = {**attributes, **self._netcdf.contents.attributes.get(name, {})}
         return conventions.units_of_variable(name, attributes)
 
     def _merged_into(self, name: str) -> list[str]:
@@ -195,40 +196,44 @@ class _NetcdfSource:
     def is_wrapped(self) -> bool:
         is_curved = self._output.IsA("vtkPointSet")
         is_spherical = is_curved and self._reader.GetSphericalCoordinates()
-        return bool(is_spherical and self._stated.are_geographic)
+        return bool(is_spherical and self.contents.units.are_geographic)
 
     def has_no_origin(self) -> bool:
         return bool(self._output.IsA("vtkImageData") and np.isnan(self._output.GetSpacing()).any())
 
     def units(self) -> DataUnits:
-        return DataUnits() if self._output.IsA("vtkPointSet") else self._stated
-
-    def attributes_of(self, name: str) -> Attributes:
-        with self._opened() as file:
-            return dict(vars(file[name])) if name in file.variables else {}
+        return DataUnits() if self._output.IsA("vtkPointSet") else self.contents.units
 
     @cached_property
-    def _stated(self) -> DataUnits:
-        holders = self._output.GetPointData(), self._output.GetCellData()
-        names = [name for data in holders for name in arrays.by_name(data)]
-        with self._opened() as file:
-            found = file.variables
-            if (field := next((found[name] for name in names if name in found), None)) is None:
-                return DataUnits()
-            axes = [_coordinate(found[n]) if n in found else None for n in field.dimensions[::-1]]
-            times = [a for a in axes if a and " since " in conventions.text(a.attributes, "units")]
-            axes = [axis for axis in axes if not any(axis is time for time in times)]
-            mapping = found.get(conventions.text(vars(field), "grid_mapping"), file)
-            units = conventions.units_of_axes([*axes, None, None][:3], vars(file) | vars(mapping))
-        timed = times[0].attributes if times else {}
-        time, calendar = (conventions.text(timed, key) for key in ("units", "calendar"))
-        return replace(units, time=time, calendar=calendar)
-
-    def _opened(self) -> netCDF4.Dataset:
+    def contents(self) -> _NetcdfContents:
         import netCDF4  # slow to load, and most runs do without
 
         with blaming(path := arrays.text(self._reader.GetFileName())):
-            return netCDF4.Dataset(path)
+            file = netCDF4.Dataset(path)
+        with file:
+            attributes = {name: vars(variable) for name, variable in file.variables.items()}
+            return _NetcdfContents(_units_in(file, self._output), attributes)
+
+
+class _NetcdfContents(NamedTuple):
+    units: DataUnits
+    attributes: Mapping[str, Attributes]  # of each variable
+
+
+def _units_in(file: netCDF4.Dataset, output: vtkDataSet) -> DataUnits:
+    """The units of the axes and the time of the first array that ``output`` has from ``file``."""
+    found = file.variables
+    names = [*arrays.by_name(output.GetPointData()), *arrays.by_name(output.GetCellData())]
+    if (field := next((found[name] for name in names if name in found), None)) is None:
+        return DataUnits()
+    axes = [_coordinate(found[n]) if n in found else None for n in field.dimensions[::-1]]
+    times = [a for a in axes if a and " since " in conventions.text(a.attributes, "units")]
+    axes = [axis for axis in axes if not any(axis is time for time in times)]
+    mapping = found.get(conventions.text(vars(field), "grid_mapping"), file)
+    units = conventions.units_of_axes([*axes, None, None][:3], vars(file) | vars(mapping))
+    timed = times[0].attributes if times else {}
+    time, calendar = (conventions.text(timed, key) for key in ("units", "calendar"))
+    return replace(units, time=time, calendar=calendar)
 
 
 def _coordinate(variable: netCDF4.Variable) -> Coordinate:

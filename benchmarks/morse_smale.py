@@ -51,7 +51,8 @@ def _beside_ttk() -> Iterator[Row]:
             )
             # A triangulation has other critical points, but the same lowest one and the same sum.
             require_agreement(mine.summary["points"] == peer.summary, mine, peer)
-            yield Row(f"Morse-Smale, {name}{', connectors' * connectors}", cores, mine, "TTK", peer)
+            workload = f"{name}, connectors" if connectors else name
+            yield Row(f"Morse-Smale, {workload}", cores, mine, "TTK", peer)
 
 
 def _on_two_ranks(workload: str, alone: Any, split: Any) -> Row:

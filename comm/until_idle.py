@@ -11,21 +11,19 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.base.errors import InputError
 from parablocks.base.types import Array, Indices
 from parablocks.comm.layout import UNKNOWN, Layout
 from parablocks.comm.query import joined, rows_by_key
-from parablocks.comm.shelf import Shelf
+from parablocks.comm.store import BlockStore, store_of
 from parablocks.perf import progress
 
 Items = Array
-Parcel = tuple[int, Items, Indices | None]  # block; items; indices if block is UNKNOWN
+_Message = tuple[int, Items, Indices | None]  # block; items; indices if block is UNKNOWN
 
 
 class Outbox:
@@ -35,65 +33,65 @@ class Outbox:
         self._layout = layout
         self._transport = layout.group.transport
         self._tag = self._transport.new_tag()
-        self._parcels: defaultdict[int, list[Parcel]] = defaultdict(list)
+        self._outgoing: defaultdict[int, list[_Message]] = defaultdict(list)
 
-    def send_to_owners(self, items: Items, indices: NDArray[np.integer[Any]]) -> None:
+    def send_to_owners(self, items: Items, indices: Array) -> None:
         """Send each item to the block that owns its row of ``indices``, which may be this one."""
         if not len(items):
             return
-        places, domain = self._folded(items, indices), self._layout.domain
-        if not domain.box.holds(places).all():
-            stray = places[~domain.box.holds(places)][0].tolist()
+        wrapped, domain = self._wrap(items, indices), self._layout.domain
+        if not domain.box.holds(wrapped).all():
+            stray = wrapped[~domain.box.holds(wrapped)][0].tolist()
             raise InputError(f"No block owns index {stray}: the grid's shape is {domain.shape}.")
-        gids, ranks = self._layout.route(places)
+        gids, ranks = self._layout.route(wrapped)
         for rows in rows_by_key(np.where(gids == UNKNOWN, -1 - ranks, gids)):
             gid, rank = int(gids[rows[0]]), int(ranks[rows[0]])
-            parcel = gid, items.take(rows, axis=0), places[rows] if gid == UNKNOWN else None
-            self._parcels[rank].append(parcel)
+            message = gid, items.take(rows, axis=0), wrapped[rows] if gid == UNKNOWN else None
+            self._outgoing[rank].append(message)
 
-    def _folded(self, items: Items, indices: NDArray[np.integer[Any]]) -> Indices:
+    def _wrap(self, items: Items, indices: Array) -> Indices:
         domain = self._layout.domain
         if np.shape(indices) != (len(items), len(domain.shape)):
             raise InputError(
                 f"{len(items)} items on a grid of {len(domain.shape)} axes need indices of shape "
                 f"{len(items), len(domain.shape)}, not {np.shape(indices)}."
             )
-        places = np.array(indices, np.int64, order="F")
+        wrapped = np.array(indices, np.int64, order="F")
         for axis in np.flatnonzero(domain.periodic):
-            places[:, axis] %= domain.shape[axis]
-        return places
+            wrapped[:, axis] %= domain.shape[axis]
+        return wrapped
 
-    def _trade(self, queues: _Queues) -> bool:
-        """Post one message per rank and sort what has arrived. Returns whether anything had."""
+    def _send_and_receive(self, queues: _Queues) -> bool:
+        """Send what the outbox has, and queue what has arrived. Returns whether anything had."""
         arrived = False
         while True:
-            for rank, parcels in self._parcels.items():
-                self._transport.send(rank, self._tag, parcels)
-            self._parcels = defaultdict(list)
+            for rank, messages in self._outgoing.items():
+                self._transport.send(rank, self._tag, messages)
+            self._outgoing = defaultdict(list)
             self._transport.poll()
-            for _, parcels in self._transport.take(self._tag):
+            for _, messages in self._transport.take(self._tag):
                 arrived = True
-                for gid, items, places in parcels:
+                for gid, items, wrapped in messages:
                     if gid == UNKNOWN:
-                        self.send_to_owners(items, places)
+                        self.send_to_owners(items, wrapped)
                     else:
                         queues.add(gid, items)
-            if not self._parcels:
+            if not self._outgoing:
                 return arrived
 
 
 class _Queues:
     """The items that wait at each block of this rank."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, store: BlockStore) -> None:
+        self._store = store
         self._waiting: dict[int, deque[Items]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def add(self, gid: int, items: Items) -> None:
-        self._waiting.setdefault(gid, deque()).append(self._shelf.keep(items))
+        self._waiting.setdefault(gid, deque()).append(self._store.spill(items))
 
     def take(self, most: int | None) -> tuple[int, Items]:
         """The oldest items of the block whose turn it is."""
@@ -107,7 +105,7 @@ class _Queues:
             items = queue.popleft()
             if len(items) > room:
                 queue.appendleft(items[room:])
-            batch.append(self._shelf.taken(items[:room]))
+            batch.append(self._store.read_back(items[:room]))
             room -= len(batch[-1])
         if queue:
             self._waiting[gid] = queue
@@ -118,22 +116,29 @@ class _Queues:
 def exchange_until_idle(
     layout: Layout,
     items: Items,
-    indices: NDArray[np.integer[Any]],
+    indices: Array,
     work: Callable[[int, Items, Outbox], None],
     *,
     batch: int | None = None,
     waiting: Iterable[tuple[int, Items]] = (),
-    shelf: Shelf | None = None,
+    bulky: bool = False,
 ) -> None:
     """Deliver ``items`` to the owners of ``indices`` and let the blocks pass them on. Collective.
 
-    ``work(gid, items, outbox)`` runs whenever items wait at a block of this rank, with at most
-    ``batch`` of them, and may change them. It must not call anything collective. ``waiting`` has
-    further items that are at their blocks already. Items wait on the ``shelf``, if there is one.
+    Args:
+        layout: The blocks.
+        items: This rank's first items, a row each.
+        indices: For each item, a row with the grid index whose owner gets it.
+        work: ``work(gid, items, outbox)`` runs whenever items wait at a block of this rank, and may
+            change them. It must not call anything collective.
+        batch: The most items that ``work`` gets at once; by default all that wait.
+        waiting: Further items that are at their blocks already, each with the block's id.
+        bulky: Whether so many items may wait that they belong in the blocks' store.
     """
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")
-    transport, outbox, queues = layout.group.transport, Outbox(layout), _Queues(shelf or Shelf())
+    transport, outbox = layout.group.transport, Outbox(layout)
+    queues = _Queues(store_of(layout) if bulky else BlockStore())
     for gid, some in waiting:
         queues.add(gid, some)
     outbox.send_to_owners(items, indices)
@@ -146,7 +151,7 @@ def exchange_until_idle(
         return transport.anyone_busy() is not None if voting else transport.quiet
 
     while True:
-        busy |= outbox._trade(queues)
+        busy |= outbox._send_and_receive(queues)
         if voting and (anyone_busy := transport.anyone_busy()) is not None:
             if not anyone_busy:
                 return
@@ -160,7 +165,7 @@ def exchange_until_idle(
             transport.wait(has_news)
 
 
-def deliver(layout: Layout, items: Items, indices: NDArray[np.integer[Any]]) -> dict[int, Items]:
+def deliver(layout: Layout, items: Items, indices: Array) -> dict[int, Items]:
     """For each block here, the ``items`` of all ranks whose ``indices`` it owns. Collective."""
     arrived: dict[int, list[Items]] = {gid: [] for gid in layout.cores}
     exchange_until_idle(layout, items, indices, lambda gid, some, _: arrived[gid].append(some))

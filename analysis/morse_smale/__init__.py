@@ -1,17 +1,25 @@
 """The Morse-Smale complex and the persistence pairs of a field that is split into blocks.
 
-The result is that of one block, however many there are::
+The result is that of one block, however many there are. On many ranks, each brings its own pieces
+within ``with Group(MPI.COMM_WORLD) as group:``.
 
-    with Group(MPI.COMM_WORLD) as group:
-        field = BlockField.adopt(group, [Piece(box, {"density": density})])
-        found = morse_smale(field, grid, "density", threshold=0.05)
+>>> import numpy as np
+>>> from parablocks.analysis import Grid
+>>> from parablocks.analysis.morse_smale import morse_smale
+>>> from parablocks.comm import BlockField, Box, Group, Piece
+>>> density = np.tile([1.0, 9.0, 4.0, 4.1, 4.0], (1, 3, 1))  # two valleys, and a ripple
+>>> field = BlockField.adopt(Group(), [Piece(Box.of(density.shape), {"density": density})])
+>>> found = morse_smale(field, Grid.uniform((5, 3, 1)), "density", threshold=0.05)
+>>> found.pairs.births.tolist(), found.pairs.deaths.tolist()
+([1.0, 4.0], [inf, 9.0])
 
-``cells`` explains how cells are stored, and ``sweep`` how they are paired.
+Start reading at ``driver``, which has the algorithm. ``cells`` explains the data layout.
 """
 
 from parablocks.analysis.morse_smale.arcs import Arcs
-from parablocks.analysis.morse_smale.census import CriticalPoints, Pairs
-from parablocks.analysis.morse_smale.driver import Complex, morse_smale
+from parablocks.analysis.morse_smale.critical_points import CriticalPoints, Pairs
+from parablocks.analysis.morse_smale.driver import morse_smale
+from parablocks.analysis.morse_smale.result import Complex
 from parablocks.analysis.morse_smale.walls import Walls
 
 __all__ = ["Arcs", "Complex", "CriticalPoints", "Pairs", "Walls", "morse_smale"]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from parablocks.analysis.morse_smale.names import Records
+from parablocks.analysis.morse_smale.addresses import Records
 from parablocks.comm import Group
 from parablocks.comm.memory import GrowingNeed, OverBudgetError, budget_left
 
@@ -13,6 +14,11 @@ T = TypeVar("T")
 
 _FIRST_BATCH = 64  # saddles
 _MOST_BYTES = 2**28  # larger batches would gain nothing
+
+
+def has_budget() -> bool:
+    """Whether the complex must keep within a budget. It is the same on all ranks."""
+    return budget_left() < sys.maxsize // 2
 
 
 def in_batches(

@@ -1,24 +1,28 @@
-"""The cells of a block's cubical complex, as the kernels see them.
+"""The data layout: the cells of a block's cubical complex, as the kernels see them.
 
-Points are numbered through the block and one layer round it. A *cell* is ``8 * anchor + mask``: its
-lowest point, and a bit for each of x, y and z along which it extends. A *heading* is ``2 * axis``,
-plus 1 for upward; one step along it leads to a cell of the next dimension or the one before.
+Points are numbered through the block and one layer round it. A *cell* is a vertex, edge, face or
+cube, and is the number ``8 * anchor + mask``: the anchor is its lowest point, and the mask has a
+bit for each of x, y and z along which it extends. A *heading* is ``2 * axis``, plus 1 for upward;
+half a step along it leads to a cell of the next dimension or the one before.
 
 Points have an ``order``: by value, then by global index. A cell lies in the *lower star* of its
-highest point, and is that point's block's own. Every other cell is *foreign*, and has the code 0.
+highest point, and is that point's block's own. Each own cell has a byte, its *code*, which holds
+the gradient and later the pairs. Every other cell is *foreign*, and has the code 0.
 
-A cell's *key* sorts it by that point, and within a star the same way in every block:
+Within a block, a cell's *key* sorts it by that point, and within a star the same way in any block:
 
-    | order: 28 bits | loose | which corner is highest: 3 bits | cell: 31 bits |
+    | order: 28 bits | not critical | which corner is highest: 3 bits | cell: 31 bits |
 
-*Loose* cells are all but the block's critical ones. Flow can lead from them to a critical cell of
-the same star, so they sort above those. An exclusive-or with ``DUAL`` reverses the rest of the
-order, which lets one kernel serve minima and maxima, or descending and ascending walls.
+Flow can lead from other cells to a critical one of the same star, so they sort above it. An
+exclusive-or with ``REVERSED``, which kernels get as ``flip``, reverses the rest of the order. So
+one kernel serves minima and maxima, or descending and ascending walls.
+
+Between blocks, a cell travels as its address (see ``addresses``) and its value (see ``codec``).
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,13 +40,13 @@ KEPT = 64  # still critical
 
 ABSENT = 2**28 - 1  # the order of a point that is NaN or beyond the grid
 ORDER_SHIFT, CORNER_SHIFT = 35, 31
-LOOSE = 2**34
+NOT_CRITICAL = 2**34
 CELL = 2**31 - 1
-DUAL = (2**63 - 1) ^ LOOSE
+REVERSED = (2**63 - 1) ^ NOT_CRITICAL
 NOTHING = -1  # the key of a cell that has an absent point
 
 
-class Cells(NamedTuple):
+class CubicalComplex(NamedTuple):
     """``corners[mask]`` is the distance from a cell's anchor to its opposite point."""
 
     order: NDArray[np.int32]
@@ -52,7 +56,7 @@ class Cells(NamedTuple):
 
 
 @inline
-def code_of(cells: Cells, cell: int) -> int:
+def code_of(cells: CubicalComplex, cell: int) -> int:
     return as_int(raw(cells.codes)[cell])
 
 
@@ -62,21 +66,22 @@ def dimension_of(cell: int) -> int:
 
 
 @inline
-def beside(cells: Cells, cell: int, heading: int) -> int:
+def beside(cells: CubicalComplex, cell: int, heading: int) -> int:
+    """The facet or cofacet that lies half a step along ``heading``."""
     axis = heading >> 1
     points = (heading & 1) + (cell >> axis & 1) - 1
     return (cell ^ (1 << axis)) + 8 * points * as_int(raw(cells.corners)[1 << axis])
 
 
 @inline
-def headings_from(cells: Cells, cell: int, upward: bool) -> int:
+def headings_from(cells: CubicalComplex, cell: int, upward: bool) -> int:
     """A bit for each heading that leads to a cell of higher dimension, or else of lower."""
     mask = cells.axes & ~cell if upward else cell & 7
     return 3 * ((mask & 1) + 2 * (mask & 2) + 4 * (mask & 4))
 
 
 @inline
-def key_of(cells: Cells, cell: int, flip: int) -> int:
+def key_of(cells: CubicalComplex, cell: int, flip: int) -> int:
     order, anchor, corner = raw(cells.order), cell >> 3, cell & 7
     highest = as_int(order[anchor]) << 3
     while corner:
@@ -84,11 +89,13 @@ def key_of(cells: Cells, cell: int, flip: int) -> int:
         corner = (corner - 1) & cell & 7
     if highest >> 3 == ABSENT:
         return NOTHING
-    loose = 0 if code_of(cells, cell) & CRITICAL else LOOSE
-    return (highest >> 3 << ORDER_SHIFT | loose | (highest & 7) << CORNER_SHIFT | cell) ^ flip
+    not_critical = 0 if code_of(cells, cell) & CRITICAL else NOT_CRITICAL
+    return (
+        highest >> 3 << ORDER_SHIFT | not_critical | (highest & 7) << CORNER_SHIFT | cell
+    ) ^ flip
 
 
 @kernel
-def find_keys(begin: int, end: int, cells: Cells, chosen: Indices, keys: Any) -> None:
+def find_keys(begin: int, end: int, cells: CubicalComplex, chosen: Indices, keys: Indices) -> None:
     for n in range(begin, end):
         keys[n] = key_of(cells, chosen[n], as_int(0))

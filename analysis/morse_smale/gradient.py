@@ -1,133 +1,183 @@
-"""The discrete gradient, by lower stars (Robins, Wood and Sheppard 2011).
-
-A star has 27 *places*, ``9 * (dz + 1) + 3 * (dy + 1) + dx + 1``: each is a neighbouring point, and
-the cell from the centre to it. A set of places is a word, so that shifts find facets for all at
-once.
-"""
+"""The discrete gradient of a rank's blocks, and the translation of their cells to addresses."""
 
 from __future__ import annotations
 
-import itertools
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parablocks.analysis.morse_smale.cells import ABSENT, CRITICAL, DOWN, HEADING, KEPT, UP, Cells
-from parablocks.base.types import Indices
-from parablocks.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
-from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.threads import for_each
+from parablocks import perf
+from parablocks.analysis.morse_smale import addresses
+from parablocks.analysis.morse_smale import cells as cubical
+from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records
+from parablocks.analysis.morse_smale.cells import ABSENT, CELL, CORNER_SHIFT, CubicalComplex
+from parablocks.analysis.morse_smale.lower_stars import assign_gradient
+from parablocks.analysis.morse_smale.order import order_of
+from parablocks.analysis.morse_smale.settings import ComplexSettings
+from parablocks.base.types import Array, Indices
+from parablocks.comm import Block, BlockField, Box, InputError
+from parablocks.comm.domain import Domain
+from parablocks.comm.store import BlockStore, store_of
+from parablocks.datamodel.values import mask_name
+from parablocks.worklets.threads import for_each, map_tasks
 
-_STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))[:, ::-1]  # dx, dy, dz
-_CENTRE = 13
-_APART = (1, 3, 9)
-
-
-def _set_of(places: Any) -> int:
-    return sum(1 << int(place) for place in np.flatnonzero(places))
-
-
-_LEVEL = tuple(_set_of(_STEPS[:, axis] == 0) for axis in range(3))
-_EDGES, _FACES, _CUBES = (_set_of(np.abs(_STEPS).sum(axis=1) == n) for n in (1, 2, 3))
-
-# For each place and axis: its facet within the star, or itself; and the heading to that facet.
-_FACETS = np.arange(27)[:, None] - _STEPS * _APART
-_INWARD = 2 * np.arange(3) + (_STEPS < 0)
+MOST_POINTS = ABSENT - 1
+_BYTES_PER_POINT = 48
 
 
-def assign_gradient(cells: Cells, rows: Indices, length: int) -> None:
-    """Write the codes of the stars of ``length`` points from each of ``rows`` on."""
-    strides = cells.corners[[1, 2, 4]]
-    neighbours = _STEPS @ strides
-    star = 8 * (np.minimum(_STEPS, 0) @ strides) + np.abs(_STEPS) @ (1, 2, 4)
-    arguments = cells, rows, length, neighbours, star
-    for_each(_process_rows, len(rows), *arguments, grain=2**13 // length)
+class DiscreteGradient:
+    """The gradient of a field: a ``BlockGradient`` for each of this rank's blocks. Collective."""
+
+    def __init__(self, field: BlockField, settings: ComplexSettings) -> None:
+        self.layout, self.store, self.settings = field.layout, store_of(field.layout), settings
+        self.blocks: dict[int, BlockGradient] = {}
+        size = _BYTES_PER_POINT * sum(core.size for core in self.layout.cores.values())
+        self.store.require_room(self.layout.group, size, "The Morse-Smale complex")
+        field = self.store.with_halo(field.only(*settings.arrays), halo_of(self.layout.domain))
+
+        def order_points(gid: int) -> BlockGradient:
+            return BlockGradient(field.blocks[gid], self.layout.domain, self.store, settings)
+
+        with perf.phase("gradient"):
+            for gids in self.store.turns(field.blocks):
+                for block in map_tasks(order_points, gids):
+                    block.match_cells()  # on all threads
+                    self.blocks[block.gid] = block
+            perf.count("critical cells", sum(self.critical_counts()))
+
+    def critical_counts(self) -> list[int]:
+        """How many critical cells each block has before simplification."""
+        return [sum(map(len, block.critical)) for block in self.blocks.values()]
+
+    def count_kept(self) -> int:
+        """How many of this rank's critical cells have not been cancelled."""
+        codes = (b.codes_of(keys) for b in self.blocks.values() for keys in b.critical)
+        return sum(int(np.count_nonzero(some & cubical.KEPT)) for some in codes)
+
+    def forget_critical_cells(self) -> None:
+        """Free the lists of critical cells, which only the reductions need."""
+        for block in self.blocks.values():
+            block.critical.clear()
 
 
-@kernel
-def _process_rows(
-    begin: int, end: int, cells: Cells, rows: Indices, length: int, neighbours: Any, star: Any
-) -> None:
-    order, keys = raw(cells.order), scratch_words()
-    for row in range(begin, end):
-        for point in range(rows[row], rows[row] + length):
-            own, lower = order[point], 0
-            for place in range(27):
-                keys[place] = order[point + raw(neighbours)[place]]
-                lower |= as_int(keys[place] < own) << place
-            if own != ABSENT:
-                _process_star(raw(cells.codes), 8 * point, raw(star), keys, _closed(lower))
+def halo_of(domain: Domain) -> list[int]:
+    """The halo that blocks need: one layer along each axis that is not flat."""
+    return [1 if points > 1 else 0 for points in domain.shape]
 
 
-@inline
-def _over(places: int, axis: int) -> int:
-    """The cells whose facet along ``axis`` is one of ``places``."""
-    level = places & _LEVEL[axis]
-    return level << _APART[axis] | level >> _APART[axis]
+class BlockGradient:
+    """One block's cells. ``box`` is its core with a halo all round, also beyond the grid.
 
+    Whatever is kept for the block goes through ``spill``. Using ``cells`` loads the block.
+    """
 
-@inline
-def _closed(lower: int) -> int:
-    """The cells, but for the centre, all of whose other points are ``lower``."""
-    lower |= 1 << _CENTRE
-    for axis in range(3):
-        lower &= _LEVEL[axis] | _over(lower, axis)
-    return lower ^ (1 << _CENTRE)
+    def __init__(
+        self, block: Block, domain: Domain, store: BlockStore, settings: ComplexSettings
+    ) -> None:
+        self.gid, self._store, self._codec = block.gid, store, settings.codec
+        store.load(block.gid)
+        halo, scalars = halo_of(domain), settings.scalars
+        self.core, self.box, self._held = block.core, block.core.grown(halo, halo), block.box
+        if self.box.size > MOST_POINTS:
+            raise InputError(
+                f"A block has {self.box.size:,} points with its halo, and may have "
+                f"{MOST_POINTS:,}. Use more blocks."
+            )
+        _, ny, nx = self.box.shape
+        strides = np.multiply(halo[::-1], (1, nx, nx * ny))
+        corners = (np.arange(8)[:, None] >> np.arange(3) & 1) @ strides
 
+        given = block.arrays[scalars]
+        exact = np.float32 if np.can_cast(given.dtype, np.float32) else self._codec.dtype
+        given = given.astype(exact, copy=False)
+        self._values = self._padded(given, 0)
+        order = order_of(given, block.box, domain)
+        if mask_name(scalars) in block.arrays:
+            order[block.arrays[mask_name(scalars)]] = ABSENT
+        order = self._padded(order, ABSENT)
+        codes = np.zeros(8 * self.box.size, np.uint8)
+        self._cells = CubicalComplex(order, codes, corners, int(np.dot(halo, (4, 2, 1))))
+        axes = map(np.mod, map(np.arange, self.box.start, self.box.stop), domain.shape)
+        self._address_parts = [addresses.along(axis, indices) for axis, indices in enumerate(axes)]
+        self.critical: list[Indices] = []
 
-@inline
-def _process_star(codes: Any, base: int, star: Any, keys: Any, left: int) -> None:
-    """Match the centre with its steepest edge, then each cell that has one facet left with it."""
-    if not left:
-        codes[base] = CRITICAL | KEPT | HEADING
-        return
-    _rank(keys, left)
-    edge = _lowest(keys, left & _EDGES)
-    _match(codes, base, star, edge, _axis_among(edge, 1 << _CENTRE))
-    left ^= 1 << edge
-    while left:
-        x, y, z = _over(left, as_int(0)), _over(left, as_int(1)), _over(left, as_int(2))
-        ready = left & (x ^ y ^ z) & ~(x & y & z)
-        place = _lowest(keys, ready if ready else left & ~(x | y | z))
-        if ready:
-            axis = (y >> place & 1) + 2 * (z >> place & 1)
-            _match(codes, base, star, place, axis)
-            left ^= 1 << _FACETS[place, axis]
-        else:
-            codes[base + star[place]] = CRITICAL | KEPT | HEADING
-        left ^= 1 << place
+    @property
+    def cells(self) -> CubicalComplex:
+        self._store.load(self.gid)
+        return self._cells
 
+    def spill(self, array: Array) -> Array:
+        return self._store.spill(array, self.gid)
 
-@inline
-def _rank(keys: Any, places: int) -> None:
-    """Turn each far point's order into a key: the cell's second highest point, then itself."""
-    for kind in (_EDGES, _FACES, _CUBES):
-        waiting = places & kind
-        while waiting:
-            place = lowest_one(np.uint64(waiting))
-            waiting &= waiting - 1
-            highest = far = keys[place]
-            for axis in range(3 if kind != _EDGES else 0):
-                highest = max(highest, keys[_FACETS[place, axis]] >> 33)
-            keys[place] = highest << 33 | far << 5 | place
+    def match_cells(self) -> None:
+        """Fill the codes, and ``critical`` with each dimension's keys in ascending order."""
+        assign_gradient(self.cells, self.rows, self.core.shape[2])
+        codes, step = self.cells.codes, 2**22
+        found = [
+            at + np.flatnonzero(codes[at : at + step] >= cubical.CRITICAL)
+            for at in range(0, len(codes), step)
+        ]
+        keys = np.concatenate(found)
+        for_each(cubical.find_keys, len(keys), self.cells, keys, keys, grain=2**15)
+        keys.sort()
+        dimensions = addresses.dimensions_of(keys)
+        self.critical = [self.spill(keys[dimensions == dimension]) for dimension in range(4)]
+        self._cells = self._cells._replace(codes=self.spill(codes))
 
+    @property
+    def rows(self) -> Indices:
+        """The first point of each row of the core."""
+        return self._points_in(Box(self.core.start, (*self.core.stop[:2], self.core.start[2] + 1)))
 
-@inline
-def _lowest(keys: Any, places: int) -> int:
-    lowest = 2**62
-    while places:
-        lowest = min(lowest, keys[lowest_one(np.uint64(places))])
-        places &= places - 1
-    return lowest & 31
+    @cached_property
+    def shell(self) -> Indices:
+        """The anchors of all own cells that have a foreign one beside them, and of some others."""
+        # Take away the interior. It stops short of a neighbour, but reaches past the grid's end.
+        below = [-1 if a < b else 1 for a, b in zip(self._held.start, self.core.start, strict=True)]
+        above = [-2 if a > b else 1 for a, b in zip(self._held.stop, self.core.stop, strict=True)]
+        parts = self.box.without([self.core.grown(below, above)])
+        return self.spill(np.concatenate([np.zeros(0, int), *map(self._points_in, parts)]))
 
+    def in_core(self, array: Array) -> Array:
+        """The core's part of an array that has a value for each point of ``box``."""
+        return array.reshape(self.box.shape)[self.core.within(self.box)]
 
-@inline
-def _axis_among(place: int, facets: int) -> int:
-    """The axis along which the facet of ``place`` is one of ``facets``."""
-    return as_int((facets >> _FACETS[place, 1] & 1) + 2 * (facets >> _FACETS[place, 2] & 1))
+    def values_of(self, keys: Indices) -> Indices:
+        """The encoded value at each cell's highest point."""
+        return self._codec.encode(self._values.take(self._highest(keys)))
 
+    def addresses_of(self, keys: Indices) -> Indices:
+        found, rest = keys & 7 | (keys >> CORNER_SHIFT & 7) << 3, self._highest(keys)
+        for table in self._address_parts[::-1]:
+            quotient = rest // len(table)
+            found |= table.take(rest - quotient * len(table))
+            rest = quotient
+        return found
 
-@inline
-def _match(codes: Any, base: int, star: Any, place: int, axis: int) -> None:
-    codes[base + star[place]] = DOWN | _INWARD[place, axis]
-    codes[base + star[_FACETS[place, axis]]] = UP | _INWARD[place, axis] ^ 1
+    def records_of(self, keys: Indices) -> Records:
+        known = {"address": self.addresses_of(keys), "value": self.values_of(keys)}
+        return addresses.records(CELL_RECORD, len(keys), **known)
+
+    def cells_at(self, own: Indices) -> Indices:
+        """The cells at some addresses, which must be this block's."""
+        z, y, x = (addresses.points_of(own) - self.box.start).T
+        _, ny, nx = self.box.shape
+        anchors = (z * ny + y) * nx + x - self.cells.corners.take(own >> 3 & 7)
+        return np.asarray(8 * anchors + (own & 7))
+
+    def codes_of(self, keys: Indices) -> NDArray[np.uint8]:
+        return self.cells.codes.take(keys & CELL)
+
+    def _highest(self, keys: Indices) -> Indices:
+        return ((keys & CELL) >> 3) + self.cells.corners.take(keys >> CORNER_SHIFT & 7)
+
+    def _points_in(self, box: Box) -> Indices:
+        z, y, x = np.ogrid[box.within(self.box)]
+        _, ny, nx = self.box.shape
+        return np.ravel((z * ny + y) * nx + x)
+
+    def _padded(self, array: Array, beyond: int) -> Array:
+        padded = np.full(self.box.shape, beyond, array.dtype)
+        padded[self._held.within(self.box)] = array
+        return self.spill(padded.reshape(-1))

@@ -1,8 +1,8 @@
-"""Sums modulo 2 of int64 entries: a heap for the one being formed, and a pool for finished ones.
+"""Chains modulo 2 of int64 entries: a heap for the one being formed, and a pool for finished ones.
 
-Element 0 of each holds how much of it is in use. A sum in the pool is its length, then its entries.
-Kernels cannot allocate, so one that runs out of room drops its present column and returns, and
-``Room.run`` calls it again with more.
+Element 0 of each holds how much of it is in use. A chain in the pool is its length, then its
+entries. Kernels cannot allocate, so one that runs out of room drops its present column and returns,
+and ``Chains.run`` calls it again with more.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _COLUMNS_PER_CALL = 2**15
 _LARGEST_POOL = 2**31  # places in it are int32
 
 
-class Room:
+class Chains:
     """A ``heap`` and a ``pool`` that grow."""
 
     def __init__(self, entries: int = 0) -> None:
@@ -41,8 +41,8 @@ class Room:
                 self.pool = _larger(self.pool, 3 * len(self.pool) // 2)
             progress.report()
 
-    def sums(self, places: Indices) -> tuple[Indices, Indices]:
-        """The entries of the sums at ``places``, each with the number of its sum."""
+    def entries_of(self, places: Indices) -> tuple[Indices, Indices]:
+        """The entries of the chains at ``places``: the number of each one's chain, and itself."""
         lengths = self.pool[places]
         owners = np.repeat(np.arange(len(places)), lengths)
         skips = places + 1 - (np.cumsum(lengths) - lengths)
@@ -61,13 +61,8 @@ def _larger(array: Indices, size: int) -> Indices:
 
 
 @inline
-def is_full(heap: Indices) -> bool:
-    """Whether an entry was lost. The heap then stays full, and seems empty."""
-    return bool(raw(heap)[0] == len(heap))
-
-
-@inline
 def toggle(heap: Indices, entry: int) -> None:
+    """Add an entry. If there is no room for it, the heap stays full and seems empty."""
     slots = raw(heap)
     at = slots[0] = min(slots[0] + 1, len(heap))
     if at < len(heap):
@@ -103,7 +98,7 @@ def take_highest(heap: Indices) -> int:
 
 @inline
 def write(pool: Indices, length: int, entry: int) -> int:
-    """Add ``entry`` to the unfinished sum that has ``length`` entries. Returns its new length."""
+    """Add ``entry`` to the unfinished chain that has ``length`` entries. Returns its new length."""
     if pool[0] + 2 + length < len(pool):
         raw(pool)[pool[0] + 2 + length] = entry
     return length + 1
@@ -111,9 +106,9 @@ def write(pool: Indices, length: int, entry: int) -> int:
 
 @inline
 def finish(heap: Indices, pool: Indices, length: int) -> int:
-    """Close the unfinished sum and return its place; 0 if the heap or the pool was too small."""
+    """Close the unfinished chain and return its place; 0 if the heap or the pool was too small."""
     place = as_int(pool[0] + 1)
-    if is_full(heap) or place + length >= len(pool):
+    if raw(heap)[0] == len(heap) or place + length >= len(pool):
         return 0
     pool[place], pool[0] = length, place + length
     return place

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
+from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, records
 from parablocks.analysis.morse_smale.cells import NOTHING
-from parablocks.analysis.morse_smale.heap import Room, add, finish, take_highest, toggle, write
-from parablocks.analysis.morse_smale.names import NAMED, Records, records
-from parablocks.base.types import Indices
+from parablocks.analysis.morse_smale.heap import Chains, add, finish, take_highest, toggle, write
+from parablocks.analysis.morse_smale.settings import Direction
+from parablocks.base.types import Flags, Indices
 from parablocks.comm.memory import GrowingNeed
 from parablocks.comm.query import joined
 from parablocks.worklets.intrinsics import as_int
@@ -18,29 +18,30 @@ from parablocks.worklets.jit import kernel
 
 # A row's owner credits it with 1 for each entry that it hands out, and each entry owes 1. So the
 # balance is 0 once a group has the owner and all columns that the row is in. Until then it is open.
-ROW = np.dtype([*NAMED.descr, ("balance", np.int64)])
+ROW = np.dtype([*CELL_RECORD.descr, ("balance", np.int64)])
 ENTRY = np.dtype([("column", np.int64), ("row", np.int64)])
-PAIR = np.dtype([("row", NAMED), ("column", NAMED)])
+PAIR = np.dtype([("row", CELL_RECORD), ("column", CELL_RECORD)])
 
 # What reducing takes at its peak, and what a pair does on its way back to its two blocks.
 _BYTES_PER_CELL, _BYTES_PER_ENTRY, _BYTES_PER_PAIR = 100, 100, 350
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """``entries`` go by name, and count modulo 2. ``rows`` may repeat. ``pairs`` are settled."""
+class BoundaryMatrix:
+    """``entries`` go by address, and count modulo 2. ``rows`` may repeat. ``pairs`` are settled."""
 
-    dual: bool
+    direction: Direction
     rows: Records
     columns: Records
     entries: Records
     pairs: Records = field(default_factory=lambda: np.zeros(0, PAIR))
 
-    def __add__(self, other: Matrix) -> Matrix:
-        parts = ("rows", "columns", "entries", "pairs")
-        return Matrix(self.dual, *(joined([getattr(self, p), getattr(other, p)]) for p in parts))
+    def __add__(self, other: BoundaryMatrix) -> BoundaryMatrix:
+        names = "rows", "columns", "entries", "pairs"
+        both = (joined([getattr(self, name), getattr(other, name)]) for name in names)
+        return BoundaryMatrix(self.direction, *both)
 
-    def reduced(self) -> Matrix:
+    def reduced(self) -> BoundaryMatrix:
         """The matrix with every pair that is certain taken out."""
         self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
@@ -49,30 +50,31 @@ class Matrix:
         in_column, in_row = left
 
         pairs = np.empty(settled.sum(), PAIR)
-        pairs["row"], pairs["column"] = rows[["name", "level"]][pivots[settled]], columns[settled]
+        pairs["row"] = rows[["address", "value"]][pivots[settled]]
+        pairs["column"] = columns[settled]
         is_open[in_row] = True
-        names = {"column": columns["name"][in_column], "row": rows["name"][in_row]}
-        entries = records(ENTRY, len(in_row), **names)
-        columns = columns[np.unique(in_column)]
-        return Matrix(self.dual, rows[is_open], columns, entries, joined([self.pairs, pairs]))
+        ends = {"column": columns["address"][in_column], "row": rows["address"][in_row]}
+        entries = records(ENTRY, len(in_row), **ends)
+        columns, pairs = columns[np.unique(in_column)], joined([self.pairs, pairs])
+        return BoundaryMatrix(self.direction, rows[is_open], columns, entries, pairs)
 
-    def solve(self, sums: Indices, names: Indices) -> tuple[Indices, Indices]:
-        """For sums of rows, the columns that add up to each. The matrix must have an inverse.
+    def solve(self, chains: Indices, cells: Indices) -> tuple[Indices, Indices]:
+        """For chains of rows, the columns that add up to each. The matrix must have an inverse.
 
-        Both are given as the number of the sum beside each name.
+        Both are given as two arrays: the number of a chain, and the address of one of its cells.
         """
         self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
-        labels, targets = np.unique(sums, return_inverse=True)
+        labels, targets = np.unique(chains, return_inverse=True)
         # Each column gets a row of its own, below the others, which tells where it has been added.
         own = np.arange(count := len(columns) + len(labels))
-        in_row = np.concatenate([own, count + in_row, count + _places(rows["name"], names)])
+        in_row = np.concatenate([own, count + in_row, count + _positions(rows["address"], cells)])
         in_column = np.concatenate([own, in_column, len(columns) + targets])
         *_, (target, used) = _eliminate(
             in_row, in_column, count, np.arange(count + len(rows)) < count
         )
         chosen = used < len(columns)
-        return labels[target[chosen] - len(columns)], columns["name"][used[chosen]]
+        return labels[target[chosen] - len(columns)], columns["address"][used[chosen]]
 
     def _require_memory(self) -> None:
         size = _BYTES_PER_CELL * (len(self.rows) + len(self.columns))
@@ -80,37 +82,38 @@ class Matrix:
         GrowingNeed("Pairing cells between blocks", "Use fewer blocks.").add(size)
 
     def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
-        """The distinct rows and the columns in the sweep's order, and where the entries are."""
-        _, first, same = np.unique(self.rows["name"], return_index=True, return_inverse=True)
+        """The distinct rows and the columns in the reduction's order, and where the entries are."""
+        _, first, same = np.unique(self.rows["address"], return_index=True, return_inverse=True)
         rows = self.rows[first]
         rows["balance"] = np.bincount(same, self.rows["balance"], len(first))
         rows, columns = (
-            cells[np.lexsort((cells["name"], cells["level"]))[:: -1 if self.dual else 1]]
-            for cells in (rows, self.columns)
+            cells[np.lexsort((cells["address"], cells["value"]))] for cells in (rows, self.columns)
         )
-        in_row = _places(rows["name"], self.entries["row"])
-        return rows, columns, in_row, _places(columns["name"], self.entries["column"])
+        if self.direction == "ascending":
+            rows, columns = rows[::-1], columns[::-1]
+        in_row = _positions(rows["address"], self.entries["row"])
+        return rows, columns, in_row, _positions(columns["address"], self.entries["column"])
 
 
-def _places(names: Indices, wanted: Indices) -> Indices:
-    order = np.argsort(names)
-    return order[np.searchsorted(names[order], wanted)]
+def _positions(cells: Indices, wanted: Indices) -> Indices:
+    order = np.argsort(cells)
+    return order[np.searchsorted(cells[order], wanted)]
 
 
 def _eliminate(
-    in_row: Indices, in_column: Indices, count: int, is_open: Any
-) -> tuple[Indices, Any, tuple[Indices, Indices]]:
+    in_row: Indices, in_column: Indices, count: int, is_open: Flags
+) -> tuple[Indices, Flags, tuple[Indices, Indices]]:
     """Each column's pivot, whether it is settled, and the (column, row) entries of the others."""
     order = np.argsort(in_column, kind="stable")
     offsets = np.searchsorted(in_column[order], np.arange(count + 1))
     holders, pivots = np.zeros(len(is_open), np.int64), np.empty(count, np.int64)
-    room = Room(2 * len(order))
-    room.run(_reduce, count, offsets, in_row[order], is_open, holders, pivots)
+    workspace = Chains(2 * len(order))
+    workspace.run(_reduce, count, offsets, in_row[order], is_open, holders, pivots)
 
     filled = np.flatnonzero(pivots != NOTHING)
     settled, left = np.zeros(count, bool), filled[is_open[pivots[filled]]]
     settled[filled] = ~is_open[pivots[filled]]
-    owners, rest = room.sums(holders[pivots[left]])
+    owners, rest = workspace.entries_of(holders[pivots[left]])
     return pivots, settled, (np.append(left, left[owners]), np.append(pivots[left], rest))
 
 
@@ -122,7 +125,7 @@ def _reduce(
     pool: Indices,
     offsets: Indices,
     entries: Indices,
-    is_open: Any,
+    is_open: Flags,
     holders: Indices,
     pivots: Indices,
 ) -> int:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.cells import ABSENT
-from parablocks.base.types import Array
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
 from parablocks.worklets.intrinsics import as_int, raw
@@ -30,7 +28,7 @@ def order_of(values: Array, box: Box, domain: Domain) -> NDArray[np.int32]:
     with np.errstate(over="ignore"):
         rounded = np.ravel(values.astype(np.float32, copy=False) + np.float32(0))  # without -0.0
     order, counts = np.empty(values.size, np.int32), np.zeros((3, _DIGITS + 1), np.int64)
-    _place(rounded.view(np.int32), counts, np.empty((2, values.size), np.int64), order)
+    _radix_sort(rounded.view(np.int32), counts, np.empty((2, values.size), np.int64), order)
     if values.dtype != np.float32:
         _break_ties(order, rounded, np.ravel(values))
     order[np.isnan(rounded)] = ABSENT
@@ -49,31 +47,33 @@ def _break_ties(order: NDArray[np.int32], rounded: Array, exact: Array) -> None:
 
 
 @inline
-def _key(bits: int) -> int:
-    """From 0 up, in the order of the floats that have these bits."""
+def _sort_key(bits: int) -> int:
+    """A number from 0 up that sorts as the float32 with these bits does."""
     return as_int(bits ^ (bits >> 31 & 2**31 - 1)) + 2**31
 
 
 @inline
-def _next_place(counts: Any, turn: int, key: int) -> int:
+def _next_place(counts: Indices, turn: int, key: int) -> int:
     at = turn * (_DIGITS + 1) + (key >> turn * _BITS & _DIGITS - 1)
     raw(counts)[at] += 1
     return as_int(raw(counts)[at] - 1)
 
 
 @kernel
-def _place(bits: Any, counts: Any, scratch: Any, order: Any) -> None:
-    """A radix sort in three turns. It is several times as quick as the NumPy in ParaView."""
+def _radix_sort(
+    bits: NDArray[np.int32], counts: Indices, scratch: Indices, order: NDArray[np.int32]
+) -> None:
+    """Three passes of 11 bits. That is several times as quick as the NumPy in ParaView."""
     for point in range(len(bits)):
         for turn in range(3):
-            counts[turn, 1 + (_key(bits[point]) >> turn * _BITS & _DIGITS - 1)] += 1
+            counts[turn, 1 + (_sort_key(bits[point]) >> turn * _BITS & _DIGITS - 1)] += 1
     for turn in range(3):
         for digit in range(_DIGITS):
             counts[turn, digit + 1] += counts[turn, digit]
 
     first, second = scratch[0], scratch[1]
     for point in range(len(bits)):
-        key = _key(bits[point])
+        key = _sort_key(bits[point])
         raw(first)[_next_place(counts, as_int(0), key)] = key << 31 | point
     for word in first:
         raw(second)[_next_place(counts, as_int(1), word >> 31)] = word

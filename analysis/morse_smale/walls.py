@@ -1,68 +1,64 @@
 """The 2-separatrices of the simplified complex, which are called *walls* here.
 
-A saddle's wall is the one sum, modulo 2, of itself and of matched or cancelled cells whose rim has
-no matched or cancelled cell of the dimension beside. Without simplification these are the cells
+A saddle's wall is the one chain, modulo 2, of itself and of matched or cancelled cells whose rim
+has no matched or cancelled cell of the dimension beside. Without simplification these are the cells
 that an odd number of its paths pass. Being unique, it does not depend on the order of cancelling.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.morse_smale import flow, names
+from parablocks.analysis.morse_smale import addresses, vpaths
+from parablocks.analysis.morse_smale.addresses import Records, concatenate
 from parablocks.analysis.morse_smale.batches import in_batches
-from parablocks.analysis.morse_smale.census import LABELLED
-from parablocks.analysis.morse_smale.names import Records
-from parablocks.analysis.morse_smale.pairing import unsettled_matrices
-from parablocks.analysis.morse_smale.patch import Patch
-from parablocks.analysis.morse_smale.places import Places
-from parablocks.analysis.morse_smale.saddles import SaddleSweep
-from parablocks.analysis.morse_smale.sweep import Problem, Sweep
-from parablocks.base.types import DType, Indices
-from parablocks.comm import Group, Layout, Merge
-from parablocks.comm.memory import (
-    GrowingNeed,
-    charge_to_budget,
-    require_memory,
-)
+from parablocks.analysis.morse_smale.gradient import DiscreteGradient
+from parablocks.analysis.morse_smale.reduction import BlockReduction, BoundaryMap
+from parablocks.analysis.morse_smale.saddles import SaddleReduction
+from parablocks.analysis.morse_smale.settings import ComplexSettings, Direction
+from parablocks.base.types import Array, Indices
+from parablocks.comm import Merge
+from parablocks.comm.memory import GrowingNeed, charge_to_budget
 from parablocks.comm.query import joined
-from parablocks.comm.shelf import Shelf
 from parablocks.worklets.threads import map_tasks
 
 BYTES_PER_WALL_CELL = 200  # while a batch is summed, and turned into squares or connectors
-_BYTES_PER_SQUARE = 330  # while it is laid out
+BYTES_PER_SQUARE = 330  # while it is decoded
 _ROUND_A_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _SQUARE = np.dtype(
     [("corners", np.int64, 4), ("id", np.int64), ("source_id", np.int64), ("type", np.int8)]
 )
 
 
-class Batch(NamedTuple):
-    """Some of this rank's ``saddles``, and the ``FOUND`` cells of their walls and of the rims.
+class WallCells(NamedTuple):
+    """Some of this rank's ``saddles``, and the ``REACHED`` cells of their walls and of the rims.
 
-    Those of saddle ``n`` are ``offsets[n]:offsets[n + 1]``, in the order of their packed ``spots``.
+    Saddle ``n`` has the cells ``offsets[n]:offsets[n + 1]``, sorted by their packed ``coords``.
     """
 
     saddles: Records
     offsets: Indices
     cells: Records
-    spots: Indices
+    coords: Indices
 
 
 @dataclass(frozen=True)
 class Walls:
-    """Those of this rank's saddles, as squares: four rows of ``points`` each.
+    """The 2-separatrices of a rank's saddles, as squares.
 
-    ``types`` is the dimension of the saddle: 1 for an ascending wall, and 2 for a descending one.
+    Attributes:
+        points, squares: The corners' positions, and for each square four rows of them.
+        ids, source_ids: For each square, the global id of its wall and the cell id of its saddle.
+        types: The dimension of the saddle: 1 for an ascending wall, and 2 for a descending one.
     """
 
-    points: NDArray[np.floating[Any]]
+    points: Array
     squares: Indices
     ids: Indices
     types: NDArray[np.int8]
@@ -70,113 +66,84 @@ class Walls:
 
 
 def find_walls(
-    layout: Layout, patches: Mapping[int, Patch], saddles: Mapping[int, Records], *, ascending: bool
-) -> Iterator[Batch]:
+    gradient: DiscreteGradient, saddles: Records, direction: Direction
+) -> Iterator[WallCells]:
     """The walls of ``saddles``, a few at a time to keep the memory small. Collective throughout."""
-    group, problem = layout.group, Problem(2 if ascending else 1, dual=ascending)
-    sweeps = {gid: SaddleSweep(patch, problem, walls=True) for gid, patch in patches.items()}
-    map_tasks(Sweep.run, sweeps.values())
-    # The cancelled pairs that no block could settle alone. Their matrix has an inverse.
-    shared = Merge(layout).reduce(unsettled_matrices(layout, sweeps)).get(0)
-
+    layout, group = gradient.layout, gradient.layout.group
+    boundary = BoundaryMap(2 if direction == "ascending" else 1, direction)
+    reductions = {g: SaddleReduction(b, boundary, walls=True) for g, b in gradient.blocks.items()}
+    map_tasks(BlockReduction.run, reductions.values())
+    # The cancelled pairs that no block could settle alone, on rank 0. Their matrix has an inverse.
+    shared = Merge(layout).reduce(vpaths.unsettled_matrices(layout, reductions)).get(0)
     if shared:
         charge_to_budget(shared.rows.nbytes + shared.columns.nbytes + shared.entries.nbytes)
 
-    def walls_of(some: Records, need: GrowingNeed) -> Batch:
-        def reached(tickets: Indices, starts: Indices) -> Records:
-            found = flow.follow(layout, sweeps, tickets, starts, need)
-            return joined([np.zeros(0, flow.FOUND), *found.values()])
+    def walls_of(some: Records, need: GrowingNeed) -> WallCells:
+        def reached(origins: Indices, starts: Indices) -> Records:
+            found = vpaths.follow(layout, reductions, origins, starts, need)
+            return concatenate(vpaths.REACHED, found.values())
 
-        found = reached(flow.tickets(group, len(some)), some["name"])
-        stuck, tickets, starts = found[~found["rides"]], some["name"][:0], some["name"][:0]
+        # Paths stop at the shared pairs, and go on from the columns that cancel those rows.
+        found = reached(vpaths.new_origins(group, len(some)), some["address"])
+        stuck = found[~found["in_wall"]]
+        origins = starts = np.zeros(0, np.int64)
         if heard := group.exchange({0: stuck} if len(stuck) else {}):
             assert shared
             rows = joined([*heard.values()])
-            tickets, starts = shared.solve(rows["ticket"], rows["name"])
-        found = joined([found, reached(tickets, starts)])
-        cells = flow.homeward(group, found[found["rides"]])
+            origins, starts = shared.solve(rows["origin"], rows["address"])
+        found = joined([found, reached(origins, starts)])
+        cells = vpaths.send_to_origins(group, found[found["in_wall"]])
         need.add(BYTES_PER_WALL_CELL * len(cells))
-        return _summed(some, cells, layout)
+        return _modulo_2(some, cells, gradient.settings)
 
-    own = joined([np.zeros(0, LABELLED), *saddles.values()])
-    yield from in_batches(group, own, "Tracing the 2-separatrices", walls_of)
+    yield from in_batches(group, saddles, "Tracing the 2-separatrices", walls_of)
 
 
-def _summed(saddles: Records, cells: Records, layout: Layout) -> Batch:
-    spots = packed(names.spots_of(cells["name"]) % (2 * np.array(layout.domain.shape[::-1])))
-    numbers = cells["ticket"] & flow.NUMBER
-    order = np.lexsort((spots, numbers))
-    is_new = (np.diff(spots[order], prepend=-1) != 0) | (np.diff(numbers[order], prepend=-1) != 0)
+def _modulo_2(saddles: Records, cells: Records, settings: ComplexSettings) -> WallCells:
+    """Keep the cells that each saddle has reached an odd number of times."""
+    coords = packed(settings.centres.wrapped(addresses.doubled_coordinates(cells["address"])))
+    numbers = cells["origin"] & vpaths.ORIGIN_NUMBER
+    order = np.lexsort((coords, numbers))
+    is_new = (np.diff(coords[order], prepend=-1) != 0) | (np.diff(numbers[order], prepend=-1) != 0)
     firsts = np.flatnonzero(is_new)
     odd = order[firsts[np.diff(firsts, append=len(order)) % 2 == 1]]
     offsets = np.searchsorted(numbers[odd], np.arange(len(saddles) + 1))
-    return Batch(saddles, offsets, cells.take(odd), spots[odd])
+    return WallCells(saddles, offsets, cells.take(odd), coords[odd])
 
 
-def packed(spots: Indices) -> Indices:
-    """Each spot as one number, 21 bits to an axis."""
-    return np.asarray(spots[..., 0] | spots[..., 1] << 21 | spots[..., 2] << 42)
+def packed(coords: Indices) -> Indices:
+    """Each row of doubled coordinates as one number, 21 bits to an axis."""
+    return np.asarray(coords[..., 0] | coords[..., 1] << 21 | coords[..., 2] << 42)
 
 
-def unpacked(spots: Indices) -> Indices:
-    return np.stack([spots & 2**21 - 1, spots >> 21 & 2**21 - 1, spots >> 42], axis=-1)
+def unpacked(coords: Indices) -> Indices:
+    return np.stack([coords & 2**21 - 1, coords >> 21 & 2**21 - 1, coords >> 42], axis=-1)
 
 
-class Squares:
-    """Collects walls: a descending one's faces, and the squares across an ascending one's edges."""
+def encode_squares(
+    gradient: DiscreteGradient, walls: WallCells, dimension: int, first_id: int
+) -> Records:
+    """A square for each face of a 2-saddle's wall, or across each edge of a 1-saddle's."""
+    centres, wraps = gradient.settings.centres, np.array(gradient.layout.domain.periodic[::-1])
+    inside = np.flatnonzero(addresses.dimensions_of(walls.cells["address"]) == dimension)
+    middles = unpacked(walls.coords[inside])
+    spanned = np.nonzero(middles % 2 == dimension - 1)[1].reshape(-1, 2)
+    corners = middles[:, None] + _ROUND_A_SQUARE @ np.eye(3, dtype=int)[spanned]
+    last = np.where(wraps, 2 * centres.sizes, 2 * centres.sizes - 2)
+    corners = packed(np.clip(corners, np.where(wraps, -1, 0), last, out=corners) + 1)
 
-    def __init__(self, layout: Layout, places: Places, position_type: DType, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._group: Group = layout.group
-        self._places, self._position_type = places, position_type
-        wraps = np.array(layout.domain.periodic[::-1])
-        self._bounds = -1 * wraps, 2 * places.sizes - 2 + 2 * wraps
-        self._parts: list[Records] = []
+    saddles = addresses.doubled_coordinates(walls.saddles["address"])
+    _, sources = centres.locate(saddles, gradient.settings.position_type)
+    whose = np.searchsorted(walls.offsets, inside, "right") - 1
+    known = {"id": first_id + walls.saddles["label"][whose], "source_id": sources[whose]}
+    return addresses.records(_SQUARE, len(inside), corners=corners, type=dimension, **known)
 
-    def add(self, batch: Batch, dimension: int, first_id: int) -> None:
-        """Collective."""
-        inside = np.flatnonzero(names.dimensions_of(batch.cells["name"]) == dimension)
-        if not self._shelf.is_on_disk:
-            size = _BYTES_PER_SQUARE * (len(inside) + sum(map(len, self._parts)))
-            remedy = "Raise the persistence threshold."
-            require_memory(self._group, size, "The 2-separatrices", remedy)
-        centres = unpacked(batch.spots[inside])
-        spanned = np.nonzero(centres % 2 == dimension - 1)[1].reshape(-1, 2)
-        corners = np.clip(
-            centres[:, None] + _ROUND_A_SQUARE @ np.eye(3, dtype=int)[spanned], *self._bounds
-        )
 
-        saddles = batch.saddles
-        sources = self._places.locate(names.spots_of(saddles["name"]), self._position_type)[1]
-        whose = np.searchsorted(batch.offsets, inside, "right") - 1
-        squares = names.records(
-            _SQUARE,
-            len(inside),
-            corners=packed(corners + 1),
-            id=first_id + saddles["label"][whose],
-            source_id=sources[whose],
-            type=dimension,
-        )
-        self._parts.append(self._shelf.keep(squares))
-
-    def walls(self) -> Walls:
-        """All squares at once."""
-        return self._laid_out(joined([np.zeros(0, _SQUARE), *self._parts]))
-
-    def no_walls(self) -> Walls:
-        """No squares, in arrays of the right types."""
-        return self._laid_out(np.zeros(0, _SQUARE))
-
-    def batches(self, size: int) -> Iterator[Walls]:
-        """A few squares at a time, so that laying them out takes about ``size`` bytes."""
-        count = size // _BYTES_PER_SQUARE + 1
-        for part in self._parts:
-            for start in range(0, len(part), count):
-                yield self._laid_out(part[start : start + count])
-
-    @perf.phase("geometry")
-    def _laid_out(self, squares: Records) -> Walls:
-        spots, corners = np.unique(squares["corners"], return_inverse=True)
-        points, _ = self._places.locate(unpacked(spots) - 1, self._position_type)
-        ids, types, sources = (squares[field].copy() for field in ("id", "type", "source_id"))
-        return Walls(points, corners.reshape(-1, 4), ids, types, sources)
+@perf.phase("geometry")
+def decode_walls(parts: Sequence[Records], settings: ComplexSettings) -> Walls:
+    """The squares that ``encode_squares`` has made, with their shared corners in space."""
+    squares = parts[0] if len(parts) == 1 else concatenate(_SQUARE, parts)
+    coords, corners = np.unique(squares["corners"], return_inverse=True)
+    points, _ = settings.centres.locate(unpacked(coords) - 1, settings.position_type)
+    ids, types, sources = (squares[field].copy() for field in ("id", "type", "source_id"))
+    return Walls(points, corners.reshape(-1, 4), ids, types, sources)

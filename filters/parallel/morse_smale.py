@@ -1,24 +1,24 @@
-"""BlockMorseSmale."""
+"""The filter for the Morse-Smale complex, and its results as VTK's data."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkTable
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData, vtkTable
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import Arcs, Complex, CriticalPoints, Pairs, Walls, morse_smale
-from parablocks.analysis.morse_smale.driver import Part
-from parablocks.analysis.morse_smale.patch import MOST_POINTS
+from parablocks.analysis.morse_smale.budget import ComplexBudget
+from parablocks.analysis.morse_smale.gradient import MOST_POINTS
+from parablocks.analysis.morse_smale.settings import Part
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Flag, Integers, Real
-from parablocks.comm import Group, Merge
+from parablocks.comm import BlockField, Group, Merge
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.samples import samples_of
 from parablocks.perf import progress
 
@@ -62,27 +62,19 @@ class BlockMorseSmale(BlockFilter):
         advanced=True,
     )
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [vtkPolyData(), vtkPolyData(), vtkPolyData(), datasets.empty_like(data), vtkTable()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
         dataset, scalars = self.Scalars.read(self, group, inputs[0])
         points = group.allreduce(sum(each.cells.point_count for each in dataset.partitions))
         blocks = max(self.BlocksPerRank, 1 + 7 * points // (4 * MOST_POINTS * group.size))
         samples = samples_of(dataset, scalars, self.Periodic, blocks, keeps_integers=True)
-        seats = group.size * self.BlocksPerRank if self.MergeRadices else None
-
-        labels = self.labels()
-        found = morse_smale(
-            samples.field,
-            samples.grid,
-            scalars.name,
-            self.PersistenceThreshold,
-            absolute=self.ThresholdIsAbsolute,
-            parts=self.parts(),
-            merge=Merge(samples.field.layout, self.MergeRadices or None, blocks=seats),
-            full_arcs=self.FullSeparatrices,
-        )
+        leaves = group.size * self.BlocksPerRank if self.MergeRadices else None
+        merge = Merge(samples.field.layout, self.MergeRadices or None, blocks=leaves)
+        found = self.compute(samples.field, samples.grid, scalars.name, merge)
 
         progress.report(0.95, "Making the outputs")
         remedy = "Raise the persistence threshold, or switch off outputs that you do not need."
@@ -95,11 +87,33 @@ class BlockMorseSmale(BlockFilter):
             if self.ComputePersistencePairs:
                 fill_pairs(outputs[4], found.pairs)
         if found.segmentation:
-            SampleWriter(samples).write(inputs[0], outputs[3], found.segmentation, labels)
+            SampleWriter(samples).write(inputs[0], outputs[3], found.segmentation, self.labels())
         else:
             outputs[3].ShallowCopy(inputs[0])
 
+    def compute(
+        self,
+        field: BlockField,
+        grid: Grid,
+        scalars: str,
+        merge: Merge | None = None,
+        budget: ComplexBudget | None = None,
+    ) -> Complex:
+        """Call ``morse_smale`` with this filter's properties. Collective."""
+        return morse_smale(
+            field,
+            grid,
+            scalars,
+            self.PersistenceThreshold,
+            absolute=self.ThresholdIsAbsolute,
+            parts=self._parts(),
+            merge=merge,
+            full_arcs=self.FullSeparatrices,
+            budget=budget,
+        )
+
     def labels(self) -> dict[str, ArraySpec]:
+        """The output array for each of the segmentation's arrays that is switched on."""
         switches = {
             "descending": ("DescendingManifold", self.ComputeDescendingSegmentation),
             "ascending": ("AscendingManifold", self.ComputeAscendingSegmentation),
@@ -107,7 +121,7 @@ class BlockMorseSmale(BlockFilter):
         }
         return {key: ArraySpec.new(name, np.int32) for key, (name, on) in switches.items() if on}
 
-    def parts(self) -> list[Part]:
+    def _parts(self) -> list[Part]:
         switches: dict[Part, bool] = {
             "segmentation": bool(self.labels()),
             "descending arcs": self.ComputeDescendingSeparatrices1,
@@ -130,7 +144,7 @@ def _bytes_of_outputs(found: Complex) -> int:
     return int(size)
 
 
-def fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
+def fill_points(output: vtkPolyData, found: CriticalPoints, scalars: str) -> None:
     output.SetPoints(tables.points_of(found.points))
     output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
     columns = {
@@ -148,13 +162,13 @@ def fill_points(output: Any, found: CriticalPoints, scalars: str) -> None:
     output.GetPointData().SetActiveScalars("CellDimension")
 
 
-def fill_pairs(output: Any, pairs: Pairs) -> None:
+def fill_pairs(output: vtkTable, pairs: Pairs) -> None:
     columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
     columns |= {"Death": pairs.deaths, "Persistence": pairs.persistence}
     tables.add_columns(output.GetRowData(), columns)
 
 
-def fill_arcs(output: Any, arcs: Arcs) -> None:
+def fill_arcs(output: vtkPolyData, arcs: Arcs) -> None:
     output.SetPoints(tables.points_of(arcs.points))
     output.SetLines(tables.cells_of(arcs.offsets))
     is_between = np.ones(len(arcs.points), bool)
@@ -175,7 +189,7 @@ def fill_arcs(output: Any, arcs: Arcs) -> None:
     tables.add_columns(output.GetCellData(), each)
 
 
-def fill_walls(output: Any, walls: Walls) -> None:
+def fill_walls(output: vtkPolyData, walls: Walls) -> None:
     output.SetPoints(tables.points_of(walls.points))
     output.SetPolys(tables.cells_of(4 * np.arange(len(walls.squares) + 1), walls.squares))
     each = {"SourceId": walls.source_ids, "SeparatrixId": walls.ids, "SeparatrixType": walls.types}

@@ -8,10 +8,29 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from parablocks import perf
-from parablocks.analysis import set_threads
-from parablocks.comm import InputError
+from parablocks.analysis import Grid, set_threads
+from parablocks.analysis.morse_smale import morse_smale
+from parablocks.comm import (
+    Block,
+    BlockField,
+    Box,
+    Decomposition,
+    Group,
+    InputError,
+    Piece,
+    RegularLayout,
+)
+from parablocks.comm.store import StoredLayout
+from parablocks.io.streaming.spill import SpillFile
 from support import strategies
-from support.topology import boundary_matrix, gudhi_pairs, pairs_of_arcs, share_of, whole
+from support.topology import (
+    EVERYTHING,
+    boundary_matrix,
+    gudhi_pairs,
+    pairs_of_arcs,
+    share_of,
+    whole,
+)
 
 
 @st.composite
@@ -187,6 +206,37 @@ def test_an_ascending_wall_crosses_the_saddles_that_connect_to_it():
             a for a in found["arcs"] if (a["types"], a["source_ids"]) == (1, saddle["cell_ids"])
         ]
         assert sorted(rim) == sorted(arc["destination_ids"] for arc in arcs)
+
+
+def test_spilled_blocks_give_in_batches_what_blocks_in_memory_give_whole(tmp_path):
+    values, grid = noise((12, 12, 12)), Grid.uniform((12, 12, 12))
+    whole_box, blocks = Box.of(values.shape), Decomposition(values.shape, 8)
+    layout, spilled = StoredLayout(Group(), blocks, SpillFile(tmp_path)), {}
+    for gid, core in layout.cores.items():
+        box = blocks.bounds(gid, 1)
+        arrays = {"f": layout.store.spill(values[box.within(whole_box)], gid)}
+        spilled[gid] = Block(box, arrays, gid, core)
+    held = BlockField.distribute(RegularLayout(Group(), blocks), [Piece(whole_box, {"f": values})])
+    found, expected = (
+        morse_smale(field, grid, "f", 0.2, parts=EVERYTHING)
+        for field in (BlockField(layout, spilled), held)
+    )
+
+    for name, batches, columns in (
+        ("critical_points", found.critical_point_batches, ["points", "cell_ids"]),
+        ("pairs", found.pair_batches, ["births", "deaths"]),
+        ("arcs", found.arc_batches, ["points", "ids"]),
+        ("walls", found.wall_batches, ["ids", "source_ids"]),
+    ):
+        empty, *others = batches(2000)
+        assert max(sum(array.nbytes for array in vars(b).values()) for b in others) < 4000
+        for column in columns:
+            parts = [getattr(batch, column) for batch in (empty, *others)]
+            assert len(parts[0]) == 0 and len(parts) > 2
+            assert np.array_equal(np.concatenate(parts), getattr(getattr(expected, name), column))
+    ours, theirs = (each.segmentation.fetch([whole_box])[0].arrays for each in (found, expected))
+    assert all(np.array_equal(ours[name], labels) for name, labels in theirs.items())
+    assert [len(batch.ids) for batch in expected.arc_batches(2000)] == [0, len(expected.arcs.ids)]
 
 
 def test_a_constant_field_is_one_minimum():

@@ -1,6 +1,6 @@
-"""The field's values as *levels*: int64 numbers in the same order, from which they can be restored.
+"""The field's values, encoded as int64 numbers in the same order.
 
-Blocks exchange and sort levels, so the same records carry doubles and 64-bit integers exactly.
+Every value in a record is encoded, so the same records carry doubles and 64-bit integers exactly.
 """
 
 from __future__ import annotations
@@ -19,31 +19,30 @@ _SIGN_BIT = np.int64(-(2**63))
 
 
 @dataclass(frozen=True)
-class Levels:
-    """Converts between levels and values of ``dtype``, which is float64, int64 or uint64."""
+class ValueCodec:
+    """Encodes values, and decodes them as ``dtype``, which is float64, int64 or uint64."""
 
     dtype: DType
 
     @classmethod
-    def for_array(cls, dtype: DType, ends: Range) -> Levels:
+    def for_array(cls, dtype: DType, ends: Range) -> ValueCodec:
         """Doubles, unless those would round the integers of an array with the range ``ends``."""
         if is_wide_integer(dtype) and max(-ends[0], ends[1]) > _EXACT_IN_DOUBLES:
             return cls(np.dtype(dtype.type))
         return cls(np.dtype(np.float64))
 
-    def of(self, values: Array) -> Indices:
-        """The level of each value."""
+    def encode(self, values: Array) -> Indices:
         if self.dtype.kind == "f":
             doubles = np.add(values, 0.0, dtype=np.float64)  # the sum turns -0.0 into 0.0
             return _negatives_reversed(doubles.view(np.int64))
         bits = values.view(np.int64)
         return bits ^ _SIGN_BIT if self.dtype.kind == "u" else bits
 
-    def values(self, levels: Indices) -> Array:
-        """The value at each level, in a new array."""
+    def decode(self, encoded: Indices) -> Array:
+        """The values, in a new array."""
         if self.dtype.kind == "f":
-            return _negatives_reversed(levels).view(np.float64)
-        return (levels ^ _SIGN_BIT).view(np.uint64) if self.dtype.kind == "u" else levels.copy()
+            return _negatives_reversed(encoded).view(np.float64)
+        return (encoded ^ _SIGN_BIT).view(np.uint64) if self.dtype.kind == "u" else encoded.copy()
 
     @property
     def never(self) -> float:
@@ -51,14 +50,14 @@ class Levels:
         return math.inf if self.dtype.kind == "f" else int(np.iinfo(self.dtype).max)
 
     def persistence(self, one: Indices, other: Indices) -> Floats:
-        """How far apart the values at two levels are; 0 also between equal infinities."""
+        """How far apart two encoded values are; 0 also between equal infinities."""
         if self.dtype.kind != "f":
             return _distance(one, other).astype(np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
-            return np.where(one == other, 0, np.abs(self.values(one) - self.values(other)))
+            return np.where(one == other, 0, np.abs(self.decode(one) - self.decode(other)))
 
     def persists(self, one: Indices, other: Indices, threshold: float) -> Flags:
-        """Whether the values at two levels differ by more than ``threshold``."""
+        """Whether two encoded values differ by more than ``threshold``."""
         if self.dtype.kind == "f":
             return self.persistence(one, other) > threshold
         return _distance(one, other) > np.uint64(math.floor(min(threshold, 2**64 - 1)))

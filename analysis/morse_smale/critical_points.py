@@ -1,0 +1,193 @@
+"""The simplified complex's critical points: gathered at each group's root, and numbered there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks import perf
+from parablocks.analysis.morse_smale import addresses
+from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, concatenate, records
+from parablocks.analysis.morse_smale.batches import has_budget
+from parablocks.analysis.morse_smale.pairing import SURVIVOR, Survivors
+from parablocks.analysis.morse_smale.settings import ComplexSettings
+from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.comm import Layout, Merge
+from parablocks.comm.memory import charge_to_budget, require_memory
+from parablocks.comm.query import Query
+
+# A critical point as its own block knows it. Labels count from 0 in each dimension.
+NUMBERED_POINT = np.dtype([*CELL_RECORD.descr, ("label", np.int64), ("persistence", np.float64)])
+
+# What a critical point takes at the peak, and what it takes from then on at its root and its block.
+BYTES_PER_CRITICAL_POINT = 320
+_BYTES_KEPT_AT_ROOT, _BYTES_KEPT_AT_BLOCK = 90, 32
+BYTES_KEPT = _BYTES_KEPT_AT_ROOT + _BYTES_KEPT_AT_BLOCK
+
+
+@dataclass(frozen=True)
+class CriticalPoints:
+    """The critical points on a rank, a row each: by dimension, then by merge group, then by id.
+
+    Attributes:
+        points: The centres of the critical cells.
+        dimensions: 0 for minima, the grid's dimension for maxima, and between for saddles.
+        cell_ids: The cells' global ids.
+        vertex_ids, values: The id and the value of each cell's highest point.
+        persistence: That of the point's pair; infinite if it has none, and NaN if it is open.
+        on_boundary: Whether the cell lies in a face of the grid.
+        manifold_sizes: The points in an extremum's segment; 0 for saddles, -1 with no segmentation.
+        groups, is_open: The merge group, and whether a partial merge has left the point unpaired.
+    """
+
+    points: Array
+    dimensions: NDArray[np.int8]
+    cell_ids: Indices
+    vertex_ids: Indices
+    values: Array
+    persistence: Floats
+    on_boundary: Flags
+    manifold_sizes: Indices
+    groups: NDArray[np.int32]
+    is_open: Flags
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The persistence pairs on a rank, a row each: by dimension, then by birth, then by death.
+
+    Attributes:
+        dimensions: The dimension of the homology class.
+        births, deaths: The values at its two critical points. An essential class dies at infinity,
+            or at the largest integer if the values are integers.
+        persistence: Their difference; infinite for an essential class.
+    """
+
+    dimensions: NDArray[np.int8]
+    births: Array
+    deaths: Array
+    persistence: Floats
+
+
+class CriticalPointIndex:
+    """Gathers and numbers the critical points, and tells each block its own. Collective.
+
+    ``own[gid][dimension]`` is a block's ``NUMBERED_POINT`` records. ``totals`` counts all ranks'.
+    """
+
+    @perf.phase("critical points")
+    def __init__(
+        self, layout: Layout, merge: Merge, survivors: Survivors, settings: ComplexSettings
+    ) -> None:
+        group, codec, centres = layout.group, settings.codec, settings.centres
+        self._group, self._codec = group, codec
+        if has_budget():  # the merge itself must not go beyond it
+            count = group.allreduce(sum(len(part) for own in survivors.values() for part in own))
+            require_memory(group, BYTES_PER_CRITICAL_POINT * count, "The complex")
+        roots = merge.reduce(survivors)
+        lengths = [sum(map(len, parts)) for parts in roots.values()]
+        groups = np.array([*roots], np.int32).repeat(lengths)
+        remedy = "Raise the persistence threshold, or merge only partly."
+        require_memory(group, BYTES_PER_CRITICAL_POINT * len(groups), "The complex", remedy)
+        found = concatenate(SURVIVOR, (part for root in roots.values() for part in root))
+
+        coords = addresses.doubled_coordinates(found["address"])
+        dimensions = addresses.dimensions_of(found["address"])
+        points, ids = centres.locate(centres.wrapped(coords), settings.position_type)
+        order = np.argsort(ids)
+        for key in (groups, dimensions):
+            if np.any(key != key[:1]):
+                order = order[np.argsort(key[order], kind="stable")]
+        found, dimensions, coords = found.take(order), dimensions[order], coords.take(order, axis=0)
+
+        alone = ~found["is_paired"]
+        is_open = alone & (not merge.schedule.is_complete)
+        lifetimes = codec.persistence(found["value"], found["partner"])
+        lifetimes[alone] = np.inf if merge.schedule.is_complete else np.nan
+        highest = tuple(addresses.points_of(found["address"]).T)
+        vertices = np.ravel_multi_index(highest, layout.domain.shape)
+        del highest
+        self.points = CriticalPoints(
+            points=points.take(order, axis=0),
+            dimensions=dimensions,
+            cell_ids=ids[order],
+            vertex_ids=np.asarray(vertices, np.int64),
+            values=codec.decode(found["value"]),
+            persistence=lifetimes,
+            on_boundary=_on_boundary(coords, layout),
+            manifold_sizes=np.full(len(found), -1),
+            groups=groups[order],
+            is_open=is_open,
+        )
+        self._births = found[found["is_birth"] & ~is_open]
+
+        # Labels count through the ranks in order, in each dimension on its own.
+        counts = np.bincount(dimensions, minlength=4)
+        self._rows = np.cumsum(counts) - counts
+        self._roots = group.allreduce([(group.rank, counts)] if len(found) else [])
+        self._before = sum((n for rank, n in self._roots if rank < group.rank), np.zeros(4, int))
+        self.totals: list[int] = sum((n for _, n in self._roots), np.zeros(4, int)).tolist()
+        labels = np.arange(len(found)) + (self._before - self._rows)[dimensions]
+        cells = {"address": found["address"], "value": found["value"], "persistence": lifetimes}
+        heard = addresses.to_owners(
+            layout, records(NUMBERED_POINT, len(found), label=labels, **cells)
+        )
+        self.own = {gid: _by_dimension(own) for gid, own in heard.items()}
+        in_blocks = sum(map(len, heard.values()))
+        charge_to_budget(_BYTES_KEPT_AT_ROOT * len(found) + _BYTES_KEPT_AT_BLOCK * in_blocks)
+
+    def own_of(self, dimension: int) -> Records:
+        """The critical points of one dimension in all of this rank's blocks."""
+        return concatenate(NUMBERED_POINT, (own[dimension] for own in self.own.values()))
+
+    def pairs(self) -> Pairs:
+        codec, found = self._codec, self._births
+        births, deaths = codec.decode(found["value"]), codec.decode(found["partner"])
+        lifetimes = codec.persistence(found["value"], found["partner"])
+        deaths[~found["is_paired"]], lifetimes[~found["is_paired"]] = codec.never, np.inf
+        dimensions = addresses.dimensions_of(found["address"])
+        order = np.lexsort((lifetimes, deaths, births, dimensions))
+        return Pairs(dimensions[order], births[order], deaths[order], lifetimes[order])
+
+    def look_up(self, dimension: int, labels: Indices) -> tuple[Indices, Indices]:
+        """The cell id and the encoded value of the point with each label. Collective."""
+        distinct, places = np.unique(labels, return_inverse=True)
+        query = Query(self._group, self._ranks_of(dimension, distinct), distinct)
+        rows = self._rows_of(dimension, query.columns[0])
+        known = self.points.cell_ids[rows], self._codec.encode(self.points.values[rows])
+        answers = query.answer(np.stack(known, axis=1))
+        return answers[places, 0], answers[places, 1]
+
+    @perf.phase("sizes")
+    def count_members(self, dimension: int, labels: Indices, counts: Indices) -> None:
+        """Add this rank's ``counts`` to the manifold sizes of the extrema. Collective."""
+        query = Query(self._group, self._ranks_of(dimension, labels), labels, counts)
+        heard, amounts = query.columns
+        sizes = self.points.manifold_sizes
+        np.maximum(sizes, 0, out=sizes)
+        sizes += np.bincount(self._rows_of(dimension, heard), amounts, len(sizes)).astype(np.int64)
+
+    def _ranks_of(self, dimension: int, labels: Indices) -> Indices:
+        """Which ranks hold the critical points that have these labels."""
+        ends = np.cumsum([counts[dimension] for _, counts in self._roots])
+        ranks = np.array([rank for rank, _ in self._roots], np.int64)
+        return np.asarray(ranks[np.searchsorted(ends, labels, "right")])
+
+    def _rows_of(self, dimension: int, labels: Indices) -> Indices:
+        """Where the critical points that have these labels are in ``points``."""
+        return np.asarray(labels - self._before[dimension] + self._rows[dimension])
+
+
+def _by_dimension(cells: Records) -> list[Records]:
+    dimensions = addresses.dimensions_of(cells["address"])
+    return [cells.compress(dimensions == dimension) for dimension in range(4)]
+
+
+def _on_boundary(coords: Indices, layout: Layout) -> Flags:
+    found, domain = np.zeros(len(coords), bool), layout.domain
+    for column, points, wraps in zip(coords.T[::-1], domain.shape, domain.periodic, strict=True):
+        if points > 1 and not wraps:
+            found |= (column == 0) | (column == 2 * points - 2)
+    return found

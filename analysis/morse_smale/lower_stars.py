@@ -1,0 +1,148 @@
+"""The discrete gradient of a grid, one lower star at a time (Robins, Wood and Sheppard 2011).
+
+A star has 27 *slots*, ``9 * (dz + 1) + 3 * (dy + 1) + dx + 1``: each is a neighbouring point, and
+the cell from the centre to it. A set of slots is a bit mask, so shifts find all facets at once.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from parablocks.analysis.morse_smale.cells import (
+    ABSENT,
+    CRITICAL,
+    DOWN,
+    HEADING,
+    KEPT,
+    UP,
+    CubicalComplex,
+)
+from parablocks.base.types import Array, Flags, Indices
+from parablocks.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
+from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.threads import for_each
+
+_STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))[:, ::-1]  # dx, dy, dz
+_CENTRE = 13
+_STRIDES = (1, 3, 9)
+
+
+def _set_of(slots: Flags) -> int:
+    return sum(1 << int(slot) for slot in np.flatnonzero(slots))
+
+
+_MID_PLANE = tuple(_set_of(_STEPS[:, axis] == 0) for axis in range(3))
+_EDGES, _FACES, _CUBES = (_set_of(np.abs(_STEPS).sum(axis=1) == n) for n in (1, 2, 3))
+
+# For each slot and axis: its facet within the star, or itself; and the heading to that facet.
+_FACETS = np.arange(27)[:, None] - _STEPS * _STRIDES
+_INWARD = 2 * np.arange(3) + np.where(_STEPS < 0, 1, 0)
+
+
+def assign_gradient(cells: CubicalComplex, rows: Indices, length: int) -> None:
+    """Write the codes of the stars of ``length`` points from each of ``rows`` on."""
+    strides = cells.corners[[1, 2, 4]]
+    neighbours = _STEPS @ strides
+    star = 8 * (np.minimum(_STEPS, 0) @ strides) + np.abs(_STEPS) @ (1, 2, 4)
+    for_each(_process_rows, len(rows), cells, rows, length, neighbours, star, grain=2**13 // length)
+
+
+@kernel
+def _process_rows(
+    begin: int,
+    end: int,
+    cells: CubicalComplex,
+    rows: Indices,
+    length: int,
+    neighbours: Indices,
+    star: Indices,
+) -> None:
+    order, keys = raw(cells.order), scratch_words()
+    for row in range(begin, end):
+        for point in range(rows[row], rows[row] + length):
+            own, lower = order[point], 0
+            for slot in range(27):
+                keys[slot] = order[point + raw(neighbours)[slot]]
+                lower |= as_int(keys[slot] < own) << slot
+            if own != ABSENT:
+                _process_star(raw(cells.codes), 8 * point, raw(star), keys, _lower_star(lower))
+
+
+@inline
+def _cofacets(slots: int, axis: int) -> int:
+    """The cells whose facet along ``axis`` is one of ``slots``."""
+    middle = slots & _MID_PLANE[axis]
+    return middle << _STRIDES[axis] | middle >> _STRIDES[axis]
+
+
+@inline
+def _lower_star(lower: int) -> int:
+    """The cells, but for the centre, all of whose other points are ``lower``."""
+    lower |= 1 << _CENTRE
+    for axis in range(3):
+        lower &= _MID_PLANE[axis] | _cofacets(lower, axis)
+    return lower ^ (1 << _CENTRE)
+
+
+@inline
+def _process_star(codes: Array, base: int, star: Indices, keys: Indices, unmatched: int) -> None:
+    """Match the centre with its steepest edge, then each cell that has one facet left with it."""
+    if not unmatched:
+        codes[base] = CRITICAL | KEPT | HEADING
+        return
+    _rank(keys, unmatched)
+    edge = _lowest(keys, unmatched & _EDGES)
+    _match(codes, base, star, edge, _axis_among(edge, 1 << _CENTRE))
+    unmatched ^= 1 << edge
+    while unmatched:
+        x, y, z = (
+            _cofacets(unmatched, as_int(0)),
+            _cofacets(unmatched, as_int(1)),
+            _cofacets(unmatched, as_int(2)),
+        )
+        ready = unmatched & (x ^ y ^ z) & ~(x & y & z)
+        slot = _lowest(keys, ready if ready else unmatched & ~(x | y | z))
+        if ready:
+            axis = (y >> slot & 1) + 2 * (z >> slot & 1)
+            _match(codes, base, star, slot, axis)
+            unmatched ^= 1 << _FACETS[slot, axis]
+        else:
+            codes[base + star[slot]] = CRITICAL | KEPT | HEADING
+        unmatched ^= 1 << slot
+
+
+@inline
+def _rank(keys: Indices, slots: int) -> None:
+    """Turn each far point's order into a key: the cell's second highest point, then itself."""
+    for kind in (_EDGES, _FACES, _CUBES):
+        waiting = slots & kind
+        while waiting:
+            slot = lowest_one(np.uint64(waiting))
+            waiting &= waiting - 1
+            highest = far = keys[slot]
+            for axis in range(3 if kind != _EDGES else 0):
+                highest = max(highest, keys[_FACETS[slot, axis]] >> 33)
+            keys[slot] = highest << 33 | far << 5 | slot
+
+
+@inline
+def _lowest(keys: Indices, slots: int) -> int:
+    lowest = 2**62
+    while slots:
+        lowest = min(lowest, keys[lowest_one(np.uint64(slots))])
+        slots &= slots - 1
+    return lowest & 31
+
+
+@inline
+def _axis_among(slot: int, facets: int) -> int:
+    """The axis along which the facet of ``slot`` is one of ``facets``."""
+    return as_int((facets >> _FACETS[slot, 1] & 1) + 2 * (facets >> _FACETS[slot, 2] & 1))
+
+
+@inline
+def _match(codes: Array, base: int, star: Indices, slot: int, axis: int) -> None:
+    codes[base + star[slot]] = DOWN | _INWARD[slot, axis]
+    codes[base + star[_FACETS[slot, axis]]] = UP | _INWARD[slot, axis] ^ 1

@@ -1,0 +1,127 @@
+"""Reducing a boundary matrix within one block: what ``extrema`` and ``saddles`` have in common.
+
+Persistence pairs are the pivots of the reduced boundary matrix, modulo 2. Its *columns* are the
+critical cells of one dimension, its *rows* are those of the next, and its entries count the
+gradient's paths between them. A block goes through its columns in order. It may pair a column with
+its highest row only if no earlier column, here or in another block, can reach that row. So rows
+become *open* as paths from outside reach them, and as they turn up in a column that had to be left
+*unsettled*. Those few columns are settled in the merge.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parablocks.analysis.morse_smale.cells import (
+    CELL,
+    DOWN,
+    NOTHING,
+    ORDER_SHIFT,
+    REVERSED,
+    UP,
+    CubicalComplex,
+    beside,
+    code_of,
+    dimension_of,
+    headings_from,
+    key_of,
+)
+from parablocks.analysis.morse_smale.gradient import BlockGradient
+from parablocks.analysis.morse_smale.settings import Direction
+from parablocks.base.types import Flags, Indices
+from parablocks.worklets.jit import kernel
+
+# In place of a column's pivot.
+EMPTY, UNSETTLED = -1, -2
+
+
+@dataclass(frozen=True)
+class BoundaryMap:
+    """Which matrix to reduce. The ascending one is the coboundary, from high values to low."""
+
+    rows: int  # their dimension
+    direction: Direction
+
+    @property
+    def is_ascending(self) -> bool:
+        return self.direction == "ascending"
+
+    @property
+    def columns(self) -> int:
+        return self.rows - 1 if self.is_ascending else self.rows + 1
+
+    @property
+    def flip(self) -> int:
+        return REVERSED if self.is_ascending else 0
+
+    @property
+    def row_mark(self) -> int:
+        """What a row's code gets when it is paired. A column that has it is paired elsewhere."""
+        return DOWN if self.is_ascending else UP
+
+    @property
+    def column_mark(self) -> int:
+        return UP if self.is_ascending else DOWN
+
+
+class BlockReduction(ABC):
+    """``run`` pairs the rows ``pivots`` with the columns ``paired``. All keys are unflipped."""
+
+    def __init__(self, block: BlockGradient, boundary: BoundaryMap) -> None:
+        self.block, self.boundary = block, boundary
+        self.pivots = self.paired = self.unsettled = np.zeros(0, np.int64)
+
+    def run(self) -> None:
+        block, boundary = self.block, self.boundary
+        columns = block.critical[boundary.columns]
+        columns = columns[self._takes(block.codes_of(columns))]
+        if boundary.is_ascending:
+            columns = columns[::-1]
+        inflow = np.empty(3 * len(block.shell), np.int64)
+        count = _find_inflow(block.cells, block.shell, boundary.rows, boundary.flip, inflow)
+        pivots = self._reduce(columns ^ boundary.flip, np.sort(inflow[:count]))
+        self.pivots = block.spill(pivots[pivots >= 0] ^ boundary.flip)
+        self.paired = block.spill(columns[pivots >= 0])
+        self.unsettled = block.spill(columns[pivots == UNSETTLED])
+
+    @abstractmethod
+    def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
+        """Where chains of rows or columns flow, through the gradient and the block's own pairs.
+
+        Chain ``n`` is ``cells[offsets[n]:offsets[n + 1]]``. Returns the open and the foreign rows
+        that are reached: the number of the chain, and the key.
+        """
+
+    @abstractmethod
+    def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
+        """The pivot of each column. ``inflow`` has the rows that paths from outside enter."""
+
+    def _takes(self, codes: NDArray[np.uint8]) -> Flags:
+        """Which critical cells are columns: those that are not paired on their other side."""
+        return np.asarray(codes & self.boundary.row_mark == 0)
+
+
+@kernel
+def _find_inflow(
+    cells: CubicalComplex, shell: Indices, rows: int, flip: int, inflow: Indices
+) -> int:
+    """Write the own rows beside a foreign cell, each with the order of the earliest such cell."""
+    count = 0
+    for anchor in shell:
+        for row in range(8 * anchor, 8 * anchor + 8):
+            if dimension_of(row) != rows or not code_of(cells, row):
+                continue
+            earliest, headings = NOTHING, headings_from(cells, row, flip == 0)
+            for heading in range(6):
+                if headings >> heading & 1 and not code_of(cells, beside(cells, row, heading)):
+                    key = key_of(cells, beside(cells, row, heading), flip)
+                    if key != NOTHING and (earliest == NOTHING or key < earliest):
+                        earliest = key
+            if earliest != NOTHING:
+                inflow[count] = earliest >> ORDER_SHIFT << ORDER_SHIFT | row & CELL
+                count += 1
+    return count

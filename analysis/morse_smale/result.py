@@ -1,0 +1,98 @@
+"""The complex as the caller gets it: whole, or in batches that a sink writes one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from parablocks.analysis.morse_smale.addresses import Records
+from parablocks.analysis.morse_smale.arcs import Arcs, EncodedArcs, bytes_of_arcs, decode_arcs
+from parablocks.analysis.morse_smale.critical_points import CriticalPoints, Pairs
+from parablocks.analysis.morse_smale.settings import ComplexSettings
+from parablocks.analysis.morse_smale.walls import BYTES_PER_SQUARE, Walls, decode_walls
+from parablocks.comm import BlockField, Layout
+from parablocks.comm.store import store_of
+
+Table = TypeVar("Table", CriticalPoints, Pairs)
+Decoded = TypeVar("Decoded", Arcs, Walls)
+
+
+class Complex:
+    """This rank's share of a Morse-Smale complex. Reading it is not collective.
+
+    Arcs and walls stay encoded, in the blocks' store, until they are asked for. The ``*_batches``
+    methods yield parts that take about ``size`` bytes to make and to copy. The first is always
+    empty, and shows the arrays' types. Arcs or walls that were taken whole make one more batch.
+
+    Attributes:
+        critical_points: The critical points of the merge groups whose root is this rank.
+        pairs: Their persistence pairs.
+        arcs: The 1-separatrices of this rank's saddles.
+        walls: The 2-separatrices of this rank's saddles.
+        segmentation: If it was asked for, the labels "ascending", "descending" and "joint" on the
+            input's blocks and in their store. ``fetch`` takes them a box at a time.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        settings: ComplexSettings,
+        points: CriticalPoints,
+        pairs: Pairs,
+        arcs: list[EncodedArcs],
+        squares: list[Records],
+        segmentation: BlockField | None,
+    ) -> None:
+        self._store, self._settings = store_of(layout), settings
+        size, remedy = bytes_of_arcs(arcs, settings), "Raise the persistence threshold."
+        self._store.require_room(layout.group, size, "The 1-separatrices", remedy)
+        self._arcs, self._squares = arcs, squares
+        self.critical_points, self.pairs = points, pairs
+        self.segmentation = segmentation
+
+    @cached_property
+    def arcs(self) -> Arcs:
+        encoded, self._arcs = self._arcs, []
+        return decode_arcs(encoded, self._settings)
+
+    @cached_property
+    def walls(self) -> Walls:
+        encoded, self._squares = self._squares, []
+        return decode_walls(encoded, self._settings)
+
+    def critical_point_batches(self, size: int) -> Iterator[CriticalPoints]:
+        return _row_batches(self.critical_points, size)
+
+    def pair_batches(self, size: int) -> Iterator[Pairs]:
+        return _row_batches(self.pairs, size)
+
+    def arc_batches(self, size: int) -> Iterator[Arcs]:
+        yield decode_arcs([], self._settings)
+        if "arcs" in vars(self):
+            yield self.arcs
+        for encoded in self._arcs:
+            for batch in encoded.batches(size):
+                yield self._unloading(decode_arcs([batch], self._settings))
+
+    def wall_batches(self, size: int) -> Iterator[Walls]:
+        yield decode_walls([], self._settings)
+        if "walls" in vars(self):
+            yield self.walls
+        count = size // BYTES_PER_SQUARE + 1
+        for squares in self._squares:
+            for at in range(0, len(squares), count):
+                yield self._unloading(decode_walls([squares[at : at + count]], self._settings))
+
+    def _unloading(self, decoded: Decoded) -> Decoded:
+        """Pass a batch on, once its encoded form has left memory."""
+        self._store.unload_all()
+        return decoded
+
+
+def _row_batches(table: Table, size: int) -> Iterator[Table]:
+    columns = vars(table).values()
+    count = size // sum(column[:1].nbytes or 1 for column in columns) + 1
+    yield type(table)(*(column[:0] for column in columns))
+    for start in range(0, len(table.dimensions), count):
+        yield type(table)(*(column[start : start + count] for column in columns))

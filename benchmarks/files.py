@@ -54,7 +54,7 @@ def _raw_rows() -> Iterator[Row]:
                 partial(apart, plain_read, is_cold, ranks=ranks),
             )
             require_agreement(np.isclose(ours.summary, plain.summary, 1e-9), ours, plain)
-            name = f"Raw, {ranks * blocks} block{'s' * (ranks > 1)}, ghosts, {cache}"
+            name = f"Raw, {ranks * blocks} {'blocks' if ranks > 1 else 'block'}, ghosts, {cache}"
             yield Row(name, ranks, ours, "plain read", plain)
 
 
@@ -147,7 +147,7 @@ FORMATS: dict[str, tuple[Callable[[], Path], str]] = {
 }
 
 
-def plain_read(is_cold: bool) -> Any:
+def plain_read(is_cold: bool) -> Measurement:
     """Each rank reads its share of the bytes in one call."""
     group = Group(world())
     share = group.share(SHAPE[0])
@@ -162,7 +162,7 @@ def plain_read(is_cold: bool) -> Any:
     return _from_disk(work, summary) if is_cold else measure(work, summary, world(), RUNS)
 
 
-def blocks_with_ghosts(blocks: int, is_cold: bool) -> Any:
+def blocks_with_ghosts(blocks: int, is_cold: bool) -> Measurement:
     def work() -> Any:
         with Group(world()) as group:
             volume = Volume(RAW, dimensions=SHAPE[::-1], name="f")
@@ -190,11 +190,11 @@ def _from_disk(work: Callable[[], Any], summary: Callable[[Any], float]) -> Meas
     return min(run() for _ in range(RUNS))
 
 
-def _over_ranks(number: Any) -> float:
+def _over_ranks(number: float) -> float:
     return float(world().allreduce(number) if world() else number)
 
 
-def reading(peer: str, path: str) -> Any:
+def reading(peer: str, path: str) -> Measurement:
     def work() -> Any:
         reader = _reader(peer, path)
         reader.Update()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from vtkmodules.vtkCommonCore import vtkDataArray
+from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkFieldData
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
@@ -14,7 +15,7 @@ from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.units import label_of
 
 
-def with_joined_vectors(dataset: Any) -> Any:
+def with_joined_vectors(dataset: vtkDataSet) -> vtkDataSet:
     """``dataset`` if it has a vector, and else a copy with those that its arrays' names show."""
     holders = dataset.GetPointData(), dataset.GetCellData()
     if any(a.GetNumberOfComponents() in (2, 3) for data in holders for a in arrays.each(data)):
@@ -32,23 +33,19 @@ def with_joined_vectors(dataset: Any) -> Any:
             ]
             while data.HasArray(name):
                 name += "_vector"
-            spec = replace(
-                ArraySpec.new(name, values.dtype, len(components)), units=label_of(units)
-            )
+            spec = ArraySpec.new(name, values.dtype, len(components))
+            spec = replace(spec, units=label_of(units))
             spec.attach(spec.holding(values), data)
     return copy
 
 
-def components_named(dataset: Any, on_cells: bool, vector: str) -> list[str]:
+def components_named(dataset: vtkDataSet, on_cells: bool, vector: str) -> list[str]:
     """The arrays that ``with_joined_vectors`` would join as ``vector``; or none."""
     scalars = _scalars(datasets.attributes(dataset, on_cells), datasets.count(dataset, on_cells))
     return dict(vectors_among(list(scalars))).get(vector, [])
 
 
-def _scalars(data: Any, rows: int) -> dict[str, Any]:
-    return {
-        name: array
-        for name, array in arrays.by_name(data).items()
-        if array.IsA("vtkDataArray")
-        and (array.GetNumberOfComponents(), array.GetNumberOfTuples()) == (1, rows)
-    }
+def _scalars(data: vtkFieldData, rows: int) -> dict[str, vtkDataArray]:
+    numeric = {n: a for n, a in arrays.by_name(data).items() if a.IsA("vtkDataArray")}
+    scalars = {n: a for n, a in numeric.items() if a.GetNumberOfComponents() == 1}
+    return {name: array for name, array in scalars.items() if array.GetNumberOfTuples() == rows}

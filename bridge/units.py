@@ -6,9 +6,8 @@ keeps the units of a variable in the field array NAME_units.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
@@ -19,24 +18,18 @@ UNIT_FIELDS = ("axis_units", "axis_positive", "earth_radius", "time_units", "tim
 
 def as_fields(units: DataUnits) -> dict[str, Array]:
     """The field arrays for what ``units`` states."""
-    values: list[Any] = [
-        units.axes,
-        [units.positive],
-        [units.radius],
-        [units.time],
-        [units.calendar],
-    ]
-    return {name: np.array(row) for name, row in zip(UNIT_FIELDS, values, strict=True) if any(row)}
+    rows = units.axes, (units.positive,), (units.radius,), (units.time,), (units.calendar,)
+    return {name: np.array(row) for name, row in zip(UNIT_FIELDS, rows, strict=True) if any(row)}
 
 
-def write_units(data: Any, units: DataUnits) -> None:
+def write_units(data: vtkDataObject, units: DataUnits) -> None:
     """Make the field data of ``data`` state ``units``, and no others."""
     for name in UNIT_FIELDS:
         data.GetFieldData().RemoveArray(name)
     tables.add_columns(data.GetFieldData(), as_fields(units))
 
 
-def read_units(data: Any) -> DataUnits:
+def read_units(data: vtkDataObject) -> DataUnits:
     """What the field data of ``data``, or of its parts on this rank, states."""
     axes, positive, radius, time, calendar = (_field(data, name) for name in UNIT_FIELDS)
     return DataUnits(
@@ -48,17 +41,17 @@ def read_units(data: Any) -> DataUnits:
     )
 
 
-def units_beside(data: Any, name: str) -> str:
-    """Those that the field data states for the array ``name``."""
+def units_beside(data: vtkDataObject, name: str) -> str:
+    """The units that the field data states for the array ``name``."""
     return _as_text(_field(data, f"{name}_units"))
 
 
-def _field(data: Any, name: str) -> list[Any]:
+def _field(data: vtkDataObject, name: str) -> list[str | float]:
     for holder in [data, *datasets.parts_of(data)] if data is not None else ():
         if (array := holder.GetFieldData().GetAbstractArray(arrays.legible(name))) is not None:
             return list(arrays.to_numpy(array).ravel().tolist())
     return []
 
 
-def _as_text(values: list[Any]) -> str:
+def _as_text(values: list[str | float]) -> str:
     return values[0].strip() if values and isinstance(values[0], str) else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -39,18 +40,16 @@ class NamedVector(NamedTuple):
 def vectors_among(
     scalars: Sequence[str], standard_names: Mapping[str, str] | None = None
 ) -> list[NamedVector]:
-    """Such as "velocity", for "x-velocity", "y-velocity" and "z-velocity".
+    """The vectors that names show, such as "velocity" for "x-velocity" and "y-velocity".
 
     ``standard_names`` has those of the CF conventions, by the names of the ``scalars``.
     """
     standard = {name: meaning for name, meaning in (standard_names or {}).items() if meaning}
-    by_standard_name = {meaning: name for name, meaning in standard.items()}
+    counts = Counter(standard.values())  # a meaning that two share tells nothing
+    by_standard_name = {meaning: name for name, meaning in standard.items() if counts[meaning] == 1}
     scalars = [name for name in scalars if not standard.get(name, "").endswith("_speed")]
     found = list(_spelled(scalars, _SPELLINGS))
     more = list(_spelled(scalars, _RARER_SPELLINGS))
-    if len(by_standard_name) < len(standard):  # a meaning that two share tells nothing
-        meanings = list(standard.values())
-        by_standard_name = {m: n for m, n in by_standard_name.items() if meanings.count(m) == 1}
     for name, meanings in _spelled(list(by_standard_name), _SPELLINGS):
         more.append(NamedVector(name, [by_standard_name[meaning] for meaning in meanings]))
 

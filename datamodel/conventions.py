@@ -21,10 +21,8 @@ RADIUS_KEYS = (
 
 # In "0-100" the dash is no sign. Fortran writes exponents with a d.
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)", re.IGNORECASE)
-_LONGITUDE, _LATITUDE = (
-    r"(\w+_|n|x)?(lons?|longitudes?|long)(_\w+)?",
-    r"(\w+_|n|y)?(lats?|latitudes?)(_\w+)?",
-)
+_LONGITUDE = r"(\w+_|n|x)?(lons?|longitudes?|long)(_\w+)?"
+_LATITUDE = r"(\w+_|n|y)?(lats?|latitudes?)(_\w+)?"
 _DEPTH = r"(\w+_)?depth(s|[tuvw]|_\w+)?"
 _PRESSURES = ("pa", "bar", "bars", "mb", "pascal", "pascals")
 _UPWARD_NAMES = ("wo", "vovecrtz", "wvel")  # by the definitions of CMIP, NEMO, POP and MITgcm
@@ -68,7 +66,7 @@ def _as_text(value: object) -> str:
 
 
 def units_of_variable(name: str, attributes: Attributes) -> ComponentUnits:
-    """Its units, and which way it counts if it is a vertical velocity."""
+    """A variable's units, and which way it counts if it is a vertical velocity."""
     description = f"{text(attributes, 'standard_name')} {name} {text(attributes, 'long_name')}"
     way = re.search(r"(?<![a-z])(up|down)ward", description.lower())
     direction = direction_of(way[1] if way else text(attributes, "positive"))
@@ -78,7 +76,7 @@ def units_of_variable(name: str, attributes: Attributes) -> ComponentUnits:
 
 
 def units_of_axes(coordinates: Sequence[Coordinate | None], mapping: Attributes) -> DataUnits:
-    """Those of x, y and z. ``mapping`` has the attributes that may give the planet's size."""
+    """The units of x, y and z. ``mapping`` has the attributes that may give the planet's size."""
     x, y, z = coordinates
     axes = [text(axis.attributes, "units") if axis else "" for axis in coordinates]
     if x and y and _are_longitude_and_latitude(x, y):
@@ -92,7 +90,7 @@ def units_of_axes(coordinates: Sequence[Coordinate | None], mapping: Attributes)
 
 
 def _are_longitude_and_latitude(x: Coordinate, y: Coordinate) -> bool:
-    """By their names, where their units say no more than "degrees".
+    """Whether their names say so, where their units say no more than "degrees".
 
     About a rotated pole they are not, since the velocities may be along the true directions.
     """
@@ -105,14 +103,13 @@ def _are_longitude_and_latitude(x: Coordinate, y: Coordinate) -> bool:
 
 
 def _radius(mapping: Attributes) -> float:
-    """In metres, or 0. Of an ellipsoid it is the mean one."""
+    """The planet's radius in metres, or 0. Of an ellipsoid it is the mean one."""
     found = {
         key: float(n[0]) for key in RADIUS_KEYS if len(n := numbers(mapping, key)) and n[0] > 0
     }
     radius = next((found[key] for key in RADIUS_KEYS[:3] if key in found), 0.0)
     if not radius and (major := found.get("semi_major_axis")):
-        minor = found.get(
-            "semi_minor_axis", major - major / found.get("inverse_flattening", np.inf)
-        )
+        flattened = major - major / found.get("inverse_flattening", np.inf)
+        minor = found.get("semi_minor_axis", flattened)
         radius = major - (major - minor) / 3
     return 1000 * radius if 6300 < radius < 6400 else radius  # some converters write kilometres

@@ -7,7 +7,10 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from cf_units import Unit
 
 Direction = Literal["up", "down", ""]
 
@@ -56,7 +59,7 @@ class DataUnits:
 
     @property
     def z_direction(self) -> Direction:
-        """A pressure grows downward even where nothing says so."""
+        """Which way z grows. A pressure grows downward even where nothing says so."""
         return self.positive or ("down" if ratio(self.axes[2], "Pa") else "up")
 
     def otherwise(self, other: DataUnits) -> DataUnits:
@@ -72,14 +75,14 @@ class DataUnits:
 
 
 class ComponentUnits(NamedTuple):
-    """Those of one component of a vector. A vertical one may say which way is positive."""
+    """The units of one component of a vector. A vertical one may say which way is positive."""
 
     units: str = ""
     direction: Direction = ""
 
 
 def direction_of(word: str) -> Direction:
-    """Such as "up", for "Up" or "upward". It is empty for a word that names no direction."""
+    """The direction that a word such as "Up" or "upward" names; empty if it names none."""
     known: dict[str, Direction] = {"up": "up", "down": "down"}
     return known.get(word.lower().removesuffix("ward"), "")
 
@@ -140,7 +143,7 @@ def parts_of_speed(units: str) -> tuple[str, str] | None:
     return "m", "s"
 
 
-def _ratio(given: Any, wanted: Any) -> float | None:
+def _ratio(given: Unit | None, wanted: Unit | None) -> float | None:
     # UDUNITS also converts between reciprocals, like m/s and s/m, whose quotient has a dimension.
     if given is None or wanted is None or not (quotient := given / wanted).is_dimensionless():
         return None
@@ -150,13 +153,13 @@ def _ratio(given: Any, wanted: Any) -> float | None:
 
 
 def _without_rounding(factor: float) -> float:
-    """Units that agree must leave a velocity's bits as they are."""
+    """1 for a factor that is 1 but for rounding: equal units must not change a velocity's bits."""
     return 1.0 if math.isclose(factor, 1, rel_tol=1e-14) else factor
 
 
 @cache
-def _parsed(units: str) -> Any:
-    """``None`` for what UDUNITS does not know, and for dates."""
+def _parsed(units: str) -> Unit | None:
+    """The unit for this text; ``None`` for what UDUNITS does not know, and for dates."""
     if are_absent(units) or " since " in units.lower():
         return None
     import cf_units  # most runs do without

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,15 +14,18 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.base.files import FileError, FilePath, beginning, size_of
-from parablocks.base.types import Array
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box, Group, InputError, ParablocksError
+from parablocks.comm.box import Index
 from parablocks.comm.memory import require_memory
 from parablocks.comm.wire import Buffer
 from parablocks.io import block_format as layout
 from parablocks.io.block_format import CHECKSUM, ENTRY, MAGIC, SPAN, StoredBlock
 from parablocks.io.raw import RawArray, read_exactly
-from parablocks.io.stored import OpenFiles
+from parablocks.io.stored import OpenFiles, Ranges, Stored
+from parablocks.io.two_phase import ReadRequest
 
+_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _FIRST_BLOCK = layout.PREAMBLE.size + CHECKSUM.size
 _TRAILER_BYTES = layout.TRAILER.size + CHECKSUM.size + len(MAGIC)
 
@@ -38,7 +41,7 @@ class CheckedArray(RawArray):
         spans = range(at // SPAN, -(-(at + len(buffer)) // SPAN))
         sums = np.empty(len(spans), "<u8")
         read_exactly(files, path, offset + size + spans.start * CHECKSUM.size, sums.view(np.uint8))
-        last = files.get("the last span", _Span)
+        last = files.get("the last span", _CachedSpan)
         for span, expected in zip(spans, sums.tolist(), strict=True):
             start, stop = span * SPAN, min((span + 1) * SPAN, size)
             wanted = buffer[max(start - at, 0) : stop - at]
@@ -54,7 +57,7 @@ class CheckedArray(RawArray):
                 wanted[:] = last.data[max(at - start, 0) :][: len(wanted)]
 
 
-class _Span:
+class _CachedSpan:
     """The span that was last read in part. The next read often wants the rest."""
 
     place: tuple[Path, int] | None = None
@@ -64,8 +67,8 @@ class _Span:
         pass
 
 
-class Outline(NamedTuple):
-    """A block before its values are read."""
+class UnreadBlock(NamedTuple):
+    """A block whose header has been read, and whose arrays are still in the file."""
 
     gid: int
     arrays: dict[str, CheckedArray]
@@ -74,9 +77,12 @@ class Outline(NamedTuple):
 
 
 class BlockFile:
-    """A ``.pblk`` file. Blocks are numbered from 0 in the order of the ranks that wrote them.
+    """The ``.pblk`` file ``path``. ``file[n]`` reads block n and no other, as a ``StoredBlock``.
 
-    Opening reads the trailer and the ``description``. ``file[n]`` reads one block and no other.
+    Blocks are numbered from 0 in the order of the ranks that wrote them.
+
+    Attributes:
+        description: What ``write_blocks`` was given. Opening reads only this and the trailer.
     """
 
     def __init__(self, path: FilePath) -> None:
@@ -101,12 +107,10 @@ class BlockFile:
             trailer = self._unsealed(files, at, layout.TRAILER.size, "the trailer")
             self._index_at, self._count, length = layout.TRAILER.unpack(trailer)
             text_at = self._index_at + self._count * ENTRY.itemsize
-            with self.trusting("the trailer"):
+            with self.validating("the trailer"):
                 require(self._index_at >= _FIRST_BLOCK and text_at + length + CHECKSUM.size == at)
-            with self.trusting("the description"):
-                self.description = json.loads(
-                    self._unsealed(files, text_at, length, "the description")
-                )
+            with self.validating(what := "the description"):
+                self.description = json.loads(self._unsealed(files, text_at, length, what))
 
     def __len__(self) -> int:
         return int(self._count)
@@ -132,7 +136,7 @@ class BlockFile:
         scrap = np.empty(16 * SPAN, np.uint8)
         with OpenFiles() as files:
             for number in range(len(self)):
-                for array in self.outline(files, number).arrays.values():
+                for array in self.unread_block(files, number).arrays.values():
                     for at in range(0, size := array.bytes_per_file, len(scrap)):
                         array.fill(files, at, scrap[: size - at])
 
@@ -142,10 +146,10 @@ class BlockFile:
         with OpenFiles() as files:
             return self._entries(files, range(len(self)))
 
-    def outline(self, files: OpenFiles, number: int) -> Outline:
+    def unread_block(self, files: OpenFiles, number: int) -> UnreadBlock:
         [(gid, offset, length, start, stop, _)] = self._entries(files, range(number, number + 1))
         offset, length, arrays = int(offset), int(length), {}
-        with self.trusting(what := f"the header of block {number}"):
+        with self.validating(what := f"the header of block {number}"):
             require(_FIRST_BLOCK <= offset <= self._index_at - length)
             found = json.loads(self._unsealed(files, offset, length, what))
             offset += length + CHECKSUM.size
@@ -160,34 +164,31 @@ class BlockFile:
                 offset += layout.array_size(shape, dtype)
             require(offset <= self._index_at)
             box = Box(tuple(start.tolist()), tuple(stop.tolist()))
-            return Outline(int(gid), arrays, found["header"], box)
+            return UnreadBlock(int(gid), arrays, found["header"], box)
 
     @contextmanager
-    def trusting(self, what: str) -> Iterator[None]:
-        """Inside the block, what has its checksum and yet makes no sense is reported as such."""
+    def validating(self, what: str) -> Iterator[None]:
+        """Report what has a valid checksum and yet makes no sense as damage to the file."""
         try:
             yield
         except ParablocksError:
             raise
-        except (
-            ValueError,
-            TypeError,
-            LookupError,
-            AttributeError,
-            ArithmeticError,
-            RecursionError,
-        ):
+        except _NONSENSE:
             raise FileError(f"{self.path} is damaged: {what} makes no sense.") from None
 
     @perf.phase("read")
     def _blocks(self, group: Group, numbers: list[int]) -> list[StoredBlock]:
         with OpenFiles(group.has_mpi) as files:
-            outlines = [self.outline(files, number) for number in numbers]
-            size = sum(a.bytes_per_file for outline in outlines for a in outline.arrays.values())
+            unread_blocks = [self.unread_block(files, number) for number in numbers]
+            size = sum(
+                a.bytes_per_file
+                for unread_block in unread_blocks
+                for a in unread_block.arrays.values()
+            )
             require_memory(group, size, f"Reading {self.path}")
             return [
                 StoredBlock(gid, {name: a.whole(files) for name, a in arrays.items()}, header, box)
-                for gid, arrays, header, box in outlines
+                for gid, arrays, header, box in unread_blocks
             ]
 
     def _entries(self, files: OpenFiles, numbers: range) -> Array:
@@ -210,10 +211,41 @@ class BlockFile:
 
 
 def require(condition: object) -> None:
-    """For use inside ``BlockFile.trusting``."""
+    """Raise the error that ``BlockFile.validating`` reports, unless ``condition`` holds."""
     if not condition:
         raise ValueError
 
 
 def _damaged(path: Path, what: str, offset: int) -> FileError:
     return FileError(f"{path} is damaged: {what} fails its checksum at byte {offset:,}.")
+
+
+@dataclass(frozen=True, eq=False)
+class BlockedArray(Stored):
+    """An array that lies in several blocks: ``parts[n]`` from ``starts[n]`` to ``stops[n]``."""
+
+    parts: Sequence[RawArray]
+    starts: Indices
+    stops: Indices
+
+    @classmethod
+    def of(cls, shape: Index, parts: Sequence[tuple[Box, RawArray]]) -> BlockedArray:
+        boxes, arrays = zip(*sorted(parts, key=lambda part: part[0]), strict=True)
+        ends = np.array([(box.start, box.stop) for box in boxes])
+        return cls(shape + arrays[0].shape[3:], arrays[0].dtype, arrays, ends[:, 0], ends[:, 1])
+
+    @property
+    def key(self) -> str:
+        return self.parts[0].key
+
+    def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
+        """Parts may share their faces. The upper one owns a face, so it is read last."""
+        wanted = ReadRequest(self, where, out)
+        start, stop = wanted.box.start[:3], wanted.box.stop[:3]
+        for n in np.flatnonzero(((self.starts < stop) & (self.stops > start)).all(axis=1)).tolist():
+            part = self.parts[n]
+            whole = Box.of(part.shape, (*self.starts[n], 0)[: len(part.shape)])
+            if all(ranges := wanted.lattice.within(box := whole & wanted.box)):
+                shifts = zip(ranges, whole.start, strict=True)
+                inside = tuple(range(r.start - a, r.stop - a, r.step) for r, a in shifts)
+                part.read(files, inside, wanted.view(box))

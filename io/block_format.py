@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 import struct
@@ -43,9 +42,12 @@ TYPE = re.compile(r"\|[biu]1|<[iu][248]|<f[248]|<c8|<c16|\|S[1-9][0-9]{0,8}")
 
 @dataclass(frozen=True)
 class StoredBlock:
-    """``header`` is anything that JSON can hold. ``gid`` and ``box`` go into the index.
+    """One block of a block file.
 
-    Arrays may have any shape, and hold numbers or bytes.
+    Attributes:
+        gid, box: Its id and its place, which go into the file's index.
+        arrays: Arrays of numbers or bytes, of any shape, by name.
+        header: Anything that JSON can hold.
     """
 
     gid: int
@@ -55,7 +57,7 @@ class StoredBlock:
 
 
 def checksum(data: bytes | Buffer, offset: int) -> int:
-    """It depends on the ``offset`` in the file, so that bytes in the wrong place are noticed."""
+    """A hash that is seeded with the ``offset`` in the file, so that misplaced bytes fail it."""
     return xxhash.xxh3_64_intdigest(data if isinstance(data, bytes) else data.data, offset)
 
 
@@ -67,12 +69,3 @@ def array_size(shape: tuple[int, ...], dtype: DType) -> int:
     """The bytes that an array takes in the file, with its checksums."""
     size = math.prod(shape) * dtype.itemsize
     return size + CHECKSUM.size * -(-size // SPAN)
-
-
-def to_json(value: Any) -> bytes:
-    def plain(item: Any) -> Any:
-        if isinstance(item, np.generic | np.ndarray):
-            return item.tolist()
-        raise TypeError(f"it holds a {type(item).__name__}")
-
-    return json.dumps(value, default=plain, separators=(",", ":")).encode()

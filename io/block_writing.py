@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -23,19 +24,21 @@ _WRITE_BYTES = 16 * SPAN
 
 
 def write_blocks(
-    group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: Any = None
+    group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: object = None
 ) -> None:
-    """Write every rank's ``blocks`` to ``path``, with rank 0's ``description``. Collective.
+    """Write a block file. An older one stays whole until the new one is. Collective.
 
-    An older file stays whole until the new one is.
+    Args:
+        blocks: Those of this rank of ``group``. There may be none.
+        description: Anything that JSON can hold. Rank 0's is stored.
     """
     with block_writer(group, path, description) as writer:
         writer.add(blocks)
 
 
 @contextmanager
-def block_writer(group: Group, path: FilePath, description: Any = None) -> Iterator[BlockWriter]:
-    """For blocks that come a few at a time. The file is there at the end of the block."""
+def block_writer(group: Group, path: FilePath, description: object = None) -> Iterator[BlockWriter]:
+    """Write a block file a few blocks at a time. It is complete when the ``with`` ends."""
     text = _json(description if group.rank == 0 else None, "The description")
     with shared_temporary(group, path) as descriptor:
         yield (writer := BlockWriter(group, descriptor))
@@ -43,7 +46,7 @@ def block_writer(group: Group, path: FilePath, description: Any = None) -> Itera
 
 
 class BlockWriter:
-    """Its methods are collective."""
+    """Appends the blocks of all ranks to one open file. Its methods are collective."""
 
     def __init__(self, group: Group, descriptor: int) -> None:
         self._group, self._cursor = group, _Cursor(descriptor)
@@ -72,7 +75,9 @@ class BlockWriter:
         cursor, index = self._cursor, np.frombuffer(self._entries, ENTRY)
         before, total = self._group.offset(len(index))
         cursor.position = self._end + before * ENTRY.itemsize
-        cursor.write(_sealed_index(index, cursor.position))
+        entries = [entry.tobytes()[: -CHECKSUM.size] for entry in index]
+        offsets = itertools.count(cursor.position, ENTRY.itemsize)
+        cursor.write(b"".join(map(layout.sealed, entries, offsets)))
         if self._group.rank == 0:
             cursor.position = self._end + total * ENTRY.itemsize
             cursor.write_sealed(description)
@@ -83,7 +88,7 @@ class BlockWriter:
 
 
 class _Cursor:
-    """A place in the file."""
+    """Writes at a position in the file, and reports the progress."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -128,13 +133,13 @@ def _header(block: StoredBlock, arrays: dict[str, Array]) -> bytes:
     return _json({"arrays": listed, "header": block.header}, f"The header of block {block.gid}")
 
 
-def _json(value: Any, what: str) -> bytes:
+def _json(value: object, what: str) -> bytes:
+    def plain(item: object) -> object:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        raise TypeError(f"it holds a {type(item).__name__}")
+
     try:
-        return layout.to_json(value)
+        return json.dumps(value, default=plain, separators=(",", ":")).encode()
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be something that JSON can hold, but {error}.") from None
-
-
-def _sealed_index(index: Array, offset: int) -> bytes:
-    entries = (entry.tobytes()[: -CHECKSUM.size] for entry in index)
-    return b"".join(layout.sealed(e, offset + n * ENTRY.itemsize) for n, e in enumerate(entries))

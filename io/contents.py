@@ -12,11 +12,12 @@ from numpy.typing import DTypeLike
 from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.components import NamedVector, vectors_among
 from parablocks.datamodel.grid import Grid
-from parablocks.datamodel.units import ComponentUnits, DataUnits
-from parablocks.io.coding import Coding
+from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
+from parablocks.io.conversion import Conversion
 from parablocks.io.stored import Ranges, Stored
-from parablocks.io.two_phase import Request
+from parablocks.io.two_phase import ReadRequest
 
 _ORDER = "zyxc"  # of the axes of what is read
 
@@ -25,14 +26,18 @@ _ORDER = "zyxc"  # of the axes of what is read
 class ReadOptions:
     """What a file may not say about itself. Triples are in x, y, z order.
 
-    ``dimensions``, ``dtype``, ``components`` and ``header_bytes`` describe a bare raw file, which
-    without ``header_bytes`` must be the size of its values. ``origin``, ``spacing`` and ``name``
-    stand in where a format has none. ``axes`` names those of an array, slowest first, with the
-    letters of "tezyxc". ``grid`` chooses among the grids of an HDF5 or netCDF file, and ``member``
-    among the members of an ensemble, from 0. ``vector`` names variables to join as the array
-    "vector", and ``join_vectors`` joins those named like components. With ``ignore_times`` the
-    steps count from 0, whatever times the files state. ``missing_values`` become NaN. Without
-    ``exact_integers``, 64-bit integers beside missing values become floats even if that rounds.
+    Attributes:
+        dimensions, dtype, components: The size and the type of a bare raw file.
+        header_bytes: The bytes before its values. Without it, the file must hold nothing else.
+        origin, spacing, name: These stand in where a format has none.
+        axes: An array's axes, slowest first, in the letters of "tezyxc".
+        grid: Which grid of an HDF5 or netCDF file is read.
+        vector: Variables to join as the array "vector".
+        join_vectors: Whether variables that are named like components are joined too.
+        ignore_times: Whether the steps count from 0, whatever times the files state.
+        member: Which member of an ensemble is read, from 0.
+        missing_values: Values that become NaN.
+        exact_integers: Whether 64-bit integers with missing values stay so if a float would round.
     """
 
     dimensions: tuple[int, ...] | None = None
@@ -71,15 +76,15 @@ class Column:
         return tuple(map(self.size, "xyz"))
 
     def at_step(self, step: int) -> Column:
-        """The same without an axis of time: it holds that one step."""
+        """This column at one time step, without an axis of time."""
         if "t" not in self.axes:
             return self
         before = self.axes[: self.axes.index("t")].count("e")
         picks = (*self.picks[:before], step, *self.picks[before:])
         return Column(self.stored, self.axes.replace("t", "e"), picks)
 
-    def request(self, window: Ranges, step: int, out: Array) -> Request:
-        """For ``out``, whose axes are z, y, x and components. Ranges of ``window`` may descend."""
+    def request(self, window: Ranges, step: int, out: Array) -> ReadRequest:
+        """The request for ``out``, of axes z, y, x and components. ``window`` may descend."""
         wanted = dict(zip(_ORDER, (*window, range(out.shape[3])), strict=True))
         out = np.flip(out, tuple(axis for axis, r in enumerate(window) if r.step < 0))
         present = [_ORDER.index(letter) for letter in self.axes if letter in _ORDER]
@@ -89,12 +94,12 @@ class Column:
         wanted |= {"t": range(step, step + 1), "-": range(1)}
         picked = (range(pick, pick + 1) for pick in self.picks)
         where = (next(picked) if letter == "e" else wanted[letter] for letter in self.axes)
-        return Request(self.stored, tuple(r[::-1] if r.step < 0 else r for r in where), out)
+        return ReadRequest(self.stored, tuple(r[::-1] if r.step < 0 else r for r in where), out)
 
 
 @dataclass(frozen=True)
 class Variable:
-    """The components of ``columns`` side by side, and then ``zeros`` more.
+    """The components of ``columns`` side by side, and then ``zeros`` components that are 0.
 
     Missing values are NaN, except among 64-bit integers that a float would round. Those stay as
     they are stored, and ``missing.is_missing(values)`` tells which they are.
@@ -102,7 +107,7 @@ class Variable:
 
     columns: tuple[Column, ...]
     zeros: int = 0
-    missing: Coding | None = None
+    missing: Conversion | None = None
     units: ComponentUnits = ComponentUnits()
     standard_name: str = ""
 
@@ -114,7 +119,7 @@ class Variable:
     def dtype(self) -> DType:
         return np.result_type(*(column.stored.dtype for column in self.columns))
 
-    def requests(self, window: Ranges, step: int, out: Array) -> Iterator[Request]:
+    def requests(self, window: Ranges, step: int, out: Array) -> Iterator[ReadRequest]:
         first = 0
         for column in self.columns:
             yield column.request(window, step, out[..., first : first + column.size("c")])
@@ -188,7 +193,7 @@ def axes_of(shape: Index, chosen: str = "") -> str | None:
     return "-" * spare + letters if set(shape[:spare]) <= {1} else None
 
 
-def doubts(name: str, column: Column) -> list[str]:
+def axis_warnings(name: str, column: Column) -> list[str]:
     """A warning if guessed axes could as well be components that are stored one after another."""
     if column.axes == "tzyx" and column.size("t") in (2, 3):
         return [
@@ -196,3 +201,27 @@ def doubts(name: str, column: Column) -> list[str]:
             "the components, set Axes to czyx; to keep it, to tzyx."
         ]
     return []
+
+
+def with_vectors(
+    variables: Mapping[str, Variable], chosen: Sequence[str], by_name: bool
+) -> dict[str, Variable]:
+    """``variables``, a vector of those ``chosen``, and with ``by_name`` those that names show."""
+    scalars = [name for name, variable in variables.items() if variable.components == 1]
+    if chosen and (len(chosen) not in (2, 3) or not set(chosen) <= set(scalars)):
+        raise InputError(
+            f"A vector needs 2 or 3 of the scalars {', '.join(map(repr, scalars))}, "
+            f"not {', '.join(map(repr, chosen))}."
+        )
+    vectors = [NamedVector("vector", list(chosen))] if chosen else []
+    if by_name:
+        vectors += vectors_among(scalars, {name: variables[name].standard_name for name in scalars})
+    extended = dict(variables)
+    for name, components in vectors:
+        while name in extended:
+            name += "_vector"
+        parts = [variables[component] for component in components]
+        units = ComponentUnits(label_of([part.units for part in parts]))
+        columns = tuple(part.columns[0] for part in parts)
+        extended[name] = Variable(columns, zeros=3 - len(columns), units=units)
+    return extended

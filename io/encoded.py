@@ -81,8 +81,10 @@ class Decoder:
                 yield from _inflated(file)
             elif self._encoding == "bzip2":
                 yield from _pieces_of(bz2.BZ2File(file))
+            elif self._encoding == "hex":
+                yield from _from_hex(file)
             else:
-                yield from _parsed(file, self._dtype if self._encoding == "text" else None)
+                yield from _from_text(file, self._dtype)
             perf.count("bytes read", file.tell() - start)
 
 
@@ -106,21 +108,23 @@ def _inflated(file: BinaryIO) -> Iterator[bytes]:
         raise EOFError("it is cut short")
 
 
-def _parsed(file: BinaryIO, dtype: DType | None) -> Iterator[bytes]:
-    """Numbers of ``dtype`` with spaces or commas between them; with ``None``, hex digits."""
+def _from_hex(file: BinaryIO) -> Iterator[bytes]:
     rest = b""
     for piece in _pieces_of(file):
-        text = rest + piece.replace(b",", b" ")
-        words = text.split() if dtype is not None else [b"".join(text.split())]
-        if dtype is None:
-            even = len(words[0]) // 2 * 2
-            rest = words[0][even:]
-            yield bytes.fromhex(words[0][:even].decode())
-        else:
-            rest = b"" if text[-1:].isspace() else words.pop()
-            yield _numbers(words, dtype)
-    if dtype is not None:
-        yield _numbers(rest.split(), dtype)
+        digits = rest + b"".join(piece.replace(b",", b" ").split())
+        even = len(digits) // 2 * 2
+        rest = digits[even:]
+        yield bytes.fromhex(digits[:even].decode())
+
+
+def _from_text(file: BinaryIO, dtype: DType) -> Iterator[bytes]:
+    """Numbers with spaces or commas between them."""
+    rest = b""
+    for piece in _pieces_of(file):
+        words = (text := rest + piece.replace(b",", b" ")).split()
+        rest = b"" if text[-1:].isspace() else words.pop()
+        yield _numbers(words, dtype)
+    yield _numbers(rest.split(), dtype)
 
 
 def _numbers(words: list[bytes], dtype: DType) -> bytes:

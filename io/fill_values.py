@@ -23,10 +23,7 @@ _SAMPLES = 2**12  # about so many
 _LEAST_SHARE = 0.03  # of the sample, for a value to fill "much" of an array
 _HUGE = 1e15
 _CUSTOMARY = re.compile(r"-99(\.9+)?|-?(9{3,}|8{4,})(\.9+)?")
-_ENDS_OF_TYPES = {
-    *(-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1),
-    *(-(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1),
-}
+_ENDS_OF_TYPES = {-32768, -32767, 32767, 65535, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1}
 _MOST_DECODED = 2**22  # values of a compressed array that are decoded for its sample
 _FEWEST_CHUNKS = 8
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -35,13 +32,9 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 def warnings_for_pieces(
     group: Group, shape: Index, owned: Box, arrays: Mapping[str, Array]
 ) -> list[str]:
-    """For arrays that have been read. Collective.
+    """Warnings for ``arrays``, which hold the box ``owned`` of a volume of ``shape``. Collective.
 
-    Args:
-        group: The ranks that hold the pieces.
-        shape: That of the whole volume.
-        owned: The samples that this rank has and no other counts.
-        arrays: This rank's values in ``owned``.
+    No two ranks may own the same sample.
     """
     steps = zip(owned.start, _strides(shape), strict=True)
     cut = tuple(slice((stride // 2 - start) % stride, None, stride) for start, stride in steps)
@@ -49,7 +42,7 @@ def warnings_for_pieces(
 
 
 def warnings_for_samples(group: Group, own: dict[str, Array]) -> list[str]:
-    """For the samples that each rank has taken of its arrays. Collective."""
+    """Warnings for the samples that the ranks have taken of their arrays. Collective."""
 
     def joined(one: dict[str, Array], other: dict[str, Array]) -> dict[str, Array]:
         names = {**one, **other}
@@ -59,7 +52,7 @@ def warnings_for_samples(group: Group, own: dict[str, Array]) -> list[str]:
 
 
 def warnings_for_feed(feed: Feed, names: Sequence[str]) -> list[str]:
-    """For arrays that will be streamed, whose samples this reads. Not collective."""
+    """Warnings for arrays that will be streamed. This reads their samples. Not collective."""
     samples = {}
     for name in names:
         coarse, parts = feed.part([name], _strides(feed.shape)), []
@@ -91,7 +84,7 @@ def fill_values(sample: Array) -> list[np.generic]:
 
 
 def _stands_out(value: np.generic, rest: Array) -> bool:
-    """``rest`` ascends. Masks, backgrounds of 0 and saturated sensors are no fill values."""
+    """Whether ``value`` lies further from the ascending ``rest`` than a background would."""
     number = float(value)
     is_customary = _CUSTOMARY.fullmatch(str(value).removesuffix(".0")) is not None
     if isinstance(value, np.integer) and abs(number) >= _HUGE:
@@ -112,7 +105,7 @@ def _stands_out(value: np.generic, rest: Array) -> bool:
 
 
 def _warnings(samples: Mapping[str, Array]) -> list[str]:
-    """One for each value, with the arrays that it fills."""
+    """A warning for each fill value, which names the arrays that it fills."""
     filled: dict[str, list[str]] = {}
     for name, sample in samples.items():
         for value in fill_values(sample):
@@ -126,7 +119,7 @@ def _warnings(samples: Mapping[str, Array]) -> list[str]:
 
 
 def _strides(shape: Index) -> Index:
-    """They are odd, so that the lattice does not fall in step with a pattern in powers of two."""
+    """The sample's strides. They are odd, so as not to fall in step with powers of two."""
     strides, wanted = [1] * len(shape), float(_SAMPLES)
     for done, axis in enumerate(np.argsort(shape, kind="stable").tolist()):
         count = min(shape[axis], wanted ** (1 / (len(shape) - done)))

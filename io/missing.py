@@ -10,10 +10,10 @@ import numpy as np
 from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.io import tiles
-from parablocks.io.coding import Coding, representable
 from parablocks.io.contents import Variable
+from parablocks.io.conversion import Conversion, representable
 from parablocks.io.stored import OpenFiles, Ranges, Stored
-from parablocks.io.two_phase import Request
+from parablocks.io.two_phase import ReadRequest
 
 _EXACT_UP_TO = 2**53  # a double holds every integer of up to this size
 _SCANNED_VALUES = 2**15  # at a time, unless a chunk has more
@@ -26,38 +26,49 @@ def with_missing(variable: Variable, values: Sequence[float]) -> Variable:
 
 
 def _marked(stored: Stored, values: Sequence[float]) -> Stored:
-    coding = stored.coding
-    if coding.is_scaled:  # the user sees the scaled values, and means those
+    conversion = stored.conversion
+    if conversion.is_scaled:  # the user sees the scaled values, and means those
         marks = tuple(representable(values, stored.dtype))
-        return replace(stored, coding=replace(coding, missing_scaled=marks))
-    packed = stored.dtype if coding.packed is None else coding.packed
+        return replace(stored, conversion=replace(conversion, missing_scaled=marks))
+    packed = stored.dtype if conversion.packed is None else conversion.packed
     if not (marks := tuple(representable(values, packed))):
         return stored
-    coding = replace(coding, packed=packed, missing=coding.missing + marks)
-    return replace(stored, dtype=np.result_type(stored.dtype, np.float32), coding=coding)
+    conversion = replace(conversion, packed=packed, missing=conversion.missing + marks)
+    return replace(stored, dtype=np.result_type(stored.dtype, np.float32), conversion=conversion)
 
 
 def may_be_rounded(variable: Variable) -> bool:
     """Whether it is 64-bit integers that become floats only so that they can hold NaN."""
-    coding = variable.columns[0].stored.coding
-    if len(variable.columns) > 1 or coding.packed is None or coding.is_scaled or coding.mixing:
+    conversion = variable.columns[0].stored.conversion
+    if (
+        len(variable.columns) > 1
+        or conversion.packed is None
+        or conversion.is_scaled
+        or conversion.change
+    ):
         return False
-    return coding.packed.kind in "iu" and coding.packed.itemsize == 8 and coding.marks_missing
+    return (
+        conversion.packed.kind in "iu"
+        and conversion.packed.itemsize == 8
+        and conversion.marks_missing
+    )
 
 
 def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> Variable:
-    """For one that ``may_be_rounded``: itself if no value is, or else its integers. Collective.
+    """A variable that ``may_be_rounded``, as integers if any value would be. Collective.
 
     This reads the values in ``window``, which the ranks share.
     """
     [column] = variable.columns
-    coding = column.stored.coding
-    integers = replace(column.stored, dtype=np.dtype(coding.packed), coding=Coding(coding.packed))
+    conversion = column.stored.conversion
+    integers = replace(
+        column.stored, dtype=np.dtype(conversion.packed), conversion=Conversion(conversion.packed)
+    )
     column = replace(column, stored=integers)
     nowhere = np.broadcast_to(False, (*map(len, window), column.size("c")))
     is_rounded = has_missing = False
     for values in _share(group, integers, column.request(window, step, nowhere).where):
-        missing = coding.is_missing(values)
+        missing = conversion.is_missing(values)
         valid = values[~missing]
         has_missing |= bool(missing.any())
         if valid.size:
@@ -67,7 +78,7 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
     is_rounded, has_missing = group.allreduce(np.array([is_rounded, has_missing]), np.logical_or)
     if not is_rounded:
         return variable
-    return replace(variable, columns=(column,), missing=coding if has_missing else None)
+    return replace(variable, columns=(column,), missing=conversion if has_missing else None)
 
 
 def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Array]:
@@ -75,7 +86,7 @@ def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Array]:
     ones = (1,) * len(where)
     grain = ones if stored.is_stream else stored.grain
     tile = tiles.tile_shape(stored.shape, grain, ones, _SCANNED_VALUES)
-    whole = Request(stored, where, np.empty(0))
+    whole = ReadRequest(stored, where, np.empty(0))
     with OpenFiles() as files:
         for number, (_, box) in enumerate(tiles.cut_by_tiles(whole.box, tile, stored.shape)):
             reader = 0 if stored.is_stream else number % group.size

@@ -25,11 +25,10 @@ class OpenFile:
         self._handle = None
         if through_mpi:
             mpi = library()
+            # By its own name, ROMIO would take whatever is before a colon for a file system.
+            name = linux.path_of_descriptor(self._descriptor)
             try:
-                # By its own name, ROMIO would take whatever is before a colon for a file system.
-                self._handle = mpi.File.Open(
-                    mpi.COMM_SELF, linux.path_of_descriptor(self._descriptor)
-                )
+                self._handle = mpi.File.Open(mpi.COMM_SELF, name)
             except mpi.Exception as error:
                 os.close(self._descriptor)
                 raise OSError(errno.EIO, f"MPI-IO says '{error}'") from None

@@ -44,11 +44,16 @@ _TOTALS = ("total", "totals", "sum", "mean", "average")
 _NOT_COORDINATES = ("", "id", "index", "n", "no", "nr", "number", "name", "seed", "t", "time")
 
 
-class Points(NamedTuple):
+class PointTable(NamedTuple):
     """Two or three columns of ``values``, and their ``axes`` if the file names them (x is 0)."""
 
     values: Floats
     axes: tuple[int, ...] | None
+
+
+class _TextLine(NamedTuple):
+    line: int
+    text: str
 
 
 class _Row(NamedTuple):
@@ -56,7 +61,7 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_points(path: Path) -> Points:
+def read_points(path: Path) -> PointTable:
     """The positions in the table ``path``. Raises ``FileError`` with the line that is at fault."""
     size_of(path)
     with blaming(path):
@@ -80,7 +85,7 @@ def read_points(path: Path) -> Points:
         _Row(row.line, [row.cells[column] if column < len(row.cells) else "" for column in columns])
         for row in rows
     ]
-    return Points(_values(path, cells, separator), tuple(named) or None)
+    return PointTable(_values(path, cells, separator), tuple(named) or None)
 
 
 def columns_by_axis(names: Sequence[str], where: str) -> dict[int, int]:
@@ -112,7 +117,7 @@ def _likeness(name: str, axis: int) -> int:
 
 
 def _words(text: str) -> list[str]:
-    """In small letters. A capital after a small letter begins a word, as in PosX."""
+    """The words in lower case. A capital after a small letter begins a word, as in PosX."""
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
 
 
@@ -120,8 +125,8 @@ def _axes_mentioned(text: str) -> list[int]:
     return [axis for word in _words(text) for axis in range(3) if word in _AXIS_NAMES[axis]]
 
 
-def _lines(text: str) -> Iterator[_Row]:
-    """Those that are not empty, each as one cell. A cell in quotes may span several."""
+def _lines(text: str) -> Iterator[_TextLine]:
+    """The lines that are not empty. A cell in quotes joins the lines that it spans."""
     numbered = enumerate(text.split("\n"), 1)
     for number, first in numbered:
         parts, is_open = [first], first.count('"') % 2 == 1 and bool(_OPEN_QUOTE.search(first))
@@ -131,14 +136,14 @@ def _lines(text: str) -> Iterator[_Row]:
         if is_open:
             raise csv.Error(f"the quotation mark in line {number} is never closed")
         if first.strip():
-            yield _Row(number, [" ".join(parts)])
+            yield _TextLine(number, " ".join(parts))
 
 
-def _with_numbered_names(lines: list[_Row]) -> list[_Row]:
+def _with_numbered_names(lines: list[_TextLine]) -> list[_TextLine]:
     """Where no row begins with a number, "#1" is a seed's name and not a row that is left out."""
-    if any(re.match(r'[\s"]*[-+.\d]', line.cells[0]) for line in lines):
+    if any(re.match(r'[\s"]*[-+.\d]', line.text) for line in lines):
         return lines
-    return [_Row(line.line, [re.sub(r"^#(?=\d)", "No", line.cells[0])]) for line in lines]
+    return [_TextLine(line.line, re.sub(r"^#(?=\d)", "No", line.text)) for line in lines]
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -149,10 +154,8 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _tidied(cell: str) -> str:
-    return cell if cell.isascii() and " " not in cell and "'" not in cell else _respelled(cell)
-
-
-def _respelled(cell: str) -> str:
+    if cell.isascii() and " " not in cell and "'" not in cell:
+        return cell
     return _GROUPING_SPACE.sub("", cell).replace("\u2212", "-")
 
 
@@ -160,16 +163,16 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(_tidied(cell)))
 
 
-def _is_comment(line: _Row) -> bool:
-    return line.cells[0].lstrip().startswith(_COMMENT) and not _ERROR_VALUE.match(line.cells[0])
+def _is_comment(line: _TextLine) -> bool:
+    return line.text.lstrip().startswith(_COMMENT) and not _ERROR_VALUE.match(line.text)
 
 
-def _fit(lines: list[_Row], separator: str) -> tuple[bool, float]:
+def _fit(lines: list[_TextLine], separator: str) -> tuple[bool, float]:
     """Whether ``separator`` gives a header and numbers, and how much of the table is numbers."""
     sample = [line for line in lines[: _SAMPLE * 10] if not _is_comment(line)]
     has_header, score = False, 0.0
     for line in sample[:_SAMPLE]:
-        cells = list(filter(None, _cells(line.cells[0], separator)))
+        cells = list(filter(None, _cells(line.text, separator)))
         if (numbers := sum(map(_is_number, cells))) >= 2:
             score += numbers / len(cells)
         elif not score and separator != " ":  # any title has spaces
@@ -181,12 +184,12 @@ def _names_axes(cells: list[str]) -> bool:
     return sum(any(_likeness(cell, axis) for cell in cells) for axis in range(3)) >= 2
 
 
-def _split_table(lines: list[_Row], separator: str) -> tuple[list[_Row], list[_Row]]:
-    """The lines above the first row of numbers, each as one cell; and the rows from there on."""
-    above: list[_Row] = []
+def _split_table(lines: list[_TextLine], separator: str) -> tuple[list[_TextLine], list[_Row]]:
+    """The lines above the first row of numbers, and the rows from there on."""
+    above: list[_TextLine] = []
     rows: list[_Row] = []
     for line in lines:
-        cells = [] if _is_comment(line) else _cells(line.cells[0], separator)
+        cells = [] if _is_comment(line) else _cells(line.text, separator)
         if rows or _is_data(cells, separator, above):
             if any(cells):
                 rows.append(_Row(line.line, cells))
@@ -197,12 +200,12 @@ def _split_table(lines: list[_Row], separator: str) -> tuple[list[_Row], list[_R
     return above, rows
 
 
-def _is_data(cells: list[str], separator: str, above: list[_Row]) -> bool:
-    """A first row with a slip in it counts too, so that it is refused and not taken for a title."""
+def _is_data(cells: list[str], separator: str, above: list[_TextLine]) -> bool:
+    """Whether a row begins the table. One with a slip does, lest it be taken for a title."""
     filled = list(filter(None, cells))
     if len(filled) < 2:
         return False
-    last = _cells(above[-1].cells[0], separator) if above else []
+    last = _cells(above[-1].text, separator) if above else []
     if _names_axes(last) and len(last) == len(cells) and any(map(_is_number, filled)):
         return True
     numbers = sum(map(_is_number, filled))
@@ -221,11 +224,11 @@ def _is_note(cells: list[str], separator: str) -> bool:
 
 
 def _header(
-    path: Path, above: list[_Row], separator: str, width: int
+    path: Path, above: list[_TextLine], separator: str, width: int
 ) -> tuple[_Row | None, dict[int, int]]:
     """The last line above the table that names two coordinates or three, and their columns."""
     for line in reversed(above[-2:]):  # a line of units may come after it
-        text = line.cells[0].lstrip("".join(_COMMENT) + " ") if _is_comment(line) else line.cells[0]
+        text = line.text.lstrip("".join(_COMMENT) + " ") if _is_comment(line) else line.text
         for candidate in (separator, ",", " "):
             cells = _cells(text, candidate)
             if candidate == " ":
@@ -248,7 +251,9 @@ def _require_no_wider(path: Path, rows: list[_Row], header: _Row) -> None:
             )
 
 
-def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator: str) -> list[int]:
+def _unnamed_columns(
+    path: Path, above: list[_TextLine], rows: list[_Row], separator: str
+) -> list[int]:
     """The columns that hold numbers, which must be two or three."""
     columns = sorted(
         {column for row in rows for column, cell in enumerate(row.cells) if _is_number(cell)}
@@ -260,7 +265,7 @@ def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator:
             f"{path}, line {widest.line}: {len(columns)} columns have numbers, and no header says "
             f"which are the coordinates. {remedy}"
         )
-    names = _cells(above[-1].cells[0], separator) if above else []
+    names = _cells(above[-1].text, separator) if above else []
     if len(names) == len(rows[0].cells) and sum(map(bool, names)) > 1:
         for axis, name in enumerate(names[column] for column in columns):
             is_other_axis = _axes_mentioned(name) not in ([], [axis])
@@ -270,7 +275,7 @@ def _unnamed_columns(path: Path, above: list[_Row], rows: list[_Row], separator:
                     f"{'xyz'[axis]}. Name the coordinates x, y and z."
                 )
     for line in above[-2:]:
-        if (mentioned := _axes_mentioned(line.cells[0])) != sorted(mentioned):
+        if (mentioned := _axes_mentioned(line.text)) != sorted(mentioned):
             raise FileError(
                 f"{path}, line {line.line}: the columns may not be in the order x, y, z. {remedy}"
             )
@@ -305,7 +310,7 @@ def _values(path: Path, rows: list[_Row], separator: str) -> Floats:
 
 
 def _decimal_mark(path: Path, rows: list[_Row], separator: str) -> str:
-    """That of the first number which leaves no doubt."""
+    """The decimal mark of the first number that leaves no doubt."""
     doubtful = None
     for row in rows:
         for text in map(_tidied, row.cells):

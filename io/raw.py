@@ -14,7 +14,7 @@ from parablocks.base.types import Array, DType
 from parablocks.comm.box import Box, Index
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io import tiles
-from parablocks.io.coding import Mixing
+from parablocks.io.conversion import BasisChange
 from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
 from parablocks.io.open_file import OpenFile
 from parablocks.io.stored import OpenFiles, Ranges, Stored
@@ -38,26 +38,24 @@ class RawArray(Stored):
     @property
     def key(self) -> str:
         where = f"{self.paths[0]} {self.paths[-1]} {len(self.paths)} {self.offsets[0]}"
-        return f"{where} {self.shape} {self.stored_type.str}{self.coding_key}"
+        return f"{where} {self.shape} {self.stored_type.str}{self.conversion_key}"
 
     @property
     def bytes_per_file(self) -> int:
         return math.prod(self.shape) * self.stored_type.itemsize // len(self.paths)
 
     def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
-        if self.coding.is_plain:
+        if self.conversion.is_plain:
             self._read_numbers(files, where, out)
             return
-        ones, mixing = (1,) * out.ndim, self.coding.mixing
-        grain = list(ones)
-        if mixing:
-            grain[mixing.axis] = out.shape[mixing.axis]
-        tile = tiles.tile_shape(out.shape, tuple(grain), ones, _DECODED_VALUES)
+        ones, change = (1,) * out.ndim, self.conversion.change
+        grain = tuple(n if change and a == change.axis else 1 for a, n in enumerate(out.shape))
+        tile = tiles.tile_shape(out.shape, grain, ones, _DECODED_VALUES)
         for _, box in tiles.cut_by_tiles(whole := Box.of(out.shape), tile, out.shape):
             cut = box.within(whole)
             part = tuple(r[span] for r, span in zip(where, cut, strict=True))
-            if mixing:
-                self._read_mixed(files, part, out[cut], mixing)
+            if change:
+                self._read_in_new_basis(files, part, out[cut], change)
             else:
                 self._read_decoded(files, part, out[cut])
 
@@ -65,11 +63,13 @@ class RawArray(Stored):
         is_own_type = out.dtype == self.stored_type
         numbers = out if is_own_type else np.empty(out.shape, self.stored_type)
         self._read_numbers(files, where, numbers)
-        self.coding.decode(numbers, out)
+        self.conversion.decode(numbers, out)
 
-    def _read_mixed(self, files: OpenFiles, where: Ranges, out: Array, mixing: Mixing) -> None:
+    def _read_in_new_basis(
+        self, files: OpenFiles, where: Ranges, out: Array, change: BasisChange
+    ) -> None:
         """Each component that is wanted is made of all that are stored."""
-        axis, count = mixing.axis, self.shape[mixing.axis]
+        axis, count = change.axis, self.shape[change.axis]
         before, after = where[:axis], where[axis + 1 :]
         values = np.empty((*map(len, before), count, *map(len, after)), self.dtype)
         if not after:
@@ -80,7 +80,7 @@ class RawArray(Stored):
                 own_files = files.get((self.key, number), OpenFiles)
                 self._read_decoded(own_files, (*before, range(number, number + 1), *after), part)
         for place, number in enumerate(where[axis]):
-            np.moveaxis(out, axis, 0)[place] = mixing.component(number, values)
+            np.moveaxis(out, axis, 0)[place] = change.component(number, values)
 
     def _read_numbers(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         size = self.stored_type.itemsize
@@ -88,30 +88,27 @@ class RawArray(Stored):
         first = sum(r.start * stride for r, stride in zip(where, strides, strict=True))
         steps = tuple(r.step * stride for r, stride in zip(where, strides, strict=True))
         cut = (a for a, r in enumerate(where) if (len(r) + 1) * r.step <= self.shape[a])
-        self._by_rods(files, first, steps, out, max(cut, default=0) if files.exact else 0)
+        self._by_runs(files, first, steps, out, max(cut, default=0) if files.exact else 0)
 
-    def _by_rods(self, files: OpenFiles, first: int, steps: Index, out: Array, axis: int) -> None:
-        """Read each rod on its own. A rod is what ``out`` has from ``axis`` on."""
+    def _by_runs(self, files: OpenFiles, first: int, steps: Index, out: Array, axis: int) -> None:
+        """Read with a call for each run, which is what ``out`` has from ``axis`` on."""
+        are_rows = axis == 1 and type(self) is RawArray and len(self.paths) == 1
         if not axis:
             self._gather(files, first, steps, out)
-        elif axis == 1 and self._are_plain(steps[1:], out[0]):
+        elif are_rows and self._is_in_place(self._span(steps[1:], out[0]), out[0]):
             with blaming(path := self.paths[0]):
                 file = files.get(path, lambda: OpenFile(path))
                 if not file.read_rows(self.offsets[0] + first, steps[0], out):
                     raise FileError(f"{path} is cut short.")
         else:
             for at, part in enumerate(out):
-                self._by_rods(files, first + at * steps[0], steps[1:], part, axis - 1)
-
-    def _are_plain(self, steps: Index, rod: Array) -> bool:
-        """Whether the bytes of rods like this one can go from the one file straight into place."""
-        is_one_plain_file = type(self) is RawArray and len(self.paths) == 1
-        return is_one_plain_file and self._is_in_place(self._span(steps, rod), rod)
+                self._by_runs(files, first + at * steps[0], steps[1:], part, axis - 1)
 
     def _span(self, steps: Index, out: Array) -> int:
         return self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
 
     def _is_in_place(self, span: int, out: Array) -> bool:
+        """Whether ``span`` bytes of the file can go straight into ``out``."""
         return span == out.nbytes and out.flags.c_contiguous and out.dtype == self.stored_type
 
     def _gather(self, files: OpenFiles, first: int, steps: Index, out: Array) -> None:
@@ -212,29 +209,26 @@ def raw_array(
         raise FileError(
             f"{described(shape, dtype)} does not divide among {len(paths)} files from {paths[0]}."
         )
-    offsets = []
+    what = described(shape, dtype) + (f" in {len(paths)} files" if len(paths) > 1 else "")
+    needed, offsets = each * dtype.itemsize + max(skipped, 0), []
     for path, start in zip(paths, starts or [0] * len(paths), strict=True):
-        size, needed = size_of(path), each * dtype.itemsize + max(skipped, 0)
-        what = described(shape, dtype) + f" in {len(paths)} files" * (len(paths) > 1)
-        if encoding is None and size < start + needed:
-            header = start + max(skipped, 0)
-            after = f" after a header of {header:,} bytes" * (header > 0)
-            raise FileError(
-                f"{path} has {size:,} bytes, but {what}{after} needs {start + needed:,}."
-            )
-        if encoding is not None and needed > (size - start) * MOST_GROWTH[encoding]:
-            raise FileError(f"{path} has {size:,} bytes, too few for {what} as {encoding} data.")
-        if encoding is not None:
+        size = size_of(path)
+        if encoding:
+            if needed > (size - start) * MOST_GROWTH[encoding]:
+                raise FileError(
+                    f"{path} has {size:,} bytes, too few for {what} as {encoding} data."
+                )
             offsets.append(start)
+        elif size < start + needed:
+            header = start + max(skipped, 0)
+            what += f" after a header of {header:,} bytes" if header else ""
+            raise FileError(f"{path} has {size:,} bytes, but {what} needs {start + needed:,}.")
         else:
             offsets.append(size - needed if skipped == AT_THE_END else start + skipped)
-    if encoding is None:
-        return RawArray(shape, usable(dtype), dtype, tuple(paths), tuple(offsets))
     if skipped == AT_THE_END and encoding in ("text", "hex"):
         raise FileError(f"{paths[0]} holds {encoding} data, which cannot be found from its end.")
-    return EncodedArray(
-        shape, usable(dtype), dtype, tuple(paths), tuple(offsets), encoding, skipped
-    )
+    common = shape, usable(dtype), dtype, tuple(paths), tuple(offsets)
+    return EncodedArray(*common, encoding, skipped) if encoding else RawArray(*common)
 
 
 def usable(dtype: DType) -> DType:

@@ -1,9 +1,9 @@
 """Outputs replace the old ones together or not at all.
 
-Each file is written as a *draft*: a hidden temporary file beside its target. Once every draft of
-every rank is on the disk, rank 0 moves all the old files aside, gives the drafts their names, and
-only then deletes the old files. If a step fails it moves everything back. So old and new files are
-never mixed, even if the machine stops half way.
+Each file is written as a hidden temporary file beside its target. Once those of all ranks are on
+the disk, rank 0 moves the old files aside, renames the temporary ones, and only then deletes the
+old. If a step fails it moves everything back. So old and new files are never mixed, even if the
+machine stops half way.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from parablocks.base.errors import AbortedError
 from parablocks.base.files import FileError, FilePath, blaming
 from parablocks.comm.group import Group
 from parablocks.comm.wire import Buffer
-from parablocks.io import janitor
+from parablocks.io import cleanup
 from parablocks.io.targets import InputFiles, require_writable
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
@@ -34,20 +34,18 @@ _SECONDS_FOR_RANK_0 = 2  # how long a rank that must exit waits for rank 0 to fi
 _lock = threading.RLock()  # held while files are made, renamed or removed
 _abandoned = threading.Event()
 _all_pending: weakref.WeakSet[PendingFiles] = weakref.WeakSet()
-_enclosing: ContextVar[PendingFiles | None] = ContextVar(
-    "the drafts that others join", default=None
-)
+_enclosing: ContextVar[PendingFiles | None] = ContextVar("enclosing", default=None)
 
 
 @dataclass
 class _Changes:
     """What is to happen in the file system. All paths are absolute."""
 
-    targets: dict[Path, Path] = field(default_factory=dict)  # by draft, in the order of writing
+    targets: dict[Path, Path] = field(default_factory=dict)  # by temporary file, in writing order
     moves: dict[Path, Path] = field(default_factory=dict)  # the new names of old files
     removals: list[Path] = field(default_factory=list)
     new_folders: set[Path] = field(default_factory=set)
-    leftovers: set[Path] = field(default_factory=set)  # other files to delete with the drafts
+    leftovers: set[Path] = field(default_factory=set)  # other files that discarding deletes
 
     def include(self, other: _Changes) -> None:
         self.targets |= other.targets
@@ -58,7 +56,7 @@ class _Changes:
 
 
 class PendingFiles:
-    """This rank's drafts, and the old files that go when they take their names.
+    """This rank's temporary files, and the old files that go when they take their names.
 
     No file among rank 0's ``inputs`` is replaced, moved or removed.
     """
@@ -67,7 +65,7 @@ class PendingFiles:
         self.inputs = inputs or InputFiles()
         self._changes = _Changes()
         self._renamed: list[tuple[Path, Path]] = []  # so far, in a replacement that is under way
-        self._is_idle = threading.Event()  # cleared while rank 0 may be renaming these drafts
+        self._is_idle = threading.Event()  # cleared while rank 0 may be renaming these files
         self._is_idle.set()
         with _lock:
             _all_pending.add(self)
@@ -78,7 +76,7 @@ class PendingFiles:
             path = require_writable(target)
             temporary = _hidden_beside(path, "part")
             self._changes.targets[temporary] = path
-            janitor.remove_if_killed(temporary)
+            cleanup.remove_if_killed(temporary)
             temporary.touch(exist_ok=False)
             if path.exists():
                 shutil.copymode(path, temporary)
@@ -86,15 +84,15 @@ class PendingFiles:
 
     @contextmanager
     def open(self, target: FilePath) -> Iterator[BinaryIO]:
-        """A new draft of ``target``, open for writing."""
+        """A new temporary file of ``target``, open for writing."""
         with blaming(target, "written"), self.new(target).open("r+b") as file:
             yield file
 
     def make_folder(self, folder: Path, is_new: bool = False) -> None:
-        """Make ``folder`` and those above it. They go again if the drafts are discarded.
+        """Make ``folder`` and those above it. They go again on ``discard``.
 
         ``is_new`` says that it was missing when the run began, though another rank may have made
-        it since. Then whichever rank is the last to discard its drafts removes it.
+        it since. Then whichever rank is the last to discard its files removes it.
         """
         folder = folder.absolute()
         with _unless_abandoned(), blaming(folder, "made as a folder"):
@@ -103,7 +101,7 @@ class PendingFiles:
                 missing.add(folder)
             for new_folder in missing - self._changes.new_folders:
                 self._changes.new_folders.add(new_folder)
-                janitor.remove_if_killed(new_folder)
+                cleanup.remove_if_killed(new_folder)
             folder.mkdir(parents=True, exist_ok=True)
 
     def share(self, temporary: Path) -> None:
@@ -120,20 +118,20 @@ class PendingFiles:
         self._changes.moves[old.absolute()] = destination.absolute()
 
     def sync(self) -> None:
-        """Wait until the drafts are on the disk. Some file systems say only now that it is full."""
+        """Wait until the files are on the disk. Some file systems say only now that it is full."""
         for temporary, path in self._changes.targets.items():
             _require_not_abandoned()
             with blaming(path, "written"):
                 _sync(temporary)
 
     def hand_to(self, other: PendingFiles) -> None:
-        """Leave it to ``other`` to replace the files, or to discard these drafts."""
+        """Leave it to ``other`` to rename or to discard these files."""
         with _unless_abandoned():
             other._changes.include(self._changes)
             self._changes = _Changes()
 
     def replace(self, group: Group) -> None:
-        """Give all ranks' drafts their names, or else raise and change nothing. Collective."""
+        """Give all ranks' files their names, or else raise and change nothing. Collective."""
         self._is_idle.clear()
         try:
             everyones = group.gather(self._changes)
@@ -148,7 +146,7 @@ class PendingFiles:
             self._is_idle.set()
 
     def discard(self) -> None:
-        """Remove the drafts, and the folders that were made for them."""
+        """Remove the temporary files, and the folders that were made for them."""
         with _lock:
             self._undo_renames()
             for path in (*self._changes.targets, *self._changes.leftovers):
@@ -161,16 +159,12 @@ class PendingFiles:
 
     def _rename_all(self) -> None:
         changes = self._changes
-        pending = {
-            target: temporary for temporary, target in changes.targets.items()
-        }  # the latest counts
+        # If a target was written twice, the later file counts.
+        pending = {target: temporary for temporary, target in changes.targets.items()}
         for path in (*pending, *changes.moves):
             self.inputs.protect(require_writable(path))
-        removals = [
-            path
-            for path in changes.removals
-            if path.resolve() not in pending and self.inputs.find(path) is None
-        ]
+        unwritten = (path for path in changes.removals if path.resolve() not in pending)
+        removals = [path for path in unwritten if self.inputs.find(path) is None]
         # A lone file is replaced in one step, so that a reader never finds it missing.
         is_lone = len(pending) == 1 and not (removals or changes.moves)
         set_aside = []
@@ -217,7 +211,7 @@ class PendingFiles:
 def collecting(pending: PendingFiles) -> Iterator[PendingFiles]:
     """Inside the block, whatever is written through ``replacing`` waits among ``pending``.
 
-    The block ends by replacing the files. Whatever is still a draft after it is discarded.
+    The block ends by replacing the files. Whatever is still pending after it is discarded.
     """
     token = _enclosing.set(pending)
     try:
@@ -229,7 +223,7 @@ def collecting(pending: PendingFiles) -> Iterator[PendingFiles]:
 
 @contextmanager
 def replacing(group: Group, inputs: InputFiles | None = None) -> Iterator[PendingFiles]:
-    """All ranks' drafts replace their targets if no rank fails in the block. Collective.
+    """All ranks' new files replace their targets if no rank fails in the block. Collective.
 
     Inside another such block, or one of ``collecting``, they wait for the end of that one, and its
     ``inputs`` count unless others are given.
@@ -246,7 +240,7 @@ def replacing(group: Group, inputs: InputFiles | None = None) -> Iterator[Pendin
 
 
 def abandon_pending_files() -> None:
-    """Remove this process's drafts and allow no more, because it is about to exit on a signal.
+    """Remove this process's temporary files and allow no more: it is about to exit on a signal.
 
     Any thread may call it. A replacement that is under way is completed or undone first. From then
     on, whatever tries to write raises ``AbortedError``.
@@ -262,13 +256,13 @@ def abandon_pending_files() -> None:
 
 @contextmanager
 def shared_temporary(group: Group, target: FilePath) -> Iterator[int]:
-    """A descriptor of one draft that all ranks write, and that replaces ``target``. Collective."""
+    """A descriptor of one file that all ranks write, and that replaces ``target``. Collective."""
     with replacing(group) as pending:
         [temporary] = group.allreduce([pending.new(target)] if group.rank == 0 else [])
         with blaming(target, "written"):
             descriptor = os.open(temporary, os.O_WRONLY)
             try:
-                group.allreduce(0)  # a failure removes the draft: all must have it open by then
+                group.allreduce(0)  # a failure removes the file: all must have it open by then
                 pending.share(temporary)
                 yield descriptor
                 os.fsync(descriptor)
@@ -277,7 +271,7 @@ def shared_temporary(group: Group, target: FilePath) -> Iterator[int]:
 
 
 def write_at(descriptor: int, offset: int, data: bytes | Buffer) -> None:
-    """It calls the system, not MPI-IO, which hides that a disk is full."""
+    """Write with the system's call. MPI-IO would hide that a disk is full."""
     rest = memoryview(data if isinstance(data, bytes) else data.data)
     while rest:
         count = os.pwrite(descriptor, rest, offset)

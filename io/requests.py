@@ -10,25 +10,30 @@ from parablocks.base.types import Array
 from parablocks.comm import Block, BlockField, Box, Group, InputError, Layout
 from parablocks.comm.domain import Width
 from parablocks.comm.memory import require_memory
-from parablocks.io.two_phase import Request, read_together
+from parablocks.io.two_phase import ReadRequest, read_together
 from parablocks.io.volume import Volume
 
 REMEDY = "Read fewer arrays, a sub-box or a stride, or run on more nodes."
 
 
 class BlockRequests:
-    """Requests may overlap in any way, here and between ranks: nothing is read twice."""
+    """Boxes of any volumes that the ranks of ``group`` want, and then read together.
+
+    Requests may overlap in any way, on one rank and between ranks: nothing is read twice.
+    """
 
     def __init__(self, group: Group) -> None:
         self._group = group
-        self._posted: list[Request] = []
+        self._posted: list[ReadRequest] = []
 
     def post(
         self, volume: Volume, name: str, box: Box, step: int = 0, out: Array | None = None
     ) -> Array:
-        """The array that ``read`` will fill with ``box`` of a variable: ``out``, or a new one.
+        """Ask for ``box`` of the variable ``name`` at the time step ``step``.
 
-        Its axes are z, y, x, and the components if there are several.
+        Returns:
+            The array that ``read`` will fill: ``out``, or a new one. Its axes are z, y, x, and the
+            components if there are several.
         """
         variable = volume.variable(name, step)
         shape = shape_of(volume, name, box, step)
@@ -38,9 +43,8 @@ class BlockRequests:
         elif out.shape != shape:
             raise InputError(f"'{name}' needs an array of shape {shape}, not {out.shape}.")
         if out.size:
-            self._posted += volume.requests(
-                name, box, step, out if out.ndim > 3 else out[..., None]
-            )
+            with_components = out if out.ndim > 3 else out[..., None]
+            self._posted += variable.requests(*volume.window(box, step), with_components)
         return out
 
     def read(self) -> None:
@@ -68,7 +72,17 @@ def read_field(
     ghost: Width = 0,
     shared_faces: bool = False,
 ) -> BlockField:
-    """The arrays ``names``, or all, on the blocks of ``layout`` with their halos. Collective."""
+    """Read a volume onto the blocks of ``layout``, which must have its shape. Collective.
+
+    Args:
+        names: The variables; by default all.
+        step: The number of the time step.
+        ghost: The width of each block's halo, for all axes or for z, y and x.
+        shared_faces: Whether a block also has the first layer of the blocks above it.
+
+    Returns:
+        This rank's blocks, with their halos filled.
+    """
     domain, names = layout.domain, volume.names if names is None else names
     if domain.shape != volume.shape:
         raise InputError(f"The layout has shape {domain.shape}, and the volume {volume.shape}.")

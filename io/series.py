@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import glob
 import itertools
 import math
@@ -11,12 +12,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from parablocks.base.files import FileError, FilePath, size_of
+from parablocks.datamodel.components import vectors_among
 
 Files = FilePath | Iterable[FilePath]
 
 _DECIMAL = r"(?<![0-9.])[0-9]+\.[0-9]+(?![0-9]|\.[0-9])"
 _SAME_TIME = 1e-15  # times that differ by less than this part differ only by rounding
+_SAME_STEP = 1e-4  # of the shortest time between two steps
 
 
 class TimedStep(NamedTuple):
@@ -131,3 +136,28 @@ def in_time_order(
             f"one series. {remedy}"
         )
     return kept
+
+
+def files_by_component(paths: Sequence[Path]) -> dict[str, list[int]]:
+    """The numbers of each component's files, for names like u_01.npy and v_01.npy; else empty."""
+    found: dict[str, list[int]] = {}
+    for number, path in enumerate(paths):
+        word = re.sub(r"[-_. ]*\d[-_.:T\d]*", "_", path.stem).strip("_")
+        found.setdefault(word, []).append(number)
+    for _, components in vectors_among(list(found)):
+        if set(components) == set(found):
+            return {word: found[word] for word in components}
+    return {}
+
+
+def common_steps(times: Sequence[Sequence[float]]) -> list[tuple[int, ...]]:
+    """For each time that all series have, its index in each. The ``times`` of each ascend."""
+    shortest = min((np.diff(own).min() for own in times if len(own) > 1), default=0.0)
+
+    def place(own: Sequence[float], time: float) -> int:
+        slack = max(_SAME_STEP * shortest, 1e-12 * abs(time))
+        at = bisect.bisect_left(own, time - slack)
+        return at if at < len(own) and own[at] <= time + slack else -1
+
+    candidates = (tuple(place(own, time) for own in times) for time in times[0])
+    return [candidate for candidate in candidates if -1 not in candidate]

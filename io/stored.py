@@ -11,7 +11,7 @@ import numpy as np
 
 from parablocks.base.types import Array, DType
 from parablocks.comm.box import Index
-from parablocks.io.coding import Coding
+from parablocks.io.conversion import Conversion
 
 Ranges = tuple[range, ...]  # for each axis, the indices that are meant; they ascend
 
@@ -28,7 +28,8 @@ H = TypeVar("H", bound=_Closable)
 class OpenFiles:
     """The files that a rank has open while it reads. A long series does not use up descriptors.
 
-    With ``exact``, no gap between rods is read to save a call: a later read may want it.
+    With ``exact``, no gap between runs of wanted bytes is read to save a call, since a later
+    read may want it.
     """
 
     def __init__(self, through_mpi: bool = False, *, exact: bool = False) -> None:
@@ -58,22 +59,22 @@ class OpenFiles:
 class Stored(ABC):
     """``shape`` has the slowest axis first. ``dtype`` is that of the values once they are read.
 
-    ``coding`` says how they come from the numbers in the file.
+    ``conversion`` says how they come from the numbers in the file.
     """
 
     shape: Index
     dtype: DType
-    coding: Coding = field(default=Coding(), kw_only=True)
+    conversion: Conversion = field(default=Conversion(), kw_only=True)
 
     @property
     @abstractmethod
     def key(self) -> str:
-        """The same on every rank for the same array, and for no other."""
+        """A text that identifies this array, and is the same on every rank."""
 
     @property
-    def coding_key(self) -> str:
+    def conversion_key(self) -> str:
         """The part of ``key`` that tells two codings of the same numbers apart."""
-        return "" if self.coding.is_plain else f" {self.coding}"
+        return "" if self.conversion.is_plain else f" {self.conversion}"
 
     @property
     def grain(self) -> Index:

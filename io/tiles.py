@@ -1,8 +1,8 @@
-"""Who reads what, as pure functions. Boxes are in the indices of the array in the file.
+"""Which rank reads what, as pure functions. Boxes are in the indices of the array in the file.
 
-A *tile* is a box that is long in storage order and made of whole chunks. The ranks that want
-something of a tile state their *wishes*. The tile is cut into *strips*, and each is read once, by
-a rank that wants much of it, so that most values land where they will stay.
+A *tile* is a box that is long in storage order and made of whole chunks. A *subrequest* is the part
+of a request in one tile. As in two-phase MPI-IO, the tile is cut into *file domains*. Each is read
+once, by a rank that wants much of it, so that most values land where they will stay.
 """
 
 from __future__ import annotations
@@ -22,18 +22,18 @@ from parablocks.comm.box import Index
 SHORTEST_RUN = 2**18
 
 
-class Wish(NamedTuple):
-    """``rank`` wants ``box`` for its request of this ``number``."""
+class Subrequest(NamedTuple):
+    """The part ``box`` of the request that has this ``number`` on ``rank``."""
 
     rank: int
     number: int
     box: Box
 
 
-class Strip(NamedTuple):
+class FileDomain(NamedTuple):
     reader: int
     box: Box
-    wishes: list[Wish]
+    subrequests: list[Subrequest]
 
 
 def tile_shape(shape: Index, grain: Index, steps: Index, values: int) -> Index:
@@ -57,40 +57,41 @@ def cut_by_tiles(box: Box, tile: Index, shape: Index) -> Iterator[tuple[int, Box
         yield number, box & Box.of(tile, map(operator.mul, place, tile))
 
 
-def strips(wishes: Sequence[Wish], grain: Index, itemsize: int, turn: int) -> Iterator[Strip]:
-    """The strips of one tile. Ranks that want about as much of one take it by ``turn``."""
-    for box in _cut_where_wishes_start(wishes, grain, itemsize):
-        inside = [wish._replace(box=wish.box & box) for wish in wishes]
-        if inside := [wish for wish in inside if wish.box.size]:
+def file_domains(
+    subrequests: Sequence[Subrequest], grain: Index, itemsize: int, turn: int
+) -> Iterator[FileDomain]:
+    """The file domains of one tile. Ranks that want about as much of one take it by ``turn``."""
+    for box in _cut_where_requests_start(subrequests, grain, itemsize):
+        inside = [sub._replace(box=sub.box & box) for sub in subrequests]
+        if inside := [sub for sub in inside if sub.box.size]:
             amounts: Counter[int] = Counter()
-            for wish in inside:
-                amounts[wish.rank] += wish.box.size
+            for sub in inside:
+                amounts[sub.rank] += sub.box.size
             most = max(amounts.values())
-            keen = sorted(rank for rank, amount in amounts.items() if 4 * amount >= 3 * most)
-            yield Strip(keen[turn % len(keen)], _hull(inside), inside)
+            candidates = sorted(rank for rank, amount in amounts.items() if 4 * amount >= 3 * most)
+            yield FileDomain(candidates[turn % len(candidates)], _hull(inside), inside)
 
 
-def _hull(wishes: Sequence[Wish]) -> Box:
-    return functools.reduce(operator.or_, (wish.box for wish in wishes))
+def _hull(subrequests: Sequence[Subrequest]) -> Box:
+    return functools.reduce(operator.or_, (sub.box for sub in subrequests))
 
 
-def _cut_where_wishes_start(wishes: Sequence[Wish], grain: Index, itemsize: int) -> list[Box]:
-    """The wishes' hull, cut between chunks on the slowest axis where that leaves long runs."""
-    hull = _hull(wishes)
+def _cut_where_requests_start(
+    subrequests: Sequence[Subrequest], grain: Index, itemsize: int
+) -> list[Box]:
+    """The subrequests' hull, cut between chunks on the slowest axis that leaves long runs."""
+    hull = _hull(subrequests)
     for axis, size in enumerate(grain):
         layer = itemsize * math.prod(map(max, hull.shape[axis + 1 :], grain[axis + 1 :]))
         least = -(-SHORTEST_RUN // (layer * math.prod(grain[:axis])))
         cuts = [hull.start[axis]]
-        for cut in sorted({(w.box.start[axis] + size // 2) // size * size for w in wishes}):
+        for cut in sorted({(s.box.start[axis] + size // 2) // size * size for s in subrequests}):
             if cuts[-1] + least <= cut <= hull.stop[axis] - least:
                 cuts.append(cut)
         if len(cuts) > 1:
-            return [
-                Box(_with(hull.start, axis, a), _with(hull.stop, axis, b))
-                for a, b in itertools.pairwise([*cuts, hull.stop[axis]])
-            ]
+            boxes, rest = [], hull
+            for cut in cuts[1:]:
+                below, rest = rest.halves(axis, cut)
+                boxes.append(below)
+            return [*boxes, rest]
     return [hull]
-
-
-def _with(index: Index, axis: int, value: int) -> Index:
-    return (*index[:axis], value, *index[axis + 1 :])

@@ -1,30 +1,34 @@
-"""Where each time step of a volume lies: in which of its files, and at which index there."""
+"""Where each time step of a volume lies: in which of its files, and at which index there.
+
+The files may be several series with different variables of the same steps: ocean and weather
+models often write one for U and another for V.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from parablocks.base.files import FileError
 from parablocks.comm import InputError
-from parablocks.io import companions, formats, series
+from parablocks.io import formats, series
 from parablocks.io.contents import Contents
 from parablocks.io.formats import times
 
 _TIME_REMEDY = "Name other files, or set IgnoreFileTimes to count the steps from 0."
 
 
-class Place(NamedTuple):
+class StepInFile(NamedTuple):
     file: int
     step: int
 
 
-class Step(NamedTuple):
-    """It has several ``places`` if its variables are in different files."""
+class VolumeStep(NamedTuple):
+    """A time step. It has several ``places`` if its variables are in different files."""
 
     time: float
-    places: tuple[Place, ...]
+    places: tuple[StepInFile, ...]
 
 
 class Timeline:
@@ -40,8 +44,8 @@ class Timeline:
         self.renamed: dict[int, str] = {}
         everything = list(range(len(files)))
         names = [self._contents(file).variables.keys() for file in everything]
-        parts = companions.by_variables(names)
-        if len(parts) == len(names[0]) == 1 and (named := companions.by_file_names(files)):
+        parts = _by_variables(names)
+        if len(parts) == len(names[0]) == 1 and (named := series.files_by_component(files)):
             parts = list(named.values())
             self.renamed = {file: word for word, part in named.items() for file in part}
         are_apart = bool(self.renamed) or not set(names[0]).intersection(*names)
@@ -56,8 +60,8 @@ class Timeline:
         """A bare array states no time and no name, so a long series of them need not be opened."""
         return self._first if self._first.format in formats.BARE else self._open(file)
 
-    def _joined(self, parts: list[list[int]], are_apart: bool) -> list[Step]:
-        """None if the ``parts`` follow each other, as when a restart has changed the variables.
+    def _joined(self, parts: list[list[int]], are_apart: bool) -> list[VolumeStep]:
+        """The steps that the series ``parts`` share; none if they follow each other instead.
 
         That cannot be if they ``are_apart``, with no variable that all have.
         """
@@ -66,33 +70,44 @@ class Timeline:
         if any(self._contents(part[0]).times is None for part in parts):
             if not are_apart:
                 return []
-            companions.require_equal_counts(counts, firsts)
-            common = companions.CommonSteps([(n,) * len(each) for n in range(counts[0])], [])
+            for count, file in zip(counts, firsts, strict=True):
+                if count != counts[0]:
+                    raise FileError(
+                        f"The series of {firsts[0]} has {counts[0]} steps and that of {file.name} "
+                        f"has {count}, and no times say which belong together. Name as many files "
+                        "of each."
+                    )
+            common = [(n,) * len(each) for n in range(counts[0])]
         else:
-            common = companions.common_steps([[step.time for step in s] for s in each], firsts)
-        if not are_apart and 2 * len(common.places) <= min(counts):
+            common = series.common_steps([[step.time for step in steps] for steps in each])
+        if not are_apart and 2 * len(common) <= min(counts):
             return []
-        companions.require_common_steps(common, firsts)
-        self.warnings += common.warnings
-        steps = []
-        for numbers in common.places:
-            own = [one[number] for one, number in zip(each, numbers, strict=True)]
-            steps.append(Step(own[0].time, tuple(step.places[0] for step in own)))
-        return steps
+        if not common:
+            raise FileError(
+                f"{firsts[0]} and {firsts[1].name} hold different variables, and their series have "
+                "no time in common. Name other files."
+            )
+        if len(common) < (most := max(counts)):
+            self.warnings.append(
+                f"The series of {firsts[counts.index(most)].name} has {most} time steps, but only "
+                f"{len(common)} have all the variables. The others are left out."
+            )
+        matched = ([steps[n] for steps, n in zip(each, row, strict=True)] for row in common)
+        return [VolumeStep(own[0].time, tuple(step.places[0] for step in own)) for own in matched]
 
-    def _in_order(self, files: list[int]) -> list[Step]:
-        places: list[Place] = []
+    def _in_order(self, files: list[int]) -> list[VolumeStep]:
+        places: list[StepInFile] = []
         stated: list[tuple[Path, float | None]] = []
         for file in files:
             path, contents = self._files[file], self._contents(file)
-            places += [Place(file, index) for index in range(contents.steps)]
+            places += [StepInFile(file, index) for index in range(contents.steps)]
             stated += [(path, time) for time in self._times_of(path, contents)]
         ordered = series.in_time_order(stated, _TIME_REMEDY)
         if unused := set(files) - {places[step.place].file for step in ordered}:
             self.warnings.append(
                 f"{self._files[min(unused)]} is not read, because later files repeat all its times."
             )
-        return [Step(step.time, (places[step.place],)) for step in ordered]
+        return [VolumeStep(step.time, (places[step.place],)) for step in ordered]
 
     def _times_of(self, path: Path, contents: Contents) -> Sequence[float | None]:
         if contents.times is None:
@@ -102,3 +117,17 @@ class Timeline:
             return times.converted(contents.times, own, wanted)
         except InputError as error:
             raise FileError(f"{path}: {error} {_TIME_REMEDY}") from None
+
+
+def _by_variables(names: Sequence[Collection[str]]) -> list[list[int]]:
+    """The numbers of the files of each series, given the ``names`` of each file's variables.
+
+    A file that has only some of another's variables is in the same series as that.
+    """
+    kinds = list(dict.fromkeys(map(frozenset, names)))
+    fullest = [kind for kind in kinds if not any(kind < other for other in kinds)]
+    found: dict[frozenset[str], list[int]] = {}
+    for number, own in enumerate(names):
+        kind = next(kind for kind in fullest if kind.issuperset(own))
+        found.setdefault(kind, []).append(number)
+    return list(found.values())

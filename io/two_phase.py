@@ -1,8 +1,8 @@
 """Reading in two phases: long contiguous reads, then an exchange in memory.
 
 After the Block I/O Layer of Peterka et al., "Scalable Parallel Building Blocks", 2011. However
-the requests overlap, no value is read twice. Each tile has a home rank that hears the wishes for
-it and appoints its readers, so no rank learns of all requests.
+the requests overlap, no value is read twice. Each tile has a home rank that collects the requests
+for it and assigns its readers, so no rank learns of all requests.
 """
 
 from __future__ import annotations
@@ -22,17 +22,17 @@ from parablocks.comm import Box, Group
 from parablocks.comm.box import Index
 from parablocks.io import tiles
 from parablocks.io.stored import OpenFiles, Ranges, Stored
-from parablocks.io.tiles import Strip, Wish
+from parablocks.io.tiles import FileDomain, Subrequest
 from parablocks.perf import progress
 
 # A rank holds about three tiles at a time: one being read, one leaving and one arriving.
 _TILES_PER_SHARE = 32
 _TILE_BYTES = 2**20, 2**25
 
-Parcel = list[tuple[int, Box, Array]]  # a request's number, a part of it, and the values there
+Message = list[tuple[int, Box, Array]]  # a request's number, a part of it, and the values there
 
 
-class _Lattice(NamedTuple):
+class _ReadLattice(NamedTuple):
     """Every ``steps``-th value of an array. Requests share reads if their lattices are equal."""
 
     key: str
@@ -45,7 +45,7 @@ class _Lattice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """The values of ``stored`` at ``where`` are to go into ``out``, a view of that shape."""
 
     stored: Stored
@@ -53,9 +53,9 @@ class Request:
     out: Array
 
     @cached_property
-    def lattice(self) -> _Lattice:
+    def lattice(self) -> _ReadLattice:
         steps, phases = zip(*((r.step, r.start % r.step) for r in self.where), strict=True)
-        return _Lattice(self.stored.key, steps, phases)
+        return _ReadLattice(self.stored.key, steps, phases)
 
     @cached_property
     def box(self) -> Box:
@@ -69,28 +69,30 @@ class Request:
 
 
 @perf.phase("read")
-def read_together(group: Group, requests: Sequence[Request]) -> None:
+def read_together(group: Group, requests: Sequence[ReadRequest]) -> None:
     """Fill every rank's ``requests``. Collective."""
     requests = [request for request in requests if request.out.size]
     share = group.allreduce(sum(request.out.nbytes for request in requests)) // group.size
     tile_bytes = int(np.clip(share // _TILES_PER_SHARE, *_TILE_BYTES))
-    mine = _appointed(group, requests, tile_bytes)
+    mine = _assigned_domains(group, requests, tile_bytes)
 
-    def parcels(files: OpenFiles) -> Iterator[dict[int, Parcel]]:
-        for done, strip in enumerate(mine):
+    def messages(files: OpenFiles) -> Iterator[dict[int, Message]]:
+        for done, domain in enumerate(mine):
             progress.report(done / len(mine), "Reading")
-            yield from _read_strip(files, requests, strip, tile_bytes)
+            yield from _read_domain(files, requests, domain, tile_bytes)
 
-    def place(parcel: Parcel) -> None:
-        for number, box, values in parcel:
+    def place(message: Message) -> None:
+        for number, box, values in message:
             requests[number].view(box)[...] = values
 
     with OpenFiles(group.has_mpi) as files:
-        group.stream(parcels(files), place, tile_bytes)
+        group.stream(messages(files), place, tile_bytes)
 
 
-def _appointed(group: Group, requests: Sequence[Request], tile_bytes: int) -> list[Strip]:
-    """The strips that this rank reads, in storage order."""
+def _assigned_domains(
+    group: Group, requests: Sequence[ReadRequest], tile_bytes: int
+) -> list[FileDomain]:
+    """The file domains that this rank reads, in storage order. Collective."""
     outgoing = defaultdict(list)
     for number, request in enumerate(requests):
         stored, lattice = request.stored, request.lattice
@@ -98,46 +100,46 @@ def _appointed(group: Group, requests: Sequence[Request], tile_bytes: int) -> li
         shape = tiles.tile_shape(stored.shape, stored.grain, lattice.steps, tile_bytes // size)
         for tile, box in tiles.cut_by_tiles(request.box, shape, stored.shape):
             if all(lattice.within(box)):
-                entry = (lattice, tile, stored.grain, size), Wish(group.rank, number, box)
+                entry = (lattice, tile, stored.grain, size), Subrequest(group.rank, number, box)
                 outgoing[(first_home + tile) % group.size].append(entry)
 
-    wishes = defaultdict(list)
+    subrequests = defaultdict(list)
     for message in group.exchange(outgoing).values():
-        for subject, wish in message:
-            wishes[subject].append(wish)
+        for subject, sub in message:
+            subrequests[subject].append(sub)
     orders = defaultdict(list)
-    for (lattice, tile, grain, size), heard in wishes.items():
+    for (lattice, tile, grain, size), collected in subrequests.items():
         turn = tile + zlib.crc32(ascii(lattice).encode())
-        for strip in tiles.strips(heard, grain, size, turn):
-            orders[strip.reader].append(((lattice, tile, strip.box), strip))
+        for domain in tiles.file_domains(collected, grain, size, turn):
+            orders[domain.reader].append(((lattice, tile, domain.box), domain))
     received = [order for message in group.exchange(orders).values() for order in message]
-    return [strip for _, strip in sorted(received, key=lambda order: order[0])]
+    return [domain for _, domain in sorted(received, key=lambda order: order[0])]
 
 
-def _read_strip(
-    files: OpenFiles, requests: Sequence[Request], strip: Strip, tile_bytes: int
-) -> Iterator[dict[int, Parcel]]:
-    """Read ``strip``, and give what each rank wants of it; a stream's in several goes."""
-    own = [wish for wish in strip.wishes if wish.rank == strip.reader]
-    keenest = max(own, key=lambda w: (w.box.size, requests[w.number].out.flags.c_contiguous))
-    request = requests[keenest.number]
+def _read_domain(
+    files: OpenFiles, requests: Sequence[ReadRequest], domain: FileDomain, tile_bytes: int
+) -> Iterator[dict[int, Message]]:
+    """Read a file domain, and yield what each rank wants of it; a stream in several goes."""
+    own = [sub for sub in domain.subrequests if sub.rank == domain.reader]
+    largest = max(own, key=lambda w: (w.box.size, requests[w.number].out.flags.c_contiguous))
+    request = requests[largest.number]
     stored, lattice = request.stored, request.lattice
-    boxes = [strip.box]
+    boxes = [domain.box]
     if stored.is_stream:
         ones = (1,) * len(stored.shape)
         values = tile_bytes // stored.dtype.itemsize
         shape = tiles.tile_shape(stored.shape, ones, lattice.steps, values)
-        boxes = [box for _, box in tiles.cut_by_tiles(strip.box, shape, stored.shape)]
+        boxes = [box for _, box in tiles.cut_by_tiles(domain.box, shape, stored.shape)]
 
     for box in (box for box in boxes if all(lattice.within(box))):
         where = lattice.within(box)
-        in_place = keenest.box & box == box and request.out.dtype == stored.dtype
+        in_place = largest.box & box == box and request.out.dtype == stored.dtype
         out = request.view(box) if in_place else np.empty(tuple(map(len, where)), stored.dtype)
         stored.read(files, where, out)
-        held, parcels = Request(stored, where, out), defaultdict(list)
-        for wish in strip.wishes:
-            part = wish.box & box
-            if not (in_place and wish is keenest) and all(lattice.within(part)):
-                parcels[wish.rank].append((wish.number, part, held.view(part)))
-        yield parcels
+        held, messages = ReadRequest(stored, where, out), defaultdict(list)
+        for sub in domain.subrequests:
+            part = sub.box & box
+            if not (in_place and sub is largest) and all(lattice.within(part)):
+                messages[sub.rank].append((sub.number, part, held.view(part)))
+        yield messages
     stored.finish(files)

@@ -9,26 +9,29 @@ from pathlib import Path
 from typing import Any
 
 from parablocks.base.files import FileError
-from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Width, per_axis
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
 from parablocks.io import formats, missing, series
-from parablocks.io.contents import Contents, ReadOptions, Variable
+from parablocks.io.contents import Contents, ReadOptions, Variable, with_vectors
 from parablocks.io.stored import Ranges
-from parablocks.io.timeline import Place, Timeline
-from parablocks.io.two_phase import Request
-from parablocks.io.vectors import with_vectors
+from parablocks.io.timeline import StepInFile, Timeline
 
 
 class Volume:
     """Raw, NRRD, MetaImage, BOV, NumPy, HDF5 or netCDF files. Opening reads no values.
 
-    ``files`` is a name, a pattern, or several. The keywords are those of ``ReadOptions``. Shapes
-    and boxes are in z, y, x order. ``times`` ascend; they are 0, 1, 2… where the files state none.
-    The files may also be several series that hold different variables of the same steps.
+    Args:
+        files: A name, a pattern or several: a series, or series with different variables.
+        options: The fields of ``ReadOptions``.
+
+    Attributes:
+        names, shape: The variables, and the number of samples. Shapes and boxes are in z, y, x.
+        grid, on_cells: Where the samples lie, and whether they are the centres of cells.
+        times: Those of the steps, ascending; 0, 1, 2… where the files state none.
+        warnings: What seems doubtful in the files.
     """
 
     def __init__(self, files: series.Files, **options: Any) -> None:
@@ -40,7 +43,7 @@ class Volume:
         self._timeline = Timeline(self.files, self._contents)
         self._steps = self._timeline.steps
         self.is_joined: bool = len(self._steps[0].places) > 1  # from several series
-        self._first = self._joined(self._steps[0].places if self.is_joined else (Place(0, 0),))
+        self._first = self._joined(self._steps[0].places if self.is_joined else (StepInFile(0, 0),))
         self._window: Ranges = tuple(map(range, self._first.grid.shape))
         self.format: str = self._first.format
         self.on_cells: bool = self._first.on_cells
@@ -77,7 +80,7 @@ class Volume:
         return contents.grid.sampled(self._window)
 
     def variable(self, name: str, step: int = 0) -> Variable:
-        """Its ``dtype`` and its number of ``components``.
+        """The variable ``name`` at ``step``, with its ``dtype`` and its number of ``components``.
 
         64-bit integers that may be missing are read to learn whether a float would round them.
         """
@@ -119,12 +122,8 @@ class Volume:
         smaller._window = tuple(r[a:b:step] for r, a, b, step in cuts)
         return smaller
 
-    def requests(self, name: str, box: Box, step: int, out: Array) -> list[Request]:
-        """What fills ``out``, whose axes are z, y, x and components."""
-        return list(self.variable(name, step).requests(*self.window(box, step), out))
-
     def window(self, box: Box, step: int) -> tuple[Ranges, int]:
-        """The indices of ``box`` in the step's file, which may descend, and the step's there."""
+        """The indices of ``box`` in the step's file, which may descend, and the step's index."""
         contents, index = self._at(step)
         self._checked(box)
         window = []
@@ -151,8 +150,8 @@ class Volume:
         places = self._steps[step].places
         return self._joined(places), 0 if self.is_joined else places[0].step
 
-    def _joined(self, places: tuple[Place, ...]) -> Contents:
-        """The contents of one file; or of one step in several. It has the vectors too."""
+    def _joined(self, places: tuple[StepInFile, ...]) -> Contents:
+        """The contents of one file, or of one step in several, with the joined vectors added."""
         key = places if self.is_joined else (places[0].file,)
         if key not in self._with_vectors:
             first, options = self._contents(places[0].file), self._options
@@ -162,7 +161,7 @@ class Volume:
             self._with_vectors[key] = replace(first, variables=variables, units=units)
         return self._with_vectors[key]
 
-    def _variables_at(self, places: tuple[Place, ...]) -> dict[str, Variable]:
+    def _variables_at(self, places: tuple[StepInFile, ...]) -> dict[str, Variable]:
         first, variables = self._contents(places[0].file), dict[str, Variable]()
         for file, step in places:
             contents = self._contents(file)
@@ -192,16 +191,16 @@ class Volume:
         return self._opened[file]
 
     def _require_alike(self, file: int, found: Contents) -> None:
-        def sketch(contents: Contents) -> str:
+        def described(contents: Contents) -> str:
             sizes = " x ".join(map(str, contents.grid.dimensions))
             kind = "cells" if contents.on_cells else "points"
             return f"{sizes} {kind}" if contents.grid.is_uniform else f"{sizes} uneven {kind}"
 
         first = self._opened[0]
-        if sketch(found) != sketch(first):
+        if described(found) != described(first):
             raise FileError(
-                f"{self.files[file]} has {sketch(found)}, but {self.files[0].name}, the first of "
-                f"the series, has {sketch(first)}."
+                f"{self.files[file]} has {described(found)}, but {self.files[0].name}, the first "
+                f"of the series, has {described(first)}."
             )
         if first.format in formats.BARE and found.steps != first.steps:
             raise FileError(

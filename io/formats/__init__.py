@@ -13,8 +13,6 @@ from parablocks.io.raw import RawArray
 
 Opener = Callable[[Path, ReadOptions], Contents]
 
-_HDF5 = b"\x89HDF\r\n\x1a\n"
-
 
 def _hierarchical(path: Path, options: ReadOptions) -> Contents:
     """netCDF 4 is HDF5, and people give either the other's ending."""
@@ -33,7 +31,7 @@ _BY_ENDING: dict[str, Opener] = {
 _BY_SIGNATURE: dict[bytes, Opener] = {
     b"NRRD000": nrrd.contents_of,
     b"\x93NUMPY": bare.npy_contents,
-    **dict.fromkeys((_HDF5, b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
+    **dict.fromkeys((hdf5_links.SIGNATURE, b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
 }
 
 ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
@@ -41,11 +39,11 @@ BARE = ("raw", "NumPy")  # the formats that state no time and refer to no other 
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    """A file is known by its ending, or else by its first bytes. Any other is bare values."""
+    """Open a file by its ending, or else by its first bytes. Any other is read as raw values."""
     opener = _BY_ENDING.get(path.suffix.lower())
     if opener is None and options.dimensions is None:
         first = beginning(path, 520)
-        first = first[512:] if first.endswith(_HDF5) else first  # after a user block
+        first = first[512:] if first.endswith(hdf5_links.SIGNATURE) else first  # after a user block
         opener = next((o for mark, o in _BY_SIGNATURE.items() if first.startswith(mark)), None)
     try:
         contents = (opener or bare.raw_contents)(path, options)
@@ -53,12 +51,8 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         if str(path) in str(error):
             raise
         raise FileError(f"{path}: {error}") from None
-    if opener and options.dimensions:
-        contents.warnings.append(
-            f"{path} states its own size and type, so those given do not count."
-        )
     if opener:
-        contents.warnings.extend(_surplus(path, contents))
+        contents.warnings.extend(_size_warnings(path, contents, options))
     return contents
 
 
@@ -70,8 +64,10 @@ def files_behind(path: Path, contents: Contents) -> list[Path]:
     return list(stored.paths) if isinstance(stored, RawArray) else []
 
 
-def _surplus(path: Path, contents: Contents) -> Iterator[str]:
-    """A warning if a data file is a few times what its header says: the type may be wrong."""
+def _size_warnings(path: Path, contents: Contents, options: ReadOptions) -> Iterator[str]:
+    """If a data file is a few times what its header says, the header's type may be wrong."""
+    if options.dimensions:
+        yield f"{path} states its own size and type, so those given do not count."
     stored = contents.first_column.stored
     if type(stored) is RawArray and not stored.offsets[0]:
         times, rest = divmod(size_of(stored.paths[0]), stored.bytes_per_file)

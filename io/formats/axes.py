@@ -10,11 +10,11 @@ import re
 from collections.abc import Mapping
 
 from parablocks.comm.box import Index
-from parablocks.datamodel import conventions
+from parablocks.datamodel.conventions import Attributes, text
 from parablocks.datamodel.units import DEGREES_EAST, DEGREES_NORTH
 from parablocks.io.contents import axes_of
 from parablocks.io.formats import times
-from parablocks.io.formats.entries import Dimension, Entry
+from parablocks.io.formats.entries import Dimension, FileEntry
 
 # For each letter, what a standard name or else a dimension's own name looks like.
 _NAMES = {
@@ -41,24 +41,20 @@ _UNITS_OF_SPACE = r"[kcm]?m|(kilo)?met(er|re)s?|[hk]?pa|[dm]?bar|millibars?"
 _UNIDATA_TYPES = {"time": "t", "runtime": "t", "timeoffset": "t", "ensemble": "e"}
 
 
-def axis_of(name: str, attributes: conventions.Attributes) -> str | None:
+def axis_of(name: str, attributes: Attributes) -> str | None:
     """The letter for a dimension, from its name and its coordinate variable's ``attributes``."""
-    if (stated := conventions.text(attributes, "axis").lower()) in tuple("tzyxe"):
+    if (stated := text(attributes, "axis").lower()) in tuple("tzyxe"):
         return stated
-    if letter := _UNIDATA_TYPES.get(conventions.text(attributes, "_CoordinateAxisType").lower()):
+    if letter := _UNIDATA_TYPES.get(text(attributes, "_CoordinateAxisType").lower()):
         return letter
-    units = conventions.text(attributes, "units").lower()
+    units = text(attributes, "units").lower()
     for letter, pattern in _UNITS.items():
         if re.fullmatch(pattern, units):
             return letter
-    if conventions.text(attributes, "positive").lower() in ("up", "down"):
+    if text(attributes, "positive").lower() in ("up", "down"):
         return "z"
     is_in_space = re.fullmatch(_UNITS_OF_SPACE, units) is not None
-    for word in (
-        conventions.text(attributes, "standard_name"),
-        name,
-        conventions.text(attributes, "long_name"),
-    ):
+    for word in (text(attributes, "standard_name"), name, text(attributes, "long_name")):
         for letter, pattern in _NAMES.items():
             is_possible = letter in "xyz" or not is_in_space
             if is_possible and re.fullmatch(pattern, word.replace(" ", "_"), re.IGNORECASE):
@@ -66,29 +62,25 @@ def axis_of(name: str, attributes: conventions.Attributes) -> str | None:
     return None
 
 
-def letters_of(entry: Entry, by_path: Mapping[str, Entry]) -> str | None:
+def letters_of(entry: FileEntry, by_path: Mapping[str, FileEntry]) -> str | None:
     """A letter for each axis of a variable, or "-" for one of length 1; ``None`` if none fit."""
     shape, dimensions = entry.stored.shape, entry.dimensions
-    stated = [_stated(dimension, by_path) for dimension in dimensions]
-    if len(shape) > 2 and dimensions[0].is_record and not stated[0] and "t" not in stated:
-        coordinate = by_path.get(dimensions[0].coordinate)
-        units = conventions.text(coordinate.attributes, "units").lower() if coordinate else ""
-        if not re.fullmatch(_UNITS_OF_SPACE, units):
-            stated[0] = "t"
+    coordinates = [by_path.get(dimension.coordinate) for dimension in dimensions]
+    attributes = [coordinate.attributes if coordinate else {} for coordinate in coordinates]
+    stated = list(map(_stated, dimensions, coordinates))
+    is_record = len(shape) > 2 and dimensions[0].is_record and not stated[0] and "t" not in stated
+    if is_record and not re.fullmatch(_UNITS_OF_SPACE, text(attributes[0], "units").lower()):
+        stated[0] = "t"
     if stated == ["e"]:  # a plain list, such as one of samples
         stated = [None]
 
     # Of several axes of time, such as a forecast's start and its lead, one gives the steps.
-    def merit(axis: int) -> tuple[bool, bool]:
-        coordinate = by_path.get(dimensions[axis].coordinate)
-        is_start = times.is_reference(
-            dimensions[axis].name, coordinate.attributes if coordinate else {}
-        )
-        return shape[axis] > 1, not is_start
+    def score(axis: int) -> tuple[bool, bool]:
+        return shape[axis] > 1, not times.is_reference(dimensions[axis].name, attributes[axis])
 
     in_time = [axis for axis, letter in enumerate(stated) if letter == "t"]
     for axis in in_time:
-        if axis != max(in_time, key=merit):
+        if axis != max(in_time, key=score):
             stated[axis] = "e"
 
     rest = [axis for axis, letter in enumerate(stated) if letter != "e"]
@@ -102,8 +94,7 @@ def letters_of(entry: Entry, by_path: Mapping[str, Entry]) -> str | None:
     return "".join(letters.get(axis, "e" if size > 1 else "-") for axis, size in enumerate(shape))
 
 
-def _stated(dimension: Dimension, by_path: Mapping[str, Entry]) -> str | None:
-    coordinate = by_path.get(dimension.coordinate)
+def _stated(dimension: Dimension, coordinate: FileEntry | None) -> str | None:
     attributes = coordinate.attributes if coordinate else {}
     letter = axis_of(dimension.name, attributes)
     if letter is None and coordinate:
@@ -120,13 +111,13 @@ def _completed(shape: Index, stated: list[str | None], ends_in_place: bool) -> s
     rest = [axis for axis in range(len(shape)) if axis not in letters]
     if len(rest) > 3 or (len(rest) == 3 and stated[rest[-1]] is None and "x" in stated):
         # Beside axes that say that they are in space, the others are components or time.
-        for axis in [
-            axis for axis in rest if stated[axis] is None and any(stated[a] for a in rest)
-        ]:
-            is_last = (
-                axis == rest[-1] and shape[axis] <= 9 and not (ends_in_place and len(rest) == 3)
-            )
-            letter = "-" if shape[axis] == 1 else "c" if is_last or "t" in letters.values() else "t"
+        unnamed = [axis for axis in rest if stated[axis] is None]
+        for axis in unnamed if len(unnamed) < len(rest) else ():
+            is_coordinate = ends_in_place and len(rest) == 3
+            is_last = axis == rest[-1] and shape[axis] <= 9 and not is_coordinate
+            letter = "c" if is_last or "t" in letters.values() else "t"
+            if shape[axis] == 1:
+                letter = "-"
             if (len(rest) > 3 or is_last) and (letter == "-" or letter not in letters.values()):
                 letters[axis] = letter
                 rest.remove(axis)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from parablocks.datamodel.grid import Grid
-from parablocks.io.coding import Coding
 from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
-from parablocks.io.formats.text import Header, lines_of, plain
+from parablocks.io.conversion import Conversion
+from parablocks.io.formats.text import TextHeader, lines_of, plain
 from parablocks.io.raw import RawArray, raw_array
 
 _SPELLINGS = {
@@ -35,7 +35,7 @@ _HARMLESS = ("CYCLE", "VARIABLE_BRICK_MIN", "VARIABLE_BRICK_MAX")
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    header = Header(path)
+    header = TextHeader(path)
     for line in lines_of(path):
         header.add(line, ":=")
     header.require_understood(_USED, _HARMLESS)
@@ -78,10 +78,10 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     return Contents("BOV", grid, variables, times=times, on_cells=on_cells)
 
 
-def _scaled(header: Header, stored: RawArray) -> RawArray:
+def _scaled(header: TextHeader, stored: RawArray) -> RawArray:
     """Bytes stand for the stated range, 0 for its least value and 255 for its greatest."""
     if stored.dtype != np.uint8 or not header.has(*_LEAST, *_MOST):
         return stored
     [least], [most] = (header.reals(1, header.last_of(*keys)) for keys in (_LEAST, _MOST))
-    coding = Coding(scale=np.float32((most - least) / 255), offset=np.float32(least))
-    return replace(stored, dtype=np.dtype(np.float32), coding=coding)
+    conversion = Conversion(scale=np.float32((most - least) / 255), offset=np.float32(least))
+    return replace(stored, dtype=np.dtype(np.float32), conversion=conversion)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.base.types import DType
 from parablocks.datamodel.conventions import Attributes, numbers, text
-from parablocks.io.coding import Coding, representable
+from parablocks.io.conversion import Conversion, Number, representable
 from parablocks.io.formats.text import plain
 from parablocks.io.raw import usable
 
@@ -33,7 +33,7 @@ class _Packing(NamedTuple):
     offset: float
 
     def stored_number(self, value: float) -> float:
-        """The inverse. A result that is whole but for single-precision rounding is made whole."""
+        """The number that stands for ``value``; whole, if it is so but for float32's rounding."""
         number = (value - self.offset) / self.scale
         if not math.isfinite(number):
             return number
@@ -41,9 +41,9 @@ class _Packing(NamedTuple):
         return round(number) if abs(number - round(number)) <= rounding else number
 
 
-def coding_of(
+def conversion_of(
     stored: DType, attributes: Attributes, usual_fill: float | None = None
-) -> tuple[DType, Coding]:
+) -> tuple[DType, Conversion]:
     """The type of a variable's values, and how they come from its numbers of the type ``stored``.
 
     ``usual_fill`` marks what was never written. Alone it makes no integers into floats.
@@ -73,15 +73,15 @@ def coding_of(
     least, most = _limits(*_without_sign(low, high, ends, stored, packed), packed)
 
     if not (missing or factors or packed.kind == "f" or least is not None or most is not None):
-        return packed, Coding(packed)
+        return packed, Conversion(packed)
     if usual_fill is not None and "_FillValue" not in attributes and packed == stored:
         missing += representable([usual_fill], packed)
     dtype = usable(np.result_type(packed, np.float32, *(factor.dtype for factor in factors)))
     scale, offset = (None if factor is None else dtype.type(factor) for factor in (scale, offset))
-    return dtype, Coding(packed, tuple(sorted(set(missing))), least, most, scale, offset)
+    return dtype, Conversion(packed, tuple(sorted(set(missing))), least, most, scale, offset)
 
 
-def _factor(attributes: Attributes, key: str, neutral: float) -> Any:
+def _factor(attributes: Attributes, key: str, neutral: float) -> Number | None:
     """The scale or the offset in its own type, or ``None`` if it changes nothing."""
     found = numbers(attributes, key)
     return found[0] if len(found) and found[0] != neutral else None
@@ -115,7 +115,7 @@ def _as_double(limit: _Limit, wider: Callable[[float, float], float]) -> _Limit:
 def _meant_type(
     stored: DType, named: Attributes, low: _Limit, high: _Limit, is_packed: bool
 ) -> DType:
-    """netCDF 3 has no unsigned types, so an attribute or the valid range says which are meant."""
+    """The signed or unsigned type that is meant, since netCDF 3 has only signed ones."""
     if stored.kind == "f":
         return stored
     signed, unsigned = np.dtype(f"i{stored.itemsize}"), np.dtype(f"u{stored.itemsize}")
@@ -135,8 +135,8 @@ def _meant_type(
     return stored
 
 
-def _as_packed(marks: list[float], stored: DType, packed: DType) -> list[Any]:
-    """A mark may be spelled in the stored type or in the one that is meant: as -1 or as 255."""
+def _as_packed(marks: list[float], stored: DType, packed: DType) -> list[Number]:
+    """The marks of missing values in the type ``packed``. A byte's may be -1 or 255."""
     found = representable(marks, packed)
     found += [mark.astype(packed) for mark in representable(marks, stored)]
     if packed == np.float64:  # a mark such as 1e20 is often rounded once, to single precision
@@ -177,11 +177,7 @@ def _packed_ends(low: float, high: float, packing: _Packing) -> tuple[float, flo
 
 
 def _without_sign(
-    low: _Limit,
-    high: _Limit,
-    ends: tuple[float, float],
-    stored: DType,
-    packed: DType,
+    low: _Limit, high: _Limit, ends: tuple[float, float], stored: DType, packed: DType
 ) -> tuple[float, float]:
     """The ends of an unsigned variable's range, which the file may have had to write as signed."""
     first, last = ends
@@ -194,7 +190,7 @@ def _without_sign(
     return min(first, last), max(first, last)
 
 
-def _limits(low: float, high: float, packed: DType) -> tuple[Any, Any]:
+def _limits(low: float, high: float, packed: DType) -> tuple[Number | None, ...]:
     """The least and greatest valid numbers of the type ``packed``; ``None`` for an open end."""
     if packed.kind != "f":
         held = np.iinfo(packed)
@@ -202,5 +198,4 @@ def _limits(low: float, high: float, packed: DType) -> tuple[Any, Any]:
             return packed.type(held.max), packed.type(held.min)
         low = low if math.isinf(low) else max(math.ceil(low), held.min)
         high = high if math.isinf(high) else min(math.floor(high), held.max)
-    least, most = (None if math.isinf(e) else representable([e], packed)[0] for e in (low, high))
-    return least, most
+    return tuple(None if math.isinf(e) else representable([e], packed)[0] for e in (low, high))

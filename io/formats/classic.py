@@ -19,7 +19,7 @@ def require_whole(path: Path) -> None:
     size = size_of(path)
     with blaming(path), path.open("rb") as file:
         try:
-            needed = _Header(file, size).end_of_data()
+            needed = _ClassicHeader(file, size).end_of_data()
         except (EOFError, LookupError):
             raise FileError(
                 f"{path} has a netCDF header that is damaged or cut short at byte {file.tell():,}."
@@ -28,7 +28,7 @@ def require_whole(path: Path) -> None:
         raise FileError(f"{path} has {size:,} bytes, but its netCDF header needs {needed:,}.")
 
 
-class _Header:
+class _ClassicHeader:
     """Lists of dimensions, attributes and variables. Numbers are big-endian, and all is padded."""
 
     def __init__(self, file: BinaryIO, size: int) -> None:
@@ -43,11 +43,9 @@ class _Header:
         variables = [self._variable(lengths) for _ in self._list()]
         in_record = [size for _, size, repeats in variables if repeats]
         record = sum(_padded(size) for size in in_record) if len(in_record) > 1 else sum(in_record)
-        ends = (
-            start + size + (records - 1) * record * repeats
-            for start, size, repeats in variables
-            if records or not repeats
-        )
+        ends = [start + size for start, size, repeats in variables if not repeats]
+        if records:
+            ends += [a + size + (records - 1) * record for a, size, repeats in variables if repeats]
         return max(ends, default=0)
 
     def _dimension(self) -> int:

@@ -25,7 +25,7 @@ class Chunked(Stored):
 
     @property
     def key(self) -> str:
-        return f"{self.path} {self.inside}{self.coding_key}"
+        return f"{self.path} {self.inside}{self.conversion_key}"
 
     @property
     def grain(self) -> Index:
@@ -49,8 +49,8 @@ class Dimension(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """A variable of numbers."""
+class FileEntry:
+    """A numeric variable of the file, with its dimensions and attributes."""
 
     stored: Chunked
     dimensions: tuple[Dimension, ...]
@@ -65,7 +65,7 @@ class Entry:
         return self.stored.inside.rpartition("/")[2]
 
     def values(self, files: OpenFiles) -> Array:
-        """All of them, for a small variable such as a coordinate."""
+        """All its values. This is for small variables, such as coordinates."""
         stored = self.stored
         require_memory(Group(), 64 * math.prod(stored.shape), f"'{self.name}' in {stored.path}")
         return stored.whole(files)

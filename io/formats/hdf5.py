@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -21,10 +21,15 @@ from parablocks.datamodel import conventions
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, hierarchy, vtkhdf
 from parablocks.io.formats.axes import axis_of
-from parablocks.io.formats.entries import Chunked, Dimension, Entry
+from parablocks.io.formats.entries import Chunked, Dimension, FileEntry
 from parablocks.io.formats.hdf5_links import places_of
-from parablocks.io.formats.times import dates_as_attributes, merit_of_name
+from parablocks.io.formats.times import dates_as_attributes, score_of_name
 from parablocks.io.stored import OpenFiles, Ranges, slices
+
+if TYPE_CHECKING:
+    import h5py
+
+    _Datasets = Mapping[str, h5py.Dataset]  # by path
 
 _DOING = "read as HDF5"
 _LARGEST_CHUNK = 2**28  # that is read in one go; HDF5 reads a larger one row by row
@@ -36,7 +41,7 @@ _AXIS_ORDERS = (
 )
 
 
-class _List(NamedTuple):
+class _CoordinateArray(NamedTuple):
     """An array that by its name may be the coordinates of the axis ``letter`` of others."""
 
     letter: str
@@ -50,7 +55,7 @@ class Hdf5Array(Chunked):
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
             dataset = files.get(("HDF5", self.path), lambda: _opened(self.path))[self.inside]
             if not dataset.shape:
-                self.coding.decode(np.reshape(dataset[()], 1), out)
+                self.conversion.decode(np.reshape(dataset[()], 1), out)
                 return
             if dataset.is_virtual:
                 self._require_sources(dataset, where)
@@ -59,10 +64,10 @@ class Hdf5Array(Chunked):
             dataset.read_direct(_around(stored), slices(where), tuple(map(slice, stored.shape)))
         perf.count("reads")
         perf.count("bytes read", stored.nbytes)
-        if not (fits and self.coding.is_plain):
-            self.coding.decode(stored, out)
+        if not (fits and self.conversion.is_plain):
+            self.conversion.decode(stored, out)
 
-    def _require_sources(self, dataset: Any, where: Ranges) -> None:
+    def _require_sources(self, dataset: h5py.Dataset, where: Ranges) -> None:
         """HDF5 gives zeros for a part of a virtual dataset whose file is missing."""
         for space, name, *_ in dataset.virtual_sources():
             if name == "." or "%" in name or "HDF5_VDS_PREFIX" in os.environ:
@@ -104,9 +109,8 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         contents = vtkhdf.contents_of(path, entries, groups[vtkhdf.ROOT], options)
     else:
         contents = hierarchy.contents_of(path, "HDF5", entries, groups, options)
-    contents.warnings.extend(
-        f"{path} links to {name}, which cannot be opened." for name in lost[:3]
-    )
+    for name in lost[:3]:
+        contents.warnings.append(f"{path} links to {name}, which cannot be opened.")
     return contents
 
 
@@ -119,27 +123,26 @@ def was_written_by_netcdf(path: Path) -> bool:
         return any("_Netcdf4Dimid" in m.attrs or (is_named_so and _is_scale(m)) for m in members)
 
 
-def _opened(path: Path) -> Any:
+def _opened(path: Path) -> h5py.File:
     import h5py  # slow to load, and most runs do without
 
     # No chunk is wanted twice, so the cache has one slot.
     return h5py.File(path, "r", rdcc_nbytes=_LARGEST_CHUNK, rdcc_nslots=1)
 
 
-def _is_scale(member: Any) -> bool:
+def _is_scale(member: h5py.HLObject) -> bool:
     return conventions.text(member.attrs, "CLASS") == "DIMENSION_SCALE"
 
 
 def _datasets(
-    group: Any, prefix: str, above: set[Any], lost: list[str]
-) -> Iterator[tuple[str, Any]]:
+    group: h5py.Group, prefix: str, above: set[Hashable], lost: list[str]
+) -> Iterator[tuple[str, h5py.Dataset]]:
     """The datasets of numbers, by their paths. Links are followed, but not round in a circle.
 
     Other files that they lead to in vain are added to ``lost``.
     """
-    for name in group:
-        member: Any = group.get(name) if isinstance(name, str) else None
-        if member is None and isinstance(name, str):
+    for name in (name for name in group if isinstance(name, str)):
+        if (member := group.get(name)) is None:
             lost += filter(None, [getattr(group.get(name, getlink=True), "filename", None)])
         elif hasattr(member, "keys"):
             if member.id not in above:
@@ -150,7 +153,7 @@ def _datasets(
                     yield f"{prefix}/{name}", member
 
 
-def _attributes(holder: Any) -> dict[str, Any]:
+def _attributes(holder: h5py.HLObject) -> dict[str, object]:
     attributes = {}
     for key in holder.attrs:
         with suppress(OSError, TypeError):  # a type that NumPy lacks
@@ -158,10 +161,10 @@ def _attributes(holder: Any) -> dict[str, Any]:
     return attributes
 
 
-def _dates_in(group: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name in group:
-        member: Any = group.get(name) if isinstance(name, str) and merit_of_name(name) else None
+def _dates_in(group: h5py.Group) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name in (name for name in group if isinstance(name, str) and score_of_name(name)):
+        member = group.get(name)
         if getattr(member, "shape", None) is not None and member.dtype.kind in "SO":
             found |= dates_as_attributes(name, member[()])
     return found
@@ -170,28 +173,28 @@ def _dates_in(group: Any) -> dict[str, Any]:
 def _entry(
     path: Path,
     inside: str,
-    datasets: dict[str, Any],
-    groups: dict[str, dict[str, Any]],
-    lists: dict[str, list[_List]],
-) -> Entry:
+    datasets: _Datasets,
+    groups: Mapping[str, conventions.Attributes],
+    lists: dict[str, list[_CoordinateArray]],
+) -> FileEntry:
     dataset = datasets[inside]
-    attributes: dict[str, Any] = {}
-    nearby: dict[str, _List] = {}
+    attributes: dict[str, object] = {}
+    nearby: dict[str, _CoordinateArray] = {}
     for place in map(str, PurePosixPath(inside).parents[::-1]):
         # Where an image lies may be said on a group above its arrays.
         attributes |= {k: v for k, v in groups[place].items() if k in ("Origin", "Spacing")}
         nearby |= {found.letter: found for found in lists.get(place, ())}
     attributes |= _attributes(dataset)
-    dtype, coding = cf.coding_of(dataset.dtype, attributes)
-    stored = Hdf5Array(dataset.shape, dtype, path, inside, dataset.chunks, coding=coding)
+    dtype, conversion = cf.conversion_of(dataset.dtype, attributes)
+    stored = Hdf5Array(dataset.shape, dtype, path, inside, dataset.chunks, conversion=conversion)
     dimensions = _stated_dimensions(dataset, datasets)
     if not any(dimension.name for dimension in dimensions) and dataset.ndim > 1:
         dimensions = _dimensions_by_size(dataset.shape, nearby)
-    return Entry(stored, dimensions, attributes)
+    return FileEntry(stored, dimensions, attributes)
 
 
-def _stated_dimensions(dataset: Any, datasets: dict[str, Any]) -> tuple[Dimension, ...]:
-    """From dimension scales and labels."""
+def _stated_dimensions(dataset: h5py.Dataset, datasets: _Datasets) -> tuple[Dimension, ...]:
+    """The dimensions that HDF5's dimension scales and labels give."""
     found = []
     for size, dimension in zip(dataset.shape, dataset.dims, strict=True):
         scale = next((s.name for s in dimension.values() if s.shape == (size,)), "")
@@ -200,26 +203,26 @@ def _stated_dimensions(dataset: Any, datasets: dict[str, Any]) -> tuple[Dimensio
     return tuple(found)
 
 
-def _lists_by_group(datasets: dict[str, Any]) -> dict[str, list[_List]]:
+def _lists_by_group(datasets: _Datasets) -> dict[str, list[_CoordinateArray]]:
     """The arrays with one axis that are named like coordinates. Of a letter, the best is last."""
-    lists: dict[str, list[_List]] = {}
+    lists: dict[str, list[_CoordinateArray]] = {}
     for inside, dataset in datasets.items():
         place = PurePosixPath(inside)
         letter = axis_of(place.name, {}) if dataset.ndim == 1 else None
         if letter == "e":
-            found = _List(letter, len(dataset), Dimension(place.name, inside))
+            found = _CoordinateArray(letter, len(dataset), Dimension(place.name, inside))
         elif letter == "t" or letter == place.name.lower():
-            found = _List(letter, len(dataset), Dimension(letter, inside))
+            found = _CoordinateArray(letter, len(dataset), Dimension(letter, inside))
         else:
             continue
         lists.setdefault(str(place.parent), []).append(found)
     for found_here in lists.values():
-        found_here.sort(key=lambda one: merit_of_name(PurePosixPath(one.dimension.coordinate).name))
+        found_here.sort(key=lambda one: score_of_name(PurePosixPath(one.dimension.coordinate).name))
     return lists
 
 
-def _dimensions_by_size(shape: Index, nearby: dict[str, _List]) -> tuple[Dimension, ...]:
-    """For an array that names no axes: those of the ``nearby`` coordinates whose lengths fit."""
+def _dimensions_by_size(shape: Index, nearby: dict[str, _CoordinateArray]) -> tuple[Dimension, ...]:
+    """Dimensions for an array that names none: the ``nearby`` coordinates whose lengths fit."""
     for letters in _AXIS_ORDERS:
         sizes = tuple(nearby[letter].size for letter in letters if letter in nearby)
         spare = shape[len(letters) :]  # at most the components

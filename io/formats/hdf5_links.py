@@ -7,8 +7,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    import h5py
+
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _PREFIX_VARIABLES = ("HDF5_EXT_PREFIX", "HDF5_VDS_PREFIX", "HDF5_EXTFILE_PREFIX")
 
 
@@ -22,7 +26,10 @@ def linked_files(path: Path) -> list[Path]:
         referrer, names = waiting.pop(), set[str]()
         # External storage is no HDF5, and a damaged file is reported when it is read.
         with suppress(OSError), h5py.File(referrer, "r") as file:
-            names.update(_names_in(file, {file["/"].id}))
+            for group in groups_below(file["/"]):
+                names.update(hdf5_files_named_in(group))
+                for array in arrays_in(group):
+                    names.update(os.fsdecode(name) for name, _, _ in array.external or ())
         for name in sorted(names):
             for place in places_of(name, referrer):
                 if place.is_file() and place.resolve() not in found:
@@ -45,19 +52,34 @@ def places_of(name: str, referrer: Path) -> list[Path]:
     return [Path(match) for pattern in patterns for match in glob.glob(pattern)]  # noqa: PTH207
 
 
-def _names_in(group: Any, seen: set[Any]) -> Iterator[str]:
-    """The names of files in ``group`` and below it. A soft link leads to what is visited anyway."""
+def groups_below(root: h5py.Group) -> list[h5py.Group]:
+    """``root`` and all groups in it, each once. A soft link leads to what is visited anyway."""
+    found = {root.id: root}
+    for group in (waiting := [root]):
+        for member in _hard_linked(group):
+            if hasattr(member, "keys") and found.setdefault(member.id, member) is member:
+                waiting.append(member)
+    return waiting
+
+
+def arrays_in(group: h5py.Group) -> list[h5py.Dataset]:
+    """The datasets that ``group`` holds itself, and not through a link."""
+    return [array for array in _hard_linked(group) if getattr(array, "shape", None) is not None]
+
+
+def hdf5_files_named_in(group: h5py.Group) -> set[str]:
+    """The other HDF5 files that the external links and virtual datasets of ``group`` name."""
+    links = (group.get(name, getlink=True) for name in group if isinstance(name, str))
+    names = {link.filename for link in links if hasattr(link, "filename")}
+    for array in arrays_in(group):
+        if array.is_virtual and array.size:
+            names |= {source.file_name for source in array.virtual_sources()}
+    return names - {"."}
+
+
+def _hard_linked(group: h5py.Group) -> Iterator[h5py.HLObject]:
     import h5py
 
     for name in group:
-        link = group.get(name, getlink=True) if isinstance(name, str) else None
-        if isinstance(link, h5py.ExternalLink):
-            yield link.filename
-        elif isinstance(link, h5py.HardLink) and (member := group[name]).id not in seen:
-            if isinstance(member, h5py.Group):
-                seen.add(member.id)
-                yield from _names_in(member, seen)
-            elif isinstance(member, h5py.Dataset):
-                yield from (os.fsdecode(stored_in) for stored_in, _, _ in member.external or ())
-                if member.is_virtual:
-                    yield from (source.file_name for source in member.virtual_sources())
+        if isinstance(name, str) and isinstance(group.get(name, getlink=True), h5py.HardLink):
+            yield group[name]

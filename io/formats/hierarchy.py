@@ -16,21 +16,14 @@ from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel import conventions
-from parablocks.datamodel.conventions import Coordinate
+from parablocks.datamodel.conventions import Attributes, Coordinate, text
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
-from parablocks.io.contents import (
-    Column,
-    Contents,
-    ReadOptions,
-    Variable,
-    axes_of,
-    doubts,
-    picks_of,
-)
+from parablocks.io import contents
+from parablocks.io.contents import Column, Contents, ReadOptions, Variable
 from parablocks.io.formats import times
 from parablocks.io.formats.axes import letters_of
-from parablocks.io.formats.entries import Dimension, Entry
+from parablocks.io.formats.entries import Dimension, FileEntry
 from parablocks.io.series import natural
 from parablocks.io.stored import OpenFiles
 
@@ -45,7 +38,7 @@ class _Placed(NamedTuple):
     ``members`` has the size of each axis with the letter "e".
     """
 
-    entry: Entry
+    entry: FileEntry
     column: Column
     along: dict[str, tuple[Dimension, int]]
     members: dict[Dimension, int]
@@ -60,7 +53,7 @@ class _Placed(NamedTuple):
         return f"{self.entry.group} ({', '.join(d.name or str(size) for d, size in axes)})"
 
     def lies_on(self, grid: _Placed) -> bool:
-        """What is the same at all times, or for all members, lies on the grids that have them."""
+        """Whether it is on ``grid``. It may lack the axes of time and of members."""
         own = dict(self.along)
         if "t" in grid.along:
             own.setdefault("t", grid.along["t"])
@@ -71,18 +64,18 @@ class _Placed(NamedTuple):
         return Variable(
             (Column(self.column.stored, self.column.axes, own),),
             units=conventions.units_of_variable(self.entry.name, self.entry.attributes),
-            standard_name=conventions.text(self.entry.attributes, "standard_name"),
+            standard_name=text(self.entry.attributes, "standard_name"),
         )
 
 
 def contents_of(
     path: Path,
     format: str,
-    entries: Sequence[Entry],
-    groups: Mapping[str, conventions.Attributes],
+    entries: Sequence[FileEntry],
+    groups: Mapping[str, Attributes],
     options: ReadOptions,
 ) -> Contents:
-    """``groups`` has the attributes of each group, by its path."""
+    """Choose a grid and its variables. ``groups`` has each group's attributes, by its path."""
     by_path = {entry.stored.inside: entry for entry in entries}
     fields = sorted(_fields(entries), key=lambda entry: natural(entry.group))
     placed = [found for entry in fields if (found := _placed(entry, by_path, options.axes))]
@@ -96,9 +89,11 @@ def contents_of(
         raise FileError(f"{path} claims {count:,} time steps. If that axis is not time, set Axes.")
 
     is_guessed = not options.axes and not any(d.name for d in grid.entry.dimensions)
-    warnings = doubts(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
+    warnings = (
+        contents.axis_warnings(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
+    )
     sizes = {dimension.name or "e": size for dimension, size in grid.members.items()}
-    picks = dict(zip(grid.members, picks_of(options.member or 0, sizes), strict=True))
+    picks = dict(zip(grid.members, contents.picks_of(options.member or 0, sizes), strict=True))
     if sizes and options.member is None:
         warnings.append(
             f"{path} has {math.prod(sizes.values())} members along {', '.join(map(repr, sizes))}, "
@@ -116,7 +111,7 @@ def contents_of(
     axis = grid.column.axes.index("t") if "t" in grid.along else None
     with OpenFiles() as files:
         points, descending, coordinates = _points_of(files, grid, by_path, options, warnings)
-        stated = times.times_of(files, times.Steps(grid.entry, axis, picks), entries, groups)
+        stated = times.times_of(files, times.TimeAxis(grid.entry, axis, picks), entries, groups)
     start = next((e for e in entries if times.is_reference(e.name, e.attributes)), None)
     if start and not stated:
         warnings.append(
@@ -130,23 +125,17 @@ def contents_of(
     return Contents(format, points, variables, count, values, units, descending, labels, warnings)
 
 
-def _fields(entries: Sequence[Entry]) -> list[Entry]:
-    """Those that hold something and are neither coordinates nor their bounds."""
+def _fields(entries: Sequence[FileEntry]) -> list[FileEntry]:
+    """The variables that hold something and are neither coordinates nor their bounds."""
     coordinates = {d.coordinate for entry in entries for d in entry.dimensions}
-    bounds = {
-        conventions.text(e.attributes, key) for e in entries for key in ("bounds", "climatology")
-    }
-    return [
-        entry
-        for entry in entries
-        if entry.stored.inside not in coordinates and entry.name not in bounds
-        if min(entry.stored.shape, default=0) > 0
-    ]
+    bounds = {text(e.attributes, key) for e in entries for key in ("bounds", "climatology")}
+    rest = (e for e in entries if e.stored.inside not in coordinates and e.name not in bounds)
+    return [entry for entry in rest if min(entry.stored.shape, default=0) > 0]
 
 
-def _placed(entry: Entry, by_path: dict[str, Entry], chosen: str) -> _Placed | None:
+def _placed(entry: FileEntry, by_path: dict[str, FileEntry], chosen: str) -> _Placed | None:
     shape = entry.stored.shape
-    axes = axes_of(shape, chosen) if chosen else letters_of(entry, by_path)
+    axes = contents.axes_of(shape, chosen) if chosen else letters_of(entry, by_path)
     if axes is None or not set(axes) & set("zyx"):
         return None
     sized = list(zip(axes, zip(entry.dimensions, shape, strict=True), strict=True))
@@ -165,11 +154,11 @@ def _ranked(placed: Sequence[_Placed]) -> list[_Placed]:
         grids.setdefault(one.label, one)
         values[one.label] += math.prod(one.entry.stored.shape)
 
-    def merit(grid: _Placed) -> tuple[int, object, bool, int]:
+    def score(grid: _Placed) -> tuple[int, object, bool, int]:
         axes = sum(size > 1 for size in grid.column.dimensions)
         return -axes, natural(grid.entry.group), "t" not in grid.along, -values[grid.label]
 
-    return sorted(grids.values(), key=merit)
+    return sorted(grids.values(), key=score)
 
 
 def _chosen(path: Path, grids: list[_Placed], placed: Sequence[_Placed], name: str) -> _Placed:
@@ -190,17 +179,14 @@ def _chosen(path: Path, grids: list[_Placed], placed: Sequence[_Placed], name: s
 def _points_of(
     files: OpenFiles,
     grid: _Placed,
-    by_path: dict[str, Entry],
+    by_path: dict[str, FileEntry],
     options: ReadOptions,
     warnings: list[str],
 ) -> tuple[Grid, str, dict[str, Coordinate]]:
-    """Also returns the letters of the axes that are stored descending, and their coordinates."""
-    origin, spacing = (
-        tuple(map(float, given))
-        if len(given := conventions.numbers(grid.entry.attributes, key)) == 3
-        else own
-        for key, own in (("Origin", options.origin), ("Spacing", options.spacing))
-    )
+    """The grid, the letters of the axes that are stored descending, and the coordinates."""
+    stated = [conventions.numbers(grid.entry.attributes, key) for key in ("Origin", "Spacing")]
+    pairs = zip(stated, (options.origin, options.spacing), strict=True)
+    origin, spacing = (tuple(map(float, own)) if len(own) == 3 else usual for own, usual in pairs)
     plain = Grid.uniform(grid.column.dimensions, origin, spacing)
     sources = {letter: by_path.get(d.coordinate) for letter, (d, _) in grid.along.items()}
     if not any(map(sources.get, "xyz")):
@@ -211,7 +197,7 @@ def _points_of(
         values = start + step * np.arange(size)
         if source := sources.get(letter):
             given = source.values(files).ravel()
-            units = conventions.text(source.attributes, "units")
+            units = text(source.attributes, "units")
             if units.lower().startswith("degree") and not _order(given):
                 given = np.unwrap(given, period=360).astype(given.dtype)
             if _order(given):
@@ -232,7 +218,7 @@ def _units_of_axes(
     grid: _Placed,
     points: Grid,
     coordinates: Mapping[str, Coordinate],
-    groups: Mapping[str, conventions.Attributes],
+    groups: Mapping[str, Attributes],
 ) -> DataUnits:
     mapping = {**groups.get("/", {}), **grid.entry.attributes}
     units = conventions.units_of_axes([coordinates.get(letter) for letter in "xyz"], mapping)

@@ -9,25 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from parablocks.datamodel.grid import Grid
-from parablocks.io.coding import Coding
 from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
+from parablocks.io.conversion import Conversion
 from parablocks.io.encoded import Encoding
-from parablocks.io.formats.text import Header, lines_of, plain
+from parablocks.io.formats.text import TextHeader, lines_of, plain
 from parablocks.io.raw import AT_THE_END, RawArray, raw_array
 
 NAME = "MetaImage"  # as in ParaView
 
+_SIGNED = {"CHAR": 1, "SHORT": 2, "INT": 4, "LONG": 4, "LONG_LONG": 8}  # the bytes of each
 _SCALARS = {
-    "MET_CHAR": "i1",
-    "MET_UCHAR": "u1",
-    "MET_SHORT": "i2",
-    "MET_USHORT": "u2",
-    "MET_INT": "i4",
-    "MET_UINT": "u4",
-    "MET_LONG": "i4",
-    "MET_ULONG": "u4",
-    "MET_LONG_LONG": "i8",
-    "MET_ULONG_LONG": "u8",
+    **{f"MET_{word}": f"i{size}" for word, size in _SIGNED.items()},
+    **{f"MET_U{word}": f"u{size}" for word, size in _SIGNED.items()},
     "MET_FLOAT": "f4",
     "MET_DOUBLE": "f8",
 }
@@ -57,7 +50,7 @@ _SOUNDS_LIKE_LAYOUT = re.compile(
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    header, lines, end = Header(path), lines_of(path), 0
+    header, lines, end = TextHeader(path), lines_of(path), 0
     for line in lines:
         end = line.end
         if header.add(line, "=:") == "elementdatafile":
@@ -97,21 +90,19 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     spacing = [1.0 if size == 1 and not s else s for s, size in zip(spacing, sizes, strict=True)]
     origin = header.reals(count, *_ORIGIN, default=[0.0] * count)
     turn = header.reals(count * count, *_TURN, default=np.eye(count).ravel().tolist())
-    steps = [
-        tuple(spacing[axis] * value for value in turn[axis * count :][: min(count, 3)])
-        for axis in range(min(count, 3))
-    ]
+    with np.errstate(all="ignore"):
+        steps = (np.reshape(turn, (count, count)) * np.c_[spacing])[:3, :3].tolist()
     grid = Grid.from_steps(column.dimensions, origin, steps)
     times = tuple(origin[3] + spacing[3] * n for n in range(sizes[3])) if count == 4 else None
     variables = sole_variable(options.name or NAME, column, options.member)
     return Contents("MetaImage", grid, variables, column.size("t"), times)
 
 
-def _as_intensities(header: Header, stored: RawArray) -> RawArray:
+def _as_intensities(header: TextHeader, stored: RawArray) -> RawArray:
     [slope] = header.reals(1, _SLOPE, default=[1.0])
     [intercept] = header.reals(1, _INTERCEPT, default=[0.0])
     if (slope, intercept) == (1, 0):
         return stored
     dtype = np.result_type(stored.dtype, np.float32)
-    coding = Coding(scale=dtype.type(slope), offset=dtype.type(intercept))
-    return replace(stored, dtype=dtype, coding=coding)
+    conversion = Conversion(scale=dtype.type(slope), offset=dtype.type(intercept))
+    return replace(stored, dtype=dtype, conversion=conversion)

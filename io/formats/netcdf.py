@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from parablocks.datamodel import conventions
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, classic, hierarchy, times
 from parablocks.io.formats.axes import axis_of
-from parablocks.io.formats.entries import Chunked, Dimension, Entry
+from parablocks.io.formats.entries import Chunked, Dimension, FileEntry
 from parablocks.io.stored import OpenFiles, Ranges, slices
+
+if TYPE_CHECKING:
+    from netCDF4 import Dataset, Variable
+    from netCDF4 import Dimension as NetcdfDimension
 
 _DOING = "read as netCDF"
 _TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
@@ -37,21 +41,21 @@ class NetcdfArray(Chunked):
             variable = files.get(("netCDF", self.path), lambda: _opened(self.path))[self.inside]
             variable.set_auto_maskandscale(False)
             if not variable.shape:
-                self.coding.decode(np.reshape(variable[...], 1), out)
+                self.conversion.decode(np.reshape(variable[...], 1), out)
                 return
             if self.chunks:  # no chunk is wanted twice, so the cache holds one
                 variable.set_var_chunk_cache(math.prod(self.chunks) * variable.dtype.itemsize, 1)
             self._read_pieces(variable, where, out, 0)
 
-    def _read_pieces(self, variable: Any, where: Ranges, out: Array, axis: int) -> None:
-        """In whole chunks, and without the library's strides, which read a value at a time."""
+    def _read_pieces(self, variable: Variable, where: Ranges, out: Array, axis: int) -> None:
+        """Read whole chunks, and avoid the library's strides, which read a value at a time."""
         dense = tuple(range(r.start, r[-1] + 1) for r in where)
         size = math.prod(map(len, dense))
         if size <= _PIECE_VALUES or axis == len(where):
             stored = variable[slices(dense)]
             perf.count("reads")
             perf.count("bytes read", stored.nbytes)
-            self.coding.decode(stored[tuple(slice(None, None, r.step) for r in where)], out)
+            self.conversion.decode(stored[tuple(slice(None, None, r.step) for r in where)], out)
             return
         r, grain = where[axis], self.grain[axis]
         layers = max(_PIECE_VALUES * len(dense[axis]) // size // grain, 1) * grain
@@ -77,25 +81,21 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     return hierarchy.contents_of(path, format, entries, attributes, options)
 
 
-def _opened(path: Path) -> Any:
-    return _library().Dataset(str(path))
-
-
-def _library() -> Any:
+def _opened(path: Path) -> Dataset:
     import netCDF4  # slow to load, and most runs do without
 
-    return netCDF4
+    return netCDF4.Dataset(str(path))
 
 
-def _is_numbers(variable: Any) -> bool:
+def _is_numbers(variable: Variable) -> bool:
     kind = (getattr(variable.datatype, "enum_dict", None) and variable.dtype) or variable.datatype
     return isinstance(kind, np.dtype) and kind.kind in "iuf"
 
 
-def _dates_in(group: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _dates_in(group: Dataset) -> dict[str, object]:
+    found: dict[str, object] = {}
     for name, variable in group.variables.items():
-        if times.merit_of_name(name) and variable.dtype in (str, "S1") and variable.ndim <= 2:
+        if times.score_of_name(name) and variable.dtype in (str, "S1") and variable.ndim <= 2:
             texts = np.asarray(variable[...])
             if texts.dtype == "S1":  # whose last axis is the letters
                 texts = np.ascontiguousarray(texts).view(f"S{max((*texts.shape[-1:], 1))}")
@@ -103,7 +103,7 @@ def _dates_in(group: Any) -> dict[str, Any]:
     return found
 
 
-def _groups(root: Any) -> list[Any]:
+def _groups(root: Dataset) -> list[Dataset]:
     """All groups, level by level."""
     groups = [root]
     for group in groups:
@@ -111,38 +111,39 @@ def _groups(root: Any) -> list[Any]:
     return groups
 
 
-def _path_of(variable: Any) -> str:
+def _path_of(variable: Variable) -> str:
     return f"{variable.group().path.rstrip('/')}/{variable.name}"
 
 
-def _entry(path: Path, variable: Any, variables: Mapping[str, Any]) -> Entry:
-    attributes = _attributes(variable)
-    stored_type, chunks = variable.dtype, variable.chunking()
-    usual_fill = None
-    if stored_type.itemsize > 1:
-        usual_fill = _library().default_fillvals[stored_type.str[1:]]
-    dtype, coding = cf.coding_of(stored_type, attributes, usual_fill)
+def _entry(path: Path, variable: Variable, variables: Mapping[str, Variable]) -> FileEntry:
+    from netCDF4 import default_fillvals
+
+    attributes, stored_type, chunks = _attributes(variable), variable.dtype, variable.chunking()
+    usual_fill = default_fillvals[stored_type.str[1:]] if stored_type.itemsize > 1 else None
+    dtype, conversion = cf.conversion_of(stored_type, attributes, usual_fill)
     chunks = tuple(chunks) if isinstance(chunks, list) else None
-    stored = NetcdfArray(variable.shape, dtype, path, _path_of(variable), chunks, coding=coding)
-    auxiliary = [
-        found
-        for name in conventions.text(attributes, "coordinates").split()
-        for found in _by_proximity(name, variable.group(), variables)
-    ]
+    stored = NetcdfArray(
+        variable.shape, dtype, path, _path_of(variable), chunks, conversion=conversion
+    )
+    listed = conventions.text(attributes, "coordinates").split()
+    auxiliary = [v for name in listed for v in _by_proximity(name, variable.group(), variables)]
     for name in conventions.text(attributes, "grid_mapping").split(":")[:1]:
         for mapping in _by_proximity(name, variable.group(), variables):
             sizes = {k: v for k, v in _attributes(mapping).items() if k in conventions.RADIUS_KEYS}
             attributes = sizes | attributes
     dimensions = (_dimension(d, variable, auxiliary, variables) for d in variable.get_dims())
-    return Entry(stored, tuple(dimensions), attributes)
+    return FileEntry(stored, tuple(dimensions), attributes)
 
 
 def _dimension(
-    dimension: Any, variable: Any, auxiliary: list[Any], variables: Mapping[str, Any]
+    dimension: NetcdfDimension,
+    variable: Variable,
+    auxiliary: list[Variable],
+    variables: Mapping[str, Variable],
 ) -> Dimension:
-    """Its coordinates are a variable of its own name, or else one of ``auxiliary`` that fits."""
+    """A dimension, with a coordinate variable of its own name or else from ``auxiliary``."""
 
-    def is_along(candidate: Any) -> bool:
+    def is_along(candidate: Variable) -> bool:
         is_text = candidate.dtype == "S1" and candidate.ndim == 2  # whose last axis is the letters
         if candidate.dimensions[:1] != (dimension.name,) or not (candidate.ndim == 1 or is_text):
             return False
@@ -156,18 +157,18 @@ def _dimension(
     if by_name is None:  # these say what an axis is even where no attribute lists them
         unlisted = (_by_proximity(name, variable.group(), variables) for name in _TELLING_NAMES)
         auxiliary = [*auxiliary, *itertools.chain(*unlisted)]
-    fitting = [
-        candidate
-        for candidate in filter(is_along, auxiliary)
-        if (letter := axis_of(candidate.name, _attributes(candidate)))
-        if letter != "t" or by_name in (None, "t")  # when each level was measured is no height
-    ]
+    # When each level was measured is no height.
+    unfit = (None,) if by_name in (None, "t") else (None, "t")
+    along = filter(is_along, auxiliary)
+    fitting = [v for v in along if axis_of(v.name, _attributes(v)) not in unfit]
     coordinate = next(map(_path_of, filter(_is_numbers, [*namesakes, *fitting])), "")
     has_labels = bool(namesakes) and not coordinate
     return Dimension(dimension.name, coordinate, dimension.isunlimited(), has_labels)
 
 
-def _by_proximity(name: str, group: Any, variables: Mapping[str, Any]) -> Iterator[Any]:
+def _by_proximity(
+    name: str, group: Dataset, variables: Mapping[str, Variable]
+) -> Iterator[Variable]:
     """The variables that ``name`` or a path means in ``group``, then in each group above it."""
     while group is not None:
         path = posixpath.normpath(posixpath.join(group.path, name))
@@ -176,7 +177,7 @@ def _by_proximity(name: str, group: Any, variables: Mapping[str, Any]) -> Iterat
         group = group.parent
 
 
-def _attributes(holder: Any) -> dict[str, Any]:
+def _attributes(holder: Dataset | Variable) -> dict[str, object]:
     attributes = {}
     for key in holder.ncattrs():
         with suppress(KeyError):  # a type that the library cannot read

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from parablocks.io.encoded import Encoding
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.bare import NAME
 from parablocks.io.formats.nrrd_frames import in_grid_space
-from parablocks.io.formats.text import Header, Line, lines_of, plain, without_comment
+from parablocks.io.formats.text import Line, TextHeader, lines_of, plain, without_comment
 from parablocks.io.raw import AT_THE_END, raw_array
 
 _SPELLINGS = {
@@ -36,13 +35,9 @@ _SPELLINGS = {
 _TYPES = {word: code for code, words in _SPELLINGS.items() for word in words.split(", ")}
 _ENCODINGS: dict[str, Encoding | None] = {
     "raw": None,
-    "gzip": "deflate",
-    "gz": "deflate",
-    "bzip2": "bzip2",
-    "bz2": "bzip2",
-    "ascii": "text",
-    "text": "text",
-    "txt": "text",
+    **dict.fromkeys(("gzip", "gz"), "deflate"),
+    **dict.fromkeys(("bzip2", "bz2"), "bzip2"),
+    **dict.fromkeys(("ascii", "text", "txt"), "text"),
     "hex": "hex",
 }
 _USED = (
@@ -55,16 +50,9 @@ _HARMLESS = (
     *("space", "space dimension", "thicknesses"),
 )
 
+_LIST = re.compile(r"list(\s+\d)?", re.IGNORECASE)
+
 Vector = tuple[float, ...]
-
-
-class _Parsed(NamedTuple):
-    """``pairs`` are the writer's own keys. ``rest`` is the lines after the header, from ``end``."""
-
-    header: Header
-    pairs: dict[str, str]
-    rest: Iterator[Line]
-    end: int
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
@@ -78,8 +66,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
                 f"{path} has no field 'endian', which NRRD requires for {dtype.name} values. Add "
                 "the line 'endian: little' or 'endian: big'."
             )
-        is_little = header.choice({"little": True, "big": False}, "endian")
-        dtype = dtype.newbyteorder("<" if is_little else ">")
+        dtype = np.dtype(header.choice({"little": "<", "big": ">"}, "endian") + dtype.str[1:])
 
     paths = header.files("data file", rest, sizes[-1]) if header.has("data file") else [path]
     lines = header.integer("line skip", default=0, least=0)
@@ -111,8 +98,8 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     times = None
     if "t" in axes:
         at = axes.index("t")
-        start, step = origins[at], spacings[at]
-        is_stated = _is_stated(header, at, len(sizes))
+        start, step, keys = origins[at], spacings[at], ("spacings", "axis mins")
+        is_stated = not all(math.isnan(_per_axis(header, key, len(sizes))[at]) for key in keys)
         if directions and any(directions[at]):
             # One coordinate of the file's space is time: the one along which this axis goes.
             coordinate = int(np.argmax(np.abs(directions[at])))
@@ -128,7 +115,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     return Contents("NRRD", grid, variables, column.size("t"), times, _units(header, axes))
 
 
-def _units(header: Header, axes: str) -> DataUnits:
+def _units(header: TextHeader, axes: str) -> DataUnits:
     along = dict(zip(axes, _quoted(header, "units", len(axes)), strict=True))
     in_space = [along.get(letter, "") for letter in "xyz"]
     for count in (2, 3, 4):
@@ -137,8 +124,9 @@ def _units(header: Header, axes: str) -> DataUnits:
     return DataUnits(tuple(in_space), time=along.get("t", ""))
 
 
-def _parsed(path: Path) -> _Parsed:
-    header, pairs, lines, end = Header(path), {}, lines_of(path), 0
+def _parsed(path: Path) -> tuple[TextHeader, dict[str, str], Iterator[Line], int]:
+    """The fields, the writer's own keys, the lines after the header, and the byte where it ends."""
+    header, pairs, lines, end = TextHeader(path), {}, lines_of(path), 0
     is_detached = path.suffix.lower() == ".nhdr"
     first = next((line for line in lines if without_comment(line.text)), None)
     if first is None or not plain(first.text).startswith("nrrd"):
@@ -152,14 +140,12 @@ def _parsed(path: Path) -> _Parsed:
         if _is_pair(line.text):
             key, _, value = line.text.partition(":=")
             pairs[plain(key)] = value.strip()
-        elif header.add(line, ":") == "datafile" and re.fullmatch(
-            r"list(\s+\d)?", header.text("data file"), re.IGNORECASE
-        ):
+        elif header.add(line, ":") == "datafile" and _LIST.fullmatch(header.text("data file")):
             break
     header.require_understood(_USED, _HARMLESS)
     if is_detached:
         header.text("data file")
-    return _Parsed(header, pairs, lines, end)
+    return header, pairs, lines, end
 
 
 def _is_pair(text: str) -> bool:
@@ -181,7 +167,7 @@ def _after_lines(path: Path, start: int, count: int) -> int:
         return file.tell()
 
 
-def _directions(header: Header, count: int) -> list[Vector]:
+def _directions(header: TextHeader, count: int) -> list[Vector]:
     """The step along each axis, which is empty for one that is not in space."""
     if not header.has("space directions"):
         return []
@@ -195,8 +181,8 @@ def _directions(header: Header, count: int) -> list[Vector]:
     raise header.fault(("space directions",), f"{count} vectors such as (1,0,0), or none")
 
 
-def _space_origin(header: Header) -> Vector:
-    """It is empty if the header states none, or only NaN."""
+def _space_origin(header: TextHeader) -> Vector:
+    """The field "space origin". It is empty if the header states none, or only NaN."""
     if plain(header.text("space origin", default="none")) == "none":
         return ()
     count = min(len(header.words("space origin")), 4)
@@ -208,8 +194,8 @@ def _space_origin(header: Header) -> Vector:
     return () if all(map(math.isnan, origin)) else tuple(origin)
 
 
-def _kinds(header: Header, pairs: dict[str, str], count: int) -> list[str]:
-    """Those of the axes. One that its label, its units or 3D Slicer call time has that kind."""
+def _kinds(header: TextHeader, pairs: dict[str, str], count: int) -> list[str]:
+    """The kind of each axis. It is "time" if its label, its units or 3D Slicer say so."""
     kinds = list(map(plain, header.words("kinds"))) if header.has("kinds") else [""] * count
     if len(kinds) != count:
         raise header.fault(("kinds",), f"{count} words")
@@ -222,7 +208,7 @@ def _kinds(header: Header, pairs: dict[str, str], count: int) -> list[str]:
     return kinds
 
 
-def _quoted(header: Header, key: str, count: int) -> list[str]:
+def _quoted(header: TextHeader, key: str, count: int) -> list[str]:
     """The text of each axis, in a field such as: "x" "y" "time"."""
     found = re.findall(r'"([^"]*)"', header.verbatim(key))
     return found if len(found) == count else [""] * count
@@ -238,7 +224,7 @@ def _index_values(pairs: dict[str, str], axis: int, size: int) -> Vector:
 
 
 def _axes(
-    header: Header, sizes: list[int], kinds: list[str], directions: list[Vector], chosen: str
+    header: TextHeader, sizes: list[int], kinds: list[str], directions: list[Vector], chosen: str
 ) -> str:
     """A letter for each axis, the fastest first."""
     letters = []
@@ -263,7 +249,9 @@ def _axes(
     return axes
 
 
-def _axis_ranges(header: Header, sizes: list[int], axes: str) -> tuple[list[float], list[float]]:
+def _axis_ranges(
+    header: TextHeader, sizes: list[int], axes: str
+) -> tuple[list[float], list[float]]:
     """The first sample and the spacing of each axis, for a header without space directions.
 
     Unless the header says otherwise, samples lie at the centres of cells, as Teem and ITK take
@@ -287,11 +275,5 @@ def _axis_ranges(header: Header, sizes: list[int], axes: str) -> tuple[list[floa
     return origins, spacings
 
 
-def _is_stated(header: Header, axis: int, count: int) -> bool:
-    """Whether the header says anything of where the samples of an axis lie."""
-    given = (_per_axis(header, key, count)[axis] for key in ("spacings", "axis mins"))
-    return not all(map(math.isnan, given))
-
-
-def _per_axis(header: Header, key: str, count: int) -> list[float]:
+def _per_axis(header: TextHeader, key: str, count: int) -> list[float]:
     return header.reals(count, key, default=[math.nan] * count)

@@ -8,18 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from parablocks.base.types import Floats
-from parablocks.io.coding import Coding, Mixing
-from parablocks.io.formats.text import Header
+from parablocks.io.conversion import BasisChange, Conversion
+from parablocks.io.formats.text import TextHeader
 from parablocks.io.raw import RawArray
-
-Matrix = Floats
 
 _VECTORS = r"|none|\d?vector|point"  # an axis of no stated kind may be one too
 _COVARIANT_VECTORS = r"covariantvector|3gradient|3?normal"
 _TENSORS = r"[23]d(masked)?(symmetric)?matrix"
 
 
-def in_grid_space(header: Header, stored: RawArray, axis: int, kind: str) -> RawArray:
+def in_grid_space(header: TextHeader, stored: RawArray, axis: int, kind: str) -> RawArray:
     """``stored`` with its components, which lie along ``axis``, turned into the grid's space.
 
     ``kind`` is that of the axis, without case and punctuation. Lists and colours stay as they are.
@@ -42,12 +40,12 @@ def in_grid_space(header: Header, stored: RawArray, axis: int, kind: str) -> Raw
         matrix = np.asarray(np.linalg.inv(frame).T, float)
     else:
         return stored
-    mixing = Mixing(axis, tuple(map(tuple, matrix.tolist())))
+    change = BasisChange(axis, tuple(map(tuple, matrix.tolist())))
     dtype = np.result_type(stored.dtype, np.float32)
-    return replace(stored, dtype=dtype, coding=Coding(stored.dtype, mixing=mixing))
+    return replace(stored, dtype=dtype, conversion=Conversion(stored.dtype, change=change))
 
 
-def _frame(header: Header) -> Matrix:
+def _frame(header: TextHeader) -> Floats:
     """The header lists the columns of the matrix."""
     count = header.text("measurement frame").count("(")
     if not count:
@@ -55,7 +53,7 @@ def _frame(header: Header) -> Matrix:
     return np.reshape(header.reals(count * count, "measurement frame"), (count, count)).T
 
 
-def _for_tensors(frame: Matrix, is_masked: bool, is_symmetric: bool) -> Matrix:
+def _for_tensors(frame: Floats, is_masked: bool, is_symmetric: bool) -> Floats:
     """The matrix that takes the stored components of a tensor T to those of frame T frame'."""
     size = len(frame)
     places = [(i, j) for i in range(size) for j in range(i if is_symmetric else 0, size)]

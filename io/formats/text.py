@@ -28,7 +28,7 @@ _DESCRIPTIVE = re.compile(
 
 
 class Line(NamedTuple):
-    """``end`` is the byte at which the next line starts."""
+    """A line of a header. ``end`` is the byte at which the next one starts."""
 
     number: int
     text: str
@@ -54,17 +54,17 @@ def without_comment(text: str) -> str:
     return _COMMENT.sub("", text).strip()
 
 
-class _Field(NamedTuple):
+class _HeaderField(NamedTuple):
     line: Line
     value: str
 
 
-class Header:
-    """The fields of a header. Of the ``keys`` that one goes by, the first present counts."""
+class TextHeader:
+    """The fields of a header. Where a method takes several ``keys``, the first present counts."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._fields: dict[str, _Field] = {}
+        self._fields: dict[str, _HeaderField] = {}
         self._lines: list[tuple[Line, str | None, str]] = []  # each with its key and its value
 
     def add(self, line: Line, separators: str) -> str | None:
@@ -76,7 +76,7 @@ class Header:
             self._lines.append((line, None, ""))
             return None
         key, value = plain(match[1]), match[2].strip()
-        self._fields[key] = _Field(line, value)
+        self._fields[key] = _HeaderField(line, value)
         self._lines.append((line, key, value))
         return key
 
@@ -95,11 +95,11 @@ class Header:
         """
         spellings = {plain(key): key for key in used}
         known = {*spellings, *map(plain, harmless)}
-        first: dict[str, _Field] = {}
+        first: dict[str, _HeaderField] = {}
         is_in_note = False  # whose text may go on for several lines
         for line, key, value in self._lines:
             if key in spellings:
-                earlier, before = first.setdefault(key, _Field(line, value))
+                earlier, before = first.setdefault(key, _HeaderField(line, value))
                 if _comparable(before) != _comparable(value):
                     raise self._contradiction(earlier, line)
             if key is None:
@@ -120,7 +120,7 @@ class Header:
                 raise self._not_understood(line, f"{hint}, or put # before it")
 
     def require_agreement(self, options: Mapping[str, object], *keys: str) -> None:
-        """Of the ``keys`` that one choice goes by, those that are present must mean the same."""
+        """Refuse a header in which ``keys``, which are synonyms, choose different ``options``."""
         present = [key for key in keys if self.has(key)]
         for key in present[1:]:
             if self.choice(options, key) != self.choice(options, present[0]):
@@ -131,17 +131,15 @@ class Header:
         present = filter(self.has, keys)
         return max(present, key=lambda key: self._field(key).line.number, default=keys[0])
 
+    def _error_at(self, line: Line, complaint: str) -> FileError:
+        return FileError(f"{self.path}, line {line.number}: {line.text[:200]!r} {complaint}.")
+
     def _not_understood(self, line: Line, advice: str) -> FileError:
-        return FileError(
-            f"{self.path}, line {line.number}: {line.text[:200]!r} is not understood, and could "
-            f"affect the values. {advice}."
-        )
+        return self._error_at(line, f"is not understood, and could affect the values. {advice}")
 
     def _contradiction(self, one: Line, other: Line) -> FileError:
-        return FileError(
-            f"{self.path}, line {other.number}: {other.text[:200]!r} contradicts line "
-            f"{one.number}, {one.text[:200]!r}. Remove one of them."
-        )
+        complaint = f"contradicts line {one.number}, {one.text[:200]!r}. Remove one of them"
+        return self._error_at(other, complaint)
 
     def has(self, *keys: str) -> bool:
         return any(plain(key) in self._fields for key in keys)
@@ -214,10 +212,10 @@ class Header:
         return paths
 
     def fault(self, keys: tuple[str, ...], wanted: str) -> FileError:
-        line = self._field(*keys).line
-        return FileError(f"{self.path}, line {line.number}: {line.text[:200]!r} needs {wanted}.")
+        """The error for a field whose value is not what is ``wanted``."""
+        return self._error_at(self._field(*keys).line, f"needs {wanted}")
 
-    def _field(self, *keys: str) -> _Field:
+    def _field(self, *keys: str) -> _HeaderField:
         for key in map(plain, keys):
             if key in self._fields:
                 return self._fields[key]

@@ -10,14 +10,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.base.types import Array
 from parablocks.comm import InputError
-from parablocks.datamodel import conventions
-from parablocks.io.formats.entries import Dimension, Entry
+from parablocks.datamodel.conventions import Attributes, text
+from parablocks.io.formats.entries import Dimension, FileEntry
 from parablocks.io.formats.text import plain
 from parablocks.io.stored import OpenFiles
 
@@ -61,68 +61,66 @@ class Times(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Steps:
-    """What times are sought for.
+class TimeAxis:
+    """The axis of time for which times are sought.
 
     Attributes:
         field: A variable on the grid.
-        axis: Its axis of time; ``None`` if it has one step and no such axis.
+        number: Which of its axes is time; ``None`` if it has one step and no such axis.
         picks: The chosen index along each of its other axes that are not in space.
     """
 
-    field: Entry
-    axis: int | None
+    field: FileEntry
+    number: int | None
     picks: Mapping[Dimension, int]
 
     @property
     def count(self) -> int:
-        return 1 if self.axis is None else self.field.stored.shape[self.axis]
+        return 1 if self.number is None else self.field.stored.shape[self.number]
 
     @property
     def dimension(self) -> Dimension | None:
-        return None if self.axis is None else self.field.dimensions[self.axis]
+        return None if self.number is None else self.field.dimensions[self.number]
+
+    def has_coordinate(self, entry: FileEntry) -> bool:
+        """Whether ``entry`` is the coordinate variable of this axis."""
+        return self.dimension is not None and entry.stored.inside == self.dimension.coordinate
 
 
 def times_of(
     files: OpenFiles,
-    steps: Steps,
-    entries: Sequence[Entry],
-    groups: Mapping[str, conventions.Attributes],
+    axis: TimeAxis,
+    entries: Sequence[FileEntry],
+    groups: Mapping[str, Attributes],
 ) -> Times | None:
-    """The times of ``steps``, from variables or from the attributes of the field and ``groups``."""
-    nearby = [e for e in entries if e is not steps.field and _is_near(e.group, steps.field)]
-    fitting = [entry for entry in nearby if _index(entry, steps) is not None]
+    """The times of ``axis``, from variables or from the attributes of the field and ``groups``."""
+    nearby = [e for e in entries if e is not axis.field and _is_near(e.group, axis.field)]
+    fitting = [entry for entry in nearby if _index(entry, axis) is not None]
 
     # The best by its name or its attributes wins, then the nearest, then a variable.
-    found: list[tuple[tuple[int, int, bool], Entry | Times]] = []
+    found: dict[tuple[int, int, bool], FileEntry | Times] = {}
     for entry in fitting:
-        if (merit := _merit(entry, steps)) and (steps.count == 1 or _varies(entry, steps)):
-            found.append(((merit, len(entry.group), True), entry))
-    holders = {**groups, steps.field.stored.inside: steps.field.attributes}
+        if (score := _score(entry, axis)) and _covers(entry, axis):
+            found.setdefault((score, len(entry.group), True), entry)
+    holders = {**groups, axis.field.stored.inside: axis.field.attributes}
     for place, attributes in holders.items():
-        is_near = place == steps.field.stored.inside or _is_near(place, steps.field)
+        is_near = place == axis.field.stored.inside or _is_near(place, axis.field)
         for key in attributes if is_near else ():
-            if (merit := merit_of_name(key)) and (stated := _in_attribute(attributes, key, steps)):
-                found.append(((merit, len(place), False), stated))
+            if (score := score_of_name(key)) and (stated := _in_attribute(attributes, key, axis)):
+                found.setdefault((score, len(place), False), stated)
     if found:
-        best = max(found, key=lambda candidate: candidate[0])[1]
-        return best if isinstance(best, Times) else _read(files, best, steps)
-    return (
-        _of_forecast(files, fitting, steps)
-        or _of_own_coordinate(files, fitting, steps)
-        or _of_group_beside(files, entries, steps)
-    )
+        best = found[max(found)]
+        return best if isinstance(best, Times) else _read(files, best, axis)
+    derived = _of_forecast(files, fitting, axis) or _of_coordinate(files, fitting, axis)
+    return derived or _of_sibling(files, entries, axis)
 
 
-def dates_as_attributes(name: str, texts: Array) -> dict[str, Any]:
+def dates_as_attributes(name: str, texts: Array) -> dict[str, object]:
     """A variable of dates in text, such as WRF's ``Times``, as numbers that ``times_of`` finds.
 
     The result is empty unless every text is a date in the form of ISO 8601.
     """
-    words = [
-        conventions.text({name: text}, name).rstrip("Z").replace("_", "T")
-        for text in np.ravel(texts)
-    ]
+    words = [text({name: date}, name).rstrip("Z").replace("_", "T") for date in np.ravel(texts)]
     if not words or not all(re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", w) for w in words):
         return {}
     try:
@@ -134,15 +132,13 @@ def dates_as_attributes(name: str, texts: Array) -> dict[str, Any]:
     return {name: seconds, f"{name}_units": f"seconds since {day}"}
 
 
-def is_reference(name: str, attributes: conventions.Attributes) -> bool:
+def is_reference(name: str, attributes: Attributes) -> bool:
     """Whether a variable is the time at which a forecast was started."""
-    if conventions.text(attributes, "_CoordinateAxisType").lower() == "runtime":
+    if text(attributes, "_CoordinateAxisType").lower() == "runtime":
         return True
     # "Hours since the initial time" are not the initial time.
-    description = re.split(
-        r"\b(since|after|from|relative)\b", conventions.text(attributes, "long_name")
-    )[0]
-    words = conventions.text(attributes, "standard_name") or f"{name} {description}"
+    description = re.split(r"\b(since|after|from|relative)\b", text(attributes, "long_name"))[0]
+    words = text(attributes, "standard_name") or f"{name} {description}"
     return not _is_lead(name, attributes) and _REFERENCE.search(plain(words)) is not None
 
 
@@ -150,44 +146,43 @@ def converted(
     times: Sequence[float], units: tuple[str, str], wanted: tuple[str, str]
 ) -> Sequence[float]:
     """``times`` in other units, such as ("hours since 2020-01-02", "standard") or ("s", "")."""
-    if units[0] == wanted[0]:
+    (unit, calendar), (new_unit, new_calendar) = units, wanted
+    if unit == new_unit:
         return times
-    if " since " not in units[0] or " since " not in wanted[0]:
-        have, want = _seconds_in(units[0]), _seconds_in(wanted[0])
+    if " since " not in unit or " since " not in new_unit:
+        have, want = _seconds_in(unit), _seconds_in(new_unit)
         return [time * have / want for time in times] if have and want else times
     if not np.isfinite(times).all():
         return times
     import netCDF4
 
     try:
-        dates = netCDF4.num2date(times, units[0], units[1] or "standard")
-        return list(map(float, netCDF4.date2num(dates, wanted[0], wanted[1] or "standard")))
+        dates = netCDF4.num2date(times, unit, calendar or "standard")
+        return list(map(float, netCDF4.date2num(dates, new_unit, new_calendar or "standard")))
     except (ValueError, OverflowError, TypeError):
-        raise InputError(f"Times in '{units[0]}' cannot be put in '{wanted[0]}'.") from None
+        raise InputError(f"Times in '{unit}' cannot be put in '{new_unit}'.") from None
 
 
-def _is_near(group: str, field: Entry) -> bool:
+def _is_near(group: str, field: FileEntry) -> bool:
     """Whether what lies in ``group`` speaks of ``field``: it is above it, or a header there."""
     place = PurePosixPath(group)
     if place.name.lower() in _HEADER_GROUPS:
         place = place.parent
-    is_listed = any(
-        str(PurePosixPath(d.coordinate).parent) == group for d in field.dimensions if d.coordinate
-    )
-    return is_listed or PurePosixPath(field.group).is_relative_to(place)
+    listed = {str(PurePosixPath(d.coordinate).parent) for d in field.dimensions if d.coordinate}
+    return group in listed or PurePosixPath(field.group).is_relative_to(place)
 
 
-def _index(entry: Entry, steps: Steps) -> tuple[int | slice, ...] | None:
-    """What picks the numbers for ``steps`` out of ``entry``; ``None`` if it has other axes."""
-    if steps.dimension and entry.stored.inside == steps.dimension.coordinate:
+def _index(entry: FileEntry, axis: TimeAxis) -> tuple[int | slice, ...] | None:
+    """What picks the numbers for ``axis`` out of ``entry``; ``None`` if it has other axes."""
+    if axis.has_coordinate(entry):
         return (slice(None),)
-    picks = {dimension.name: pick for dimension, pick in steps.picks.items()}
+    picks = {dimension.name: pick for dimension, pick in axis.picks.items()}
     index: list[int | slice] = []
     for dimension, size in zip(entry.dimensions, entry.stored.shape, strict=True):
-        is_along = steps.dimension is not None and dimension.name in (steps.dimension.name, "")
+        is_along = axis.dimension is not None and dimension.name in (axis.dimension.name, "")
         if size == 1:
             index.append(0)
-        elif is_along and size == steps.count and slice(None) not in index:
+        elif is_along and size == axis.count and slice(None) not in index:
             index.append(slice(None))
         elif dimension.name and picks.get(dimension.name, size) < size:
             index.append(picks[dimension.name])
@@ -196,44 +191,43 @@ def _index(entry: Entry, steps: Steps) -> tuple[int | slice, ...] | None:
     return tuple(index)
 
 
-def _varies(entry: Entry, steps: Steps) -> bool:
-    return slice(None) in (_index(entry, steps) or ())
+def _covers(entry: FileEntry, axis: TimeAxis) -> bool:
+    """Whether ``entry`` has a number for each step."""
+    return axis.count == 1 or slice(None) in (_index(entry, axis) or ())
 
 
-def _read(files: OpenFiles, entry: Entry, steps: Steps) -> Times:
-    values = entry.values(files)[_index(entry, steps) or ()]
-    units = (
-        conventions.text(entry.attributes, "units"),
-        conventions.text(entry.attributes, "calendar"),
-    )
-    return Times(tuple(map(float, np.broadcast_to(values, steps.count))), units)
+def _read(files: OpenFiles, entry: FileEntry, axis: TimeAxis) -> Times:
+    values = entry.values(files)[_index(entry, axis) or ()]
+    units = text(entry.attributes, "units"), text(entry.attributes, "calendar")
+    return Times(tuple(map(float, np.broadcast_to(values, axis.count))), units)
 
 
-def _merit(entry: Entry, steps: Steps) -> int:
+def _score(entry: FileEntry, axis: TimeAxis) -> int:
     """How surely a variable is the time; 0 if it is not."""
     name, attributes = entry.name, entry.attributes
-    standard_name = conventions.text(attributes, "standard_name")
+    standard_name = text(attributes, "standard_name")
     if standard_name != "time" and (_is_something_else(entry) or _is_lead(name, attributes)):
         return 0
-    is_own = steps.dimension is not None and entry.stored.inside == steps.dimension.coordinate
-    is_listed = name in conventions.text(steps.field.attributes, "coordinates").split()
-    is_date = " since " in conventions.text(attributes, "units")
-    is_stated = standard_name == "time" or conventions.text(attributes, "axis").upper() == "T"
-    by_name = merit_of_name(name)
+    is_own = axis.has_coordinate(entry)
+    is_listed = name in text(axis.field.attributes, "coordinates").split()
+    is_date = " since " in text(attributes, "units")
+    is_stated = standard_name == "time" or text(attributes, "axis").upper() == "T"
+    by_name = score_of_name(name)
     if standard_name not in ("", "time") and not is_own:
         return 0
     if not (is_stated or by_name or (is_date and (is_own or is_listed))):
         # Its units alone make it a date. That is the last resort, for it may be that of anything.
-        return int(is_date and not _OTHER_DATES.search(plain(name)))
+        return 1 if is_date and not _OTHER_DATES.search(plain(name)) else 0
     # What the conventions say outweighs the best of names, and the axis' own coordinate both,
     # unless that says nothing of itself and so may only number the steps.
     weight = len(_NAMES) + 1
-    if is_own and not (is_stated or conventions.text(attributes, "units")):
+    if is_own and not (is_stated or text(attributes, "units")):
         return by_name + weight
-    return by_name + weight * (is_date + is_listed + 2 * is_stated + 5 * is_own)
+    evidence = ((is_date, 1), (is_listed, 1), (is_stated, 2), (is_own, 5))
+    return by_name + weight * sum(points for holds, points in evidence if holds)
 
 
-def merit_of_name(name: str) -> int:
+def score_of_name(name: str) -> int:
     """How surely something of this name is the time; 0 if its name does not say so."""
     if name == "T":  # as a rule a temperature, or the time at which a run ends
         return 0
@@ -241,61 +235,58 @@ def merit_of_name(name: str) -> int:
     return next((len(_NAMES) - rank for rank, fit in enumerate(fits) if fit), 0)
 
 
-def _is_something_else(entry: Entry) -> bool:
+def _is_something_else(entry: FileEntry) -> bool:
     """Whether it is the size of a step, a wall clock, a temperature or a forecast's start."""
-    description = plain(conventions.text(entry.attributes, "long_name"))
+    description = plain(text(entry.attributes, "long_name"))
     return (
         _NOT_THE_TIME.search(plain(entry.name)) is not None
         or _DESCRIBES_SOMETHING_ELSE.search(description) is not None
-        or conventions.text(entry.attributes, "units") in ("K", "degC")
+        or text(entry.attributes, "units") in ("K", "degC")
         or is_reference(entry.name, entry.attributes)
     )
 
 
-def _is_lead(name: str, attributes: conventions.Attributes) -> bool:
+def _is_lead(name: str, attributes: Attributes) -> bool:
     """Whether a variable is the time that has passed since the start of a forecast."""
-    return _LEAD.fullmatch(plain(conventions.text(attributes, "standard_name") or name)) is not None
+    return _LEAD.fullmatch(plain(text(attributes, "standard_name") or name)) is not None
 
 
-def _in_attribute(attributes: conventions.Attributes, key: str, steps: Steps) -> Times | None:
+def _in_attribute(attributes: Attributes, key: str, axis: TimeAxis) -> Times | None:
     """The attribute's numbers, if it has one for each step. Text must be nothing but a number."""
     values: Array = np.ravel(attributes[key])
-    if values.size != steps.count:
+    if values.size != axis.count:
         return None
     try:
         times = tuple(map(float, values))
     except (ValueError, TypeError):
         return None
-    units = conventions.text(attributes, f"{key}_units") or conventions.text(
-        attributes, f"{key}_unit"
-    )
+    units = text(attributes, f"{key}_units") or text(attributes, f"{key}_unit")
     return Times(times, (units, ""))
 
 
-def _of_forecast(files: OpenFiles, fitting: Sequence[Entry], steps: Steps) -> Times | None:
-    """A forecast holds at its start plus its lead. Without a start, the lead serves as the time."""
+def _of_forecast(files: OpenFiles, fitting: Sequence[FileEntry], axis: TimeAxis) -> Times | None:
+    """The times of a forecast: its start plus its lead, or the lead alone."""
     starts = [entry for entry in fitting if is_reference(entry.name, entry.attributes)]
     leads = [entry for entry in fitting if _is_lead(entry.name, entry.attributes)]
     if starts and not leads:  # cfgrib's name for it
         leads = [e for e in fitting if e.name == "step" and "units" in e.attributes]
     if not leads:
         return None
-    lead = _read(files, leads[0], steps)
+    lead = _read(files, leads[0], axis)
     if starts:
-        start = _read(files, starts[0], steps)
+        start = _read(files, starts[0], axis)
         unit = start.units[0].partition(" since ")[0]
         later = converted(lead.values, lead.units, (unit, ""))
-        if _varies(starts[0], steps) or _varies(leads[0], steps) or steps.count == 1:
+        if _covers(starts[0], axis) or _covers(leads[0], axis):
             return Times(tuple(np.add(start.values, later).tolist()), start.units)
-    return lead if _varies(leads[0], steps) or steps.count == 1 else None
+    return lead if _covers(leads[0], axis) else None
 
 
-def _of_own_coordinate(files: OpenFiles, fitting: Sequence[Entry], steps: Steps) -> Times | None:
+def _of_coordinate(files: OpenFiles, fitting: Sequence[FileEntry], axis: TimeAxis) -> Times | None:
     """The coordinates of the axis of time, such as months, if nothing better is stated."""
     for entry in fitting:
-        is_own = steps.dimension is not None and entry.stored.inside == steps.dimension.coordinate
-        if is_own and not _is_something_else(entry):
-            found = _read(files, entry, steps)
+        if axis.has_coordinate(entry) and not _is_something_else(entry):
+            found = _read(files, entry, axis)
             # "time_step" may number the steps or give their sizes. Only numbers are whole.
             is_whole = all(time.is_integer() for time in found.values)
             is_counted = is_whole and bool(np.all(np.diff(found.values) > 0))
@@ -304,20 +295,20 @@ def _of_own_coordinate(files: OpenFiles, fitting: Sequence[Entry], steps: Steps)
     return None
 
 
-def _of_group_beside(files: OpenFiles, entries: Sequence[Entry], steps: Steps) -> Times | None:
+def _of_sibling(files: OpenFiles, entries: Sequence[FileEntry], axis: TimeAxis) -> Times | None:
     """The time in a group without fields, such as /scalars beside /fields, if just one has it."""
     with_fields = {entry.group for entry in entries if len(entry.stored.shape) > 1}
-    parent = PurePosixPath(steps.field.group).parent
+    parent = PurePosixPath(axis.field.group).parent
     candidates = [
         entry
         for entry in entries
         if entry.group not in with_fields and PurePosixPath(entry.group).parent == parent
-        if merit_of_name(entry.name) and _merit(entry, steps)
-        if _index(entry, steps) is not None and (steps.count == 1 or _varies(entry, steps))
+        if score_of_name(entry.name) and _score(entry, axis)
+        if _index(entry, axis) is not None and _covers(entry, axis)
     ]
     if len({entry.group for entry in candidates}) != 1:
         return None
-    return _read(files, max(candidates, key=lambda entry: _merit(entry, steps)), steps)
+    return _read(files, max(candidates, key=lambda entry: _score(entry, axis)), axis)
 
 
 def _seconds_in(unit: str) -> float | None:

@@ -13,7 +13,7 @@ from parablocks.comm.box import Index
 from parablocks.datamodel import conventions
 from parablocks.datamodel.grid import Grid
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable, picks_of
-from parablocks.io.formats.entries import Entry
+from parablocks.io.formats.entries import FileEntry
 from parablocks.io.stored import OpenFiles
 
 ROOT = "/VTKHDF"
@@ -24,7 +24,10 @@ _REMEDY = "Open it with VTK's own reader, as a .vtkhdf file."
 
 
 def contents_of(
-    path: Path, entries: Sequence[Entry], attributes: conventions.Attributes, options: ReadOptions
+    path: Path,
+    entries: Sequence[FileEntry],
+    attributes: conventions.Attributes,
+    options: ReadOptions,
 ) -> Contents:
     """The point arrays and the cell arrays are two grids. ``attributes`` are those of ``ROOT``."""
     likely = "ImageData" if "WholeExtent" in attributes else "a mesh"
@@ -57,7 +60,7 @@ def contents_of(
     return replace(found, on_cells=grid == _CELLS)
 
 
-def _chosen(path: Path, grids: list[str], entries: Sequence[Entry], name: str) -> str:
+def _chosen(path: Path, grids: list[str], entries: Sequence[FileEntry], name: str) -> str:
     """The group that ``name`` is, or that has an array of that name."""
     ending = "/" + name.partition(" (")[0].strip("/")
     found = [grid for grid in grids if not name or grid.endswith(ending)]
@@ -89,7 +92,7 @@ def _grid_of_samples(path: Path, attributes: conventions.Attributes, on_cells: b
     return Grid.uniform(np.maximum(cells, 1), centre, spacing, direction)
 
 
-def _times(path: Path, entries: Sequence[Entry], grid: str) -> tuple[float, ...] | None:
+def _times(path: Path, entries: Sequence[FileEntry], grid: str) -> tuple[float, ...] | None:
     offsets = f"{ROOT}/Steps/{grid.rpartition('/')[2]}Offsets"
     times = None
     with OpenFiles() as files:

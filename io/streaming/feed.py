@@ -20,7 +20,7 @@ from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.reading import HeldArray, buffer_bytes, read_in_pieces
 from parablocks.io.streaming.scratch import ScratchCopy
 from parablocks.io.streaming.source import Source
-from parablocks.io.two_phase import Request
+from parablocks.io.two_phase import ReadRequest
 from parablocks.io.volume import Volume
 
 
@@ -141,14 +141,14 @@ class Feed:
         room = (budget - self.source.buffer_bytes) // 2
         self._copy.add(group, [whole for _, whole in self._wholes], room)
 
-    def _requests(self, box: Box, piece: Piece, cut: tuple[slice, ...]) -> Iterator[Request]:
+    def _requests(self, box: Box, piece: Piece, cut: tuple[slice, ...]) -> Iterator[ReadRequest]:
         window = tuple(r[a:b] for r, a, b in zip(self._window, box.start, box.stop, strict=True))
         for name, array in piece.arrays.items():
             out = array[cut] if array.ndim > 3 else array[cut][..., None]
             yield from self._variables[name].requests(window, self._index, out)
 
     @cached_property
-    def _wholes(self) -> list[tuple[Column, Request]]:
+    def _wholes(self) -> list[tuple[Column, ReadRequest]]:
         """Each stored array, with a request for all that is wanted of it."""
         columns = {c.stored.key: c for v in self._variables.values() for c in v.columns}
         return [

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from parablocks.base.types import Array
 from parablocks.io import tiles
+from parablocks.io.block_file import BlockedArray
 from parablocks.io.block_format import SPAN
-from parablocks.io.mosaic import Mosaic
 from parablocks.io.raw import RawArray
 from parablocks.io.stored import OpenFiles, Ranges, Stored, slices
 from parablocks.io.streaming.source import SIEVE_BYTES
-from parablocks.io.two_phase import Request
+from parablocks.io.two_phase import ReadRequest
 
 _PIECE_VALUES = 2**16  # that a library is asked for at once, unless a chunk has more
 _DECODING_COPIES = 4  # of a piece: as stored, unpacked, in the library's cache, and converted
@@ -38,7 +38,7 @@ def buffer_bytes(stored: Stored) -> int:
     whole = math.prod(stored.shape) * stored.dtype.itemsize
     if isinstance(stored, HeldArray):
         return 0
-    if isinstance(stored, Mosaic):
+    if isinstance(stored, BlockedArray):
         return min(SIEVE_BYTES, whole) + 2 * min(SPAN, whole) + _PART_BYTES * len(stored.parts)
     if isinstance(stored, RawArray):
         return min(SIEVE_BYTES, whole) + min(_INFLATING_BYTES, 16 * whole) * stored.is_stream
@@ -46,10 +46,10 @@ def buffer_bytes(stored: Stored) -> int:
     return _DECODING_COPIES * values * stored.dtype.itemsize
 
 
-def read_in_pieces(files: OpenFiles, request: Request) -> None:
+def read_in_pieces(files: OpenFiles, request: ReadRequest) -> None:
     """Libraries make copies of what they are asked for, so they are asked for little at a time."""
     stored, lattice = request.stored, request.lattice
-    if isinstance(stored, RawArray | Mosaic | HeldArray):
+    if isinstance(stored, RawArray | BlockedArray | HeldArray):
         stored.read(files, request.where, request.out)
         return
     shape = tiles.tile_shape(

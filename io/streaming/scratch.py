@@ -21,7 +21,7 @@ from parablocks.io.raw import RawArray
 from parablocks.io.replacing import PendingFiles, write_at
 from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.reading import read_in_pieces
-from parablocks.io.two_phase import Request
+from parablocks.io.two_phase import ReadRequest
 from parablocks.perf import progress
 
 _LARGEST_TILE = 2**25  # bytes
@@ -34,15 +34,15 @@ class ScratchCopy:
         self._folder, self._pending = folder, PendingFiles()
         self._copies: dict[str, list[tuple[Ranges, RawArray]]] = {}
 
-    def instead_of(self, request: Request) -> Request:
+    def instead_of(self, request: ReadRequest) -> ReadRequest:
         """The same values from a copy, if one has them."""
         for copied, copy in self._copies.get(request.stored.key, ()):
             if where := _places(request.where, copied):
-                return Request(copy, where, request.out)
+                return ReadRequest(copy, where, request.out)
         return request
 
     @perf.phase("copy")
-    def add(self, group: Group, wholes: Sequence[Request], room: int) -> None:
+    def add(self, group: Group, wholes: Sequence[ReadRequest], room: int) -> None:
         """Copy what no copy has yet, about ``room`` bytes at a time. Collective."""
         for number, whole in enumerate(w for w in wholes if self.instead_of(w) is w):
             name = self._folder / "parablocks-scratch"
@@ -72,7 +72,9 @@ def _places(wanted: Ranges, among: Ranges) -> Ranges:
     return tuple(places)
 
 
-def _share(group: Group, whole: Request, room: int, turn: int) -> Iterator[tuple[Ranges, Array]]:
+def _share(
+    group: Group, whole: ReadRequest, room: int, turn: int
+) -> Iterator[tuple[Ranges, Array]]:
     """This rank's tiles of whole chunks. A stream's chunk comes a part at a time."""
     stored, ones = whole.stored, (1,) * len(whole.where)
     count = max(room // stored.dtype.itemsize, 1)
@@ -90,7 +92,7 @@ def _share(group: Group, whole: Request, room: int, turn: int) -> Iterator[tuple
                 for where in (whole.lattice.within(box) for _, box in cut):
                     if all(where):
                         values = np.empty(tuple(map(len, where)), stored.dtype)
-                        read_in_pieces(files, Request(stored, where, values))
+                        read_in_pieces(files, ReadRequest(stored, where, values))
                         yield where, values
                 stored.finish(files)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.files import FileError
@@ -16,7 +16,7 @@ from parablocks.bridge import datasets
 from parablocks.comm import Box, Group
 from parablocks.comm.memory import require_memory
 from parablocks.io import series
-from parablocks.io.block_file import BlockFile, Outline, require
+from parablocks.io.block_file import BlockFile, UnreadBlock, require
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.assembly import Assembly
@@ -35,7 +35,7 @@ class DataFile(BlockFile):
         super().__init__(path)
         if not (isinstance(self.description, dict) and "vtk" in self.description):
             raise FileError(f"{path} holds no VTK data. Read it with parablocks.io.BlockFile.")
-        with self.trusting("the description"):
+        with self.validating("the description"):
             self.root: Node = self.description["vtk"]
             self.kind: str = _KINDS[_KINDS.index(self.root["kind"])]
             self.time = float(self.description.get("time", np.nan))
@@ -43,13 +43,13 @@ class DataFile(BlockFile):
             self.frame: list[list[float]] = []  # an image's origin, spacing and direction
             if self.whole and self.kind == "vtkImageData":
                 with OpenFiles() as files:
-                    header = self.outline(files, 0).header
+                    header = self.unread_block(files, 0).header
                 for name, size in (("origin", 3), ("spacing", 3), ("direction", 9)):
                     self.frame.append(np.array(header[name], float).reshape(size).tolist())
 
     @cached_property
     def numbers(self) -> dict[int, list[int]]:
-        """The blocks of each leaf."""
+        """The numbers of the blocks of each leaf."""
         found: dict[int, list[int]] = {}
         for number, gid in enumerate(self.index["gid"].tolist()):
             found.setdefault(gid, []).append(number)
@@ -76,7 +76,7 @@ class BlockFileReader(Reader[list[DataFile]]):
                 )
         return files
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtk.vtkDataObject) -> list[vtk.vtkDataObject]:
         files = self.if_opens()
         return [getattr(vtk, files[0].kind if files else "vtkPolyData")()]
 
@@ -86,20 +86,20 @@ class BlockFileReader(Reader[list[DataFile]]):
             return times
         return list(map(float, range(len(times)))) if len(times) > 1 else []
 
-    def inform(self, opened: list[DataFile], info: Any) -> None:
+    def inform(self, opened: list[DataFile], info: vtkInformation) -> None:
         if whole := opened[0].whole:
             info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(whole), 6)
         announce_frame(info, opened[0].frame)
 
-    def read(self, group: Group, opened: list[DataFile], step: int, output: Any) -> None:
+    def read(
+        self, group: Group, opened: list[DataFile], step: int, output: vtk.vtkDataObject
+    ) -> None:
         file, piece = opened[step], self.piece(group)
-        with file.trusting("its data"), OpenFiles() as files:
+        with file.validating("its data"), OpenFiles() as files:
             share = _Share(file, files, piece, self.wanted_box() if file.whole else None)
-            data = tree.built(file.root, share.leaf)
-            fields = [
-                share.assembly.whole(b)
-                for b in share.outlines(file.numbers.get(COMPOSITE_FIELDS, []))
-            ]
+            data = tree.build_composite(file.root, share.leaf)
+            field_blocks = share.unread_blocks(file.numbers.get(COMPOSITE_FIELDS, []))
+            fields = list(map(share.assembly.whole, field_blocks))
             require_memory(group, share.assembly.size, f"Reading {file.path}")
             share.assembly.read(group)
             for grid, own in share.grids:
@@ -119,39 +119,41 @@ class _Share:
     ) -> None:
         self._file, self._files, self._piece, self._within = file, files, piece, within
         self.assembly = Assembly()
-        self.grids: list[tuple[Any, Box]] = []
+        self.grids: list[tuple[vtk.vtkDataObject, Box]] = []
 
         # The blocks that are not cut anew are dealt out leaf by leaf, so that few leaves are split.
-        dealt = (node for node in tree.leaves_of(file.root) if node["layout"] != "tiled")
+        leaves = (node for node in tree.nodes_of(file.root) if "leaf" in node)
+        dealt = (node for node in leaves if node["layout"] != "tiled")
         order = [number for node in dealt for number in file.numbers[node["leaf"]]]
         self._dealt = {order[at] for at in piece.share(len(order))}
 
-    def outlines(self, numbers: Sequence[int]) -> list[Outline]:
-        return [self._file.outline(self._files, number) for number in numbers]
+    def unread_blocks(self, numbers: Sequence[int]) -> list[UnreadBlock]:
+        return [self._file.unread_block(self._files, number) for number in numbers]
 
-    def leaf(self, node: Node) -> Any:
+    def leaf(self, node: Node) -> vtk.vtkDataObject:
         numbers, is_root = self._file.numbers[node["leaf"]], node is self._file.root
         own = [number for number in numbers if number in self._dealt]
         if node["layout"] == "partitioned":
             parts = getattr(vtk, tree.PARTITIONED[tree.PARTITIONED.index(node["kind"])])()
             parts.SetNumberOfPartitions(len(numbers))
-            for number, block in zip(own, self.outlines(own), strict=True):
+            for number, block in zip(own, self.unread_blocks(own), strict=True):
                 parts.SetPartition(numbers.index(number), self.assembly.whole(block))
             return parts
         if node["layout"] == "tiled":
             return self._tile(node, numbers, is_root)
         if node["layout"] == "joined" and (own or is_root):
-            return self.assembly.joined(self.outlines(own), *self.outlines((own or numbers)[:1]))
-        return self.assembly.whole(*self.outlines(own)) if own else None
+            model = self._file.unread_block(self._files, (own or numbers)[0])
+            return self.assembly.joined(self.unread_blocks(own), model)
+        return self.assembly.whole(*self.unread_blocks(own)) if own else None
 
-    def _tile(self, node: Node, numbers: list[int], is_root: bool) -> Any:
+    def _tile(self, node: Node, numbers: list[int], is_root: bool) -> vtk.vtkDataObject:
         own, held = self._piece.of(_box(node), self._within)
         if not (held.size or is_root):
             return None
         index = self._file.index[numbers]
         touch = ((index["start"] < held.stop) & (index["stop"] > held.start)).all(axis=1)
-        blocks = self.outlines(np.compress(touch, numbers).tolist() if held.size else [])
-        grid = self.assembly.tiled(blocks, self.outlines(numbers[:1])[0], held)
+        blocks = self.unread_blocks(np.compress(touch, numbers).tolist() if held.size else [])
+        grid = self.assembly.tiled(blocks, self._file.unread_block(self._files, numbers[0]), held)
         self.grids.append((grid, own))
         return grid
 

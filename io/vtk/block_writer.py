@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.files import FileError, FilePath
@@ -23,8 +24,8 @@ from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
+from parablocks.io.vtk.piece_layout import layout_of_pieces
 from parablocks.io.vtk.steps import with_their_pieces
-from parablocks.io.vtk.survey import survey
 
 COMPOSITE_FIELDS = -1  # the id of the block that has a composite's own field data
 
@@ -50,10 +51,12 @@ class BlockFileWriter(Filter):
         self.Update()
         return int(not self._error)
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [pieces.new("vtkTable")]  # which stays empty: ParaView updates only outputs
 
-    def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
+    def RequestUpdateExtent(
+        self, request: vtkInformation, inputs: Sequence[vtkInformationVector], outputs: object
+    ) -> int:
         info, group = inputs[0].GetInformationObject(0), Group(self.GetCommunicator())
         if not host.input_algorithm(self).IsA("vtkTrivialProducer"):  # which has its piece already
             info.Set(Pipeline.UPDATE_PIECE_NUMBER(), group.rank)
@@ -63,7 +66,9 @@ class BlockFileWriter(Filter):
             info.Set(Pipeline.UPDATE_TIME_STEP(), times[0])
         return 1
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
         if not self.FileName:
             raise InputError("No file is named. Set FileName.")
         path, times = Path(self.FileName), self._times()
@@ -81,7 +86,7 @@ class BlockFileWriter(Filter):
                 write_data(group, targets[step], data, step)
 
     def _times(self) -> tuple[float, ...]:
-        """Those to write, one after another. None if it is only the current one."""
+        """The times to write, one after another. It is empty if only the current one is written."""
         times = self.GetInputInformation(0, 0).Get(Pipeline.TIME_STEPS())
         return times if times and self.GetWriteTimeSteps() else ()
 
@@ -89,17 +94,17 @@ class BlockFileWriter(Filter):
 class _UncopiedSteps(TimeSteps):
     """A writer is done with each step before the next, and takes tables and empty data too."""
 
-    def current(self) -> list[Any]:
+    def current(self) -> list[vtkDataObject]:
         return [self.data]
 
 
-def write_data(group: Group, path: FilePath, data: Any, step: int | None = None) -> None:
+def write_data(group: Group, path: FilePath, data: vtkDataObject, step: int | None = None) -> None:
     """Write every rank's ``data`` as a block file, perhaps a ``step`` of a series. Collective."""
-    root, chosen = survey(group, data)
+    root, chosen = layout_of_pieces(group, data)
     blocks = [pieces.as_block(piece, leaf) for leaf, own in enumerate(chosen) for piece in own]
     if group.rank == 0 and datasets.is_composite(data) and arrays.each(data.GetFieldData()):
         blocks.append(pieces.fields_of(data, COMPOSITE_FIELDS))
-    description: dict[str, Any] = {"vtk": root}
+    description: dict[str, object] = {"vtk": root}
     if (time := pieces.time_of(data)) is not None:
         description["time"] = time
     if step is not None:

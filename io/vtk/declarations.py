@@ -5,11 +5,11 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkDataArraySelection
 
 from parablocks.bridge.arrays import legible
+from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.parameters import Declaration, Text, Texts
 
 
@@ -20,8 +20,8 @@ class FileToWrite(Text):
 class FilesToRead(Texts):
     """One path or a series of them. One alone is returned as it was given."""
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
-        def given(reader: Any) -> Any:
+    def methods(self) -> dict[str, Callable[..., object]]:
+        def given(reader: Filter) -> object:
             names = self.stored(reader)
             return names if len(names) > 1 else next(iter(names), None)
 
@@ -38,7 +38,7 @@ class ArraySelection(Declaration):
 
     where: str = "Point"
 
-    def methods(self) -> dict[str, Callable[..., Any]]:
+    def methods(self) -> dict[str, Callable[..., object]]:
         where, of = self.where, self.of
         return {
             f"Get{where}DataArraySelection": lambda reader: self._current(reader),
@@ -48,21 +48,21 @@ class ArraySelection(Declaration):
             f"Set{where}ArrayStatus": lambda r, name, on: of(r).SetArraySetting(name, int(on)),
         }
 
-    def in_words(self, filter_: Any) -> str:
+    def in_words(self, filter_: Filter) -> str:
         selection = self._current(filter_)
         names = map(selection.GetArrayName, range(selection.GetNumberOfArrays()))
         off = sorted(repr(name) for name in names if not selection.GetArraySetting(name))
         return f"off for {', '.join(off)}" if off else "on for all arrays"
 
-    def of(self, reader: Any) -> Any:
+    def of(self, reader: Filter) -> vtkDataArraySelection:
         """The reader's ``vtkDataArraySelection``, a change to which is a change to the reader."""
         if (key := f"_{self.name}") not in vars(reader):
-            selection = vars(reader)[key] = vtkDataArraySelection()
+            setattr(reader, key, selection := vtkDataArraySelection())
             selection.SetUnknownArraySetting(1)
             _forward_changes(selection, reader)
         return vars(reader)[key]
 
-    def offer(self, reader: Any, names: Iterable[str]) -> None:
+    def offer(self, reader: Filter, names: Iterable[str]) -> None:
         """List ``names`` and no others, each as it was set."""
         selection = self.of(reader)
         settings = {name: selection.GetArraySetting(name) for name in map(legible, names)}
@@ -72,14 +72,14 @@ class ArraySelection(Declaration):
             selection.AddArray(name, bool(is_on))
         _forward_changes(selection, reader)
 
-    def chosen(self, reader: Any, names: Iterable[str]) -> list[str]:
+    def chosen(self, reader: Filter, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.of(reader).GetArraySetting(legible(name))]
 
-    def _current(self, reader: Any) -> Any:
+    def _current(self, reader: Filter) -> vtkDataArraySelection:
         reader.offer_arrays()
         return self.of(reader)
 
 
-def _forward_changes(selection: Any, reader: Any) -> None:
+def _forward_changes(selection: vtkDataArraySelection, reader: Filter) -> None:
     weak = weakref.ref(reader)  # an observer's strong reference would never be collected
     selection.AddObserver("ModifiedEvent", lambda *_: (alive := weak()) and alive.Modified())

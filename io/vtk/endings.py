@@ -10,16 +10,15 @@ import operator
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from vtkmodules.util import vtkConstants
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.units import UNIT_FIELDS
 from parablocks.comm import Group, InputError
 from parablocks.io.vtk import pieces, tree
-from parablocks.io.vtk.files import XML_ENDINGS
+from parablocks.io.vtk.vtk_readers import XML_ENDINGS
 
 BLOCKS, COMPOSITE = ".pblk", ".vtm"
 ONE_FILE = tuple(f".{ending}" for ending in XML_ENDINGS.values())
@@ -30,7 +29,7 @@ ALL = (BLOCKS, *SUMMARIES, COMPOSITE, *ONE_FILE)
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def endings_for(data: Any) -> tuple[str, ...]:
+def endings_for(data: vtkDataObject) -> tuple[str, ...]:
     """The ending of the summary for ``data``, and that of a file that holds it all, if any can."""
     if datasets.is_composite(data):
         return (COMPOSITE,)
@@ -38,8 +37,8 @@ def endings_for(data: Any) -> tuple[str, ...]:
     return (f".p{ending}", f".{ending}") if ending else ()
 
 
-def obstacles_to(group: Group, data: Any, in_pieces: bool) -> dict[str, str]:
-    """The endings for this kind of data, each with why it will not do, or with "". Collective."""
+def obstacles_to(group: Group, data: vtkDataObject, in_pieces: bool) -> dict[str, str]:
+    """For each ending of this kind of data, why it will not do, or "". Collective."""
     own = dict.fromkeys((*endings_for(data), COMPOSITE, BLOCKS), "")
     found: dict[str, str] = {}
     for ending in own:
@@ -57,7 +56,7 @@ def require_suitable(path: Path, obstacles: Mapping[str, str]) -> None:
         raise InputError(f"{path} cannot hold this result: {cause}. Its name must end in {choice}.")
 
 
-def _causes_against(ending: str, data: Any, in_pieces: bool) -> Iterator[str]:
+def _causes_against(ending: str, data: vtkDataObject, in_pieces: bool) -> Iterator[str]:
     if ending == BLOCKS:
         return
     yield from _against_xml(data)
@@ -66,9 +65,9 @@ def _causes_against(ending: str, data: Any, in_pieces: bool) -> Iterator[str]:
     is_summary, is_table = ending in SUMMARIES, data.IsA("vtkTable")
     if in_pieces and not (is_summary or is_table):
         yield "it comes in several pieces"
-    if is_summary and data.IsA("vtkImageData") and _is_turned(data):
+    if is_summary and data.IsA("vtkImageData") and not data.GetDirectionMatrix().IsIdentity():
         yield "the image is turned or mirrored, and ParaView would open it along x, y and z"
-    for place, array in _arrays_in(data):
+    for place, array in pieces.data_arrays(data):
         name, kind = arrays.text(array.GetName()), array.GetDataType()
         is_about_a_grid = place == "field" and name in UNIT_FIELDS  # which a table can do without
         if kind == vtkConstants.VTK_STRING and is_summary and is_table and not is_about_a_grid:
@@ -83,28 +82,18 @@ def _causes_against(ending: str, data: Any, in_pieces: bool) -> Iterator[str]:
             yield f"ParaView 5.11 can misread its bit array '{name}'"
 
 
-def _is_turned(image: Any) -> bool:
-    return not np.array_equal(image.GetDirectionMatrix().GetData(), np.eye(3).ravel())
-
-
-def _against_xml(data: Any) -> Iterator[str]:
-    root, found = tree.taken_apart(data)
+def _against_xml(data: vtkDataObject) -> Iterator[str]:
+    root, found = tree.split_into_leaves(data)
     parts = [part for some in found.values() for part in some]
     for part in parts:
         if not endings_for(part):
             yield f"VTK's XML has no form for a {part.GetClassName()}"
-    names = list(tree.names_in(root))
+    names = [node["name"] for node in tree.nodes_of(root) if "name" in node]
     for holder in [data, *parts] if datasets.is_composite(data) else parts:
-        for _, array in _arrays_in(holder):
+        for _, array in pieces.data_arrays(holder):
             spec = arrays.ArraySpec.of(array)
             names += [spec.name, spec.units, *map(arrays.text, spec.component_names)]
             if spec.vtk_type == vtkConstants.VTK_VARIANT:
                 yield f"VTK's XML has no form for the variant array '{spec.name}'"
     for name in filter(NOT_IN_XML.search, names):
         yield f"XML cannot spell the name {name!a}"
-
-
-def _arrays_in(data: Any) -> Iterator[tuple[str, Any]]:
-    for place, number in pieces.PLACES.items():
-        if holder := data.GetAttributesAsFieldData(number):
-            yield from ((place, array) for array in arrays.each(holder))

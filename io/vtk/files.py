@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkVersion
-from vtkmodules.vtkCommonDataModel import vtkMultiBlockDataSet
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkMultiBlockDataSet
 
 from parablocks import perf
 from parablocks.base.files import FileError, FilePath, beginning
@@ -20,18 +20,10 @@ from parablocks.io.vtk.listings import is_listing
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.steps import steps_of, with_their_pieces
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
-from parablocks.io.vtk.vtk_readers import XML_ENDINGS, overheard
+from parablocks.io.vtk.vtk_readers import overheard
 from parablocks.io.vtk.xml_reading import read_xml
 
-__all__ = [
-    "XML_ENDINGS",
-    "files_read",
-    "overheard",
-    "own_reader",
-    "read_dataset",
-    "read_parts",
-    "with_their_pieces",
-]
+__all__ = ["files_read", "overheard", "own_reader", "read_dataset", "read_parts"]
 
 # The VTKHDF reader of ParaView 5.11 first takes an image's field data for values on its points, and
 # fails. If those arrays are switched off it still reads them, and rightly.
@@ -46,10 +38,11 @@ def own_reader(path: Path) -> Reader[Any] | None:
     return BlockFileReader() if is_blocks else BlockVolumeReader()
 
 
-def read_dataset(file: FilePath, comm: Communicator | None = None) -> Any:
-    """The data in ``file``, or with ``comm`` this rank's piece; of a series, its first step.
+def read_dataset(file: FilePath, comm: Communicator | None = None) -> vtkDataObject:
+    """Read any format that the commands take; of a series, its first step. Collective.
 
-    Collective.
+    Returns:
+        The data in ``file``, or with the communicator ``comm`` this rank's piece of it.
     """
     with Group(comm) as group:
         if (reader := own_reader(path := Path(file))) is None:
@@ -71,7 +64,7 @@ def files_read(file: FilePath) -> list[Path]:
     return reader.files_read()
 
 
-def read_parts(group: Group, paths: Sequence[Path], time: float | None = None) -> Any:
+def read_parts(group: Group, paths: Sequence[Path], time: float | None = None) -> vtkDataObject:
     """This rank's piece of one file; or a composite of several, which are dealt to the ranks."""
     if len(paths) == 1:
         return _read_with_vtk(group, paths[0], time)
@@ -83,7 +76,7 @@ def read_parts(group: Group, paths: Sequence[Path], time: float | None = None) -
 
 
 @perf.phase("read")
-def _read_with_vtk(group: Group, path: Path, time: float | None = None) -> Any:
+def _read_with_vtk(group: Group, path: Path, time: float | None = None) -> vtkDataObject:
     """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
     if vtk_readers.is_xml(path):
         return read_xml(group, path, time)

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkCharArray
+from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkCharArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.base.files import FileError, blaming, size_of
@@ -20,18 +19,14 @@ from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.legacy_scanner import LegacyArray, Scanner
+from parablocks.io.vtk.pieces import PLACES
 
-_HOLDERS = {
-    "": vtkDataObject.FIELD,
-    "POINT_DATA": vtkDataObject.POINT,
-    "CELL_DATA": vtkDataObject.CELL,
-    "ROW_DATA": vtkDataObject.ROW,
-}
+_SECTIONS = {"": "field", "POINT_DATA": "point", "CELL_DATA": "cell", "ROW_DATA": "row"}
 # As Athena writes it. A time of day or a date does not fit.
 _TIME_IN_TITLE = re.compile(rb"\bat time\s*=\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?![-\d.:/])")
 
 
-def read_legacy(group: Group, path: Path) -> Any:
+def read_legacy(group: Group, path: Path) -> vtkDataObject:
     """All of ``path`` on rank 0, and an empty dataset on the others, which read only its header."""
     reader, found = vtk_readers.reader_for(path), []
     if group.rank == 0:
@@ -75,14 +70,14 @@ def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
     return float(stated[1]) if stated else None
 
 
-def _restore_arrays(path: Path, found: list[LegacyArray], data: Any) -> None:
+def _restore_arrays(path: Path, found: list[LegacyArray], data: vtkDataObject) -> None:
     """Add those of ``found`` that VTK has left out of ``data``, or has put in the wrong place.
 
     It keeps only the last FIELD of a dataset, and only the first ids or edge flags.
     """
     for array in found:
         name = arrays.text(unquote_to_bytes(array.name))
-        holder = data.GetAttributesAsFieldData(_HOLDERS[array.section])
+        holder = data.GetAttributesAsFieldData(PLACES[_SECTIONS[array.section]])
         if holder is None or name in arrays.by_name(holder):
             continue
         with _mapped(path) as content:
@@ -91,7 +86,7 @@ def _restore_arrays(path: Path, found: list[LegacyArray], data: Any) -> None:
             _remove_single_value(data, name)
 
 
-def _remove_single_value(data: Any, name: str) -> None:
+def _remove_single_value(data: vtkDataObject, name: str) -> None:
     for place in (vtkDataObject.POINT, vtkDataObject.CELL, vtkDataObject.ROW):
         holder = data.GetAttributesAsFieldData(place)
         array = arrays.by_name(holder).get(name) if holder else None
@@ -111,7 +106,7 @@ def _mapped(path: Path) -> Iterator[mmap.mmap]:
         yield content
 
 
-def _read(content: mmap.mmap, array: LegacyArray) -> Any:
+def _read(content: mmap.mmap, array: LegacyArray) -> vtkAbstractArray:
     """Have VTK read one array, as a file that holds nothing else."""
     from vtkmodules.vtkIOLegacy import vtkDataObjectReader
 

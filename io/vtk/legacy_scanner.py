@@ -56,7 +56,7 @@ _CHUNK = 2**18
 
 @dataclass(frozen=True)
 class LegacyArray:
-    """``section`` is a keyword such as POINT_DATA, or empty for the dataset's own field data."""
+    """Where an array lies. ``section`` is POINT_DATA or the like, or empty for field data."""
 
     section: str
     name: bytes
@@ -73,7 +73,7 @@ class _LeftToVtk(Exception):
 
 
 class Scanner:
-    """It raises ``FileError`` where ``content``, that of ``path``, holds less than it claims.
+    """Walks ``content``, the bytes of ``path``, and refuses it if it holds less than it claims.
 
     With ``header_only`` it stops before the points, and before any array on points or cells.
     """
@@ -290,7 +290,7 @@ class Scanner:
             self._at, left = self._at + passed, left - len(ends)
 
     def _require_numbers(self, text: bytes, count: int) -> None:
-        """``text`` is what comes next."""
+        """Refuse ``text``, which comes next in the file, if it has a word that is no number."""
         if strange := _NO_NUMBER.search(text):
             line = self._content[: self._at + strange.start()].count(b"\n") + 1
             word = strange[0].decode(errors="replace")
@@ -299,14 +299,14 @@ class Scanner:
             )
 
     def _binary_string(self) -> None:
-        """The first two bits tell how many bytes state the length."""
+        """Pass a string. Its first two bits tell how many bytes state its length."""
         first = self._content[self._bytes(1)]
         size = (8, 4, 2, 1)[first >> 6]
         rest = self._content[self._bytes(size - 1) : self._at]
         self._bytes(int.from_bytes(bytes([first & 0x3F]) + rest, "big"))
 
     def _metadata(self, components: int) -> None:
-        """It ends with an empty line, but a component's name may be empty too."""
+        """Pass METADATA. It ends with an empty line, but a component's name may be empty too."""
         self._word()
         self._line()
         while line := self._line().strip():
@@ -378,7 +378,7 @@ class Scanner:
 
 
 def _ends_of_numbers(text: bytes) -> NDArray[np.intp]:
-    """Where each ends: at a space, or at a minus sign where Fortran has left no room for one."""
+    """Where each number ends: at a space, or at a minus sign that Fortran put right after it."""
     codes = np.frombuffer(text, np.uint8)
     before, after = codes[:-1], codes[1:]
     ends = (before > ord(" ")) & (after <= ord(" "))

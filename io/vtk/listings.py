@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import math
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,8 @@ from parablocks.base.files import FileError, beginning, blaming, size_of
 ENDINGS = (".pvd", ".series")
 
 
-class _Entry(NamedTuple):
-    """Two entries of one time are different parts of it if their ``label`` differs."""
+class _ListedFile(NamedTuple):
+    """A line of a listing. Those of one time are different parts if their ``label`` differs."""
 
     time: float | None
     file: Path
@@ -48,7 +47,7 @@ def listed_steps(path: Path) -> list[tuple[float | None, list[Path]]]:
     return [(step[0].time, list(dict.fromkeys(entry.file for entry in step))) for step in steps]
 
 
-def _steps_of_parts(path: Path, entries: list[_Entry]) -> list[list[_Entry]]:
+def _steps_of_parts(path: Path, entries: list[_ListedFile]) -> list[list[_ListedFile]]:
     """Tell the parts of a step from those that a restarted run has written again.
 
     A run lists the parts of a step one after another. Such a batch takes the place of the earlier
@@ -56,9 +55,9 @@ def _steps_of_parts(path: Path, entries: list[_Entry]) -> list[list[_Entry]]:
     """
     runs = [list(run) for _, run in itertools.groupby(entries, lambda entry: entry.time)]
     # If no time does without repeated labels, they were not meant to tell the parts apart.
-    are_labels_used = not all(map(_has_repeats, runs))
+    are_labels_used = any(len({entry.label for entry in run}) == len(run) for run in runs)
     batches = [batch for run in runs for batch in _batches(run)] if are_labels_used else runs
-    by_time: dict[float | None, list[list[_Entry]]] = {}
+    by_time: dict[float | None, list[list[_ListedFile]]] = {}
     replaced = set()
     for batch in batches:
         time, labels = batch[0].time, {entry.label for entry in batch}
@@ -75,13 +74,9 @@ def _steps_of_parts(path: Path, entries: list[_Entry]) -> list[list[_Entry]]:
     return [list(itertools.chain(*batches)) for batches in by_time.values()]
 
 
-def _has_repeats(run: list[_Entry]) -> bool:
-    return max(Counter(entry.label for entry in run).values()) > 1
-
-
-def _batches(run: list[_Entry]) -> Iterator[list[_Entry]]:
+def _batches(run: list[_ListedFile]) -> Iterator[list[_ListedFile]]:
     """Cut entries of one time wherever a label comes again."""
-    batch: dict[tuple[str, ...], _Entry] = {}
+    batch: dict[tuple[str, ...], _ListedFile] = {}
     for entry in run:
         if entry.label in batch:
             yield list(batch.values())
@@ -94,7 +89,7 @@ def _is_collection(path: Path) -> bool:
     return path.suffix.lower() == ".pvd"
 
 
-def _entries(path: Path) -> list[_Entry]:
+def _entries(path: Path) -> list[_ListedFile]:
     content = beginning(path, size_of(path))
     with blaming(path, "understood", Exception):
         if not _is_collection(path):
@@ -103,15 +98,15 @@ def _entries(path: Path) -> list[_Entry]:
         entries = []
         for element in ElementTree.fromstring(content).iter("DataSet"):
             entry = _entry(path, element.get("timestep") or None, element.get("file"))
-            label = (
-                *(element.get(key, "") for key in ("group", "name", "part")),
-                entry.file.suffix,
-            )
-            entries.append(_Entry(entry.time, entry.file, label, bool(element.get("part"))))
+            names = (element.get(key, "") for key in ("group", "name", "part"))
+            label = (*names, entry.file.suffix)
+            entries.append(_ListedFile(entry.time, entry.file, label, bool(element.get("part"))))
         return entries
 
 
-def _entry(listing: Path, time: str | float | None, name: str | None) -> _Entry:
+def _entry(listing: Path, time: str | float | None, name: str | None) -> _ListedFile:
     if not name or not (time is None or math.isfinite(float(time))):
         raise ValueError("each entry needs a file's name and a finite time")
-    return _Entry(None if time is None else float(time), listing.parent / name.replace("\\", "/"))
+    return _ListedFile(
+        None if time is None else float(time), listing.parent / name.replace("\\", "/")
+    )

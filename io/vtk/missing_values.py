@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
+from vtkmodules.vtkCommonCore import vtkDataArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 
+from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Group
 from parablocks.io import fill_values
-from parablocks.io.coding import representable
+from parablocks.io.conversion import representable
 
 _SAMPLES = 2**12  # of each array of each dataset, about
 _ID_ROLES = {vtkDataSetAttributes.GLOBALIDS, vtkDataSetAttributes.PEDIGREEIDS}
 
 
-def mark_missing(data: Any, marks: Sequence[float]) -> None:
+def mark_missing(data: vtkDataObject, marks: Sequence[float]) -> None:
     """Put NaN for ``marks`` in the point and cell arrays of ``data``.
 
     Integers that can be one of them become floats, on every rank alike.
@@ -33,9 +34,9 @@ def mark_missing(data: Any, marks: Sequence[float]) -> None:
         spec.attach(spec.holding(marked), holder)
 
 
-def fill_warnings(group: Group, data: Any) -> list[str]:
+def fill_warnings(group: Group, data: vtkDataObject) -> list[str]:
     """A warning for each value that looks like a fill value. Collective."""
-    samples: dict[str, list[Any]] = {}
+    samples: dict[str, list[Array]] = {}
     for _, array in _measured_arrays(data):
         values = arrays.to_numpy(array)
         stride = len(values) // _SAMPLES // 2 * 2 + 1
@@ -44,7 +45,7 @@ def fill_warnings(group: Group, data: Any) -> list[str]:
     return fill_values.warnings_for_samples(group, joined)
 
 
-def _measured_arrays(data: Any) -> Iterator[tuple[Any, Any]]:
+def _measured_arrays(data: vtkDataObject) -> Iterator[tuple[vtkDataSetAttributes, vtkDataArray]]:
     """The arrays of numbers with their point or cell data, less ids and VTK's own bookkeeping."""
     for dataset in (part for part in datasets.parts_of(data) if part.IsA("vtkDataSet")):
         for holder in (dataset.GetPointData(), dataset.GetCellData()):

@@ -47,7 +47,8 @@ class PieceFolder:
         ours, foreign = [], set()
         for path, match in found.items():
             inputs.protect(path, f"A piece of {self.summary} has that name. Choose another name.")
-            if (path in listed and not path.is_symlink()) or _is_marked(path):
+            is_listed = path in listed and not path.is_symlink()
+            if is_listed or (path.is_file() and MARK in beginning(path, _FIRST_LINE_BYTES)):
                 require_writable(path)
                 ours.append(path)
             elif int(match[1]) < count:
@@ -84,7 +85,3 @@ class PieceFolder:
                 if name := element.get("Source") or element.get("file"):
                     listed.add(self.summary.parent / name)
         return listed
-
-
-def _is_marked(path: Path) -> bool:
-    return path.is_file() and MARK in beginning(path, _FIRST_LINE_BYTES)

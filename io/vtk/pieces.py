@@ -6,12 +6,13 @@ Keys of arrays are "point/NAME", "cell/NAME", "row/NAME" and "field/NAME" for da
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
+from vtkmodules.vtkCommonCore import vtkAbstractArray
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
@@ -39,28 +40,40 @@ PLACES = {
 }
 
 
-def kind_of(data: Any) -> str:
+def kind_of(data: vtk.vtkDataObject) -> str:
     for kind in KINDS:
         if data.IsA(kind):
             return kind
     raise InputError(f"A {data.GetClassName()} cannot be written, only datasets and tables.")
 
 
-def is_empty(data: Any) -> bool:
+def is_empty(data: vtk.vtkDataObject) -> bool:
     if data.IsA("vtkTable"):
         return not data.GetNumberOfRows()
     return not (data.GetNumberOfPoints() and (kind_of(data) not in GRIDS or owned(data).size))
 
 
-def owned(grid: Any) -> Box:
+def owned(grid: vtk.vtkDataObject) -> Box:
     """The points of a grid without its ghost layers."""
-    return partition_of(grid).owned_box.moved(datasets.box_of(grid.GetExtent()).start)
+    points = datasets.box_of(grid.GetExtent())
+    return partition_of(grid).owned_box.moved(points.start) if points.size else points
 
 
-def as_block(data: Any, gid: int) -> StoredBlock:
-    """Its arrays are views of those of ``data`` where they can be."""
+def box_of_array(key: str, points: Box) -> Box:
+    """The indices that a grid's array ``key`` has within ``points``."""
+    place = key.partition("/")[0]
+    if place in ("point", "points"):
+        return points
+    if place == "cell":
+        return cells_in(points)
+    axis = ["z", "y", "x"].index(place)
+    return Box(points.start[axis : axis + 1], points.stop[axis : axis + 1])
+
+
+def as_block(data: vtk.vtkDataObject, gid: int) -> StoredBlock:
+    """A dataset or a table as a block, whose arrays are views where they can be."""
     kind, specs, found = kind_of(data), {}, {}
-    header: dict[str, Any] = {"kind": kind}
+    header: dict[str, object] = {"kind": kind}
     shapes: dict[str, tuple[int, ...]] = {}
     if hasattr(data, "GetExtent"):
         header["extent"] = data.GetExtent()
@@ -87,7 +100,7 @@ def as_block(data: Any, gid: int) -> StoredBlock:
     return StoredBlock(gid, found, header | {"forms": specs}, box)
 
 
-def fields_of(data: Any, gid: int = 0) -> StoredBlock:
+def fields_of(data: vtk.vtkDataObject, gid: int = 0) -> StoredBlock:
     """A block with only the field data of ``data``, which may be a composite."""
     holder = new("vtkTable")
     holder.GetFieldData().ShallowCopy(data.GetFieldData())
@@ -102,30 +115,32 @@ def with_array(block: StoredBlock, key: str, values: Array) -> StoredBlock:
     return replace(block, arrays={**block.arrays, key: values}, header=header)
 
 
-def time_of(data: Any) -> float | None:
+def time_of(data: vtk.vtkDataObject) -> float | None:
     """The time step that the pipeline says ``data`` is."""
     information, key = data.GetInformation(), vtk.vtkDataObject.DATA_TIME_STEP()
     return information.Get(key) if information.Has(key) else None
 
 
-def spec_of(header: Any, key: str) -> ArraySpec:
-    """The inverse of what ``as_block`` notes about an array."""
+def spec_of(header: Mapping[str, Any], key: str) -> ArraySpec:
+    """The description of the array ``key`` that ``as_block`` put in ``header``."""
     noted = header["forms"][key]
     components, roles = tuple(noted["components"]), tuple(noted["roles"])
     return ArraySpec(noted["name"], noted["type"], components, roles, noted.get("units", ""))
 
 
-def _note_of(spec: ArraySpec) -> dict[str, Any]:
+def _note_of(spec: ArraySpec) -> dict[str, object]:
     names = [name and arrays.text(name) for name in spec.component_names]
     note = {"name": spec.name, "type": spec.vtk_type, "components": names, "roles": spec.roles}
     return {**note, "units": spec.units} if spec.units else note
 
 
-def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:
+def _arrays(
+    data: vtk.vtkDataObject,
+) -> Iterator[tuple[str, str, vtkAbstractArray, vtk.vtkFieldData | None]]:
     """Each array's key and place, the array, and what it may be an attribute of."""
     if data.IsA("vtkPointSet") and data.GetPoints():
         yield "points", "point", data.GetPoints().GetData(), None
-    for axis in "xyz" * data.IsA("vtkRectilinearGrid"):
+    for axis in "xyz" if data.IsA("vtkRectilinearGrid") else ():
         if ticks := getattr(data, f"Get{axis.upper()}Coordinates")():
             yield axis, "axis", ticks, None
     for place, number in PLACES.items():
@@ -136,7 +151,7 @@ def _arrays(data: Any) -> Iterator[tuple[str, str, Any, Any]]:
             yield key, place, array, None if place == "field" else holder
 
 
-def _cells(data: Any, kind: str) -> dict[str, Array]:
+def _cells(data: vtk.vtkDataObject, kind: str) -> dict[str, Array]:
     lists = {}
     for name in LISTS.get(kind, ()):
         if (cells := getattr(data, f"Get{name}")()) and cells.GetNumberOfCells():
@@ -151,6 +166,13 @@ def _cells(data: Any, kind: str) -> dict[str, Array]:
     return found
 
 
-def new(kind: str) -> Any:
+def new(kind: str) -> vtk.vtkDataObject:
     """An empty data object, of one of the ``KINDS``."""
     return getattr(vtk, KINDS[KINDS.index(kind)])()
+
+
+def data_arrays(data: vtk.vtkDataObject) -> Iterator[tuple[str, vtkAbstractArray]]:
+    """Each point, cell, row and field array, after the name of its place."""
+    for place, number in PLACES.items():
+        if holder := data.GetAttributesAsFieldData(number):
+            yield from ((place, array) for array in arrays.each(holder))

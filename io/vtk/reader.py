@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkInformation
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
+from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkExtentTranslator
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks.base.types import Communicator
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline import host
@@ -25,6 +26,7 @@ from parablocks.io import series
 T = TypeVar("T")
 
 FRAME_KEYS = vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()
+DUPLICATE = int(vtkDataSetAttributes.DUPLICATECELL)  # for points it is the same bit
 _GHOSTS = ArraySpec.new(arrays.GHOSTS, np.uint8)
 
 
@@ -44,7 +46,8 @@ class PieceRequest(NamedTuple):
         cutter.SetPiece(self.number)
         if not (wanted.size and cutter.PieceToExtent()):
             return Box.of((0, 0, 0)), Box.of((0, 0, 0))
-        own, layers = datasets.box_of(cutter.GetExtent()), (self.ghosts * (self.count > 1),) * 3
+        own = datasets.box_of(cutter.GetExtent())
+        layers = (self.ghosts if self.count > 1 else 0,) * 3
         return own, own.grown(layers, layers) & wanted
 
     def share(self, total: int) -> range:
@@ -53,7 +56,7 @@ class PieceRequest(NamedTuple):
 
 
 class Reader(Filter, Generic[T]):
-    """A subclass opens its files as a ``T``.
+    """The base of the readers. A subclass opens its files as a ``T``.
 
     ParaView asks for information on one rank alone, so each rank opens the files for itself. A
     failure is kept for the run, where all ranks hear of it.
@@ -71,14 +74,14 @@ class Reader(Filter, Generic[T]):
         raise NotImplementedError
 
     def times(self, opened: T) -> Sequence[float]:
-        """Those of the steps; none if the data has no time."""
+        """The times of the steps. It is empty if the data has no time."""
         raise NotImplementedError
 
-    def inform(self, opened: T, info: Any) -> None:
+    def inform(self, opened: T, info: vtkInformation) -> None:
         """Put the whole extent, if there is one, into the pipeline's information."""
         raise NotImplementedError
 
-    def read(self, group: Group, opened: T, step: int, output: Any) -> None:
+    def read(self, group: Group, opened: T, step: int, output: vtkDataObject) -> None:
         raise NotImplementedError
 
     def files_read(self) -> list[Path]:
@@ -98,7 +101,9 @@ class Reader(Filter, Generic[T]):
     def GetTimestepValues(self) -> list[float] | None:
         return None if (opened := self.if_opens()) is None else list(self.times(opened)) or None
 
-    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+    def RequestInformation(
+        self, request: vtkInformation, inputs: object, outputs: vtkInformationVector
+    ) -> int:
         info = outputs.GetInformationObject(0)
         info.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
         announce(info, self.GetTimestepValues() or ())
@@ -109,13 +114,15 @@ class Reader(Filter, Generic[T]):
             self.inform(opened, info)
         return 1
 
-    def collaborators(self) -> Any:
-        """With no communicator set, it reads alone what is not one piece for each rank."""
+    def collaborators(self) -> Communicator | None:
+        """The ranks that read together. Unless it is asked for a piece each, a rank reads alone."""
         pieces = self.GetOutputInformation(0).Get(Pipeline.UPDATE_NUMBER_OF_PIECES())
         is_alone = self._communicator is host.DEFAULT and pieces != host.rank_count()
         return None if is_alone else self.GetCommunicator()
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
         opened, info = self.opened(), self.GetOutputInformation(0)
         step = wanted_step(info, times := self.times(opened))
         self.read(group, opened, step, outputs[0])
@@ -145,18 +152,17 @@ def announce_frame(info: vtkInformation, frame: Sequence[Sequence[float] | None]
             info.Set(key, values, len(values))
 
 
-def mark_ghosts(grid: Any, own: Box) -> None:
+def mark_ghosts(grid: vtkDataSet, own: Box) -> None:
     """Mark the points of ``grid`` beyond ``own`` as duplicates, and the cells beyond them."""
     held = datasets.box_of(grid.GetExtent())
     if held == own or not held.size:
         return
-    cells = cells_in(held), cells_in(own)
-    for data, (outer, inner), mark in (
-        (grid.GetPointData(), (held, own), vtkDataSetAttributes.DUPLICATEPOINT),
-        (grid.GetCellData(), cells, vtkDataSetAttributes.DUPLICATECELL),
+    for data, outer, inner in (
+        (grid.GetPointData(), held, own),
+        (grid.GetCellData(), cells_in(held), cells_in(own)),
     ):
         if not data.HasArray(arrays.GHOSTS):
             data.AddArray(arrays.zeroed(_GHOSTS, outer.size))
         marks = arrays.to_numpy(data.GetArray(arrays.GHOSTS)).reshape(outer.shape)
         for layer in outer.without([inner]):
-            marks[layer.within(outer)] |= int(mark)
+            marks[layer.within(outer)] |= DUPLICATE

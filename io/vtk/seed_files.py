@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.base.files import FileError, FilePath, beginning, blaming
 from parablocks.base.types import Communicator
 from parablocks.bridge.seeds import seed_source
 from parablocks.comm import Group
 from parablocks.io import formats
-from parablocks.io.point_tables import Points, columns_by_axis, read_points
+from parablocks.io.point_tables import PointTable, columns_by_axis, read_points
 from parablocks.io.vtk import files
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
 
@@ -21,7 +21,7 @@ _WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
 _NPY = b"\x93NUMPY"
 
 
-def read_seed_file(file: FilePath, comm: Communicator | None = None) -> Any:
+def read_seed_file(file: FilePath, comm: Communicator | None = None) -> vtkDataObject:
     """This rank's share of the seeds in ``file``, as a filter's SeedSource. Collective.
 
     The seeds of a table or an array are numbered by their rows, on any number of ranks.
@@ -38,8 +38,8 @@ def seed_files_read(file: FilePath) -> list[Path]:
     return [path] if _is_array(path) or _is_table(path) else files.files_read(path)
 
 
-def _listed_points(path: Path) -> Points | None:
-    """``None`` if ``path`` is a dataset."""
+def _listed_points(path: Path) -> PointTable | None:
+    """The positions in a table or an array; ``None`` if ``path`` is a dataset."""
     if path.suffix.lower() in _WORKBOOK_ENDINGS:
         raise FileError(f"{path} is a workbook. Save the sheet with the seeds as CSV.")
     if _is_array(path):
@@ -59,8 +59,8 @@ def _is_table(path: Path) -> bool:
     return is_unknown and ending not in formats.ENDINGS and b"\0" not in beginning(path, 4096)
 
 
-def _array_of_points(path: Path) -> Points | None:
-    """``None`` if the array has three axes or more, and so is a volume."""
+def _array_of_points(path: Path) -> PointTable | None:
+    """The positions in a ``.npy`` file; ``None`` if it has three axes or more, as a volume has."""
     with blaming(path, "read as a NumPy array", Exception):
         array = np.load(path, mmap_mode="r")
     axes = None
@@ -81,4 +81,4 @@ def _array_of_points(path: Path) -> Points | None:
         )
     if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
         raise FileError(f"{path}: the seed at index {bad[0]} is {rows[bad[0]]}. Remove it.")
-    return Points(np.asarray(rows, float), axes)
+    return PointTable(np.asarray(rows, float), axes)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import FileError
 from parablocks.bridge.pipeline.time_steps import times_of
@@ -14,45 +17,32 @@ from parablocks.io import series
 from parablocks.io.formats.hdf5_links import linked_files
 from parablocks.io.vtk import legacy, vtk_readers, vtkhdf, xml_checks
 from parablocks.io.vtk.listings import is_listing, listed_steps, named_in
-from parablocks.io.vtk.xml_outline import Outline, outline_of
+from parablocks.io.vtk.xml_structure import XmlStructure, structure_of
 
 # In the field data. ParaView writes the first and VisIt the second.
 _TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _REMEDY = "Name other files, or give each its time in a .pvd or .series file."
 
 
-class Step(NamedTuple):
-    """``time_in_file`` is what to ask VTK's reader for, if the file has several steps."""
+class SeriesStep(NamedTuple):
+    """A time step and its files. ``time_in_file`` selects it in a file that has several."""
 
     time: float
     parts: list[Path]
     time_in_file: float | None = None
 
 
-class _Stated(NamedTuple):
-    time: float | None
-    parts: list[Path]
-    time_in_file: float | None = None
-
-
-def steps_of(paths: Sequence[Path]) -> list[Step]:
+def steps_of(paths: Sequence[Path]) -> list[SeriesStep]:
     """The steps of the files and listings ``paths``, in the order of time. Not collective."""
-    stated: list[_Stated] = []
+    steps: list[SeriesStep] = []
+    stated: list[tuple[Path, float | None]] = []
     for path in paths:
-        for time, parts in listed_steps(path) if is_listing(path) else [(None, [path])]:
-            if time is None and len(parts) == 1:
-                stated += _steps_in(parts[0])
-            else:
-                stated.append(_Stated(time, parts))
-    ordered = series.in_time_order([(step.parts[0], step.time) for step in stated], _REMEDY)
-    return [Step(time, stated[place].parts, stated[place].time_in_file) for time, place in ordered]
-
-
-def _steps_in(path: Path) -> list[_Stated]:
-    times = _times_in(path)
-    if len(times) > 1:
-        return [_Stated(time, [path], time) for time in times]
-    return [_Stated(times[0] if times else None, [path])]
+        for listed, parts in listed_steps(path) if is_listing(path) else [(None, [path])]:
+            own = _times_in(parts[0]) if listed is None and len(parts) == 1 else ()
+            for time in own or [listed]:
+                steps.append(SeriesStep(math.nan, parts, time if len(own) > 1 else None))
+                stated.append((parts[0], time))
+    return [steps[at]._replace(time=time) for time, at in series.in_time_order(stated, _REMEDY)]
 
 
 def _times_in(path: Path) -> tuple[float, ...]:
@@ -70,12 +60,12 @@ def _times_in(path: Path) -> tuple[float, ...]:
     return () if time is None else (time,)
 
 
-def informed_reader(path: Path) -> Any:
+def informed_reader(path: Path) -> vtkAlgorithm:
     """VTK's reader for ``path``, once it has seen the header. Not collective."""
     reader = vtk_readers.reader_for(path)
     if vtk_readers.is_xml(path):
-        xml_checks.require_whole(outline := outline_of(path))
-        reader.SetActiveTimeDataArrayName(_time_array(outline))
+        xml_checks.require_whole(xml := structure_of(path))
+        reader.SetActiveTimeDataArrayName(_time_array(xml))
     elif vtk_readers.format_of(path) == vtk_readers.LEGACY:
         legacy.require_whole_header(path)
     else:
@@ -85,8 +75,8 @@ def informed_reader(path: Path) -> Any:
     return reader
 
 
-def _time_array(outline: Outline) -> str:
-    fields = [*outline.root.iterfind("*/FieldData/*"), *outline.root.iterfind("FieldData/*")]
+def _time_array(xml: XmlStructure) -> str:
+    fields = [*xml.root.iterfind("*/FieldData/*"), *xml.root.iterfind("FieldData/*")]
     names = {array.get("Name") for array in fields if array.get("NumberOfTuples", "1") == "1"}
     return next((name for name in _TIME_NAMES if name in names), _TIME_NAMES[0])
 
@@ -114,5 +104,5 @@ def _named_by(path: Path) -> list[Path]:
     if vtk_readers.holds_its_values(path):
         return []
     if vtk_readers.is_xml(path):
-        return [piece for _, piece in outline_of(path).pieces()]
+        return [piece for _, piece in structure_of(path).pieces()]
     return linked_files(path)

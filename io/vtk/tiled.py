@@ -21,10 +21,9 @@ from parablocks.comm.box import Index
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import fill_values
-from parablocks.io.block_file import require
-from parablocks.io.coding import Coding
+from parablocks.io.block_file import BlockedArray, require
 from parablocks.io.contents import Column, Variable
-from parablocks.io.mosaic import Mosaic
+from parablocks.io.conversion import Conversion
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
@@ -32,9 +31,9 @@ from parablocks.io.vtk import pieces
 from parablocks.io.vtk.block_reader import DataFile
 from parablocks.io.vtk.volume_grids import (
     blank_missing,
-    gap_warnings,
-    integers_with_gaps,
     lay_out,
+    mask_warnings,
+    masked_integers,
     points_of,
     specs_of,
 )
@@ -46,8 +45,8 @@ class TiledGrid:
     """``frame`` is the whole grid with only field data. ``specs`` are those of the feed's arrays.
 
     A *tile* is the samples of a box of cells, so with point data it shares its upper faces. ``rim``
-    is the width of those. ``model`` is a grid of one cell that has all the arrays. ``gapped`` is
-    what ``integers_with_gaps`` gives, and ``stored`` names the arrays that are a volume's own.
+    is the width of those. ``model`` is a grid of one cell that has all the arrays. ``masked`` is
+    what ``masked_integers`` gives, and ``stored`` names the arrays that are a volume's own.
     """
 
     def __init__(
@@ -56,10 +55,10 @@ class TiledGrid:
         on_cells: bool,
         specs: Mapping[str, ArraySpec],
         feed: Feed,
-        gapped: Mapping[str, Coding] | None = None,
+        masked: Mapping[str, Conversion] | None = None,
         stored: Sequence[str] = (),
     ) -> None:
-        self._gapped, self._stored = gapped or {}, stored
+        self._masked, self._stored = masked or {}, stored
         self.frame, self._on_cells, self._specs, self.feed = frame, on_cells, specs, feed
         self.points = datasets.box_of(frame.GetExtent())
         self.rim: Index = tuple(int(n > 1 and not on_cells) for n in feed.shape)
@@ -79,16 +78,16 @@ class TiledGrid:
         write_units(frame, volume.units)
         specs, feed = specs_of(volume, names, step), Feed.of(volume, names, step, scratch)
         stored = [name for name in volume.stored_names(step) if name in names]
-        gapped = integers_with_gaps(volume, names, step)
-        return cls(frame, volume.on_cells, specs, feed, gapped, stored)
+        masked = masked_integers(volume, names, step)
+        return cls(frame, volume.on_cells, specs, feed, masked, stored)
 
     @classmethod
     def of_block_file(cls, file: DataFile) -> TiledGrid | None:
         """Only for an image or a rectilinear grid with plain numbers, all on points or on cells."""
         if not file.whole or file.kind == "vtkStructuredGrid":
             return None
-        with file.trusting("its data"), OpenFiles() as files:
-            model, frame = file.outline(files, 0), pieces.new(file.kind)
+        with file.validating("its data"), OpenFiles() as files:
+            model, frame = file.unread_block(files, 0), pieces.new(file.kind)
             keys = [key for key in model.arrays if key.startswith(("point/", "cell/"))]
             specs = {key: pieces.spec_of(model.header, key) for key in model.arrays if "/" in key}
             is_plain = all(arrays.is_plain(spec.empty(0)) for spec in specs.values())
@@ -98,7 +97,7 @@ class TiledGrid:
             cut: Callable[[Box], Box] = cells_in if on_cells else lambda box: box
             whole, parts = cut(file.whole), {key: list[Any]() for key in keys}
             ticks = {axis: np.zeros(n) for axis, n in zip("zyx", file.whole.shape, strict=True)}
-            for block in (file.outline(files, number) for number in range(len(file))):
+            for block in (file.unread_block(files, number) for number in range(len(file))):
                 if any(key.endswith(f"/{arrays.GHOSTS}") for key in block.arrays):
                     return None
                 for key in keys:
@@ -126,8 +125,8 @@ class TiledGrid:
 
         variables = {}
         for key in keys:
-            mosaic = Mosaic.of(whole.shape, parts[key])
-            variables[specs[key].name] = Variable((Column(mosaic, "zyxc"[: len(mosaic.shape)]),))
+            blocked = BlockedArray.of(whole.shape, parts[key])
+            variables[specs[key].name] = Variable((Column(blocked, "zyxc"[: len(blocked.shape)]),))
         feed = Feed(variables, tuple(map(range, whole.shape)), 0, file.path.parent)
         return cls(frame, on_cells, {specs[key].name: specs[key] for key in keys}, feed)
 
@@ -137,16 +136,16 @@ class TiledGrid:
 
     def warnings(self) -> list[str]:
         """What the volume reader would say of the values. This reads a sample of them."""
-        judged = [name for name in self._stored if name not in self._gapped]
+        judged = [name for name in self._stored if name not in self._masked]
         undeclared = fill_values.warnings_for_feed(self.feed, judged)
-        return [*gap_warnings(self._gapped, list(self._specs)), *undeclared]
+        return [*mask_warnings(self._masked, list(self._specs)), *undeclared]
 
     def choose(self, filter_: Filter) -> tuple[SelectedArray, str]:
         """The array that a filter takes, and its name in the feed."""
         [choice] = filter_.declared(ArrayChoice)
         chosen = choice.resolve(filter_, Group(), [self.model])
         name = next(name for name, spec in self._specs.items() if spec.name == chosen.name)
-        if name in self._gapped:
+        if name in self._masked:
             raise InputError(
                 f"'{chosen.name}' has missing values among 64-bit integers that a float would "
                 "round, and cannot be streamed so. Leave out --memory, or allow the rounding with "
@@ -179,6 +178,6 @@ class TiledGrid:
             self._specs[name].attach(
                 array, grid.GetCellData() if self._on_cells else grid.GetPointData()
             )
-        if not self._gapped.keys().isdisjoint(tile.arrays):
-            blank_missing(grid, self._on_cells, tile.arrays, self._gapped)
+        if not self._masked.keys().isdisjoint(tile.arrays):
+            blank_missing(grid, self._on_cells, tile.arrays, self._masked)
         return grid

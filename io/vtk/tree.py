@@ -17,13 +17,15 @@ from parablocks.bridge import arrays, datasets
 from parablocks.comm import InputError
 
 Node = dict[str, Any]
-Place = tuple[int, ...]
+TreePath = tuple[int, ...]
 
 MULTIBLOCK, COLLECTION = "vtkMultiBlockDataSet", "vtkPartitionedDataSetCollection"
 PARTITIONED = ("vtkMultiPieceDataSet", "vtkPartitionedDataSet")
 
 
-def taken_apart(data: Any, place: Place = ()) -> tuple[Node, dict[Place, list[Any]]]:
+def split_into_leaves(
+    data: vtk.vtkDataObject, place: TreePath = ()
+) -> tuple[Node, dict[TreePath, list[vtk.vtkDataObject]]]:
     """This rank's tree, without numbers, and the pieces of each leaf by its place."""
     if data is None:
         return {}, {}
@@ -36,18 +38,16 @@ def taken_apart(data: Any, place: Place = ()) -> tuple[Node, dict[Place, list[An
     if datasets.is_amr(data):
         flat = vtk.vtkMultiBlockDataSet()
         datasets.map_leaves(data, flat, lambda grid: grid)
-        return taken_apart(flat, place)
+        return split_into_leaves(flat, place)
     if data.IsA(COLLECTION):
-        children = list(
-            map(data.GetPartitionedDataSet, range(data.GetNumberOfPartitionedDataSets()))
-        )
+        children = map(data.GetPartitionedDataSet, range(data.GetNumberOfPartitionedDataSets()))
         if assembly := data.GetDataAssembly():
             node["assembly"] = arrays.text(assembly.SerializeToXML(vtkIndent()))
     else:
-        children = list(map(data.GetBlock, range(data.GetNumberOfBlocks())))
-    pieces: dict[Place, list[Any]] = {}
+        children = map(data.GetBlock, range(data.GetNumberOfBlocks()))
+    pieces: dict[TreePath, list[vtk.vtkDataObject]] = {}
     for index, child in enumerate(children):
-        inner, more = taken_apart(child, (*place, index))
+        inner, more = split_into_leaves(child, (*place, index))
         if data.HasMetaData(index) and (name := data.GetMetaData(index).Get(data.NAME())):
             inner["name"] = arrays.text(name)
         node["children"].append(inner)
@@ -55,48 +55,41 @@ def taken_apart(data: Any, place: Place = ()) -> tuple[Node, dict[Place, list[An
     return node, pieces
 
 
-def united(one: Node, other: Node) -> Node:
+def merged(one: Node, other: Node) -> Node:
     """The tree that has the nodes of two ranks' trees."""
-    if ("children" in one and other.get("kind") in PARTITIONED) or (
-        "children" in other and one.get("kind") in PARTITIONED
-    ):
+    has_children = "children" in one or "children" in other
+    if has_children and (one.get("kind") in PARTITIONED or other.get("kind") in PARTITIONED):
         raise InputError("The ranks' composite datasets do not have the same tree.")
     node = other | one
-    if "children" in node:
+    if has_children:
         pairs = itertools.zip_longest(one.get("children", ()), other.get("children", ()))
-        node["children"] = [united(a or {}, b or {}) for a, b in pairs]
+        node["children"] = [merged(a or {}, b or {}) for a, b in pairs]
     return node
 
 
-def node_at(root: Node, place: Place) -> Node:
+def node_at(root: Node, place: TreePath) -> Node:
     node = root
     for index in place:
         node = node["children"][index]
     return node
 
 
-def leaves_of(node: Node) -> Iterator[Node]:
-    if "leaf" in node:
-        yield node
-    for child in node.get("children", ()):
-        yield from leaves_of(child)
+def nodes_of(root: Node) -> Iterator[Node]:
+    yield root
+    for child in root.get("children", ()):
+        yield from nodes_of(child)
 
 
-def names_in(node: Node) -> Iterator[str]:
-    if "name" in node:
-        yield node["name"]
-    for child in node.get("children", ()):
-        yield from names_in(child)
-
-
-def built(node: Node, leaf: Callable[[Node], Any]) -> Any:
+def build_composite(
+    node: Node, leaf: Callable[[Node], vtk.vtkDataObject | None]
+) -> vtk.vtkDataObject:
     """The composite for ``node``, with what ``leaf`` makes of each leaf."""
     if "children" not in node:
         return leaf(node) if "leaf" in node else None
     is_collection = node["kind"] == COLLECTION
     data = vtk.vtkPartitionedDataSetCollection() if is_collection else vtk.vtkMultiBlockDataSet()
     for index, child in enumerate(node["children"]):
-        made = built(child, leaf)
+        made = build_composite(child, leaf)
         if is_collection:
             data.SetPartitionedDataSet(index, made or vtk.vtkPartitionedDataSet())
         else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkDataSetAttributes
@@ -13,12 +12,12 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box
-from parablocks.io.coding import Coding
+from parablocks.io.conversion import Conversion
 from parablocks.io.volume import Volume
 
 
 def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, ArraySpec]:
-    """The first scalar and the first vector are the active ones."""
+    """The arrays ``names`` as VTK gets them. The first scalar and the first vector are active."""
     specs, roles = {}, {1: vtkDataSetAttributes.SCALARS, 3: vtkDataSetAttributes.VECTORS}
     for name in names:
         variable = volume.variable(name, step)
@@ -28,37 +27,36 @@ def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Array
     return specs
 
 
-def integers_with_gaps(volume: Volume, names: Sequence[str], step: int) -> dict[str, Coding]:
+def masked_integers(volume: Volume, names: Sequence[str], step: int) -> dict[str, Conversion]:
     """The arrays that have missing values and cannot hold NaN, each with what marks those."""
     variables = {name: volume.variable(name, step) for name in names}
     return {name: v.missing for name, v in variables.items() if v.missing is not None}
 
 
-def gap_warnings(gapped: Mapping[str, Coding], names: Sequence[str]) -> list[str]:
-    if not gapped or len(names) == 1:
+def mask_warnings(masked: Mapping[str, Conversion], names: Sequence[str]) -> list[str]:
+    if not masked or len(names) == 1:
         return []
     return [
-        f"The 64-bit integers of {', '.join(map(repr, gapped))} are kept exact, so they cannot be "
+        f"The 64-bit integers of {', '.join(map(repr, masked))} are kept exact, so they cannot be "
         "NaN. They keep their fill value where another array has a value. To have all their "
         "missing samples blanked, read such an array alone."
     ]
 
 
 def blank_missing(
-    grid: Any, on_cells: bool, values: Mapping[str, Array], gapped: Mapping[str, Coding]
+    grid: vtkDataSet, on_cells: bool, values: Mapping[str, Array], masked: Mapping[str, Conversion]
 ) -> None:
     """Hide the samples at which no array has a value. VTK cannot hide them in one array alone.
 
     ``values`` has all the arrays of ``grid``, with the axes z, y, x and perhaps components.
     """
-    data = grid.GetCellData() if on_cells else grid.GetPointData()
     hidden = np.ones(next(iter(values.values())).shape[:3], bool)
     for name, some in values.items():
-        missing = gapped[name].is_missing(some) if name in gapped else np.isnan(some)
+        missing = masked[name].is_missing(some) if name in masked else np.isnan(some)
         hidden &= missing.any(axis=3) if missing.ndim > 3 else missing
     flag = vtkDataSetAttributes.HIDDENCELL if on_cells else vtkDataSetAttributes.HIDDENPOINT
-    marks = hidden.ravel() * np.uint8(flag)
-    data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
+    marks = ArraySpec.new(arrays.GHOSTS, np.uint8).holding(hidden.ravel() * np.uint8(flag))
+    datasets.attributes(grid, on_cells).AddArray(marks)
 
 
 def points_of(volume: Volume) -> Box:

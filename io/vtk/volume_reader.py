@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkStringArray
-from vtkmodules.vtkCommonDataModel import vtkImageData, vtkRectilinearGrid
+from vtkmodules.vtkCommonCore import vtkInformation, vtkStringArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData, vtkRectilinearGrid
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge import arrays, datasets
@@ -147,7 +147,7 @@ class BlockVolumeReader(Reader[Volume]):
         advanced=True,
     )
 
-    def GetGridNames(self) -> Any:
+    def GetGridNames(self) -> vtkStringArray:
         """The labels of the file's grids. ParaView sets Grid to the first, so that names none."""
         names, volume = vtkStringArray(), self.if_opens()
         for name in (_ANY_GRID, *(volume.grids if volume else ())):
@@ -193,20 +193,20 @@ class BlockVolumeReader(Reader[Volume]):
             for selection in self.declared(ArraySelection):
                 selection.offer(self, volume.names if selection is self._selection(volume) else ())
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         volume = self.if_opens()
         return [vtkRectilinearGrid() if volume and not volume.grid.is_uniform else vtkImageData()]
 
     def times(self, opened: Volume) -> Sequence[float]:
         return opened.times if opened.has_time else ()
 
-    def inform(self, opened: Volume, info: Any) -> None:
+    def inform(self, opened: Volume, info: vtkInformation) -> None:
         self.offer_arrays()
         info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(volume_grids.points_of(opened)), 6)
         if opened.grid.is_uniform:
             announce_frame(info, volume_grids.image_frame(opened))
 
-    def read(self, group: Group, opened: Volume, step: int, output: Any) -> None:
+    def read(self, group: Group, opened: Volume, step: int, output: vtkDataObject) -> None:
         whole = volume_grids.points_of(opened)
         own, held = self.piece(group).of(whole, self.wanted_box())
         volume_grids.lay_out(output, opened, step, held)
@@ -229,14 +229,14 @@ class BlockVolumeReader(Reader[Volume]):
             if box.size:
                 blocks.post(opened, name, box, step, values[name])
         blocks.read()
-        if gapped := volume_grids.integers_with_gaps(opened, names, step):
-            volume_grids.blank_missing(output, opened.on_cells, values, gapped)
+        if masked := volume_grids.masked_integers(opened, names, step):
+            volume_grids.blank_missing(output, opened.on_cells, values, masked)
         mark_ghosts(output, own)
 
         counted = _counted_once(own, whole, opened.on_cells) & box
-        judged = [name for name in opened.stored_names(step) if name in values.keys() - gapped]
+        judged = [name for name in opened.stored_names(step) if name in values.keys() - masked]
         sampled = {name: values[name][counted.within(box)] for name in judged}
-        warnings = [*opened.warnings, *volume_grids.gap_warnings(gapped, names)]
+        warnings = [*opened.warnings, *volume_grids.mask_warnings(masked, names)]
         warnings += fill_values.warnings_for_pieces(group, opened.shape, counted, sampled)
         if warnings:
             self.warn(group, " ".join(warnings))

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import FileError, beginning
 from parablocks.bridge import arrays
@@ -54,7 +55,7 @@ def holds_its_values(path: Path) -> bool:
     return ending == LEGACY or ending[1:] in XML_ENDINGS.values()
 
 
-def reader_for(path: Path) -> Any:
+def reader_for(path: Path) -> vtkAlgorithm:
     """VTK's reader for ``path``, set to read all its arrays."""
     beginning(path, 1)
     if (ending := format_of(path)) is None:
@@ -72,7 +73,9 @@ def reader_for(path: Path) -> Any:
     return reader
 
 
-def read_piece(group: Group, path: Path, reader: Any, time: float | None = None) -> Any:
+def read_piece(
+    group: Group, path: Path, reader: vtkAlgorithm, time: float | None = None
+) -> vtkDataObject:
     """This rank's piece of what ``reader`` reads."""
     piece = group.rank, group.size, 0
     with blaming_vtk(path):
@@ -98,7 +101,7 @@ def blaming_vtk(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def overheard() -> Iterator[Any]:
+def overheard() -> Iterator[vtkStringOutputWindow]:
     """Inside the block, what VTK says goes to the ``vtkStringOutputWindow`` that this gives."""
     before, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
     was_on = vtkObject.GetGlobalWarningDisplay()

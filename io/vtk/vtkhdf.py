@@ -6,16 +6,19 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from parablocks.base.files import FileError, beginning, blaming
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
-from parablocks.io.formats.hdf5_links import places_of
+from parablocks.io.formats import hdf5_links
+from parablocks.io.formats.hdf5_links import SIGNATURE, arrays_in, places_of
 
-_HDF5 = b"\x89HDF\r\n\x1a\n"
+if TYPE_CHECKING:
+    import h5py
+
 
 # The datasets that hold a count for each partition, and those whose rows they count.
 _COUNTED = {
@@ -27,8 +30,10 @@ _COUNTED = {
 
 def is_vtkhdf(path: Path) -> bool:
     """Whether ``path`` is an HDF5 file in VTK's layout, whatever its ending."""
-    first = beginning(path, 512 + len(_HDF5))
-    if not (first.startswith(_HDF5) or first.endswith(_HDF5)):  # the latter after a user block
+    first = beginning(path, 512 + len(SIGNATURE))
+    if not (
+        first.startswith(SIGNATURE) or first.endswith(SIGNATURE)
+    ):  # the latter after a user block
         return False
     import h5py  # slow to load, and most runs do without
 
@@ -53,12 +58,12 @@ def require_whole(path: Path, ranks: int | None = None) -> None:
     """Refuse a file that holds less than it claims, or more than ``ranks`` ranks have room for."""
     with _root_of(path) as root:
         size = 0
-        for group in _groups(root):
-            for name in _linked_names(group):
+        for group in hdf5_links.groups_below(root):
+            for name in sorted(hdf5_links.hdf5_files_named_in(group)):
                 _require_linked(path, name)
             for name, needed in _claims(group):
                 _require_values(path, group.get(name), needed)
-            size += sum(array.nbytes for array in _arrays(group))
+            size += sum(array.nbytes for array in arrays_in(group))
         steps = int(np.ravel(root["Steps"].attrs.get("NSteps", 1))[0]) if "Steps" in root else 1
         if steps > 1:
             _require_values(path, root.get("Steps/Values"), steps)
@@ -76,7 +81,7 @@ def _require_linked(path: Path, name: str) -> None:
 
 
 @contextmanager
-def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[Any]:
+def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[h5py.Group]:
     import h5py
 
     with blaming(path, kind=Exception), h5py.File(path, "r") as file:
@@ -85,42 +90,7 @@ def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[Any]:
         yield file[name]
 
 
-def _members(group: Any, kind: type) -> list[Any]:
-    """The members of a ``kind`` that ``group`` holds itself, and not through a link."""
-    import h5py
-
-    names = (name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink))
-    return [member for member in map(group.get, names) if isinstance(member, kind)]
-
-
-def _groups(root: Any) -> list[Any]:
-    import h5py
-
-    found = [root]
-    for group in found:
-        found += [member for member in _members(group, h5py.Group) if member not in found]
-    return found
-
-
-def _arrays(group: Any) -> list[Any]:
-    import h5py
-
-    return [array for array in _members(group, h5py.Dataset) if array.shape is not None]
-
-
-def _linked_names(group: Any) -> list[str]:
-    """The names of the other files in which ``group`` keeps members."""
-    import h5py
-
-    links = (group.get(name, getlink=True) for name in group)
-    names = {link.filename for link in links if isinstance(link, h5py.ExternalLink)}
-    for array in _arrays(group):
-        if array.is_virtual and array.size:
-            names |= {source.file_name for source in array.virtual_sources()}
-    return sorted(names - {"."})
-
-
-def _claims(group: Any) -> Iterator[tuple[str, int]]:
+def _claims(group: h5py.Group) -> Iterator[tuple[str, int]]:
     """The names of members of ``group``, with the least number of values that each must have."""
     if "WholeExtent" in group.attrs:
         first, last = np.reshape(group.attrs["WholeExtent"], (3, 2)).T.tolist()
@@ -137,11 +107,11 @@ def _claims(group: Any) -> Iterator[tuple[str, int]]:
             yield from ((name, needed) for name in names)
 
 
-def _require_values(path: Path, member: Any, needed: int) -> None:
+def _require_values(path: Path, member: h5py.HLObject | None, needed: int) -> None:
     """``member`` is an array, a group of arrays, or ``None``."""
     if member is None:
         return
-    for array in [member] if hasattr(member, "shape") else _arrays(member):
+    for array in [member] if hasattr(member, "shape") else arrays_in(member):
         is_written = array.is_virtual or array.id.get_storage_size() > 0
         if (held := array.size if is_written else 0) < needed:
             raise FileError(

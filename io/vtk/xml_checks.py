@@ -6,42 +6,40 @@ if raw appended data is cut short. So a file is checked before they see it.
 
 from __future__ import annotations
 
+import base64
+import binascii
+import re
 from collections.abc import Iterator
+from typing import BinaryIO, Literal
 from xml.etree.ElementTree import Element
 
-from parablocks.base.files import FileError, blaming
+from parablocks.base.files import FileError, blaming, size_of
 from parablocks.bridge import datasets
 from parablocks.comm import Box
 from parablocks.datamodel.grid_cells import cells_in
-from parablocks.io.vtk.xml_outline import Outline
-from parablocks.io.vtk.xml_storage import Storage, bits_of, count_in
+from parablocks.io.vtk.xml_structure import XmlStructure
 
 _ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
 _POLYGONAL = ("Verts", "Lines", "Strips", "Polys")
 _BYTES_PER_BLOCK = 32
+_BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
 
 
-def require_whole(outline: Outline) -> int:
+def require_whole(xml: XmlStructure) -> int:
     """Refuse a file that holds less than it claims. Returns the least memory that it will take."""
-    path, size = outline.path, 0
-    with (
-        blaming(path),
-        blaming(path, "understood", ValueError),
-        path.open("rb") as file,
-    ):
-        storage = Storage(outline, file)
-        for array, tuples in _arrays(outline.root):
+    path, size = xml.path, 0
+    with blaming(path), blaming(path, "understood", ValueError), path.open("rb") as file:
+        storage = Storage(xml, file)
+        for array, tuples in _arrays(xml.root):
             count = tuples * count_in(array, "NumberOfComponents", 1)
             size += count * bits_of(array) // 8
             storage.require(array, count)
-        for piece in outline.root.iter("Piece"):
+        for piece in xml.root.iter("Piece"):
             for kind in ("Cells", *_POLYGONAL):
                 _require_connectivity(storage, piece, kind)
         # A composite has room for every block up to the highest index.
-        indices = (
-            count_in(block, "index") for block in outline.root.iterfind(".//*[@index][@file]")
-        )
-        return size + _BYTES_PER_BLOCK * max(indices, default=0)
+        blocks = xml.root.iterfind(".//*[@index][@file]")
+        return size + _BYTES_PER_BLOCK * max((count_in(b, "index") for b in blocks), default=0)
 
 
 def _require_connectivity(storage: Storage, piece: Element, kind: str) -> None:
@@ -51,20 +49,20 @@ def _require_connectivity(storage: Storage, piece: Element, kind: str) -> None:
         storage.require(ids, storage.last_integer(offsets) or 0)
 
 
-def require_covered(outline: Outline) -> None:
+def require_covered(xml: XmlStructure) -> None:
     """Refuse a grid whose pieces have fewer points than its whole extent."""
-    for grid in outline.root.iterfind("*[@WholeExtent]"):
-        with blaming(outline.path, "understood", ValueError):
+    for grid in xml.root.iterfind("*[@WholeExtent]"):
+        with blaming(xml.path, "understood", ValueError):
             whole = extent_of(grid, "WholeExtent").size
             held = sum(extent_of(piece).size for piece in grid.iter("Piece"))
         if held < whole:
             raise FileError(
-                f"{outline.path} is damaged or incomplete: its WholeExtent has {whole:,} points, "
+                f"{xml.path} is damaged or incomplete: its WholeExtent has {whole:,} points, "
                 f"and its pieces have {held:,}. If it is one piece of many, open their summary."
             )
 
 
-def require_as_listed(piece: Outline, entry: Element, summary: Outline) -> None:
+def require_as_listed(piece: XmlStructure, entry: Element, summary: XmlStructure) -> None:
     """Refuse a piece that is smaller than ``summary``, which has ``entry`` for it, says."""
     with blaming(summary.path, "understood", ValueError):
         held = sum(extent_of(own).size for own in piece.root.iter("Piece"))
@@ -73,7 +71,7 @@ def require_as_listed(piece: Outline, entry: Element, summary: Outline) -> None:
                 f"{piece.path} has {held:,} points, but {summary.path} claims {listed:,}."
             )
         for own in piece.root.iter("Piece"):
-            sizes = _sizes_of_grid(extent_of(own)) if "Extent" in own.attrib else _sizes(own)
+            sizes = _sizes(own)
             for tag in filter(sizes.get, ("PointData", "CellData", "RowData")):
                 widths = _widths(own.iterfind(f"{tag}/*"))
                 for name, width in _widths(summary.root.iterfind(f"*/P{tag}/*")).items():
@@ -89,7 +87,7 @@ def _widths(arrays: Iterator[Element]) -> dict[str, int]:
 
 
 def extent_of(element: Element, attribute: str = "Extent") -> Box:
-    """It is empty if ``element`` states none."""
+    """The points of an element's extent. The box is empty if it states none."""
     extent = tuple(map(int, element.get(attribute, "0 -1 0 -1 0 -1").split()))
     if len(extent) != 6:
         raise ValueError(f"{attribute} must be six numbers")
@@ -106,7 +104,7 @@ def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
             if holder.tag in ("PPointData", "PCellData", "PPoints"):
                 yield from ((array, sizes[holder.tag[1:]]) for array in holder)
     for piece in root.iter("Piece"):
-        sizes = _sizes_of_grid(extent_of(piece)) if "Extent" in piece.attrib else _sizes(piece)
+        sizes = _sizes(piece)
         for holder in piece:
             members = [array for array in holder if array.tag in _ARRAY_TAGS]
             for number, array in enumerate(members):
@@ -129,6 +127,9 @@ def _sizes_of_grid(box: Box) -> dict[str, int]:
 
 
 def _sizes(piece: Element) -> dict[str, int]:
+    """The number of tuples that a piece claims for each kind of array, by the holder's tag."""
+    if "Extent" in piece.attrib:
+        return _sizes_of_grid(extent_of(piece))
     points = count_in(piece, "NumberOfPoints")
     cells = {kind: count_in(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
     for kind, count in ({"Points": points} | cells).items():
@@ -137,3 +138,133 @@ def _sizes(piece: Element) -> dict[str, int]:
     rows = count_in(piece, "NumberOfRows")
     totals = {"PointData": points, "Points": points, "CellData": sum(cells.values())}
     return totals | cells | {"RowData": rows}
+
+
+def count_in(element: Element, attribute: str, default: int = 0) -> int:
+    text = element.get(attribute, "").strip() or str(default)
+    if not text.isdecimal():
+        raise ValueError(f"{attribute} is '{text[:30]}'")
+    return int(text)
+
+
+def bits_of(array: Element) -> int:
+    """The bits of one value. A text has at least its terminating zero."""
+    digits = re.search(r"\d+$", array.get("type", ""))
+    if digits:
+        return int(digits[0])
+    return 1 if array.get("type") == "Bit" else 8
+
+
+class Storage:
+    """Where the values of a file's arrays lie, and how they are encoded."""
+
+    def __init__(self, xml: XmlStructure, file: BinaryIO) -> None:
+        self._outline, self._file = xml, file
+        self._is_compressed = bool(xml.root.get("compressor"))
+        self._word_size = 8 if xml.root.get("header_type") == "UInt64" else 4
+        is_big_endian = xml.root.get("byte_order") == "BigEndian"
+        self._order: Literal["big", "little"] = "big" if is_big_endian else "little"
+        self._start = self._stop = 0  # of the appended data
+        self._is_raw = False
+        if xml.appended_tag_at is not None:
+            self._find_appended_data(xml.appended_tag_at)
+
+    def require(self, array: Element, count: int) -> None:
+        """Refuse ``array`` unless it can hold ``count`` values."""
+        form = array.get("format")
+        if form not in ("ascii", "binary", "appended"):  # a summary's arrays have no values
+            return
+        room = self._outline.text_lengths.get(array, 0)
+        if form == "ascii":
+            capacity = (room + 1) // 2
+        else:
+            first, is_raw = (array.text or "").encode(), False
+            if form == "appended":
+                start = min(self._start + count_in(array, "offset"), self._stop)
+                self._file.seek(start)
+                first, room, is_raw = self._file.read(32), self._stop - start, self._is_raw
+            if not is_raw:
+                first, room = _from_base64(first), room * 3 // 4
+            capacity = 8 * self._bytes_held(array, first, room) // bits_of(array)
+        if capacity < count:
+            raise self._damaged(
+                f"{_title(array)} should have {count:,} values, and has at most {capacity:,}"
+            )
+
+    def last_integer(self, array: Element) -> int | None:
+        """The last value of an array that ``require`` has passed; ``None`` if it is compressed."""
+        form, size = array.get("format"), bits_of(array) // 8
+        end = self._outline.text_ends.get(array, "").strip()
+        if form == "ascii":
+            return int(words[-1]) if (words := end.split()) and words[-1].isdecimal() else None
+        if self._is_compressed or "Int" not in array.get("type", ""):
+            return None
+        if form == "binary":
+            if not re.fullmatch(r"[A-Za-z0-9+/=]+", end):  # broken into lines, or empty
+                return None
+            tail = _from_base64(end[-24:].encode())
+        else:
+            tail = self._appended_tail(self._start + count_in(array, "offset"))
+        return int.from_bytes(tail[-size:], self._order)
+
+    def _appended_tail(self, start: int) -> bytes:
+        """The last bytes of the uncompressed array whose header is at ``start``."""
+        self._file.seek(start)
+        first, header = self._file.read(32), self._word_size
+        if self._is_raw:
+            self._file.seek(start + header + int.from_bytes(first[:header], self._order) - 8)
+            return self._file.read(8)
+        held = int.from_bytes(_from_base64(first)[:header], self._order)
+        if first[: _base64_length(header)].endswith(b"="):  # the header is encoded on its own
+            length = _base64_length(header) + _base64_length(held)
+        else:
+            length = _base64_length(header + held)
+        self._file.seek(start + max(length - 16, 0))
+        return _from_base64(self._file.read(min(length, 16)))
+
+    def _bytes_held(self, array: Element, first: bytes, room: int) -> int:
+        """What the header in an array's ``first`` bytes says, if ``room`` bytes can hold that."""
+        size = self._word_size
+        words = [int.from_bytes(first[n * size :][:size], self._order) for n in range(3)]
+        if self._is_compressed:
+            blocks, block_size, last_size = words
+            held = (blocks - 1) * block_size + (last_size or block_size) if blocks else 0
+            fits = blocks * size <= room and held <= room * _BEST_COMPRESSION
+        else:
+            held = words[0]
+            fits = held <= max(room - size, 0)
+        if not fits:
+            raise self._damaged(f"{_title(array)} claims {held:,} bytes, which are not all there")
+        return held
+
+    def _find_appended_data(self, tag_at: int) -> None:
+        self._file.seek(tag_at)
+        tag, _, after = self._file.read(4096).partition(b">")
+        self._is_raw = b"base64" not in tag
+        self._start = tag_at + len(tag) + 1 + after.find(b"_") + 1
+        tail_at = self._file.seek(max(size_of(self._outline.path) - 4096, tag_at))
+        closing = re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())
+        if not closing:
+            raise self._damaged("it is cut short before its closing tag")
+        self._stop = tail_at + closing.start()
+
+    def _damaged(self, cause: str) -> FileError:
+        return FileError(f"{self._outline.path} is damaged: {cause}. Write or copy it again.")
+
+
+def _title(array: Element) -> str:
+    return f"the array '{array.get('Name')}'" if array.get("Name") else "an array"
+
+
+def _base64_length(size: int) -> int:
+    return 4 * -(-size // 3)
+
+
+def _from_base64(text: bytes) -> bytes:
+    """As much as can be decoded of the beginning of ``text``."""
+    groups = re.match(rb"(?:[A-Za-z0-9+/=]{4})*", text)
+    assert groups
+    try:
+        return b"".join(base64.b64decode(group) for group in re.findall(rb"....", groups[0]))
+    except binascii.Error:
+        return b""

@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 
 from parablocks.base.types import DType
 from parablocks.bridge import arrays, datasets
 from parablocks.comm import InputError
-from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, xml_format
+from parablocks.io.vtk.reader import DUPLICATE
 
 _COORDINATES = ("points", "x", "y", "z")
 _GHOSTS = (f"point/{arrays.GHOSTS}", f"cell/{arrays.GHOSTS}")
@@ -37,7 +36,7 @@ class Schema:
         return cls(header["kind"], frame, notes, types, has_polyhedra)
 
     def merged(self, other: Schema) -> Schema:
-        """Pieces may differ in their precision, and in whether they have ghosts or polyhedra."""
+        """The schema of both. Pieces may differ in precision, and in having ghosts or polyhedra."""
         notes, types = dict(self.notes), dict(self.types)
         for key, dtype in other.types.items():
             notes.setdefault(key, other.notes[key])
@@ -70,7 +69,7 @@ class Schema:
 
 
 def with_geometry(block: StoredBlock) -> StoredBlock:
-    """An empty dataset may have no array for its coordinates, but its file needs one."""
+    """``block`` with empty coordinates if it has none, since its file needs an array for them."""
     kind = block.header["kind"]
     if kind == "vtkRectilinearGrid":
         for axis in "xyz":
@@ -82,11 +81,10 @@ def with_geometry(block: StoredBlock) -> StoredBlock:
 
 
 def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
-    """That of an array with one component on the points or on the cells."""
+    """The shape of an array with one component on the points or on the cells."""
     kind, on_cells = block.header["kind"], key.startswith("cell/")
     if kind in pieces.GRIDS:
-        points = datasets.box_of(block.header["extent"])
-        return cells_in(points).shape if on_cells else points.shape
+        return pieces.box_of_array(key, datasets.box_of(block.header["extent"])).shape
     if not on_cells:
         return (len(block.arrays["points"]),)
     lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
@@ -97,15 +95,11 @@ def _without_ghost_layers(block: StoredBlock) -> StoredBlock:
     held, own = datasets.box_of(block.header["extent"]), block.box
     if not own.size:
         return block
-    points = own.within(held)
-    cuts = {
-        "point": points,
-        "points": points,
-        "cell": cells_in(own).within(cells_in(held)),
-        **{axis: (span,) for axis, span in zip("zyx", points, strict=True)},
-    }
-    found = {key: a[cuts.get(key.partition("/")[0], ())] for key, a in block.arrays.items()}
+    found = dict(block.arrays)
+    for key in (key for key in found if not key.startswith("field/")):
+        cut = pieces.box_of_array(key, own).within(pieces.box_of_array(key, held))
+        found[key] = found[key][cut]
     for key in _GHOSTS:
-        if key in found and found[key].dtype == np.uint8:  # for points it is the same bit
-            found[key] = found[key] & ~np.uint8(vtkDataSetAttributes.DUPLICATECELL)
+        if key in found and found[key].dtype == np.uint8:
+            found[key] = found[key] & ~np.uint8(DUPLICATE)
     return replace(block, arrays=found, header=block.header | {"extent": datasets.extent_of(own)})

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
 from parablocks.bridge import datasets
@@ -20,25 +21,25 @@ from parablocks.io.block_format import StoredBlock
 from parablocks.io.replacing import PendingFiles, replacing
 from parablocks.io.targets import require_writable
 from parablocks.io.vtk import endings, pieces, tree, xml_format
-from parablocks.io.vtk.files import XML_ENDINGS
 from parablocks.io.vtk.piece_folder import MARK, PieceFolder
-from parablocks.io.vtk.survey import survey
+from parablocks.io.vtk.piece_layout import layout_of_pieces
 from parablocks.io.vtk.tree import Node
+from parablocks.io.vtk.vtk_readers import XML_ENDINGS
 from parablocks.io.vtk.xml_schema import Schema, with_geometry
 from parablocks.perf import progress
 
 _TIME = "field/TimeValue"  # by which ParaView orders a series of files
 
 
-class _Listed(NamedTuple):
+class _ListedPiece(NamedTuple):
     leaf: int
     source: str
     extent: tuple[int, ...] | None
 
 
-def write_xml(group: Group, path: Path, data: Any) -> None:
+def write_xml(group: Group, path: Path, data: vtkDataObject) -> None:
     """Write every rank's ``data``. Pieces go into a folder named like ``path``. Collective."""
-    root, chosen = survey(group, data)
+    root, chosen = layout_of_pieces(group, data)
     blocks = [pieces.as_block(piece, leaf) for leaf, own in enumerate(chosen) for piece in own]
     obstacles = endings.obstacles_to(group, data, in_pieces=group.allreduce(len(blocks)) > 1)
     if root.get("layout") == "partitioned" and not datasets.is_composite(data):
@@ -63,7 +64,7 @@ def xml_writer(
     time: float | None = None,
     fields: StoredBlock | None = None,
 ) -> Iterator[_OneFileWriter | _PiecesWriter]:
-    """For pieces that come a few at a time. The files are there at the end of the block.
+    """Write pieces a few at a time. The files are complete when the ``with`` ends.
 
     The ending of ``path`` must suit the data. ``fields`` is a composite's own field data.
     """
@@ -77,7 +78,7 @@ def xml_writer(
 
 
 class _OneFileWriter(NamedTuple):
-    """For data that is one piece, on whichever rank."""
+    """Writes data that is one piece, on whichever rank has it."""
 
     path: Path
     pending: PendingFiles
@@ -91,7 +92,7 @@ class _OneFileWriter(NamedTuple):
 
 
 class _PiecesWriter:
-    """Its methods are collective. Rank 0 writes the summary, and has the old pieces removed."""
+    """Writes a file for each piece, collectively. Rank 0 writes the summary."""
 
     def __init__(
         self, group: Group, path: Path, root: Node, pending: PendingFiles, time: float | None
@@ -99,7 +100,7 @@ class _PiecesWriter:
         self._group, self._root, self._pending, self._time = group, root, pending, time
         self._folder = PieceFolder(path)
         self._is_composite = path.suffix.lower() == endings.COMPOSITE
-        self._listed: list[_Listed] = []
+        self._listed: list[_ListedPiece] = []
         self._schema: Schema | None = None
         self._first: StoredBlock | None = None  # only the time of the first piece
         self._count = 0
@@ -113,7 +114,7 @@ class _PiecesWriter:
 
     @perf.phase("write")
     def add(self, blocks: Sequence[StoredBlock]) -> None:
-        """A block's id is the number of its leaf."""
+        """Write this rank's ``blocks``. A block's id is the number of its leaf."""
         before, added = self._group.offset(len(blocks))
         first, self._count = self._count + before, self._count + added
         blocks = list(map(with_geometry, blocks))
@@ -148,11 +149,11 @@ class _PiecesWriter:
         with self._pending.open(path) as file:
             xml_format.write_piece(file, block, MARK)
         source = f"{path.parent.name}/{path.name}"
-        self._listed.append(_Listed(block.gid, source, block.header.get("extent")))
+        self._listed.append(_ListedPiece(block.gid, source, block.header.get("extent")))
         if number == 0:
             self._first = _only_time(block)
 
-    def _summary(self, schema: Schema, listed: list[_Listed], time: StoredBlock) -> Element:
+    def _summary(self, schema: Schema, listed: list[_ListedPiece], time: StoredBlock) -> Element:
         body = Element(f"P{schema.kind.removeprefix('vtk')}", schema.frame, GhostLevel="0")
         if schema.kind in pieces.GRIDS:
             body.set("WholeExtent", xml_format.spaced(self._root["extent"]))
@@ -164,7 +165,7 @@ class _PiecesWriter:
                 element.set("Extent", xml_format.spaced(entry.extent))
         return xml_format.new_document(body)
 
-    def _composite(self, listed: list[_Listed], fields: StoredBlock) -> Element:
+    def _composite(self, listed: list[_ListedPiece], fields: StoredBlock) -> Element:
         body, sources = Element(tree.MULTIBLOCK), defaultdict(list)
         for entry in listed:
             sources[entry.leaf].append(entry.source)
@@ -201,11 +202,8 @@ def _as_one_table(group: Group, blocks: list[StoredBlock]) -> list[StoredBlock]:
     if len(gathered) < 2:
         return gathered
     first = gathered[0]
-    columns = {
-        key: np.concatenate([block.arrays[key] for block in gathered])
-        for key in first.arrays
-        if key.startswith("row/")
-    }
+    keys = [key for key in first.arrays if key.startswith("row/")]
+    columns = {key: np.concatenate([block.arrays[key] for block in gathered]) for key in keys}
     return [replace(first, arrays={**first.arrays, **columns})]
 
 

@@ -129,7 +129,7 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
     yield "blocks", f"{len(file):,}, {format_size(file.path.stat().st_size)}"
     kinds: dict[str, None] = {}
     sizes: dict[str, int] = {}
-    with file.trusting("a header"), OpenFiles() as handles:
+    with file.validating("a header"), OpenFiles() as handles:
         is_vtk = isinstance(file.description, dict) and "vtk" in file.description
         if is_vtk:
             root = file.description["vtk"]
@@ -137,7 +137,7 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
             points = f", {_crossed(datasets.box_of(extent).shape[::-1])} points" if extent else ""
             yield "holds", f"{root['kind']}{points}"
         for number in range(len(file)):
-            block = file.outline(handles, number)
+            block = file.unread_block(handles, number)
             for key, array in block.arrays.items():
                 place = key.partition("/")[0]
                 if not is_vtk:
@@ -159,7 +159,7 @@ def _blocks(file: BlockFile, verify: bool) -> Facts:
 
 
 def _vtk(data: vtkDataObject) -> Facts:
-    parts = [part for some in tree.taken_apart(data)[1].values() for part in some]
+    parts = [part for some in tree.split_into_leaves(data)[1].values() for part in some]
     yield "format", "VTK"
     holds = data.GetClassName()
     if datasets.is_composite(data):
@@ -172,13 +172,8 @@ def _vtk(data: vtkDataObject) -> Facts:
             yield f"{place}s", f"{count:,}"
     if data.IsA("vtkDataSet") and data.GetNumberOfPoints():
         yield "bounds", _spaced(data.GetBounds())
-    kinds = (
-        f"{_vtk_array(array)} ({place})"
-        for part in parts
-        for place, number in pieces.PLACES.items()
-        if (holder := part.GetAttributesAsFieldData(number))
-        for array in arrays.each(holder)
-    )
+    found = (pair for part in parts for pair in pieces.data_arrays(part))
+    kinds = (f"{_vtk_array(array)} ({place})" for place, array in found)
     yield from (("arrays", kind) for kind in dict.fromkeys(kinds))
 
 

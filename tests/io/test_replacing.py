@@ -21,7 +21,7 @@ def files_in(folder):
 
 
 def write_all(comm, folder, loser):
-    """Each rank replaces one file and adds one. Rank ``loser``'s last draft cannot be renamed."""
+    """Each rank replaces one file and adds one. Rank ``loser``'s last file cannot be renamed."""
     with Group(comm) as group, collecting(PendingFiles()) as pending:
         with replacing(group) as inner:
             inner.make_folder(folder / "new" / "deep", is_new=True)
@@ -84,14 +84,14 @@ from pathlib import Path
 from parablocks.comm import AbortedError, Group
 from parablocks.io.replacing import abandon_pending_files, replacing, shared_temporary
 
-with replacing(Group()) as drafts, shared_temporary(Group(), "old 0"):
-    drafts.make_folder(Path("pieces"))
-    drafts.new("pieces/0")
+with replacing(Group()) as pending, shared_temporary(Group(), "old 0"):
+    pending.make_folder(Path("pieces"))
+    pending.new("pieces/0")
     thread = threading.Thread(target=abandon_pending_files)
     thread.start()
     thread.join()
     try:
-        drafts.new("late")
+        pending.new("late")
     except AbortedError:
         os._exit(0)
     os._exit(1)
@@ -111,9 +111,9 @@ def stop_at_last_rename(event, arguments):
 
 stopped = []
 sys.addaudithook(stop_at_last_rename)
-with replacing(Group()) as drafts:
+with replacing(Group()) as pending:
     for number in range(3):
-        drafts.new(f"old {number}")
+        pending.new(f"old {number}")
 os._exit(1)
 """
 

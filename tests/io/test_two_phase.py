@@ -49,7 +49,7 @@ def in_miniature():
 
 
 @st.composite
-def wishes(draw):
+def wanted_boxes(draw):
     """A rank, a file, a step, a sub-box with strides, and a box within that."""
     cuts = [slice(draw(st.integers(0, 3)), n, draw(st.sampled_from([1, 1, 2, 5]))) for n in SHAPE]
     lengths = [len(range(n)[cut]) for n, cut in zip(SHAPE, cuts, strict=True)]
@@ -71,7 +71,7 @@ def fill(comm, folder, wanted):
     return posted
 
 
-@given(sizes, st.lists(wishes(), max_size=8))
+@given(sizes, st.lists(wanted_boxes(), max_size=8))
 def test_any_requests_over_any_files_are_filled(ranks, folder, size, wanted):
     for posted in ranks.run(size, fill, folder, wanted):
         for found, expected in posted:
@@ -96,13 +96,13 @@ def test_ghost_regions_are_not_read_twice(ranks, folder, size, name):
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 19)] * 4), min_size=1, max_size=6), st.integers(1, 5))
-def test_no_chunk_is_in_two_strips(corners, side):
+def test_no_chunk_is_in_two_file_domains(corners, side):
     boxes = [Box((min(a, b), min(c, d)), (max(a, b) + 1, max(c, d) + 1)) for a, b, c, d in corners]
-    heard = [tiles.Wish(rank, 0, box) for rank, box in enumerate(boxes)]
+    subrequests = [tiles.Subrequest(rank, 0, box) for rank, box in enumerate(boxes)]
     readings = np.zeros((20, 20), int)
-    for strip in tiles.strips(heard, (side, side), tiles.SHORTEST_RUN // 8, turn=0):
-        assert strip.reader in [wish.rank for wish in strip.wishes]
-        ends = zip(strip.box.start, strip.box.stop, strict=True)
+    for domain in tiles.file_domains(subrequests, (side, side), tiles.SHORTEST_RUN // 8, turn=0):
+        assert domain.reader in [sub.rank for sub in domain.subrequests]
+        ends = zip(domain.box.start, domain.box.stop, strict=True)
         readings[tuple(slice(a // side * side, -(-b // side) * side) for a, b in ends)] += 1
     assert readings.max() == 1
     assert all(window(readings, box).all() for box in boxes)

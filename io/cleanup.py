@@ -20,29 +20,29 @@ _PIPELINE = "LC_ALL=C sort -rz | xargs -0 rm -df --"
 
 
 def remove_if_killed(path: Path) -> None:
-    """``path`` is absolute. It is a file whose name is never used again, or a folder if empty."""
+    """Register an absolute path: a file whose name is never used again, or a folder."""
     with suppress(OSError):  # writing the file matters more than this
-        os.write(_janitor_of(os.getpid()), os.fsencode(path) + b"\0")
+        os.write(_cleanup_pipe(os.getpid()), os.fsencode(path) + b"\0")
 
 
 @cache
-def _janitor_of(process: int) -> int:
-    """The descriptor that it reads from. A forked process gets a janitor of its own."""
+def _cleanup_pipe(process: int) -> int:
+    """Start the cleanup process, and return the pipe to it. A forked process gets its own."""
     reading, writing = os.pipe()  # both stay open here, so that writing can never raise SIGPIPE
     os.set_blocking(writing, False)
-    janitor = subprocess.Popen(
+    cleanup = subprocess.Popen(
         ["/bin/sh", "-c", _PIPELINE],
         stdin=reading,
         stderr=subprocess.DEVNULL,
         cwd="/",
         start_new_session=True,
     )
-    atexit.register(_dismiss, janitor, process)
+    atexit.register(_stop, cleanup, process)
     return writing
 
 
-def _dismiss(janitor: subprocess.Popen[bytes], process: int) -> None:
+def _stop(cleanup: subprocess.Popen[bytes], process: int) -> None:
     if os.getpid() == process:
         with suppress(ProcessLookupError):
-            os.killpg(janitor.pid, signal.SIGKILL)
-        janitor.wait()
+            os.killpg(cleanup.pid, signal.SIGKILL)
+        cleanup.wait()

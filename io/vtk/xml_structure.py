@@ -24,8 +24,8 @@ _UNFINISHED = {
 
 
 @dataclass
-class Outline:
-    """The ``text`` of an element is only its beginning. Its length and its end are kept apart."""
+class XmlStructure:
+    """A parsed file. An element's ``text`` is cut to its beginning; its end is kept apart."""
 
     path: Path
     root: Element
@@ -40,7 +40,7 @@ class Outline:
                 yield element, self.path.parent / name
 
 
-def outline_of(path: Path) -> Outline:
+def structure_of(path: Path) -> XmlStructure:
     """Parse ``path`` up to its appended data, which is not XML."""
     size_of(path)
     parser = _Parser(path)
@@ -55,7 +55,7 @@ def outline_of(path: Path) -> Outline:
             if error.code in _UNFINISHED:
                 raise FileError(f"{path} is damaged: it is cut short. Write it again.") from None
             raise FileError(f"{path} is damaged, or not a {path.suffix} file: {error}.") from None
-    return parser.outline
+    return parser.xml
 
 
 class _ReachedEnd(Exception):
@@ -64,7 +64,7 @@ class _ReachedEnd(Exception):
 
 class _Parser:
     def __init__(self, path: Path) -> None:
-        self.outline = Outline(path, Element("VTKFile"))
+        self.xml = XmlStructure(path, Element("VTKFile"))
         self._builder = TreeBuilder()
         self._open: list[Element] = []
         self.expat = expat.ParserCreate()
@@ -76,10 +76,10 @@ class _Parser:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         element = self._builder.start(tag, attributes)
         if not self._open:
-            self.outline.root = element
+            self.xml.root = element
         self._open.append(element)
         if tag == "AppendedData":
-            self.outline.appended_tag_at = self.expat.CurrentByteIndex
+            self.xml.appended_tag_at = self.expat.CurrentByteIndex
             raise _ReachedEnd
 
     def _end(self, tag: str) -> None:
@@ -89,10 +89,10 @@ class _Parser:
             raise _ReachedEnd
 
     def _text(self, text: str) -> None:
-        element, lengths = self._open[-1], self.outline.text_lengths
+        element, lengths = self._open[-1], self.xml.text_lengths
         lengths[element] = lengths.get(element, 0) + len(text)
         if stripped := text.rstrip():
-            end = self.outline.text_ends.get(element, "") + stripped[-_KEPT:]
-            self.outline.text_ends[element] = end[-_KEPT:] + " " * (stripped != text)
+            end = self.xml.text_ends.get(element, "") + stripped[-_KEPT:]
+            self.xml.text_ends[element] = end[-_KEPT:] + ("" if stripped == text else " ")
         if len(beginning := element.text or "") < _KEPT:
             element.text = (beginning + text).lstrip()[:_KEPT]

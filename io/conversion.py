@@ -10,24 +10,26 @@ import numpy as np
 
 from parablocks.base.types import Array, DType, Flags
 
+Number = np.number[Any]  # in the very type in which it is compared or applied
+
 _LAYER_VALUES = 2**17  # decoded at a time, to stay in the processor's cache
 
 
-class Mixing(NamedTuple):
+class BasisChange(NamedTuple):
     """A change of basis. The components lie along ``axis``, and ``matrix`` multiplies them."""
 
     axis: int
     matrix: tuple[tuple[float, ...], ...]
 
-    def component(self, number: int, values: Array) -> Any:
+    def component(self, number: int, values: Array) -> Array | int:
         """One new component. Weights of 0 are left out, so that they do not pass on a NaN."""
         terms = zip(self.matrix[number], np.moveaxis(values, self.axis, 0), strict=True)
         return sum(weight * part.astype(float) for weight, part in terms if weight)
 
 
 @dataclass(frozen=True)
-class Coding:
-    """The default leaves the numbers as they are.
+class Conversion:
+    """Masking and scaling, as in netCDF. The default leaves the numbers as they are.
 
     Attributes:
         packed: The type that the stored numbers are meant as, such as unsigned for signed.
@@ -37,17 +39,17 @@ class Coding:
         scale: The factor for a stored number.
         offset: What is added after that.
         missing_scaled: Values that become NaN once they are scaled.
-        mixing: Applied last, by the array that is read, since it needs all components at once.
+        change: Applied last, by the array that is read, since it needs all components at once.
     """
 
     packed: DType | None = None
-    missing: tuple[Any, ...] = ()
-    least: Any = None
-    most: Any = None
-    scale: Any = None
-    offset: Any = None
-    missing_scaled: tuple[Any, ...] = ()
-    mixing: Mixing | None = None
+    missing: tuple[Number, ...] = ()
+    least: Number | None = None
+    most: Number | None = None
+    scale: Number | None = None
+    offset: Number | None = None
+    missing_scaled: tuple[Number, ...] = ()
+    change: BasisChange | None = None
 
     @property
     def marks_missing(self) -> bool:
@@ -60,7 +62,7 @@ class Coding:
     @property
     def is_plain(self) -> bool:
         """Whether the values are the stored numbers themselves."""
-        return not self.marks_missing and not self.is_scaled and self.mixing is None
+        return not self.marks_missing and not self.is_scaled and self.change is None
 
     def is_missing(self, packed: Array) -> Flags:
         found = np.zeros(packed.shape, bool)
@@ -73,17 +75,15 @@ class Coding:
         return found
 
     def decode(self, stored: Array, out: Array) -> None:
-        """``out`` may be ``stored`` itself."""
-        if stored.size > _LAYER_VALUES and len(stored) == 1:
+        """Put the values of the numbers ``stored`` into ``out``, which may be the same array."""
+        if stored.size <= _LAYER_VALUES:
+            self._decode_layer(stored, out)
+        elif len(stored) == 1:
             self.decode(stored[0], out[0])
-            return
-        rows = max(_LAYER_VALUES * len(stored) // stored.size, 1)
-        for at in range(0, len(stored), rows):
-            some, into = stored[at : at + rows], out[at : at + rows]
-            if some.size > _LAYER_VALUES:
-                self.decode(some, into)
-            else:
-                self._decode_layer(some, into)
+        else:
+            rows = max(_LAYER_VALUES * len(stored) // stored.size, 1)
+            for at in range(0, len(stored), rows):
+                self.decode(stored[at : at + rows], out[at : at + rows])
 
     def _decode_layer(self, stored: Array, out: Array) -> None:
         packed = stored if self.packed is None else stored.astype(self.packed, copy=False)
@@ -101,7 +101,7 @@ class Coding:
             out[out == value] = np.nan
 
 
-def representable(numbers: Iterable[float], dtype: DType) -> list[Any]:
+def representable(numbers: Iterable[float], dtype: DType) -> list[Number]:
     """Those of ``numbers`` that an array of ``dtype`` can hold, in that type. NaN is left out."""
     numbers = [number for number in numbers if number == number]
     if dtype.kind == "f":

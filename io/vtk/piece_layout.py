@@ -1,0 +1,136 @@
+"""What all ranks' data make together: the tree, and how each leaf's pieces fit. For writers."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+
+from parablocks.bridge import arrays, datasets
+from parablocks.bridge.incoming import partition_of
+from parablocks.comm import Box, Group, InputError
+from parablocks.datamodel.grid_cells import cells_in
+from parablocks.datamodel.replicas import are_replicas
+from parablocks.io.vtk import pieces, tree
+from parablocks.io.vtk.tree import Node, TreePath
+
+
+class PieceLayout(NamedTuple):
+    """The tree of all ranks' data, and for each leaf the ``pieces`` that this rank is to write.
+
+    A leaf's "layout" is "tiled" if its pieces are one grid, "joined" if they can be appended,
+    "whole" if there is only one, and else "partitioned".
+    """
+
+    root: Node
+    pieces: list[list[vtkDataObject]]
+
+
+@dataclass(frozen=True)
+class _LeafSummary:
+    """A summary of a leaf's pieces. Boxes tile their hull if their signed corners sum to its."""
+
+    count: int
+    signatures: frozenset[tuple[Hashable, ...]]
+    hull: Box
+    corners: Counter[tuple[int, ...]]
+
+    def __add__(self, other: _LeafSummary) -> _LeafSummary:
+        corners = self.corners.copy()
+        corners.update(other.corners)
+        corners = Counter({corner: sign for corner, sign in corners.items() if sign})
+        signatures = frozenset(itertools.islice(self.signatures | other.signatures, 2))
+        return _LeafSummary(self.count + other.count, signatures, self.hull | other.hull, corners)
+
+
+def layout_of_pieces(group: Group, data: vtkDataObject) -> PieceLayout:
+    """Collective. Empty pieces are left out, but an empty leaf keeps one, to name its arrays."""
+    root, found = tree.split_into_leaves(data)
+    root = group.allreduce(root, tree.merged)
+    everything = [piece for some in found.values() for piece in some]
+    for piece in everything:
+        pieces.kind_of(piece)
+    if _are_copies(group, everything) and group.rank:
+        found = {}
+
+    full = {place: [p for p in some if not pieces.is_empty(p)] for place, some in found.items()}
+    summaries = {
+        place: sum(map(_summary_of, s[1:]), _summary_of(s[0])) for place, s in full.items() if s
+    }
+    summaries = group.allreduce(
+        summaries, lambda a, b: a | b | {p: a[p] + b[p] for p in a.keys() & b}
+    )
+    first = {place: group.rank for place, some in found.items() if some}
+    first = group.allreduce(first, lambda lower, higher: higher | lower)
+
+    chosen = []
+    for number, place in enumerate(sorted(first)):
+        node = tree.node_at(root, place)
+        if "children" in node:
+            raise InputError("The ranks' composite datasets do not have the same tree.")
+        own = full.get(place, [])
+        if place not in summaries:
+            own = found[place][:1] if first[place] == group.rank else []
+        summary = summaries.get(place) or _empty_summary(group, own)
+        node |= {"leaf": number, **_layout(node, summary, place)}
+        chosen.append(own)
+    return PieceLayout(root, chosen)
+
+
+def _are_copies(group: Group, found: list[vtkDataObject]) -> bool:
+    """Whether all ranks have the same datasets, from a source that ignores piece requests."""
+    found = [piece for piece in found if not pieces.is_empty(piece)]
+    if not group.all(found and all(piece.IsA("vtkDataSet") for piece in found)):
+        return False
+    holders = (data for piece in found for data in (piece.GetPointData(), piece.GetCellData()))
+    values = (arrays.to_numpy(array) for data in holders for array in arrays.each(data))
+    return group.size > 1 and are_replicas(group, list(map(partition_of, found)), values)
+
+
+def _layout(node: Node, summary: _LeafSummary, place: TreePath) -> Node:
+    [(kind, *_), *others] = summary.signatures
+    if "kind" in node:
+        return {"layout": "partitioned"}
+    is_tiling = summary.hull.size and summary.corners == _corners(summary.hull)
+    if kind in pieces.GRIDS and not others and is_tiling and (summary.count > 1 or not place):
+        return {"kind": kind, "layout": "tiled", "extent": datasets.extent_of(summary.hull)}
+    if kind in pieces.JOINABLE and not others:
+        return {"kind": kind, "layout": "joined"}
+    if summary.count == 1:
+        return {"kind": kind, "layout": "whole"}
+    kind = "vtkMultiPieceDataSet" if place else "vtkPartitionedDataSet"
+    return {"kind": kind, "layout": "partitioned"}
+
+
+def _summary_of(piece: vtkDataObject) -> _LeafSummary:
+    """The summary of one piece. Pieces are one dataset only if their signatures are equal."""
+    kind, places = pieces.kind_of(piece), map(pieces.PLACES.get, ("point", "cell", "row"))
+    holders = (piece.GetAttributesAsFieldData(place) for place in places)
+    signature: list[Hashable] = [kind]
+    for holder in filter(None, holders):
+        forms = set()
+        for number, array in enumerate(arrays.each(holder)):
+            if (name := arrays.text(array.GetName())) != arrays.GHOSTS:
+                forms.add((name or number, array.GetDataType(), array.GetNumberOfComponents()))
+        signature.append(frozenset(forms))
+    if kind == "vtkImageData":
+        signature += [piece.GetOrigin(), piece.GetSpacing(), piece.GetDirectionMatrix().GetData()]
+    box = pieces.owned(piece) if kind in pieces.GRIDS else Box.of((0, 0, 0))
+    signature.append(tuple(n > 1 for n in box.shape))
+    return _LeafSummary(1, frozenset([tuple(signature)]), box, _corners(box))
+
+
+def _empty_summary(group: Group, own: list[vtkDataObject]) -> _LeafSummary:
+    signatures = group.allreduce({(pieces.kind_of(piece),) for piece in own}, set.union)
+    return _LeafSummary(1, frozenset(signatures), Box.of((0, 0, 0)), Counter())
+
+
+def _corners(points: Box) -> Counter[tuple[int, ...]]:
+    """The corners of the box of cells between ``points``, with alternating signs."""
+    cells = cells_in(points)
+    ends = (((a, 1), (b, -1)) for a, b in zip(cells.start, cells.stop, strict=True))
+    return Counter({(k, j, i): r * s * t for (k, r), (j, s), (i, t) in itertools.product(*ends)})

@@ -2,7 +2,7 @@
 
 
 class ParablocksError(Exception):
-    """The base of them all."""
+    """The base class of all errors that Parablocks raises on purpose."""
 
 
 class InputError(ParablocksError, ValueError):

@@ -19,7 +19,7 @@ class FileError(InputError):
 
 @contextmanager
 def blaming(path: FilePath, doing: str = "read", kind: type[Exception] = OSError) -> Iterator[None]:
-    """Inside the block, an error of ``kind`` becomes one that says ``path`` cannot be ``doing``."""
+    """Turn an error of ``kind`` in the block into a FileError: "``path`` cannot be ``doing``"."""
     try:
         yield
     except (ParablocksError, MemoryError):

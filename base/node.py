@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from types import ModuleType
 
 from parablocks.base.linux import allowed_cores
 from parablocks.base.types import Communicator
@@ -42,7 +42,7 @@ _from_mpi: NodeShare | None = None
 
 
 def node_share() -> NodeShare:
-    """The best that is known. Not collective."""
+    """This rank's share of its node, from MPI if it has been asked. Not collective."""
     if _from_mpi and _from_mpi.knows_whole_job:
         return _from_mpi
     stated = _from_launcher()
@@ -51,16 +51,16 @@ def node_share() -> NodeShare:
     return stated
 
 
-def ask_mpi(mpi: Any, comm: Communicator) -> None:
+def ask_mpi(mpi: ModuleType, comm: Communicator) -> None:
     """Learn which ranks of ``comm`` are on this node. Collective, and free after the first time."""
     global _from_mpi
-    if comm.Get_attr(_asked_mark(mpi)):
+    if comm.Get_attr(_asked_keyval(mpi)):
         return
     node = comm.Split_type(mpi.COMM_TYPE_SHARED)
     allowed = node.allgather(allowed_cores())
     rank = node.Get_rank()
     node.Free()
-    comm.Set_attr(_asked_mark(mpi), True)
+    comm.Set_attr(_asked_keyval(mpi), True)
     if _from_mpi is None or len(allowed) >= _from_mpi.ranks:
         is_whole_job = comm.Get_size() == mpi.COMM_WORLD.Get_size()
         _from_mpi = NodeShare(rank, len(allowed), share_of_cores(allowed, rank), is_whole_job)
@@ -92,6 +92,6 @@ def _from_launcher() -> NodeShare:
 
 
 @cache
-def _asked_mark(mpi: Any) -> int:
+def _asked_keyval(mpi: ModuleType) -> int:
     """The key of an attribute that stays with a communicator, whichever object wraps it."""
     return int(mpi.Comm.Create_keyval())

@@ -121,10 +121,10 @@ def sort(group: Any) -> Any:
     return sample_sort(group, np.random.default_rng(group.rank).random(1000))[0][[0, -1]]
 
 
-def alarm(group: Any) -> None:
+def failure(group: Any) -> None:
     if group.rank < group.size - 1:
         group.transport.wait(lambda: group.transport.take(0))
-    group.transport._sound_alarm()
+    group.transport._send_abort()
 
 
 _SHARED: dict[int, Decomposition] = {}  # which every rank would work out alike
@@ -137,5 +137,5 @@ PATTERNS = {
     "Swap and gather": swap,
     "Bisection": bisection,
     "Sort": sort,
-    "Alarm": alarm,
+    "Failure": failure,
 }

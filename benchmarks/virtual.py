@@ -93,7 +93,7 @@ class _VirtualTransport(Transport):
         self.rank, self.size, self._machine, self._counts = rank, machine.size, machine, counts
         self._chains: dict[tuple[int, int], int] = {}
 
-    def send(self, rank: int, tag: int, message: object, loans: Any = None) -> None:
+    def send(self, rank: int, tag: int, message: object, out_of_band: Any = None) -> None:
         if rank == self.rank:
             return super().send(rank, tag, message)
         buffer = wire.pack(message)
@@ -114,10 +114,10 @@ class _VirtualTransport(Transport):
         self._machine.awake[self.rank] = None
 
     def take(self, tag: int) -> list[tuple[int, Any]]:
-        mail = super().take(tag)
-        chains = (self._chains.pop((tag, sender), 0) for sender, _ in mail)
+        messages = super().take(tag)
+        chains = (self._chains.pop((tag, sender), 0) for sender, _ in messages)
         self._counts.chain = max([self._counts.chain, *chains])
-        return mail
+        return messages
 
     def wait(self, done: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None) -> None:
         meanwhile()
@@ -136,13 +136,13 @@ class _VirtualTransport(Transport):
             self._machine.awake |= dict.fromkeys(self._machine.groups)
 
     def anyone_busy(self) -> bool | None:
-        cast, self._tally[0], chain = self._machine.ballots[self._counts.votes]
+        cast, self._ballot[0], chain = self._machine.ballots[self._counts.votes]
         if cast < self.size:
             return None
         self._counts.chain = max(self._counts.chain, chain + 1)
-        return bool(self._tally[0])
+        return bool(self._ballot[0])
 
 
 class _Sizer(pickle.Pickler):
     def persistent_id(self, obj: Any) -> str | None:
-        return "the post" if isinstance(obj, Group | Transport) else None
+        return "the group" if isinstance(obj, Group | Transport) else None

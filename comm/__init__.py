@@ -1,6 +1,8 @@
-"""Block communication: who owns what, and how blocks talk. NumPy and MPI only.
+"""Block-parallel communication after DIY, with NumPy and MPI only. See docs/comm.md.
 
-Boxes, shapes and indices are in the axis order of the arrays that they describe.
+A grid is decomposed into *blocks*, which are *assigned* to the ranks of a ``Group`` and *linked* to
+their neighbours. Each block has a global id, its ``gid``. Boxes, shapes and indices are in the axis
+order of the arrays that they describe.
 """
 
 from parablocks.base.errors import AbortedError, InputError, ParablocksError, TooLargeError

@@ -15,7 +15,11 @@ Ids = TypeVar("Ids", int, Indices)
 
 @dataclass(frozen=True)
 class Assignment(ABC):
-    """``blocks`` blocks dealt to ``ranks`` ranks. A rank may get several, or none."""
+    """An assignment of blocks to ranks, as DIY's assigner. A rank may get several, or none.
+
+    Args:
+        blocks, ranks: How many there are of each.
+    """
 
     blocks: int
     ranks: int
@@ -30,7 +34,7 @@ class Assignment(ABC):
 
 
 class RoundRobin(Assignment):
-    """Blocks dealt like cards, which spreads a busy region over the ranks."""
+    """Block ``gid`` goes to rank ``gid % ranks``, which spreads a busy region over the ranks."""
 
     def rank_of(self, gid: Ids) -> Ids:
         return gid % self.ranks
@@ -40,7 +44,7 @@ class RoundRobin(Assignment):
 
 
 class Contiguous(Assignment):
-    """A run of blocks to each rank, which keeps most neighbours on the same rank."""
+    """Consecutive blocks go to each rank, which keeps most neighbours on the same rank."""
 
     def rank_of(self, gid: Ids) -> Ids:
         return gid * self.ranks // self.blocks

@@ -19,17 +19,23 @@ from parablocks.comm.domain import Domain
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout
 from parablocks.comm.memory import free_memory
+from parablocks.comm.query import send_items
 
 T = TypeVar("T")
 
-# What a move is expected to take: the talking round it, and then packing, sending and unpacking.
+# What a move is expected to take: agreeing on it, and then packing, sending and unpacking.
 LEAST_SECONDS = 0.004
 _BYTES_PER_SECOND = 1e9
 _LEAST_GAIN = 0.1  # of the slowest rank's time. Less may be noise in the measurements
 
 
 class Load(NamedTuple):
-    """A block will work for ``seconds`` round the index ``centre``, and has ``size`` bytes."""
+    """The work of one block.
+
+    Attributes:
+        centre: The grid index of its middle.
+        seconds, size: The time that it is expected to take, and its bytes.
+    """
 
     centre: Index
     seconds: float
@@ -37,10 +43,16 @@ class Load(NamedTuple):
 
 
 class Balance:
-    """An even deal of all ranks' ``loads``, by recursive bisection. Collective.
+    """Assigns all ranks' blocks evenly by their work, with recursive bisection. Collective.
 
-    ``ranks`` has the rank for each of this rank's loads; one without work stays. The slowest rank
-    would end ``gain`` seconds sooner, and the move would take about ``price`` seconds.
+    Args:
+        group, domain: The ranks, and the grid in which the blocks lie.
+        loads: One for each block of this rank.
+
+    Attributes:
+        ranks: The new rank of each load. One without work stays.
+        gain, price: The seconds that the slowest rank would save, and that the move would take.
+        pays: Whether the gain is worth the price, and the blocks fit in memory.
     """
 
     def __init__(self, group: Group, domain: Domain, loads: Sequence[Load]) -> None:
@@ -50,16 +62,17 @@ class Balance:
         centres = np.array([loads[n].centre for n in busy], np.int64).reshape(-1, len(domain.shape))
         seconds = np.array([loads[n].seconds for n in busy], float)
         self.ranks = [group.rank] * len(loads)
-        notices: dict[int, Floats] = defaultdict(lambda: np.zeros(2))  # seconds and bytes
+        assigned: dict[int, Floats] = defaultdict(lambda: np.zeros(2))  # seconds and bytes
         leaving = 0
         for n, rank in zip(busy, Bisection(group, centres, seconds).ranks.tolist(), strict=True):
-            self.ranks[n], size = rank, loads[n].size * (rank != group.rank)
-            notices[rank] += loads[n].seconds, size
+            self.ranks[n] = rank
+            size = 0 if rank == group.rank else loads[n].size
+            assigned[rank] += loads[n].seconds, size
             leaving += size
 
-        coming, arriving = sum(group.exchange(dict(notices)).values(), np.zeros(2))
+        new_seconds, arriving = sum(group.exchange(dict(assigned)).values(), np.zeros(2))
         is_short = 2 * (leaving + arriving) > free_memory()
-        worst = np.array([seconds.sum(), coming, leaving + arriving, is_short])
+        worst = np.array([seconds.sum(), new_seconds, leaving + arriving, is_short])
         before, after, traffic, is_short = group.allreduce(worst, np.maximum).tolist()
         self.gain: float = before - after
         self.price: float = LEAST_SECONDS + traffic / _BYTES_PER_SECOND
@@ -78,14 +91,16 @@ class Move(Generic[T]):
 
 @perf.phase("migrate")
 def migrate(group: Group, domain: Domain, moves: Iterable[Move[T]]) -> tuple[Layout, dict[int, T]]:
-    """Carry out a move for every block, also for those that stay. Collective.
+    """Move blocks to other ranks. Collective.
 
-    Returns the layout in which each block knows its neighbours' new ranks, and the cargoes here.
+    Args:
+        group, domain: The ranks, and the grid in which the blocks lie.
+        moves: One for every block of this rank, also for those that stay.
+
+    Returns:
+        The new layout, whose links name the new ranks; and the cargo of each block now here.
     """
-    outgoing = defaultdict(list)
-    for move in moves:
-        outgoing[move.rank].append(move)
-    arrived = [move for message in group.exchange(outgoing).values() for move in message]
+    arrived = send_items(group, ((move.rank, move) for move in moves))
     arrived.sort(key=lambda move: move.gid)
     layout = AdoptedLayout(group, domain, {move.gid: move.core for move in arrived})
     return layout, {move.gid: move.cargo for move in arrived}

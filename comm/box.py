@@ -15,7 +15,13 @@ Index = tuple[int, ...]
 
 @dataclass(frozen=True, order=True)
 class Box:
-    """The indices from ``start`` up to but not including ``stop``, on any number of axes."""
+    """The indices from ``start`` up to but not including ``stop``, on any number of axes.
+
+    >>> from parablocks.comm import Box
+    >>> overlap = Box.of((4, 6)) & Box.of((4, 6), start=(2, 3))
+    >>> overlap, overlap.shape
+    (Box(start=(2, 3), stop=(4, 6)), (2, 3))
+    """
 
     start: Index
     stop: Index
@@ -45,11 +51,13 @@ class Box:
         return Box(self.start, stop), Box(start, self.stop)
 
     def cut_to(self, size: int, rim: Sequence[int] | None = None) -> Iterator[Box]:
-        """Halves of halves, until each has at most ``size`` indices, counting ``rim`` more."""
+        """Bisect until each part has at most ``size`` indices, with ``rim`` added to its shape."""
+        if not self.size:
+            return
         shape = self.shape
         if math.prod(_plus(shape, rim) if rim else shape) <= size or max(shape) < 2:
-            yield from [self] * (self.size > 0)
-        elif self.size:
+            yield self
+        else:
             axis = shape.index(max(shape))
             for half in self.halves(axis, self.centre[axis]):
                 yield from half.cut_to(size, rim)
@@ -69,6 +77,7 @@ class Box:
         return Box(_plus(self.start, shift), _plus(self.stop, shift))
 
     def grown(self, below: Sequence[int], above: Sequence[int]) -> Box:
+        """The box with more layers ``below`` and ``above`` it, a number for each axis."""
         return Box(_plus(self.start, [-n for n in below]), _plus(self.stop, above))
 
     def within(self, outer: Box) -> tuple[slice, ...]:

@@ -15,11 +15,18 @@ from parablocks.comm.domain import Domain, Width, per_axis
 
 
 class Decomposition:
-    """A grid of ``shape`` points cut into ``blocks`` boxes of nearly equal size.
+    """A grid cut into boxes of nearly equal size, numbered from 0 with the last axis fastest.
 
-    Blocks are numbered from 0 with the last axis fastest. ``counts`` fixes the number of blocks
-    along the axes where it is not 0; the others are chosen for the least surface between blocks.
-    Where there are more blocks than points along an axis, some blocks are empty.
+    Args:
+        shape: The number of points along each axis.
+        blocks: The number of boxes. Some are empty if an axis has more blocks than points.
+        counts: The number of blocks along each axis. Where it is 0, it is chosen for the least
+            surface between blocks.
+        periodic: Whether the grid wraps round, for all axes or for each.
+
+    >>> from parablocks.comm import Decomposition
+    >>> Decomposition((60, 40), blocks=6).core(1)
+    Box(start=(0, 20), stop=(20, 40))
     """
 
     def __init__(

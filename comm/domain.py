@@ -23,7 +23,7 @@ class Halo(NamedTuple):
 
 @dataclass(frozen=True)
 class Domain:
-    """On a periodic axis of n points, index n is index 0 again."""
+    """The ``shape`` of a whole grid. On a ``periodic`` axis of n points, index n is index 0."""
 
     shape: Index
     periodic: tuple[bool, ...]
@@ -44,7 +44,7 @@ class Domain:
         below = per_axis(width, len(self.shape), "width")
         if min(below) < 0:
             raise InputError(f"A halo's width cannot be negative, but it is {width}.")
-        return Halo(below, tuple(n + shared_faces for n in below))
+        return Halo(below, tuple(n + 1 for n in below) if shared_faces else below)
 
     def around(self, box: Box, halo: Halo) -> Box:
         """``box`` with ``halo``, cut off at the ends of the axes that do not wrap."""

@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,23 +15,24 @@ from parablocks.base.errors import InputError
 from parablocks.base.types import Array
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.balance import Balance, Load, Move, migrate
-from parablocks.comm.box import Box
+from parablocks.comm.box import Box, Index
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain, Halo, Width
 from parablocks.comm.group import Group
 from parablocks.comm.layout import Layout, RegularLayout
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import ask, send_items
 from parablocks.comm.rounds import Rounds
 
 Arrays = Mapping[str, Array]
 
 # Pieces are redistributed when one rank has more than this many times its even share.
-LOPSIDED = 1.5
+_MOST_IMBALANCE = 1.5
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Arrays whose leading axes cover ``box``. Further axes are components."""
+    """Named ``arrays`` whose leading axes cover ``box``. Further axes are components."""
 
     box: Box
     arrays: Arrays
@@ -58,7 +60,19 @@ class Block(Piece):
 
 @dataclass(frozen=True)
 class BlockField:
-    """This rank's ``blocks`` by their global id. Their arrays may be views of the caller's."""
+    """Named arrays on a grid that is decomposed into blocks.
+
+    Attributes:
+        layout: Where the blocks are.
+        blocks: This rank's, by their global id. Their arrays may be views of the caller's.
+
+    >>> import numpy as np
+    >>> from parablocks.comm import BlockField, Box, Group, Piece
+    >>> piece = Piece(Box.of((6,)), {"f": np.arange(6)})
+    >>> field = BlockField.adopt(Group(), [piece], periodic=True, blocks_per_rank=2)
+    >>> [block.arrays["f"].tolist() for block in field.with_halo(1).blocks.values()]
+    [[5, 0, 1, 2, 3], [2, 3, 4, 5, 0]]
+    """
 
     layout: Layout
     blocks: dict[int, Block]
@@ -73,16 +87,21 @@ class BlockField:
         periodic: bool | Sequence[bool] = False,
         blocks_per_rank: int = 1,
     ) -> BlockField:
-        """The field that all ranks' ``pieces`` make together, with indices from 0. Collective.
+        """Make the field that all ranks' pieces are together. Collective.
 
         Pieces that tile the grid evenly, with or without shared faces, become blocks where they
-        are, without a copy. Any others (lopsided, overlapping, the same on each rank) are
+        are, without a copy. Any others (unbalanced, overlapping, the same on each rank) are
         redistributed over a regular decomposition.
+
+        Args:
+            group, pieces: The ranks, and this rank's pieces. The grid's indices count from 0.
+            periodic: Whether the grid wraps round, for all axes or for each.
+            blocks_per_rank: How many blocks each rank gets.
         """
         if blocks_per_rank < 1:
             raise InputError(f"There must be at least 1 block per rank, not {blocks_per_rank}.")
         pieces = [piece for piece in pieces if piece.box.size]
-        domain = Domain.of(_whole(group, pieces).stop, periodic)
+        domain = Domain.of(_checked_bounds(group, pieces).stop, periodic)
         boxes = [piece.box for piece in pieces]
         layout, holders = group.remembered(
             "layout",
@@ -100,7 +119,7 @@ class BlockField:
         """Move ``pieces``, held by any ranks, onto the blocks of ``layout``. Collective."""
         group = layout.group
         pieces = [piece for piece in pieces if piece.box.size]
-        _whole(group, pieces)
+        _checked_bounds(group, pieces)
         everywhere = group.same([piece.box for piece in pieces])  # then nothing need move
 
         # Where pieces share a face, the values are those of the piece above, which owns it.
@@ -110,31 +129,33 @@ class BlockField:
             shares.append((False, piece.cut(body)))
             shares += [(True, piece.cut(face)) for face in piece.box.without([body])]
 
-        outgoing, leaving = defaultdict(list), 0
+        outgoing, leaving = [], 0
         destinations = layout.find([share.box for _, share in shares])
         for (is_face, share), found in zip(shares, destinations, strict=True):
             for gid, rank, core in found:
                 if rank == group.rank:
-                    outgoing[rank].append((is_face, gid, share))
+                    outgoing.append((rank, (is_face, gid, share)))
                 elif not everywhere:
-                    outgoing[rank].append((is_face, gid, share.cut(core)))
+                    outgoing.append((rank, (is_face, gid, share.cut(core))))
                     leaving += _bytes(share.cut(core))
         require_memory(group, 2 * leaving, "Redistributing the grid")
 
         parts = defaultdict(list)
-        arrivals = (entry for message in group.exchange(outgoing).values() for entry in message)
-        for _, gid, part in sorted(arrivals, key=lambda entry: entry[0]):
+        for _, gid, part in sorted(send_items(group, outgoing), key=itemgetter(0)):  # faces last
             parts[gid].append(part)
         cores = layout.cores.items()
         return cls(layout, {g: _block(g, core, _assembled(core, parts[g])) for g, core in cores})
 
     @perf.phase("halo")
     def with_halo(self, width: Width = 0, *, shared_faces: bool = False) -> BlockField:
-        """The field with ``width`` layers of its neighbours' values round each block. Collective.
+        """The field with its neighbours' values round each block: a halo exchange. Collective.
 
-        ``shared_faces`` adds one more layer above, so that a block has all corners of its cells.
-        A halo ends with the grid, or wraps round a periodic axis, and may be of any width.
-        Its values are always those of their owners. Blocks that already hold them are not copied.
+        A halo ends with the grid, or wraps round a periodic axis. Its values are always those of
+        their owners. Blocks that already hold them are not copied.
+
+        Args:
+            width: The number of layers, for all axes or for each. It may exceed a neighbour's size.
+            shared_faces: Add one more layer above, so that a block has all corners of its cells.
         """
         domain, group = self.layout.domain, self.layout.group
         halo = domain.halo(width, shared_faces)
@@ -159,32 +180,27 @@ class BlockField:
 
         A box may reach round a periodic axis. One that lies within a block here is a view.
         """
-        group = self.layout.group
-        images = [
-            (n, *image) for n, box in enumerate(boxes) for image in self.layout.domain.images(box)
-        ]
-        requests = defaultdict(list)
-        owners = self.layout.find([part for _, part, _ in images])
-        for (number, part, shift), found in zip(images, owners, strict=True):
-            for gid, rank, core in found:
-                requests[rank].append((number, gid, part & core, shift))
-        replies = {
-            rank: [
-                (number, Piece(part.moved(shift), self.blocks[gid].cut(part).arrays))
-                for number, gid, part, shift in asked
-            ]
-            for rank, asked in group.exchange(requests).items()
-        }
-        parts = defaultdict(list)
-        for reply in group.exchange(replies).values():
-            for number, piece in reply:
-                parts[number].append(piece)
+
+        def values_in(request: tuple[int, Box, Index]) -> Piece:
+            gid, part, shift = request
+            return Piece(part.moved(shift), self.blocks[gid].cut(part).arrays)
+
+        layout, parts = self.layout, defaultdict(list)
+        images = [(n, *image) for n, box in enumerate(boxes) for image in layout.domain.images(box)]
+        owners = layout.find([part for _, part, _ in images])
+        requests = (
+            (rank, number, (gid, part & core, shift))
+            for (number, part, shift), found in zip(images, owners, strict=True)
+            for gid, rank, core in found
+        )
+        for number, piece in ask(layout.group, requests, values_in):
+            parts[number].append(piece)
         return [_assembled(box, parts[number]) for number, box in enumerate(boxes)]
 
     def balanced(self, seconds: Mapping[int, float]) -> BlockField:
-        """The field with its blocks dealt anew by the ``seconds`` that each will take. Collective.
+        """The field with its blocks reassigned by the ``seconds`` that each will take. Collective.
 
-        It is the same field if the move would cost more than it gains.
+        ``seconds`` is by global id. The same field is returned if the move would not pay.
         """
         group, domain, blocks = self.layout.group, self.layout.domain, self.blocks.values()
         loads = [Load(b.core.centre, seconds.get(b.gid, 0), _bytes(b)) for b in blocks]
@@ -194,7 +210,7 @@ class BlockField:
         return BlockField(*migrate(group, domain, (Move(b.gid, b.core, r, b) for b, r in placed)))
 
     def only(self, *names: str) -> BlockField:
-        """The field without its other arrays."""
+        """The field with only the arrays of these ``names``."""
         blocks = {
             gid: replace(block, arrays={name: block.arrays[name] for name in names})
             for gid, block in self.blocks.items()
@@ -210,9 +226,14 @@ class BlockField:
 def trade_layers(
     layout: Layout, halo: Halo, values_in: Callable[[int, Box], Arrays]
 ) -> dict[int, list[Piece]]:
-    """For each block here, the pieces of its halo. Collective.
+    """Exchange halos without assembling them into the blocks' arrays. Collective.
 
-    ``values_in(gid, box)`` gives a block's arrays in a part of its core that a neighbour needs.
+    Args:
+        layout, halo: The blocks, and the layers wanted, as ``layout.domain.halo`` gives them.
+        values_in: Given a gid and a box in that block's core, returns its arrays there.
+
+    Returns:
+        For each block here, the pieces of its halo.
     """
     rounds: Rounds[Piece] = Rounds(layout, halo.above)
     for gid, core in layout.cores.items():
@@ -226,13 +247,16 @@ def trade_layers(
 def layout_for(
     group: Group, domain: Domain, boxes: Sequence[Box], blocks_per_rank: int
 ) -> tuple[Layout, list[int] | None]:
-    """Also gives which of ``boxes`` holds each block here; ``None`` if they must move."""
+    """Choose a layout for pieces that have these ``boxes``. Collective.
+
+    Also returns the index of the box that holds each block here, or ``None`` if they must be moved.
+    """
     cores = [_without_upper_faces(box, domain) for box in boxes]  # the piece above owns a face
     load = sum(core.size for core in cores)
     if group.allreduce(load) < domain.box.size:
         cores, load = list(boxes), sum(box.size for box in boxes)
 
-    if group.allreduce(load, max) <= LOPSIDED * domain.box.size / group.size:
+    if group.allreduce(load, max) <= _MOST_IMBALANCE * domain.box.size / group.size:
         parts = [
             (number, part)
             for number, core in enumerate(cores)
@@ -259,7 +283,7 @@ def _agrees(piece: Piece, part: Piece) -> bool:
     return all(own[name].tobytes() == array.tobytes() for name, array in part.arrays.items())
 
 
-def _whole(group: Group, pieces: Sequence[Piece]) -> Box:
+def _checked_bounds(group: Group, pieces: Sequence[Piece]) -> Box:
     """The box round all ranks' pieces, which must carry the same arrays."""
 
     def join(a: list[tuple[Box, str]], b: list[tuple[Box, str]]) -> list[tuple[Box, str]]:

@@ -10,37 +10,47 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from types import TracebackType
-from typing import Any, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from parablocks import perf
 from parablocks.base.errors import ParablocksError
 from parablocks.base.types import Communicator
-from parablocks.comm.teams import Team
-from parablocks.comm.transport import PeerFailed, Transport, meet
+from parablocks.comm.subgroups import Subgroup
+from parablocks.comm.transport import PeerFailed, Transport, synchronise
 
 T = TypeVar("T")
 
-_open: ContextVar[tuple[Transport, ...]] = ContextVar("the open groups' posts", default=())
+_open: ContextVar[tuple[Transport, ...]] = ContextVar("the open groups' transports", default=())
+
+
+class _CacheEntry(NamedTuple):
+    key: object
+    value: object
 
 
 class Group:
     """The ranks of an mpi4py communicator, for the length of a ``with`` block.
 
-    An exception that leaves the block on one rank is raised on every rank, wherever the others
-    are waiting. ``Group()`` is a single rank without MPI, and needs no ``with``::
+    An exception that leaves the block on one rank is raised on every rank, wherever the others are
+    waiting. Every method is collective: all ranks call it, in the same order. Values are anything
+    that pickles; NumPy arrays within them travel as buffers.
 
-        with Group(MPI.COMM_WORLD) as group:
-            total = group.allreduce(values.sum())
+    Args:
+        comm: Such as ``MPI.COMM_WORLD``. With none it is one rank, which needs no MPI or ``with``.
+        remembers: Whether to reuse its set-up, such as layouts, when it is opened again.
 
-    Every method is collective: all ranks call it, in the same order. Values are anything that
-    pickles; NumPy arrays within them travel as buffers.
+    Attributes:
+        rank, size: This rank's number, and the number of ranks.
 
-    A group can be opened again. One that ``remembers`` then reuses its set-up, such as layouts.
+    >>> from parablocks.comm import Group
+    >>> with Group() as group:
+    ...     group.allreduce(len(group.share(10)))
+    10
     """
 
     def __init__(self, comm: Communicator | None = None, *, remembers: bool = False) -> None:
         self._comm = comm
-        self._kept: dict[str, tuple[object, Any]] | None = {} if remembers else None
+        self._cache: dict[str, _CacheEntry] | None = {} if remembers else None
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self.has_mpi = comm is not None
@@ -48,7 +58,7 @@ class Group:
 
     @property
     def transport(self) -> Transport:
-        """The mailbox, for the patterns of this package."""
+        """What sends and receives this group's messages, for the patterns of this package."""
         if self._transport is None:
             raise ParablocksError("This group is not open. Use it inside 'with Group(comm):'.")
         return self._transport
@@ -75,7 +85,7 @@ class Group:
                 except BaseException as late:
                     error = late
             mine = None if isinstance(error, PeerFailed) else _portable(error, self.rank)
-            rank, agreed = pickle.loads(transport.settle(mine))
+            rank, agreed = pickle.loads(transport.agree_on_failure(mine))
         finally:
             transport.close()
         if rank == self.rank and type(agreed) is type(error):
@@ -125,7 +135,7 @@ class Group:
         return self.transport.vote(bool(flag))
 
     def all(self, flag: object) -> bool:
-        """Whether it is true on every rank."""
+        """Whether ``flag`` is true on every rank."""
         return not self.any(not flag)
 
     def offset(self, amount: int) -> tuple[int, int]:
@@ -138,7 +148,7 @@ class Group:
         return bool(self.allreduce([value], lambda a, b: a if a == b else []))
 
     def exchange(self, outgoing: Mapping[int, T]) -> dict[int, T]:
-        """Send one message to each rank named. Returns those sent here, by sender in order."""
+        """Send ``outgoing[rank]`` to each rank named. Returns the messages received, by sender."""
         tag = self.transport.new_tag()
         for rank, message in outgoing.items():
             self.transport.send(rank, tag, message)
@@ -169,27 +179,27 @@ class Group:
         drain()
 
     def in_step(self, items: Iterable[T]) -> Iterator[T | None]:
-        """``items``, and then ``None`` until every rank has gone through its own."""
+        """Loop over ``items`` in lockstep: yields ``None`` here until every rank has finished."""
         own = iter(items)
         while self.any(held := list(islice(own, 1))):  # a list, which lets go of what it yields
             yield held.pop() if held else None
 
     def remembered(self, name: str, key: object, make: Callable[[], T]) -> T:
         """What ``make()`` gave last time, unless some rank's ``key`` has changed since."""
-        if self._kept is None:
+        if self._cache is None:
             return make()
-        kept = self._kept.pop(name, None)
-        if not (self.all(kept is not None and kept[0] == key) and kept):
+        kept = self._cache.pop(name, None)
+        if not (self.all(kept is not None and kept.key == key) and kept):
             del kept
             perf.count("set-ups")
-            kept = key, make()
-        self._kept[name] = kept
-        return cast(T, kept[1])
+            kept = _CacheEntry(key, make())
+        self._cache[name] = kept
+        return cast(T, kept.value)
 
     def forget(self) -> None:
         """Drop what is remembered. Not collective."""
-        if self._kept:
-            self._kept.clear()
+        if self._cache:
+            self._cache.clear()
 
     def share(self, total: int) -> range:
         """This rank's even share of ``total`` things. Not collective."""
@@ -199,19 +209,19 @@ class Group:
         """Wait for all ranks. Returns whether they have brought the same ``fingerprint``."""
         # A rank that has failed in an enclosing group will never come to open this one.
         if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
-            are_same = outer.meet(fingerprint)
+            are_same = outer.synchronise(fingerprint)
         else:
-            are_same = self.size == 1 or meet(self._comm, fingerprint)
+            are_same = self.size == 1 or synchronise(self._comm, fingerprint)
         self._transport = Transport(self._comm)
         _open.set((*_open.get(), self._transport))
         return are_same
 
-    def _everyone(self) -> Team:
-        return Team(self.transport, range(self.size))
+    def _everyone(self) -> Subgroup:
+        return Subgroup(self.transport, range(self.size))
 
 
 def _portable(error: BaseException, rank: int) -> bytes:
-    """``error`` pickled, or its words if it would not arrive as itself."""
+    """``error`` pickled, or its text if it would not unpickle as itself."""
     try:
         packed = pickle.dumps((rank, error))
         if str(pickle.loads(packed)[1]) == str(error):

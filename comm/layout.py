@@ -1,4 +1,4 @@
-"""A layout is one rank's view of a decomposition: its own blocks, and the way to the others."""
+"""One rank's view of a decomposition: its own blocks, and their links to the others."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ UNKNOWN = -1
 
 
 class Address(NamedTuple):
-    """A block and where it lives."""
+    """A block's global id, the rank that holds it, and the points that it owns."""
 
     gid: int
     rank: int
@@ -37,7 +37,12 @@ class Link(NamedTuple):
 
 
 class Layout(ABC):
-    """``cores`` holds this rank's blocks by their global id. None of them is empty."""
+    """This rank's blocks, and how to find those of other ranks.
+
+    Attributes:
+        group, domain: The ranks, and the whole grid.
+        cores: The points that each block here owns, by its global id. None is empty.
+    """
 
     def __init__(self, group: Group, domain: Domain, cores: dict[int, Box]) -> None:
         self.group = group
@@ -46,7 +51,7 @@ class Layout(ABC):
         self._links: dict[Index, dict[int, list[Link]]] = {}
 
     def links(self, width: Width = 1) -> dict[int, list[Link]]:
-        """For each block here, those within ``width`` points: by a face, an edge or a corner.
+        """For each block here, its neighbours within ``width`` points, by a face, edge or corner.
 
         Collective the first time it is asked for a width.
         """
@@ -77,7 +82,12 @@ class Layout(ABC):
 
 
 class RegularLayout(Layout):
-    """A regular decomposition dealt to the ranks of ``group``."""
+    """A regular decomposition, assigned to ranks.
+
+    Args:
+        group, decomposition: The ranks, and the blocks.
+        assignment: The class that says which rank gets which block.
+    """
 
     def __init__(
         self,

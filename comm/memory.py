@@ -27,7 +27,7 @@ _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 # left for the addresses of threads and of kernels that are yet to be loaded.
 _PROCESS_LIMITS = (resource.RLIMIT_AS, "VmSize", 2**27), (resource.RLIMIT_DATA, "VmData", 0)
 
-_WORTH_A_LOOK = 2**24  # bytes, below which a growing need does not ask the system
+_UNCHECKED_BYTES = 2**24  # bytes, below which a growing need does not ask the system
 
 
 class OverBudgetError(TooLargeError):
@@ -58,10 +58,10 @@ def require_memory(group: Group, size: int, what: str, remedy: str = "") -> None
     """Refuse unless each rank can take its ``size`` bytes more, all at once. Collective."""
     if budget := _budget.get():
         budget.require(size, what)
-    _refuse_above(_rank_room(), size, what, remedy)
-    room = linux.memory_available() if size else sys.maxsize  # finding it out takes a while
-    if group.any(size * group.size > room):  # only then does it matter who shares a node
-        _refuse_above(room, _over_node(group, size), what, remedy)
+    _refuse_above(_rank_limit(), size, what, remedy)
+    available = linux.memory_available() if size else sys.maxsize  # finding it out takes a while
+    if group.any(size * group.size > available):  # only then does it matter who shares a node
+        _refuse_above(available, _sum_over_node(group, size), what, remedy)
 
 
 class GrowingNeed:
@@ -71,7 +71,7 @@ class GrowingNeed:
     """
 
     def __init__(self, what: str, remedy: str = "") -> None:
-        self.size, self._granted = 0, _WORTH_A_LOOK
+        self.size, self._granted = 0, _UNCHECKED_BYTES
         self._what, self._remedy = what, remedy
         self._budget, self._lock = _budget.get(), threading.Lock()
 
@@ -82,9 +82,9 @@ class GrowingNeed:
             if self._budget:
                 self._budget.require(self.size, self._what)
             if self.size > self._granted:
-                room = free_memory()
-                _refuse_above(room, self.size, self._what, self._remedy)
-                self._granted = min(self.size + self.size // 4, room)
+                available = free_memory()
+                _refuse_above(available, self.size, self._what, self._remedy)
+                self._granted = min(self.size + self.size // 4, available)
 
 
 @contextmanager
@@ -111,21 +111,25 @@ def budget_left() -> int:
 
 def free_share(group: Group) -> int:
     """The bytes that every rank could take at once. Collective."""
-    return group.allreduce(min(_rank_room(), linux.memory_available() // _over_node(group, 1)), min)
+    return group.allreduce(
+        min(_rank_limit(), linux.memory_available() // _sum_over_node(group, 1)), min
+    )
 
 
-def _over_node(group: Group, amount: int) -> int:
-    """The sum for this rank's node, which one rank adds up, chosen by the node's name."""
+def _sum_over_node(group: Group, amount: int) -> int:
+    """The sum of ``amount`` over the ranks of this node. Its name chooses the rank that adds."""
     node = socket.gethostname()
-    heard = group.exchange({zlib.crc32(node.encode()) % group.size: Counter({node: amount})})
-    totals = sum(heard.values(), Counter[str]())
-    [total] = group.exchange({r: totals[name] for r, own in heard.items() for name in own}).values()
+    received = group.exchange({zlib.crc32(node.encode()) % group.size: Counter({node: amount})})
+    totals = sum(received.values(), Counter[str]())
+    [total] = group.exchange(
+        {r: totals[name] for r, own in received.items() for name in own}
+    ).values()
     return total
 
 
 def free_memory() -> int:
     """The bytes that this rank could take if the other ranks of its node took none."""
-    return min(_rank_room(), linux.memory_available())
+    return min(_rank_limit(), linux.memory_available())
 
 
 def format_size(size: float) -> str:
@@ -147,21 +151,21 @@ def size_to_ask_for(size: int) -> str:
     return f"{-(-size // _UNITS[unit])}{unit}"
 
 
-def _refuse_above(room: int, size: int, what: str, remedy: str) -> None:
-    if size > room:
+def _refuse_above(available: int, size: int, what: str, remedy: str) -> None:
+    if size > available:
         raise TooLargeError(
-            f"{what} needs {format_size(size)} of memory, but {format_size(room)} is available. "
-            f"{remedy or 'Run on more nodes.'}"
+            f"{what} needs {format_size(size)} of memory, but {format_size(available)} is "
+            f"available. {remedy or 'Run on more nodes.'}"
         )
 
 
-def _rank_room() -> int:
-    room = sys.maxsize
+def _rank_limit() -> int:
+    available = sys.maxsize
     if setting := os.environ.get(LIMIT_VARIABLE):
-        room = parse_size(setting, LIMIT_VARIABLE)
+        available = parse_size(setting, LIMIT_VARIABLE)
     for kind, entry, reserve in _PROCESS_LIMITS:
         limit, _ = resource.getrlimit(kind)
         if limit != resource.RLIM_INFINITY:
             limit -= linux.memory_in_use(entry)
-            room = min(room, limit - min(reserve, limit // 2))
-    return max(room, 0)
+            available = min(available, limit - min(reserve, limit // 2))
+    return max(available, 0)

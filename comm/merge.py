@@ -7,7 +7,7 @@ import math
 import operator
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,29 +22,39 @@ T = TypeVar("T")
 
 
 class Merge:
-    """The blocks of ``layout`` on a ``Schedule``, with each round's roots dealt evenly to ranks.
+    """A tree reduction over blocks. The constructor and the methods that send are collective.
 
-    The schedule's leaves are a lattice of *seats*. Regular blocks are their own seats. Adopted ones
-    take the seat where they lie, among ``blocks`` seats: by default as many as there are blocks.
-    The constructor and the methods that send are collective.
+    In each round, groups of neighbouring blocks merge into a root. The roots are spread evenly over
+    the ranks.
+
+    Args:
+        layout: The blocks.
+        radices: How many merge in each round, or a target for that, as for ``Schedule``.
+        blocks: The number of the tree's leaves, which form a regular lattice; by default the number
+            of blocks. An irregular block goes to the leaf in which it lies.
+
+    >>> from parablocks.comm import Decomposition, Group, Merge, RegularLayout
+    >>> layout = RegularLayout(Group(), Decomposition((60, 40), blocks=12))
+    >>> Merge(layout, [4, 3]).reduce({gid: core.size for gid, core in layout.cores.items()})
+    {0: 2400}
     """
 
     def __init__(self, layout: Layout, radices: Radices = None, *, blocks: int | None = None):
         self._group = layout.group
-        self._is_seated = False
+        self._are_leaves = False
         if isinstance(layout, RegularLayout) and blocks in (None, layout.decomposition.blocks):
-            counts, self._seats = layout.decomposition.counts, {gid: gid for gid in layout.cores}
-            leaves, self._is_seated = layout.assignment, True
+            counts, self._leaves = layout.decomposition.counts, {gid: gid for gid in layout.cores}
+            first, self._are_leaves = layout.assignment, True
         else:
-            counts, self._seats = _seating(layout, blocks)
-            leaves = Contiguous(math.prod(counts), self._group.size)
+            counts, self._leaves = _leaves_of(layout, blocks)
+            first = Contiguous(math.prod(counts), self._group.size)
         self.schedule = Schedule(counts, radices)
         above = map(self.schedule.groups, range(1, self.schedule.rounds + 1))
-        self._holders: list[Assignment] = [leaves, *(Contiguous(n, leaves.ranks) for n in above)]
+        self._assignments: list[Assignment] = [first, *(Contiguous(n, first.ranks) for n in above)]
 
     def group_of(self, gid: int) -> int:
         """The group in which a block of this rank ends."""
-        number = self._seats[gid]
+        number = self._leaves[gid]
         for level in range(self.schedule.rounds):
             number = self.schedule.parent(level, number)
         return number
@@ -56,18 +66,24 @@ class Merge:
         combine: Callable[[T, T], T] = operator.add,
         finish: Callable[[T], T] = lambda value: value,
     ) -> dict[int, T]:
-        """The last round's groups whose root is this rank, each with its blocks' values combined.
+        """Combine the blocks' values up the tree.
 
-        A group's members are combined in the order of their numbers, each as soon as it and those
-        before it have arrived. ``finish`` then has the group's value, in every round.
+        Args:
+            values: For each block of this rank, by its global id.
+            combine: It must be associative. A group's members are combined in the order of their
+                numbers, each as soon as it and those before it have arrived.
+            finish: Is applied to each group's value after every round, and may shrink it.
+
+        Returns:
+            The value of each final group whose root is this rank, by the group's number.
         """
-        held = self._seated(values, combine)
+        held = self._leaf_values(values, combine)
         for level in range(1, self.schedule.rounds + 1):
-            groups = self._holders[level].blocks_of(self._group.rank)
+            groups = self._assignments[level].blocks_of(self._group.rank)
             due = {number: deque(self.schedule.members(level, number)) for number in groups}
             sending = (
-                (self._holders[level].rank_of(parent), (parent, member, held.pop(member)))
-                for member in self._holders[level - 1].blocks_of(self._group.rank)
+                (self._assignments[level].rank_of(parent), (parent, member, held.pop(member)))
+                for member in self._assignments[level - 1].blocks_of(self._group.rank)
                 for parent in [self.schedule.parent(level - 1, member)]
             )
             early: dict[int, list[T]] = {}
@@ -75,9 +91,9 @@ class Merge:
             for parent, member, value in self._round(sending, sum(map(len, due.values()))):
                 early[member] = value
                 while due[parent] and due[parent][0] in early:
-                    merged[parent] = _folded(
-                        combine, merged[parent] + early.pop(due[parent].popleft())
-                    )
+                    following = early.pop(due[parent].popleft())
+                    merged[parent] = _folded(combine, merged[parent] + following)
+                    del following  # so that it is freed before the next one arrives
                 if not due[parent]:
                     merged[parent] = list(map(finish, merged[parent]))
             held = merged
@@ -87,22 +103,23 @@ class Merge:
     def broadcast(self, roots: Mapping[int, T]) -> dict[int, T]:
         """For each block of this rank, its group's value. ``roots`` is as ``reduce`` returns it."""
         rank = self._group.rank
-        held = {n: [roots[n]] if n in roots else [] for n in self._holders[-1].blocks_of(rank)}
+        held = {n: [roots[n]] if n in roots else [] for n in self._assignments[-1].blocks_of(rank)}
         for level in range(self.schedule.rounds, 0, -1):
-            below, sending = self._holders[level - 1], []
+            below, sending = self._assignments[level - 1], []
             for number, value in held.items():  # once to each rank, however many members it has
                 ranks = {below.rank_of(member) for member in self.schedule.members(level, number)}
                 sending += [(to, (number, value)) for to in sorted(ranks)]
             parents = {n: self.schedule.parent(level - 1, n) for n in below.blocks_of(rank)}
-            heard = dict(self._round(iter(sending), len(set(parents.values()))))
-            held = {number: heard[parent] for number, parent in parents.items()}
-        if not self._is_seated:
-            asked = self._to_seats(dict.fromkeys(self._seats))
-            replies = {to: {seat: held[seat] for seat, *_ in seats} for to, seats in asked.items()}
-            held = {
-                s: v for reply in self._group.exchange(replies).values() for s, v in reply.items()
+            received = dict(self._round(iter(sending), len(set(parents.values()))))
+            held = {number: received[parent] for number, parent in parents.items()}
+        if not self._are_leaves:
+            asked = self._send_to_leaves(dict.fromkeys(self._leaves))
+            replies = {
+                to: {leaf: held[leaf] for leaf, *_ in leaves} for to, leaves in asked.items()
             }
-        return {gid: held[seat][0] for gid, seat in self._seats.items() if held[seat]}
+            answers = self._group.exchange(replies).values()
+            held = {leaf: value for answer in answers for leaf, value in answer.items()}
+        return {gid: held[leaf][0] for gid, leaf in self._leaves.items() if held[leaf]}
 
     def all_reduce(
         self, values: Mapping[int, T], combine: Callable[[T, T], T] = operator.add
@@ -110,53 +127,58 @@ class Merge:
         """For each block of this rank, the values of its group combined."""
         return self.broadcast(self.reduce(values, combine))
 
-    def _seated(self, values: Mapping[int, T], combine: Callable[[T, T], T]) -> dict[int, list[T]]:
-        """For each seat of this rank, its value in a list, which is empty if it has none."""
-        held: dict[int, list[T]] = {n: [] for n in self._holders[0].blocks_of(self._group.rank)}
-        if self._is_seated:
+    def _leaf_values(
+        self, values: Mapping[int, T], combine: Callable[[T, T], T]
+    ) -> dict[int, list[T]]:
+        """For each leaf of this rank, its value in a list, which is empty if it has none."""
+        held: dict[int, list[T]] = {n: [] for n in self._assignments[0].blocks_of(self._group.rank)}
+        if self._are_leaves:
             return held | {gid: [value] for gid, value in values.items()}
-        arrivals = (entry for entries in self._to_seats(values).values() for entry in entries)
-        for seat, _, value in sorted(arrivals, key=lambda entry: entry[:2]):
-            held[seat] = _folded(combine, [*held[seat], value])
+        arrivals = (entry for entries in self._send_to_leaves(values).values() for entry in entries)
+        for leaf, _, value in sorted(arrivals, key=lambda entry: entry[:2]):
+            held[leaf] = _folded(combine, [*held[leaf], value])
         return held
 
-    def _to_seats(self, values: Mapping[int, T]) -> dict[int, list[tuple[int, int, T]]]:
+    def _send_to_leaves(self, values: Mapping[int, T]) -> dict[int, list[tuple[int, int, T]]]:
         outgoing = defaultdict(list)
         for gid, value in values.items():
-            seat = self._seats[gid]
-            outgoing[self._holders[0].rank_of(seat)].append((seat, gid, value))
+            leaf = self._leaves[gid]
+            outgoing[self._assignments[0].rank_of(leaf)].append((leaf, gid, value))
         return self._group.exchange(outgoing)
 
-    def _round(self, sending: Iterator[tuple[int, Any]], expected: int) -> Iterator[Any]:
+    def _round(self, sending: Iterator[tuple[int, T]], expected: int) -> Iterator[T]:
         """Send each message to its rank, and yield the ``expected`` ones as they come."""
         transport = self._group.transport
         tag = transport.new_tag()
         for rank, message in sending:
             transport.send(rank, tag, message)
         while expected:
-            transport.wait(lambda: transport.has_mail(tag))
-            for _, message in transport.take(tag):
+            for message in transport.receive_some(tag):
                 expected -= 1
                 yield message
                 progress.report()
-        transport.wait(lambda: transport.quiet)
+        transport.wait_until_quiet()
 
 
 def _folded(combine: Callable[[T, T], T], values: list[T]) -> list[T]:
+    """``values`` combined into a list of one, or an empty list if there are none."""
     return [functools.reduce(combine, values)] if values else []
 
 
-def _seating(layout: Layout, seats: int | None) -> tuple[tuple[int, ...], dict[int, int]]:
-    """A lattice of seats, and the seat of each block here: its own if the blocks form a lattice."""
+def _leaves_of(layout: Layout, leaves: int | None) -> tuple[tuple[int, ...], dict[int, int]]:
+    """The shape of a lattice of ``leaves``, and the leaf of each block here.
+
+    Blocks that form a lattice themselves each get their own.
+    """
     group, cores, shape = layout.group, layout.cores, layout.domain.shape
     blocks = group.allreduce(len(cores))
     here = [{core.start[axis] for core in cores.values()} for axis in range(len(shape))]
     cuts = list(map(sorted, group.allreduce(here, lambda a, b: list(map(operator.or_, a, b)))))
     counts = tuple(map(len, cuts))
-    if math.prod(counts) == blocks == (seats or blocks):
+    if math.prod(counts) == blocks == (leaves or blocks):
         places = {gid: tuple(map(list.index, cuts, core.start)) for gid, core in cores.items()}
         return counts, {gid: int(np.ravel_multi_index(at, counts)) for gid, at in places.items()}
-    regular = Decomposition(shape, seats or blocks)
+    regular = Decomposition(shape, leaves or blocks)
     centres = [np.add(core.start, core.stop) // 2 for core in cores.values()]
     owners = regular.owners(np.array(centres, np.int64).reshape(-1, len(shape)))
     return regular.counts, dict(zip(cores, owners.tolist(), strict=True))

@@ -1,9 +1,10 @@
-"""Rows of arrays that go to the ranks that can judge them, and the answers that come back."""
+"""Requests to other ranks and their replies, bundled into one message for each pair of ranks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +12,52 @@ from numpy.typing import NDArray
 from parablocks.base.types import Array, Indices
 from parablocks.comm.group import Group
 
+T = TypeVar("T")
+Key = TypeVar("Key")
+Reply = TypeVar("Reply")
+
+
+def send_items(group: Group, items: Iterable[tuple[int, T]]) -> list[T]:
+    """Send each (rank, item). Returns the items received, in their senders' order. Collective."""
+    outgoing = defaultdict(list)
+    for rank, item in items:
+        outgoing[rank].append(item)
+    return [item for message in group.exchange(outgoing).values() for item in message]
+
+
+def ask(
+    group: Group, requests: Iterable[tuple[int, Key, T]], answer: Callable[[T], Reply]
+) -> Iterator[tuple[Key, Reply]]:
+    """For each (rank, key, request), that rank's ``answer(request)`` with the key. Collective.
+
+    The keys stay on this rank. The replies are in the order of the ranks that gave them.
+    """
+    keys, outgoing = defaultdict(list), defaultdict(list)
+    for rank, key, request in requests:
+        keys[rank].append(key)
+        outgoing[rank].append(request)
+    replies = {rank: list(map(answer, asked)) for rank, asked in group.exchange(outgoing).items()}
+    received = group.exchange(replies).items()
+    return (pair for rank, some in received for pair in zip(keys[rank], some, strict=True))
+
 
 class Query:
     """Sends each row of ``columns`` to the rank that ``ranks`` names for it. Collective.
 
-    Its own ``columns`` are the rows that came here, in the order of their senders. They may be
-    views of those that were given.
+    Attributes:
+        columns: The rows received, in their senders' order. They may be views of those given.
+        spans: For each sender, where its rows are in ``columns``.
     """
 
     def __init__(self, group: Group, ranks: Indices, *columns: Array) -> None:
         self._group, self._count = group, len(ranks)
-        self._sent: dict[int, Any] = {int(ranks[0]): slice(None)} if len(ranks) else {}
+        self._sent: dict[int, slice | Indices] = {int(ranks[0]): slice(None)} if len(ranks) else {}
         if (ranks != ranks[:1]).any():
             self._sent = {int(ranks[rows[0]]): rows for rows in rows_by_key(ranks)}
-        heard = group.exchange({r: [c[rows] for c in columns] for r, rows in self._sent.items()})
-        ends = np.cumsum([len(own[0]) for own in heard.values()]).tolist()
-        self.spans = dict(zip(heard, map(slice, [0, *ends], ends), strict=False))
-        self.columns = list(map(joined, zip(*heard.values(), strict=True))) or [
+        received = group.exchange({r: [c[rows] for c in columns] for r, rows in self._sent.items()})
+        ends = np.cumsum([len(own[0]) for own in received.values()]).tolist()
+        self.spans = dict(zip(received, map(slice, [0, *ends], ends), strict=False))
+        self.columns = list(map(joined, zip(*received.values(), strict=True))) or [
             column[:0] for column in columns
         ]
 
@@ -37,7 +67,7 @@ class Query:
         return np.repeat(np.array(list(self.spans), np.int64), sizes)
 
     def answer(self, replies: Array) -> Array:
-        """Takes a reply for each row that came, and returns one for each that went. Collective."""
+        """Reply to each row received. Returns the reply to each row sent. Collective."""
         answers = np.empty((self._count, *replies.shape[1:]), replies.dtype)
         outgoing = {rank: replies[span] for rank, span in self.spans.items()}
         for rank, some in self._group.exchange(outgoing).items():

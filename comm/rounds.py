@@ -15,10 +15,23 @@ T = TypeVar("T")
 
 
 class Rounds(Generic[T]):
-    """Blocks pass items to the blocks within ``width`` points of them.
+    """Linked blocks send items to each other. All ranks must make the same number of rounds.
 
-    In a round each rank sends one message to each neighbouring rank, however many blocks and
-    items there are, and waits for no other rank. All ranks must make the same number of rounds.
+    In a round each rank sends one message to each neighbouring rank, however many blocks and items
+    there are, and waits for no other rank.
+
+    Args:
+        layout, width: The blocks. Those within ``width`` points of each other are neighbours.
+
+    Attributes:
+        links: The neighbours of each block here.
+
+    >>> from parablocks.comm import Decomposition, Group, RegularLayout, Rounds
+    >>> rounds = Rounds(RegularLayout(Group(), Decomposition((9,), blocks=3)))
+    >>> for link in rounds.links[1]:
+    ...     rounds.send(link, "from 1")
+    >>> rounds.exchange()
+    {0: ['from 1'], 1: [], 2: ['from 1']}
     """
 
     def __init__(self, layout: Layout, width: Width = 1) -> None:
@@ -51,7 +64,7 @@ class Rounds(Generic[T]):
 
     @perf.phase("flush")
     def flush(self) -> dict[int, list[T]]:
-        """Wait for all that earlier rounds left on its way."""
+        """Wait for all messages of earlier rounds, and return their items for each block."""
         return self._collect(self._due.total())
 
     def _collect(self, at_least: int) -> dict[int, list[T]]:

@@ -1,4 +1,4 @@
-"""Who joins whom in a reduction. It is arithmetic, and sends nothing."""
+"""Which blocks are partners in each round of a reduction. It is arithmetic, and sends nothing."""
 
 from __future__ import annotations
 
@@ -17,11 +17,14 @@ DEFAULT_RADIX = 8
 
 
 class Schedule:
-    """Rounds in which a lattice of ``counts`` blocks joins into ever fewer groups.
+    """Rounds in which a lattice of blocks joins into ever fewer groups.
 
-    ``radices`` lists how many join in each round, or is a target for a list that ends in one group.
     Level 0 is the blocks, and level ``r`` the groups after ``r`` rounds. Each group is a box of the
     level below, as near to a cube as the counts allow. All are numbered with the last axis fastest.
+
+    Args:
+        counts: The number of blocks along each axis.
+        radices: How many join in each round; or a target, for a list that ends in one group.
     """
 
     def __init__(self, counts: Sequence[int], radices: Radices = None) -> None:
@@ -36,12 +39,12 @@ class Schedule:
 
     @classmethod
     def complete(cls, ranks: int, radices: Radices = None) -> Schedule:
-        """One that joins a row of ``ranks`` blocks, one on each rank, into a single group."""
+        """The schedule that joins a row of ``ranks`` blocks, one on each rank, into one group."""
         given = np.array(radices, object)
         if given.ndim and given.prod() != ranks:
             raise InputError(
                 f"The radices {given.tolist()} must multiply to the number of ranks, {ranks}, as "
-                f"{list(_towards(ranks, DEFAULT_RADIX))} do."
+                f"{list(_radices_near(ranks, DEFAULT_RADIX))} do."
             )
         return cls([ranks], radices)
 
@@ -58,7 +61,7 @@ class Schedule:
         return math.prod(self._lattices[level])
 
     def parent(self, level: int, number: int) -> int:
-        """The group of the next level that this one joins."""
+        """The group of the next level that group ``number`` of ``level`` joins."""
         place = np.unravel_index(number, self._lattices[level])
         joined = np.floor_divide(place, self._span(level + 1))
         return int(np.ravel_multi_index(tuple(joined), self._lattices[level + 1]))
@@ -72,7 +75,7 @@ class Schedule:
         return [int(np.ravel_multi_index(place, self._lattices[level - 1])) for place in places]
 
     def partners(self, level: int, block: int) -> list[int]:
-        """The blocks that lie as ``block`` does in each member of its group, in their order."""
+        """The blocks that ``block`` swaps with in round ``level``, itself included, in order."""
         found, stride = [block], 1
         for count, below, here in zip(
             *(self._lattices[n][::-1] for n in (0, level - 1, level)), strict=True
@@ -89,39 +92,42 @@ class Schedule:
 
 
 def prime_factors(number: int) -> list[int]:
-    """The largest first."""
+    """The prime factors of ``number``, the largest first."""
     factors, prime = [], 2
     while prime * prime <= number:
         while number % prime == 0:
             factors.append(prime)
             number //= prime
         prime += 1
-    return [*[number] * (number > 1), *reversed(factors)]
+    if number > 1:
+        factors.append(number)
+    return factors[::-1]
 
 
 def _checked(blocks: int, radices: int | Sequence[int]) -> tuple[int, ...]:
     if isinstance(radices, int | np.integer):
         if radices < 2:
             raise InputError(f"A target radix must be at least 2, not {radices}.")
-        return _towards(blocks, int(radices))
+        return _radices_near(blocks, int(radices))
     given = np.ravel(np.array(radices, object)).tolist()
     if not all(isinstance(radix, int | np.integer) and radix > 0 for radix in given):
         raise InputError(f"The radices are {given} and must be whole numbers from 1.")
     if blocks % math.prod(given):
+        complete = list(_radices_near(blocks, 4)) or [1]
         raise InputError(
             f"The radices {given} multiply to {math.prod(given)}, which does not divide the number "
-            f"of blocks, {blocks}. A complete merge would be {list(_towards(blocks, 4)) or [1]}."
+            f"of blocks, {blocks}. A complete merge would be {complete}."
         )
     return tuple(map(int, given))
 
 
-def _towards(blocks: int, target: int) -> tuple[int, ...]:
+def _radices_near(blocks: int, target: int) -> tuple[int, ...]:
     """Few radices that multiply to ``blocks``. Only a prime one is above ``target``."""
     radices: list[int] = []
     for prime in prime_factors(blocks):
-        roomy = next((n for n, radix in enumerate(radices) if radix * prime <= target), None)
-        if roomy is None:
+        fitting = next((n for n, radix in enumerate(radices) if radix * prime <= target), None)
+        if fitting is None:
             radices.append(prime)
         else:
-            radices[roomy] *= prime
+            radices[fitting] *= prime
     return tuple(radices)

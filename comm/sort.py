@@ -4,52 +4,64 @@ Every rank sorts its own keys. Samples of them are then ranked among all keys, a
 drawn only where a cut is still to be found, until each cut is exact. Equal keys are ordered by
 their rank and their place there, so they are no harder to share out than distinct ones.
 
-On many ranks the keys are dealt in tiers, so that no rank holds a cut for every other.
+On many ranks the keys are partitioned in tiers, so that no rank holds a cut for every other.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.base.errors import InputError
-from parablocks.base.types import Array, Floats, Indices
+from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm.group import Group
 from parablocks.comm.memory import require_memory
-from parablocks.comm.teams import Team, tiers
+from parablocks.comm.subgroups import Subgroup, tiers
 
-Integers = Indices
-
+_ColumnTypes = list[tuple[DType, tuple[int, ...]]]  # of each array: its type and its rows' shape
 _SAMPLES = 24  # for each cut in each round
 
 
 @perf.phase("sort")
 def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Array, ...]:
-    """This rank's even share of all ranks' ``keys`` in order, and each payload's rows with them.
+    """Sort all ranks' keys, as a stable sort of their arrays end to end would. Collective.
 
-    The result is that of a stable sort of the ranks' arrays end to end. NaN comes last. Collective.
+    Args:
+        group, keys: The ranks, and this rank's row of numbers. NaN comes last.
+        payloads: Arrays with a row for each key.
+
+    Returns:
+        This rank's even share of the sorted keys, and then each payload's rows for those.
+
+    >>> from parablocks.comm import Group, sample_sort
+    >>> sample_sort(Group(), [3, 1, 2], [30, 10, 20])
+    (array([1, 2, 3]), array([10, 20, 30]))
     """
-    arrays = _alike(group, [np.asarray(array) for array in (keys, *payloads)])
+    arrays = _in_common_types(group, [np.asarray(array) for array in (keys, *payloads)])
     size = sum(array.nbytes for array in arrays) + 8 * len(arrays[0])
     require_memory(group, 3 * group.allreduce(size) // group.size + size, "Sorting")
     arrays = _sorted(arrays)
-    for team in tiers(group.transport):
-        heard = group.exchange(_dealt(team, arrays))
+    for subgroup in tiers(group.transport):
+        received = group.exchange(_partitioned(subgroup, arrays))
         del arrays
-        runs = [np.concatenate(parts) for parts in zip(*heard.values(), strict=True)]
-        del heard
+        runs = [np.concatenate(parts) for parts in zip(*received.values(), strict=True)]
+        del received
         arrays = _sorted(runs, are_runs=True)
     return tuple(arrays)
 
 
 @perf.phase("quantiles")
 def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> Floats:
-    """What ``np.nanquantile`` gives for all ranks' ``values``. Only samples travel. Collective."""
-    [own], wanted = _alike(group, [np.ravel(values)]), np.asarray(shares, float)
+    """What ``np.nanquantile`` gives for all ranks' values. Only samples travel. Collective.
+
+    Args:
+        group, values: The ranks, and this rank's numbers.
+        shares: The quantiles wanted, from 0 to 1. The result has their shape.
+    """
+    [own], wanted = _in_common_types(group, [np.ravel(values)]), np.asarray(shares, float)
     if own.dtype.kind == "c" or not ((wanted >= 0) & (wanted <= 1)).all():
         raise InputError(f"Quantiles are of real numbers, at shares from 0 to 1, not at {wanted}.")
     own = np.sort(own[~np.isnan(own)] if own.dtype.kind == "f" else own)
@@ -57,25 +69,25 @@ def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> Floats:
         return np.full(wanted.shape, np.nan)
     places = wanted.ravel() * (total - 1)
     nearest = [*map(int, np.floor(places)), *map(int, np.ceil(places))]
-    _, found = _select(Team(group.transport, range(group.size)), own, nearest, total)
+    _, found = _select(Subgroup(group.transport, range(group.size)), own, nearest, total)
     ends = zip(found.astype(float).reshape(2, -1).T, places % 1, strict=True)
-    between = [a if a == b else _between(a, b, share) for (a, b), share in ends]
+    between = [a if a == b else _interpolated(a, b, share) for (a, b), share in ends]
     return np.reshape(between, wanted.shape)
 
 
-def _between(a: float, b: float, share: float) -> float:
+def _interpolated(a: float, b: float, share: float) -> float:
     return a if np.isinf(a) else b if np.isinf(b) else float(np.quantile([a, b], share))
 
 
-def _alike(group: Group, arrays: list[Array]) -> list[Array]:
-    """In types that hold every rank's values. An empty rank's types do not count."""
+def _in_common_types(group: Group, arrays: list[Array]) -> list[Array]:
+    """``arrays`` in types that hold every rank's values. An empty rank's types do not count."""
     keys = arrays[0]
     if keys.ndim != 1 or keys.dtype.kind not in "biufc":
         raise InputError(f"The keys must be a row of numbers, not {keys.dtype} of {keys.shape}.")
     if odd := [array.shape for array in arrays if array.shape[:1] != keys.shape]:
         raise InputError(f"There are {len(keys)} keys, but a payload has the shape {odd[0]}.")
 
-    def wider(ones: list[Any], others: list[Any]) -> list[Any]:
+    def wider(ones: _ColumnTypes, others: _ColumnTypes) -> _ColumnTypes:
         if ones and others and [s for _, s in ones] != [s for _, s in others]:
             raise InputError("The ranks' payloads differ in their number or their rows' shapes.")
         pairs = zip(ones or others, others or ones, strict=True)
@@ -103,7 +115,7 @@ def _sorted(arrays: list[Array], are_runs: bool = False) -> list[Array]:
     return [array.take(order, axis=0) for array in arrays]
 
 
-def _by_leading_bits(keys: Array) -> Integers:
+def _by_leading_bits(keys: Array) -> Indices:
     """A stable order by as much of each key as fits in one word with its place."""
     if keys.dtype.kind == "f":
         with np.errstate(over="ignore"):
@@ -119,15 +131,15 @@ def _by_leading_bits(keys: Array) -> Integers:
     return words.view(np.int64)
 
 
-def _dealt(team: Team, arrays: list[Array]) -> dict[int, list[Array]]:
-    """Sorted rows for each of the team's parts, shared evenly among its ranks in their order."""
-    total, parts = team.allreduce(len(arrays[0])), team.parts()
-    ends = [total * (part.start - team.ranks.start) // len(team.ranks) for part in parts]
-    cuts, _ = _select(team, arrays[0], [*ends, total], total)
-    before, sizes = team.scan(np.diff(cuts))
+def _partitioned(subgroup: Subgroup, arrays: list[Array]) -> dict[int, list[Array]]:
+    """Sorted rows for each part of the subgroup, shared evenly among its ranks in order."""
+    total, parts = subgroup.allreduce(len(arrays[0])), subgroup.parts()
+    ends = [total * (part.start - subgroup.ranks.start) // len(subgroup.ranks) for part in parts]
+    cuts, _ = _select(subgroup, arrays[0], [*ends, total], total)
+    before, sizes = subgroup.scan(np.diff(cuts))
     firsts = np.zeros_like(sizes) if before is None else before
 
-    shares = {team.rank: [array[:0] for array in arrays]}
+    shares = {subgroup.rank: [array[:0] for array in arrays]}
     for n, part in enumerate(parts):
         row, place, size = int(cuts[n]), int(firsts[n]), int(sizes[n])
         while row < cuts[n + 1]:
@@ -138,23 +150,27 @@ def _dealt(team: Team, arrays: list[Array]) -> dict[int, list[Array]]:
     return shares
 
 
-def _select(team: Team, keys: Array, places: Sequence[int], total: int) -> tuple[Integers, Array]:
-    """For each place in the whole order, how many of these sorted keys lie before; and its key."""
+def _select(
+    subgroup: Subgroup, keys: Array, places: Sequence[int], total: int
+) -> tuple[Indices, Array]:
+    """For each place in the global order: how many of the sorted ``keys`` precede, and its key."""
     wanted = np.array(places, np.int64)
-    # Each place lies between two known ones, which are counted over all ranks and on this one.
+    # Each place lies between two known ones. Row 0 counts keys of all ranks, and row 1 those here.
     lows, highs = np.zeros((2, len(wanted)), np.int64), np.tile([[total], [len(keys)]], len(wanted))
     lows[:, wanted == total], found = highs[:, wanted == total], np.zeros(len(wanted), keys.dtype)
-    random, waiting = np.random.default_rng(team.rank), np.flatnonzero(wanted < total)
+    random, waiting = np.random.default_rng(subgroup.rank), np.flatnonzero(wanted < total)
     while len(waiting):
         spans = {(lows[1, n], highs[1, n], highs[0, n] - lows[0, n]) for n in waiting}
         strides = ((a, b, max(size // _SAMPLES, 1)) for a, b, size in sorted(spans))
         own = np.concatenate([np.arange(a + random.integers(s), b, s) for a, b, s in strides])
-        ranks, rows, samples = team.allreduce([np.full(len(own), team.rank), own, keys[own]], _both)
+        ranks, rows, samples = subgroup.allreduce(
+            [np.full(len(own), subgroup.rank), own, keys[own]], _concatenated
+        )
         if not len(samples):
             continue
         ties = (np.searchsorted(keys, samples, side) for side in ("right", "left"))
-        here = np.where(ranks == team.rank, rows, np.where(team.rank < ranks, *ties))
-        everywhere = team.allreduce(here)
+        here = np.where(ranks == subgroup.rank, rows, np.where(subgroup.rank < ranks, *ties))
+        everywhere = subgroup.allreduce(here)
         order = np.argsort(everywhere)
         known = np.array([everywhere, here])[:, order]
 
@@ -169,5 +185,5 @@ def _select(team: Team, keys: Array, places: Sequence[int], total: int) -> tuple
     return lows[1], found
 
 
-def _both(ones: Sequence[Array], others: Sequence[Array]) -> list[Array]:
+def _concatenated(ones: Sequence[Array], others: Sequence[Array]) -> list[Array]:
     return list(map(np.concatenate, zip(ones, others, strict=True)))

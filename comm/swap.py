@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from parablocks.base.errors import InputError
 from parablocks.comm.assignment import Assignment, Contiguous
 from parablocks.comm.group import Group
 from parablocks.comm.schedule import Schedule
-from parablocks.comm.wire import Room
+from parablocks.comm.wire import Allocator
 
 T = TypeVar("T")
 
@@ -33,12 +33,24 @@ class Traffic:
 
 
 class Swap(Generic[T]):
-    """In each round a block splits its value among its partners, and combines what they send it.
+    """A radix-k reduction: each block splits its value among its partners, and combines theirs.
 
-    ``split(value, k)`` gives k parts, and ``combine`` joins two like parts. It need not commute:
-    partners are taken in the order of their numbers, as in a ``Merge`` on the same ``schedule``.
-    Large arrays are sent from where they lie, so ``combine`` must not change its arguments.
-    The methods are collective. ``traffic`` has an entry for each round, and one for the gathering.
+    The methods that send are collective.
+
+    Args:
+        group, schedule: The ranks, and which blocks are partners in each round.
+        assignment: The rank of each block; by default ``Contiguous``.
+        split: Cuts a value into a given number of parts.
+        combine: Joins two like parts, in the order of their blocks' numbers. Large arrays are sent
+            without a copy, so it must not change its arguments.
+
+    Attributes:
+        blocks: The global ids of this rank's blocks.
+        traffic: An entry for each round, and a last one for ``gather``.
+
+    >>> from parablocks.comm import Group, Schedule, Swap
+    >>> Swap(Group(), Schedule([2])).reduce({0: [1, 2], 1: [10, 20]})
+    {0: array([11]), 1: array([22])}
     """
 
     def __init__(
@@ -51,13 +63,13 @@ class Swap(Generic[T]):
         combine: Callable[[T, T], T] = np.add,  # type: ignore[assignment]
     ) -> None:
         self._group, self._schedule, self._split, self._combine = group, schedule, split, combine
-        self._holders = assignment or Contiguous(schedule.groups(0), group.size)
-        if (self._holders.blocks, self._holders.ranks) != (schedule.groups(0), group.size):
+        self._assignment = assignment or Contiguous(schedule.groups(0), group.size)
+        if (self._assignment.blocks, self._assignment.ranks) != (schedule.groups(0), group.size):
             raise InputError(
                 f"The schedule has {schedule.groups(0)} blocks and the group {group.size} ranks, "
-                f"but the assignment deals {self._holders.blocks} to {self._holders.ranks}."
+                f"but the assignment deals {self._assignment.blocks} to {self._assignment.ranks}."
             )
-        self.blocks = self._holders.blocks_of(group.rank)
+        self.blocks = self._assignment.blocks_of(group.rank)
         self.traffic = [Traffic() for _ in range(schedule.rounds + 1)]
         self._arrived: dict[tuple[int, ...], T] = {}
 
@@ -73,7 +85,7 @@ class Swap(Generic[T]):
     def reduce(self, values: Mapping[int, T]) -> dict[int, T]:
         """For each of this rank's ``blocks``, its part of its group's values combined."""
         [parts] = self._pipeline(1, lambda _: values, None)
-        self._group.transport.wait(lambda: self._group.transport.quiet)
+        self._group.transport.wait_until_quiet()
         return parts
 
     @perf.phase("swap")
@@ -84,33 +96,41 @@ class Swap(Generic[T]):
         deliver: Callable[[T], object],
         *,
         finish: Callable[[T], T] = lambda part: part,
-        room: Room | None = None,
+        allocate: Allocator | None = None,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
-        """Reduce ``values(n)`` for each ``n`` below ``bands``, and ``deliver`` the parts on rank 0.
+        """Reduce a series of values, pipelined through the rounds, and send the parts to rank 0.
 
-        Bands follow each other through the rounds, so one travels while the next is combined.
-        ``finish`` has each part before it leaves for rank 0, and ``room`` makes the arrays in which
-        large ones land. ``meanwhile`` runs when nothing is left to do but wait.
+        Args:
+            bands, values: ``values(n)`` is as for ``reduce``, for each ``n`` below ``bands``.
+            deliver: Is called on rank 0 with each part as it arrives.
+            finish: Is applied to each part before it is sent to rank 0.
+            allocate: Makes the arrays into which large parts are received.
+            meanwhile: Runs once, when nothing is left to do but wait.
         """
         transport, tag = self._group.transport, self._group.transport.new_tag()
         rank, size = self._group.rank, self._group.size
-        senders = _senders(rank, size)
-        due = sum(1 if _senders(sender, size) else bands for sender in senders)
+        senders = _children(rank, size)
+        due = sum(1 if _children(sender, size) else bands for sender in senders)
         held: list[T] = []  # a rank that others send to passes on all at once, at the end
         keep = held.append if rank else deliver
 
         def received() -> int:
-            return len([list(map(keep, parts)) for _, parts in transport.take(tag)])
+            messages = transport.take(tag)
+            for _, parts in messages:
+                for part in parts:
+                    keep(part)
+            return len(messages)
 
-        transport.receive_into(tag, None if rank else room)
-        for parts in self._pipeline(bands, values, room):
+        transport.receive_into(tag, None if rank else allocate)
+        for parts in self._pipeline(bands, values, allocate):
             with self._counted(self.traffic[-1]):
                 finished = map(finish, parts.values())
                 if rank and not senders:
-                    transport.lend(_receiver(rank), tag, list(finished))
+                    transport.send_zero_copy(_parent(rank), tag, list(finished))
                 else:
-                    list(map(keep, finished))
+                    for part in finished:
+                        keep(part)
                 due -= received()
         meanwhile()
         with self._counted(self.traffic[-1]):
@@ -118,29 +138,29 @@ class Swap(Generic[T]):
                 transport.wait(lambda: transport.has_mail(tag))
                 due -= received()
             if rank and senders:
-                transport.lend(_receiver(rank), tag, held)
-            transport.wait(lambda: transport.quiet)
+                transport.send_zero_copy(_parent(rank), tag, held)
+            transport.wait_until_quiet()
         transport.receive_into(tag, None)
 
     def _pipeline(
-        self, bands: int, values: Callable[[int], Mapping[int, T]], room: Room | None
+        self, bands: int, values: Callable[[int], Mapping[int, T]], allocate: Allocator | None
     ) -> Iterator[dict[int, T]]:
-        """At each step a band sets out, and each of those before it goes on by one round."""
+        """At each step a band starts, and each of those before it advances by one round."""
         transport, tag = self._group.transport, self._group.transport.new_tag()
-        transport.receive_into(tag, room)
+        transport.receive_into(tag, allocate)
         if not self._group.same((bands, self._schedule.radices)):
             raise InputError("The ranks disagree on the radices, or on the number of bands.")
         under_way: deque[Iterator[dict[int, T] | None]] = deque()
         for step in range(bands + self._schedule.rounds):
             if step < bands:
-                under_way.appendleft(self._journey(tag, step, values(step)))
+                under_way.appendleft(self._rounds_of(tag, step, values(step)))
             for parts in list(map(next, under_way)):
                 if parts is not None:
                     under_way.pop()
                     yield parts
         transport.receive_into(tag, None)
 
-    def _journey(
+    def _rounds_of(
         self, tag: int, band: int, given: Mapping[int, T]
     ) -> Iterator[dict[int, T] | None]:
         """One band's rounds. It pauses whenever it has sent, and yields the result at the end."""
@@ -155,7 +175,7 @@ class Swap(Generic[T]):
             with self._counted(traffic):
                 for gid in self.blocks:
                     senders = self._schedule.partners(level, gid)
-                    parts = (self._awaited(tag, (band, level, sender, gid)) for sender in senders)
+                    parts = (self._receive(tag, (band, level, sender, gid)) for sender in senders)
                     values[gid] = functools.reduce(self._combine, parts)
         yield values
 
@@ -167,33 +187,33 @@ class Swap(Generic[T]):
         for turn in range(len(partners)):  # each begins elsewhere, so that none is swamped
             at = (partners.index(gid) + turn) % len(partners)
             message = (band, level, gid, partners[at]), parts[at]
-            self._group.transport.lend(self._holders.rank_of(partners[at]), tag, message)
+            self._group.transport.send_zero_copy(
+                self._assignment.rank_of(partners[at]), tag, message
+            )
 
-    def _awaited(self, tag: int, key: tuple[int, ...]) -> T:
-        transport = self._group.transport
+    def _receive(self, tag: int, key: tuple[int, ...]) -> T:
         while key not in self._arrived:
-            transport.wait(lambda: transport.has_mail(tag))
-            self._arrived.update(message for _, message in transport.take(tag))
+            self._arrived.update(self._group.transport.receive_some(tag))
         return self._arrived.pop(key)
 
     @contextmanager
-    def _counted(self, traffic: Traffic) -> Iterator[Any]:
+    def _counted(self, traffic: Traffic) -> Iterator[None]:
         sent, start = self._group.transport.bytes_sent, time.perf_counter()
         yield
         traffic.bytes_sent += self._group.transport.bytes_sent - sent
         traffic.seconds += time.perf_counter() - start
 
 
-def _receiver(rank: int) -> int:
-    """The next on the way to rank 0: ``rank`` without its last digit that is not 0."""
+def _parent(rank: int) -> int:
+    """The next rank towards rank 0: ``rank`` without its last digit that is not 0."""
     step = _FAN_IN
     while rank % step == 0:
         step *= _FAN_IN
     return rank - rank % step
 
 
-def _senders(rank: int, size: int) -> list[int]:
-    """The ranks whose ``_receiver`` is ``rank``."""
+def _children(rank: int, size: int) -> list[int]:
+    """The ranks whose ``_parent`` is ``rank``."""
     found: list[int] = []
     step = 1
     while step < size and rank % (step * _FAN_IN) == 0:

@@ -1,7 +1,8 @@
-"""The only module that sends by MPI: messages, votes, and the way out after a failure.
+"""The only module that sends by MPI: messages, votes, and the recovery from a failure.
 
-Nothing here blocks inside MPI while another rank might have failed. A rank that fails sounds an
-alarm, which spreads along a binary tree and ends every wait. All ranks then meet in ``settle``.
+Nothing here blocks inside MPI while another rank might have failed. A rank that fails sends an
+abort message, which spreads along a binary tree and ends every wait. All ranks then call
+``agree_on_failure``. A *vote* is a nonblocking all-reduce of a few flags.
 """
 
 from __future__ import annotations
@@ -13,23 +14,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.base import node
-from parablocks.base.types import Communicator, DType
+from parablocks.base.types import Array, Communicator, DType
 from parablocks.comm import wire
 from parablocks.perf.profiles import WAIT
 
-_ALARM = 0
-_LOAN = 32767  # the largest tag that every MPI must accept
+if TYPE_CHECKING:
+    from mpi4py.MPI import Datatype, Request
+
+_ABORT_TAG = 0
+_OUT_OF_BAND_TAG = 32767  # the largest tag that every MPI must accept
 
 # A waiting rank yields its core at first and then sleeps, so that oversubscribed runs stay quick.
 _EAGER_SECONDS = 2e-3
-_NAP_SECONDS = 1e-4
+_SLEEP_SECONDS = 1e-4
 
 _waiting = perf.phase(WAIT)
 
@@ -39,79 +45,79 @@ class PeerFailed(BaseException):
 
 
 @dataclass
-class _Arrival:
-    """A message on its way in: first its ``buffer``, and once that is unpacked, its loans."""
+class _Incoming:
+    """A message being received: first its ``buffer``, and then its out-of-band arrays."""
 
     sender: int
     tag: int
-    requests: list[Any]
+    requests: list[tuple[Request, Array]]  # each keeps its buffer alive
     buffer: wire.Buffer | None
-    message: Any = None
+    message: object = None
 
-    def has_landed(self) -> bool:
-        self.requests = [request for request in self.requests if not request[0].Test()]
+    def is_received(self) -> bool:
+        self.requests = [(request, array) for request, array in self.requests if not request.Test()]
         return not self.requests
 
 
 class Transport:
-    """A mailbox on a private copy of an mpi4py communicator; with ``None``, a rank on its own.
+    """Nonblocking messages on a duplicate of ``comm``; with ``None``, a rank on its own.
 
-    Making one blocks inside MPI, so the ranks must ``meet`` first.
+    Creating one blocks inside MPI, so the ranks must ``synchronise`` first.
     """
 
     def __init__(self, comm: Communicator) -> None:
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
-        self._tag = _ALARM
-        self._inbox: defaultdict[int, deque[tuple[int, Any]]] = defaultdict(deque)
-        self._sending: list[tuple[Any, wire.Buffer]] = []
-        self._receiving: list[_Arrival] = []
-        self._rooms: dict[int, wire.Room | None] = {}
+        self._tag = _ABORT_TAG
+        self._inbox: defaultdict[int, deque[tuple[int, object]]] = defaultdict(deque)
+        self._sending: list[tuple[Request, wire.Buffer]] = []
+        self._receiving: list[_Incoming] = []
+        self._allocators: dict[int, wire.Allocator | None] = {}
         self.bytes_sent = 0
-        self._alarmed = False
-        self._voting: Any = None
+        self._is_aborting = False
+        self._voting: Request | None = None
         # The maxima over all ranks of: being busy, having failed, a fingerprint, and its negative.
-        self._tally = np.zeros(4, np.int64)
+        self._ballot = np.zeros(4, np.int64)
         self._comm: Communicator = None
         if self.size > 1:
             node.ask_mpi(library(), comm)
             self._comm = comm.Dup()
 
     def spans(self, comm: Communicator) -> bool:
-        """Whether ``comm`` has the same ranks as this mailbox, and more than one."""
+        """Whether ``comm`` has the same ranks as this transport, and more than one."""
         if self._comm is None or comm is None:
             return False
         return bool(library().Comm.Compare(self._comm, comm) != library().UNEQUAL)
 
     def new_tag(self) -> int:
-        """A tag for one conversation. All ranks must draw their tags in the same order."""
-        self._tag = self._tag % (_LOAN - 1) + 1
+        """A tag for one exchange. All ranks must draw their tags in the same order."""
+        self._tag = self._tag % (_OUT_OF_BAND_TAG - 1) + 1
         return self._tag
 
     def send(
-        self, rank: int, tag: int, message: object, loans: list[wire.Buffer] | None = None
+        self, rank: int, tag: int, message: object, out_of_band: list[wire.Buffer] | None = None
     ) -> None:
         """Start sending. A message to this rank itself is handed over without a copy."""
         if rank == self.rank:
             self._inbox[tag].append((rank, message))
             return
-        buffer = wire.pack(message, loans)
+        buffer = wire.pack(message, out_of_band)
         # A synchronous send ends only once it is matched, which is what `quiet` stands on.
         self._sending.append((self._comm.Issend(_in_words(buffer), rank, tag), buffer))
-        for loan in loans or ():
-            self._sending.append((self._comm.Issend(loan, rank, _LOAN), loan))
-        size = buffer.size + sum(loan.size for loan in loans or ())
+        for array in out_of_band or ():
+            self._sending.append((self._comm.Issend(array, rank, _OUT_OF_BAND_TAG), array))
+        size = buffer.size + sum(array.size for array in out_of_band or ())
         self.bytes_sent += size
         perf.count("messages sent")
         perf.count("bytes sent", size)
 
-    def lend(self, rank: int, tag: int, message: object) -> None:
-        """Send large arrays from where they lie. They must not change until all is ``quiet``."""
+    def send_zero_copy(self, rank: int, tag: int, message: object) -> None:
+        """Send without copying large arrays. They must not change until all is ``quiet``."""
         self.send(rank, tag, message, [])
 
-    def receive_into(self, tag: int, room: wire.Room | None) -> None:
-        """Have ``room`` make the arrays in which a conversation's loans land."""
-        self._rooms[tag] = room
+    def receive_into(self, tag: int, allocate: wire.Allocator | None) -> None:
+        """Have ``allocate`` make the out-of-band arrays of the messages with ``tag``."""
+        self._allocators[tag] = allocate
 
     def take(self, tag: int) -> list[tuple[int, Any]]:
         """The (sender, message) pairs that have arrived, in the order each sender sent them."""
@@ -124,11 +130,19 @@ class Transport:
     def receive(self, rank: int, tag: int) -> Any:
         """Wait for the next message from ``rank``."""
         self.wait(lambda: self.has_mail(tag, rank))
-        mail = self.take(tag)
-        _, message = mail.pop([sender for sender, _ in mail].index(rank))
-        if mail:
-            self._inbox[tag].extend(mail)
+        messages = self.take(tag)
+        _, message = messages.pop([sender for sender, _ in messages].index(rank))
+        if messages:
+            self._inbox[tag].extend(messages)
         return message
+
+    def receive_some(self, tag: int) -> list[Any]:
+        """Wait for at least one message from any rank, and return all that have arrived."""
+        self.wait(lambda: self.has_mail(tag))
+        return [message for _, message in self.take(tag)]
+
+    def wait_until_quiet(self) -> None:
+        self.wait(lambda: self.quiet)
 
     @property
     def quiet(self) -> bool:
@@ -141,12 +155,12 @@ class Transport:
         return sum(buffer.size for _, buffer in self._sending)
 
     def poll(self) -> None:
-        """Move messages along. Raises ``PeerFailed`` on an alarm."""
+        """Move messages along. Raises ``PeerFailed`` on an abort message."""
         if self._comm is None:
             return
         self._advance()
-        if self.has_mail(_ALARM):
-            self._sound_alarm()
+        if self.has_mail(_ABORT_TAG):
+            self._send_abort()
             if self._voting is None:  # else the vote may have passed elsewhere: see it through
                 raise PeerFailed
 
@@ -164,25 +178,27 @@ class Transport:
 
     def start_vote(self, busy: bool = False, failed: bool = False) -> None:
         """Cast this rank's vote, without waiting for the others."""
-        self._tally[:2] = busy, failed
+        self._ballot[:2] = busy, failed
         if self._comm is not None:
-            self._voting = self._comm.Iallreduce(library().IN_PLACE, self._tally, library().MAX)
+            self._voting = self._comm.Iallreduce(library().IN_PLACE, self._ballot, library().MAX)
 
     def anyone_busy(self) -> bool | None:
         """The result of the vote, or ``None`` while it is open."""
         if not self._vote_ended():
             return None
-        if self._tally[1]:
+        if self._ballot[1]:
             raise PeerFailed
-        return bool(self._tally[0])
+        return bool(self._ballot[0])
 
     def vote(self, flag: bool, meanwhile: Callable[[], None] = lambda: None) -> bool:
         """Wait for all ranks' votes. Returns whether any has set its ``flag``."""
-        if self._alarmed or self._tally[1]:  # a filter inside the group has heard of it already
+        if (
+            self._is_aborting or self._ballot[1]
+        ):  # a filter inside the group has heard of it already
             raise PeerFailed
         self.start_vote(flag)
         self.wait(lambda: self.anyone_busy() is not None, meanwhile)
-        return bool(self._tally[0])
+        return bool(self._ballot[0])
 
     def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Wait until every message that any rank sent before its barrier has arrived."""
@@ -190,17 +206,17 @@ class Transport:
         self.vote(False, meanwhile)
         self.wait(lambda: not self._receiving, meanwhile)
 
-    def meet(self, fingerprint: int) -> bool:
+    def synchronise(self, fingerprint: int) -> bool:
         """A barrier that also tells whether all ranks have brought the same ``fingerprint``."""
-        self._tally[2:] = fingerprint, -fingerprint
+        self._ballot[2:] = fingerprint, -fingerprint
         self.barrier()
-        return bool(self._tally[2] == -self._tally[3])
+        return bool(self._ballot[2] == -self._ballot[3])
 
-    def settle(self, failure: bytes | None) -> bytes:
-        """Bring all ranks to rest after a failure, and return that of the lowest failed rank."""
-        self._sound_alarm()
+    def agree_on_failure(self, failure: bytes | None) -> bytes:
+        """Drain all ranks' messages. Returns the ``failure`` of the lowest rank that has one."""
+        self._send_abort()
         self._discard_until(self._vote_ended)
-        if not self._tally[1]:
+        if not self._ballot[1]:
             self.start_vote(failed=True)
             self._discard_until(self._vote_ended)
         self._discard_until(lambda: not self._sending)
@@ -215,29 +231,29 @@ class Transport:
 
     def _advance(self, discard: bool = False) -> None:
         self._match(discard)
-        self._sending = [entry for entry in self._sending if not entry[0].Test()]
+        self._sending = [(request, data) for request, data in self._sending if not request.Test()]
         unfinished, held_up = [], set()  # a small message must not overtake a large one
         try:
             while self._receiving:
-                arrival = self._receiving[0]
-                if arrival.sender in held_up or not self._complete(arrival, discard):
-                    held_up.add(arrival.sender)
-                    unfinished.append(arrival)
+                incoming = self._receiving[0]
+                if incoming.sender in held_up or not self._complete(incoming, discard):
+                    held_up.add(incoming.sender)
+                    unfinished.append(incoming)
                 elif not discard:
-                    self._inbox[arrival.tag].append((arrival.sender, arrival.message))
+                    self._inbox[incoming.tag].append((incoming.sender, incoming.message))
                 del self._receiving[0]
         finally:
             self._receiving[:0] = unfinished
 
     def _match(self, discard: bool) -> None:
-        """Start receiving what has come, up to a loan: the message before it says where it goes."""
+        """Start receiving what has come. An out-of-band array waits for the message before it."""
         mpi = library()
         status = mpi.Status()
         while self._comm.Iprobe(mpi.ANY_SOURCE, mpi.ANY_TAG, status):
             sender, tag = status.Get_source(), status.Get_tag()
-            if tag == _LOAN and not discard:
+            if tag == _OUT_OF_BAND_TAG and not discard:
                 return
-            unit = mpi.BYTE if tag == _LOAN else _word()
+            unit = mpi.BYTE if tag == _OUT_OF_BAND_TAG else _word()
             try:
                 buffer = np.empty(status.Get_count(unit) * unit.size, np.uint8)
             except MemoryError:
@@ -247,20 +263,20 @@ class Transport:
                     self._comm.Recv(bytearray(), sender, tag)
                 continue
             request = self._comm.Irecv([buffer, buffer.size // unit.size, unit], sender, tag)
-            self._receiving.append(_Arrival(sender, tag, [(request, buffer)], buffer))
+            self._receiving.append(_Incoming(sender, tag, [(request, buffer)], buffer))
 
-    def _complete(self, arrival: _Arrival, discard: bool) -> bool:
-        def borrow(shape: tuple[int, ...], dtype: DType, address: Any) -> Any:
-            room = self._rooms.get(arrival.tag)
-            array = room(shape, dtype, address) if room else np.empty(shape, dtype)
-            request = self._comm.Irecv(wire.bytes_of(array), arrival.sender, _LOAN)
-            arrival.requests.append((request, array))
+    def _complete(self, incoming: _Incoming, discard: bool) -> bool:
+        def receive_array(shape: tuple[int, ...], dtype: DType, offset: int | None) -> Array:
+            allocate = self._allocators.get(incoming.tag)
+            array = allocate(shape, dtype, offset) if allocate else np.empty(shape, dtype)
+            request = self._comm.Irecv(wire.bytes_of(array), incoming.sender, _OUT_OF_BAND_TAG)
+            incoming.requests.append((request, array))
             return array
 
-        if arrival.has_landed() and arrival.buffer is not None and not discard:
-            arrival.message, arrival.buffer = wire.unpack(arrival.buffer, borrow), None
-            return arrival.has_landed()
-        return not arrival.requests
+        if incoming.is_received() and incoming.buffer is not None and not discard:
+            incoming.message, incoming.buffer = wire.unpack(incoming.buffer, receive_array), None
+            return incoming.is_received()
+        return not incoming.requests
 
     def _discard_until(self, done: Callable[[], bool]) -> None:
         def advanced() -> bool:
@@ -274,16 +290,16 @@ class Transport:
             self._voting = None
         return self._voting is None
 
-    def _sound_alarm(self) -> None:
-        if not self._alarmed:
-            self._alarmed = True
+    def _send_abort(self) -> None:
+        if not self._is_aborting:
+            self._is_aborting = True
             for rank in ((self.rank - 1) // 2, 2 * self.rank + 1, 2 * self.rank + 2):
                 if 0 <= rank < self.size:
-                    self.send(rank, _ALARM, None)
+                    self.send(rank, _ABORT_TAG, None)
 
 
-def meet(comm: Communicator, fingerprint: int) -> bool:
-    """``Transport.meet`` for ranks that have no mailbox yet."""
+def synchronise(comm: Communicator, fingerprint: int) -> bool:
+    """``Transport.synchronise`` for ranks that have no transport yet."""
     extremes = np.array([fingerprint, -fingerprint], np.int64)
     with _waiting:
         _spin(comm.Iallreduce(library().IN_PLACE, extremes, library().MAX).Test)
@@ -296,26 +312,24 @@ def _spin(done: Callable[[], bool]) -> None:
         if time.perf_counter() - start < _EAGER_SECONDS:
             os.sched_yield()
         else:
-            time.sleep(_NAP_SECONDS)
+            time.sleep(_SLEEP_SECONDS)
 
 
 @cache
-def library() -> Any:
-    """mpi4py's ``MPI``."""
-    from mpi4py import MPI  # importing it starts MPI, which a serial run does not need
-
-    return MPI
+def library() -> ModuleType:
+    """mpi4py's ``MPI``. Importing it starts MPI, which a serial run does not need."""
+    return import_module("mpi4py.MPI")
 
 
-def all_ranks() -> Any:
+def all_ranks() -> Communicator | None:
     """``COMM_WORLD``, or ``None`` where there is no mpi4py."""
     return library().COMM_WORLD if find_spec("mpi4py") else None
 
 
 @cache
-def _word() -> Any:
+def _word() -> Datatype:
     return library().BYTE.Create_contiguous(wire.WORD).Commit()
 
 
-def _in_words(buffer: wire.Buffer) -> list[Any]:
+def _in_words(buffer: wire.Buffer) -> list[object]:
     return [buffer, buffer.size // wire.WORD, _word()]

@@ -2,10 +2,10 @@
 
     | where the pickle starts | array | array | ... | pickle |
 
-Each part starts on a multiple of ``WORD`` bytes. So arrays are aligned where they land and are
+Each part starts on a multiple of ``WORD`` bytes. So arrays are aligned where they arrive and are
 used in place, and MPI can count a message in words, which lifts its limit of 2 GiB to 128 GiB.
 
-A large array can be a *loan* instead: it stays where it is, and follows in a message of its own.
+A large array can go *out of band* instead: it is not copied, and follows in a message of its own.
 """
 
 from __future__ import annotations
@@ -24,25 +24,25 @@ from parablocks.base.types import Array, DType
 WORD = 64
 
 Buffer = NDArray[np.uint8]
-Room = Callable[[tuple[int, ...], DType, Any], Array]  # shape, type and address
+Allocator = Callable[[tuple[int, ...], DType, int | None], Array]  # shape, type and offset
 
-_LOAN_BYTES = range(2**15, 2**31)
+_OUT_OF_BAND_BYTES = range(2**15, 2**31)
 
 
-class Addressed(NamedTuple):
-    """An array that arrives as itself. If it is lent, the receiver's ``Room`` hears the address."""
+class ArrayAtOffset(NamedTuple):
+    """Arrives as ``array``. If that goes out of band, the ``Allocator`` is given ``offset``."""
 
     array: Array
-    address: Any
+    offset: int
 
 
-def pack(message: object, loans: list[Buffer] | None = None) -> Buffer:
+def pack(message: object, out_of_band: list[Buffer] | None = None) -> Buffer:
     """``message`` in one buffer. Its arrays may be strided views; each is copied once.
 
-    Those that can be lent are added to ``loans`` instead, if that is given.
+    Large contiguous ones are added to ``out_of_band`` instead, if that is given.
     """
     skeleton = io.BytesIO()
-    packer = _Packer(skeleton, loans)
+    packer = _Packer(skeleton, out_of_band)
     packer.dump(message)
     tail = np.frombuffer(skeleton.getbuffer(), np.uint8)
     buffer = np.empty(packer.end + _padded(tail.size), np.uint8)
@@ -53,9 +53,9 @@ def pack(message: object, loans: list[Buffer] | None = None) -> Buffer:
     return buffer
 
 
-def unpack(buffer: Buffer, borrow: Room) -> Any:
-    """The message in ``buffer``, whose arrays are views of it. ``borrow`` makes the lent ones."""
-    return _Unpacker(buffer, borrow).load()
+def unpack(buffer: Buffer, allocate: Allocator) -> Any:
+    """The message in ``buffer``, whose arrays are views of it or come from ``allocate``."""
+    return _Unpacker(buffer, allocate).load()
 
 
 def bytes_of(array: Array) -> Buffer:
@@ -67,49 +67,53 @@ def _padded(size: int) -> int:
 
 
 class _Packer(pickle.Pickler):
-    def __init__(self, skeleton: io.BytesIO, loans: list[Buffer] | None) -> None:
+    def __init__(self, skeleton: io.BytesIO, out_of_band: list[Buffer] | None) -> None:
         super().__init__(skeleton, pickle.HIGHEST_PROTOCOL)
-        self._loans = loans
+        self._out_of_band = out_of_band
         self.arrays: list[tuple[int, Array]] = []
         self.end = WORD
 
     def reducer_override(self, obj: Any) -> Any:
-        obj, address = obj if type(obj) is Addressed else (obj, None)
+        obj, offset = obj if type(obj) is ArrayAtOffset else (obj, None)
         if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
             return NotImplemented
-        if self._loans is not None and obj.nbytes in _LOAN_BYTES and obj.flags.c_contiguous:
+        if (
+            self._out_of_band is not None
+            and obj.nbytes in _OUT_OF_BAND_BYTES
+            and obj.flags.c_contiguous
+        ):
             start = None
-            self._loans.append(bytes_of(np.asarray(obj)))
+            self._out_of_band.append(bytes_of(np.asarray(obj)))
         else:
             start = self.end
             self.arrays.append((start, obj))
             self.end += _padded(obj.nbytes)
         dtype = obj.dtype.str if obj.dtype.isbuiltin == 1 else obj.dtype  # text is far quicker
-        return _Unpacker.array, (obj.shape, dtype, start, address, type(obj) is np.recarray)
+        return _Unpacker.array, (obj.shape, dtype, start, offset, type(obj) is np.recarray)
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, buffer: Buffer, borrow: Room) -> None:
+    def __init__(self, buffer: Buffer, allocate: Allocator) -> None:
         super().__init__(io.BytesIO(buffer[buffer[:8].view(np.int64)[0] :].tobytes()))
-        self._buffer, self._borrow = buffer, borrow
+        self._buffer, self._allocate = buffer, allocate
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if (module, name) == (__name__, "_Unpacker.array"):
-            return functools.partial(_Unpacker.array, self._buffer, self._borrow)
+            return functools.partial(_Unpacker.array, self._buffer, self._allocate)
         return super().find_class(module, name)
 
     @staticmethod
     def array(
         buffer: Buffer,
-        borrow: Room,
+        allocate: Allocator,
         shape: tuple[int, ...],
-        dtype: Any,
+        dtype: DType | str,
         start: int | None,
-        address: Any,
+        offset: int | None,
         has_attributes: bool,
     ) -> Array:
         if start is None:
-            array = borrow(shape, np.dtype(dtype), address)
+            array = allocate(shape, np.dtype(dtype), offset)
         else:
             array = np.ndarray(shape, dtype, buffer, start)
         return array.view(np.recarray) if has_attributes else array

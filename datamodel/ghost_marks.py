@@ -18,7 +18,7 @@ from parablocks.datamodel.partition import DUPLICATE, HIDDEN_CELL, HIDDEN_POINT,
 _SAYS_DUPLICATE = 16 << 32  # such a copy never owns anything
 _BESIDE_GHOSTS = 8 << 32  # a cell with a ghost corner, or a point that no visible cell touches
 _SAYS_HIDDEN = 4 << 32
-_STARTS_AT_GHOST = 2 << 32  # a cell between the points of two pieces goes with its first corner
+_STARTS_AT_GHOST = 2 << 32  # a cell between two partitions goes with its first corner
 
 
 class MarkedPartition:
@@ -36,7 +36,7 @@ class MarkedPartition:
         self.doubtful_points = self._is_unseen | self._was_hidden | (self.points & DUPLICATE != 0)
 
         self._is_unowned_cell = self.cells & DUPLICATE != 0
-        self._is_in_hole = np.zeros(len(self.points), bool)  # says the point's owner
+        self._is_in_hole = np.zeros(len(self.points), bool)  # according to the point's owner
         self._is_unowned_point = self.points & DUPLICATE != 0
         self._has_ghost_corner = np.zeros(len(self.cells), bool)
         self._visible_box = None
@@ -74,7 +74,7 @@ class MarkedPartition:
         penalties[is_hidden] += _SAYS_HIDDEN
         penalties[self.points[corners[starts]] & DUPLICATE != 0] += _STARTS_AT_GHOST
         if self._visible_box and is_hidden.any():
-            # A hole goes to the piece whose visible cells are nearest, so that pieces stay boxes.
+            # A hole goes to the partition whose visible cells are nearest, so that all stay boxes.
             shape = self._partition.cell_shape
             indices = np.transpose(np.unravel_index(rows[is_hidden], shape))
             nearest = np.clip(indices, self._visible_box.start, np.add(self._visible_box.stop, -1))
@@ -86,7 +86,7 @@ class MarkedPartition:
         owners = _owners(copies, self.cell_precedence, own_address)
         touching = self._partition.cells_touching
         is_beyond_edge = np.zeros(len(self.cells), bool)
-        if not self._vouches_for_its_cells():
+        if not self._has_real_rim_cells():
             is_beyond_edge = touching(self._is_unowned_point)
         self.cells[is_beyond_edge] |= DUPLICATE
         # A finer grid has points at all corners of the hole that it fills, but not its cells.
@@ -99,16 +99,17 @@ class MarkedPartition:
         return owners
 
     def hide_unowned(self, everywhere: bool) -> None:
-        """Hide the ghosts that no piece owns, for they have no valid values.
+        """Hide the ghosts that no partition owns, for they have no valid values.
 
         Unless ``everywhere``, those that cropping will remove are left. Those amid a grid's own
         cells are no ghosts: VTK's readers leave such marks when they join pieces that overlap.
         """
         if self._partition.is_structured:
-            is_amid = self._is_unowned_cell & self.rows_read(keeps_ghosts=False)[1]
+            _, is_inside = self.rows_read(keeps_ghosts=False)
+            is_amid = self._is_unowned_cell & is_inside
             self.cells[is_amid] &= ~DUPLICATE
             self._is_unowned_cell[is_amid] = False
-        is_read = self.rows_read(everywhere)[1]
+        _, is_read = self.rows_read(everywhere)
         self.cells[self._is_unowned_cell & is_read] |= HIDDEN_CELL
         is_real = self._partition.points_of(self.cells & DUPLICATE == 0)
         self.points[self._is_unowned_point & is_real] &= ~DUPLICATE
@@ -128,12 +129,12 @@ class MarkedPartition:
             on_grid[box_round(on_grid).within(Box.of(on_grid.shape))] = True
         return self._partition.points_of(cells), cells
 
-    def _vouches_for_its_cells(self) -> bool:
-        """Whether a cell is real even though it has a duplicate corner that no piece owns.
+    def _has_real_rim_cells(self) -> bool:
+        """Whether a cell is real even though it has a duplicate corner that no partition owns.
 
         Such points are usually ghosts beyond the domain's edge. But VTK also marks the points that
-        pieces share, and a later filter may remove the owner's. Those pieces have marks on their
-        cells too, or are meshes with global ids.
+        partitions share, and a later filter may remove the owner's. Those partitions have marks on
+        their cells too, or are meshes with global ids.
         """
         if not self._partition.cells.join_points:
             return False
@@ -153,9 +154,9 @@ class MarkedPartition:
 def _owners(
     copies: list[Copies], own_precedence: Precedence, own_address: tuple[int, int] | None
 ) -> list[Copies]:
-    """Of ``copies``, which are in the order of their pieces, those that own a row of this piece.
+    """Those ``copies`` that own a row of this partition. They come in their partitions' order.
 
-    Of equal copies the first wins. It also wins over this piece's own, if it comes before
+    Of equal copies the first wins. It also wins over this partition's own, if it comes before
     ``own_address``.
     """
     if not copies:

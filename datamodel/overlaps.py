@@ -1,6 +1,6 @@
-"""Finding the copies that other pieces hold of a piece's points and cells, by where they lie.
+"""Finding the copies that other partitions hold of a partition's points and cells, by position.
 
-Nothing here depends on extents or ids, so the pieces may be datasets of any types.
+Nothing here depends on extents or ids, so the partitions may be datasets of any types.
 """
 
 from __future__ import annotations
@@ -16,18 +16,19 @@ import numpy as np
 from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.bisection import Bisection
+from parablocks.comm.query import ask
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.placement import SAME_PLACE
 
-# Gives the precedence of some of a piece's points or cells. Of several copies, the least wins.
+# Gives the precedence of some points or cells of a partition. Of several copies, the least wins.
 Precedence = Callable[[Indices], Indices]
 
-_SAMPLED_CELLS = 4096  # from which the length of a piece's shortest edge is estimated
+_SAMPLED_CELLS = 4096  # from which the length of a partition's shortest edge is estimated
 _TICKS = 2**20  # along each axis, on which space is shared out to the ranks
 
 
-class _Finder:
+class _PositionFinder:
     """Finds the points and the cells of one partition by where they lie."""
 
     def __init__(self, partition: Partition) -> None:
@@ -54,14 +55,14 @@ class _Finder:
         return self._partition.cells_touching(points, every=True)
 
     def find(
-        self, places: Floats, asker: Envelope, on_cells: bool, precedence: Precedence
+        self, places: Floats, asker: PartitionBounds, on_cells: bool, precedence: Precedence
     ) -> Indices:
         """The row at each of ``places``, or -1. Of coincident rows, the one with precedence."""
         from scipy.spatial import cKDTree  # slow to load
 
         found = np.full(len(places), -1)
         candidates = np.flatnonzero(self.rows_within(asker.bounds, on_cells))
-        # Only points coincide within a piece, as on the axis of a cylinder.
+        # Only points coincide within a partition, as on the axis of a cylinder.
         ranking = np.zeros(len(candidates)) if on_cells else precedence(candidates)
         for level in np.unique(ranking):
             rows, open_ = candidates[ranking == level], np.flatnonzero(found < 0)
@@ -88,9 +89,8 @@ class _Finder:
             return float(rounding)
         starts, ids = self._partition.cells.corner_lists(sample)
         firsts = starts.repeat(np.diff(starts, append=len(ids)))
-        edges = np.abs(self._partition.positions(ids) - self._partition.positions(ids[firsts])).max(
-            axis=1
-        )
+        corners = self._partition.positions(ids)
+        edges = np.abs(corners - corners[firsts]).max(axis=1)
         edges = edges[edges > rounding]
         return float(rounding + (SAME_PLACE * edges.min() if len(edges) else 0))
 
@@ -102,7 +102,7 @@ class _Finder:
         return inside
 
 
-class _GridFinder(_Finder):
+class _GridFinder(_PositionFinder):
     """For an image or a rectilinear grid, where a place's index can be computed."""
 
     def __init__(self, partition: Partition, grid: Grid) -> None:
@@ -112,7 +112,7 @@ class _GridFinder(_Finder):
         self._ticks = [ticks - ticks[0] for ticks in grid.ticks]
 
     def find(
-        self, places: Floats, asker: Envelope, on_cells: bool, precedence: Precedence
+        self, places: Floats, asker: PartitionBounds, on_cells: bool, precedence: Precedence
     ) -> Indices:
         indices, sizes = [], []
         for ticks, along in zip(self._ticks, self._in_ticks(places[:, :3]).T, strict=True):
@@ -135,8 +135,8 @@ class _GridFinder(_Finder):
         return np.asarray((positions - self._first_point) @ self._to_ticks)
 
 
-class Envelope(NamedTuple):
-    """What the other ranks know of a piece. ``number`` is its place among its rank's pieces."""
+class PartitionBounds(NamedTuple):
+    """What the other ranks know of a partition. ``number`` is its index on its rank."""
 
     rank: int
     number: int
@@ -145,9 +145,9 @@ class Envelope(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """The ``rows`` of a piece here are also the rows ``their_rows`` of the piece ``holder``."""
+    """The ``rows`` of a partition here are also the rows ``their_rows`` of ``holder``."""
 
-    holder: Envelope
+    holder: PartitionBounds
     rows: Indices
     their_rows: Indices
     their_precedence: Indices
@@ -158,16 +158,18 @@ class Copies(NamedTuple):
 
 
 class Overlaps:
-    """This rank's ``partitions``, and the pieces of all ranks that reach into each. Collective."""
+    """This rank's ``partitions``, and those of all ranks that reach into each. Collective."""
 
     def __init__(self, group: Group, partitions: Sequence[Partition]) -> None:
         self._group = group
-        self._finders = [_GridFinder(p, p.grid) if p.grid else _Finder(p) for p in partitions]
-        self._envelopes = [
-            Envelope(group.rank, number, finder.bounds, finder.tolerance)
+        self._finders = [
+            _GridFinder(p, p.grid) if p.grid else _PositionFinder(p) for p in partitions
+        ]
+        self._summaries = [
+            PartitionBounds(group.rank, number, finder.bounds, finder.tolerance)
             for number, finder in enumerate(self._finders)
         ]
-        self._neighbours = _neighbours(group, self._envelopes)
+        self._neighbours = _neighbours(group, self._summaries)
 
     def copies(
         self,
@@ -176,12 +178,12 @@ class Overlaps:
         precedences: Sequence[Precedence],
         wanted_within: Sequence[Flags] = (),
     ) -> list[list[Copies]]:
-        """For each piece here, the copies that others have of its ``wanted`` rows. Collective.
+        """For each partition here, the copies that others have of its ``wanted`` rows. Collective.
 
-        The rows ``wanted_within`` are also looked for in their own piece.
+        The rows ``wanted_within`` are also looked for in their own partition.
         """
-        asked, questions = defaultdict(list), defaultdict(list)
-        for own, finder in zip(self._envelopes, self._finders, strict=True):
+        requests = []
+        for own, finder in zip(self._summaries, self._finders, strict=True):
             searches = [(other, wanted[own.number]) for other in self._neighbours[own.number]]
             if wanted_within:
                 searches.append((own, wanted_within[own.number]))
@@ -190,45 +192,44 @@ class Overlaps:
                     continue
                 rows = np.flatnonzero(flags & finder.rows_within(other.bounds, on_cells))
                 if len(rows):
-                    asked[other.rank].append((own, other, rows))
-                    questions[other.rank].append((own, other.number, finder.places(rows, on_cells)))
+                    request = own, other.number, finder.places(rows, on_cells)
+                    requests.append((other.rank, (own.number, other, rows), request))
 
-        def answer(asker: Envelope, number: int, places: Floats) -> tuple[Flags, Indices, Indices]:
+        def answer(request: tuple[PartitionBounds, int, Floats]) -> tuple[Flags, Indices, Indices]:
+            asker, number, places = request
             rows = self._finders[number].find(places, asker, on_cells, precedences[number])
             return rows >= 0, rows[rows >= 0], precedences[number](rows[rows >= 0])
 
-        heard = self._group.exchange(questions)
-        answers = {rank: [answer(*each) for each in some] for rank, some in heard.items()}
         found: list[list[Copies]] = [[] for _ in self._finders]
-        for rank, replies in self._group.exchange(answers).items():
-            for (own, other, rows), (is_held, *theirs) in zip(asked[rank], replies, strict=True):
-                found[own.number].append(Copies(other, rows[is_held], *theirs))
+        for (number, other, rows), reply in ask(self._group, requests, answer):
+            is_held, their_rows, their_precedence = reply
+            found[number].append(Copies(other, rows[is_held], their_rows, their_precedence))
         return found
 
 
-def _neighbours(group: Group, envelopes: list[Envelope]) -> list[list[Envelope]]:
-    """For each piece here, the others whose bounds meet its own, in the order of their ranks.
+def _neighbours(group: Group, summaries: list[PartitionBounds]) -> list[list[PartitionBounds]]:
+    """For each partition here, the others whose bounds meet its own, in rank order.
 
-    Space is shared out to the ranks, and each compares the pieces that reach into its share. So no
-    rank hears of all pieces.
+    Space is shared out to the ranks, and each compares the partitions that reach into its share. So
+    no rank learns of all partitions.
     """
-    bounds = np.reshape([envelope.bounds for envelope in envelopes], (-1, 2, 3))
+    bounds = np.reshape([summary.bounds for summary in summaries], (-1, 2, 3))
     ends = np.min(bounds * [[1], [-1]], axis=0, initial=np.inf)
     low, high = group.allreduce(ends, np.minimum) * [[1], [-1]]
     ticks = ((bounds - low) / (high - low) * _TICKS).astype(np.int64)
     shares = Bisection(group, ticks.sum(axis=1) // 2, np.ones(len(ticks)))
     reached = shares.touching(ticks[:, 0], ticks[:, 1])
-    heard = group.exchange({rank: [envelopes[n] for n in rows] for rank, rows in reached})
+    received = group.exchange({rank: [summaries[n] for n in rows] for rank, rows in reached})
 
-    present = [envelope for some in heard.values() for envelope in some]
-    lows, highs = np.reshape([envelope.bounds for envelope in present], (-1, 2, 3)).swapaxes(0, 1)
-    pairs: dict[int, list[tuple[int, Envelope]]] = defaultdict(list)
+    present = [summary for some in received.values() for summary in some]
+    lows, highs = np.reshape([summary.bounds for summary in present], (-1, 2, 3)).swapaxes(0, 1)
+    pairs: dict[int, list[tuple[int, PartitionBounds]]] = defaultdict(list)
     for one in present:
         meets = ((lows <= one.bounds[1]) & (highs >= one.bounds[0])).all(axis=1)
         others = (present[n] for n in np.flatnonzero(meets))
         pairs[one.rank] += [(one.number, other) for other in others if other is not one]
 
-    found: list[dict[tuple[int, int], Envelope]] = [{} for _ in envelopes]
+    found: list[dict[tuple[int, int], PartitionBounds]] = [{} for _ in summaries]
     for number, other in itertools.chain(*group.exchange(pairs).values()):
         found[number][other.rank, other.number] = other
     return [[others[key] for key in sorted(others)] for others in found]

@@ -33,7 +33,7 @@ def missing(partition: Partition, on_cells: bool) -> Flags:
         found = partition.blanked_cells()
         return np.zeros(partition.cells.count, bool) if found is None else found.mask()
     is_enclosed = _only_touched_by(partition, HIDDEN_CELL)
-    is_enclosed &= ~partition.marked(False, DUPLICATE)  # its owner has the say
+    is_enclosed &= ~partition.marked(False, DUPLICATE)  # its owner decides
     return is_enclosed | partition.marked(False, HIDDEN_POINT)
 
 
@@ -82,36 +82,35 @@ def _owned_points(
     found = [~(part.marked(False, DUPLICATE) | _only_touched_by(part, DUPLICATE)) for part in parts]
     has_ids = group.all(all(part.global_ids for part in parts))
     if are_grids and not has_ids and group.all(all(part.grid for part in parts)):
-        _leave_to_earlier_pieces(group, parts, found)
+        _leave_to_earlier_partitions(group, parts, found)
         return found
 
-    first_piece, _ = group.offset(len(parts))
+    first_number, _ = group.offset(len(parts))
     claims, claimed = [np.zeros((0, 4), np.int64)], []
     for number, (part, own, columns) in enumerate(zip(parts, found, values, strict=True)):
         rows = np.flatnonzero(own & _may_be_shared(part, has_ids))
         of_values = np.zeros(len(rows), np.uint64)
         if has_ids and part.global_ids:
-            names = part.global_ids.values[rows].astype(np.uint64)
+            keys = part.global_ids.values[rows].astype(np.uint64)
         else:
-            names = _hash_of_places(part, rows)
+            keys = _hash_of_places(part, rows)
         if not (has_ids or are_grids):
             of_values = _hashed(of_values, *(_widened(column[rows]) for column in columns))
-            names = _hashed(names, of_values) if by_values else names
+            keys = _hashed(keys, of_values) if by_values else keys
         # Points of one grid are distinct even where they coincide, so they make equal claims.
         serials = np.zeros_like(rows) if part.is_structured else rows
-        pieces = np.full(len(rows), first_piece + number)
-        claims.append(
-            np.column_stack([names.view(np.int64), of_values.view(np.int64), pieces, serials])
-        )
+        numbers = np.full(len(rows), first_number + number)
+        claim = keys.view(np.int64), of_values.view(np.int64), numbers, serials
+        claims.append(np.column_stack(claim))
         claimed.append(rows)
-    wins = _least_of_each_name(group, np.concatenate(claims))
+    wins = _least_of_each_key(group, np.concatenate(claims))
     for own, rows in zip(found, claimed, strict=True):
         own[rows], wins = wins[: len(rows)], wins[len(rows) :]
     return found
 
 
 def _owned_by_extents(group: Group, grids: Sequence[Partition]) -> list[Flags] | None:
-    """If the extents are parts of one whole extent, a shared face goes to the piece above it."""
+    """If the extents tile one whole extent, a shared face goes to the partition above it."""
     extents = [Box.of(grid.shape, grid.first_index) for grid in grids]
     boxes = [grid.owned_box.moved(grid.first_index) for grid in grids]
     ends = [(*box.start, *np.negative(box.stop)) for box in boxes if box.size]
@@ -136,8 +135,13 @@ def _owned_by_extents(group: Group, grids: Sequence[Partition]) -> list[Flags] |
     return [own.ravel() for own in found]
 
 
-def _leave_to_earlier_pieces(group: Group, grids: Sequence[Partition], found: list[Flags]) -> None:
-    """Images with origins of their own compute a shared point with different rounding errors."""
+def _leave_to_earlier_partitions(
+    group: Group, grids: Sequence[Partition], found: list[Flags]
+) -> None:
+    """Clear in ``found`` the points that an earlier partition holds too.
+
+    Images with origins of their own compute a shared point with different rounding errors.
+    """
     wanted = [own & _may_be_shared(grid, False) for grid, own in zip(grids, found, strict=True)]
     is_ghost: list[Precedence] = [partial(np.take, (~own).astype(np.int8)) for own in found]
     overlaps = Overlaps(group, grids)
@@ -148,7 +152,7 @@ def _leave_to_earlier_pieces(group: Group, grids: Sequence[Partition], found: li
 
 
 def _may_be_shared(part: Partition, has_ids: bool) -> Flags:
-    """The rim of what a grid owns, and all of a mesh. Lone particles are known only by ids."""
+    """The points that others may hold too: a grid's rim, all of a mesh, particles with ids."""
     if not part.is_structured:
         return np.full(part.cells.point_count, has_ids or part.cells.join_points)
     shape = part.shape
@@ -158,7 +162,7 @@ def _may_be_shared(part: Partition, has_ids: bool) -> Flags:
 
 
 def _hash_of_places(part: Partition, rows: Indices) -> Hashes:
-    """A name for each point that is the same in every piece that holds it.
+    """A key for each point that is the same in every partition that holds it.
 
     Where the edges of a grid collapse, as on the axis of a cylinder, many points lie in one place.
     They are told apart by their neighbours off the axis.
@@ -168,7 +172,7 @@ def _hash_of_places(part: Partition, rows: Indices) -> Hashes:
         return _hashed(np.zeros(len(points), np.uint64), part.positions(points) + 0.0)
 
     def neighbours(points: Indices) -> list[Indices]:
-        """One step each way along each axis; -1 beyond the piece."""
+        """One step each way along each axis; -1 beyond the partition."""
         found, indices = [], np.unravel_index(points, shape)
         for along, size, stride in zip(indices, shape, strides, strict=True):
             found += [np.where(along > 0, points - stride, -1)]
@@ -180,18 +184,18 @@ def _hash_of_places(part: Partition, rows: Indices) -> Hashes:
         coincide = [(n >= 0) & (hash_of(n.clip(0)) == own) for n in neighbours(points)]
         return np.asarray(np.any(coincide, axis=0))
 
-    names, shape = hash_of(rows), part.shape
+    keys, shape = hash_of(rows), part.shape
     if shape:
         strides = shape[1] * shape[2], shape[2], 1
         collapsed = np.flatnonzero(is_collapsed(rows))
         for beside in neighbours(rows[collapsed]):
             is_off_axis = (beside >= 0) & ~is_collapsed(beside.clip(0))
-            names[collapsed[is_off_axis]] += hash_of(beside[is_off_axis])
-    return names
+            keys[collapsed[is_off_axis]] += hash_of(beside[is_off_axis])
+    return keys
 
 
 def _widened(values: Array) -> Array:
-    """Numbers that are equal get the same bits, whatever type each piece has for them."""
+    """Numbers that are equal get the same bits, whatever type each partition has for them."""
     return values if values.dtype.kind == "U" else values.astype(float) + 0.0
 
 
@@ -206,14 +210,14 @@ def _hashed(start: Hashes, *columns: Array) -> Hashes:
     return start
 
 
-def _least_of_each_name(group: Group, claims: Indices) -> Flags:
+def _least_of_each_key(group: Group, claims: Indices) -> Flags:
     """Whether each row is the least of all ranks' rows that have the same first column."""
     query = Query(group, claims[:, 0] % group.size, claims)
-    [heard] = query.columns
-    names = np.sort(heard[:, 0])
-    contested = np.flatnonzero(np.isin(heard[:, 0], names[1:][names[1:] == names[:-1]]))
-    order = contested[np.lexsort(heard[contested].T[::-1])]
-    _, firsts, counts = np.unique(heard[order, 0], return_index=True, return_counts=True)
-    wins = np.ones(len(heard), bool)
-    wins[order] = (heard[order] == heard[order[firsts]].repeat(counts, axis=0)).all(axis=1)
+    [received] = query.columns
+    keys = np.sort(received[:, 0])
+    contested = np.flatnonzero(np.isin(received[:, 0], keys[1:][keys[1:] == keys[:-1]]))
+    order = contested[np.lexsort(received[contested].T[::-1])]
+    _, firsts, counts = np.unique(received[order, 0], return_index=True, return_counts=True)
+    wins = np.ones(len(received), bool)
+    wins[order] = (received[order] == received[order[firsts]].repeat(counts, axis=0)).all(axis=1)
     return query.answer(wins)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,10 +45,17 @@ def mask_name(name: str) -> str:
     return f"{name} is missing"
 
 
-def own_values(block: Block, name: str) -> tuple[Array, Flags | None]:
-    """The array ``name`` in the block's core, and its mask of missing values if it has one."""
+class MaskedValues(NamedTuple):
+    """An array, and its mask of ``missing`` values if it has one."""
+
+    values: Array
+    missing: Flags | None
+
+
+def own_values(block: Block, name: str) -> MaskedValues:
+    """The array ``name`` in the block's core."""
     arrays = block.cut(block.core).arrays
-    return arrays[name], arrays.get(mask_name(name))
+    return MaskedValues(arrays[name], arrays.get(mask_name(name)))
 
 
 def finite_range(field: BlockField, name: str) -> Range | None:
@@ -58,7 +66,7 @@ def finite_range(field: BlockField, name: str) -> Range | None:
 
 
 def range_over(values: Array, missing: Flags | None = None) -> Range:
-    """That of the finite values, or ``NO_RANGE``. For 64-bit integers it is two ``int``."""
+    """The range of the finite values, or ``NO_RANGE``. For 64-bit integers it is two ``int``."""
     if missing is not None:
         values = values[~missing]
     if not values.size:

@@ -1,4 +1,13 @@
-"""Where the time goes, and how far the work has come."""
+"""Timers, counters and progress reports. See docs/performance.md.
+
+>>> from parablocks import perf
+>>> before = perf.snapshot()
+>>> with perf.phase("solve"):
+...     perf.count("sweeps", 3)
+>>> spent = perf.snapshot() - before
+>>> spent.by_name()["solve"].calls, spent.counters
+(1, {'sweeps': 3})
+"""
 
 from parablocks.perf.profiles import Profile, Timing
 from parablocks.perf.timers import count, phase, record, snapshot, start, stop

@@ -10,7 +10,12 @@ WAIT = "wait"  # the timer in which a rank waits for others
 
 @dataclass(frozen=True)
 class Timing:
-    """How often a phase began, and its ``seconds`` with and ``exclusive`` of those inside it."""
+    """What one timer has measured.
+
+    Attributes:
+        calls, name: How often it was started, and the last part of its path.
+        seconds, exclusive: Its time with and without that of the timers inside it.
+    """
 
     calls: int = 0
     seconds: float = 0.0
@@ -20,9 +25,11 @@ class Timing:
 
 @dataclass(frozen=True)
 class Profile:
-    """Timers by path (``"streamlines/advect"``) and counters by name, over ``seconds`` in all.
+    """All timers and counters of a process. Subtract two for what happened between them.
 
-    The difference of two profiles is what happened between them.
+    Attributes:
+        timers, counters: By path, such as ``"streamlines/advect"``, and by name.
+        seconds: The time that it covers.
     """
 
     timers: dict[str, Timing]
@@ -33,8 +40,8 @@ class Profile:
         timers = {}
         for path, now in self.timers.items():
             if now != (then := earlier.timers.get(path, Timing())):
-                changes = now.seconds - then.seconds, now.exclusive - then.exclusive
-                timers[path] = Timing(now.calls - then.calls, *changes, now.name)
+                seconds, exclusive = now.seconds - then.seconds, now.exclusive - then.exclusive
+                timers[path] = Timing(now.calls - then.calls, seconds, exclusive, now.name)
         changed = ((name, n - earlier.counters.get(name, 0)) for name, n in self.counters.items())
         counters = {name: change for name, change in changed if change}
         return Profile(timers, counters, self.seconds - earlier.seconds)

@@ -6,13 +6,12 @@ import ctypes
 from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_void_p
 from functools import cache
-from typing import Any
 
 from parablocks.base import linux
 
 
 class Tool:
-    """All but ``ps_tool_initialize`` are optional, and do nothing where the tool lacks them."""
+    """A tool's functions. All but ``ps_tool_initialize`` may be absent, and then do nothing."""
 
     def __init__(self, process: ctypes.CDLL) -> None:
         self._process = process
@@ -33,13 +32,15 @@ class Tool:
         create, names = self._function(name, c_char_p, result=c_void_p), []
 
         @cache
-        def handle(text: str) -> Any:
+        def handle(text: str) -> int | None:
             names.append(text.encode(errors="replace"))  # a tool may keep the pointer
             return create(names[-1])
 
         return handle
 
-    def _function(self, name: str, *arguments: Any, result: Any = None) -> Callable[..., Any]:
+    def _function(
+        self, name: str, *arguments: type, result: type | None = None
+    ) -> Callable[..., int | None]:
         if not hasattr(self._process, f"ps_tool_{name}"):
             return lambda *_: None
         return ctypes.CFUNCTYPE(result, *arguments)((f"ps_tool_{name}", self._process))

@@ -1,7 +1,7 @@
 """Nested timers and counters of this process.
 
 Timers form a tree, with a node for each path of names. Each thread has a stack of those that run.
-There is no lock: CPython does not switch threads within the addition to a tally.
+There is no lock: CPython does not switch threads within the addition to a total.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Literal, NamedTuple, ParamSpec, TypeVar
 
 from parablocks.perf import stubs
 from parablocks.perf.profiles import Profile, Timing
 
-F = TypeVar("F", bound=Callable[..., Any])
+Parameters = ParamSpec("Parameters")
+T = TypeVar("T")
 Scope = Literal["all", "simulation", "analysis"]
 
 
@@ -52,7 +53,7 @@ class _Thread(threading.local):
 _tool, _root, _began = stubs.find_tool(), _Node("\0root"), perf_counter()
 _epoch = time.time_ns() - round(1e9 * _began)
 _thread = _Thread()
-_counters = defaultdict[str, float](int), defaultdict[str, float](int)  # simulation's, analysis's
+_counters = {is_analysis: defaultdict[str, float](int) for is_analysis in (False, True)}
 _analyses: list[_Node] = []  # the outermost timers of analysis
 _events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
 
@@ -68,9 +69,11 @@ def stop(name: str) -> None:
 
 
 class phase:
-    """Times a ``with`` block or a decorated function, inside the timer that runs.
+    """Times a ``with`` block or a decorated function, inside the timer that is running.
 
-    With ``analysis``, its time is not the simulation's.
+    Args:
+        name: The timer's name.
+        analysis: Whether its time counts as analysis, and not as the simulation's.
     """
 
     __slots__ = ("_analysis", "_name")
@@ -114,17 +117,17 @@ class phase:
         while names[-1] != self._name:
             stop(names.pop())
 
-    def __call__(self, function: F) -> F:
+    def __call__(self, function: Callable[Parameters, T]) -> Callable[Parameters, T]:
         @functools.wraps(function)
-        def timed(*arguments: Any, **named: Any) -> Any:
+        def timed(*arguments: Parameters.args, **named: Parameters.kwargs) -> T:
             with self:
                 return function(*arguments, **named)
 
-        return cast(F, timed)
+        return timed
 
 
 def count(name: str, amount: float = 1) -> None:
-    """Add ``amount`` to a counter."""
+    """Add ``amount`` to the counter ``name``."""
     counters = _counters[_thread.running[-1][0].is_analysis]
     counters[name] += amount
     if _tool and (handle := _tool.counter(name)):
@@ -132,36 +135,36 @@ def count(name: str, amount: float = 1) -> None:
 
 
 def snapshot(scope: Scope = "all") -> Profile:
-    """All since this module was loaded, with this thread's running timers up to now.
+    """The profile since this module was loaded, with this thread's running timers up to now.
 
-    "analysis" is what happened in filters and in Catalyst, and "simulation" is the rest.
+    Args:
+        scope: "analysis" is what happened in filters and in Catalyst, and "simulation" the rest.
     """
     if scope not in ("all", "simulation", "analysis"):
         raise ValueError(f"The scope is {scope!r} and must be 'all', 'simulation' or 'analysis'.")
     now, timers = perf_counter(), dict[str, Timing]()
     so_far = {node: now - began for node, began in _thread.running}
-    kinds = [scope != "analysis", scope != "simulation"]
+    is_wanted = {False: scope != "analysis", True: scope != "simulation"}  # by is_analysis
 
+    def visit(node: _Node, path: str) -> tuple[float, float]:
+        """Add a subtree to ``timers``. Returns its seconds in all, and those within the scope."""
+        seconds, inner, inner_wanted = node.seconds + so_far.get(node, 0), 0.0, 0.0
+        for name, child in list(node.children.items()):
+            whole, wanted = visit(child, f"{path}/{name}")
+            inner, inner_wanted = inner + whole, inner_wanted + wanted
+        own = max(seconds - inner, 0) if is_wanted[node.is_analysis] else 0.0
+        if path and is_wanted[node.is_analysis]:
+            calls = node.calls + 1 if node in so_far else node.calls
+            timers[path[1:]] = Timing(calls, own + inner_wanted, own, node.name)
+        return seconds, own + inner_wanted
+
+    _, seconds = visit(_root, "")
     counters: dict[str, float] = {}
-    _, seconds = _visit(_root, "", so_far, kinds, timers)
-    for tally, is_wanted in zip(_counters, kinds, strict=True):
-        for name, amount in list(tally.items()) if is_wanted else ():
-            counters[name] = counters.get(name, 0) + amount
+    for is_analysis, amounts in _counters.items():
+        if is_wanted[is_analysis]:
+            for name, amount in list(amounts.items()):
+                counters[name] = counters.get(name, 0) + amount
     return Profile(dict(sorted(timers.items())), counters, seconds)
-
-
-def _visit(
-    node: _Node, path: str, so_far: dict[_Node, float], kinds: list[bool], found: dict[str, Timing]
-) -> tuple[float, float]:
-    """The node's seconds in all, and those of the wanted ``kinds``, whose timers are ``found``."""
-    seconds, inner, inner_wanted = node.seconds + so_far.get(node, 0), 0.0, 0.0
-    for name, child in list(node.children.items()):
-        whole, wanted = _visit(child, f"{path}/{name}", so_far, kinds, found)
-        inner, inner_wanted = inner + whole, inner_wanted + wanted
-    own = max(seconds - inner, 0) * kinds[node.is_analysis]
-    if path and kinds[node.is_analysis]:
-        found[path[1:]] = Timing(node.calls + (node in so_far), own + inner_wanted, own, node.name)
-    return seconds, own + inner_wanted
 
 
 def analysis_seconds() -> float:
@@ -177,7 +180,7 @@ def record(events: int = 100_000) -> None:
 
 
 def events() -> list[Event]:
-    """Those that were kept, and then this thread's running timers up to now."""
+    """The recorded runs of timers, and then this thread's running timers up to now."""
     now, thread = perf_counter(), threading.get_ident()
     kept = list(_events)
     if _events.maxlen:
@@ -187,7 +190,7 @@ def events() -> list[Event]:
 
 @atexit.register
 def _close() -> None:
-    """A tool must hear of a stop for every start."""
+    """Stop the timers that still run, since a tool expects a stop for every start."""
     if _tool:
         while len(_thread.running) > 1:
             stop(_thread.running[-1][0].name)

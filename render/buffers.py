@@ -6,7 +6,6 @@ import math
 import threading
 import weakref
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,7 +19,7 @@ _ALIGNMENT = 64
 @dataclass
 class _Buffer:
     memory: memoryview
-    user: weakref.ref[Any] | None = None
+    user: weakref.ref[Array] | None = None
     idle: int = 0
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +12,14 @@ from parablocks.analysis.performance.tables import paired, top_timers
 from parablocks.comm import ParablocksError
 from parablocks.perf import Profile
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def rank_bars(profiles: Sequence[Profile], title: str = "Each rank's five largest timers") -> Any:
-    """A stacked bar for each rank: its five largest exclusive times, and the rest."""
+
+def rank_bars(
+    profiles: Sequence[Profile], title: str = "Each rank's five largest timers"
+) -> Figure:
+    """A stacked bar for each rank's entry in ``profiles``: its five largest exclusive times."""
     tops, figure = list(map(top_timers, profiles)), _figure()
     from matplotlib import colormaps
     from matplotlib.ticker import MaxNLocator
@@ -37,8 +42,12 @@ def rank_bars(profiles: Sequence[Profile], title: str = "Each rank's five larges
     return figure
 
 
-def domain_by_time(profiles: Sequence[Profile], bounds: Sequence[Sequence[float]]) -> Any:
-    """Each rank's box, coloured by the time in which it was busy. A rank may have none."""
+def domain_by_time(profiles: Sequence[Profile], bounds: Sequence[Sequence[float]]) -> Figure:
+    """Each rank's box, coloured by the time in which it was busy.
+
+    Args:
+        profiles, bounds: For each rank. Bounds are in VTK's order, or empty if it has no data.
+    """
     figure = _figure()
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
@@ -52,14 +61,8 @@ def domain_by_time(profiles: Sequence[Profile], bounds: Sequence[Sequence[float]
         whole = high.max(axis=0) - low.min(axis=0)
         least = (whole.max() or 1) / 100
         sizes = np.maximum(0.94 * (high - low), least)  # with gaps, to tell them apart
-        axes.bar3d(
-            *(low + 0.03 * (high - low)).T,
-            *sizes.T,
-            scale.to_rgba(busy),
-            shade=False,
-            edgecolor="k",
-            linewidth=0.4,
-        )
+        corners, colours = low + 0.03 * (high - low), scale.to_rgba(busy)
+        axes.bar3d(*corners.T, *sizes.T, colours, shade=False, edgecolor="k", linewidth=0.4)
         axes.set_box_aspect(np.maximum(whole, least))
     axes.set_title("The ranks' parts of the domain")
     figure.colorbar(scale, ax=axes, label="Busy seconds", shrink=0.7, pad=0.1)
@@ -68,8 +71,12 @@ def domain_by_time(profiles: Sequence[Profile], bounds: Sequence[Sequence[float]
 
 def comparison_bars(
     first: Sequence[Profile], second: Sequence[Profile], labels: Sequence[str] = ("first", "second")
-) -> Any:
-    """Two runs' exclusive and inclusive times side by side, for the timers that differ most."""
+) -> Figure:
+    """Two runs' exclusive and inclusive times side by side, for the timers that differ most.
+
+    Args:
+        first, second, labels: The profiles of each run's ranks, and the two runs' names.
+    """
     figure, means = _figure(), dict(list(paired(first, second).items())[:12])
     rows, seconds = np.arange(len(means)), np.reshape(list(means.values()), (-1, 2, 2))
     for measure, axes in enumerate(figure.subplots(1, 2, sharey=True)):
@@ -81,7 +88,7 @@ def comparison_bars(
     return figure
 
 
-def _figure() -> Any:
+def _figure() -> Figure:
     try:
         from matplotlib.figure import Figure
     except ImportError:
@@ -91,4 +98,5 @@ def _figure() -> Any:
 
 def _literal(text: str) -> str:
     """Matplotlib takes dollars for mathematics, and leaves out a label that starts with "_"."""
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+    text = text.replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text

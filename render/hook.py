@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import traceback
 from collections import deque
-from typing import Any
 
-import paraview.modules.vtkRemotingViews  # noqa: F401 - else a view reaches Python as a plain object
+from paraview.modules.vtkRemotingViews import vtkPVRenderView  # else views are plain objects
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
-from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
+from vtkmodules.vtkCommonCore import (
+    vtkFloatArray,
+    vtkUnsignedCharArray,
+)
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
+from vtkmodules.vtkRenderingCore import vtkProp, vtkRenderer, vtkRenderPass
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
 from parablocks.bridge import arrays
@@ -18,31 +21,32 @@ from parablocks.bridge.pipeline import host
 from parablocks.comm import Group, ParablocksError
 from parablocks.comm.transport import PeerFailed
 from parablocks.render import compositor
-from parablocks.render.compositor import Frame, Image
+from parablocks.render.compositor import FrameStatistics, Image
 from parablocks.render.pixels import BLEND_DOWN
 
 _KEPT_FRAMES = 10_000
-_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA, _GL_SCISSOR_TEST = 1, 0x0303, 0x0C11
+_GL_SCISSOR_TEST = 0x0C11
+_OVER = 1, 0x0303  # GL_ONE and GL_ONE_MINUS_SRC_ALPHA
 
 
 class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
-    """It computes nothing as an algorithm, but a proxy can only be made of one."""
+    """Composites a view by radix-k. It is an algorithm only because a proxy needs one."""
 
     def __init__(self) -> None:
         super().__init__(nInputPorts=0, nOutputPorts=1, outputType="vtkTable")
-        self.frames: deque[Frame] = deque(maxlen=_KEPT_FRAMES)
+        self.frames: deque[FrameStatistics] = deque(maxlen=_KEPT_FRAMES)
         self._radices: list[int] = []
-        self._renderer: Any = None
+        self._renderer: vtkRenderer = None
         self._observers: list[int] = []
-        self._icet: Any = None  # during a frame that is ours
+        self._icet_pass: vtkRenderPass = None  # during a frame that is ours
         self._image: Image | None = None
         self._order: list[int] | None = None
-        self._hidden: list[Any] = []
-        self._smooths = False
+        self._hidden: list[vtkProp] = []
+        self._uses_fxaa = False
         self._fxaa, self._projection = vtkOpenGLFXAAFilter(), vtkMatrix4x4()
         self._colors, self._depths = vtkUnsignedCharArray(), vtkFloatArray()
 
-    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+    def RequestData(self, *_: object) -> int:
         return 1
 
     def AddRadices(self, radix: int) -> None:
@@ -51,7 +55,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
     def ClearRadices(self) -> None:
         self._radices.clear()
 
-    def SetView(self, view: Any) -> None:
+    def SetView(self, view: vtkPVRenderView | None) -> None:
         """``None``, or a proxy's 0, leaves the view to IceT again."""
         while self._observers:
             self._renderer.RemoveObserver(self._observers.pop())
@@ -67,28 +71,28 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 self._renderer.AddObserver("EndEvent", self._paste, -10),
             ]
 
-    def _take_over(self, renderer: Any, _: str) -> None:
+    def _take_over(self, renderer: vtkRenderer, _: str) -> None:
         """Draw without IceT. Selections and value passes stay with it, as they draw no colours."""
         icet = icet_pass(renderer)
         if icet is None or renderer.GetSelector() or icet.GetRenderPass().IsA("vtkValuePass"):
             return
         renderer.GetPass().SetDelegatePass(icet.GetRenderPass())
-        self._icet = icet
-        self._smooths = renderer.GetUseFXAA()
+        self._icet_pass = icet
+        self._uses_fxaa = renderer.GetUseFXAA()
         renderer.UseFXAAOff()
 
-    def _fix_projection(self, renderer: Any, _: str) -> None:
-        """IceT does, and the length of an axes grid's ticks depends on it."""
+    def _fix_projection(self, renderer: vtkRenderer, _: str) -> None:
+        """Set an explicit projection, as IceT does. The ticks of an axes grid depend on it."""
         camera = renderer.GetActiveCamera()
-        if self._icet is not None and not camera.GetUseExplicitProjectionTransformMatrix():
+        if self._icet_pass is not None and not camera.GetUseExplicitProjectionTransformMatrix():
             width, height = _rectangle(renderer)[2:]
             self._projection.DeepCopy(camera.GetProjectionTransformMatrix(width / height, -1, 1))
             camera.SetExplicitProjectionTransformMatrix(self._projection)
             camera.UseExplicitProjectionTransformMatrixOn()
 
-    def _choose_order(self, renderer: Any, _: str) -> None:
+    def _choose_order(self, renderer: vtkRenderer, _: str) -> None:
         """A skybox is opaque, so in a blend only the rank at the back may draw it."""
-        icet, self._order = self._icet, None
+        icet, self._order = self._icet_pass, None
         helper = icet and icet.GetUseOrderedCompositing() and icet.GetOrderedCompositingHelper()
         if helper:
             self._order = list(helper.ComputeSortOrder(renderer.GetActiveCamera()))
@@ -98,10 +102,10 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 for skybox in self._hidden:
                     skybox.VisibilityOff()
 
-    def _composite(self, renderer: Any, _: str) -> None:
-        if self._icet is None:
+    def _composite(self, renderer: vtkRenderer, _: str) -> None:
+        if self._icet_pass is None:
             return
-        renderer.GetPass().SetDelegatePass(self._icet)
+        renderer.GetPass().SetDelegatePass(self._icet_pass)
         camera = renderer.GetActiveCamera()
         if camera.GetExplicitProjectionTransformMatrix() is self._projection:
             camera.UseExplicitProjectionTransformMatrixOff()
@@ -110,9 +114,11 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         group = Group(host.communicator())
         try:
             with group:
-                layer = self._read(renderer, group.rank)
+                colors, depths, order = self._read(renderer, group.rank)
                 # With IceT's rounding, so that a picture does not change with the compositor.
-                self._image = compositor.composite_in(group, *layer, self._radices, BLEND_DOWN)
+                self._image = compositor.composite_in(
+                    group, colors, depths, order, self._radices, BLEND_DOWN
+                )
             self.frames.extend(filter(None, [compositor.last_frame()]))
         except PeerFailed:  # in a group round this one, which will tell of it
             pass
@@ -122,9 +128,11 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 host.show(f"Radix-k compositing: {cause}\n", is_error=True)
             host.fail_batch_run()
 
-    def _read(self, renderer: Any, rank: int) -> tuple[Image, Image | None, list[int] | None]:
+    def _read(
+        self, renderer: vtkRenderer, rank: int
+    ) -> tuple[Image, Image | None, list[int] | None]:
         """This rank's colours, and either its depths or the order of the ranks."""
-        window, icet = renderer.GetRenderWindow(), self._icet
+        window, icet = renderer.GetRenderWindow(), self._icet_pass
         width, height = window.GetActualSize()
         window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 0, self._colors, 0)
         colors = arrays.to_numpy(self._colors).reshape(height, width, 4)
@@ -135,12 +143,12 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         window.GetZbufferData(0, 0, width - 1, height - 1, self._depths)
         return colors, arrays.to_numpy(self._depths).reshape(height, width), None
 
-    def _paste(self, renderer: Any, _: str) -> None:
+    def _paste(self, renderer: vtkRenderer, _: str) -> None:
         """Blend the picture over the background, with the calls that ParaView uses for IceT's."""
-        if self._icet is None:
+        if self._icet_pass is None:
             return
-        image, self._image, self._icet = self._image, None, None
-        renderer.SetUseFXAA(self._smooths)
+        image, self._image, self._icet_pass = self._image, None, None
+        renderer.SetUseFXAA(self._uses_fxaa)
         if image is None:
             return
         state, (height, width, _) = renderer.GetState(), image.shape
@@ -149,12 +157,12 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         state.vtkglViewport(0, 0, width, height)
         state.vtkglScissor(*_rectangle(renderer))
         renderer.Clear()
-        state.vtkglBlendFuncSeparate(*(_GL_ONE, _GL_ONE_MINUS_SRC_ALPHA) * 2)
+        state.vtkglBlendFuncSeparate(*_OVER, *_OVER)  # for the colours, and for alpha
         pixels = numpy_to_vtk(image.reshape(-1, 4))
         renderer.GetRenderWindow().SetRGBACharPixelData(
             0, 0, width - 1, height - 1, pixels, 0, 1, 0
         )
-        if self._smooths:
+        if self._uses_fxaa:
             state.vtkglViewport(*_rectangle(renderer))
             state.vtkglScissor(*_rectangle(renderer))
             self._fxaa.UpdateConfiguration(renderer.GetFXAAOptions())
@@ -162,14 +170,14 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         state.Pop()
 
 
-def _rectangle(renderer: Any) -> tuple[int, ...]:
+def _rectangle(renderer: vtkRenderer) -> tuple[int, ...]:
     """The renderer's corner and size in its window, or in the present tile."""
     width, height, x, y = places = [[0], [0], [0], [0]]
     renderer.GetTiledSizeAndOrigin(*places)
     return x[0], y[0], width[0], height[0]
 
 
-def icet_pass(renderer: Any) -> Any:
+def icet_pass(renderer: vtkRenderer) -> vtkRenderPass | None:
     """IceT's pass, unless there is none, or another pass works on its result."""
     camera = renderer.GetPass()
     inner = camera.GetDelegatePass() if camera and camera.IsA("vtkCameraPass") else None

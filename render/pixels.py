@@ -9,11 +9,13 @@ array has no elements. A run may hold empty pixels too, as they change nothing w
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parablocks.base.types import Indices
+from parablocks.base.types import Array, Indices
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import (
     as_int,
     copy_bytes,
@@ -25,7 +27,16 @@ from parablocks.worklets.intrinsics import (
 )
 from parablocks.worklets.jit import inline, kernel
 
-START, STOP, AT = range(3)
+Colors = NDArray[np.uint32]
+Depths = NDArray[np.float32]
+Values = tuple[Colors, Depths]
+Pointers = tuple[Pointer, Pointer]  # into colours and depths
+Layer = tuple[Colors, Depths, Indices]  # with the runs
+COLORS: Final = 0  # the parts of those tuples
+DEPTHS: Final = 1
+RUNS: Final = 2
+
+START, STOP, AT = range(3)  # the columns of a run
 # The last merge by depth writes colours alone, and so must leave all empty pixels out of its runs.
 # Blended bytes are rounded to the nearest, or down.
 NEAREST, NEAREST_COLORS, BLEND, BLEND_DOWN = range(4)
@@ -40,7 +51,7 @@ _CLEAR = np.zeros(_LINE, np.uint32)
 
 
 @inline
-def _filled(colors: Any, depths: Any, words: int, at: int, count: int) -> int:
+def _filled(colors: Colors, depths: Depths, words: int, at: int, count: int) -> int:
     """With depths, how many of the pixels are not empty. Without, 0 if none is."""
     if len(depths):
         near, values = np.int32(0), pointer_at(depths, at, np.float32)
@@ -55,7 +66,7 @@ def _filled(colors: Any, depths: Any, words: int, at: int, count: int) -> int:
 
 
 @inline
-def _expect(colors: Any, depths: Any, words: int, at: int) -> None:
+def _prefetch_ahead(colors: Colors, depths: Depths, words: int, at: int) -> None:
     """Start loading a granule further on, of what ``_filled`` reads."""
     if len(depths):
         for n in range(0, GRANULE, _LINE):
@@ -77,7 +88,9 @@ def _append(runs: Indices, count: int, start: int, stop: int, at: int) -> int:
 
 
 @inline
-def _is_crowded(colors: Any, depths: Any, words: int, top: int, bottom: int, width: int) -> bool:
+def _is_crowded(
+    colors: Colors, depths: Depths, words: int, top: int, bottom: int, width: int
+) -> bool:
     """Whether there is something at each of a few pixels, from the left edge to the right."""
     for n in range(_CROWD_ROWS):
         pixel = min(top + n, bottom - 1) * width + n * (width - 1) // (_CROWD_ROWS - 1)
@@ -88,7 +101,7 @@ def _is_crowded(colors: Any, depths: Any, words: int, top: int, bottom: int, wid
 
 @kernel
 def encode(
-    colors: Any, depths: Any, words: int, height: int, width: int, runs: Indices
+    colors: Colors, depths: Depths, words: int, height: int, width: int, runs: Indices
 ) -> tuple[int, int, int]:
     """The runs of a whole image: their number, and their first column and that after the last.
 
@@ -104,7 +117,7 @@ def encode(
         for row in range(top * width, bottom * width, width):
             for x in range(0, width, GRANULE):
                 end = min(x + GRANULE, width)
-                _expect(colors, depths, words, row + x)
+                _prefetch_ahead(colors, depths, words, row + x)
                 if end - x == GRANULE:  # a known length makes a few vector operations of the loop
                     filled = _filled(colors, depths, words, row + x, as_int(GRANULE))
                 else:
@@ -127,13 +140,13 @@ def clip(runs: Indices, start: int, stop: int, out: Indices) -> int:
 
 
 @inline
-def _copy(target: Any, to: int, source: Any, at: int, count: int, words: int) -> None:
+def _copy(target: Array, to: int, source: Array, at: int, count: int, words: int) -> None:
     copy_bytes(raw(target), to * words, raw(source), at * words, 4 * count * words)
 
 
 @kernel
-def close_up(runs: Indices) -> int:
-    """Note the places that the runs have end to end, and return their total length."""
+def compact(runs: Indices) -> int:
+    """Set each run's place to the one it has after ``pack``. Returns their total length."""
     size = 0
     for n in range(len(runs)):
         runs[n, AT] = size
@@ -142,32 +155,38 @@ def close_up(runs: Indices) -> int:
 
 
 @kernel
-def pack(runs: Indices, words: int, source: Any, target: Any) -> None:
-    """Lay the runs' values end to end. Each is colours and depths."""
+def pack(runs: Indices, words: int, source: Values, target: Values) -> None:
+    """Copy the runs' colours and depths to ``target``, end to end."""
     to = 0
     for start, stop, at in runs:
-        _copy(target[0], to, source[0], at, stop - start, words)
-        _copy(target[1], to, source[1], at, stop - start, as_int(len(source[1]) > 0))
+        _copy(target[COLORS], to, source[COLORS], at, stop - start, words)
+        _copy(target[DEPTHS], to, source[DEPTHS], at, stop - start, as_int(len(source[DEPTHS]) > 0))
         to += stop - start
 
 
 @inline
-def _nearest(front: Any, back: Any, out: Any, count: int, words: int) -> int:
-    """Each is a pointer to colours and one to depths. Returns how many pixels are empty in both."""
+def _nearest(front: Pointers, back: Pointers, out: Pointers, count: int, words: int) -> int:
+    """Write the colour of the nearer pixel. Returns how many pixels are empty in both."""
     empty = np.int32(0)
     for n in range(count if words == 1 else 0):  # one output a loop, or LLVM will not vectorise it
-        near, one, two = _seen(front[1][n]), front[0][n], back[0][n]
-        out[0][n] = two if back[1][n] < near else one
-        empty = np.int32(empty + ((near == _FAR) > (back[1][n] < _FAR)))
+        near, one, two = _clamped(front[DEPTHS][n]), front[COLORS][n], back[COLORS][n]
+        out[COLORS][n] = two if back[DEPTHS][n] < near else one
+        empty = np.int32(empty + ((near == _FAR) > (back[DEPTHS][n] < _FAR)))
     for n in range(0 if words == 1 else count):
-        near = _seen(front[1][n])
-        copy_bytes(out[0], 4 * n, back[0] if back[1][n] < near else front[0], 4 * n, as_int(16))
-        empty = np.int32(empty + ((near == _FAR) > (back[1][n] < _FAR)))
+        near = _clamped(front[DEPTHS][n])
+        copy_bytes(
+            out[COLORS],
+            4 * n,
+            back[COLORS] if back[DEPTHS][n] < near else front[COLORS],
+            4 * n,
+            as_int(16),
+        )
+        empty = np.int32(empty + ((near == _FAR) > (back[DEPTHS][n] < _FAR)))
     return as_int(empty)
 
 
 @inline
-def _seen(depth: Any) -> Any:
+def _clamped(depth: np.float32) -> np.float32:
     return depth if depth < _FAR else _FAR
 
 
@@ -181,7 +200,7 @@ def _two_channels_over(front: int, back: int, clear: int, bias: int) -> int:
 
 
 @inline
-def _bytes_over(front: Any, back: Any, out: Any, count: int, bias: int) -> None:
+def _bytes_over(front: Pointer, back: Pointer, out: Pointer, count: int, bias: int) -> None:
     for n in range(count):
         one, two = as_int(front[n]), as_int(back[n])
         clear = 255 - (one >> 24)
@@ -190,38 +209,45 @@ def _bytes_over(front: Any, back: Any, out: Any, count: int, bias: int) -> None:
 
 
 @inline
-def _pointers(layer: Any, at: int, words: int) -> tuple[Any, Any]:
-    return pointer_at(layer[0], at * words, np.uint32), pointer_at(layer[1], at, np.float32)
+def _pointers(layer: Layer, at: int, words: int) -> Pointers:
+    return pointer_at(layer[COLORS], at * words, np.uint32), pointer_at(
+        layer[DEPTHS], at, np.float32
+    )
 
 
 @inline
-def _combine(front: Any, back: Any, out: Any, count: int, words: int, mode: int) -> int:
-    """Each is as ``_pointers`` gives it. Returns how many pixels are empty by their depths."""
+def _combine(
+    front: Pointers, back: Pointers, out: Pointers, count: int, words: int, mode: int
+) -> int:
+    """Merge ``count`` pixels as ``mode`` says. Returns how many are empty by their depths."""
     if mode >= BLEND and words == 1:
-        _bytes_over(front[0], back[0], out[0], count, as_int(128 if mode == BLEND else 1))
+        _bytes_over(
+            front[COLORS], back[COLORS], out[COLORS], count, as_int(128 if mode == BLEND else 1)
+        )
     elif mode >= BLEND:
         for n in range(count):
-            floats_over(front[0], back[0], out[0], 4 * n)
+            floats_over(front[COLORS], back[COLORS], out[COLORS], 4 * n)
     else:
         for n in range(count if mode == NEAREST else 0):
-            near = _seen(front[1][n])
-            out[1][n] = back[1][n] if back[1][n] < near else near
+            near = _clamped(front[DEPTHS][n])
+            out[DEPTHS][n] = back[DEPTHS][n] if back[DEPTHS][n] < near else near
         return _nearest(front, back, out, count, words)
     return as_int(0)
 
 
 @kernel
-def merge(front: Any, back: Any, out: Any, words: int, mode: int, start: int, stop: int) -> int:
+def merge(
+    front: Layer, back: Layer, out: Layer, words: int, mode: int, start: int, stop: int
+) -> int:
     """Walk the runs of two layers together, and return how many the result has.
 
-    Each is colours, depths and runs. ``out`` has a place for every pixel from ``start`` to
-    ``stop``, but those outside the runs are not touched.
+    ``out`` has a place for each pixel from ``start`` to ``stop``. Only the runs' are written.
     """
     a = b = count = as_int(0)
     pixel = start
-    while a < len(front[2]) or b < len(back[2]):
-        a_start, a_stop, a_at = _run(front[2], a, stop)
-        b_start, b_stop, b_at = _run(back[2], b, stop)
+    while a < len(front[RUNS]) or b < len(back[RUNS]):
+        a_start, a_stop, a_at = _run(front[RUNS], a, stop)
+        b_start, b_stop, b_at = _run(back[RUNS], b, stop)
         pixel = max(pixel, min(a_start, b_start))
         in_a, in_b = a_start <= pixel, b_start <= pixel
         end = min(a_stop if in_a else a_start, b_stop if in_b else b_start, pixel + _BLOCK)
@@ -234,21 +260,25 @@ def merge(front: Any, back: Any, out: Any, words: int, mode: int, start: int, st
             empty = _combine(one, two, target, end - pixel, words, mode)
         else:
             empty = as_int(0)
-            copy_bytes(target[0], as_int(0), one[0], as_int(0), 4 * words * (end - pixel))
+            copy_bytes(target[COLORS], as_int(0), one[COLORS], as_int(0), 4 * words * (end - pixel))
             copy_bytes(
-                target[1], as_int(0), one[1], as_int(0), 4 * (mode == NEAREST) * (end - pixel)
+                target[DEPTHS],
+                as_int(0),
+                one[DEPTHS],
+                as_int(0),
+                4 * (mode == NEAREST) * (end - pixel),
             )
         if empty and mode == NEAREST_COLORS:
-            count = _append_seen(out[2], count, one[1], two[1], pixel, end, to)
+            count = _append_filled(out[RUNS], count, one[DEPTHS], two[DEPTHS], pixel, end, to)
         else:
-            count = _append(out[2], count, pixel, end, to)
+            count = _append(out[RUNS], count, pixel, end, to)
         pixel, a, b = end, a + (in_a and end == a_stop), b + (in_b and end == b_stop)
     return count
 
 
 @inline
-def _append_seen(
-    runs: Indices, count: int, one: Any, two: Any, start: int, stop: int, at: int
+def _append_filled(
+    runs: Indices, count: int, one: Pointer, two: Pointer, start: int, stop: int, at: int
 ) -> int:
     """Add the runs of the pixels that are not empty in both of two arrays of depths."""
     n, size = as_int(0), stop - start
@@ -256,7 +286,7 @@ def _append_seen(
         while n < size and not (one[n] < _FAR or two[n] < _FAR):
             n += 1
         first = n
-        while n + 8 <= size and _all_seen(one, two, n):
+        while n + 8 <= size and _all_filled(one, two, n):
             n += 8
         while n < size and (one[n] < _FAR or two[n] < _FAR):
             n += 1
@@ -266,7 +296,7 @@ def _append_seen(
 
 
 @inline
-def _all_seen(one: Any, two: Any, first: int) -> bool:
+def _all_filled(one: Pointer, two: Pointer, first: int) -> bool:
     seen = True
     for n in range(first, first + 8):
         seen &= (one[n] < _FAR) | (two[n] < _FAR)
@@ -281,7 +311,7 @@ def _run(runs: Indices, n: int, beyond: int) -> tuple[int, int, int]:
 
 
 @inline
-def _fill(image: Any, start: int, stop: int, source: Any, step: int) -> None:
+def _fill(image: Colors, start: int, stop: int, source: Pointer, step: int) -> None:
     """``image[n] = source[n * step]``. Whole cache lines go straight to memory."""
     first = min(start + (-as_int(image.ctypes.data) // 4 - start) % _LINE, stop)
     last = stop - (stop - first) % _LINE
@@ -296,7 +326,13 @@ def _fill(image: Any, start: int, stop: int, source: Any, step: int) -> None:
 
 @kernel
 def paint(
-    runs: Indices, colors: Any, words: int, start: int, stop: int, background: Any, image: Any
+    runs: Indices,
+    colors: Colors,
+    words: int,
+    start: int,
+    stop: int,
+    background: Colors,
+    image: Colors,
 ) -> None:
     """Write the pixels from ``start`` to ``stop`` into a whole image.
 

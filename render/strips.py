@@ -5,27 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
-from parablocks.comm.wire import Addressed
+from parablocks.comm.wire import ArrayAtOffset
 from parablocks.render import buffers, pixels
-from parablocks.render.pixels import AT, GRANULE, NEAREST, NEAREST_COLORS, START, STOP
+from parablocks.render.pixels import (
+    AT,
+    GRANULE,
+    NEAREST,
+    NEAREST_COLORS,
+    START,
+    STOP,
+    Colors,
+    Depths,
+    Layer,
+)
 
-Words = NDArray[np.uint32]
-Depths = NDArray[np.float32]
-
-NO_COLORS: Words = np.zeros(0, np.uint32)
+NO_COLORS: Colors = np.zeros(0, np.uint32)
 NO_DEPTHS: Depths = np.zeros(0, np.float32)
 FINISHED = -1  # in place of the number of layers
 
 
 @dataclass(slots=True)
-class Strip:
+class ImageStrip:
     """The pixels from ``start`` to ``stop``, of as many ranks' images as ``layers`` says.
 
     A colour is ``words`` words. The arrays may have more than the ``runs`` need, until it is sent.
@@ -36,43 +41,45 @@ class Strip:
     words: int
     layers: int
     runs: Indices
-    colors: Words
+    colors: Colors
     depths: Depths
 
     @property
     def pixels(self) -> int:
         return int((self.runs[:, STOP] - self.runs[:, START]).sum())
 
-    def within(self, start: int, stop: int) -> Strip:
+    @property
+    def layer(self) -> Layer:
+        return self.colors, self.depths, self.runs
+
+    def within(self, start: int, stop: int) -> ImageStrip:
         runs = np.empty_like(self.runs)
         runs = runs[: pixels.clip(self.runs, start, stop, runs)]
-        return Strip(start, stop, self.words, self.layers, runs, self.colors, self.depths)
+        return ImageStrip(start, stop, self.words, self.layers, runs, self.colors, self.depths)
 
-    def split(self, shares: Sequence[int]) -> list[Strip]:
+    def split(self, shares: Sequence[int]) -> list[ImageStrip]:
         size, total = self.stop - self.start, sum(shares)
         cuts = [self.start + size * n // total for n in accumulate(shares, initial=0)]
         return list(map(self.within, cuts[:-1], cuts[1:]))
 
-    def over(self, back: Strip, mode: int, colors: Words | None = None) -> Strip:
-        """The two merged, into ``colors`` if that is given."""
+    def over(self, back: ImageStrip, mode: int, colors: Colors | None = None) -> ImageStrip:
+        """This strip merged in front of ``back``, into ``colors`` if that is given."""
         size, most = self.stop - self.start, len(self.runs) + len(back.runs)
         colors = buffers.take((size * self.words,), np.uint32) if colors is None else colors
         depths = buffers.take((size,), np.float32) if mode == NEAREST else NO_DEPTHS
         runs = buffers.take((size // 2 + 1 if mode == NEAREST_COLORS else most, 3), np.int64)
-        one, two = (self.colors, self.depths, self.runs), (back.colors, back.depths, back.runs)
-        count = pixels.merge(
-            one, two, (colors, depths, runs), self.words, mode, self.start, self.stop
-        )
+        out = colors, depths, runs
+        count = pixels.merge(self.layer, back.layer, out, self.words, mode, self.start, self.stop)
         layers = self.layers + back.layers
-        return Strip(self.start, self.stop, self.words, layers, runs[:count], colors, depths)
+        return ImageStrip(self.start, self.stop, self.words, layers, runs[:count], colors, depths)
 
-    def finished(self) -> Strip:
+    def finished(self) -> ImageStrip:
         return replace(self, layers=FINISHED)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[ImageStrip], tuple[object, ...]]:
         """Only the runs' own values travel. Those of a single run need no copy."""
         runs, colors, depths = self.runs.copy(), self.colors, self.depths
-        size = pixels.close_up(runs)
+        size = pixels.compact(runs)
         if len(runs) == 1:
             at = int(self.runs[0, AT])
             colors, depths = colors[self.words * at :][: self.words * size], depths[at:][:size]
@@ -81,21 +88,21 @@ class Strip:
             depths = buffers.take((size,), np.float32) if len(depths) else depths
             pixels.pack(self.runs, self.words, (self.colors, self.depths), (colors, depths))
         is_whole = self.layers == FINISHED and size == self.stop - self.start
-        sent = Addressed(colors, self.words * self.start) if is_whole else colors
-        return Strip, (self.start, self.stop, self.words, self.layers, runs, sent, depths)
+        sent = ArrayAtOffset(colors, self.words * self.start) if is_whole else colors
+        return ImageStrip, (self.start, self.stop, self.words, self.layers, runs, sent, depths)
 
 
-def encoded(color: Array, depth: Array | None) -> tuple[Strip, Box]:
+def encoded(color: Array, depth: Array | None) -> tuple[ImageStrip, Box]:
     """One rank's image as a strip, still in its own memory; and the box round what is in it."""
     height, width, words = *color.shape[:2], color.itemsize
     colors, depths = _flat(color).view(np.uint32), NO_DEPTHS if depth is None else _flat(depth)
     runs = buffers.take((height * (width // (2 * GRANULE) + 1), 3), np.int64)
     count, left, right = pixels.encode(colors, depths, words, height, width, runs)
-    top, bottom = (
-        (runs[0, START] // width, -(-runs[count - 1, STOP] // width)) if count else (height, 0)
-    )
+    top, bottom = height, 0
+    if count:
+        top, bottom = runs[0, START] // width, -(-runs[count - 1, STOP] // width)
     box = Box((int(top), left), (int(bottom), right))
-    return Strip(0, height * width, words, 1, runs[:count], colors, depths), box
+    return ImageStrip(0, height * width, words, 1, runs[:count], colors, depths), box
 
 
 def _flat(array: Array) -> Array:

@@ -1,29 +1,33 @@
-"""What a script asks of ParaView's rendering: the hook on a view, and its colour maps.
-
-Only calling these imports ParaView.
-"""
+"""Putting the radix-k hook on ParaView's views. Only calling these imports ParaView."""
 
 from __future__ import annotations
 
-import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from parablocks.comm import InputError, Schedule
 from parablocks.comm.schedule import Radices
-from parablocks.render.compositor import Frame
+from parablocks.render.compositor import FrameStatistics
 
-_hooked: dict[Any, RadixK] = {}  # by the view's proxy
+if TYPE_CHECKING:
+    from paraview.modules.vtkRemotingServerManager import vtkSMProxy, vtkSMProxyManager
+    from paraview.servermanager import Proxy
+
+    from parablocks.render.hook import RadixKHook
+
+_hooked: dict[vtkSMProxy, RadixK] = {}  # by the view's proxy
 
 
 class RadixK:
-    """The hook on one view."""
+    """Radix-k compositing on one view, as ``use_radix_k`` returns it."""
 
-    def __init__(self, view: Any, proxy: Any = None, hook: Any = None) -> None:
+    def __init__(
+        self, view: vtkSMProxy, proxy: vtkSMProxy | None = None, hook: RadixKHook | None = None
+    ) -> None:
         self._view, self._proxy, self._hook = view, proxy, hook
 
     @property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[FrameStatistics]:
         """This rank's figures for each frame, up to the last 10,000. Each tile is a frame."""
         return list(self._hook.frames) if self._hook else []
 
@@ -39,12 +43,20 @@ class RadixK:
         self._view = self._proxy = None
 
 
-def use_radix_k(view: Any, k: Radices = None) -> RadixK:
-    """From now on, composite a render view by radix-k. In pvbatch or Catalyst.
+def use_radix_k(view: Proxy | vtkSMProxy, k: Radices = None) -> RadixK:
+    """From now on, composite a render view by radix-k, in pvbatch or Catalyst.
 
-    ``k`` is a target radix, or a list of radices whose product is the number of ranks. A second
-    call replaces the first. On one rank it does nothing.
+    A second call replaces the first. On one rank it does nothing.
+
+    Args:
+        view: A render view of ``paraview.simple``.
+        k: A target radix, or a list of radices whose product is the number of ranks.
+
+    Returns:
+        The hook, which has each frame's figures and can be removed.
     """
+    from paraview.servermanager import vtkProcessModule
+
     from parablocks.render.hook import RadixKHook, icet_pass
 
     view = getattr(view, "SMProxy", view)
@@ -69,7 +81,7 @@ def use_radix_k(view: Any, k: Radices = None) -> RadixK:
 
     if view in _hooked:
         _hooked[view].remove()
-    if _runs_on_every_rank():  # then no proxy is needed, and so no plugin
+    if vtkProcessModule.GetSymmetricMPIMode():  # all ranks run this, so no proxy is needed
         proxy, hook = None, RadixKHook()
         for radix in radices:
             hook.AddRadices(radix)
@@ -78,7 +90,7 @@ def use_radix_k(view: Any, k: Radices = None) -> RadixK:
         proxy = _hook_proxy(view, radices)
         hook = proxy.GetClientSideObject()
     _hooked[view] = RadixK(view, proxy, hook)
-    _watch.begin()
+    _observer.begin()
     return _hooked[view]
 
 
@@ -87,17 +99,11 @@ def use_radix_k_everywhere(k: Radices = None) -> None:
     from parablocks.bridge.pipeline import host
 
     if host.rank_count() > 1:
-        _watch.radices = Schedule.complete(host.rank_count(), k).radices
-        _watch.begin()
+        _observer.radices = Schedule.complete(host.rank_count(), k).radices
+        _observer.begin()
 
 
-def _runs_on_every_rank() -> bool:
-    from paraview import servermanager
-
-    return bool(servermanager.vtkProcessModule.GetSymmetricMPIMode())
-
-
-def _hook_proxy(view: Any, radices: tuple[int, ...]) -> Any:
+def _hook_proxy(view: vtkSMProxy, radices: tuple[int, ...]) -> vtkSMProxy:
     manager = view.GetSessionProxyManager()
     if not manager.HasDefinition("misc", "RadixKHook"):
         raise InputError("The plugin is not loaded. Start the script with 'parablocks pvbatch'.")
@@ -110,12 +116,12 @@ def _hook_proxy(view: Any, radices: tuple[int, ...]) -> Any:
     return proxy
 
 
-class _Watch:
+class _ViewObserver:
     """Takes the hook off views that are deleted; with ``radices``, also puts it on new ones."""
 
     def __init__(self) -> None:
         self.radices: tuple[int, ...] | None = None
-        self._seen: set[Any] = set()
+        self._seen: set[vtkSMProxy] = set()
         self._has_begun = False
 
     def begin(self) -> None:
@@ -126,7 +132,7 @@ class _Watch:
             for event in ("RegisterEvent", "UnRegisterEvent"):
                 vtkSMProxyManager.GetProxyManager().AddObserver(event, self._update)
 
-    def _update(self, manager: Any, _: str) -> None:
+    def _update(self, manager: vtkSMProxyManager, _: str) -> None:
         from paraview.modules.vtkRemotingServerManager import vtkSMProxyIterator
 
         if (session := manager.GetActiveSessionProxyManager()) is None:
@@ -149,14 +155,4 @@ class _Watch:
                 print(f"parablocks: {refusal}", file=sys.__stderr__)
 
 
-_watch = _Watch()
-
-
-def installed_presets() -> list[dict[str, Any]]:
-    """ParaView's colour maps as its files describe them; none if its Python is not at hand."""
-    try:
-        from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
-    except ImportError:
-        return []
-    presets = vtkSMTransferFunctionPresets.GetInstance()
-    return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]
+_observer = _ViewObserver()

@@ -8,14 +8,15 @@ are numbered in the order of their first points.
 from __future__ import annotations
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
+from parablocks.base.types import Indices
 from parablocks.comm.box import Index
-from parablocks.worklets.bits import ALL, ONE, ZERO, Bits, Word, Words, low_ones, window
+from parablocks.worklets.bits import ALL, ONE, ZERO, Bits, Pointer, Word, Words, low_ones, window
 from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
@@ -27,7 +28,7 @@ REACH = {6: 1, 18: 2, 26: 3}  # how many of a neighbour's three indices may diff
 
 
 class _Rows(NamedTuple):
-    """Each has ``width`` words, the last of them 0. One such comes before the first row too."""
+    """The mask's rows, of ``width`` words each. A word of zeros lies before and after each."""
 
     words: Words
     starts: Words
@@ -36,7 +37,7 @@ class _Rows(NamedTuple):
 
 
 def neighbours(connectivity: int) -> list[Index]:
-    """The steps to them, in ascending order."""
+    """The index offsets from a point to its neighbours, in ascending order."""
     steps = itertools.product((-1, 0, 1), repeat=3)
     return [step for step in steps if 0 < np.count_nonzero(step) <= REACH[connectivity]]
 
@@ -50,13 +51,13 @@ def label(members: Bits, connectivity: int, out: Labels) -> int:
     parents = np.arange(_find_runs(members.words, nx, rows), dtype=np.int32)
     _unite(rows, ny, REACH[connectivity], parents)
     count = _number(parents)
-    for_each(_paint, nz * ny, rows, parents, out.reshape(-1, nx), grain=2**17 // nx)
+    for_each(_write_labels, nz * ny, rows, parents, out.reshape(-1, nx), grain=2**17 // nx)
     return count
 
 
 @perf.phase("label")
 def label_regions(regions: Labels, connectivity: int) -> tuple[Labels, int]:
-    """The connected components of equal numbers, with -1 where ``regions`` has; and how many."""
+    """Label the components of equal numbers, keeping -1. Returns the labels and their number."""
     earlier = np.array([step for step in neighbours(connectivity) if step < (0, 0, 0)])
     labels = np.arange(regions.size, dtype=np.int32)
     count = _label_regions(regions, earlier, labels)
@@ -64,7 +65,7 @@ def label_regions(regions: Labels, connectivity: int) -> tuple[Labels, int]:
 
 
 @kernel
-def _label_regions(regions: Labels, earlier: Any, parents: Labels) -> int:
+def _label_regions(regions: Labels, earlier: Indices, parents: Labels) -> int:
     """Union-find over single points. Each one's parent comes before it, and ends as its label."""
     (nz, ny, nx), region, links = regions.shape, raw(regions), raw(parents)
     for point in range(regions.size):
@@ -102,13 +103,13 @@ def _find_runs(members: Words, length: int, rows: _Rows) -> int:
 
 @inline
 def _run_at(rows: _Rows, point: int) -> int:
-    """A point is 64 times its word's place, plus its bit."""
+    """The run that holds ``point``, which is 64 times its word's index plus its bit."""
     starts = raw(rows.starts)[point >> 6] << np.uint64(63 - (point & 63))
     return as_int(raw(rows.before)[point >> 6] + count_ones(starts) - 1)
 
 
 @inline
-def _root(parents: Any, run: int) -> int:
+def _root(parents: Pointer, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = as_int(parents[run])
@@ -116,8 +117,8 @@ def _root(parents: Any, run: int) -> int:
 
 
 @inline
-def _join(rows: _Rows, parents: Any, bits: Word, here: int, there: int) -> None:
-    """Each of ``bits``, counted from the point ``here``, with the same counted from ``there``."""
+def _join(rows: _Rows, parents: Pointer, bits: Word, here: int, there: int) -> None:
+    """For each of ``bits``, unite the runs at that offset from ``here`` and from ``there``."""
     while bits:
         bit, bits = lowest_one(bits), bits & (bits - ONE)
         one = as_int(parents[_run_at(rows, here + bit)])
@@ -128,45 +129,47 @@ def _join(rows: _Rows, parents: Any, bits: Word, here: int, there: int) -> None:
 
 
 @inline
-def _around(words: Any, at: int) -> tuple[Word, Word, Word]:
+def _around(words: Pointer, at: int) -> tuple[Word, Word, Word]:
     """For each bit of a word: the one before it, itself, and the one after it."""
     last, word = np.uint64(63), words[at]
     return word << ONE | words[at - 1] >> last, word, word >> ONE | words[at + 1] << last
 
 
 @inline
-def _meet(rows: _Rows, parents: Any, at: int, other: int, slants: bool, bridged: Word) -> None:
+def _join_rows(
+    rows: _Rows, parents: Pointer, at: int, other: int, has_diagonals: bool, bridged: Word
+) -> None:
     """Join the runs of a word to those of one in an earlier row, where no earlier join has."""
     (before, own, after), theirs = _around(raw(rows.words), at), _around(raw(rows.words), other)
     wanted = own & ~bridged
     _join(rows, parents, wanted & theirs[1] & ~(before & theirs[0]), 64 * at, 64 * other)
-    if slants:
+    if has_diagonals:
         _join(rows, parents, wanted & ~theirs[1] & theirs[0] & ~before, 64 * at, 64 * other - 1)
         _join(rows, parents, wanted & ~theirs[1] & theirs[2] & ~after, 64 * at, 64 * other + 1)
 
 
 @kernel
 def _unite(rows: _Rows, height: int, reach: int, parents: Labels) -> None:
-    """A point need not join a neighbour if a third point that has joined both lies between."""
+    """Unite the runs that touch, except where a third point between has joined both already."""
     words, links, dy, dz = raw(rows.words), raw(parents), rows.width, rows.width * height
     for row in range(len(rows.words) // rows.width):
         has_front, has_back, has_below = row % height > 0, row % height < height - 1, row >= height
         for at in range(1 + row * dy, (row + 1) * dy):
             if not words[at]:
                 continue
-            front, below = (
-                words[at - dy] if has_front else ZERO,
-                words[at - dz] if has_below else ZERO,
-            )
+            front = words[at - dy] if has_front else ZERO
+            below = words[at - dz] if has_below else ZERO
             if has_below:
-                _meet(rows, links, at, at - dz, reach > 1, ZERO)
+                _join_rows(rows, links, at, at - dz, reach > 1, ZERO)
             if has_front:
                 corner = words[at - dy - dz] if has_below else ZERO
-                _meet(rows, links, at, at - dy, reach > 1, below & (corner if reach < 3 else ALL))
+                _join_rows(
+                    rows, links, at, at - dy, reach > 1, below & (corner if reach < 3 else ALL)
+                )
             if reach > 1 and has_below and has_front:
-                _meet(rows, links, at, at - dz - dy, reach > 2, below | front)
+                _join_rows(rows, links, at, at - dz - dy, reach > 2, below | front)
             if reach > 1 and has_below and has_back:
-                _meet(rows, links, at, at - dz + dy, reach > 2, below)
+                _join_rows(rows, links, at, at - dz + dy, reach > 2, below)
 
 
 @kernel
@@ -181,7 +184,7 @@ def _number(parents: Labels) -> int:
 
 
 @kernel
-def _paint(begin: int, end: int, rows: _Rows, components: Labels, out: Labels) -> None:
+def _write_labels(begin: int, end: int, rows: _Rows, components: Labels, out: Labels) -> None:
     length, labels, of_run = out.shape[1], raw(out), raw(components)
     for row in range(begin, end):
         for w in range(rows.width - 1):

@@ -1,11 +1,17 @@
-"""The block-parallel driver: label each block, join across faces, number, and perhaps grow."""
+"""The block-parallel driver of connected-component labelling.
+
+1. Each block labels its components, by runs (He, Chao and Suzuki, "A Run-Based Two-Scan Labeling
+   Algorithm", 2008), and tallies their sizes, bounds and sums.
+2. Components that touch across blocks are joined, by propagating their least label.
+3. The tallies of each feature go to one rank, which numbers it.
+4. If asked, a watershed grows the features, and they are tallied again.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,13 +24,12 @@ from parablocks.analysis.features.numbering import Numbering, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
 from parablocks.analysis.ranges import between, require_ends
 from parablocks.base.types import Array, DType, Flags, Floats, Indices
-from parablocks.comm import BlockField, Box, Group, InputError
+from parablocks.comm import BlockField, Box, Group, InputError, Layout
 from parablocks.comm.memory import require_memory
-from parablocks.comm.query import joined
 from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem
 from parablocks.datamodel.globe import joined_at_seam
 from parablocks.datamodel.grid import Grid
-from parablocks.datamodel.values import array_types, own_values
+from parablocks.datamodel.values import MaskedValues, array_types, own_values
 from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.intrinsics import raw
@@ -38,7 +43,12 @@ _REMEDY = "Narrow the range, smooth the data, or raise the least size."
 
 @dataclass(frozen=True)
 class Features:
-    """``labels`` has the array "feature". ``table`` has its ``count`` rows on rank 0 alone."""
+    """What ``features`` finds.
+
+    Attributes:
+        labels: On the input's blocks, the array "feature": each point's feature, or -1.
+        table, count: A row for each feature, on rank 0 alone; and their number, on all ranks.
+    """
 
     labels: BlockField
     table: FeatureTable
@@ -59,20 +69,24 @@ def features(
     widths: Sequence[Floats] | None = None,
     flat: Sequence[bool] | None = None,
     system: CoordinateSystem = CARTESIAN,
-    room: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
-    table_room: Callable[[int, DType], FeatureTable] = FeatureTable.empty,
+    allocate_labels: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
+    allocate_table: Callable[[int, DType], FeatureTable] = FeatureTable.empty,
 ) -> Features:
-    """The components of the points where ``lower <= value <= upper``. Collective.
+    """Label and measure the components of the points where ``lower <= value <= upper``.
 
-    Those of ``least_size`` points or more are numbered from 0, in the order of their first points.
-    Other points have -1; with ``grow``, only if no feature can reach them past missing values.
+    They are numbered from 0, in the order of their first points. Collective.
 
-    If the samples are cells, ``widths`` are theirs along x, y and z on an uneven grid, and ``flat``
-    says along which of those they have no thickness. ``room`` makes the array for a block's labels,
-    and ``table_room`` the table, given its length and the type of its extreme values.
-
-    If the ``system`` is geographic, sizes are in metres. A global grid is then joined at its seam,
-    and the labels leave out the columns that repeat the first ones.
+    Args:
+        field, grid, name: The blocks, where their points lie, and the array of scalars.
+        connectivity: 6 for neighbours by a face, 18 by an edge too, and 26 by a corner too.
+        least_size: Components of fewer points are dropped.
+        grow: Whether the features flood all points that they can reach past missing values.
+        widths, flat: If the samples are cells: their widths along x, y and z, and along which of
+            those they have no thickness. ``cell_widths`` gives both.
+        system: If it is geographic, sizes are in metres. A global grid is then joined at its seam,
+            and the labels leave out the columns that repeat the first ones.
+        allocate_labels: Makes the array for a block's labels, given its core.
+        allocate_table: Makes the table, given its length and the type of its extreme values.
     """
     field, grid = joined_at_seam(field, grid, system)
     if widths is not None:
@@ -84,48 +98,34 @@ def features(
     samples = {gid: own_values(block, name) for gid, block in field.blocks.items()}
     measures = Measures(grid, layout.domain, dtype, widths, flat, system)
 
-    def measured(gid: int, members: Bits, components: Labels, count: int) -> Indices:
-        with perf.phase("measure"):
-            return measures.of_block(members, components, count, samples[gid][0], layout.cores[gid])
-
-    def numbered_by(
-        keys: Mapping[int, Indices], rows: Mapping[int, Indices], limit: int, least: int
-    ) -> Numbering:
-        all_keys = joined([keys[gid] for gid in rows] or [np.zeros(0, np.int64)])
-        all_rows = joined(list(rows.values()) or [np.zeros((0, measures.columns), np.int64)])
-        return numbered(group, all_keys, all_rows, limit, least)
-
     progress.report(0.1, "Labelling")
-    members = {gid: _members(*own, lower, upper) for gid, own in samples.items()}
-    labels = {gid: room(core) for gid, core in layout.cores.items()}
+    members = {gid: _members(own.values, own.missing, lower, upper) for gid, own in samples.items()}
+    labels = {gid: allocate_labels(core) for gid, core in layout.cores.items()}
     counts = {gid: label(members[gid], connectivity, own) for gid, own in labels.items()}
     size = _BYTES_PER_COLUMN * measures.columns * sum(counts.values())
     require_memory(group, size, "Measuring the features", "Narrow the range, or smooth the data.")
 
     progress.report(0.5, "Joining")
-    rows = {gid: measured(gid, members[gid], own, counts[gid]) for gid, own in labels.items()}
-    whole = join_components(layout, labels, _names(rows), connectivity)
+    rows = {
+        gid: measures.of_block(members[gid], labels[gid], counts[gid], samples[gid].values, core)
+        for gid, core in layout.cores.items()
+    }
+    whole = join_components(layout, labels, _first_points(rows), connectivity)
     rows = {gid: measures.with_shifts(own, whole[gid].shifts) for gid, own in rows.items()}
-    names = {gid: own.names for gid, own in whole.items()}
-    numbering, first = numbered_by(names, rows, layout.domain.box.size, least_size), 0
+    roots = {gid: own.roots for gid, own in whole.items()}
+    numbering = numbered(group, roots, rows, measures.columns, layout.domain.box.size, least_size)
     for gid, own in labels.items():
-        _relabel(own, numbering.ids[first : first + counts[gid]])
-        first += counts[gid]
+        _relabel(own, numbering.ids[gid])
 
     if grow and numbering.total:
         progress.report(0.6, "Growing")
-        heights = {gid: heights_of(*own, labels[gid], lower, upper) for gid, own in samples.items()}
+        heights = {gid: heights_of(own, labels[gid], lower, upper) for gid, own in samples.items()}
         watershed.grow(layout, labels, heights, connectivity)
-        components, ids = {}, {}
-        for gid, own in labels.items():
-            components[gid], ids[gid] = _grown_components(own, connectivity)
-            rows[gid] = measured(gid, between(own, 0, math.inf), components[gid], len(ids[gid]))
-        if any(layout.domain.periodic):
-            whole = join_components(layout, components, _names(rows), connectivity, regions=labels)
-            rows = {gid: measures.with_shifts(own, whole[gid].shifts) for gid, own in rows.items()}
-        numbering = numbered_by(ids, rows, numbering.total, 0)
+        ids, rows = _tally_grown(layout, labels, samples, measures, connectivity)
+        numbering = numbered(group, ids, rows, measures.columns, numbering.total, 0)
+
     marked = field.holding({gid: {"feature": own} for gid, own in labels.items()})
-    return Features(marked, _table(group, measures, numbering, table_room), numbering.total)
+    return Features(marked, _table(group, measures, numbering, allocate_table), numbering.total)
 
 
 def _members(values: Array, missing: Flags | None, lower: float, upper: float) -> Bits:
@@ -133,12 +133,25 @@ def _members(values: Array, missing: Flags | None, lower: float, upper: float) -
     return passing if missing is None else passing & ~Bits.of(np.ascontiguousarray(missing))
 
 
-def _grown_components(labels: Labels, connectivity: int) -> tuple[Labels, Indices]:
-    """The connected parts of a block's grown features, and the feature that each is part of."""
-    components, count = label_regions(labels, connectivity)
-    ids = np.empty(count + 1, np.int64)  # the last is for the points that have -1
-    ids[components] = labels
-    return components, ids[:count]
+def _tally_grown(
+    layout: Layout,
+    labels: Mapping[int, Labels],
+    samples: Mapping[int, MaskedValues],
+    measures: Measures,
+    connectivity: int,
+) -> tuple[dict[int, Indices], dict[int, Indices]]:
+    """For each block, the feature and the tally of each connected part of its grown features."""
+    components, ids, rows = {}, {}, {}
+    for gid, core in layout.cores.items():
+        components[gid], count = label_regions(labels[gid], connectivity)
+        feature_of = np.empty(count + 1, np.int64)  # the last is for the points that have -1
+        feature_of[components[gid]] = labels[gid]
+        ids[gid], members = feature_of[:count], between(labels[gid], 0, math.inf)
+        rows[gid] = measures.of_block(members, components[gid], count, samples[gid].values, core)
+    if any(layout.domain.periodic):
+        whole = join_components(layout, components, _first_points(rows), connectivity, labels)
+        rows = {gid: measures.with_shifts(own, whole[gid].shifts) for gid, own in rows.items()}
+    return ids, rows
 
 
 def _check(
@@ -151,14 +164,14 @@ def _check(
     sizes = [core.grown((1, 1, 1), (1, 1, 1)).size for core in field.layout.cores.values()]
     if max(sizes, default=0) > MOST_POINTS:
         raise InputError(f"A block may have {MOST_POINTS:,} points. Use more blocks.")
-    each = 8 + watershed.BYTES_PER_POINT * grow
-    require_memory(
-        field.layout.group, (each + 24 * (not grid.is_uniform)) * sum(sizes), "Labelling"
-    )
+    point_bytes = 8 if grid.is_uniform else 32
+    if grow:
+        point_bytes += watershed.BYTES_PER_POINT
+    require_memory(field.layout.group, point_bytes * sum(sizes), "Labelling")
 
 
-def _names(rows: Mapping[int, Indices]) -> dict[int, Indices]:
-    """Those of each block's components, from their tallies."""
+def _first_points(rows: Mapping[int, Indices]) -> dict[int, Indices]:
+    """The global index of the first point of each block's components, from their tallies."""
     return {gid: own[:, tallies.FIRST].copy() for gid, own in rows.items()}
 
 
@@ -166,13 +179,13 @@ def _table(
     group: Group,
     measures: Measures,
     found: Numbering,
-    room: Callable[[int, DType], FeatureTable],
+    allocate: Callable[[int, DType], FeatureTable],
 ) -> FeatureTable:
-    """Each rank describes its own features, and rank 0 has them all."""
+    """Each rank computes the rows of its own features, and sends them to rank 0."""
     count, is_first = len(found.parts.starts) - 1, group.rank == 0
     size = _BYTES_PER_ROW * (2 * found.total if is_first else count)
     require_memory(group, size, "The table of features", _REMEDY)
-    table = room(found.total if is_first else 0, measures.value_type)
+    table = allocate(found.total if is_first else 0, measures.value_type)
     own = table if is_first else FeatureTable.empty(count, measures.value_type)
     measures.describe(found.parts, own)
     for other in group.exchange({0: own} if count and not is_first else {}).values():
@@ -188,6 +201,6 @@ def _relabel(labels: Labels, ids: Labels) -> None:
 
 
 @kernel
-def _look_up(begin: int, end: int, table: Labels, labels: Any) -> None:
+def _look_up(begin: int, end: int, table: Labels, labels: Labels) -> None:
     for n in range(begin, end):
         raw(labels)[n] = raw(table)[raw(labels)[n] + 1]

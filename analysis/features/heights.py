@@ -1,4 +1,4 @@
-"""The landscape that features flood: how far each value lies outside the range.
+"""The heights that the watershed floods: how far each value lies outside the range.
 
 Only the order of heights matters, so they are given as keys.
 """
@@ -16,7 +16,7 @@ from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.keys import Keys, exact_type, keys_of
 from parablocks.analysis.ranges import comparable_ends, python_number
 from parablocks.base.types import Array, Flags
-from parablocks.datamodel.values import is_wide_integer
+from parablocks.datamodel.values import MaskedValues, is_wide_integer
 
 
 class Heights(NamedTuple):
@@ -26,14 +26,9 @@ class Heights(NamedTuple):
     is_open: Flags
 
 
-def heights_of(
-    values: Array,
-    missing: Flags | None,
-    labels: Labels,
-    lower: float,
-    upper: float,
-) -> Heights:
-    """Those of one block. Inside the range they sink on, with the distance to its nearer end."""
+def heights_of(samples: MaskedValues, labels: Labels, lower: float, upper: float) -> Heights:
+    """The heights of one block. Inside the range they are minus the distance to its nearer end."""
+    values, missing = samples
     is_open = labels < 0 if missing is None else (labels < 0) & ~missing
     if is_wide_integer(values.dtype):
         return Heights(keys_of(_integer_heights(values, lower, upper)), is_open)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from parablocks.base.types import Array, DType, Indices
@@ -23,7 +21,7 @@ def exact_type(dtype: DType) -> DType:
 
 
 @inline
-def key_of(number: Any) -> int:
+def key_of(number: float | np.int64 | np.uint64) -> int:
     """The key of a number of any ``exact_type``, or of a float32."""
     if isinstance(number, np.int64):
         return as_int(number)

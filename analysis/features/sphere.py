@@ -13,7 +13,7 @@ from parablocks.datamodel.grid import Grid
 
 
 def widths_round_the_globe(grid: Grid) -> Floats:
-    """Those of the columns of a global grid, in the units of its ticks. They add up to a circle."""
+    """The widths of a global grid's columns, in the units of its ticks. They sum to a circle."""
     ticks, circle = grid.ticks[0], FULL_CIRCLE / abs(grid.basis[0, 0])
     return np.asarray(np.gradient([ticks[-1] - circle, *ticks, ticks[0] + circle])[1:-1])
 
@@ -49,7 +49,7 @@ def true_widths(
 
 
 def _sides(latitudes: Floats, widths: Floats, of_cells: bool) -> Floats:
-    """A cell lies evenly round its centre. The box of a point reaches half way to the next."""
+    """The southern and northern edges: evenly round a cell's centre, or half way between points."""
     if of_cells:
         return np.array([latitudes - widths / 2, latitudes + widths / 2])
     padded = np.pad(latitudes, 1, "reflect", reflect_type="odd")

@@ -12,8 +12,6 @@ A sum is ``WIDTH`` int64: its highest place, and the totals from there down. It 
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from parablocks.worklets.bits import Pointer
@@ -32,7 +30,7 @@ _ROOTS_OF_PLACES = 2.0 ** (16 * (np.arange(2 * _UNITS_PLACE + 1) - _UNITS_PLACE)
 
 
 @inline
-def digits_of(term: Any) -> tuple[int, int, int, int]:
+def digits_of(term: float | np.int64 | np.uint64) -> tuple[int, int, int, int]:
     """The place of a number's lowest digit, and its three digits from there up.
 
     Only the highest digit has a sign. 64-bit integers are taken exactly.
@@ -83,7 +81,7 @@ def add(memory: Pointer, at: int, place: int, digits: tuple[int, int, int]) -> N
 def join(totals: Pointer, top: int, memory: Pointer, at: int, factor: int) -> None:
     """Add ``factor`` times the sum at ``memory[at]`` to ``totals``.
 
-    Those are ``WIDTH`` digits from the place above ``top``, the highest place of any sum joined.
+    ``totals`` are ``WIDTH`` digits from the place above ``top``, the highest of any sum joined.
     """
     depth = top - memory[at]
     for n in range(1, WIDTH - depth):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from parablocks import perf
 from parablocks.analysis.features import sphere, sums, tallies
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.joining import ALL_ROUND
@@ -18,17 +19,7 @@ from parablocks.analysis.features.keys import (
     float_of,
     numbers_of,
 )
-from parablocks.analysis.features.numbering import Parts
-from parablocks.analysis.features.tallies import (
-    COLUMNS,
-    HIGH,
-    LOW,
-    MAXIMUM,
-    MINIMUM,
-    MOMENTS,
-    SIZE,
-    TOTAL,
-)
+from parablocks.analysis.features.numbering import FeatureParts
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
@@ -50,19 +41,24 @@ from parablocks.worklets.jit import inline, kernel, subroutine
 # bounds in space. A grid on a sphere counts as uneven, and adds three more sums: of the volume
 # times the direction from the centre. A periodic grid ends the row with the component's shifts
 # along z, y and x.
-_VOLUME, _VOLUME_MOMENTS, _INTEGRAL = COLUMNS, COLUMNS + sums.WIDTH, COLUMNS + 4 * sums.WIDTH
-_DIRECTION = _INTEGRAL + sums.WIDTH
-_BOUNDS = COLUMNS
+_VOLUME, _VOLUME_MOMENTS, _INTEGRAL, _DIRECTION = (
+    tallies.COLUMNS + n * sums.WIDTH for n in (0, 1, 4, 5)
+)
+_BOUNDS = tallies.COLUMNS
 
 _NOT_SHIFTED = -1  # in place of an axis
 
-_Place = tuple[float, float, float]  # along one direction: the centre, the low end and the high end
+_CentreAndEnds = tuple[float, float, float]
 
 
 class FeatureTable(NamedTuple):
-    """A row for each feature. ``bounds`` are as VTK's, round its samples. Positions are x, y, z.
+    """A row for each feature. Positions are x, y, z.
 
-    ``minima`` and ``maxima`` are float64, unless the values are 64-bit integers.
+    Attributes:
+        sizes, volumes, centroids: The number of its samples, their volume, and the centre of that.
+        bounds: Those of its samples, in VTK's order.
+        minima, maxima: Its extreme values: float64, unless the values are 64-bit integers.
+        integrals: The sum of value times volume.
     """
 
     sizes: Indices
@@ -86,6 +82,12 @@ class FeatureTable(NamedTuple):
         )
 
 
+def cell_widths(corners: Grid) -> tuple[list[Floats], list[bool]]:
+    """The widths of a grid's cells along x, y and z, and along which of those they are flat."""
+    widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
+    return widths, corners.flat.tolist()  # a single layer of cells is not flat
+
+
 class Measures:
     """How the features of one field are measured, whose values have the type ``dtype``.
 
@@ -107,7 +109,7 @@ class Measures:
         self._flat = grid.flat if flat is None else np.array(flat, bool)
         usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
         in_ticks = in_space = list(usual if widths is None else widths)
-        self.columns = COLUMNS if self._is_even else _DIRECTION
+        self.columns = tallies.COLUMNS if self._is_even else _DIRECTION
         if system.is_geographic:
             if widths is None and system.seam_of(grid) is not Seam.OPEN:
                 in_ticks[0] = sphere.widths_round_the_globe(grid)
@@ -121,20 +123,20 @@ class Measures:
         if any(domain.periodic):
             self.columns += 3
 
+    @perf.phase("measure")
     def of_block(
-        self, members: Bits, labels: Labels, count: int, values: Any, core: Box
+        self, members: Bits, labels: Labels, count: int, values: Array, core: Box
     ) -> Indices:
         """The tally of each label, without its shifts."""
 
-        def tally(terms: Any) -> Indices:
+        def tally(terms: Array) -> Indices:
             terms = np.broadcast_to(terms, core.shape) if terms.shape != core.shape else terms
             return tallies.tallied(members, labels, count, terms, core, self._grid.shape)
 
         rows = tally(values)
         if self._is_oblique:
-            return np.hstack(
-                [rows, tallies.bounds_in_space(members, labels, count, self._grid, core)]
-            )
+            bounds = tallies.bounds_in_space(members, labels, count, self._grid, core)
+            return np.hstack([rows, bounds])
         if self._is_even:
             return rows
         indices = np.ogrid[core.within(self._domain.box)]
@@ -145,18 +147,18 @@ class Measures:
             degrees = (coordinates_of(self._grid, axis)[indices[2 - axis]] for axis in (0, 1))
             factors.extend(np.moveaxis(directions(*degrees), -1, 0))
         with np.errstate(over="ignore"):
-            more = [tally(z * y * x * factor)[:, TOTAL:] for factor in factors]
+            more = [tally(z * y * x * factor)[:, tallies.TOTAL :] for factor in factors]
         return np.hstack([rows, *more])
 
     def with_shifts(self, rows: Indices, shifts: Labels) -> Indices:
         """The tallies of a block, complete once its components have been joined."""
         return np.hstack([rows, shifts]) if any(self._domain.periodic) else rows
 
-    def describe(self, parts: Parts, out: FeatureTable) -> None:
-        """Write the features' rows to the first of ``out``."""
+    def describe(self, parts: FeatureParts, out: FeatureTable) -> None:
+        """Compute the rows of the features that have these ``parts``, at the start of ``out``."""
         grid, count = self._grid, len(parts.starts) - 1
         on_sphere = self._system.is_geographic
-        frame = _Frame(
+        geometry = _SampleGeometry(
             ticks=tuple(np.ascontiguousarray(ticks) for ticks in grid.ticks[::-1]),
             periods=np.where(self._domain.periodic, self._periods, 0.0),
             origin=grid.origin,
@@ -168,7 +170,7 @@ class Measures:
             has_floats=self.value_type.kind == "f",
         )
         minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
-        _describe(parts, frame, out._replace(minima=minima, maxima=maxima))
+        _describe(parts, geometry, out._replace(minima=minima, maxima=maxima))
         out.centroids[:count] = self._system.within(out.centroids[:count], grid.bounds)
         out.minima[:count] = numbers_of(minima[:count], self.value_type)
         out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
@@ -181,8 +183,8 @@ def _volume_between(sides: Floats) -> float:
     return float(lengths.prod() * np.sqrt(np.linalg.det(directions.T @ directions)))
 
 
-class _Frame(NamedTuple):
-    """By the array's axes. A period is 0 where nothing wraps. ``unit`` is a unit box's volume."""
+class _SampleGeometry(NamedTuple):
+    """The grid along z, y, x. A period is 0 if nothing wraps. ``unit`` is a unit box's volume."""
 
     ticks: tuple[Floats, ...]
     periods: Floats
@@ -196,7 +198,7 @@ class _Frame(NamedTuple):
 
 
 class _Feature(NamedTuple):
-    """Its tallies are the rows ``order[begin:end]`` of ``rows``, which have ``width`` columns.
+    """A feature whose tallies are the rows ``order[begin:end]``, of ``width`` columns each.
 
     ``lowest`` has their least shift along each axis, or ``ALL_ROUND`` if they are to stay in place.
     """
@@ -215,10 +217,10 @@ def _entry(feature: _Feature, part: int, column: int) -> int:
 
 
 @inline
-def _find_lowest_shifts(feature: _Feature, frame: _Frame) -> None:
+def _find_lowest_shifts(feature: _Feature, geometry: _SampleGeometry) -> None:
     for axis in range(3):
         lowest = ALL_ROUND
-        if frame.periods[axis]:
+        if geometry.periods[axis]:
             lowest = GREATEST_KEY
             for part in range(feature.begin, feature.end):
                 lowest = min(lowest, _entry(feature, part, feature.width - 3 + axis))
@@ -248,18 +250,20 @@ def _sum(feature: _Feature, column: int, axis: int) -> float:
 
 
 @inline
-def _along(feature: _Feature, frame: _Frame, axis: int, ticks: Floats, weight: float) -> _Place:
+def _along(
+    feature: _Feature, geometry: _SampleGeometry, axis: int, ticks: Floats, weight: float
+) -> _CentreAndEnds:
     """The feature's centre, brought into the box, and its two ends; in the units of the ticks."""
-    period = frame.periods[axis]
+    period = geometry.periods[axis]
     moment, low, high, is_shifted = 0, np.inf, -np.inf, False
     for part in range(feature.begin, feature.end):
         shift = _shift(feature, part, axis)
-        moment += _entry(feature, part, MOMENTS + axis)
-        moment += shift * len(ticks) * _entry(feature, part, SIZE)
-        low = min(low, raw(ticks)[_entry(feature, part, LOW + axis)] + shift * period)
-        high = max(high, raw(ticks)[_entry(feature, part, HIGH + axis)] + shift * period)
+        moment += _entry(feature, part, tallies.MOMENTS + axis)
+        moment += shift * len(ticks) * _entry(feature, part, tallies.SIZE)
+        low = min(low, raw(ticks)[_entry(feature, part, tallies.LOW + axis)] + shift * period)
+        high = max(high, raw(ticks)[_entry(feature, part, tallies.HIGH + axis)] + shift * period)
         is_shifted |= shift != 0
-    if frame.is_even:
+    if geometry.is_even:
         if is_shifted:
             moment %= len(ticks) * as_int(weight)
         return ticks[0] + moment / weight, low, high
@@ -271,19 +275,19 @@ def _along(feature: _Feature, frame: _Frame, axis: int, ticks: Floats, weight: f
 
 
 @inline
-def _moved(place: _Place, along: _Place, step: float) -> _Place:
+def _moved(place: _CentreAndEnds, along: _CentreAndEnds, step: float) -> _CentreAndEnds:
     """``place`` plus ``step`` times ``along``, whose ends swap if the step is negative."""
     one, other = step * along[1], step * along[2]
     return place[0] + step * along[0], place[1] + min(one, other), place[2] + max(one, other)
 
 
 @inline
-def _oblique_bounds(feature: _Feature, frame: _Frame, xyz: int) -> tuple[float, float]:
+def _oblique_bounds(feature: _Feature, geometry: _SampleGeometry, xyz: int) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for part in range(feature.begin, feature.end):
         move = 0.0
         for axis in range(3):
-            move += _shift(feature, part, axis) * frame.periods[axis] * frame.basis[xyz, axis]
+            move += _shift(feature, part, axis) * geometry.periods[axis] * geometry.basis[xyz, axis]
         low = min(low, float_of(_entry(feature, part, _BOUNDS + 2 * xyz)) + move)
         high = max(high, float_of(_entry(feature, part, _BOUNDS + 2 * xyz + 1)) + move)
     return low, high
@@ -299,43 +303,43 @@ def _centre_on_sphere(feature: _Feature) -> tuple[float, float]:
 
 
 @kernel
-def _describe(parts: Parts, frame: _Frame, out: FeatureTable) -> None:
-    """The extreme values are written as keys."""
+def _describe(parts: FeatureParts, geometry: _SampleGeometry, out: FeatureTable) -> None:
+    """Fill a row of ``out`` for each feature. The extreme values are written as keys."""
     rows, order, lowest = raw(parts.rows), raw(parts.order), scratch_words()
     not_shifted = as_int(_NOT_SHIFTED)
     for f in range(len(parts.starts) - 1):
         begin, end = parts.starts[f], parts.starts[f + 1]
         feature = _Feature(rows, parts.rows.shape[1], order, begin, end, lowest)
-        _find_lowest_shifts(feature, frame)
+        _find_lowest_shifts(feature, geometry)
         size, least, greatest = 0, GREATEST_KEY, LEAST_KEY
         for part in range(begin, end):
-            size += _entry(feature, part, SIZE)
-            least = min(least, _entry(feature, part, MINIMUM))
-            greatest = max(greatest, _entry(feature, part, MAXIMUM))
-        weight = float(size) if frame.is_even else _sum(feature, as_int(_VOLUME), not_shifted)
-        out.sizes[f], out.volumes[f] = size, frame.unit * weight
+            size += _entry(feature, part, tallies.SIZE)
+            least = min(least, _entry(feature, part, tallies.MINIMUM))
+            greatest = max(greatest, _entry(feature, part, tallies.MAXIMUM))
+        weight = float(size) if geometry.is_even else _sum(feature, as_int(_VOLUME), not_shifted)
+        out.sizes[f], out.volumes[f] = size, geometry.unit * weight
         out.minima[f], out.maxima[f] = least, greatest
 
-        z = _along(feature, frame, as_int(0), frame.ticks[0], weight)
-        y = _along(feature, frame, as_int(1), frame.ticks[1], weight)
-        x = _along(feature, frame, as_int(2), frame.ticks[2], weight)
+        z = _along(feature, geometry, as_int(0), geometry.ticks[0], weight)
+        y = _along(feature, geometry, as_int(1), geometry.ticks[1], weight)
+        x = _along(feature, geometry, as_int(2), geometry.ticks[2], weight)
         for xyz in range(3):
-            place = frame.origin[xyz], frame.origin[xyz], frame.origin[xyz]
-            place = _moved(place, z, frame.basis[xyz, 0])
-            place = _moved(place, y, frame.basis[xyz, 1])
-            centre, low, high = _moved(place, x, frame.basis[xyz, 2])
-            if frame.is_oblique:
-                low, high = _oblique_bounds(feature, frame, xyz)
+            place = geometry.origin[xyz], geometry.origin[xyz], geometry.origin[xyz]
+            place = _moved(place, z, geometry.basis[xyz, 0])
+            place = _moved(place, y, geometry.basis[xyz, 1])
+            centre, low, high = _moved(place, x, geometry.basis[xyz, 2])
+            if geometry.is_oblique:
+                low, high = _oblique_bounds(feature, geometry, xyz)
             out.centroids[f, xyz] = centre
             out.bounds[f, 2 * xyz], out.bounds[f, 2 * xyz + 1] = low, high
-        if frame.on_sphere:
+        if geometry.on_sphere:
             out.centroids[f, 0], out.centroids[f, 1] = _centre_on_sphere(feature)
 
-        column = TOTAL if frame.is_even else _INTEGRAL
+        column = tallies.TOTAL if geometry.is_even else _INTEGRAL
         if end - begin == 1:  # as nearly all are in noise
             total = sums.value_of(rows, order[begin] * feature.width + column)
         else:
             total = _sum(feature, column, not_shifted)
-        out.integrals[f] = frame.unit * total
-        if frame.has_floats and (np.isinf(float_of(least)) or np.isinf(float_of(greatest))):
+        out.integrals[f] = geometry.unit * total
+        if geometry.has_floats and (np.isinf(float_of(least)) or np.isinf(float_of(greatest))):
             out.integrals[f] = float_of(least) + float_of(greatest)

@@ -11,15 +11,16 @@ A *tally* is a row of int64, so joining tallies never rounds. Its columns are:
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
-from parablocks.base.types import Floats, Indices
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
+from parablocks.comm.box import Index
 from parablocks.datamodel.grid import Grid
 from parablocks.worklets.bits import ONE, Bits, Pointer, Words, first_run, low_ones, window
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw
@@ -32,9 +33,9 @@ _LONG_RUN = 4  # points, from which two quick passes take less time than one tha
 
 
 def tallied(
-    members: Bits, labels: Labels, count: int, values: Any, core: Box, shape: tuple[int, ...]
+    members: Bits, labels: Labels, count: int, values: Array, core: Box, shape: tuple[int, ...]
 ) -> Indices:
-    """For each of ``count`` labels, over a block's ``members``. ``shape`` is the whole grid's."""
+    """The tally of each of ``count`` labels of a block. ``shape`` is the whole grid's."""
     rows = np.empty((count, COLUMNS), np.int64)
     rows[:, SIZE] = 0
     kind = np.float32 if np.can_cast(values.dtype, np.float32) else exact_type(values.dtype)
@@ -98,7 +99,7 @@ def _smooth_run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
 
 
 @inline
-def _add(rows: Indices, label: int, first: Any, size: int, shape: Any, run: _Run) -> None:
+def _add(rows: Indices, label: int, first: Index, size: int, shape: Index, run: _Run) -> None:
     """Add ``size`` points along x, the ``first`` of which has the indices (z, y, x)."""
     (z, y, x), row, at = first, raw(rows), label * COLUMNS
     if not row[at + SIZE]:  # points come in order, so this is the first
@@ -124,7 +125,9 @@ def _add(rows: Indices, label: int, first: Any, size: int, shape: Any, run: _Run
 
 
 @kernel
-def _tally(members: Words, labels: Labels, values: Any, start: Any, shape: Any, rows: Any) -> None:
+def _tally(
+    members: Words, labels: Labels, values: Array, start: Index, shape: Index, rows: Indices
+) -> None:
     (depth, height, length), marks, numbers = labels.shape, raw(labels), raw(values)
     has_floats = not isinstance(numbers[0], (np.int64, np.uint64))
     for line in range(depth * height):

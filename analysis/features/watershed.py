@@ -3,13 +3,13 @@
 A point's *height* is how far its value lies outside the range. Its *level* is the least height to
 which water from some feature must rise to reach it, and its *steps* count the way since the water
 last rose. A point takes the label of its neighbour with the least level, and then the fewest steps.
-Arrays here have a layer round the block. Only the points that are *open* change.
+Arrays here have a halo of one layer. Only the points that are *open* change.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,10 @@ from parablocks import perf
 from parablocks.analysis.features.components import Labels, neighbours
 from parablocks.analysis.features.heights import Heights
 from parablocks.analysis.features.keys import GREATEST_KEY, Keys
-from parablocks.base.types import Indices
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box, Layout, Piece, trade_layers
 from parablocks.perf import progress
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import map_tasks
@@ -44,20 +45,26 @@ def grow(
 ) -> None:
     """Give each point that has -1 in ``labels`` the feature that floods it, if any. Collective."""
     halo = layout.domain.halo([n > 1 for n in layout.domain.shape])
-    basins = {
-        g: _Basin(core, labels[g], heights[g], connectivity) for g, core in layout.cores.items()
-    }
-    for offer, take in ((_Basin.water, _Basin.flood), (_Basin.names, _Basin.rename)):
+    cores = layout.cores.items()
+    blocks = {g: _BlockWatershed(core, labels[g], heights[g], connectivity) for g, core in cores}
+
+    def exchange_until_stable(
+        send: Callable[[_BlockWatershed, Box], Mapping[str, Array]],
+        receive: Callable[[_BlockWatershed, list[Piece]], bool],
+    ) -> None:
         is_changing = True
         while layout.group.any(is_changing):
             progress.report()
-            heard = trade_layers(layout, halo, lambda g, box: offer(basins[g], box))  # noqa: B023
-            is_changing = any(map_tasks(lambda g: take(basins[g], heard[g]), basins))  # noqa: B023
-    for gid, basin in basins.items():
-        labels[gid][...] = basin.names(layout.cores[gid])["labels"]
+            halos = trade_layers(layout, halo, lambda gid, box: send(blocks[gid], box))
+            is_changing = any(map_tasks(lambda g: receive(blocks[g], halos[g]), blocks))  # noqa: B023
+
+    exchange_until_stable(_BlockWatershed.levels_in, _BlockWatershed.receive_levels)
+    exchange_until_stable(_BlockWatershed.labels_in, _BlockWatershed.receive_labels)
+    for gid, block in blocks.items():
+        labels[gid][...] = block.labels_in(layout.cores[gid])["labels"]
 
 
-class _Basin:
+class _BlockWatershed:
     def __init__(self, core: Box, labels: Labels, heights: Heights, connectivity: int) -> None:
         self._box = core.grown((1, 1, 1), (1, 1, 1))
         self._labels, is_dry = np.pad(labels, 1, constant_values=-1), labels < 0
@@ -69,15 +76,15 @@ class _Basin:
             np.where(self._labels < 0, np.int32(_DRY), np.int32(0)),
             np.array(neighbours(connectivity)) @ (ny * nx, nx, 1),
         )
-        self._springs: Labels | None = None
-        self._rise(np.flatnonzero(self._labels >= 0))
+        self._sources: Labels | None = None
+        self._spread_from(np.flatnonzero(self._labels >= 0))
 
-    def water(self, box: Box) -> dict[str, Any]:
+    def levels_in(self, box: Box) -> dict[str, Array]:
         cut = box.within(self._box)
         return {"levels": self._flood.levels[cut].copy(), "steps": self._flood.steps[cut].copy()}
 
-    def flood(self, layers: list[Piece]) -> bool:
-        """Let the neighbours' water in. Returns whether any was new."""
+    def receive_levels(self, layers: list[Piece]) -> bool:
+        """Flood from the levels in the halo. Returns whether any was new."""
         new, levels, steps = [np.zeros(0, np.int64)], self._flood.levels, self._flood.steps
         for layer in layers:
             cut, given = layer.box.within(self._box), layer.arrays
@@ -85,16 +92,16 @@ class _Basin:
             levels[cut], steps[cut] = given["levels"], given["steps"]
             places = np.argwhere(differs) + [part.start for part in cut]
             new.append(np.ravel_multi_index(tuple(places.T), self._box.shape))
-        return self._rise(np.concatenate(new))
+        return self._spread_from(np.concatenate(new))
 
-    def names(self, box: Box) -> dict[str, Labels]:
-        """Each point has the label of its spring: a feature's point, or one in the layer round."""
-        if self._springs is None:
-            self._springs = np.empty(self._box.shape, np.int32)
-            _find_springs(self._flood, self._springs)
-        return {"labels": self._labels.take(self._springs[box.within(self._box)])}
+    def labels_in(self, box: Box) -> dict[str, Labels]:
+        """Each point has the label of its source, which is a feature's point or in the halo."""
+        if self._sources is None:
+            self._sources = np.empty(self._box.shape, np.int32)
+            _find_sources(self._flood, self._sources)
+        return {"labels": self._labels.take(self._sources[box.within(self._box)])}
 
-    def rename(self, layers: list[Piece]) -> bool:
+    def receive_labels(self, layers: list[Piece]) -> bool:
         is_new = False
         for layer in layers:
             held = self._labels[layer.box.within(self._box)]
@@ -102,7 +109,7 @@ class _Basin:
             held[...] = layer.arrays["labels"]
         return is_new
 
-    def _rise(self, sources: Indices) -> bool:
+    def _spread_from(self, sources: Indices) -> bool:
         if len(sources):
             _spread(self._flood, sources, *np.zeros((2, self._box.size + 1), np.int32))
         return bool(len(sources))
@@ -117,7 +124,7 @@ def _is_before(flood: _Flood, one: int, other: int) -> bool:
 
 
 @inline
-def _wet_neighbours(flood: _Flood, point: int, heap: Any, places: Any) -> None:
+def _relax_neighbours(flood: _Flood, point: int, heap: Pointer, places: Pointer) -> None:
     """``heap[0]`` is its length, and ``places`` says where in it each point is, or has 0."""
     heights, levels, steps = raw(flood.heights), raw(flood.levels), raw(flood.steps)
     for offset in flood.offsets:
@@ -137,10 +144,10 @@ def _wet_neighbours(flood: _Flood, point: int, heap: Any, places: Any) -> None:
 
 @kernel
 def _spread(flood: _Flood, sources: Indices, waiting: Labels, where: Labels) -> None:
-    """Dijkstra's way, from the points whose water is new."""
+    """Dijkstra's algorithm, from the ``sources`` whose level is new."""
     heap, places = raw(waiting), raw(where)
     for source in sources:
-        _wet_neighbours(flood, source, heap, places)
+        _relax_neighbours(flood, source, heap, places)
     while heap[0]:
         point, last, at = as_int(heap[1]), as_int(heap[heap[0]]), 1
         heap[0] -= 1
@@ -153,23 +160,24 @@ def _spread(flood: _Flood, sources: Indices, waiting: Labels, where: Labels) -> 
             heap[at], places[heap[child]], at = heap[child], at, child
         heap[at], places[last] = last, at
         places[point] = 0
-        _wet_neighbours(flood, point, heap, places)
+        _relax_neighbours(flood, point, heap, places)
 
 
 @kernel
-def _find_springs(flood: _Flood, out: Labels) -> None:
-    springs = raw(out)
+def _find_sources(flood: _Flood, out: Labels) -> None:
+    """For each point, where the path through its lowest neighbours ends."""
+    sources = raw(out)
     for point in range(out.size):
         best = point
         if raw(flood.is_open)[point]:
             for offset in flood.offsets:
                 best = point + offset if _is_before(flood, point + offset, best) else best
-        springs[point] = best
+        sources[point] = best
     for point in range(out.size):
-        spring = point
-        while springs[spring] != spring:
-            spring = as_int(springs[spring])
+        source = point
+        while sources[source] != source:
+            source = as_int(sources[source])
         at = point
-        while at != spring:
-            onward, springs[at] = as_int(springs[at]), spring
+        while at != source:
+            onward, sources[at] = as_int(sources[at]), source
             at = onward

@@ -1,4 +1,8 @@
-"""Lloyd's iterations, with one reduction each."""
+"""Lloyd's algorithm ("Least Squares Quantization in PCM", 1982), in one reduction a step.
+
+The rows are scaled and the first centres are chosen. Each iteration then assigns every row to its
+nearest centre, and moves each centre to the exact mean of its rows.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from parablocks import perf
 from parablocks.analysis.kmeans.exact import ALL_PLACES, near_zero, places_for, quotients
-from parablocks.analysis.kmeans.points import Points
+from parablocks.analysis.kmeans.packed_rows import PackedRows
 from parablocks.analysis.kmeans.seeding import first_centres
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
@@ -25,9 +29,13 @@ _LEAST_SIZE = 2.0**-520  # after that scaling, for a square to keep ten digits
 
 @dataclass(frozen=True)
 class Clusters:
-    """``labels`` are those of this rank's rows; -1 for one that is not finite. The rest is global.
+    """What ``kmeans`` finds. All but the labels are the same on every rank.
 
-    ``inertias`` sum each cluster's squared distances, after standardising if that was asked for.
+    Attributes:
+        labels: The cluster of each of this rank's rows; -1 for one that is not finite.
+        centres, sizes: Each cluster's mean, and the number of its rows.
+        inertias: Each cluster's sum of squared distances, after standardising if that was done.
+        iterations: How many were made.
     """
 
     labels: NDArray[np.int32]
@@ -51,42 +59,54 @@ def kmeans(
     counted: Flags | None = None,
     origin: Floats | None = None,
 ) -> Clusters:
-    """All ranks' ``rows`` in ``k`` clusters, from the centres ``start`` or seeded ones. Collective.
+    """Group all ranks' rows into ``k`` clusters. One that loses all its rows keeps its centre.
 
-    It ends once no more than the share ``tolerance`` of the rows change their cluster. A cluster
-    that loses all its rows keeps its centre. Rows that are not ``counted`` are only labelled.
-    If an ``origin`` has been taken off the rows, ``start`` and the centres still include it.
+    Args:
+        group, rows: The ranks, which must all call it, and this rank's (n, dimension) numbers.
+        start, seed: The first centres; or else the seed from which they are drawn.
+        iterations: The most that are made.
+        tolerance: It ends once no more than this share of the rows change their cluster.
+        standardise: Whether each column is first scaled to a deviation of 1.
+        counted: A flag for each row. The others, such as ghosts, are only labelled.
+        origin: What has been taken off the rows. ``start`` and the centres still include it.
     """
     _check(group, rows, k, counted)
     if origin is None:
         is_counted = np.ones(len(rows), bool) if counted is None else counted
         [rows], origin = near_zero(group, [rows], [is_counted], rows.shape[1])
-    points = Points(rows, counted)
-    if (total := group.allreduce(points.weight)) < k:
+    packed = PackedRows(rows, counted)
+    if (total := group.allreduce(packed.counted_rows)) < k:
         raise InputError(f"There are {total} rows without NaN, too few for {k} clusters. Lower K.")
     given = None if start is None else _checked_start(start, k, rows.shape[1]) - origin
-    scaling = _normalise(group, points, total, standardise, given)
+    scaling = _normalise(group, packed, total, standardise, given)
     if given is None:
-        centres = first_centres(group, points, k, seed)
+        centres = first_centres(group, packed, k, seed)
     else:
         centres = (given - scaling.offsets) * scaling.factors
 
-    places, done = scaling.places, 0
-    sums, sizes = np.zeros((k, rows.shape[1], len(places)), np.int64), np.zeros(k, np.int64)
+    done = _iterate(group, packed, centres, scaling.places, iterations, tolerance * total)
+
+    spreads = group.allreduce(packed.spreads(k))
+    inertias = quotients(spreads[:, :-1], ALL_PLACES, exponent=-2 * scaling.exponent)
+    centres = centres / scaling.factors + scaling.offsets + origin
+    return Clusters(packed.labels, centres, spreads[:, -1], inertias, done)
+
+
+def _iterate(
+    group: Group, packed: PackedRows, centres: Floats, places: range, most: int, tolerated: float
+) -> int:
+    """Move ``centres`` until at most ``tolerated`` rows change cluster. Returns the iterations."""
+    sums, sizes = np.zeros((*centres.shape, len(places)), np.int64), np.zeros(len(centres), int)
+    done = 0
     while True:
-        progress.report(done / max(iterations, 1), "Iterating")
-        moves = group.allreduce(points.assign(centres, places))
+        progress.report(done / max(most, 1), "Iterating")
+        moves = group.allreduce(packed.assign(centres, places))
         gains, arrivals = moves[:, -1, 0], moves[:, -1, 1]
-        if done >= iterations or (done and arrivals.sum() <= tolerance * total):
-            break
+        if done >= most or (done and arrivals.sum() <= tolerated):
+            return done
         sums, sizes, done = sums + moves[:, :-1], sizes + gains, done + 1
         moved = moves.any(axis=(1, 2)) & (sizes > 0)
         centres[moved] = quotients(sums[moved], places, sizes[moved, None])
-
-    spreads = group.allreduce(points.spreads(k))
-    inertias = quotients(spreads[:, :-1], ALL_PLACES, exponent=-2 * scaling.exponent)
-    centres = centres / scaling.factors + scaling.offsets + origin
-    return Clusters(points.labels, centres, spreads[:, -1], inertias, done)
 
 
 def _check(group: Group, rows: Array, k: int, counted: Flags | None) -> None:
@@ -127,26 +147,26 @@ class _Scaling:
 
 
 def _normalise(
-    group: Group, points: Points, total: int, standardise: bool, start: Floats | None
+    group: Group, packed: PackedRows, total: int, standardise: bool, start: Floats | None
 ) -> _Scaling:
     """Standardise the rows if that is asked for, and scale them by a power of two."""
-    ends = group.allreduce(points.ends(), np.minimum)
+    ends = group.allreduce(packed.ends(), np.minimum)
     low, high = ends[0], -ends[1]
     if standardise:
-        offsets, factors = _standardise(group, points, total, low, high)
-        ends = group.allreduce(points.ends(), np.minimum)
-        constants = np.zeros(points.dimension)
+        offsets, factors = _standardise(group, packed, total, low, high)
+        ends = group.allreduce(packed.ends(), np.minimum)
+        constants = np.zeros(packed.dimension)
     else:
         constants = offsets = np.where(low == high, low, 0)  # they add nothing to any distance
-        factors = np.ones(points.dimension)
+        factors = np.ones(packed.dimension)
     varies, smallest = ends[0] < -ends[1], ends[2]
-    sizes = np.abs(ends[:2]).max(axis=0) * varies
+    sizes = np.where(varies, np.abs(ends[:2]).max(axis=0), 0)
     largest = sizes.max()
     if start is not None:
         largest = max(largest, np.abs((start - offsets) * factors).max())
-    length_exponent = math.frexp(largest)[1] + (points.dimension.bit_length() + 1) // 2
+    length_exponent = math.frexp(largest)[1] + (packed.dimension.bit_length() + 1) // 2
     exponent = min(_LARGEST_EXPONENT - length_exponent, 1000 - math.frexp(factors.max())[1])
-    points.rescale(constants, np.full(points.dimension, 2.0**exponent))
+    packed.rescale(constants, np.full(packed.dimension, 2.0**exponent))
 
     least = smallest[varies].min(initial=sizes.max()) * 2.0**exponent
     if (
@@ -163,15 +183,15 @@ def _normalise(
 
 
 def _standardise(
-    group: Group, points: Points, total: int, low: Floats, high: Floats
+    group: Group, packed: PackedRows, total: int, low: Floats, high: Floats
 ) -> tuple[Floats, Floats]:
     """Give each coordinate a deviation of 1. Returns what was taken off, and the factors."""
     offsets = np.clip(0, low, high)  # no larger than any value, so that none loses a digit
     sizes = np.maximum(high - offsets, offsets - low)
     factors = np.ldexp(1.0, -np.maximum(np.frexp(sizes)[1], -960))
-    points.rescale(offsets, factors)
-    means, squares = quotients(group.allreduce(points.moments()), ALL_PLACES, total)
+    packed.rescale(offsets, factors)
+    means, squares = quotients(group.allreduce(packed.moments()), ALL_PLACES, total)
     deviations = np.sqrt(np.maximum(squares - means**2, 0))
     deviations[deviations == 0] = 1
-    points.rescale(0 * offsets, 1 / deviations)
+    packed.rescale(0 * offsets, 1 / deviations)
     return offsets, factors / deviations

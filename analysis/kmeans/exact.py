@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parablocks.analysis.features.sums import digits_of
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group
+from parablocks.datamodel.values import is_wide_integer
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.jit import inline
 
 _DIGIT_BITS = 32
@@ -34,7 +36,7 @@ ALL_PLACES = places_for(math.ulp(0), np.finfo(float).max)
 
 
 @inline
-def add_term(sums: Any, at: int, lowest_place: int, term: float, sign: int) -> None:
+def add_term(sums: Pointer, at: int, lowest_place: int, term: float, sign: int) -> None:
     """Add ``sign`` times ``term`` to the sum that starts at ``sums[at]``."""
     place, first, second, third = digits_of(term)
     at += max(place - lowest_place, 0)  # only 0 lies lower
@@ -44,14 +46,14 @@ def add_term(sums: Any, at: int, lowest_place: int, term: float, sign: int) -> N
 
 
 def carried(sums: Indices) -> Indices:
-    """``sums``, with the places on the last axis, changed so that any number can be added up."""
+    """Propagate the carries in ``sums`` along the last axis, so that any number can be added."""
     for place in range(sums.shape[-1] - 1):
         sums[..., place + 1] += sums[..., place] >> _DIGIT_BITS
         sums[..., place] &= 2**_DIGIT_BITS - 1
     return sums
 
 
-def quotients(sums: Indices, places: range, divisors: Any = 1, exponent: int = 0) -> Floats:
+def quotients(sums: Indices, places: range, divisors: ArrayLike = 1, exponent: int = 0) -> Floats:
     """Each of ``sums`` times ``2**exponent`` over its divisor, rounded once."""
     weights = np.array([1 << _DIGIT_BITS * n for n in range(len(places))], object)
     exponent += _DIGIT_BITS * (places.start - _PLACE_OF_ONES)
@@ -72,10 +74,10 @@ def near_zero(
 ) -> tuple[list[Array], Floats]:
     """``tables`` less an origin, and that origin. Collective.
 
-    It is 0 unless they have 64-bit integers that a float64 would round, such as times in
+    The origin is 0 unless they have 64-bit integers that a float64 would round, such as times in
     nanoseconds. Then it lies at their edge, and is taken off before they are rounded.
     """
-    if not group.any(any(map(_has_long_integers, tables))):
+    if not group.any(any(is_wide_integer(table.dtype) for table in tables)):
         return list(tables), np.zeros(width)
     ends = np.full((2, width), np.inf)
     for table, rows in zip(tables, counted, strict=True):
@@ -86,11 +88,7 @@ def near_zero(
     origin[np.maximum(high, -low) < _LAST_EXACT_INTEGER] = 0
 
     def moved(table: Array) -> Floats:
-        lower_half = table % 2**_DIGIT_BITS if _has_long_integers(table) else 0
+        lower_half = table % 2**_DIGIT_BITS if is_wide_integer(table.dtype) else 0
         return np.asarray(((table - lower_half).astype(float) - origin) + lower_half)
 
     return [moved(table) for table in tables], origin
-
-
-def _has_long_integers(table: Array) -> bool:
-    return table.dtype.kind in "iu" and table.itemsize == 8

@@ -11,40 +11,41 @@ import math
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.kmeans.points import Points, first_drawn
+from parablocks.analysis.kmeans.packed_rows import PackedRows, first_drawn
 from parablocks.base.types import Floats
 from parablocks.comm import Group, InputError
 
 _ROUNDS = 4
-_POLISHING = 10  # of Lloyd's iterations, on the rows that were drawn
+_REFINEMENTS = 10  # of Lloyd's iterations, on the rows that were drawn
 
 
 @perf.phase("seed")
-def first_centres(group: Group, points: Points, k: int, seed: int) -> Floats:
-    """Collective."""
-    random, drawn = np.random.default_rng(seed), np.zeros((0, points.dimension))
+def first_centres(group: Group, packed: PackedRows, k: int, seed: int) -> Floats:
+    """Choose ``k`` centres to start from, the same on all ranks. Collective."""
+    random, drawn = np.random.default_rng(seed), np.zeros((0, packed.dimension))
     for count in (1, *[2 * k] * _ROUNDS):
-        own = points.draw(count, int(random.integers(2**63)), is_weighted=len(drawn) > 0)
+        own = packed.draw(count, int(random.integers(2**63)), is_weighted=len(drawn) > 0)
         new = group.allreduce(own, lambda a, b: first_drawn(np.vstack([a, b]), count))  # noqa: B023
         drawn = np.vstack([drawn, new[:, 1:]])
-        points.approach(drawn, len(drawn) - len(new))
+        packed.label_nearest(drawn, len(drawn) - len(new))
     if len(drawn) < k:
         raise InputError(
             f"There are {len(drawn)} distinct rows, too few for {k} clusters. Lower K."
         )
-    weights = group.allreduce(points.spreads(len(drawn))[:, -1])
+    weights = group.allreduce(packed.spreads(len(drawn))[:, -1])
     weights = weights / weights.sum()  # so that their products with distances cannot overflow
-    return _polished(drawn, weights, drawn[_far_apart(drawn, weights, k, random)])
+    return _refined(drawn, weights, drawn[_kmeans_plus_plus(drawn, weights, k, random)])
 
 
 def _distances(rows: Floats, centres: Floats) -> Floats:
-    """For each centre, the square of each row's."""
-    return np.asarray(
-        sum((own[:, None] - theirs) ** 2 for own, theirs in zip(centres.T, rows.T, strict=True))
-    )
+    """The squared distance from each centre to each row."""
+    columns = zip(centres.T, rows.T, strict=True)
+    return np.asarray(sum((own[:, None] - theirs) ** 2 for own, theirs in columns))
 
 
-def _far_apart(rows: Floats, weights: Floats, k: int, random: np.random.Generator) -> list[int]:
+def _kmeans_plus_plus(
+    rows: Floats, weights: Floats, k: int, random: np.random.Generator
+) -> list[int]:
     """Greedy k-means++: each is the best of a few that are drawn by their squared distance."""
     chosen, nearest, odds = [], np.full(len(rows), np.inf), weights
     for _ in range(k):
@@ -57,10 +58,10 @@ def _far_apart(rows: Floats, weights: Floats, k: int, random: np.random.Generato
     return chosen
 
 
-def _polished(rows: Floats, weights: Floats, centres: Floats) -> Floats:
-    few = Points(rows, None)
-    for _ in range(_POLISHING):
-        few.approach(centres)
+def _refined(rows: Floats, weights: Floats, centres: Floats) -> Floats:
+    few = PackedRows(rows, None)
+    for _ in range(_REFINEMENTS):
+        few.label_nearest(centres)
         labels = few.labels
         sizes = np.bincount(labels, weights, len(centres))
         sums = np.transpose([np.bincount(labels, weights * part, len(centres)) for part in rows.T])

@@ -28,7 +28,13 @@ class SavedProfile(NamedTuple):
 def save_profile(
     group: Group, path: FilePath, profile: Profile | None = None, bounds: Sequence[float] = ()
 ) -> None:
-    """Write every rank's ``profile``, by default all so far, and what it recorded. Collective."""
+    """Write all ranks' profiles, and the events that ``perf.record`` has kept. Collective.
+
+    Args:
+        group, path: The ranks, and the JSON file.
+        profile: This rank's; by default all that it has measured so far.
+        bounds: Those of this rank's part of the domain, in VTK's order.
+    """
     profile, events = profile or perf.snapshot(), timers.events()
     firsts = group.allreduce(sorted(e.began for e in events)[:1], lambda a, b: sorted(a + b)[:1])
     entry = {
@@ -52,17 +58,18 @@ def save_profile(
             write_at(descriptor, position, b"\n]}}\n")
 
 
-def _trace(rank: int, events: list[timers.Event], origin: int) -> Iterator[dict[str, Any]]:
-    """In Chrome's trace event format. A rank is a process, counted from 1, since 0 is special."""
-    process, threads = {"pid": rank + 1}, dict[int, int]()
-    yield {"ph": "M", "name": "process_name", "args": {"name": f"rank {rank}"}} | process
+def _trace(rank: int, events: list[timers.Event], origin: int) -> Iterator[dict[str, object]]:
+    """Chrome's trace events. A rank is a process, counted from 1, since 0 is special."""
+    process, threads = rank + 1, dict[int, int]()
+    yield {"ph": "M", "name": "process_name", "args": {"name": f"rank {rank}"}, "pid": process}
     for name, thread, began, ended in sorted(events, key=lambda e: (e.began, -e.ended)):
         span = {"ts": (began - origin) / 1000, "dur": (ended - began) / 1000}
-        place = {"tid": (threads.setdefault(thread, len(threads)) << 20) + rank + 1}
-        yield {"ph": "X", "name": name} | span | process | place
+        tid = (threads.setdefault(thread, len(threads)) << 20) + process
+        yield {"ph": "X", "name": name, **span, "pid": process, "tid": tid}
 
 
 def load_profile(path: FilePath) -> SavedProfile:
+    """Read the file at ``path`` that ``save_profile`` wrote. Refuses a later version."""
     size_of(path)
     with blaming(path):
         text = Path(path).read_bytes()
@@ -73,15 +80,17 @@ def load_profile(path: FilePath) -> SavedProfile:
                 f"{path} is a profile of version {content['version']}, and this Parablocks reads "
                 f"version {VERSION}. Install a newer one."
             )
-        ranks = [(_profile(rank), tuple(map(float, rank["bounds"]))) for rank in content["ranks"]]
-        return SavedProfile(*map(list, zip(*ranks, strict=True)))
+        if not (ranks := content["ranks"]):
+            raise ValueError
+        bounds = [tuple(map(float, rank["bounds"])) for rank in ranks]
+        return SavedProfile(list(map(_profile, ranks)), bounds)
     except FileError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise FileError(f"{path} is not a Parablocks profile, or is damaged.") from None
 
 
-def _profile(entry: Any) -> Profile:
+def _profile(entry: dict[str, Any]) -> Profile:
     timings = {
         path: Timing(int(t["calls"]), float(t["seconds"]), float(t["exclusive"]), str(t["name"]))
         for path, t in entry["timers"].items()

@@ -15,12 +15,12 @@ _MOST_ROWS = 20
 
 
 def top_timers(profile: Profile) -> dict[str, float]:
-    """The exclusive seconds of the largest."""
+    """The exclusive seconds of a profile's largest timers."""
     return {name: timing.exclusive for name, timing in list(profile.by_name().items())[:TOP]}
 
 
 def by_rank(profiles: Sequence[Profile]) -> str:
-    """A row for each rank, with its largest timers."""
+    """A table with a row for each rank's entry in ``profiles``, and its largest timers."""
     lines = [f"{'rank':<6}{'total (s)':>10}{'busy (s)':>10}  largest exclusive times (s)"]
     for rank, profile in enumerate(profiles):
         top = ", ".join(f"{_plain(name)} {s:.3f}" for name, s in top_timers(profile).items())

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.voronoi import clipping
-from parablocks.analysis.voronoi.clipping import LINK, PLANE, SAME, SEEN, WALLS, Cell
-from parablocks.analysis.voronoi.space import Space
+from parablocks.analysis.voronoi.clipping import LINK, PLANE, SAME, SEEN, WALLS, ConvexCell
+from parablocks.analysis.voronoi.space import SiteDomain
 from parablocks.base.types import Flags, Floats, Indices
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import map_tasks
@@ -19,18 +20,27 @@ _BATCH = 2**12  # cells
 
 
 class Neighbours(NamedTuple):
-    """Site ``n`` has the rows ``starts[n]:starts[n + 1]`` of ``offsets``: ways to its points."""
+    """The offsets from site ``n`` to its neighbours are ``offsets[starts[n]:starts[n + 1]]``."""
 
     starts: Indices
     offsets: Floats
 
     @classmethod
-    def of(cls, whose: Indices, offsets: Floats, sites: int) -> Neighbours:
-        order = np.argsort(whose, kind="stable")
-        return cls(np.searchsorted(whose[order], np.arange(sites + 1)), offsets.take(order, axis=0))
+    def of(cls, owners: Indices, offsets: Floats, sites: int) -> Neighbours:
+        order = np.argsort(owners, kind="stable")
+        return cls(
+            np.searchsorted(owners[order], np.arange(sites + 1)), offsets.take(order, axis=0)
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Indices, Floats]], sites: int) -> Neighbours:
+        """The same as ``of``, for several pairs of owners and offsets."""
+        owners, offsets = map(np.concatenate, zip(*parts, strict=True))
+        return cls.of(owners, offsets, sites)
 
     @property
-    def whose(self) -> Indices:
+    def owners(self) -> Indices:
+        """The site that each offset starts from."""
         return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
 
     def of_sites(self, sites: Indices) -> Neighbours:
@@ -40,17 +50,19 @@ class Neighbours(NamedTuple):
         return Neighbours(starts, self.offsets.take(rows, axis=0))
 
     def only(self, kept: Flags) -> Neighbours:
-        return Neighbours(
-            np.append(0, np.cumsum(kept))[self.starts], self.offsets.compress(kept, axis=0)
-        )
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return Neighbours(starts, self.offsets.compress(kept, axis=0))
 
 
 @dataclass(frozen=True)
 class Polyhedra:
-    """Cell ``n`` has the corners ``points[first_points[n]:first_points[n + 1]]``, and so its faces.
+    """The shapes of cells. Each has its own corners.
 
-    Face ``f`` has the points ``face_points[face_starts[f]:face_starts[f + 1]]``, anticlockwise from
-    outside.
+    Attributes:
+        points, first_points: Cell ``n`` has ``points[first_points[n]:first_points[n + 1]]``.
+        first_faces: It has the faces from ``first_faces[n]`` to before ``first_faces[n + 1]``.
+        face_starts, face_points: Face ``f`` has ``face_points[face_starts[f]:face_starts[f + 1]]``,
+            which are rows of ``points``, anticlockwise from outside.
     """
 
     points: Floats
@@ -60,10 +72,12 @@ class Polyhedra:
     face_points: Indices
 
 
-class Cells(NamedTuple):
-    """``reach`` has the least and the greatest coordinates of any ball round a corner through the
-    site. ``is_used`` marks the neighbours that have a face. A cell ``is_degenerate`` if more than
-    three planes all but meet at a corner, as on a lattice."""
+class VoronoiCells(NamedTuple):
+    """``reach`` bounds each cell's circumspheres: the balls round its corners through its site.
+
+    ``is_used`` marks the neighbours that have a face. A cell ``is_degenerate`` if more than three
+    planes all but meet at a corner, as on a lattice.
+    """
 
     volumes: Floats
     reach: Floats
@@ -72,7 +86,7 @@ class Cells(NamedTuple):
     polyhedra: Polyhedra
 
 
-class _Batch(NamedTuple):
+class _ShapeArrays(NamedTuple):
     """Where a kernel writes its shapes. ``counts`` has each cell's corners and faces."""
 
     counts: Indices
@@ -82,35 +96,26 @@ class _Batch(NamedTuple):
 
 
 @perf.phase("cells")
-def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float = np.inf) -> Cells:
-    """Only cells of ``least_volume`` or more get their shapes. Each site's offsets get sorted."""
+def cells_of(
+    sites: Floats, near: Neighbours, space: SiteDomain, least_volume: float = np.inf
+) -> VoronoiCells:
+    """Build the cells, with shapes for those of ``least_volume`` or more. It sorts ``near``."""
     volumes, reach = np.empty(len(sites)), np.empty((len(sites), 2, 3))
     is_used, counts = np.zeros(len(near.offsets), bool), np.zeros((len(sites), 2), np.int64)
     is_degenerate = np.empty(len(sites), bool)
+    measures = volumes, reach, is_used, is_degenerate
 
     def build(begin: int) -> tuple[Floats, Indices, Indices]:
         end = min(begin + _BATCH, len(sites))
         planes = np.diff(near.starts[begin : end + 1])
-        corners = 2 * int(planes.sum() + WALLS * len(planes)) * (least_volume < np.inf)
-        out = _Batch(
-            counts, np.empty((corners, 3)), *(np.empty(n * corners, np.int64) for n in (1, 3))
+        corners = 2 * int(planes.sum() + WALLS * len(planes)) if least_volume < np.inf else 0
+        sizes, ids = np.empty(corners, np.int64), np.empty(3 * corners, np.int64)
+        out = _ShapeArrays(counts, np.empty((corners, 3)), sizes, ids)
+        cell = clipping.new_cell(int(planes.max()))
+        points, faces, entries = _build(
+            begin, end, sites, near, space, least_volume, cell, measures, out
         )
-        cell, box = clipping.new_cell(int(planes.max())), (space.low, space.high, space.periodic)
-        used = _build(
-            begin,
-            end,
-            sites,
-            near,
-            *box,
-            least_volume,
-            cell,
-            volumes,
-            reach,
-            is_used,
-            is_degenerate,
-            out,
-        )
-        return out.points[: used[0]], out.face_sizes[: used[1]], out.face_points[: used[2]]
+        return out.points[:points], sizes[:faces], ids[:entries]
 
     batches = map_tasks(build, range(0, len(sites), _BATCH))
     first = 0
@@ -121,12 +126,12 @@ def cells_of(sites: Floats, near: Neighbours, space: Space, least_volume: float 
     points, sizes, face_points = map(np.concatenate, zip(nothing, *batches, strict=True))
     firsts = np.cumsum(np.vstack([(0, 0), counts[volumes >= least_volume]]), axis=0)
     shapes = Polyhedra(points, firsts[:, 0], firsts[:, 1], np.cumsum(sizes), face_points)
-    return Cells(volumes, reach, is_used, is_degenerate, shapes)
+    return VoronoiCells(volumes, reach, is_used, is_degenerate, shapes)
 
 
 @inline
 def _sort(offsets: Floats, begin: int, end: int) -> None:
-    """Nearest first, and in one order however they came."""
+    """Sort a site's neighbours, nearest first. Ties go by x, y and z, however they came."""
     for n in range(begin + 1, end):
         x, y, z, at = offsets[n, 0], offsets[n, 1], offsets[n, 2], n
         own = x * x + y * y + z * z, x, y, z
@@ -139,16 +144,19 @@ def _sort(offsets: Floats, begin: int, end: int) -> None:
 
 
 @inline
-def _wall(site: Any, low: Floats, high: Floats, periodic: Any, axis: int, side: int) -> float:
-    """On a periodic axis it is half way to the site's own image."""
-    if periodic[axis]:
-        return float((side - 0.5) * (high[axis] - low[axis]))
-    return float((high[axis] if side else low[axis]) - site[axis])
+def _wall(site: Floats, space: SiteDomain, axis: int, side: int) -> float:
+    """The offset to a wall of the box; on a periodic axis, half way to the site's own image."""
+    if space.periodic[axis]:
+        return float((side - 0.5) * (space.high[axis] - space.low[axis]))
+    return float((space.high[axis] if side else space.low[axis]) - site[axis])
 
 
 @inline
-def _go_round(cell: Cell, first: int, slot: int, ids: Indices, at: int) -> tuple[int, float]:
-    """A face's distinct corners, which go into ``ids`` if there is room, and 6 times its cone."""
+def _walk_face(cell: ConvexCell, first: int, slot: int, ids: Indices, at: int) -> tuple[int, float]:
+    """Count a face's distinct corners, listing them in ``ids`` if there is room.
+
+    Also returns 6 times the volume of the cone from the site to the face.
+    """
     places, corners, _ = cell
     plane, corner, size, cone = corners[first, PLANE + slot], first, 0, 0.0
     x, y, z = places[first, 0], places[first, 1], places[first, 2]
@@ -172,32 +180,20 @@ def _build(
     end: int,
     sites: Floats,
     near: Neighbours,
-    low: Floats,
-    high: Floats,
-    periodic: Any,
+    space: SiteDomain,
     least_volume: float,
-    cell: Cell,
-    volumes: Floats,
-    reach: Floats,
-    is_used: Any,
-    is_degenerate: Any,
-    out: _Batch,
+    cell: ConvexCell,
+    measures: tuple[Floats, Floats, Flags, Flags],
+    out: _ShapeArrays,
 ) -> tuple[int, int, int]:
-    """Returns how many points, faces and face points it has written."""
+    """Build some cells. Returns how many points, faces and face points it has written."""
+    volumes, reach, is_used, is_degenerate = measures
     (places, corners, order), points, faces, entries = cell, 0, 0, 0
     for n in range(begin, end):
         first, last, s = near.starts[n], near.starts[n + 1], sites[n]
         _sort(near.offsets, first, last)
-        lows = (
-            _wall(s, low, high, periodic, 0, 0),
-            _wall(s, low, high, periodic, 1, 0),
-            _wall(s, low, high, periodic, 2, 0),
-        )
-        highs = (
-            _wall(s, low, high, periodic, 0, 1),
-            _wall(s, low, high, periodic, 1, 1),
-            _wall(s, low, high, periodic, 2, 1),
-        )
+        lows = _wall(s, space, 0, 0), _wall(s, space, 1, 0), _wall(s, space, 2, 0)
+        highs = _wall(s, space, 0, 1), _wall(s, space, 1, 1), _wall(s, space, 2, 1)
         count = clipping.start_box(cell, (lows, highs), 6 * (last - first + WALLS))
         for row in range(first, last):
             x, y, z = near.offsets[row, 0], near.offsets[row, 1], near.offsets[row, 2]
@@ -208,13 +204,12 @@ def _build(
         for axis in range(3):
             reach[n, 0, axis] = reach[n, 1, axis] = s[axis]
         for corner in order[:count]:
-            radius = np.sqrt(
-                places[corner, 0] ** 2 + places[corner, 1] ** 2 + places[corner, 2] ** 2
-            )
+            a, b, c = places[corner, 0], places[corner, 1], places[corner, 2]
+            radius = np.sqrt(a**2 + b**2 + c**2)
             for slot in range(3):
                 reach[n, 0, slot] = min(reach[n, 0, slot], s[slot] + places[corner, slot] - radius)
                 reach[n, 1, slot] = max(reach[n, 1, slot], s[slot] + places[corner, slot] + radius)
-                size, cone = _go_round(cell, corner, slot, out.face_points, entries + own_entries)
+                size, cone = _walk_face(cell, corner, slot, out.face_points, entries + own_entries)
                 volume += cone
                 if size > 2:
                     if faces + own_faces < len(out.face_sizes):
@@ -237,7 +232,7 @@ def _build(
 
 
 @inline
-def _write_points(cell: Cell, count: int, site: Any, out: Floats, first: int) -> int:
+def _write_points(cell: ConvexCell, count: int, site: Floats, out: Floats, first: int) -> int:
     """Returns how many distinct corners there are, and leaves the row of each in ``SEEN``."""
     row = first
     for corner in cell.order[:count]:

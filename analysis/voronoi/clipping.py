@@ -7,7 +7,7 @@ Where more than three meet there are several corners in one place, which ``merge
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,13 @@ WALLS = 6  # the first planes: the lower and the upper one of x, y and z
 _ON_PLANE = 1e-11  # of a corner's distance from the site
 _TOGETHER = 1e-9
 _SHORT_EDGE, _NEAR_PLANE = 1e-5, 1e-7  # far above those two, which decide what rounding may change
+# The columns of a corner: three each of planes, links, and corners that a cut has made on those
+# edges; the first corner in the same place; and which of its faces have been walked.
 PLANE, LINK, MADE, SAME, SEEN, COLUMNS = 0, 3, 6, 9, 10, 11
 
 
-class Cell(NamedTuple):
-    """Room for one. ``places`` has each corner's x, y, z and its height above the latest plane.
+class ConvexCell(NamedTuple):
+    """A cell's workspace. ``places`` has each corner's x, y, z and height above the last plane.
 
     ``order`` lists the corners that are in use, and then the free ones.
     """
@@ -34,14 +36,14 @@ class Cell(NamedTuple):
     order: Indices
 
 
-def new_cell(planes: int) -> Cell:
+def new_cell(planes: int) -> ConvexCell:
     count = 6 * (planes + WALLS)
-    return Cell(np.zeros((count, 4)), np.zeros((count, COLUMNS), np.int64), np.arange(count))
+    return ConvexCell(np.zeros((count, 4)), np.zeros((count, COLUMNS), np.int64), np.arange(count))
 
 
 @inline
-def start_box(cell: Cell, walls: Any, most: int) -> int:
-    """``walls`` has the lower and the upper ends. Returns the number of corners."""
+def start_box(cell: ConvexCell, walls: tuple[tuple[float, ...], ...], most: int) -> int:
+    """Make the cell a box with the lower and upper ends ``walls``. Returns the corner count."""
     for n in range(min(most, len(cell.order))):
         cell.order[n] = n
     for n in range(8):
@@ -55,13 +57,13 @@ def start_box(cell: Cell, walls: Any, most: int) -> int:
 
 
 @inline
-def slot_of(cell: Cell, corner: int, plane: int) -> int:
+def slot_of(cell: ConvexCell, corner: int, plane: int) -> int:
     planes = cell.corners
     return as_int((planes[corner, PLANE + 1] == plane) + 2 * (planes[corner, PLANE + 2] == plane))
 
 
 @inline
-def cut(cell: Cell, count: int, plane: int, x: float, y: float, z: float) -> int:
+def cut(cell: ConvexCell, count: int, plane: int, x: float, y: float, z: float) -> int:
     """Cut off what is nearer to (x, y, z) than to the site. Returns the number of corners left."""
     places, corners, order = cell
     half, slack, kept = (x * x + y * y + z * z) / 2, _ON_PLANE * (abs(x) + abs(y) + abs(z)), 0
@@ -82,15 +84,11 @@ def cut(cell: Cell, count: int, plane: int, x: float, y: float, z: float) -> int
             if places[inner, 3] <= 0:
                 new, share = order[end], places[inner, 3] / (places[inner, 3] - places[outer, 3])
                 for axis in range(3):
-                    places[new, axis] = places[inner, axis] + share * (
-                        places[outer, axis] - places[inner, axis]
-                    )
+                    edge = places[outer, axis] - places[inner, axis]
+                    places[new, axis] = places[inner, axis] + share * edge
                 one, other = corners[outer, PLANE + slot], corners[outer, PLANE + (slot + 1) % 3]
-                corners[new, PLANE], corners[new, PLANE + 1], corners[new, PLANE + 2] = (
-                    one,
-                    other,
-                    plane,
-                )
+                corners[new, PLANE], corners[new, PLANE + 1] = one, other
+                corners[new, PLANE + 2] = plane
                 corners[new, LINK], corners[outer, MADE + slot] = inner, new
                 corners[inner, LINK + slot_of(cell, inner, other)] = new
                 places[new, 3], end = 0.0, end + 1
@@ -113,7 +111,7 @@ def cut(cell: Cell, count: int, plane: int, x: float, y: float, z: float) -> int
 
 
 @inline
-def merge(cell: Cell, count: int) -> bool:
+def merge(cell: ConvexCell, count: int) -> bool:
     """Give each corner in ``SAME`` the first of those that edges of no length join it to.
 
     Returns whether any edge is short.
@@ -138,7 +136,7 @@ def merge(cell: Cell, count: int) -> bool:
 
 
 @inline
-def touches(cell: Cell, count: int, x: float, y: float, z: float) -> bool:
+def touches(cell: ConvexCell, count: int, x: float, y: float, z: float) -> bool:
     """Whether the plane half way to (x, y, z) all but reaches a corner."""
     half, slack = (x * x + y * y + z * z) / 2, _NEAR_PLANE * (abs(x) + abs(y) + abs(z))
     for at in cell.order[:count]:

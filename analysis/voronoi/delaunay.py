@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks.analysis.voronoi.cells import Neighbours
 from parablocks.base.types import Floats, Indices
@@ -16,10 +16,10 @@ _SKEW = 1 + np.sqrt(np.arange(24).reshape(8, 3) % 7) / 20  # so that no five gua
 
 
 def triangulated(points: Floats, sites: int, known: Floats) -> tuple[Neighbours, bool]:
-    """For the first ``sites`` of ``points``; and whether Qhull could tell all points apart.
+    """The neighbours of the first ``sites`` points, and whether Qhull told all points apart.
 
-    Guards round the box ``known`` give Qhull a volume even if the points are few or in one plane.
-    They are too far away to be the nearest point to anywhere in that box.
+    Guard points round the box ``known`` give Qhull a volume even if the points are few or in one
+    plane. They are too far away to be the nearest point to anywhere in that box.
     """
     from scipy.spatial import Delaunay, QhullError  # slow to load
 
@@ -33,13 +33,14 @@ def triangulated(points: Floats, sites: int, known: Floats) -> tuple[Neighbours,
     _group_by_site(tetrahedra, starts, holders)
     near = Neighbours(np.zeros(sites + 1, np.int64), np.empty((starts[sites] // 2 + 3 * sites, 3)))
     is_whole = _list_neighbours(tetrahedra, starts, holders, points, np.full(len(points), -1), near)
-    return near._replace(offsets=near.offsets[: near.starts[-1]]), is_whole and not len(
-        found.coplanar
-    )
+    is_trusted = is_whole and not len(found.coplanar)
+    return near._replace(offsets=near.offsets[: near.starts[-1]]), is_trusted
 
 
 @kernel
-def _group_by_site(tetrahedra: Any, starts: Indices, holders: Any) -> None:
+def _group_by_site(
+    tetrahedra: NDArray[np.int32], starts: Indices, holders: NDArray[np.int32]
+) -> None:
     """Site ``n`` is a corner of the tetrahedra ``holders[starts[n]:starts[n + 1]]``."""
     sites = len(starts) - 2
     for n in range(len(tetrahedra)):
@@ -57,9 +58,14 @@ def _group_by_site(tetrahedra: Any, starts: Indices, holders: Any) -> None:
 
 @kernel
 def _list_neighbours(
-    tetrahedra: Any, starts: Indices, holders: Any, points: Floats, seen: Indices, near: Neighbours
+    tetrahedra: NDArray[np.int32],
+    starts: Indices,
+    holders: NDArray[np.int32],
+    points: Floats,
+    seen: Indices,
+    near: Neighbours,
 ) -> bool:
-    """Returns whether there was room, as there is if the tetrahedra fit together."""
+    """Fill ``near``. Returns whether there was room, as there is if the tetrahedra are valid."""
     count, has_room = 0, True
     for site in range(len(near.starts) - 1):
         seen[site] = site

@@ -1,11 +1,14 @@
-"""The block-parallel driver: spread the points, triangulate each block, and prove every cell.
+"""The block-parallel driver of the Voronoi tessellation.
 
-A cell is complete if no point is nearer to any of its corners than its site is. Where the balls
-round its corners lie within what its block knows, Qhull has seen to that. For the other cells the
-ranks that the balls reach are asked, and their points cut the cell, until none has any.
+It follows Peterka, Morozov and Phillips, "High-Performance Computation of Distributed-Memory
+Parallel 3D Voronoi and Delaunay Tessellation", 2014:
 
-Where more than three planes all but meet at a corner, rounding decides which of them get faces, and
-Qhull proposes different ones for different blocks. Such a cell is cut again by all those planes.
+1. A k-d tree gives each rank an equal share of the points, the *sites*.
+2. Qhull triangulates each block with a halo of points. A cell is proven if its *circumspheres*, the
+   balls round its corners through its site, lie within what the block knows.
+3. For any other cell, the ranks that the balls reach send the points in them, until none has any.
+4. Where more than three planes all but meet at a corner, rounding decides which get faces, and
+   Qhull proposes different ones for different blocks. Such a cell is cut again by all of them.
 """
 
 from __future__ import annotations
@@ -13,7 +16,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +23,8 @@ from numpy.typing import ArrayLike
 from parablocks import perf
 from parablocks.analysis.voronoi.cells import Neighbours, Polyhedra, cells_of
 from parablocks.analysis.voronoi.delaunay import triangulated
-from parablocks.analysis.voronoi.exchange import Neighbourhood
-from parablocks.analysis.voronoi.space import Space, Split
+from parablocks.analysis.voronoi.exchange import DistributedSites
+from parablocks.analysis.voronoi.space import KdSplit, SiteDomain
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
@@ -42,8 +44,10 @@ _CLOSES, _NEARLY_CLOSES = 1e-9, 1e-6  # the share by which the volumes may miss 
 class Tessellation:
     """This rank's cells that are large enough, in the order of their sites' x, y and z.
 
-    ``counts`` says how many points lie on each site, and ``payloads`` has the rows of the least.
-    ``left_out`` is the number of points, over all ranks, that are NaN or outside the box.
+    Attributes:
+        sites, volumes, polyhedra: Each cell's point, volume and shape.
+        counts, payloads: How many points coincide at each site, and the rows of the least of them.
+        left_out: The number of points, over all ranks, that are NaN or outside the box.
     """
 
     sites: Floats
@@ -66,8 +70,16 @@ def voronoi(
     least_volume: float = 0.0,
     blocks_per_rank: int = 1,
 ) -> Tessellation:
-    """The cells of all ranks' ``points``, rows of x, y and z, in a box. Collective."""
-    space = Space.of(low, high, periodic)
+    """Compute the Voronoi cells of all ranks' points. Collective.
+
+    Args:
+        group, points: The ranks, and this rank's rows of x, y and z.
+        low, high, periodic: The corners of the box, and whether all its axes, or each, wrap round.
+        payloads: Arrays with a row for each point, which go with it to its cell.
+        least_volume: Smaller cells are left out.
+        blocks_per_rank: The least number of blocks that each rank triangulates.
+    """
+    space = SiteDomain.of(low, high, periodic)
     if points.shape[1:] != (3,) or any(len(payload) != len(points) for payload in payloads):
         raise InputError(
             f"The points are {points.shape}, and must be rows of 3, one for each payload's."
@@ -81,25 +93,26 @@ def voronoi(
     total, left_out = group.allreduce(np.array([inside.sum(), (~inside).sum()])).tolist()
     if not total:
         raise InputError(f"None of the {left_out:,} points lies in the box. Check its bounds.")
-    size = total // group.size * (_BYTES_PER_SITE + _BYTES_PER_SHAPE * (least_volume <= 0))
+    site_bytes = _BYTES_PER_SITE + _BYTES_PER_SHAPE if least_volume <= 0 else _BYTES_PER_SITE
+    size = total // group.size * site_bytes
     require_memory(group, size, "The tessellation", "Raise the least volume, or run on more nodes.")
 
     progress.report(0.02, "Spreading the points")
-    split = Split(group, space, points[inside])
-    sites, counts, carried = _spread(group, split, [array[inside] for array in (points, *payloads)])
-    around = Neighbourhood(group, split, sites)
+    split = KdSplit(group, space, points[inside])
+    sites, counts, carried = _redistributed(group, split, [a[inside] for a in (points, *payloads)])
+    spread = DistributedSites(group, space, split, sites)
     progress.report(0.05, "Triangulating")
-    near, doubtful, is_degenerate = _candidates(around, sites, space, blocks_per_rank)
+    near, unproven, is_degenerate = _candidates(spread, blocks_per_rank)
 
     progress.report(0.8, "Completing the cells")
     for _ in range(2):
-        near = _completed(group, around, sites, space, near, doubtful, is_degenerate)
-        near = _without_ties(group, around, sites, space, near, np.flatnonzero(is_degenerate))
+        near = _completed(spread, near, unproven, is_degenerate)
+        near = _without_ties(spread, near, np.flatnonzero(is_degenerate))
         cells = cells_of(sites, near, space, least_volume)
         missed = abs(group.allreduce(math.fsum(cells.volumes)) / space.sides.prod() - 1)
         if missed < _CLOSES:
             break
-        doubtful = np.arange(len(sites))  # Qhull was misled by rounding
+        unproven = np.arange(len(sites))  # Qhull was misled by rounding
     if not missed < _NEARLY_CLOSES:
         raise InputError(
             f"Rounding makes the cells miss the box's volume by a share of {missed:.1g}. Merge the "
@@ -115,11 +128,13 @@ def voronoi(
 
 
 @perf.phase("redistribute")
-def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Indices, list[Any]]:
-    """This rank's sites, how many points are within the tick of each, and the least's payloads."""
+def _redistributed(
+    group: Group, split: KdSplit, columns: list[Array]
+) -> tuple[Floats, Indices, list[Array]]:
+    """This rank's distinct sites, how many points coincide at each, and one's payloads."""
     shares = {rank: [column[rows] for column in columns] for rank, rows in split.owners(columns[0])}
-    heard = [[column[:0] for column in columns], *group.exchange(shares).values()]
-    points, *payloads = map(np.concatenate, zip(*heard, strict=True))
+    received = [[column[:0] for column in columns], *group.exchange(shares).values()]
+    points, *payloads = map(np.concatenate, zip(*received, strict=True))
     order, ticks = _in_order(points, payloads), split.ticks(points)
     by_tick = np.lexsort(ticks[order].T[::-1])
     firsts = np.flatnonzero(np.diff(ticks[order[by_tick]], axis=0, prepend=-1).any(axis=1))
@@ -130,7 +145,7 @@ def _spread(group: Group, split: Split, columns: list[Any]) -> tuple[Floats, Ind
 
 
 def _in_order(points: Floats, payloads: list[Array]) -> Indices:
-    """By x, y and z. Equal points go by their payloads, and not by the rank that they came from."""
+    """The order by x, y and z. Ties go by payloads, and not by the rank that they came from."""
     order = np.lexsort(points.T[::-1])
     if len(points) < 2:
         return order
@@ -145,22 +160,23 @@ def _in_order(points: Floats, payloads: list[Array]) -> Indices:
 
 
 def _candidates(
-    around: Neighbourhood, sites: Floats, space: Space, blocks_per_rank: int
+    spread: DistributedSites, blocks_per_rank: int
 ) -> tuple[Neighbours, Indices, Flags]:
     """Each site's neighbours among the points that its block knows.
 
-    Also returns the sites that are left in doubt, and which of the others have degenerate cells.
+    Also returns the sites whose cells are unproven, and which of the others have degenerate cells.
     """
+    sites, space = spread.sites, spread.space
     count = max(blocks_per_rank, min(thread_count(), len(sites) // _WORTH_A_THREAD))
     blocks = list(_halved(sites, np.arange(len(sites)), max(count, len(sites) // _LARGEST_BLOCK)))
     boxes = np.reshape([(sites[b].min(axis=0), sites[b].max(axis=0)) for b in blocks], (-1, 2, 3))
     sizes = np.array(list(map(len, blocks)), np.int64)
     margins = _MARGIN * np.cbrt((boxes[:, 1] - boxes[:, 0]).prod(axis=1) / sizes)
     known = boxes + np.minimum(margins[:, None], space.sides / 2)[:, None] * [[-1], [1]]
-    heard = around.within(known, np.full(len(blocks), 2 * len(sites)))
+    received = spread.within(known, np.full(len(blocks), 2 * len(sites)))
 
     def triangulate(n: int) -> tuple[Neighbours, bool]:
-        others, (low, high) = heard[n], boxes[n]
+        others, (low, high) = received[n], boxes[n]
         if others is None:  # a far denser neighbour: its points will come as they are needed
             others, known[n] = sites[:0], boxes[n]
         others = others[((others < low) | (others > high)).any(axis=1)]
@@ -170,22 +186,20 @@ def _candidates(
 
     with perf.phase("qhull"):
         found = map_tasks(triangulate, range(len(blocks)))
-    whose, offsets, doubtful = [np.zeros(0, np.int64)], [sites[:0]], [np.zeros(0, np.int64)]
+    parts, unproven = [(np.zeros(0, np.int64), sites[:0])], [np.zeros(0, np.int64)]
     is_degenerate = np.zeros(len(sites), bool)
     for rows, box, (near, is_trusted) in zip(blocks, known, found, strict=True):
         cells = cells_of(sites[rows], near, space)
         is_proven = space.is_within(cells.reach, box) & is_trusted
         is_degenerate[rows] = cells.is_degenerate & is_proven
-        near = near.only(cells.is_used | ~is_proven[near.whose])
-        whose.append(rows[near.whose])
-        offsets.append(near.offsets)
-        doubtful.append(rows[~is_proven])
-    near = Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
-    return near, np.concatenate(doubtful), is_degenerate
+        near = near.only(cells.is_used | ~is_proven[near.owners])
+        parts.append((rows[near.owners], near.offsets))
+        unproven.append(rows[~is_proven])
+    return Neighbours.joined(parts, len(sites)), np.concatenate(unproven), is_degenerate
 
 
 def _halved(sites: Floats, rows: Indices, count: int) -> Iterator[Indices]:
-    """Up to ``count`` blocks, whose boxes do not overlap."""
+    """Bisect the sites ``rows`` into up to ``count`` blocks, whose boxes do not overlap."""
     if count > 1 and len(rows) > 1:
         along = sites[rows, np.ptp(sites[rows], axis=0).argmax()]
         middle = np.partition(along, at := len(rows) * (count // 2) // count)[at]
@@ -198,99 +212,89 @@ def _halved(sites: Floats, rows: Indices, count: int) -> Iterator[Indices]:
 
 @perf.phase("complete")
 def _completed(
-    group: Group,
-    around: Neighbourhood,
-    sites: Floats,
-    space: Space,
-    near: Neighbours,
-    doubtful: Indices,
-    is_degenerate: Flags,
+    spread: DistributedSites, near: Neighbours, unproven: Indices, is_degenerate: Flags
 ) -> Neighbours:
-    """``near`` with the true neighbours of the ``doubtful`` sites. Collective.
+    """``near`` with the true neighbours of the ``unproven`` sites. Collective.
 
-    Those whose cells turn out to be degenerate are added to ``is_degenerate``.
+    Sites whose cells turn out to be degenerate are added to ``is_degenerate``.
     """
-    is_settled = np.ones(len(sites), bool)
-    is_settled[doubtful] = False
-    settled, growing = near.only(is_settled[near.whose]), near.of_sites(doubtful)
-    whose, offsets = [settled.whose], [settled.offsets]
-    growing = _with(growing, sites[doubtful], *around.beside(sites[doubtful], space.blur))[0]
-    while group.any(len(doubtful)):
+    sites, space = spread.sites, spread.space
+    parts, growing = [_all_but(near, unproven)], near.of_sites(unproven)
+    rows, points = spread.close_points(sites[unproven], space.blur)
+    growing, _ = _with_points(growing, sites[unproven], rows, points)
+    while spread.group.any(len(unproven)):
         progress.report()
-        perf.count("cells in doubt", len(doubtful))
-        cells = cells_of(sites[doubtful], growing, space, -np.inf)
-        owners, corners, radii = _balls(sites[doubtful], cells.polyhedra)
-        rows, points = around.intruders(corners, radii)
+        perf.count("cells in doubt", len(unproven))
+        cells = cells_of(sites[unproven], growing, space, -np.inf)
+        owners, corners, radii = _circumspheres(sites[unproven], cells.polyhedra)
+        rows, points = spread.nearer_points(corners, radii)
 
-        grown, is_cut = _with(growing, sites[doubtful], owners[rows], points)
-        is_degenerate[doubtful] |= cells.is_degenerate & ~is_cut
-        done = growing.only(cells.is_used & ~is_cut[growing.whose])
-        whose.append(doubtful[done.whose])
-        offsets.append(done.offsets)
-        growing, doubtful = grown.of_sites(np.flatnonzero(is_cut)), doubtful[is_cut]
-    return Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+        grown, is_cut = _with_points(growing, sites[unproven], owners[rows], points)
+        is_degenerate[unproven] |= cells.is_degenerate & ~is_cut
+        done = growing.only(cells.is_used & ~is_cut[growing.owners])
+        parts.append((unproven[done.owners], done.offsets))
+        growing, unproven = grown.of_sites(np.flatnonzero(is_cut)), unproven[is_cut]
+    return Neighbours.joined(parts, len(sites))
 
 
 @perf.phase("ties")
-def _without_ties(
-    group: Group,
-    around: Neighbourhood,
-    sites: Floats,
-    space: Space,
-    near: Neighbours,
-    degenerate: Indices,
-) -> Neighbours:
+def _without_ties(spread: DistributedSites, near: Neighbours, degenerate: Indices) -> Neighbours:
     """``near``, with neighbours for the ``degenerate`` sites that no split changes. Collective."""
+    group, sites, space = spread.group, spread.sites, spread.space
     count, total = group.allreduce(np.array([len(degenerate), len(sites)]))
     if not count:
         return near
     if count > _LIKE_A_LATTICE * total:  # then a cell may look plain only for lack of candidates
         degenerate = np.arange(len(sites))
     perf.count("degenerate cells", len(degenerate))
-    is_plain = np.ones(len(sites), bool)
-    is_plain[degenerate] = False
-    plain = near.only(is_plain[near.whose])
-    whose, offsets = [plain.whose], [plain.offsets]
+    parts = [_all_but(near, degenerate)]
     for start in group.in_step(range(0, len(degenerate), _TIES_AT_ONCE)):
         progress.report()
         batch = degenerate[:0] if start is None else degenerate[start : start + _TIES_AT_ONCE]
         own = near.of_sites(batch)
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             before = cells_of(sites[batch], own, space, -np.inf)
-            owners, corners, radii = _balls(sites[batch], before.polyhedra)
-            rows, points = around.rivals(corners, radii)
-            own = _with(own, sites[batch], owners[rows], points)[0]
+            owners, corners, radii = _circumspheres(sites[batch], before.polyhedra)
+            rows, points = spread.tied_points(corners, radii)
+            own, _ = _with_points(own, sites[batch], owners[rows], points)
             after = cells_of(sites[batch], own, space)
 
             has_moved = np.abs(after.volumes - before.volumes) > _UNMOVED * before.volumes
             has_moved &= rounds_left > 0
-            done = own.only(after.is_used & ~has_moved[own.whose])
-            whose.append(batch[done.whose])
-            offsets.append(done.offsets)
+            done = own.only(after.is_used & ~has_moved[own.owners])
+            parts.append((batch[done.owners], done.offsets))
             own, batch = own.of_sites(np.flatnonzero(has_moved)), batch[has_moved]
             if not group.any(len(batch)):
                 break
-    return Neighbours.of(np.concatenate(whose), np.concatenate(offsets), len(sites))
+    return Neighbours.joined(parts, len(sites))
 
 
-def _balls(sites: Floats, shapes: Polyhedra) -> tuple[Indices, Floats, Floats]:
+def _all_but(near: Neighbours, sites: Indices) -> tuple[Indices, Floats]:
+    """The owners and offsets of ``near``, without those of ``sites``."""
+    is_kept = np.ones(len(near.starts) - 1, bool)
+    is_kept[sites] = False
+    kept = near.only(is_kept[near.owners])
+    return kept.owners, kept.offsets
+
+
+def _circumspheres(sites: Floats, shapes: Polyhedra) -> tuple[Indices, Floats, Floats]:
     """For each corner of the sites' cells: its site, its place, and its distance from the site."""
     owners = np.arange(len(sites)).repeat(np.diff(shapes.first_points))
     return owners, shapes.points, np.linalg.norm(shapes.points - sites[owners], axis=1)
 
 
-def _with(
-    near: Neighbours, sites: Floats, whose: Indices, points: Floats
+def _with_points(
+    near: Neighbours, sites: Floats, owners: Indices, points: Floats
 ) -> tuple[Neighbours, Flags]:
     """``near`` with more ``points``, and which sites have gained any."""
-    old = np.column_stack([near.whose, near.offsets])
-    new = np.column_stack([whose, points - sites[whose]])
-    both = np.vstack([old, _unknown(new[new[:, 1:].any(axis=1)], old)])
+    old = np.column_stack([near.owners, near.offsets])
+    new = np.column_stack([owners, points - sites[owners]])
+    both = np.vstack([old, _new_rows(new[new[:, 1:].any(axis=1)], old)])
     grown = Neighbours.of(both[:, 0].astype(np.int64), both[:, 1:], len(sites))
     return grown, np.diff(grown.starts) > np.diff(near.starts)
 
 
-def _unknown(new: Floats, old: Floats) -> Floats:
+def _new_rows(new: Floats, old: Floats) -> Floats:
     """The distinct rows of ``new`` that are not in ``old``."""
     old = old[np.isin(old[:, 0], new[:, 0])]
     both = np.vstack([old, new])

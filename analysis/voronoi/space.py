@@ -15,11 +15,14 @@ from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import per_axis
 
 _TICKS = 2**36  # along the longest side, on which the cuts between ranks lie
-_ASKEW = 0.318  # of a tick, so that round numbers do not lie between two
+_TICK_OFFSET = 0.318  # of a tick, so that round numbers do not lie between two
 
 
-class Space(NamedTuple):
-    """All coordinates count from ``origin``, so that a far box keeps its digits."""
+class SiteDomain(NamedTuple):
+    """The box of the points. Coordinates count from ``origin``, so a far box keeps its digits.
+
+    Along ``periodic`` axes they are rounded to multiples of ``quanta``.
+    """
 
     origin: Floats
     low: Floats
@@ -28,7 +31,7 @@ class Space(NamedTuple):
     quanta: Floats
 
     @classmethod
-    def of(cls, low: ArrayLike, high: ArrayLike, periodic: bool | Sequence[bool]) -> Space:
+    def of(cls, low: ArrayLike, high: ArrayLike, periodic: bool | Sequence[bool]) -> SiteDomain:
         ends = np.array([low, high], float)
         if ends.shape != (2, 3) or not (np.isfinite(ends).all() and (ends[0] < ends[1]).all()):
             raise InputError(
@@ -46,32 +49,32 @@ class Space(NamedTuple):
 
     @property
     def blur(self) -> float:
-        """From afar, points that are closer than this may seem equally far away."""
+        """The distance below which two points may seem equally far from a third, by rounding."""
         return float(1e-7 * self.sides.max() + 1e-11 * np.abs([self.low, self.high]).max())
 
     def shifts(self) -> Floats:
-        """The ways to the box's images beside it; first none, to itself."""
+        """The offsets to the box's periodic images, beginning with zero for the box itself."""
         turns = itertools.product(*([0, -1, 1] if wraps else [0] for wraps in self.periodic))
         return np.asarray(np.array(list(turns)) * self.sides)
 
     def rounded(self, points: Array) -> Floats:
-        """Along periodic axes to the last bits but two, so that a point's images are exact."""
+        """``points`` without their last two bits on periodic axes, so that images are exact."""
         with np.errstate(over="ignore"):
             return np.where(self.periodic, np.rint(points / self.quanta) * self.quanta, points)
 
-    def folded(self, found: Floats) -> Floats:
-        """With those that lie beyond a periodic face moved into the box."""
+    def folded(self, points: Floats) -> Floats:
+        """``points``, with those that lie beyond a periodic face moved into the box."""
         with np.errstate(invalid="ignore"):
-            beyond = self.periodic & ((found < self.low) | (found >= self.high))
+            beyond = self.periodic & ((points < self.low) | (points >= self.high))
             if beyond.any():
-                found = np.where(beyond, self.low + (found - self.low) % self.sides, found)
-        return np.where(self.periodic & (found == self.high), self.low, found) + 0.0
+                points = np.where(beyond, self.low + (points - self.low) % self.sides, points)
+        return np.where(self.periodic & (points == self.high), self.low, points) + 0.0
 
     def holds(self, points: Floats) -> Flags:
         return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
 
     def is_within(self, reach: Floats, known: Floats) -> Flags:
-        """Whether each box of ``reach`` has no point of the space that ``known`` has not."""
+        """Whether the part of each box of ``reach`` that is in the domain lies within ``known``."""
         is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))
         is_below = (reach[:, 1] <= known[1]) | (~self.periodic & (known[1] >= self.high))
         return np.asarray((is_above & is_below).all(axis=1))
@@ -86,29 +89,30 @@ def _exact_origin(low: Floats, high: Floats) -> Floats:
     return np.where(np.maximum(-low, high) <= 2 * np.abs(nearest), nearest, 0.0)
 
 
-class Split:
+class KdSplit:
     """A k-d tree whose leaves are the ranks, with about equally many of ``points`` in each."""
 
-    def __init__(self, group: Group, space: Space, points: Floats) -> None:
+    def __init__(self, group: Group, space: SiteDomain, points: Floats) -> None:
         self._space, self._unit = space, space.sides.max() / _TICKS
         places = self.ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
         self._tree = Bisection(group, places, np.ones(len(places)))
 
     def owners(self, points: Floats) -> list[tuple[int, Indices]]:
         """For each rank, the rows that are its own. Collective."""
-        return self._tree.touching(*[self.ticks(points)] * 2)
+        ticks = self.ticks(points)
+        return self._tree.touching(ticks, ticks)
 
     def touching(self, lows: Floats, highs: Floats) -> Iterator[tuple[int, Floats, Indices]]:
         """Each rank, a shift, and the rows whose boxes reach that image of its part. Collective."""
         for shift in self._space.shifts():
             low, high = lows - shift, highs - shift
-            near = np.flatnonzero(
-                ((low <= self._space.high) & (high >= self._space.low)).all(axis=1)
-            )
-            ends = self.ticks(low[near]) - 1, self.ticks(high[near]) + 1
-            for rank, rows in self._tree.touching(*ends):
+            reaches = (low <= self._space.high) & (high >= self._space.low)
+            near = np.flatnonzero(reaches.all(axis=1))
+            first, last = self.ticks(low[near]) - 1, self.ticks(high[near]) + 1
+            for rank, rows in self._tree.touching(first, last):
                 yield rank, shift, near[rows]
 
     def ticks(self, points: Floats) -> Indices:
+        """The integer coordinates of ``points``, on which the cuts lie."""
         inside = np.clip(points, self._space.low, self._space.high)
-        return np.asarray((inside - self._space.low) / self._unit + _ASKEW, np.int64)
+        return np.asarray((inside - self._space.low) / self._unit + _TICK_OFFSET, np.int64)

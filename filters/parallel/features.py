@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
+from vtkmodules.vtkCommonDataModel import (
+    vtkDataObject,
+    vtkDataSetAttributes,
+    vtkFieldData,
+    vtkTable,
+)
 
 from parablocks.analysis.features import FeatureTable, features
+from parablocks.analysis.features.table import cell_widths
 from parablocks.analysis.ranges import shown
 from parablocks.base.types import DType
 from parablocks.bridge import datasets, tables
@@ -50,40 +55,43 @@ class BlockFeatures(BlockFilter):
     Grow = Flag("Extend the features by watershed, until they fill all that they can reach.")
     Coordinates = coordinates_choice()
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        dataset, chosen = self.Scalars.read(self, group, inputs[0])
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
+        dataset, selected = self.Scalars.read(self, group, inputs[0])
         samples = samples_of(
-            dataset, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
+            dataset, selected, self.Periodic, self.BlocksPerRank, keeps_integers=True
         )
-        writer, widths, flat = SampleWriter(samples), None, None
-        if chosen.on_cells:
-            corners = samples.placement.grid
-            widths = [np.diff(ticks) if len(ticks) > 1 else np.ones(1) for ticks in corners.ticks]
-            flat = corners.flat.tolist()  # a single layer of cells is not flat
+        writer, corners = SampleWriter(samples), samples.placement.grid
+        widths, flat = cell_widths(corners) if selected.on_cells else (None, None)
         units = InputUnits(self).of_data(group, self.Coordinates)
-        ends = self.LowerThreshold, self.UpperThreshold
+        lower, upper = self.LowerThreshold, self.UpperThreshold
         found = features(
-            *(samples.field, samples.grid, chosen.name, *ends),
+            samples.field,
+            samples.grid,
+            selected.name,
+            lower,
+            upper,
             connectivity=self.Connectivity,
             least_size=self.MinimumSize,
             grow=self.Grow,
             widths=widths,
             flat=flat,
-            system=CoordinateSystem.of(units, samples.placement.grid.bounds),
-            room=lambda core: writer.allocate(_FEATURE, core),
-            table_room=partial(_new_table, outputs[1].GetRowData()),
+            system=CoordinateSystem.of(units, corners.bounds),
+            allocate_labels=lambda core: writer.allocate(_FEATURE, core),
+            allocate_table=partial(_new_table, outputs[1].GetRowData()),
         )
         writer.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
         if not found.count:
-            lower, upper = map(shown, ends)
-            self.warn(group, f"'{chosen.name}' has no feature from {lower} to {upper}.")
+            ends = f"from {shown(lower)} to {shown(upper)}"
+            self.warn(group, f"'{selected.name}' has no feature {ends}.")
 
 
-def _new_table(data: Any, count: int, value_type: DType) -> FeatureTable:
-    """Columns in ``data``, still to be filled."""
+def _new_table(data: vtkFieldData, count: int, value_type: DType) -> FeatureTable:
+    """Add the table's columns to ``data``, and return views of them for the analysis to fill."""
     tables.add_columns(data, {"FeatureId": np.arange(count, dtype=np.int32)})
     for name, like in zip(_COLUMNS, FeatureTable.empty(0, value_type), strict=True):
         data.AddArray(ArraySpec.new(name, like.dtype, *like.shape[1:]).empty(count))

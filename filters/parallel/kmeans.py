@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes, vtkTable
 from vtkmodules.vtkFiltersCore import vtkCellCenters
 
-from parablocks.analysis.kmeans import kmeans
-from parablocks.analysis.kmeans.exact import near_zero
-from parablocks.base.types import Array, Floats
+from parablocks.analysis.kmeans import Clusters, kmeans
+from parablocks.analysis.kmeans.dataset_rows import rows_of
+from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
@@ -22,7 +20,6 @@ from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayNames, catalogue
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real, Reals
 from parablocks.comm import Group, InputError
-from parablocks.datamodel import ownership
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 
@@ -63,108 +60,80 @@ class BlockKMeans(Filter):
         advanced=True,
     )
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
-        given = datasets.populated(group, inputs[0])
-        on_cells, chosen, uses_places = self._variables(group, given)
-        given = [part for part in given if part.GetNumberOfCells() or not on_cells]
-        dataset = from_vtk(group, given, [array.name for array in chosen], keeps_ghosts=True)
-        widths = [array.components for array in chosen] + [3] * uses_places
-        rows, origin = _rows(group, dataset.partitions, on_cells, chosen, uses_places)
-        counted = ownership.owned(dataset, on_cells, [[own] for own in rows], by_values=True)
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
+        leaves = datasets.populated(group, inputs[0])
+        on_cells, selected, uses_positions = self._variables(group, leaves)
+        leaves = [leaf for leaf in leaves if leaf.GetNumberOfCells() or not on_cells]
+        dataset = from_vtk(group, leaves, [array.name for array in selected], keeps_ghosts=True)
+        variables, positions = [(array.name, array.components) for array in selected], None
+        if uses_positions:
+            variables.append(("Coordinates", 3))
+            positions = _cell_centres if on_cells else Partition.positions
+        rows, counted, origin = rows_of(dataset, on_cells, selected, positions)
         found = kmeans(
             group,
-            rows[0] if len(rows) == 1 else np.concatenate([np.zeros((0, sum(widths))), *rows]),
+            rows,
             self.K,
-            origin=origin,
             start=self.InitialCenters or None,
             seed=self.Seed,
             iterations=self.MaxNumIterations,
             tolerance=self.Tolerance,
             standardise=self.Standardize,
-            counted=np.concatenate([np.zeros(0, bool), *counted]),
+            counted=counted,
+            origin=origin,
         )
-        shares = np.split(found.labels, np.cumsum(list(map(len, rows)))[:-1])
-        labels = [[(_CLUSTER, _CLUSTER.holding(share))] for share in shares]
-        with_arrays(inputs[0], outputs[0], on_cells, zip(given, labels, strict=False))
-        columns: dict[str, Array] = {"ClusterId": np.arange(self.K, dtype=np.int32)}
-        columns |= {"Size": found.sizes, "Inertia": found.inertias}
-        names = [array.name for array in chosen] + ["Coordinates"] * uses_places
-        for name, centres in zip(names, np.hsplit(found.centres, np.cumsum(widths)), strict=False):
-            name = f"{name} Center" if name in columns or not name else name
-            columns[name] = centres[:, 0] if centres.shape[1] == 1 else centres
-        tables.add_columns(
-            outputs[1].GetRowData(),
-            {name: c[: 0 if group.rank else None] for name, c in columns.items()},
-        )
+
+        ends = np.cumsum([partition.count(on_cells) for partition in dataset.partitions])
+        labels = [[(_CLUSTER, _CLUSTER.holding(own))] for own in np.split(found.labels, ends[:-1])]
+        with_arrays(inputs[0], outputs[0], on_cells, zip(leaves, labels, strict=False))
+        tables.add_columns(outputs[1].GetRowData(), _centre_table(found, variables, group.rank))
         for output in outputs:
             tables.add_columns(output.GetFieldData(), {"Iterations": np.array([found.iterations])})
 
     def _variables(
-        self, group: Group, parts: Sequence[Any]
+        self, group: Group, leaves: Sequence[vtkDataSet]
     ) -> tuple[bool, list[SelectedArray], bool]:
         """Whether cells are clustered, by which arrays, and whether by position."""
         self.automatic_array = None
-        here = {
-            entry for part in parts for entry in catalogue(part, "Scalars") if entry[0].components
-        }
-        entries = sorted(group.allreduce(here, operator.or_))
-        names, places = list(dict.fromkeys(self.Variables)), (False, True)
-        entries = [entry for entry in entries if self.Association in (None, entry[0].on_cells)]
+        here = {entry for leaf in leaves for entry in catalogue(leaf, "Scalars")}
+        entries = [
+            (array, is_active)
+            for array, is_active in sorted(group.allreduce(here, operator.or_))
+            if array.components and self.Association in (None, array.on_cells)
+        ]
+        names = list(dict.fromkeys(self.Variables))
         if not (names or self.UseCoordinates) and (active := [a for a, is_on in entries if is_on]):
             self.automatic_array = active[0]
             return active[0].on_cells, active[:1], False
-        for on_cells in places if self.Association is None else (self.Association,):
+        for on_cells in (False, True) if self.Association is None else (self.Association,):
             present = {array.name: array for array, _ in entries if array.on_cells == on_cells}
             if all(name in present for name in names):
                 return on_cells, [present[name] for name in names], self.UseCoordinates or not names
-        offer = dict.fromkeys(f"'{a.name}'{' (cells)' * a.on_cells}" for a, _ in entries)
+        offer = (f"'{a.name}' (cells)" if a.on_cells else f"'{a.name}'" for a, _ in entries)
         raise InputError(
             f"The arrays {', '.join(map(repr, names))} must all be on the points or all on the "
-            f"cells, and hold numbers. Arrays here: {', '.join(offer) or 'none'}."
+            f"cells, and hold numbers. Arrays here: {', '.join(dict.fromkeys(offer)) or 'none'}."
         )
 
 
-def _rows(
-    group: Group,
-    parts: Sequence[Partition],
-    on_cells: bool,
-    chosen: Sequence[SelectedArray],
-    uses_places: bool,
-) -> tuple[list[Array], Floats]:
-    """Each part's rows, with NaN where blanked, and the origin that they count from. Collective."""
-    visible = [~ownership.missing(part, on_cells) for part in parts]
-    variables, origins = [], []
-    for array in chosen:
-        given = [_values(part, array) for part in parts]
-        moved, origin = near_zero(group, given, visible, array.components)
-        variables.append(moved)
-        origins.append(origin)
-    if uses_places:
-        variables.append([_centres(p) if on_cells else p.positions() for p in parts])
-        origins.append(np.zeros(3))
-
-    found = []
-    for is_visible, *columns in zip(visible, *variables, strict=True):
-        rows = columns[0]
-        if len(columns) > 1:
-            rows = np.hstack([column.astype(float, copy=False) for column in columns])
-        found.append(rows if is_visible.all() else np.where(is_visible[:, None], rows, np.nan))
-    return found, np.concatenate(origins)
+def _centre_table(found: Clusters, variables: list[tuple[str, int]], rank: int) -> dict[str, Array]:
+    """A row for each cluster, on rank 0. ``variables`` are names and numbers of components."""
+    columns: dict[str, Array] = {"ClusterId": np.arange(len(found.sizes), dtype=np.int32)}
+    columns |= {"Size": found.sizes, "Inertia": found.inertias}
+    first = 0
+    for name, width in variables:
+        name = f"{name} Center" if name in columns or not name else name
+        columns[name] = found.centres[:, first if width == 1 else slice(first, first + width)]
+        first += width
+    return {name: column[:0] if rank else column for name, column in columns.items()}
 
 
-def _values(part: Partition, chosen: SelectedArray) -> Array:
-    values = part.required(chosen).values
-    if math.prod(values.shape[1:]) != chosen.components:
-        raise InputError(f"'{chosen.name}' has different numbers of components in two parts.")
-    if values.dtype.kind == "U":
-        raise InputError(f"'{chosen.name}' holds numbers in one part and text in another.")
-    return values.reshape(-1, chosen.components)
-
-
-def _centres(part: Partition) -> Array:
-    centres = arrays.ArraySpec.new("", float, 3).empty(part.cells.count)
-    vtkCellCenters.ComputeCellCenters(leaf_of(part), centres)
+def _cell_centres(partition: Partition) -> Array:
+    centres = ArraySpec.new("", float, 3).empty(partition.cells.count)
+    vtkCellCenters.ComputeCellCenters(leaf_of(partition), centres)
     return arrays.to_numpy(centres)

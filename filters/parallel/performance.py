@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkTable
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
 
 from parablocks import perf
 from parablocks.analysis.performance import by_rank, save_profile
@@ -21,8 +22,14 @@ from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Text, T
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
-from parablocks.perf import Profile, Timing
+from parablocks.perf import Profile
 from parablocks.perf.timers import Scope
+
+
+class _RankRow(NamedTuple):
+    profile: Profile
+    cells: int
+    bounds: Sequence[float]
 
 
 class BlockPerformance(Filter):
@@ -70,29 +77,33 @@ class BlockPerformance(Filter):
         """The files that a run writes by itself."""
         return [Path(self.ProfileFile)] if self.ProfileFile else []
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
         profile = now = perf.snapshot(self.Scope)
         if self.Span and self.Scope in self._before:
             profile = now - self._before[self.Scope]
         self._before = {self.Scope: now}
         own = self._seconds(profile)
-        largest = sorted(group.allreduce(Counter(own)).items(), key=lambda e: (-e[1], e[0]))
-        names = [name for name, _ in largest]
+        totals = group.allreduce(Counter(own))
+        names = sorted(totals, key=lambda name: (-totals[name], name))
         if unknown := [name for name in self.Timers if name not in names]:
             self.warn(group, f"No timer '{unknown[0]}' has run. There are: {', '.join(names)}.")
 
         values = {"BusyTime": profile.busy, "TotalTime": profile.seconds}
         shown = self.Timers or names[: self.NumberOfTimers]
         values |= {_column(name): own.get(name, 0) for name in shown}
-        datasets.map_leaves(inputs[0], outputs[0], lambda part: _painted(part, group.rank, values))
+        datasets.map_leaves(
+            inputs[0], outputs[0], lambda part: _with_constants(part, group.rank, values)
+        )
 
         parts = datasets.leaves(inputs[0])
         cells, bounds = sum(part.GetNumberOfCells() for part in parts), datasets.bounds_of(parts)
-        rows = group.gather((profile, cells, bounds or (np.nan,) * 6))
-        self._profiles = [profile for profile, _, _ in rows]
+        rows = group.gather(_RankRow(profile, cells, bounds or (np.nan,) * 6))
+        self._profiles = [row.profile for row in rows]
         counters = sorted(group.allreduce(profile.counters, operator.or_))
         tables.add_columns(outputs[1].GetRowData(), self._columns(rows, names, counters))
         if self.ProfileFile:
@@ -100,18 +111,17 @@ class BlockPerformance(Filter):
                 save_profile(group, self.ProfileFile, profile, bounds)
 
     def _seconds(self, profile: Profile) -> dict[str, float]:
-        timings: dict[str, Timing] = profile.by_name()
-        return {name: getattr(timing, self.Measure) for name, timing in timings.items()}
+        return {name: getattr(timing, self.Measure) for name, timing in profile.by_name().items()}
 
     def _columns(
-        self, rows: list[tuple[Profile, int, Any]], names: list[str], counters: list[str]
+        self, rows: list[_RankRow], names: list[str], counters: list[str]
     ) -> dict[str, Array]:
-        profiles = [profile for profile, _, _ in rows]
+        profiles = [row.profile for row in rows]
         seconds = list(map(self._seconds, profiles))
         columns: dict[str, Array] = {
             "Rank": np.arange(len(rows), dtype=np.int32),
-            "Cells": np.array([cells for _, cells, _ in rows], np.int64),
-            "Bounds": np.array([bounds for _, _, bounds in rows], float).reshape(-1, 6),
+            "Cells": np.array([row.cells for row in rows], np.int64),
+            "Bounds": np.array([row.bounds for row in rows], float).reshape(-1, 6),
             "BusyTime": np.array([profile.busy for profile in profiles], float),
             "TotalTime": np.array([profile.seconds for profile in profiles], float),
         }
@@ -127,7 +137,8 @@ def _column(name: str, unit: str = "s") -> str:
     return arrays.legible(f"{name} ({unit})")
 
 
-def _painted(dataset: Any, rank: int, values: dict[str, float]) -> Any:
+def _with_constants(dataset: vtkDataSet, rank: int, values: dict[str, float]) -> vtkDataSet:
+    """A shallow copy of ``dataset``, with a constant cell array for the rank and each value."""
     copy = dataset.NewInstance()
     copy.ShallowCopy(dataset)
     specs = {ArraySpec.new(name, np.float32): value for name, value in values.items()}

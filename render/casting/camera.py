@@ -20,9 +20,12 @@ _MARGIN = 1.04
 
 @dataclass(frozen=True)
 class Camera:
-    """As VTK's. ``view_angle`` is the picture's height in degrees.
+    """A camera, as VTK's.
 
-    With a ``parallel_scale`` the projection is parallel, and that is half the height.
+    Attributes:
+        position, focal_point, view_up: Each is x, y and z.
+        view_angle: The picture's height in degrees.
+        parallel_scale: If it is given, the projection is parallel, and this is half the height.
     """
 
     position: Sequence[float]
@@ -53,9 +56,12 @@ class Camera:
         aspect: float = 1,
         from_all_sides: bool = False,
     ) -> Camera:
-        """Along ``direction``, from as near as shows all of ``grid``; if asked, in an orbit too.
+        """The nearest camera that shows all of ``grid``, looking along ``direction``.
 
-        ``aspect`` is the picture's width over its height.
+        Args:
+            view_up, view_angle, parallel: As the attributes, with a parallel scale to fit.
+            aspect: The picture's width over its height.
+            from_all_sides: Whether the grid must also fit when the camera is ``turned``.
         """
         corners = grid.at(_CORNERS)
         centre = corners.mean(axis=0)
@@ -80,7 +86,7 @@ class Camera:
         return np.array([right, np.cross(right, ahead), ahead])
 
     def turned(self, degrees: float) -> Camera:
-        """Moved round the line along ``view_up`` through the focal point."""
+        """The camera moved by ``degrees`` round the ``view_up`` axis through the focal point."""
         up, angle = self._up(), math.radians(degrees)
         arm = np.subtract(self.position, self.focal_point, dtype=float)
         height = up * (up @ arm)

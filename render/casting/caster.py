@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +18,12 @@ from parablocks.comm.schedule import Radices
 from parablocks.datamodel.grid import Grid
 from parablocks.io.streaming import Demand, Feed, Plan, cache_blocks, make_plan
 from parablocks.io.streaming.planner import smallest_budget, too_small
-from parablocks.render.casting import marching, rays, survey, voxels
+from parablocks.render.casting import auto_transfer, marching, rays, voxels
 from parablocks.render.casting.camera import Camera
 from parablocks.render.casting.presets import DEFAULT_PRESET, Preset, preset
-from parablocks.render.casting.rays import SIDE, View
-from parablocks.render.casting.transfer import Table, Transfer
-from parablocks.render.casting.voxels import Voxels
+from parablocks.render.casting.rays import SIDE, RayGrid
+from parablocks.render.casting.transfer import LookupTable, Transfer
+from parablocks.render.casting.voxels import Voxels, voxels_of
 from parablocks.render.compositor import composite_in
 from parablocks.worklets.lanes import PACK
 from parablocks.worklets.threads import for_each
@@ -55,13 +54,14 @@ class Lighting:
 
 
 class RayCaster:
-    """Takes pictures of the one array of ``feed``, whose samples lie on ``grid``. Collective.
+    """Takes pictures of a volume, in which NaN and infinities are transparent. Collective.
 
-    No rank takes more than ``memory`` bytes, of which the caller has ``spent`` some; by default,
-    than half of its share of what is free.
-    A vector is shown by its ``component``, or else by its magnitude. Samples are ``step`` apart, by
-    default half the shortest side of a mean cell, or less in a small grid.
-    NaN and infinities are transparent.
+    Args:
+        group, feed, grid: The ranks, a feed of one array, and where its samples lie.
+        memory: The most bytes that a rank takes; by default half of its share of what is free.
+        spent: How many of those the caller has taken.
+        component: Which one of a vector is shown; by default its magnitude.
+        step: Between samples; by default half a mean cell's shortest side, or less in a small grid.
     """
 
     def __init__(
@@ -89,7 +89,8 @@ class RayCaster:
                 f"{3 * length / _MOST_STEPS:g} in this volume."
             )
         self._spent, self._length = spent, length
-        self._kept: tuple[object, list[Voxels]] = None, []
+        self._kept_key: object = None
+        self._kept: list[Voxels] = []
 
     def transfer(
         self,
@@ -98,10 +99,19 @@ class RayCaster:
         opacities: Floats | None = None,
         unit_distance: float | None = None,
     ) -> Transfer:
-        """A preset over ``value_range``. What is not given is made to suit a survey of the data."""
+        """Make a transfer function. What is not given is chosen from a sample of the values.
+
+        Args:
+            colors, value_range: A ``preset``, and the values at its two ends.
+            opacities, unit_distance: As for ``Transfer``.
+        """
         colors = colors or preset(DEFAULT_PRESET)
-        found = cache(lambda: survey.survey(self._group, self._feed, self._room, self._component))
-        low, high = value_range or survey.telling_range(found())
+        found = cache(
+            lambda: auto_transfer.sample_values(
+                self._group, self._feed, self._block_budget, self._component
+            )
+        )
+        low, high = value_range or auto_transfer.default_range(found())
 
         def stretched(rows: Floats) -> Floats:
             return np.column_stack([np.linspace(low, high, len(rows)), rows[:, 1:]])
@@ -110,27 +120,27 @@ class RayCaster:
             opacities = stretched(colors.opacities)
         elif opacities is None:
             crossing = self._length / math.sqrt(3) / self.cell_diagonal
-            opacities = survey.telling_opacities(found(), low, high, crossing)
+            opacities = auto_transfer.default_opacities(found(), low, high, crossing)
         return Transfer(stretched(colors.colors), opacities, unit_distance)
 
     def surveyed_share(self) -> float:
         """How much of the volume ``transfer`` reads. Not collective."""
-        return math.prod(survey.planes_of(self._feed).shape) / math.prod(self._feed.shape)
+        return math.prod(auto_transfer.sampled_planes(self._feed).shape) / math.prod(
+            self._feed.shape
+        )
 
     def plans(self, cameras: Sequence[Camera], size: Size, ranks: int) -> list[Plan]:
         """How these pictures would be read, if the budget will do for all. Not collective."""
         source, demands = self._feed.source, [self._demand(camera, size) for camera in cameras]
-        distinct = {
-            *demands,
-            replace(survey.DEMAND, fixed_bytes=survey.DEMAND.fixed_bytes + self._spent),
-        }
+        sampling = auto_transfer.DEMAND
+        distinct = {*demands, replace(sampling, fixed_bytes=sampling.fixed_bytes + self._spent)}
         if (least := max(smallest_budget(source, each, ranks) for each in distinct)) > self.memory:
             raise too_small(self.memory, least)
         plans = {each: self._plan(each, ranks) for each in set(demands)}
         return [plans[each] for each in demands]
 
     @property
-    def _room(self) -> int:
+    def _block_budget(self) -> int:
         return min(self.memory - self._spent, _MOST_FOR_BLOCKS)
 
     def _plan(self, demand: Demand, ranks: int) -> Plan:
@@ -162,9 +172,16 @@ class RayCaster:
         background: Sequence[float] = (0, 0, 0),
         k: Radices = None,
     ) -> NDArray[np.uint8] | None:
-        """The picture on rank 0, top row first; ``None`` on the others.
+        """Cast the rays of ``camera`` through the volume, coloured by ``transfer``.
 
-        It is (height, width, 4): the colours over ``background``, and the volume's own opacity.
+        Args:
+            size: The picture's width and height.
+            lighting, background: The light, or ``None`` for no shading; and red, green and blue.
+            k: The radices of the compositing.
+
+        Returns:
+            On rank 0, (height, width, 4) with the top row first: the colours over the background,
+            and the volume's own opacity. ``None`` on the others.
         """
         if np.shape(background) != (3,) or not all(0 <= level <= 1 for level in background):
             raise InputError(f"The background is {background} and must be 3 numbers from 0 to 1.")
@@ -172,8 +189,9 @@ class RayCaster:
         view = rays.view_of(camera, self._grid, size, self.step)
         table = transfer.table(self.step, self.cell_diagonal)
         metric = self.step * np.linalg.inv(self._grid.basis * rays.units(self._grid)).T
-        shares = map(float, vars(lighting or Lighting()).values())
-        look = marching.Look(table.entries, lighting is not None, *shares, metric.copy())  # type: ignore[call-arg]
+        ambient, diffuse, specular = map(float, vars(lighting or Lighting()).values())
+        is_shaded, metric = lighting is not None, metric.copy()
+        shading = marching.Shading(table.entries, is_shaded, ambient, diffuse, specular, metric)
         travel = 2 - plan.axis, plan.directions[plan.axis]
 
         picture = np.zeros((-(-size[1] // SIDE), view.columns, 4, PACK), np.float32)
@@ -181,29 +199,27 @@ class RayCaster:
         for block in self._blocks(plan, table):
             with perf.phase("cast"):
                 packets = picture.size // (4 * PACK)
-                for_each(marching.cast, packets, view, block, look, travel, picture, grain=64)
+                for_each(marching.cast, packets, view, block, shading, travel, picture, grain=64)
             del block
-        return _joined(
-            self._group, picture, _front_to_back(plan, view, self._grid), size, background, k
-        )
+        order = _front_to_back(plan, view, self._grid)
+        return _composited(self._group, picture, order, size, background, k)
 
-    def _blocks(self, plan: Plan, table: Table) -> Iterator[Voxels]:
-        """If there is only one, it is kept for the next picture, and so is the split it has."""
-        key = plan.split, plan.steps, table.low, table.scale, table.shown_before.tobytes()
-        key += tuple(plan.directions[axis] for axis in range(3) if plan.split[axis] > 1)  # type: ignore[assignment]
-        if key == self._kept[0]:
-            yield from self._kept[1]
+    def _blocks(self, plan: Plan, table: LookupTable) -> Iterator[Voxels]:
+        """This rank's blocks in turn. A single one is kept for the next picture of this plan."""
+        directions = [plan.directions[axis] for axis in range(3) if plan.split[axis] > 1]
+        shown = table.low, table.scale, table.shown_before.tobytes()
+        if (key := (plan.split, plan.steps, directions, shown)) == self._kept_key:
+            yield from self._kept
             return
-        self._kept, kept = (None, []), []
-        whole = Box.of(n - 1 for n in self._grid.shape)
+        self._kept_key, self._kept = None, []
+        grid, whole, kept = self._grid, Box.of(n - 1 for n in self._grid.shape), []
         for block in cache_blocks(self._group, self._feed, plan):
             if (cells := block.core & whole).size:
                 [values] = block.arrays.values()
-                kept.append(
-                    voxels.voxels_of(values, block.box, cells, self._grid, self._component, table)
-                )
+                kept.append(voxels_of(values, block.box, cells, grid, self._component, table))
                 yield kept[0] if plan.steps == 1 else kept.pop()
-        self._kept = key if plan.steps == 1 else None, kept
+        if plan.steps == 1:
+            self._kept_key, self._kept = key, kept
 
 
 def _require_volume(feed: Feed, grid: Grid, component: int | None) -> None:
@@ -224,17 +240,17 @@ def _require_volume(feed: Feed, grid: Grid, component: int | None) -> None:
         )
 
 
-def _front_to_back(plan: Plan, view: View, grid: Grid) -> list[int]:
-    """Each rank has a column of jobs. Along any ray, the columns get further from the camera's."""
+def _front_to_back(plan: Plan, view: RayGrid, grid: Grid) -> list[int]:
+    """The ranks in blending order. Each has a column of blocks, and nearer columns come first."""
     eye = (view.origin[0] + view.nearest * view.heading[0]) * rays.units(grid)
     cell = [np.searchsorted(t - t[0], at) - 1 for t, at in zip(grid.ticks, eye, strict=True)][::-1]
 
     def distance(rank: int) -> int:
-        if (seat := plan.seat(rank)) is None:
+        if (place := plan.seat(rank)) is None:
             return 0
         if not view.spread:
-            return sum(seat)
-        core = plan.job(seat).core
+            return sum(place)
+        core = plan.job(place).core
         gaps = (
             max(a - at, at - b + 1, 0) for a, b, at in zip(core.start, core.stop, cell, strict=True)
         )
@@ -243,25 +259,25 @@ def _front_to_back(plan: Plan, view: View, grid: Grid) -> list[int]:
     return sorted(range(plan.ranks), key=distance)
 
 
-def _joined(
+def _composited(
     group: Group,
-    picture: Any,
+    picture: NDArray[np.float32],
     order: list[int],
     size: Size,
     background: Sequence[float],
     k: Radices,
 ) -> NDArray[np.uint8] | None:
-    """Band by band, so that compositing takes little memory."""
+    """Blend the ranks' pictures over ``background``, band by band so as to take little memory."""
     (width, height), rows = size, max(_BAND_PIXELS // (SIDE * size[0]), 1)
     image = None if group.rank else np.empty((height, width, 4), np.uint8)
     for row in range(0, len(picture), rows):
         packets = picture[row : row + rows].reshape(-1, picture.shape[1], 4, SIDE, SIDE)
         band = packets.transpose(0, 3, 1, 4, 2).reshape(len(packets) * SIDE, -1, 4).copy()
         band[..., 3] = 1 - band[..., 3]
-        if group.size > 1:
-            band = composite_in(group, band, None, order, k)
-        if image is not None:
-            band[..., :3] += (1 - band[..., 3:]) * np.array(background, np.float32)
+        blended = composite_in(group, band, None, order, k) if group.size > 1 else band
+        if image is not None and blended is not None:
+            blended[..., :3] += (1 - blended[..., 3:]) * np.array(background, np.float32)
             part = image[row * SIDE : (row + rows) * SIDE]
-            part[...] = np.minimum(band[: len(part), :width] * 255 + 0.5, 255)
+            part[...] = np.minimum(blended[: len(part), :width] * 255 + 0.5, 255)
+        del band, blended
     return image

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +20,12 @@ _DESCRIPTION = 270  # the number of Exif's ImageDescription
 def save_picture(
     group: Group, path: FilePath, image: NDArray[np.uint8] | None, description: str = ""
 ) -> None:
-    """Write the colours of rank 0's ``image``. An older file stays until then. Collective.
+    """Write the colours of rank 0's image. An older file stays until that succeeds. Collective.
 
-    A ``description`` goes into the file's Exif data.
+    Args:
+        group, path: The ranks, and a file that ends in .png, .jpg or .jpeg.
+        image: As ``RayCaster.render`` returns it.
+        description: Text for the file's Exif data.
     """
     from PIL import Image
 
@@ -31,15 +33,15 @@ def save_picture(
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}.")
     exif = Image.Exif()
     exif[_DESCRIPTION] = description
-    settings: dict[str, Any] = {"quality": 92, "exif": exif.tobytes() if description else b""}
+    tags = exif.tobytes() if description else b""
     with replacing(group) as pending:
         if image is not None:
             with pending.open(path) as file:
-                Image.fromarray(image).convert("RGB").save(file, kind, **settings)
+                Image.fromarray(image).convert("RGB").save(file, kind, quality=92, exif=tags)
 
 
 def description_of(path: Path) -> str:
-    """What ``save_picture`` was given. It is empty for a file that is no picture."""
+    """The description that ``save_picture`` was given; empty for a file that is no picture."""
     from PIL import Image
 
     try:

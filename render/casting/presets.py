@@ -5,16 +5,19 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parablocks.base.files import FileError, beginning
 from parablocks.base.types import Floats
 from parablocks.comm import InputError
-from parablocks.render.views import installed_presets
+
+Description = dict[str, Any]  # a colour map, as in ParaView's JSON files
 
 DEFAULT_PRESET = "Cool to Warm"
 
@@ -51,9 +54,9 @@ class Preset(NamedTuple):
 
 
 def preset(name: str) -> Preset:
-    """The map of that name, whatever its case and punctuation; or the first in a ``.json`` file.
+    """The colour map of that ``name``, in any case and punctuation; or the first in a .json file.
 
-    Where ParaView's Python is at hand, that has all of its continuous maps.
+    Where ParaView's Python is at hand, all of its continuous maps are known.
     """
     if name.lower().endswith(".json"):
         return _from_file(Path(name))
@@ -73,20 +76,30 @@ def _plain(name: str) -> str:
     return re.sub(r"matplotlib|[^a-z0-9]", "", name.lower())
 
 
-def _described() -> Iterator[tuple[str, Any]]:
+def _described() -> Iterator[tuple[str, Callable[[], Description]]]:
     """Each name, with a function that describes its map in the terms of ParaView's files."""
     for name, (space, text) in _OWN.items():
         pairs = map(str.split, text.split(","))
         rows = [[float(at), *np.divide(list(bytes.fromhex(code)), 255)] for at, code in pairs]
         yield name, {"ColorSpace": space, "RGBPoints": rows}.copy
     for name, theirs in _MATPLOTLIBS.items():
-        yield name, lambda theirs=theirs: _from_matplotlib(theirs)
+        yield name, partial(_from_matplotlib, theirs)
     for description in installed_presets():
         if "RGBPoints" in description:
             yield description["Name"], description.copy
 
 
-def _from_matplotlib(name: str) -> dict[str, Any]:
+def installed_presets() -> list[Description]:
+    """ParaView's colour maps; none if its Python is not at hand."""
+    try:
+        from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
+    except ImportError:
+        return []
+    presets = vtkSMTransferFunctionPresets.GetInstance()
+    return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]
+
+
+def _from_matplotlib(name: str) -> Description:
     try:
         from matplotlib import colormaps
     except ImportError:
@@ -106,8 +119,8 @@ def _from_file(path: Path) -> Preset:
         ) from None
 
 
-def _sampled(description: dict[str, Any]) -> Preset:
-    """VTK knows the colour spaces, and what a point's midpoint and sharpness mean."""
+def _sampled(description: Description) -> Preset:
+    """Sample a colour map with VTK, which knows colour spaces, midpoints and sharpness."""
     from vtkmodules.vtkCommonDataModel import vtkPiecewiseFunction
     from vtkmodules.vtkRenderingCore import vtkColorTransferFunction
 
@@ -129,7 +142,7 @@ def _sampled(description: dict[str, Any]) -> Preset:
     return Preset(table, np.column_stack([places, np.clip(shares, 0, 1)]))
 
 
-def _rows(numbers: Any) -> Floats:
+def _rows(numbers: ArrayLike) -> Floats:
     rows = np.array(numbers, float).reshape(-1, 4)
     if not (len(rows) and np.isfinite(rows).all() and rows[:, 1:].min() >= 0):
         raise ValueError

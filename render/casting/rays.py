@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parablocks.base.types import Floats
 from parablocks.comm.box import Index
@@ -23,12 +24,12 @@ from parablocks.worklets.singles import Singles, load
 
 SIDE = 4  # of a packet
 
-Triple = tuple[Any, ...]  # x, y and z
-
+Triple = tuple[Singles, ...]  # x, y and z of each ray
+Xyz = tuple[float, ...]
 _TINY = 1e-20  # in place of 0, so that it can be divided by
 
 
-class View(NamedTuple):
+class RayGrid(NamedTuple):
     """Pixel (u, v), counted from the centre, has the ray ``origin + t * heading``.
 
     Each of the two is ``rows[0] + u * rows[1] + v * rows[2]``. ``t`` is the distance ahead of the
@@ -36,16 +37,16 @@ class View(NamedTuple):
     that of (1, u * spread, v * spread).
     """
 
-    origin: Any
-    heading: Any
+    origin: Floats
+    heading: Floats
     nearest: float
     spread: float
-    extent: Triple
-    lanes: Any  # their u and their v in the first packet
+    extent: Xyz
+    lanes: NDArray[np.float32]  # their u and their v in the first packet
     columns: int  # of packets
 
 
-def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> View:
+def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> RayGrid:
     (width, height), (right, up, ahead) = size, camera.axes()
     first, centre = grid.at(np.array([[0.0] * 3, [0.5] * 3]))
     distance = float((centre - camera.position) @ ahead)
@@ -65,16 +66,18 @@ def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> V
     v, u = np.indices((SIDE, SIDE))
     lanes = np.array([u - (width - 1) / 2, (height - 1) / 2 - v], np.float32)
     extent = tuple(float(t[-1] - t[0]) for t in grid.ticks) / units(grid)
-    return View(origin, heading, -distance / step, spread, tuple(extent), lanes, -(-width // SIDE))
+    return RayGrid(
+        origin, heading, -distance / step, spread, tuple(extent), lanes, -(-width // SIDE)
+    )
 
 
 def units(grid: Grid) -> Floats:
-    """The mean distance between ticks, which these coordinates count in to suit float32."""
+    """The mean distance between ticks along each axis. It is the rays' unit, to suit float32."""
     return np.array([(t[-1] - t[0]) / (len(t) - 1) for t in grid.ticks])
 
 
-def dependencies(view: View) -> Index:
-    """Along z, y and x, the way that the rays go. Where they go both ways, that of most."""
+def dependencies(view: RayGrid) -> Index:
+    """The sign of the rays' direction along z, y and x. Where they go both ways, that of most."""
     u, v = np.abs(view.lanes[:, 0, 0])
     corners = np.array([(1, i, j) for i, j in itertools.product((-u, u), (-v, v))]) @ view.heading
     signs = np.where(view.heading[0] < 0, -1, 1) * corners.any(axis=0)
@@ -92,29 +95,29 @@ def _never_zero(values: Singles) -> Singles:
 
 
 @inline
-def _between(start: Singles, pace: Singles, low: float, high: float) -> tuple[Singles, Singles]:
-    one, other = (low - start) / pace, (high - start) / pace
+def _between(start: Singles, step: Singles, low: float, high: float) -> tuple[Singles, Singles]:
+    one, other = (low - start) / step, (high - start) / step
     return min(one, other), max(one, other)
 
 
 @inline
-def crossing(start: Triple, pace: Triple, low: Triple, high: Triple) -> tuple[Singles, Singles]:
-    """After how many paces the rays enter a box, and after how many they leave it."""
-    x0, x1 = _between(start[0], pace[0], low[0], high[0])
-    y0, y1 = _between(start[1], pace[1], low[1], high[1])
-    z0, z1 = _between(start[2], pace[2], low[2], high[2])
+def crossing(start: Triple, step: Triple, low: Xyz, high: Xyz) -> tuple[Singles, Singles]:
+    """After how many steps the rays enter a box, and after how many they leave it."""
+    x0, x1 = _between(start[0], step[0], low[0], high[0])
+    y0, y1 = _between(start[1], step[1], low[1], high[1])
+    z0, z1 = _between(start[2], step[2], low[2], high[2])
     return max(max(x0, y0), z0), min(min(x1, y1), z1)
 
 
 @inline
-def along(start: Triple, pace: Triple, count: Singles) -> Triple:
-    x, y = multiply_add(count, pace[0], start[0]), multiply_add(count, pace[1], start[1])
-    return x, y, multiply_add(count, pace[2], start[2])
+def along(start: Triple, step: Triple, count: Singles) -> Triple:
+    x, y = multiply_add(count, step[0], start[0]), multiply_add(count, step[1], start[1])
+    return x, y, multiply_add(count, step[2], start[2])
 
 
 @inline
-def rays_of(view: View, packet: int) -> tuple[Triple, Triple, Singles]:
-    """The first sample, the way from one to the next, and the number that all stay below."""
+def rays_of(view: RayGrid, packet: int) -> tuple[Triple, Triple, Singles]:
+    """A packet's first samples, the step from one to the next, and the rays' lengths in steps."""
     u = load(raw(view.lanes), 0) + SIDE * (packet % view.columns)
     v = load(raw(view.lanes), SIDE * SIDE) - SIDE * (packet // view.columns)
     rows, turns = view.origin, view.heading
@@ -125,5 +128,5 @@ def rays_of(view: View, packet: int) -> tuple[Triple, Triple, Singles]:
     enters, leaves = crossing(origin, heading, (0.0, 0.0, 0.0), view.extent)
     enters = max(enters, view.nearest)
     length = np.sqrt(1 + (u * u + v * v) * view.spread**2)
-    pace = heading[0] / length, heading[1] / length, heading[2] / length
-    return along(origin, heading, enters + 0.5 / length), pace, (leaves - enters) * length - 0.5
+    step = heading[0] / length, heading[1] / length, heading[2] / length
+    return along(origin, heading, enters + 0.5 / length), step, (leaves - enters) * length - 0.5

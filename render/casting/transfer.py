@@ -5,39 +5,42 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parablocks.base.types import Floats
+from parablocks.base.types import Floats, Indices
 from parablocks.comm import InputError
 
 ENTRIES = 4096
 
 
-class Table(NamedTuple):
-    """A value has the entry ``(value - low) * scale``, or the nearest that there is.
+class LookupTable(NamedTuple):
+    """A transfer function sampled for the kernel. A value's entry is ``(value - low) * scale``.
 
-    ``entries`` is as ``marching.Look`` has it. ``shown_before`` counts those with any opacity.
+    An entry is the opacity of one step, and the colour as one whole number. ``shown_before`` counts
+    the entries before each that have any opacity.
     """
 
-    entries: Any
-    shown_before: Any
+    entries: NDArray[np.float32]
+    shown_before: Indices
     low: float
     scale: float
 
     @property
-    def suits_singles(self) -> bool:
+    def fits_float32(self) -> bool:
         """Whether float32 can work out an entry without overflowing or losing one."""
         return 1e-30 < self.scale < 1e30 and abs(self.low) * self.scale < 2**20
 
 
 @dataclass(frozen=True)
 class Transfer:
-    """``colors`` has rows of value, red, green and blue, and ``opacities`` of value and opacity.
+    """A transfer function. It is linear between its rows, and constant beyond them.
 
-    Both go in straight lines between their rows, and stay level beyond them. An opacity is that of
-    a layer as thick as ``unit_distance``, which by default is the diagonal of a mean cell.
+    Attributes:
+        colors, opacities: Rows of value, red, green and blue; and of value and opacity.
+        unit_distance: The thickness that has such an opacity; by default a mean cell's diagonal.
     """
 
     colors: Sequence[Sequence[float]] | Floats
@@ -58,8 +61,8 @@ class Transfer:
         if self.unit_distance is not None and not 0 < self.unit_distance < math.inf:
             raise InputError(f"The unit distance is {self.unit_distance} and must be above 0.")
 
-    def table(self, step: float, cell_diagonal: float) -> Table:
-        """For samples that are ``step`` apart."""
+    def table(self, step: float, cell_diagonal: float) -> LookupTable:
+        """The lookup table for samples that are ``step`` apart."""
         colors, opacities = np.array(self.colors, float), np.array(self.opacities, float)
         low, high = _where_it_varies(colors, opacities)
         values, pitch = np.linspace(low, high, ENTRIES, retstep=True)
@@ -69,12 +72,12 @@ class Transfer:
         entries[:, 0] = 1 - clear ** (step / (self.unit_distance or cell_diagonal))
         entries[:, 1] = np.array([2**16, 2**8, 1]) @ list(levels)
         shown_before = np.append(0, np.cumsum(entries[:, 0] > 0))
-        return Table(entries, shown_before, float(low - pitch / 2), float(1 / pitch))
+        return LookupTable(entries, shown_before, float(low - pitch / 2), float(1 / pitch))
 
 
 def _where_it_varies(colors: Floats, opacities: Floats) -> tuple[float, float]:
-    """The table's entries are not spent on values that are transparent from there on."""
-    low, high = (pick(colors[end, 0], opacities[end, 0]) for pick, end in ((min, 0), (max, -1)))
+    """The range that the table covers. It leaves out the transparent values at either end."""
+    low, high = min(colors[0, 0], opacities[0, 0]), max(colors[-1, 0], opacities[-1, 0])
     if len(shown := np.flatnonzero(opacities[:, 1])):
         low = opacities[shown[0] - 1, 0] if shown[0] else low
         high = opacities[shown[-1] + 1, 0] if shown[-1] + 1 < len(opacities) else high

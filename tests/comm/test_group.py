@@ -59,7 +59,7 @@ def test_exchange_delivers_each_message_to_its_rank(ranks, size, seed):
 )
 def test_an_array_travels_as_a_buffer_and_is_used_where_it_lands(array):
     buffer = wire.pack({"nested": [array]})
-    [arrived] = wire.unpack(buffer, borrow=None)["nested"]
+    [arrived] = wire.unpack(buffer, allocate=None)["nested"]
     assert (type(arrived), arrived.dtype) == (type(array), array.dtype)
     assert np.array_equal(arrived, array)
     assert np.shares_memory(arrived, buffer) or not array.size

@@ -5,7 +5,7 @@ import pytest
 
 import scale
 from parablocks import perf
-from parablocks.comm import Box, Group, sample_sort, teams
+from parablocks.comm import Box, Group, sample_sort, subgroups
 from parablocks.comm.bisection import Bisection
 from virtual import Machine
 
@@ -27,7 +27,7 @@ def test_virtual_ranks_send_what_real_ones_do(ranks, name):
     assert [[group.counts.sent, group.counts.bytes_sent] for group in groups] == expected
 
 
-@pytest.mark.parametrize("name", [*STEADY, "Until idle", "Alarm", "Bisection", "Sort"])
+@pytest.mark.parametrize("name", [*STEADY, "Until idle", "Failure", "Bisection", "Sort"])
 @pytest.mark.full
 def test_eight_times_the_ranks_cost_each_far_less_than_that(name):
     few, many = (scale.counted(name, ranks) for ranks in (32, 256))
@@ -72,7 +72,7 @@ def test_sort_and_bisection_hold_through_tiers(size):
 def test_they_hold_through_small_tiers_on_real_ranks(ranks):
     def work(comm):
         with pytest.MonkeyPatch.context() as patch, Group(comm) as group:
-            patch.setattr(teams, "HALVINGS", 1)
+            patch.setattr(subgroups, "HALVINGS", 1)
             return sorted_and_bisected(group)
 
     assert_sorted_and_bisected(ranks.run(11, work))

@@ -82,7 +82,7 @@ def test_a_failure_while_large_arrays_travel_is_the_error_of_all(ranks, where):
         with Group(comm) as group:
             swap = Swap(group, Schedule([4], 2), combine=planted("combine", np.add))
             room = planted("room", lambda *kind: np.empty(*kind[:2]))
-            swap.gather(9, lambda _: {comm.rank: np.ones(10**6)}, len, room=room)
+            swap.gather(9, lambda _: {comm.rank: np.ones(10**6)}, len, allocate=room)
 
     assert [type(error) for error in ranks.errors(4, body)] == [ZeroDivisionError] * 4
 

@@ -6,19 +6,21 @@ Rows are stored in tables of ``lanes.WIDTH``, so that a pack has one coordinate 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.kmeans.exact import ALL_PLACES, add_term, carried
 from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.comm.box import Index
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.lanes import (
     PACK,
     WIDTH,
     Pack,
+    Table,
     from_lane,
     lane_bits,
     multiply_add,
@@ -34,8 +36,8 @@ _NEAREST, _LABEL, _EARLIER, _COUNTS, _EXTRA = range(5)
 _GRAIN = 2**9  # tables
 
 
-class Points:
-    """``is_valid`` marks the rows that are finite. Those also ``counted`` have weight."""
+class PackedRows:
+    """``is_valid`` marks the finite rows, of which ``counted_rows`` are also ``counted``."""
 
     def __init__(self, rows: Array, counted: Flags | None) -> None:
         self._count, self.dimension = rows.shape
@@ -44,7 +46,7 @@ class Points:
         counted = np.ones(len(rows), bool) if counted is None else np.ascontiguousarray(counted)
         rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
         for_each(_load, len(self._tables), rows, counted, self.is_valid, self._tables, grain=_GRAIN)
-        self.weight = int(np.count_nonzero(counted & self.is_valid))
+        self.counted_rows = int(np.count_nonzero(counted & self.is_valid))
 
     @property
     def labels(self) -> NDArray[np.int32]:
@@ -56,7 +58,7 @@ class Points:
         return np.asarray(np.min(self._passes(_find_ends, (3, self.dimension), np.inf), axis=0))
 
     def rescale(self, offsets: Floats, factors: Floats) -> None:
-        """Take ``offsets`` off, and multiply."""
+        """Replace each row by ``(row - offsets) * factors``."""
         for_each(_rescale, len(self._tables), self._tables, offsets, factors, grain=_GRAIN)
 
     def moments(self) -> Indices:
@@ -64,15 +66,15 @@ class Points:
         shape = 2, self.dimension, len(ALL_PLACES)
         return np.asarray(sum(map(carried, self._passes(_add_moments, shape, 0, ALL_PLACES.start))))
 
-    def approach(self, centres: Floats, first: int = 0) -> None:
+    def label_nearest(self, centres: Floats, first: int = 0) -> None:
         """Find each row's nearest centre. Those before ``first`` have been looked at already."""
-        for_each(_approach, len(self._tables), self._tables, centres, first, grain=_GRAIN // 8)
+        for_each(_label_nearest, len(self._tables), self._tables, centres, first, grain=_GRAIN // 8)
 
     def assign(self, centres: Floats, places: range) -> Indices:
-        """``approach``; and what the rows that change their cluster add to each and take away.
+        """Label each row. Returns what those that change their cluster add to each or take away.
 
-        For each cluster, that is the exact sum of each coordinate on ``places``. A last row has
-        the number of rows gained, less those lost, and then the number that have come.
+        For each cluster, that is the exact sum of each coordinate on ``places``. A last row has the
+        number of rows gained, less those lost, and then the number that have come.
         """
         shape = len(centres), self.dimension + 1, len(places)
         moves = self._passes(_assign, shape, 0, centres, places.start)
@@ -89,25 +91,23 @@ class Points:
         return np.asarray(sum(spreads))
 
     def draw(self, count: int, salt: int, is_weighted: bool) -> Floats:
-        """The ``count`` distinct rows with the least of a random number over the squared distance.
+        """Draw ``count`` distinct rows: those whose random number over squared distance is least.
 
-        Each comes after that priority. The number depends on the row's values and the salt alone.
+        Each row is returned after that priority. The number is a hash of its values and ``salt``.
         """
-        found = self._passes(
-            _draw, (count, 1 + self.dimension), np.inf, np.uint64(salt), is_weighted
-        )
+        shape = count, 1 + self.dimension
+        found = self._passes(_draw, shape, np.inf, np.uint64(salt), is_weighted)
         return first_drawn(np.concatenate(found), count)
 
     def _passes(
-        self, visit: Callable[..., None], shape: Any, start: float, *more: Any
+        self, visit: Callable[..., None], shape: Index, start: float, *more: object
     ) -> list[Array]:
-        """What each thread makes of its share, in an array that is filled with ``start``."""
+        """Run the kernel ``visit`` on each thread's share, into an array filled with ``start``."""
 
         def run(number: int) -> Array:
             out, total = np.full(shape, start), len(self._tables)
-            visit(
-                total * number // shares, total * (number + 1) // shares, self._tables, out, *more
-            )
+            begin, end = total * number // shares, total * (number + 1) // shares
+            visit(begin, end, self._tables, out, *more)
             return out
 
         shares = max(min(thread_count(), len(self._tables) // _GRAIN), 1)
@@ -115,12 +115,15 @@ class Points:
 
 
 def first_drawn(drawn: Floats, count: int) -> Floats:
+    """The ``count`` rows of ``drawn`` with the least distinct priorities, in its first column."""
     priorities, rows = np.unique(drawn[:, 0], return_index=True)
     return drawn[rows[np.isfinite(priorities)][:count]]
 
 
 @kernel
-def _load(begin: int, end: int, rows: Any, counted: Any, is_valid: Any, tables: Floats) -> None:
+def _load(
+    begin: int, end: int, rows: Array, counted: Flags, is_valid: Flags, tables: Floats
+) -> None:
     dimension = rows.shape[1]
     for t in range(begin, end):
         for lane in range(WIDTH):
@@ -136,7 +139,7 @@ def _load(begin: int, end: int, rows: Any, counted: Any, is_valid: Any, tables: 
 
 
 @inline
-def _pack_of(tables: Floats, number: int) -> Any:
+def _pack_of(tables: Floats, number: int) -> Table:
     """The table that has pack ``number`` in its first lanes."""
     per_table = WIDTH // PACK
     start = number // per_table * tables.shape[1] * WIDTH + number % per_table * PACK
@@ -144,7 +147,7 @@ def _pack_of(tables: Floats, number: int) -> Any:
 
 
 @inline
-def _distance(rows: Any, centres: Any, first: int, dimension: int) -> Pack:
+def _distance(rows: Table, centres: Pointer, first: int, dimension: int) -> Pack:
     gap = rows[0] - centres[first]
     total = gap * gap
     for axis in range(1, dimension):
@@ -154,8 +157,8 @@ def _distance(rows: Any, centres: Any, first: int, dimension: int) -> Pack:
 
 
 @inline
-def _label(rows: Any, centres: Floats, first: int) -> None:
-    """Of centres that are equally near, the first wins."""
+def _label(rows: Table, centres: Floats, first: int) -> None:
+    """Label a pack of rows with their nearest centres. Of equally near ones, the first wins."""
     dimension = centres.shape[1]
     if not first:
         rows[dimension + _NEAREST], rows[dimension + _LABEL] = np.inf, 0.0
@@ -167,7 +170,7 @@ def _label(rows: Any, centres: Floats, first: int) -> None:
 
 
 @kernel
-def _approach(begin: int, end: int, tables: Floats, centres: Floats, first: int) -> None:
+def _label_nearest(begin: int, end: int, tables: Floats, centres: Floats, first: int) -> None:
     for number in range(begin * (WIDTH // PACK), end * (WIDTH // PACK)):
         _label(_pack_of(tables, number), centres, first)
 
@@ -243,7 +246,7 @@ def _rescale(begin: int, end: int, tables: Floats, offsets: Floats, factors: Flo
 
 
 @inline
-def _mixed(word: Any) -> Any:
+def _mixed(word: np.uint64) -> np.uint64:
     """The last step of SplitMix64."""
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -251,8 +254,10 @@ def _mixed(word: Any) -> Any:
 
 
 @kernel
-def _draw(begin: int, end: int, tables: Floats, out: Floats, salt: Any, is_weighted: bool) -> None:
-    """``out`` stays in the order of its priorities."""
+def _draw(
+    begin: int, end: int, tables: Floats, out: Floats, salt: np.uint64, is_weighted: bool
+) -> None:
+    """Insert the rows with the least priorities into ``out``, which stays sorted by them."""
     dimension, last = out.shape[1] - 1, len(out) - 1
     for t in range(begin, end):
         for lane in range(WIDTH):

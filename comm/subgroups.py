@@ -1,4 +1,8 @@
-"""Reductions among consecutive ranks, and the tiers that keep a pattern's tables small."""
+"""Reductions among consecutive ranks, and the hierarchy that keeps a pattern's tables small.
+
+All ranks form the first *tier*. It is split into up to 32 subgroups, each of those again, and so
+on.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +14,13 @@ from parablocks.comm.transport import Transport
 
 T = TypeVar("T")
 
-HALVINGS = 5  # of a team in one tier, so that it has up to 32 parts
+HALVINGS = 5  # of a subgroup in one tier, so that it has up to 32 parts
 
 
-class Team:
-    """``ranks``, of which this is one. All ranks make their teams in one order.
+class Subgroup:
+    """Consecutive ``ranks``, including this one. All ranks create their subgroups in one order.
 
-    The methods are collective among the team, whatever other teams do meanwhile.
+    The methods are collective within the subgroup, whatever other subgroups do meanwhile.
     """
 
     def __init__(self, transport: Transport, ranks: range) -> None:
@@ -24,7 +28,7 @@ class Team:
         self._transport, self._tag = transport, transport.new_tag()
 
     def parts(self) -> list[range]:
-        """The teams of the next tier."""
+        """The subgroups of the next tier."""
         parts = [self.ranks]
         for _ in range(HALVINGS):
             parts = [half for part in parts for half in halves(part) if half]
@@ -35,28 +39,29 @@ class Team:
 
     def reduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T | None:
         """All values combined, on the first rank."""
-        value, parent, _ = self._climb(value, combine)
-        self._transport.wait(lambda: self._transport.quiet)
+        value, parent, _ = self._reduce_up(value, combine)
+        self._transport.wait_until_quiet()
         return value if parent is None else None
 
     def scan(self, value: T, combine: Callable[[T, T], T] = operator.add) -> tuple[T | None, T]:
         """The lower ranks' values combined, and all ranks'."""
         transport, before = self._transport, None
-        value, parent, children = self._climb(value, combine)
+        value, parent, children = self._reduce_up(value, combine)
         if parent is not None:
             before, value = transport.receive(parent, self._tag)
         for child, between in reversed(children):
             below = between if before is None else combine(before, between)
             transport.send(child, self._tag, (below, value))
-        transport.wait(
-            lambda: transport.quiet
-        )  # the ranks below must not wait out this one's next task
+        transport.wait_until_quiet()  # or the children would wait for this rank's next task
         return before, value
 
-    def _climb(
+    def _reduce_up(
         self, value: T, combine: Callable[[T, T], T]
     ) -> tuple[T, int | None, list[tuple[int, T]]]:
-        """Up a binomial tree. Each child comes with the values from this rank up to it."""
+        """Reduce up a binomial tree. Returns this subtree's value, its parent and its children.
+
+        Each child comes with the combined values of the ranks from this one up to that child.
+        """
         place, children, reach = self.rank - self.ranks.start, [], 1
         while reach < len(self.ranks) and not place & reach:
             if place + reach < len(self.ranks):
@@ -68,16 +73,16 @@ class Team:
         return value, self.rank - reach if place else None, children
 
 
-def tiers(transport: Transport) -> list[Team]:
+def tiers(transport: Transport) -> list[Subgroup]:
     """All ranks, then this rank's part of them, and so on until the parts are single ranks.
 
-    Every rank has as many tiers, so the last may be a team of one.
+    Every rank has as many tiers, so the last may be a subgroup of one.
     """
-    teams, ranks = [], range(transport.size)
+    subgroups, ranks = [], range(transport.size)
     for _ in range(0, (transport.size - 1).bit_length(), HALVINGS):
-        teams.append(Team(transport, ranks))
-        ranks = next(part for part in teams[-1].parts() if transport.rank in part)
-    return teams
+        subgroups.append(Subgroup(transport, ranks))
+        ranks = next(part for part in subgroups[-1].parts() if transport.rank in part)
+    return subgroups
 
 
 def halves(ranks: range) -> tuple[range, range]:

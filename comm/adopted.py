@@ -45,10 +45,8 @@ class AdoptedLayout(Layout):
         """Whether every point is in exactly one core. Collective."""
         region = self._regions.core(self.group.rank)
         parts = [address.core & region for address in self._directory]
-        exact = (
-            sum(part.size for part in parts) == region.size and _BoxLocator(region, parts).is_full
-        )
-        return self.group.all(exact)
+        has_its_size = sum(part.size for part in parts) == region.size
+        return self.group.all(has_its_size and _BoxLocator(region, parts).is_full)
 
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
         requests = defaultdict(list)

@@ -36,12 +36,9 @@ class Bisection:
     def __init__(self, group: Group, points: Indices, weights: Floats) -> None:
         self._group, self._subgroups = group, tiers(group.transport)
         self._cuts: dict[range, _CuttingPlane] = {}
-        self._own_cuts: dict[
-            range, dict[range, _CuttingPlane]
-        ] = {}  # by each of this rank's subgroups
-        self.ranks = self._assign(
-            self._subgroups, points, weights, np.full(len(points), group.rank)
-        )
+        self._own_cuts: dict[range, dict[range, _CuttingPlane]] = {}  # by this rank's subgroups
+        holders = np.full(len(points), group.rank)
+        self.ranks = self._assign(self._subgroups, points, weights, holders)
 
     def own_box(self, whole: Box) -> Box:
         """The part of ``whole`` between the planes that are nearest to the cuts round this rank."""
@@ -56,15 +53,12 @@ class Bisection:
         return Box(tuple(start), tuple(stop))
 
     def touching(self, lows: Array, highs: Array) -> list[tuple[int, Indices]]:
-        """Each rank whose part some boxes reach, with their rows. ``highs`` are included.
-        Collective.
-        """
+        """Each rank, and the rows whose boxes reach its part, ``highs`` included. Collective."""
         reached = {range(self._group.size): np.arange(len(lows))} if len(lows) else {}
         for tier, subgroup in enumerate(self._subgroups):
             if tier:
-                self._fetch_cuts(
-                    subgroup, [s for s in reached if len(s) > 1 and s not in self._cuts]
-                )
+                unknown = [span for span in reached if len(span) > 1 and span not in self._cuts]
+                self._fetch_cuts(subgroup, unknown)
             waiting = [span for span in reached if span in self._cuts]
             while waiting:
                 span = waiting.pop()

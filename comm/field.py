@@ -305,7 +305,7 @@ def _checked_bounds(group: Group, pieces: Sequence[Piece]) -> Box:
     summary = group.allreduce(summary, join)
     if not summary:
         raise InputError("No rank has any points.")
-    whole = summary[0][0]
+    [(whole, _)] = summary
     if min(whole.start) < 0:
         raise InputError(f"Indices must count from 0, but the pieces start at {whole.start}.")
     return whole

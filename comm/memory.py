@@ -111,9 +111,8 @@ def budget_left() -> int:
 
 def free_share(group: Group) -> int:
     """The bytes that every rank could take at once. Collective."""
-    return group.allreduce(
-        min(_rank_limit(), linux.memory_available() // _sum_over_node(group, 1)), min
-    )
+    own = min(_rank_limit(), linux.memory_available() // _sum_over_node(group, 1))
+    return group.allreduce(own, min)
 
 
 def _sum_over_node(group: Group, amount: int) -> int:
@@ -121,9 +120,8 @@ def _sum_over_node(group: Group, amount: int) -> int:
     node = socket.gethostname()
     received = group.exchange({zlib.crc32(node.encode()) % group.size: Counter({node: amount})})
     totals = sum(received.values(), Counter[str]())
-    [total] = group.exchange(
-        {r: totals[name] for r, own in received.items() for name in own}
-    ).values()
+    replies = {rank: totals[name] for rank, own in received.items() for name in own}
+    [total] = group.exchange(replies).values()
     return total
 
 

@@ -163,9 +163,8 @@ def _select(
         spans = {(lows[1, n], highs[1, n], highs[0, n] - lows[0, n]) for n in waiting}
         strides = ((a, b, max(size // _SAMPLES, 1)) for a, b, size in sorted(spans))
         own = np.concatenate([np.arange(a + random.integers(s), b, s) for a, b, s in strides])
-        ranks, rows, samples = subgroup.allreduce(
-            [np.full(len(own), subgroup.rank), own, keys[own]], _concatenated
-        )
+        drawn = [np.full(len(own), subgroup.rank), own, keys[own]]
+        ranks, rows, samples = subgroup.allreduce(drawn, _concatenated)
         if not len(samples):
             continue
         ties = (np.searchsorted(keys, samples, side) for side in ("right", "left"))

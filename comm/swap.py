@@ -67,7 +67,7 @@ class Swap(Generic[T]):
         if (self._assignment.blocks, self._assignment.ranks) != (schedule.groups(0), group.size):
             raise InputError(
                 f"The schedule has {schedule.groups(0)} blocks and the group {group.size} ranks, "
-                f"but the assignment deals {self._assignment.blocks} to {self._assignment.ranks}."
+                f"but the assignment has {self._assignment.blocks} and {self._assignment.ranks}."
             )
         self.blocks = self._assignment.blocks_of(group.rank)
         self.traffic = [Traffic() for _ in range(schedule.rounds + 1)]
@@ -187,9 +187,8 @@ class Swap(Generic[T]):
         for turn in range(len(partners)):  # each begins elsewhere, so that none is swamped
             at = (partners.index(gid) + turn) % len(partners)
             message = (band, level, gid, partners[at]), parts[at]
-            self._group.transport.send_zero_copy(
-                self._assignment.rank_of(partners[at]), tag, message
-            )
+            rank = self._assignment.rank_of(partners[at])
+            self._group.transport.send_zero_copy(rank, tag, message)
 
     def _receive(self, tag: int, key: tuple[int, ...]) -> T:
         while key not in self._arrived:

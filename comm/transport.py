@@ -37,6 +37,9 @@ _OUT_OF_BAND_TAG = 32767  # the largest tag that every MPI must accept
 _EAGER_SECONDS = 2e-3
 _SLEEP_SECONDS = 1e-4
 
+# A vote finds the maxima over all ranks of two flags, of a fingerprint, and of its negative.
+_BUSY, _FAILED, _HIGHEST, _LOWEST = range(4)
+
 _waiting = perf.phase(WAIT)
 
 
@@ -76,7 +79,6 @@ class Transport:
         self.bytes_sent = 0
         self._is_aborting = False
         self._voting: Request | None = None
-        # The maxima over all ranks of: being busy, having failed, a fingerprint, and its negative.
         self._ballot = np.zeros(4, np.int64)
         self._comm: Communicator = None
         if self.size > 1:
@@ -178,7 +180,7 @@ class Transport:
 
     def start_vote(self, busy: bool = False, failed: bool = False) -> None:
         """Cast this rank's vote, without waiting for the others."""
-        self._ballot[:2] = busy, failed
+        self._ballot[_BUSY], self._ballot[_FAILED] = busy, failed
         if self._comm is not None:
             self._voting = self._comm.Iallreduce(library().IN_PLACE, self._ballot, library().MAX)
 
@@ -186,19 +188,17 @@ class Transport:
         """The result of the vote, or ``None`` while it is open."""
         if not self._vote_ended():
             return None
-        if self._ballot[1]:
+        if self._ballot[_FAILED]:
             raise PeerFailed
-        return bool(self._ballot[0])
+        return bool(self._ballot[_BUSY])
 
     def vote(self, flag: bool, meanwhile: Callable[[], None] = lambda: None) -> bool:
         """Wait for all ranks' votes. Returns whether any has set its ``flag``."""
-        if (
-            self._is_aborting or self._ballot[1]
-        ):  # a filter inside the group has heard of it already
+        if self._is_aborting or self._ballot[_FAILED]:  # a nested group has seen the failure
             raise PeerFailed
         self.start_vote(flag)
         self.wait(lambda: self.anyone_busy() is not None, meanwhile)
-        return bool(self._ballot[0])
+        return bool(self._ballot[_BUSY])
 
     def barrier(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Wait until every message that any rank sent before its barrier has arrived."""
@@ -208,15 +208,15 @@ class Transport:
 
     def synchronise(self, fingerprint: int) -> bool:
         """A barrier that also tells whether all ranks have brought the same ``fingerprint``."""
-        self._ballot[2:] = fingerprint, -fingerprint
+        self._ballot[_HIGHEST], self._ballot[_LOWEST] = fingerprint, -fingerprint
         self.barrier()
-        return bool(self._ballot[2] == -self._ballot[3])
+        return bool(self._ballot[_HIGHEST] == -self._ballot[_LOWEST])
 
     def agree_on_failure(self, failure: bytes | None) -> bytes:
         """Drain all ranks' messages. Returns the ``failure`` of the lowest rank that has one."""
         self._send_abort()
         self._discard_until(self._vote_ended)
-        if not self._ballot[1]:
+        if not self._ballot[_FAILED]:
             self.start_vote(failed=True)
             self._discard_until(self._vote_ended)
         self._discard_until(lambda: not self._sending)

@@ -77,11 +77,8 @@ class _Packer(pickle.Pickler):
         obj, offset = obj if type(obj) is ArrayAtOffset else (obj, None)
         if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
             return NotImplemented
-        if (
-            self._out_of_band is not None
-            and obj.nbytes in _OUT_OF_BAND_BYTES
-            and obj.flags.c_contiguous
-        ):
+        is_suitable = obj.nbytes in _OUT_OF_BAND_BYTES and obj.flags.c_contiguous
+        if self._out_of_band is not None and is_suitable:
             start = None
             self._out_of_band.append(bytes_of(np.asarray(obj)))
         else:

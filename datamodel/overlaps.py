@@ -28,7 +28,7 @@ _SAMPLED_CELLS = 4096  # from which the length of a partition's shortest edge is
 _TICKS = 2**20  # along each axis, on which space is shared out to the ranks
 
 
-class _PositionFinder:
+class _Finder:
     """Finds the points and the cells of one partition by where they lie."""
 
     def __init__(self, partition: Partition) -> None:
@@ -102,7 +102,7 @@ class _PositionFinder:
         return inside
 
 
-class _GridFinder(_PositionFinder):
+class _GridFinder(_Finder):
     """For an image or a rectilinear grid, where a place's index can be computed."""
 
     def __init__(self, partition: Partition, grid: Grid) -> None:
@@ -162,9 +162,7 @@ class Overlaps:
 
     def __init__(self, group: Group, partitions: Sequence[Partition]) -> None:
         self._group = group
-        self._finders = [
-            _GridFinder(p, p.grid) if p.grid else _PositionFinder(p) for p in partitions
-        ]
+        self._finders = [_GridFinder(p, p.grid) if p.grid else _Finder(p) for p in partitions]
         self._summaries = [
             PartitionBounds(group.rank, number, finder.bounds, finder.tolerance)
             for number, finder in enumerate(self._finders)

@@ -8,10 +8,7 @@ from collections import deque
 from paraview.modules.vtkRemotingViews import vtkPVRenderView  # else views are plain objects
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
-from vtkmodules.vtkCommonCore import (
-    vtkFloatArray,
-    vtkUnsignedCharArray,
-)
+from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingCore import vtkProp, vtkRenderer, vtkRenderPass
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter

@@ -174,13 +174,8 @@ def _nearest(front: Pointers, back: Pointers, out: Pointers, count: int, words: 
         empty = np.int32(empty + ((near == _FAR) > (back[DEPTHS][n] < _FAR)))
     for n in range(0 if words == 1 else count):
         near = _clamped(front[DEPTHS][n])
-        copy_bytes(
-            out[COLORS],
-            4 * n,
-            back[COLORS] if back[DEPTHS][n] < near else front[COLORS],
-            4 * n,
-            as_int(16),
-        )
+        nearer = back[COLORS] if back[DEPTHS][n] < near else front[COLORS]
+        copy_bytes(out[COLORS], 4 * n, nearer, 4 * n, as_int(16))
         empty = np.int32(empty + ((near == _FAR) > (back[DEPTHS][n] < _FAR)))
     return as_int(empty)
 
@@ -210,9 +205,8 @@ def _bytes_over(front: Pointer, back: Pointer, out: Pointer, count: int, bias: i
 
 @inline
 def _pointers(layer: Layer, at: int, words: int) -> Pointers:
-    return pointer_at(layer[COLORS], at * words, np.uint32), pointer_at(
-        layer[DEPTHS], at, np.float32
-    )
+    colors = pointer_at(layer[COLORS], at * words, np.uint32)
+    return colors, pointer_at(layer[DEPTHS], at, np.float32)
 
 
 @inline
@@ -221,9 +215,8 @@ def _combine(
 ) -> int:
     """Merge ``count`` pixels as ``mode`` says. Returns how many are empty by their depths."""
     if mode >= BLEND and words == 1:
-        _bytes_over(
-            front[COLORS], back[COLORS], out[COLORS], count, as_int(128 if mode == BLEND else 1)
-        )
+        bias = as_int(128 if mode == BLEND else 1)
+        _bytes_over(front[COLORS], back[COLORS], out[COLORS], count, bias)
     elif mode >= BLEND:
         for n in range(count):
             floats_over(front[COLORS], back[COLORS], out[COLORS], 4 * n)

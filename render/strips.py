@@ -12,17 +12,7 @@ from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
 from parablocks.comm.wire import ArrayAtOffset
 from parablocks.render import buffers, pixels
-from parablocks.render.pixels import (
-    AT,
-    GRANULE,
-    NEAREST,
-    NEAREST_COLORS,
-    START,
-    STOP,
-    Colors,
-    Depths,
-    Layer,
-)
+from parablocks.render.pixels import AT, START, STOP, Colors, Depths, Layer
 
 NO_COLORS: Colors = np.zeros(0, np.uint32)
 NO_DEPTHS: Depths = np.zeros(0, np.float32)
@@ -66,8 +56,8 @@ class ImageStrip:
         """This strip merged in front of ``back``, into ``colors`` if that is given."""
         size, most = self.stop - self.start, len(self.runs) + len(back.runs)
         colors = buffers.take((size * self.words,), np.uint32) if colors is None else colors
-        depths = buffers.take((size,), np.float32) if mode == NEAREST else NO_DEPTHS
-        runs = buffers.take((size // 2 + 1 if mode == NEAREST_COLORS else most, 3), np.int64)
+        depths = buffers.take((size,), np.float32) if mode == pixels.NEAREST else NO_DEPTHS
+        runs = buffers.take((size // 2 + 1 if mode == pixels.NEAREST_COLORS else most, 3), np.int64)
         out = colors, depths, runs
         count = pixels.merge(self.layer, back.layer, out, self.words, mode, self.start, self.stop)
         layers = self.layers + back.layers
@@ -96,7 +86,7 @@ def encoded(color: Array, depth: Array | None) -> tuple[ImageStrip, Box]:
     """One rank's image as a strip, still in its own memory; and the box round what is in it."""
     height, width, words = *color.shape[:2], color.itemsize
     colors, depths = _flat(color).view(np.uint32), NO_DEPTHS if depth is None else _flat(depth)
-    runs = buffers.take((height * (width // (2 * GRANULE) + 1), 3), np.int64)
+    runs = buffers.take((height * (width // (2 * pixels.GRANULE) + 1), 3), np.int64)
     count, left, right = pixels.encode(colors, depths, words, height, width, runs)
     top, bottom = height, 0
     if count:

@@ -1,9 +1,10 @@
-"""Putting the radix-k hook on ParaView's views. Only calling these imports ParaView."""
+"""What a script asks of ParaView: the hook on a view, and colour maps. Only calls import it."""
 
 from __future__ import annotations
 
+import json
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from parablocks.comm import InputError, Schedule
 from parablocks.comm.schedule import Radices
@@ -156,3 +157,13 @@ class _ViewObserver:
 
 
 _observer = _ViewObserver()
+
+
+def installed_presets() -> list[dict[str, Any]]:
+    """ParaView's colour maps as its files describe them; none if its Python is not at hand."""
+    try:
+        from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
+    except ImportError:
+        return []
+    presets = vtkSMTransferFunctionPresets.GetInstance()
+    return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]

@@ -163,9 +163,8 @@ def _unite(rows: _Rows, height: int, reach: int, parents: Labels) -> None:
                 _join_rows(rows, links, at, at - dz, reach > 1, ZERO)
             if has_front:
                 corner = words[at - dy - dz] if has_below else ZERO
-                _join_rows(
-                    rows, links, at, at - dy, reach > 1, below & (corner if reach < 3 else ALL)
-                )
+                bridged = below & (corner if reach < 3 else ALL)
+                _join_rows(rows, links, at, at - dy, reach > 1, bridged)
             if reach > 1 and has_below and has_front:
                 _join_rows(rows, links, at, at - dz - dy, reach > 2, below | front)
             if reach > 1 and has_below and has_back:

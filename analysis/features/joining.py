@@ -57,7 +57,7 @@ def join_components(
         return layer if regions is None else layer | {"region": regions[gid][inside]}
 
     shape = layout.domain.shape
-    halos = trade_layers(layout, layout.domain.halo([n > 1 for n in shape]), layer_of)
+    halos = trade_layers(layout, layout.domain.halo([1 if n > 1 else 0 for n in shape]), layer_of)
     blocks = {}
     for gid, core in layout.cores.items():
         own_regions = None if regions is None else regions[gid]

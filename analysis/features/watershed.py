@@ -44,7 +44,7 @@ def grow(
     layout: Layout, labels: Mapping[int, Labels], heights: Mapping[int, Heights], connectivity: int
 ) -> None:
     """Give each point that has -1 in ``labels`` the feature that floods it, if any. Collective."""
-    halo = layout.domain.halo([n > 1 for n in layout.domain.shape])
+    halo = layout.domain.halo([1 if n > 1 else 0 for n in layout.domain.shape])
     cores = layout.cores.items()
     blocks = {g: _BlockWatershed(core, labels[g], heights[g], connectivity) for g, core in cores}
 
@@ -152,9 +152,8 @@ def _spread(flood: _Flood, sources: Indices, waiting: Labels, where: Labels) -> 
         point, last, at = as_int(heap[1]), as_int(heap[heap[0]]), 1
         heap[0] -= 1
         while 2 * at <= heap[0]:
-            child = 2 * at + (
-                2 * at < heap[0] and _is_before(flood, heap[2 * at + 1], heap[2 * at])
-            )
+            child = 2 * at
+            child += child < heap[0] and _is_before(flood, heap[child + 1], heap[child])
             if not _is_before(flood, heap[child], last):
                 break
             heap[at], places[heap[child]], at = heap[child], at, child

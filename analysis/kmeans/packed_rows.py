@@ -77,18 +77,12 @@ class PackedRows:
         number of rows gained, less those lost, and then the number that have come.
         """
         shape = len(centres), self.dimension + 1, len(places)
-        moves = self._passes(_assign, shape, 0, centres, places.start)
-        for share in moves:
-            carried(share[:, :-1])
-        return np.asarray(sum(moves))
+        return _total(self._passes(_assign, shape, 0, centres, places.start))
 
     def spreads(self, clusters: int) -> Indices:
         """Each cluster's exact sum of squared distances on ``ALL_PLACES``, and then its size."""
         shape = clusters, len(ALL_PLACES) + 1
-        spreads = self._passes(_add_spreads, shape, 0, ALL_PLACES.start)
-        for share in spreads:
-            carried(share[:, :-1])
-        return np.asarray(sum(spreads))
+        return _total(self._passes(_add_spreads, shape, 0, ALL_PLACES.start))
 
     def draw(self, count: int, salt: int, is_weighted: bool) -> Floats:
         """Draw ``count`` distinct rows: those whose random number over squared distance is least.
@@ -112,6 +106,13 @@ class PackedRows:
 
         shares = max(min(thread_count(), len(self._tables) // _GRAIN), 1)
         return map_tasks(run, range(shares))
+
+
+def _total(shares: list[Array]) -> Indices:
+    """Add the threads' exact sums. Each cluster's last entry has plain counts, and no carries."""
+    for share in shares:
+        carried(share[:, :-1])
+    return np.asarray(sum(shares))
 
 
 def first_drawn(drawn: Floats, count: int) -> Floats:

@@ -28,9 +28,8 @@ class Neighbours(NamedTuple):
     @classmethod
     def of(cls, owners: Indices, offsets: Floats, sites: int) -> Neighbours:
         order = np.argsort(owners, kind="stable")
-        return cls(
-            np.searchsorted(owners[order], np.arange(sites + 1)), offsets.take(order, axis=0)
-        )
+        starts = np.searchsorted(owners[order], np.arange(sites + 1))
+        return cls(starts, offsets.take(order, axis=0))
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Indices, Floats]], sites: int) -> Neighbours:

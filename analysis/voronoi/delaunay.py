@@ -5,10 +5,9 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.voronoi.cells import Neighbours
-from parablocks.base.types import Floats, Indices
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.worklets.jit import kernel
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -38,9 +37,7 @@ def triangulated(points: Floats, sites: int, known: Floats) -> tuple[Neighbours,
 
 
 @kernel
-def _group_by_site(
-    tetrahedra: NDArray[np.int32], starts: Indices, holders: NDArray[np.int32]
-) -> None:
+def _group_by_site(tetrahedra: Array, starts: Indices, holders: Array) -> None:
     """Site ``n`` is a corner of the tetrahedra ``holders[starts[n]:starts[n + 1]]``."""
     sites = len(starts) - 2
     for n in range(len(tetrahedra)):
@@ -58,9 +55,9 @@ def _group_by_site(
 
 @kernel
 def _list_neighbours(
-    tetrahedra: NDArray[np.int32],
+    tetrahedra: Array,
     starts: Indices,
-    holders: NDArray[np.int32],
+    holders: Array,
     points: Floats,
     seen: Indices,
     near: Neighbours,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,9 +97,7 @@ class BlockPerformance(Filter):
         values = {"BusyTime": profile.busy, "TotalTime": profile.seconds}
         shown = self.Timers or names[: self.NumberOfTimers]
         values |= {_column(name): own.get(name, 0) for name in shown}
-        datasets.map_leaves(
-            inputs[0], outputs[0], lambda part: _with_constants(part, group.rank, values)
-        )
+        datasets.map_leaves(inputs[0], outputs[0], partial(_with_constants, group.rank, values))
 
         parts = datasets.leaves(inputs[0])
         cells, bounds = sum(part.GetNumberOfCells() for part in parts), datasets.bounds_of(parts)
@@ -137,7 +136,7 @@ def _column(name: str, unit: str = "s") -> str:
     return arrays.legible(f"{name} ({unit})")
 
 
-def _with_constants(dataset: vtkDataSet, rank: int, values: dict[str, float]) -> vtkDataSet:
+def _with_constants(rank: int, values: dict[str, float], dataset: vtkDataSet) -> vtkDataSet:
     """A shallow copy of ``dataset``, with a constant cell array for the rank and each value."""
     copy = dataset.NewInstance()
     copy.ShallowCopy(dataset)

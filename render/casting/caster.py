@@ -106,11 +106,8 @@ class RayCaster:
             opacities, unit_distance: As for ``Transfer``.
         """
         colors = colors or preset(DEFAULT_PRESET)
-        found = cache(
-            lambda: auto_transfer.sample_values(
-                self._group, self._feed, self._block_budget, self._component
-            )
-        )
+        group, feed, budget = self._group, self._feed, self._block_budget
+        found = cache(lambda: auto_transfer.sample_values(group, feed, budget, self._component))
         low, high = value_range or auto_transfer.default_range(found())
 
         def stretched(rows: Floats) -> Floats:
@@ -125,9 +122,8 @@ class RayCaster:
 
     def surveyed_share(self) -> float:
         """How much of the volume ``transfer`` reads. Not collective."""
-        return math.prod(auto_transfer.sampled_planes(self._feed).shape) / math.prod(
-            self._feed.shape
-        )
+        planes = auto_transfer.sampled_planes(self._feed)
+        return math.prod(planes.shape) / math.prod(self._feed.shape)
 
     def plans(self, cameras: Sequence[Camera], size: Size, ranks: int) -> list[Plan]:
         """How these pictures would be read, if the budget will do for all. Not collective."""

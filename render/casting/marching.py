@@ -258,9 +258,8 @@ def cast(
             continue
         at = as_int(4 * PACK * packet)
         passed, is_behind = load(pixels, at + 3 * PACK), step[travel[0]] * travel[1] > 0
-        found = _march(
-            voxels, shading, start, step, first, last, OPAQUE / where(is_behind, passed, 1)
-        )
+        opaque = OPAQUE / where(is_behind, passed, 1)
+        found = _march(voxels, shading, start, step, first, last, opaque)
         for channel in range(3):
             old, new = load(pixels, at + channel * PACK), found[channel]
             both = where(is_behind, old + passed * new, new + found[3] * old)

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from parablocks.base.files import FileError, beginning
 from parablocks.base.types import Floats
 from parablocks.comm import InputError
+from parablocks.render.views import installed_presets
 
 Description = dict[str, Any]  # a colour map, as in ParaView's JSON files
 
@@ -87,16 +88,6 @@ def _described() -> Iterator[tuple[str, Callable[[], Description]]]:
     for description in installed_presets():
         if "RGBPoints" in description:
             yield description["Name"], description.copy
-
-
-def installed_presets() -> list[Description]:
-    """ParaView's colour maps; none if its Python is not at hand."""
-    try:
-        from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
-    except ImportError:
-        return []
-    presets = vtkSMTransferFunctionPresets.GetInstance()
-    return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]
 
 
 def _from_matplotlib(name: str) -> Description:

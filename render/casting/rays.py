@@ -66,9 +66,8 @@ def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> R
     v, u = np.indices((SIDE, SIDE))
     lanes = np.array([u - (width - 1) / 2, (height - 1) / 2 - v], np.float32)
     extent = tuple(float(t[-1] - t[0]) for t in grid.ticks) / units(grid)
-    return RayGrid(
-        origin, heading, -distance / step, spread, tuple(extent), lanes, -(-width // SIDE)
-    )
+    columns = -(-width // SIDE)
+    return RayGrid(origin, heading, -distance / step, spread, tuple(extent), lanes, columns)
 
 
 def units(grid: Grid) -> Floats:
@@ -80,7 +79,8 @@ def dependencies(view: RayGrid) -> Index:
     """The sign of the rays' direction along z, y and x. Where they go both ways, that of most."""
     u, v = np.abs(view.lanes[:, 0, 0])
     corners = np.array([(1, i, j) for i, j in itertools.product((-u, u), (-v, v))]) @ view.heading
-    signs = np.where(view.heading[0] < 0, -1, 1) * corners.any(axis=0)
+    signs = np.where(view.heading[0] < 0, -1, 1)
+    signs[~corners.any(axis=0)] = 0
     return tuple(signs[::-1].tolist())
 
 

@@ -20,7 +20,7 @@ from parablocks.base.types import DType
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec, to_numpy
 from parablocks.bridge.outgoing import SampleWriter
-from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
 from parablocks.bridge.pipeline.parameters import Flag, Integer, OneOf, Threshold
@@ -55,12 +55,10 @@ class BlockFeatures(BlockFilter):
     Grow = Flag("Extend the features by watershed, until they fill all that they can reach.")
     Coordinates = coordinates_choice()
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         dataset, selected = self.Scalars.read(self, group, inputs[0])
         samples = samples_of(
             dataset, selected, self.Periodic, self.BlocksPerRank, keeps_integers=True

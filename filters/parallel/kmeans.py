@@ -16,7 +16,7 @@ from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import leaf_of, with_arrays
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayNames, catalogue
 from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real, Reals
 from parablocks.comm import Group, InputError
@@ -60,12 +60,10 @@ class BlockKMeans(Filter):
         advanced=True,
     )
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         leaves = datasets.populated(group, inputs[0])
         on_cells, selected, uses_positions = self._variables(group, leaves)
         leaves = [leaf for leaf in leaves if leaf.GetNumberOfCells() or not on_cells]

@@ -17,7 +17,7 @@ from parablocks.analysis.performance import by_rank, save_profile
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.input_files import files_upstream
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.comm import Group
@@ -78,12 +78,10 @@ class BlockPerformance(Filter):
         """The files that a run writes by itself."""
         return [Path(self.ProfileFile)] if self.ProfileFile else []
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         profile = now = perf.snapshot(self.Scope)
         if self.Span and self.Scope in self._before:
             profile = now - self._before[self.Scope]

@@ -12,7 +12,7 @@ from parablocks.bridge import datasets, polyhedra, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import specs_for
-from parablocks.bridge.pipeline.algorithm import BlockFilter
+from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
 from parablocks.bridge.pipeline.parameters import Extent, Port, Real
 from parablocks.comm import Group
 
@@ -31,12 +31,10 @@ class BlockVoronoi(BlockFilter):
     )
     MinimumVolume = Real("Smaller cells are left out. The large ones are the voids.", least=0)
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkUnstructuredGrid()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         dataset = from_vtk(group, datasets.populated(group, inputs[0]))
         points, payloads, types = owned_points(dataset)
         specs = specs_for(dataset, types)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonCore import vtkDataArray, vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkPolyData
 
 from parablocks import perf
 from parablocks.analysis.streamlines import Lines
@@ -22,7 +22,7 @@ class Polylines:
 
     def __init__(self, specs: Mapping[str, ArraySpec], vectors: str) -> None:
         self._specs, self._vectors = specs, vectors
-        self._lent: dict[int, Any] = {}
+        self._lent: dict[int, vtkDataArray] = {}
 
     def allocate(self, name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
         spec = ArraySpec.new("", dtype, math.prod(shape[1:])) if name is None else self._specs[name]
@@ -35,7 +35,7 @@ class Polylines:
 
     @perf.phase("output")
     def fill(
-        self, group: Group, output: Any, lines: Lines, time_name: str = "IntegrationTime"
+        self, group: Group, output: vtkPolyData, lines: Lines, time_name: str = "IntegrationTime"
     ) -> None:
         """Make ``output`` hold ``lines``, with the vectors active. Collective."""
         points = vtkPoints()

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkPolyData
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkPolyData
 
 from parablocks.analysis.streamlines import Seeds, given_seeds
 from parablocks.base.types import Floats, Indices
@@ -18,7 +16,9 @@ _LACKING_AXIS = "LackingAxis"
 _IDS = ArraySpec.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
 
 
-def seed_source(group: Group, positions: Floats, axes: tuple[int, ...] | None = None) -> Any:
+def seed_source(
+    group: Group, positions: Floats, axes: tuple[int, ...] | None = None
+) -> vtkPolyData:
     """This rank's share of ``positions``, which all ranks have, numbered by their rows.
 
     ``positions`` has two or three columns, whose ``axes`` may be known.
@@ -35,7 +35,7 @@ def seed_source(group: Group, positions: Floats, axes: tuple[int, ...] | None = 
     return source
 
 
-def completed(seeds: Seeds, source: Any, bounds: Floats) -> tuple[Seeds, str]:
+def with_third_coordinate(seeds: Seeds, source: vtkDataObject, bounds: Floats) -> tuple[Seeds, str]:
     """Put seeds that have two coordinates into the plane of the data within ``bounds``.
 
     If the data is no such plane the third coordinate stays 0, and the text is a warning.
@@ -57,7 +57,7 @@ def completed(seeds: Seeds, source: Any, bounds: Floats) -> tuple[Seeds, str]:
     return Seeds(points, seeds.ids), f"{found} They start at {name} = 0."
 
 
-def read_seeds(group: Group, data: Any, whole_extent: tuple[int, ...] | None) -> Seeds:
+def read_seeds(group: Group, data: vtkDataObject, whole_extent: tuple[int, ...] | None) -> Seeds:
     """Seeds numbered as on one rank, if global ids or a grid's extents tell how. Collective."""
     parts = datasets.leaves(data)
     points = np.concatenate([np.zeros((0, 3)), *map(datasets.positions, parts)])
@@ -67,24 +67,25 @@ def read_seeds(group: Group, data: Any, whole_extent: tuple[int, ...] | None) ->
     return given_seeds(group, points, ids)
 
 
-def _global_ids(group: Group, parts: list[Any]) -> Indices | None:
+def _global_ids(group: Group, parts: list[vtkDataObject]) -> Indices | None:
     given = [part.GetPointData().GetGlobalIds() for part in parts]
     ids = [arrays.to_numpy(array).astype(np.int64) for array in given if array is not None]
     usable = len(ids) == len(parts) and all(values.min() >= 0 for values in ids)
     return np.concatenate([np.zeros(0, np.int64), *ids]) if group.all(usable) else None
 
 
-def _grid_ids(group: Group, data: Any, whole_extent: tuple[int, ...] | None) -> Indices | None:
+def _grid_ids(
+    group: Group, data: vtkDataObject, whole_extent: tuple[int, ...] | None
+) -> Indices | None:
     """The points' places in the whole grid, if the ranks hold pieces of one."""
-    whole = box = None
+    whole, box = None, Box.of((0, 0, 0))
     if whole_extent and datasets.is_structured(data):
         whole, box = datasets.box_of(whole_extent), datasets.box_of(data.GetExtent())
-    is_inside = whole is not None and box is not None and (not box.size or box & whole == box)
-    if not (group.same(whole) and group.all(is_inside)):
+    is_inside = whole is not None and (not box.size or box & whole == box)
+    if not (group.same(whole) and group.all(is_inside)) or whole is None:
         return None
     if group.all(box == whole):  # each may then have a grid of its own
         return None
-    assert isinstance(whole, Box) and isinstance(box, Box)
     if not box.size:
         return np.zeros(0, np.int64)
     return np.ravel(np.ravel_multi_index(tuple(np.mgrid[box.within(whole)]), whole.shape))

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from parablocks.base.types import Floats
+from parablocks.base.types import Flags, Floats
 from parablocks.comm import InputError
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits, ratio
@@ -41,7 +41,7 @@ class CoordinateSystem:
 
     @classmethod
     def of(cls, units: DataUnits, bounds: Floats) -> CoordinateSystem:
-        """That of data with these ``units``, whose lowest and highest x, y and z are ``bounds``."""
+        """The system of data with these ``units``, and these lowest and highest x, y and z."""
         if not units.are_geographic:
             return cls(0.0, _relative_lengths(units, bounds[0] < bounds[1]))
         if np.abs(bounds[:, 1]).max() > _FURTHEST_LATITUDE:
@@ -95,8 +95,8 @@ class CoordinateSystem:
 CARTESIAN = CoordinateSystem()
 
 
-def _relative_lengths(units: DataUnits, spans: Floats) -> tuple[float, ...]:
-    """In the units of the first axis that is a length. An axis without units is in those too."""
+def _relative_lengths(units: DataUnits, spans: Flags) -> tuple[float, ...]:
+    """Each axis's unit, in that of the first that is a length. An axis without units has 1."""
     stated = [axis if does_span else "" for axis, does_span in zip(units.axes, spans, strict=True)]
     first = next((axis for axis in stated if ratio(axis, "m")), "")
     return tuple(ratio(axis, first) or 0.0 if first and axis else 1.0 for axis in stated)
@@ -110,7 +110,7 @@ def directions(longitudes: Floats, latitudes: Floats) -> Floats:
 
 
 def cosine(latitudes: Floats) -> Floats:
-    """It is exactly 0 at the poles."""
+    """The cosine of latitudes in degrees, which is exactly 0 at the poles."""
     return np.asarray(np.sin(np.radians(90 - np.abs(latitudes))))
 
 

@@ -7,10 +7,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING
 
 from parablocks.comm import InputError
 from parablocks.datamodel.units import DataUnits, ratio
+
+if TYPE_CHECKING:
+    import cftime
 
 _DAY = 86400.0
 _DAYS_IN_YEAR = {"360_day": 360, "noleap": 365, "365_day": 365, "all_leap": 366, "366_day": 366}
@@ -25,12 +28,12 @@ _DATE = re.compile(
 
 
 def unit_of_time(units: DataUnits) -> str:
-    """Such as "days", for "days since 2020-01-01"."""
+    """The bare unit of the data's time: "days", for "days since 2020-01-01"."""
     return re.split(" since ", units.time, flags=re.IGNORECASE)[0].strip()
 
 
 def seconds_in(unit: str, calendar: str = "") -> float | None:
-    """A year is that of the calendar, and a month a twelfth of it. ``None`` if it is no time."""
+    """The seconds in a ``unit`` of time, or else ``None``. A month is a twelfth of a year."""
     if (days := _DAYS_IN_YEAR.get(calendar.lower())) is not None:
         if re.fullmatch("years?|yrs?", unit, re.IGNORECASE):
             return days * _DAY
@@ -61,7 +64,7 @@ def duration_in(text: str, units: DataUnits) -> float:
 
 
 def is_date(text: str) -> bool:
-    """Whether it has the form of one. The calendar decides whether there is such a day."""
+    """Whether ``text`` has the form of a date. The calendar decides if there is such a day."""
     return _DATE.fullmatch(text.strip()) is not None
 
 
@@ -69,12 +72,12 @@ def time_of(text: str, units: DataUnits) -> float:
     """The data's time at an ISO date, such as "2020-02-30T12:00" in the calendar 360_day."""
     if not (match := _DATE.fullmatch(text.strip())):
         raise InputError(f"'{text}' is no date. Write one such as 2020-01-31 or 2020-01-31T12:00.")
-    if not (counting := _counting(units)):
+    if not (epoch := _epoch_of(units)):
         raise InputError(
             f"The date {text} cannot be put in the data's time, which {_described(units)}. Give a "
             "number, or set TimeUnits to such as 'days since 2020-01-01'."
         )
-    origin, seconds = counting
+    origin, seconds = epoch
     year, month, day, hour, minute = (int(part or 0) for part in match.groups()[:5])
     ahead = timedelta(hours=int(match[8] or 0), minutes=int(match[9] or 0))
     try:
@@ -90,9 +93,9 @@ def time_of(text: str, units: DataUnits) -> float:
 
 def date_at(time: float, units: DataUnits) -> str:
     """The ISO date, to the second. It is empty if the data's times are no dates."""
-    if not (counting := _counting(units)):
+    if not (epoch := _epoch_of(units)):
         return ""
-    origin, seconds = counting
+    origin, seconds = epoch
     try:
         with _any_year():
             date = origin + timedelta(seconds=round(time * seconds + origin.microsecond / 1e6))
@@ -108,7 +111,7 @@ def shown(time: float, units: DataUnits) -> str:
     return f"{time:.10g} ({date})" if date else f"{time:.10g}"
 
 
-def _counting(units: DataUnits) -> tuple[Any, float] | None:
+def _epoch_of(units: DataUnits) -> tuple[cftime.datetime, float] | None:
     """The date at the time 0, and the seconds in a unit of time."""
     unit, *start = re.split(" since ", units.time, maxsplit=1, flags=re.IGNORECASE)
     if not (start and (seconds := seconds_in(unit.strip(), units.calendar))):

@@ -75,7 +75,7 @@ def over_the_poles(
     for piece in blocks:
         before, after = added.get((piece.box, True)), added.get((piece.box, False))
         parts = [part for part in (before, piece.arrays, after) if part]
-        box = piece.box.grown((0, int(bool(before)), 0), (0, int(bool(after)), 0))
+        box = piece.box.grown((0, 1 if before else 0, 0), (0, 1 if after else 0, 0))
         if len(parts) > 1:
             piece = Piece(box, {n: np.concatenate([p[n] for p in parts], 1) for n in piece.arrays})
         pieces.append(Piece(box.moved((0, len(below), 0)), piece.arrays))
@@ -127,7 +127,7 @@ def _opposite(
 
 
 def _with_latitudes(grid: Grid, latitudes: list[float]) -> Grid:
-    """It stays uniform if it can, since particles find their cells faster there."""
+    """The grid with other rows. It stays uniform if it can, where cells are found faster."""
     origin, step = grid.origin.copy(), grid.basis[1, 1]
     if grid.is_uniform and np.abs(np.diff(latitudes) / step - 1).max() < _EVEN:
         origin[1] += step * round((latitudes[0] - origin[1]) / step)

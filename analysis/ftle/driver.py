@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from parablocks import perf
 from parablocks.analysis.ftle.stretching import exponents, exponents_in_space
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
-from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
+from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.time_loop import Release, TimeLoop, prefetched
 from parablocks.analysis.tracing.timing import Series, Timing
@@ -25,7 +26,13 @@ from parablocks.worklets.threads import for_each
 
 @dataclass(frozen=True)
 class FlowMap:
-    """``field`` has the arrays "ends", "reasons" and "ftle". ``lasted`` counts over all ranks."""
+    """Where the points of a grid have gone.
+
+    Attributes:
+        field: The arrays "ends", "reasons" and "ftle", on the points.
+        lasted: How many particles, of all ranks, have lasted to the end.
+        workload: What this rank did.
+    """
 
     field: BlockField
     lasted: int
@@ -42,10 +49,17 @@ def flow_map(
     keep_stopped: bool = False,
     balancing: Balancing = "auto",
 ) -> FlowMap:
-    """Where the points of a uniform ``grid`` go, and the exponent of their parting. Collective.
+    """Find where the points of a grid go, and how fast neighbours separate. Collective.
 
-    ``series(n)`` is the flow at ``times[n]``; without ``times``, ``series(0)`` is steady. The
-    exponent is NaN where a particle stopped early, unless ``keep_stopped``.
+    Args:
+        times, series, timing, balancing: As for ``pathlines``. Without ``times``, the flow
+            ``series(0)`` is steady.
+        grid: A uniform grid, with a particle at each point.
+        keep_stopped: Whether a particle that stopped early counts where it stopped. Otherwise its
+            exponent is NaN.
+
+    Returns:
+        This rank's block of the end points and their exponents.
     """
     flows = prefetched(times, series, timing)
     run = FlowMapRun(flows.first, grid, timing, balancing)
@@ -57,7 +71,7 @@ class FlowMapRun:
     """A particle at each point of ``grid``, which ``time_loop`` moves. It is all collective."""
 
     def __init__(self, flow: Flow, grid: Grid, timing: Timing, balancing: Balancing) -> None:
-        require_lattice(flow.group, grid)
+        require_seed_grid(flow.group, grid)
         self.grid, self.start = grid, timing.start
         self._system = flow.metric.system
         self._seam = self._system.seam_of(grid)
@@ -69,9 +83,9 @@ class FlowMapRun:
         self.time_loop = TimeLoop(self.engine, timing, iter([Release(timing.start, seeds)]))
 
     def flow_map(self, keep_stopped: bool) -> FlowMap:
-        """As far as the particles have come. Before they set out, all is NaN."""
+        """The map as far as the particles have come. Before they set out, all is NaN."""
         grid = self.grid
-        field = returned(self._layout, grid, self.engine.ends())
+        field = ends_at_seeds(self._layout, grid, self.engine.ends())
         counted, lasted = {}, 0
         for gid, block in field.blocks.items():
             ends, has_lasted = block.arrays["ends"], block.arrays["reasons"] == Reason.OUT_OF_TIME
@@ -93,23 +107,21 @@ class FlowMapRun:
     def _exponents(self, block: Block, repeated: int) -> Floats:
         grid, ends = self.grid, block.arrays["ends"]
         ftle, duration = np.empty(block.core.shape), float(abs(self.time_loop.now - self.start))
-        corner, rows = np.subtract(block.core.start, block.box.start), np.prod(ftle.shape[:2])
+        corner, rows = np.subtract(block.core.start, block.box.start), math.prod(ftle.shape[:2])
         if self._system.is_isotropic:
             to_index = np.zeros((3, 3))
             to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
-            arguments = np.ascontiguousarray(ends), corner, to_index, duration, ftle
-            for_each(exponents, int(rows), *arguments, grain=64)
+            ends = np.ascontiguousarray(ends)
+            for_each(exponents, rows, ends, corner, to_index, duration, ftle, grain=64)
             return ftle
 
         z, y, x = map(np.arange, block.box.start, block.box.stop)
-        columns = grid.shape[2]
+        columns, spans = grid.shape[2], ~grid.flat
         is_repeat = ((x < 0) & (x >= -repeated)) | ((x >= columns) & (x < columns + repeated))
         corner[2] -= np.count_nonzero(is_repeat & (x < 0))
         ends = ends[:, :, ~is_repeat]
         indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
         starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
-        places = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
-        for_each(
-            exponents_in_space, int(rows), *places, corner, ~grid.flat, duration, ftle, grain=64
-        )
+        starts, ends = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
+        for_each(exponents_in_space, rows, starts, ends, corner, spans, duration, ftle, grain=64)
         return ftle

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
+from parablocks.base.types import Flags, Floats, Indices
 from parablocks.worklets.jit import inline, kernel
+
+Index = tuple[int, int, int]  # k, j, i
+Vector = tuple[float, float, float]
+Move = tuple[Vector, Vector]  # a step at the start, and what has become of it at the end
 
 
 @kernel
 def exponents(
-    begin: int, end: int, ends: Any, first: Any, to_index: Any, duration: float, out: Any
+    begin: int,
+    end: int,
+    ends: Floats,
+    first: Indices,
+    to_index: Floats,
+    duration: float,
+    out: Floats,
 ) -> None:
     """Fill rows of ``out``, which starts at the index ``first`` of ``ends``, both in z, y, x order.
 
@@ -22,25 +32,25 @@ def exponents(
         k, j = row // out.shape[1], row % out.shape[1]
         for i in range(out.shape[2]):
             here = k + first[0], j + first[1], i + first[2]
-            a, b, c = (
-                _difference(ends, ends, here, 2),
-                _difference(ends, ends, here, 1),
-                _difference(ends, ends, here, 0),
-            )
-            columns = (
-                _combined(a, b, c, to_index, 0),
-                _combined(a, b, c, to_index, 1),
-                _combined(a, b, c, to_index, 2),
-            )
-            largest = (
-                _largest_eigenvalue(*columns) if ends[(*here, 0)] == ends[(*here, 0)] else np.nan
-            )
-            out[k, j, i] = np.log(largest) / (2 * duration)
+            a = _difference(ends, ends, here, 2)
+            b = _difference(ends, ends, here, 1)
+            c = _difference(ends, ends, here, 0)
+            by_x = _combined(a, b, c, to_index, 0)
+            by_y = _combined(a, b, c, to_index, 1)
+            by_z = _combined(a, b, c, to_index, 2)
+            out[k, j, i] = _exponent(by_x, by_y, by_z, ends[(*here, 0)], duration)
 
 
 @kernel
 def exponents_in_space(
-    begin: int, end: int, starts: Any, ends: Any, first: Any, spans: Any, duration: float, out: Any
+    begin: int,
+    end: int,
+    starts: Floats,
+    ends: Floats,
+    first: Indices,
+    spans: Flags,
+    duration: float,
+    out: Floats,
 ) -> None:
     """As ``exponents``, for ``starts`` that lie on a curved grid, such as one on a sphere.
 
@@ -58,41 +68,43 @@ def exponents_in_space(
             a = _normalised(a)
             b = _normalised(_without(b, a))
             c = _normalised(_without(_without(c, a), b))
-            largest = _largest_eigenvalue(a[1], b[1], c[1])
-            out[k, j, i] = (
-                np.nan if math.isnan(ends[(*here, 0)]) else np.log(largest) / (2 * duration)
-            )
+            out[k, j, i] = _exponent(a[1], b[1], c[1], ends[(*here, 0)], duration)
 
 
 @inline
-def _move(starts: Any, ends: Any, here: Any, axis: int) -> Any:
-    """A step of the index at the start, and what has become of it at the end."""
+def _exponent(a: Vector, b: Vector, c: Vector, end_x: float, duration: float) -> float:
+    """The exponent of a gradient with these columns; NaN if the particle itself has no end."""
+    return np.nan if math.isnan(end_x) else np.log(_largest_eigenvalue(a, b, c)) / (2 * duration)
+
+
+@inline
+def _move(starts: Floats, ends: Floats, here: Index, axis: int) -> Move:
     return _difference(starts, ends, here, axis), _difference(ends, ends, here, axis)
 
 
 @inline
-def _without(move: Any, unit: Any) -> Any:
+def _without(move: Move, unit: Move) -> Move:
     """What is left of ``move`` without its part along ``unit``."""
     part = _dot(move[0], unit[0])
     return _added(move[0], -part, unit[0]), _added(move[1], -part, unit[1])
 
 
 @inline
-def _normalised(move: Any) -> Any:
-    """One without length, as along a pole's circle of latitude or an axis of pressure, is 0."""
+def _normalised(move: Move) -> Move:
+    """A move without length, as round a pole or along an axis of pressure, becomes 0."""
     length, zero = np.sqrt(_dot(move[0], move[0])), (0.0, 0.0, 0.0)
     scale = 1 / length if length != 0 else 0.0
     return _added(zero, scale, move[0]), _added(zero, scale, move[1])
 
 
 @inline
-def _added(a: Any, factor: float, b: Any) -> tuple[float, float, float]:
+def _added(a: Vector, factor: float, b: Vector) -> Vector:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 
 @inline
-def _difference(places: Any, ends: Any, here: Any, axis: int) -> tuple[float, float, float]:
-    """For one step of the index: central, or one-sided beside an edge or an end that is NaN."""
+def _difference(places: Floats, ends: Floats, here: Index, axis: int) -> Vector:
+    """The change per step of the index: central, or one-sided beside an edge or a NaN end."""
     k, j, i = here
     dk, dj, di = int(axis == 0), int(axis == 1), int(axis == 2)
     down = int(here[axis] > 0 and not math.isnan(ends[k - dk, j - dj, i - di, 0]))
@@ -104,7 +116,7 @@ def _difference(places: Any, ends: Any, here: Any, axis: int) -> tuple[float, fl
 
 
 @inline
-def _combined(a: Any, b: Any, c: Any, to_index: Any, axis: int) -> tuple[float, float, float]:
+def _combined(a: Vector, b: Vector, c: Vector, to_index: Floats, axis: int) -> Vector:
     """The derivative along x, y or z. A difference that has no weight may be NaN."""
     x = y = z = 0.0
     for n, (u, v, w) in enumerate((a, b, c)):
@@ -115,26 +127,20 @@ def _combined(a: Any, b: Any, c: Any, to_index: Any, axis: int) -> tuple[float, 
 
 
 @inline
-def _largest_eigenvalue(a: Any, b: Any, c: Any) -> float:
-    """That of the Cauchy-Green tensor of the gradient with these columns, in closed form."""
+def _largest_eigenvalue(a: Vector, b: Vector, c: Vector) -> float:
+    """The largest eigenvalue of the Cauchy-Green tensor of a gradient with these columns."""
     xx, yy, zz, xy, xz, yz = _dot(a, a), _dot(b, b), _dot(c, c), _dot(a, b), _dot(a, c), _dot(b, c)
     mean = (xx + yy + zz) / 3
     xx, yy, zz = xx - mean, yy - mean, zz - mean
     spread = np.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
     if not spread > 1e-100:
         return float(mean + spread)
-    xx, yy, zz, xy, xz, yz = (
-        xx / spread,
-        yy / spread,
-        zz / spread,
-        xy / spread,
-        xz / spread,
-        yz / spread,
-    )
+    xx, yy, zz = xx / spread, yy / spread, zz / spread
+    xy, xz, yz = xy / spread, xz / spread, yz / spread
     cosine = (xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)) / 2
     return float(mean + 2 * spread * np.cos(np.arccos(min(max(cosine, -1.0), 1.0)) / 3))
 
 
 @inline
-def _dot(a: Any, b: Any) -> float:
+def _dot(a: Vector, b: Vector) -> float:
     return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])

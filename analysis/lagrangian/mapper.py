@@ -10,15 +10,14 @@ second engine, by Runge-Kutta sub-steps, and then comes back.
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.tracing import Flow, Workload
-from parablocks.analysis.tracing.engine import Ends, Engine, TimeWindow
-from parablocks.analysis.tracing.lattice import require_lattice, returned, seeds_in
+from parablocks.analysis.tracing.engine import EndPoints, Engine, TimeWindow
 from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
+from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
 from parablocks.analysis.tracing.tracer import Tracer
@@ -31,23 +30,29 @@ _SAME_PLACE = 1e-3  # of the distance between seeds
 
 
 class FlowMapper:
-    """A particle for each point of ``grid``, in the flow of which ``whole`` is the first step.
+    """Makes flow maps: ``seed`` begins one, ``advance`` takes a step, and ``collect`` gives it.
 
-    With ``exchange``, later steps are flows of all ranks, and every method is collective. Without
-    it each is a flow of this rank's piece alone, or ``None`` if it has none; particles that leave
-    the piece are dropped, and only ``collect`` is collective.
+    Args:
+        whole: The flow of all ranks at the first step.
+        grid: A uniform grid, with a particle at each point.
+        exchange: If true, the flows of later steps are of all ranks, and every method is
+            collective. Otherwise each is of this rank's piece alone, or ``None`` if it has none;
+            particles that leave the piece are dropped, and only ``collect`` is collective.
+
+    Attributes:
+        start, time, step: When the map began, where it is now, and how long its last step was.
     """
 
     def __init__(self, whole: Flow, grid: Grid, *, exchange: bool = True) -> None:
-        require_lattice(whole.group, grid)
+        require_seed_grid(whole.group, grid)
         self.grid, self._exchanges = grid, exchange
         self.start = self.time = self.step = 0.0
         self._engine: Engine | None = None
         self._sub_stepper: Engine | None = None
         self._metric = whole.metric
-        self._stopped: list[Ends] = []
+        self._stopped: list[EndPoints] = []
         self._slack = _SAME_PLACE * grid.finest
-        self._bounds, self._is_solid = whole.open_bounds(), whole.grid is not None
+        self._bounds, self._fills_bounds = whole.open_bounds(), whole.grid is not None
         self._own = self._decomposition(whole.group).core(whole.group.rank)
 
     def box(self, flow: Flow | None) -> Box:
@@ -65,7 +70,7 @@ class FlowMapper:
 
     @perf.phase("seed")
     def seed(self, time: float, flow: Flow | None) -> None:
-        """Begin a new map."""
+        """Begin a new map at ``time``, when the flow is ``flow``."""
         self.start = self.time = time
         if (engine := self._cleared(flow)) and flow:
             self._sample(engine, flow, seeds_in(self.grid, [self.box(flow)]), time)
@@ -78,11 +83,12 @@ class FlowMapper:
         ids, reasons = seeds_in(self.grid, [state.box]).ids, state.arrays["reasons"].ravel()
         points, slopes = (state.arrays[name].reshape(-1, 3) for name in ("ends", "slopes"))
         rates = state.arrays["rates"].ravel() if "rates" in state.arrays else np.zeros(len(ids))
-        ends = Ends(ids, reasons, points, slopes, rates)
+        ends = EndPoints(ids, reasons, points, slopes, rates)
         goes_on = reasons == Reason.OUT_OF_TIME
         self._stopped = [ends.only(~goes_on)]
         if not self._exchanges:  # a seed on a face that two ranks share is in the box of both
-            is_elsewhere = self._outside(points, np.where(self._wraps, self._bounds, flow.bounds))
+            own_bounds = np.where(np.isinf(self._bounds), self._bounds, flow.bounds)
+            is_elsewhere = self._outside(points, own_bounds)
             gone, goes_on = ends.only(goes_on & is_elsewhere), goes_on & ~is_elsewhere
             gone.reasons[:] = Reason.DROPPED
             self._stopped.append(gone)
@@ -105,7 +111,7 @@ class FlowMapper:
 
     @perf.phase("advance")
     def advance(self, time: float, flow: Flow | None) -> None:
-        """Take the particles on to the simulation's next step."""
+        """Take the particles on to the simulation's next step, which is ``flow`` at ``time``."""
         if not self.time < time < np.inf:
             raise InputError(f"The time must ascend, but {time!r} follows {self.time!r}.")
         if (flow is None) != (self._engine is None):
@@ -126,25 +132,22 @@ class FlowMapper:
     @perf.phase("collect")
     def collect(self, group: Group) -> BlockField:
         """The map so far, in the arrays "ends", "reasons", "slopes" and "rates". Blocks span x."""
-        ends = Ends.joined([*self._stopped, *([self._engine.ends()] if self._engine else [])])
+        moving = [self._engine.ends()] if self._engine else []
+        ends = EndPoints.joined(self._stopped + moving)
         layout = RegularLayout(group, self._decomposition(group))
-        field = returned(layout, self.grid, ends, slopes=True)
+        field = ends_at_seeds(layout, self.grid, ends, slopes=True)
         for block in field.blocks.values():
-            unheard = np.argwhere(block.arrays["reasons"] == 0)
-            seeds = self.grid.points_at(unheard + block.box.start)
-            is_between_ranks = self._is_solid & ~self._outside(seeds, self._bounds)
+            unfollowed = np.argwhere(block.arrays["reasons"] == 0)
+            seeds = self.grid.points_at(unfollowed + block.box.start)
+            is_between_ranks = self._fills_bounds & ~self._outside(seeds, self._bounds)
             reasons = np.where(is_between_ranks, Reason.DROPPED, Reason.OUT_OF_DOMAIN)
-            block.arrays["reasons"][tuple(unheard.T)] = reasons
+            block.arrays["reasons"][tuple(unfollowed.T)] = reasons
             block.arrays["ends"][block.arrays["reasons"] == Reason.DROPPED] = np.nan
         return field
 
     def workload(self) -> Workload:
         loads = [engine.workload() for engine in (self._engine, self._sub_stepper) if engine]
         return Workload._make(map(sum, zip(Workload(0, 0, 0, 0), *loads, strict=True)))
-
-    @property
-    def _wraps(self) -> Flags:
-        return np.asarray(np.isinf(self._bounds[0]))
 
     def _decomposition(self, group: Group) -> Decomposition:
         return Decomposition(self.grid.shape, group.size, counts=(0, 0, 1))
@@ -157,8 +160,8 @@ class FlowMapper:
         self._stopped = []
         return self._engine
 
-    def _rules(self, engine: Engine, method: str, start: float, end: float) -> Any:
-        """Those for one step from ``start`` to ``end``."""
+    def _rules(self, engine: Engine, method: str, start: float, end: float) -> np.void:
+        """The rules for one step from ``start`` to ``end``."""
         rules = new_rules(method, self._metric, engine.space)
         rules["in_time"], rules["max_time"], rules["most_cells"] = True, np.inf, _MOST_CELLS
         rules["first_time"], rules["step"] = start, end - start
@@ -173,7 +176,7 @@ class FlowMapper:
         engine.launch(seeds, [1], rules, before)
         self._keep(self._run(engine, flow, rules))
 
-    def _by_sub_steps(self, engine: Engine, flow: Flow, fast: Ends, start: float) -> Ends:
+    def _by_sub_steps(self, engine: Engine, flow: Flow, fast: EndPoints, start: float) -> EndPoints:
         """Take ``fast`` particles from ``start`` to the present. Returns those that arrive."""
         self._sub_stepper = self._sub_stepper or Engine(engine.space, Tracer({}, ""), "off")
         rules = self._rules(engine, "rk4", start, self.time)
@@ -184,23 +187,23 @@ class FlowMapper:
         self._keep(self._run(self._sub_stepper, flow, rules))
         return self._sub_stepper.ends()
 
-    def _run(self, engine: Engine, flow: Flow, rules: Any) -> Ends:
-        """Returns the particles that have stopped."""
+    def _run(self, engine: Engine, flow: Flow, rules: np.void) -> EndPoints:
+        """Take one step through ``flow``. Returns the particles that have stopped."""
         engine.load(0, flow)
         try:
             engine.run([TimeWindow(rules, (0,))], start=float(rules["first_time"]))
         finally:
             engine.forget([0])
-        return Ends.joined(engine.take_stopped())
+        return EndPoints.joined(engine.take_stopped())
 
-    def _keep(self, stopped: Ends) -> None:
+    def _keep(self, stopped: EndPoints) -> None:
         if not self._exchanges:
             stopped = self._with_drops(stopped)
         if len(stopped.keys):
             self._stopped.append(stopped)
 
-    def _with_drops(self, ends: Ends) -> Ends:
-        """One that left the piece is dropped, unless it was heading out of all the data."""
+    def _with_drops(self, ends: EndPoints) -> EndPoints:
+        """Mark particles that left the piece as dropped, unless they were leaving all the data."""
         has_left = ends.reasons == Reason.OUT_OF_DOMAIN
         is_dropped = has_left & ~self._outside(ends.points + self.step * ends.slopes, self._bounds)
         ends.reasons[is_dropped] = Reason.DROPPED

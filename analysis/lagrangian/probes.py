@@ -20,7 +20,7 @@ _LEAST_FOUND = 0.75  # the share of the probes that must still lie in the data
 
 
 def probes_of(field: BlockField, grid: Grid) -> Floats:
-    """Those of what ``FlowMapper.collect`` gave. They do not depend on the ranks. Collective."""
+    """The probes of a map from ``FlowMapper.collect``, the same on any ranks. Collective."""
     fractions = np.arange(1, _COUNT + 1) * _GOLDEN_RATIO % 1
     ids = np.unique((fractions * math.prod(grid.shape)).astype(np.int64))
     indices = np.column_stack(np.unravel_index(ids, grid.shape))

@@ -27,10 +27,19 @@ def pathlines(
     position_type: DTypeLike | None = None,
     allocate: Allocator = new_array,
 ) -> Lines:
-    """A line for each seed and release, in the order of release and then of seed. Collective.
+    """Trace the path of each particle through a series of flows. Collective.
 
-    ``series(n)`` is the flow at ``times[n]``, and between two it changes linearly. The lines'
-    ``times`` are the data's own, and one that lasts ends at exactly ``timing.end``.
+    Args:
+        times: The times of the data's steps, which ascend.
+        series: ``series(n)`` is the flow at ``times[n]``. Between two it changes linearly.
+        seeds: This rank's seeds.
+        timing: From when to when the particles move, and in which steps.
+        release_interval: The time between releases of the seeds; by default there is only one.
+        balancing, position_type, allocate: As for ``streamlines.trace_flow``.
+
+    Returns:
+        A line for each seed and release, in the order of release and then of seed. Their ``times``
+        are the data's own, and a line that lasts ends at exactly ``timing.end``.
     """
     flows = prefetched(times, series, timing)
     run = PathlineRun(flows.first, seeds, timing, release_interval, balancing, position_type)
@@ -50,11 +59,15 @@ def streaklines(
     position_type: DTypeLike | None = None,
     allocate: Allocator = new_array,
 ) -> Lines:
-    """For each seed, the line through its particles at the end, from the oldest to the seed itself.
+    """Join the places that each seed's particles have at the end. Collective.
 
-    The lines' ``times`` are those of release: by default at every ``timing.step``, or without one
-    ``STREAK_RELEASES`` times. A line is broken where a particle has stopped on the way. Only end
-    points are kept. Collective.
+    Args:
+        times, series, seeds, timing, balancing, position_type, allocate: As for ``pathlines``.
+        release_interval: By default ``timing.step``; without one there are 256 releases.
+
+    Returns:
+        Lines from the oldest particle to the seed itself, whose ``times`` are those of release. A
+        line is broken where a particle has stopped on the way.
     """
     flows = prefetched(times, series, timing)
     run = StreaklineRun(flows.first, seeds, timing, release_interval, balancing, position_type)

@@ -33,7 +33,7 @@ _WHY_NOT = {
 
 
 class PathlineRun:
-    """Particles for ``time_loop`` to move. An id is the seed's plus ``stride`` for each release."""
+    """Particles that ``time_loop`` moves. An id is the seed's, plus ``stride`` per release."""
 
     KEEPS_PATHS = True
 
@@ -48,7 +48,7 @@ class PathlineRun:
     ) -> None:
         if interval is not None and not 0 < interval < math.inf:
             raise InputError(f"The release interval is {interval} and must be above 0.")
-        seeds = seeds.beside(flow)
+        seeds = seeds.placed_in(flow)
         group, space, self._seeds, self._sign = flow.group, flow.space(), seeds, timing.sign
         columns = columns_for(flow, space, position_type)
         self.position_type = columns[POINTS].base
@@ -64,11 +64,11 @@ class PathlineRun:
         if count > 1 and (count + 1) * self.stride >= LARGEST_ID:
             raise InputError(f"Seed ids up to {self.stride - 1} are too large to release again.")
         self.releases: list[float] = []
-        numbered = _numbered(release_times(timing, interval), seeds, self.stride, self.releases)
-        self.time_loop = TimeLoop(self.engine, timing, numbered)
+        releases = _releases(release_times(timing, interval), seeds, self.stride, self.releases)
+        self.time_loop = TimeLoop(self.engine, timing, releases)
 
     def lines(self, allocate: Allocator) -> Lines:
-        """As far as the particles have come. Collective."""
+        """The lines as far as the particles have come. Collective."""
         lines = stitch(self.engine, allocate)
         return replace(lines, seed_ids=lines.seed_ids % self.stride)
 
@@ -84,7 +84,8 @@ class StreaklineRun(PathlineRun):
     def lines(self, allocate: Allocator) -> Lines:
         now = self.time_loop.now
         released = [t for t in self.releases if (now - t) * self._sign > 0]  # one more may wait
-        group, (keys, reasons, points, *_) = self.engine.group, self.engine.ends()
+        group, ends = self.engine.group, self.engine.ends()
+        keys, reasons, points = ends.keys, ends.reasons, ends.points
         lasted = reasons == Reason.OUT_OF_TIME
         causes = group.allreduce(Counter(_WHY_NOT[Reason(n)] for n in reasons[~lasted].tolist()))
         keys = np.concatenate(
@@ -92,6 +93,7 @@ class StreaklineRun(PathlineRun):
         )
         points = np.concatenate([points[lasted], self._seeds.points])
 
+        # All particles of a seed meet on one rank, where those of successive releases are joined.
         keys, points = Query(group, keys % self.stride % group.size, keys, points).columns
         releases, ids = np.divmod(keys, self.stride)
         order = np.lexsort((releases, ids))
@@ -121,9 +123,10 @@ class StreaklineRun(PathlineRun):
         return timing.step or abs(timing.end - timing.start) / STREAK_RELEASES
 
 
-def _numbered(
+def _releases(
     times: Iterator[float], seeds: Seeds, stride: int, noted: list[float]
 ) -> Iterator[Release]:
+    """The seeds with new ids at each of ``times``, which are ``noted`` as they are given out."""
     for number, time in enumerate(times):
         noted.append(time)
         yield Release(time, Seeds(seeds.points, seeds.ids + number * stride))

@@ -29,7 +29,15 @@ def trace(
     position_type: DTypeLike | None = None,
     allocate: Allocator = new_array,
 ) -> Lines:
-    """``trace_flow`` through the ``GridFlow`` of these arguments. Collective."""
+    """Trace streamlines through arrays on a grid. Collective.
+
+    Args:
+        field, grid, vectors, per_cell, blanked: As for ``GridFlow``.
+        seeds, stepping, position_type, allocate: As for ``trace_flow``.
+
+    Returns:
+        This rank's share of the lines.
+    """
     flow = GridFlow(field, grid, vectors, per_cell=per_cell, blanked=blanked)
     return trace_flow(flow, seeds, stepping, position_type=position_type, allocate=allocate)
 
@@ -47,20 +55,29 @@ def trace_flow(
 ) -> Lines:
     """Trace ``seeds`` through a grid or a mesh, and sample its arrays along the lines. Collective.
 
-    Positions are float64 if the vectors are or the cells need it, unless ``position_type`` is set.
+    Args:
+        flow: A ``GridFlow`` or a ``MeshFlow``.
+        seeds: This rank's seeds, which may lie anywhere in the flow.
+        stepping: The method, the steps and the limits.
+        balancing: Whether busy blocks move to idle ranks: "off", "auto" or "always".
+        device: "auto", "cpu" or "cuda".
+        position_type: float32 or float64; by default the latter if the vectors or cells need it.
+        allocate: Makes the arrays of the result.
+
+    Returns:
+        This rank's share of the lines.
     """
     stepping, space = stepping or Stepping(), flow.space()
     tracer = _tracer_on(device, flow)(columns_for(flow, space, position_type), flow.vectors)
-    engine = Engine(space, tracer, balancing)
     rules = stepping.rules(flow.metric, space)
-    rules["pause"] = stepping.max_steps + 1
-    engine.load(0, flow)
-    engine.launch(seeds.beside(flow), stepping.signs, rules)
     expected = max(flow.group.allreduce(len(seeds.ids)) * len(stepping.signs) / flow.group.size, 1)
 
     def report(stopped: int) -> None:
         progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
+    engine = Engine(space, tracer, balancing)
+    engine.load(0, flow)
+    engine.launch(seeds.placed_in(flow), stepping.signs, rules)
     engine.run([TimeWindow(rules, (0,))], report=report)
     return stitch(engine, allocate)
 

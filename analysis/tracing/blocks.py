@@ -1,4 +1,4 @@
-"""A block with its time steps and its waiting particles, and dealing such blocks out anew."""
+"""A block with its time steps and its waiting particles, and load balancing between ranks."""
 
 from __future__ import annotations
 
@@ -15,15 +15,20 @@ from parablocks.comm import Balance, Box, Layout, Load, Move, migrate
 from parablocks.comm.balance import LEAST_SECONDS
 from parablocks.comm.query import joined
 
-_LUMPS_PER_RANK = 16  # a block is cut until no part has more of a rank's fair work than one in this
+_SUBBLOCKS_PER_RANK = 16  # a block is cut until no part has over 1/16 of a rank's fair share
 _RATES = 0.5, 2  # how far from the mean a block's measured time for a step is believed
 
 
 @dataclass
 class TracingBlock:
-    """The input for each time step comes to the block ``home`` of the rank ``home_rank``.
+    """A block under the tracing engine.
 
-    This block's values are what ``cuts`` leave of that. ``levels`` has them by time step.
+    Attributes:
+        home_rank, home: The rank, and its block, to which each time step's input comes.
+        cuts: They take this block's values out of those of its home block.
+        levels: Its values, by the number of their time step.
+        waiting: Batches of particles that wait for a later epoch or time step.
+        seconds, steps: The work that has been measured in it.
     """
 
     region: Region
@@ -39,58 +44,57 @@ class TracingBlock:
         region, cut = self.region.part(core)
         levels = {step: cut.of(values) for step, values in self.levels.items()}
         particles[:, HOST] = NOWHERE
-        waiting = [particles] * bool(len(particles))
+        waiting = [particles] if len(particles) else []
         return replace(self, region=region, cuts=(*self.cuts, cut), levels=levels, waiting=waiting)
 
 
 @dataclass
-class _Lump:
+class _Subblock:
     """A box of a block with the particles that wait in it, or else its two ``halves``."""
 
     core: Box
     rows: Indices
     centre: tuple[int, ...]
-    halves: tuple[_Lump, ...] = ()
+    halves: tuple[_Subblock, ...] = ()
     rank: int = 0
 
     @classmethod
-    def of(cls, core: Box, rows: Indices, cells: Indices, most: float) -> _Lump:
-        """Cut at the middle particle of the longest axis, until no lump has more than ``most``."""
+    def of(cls, core: Box, rows: Indices, cells: Indices, most: float) -> _Subblock:
+        """Cut at the middle particle of the longest axis, until no part has more than ``most``."""
         if not len(rows):
             return cls(core, rows, core.centre)
         low, high = cells.min(axis=0), cells.max(axis=0)
-        lump, axis = (
-            cls(core, rows, tuple(((low + high) // 2).tolist())),
-            int((high - low).argmax()),
-        )
+        subblock = cls(core, rows, tuple(((low + high) // 2).tolist()))
+        axis = int((high - low).argmax())
         if len(rows) > most and high[axis] > low[axis]:
             at = max(int(np.median(cells[:, axis]) + 0.5), int(low[axis]) + 1)
-            sides = zip(
-                core.halves(axis, at), (cells[:, axis] < at, cells[:, axis] >= at), strict=True
+            is_below, (lower, upper) = cells[:, axis] < at, core.halves(axis, at)
+            subblock.halves = (
+                cls.of(lower, rows[is_below], cells[is_below], most),
+                cls.of(upper, rows[~is_below], cells[~is_below], most),
             )
-            lump.halves = tuple(cls.of(box, rows[side], cells[side], most) for box, side in sides)
-        return lump
+        return subblock
 
-    def leaves(self) -> Iterator[_Lump]:
+    def leaves(self) -> Iterator[_Subblock]:
         for half in self.halves:
             yield from half.leaves()
         if not self.halves:
             yield self
 
-    def dealt(self) -> Iterator[tuple[_Lump, int]]:
-        """The largest lumps that go to one rank whole, with that rank."""
+    def assigned(self) -> Iterator[tuple[_Subblock, int]]:
+        """The largest subblocks that go to one rank whole, with that rank."""
         if len(ranks := {leaf.rank for leaf in self.leaves()}) == 1:
             yield self, ranks.pop()
         else:
             for half in self.halves:
-                yield from half.dealt()
+                yield from half.assigned()
 
 
 @perf.phase("balance")
 def rebalanced(
     layout: Layout, blocks: Mapping[int, TracingBlock], steps: float, levels: float, always: bool
 ) -> tuple[Layout, dict[int, TracingBlock], int] | None:
-    """The blocks dealt by the work in ``steps`` more of each waiting particle, if that pays.
+    """Assign the blocks anew, by the work of ``steps`` more for each particle, if that pays.
 
     Busy blocks are cut first. A block that moves must also be sent ``levels`` time steps. Returns
     the new layout, its blocks here, and how many of them came from elsewhere. Collective.
@@ -106,8 +110,8 @@ def rebalanced(
     for gid, block in blocks.items():
         block.waiting = [joined(block.waiting)] if block.waiting else []
         cells = wanted_cells(block.waiting[0]) if block.waiting else np.zeros((0, 3), np.int64)
-        largest = total / group.size / _LUMPS_PER_RANK / seconds[gid]
-        trees[gid] = _Lump.of(block.region.core, np.arange(len(cells)), cells, largest)
+        largest = total / group.size / _SUBBLOCKS_PER_RANK / seconds[gid]
+        trees[gid] = _Subblock.of(block.region.core, np.arange(len(cells)), cells, largest)
         each = next(iter(block.levels.values())).nbytes
         density = (block.region.size + each * levels) / block.region.core.size
         loads += [
@@ -121,11 +125,12 @@ def rebalanced(
     for leaf, rank in zip(leaves, balance.ranks, strict=True):
         leaf.rank = rank
 
-    parts = [
-        (block if lump is trees[gid] else block.part(lump.core, block.waiting[0][lump.rows]), rank)
-        for gid, block in blocks.items()
-        for lump, rank in trees[gid].dealt()
-    ]
+    parts = []
+    for gid, block in blocks.items():
+        for subblock, rank in trees[gid].assigned():
+            is_whole = subblock is trees[gid]
+            part = block if is_whole else block.part(subblock.core, block.waiting[0][subblock.rows])
+            parts.append((part, rank))
     numbered = enumerate(parts, group.offset(len(parts))[0])
     moves = (Move(gid, part.region.core, rank, part) for gid, (part, rank) in numbered)
     layout, arrived = migrate(group, layout.domain, moves)

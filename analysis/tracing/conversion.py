@@ -27,18 +27,18 @@ _REMEDY = "Set VelocityUnits to the right ones, or to 'none' to trace the number
 
 @dataclass(frozen=True)
 class FlowUnits:
-    """Those of a flow's coordinates and time, and the label of its vectors."""
+    """The units of a flow's coordinates and time, and those of its vectors as text."""
 
     data: DataUnits = DataUnits()
     velocity: str = ""
 
 
 class Conversion(NamedTuple):
-    """``units`` have the time's filled in, if the data states none. ``doubts`` are for the user."""
+    """In ``units``, the time has the velocity's unit of time if the data states none."""
 
     metric: Metric
     units: FlowUnits
-    doubts: list[str]
+    warnings: list[str]
 
 
 def conversion_for(
@@ -52,17 +52,14 @@ def conversion_for(
     parts = dict(zip(flow.axes, components_of(units.velocity, len(flow.axes)), strict=True))
     first = parts[flow.axes[0]].units
     if all(are_absent(part.units) for part in parts.values()):
-        return Conversion(Metric(system), units, _doubts_without_units(flow, system, first))
+        return Conversion(Metric(system), units, _warnings_without_units(flow, system, first))
     if not any(map(are_known, (first, *data.axes))) and not system.is_geographic:
         return Conversion(Metric(system), units, [])  # a simulation's own, such as code_length
 
     speed = parts_of_speed(first)
     is_angular = system.is_geographic and "deg" in first.lower()
-    if (
-        takes_any_vector
-        and not (speed or is_angular)
-        and len({p.units for p in parts.values()}) == 1
-    ):
+    has_one_unit = len({part.units for part in parts.values()}) == 1
+    if takes_any_vector and has_one_unit and not (speed or is_angular):
         parts = {axis: part._replace(units="m/s") for axis, part in parts.items()}
         length = next((axis for axis in data.axes if ratio(axis, "m")), "m")
         seconds, own_length, own_time = ratio(length, "m") or 1.0, length, ""
@@ -83,27 +80,27 @@ def conversion_for(
         scales = [scales[flow.axes[0]]] * 3
     metric = Metric(system, tuple(scales), system.is_geographic and not is_angular)
 
-    doubts = []
+    warnings = []
     if metric.converts and own_time and not is_steady and data.time != units.data.time:
-        doubts.append(
+        warnings.append(
             f"The time has no known units, and is taken to be in {own_time}. If it is not, set "
             "TimeUnits."
         )
     if metric.converts and own_length and not any(data.axes):
-        doubts.append(
+        warnings.append(
             f"The coordinates have no units, and are taken to be in {own_length}. If they are "
             "degrees, set Coordinates to Geographic."
         )
     if _has_unknown_direction(parts, data) and flow.moves_along(2):
-        doubts.append(
+        warnings.append(
             f"z grows downward, and nothing says which way '{flow.vectors}' counts, so it is "
             "taken to count downward too. If it does not, set VelocityUnits to "
             f"'{parts[0].units}, {parts[1].units}, {parts[2].units} upward'."
         )
-    return Conversion(metric, replace(units, data=data), doubts)
+    return Conversion(metric, replace(units, data=data), warnings)
 
 
-def _doubts_without_units(flow: Flow, system: CoordinateSystem, stated: str) -> list[str]:
+def _warnings_without_units(flow: Flow, system: CoordinateSystem, stated: str) -> list[str]:
     if not system.is_geographic or stated.lower() == "none":
         return []
     return [
@@ -130,7 +127,7 @@ def _with_time(
 def _degrees(
     part: ComponentUnits, system: CoordinateSystem, seconds: float, is_angular: bool
 ) -> float | None:
-    """Those that a horizontal velocity of 1 covers in a unit of time, at the equator."""
+    """The degrees that a horizontal velocity of 1 covers in a unit of time, at the equator."""
     if is_angular:
         return rate(part.units, "degree", seconds) if "deg" in part.units.lower() else None
     metres = rate(part.units, "m", seconds)
@@ -138,7 +135,7 @@ def _degrees(
 
 
 def _along(axis: int, part: ComponentUnits, data: DataUnits, seconds: float) -> float | None:
-    """An axis without units is taken to have the velocity's own unit of length."""
+    """The scale along an axis. One without units has the velocity's own unit of length."""
     units = data.axes[axis]
     if not units or all(map(are_absent, data.axes)):
         units, _ = parts_of_speed(part.units) or ("", "")

@@ -1,7 +1,8 @@
 """The block-parallel engine: launch, advance and hand on, in epochs with balancing between them.
 
 A block is a region during some time steps. A particle leaves it across a face, an edge or a corner
-in space, or at its end in time, where it waits for the next steps to be read.
+in space, or at its end in time, where it waits for the next steps to be read. In an epoch, every
+particle moves up to a common pause. ``_run_epoch`` is the algorithm; the rest prepares for it.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -30,11 +32,18 @@ from parablocks.comm.query import joined
 Balancing = Literal["off", "auto", "always"]
 
 _FIRST_EPOCH, _GROWTH = 16, 4  # in steps
-_FORESIGHT = 512  # steps for which the waiting particles are expected to stay where they are
+_LOOKAHEAD = 512  # steps for which the waiting particles are expected to stay where they are
 
 
 class Workload(NamedTuple):
-    """What one rank did. A hand-off is a particle's passing from one of its blocks to any other."""
+    """What one rank did.
+
+    Attributes:
+        steps: The integration steps that it took.
+        hand_offs: How often a particle passed from one of its blocks to any other.
+        idle_seconds: How long it waited for particles.
+        blocks_received: How many blocks load balancing gave it.
+    """
 
     steps: int
     hand_offs: int
@@ -42,8 +51,8 @@ class Workload(NamedTuple):
     blocks_received: int
 
 
-class Ends(NamedTuple):
-    """Particles with their last slopes and cell rates. One that could not start is at NaN."""
+class EndPoints(NamedTuple):
+    """Where particles are, with their last slopes and cell rates; NaN if they never started."""
 
     keys: Indices
     reasons: Indices
@@ -52,8 +61,8 @@ class Ends(NamedTuple):
     rates: Floats
 
     @classmethod
-    def of(cls, particles: Floats) -> Ends:
-        """Those that could go on have run out of time."""
+    def of(cls, particles: Floats) -> EndPoints:
+        """Read rows of particles. One that could go on counts as having run out of time."""
         fates, has_begun = particles[:, at.FATE].astype(np.int64), particles[:, [at.POINTS]] > 0
         return cls(
             at.line_keys(particles),
@@ -63,11 +72,11 @@ class Ends(NamedTuple):
             particles[:, at.CELL_RATE].copy(),
         )
 
-    def only(self, chosen: Flags) -> Ends:
-        return Ends._make(column[chosen] for column in self)
+    def only(self, chosen: Flags) -> EndPoints:
+        return EndPoints._make(column[chosen] for column in self)
 
     @classmethod
-    def joined(cls, parts: Sequence[Ends]) -> Ends:
+    def joined(cls, parts: Sequence[EndPoints]) -> EndPoints:
         none = cls.of(np.zeros((0, at.MOST_COLUMNS)))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
@@ -75,12 +84,12 @@ class Ends(NamedTuple):
 class TimeWindow(NamedTuple):
     """A part of a run with one set of ``rules``, in the one or two time steps ``levels``."""
 
-    rules: Any
+    rules: np.void
     levels: tuple[int, ...]
 
 
 class Engine:
-    """``load``, ``launch`` and ``run`` are collective."""
+    """Moves particles from block to block. ``load``, ``launch`` and ``run`` are collective."""
 
     def __init__(self, space: Space, tracer: Tracer, balancing: Balancing) -> None:
         require_choice("balancing", balancing, ("off", "auto", "always"))
@@ -90,8 +99,8 @@ class Engine:
         regions = space.regions.items()
         self._blocks = {gid: TracingBlock(region, self.group.rank, gid) for gid, region in regions}
         self._launched: list[Floats] = []
-        self._others: Floats = np.zeros((0, 0))  # room for those that a call does not leave waiting
-        self._ends: list[Ends] = []
+        self._others: Floats = np.zeros((0, 0))  # scratch for particles that stop or leave
+        self._ends: list[EndPoints] = []
         self._stopped = self._steps = self._hand_offs = self._received = 0
         self._idle = self._steps_each = 0.0
 
@@ -104,12 +113,12 @@ class Engine:
             for gid, values in homes.items():
                 self._blocks[gid].levels[step] = values
             return
-        wishes = defaultdict(list)
+        requests = defaultdict(list)
         for gid, block in self._blocks.items():
-            wishes[block.home_rank].append((gid, block.home, block.cuts))
+            requests[block.home_rank].append((gid, block.home, block.cuts))
         replies = {
             rank: [(gid, _cut(homes[home], cuts)) for gid, home, cuts in asked]
-            for rank, asked in self.group.exchange(wishes).items()
+            for rank, asked in self.group.exchange(requests).items()
         }
         for reply in self.group.exchange(replies).values():
             for gid, values in reply:
@@ -119,22 +128,21 @@ class Engine:
         for block in self._blocks.values():
             block.levels = {step: v for step, v in block.levels.items() if step not in steps}
 
-    def launch(self, seeds: Seeds, signs: Sequence[int], rules: Any, start: float = 0) -> None:
-        """Add this rank's seeds to the next run, which will have ``rules`` of that kind."""
-        self._launch(seeds, signs, rules, start)
-
-    def relaunch(self, ends: Ends, rules: Any, start: float) -> None:
+    def relaunch(self, ends: EndPoints, rules: np.void, start: float) -> None:
         """Add particles that go on forward in time from where an earlier run has left them."""
-        particles, order = self._launch(Seeds(ends.points, ends.keys), [1], rules, start)
+        particles, order = self.launch(Seeds(ends.points, ends.keys), [1], rules, start)
         particles[:, at.SLOPES : at.SLOPES + 3] = ends.slopes[order]
         particles[:, at.CELL_RATE] = ends.rates[order]
         if not rules["has_lag"]:  # which takes a sample of the new field at the start
             particles[:, at.STAGE] = particles[:, at.POINTS] = 1
 
-    def _launch(
-        self, seeds: Seeds, signs: Sequence[int], rules: Any, start: float
+    def launch(
+        self, seeds: Seeds, signs: Sequence[int], rules: np.void, start: float = 0
     ) -> tuple[Floats, Indices]:
-        """The new particles, and the seeds' order: neighbours together, to share caches."""
+        """Add this rank's seeds to the next run, which will have ``rules`` of the same kind.
+
+        Returns the new particles and the seeds' order, in which neighbours share caches.
+        """
         if len(seeds.ids) and not 0 <= seeds.ids.min() <= seeds.ids.max() < at.LARGEST_ID:
             raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
         size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
@@ -162,23 +170,23 @@ class Engine:
         rules = windows[-1].rules
         step, end = max(_clock_step(window.rules) for window in windows), float(rules["pause"])
         for pause in self._pauses(start, step, end):
-            self._epoch(windows, start, pause, report)
+            self._run_epoch(windows, start, pause, report)
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
-            ahead = min((end - pause) / step + steps_after, max(_FORESIGHT, 8 * self._steps_each))
+            ahead = min((end - pause) / step + steps_after, max(_LOOKAHEAD, 8 * self._steps_each))
             if self._balancing != "off" and ahead > 0:
                 if not self.group.any(any(b.waiting for b in self._blocks.values())):
                     return
                 self._balance(ahead, len(windows) + 1 + ahead * step * rules["rate"])
 
-    def ends(self) -> Ends:
+    def ends(self) -> EndPoints:
         """The particles that have stopped here, and those that wait for a later run."""
-        self._ends = [Ends.joined(self._ends)]
-        waiting = [Ends.of(some) for block in self._blocks.values() for some in block.waiting]
-        waiting += map(Ends.of, self._launched)
-        return Ends.joined(self._ends + waiting) if waiting else self._ends[0]
+        self._ends = [EndPoints.joined(self._ends)]
+        waiting = [EndPoints.of(some) for block in self._blocks.values() for some in block.waiting]
+        waiting += map(EndPoints.of, self._launched)
+        return EndPoints.joined(self._ends + waiting) if waiting else self._ends[0]
 
-    def take_stopped(self) -> list[Ends]:
-        """Those that have stopped here, of which the engine then knows no more."""
+    def take_stopped(self) -> list[EndPoints]:
+        """Remove and return the particles that have stopped here."""
         stopped, self._ends = self._ends, []
         return stopped
 
@@ -206,27 +214,30 @@ class Engine:
             self._layout, self._blocks, received = moved
             self._received += received
 
-    def _epoch(
+    def _run_epoch(
         self,
         windows: Sequence[TimeWindow],
         start: float,
         pause: float,
         report: Callable[[int], None],
     ) -> None:
-        windows, longest = _within(windows, start, pause)
-        stages: dict[tuple[int, int], Stage] = {}
+        """Advance all particles up to ``pause``, handing them on as they leave a block."""
+        windows, longest = _windows_of_epoch(windows, start, pause)
         working = 0.0
 
-        def work(gid: int, particles: Floats, outbox: Outbox) -> None:
+        @cache
+        def stage_of(gid: int, window: int) -> Stage:
+            region, (rules, steps) = self._blocks[gid].region, windows[window]
+            levels = [self._blocks[gid].levels[step] for step in steps]
+            return Stage(rules, region, levels, region.flow_arrays(*levels))
+
+        def advance(gid: int, particles: Floats, outbox: Outbox) -> None:
             nonlocal working
             began, block = time.perf_counter(), self._blocks[gid]
-            for number, (rules, steps) in enumerate(windows):
+            for window in range(len(windows)):
                 if len(particles):
-                    if (gid, number) not in stages:
-                        levels = [block.levels[step] for step in steps]
-                        flow_arrays = block.region.flow_arrays(levels[0], (*levels, None)[1])
-                        stages[gid, number] = Stage(rules, block.region, levels, flow_arrays)
-                    particles = self._advance(block, stages[gid, number], particles, outbox)
+                    particles, others = self._integrate(block, stage_of(gid, window), particles)
+                    self._hand_on(block, others, outbox)
             if len(particles):
                 block.waiting.append(particles)
             report(self._stopped)
@@ -240,34 +251,31 @@ class Engine:
         new = joined(self._launched) if self._launched else np.zeros((0, at.SLOPES))
         self._launched, began = [], time.perf_counter()
         batch, cells = self.tracer.batch(longest), at.wanted_cells(new)
-        exchange_until_idle(self._layout, new, cells, work, batch=batch, waiting=waiting())
+        exchange_until_idle(self._layout, new, cells, advance, batch=batch, waiting=waiting())
         self._idle += time.perf_counter() - began - working
 
-    def _advance(
-        self, block: TracingBlock, stage: Stage, particles: Floats, outbox: Outbox
-    ) -> Floats:
-        """Move ``particles`` for a while, and pass on those that go on. Returns those that wait."""
+    def _integrate(
+        self, block: TracingBlock, stage: Stage, particles: Floats
+    ) -> tuple[Floats, Floats]:
+        """Move ``particles`` for a while. Returns those that wait, and all the others."""
         self.tracer.prepare(stage, particles)
         began = time.perf_counter()
         steps = self.tracer.advance(stage, particles)
-        block.seconds, block.steps = (
-            block.seconds + time.perf_counter() - began,
-            block.steps + steps,
-        )
+        block.seconds += time.perf_counter() - began
+        block.steps += steps
         self._steps += steps
 
         if self._others.size < particles.size:
             self._others = np.empty(particles.shape)
         waiting, others = sort_out(particles, stage.rules, self._others)
-        self._pass_on(block, self._others[:others], outbox)
-        # A few must not keep the memory of many.
-        return particles[:waiting] if 4 * waiting > len(particles) else particles[:waiting].copy()
+        are_few = 4 * waiting <= len(particles)  # and must not keep the memory of many
+        return particles[:waiting].copy() if are_few else particles[:waiting], self._others[:others]
 
-    def _pass_on(self, block: TracingBlock, particles: Floats, outbox: Outbox) -> None:
+    def _hand_on(self, block: TracingBlock, particles: Floats, outbox: Outbox) -> None:
         """Note the ends of those that have stopped, and send the others to their next sample."""
         has_stopped = particles[:, at.FATE] > at.MOVING
         if has_stopped.any():
-            self._ends.append(Ends.of(particles[has_stopped, : at.SLOPES + 3]))
+            self._ends.append(EndPoints.of(particles[has_stopped, : at.SLOPES + 3]))
             self._stopped += len(self._ends[-1].keys)
             particles = particles.compress(~has_stopped, axis=0)
         if len(particles):
@@ -278,15 +286,15 @@ class Engine:
             perf.count("hand-offs", count)
 
 
-def _clock_step(rules: Any) -> float:
+def _clock_step(rules: np.void) -> float:
     """A streamline's clock counts its steps."""
     return float(rules["step"]) if rules["in_time"] else 1
 
 
-def _within(
+def _windows_of_epoch(
     windows: Sequence[TimeWindow], start: float, pause: float
 ) -> tuple[list[TimeWindow], float]:
-    """The legs of an epoch, with pages that suit them; and the most steps that one has."""
+    """The windows cut to an epoch, with pages that suit them; and the most steps that one has."""
     found, longest = [], 1.0
     for rules, levels in windows:
         if start < min(pause, rules["pause"]):

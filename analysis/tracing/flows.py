@@ -88,7 +88,7 @@ class Region(ABC):
     core: Box
 
     @abstractmethod
-    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
+    def flow_arrays(self, values: Values, later: Values | None = None) -> FlowArrays:
         """The kernel's view of the region, at one time step or two."""
 
     @abstractmethod
@@ -217,7 +217,7 @@ def require_traceable(types: Types, vectors: str) -> None:
         raise InputError(f"'{objects[0]}' holds Python objects. Give text a NumPy string type.")
 
 
-def conformed(values: Mapping[str, Array], types: Types, blanked: str | None) -> Values:
+def values_in_types(values: Mapping[str, Array], types: Types, blanked: str | None) -> Values:
     """The arrays of ``types`` in those types, with the array named ``blanked`` set apart."""
     found = {}
     for name, dtype in types.items():
@@ -242,7 +242,7 @@ def blanked_cells(values: Values, later: Values | None) -> Flags | None:
     return np.asarray(marks[0] | marks[-1]) if marks else None
 
 
-def changed(what: str) -> InputError:
+def grid_change_error(what: str) -> InputError:
     return InputError(
         f"The grid changes between time steps: {what}. Put all steps on one grid, such as with "
         "'Resample To Image' and fixed bounds."

@@ -106,7 +106,7 @@ class _GridSpace(Space):
         self.is_even = grid.is_uniform
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
-        flow = self._alike(flow)
+        flow = self._require_same_grid(flow)
         field, _ = flow.closed()
         if not self.layout.group.all(field.layout.cores == self.layout.cores):
             field = BlockField.distribute(
@@ -114,7 +114,8 @@ class _GridSpace(Space):
             )
         blocks = BlockField(self.layout, field.blocks).with_halo(shared_faces=True).blocks
         return {
-            gid: flows.conformed(b.arrays, self._types, flow.blanked) for gid, b in blocks.items()
+            gid: flows.values_in_types(b.arrays, self._types, flow.blanked)
+            for gid, b in blocks.items()
         }
 
     def cells_near(self, points: Floats) -> Indices:
@@ -126,14 +127,14 @@ class _GridSpace(Space):
     def position_type(self) -> DType:
         return self._grid.position_type()
 
-    def _alike(self, flow: Flow) -> GridFlow:
+    def _require_same_grid(self, flow: Flow) -> GridFlow:
         if not isinstance(flow, GridFlow):
-            raise flows.changed("it is no longer regular")
+            raise flows.grid_change_error("it is no longer regular")
         if flow.grid.shape != self._grid.shape:
             sizes = (" x ".join(map(str, g.shape[::-1])) for g in (self._grid, flow.grid))
-            raise flows.changed("it had {} points, and now has {}".format(*sizes))
+            raise flows.grid_change_error("it had {} points, and now has {}".format(*sizes))
         if np.abs(flow.grid.edge_points() - self._edge_points).max() > self._same_place:
-            raise flows.changed("its points have moved")
+            raise flows.grid_change_error("its points have moved")
         return flow
 
     @cached_property
@@ -146,7 +147,7 @@ class _GridSpace(Space):
 
 
 def _axes_of(grid: Grid, components: int) -> list[int]:
-    """Two components are those of the grid's plane, if it is one of the three principal ones."""
+    """The axis of each component. Two lie in the grid's plane, if that is a principal one."""
     reached = np.flatnonzero(grid.basis[:, ~grid.flat].any(axis=1)).tolist()
     return list(reached if components == len(reached) else range(components))
 
@@ -160,7 +161,7 @@ class _GridRegion(Region):
     core: Box
     box: Box
 
-    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
+    def flow_arrays(self, values: Values, later: Values | None = None) -> FlowArrays:
         frames, frame = self.frames, self.frames.frame(self.core, self.box)
         levels = [level[self.vectors] for level in (values, later) if level]
         blanked = flows.blanked_cells(values, later)

@@ -12,10 +12,13 @@ from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem, cosine
 
 @dataclass(frozen=True)
 class Metric:
-    """In one unit of time, a velocity of 1 along x, y or z changes that coordinate by its scale.
+    """How far a velocity moves a particle in one unit of time.
 
-    If the velocities ``are_eastward`` and northward speeds on a sphere, the scale of x is that at
-    the equator. Elsewhere the same speed covers more degrees of longitude.
+    Attributes:
+        system: What the coordinates mean.
+        scales: By how much a velocity of 1 along x, y or z changes that coordinate.
+        are_eastward: Whether velocities are eastward and northward speeds on a sphere. The scale of
+            x then holds at the equator. Elsewhere the same speed covers more degrees.
     """
 
     system: CoordinateSystem = CARTESIAN

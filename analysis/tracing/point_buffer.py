@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Pages(NamedTuple):
     columns: Arrays
 
     def only(self, chosen: Flags) -> Pages:
-        """A copy, without rows to spare."""
+        """A copy of the ``chosen`` pages, without rows to spare."""
         table = self.table[chosen]
         counts = table["count"].astype(np.int64)
         rows, total = np.cumsum(counts) - counts, counts.sum()
@@ -38,14 +38,14 @@ class Pages(NamedTuple):
         return Pages(table, out)
 
     def copy_to(self, out: Arrays, lines: Indices, starts: Indices) -> None:
-        """Put each page in its one of ``lines``. They begin at ``starts``, or with -1 are left out.
+        """Copy page n into ``lines[n]``. Lines begin at ``starts``, or with -1 are left out.
 
         A pathline has a small page for each time step. Those of a line are taken together, so that
         it is written at once; and lines in the order of their first pages, as they lie in memory.
         """
         runs = np.empty((3, len(lines)), np.int64)
-        tally, turns = np.zeros((2, len(starts)), np.int64)
-        count = _by_line(self.table, lines, starts, tally, turns, runs)
+        pages_of_line, turns = np.zeros((2, len(starts)), np.int64)
+        count = _by_line(self.table, lines, starts, pages_of_line, turns, runs)
         rows, places, counts = runs[:, :count]
         self._copy(rows, out, places, counts)
 
@@ -79,7 +79,7 @@ class PointBuffer:
 
 
 @kernel
-def _enter(pages: Indices, row: int, size: int, out: Any) -> tuple[int, int]:
+def _enter(pages: Indices, row: int, size: int, out: Array) -> tuple[int, int]:
     count = points = 0
     for n, (key, first, length) in enumerate(pages):
         if length:
@@ -91,15 +91,20 @@ def _enter(pages: Indices, row: int, size: int, out: Any) -> tuple[int, int]:
 
 @kernel
 def _by_line(
-    pages: Any, lines: Indices, starts: Indices, tally: Indices, turns: Indices, runs: Indices
+    pages: Array,
+    lines: Indices,
+    starts: Indices,
+    pages_of_line: Indices,
+    turns: Indices,
+    runs: Indices,
 ) -> int:
     for line in lines:
-        tally[line] += starts[line] >= 0
+        pages_of_line[line] += starts[line] >= 0
     count = 0
     for n, line in enumerate(lines):
         if starts[line] >= 0:
-            if tally[line]:
-                turns[line], count, tally[line] = count, count + tally[line], 0
+            if pages_of_line[line]:
+                turns[line], count, pages_of_line[line] = count, count + pages_of_line[line], 0
             at, page = turns[line], pages[n]
             runs[0, at], runs[1, at], runs[2, at] = page.row, starts[line] + page.first, page.count
             turns[line] += 1

@@ -15,7 +15,7 @@ from parablocks.comm.memory import require_memory
 from parablocks.comm.query import Query
 from parablocks.datamodel.grid import Grid
 
-Region = Grid | ArrayLike
+SeedRegion = Grid | ArrayLike
 
 # A particle, its copy on the way to its block, and the seed itself.
 BYTES_PER_PARTICLE = 700
@@ -23,12 +23,17 @@ BYTES_PER_PARTICLE = 700
 
 @dataclass(frozen=True)
 class Seeds:
-    """This rank's seeds: ``points`` (n, 3), and ``ids`` that no other seed on any rank has."""
+    """This rank's seeds.
+
+    Attributes:
+        points: Their positions, of shape (n, 3).
+        ids: For each, a number that no other seed on any rank has.
+    """
 
     points: Floats
     ids: Indices
 
-    def beside(self, flow: Flow) -> Seeds:
+    def placed_in(self, flow: Flow) -> Seeds:
         """On a sphere, the same seeds with their longitudes counted as those of ``flow`` are.
 
         If it has a single level, such as an ocean's at a depth of 0.494 m, they are put on that.
@@ -40,8 +45,15 @@ class Seeds:
         return Seeds(points, self.ids)
 
 
-def random_seeds(group: Group, count: int, region: Region, random_seed: int = 0) -> Seeds:
-    """``count`` seeds spread at random over a grid, or over the box between two corners."""
+def random_seeds(group: Group, count: int, region: SeedRegion, random_seed: int = 0) -> Seeds:
+    """Make this rank's share of seeds that are spread at random. Collective.
+
+    Args:
+        group: The ranks.
+        count: The number of seeds on all ranks.
+        region: A grid, or two corners of a box.
+        random_seed: Another number gives other seeds.
+    """
     ids = share_of(group, count)
     generator = np.random.PCG64(random_seed)
     generator.advance(3 * group.share(count).start)
@@ -49,10 +61,12 @@ def random_seeds(group: Group, count: int, region: Region, random_seed: int = 0)
     return Seeds(_within(region, fractions), ids)
 
 
-def grid_seeds(group: Group, counts: tuple[int, ...], region: Region) -> Seeds:
-    """A seed in the middle of each of ``counts`` (x, y, z) equal parts of ``region``.
+def grid_seeds(group: Group, counts: tuple[int, ...], region: SeedRegion) -> Seeds:
+    """Make this rank's share of seeds in the middles of equal parts of a region. Collective.
 
-    An axis on which the region is flat gets one layer.
+    Args:
+        group, region: As for ``random_seeds``.
+        counts: The parts along x, y and z. An axis on which the region is flat gets one.
     """
     flat = region.flat if isinstance(region, Grid) else np.equal(*corners_of(region))
     nx, ny, nz = (1 if is_flat else int(n) for n, is_flat in zip(counts, flat, strict=True))
@@ -61,17 +75,24 @@ def grid_seeds(group: Group, counts: tuple[int, ...], region: Region) -> Seeds:
     return Seeds(_within(region, (places + 0.5) / (nx, ny, nz)), ids)
 
 
-def line_seeds(group: Group, count: int, region: Region) -> Seeds:
-    """``count`` seeds evenly from one corner of ``region`` to the opposite one, both included."""
+def line_seeds(group: Group, count: int, region: SeedRegion) -> Seeds:
+    """Make this rank's share of seeds from one corner of a region to the opposite one. Collective.
+
+    Args:
+        group, count, region: As for ``random_seeds``. Both corners get a seed.
+    """
     ids = share_of(group, count)
     fractions = ids / (count - 1) if count > 1 else ids + 0.5
     return Seeds(_within(region, np.outer(fractions, np.ones(3))), ids)
 
 
 def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -> Seeds:
-    """The seeds that the ranks hold between them: on one rank, on each alike, or in pieces.
+    """Make seeds of given positions. One that several ranks hold is taken once. Collective.
 
-    A seed that several ranks hold is taken once. Without ``ids`` they are numbered in rank order.
+    Args:
+        group: The ranks.
+        points: Of shape (n, 3). They may be all on one rank, on each alike, or in pieces.
+        ids: By default the seeds are numbered in the order of the ranks.
     """
     places = np.array(points, float, order="C") + 0.0
     if places.size and places.shape[1:] != (3,):
@@ -121,7 +142,7 @@ def corners_of(region: ArrayLike) -> Floats:
     return corners
 
 
-def _within(region: Region, fractions: Floats) -> Floats:
+def _within(region: SeedRegion, fractions: Floats) -> Floats:
     if isinstance(region, Grid):
         return region.at(fractions)
     first, second = corners_of(region)

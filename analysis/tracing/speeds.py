@@ -1,15 +1,15 @@
-"""How fast a flow is, leaving aside a few wild values. Any split of the data gives the same."""
+"""How fast a flow is, leaving aside a few outliers. Any split of the data gives the same."""
 
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.strides import flattened
-from parablocks.base.types import Floats, Indices
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
 from parablocks.worklets.intrinsics import prefetch, raw
 from parablocks.worklets.jit import inline, kernel
@@ -20,20 +20,22 @@ _OCTAVES = 2048
 _FRACTION_BITS = 52
 _BATCH, _GROUP = 512, 8
 
-_RARE = 0.01  # the share of the speeds that may be wild for being far above the rest
+_RARE = 0.01  # the share of the speeds that may be outliers for being far above the rest
 _FAR = 2  # octaves
-_GAP = 10  # empty octaves, above which up to half of the speeds are wild, as fill values are
+_GAP = 10  # empty octaves, above which up to half of the speeds are outliers such as fill values
 _POINTS_PER_TASK = 2**18
+
+_Row = tuple[float, float, float]
 
 
 class Speeds(NamedTuple):
-    """The highest speed that is not wild, and the highest finite one of all."""
+    """The highest speed that is no outlier, and the highest finite one of all."""
 
     usual: float
     highest: float
 
 
-class _Tally(NamedTuple):
+class _SpeedHistogram(NamedTuple):
     """How many speeds each octave has, and the bits of the largest."""
 
     counts: Indices
@@ -43,8 +45,8 @@ class _Tally(NamedTuple):
     def speed(self) -> float:
         return float(np.int64(self.largest).view(np.float64))
 
-    def joined(self, other: _Tally) -> _Tally:
-        return _Tally(self.counts + other.counts, max(self.largest, other.largest))
+    def joined(self, other: _SpeedHistogram) -> _SpeedHistogram:
+        return _SpeedHistogram(self.counts + other.counts, max(self.largest, other.largest))
 
 
 def speeds_of(flow: Flow, matrix: Floats) -> Speeds:
@@ -60,23 +62,24 @@ def speeds_of(flow: Flow, matrix: Floats) -> Speeds:
         whole = Box.of(points.shape[:3])
         tasks += [points[box.within(whole)] for box in whole.cut_to(_POINTS_PER_TASK)]
 
-    def tallied(limit: int) -> _Tally:
-        def of_task(points: Any) -> _Tally:
+    def histogram_below(limit: int) -> _SpeedHistogram:
+        def of_task(points: Array) -> _SpeedHistogram:
             kind = np.float32 if points.dtype == np.float32 else np.float64
             counts, room = np.zeros(_OCTAVES, np.int64), np.empty(_BATCH, np.int64)
             if points.flags.c_contiguous:  # one long line is quicker than many short ones
                 points = points.reshape(1, 1, -1, points.shape[3])
             values, strides = flattened(points.astype(kind, copy=False))
             largest = _count(values, strides, points.shape, factors, limit, room, counts)
-            return _Tally(counts, largest)
+            return _SpeedHistogram(counts, largest)
 
-        tallies = [*map(of_task, tasks[:1]), *map_tasks(of_task, tasks[1:])]
-        own = reduce(_Tally.joined, tallies, _Tally(np.zeros(_OCTAVES, np.int64), 0))
-        return flow.group.allreduce(own, _Tally.joined)
+        histograms = [*map(of_task, tasks[:1]), *map_tasks(of_task, tasks[1:])]
+        empty = _SpeedHistogram(np.zeros(_OCTAVES, np.int64), 0)
+        own = reduce(_SpeedHistogram.joined, histograms, empty)
+        return flow.group.allreduce(own, _SpeedHistogram.joined)
 
-    finite = tallied(_OCTAVES - 1)
-    first_wild = 1 + _first_wild(finite.counts[1:])  # the first octave has the zeros
-    usual = tallied(first_wild) if finite.counts[first_wild:].any() else finite
+    finite = histogram_below(_OCTAVES - 1)
+    first_outlier = 1 + _first_outlier(finite.counts[1:])  # the first octave has the zeros
+    usual = histogram_below(first_outlier) if finite.counts[first_outlier:].any() else finite
     return Speeds(usual.speed, finite.speed)
 
 
@@ -92,8 +95,8 @@ def crossing_time(flow: Flow) -> float:
     return float(np.linalg.norm(sides * weights)) / fastest if fastest else 0.0
 
 
-def _first_wild(counts: Indices) -> int:
-    """The lowest octave whose speeds are wild."""
+def _first_outlier(counts: Indices) -> int:
+    """The lowest octave whose speeds are outliers."""
     occupied, at_most = np.flatnonzero(counts), np.cumsum(counts)
     if not len(occupied):
         return 0
@@ -105,7 +108,13 @@ def _first_wild(counts: Indices) -> int:
 
 @kernel
 def _count(
-    values: Any, strides: Any, shape: Any, factors: Floats, limit: int, room: Any, counts: Any
+    values: Array,
+    strides: tuple[int, ...],
+    shape: tuple[int, ...],
+    factors: Floats,
+    limit: int,
+    room: Indices,
+    counts: Indices,
 ) -> int:
     """Count the speeds below the octave ``limit``, and return the bits of the largest."""
     numbers, bits, largest = raw(values), raw(room), 0
@@ -144,13 +153,13 @@ def _count(
 
 
 @inline
-def _row(factors: Floats, row: int) -> tuple[float, float, float]:
+def _row(factors: Floats, row: int) -> _Row:
     return factors[row, 0], factors[row, 1], factors[row, 2]
 
 
 @inline
-def _bits_of_speed(rows: Any, x: float, y: float, z: float) -> Any:
-    """As integers they are in the order of the speeds. A missing velocity counts as 0."""
+def _bits_of_speed(rows: tuple[_Row, _Row, _Row], x: float, y: float, z: float) -> np.int64:
+    """A speed's bits, which as integers keep their order. A missing velocity counts as 0."""
     speed = 0.0
     for a, b, c in rows:
         part = abs(a * x + b * y + c * z)

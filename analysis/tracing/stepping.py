@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -55,16 +55,7 @@ _SMALL_CELL = 1e-3
 _POLAR_LATITUDE = 80.0
 _FINEST_SUB_STEP = 2**-46  # of the time, which a step must change by many roundings
 
-_NUMBERS = (
-    "step",
-    "min_step",
-    "max_step",
-    "max_error",
-    "max_steps",
-    "max_length",
-    "max_time",
-    "terminal_speed",
-)
+_NUMBERS = "step min_step max_step max_error max_steps max_length max_time terminal_speed".split()
 _RECORD = np.dtype(
     [
         *((name, float) for name in _NUMBERS),
@@ -99,9 +90,10 @@ _RECORD = np.dtype(
 )
 
 
-def new_rules(method: str, metric: Metric, space: Space) -> Any:
-    """What the kernel steps by, without the steps' sizes. Times are as in ``TIME``."""
-    rules, tableau = np.zeros(1, _RECORD)[0], _TABLEAUS[method]
+def new_rules(method: str, metric: Metric, space: Space) -> np.void:
+    """The record by which the kernel steps, without sizes. Its times grow, also backward."""
+    rules: np.void = np.zeros(1, _RECORD)[0]
+    tableau = _TABLEAUS[method]
     for stage, weights in enumerate(tableau):
         rules["weights"][stage, : len(weights)] = weights
         rules["nodes"][stage] = round(sum(weights), 12)
@@ -114,7 +106,7 @@ def new_rules(method: str, metric: Metric, space: Space) -> Any:
     return rules
 
 
-def allow_sub_steps(rules: Any, start: float, end: float) -> None:
+def allow_sub_steps(rules: np.void, start: float, end: float) -> None:
     """Let no step in time from ``start`` to ``end`` cross more than one cell."""
     rules["most_cells"], rules["takes_sub_steps"] = 1, True
     rules["finest_step"] = _FINEST_SUB_STEP * max(abs(start), abs(end))
@@ -127,15 +119,22 @@ def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 @dataclass(frozen=True)
 class Stepping:
-    """Steps are arc lengths: in diagonals of the particle's cell, or in the grid's own units.
+    """How streamlines are integrated. A line ends at the first limit that it reaches, exactly.
 
-    "rk45" starts with ``step`` and then keeps each step's estimated error, a length, below
-    ``max_error``, as far as ``min_step`` and ``max_step`` allow. A line ends at the first limit
-    that it reaches, exactly on it.
+    What is left at ``None`` suits the cells. Steps are then shorter across thin cells, so that none
+    is jumped.
 
-    What is left at ``None`` suits the cells. The steps are then 0.2, from 0.01 to 0.5, and shorter
-    across thin cells, so that none is jumped. The error is a millionth of the cell along each of
-    its axes. The terminal speed is 1e-12, and less in proportion on cells below 0.001.
+    Attributes:
+        method: Runge-Kutta of order 2 or 4, or "rk45", which adapts its step.
+        direction: Whether lines run with the flow, against it, or one each way.
+        unit: Steps are arc lengths: in diagonals of the particle's cell, or in the grid's units.
+        step: The length of a step, or for "rk45" of the first; by default 0.2.
+        min_step, max_step: The range of the steps of "rk45"; by default 0.01 to 0.5.
+        max_error: The length by which a step of "rk45" may err; by default a millionth of the cell
+            along each of its axes.
+        max_steps, max_length, max_time: The limits of a line.
+        terminal_speed: A line ends where the flow is no faster; by default 1e-12, and less in
+            proportion on cells below 0.001.
     """
 
     method: Literal["rk2", "rk4", "rk45"] = "rk45"
@@ -167,8 +166,10 @@ class Stepping:
     def signs(self) -> list[int]:
         return {"forward": [1], "backward": [-1], "both": [1, -1]}[self.direction]
 
-    def rules(self, metric: Metric, space: Space) -> Any:
+    def rules(self, metric: Metric, space: Space) -> np.void:
+        """The record by which the kernel steps. A streamline's clock counts its steps."""
         rules = new_rules(self.method, metric, space)
+        rules["pause"] = self.max_steps + 1
         rules["step"] = self.step or _USUAL_STEP
         rules["min_step"], rules["max_step"] = self._step_range
         rules["max_error"] = self.max_error or _USUAL_ERROR

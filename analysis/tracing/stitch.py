@@ -45,9 +45,13 @@ _WHY_NOT = {
 class Lines:
     """This rank's lines: forward ones by seed, then backward ones.
 
-    Line ``n`` has the rows ``offsets[n]:offsets[n + 1]`` of ``points``, ``times`` and ``arrays``.
-    ``total`` counts the lines of all ranks, and ``untraced`` the starts that gave none, by cause.
-    ``workload`` is what this rank did.
+    Attributes:
+        offsets: Line ``n`` has the rows ``offsets[n]:offsets[n + 1]`` of the arrays on points.
+        seed_ids, reasons: For each line, its seed and the ``Reason`` why it ends.
+        points, times, arrays: For each point, its position, its time and the flow's arrays.
+        total: The number of lines on all ranks.
+        untraced: How many starts gave no line, by cause.
+        workload: What this rank did.
     """
 
     offsets: Indices
@@ -69,10 +73,7 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
 def stitch(engine: Engine, allocate: Allocator) -> Lines:
     """Whole lines from what all ranks' engines have recorded. Collective."""
     group, columns = engine.group, engine.tracer.columns
-    traced, ends = (
-        [point_buffer.pages for point_buffer in engine.tracer.point_buffers],
-        engine.ends(),
-    )
+    traced, ends = [buffer.pages for buffer in engine.tracer.point_buffers], engine.ends()
     keys, lines_of = _numbered([ends.keys, *(pages.table["key"] for pages in traced)])
     counts = np.zeros(len(keys), np.int64)
     for table, _ in traced:
@@ -133,7 +134,7 @@ def _numbered(lists: Sequence[Indices]) -> tuple[Indices, Callable[[Indices], In
 def _register(
     group: Group, keys: Indices, counts: Indices, fates: Indices
 ) -> tuple[Indices, int, dict[str, int]]:
-    """Each line's owner, length and reason, as three rows; and what all ranks have and lack."""
+    """Each line's owner, length and reason, as three rows; ``Lines.total``; and ``untraced``."""
     query = Query(group, seed_ids(keys) % group.size, keys, counts, fates)
     reported, shares, outcomes = query.columns
     registered, lines = np.unique(reported, return_inverse=True)

@@ -36,14 +36,17 @@ class StepLimit(NamedTuple):
 
 @dataclass(frozen=True)
 class Timing:
-    """From ``start`` to ``end``, which may lie before it, in steps of ``step``.
+    """From when to when particles move, and in which steps.
 
-    With no ``step``, the time between two time steps is cut into four or more equal steps, in each
-    of which the fastest flow of both crosses at most half an average cell along any axis. A
-    particle that would cross more than one cell, where cells are fine or a value is wild, takes
-    sub-steps. ``steps_in_memory`` time steps make a time block. The method "hop" is for the mean
-    velocities of flow maps: it takes one step through each. ``end`` may be infinite while a
-    simulation runs. ``units`` serve to show dates in messages.
+    Attributes:
+        start, end: The end may lie before the start, or be infinite while a simulation runs.
+        step: By default, the time between two time steps is cut into four or more equal steps, in
+            each of which the fastest flow of both crosses at most half an average cell along any
+            axis. A particle that would cross more than one cell takes sub-steps.
+        method: Runge-Kutta of order 2 or 4; or "hop", which takes one step through each of the
+            mean velocities of flow maps.
+        steps_in_memory: How many of the data's time steps make a time block.
+        units: They serve to show dates in messages.
     """
 
     start: float
@@ -81,17 +84,15 @@ class Timing:
         slack = max(_ROUNDING * span, min(_SINGLE_ROUNDING * largest, 1e-3 * span))
         for name, time in (("start", self.start), ("end", self.end)):
             if not times[0] - slack <= time <= times[-1] + slack:
-                wanted, begin, end = (
-                    dates.shown(t, self.units) for t in (time, times[0], times[-1])
-                )
+                first_time, last_time = (dates.shown(times[n], self.units) for n in (0, -1))
                 raise InputError(
-                    f"The {name} time, {wanted}, is outside the data, whose times run from "
-                    f"{begin} to {end}."
+                    f"The {name} time, {dates.shown(time, self.units)}, is outside the data, whose "
+                    f"times run from {first_time} to {last_time}."
                 )
         early, late = sorted((self.start, self.end))
         first = min(max(bisect.bisect_right(times, early) - 1, 0), len(times) - 2)
         last = min(max(bisect.bisect_left(times, late), first + 1), len(times) - 1)
-        return range(first, last + 1)[:: self.sign]
+        return range(first, last + 1) if self.sign > 0 else range(last, first - 1, -1)
 
     def step_limit(self, flow: Flow, space: Space) -> StepLimit:
         """The step that was given, or else what ``flow`` allows. Collective."""

@@ -110,13 +110,13 @@ class FlowReader(FilterPart):
         specs = specs_for(dataset, types, vectors)
         own = stated.of_vectors(group, leaves, vectors, specs[vectors.name].units)
         units = FlowUnits(self.data_units(group, stated), self._velocity_units() or own)
-        metric, units, doubts = conversion_for(
+        metric, units, warnings = conversion_for(
             flow, units, is_steady=is_steady, takes_any_vector=takes_any_vector
         )
         if not units.velocity and any((*units.data.axes, units.data.time)):
-            doubts += stated.doubts_without_units(group, vectors.name)
-        for doubt in doubts:
-            self.filter.warn(group, doubt)
+            warnings += stated.doubts_without_units(group, vectors.name)
+        for warning in warnings:
+            self.filter.warn(group, warning)
         setup = FlowSetup(vectors, specs, flow.bounds, metric, units, with_others)
         return flow.with_metric(metric), setup
 

@@ -12,7 +12,7 @@ from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Floats
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Triple
 from parablocks.bridge.pipeline.parts import FilterPart
-from parablocks.bridge.seeds import completed, read_seeds
+from parablocks.bridge.seeds import read_seeds, with_third_coordinate
 from parablocks.comm import Group, InputError
 
 
@@ -55,7 +55,9 @@ class Seeding(FilterPart):
             if source is None:
                 return read_seeds(group, vtkPolyData(), None)
             extent = self.filter.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
-            seeds, warning = completed(read_seeds(group, source, extent), source, flow.bounds)
+            seeds, warning = with_third_coordinate(
+                read_seeds(group, source, extent), source, flow.bounds
+            )
             if warning:
                 self.filter.warn(group, warning)
             return seeds

@@ -210,7 +210,7 @@ def _type_name(dtype: DType) -> str:
 
 
 def _encoded(values: Array, note: Note) -> Array:
-    """Bits are packed, and each string ends in a zero byte."""
+    """The values as they are stored: bits are packed, and each string ends in a zero byte."""
     if note["type"] == vtkConstants.VTK_BIT:
         return np.packbits(values)
     if note["type"] == vtkConstants.VTK_STRING:

@@ -7,10 +7,9 @@ eight terms 1, r, s, rs, t, rt, st and rst. It is VTK's interpolation for each k
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from parablocks.base.types import Array
 from parablocks.worklets.jit import inline
 
 TETRAHEDRON, WEDGE, PYRAMID, HEXAHEDRON = range(4)
@@ -44,9 +43,13 @@ RECORD = 16
 OPEN, NO_FACE = -1, -2
 CONTESTED = 4  # another cell may overlap it
 
+Terms = tuple[float, float, float, float, float, float, float, float]
+
 
 @inline
-def terms_of(values: Any, corners: Any, first: int, kind: int, stride: int, offset: int) -> Any:
+def terms_of(
+    values: Array, corners: Array, first: int, kind: int, stride: int, offset: int
+) -> Terms:
     """The factors of the eight terms, for one component. The corners are from ``first``."""
     v0 = np.float64(values[corners[first] * stride + offset])
     r = values[corners[first + 1] * stride + offset] - v0

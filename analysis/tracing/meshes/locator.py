@@ -6,7 +6,7 @@ root at 1 and the children of node n at 2n and 2n + 1.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from parablocks.analysis.tracing.meshes import cells
 from parablocks.analysis.tracing.meshes.cells import FACE_CORNERS, KIND, NEIGHBOURS, RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.survey import BITS
-from parablocks.base.types import Flags, Floats
+from parablocks.base.types import Array, Flags, Floats
 from parablocks.worklets.intrinsics import as_int, prefetch, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
@@ -47,33 +47,33 @@ def locator_for(
     room = np.empty(RECORD * (count + 1), np.int32)
     records = room[-room.ctypes.data % 64 // 4 :][: RECORD * count]
     sorted_boxes = np.empty(6 * count, np.int32)
-    sources = order, mesh.corners, mesh.kinds, boxes
-    for_each(_gather, count, *sources, records, sorted_boxes, grain=2**14)
+    corners, kinds = mesh.corners, mesh.kinds
+    for_each(_gather, count, order, corners, kinds, boxes, records, sorted_boxes, grain=2**14)
 
-    marks, parents = np.empty(len(mesh.points), np.uint64), np.arange(count, dtype=np.int32)
-    for_each(_mark_points, len(marks), (points + 0.0).view(np.uint64), marks, grain=2**16)
+    hashes, parents = np.empty(len(mesh.points), np.uint64), np.arange(count, dtype=np.int32)
+    for_each(_hash_points, len(hashes), (points + 0.0).view(np.uint64), hashes, grain=2**16)
     heads = np.full(1 << max(count // 4, 1).bit_length(), -1, np.int32)
     # The pool is touched only as far as faces are open at one time.
-    _link(records, marks, heads, np.empty((6 * count, 2), np.int64), parents)
+    _link_faces(records, hashes, heads, np.empty((6 * count, 2), np.int64), parents)
 
     leaves = 1 << max(-(-count // LEAF) - 1, 0).bit_length()
     nodes, labels = np.empty(12 * leaves, np.int32), np.empty(2 * leaves, np.int32)
     _grow_tree(sorted_boxes, parents, is_inverted[order], nodes, labels)
     if labels[1] == _MIXED:
-        for_each(_contest, leaves, nodes, labels, records, grain=2**12)
+        for_each(_mark_overlaps, leaves, nodes, labels, records, grain=2**12)
     return Locator(points, records, sorted_boxes, nodes, per_cell)
 
 
 @inline
 def next_node(node: int) -> int:
-    """The one after all that is below ``node``; 0 at the end."""
+    """The next node in depth-first order that is not below ``node``; 0 at the end."""
     while node & 1:
         node >>= 1
     return node + 1 if node else 0
 
 
 @kernel
-def _z_order(begin: int, end: int, boxes: Any, keys: Any) -> None:
+def _z_order(begin: int, end: int, boxes: Array, keys: Array) -> None:
     for cell in range(begin, end):
         key = 0
         for axis in range(3):
@@ -88,7 +88,14 @@ def _z_order(begin: int, end: int, boxes: Any, keys: Any) -> None:
 
 @kernel
 def _gather(
-    begin: int, end: int, order: Any, corners: Any, kinds: Any, boxes: Any, records: Any, out: Any
+    begin: int,
+    end: int,
+    order: Array,
+    corners: Array,
+    kinds: Array,
+    boxes: Array,
+    records: Array,
+    out: Array,
 ) -> None:
     for cell in range(begin, end):
         source = raw(order)[cell]
@@ -101,19 +108,19 @@ def _gather(
 
 
 @kernel
-def _mark_points(begin: int, end: int, bits: Any, marks: Any) -> None:
+def _hash_points(begin: int, end: int, bits: Array, hashes: Array) -> None:
     """A hash of each point's place, so that copies of a point in two pieces count as one."""
     for point in range(begin, end):
-        mark = np.uint64(0)
+        mixed = np.uint64(0)
         for axis in range(3):
-            mark = (mark ^ mark >> np.uint64(29) ^ bits[3 * point + axis]) * _MIXERS[axis]
-            mark = (mark ^ mark >> np.uint64(32)) * _MIXERS[0]
-        marks[point] = mark ^ mark >> np.uint64(32)
+            mixed = (mixed ^ mixed >> np.uint64(29) ^ bits[3 * point + axis]) * _MIXERS[axis]
+            mixed = (mixed ^ mixed >> np.uint64(32)) * _MIXERS[0]
+        hashes[point] = mixed ^ mixed >> np.uint64(32)
 
 
 @kernel
-def _link(records: Any, marks: Any, heads: Any, pool: Any, parents: Any) -> None:
-    """Pair the faces whose corners' marks have the same sum, and unite their cells' parts.
+def _link_faces(records: Array, hashes: Array, heads: Array, pool: Array, parents: Array) -> None:
+    """Pair the faces whose corners' hashes have the same sum, and unite their cells' parts.
 
     A face waits in a hash table until its partner comes. An entry of ``pool`` is its sum, and then
     its place in ``records`` below the number of the next entry in its chain.
@@ -123,7 +130,7 @@ def _link(records: Any, marks: Any, heads: Any, pool: Any, parents: Any) -> None
     for cell in range(len(parents)):
         first = RECORD * cell
         for corner in range(8):
-            own[corner] = raw(marks)[table[first + corner]]
+            own[corner] = raw(hashes)[table[first + corner]]
         for face in range(6):
             four = raw(FACE_CORNERS[table[first + KIND], face])
             own[9 + face] = own[four[0]] + own[four[1]] + own[four[2]] + own[four[3]]
@@ -156,7 +163,7 @@ def _link(records: Any, marks: Any, heads: Any, pool: Any, parents: Any) -> None
 
 
 @inline
-def _root(parents: Any, cell: int) -> int:
+def _root(parents: Array, cell: int) -> int:
     while parents[cell] != cell:
         parents[cell] = parents[parents[cell]]
         cell = as_int(parents[cell])
@@ -164,7 +171,9 @@ def _root(parents: Any, cell: int) -> int:
 
 
 @kernel
-def _grow_tree(boxes: Any, parents: Any, is_inverted: Any, nodes: Any, labels: Any) -> None:
+def _grow_tree(
+    boxes: Array, parents: Array, is_inverted: Array, nodes: Array, labels: Array
+) -> None:
     leaves = len(labels) // 2
     for node in range(2 * leaves - 1, 0, -1):
         labels[node] = _EMPTY
@@ -172,17 +181,18 @@ def _grow_tree(boxes: Any, parents: Any, is_inverted: Any, nodes: Any, labels: A
             nodes[6 * node + axis], nodes[6 * node + axis + 3] = 2**30, -(2**30)
         if node < leaves:
             for child in range(2 * node, 2 * node + 2):
-                _take_in(raw(nodes), raw(labels), node, raw(nodes), child, labels[child])
+                _include_box(raw(nodes), raw(labels), node, raw(nodes), child, labels[child])
         else:
-            for cell in range(
-                LEAF * (node - leaves), min(LEAF * (node - leaves + 1), len(parents))
-            ):
+            first = LEAF * (node - leaves)
+            for cell in range(first, min(first + LEAF, len(parents))):
                 label = _MIXED if is_inverted[cell] else _root(raw(parents), cell)
-                _take_in(raw(nodes), raw(labels), node, raw(boxes), cell, np.int32(label))
+                _include_box(raw(nodes), raw(labels), node, raw(boxes), cell, np.int32(label))
 
 
 @inline
-def _take_in(nodes: Any, labels: Any, node: int, boxes: Any, box: int, label: Any) -> None:
+def _include_box(
+    nodes: Array, labels: Array, node: int, boxes: Array, box: int, label: np.int32
+) -> None:
     for axis in range(3):
         nodes[6 * node + axis] = min(nodes[6 * node + axis], boxes[6 * box + axis])
         nodes[6 * node + axis + 3] = max(nodes[6 * node + axis + 3], boxes[6 * box + axis + 3])
@@ -191,7 +201,7 @@ def _take_in(nodes: Any, labels: Any, node: int, boxes: Any, box: int, label: An
 
 
 @kernel
-def _contest(begin: int, end: int, nodes: Any, labels: Any, records: Any) -> None:
+def _mark_overlaps(begin: int, end: int, nodes: Array, labels: Array, records: Array) -> None:
     """Mark the cells near an inverted one, or near a part that no faces connect them with."""
     leaves = len(labels) // 2
     for leaf in range(leaves + begin, leaves + end):

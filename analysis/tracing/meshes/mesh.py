@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,9 +20,12 @@ _MOST_CELLS = 2**31 // 16
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Make one with ``Mesh.curvilinear`` or ``Mesh.unstructured``.
+    """Points and solid cells. Make one with ``Mesh.curvilinear`` or ``Mesh.unstructured``.
 
-    The cells of a mesh that ``is_structured`` may all be left-handed.
+    Attributes:
+        points: Their positions, of shape (n, 3).
+        corners, kinds: Eight points for each cell, and its kind, as ``meshes.cells`` explains.
+        is_structured: Whether it is curvilinear. Its cells may then all be left-handed.
     """
 
     points: Floats
@@ -46,7 +48,13 @@ class Mesh:
     def unstructured(
         cls, points: ArrayLike, types: ArrayLike, offsets: ArrayLike, ids: ArrayLike
     ) -> Mesh:
-        """Cell n has VTK's type ``types[n]`` and the points ``ids[offsets[n]:offsets[n + 1]]``."""
+        """Make a mesh of tetrahedra, voxels, hexahedra, wedges and pyramids.
+
+        Args:
+            points: The positions, of shape (n, 3).
+            types: VTK's type of each cell.
+            offsets, ids: Cell n has the points ``ids[offsets[n]:offsets[n + 1]]``, in VTK's order.
+        """
         types, offsets, ids = map(np.asarray, (types, offsets, ids))
         places = _positions(points, len(types))
         if len(ids) and not 0 <= ids.min() <= ids.max() < len(places):
@@ -68,7 +76,7 @@ class Mesh:
 
     @classmethod
     def joined(cls, meshes: Sequence[Mesh]) -> Mesh:
-        """One after another. Points that they share stay apart."""
+        """One mesh of all ``meshes``. Points that they share stay apart."""
         if len(meshes) == 1:
             return meshes[0]
         meshes = [cls(np.zeros((0, 3)), np.zeros((0, 8), np.int32), np.zeros(0, np.uint8)), *meshes]
@@ -112,6 +120,6 @@ def _positions(points: ArrayLike, cells: int) -> Floats:
 
 
 @kernel
-def _mark(ids: Any, marks: Any) -> None:
+def _mark(ids: Array, marks: Array) -> None:
     for n in range(len(ids)):
         raw(marks)[raw(ids)[n]] = 1

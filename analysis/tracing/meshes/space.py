@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import xxhash
@@ -18,10 +18,11 @@ import xxhash
 from parablocks import perf
 from parablocks.analysis.tracing import flows
 from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Selection, Space, Values
+from parablocks.analysis.tracing.meshes import survey
 from parablocks.analysis.tracing.meshes.cells import RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.locator import Locator, locator_for
 from parablocks.analysis.tracing.meshes.mesh import Mesh
-from parablocks.analysis.tracing.meshes.survey import Lattice, Survey, bounds_of, surveyed
+from parablocks.analysis.tracing.meshes.survey import CellBoxes, IndexLattice
 from parablocks.analysis.tracing.meshes.walking import interpolate_in_cells
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box, Decomposition, Group, InputError
@@ -38,11 +39,16 @@ _SAMPLED_CELLS = 2**13  # of a piece, to find the cuts
 
 
 class MeshFlow(Flow):
-    """The array ``vectors`` on all ranks' ``pieces``: meshes with their arrays. Collective.
+    """A flow on a mesh. Collective.
 
-    Arrays have a row for each point; with ``per_cell``, the vectors have one for each cell.
-    ``blanked`` names a cell array that is not 0 where there is no data. Inverted cells are refused,
-    unless ``allow_inverted``.
+    Args:
+        group: The ranks that hold the mesh.
+        pieces: This rank's meshes, each with its arrays, which have a row for each point.
+        vectors: The name of the array to follow.
+        per_cell: Whether the vectors have a row for each cell instead.
+        blanked: The name of a cell array that is not 0 where there is no data.
+        blocks_per_rank: How many blocks each rank gets.
+        allow_inverted: Whether cells may be inside out. Otherwise they are refused.
     """
 
     def __init__(
@@ -60,7 +66,7 @@ class MeshFlow(Flow):
         self.meshes, self.arrays = [mesh for mesh, _ in pieces], [arrays for _, arrays in pieces]
         self.group, self.vectors, self.per_cell, self.blanked = group, vectors, per_cell, blanked
         self.blocks_per_rank, self.allow_inverted = blocks_per_rank, allow_inverted
-        self.bounds = bounds_of(group, self.meshes)
+        self.bounds = survey.bounds_of(group, self.meshes)
         for mesh, arrays in pieces:
             for name, array in arrays.items():
                 is_on_cells = name == blanked or (per_cell and name == vectors)
@@ -80,7 +86,7 @@ class MeshFlow(Flow):
 
     @cached_property
     def digest(self) -> list[int]:
-        """It changes with this rank's points and cells."""
+        """Hashes of this rank's points and cells."""
         arrays = (array for m in self.meshes for array in (m.points, m.corners, m.kinds))
         return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
 
@@ -93,20 +99,20 @@ class _MeshSpace(Space):
     @perf.phase("partition")
     def __init__(self, flow: MeshFlow) -> None:
         group, self._types, self._bounds = flow.group, flow.types, flow.bounds
-        self._digest, self._lattice = flow.digest, Lattice.over(flow.bounds)
+        self._digest, self._lattice = flow.digest, IndexLattice.over(flow.bounds)
         count = group.allreduce(own := sum(len(mesh.kinds) for mesh in flow.meshes))
         require_memory(
             group, _BYTES_PER_CELL * (count // group.size + own // 2), "The cell locator"
         )
         self.spacing = float(np.prod(flow.bounds[1] - flow.bounds[0]) / count) ** (1 / 3)
-        surveys = surveyed(group, flow.meshes, self._lattice)
-        self.spacings = self.spacing * _proportions(group, surveys)
+        cell_boxes = survey.measure_cells(group, flow.meshes, self._lattice)
+        self.spacings = self.spacing * _proportions(group, cell_boxes)
         self.directions, self.is_even = np.eye(3), False
         if not flow.allow_inverted:
-            _refuse_inverted(group, flow.meshes, surveys, count)
+            _refuse_inverted(group, flow.meshes, cell_boxes, count)
 
         domain = Domain.of(self._lattice.sizes[::-1])
-        home, self._routes = self._gathered(flow, surveys, domain)
+        home, self._routes = self._gathered(flow, cell_boxes, domain)
         cores = []
         if home.core.size:
             blocks = Decomposition(home.core.shape, flow.blocks_per_rank)
@@ -117,42 +123,44 @@ class _MeshSpace(Space):
         self._cuts = {gid: cut for gid, (_, cut) in parts.items()}
 
     def _gathered(
-        self, flow: MeshFlow, surveys: Sequence[Survey], domain: Domain
+        self, flow: MeshFlow, cell_boxes: Sequence[CellBoxes], domain: Domain
     ) -> tuple[_MeshRegion, list[tuple[int, int, Selection]]]:
         """This rank's box with its cells; and which rank gets what of which piece here."""
         group, places, weights = flow.group, [np.zeros((0, 3), np.int64)], [np.zeros(0)]
-        for survey in surveys:
-            size = min(len(survey.boxes), _SAMPLED_CELLS)
-            boxes = survey.boxes[np.random.default_rng(0).integers(len(survey.boxes), size=size)]
-            places.append((boxes[:, :3] + boxes[:, 3:])[:, ::-1] // 2)
-            weights.append(np.full(size, len(survey.boxes) / size))
+        for boxes, _, _ in cell_boxes:
+            size = min(len(boxes), _SAMPLED_CELLS)
+            sample = boxes[np.random.default_rng(0).integers(len(boxes), size=size)]
+            places.append((sample[:, :3] + sample[:, 3:])[:, ::-1] // 2)
+            weights.append(np.full(size, len(boxes) / size))
         bisection = Bisection(group, np.concatenate(places), np.concatenate(weights))
 
+        region_of = partial(_MeshRegion, self._lattice, flow.vectors, flow.per_cell)
         outgoing, routes = defaultdict(list), []
-        for number in group.in_step(range(len(surveys))):
+        for number in group.in_step(range(len(cell_boxes))):
             if number is None:
                 bisection.touching(places[0], places[0])
                 continue
-            mesh, survey = flow.meshes[number], surveys[number]
-            piece = _MeshRegion(
-                self._lattice, flow.vectors, flow.per_cell, domain.box, mesh, survey
-            )
-            for rank, rows in bisection.touching(survey.boxes[:, 2::-1], survey.boxes[:, :2:-1]):
-                part, cut = piece.of_cells(domain.box, rows[~survey.is_flat[rows]])
-                outgoing[rank].append((part.mesh, part.survey))
+            piece = region_of(domain.box, flow.meshes[number], cell_boxes[number])
+            boxes, is_flat, _ = piece.measured
+            for rank, rows in bisection.touching(boxes[:, 2::-1], boxes[:, :2:-1]):
+                part, cut = piece.of_cells(domain.box, rows[~is_flat[rows]])
+                outgoing[rank].append((part.mesh, part.measured))
                 routes.append((number, rank, cut))
         parts = [part for message in group.exchange(outgoing).values() for part in message]
-        none = Survey(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
-        survey = Survey(*map(_joined, zip(none, *(survey for _, survey in parts), strict=True)))
+        none = CellBoxes(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
+        columns = zip(none, *(measured for _, measured in parts), strict=True)
+        measured = CellBoxes._make(map(_joined, columns))
         core, mesh = bisection.own_box(domain.box), Mesh.joined([m for m, _ in parts])
         if any(np.may_share_memory(mesh.points, own.points) for own in flow.meshes):
             mesh = replace(mesh, points=mesh.points.copy())  # the space may outlast the input
-        return _MeshRegion(self._lattice, flow.vectors, flow.per_cell, core, mesh, survey), routes
+        return region_of(core, mesh, measured), routes
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
         if not isinstance(flow, MeshFlow) or flow.digest != self._digest:
-            raise flows.changed("its points, its cells or their split over the ranks differ")
-        pieces = [flows.conformed(arrays, self._types, flow.blanked) for arrays in flow.arrays]
+            raise flows.grid_change_error(
+                "its points, its cells or their split over the ranks differ"
+            )
+        pieces = [flows.values_in_types(own, self._types, flow.blanked) for own in flow.arrays]
         outgoing = defaultdict(list)
         for number, rank, cut in self._routes:
             outgoing[rank].append(cut.of(pieces[number]))
@@ -177,23 +185,23 @@ class _MeshSpace(Space):
 
 @dataclass
 class _MeshRegion(Region):
-    lattice: Lattice
+    lattice: IndexLattice
     vectors: str
     per_cell: bool
     core: Box
     mesh: Mesh
-    survey: Survey
+    measured: CellBoxes
 
     @cached_property
     def locator(self) -> Locator:
-        """Built when the first particle comes."""
-        return locator_for(self.mesh, self.survey.boxes, self.survey.is_inverted, self.per_cell)
+        """The locator is built when the first particle comes."""
+        return locator_for(self.mesh, self.measured.boxes, self.measured.is_inverted, self.per_cell)
 
     @property
     def size(self) -> int:
         return _BYTES_PER_CELL * len(self.mesh.kinds)
 
-    def flow_arrays(self, values: Values, later: Values | None) -> FlowArrays:
+    def flow_arrays(self, values: Values, later: Values | None = None) -> FlowArrays:
         frame = lattice_frame(*self.lattice, self.core)
         blanked = flows.blanked_cells(values, later)
         marks = np.zeros(0, np.uint8) if blanked is None else blanked.view(np.uint8)
@@ -202,7 +210,7 @@ class _MeshRegion(Region):
         return FlowArrays(frame, ticks, _triples(values[self.vectors]), second, marks, self.locator)
 
     def part(self, core: Box) -> tuple[Region, Selection]:
-        boxes, meets = self.survey.boxes, np.ones(len(self.mesh.kinds), bool)
+        boxes, meets = self.measured.boxes, np.ones(len(self.mesh.kinds), bool)
         for axis in range(3):
             if core.start[axis] > self.core.start[axis]:
                 meets &= boxes[:, 5 - axis] >= core.start[axis]
@@ -215,10 +223,9 @@ class _MeshRegion(Region):
         if len(cells) == len(self.mesh.kinds):
             return replace(self, core=core), Selection(slice(None), slice(None), cell_array)
         mesh, points = self.mesh.part(cells)
-        survey = Survey._make(column.take(cells, 0) for column in self.survey)
-        return replace(self, core=core, mesh=mesh, survey=survey), Selection(
-            points, cells, cell_array
-        )
+        measured = CellBoxes._make(column.take(cells, 0) for column in self.measured)
+        region = replace(self, core=core, mesh=mesh, measured=measured)
+        return region, Selection(points, cells, cell_array)
 
     def samples_as_given(self, velocities: Array) -> bool:
         return velocities.dtype in (np.float32, np.float64) and velocities.shape[1:] == (3,)
@@ -236,12 +243,12 @@ class _MeshRegion(Region):
         return found.reshape(-1, *array.shape[1:])
 
 
-def _proportions(group: Group, surveys: Sequence[Survey]) -> Floats:
+def _proportions(group: Group, cell_boxes: Sequence[CellBoxes]) -> Floats:
     """The cells' mean extents along x, y and z, scaled to a product of 1. Collective."""
     own = np.zeros(3, np.int64)
-    for survey in surveys:
-        ends = np.einsum("ij->j", survey.boxes, dtype=np.int64)
-        own += ends[3:] - ends[:3] - 2 * len(survey.boxes)  # a box has a margin at each end
+    for measured in cell_boxes:
+        ends = np.einsum("ij->j", measured.boxes, dtype=np.int64)
+        own += ends[3:] - ends[:3] - 2 * len(measured.boxes)  # a box has a margin at each end
     extents = np.maximum(group.allreduce(own), 1).astype(float)
     return np.asarray(extents / extents.prod() ** (1 / 3))
 
@@ -252,17 +259,17 @@ def _triples(vectors: Array) -> Floats:
 
 
 def _joined(arrays: Sequence[Array]) -> Array:
-    """After the first, which is empty, one alone is not copied."""
+    """Concatenate ``arrays``, whose first is empty. A single other one is not copied."""
     return arrays[1] if len(arrays) == 2 else np.concatenate(arrays)
 
 
 def _refuse_inverted(
-    group: Group, meshes: Sequence[Mesh], surveys: Sequence[Survey], cells: int
+    group: Group, meshes: Sequence[Mesh], cell_boxes: Sequence[CellBoxes], cells: int
 ) -> None:
-    """It names the one whose middle comes first, which is the same on any number of ranks."""
+    """The error names the cell whose middle comes first, so it is the same on any ranks."""
     count, middles = 0, list[list[float]]()
-    for mesh, survey in zip(meshes, surveys, strict=True):
-        corners = mesh.points[mesh.corners[survey.is_inverted]]
+    for mesh, measured in zip(meshes, cell_boxes, strict=True):
+        corners = mesh.points[mesh.corners[measured.is_inverted]]
         found = (corners.min(axis=1) + corners.max(axis=1)) / 2
         count, middles = count + len(found), middles + found[np.lexsort(found.T[::-1])[:1]].tolist()
     count, middles = group.allreduce((count, middles), lambda a, b: (a[0] + b[0], a[1] + b[1]))

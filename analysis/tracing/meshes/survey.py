@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.tracing.meshes.cells import terms_of
+from parablocks.analysis.tracing.meshes.cells import Terms, terms_of
 from parablocks.analysis.tracing.meshes.mesh import Mesh
-from parablocks.base.types import Flags, Floats
+from parablocks.base.types import Array, Flags, Floats
 from parablocks.comm import Group, InputError
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import inline, kernel
@@ -24,7 +24,7 @@ _FLAT, _DOUBTFUL = 1e-12, 1e-5  # volumes, as parts of that of a box with the sa
 _NONE, _THIN, _RIGHT, _LEFT = range(4)  # a cell's volume
 
 
-class Lattice(NamedTuple):
+class IndexLattice(NamedTuple):
     """A position's index is ``floor((position - origin) * scale)``."""
 
     origin: Floats
@@ -32,7 +32,7 @@ class Lattice(NamedTuple):
     sizes: tuple[int, ...]  # x, y, z
 
     @classmethod
-    def over(cls, bounds: Floats) -> Lattice:
+    def over(cls, bounds: Floats) -> IndexLattice:
         extent = bounds[1] - bounds[0]
         margin = _REACH * extent + 1e-5 * extent.max()
         scale = float((2**BITS - 1) / (extent + 2 * margin).max())
@@ -40,8 +40,8 @@ class Lattice(NamedTuple):
         return cls(bounds[0] - margin, scale, tuple(sizes.tolist()))
 
 
-class Survey(NamedTuple):
-    """For each cell, the lowest and the highest index that it can hold; and what it is like."""
+class CellBoxes(NamedTuple):
+    """For each cell, the lowest and the highest index that it can hold; and whether it is bad."""
 
     boxes: NDArray[np.int32]
     is_flat: Flags
@@ -60,31 +60,34 @@ def bounds_of(group: Group, meshes: Sequence[Mesh]) -> Floats:
     return np.array([ends[:3], -ends[3:]])
 
 
-def surveyed(group: Group, meshes: Sequence[Mesh], lattice: Lattice) -> list[Survey]:
-    """A cell is inverted if most cells of its kind have the other hand. Collective.
+def measure_cells(group: Group, meshes: Sequence[Mesh], lattice: IndexLattice) -> list[CellBoxes]:
+    """Measure the cells of each mesh. Collective.
 
-    They are counted in its own mesh if that is structured, and else in all that are not.
+    A cell is inverted if most cells of its kind have the other orientation. They are counted in its
+    own mesh if that is structured, and else in all that are not.
     """
-    found, tallies = [], []
+    found, counts = [], []
     for mesh in meshes:
-        boxes, hands = np.empty((len(mesh.kinds), 6), np.int32), np.empty_like(mesh.kinds)
-        arrays = mesh.points.reshape(-1), mesh.corners.reshape(-1), mesh.kinds, boxes, hands
-        for_each(_survey, len(hands), *arrays, lattice.origin, lattice.scale, grain=2**14)
-        found.append((boxes, hands))
-        tallies.append(np.bincount(4 * mesh.kinds + hands, minlength=16).reshape(4, 4))
-    loose = (tally for mesh, tally in zip(meshes, tallies, strict=True) if not mesh.is_structured)
+        boxes, orientations = np.empty((len(mesh.kinds), 6), np.int32), np.empty_like(mesh.kinds)
+        points, corners = mesh.points.reshape(-1), mesh.corners.reshape(-1)
+        arguments = points, corners, mesh.kinds, boxes, orientations, lattice.origin, lattice.scale
+        for_each(_measure, len(boxes), *arguments, grain=2**14)
+        found.append((boxes, orientations))
+        counts.append(np.bincount(4 * mesh.kinds + orientations, minlength=16).reshape(4, 4))
+    loose = (count for mesh, count in zip(meshes, counts, strict=True) if not mesh.is_structured)
     common = group.allreduce(sum(loose, np.zeros((4, 4), np.int64)))
 
-    surveys = []
-    for mesh, own, (boxes, hands) in zip(meshes, tallies, found, strict=True):
-        tally = own if mesh.is_structured else common
-        rarer = np.where(tally[:, _LEFT] > tally[:, _RIGHT], _RIGHT, _LEFT).astype(np.uint8)
-        surveys.append(Survey(boxes, hands == _NONE, hands == rarer[mesh.kinds]))
-    return surveys
+    cell_boxes = []
+    for mesh, own, (boxes, orientations) in zip(meshes, counts, found, strict=True):
+        count = own if mesh.is_structured else common
+        rarer = np.where(count[:, _LEFT] > count[:, _RIGHT], _RIGHT, _LEFT).astype(np.uint8)
+        is_inverted = orientations == rarer[mesh.kinds]
+        cell_boxes.append(CellBoxes(boxes, orientations == _NONE, is_inverted))
+    return cell_boxes
 
 
 @kernel
-def _widen(points: Any, is_used: Any, ends: Any) -> bool:
+def _widen(points: Array, is_used: Array, ends: Array) -> bool:
     """``ends`` is the lowest of x, y, z and of their negatives. Returns whether all are finite."""
     is_finite = True
     for axis in range(3):
@@ -99,15 +102,15 @@ def _widen(points: Any, is_used: Any, ends: Any) -> bool:
 
 
 @kernel
-def _survey(
+def _measure(
     begin: int,
     end: int,
-    points: Any,
-    corners: Any,
-    kinds: Any,
-    boxes: Any,
-    hands: Any,
-    origin: Any,
+    points: Array,
+    corners: Array,
+    kinds: Array,
+    boxes: Array,
+    orientations: Array,
+    origin: Array,
     scale: float,
 ) -> None:
     places, ids = raw(points), raw(corners)
@@ -123,13 +126,13 @@ def _survey(
         volume = xr * (ys * zt - zs * yt) + yr * (zs * xt - xs * zt) + zr * (xs * yt - ys * xt)
         box = np.sqrt((xr**2 + yr**2 + zr**2) * (xs**2 + ys**2 + zs**2) * (xt**2 + yt**2 + zt**2))
         if abs(volume) > _DOUBTFUL * box:
-            hands[cell] = _RIGHT if volume > 0 else _LEFT
+            orientations[cell] = _RIGHT if volume > 0 else _LEFT
         else:
-            hands[cell] = _THIN if abs(volume) > _FLAT * box else _NONE
+            orientations[cell] = _THIN if abs(volume) > _FLAT * box else _NONE
 
 
 @inline
-def span_of(points: Any, corners: Any, first: int, axis: int) -> tuple[float, float]:
+def span_of(points: Array, corners: Array, first: int, axis: int) -> tuple[float, float]:
     """The lowest and the highest coordinate of the corners from ``first``."""
     low = high = points[3 * corners[first] + axis]
     for corner in range(1, 8):
@@ -139,7 +142,7 @@ def span_of(points: Any, corners: Any, first: int, axis: int) -> tuple[float, fl
 
 
 @inline
-def _slopes(terms: Any) -> tuple[float, float, float]:
+def _slopes(terms: Terms) -> tuple[float, float, float]:
     """The derivatives by r, s and t in the middle of the unit cube."""
     _, r, s, rs, t, rt, st, rst = terms
     return r + (rs + rt) / 2 + rst / 4, s + (rs + st) / 2 + rst / 4, t + (rt + st) / 2 + rst / 4

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from parablocks.analysis.tracing.engine import Ends
+from parablocks.analysis.tracing.engine import EndPoints
 from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
@@ -17,11 +17,11 @@ from parablocks.comm.until_idle import deliver
 from parablocks.datamodel.grid import Grid
 
 # Where several ranks have followed one seed, the later of these counts.
-_WORTH = Reason.DROPPED, Reason.OUT_OF_DOMAIN, Reason.MISSING_DATA, Reason.OUT_OF_TIME
+_PRECEDENCE = Reason.DROPPED, Reason.OUT_OF_DOMAIN, Reason.MISSING_DATA, Reason.OUT_OF_TIME
 
 
-def require_lattice(group: Group, grid: Grid) -> None:
-    """Collective."""
+def require_seed_grid(group: Group, grid: Grid) -> None:
+    """Refuse a grid that cannot be seeded, or whose particles would not fit. Collective."""
     if not grid.is_uniform or grid.flat.all():
         raise InputError("A flow map needs a uniform grid of more than one point.")
     size = Box.of(grid.shape).size // group.size * BYTES_PER_PARTICLE
@@ -35,10 +35,13 @@ def seeds_in(grid: Grid, boxes: Iterable[Box]) -> Seeds:
     return Seeds(grid.points_at(indices.T), np.ravel_multi_index(tuple(indices), grid.shape))
 
 
-def returned(layout: Layout, grid: Grid, ends: Ends, *, slopes: bool = False) -> BlockField:
-    """The arrays "ends" and "reasons", and with ``slopes`` also "slopes" and "rates". Collective.
+def ends_at_seeds(
+    layout: Layout, grid: Grid, ends: EndPoints, *, slopes: bool = False
+) -> BlockField:
+    """Send each end point to the block of ``layout`` that has its seed. Collective.
 
-    A point that no rank has followed ends at NaN, for the reason 0.
+    The arrays are "ends" and "reasons", and with ``slopes`` also "slopes" and "rates". A point that
+    no rank has followed ends at NaN, for the reason 0.
     """
     ids = seed_ids(ends.keys)
     motion = [ends.slopes, ends.rates] if slopes else []
@@ -53,8 +56,8 @@ def returned(layout: Layout, grid: Grid, ends: Ends, *, slopes: bool = False) ->
         table = np.full((core.size, rows.shape[1]), np.nan)
         table[:, 1], table[places] = 0, arrived
         if len(twice := np.flatnonzero(np.bincount(places)[places] > 1)):
-            worth = (arrived[twice, 1:2] == _WORTH).argmax(axis=1)
-            best = twice[np.lexsort((*arrived[twice].T, worth))[::-1]]
+            precedence = (arrived[twice, 1:2] == _PRECEDENCE).argmax(axis=1)
+            best = twice[np.lexsort((*arrived[twice].T, precedence))[::-1]]
             firsts = np.unique(places[best], return_index=True)[1]
             table[places[best[firsts]]] = arrived[best[firsts]]
         table = table.reshape(*core.shape, -1)

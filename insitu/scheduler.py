@@ -14,10 +14,10 @@ from parablocks import perf
 from parablocks.base.files import FilePath
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, abort, is_unheard, say
 from parablocks.comm import Group, InputError
 from parablocks.insitu import sources
 from parablocks.insitu.budget import Account, Clock, affordable
-from parablocks.insitu.failures import Guard, SimulationStopped, abort, is_unheard, say
 from parablocks.insitu.sources import Source, Step, Work
 from parablocks.perf import timers
 

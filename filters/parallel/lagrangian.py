@@ -19,6 +19,7 @@ from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.collective import InputPorts
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
@@ -27,7 +28,7 @@ from parablocks.comm import Group, InputError
 from parablocks.filters.parallel.flow_reader import FlowSetup
 from parablocks.filters.parallel.map_folder import MapFolder
 from parablocks.filters.parallel.output_image import OutputImage
-from parablocks.filters.parallel.particle_filter import ParticleFilter, Ports
+from parablocks.filters.parallel.particle_filter import ParticleFilter
 from parablocks.filters.parallel.recording import FlowOfStep, Recording, RecordingOptions
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import header_of
@@ -77,7 +78,7 @@ class BlockLagrangian(ParticleFilter):
         return folder.maps() + folder.checkpoints()
 
     def RequestData(
-        self, request: vtkInformation, inputs: Ports, outputs: vtkInformationVector
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
         status = super().RequestData(request, inputs, outputs)
         if status and (kept := self.time_input.kept):
@@ -98,8 +99,7 @@ class BlockLagrangian(ParticleFilter):
                 kept = self.time_input.run_to_resume(time := self.time_input.present_time())
                 if kept and (kept.time == time or not kept.run.is_next_step_collective):
                     return None
-        comm: Communicator | None = self.GetCommunicator()
-        return comm
+        return self.GetCommunicator()
 
     def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         return [vtkImageData()]

@@ -7,12 +7,11 @@ from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
 from parablocks.analysis.tracing import Workload
 from parablocks.analysis.tracing.engine import Balancing
 from parablocks.bridge.pipeline.algorithm import BlockFilter
+from parablocks.bridge.pipeline.collective import InputPorts
 from parablocks.bridge.pipeline.parameters import Choice
 from parablocks.bridge.pipeline.parts import Included, parts_of
 from parablocks.comm import Group
 from parablocks.filters.parallel.flow_reader import FlowReader
-
-Ports = tuple[vtkInformationVector, ...]
 
 
 class ParticleFilter(BlockFilter):
@@ -40,14 +39,14 @@ class ParticleFilter(BlockFilter):
         self._workloads = group.gather(own)
 
     def RequestInformation(
-        self, request: vtkInformation, inputs: Ports, outputs: vtkInformationVector
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
         for part in parts_of(self):
             part.announce(inputs[0].GetInformationObject(0), outputs.GetInformationObject(0))
         return 1
 
     def RequestUpdateExtent(
-        self, request: vtkInformation, inputs: Ports, outputs: vtkInformationVector
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
         connected = [info for port in inputs if (info := port.GetInformationObject(0))]
         for part in parts_of(self):
@@ -55,7 +54,7 @@ class ParticleFilter(BlockFilter):
         return super().RequestUpdateExtent(request, inputs, outputs)
 
     def RequestData(
-        self, request: vtkInformation, inputs: Ports, outputs: vtkInformationVector
+        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
         status = super().RequestData(request, inputs, outputs)
         for part in parts_of(self):

@@ -13,10 +13,11 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.failures import Reported
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
-from parablocks.commands.job import Job, Reported, reader_for
+from parablocks.commands.job import Job, reader_for
 from parablocks.commands.options import given
 from parablocks.commands.output_files import files_for, remove_displaced, write_whole
 from parablocks.io import BlockVolumeReader

@@ -33,7 +33,7 @@ class FlowUnits:
     velocity: str = ""
 
 
-class Conversion(NamedTuple):
+class UnitConversion(NamedTuple):
     """In ``units``, the time has the velocity's unit of time if the data states none."""
 
     metric: Metric
@@ -43,7 +43,7 @@ class Conversion(NamedTuple):
 
 def conversion_for(
     flow: Flow, units: FlowUnits, *, is_steady: bool, takes_any_vector: bool = False
-) -> Conversion:
+) -> UnitConversion:
     """Convert each component of ``flow`` against its own axis and the time. Collective.
 
     If it ``takes_any_vector``, one that is no velocity, such as a magnetic field, gives directions.
@@ -52,9 +52,9 @@ def conversion_for(
     parts = dict(zip(flow.axes, components_of(units.velocity, len(flow.axes)), strict=True))
     first = parts[flow.axes[0]].units
     if all(are_absent(part.units) for part in parts.values()):
-        return Conversion(Metric(system), units, _warnings_without_units(flow, system, first))
+        return UnitConversion(Metric(system), units, _warnings_without_units(flow, system, first))
     if not any(map(are_known, (first, *data.axes))) and not system.is_geographic:
-        return Conversion(Metric(system), units, [])  # a simulation's own, such as code_length
+        return UnitConversion(Metric(system), units, [])  # a simulation's own, such as code_length
 
     speed = parts_of_speed(first)
     is_angular = system.is_geographic and "deg" in first.lower()
@@ -97,7 +97,7 @@ def conversion_for(
             "taken to count downward too. If it does not, set VelocityUnits to "
             f"'{parts[0].units}, {parts[1].units}, {parts[2].units} upward'."
         )
-    return Conversion(metric, replace(units, data=data), warnings)
+    return UnitConversion(metric, replace(units, data=data), warnings)
 
 
 def _warnings_without_units(flow: Flow, system: CoordinateSystem, stated: str) -> list[str]:

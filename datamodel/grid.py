@@ -103,7 +103,7 @@ class Grid:
                 rows[2] = np.cross(rows[0], rows[1])
             lengths[len(steps) :] = 1
             rows = rows / np.linalg.norm(rows, axis=1)[:, None] + 0.0
-        return cls.uniform(dimensions, (*origin, 0, 0, 0)[:3], lengths, rows.T)
+        return cls.uniform(dimensions, (*origin, 0, 0, 0)[:3], lengths, rows.T.ravel())
 
     @classmethod
     def from_coordinates(cls, coordinates: Sequence[Array]) -> Grid:

@@ -15,7 +15,7 @@ from parablocks.comm.box import Index
 from parablocks.datamodel.components import NamedVector, vectors_among
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 from parablocks.io.stored import Ranges, Stored
 from parablocks.io.two_phase import ReadRequest
 
@@ -107,7 +107,7 @@ class Variable:
 
     columns: tuple[Column, ...]
     zeros: int = 0
-    missing: Conversion | None = None
+    missing: MaskAndScale | None = None
     units: ComponentUnits = ComponentUnits()
     standard_name: str = ""
 

@@ -28,8 +28,8 @@ class BasisChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conversion:
-    """Masking and scaling, as in netCDF. The default leaves the numbers as they are.
+class MaskAndScale:
+    """The conversion of stored numbers to values. The default leaves the numbers as they are.
 
     Attributes:
         packed: The type that the stored numbers are meant as, such as unsigned for signed.

@@ -11,7 +11,7 @@ from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.io import tiles
 from parablocks.io.contents import Variable
-from parablocks.io.conversion import Conversion, representable
+from parablocks.io.conversion import MaskAndScale, representable
 from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.two_phase import ReadRequest
 
@@ -62,7 +62,7 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
     [column] = variable.columns
     conversion = column.stored.conversion
     integers = replace(
-        column.stored, dtype=np.dtype(conversion.packed), conversion=Conversion(conversion.packed)
+        column.stored, dtype=np.dtype(conversion.packed), conversion=MaskAndScale(conversion.packed)
     )
     column = replace(column, stored=integers)
     nowhere = np.broadcast_to(False, (*map(len, window), column.size("c")))

@@ -21,11 +21,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from parablocks import perf
+from parablocks.base import cleanup
 from parablocks.base.errors import AbortedError
 from parablocks.base.files import FileError, FilePath, blaming
 from parablocks.comm.group import Group
 from parablocks.comm.wire import Buffer
-from parablocks.io import cleanup
+from parablocks.io.cleanup_process import remove_if_killed
 from parablocks.io.targets import InputFiles, require_writable
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
@@ -76,7 +77,7 @@ class PendingFiles:
             path = require_writable(target)
             temporary = _hidden_beside(path, "part")
             self._changes.targets[temporary] = path
-            cleanup.remove_if_killed(temporary)
+            remove_if_killed(temporary)
             temporary.touch(exist_ok=False)
             if path.exists():
                 shutil.copymode(path, temporary)
@@ -101,7 +102,7 @@ class PendingFiles:
                 missing.add(folder)
             for new_folder in missing - self._changes.new_folders:
                 self._changes.new_folders.add(new_folder)
-                cleanup.remove_if_killed(new_folder)
+                remove_if_killed(new_folder)
             folder.mkdir(parents=True, exist_ok=True)
 
     def share(self, temporary: Path) -> None:
@@ -252,6 +253,9 @@ def abandon_pending_files() -> None:
             pending.discard()
     for pending in abandoned:  # the launcher kills rank 0 as soon as another rank exits
         pending._is_idle.wait(_SECONDS_FOR_RANK_0)
+
+
+cleanup.ACTIONS.append(abandon_pending_files)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 
 from parablocks.base.types import Array, DType
 from parablocks.comm.box import Index
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 
 Ranges = tuple[range, ...]  # for each axis, the indices that are meant; they ascend
 
@@ -64,7 +64,7 @@ class Stored(ABC):
 
     shape: Index
     dtype: DType
-    conversion: Conversion = field(default=Conversion(), kw_only=True)
+    conversion: MaskAndScale = field(default=MaskAndScale(), kw_only=True)
 
     @property
     @abstractmethod

@@ -9,7 +9,7 @@ import numpy as np
 
 from parablocks.datamodel.grid import Grid
 from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 from parablocks.io.formats.text import TextHeader, lines_of, plain
 from parablocks.io.raw import RawArray, raw_array
 
@@ -83,5 +83,5 @@ def _scaled(header: TextHeader, stored: RawArray) -> RawArray:
     if stored.dtype != np.uint8 or not header.has(*_LEAST, *_MOST):
         return stored
     [least], [most] = (header.reals(1, header.last_of(*keys)) for keys in (_LEAST, _MOST))
-    conversion = Conversion(scale=np.float32((most - least) / 255), offset=np.float32(least))
+    conversion = MaskAndScale(scale=np.float32((most - least) / 255), offset=np.float32(least))
     return replace(stored, dtype=np.dtype(np.float32), conversion=conversion)

@@ -10,7 +10,7 @@ import numpy as np
 
 from parablocks.base.types import DType
 from parablocks.datamodel.conventions import Attributes, numbers, text
-from parablocks.io.conversion import Conversion, Number, representable
+from parablocks.io.conversion import MaskAndScale, Number, representable
 from parablocks.io.formats.text import plain
 from parablocks.io.raw import usable
 
@@ -43,7 +43,7 @@ class _Packing(NamedTuple):
 
 def conversion_of(
     stored: DType, attributes: Attributes, usual_fill: float | None = None
-) -> tuple[DType, Conversion]:
+) -> tuple[DType, MaskAndScale]:
     """The type of a variable's values, and how they come from its numbers of the type ``stored``.
 
     ``usual_fill`` marks what was never written. Alone it makes no integers into floats.
@@ -73,12 +73,12 @@ def conversion_of(
     least, most = _limits(*_without_sign(low, high, ends, stored, packed), packed)
 
     if not (missing or factors or packed.kind == "f" or least is not None or most is not None):
-        return packed, Conversion(packed)
+        return packed, MaskAndScale(packed)
     if usual_fill is not None and "_FillValue" not in attributes and packed == stored:
         missing += representable([usual_fill], packed)
     dtype = usable(np.result_type(packed, np.float32, *(factor.dtype for factor in factors)))
     scale, offset = (None if factor is None else dtype.type(factor) for factor in (scale, offset))
-    return dtype, Conversion(packed, tuple(sorted(set(missing))), least, most, scale, offset)
+    return dtype, MaskAndScale(packed, tuple(sorted(set(missing))), least, most, scale, offset)
 
 
 def _factor(attributes: Attributes, key: str, neutral: float) -> Number | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from parablocks.datamodel.grid import Grid
 from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.text import TextHeader, lines_of, plain
 from parablocks.io.raw import AT_THE_END, RawArray, raw_array
@@ -104,5 +104,5 @@ def _as_intensities(header: TextHeader, stored: RawArray) -> RawArray:
     if (slope, intercept) == (1, 0):
         return stored
     dtype = np.result_type(stored.dtype, np.float32)
-    conversion = Conversion(scale=dtype.type(slope), offset=dtype.type(intercept))
+    conversion = MaskAndScale(scale=dtype.type(slope), offset=dtype.type(intercept))
     return replace(stored, dtype=dtype, conversion=conversion)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from parablocks.base.types import Floats
-from parablocks.io.conversion import BasisChange, Conversion
+from parablocks.io.conversion import BasisChange, MaskAndScale
 from parablocks.io.formats.text import TextHeader
 from parablocks.io.raw import RawArray
 
@@ -42,7 +42,7 @@ def in_grid_space(header: TextHeader, stored: RawArray, axis: int, kind: str) ->
         return stored
     change = BasisChange(axis, tuple(map(tuple, matrix.tolist())))
     dtype = np.result_type(stored.dtype, np.float32)
-    return replace(stored, dtype=dtype, conversion=Conversion(stored.dtype, change=change))
+    return replace(stored, dtype=dtype, conversion=MaskAndScale(stored.dtype, change=change))
 
 
 def _frame(header: TextHeader) -> Floats:

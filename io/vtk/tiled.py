@@ -23,7 +23,7 @@ from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io import fill_values
 from parablocks.io.block_file import BlockedArray, require
 from parablocks.io.contents import Column, Variable
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
@@ -55,7 +55,7 @@ class TiledGrid:
         on_cells: bool,
         specs: Mapping[str, ArraySpec],
         feed: Feed,
-        masked: Mapping[str, Conversion] | None = None,
+        masked: Mapping[str, MaskAndScale] | None = None,
         stored: Sequence[str] = (),
     ) -> None:
         self._masked, self._stored = masked or {}, stored

@@ -12,7 +12,7 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box
-from parablocks.io.conversion import Conversion
+from parablocks.io.conversion import MaskAndScale
 from parablocks.io.volume import Volume
 
 
@@ -27,13 +27,13 @@ def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Array
     return specs
 
 
-def masked_integers(volume: Volume, names: Sequence[str], step: int) -> dict[str, Conversion]:
+def masked_integers(volume: Volume, names: Sequence[str], step: int) -> dict[str, MaskAndScale]:
     """The arrays that have missing values and cannot hold NaN, each with what marks those."""
     variables = {name: volume.variable(name, step) for name in names}
     return {name: v.missing for name, v in variables.items() if v.missing is not None}
 
 
-def mask_warnings(masked: Mapping[str, Conversion], names: Sequence[str]) -> list[str]:
+def mask_warnings(masked: Mapping[str, MaskAndScale], names: Sequence[str]) -> list[str]:
     if not masked or len(names) == 1:
         return []
     return [
@@ -44,7 +44,10 @@ def mask_warnings(masked: Mapping[str, Conversion], names: Sequence[str]) -> lis
 
 
 def blank_missing(
-    grid: vtkDataSet, on_cells: bool, values: Mapping[str, Array], masked: Mapping[str, Conversion]
+    grid: vtkDataSet,
+    on_cells: bool,
+    values: Mapping[str, Array],
+    masked: Mapping[str, MaskAndScale],
 ) -> None:
     """Hide the samples at which no array has a value. VTK cannot hide them in one array alone.
 

@@ -73,7 +73,7 @@ class Rounds(Generic[T]):
         def enough() -> bool:
             # A neighbour may be a round ahead: leave what is not yet due.
             for rank in sorted(+self._due):
-                while self._due[rank] and self._transport.has_mail(self._tag, rank):
+                while self._due[rank] and self._transport.has_message(self._tag, rank):
                     arrived.append((rank, self._transport.receive(rank, self._tag)))
                     self._due[rank] -= 1
             return len(arrived) >= at_least

@@ -135,7 +135,7 @@ class Swap(Generic[T]):
         meanwhile()
         with self._counted(self.traffic[-1]):
             while due:
-                transport.wait(lambda: transport.has_mail(tag))
+                transport.wait(lambda: transport.has_message(tag))
                 due -= received()
             if rank and senders:
                 transport.send_zero_copy(_parent(rank), tag, held)

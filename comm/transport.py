@@ -125,13 +125,13 @@ class Transport:
         """The (sender, message) pairs that have arrived, in the order each sender sent them."""
         return list(self._inbox.pop(tag, ()))
 
-    def has_mail(self, tag: int, rank: int | None = None) -> bool:
+    def has_message(self, tag: int, rank: int | None = None) -> bool:
         """Whether a message has arrived from ``rank``, or from anyone."""
         return any(rank in (sender, None) for sender, _ in self._inbox.get(tag, ()))
 
     def receive(self, rank: int, tag: int) -> Any:
         """Wait for the next message from ``rank``."""
-        self.wait(lambda: self.has_mail(tag, rank))
+        self.wait(lambda: self.has_message(tag, rank))
         messages = self.take(tag)
         _, message = messages.pop([sender for sender, _ in messages].index(rank))
         if messages:
@@ -140,7 +140,7 @@ class Transport:
 
     def receive_some(self, tag: int) -> list[Any]:
         """Wait for at least one message from any rank, and return all that have arrived."""
-        self.wait(lambda: self.has_mail(tag))
+        self.wait(lambda: self.has_message(tag))
         return [message for _, message in self.take(tag)]
 
     def wait_until_quiet(self) -> None:
@@ -161,7 +161,7 @@ class Transport:
         if self._comm is None:
             return
         self._advance()
-        if self.has_mail(_ABORT_TAG):
+        if self.has_message(_ABORT_TAG):
             self._send_abort()
             if self._voting is None:  # else the vote may have passed elsewhere: see it through
                 raise PeerFailed

@@ -146,7 +146,7 @@ def exchange_until_idle(
 
     def has_news() -> bool:
         progress.report()
-        if transport.has_mail(outbox._tag):
+        if transport.has_message(outbox._tag):
             return True
         return transport.anyone_busy() is not None if voting else transport.quiet
 

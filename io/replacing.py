@@ -209,7 +209,7 @@ class PendingFiles:
 
 
 @contextmanager
-def collecting(pending: PendingFiles) -> Iterator[PendingFiles]:
+def deferring_to(pending: PendingFiles) -> Iterator[PendingFiles]:
     """Inside the block, whatever is written through ``replacing`` waits among ``pending``.
 
     The block ends by replacing the files. Whatever is still pending after it is discarded.
@@ -226,11 +226,11 @@ def collecting(pending: PendingFiles) -> Iterator[PendingFiles]:
 def replacing(group: Group, inputs: InputFiles | None = None) -> Iterator[PendingFiles]:
     """All ranks' new files replace their targets if no rank fails in the block. Collective.
 
-    Inside another such block, or one of ``collecting``, they wait for the end of that one, and its
+    Inside another such block, or one of ``deferring_to``, they wait for the end of that one, and its
     ``inputs`` count unless others are given.
     """
     outer = _enclosing.get()
-    with collecting(PendingFiles(inputs or (outer.inputs if outer else None))) as pending:
+    with deferring_to(PendingFiles(inputs or (outer.inputs if outer else None))) as pending:
         yield pending
         pending.sync()
         if outer:

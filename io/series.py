@@ -31,7 +31,7 @@ class TimedStep(NamedTuple):
     place: int
 
 
-def members(files: Files) -> list[Path]:
+def expand(files: Files) -> list[Path]:
     """The files that are named, or matched by a name with ``*``, ``?`` or ``[]``. All exist."""
     found = []
     for file in [files] if isinstance(files, str | os.PathLike) else files:
@@ -95,7 +95,7 @@ def in_time_order(
 
     Args:
         steps: The file of each step, and the time that it states or ``None``. The files are in
-            the order of ``members``, and the steps of one file in the order in which it has them.
+            the order of ``expand``, and the steps of one file in the order in which it has them.
         remedy: The sentence that ends an error.
 
     Returns:

@@ -35,7 +35,7 @@ class Volume:
     """
 
     def __init__(self, files: series.Files, **options: Any) -> None:
-        self.files: list[Path] = series.members(files)
+        self.files: list[Path] = series.expand(files)
         self._options = ReadOptions(**options)
         self._opened: dict[int, Contents] = {}
         self._exact: dict[tuple[str, int], Variable] = {}  # by name and step

@@ -13,7 +13,7 @@ from pathlib import Path
 from parablocks import commands, doctor, installation, launch, stopping
 from parablocks.base import linux
 from parablocks.base.errors import ParablocksError
-from parablocks.commands.arguments import count as count
+from parablocks.commands.arguments import count
 from parablocks.installation import SetupError
 
 Command = Callable[[argparse.Namespace], int]

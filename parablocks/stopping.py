@@ -10,7 +10,6 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -80,7 +79,6 @@ def stop(number: int) -> NoReturn:
     _is_stopping.set()
     for action in cleanup.ACTIONS:
         action()
-    getattr(sys.modules.get("parablocks.io.replacing"), "abandon_pending_files", lambda: None)()
     if not _exiting.acquire(blocking=False):
         _wait_for_exit()
     with _starting:

@@ -9,7 +9,7 @@
 (1, {'sweeps': 3})
 """
 
-from parablocks.perf.profiles import Profile, Timing
+from parablocks.perf.profiles import Profile, TimerTotals
 from parablocks.perf.timers import count, phase, record, snapshot, start, stop
 
-__all__ = ["Profile", "Timing", "count", "phase", "record", "snapshot", "start", "stop"]
+__all__ = ["Profile", "TimerTotals", "count", "phase", "record", "snapshot", "start", "stop"]

@@ -9,7 +9,7 @@ WAIT = "wait"  # the timer in which a rank waits for others
 
 
 @dataclass(frozen=True)
-class Timing:
+class TimerTotals:
     """What one timer has measured.
 
     Attributes:
@@ -32,33 +32,33 @@ class Profile:
         seconds: The time that it covers.
     """
 
-    timers: dict[str, Timing]
+    timers: dict[str, TimerTotals]
     counters: dict[str, float]
     seconds: float = 0.0
 
     def __sub__(self, earlier: Profile) -> Profile:
         timers = {}
         for path, now in self.timers.items():
-            if now != (then := earlier.timers.get(path, Timing())):
+            if now != (then := earlier.timers.get(path, TimerTotals())):
                 seconds, exclusive = now.seconds - then.seconds, now.exclusive - then.exclusive
-                timers[path] = Timing(now.calls - then.calls, seconds, exclusive, now.name)
+                timers[path] = TimerTotals(now.calls - then.calls, seconds, exclusive, now.name)
         changed = ((name, n - earlier.counters.get(name, 0)) for name, n in self.counters.items())
         counters = {name: change for name, change in changed if change}
         return Profile(timers, counters, self.seconds - earlier.seconds)
 
-    def by_name(self) -> dict[str, Timing]:
+    def by_name(self) -> dict[str, TimerTotals]:
         """Each timer wherever it ran, and the time outside all, by descending exclusive time.
 
         The inclusive time of one that ran inside itself is counted once.
         """
         untimed = max(self.seconds - sum(timing.exclusive for timing in self.timers.values()), 0)
-        sums = {UNTIMED: Timing(0, untimed, untimed, UNTIMED)} if untimed > 1e-9 else {}
+        sums = {UNTIMED: TimerTotals(0, untimed, untimed, UNTIMED)} if untimed > 1e-9 else {}
         for path, timing in self.timers.items():
-            name, before = timing.name, sums.get(timing.name, Timing())
+            name, before = timing.name, sums.get(timing.name, TimerTotals())
             is_inner = f"/{name}/" in f"/{path.removesuffix(name)}"
             seconds = before.seconds + (0 if is_inner else timing.seconds)
             exclusive = before.exclusive + timing.exclusive
-            sums[name] = Timing(before.calls + timing.calls, seconds, exclusive, name)
+            sums[name] = TimerTotals(before.calls + timing.calls, seconds, exclusive, name)
         return dict(sorted(sums.items(), key=lambda entry: -entry[1].exclusive))
 
     @property

@@ -17,7 +17,7 @@ from time import perf_counter
 from typing import Literal, NamedTuple, ParamSpec, TypeVar
 
 from parablocks.perf import stubs
-from parablocks.perf.profiles import Profile, Timing
+from parablocks.perf.profiles import Profile, TimerTotals
 
 Parameters = ParamSpec("Parameters")
 T = TypeVar("T")
@@ -142,7 +142,7 @@ def snapshot(scope: Scope = "all") -> Profile:
     """
     if scope not in ("all", "simulation", "analysis"):
         raise ValueError(f"The scope is {scope!r} and must be 'all', 'simulation' or 'analysis'.")
-    now, timers = perf_counter(), dict[str, Timing]()
+    now, timers = perf_counter(), dict[str, TimerTotals]()
     so_far = {node: now - began for node, began in _thread.running}
     is_wanted = {False: scope != "analysis", True: scope != "simulation"}  # by is_analysis
 
@@ -155,7 +155,7 @@ def snapshot(scope: Scope = "all") -> Profile:
         own = max(seconds - inner, 0) if is_wanted[node.is_analysis] else 0.0
         if path and is_wanted[node.is_analysis]:
             calls = node.calls + 1 if node in so_far else node.calls
-            timers[path[1:]] = Timing(calls, own + inner_wanted, own, node.name)
+            timers[path[1:]] = TimerTotals(calls, own + inner_wanted, own, node.name)
         return seconds, own + inner_wanted
 
     _, seconds = visit(_root, "")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import traceback
 from collections import deque
 
 from paraview.modules.vtkRemotingViews import vtkPVRenderView  # else views are plain objects
@@ -14,8 +13,8 @@ from vtkmodules.vtkRenderingCore import vtkProp, vtkRenderer, vtkRenderPass
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
 from parablocks.bridge import arrays
-from parablocks.bridge.pipeline import host
-from parablocks.comm import Group, ParablocksError
+from parablocks.bridge.pipeline import failures, host
+from parablocks.comm import Group
 from parablocks.comm.transport import PeerFailed
 from parablocks.render import compositor
 from parablocks.render.compositor import FrameStatistics, Image
@@ -120,10 +119,7 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         except PeerFailed:  # in a group round this one, which will tell of it
             pass
         except Exception as error:  # VTK would print it and go on as if all were well
-            cause = str(error) if isinstance(error, ParablocksError) else traceback.format_exc()
-            if group.rank == 0:
-                host.show(f"Radix-k compositing: {cause}\n", is_error=True)
-            host.fail_batch_run()
+            failures.fail_frame(group, error)
 
     def _read(
         self, renderer: vtkRenderer, rank: int

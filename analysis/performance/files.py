@@ -11,7 +11,7 @@ from parablocks import perf
 from parablocks.base.files import FileError, FilePath, blaming, size_of
 from parablocks.comm import Group
 from parablocks.io.replacing import shared_temporary, write_at
-from parablocks.perf import Profile, Timing, timers
+from parablocks.perf import Profile, TimerTotals, timers
 
 VERSION = 1
 
@@ -92,7 +92,9 @@ def load_profile(path: FilePath) -> SavedProfile:
 
 def _profile(entry: dict[str, Any]) -> Profile:
     timings = {
-        path: Timing(int(t["calls"]), float(t["seconds"]), float(t["exclusive"]), str(t["name"]))
+        path: TimerTotals(
+            int(t["calls"]), float(t["seconds"]), float(t["exclusive"]), str(t["name"])
+        )
         for path, t in entry["timers"].items()
     }
     counters = {name: float(amount) for name, amount in entry["counters"].items()}

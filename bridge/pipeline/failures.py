@@ -127,6 +127,14 @@ class FilterReporter:
         self._last_error = error, filter_.GetMTime()
 
 
+def fail_frame(group: Group, error: Exception) -> None:
+    """Report the ``error`` that all ranks have got while compositing, as a filter's would be."""
+    cause, details = explained(error)
+    if group.rank == 0:
+        host.show(f"Radix-k compositing: {details or cause}\n", is_error=True)
+    host.fail_batch_run()
+
+
 def end_stuck_run(error: str, seconds: float) -> NoReturn:
     """End the run from a timer's thread, since the other ranks cannot be told of ``error``."""
     print(

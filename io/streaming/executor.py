@@ -16,8 +16,8 @@ import numpy as np
 from parablocks import perf
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
+from parablocks.comm.channel import OrderedChannel
 from parablocks.comm.memory import require_memory
-from parablocks.comm.relay import Relay
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming.feed import Feed
 from parablocks.io.streaming.plan import Plan
@@ -120,8 +120,8 @@ class _Links:
 
     def __init__(self, group: Group, plan: Plan) -> None:
         self._plan, demand = plan, plan.demand
-        self._layers = {a: Relay[Piece](group) for a in range(3) if demand.overlap(a)}
-        self._results = {a: Relay[Any](group) for a in range(3) if demand.passes_along(a)}
+        self._layers = {a: OrderedChannel[Piece](group) for a in range(3) if demand.overlap(a)}
+        self._results = {a: OrderedChannel[Any](group) for a in range(3) if demand.passes_along(a)}
 
     @perf.phase("halo")
     def trade_layers(self, place: Index, held: Piece) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from parablocks.comm import Box
 from parablocks.comm.box import Index
-from parablocks.comm.relay import WINDOW
+from parablocks.comm.channel import WINDOW
 from parablocks.io.streaming.source import Demand, Source
 
 

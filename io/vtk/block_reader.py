@@ -67,7 +67,7 @@ class BlockFileReader(Reader[list[DataFile]]):
     FileName = FilesToRead("A file; or time steps, as a list or as a pattern such as step*.pblk.")
 
     def open(self) -> list[DataFile]:
-        first, *others = files = [DataFile(path) for path in series.members(self.FileName)]
+        first, *others = files = [DataFile(path) for path in series.expand(self.FileName)]
         for file in others:
             if (file.kind, file.whole) != (first.kind, first.whole):
                 raise FileError(

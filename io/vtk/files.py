@@ -20,10 +20,10 @@ from parablocks.io.vtk.listings import is_listing
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.steps import steps_of, with_their_pieces
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
-from parablocks.io.vtk.vtk_readers import overheard
+from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 from parablocks.io.vtk.xml_reading import read_xml
 
-__all__ = ["files_read", "overheard", "own_reader", "read_dataset", "read_parts"]
+__all__ = ["files_read", "own_reader", "read_dataset", "read_parts"]
 
 # The VTKHDF reader of ParaView 5.11 first takes an image's field data for values on its points, and
 # fails. If those arrays are switched off it still reads them, and rightly.
@@ -49,7 +49,7 @@ def read_dataset(file: FilePath, comm: Communicator | None = None) -> vtkDataObj
             return read_parts(group, steps_of([path])[0].parts if is_listing(path) else [path])
     reader.SetFileName(file)
     reader.SetCommunicator(comm)
-    with overheard():
+    with capturing_vtk_output():
         reader.Update()
     if reader.GetLastError():
         raise FileError(reader.GetLastError().partition(": ")[2])

@@ -40,7 +40,7 @@ class NativeReader(Reader[_Series]):
     MissingValues = Reals("Values that become NaN in every array.", each=Threshold(""))
 
     def open(self) -> _Series:
-        paths = series.members(self.FileName)
+        paths = series.expand(self.FileName)
         components = _steps_by_component(paths)
         steps = next(iter(components.values())) if components else steps_of(paths)
         if any(len(step.parts) > 1 for step in steps):

@@ -86,7 +86,7 @@ class Reader(Filter, Generic[T]):
 
     def files_read(self) -> list[Path]:
         """Every file that it may open, so that nothing is written over one. Not collective."""
-        return series.members(self.GetFileName() or ())
+        return series.expand(self.GetFileName() or ())
 
     def opened(self) -> T:
         if self._opened is None or self._opened[0] != self.GetMTime():

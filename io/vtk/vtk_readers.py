@@ -91,7 +91,7 @@ def read_piece(
 @contextmanager
 def blaming_vtk(path: Path) -> Iterator[None]:
     """An error that VTK reports inside the block is raised at its end, as one of ``path``."""
-    with overheard() as window:
+    with capturing_vtk_output() as window:
         yield
     for message in re.split(r"\n\s*\n", arrays.text(window.GetOutput())):
         heading, _, words = message.strip().partition("\n")
@@ -101,7 +101,7 @@ def blaming_vtk(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def overheard() -> Iterator[vtkStringOutputWindow]:
+def capturing_vtk_output() -> Iterator[vtkStringOutputWindow]:
     """Inside the block, what VTK says goes to the ``vtkStringOutputWindow`` that this gives."""
     before, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
     was_on = vtkObject.GetGlobalWarningDisplay()

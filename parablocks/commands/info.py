@@ -40,7 +40,7 @@ def describe(options: argparse.Namespace) -> None:
     So are files that hold different variables of the same steps.
     """
     groups = defaultdict(list)
-    for path in (paths := series.members(options.files)):
+    for path in (paths := series.expand(options.files)):
         groups[re.sub(r"[\d.]*\d", "0", str(path))].append(path)
     if len(groups) > 1:
         reader = reader_for(paths, options)

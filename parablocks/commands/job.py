@@ -14,17 +14,17 @@ from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
-from parablocks.bridge.pipeline.failures import Reported as Reported
 from parablocks.bridge.pipeline.failures import require_success
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, profiling, report
 from parablocks.commands.options import given
 from parablocks.io import BlockVolumeReader, FileError, series
-from parablocks.io.replacing import PendingFiles, collecting
+from parablocks.io.replacing import PendingFiles, deferring_to
 from parablocks.io.targets import InputFiles, require_writable
 from parablocks.io.vtk import files
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
+from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
 
 def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
@@ -60,7 +60,7 @@ class Job:
 
     def check_names(self) -> None:
         """Refuse what can be seen to be wrong before any work is done. Not collective."""
-        self._members = series.members(self._options.files)
+        self._members = series.expand(self._options.files)
         self._check_targets([self._options.output])
 
     def files_read(self) -> list[Path]:
@@ -75,7 +75,7 @@ class Job:
         return []
 
     def run(self) -> None:
-        with collecting(PendingFiles(self._inputs)) as pending:
+        with deferring_to(PendingFiles(self._inputs)) as pending:
             with Group(self._comm):
                 self.check_names()
                 if folder := self._options.profile:
@@ -138,7 +138,7 @@ class Job:
         algorithm.AddObserver(
             "ProgressEvent", lambda a, _: self._bar.show(a.GetProgress(), a.GetProgressText())
         )
-        with files.overheard() as window:
+        with capturing_vtk_output() as window:
             if time:
                 algorithm.UpdateTimeStep(*time)
             else:

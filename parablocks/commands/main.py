@@ -15,13 +15,13 @@ from vtkmodules.vtkCommonCore import vtkLogger
 from parablocks import catalog, commands, installation, launch
 from parablocks.base import linux
 from parablocks.base.types import Communicator
-from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.parameters import Port
-from parablocks.cli import count
 from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.transport import library
 from parablocks.commands import info, job, maps, rendering, streamed
+from parablocks.commands.arguments import count
 from parablocks.commands.budget import Budgeted, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
@@ -51,16 +51,8 @@ def main(arguments: Sequence[str]) -> int:
             return _start_ranks(arguments, options)
         work.run()
         return 0
-    except job.Reported:
-        pass
-    except (ParablocksError, SetupError, MemoryError) as error:
-        if comm is None or comm.rank == 0:
-            is_sudden = isinstance(error, MemoryError) and not isinstance(error, ParablocksError)
-            cause = "The memory ran out. " * is_sudden + str(error)
-            print(f"parablocks: {cause}", file=sys.stderr)
-    if comm is not None and linux.program_name() != "pvbatch":
-        library().Finalize()  # all ranks have failed together, so none needs to abort the others
-    return 1
+    except (ParablocksError, SetupError, MemoryError, failures.Reported) as error:
+        return failures.end_command(error, comm)
 
 
 def job_for(name: str, options: argparse.Namespace, comm: Communicator | None) -> job.Job:

@@ -15,9 +15,9 @@ from parablocks.analysis import Grid
 from parablocks.base.files import blaming, size_of
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import from_vtk
-from parablocks.cli import count
 from parablocks.comm import Group, InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
+from parablocks.commands.arguments import count
 from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
 from parablocks.commands.job import reader_for
 from parablocks.datamodel.samples import samples_of

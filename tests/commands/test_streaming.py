@@ -294,7 +294,7 @@ def test_the_commands_run_where_the_system_grants_no_more_than_the_budget(tmp_pa
     assert said.count(f"pblk: {199**3:,} cells") == 2
 
 
-def test_mpi_keeps_no_record_of_the_pages_that_a_shelf_gives_back(ranks):
+def test_mpi_keeps_no_record_of_the_pages_that_a_spill_file_releases(ranks):
     def body(comm):
         def kilobytes():
             return int(re.search(r"VmData:\s+(\d+)", Path("/proc/self/status").read_text())[1])

@@ -11,7 +11,7 @@ from parablocks import perf
 from parablocks.analysis.performance import comparison, load_profile
 from parablocks.filters.parallel import BlockPerformance
 from parablocks.io import FileError
-from parablocks.perf import Profile, Timing
+from parablocks.perf import Profile, TimerTotals
 from parablocks.render import domain_by_time, rank_bars
 from support.datasets import arrays_of, image, piece
 from support.running import configured, messages
@@ -127,7 +127,9 @@ def test_a_profile_of_version_1_opens_and_other_files_are_refused(tmp_path):
 
 
 def profile_of(**seconds):
-    return Profile({n: Timing(1, s, s, n) for n, s in seconds.items()}, {}, sum(seconds.values()))
+    return Profile(
+        {n: TimerTotals(1, s, s, n) for n, s in seconds.items()}, {}, sum(seconds.values())
+    )
 
 
 def test_a_comparison_lists_the_largest_change_first():

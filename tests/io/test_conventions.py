@@ -37,7 +37,7 @@ def netcdf(path, sizes, **attributes):
 def test_counters_and_decimals_both_sort_by_their_meaning(tmp_path, names):
     for name in names:
         (tmp_path / f"{name}.npy").touch()
-    assert [path.stem for path in series.members(tmp_path / "*.npy")] == names
+    assert [path.stem for path in series.expand(tmp_path / "*.npy")] == names
 
 
 def test_a_reader_keeps_nothing_of_its_run_before(tmp_path):

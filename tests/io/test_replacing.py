@@ -7,7 +7,13 @@ import pytest
 
 from parablocks.base.files import FileError
 from parablocks.comm import Group
-from parablocks.io.replacing import PendingFiles, collecting, replacing, shared_temporary, write_at
+from parablocks.io.replacing import (
+    PendingFiles,
+    deferring_to,
+    replacing,
+    shared_temporary,
+    write_at,
+)
 from parablocks.io.targets import InputFiles
 from support.programs import succeed
 
@@ -22,7 +28,7 @@ def files_in(folder):
 
 def write_all(comm, folder, loser):
     """Each rank replaces one file and adds one. Rank ``loser``'s last file cannot be renamed."""
-    with Group(comm) as group, collecting(PendingFiles()) as pending:
+    with Group(comm) as group, deferring_to(PendingFiles()) as pending:
         with replacing(group) as inner:
             inner.make_folder(folder / "new" / "deep", is_new=True)
             inner.new(folder / f"old {comm.rank}").write_text("new")

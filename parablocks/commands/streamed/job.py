@@ -16,8 +16,8 @@ from parablocks.commands.job import reader_for
 from parablocks.commands.output_files import remove_displaced
 from parablocks.datamodel.fields import has_number
 from parablocks.io.streaming import CacheBlock, Feed, Plan, cache_blocks
-from parablocks.io.vtk import files
 from parablocks.io.vtk.piece_writing import write_pieces
+from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
 WRITING_BYTES = 2**18  # that a writer takes beside the piece
 LARGEST_WORKSPACE = 2**28  # larger pieces would gain nothing
@@ -58,7 +58,7 @@ class StreamedJob(FilterJob, Budgeted):
             targets = self._targets(group, outputs, in_pieces=True)
             remove_displaced(group, self._options.output, targets, outputs)
             self._bounds = own_bounds(self._volume.grid, plan, group.rank)
-            with self._volume.feed, files.overheard():
+            with self._volume.feed, capturing_vtk_output():
                 lines = self.stream(group, plan, targets)
             self._warn(*filter(None, [self._filter.GetLastWarning()]))
         return [lines[port] for port in targets]

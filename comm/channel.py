@@ -12,7 +12,7 @@ T = TypeVar("T")
 WINDOW = 2  # items that a rank may be ahead of the one that it sends to
 
 
-class Relay(Generic[T]):
+class OrderedChannel(Generic[T]):
     """A channel whose items arrive in order. All ranks create their channels in one order.
 
     A sender waits once ``WINDOW`` of its items are unacknowledged, which bounds their memory.

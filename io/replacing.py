@@ -226,8 +226,8 @@ def deferring_to(pending: PendingFiles) -> Iterator[PendingFiles]:
 def replacing(group: Group, inputs: InputFiles | None = None) -> Iterator[PendingFiles]:
     """All ranks' new files replace their targets if no rank fails in the block. Collective.
 
-    Inside another such block, or one of ``deferring_to``, they wait for the end of that one, and its
-    ``inputs`` count unless others are given.
+    Inside another such block, or one of ``deferring_to``, they wait for the end of that one, and
+    its ``inputs`` count unless others are given.
     """
     outer = _enclosing.get()
     with deferring_to(PendingFiles(inputs or (outer.inputs if outer else None))) as pending:

@@ -16,10 +16,8 @@ import numpy as np
 from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
 from parablocks.datamodel.values import is_wide_integer
-from parablocks.worklets.bits import ELEMENT_GRAIN, ZERO, Bits, Words, kernel_type
-from parablocks.worklets.intrinsics import raw
-from parablocks.worklets.jit import kernel
-from parablocks.worklets.threads import for_each
+from parablocks.worklets.bits import Bits, kernel_type
+from parablocks.worklets.devices import CPU, Device
 
 
 def require_ends(lower: float, upper: float) -> None:
@@ -33,15 +31,9 @@ def shown(end: float) -> str:
     return str(end) if isinstance(end, int) else f"{end:g}"
 
 
-def between(values: Array, lower: float, upper: float) -> Bits:
+def between(values: Array, lower: float, upper: float, device: Device = CPU) -> Bits:
     """Where ``lower <= value <= upper``. NaN is never between."""
-    lower, upper = comparable_ends(values.dtype, lower, upper)
-    if not is_wide_integer(values.dtype):
-        return Bits.between(values, lower, upper)
-    flat = np.ascontiguousarray(values, kernel_type(values.dtype)).reshape(-1)
-    bits = Bits.unfilled(flat.size)
-    for_each(_classify_integers, bits.used, flat, lower, upper, bits.words, grain=ELEMENT_GRAIN)
-    return bits
+    return device.between(values, *comparable_ends(values.dtype, lower, upper))
 
 
 def comparable_ends(dtype: DType, lower: float, upper: float) -> tuple[Any, Any]:
@@ -57,7 +49,7 @@ def comparable_ends(dtype: DType, lower: float, upper: float) -> tuple[Any, Any]
 
 
 def python_number(number: float) -> float:
-    """Python compares an ``int`` with a ``float`` exactly. NumPy's scalars round it first."""
+    """``number`` as an ``int`` or a ``float``, which Python compares exactly and NumPy does not."""
     return int(number) if isinstance(number, numbers.Integral) else float(number)
 
 
@@ -67,16 +59,3 @@ def _least_float_from(number: float) -> float:
         return number
     nearest = float(min(max(number, -sys.float_info.max), sys.float_info.max))
     return math.nextafter(nearest, math.inf) if nearest < number else nearest
-
-
-@kernel
-def _classify_integers(
-    begin: int, end: int, values: Any, lower: int, upper: int, words: Words
-) -> None:
-    source, target = raw(values), raw(words)
-    for w in range(begin, end):
-        word = ZERO
-        for i in range(min(64, len(values) - 64 * w)):
-            value = source[64 * w + i]
-            word |= np.uint64((lower <= value) & (value <= upper)) << np.uint64(i)
-        target[w] = word

@@ -15,7 +15,7 @@ import numpy as np
 
 from measure import apart, device_name, in_turns, measure
 from parablocks.analysis.threshold import Bits, compact
-from parablocks.worklets.devices import uses_cuda
+from parablocks.worklets.devices import CPU, Device
 from parablocks.worklets.threads import in_parallel, thread_count
 from report import Row, require_agreement
 
@@ -34,14 +34,16 @@ def rows() -> Iterator[Row]:
 def contender(number: int, share: float, count: int = COUNT) -> Any:
     random = np.random.default_rng(0)
     mask, values = (random.random(count, "f4") < share).view("u1"), random.random(count, "f4")
-    if uses_cuda(device_name()):
+    device = Device.named(device_name())
+    if device is not CPU:
         from compaction_cuda import METHODS
-        from parablocks.analysis.cuda.device import download, upload
     else:
-        METHODS, download, upload = (_by_copy, _by_scan), np.asarray, np.asarray
-    mask, values = upload(mask), upload(values)
+        METHODS = _by_copy, _by_scan
+    mask, values = device.upload(mask), device.upload(values)
     METHODS[number](mask[:99], values[:99])
-    return measure(lambda: METHODS[number](mask, values), lambda kept: _summary(download(kept)))
+    return measure(
+        lambda: METHODS[number](mask, values), lambda kept: _summary(device.download(kept))
+    )
 
 
 def _summary(kept: Any) -> list[float]:

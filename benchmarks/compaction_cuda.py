@@ -2,44 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numba import cuda
 
-from parablocks.analysis.cuda.bits import DeviceBits, last_of, scan
-from parablocks.analysis.cuda.device import empty, for_each, helper
+from parablocks.base.types import Array, Indices
+from parablocks.worklets.cuda.bits import CudaBits, accumulate, last_of
+from parablocks.worklets.cuda.runtime import DeviceArray, empty, for_each
+from parablocks.worklets.jit import inline
 
 
-def by_copy(mask: Any, values: Any) -> Any:
-    kept = DeviceBits.where(is_set, mask.size, mask).picked(values)
+def by_copy(mask: DeviceArray, values: DeviceArray) -> DeviceArray:
+    kept = CudaBits.between(mask, 1, 255).picked(values)
     cuda.synchronize()
     return kept
 
 
-def by_scan(mask: Any, values: Any) -> Any:
-    places = empty(mask.size + 1, np.int64)
-    for_each(widen, places.size, mask, places)
-    kept = empty(last_of(scan(places)), values.dtype)
+def by_scan(mask: DeviceArray, values: DeviceArray) -> DeviceArray:
+    places = empty(mask.size, np.int64)
+    for_each(widen, mask.size, mask, places)
+    kept = empty(last_of(accumulate(places)), values.dtype)
     for_each(scatter, mask.size, mask, places, values, kept)
     cuda.synchronize()
     return kept
 
 
-@helper
-def is_set(n: int, mask: Any) -> Any:
-    return mask[n] != 0
+@inline
+def widen(n: int, _: int, mask: Array, places: Indices) -> None:
+    places[n] = mask[n]
 
 
-@helper
-def widen(n: int, mask: Any, places: Any) -> None:
-    places[n] = mask[n] if n < len(mask) else 0
-
-
-@helper
-def scatter(n: int, mask: Any, places: Any, values: Any, kept: Any) -> None:
+@inline
+def scatter(n: int, _: int, mask: Array, places: Indices, values: Array, kept: Array) -> None:
     if mask[n]:
-        kept[places[n]] = values[n]
+        kept[places[n] - 1] = values[n]
 
 
 METHODS = by_copy, by_scan

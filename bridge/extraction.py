@@ -7,7 +7,6 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
-from parablocks.analysis.threshold.device import CPU, Device
 from parablocks.bridge import arrays, cell_arrays
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import leaf_of, to_vtk
@@ -16,6 +15,7 @@ from parablocks.datamodel.grid_cells import GridCells
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Cells, Partition
 from parablocks.worklets.bits import Bits
+from parablocks.worklets.devices import CPU, Device
 
 # The type of a grid's cells, by their number of corners.
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
@@ -34,7 +34,7 @@ class Extraction:
     """The cells of ``partition`` that are ``kept``. Cells and points stay in their order.
 
     Args:
-        partition: It has come from VTK.
+        partition: One that has come from VTK.
         kept: A bit for each of its cells.
         device: Where the points and the values are compacted.
         in_doubles: Whether the points of an image or a rectilinear grid become float64, and not
@@ -51,7 +51,7 @@ class Extraction:
         if isinstance(cells, GridCells) and not _has_voxels(partition):
             left_handed = _is_left_handed(partition)
             cells = GridCells(cells.shape, as_hexahedra=True, left_handed=left_handed)
-        self._cells = device.holding(cells)
+        self._cells = cells.on(device)
         self._points = self._cells.corners_of(kept)
         self._entries = self._cells.entries(kept)  # the length of the connectivity
 
@@ -144,7 +144,7 @@ class Extraction:
 
 
 def _has_voxels(partition: Partition) -> bool:
-    """VTK takes the edges of a voxel or a pixel to ascend along x, y and z, in that order."""
+    """Whether the cells' edges ascend along x, y and z in that order, as a VTK voxel's must."""
     if not (grid := partition.grid):
         return False
     directions = grid.directions[~grid.flat]

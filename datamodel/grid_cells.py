@@ -7,9 +7,9 @@ cells the corners are consecutive kept points too, so a run needs one look-up an
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -29,9 +29,9 @@ from parablocks.worklets.bits import (
     members_below,
     window,
 )
+from parablocks.worklets.devices import CPU, Device
 from parablocks.worklets.intrinsics import as_int, raw, scratch_like, straddle
 from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.threads import for_each
 
 Shape = tuple[int, int, int]
 
@@ -52,12 +52,21 @@ def box_round(flags: Flags) -> Box:
 
 
 class GridCells:
-    """The cells between ``shape`` points: (z, y, x), or fewer axes. An axis of one point is flat.
+    """The cells between the points of a structured grid.
 
-    A cell's corners are listed x fastest, as in a VTK voxel, or with ``as_hexahedra`` round each
-    face, as in a VTK hexahedron. If the axes are ``left_handed`` in space, a solid cell's upper
-    face comes first, so that its volume is positive.
+    Args:
+        shape: The numbers of points along (z, y, x), or along fewer axes. An axis of one is flat.
+        as_hexahedra: Whether a cell's corners are listed round each face, as in a VTK hexahedron,
+            and not with x fastest, as in a VTK voxel.
+        left_handed: Whether the axes are so in space. A solid cell's upper face then comes first,
+            so that its volume is positive.
+
+    Attributes:
+        count: The number of cells.
+        point_count: The number of points.
     """
+
+    _device = CPU
 
     def __init__(
         self, shape: Sequence[int], *, as_hexahedra: bool = False, left_handed: bool = False
@@ -81,6 +90,12 @@ class GridCells:
         self.corner_steps = np.array(corners, np.int64)
         self.corner_count, self.as_hexahedra = len(corners), as_hexahedra
 
+    def on(self, device: Device) -> GridCells:
+        """The same cells, whose kernels run on ``device``."""
+        cells = copy.copy(self)
+        cells._device = device
+        return cells
+
     @property
     def join_points(self) -> bool:
         """Whether any cell is more than a vertex."""
@@ -94,14 +109,15 @@ class GridCells:
 
     def with_corners_in(self, points: Bits, *, every: bool) -> Bits:
         """The cells that have ``every`` corner among ``points``, or else any."""
-        return _reframed(_folded(points, self.corner_steps, every), self.shape, self.cell_shape)
+        anchors = self._folded(points, self.corner_steps, every)
+        return self._reframed(anchors, self.shape, self.cell_shape)
 
     def corners_of(self, cells: Bits) -> Bits:
         """The points that ``cells`` use."""
-        return _folded(self._anchors(cells), -self.corner_steps, every=False)
+        return self._folded(self._anchors(cells), -self.corner_steps, every=False)
 
     def entries(self, cells: Bits) -> int:
-        """The length of their connectivity."""
+        """The length of the connectivity of ``cells``."""
         return cells.count * self.corner_count
 
     def connect(self, cells: Bits, points: Bits, out: Array | None = None) -> Array:
@@ -109,15 +125,9 @@ class GridCells:
         shape = cells.count, self.corner_count
         out = np.empty(shape, np.int64) if out is None else out.reshape(shape)
         anchors = self._anchors(cells)
-        arguments = (
-            anchors.words,
-            anchors.before,
-            points.words,
-            points.before,
-            self.corner_steps,
-            out,
-        )
-        for_each(_connect, anchors.used, *arguments, grain=ELEMENT_GRAIN)
+        kept = anchors.words, anchors.before, points.words, points.before, self.corner_steps
+        with self._device.filling(out) as ids:
+            self._device.for_each(_connect, anchors.used, *kept, ids, grain=ELEMENT_GRAIN)
         return out
 
     def place(self, points: Bits, steps: Sequence[Floats], out: Array) -> None:
@@ -125,27 +135,29 @@ class GridCells:
         nz, ny, nx = self.shape
         if [s.shape for s in steps] != [(nx, 3), (ny, 3), (nz, 3)] or len(out) != points.count:
             raise InputError(f"The coordinates do not fit a grid of {nx} x {ny} x {nz} points.")
-        arguments = points.words, points.before, *map(np.ascontiguousarray, steps), out
-        for_each(_place, nz * ny, *arguments, grain=64 * ELEMENT_GRAIN // nx)
+        arguments = points.words, points.before, *map(np.ascontiguousarray, steps)
+        grain = 64 * ELEMENT_GRAIN // nx
+        with self._device.filling(out) as positions:
+            self._device.for_each(_place, nz * ny, *arguments, positions, grain=grain)
 
     def _anchors(self, cells: Bits) -> Bits:
-        return _reframed(cells, self.cell_shape, self.shape)
+        return self._reframed(cells, self.cell_shape, self.shape)
 
+    def _folded(self, bits: Bits, distances: Indices, every: bool) -> Bits:
+        """The elements with a member at ``every`` one of the distances ahead, or else at any."""
+        out = self._device.unfilled_bits(bits.size)
+        self._device.for_each(
+            _fold, out.used, bits.words, distances, every, out.words, grain=WORD_GRAIN
+        )
+        return out
 
-def _folded(bits: Bits, distances: Indices, every: bool) -> Bits:
-    """The elements that have a member at ``every`` one of the distances ahead, or else at any."""
-    out = Bits.unfilled(bits.size)
-    for_each(_fold, out.used, bits.words, distances, every, out.words, grain=WORD_GRAIN)
-    return out
-
-
-def _reframed(bits: Bits, shape: Shape, new_shape: Shape) -> Bits:
-    """The bits of a 3D array, cut or padded with 0 at the upper ends."""
-    out = Bits.unfilled(math.prod(new_shape))
-    bands = -(-new_shape[0] * new_shape[1] // 64)
-    arguments = bits.words, shape, new_shape, out.words
-    for_each(_reframe, bands, *arguments, grain=WORD_GRAIN // new_shape[2])
-    return out
+    def _reframed(self, bits: Bits, shape: Shape, new_shape: Shape) -> Bits:
+        """The bits of a 3D array, cut or padded with 0 at the upper ends."""
+        out = self._device.unfilled_bits(math.prod(new_shape))
+        bands = -(-new_shape[0] * new_shape[1] // 64)
+        arguments = bits.words, shape, new_shape, out.words
+        self._device.for_each(_reframe, bands, *arguments, grain=WORD_GRAIN // new_shape[2])
+        return out
 
 
 @kernel
@@ -221,7 +233,7 @@ def _connect(
 
 @kernel
 def _place(
-    begin: int, end: int, words: Words, before: Indices, xs: Any, ys: Any, zs: Any, out: Any
+    begin: int, end: int, words: Words, before: Indices, xs: Array, ys: Array, zs: Array, out: Array
 ) -> None:
     along, target, nx = raw(xs), raw(out), len(xs)
     for row in range(begin, end):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,10 @@ from numpy.typing import NDArray
 from parablocks.base.types import Array, Indices
 from parablocks.comm import InputError
 from parablocks.datamodel.cell_types import POLY_VERTEX
-from parablocks.worklets.bits import (
-    ONE,
-    ZERO,
-    Bits,
-    Pointer,
-    Word,
-    Words,
-    has,
-    members_below,
-)
+from parablocks.worklets.bits import ONE, ZERO, Bits, Pointer, Word, Words, has, members_below
+from parablocks.worklets.devices import CPU, Device
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.threads import for_each
 
 Ids = NDArray[np.integer[Any]]
 
@@ -32,7 +25,11 @@ _GRAIN = 2**8  # words
 class MeshCells:
     """Cell ``c`` has the points ``connectivity[offsets[c]:offsets[c + 1]]``.
 
-    ``types`` has VTK's number for the type of each cell. By default each is a set of vertices.
+    Args:
+        offsets: One for each cell, and one for the end.
+        connectivity: The numbers of all cells' points.
+        point_count: The number of points. A cell that names any other is refused.
+        types: VTK's number for the type of each cell. By default each is a set of vertices.
     """
 
     def __init__(
@@ -44,18 +41,22 @@ class MeshCells:
         self.count = len(offsets) - 1
         self.point_count = point_count
         self.types = np.full(self.count, POLY_VERTEX, np.uint8) if types is None else types
+        self._device, self._lists = CPU, (self.offsets, self.connectivity)
 
         broken = np.zeros(1, np.int64)
-        for_each(_check, self.count, *self._lists, point_count, broken, grain=64 * _GRAIN)
+        CPU.for_each(_check, self.count, *self._lists, point_count, broken, grain=64 * _GRAIN)
         if broken[0]:
             raise InputError(
                 f"Cell {broken[0] - 1} refers to a point that the mesh, with {point_count} "
                 "points, does not have. The data is damaged."
             )
 
-    @property
-    def _lists(self) -> tuple[Ids, Ids]:
-        return self.offsets, self.connectivity
+    def on(self, device: Device) -> MeshCells:
+        """The same cells, whose kernels run on ``device``."""
+        cells = copy.copy(self)
+        cells._device = device
+        cells._lists = device.upload(self.offsets), device.upload(self.connectivity)
+        return cells
 
     @property
     def join_points(self) -> bool:
@@ -71,53 +72,50 @@ class MeshCells:
 
     def with_corners_in(self, points: Bits, *, every: bool) -> Bits:
         """The cells that have ``every`` corner among ``points``, or else any."""
-        cells = Bits.unfilled(self.count)
-        for_each(_test, cells.used, *self._lists, points.words, every, cells.words, grain=_GRAIN)
+        cells = self._device.unfilled_bits(self.count)
+        self._for_each_word(_test, cells, points.words, every, cells.words)
         return cells
 
     def corners_of(self, cells: Bits) -> Bits:
         """The points that ``cells`` use."""
-        used = np.zeros(self.point_count, np.uint8)  # bytes, which threads can set without a lock
-        for_each(_mark, cells.used, *self._lists, cells.words, used, grain=_GRAIN)
-        return Bits.of(used)
+        used = self._device.zeros(self.point_count, np.uint8)  # threads set bytes without a lock
+        self._for_each_word(_mark, cells, cells.words, used)
+        return self._device.between(used, 1, 1)
 
     def entries(self, cells: Bits) -> int:
-        """The length of their connectivity."""
-        return int(self.entries_before(cells)[-1])
-
-    def entries_before(self, cells: Bits) -> Indices:
-        """The length of the kept cells' lists before each word of ``cells``, and at the end."""
-        entries = np.zeros(cells.used + 1, np.int64)
-        for_each(_measure, cells.used, self.offsets, cells.words, entries, grain=8 * _GRAIN)
-        return np.cumsum(entries, out=entries)
+        """The length of the connectivity of ``cells``."""
+        return self._scan_entries(cells)[1]
 
     def connect(
         self, cells: Bits, points: Bits, out: tuple[Ids, Ids] | None = None
     ) -> tuple[Ids, Ids]:
         """The offsets and connectivity of ``cells``, their points numbered among ``points``."""
-        entries = self.entries_before(cells)
-        if out is None:
-            out = np.empty(cells.count + 1, np.int64), np.empty(entries[-1], np.int64)
-        out[0][0] = 0
+        entries, total = self._scan_entries(cells)
+        offsets, ids = out or (np.empty(cells.count + 1, np.int64), np.empty(total, np.int64))
         kept = cells.words, cells.before, entries, points.words, points.before
-        for_each(_connect, cells.used, *self._lists, *kept, *out, grain=_GRAIN)
-        return out
+        with self._device.filling(offsets) as new_offsets, self._device.filling(ids) as new_ids:
+            self._for_each_word(_connect, cells, *kept, new_offsets, new_ids)
+        offsets[0] = 0
+        return offsets, ids
+
+    def _scan_entries(self, cells: Bits) -> tuple[Indices, int]:
+        """The length of the connectivity of ``cells`` before each of its words, and in all."""
+        entries, offsets = self._device.zeros(cells.used + 1, np.int64), self._lists[0]
+        self._device.for_each(_measure, cells.used, offsets, cells.words, entries, grain=8 * _GRAIN)
+        return entries, self._device.accumulate(entries)
+
+    def _for_each_word(self, work: Callable[..., None], cells: Bits, *arguments: object) -> None:
+        self._device.for_each(work, cells.used, *self._lists, *arguments, grain=_GRAIN)
 
 
 @inline
-def verdict(ids: Pointer, begin: int, end: int, base: int, points: Pointer, every: bool) -> Word:
-    """1 if ``every`` one of the corners ``base + ids[begin:end]``, or else any, is a member."""
+def _passes(ids: Pointer, begin: int, end: int, points: Pointer, every: bool) -> Word:
+    """1 if ``every`` one of the corners ``ids[begin:end]``, or else any, is among ``points``."""
     undecided = ONE if every else ZERO
     for entry in range(begin, end):
-        if has(points, base + as_int(ids[entry])) != undecided:
+        if has(points, as_int(ids[entry])) != undecided:
             return undecided ^ ONE
     return undecided
-
-
-@inline
-def mark(ids: Pointer, begin: int, end: int, base: int, flags: Pointer) -> None:
-    for entry in range(begin, end):
-        flags[base + ids[entry]] = 1
 
 
 @kernel
@@ -144,20 +142,21 @@ def _test(
     for w in range(begin, end):
         word = ZERO
         for cell in range(64 * w, min(64 * w + 64, len(offsets) - 1)):
-            is_kept = verdict(corners, starts[cell], starts[cell + 1], 0, raw(points), every)
+            is_kept = _passes(corners, starts[cell], starts[cell + 1], raw(points), every)
             word |= is_kept << np.uint64(cell & 63)
         out[w] = word
 
 
 @kernel
-def _mark(begin: int, end: int, offsets: Ids, ids: Ids, cells: Words, used: Any) -> None:
+def _mark(begin: int, end: int, offsets: Ids, ids: Ids, cells: Words, used: Array) -> None:
     starts, corners, flags = raw(offsets), raw(ids), raw(used)
     for w in range(begin, end):
         word = cells[w]
         while word:
             cell = 64 * w + lowest_one(word)
             word &= word - ONE
-            mark(corners, starts[cell], starts[cell + 1], 0, flags)
+            for entry in range(starts[cell], starts[cell + 1]):
+                flags[corners[entry]] = 1
 
 
 @kernel

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkUnstructuredGrid
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkUnstructuredGrid
 
 from parablocks.analysis.ranges import shown
 from parablocks.analysis.threshold import Rule
-from parablocks.analysis.threshold.device import Device
 from parablocks.analysis.threshold.driver import kept_cells
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.extraction import Extraction, needs_doubles
@@ -34,6 +34,7 @@ from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.replicas import are_replicas
 from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
+from parablocks.worklets.devices import Device
 
 MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
 
@@ -84,14 +85,16 @@ class BlockThreshold(Filter):
     )
     Device = device_choice("Where the work is done.")
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject | None) -> list[vtkDataObject]:
         if data is not None and self.GetOutputMode() == 1:
             return [data.NewInstance()]
         if data is not None and datasets.is_composite(data):
             return [datasets.container_like(data)]
         return [vtkUnstructuredGrid()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(
+        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
+    ) -> None:
         leaves = datasets.populated(group, inputs[0])
         scalars = self.Scalars.resolve(self, group, leaves)
         rule, device = self.rule_for(group, scalars), Device.named(self.Device)
@@ -101,18 +104,15 @@ class BlockThreshold(Filter):
         scalars.require_numbers(group, values)
 
         progress.report(0.05, "Classifying")
-        kept = {p: kept_cells(p, scalars, rule, device) for p in having if p.cells.count}
-        if self.OutputMode == "mask":
-            require_memory(group, sum(p.cells.count for p in dataset.partitions), "The output")
-            masks = {id(leaf_of(partition)): cells for partition, cells in kept.items()}
-            datasets.map_leaves(inputs[0], outputs[0], lambda x: masked_copy(x, masks.get(id(x))))
-            return
-        if are_replicas(group, dataset.partitions, values):
-            kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
-        meshes = _extracted(dataset, kept, device)
-        datasets.map_leaves(
-            inputs[0], outputs[0], lambda x: meshes.get(id(x), vtkUnstructuredGrid())
-        )
+        with device.unchanged(values):
+            kept = {p: kept_cells(p, scalars, rule, device) for p in having if p.cells.count}
+            if self.OutputMode == "mask":
+                output_for = _masked(dataset, kept)
+            else:
+                if are_replicas(group, dataset.partitions, values):
+                    kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
+                output_for = _extracted(dataset, kept, device)
+        datasets.map_leaves(inputs[0], outputs[0], output_for)
 
     def rule_for(self, group: Group, scalars: SelectedArray) -> Rule:
         rule = self._rule(scalars)
@@ -143,16 +143,24 @@ class BlockThreshold(Filter):
         return Rule(lower, upper, corners, "magnitude" if is_magnitude else selected, self.Invert)
 
 
+def _masked(dataset: Dataset, kept: dict[Partition, Bits]) -> Callable[[vtkDataSet], vtkDataSet]:
+    """A function from a leaf of the input to its copy with the mask. Collective."""
+    require_memory(dataset.group, sum(p.cells.count for p in dataset.partitions), "The output")
+    masks = {id(leaf_of(partition)): cells for partition, cells in kept.items()}
+    return lambda leaf: masked_copy(leaf, masks.get(id(leaf)))
+
+
 def _extracted(
     dataset: Dataset, kept: dict[Partition, Bits], device: Device
-) -> dict[int, vtkUnstructuredGrid]:
-    """The kept cells of each leaf, by its ``id``. Collective."""
+) -> Callable[[vtkDataSet], vtkDataSet]:
+    """A function from a leaf of the input to the mesh of its kept cells. Collective."""
     in_doubles = dataset.group.any(any(map(needs_doubles, dataset.partitions)))
     extractions = [Extraction(p, cells, device, in_doubles) for p, cells in kept.items()]
     remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
     require_memory(dataset.group, sum(each.size() for each in extractions), "The output", remedy)
     progress.report(0.3, "Generating")
-    return {id(leaf_of(each.partition)): each.build() for each in extractions}
+    meshes = {id(leaf_of(each.partition)): each.build() for each in extractions}
+    return lambda leaf: meshes.get(id(leaf), vtkUnstructuredGrid())
 
 
 def masked_copy(leaf: vtkDataSet, kept: Bits | None) -> vtkDataSet:

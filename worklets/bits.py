@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,7 @@ from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
 
 Words = NDArray[np.uint64]
-Word = Any
-Pointer = Any
+Word = np.uint64
 
 ZERO, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 
@@ -35,16 +34,28 @@ ELEMENT_GRAIN = 2**11
 WORD_GRAIN = 2**15
 
 
+class Pointer(Protocol):
+    """What ``raw`` gives a kernel: the elements of an array, with no length and no checks."""
+
+    def __getitem__(self, index: int, /) -> Any: ...
+    def __setitem__(self, index: int, value: Any, /) -> None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Bits:
-    """A set of the numbers below ``size``."""
+    """A set of the numbers below ``size``. ``&``, ``|`` and ``~`` work as on booleans.
+
+    Attributes:
+        words: A bit for each number, 64 to a word.
+        size: How many numbers there are, in the set or not.
+    """
 
     words: Words
     size: int
 
     @classmethod
     def unfilled(cls, size: int) -> Bits:
-        """Room for a kernel to write the first ``used`` words."""
+        """A set whose first ``used`` words a kernel has yet to write."""
         words = np.empty(size // 64 + 2, np.uint64)
         words[-2:] = 0
         return cls(words, size)
@@ -65,11 +76,16 @@ class Bits:
 
     @classmethod
     def between(cls, values: Array, lower: float, upper: float) -> Bits:
-        """Where ``lower <= value <= upper``, compared in float64. NaN is never between."""
+        """Where ``lower <= value <= upper``. NaN is never between.
+
+        Values are compared in float64, unless they and the bounds are NumPy's 64-bit integers.
+        """
         flat = np.ascontiguousarray(values, kernel_type(values.dtype)).reshape(-1)
         bits = cls.unfilled(flat.size)
-        arguments = flat, *bounds_for(flat.dtype, lower, upper), bits.words
-        for_each(_classify, bits.used, *arguments, grain=ELEMENT_GRAIN)
+        classify = _classify_integers
+        if not (isinstance(lower, np.int64 | np.uint64) and flat.dtype == lower.dtype):
+            classify, (lower, upper) = _classify, _float_bounds(flat.dtype, lower, upper)
+        for_each(classify, bits.used, flat, lower, upper, bits.words, grain=ELEMENT_GRAIN)
         return bits
 
     @property
@@ -111,23 +127,18 @@ def kernel_type(dtype: DType) -> DType:
     return np.dtype(np.uint8) if dtype.kind == "b" else np.dtype(f"{dtype.kind}{dtype.itemsize}")
 
 
-def bounds_for(dtype: DType, lower: float, upper: float) -> tuple[Any, Any]:
+def _float_bounds(dtype: DType, lower: float, upper: float) -> tuple[Any, Any]:
     """Bounds that pass the same values; in float32, which is quicker, where that holds them all."""
     if np.can_cast(dtype, np.float32):
         return _single_from(float(lower)), -_single_from(-float(upper))
     return float(lower), float(upper)
 
 
-def _single_from(bound: float) -> Any:
+def _single_from(bound: float) -> np.float32:
     """The least float32 that is not below ``bound``."""
     with np.errstate(over="ignore", under="ignore"):
         nearest = np.float32(bound)
         return np.nextafter(nearest, np.float32(np.inf)) if float(nearest) < bound else nearest
-
-
-@inline
-def is_between(value: Any, lower: float, upper: float) -> bool:
-    return bool(lower <= np.float64(value) <= upper)
 
 
 @inline
@@ -144,13 +155,15 @@ def window(words: Pointer, start: int) -> Word:
 
 @inline
 def has(words: Pointer, element: int) -> Word:
-    return (words[element >> 6] >> np.uint64(element & 63)) & ONE
+    word: Word = words[element >> 6]
+    return (word >> np.uint64(element & 63)) & ONE
 
 
 @inline
-def members_below(words: Pointer, before: Pointer, element: int) -> Any:
+def members_below(words: Pointer, before: Pointer, element: int) -> int:
     """The place of ``element`` after compaction."""
-    return before[element >> 6] + count_ones(words[element >> 6] & low_ones(element & 63))
+    in_earlier_words: int = before[element >> 6]
+    return in_earlier_words + count_ones(words[element >> 6] & low_ones(element & 63))
 
 
 @inline
@@ -162,7 +175,9 @@ def first_run(word: Word) -> tuple[int, int, Word]:
 
 
 @kernel
-def _classify(begin: int, end: int, values: Any, lower: float, upper: float, words: Words) -> None:
+def _classify(
+    begin: int, end: int, values: Array, lower: float, upper: float, words: Words
+) -> None:
     source, target = raw(values), raw(words)
     for w in range(begin, end):
         if 64 * w + 64 <= len(values):
@@ -170,8 +185,21 @@ def _classify(begin: int, end: int, values: Any, lower: float, upper: float, wor
         else:
             target[w] = ZERO
             for i in range(64 * w, len(values)):
-                if is_between(source[i], lower, upper):
+                if lower <= np.float64(source[i]) <= upper:
                     target[w] |= ONE << np.uint64(i & 63)
+
+
+@kernel
+def _classify_integers(
+    begin: int, end: int, values: Array, lower: float, upper: float, words: Words
+) -> None:
+    source, target = raw(values), raw(words)
+    for w in range(begin, end):
+        word = ZERO
+        for i in range(min(64, len(values) - 64 * w)):
+            value = source[64 * w + i]
+            word |= np.uint64((lower <= value) & (value <= upper)) << np.uint64(i)
+        target[w] = word
 
 
 @kernel

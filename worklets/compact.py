@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.base.types import Array, Indices
-from parablocks.worklets.bits import ELEMENT_GRAIN, ONE, Bits, Pointer, Words, first_run
+from parablocks.worklets.bits import ELEMENT_GRAIN, ONE, Bits, Pointer, Word, Words, first_run
 from parablocks.worklets.intrinsics import as_int, copy_bytes, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
@@ -21,10 +20,18 @@ _DENSE = 56
 
 
 def compact(keep: Bits, rows: Array, out: Array | None = None) -> Array:
-    """``rows[keep.mask()]``, written to ``out`` if that is given.
+    """Pick the rows that are in a set, as ``rows[keep.mask()]`` does.
 
     The method follows how much passes, 64 rows at a time: none are skipped, few are picked out one
     by one, and many are copied as runs.
+
+    Args:
+        keep: A bit for each row.
+        rows: An array of any type, whose first axis counts the rows.
+        out: A contiguous array for ``keep.count`` such rows; by default a new one.
+
+    Returns:
+        ``out``, with the kept rows in their order.
     """
     if out is None:
         out = np.empty((keep.count, *rows.shape[1:]), rows.dtype)
@@ -40,7 +47,7 @@ def copy_runs(
 ) -> None:
     """``target[place:][:count] = source[start:][:count]`` for each run."""
     runs = (np.ascontiguousarray(column, np.int64) for column in (starts, places, counts))
-    arguments = _bytes(source), _bytes(target), *runs, _row_size(source)
+    arguments = _bytes(source), _bytes(target), tuple(runs), _row_size(source)
     for_each(_copy_runs, len(counts), *arguments, grain=2**11)
 
 
@@ -58,7 +65,7 @@ def _row_size(rows: Array) -> int:
 
 
 @inline
-def _pick(word: Any, source: Pointer, first: int, target: Pointer, place: int, size: int) -> None:
+def _pick(word: Word, source: Pointer, first: int, target: Pointer, place: int, size: int) -> None:
     while word:
         copy_bytes(target, place * size, source, (first + lowest_one(word)) * size, size)
         word &= word - ONE
@@ -93,15 +100,9 @@ def _compact(
 
 @kernel
 def _copy_runs(
-    begin: int,
-    end: int,
-    source: Bytes,
-    target: Bytes,
-    starts: Indices,
-    places: Indices,
-    counts: Indices,
-    size: int,
+    begin: int, end: int, source: Bytes, target: Bytes, runs: tuple[Indices, ...], size: int
 ) -> None:
+    starts, places, counts = runs
     for i in range(begin, end):
         prefetch(raw(target), places[min(i + 16, end - 1)] * size)
         copy_bytes(raw(target), places[i] * size, raw(source), starts[i] * size, counts[i] * size)

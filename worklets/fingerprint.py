@@ -13,16 +13,16 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.core.dispatcher import Dispatcher
+from numba.core.types import BaseTuple, Type
 
 
-def fingerprint(kernel: Any, argument_types: tuple[Any, ...], processor: object) -> str:
-    """``kernel`` is a Numba dispatcher, and ``processor`` names the model and its features."""
+def fingerprint(kernel: Dispatcher, argument_types: tuple[Type, ...], processor: object) -> str:
+    """The digest of ``kernel``, for a ``processor`` that is named by its model and features."""
     facts = (_compiler(), processor, _digest_of(kernel), *map(_describe_type, argument_types))
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
@@ -43,8 +43,8 @@ def _compiler() -> tuple[object, ...]:
 
 
 @cache
-def _digest_of(compiled: Any) -> str:
-    """Of a kernel or a helper, and of all that it calls."""
+def _digest_of(compiled: Dispatcher) -> str:
+    """The digest of a kernel or a helper, and of all that it calls."""
     function = compiled.py_func
     codes = list(_with_nested(function.__code__))
     names = sorted({name for code in codes for name in code.co_names})
@@ -75,9 +75,9 @@ def _is_ours(value: object) -> bool:
     return isinstance(value, ModuleType) and value.__name__.startswith("parablocks.")
 
 
-def _describe(value: Any) -> object:
+def _describe(value: object) -> object:
     """A value that a kernel uses, in terms that are the same in every process."""
-    if is_jitted(value):
+    if isinstance(value, Dispatcher):
         return _digest_of(value)
     if isinstance(value, np.ndarray | np.generic):
         return str(value.dtype), value.shape, value.tobytes()
@@ -87,13 +87,15 @@ def _describe(value: Any) -> object:
         return sorted(map(repr, value))
     if isinstance(value, CodeType):
         return value.co_name
-    if hasattr(value, "__name__"):  # a module, a class or an intrinsic
+    if hasattr(
+        value, "__name__"
+    ):  # a module, a class, or an instruction or primitive (see _compiler)
         return value.__name__, getattr(value, "_fields", ())
     return repr(value)
 
 
-def _describe_type(kind: Any) -> object:
+def _describe_type(kind: Type) -> object:
     """Numba's own name for a named tuple leaves out the order of its fields."""
-    if isinstance(kind, numba.types.BaseTuple):
+    if isinstance(kind, BaseTuple):
         return str(kind), getattr(kind, "fields", ()), [_describe_type(member) for member in kind]
     return str(kind)

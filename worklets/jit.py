@@ -2,22 +2,25 @@
 
 Kernels never allocate, which lets them run without reference counts or the GIL. They are compiled
 without fast-math, so a result does not depend on which lane, thread or processor computes it.
+
+The same code serves a GPU: Numba compiles a helper again for whichever device's kernel calls it.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 from parablocks.perf import progress
 from parablocks.worklets.kernel_cache import KernelCache, cache_folder
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -32,33 +35,50 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Mark a helper that is compiled into the kernels that call it."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
 
 
 def subroutine(function: F) -> F:
     """Mark a helper that is too large to be copied to each place that calls it."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+def as_helper(compiled: F) -> F:
+    """The code of a kernel as a helper, for a GPU's thread to call."""
+    return inline(cast(CPUDispatcher, compiled).py_func)  # type: ignore[no-any-return]
+
+
+def _helper(function: F, **options: bool) -> F:
+    settings = {"nopython": True, "no_cpython_wrapper": True, **_OPTIONS, **options}
+    return cast(F, _Helper(function, locals={}, targetoptions=settings))
+
+
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    """Only kernels can call its machine code. Python, as in the CUDA simulator, runs its source."""
+
+    def __call__(self, *arguments: object) -> object:
+        return self.py_func(*arguments)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause when a kernel is not in the cache."""
 
-    said = False
+    has_told = False
 
-    def on_start(self, compiling: Any) -> None:
+    def on_start(self, compiling: event.Event) -> None:
         if not compiling.data["dispatcher"].py_func.__module__.startswith("parablocks."):
             return
         progress.report(text="Compiling kernels")
         # ParaView shows sys.stderr as an error, and this is none.
-        if not self.said and sys.__stderr__:
-            self.said = True
+        if not self.has_told and sys.__stderr__:
+            self.has_told = True
             sys.__stderr__.write(
                 "Parablocks is compiling kernels for first use; 'parablocks warm' does it ahead.\n"
             )
             sys.__stderr__.flush()
 
-    def on_end(self, compiling: Any) -> None:
+    def on_end(self, compiling: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompileNotice())

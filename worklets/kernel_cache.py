@@ -17,9 +17,10 @@ import time
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from numba.core import caching, compiler, serialize, sigutils
+from numba.core.base import BaseContext
+from numba.core.dispatcher import Dispatcher
 
 from parablocks.perf import progress
 from parablocks.worklets.fingerprint import fingerprint
@@ -32,9 +33,9 @@ _NAP_SECONDS = 0.05
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """Takes the place of Numba's cache in ``kernel``, which is a Numba dispatcher."""
+    """Takes the place of Numba's cache in ``kernel``."""
 
-    def __init__(self, kernel: Any, folder: Path) -> None:
+    def __init__(self, kernel: Dispatcher, folder: Path) -> None:
         self._kernel, self._folder = kernel, folder
         self._compile = kernel.compile
         self._locks = ExitStack()
@@ -43,7 +44,9 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         self._kernel._cache = self
         self._kernel.compile = self._compile_and_unlock
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(
+        self, signature: object, context: BaseContext
+    ) -> compiler.CompileResult | None:
         """The compiled kernel, or ``None`` if this process is to compile it."""
         path = self._path_for(signature)
         saved = _read(path)
@@ -54,7 +57,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             return None
         return compiler.CompileResult._rebuild(context, *pickle.loads(saved))
 
-    def save_overload(self, signature: Any, result: Any) -> None:
+    def save_overload(self, signature: object, result: compiler.CompileResult) -> None:
         if result.library.has_dynamic_globals:  # addresses that hold in this process alone
             return
         path, content = self._path_for(signature), serialize.dumps(result._reduce())
@@ -66,13 +69,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             finally:
                 temporary.unlink(missing_ok=True)
 
-    def _path_for(self, signature: Any) -> Path:
+    def _path_for(self, signature: object) -> Path:
         argument_types, _ = sigutils.normalize_signature(signature)
         processor = self._kernel.targetctx.codegen().magic_tuple()
         digest = fingerprint(self._kernel, tuple(argument_types), processor)
         return self._folder / f"{self._kernel.__name__}-{digest}.kernel"
 
-    def _compile_and_unlock(self, signature: Any) -> Any:
+    def _compile_and_unlock(self, signature: object) -> object:
         with self._locks:
             return self._compile(signature)
 

@@ -1,98 +1,77 @@
 """Packs of float32, and of the int32 *places* from which each lane gathers its own values.
 
-They have the arithmetic and the masks of ``lanes``, in registers that hold twice as many.
+They have the arithmetic and the masks of ``lanes``, in registers that hold twice as many. Only the
+CPU has them.
 """
 
 from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from llvmlite.ir import Value
+from numba.core.types import UniTuple, float32, int32, int64, void
 
-from parablocks.worklets.intrinsics import INT32, INT64, intrinsic
+from parablocks.worklets.codegen import INT32, INT64, Emitter, instruction, shuffle
 from parablocks.worklets.lanes import PACK, LaneType, as_pack, define, define_arithmetic
 
-Singles = Any
-Places = Any
+Singles: TypeAlias = Any  # a float in each lane
+Places: TypeAlias = Any  # an int in each lane
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), PACK), ir.VectorType(INT32, PACK)
-_SINGLES = LaneType("singles", _FLOATS, types.float32)
-_PLACES = LaneType("places", _INTEGERS, types.int32)
+_SINGLES = LaneType("singles", _FLOATS, float32)
+_PLACES = LaneType("places", _INTEGERS, int32)
 
 
 def truncated(values: Singles) -> Places:
-    """Without the fractions. The values must be numbers that int32 can hold."""
-    return values.astype("i4")
+    """``values`` without their fractions. They must be numbers that int32 can hold."""
+    return int(values)
 
 
 def converted(places: Places) -> Singles:
-    return places.astype("f4")
+    return float(places)
 
 
-@intrinsic
-def singles_of(typing: Any, number: Any) -> Any:
+@instruction(lambda number: _SINGLES(number))
+def singles_of(code: Emitter, number: Value) -> Value:
     """``number`` in every lane."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return as_pack(context, builder, _SINGLES, number, arguments[0])
-
-    return _SINGLES(number), build
+    return as_pack(code, _SINGLES, code.signature.args[0], number)
 
 
-@intrinsic
-def load(typing: Any, pointer: Any, start: Any) -> Any:
-    """The float32 from ``start`` on."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pack_at(builder, *arguments), align=4)
-
-    return _SINGLES(pointer, types.int64), build
+@instruction(lambda pointer, _: _SINGLES(pointer, int64))
+def load(code: Emitter, pointer: Value, start: Value) -> Value:
+    """The pack of float32 from ``start`` on."""
+    return code.builder.load(code.address(pointer, start, _FLOATS), align=4)
 
 
-@intrinsic
-def store(typing: Any, pointer: Any, start: Any, values: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pack_at(builder, *arguments[:2]), align=4)
-
-    return types.void(pointer, types.int64, _SINGLES), build
+@instruction(lambda pointer, *_: void(pointer, int64, _SINGLES))
+def store(code: Emitter, pointer: Value, start: Value, values: Value) -> None:
+    code.builder.store(values, code.address(pointer, start, _FLOATS), align=4)
 
 
-@intrinsic
-def gather(typing: Any, pointer: Any, shift: Any, places: Any) -> Any:
+@instruction(lambda pointer, *_: _SINGLES(pointer, int64, _PLACES))
+def gather(code: Emitter, pointer: Value, shift: Value, places: Value) -> Value:
     """For each lane, the float32 at its place plus ``shift``. Every lane's must exist."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _gathered(builder, ir.FloatType(), *arguments)
-
-    return _SINGLES(pointer, types.int64, _PLACES), build
+    return _gathered(code, ir.FloatType())
 
 
-@intrinsic
-def gather_pairs(typing: Any, pointer: Any, shift: Any, places: Any) -> Any:
-    """That, and the one after it, for little more than the price of one."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = _gathered(builder, ir.DoubleType(), *arguments)
-        both = builder.bitcast(words, ir.VectorType(ir.FloatType(), 2 * PACK))
-        lanes = (_INTEGERS(list(range(first, 2 * PACK, 2))) for first in (0, 1))
-        halves = [builder.shuffle_vector(both, both, chosen) for chosen in lanes]
-        return context.make_tuple(builder, signature.return_type, halves)
-
-    return types.UniTuple(_SINGLES, 2)(pointer, types.int64, _PLACES), build
+@instruction(lambda pointer, *_: UniTuple(_SINGLES, 2)(pointer, int64, _PLACES))
+def gather_pairs(code: Emitter, pointer: Value, shift: Value, places: Value) -> Value:
+    """What ``gather`` gives at ``shift`` and at ``shift + 1``, for about the price of one."""
+    words = _gathered(code, ir.DoubleType())
+    both = code.builder.bitcast(words, ir.VectorType(ir.FloatType(), 2 * PACK))
+    halves = (list(range(first, 2 * PACK, 2)) for first in (0, 1))
+    return code.result([shuffle(code.builder, both, both, picks) for picks in halves])
 
 
-def _pack_at(builder: Any, pointer: Any, start: Any) -> Any:
-    return builder.bitcast(builder.gep(pointer, [start]), _FLOATS.as_pointer())
-
-
-def _gathered(builder: Any, number: Any, pointer: Any, shift: Any, places: Any) -> Any:
-    """By a load for each lane, which every processor can do."""
+def _gathered(code: Emitter, number: ir.Type) -> Value:
+    """Gather with a load for each lane, which every processor can do."""
+    builder, (pointer, shift, places) = code.builder, code.arguments
     first, found = builder.gep(pointer, [shift]), ir.VectorType(number, PACK)(ir.Undefined)
     for lane in map(INT32, range(PACK)):
-        address = builder.gep(first, [builder.zext(builder.extract_element(places, lane), INT64)])
-        value = builder.load(builder.bitcast(address, number.as_pointer()), align=4)
+        place = builder.zext(builder.extract_element(places, lane), INT64)
+        value = builder.load(code.address(first, place, number), align=4)
         found = builder.insert_element(found, value, lane)
     return found
 

@@ -28,7 +28,12 @@ _chosen: int | None = None
 
 
 def set_threads(count: int | None) -> None:
-    """Use ``count`` threads on this rank from now on; ``None`` goes back to the default."""
+    """Choose how many threads the analyses use on this rank from now on.
+
+    Args:
+        count: At least 1. ``None`` goes back to the default: ``NUMBA_NUM_THREADS``, or else
+            ``OMP_NUM_THREADS``, or else this rank's share of its node's cores.
+    """
     global _chosen
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
@@ -47,7 +52,7 @@ def at_most(count: int) -> Iterator[None]:
 
 
 def thread_count() -> int:
-    """What was set, here or by a variable, or else this rank's share of its node's cores."""
+    """The count from ``set_threads`` or the environment, or else this rank's share of the cores."""
     for count in (_chosen, *map(number_in, _THREAD_VARIABLES)):
         if count:
             return count

@@ -1,95 +1,119 @@
-"""The 3-vector within a cell, with its components side by side in one register.
+"""Trilinear interpolation of a 3-vector in a cell, whose components lie side by side in memory.
 
-A register takes four values. At the cell's lower x it reads one value too many, and at its upper x
-it starts one early, so both extra values lie inside the cell's own stretch of memory. Only if the x
-stride is 0 must the values have a spare element at each end.
+The CPU keeps the components in one register, which takes four values. At the cell's lower x it
+reads one value too many, and at its upper x it starts one early, so both extra values lie inside
+the cell's own stretch of memory. Only if the x stride is 0 must the values have a spare element at
+each end.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from llvmlite.ir import Value
 from numba.core import cgutils
+from numba.core.types import Type, UniTuple, float64, int64
+from numba.core.typing.templates import Signature
 
-from parablocks.worklets.intrinsics import INT32, INT64, call, intrinsic, load_as, splat
+from parablocks.worklets import codegen
+from parablocks.worklets.bits import Pointer
+from parablocks.worklets.codegen import INT32, INT64, Emitter, compiles, portable
+from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import Pack, multiply_add
 
-_STRIDES, _TRIPLE = types.UniTuple(types.int64, 3), types.UniTuple(types.float64, 3)
-
-
-@intrinsic
-def trilinear3(typing: Any, values: Any, start: Any, strides: Any, fractions: Any) -> Any:
-    """In float64."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def load(at: Any) -> Any:
-            four = ir.VectorType(ir.DoubleType(), 4)
-            return load_as(builder, values.dtype, arguments[0], at, four)
-
-        found = _blended(builder, load, ir.DoubleType(), 4, *arguments[1:])
-        return context.make_tuple(builder, signature.return_type, found)
-
-    return _TRIPLE(values, types.int64, _STRIDES, _TRIPLE), build
+Strides = tuple[int, ...]  # from a corner to the next along x, y and z, in elements
+Numbers = tuple[float, ...]
 
 
-@intrinsic
+@portable
+def trilinear3(values: Pointer, start: int, strides: Strides, fractions: Numbers) -> Numbers:
+    """The vector in float64, at ``fractions`` of the cell whose lowest corner is at ``start``."""
+    return (
+        _component(values, start, strides, fractions),
+        _component(values, start + 1, strides, fractions),
+        _component(values, start + 2, strides, fractions),
+    )
+
+
+@portable
 def trilinear3_twice(
-    typing: Any, one: Any, other: Any, start: Any, strides: Any, fractions: Any
-) -> Any:
-    """In two arrays at once, and in their own precision: for float32 at the price of one.
+    one: Pointer, other: Pointer, start: int, strides: Strides, fractions: Numbers
+) -> Numbers:
+    """The vectors of two arrays. With two ``strides`` and ``fractions`` they lie in a plane.
 
-    With two ``strides`` and two ``fractions`` it is bilinear, in a plane.
+    The CPU works in the arrays' own precision, and so does two of float32 at the price of one.
     """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        number = context.get_value_type(one.dtype)
-
-        def load(at: Any) -> Any:
-            four = ir.VectorType(number, 4)
-            halves = (load_as(builder, one.dtype, array, at, four) for array in arguments[:2])
-            return builder.shuffle_vector(*halves, _places(range(8)))
-
-        found = _blended(builder, load, number, 8, *arguments[2:])
-        return context.make_tuple(builder, signature.return_type, found)
-
-    where = types.UniTuple(types.int64, len(strides)), types.UniTuple(types.float64, len(strides))
-    return types.UniTuple(types.float64, 6)(one, one, types.int64, *where), build
+    steps, place = (strides + (0,))[:3], (fractions + (0.0,))[:3]  # noqa: RUF005
+    return trilinear3(one, start, steps, place) + trilinear3(other, start, steps, place)
 
 
-def _blended(
-    builder: Any,
-    load: Callable[[Any], Any],
-    number: Any,
-    width: int,
-    corner: Any,
-    strides: Any,
-    fractions: Any,
-) -> list[Any]:
-    """The first three of each four among ``width`` numbers, as float64."""
+@inline
+def _component(values: Pointer, start: int, strides: Strides, fractions: Numbers) -> Pack:
+    near = _face(values, start, strides, fractions)
+    return _blend(near, _face(values, start + strides[0], strides, fractions), fractions[0])
+
+
+@inline
+def _face(values: Pointer, start: int, strides: Strides, fractions: Numbers) -> Pack:
+    _, dy, dz = strides
+    lower = _blend(values[start], values[start + dy], fractions[1])
+    upper = _blend(values[start + dz], values[start + dz + dy], fractions[1])
+    return _blend(lower, upper, fractions[2])
+
+
+@inline
+def _blend(a: float, b: float, fraction: float) -> Pack:
+    return multiply_add(fraction, np.float64(b) - np.float64(a), a)
+
+
+def _signature(arrays: list[Type], axes: int) -> Signature:
+    vectors = UniTuple(float64, 3 * len(arrays))
+    return vectors(*arrays, int64, UniTuple(int64, axes), UniTuple(float64, axes))
+
+
+@compiles(trilinear3, lambda values, *_: _signature([values], 3))
+def _once(code: Emitter, values: Value, start: Value, strides: Value, fractions: Value) -> Value:
+    four = ir.VectorType(ir.DoubleType(), 4)
+    return _blended(code, lambda at: code.load_as(values, at, four), four)
+
+
+@compiles(trilinear3_twice, lambda one, *others: _signature([one, one], len(others[-1])))
+def _twice(
+    code: Emitter, one: Value, other: Value, start: Value, strides: Value, fractions: Value
+) -> Value:
+    four = ir.VectorType(one.type.pointee, 4)
+
+    def load(at: Value) -> Value:
+        halves = code.load_as(one, at, four), code.load_as(other, at, four)
+        return codegen.shuffle(code.builder, *halves, list(range(8)))
+
+    return _blended(code, load, ir.VectorType(four.element, 8))
+
+
+def _blended(code: Emitter, load: Callable[[Value], Value], register: ir.VectorType) -> Value:
+    """Blend the registers that ``load`` gives at a cell's corners. Each four hold one vector."""
+    builder, number, width = code.builder, register.element, register.count
+    corner, strides, fractions = code.arguments[-3:]
     dx, dy, *dz = cgutils.unpack_tuple(builder, strides)
     fx, fy, *fz = (
-        splat(builder, builder.fptrunc(fraction, number), width)
+        codegen.splat(builder, builder.fptrunc(fraction, number), width)
         for fraction in cgutils.unpack_tuple(builder, fractions)
     )
     fma = f"llvm.fma.v{width}{number.intrinsic_name}"
 
-    def blend(a: Any, b: Any, fraction: Any) -> Any:
-        return call(builder, fma, a.type, [fraction, builder.fsub(b, a), a])
+    def blend(a: Value, b: Value, fraction: Value) -> Value:
+        return codegen.call(builder, fma, register, fraction, builder.fsub(b, a), a)
 
-    def edge(at: Any) -> Any:
+    def edge(at: Value) -> Value:
         return blend(load(at), load(builder.add(at, dy)), fy)
 
-    def face(at: Any) -> Any:
+    def face(at: Value) -> Value:
         return blend(edge(at), edge(builder.add(at, dz[0])), fz[0]) if dz else edge(at)
 
     early = face(builder.add(corner, builder.sub(dx, INT64(1))))
-    upper = builder.shuffle_vector(early, early, _places([n + (n % 4 < 3) for n in range(width)]))
+    upper = codegen.shuffle(builder, early, early, [1, 2, 3, 3, 5, 6, 7, 7][:width])
     vector = blend(face(corner), upper, fx)
     found = (builder.extract_element(vector, INT32(n)) for n in range(width) if n % 4 < 3)
-    return [builder.fpext(value, ir.DoubleType()) for value in found]
-
-
-def _places(numbers: Sequence[int]) -> Any:
-    return ir.VectorType(INT32, len(numbers))(list(numbers))
+    return code.result([builder.fpext(value, ir.DoubleType()) for value in found])

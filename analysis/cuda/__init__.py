@@ -1,1 +1,1 @@
-"""The CUDA device. It needs numba-cuda, so it is imported only once ``uses_cuda`` has said yes."""
+"""Where the streamlines driver finds its tracer for a GPU."""

@@ -1,12 +1,17 @@
 """Threshold as classify, compact, generate (Maynard et al., "Optimizing Threshold", 2013).
 
-A cell's fate depends on its own values alone, so each rank thresholds its own piece::
+A cell's fate depends on its own values alone, so each rank thresholds its own piece:
 
-    cells = GridCells(density.shape)
-    kept = select(cells, density, Rule(lower=0.5))
-    points = cells.corners_of(kept)
-    connectivity = cells.connect(kept, points)
-    values = compact(points, density.ravel())
+>>> import numpy as np
+>>> from parablocks.analysis.threshold import GridCells, Rule, compact, select
+>>> density = np.array([[0.1, 0.6, 0.7], [0.2, 0.8, 0.9]])
+>>> cells = GridCells(density.shape)
+>>> kept = select(cells, density, Rule(lower=0.5))
+>>> points = cells.corners_of(kept)
+>>> connectivity = cells.connect(kept, points)
+>>> values = compact(points, density.ravel())
+>>> connectivity.tolist(), values.tolist()
+([[0, 1, 2, 3]], [0.6, 0.7, 0.8, 0.9])
 """
 
 from parablocks.analysis.threshold.rule import Rule, select

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from parablocks.analysis.threshold.device import CPU, Device
 from parablocks.analysis.threshold.rule import Rule, select
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Partition
 from parablocks.worklets.bits import Bits
+from parablocks.worklets.devices import CPU, Device
 
 
 def kept_cells(
@@ -15,7 +15,7 @@ def kept_cells(
 ) -> Bits:
     """The cells of ``partition`` that ``rule`` keeps. Blanked and empty cells never are."""
     cells, values = partition.cells, partition.required(scalars).values
-    kept = select(device.holding(cells), values, rule, on_cells=scalars.on_cells, device=device)
+    kept = select(cells, values, rule, on_cells=scalars.on_cells, device=device)
     if (blanked := partition.blanked_cells()) is not None:
         kept &= ~blanked
     if isinstance(cells, MeshCells) and not cells.types.all():

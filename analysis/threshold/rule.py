@@ -12,19 +12,25 @@ from typing import Literal
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.ranges import require_ends
-from parablocks.analysis.threshold.device import CPU, Cells, Device
+from parablocks.analysis.ranges import between, require_ends
 from parablocks.base.types import Array
 from parablocks.comm import InputError
+from parablocks.datamodel.partition import Cells
 from parablocks.worklets.bits import Bits
+from parablocks.worklets.devices import CPU, Device
 
 
 @dataclass(frozen=True)
 class Rule:
     """A value passes if ``lower <= value <= upper``, compared exactly. NaN never passes.
 
-    With point values, ``corners`` says what a cell needs: that "all" its corners pass, that "any"
-    does, or that their "range" meets the bounds. ``component`` picks what is tested in a vector.
+    Attributes:
+        lower: The least value that passes.
+        upper: The greatest.
+        corners: What a cell needs, if the values are on points: that "all" its corners pass, that
+            "any" does, or that their "range" meets the bounds.
+        component: What is tested in a vector: one component, the magnitude, or each component.
+        invert: Whether to keep the other cells.
     """
 
     lower: float = -math.inf
@@ -43,7 +49,18 @@ class Rule:
 def select(
     cells: Cells, values: Array, rule: Rule, *, on_cells: bool = False, device: Device = CPU
 ) -> Bits:
-    """The cells that ``rule`` keeps, given a value or vector for each point, or for each cell."""
+    """Find the cells that ``rule`` keeps.
+
+    Args:
+        cells: Those of a grid or a mesh.
+        values: A number for each point, or a vector along a last axis.
+        rule: The test.
+        on_cells: Whether the values are for each cell instead.
+        device: Where the work is done.
+
+    Returns:
+        A bit for each cell.
+    """
     rows = cells.count if on_cells else cells.point_count
     if not rows:
         return Bits.span(0, range(0))
@@ -56,19 +73,19 @@ def select(
     combine = operator.and_ if rule.component == "all" else operator.or_
 
     if rule.corners == "range" and not on_cells:
+        cells = cells.on(device)
         kept = reduce(combine, (_spanning(cells, column, rule, device) for column in columns))
     else:
-        kept = reduce(combine, (device.between(c, rule.lower, rule.upper) for c in columns))
+        kept = reduce(combine, (between(c, rule.lower, rule.upper, device) for c in columns))
         if not on_cells:
-            kept = cells.with_corners_in(kept, every=rule.corners == "all")
+            kept = cells.on(device).with_corners_in(kept, every=rule.corners == "all")
     return ~kept if rule.invert else kept
 
 
 def _spanning(cells: Cells, values: Array, rule: Rule, device: Device) -> Bits:
-    above, below = (
-        cells.with_corners_in(device.between(values, *ends), every=False)
-        for ends in ((rule.lower, math.inf), (-math.inf, rule.upper))
-    )
+    """The cells with a corner that is not below the range, and one that is not above it."""
+    above = cells.with_corners_in(between(values, rule.lower, math.inf, device), every=False)
+    below = cells.with_corners_in(between(values, -math.inf, rule.upper, device), every=False)
     return above & below
 
 

@@ -5,19 +5,27 @@ sample from another block, sits out the rest of the step and then takes the next
 
 How long a line will be is unknown, so a lane writes its points to *pages* of a few rows, taking
 the next free page whenever its own is full. ``pages`` notes whose each one is.
+
+A thread of the CPU has many lanes, and one of a GPU has one. Both run this same loop.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing import stages, steps_in_length, steps_in_time
-from parablocks.analysis.tracing.meshes.walking import measure_cells, sample_mesh
-from parablocks.analysis.tracing.sampling import blank, expect, look_ahead, sample, set_even_cells
-from parablocks.worklets.bits import ONE, ZERO, Word, low_ones
+from parablocks.analysis.tracing.meshes.walking import MeshTables, measure_cells, sample_mesh
+from parablocks.analysis.tracing.particles import Frame, Rules
+from parablocks.analysis.tracing.sampling import (
+    blank,
+    look_ahead,
+    prefetch_cells,
+    sample,
+    set_even_cells,
+)
+from parablocks.base.types import Array, Floats, Indices
+from parablocks.worklets.bits import ONE, ZERO, Pointer, Word, low_ones
 from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.lanes import (
@@ -26,75 +34,79 @@ from parablocks.worklets.lanes import (
     Table,
     from_lane,
     lane_bits,
+    lane_count,
     one_lane,
     table,
 )
 
 PAGE_LINE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's line, first point and points
-SEAT_PARTICLE, SEAT_PAGE, SEAT_ROW, SEAT_END = SEATS = range(4)  # the last two are rows of the page
+# A lane's cursors: its particle, its page, the page's next free row, and the row after the page.
+CURSORS = 4
+_PARTICLE, _PAGE, _ROW, _END = range(CURSORS)
 
-_MOST_TURNS = 2**15  # samples in each lane, after which the caller gets to look up
+Velocities = tuple[Frame, Array, Array, Array, Array]  # the ``FlowArrays`` before the mesh
+# Times; positions in float32 and float64; velocities in both; and each point's cell and fractions.
+PointColumns = tuple[Array, Array, Array, Array, Array, Array]
+
+_MOST_TURNS = 2**15  # samples in each lane, after which the caller can hand particles on
 
 
 @kernel
 def advect(
-    particles: Any,
-    rules: Any,
-    frame: Any,
-    ticks: Any,
-    values: Any,
-    later: Any,
-    blanked: Any,
-    mesh: Any,
-    room: Any,
-    seats: Any,
-    pages: Any,
-    out: Any,
+    particles: Floats,
+    rules: Rules,
+    flow: Velocities,
+    mesh: MeshTables | None,
+    storage: Floats,
+    cursors: Indices,
+    pages: Indices,
+    out: PointColumns,
 ) -> tuple[int, int]:
     """Advance ``particles`` in place until most have stopped, left or paused, or pages run out.
 
     ``mesh`` is ``None`` on a grid. Columns of ``out`` that are empty are not written, and without
     ``pages`` none is. Returns the pages used and the steps taken.
     """
-    lanes, columns = table(room), particles.shape[1]
-    for lane in range(WIDTH):
-        lanes[at.FATE, lane] = at.VACANT
+    lanes, columns = table(storage), particles.shape[1]
+    count, (frame, ticks, values, later, _) = lane_count(lanes), flow
+    for lane in range(count):
+        one_lane(lanes, lane)[at.FATE] = at.VACANT
         set_even_cells(one_lane(lanes, lane), frame)
-    begun, used, steps, turn, seated = 0, 0, 0, 0, ZERO
-    width = WIDTH if len(particles) > PACK else PACK
+    begun, used, steps, turn, occupied = 0, 0, 0, 0, ZERO
+    width = min(count, WIDTH if len(particles) > PACK else PACK)
     place, clock = at.CELL if mesh is None else at.HOST, at.TIME if rules.in_time else at.POINTS
 
     while True:
         # A few stragglers go back to the queue, to ride with the next particles that come.
-        straggling = begun == len(particles) > PACK and count_ones(seated) <= PACK
-        last_round = straggling or 0 < len(pages) < used + WIDTH or turn > _MOST_TURNS
-        vacant = ZERO if last_round else ~seated & low_ones(WIDTH)
+        straggling = begun == len(particles) > PACK and count_ones(occupied) <= PACK
+        last_round = straggling or 0 < len(pages) < used + count or turn > _MOST_TURNS
+        vacant = ZERO if last_round else ~occupied & low_ones(count)
         while vacant and begun < len(particles):
             if mesh is None and rules.in_time and begun + WIDTH < len(particles):
                 for column in range(0, columns, 8):
                     prefetch(raw(particles), (begun + WIDTH + 16) * columns + column)
-                expect(particles[begun + WIDTH], rules, frame, values, later)
+                prefetch_cells(particles[begun + WIDTH], rules, frame, values, later)
             if particles[begun, clock] >= rules.pause:
                 begun += 1
                 continue
             lane = lowest_one(vacant)
             vacant &= vacant - ONE
-            seated |= ONE << np.uint64(lane)
+            occupied |= ONE << np.uint64(lane)
             for column in range(columns):
-                lanes[column, lane] = raw(particles)[begun * columns + column]
-            seats[SEAT_PARTICLE, lane], seats[SEAT_ROW, lane], seats[SEAT_END, lane] = begun, 0, 0
+                one_lane(lanes, lane)[column] = raw(particles)[begun * columns + column]
+            cursors[lane, _PARTICLE], cursors[lane, _ROW], cursors[lane, _END] = begun, 0, 0
             begun += 1
-        if not seated:
+        if not occupied:
             return used, steps
 
-        ended = seated
+        ended = occupied
         if not last_round:
             for first in range(0, width if rules.in_time else 0, PACK):
                 steps_in_time.plan_step(from_lane(lanes, first), rules)
             for stage in range(1, rules.stages + 1):
                 for first in range(0, width, PACK):
                     stages.probe(from_lane(lanes, first), rules, frame, ticks, stage)
-                _sample(lanes, width, rules, frame, values, later, blanked, mesh, stage, turn)
+                _sample(lanes, width, rules, flow, mesh, stage, turn)
                 turn += 1
                 for first in range(0, width, PACK):
                     stages.take_slope(from_lane(lanes, first), rules, stage)
@@ -112,17 +124,18 @@ def advect(
             while arrived and len(pages):
                 lane = lowest_one(arrived)
                 arrived &= arrived - ONE
-                row, used = _next_row(lanes, lane, raw(seats), raw(pages), used, rules.page)
-                record(one_lane(lanes, lane), row, place, out)
-        seated &= ~ended
-        _unseat(lanes, ended, raw(seats), raw(particles), columns, raw(pages))
+                own = one_lane(lanes, lane)
+                row, used = _next_row(own, raw(cursors[lane]), raw(pages), used, rules.page)
+                _record(own, row, place, out)
+        occupied &= ~ended
+        _vacate(lanes, ended, raw(cursors), raw(particles), columns, raw(pages))
 
 
 @kernel
-def sort_out(particles: Any, rules: Any, others: Any) -> tuple[int, int]:
-    """Leave those that wait for the next leg at the front, and copy the rest to ``others``.
+def sort_out(particles: Floats, rules: Rules, others: Floats) -> tuple[int, int]:
+    """Keep the particles that wait for the next time window, and copy the rest to ``others``.
 
-    Returns the numbers of both. The gaps are filled from the end, so that few particles move.
+    Returns the numbers of both. Those kept come first: gaps are filled from the end, so few move.
     """
     clock, columns = at.TIME if rules.in_time else at.POINTS, particles.shape[1]
     rows, waiting, here = raw(particles), len(particles), 0
@@ -141,15 +154,13 @@ def sort_out(particles: Any, rules: Any, others: Any) -> tuple[int, int]:
 def _sample(
     lanes: Table,
     width: int,
-    rules: Any,
-    frame: Any,
-    values: Any,
-    later: Any,
-    blanked: Any,
-    mesh: Any,
+    rules: Rules,
+    flow: Velocities,
+    mesh: MeshTables | None,
     stage: int,
     turn: int,
 ) -> None:
+    frame, _, values, later, blanked = flow
     if mesh is not None:
         sample_mesh(lanes, width, mesh, values, later, blanked, stage)
         for first in range(0, width if stages.measures_cell(rules, stage) else 0, PACK):
@@ -161,26 +172,22 @@ def _sample(
 
 @inline
 def _next_row(
-    lanes: Table, lane: int, seats: Any, pages: Any, used: int, size: int
+    lane: Table, cursors: Pointer, pages: Pointer, used: int, size: int
 ) -> tuple[int, int]:
     """The row for a lane's new point, and the number of pages in use."""
-    row = seats[SEAT_ROW * WIDTH + lane]
-    if row == seats[SEAT_END * WIDTH + lane]:
-        open_page(one_lane(lanes, lane), pages, used, as_int(lanes[at.POINTS, lane]) - 1, size)
-        seats[SEAT_PAGE * WIDTH + lane], seats[SEAT_END * WIDTH + lane] = used, (used + 1) * size
+    row = cursors[_ROW]
+    if row == cursors[_END]:
+        line = as_int(lane[at.SEED]) + (lane[at.SIGN] < 0) * at.BACKWARD
+        pages[3 * used + PAGE_LINE], pages[3 * used + PAGE_COUNT] = line, size
+        pages[3 * used + PAGE_FIRST] = as_int(lane[at.POINTS]) - 1
+        cursors[_PAGE], cursors[_END] = used, (used + 1) * size
         row, used = used * size, used + 1
-    seats[SEAT_ROW * WIDTH + lane] = row + 1
+    cursors[_ROW] = row + 1
     return row, used
 
 
 @inline
-def open_page(lane: Table, pages: Any, page: int, first: int, count: int) -> None:
-    pages[3 * page + PAGE_LINE] = as_int(lane[at.SEED]) + (lane[at.SIGN] < 0) * at.BACKWARD
-    pages[3 * page + PAGE_FIRST], pages[3 * page + PAGE_COUNT] = first, count
-
-
-@inline
-def record(lane: Table, row: int, place: int, out: Any) -> None:
+def _record(lane: Table, row: int, place: int, out: PointColumns) -> None:
     """Write a lane's new point."""
     times, points, exact_points, velocities, exact_velocities, places = out
     raw(times)[row] = lane[at.TIME] * lane[at.SIGN] + 0.0  # never -0.0
@@ -194,7 +201,7 @@ def record(lane: Table, row: int, place: int, out: Any) -> None:
 
 
 @inline
-def _copy_triple(lane: Table, first: int, out: Any, start: int) -> None:
+def _copy_triple(lane: Table, first: int, out: Array, start: int) -> None:
     if len(out):
         x, y, z = lane[first], lane[first + 1], lane[first + 2]
         raw(out)[start], raw(out)[start + 1], raw(out)[start + 2] = x, y, z
@@ -202,19 +209,19 @@ def _copy_triple(lane: Table, first: int, out: Any, start: int) -> None:
 
 
 @inline
-def _unseat(
-    lanes: Table, ended: Word, seats: Any, particles: Any, columns: int, pages: Any
+def _vacate(
+    lanes: Table, ended: Word, cursors: Pointer, particles: Pointer, columns: int, pages: Pointer
 ) -> None:
     """Write the particles of the ``ended`` lanes back, and close their pages."""
     while ended:
-        lane = lowest_one(ended)
+        lane, own = one_lane(lanes, lowest_one(ended)), CURSORS * lowest_one(ended)
         ended &= ended - ONE
-        if lanes[at.FATE, lane] == at.LEAVING:
-            lanes[at.FATE, lane] = at.MOVING
-        first = seats[SEAT_PARTICLE * WIDTH + lane] * columns
+        if lane[at.FATE] == at.LEAVING:
+            lane[at.FATE] = at.MOVING
+        first = cursors[own + _PARTICLE] * columns
         for column in range(columns):
-            particles[first + column] = lanes[column, lane]
-        lanes[at.FATE, lane] = at.VACANT
-        spare = seats[SEAT_END * WIDTH + lane] - seats[SEAT_ROW * WIDTH + lane]
+            particles[first + column] = lane[column]
+        lane[at.FATE] = at.VACANT
+        spare = cursors[own + _END] - cursors[own + _ROW]
         if spare:
-            pages[3 * seats[SEAT_PAGE * WIDTH + lane] + PAGE_COUNT] -= spare
+            pages[3 * cursors[own + _PAGE] + PAGE_COUNT] -= spare

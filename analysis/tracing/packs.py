@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from numpy import absolute, sqrt
-
 from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.tracing.particles import Rules
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int
 from parablocks.worklets.jit import inline
-from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.lanes import Mask, Pack, Table, maximum, multiply_add, sqrt, where
 
 
 @inline
@@ -46,13 +44,13 @@ def _dot(lanes: Table, row: int, x: Pack, y: Pack, z: Pack) -> Pack:
 def cells_crossed(lanes: Table, x: Pack, y: Pack, z: Pack) -> Pack:
     """How many cells like the sampled one a move would cross, along the axis with most."""
     i, j, k = product(lanes, as_int(at.GRADIENTS), x, y, z)
-    return max(max(absolute(i), absolute(j)), absolute(k))
+    return maximum(maximum(abs(i), abs(j)), abs(k))
 
 
 @inline
-def weighted_slope(lanes: Table, weights: Any, stages: int, axis: int) -> Pack:
+def weighted_slope(lanes: Table, weights: Pointer, stages: int, axis: int) -> Pack:
     """One component of a weighted sum of the first slopes."""
-    total = weights[0] * lanes[at.SLOPES + axis]
+    total: Pack = weights[0] * lanes[at.SLOPES + axis]
     for stage in range(1, stages):
         if weights[stage]:
             total = multiply_add(lanes[at.SLOPES + 3 * stage + axis], weights[stage], total)
@@ -60,7 +58,7 @@ def weighted_slope(lanes: Table, weights: Any, stages: int, axis: int) -> Pack:
 
 
 @inline
-def arrive(lanes: Table, rules: Any, arrived: Mask, time: Pack) -> None:
+def arrive(lanes: Table, rules: Rules, arrived: Mask, time: Pack) -> None:
     """Move to the step's end. Its last sample is the first of the next step."""
     update(lanes, at.TIME, arrived, time)
     update(lanes, at.POINTS, arrived, lanes[at.POINTS] + 1)

@@ -8,13 +8,17 @@ step of any length needs no halo, and the arithmetic is the same wherever the fa
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import MOST_STAGES
 from parablocks.base.types import Floats, Indices
+
+# Kernels read the fields of these records as attributes. See ``stepping`` and ``flows.FRAME``.
+Rules: TypeAlias = np.record
+Frame: TypeAlias = np.record
 
 SEED = 0
 SIGN = 1  # 1 forward, -1 backward
@@ -69,7 +73,7 @@ LARGEST_ID = 2**53
 
 
 def launch(
-    seeds: Seeds, cells: Indices, signs: Sequence[int], rules: Any, time: float = 0
+    seeds: Seeds, cells: Indices, signs: Sequence[int], rules: np.void, time: float = 0
 ) -> Floats:
     """A particle for each seed and sign, about to end a step of no length at its seed."""
     stages = int(rules["stages"])
@@ -93,7 +97,7 @@ def wanted_cells(particles: Floats) -> Indices:
 
 def line_keys(particles: Floats) -> Indices:
     """A number for each seed and direction. In their order, all forward lines come first."""
-    return np.asarray(particles[:, SEED].astype(np.int64) + (particles[:, SIGN] < 0) * BACKWARD)
+    return particles[:, SEED].astype(np.int64) + np.where(particles[:, SIGN] < 0, BACKWARD, 0)
 
 
 def seed_ids(keys: Indices) -> Indices:

@@ -1,102 +1,92 @@
-"""Sampling a grid's velocity at the lanes' probes, and any other array at recorded places."""
+"""Sampling a grid's velocity at the lanes' probes, and any other array at recorded places.
+
+A *probe* is the point at which a stage samples. A grid's *ticks* are its coordinates along an axis.
+"""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy import absolute, floor
 
-from parablocks.analysis.tracing.particles import (
-    AHEAD,
-    CELL,
-    EDGE,
-    FRACTION,
-    GRADIENTS,
-    LATER,
-    OFF_BLOCK,
-    OFF_DOMAIN,
-    OFFSET,
-    POSITION,
-    PROBE,
-    SIGN,
-    SLOPES,
-    STEP,
-    TIME,
-    VELOCITY,
-)
-from parablocks.worklets.bits import ONE
+from parablocks.analysis.tracing import particles as at
+from parablocks.analysis.tracing.particles import Frame, Rules
+from parablocks.base.types import Array
+from parablocks.worklets.bits import ONE, Pointer
 from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.lanes import (
     Mask,
     Pack,
     Table,
+    floor,
     lane_bits,
+    maximum,
+    minimum,
     multiply_add,
     one_lane,
     where,
 )
-from parablocks.worklets.trilinear import trilinear3, trilinear3_twice
+from parablocks.worklets.trilinear import Numbers, Strides, trilinear3, trilinear3_twice
 
 
 @inline
-def locate(lanes: Table, frame: Any, ticks: Any, active: Mask, measures: bool) -> tuple[Mask, Mask]:
+def locate(
+    lanes: Table, frame: Frame, ticks: Array, active: Mask, measures: bool
+) -> tuple[Mask, Mask]:
     """Find the active probes' cells. Returns which are in the domain, and which in this block.
 
     If it ``measures``, it also finds the ``GRADIENTS`` of uneven cells.
     """
     # Distances are summed and compared once, since masks are slow to combine without AVX-512.
-    lanes[OFFSET], lanes[OFF_DOMAIN], lanes[OFF_BLOCK] = frame.start, 0, 0
+    lanes[at.OFFSET], lanes[at.OFF_DOMAIN], lanes[at.OFF_BLOCK] = frame.start, 0, 0
     for axis in range(3):
         low, high, period = frame.low[axis], frame.high[axis], frame.period[axis]
         place = _along(lanes, frame, axis)
         if period > 0:
             place -= floor((place - low) / period) * period
-        inside = min(max(place, low), high)
-        lanes[OFF_DOMAIN] += max(0, absolute(place - inside) - frame.slack[axis])
+        inside = minimum(maximum(place, low), high)
+        lanes[at.OFF_DOMAIN] += maximum(0, abs(place - inside) - frame.slack[axis])
         if frame.is_uniform:
-            cell = min(floor(inside), frame.last_cell[axis])
-            lanes[CELL + axis] = where(active, cell, lanes[CELL + axis])
-            lanes[FRACTION + axis] = inside - cell
+            cell = minimum(floor(inside), frame.last_cell[axis])
+            lanes[at.CELL + axis] = where(active, cell, lanes[at.CELL + axis])
+            lanes[at.FRACTION + axis] = inside - cell
         else:
-            lanes[FRACTION + axis] = inside
+            lanes[at.FRACTION + axis] = inside
             _walk(lanes, axis, raw(ticks[axis]), as_int(frame.last_cell[axis]), active, measures)
             if measures:
-                room = lanes[GRADIENTS + 3 * axis]
+                room = lanes[at.GRADIENTS + 3 * axis]
                 per_tick = where(room > 0, 1 / room, 0)
                 for other in range(3):
-                    lanes[GRADIENTS + 3 * axis + other] = per_tick * frame.to_grid[axis, other]
-            cell = lanes[CELL + axis]
-        owned = min(max(cell, frame.first_owned[axis]), frame.last_owned[axis])
-        lanes[OFF_BLOCK] += absolute(cell - owned)
+                    lanes[at.GRADIENTS + 3 * axis + other] = per_tick * frame.to_grid[axis, other]
+            cell = lanes[at.CELL + axis]
+        owned = minimum(maximum(cell, frame.first_owned[axis]), frame.last_owned[axis])
+        lanes[at.OFF_BLOCK] += abs(cell - owned)
         held = owned - frame.first_held[axis]
-        lanes[OFFSET] = multiply_add(held, frame.cell_strides[axis], lanes[OFFSET])
-    return lanes[OFF_DOMAIN] == 0, lanes[OFF_DOMAIN] + lanes[OFF_BLOCK] == 0
+        lanes[at.OFFSET] = multiply_add(held, frame.cell_strides[axis], lanes[at.OFFSET])
+    return lanes[at.OFF_DOMAIN] == 0, lanes[at.OFF_DOMAIN] + lanes[at.OFF_BLOCK] == 0
 
 
 @inline
-def set_even_cells(lane: Table, frame: Any) -> None:
+def set_even_cells(lane: Table, frame: Frame) -> None:
     """Fill in what ``locate`` need not find, because it is the same in all of a uniform grid."""
     for axis in range(3):
-        lane[EDGE + axis] = frame.edges[axis]
+        lane[at.EDGE + axis] = frame.edges[axis]
         for other in range(3):
-            lane[GRADIENTS + 3 * axis + other] = frame.gradients[axis, other]
+            lane[at.GRADIENTS + 3 * axis + other] = frame.gradients[axis, other]
 
 
 @inline
-def _along(lanes: Table, frame: Any, axis: int) -> Pack:
+def _along(lanes: Table, frame: Frame, axis: int) -> Pack:
     """The probes' places along one of the grid's axes, in the units of its ticks."""
-    place = (lanes[PROBE + axis] - frame.origin[axis]) * frame.to_grid[axis, axis]
+    place: Pack = (lanes[at.PROBE + axis] - frame.origin[axis]) * frame.to_grid[axis, axis]
     if frame.is_turned:
         for other in ((axis + 1) % 3, (axis + 2) % 3):
-            place += (lanes[PROBE + other] - frame.origin[other]) * frame.to_grid[axis, other]
+            place += (lanes[at.PROBE + other] - frame.origin[other]) * frame.to_grid[axis, other]
     return place
 
 
 @inline
-def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask, measures: bool) -> None:
-    """Along an uneven axis, from each lane's previous cell to the one that holds its probe.
+def _walk(lanes: Table, axis: int, ticks: Pointer, last: int, active: Mask, measures: bool) -> None:
+    """Walk along an uneven axis, from each lane's previous cell to the one with its probe.
 
     If it ``measures``, it leaves in ``GRADIENTS`` how far the probe may move: the cell's width, or
     less if that would jump a narrower cell beside it.
@@ -105,22 +95,22 @@ def _walk(lanes: Table, axis: int, ticks: Any, last: int, active: Mask, measures
     while waiting:
         lane = one_lane(lanes, lowest_one(waiting))
         waiting &= waiting - ONE
-        place, cell = lane[FRACTION + axis], as_int(lane[CELL + axis])
+        place, cell = lane[at.FRACTION + axis], as_int(lane[at.CELL + axis])
         while cell > 0 and place < ticks[cell]:
             cell -= 1
         while cell < last and place >= ticks[cell + 1]:
             cell += 1
         edge = ticks[cell + 1] - ticks[cell]
-        lane[CELL + axis], lane[EDGE + axis] = cell, edge
-        lane[FRACTION + axis] = (place - ticks[cell]) / edge if edge else 0.0
+        lane[at.CELL + axis], lane[at.EDGE + axis] = cell, edge
+        lane[at.FRACTION + axis] = (place - ticks[cell]) / edge if edge else 0.0
         if measures:
             below = place - ticks[cell - 1] if cell > 0 else edge
             above = ticks[cell + 2] - place if cell < last else edge
-            lane[GRADIENTS + 3 * axis] = min(edge, min(below, above))
+            lane[at.GRADIENTS + 3 * axis] = min(edge, min(below, above))
 
 
 @inline
-def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: int) -> None:
+def sample(lanes: Table, width: int, frame: Frame, values: Array, later: Array, turn: int) -> None:
     """Find the velocity at each located probe, and that in ``later`` unless it is empty.
 
     Each ``turn`` also starts loading one edge of the cell ahead. All four at once would queue up.
@@ -132,94 +122,97 @@ def sample(lanes: Table, width: int, frame: Any, values: Any, later: Any, turn: 
         return
     for number in range(width):
         lane = one_lane(lanes, number)
-        ahead, first = as_int(lane[AHEAD]) + edge, as_int(lane[OFFSET])
-        fractions = lane[FRACTION], lane[FRACTION + 1], lane[FRACTION + 2]
+        ahead, first = as_int(lane[at.AHEAD]) + edge, as_int(lane[at.OFFSET])
+        fractions = lane[at.FRACTION], lane[at.FRACTION + 1], lane[at.FRACTION + 2]
         prefetch(raw(values), ahead)
         if len(later):
             prefetch(raw(later), ahead)
             both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
-            _put(lane, VELOCITY, both[:3])
-            _put(lane, LATER, both[3:])
+            _put(lane, at.VELOCITY, both[:3])
+            _put(lane, at.LATER, both[3:])
         else:
-            _put(lane, VELOCITY, trilinear3(raw(values), first, strides, fractions))
+            _put(lane, at.VELOCITY, trilinear3(raw(values), first, strides, fractions))
 
 
 @inline
-def _sample_plane(lanes: Table, width: int, strides: Any, values: Any, later: Any) -> None:
-    """The usual case of surface currents and winds, with half the corners."""
+def _sample_plane(lanes: Table, width: int, strides: Strides, values: Array, later: Array) -> None:
+    """Sample a flat grid, as of surface currents or winds, which has half the corners."""
     for number in range(width):
         lane = one_lane(lanes, number)
-        first, fractions = as_int(lane[OFFSET]), (lane[FRACTION], lane[FRACTION + 1])
+        first, fractions = as_int(lane[at.OFFSET]), (lane[at.FRACTION], lane[at.FRACTION + 1])
         both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
-        _put(lane, VELOCITY, both[:3])
-        _put(lane, LATER, both[3:])
+        _put(lane, at.VELOCITY, both[:3])
+        _put(lane, at.LATER, both[3:])
 
 
 @inline
-def _put(lane: Table, row: int, vector: Any) -> None:
+def _put(lane: Table, row: int, vector: Numbers) -> None:
     lane[row], lane[row + 1], lane[row + 2] = vector
 
 
 @inline
-def blank(lanes: Table, width: int, blanked: Any) -> None:
+def blank(lanes: Table, width: int, blanked: Array) -> None:
     """Make the velocity NaN in blanked cells."""
     for number in range(width if len(blanked) else 0):
         lane = one_lane(lanes, number)
-        if raw(blanked)[as_int(lane[OFFSET])]:
-            lane[VELOCITY] = np.nan
+        if raw(blanked)[as_int(lane[at.OFFSET])]:
+            lane[at.VELOCITY] = np.nan
 
 
 @inline
-def look_ahead(lanes: Table, rules: Any, frame: Any, values: Any) -> None:
+def look_ahead(lanes: Table, rules: Rules, frame: Frame, values: Array) -> None:
     """Guess the cells that the lanes are heading for. A wrong guess does no harm."""
-    reach, offset = 2.5 * lanes[STEP], lanes[OFFSET]
+    reach, offset = 2.5 * lanes[at.STEP], lanes[at.OFFSET]
     if rules.in_time:
-        reach = min(reach, rules.pause - lanes[TIME])
-    reach *= lanes[SIGN]
+        reach = minimum(reach, rules.pause - lanes[at.TIME])
+    reach *= lanes[at.SIGN]
     for axis in range(3):
-        cells = reach * lanes[SLOPES + axis] * frame.to_grid[axis, axis]
-        offset += floor(lanes[FRACTION + axis] + cells) * frame.cell_strides[axis]
-    lanes[AHEAD] = min(max(offset, 0), len(values))
+        cells = reach * lanes[at.SLOPES + axis] * frame.to_grid[axis, axis]
+        offset += floor(lanes[at.FRACTION + axis] + cells) * frame.cell_strides[axis]
+    lanes[at.AHEAD] = minimum(maximum(offset, 0), len(values))
 
 
 @inline
-def expect(particle: Any, rules: Any, frame: Any, values: Any, later: Any) -> None:
-    """Start loading the cells in which a particle that is soon to be seated begins and ends."""
+def prefetch_cells(
+    particle: Array, rules: Rules, frame: Frame, values: Array, later: Array
+) -> None:
+    """Start loading the cells in which a particle that will soon get a lane begins and ends."""
     here = there = frame.start
-    reach = min(rules.pause - particle[TIME], 2 * rules.step) * particle[SIGN]
+    reach = min(rules.pause - particle[at.TIME], 2 * rules.step) * particle[at.SIGN]
     for axis in range(3):
         stride, held = frame.cell_strides[axis], frame.first_held[axis]
-        end = particle[POSITION + axis] + reach * particle[SLOPES + axis] - frame.origin[axis]
-        here += (particle[CELL + axis] - held) * stride
+        end = particle[at.POSITION + axis] + reach * particle[at.SLOPES + axis] - frame.origin[axis]
+        here += (particle[at.CELL + axis] - held) * stride
         there += (floor(end * frame.to_grid[axis, axis]) - held) * stride
-    _load_cell(as_int(here), frame, values, later)
+    _prefetch_cell(as_int(here), frame, values, later)
     if frame.is_uniform and 0 <= there < len(values):
-        _load_cell(as_int(there), frame, values, later)
+        _prefetch_cell(as_int(there), frame, values, later)
 
 
 @inline
-def _load_cell(first: int, frame: Any, values: Any, later: Any) -> None:
+def _prefetch_cell(first: int, frame: Frame, values: Array, later: Array) -> None:
+    strides = frame.corner_strides
     for edge in range(4):
-        at = first + (edge & 1) * frame.corner_strides[1] + (edge >> 1) * frame.corner_strides[2]
+        corner = first + (edge & 1) * strides[1] + (edge >> 1) * strides[2]
         for end in (0, 5):
-            prefetch(raw(values), at + end)
-            prefetch(raw(later if len(later) else values), at + end)
+            prefetch(raw(values), corner + end)
+            prefetch(raw(later if len(later) else values), corner + end)
 
 
 @inline
 def _blend(a: float, b: float, fraction: float) -> float:
-    """A value that has no weight is left out, so that a NaN there does not spread."""
+    """Interpolate, leaving out a value that has no weight, so that its NaN does not spread."""
     return a + fraction * (b - a) if fraction else a
 
 
 @kernel
 def interpolate(
-    places: Any,
-    values: Any,
+    places: Array,
+    values: Array,
     start: int,
-    strides: tuple[int, ...],
-    corner_strides: tuple[int, ...],
-    out: Any,
+    strides: Strides,
+    corner_strides: Strides,
+    out: Array,
 ) -> None:
     """For each row of ``places`` (cell and fractions), the trilinear value in ``out``."""
     source = raw(values)
@@ -236,7 +229,7 @@ def interpolate(
 
 
 @inline
-def _face(values: Any, at: int, dx: int, dy: int, fx: float, fy: float) -> float:
-    near = _blend(np.float64(values[at]), np.float64(values[at + dx]), fx)
-    far = _blend(np.float64(values[at + dy]), np.float64(values[at + dy + dx]), fx)
+def _face(values: Pointer, start: int, dx: int, dy: int, fx: float, fy: float) -> float:
+    near = _blend(np.float64(values[start]), np.float64(values[start + dx]), fx)
+    far = _blend(np.float64(values[start + dy]), np.float64(values[start + dy + dx]), fx)
     return _blend(near, far, fy)

@@ -11,14 +11,13 @@ The sine and the arctangent are series, which round alike in every lane and on e
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy import absolute, sqrt
 
-from parablocks.analysis.tracing.particles import CHART, POSITION, PROBE
+from parablocks.analysis.tracing.particles import CHART, POSITION, PROBE, Rules
+from parablocks.base.types import Array
 from parablocks.worklets.jit import inline, subroutine
-from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.lanes import Mask, Pack, Table, maximum, multiply_add, sqrt, where
 
 NEAREST_TO_POLE = 1e-9  # degrees: a particle at a pole counts as this far from it
 
@@ -28,7 +27,7 @@ _ARCTANGENT = np.array([(-1) ** n / (2 * n + 1) for n in range(11)])[::-1].copy(
 
 
 @inline
-def _odd_series(x: Pack, factors: Any) -> Pack:
+def _odd_series(x: Pack, factors: Array) -> Pack:
     square = x * x
     total = multiply_add(square, factors[0], factors[1])
     for n in range(2, 11):
@@ -38,14 +37,14 @@ def _odd_series(x: Pack, factors: Any) -> Pack:
 
 @inline
 def cosine(latitude: Pack) -> Pack:
-    """That of degrees from -90 to 90. It is never 0."""
-    return _odd_series(max(90 - absolute(latitude), NEAREST_TO_POLE) * _RADIANS, _SINE)
+    """The cosine of degrees from -90 to 90. It is never 0."""
+    return _odd_series(maximum(90 - abs(latitude), NEAREST_TO_POLE) * _RADIANS, _SINE)
 
 
 @inline
 def _angle(y: Pack, x: Pack, length: Pack) -> Pack:
     """The direction of a vector of known ``length``, in degrees from the x axis."""
-    tangent = where(length > 0, absolute(y) / (length + absolute(x)), 0)  # of half the angle
+    tangent = where(length > 0, abs(y) / (length + abs(x)), 0)  # of half the angle
     for _ in range(2):  # halved twice more, it is small enough for the series
         tangent = tangent / (1 + sqrt(multiply_add(tangent, tangent, 1)))
     angle = _odd_series(tangent, _ARCTANGENT) * (8 / _RADIANS)
@@ -54,12 +53,13 @@ def _angle(y: Pack, x: Pack, length: Pack) -> Pack:
 
 
 @inline
-def steps_in_chart(lanes: Table, rules: Any) -> Mask:
-    return absolute(lanes[POSITION + 1]) > rules.polar_latitude
+def steps_in_chart(lanes: Table, rules: Rules) -> Mask:
+    polar: float = rules.polar_latitude
+    return abs(lanes[POSITION + 1]) > polar
 
 
 @subroutine
-def leave_chart(lanes: Table, rules: Any) -> None:
+def leave_chart(lanes: Table, rules: Rules) -> None:
     """Turn the probes that lie in a chart into longitude and latitude."""
     longitude, latitude = lanes[POSITION], lanes[POSITION + 1]
     sin_start, cos_start = _odd_series(latitude * _RADIANS, _SINE), cosine(latitude)
@@ -80,10 +80,8 @@ def leave_chart(lanes: Table, rules: Any) -> None:
     lanes[PROBE + 1] = where(has_moved, _angle(z, from_axis, length), lanes[PROBE + 1])
 
     # Where east at the probe points in the chart, and how long it is there.
-    cos_turn, sin_turn = (
-        where(from_axis > 0, x / from_axis, 1),
-        where(from_axis > 0, y / from_axis, 0),
-    )
+    cos_turn = where(from_axis > 0, x / from_axis, 1)
+    sin_turn = where(from_axis > 0, y / from_axis, 0)
     lanes[CHART] = stretch * (cos_turn + east / 2 * cos_start * sin_turn)
     lanes[CHART + 1] = stretch * (sin_start + north / 2 * cos_start) * sin_turn
     lanes[CHART + 2] = cos_start

@@ -5,21 +5,20 @@ What happens between two steps is in ``steps_in_length`` for streamlines, and in
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy import absolute
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.packs import cells_crossed, update, weighted_slope
+from parablocks.analysis.tracing.particles import Frame, Rules
 from parablocks.analysis.tracing.sampling import locate
 from parablocks.analysis.tracing.sphere import cosine, into_chart, leave_chart, steps_in_chart
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.steps_in_length import size_of
 from parablocks.analysis.tracing.steps_in_time import refuse_long_steps, with_lag
+from parablocks.base.types import Array
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import inline
-from parablocks.worklets.lanes import Mask, Table, lane_bits, multiply_add, where
+from parablocks.worklets.lanes import Mask, Table, lane_bits, maximum, multiply_add, where
 
 _OUT_OF_DOMAIN, _MISSING_DATA = int(Reason.OUT_OF_DOMAIN), int(Reason.MISSING_DATA)
 
@@ -30,7 +29,7 @@ def is_waiting(lanes: Table, stage: int) -> Mask:
 
 
 @inline
-def measures_cell(rules: Any, stage: int) -> bool:
+def measures_cell(rules: Rules, stage: int) -> bool:
     """Whether the sample of ``stage`` must fill the lanes' ``GRADIENTS``."""
     if rules.in_time:
         return bool(rules.most_cells > 0)
@@ -38,7 +37,7 @@ def measures_cell(rules: Any, stage: int) -> bool:
 
 
 @inline
-def probe(lanes: Table, rules: Any, frame: Any, ticks: Any, stage: int) -> None:
+def probe(lanes: Table, rules: Rules, frame: Frame, ticks: Array, stage: int) -> None:
     """Find where ``stage`` samples, and stop the lanes for which that is not in this block."""
     waiting, reach = is_waiting(lanes, stage), lanes[at.STEP] * lanes[at.SIGN]
     for axis in range(3):
@@ -54,7 +53,7 @@ def probe(lanes: Table, rules: Any, frame: Any, ticks: Any, stage: int) -> None:
 
 
 @inline
-def take_slope(lanes: Table, rules: Any, stage: int) -> None:
+def take_slope(lanes: Table, rules: Rules, stage: int) -> None:
     """Turn the sampled velocity into the slope of ``stage``, unless it is missing."""
     waiting = is_waiting(lanes, stage)
     if rules.rate and not rules.has_lag:
@@ -76,14 +75,14 @@ def take_slope(lanes: Table, rules: Any, stage: int) -> None:
         across_cells = x
         polar = waiting & steps_in_chart(lanes, rules)
         if lane_bits(polar):
-            across_cells = east / max(circle, rules.narrowest_circle)
+            across_cells = east / maximum(circle, rules.narrowest_circle)
             if stage < rules.stages:  # the last slope belongs to the next step
                 in_chart = into_chart(lanes, east, north)
                 x, y = where(polar, in_chart[0], x), where(polar, in_chart[1], y)
             across_cells = where(polar, across_cells, east / circle)
 
     if rules.in_time:
-        size = absolute(x) + absolute(y) + absolute(z)
+        size = abs(x) + abs(y) + abs(z)
     else:
         size = size_of(lanes, rules, x, y, z)
         scale = where(size > 0, 1 / size, 0)

@@ -9,24 +9,15 @@ cell that is nearly a cube they are 0 and change nothing.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy import sqrt
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing.packs import (
-    arrive,
-    norm,
-    norm_at,
-    product,
-    update,
-    weighted_slope,
-)
+from parablocks.analysis.tracing.packs import arrive, norm, norm_at, product, update, weighted_slope
+from parablocks.analysis.tracing.particles import Rules
 from parablocks.analysis.tracing.stepping import CELLS_IN_DIAGONAL, Reason
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, subroutine
-from parablocks.worklets.lanes import Mask, Pack, Table, multiply_add, where
+from parablocks.worklets.lanes import Mask, Pack, Table, maximum, minimum, multiply_add, sqrt, where
 
 _OUT_OF_LENGTH, _OUT_OF_TIME = int(Reason.OUT_OF_LENGTH), int(Reason.OUT_OF_TIME)
 _OUT_OF_STEPS, _STAGNATION = int(Reason.OUT_OF_STEPS), int(Reason.STAGNATION)
@@ -36,7 +27,7 @@ _NEGLIGIBLE = 1e-6
 
 
 @inline
-def size_of(lanes: Table, rules: Any, x: Pack, y: Pack, z: Pack) -> Pack:
+def size_of(lanes: Table, rules: Rules, x: Pack, y: Pack, z: Pack) -> Pack:
     """The length of a vector, as steps measure it."""
     square = multiply_add(x, x, multiply_add(y, y, z * z))
     if rules.is_weighted:
@@ -46,7 +37,7 @@ def size_of(lanes: Table, rules: Any, x: Pack, y: Pack, z: Pack) -> Pack:
 
 
 @inline
-def end_step(lanes: Table, rules: Any) -> Mask:
+def end_step(lanes: Table, rules: Rules) -> Mask:
     """Move the lanes whose step holds, and plan their next. Returns those with a new point."""
     done = lanes[at.FATE] == at.MOVING
     at_seed = lanes[at.POINTS] == 0
@@ -67,17 +58,14 @@ def end_step(lanes: Table, rules: Any) -> Mask:
     holds &= ~overshoots
 
     # Beside a sink the stages point at each other, and a step goes nowhere.
-    moved = size_of(
-        lanes,
-        rules,
-        lanes[at.PROBE] - lanes[at.POSITION],
-        lanes[at.PROBE + 1] - lanes[at.POSITION + 1],
-        lanes[at.PROBE + 2] - lanes[at.POSITION + 2],
-    )
+    dx = lanes[at.PROBE] - lanes[at.POSITION]
+    dy = lanes[at.PROBE + 1] - lanes[at.POSITION + 1]
+    dz = lanes[at.PROBE + 2] - lanes[at.POSITION + 2]
+    moved = size_of(lanes, rules, dx, dy, dz)
     terminal_speed = _terminal_speed(lanes, rules)
     slow = (lanes[at.SPEED] + speed) / 2 <= terminal_speed
     stalled = holds & ~at_seed & (slow | (moved <= _NEGLIGIBLE * step))
-    arrived = holds & ~stalled
+    arrived: Mask = holds & ~stalled
 
     time = lanes[at.TIME] + where(at_seed, 0, step / lanes[at.SPEED])
     out_of_time = (rules.max_time - time) * lanes[at.SPEED] < _NEGLIGIBLE * step
@@ -99,14 +87,14 @@ def end_step(lanes: Table, rules: Any) -> Mask:
 
     if measures_length:
         length_left *= where(overshoots, step / length, _steps_per_length(lanes))
-    allowed = min(length_left, (rules.max_time - lanes[at.TIME]) * lanes[at.SPEED])
-    update(lanes, at.STEP, done, min(_next_step(lanes, rules, at_seed, wish), allowed))
+    allowed = minimum(length_left, (rules.max_time - lanes[at.TIME]) * lanes[at.SPEED])
+    update(lanes, at.STEP, done, minimum(_next_step(lanes, rules, at_seed, wish), allowed))
     lanes[at.STAGE] = where(done, 1, lanes[at.STAGE])
     return arrived
 
 
 @inline
-def _error_of_slopes(lanes: Table, rules: Any) -> Pack:
+def _error_of_slopes(lanes: Table, rules: Rules) -> Pack:
     x = weighted_slope(lanes, raw(rules.error_weights), rules.stages, as_int(0))
     y = weighted_slope(lanes, raw(rules.error_weights), rules.stages, as_int(1))
     z = weighted_slope(lanes, raw(rules.error_weights), rules.stages, as_int(2))
@@ -116,27 +104,27 @@ def _error_of_slopes(lanes: Table, rules: Any) -> Pack:
 
 
 @inline
-def _terminal_speed(lanes: Table, rules: Any) -> Pack:
-    """It is given in the array's own units, and returned in those of ``SAMPLED_SPEED``."""
+def _terminal_speed(lanes: Table, rules: Rules) -> Pack:
+    """The terminal speed, converted from the array's own units to those of ``SAMPLED_SPEED``."""
     speed = lanes[at.SAMPLED_SPEED]
     own = norm_at(lanes, as_int(at.VELOCITY)) if rules.is_weighted or rules.converts else speed
     return where(own == speed, rules.terminal_speed, rules.terminal_speed * speed / own)
 
 
 @inline
-def _next_step(lanes: Table, rules: Any, at_seed: Mask, wish: Pack) -> Pack:
-    step = rules.step * lanes[at.UNIT]
+def _next_step(lanes: Table, rules: Rules, at_seed: Mask, wish: Pack) -> Pack:
+    step: Pack = rules.step * lanes[at.UNIT]
     if not rules.adaptive:
         return step
     if rules.is_weighted and rules.step_is_length:
         step *= _steps_per_length(lanes)
     longest = rules.max_step * lanes[at.UNIT]
-    return max(min(where(at_seed, step, wish), longest), _shortest_step(lanes, rules))
+    return maximum(minimum(where(at_seed, step, wish), longest), _shortest_step(lanes, rules))
 
 
 @inline
-def _shortest_step(lanes: Table, rules: Any) -> Pack:
-    step = rules.min_step * lanes[at.UNIT]
+def _shortest_step(lanes: Table, rules: Rules) -> Pack:
+    step: Pack = rules.min_step * lanes[at.UNIT]
     if rules.is_weighted and rules.min_step_is_length:
         step *= _steps_per_length(lanes)
     return step
@@ -157,7 +145,7 @@ def _steps_per_length(lanes: Table) -> Pack:
 
 
 @subroutine
-def _mean_size_of_slopes(lanes: Table, rules: Any) -> Pack:
+def _mean_size_of_slopes(lanes: Table, rules: Rules) -> Pack:
     weights = rules.weights[rules.stages - 1]
     total = weights[0] * norm_at(lanes, as_int(at.SLOPES))
     for stage in range(1, rules.stages):
@@ -170,13 +158,10 @@ def _weigh_anew(lanes: Table, arrived: Mask) -> None:
     """Take the weights of the cell just reached, and measure the first slope and speed by them."""
     had_weights, reach = _has_weights(lanes), lanes[at.UNIT] / CELLS_IN_DIAGONAL
     for row in range(0, 9, 3):
-        x, y, z = (
-            lanes[at.GRADIENTS + row],
-            lanes[at.GRADIENTS + row + 1],
-            lanes[at.GRADIENTS + row + 2],
-        )
+        first = at.GRADIENTS + row
+        x, y, z = lanes[first], lanes[first + 1], lanes[first + 2]
         thickness_squared = 1 / (x * x + y * y + z * z)
-        excess = sqrt(max(reach * reach - thickness_squared, 0))
+        excess = sqrt(maximum(reach * reach - thickness_squared, 0))
         update(lanes, at.WEIGHTS + row, arrived, excess * x)
         update(lanes, at.WEIGHTS + row + 1, arrived, excess * y)
         update(lanes, at.WEIGHTS + row + 2, arrived, excess * z)

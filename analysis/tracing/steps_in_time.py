@@ -10,16 +10,23 @@ is faster or the cells are finer than that foretold, the step is tried again at 
 
 from __future__ import annotations
 
-from typing import Any
-
-from numpy import floor
-
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.packs import arrive, update
+from parablocks.analysis.tracing.particles import Rules
 from parablocks.analysis.tracing.sphere import cosine
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.worklets.jit import inline, subroutine
-from parablocks.worklets.lanes import Mask, Pack, Table, lane_bits, multiply_add, where
+from parablocks.worklets.lanes import (
+    Mask,
+    Pack,
+    Table,
+    floor,
+    lane_bits,
+    maximum,
+    minimum,
+    multiply_add,
+    where,
+)
 
 SLIVER = 1e-3  # of a step in time: two instants that are closer are one
 
@@ -32,8 +39,8 @@ _MISSING_DATA = int(Reason.MISSING_DATA)
 
 
 @inline
-def plan_step(lanes: Table, rules: Any) -> None:
-    """The step depends only on the state at its start, so any block can plan it again."""
+def plan_step(lanes: Table, rules: Rules) -> None:
+    """Choose the next step, from the state at its start alone, so that any block can do so."""
     time = lanes[at.TIME]
     steps = floor((time - rules.first_time) * (1 / rules.step) + SLIVER) + 1
     target = multiply_add(steps, rules.step, rules.first_time)
@@ -47,7 +54,7 @@ def plan_step(lanes: Table, rules: Any) -> None:
 
 
 @subroutine
-def _shorten(lanes: Table, rules: Any, is_fast: Mask) -> None:
+def _shorten(lanes: Table, rules: Rules, is_fast: Mask) -> None:
     if not rules.takes_sub_steps:
         update(lanes, at.FATE, is_fast, at.TOO_FAST)
         return
@@ -60,7 +67,7 @@ def _shorten(lanes: Table, rules: Any, is_fast: Mask) -> None:
 
 
 @inline
-def refuse_long_steps(lanes: Table, rules: Any, sampled: Mask) -> None:
+def refuse_long_steps(lanes: Table, rules: Rules, sampled: Mask) -> None:
     """Give up the steps that the flow at their latest sample would take across too many cells."""
     is_too_long = sampled & (lanes[at.SAMPLED_RATE] * lanes[at.STEP] > rules.most_cells)
     if lane_bits(is_too_long):
@@ -72,7 +79,7 @@ def refuse_long_steps(lanes: Table, rules: Any, sampled: Mask) -> None:
 
 
 @inline
-def end_step(lanes: Table, rules: Any) -> Mask:
+def end_step(lanes: Table, rules: Rules) -> Mask:
     """Move the lanes that have all their samples. Returns them."""
     is_moving, time = lanes[at.FATE] == at.MOVING, lanes[at.TARGET]
     arrived = is_moving & (lanes[at.STAGE] > _REFUSED)
@@ -82,7 +89,7 @@ def end_step(lanes: Table, rules: Any) -> Mask:
     update(lanes, at.STAGE, is_moving, 1)
     if rules.takes_sub_steps:
         # Sub-steps grow back by doubling, or one that was refused would be tried again at once.
-        rate = max(lanes[at.SAMPLED_RATE], lanes[at.CELL_RATE] / 2)
+        rate = maximum(lanes[at.SAMPLED_RATE], lanes[at.CELL_RATE] / 2)
         update(lanes, at.CELL_RATE, arrived, rate)
         taken = where(time < lanes[at.REGULAR_TARGET], lanes[at.SUB_STEPS] + 1, 0)
         update(lanes, at.SUB_STEPS, arrived, taken)
@@ -94,9 +101,9 @@ def end_step(lanes: Table, rules: Any) -> Mask:
 
 @subroutine
 def with_lag(
-    lanes: Table, rules: Any, waiting: Mask, x: Pack, y: Pack, z: Pack
+    lanes: Table, rules: Rules, waiting: Mask, x: Pack, y: Pack, z: Pack
 ) -> tuple[Pack, Pack, Pack]:
-    """A velocity of the flow at the leg's end, corrected to the time of the sample.
+    """A velocity of the flow at the time window's end, corrected to the time of the sample.
 
     A simulation has only its present field. All that is known of the one before is the slope that
     a particle brings along. Its *lag* behind the present velocity at the same place has a part
@@ -110,7 +117,7 @@ def with_lag(
             east = east * cosine(lanes[at.PROBE + 1])
         dx, dy, dz = east - x, lanes[at.SLOPES + 1] - y, lanes[at.SLOPES + 2] - z
         square = x * x + y * y + z * z
-        share = min(max(where(square > 0, (dx * x + dy * y + dz * z) / square, 0), -1), 1)
+        share = minimum(maximum(where(square > 0, (dx * x + dy * y + dz * z) / square, 0), -1), 1)
         update(lanes, at.LAG, at_start, dx - share * x)
         update(lanes, at.LAG + 1, at_start, dy - share * y)
         update(lanes, at.LAG + 2, at_start, dz - share * z)

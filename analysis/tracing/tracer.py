@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks import perf
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing.advect import PAGE_COUNT, SEATS, advect
+from parablocks.analysis.tracing.advect import CURSORS, PAGE_COUNT, PointColumns, advect
 from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Space, Values
 from parablocks.analysis.tracing.interpolation import interpolated
 from parablocks.analysis.tracing.meshes import walking
@@ -22,27 +23,29 @@ from parablocks.worklets.lanes import WIDTH, new_table
 from parablocks.worklets.threads import in_parallel, thread_count
 
 LONGEST_PAGE = 64
-_LEDGER_BYTES = 2**26
+_BUFFER_BYTES = 2**26
 
 # One call of the kernel is a few milliseconds, after which particles are handed on.
 _STEPS_PER_CALL = 2**17
 _PARTICLES_PER_CALL = 2**11, 2**14
 
 _SINGLE, _DOUBLE = np.empty((0, 3), np.float32), np.empty((0, 3))
-_NOTHING = np.empty(0), _SINGLE, _DOUBLE, _SINGLE, _DOUBLE, np.empty((0, 6))
+_NO_PAGES = np.empty((0, 3), np.int64)
+_NO_COLUMNS = np.empty(0), _SINGLE, _DOUBLE, _SINGLE, _DOUBLE, np.empty((0, 6))
 
 
-class Stage(NamedTuple):
-    """Where and how particles are to move. ``levels`` has the one or two time steps in use."""
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One block during one time window. ``levels`` has the one or two time steps in use."""
 
-    rules: Any
+    rules: Any  # ``particles.Rules``, whose fields the host reads by name
     region: Region
     levels: Sequence[Values]
     flow_arrays: FlowArrays
 
 
 def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Columns:
-    """Positions are float64 if the vectors are or the cells need it, unless their type is set."""
+    """The arrays along lines. By default positions are float64 if vectors or cells call for it."""
     if position_type is None:
         is_exact = flow.types[flow.vectors].base == np.float64
         position_type = float if is_exact else space.position_type()
@@ -72,7 +75,7 @@ class Tracer:
     def prepare(self, stage: Stage, particles: Floats) -> None:
         """Compile on this thread, where progress is watched, and before anything is timed."""
         if not self._is_compiled:
-            self._call(stage, particles[:0], np.empty((0, 3), np.int64), _NOTHING)
+            self._call(stage, particles[:0], _NO_PAGES, _NO_COLUMNS)
             self._is_compiled = True
 
     @perf.phase("advect")
@@ -80,10 +83,10 @@ class Tracer:
         """Move ``particles`` on in place for a while. Returns the steps that they took."""
         shares = self._shares(particles)
         if not self.columns:
-            none = np.empty((0, 3), np.int64)
-            return sum(
-                in_parallel(lambda share: self._call(stage, share, none, _NOTHING)[1], shares)
+            calls = in_parallel(
+                lambda some: self._call(stage, some, _NO_PAGES, _NO_COLUMNS), shares
             )
+            return sum(steps for _, steps in calls)
         tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
         return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
 
@@ -91,13 +94,20 @@ class Tracer:
         threads = min(thread_count(), -(-len(particles) // WIDTH))
         return np.array_split(particles, threads) if threads > 1 else [particles]
 
-    def _call(self, stage: Stage, particles: Floats, pages: Indices, out: Any) -> tuple[int, int]:
-        room = new_table(at.ROWS) if stage.flow_arrays.mesh is None else walking.new_room()
-        seats = np.zeros((len(SEATS), WIDTH), np.int64)
-        return advect(particles, stage.rules, *stage.flow_arrays, room, seats, pages, out)
+    def _page_size(self, stage: Stage) -> int:
+        return int(stage.rules["page"])
+
+    def _call(
+        self, stage: Stage, particles: Floats, pages: Indices, out: PointColumns
+    ) -> tuple[int, int]:
+        """Call the kernel once. Returns the pages used and the steps taken."""
+        flow, mesh = stage.flow_arrays[:5], stage.flow_arrays.mesh
+        storage = new_table(at.ROWS) if mesh is None else walking.new_storage()
+        cursors = np.zeros((WIDTH, CURSORS), np.int64)
+        return advect(particles, stage.rules, flow, mesh, storage, cursors, pages, out)
 
     def _point_buffer(self, thread: int) -> tuple[PointBuffer, Indices]:
-        """A ledger with room for a call by ``thread``, and a table for that call's pages."""
+        """A buffer with room for a call by ``thread``, and a table for that call's pages."""
         most = self.ROWS_PER_CALL
         point_buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
         if point_buffer is None or point_buffer.rows_left < most // 4:
@@ -108,7 +118,7 @@ class Tracer:
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
                 )
-            point_buffer = PointBuffer(self.columns, max(_LEDGER_BYTES // self._row_size, most))
+            point_buffer = PointBuffer(self.columns, max(_BUFFER_BYTES // self._row_size, most))
             self._open[thread] = point_buffer, pages
             self.point_buffers.append(point_buffer)
         return point_buffer, pages
@@ -120,7 +130,7 @@ class Tracer:
             key: rows[point_buffer.rows_used :][: self.ROWS_PER_CALL]
             for key, rows in point_buffer.columns.items()
         }
-        points, times, size = out.pop(POINTS), out.pop(TIMES), int(stage.rules["page"])
+        points, times, size = out.pop(POINTS), out.pop(TIMES), self._page_size(stage)
         is_direct = stage.region.samples_as_given(stage.levels[0][self._vectors])
         velocities = out.pop(self._vectors) if is_direct else _SINGLE
         places = np.empty((len(times) if out else 0, 6))

@@ -3,7 +3,6 @@
 Each kernel that is launched is noted in ``CUDA_LAUNCHES``, with samples of its arguments.
 """
 
-import ctypes
 import os
 import pickle
 import sys
@@ -12,15 +11,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba import cuda
-from numba.cuda.simulator.kernelapi import FakeCUDAModule, FakeCUDAShared
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
 import compaction_cuda
 from parablocks import perf
-from parablocks.analysis.cuda import bits, device
-from parablocks.analysis.cuda.advect import CudaTracer
-from parablocks.analysis.tracing.stepping import Reason
+from parablocks.analysis.threshold import GridCells, Rule, select
+from parablocks.analysis.tracing import GridFlow, particles
+from parablocks.analysis.tracing.device_tracer import DeviceTracer, tracer_on
+from parablocks.analysis.tracing.seeds import Seeds
+from parablocks.analysis.tracing.stepping import Reason, Stepping
+from parablocks.analysis.tracing.tracer import Stage, columns_for
+from parablocks.comm import BlockField, Box, Group, Piece
+from parablocks.datamodel.grid import Grid
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockStreamlines
+from parablocks.worklets.cuda import bits, runtime
+from parablocks.worklets.devices import Device
 from support.cells import described
 from support.datasets import KINDS, add, arrays_of, cloud, filled, image, rectilinear, turned
 from support.flows import carrying, swirl
@@ -45,25 +51,20 @@ def shared_array(memory, shape, dtype):
 
 @pytest.fixture(scope="module", autouse=True)
 def _small_blocks_and_a_log():
-    """Each of the simulator's threads is one of Python's, so blocks are kept small.
-
-    Its multiply-add rounds twice, so it gets the C library's, which rounds once as a GPU's does.
-    """
-    fused = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)(("fma", ctypes.CDLL("libm.so.6")))
-    launches, launch = [], device.launch
+    """Each of the simulator's threads is one of Python's, so blocks are kept small."""
+    launches, launch = [], runtime.launch
 
     def noted(kernel, threads, *arguments):
-        functions = kernel.fn, *(cell.cell_contents.fn for cell in kernel.fn.__closure__ or ())
+        functions = kernel.fn, *(cell.cell_contents for cell in kernel.fn.__closure__ or ())
         names = [(f.__module__, f.__qualname__.split(".")[0]) for f in functions]
         launches.append((names, sample_of(arguments)))
         launch(kernel, threads, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FakeCUDAModule, "fma", lambda _, *terms: np.float64(fused(*terms)))
         patch.setattr(FakeCUDAShared, "array", shared_array)
-        patch.setattr(device, "THREADS", 4)
-        patch.setattr(device, "_MOST_BLOCKS", 3)
-        patch.setattr(device, "launch", noted)
+        patch.setattr(runtime, "THREADS", 4)
+        patch.setattr(runtime, "_MOST_BLOCKS", 3)
+        patch.setattr(runtime, "launch", noted)
         sys.setswitchinterval(1e-4)
         yield
     Path(os.environ["CUDA_LAUNCHES"]).write_bytes(pickle.dumps(launches))
@@ -72,16 +73,16 @@ def _small_blocks_and_a_log():
 @pytest.mark.parametrize("count", [1, 4, 5, 16, 17, 70])
 def test_a_scan_is_numpys_running_sum(count):
     values = np.random.default_rng(count).integers(2**40, size=count)
-    found = device.download(bits.scan(device.upload(values)))
-    assert found.tolist() == (np.cumsum(values) - values).tolist()
+    found = runtime.download(bits.accumulate(runtime.upload(values)))
+    assert found.tolist() == np.cumsum(values).tolist()
 
 
 @pytest.mark.parametrize("method", compaction_cuda.METHODS)
 @pytest.mark.parametrize("share", [0, 0.1, 1])
 def test_both_methods_of_the_benchmark_compact_as_numpy_does(method, share):
     values = np.random.default_rng(0).random(300, "f4")
-    kept = method(device.upload((values < share).view("u1")), device.upload(values))
-    assert device.download(kept).tolist() == values[values < share].tolist()
+    kept = method(runtime.upload((values < share).view("u1")), runtime.upload(values))
+    assert runtime.download(kept).tolist() == values[values < share].tolist()
 
 
 def assert_same_cells(data, array, **properties):
@@ -203,9 +204,43 @@ def test_streamlines_end_at_missing_values():
 
 
 def test_lines_go_on_when_the_pages_run_out(monkeypatch):
-    monkeypatch.setattr(CudaTracer, "ROWS_PER_CALL", 256)
+    monkeypatch.setattr(DeviceTracer, "ROWS_PER_CALL", 256)
     forward = {"IntegrationDirection": 0, "IntegratorType": 0}
     assert_same_lines(flow_on(image(**CUBE)), MaximumSteps=70, Periodic=(1, 1, 1), **forward)
+
+
+def test_a_block_is_traced_through_its_present_time_step_and_not_an_earlier_one():
+    ends = {}
+    for name in ("cuda", "cpu"):
+        flows = [uniform_wind(velocity) for velocity in ((1.0, 0, 0), (0, 1.0, 0))]
+        space = flows[0].space()
+        tracer = tracer_on(Device.named(name), columns_for(flows[0], space, None), "v")
+        [(gid, region)] = space.regions.items()
+        rules = Stepping(max_steps=3).rules(flows[0].metric, space)
+        rules["pause"], rules["page"] = 4, 4
+        for step, flow in enumerate(flows):
+            values = space.values_of(flow)[gid]
+            seeds = Seeds(np.ones((1, 3)), np.arange(1))
+            moved = particles.launch(seeds, space.cells_near(seeds.points), [1], rules)
+            tracer.advance(Stage(rules, region, [values], region.flow_arrays(values, None)), moved)
+            ends[name, step] = moved[0, particles.POSITION :][:3].tolist()
+    assert ends["cuda", 0] == ends["cpu", 0] != ends["cpu", 1] == ends["cuda", 1]
+
+
+def uniform_wind(velocity):
+    piece = Piece(Box.of((6, 6, 6)), {"v": np.tile(velocity, (6, 6, 6, 1))})
+    return GridFlow(BlockField.adopt(Group(), [piece]), Grid.uniform((6, 6, 6)), "v")
+
+
+def test_an_array_that_was_changed_in_place_is_tested_by_its_new_values():
+    device, values, cells = Device.named("cuda"), np.arange(5.0), GridCells((6,))
+    with device.unchanged([values]):
+        select(cells, values, Rule(lower=3), on_cells=True, device=device)
+    for _ in range(2):
+        values[:] = values[::-1] + 1
+        kept = select(cells, values, Rule(lower=3), on_cells=True, device=device)
+        device.compact(kept, values, found := np.empty(kept.count))
+        assert found.tolist() == values[values >= 3].tolist()
 
 
 def test_the_simulator_is_what_ran():

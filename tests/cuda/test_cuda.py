@@ -45,7 +45,7 @@ def test_every_kernel_compiles_to_ptx_for_the_arguments_it_was_given(simulation,
     from numba import cuda
     from numba.cuda import dispatcher
 
-    from parablocks.analysis import cuda as package
+    from parablocks.worklets import cuda as package
 
     # Numba compiles a kernel's helpers for the current GPU, whatever target it is given.
     wanted, target = {}, SimpleNamespace(compute_capability=(9, 0))

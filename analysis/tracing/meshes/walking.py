@@ -7,7 +7,7 @@ So the answer is the same whichever block, with whichever cells round it, takes 
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from parablocks.analysis.tracing.meshes.locator import LEAF, next_node
 from parablocks.analysis.tracing.meshes.survey import TOLERANCE, span_of
 from parablocks.analysis.tracing.stages import is_waiting
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.worklets.bits import ONE, ZERO, Word
+from parablocks.base.types import Array, Floats
+from parablocks.worklets.bits import ONE, ZERO, Pointer, Word
 from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel, subroutine
 from parablocks.worklets.lanes import (
@@ -37,8 +38,8 @@ from parablocks.worklets.lanes import (
 _SHAPE = at.ROWS
 _FLOW = _SHAPE + 24
 _LATER_FLOW = _FLOW + 24
-_SHAPED = _LATER_FLOW + 24  # one more than the cell whose shape is there
-_FILLED = _SHAPED + 1  # and than that whose flow is
+_SHAPED = _LATER_FLOW + 24  # 1 + the number of the cell whose shape is loaded
+_FILLED = _SHAPED + 1  # the same for the flow
 _SLANT = _FILLED + 1  # 1 if s, and 1 if t, adds to r in the fourth face
 _MARGIN = _SLANT + 2  # deeper inside than this, the cell wins for sure
 _PENDING = _MARGIN + 1
@@ -52,16 +53,32 @@ _CONVERGED = 1e-5  # the error after a correction is about its square
 _OUT_OF_DOMAIN = int(Reason.OUT_OF_DOMAIN)
 
 
-def new_room() -> Any:
+class MeshTables(Protocol):
+    """What the kernel reads of a mesh. ``cells`` explains the records, and ``locator`` the tree."""
+
+    points: Array
+    records: Array
+    nodes: Array
+    boxes: Array
+    per_cell: bool  # whether the velocities are on the cells
+
+
+def new_storage() -> Floats:
     """The lanes' table, and after it a second one for the candidates of a search."""
     return new_table(2 * _ROWS)
 
 
 @inline
 def sample_mesh(
-    lanes: Table, width: int, mesh: Any, values: Any, later: Any, blanked: Any, stage: int
+    lanes: Table,
+    width: int,
+    mesh: MeshTables,
+    values: Array,
+    later: Array,
+    blanked: Array,
+    stage: int,
 ) -> None:
-    """The velocities for the lanes that wait at ``stage``. Those in no cell stop."""
+    """Find the velocities of the lanes that wait at ``stage``. Those in no cell stop."""
     waiting = ZERO
     for first in range(0, width, PACK):
         mask = is_waiting(from_lane(lanes, first), stage)
@@ -76,9 +93,8 @@ def sample_mesh(
             lanes[at.FATE, lane] = _OUT_OF_DOMAIN
             waiting &= ~(ONE << np.uint64(lane))
 
-    _load_flows(
-        lanes, waiting & _stale(lanes, width, as_int(_FILLED)), mesh, values, later, blanked
-    )
+    in_new_cells = waiting & _stale(lanes, width, as_int(_FILLED))
+    _load_flows(lanes, in_new_cells, mesh, values, later, blanked)
     for first in range(0, width, PACK):
         pack = from_lane(lanes, first)
         r, s, t = pack[at.FRACTION], pack[at.FRACTION + 1], pack[at.FRACTION + 2]
@@ -90,7 +106,7 @@ def sample_mesh(
 
 @subroutine
 def measure_cells(lanes: Table) -> None:
-    """The ``GRADIENTS`` of a pack's cells: those of r, s and t in the middle."""
+    """Find the ``GRADIENTS`` of a pack's cells: those of r, s and t in the middle."""
     middle = where(lanes[at.HOST] < 0, 0.5, 0.5)
     _, _, xr, xs, xt = _evaluated(lanes, as_int(_SHAPE), middle, middle, middle)
     _, _, yr, ys, yt = _evaluated(lanes, as_int(_SHAPE + 8), middle, middle, middle)
@@ -108,8 +124,8 @@ def measure_cells(lanes: Table) -> None:
 
 
 @inline
-def _walk(lanes: Table, width: int, pending: Word, mesh: Any, blanked: Any) -> Word:
-    """Go from cell to cell through the face that a probe is furthest beyond. Returns the lost."""
+def _walk(lanes: Table, width: int, pending: Word, mesh: MeshTables, blanked: Array) -> Word:
+    """Cross the faces that the probes are furthest beyond. Returns the lanes left to search."""
     lost, records = ZERO, raw(mesh.records)
     for _ in range(_MOST_HOPS):
         arrivals = ahead = pending & _stale(lanes, width, as_int(_SHAPED))
@@ -162,7 +178,7 @@ def _stale(lanes: Table, width: int, row: int) -> Word:
 
 
 @inline
-def _nearest_faces(lanes: Table, lane: int, records: Any, neighbours: int) -> tuple[int, float]:
+def _nearest_faces(lanes: Table, lane: int, records: Pointer, neighbours: int) -> tuple[int, float]:
     """The face with the least depth, and the least depth under any that is open."""
     r, s, t = lanes[at.FRACTION, lane], lanes[at.FRACTION + 1, lane], lanes[at.FRACTION + 2, lane]
     slant_s, slant_t = lanes[_SLANT, lane], lanes[_SLANT + 1, lane]
@@ -177,7 +193,7 @@ def _nearest_faces(lanes: Table, lane: int, records: Any, neighbours: int) -> tu
 
 
 @subroutine
-def _load_shape(lanes: Table, lane: int, mesh: Any, blanked: Any) -> None:
+def _load_shape(lanes: Table, lane: int, mesh: MeshTables, blanked: Array) -> None:
     points, records, cell = raw(mesh.points), raw(mesh.records), as_int(lanes[at.HOST, lane])
     first = RECORD * cell
     kind, margin = records[first + KIND] & 3, _ROUNDING
@@ -194,13 +210,13 @@ def _load_shape(lanes: Table, lane: int, mesh: Any, blanked: Any) -> None:
 
 
 @inline
-def _is_blanked(records: Any, first: int, blanked: Any) -> bool:
+def _is_blanked(records: Pointer, first: int, blanked: Array) -> bool:
     return bool(len(blanked) and raw(blanked)[records[first + SOURCE]])
 
 
 @inline
 def _load_flows(
-    lanes: Table, arrivals: Word, mesh: Any, values: Any, later: Any, blanked: Any
+    lanes: Table, arrivals: Word, mesh: MeshTables, values: Array, later: Array, blanked: Array
 ) -> None:
     records, ahead = raw(mesh.records), ZERO if mesh.per_cell else arrivals
     while ahead:
@@ -229,7 +245,7 @@ def _load_flows(
 
 
 @inline
-def _store(lanes: Table, row: int, lane: int, terms: Any) -> None:
+def _store(lanes: Table, row: int, lane: int, terms: tuple[float, ...]) -> None:
     lanes[row, lane], lanes[row + 1, lane], lanes[row + 2, lane], lanes[row + 3, lane] = terms[:4]
     row += 4
     lanes[row, lane], lanes[row + 1, lane], lanes[row + 2, lane], lanes[row + 3, lane] = terms[4:]
@@ -267,11 +283,11 @@ def _invert(lanes: Table) -> Word:
         p, q, u = yr * z - zr * y, zr * x - xr * z, xr * y - yr * x
         volume = _dot(xr, yr, zr, a, b, c)
         # At a pyramid's apex there is no volume, and nothing left to correct.
-        scale = where(going & (np.abs(x) + np.abs(y) + np.abs(z) > 0), 1 / volume, 0)
+        scale = where(going & (abs(x) + abs(y) + abs(z) > 0), 1 / volume, 0)
         dr, ds = _dot(x, y, z, a, b, c) * scale, _dot(xt, yt, zt, p, q, u) * scale
         dt = _dot(xs, ys, zs, p, q, u) * scale
         r, s, t = where(going, r + dr, r), where(going, s + ds, s), where(going, t - dt, t)
-        going &= (np.abs(dr) + np.abs(ds) + np.abs(dt) > _CONVERGED) & (lanes[_SLANT + 1] == 0)
+        going &= (abs(dr) + abs(ds) + abs(dt) > _CONVERGED) & (lanes[_SLANT + 1] == 0)
         if not lane_bits(going):
             break
 
@@ -291,28 +307,28 @@ def _dot(x: Pack, y: Pack, z: Pack, a: Pack, b: Pack, c: Pack) -> Pack:
 
 
 @subroutine
-def _search(lanes: Table, lane: int, mesh: Any, blanked: Any) -> bool:
-    """Seat the winning cell among all whose boxes hold the lane's probe, if there is one."""
+def _search(lanes: Table, lane: int, mesh: MeshTables, blanked: Array) -> bool:
+    """Give the lane the best cell whose box holds its probe. Returns whether there is one."""
     trial, records = from_lane(lanes, _ROWS * WIDTH), raw(mesh.records)
     leaves, count = len(mesh.nodes) // 12, len(mesh.records) // RECORD
     index = lanes[at.CELL, lane], lanes[at.CELL + 1, lane], lanes[at.CELL + 2, lane]
     for axis in range(3):
         trial[at.PROBE + axis] = lanes[at.PROBE + axis, lane]
-    node, seated, winner, best = 1, 0, at.NOWHERE, -np.inf
-    while node or seated:
-        if node and seated + LEAF <= PACK:
+    node, found, winner, best = 1, 0, at.NOWHERE, -np.inf
+    while node or found:
+        if node and found + LEAF <= PACK:
             holds = _holds(raw(mesh.nodes), node, index)
             first = LEAF * (node - leaves)
             for cell in range(first, min(first + LEAF, count) if holds and first >= 0 else first):
                 if _holds(raw(mesh.boxes), cell, index):
-                    trial[at.HOST, seated], trial[_PENDING, seated] = cell, 1
-                    _load_shape(trial, seated, mesh, blanked)
-                    seated += 1
+                    trial[at.HOST, found], trial[_PENDING, found] = cell, 1
+                    _load_shape(trial, found, mesh, blanked)
+                    found += 1
             node = 2 * node if holds and first < 0 else next_node(node)
             continue
         _invert(trial)
-        for seat in range(seated):
-            cell, depth = as_int(trial[at.HOST, seat]), trial[_DEPTH, seat]
+        for slot in range(found):
+            cell, depth = as_int(trial[at.HOST, slot]), trial[_DEPTH, slot]
             merit = depth - _is_blanked(records, RECORD * cell, blanked)
             if depth >= -TOLERANCE and (
                 merit > best
@@ -320,8 +336,8 @@ def _search(lanes: Table, lane: int, mesh: Any, blanked: Any) -> bool:
             ):
                 winner, best = cell, merit
                 for axis in range(3):
-                    lanes[at.FRACTION + axis, lane] = trial[at.FRACTION + axis, seat]
-        seated = 0
+                    lanes[at.FRACTION + axis, lane] = trial[at.FRACTION + axis, slot]
+        found = 0
     lanes[at.HOST, lane] = winner
     if winner >= 0:
         _load_shape(lanes, lane, mesh, blanked)
@@ -329,7 +345,7 @@ def _search(lanes: Table, lane: int, mesh: Any, blanked: Any) -> bool:
 
 
 @inline
-def _holds(boxes: Any, box: int, index: Any) -> bool:
+def _holds(boxes: Pointer, box: int, index: tuple[float, ...]) -> bool:
     i, j, k = index
     holds = (boxes[6 * box] <= i) & (boxes[6 * box + 1] <= j) & (boxes[6 * box + 2] <= k)
     return bool(
@@ -338,7 +354,7 @@ def _holds(boxes: Any, box: int, index: Any) -> bool:
 
 
 @inline
-def _precedes(points: Any, records: Any, one: int, other: int) -> bool:
+def _precedes(points: Pointer, records: Pointer, one: int, other: int) -> bool:
     """An order of cells by their corners' places, which no numbering affects."""
     for n in range(24):
         a = points[3 * records[RECORD * one + n // 3] + n % 3]
@@ -349,18 +365,12 @@ def _precedes(points: Any, records: Any, one: int, other: int) -> bool:
 
 
 @kernel
-def interpolate_in_cells(places: Any, records: Any, values: Any, out: Any) -> None:
+def interpolate_in_cells(places: Array, records: Array, values: Array, out: Array) -> None:
     """For each row of ``places``, a cell and its r, s and t, the point ``values`` in ``out``."""
     for row in range(len(places)):
-        first, r, s, t = (
-            RECORD * as_int(places[row, 0]),
-            places[row, 3],
-            places[row, 4],
-            places[row, 5],
-        )
+        first = RECORD * as_int(places[row, 0])
+        kind, r, s, t = records[first + KIND] & 3, places[row, 3], places[row, 4], places[row, 5]
         for n in range(out.shape[1]):
-            c = terms_of(
-                raw(values), raw(records), first, records[first + KIND] & 3, out.shape[1], n
-            )
+            c = terms_of(raw(values), raw(records), first, kind, out.shape[1], n)
             lower, rise = r * c[1] + s * (c[2] + r * c[3]), r * c[5] + s * (c[6] + r * c[7])
             out[row, n] = c[0] + (lower + t * (c[4] + rise))

@@ -1,0 +1,1 @@
+"""The CUDA back end. It needs numba-cuda, so only ``Device.named("cuda")`` imports it."""

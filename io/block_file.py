@@ -179,16 +179,12 @@ class BlockFile:
     @perf.phase("read")
     def _blocks(self, group: Group, numbers: list[int]) -> list[StoredBlock]:
         with OpenFiles(group.has_mpi) as files:
-            unread_blocks = [self.unread_block(files, number) for number in numbers]
-            size = sum(
-                a.bytes_per_file
-                for unread_block in unread_blocks
-                for a in unread_block.arrays.values()
-            )
+            blocks = [self.unread_block(files, number) for number in numbers]
+            size = sum(array.bytes_per_file for block in blocks for array in block.arrays.values())
             require_memory(group, size, f"Reading {self.path}")
             return [
                 StoredBlock(gid, {name: a.whole(files) for name, a in arrays.items()}, header, box)
-                for gid, arrays, header, box in unread_blocks
+                for gid, arrays, header, box in blocks
             ]
 
     def _entries(self, files: OpenFiles, numbers: range) -> Array:

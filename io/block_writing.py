@@ -46,12 +46,14 @@ def block_writer(group: Group, path: FilePath, description: object = None) -> It
 
 
 class BlockWriter:
-    """Appends the blocks of all ranks to one open file. Its methods are collective."""
+    """Appends the blocks of all ranks to one open file. ``add`` and ``finish`` are collective."""
 
     def __init__(self, group: Group, descriptor: int) -> None:
-        self._group, self._cursor = group, _Cursor(descriptor)
+        self._group, self._descriptor = group, descriptor
         self._preamble = layout.sealed(layout.PREAMBLE.pack(layout.MAGIC, layout.VERSION), 0)
         self._end, self._entries = len(self._preamble), bytearray()
+        self._position = 0  # where this rank writes next
+        self._written = self._expected = 0  # bytes, for the progress bar
 
     @perf.phase("write")
     def add(self, blocks: Sequence[StoredBlock]) -> None:
@@ -60,57 +62,46 @@ class BlockWriter:
         size = sum(len(header) + CHECKSUM.size for header in headers)
         size += sum(layout.array_size(a.shape, a.dtype) for own in arrays for a in own.values())
         before, total = self._group.offset(size)
-        cursor = self._cursor
-        cursor.expected, cursor.position = cursor.expected + size, self._end + before
+        self._position = self._end + before
+        self._expected += size
         self._end += total
         for block, header, own in zip(blocks, headers, arrays, strict=True):
             start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
-            entry = block.gid, cursor.position, len(header), start, stop, 0
+            entry = block.gid, self._position, len(header), start, stop, 0
             self._entries += np.array(entry, ENTRY).tobytes()
-            cursor.write_sealed(header)
+            self._write(layout.sealed(header, self._position))
             for array in own.values():
-                cursor.write_array(array)
+                self._write_array(array)
 
     def finish(self, description: bytes) -> None:
-        cursor, index = self._cursor, np.frombuffer(self._entries, ENTRY)
+        index = np.frombuffer(self._entries, ENTRY)
         before, total = self._group.offset(len(index))
-        cursor.position = self._end + before * ENTRY.itemsize
+        self._position = self._end + before * ENTRY.itemsize
         entries = [entry.tobytes()[: -CHECKSUM.size] for entry in index]
-        offsets = itertools.count(cursor.position, ENTRY.itemsize)
-        cursor.write(b"".join(map(layout.sealed, entries, offsets)))
+        offsets = itertools.count(self._position, ENTRY.itemsize)
+        self._write(b"".join(map(layout.sealed, entries, offsets)))
         if self._group.rank == 0:
-            cursor.position = self._end + total * ENTRY.itemsize
-            cursor.write_sealed(description)
-            cursor.write_sealed(layout.TRAILER.pack(self._end, total, len(description)))
-            cursor.write(layout.MAGIC)
-            cursor.position = 0
-            cursor.write(self._preamble)
+            self._position = self._end + total * ENTRY.itemsize
+            for part in (description, layout.TRAILER.pack(self._end, total, len(description))):
+                self._write(layout.sealed(part, self._position))
+            self._write(layout.MAGIC)
+            write_at(self._descriptor, 0, self._preamble)
 
+    def _write(self, data: bytes | Buffer) -> None:
+        write_at(self._descriptor, self._position, data)
+        self._position += len(data)
+        self._written += len(data)
 
-class _Cursor:
-    """Writes at a position in the file, and reports the progress."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self.position = self.expected = self._written = 0
-
-    def write(self, data: bytes | Buffer) -> None:
-        write_at(self._descriptor, self.position, data)
-        self.position, self._written = self.position + len(data), self._written + len(data)
-
-    def write_sealed(self, data: bytes) -> None:
-        self.write(layout.sealed(data, self.position))
-
-    def write_array(self, array: Array) -> None:
+    def _write_array(self, array: Array) -> None:
         data, sums = bytes_of(np.ascontiguousarray(array, array.dtype.newbyteorder("<"))), []
         for at in range(0, len(data), _WRITE_BYTES):
-            piece, start = data[at : at + _WRITE_BYTES], self.position
+            piece, start = data[at : at + _WRITE_BYTES], self._position
             for n in range(0, len(piece), SPAN):
                 sums.append(layout.checksum(piece[n : n + SPAN], start + n))
-            self.write(piece)
+            self._write(piece)
             linux.start_writing_to_disk(self._descriptor, start, len(piece))
-            progress.report(self._written / self.expected, "Writing")
-        self.write(np.array(sums, "<u8").tobytes())
+            progress.report(self._written / self._expected, "Writing")
+        self._write(np.array(sums, "<u8").tobytes())
 
 
 def _storable(name: str, values: Array) -> Array:

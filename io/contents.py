@@ -129,25 +129,18 @@ class Variable:
 
 @dataclass(frozen=True)
 class Contents:
-    """What a file's header says about its grid, its variables and its time steps.
-
-    Attributes:
-        grid: Where the samples lie. With ``on_cells`` they are the centres of cells.
-        times: One for each of the ``steps``, or ``None`` if the file states none.
-        descending: The letters of the axes that are stored against the order of ``grid``.
-        grids: The labels of all the file's grids, this one first.
-    """
+    """What a file's header says about its grid, its variables and its time steps."""
 
     format: str
-    grid: Grid
+    grid: Grid  # where the samples lie
     variables: Mapping[str, Variable]
     steps: int = 1
-    times: tuple[float, ...] | None = None
+    times: tuple[float, ...] | None = None  # one for each step, if the file states them
     units: DataUnits = DataUnits()
-    descending: str = ""
-    grids: tuple[str, ...] = ()
+    descending: str = ""  # the letters of the axes that are stored against the order of the grid
+    grids: tuple[str, ...] = ()  # the labels of all the file's grids, this one first
     warnings: list[str] = field(default_factory=list)
-    on_cells: bool = False
+    on_cells: bool = False  # whether the samples are the centres of cells
 
     @property
     def first_column(self) -> Column:
@@ -191,16 +184,6 @@ def axes_of(shape: Index, chosen: str = "") -> str | None:
     if spare == 1 and not has_components and shape[0] > 1:
         return "tczyx" if shape[1] <= 9 else None
     return "-" * spare + letters if set(shape[:spare]) <= {1} else None
-
-
-def axis_warnings(name: str, column: Column) -> list[str]:
-    """A warning if guessed axes could as well be components that are stored one after another."""
-    if column.axes == "tzyx" and column.size("t") in (2, 3):
-        return [
-            f"The first axis of {name}, of length {column.size('t')}, is read as time. If it is "
-            "the components, set Axes to czyx; to keep it, to tzyx."
-        ]
-    return []
 
 
 def with_vectors(

@@ -29,27 +29,16 @@ class BasisChange(NamedTuple):
 
 @dataclass(frozen=True)
 class MaskAndScale:
-    """The conversion of stored numbers to values. The default leaves the numbers as they are.
+    """The conversion of stored numbers to values. The default leaves the numbers as they are."""
 
-    Attributes:
-        packed: The type that the stored numbers are meant as, such as unsigned for signed.
-        missing: Stored numbers that become NaN.
-        least: Stored numbers below it become NaN.
-        most: Stored numbers above it become NaN.
-        scale: The factor for a stored number.
-        offset: What is added after that.
-        missing_scaled: Values that become NaN once they are scaled.
-        change: Applied last, by the array that is read, since it needs all components at once.
-    """
-
-    packed: DType | None = None
-    missing: tuple[Number, ...] = ()
-    least: Number | None = None
-    most: Number | None = None
+    packed: DType | None = None  # the type that the numbers are meant as, such as unsigned
+    missing: tuple[Number, ...] = ()  # stored numbers that become NaN
+    least: Number | None = None  # stored numbers below it become NaN
+    most: Number | None = None  # stored numbers above it become NaN
     scale: Number | None = None
-    offset: Number | None = None
-    missing_scaled: tuple[Number, ...] = ()
-    change: BasisChange | None = None
+    offset: Number | None = None  # added after the scaling
+    missing_scaled: tuple[Number, ...] = ()  # values that become NaN once they are scaled
+    change: BasisChange | None = None  # applied last, by RawArray: it needs all components at once
 
     @property
     def marks_missing(self) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -38,48 +39,54 @@ def warnings_for_pieces(
     """
     steps = zip(owned.start, _strides(shape), strict=True)
     cut = tuple(slice((stride // 2 - start) % stride, None, stride) for start, stride in steps)
-    return warnings_for_samples(group, {name: v[cut].ravel() for name, v in arrays.items()})
+    return warnings_for_samples(group, [(name, v[cut].ravel()) for name, v in arrays.items()])
 
 
-def warnings_for_samples(group: Group, own: dict[str, Array]) -> list[str]:
-    """Warnings for the samples that the ranks have taken of their arrays. Collective."""
+def warnings_for_samples(group: Group, own: list[tuple[str, Array]]) -> list[str]:
+    """A warning for each fill value, which names the arrays that it fills. Collective.
 
-    def joined(one: dict[str, Array], other: dict[str, Array]) -> dict[str, Array]:
-        names = {**one, **other}
-        return {n: np.concatenate([side[n] for side in (one, other) if n in side]) for n in names}
-
-    return _warnings(group.allreduce(own, joined))
+    ``own`` has this rank's parts of the samples, each after the name of its array.
+    """
+    samples, filled = defaultdict(list), defaultdict(list)
+    for name, part in group.allreduce(own):
+        samples[name].append(part)
+    for name, parts in samples.items():
+        for value in fill_values(np.concatenate(parts)):
+            filled[str(value).removesuffix(".0")].append(name)
+    return [
+        f"The value {value} fills much of {', '.join(map(repr, names))} and looks like a fill "
+        "value, but the file does not say that it is missing. If it is, set MissingValues to "
+        f"{value} (--missing-values {value})."
+        for value, names in filled.items()
+    ]
 
 
 def warnings_for_feed(feed: Feed, names: Sequence[str]) -> list[str]:
     """Warnings for arrays that will be streamed. This reads their samples. Not collective."""
-    samples = {}
+    samples = []
     for name in names:
-        coarse, parts = feed.part([name], _strides(feed.shape)), []
+        coarse = feed.part([name], _strides(feed.shape))
         with OpenFiles(exact=True) as files:
             for box in _affordable_boxes(coarse, feed.part([name])):
-                parts.append(np.empty(box.shape, coarse.kinds[name]))
-                coarse.read(files, Piece(box, {name: parts[-1]}))
-        samples[name] = np.concatenate([part.ravel() for part in parts])
-    return _warnings(samples)
+                part = np.empty(box.shape, coarse.kinds[name])
+                coarse.read(files, Piece(box, {name: part}))
+                samples.append((name, part.ravel()))
+    return warnings_for_samples(Group(), samples)
 
 
 def fill_values(sample: Array) -> list[np.generic]:
     """The values at the ends of ``sample`` that fill much of it and do not belong to the rest."""
     values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
     is_common = counts >= max(_LEAST_SHARE * counts.sum(), 2)
-    first, last, found = 0, len(values) - 1, []
-    while first <= last:
-        # The larger goes first, since beside it the other end would not stand out.
-        ends = sorted({first, last}, key=lambda end: -abs(float(values[end])))
-        for end in ends:
-            rest = values[first + 1 : last + 1] if end == first else values[first:last]
-            if is_common[end] and _stands_out(values[end], rest):
-                found.append(values[end])
-                break
-        else:
+    found = []
+    while len(values):
+        # The larger end goes first, since beside it the other would not stand out.
+        ends = (0, -1) if abs(float(values[0])) >= abs(float(values[-1])) else (-1, 0)
+        fills = (e for e in ends if is_common[e] and _stands_out(values[e], np.delete(values, e)))
+        if (end := next(fills, None)) is None:
             break
-        first, last = (first + 1, last) if end == first else (first, last - 1)
+        found.append(values[end])
+        values, is_common = np.delete(values, end), np.delete(is_common, end)
     return found
 
 
@@ -102,20 +109,6 @@ def _stands_out(value: np.generic, rest: Array) -> bool:
     if abs(number) >= _HUGE:
         return abs(number) > 1000 * largest
     return is_varied and abs(number) >= max(1000 * largest, 1000)
-
-
-def _warnings(samples: Mapping[str, Array]) -> list[str]:
-    """A warning for each fill value, which names the arrays that it fills."""
-    filled: dict[str, list[str]] = {}
-    for name, sample in samples.items():
-        for value in fill_values(sample):
-            filled.setdefault(str(value).removesuffix(".0"), []).append(name)
-    return [
-        f"The value {value} fills much of {', '.join(map(repr, names))} and looks like a fill "
-        "value, but the file does not say that it is missing. If it is, set MissingValues to "
-        f"{value} (--missing-values {value})."
-        for value, names in filled.items()
-    ]
 
 
 def _strides(shape: Index) -> Index:

@@ -40,18 +40,9 @@ def _marked(stored: Stored, values: Sequence[float]) -> Stored:
 def may_be_rounded(variable: Variable) -> bool:
     """Whether it is 64-bit integers that become floats only so that they can hold NaN."""
     conversion = variable.columns[0].stored.conversion
-    if (
-        len(variable.columns) > 1
-        or conversion.packed is None
-        or conversion.is_scaled
-        or conversion.change
-    ):
+    if len(variable.columns) > 1 or conversion.is_scaled or conversion.change:
         return False
-    return (
-        conversion.packed.kind in "iu"
-        and conversion.packed.itemsize == 8
-        and conversion.marks_missing
-    )
+    return conversion.packed in (np.int64, np.uint64) and conversion.marks_missing
 
 
 def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> Variable:
@@ -61,9 +52,8 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
     """
     [column] = variable.columns
     conversion = column.stored.conversion
-    integers = replace(
-        column.stored, dtype=np.dtype(conversion.packed), conversion=MaskAndScale(conversion.packed)
-    )
+    unmasked = MaskAndScale(conversion.packed)
+    integers = replace(column.stored, dtype=np.dtype(conversion.packed), conversion=unmasked)
     column = replace(column, stored=integers)
     nowhere = np.broadcast_to(False, (*map(len, window), column.size("c")))
     is_rounded = has_missing = False

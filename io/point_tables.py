@@ -77,15 +77,18 @@ def read_points(path: Path) -> PointTable:
 
     header, named = _header(path, above, separator, len(rows[0].cells))
     if header:
-        _require_no_wider(path, rows, header)
+        if wider := next((row for row in rows if any(row.cells[len(header.cells) :])), None):
+            raise FileError(
+                f"{path}, line {wider.line}: it has {len(wider.cells)} values, but line "
+                f"{header.line} names {len(header.cells)} columns. If a comma is the decimal mark, "
+                "separate the columns with semicolons."
+            )
         columns = list(named.values())
     else:
         columns = _unnamed_columns(path, above, rows, separator)
-    cells = [
-        _Row(row.line, [row.cells[column] if column < len(row.cells) else "" for column in columns])
-        for row in rows
-    ]
-    return PointTable(_values(path, cells, separator), tuple(named) or None)
+    for _, cells in rows:  # only the coordinates stay
+        cells[:] = [cells[column] if column < len(cells) else "" for column in columns]
+    return PointTable(_values(path, rows, separator), tuple(named) or None)
 
 
 def columns_by_axis(names: Sequence[str], where: str) -> dict[int, int]:
@@ -239,16 +242,6 @@ def _header(
                 if 0 in named or 0 not in _axes_mentioned(cells[0]):  # not "Buoys at x, y, z"
                     return _Row(line.line, cells), named
     return None, {}
-
-
-def _require_no_wider(path: Path, rows: list[_Row], header: _Row) -> None:
-    for row in rows:
-        if any(row.cells[len(header.cells) :]):
-            raise FileError(
-                f"{path}, line {row.line}: it has {len(row.cells)} values, but line {header.line} "
-                f"names {len(header.cells)} columns. If a comma is the decimal mark, separate the "
-                "columns with semicolons."
-            )
 
 
 def _unnamed_columns(

@@ -8,15 +8,19 @@ machine stops half way.
 
 from __future__ import annotations
 
+import atexit
 import os
 import secrets
 import shutil
+import signal
+import subprocess
 import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,7 +30,6 @@ from parablocks.base.errors import AbortedError
 from parablocks.base.files import FileError, FilePath, blaming
 from parablocks.comm.group import Group
 from parablocks.comm.wire import Buffer
-from parablocks.io.cleanup_process import remove_if_killed
 from parablocks.io.targets import InputFiles, require_writable
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
@@ -36,6 +39,8 @@ _lock = threading.RLock()  # held while files are made, renamed or removed
 _abandoned = threading.Event()
 _all_pending: weakref.WeakSet[PendingFiles] = weakref.WeakSet()
 _enclosing: ContextVar[PendingFiles | None] = ContextVar("enclosing", default=None)
+# `sort` holds all names back until the end, and puts a folder after the files in it.
+_CLEANUP_COMMAND = "LC_ALL=C sort -rz | xargs -0 rm -df --"
 
 
 @dataclass
@@ -77,7 +82,7 @@ class PendingFiles:
             path = require_writable(target)
             temporary = _hidden_beside(path, "part")
             self._changes.targets[temporary] = path
-            remove_if_killed(temporary)
+            _remove_if_killed(temporary)
             temporary.touch(exist_ok=False)
             if path.exists():
                 shutil.copymode(path, temporary)
@@ -102,7 +107,7 @@ class PendingFiles:
                 missing.add(folder)
             for new_folder in missing - self._changes.new_folders:
                 self._changes.new_folders.add(new_folder)
-                remove_if_killed(new_folder)
+                _remove_if_killed(new_folder)
             folder.mkdir(parents=True, exist_ok=True)
 
     def share(self, temporary: Path) -> None:
@@ -305,3 +310,37 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _remove_if_killed(path: Path) -> None:
+    """Register an absolute path: a file whose name is never used again, or a folder.
+
+    Being killed is no rare case: mpiexec kills the other ranks when one has ended, MPICH's kills
+    all when its terminal closes, and SIGTERM kills a script that has no handler. So a small shell
+    pipeline in a session of its own reads the names, and deletes what is left when its input ends.
+    """
+    with suppress(OSError):  # writing the file matters more than this
+        os.write(_cleanup_pipe(os.getpid()), os.fsencode(path) + b"\0")
+
+
+@cache
+def _cleanup_pipe(process: int) -> int:
+    """Start the cleanup process, and return the pipe to it. A forked process gets its own."""
+    reading, writing = os.pipe()  # both stay open here, so that writing can never raise SIGPIPE
+    os.set_blocking(writing, False)
+    cleanup = subprocess.Popen(
+        ["/bin/sh", "-c", _CLEANUP_COMMAND],
+        stdin=reading,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+    atexit.register(_stop_cleanup, cleanup, process)
+    return writing
+
+
+def _stop_cleanup(cleanup: subprocess.Popen[bytes], process: int) -> None:
+    if os.getpid() == process:
+        with suppress(ProcessLookupError):
+            os.killpg(cleanup.pid, signal.SIGKILL)
+        cleanup.wait()

@@ -91,19 +91,10 @@ def gaps(paths: Sequence[Path]) -> list[str]:
 def in_time_order(
     steps: Sequence[tuple[Path, float | None]], remedy: str = "Name other files."
 ) -> list[TimedStep]:
-    """Put the steps of a series in the order of their own times.
+    """Sort ``steps``, each a file and the time that it states, and return those to keep.
 
-    Args:
-        steps: The file of each step, and the time that it states or ``None``. The files are in
-            the order of ``expand``, and the steps of one file in the order in which it has them.
-        remedy: The sentence that ends an error.
-
-    Returns:
-        The steps to keep, whose times ascend. If no step has a time, they count from 0. If a time
-        is repeated, as after a restart, only the later step is kept.
-
-    Raises:
-        FileError: Only some steps have a time, or the times cannot tell the steps apart.
+    If no step has a time, they count from 0. If a time is repeated, as after a restart, only the
+    later step is kept. ``remedy`` ends the error for times that cannot tell the steps apart.
     """
     if all(time is None for _, time in steps):
         return [TimedStep(float(place), place) for place in range(len(steps))]

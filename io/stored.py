@@ -57,13 +57,10 @@ class OpenFiles:
 
 @dataclass(frozen=True, eq=False)
 class Stored(ABC):
-    """``shape`` has the slowest axis first. ``dtype`` is that of the values once they are read.
+    """An array in a file."""
 
-    ``conversion`` says how they come from the numbers in the file.
-    """
-
-    shape: Index
-    dtype: DType
+    shape: Index  # the slowest axis first
+    dtype: DType  # of the values once they are read, and converted from the numbers in the file
     conversion: MaskAndScale = field(default=MaskAndScale(), kw_only=True)
 
     @property
@@ -73,7 +70,7 @@ class Stored(ABC):
 
     @property
     def conversion_key(self) -> str:
-        """The part of ``key`` that tells two codings of the same numbers apart."""
+        """The part of ``key`` that tells two conversions of the same numbers apart."""
         return "" if self.conversion.is_plain else f" {self.conversion}"
 
     @property

@@ -32,16 +32,12 @@ class VolumeStep(NamedTuple):
 
 
 class Timeline:
-    """The ``steps`` of ``files`` in the order of time. ``contents_of`` opens one by its number.
-
-    Attributes:
-        renamed: For files whose own names say which component they hold, that word.
-    """
+    """The ``steps`` of ``files`` in the order of time. ``contents_of`` opens one by its number."""
 
     def __init__(self, files: Sequence[Path], contents_of: Callable[[int], Contents]) -> None:
         self._files, self._open, self._first = files, contents_of, contents_of(0)
         self.warnings: list[str] = []
-        self.renamed: dict[int, str] = {}
+        self.renamed: dict[int, str] = {}  # by file: the component that its name says it holds
         everything = list(range(len(files)))
         names = [self._contents(file).variables.keys() for file in everything]
         parts = _by_variables(names)
@@ -96,8 +92,7 @@ class Timeline:
         return [VolumeStep(own[0].time, tuple(step.places[0] for step in own)) for own in matched]
 
     def _in_order(self, files: list[int]) -> list[VolumeStep]:
-        places: list[StepInFile] = []
-        stated: list[tuple[Path, float | None]] = []
+        places, stated = [], []
         for file in files:
             path, contents = self._files[file], self._contents(file)
             places += [StepInFile(file, index) for index in range(contents.steps)]

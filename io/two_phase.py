@@ -20,6 +20,7 @@ from parablocks import perf
 from parablocks.base.types import Array
 from parablocks.comm import Box, Group
 from parablocks.comm.box import Index
+from parablocks.comm.query import send_items
 from parablocks.io import tiles
 from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.tiles import FileDomain, Subrequest
@@ -93,7 +94,7 @@ def _assigned_domains(
     group: Group, requests: Sequence[ReadRequest], tile_bytes: int
 ) -> list[FileDomain]:
     """The file domains that this rank reads, in storage order. Collective."""
-    outgoing = defaultdict(list)
+    outgoing = []
     for number, request in enumerate(requests):
         stored, lattice = request.stored, request.lattice
         size, first_home = stored.dtype.itemsize, zlib.crc32(ascii(lattice).encode())
@@ -101,19 +102,16 @@ def _assigned_domains(
         for tile, box in tiles.cut_by_tiles(request.box, shape, stored.shape):
             if all(lattice.within(box)):
                 entry = (lattice, tile, stored.grain, size), Subrequest(group.rank, number, box)
-                outgoing[(first_home + tile) % group.size].append(entry)
+                outgoing.append(((first_home + tile) % group.size, entry))
 
-    subrequests = defaultdict(list)
-    for message in group.exchange(outgoing).values():
-        for subject, sub in message:
-            subrequests[subject].append(sub)
-    orders = defaultdict(list)
-    for (lattice, tile, grain, size), collected in subrequests.items():
+    by_tile, orders = defaultdict(list), []
+    for subject, subrequest in send_items(group, outgoing):
+        by_tile[subject].append(subrequest)
+    for (lattice, tile, grain, size), subrequests in by_tile.items():
         turn = tile + zlib.crc32(ascii(lattice).encode())
-        for domain in tiles.file_domains(collected, grain, size, turn):
-            orders[domain.reader].append(((lattice, tile, domain.box), domain))
-    received = [order for message in group.exchange(orders).values() for order in message]
-    return [domain for _, domain in sorted(received, key=lambda order: order[0])]
+        for domain in tiles.file_domains(subrequests, grain, size, turn):
+            orders.append((domain.reader, ((lattice, tile, domain.box), domain)))
+    return [domain for _, domain in sorted(send_items(group, orders), key=lambda order: order[0])]
 
 
 def _read_domain(

@@ -71,7 +71,6 @@ class Volume:
 
     @property
     def grid(self) -> Grid:
-        """Where the samples lie, for the analyses."""
         return self.grid_at(0)
 
     def grid_at(self, step: int) -> Grid:
@@ -98,12 +97,12 @@ class Volume:
 
     def stored_names(self, step: int = 0) -> list[str]:
         """The ``names`` without those of the vectors that are joined from others."""
-        variables = self._at(step)[0].variables
-        return [name for name, variable in variables.items() if len(variable.columns) == 1]
+        contents, _ = self._at(step)
+        return [name for name, v in contents.variables.items() if len(v.columns) == 1]
 
     def _as_declared(self, name: str, step: int) -> Variable:
-        variables = self._at(step)[0].variables
-        if name not in variables:
+        contents, _ = self._at(step)
+        if name not in (variables := contents.variables):
             raise FileError(
                 f"{self.files[self._steps[step].places[0].file]} has no array '{name}', "
                 f"only {', '.join(map(repr, variables))}."

@@ -31,7 +31,7 @@ _BY_ENDING: dict[str, Opener] = {
 _BY_SIGNATURE: dict[bytes, Opener] = {
     b"NRRD000": nrrd.contents_of,
     b"\x93NUMPY": bare.npy_contents,
-    **dict.fromkeys((hdf5_links.SIGNATURE, b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
+    **dict.fromkeys((b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
 }
 
 ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
@@ -42,9 +42,9 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     """Open a file by its ending, or else by its first bytes. Any other is read as raw values."""
     opener = _BY_ENDING.get(path.suffix.lower())
     if opener is None and options.dimensions is None:
-        first = beginning(path, 520)
-        first = first[512:] if first.endswith(hdf5_links.SIGNATURE) else first  # after a user block
-        opener = next((o for mark, o in _BY_SIGNATURE.items() if first.startswith(mark)), None)
+        first = beginning(path, 8)
+        fitting = (found for mark, found in _BY_SIGNATURE.items() if first.startswith(mark))
+        opener = _hierarchical if hdf5_links.is_hdf5(path) else next(fitting, None)
     try:
         contents = (opener or bare.raw_contents)(path, options)
     except InputError as error:

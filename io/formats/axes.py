@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from parablocks.comm.box import Index
 from parablocks.datamodel.conventions import Attributes, text
 from parablocks.datamodel.units import DEGREES_EAST, DEGREES_NORTH
-from parablocks.io.contents import axes_of
+from parablocks.io.contents import Column, axes_of
 from parablocks.io.formats import times
 from parablocks.io.formats.entries import Dimension, FileEntry
 
@@ -92,6 +92,16 @@ def letters_of(entry: FileEntry, by_path: Mapping[str, FileEntry]) -> str | None
         return None
     letters = dict(zip(rest, found, strict=True))
     return "".join(letters.get(axis, "e" if size > 1 else "-") for axis, size in enumerate(shape))
+
+
+def axis_warnings(name: str, column: Column) -> list[str]:
+    """A warning if guessed axes could as well be components that are stored one after another."""
+    if column.axes == "tzyx" and column.size("t") in (2, 3):
+        return [
+            f"The first axis of {name}, of length {column.size('t')}, is read as time. If it is "
+            "the components, set Axes to czyx; to keep it, to tzyx."
+        ]
+    return []
 
 
 def _stated(dimension: Dimension, coordinate: FileEntry | None) -> str | None:

@@ -11,14 +11,8 @@ from numpy.lib import format as npy
 
 from parablocks.base.files import FileError, beginning, blaming, size_of
 from parablocks.datamodel.grid import Grid
-from parablocks.io.contents import (
-    Column,
-    Contents,
-    ReadOptions,
-    axes_of,
-    axis_warnings,
-    sole_variable,
-)
+from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, sole_variable
+from parablocks.io.formats.axes import axis_warnings
 from parablocks.io.raw import described, raw_array
 
 NAME = "ImageFile"  # as in ParaView
@@ -77,9 +71,8 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
         shape, axes = (*shape, 2), axes + "c"
         dtype = np.dtype(f"{dtype.byteorder}f{dtype.itemsize // 2}")
     column = Column(raw_array([path], tuple(map(int, shape)), dtype, [head.tell()]), axes)
-    return _placed(
-        "NumPy", column, options, [] if options.axes else axis_warnings(str(path), column)
-    )
+    notes = [] if options.axes else axis_warnings(str(path), column)
+    return _placed("NumPy", column, options, notes)
 
 
 def _placed(format: str, column: Column, options: ReadOptions, notes: list[str]) -> Contents:

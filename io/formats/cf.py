@@ -40,6 +40,10 @@ class _Packing(NamedTuple):
         rounding = 2**-22 * (abs(value) + abs(self.offset)) / abs(self.scale)
         return round(number) if abs(number - round(number)) <= rounding else number
 
+    def stored_range(self, low: float, high: float) -> tuple[float, float]:
+        ends = self.stored_number(low), self.stored_number(high)
+        return min(ends), max(ends)
+
 
 def conversion_of(
     stored: DType, attributes: Attributes, usual_fill: float | None = None
@@ -67,9 +71,9 @@ def conversion_of(
         low, high = _as_double(low, min), _as_double(high, max)
     ends, unpacked = (low.value, high.value), numbers(named, "unpackedvalidrange")
     if is_packed and _is_unpacked(low, high, packed, packing):
-        ends = _packed_ends(*ends, packing)
+        ends = packing.stored_range(*ends)
     elif is_packed and ends == (-math.inf, math.inf) and len(unpacked) == 2:
-        ends = _packed_ends(float(unpacked[0]), float(unpacked[1]), packing)
+        ends = packing.stored_range(*map(float, unpacked))
     least, most = _limits(*_without_sign(low, high, ends, stored, packed), packed)
 
     if not (missing or factors or packed.kind == "f" or least is not None or most is not None):
@@ -162,18 +166,13 @@ def _is_unpacked(low: _Limit, high: _Limit, packed: DType, packing: _Packing) ->
     if all(limit.dtype is None for limit in stated):
         ends = (packing.stored_number(limit.value) for limit in stated)
         return all(held.min - 1 <= end <= held.max + 1 for end in ends)
-    first, last = _packed_ends(low.value, high.value, packing)
+    first, last = packing.stored_range(low.value, high.value)
     is_float = any(limit.dtype is not None and limit.dtype.kind == "f" for limit in stated)
     is_round = math.isclose(packing.scale, float(f"{packing.scale:.2g}"), rel_tol=1e-6)
     reach = max(abs(packing.stored_number(limit.value)) for limit in stated)
     if is_round and reach > 10 * held.max:
         return False
     return is_float and first <= held.max and last >= held.min
-
-
-def _packed_ends(low: float, high: float, packing: _Packing) -> tuple[float, float]:
-    ends = packing.stored_number(low), packing.stored_number(high)
-    return min(ends), max(ends)
 
 
 def _without_sign(

@@ -33,19 +33,12 @@ class Chunked(Stored):
 
 
 class Dimension(NamedTuple):
-    """An axis of a variable.
-
-    Attributes:
-        name: It may be empty.
-        coordinate: The path of the variable with its coordinates, if there is one.
-        is_record: Whether it is netCDF's unlimited dimension, along which steps are appended.
-        has_labels: Whether its coordinates are text, such as the names of models.
-    """
+    """An axis of a variable."""
 
     name: str = ""
-    coordinate: str = ""
-    is_record: bool = False
-    has_labels: bool = False
+    coordinate: str = ""  # the path of the variable with its coordinates, if there is one
+    is_record: bool = False  # netCDF's unlimited dimension, along which steps are appended
+    has_labels: bool = False  # its coordinates are text, such as the names of models
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import posixpath
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, hierarchy, vtkhdf
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.entries import Chunked, Dimension, FileEntry
-from parablocks.io.formats.hdf5_links import places_of
+from parablocks.io.formats.hdf5_links import opened, places_of
 from parablocks.io.formats.times import dates_as_attributes, score_of_name
 from parablocks.io.stored import OpenFiles, Ranges, slices
 
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     _Datasets = Mapping[str, h5py.Dataset]  # by path
 
 _DOING = "read as HDF5"
-_LARGEST_CHUNK = 2**28  # that is read in one go; HDF5 reads a larger one row by row
 
 # The orders in which the axes of an array are tried against coordinates, the likeliest first.
 _AXIS_ORDERS = (
@@ -53,7 +53,7 @@ class _CoordinateArray(NamedTuple):
 class Hdf5Array(Chunked):
     def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         with blaming(self.path, f"{_DOING} at '{self.inside}'", Exception):
-            dataset = files.get(("HDF5", self.path), lambda: _opened(self.path))[self.inside]
+            dataset = files.get(("HDF5", self.path), lambda: opened(self.path))[self.inside]
             if not dataset.shape:
                 self.conversion.decode(np.reshape(dataset[()], 1), out)
                 return
@@ -98,7 +98,7 @@ def _around(view: Array) -> Array | None:
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    with blaming(path, _DOING, Exception), _opened(path) as file:
+    with blaming(path, _DOING, Exception), opened(path) as file:
         datasets = dict(_datasets(file, "", {file.id}, lost := list[str]()))
         places = {str(place) for inside in datasets for place in PurePosixPath(inside).parents}
         places |= {f"/{name}" for name in file if hasattr(file.get(name), "keys")}
@@ -115,23 +115,15 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
 
 
 def was_written_by_netcdf(path: Path) -> bool:
-    with blaming(path, "read as HDF5 or netCDF", Exception), _opened(path) as file:
+    with blaming(path, "read as HDF5 or netCDF", Exception), opened(path) as file:
         if "_NCProperties" in file.attrs:
             return True
         members = [member for member in file.values() if member is not None]
+        if any("_Netcdf4Dimid" in member.attrs for member in members):
+            return True
         is_named_so = path.suffix.lower().startswith((".nc", ".cdf", ".netcdf"))
-        return any("_Netcdf4Dimid" in m.attrs or (is_named_so and _is_scale(m)) for m in members)
-
-
-def _opened(path: Path) -> h5py.File:
-    import h5py  # slow to load, and most runs do without
-
-    # No chunk is wanted twice, so the cache has one slot.
-    return h5py.File(path, "r", rdcc_nbytes=_LARGEST_CHUNK, rdcc_nslots=1)
-
-
-def _is_scale(member: h5py.HLObject) -> bool:
-    return conventions.text(member.attrs, "CLASS") == "DIMENSION_SCALE"
+        classes = (conventions.text(member.attrs, "CLASS") for member in members)
+        return is_named_so and "DIMENSION_SCALE" in classes
 
 
 def _datasets(
@@ -206,18 +198,13 @@ def _stated_dimensions(dataset: h5py.Dataset, datasets: _Datasets) -> tuple[Dime
 def _lists_by_group(datasets: _Datasets) -> dict[str, list[_CoordinateArray]]:
     """The arrays with one axis that are named like coordinates. Of a letter, the best is last."""
     lists: dict[str, list[_CoordinateArray]] = {}
-    for inside, dataset in datasets.items():
-        place = PurePosixPath(inside)
-        letter = axis_of(place.name, {}) if dataset.ndim == 1 else None
-        if letter == "e":
-            found = _CoordinateArray(letter, len(dataset), Dimension(place.name, inside))
-        elif letter == "t" or letter == place.name.lower():
-            found = _CoordinateArray(letter, len(dataset), Dimension(letter, inside))
-        else:
-            continue
-        lists.setdefault(str(place.parent), []).append(found)
-    for found_here in lists.values():
-        found_here.sort(key=lambda one: score_of_name(PurePosixPath(one.dimension.coordinate).name))
+    for inside in sorted(datasets, key=lambda inside: score_of_name(posixpath.basename(inside))):
+        group, name = posixpath.split(inside)
+        letter = axis_of(name, {}) if datasets[inside].ndim == 1 else None
+        if letter and letter in ("e", "t", name.lower()):
+            dimension = Dimension(name if letter == "e" else letter, inside)
+            found = _CoordinateArray(letter, len(datasets[inside]), dimension)
+            lists.setdefault(group, []).append(found)
     return lists
 
 

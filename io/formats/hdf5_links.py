@@ -1,4 +1,4 @@
-"""The other files that an HDF5 file draws on: by links, virtual datasets and external storage."""
+"""Opening HDF5 files, and finding those that their links and datasets draw on."""
 
 from __future__ import annotations
 
@@ -9,23 +9,37 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from parablocks.base.files import beginning
+
 if TYPE_CHECKING:
     import h5py
 
-SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_LARGEST_CHUNK = 2**28  # that is read in one go; HDF5 reads a larger one row by row
 _PREFIX_VARIABLES = ("HDF5_EXT_PREFIX", "HDF5_VDS_PREFIX", "HDF5_EXTFILE_PREFIX")
+
+
+def is_hdf5(path: Path) -> bool:
+    """Whether ``path`` begins as HDF5 does, perhaps after a user block."""
+    first = beginning(path, 512 + len(_SIGNATURE))
+    return first.startswith(_SIGNATURE) or first.endswith(_SIGNATURE)
+
+
+def opened(path: Path) -> h5py.File:
+    import h5py  # slow to load, and most runs do without
+
+    # No chunk is wanted twice, so the cache has one slot.
+    return h5py.File(path, "r", rdcc_nbytes=_LARGEST_CHUNK, rdcc_nslots=1)
 
 
 def linked_files(path: Path) -> list[Path]:
     """The existing files that ``path`` refers to, directly or through one another."""
-    import h5py  # slow to load, and most runs do without
-
     found = {path.resolve(): path}
     waiting = [path]
     while waiting:
         referrer, names = waiting.pop(), set[str]()
         # External storage is no HDF5, and a damaged file is reported when it is read.
-        with suppress(OSError), h5py.File(referrer, "r") as file:
+        with suppress(OSError), opened(referrer) as file:
             for group in groups_below(file["/"]):
                 names.update(hdf5_files_named_in(group))
                 for array in arrays_in(group):

@@ -22,7 +22,7 @@ from parablocks.datamodel.units import DataUnits
 from parablocks.io import contents
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable
 from parablocks.io.formats import times
-from parablocks.io.formats.axes import letters_of
+from parablocks.io.formats.axes import axis_warnings, letters_of
 from parablocks.io.formats.entries import Dimension, FileEntry
 from parablocks.io.series import natural
 from parablocks.io.stored import OpenFiles
@@ -32,25 +32,19 @@ _MOST_STEPS = 10**7
 
 
 class _Placed(NamedTuple):
-    """A variable whose axes are known.
-
-    ``along`` has the dimension and size of each axis of time and space, by its letter.
-    ``members`` has the size of each axis with the letter "e".
-    """
+    """A variable whose axes are known."""
 
     entry: FileEntry
     column: Column
-    along: dict[str, tuple[Dimension, int]]
-    members: dict[Dimension, int]
+    along: dict[str, tuple[Dimension, int]]  # each axis of time and space and its size, by letter
+    members: dict[Dimension, int]  # the size of each axis with the letter "e"
 
     @property
     def label(self) -> str:
         """The name of its grid."""
-        axes = [self.along[letter] for letter in "zyx" if letter in self.along]
-        axes[:0] = self.members.items()
-        if "t" in self.along:
-            axes.insert(0, self.along["t"])
-        return f"{self.entry.group} ({', '.join(d.name or str(size) for d, size in axes)})"
+        axes = [self.along.get("t"), *self.members.items(), *map(self.along.get, "zyx")]
+        names = (dimension.name or str(size) for dimension, size in filter(None, axes))
+        return f"{self.entry.group} ({', '.join(names)})"
 
     def lies_on(self, grid: _Placed) -> bool:
         """Whether it is on ``grid``. It may lack the axes of time and of members."""
@@ -89,9 +83,8 @@ def contents_of(
         raise FileError(f"{path} claims {count:,} time steps. If that axis is not time, set Axes.")
 
     is_guessed = not options.axes and not any(d.name for d in grid.entry.dimensions)
-    warnings = (
-        contents.axis_warnings(f"'{grid.entry.name}' in {path}", grid.column) if is_guessed else []
-    )
+    subject = f"'{grid.entry.name}' in {path}"
+    warnings = axis_warnings(subject, grid.column) if is_guessed else []
     sizes = {dimension.name or "e": size for dimension, size in grid.members.items()}
     picks = dict(zip(grid.members, contents.picks_of(options.member or 0, sizes), strict=True))
     if sizes and options.member is None:
@@ -119,7 +112,7 @@ def contents_of(
             "values hold, so the steps count from 0."
         )
     values, (time_units, calendar) = stated or (None, ("", ""))
-    units = _units_of_axes(grid, points, coordinates, groups)
+    units = _units_of_axes(points, coordinates, {**groups.get("/", {}), **grid.entry.attributes})
     units = replace(units, time=time_units, calendar=calendar)
     labels = tuple(dict.fromkeys([grid.label, *(one.label for one in grids)]))
     return Contents(format, points, variables, count, values, units, descending, labels, warnings)
@@ -169,10 +162,8 @@ def _chosen(path: Path, grids: list[_Placed], placed: Sequence[_Placed], name: s
     found += [one for one in placed if wanted == one.entry.stored.inside or name == one.entry.name]
     if not found:
         labels = ", ".join(f"'{grid.label}'" for grid in grids[:_LISTED_GRIDS])
-        more = ", and more" if len(grids) > _LISTED_GRIDS else ""
-        raise FileError(
-            f"{path} has no grid, group or variable '{name}'. Its grids: {labels}{more}."
-        )
+        labels += ", and more" if len(grids) > _LISTED_GRIDS else ""
+        raise FileError(f"{path} has no grid, group or variable '{name}'. Its grids: {labels}.")
     return found[0]
 
 
@@ -215,12 +206,8 @@ def _points_of(
 
 
 def _units_of_axes(
-    grid: _Placed,
-    points: Grid,
-    coordinates: Mapping[str, Coordinate],
-    groups: Mapping[str, Attributes],
+    points: Grid, coordinates: Mapping[str, Coordinate], mapping: Attributes
 ) -> DataUnits:
-    mapping = {**groups.get("/", {}), **grid.entry.attributes}
     units = conventions.units_of_axes([coordinates.get(letter) for letter in "xyz"], mapping)
     axes = list(units.axes)
     for axis, letter in enumerate("xyz" if any(axes) else ""):

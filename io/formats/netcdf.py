@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from netCDF4 import Dataset, Variable
     from netCDF4 import Dimension as NetcdfDimension
 
+    _Variables = Mapping[str, Variable]  # by path
+
 _DOING = "read as netCDF"
 _TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
 
@@ -73,7 +75,9 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     if is_classic:
         classic.require_whole(path)
     with blaming(path, _DOING, Exception), _opened(path) as file:
-        groups = _groups(file)
+        groups = [file]
+        for group in groups:  # which grows, level by level
+            groups.extend(group.groups.values())
         variables = {_path_of(v): v for group in groups for v in group.variables.values()}
         entries = [_entry(path, v, variables) for v in variables.values() if _is_numbers(v)]
         attributes = {group.path: _attributes(group) | _dates_in(group) for group in groups}
@@ -103,43 +107,33 @@ def _dates_in(group: Dataset) -> dict[str, object]:
     return found
 
 
-def _groups(root: Dataset) -> list[Dataset]:
-    """All groups, level by level."""
-    groups = [root]
-    for group in groups:
-        groups.extend(group.groups.values())
-    return groups
-
-
 def _path_of(variable: Variable) -> str:
     return f"{variable.group().path.rstrip('/')}/{variable.name}"
 
 
-def _entry(path: Path, variable: Variable, variables: Mapping[str, Variable]) -> FileEntry:
+def _entry(path: Path, variable: Variable, variables: _Variables) -> FileEntry:
     from netCDF4 import default_fillvals
 
     attributes, stored_type, chunks = _attributes(variable), variable.dtype, variable.chunking()
     usual_fill = default_fillvals[stored_type.str[1:]] if stored_type.itemsize > 1 else None
     dtype, conversion = cf.conversion_of(stored_type, attributes, usual_fill)
     chunks = tuple(chunks) if isinstance(chunks, list) else None
-    stored = NetcdfArray(
-        variable.shape, dtype, path, _path_of(variable), chunks, conversion=conversion
-    )
+    inside = _path_of(variable)
+    stored = NetcdfArray(variable.shape, dtype, path, inside, chunks, conversion=conversion)
     listed = conventions.text(attributes, "coordinates").split()
     auxiliary = [v for name in listed for v in _by_proximity(name, variable.group(), variables)]
     for name in conventions.text(attributes, "grid_mapping").split(":")[:1]:
         for mapping in _by_proximity(name, variable.group(), variables):
             sizes = {k: v for k, v in _attributes(mapping).items() if k in conventions.RADIUS_KEYS}
             attributes = sizes | attributes
-    dimensions = (_dimension(d, variable, auxiliary, variables) for d in variable.get_dims())
+    dimensions = (
+        _dimension(d, variable.group(), auxiliary, variables) for d in variable.get_dims()
+    )
     return FileEntry(stored, tuple(dimensions), attributes)
 
 
 def _dimension(
-    dimension: NetcdfDimension,
-    variable: Variable,
-    auxiliary: list[Variable],
-    variables: Mapping[str, Variable],
+    dimension: NetcdfDimension, group: Dataset, auxiliary: list[Variable], variables: _Variables
 ) -> Dimension:
     """A dimension, with a coordinate variable of its own name or else from ``auxiliary``."""
 
@@ -149,13 +143,13 @@ def _dimension(
             return False
         return bool(candidate.get_dims()[0].group().path == dimension.group().path)
 
-    namesakes = list(filter(is_along, _by_proximity(dimension.name, variable.group(), variables)))
+    namesakes = list(filter(is_along, _by_proximity(dimension.name, group, variables)))
     if not namesakes:  # CF's lateral search, in the groups beside and below
         ending = f"/{dimension.name}"
         namesakes = [v for path, v in variables.items() if path.endswith(ending) and is_along(v)]
     by_name = axis_of(dimension.name, {})
     if by_name is None:  # these say what an axis is even where no attribute lists them
-        unlisted = (_by_proximity(name, variable.group(), variables) for name in _TELLING_NAMES)
+        unlisted = (_by_proximity(name, group, variables) for name in _TELLING_NAMES)
         auxiliary = [*auxiliary, *itertools.chain(*unlisted)]
     # When each level was measured is no height.
     unfit = (None,) if by_name in (None, "t") else (None, "t")
@@ -166,9 +160,7 @@ def _dimension(
     return Dimension(dimension.name, coordinate, dimension.isunlimited(), has_labels)
 
 
-def _by_proximity(
-    name: str, group: Dataset, variables: Mapping[str, Variable]
-) -> Iterator[Variable]:
+def _by_proximity(name: str, group: Dataset, variables: _Variables) -> Iterator[Variable]:
     """The variables that ``name`` or a path means in ``group``, then in each group above it."""
     while group is not None:
         path = posixpath.normpath(posixpath.join(group.path, name))

@@ -5,20 +5,23 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.types import Floats
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
 from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, sole_variable
+from parablocks.io.conversion import BasisChange, MaskAndScale
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.formats.bare import NAME
-from parablocks.io.formats.nrrd_frames import in_grid_space
 from parablocks.io.formats.text import Line, TextHeader, lines_of, plain, without_comment
-from parablocks.io.raw import AT_THE_END, raw_array
+from parablocks.io.raw import AT_THE_END, RawArray, raw_array
 
 _SPELLINGS = {
     "i1": "int8, int8_t, signed char, char",
@@ -51,6 +54,10 @@ _HARMLESS = (
 )
 
 _LIST = re.compile(r"list(\s+\d)?", re.IGNORECASE)
+_VECTORS = r"|none|\d?vector|point"  # an axis of no stated kind may be one too
+_COVARIANT_VECTORS = r"covariantvector|3gradient|3?normal"
+_TENSORS = r"[23]d(masked)?(symmetric)?matrix"
+
 
 Vector = tuple[float, ...]
 
@@ -80,7 +87,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     axes = _axes(header, sizes, kinds, directions, options.axes)
     # The "vectors" of a diffusion-weighted image are its measurements, one for each gradient.
     if "c" in axes and pairs.get("modality") != "DWMRI":
-        stored = in_grid_space(header, stored, axes[::-1].index("c"), kinds[axes.index("c")])
+        stored = _in_grid_space(header, stored, axes[::-1].index("c"), kinds[axes.index("c")])
     column = Column(stored, axes[::-1])
 
     origins, spacings = _axis_ranges(header, sizes, axes)
@@ -91,9 +98,8 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
         steps = [directions[axis][:3] for axis in spatial]
     else:
         steps = [(0.0,) * n + (spacings[axis],) for n, axis in enumerate(spatial)]
-    origin = [origins[axis] for axis in spatial]
-    if stated_origin := _space_origin(header):
-        origin = list(stated_origin)
+    stated_origin = _space_origin(header, directions)
+    origin = list(stated_origin) or [origins[axis] for axis in spatial]
 
     times = None
     if "t" in axes:
@@ -172,23 +178,21 @@ def _directions(header: TextHeader, count: int) -> list[Vector]:
     if not header.has("space directions"):
         return []
     found = re.findall(r"\(([^()]*)\)|none", header.text("space directions"), re.IGNORECASE)
-    try:
+    with suppress(ValueError):
         steps = [tuple(map(float, re.findall(r"[^\s,]+", vector))) for vector in found]
         if len(steps) == count and {len(step) for step in steps if step} in ({1}, {2}, {3}, {4}):
             return [() if any(map(math.isnan, step)) else step for step in steps]
-    except ValueError:
-        pass
     raise header.fault(("space directions",), f"{count} vectors such as (1,0,0), or none")
 
 
-def _space_origin(header: TextHeader) -> Vector:
+def _space_origin(header: TextHeader, directions: list[Vector]) -> Vector:
     """The field "space origin". It is empty if the header states none, or only NaN."""
     if plain(header.text("space origin", default="none")) == "none":
         return ()
     count = min(len(header.words("space origin")), 4)
     if header.has("space dimension"):
         count = header.integer("space dimension")
-    elif directions := _directions(header, header.integer("dimension")):
+    elif directions:
         count = max(map(len, directions)) or count
     origin = header.reals(count, "space origin")
     return () if all(map(math.isnan, origin)) else tuple(origin)
@@ -216,11 +220,10 @@ def _quoted(header: TextHeader, key: str, count: int) -> list[str]:
 
 def _index_values(pairs: dict[str, str], axis: int, size: int) -> Vector:
     """The times of a sequence that 3D Slicer wrote; none if they are absent or are no numbers."""
-    try:
-        times = tuple(map(float, pairs.get(f"axis{axis}indexvalues", "").split()))
-    except ValueError:
-        return ()
-    return times if len(times) == size else ()
+    with suppress(ValueError):
+        if len(words := pairs.get(f"axis{axis}indexvalues", "").split()) == size:
+            return tuple(map(float, words))
+    return ()
 
 
 def _axes(
@@ -277,3 +280,50 @@ def _axis_ranges(
 
 def _per_axis(header: TextHeader, key: str, count: int) -> list[float]:
     return header.reals(count, key, default=[math.nan] * count)
+
+
+def _in_grid_space(header: TextHeader, stored: RawArray, axis: int, kind: str) -> RawArray:
+    """``stored`` with its components, which lie along ``axis``, turned into the grid's space.
+
+    The measurement frame is the basis in which the file gives those of vectors and tensors.
+    ``kind`` is that of the axis, without case and punctuation. Lists and colours stay as they are.
+    """
+    if not header.has("measurement frame"):
+        return stored
+    if not (size := header.text("measurement frame").count("(")):
+        raise header.fault(("measurement frame",), "vectors such as (1,0,0)")
+    frame = np.reshape(header.reals(size * size, "measurement frame"), (size, size)).T  # by columns
+    if np.isnan(frame).all() or np.array_equal(frame, np.eye(size)):
+        return stored
+    if not np.isfinite(frame).all() or np.linalg.matrix_rank(frame) < size:
+        raise header.fault(("measurement frame",), "vectors that span the space")
+    count = stored.shape[axis]
+    if re.fullmatch(_TENSORS, kind):
+        matrix = _for_tensors(frame, "masked" in kind, "symmetric" in kind)
+        if len(matrix) != count:
+            raise header.fault(("measurement frame",), "the dimension of the tensors")
+    elif re.fullmatch(_VECTORS, kind) and count == size:
+        matrix = frame
+    elif re.fullmatch(_COVARIANT_VECTORS, kind) and count == size:
+        matrix = np.asarray(np.linalg.inv(frame).T, float)
+    else:
+        return stored
+    change = BasisChange(axis, tuple(map(tuple, matrix.tolist())))
+    dtype = np.result_type(stored.dtype, np.float32)
+    return replace(stored, dtype=dtype, conversion=MaskAndScale(stored.dtype, change=change))
+
+
+def _for_tensors(frame: Floats, is_masked: bool, is_symmetric: bool) -> Floats:
+    """The matrix that takes the stored components of a tensor T to those of frame T frame'."""
+    size = len(frame)
+    places = [(i, j) for i in range(size) for j in range(i if is_symmetric else 0, size)]
+    first = 1 if is_masked else 0  # the mask comes before the components, and stays as it is
+    matrix = np.eye(first + len(places))
+    for column, (i, j) in enumerate(places, first):
+        unit = np.zeros((size, size))
+        unit[i, j] = 1
+        if is_symmetric:
+            unit[j, i] = 1
+        turned = frame @ unit @ frame.T
+        matrix[first:, column] = [turned[place] for place in places]
+    return matrix

@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -88,10 +89,8 @@ class TextHeader:
     ) -> None:
         """Refuse a line that could affect the values and is not understood, or contradicts one.
 
-        Args:
-            used: The keys that the reader acts on.
-            harmless: The format's other keys.
-            is_own_note: Whether another key is the writer's own, in a format that allows those.
+        The reader acts on the keys ``used``, and the format's others are ``harmless``. Where a
+        format allows the writer keys of its own, ``is_own_note`` recognises those.
         """
         spellings = {plain(key): key for key in used}
         known = {*spellings, *map(plain, harmless)}
@@ -160,11 +159,9 @@ class TextHeader:
         if default is not None and not self.has(*keys):
             return default
         words = self.words(*keys)
-        try:
+        with suppress(ValueError):
             if len(words) == count or (len(words) > count and "," not in self.text(*keys)):
                 return [float(word.replace("\N{MINUS SIGN}", "-")) for word in words[:count]]
-        except ValueError:
-            pass
         raise self.fault(keys, f"{count} numbers" if count > 1 else "a number")
 
     def integers(self, count: int, *keys: str, least: int = 1) -> list[int]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -62,17 +63,11 @@ class Times(NamedTuple):
 
 @dataclass(frozen=True)
 class TimeAxis:
-    """The axis of time for which times are sought.
+    """The axis of time for which times are sought."""
 
-    Attributes:
-        field: A variable on the grid.
-        number: Which of its axes is time; ``None`` if it has one step and no such axis.
-        picks: The chosen index along each of its other axes that are not in space.
-    """
-
-    field: FileEntry
-    number: int | None
-    picks: Mapping[Dimension, int]
+    field: FileEntry  # a variable on the grid
+    number: int | None  # which of its axes is time; None if it has one step and no such axis
+    picks: Mapping[Dimension, int]  # the index along each of its other axes that are not in space
 
     @property
     def count(self) -> int:
@@ -88,10 +83,7 @@ class TimeAxis:
 
 
 def times_of(
-    files: OpenFiles,
-    axis: TimeAxis,
-    entries: Sequence[FileEntry],
-    groups: Mapping[str, Attributes],
+    files: OpenFiles, axis: TimeAxis, entries: Sequence[FileEntry], groups: Mapping[str, Attributes]
 ) -> Times | None:
     """The times of ``axis``, from variables or from the attributes of the field and ``groups``."""
     nearby = [e for e in entries if e is not axis.field and _is_near(e.group, axis.field)]
@@ -102,10 +94,9 @@ def times_of(
     for entry in fitting:
         if (score := _score(entry, axis)) and _covers(entry, axis):
             found.setdefault((score, len(entry.group), True), entry)
-    holders = {**groups, axis.field.stored.inside: axis.field.attributes}
-    for place, attributes in holders.items():
-        is_near = place == axis.field.stored.inside or _is_near(place, axis.field)
-        for key in attributes if is_near else ():
+    holders = {place: groups[place] for place in groups if _is_near(place, axis.field)}
+    for place, attributes in (holders | {axis.field.stored.inside: axis.field.attributes}).items():
+        for key in attributes:
             if (score := score_of_name(key)) and (stated := _in_attribute(attributes, key, axis)):
                 found.setdefault((score, len(place), False), stated)
     if found:
@@ -254,14 +245,11 @@ def _is_lead(name: str, attributes: Attributes) -> bool:
 def _in_attribute(attributes: Attributes, key: str, axis: TimeAxis) -> Times | None:
     """The attribute's numbers, if it has one for each step. Text must be nothing but a number."""
     values: Array = np.ravel(attributes[key])
-    if values.size != axis.count:
-        return None
-    try:
-        times = tuple(map(float, values))
-    except (ValueError, TypeError):
-        return None
-    units = text(attributes, f"{key}_units") or text(attributes, f"{key}_unit")
-    return Times(times, (units, ""))
+    if values.size == axis.count:
+        with suppress(ValueError, TypeError):
+            units = text(attributes, f"{key}_units") or text(attributes, f"{key}_unit")
+            return Times(tuple(map(float, values)), (units, ""))
+    return None
 
 
 def _of_forecast(files: OpenFiles, fitting: Sequence[FileEntry], axis: TimeAxis) -> Times | None:

@@ -55,7 +55,7 @@ def contents_of(
     if len(grids) > 1 and not options.grid:
         warnings.append(f"{path} also has cell arrays. To read those, set Grid to CellData.")
     labels = tuple(dict.fromkeys([grid, *grids]))
-    steps = 1 if times is None else len(times)
+    steps = len(times) if times else 1
     found = Contents("VTKHDF", samples, variables, steps, times, grids=labels, warnings=warnings)
     return replace(found, on_cells=grid == _CELLS)
 

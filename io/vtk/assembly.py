@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -30,8 +29,7 @@ _GEOMETRY = {
     "vtkStructuredGrid": {"points"},
 }
 
-
-_CellsBuilder = Callable[[], vtk.vtkCellArray]  # to be called once all is read
+_Blocks = Sequence[UnreadBlock]
 
 
 class Assembly:
@@ -58,7 +56,7 @@ class Assembly:
         return self.joined([block], block)
 
     def tiled(
-        self, blocks: Sequence[UnreadBlock], model: UnreadBlock, box: Box, as_is: bool = False
+        self, blocks: _Blocks, model: UnreadBlock, box: Box, as_is: bool = False
     ) -> vtk.vtkDataObject:
         """The points ``box`` of the grid that ``blocks`` tile, with the arrays of ``model``."""
         header = model.header
@@ -82,7 +80,7 @@ class Assembly:
             if key.startswith("cell/") and box.size:  # the last slice of points has the cells below
                 last = np.max([cut(own).stop for own in owned], axis=0)
                 wanted = wanted.moved(np.minimum(last - wanted.stop, 0))
-            out = self._array(grid, key, source, blocks, wanted.size, 0 if as_is else DUPLICATE)
+            out = self._array(grid, key, [source, *blocks], wanted.size, 0 if as_is else DUPLICATE)
             out = out.reshape(wanted.shape + out.shape[1:])
             cuts = parts if key.startswith("point") else _disjoint(wanted, list(map(cut, owned)))
             for block, all_of, some in zip(blocks, held, cuts, strict=True):
@@ -92,7 +90,7 @@ class Assembly:
                     self._request(stored, out[part.within(wanted)], part.within(cut(all_of)))
         return grid
 
-    def joined(self, blocks: Sequence[UnreadBlock], model: UnreadBlock) -> vtk.vtkDataObject:
+    def joined(self, blocks: _Blocks, model: UnreadBlock) -> vtk.vtkDataObject:
         """``blocks`` one after another, with the arrays of ``model``."""
         kind = model.header["kind"]
         data = pieces.new(kind)
@@ -109,7 +107,7 @@ class Assembly:
             place = key.partition("/")[0]
             rows = [_length(block, key) for block in blocks]
             counts = {"points": [points], "point": [points], "cell": cells, "row": [rows]}[place]
-            out, at = self._array(data, key, source, blocks, sum(map(sum, counts))), 0
+            out, at = self._array(data, key, [source, *blocks], sum(map(sum, counts))), 0
             before = [0] * len(blocks)
             for row in counts:  # a polydata's cell data goes by list, and then by block
                 for n, (block, count) in enumerate(zip(blocks, row, strict=True)):
@@ -120,21 +118,15 @@ class Assembly:
                         self._request(stored, out[at : at + count], (rows_there,))
                     before[n], at = before[n] + count, at + count
 
-        builders = {name: self._list(blocks, name, points) for name in lists}
-
-        def set_lists() -> None:
-            for name, build in builders.items():
-                getattr(data, f"Set{name}")(build())
-
-        if kind == "vtkUnstructuredGrid":
-            self._connect(data, blocks, builders["Cells"])
-        else:
-            self._finishes.append(set_lists)
+        for name in lists:
+            cell_list = self._list(blocks, name, points)
+            if kind == "vtkUnstructuredGrid":
+                self._connect(data, blocks, cell_list)
+            else:
+                self._finishes.append(partial(getattr(data, f"Set{name}"), cell_list))
         return data
 
-    def _connect(
-        self, mesh: vtk.vtkUnstructuredGrid, blocks: Sequence[UnreadBlock], cells: _CellsBuilder
-    ) -> None:
+    def _connect(self, mesh: vtk.vtkDataSet, blocks: _Blocks, cells: vtk.vtkCellArray) -> None:
         """Request an unstructured grid's cell types and faces, and set its cells after reading."""
         counts, face_counts = _cell_counts(blocks, "Cells"), _cell_counts(blocks, "Faces")
         types, at = ArraySpec.new("", np.uint8).empty(sum(counts)), 0
@@ -149,57 +141,56 @@ class Assembly:
         def finish() -> None:
             is_polyhedron = arrays.to_numpy(types) == vtk.VTK_POLYHEDRON
             if any(face_counts):
-                offsets, _ = cell_arrays.as_numpy(cell_faces := faces_of_cells())
+                offsets, _ = cell_arrays.as_numpy(faces_of_cells)
                 require((is_polyhedron == (np.diff(offsets) > 0)).all())
-                polyhedra.set_cells(mesh, types, cells(), faces(), cell_faces)
+                polyhedra.set_cells(mesh, types, cells, faces, faces_of_cells)
             elif any(counts):
                 require(not is_polyhedron.any())
-                mesh.SetCells(types, cells())
+                mesh.SetCells(types, cells)
 
         self._finishes.append(finish)
 
     def _list(
-        self,
-        blocks: Sequence[UnreadBlock],
-        name: str,
-        bounds: list[int],
-        counts: Sequence[int] = (),
-    ) -> _CellsBuilder:
-        """Request a list of cells. Each block's ids must be below its entry in ``bounds``."""
-        given = _cell_counts(blocks, name)
+        self, blocks: _Blocks, name: str, bounds: list[int], counts: Sequence[int] = ()
+    ) -> vtk.vtkCellArray:
+        """A list of cells, for ``read`` to fill. A block's ids must be below its ``bounds``."""
+        cells, given = vtk.vtkCellArray(), _cell_counts(blocks, name)
         counts, lengths = counts or given, [_length(block, f"{name} ids") for block in blocks]
         largest = max(sum(lengths), sum(bounds))
         vtk_offsets = cell_arrays.new_ids(sum(counts) + 1, largest)
         vtk_ids = cell_arrays.new_ids(sum(lengths), largest)
         offsets, ids = arrays.to_numpy(vtk_offsets), arrays.to_numpy(vtk_ids)
         self.size += offsets.nbytes + ids.nbytes
-        # For each block: its cells from a to b, its ids from c to d, and what its ids refer to.
-        firsts = ([0, *itertools.accumulate(sizes)] for sizes in (counts, lengths, bounds))
-        spans = list(zip(*map(itertools.pairwise, firsts), strict=True))
-        for block, count, ((a, b), (c, d), _) in zip(blocks, given, spans, strict=True):
-            require(count == b - a or count == d - c == 0)
+        ends_of = np.split(offsets[1:], np.cumsum(counts, dtype=int))[
+            :-1
+        ]  # views, one for each block
+        ids_of = np.split(ids, np.cumsum(lengths, dtype=int))[:-1]
+        for block, count, ends, own in zip(blocks, given, ends_of, ids_of, strict=True):
+            require(count == len(ends) or count == len(own) == 0)
             if count:
-                ends, own = block.arrays[f"{name} offsets"], block.arrays[f"{name} ids"]
-                require(all(s.dtype.kind == "i" and len(s.shape) == 1 for s in (ends, own)))
-                self._request(ends, offsets[a + 1 : b + 1], (slice(1, count + 1),))
-                self._request(own, ids[c:d])
+                stored_ends, stored_ids = (block.arrays[f"{name} {k}"] for k in ("offsets", "ids"))
+                require(stored_ends.dtype.kind == stored_ids.dtype.kind == "i")
+                self._request(stored_ends, ends, (slice(1, count + 1),))
+                self._request(stored_ids, own)
 
-        def build() -> vtk.vtkCellArray:
+        def finish() -> None:
             offsets[0] = 0
-            for count, ((a, b), (c, d), (low, high)) in zip(given, spans, strict=True):
-                ends, own = offsets[a + 1 : b + 1], ids[c:d]
+            ids_before = first_id = 0
+            for count, ends, own, bound in zip(given, ends_of, ids_of, bounds, strict=True):
                 if count:
-                    require(ends[0] >= 0 and ends[-1] == d - c and (ends[1:] >= ends[:-1]).all())
-                    require(not own.size or own.view(f"u{own.itemsize}").max() < high - low)
-                ends[:] = ends + c if count else c
-                if low:
-                    own += low
-            return cell_arrays.cell_array(vtk_offsets, vtk_ids)
+                    require(ends[0] >= 0 and ends[-1] == len(own) and (ends[1:] >= ends[:-1]).all())
+                    require(not own.size or own.view(f"u{own.itemsize}").max() < bound)
+                ends[:] = ends + ids_before if count else ids_before
+                if first_id:
+                    own += first_id
+                ids_before, first_id = ids_before + len(own), first_id + bound
+            cells.SetData(vtk_offsets, vtk_ids)
 
-        return build
+        self._finishes.append(finish)
+        return cells
 
     def _keys(
-        self, data: vtk.vtkDataObject, blocks: Sequence[UnreadBlock], model: UnreadBlock
+        self, data: vtk.vtkDataObject, blocks: _Blocks, model: UnreadBlock
     ) -> dict[str, UnreadBlock]:
         """Sets up the field data. Returns the other arrays' keys, each with a block that has it."""
         keys: dict[str, UnreadBlock] = {}
@@ -207,24 +198,21 @@ class Assembly:
             keys |= {key: block for key in block.header["forms"] if key not in keys}
         for key in [key for key in keys if key.startswith("field/")]:
             block = keys.pop(key)
-            out = self._array(data, key, block, [block], block.arrays[key].shape[0])
+            out = self._array(data, key, [block], block.arrays[key].shape[0])
             self._request(block.arrays[key], out)
         return keys
 
     def _array(
-        self,
-        data: vtk.vtkDataObject,
-        key: str,
-        model: UnreadBlock,
-        blocks: Sequence[UnreadBlock],
-        rows: int,
-        clear: int = 0,
+        self, data: vtk.vtkDataObject, key: str, blocks: _Blocks, rows: int, clear: int = 0
     ) -> Array:
-        """Add an array to ``data``, and return where its values go. ``clear`` has ghost bits."""
-        spec = pieces.spec_of(model.header, key)
-        stored = [block.arrays[key] for block in (model, *blocks) if key in block.arrays]
+        """Add an array to ``data``, and return where its values go. ``clear`` has ghost bits.
+
+        The first of ``blocks`` describes the array, and all must have it unless it marks ghosts.
+        """
+        spec = pieces.spec_of(blocks[0].header, key)
+        stored = [block.arrays[key] for block in blocks if key in block.arrays]
         is_ghosts, place = spec.name == arrays.GHOSTS, key.partition("/")[0]
-        require(len(stored) > len(blocks) or is_ghosts)
+        require(len(stored) == len(blocks) or is_ghosts)
         require(spec.vtk_type in _VTK_TYPES and spec.component_names)
         require(all(role in range(vtk.vtkDataSetAttributes.NUM_ATTRIBUTES) for role in spec.roles))
         dtype = np.result_type(*(array.dtype for array in stored))
@@ -272,7 +260,7 @@ def _length(block: UnreadBlock, key: str) -> int:
     return block.arrays[key].shape[0] if key in block.arrays else 0
 
 
-def _cell_counts(blocks: Sequence[UnreadBlock], name: str) -> list[int]:
+def _cell_counts(blocks: _Blocks, name: str) -> list[int]:
     return [max(_length(block, f"{name} offsets") - 1, 0) for block in blocks]
 
 

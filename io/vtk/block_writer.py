@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
@@ -24,8 +25,8 @@ from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
 from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
+from parablocks.io.vtk.listings import with_their_pieces
 from parablocks.io.vtk.piece_layout import layout_of_pieces
-from parablocks.io.vtk.steps import with_their_pieces
 
 COMPOSITE_FIELDS = -1  # the id of the block that has a composite's own field data
 
@@ -100,8 +101,7 @@ class _UncopiedSteps(TimeSteps):
 
 def write_data(group: Group, path: FilePath, data: vtkDataObject, step: int | None = None) -> None:
     """Write every rank's ``data`` as a block file, perhaps a ``step`` of a series. Collective."""
-    root, chosen = layout_of_pieces(group, data)
-    blocks = [pieces.as_block(piece, leaf) for leaf, own in enumerate(chosen) for piece in own]
+    root, blocks = layout_of_pieces(group, data)
     if group.rank == 0 and datasets.is_composite(data) and arrays.each(data.GetFieldData()):
         blocks.append(pieces.fields_of(data, COMPOSITE_FIELDS))
     description: dict[str, object] = {"vtk": root}
@@ -118,12 +118,9 @@ def _file_of(path: Path, step: int) -> Path:
 
 def _steps_from(path: Path, first: int) -> Iterator[Path]:
     """The files that were written as the steps of ``path``, from step ``first`` on."""
-    for step in itertools.count(first):
-        file = _file_of(path, step)
-        try:
-            description = BlockFile(file).description
-        except FileError:
-            return
-        if not (isinstance(description, dict) and description.get("step") == step):
-            return
-        yield file
+    with suppress(FileError):  # there are no more
+        for step in itertools.count(first):
+            description = BlockFile(file := _file_of(path, step)).description
+            if not (isinstance(description, dict) and description.get("step") == step):
+                return
+            yield file

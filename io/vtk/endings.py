@@ -39,26 +39,21 @@ def endings_for(data: vtkDataObject) -> tuple[str, ...]:
 
 def obstacles_to(group: Group, data: vtkDataObject, in_pieces: bool) -> dict[str, str]:
     """For each ending of this kind of data, why it will not do, or "". Collective."""
-    own = dict.fromkeys((*endings_for(data), COMPOSITE, BLOCKS), "")
-    found: dict[str, str] = {}
-    for ending in own:
-        if cause := next(_causes_against(ending, data, in_pieces), None):
-            found[ending] = cause
-    return own | group.allreduce(found, operator.or_)
+    own = dict.fromkeys((*endings_for(data), COMPOSITE), "")
+    causes = {ending: next(_causes_against(ending, data, in_pieces), "") for ending in own}
+    found = {ending: cause for ending, cause in causes.items() if cause}
+    return own | {BLOCKS: ""} | group.allreduce(found, operator.or_)
 
 
 def require_suitable(path: Path, obstacles: Mapping[str, str]) -> None:
     """Refuse ``path`` unless its ending is among ``obstacles`` and has none."""
-    cause = obstacles.get(path.suffix.lower(), "that ending is for another kind of data")
-    if cause:
+    if cause := obstacles.get(path.suffix.lower(), "that ending is for another kind of data"):
         others = (ending for ending in obstacles if ending != BLOCKS and not obstacles[ending])
         choice = " or ".join([BLOCKS, *others])
         raise InputError(f"{path} cannot hold this result: {cause}. Its name must end in {choice}.")
 
 
 def _causes_against(ending: str, data: vtkDataObject, in_pieces: bool) -> Iterator[str]:
-    if ending == BLOCKS:
-        return
     yield from _against_xml(data)
     if ending == COMPOSITE:  # whose reader takes each piece whole
         return

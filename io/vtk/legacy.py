@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -19,9 +17,8 @@ from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.legacy_scanner import LegacyArray, Scanner
-from parablocks.io.vtk.pieces import PLACES
 
-_SECTIONS = {"": "field", "POINT_DATA": "point", "CELL_DATA": "cell", "ROW_DATA": "row"}
+_SECTIONS = {f"{place}_DATA": getattr(vtkDataObject, place) for place in ("POINT", "CELL", "ROW")}
 # As Athena writes it. A time of day or a date does not fit.
 _TIME_IN_TITLE = re.compile(rb"\bat time\s*=\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?![-\d.:/])")
 
@@ -77,33 +74,23 @@ def _restore_arrays(path: Path, found: list[LegacyArray], data: vtkDataObject) -
     """
     for array in found:
         name = arrays.text(unquote_to_bytes(array.name))
-        holder = data.GetAttributesAsFieldData(PLACES[_SECTIONS[array.section]])
+        holder = data.GetAttributesAsFieldData(_SECTIONS.get(array.section, vtkDataObject.FIELD))
         if holder is None or name in arrays.by_name(holder):
             continue
         with _mapped(path) as content:
             holder.AddArray(_read(content, array))
-        if not array.section:
-            _remove_single_value(data, name)
+        if not array.section:  # VTK has put this single value among the others
+            for others in filter(None, map(data.GetAttributesAsFieldData, _SECTIONS.values())):
+                stray = arrays.by_name(others).get(name)
+                if stray is not None and stray.GetNumberOfTuples() == 1:
+                    others.RemoveArray(stray.GetName())
 
 
-def _remove_single_value(data: vtkDataObject, name: str) -> None:
-    for place in (vtkDataObject.POINT, vtkDataObject.CELL, vtkDataObject.ROW):
-        holder = data.GetAttributesAsFieldData(place)
-        array = arrays.by_name(holder).get(name) if holder else None
-        if array is not None and array.GetNumberOfTuples() == 1:
-            holder.RemoveArray(array.GetName())
-
-
-@contextmanager
-def _mapped(path: Path) -> Iterator[mmap.mmap]:
+def _mapped(path: Path) -> mmap.mmap:
     if not size_of(path):
         raise FileError(f"{path} is damaged: it is empty. Write or copy it again.")
-    with (
-        blaming(path),
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        yield content
+    with blaming(path), path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _read(content: mmap.mmap, array: LegacyArray) -> vtkAbstractArray:

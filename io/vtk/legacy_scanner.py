@@ -121,20 +121,15 @@ class Scanner:
             raise _LeftToVtk
 
     def _children(self) -> None:
-        if self._keyword() != "CHILDREN":
-            raise _LeftToVtk
+        self._expect("CHILDREN")
         for _ in range(self._count()):
             self._context = "its list of blocks"
-            if self._keyword() != "CHILD":
-                raise _LeftToVtk
+            self._expect("CHILD")
             self._line()
             if self._peek(required=True) != "ENDCHILD":
-                for _ in self._file():
-                    pass
-            if self._keyword() != "ENDCHILD":
-                raise _LeftToVtk
-        for _ in self._dataset(()):  # the composite's own field data
-            pass
+                list(self._file())
+            self._expect("ENDCHILD")
+        list(self._dataset(()))  # the composite's own field data
 
     def _dataset(self, required: tuple[str, ...]) -> Iterator[LegacyArray]:
         seen: list[str] = []
@@ -202,8 +197,7 @@ class Scanner:
             self._require_plausible_cells(size, *self._values("int", size))
         elif count:
             for keyword, values in (("OFFSETS", count), ("CONNECTIVITY", size)):
-                if self._keyword() != keyword:
-                    raise _LeftToVtk
+                self._expect(keyword)
                 self._values(self._type(), values)
 
     def _require_plausible_cells(self, size: int, start: int, stop: int) -> None:
@@ -231,8 +225,7 @@ class Scanner:
         type_name = self._type()
         if components is None:
             components = self._count() if self._peek().isdigit() else 1
-            if self._keyword() != "LOOKUP_TABLE":
-                raise _LeftToVtk
+            self._expect("LOOKUP_TABLE")
             self._word()
         span = self._values(type_name, rows, components)
         yield LegacyArray(section, name, type_name, components, rows, *span, self.is_binary)
@@ -285,18 +278,12 @@ class Scanner:
                     f"it is cut short within {self._context}, after {found:,} of {count:,} values"
                 )
             passed = int(ends[-1]) if len(ends) else size
-            if chunk[:passed].translate(None, _IN_NUMBERS):  # the search is slow, so this is first
-                self._require_numbers(chunk[:passed], count)
+            has_letters = chunk[:passed].translate(None, _IN_NUMBERS)  # quicker than the search
+            if has_letters and (strange := _NO_NUMBER.search(chunk[:passed])):
+                line = self._content[: self._at + strange.start()].count(b"\n") + 1
+                found_there = f"line {line} has '{strange[0].decode(errors='replace')}'"
+                raise self._damaged(f"{self._context} needs {count:,} numbers, but {found_there}")
             self._at, left = self._at + passed, left - len(ends)
-
-    def _require_numbers(self, text: bytes, count: int) -> None:
-        """Refuse ``text``, which comes next in the file, if it has a word that is no number."""
-        if strange := _NO_NUMBER.search(text):
-            line = self._content[: self._at + strange.start()].count(b"\n") + 1
-            word = strange[0].decode(errors="replace")
-            raise self._damaged(
-                f"{self._context} needs {count:,} numbers, but line {line} has '{word}'"
-            )
 
     def _binary_string(self) -> None:
         """Pass a string. Its first two bits tell how many bytes state its length."""
@@ -348,6 +335,10 @@ class Scanner:
 
     def _keyword(self) -> str:
         return self._word().decode(errors="replace").upper()
+
+    def _expect(self, keyword: str) -> None:
+        if self._keyword() != keyword:
+            raise _LeftToVtk
 
     def _name(self) -> bytes:
         name = self._word()

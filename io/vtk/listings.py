@@ -1,18 +1,23 @@
-"""Files that list other files with their times: ParaView's ``.pvd`` and ``.series``."""
+"""Files that name other files, above all ParaView's listings of steps: .pvd and .series."""
 
 from __future__ import annotations
 
 import itertools
 import json
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from parablocks.base.files import FileError, beginning, blaming, size_of
+from parablocks.io.formats.hdf5_links import linked_files
+from parablocks.io.vtk import vtk_readers
+from parablocks.io.vtk.xml_checks import XmlStructure
 
-ENDINGS = (".pvd", ".series")
+_COLLECTION, _SERIES = ".pvd", ".series"
 
 
 class _ListedFile(NamedTuple):
@@ -25,12 +30,30 @@ class _ListedFile(NamedTuple):
 
 
 def is_listing(path: Path) -> bool:
-    return path.suffix.lower() in ENDINGS
+    return path.suffix.lower() in (_COLLECTION, _SERIES)
 
 
-def named_in(path: Path) -> list[Path]:
-    """Every file that the listing names, even if a later one takes its place."""
-    return [entry.file for entry in _entries(path)]
+def with_their_pieces(paths: Sequence[Path]) -> Iterator[Path]:
+    """``paths``, the files that they name, those that these name, and so on."""
+    found = list(paths)
+    seen = {os.path.realpath(path) for path in paths}
+    for path in found:  # which grows
+        yield path
+        with suppress(FileError):  # reading it will tell what is wrong
+            for named in _named_by(path):
+                if (real := os.path.realpath(named)) not in seen:
+                    seen.add(real)
+                    found.append(named)
+
+
+def _named_by(path: Path) -> list[Path]:
+    if is_listing(path):
+        return [entry.file for entry in _entries(path)]  # even if a later one takes its place
+    if vtk_readers.holds_its_values(path):
+        return []
+    if vtk_readers.is_xml(path):
+        return [piece for _, piece in XmlStructure(path).pieces()]
+    return linked_files(path)
 
 
 def listed_steps(path: Path) -> list[tuple[float | None, list[Path]]]:
@@ -38,10 +61,10 @@ def listed_steps(path: Path) -> list[tuple[float | None, list[Path]]]:
 
     A ``.series`` file has a step for each entry, so its times may repeat.
     """
-    entries = _entries(path)
-    if not entries:
+    if not (entries := _entries(path)):
         raise FileError(f"{path} lists no files.")
-    steps = _steps_of_parts(path, entries) if _is_collection(path) else [[e] for e in entries]
+    has_parts = path.suffix.lower() == _COLLECTION
+    steps = _steps_of_parts(path, entries) if has_parts else [[entry] for entry in entries]
     for entry in itertools.chain(*steps):
         size_of(entry.file)
     return [(step[0].time, list(dict.fromkeys(entry.file for entry in step))) for step in steps]
@@ -85,14 +108,10 @@ def _batches(run: list[_ListedFile]) -> Iterator[list[_ListedFile]]:
     yield list(batch.values())
 
 
-def _is_collection(path: Path) -> bool:
-    return path.suffix.lower() == ".pvd"
-
-
 def _entries(path: Path) -> list[_ListedFile]:
     content = beginning(path, size_of(path))
     with blaming(path, "understood", Exception):
-        if not _is_collection(path):
+        if path.suffix.lower() == _SERIES:
             listed = json.loads(content).get("files", ())
             return [_entry(path, item.get("time"), item.get("name")) for item in listed]
         entries = []
@@ -107,6 +126,5 @@ def _entries(path: Path) -> list[_ListedFile]:
 def _entry(listing: Path, time: str | float | None, name: str | None) -> _ListedFile:
     if not name or not (time is None or math.isfinite(float(time))):
         raise ValueError("each entry needs a file's name and a finite time")
-    return _ListedFile(
-        None if time is None else float(time), listing.parent / name.replace("\\", "/")
-    )
+    file = listing.parent / name.replace("\\", "/")
+    return _ListedFile(None if time is None else float(time), file)

@@ -8,7 +8,6 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkDataArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 
-from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Group
@@ -36,13 +35,12 @@ def mark_missing(data: vtkDataObject, marks: Sequence[float]) -> None:
 
 def fill_warnings(group: Group, data: vtkDataObject) -> list[str]:
     """A warning for each value that looks like a fill value. Collective."""
-    samples: dict[str, list[Array]] = {}
+    samples = []
     for _, array in _measured_arrays(data):
         values = arrays.to_numpy(array)
         stride = len(values) // _SAMPLES // 2 * 2 + 1
-        samples.setdefault(arrays.text(array.GetName()), []).append(values[::stride].ravel())
-    joined = {name: np.concatenate(parts) for name, parts in samples.items()}
-    return fill_values.warnings_for_samples(group, joined)
+        samples.append((arrays.text(array.GetName()), values[::stride].ravel()))
+    return fill_values.warnings_for_samples(group, samples)
 
 
 def _measured_arrays(data: vtkDataObject) -> Iterator[tuple[vtkDataSetAttributes, vtkDataArray]]:

@@ -1,36 +1,53 @@
-"""Files in VTK's own formats as one source with time steps, for where there is no ParaView."""
+"""Files in VTK's own formats, their time steps, and a source of them that needs no ParaView."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonCore import vtkInformation, vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkFieldData, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from parablocks import perf
 from parablocks.base.files import FileError
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline.parameters import Reals, Threshold
+from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Group
 from parablocks.io import series
-from parablocks.io.vtk import files, missing_values, vtk_readers
+from parablocks.io.vtk import legacy, missing_values, vtk_readers, vtkhdf, xml_checks
 from parablocks.io.vtk.declarations import FilesToRead
+from parablocks.io.vtk.listings import is_listing, listed_steps, with_their_pieces
 from parablocks.io.vtk.reader import FRAME_KEYS, Reader, announce_frame
-from parablocks.io.vtk.steps import SeriesStep, informed_reader, steps_of, with_their_pieces
-from parablocks.io.vtk.xml_grids import direction_of
-from parablocks.io.vtk.xml_structure import structure_of
+from parablocks.io.vtk.xml_checks import XmlStructure
+from parablocks.io.vtk.xml_reading import direction_of, read_xml
+
+# In the field data. ParaView writes the first and VisIt the second.
+_TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
+_REMEDY = "Name other files, or give each its time in a .pvd or .series file."
+
+# The VTKHDF reader of ParaView 5.11 first takes an image's field data for values on its points, and
+# fails. If those arrays are switched off it still reads them, and rightly.
+_MISREADS_FIELD_DATA = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 3)
+
+
+class SeriesStep(NamedTuple):
+    """A time step and its files. ``time_in_file`` selects it in a file that has several."""
+
+    time: float
+    parts: list[Path]
+    time_in_file: float | None = None
 
 
 class _Series(NamedTuple):
     steps: list[SeriesStep]
     first: vtkAlgorithm | None  # a reader that has seen the first header, if steps have one part
     direction: list[float] | None  # which that reader misses in a .pvti file
-    components: Mapping[
-        str, list[SeriesStep]
-    ]  # the steps of each, if they are in files of their own
+    components: dict[str, list[SeriesStep]]  # the steps of each, if they are in files of their own
 
 
 class NativeReader(Reader[_Series]):
@@ -46,15 +63,15 @@ class NativeReader(Reader[_Series]):
         if any(len(step.parts) > 1 for step in steps):
             return _Series(steps, None, None, components)
         [path] = steps[0].parts
-        reader = informed_reader(path)
+        reader = _informed_reader(path)
         if reader.GetOutputDataObject(0) is None:
             raise FileError(f"{path} is damaged, or not a {path.suffix} file.")
         is_summary = vtk_readers.format_of(path) == ".pvti"
-        direction = direction_of(structure_of(path)) if is_summary else None
+        direction = direction_of(XmlStructure(path)) if is_summary else None
         return _Series(steps, reader, direction, components)
 
     def files_read(self) -> list[Path]:
-        return with_their_pieces(super().files_read())
+        return list(with_their_pieces(super().files_read()))
 
     def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
         if not (opened := self.if_opens()):
@@ -78,9 +95,9 @@ class NativeReader(Reader[_Series]):
     def read(self, group: Group, opened: _Series, step: int, output: vtkDataObject) -> None:
         _, parts, time_in_file = opened.steps[step]
         if opened.components:
-            data = _read_step(group, opened.components, step)
+            data = _read_components(group, opened.components, step)
         else:
-            data = files.read_parts(group, parts, time_in_file)
+            data = read_parts(group, parts, time_in_file)
         if self.MissingValues:
             missing_values.mark_missing(data, self.MissingValues)
         if warnings := missing_values.fill_warnings(group, data):
@@ -109,7 +126,7 @@ def _steps_by_component(paths: Sequence[Path]) -> dict[str, list[SeriesStep]]:
     return found
 
 
-def _read_step(
+def _read_components(
     group: Group, components: Mapping[str, Sequence[SeriesStep]], number: int
 ) -> vtkDataObject:
     """This rank's piece, with the arrays of all. Collective.
@@ -117,7 +134,7 @@ def _read_step(
     An array that has the same name in all files gets its component's instead.
     """
     steps = [steps[number] for steps in components.values()]
-    each = [files.read_parts(group, step.parts, step.time_in_file) for step in steps]
+    each = [read_parts(group, step.parts, step.time_in_file) for step in steps]
     parts = list(map(datasets.leaves, each))
     extents = [[(part.GetNumberOfPoints(), part.GetBounds()) for part in own] for own in parts]
     for step, own in zip(steps, extents, strict=True):
@@ -142,3 +159,74 @@ def _join(holders: list[vtkFieldData], words: list[str]) -> None:
     for array in (array for own in found[1:] for array in own.values()):
         if not holders[0].HasArray(array.GetName() or ""):
             holders[0].AddArray(array)
+
+
+def steps_of(paths: Sequence[Path]) -> list[SeriesStep]:
+    """The steps of the files and listings ``paths``, in the order of time. Not collective."""
+    steps: list[SeriesStep] = []
+    stated: list[tuple[Path, float | None]] = []
+    for path in paths:
+        for listed, parts in listed_steps(path) if is_listing(path) else [(None, [path])]:
+            own = _times_in(parts[0]) if listed is None and len(parts) == 1 else ()
+            for time in own or [listed]:
+                steps.append(SeriesStep(math.nan, parts, time if len(own) > 1 else None))
+                stated.append((parts[0], time))
+    return [steps[at]._replace(time=time) for time, at in series.in_time_order(stated, _REMEDY)]
+
+
+def _times_in(path: Path) -> tuple[float, ...]:
+    if vtk_readers.format_of(path) == vtk_readers.LEGACY:
+        time = legacy.stated_time(path, _TIME_NAMES)
+    elif times := times_of(_informed_reader(path).GetOutputInformation(0)):
+        return times
+    elif vtk_readers.is_xml(path):
+        # Many programs state the time in each piece, and not in the summary.
+        first = next(filter(vtk_readers.holds_its_values, with_their_pieces([path])), path)
+        return () if first == path else _times_in(first)
+    else:
+        time = vtkhdf.stated_time(path, _TIME_NAMES)
+    return () if time is None else (time,)
+
+
+def _informed_reader(path: Path) -> vtkAlgorithm:
+    """VTK's reader for ``path``, once it has seen the header. Not collective."""
+    reader = vtk_readers.reader_for(path)
+    if vtk_readers.is_xml(path):
+        xml_checks.require_whole(xml := XmlStructure(path))
+        fields = [*xml.root.iterfind("*/FieldData/*"), *xml.root.iterfind("FieldData/*")]
+        names = {array.get("Name") for array in fields if array.get("NumberOfTuples", "1") == "1"}
+        reader.SetActiveTimeDataArrayName(next((n for n in _TIME_NAMES if n in names), "TimeValue"))
+    elif vtk_readers.format_of(path) == vtk_readers.LEGACY:
+        legacy.require_whole_header(path)
+    else:
+        vtkhdf.require_whole(path)
+    with vtk_readers.blaming_vtk(path):
+        reader.UpdateInformation()
+    return reader
+
+
+def read_parts(group: Group, paths: Sequence[Path], time: float | None = None) -> vtkDataObject:
+    """This rank's piece of one file; or a composite of several, which are dealt to the ranks."""
+    if len(paths) == 1:
+        return _read_with_vtk(group, paths[0], time)
+    whole = vtkMultiBlockDataSet()
+    whole.SetNumberOfBlocks(len(paths))
+    for number in group.share(len(paths)):
+        whole.SetBlock(number, _read_with_vtk(Group(), paths[number]))
+    return whole
+
+
+@perf.phase("read")
+def _read_with_vtk(group: Group, path: Path, time: float | None = None) -> vtkDataObject:
+    """This rank's piece of a file in one of VTK's formats. Of some, one rank gets all."""
+    if vtk_readers.is_xml(path):
+        return read_xml(group, path, time)
+    if vtk_readers.format_of(path) == vtk_readers.LEGACY:
+        return legacy.read_legacy(group, path)
+    reader = vtk_readers.reader_for(path)
+    vtkhdf.require_whole(path, group.size)
+    if _MISREADS_FIELD_DATA:
+        with vtk_readers.blaming_vtk(path):
+            reader.UpdateInformation()
+        reader.GetFieldDataArraySelection().DisableAllArrays()
+    return vtk_readers.read_piece(group, path, reader, time)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
@@ -15,24 +16,14 @@ from parablocks.bridge.incoming import partition_of
 from parablocks.comm import Box, Group, InputError
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.replicas import are_replicas
+from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.tree import Node, TreePath
 
 
-class PieceLayout(NamedTuple):
-    """The tree of all ranks' data, and for each leaf the ``pieces`` that this rank is to write.
-
-    A leaf's "layout" is "tiled" if its pieces are one grid, "joined" if they can be appended,
-    "whole" if there is only one, and else "partitioned".
-    """
-
-    root: Node
-    pieces: list[list[vtkDataObject]]
-
-
 @dataclass(frozen=True)
 class _LeafSummary:
-    """A summary of a leaf's pieces. Boxes tile their hull if their signed corners sum to its."""
+    """A summary of a leaf's pieces. Boxes tile their hull if they sum to the same ``_corners``."""
 
     count: int
     signatures: frozenset[tuple[Hashable, ...]]
@@ -47,38 +38,45 @@ class _LeafSummary:
         return _LeafSummary(self.count + other.count, signatures, self.hull | other.hull, corners)
 
 
-def layout_of_pieces(group: Group, data: vtkDataObject) -> PieceLayout:
-    """Collective. Empty pieces are left out, but an empty leaf keeps one, to name its arrays."""
+def layout_of_pieces(group: Group, data: vtkDataObject) -> tuple[Node, list[StoredBlock]]:
+    """The tree of all ranks' data, and the blocks that this rank is to write. Collective.
+
+    A block's id is the number of its leaf. Empty pieces are left out, but an empty leaf keeps one,
+    to name its arrays. A leaf's "layout" is "tiled" if its pieces are one grid, "joined" if they
+    can be appended, "whole" if there is only one, and else "partitioned".
+    """
     root, found = tree.split_into_leaves(data)
     root = group.allreduce(root, tree.merged)
     everything = [piece for some in found.values() for piece in some]
     for piece in everything:
         pieces.kind_of(piece)
-    if _are_copies(group, everything) and group.rank:
+    if _are_copies(group, everything) and group.rank > 0:
         found = {}
 
     full = {place: [p for p in some if not pieces.is_empty(p)] for place, some in found.items()}
-    summaries = {
-        place: sum(map(_summary_of, s[1:]), _summary_of(s[0])) for place, s in full.items() if s
-    }
+    summaries = {p: reduce(operator.add, map(_summary_of, own)) for p, own in full.items() if own}
     summaries = group.allreduce(
         summaries, lambda a, b: a | b | {p: a[p] + b[p] for p in a.keys() & b}
     )
     first = {place: group.rank for place, some in found.items() if some}
     first = group.allreduce(first, lambda lower, higher: higher | lower)
 
-    chosen = []
+    blocks = []
     for number, place in enumerate(sorted(first)):
-        node = tree.node_at(root, place)
+        node = root
+        for index in place:
+            node = node["children"][index]
         if "children" in node:
             raise InputError("The ranks' composite datasets do not have the same tree.")
-        own = full.get(place, [])
-        if place not in summaries:
+        if place in summaries:
+            own, summary = full.get(place, []), summaries[place]
+        else:
             own = found[place][:1] if first[place] == group.rank else []
-        summary = summaries.get(place) or _empty_summary(group, own)
+            kinds = group.allreduce({(pieces.kind_of(piece),) for piece in own}, set.union)
+            summary = _LeafSummary(1, frozenset(kinds), Box.of((0, 0, 0)), Counter())
         node |= {"leaf": number, **_layout(node, summary, place)}
-        chosen.append(own)
-    return PieceLayout(root, chosen)
+        blocks += [pieces.as_block(piece, number) for piece in own]
+    return root, blocks
 
 
 def _are_copies(group: Group, found: list[vtkDataObject]) -> bool:
@@ -108,25 +106,16 @@ def _layout(node: Node, summary: _LeafSummary, place: TreePath) -> Node:
 
 def _summary_of(piece: vtkDataObject) -> _LeafSummary:
     """The summary of one piece. Pieces are one dataset only if their signatures are equal."""
-    kind, places = pieces.kind_of(piece), map(pieces.PLACES.get, ("point", "cell", "row"))
-    holders = (piece.GetAttributesAsFieldData(place) for place in places)
-    signature: list[Hashable] = [kind]
-    for holder in filter(None, holders):
-        forms = set()
-        for number, array in enumerate(arrays.each(holder)):
-            if (name := arrays.text(array.GetName())) != arrays.GHOSTS:
-                forms.add((name or number, array.GetDataType(), array.GetNumberOfComponents()))
-        signature.append(frozenset(forms))
+    kind, types = pieces.kind_of(piece), set()
+    for key, place, array, _ in pieces.keyed_arrays(piece):
+        if place != "field" and key != f"{place}/{arrays.GHOSTS}":
+            types.add((key, array.GetDataType(), array.GetNumberOfComponents()))
+    signature: list[Hashable] = [kind, frozenset(types)]
     if kind == "vtkImageData":
         signature += [piece.GetOrigin(), piece.GetSpacing(), piece.GetDirectionMatrix().GetData()]
     box = pieces.owned(piece) if kind in pieces.GRIDS else Box.of((0, 0, 0))
     signature.append(tuple(n > 1 for n in box.shape))
     return _LeafSummary(1, frozenset([tuple(signature)]), box, _corners(box))
-
-
-def _empty_summary(group: Group, own: list[vtkDataObject]) -> _LeafSummary:
-    signatures = group.allreduce({(pieces.kind_of(piece),) for piece in own}, set.union)
-    return _LeafSummary(1, frozenset(signatures), Box.of((0, 0, 0)), Counter())
 
 
 def _corners(points: Box) -> Counter[tuple[int, ...]]:

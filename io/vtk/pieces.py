@@ -39,6 +39,9 @@ PLACES = {
     "field": vtk.vtkDataObject.FIELD,
 }
 
+# An array's key and place, the array, and what it may be an attribute of.
+_KeyedArray = tuple[str, str, vtkAbstractArray, vtk.vtkFieldData | None]
+
 
 def kind_of(data: vtk.vtkDataObject) -> str:
     for kind in KINDS:
@@ -84,7 +87,7 @@ def as_block(data: vtk.vtkDataObject, gid: int) -> StoredBlock:
         header |= {"origin": data.GetOrigin(), "spacing": data.GetSpacing()}
         header["direction"] = data.GetDirectionMatrix().GetData()
 
-    for key, place, array, holder in _arrays(data):
+    for key, place, array, holder in (*_coordinates(data), *keyed_arrays(data)):
         spec, values = ArraySpec.of(array, holder), arrays.to_numpy(array)
         if place in ("point", "cell") and len(values) != data.GetNumberOfElements(PLACES[place]):
             raise InputError(
@@ -134,21 +137,22 @@ def _note_of(spec: ArraySpec) -> dict[str, object]:
     return {**note, "units": spec.units} if spec.units else note
 
 
-def _arrays(
-    data: vtk.vtkDataObject,
-) -> Iterator[tuple[str, str, vtkAbstractArray, vtk.vtkFieldData | None]]:
-    """Each array's key and place, the array, and what it may be an attribute of."""
-    if data.IsA("vtkPointSet") and data.GetPoints():
-        yield "points", "point", data.GetPoints().GetData(), None
-    for axis in "xyz" if data.IsA("vtkRectilinearGrid") else ():
-        if ticks := getattr(data, f"Get{axis.upper()}Coordinates")():
-            yield axis, "axis", ticks, None
+def keyed_arrays(data: vtk.vtkDataObject) -> Iterator[_KeyedArray]:
+    """The point, cell, row and field arrays."""
     for place, number in PLACES.items():
         holder = data.GetAttributesAsFieldData(number)
         for index, array in enumerate(arrays.each(holder) if holder else ()):
             name = arrays.text(array.GetName())
             key = f"{place}/{name}" if name else f"{place}/\n{index}"
             yield key, place, array, None if place == "field" else holder
+
+
+def _coordinates(data: vtk.vtkDataObject) -> Iterator[_KeyedArray]:
+    if data.IsA("vtkPointSet") and data.GetPoints():
+        yield "points", "point", data.GetPoints().GetData(), None
+    for axis in "xyz" if data.IsA("vtkRectilinearGrid") else ():
+        if ticks := getattr(data, f"Get{axis.upper()}Coordinates")():
+            yield axis, "axis", ticks, None
 
 
 def _cells(data: vtk.vtkDataObject, kind: str) -> dict[str, Array]:
@@ -173,6 +177,4 @@ def new(kind: str) -> vtk.vtkDataObject:
 
 def data_arrays(data: vtk.vtkDataObject) -> Iterator[tuple[str, vtkAbstractArray]]:
     """Each point, cell, row and field array, after the name of its place."""
-    for place, number in PLACES.items():
-        if holder := data.GetAttributesAsFieldData(number):
-            yield from ((place, array) for array in arrays.each(holder))
+    return ((place, array) for _, place, array, _ in keyed_arrays(data))

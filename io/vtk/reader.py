@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,7 +53,8 @@ class PieceRequest(NamedTuple):
 
     def share(self, total: int) -> range:
         """This piece's even share of ``total`` things. Piece 0 is never left out."""
-        return range(*(-(-total * n // self.count) for n in (self.number, self.number + 1)))
+        first, end = (math.ceil(total * n / self.count) for n in (self.number, self.number + 1))
+        return range(first, end)
 
 
 class Reader(Filter, Generic[T]):
@@ -157,10 +159,9 @@ def mark_ghosts(grid: vtkDataSet, own: Box) -> None:
     held = datasets.box_of(grid.GetExtent())
     if held == own or not held.size:
         return
-    for data, outer, inner in (
-        (grid.GetPointData(), held, own),
-        (grid.GetCellData(), cells_in(held), cells_in(own)),
-    ):
+    for on_cells in (False, True):
+        data = datasets.attributes(grid, on_cells)
+        outer, inner = (cells_in(held), cells_in(own)) if on_cells else (held, own)
         if not data.HasArray(arrays.GHOSTS):
             data.AddArray(arrays.zeroed(_GHOSTS, outer.size))
         marks = arrays.to_numpy(data.GetArray(arrays.GHOSTS)).reshape(outer.shape)

@@ -27,7 +27,13 @@ def read_seed_file(file: FilePath, comm: Communicator | None = None) -> vtkDataO
     The seeds of a table or an array are numbered by their rows, on any number of ranks.
     """
     with Group(comm) as group:
-        if (points := _listed_points(Path(file))) is not None:
+        if (path := Path(file)).suffix.lower() in _WORKBOOK_ENDINGS:
+            raise FileError(f"{path} is a workbook. Save the sheet with the seeds as CSV.")
+        if _is_array(path):
+            points = _array_of_points(path)
+        else:
+            points = read_points(path) if _is_table(path) else None
+        if points is not None:
             return seed_source(group, points.values, points.axes)
     return files.read_dataset(file, comm)
 
@@ -36,15 +42,6 @@ def seed_files_read(file: FilePath) -> list[Path]:
     """Every file that ``read_seed_file`` may open. Not collective."""
     path = Path(file)
     return [path] if _is_array(path) or _is_table(path) else files.files_read(path)
-
-
-def _listed_points(path: Path) -> PointTable | None:
-    """The positions in a table or an array; ``None`` if ``path`` is a dataset."""
-    if path.suffix.lower() in _WORKBOOK_ENDINGS:
-        raise FileError(f"{path} is a workbook. Save the sheet with the seeds as CSV.")
-    if _is_array(path):
-        return _array_of_points(path)
-    return read_points(path) if _is_table(path) else None
 
 
 def _is_array(path: Path) -> bool:

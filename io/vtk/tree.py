@@ -67,13 +67,6 @@ def merged(one: Node, other: Node) -> Node:
     return node
 
 
-def node_at(root: Node, place: TreePath) -> Node:
-    node = root
-    for index in place:
-        node = node["children"][index]
-    return node
-
-
 def nodes_of(root: Node) -> Iterator[Node]:
     yield root
     for child in root.get("children", ()):

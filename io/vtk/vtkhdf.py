@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from parablocks.base.files import FileError, beginning, blaming
+from parablocks.base.files import FileError, blaming
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.io.formats import hdf5_links
-from parablocks.io.formats.hdf5_links import SIGNATURE, arrays_in, places_of
+from parablocks.io.formats.hdf5_links import arrays_in, places_of
 
 if TYPE_CHECKING:
     import h5py
-
 
 # The datasets that hold a count for each partition, and those whose rows they count.
 _COUNTED = {
@@ -30,18 +29,11 @@ _COUNTED = {
 
 def is_vtkhdf(path: Path) -> bool:
     """Whether ``path`` is an HDF5 file in VTK's layout, whatever its ending."""
-    first = beginning(path, 512 + len(SIGNATURE))
-    if not (
-        first.startswith(SIGNATURE) or first.endswith(SIGNATURE)
-    ):  # the latter after a user block
-        return False
-    import h5py  # slow to load, and most runs do without
-
-    try:
-        with h5py.File(path, "r") as file:
+    if hdf5_links.is_hdf5(path):
+        # If it is damaged, the reader of HDF5 volumes will say how.
+        with suppress(OSError, KeyError, RuntimeError), hdf5_links.opened(path) as file:
             return "VTKHDF" in file and "Version" in file["VTKHDF"].attrs
-    except (OSError, KeyError, RuntimeError):  # the reader of HDF5 volumes will say what is wrong
-        return False
+    return False
 
 
 def stated_time(path: Path, names: tuple[str, ...]) -> float | None:
@@ -82,9 +74,7 @@ def _require_linked(path: Path, name: str) -> None:
 
 @contextmanager
 def _root_of(path: Path, name: str = "VTKHDF") -> Iterator[h5py.Group]:
-    import h5py
-
-    with blaming(path, kind=Exception), h5py.File(path, "r") as file:
+    with blaming(path, kind=Exception), hdf5_links.opened(path) as file:
         if name not in file:
             raise FileError(f"{path} is not a VTKHDF file: it has no group of that name.")
         yield file[name]

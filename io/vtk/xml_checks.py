@@ -1,4 +1,4 @@
-"""Whether one of VTK's XML files holds what it claims.
+"""The elements of one of VTK's XML files, and whether it holds the values that they claim.
 
 VTK's readers allocate whatever sizes a file states, and abort if they cannot. They also say nothing
 if raw appended data is cut short. So a file is checked before they see it.
@@ -9,44 +9,114 @@ from __future__ import annotations
 import base64
 import binascii
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, Literal
 from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 from parablocks.base.files import FileError, blaming, size_of
 from parablocks.bridge import datasets
 from parablocks.comm import Box
 from parablocks.datamodel.grid_cells import cells_in
-from parablocks.io.vtk.xml_structure import XmlStructure
 
 _ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
 _POLYGONAL = ("Verts", "Lines", "Strips", "Polys")
 _BYTES_PER_BLOCK = 32
 _BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
+_CHUNK = 2**16
+_KEPT = 32  # characters at each end of a text, which hold an array's header or its last value
+_UNFINISHED = (
+    expat.errors.XML_ERROR_NO_ELEMENTS,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+    expat.errors.XML_ERROR_PARTIAL_CHAR,
+)
+
+
+class _ReachedEnd(Exception):
+    """There is no more XML to parse."""
+
+
+class XmlStructure:
+    """The elements of the file ``path`` up to its appended data, which is not XML.
+
+    An element's ``text`` is cut to its beginning. Its length and its end are kept apart.
+    """
+
+    def __init__(self, path: Path) -> None:
+        size_of(path)
+        self.path, self.root = path, Element("VTKFile")
+        self.text_lengths: Counter[Element] = Counter()
+        self.text_ends: dict[Element, str] = {}
+        self.appended_tag_at: int | None = None  # the place of <AppendedData> in the file
+        self._open: list[Element] = []
+        parser = self._parser = expat.ParserCreate()
+        parser.buffer_text, parser.buffer_size = True, _CHUNK
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text
+        try:
+            with blaming(path), path.open("rb") as file, suppress(_ReachedEnd):
+                while chunk := file.read(_CHUNK):
+                    parser.Parse(chunk)
+                parser.Parse(b"", True)
+        except expat.ExpatError as error:
+            if expat.ErrorString(error.code) in _UNFINISHED:
+                raise FileError(f"{path} is damaged: it is cut short. Write it again.") from None
+            raise FileError(f"{path} is damaged, or not a {path.suffix} file: {error}.") from None
+
+    def pieces(self) -> Iterator[tuple[Element, Path]]:
+        """The elements of a summary or a composite that name another file, with that file."""
+        for element in self.root.iter():
+            if name := element.get("Source") or element.get("file"):
+                yield element, self.path.parent / name
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        element = Element(tag, attributes)
+        if self._open:
+            self._open[-1].append(element)
+        else:
+            self.root = element
+        self._open.append(element)
+        if tag == "AppendedData":
+            self.appended_tag_at = self._parser.CurrentByteIndex
+            raise _ReachedEnd
+
+    def _end(self, tag: str) -> None:
+        self._open.pop()
+        if not self._open:
+            raise _ReachedEnd
+
+    def _text(self, text: str) -> None:
+        element = self._open[-1]
+        self.text_lengths[element] += len(text)
+        if stripped := text.rstrip():
+            end = self.text_ends.get(element, "") + stripped[-_KEPT:]
+            self.text_ends[element] = end[-_KEPT:] + ("" if stripped == text else " ")
+        if len(beginning := element.text or "") < _KEPT:
+            element.text = (beginning + text).lstrip()[:_KEPT]
 
 
 def require_whole(xml: XmlStructure) -> int:
     """Refuse a file that holds less than it claims. Returns the least memory that it will take."""
     path, size = xml.path, 0
     with blaming(path), blaming(path, "understood", ValueError), path.open("rb") as file:
-        storage = Storage(xml, file)
+        storage = _Storage(xml, file)
         for array, tuples in _arrays(xml.root):
-            count = tuples * count_in(array, "NumberOfComponents", 1)
-            size += count * bits_of(array) // 8
+            count = tuples * _count_in(array, "NumberOfComponents", 1)
+            size += count * _bits_of(array) // 8
             storage.require(array, count)
         for piece in xml.root.iter("Piece"):
             for kind in ("Cells", *_POLYGONAL):
-                _require_connectivity(storage, piece, kind)
+                offsets = piece.find(f"{kind}/*[@Name='offsets']")
+                ids = piece.find(f"{kind}/*[@Name='connectivity']")
+                if offsets is not None and ids is not None and _count_in(piece, f"NumberOf{kind}"):
+                    storage.require(ids, storage.last_integer(offsets) or 0)  # the number of ids
         # A composite has room for every block up to the highest index.
         blocks = xml.root.iterfind(".//*[@index][@file]")
-        return size + _BYTES_PER_BLOCK * max((count_in(b, "index") for b in blocks), default=0)
-
-
-def _require_connectivity(storage: Storage, piece: Element, kind: str) -> None:
-    """The last offset of the cells of a ``kind`` says how many point ids they have."""
-    offsets, ids = (piece.find(f"{kind}/*[@Name='{name}']") for name in ("offsets", "connectivity"))
-    if offsets is not None and ids is not None and count_in(piece, f"NumberOf{kind}"):
-        storage.require(ids, storage.last_integer(offsets) or 0)
+        return size + _BYTES_PER_BLOCK * max((_count_in(b, "index") for b in blocks), default=0)
 
 
 def require_covered(xml: XmlStructure) -> None:
@@ -83,7 +153,9 @@ def require_as_listed(piece: XmlStructure, entry: Element, summary: XmlStructure
 
 
 def _widths(arrays: Iterator[Element]) -> dict[str, int]:
-    return {a.attrib["Name"]: count_in(a, "NumberOfComponents", 1) for a in arrays if a.get("Name")}
+    return {
+        a.attrib["Name"]: _count_in(a, "NumberOfComponents", 1) for a in arrays if a.get("Name")
+    }
 
 
 def extent_of(element: Element, attribute: str = "Extent") -> Box:
@@ -97,12 +169,12 @@ def extent_of(element: Element, attribute: str = "Extent") -> Box:
 def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
     """Each array, with the least number of tuples that VTK will expect of it."""
     for field in root.iter("FieldData"):
-        yield from ((array, count_in(array, "NumberOfTuples")) for array in field)
+        yield from ((array, _count_in(array, "NumberOfTuples")) for array in field)
     for summary in root.iterfind("*[@WholeExtent]"):
         sizes = _sizes_of_grid(extent_of(summary, "WholeExtent"))
         for holder in summary:
             if holder.tag in ("PPointData", "PCellData", "PPoints"):
-                yield from ((array, sizes[holder.tag[1:]]) for array in holder)
+                yield from ((array, sizes.get(holder.tag[1:], 0)) for array in holder)
     for piece in root.iter("Piece"):
         sizes = _sizes(piece)
         for holder in piece:
@@ -118,48 +190,44 @@ def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
 
 
 def _sizes_of_grid(box: Box) -> dict[str, int]:
-    points = box.size
-    if not points:
-        return dict.fromkeys(("PointData", "CellData", "Points"), 0)
+    if not box.size:
+        return {}
     axes = {f"axis {number}": count for number, count in enumerate(box.shape[::-1])}
-    cells = cells_in(box).size
-    return {"PointData": points, "Points": points, "CellData": cells, **axes}
+    return {"PointData": box.size, "Points": box.size, "CellData": cells_in(box).size, **axes}
 
 
 def _sizes(piece: Element) -> dict[str, int]:
     """The number of tuples that a piece claims for each kind of array, by the holder's tag."""
     if "Extent" in piece.attrib:
         return _sizes_of_grid(extent_of(piece))
-    points = count_in(piece, "NumberOfPoints")
-    cells = {kind: count_in(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
+    points = _count_in(piece, "NumberOfPoints")
+    cells = {kind: _count_in(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
     for kind, count in ({"Points": points} | cells).items():
         if count and piece.find(f"{kind}/*") is None:
             raise ValueError(f"it claims {count:,} {kind} and holds none")
-    rows = count_in(piece, "NumberOfRows")
     totals = {"PointData": points, "Points": points, "CellData": sum(cells.values())}
-    return totals | cells | {"RowData": rows}
+    return totals | cells | {"RowData": _count_in(piece, "NumberOfRows")}
 
 
-def count_in(element: Element, attribute: str, default: int = 0) -> int:
+def _count_in(element: Element, attribute: str, default: int = 0) -> int:
     text = element.get(attribute, "").strip() or str(default)
     if not text.isdecimal():
         raise ValueError(f"{attribute} is '{text[:30]}'")
     return int(text)
 
 
-def bits_of(array: Element) -> int:
+def _bits_of(array: Element) -> int:
     """The bits of one value. A text has at least its terminating zero."""
-    digits = re.search(r"\d+$", array.get("type", ""))
-    if digits:
+    if digits := re.search(r"\d+$", array.get("type", "")):
         return int(digits[0])
     return 1 if array.get("type") == "Bit" else 8
 
 
-class Storage:
+class _Storage:
     """Where the values of a file's arrays lie, and how they are encoded."""
 
     def __init__(self, xml: XmlStructure, file: BinaryIO) -> None:
-        self._outline, self._file = xml, file
+        self._xml, self._file = xml, file
         self._is_compressed = bool(xml.root.get("compressor"))
         self._word_size = 8 if xml.root.get("header_type") == "UInt64" else 4
         is_big_endian = xml.root.get("byte_order") == "BigEndian"
@@ -174,18 +242,18 @@ class Storage:
         form = array.get("format")
         if form not in ("ascii", "binary", "appended"):  # a summary's arrays have no values
             return
-        room = self._outline.text_lengths.get(array, 0)
+        room = self._xml.text_lengths[array]
         if form == "ascii":
             capacity = (room + 1) // 2
         else:
             first, is_raw = (array.text or "").encode(), False
             if form == "appended":
-                start = min(self._start + count_in(array, "offset"), self._stop)
+                start = min(self._start + _count_in(array, "offset"), self._stop)
                 self._file.seek(start)
                 first, room, is_raw = self._file.read(32), self._stop - start, self._is_raw
             if not is_raw:
                 first, room = _from_base64(first), room * 3 // 4
-            capacity = 8 * self._bytes_held(array, first, room) // bits_of(array)
+            capacity = 8 * self._bytes_held(array, first, room) // _bits_of(array)
         if capacity < count:
             raise self._damaged(
                 f"{_title(array)} should have {count:,} values, and has at most {capacity:,}"
@@ -193,8 +261,8 @@ class Storage:
 
     def last_integer(self, array: Element) -> int | None:
         """The last value of an array that ``require`` has passed; ``None`` if it is compressed."""
-        form, size = array.get("format"), bits_of(array) // 8
-        end = self._outline.text_ends.get(array, "").strip()
+        form, size = array.get("format"), _bits_of(array) // 8
+        end = self._xml.text_ends.get(array, "").strip()
         if form == "ascii":
             return int(words[-1]) if (words := end.split()) and words[-1].isdecimal() else None
         if self._is_compressed or "Int" not in array.get("type", ""):
@@ -204,7 +272,7 @@ class Storage:
                 return None
             tail = _from_base64(end[-24:].encode())
         else:
-            tail = self._appended_tail(self._start + count_in(array, "offset"))
+            tail = self._appended_tail(self._start + _count_in(array, "offset"))
         return int.from_bytes(tail[-size:], self._order)
 
     def _appended_tail(self, start: int) -> bytes:
@@ -242,14 +310,14 @@ class Storage:
         tag, _, after = self._file.read(4096).partition(b">")
         self._is_raw = b"base64" not in tag
         self._start = tag_at + len(tag) + 1 + after.find(b"_") + 1
-        tail_at = self._file.seek(max(size_of(self._outline.path) - 4096, tag_at))
+        tail_at = self._file.seek(max(size_of(self._xml.path) - 4096, tag_at))
         closing = re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())
         if not closing:
             raise self._damaged("it is cut short before its closing tag")
         self._stop = tail_at + closing.start()
 
     def _damaged(self, cause: str) -> FileError:
-        return FileError(f"{self._outline.path} is damaged: {cause}. Write or copy it again.")
+        return FileError(f"{self._xml.path} is damaged: {cause}. Write or copy it again.")
 
 
 def _title(array: Element) -> str:
@@ -262,9 +330,8 @@ def _base64_length(size: int) -> int:
 
 def _from_base64(text: bytes) -> bytes:
     """As much as can be decoded of the beginning of ``text``."""
-    groups = re.match(rb"(?:[A-Za-z0-9+/=]{4})*", text)
-    assert groups
+    groups = re.findall(rb"....", re.split(rb"[^A-Za-z0-9+/=]", text)[0])
     try:
-        return b"".join(base64.b64decode(group) for group in re.findall(rb"....", groups[0]))
+        return b"".join(map(base64.b64decode, groups))
     except binascii.Error:
         return b""

@@ -23,6 +23,7 @@ from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces
 
 Note = Mapping[str, Any]  # what a block's header says of an array: its name, type and so on
+Notes = Mapping[str, Note]  # by the arrays' keys
 
 _CLOSING = b"</VTKFile>"
 ENDING = b"\n</AppendedData>\n" + _CLOSING + b"\n"
@@ -71,11 +72,7 @@ def spaced(numbers: Iterable[float]) -> str:
 
 
 def add_data(
-    parent: Element,
-    kind: str,
-    notes: Mapping[str, Note],
-    types: Mapping[str, DType],
-    prefix: str = "",
+    parent: Element, kind: str, notes: Notes, types: Mapping[str, DType], prefix: str = ""
 ) -> dict[str, Element]:
     """Add the elements for data and coordinates. Returns each array's element by its key.
 
@@ -101,8 +98,7 @@ def add_fields(parent: Element, block: StoredBlock) -> None:
     """Add the field data of ``block`` with its values in place, so that the file stays XML."""
     for values, element in _add_field_elements(parent, block):
         element.set("format", "binary")
-        data = values.astype(values.dtype.newbyteorder("<")).tobytes()
-        element.text = base64.b64encode(size_header(values) + data).decode()
+        element.text = base64.b64encode(size_header(values) + raw_bytes(values).tobytes()).decode()
 
 
 class XmlLayout:

@@ -1,4 +1,4 @@
-"""Reading VTK's XML files with its own readers, after checks, and round their faults."""
+"""Reading VTK's XML files with its own readers, after checks, and working round their faults."""
 
 from __future__ import annotations
 
@@ -6,24 +6,28 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonCore import vtkAbstractArray
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.base.files import FileError, size_of
-from parablocks.bridge import arrays
+from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.types import Array
+from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.comm import Group
+from parablocks.comm import Box, Group
 from parablocks.comm.memory import require_memory
-from parablocks.io.vtk import legacy, vtk_readers, xml_checks, xml_grids
-from parablocks.io.vtk.xml_structure import XmlStructure, structure_of
+from parablocks.datamodel.grid_cells import cells_in
+from parablocks.io.vtk import legacy, vtk_readers, xml_checks
+from parablocks.io.vtk.xml_checks import XmlStructure
 
 _MESH_SUMMARIES = (".pvtu", ".pvtp", ".pvtt")
 _POLYHEDRA = ("faces", "face_connectivity")  # the names of their arrays, before and since VTK 9.4
+_NO_NUMBERS = ("String", "Bit")
 
 
 def read_xml(group: Group, path: Path, time: float | None) -> vtkDataObject:
     """This rank's piece of ``path``. Collective."""
-    reader, xml = vtk_readers.reader_for(path), structure_of(path)
+    reader, xml = vtk_readers.reader_for(path), XmlStructure(path)
     is_grid = xml.root.find("*[@WholeExtent]") is not None
     is_divided = is_grid or len(xml.root.findall("*/Piece")) > 1
     size = xml_checks.require_whole(xml)
@@ -39,7 +43,7 @@ def read_xml(group: Group, path: Path, time: float | None) -> vtkDataObject:
         if ending in _MESH_SUMMARIES and (is_garbled or ending == ".pvtt"):
             return _joined(group, path, reader, [piece for _, piece in pieces])
     if is_grid:
-        return xml_grids.read_grid(group, xml, reader, time)
+        return _read_grid(group, xml, reader, time)
     return vtk_readers.read_piece(group, path, reader, time)
 
 
@@ -54,7 +58,7 @@ def _checked_piece(
         if path.suffix.lower() == vtk_readers.LEGACY:
             legacy.checked_arrays(path)
         return None
-    xml = structure_of(path)
+    xml = XmlStructure(path)
     require_memory(Group(), xml_checks.require_whole(xml), f"Reading {path}")
     xml_checks.require_as_listed(xml, entry, summaries[-1])
     if "Extent" not in entry.attrib:
@@ -67,7 +71,7 @@ def _checked_piece(
 def _is_garbled(piece: XmlStructure) -> bool:
     """Whether it has text, bits or polyhedra, which the readers of summaries garble."""
     found = piece.root.iterfind("*/Piece/*/*")
-    return any(a.get("type") in ("String", "Bit") or a.get("Name") in _POLYHEDRA for a in found)
+    return any(a.get("type") in _NO_NUMBERS or a.get("Name") in _POLYHEDRA for a in found)
 
 
 def _joined(group: Group, path: Path, reader: vtkAlgorithm, pieces: list[Path]) -> vtkDataObject:
@@ -75,16 +79,15 @@ def _joined(group: Group, path: Path, reader: vtkAlgorithm, pieces: list[Path]) 
     with vtk_readers.blaming_vtk(path):
         reader.UpdatePiece(len(pieces), len(pieces) + 1, 0)  # which is none of them
     summary = reader.GetOutputDataObject(0)
-    parts = [read_xml(Group(), pieces[number], None) for number in group.share(len(pieces))]
-    for number, part in zip(group.share(len(pieces)), parts, strict=True):
-        if part.GetClassName() != summary.GetClassName():
-            raise FileError(f"{pieces[number]} holds another kind of data than {path.name}.")
+    parts = []
+    for piece in (pieces[number] for number in group.share(len(pieces))):
+        parts.append(read_xml(Group(), piece, None))
+        if parts[-1].GetClassName() != summary.GetClassName():
+            raise FileError(f"{piece} holds another kind of data than {path.name}.")
     if not parts:
         return summary
-    if len(parts) == 1:
-        whole = parts[0]
-    else:
-        whole = _joined_tables(parts) if summary.IsA("vtkTable") else _joined_meshes(parts)
+    join = _joined_tables if summary.IsA("vtkTable") else _joined_meshes
+    whole = join(parts) if len(parts) > 1 else parts[0]
     for source in (parts[0], summary):
         for array in arrays.each(source.GetFieldData()):
             whole.GetFieldData().AddArray(array)
@@ -111,3 +114,149 @@ def _joined_tables(parts: list[vtkDataObject]) -> vtkDataObject:
         values = np.concatenate([arrays.to_numpy(column) for column in columns])
         whole.AddColumn(ArraySpec.of(first).holding(values))
     return whole
+
+
+def _read_grid(
+    group: Group, xml: XmlStructure, reader: vtkAlgorithm, time: float | None
+) -> vtkDataObject:
+    """This rank's piece of the grid that ``reader`` is set to.
+
+    When VTK puts a grid together from parts, or takes a part of one, it copies text and bit arrays
+    as if those were plain numbers, which corrupts memory. So those are read apart. And where parts
+    overlap, it may take a ghost in place of its owner.
+    """
+    is_read_whole = group.size == 1 and [file for file, _ in _parts(xml)] == [xml.path]
+    apart = [] if is_read_whole else _text_and_bit_arrays(xml)
+    if apart:
+        with vtk_readers.blaming_vtk(xml.path):
+            reader.UpdateInformation()
+        for place, name in apart:
+            getattr(reader, f"Set{place}ArrayStatus")(name, 0)
+    grid = vtk_readers.read_piece(group, xml.path, reader, time)
+    if not is_read_whole:
+        _replace_ghosts(grid, xml, apart)
+    if apart:
+        _add_arrays_from_parts(grid, xml, apart)
+    if direction := direction_of(xml):
+        grid.SetDirectionMatrix(direction)
+    return grid
+
+
+class _GridData:
+    """A grid's "Point" or "Cell" data, and the ``box`` of those points or cells."""
+
+    def __init__(self, grid: vtkDataSet, place: str) -> None:
+        self.holder = datasets.attributes(grid, on_cells=place == "Cell")
+        self.box = _samples_in(datasets.box_of(grid.GetExtent()), place)
+
+    def duplicates(self) -> Array:
+        marks = arrays.flags(self.holder, vtkDataSetAttributes.DUPLICATECELL)
+        return np.zeros(self.box.shape, bool) if marks is None else marks.reshape(self.box.shape)
+
+    def values(self, array: vtkAbstractArray) -> Array:
+        return arrays.to_numpy(array).reshape(*self.box.shape, -1)
+
+
+def _samples_in(points: Box, place: str) -> Box:
+    return points if place == "Point" else cells_in(points)
+
+
+def _replace_ghosts(grid: vtkDataSet, xml: XmlStructure, apart: list[tuple[str, str]]) -> None:
+    """Give the samples that came from one part's ghosts the values of the part that owns them."""
+    ghosts = {place: _GridData(grid, place).duplicates() for place in ("Point", "Cell")}
+    if not any(marks.any() for marks in ghosts.values()):
+        return
+    for file, box in _parts(xml):
+        part = None  # read only if it can mend something
+        for place, is_ghost in ghosts.items():
+            ours = _GridData(grid, place)
+            shared = ours.box & _samples_in(box, place)
+            if not (shared.size and is_ghost[here := shared.within(ours.box)].any()):
+                continue
+            part = part or _read_whole_part(file, box, apart, are_wanted=False)
+            theirs = _GridData(part, place)
+            there, sources = shared.within(theirs.box), arrays.by_name(theirs.holder)
+            is_owned_there = is_ghost[here] & ~theirs.duplicates()[there]
+            for name, array in arrays.by_name(ours.holder).items():
+                if name in sources:
+                    values = theirs.values(sources[name])[there]
+                    ours.values(array)[here][is_owned_there] = values[is_owned_there]
+            is_ghost[here] &= ~is_owned_there
+
+
+def _text_and_bit_arrays(xml: XmlStructure) -> list[tuple[str, str]]:
+    """The place ("Point" or "Cell") and the name of each text or bit array."""
+    found = []
+    for grid in xml.root.iterfind("*[@WholeExtent]"):
+        for place in ("Point", "Cell"):
+            declared = (*grid.iterfind(f"P{place}Data/*"), *grid.iterfind(f"Piece/{place}Data/*"))
+            found += [(place, a.get("Name", "")) for a in declared if a.get("type") in _NO_NUMBERS]
+    return list(dict.fromkeys(found))
+
+
+def _read_whole_part(
+    path: Path, box: Box, names: list[tuple[str, str]], are_wanted: bool = True
+) -> vtkDataObject:
+    """The piece in ``path`` that has the points ``box``: its arrays ``names``, or all others."""
+    reader = vtk_readers.reader_for(path)
+    own = (piece for _, piece in _parts(XmlStructure(path)) if piece & box == box)
+    with vtk_readers.blaming_vtk(path):
+        reader.UpdateInformation()
+        if are_wanted:
+            reader.GetPointDataArraySelection().DisableAllArrays()
+            reader.GetCellDataArraySelection().DisableAllArrays()
+        for place, name in names:
+            getattr(reader, f"Set{place}ArrayStatus")(name, int(are_wanted))
+        reader.UpdateExtent(datasets.extent_of(next(own, box)))
+    return reader.GetOutputDataObject(0)
+
+
+def _add_arrays_from_parts(
+    grid: vtkDataSet, xml: XmlStructure, names: list[tuple[str, str]]
+) -> None:
+    """Give ``grid`` the arrays ``names``, from parts of it that are each read whole."""
+    found: dict[tuple[str, str], tuple[ArraySpec, Array]] = {}
+    for path, box in _parts(xml):
+        if not (box & datasets.box_of(grid.GetExtent())).size:
+            continue
+        part = _read_whole_part(path, box, names)
+        for place, name in names:
+            whole, theirs = _GridData(grid, place).box, _GridData(part, place)
+            if (array := theirs.holder.GetAbstractArray(name)) is None:
+                raise FileError(f"{path} lacks the array '{name}', which its summary lists.")
+            values = theirs.values(array)
+            if (place, name) not in found:
+                kind = object if values.dtype.kind == "U" else values.dtype
+                blank = np.full((*whole.shape, values.shape[-1]), values.dtype.type(), kind)
+                found[place, name] = ArraySpec.of(array, theirs.holder), blank
+            _, collected = found[place, name]
+            if (shared := whole & theirs.box).size:
+                collected[shared.within(whole)] = values[shared.within(theirs.box)]
+    for (place, _), (spec, values) in found.items():
+        array = spec.holding(values.reshape(-1, *arrays.row_shape(values.shape[-1])))
+        spec.attach(array, _GridData(grid, place).holder)
+
+
+def _parts(xml: XmlStructure) -> list[tuple[Path, Box]]:
+    """The file and the points of each of the grid's pieces."""
+    pieces = list(xml.pieces()) or [(own, xml.path) for own in xml.root.iter("Piece")]
+    return [(path, xml_checks.extent_of(entry)) for entry, path in pieces]
+
+
+def direction_of(summary: XmlStructure) -> list[float] | None:
+    """The direction matrix of a ``.pvti`` file, which VTK ignores. Its first piece's counts."""
+    if (image := summary.root.find("PImageData")) is None:
+        return None
+    text = image.get("Direction")
+    first = next(
+        (path for entry, path in summary.pieces() if xml_checks.extent_of(entry).size), None
+    )
+    if first and (piece := XmlStructure(first).root.find("ImageData")) is not None:
+        text = piece.get("Direction", text)
+    if text is None:
+        return None
+    with blaming(summary.path, "understood", ValueError):
+        direction = list(map(float, text.split()))
+        if len(direction) != 9:
+            raise ValueError("Direction must be nine numbers")
+    return direction

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -15,20 +15,24 @@ import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
-from parablocks.bridge import datasets
-from parablocks.comm import Group
+from parablocks.base.types import DType
+from parablocks.bridge import arrays, datasets
+from parablocks.comm import Group, InputError
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.replacing import PendingFiles, replacing
 from parablocks.io.targets import require_writable
 from parablocks.io.vtk import endings, pieces, tree, xml_format
 from parablocks.io.vtk.piece_folder import MARK, PieceFolder
 from parablocks.io.vtk.piece_layout import layout_of_pieces
+from parablocks.io.vtk.reader import DUPLICATE
 from parablocks.io.vtk.tree import Node
 from parablocks.io.vtk.vtk_readers import XML_ENDINGS
-from parablocks.io.vtk.xml_schema import Schema, with_geometry
 from parablocks.perf import progress
 
 _TIME = "field/TimeValue"  # by which ParaView orders a series of files
+_NO_FIELDS = StoredBlock(0, {}, {"forms": {}})
+_COORDINATES = ("points", "x", "y", "z")
+_GHOSTS = (f"point/{arrays.GHOSTS}", f"cell/{arrays.GHOSTS}")
 
 
 class _ListedPiece(NamedTuple):
@@ -39,8 +43,7 @@ class _ListedPiece(NamedTuple):
 
 def write_xml(group: Group, path: Path, data: vtkDataObject) -> None:
     """Write every rank's ``data``. Pieces go into a folder named like ``path``. Collective."""
-    root, chosen = layout_of_pieces(group, data)
-    blocks = [pieces.as_block(piece, leaf) for leaf, own in enumerate(chosen) for piece in own]
+    root, blocks = layout_of_pieces(group, data)
     obstacles = endings.obstacles_to(group, data, in_pieces=group.allreduce(len(blocks)) > 1)
     if root.get("layout") == "partitioned" and not datasets.is_composite(data):
         cause = "the pieces do not fit together as one dataset"
@@ -58,11 +61,7 @@ def write_xml(group: Group, path: Path, data: vtkDataObject) -> None:
 
 @contextmanager
 def xml_writer(
-    group: Group,
-    path: Path,
-    root: Node,
-    time: float | None = None,
-    fields: StoredBlock | None = None,
+    group: Group, path: Path, root: Node, time: float | None, fields: StoredBlock | None = None
 ) -> Iterator[_OneFileWriter | _PiecesWriter]:
     """Write pieces a few at a time. The files are complete when the ``with`` ends.
 
@@ -88,7 +87,7 @@ class _OneFileWriter(NamedTuple):
     def add(self, blocks: Sequence[StoredBlock]) -> None:
         for block in blocks:
             with self.pending.open(self.path) as file:
-                xml_format.write_piece(file, _with_time(with_geometry(block), self.time))
+                xml_format.write_piece(file, _with_time(_with_geometry(block), self.time))
 
 
 class _PiecesWriter:
@@ -101,10 +100,10 @@ class _PiecesWriter:
         self._folder = PieceFolder(path)
         self._is_composite = path.suffix.lower() == endings.COMPOSITE
         self._listed: list[_ListedPiece] = []
-        self._schema: Schema | None = None
+        self._schema: _Schema | None = None
         self._first: StoredBlock | None = None  # only the time of the first piece
         self._count = 0
-        findings = []
+        findings = []  # rank 0's, which the sum below hands to all
         if group.rank == 0:
             ours, foreign = self._folder.old_pieces(pending.inputs, count=1)
             findings.append((foreign, not self._folder.path.exists()))
@@ -117,9 +116,9 @@ class _PiecesWriter:
         """Write this rank's ``blocks``. A block's id is the number of its leaf."""
         before, added = self._group.offset(len(blocks))
         first, self._count = self._count + before, self._count + added
-        blocks = list(map(with_geometry, blocks))
+        blocks = list(map(_with_geometry, blocks))
         if added and not (self._schema or self._is_composite):
-            own = reduce(_merged, map(Schema.of, blocks), None)
+            own = reduce(_merged, map(_Schema.of, blocks), None)
             self._schema = self._group.allreduce(own, _merged)
         for number, block in enumerate(blocks, first):
             progress.report((number - first) / len(blocks) if len(blocks) > 1 else None, "Writing")
@@ -128,8 +127,7 @@ class _PiecesWriter:
             self._write(block, number)
 
     def finish(self, fields: StoredBlock | None) -> None:
-        gathered = self._group.gather((self._listed, self._first))
-        if not gathered:
+        if not (gathered := self._group.gather((self._listed, self._first))):
             return
         listed = [entry for own, _ in gathered for entry in own]
         if self._schema:
@@ -153,7 +151,7 @@ class _PiecesWriter:
         if number == 0:
             self._first = _only_time(block)
 
-    def _summary(self, schema: Schema, listed: list[_ListedPiece], time: StoredBlock) -> Element:
+    def _summary(self, schema: _Schema, listed: list[_ListedPiece], time: StoredBlock) -> Element:
         body = Element(f"P{schema.kind.removeprefix('vtk')}", schema.frame, GhostLevel="0")
         if schema.kind in pieces.GRIDS:
             body.set("WholeExtent", xml_format.spaced(self._root["extent"]))
@@ -173,13 +171,6 @@ class _PiecesWriter:
         document = xml_format.new_document(body)
         xml_format.add_fields(document, fields)
         return document
-
-
-_NO_FIELDS = StoredBlock(0, {}, {"forms": {}})
-
-
-def _merged(one: Schema | None, other: Schema | None) -> Schema | None:
-    return one.merged(other) if one and other else one or other
 
 
 def _with_time(block: StoredBlock, time: float | None) -> StoredBlock:
@@ -223,3 +214,94 @@ def _children(nodes: list[Node], by_leaf: Mapping[int, list[str]]) -> Iterator[E
         if "name" in node:
             element.set("name", node["name"])
         yield element
+
+
+@dataclass(frozen=True)
+class _Schema:
+    """What a summary declares of its pieces: their arrays by key, but for the field data.
+
+    VTK's readers take it on trust, so all pieces must match it.
+    """
+
+    kind: str
+    frame: dict[str, str]
+    notes: dict[str, xml_format.Note]
+    types: dict[str, DType]
+    has_polyhedra: bool
+
+    @classmethod
+    def of(cls, block: StoredBlock) -> _Schema:
+        header = block.header
+        notes = {key: note for key, note in header["forms"].items() if not key.startswith("field/")}
+        types = {key: block.arrays[key].dtype for key in notes}
+        frame, has_polyhedra = xml_format.frame_of(header), "Faces ids" in block.arrays
+        return cls(header["kind"], frame, notes, types, has_polyhedra)
+
+    def conformed(self, block: StoredBlock) -> StoredBlock:
+        """``block`` with exactly these arrays in this order. A grid loses its ghost layers."""
+        found = dict(block.arrays)
+        for key in _Schema.of(block).notes:
+            dtype = self.types.get(key)
+            if dtype is None or (key in _COORDINATES and not np.can_cast(found[key].dtype, dtype)):
+                raise InputError(f"The pieces differ in their array '{key}'. Write .vtm or .pblk.")
+            if key in _COORDINATES:
+                found[key] = found[key].astype(dtype, copy=False)
+        for key in _GHOSTS:
+            if key in self.notes and key not in found:
+                found[key] = np.zeros(_shape_of(block, key), self.types[key])
+        if self.has_polyhedra and "Faces ids" not in found:
+            # VTK's reader mixes up the faces unless every piece has a list of them.
+            [cells] = _shape_of(block, "cell/")
+            found["CellFaces offsets"] = np.zeros(cells + 1, np.int64)
+            found["CellFaces ids"] = np.zeros(0, np.int64)
+        fields = {key: note for key, note in block.header["forms"].items() if key not in self.notes}
+        block = replace(block, arrays=found, header=block.header | {"forms": self.notes | fields})
+        return _without_ghost_layers(block) if self.kind in pieces.GRIDS else block
+
+
+def _merged(one: _Schema | None, other: _Schema | None) -> _Schema | None:
+    """The schema of both. Pieces may differ in precision, and in having ghosts or polyhedra."""
+    if not (one and other):
+        return one or other
+    notes, types = dict(one.notes), dict(one.types)
+    for key, dtype in other.types.items():
+        notes.setdefault(key, other.notes[key])
+        types[key] = np.promote_types(types.get(key, dtype), dtype)
+    return _Schema(one.kind, one.frame, notes, types, one.has_polyhedra or other.has_polyhedra)
+
+
+def _with_geometry(block: StoredBlock) -> StoredBlock:
+    """``block`` with empty coordinates if it has none, since its file needs an array for them."""
+    kind = block.header["kind"]
+    if kind == "vtkRectilinearGrid":
+        for axis in "xyz":
+            if axis not in block.arrays:
+                block = pieces.with_array(block, axis, np.zeros(0, np.float32))
+    elif kind not in ("vtkImageData", "vtkTable") and "points" not in block.arrays:
+        block = pieces.with_array(block, "points", np.zeros((0, 3), np.float32))
+    return block
+
+
+def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
+    """The shape of an array with one component on the points or on the cells."""
+    kind, on_cells = block.header["kind"], key.startswith("cell/")
+    if kind in pieces.GRIDS:
+        return pieces.box_of_array(key, datasets.box_of(block.header["extent"])).shape
+    if not on_cells:
+        return (len(block.arrays["points"]),)
+    lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
+    return (sum(len(offsets) - 1 for offsets in lists if offsets is not None),)
+
+
+def _without_ghost_layers(block: StoredBlock) -> StoredBlock:
+    held, own = datasets.box_of(block.header["extent"]), block.box
+    if not own.size:
+        return block
+    found = dict(block.arrays)
+    for key in (key for key in found if not key.startswith("field/")):
+        cut = pieces.box_of_array(key, own).within(pieces.box_of_array(key, held))
+        found[key] = found[key][cut]
+    for key in _GHOSTS:
+        if key in found and found[key].dtype == np.uint8:
+            found[key] = found[key] & ~np.uint8(DUPLICATE)
+    return replace(block, arrays=found, header=block.header | {"extent": datasets.extent_of(own)})

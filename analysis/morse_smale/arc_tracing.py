@@ -23,7 +23,6 @@ from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, vpaths
 from parablocks.analysis.morse_smale.addresses import Records, records
 from parablocks.analysis.morse_smale.arcs import NO_ID, WHOLE, EncodedArcs, Steps, new_arcs
-from parablocks.analysis.morse_smale.batches import has_budget, in_batches
 from parablocks.analysis.morse_smale.cells import (
     CELL,
     HEADING,
@@ -138,11 +137,11 @@ class _ArcTracer:
     @perf.phase("arcs")
     def trace(self) -> list[EncodedArcs]:
         saddles = self._critical.own_of(self._saddle_dimension)
-        if has_budget():  # then the arcs are measured first, and traced a batch at a time
+        if vpaths.has_budget():  # then the arcs are measured first, and traced a batch at a time
             self._need.add(2 * BYTES_PER_WALKER * len(saddles))
             if self._most != _ENDLESS:
                 self._join_if_long(self._walkers(saddles), self._count_steps)
-            batches = in_batches(self._layout.group, saddles, _WHAT, self._trace_batch)
+            batches = vpaths.in_batches(self._layout.group, saddles, _WHAT, self._trace_batch)
             return [EncodedArcs(*map(self._store.spill, batch)) for batch in batches]
 
         # Otherwise the walk that measures the arcs also notes their steps.

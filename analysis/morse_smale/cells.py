@@ -37,6 +37,7 @@ DOWN = 8  # matched or paired with a cell of lower dimension
 UP = 16
 CRITICAL = 32  # before simplification
 KEPT = 64  # still critical
+UNMATCHED = CRITICAL | KEPT | HEADING  # the whole code of a new critical cell
 
 ABSENT = 2**28 - 1  # the order of a point that is NaN or beyond the grid
 ORDER_SHIFT, CORNER_SHIFT = 35, 31
@@ -90,9 +91,8 @@ def key_of(cells: CubicalComplex, cell: int, flip: int) -> int:
     if highest >> 3 == ABSENT:
         return NOTHING
     not_critical = 0 if code_of(cells, cell) & CRITICAL else NOT_CRITICAL
-    return (
-        highest >> 3 << ORDER_SHIFT | not_critical | (highest & 7) << CORNER_SHIFT | cell
-    ) ^ flip
+    key = highest >> 3 << ORDER_SHIFT | not_critical | (highest & 7) << CORNER_SHIFT | cell
+    return key ^ flip
 
 
 @kernel

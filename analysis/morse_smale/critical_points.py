@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses
 from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, concatenate, records
-from parablocks.analysis.morse_smale.batches import has_budget
 from parablocks.analysis.morse_smale.pairing import SURVIVOR, Survivors
 from parablocks.analysis.morse_smale.settings import ComplexSettings
+from parablocks.analysis.morse_smale.vpaths import has_budget
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Layout, Merge
 from parablocks.comm.memory import charge_to_budget, require_memory
@@ -103,7 +103,7 @@ class CriticalPointIndex:
         found, dimensions, coords = found.take(order), dimensions[order], coords.take(order, axis=0)
 
         alone = ~found["is_paired"]
-        is_open = alone & (not merge.schedule.is_complete)
+        is_open = np.zeros_like(alone) if merge.schedule.is_complete else alone
         lifetimes = codec.persistence(found["value"], found["partner"])
         lifetimes[alone] = np.inf if merge.schedule.is_complete else np.nan
         highest = tuple(addresses.points_of(found["address"]).T)
@@ -131,9 +131,8 @@ class CriticalPointIndex:
         self.totals: list[int] = sum((n for _, n in self._roots), np.zeros(4, int)).tolist()
         labels = np.arange(len(found)) + (self._before - self._rows)[dimensions]
         cells = {"address": found["address"], "value": found["value"], "persistence": lifetimes}
-        heard = addresses.to_owners(
-            layout, records(NUMBERED_POINT, len(found), label=labels, **cells)
-        )
+        cells["label"] = labels
+        heard = addresses.to_owners(layout, records(NUMBERED_POINT, len(found), **cells))
         self.own = {gid: _by_dimension(own) for gid, own in heard.items()}
         in_blocks = sum(map(len, heard.values()))
         charge_to_budget(_BYTES_KEPT_AT_ROOT * len(found) + _BYTES_KEPT_AT_BLOCK * in_blocks)

@@ -104,9 +104,7 @@ def _reduce(
             continue
         if code_of(cells, node) and not open_sets[node >> 3]:
             shortcuts[node >> 3], pivots[n] = onward + 1, younger
-        elif _open_root(open_sets, younger, flip) != _open_root(
-            open_sets, elder, flip
-        ):  # else it closes a loop
+        elif _open_root(open_sets, younger, flip) != _open_root(open_sets, elder, flip):  # no loop
             open_sets[_open_root(open_sets, younger, flip)] = _open_root(open_sets, elder, flip) + 1
             pivots[n] = UNSETTLED
 

@@ -10,15 +10,7 @@ import itertools
 
 import numpy as np
 
-from parablocks.analysis.morse_smale.cells import (
-    ABSENT,
-    CRITICAL,
-    DOWN,
-    HEADING,
-    KEPT,
-    UP,
-    CubicalComplex,
-)
+from parablocks.analysis.morse_smale.cells import ABSENT, DOWN, UNMATCHED, UP, CubicalComplex
 from parablocks.base.types import Array, Flags, Indices
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
@@ -90,18 +82,16 @@ def _lower_star(lower: int) -> int:
 def _process_star(codes: Array, base: int, star: Indices, keys: Indices, unmatched: int) -> None:
     """Match the centre with its steepest edge, then each cell that has one facet left with it."""
     if not unmatched:
-        codes[base] = CRITICAL | KEPT | HEADING
+        codes[base] = UNMATCHED
         return
     _rank(keys, unmatched)
     edge = _lowest(keys, unmatched & _EDGES)
     _match(codes, base, star, edge, _axis_among(edge, 1 << _CENTRE))
     unmatched ^= 1 << edge
     while unmatched:
-        x, y, z = (
-            _cofacets(unmatched, as_int(0)),
-            _cofacets(unmatched, as_int(1)),
-            _cofacets(unmatched, as_int(2)),
-        )
+        x = _cofacets(unmatched, as_int(0))
+        y = _cofacets(unmatched, as_int(1))
+        z = _cofacets(unmatched, as_int(2))
         ready = unmatched & (x ^ y ^ z) & ~(x & y & z)
         slot = _lowest(keys, ready if ready else unmatched & ~(x | y | z))
         if ready:
@@ -109,7 +99,7 @@ def _process_star(codes: Array, base: int, star: Indices, keys: Indices, unmatch
             _match(codes, base, star, slot, axis)
             unmatched ^= 1 << _FACETS[slot, axis]
         else:
-            codes[base + star[slot]] = CRITICAL | KEPT | HEADING
+            codes[base + star[slot]] = UNMATCHED
         unmatched ^= 1 << slot
 
 

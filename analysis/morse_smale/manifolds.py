@@ -89,7 +89,7 @@ def _search(block: BlockGradient, direction: Direction, fronts: Records, labels:
     starts = np.stack([block.cells_at(fronts["address"]), fronts["label"], fronts["heading"]], 1)
     stack = np.empty(block.box.size + 1, np.int32)
     out = np.empty((1 + 6 * len(block.shell) + len(fronts), 2), np.int64)
-    _label_trees(block.cells, direction == "ascending", starts, labels, stack, out)
+    _label_trees(block.cells, direction == "ascending", starts, (labels, stack, out))
     keys, marks = out[1 : 1 + out[0, 0]].T
     label, heading = np.divmod(marks, 16)
     known = {"address": block.addresses_of(keys), "label": label, "heading": heading}
@@ -129,15 +129,9 @@ def _is_in_forest(code: int, ascending: bool) -> bool:
 
 
 @kernel
-def _label_trees(
-    cells: CubicalComplex,
-    ascending: bool,
-    starts: Indices,
-    labels: Labels,
-    stack: Array,
-    out: Indices,
-) -> None:
+def _label_trees(cells: CubicalComplex, ascending: bool, starts: Indices, arrays: _Work) -> None:
     """``stack`` and ``out`` begin with their lengths."""
+    labels, stack, out = arrays
     work, kind = (raw(labels), raw(stack), out), cells.axes if ascending else 0
     stack[0] = out[0, 0] = 0
     for n in range(len(starts)):
@@ -155,10 +149,8 @@ def _label_trees(
                 code = code_of(cells, beside(cells, node, heading))
                 onward |= as_int(_is_in_forest(code, ascending)) << heading
                 foreign |= as_int(code == 0) << heading
-            ways = headings_from(cells, node, not ascending) & ~(
-                1 << (code_of(cells, node) & HEADING)
-            )
-            ways &= onward | foreign
+            back = 1 << (code_of(cells, node) & HEADING)
+            ways = headings_from(cells, node, not ascending) & ~back & (onward | foreign)
             while ways:
                 heading = lowest_one(np.uint64(ways))
                 ways &= ways - 1

@@ -70,9 +70,8 @@ class BoundaryMatrix:
         own = np.arange(count := len(columns) + len(labels))
         in_row = np.concatenate([own, count + in_row, count + _positions(rows["address"], cells)])
         in_column = np.concatenate([own, in_column, len(columns) + targets])
-        *_, (target, used) = _eliminate(
-            in_row, in_column, count, np.arange(count + len(rows)) < count
-        )
+        is_open = np.arange(count + len(rows)) < count
+        *_, (target, used) = _eliminate(in_row, in_column, count, is_open)
         chosen = used < len(columns)
         return labels[target[chosen] - len(columns)], columns["address"][used[chosen]]
 
@@ -86,9 +85,8 @@ class BoundaryMatrix:
         _, first, same = np.unique(self.rows["address"], return_index=True, return_inverse=True)
         rows = self.rows[first]
         rows["balance"] = np.bincount(same, self.rows["balance"], len(first))
-        rows, columns = (
-            cells[np.lexsort((cells["address"], cells["value"]))] for cells in (rows, self.columns)
-        )
+        rows = rows[np.lexsort((rows["address"], rows["value"]))]
+        columns = self.columns[np.lexsort((self.columns["address"], self.columns["value"]))]
         if self.direction == "ascending":
             rows, columns = rows[::-1], columns[::-1]
         in_row = _positions(rows["address"], self.entries["row"])

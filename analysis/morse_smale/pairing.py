@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, vpaths
@@ -47,7 +48,7 @@ def pair_critical_cells(gradient: DiscreteGradient, merge: Merge) -> Survivors:
     for block in gradient.blocks.values():
         for keys in block.critical:
             alone = keys[block.codes_of(keys) & (UP | DOWN) == 0]
-            pairing.keep(block, block.addresses_of(alone), block.values_of(alone), None, True)
+            pairing.keep(block, block.addresses_of(alone), block.values_of(alone), is_birth=True)
     return pairing.survivors
 
 
@@ -108,8 +109,8 @@ class _Pairing:
         ):
             kept = self._persists(own, other)
             _mark(block, boundary, keys & CELL, is_row, kept)
-            is_birth = is_row != boundary.is_ascending
-            self.keep(block, block.addresses_of(keys[kept]), own[kept], other[kept], is_birth)
+            cells, birth = block.addresses_of(keys[kept]), is_row != boundary.is_ascending
+            self.keep(block, cells, own[kept], partner=other[kept], is_paired=True, is_birth=birth)
 
     def _mark_merged(self, boundary: BoundaryMap, settled: list[Records]) -> None:
         """Send both cells of the pairs that the merge has settled to their blocks, to be marked."""
@@ -123,24 +124,16 @@ class _Pairing:
             block, is_kept = self._blocks[gid], self._persists(heard["value"], heard["partner"])
             _mark(block, boundary, block.cells_at(heard["address"]), heard["is_row"], is_kept)
             kept = heard[is_kept]
-            is_birth = kept["is_row"] != boundary.is_ascending
-            self.keep(block, kept["address"], kept["value"], kept["partner"], is_birth)
+            pair = {"partner": kept["partner"], "is_birth": kept["is_row"] != boundary.is_ascending}
+            self.keep(block, kept["address"], kept["value"], is_paired=True, **pair)
 
     def _persists(self, own: Indices, other: Indices) -> Flags:
         return self._settings.codec.persists(own, other, self._settings.threshold)
 
-    def keep(
-        self,
-        block: BlockGradient,
-        address: Indices,
-        value: Indices,
-        partner: Indices | None,
-        is_birth: Flags | bool,
-    ) -> None:
-        if len(address):
-            kept = records(SURVIVOR, len(address), address=address, value=value, is_birth=is_birth)
-            if partner is not None:
-                kept["partner"], kept["is_paired"] = partner, True
+    def keep(self, block: BlockGradient, cells: Indices, value: Indices, **rest: ArrayLike) -> None:
+        """Add ``SURVIVOR`` records for the addresses ``cells``."""
+        if len(cells):
+            kept = records(SURVIVOR, len(cells), address=cells, value=value, **rest)
             self.survivors[block.gid].append(block.spill(kept))
 
 

@@ -11,7 +11,6 @@ become *open* as paths from outside reach them, and as they turn up in a column 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,33 +38,18 @@ from parablocks.worklets.jit import kernel
 EMPTY, UNSETTLED = -1, -2
 
 
-@dataclass(frozen=True)
 class BoundaryMap:
-    """Which matrix to reduce. The ascending one is the coboundary, from high values to low."""
+    """Which matrix to reduce. The ascending one is the coboundary, from high values to low.
 
-    rows: int  # their dimension
-    direction: Direction
+    ``rows`` and ``columns`` are dimensions. The code of a row or a column gets its *mark* when it
+    is paired. A column that has the rows' mark is paired elsewhere.
+    """
 
-    @property
-    def is_ascending(self) -> bool:
-        return self.direction == "ascending"
-
-    @property
-    def columns(self) -> int:
-        return self.rows - 1 if self.is_ascending else self.rows + 1
-
-    @property
-    def flip(self) -> int:
-        return REVERSED if self.is_ascending else 0
-
-    @property
-    def row_mark(self) -> int:
-        """What a row's code gets when it is paired. A column that has it is paired elsewhere."""
-        return DOWN if self.is_ascending else UP
-
-    @property
-    def column_mark(self) -> int:
-        return UP if self.is_ascending else DOWN
+    def __init__(self, rows: int, direction: Direction) -> None:
+        self.rows, self.direction, self.is_ascending = rows, direction, direction == "ascending"
+        self.columns = rows - 1 if self.is_ascending else rows + 1
+        self.flip = REVERSED if self.is_ascending else 0
+        self.row_mark, self.column_mark = (DOWN, UP) if self.is_ascending else (UP, DOWN)
 
 
 class BlockReduction(ABC):

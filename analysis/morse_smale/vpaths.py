@@ -1,11 +1,14 @@
 """Following the gradient's paths (V-paths) from block to block, and collecting what they reach.
 
 Whatever travels carries its *origin*: a rank, and the number of the column or arc on that rank.
+Only following paths tells how much memory they take, so ``in_batches`` starts a few at a time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from parablocks.analysis.morse_smale.matrix import ENTRY, ROW, BoundaryMatrix
 from parablocks.analysis.morse_smale.reduction import BlockReduction
 from parablocks.base.types import Indices
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
-from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.memory import GrowingNeed, OverBudgetError, budget_left
 from parablocks.comm.query import Query, joined, rows_by_key
 
 _RANK_SHIFT = 40
@@ -31,7 +34,10 @@ REACHED = np.dtype(
 BYTES_PER_COLUMN = 250  # at the merge's peak, for an unsettled column beside its entries
 BYTES_PER_REACHED = 180  # at the peak, while it is sent to its origin and sorted
 _BYTES_PER_VISIT = 300  # the overhead of an array
+_FIRST_BATCH = 64  # saddles
+_BYTES_PER_BATCH = 2**28  # larger batches would gain nothing
 
+T = TypeVar("T")
 Reductions = Mapping[int, BlockReduction]
 
 
@@ -108,3 +114,33 @@ def _rows(reached: Records, sign: int) -> Records:
     rows, first, counts = np.unique(reached["address"], return_index=True, return_counts=True)
     values = reached["value"][first]
     return records(ROW, len(rows), address=rows, value=values, balance=sign * counts)
+
+
+def has_budget() -> bool:
+    """Whether the complex must keep within a budget. It is the same on all ranks."""
+    return budget_left() < sys.maxsize // 2
+
+
+def in_batches(
+    group: Group, saddles: Records, what: str, trace: Callable[[Records, GrowingNeed], T]
+) -> Iterator[T]:
+    """``trace`` of one batch after another, until no rank has saddles left. Collective throughout.
+
+    ``trace`` is collective, and adds what it takes to the need that it is given. That sets the size
+    of the next batch. A batch that is beyond the budget is tried again with fewer saddles.
+    """
+    size, aim = _FIRST_BATCH, min(_BYTES_PER_BATCH, budget_left() // 2)
+    while group.any(len(saddles)):
+        need = GrowingNeed(what, "Raise the persistence threshold, or run on more nodes.")
+        try:
+            with group.attempt():
+                traced = trace(saddles[:size], need)
+        except OverBudgetError:
+            if group.all(size == 1):
+                raise
+            size = max(size // 4, 1)
+            continue
+        saddles = saddles[size:]
+        size = max(1, min(4 * size, size * aim // max(need.size, 1), len(saddles)))
+        yield traced
+        del traced

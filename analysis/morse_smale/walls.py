@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, vpaths
 from parablocks.analysis.morse_smale.addresses import Records, concatenate
-from parablocks.analysis.morse_smale.batches import in_batches
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
 from parablocks.analysis.morse_smale.reduction import BlockReduction, BoundaryMap
 from parablocks.analysis.morse_smale.saddles import SaddleReduction
@@ -96,7 +95,7 @@ def find_walls(
         need.add(BYTES_PER_WALL_CELL * len(cells))
         return _modulo_2(some, cells, gradient.settings)
 
-    yield from in_batches(group, saddles, "Tracing the 2-separatrices", walls_of)
+    yield from vpaths.in_batches(group, saddles, "Tracing the 2-separatrices", walls_of)
 
 
 def _modulo_2(saddles: Records, cells: Records, settings: ComplexSettings) -> WallCells:

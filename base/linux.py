@@ -45,7 +45,7 @@ def program_name() -> str:
 
 def loaded_libraries() -> str:
     """A text that has the path of each shared library in this process; elsewhere it is empty."""
-    return (_PROC / "self/maps").read_text(errors="replace") if IS_LINUX else ""
+    return _read(_PROC / "self/maps")
 
 
 def children_with(parent: int, variable: str) -> Iterator[int]:
@@ -84,18 +84,13 @@ def exit_finally_with(status: int) -> None:
 
 def memory_in_use(entry: str) -> int:
     """The bytes that this process has of a kind, such as "VmSize"; 0 if that is unknown."""
-    try:
-        return 1024 * _entry(_PROC / "self/status", entry)
-    except OSError:
-        return 0
+    return 1024 * (_entry(_PROC / "self/status", entry) or 0)
 
 
 def memory_available() -> int:
     """The bytes that the node and its control groups leave. Elsewhere it is all that it has."""
-    try:
-        room = 1024 * _entry(_PROC / "meminfo", "MemAvailable")
-    except OSError:
-        room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    kibibytes = _entry(_PROC / "meminfo", "MemAvailable")
+    room = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE if kibibytes is None else 1024 * kibibytes
     return max(min([room, *_control_group_rooms()]), 0)
 
 
@@ -178,28 +173,24 @@ def _advise(address: int, size: int, advice: int) -> bool:
 
 def _control_group_rooms() -> Iterator[int]:
     """What each limit of a container or a batch system leaves."""
-    try:
-        memberships = _read(_PROC / "self/cgroup").splitlines()
-    except OSError:
-        return
-    for membership in memberships:
+    for membership in _read(_PROC / "self/cgroup").splitlines():
         _, controller, name = membership.split(":", 2)
         if controller in _CONTROL_GROUPS:
-            mount, limit, used = _CONTROL_GROUPS[controller]
+            mount, limit_file, use = _CONTROL_GROUPS[controller]
             for level in (Path(name), *Path(name).parents):
                 folder = Path(f"{mount}{level}")
-                with suppress(OSError, ValueError):  # no such level here, or no limit on it
-                    yield int((folder / limit).read_text()) - _entry(folder / "memory.stat", used)
+                limit = _read(folder / limit_file).strip()  # "max" if there is none
+                if limit.isdecimal() and (used := _entry(folder / "memory.stat", use)) is not None:
+                    yield int(limit) - used
 
 
 def _read(table: Path) -> str:
-    if not IS_LINUX:
-        raise FileNotFoundError(table)
-    return table.read_text()
+    """One of the kernel's tables. It is empty if this system has no such table."""
+    with suppress(OSError):
+        return table.read_text(errors="replace") if IS_LINUX else ""
+    return ""
 
 
-def _entry(table: Path, key: str) -> int:
+def _entry(table: Path, key: str) -> int | None:
     match = re.search(rf"^{key}:?\s+(\d+)", _read(table), re.MULTILINE)
-    if not match:
-        raise OSError(f"{table} has no {key}.")
-    return int(match[1])
+    return int(match[1]) if match else None

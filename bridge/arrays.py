@@ -76,7 +76,10 @@ def to_numpy(array: vtkAbstractArray) -> Array:
         plain = vtkDataArray.CreateDataArray(kind)
         plain.DeepCopy(array)
         values = to_numpy(plain)
-        return _integers_one_by_one(array, values) if _may_be_rounded(array, values) else values
+        if _may_be_rounded(array, values):
+            exact = (int(array.GetVariantValue(n).ToString()) for n in range(values.size))
+            return np.fromiter(exact, values.dtype, values.size).reshape(values.shape)
+        return values
     indices = range(array.GetNumberOfValues())
     strings = np.array([text(array.GetVariantValue(i).ToString()) for i in indices], str)
     return strings.reshape(-1, *row_shape(array.GetNumberOfComponents()))
@@ -90,15 +93,9 @@ def _may_be_rounded(array: vtkAbstractArray, copy: Array) -> bool:
     if np.abs(list(ranges)).max() < 2**53:
         return False
     with np.errstate(invalid="ignore"):
-        has_only_doubles = (copy.astype(float).astype(copy.dtype) == copy) | (
-            copy == np.iinfo(copy.dtype).max  # to which some processors turn a larger double
-        )
-    return bool(has_only_doubles.all())
-
-
-def _integers_one_by_one(array: vtkAbstractArray, like: Array) -> Array:
-    integers = (int(array.GetVariantValue(n).ToString()) for n in range(like.size))
-    return np.fromiter(integers, like.dtype, like.size).reshape(like.shape)
+        is_double = copy.astype(float).astype(copy.dtype) == copy
+    is_clamped = copy == np.iinfo(copy.dtype).max  # as some processors do to a larger double
+    return bool((is_double | is_clamped).all())
 
 
 def flags(data: vtkDataSetAttributes, wanted: int) -> Flags | None:

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
+from vtkmodules import vtkCommonCore as core
 from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.vtkCommonCore import (
-    vtkDataArray,
-    vtkIdList,
-    vtkTypeInt32Array,
-    vtkTypeInt64Array,
-    vtkVersion,
-)
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays
+from parablocks.bridge import arrays, datasets
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.worklets.bits import Bits
 
@@ -34,19 +28,24 @@ def explicit_cells(dataset: vtk.vtkDataSet) -> MeshCells:
     points = dataset.GetNumberOfPoints()
     if not dataset.GetNumberOfCells():
         return MeshCells(np.zeros(1, np.int64), np.zeros(0, np.int64), points)
-    lists, types = _polydata_cells(dataset) or _unstructured_cells(dataset)
+    if found := _polydata_cells(dataset):
+        lists, types = found
+    else:
+        mesh = as_unstructured(dataset)
+        lists, types = mesh.GetCells(), cell_types(mesh)
     return MeshCells(*as_numpy(lists), points, types)
 
 
-def new_ids(count: int, largest: int) -> vtkDataArray:
+def new_ids(count: int, largest: int) -> core.vtkDataArray:
     """An array for a ``vtkCellArray``, of 32 bits if ``largest`` allows."""
-    return arrays.resized(vtkTypeInt32Array() if largest < 2**31 else vtkTypeInt64Array(), count)
+    ids = core.vtkTypeInt32Array() if largest < 2**31 else core.vtkTypeInt64Array()
+    return arrays.resized(ids, count)
 
 
-def cell_array(offsets: vtkDataArray | int, connectivity: vtkDataArray) -> vtk.vtkCellArray:
+def cell_array(offsets: core.vtkDataArray | int, ids: core.vtkDataArray) -> vtk.vtkCellArray:
     """``offsets`` is an array, or the size that all cells have."""
     cells = vtk.vtkCellArray()
-    cells.SetData(offsets, connectivity)
+    cells.SetData(offsets, ids)
     return cells
 
 
@@ -56,13 +55,13 @@ def as_numpy(cells: vtk.vtkCellArray) -> Lists:
 
 
 def cell_types(mesh: vtk.vtkUnstructuredGrid) -> NDArray[np.uint8]:
-    is_old = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
+    is_old = (core.vtkVersion.GetVTKMajorVersion(), core.vtkVersion.GetVTKMinorVersion()) < (9, 6)
     return arrays.to_numpy(mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes())
 
 
-def id_list(members: Bits) -> vtkIdList:
+def id_list(members: Bits) -> core.vtkIdList:
     """``members`` as a ``vtkIdList``, which NumPy cannot fill but a cell can."""
-    ids, listed = new_ids(members.count, members.size), vtkIdList()
+    ids, listed = new_ids(members.count, members.size), core.vtkIdList()
     if members.count:
         arrays.to_numpy(ids)[:] = np.flatnonzero(members.mask())
         cell_array(members.count, ids).GetCellAtId(0, listed)
@@ -71,8 +70,7 @@ def id_list(members: Bits) -> vtkIdList:
 
 def as_unstructured(dataset: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
     """The points and cells of ``dataset`` as a ``vtkUnstructuredGrid``, without its arrays."""
-    bare = dataset.NewInstance()
-    bare.ShallowCopy(dataset)
+    bare = datasets.shallow_copy(dataset)
     bare.GetPointData().Initialize()
     bare.GetCellData().Initialize()
     if bare.IsA("vtkUnstructuredGrid"):
@@ -83,11 +81,6 @@ def as_unstructured(dataset: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
     append.AddInputData(bare)
     append.Update()
     return append.GetOutput()
-
-
-def _unstructured_cells(dataset: vtk.vtkDataSet) -> tuple[vtk.vtkCellArray, NDArray[np.uint8]]:
-    mesh = as_unstructured(dataset)
-    return mesh.GetCells(), cell_types(mesh)
 
 
 def _polydata_cells(dataset: vtk.vtkDataSet) -> tuple[vtk.vtkCellArray, NDArray[np.uint8]] | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkDataArray
-from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkFieldData
+from vtkmodules.vtkCommonDataModel import vtkDataSet
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
@@ -20,17 +20,13 @@ def with_joined_vectors(dataset: vtkDataSet) -> vtkDataSet:
     holders = dataset.GetPointData(), dataset.GetCellData()
     if any(a.GetNumberOfComponents() in (2, 3) for data in holders for a in arrays.each(data)):
         return dataset
-    copy = dataset.NewInstance()
-    copy.ShallowCopy(dataset)
+    copy = datasets.shallow_copy(dataset)
     for on_cells in (False, True):
-        data, rows = datasets.attributes(copy, on_cells), datasets.count(copy, on_cells)
-        scalars = _scalars(data, rows)
+        data, scalars = datasets.attributes(copy, on_cells), _scalars(copy, on_cells)
         for name, components in vectors_among(list(scalars)):
             values = np.column_stack([arrays.to_numpy(scalars[part]) for part in components])
-            units = [
-                conventions.units_of_variable(part, {"units": ArraySpec.of(scalars[part]).units})
-                for part in components
-            ]
+            stated = {part: {"units": arrays.units_of(scalars[part])} for part in components}
+            units = [conventions.units_of_variable(part, stated[part]) for part in components]
             while data.HasArray(name):
                 name += "_vector"
             spec = ArraySpec.new(name, values.dtype, len(components))
@@ -41,11 +37,11 @@ def with_joined_vectors(dataset: vtkDataSet) -> vtkDataSet:
 
 def components_named(dataset: vtkDataSet, on_cells: bool, vector: str) -> list[str]:
     """The arrays that ``with_joined_vectors`` would join as ``vector``; or none."""
-    scalars = _scalars(datasets.attributes(dataset, on_cells), datasets.count(dataset, on_cells))
-    return dict(vectors_among(list(scalars))).get(vector, [])
+    return dict(vectors_among(list(_scalars(dataset, on_cells)))).get(vector, [])
 
 
-def _scalars(data: vtkFieldData, rows: int) -> dict[str, vtkDataArray]:
+def _scalars(dataset: vtkDataSet, on_cells: bool) -> dict[str, vtkDataArray]:
+    data, rows = datasets.attributes(dataset, on_cells), datasets.count(dataset, on_cells)
     numeric = {n: a for n, a in arrays.by_name(data).items() if a.IsA("vtkDataArray")}
     scalars = {n: a for n, a in numeric.items() if a.GetNumberOfComponents() == 1}
     return {name: array for name, array in scalars.items() if array.GetNumberOfTuples() == rows}

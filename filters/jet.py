@@ -55,8 +55,9 @@ class JetInCrossFlow(Filter):
     def RequestInformation(
         self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
-        is_valid = vars(JetInCrossFlow)["Resolution"].allows(self.GetResolution())
-        cells, info = self.Resolution if is_valid else 1, outputs.GetInformationObject(0)
+        cells, info = 1, outputs.GetInformationObject(0)
+        with suppress(InputError):  # the run will tell of it
+            cells = self.Resolution
         info.Set(Pipeline.WHOLE_EXTENT(), (0, 2 * cells, 0, cells, 0, cells), 6)
         info.Set(vtkDataObject.ORIGIN(), _ORIGIN, 3)
         info.Set(vtkDataObject.SPACING(), (_HEIGHT / cells,) * 3, 3)

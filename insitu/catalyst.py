@@ -182,9 +182,8 @@ def _whole_extent(group: Group, data: Published, dataset: vtkDataObject) -> tupl
     """The extent of all ranks' grids. Without it, Catalyst takes each rank's for the whole."""
     box = datasets.box_of(dataset.GetExtent()) if datasets.is_structured(dataset) else None
     box = Box.of(data.grid.shape) if isinstance(data, GridPiece) else box
-    whole = group.allreduce(
-        box if box and box.size else None, lambda a, b: a | b if a and b else a or b
-    )
+    own = box if box and box.size else None
+    whole = group.allreduce(own, lambda a, b: a | b if a and b else a or b)
     return datasets.extent_of(whole) if whole else None
 
 
@@ -213,7 +212,12 @@ def _start_paraview(comm: Communicator | None) -> None:
     if vtkProcessModule.GetProcessModule() is None:
         paraview.options.batch = paraview.options.symmetric = True
         if (ranks := all_ranks() if comm is None else comm) is not None:
-            _use_ranks(ranks)
+            from vtkmodules.vtkParallelMPI import vtkMPIController
+            from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
+
+            _engine.append(controller := vtkMPIController())
+            controller.SetCommunicator(vtkMPI4PyCommunicator.ConvertToVTK(ranks))
+            controller.SetGlobalController(controller)
     elif host.rank_count() > 1 and not vtkProcessModule.GetSymmetricMPIMode():
         raise InputError("A simulation must run on every rank. Start pvbatch with --symmetric.")
     elif comm is not None and not _has_ranks_of(comm):
@@ -240,16 +244,6 @@ def _mute_time_warnings(*_: object) -> None:
         producer = proxy.GetXMLName().startswith("PVTrivial") and proxy.GetClientSideObject()
         if producer and not producer.HasObserver("WarningEvent"):
             producer.AddObserver("WarningEvent", lambda *_: None)
-
-
-def _use_ranks(comm: Communicator | None) -> None:
-    from vtkmodules.vtkParallelMPI import vtkMPIController
-    from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
-
-    controller = vtkMPIController()
-    controller.SetCommunicator(vtkMPI4PyCommunicator.ConvertToVTK(comm))
-    controller.SetGlobalController(controller)
-    _engine.append(controller)
 
 
 def _has_ranks_of(comm: Communicator) -> bool:

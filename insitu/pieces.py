@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
@@ -25,31 +25,21 @@ from parablocks.io.vtk.reader import mark_ghosts
 Arrays = Mapping[str, Array]
 
 
-class _Loan:
-    """VTK arrays over NumPy's memory. Whoever still has one after ``end`` finds it empty."""
+def _lend(loan: ExitStack, name: str, values: Array, axes: int) -> vtkDataArray:
+    """A VTK array over NumPy's memory. Whoever still has it when ``loan`` ends finds it empty.
 
-    def __init__(self) -> None:
-        self._lent: list[tuple[vtkDataArray, Array]] = []
-        self.datasets: list[vtk.vtkDataObject] = []
-
-    def array(self, name: str, values: Array, axes: int) -> vtkDataArray:
-        """The first ``axes`` count the points or cells, and the others are components."""
-        if values.dtype.kind not in "biuf" or values.itemsize > 8:
-            raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
-        values = values.view(np.uint8) if values.dtype == bool else values
-        dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
-        flat = np.require(values, dtype, ["C", "A"]).reshape(-1)
-        array = ArraySpec.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
-        if flat.size:
-            array.SetVoidArray(flat, flat.size, 1)
-            self._lent.append((array, flat))
-        return array
-
-    def end(self) -> None:
-        while self.datasets:  # a filter would read past the end of their arrays
-            self.datasets.pop().Initialize()
-        while self._lent:
-            self._lent.pop()[0].Initialize()
+    The first ``axes`` of ``values`` count the points or cells, and the others are components.
+    """
+    if values.dtype.kind not in "biuf" or values.itemsize > 8:
+        raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
+    values = values.view(np.uint8) if values.dtype == bool else values
+    dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
+    flat = np.require(values, dtype, ["C", "A"]).reshape(-1)
+    array = ArraySpec.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
+    if flat.size:
+        array.SetVoidArray(flat, flat.size, 1)
+        loan.callback(lambda kept_alive: array.Initialize(), flat)
+    return array
 
 
 @dataclass(frozen=True)
@@ -75,7 +65,7 @@ class GridPiece:
         owned = block.core.grown((0, 0, 0), (1, 1, 1)) & block.box
         return cls(grid, block.arrays, {}, block.box.start, owned)
 
-    def dataset(self, loan: _Loan) -> vtk.vtkDataSet:
+    def dataset(self, loan: ExitStack) -> vtk.vtkDataSet:
         whole, held = Box.of(self.grid.shape), self._held()
         box = held & whole  # ghost layers beyond the grid's ends are left out
         if held.size and (self.owned or held) & whole != (self.owned or held):
@@ -91,7 +81,7 @@ class GridPiece:
             for name, values in given.items():
                 if values.shape[:3] != outer.shape:
                     raise InputError(f"'{name}' has the shape {values.shape}, not {outer.shape}.")
-                data.AddArray(loan.array(name, values[inner.within(outer)], 3))
+                data.AddArray(_lend(loan, name, values[inner.within(outer)], 3))
         if self.owned and box.size:
             marked = _ghost_image(box, self.owned & box)
             for where in (dataset.POINT, dataset.CELL):
@@ -128,7 +118,7 @@ class MeshPiece:
     points: Arrays = field(default_factory=dict)
     cells: Arrays = field(default_factory=dict)
 
-    def dataset(self, loan: _Loan) -> vtk.vtkDataSet:
+    def dataset(self, loan: ExitStack) -> vtk.vtkDataSet:
         positions, corners = np.asarray(self.positions), np.asarray(self.corners)
         if positions.shape[1:] != (3,) or corners.ndim != 2:
             raise InputError(
@@ -138,7 +128,7 @@ class MeshPiece:
         if corners.size and not 0 <= corners.min() <= corners.max() < len(positions):
             raise InputError(f"A cell names a point beyond the {len(positions)}.")
         mesh, points = vtk.vtkUnstructuredGrid(), vtkPoints()
-        points.SetData(loan.array("Points", positions, 1))
+        points.SetData(_lend(loan, "Points", positions, 1))
         mesh.SetPoints(points)
         offsets = corners.shape[1] * np.arange(len(corners) + 1)
         mesh.SetCells(self.cell_type, tables.cells_of(offsets, corners))
@@ -149,7 +139,7 @@ class MeshPiece:
             for name, values in given.items():
                 if len(values) != rows:
                     raise InputError(f"'{name}' has {len(values)} rows, and needs {rows}.")
-                data.AddArray(loan.array(name, values, 1))
+                data.AddArray(_lend(loan, name, values, 1))
         return mesh
 
 
@@ -171,24 +161,23 @@ def lent(piece: Published, time: float) -> Iterator[vtk.vtkDataObject]:
     ...     image.GetDimensions()
     (4, 3, 2)
     """
-    loan = _Loan()
-    try:
+    with ExitStack() as loan:
         if isinstance(piece, list | tuple):
-            loan.datasets.append(data := vtk.vtkPartitionedDataSet())
+            data = vtk.vtkPartitionedDataSet()
+            loan.callback(data.Initialize)
             for number, part in enumerate(piece):
                 data.SetPartition(number, _dataset(part, loan))
         else:
             data = _dataset(piece, loan)
         data.GetInformation().Set(vtk.vtkDataObject.DATA_TIME_STEP(), time)
         yield data
-    finally:
-        loan.end()
 
 
-def _dataset(piece: object, loan: _Loan) -> vtk.vtkDataObject:
+def _dataset(piece: object, loan: ExitStack) -> vtk.vtkDataObject:
     if isinstance(piece, GridPiece | MeshPiece):
-        loan.datasets.append(piece.dataset(loan))
-        return loan.datasets[-1]
+        dataset = piece.dataset(loan)
+        loan.callback(dataset.Initialize)  # or a filter would read past the end of its arrays
+        return dataset
     if not isinstance(piece, vtk.vtkDataObject):
         raise InputError(f"A {type(piece).__name__} is no GridPiece, MeshPiece or VTK data.")
     return piece

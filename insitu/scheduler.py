@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,23 +15,51 @@ from parablocks import perf
 from parablocks.base.files import FilePath
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, abort, is_unheard, say
+from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, abort, cannot_raise, say
 from parablocks.comm import Group, InputError
 from parablocks.insitu import sources
-from parablocks.insitu.budget import Account, Clock, affordable
 from parablocks.insitu.sources import Source, Step, Work
 from parablocks.perf import timers
 
 _LOG = "schedule.csv"
+_LOG_COLUMNS = "step", "time", "task", "outcome", "seconds", "share"
 
 
-class _LogRow(NamedTuple):
-    step: int
-    time: float
-    task: str
-    outcome: str
-    seconds: str
-    share: str
+class Clock(NamedTuple):
+    """The seconds of analysis so far, and of the whole run."""
+
+    analysis: float
+    run: float
+
+
+@dataclass(eq=False, kw_only=True)
+class Account:
+    """The time that one task has taken."""
+
+    runs: int = 0
+    spent: float = 0.0
+    cost: float = 0.0  # the seconds that its next run is expected to take
+    is_owed: bool = False  # it was skipped, and has not run since
+
+    def charge(self, seconds: float) -> None:
+        self.runs, self.spent = self.runs + 1, self.spent + seconds
+        self.cost, self.is_owed = seconds, False
+
+
+def affordable(share: float, clock: Clock, accounts: Iterable[Account]) -> list[Account]:
+    """The tasks that can run now and leave the analysis within its ``share`` of the run.
+
+    They queue by the time that they will have had, so each gets an equal part, and what one does
+    not use goes to the others. None passes one that does not fit: cheap work would starve it.
+    No clock is read here, so all ranks decide alike.
+    """
+    granted, planned = [], 0.0
+    for account in sorted(accounts, key=lambda account: account.spent + account.cost):
+        planned += account.cost
+        if clock.analysis + planned > share * (clock.run + planned):
+            break
+        granted.append(account)
+    return granted
 
 
 @dataclass(eq=False)
@@ -75,7 +104,7 @@ class Scheduler:
         self._log = Path(log or _LOG).absolute() if log or budget else None
         self._tasks: list[_Task] = []
         self._followers: dict[Source, _Task] = {}
-        self._rows: list[_LogRow] = []
+        self._rows: list[list[object]] = []  # of the log, for this step
         self._start, self._clock = Clock(timers.analysis_seconds(), perf_counter()), Clock(0, 0)
 
     def add(
@@ -118,7 +147,7 @@ class Scheduler:
         try:
             self._execute(Step(int(info.timestep), float(info.time)))
         except SimulationStopped as stopped:
-            if not is_unheard():
+            if not cannot_raise():
                 raise
             with Group(self._comm) as group:
                 if group.rank == 0:
@@ -143,7 +172,7 @@ class Scheduler:
     @property
     def share(self) -> float:
         """The analysis's share of the run, up to the end of the last step."""
-        return self._clock.share
+        return self._clock.analysis / self._clock.run if self._clock.run else 0.0
 
     @perf.phase("schedule", analysis=True)
     def _execute(self, step: Step) -> None:
@@ -162,7 +191,8 @@ class Scheduler:
         self._rows = []
 
     def _run_some(self, group: Group, step: Step, tasks: list[_Task]) -> None:
-        granted = due = [task for task in tasks if task.is_due(step)]
+        due = [task for task in tasks if task.is_due(step)]
+        granted: Sequence[Account] = due
         if self._budget and due:
             # Those that were skipped keep their place in the queue, also while they are not due.
             waiting = (t for t in self._tasks if not t.is_essential and (t.is_owed or t in due))
@@ -191,13 +221,12 @@ class Scheduler:
         self._note(step, task, outcome, seconds)
 
     def _note(self, step: Step, task: _Task, outcome: str, seconds: float) -> None:
-        self._rows.append(_LogRow(*step, task.name, outcome, f"{seconds:.6f}", f"{self.share:.4f}"))
+        self._rows.append([*step, task.name, outcome, f"{seconds:.6f}", f"{self.share:.4f}"])
 
     def _read_clock(self, group: Group) -> None:
         """Take the least of all ranks' times: the others have also waited for the slowest rank."""
-        own = Clock(
-            timers.analysis_seconds() - self._start.analysis, perf_counter() - self._start.run
-        )
+        analysis = timers.analysis_seconds() - self._start.analysis
+        own = Clock(analysis, run=perf_counter() - self._start.run)
         self._clock = group.allreduce(own, lambda a, b: Clock(*map(min, a, b)))
 
     def _follow(self, name: str, source: Source) -> None:
@@ -217,7 +246,7 @@ class Scheduler:
             with self._log.open("a", newline="", encoding="utf-8", errors="replace") as file:
                 writer = csv.writer(file)
                 if not file.tell():
-                    writer.writerow(_LogRow._fields)
+                    writer.writerow(_LOG_COLUMNS)
                 writer.writerows(self._rows)
         except OSError as error:
             say(f"{self._log} cannot be written: {error.strerror}. The run goes on without it.")

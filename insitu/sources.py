@@ -84,9 +84,8 @@ def followers() -> dict[str, Proxy]:
     simple = sys.modules.get("paraview.simple")
     named = simple.GetSources().items() if simple else ()
     by_id = {int(number): (name, source) for (name, number), source in named}
-    found = [
-        (name, source) for _, (name, source) in sorted(by_id.items()) if follows_simulation(source)
-    ]
+    in_order = (by_id[number] for number in sorted(by_id))
+    found = [(name, source) for name, source in in_order if follows_simulation(source)]
     names = [name for name, _ in found]
     return {n if names.count(n) == 1 else f"{n} ({at})": s for at, (n, s) in enumerate(found, 1)}
 
@@ -118,16 +117,14 @@ def _extract(extractor: Proxy, step: Step) -> None:
 
     options = vtkCPPythonScriptV2Helper.GetActiveInstance().GetOptions()
     controller = servermanager.vtkSMExtractsController()
-    controller.SetExtractsOutputDirectory(
-        options.GetProperty("ExtractsOutputDirectory").GetElement(0)
-    )
+    folder = options.GetProperty("ExtractsOutputDirectory").GetElement(0)
+    controller.SetExtractsOutputDirectory(folder)
     controller.SetTimeStep(step.timestep)
     controller.SetTime(step.time)
     extractor.Enable = 1
     try:
-        if controller.IsTriggerActivated(extractor.SMProxy) and not controller.Extract(
-            extractor.SMProxy
-        ):
+        is_due = controller.IsTriggerActivated(extractor.SMProxy)
+        if is_due and not controller.Extract(extractor.SMProxy):
             raise ParablocksError("ParaView has written no extract, and has said why.")
     finally:
         extractor.Enable = 0

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn
 
 from parablocks.bridge.pipeline.parameters import Declaration, HasDeclarations
 from parablocks.comm import Group, InputError
-
-T = TypeVar("T")
 
 _LONGEST_VALUE = 120  # characters that a message shows
 
@@ -32,41 +30,27 @@ def refuse_disagreement(
 
     A rank gives the filter that it is ``running``, or else those that it finds ``up_to_date``.
     """
-    first = group.allreduce(None if running is None else (group.rank, running), _first_given)
+    # Each rank compares itself with the first that runs a filter. The first complaint is raised.
+    first = group.allreduce((group.rank, running) if running else None, lambda a, b: a or b)
     assert first is not None
     first_rank, expected = first
-    complaint = _complaint(first_rank, expected, group.rank, running, up_to_date)
-    raise InputError(group.allreduce(complaint, _first_given))
-
-
-def _first_given(lower: T, higher: T) -> T:
-    return lower or higher
-
-
-def _complaint(
-    first_rank: int,
-    expected: Settings,
-    rank: int,
-    running: Settings | None,
-    up_to_date: Sequence[Settings],
-) -> str:
-    """How ``rank`` differs from the first rank that runs a filter; empty if it does not."""
-    candidates = up_to_date if running is None else [running]
+    candidates = [running] if running else up_to_date
     same_filter = [each for each in candidates if each.filter_name == expected.filter_name]
+    complaint = ""
     if same_filter and expected not in same_filter:
-        return _differences({first_rank: expected, rank: same_filter[-1]})
-    if running is None:
-        return (
-            f"Rank {first_rank} must run {expected.filter_name} again, but on rank {rank} "
+        complaint = _differences({first_rank: expected, group.rank: same_filter[-1]})
+    elif running is None:
+        complaint = (
+            f"Rank {first_rank} must run {expected.filter_name} again, but on rank {group.rank} "
             "nothing has changed. Change the input on every rank, or call Modified() on each."
         )
-    if not same_filter:
-        return (
-            f"Rank {first_rank} runs {expected.filter_name} while rank {rank} runs "
+    elif not same_filter:
+        complaint = (
+            f"Rank {first_rank} runs {expected.filter_name} while rank {group.rank} runs "
             f"{running.filter_name}. Change and update the same filters in the same order on "
             "every rank."
         )
-    return ""
+    raise InputError(group.allreduce(complaint, lambda a, b: a or b))
 
 
 def _differences(by_rank: dict[int, Settings]) -> str:

@@ -2,7 +2,7 @@
 
 A filter declares its ports and parameters (``parameters.py``), and defines ``new_outputs`` and
 ``execute``. The base class checks the parameters, runs ``execute`` on all ranks together
-(``collective.py``), shows progress (``watch.py``), and reports what it raises (``failures.py``).
+(``collective.py``), shows progress (``host.py``), and reports what it raises (``failures.py``).
 """
 
 from __future__ import annotations
@@ -14,12 +14,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline import failures
 from parablocks.bridge.pipeline.collective import CollectiveAlgorithm, InputPorts, UpdateStage
-from parablocks.bridge.pipeline.parameters import (
-    Flag,
-    Integer,
-    Port,
-    Triple,
-)
+from parablocks.bridge.pipeline.parameters import Flag, Integer, Port, Triple
 from parablocks.comm import Group
 
 DataObjects = list[vtkDataObject]  # one for each port

@@ -5,8 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
@@ -18,35 +17,15 @@ from parablocks.comm import Group, InputError
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 
-_ROLE = vtkDataObject.FIELD_ATTRIBUTE_TYPE()
-_ON_CELLS = {
-    vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
-    vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
-}
 _ASSOCIATIONS: dict[tuple[str, ...], int] = {
     (): vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS,
     ("POINTS",): vtkDataObject.FIELD_ASSOCIATION_POINTS,
     ("CELLS",): vtkDataObject.FIELD_ASSOCIATION_CELLS,
 }
-
-
-class _ArrayInventory(NamedTuple):
-    """The arrays that any of some datasets has, with whether they are active; and that all have."""
-
-    anywhere: frozenset[tuple[SelectedArray, bool]] = frozenset()
-    everywhere: frozenset[SelectedArray] | None = None  # None if there is no dataset
-
-    @classmethod
-    def of(cls, dataset: vtkDataSet, role: str) -> _ArrayInventory:
-        entries = frozenset(catalogue(dataset, role))
-        return cls(entries, frozenset(array for array, _ in entries))
-
-    def joined(self, other: _ArrayInventory) -> _ArrayInventory:
-        if self.everywhere is None:
-            return other
-        if other.everywhere is None:
-            return self
-        return _ArrayInventory(self.anywhere | other.anywhere, self.everywhere & other.everywhere)
+_ON_CELLS = {
+    vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
+    vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
+}
 
 
 @dataclass(eq=False)
@@ -91,11 +70,10 @@ class ArrayChoice(Declaration):
         is_automatic = not name
         if usual and not name:
             name, on_cells = usual.name, usual.on_cells
-        inventories = (_ArrayInventory.of(dataset, role or self.role) for dataset in leaves)
-        inventory = group.allreduce(
-            reduce(_ArrayInventory.joined, inventories, _ArrayInventory()), _ArrayInventory.joined
-        )
-        entries = sorted(inventory.anywhere)
+        # Most datasets have the same arrays, so there are few distinct catalogues on all ranks.
+        here = {frozenset(catalogue(dataset, role or self.role)) for dataset in leaves}
+        catalogues = group.allreduce(here, operator.or_)
+        entries = sorted({entry for each in catalogues for entry in each})
         present = list(dict.fromkeys(array for array, _ in entries))
         fitting = [array for array in present if self._fits(array)]
         kind = f"{self.role[:-1]} arrays"
@@ -120,8 +98,8 @@ class ArrayChoice(Declaration):
             )
         if not self._fits(chosen := named[0]):
             raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
-        if chosen not in (inventory.everywhere or ()):
-            require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
+        if any(chosen not in dict(each) for each in catalogues):
+            _require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
         filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
@@ -148,7 +126,7 @@ class ArrayNames(Texts):
     """Any of the input's arrays, which the GUI offers as a list."""
 
 
-def require_in_every_piece(group: Group, data: vtkDataObject, array: SelectedArray) -> None:
+def _require_in_every_piece(group: Group, data: vtkDataObject, array: SelectedArray) -> None:
     """Refuse if one piece of a dataset has ``array`` and another lacks it. Collective.
 
     A whole block of a composite may lack it, as a wall's patch lacks the fluid's arrays.
@@ -182,9 +160,8 @@ def _pieces(
 
 def _requested_array(filter_: vtkAlgorithm) -> tuple[str, bool | None, str | None]:
     """The name, association and attribute given to ``SetInputArrayToProcess``, if any."""
-    request = filter_.GetInputArrayInformation(0)
-
-    keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), _ROLE
+    request, role_key = filter_.GetInputArrayInformation(0), vtkDataObject.FIELD_ATTRIBUTE_TYPE()
+    keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), role_key
     name, association, role = (request.Get(key) if request.Has(key) else None for key in keys)
     role_name = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
     return arrays.text(name), _ON_CELLS.get(association), role_name

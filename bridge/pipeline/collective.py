@@ -29,7 +29,6 @@ from parablocks.bridge.pipeline import failures, host, upstream
 from parablocks.bridge.pipeline.agreement import Settings, refuse_disagreement
 from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
-from parablocks.bridge.pipeline.watch import watching
 from parablocks.comm import Group, InputError
 from parablocks.comm.transport import PeerFailed
 from parablocks.datamodel.fields import SelectedArray
@@ -112,7 +111,7 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
             failure = self._known_failure or self.input_failure(group)
             with (
                 perf.phase(type(self).__name__, analysis=True),
-                watching(self),
+                host.showing_progress(self),
                 group.comparing(failure or repr(settings)) as do_ranks_agree,
             ):
                 # What only some ranks have to mend must make all of them run again.

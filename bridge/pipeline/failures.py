@@ -47,7 +47,6 @@ _GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
 # Parts of the paths of code that only calls an analysis, and is left out of its traceback.
 _CALLERS = "/paraview/catalyst/", "importlib", __file__, str(Path(__file__).parents[2] / "insitu")
 
-_guard: ContextVar[Guard | None] = ContextVar("the enclosing guard", default=None)
 _attempt: ContextVar[_Attempt | None] = ContextVar("the guarded work", default=None)
 
 
@@ -137,12 +136,9 @@ def fail_frame(group: Group, error: Exception) -> None:
 
 def end_stuck_run(error: str, seconds: float) -> NoReturn:
     """End the run from a timer's thread, since the other ranks cannot be told of ``error``."""
-    print(
-        f"{error} The other ranks have not answered for {seconds:g} seconds, and "
-        "may be waiting in a filter in between, so the run is ended.",
-        file=sys.__stderr__,
-        flush=True,
-    )
+    silence = f"The other ranks have not answered for {seconds:g} seconds"
+    text = f"{error} {silence}, and may be waiting in a filter in between, so the run is ended."
+    print(text, file=sys.__stderr__, flush=True)
     os._exit(1)  # MPI's launcher then ends the others. This thread must not call MPI itself.
 
 
@@ -223,7 +219,7 @@ def stop(reason: str) -> NoReturn:
     Args:
         reason: The error's message.
     """
-    if is_unheard():
+    if cannot_raise():
         say(f"The simulation is stopped. {reason}")
         abort()
     raise SimulationStopped(reason)
@@ -234,10 +230,10 @@ def stop_instead_of_exit(status: object = None, /) -> NoReturn:
     raise SimulationStopped(f"An analysis has called sys.exit({status!r}).") from None
 
 
-def is_unheard() -> bool:
+def cannot_raise() -> bool:
     """Whether Catalyst runs this for a simulation that cannot catch an exception."""
     detail = sys.modules.get("paraview.catalyst.detail")
-    return bool(detail and detail.IsInsitu() and not _guard.get())
+    return bool(detail and detail.IsInsitu() and not _attempt.get())
 
 
 def abort() -> NoReturn:
@@ -258,18 +254,15 @@ class Guard:
 
     def run(self, name: str, when: str, work: Callable[[], object]) -> bool:
         """Whether ``work``, and each filter in it, succeeded on every rank. Collective."""
-        outer = _guard.get()
-        token = _guard.set(self)
         try:
             with Group(self._comm):
-                _Attempt().run(work)
+                _Attempt(self._stop_on_error).run(work)
             return True
         except _AttemptFailed as failure:
             text = f"{name} failed {when}.\n{failure}"
             _free_frames(failure)
-        finally:
-            _guard.reset(token)
-        if self._stop_on_error or (outer and outer._stop_on_error):
+        outer = _attempt.get()  # a Scheduler's task runs within Catalyst's script
+        if self._stop_on_error or (outer and outer.stop_on_error):
             raise AnalysisError(text)
         self.failures[name] += 1
         if self.failures[name] == 1 and self._is_first_rank:
@@ -286,6 +279,7 @@ class Guard:
 class _Attempt:
     """This rank's part of guarded work. Its filters leave their errors here, and show none."""
 
+    stop_on_error: bool
     errors: list[str] = field(default_factory=list)
     skipped_filters: list[vtkAlgorithm] = field(default_factory=list)  # another rank had failed
 

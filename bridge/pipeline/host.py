@@ -5,7 +5,9 @@ from __future__ import annotations
 import importlib
 import re
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 
 from vtkmodules.vtkCommonCore import vtkOutputWindow
@@ -15,11 +17,14 @@ from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 from parablocks.base import linux
 from parablocks.base.types import Communicator
+from parablocks.comm import AbortedError
 from parablocks.comm.transport import library
+from parablocks.perf import progress
 
 DEFAULT = object()  # stands for ``communicator()`` where ``None`` means this rank alone
 
 _LIBRARY_OF_ALGORITHMS = r"/lib(vtk(?:Filters|IO|Imaging|PVVTKExtensions)[A-Za-z0-9]*)[-.]"
+_SECONDS_BETWEEN_REPORTS = 0.05
 
 
 def is_paraview() -> bool:
@@ -82,8 +87,7 @@ def _import_algorithms() -> None:
     """
     if not ("paraview" in sys.modules or is_paraview()):
         return
-    libraries = linux.loaded_libraries()
-    for name in sorted(set(re.findall(_LIBRARY_OF_ALGORITHMS, libraries))):
+    for name in sorted(set(re.findall(_LIBRARY_OF_ALGORITHMS, linux.loaded_libraries()))):
         package = "paraview.modules" if name.startswith("vtkPV") else "vtkmodules"
         with suppress(ImportError):  # not every library has one
             importlib.import_module(f"{package}.{name}")
@@ -111,3 +115,27 @@ def show(text: str, *, is_error: bool) -> None:
     (window.DisplayErrorText if is_error else window.DisplayWarningText)(text)
     if window.IsA("vtkPVGenericOutputWindow") and window.GetDisplayMode() == window.NEVER:
         print(text.rstrip(), file=sys.__stderr__, flush=True)
+
+
+@contextmanager
+def showing_progress(algorithm: vtkAlgorithm) -> Iterator[None]:
+    """Inside the block, progress reports go to ``algorithm``, and raise if it is aborted."""
+    next_report, last_text = 0.0, ""
+
+    def report(fraction: float | None, text: str | None) -> None:
+        nonlocal next_report, last_text
+        if text is not None and text != last_text:
+            next_report, last_text = 0.0, text
+            algorithm.SetProgressText(f"{text} (hold Esc to abort)" if escape_is_down else text)
+        if time.monotonic() >= next_report:
+            algorithm.UpdateProgress(max(algorithm.GetProgress(), fraction or 0.01))
+            next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            if escape_is_down and escape_is_down():
+                raise AbortedError("Aborted.")
+        if algorithm.GetAbortExecute():
+            raise AbortedError("Aborted.")
+
+    # In some versions the GUI's abort button does not reach filters, so the Esc key stands in.
+    key = linux.escape_key() if linux.program_name() == "paraview" else nullcontext()
+    with key as escape_is_down, progress.watched_by(report):
+        yield

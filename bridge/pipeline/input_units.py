@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -19,7 +19,6 @@ from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import blaming
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.components import components_named
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.parameters import Choice
@@ -36,10 +35,8 @@ if TYPE_CHECKING:
 
 Coordinates = Literal["auto", "cartesian", "geographic"]
 
-_MOVERS_OF_POINTS = (
-    *("vtkTransformFilter", "vtkTransformPolyDataFilter", "vtkWarpScalar", "vtkWarpVector"),
-    "vtkImageChangeInformation",
-)
+_TRANSFORMS = "vtkTransformFilter", "vtkTransformPolyDataFilter", "vtkImageChangeInformation"
+_WARPS = "vtkWarpScalar", "vtkWarpVector"
 # The classes that carry an array's values to other places or times, and may drop its units.
 _CARRIERS = re.compile(
     "Resample|Probe|PointDataToCellData|CellDataToPointData|TemporalInterpolator|TemporalSnap"
@@ -61,10 +58,8 @@ class InputUnits:
     """The units of the first input of ``filter_``, as the pipeline has it now."""
 
     def __init__(self, filter_: vtkAlgorithm) -> None:
-        source = host.input_algorithm(filter_)
-        self._source = source
-        self._data = filter_.GetInputDataObject(0, 0)
-        self._above = [*algorithms_above(source), source]
+        self._source, self._data = host.input_algorithm(filter_), filter_.GetInputDataObject(0, 0)
+        self._above = [*algorithms_above(self._source), self._source]
         self._netcdf = next(filter(None, map(_NetcdfSource.of, self._above)), None)
 
     def of_data(self, group: Group, coordinates: Coordinates) -> DataUnits:
@@ -72,11 +67,11 @@ class InputUnits:
         units = read_units(self._data)
         for algorithm in reversed(self._above):  # some filters drop the field data
             units = units.otherwise(read_units(output_of(algorithm)))
-        if self._netcdf:
-            units = self._netcdf.units().otherwise(units)
+        if self._netcdf and not self._netcdf.output.IsA("vtkPointSet"):
+            units = self._netcdf.contents.units.otherwise(units)
         if any(map(_moves_points, self._above)):
             units = replace(units, axes=DataUnits().axes, positive="")
-        if any(map(_rescales_time, self._above)):
+        if any(each.IsA("vtkTemporalShiftScale") and each.GetScale() != 1 for each in self._above):
             units = replace(units, time="", calendar="")
         units = group.allreduce(units, DataUnits.otherwise)
         if coordinates == "geographic":
@@ -114,12 +109,17 @@ class InputUnits:
 
     def require_sound_grid(self, vectors: SelectedArray) -> None:
         """Refuse the grids of ParaView's netCDF reader in which nothing can be traced."""
-        if self._netcdf and self._netcdf.has_no_origin():
+        if not self._netcdf:
+            return
+        reader, output = self._netcdf.reader, self._netcdf.output
+        if output.IsA("vtkImageData") and np.isnan(output.GetSpacing()).any():
             raise InputError(
                 "The netCDF reader cannot make an image of a single level. Set its 'Output Type' "
                 "to Rectilinear."
             )
-        if self._netcdf and self._netcdf.is_wrapped() and not self._is_computed(vectors.name):
+        is_spherical = output.IsA("vtkPointSet") and reader.GetSphericalCoordinates()
+        is_wrapped = is_spherical and self._netcdf.contents.units.are_geographic
+        if is_wrapped and not self._is_computed(vectors.name):
             raise InputError(
                 "The netCDF reader has wrapped the grid round a sphere, but the velocities are "
                 "still eastward and northward. Switch off its 'Spherical Coordinates'."
@@ -127,7 +127,7 @@ class InputUnits:
 
     def _of_array(self, data: vtkFieldData, name: str) -> ComponentUnits:
         array = arrays.by_name(data).get(name)
-        attributes: Attributes = {"units": "" if array is None else ArraySpec.of(array).units}
+        attributes: Attributes = {"units": "" if array is None else arrays.units_of(array)}
         if not (attributes["units"] or self._is_computed(name)):
             attributes = {"units": _carried(self._source, name) or units_beside(self._data, name)}
             if self._netcdf:
@@ -167,24 +167,21 @@ def _label_in(data: vtkDataObject, name: str) -> str:
     parts = [] if data is None else [p for p in datasets.parts_of(data) if p.IsA("vtkDataSet")]
     holders = (holder for part in parts for holder in (part.GetPointData(), part.GetCellData()))
     found = (arrays.by_name(holder).get(name) for holder in holders)
-    return max((ArraySpec.of(array).units for array in found if array is not None), default="")
+    return max((arrays.units_of(array) for array in found if array is not None), default="")
 
 
 def _moves_points(algorithm: vtkAlgorithm) -> bool:
     if algorithm.IsA("vtkArrayCalculator"):
         return bool(algorithm.GetCoordinateResults())
-    return any(map(algorithm.IsA, _MOVERS_OF_POINTS))
+    return any(map(algorithm.IsA, _TRANSFORMS + _WARPS))
 
 
-def _rescales_time(algorithm: vtkAlgorithm) -> bool:
-    return bool(algorithm.IsA("vtkTemporalShiftScale") and algorithm.GetScale() != 1)
-
-
+@dataclass
 class _NetcdfSource:
-    """The file behind VTK's own netCDF reader, whose ``output`` is at hand."""
+    """VTK's own netCDF reader, its output, and what its file states."""
 
-    def __init__(self, reader: vtkAlgorithm, output: vtkDataObject) -> None:
-        self._reader, self._output = reader, output
+    reader: vtkAlgorithm
+    output: vtkDataObject
 
     @classmethod
     def of(cls, algorithm: vtkAlgorithm) -> _NetcdfSource | None:
@@ -193,26 +190,15 @@ class _NetcdfSource:
             return None
         return cls(reader, output_of(algorithm))
 
-    def is_wrapped(self) -> bool:
-        is_curved = self._output.IsA("vtkPointSet")
-        is_spherical = is_curved and self._reader.GetSphericalCoordinates()
-        return bool(is_spherical and self.contents.units.are_geographic)
-
-    def has_no_origin(self) -> bool:
-        return bool(self._output.IsA("vtkImageData") and np.isnan(self._output.GetSpacing()).any())
-
-    def units(self) -> DataUnits:
-        return DataUnits() if self._output.IsA("vtkPointSet") else self.contents.units
-
     @cached_property
     def contents(self) -> _NetcdfContents:
         import netCDF4  # slow to load, and most runs do without
 
-        with blaming(path := arrays.text(self._reader.GetFileName())):
+        with blaming(path := arrays.text(self.reader.GetFileName())):
             file = netCDF4.Dataset(path)
         with file:
             attributes = {name: vars(variable) for name, variable in file.variables.items()}
-            return _NetcdfContents(_units_in(file, self._output), attributes)
+            return _NetcdfContents(_units_in(file, self.output), attributes)
 
 
 class _NetcdfContents(NamedTuple):

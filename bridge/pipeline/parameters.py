@@ -207,12 +207,13 @@ class Threshold(Real):
         return isinstance(value, int) or super().allows(value)
 
 
-@dataclass(eq=False)
 class Time(Real):
     """A number in the data's units of time, or else a text that is put in those at the run.
 
-    ParaView's panel takes only the number. A subclass says what the text means.
+    ParaView's panel takes only the number. A subclass's ``from_text`` says what the text means.
     """
+
+    from_text: Callable[[str, DataUnits], float]
 
     def normal(self, value: object) -> object:
         value = _as_time_text(value)
@@ -225,12 +226,11 @@ class Time(Real):
         value: float | str = self.__get__(filter_)
         return self.from_text(value, units) if isinstance(value, str) else value
 
-    def from_text(self, text: str, units: DataUnits) -> float:
-        raise NotImplementedError
-
 
 class Moment(Time):
     """A time, whose text is an ISO date."""
+
+    from_text = staticmethod(dates.time_of)
 
     def allows(self, value: object) -> bool:
         return dates.is_date(value) if isinstance(value, str) else super().allows(value)
@@ -238,21 +238,17 @@ class Moment(Time):
     def allowed(self) -> str:
         return f"{super().allowed()}, or a date such as 2020-01-31T12:00"
 
-    def from_text(self, text: str, units: DataUnits) -> float:
-        return dates.time_of(text, units)
-
 
 class Interval(Time):
     """A length of time, whose text is a duration that is not negative."""
+
+    from_text = staticmethod(dates.duration_in)
 
     def allows(self, value: object) -> bool:
         return value.strip()[:1].isdigit() if isinstance(value, str) else super().allows(value)
 
     def allowed(self) -> str:
         return f"{super().allowed()}, or a duration such as '6 hours'"
-
-    def from_text(self, text: str, units: DataUnits) -> float:
-        return dates.duration_in(text, units)
 
 
 def _as_time_text(value: object) -> object:
@@ -289,6 +285,10 @@ class OneOf(Integer):
 
     numbers: tuple[int, ...] = ()
 
+    @property
+    def numbered(self) -> dict[int, str]:
+        return {number: str(number) for number in self.numbers}
+
     def allows(self, value: object) -> bool:
         return isinstance(value, int) and value in self.numbers
 
@@ -300,7 +300,6 @@ class Component(Integer):
     """A component of the chosen array, which the GUI offers by name."""
 
 
-@dataclass(eq=False)
 class Flag(Parameter[bool]):
     """A switch, which also gives the methods ``…On`` and ``…Off``.
 

@@ -10,7 +10,7 @@ from parablocks import insitu
 from parablocks.comm import InputError
 from parablocks.filters.parallel import BlockEntropy, BlockLagrangian
 from parablocks.insitu import Step
-from parablocks.insitu.budget import Account, Clock, affordable
+from parablocks.insitu.scheduler import Account, Clock, affordable
 from support.datasets import image, piece
 from support.flows import carrying, swirl
 from support.running import configured

@@ -19,12 +19,9 @@ from parablocks.installation import SetupError
 Command = Callable[[argparse.Namespace], int]
 
 
+@stopping.on_signals()
 def main(arguments: Sequence[str] | None = None) -> int:
-    with stopping.on_signals():
-        return _run(sys.argv[1:] if arguments is None else arguments)
-
-
-def _run(arguments: Sequence[str]) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if arguments and arguments[0] in commands.summaries():
             return _on_files(arguments)
@@ -109,14 +106,14 @@ def _parser() -> argparse.ArgumentParser:
 def _demo(options: argparse.Namespace) -> int:
     """Run the filters on a dataset on several ranks, and save pictures."""
     Path(options.output).mkdir(parents=True, exist_ok=True)
-    arguments = [str(installation.script("demo")), options.output, *filter(None, [options.data])]
+    arguments = [installation.script("demo"), options.output, *filter(None, [options.data])]
     try:
         ranks = _ranks_in_paraview(options)
     except SetupError as error:
         if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
             raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
-        print(f"{error}\nThe demo runs on plain VTK, and draws by ray casting and by Matplotlib.")
-        sys.stdout.flush()
+        instead = "The demo runs on plain VTK, and draws by ray casting and by Matplotlib."
+        print(error, instead, sep="\n", flush=True)
         command = launch.python([*arguments, "--without-paraview"], options.ranks or 2)
         return launch.run(command, display=False)
     return launch.run(launch.pvbatch(arguments, ranks, symmetric=True))
@@ -124,7 +121,7 @@ def _demo(options: argparse.Namespace) -> int:
 
 def _insitu(options: argparse.Namespace) -> int:
     """Run a small vortex solver with Catalyst pipelines. Further arguments go to the solver."""
-    arguments = [str(installation.script("vortex")), "--output", options.output, *options.unknown]
+    arguments = [installation.script("vortex"), "--output", options.output, *options.unknown]
     return launch.run(launch.pvbatch(arguments, _ranks_in_paraview(options), symmetric=True))
 
 
@@ -145,22 +142,19 @@ def _pvbatch(options: argparse.Namespace) -> int:
     """Run a script in pvbatch with the plugin loaded. No display is needed."""
     if not Path(options.script[0]).is_file():
         raise SetupError(f"There is no script {options.script[0]}.")
-    k = _checked_k(options.k, options.ranks) if options.k or options.radix_k else None
+    k = options.k
+    if k or options.radix_k:
+        from parablocks.comm.schedule import DEFAULT_RADIX, Schedule  # which loads NumPy
+
+        if options.ranks > 1:
+            Schedule.complete(options.ranks, k)  # refuses wrong radices before any rank starts
+        k = k or DEFAULT_RADIX
     return launch.run(launch.pvbatch(options.script, options.ranks, options.symmetric, k))
-
-
-def _checked_k(k: int | list[int] | None, ranks: int) -> int | list[int]:
-    """Refuses radices before any rank starts. The imports are here because they load NumPy."""
-    from parablocks.comm.schedule import DEFAULT_RADIX, Schedule
-
-    if ranks > 1:
-        Schedule.complete(ranks, k)
-    return k or DEFAULT_RADIX
 
 
 def _tune(options: argparse.Namespace) -> int:
     """Time radix-k compositing with every list of radices, and print the best."""
-    arguments = [str(installation.script("tune")), str(options.size)]
+    arguments = [installation.script("tune"), str(options.size)]
     if installation.has_module("mpi4py"):
         return launch.run(launch.python(arguments, options.ranks), display=False)
     return launch.run(launch.pvbatch(arguments, options.ranks, symmetric=True), display=False)
@@ -172,9 +166,8 @@ def _gui(options: argparse.Namespace) -> int:
     if linux.IS_LINUX and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise SetupError("The GUI needs a display, and DISPLAY is not set.")
     launch.require_paraview()
-    os.execve(
-        program, [str(program), *options.unknown], os.environ | installation.plugin_settings()
-    )
+    settings = os.environ | installation.plugin_settings()
+    os.execve(program, [str(program), *options.unknown], settings)
 
 
 def _env(options: argparse.Namespace) -> int:

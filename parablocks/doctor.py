@@ -35,7 +35,12 @@ def examine() -> bool:
             _print("FAILED", name, str(error))
             healthy = False
     with suppress(ImportError):  # which a check has told of
-        _tell_of_cuda()
+        from parablocks.worklets.devices import cuda_lacks
+
+        if lack := cuda_lacks():
+            _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
+        else:
+            _print("ok", "CUDA", "a GPU is visible")
     return healthy
 
 
@@ -45,15 +50,6 @@ def _ranks_to_try() -> int:
             _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
             return 1
     return 2
-
-
-def _tell_of_cuda() -> None:
-    from parablocks.worklets.devices import cuda_lacks
-
-    if lack := cuda_lacks():
-        _print("absent", "CUDA", f"{lack}. The filters run on the CPU.")
-    else:
-        _print("ok", "CUDA", "a GPU is visible")
 
 
 def _print(verdict: str, name: str, text: str) -> None:
@@ -74,7 +70,7 @@ def _cache() -> str:
 
 
 def _in_pvbatch(check: str, ranks: int) -> str:
-    command = launch.pvbatch([str(installation.script("check_paraview")), check], ranks)
+    command = launch.pvbatch([installation.script("check_paraview"), check], ranks)
     if check != "rendering":
         return launch.trial(command)
     try:
@@ -86,4 +82,4 @@ def _in_pvbatch(check: str, ranks: int) -> str:
 def _plain_vtk() -> str:
     if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
         raise SetupError("Without ParaView, VTK and MPI come from: pip install 'parablocks[vtk]'")
-    return launch.trial(launch.python([str(installation.script("check_vtk"))], 2))
+    return launch.trial(launch.python([installation.script("check_vtk")], 2))

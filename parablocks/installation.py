@@ -44,19 +44,15 @@ def mpiexec(program: Path) -> list[str]:
     )
 
 
-def search_paths() -> dict[str, list[str]]:
-    """The folders that go in front of each path variable, for ParaView to find the plugin."""
-    return {
+def plugin_settings() -> dict[str, str]:
+    """The path variables by which ParaView finds the plugin. What they hold now comes last."""
+    in_front = {
         "PV_PLUGIN_PATH": [str(PACKAGE / "plugin")],
         "PYTHONPATH": [str(PACKAGE / "startup")],
         "PARABLOCKS_SITE": _site_folders(),
     }
-
-
-def plugin_settings() -> dict[str, str]:
-    """The path variables with those folders in front of what they hold now."""
     settings = {}
-    for name, folders in search_paths().items():
+    for name, folders in in_front.items():
         present = filter(None, os.environ.get(name, "").split(os.pathsep))
         settings[name] = os.pathsep.join(dict.fromkeys([*folders, *present]))
     return settings
@@ -81,11 +77,11 @@ def has_module(name: str) -> bool:
     return importlib.util.find_spec(name) is not None
 
 
-def script(name: str) -> Path:
-    """One of the example scripts that come with the package."""
+def script(name: str) -> str:
+    """The path of one of the example scripts that come with the package."""
     spec = importlib.util.find_spec(f"parablocks.scripts.{name}")
     assert spec and spec.origin
-    return Path(spec.origin)
+    return spec.origin
 
 
 def _site_folders() -> list[str]:

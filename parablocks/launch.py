@@ -78,7 +78,7 @@ def trial(command: Sequence[str], *, display: bool = False) -> str:
 
 def require_paraview() -> bool:
     """Refuse unless there is a ParaView that can run the plugin. Returns whether it has MPI."""
-    return "with MPI" in trial(pvbatch([str(installation.script("check_paraview")), "mpi"]))
+    return "with MPI" in trial(pvbatch([installation.script("check_paraview"), "mpi"]))
 
 
 @contextmanager

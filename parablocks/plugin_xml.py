@@ -5,25 +5,9 @@ from __future__ import annotations
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog
+from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
-from parablocks.bridge.pipeline.parameters import (
-    LARGEST_REAL,
-    Choice,
-    Component,
-    Declaration,
-    Flag,
-    Integer,
-    Integers,
-    Listing,
-    OneOf,
-    Parameter,
-    Port,
-    Real,
-    Text,
-    Threshold,
-    Triple,
-)
 from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWrite, Suggested
 from parablocks.io.vtk.reader import Reader
@@ -53,7 +37,7 @@ def plugin_xml(*own: type[Filter]) -> str:
 def _group_of(cls: type[Filter]) -> str:
     if issubclass(cls, BlockFileWriter):
         return "writers"
-    return "filters" if cls.declared(Port) else "sources"
+    return "filters" if cls.declared(parameters.Port) else "sources"
 
 
 def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
@@ -74,22 +58,25 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     text = catalog.paragraphs(cls)
     _add(proxy, "Documentation", short_help=text[0], long_help=text[0]).text = " ".join(text)
 
-    for declaration in cls.declared(Declaration):
-        if isinstance(declaration, Port):
+    for declaration in cls.declared(parameters.Declaration):
+        if isinstance(declaration, parameters.Port):
             element = _input(proxy, cls, declaration)
         elif isinstance(declaration, ArrayChoice):
             element = _array(proxy, declaration)
         elif isinstance(declaration, ArraySelection):
             element = _selection(proxy, declaration)
-        elif isinstance(declaration, Listing):
+        elif isinstance(declaration, parameters.Listing):
             element = _list(proxy, declaration)
-        elif isinstance(declaration, Text):
+        elif isinstance(declaration, parameters.Text):
             element = _text(proxy, declaration)
         else:
-            assert isinstance(declaration, Parameter)
+            assert isinstance(declaration, parameters.Parameter)
             element = _value(proxy, cls, declaration)
         element.set("label", catalog.label(declaration.name))
-        _place_in_panel(element, cls, declaration)
+        if declaration.advanced:
+            element.set("panel_visibility", "advanced")
+        if declaration.shown_if:
+            _show_only_if(element, cls, *declaration.shown_if)
         _add(element, "Documentation").text = declaration.help
 
     for name in ("LastError", "LastWarning", "LastReport"):
@@ -111,7 +98,7 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     else:
         hints = _add(proxy, "Hints")
         _add(hints, "ShowInMenu", category="Parablocks")
-        if cls.declared(Port):
+        if cls.declared(parameters.Port):
             _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
 
 
@@ -134,14 +121,14 @@ def _register_endings(proxy: Element, factory: str, endings: tuple[str, ...], fi
 def _hook(group: Element) -> None:
     """The proxy that ``use_radix_k`` makes to reach the ranks that do not run the script."""
     proxy = _python_proxy(group, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
-    radices = Integers("")
+    radices = parameters.Integers("")
     radices.name = "Radices"
     _list(proxy, radices)
     _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
 
 
-def _input(proxy: Element, cls: type[Filter], port: Port) -> Element:
-    index = cls.declared(Port).index(port)
+def _input(proxy: Element, cls: type[Filter], port: parameters.Port) -> Element:
+    index = cls.declared(parameters.Port).index(port)
     element = _property(proxy, "Input", port.name, command="SetInputConnection", port_index=index)
     groups = _add(element, "ProxyGroupDomain", name="groups")
     for name in ("sources", "filters"):
@@ -185,7 +172,7 @@ def _selection(proxy: Element, selection: ArraySelection) -> Element:
     return element
 
 
-def _text(proxy: Element, parameter: Text) -> Element:
+def _text(proxy: Element, parameter: parameters.Text) -> Element:
     name = parameter.name
     if isinstance(parameter, Suggested):
         names = _property(proxy, "StringVector", f"{name}Names", command=f"Get{name}Names")
@@ -211,13 +198,17 @@ def _ask_for_file(element: Element) -> None:
     _add(element, "FileListDomain", name="files")
 
 
-def _list(proxy: Element, parameter: Listing) -> Element:
-    kinds = {Text: "String", Real: "Double", Threshold: "Double", Integer: "Int"}
-    kind, name = f"{kinds[type(parameter.each)]}Vector", parameter.name
+def _vector_of(parameter: parameters.Parameter[object]) -> str:
+    if isinstance(parameter, parameters.Text):
+        return "StringVector"
+    return "DoubleVector" if isinstance(parameter, parameters.Real) else "IntVector"
+
+
+def _list(proxy: Element, parameter: parameters.Listing) -> Element:
+    kind, name = _vector_of(parameter.each), parameter.name
     element = _property(proxy, kind, name, command=f"Add{name}", clean_command=f"Clear{name}")
-    element.attrib.update(
-        repeat_command="1", number_of_elements_per_command="1", number_of_elements="0"
-    )
+    element.attrib.update(repeat_command="1", number_of_elements_per_command="1")
+    element.set("number_of_elements", "0")
     if isinstance(parameter, FilesToRead):
         _ask_for_file(element)
     if isinstance(parameter, ArrayNames):
@@ -226,41 +217,37 @@ def _list(proxy: Element, parameter: Listing) -> Element:
     return element
 
 
-def _value(proxy: Element, cls: type[Filter], parameter: Parameter[object]) -> Element:
+def _value(proxy: Element, cls: type[Filter], parameter: parameters.Parameter[object]) -> Element:
     kind, defaults = parameter, [parameter.initial]
-    if isinstance(parameter, Triple):
+    if isinstance(parameter, parameters.Triple):
         kind, defaults = parameter.each, defaults[0]
-    vector = "DoubleVector" if isinstance(kind, Real) else "IntVector"
-    element = _property(proxy, vector, parameter.name, command=f"Set{parameter.name}")
-    finite = (repr(max(min(value, LARGEST_REAL), -LARGEST_REAL)) for value in defaults)
+    element = _property(proxy, _vector_of(kind), parameter.name, command=f"Set{parameter.name}")
+    largest = parameters.LARGEST_REAL
+    finite = (repr(max(min(value, largest), -largest)) for value in defaults)
     element.attrib.update(number_of_elements=str(len(defaults)), default_values=" ".join(finite))
-    if isinstance(kind, Choice | OneOf):
+    if isinstance(kind, parameters.Choice | parameters.OneOf):
         domain = _add(element, "EnumerationDomain", name="enum")
-        entries = kind.numbered if isinstance(kind, Choice) else {n: str(n) for n in kind.numbers}
-        for number, text in entries.items():
+        for number, text in kind.numbered.items():
             _add(domain, "Entry", text=text, value=number)
-    elif isinstance(kind, Flag) and len(defaults) == 1:
+    elif isinstance(kind, parameters.Flag) and len(defaults) == 1:
         _add(element, "BooleanDomain", name="bool")
-    elif isinstance(kind, Component):
+    elif isinstance(kind, parameters.Component):
         domain = _add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
         _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
-    elif isinstance(kind, Integer):
+    elif isinstance(kind, parameters.Integer):
         least = " ".join([str(kind.least)] * len(defaults))
         _add(element, "IntRangeDomain", name="range", min=least)
-    elif isinstance(kind, Real) and kind.from_range:
+    elif isinstance(kind, parameters.Real) and kind.from_range:
         domain = _add(element, "ArrayRangeDomain", name="range", default_mode=kind.from_range)
         _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
     return element
 
 
-def _place_in_panel(element: Element, cls: type[Filter], declaration: Declaration) -> None:
-    if declaration.advanced:
-        element.set("panel_visibility", "advanced")
-    if declaration.shown_if:
-        name, *labels = declaration.shown_if
-        values = " ".join(str(getattr(cls, name).normal(label)) for label in labels)
-        decorator = _add(_add(element, "Hints"), "PropertyWidgetDecorator", type="GenericDecorator")
-        decorator.attrib.update(mode="visibility", property=name, values=values)
+def _show_only_if(element: Element, cls: type[Filter], name: str, *labels: str) -> None:
+    """Have the panel show ``element`` only while the choice ``name`` has one of ``labels``."""
+    values = " ".join(str(getattr(cls, name).normal(label)) for label in labels)
+    decorator = _add(_add(element, "Hints"), "PropertyWidgetDecorator", type="GenericDecorator")
+    decorator.attrib.update(mode="visibility", property=name, values=values)
 
 
 if __name__ == "__main__":

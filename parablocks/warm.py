@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData, vtkUnstructuredGrid
@@ -13,16 +14,7 @@ from parablocks.analysis import Grid
 from parablocks.bridge import tables
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group
-from parablocks.filters import BlockThreshold
-from parablocks.filters.parallel import (
-    BlockEntropy,
-    BlockFeatures,
-    BlockFTLE,
-    BlockKMeans,
-    BlockMorseSmale,
-    BlockStreamlines,
-    BlockVoronoi,
-)
+from parablocks.filters import BlockThreshold, parallel
 from parablocks.io.streaming import Feed
 from parablocks.render import composite
 from parablocks.render.casting import Camera, RayCaster, Transfer
@@ -40,26 +32,27 @@ def main() -> int:
         return 1
     image = _image()
     for name in _NUMBER_TYPES:
-        _run(BlockThreshold(), image, Scalars=name, OutputMode="Mask")
-    narrow = _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=20)
+        _run(BlockThreshold, image, scalars=name, output_mode="Mask")
+    narrow = _run(BlockThreshold, image, scalars="f4", upper_threshold=20)
     wide = vtkUnstructuredGrid()
     wide.DeepCopy(narrow)
     wide.GetCells().ConvertTo64BitStorage()
     for mesh in (narrow, wide):  # with ids of 32 bits, and of 64
-        _run(BlockThreshold(), mesh, Scalars="f4", UpperThreshold=15)
+        _run(BlockThreshold, mesh, scalars="f4", upper_threshold=15)
     for name in ("f4", "f8"):
-        _run(BlockStreamlines(), image, Vectors=f"vectors {name}")
-        _run(BlockEntropy(), image, Field=name)
-        _run(BlockEntropy(), image, Field=f"vectors {name}")
-    _run(BlockFTLE(), image, Vectors="vectors f4")
-    _run(BlockFTLE(), image, Vectors="vectors f4", Coordinates="Geographic", VelocityUnits="m/s")
-    mesh = _run(BlockThreshold(), image, Scalars="f4", UpperThreshold=99)
-    _run(BlockStreamlines(), mesh, Vectors="vectors f4")
-    _run(BlockMorseSmale(), image, Scalars="noise", ComputeSaddleConnectors=1, BlocksPerRank=8)
-    for name in ("f4", "f8"):
-        _run(BlockFeatures(), image, Scalars=name, UpperThreshold=9, Grow=1, BlocksPerRank=2)
-        _run(BlockKMeans(), image, Variables=[name], Standardize=1)
-    _run(BlockVoronoi(), image)
+        _run(parallel.BlockStreamlines, image, vectors=f"vectors {name}")
+        _run(parallel.BlockEntropy, image, field=name)
+        _run(parallel.BlockEntropy, image, field=f"vectors {name}")
+        _run(parallel.BlockKMeans, image, variables=[name], standardize=1)
+        growing = {"upper_threshold": 9, "grow": 1, "blocks_per_rank": 2}
+        _run(parallel.BlockFeatures, image, scalars=name, **growing)
+    for place in ({}, {"coordinates": "Geographic", "velocity_units": "m/s"}):
+        _run(parallel.BlockFTLE, image, vectors="vectors f4", **place)
+    mesh = _run(BlockThreshold, image, scalars="f4", upper_threshold=99)
+    _run(parallel.BlockStreamlines, mesh, vectors="vectors f4")
+    in_blocks = {"compute_saddle_connectors": 1, "blocks_per_rank": 8}
+    _run(parallel.BlockMorseSmale, image, scalars="noise", **in_blocks)
+    _run(parallel.BlockVoronoi, image)
     _composite()
     _cast()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
@@ -91,11 +84,8 @@ def _image() -> vtkImageData:
     return image
 
 
-def _run(filter_: Filter, data: vtkDataObject, **properties: object) -> vtkDataObject:
-    filter_.SetCommunicator(None)
-    filter_.SetInputData(data)
-    for name, value in properties.items():
-        getattr(filter_, f"Set{name}")(value)
+def _run(kind: Callable[..., Filter], data: vtkDataObject, **properties: object) -> vtkDataObject:
+    filter_ = kind(communicator=None, input_data=data, **properties)
     filter_.Update()
     if filter_.GetLastError():
         sys.exit(1)

@@ -82,9 +82,8 @@ def arrays_to_show(comm: Communicator | None, data: vtkDataObject) -> ArraysToSh
     vectors = [array for array in ranked if array.components == 3]
     if not scalars and not vectors:
         raise InputError("The data has no scalars and no vectors, so there is nothing to show.")
-    return ArraysToShow(
-        (scalars or vectors)[0], next(iter(vectors), None), _vector_components(scalars)
-    )
+    main = (scalars or vectors)[0]
+    return ArraysToShow(main, next(iter(vectors), None), _vector_components(scalars))
 
 
 def is_grid(comm: Communicator | None, data: vtkDataObject) -> bool:
@@ -151,9 +150,8 @@ def _sample(comm: Communicator | None, field: DataWithArray) -> tuple[Floats, Fl
     """Finite values or magnitudes from all ranks, with their places. All ranks get the same."""
     data, array = field
     with Group(comm) as group:
-        parts = [
-            part for part in datasets.leaves(data) if datasets.find_array(part, array) is not None
-        ]
+        leaves = datasets.leaves(data)
+        parts = [part for part in leaves if datasets.find_array(part, array) is not None]
         total = group.allreduce(sum(datasets.count(part, array.on_cells) for part in parts))
         stride = total // _SAMPLE + 1
         here = [_rows(part, array, stride) for part in parts]

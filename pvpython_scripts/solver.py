@@ -12,20 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from parablocks import perf
+from parablocks import comm, perf
 from parablocks.analysis import Grid
 from parablocks.base.types import Floats
-from parablocks.comm import (
-    Block,
-    BlockField,
-    Box,
-    Decomposition,
-    Group,
-    InputError,
-    Piece,
-    RegularLayout,
-    Rounds,
-)
 from parablocks.io import BlockFile, StoredBlock, write_blocks
 
 SIZE = 2, 1, 1  # of the box
@@ -55,21 +44,22 @@ def amplitudes(time: float) -> tuple[float, float, float]:
 class Solver:
     """``block`` has this rank's "velocity" and "dye", with their halo. All is collective."""
 
-    def __init__(self, group: Group, cells: int) -> None:
+    def __init__(self, group: comm.Group, cells: int) -> None:
         """The box has ``cells`` across its short sides."""
         self.grid = Grid.uniform(np.multiply(SIZE, cells) + 1, spacing=1 / cells)
         self.step, self.duration = 0, _COURANT / cells
-        decomposition = Decomposition(self.grid.shape, group.size)
-        self._layout = RegularLayout(group, decomposition)
+        decomposition = comm.Decomposition(self.grid.shape, group.size)
+        self._layout = comm.RegularLayout(group, decomposition)
         if not self._layout.cores:
-            raise InputError(f"{cells} cells are too few for {group.size} ranks.")
+            raise comm.InputError(f"{cells} cells are too few for {group.size} ranks.")
         box = decomposition.bounds(group.rank, 1, shared_faces=True)
-        z, y, x = (indices / cells for indices in np.ogrid[box.within(Box.of(self.grid.shape))])
+        whole = comm.Box.of(self.grid.shape)
+        z, y, x = (indices / cells for indices in np.ogrid[box.within(whole)])
         self._modes = modes(x, y, z)
         distance = np.sqrt((x - 0.6) ** 2 + (y - 0.35) ** 2 + (z - 0.5) ** 2)
         arrays = {"velocity": np.empty((*box.shape, 3)), "dye": np.clip(3 - 10 * distance, 0, 1)}
-        self.block = Block(box, arrays, group.rank, decomposition.core(group.rank))
-        self._rounds: Rounds[Piece] = Rounds(self._layout, 2)
+        self.block = comm.Block(box, arrays, group.rank, decomposition.core(group.rank))
+        self._rounds: comm.Rounds[comm.Piece] = comm.Rounds(self._layout, 2)
         self._stir()
 
     @property
@@ -91,8 +81,8 @@ class Solver:
     def restore(self, path: Path) -> None:
         """From what any number of ranks have saved."""
         file = BlockFile(path)
-        pieces = [Piece(stored.box, stored.arrays) for stored in file.share(self._layout.group)]
-        field = BlockField.distribute(self._layout, pieces).with_halo(1, shared_faces=True)
+        pieces = [comm.Piece(each.box, each.arrays) for each in file.share(self._layout.group)]
+        field = comm.BlockField.distribute(self._layout, pieces).with_halo(1, shared_faces=True)
         self.block.arrays["dye"][...] = field.blocks[self.block.gid].arrays["dye"]
         self.step = file.description["step"]
         self._stir()
@@ -127,7 +117,7 @@ class Solver:
     @perf.phase("halo")
     def _exchange(self) -> None:
         block, domain = self.block, self._layout.domain
-        dye = Piece(block.box, {"dye": block.arrays["dye"]})
+        dye = comm.Piece(block.box, {"dye": block.arrays["dye"]})
         for link in self._rounds.links[block.gid]:
             part = domain.around(link.core, domain.halo(1, shared_faces=True)) & block.core
             if part.size:

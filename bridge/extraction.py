@@ -1,26 +1,76 @@
-"""Some cells of a partition as a ``vtkUnstructuredGrid``, with their points and values."""
+"""Some cells of a dataset as VTK's data: a mesh with their points and values, or a mask."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
-from parablocks.bridge import arrays, cell_arrays
+from parablocks.bridge import arrays, cell_arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import leaf_of, to_vtk
+from parablocks.comm.memory import require_memory
 from parablocks.datamodel import precision
 from parablocks.datamodel.grid_cells import GridCells
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Cells, Partition
+from parablocks.datamodel.replicas import are_replicas
+from parablocks.datamodel.sources import Batches, Classifier, HeldPartitions
+from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
-from parablocks.worklets.devices import CPU, Device
+from parablocks.worklets.devices import Device
+
+MASK = ArraySpec.new("ThresholdMask", np.uint8)
 
 # The type of a grid's cells, by their number of corners.
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
 _HEXAHEDRA = _VOXELS | {4: vtk.VTK_QUAD, 8: vtk.VTK_HEXAHEDRON}
 _PROBED_CELLS = 5  # along each axis of a curvilinear grid, to learn its handedness
+
+
+@dataclass
+class HeldCellOutput:
+    """The ``CellSink`` that fills a filter's ``output``. ``source`` has come from ``data``."""
+
+    source: HeldPartitions
+    data: vtk.vtkDataObject
+    output: vtk.vtkDataObject
+
+    def mask(self, partitions: Batches[Partition], classify: Classifier) -> None:
+        kept = {id(leaf_of(p)): classify(p) for batch in partitions for p in batch}
+        size = sum(partition.cells.count for partition in self.source.dataset.partitions)
+        require_memory(self.source.group, size, "The output")
+        datasets.map_leaves(self.data, self.output, lambda x: masked_copy(x, kept.get(id(x))))
+
+    def extract(self, partitions: Batches[Partition], classify: Classifier, device: Device) -> None:
+        group, everything = self.source.group, self.source.dataset.partitions
+        kept = {partition: classify(partition) for batch in partitions for partition in batch}
+        if are_replicas(group, everything, self.source.held_values):
+            kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
+        in_doubles = group.any(any(map(needs_doubles, everything)))
+        found = {id(leaf_of(p)): Extraction(p, k, device, in_doubles) for p, k in kept.items()}
+        remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
+        require_memory(group, sum(each.size() for each in found.values()), "The output", remedy)
+
+        def mesh_of(leaf: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
+            return found[id(leaf)].build() if id(leaf) in found else vtk.vtkUnstructuredGrid()
+
+        progress.report(0.3, "Generating")
+        datasets.map_leaves(self.data, self.output, mesh_of)
+
+
+def masked_copy(leaf: vtk.vtkDataSet, kept: Bits | None) -> vtk.vtkDataSet:
+    """The dataset with the array that is 1 for the cells that are ``kept``."""
+    mask, masked = MASK.empty(leaf.GetNumberOfCells()), datasets.shallow_copy(leaf)
+    if kept is None:
+        mask.Fill(0)
+    else:
+        kept.mask(arrays.to_numpy(mask))
+    masked.GetCellData().AddArray(mask)
+    return masked
 
 
 def needs_doubles(partition: Partition) -> bool:
@@ -33,17 +83,11 @@ def needs_doubles(partition: Partition) -> bool:
 class Extraction:
     """The cells of ``partition`` that are ``kept``. Cells and points stay in their order.
 
-    Args:
-        partition: One that has come from VTK.
-        kept: A bit for each of its cells.
-        device: Where the points and the values are compacted.
-        in_doubles: Whether the points of an image or a rectilinear grid become float64, and not
-            float32. All pieces of one output must agree on that. Stored points keep their type.
+    With ``in_doubles``, the points of an image or a rectilinear grid become float64, not float32.
+    All pieces of one output must agree on that. Stored points keep their type.
     """
 
-    def __init__(
-        self, partition: Partition, kept: Bits, device: Device = CPU, in_doubles: bool = False
-    ) -> None:
+    def __init__(self, partition: Partition, kept: Bits, device: Device, in_doubles: bool) -> None:
         self.partition, self.kept, self._device = partition, kept, device
         self._leaf = to_vtk(partition)
         self._point_type = np.dtype(np.float64 if in_doubles else np.float32)

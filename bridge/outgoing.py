@@ -5,9 +5,10 @@ An output shares with the input every array that has not changed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Protocol, TypeVar
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray
@@ -15,15 +16,22 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetA
 
 from parablocks import perf
 from parablocks.base.types import Array, DType
-from parablocks.bridge import arrays, datasets
+from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.comm import BlockField, Box, Piece
+from parablocks.comm import Block, BlockField, Box, Piece
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import FieldTypes, SelectedArray
 from parablocks.datamodel.partition import Marks, Partition
 from parablocks.datamodel.placement import PlacedPartition
 from parablocks.datamodel.samples import Samples
+from parablocks.datamodel.sources import Batches, collect
 
+T = TypeVar("T")
+
+Specs = Mapping[str, ArraySpec]  # how each array of a result appears
+Fill = Callable[[vtkDataObject, T], None]  # puts a result in an empty data object
+Whole = Callable[[], T]
+Parts = Callable[[int], Iterator[T]]  # an empty part, and then those of about so many bytes
 NewArray = tuple[ArraySpec, vtkAbstractArray]
 
 
@@ -113,16 +121,9 @@ class SampleWriter:
 
     @perf.phase("output")
     def write(
-        self,
-        data: vtkDataObject,
-        output: vtkDataObject,
-        results: BlockField,
-        specs: Mapping[str, ArraySpec],
+        self, data: vtkDataObject, output: vtkDataObject, results: BlockField, specs: Specs
     ) -> None:
-        """Make ``output`` the input ``data`` with the arrays of ``results``. Collective.
-
-        ``specs`` says for each of those how it appears. Ghosts get their owners' results.
-        """
+        """Make ``output`` the input ``data`` with ``results``, also on its ghosts. Collective."""
         domain, on_cells = results.layout.domain, self._on_cells
         wanted = [domain.around(p.box_with_ghosts(on_cells), domain.halo()) for p in self._placed]
         fetched = zip(self._placed, results.fetch(wanted), strict=True)
@@ -153,6 +154,60 @@ class SampleWriter:
         view = placed.view_with_ghosts(arrays.to_numpy(array), self._on_cells)
         view[results.box.within(box)] = values
         return array
+
+
+class GridOutputs(Protocol):
+    """The output ports of a filter that has a ``GridSource``. All methods are collective."""
+
+    def write(self, port: int, fill: Callable[[vtkDataObject], None]) -> None:
+        """Have ``fill`` make an output that is small enough to be held whole."""
+
+    def write_large(self, port: int, fill: Fill[T], whole: Whole[T], parts: Parts[T]) -> None:
+        """Have ``fill`` make an output of the ``whole`` result, or a piece of each part."""
+
+    def add_arrays(
+        self, port: int, specs: Specs, results: Batches[Block], constants: Mapping[str, float]
+    ) -> None:
+        """Output the input with ``results`` for the source's ``blocks``: an ``ArraySink``."""
+
+    def add_field(self, port: int, specs: Specs, results: BlockField | None) -> None:
+        """Output the input with any ``results`` for the source's ``as_field``."""
+
+
+@dataclass
+class HeldOutputs:
+    """The ``GridOutputs`` that fills a filter's ``outputs``. ``samples`` are those of ``data``."""
+
+    samples: Samples
+    data: vtkDataObject
+    outputs: Sequence[vtkDataObject]
+
+    @perf.phase("output")
+    def write(self, port: int, fill: Callable[[vtkDataObject], None]) -> None:
+        fill(self.outputs[port])
+
+    def write_large(self, port: int, fill: Fill[T], whole: Whole[T], parts: Parts[T]) -> None:
+        self.write(port, lambda output: fill(output, whole()))
+
+    def add_arrays(
+        self, port: int, specs: Specs, results: Batches[Block], constants: Mapping[str, float]
+    ) -> None:
+        self.add_field(port, specs, collect(self.samples.field.layout, results))
+        output = self.outputs[port]
+        parts = datasets.leaves(output) if datasets.is_composite(output) else []
+        for holder in (output, *parts):
+            add_constants(holder, constants)
+
+    def add_field(self, port: int, specs: Specs, results: BlockField | None) -> None:
+        if results:
+            SampleWriter(self.samples).write(self.data, self.outputs[port], results, specs)
+        else:
+            self.outputs[port].ShallowCopy(self.data)
+
+
+def add_constants(data: vtkDataObject, constants: Mapping[str, float]) -> None:
+    """Give ``data`` a field array of one value for each of ``constants``."""
+    tables.add_columns(data.GetFieldData(), {n: np.array([x]) for n, x in constants.items()})
 
 
 def _blank(spec: ArraySpec, rows: int) -> vtkAbstractArray:

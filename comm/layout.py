@@ -12,6 +12,7 @@ from parablocks.comm.box import Box, Index
 from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain, Width
 from parablocks.comm.group import Group
+from parablocks.comm.store import BlockStore
 
 UNKNOWN = -1
 
@@ -42,12 +43,11 @@ class Layout(ABC):
     Attributes:
         group, domain: The ranks, and the whole grid.
         cores: The points that each block here owns, by its global id. None is empty.
+        store: Where the blocks live. That is in memory, unless another store is put here.
     """
 
     def __init__(self, group: Group, domain: Domain, cores: dict[int, Box]) -> None:
-        self.group = group
-        self.domain = domain
-        self.cores = cores
+        self.group, self.domain, self.cores, self.store = group, domain, cores, BlockStore()
         self._links: dict[Index, dict[int, list[Link]]] = {}
 
     def links(self, width: Width = 1) -> dict[int, list[Link]]:

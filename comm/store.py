@@ -9,17 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from parablocks.base.types import Array
-from parablocks.comm.assignment import Contiguous
-from parablocks.comm.decomposition import Decomposition
-from parablocks.comm.domain import Width
-from parablocks.comm.field import BlockField
 from parablocks.comm.group import Group
-from parablocks.comm.layout import Layout, RegularLayout
 from parablocks.comm.memory import require_memory
 
 
 class BlockStore:
     """Keeps all blocks in memory. ``io.streaming.spill`` has the store that uses a file."""
+
+    has_halos = False  # whether blocks are stored with their halos, so that none are exchanged
 
     def spill(self, array: Array, gid: int | None = None) -> Array:
         """An equal array in the store, to use in place of this one. It belongs to block ``gid``."""
@@ -46,20 +43,3 @@ class BlockStore:
     def require_room(self, group: Group, size: int, what: str, remedy: str = "") -> None:
         """Refuse unless each rank's store can take ``size`` bytes more. Collective."""
         require_memory(group, size, what, remedy)
-
-    def with_halo(self, field: BlockField, width: Width) -> BlockField:
-        """A ``field`` of this store's blocks, with a halo of ``width`` points. Collective."""
-        return field.with_halo(width)
-
-
-class StoredLayout(RegularLayout):
-    """A regular decomposition whose blocks live in ``store``."""
-
-    def __init__(self, group: Group, decomposition: Decomposition, store: BlockStore) -> None:
-        super().__init__(group, decomposition, Contiguous)
-        self.store = store
-
-
-def store_of(layout: Layout) -> BlockStore:
-    """Where the blocks of ``layout`` live."""
-    return layout.store if isinstance(layout, StoredLayout) else BlockStore()

@@ -19,7 +19,7 @@ from parablocks.base.errors import InputError
 from parablocks.base.types import Array, Indices
 from parablocks.comm.layout import UNKNOWN, Layout
 from parablocks.comm.query import joined, rows_by_key
-from parablocks.comm.store import BlockStore, store_of
+from parablocks.comm.store import BlockStore
 from parablocks.perf import progress
 
 Items = Array
@@ -138,7 +138,7 @@ def exchange_until_idle(
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")
     transport, outbox = layout.group.transport, Outbox(layout)
-    queues = _Queues(store_of(layout) if bulky else BlockStore())
+    queues = _Queues(layout.store if bulky else BlockStore())
     for gid, some in waiting:
         queues.add(gid, some)
     outbox.send_to_owners(items, indices)

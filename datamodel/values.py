@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.base.types import Array, DType, Flags
-from parablocks.comm import Block, BlockField, InputError
+from parablocks.comm import Block, BlockField, Group, InputError
 from parablocks.datamodel.grid import Grid
 
 Range = tuple[float, float]
@@ -58,11 +60,17 @@ def own_values(block: Block, name: str) -> MaskedValues:
     return MaskedValues(arrays[name], arrays.get(mask_name(name)))
 
 
-def finite_range(field: BlockField, name: str) -> Range | None:
-    """The lowest and the highest finite value, if there is one. Collective."""
-    own = (range_over(*own_values(block, name)) for block in field.blocks.values())
-    low, high = field.layout.group.allreduce(reduce(wider_range, own, NO_RANGE), wider_range)
-    return (low, high) if low <= high else None
+def values_by_block(field: BlockField, name: str) -> Iterator[MaskedValues]:
+    """The ``own_values`` of each block, which is loaded when its turn comes."""
+    for gid, block in field.blocks.items():
+        field.layout.store.load(gid)
+        yield own_values(block, name)
+
+
+def finite_range(group: Group, parts: Iterable[MaskedValues]) -> Range:
+    """The ``range_over`` all ranks' ``parts``. Collective."""
+    own = reduce(wider_range, starmap(range_over, parts), NO_RANGE)
+    return group.allreduce(own, wider_range)
 
 
 def range_over(values: Array, missing: Flags | None = None) -> Range:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Literal
 
-import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkUnstructuredGrid
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkUnstructuredGrid
 
 from parablocks.analysis.ranges import shown
 from parablocks.analysis.threshold import Rule
-from parablocks.analysis.threshold.driver import kept_cells
-from parablocks.bridge import arrays, datasets
-from parablocks.bridge.extraction import Extraction, needs_doubles
+from parablocks.analysis.threshold.driver import threshold, threshold_needs
+from parablocks.bridge import datasets
+from parablocks.bridge.extraction import MASK, HeldCellOutput
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.outgoing import leaf_of
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import (
     Choice,
@@ -27,16 +24,15 @@ from parablocks.bridge.pipeline.parameters import (
     device_choice,
 )
 from parablocks.comm import Group, InputError
-from parablocks.comm.memory import require_memory
-from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.partition import Partition
-from parablocks.datamodel.replicas import are_replicas
-from parablocks.perf import progress
-from parablocks.worklets.bits import Bits
+from parablocks.datamodel.sources import (
+    CellSink,
+    HeldPartitions,
+    PartitionSource,
+    Resources,
+    TileNeeds,
+)
 from parablocks.worklets.devices import Device
-
-MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
 
 
 class BlockThreshold(Filter):
@@ -85,41 +81,29 @@ class BlockThreshold(Filter):
     )
     Device = device_choice("Where the work is done.")
 
-    def new_outputs(self, data: vtkDataObject | None) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject | None) -> DataObjects:
         if data is not None and self.GetOutputMode() == 1:
             return [data.NewInstance()]
         if data is not None and datasets.is_composite(data):
             return [datasets.container_like(data)]
         return [vtkUnstructuredGrid()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         leaves = datasets.populated(group, inputs[0])
         scalars = self.Scalars.resolve(self, group, leaves)
-        rule, device = self.rule_for(group, scalars), Device.named(self.Device)
-        dataset = from_vtk(group, leaves, keeps_ghosts=True)
-        having = [partition for partition in dataset.partitions if partition.find(scalars)]
-        values = [partition.required(scalars).values for partition in having]
-        scalars.require_numbers(group, values)
+        source = HeldPartitions(from_vtk(group, leaves, keeps_ghosts=True), scalars)
+        self.analyse(source, HeldCellOutput(source, inputs[0], outputs[0]))
 
-        progress.report(0.05, "Classifying")
-        with device.unchanged(values):
-            kept = {p: kept_cells(p, scalars, rule, device) for p in having if p.cells.count}
-            if self.OutputMode == "mask":
-                output_for = _masked(dataset, kept)
-            else:
-                if are_replicas(group, dataset.partitions, values):
-                    kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
-                output_for = _extracted(dataset, kept, device)
-        datasets.map_leaves(inputs[0], outputs[0], output_for)
+    def needs(self, source: PartitionSource, resources: Resources) -> TileNeeds:
+        return threshold_needs(resources)
 
-    def rule_for(self, group: Group, scalars: SelectedArray) -> Rule:
-        rule = self._rule(scalars)
+    def analyse(self, source: PartitionSource, output: CellSink) -> None:
+        rule = self._rule(source.selected)
         if rule.lower > rule.upper:
             lower, upper = shown(rule.lower), shown(rule.upper)
-            self.warn(group, f"LowerThreshold, {lower}, is above UpperThreshold, {upper}.")
-        return rule
+            self.warn(source.group, f"LowerThreshold, {lower}, is above UpperThreshold, {upper}.")
+        as_mask = self.OutputMode == "mask"
+        threshold(source, output, rule, Device.named(self.Device), as_mask=as_mask)
 
     def _rule(self, scalars: SelectedArray) -> Rule:
         lower, upper = self.LowerThreshold, self.UpperThreshold
@@ -141,34 +125,3 @@ class BlockThreshold(Filter):
             )
         is_magnitude = selected == scalars.components
         return Rule(lower, upper, corners, "magnitude" if is_magnitude else selected, self.Invert)
-
-
-def _masked(dataset: Dataset, kept: dict[Partition, Bits]) -> Callable[[vtkDataSet], vtkDataSet]:
-    """A function from a leaf of the input to its copy with the mask. Collective."""
-    require_memory(dataset.group, sum(p.cells.count for p in dataset.partitions), "The output")
-    masks = {id(leaf_of(partition)): cells for partition, cells in kept.items()}
-    return lambda leaf: masked_copy(leaf, masks.get(id(leaf)))
-
-
-def _extracted(
-    dataset: Dataset, kept: dict[Partition, Bits], device: Device
-) -> Callable[[vtkDataSet], vtkDataSet]:
-    """A function from a leaf of the input to the mesh of its kept cells. Collective."""
-    in_doubles = dataset.group.any(any(map(needs_doubles, dataset.partitions)))
-    extractions = [Extraction(p, cells, device, in_doubles) for p, cells in kept.items()]
-    remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
-    require_memory(dataset.group, sum(each.size() for each in extractions), "The output", remedy)
-    progress.report(0.3, "Generating")
-    meshes = {id(leaf_of(each.partition)): each.build() for each in extractions}
-    return lambda leaf: meshes.get(id(leaf), vtkUnstructuredGrid())
-
-
-def masked_copy(leaf: vtkDataSet, kept: Bits | None) -> vtkDataSet:
-    """The dataset with the array that is 1 for the cells that are ``kept``."""
-    mask, masked = MASK.empty(leaf.GetNumberOfCells()), datasets.shallow_copy(leaf)
-    if kept is None:
-        mask.Fill(0)
-    else:
-        kept.mask(arrays.to_numpy(mask))
-    masked.GetCellData().AddArray(mask)
-    return masked

@@ -10,7 +10,8 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.analysis import Grid
 from parablocks.bridge import datasets
@@ -45,7 +46,7 @@ class FieldFilter(BlockFilter):
         """
         raise NotImplementedError
 
-    def new_outputs(self, data: Any) -> DataObjects:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [datasets.empty_like(data)]
 
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:

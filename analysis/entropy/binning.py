@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.base.types import Array, DType, Floats, Indices
-from parablocks.comm import BlockField, InputError
+from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.comm import InputError
 from parablocks.datamodel.grid import Grid
-from parablocks.datamodel.values import Range, array_types, finite_range, is_wide_integer
+from parablocks.datamodel.sources import Conversion, GridSource
+from parablocks.datamodel.values import finite_range, is_wide_integer
 from parablocks.worklets.bits import kernel_type
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
@@ -28,43 +28,42 @@ MOST_BINS = 2**16 - 1
 _LEVELS, _SECTORS, _PATCHES = 64, 60, 360
 
 
-def binning(
-    field: BlockField, grid: Grid, name: str, bins: int | None
-) -> tuple[Callable[[Array], Bins], int]:
-    """The function that bins a block's values, and the number of bins. Collective."""
-    kind = array_types(field, grid, name)[name]
-    return binning_for(kind, grid, name, bins, lambda: finite_range(field, name))
-
-
-def binning_for(
-    kind: DType, grid: Grid, name: str, bins: int | None, ends: Callable[[], Range | None]
-) -> tuple[Callable[[Array], Bins], int]:
-    """The same for any values of this ``kind``. ``ends`` finds their range, if that is needed."""
+def count_bins(source: GridSource, bins: int | None) -> int:
+    """The number of ``bins``, or the default for the source's array. Refuses an unfit array."""
+    kind = source.dtype
     if kind.base.kind not in "biuf" or kind.shape not in ((), (1,), (2,), (3,)):
-        raise InputError(f"'{name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
+        raise InputError(f"'{source.name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
     if bins is not None and not 1 <= bins <= MOST_BINS:
         raise InputError(f"The number of bins is {bins} and must be from 1 to {MOST_BINS:,}.")
-    components = math.prod(kind.shape)
-    as_integers = components == 1 and is_wide_integer(kind.base)
+    if math.prod(kind.shape) == 1:
+        return bins or _LEVELS
+    return bins or (_SECTORS if _is_planar(source) else _PATCHES)
 
-    rule: tuple[Any, ...]
+
+def binning(source: GridSource, bins: int) -> Conversion:
+    """The function from values to their bins. Scalars take a pass for their range. Collective."""
+    components = math.prod(source.dtype.shape)
+    as_integers = components == 1 and is_wide_integer(source.dtype.base)
+    low, high = finite_range(source.group, source.values()) if components == 1 else (0, 0)
+    if low > high:  # no value is finite
+        low = high = 0.0
+
+    find_bins: Callable[..., None]
+    constants: tuple[object, ...]
     if as_integers:
-        count, (low, high) = bins or _LEVELS, ends() or (0, 0)
         span = int(high) - int(low) or 1
-        starts = np.array([-(-span * level // count) for level in range(count)], np.uint64)
-        rule = _by_integer_level, np.uint64(int(low) % 2**64), count / span, starts
+        starts = np.array([-(-span * level // bins) for level in range(bins)], np.uint64)
+        find_bins, constants = _by_integer_level, (np.uint64(int(low) % 2**64), bins / span, starts)
     elif components == 1:
-        count, (low, high) = bins or _LEVELS, ends() or (0.0, 0.0)
-        shrink = 1.0 if math.isfinite((high - low) * count) else 2.0**-18
-        rule = _by_level, shrink, low * shrink, (high * shrink - low * shrink) or 1.0
-    elif components == 2 or grid.flat.sum() == 1:
-        count = bins or _SECTORS
-        rule = _by_sector, np.eye(2) if components == 2 else _plane(grid)
+        shrink = 1.0 if math.isfinite((high - low) * bins) else 2.0**-18
+        width = (high * shrink - low * shrink) or 1.0
+        find_bins, constants = _by_level, (shrink, low * shrink, width)
+    elif _is_planar(source):
+        find_bins, constants = _by_sector, (np.eye(2) if components == 2 else _plane(source.grid),)
     else:
-        count = bins or _PATCHES
-        rule = _by_patch, zones(count)
+        find_bins, constants = _by_patch, (zones(bins),)
 
-    def binned(values: Array) -> Bins:
+    def binned(values: Array, missing: Flags | None) -> Bins:
         if as_integers:
             rows = np.ascontiguousarray(values, kernel_type(values.dtype)).view(np.uint64)
         else:
@@ -72,10 +71,12 @@ def binning_for(
             rows = np.ascontiguousarray(values, np.float32 if is_narrow else np.float64)
         rows = rows.reshape(-1, components)
         out = np.empty(values.shape[:3], np.uint16)
-        for_each(rule[0], len(rows), rows, count, *rule[1:], out.reshape(-1), grain=2**16)
+        for_each(find_bins, len(rows), rows, bins, *constants, out.reshape(-1), grain=2**16)
+        if missing is not None:
+            out[missing] = bins
         return out
 
-    return binned, count
+    return binned
 
 
 def zones(patches: int) -> Indices:
@@ -88,6 +89,10 @@ def zones(patches: int) -> Indices:
     return np.unique([0, *np.floor(ideal + 0.5 + 1e-9).astype(np.int64), patches])
 
 
+def _is_planar(source: GridSource) -> bool:
+    return bool(source.dtype.shape == (2,) or source.grid.flat.sum() == 1)
+
+
 def _plane(grid: Grid) -> Floats:
     """Two unit vectors at right angles in a flat grid, the first along its first axis."""
     first, second = grid.basis[:, ~grid.flat].T
@@ -98,7 +103,7 @@ def _plane(grid: Grid) -> Floats:
 
 @kernel
 def _by_level(
-    begin: int, end: int, rows: Any, bins: int, shrink: float, low: float, span: float, out: Bins
+    begin: int, end: int, rows: Array, bins: int, shrink: float, low: float, span: float, out: Bins
 ) -> None:
     values, target = raw(rows), raw(out)
     for n in range(begin, end):
@@ -109,7 +114,7 @@ def _by_level(
 
 @kernel
 def _by_integer_level(
-    begin: int, end: int, rows: Any, bins: int, low: Any, scale: float, starts: Any, out: Bins
+    begin: int, end: int, rows: Array, bins: int, low: int, scale: float, starts: Array, out: Bins
 ) -> None:
     """``starts`` has how far above ``low`` each bin begins. Differences wrap round at 2**64."""
     values, firsts, target = raw(rows), raw(starts), raw(out)
@@ -131,7 +136,7 @@ def _sector(x: float, y: float, sectors: int) -> int:
 
 
 @kernel
-def _by_sector(begin: int, end: int, rows: Any, bins: int, plane: Floats, out: Bins) -> None:
+def _by_sector(begin: int, end: int, rows: Array, bins: int, plane: Floats, out: Bins) -> None:
     for n in range(begin, end):
         x = y = 0.0
         for axis in range(rows.shape[1]):
@@ -140,7 +145,7 @@ def _by_sector(begin: int, end: int, rows: Any, bins: int, plane: Floats, out: B
 
 
 @kernel
-def _by_patch(begin: int, end: int, rows: Any, bins: int, north: Indices, out: Bins) -> None:
+def _by_patch(begin: int, end: int, rows: Array, bins: int, north: Indices, out: Bins) -> None:
     for n in range(begin, end):
         x, y, z = np.float64(rows[n, 0]), np.float64(rows[n, 1]), np.float64(rows[n, 2])
         size, out[n] = abs(x) + abs(y) + abs(z), bins

@@ -8,14 +8,14 @@ Its sum of c log c comes from a table of integers, so it is exact in any order.
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.entropy.binning import Bins
-from parablocks.base.types import Floats
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
+from parablocks.comm.box import Index
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw, slide_counts
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import map_tasks
@@ -24,9 +24,9 @@ _TILE_BYTES = 20_000  # so that the slices stay in the first cache
 
 
 class Windows:
-    """Those of ``widths`` (z, y, x) points, over values in ``bins`` bins and one for missing."""
+    """Windows of ``widths`` (z, y, x) points, over ``bins`` bins and one for missing values."""
 
-    def __init__(self, widths: tuple[int, ...], bins: int) -> None:
+    def __init__(self, widths: Index, bins: int) -> None:
         self._widths, self._bins, size = widths, bins, math.prod(widths)
         self._count_type = np.min_scalar_type(size)
         self._scale = 2.0 ** (61 - math.ceil(math.log2(size * math.log2(size) + 1)))
@@ -34,22 +34,18 @@ class Windows:
         _tabulate(self._table, self._scale)
 
     @staticmethod
-    def bytes_for(widths: tuple[int, ...], bins: int) -> int:
+    def bytes_for(widths: Index, bins: int) -> int:
         """What the table takes, and a thread's histograms."""
         return 8 * math.prod(widths) + _TILE_BYTES + 12 * (bins + 32) * widths[2]
 
     @perf.phase("windows")
-    def round(self, core: Box, values: Bins, held: Box) -> Floats:
-        """That of the window round each point of ``core``. What is not ``held`` is missing."""
+    def entropies(self, core: Box, values: Bins, held: Box) -> Floats:
+        """The entropy round each point of ``core``. Points beyond ``held`` count as missing."""
         radii = [width // 2 for width in self._widths]
         box = core.grown(radii, radii)
         padded = np.full(box.shape, self._bins, np.uint16)
         padded[held.within(box)] = values
-        return self.entropies(padded)
-
-    def entropies(self, padded: Bins) -> Floats:
-        """That of each window that lies wholly in ``padded``; NaN if all its values are missing."""
-        nz, ny, nx = (n - width + 1 for n, width in zip(padded.shape, self._widths, strict=True))
+        nz, ny, nx = core.shape
         out, stride = np.empty((nz, ny, nx)), 32 * (self._bins // 32 + 1)
         tile = max(_TILE_BYTES // (stride * self._count_type.itemsize), 10 * self._widths[2])
 
@@ -63,13 +59,13 @@ class Windows:
 
 
 @kernel
-def _tabulate(table: Any, scale: float) -> None:
+def _tabulate(table: Indices, scale: float) -> None:
     for count in range(len(table)):
         table[count] = count * math.log2(max(count, 1)) * scale + 0.5
 
 
 @inline
-def _count_row(padded: Bins, corner: Any, depth: int, counts: Any, change: int) -> None:
+def _count_row(padded: Bins, corner: Index, depth: int, counts: Array, change: int) -> None:
     """Add ``change`` to the slices, for each value of one row on each of ``depth`` planes."""
     (z, y, x), values, slices = corner, raw(padded), raw(counts)
     for plane in range(z, z + depth):
@@ -83,11 +79,11 @@ def _slide(
     padded: Bins,
     z: int,
     x: int,
-    widths: tuple[int, ...],
+    widths: Index,
     missing: int,
-    table: Any,
+    table: Indices,
     scale: float,
-    counts: Any,
+    counts: Array,
     out: Floats,
 ) -> None:
     """The rows of ``counts`` are the window's histogram, one that stays empty, and the slices."""

@@ -23,7 +23,7 @@ from parablocks.analysis.morse_smale.walls import BYTES_PER_WALL_CELL
 from parablocks.comm import BlockField, TooLargeError
 from parablocks.comm.box import Index
 from parablocks.comm.memory import OverBudgetError, size_to_ask_for, within_budget
-from parablocks.comm.store import store_of
+from parablocks.datamodel.sources import Resources
 from parablocks.worklets.threads import at_most
 
 _POINT_BYTES = 72  # while its block is worked on, beside the input's arrays
@@ -51,50 +51,50 @@ class BlockSize(NamedTuple):
 
 
 class ComplexBudget:
-    """Divides ``total`` bytes on each rank between the blocks and the complex.
+    """The driver's ``SpillNeeds``. It divides a rank's memory between blocks and complex."""
 
-    ``value_bytes`` is the size of all the input's arrays at one point. The caller keeps
-    ``reserved`` bytes for itself throughout, and calls ``choose_blocks`` before it makes the field.
-    """
+    caveat = (
+        "That holds only a small complex. If the field has many critical points, the command will "
+        "read it and then name a larger budget."
+    )
 
-    def __init__(
-        self, total: int, shape: Index, value_bytes: int, ranks: int, reserved: int
-    ) -> None:
-        self._total, self._sizes = total, list(_block_sizes(shape, value_bytes, ranks, reserved))
+    def __init__(self, shape: Index, resources: Resources) -> None:
+        self._total, self._available_threads = resources.memory, resources.threads
+        self._sizes = list(_block_sizes(shape, resources))
         # Until blocks are chosen, they are those that take the least memory.
-        self.blocks = min(self._sizes, key=lambda size: size.memory(1))
-        self.threads = self._available_threads = 1
-        self.least = 3 * self.blocks.memory(1) // 2  # no smaller budget will do
+        self._blocks, self._threads = min(self._sizes, key=lambda size: size.memory(1)), 1
+        self.block_bytes = self._blocks.memory(1)
+        self.least = 3 * self.block_bytes // 2
 
-    def choose_blocks(self, threads: int, while_reading: int) -> None:
-        """Take the most ``threads``, and then the largest blocks, that fit.
-
-        ``while_reading`` is the memory that the source leaves for filling the blocks.
-        """
+    def choose_blocks(self, while_reading: int) -> tuple[Index, str]:
+        """Take the most threads, and then the largest blocks, that fit."""
 
         def fits(size: BlockSize, at_once: int) -> bool:
             filling = size.fixed_bytes + size.input_bytes
             return size.memory(at_once) <= self._total // 2 and filling <= while_reading
 
         large = [size for size in self._sizes if size.points >= _WORTH_A_THREAD]
-        possible = (n for size in large for n in range(1, threads + 1) if fits(size, n))
-        self.threads = max(possible, default=1)
-        self.blocks = next((size for size in self._sizes if fits(size, self.threads)), self.blocks)
-        self._available_threads = threads
+        threads = range(1, self._available_threads + 1)
+        self._threads = max((n for size in large for n in threads if fits(size, n)), default=1)
+        self._blocks = next((s for s in self._sizes if fits(s, self._threads)), self._blocks)
+        return self._blocks.counts, (
+            f"{math.prod(self._blocks.counts):,} blocks of up to {self._blocks.points:,} points "
+            f"wait in a scratch file, and a rank opens {self._threads} at a time"
+        )
 
     def enforce(
         self, compute: Callable[[], Complex], field: BlockField, settings: ComplexSettings
     ) -> Complex:
         """``compute`` the complex within the budget, or name one that will do. Collective."""
-        for_complex = self._total - self.blocks.memory(self.threads)
-        with at_most(self.threads):
+        for_complex = self._total - self._blocks.memory(self._threads)
+        with at_most(self._threads):
             try:
                 with field.layout.group.attempt(), within_budget(for_complex):
                     return compute()
             except OverBudgetError as error:
                 what, needed = error.what, error.size
             gc.collect()  # the error's frames held the unfinished work
-            store_of(field.layout).unload_all()
+            field.layout.store.unload_all()
             cells, estimate = _estimate(DiscreteGradient(field, settings))
         size = max(estimate, 2 * needed)
         most_for_blocks = self._sizes[0].memory(self._available_threads)
@@ -106,17 +106,17 @@ class ComplexBudget:
         )
 
 
-def _block_sizes(shape: Index, value_bytes: int, ranks: int, reserved: int) -> Iterator[BlockSize]:
+def _block_sizes(shape: Index, resources: Resources) -> Iterator[BlockSize]:
     """Ways to cut the volume into cubes, from the largest to the smallest."""
-    side = float(max(shape))
+    side, ranks = float(max(shape)), resources.ranks
     while True:
         counts = tuple(math.ceil(n / side) for n in shape)
         axes = zip(shape, counts, strict=True)
         points = math.prod(math.ceil(n / count) + 2 for n, count in axes if n > 1)
-        fixed = reserved + _BLOCK_BYTES * math.ceil(math.prod(counts) / ranks)
+        fixed = resources.writer_bytes + _BLOCK_BYTES * math.ceil(math.prod(counts) / ranks)
         is_last = side <= _SMALLEST_SIDE
         if is_last or (points <= _LARGEST_BLOCK and math.prod(counts) >= ranks):
-            yield BlockSize(counts, points, 2 * value_bytes * points, fixed)
+            yield BlockSize(counts, points, 2 * resources.sample_bytes * points, fixed)
         if is_last:
             return
         side *= 0.95

@@ -42,7 +42,7 @@ def morse_smale(
     """Find the Morse-Smale complex of a scalar field, simplified by persistence. Collective.
 
     Args:
-        field: This rank's blocks, with arrays in (z, y, x) order. They may be out of core.
+        field: This rank's blocks, with arrays in (z, y, x) order. They may be spilled to a file.
         grid: Where the field's points are.
         scalars: The name of the array. NaN makes a hole in the domain.
         threshold: Pairs whose persistence is at or below this are cancelled.

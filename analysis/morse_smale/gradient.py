@@ -18,7 +18,7 @@ from parablocks.analysis.morse_smale.settings import ComplexSettings
 from parablocks.base.types import Array, Indices
 from parablocks.comm import Block, BlockField, Box, InputError
 from parablocks.comm.domain import Domain
-from parablocks.comm.store import BlockStore, store_of
+from parablocks.comm.store import BlockStore
 from parablocks.datamodel.values import mask_name
 from parablocks.worklets.threads import for_each, map_tasks
 
@@ -30,11 +30,12 @@ class DiscreteGradient:
     """The gradient of a field: a ``BlockGradient`` for each of this rank's blocks. Collective."""
 
     def __init__(self, field: BlockField, settings: ComplexSettings) -> None:
-        self.layout, self.store, self.settings = field.layout, store_of(field.layout), settings
+        self.layout, self.store, self.settings = field.layout, field.layout.store, settings
         self.blocks: dict[int, BlockGradient] = {}
         size = _BYTES_PER_POINT * sum(core.size for core in self.layout.cores.values())
         self.store.require_room(self.layout.group, size, "The Morse-Smale complex")
-        field = self.store.with_halo(field.only(*settings.arrays), halo_of(self.layout.domain))
+        if not self.store.has_halos:
+            field = field.only(*settings.arrays).with_halo(halo_of(self.layout.domain))
 
         def order_points(gid: int) -> BlockGradient:
             return BlockGradient(field.blocks[gid], self.layout.domain, self.store, settings)

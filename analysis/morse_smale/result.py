@@ -12,9 +12,7 @@ from parablocks.analysis.morse_smale.critical_points import CriticalPoints, Pair
 from parablocks.analysis.morse_smale.settings import ComplexSettings
 from parablocks.analysis.morse_smale.walls import BYTES_PER_SQUARE, Walls, decode_walls
 from parablocks.comm import BlockField, Layout
-from parablocks.comm.store import store_of
 
-Table = TypeVar("Table", CriticalPoints, Pairs)
 Decoded = TypeVar("Decoded", Arcs, Walls)
 
 
@@ -44,12 +42,11 @@ class Complex:
         squares: list[Records],
         segmentation: BlockField | None,
     ) -> None:
-        self._store, self._settings = store_of(layout), settings
+        self._store, self._settings = layout.store, settings
         size, remedy = bytes_of_arcs(arcs, settings), "Raise the persistence threshold."
         self._store.require_room(layout.group, size, "The 1-separatrices", remedy)
         self._arcs, self._squares = arcs, squares
-        self.critical_points, self.pairs = points, pairs
-        self.segmentation = segmentation
+        self.critical_points, self.pairs, self.segmentation = points, pairs, segmentation
 
     @cached_property
     def arcs(self) -> Arcs:
@@ -60,12 +57,6 @@ class Complex:
     def walls(self) -> Walls:
         encoded, self._squares = self._squares, []
         return decode_walls(encoded, self._settings)
-
-    def critical_point_batches(self, size: int) -> Iterator[CriticalPoints]:
-        return _row_batches(self.critical_points, size)
-
-    def pair_batches(self, size: int) -> Iterator[Pairs]:
-        return _row_batches(self.pairs, size)
 
     def arc_batches(self, size: int) -> Iterator[Arcs]:
         yield decode_arcs([], self._settings)
@@ -88,11 +79,3 @@ class Complex:
         """Pass a batch on, once its encoded form has left memory."""
         self._store.unload_all()
         return decoded
-
-
-def _row_batches(table: Table, size: int) -> Iterator[Table]:
-    columns = vars(table).values()
-    count = size // sum(column[:1].nbytes or 1 for column in columns) + 1
-    yield type(table)(*(column[:0] for column in columns))
-    for start in range(0, len(table.dimensions), count):
-        yield type(table)(*(column[start : start + count] for column in columns))

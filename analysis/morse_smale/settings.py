@@ -9,7 +9,6 @@ from typing import Literal, get_args
 from parablocks.analysis.morse_smale.addresses import LONGEST_AXIS
 from parablocks.analysis.morse_smale.codec import ValueCodec
 from parablocks.comm import BlockField, InputError
-from parablocks.comm.store import store_of
 from parablocks.datamodel import values
 from parablocks.datamodel.cell_centres import CellCentres
 from parablocks.datamodel.grid import Grid
@@ -56,8 +55,9 @@ class ComplexSettings:
             raise InputError(f"There is no part {unknown.pop()!r}, only {get_args(Part)}.")
 
         is_share = threshold > 0 and not absolute
-        needs_range = is_share or values.is_wide_integer(dtype)
-        ends = _finite_range(field, scalars) if needs_range else values.NO_RANGE
+        ends = values.NO_RANGE
+        if is_share or values.is_wide_integer(dtype):
+            ends = values.finite_range(field.layout.group, values.values_by_block(field, scalars))
         self.threshold = _share_of(ends, threshold) if is_share else threshold
         self.codec = ValueCodec.for_array(dtype, ends)
         self.scalars, self.parts, self.full_arcs = scalars, parts, full_arcs
@@ -68,14 +68,6 @@ class ComplexSettings:
     def extremum_dimension(self, direction: Direction) -> int:
         """The dimension of the critical cells at which flow in ``direction`` ends."""
         return self.dimension if direction == "ascending" else 0
-
-
-def _finite_range(field: BlockField, scalars: str) -> values.Range:
-    ends, store = values.NO_RANGE, store_of(field.layout)
-    for gid, block in field.blocks.items():
-        store.load(gid)
-        ends = values.wider_range(ends, values.range_over(*values.own_values(block, scalars)))
-    return field.layout.group.allreduce(ends, values.wider_range)
 
 
 def _share_of(ends: values.Range, share: float) -> float:

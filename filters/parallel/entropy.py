@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkTable
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkTable
 
 from parablocks.analysis import Grid
-from parablocks.analysis.entropy import BlockRow, entropy
-from parablocks.base.types import Array
+from parablocks.analysis.entropy.driver import OVERALL, BlockRow, entropy_needs, measure_entropy
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.outgoing import SampleWriter
-from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.outgoing import GridOutputs, HeldOutputs, add_constants
+from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Integer
 from parablocks.comm import Group
 from parablocks.datamodel.samples import samples_of
+from parablocks.datamodel.sources import GridSource, HeldGrid, Resources, TileNeeds
 
 ENTROPY = ArraySpec.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
 
@@ -38,41 +38,33 @@ class BlockEntropy(BlockFilter):
     )
     Radius = Integer("How many points the window reaches from its centre, each way.", default=3)
 
-    def new_outputs(self, data: Any) -> list[Any]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [datasets.empty_like(data), vtkTable()]
 
-    def execute(self, group: Group, inputs: list[Any], outputs: list[Any]) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         dataset, chosen = self.Field.read(self, group, inputs[0])
         samples = samples_of(
             dataset, chosen, self.Periodic, self.BlocksPerRank, keeps_integers=True
         )
-        found = entropy(samples.field, samples.grid, chosen.name, self.Bins or None, self.Radius)
+        source = HeldGrid(samples.field, samples.grid, chosen.name)
+        self.analyse(source, HeldOutputs(samples, inputs[0], outputs))
 
-        SampleWriter(samples).write(inputs[0], outputs[0], found.local, {"entropy": ENTROPY})
-        parts = datasets.leaves(outputs[0]) if datasets.is_composite(outputs[0]) else []
-        for holder in (outputs[0], *parts):
-            note_overall(holder, found.overall)
-        fill_table(outputs[1], found.blocks, found.overall, samples.grid)
-        self.warn_if_void(group, chosen.name, found.overall)
+    def needs(self, source: GridSource, resources: Resources) -> TileNeeds:
+        return entropy_needs(source, resources, self.Bins or None, self.Radius, self.BlocksPerRank)
 
-    def warn_if_void(self, group: Group, name: str, overall: float) -> None:
+    def analyse(self, source: GridSource, outputs: GridOutputs) -> None:
+        sink = partial(outputs.add_arrays, 0, {"entropy": ENTROPY})
+        rows, overall = measure_entropy(source, sink, self.Bins or None, self.Radius)
+        outputs.write(1, partial(_fill_table, rows, overall, source.grid))
         if np.isnan(overall):
-            self.warn(group, f"'{name}' has no value that can be binned, so all is NaN.")
+            warning = f"'{source.name}' has no value that can be binned, so all is NaN."
+            self.warn(source.group, warning)
 
 
-def note_overall(data: Any, overall: float) -> None:
-    tables.add_columns(data.GetFieldData(), {"GlobalEntropy": np.array([overall])})
-
-
-def fill_table(table: Any, rows: list[BlockRow], overall: float, grid: Grid) -> None:
-    note_overall(table, overall)
-    tables.add_columns(table.GetRowData(), _columns(rows, grid))
-
-
-def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Array]:
+def _fill_table(rows: list[BlockRow], overall: float, grid: Grid, table: vtkTable) -> None:
     cores = np.array([(row.core.start, row.core.stop) for row in rows], np.int64).reshape(-1, 2, 3)
     first, last = cores[:, 0], cores[:, 1] - 1
-    return {
+    columns = {
         "BlockId": np.array([row.gid for row in rows], np.int64),
         "Rank": np.array([row.rank for row in rows], np.int32),
         "Entropy": np.array([row.entropy for row in rows], float),
@@ -80,3 +72,5 @@ def _columns(rows: list[BlockRow], grid: Grid) -> dict[str, Array]:
         "Extent": np.stack([first, last], axis=2)[:, ::-1].reshape(-1, 6),
         "Center": (grid.points_at(first) + grid.points_at(last)) / 2,
     }
+    add_constants(table, {OVERALL: overall})
+    tables.add_columns(table.GetRowData(), columns)

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData, vtkTable
 
-from parablocks import perf
 from parablocks.analysis.morse_smale import Arcs, Complex, CriticalPoints, Pairs, Walls, morse_smale
 from parablocks.analysis.morse_smale.budget import ComplexBudget
-from parablocks.analysis.morse_smale.gradient import MOST_POINTS
+from parablocks.analysis.morse_smale.gradient import MOST_POINTS, halo_of
 from parablocks.analysis.morse_smale.settings import Part
 from parablocks.bridge import datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.outgoing import SampleWriter
-from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
+from parablocks.bridge.outgoing import GridOutputs, HeldOutputs
+from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Flag, Integers, Real
-from parablocks.comm import BlockField, Group, Merge
+from parablocks.comm import Group, InputError, Merge
 from parablocks.comm.memory import require_memory
-from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.samples import samples_of
+from parablocks.datamodel.sources import GridSource, HeldGrid, Resources
 from parablocks.perf import progress
 
 
@@ -62,57 +63,51 @@ class BlockMorseSmale(BlockFilter):
         advanced=True,
     )
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkPolyData(), vtkPolyData(), vtkPolyData(), datasets.empty_like(data), vtkTable()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         dataset, scalars = self.Scalars.read(self, group, inputs[0])
         points = group.allreduce(sum(each.cells.point_count for each in dataset.partitions))
         blocks = max(self.BlocksPerRank, 1 + 7 * points // (4 * MOST_POINTS * group.size))
         samples = samples_of(dataset, scalars, self.Periodic, blocks, keeps_integers=True)
-        leaves = group.size * self.BlocksPerRank if self.MergeRadices else None
-        merge = Merge(samples.field.layout, self.MergeRadices or None, blocks=leaves)
-        found = self.compute(samples.field, samples.grid, scalars.name, merge)
+        source = HeldGrid(samples.field, samples.grid, scalars.name)
+        self.analyse(source, HeldOutputs(samples, inputs[0], outputs))
 
-        progress.report(0.95, "Making the outputs")
-        remedy = "Raise the persistence threshold, or switch off outputs that you do not need."
-        require_memory(group, _bytes_of_outputs(found), "Making the outputs", remedy)
-        with perf.phase("output"):
-            if self.ComputeCriticalPoints:
-                fill_points(outputs[0], found.critical_points, scalars.name)
-            fill_arcs(outputs[1], found.arcs)
-            fill_walls(outputs[2], found.walls)
-            if self.ComputePersistencePairs:
-                fill_pairs(outputs[4], found.pairs)
-        if found.segmentation:
-            SampleWriter(samples).write(inputs[0], outputs[3], found.segmentation, self.labels())
-        else:
-            outputs[3].ShallowCopy(inputs[0])
+    def needs(self, source: GridSource, resources: Resources) -> ComplexBudget:
+        if self.MergeRadices:
+            raise InputError("--merge-radices does not apply: with --memory the merge is complete.")
+        return ComplexBudget(source.domain.shape, resources)
 
-    def compute(
-        self,
-        field: BlockField,
-        grid: Grid,
-        scalars: str,
-        merge: Merge | None = None,
-        budget: ComplexBudget | None = None,
-    ) -> Complex:
-        """Call ``morse_smale`` with this filter's properties. Collective."""
-        return morse_smale(
+    def analyse(self, source: GridSource, outputs: GridOutputs) -> None:
+        field = source.as_field(halo_of(source.domain))
+        budget = source.needs if isinstance(source.needs, ComplexBudget) else None
+        leaves = source.group.size * self.BlocksPerRank if self.MergeRadices else None
+        found = morse_smale(
             field,
-            grid,
-            scalars,
+            source.grid,
+            source.name,
             self.PersistenceThreshold,
             absolute=self.ThresholdIsAbsolute,
             parts=self._parts(),
-            merge=merge,
+            merge=Merge(field.layout, self.MergeRadices or None, blocks=leaves),
             full_arcs=self.FullSeparatrices,
             budget=budget,
         )
 
-    def labels(self) -> dict[str, ArraySpec]:
+        progress.report(0.95, "Making the outputs")
+        if not budget:  # within one, they are made in parts that fit
+            remedy = "Raise the persistence threshold, or switch off outputs that you do not need."
+            require_memory(source.group, _bytes_of_outputs(found), "Making the outputs", remedy)
+        if self.ComputeCriticalPoints:
+            outputs.write(0, partial(_fill_points, found.critical_points, source.name))
+        outputs.write_large(1, _fill_arcs, lambda: found.arcs, found.arc_batches)
+        outputs.write_large(2, _fill_walls, lambda: found.walls, found.wall_batches)
+        outputs.add_field(3, self._labels(), found.segmentation)
+        if self.ComputePersistencePairs:
+            outputs.write(4, partial(_fill_pairs, found.pairs))
+
+    def _labels(self) -> dict[str, ArraySpec]:
         """The output array for each of the segmentation's arrays that is switched on."""
         switches = {
             "descending": ("DescendingManifold", self.ComputeDescendingSegmentation),
@@ -123,7 +118,7 @@ class BlockMorseSmale(BlockFilter):
 
     def _parts(self) -> list[Part]:
         switches: dict[Part, bool] = {
-            "segmentation": bool(self.labels()),
+            "segmentation": bool(self._labels()),
             "descending arcs": self.ComputeDescendingSeparatrices1,
             "ascending arcs": self.ComputeAscendingSeparatrices1,
             "connectors": self.ComputeSaddleConnectors,
@@ -144,7 +139,7 @@ def _bytes_of_outputs(found: Complex) -> int:
     return int(size)
 
 
-def fill_points(output: vtkPolyData, found: CriticalPoints, scalars: str) -> None:
+def _fill_points(found: CriticalPoints, scalars: str, output: vtkPolyData) -> None:
     output.SetPoints(tables.points_of(found.points))
     output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
     columns = {
@@ -162,13 +157,13 @@ def fill_points(output: vtkPolyData, found: CriticalPoints, scalars: str) -> Non
     output.GetPointData().SetActiveScalars("CellDimension")
 
 
-def fill_pairs(output: vtkTable, pairs: Pairs) -> None:
+def _fill_pairs(pairs: Pairs, output: vtkTable) -> None:
     columns = {"Dimension": pairs.dimensions.astype(np.int32), "Birth": pairs.births}
     columns |= {"Death": pairs.deaths, "Persistence": pairs.persistence}
     tables.add_columns(output.GetRowData(), columns)
 
 
-def fill_arcs(output: vtkPolyData, arcs: Arcs) -> None:
+def _fill_arcs(output: vtkPolyData, arcs: Arcs) -> None:
     output.SetPoints(tables.points_of(arcs.points))
     output.SetLines(tables.cells_of(arcs.offsets))
     is_between = np.ones(len(arcs.points), bool)
@@ -189,7 +184,7 @@ def fill_arcs(output: vtkPolyData, arcs: Arcs) -> None:
     tables.add_columns(output.GetCellData(), each)
 
 
-def fill_walls(output: vtkPolyData, walls: Walls) -> None:
+def _fill_walls(output: vtkPolyData, walls: Walls) -> None:
     output.SetPoints(tables.points_of(walls.points))
     output.SetPolys(tables.cells_of(4 * np.arange(len(walls.squares) + 1), walls.squares))
     each = {"SourceId": walls.source_ids, "SeparatrixId": walls.ids, "SeparatrixType": walls.types}

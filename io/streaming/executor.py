@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
 from parablocks.comm.channel import OrderedChannel
@@ -24,15 +25,17 @@ from parablocks.io.streaming.plan import Plan
 from parablocks.perf import progress
 
 _NOWHERE = Box.of((0, 0, 0))
-_GLANCE_SECONDS = 1e-3  # between looks at the mail while the disk is busy
+_POLL_SECONDS = 1e-3  # between polls for messages while the disk is busy
 
 
 @dataclass(frozen=True)
 class CacheBlock(Piece):
-    """This rank's job in a cache block. It works on ``core``, and ``box`` has the halo too.
+    """This rank's job in a cache block.
 
-    ``results`` has an entry for each axis along which the computation passes results: what the job
-    upstream left in its own, or ``None`` if this is the first. What is left here goes downstream.
+    Attributes:
+        core, box, arrays: It works on ``core``. The arrays cover ``box``, which has the halo too.
+        results: For each axis along which results are passed, what the job upstream left in its
+            own, or ``None`` if this is the first. What is left here goes downstream.
     """
 
     core: Box
@@ -40,11 +43,14 @@ class CacheBlock(Piece):
 
 
 def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
-    """This rank's jobs, in an order that keeps the plan's dependencies. Collective.
+    """Go through this rank's jobs, in an order that keeps the plan's dependencies. Collective.
 
     A block's arrays are overwritten once the next is asked for. Every rank gets as many blocks as
     the plan has steps, and must go through all; a core may be empty. A rank waits only for those
     upstream, so with results to pass on the ranks work as a pipeline.
+
+    Args:
+        group, feed, plan: The ranks, the arrays, and a plan that was made for both.
     """
     if (plan.ranks, plan.source.shape) != (group.size, feed.shape):
         raise InputError(
@@ -55,14 +61,15 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
     if plan.is_copied:
         feed.copy_to_scratch(group, plan.budget)
     places, links = list(plan.places(group.rank)), _Links(group, plan)
-    rooms = [_Room(feed, math.prod(plan.held_shape)) for _ in places[:2]]
+    size = math.prod(plan.held_shape)  # one buffer is worked on while the other is read into
+    buffers = [{n: np.empty(size, kind) for n, kind in feed.kinds.items()} for _ in places[:2]]
     reader = _reader(os.getpid())
 
     with OpenFiles(exact=True) as files, ExitStack() as at_exit:
 
         def fetch(step: int) -> Piece:
             job = (place := places[step]) and plan.job(place)
-            held = rooms[step % 2].piece(job.holds if job else _NOWHERE)
+            held = _piece_in(buffers[step % 2], job.holds if job else _NOWHERE)
             if job:
                 feed.read(files, held.cut(job.reads))
             if step == len(places) - 1:
@@ -76,12 +83,11 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
             held = _arrived(group, coming)
             if place:
                 links.trade_layers(place, held)
-            if step + 1 < len(places):  # only now is the other room free
+            if step + 1 < len(places):  # only now is the other buffer free
                 coming = reader.submit(fetch, step + 1)
             results = links.take_results(place) if place else {}
-            yield CacheBlock(
-                held.box, held.arrays, plan.job(place).core if place else _NOWHERE, results
-            )
+            core = plan.job(place).core if place else _NOWHERE
+            yield CacheBlock(held.box, held.arrays, core, results)
             if place:
                 links.pass_results(place, results)
     links.close()
@@ -97,55 +103,51 @@ def _reader(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "parablocks-read")
 
 
-class _Room:
-    """Memory for one job after another."""
-
-    def __init__(self, feed: Feed, values: int) -> None:
-        self._arrays = {name: np.empty(values, kind) for name, kind in feed.kinds.items()}
-
-    def piece(self, box: Box) -> Piece:
-        arrays = self._arrays.items()
-        return Piece(box, {n: a[: box.size].reshape(box.shape + a.shape[1:]) for n, a in arrays})
+def _piece_in(buffer: dict[str, Array], box: Box) -> Piece:
+    views = {name: a[: box.size].reshape(box.shape + a.shape[1:]) for name, a in buffer.items()}
+    return Piece(box, views)
 
 
 @perf.phase("read")
 def _arrived(group: Group, coming: Future[Piece]) -> Piece:
-    while not wait([coming], _GLANCE_SECONDS).done:
+    while not wait([coming], _POLL_SECONDS).done:
         group.transport.poll()
     return coming.result()
 
 
 class _Links:
-    """The ways from a rank's jobs to those beside them."""
+    """The channels between a rank's jobs and their neighbours, for halo layers and results."""
 
     def __init__(self, group: Group, plan: Plan) -> None:
         self._plan, demand = plan, plan.demand
         self._layers = {a: OrderedChannel[Piece](group) for a in range(3) if demand.overlap(a)}
-        self._results = {a: OrderedChannel[Any](group) for a in range(3) if demand.passes_along(a)}
+        passing = filter(demand.passes_along, range(3))
+        self._results = {axis: OrderedChannel[object](group) for axis in passing}
 
     @perf.phase("halo")
     def trade_layers(self, place: Index, held: Piece) -> None:
         plan = self._plan
-        for axis, relay in self._layers.items():
+        for axis, channel in self._layers.items():
             if before := plan.neighbour(place, axis, -1):
-                layers = relay.receive(plan.rank_at(before))
+                layers = channel.receive(plan.rank_at(before))
                 for name, array in layers.arrays.items():
                     held.arrays[name][layers.box.within(held.box)] = array
             if after := plan.neighbour(place, axis, 1):
-                relay.send(plan.rank_at(after), held.cut(plan.job(after).inflow(axis)))
+                channel.send(plan.rank_at(after), held.cut(plan.job(after).inflow(axis)))
 
-    def take_results(self, place: Index) -> dict[int, Any]:
-        return {
-            axis: relay.receive(self._plan.rank_at(before)) if before else None
-            for axis, relay in self._results.items()
-            for before in [self._plan.neighbour(place, axis, -1)]
-        }
+    def take_results(self, place: Index) -> dict[int, object]:
+        results: dict[int, object] = dict.fromkeys(self._results)
+        for axis, channel in self._results.items():
+            if before := self._plan.neighbour(place, axis, -1):
+                results[axis] = channel.receive(self._plan.rank_at(before))
+        return results
 
-    def pass_results(self, place: Index, results: dict[int, Any]) -> None:
-        for axis, relay in self._results.items():
+    def pass_results(self, place: Index, results: dict[int, object]) -> None:
+        for axis, channel in self._results.items():
             if after := self._plan.neighbour(place, axis, 1):
-                relay.send(self._plan.rank_at(after), results.get(axis))
+                channel.send(self._plan.rank_at(after), results.get(axis))
 
     def close(self) -> None:
-        for relay in (*self._layers.values(), *self._results.values()):
-            relay.close()
+        for channels in (self._layers, self._results):
+            for channel in channels.values():
+                channel.close()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from parablocks.comm.box import Index
 from parablocks.comm.memory import format_size
-from parablocks.io.streaming.plan import Choice, Plan
+from parablocks.io.streaming.plan import Plan, Rival
 from parablocks.io.streaming.planner import NO_ROOM, split_name
 
 _REASONS = {
@@ -21,35 +22,43 @@ _REASONS = {
 }
 
 
-def explain(plan: Plan) -> str:
-    """The shape and the split, the rule that chose each, and what the plan expects to cost."""
+def explain(plan: Plan, notes: Mapping[str, str] | None = None) -> str:
+    """Describe a plan's shape and split, the rule that chose each, and the expected cost.
+
+    Args:
+        plan: From ``make_plan``.
+        notes: More lines, by their headings.
+
+    Returns:
+        A text of about ten lines.
+    """
     source, jobs = plan.source, math.prod(plan.split)
-    order = ", ".join("zyx"[axis] for axis in source.order)
-    needs = zip("zyx", plan.demand.dependencies, strict=True)
-    travel = f"{'+-'[plan.directions[plan.axis] < 0]}{'zyx'[plan.axis]}"
-    ranks = f"{plan.ranks} rank{'s' * (plan.ranks > 1)}"
+    ranks = f"{plan.ranks} ranks" if plan.ranks > 1 else "1 rank"
+    order = "stored in the order " + ", ".join("zyx"[axis] for axis in source.order)
+    if source.chunk_cuts:
+        order += ", in chunks"
+    copy = "first decoded into a scratch file: its own layout does not allow this plan"
+    ways = [f"{'-' if plan.directions[axis] < 0 else '+'}{'zyx'[axis]}" for axis in range(3)]
     split = f"along {split_name(plan.split)} into {jobs} jobs of {_sizes(plan.job_shape)}"
+    idle = f"; the other {plan.ranks - jobs} of {ranks} wait" if jobs < plan.ranks else ""
     lines = {
-        "Source": f"{_sizes(source.shape)}, {format_size(source.size)}, stored in the order {order}"
-        + ", in chunks" * bool(source.chunk_cuts),
-        "Copy": "first decoded into a scratch file: its own layout does not allow this plan"
-        * plan.is_copied,
-        "Dependencies": " ".join(f"{'+-'[d < 0]}{letter}" for letter, d in needs if d) or "none",
-        "Cache block": f"{_sizes(plan.block_shape)}; {plan.steps:,} of them along {travel}"
+        "Source": f"{_sizes(source.shape)}, {format_size(source.size)}, {order}",
+        "Copy": copy if plan.is_copied else "",
+        "Dependencies": " ".join(compress(ways, plan.demand.dependencies)) or "none",
+        "Cache block": f"{_sizes(plan.block_shape)}; {plan.steps:,} of them along {ways[plan.axis]}"
         + _rivals(plan.shape_choices),
-        "Split": (split if jobs > 1 else "none")
-        + f"; the other {plan.ranks - jobs} of {ranks} wait" * (jobs < plan.ranks)
-        + _rivals(plan.split_choices),
+        "Split": (split if jobs > 1 else "none") + idle + _rivals(plan.split_choices),
         "Reads": f"{plan.reads:,} of {format_size(source.size / plan.reads)} on average; "
         f"{float(f'{source.cost.seconds(plan.reads, source.size):.2g}'):g} s by the rod model",
         "Messages": f"{plan.messages:,} between jobs",
         "Memory": f"{format_size(plan.memory)} of a budget of {format_size(plan.budget)} for each "
         f"of {ranks}",
+        **(notes or {}),
     }
     return "\n".join(f"{name:14}{text}" for name, text in lines.items() if text)
 
 
-def _rivals(choices: Sequence[Choice]) -> str:
+def _rivals(choices: Sequence[Rival]) -> str:
     return "".join(f"\n{'':14}  not along {rival}: {_REASONS[rule]}" for rival, rule in choices)
 
 

@@ -25,11 +25,11 @@ from parablocks.io.volume import Volume
 
 
 class Feed:
-    """Make one with ``of`` or ``of_arrays``, and use it in a ``with`` block.
+    """Arrays to stream. Make one with ``of`` or ``of_arrays``, and use it in a ``with`` block.
 
-    ``kinds`` has each array's type, whose shape is that of its components. If a plan needs a copy
-    of the data, that lies in the folder ``scratch``, which all ranks must share, until the end of
-    the block.
+    Attributes:
+        shape, source: The arrays' z, y and x; and how they are stored, for ``make_plan``.
+        kinds: Each array's type, whose shape is that of its components.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Feed:
         self._domain = Domain.of(tuple(map(len, window)))
         self._box, self._copy = self._domain.box, ScratchCopy(Path(scratch))
         self.kinds: dict[str, DType] = {
-            name: np.dtype((v.dtype, (v.components,) * (v.components > 1)))
+            name: np.dtype((v.dtype, (v.components,) if v.components > 1 else ()))
             for name, v in variables.items()
         }
 
@@ -53,7 +53,13 @@ class Feed:
         step: int = 0,
         scratch: FilePath = ".",
     ) -> Feed:
-        """The arrays ``names``, or all, at one time step."""
+        """The arrays of a volume at one time step.
+
+        Args:
+            volume, names, step: What is read. By default that is all arrays of the first step.
+            scratch: A folder that all ranks share. If a plan needs a copy of the data, it lies
+                there until the end of the ``with`` block.
+        """
         names = volume.names if names is None else names
         variables = {name: volume.variable(name, step) for name in names}
         return cls(variables, *volume.window(Box.of(volume.shape), step), scratch)
@@ -62,9 +68,8 @@ class Feed:
     def of_arrays(cls, arrays: Mapping[str, Array]) -> Feed:
         """Arrays that every rank has, with the axes z, y, x and perhaps components."""
         shapes = {array.shape[:3] for array in arrays.values()}
-        if len(shapes) != 1 or any(
-            a.ndim not in (3, 4) or a.dtype.kind not in "biuf" for a in arrays.values()
-        ):
+        are_numbers = all(a.ndim in (3, 4) and a.dtype.kind in "biuf" for a in arrays.values())
+        if len(shapes) != 1 or not are_numbers:
             found = ", ".join(f"{a.dtype} of shape {a.shape}" for a in arrays.values()) or "none"
             raise InputError(f"The arrays must be numbers on one grid of z, y, x, but are {found}.")
         variables = {
@@ -92,7 +97,7 @@ class Feed:
         return smaller
 
     def wrapped(self, periodic: Sequence[bool], halo: Halo) -> Feed:
-        """With ``halo`` layers from the far end on the ``periodic`` axes, which are read twice."""
+        """The feed with ``halo`` layers, which are read twice, wrapped round ``periodic`` axes."""
         wider = self.part()
         wider._domain = Domain.of(self.shape, periodic)
         wider._box = wider._domain.around(self._box, halo)
@@ -101,15 +106,14 @@ class Feed:
     @cached_property
     def source(self) -> Source:
         columns = [column for column, _ in self._wholes]
-        [first, *_] = columns
+        first = columns[0]
         order = sorted(range(3), key=lambda axis: first.axes.find("zyx"[axis]))
         value_bytes = sum(kind.itemsize for kind in self.kinds.values())
         source = Source(self.shape, value_bytes, tuple(order), arrays=sum(map(_planes, columns)))
         source = replace(source, buffer_bytes=max(buffer_bytes(c.stored) for c in columns))
         if isinstance(stored := first.stored, RawArray) and len(stored.paths) > 1:
-            source = replace(
-                source, longest_rod=max(math.prod(stored.shape) // len(stored.paths), 1)
-            )
+            per_file = math.prod(stored.shape) // len(stored.paths)
+            source = replace(source, longest_rod=max(per_file, 1))
         if all(max(column.stored.grain) == 1 for column in columns):
             return source
         if stored.is_stream and len(stored.paths) == len(columns) == source.arrays == 1:  # type: ignore[attr-defined]
@@ -151,11 +155,11 @@ class Feed:
     def _wholes(self) -> list[tuple[Column, ReadRequest]]:
         """Each stored array, with a request for all that is wanted of it."""
         columns = {c.stored.key: c for v in self._variables.values() for c in v.columns}
-        return [
-            (c, c.request(self._window, self._index, nothing))
-            for c in columns.values()
-            for nothing in [np.broadcast_to(False, (*self._domain.shape, c.size("c")))]
-        ]
+        wholes = []
+        for column in columns.values():
+            nowhere = np.broadcast_to(False, (*self._domain.shape, column.size("c")))
+            wholes.append((column, column.request(self._window, self._index, nowhere)))
+        return wholes
 
     def _seams(self, axis: int) -> tuple[int, ...]:
         """The indices at which every array begins a new chunk."""

@@ -12,6 +12,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,8 @@ from parablocks.comm.channel import WINDOW
 from parablocks.io.streaming.source import Demand, Source
 
 
-class Job(NamedTuple):
-    """It ``reads`` one box, ``holds`` that with what came from upstream, and works on ``core``."""
+class JobBoxes(NamedTuple):
+    """A job ``reads`` one box, ``holds`` that with what came from upstream, and owns ``core``."""
 
     reads: Box
     holds: Box
@@ -38,19 +39,24 @@ class Job(NamedTuple):
         return Box(start, stop).halves(axis, self.reads.stop[axis])[1]
 
 
-class Choice(NamedTuple):
-    """The number of the rule that put the plan before a ``rival``; 0 for a lack of room."""
+class Rival(NamedTuple):
+    """Other ``axes`` that a plan might have taken, and the ``rule`` against them; 0 for no room."""
 
-    rival: str
+    axes: str
     rule: int
 
 
 @dataclass(frozen=True)
 class Plan:
-    """``steps`` cache blocks follow each other along ``axis``, each in ``split`` jobs per axis.
+    """How the ranks go through a volume. ``make_plan`` makes one.
 
-    If it ``is_copied``, the data is first decoded into a scratch file, and ``source`` is that.
-    The computation may take ``workspace`` bytes, beside what it asked for each value.
+    Attributes:
+        source, demand, budget, ranks: What it was made for.
+        axis, steps: So many cache blocks follow each other along this axis.
+        split: The jobs of a cache block, along each axis.
+        workspace: The bytes that the computation may take, beside those for each value.
+        is_copied: Whether the data is first decoded into a scratch file, which ``source`` is then.
+        shape_choices, split_choices: The rivals of ``axis`` and of ``split``.
     """
 
     source: Source
@@ -62,8 +68,8 @@ class Plan:
     steps: int
     workspace: int = 0
     is_copied: bool = False
-    shape_choices: tuple[Choice, ...] = ()
-    split_choices: tuple[Choice, ...] = ()
+    shape_choices: tuple[Rival, ...] = ()
+    split_choices: tuple[Rival, ...] = ()
 
     @property
     def directions(self) -> Index:
@@ -99,38 +105,35 @@ class Plan:
         """The most bytes that a rank takes, the ``workspace`` included."""
         held, source, demand = self.held_shape, self.source, self.demand
         size = math.prod(held) * (min(self.steps, 2) * source.value_bytes + demand.value_bytes)
-        for axis, count in enumerate(self.counts):
-            face = math.prod(held) // held[axis] * (count > 1)
-            result = face * demand.result_bytes * demand.passes_along(axis)
+        for axis in (axis for axis, count in enumerate(self.counts) if count > 1):
+            face = math.prod(held) // held[axis]
+            result = face * demand.result_bytes if demand.passes_along(axis) else 0
             layers = face * min(demand.overlap(axis), held[axis]) * source.value_bytes
-            # A window of messages leaves and one arrives, and one is being packed.
-            size += 2 * result + (2 * WINDOW + 1) * (result + layers) * (self.split[axis] > 1)
+            size += 2 * result
+            if self.split[axis] > 1:  # a window of messages leaves, one arrives, and one is packed
+                size += (2 * WINDOW + 1) * (result + layers)
         return size + source.buffer_bytes + self.workspace
 
     @property
     def reads(self) -> int:
-        """Over all ranks. Jobs differ by no more than a layer, so a few stand for all."""
+        """The number of reads on all ranks together."""
         return _reads(self.source, self.counts)
 
     @property
     def block_reads(self) -> int:
-        """Those that the cache blocks would take if they were not split."""
+        """The reads that the cache blocks would take if they were not split."""
         blocks = min(self.steps, self.counts[self.axis])
         return _reads(self.source, tuple(blocks if a == self.axis else 1 for a in range(3)))
 
     @property
     def messages(self) -> int:
-        """Those with layers or results, over all ranks. Each is answered by a short receipt."""
-        counts, demand = self.counts, self.demand
-        return sum(
-            math.prod(counts) // counts[axis] * (counts[axis] - 1) * kinds
-            for axis in range(3)
-            for kinds in [bool(demand.overlap(axis)) + demand.passes_along(axis)]
-            if self.split[axis] > 1
-        )
+        """The messages with layers or results on all ranks. Each is answered by a short receipt."""
+        demand, jobs = self.demand, math.prod(self.counts)
+        channels = [*filter(demand.overlap, range(3)), *filter(demand.passes_along, range(3))]
+        return sum(jobs - jobs // self.counts[axis] for axis in channels if self.split[axis] > 1)
 
     def places(self, rank: int) -> Iterator[Index | None]:
-        """Those of a rank's jobs, step by step; ``None`` where it has none."""
+        """The places of a rank's jobs, step by step; ``None`` where it has none."""
         seat, counts = self.seat(rank), self.counts
         for step in range(self.steps):
             place = seat and _moved(seat, self.axis, step * self.split[self.axis])
@@ -149,11 +152,12 @@ class Plan:
         """The job upstream for -1, or downstream for 1, if there is one."""
         return _moved(place, axis, by) if 0 <= place[axis] + by < self.counts[axis] else None
 
-    def job(self, place: Index) -> Job:
+    def job(self, place: Index) -> JobBoxes:
         spans = zip(*map(self._spans, range(3), place, self.counts), strict=True)
-        return Job(*(Box(*zip(*box, strict=True)) for box in spans))
+        return JobBoxes(*(Box(*zip(*box, strict=True)) for box in spans))
 
     def _spans(self, axis: int, place: int, count: int) -> tuple[tuple[int, int], ...]:
+        """The start and stop along ``axis`` of each of a job's boxes."""
         size, (below, above) = self.source.shape[axis], (side[axis] for side in self.demand.halo)
         if self.directions[axis] > 0:
             a, b = (_cut(self.source, axis, count, n) for n in (place, place + 1))
@@ -179,17 +183,12 @@ def _widest(source: Source, axis: int, count: int) -> int:
 def _reads(source: Source, counts: Index) -> int:
     if source.chunk_cuts:
         return source.reads(Box.of(source.shape))
-    sizes = [
-        [(thin, count - thick), (thin + 1, thick)]
-        for size, count in zip(source.shape, counts, strict=True)
-        for thin, thick in [divmod(size, count)]
-    ]
-    return sum(
-        i * j * k * source.reads(Box.of((z, y, x)))
-        for z, k in sizes[0]
-        for y, j in sizes[1]
-        for x, i in sizes[2]
-    )
+    sizes = []  # for each axis, the two thicknesses of its jobs, and how many have each
+    for size, count in zip(source.shape, counts, strict=True):
+        thin, thick_jobs = divmod(size, count)
+        sizes.append([(thin, count - thick_jobs), (thin + 1, thick_jobs)])
+    shapes = (((z, y, x), i * j * k) for (z, k), (y, j), (x, i) in product(*sizes))
+    return sum(jobs * source.reads(Box.of(shape)) for shape, jobs in shapes)
 
 
 def _moved(place: Index, axis: int, by: int) -> Index:

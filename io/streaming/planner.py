@@ -14,14 +14,14 @@ from parablocks.comm import InputError, TooLargeError
 from parablocks.comm.box import Index
 from parablocks.comm.decomposition import factorisations
 from parablocks.comm.memory import format_size, size_to_ask_for
-from parablocks.io.streaming.plan import Choice, Plan
+from parablocks.io.streaming.plan import Plan, Rival
 from parablocks.io.streaming.source import Demand, Source
 
 NO_ROOM = 0
 
 
 class _Flaws(NamedTuple):
-    """Of a split. The first field in which two differ decides between them."""
+    """The flaws of a split. The first field in which two splits differ decides between them."""
 
     serialises: bool
     has_short_rods: bool
@@ -32,30 +32,36 @@ class _Flaws(NamedTuple):
     reads: int
 
 
-_RULES = _Flaws(5, 6, 3, 4, 4, 2, 1)  # type: ignore[arg-type]
+_RULES = 5, 6, 3, 4, 4, 2, 1  # the paper's number for each flaw
 
 
 def make_plan(
     source: Source, demand: Demand, budget: int, ranks: int = 1, *, axis: int | None = None
 ) -> Plan:
-    """The best plan in which no rank takes more than ``budget`` bytes.
+    """Choose how to go through a volume within a memory budget.
 
-    ``axis`` fixes the one along which the cache blocks follow each other.
+    Args:
+        source, demand: How the volume is stored, and what the computation asks for.
+        budget, ranks: The most bytes that a rank may take, and the number of ranks.
+        axis: The one along which the cache blocks must follow each other; by default any.
+
+    Returns:
+        The best plan. If none fits, the error names the smallest budget that would do.
     """
     if ranks < 1 or axis not in (None, 0, 1, 2):
         raise InputError(f"A plan needs 1 rank or more and the axis 0, 1 or 2, not {ranks, axis}.")
     least = []
-    for outlines in _by_preference(source, demand, budget, ranks, axis):
-        least += _budgets(source, outlines)
+    for candidates in _by_preference(source, demand, budget, ranks, axis):
+        least += _budgets(source, candidates)
         if least and min(least) <= budget:
-            return _best(outlines)
+            return _best(candidates)
     if not least:
         raise InputError(f"No cache blocks can follow each other along axis {axis}.")
     raise too_small(budget, min(least))
 
 
 def smallest_budget(source: Source, demand: Demand, ranks: int = 1) -> int:
-    """The least for which there is a plan."""
+    """The least budget for which there is a plan."""
     return min(
         min(_budgets(source, each), default=2**63)
         for each in _by_preference(source, demand, 0, ranks, None)
@@ -76,19 +82,19 @@ def split_name(split: Index) -> str:
 def _by_preference(
     source: Source, demand: Demand, budget: int, ranks: int, axis: int | None
 ) -> Iterator[list[Plan]]:
-    """Ranks are left over only if the volume cannot be split among all, or not within the budget.
+    """Lists of candidates, with ever more ranks left idle. The first list that fits is taken.
 
     Fewer ranks have larger jobs but no messages, so a few counts stand for all.
     """
     busy = min(ranks, math.prod(source.shape))
     while busy:
-        found = list(_outlines(source, demand, budget, ranks, busy, axis))
+        found = list(_candidates(source, demand, budget, ranks, busy, axis))
         yield from found
-        is_usable = any(not _serialises(plan) for outlines in found for plan in outlines)
+        is_usable = any(not _serialises(plan) for candidates in found for plan in candidates)
         busy = busy // 2 if is_usable else busy - 1
 
 
-def _outlines(
+def _candidates(
     source: Source, demand: Demand, budget: int, ranks: int, busy: int, axis: int | None
 ) -> Iterator[list[Plan]]:
     """Every shape with every split into ``busy`` jobs: on the source itself, and then on a copy."""
@@ -117,17 +123,17 @@ def _leanest(plan: Plan) -> Plan:
     return min(plan, replace(plan, steps=_most_steps(plan)), key=lambda each: each.memory)
 
 
-def _budgets(source: Source, outlines: Sequence[Plan]) -> list[int]:
-    """What each needs. Copying takes the buffers for decoding, and a place for what they give."""
+def _budgets(source: Source, candidates: Sequence[Plan]) -> list[int]:
+    """The least budget of each. Copying takes the buffers for decoding, and room for the result."""
     return [
-        max(_leanest(plan).memory, plan.is_copied * 3 * source.buffer_bytes // 2)
-        for plan in outlines
+        max(_leanest(plan).memory, 3 * source.buffer_bytes // 2 if plan.is_copied else 0)
+        for plan in candidates
         if not _serialises(plan)
     ]
 
 
 def _fitted(plan: Plan) -> Plan | None:
-    """With as few steps as the budget allows. Half of what is to spare may go to the workspace."""
+    """The plan with the fewest steps that fit. Half of what is spare may go to the workspace."""
     if (spare := plan.budget - _leanest(plan).memory) < 0:
         return None
     plan = replace(plan, workspace=plan.workspace + min(plan.demand.wanted_bytes, spare // 2))
@@ -138,17 +144,17 @@ def _fitted(plan: Plan) -> Plan | None:
     return replace(plan, steps=steps[first])
 
 
-def _best(outlines: Sequence[Plan]) -> Plan:
+def _best(candidates: Sequence[Plan]) -> Plan:
     """The cache block's shape by rule 1, from the best split of each shape."""
-    axes = list(dict.fromkeys(plan.axis for plan in outlines))
-    shapes = {axis: _best_split([p for p in outlines if p.axis == axis]) for axis in axes}
+    axes = list(dict.fromkeys(plan.axis for plan in candidates))
+    shapes = {axis: _best_split([p for p in candidates if p.axis == axis]) for axis in axes}
     best = min(filter(None, shapes.values()), key=lambda plan: plan.block_reads)
-    choices = (Choice("zyx"[a], 1 if p else NO_ROOM) for a, p in shapes.items() if p is not best)
+    choices = (Rival("zyx"[a], 1 if p else NO_ROOM) for a, p in shapes.items() if p is not best)
     return replace(best, shape_choices=tuple(choices))
 
 
-def _best_split(outlines: Sequence[Plan]) -> Plan | None:
-    fitted = {outline.split: _fitted(outline) for outline in outlines}
+def _best_split(candidates: Sequence[Plan]) -> Plan | None:
+    fitted = {plan.split: _fitted(plan) for plan in candidates}
     flaws = {split: _flaws(plan) for split, plan in fitted.items() if plan}
     order = sorted(flaws, key=flaws.__getitem__)
     if not (order and (best := fitted[order[0]])) or _serialises(best):
@@ -158,10 +164,11 @@ def _best_split(outlines: Sequence[Plan]) -> Plan | None:
     choices: dict[str, int] = {}
     for rival in (split for split in rivals if split not in several[1:]):
         differences = zip(_RULES, flaws[best.split], flaws.get(rival, ()), strict=False)
-        rule = next((n for n, own, other in differences if own != other), int(rival in flaws))
+        otherwise = 1 if rival in flaws else NO_ROOM
+        rule = next((n for n, own, other in differences if own != other), otherwise)
         choices[split_name(rival)] = 5 if _serialises(replace(best, split=rival)) else rule
     choices.pop(split_name(best.split), None)
-    return replace(best, split_choices=tuple(Choice(*each) for each in choices.items()))
+    return replace(best, split_choices=tuple(Rival(*each) for each in choices.items()))
 
 
 def _serialises(plan: Plan) -> bool:

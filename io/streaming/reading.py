@@ -22,7 +22,7 @@ _INFLATING_BYTES = 2**22  # bzip2's tables, or the words of a piece of text
 
 @dataclass(frozen=True, eq=False)
 class HeldArray(Stored):
-    """One that is in memory already."""
+    """An array that is in memory already."""
 
     values: Array
 
@@ -41,7 +41,8 @@ def buffer_bytes(stored: Stored) -> int:
     if isinstance(stored, BlockedArray):
         return min(SIEVE_BYTES, whole) + 2 * min(SPAN, whole) + _PART_BYTES * len(stored.parts)
     if isinstance(stored, RawArray):
-        return min(SIEVE_BYTES, whole) + min(_INFLATING_BYTES, 16 * whole) * stored.is_stream
+        inflating = min(_INFLATING_BYTES, 16 * whole) if stored.is_stream else 0
+        return min(SIEVE_BYTES, whole) + inflating
     values = max(math.prod(stored.grain), min(_PIECE_VALUES, math.prod(stored.shape)))
     return _DECODING_COPIES * values * stored.dtype.itemsize
 
@@ -52,9 +53,8 @@ def read_in_pieces(files: OpenFiles, request: ReadRequest) -> None:
     if isinstance(stored, RawArray | BlockedArray | HeldArray):
         stored.read(files, request.where, request.out)
         return
-    shape = tiles.tile_shape(
-        request.box.shape, stored.grain, (1,) * len(stored.shape), _PIECE_VALUES
-    )
+    ones = (1,) * len(stored.shape)
+    shape = tiles.tile_shape(request.box.shape, stored.grain, ones, _PIECE_VALUES)
     shape = tuple(-(-n // grain) * grain for n, grain in zip(shape, stored.grain, strict=True))
     for _, box in tiles.cut_by_tiles(request.box, shape, stored.shape):
         if all(where := lattice.within(box)):

@@ -83,18 +83,14 @@ def _share(
     with OpenFiles() as files:
         for number, (_, tile) in enumerate(tiles.cut_by_tiles(whole.box, shape, stored.shape)):
             progress.report(number / total, "Decoding")
-            if (number + turn) % group.size == group.rank:
-                cut = (
-                    tiles.cut_by_tiles(tile, part, stored.shape)
-                    if stored.is_stream
-                    else [(0, tile)]
-                )
-                for where in (whole.lattice.within(box) for _, box in cut):
-                    if all(where):
-                        values = np.empty(tuple(map(len, where)), stored.dtype)
-                        read_in_pieces(files, ReadRequest(stored, where, values))
-                        yield where, values
-                stored.finish(files)
+            if (number + turn) % group.size != group.rank:
+                continue
+            cut = tiles.cut_by_tiles(tile, part, stored.shape) if stored.is_stream else [(0, tile)]
+            for where in filter(all, (whole.lattice.within(box) for _, box in cut)):
+                values = np.empty(tuple(map(len, where)), stored.dtype)
+                read_in_pieces(files, ReadRequest(stored, where, values))
+                yield where, values
+            stored.finish(files)
 
 
 def _write(descriptor: int, shape: tuple[int, ...], where: Ranges, values: Array) -> None:

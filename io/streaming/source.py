@@ -16,9 +16,11 @@ SIEVE_BYTES = 2**19  # that reading takes beside its result, unless there are ch
 
 
 class RodCost(NamedTuple):
-    """A *rod* is a run of values that follow one another in the file too. Each takes one read.
+    """The cost of reading. A *rod* is a run of values that follow one another in the file too.
 
-    The defaults are those of a solid-state disk. A rod below ``short_bytes`` is too short to read.
+    Attributes:
+        seconds_per_read, bytes_per_second: Each rod takes one read. The defaults suit an SSD.
+        short_bytes: A rod below this is too short to be worth a read.
     """
 
     seconds_per_read: float = 5e-5
@@ -31,12 +33,14 @@ class RodCost(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """``arrays`` arrays of one ``shape``, with ``value_bytes`` at each index between them.
+    """How a volume is stored.
 
-    ``order`` lists the axes as they are stored, slowest first. If the data is in chunks,
-    ``chunk_cuts`` has the indices between them on each axis, with both ends. A ``forward_only``
-    source can be read from its beginning to its end by one rank, and in no other way. Reading takes
-    ``buffer_bytes`` beside the result. No rod has more than ``longest_rod`` values.
+    Attributes:
+        shape, arrays, value_bytes: So many arrays of this shape have these bytes at each index.
+        order, cost: The axes as they are stored, slowest first; and what reading costs.
+        chunk_cuts: If the data is in chunks, the indices between them on each axis, with both ends.
+        forward_only: Whether it can only be read by one rank, from its beginning to its end.
+        buffer_bytes, longest_rod: What reading takes beside its result; the most values in a rod.
     """
 
     shape: Index
@@ -93,13 +97,13 @@ class Source:
 class Demand:
     """What a computation asks of the blocks that it is given.
 
-    ``dependencies`` is the dependency descriptor. On each axis it is 1 if lower indices must come
-    first, -1 if higher ones must, and 0 if the order is free. ``halo`` is how far it looks beyond
-    the values that it works on.
-
-    Beside the blocks it needs ``fixed_bytes``, and ``value_bytes`` for each value of a block. It
-    can make use of ``wanted_bytes`` more. It passes ``result_bytes`` for each value of a block's
-    face along each dependency; with 0 it passes nothing.
+    Attributes:
+        dependencies: For each axis, 1 if lower indices must come first, -1 if higher ones must, and
+            0 if the order is free. The paper calls this the dependency descriptor.
+        halo: How far it looks beyond the values that it works on.
+        value_bytes, fixed_bytes: What it needs beside the blocks: for each value, and in any case.
+        wanted_bytes: How much more it can make use of.
+        result_bytes: What it passes along each dependency, for each value of a block's face.
     """
 
     dependencies: Index = (0, 0, 0)

@@ -12,19 +12,21 @@ import threading
 import weakref
 from array import array as packed_list
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.base import linux
 from parablocks.base.files import FilePath, blaming
-from parablocks.base.types import Array
-from parablocks.comm import BlockField, Group
-from parablocks.comm.domain import Width
+from parablocks.base.types import Array, DType
+from parablocks.comm import Block, BlockField, Group, Layout, Piece
 from parablocks.comm.store import BlockStore
 from parablocks.comm.wire import WORD, bytes_of
+from parablocks.io.streaming.executor import CacheBlock
 from parablocks.worklets.threads import thread_count
+
+MESSAGE_VALUES = 2**14  # in each message of ``fill_blocks``
 
 _SEGMENT = 2**28  # bytes that are mapped at once: a process may have only so many mappings
 _TOO_SMALL = 2**7  # bytes, below which spilling an array would save no memory
@@ -33,6 +35,8 @@ _READ_AROUND = 2**21  # bytes that the system may bring in round a page that is 
 
 class SpillFile(BlockStore):
     """Keeps blocks in a nameless file in ``folder``. Each thread has one block loaded."""
+
+    has_halos = True  # a halo exchange would load all blocks
 
     def __init__(self, folder: FilePath) -> None:
         self._name = f"A scratch file in {folder}"
@@ -85,10 +89,6 @@ class SpillFile(BlockStore):
     def require_room(self, group: Group, size: int, what: str, remedy: str = "") -> None:
         """A full disk is found out when it is written to."""
 
-    def with_halo(self, field: BlockField, width: Width) -> BlockField:
-        """Blocks must be spilled with their halos, since a halo exchange would load them all."""
-        return field
-
     def _append(self, array: Array) -> int:
         """Write the bytes of ``array``, and return where in the last segment they start."""
         if not self._segments or self._used + array.nbytes > len(self._segments[-1]):
@@ -104,6 +104,37 @@ class SpillFile(BlockStore):
             rest = rest[self._file.write(rest.data) :]
         perf.count("bytes written", array.nbytes)
         return start
+
+
+def fill_blocks(
+    layout: Layout, width: Sequence[int], kinds: Mapping[str, DType], read: Iterable[CacheBlock]
+) -> BlockField:
+    """Send what is ``read`` to the layout's blocks, which get halos of ``width``. Collective."""
+    domain, store, blocks = layout.domain, layout.store, {}
+    halo = domain.halo(width)
+    for gid, core in layout.cores.items():
+        box = domain.around(core, halo)
+        arrays = {name: store.spill(np.zeros(box.shape, kind), gid) for name, kind in kinds.items()}
+        blocks[gid] = Block(box, arrays, gid, core)
+
+    def messages(block: CacheBlock) -> Iterator[dict[int, tuple[int, Piece]]]:
+        for part, shift in domain.images(domain.around(block.core, halo)):
+            for gid, rank, core in layout.find([part])[0]:
+                wanted = domain.around(core, halo).moved(shift) & block.core
+                for piece in map(block.cut, wanted.cut_to(MESSAGE_VALUES)):
+                    yield {rank: (gid, Piece(piece.box.moved(-s for s in shift), piece.arrays))}
+
+    def receive(message: tuple[int, Piece]) -> None:
+        gid, piece = message
+        store.load(gid)
+        for name, values in blocks[gid].cut(piece.box).arrays.items():
+            values[...] = piece.arrays[name]
+
+    window = MESSAGE_VALUES * sum(kind.itemsize for kind in kinds.values())
+    for block in read:
+        with perf.phase("redistribute"):
+            layout.group.stream(messages(block) if block.core.size else (), receive, window)
+    return BlockField(layout, blocks)
 
 
 def _release(segment: mmap.mmap, start: int, size: int) -> None:

@@ -1,4 +1,4 @@
-"""What the commands that work within a memory budget share."""
+"""Commands that work within a memory budget: their options, their plan, and a filter's run."""
 
 from __future__ import annotations
 
@@ -6,20 +6,26 @@ import argparse
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from parablocks.analysis import Grid
 from parablocks.base import linux
-from parablocks.bridge import datasets
+from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
-from parablocks.commands.job import Job
+from parablocks.commands.filter_job import FilterJob
+from parablocks.commands.job import Job, reader_for
+from parablocks.commands.output_files import remove_displaced
+from parablocks.datamodel.sources import Resources, SpillNeeds, TileNeeds
 from parablocks.io import BlockFileReader, BlockVolumeReader, FileError
 from parablocks.io.streaming import Plan, explain
+from parablocks.io.vtk.piece_writing import WRITER_BYTES, PieceFiles
 from parablocks.io.vtk.reader import Reader
-from parablocks.io.vtk.tiled import TiledGrid
+from parablocks.io.vtk.stored_grid import StoredGrid
+from parablocks.io.vtk.streamed_source import StreamedSource
+from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 from parablocks.worklets.threads import thread_count
 
 STREAMED_FORMATS = (
@@ -30,23 +36,34 @@ STREAMED_FORMATS = (
 
 def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
     add = parser.add_argument_group("volumes larger than memory").add_argument
-    text = (
-        f"the most that each rank may take beside Python itself, such as 128M (default: {default})"
-    )
-    add("--memory", type=_size, metavar="SIZE", help=text)
+    text = "the most that each rank may take beside Python itself, such as 128M (default: {})"
+    add("--memory", type=_size, metavar="SIZE", help=text.format(default))
     add("--explain", action="store_true", help="say how the volume is read and split, and why")
     add("--dry-run", action="store_true", help="say that, and do no more; no ranks are started")
     text = "a folder for temporary files that all ranks share (default: that of OUT)"
     add("--scratch", type=Path, metavar="FOLDER", help=text)
 
 
-class Budgeted(Job):
+@runtime_checkable
+class Streamable(Protocol):
+    """A filter that has these two methods gets ``--memory``."""
+
+    def needs(self, source: StreamedSource, resources: Resources) -> TileNeeds | SpillNeeds:
+        """What its driver will need. This reads no values, and is not collective."""
+
+    def analyse(self, source: StreamedSource, outputs: PieceFiles, /) -> None:
+        """Run its driver. ``execute`` calls this too, with a held source and held outputs."""
+
+
+class BudgetedJob(Job):
     """A job that goes through its volume as a plan says."""
 
-    def plan(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
-        """Open the input, and plan for ranks that have up to ``threads`` each. Not collective.
+    _grid: Grid
 
-        It also gives lines on what else the job reads.
+    def plan(self, group: Group, ranks: int, threads: int) -> tuple[Plan, dict[str, str]]:
+        """Open the input, set ``_grid``, and plan for ``ranks`` with up to ``threads`` each.
+
+        Returns the plan, and more lines for ``explain``. In a dry run ``group`` is one rank.
         """
         raise NotImplementedError
 
@@ -58,43 +75,85 @@ class Budgeted(Job):
     def dry_run(self) -> None:
         with Group(self._comm):
             self.check_names()
-            ranks = self._options.ranks if self._comm is None else self._comm.size
-            plan, notes = self.plan(ranks, thread_count())
-        self._say(explain(plan), *notes)
+            plan, notes = self.plan(Group(), self._ranks, thread_count())
+        self._say(explain(plan, notes))
 
     @property
     def _scratch(self) -> Path:
         return Path(self._options.scratch or self._options.output.parent)
 
-    def _tiled(self, reader: Reader[Any], step: int, names: Sequence[str] = ()) -> TiledGrid | None:
+    def _stored_grid(
+        self, reader: Reader[object], step: int, names: Sequence[str] | None = None
+    ) -> StoredGrid | None:
         """The input with the arrays ``names``, or all; ``None`` if it can only be read whole."""
-        opened = reader.opened()
-        if isinstance(reader, BlockVolumeReader):
-            self._warn(*opened.warnings)
-            names = [name for name in opened.names if name in (names or opened.names)]
-            grid = TiledGrid.of_volume(opened, names, step, self._scratch)
-            if self._is_first and not self._options.dry_run:
-                self._warn(*grid.warnings())
-            return grid
-        return (
-            TiledGrid.of_block_file(opened[step]) if isinstance(reader, BlockFileReader) else None
-        )
+        if isinstance(reader, BlockFileReader):
+            return StoredGrid.of_block_file(reader.opened()[step])
+        if not isinstance(reader, BlockVolumeReader):
+            return None
+        volume = reader.opened()
+        self._warn(*volume.warnings)
+        names = [name for name in volume.names if not names or name in names]
+        stored = StoredGrid.of_volume(volume, names, step, self._scratch)
+        if self._is_first and not self._options.dry_run:
+            self._warn(*stored.warnings())
+        return stored
 
     def _begin(self, group: Group) -> Plan:
         # Nodes may differ in their cores, but all ranks must arrive at the same plan.
-        plan, notes = self.plan(group.size, group.allreduce(thread_count(), max))
+        plan, notes = self.plan(group, group.size, group.allreduce(thread_count(), max))
         if self._options.explain:
-            self._say(explain(plan), *notes)
+            self._say(explain(plan, notes))
         if self._options.memory is not None:
             linux.return_freed_memory_at_once()
+        self._bounds = _own_bounds(self._grid, plan, group.rank)
         return plan
 
 
-def own_bounds(grid: Grid, plan: Plan, rank: int) -> tuple[float, ...]:
-    """Those of a rank's jobs, as VTK has them."""
+class StreamedJob(FilterJob, BudgetedJob):
+    """A filter's command with ``--memory``. It calls the filter directly, not through VTK."""
+
+    def plan(self, group: Group, ranks: int, threads: int) -> tuple[Plan, dict[str, str]]:
+        filter_, reader = self._filter, reader_for(self._members, self._options)
+        self._choose_arrays(reader)
+        step, self._time = self._step(reader)
+        if not (stored := self._stored_grid(reader, step, self._options.arrays)):
+            raise InputError(
+                f"--memory does not apply: {self._members[0]} is read whole. {STREAMED_FORMATS}"
+            )
+        self._set_properties()
+        for parameter in filter_.declared(Parameter):
+            getattr(filter_, parameter.name)  # which checks it
+        selected = stored.choose(filter_)
+        self._tell_choice(filter_)
+        periodic = getattr(filter_, "Periodic", (False, False, False))
+        blocks = getattr(filter_, "BlocksPerRank", 1)
+        source = StreamedSource(group, stored, selected, self._scratch, periodic, blocks)
+        self._streamed, self._grid = source, stored.grid
+        sample_bytes = stored.feed.source.value_bytes
+        resources = Resources(self._options.memory, ranks, threads, sample_bytes, WRITER_BYTES)
+        notes = source.make_plan(filter_.needs(source, resources), resources)
+        return source.plan, notes
+
+    def work(self) -> list[str]:
+        with self._stage("compute"), Group(self._comm) as group:
+            self._begin(group)
+            models = self._expected_outputs(self._streamed.stored.model)
+            targets = self._targets(group, models, in_pieces=True)
+            remove_displaced(group, self._options.output, targets, models)
+            files = PieceFiles(self._streamed, targets, models, self._time)
+            with self._streamed.stored.feed, capturing_vtk_output():
+                self._filter.analyse(self._streamed, files)
+                for port in [port for port in targets if port not in files.lines]:
+                    files.write(port, lambda empty: None)  # the filter has switched it off
+            self._warn(*filter(None, [self._filter.GetLastWarning()]))
+        return [files.lines[port] for port in targets]
+
+
+def _own_bounds(grid: Grid, plan: Plan, rank: int) -> tuple[float, ...]:
+    """The bounds of all that a rank reads, in VTK's order."""
     boxes = [plan.job(place).reads for place in plan.places(rank) if place]
     if not (boxes and (box := (boxes[0] | boxes[-1]) & Box.of(grid.shape)).size):
-        return datasets.bounds_of([])
+        return ()
     ends = zip(box.start, np.subtract(box.stop, 1), strict=True)
     corners = grid.points_at(np.array(list(product(*ends))))
     return tuple(np.ravel([corners.min(axis=0), corners.max(axis=0)], "F").tolist())

@@ -5,28 +5,26 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.failures import Reported
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, reader_for
 from parablocks.commands.options import given
-from parablocks.commands.output_files import files_for, remove_displaced, write_whole
+from parablocks.commands.output_files import files_for, remove_displaced
 from parablocks.io import BlockVolumeReader
 from parablocks.io.vtk import endings, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
 from parablocks.io.vtk.piece_folder import PieceFolder
+from parablocks.io.vtk.piece_writing import write_whole
 from parablocks.io.vtk.reader import Reader
-
-__all__ = ["FilterJob", "write_whole"]
 
 
 class FilterJob(Job):
@@ -41,11 +39,8 @@ class FilterJob(Job):
     def check_names(self) -> None:
         super().check_names()
         if (target := self._options.output).suffix.lower() not in endings.ALL and not self._draws:
-            picture = (
-                f" For a picture, end it in {maps.ENDING}."
-                if isinstance(self._filter, maps.DRAWN)
-                else ""
-            )
+            is_drawn = isinstance(self._filter, maps.DRAWN)
+            picture = f" For a picture, end it in {maps.ENDING}." if is_drawn else ""
             raise InputError(
                 f"{target} must end in {endings.BLOCKS}, or for VTK's parallel XML in one of "
                 f"{', '.join(endings.SUMMARIES)} and {endings.COMPOSITE}.{picture}"
@@ -72,6 +67,7 @@ class FilterJob(Job):
             self._tell_choice(self._filter)
             if self._source.GetLastError():
                 raise Reported
+        self._remarks = self._filter.GetLastReport().splitlines()
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
             if self._draws:
@@ -83,9 +79,6 @@ class FilterJob(Job):
             targets = self._targets(group, outputs, in_pieces=group.size > 1)
             remove_displaced(group, self._options.output, targets, outputs)
             return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
-
-    def remarks(self) -> list[str]:
-        return self._filter.GetLastReport().splitlines()
 
     @property
     def _draws(self) -> bool:
@@ -104,15 +97,14 @@ class FilterJob(Job):
             reader = self._source = reader_for(self._members, self._options)
             times = reader.times(reader.opened())
             self._choose_arrays(reader)
-            if self._goes_through_time() and times[1:]:
+            if self._goes_through_time() and len(times) > 1:
                 reader.SetCommunicator(self._comm)
                 reader.UpdateDataObject()
                 self._filter.SetInputConnection(reader.GetOutputPort())
                 return
-            step = self._step(max(len(times), 1))
-        self._update(reader, *times[step : step + 1])
+            _, self._time = self._step(reader)
+        self._update(reader, self._time)
         self._filter.SetInputData(reader.GetOutput())
-        self._time = times[step] if times else None
 
     def _goes_through_time(self) -> bool:
         if not hasattr(self._filter, "time_input"):
@@ -121,7 +113,7 @@ class FilterJob(Job):
             raise InputError("--step does not apply: this command goes through the time steps.")
         return self._options.step is None
 
-    def _choose_arrays(self, reader: Reader[Any]) -> None:
+    def _choose_arrays(self, reader: Reader[object]) -> None:
         if not (wanted := self._options.arrays):
             return
         if not isinstance(reader, BlockVolumeReader):
@@ -135,7 +127,7 @@ class FilterJob(Job):
             for name in volume.names:
                 selection.of(reader).SetArraySetting(name, name in wanted)
 
-    def _expected_outputs(self, data: Any) -> list[Any]:
+    def _expected_outputs(self, data: vtkDataObject) -> DataObjects:
         """Stand-ins for the outputs of the input ``data``, to refuse a file's ending early."""
         outputs = self._filter.new_outputs(data)
         if hasattr(self._filter, "output_image"):
@@ -150,15 +142,15 @@ class FilterJob(Job):
                 output.GetFieldData().PassData(data.GetFieldData())
         return outputs
 
-    def _direction_of(self, image: Any) -> Sequence[float]:
-        """That of the input, of which only the header may have been read so far."""
+    def _direction_of(self, image: vtkDataObject) -> Sequence[float]:
+        """The direction matrix of the input, of which only the header may have been read so far."""
         if image.GetNumberOfPoints():
             return tuple(image.GetDirectionMatrix().GetData())
         self._source.UpdateInformation()
         announced = self._source.GetOutputInformation(0).Get(vtkDataObject.DIRECTION())
         return tuple(announced or np.eye(3).ravel())
 
-    def _targets(self, group: Group, outputs: Sequence[Any], in_pieces: bool) -> dict[int, Path]:
+    def _targets(self, group: Group, outputs: DataObjects, in_pieces: bool) -> dict[int, Path]:
         """The file for each port that is written. Refuses any that may not be. Collective."""
         names = list(map(dashed, self._filter.OUTPUTS))
         ports = map(names.index, getattr(self._options, "outputs", None) or names)
@@ -174,5 +166,4 @@ class FilterJob(Job):
 
     def _check_pieces(self, target: Path) -> None:
         if self._is_first and target.suffix.lower() in (*endings.SUMMARIES, endings.COMPOSITE):
-            ranks = self._options.ranks if self._comm is None else self._comm.size
-            PieceFolder(target).old_pieces(self._inputs, count=ranks)
+            PieceFolder(target).old_pieces(self._inputs, count=self._ranks)

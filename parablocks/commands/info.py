@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray
@@ -29,15 +28,17 @@ from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume,
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk import files, pieces, tree
 from parablocks.io.vtk.listings import is_listing
+from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
 
 Facts = Iterator[tuple[str, str]]
 
 
 def describe(options: argparse.Namespace) -> None:
-    """Files whose names differ only in their numbers are one series.
+    """Print what the files hold.
 
-    So are files that hold different variables of the same steps.
+    Files are one series if their names differ only in numbers, or they hold different variables of
+    the same steps.
     """
     groups = defaultdict(list)
     for path in (paths := series.expand(options.files)):
@@ -52,7 +53,7 @@ def describe(options: argparse.Namespace) -> None:
         _describe(members, reader_for(members, options), options.verify)
 
 
-def _describe(members: list[Path], reader: Reader[Any], verify: bool) -> None:
+def _describe(members: list[Path], reader: Reader[object], verify: bool) -> None:
     has_blocks = isinstance(reader, BlockFileReader)
     if verify and not has_blocks:
         raise InputError(f"{members[0]} is no block file, and only those have checksums.")
@@ -63,7 +64,7 @@ def _describe(members: list[Path], reader: Reader[Any], verify: bool) -> None:
     elif has_blocks:
         for path in members:
             _print([path], _blocks(BlockFile(path), verify))
-    else:
+    elif isinstance(reader, NativeReader):
         opened = reader.opened()
         first = opened.steps[0].parts if is_listing(members[0]) else members[:1]
         units = read_units(data := files.read_parts(Group(), first))

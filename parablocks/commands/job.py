@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from parablocks import perf
 from parablocks.base.types import Communicator
@@ -27,7 +26,7 @@ from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
 
-def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[Any]:
+def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[object]:
     """The reader for these files, set up as the command line says."""
     reader = files.own_reader(members[0]) or NativeReader()
     reader.SetFileName(members)
@@ -51,11 +50,13 @@ class Job:
     def __init__(self, options: argparse.Namespace, comm: Communicator | None) -> None:
         self._options, self._comm = options, comm
         self._is_first = comm is None or comm.rank == 0
+        self._ranks: int = options.ranks if comm is None else comm.size  # once they are started
         is_watched = sys.stderr.isatty() if options.progress is None else options.progress
         self._bar = report.Bar(is_watched and self._is_first)
         self._profiles: dict[str, perf.Profile] = {}
         self._members: list[Path] = []
         self._inputs = InputFiles(self.files_read)
+        self._remarks: list[str] = []  # lines to print last
         self._bounds: Sequence[float] = ()  # of this rank's data, for a profile
 
     def check_names(self) -> None:
@@ -71,9 +72,6 @@ class Job:
         """Go through the stages. Returns a line for each file that is written."""
         raise NotImplementedError
 
-    def remarks(self) -> list[str]:
-        return []
-
     def run(self) -> None:
         with deferring_to(PendingFiles(self._inputs)) as pending:
             with Group(self._comm):
@@ -86,7 +84,7 @@ class Job:
             lines = self.work()
             profile = perf.snapshot() - before
             with Group(self._comm) as group:
-                lines += [*report.breakdown(group, self._profiles), *self.remarks()]
+                lines += [*report.breakdown(group, self._profiles), *self._remarks]
                 if folder:
                     lines += profiling.save(group, folder, profile, self._bounds)
                 pending.replace(group)
@@ -125,24 +123,26 @@ class Job:
                 raise FileError(f"{target} would get two of the results. Give each its own file.")
             taken.add(path)
 
-    def _step(self, count: int) -> int:
-        step: int | None = self._options.step
-        if step is None and count > 1 and self._is_first:
-            print(f"This is the first of {count} time steps. --step chooses.", file=sys.stderr)
-        if not -count <= (step or 0) < count:
+    def _step(self, reader: Reader[object]) -> tuple[int, float | None]:
+        """The number of the step to read, and its time if it has one."""
+        times = reader.times(reader.opened())
+        step, count = self._options.step or 0, max(len(times), 1)
+        if self._options.step is None and count > 1:
+            self._warn(f"This is the first of {count} time steps. --step chooses.")
+        if not -count <= step < count:
             raise InputError(f"--step is {step}, but the time steps are 0 to {count - 1}.")
-        return (step or 0) % count
+        return step % count, times[step] if times else None
 
-    def _update(self, algorithm: Filter, *time: float, is_alone: bool = False) -> None:
+    def _update(self, algorithm: Filter, time: float | None = None, is_alone: bool = False) -> None:
         algorithm.SetCommunicator(None if is_alone else self._comm)
         algorithm.AddObserver(
             "ProgressEvent", lambda a, _: self._bar.show(a.GetProgress(), a.GetProgressText())
         )
         with capturing_vtk_output() as window:
-            if time:
-                algorithm.UpdateTimeStep(*time)
-            else:
+            if time is None:
                 algorithm.Update()
+            else:
+                algorithm.UpdateTimeStep(time)
         if said := window.GetOutput().strip():
             self._bar.clear()
             print(said, file=sys.stderr)

@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from vtkmodules.vtkCommonCore import vtkLogger
 
@@ -20,9 +19,9 @@ from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.transport import library
-from parablocks.commands import info, job, maps, rendering, streamed
+from parablocks.commands import info, job, maps, rendering
 from parablocks.commands.arguments import count
-from parablocks.commands.budget import Budgeted, add_budget_options
+from parablocks.commands.budget import BudgetedJob, Streamable, StreamedJob, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
 from parablocks.installation import SetupError
@@ -32,7 +31,7 @@ _LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 
 
 def main(arguments: Sequence[str]) -> int:
-    """``arguments`` begin with the command's name."""
+    """Run the command that ``arguments`` begin with, and return its exit status."""
     name, *rest = arguments
     options = parser_for(name).parse_intermixed_args(rest)
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)  # it would repeat VTK's complaints
@@ -43,7 +42,7 @@ def main(arguments: Sequence[str]) -> int:
             return 0
         comm = _world(options)
         work = job_for(name, options, comm)
-        if isinstance(work, Budgeted) and options.dry_run:
+        if isinstance(work, BudgetedJob) and options.dry_run:
             work.dry_run()
             return 0
         if comm is None and options.ranks > 1:
@@ -59,8 +58,8 @@ def job_for(name: str, options: argparse.Namespace, comm: Communicator | None) -
     if name == "render":
         return rendering.RenderJob(options, comm)
     cls = filter_commands()[name]
-    if cls in streamed.JOBS and options.memory is not None:
-        return streamed.JOBS[cls](cls, options, comm)
+    if issubclass(cls, Streamable) and options.memory is not None:
+        return StreamedJob(cls, options, comm)
     for option in ("explain", "dry_run", "scratch"):
         if getattr(options, option, None):
             raise InputError(f"--{option.replace('_', '-')} applies only with --memory.")
@@ -79,7 +78,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     others = {"info": commands.INFO, "render": commands.RENDER}
     parser = argparse.ArgumentParser(
         f"parablocks {name}",
-        usage="%(prog)s FILE... " + "-o OUT [-n RANKS] " * (name != "info") + "[options]",
+        usage=f"%(prog)s FILE... {'' if name == 'info' else '-o OUT [-n RANKS] '}[options]",
         description=" ".join(catalog.paragraphs(cls)) if cls else others[name],
         allow_abbrev=False,
     )
@@ -121,12 +120,12 @@ def _add_filter_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> N
         text += "ending suits, and the others go beside it"
         add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
     add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
-    if cls in streamed.JOBS:
+    if issubclass(cls, Streamable):
         add_budget_options(parser, "all is held in memory")
     add_options(parser.add_argument_group("the filter"), cls)
 
 
-def _world(options: argparse.Namespace) -> Any:
+def _world(options: argparse.Namespace) -> Communicator | None:
     """All ranks, if this process was started as one of them."""
     if linux.program_name() == "pvbatch":
         return host.communicator()
@@ -147,16 +146,13 @@ def _world(options: argparse.Namespace) -> Any:
 def _start_ranks(arguments: Sequence[str], options: argparse.Namespace) -> int:
     _require_mpi()
     name, *rest = arguments
-    more = ["--in-job", *["--progress"] * (options.progress is None and sys.stderr.isatty())]
+    if options.progress is None and sys.stderr.isatty():  # the ranks' output is no terminal
+        rest.insert(0, "--progress")
     os.environ.setdefault("OMPI_MCA_orte_execute_quiet", "1")  # no essay after our own message
-    command = launch.python(["-m", "parablocks", name, *more, *rest], options.ranks)
+    command = launch.python(["-m", "parablocks", name, "--in-job", *rest], options.ranks)
     return launch.run(command, display=False)
 
 
 def _require_mpi() -> None:
     if not installation.has_module("mpi4py"):
         raise SetupError("Several ranks need mpi4py: pip install 'parablocks[vtk]'.")
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))

@@ -1,22 +1,22 @@
-"""Which file each output of a filter goes to, and writing it there."""
+"""Which file each output of a filter goes to."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.comm import Group
-from parablocks.commands import report
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk import endings
-from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.piece_folder import PieceFolder
-from parablocks.io.vtk.xml_writing import write_xml
+
+Outputs = Mapping[int, vtkDataObject]  # by port
 
 
 def files_for(
-    group: Group, target: Path, outputs: Mapping[int, Any], names: Sequence[str], in_pieces: bool
+    group: Group, target: Path, outputs: Outputs, names: Sequence[str], in_pieces: bool
 ) -> dict[int, Path]:
     """The file for each of the ``outputs``, by port. Collective.
 
@@ -40,9 +40,9 @@ def files_for(
 
 
 def remove_displaced(
-    group: Group, target: Path, files: Mapping[int, Path], outputs: Sequence[Any]
+    group: Group, target: Path, files: Mapping[int, Path], outputs: Sequence[vtkDataObject]
 ) -> None:
-    """Where a side output needs another ending than usual, the older file of the usual name goes.
+    """Where a side output needs an unusual ending, remove the older file that has the usual one.
 
     It would have been replaced, and must not pass for a part of the new result. Collective.
     """
@@ -60,10 +60,3 @@ def remove_displaced(
                 old_pieces, _ = PieceFolder(usual).old_pieces(pending.inputs, count=0)
                 for piece in old_pieces:
                     pending.remove(piece)
-
-
-def write_whole(group: Group, path: Path, data: Any) -> str:
-    """Returns the line that tells of it. Collective."""
-    write = write_data if path.suffix.lower() == endings.BLOCKS else write_xml
-    write(group, path, data)
-    return f"{path}: {report.size_of(group, data)}"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,15 @@ from parablocks.analysis import Grid
 from parablocks.base.files import blaming, size_of
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.commands.arguments import count
-from parablocks.commands.budget import STREAMED_FORMATS, Budgeted, own_bounds
+from parablocks.commands.budget import STREAMED_FORMATS, BudgetedJob
 from parablocks.commands.job import reader_for
 from parablocks.datamodel.samples import samples_of
-from parablocks.filters import BlockThreshold
 from parablocks.io import BlockVolumeReader
 from parablocks.io.replacing import replacing
 from parablocks.io.streaming import Feed, Plan
@@ -35,42 +38,39 @@ _BACKGROUND = (0.09, 0.1, 0.13)
 _FRAME = "A frame of an orbit that Parablocks drew"
 
 
+class _DrawnArray(Filter):
+    """Holds ``--scalars``, so that the array is chosen by the rules of every filter."""
+
+    Input = Port("The volume.")
+    Scalars = ArrayChoice("The point or cell array to draw.")
+
+
+def _add(group: argparse._ArgumentGroup, name: str, values: str, text: str, **how: Any) -> None:
+    """Add an option that takes a number for each word of ``values``, unless ``how`` differs."""
+    if len(names := values.split()) > 1:
+        how = {"type": _number, "nargs": len(names), "metavar": tuple(names)} | how
+    elif names:
+        how = {"type": _number, "metavar": values} | how
+    group.add_argument(name, help=text, **how)
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
-    def group(title: str) -> Callable[..., None]:
-        added = parser.add_argument_group(title)
-
-        def add(name: str, values: str, text: str, **more: Any) -> None:
-            names = values.split()
-            how = (
-                {"nargs": len(names), "metavar": tuple(names)} if names[1:] else {"metavar": values}
-            )
-            added.add_argument(
-                name, help=text, **{"type": _number} | how | more if values else more
-            )
-
-        return add
-
-    add = group("what is drawn")
+    add = partial(_add, parser.add_argument_group("what is drawn"))
     add("--scalars", "ARRAY", "the array (default: the active or the first scalar)", type=str)
     add("--component", "N", "of a vector, from 0 (default: its magnitude)", type=int)
-    text = (
-        f"a colour map of ParaView's, or a .json file that it exported (default: {DEFAULT_PRESET})"
-    )
+    text = "a colour map of ParaView's, or a .json file that it exported (default: %(default)s)"
     add("--preset", "NAME", text, type=str, default=DEFAULT_PRESET)
     add("--range", "LOW HIGH", "the values at the map's ends (default: those of nearly all data)")
     text = "pairs of a value and its opacity (default: the commonest values are transparent)"
     add("--opacity", "N", text, nargs="+")
-    add(
-        "--unit-distance",
-        "N",
-        "the thickness that has those opacities (default: a cell's diagonal)",
-    )
+    text = "the thickness that has those opacities (default: a cell's diagonal)"
+    add("--unit-distance", "N", text)
     add("--sample-distance", "N", "between the samples of a ray (default: half a cell or less)")
     text = "light the volume by its gradient (default: on)"
     add("--shade", "", text, action=argparse.BooleanOptionalAction, default=True)
     add("--background", "R G B", "from 0 to 1 (default: a dark grey)", default=_BACKGROUND)
 
-    add = group("the camera")
+    add = partial(_add, parser.add_argument_group("the camera"))
     text = "in pixels (default: {} {})".format(*DEFAULT_SIZE)
     add("--size", "WIDTH HEIGHT", text, type=count, default=DEFAULT_SIZE)
     add("--direction", "X Y Z", "the way it looks at all of the volume (default: from a corner)")
@@ -84,7 +84,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--orbit", "FRAMES", text, type=count)
 
 
-class RenderJob(Budgeted):
+class RenderJob(BudgetedJob):
     def check_names(self) -> None:
         super().check_names()
         options = self._options
@@ -106,13 +106,13 @@ class RenderJob(Budgeted):
     def files_read(self) -> list[Path]:
         return [*super().files_read(), Path(self._options.preset)]  # which may be a .json file
 
-    def plan(self, ranks: int, threads: int) -> tuple[Plan, list[str]]:
+    def plan(self, group: Group, ranks: int, threads: int) -> tuple[Plan, dict[str, str]]:
         options = self._options
         (self._feed, self._grid, held), memory = self._opened(), options.memory
-        if memory is None and self._group.size < ranks:  # a dry run
+        if memory is None and group.size < ranks:  # a dry run
             memory = free_memory() // (2 * ranks)
         self._caster = RayCaster(
-            self._group,
+            group,
             self._feed,
             self._grid,
             memory=memory,
@@ -122,57 +122,50 @@ class RenderJob(Budgeted):
         )
         first, frames = self._camera(), options.orbit or 1
         self._cameras = [first, *(first.turned(360 * n / frames) for n in range(1, frames))]
-        notes = [f"{'After that':14}each of the other pictures has a plan of its own"] * (
-            frames > 1
-        )
+        notes = {}
         if not (options.range and (options.opacity or self._preset.opacities is not None)):
             share = self._caster.surveyed_share()
-            notes.insert(
-                0, f"{'Before that':14}{share:.0%} of it is read for the transfer function"
-            )
+            notes["Before that"] = f"{share:.0%} of it is read for the transfer function"
+        if frames > 1:
+            notes["After that"] = "each of the other pictures has a plan of its own"
         return self._caster.plans(self._cameras, options.size, ranks)[0], notes
-
-    def dry_run(self) -> None:
-        self._group = Group()
-        super().dry_run()
 
     def work(self) -> list[str]:
         options, paths = self._options, self._paths()
-        with self._stage("compute"), Group(self._comm) as self._group:
-            plan = self._begin(self._group)
-            self._bounds = own_bounds(self._grid, plan, self._group.rank)
+        with self._stage("compute"), Group(self._comm) as group:
+            plan = self._begin(group)
             with self._feed:
                 if plan.is_copied:
-                    self._feed.copy_to_scratch(self._group, plan.budget)
+                    self._feed.copy_to_scratch(group, plan.budget)
                 opacities = options.opacity and np.reshape(options.opacity, (-1, 2))
                 transfer = self._caster.transfer(
                     self._preset, options.range, opacities, options.unit_distance
                 )
-                look: dict[str, Any] = {"lighting": Lighting() if options.shade else None}
-                look |= {"background": options.background}
+                lighting = Lighting() if options.shade else None
+                draw = partial(
+                    self._caster.render, lighting=lighting, background=options.background
+                )
                 for camera, path in zip(self._cameras, paths, strict=True):
-                    image = self._caster.render(camera, transfer, options.size, **look)
-                    save_picture(self._group, path, image, _FRAME if options.orbit else "")
+                    image = draw(camera, transfer, options.size)
+                    save_picture(group, path, image, _FRAME if options.orbit else "")
                     del image
             if options.orbit:
-                self._remove_other_frames(paths)
-        ends = np.array(transfer.colors)[[0, -1], 0]
-        where = f"{paths[0]} to {paths[-1].name}" if paths[1:] else paths[0]
+                self._remove_other_frames(group, paths)
+        low, high = np.array(transfer.colors)[[0, -1], 0]
+        where = f"{paths[0]} to {paths[-1].name}" if len(paths) > 1 else paths[0]
         [name], (width, height) = self._feed.kinds, options.size
-        return [
-            f"{where}: {width} x {height} pixels of '{name}' from {ends[0]:.6g} to {ends[1]:.6g}"
-        ]
+        return [f"{where}: {width} x {height} pixels of '{name}' from {low:.6g} to {high:.6g}"]
 
     def _paths(self) -> list[Path]:
         out, frames = self._options.output, self._options.orbit
         digits = max(len(str((frames or 1) - 1)), 3)
         return [out.with_stem(f"{out.stem}_{n:0{digits}}") for n in range(frames or 0)] or [out]
 
-    def _remove_other_frames(self, paths: list[Path]) -> None:
-        """Those of an earlier, longer orbit would end up in the film. Collective."""
+    def _remove_other_frames(self, group: Group, paths: list[Path]) -> None:
+        """Remove the frames of an earlier, longer orbit, which would join the film. Collective."""
         out = self._options.output
         pattern = re.compile(rf"{re.escape(out.stem)}_\d+{re.escape(out.suffix)}")
-        with replacing(self._group) as pending, blaming(out.parent):
+        with replacing(group) as pending, blaming(out.parent):
             others = set(out.parent.iterdir()) - set(paths) if self._is_first else set()
             for path in others:
                 is_frame = pattern.fullmatch(path.name) and path.is_file()
@@ -181,23 +174,22 @@ class RenderJob(Budgeted):
 
     def _opened(self) -> tuple[Feed, Grid, int]:
         """The array, its grid, and the bytes that are held of it already."""
-        chooser = BlockThreshold()  # which takes any array
+        chooser = _DrawnArray()
         if self._options.scalars:
             chooser.SetScalars(self._options.scalars)
         reader = reader_for(self._members, self._options)
         if isinstance(reader, BlockVolumeReader):
             reader.SetExactIntegers(0)  # a picture needs only floats, with NaN for what is missing
-        times = reader.times(reader.opened())
-        step = self._step(max(len(times), 1))
-        if volume := self._tiled(reader, step):
-            _, name = volume.choose(chooser)
+        step, time = self._step(reader)
+        if stored := self._stored_grid(reader, step):
+            chosen = stored.choose(chooser)
             self._tell_choice(chooser)
-            return volume.feed.part([name]), volume.grid, 0
+            return stored.feed.part([chosen.name]), stored.grid, 0
 
         self._require_room(size_of(self._members[min(step, len(self._members) - 1)]))
-        self._update(reader, *times[step : step + 1], is_alone=True)
+        self._update(reader, time, is_alone=True)
         grids = datasets.populated(Group(), reader.GetOutput())
-        chosen = BlockThreshold.Scalars.resolve(chooser, Group(), grids)
+        chosen = chooser.Scalars.resolve(chooser, Group(), grids)
         self._tell_choice(chooser)
         self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
         samples = samples_of(from_vtk(Group(), grids, [chosen.name]), chosen)
@@ -238,9 +230,7 @@ class RenderJob(Budgeted):
 
 
 def _number(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if math.isfinite(value := float(text)):
             return value
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a finite number")

@@ -1,19 +1,19 @@
-"""What a command shows: its progress, the size of its results, and where the time went."""
+"""What a command shows: its progress, and where the time went."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 from tqdm import tqdm
-from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks import perf
-from parablocks.bridge import datasets
 from parablocks.comm import Group
 from parablocks.perf import progress
+
+_BAR = "{desc:7} {percentage:3.0f}% |{bar:24}| {elapsed}{postfix}"
 
 # The phases of a filter in which it only moves data or waits for it.
 _COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "wait", "migrate"}
@@ -24,38 +24,24 @@ class Bar:
 
     def __init__(self, is_shown: bool) -> None:
         self._is_shown = is_shown
-        self._bar: Any = None
+        self._bar: tqdm[NoReturn] | None = None
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        shape = "{desc:7} {percentage:3.0f}% |{bar:24}| {elapsed}{postfix}"
-        bar = tqdm(
-            desc=name,
-            total=1,
-            bar_format=shape,
-            leave=False,
-            disable=not self._is_shown,
-            miniters=0,
-        )
+        is_off = not self._is_shown
+        bar = tqdm(desc=name, total=1, bar_format=_BAR, leave=False, disable=is_off, miniters=0)
         with bar as self._bar, progress.watched_by(self.show):
             yield
 
     def show(self, fraction: float | None, text: str | None) -> None:
-        if text:
-            self._bar.set_postfix_str(text[:36], refresh=False)
-        self._bar.update(0 if fraction is None else min(fraction, 1) - self._bar.n)
+        if self._bar is not None:
+            if text:
+                self._bar.set_postfix_str(text[:36], refresh=False)
+            self._bar.update(0 if fraction is None else min(fraction, 1) - self._bar.n)
 
     def clear(self) -> None:
         if self._bar is not None:
             self._bar.clear()
-
-
-def size_of(group: Group, data: vtkDataObject) -> str:
-    """The size of all ranks' ``data`` in words, such as "1,024 cells". Collective."""
-    if data.IsA("vtkTable"):
-        return f"{group.allreduce(data.GetNumberOfRows()):,} rows"
-    cells = sum(part.GetNumberOfCells() for part in datasets.leaves(data))
-    return f"{group.allreduce(cells):,} cells"
 
 
 def breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:

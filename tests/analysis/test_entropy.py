@@ -6,9 +6,10 @@ from scipy import stats
 
 from parablocks.analysis import Grid
 from parablocks.analysis.entropy import entropy
-from parablocks.analysis.entropy.binning import binning, zones
+from parablocks.analysis.entropy.binning import binning, count_bins, zones
 from parablocks.analysis.streamlines import entropy_seeds
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
+from parablocks.datamodel.sources import HeldGrid
 from support import strategies
 from support.entropies import MISSING, bits, levels, local_bits
 
@@ -29,8 +30,9 @@ def measured(values, bins, radius, comm=None, blocks=1, periodic=False):
 
 def bins_of(vectors, shape, bins=None):
     values = np.reshape(vectors, (*shape, -1))
-    binned, count = binning(*field_of(Group(), values), "f", bins)
-    return binned(values).ravel(), count
+    source = HeldGrid(*field_of(Group(), values), "f")
+    count = count_bins(source, bins)
+    return binning(source, count)(values, None).ravel(), count
 
 
 @st.composite

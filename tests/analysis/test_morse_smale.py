@@ -20,7 +20,6 @@ from parablocks.comm import (
     Piece,
     RegularLayout,
 )
-from parablocks.comm.store import StoredLayout
 from parablocks.io.streaming.spill import SpillFile
 from support import strategies
 from support.topology import (
@@ -211,7 +210,8 @@ def test_an_ascending_wall_crosses_the_saddles_that_connect_to_it():
 def test_spilled_blocks_give_in_batches_what_blocks_in_memory_give_whole(tmp_path):
     values, grid = noise((12, 12, 12)), Grid.uniform((12, 12, 12))
     whole_box, blocks = Box.of(values.shape), Decomposition(values.shape, 8)
-    layout, spilled = StoredLayout(Group(), blocks, SpillFile(tmp_path)), {}
+    layout, spilled = RegularLayout(Group(), blocks), {}
+    layout.store = SpillFile(tmp_path)
     for gid, core in layout.cores.items():
         box = blocks.bounds(gid, 1)
         arrays = {"f": layout.store.spill(values[box.within(whole_box)], gid)}
@@ -223,8 +223,6 @@ def test_spilled_blocks_give_in_batches_what_blocks_in_memory_give_whole(tmp_pat
     )
 
     for name, batches, columns in (
-        ("critical_points", found.critical_point_batches, ["points", "cell_ids"]),
-        ("pairs", found.pair_batches, ["births", "deaths"]),
         ("arcs", found.arc_batches, ["points", "ids"]),
         ("walls", found.wall_batches, ["ids", "source_ids"]),
     ):
@@ -234,6 +232,8 @@ def test_spilled_blocks_give_in_batches_what_blocks_in_memory_give_whole(tmp_pat
             parts = [getattr(batch, column) for batch in (empty, *others)]
             assert len(parts[0]) == 0 and len(parts) > 2
             assert np.array_equal(np.concatenate(parts), getattr(getattr(expected, name), column))
+    for name in ("critical_points", "pairs"):
+        np.testing.assert_equal(vars(getattr(found, name)), vars(getattr(expected, name)))
     ours, theirs = (each.segmentation.fetch([whole_box])[0].arrays for each in (found, expected))
     assert all(np.array_equal(ours[name], labels) for name, labels in theirs.items())
     assert [len(batch.ids) for batch in expected.arc_batches(2000)] == [0, len(expected.arcs.ids)]

@@ -18,10 +18,10 @@ from vtkmodules.vtkImagingCore import vtkExtractVOI
 from vtkmodules.vtkIONetCDF import vtkNetCDFCFReader
 
 from parablocks.comm import Group
-from parablocks.commands.output_files import write_whole
 from parablocks.filters import BlockThreshold
 from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
 from parablocks.io.vtk.files import read_dataset
+from parablocks.io.vtk.piece_writing import write_whole
 from support import earth
 from support.datasets import arrays_of, composite
 from support.earth import DAY, DAYS, RADIUS, SPEED, ends_of, finished, seeds_at

@@ -8,7 +8,7 @@ from parablocks.comm import InputError
 from parablocks.filters import BlockThreshold
 from parablocks.io import Volume
 from parablocks.io.fill_values import fill_values
-from parablocks.io.vtk.tiled import TiledGrid
+from parablocks.io.vtk.stored_grid import StoredGrid
 from support.formats import write_formats
 from support.running import messages
 from support.volumes import assert_reads, assert_shares, point_arrays, read, reader_of, share_of
@@ -106,7 +106,7 @@ def test_an_undeclared_fill_value_is_told_alike_on_any_ranks_and_when_streamed(r
     file = write(tmp_path / "a.h5", with_land(), {})
     [told] = {warning(None, file, {}), *ranks.run(3, warning, file, {})}
     assert "1e+20 fills much of 'f'" in told and "MissingValues" in told
-    [streamed] = TiledGrid.of_volume(Volume(file), ["f"], 0, tmp_path).warnings()
+    [streamed] = StoredGrid.of_volume(Volume(file), ["f"], 0, tmp_path).warnings()
     assert told.endswith(streamed)
     assert ranks.run(3, warning, file, {"MissingValues": 1e20}) == [""] * 3
 
@@ -115,7 +115,7 @@ def test_a_fill_value_is_noticed_in_some_of_the_chunks_of_a_large_volume(tmp_pat
     with h5py.File(tmp_path / "a.h5", "w") as file:
         made = file.create_dataset("f", (256,) * 3, "i2", chunks=(32,) * 3, fillvalue=-9999)
         made[:32] = 5
-    [told] = TiledGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).warnings()
+    [told] = StoredGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).warnings()
     assert "-9999 fills much" in told
 
 
@@ -123,9 +123,9 @@ def test_missing_values_become_nan_in_every_format(tmp_path):
     values = with_land()[:5, 25:35, :8]
     for name, (file, options) in write_formats(tmp_path, values).items():
         volume = Volume(file, missing_values=[-1, 1e20], **options)
-        grid = TiledGrid.of_volume(volume, volume.names, 0, tmp_path)
+        grid = StoredGrid.of_volume(volume, volume.names, 0, tmp_path)
         assert grid.warnings() == [], name
-        assert TiledGrid.of_volume(Volume(file, **options), volume.names, 0, tmp_path).warnings()
+        assert StoredGrid.of_volume(Volume(file, **options), volume.names, 0, tmp_path).warnings()
     for name in ("fortran.npy", "gzip.nrrd", "chunked.h5"):
         assert_reads(tmp_path / name, np.where(values > 1e19, NAN, values), MissingValues=1e20)
     assert_reads(
@@ -154,7 +154,7 @@ def test_large_integers_stay_exact_and_their_missing_samples_are_blanked(ranks, 
         assert_shares(ranks.run(3, piece, file, properties), expected)
     assert_reads(tmp_path / "a.h5", np.where(values == 7, NAN, values), ExactIntegers=0)
     with pytest.raises(InputError, match="Leave out --memory"):
-        TiledGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).choose(BlockThreshold())
+        StoredGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).choose(BlockThreshold())
 
 
 def test_64_bit_integers_become_floats_only_where_none_is_rounded(tmp_path):

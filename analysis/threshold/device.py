@@ -1,3 +1,0 @@
-from parablocks.worklets.devices import CPU, Device
-
-__all__ = ["CPU", "Device"]

@@ -6,7 +6,6 @@ into one regular *region* per rank, and each rank lists the blocks that overlap 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +17,7 @@ from parablocks.comm.decomposition import Decomposition
 from parablocks.comm.domain import Domain
 from parablocks.comm.group import Group
 from parablocks.comm.layout import UNKNOWN, Address, Layout
-from parablocks.comm.query import send_items
+from parablocks.comm.query import ask, send_items
 
 
 class AdoptedLayout(Layout):
@@ -49,18 +48,11 @@ class AdoptedLayout(Layout):
         return self.group.all(has_its_size and _BoxLocator(region, parts).is_full)
 
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
-        requests = defaultdict(list)
-        for number, box in enumerate(boxes):
-            for rank in self._regions.touching(box):
-                requests[rank].append((number, box))
-        replies = {
-            rank: [(n, address) for n, box in asked for address in self._overlapping(box)]
-            for rank, asked in self.group.exchange(requests).items()
-        }
+        touching = self._regions.touching
+        requests = ((rank, n, box) for n, box in enumerate(boxes) for rank in touching(box))
         found: list[set[Address]] = [set() for _ in boxes]
-        for reply in self.group.exchange(replies).values():
-            for number, address in reply:
-                found[number].add(address)
+        for number, addresses in ask(self.group, requests, self._overlapping):
+            found[number].update(addresses)
         return [sorted(addresses) for addresses in found]
 
     def route(self, indices: Indices) -> tuple[Indices, Indices]:
@@ -92,10 +84,7 @@ class _BoxLocator:
         for number, box in enumerate(boxes, 1):
             spans = map(np.searchsorted, self._cuts, zip(box.start, box.stop, strict=True))
             self._table[tuple(slice(*span) for span in spans)] = number
-
-    @property
-    def is_full(self) -> bool:
-        return bool(self._table.all())
+        self.is_full = bool(self._table.all())
 
     def look_up(self, indices: Indices) -> NDArray[np.int32]:
         """The box of each row, counted from 1; 0 where there is none."""

@@ -50,9 +50,8 @@ class Contiguous(Assignment):
         return gid * self.ranks // self.blocks
 
     def blocks_of(self, rank: int) -> range:
-        return range(
-            -(-rank * self.blocks // self.ranks), -(-(rank + 1) * self.blocks // self.ranks)
-        )
+        start, stop = (-(-n * self.blocks // self.ranks) for n in (rank, rank + 1))
+        return range(start, stop)
 
 
 @dataclass(frozen=True)

@@ -102,12 +102,11 @@ class Box:
     def _around(self, hole: Box) -> list[Box]:
         if not hole.size:
             return [self]
-        parts = []
+        parts, rest = [], self
         for axis in range(len(self.start)):
-            start = hole.start[:axis] + self.start[axis:]
-            stop = hole.stop[:axis] + self.stop[axis:]
-            parts.append(Box(start, (*stop[:axis], hole.start[axis], *stop[axis + 1 :])))
-            parts.append(Box((*start[:axis], hole.stop[axis], *start[axis + 1 :]), stop))
+            below, rest = rest.halves(axis, hole.start[axis])
+            rest, above = rest.halves(axis, hole.stop[axis])
+            parts += [below, above]
         return [part for part in parts if part.size]
 
 

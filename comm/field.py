@@ -102,12 +102,8 @@ class BlockField:
             raise InputError(f"There must be at least 1 block per rank, not {blocks_per_rank}.")
         pieces = [piece for piece in pieces if piece.box.size]
         domain = Domain.of(_checked_bounds(group, pieces).stop, periodic)
-        boxes = [piece.box for piece in pieces]
-        layout, holders = group.remembered(
-            "layout",
-            (domain, boxes, blocks_per_rank),
-            lambda: layout_for(group, domain, boxes, blocks_per_rank),
-        )
+        key = domain, [piece.box for piece in pieces], blocks_per_rank
+        layout, holders = group.remembered("layout", key, lambda: layout_for(group, *key))
         if holders is None:
             return cls.distribute(layout, pieces)
         held = zip(layout.cores.items(), holders, strict=True)
@@ -211,10 +207,9 @@ class BlockField:
 
     def only(self, *names: str) -> BlockField:
         """The field with only the arrays of these ``names``."""
-        blocks = {
-            gid: replace(block, arrays={name: block.arrays[name] for name in names})
-            for gid, block in self.blocks.items()
-        }
+        blocks = {}
+        for gid, block in self.blocks.items():
+            blocks[gid] = replace(block, arrays={name: block.arrays[name] for name in names})
         return BlockField(self.layout, blocks)
 
     def holding(self, arrays: Mapping[int, Arrays]) -> BlockField:
@@ -249,7 +244,7 @@ def layout_for(
 ) -> tuple[Layout, list[int] | None]:
     """Choose a layout for pieces that have these ``boxes``. Collective.
 
-    Also returns the index of the box that holds each block here, or ``None`` if they must be moved.
+    With it comes the index of the box that holds each block here, or ``None`` if they must move.
     """
     cores = [_without_upper_faces(box, domain) for box in boxes]  # the piece above owns a face
     load = sum(core.size for core in cores)
@@ -257,11 +252,8 @@ def layout_for(
         cores, load = list(boxes), sum(box.size for box in boxes)
 
     if group.allreduce(load, max) <= _MOST_IMBALANCE * domain.box.size / group.size:
-        parts = [
-            (number, part)
-            for number, core in enumerate(cores)
-            for part in _split(core, -(-blocks_per_rank // len(boxes)))
-        ]
+        per_box = -(-blocks_per_rank // max(len(boxes), 1))
+        parts = [(n, part) for n, core in enumerate(cores) for part in _split(core, per_box)]
         layout = AdoptedLayout(group, domain, [part for _, part in parts])
         if layout.is_tiling():
             return layout, [number for number, _ in parts]
@@ -286,26 +278,23 @@ def _agrees(piece: Piece, part: Piece) -> bool:
 def _checked_bounds(group: Group, pieces: Sequence[Piece]) -> Box:
     """The box round all ranks' pieces, which must carry the same arrays."""
 
-    def join(a: list[tuple[Box, str]], b: list[tuple[Box, str]]) -> list[tuple[Box, str]]:
-        if not a or not b:
-            return a or b
-        (box, arrays), (other_box, other_arrays) = a[0], b[0]
-        if arrays != other_arrays:
-            raise InputError(f"One piece has {arrays}, but another has {other_arrays}.")
-        return [(box | other_box, arrays)]
-
-    summary: list[tuple[Box, str]] = []
-    for piece in pieces:
+    def summary(piece: Piece) -> tuple[Box, str]:
         axes = len(piece.box.shape)
         arrays = sorted(
             f"'{name}' ({math.prod(array.shape[axes:])} x {array.dtype})"
             for name, array in piece.arrays.items()
         )
-        summary = join(summary, [(piece.box, f"{axes} axes with {', '.join(arrays)}")])
-    summary = group.allreduce(summary, join)
-    if not summary:
+        return piece.box, f"{axes} axes with {', '.join(arrays)}"
+
+    def join(one: tuple[Box, str], other: tuple[Box, str]) -> tuple[Box, str]:
+        (box, arrays), (other_box, other_arrays) = one, other
+        if arrays != other_arrays:
+            raise InputError(f"One piece has {arrays}, but another has {other_arrays}.")
+        return box | other_box, arrays
+
+    if not (found := group.fold(map(summary, pieces), join)):
         raise InputError("No rank has any points.")
-    [(whole, _)] = summary
+    whole, _ = found
     if min(whole.start) < 0:
         raise InputError(f"Indices must count from 0, but the pieces start at {whole.start}.")
     return whole
@@ -335,10 +324,9 @@ def _assembled(box: Box, parts: Sequence[Piece]) -> Piece:
             f"The pieces leave a hole in the grid, from array index {holes[0].start} to "
             f"{holes[0].stop}. They must fill a box."
         )
-    arrays = {
-        name: np.empty(box.shape + array.shape[len(box.shape) :], array.dtype)
-        for name, array in parts[0].arrays.items()
-    }
+    arrays = {}
+    for name, array in parts[0].arrays.items():
+        arrays[name] = np.empty(box.shape + array.shape[len(box.shape) :], array.dtype)
     for part in reversed(parts):
         inside = part.cut(box)
         for name, array in inside.arrays.items():

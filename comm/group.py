@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
-from types import TracebackType
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 from parablocks import perf
 from parablocks.base.errors import ParablocksError
 from parablocks.base.types import Communicator
-from parablocks.comm.subgroups import Subgroup
+from parablocks.comm.subgroups import Combine, Subgroup
 from parablocks.comm.transport import PeerFailed, Transport, synchronise
 
 T = TypeVar("T")
 
 _open: ContextVar[tuple[Transport, ...]] = ContextVar("the open groups' transports", default=())
-
-
-class _CacheEntry(NamedTuple):
-    key: object
-    value: object
 
 
 class Group:
@@ -50,7 +45,7 @@ class Group:
 
     def __init__(self, comm: Communicator | None = None, *, remembers: bool = False) -> None:
         self._comm = comm
-        self._cache: dict[str, _CacheEntry] | None = {} if remembers else None
+        self._cache: dict[str, tuple[object, object]] | None = {} if remembers else None
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self.has_mpi = comm is not None
@@ -67,12 +62,7 @@ class Group:
         self._open(fingerprint=0)
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         _open.set(_open.get()[:-1])
         if self.size == 1:
             return
@@ -122,9 +112,14 @@ class Group:
         """Either all ranks get past this or none does, so blocking MPI calls may follow it."""
         self.transport.barrier()
 
-    def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
+    def allreduce(self, value: T, combine: Combine[T] = operator.add) -> T:
         """Every rank's ``value`` combined in rank order; by default their sum."""
         return self._everyone().allreduce(value, combine)
+
+    def fold(self, values: Iterable[T], combine: Combine[T]) -> T | None:
+        """``allreduce`` for any number of ``values`` on each rank; ``None`` if no rank has one."""
+        found = self.allreduce(folded(combine, list(values)), lambda a, b: folded(combine, a + b))
+        return found[0] if found else None
 
     def gather(self, value: T) -> list[T]:
         """Every rank's ``value`` on rank 0, and nothing on the others."""
@@ -188,13 +183,13 @@ class Group:
         """What ``make()`` gave last time, unless some rank's ``key`` has changed since."""
         if self._cache is None:
             return make()
-        kept = self._cache.pop(name, None)
-        if not (self.all(kept is not None and kept.key == key) and kept):
-            del kept
+        old_key, value = self._cache.pop(name, (object(), None))  # no key equals a new object
+        if not self.all(old_key == key):
+            del old_key, value  # their memory may be needed
             perf.count("set-ups")
-            kept = _CacheEntry(key, make())
-        self._cache[name] = kept
-        return cast(T, kept.value)
+            value = make()
+        self._cache[name] = key, value
+        return cast(T, value)
 
     def forget(self) -> None:
         """Drop what is remembered. Not collective."""
@@ -220,12 +215,15 @@ class Group:
         return Subgroup(self.transport, range(self.size))
 
 
+def folded(combine: Combine[T], values: list[T]) -> list[T]:
+    """``values`` combined into a list of one, or an empty list if there are none."""
+    return [functools.reduce(combine, values)] if values else []
+
+
 def _portable(error: BaseException, rank: int) -> bytes:
     """``error`` pickled, or its text if it would not unpickle as itself."""
-    try:
+    with suppress(Exception):
         packed = pickle.dumps((rank, error))
         if str(pickle.loads(packed)[1]) == str(error):
             return packed
-    except Exception:
-        pass
     return pickle.dumps((rank, ParablocksError(f"{type(error).__name__}: {error}")))

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -14,8 +13,11 @@ import numpy as np
 from parablocks import perf
 from parablocks.comm.assignment import Assignment, Contiguous
 from parablocks.comm.decomposition import Decomposition
+from parablocks.comm.group import folded
 from parablocks.comm.layout import Layout, RegularLayout
+from parablocks.comm.query import ask, send_items
 from parablocks.comm.schedule import Radices, Schedule
+from parablocks.comm.subgroups import Combine
 from parablocks.perf import progress
 
 T = TypeVar("T")
@@ -63,7 +65,7 @@ class Merge:
     def reduce(
         self,
         values: Mapping[int, T],
-        combine: Callable[[T, T], T] = operator.add,
+        combine: Combine[T] = operator.add,
         finish: Callable[[T], T] = lambda value: value,
     ) -> dict[int, T]:
         """Combine the blocks' values up the tree.
@@ -77,22 +79,20 @@ class Merge:
         Returns:
             The value of each final group whose root is this rank, by the group's number.
         """
-        held = self._leaf_values(values, combine)
+        rank, held = self._group.rank, self._leaf_values(values, combine)
         for level in range(1, self.schedule.rounds + 1):
-            groups = self._assignments[level].blocks_of(self._group.rank)
+            below, here = self._assignments[level - 1 : level + 1]
+            groups = here.blocks_of(rank)
             due = {number: deque(self.schedule.members(level, number)) for number in groups}
-            sending = (
-                (self._assignments[level].rank_of(parent), (parent, member, held.pop(member)))
-                for member in self._assignments[level - 1].blocks_of(self._group.rank)
-                for parent in [self.schedule.parent(level - 1, member)]
-            )
+            parents = ((self.schedule.parent(level - 1, n), n) for n in below.blocks_of(rank))
+            sending = ((here.rank_of(parent), (parent, n, held.pop(n))) for parent, n in parents)
             early: dict[int, list[T]] = {}
             merged: dict[int, list[T]] = {number: [] for number in groups}
             for parent, member, value in self._round(sending, sum(map(len, due.values()))):
                 early[member] = value
                 while due[parent] and due[parent][0] in early:
                     following = early.pop(due[parent].popleft())
-                    merged[parent] = _folded(combine, merged[parent] + following)
+                    merged[parent] = folded(combine, merged[parent] + following)
                     del following  # so that it is freed before the next one arrives
                 if not due[parent]:
                     merged[parent] = list(map(finish, merged[parent]))
@@ -110,43 +110,32 @@ class Merge:
                 ranks = {below.rank_of(member) for member in self.schedule.members(level, number)}
                 sending += [(to, (number, value)) for to in sorted(ranks)]
             parents = {n: self.schedule.parent(level - 1, n) for n in below.blocks_of(rank)}
-            received = dict(self._round(iter(sending), len(set(parents.values()))))
+            received = dict(self._round(sending, len(set(parents.values()))))
             held = {number: received[parent] for number, parent in parents.items()}
         if not self._are_leaves:
-            asked = self._send_to_leaves(dict.fromkeys(self._leaves))
-            replies = {
-                to: {leaf: held[leaf] for leaf, *_ in leaves} for to, leaves in asked.items()
-            }
-            answers = self._group.exchange(replies).values()
-            held = {leaf: value for answer in answers for leaf, value in answer.items()}
+            rank_of = self._assignments[0].rank_of
+            requests = ((rank_of(leaf), leaf, leaf) for leaf in set(self._leaves.values()))
+            held = dict(ask(self._group, requests, held.__getitem__))
         return {gid: held[leaf][0] for gid, leaf in self._leaves.items() if held[leaf]}
 
     def all_reduce(
-        self, values: Mapping[int, T], combine: Callable[[T, T], T] = operator.add
+        self, values: Mapping[int, T], combine: Combine[T] = operator.add
     ) -> dict[int, T]:
         """For each block of this rank, the values of its group combined."""
         return self.broadcast(self.reduce(values, combine))
 
-    def _leaf_values(
-        self, values: Mapping[int, T], combine: Callable[[T, T], T]
-    ) -> dict[int, list[T]]:
+    def _leaf_values(self, values: Mapping[int, T], combine: Combine[T]) -> dict[int, list[T]]:
         """For each leaf of this rank, its value in a list, which is empty if it has none."""
         held: dict[int, list[T]] = {n: [] for n in self._assignments[0].blocks_of(self._group.rank)}
         if self._are_leaves:
             return held | {gid: [value] for gid, value in values.items()}
-        arrivals = (entry for entries in self._send_to_leaves(values).values() for entry in entries)
-        for leaf, _, value in sorted(arrivals, key=lambda entry: entry[:2]):
-            held[leaf] = _folded(combine, [*held[leaf], value])
+        rank_of, leaves = self._assignments[0].rank_of, self._leaves
+        items = ((rank_of(leaves[gid]), (leaves[gid], gid, value)) for gid, value in values.items())
+        for leaf, _, value in sorted(send_items(self._group, items), key=lambda item: item[:2]):
+            held[leaf] = folded(combine, [*held[leaf], value])
         return held
 
-    def _send_to_leaves(self, values: Mapping[int, T]) -> dict[int, list[tuple[int, int, T]]]:
-        outgoing = defaultdict(list)
-        for gid, value in values.items():
-            leaf = self._leaves[gid]
-            outgoing[self._assignments[0].rank_of(leaf)].append((leaf, gid, value))
-        return self._group.exchange(outgoing)
-
-    def _round(self, sending: Iterator[tuple[int, T]], expected: int) -> Iterator[T]:
+    def _round(self, sending: Iterable[tuple[int, T]], expected: int) -> Iterator[T]:
         """Send each message to its rank, and yield the ``expected`` ones as they come."""
         transport = self._group.transport
         tag = transport.new_tag()
@@ -158,11 +147,6 @@ class Merge:
                 yield message
                 progress.report()
         transport.wait_until_quiet()
-
-
-def _folded(combine: Callable[[T, T], T], values: list[T]) -> list[T]:
-    """``values`` combined into a list of one, or an empty list if there are none."""
-    return [functools.reduce(combine, values)] if values else []
 
 
 def _leaves_of(layout: Layout, leaves: int | None) -> tuple[tuple[int, ...], dict[int, int]]:
@@ -179,6 +163,5 @@ def _leaves_of(layout: Layout, leaves: int | None) -> tuple[tuple[int, ...], dic
         places = {gid: tuple(map(list.index, cuts, core.start)) for gid, core in cores.items()}
         return counts, {gid: int(np.ravel_multi_index(at, counts)) for gid, at in places.items()}
     regular = Decomposition(shape, leaves or blocks)
-    centres = [np.add(core.start, core.stop) // 2 for core in cores.values()]
-    owners = regular.owners(np.array(centres, np.int64).reshape(-1, len(shape)))
-    return regular.counts, dict(zip(cores, owners.tolist(), strict=True))
+    centres = np.array([core.centre for core in cores.values()], np.int64).reshape(-1, len(shape))
+    return regular.counts, dict(zip(cores, regular.owners(centres).tolist(), strict=True))

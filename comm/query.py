@@ -44,9 +44,8 @@ def ask(
 class Query:
     """Sends each row of ``columns`` to the rank that ``ranks`` names for it. Collective.
 
-    Attributes:
-        columns: The rows received, in their senders' order. They may be views of those given.
-        spans: For each sender, where its rows are in ``columns``.
+    The attribute ``columns`` then has the rows received, in their senders' order, and perhaps as
+    views of those given. ``spans`` says where each sender's are.
     """
 
     def __init__(self, group: Group, ranks: Indices, *columns: Array) -> None:
@@ -57,9 +56,8 @@ class Query:
         received = group.exchange({r: [c[rows] for c in columns] for r, rows in self._sent.items()})
         ends = np.cumsum([len(own[0]) for own in received.values()]).tolist()
         self.spans = dict(zip(received, map(slice, [0, *ends], ends), strict=False))
-        self.columns = list(map(joined, zip(*received.values(), strict=True))) or [
-            column[:0] for column in columns
-        ]
+        runs = zip(*received.values(), strict=True)
+        self.columns = list(map(joined, runs)) if received else [column[:0] for column in columns]
 
     def senders(self) -> Indices:
         """The rank from which each row came."""

@@ -68,18 +68,16 @@ class Schedule:
 
     def members(self, level: int, number: int) -> list[int]:
         """The groups of the level below that make up this one, in ascending order."""
-        corner = zip(
-            np.unravel_index(number, self._lattices[level]), self._span(level), strict=True
-        )
-        places = itertools.product(*(range(at * span, (at + 1) * span) for at, span in corner))
+        corner = np.unravel_index(number, self._lattices[level])
+        sides = zip(corner, self._span(level), strict=True)
+        places = itertools.product(*(range(at * span, (at + 1) * span) for at, span in sides))
         return [int(np.ravel_multi_index(place, self._lattices[level - 1])) for place in places]
 
     def partners(self, level: int, block: int) -> list[int]:
         """The blocks that ``block`` swaps with in round ``level``, itself included, in order."""
         found, stride = [block], 1
-        for count, below, here in zip(
-            *(self._lattices[n][::-1] for n in (0, level - 1, level)), strict=True
-        ):
+        lattices = (self._lattices[n][::-1] for n in (0, level - 1, level))
+        for count, below, here in zip(*lattices, strict=True):
             side, span = count // below, below // here
             own = block // stride % count // side % span
             found = [other + (n - own) * side * stride for n in range(span) for other in found]
@@ -93,15 +91,10 @@ class Schedule:
 
 def prime_factors(number: int) -> list[int]:
     """The prime factors of ``number``, the largest first."""
-    factors, prime = [], 2
-    while prime * prime <= number:
-        while number % prime == 0:
-            factors.append(prime)
-            number //= prime
-        prime += 1
-    if number > 1:
-        factors.append(number)
-    return factors[::-1]
+    if number < 2:
+        return []
+    least = next((n for n in range(2, math.isqrt(number) + 1) if number % n == 0), number)
+    return [*prime_factors(number // least), least]
 
 
 def _checked(blocks: int, radices: int | Sequence[int]) -> tuple[int, ...]:

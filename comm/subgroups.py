@@ -1,7 +1,6 @@
 """Reductions among consecutive ranks, and the hierarchy that keeps a pattern's tables small.
 
-All ranks form the first *tier*. It is split into up to 32 subgroups, each of those again, and so
-on.
+All ranks form the first *tier*. It is split into up to 32 subgroups, and so is each of those.
 """
 
 from __future__ import annotations
@@ -13,6 +12,7 @@ from typing import TypeVar
 from parablocks.comm.transport import Transport
 
 T = TypeVar("T")
+Combine = Callable[[T, T], T]
 
 HALVINGS = 5  # of a subgroup in one tier, so that it has up to 32 parts
 
@@ -34,16 +34,16 @@ class Subgroup:
             parts = [half for part in parts for half in halves(part) if half]
         return parts
 
-    def allreduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T:
+    def allreduce(self, value: T, combine: Combine[T] = operator.add) -> T:
         return self.scan(value, combine)[1]
 
-    def reduce(self, value: T, combine: Callable[[T, T], T] = operator.add) -> T | None:
+    def reduce(self, value: T, combine: Combine[T] = operator.add) -> T | None:
         """All values combined, on the first rank."""
         value, parent, _ = self._reduce_up(value, combine)
         self._transport.wait_until_quiet()
         return value if parent is None else None
 
-    def scan(self, value: T, combine: Callable[[T, T], T] = operator.add) -> tuple[T | None, T]:
+    def scan(self, value: T, combine: Combine[T] = operator.add) -> tuple[T | None, T]:
         """The lower ranks' values combined, and all ranks'."""
         transport, before = self._transport, None
         value, parent, children = self._reduce_up(value, combine)
@@ -56,7 +56,7 @@ class Subgroup:
         return before, value
 
     def _reduce_up(
-        self, value: T, combine: Callable[[T, T], T]
+        self, value: T, combine: Combine[T]
     ) -> tuple[T, int | None, list[tuple[int, T]]]:
         """Reduce up a binomial tree. Returns this subtree's value, its parent and its children.
 

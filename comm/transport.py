@@ -25,7 +25,7 @@ from parablocks import perf
 from parablocks.base import node
 from parablocks.base.types import Array, Communicator, DType
 from parablocks.comm import wire
-from parablocks.perf.profiles import WAIT
+from parablocks.perf.timers import WAIT
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Datatype, Request
@@ -104,8 +104,9 @@ class Transport:
             self._inbox[tag].append((rank, message))
             return
         buffer = wire.pack(message, out_of_band)
-        # A synchronous send ends only once it is matched, which is what `quiet` stands on.
-        self._sending.append((self._comm.Issend(_in_words(buffer), rank, tag), buffer))
+        in_words = [buffer, buffer.size // wire.WORD, _word()]
+        # A synchronous send ends only once it is matched, which `quiet` relies on.
+        self._sending.append((self._comm.Issend(in_words, rank, tag), buffer))
         for array in out_of_band or ():
             self._sending.append((self._comm.Issend(array, rank, _OUT_OF_BAND_TAG), array))
         size = buffer.size + sum(array.size for array in out_of_band or ())
@@ -329,7 +330,3 @@ def all_ranks() -> Communicator | None:
 @cache
 def _word() -> Datatype:
     return library().BYTE.Create_contiguous(wire.WORD).Commit()
-
-
-def _in_words(buffer: wire.Buffer) -> list[object]:
-    return [buffer, buffer.size // wire.WORD, _word()]

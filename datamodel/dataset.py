@@ -19,12 +19,9 @@ from parablocks.datamodel.placement import NotAGrid, Placement, place
 class Dataset:
     """All ranks' partitions as one whole, with their ghosts settled. Collective.
 
-    Args:
-        group: The ranks that hold the dataset.
-        partitions: Those on this rank. There may be none.
-        names: The fields whose ghosts get their owners' values; by default all.
-        keeps_ghosts: Whether the caller reads every ghost. Otherwise those that are simply cropped
-            away, such as whole layers round a grid, are left as they are.
+    This rank may have no ``partitions``. The ghosts of the fields ``names``, by default of all, get
+    their owners' values. Those that are simply cropped away, such as whole layers round a grid, are
+    left as they are, unless the caller ``keeps_ghosts``.
     """
 
     def __init__(
@@ -46,7 +43,7 @@ class Dataset:
     def on_grid(self) -> Placement:
         """That grid, and where the partitions lie on it. Refuses any other data. Collective."""
         if isinstance(self._placement, NotAGrid):
-            raise InputError(self._placement.reason)
+            raise InputError(f"{self._placement.reason} Apply 'Resample To Image' first.")
         return self._placement
 
     def cell_types(self) -> set[int]:
@@ -60,22 +57,13 @@ class Dataset:
         return self.group.allreduce(here, set.union) - {cell_types.EMPTY}
 
     def arrays(
-        self,
-        partitions: Sequence[Partition],
-        selected: SelectedArray | None,
-        *,
-        with_others: bool,
+        self, partitions: Sequence[Partition], selected: SelectedArray | None, *, with_others: bool
     ) -> tuple[list[dict[str, Array]], FieldTypes]:
-        """The values of some fields, each in one type on all ranks. Collective.
+        """Some fields' values in each of ``partitions``, and their types on all ranks. Collective.
 
-        Args:
-            partitions: Those of this rank's that are to be read.
-            selected: A field that all must have, with at least one number among them.
-            with_others: Whether to add the point fields that all have. Beside a ``selected`` one
-                they are for interpolating, so ids are then left out.
-
-        Returns:
-            For each partition, its values by name; and their types.
+        All must have the ``selected`` field, with at least one number among them. ``with_others``
+        adds the point fields that all have. Beside a selected one those are for interpolating, so
+        ids are then left out.
         """
         fields = []
         for partition in partitions:

@@ -81,20 +81,12 @@ FieldTypes = dict[str, FieldType]
 def common_fields(
     group: Group, partitions: Sequence[Mapping[str, Field]]
 ) -> tuple[list[dict[str, Array]], FieldTypes]:
-    """Find the fields that all partitions have alike, and bring each to one type. Collective.
-
-    Args:
-        group: The ranks that hold the partitions.
-        partitions: The fields of each partition on this rank.
-
-    Returns:
-        The values of those fields in each partition here, and their types.
-    """
+    """The values and the types of the fields that all ranks' partitions have alike. Collective."""
     here = [
         {name: FieldType(f.values.dtype, f.values.shape[1:], f.units) for name, f in own.items()}
         for own in partitions
     ]
-    [types] = group.allreduce(_shared(here), lambda a, b: _shared(a + b))
+    types = group.fold(here, _shared) or {}
     values: list[dict[str, Array]] = [{} for _ in partitions]
     for name, field_type in types.items():
         columns = [own[name].values for own in partitions]
@@ -105,18 +97,10 @@ def common_fields(
     return values, types
 
 
-def _shared(catalogues: list[FieldTypes]) -> list[FieldTypes]:
-    """A list of one catalogue, with the fields that all have alike; empty if none is given."""
-    if not catalogues:
-        return []
-    shared = dict(catalogues[0])
-    for catalogue in catalogues[1:]:
-        for name, one in list(shared.items()):
-            if name in catalogue and (both := _joined(one, catalogue[name])):
-                shared[name] = both
-            else:
-                del shared[name]
-    return [shared]
+def _shared(ones: FieldTypes, others: FieldTypes) -> FieldTypes:
+    """The fields that two partitions have alike."""
+    both = {name: _joined(one, others[name]) for name, one in ones.items() if name in others}
+    return {name: field_type for name, field_type in both.items() if field_type}
 
 
 def _joined(one: FieldType, other: FieldType) -> FieldType | None:

@@ -26,8 +26,8 @@ class MarkedPartition:
 
     def __init__(self, partition: Partition) -> None:
         self._partition = partition
-        self.points, self.cells = self._own_marks(False), self._own_marks(True)
-        points_of = self._partition.points_of
+        self.points, self.cells = _copy_of_marks(partition, False), _copy_of_marks(partition, True)
+        points_of = partition.points_of
         self._is_used = points_of(np.ones(len(self.cells), bool))
         self._is_visible = self.cells & (DUPLICATE | HIDDEN_CELL) == 0
         self._is_among_duplicates = self._is_used & ~points_of(self.cells & DUPLICATE == 0)
@@ -144,11 +144,10 @@ class MarkedPartition:
         has_blank_marks = self._partition.cell_marks is not None and not self.cells.any()
         return not self._partition.is_structured and (has_ids or has_blank_marks)
 
-    def _own_marks(self, on_cells: bool) -> Marks:
-        marks = self._partition.marks(on_cells)
-        if marks is None:
-            return np.zeros(self._partition.count(on_cells), np.uint8)
-        return marks.copy()
+
+def _copy_of_marks(partition: Partition, on_cells: bool) -> Marks:
+    marks = partition.marks(on_cells)
+    return np.zeros(partition.count(on_cells), np.uint8) if marks is None else marks.copy()
 
 
 def _owners(

@@ -11,32 +11,37 @@ copies may be out of date. In the partitions that ``settle`` returns:
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
 
 from parablocks import perf
+from parablocks.base.types import Array, Indices
 from parablocks.comm import Box, Group
+from parablocks.comm.query import ask
 from parablocks.datamodel import replicas
 from parablocks.datamodel.ghost_marks import MarkedPartition
-from parablocks.datamodel.ghost_values import GhostSource, refreshed
 from parablocks.datamodel.grid_cells import cells_in
-from parablocks.datamodel.overlaps import Overlaps
+from parablocks.datamodel.overlaps import Copies, Overlaps
 from parablocks.datamodel.partition import DUPLICATE, HIDDEN_CELL, HIDDEN_POINT, Marks, Partition
 
+Names = Collection[str] | None  # of some fields, or of all
 
-@dataclass(frozen=True)
-class _Settlement:
-    """Each partition's new marks on its points and on its cells, and its ghosts' owners."""
 
-    marks: list[tuple[Marks, Marks]]
-    sources: list[GhostSource]
+class _GhostSource(NamedTuple):
+    """The ghosts of the partition ``number`` here that get their values from one other."""
+
+    number: int
+    on_cells: bool
+    copies: Copies
 
 
 def settle(
-    group: Group, partitions: Sequence[Partition], names: Collection[str] | None, keeps_ghosts: bool
+    group: Group, partitions: Sequence[Partition], names: Names, keeps_ghosts: bool
 ) -> list[Partition]:
     """The ``partitions`` with their ghosts settled. ``Dataset`` has the arguments. Collective."""
     is_alone = group.size == 1 and len(partitions) == 1
@@ -44,9 +49,11 @@ def settle(
         return list(partitions)
     with perf.phase("ghosts"):
         key = keeps_ghosts, list(map(_digest, partitions))
-        found = group.remembered("ghosts", key, lambda: _owners(group, partitions, keeps_ghosts))
-        marked = [_with_marks(p, *marks) for p, marks in zip(partitions, found.marks, strict=True)]
-        return refreshed(group, marked, found.sources, names)
+        marks, sources = group.remembered(
+            "ghosts", key, lambda: _owners(group, partitions, keeps_ghosts)
+        )
+        marked = [_with_marks(each, *own) for each, own in zip(partitions, marks, strict=True)]
+        return _refreshed(group, marked, sources, names)
 
 
 def _is_in_doubt(partition: Partition, is_alone: bool, keeps_ghosts: bool) -> bool:
@@ -76,35 +83,33 @@ def _has_ghosts_in(box: Box, marks: Marks | None, shape: tuple[int, ...]) -> boo
 
 
 def _digest(partition: Partition) -> tuple[object, ...]:
-    """It changes with all that a settlement depends on."""
+    """A key that changes with all that ``_owners`` depends on."""
     tables = (np.ascontiguousarray(table).data for table in replicas.structure(partition))
     lacks = partition.global_ids is None, partition.cell_marks is None
     return lacks, *map(xxhash.xxh3_64_intdigest, tables)
 
 
-def _owners(group: Group, partitions: Sequence[Partition], keeps_ghosts: bool) -> _Settlement:
-    """Compare all copies of the points that are in doubt, and then those of the cells."""
+def _owners(
+    group: Group, partitions: Sequence[Partition], keeps_ghosts: bool
+) -> tuple[list[tuple[Marks, Marks]], list[_GhostSource]]:
+    """Each partition's new marks on its points and on its cells, and its ghosts' owners."""
     rank = group.rank
     if replicas.are_replicas(group, partitions, ()):
         group = Group()  # a rank's copy of the whole is no neighbour of another's
     marked, overlaps = list(map(MarkedPartition, partitions)), Overlaps(group, partitions)
 
-    found = overlaps.copies(
-        [each.doubtful_points for each in marked],
-        False,
-        [each.point_precedence for each in marked],
-        wanted_within=[each.points & DUPLICATE != 0 for each in marked],
-    )
+    doubtful = [each.doubtful_points for each in marked]
+    duplicates = [each.points & DUPLICATE != 0 for each in marked]
+    found = overlaps.copies(doubtful, False, [each.point_precedence for each in marked], duplicates)
     sources = []
     for number, (each, copies) in enumerate(zip(marked, found, strict=True)):
-        sources += [GhostSource(number, False, owner) for owner in each.settle_points(copies)]
+        sources += [_GhostSource(number, False, owner) for owner in each.settle_points(copies)]
 
-    found = overlaps.copies(
-        [each.doubtful_cells() for each in marked], True, [each.cell_precedence for each in marked]
-    )
+    doubtful = [each.doubtful_cells() for each in marked]
+    found = overlaps.copies(doubtful, True, [each.cell_precedence for each in marked])
     for number, (each, copies) in enumerate(zip(marked, found, strict=True)):
         owners = each.settle_cells(copies, (group.rank, number))
-        sources += [GhostSource(number, True, owner) for owner in owners]
+        sources += [_GhostSource(number, True, owner) for owner in owners]
 
     # A partition that is looked at by itself keeps its ghosts, whose owners are merely absent.
     is_alone = group.allreduce(len(partitions)) == 1
@@ -119,8 +124,8 @@ def _owners(group: Group, partitions: Sequence[Partition], keeps_ghosts: bool) -
         if group.size == 1:  # the partitions of a replica are all on this rank
             owner = owner._replace(holder=owner.holder._replace(rank=rank))
         if len(owner.rows):
-            needed.append(GhostSource(number, on_cells, owner))
-    return _Settlement([(each.points, each.cells) for each in marked], needed)
+            needed.append(_GhostSource(number, on_cells, owner))
+    return [(each.points, each.cells) for each in marked], needed
 
 
 def _with_marks(partition: Partition, points: Marks, cells: Marks) -> Partition:
@@ -130,3 +135,47 @@ def _with_marks(partition: Partition, points: Marks, cells: Marks) -> Partition:
         point_marks=points if points.any() or partition.point_marks is not None else None,
         cell_marks=cells if cells.any() or partition.cell_marks is not None else None,
     )
+
+
+def _refreshed(
+    group: Group, partitions: list[Partition], sources: list[_GhostSource], names: Names
+) -> list[Partition]:
+    """Give the ghosts their owners' values. A field is copied only if it is stale. Collective."""
+
+    def values_at(number: int, on_cells: bool, rows: Indices) -> dict[str, Array]:
+        fields = partitions[number].fields(on_cells).items()
+        return {name: f.values[rows] for name, f in fields if names is None or name in names}
+
+    requests = []
+    for source in sources:
+        holder, _, their_rows, _ = source.copies
+        requests.append((holder.rank, source, (holder.number, source.on_cells, their_rows)))
+    corrections = defaultdict(list)
+    for (number, on_cells, copies), reply in ask(group, requests, lambda each: values_at(*each)):
+        for name, present in values_at(number, on_cells, copies.rows).items():
+            fresh = reply.get(name, present)
+            if fresh.shape == present.shape and fresh.tobytes() != present.tobytes():
+                corrections[number, on_cells, name].append((copies.rows, fresh))
+
+    corrected = list(partitions)
+    for (number, on_cells, name), changes in corrections.items():
+        corrected[number] = _with_rows(corrected[number], on_cells, name, changes)
+    return corrected
+
+
+def _with_rows(
+    partition: Partition, on_cells: bool, name: str, changes: list[tuple[Indices, Array]]
+) -> Partition:
+    """The partition with a corrected copy of the field ``name``. The input keeps its own."""
+    field = partition.fields(on_cells)[name]
+    is_text = field.values.dtype.kind == "U"  # a fresh string may be longer than all others
+    values = field.values.astype(object if is_text else field.values.dtype)
+    for rows, fresh in changes:
+        values[rows] = fresh
+    if is_text:
+        values = values.astype(str)
+    corrected = {name: replace(field, load=lambda: values, is_corrected=True)}
+    if on_cells:
+        return replace(partition, cell_fields={**partition.cell_fields, **corrected})
+    ids = corrected[name] if partition.global_ids is field else partition.global_ids
+    return replace(partition, point_fields={**partition.point_fields, **corrected}, global_ids=ids)

@@ -6,9 +6,7 @@ Nothing here depends on extents or ids, so the partitions may be datasets of any
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ import numpy as np
 from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.bisection import Bisection
-from parablocks.comm.query import ask
+from parablocks.comm.query import ask, send_items
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.placement import SAME_PLACE
@@ -32,7 +30,8 @@ class _Finder:
     """Finds the points and the cells of one partition by where they lie."""
 
     def __init__(self, partition: Partition) -> None:
-        self._partition = partition
+        self._partition, self.tolerance = partition, _tolerance(partition)
+        self.bounds = np.add(partition.bounds, [[-self.tolerance], [self.tolerance]])
 
     def places(self, rows: Indices, on_cells: bool) -> Floats:
         """For each row, the x, y and z of its centre, and its size.
@@ -50,9 +49,7 @@ class _Finder:
     def rows_within(self, bounds: Floats, on_cells: bool) -> Flags:
         """The points or cells that lie within ``bounds``, and perhaps some more."""
         points = self._points_within(bounds)
-        if not on_cells:
-            return points
-        return self._partition.cells_touching(points, every=True)
+        return self._partition.cells_touching(points, every=True) if on_cells else points
 
     def find(
         self, places: Floats, asker: PartitionBounds, on_cells: bool, precedence: Precedence
@@ -74,32 +71,26 @@ class _Finder:
             found[open_[gaps < np.inf]] = rows[is_finite][nearest[gaps < np.inf]]
         return found
 
-    @cached_property
-    def bounds(self) -> Floats:
-        """The least and the greatest x, y and z, widened by the tolerance."""
-        return np.asarray(np.add(self._partition.bounds, [[-self.tolerance], [self.tolerance]]))
-
-    @cached_property
-    def tolerance(self) -> float:
-        """Two places that differ by less than this along each axis are the same."""
-        rounding = 16 * np.spacing(max(np.abs(self._partition.bounds).max(), 1e-100))
-        count = self._partition.cells.count
-        sample = np.random.default_rng(0).integers(max(count, 1), size=min(count, _SAMPLED_CELLS))
-        if not count:
-            return float(rounding)
-        starts, ids = self._partition.cells.corner_lists(sample)
-        firsts = starts.repeat(np.diff(starts, append=len(ids)))
-        corners = self._partition.positions(ids)
-        edges = np.abs(corners - corners[firsts]).max(axis=1)
-        edges = edges[edges > rounding]
-        return float(rounding + (SAME_PLACE * edges.min() if len(edges) else 0))
-
     def _points_within(self, bounds: Floats) -> Flags:
         inside = np.ones(self._partition.cells.point_count, bool)
         for along, low, high in zip(self._partition.positions().T, *bounds, strict=True):
             along = along.astype(float, copy=False)
             inside &= (along >= low) & (along <= high)
         return inside
+
+
+def _tolerance(partition: Partition) -> float:
+    """Two places that differ by less than this along each axis are the same."""
+    rounding = 16 * np.spacing(max(np.abs(partition.bounds).max(), 1e-100))
+    if not (count := partition.cells.count):
+        return float(rounding)
+    sample = np.random.default_rng(0).integers(count, size=min(count, _SAMPLED_CELLS))
+    starts, ids = partition.cells.corner_lists(sample)
+    firsts = starts.repeat(np.diff(starts, append=len(ids)))
+    corners = partition.positions(ids)
+    edges = np.abs(corners - corners[firsts]).max(axis=1)
+    edges = edges[edges > rounding]
+    return float(rounding + (SAME_PLACE * edges.min() if len(edges) else 0))
 
 
 class _GridFinder(_Finder):
@@ -217,17 +208,15 @@ def _neighbours(group: Group, summaries: list[PartitionBounds]) -> list[list[Par
     ticks = ((bounds - low) / (high - low) * _TICKS).astype(np.int64)
     shares = Bisection(group, ticks.sum(axis=1) // 2, np.ones(len(ticks)))
     reached = shares.touching(ticks[:, 0], ticks[:, 1])
-    received = group.exchange({rank: [summaries[n] for n in rows] for rank, rows in reached})
+    present = send_items(group, ((rank, summaries[n]) for rank, rows in reached for n in rows))
 
-    present = [summary for some in received.values() for summary in some]
     lows, highs = np.reshape([summary.bounds for summary in present], (-1, 2, 3)).swapaxes(0, 1)
-    pairs: dict[int, list[tuple[int, PartitionBounds]]] = defaultdict(list)
+    replies = []
     for one in present:
-        meets = ((lows <= one.bounds[1]) & (highs >= one.bounds[0])).all(axis=1)
-        others = (present[n] for n in np.flatnonzero(meets))
-        pairs[one.rank] += [(one.number, other) for other in others if other is not one]
-
+        meets = np.flatnonzero(((lows <= one.bounds[1]) & (highs >= one.bounds[0])).all(axis=1))
+        others = [present[n] for n in meets if present[n] is not one]
+        replies.append((one.rank, (one.number, others)))
     found: list[dict[tuple[int, int], PartitionBounds]] = [{} for _ in summaries]
-    for number, other in itertools.chain(*group.exchange(pairs).values()):
-        found[number][other.rank, other.number] = other
-    return [[others[key] for key in sorted(others)] for others in found]
+    for number, others in send_items(group, replies):
+        found[number] |= {(other.rank, other.number): other for other in others}
+    return [[own[key] for key in sorted(own)] for own in found]

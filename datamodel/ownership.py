@@ -6,6 +6,7 @@ partitions, which both hold and seldom mark.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import partial
 
@@ -45,11 +46,8 @@ def owned(
     Without global ids, nothing tells a point that two partitions of a mesh share from two points
     in one place. So all points of a mesh that coincide count as one, whatever the split.
 
-    Args:
-        dataset: The data.
-        on_cells: Whether cells are counted, and not points.
-        values: The arrays of each partition that the caller uses.
-        by_values: Whether points that coincide count as one only if their values are equal too.
+    ``values`` are the arrays of each partition that the caller uses. With ``by_values``, points
+    that coincide count as one only if those are equal too.
     """
     group, parts = dataset.group, dataset.partitions
     is_replicated = are_replicas(group, parts, (array for some in values for array in some))
@@ -113,11 +111,7 @@ def _owned_by_extents(group: Group, grids: Sequence[Partition]) -> list[Flags] |
     """If the extents tile one whole extent, a shared face goes to the partition above it."""
     extents = [Box.of(grid.shape, grid.first_index) for grid in grids]
     boxes = [grid.owned_box.moved(grid.first_index) for grid in grids]
-    ends = [(*box.start, *np.negative(box.stop)) for box in boxes if box.size]
-    least = np.min(np.reshape(ends, (-1, 6)), axis=0, initial=2**40).astype(np.int64)
-    least = group.allreduce(least, np.minimum)
-    whole = Box(tuple(least[:3].tolist()), tuple((-least[3:]).tolist()))
-    if not whole.size:
+    if (whole := group.fold((box for box in boxes if box.size), operator.or_)) is None:
         return None
 
     cores = []

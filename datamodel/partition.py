@@ -88,9 +88,7 @@ class Partition:
         """The lowest and the highest finite x, y and z, as two rows."""
         if self.grid:
             steps = self.grid.steps()
-            return np.array(
-                [sum(end(table, axis=0) for table in steps) for end in (np.min, np.max)]
-            )
+            return np.array([sum(end(t, axis=0) for t in steps) for end in (np.min, np.max)])
         finite = self.positions()[np.isfinite(self.positions()).all(axis=1)]
         if not len(finite):
             return np.zeros((2, 3))

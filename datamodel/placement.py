@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import xxhash
@@ -20,7 +20,6 @@ from parablocks.datamodel.partition import Partition
 SAME_PLACE = 1e-3  # two places that are closer than this part of a cell are the same
 
 _WIDEST_GAP = 1.9  # cells: about room for a layer of points that is missing
-_RESAMPLE = "Apply 'Resample To Image' first."
 
 
 class Location(NamedTuple):
@@ -93,18 +92,22 @@ class Placement(NamedTuple):
 
 
 class NotAGrid(NamedTuple):
-    """Why the partitions fill no grid, with a remedy. It is the same on all ranks."""
+    """Why the partitions fill no grid, in a sentence. It is the same on all ranks."""
 
     reason: str
 
 
 _Located = tuple[Grid, list[Location]]
+_Ticks = list[Floats]  # the coordinates along z, y and x
 
 
 @perf.phase("input")
 def place(group: Group, partitions: Sequence[Partition]) -> Placement | NotAGrid:
     """Find the grid that all ranks' ``partitions`` fill, if there is one. Collective."""
-    if obstacle := _first_reason(group, [_why_not_structured(each) for each in partitions]):
+    allowed = "an image, a rectilinear grid or an axis-aligned structured grid"
+    kinds = [partition.kind for partition in partitions if not partition.is_structured]
+    reasons = [f"The input is a {kind}, and must be {allowed}." for kind in kinds]
+    if obstacle := _first_reason(group, reasons):
         return obstacle
     owners = [partition for partition in partitions if partition.owned_box.size]
     if not group.any(owners):
@@ -117,22 +120,13 @@ def place(group: Group, partitions: Sequence[Partition]) -> Placement | NotAGrid
 
 
 def _first_reason(group: Group, reasons: Sequence[str]) -> NotAGrid | None:
-    """The first of all ranks' ``reasons`` that is not empty. Collective."""
-    own = next(filter(None, reasons), "")
+    """The first of all ranks' ``reasons``, if any has one. Collective."""
+    own = reasons[0] if reasons else ""
     return NotAGrid(group.allreduce(own, lambda a, b: a or b)) if group.any(own) else None
 
 
-def _why_not_structured(partition: Partition) -> str:
-    if partition.is_structured:
-        return ""
-    return (
-        f"The input is a {partition.kind}, and must be an image, a rectilinear grid or an "
-        f"axis-aligned structured grid. {_RESAMPLE}"
-    )
-
-
 def _digest(partition: Partition) -> tuple[object, ...]:
-    """It changes with all that a partition's location depends on."""
+    """A key that changes with all that a partition's location depends on."""
     grid = partition.grid
     tables = [*grid.steps(), grid.basis] if grid else [partition.positions()]
     digests = (xxhash.xxh3_64_intdigest(np.ascontiguousarray(table).data) for table in tables)
@@ -147,10 +141,8 @@ def _locate(group: Group, partitions: list[Partition]) -> _Located | NotAGrid:
     hole = first_hole(group, Box.of(grid.shape), [location.box for location in locations])
     if hole is None:
         return found
-    return NotAGrid(
-        f"The pieces leave a hole in the grid, from array index {hole.start} to {hole.stop}. "
-        + _RESAMPLE
-    )
+    where = f"from array index {hole.start} to {hole.stop}"
+    return NotAGrid(f"The pieces leave a hole in the grid, {where}.")
 
 
 class _Span(NamedTuple):
@@ -180,27 +172,13 @@ def _locate_images(group: Group, partitions: list[Partition]) -> _Located | None
 
     # The lowest partition sets the origin, so that it is the same however the grid is split.
     here = [_Span(box, box.start, grid) for box, grid in zip(boxes, grids, strict=True)]
-    [(whole, _, lowest)] = group.allreduce(_merged(here), lambda a, b: _merged(a + b))
+    whole, _, lowest = cast(_Span, group.fold(here, _merged))
     grid = replace(Grid.uniform(whole.shape[::-1]), origin=lowest.origin, basis=lowest.basis)
     return grid, [Location(box.moved(-start for start in whole.start)) for box in boxes]
 
 
-def _merged(spans: list[_Span]) -> list[_Span]:
-    """A list of one span for all; empty if none is given."""
-    if not spans:
-        return []
-    whole, start, lowest = min(spans, key=lambda span: span.start)
-    for span in spans:
-        whole |= span.box
-    return [_Span(whole, start, lowest)]
-
-
-class _Aligned(NamedTuple):
-    """How to turn a partition so that it ascends in z, y and x; and its own ticks along those."""
-
-    axes: tuple[int, ...]
-    flipped: tuple[int, ...]
-    ticks: list[Floats]
+def _merged(one: _Span, other: _Span) -> _Span:
+    return min(one, other, key=lambda span: span.start)._replace(box=one.box | other.box)
 
 
 def _locate_by_coordinates(group: Group, partitions: list[Partition]) -> _Located | NotAGrid:
@@ -210,41 +188,41 @@ def _locate_by_coordinates(group: Group, partitions: list[Partition]) -> _Locate
         if found := _aligned(partition):
             aligned.append(found)
         else:
-            reasons.append(f"The input is a {partition.kind} not aligned with x, y, z. {_RESAMPLE}")
+            reasons.append(f"The input is a {partition.kind} not aligned with x, y, z.")
     if obstacle := _first_reason(group, reasons):
         return obstacle
 
-    ticks, slack = _all_ticks(group, aligned)
+    ticks, slack = _all_ticks(group, [own for _, own in aligned])
     locations = []
-    for axes, flipped, own in aligned:
+    for location, own in aligned:
         start = []
         for axis, name in enumerate("zyx"):
             indices = np.searchsorted(ticks[axis], own[axis] + slack[axis], "right") - 1
             if (np.diff(indices) != 1).any():
                 reasons.append(
                     f"The parts of the input do not lie on one grid: their {name} coordinates "
-                    f"differ between {own[axis][0]:g} and {own[axis][-1]:g}. {_RESAMPLE}"
+                    f"differ between {own[axis][0]:g} and {own[axis][-1]:g}."
                 )
             start.append(int(indices[0]))
-        locations.append(Location(Box.of(map(len, own), start), axes, flipped))
+        locations.append(location._replace(box=location.box.moved(start)))
     obstacle = _first_reason(group, reasons) or _first_gap(group, ticks, locations)
     return obstacle or (Grid.rectilinear(*ticks[::-1]), locations)
 
 
-def _all_ticks(group: Group, aligned: list[_Aligned]) -> tuple[list[Floats], list[float]]:
+def _all_ticks(group: Group, each: list[_Ticks]) -> tuple[_Ticks, list[float]]:
     """All ranks' distinct z, y and x; and for each axis, by how much two may differ and be one."""
-    here = [np.unique(np.concatenate([[], *(a.ticks[axis] for a in aligned)])) for axis in range(3)]
+    here = [np.unique(np.concatenate([[], *(own[axis] for own in each)])) for axis in range(3)]
     ticks = group.allreduce(here, lambda a, b: list(map(np.union1d, a, b)))
     slack = []
     for axis in range(3):
-        gaps = [np.diff(a.ticks[axis]).min() for a in aligned if len(a.ticks[axis]) > 1]
+        gaps = [np.diff(own[axis]).min() for own in each if len(own[axis]) > 1]
         finest = group.allreduce(float(min(gaps, default=np.inf)), min)
         slack.append(SAME_PLACE * finest if finest < np.inf else 0.0)
         ticks[axis] = ticks[axis][np.diff(ticks[axis], prepend=-np.inf) > slack[axis]]
     return ticks, slack
 
 
-def _first_gap(group: Group, ticks: list[Floats], locations: list[Location]) -> NotAGrid | None:
+def _first_gap(group: Group, ticks: _Ticks, locations: list[Location]) -> NotAGrid | None:
     """Partitions that share no face have a cell between them. If it is too wide, it is a gap."""
     for axis, name in enumerate("zyx"):
         widths = np.diff(ticks[axis])
@@ -254,15 +232,13 @@ def _first_gap(group: Group, ticks: list[Floats], locations: list[Location]) -> 
         spanned, padded = group.allreduce(spanned, np.logical_or), np.pad(widths, 1)
         beside = np.maximum(padded[:-2], padded[2:])
         for gap in np.flatnonzero(~spanned & (widths > _WIDEST_GAP * beside) & (beside > 0)):
-            return NotAGrid(
-                f"The parts of the input leave a gap from {name} = {ticks[axis][gap]:g} to "
-                f"{ticks[axis][gap + 1]:g}. {_RESAMPLE}"
-            )
+            where = f"from {name} = {ticks[axis][gap]:g} to {ticks[axis][gap + 1]:g}"
+            return NotAGrid(f"The parts of the input leave a gap {where}.")
     return None
 
 
-def _aligned(partition: Partition) -> _Aligned | None:
-    """It is ``None`` if the partition's axes do not follow x, y and z."""
+def _aligned(partition: Partition) -> tuple[Location, _Ticks] | None:
+    """A partition turned to ascend in z, y and x, and its ticks; ``None`` if it is oblique."""
     if partition.grid:
         points, (i, j, k) = None, partition.grid.steps()
         edges = [i[0] + (j[0] + k), i[0] + (j + k[0]), i + (j[0] + k[0])]
@@ -285,7 +261,7 @@ def _aligned(partition: Partition) -> _Aligned | None:
     if not partition.grid and any((np.diff(line) <= 0).any() for line in own):
         return None
     Grid.rectilinear(*own[::-1])  # refuses coordinates that repeat or turn back
-    return _Aligned(axes, flipped, own)
+    return Location(Box.of(map(len, own)), axes, flipped), own
 
 
 def _is_product(

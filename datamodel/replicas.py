@@ -32,7 +32,7 @@ def structure(partition: Partition) -> Iterator[Array]:
 
 
 def _summary(partition: Partition) -> tuple[int, int, bytes]:
-    """It is quick to make, and nearly always tells two pieces of a dataset apart."""
+    """A quick probe, which nearly always tells two pieces of a dataset apart."""
     points = partition.count(on_cells=False)
     probes = partition.positions(np.array([0, points // 2, points - 1]))
     return points, partition.count(on_cells=True), probes.tobytes()

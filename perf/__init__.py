@@ -9,7 +9,6 @@
 (1, {'sweeps': 3})
 """
 
-from parablocks.perf.profiles import Profile, TimerTotals
-from parablocks.perf.timers import count, phase, record, snapshot, start, stop
+from parablocks.perf.timers import Profile, TimerTotals, count, phase, record, snapshot, start, stop
 
 __all__ = ["Profile", "TimerTotals", "count", "phase", "record", "snapshot", "start", "stop"]

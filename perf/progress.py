@@ -26,6 +26,5 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 
 def report(fraction: float | None = None, text: str | None = None) -> None:
     """Say how much is done, or what is being done. ``None`` means no news."""
-    watcher = _watcher.get()
-    if watcher is not None:
+    if (watcher := _watcher.get()) is not None:
         watcher(fraction, text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,12 +20,8 @@ _ALIGNMENT = 64
 @dataclass
 class _Buffer:
     memory: memoryview
-    user: weakref.ref[Array] | None = None
+    user: Callable[[], Array | None] = lambda: None  # a weak reference: it is free if that is dead
     idle: int = 0
-
-    @property
-    def is_free(self) -> bool:
-        return self.user is None or self.user() is None
 
 
 _lock = threading.Lock()
@@ -35,8 +32,8 @@ def take(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Like ``np.empty``. The memory is used again only once the array and its views are gone."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     with _lock:
-        fitting = (b for b in _buffers if size <= len(b.memory) <= 2 * size + 2**12 and b.is_free)
-        if (buffer := next(fitting, None)) is None:
+        fitting = (b for b in _buffers if size <= len(b.memory) <= 2 * size + 2**12)
+        if (buffer := next((b for b in fitting if b.user() is None), None)) is None:
             memory = np.empty(size + size // 8 + 2 * _ALIGNMENT, np.uint8)
             _buffers.append(buffer := _Buffer(memory[-memory.ctypes.data % _ALIGNMENT :].data))
         # On a memoryview, this array is the base of all its views, so it outlives them.

@@ -1,4 +1,4 @@
-"""Sort-last compositing by radix-k, on a swap reduction."""
+"""Sort-last compositing by radix-k, on a swap reduction of the image's bands."""
 
 from __future__ import annotations
 
@@ -6,20 +6,27 @@ import operator
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.base.types import Array, Communicator, DType
-from parablocks.comm import Group, InputError, Listed, Schedule, Swap, Traffic
+from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traffic
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
-from parablocks.render.bands import CompositeSettings, plan_bands
 from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
 from parablocks.render.strips import NO_COLORS, ImageStrip, encoded
 
 Image = Array
+Order = Sequence[int] | None  # of the ranks, from front to back
+
+_STRIP_BYTES = 2**22  # so that a strip is still in the cache when it is merged
+_LEAST_STRIP_BYTES = 2**20
+_FAIR_BANDS = 4  # each rank takes a strip of every band, which evens out an uneven picture
+_MOST_STRIPS = 1024  # for rank 0 to receive
+_LONGEST_ORDER_SENT = 16
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ def composite(
     comm: Communicator | None,
     color: Image,
     depth: Image | None = None,
-    order: Sequence[int] | None = None,
+    order: Order = None,
     k: Radices = None,
 ) -> Image | None:
     """Join all ranks' images into one. Collective.
@@ -77,26 +84,23 @@ def last_frame() -> FrameStatistics | None:
 
 @perf.phase("composite")
 def composite_in(
-    group: Group,
-    color: Image,
-    depth: Image | None,
-    order: Sequence[int] | None,
-    k: Radices,
-    blend: int = BLEND,
+    group: Group, color: Image, depth: Image | None, order: Order, k: Radices, blend: int = BLEND
 ) -> Image | None:
     """``composite``, in a group that is open, and with a choice of rounding."""
     global _last
     began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
     color, depth, order = _checked(group.size, color, depth, order)
     layer, box = encoded(color, depth)
-    settings = CompositeSettings(
-        color.shape[:2], "uint8" if color.itemsize == 1 else "float32", order, schedule.radices
-    )
-    cuts, shares = plan_bands(group, settings, box, layer.pixels)
+    kind = "uint8" if color.itemsize == 1 else "float32"
+    settings = _Settings(color.shape[:2], kind, order, schedule.radices)
+    cuts = _band_cuts(group, settings, box, layer.pixels)
     canvas = _Canvas(group, layer, depth is not None, blend)
 
     def split(strip: ImageStrip, count: int) -> list[ImageStrip]:
-        return strip.split(shares if count == group.size else [1] * count)
+        if count < group.size:
+            return strip.split([1] * count)
+        # In a direct send rank 0 has all the gathering to do, so it gets less of the merging.
+        return strip.split([2 if rank == 0 else 3 for rank in order or range(count)])
 
     def band(n: int) -> dict[int, ImageStrip]:
         return dict.fromkeys(swap.blocks, layer.within(cuts[n], cuts[n + 1]))
@@ -123,6 +127,53 @@ def composite_in(
     return None if group.rank else canvas.image.view(color.dtype).reshape(color.shape)
 
 
+class _Settings(NamedTuple):
+    """What all ranks must agree on. The names are those that an error uses."""
+
+    size: tuple[int, ...]
+    type: str
+    order: tuple[int, ...] | None
+    radices: tuple[int, ...]
+
+
+class _Coverage(NamedTuple):
+    """The box round some ranks' pixels and their number, with the lowest rank's settings."""
+
+    rank: int
+    settings: _Settings
+    box: Box
+    pixels: int
+
+
+def _band_cuts(group: Group, settings: _Settings, box: Box, count: int) -> list[int]:
+    """The pixels between the bands, if this rank has ``count`` pixels in ``box``. Collective."""
+    sent, order = settings, settings.order
+    if order and len(order) > _LONGEST_ORDER_SENT:  # it travels as its beginning and its hash
+        sent = settings._replace(order=(*order[:_LONGEST_ORDER_SENT], hash(order)))
+    _, _, box, count = group.allreduce(_Coverage(group.rank, sent, box, count), _joined)
+    top, rows = (box.start[0], box.shape[0]) if box.size else (0, 0)
+
+    pixel_bytes = 4 if settings.type == "uint8" else 16
+    if settings.order is None:
+        pixel_bytes += 4  # for the depth
+    strip = min(box.size, count) * pixel_bytes // next(iter(settings.radices), 1)
+    fair = min(strip // _LEAST_STRIP_BYTES, _FAIR_BANDS)
+    bands = max(min(max(-(-strip // _STRIP_BYTES), fair), rows, _MOST_STRIPS // group.size), 1)
+    return [(top + rows * n // bands) * settings.size[1] for n in range(bands + 1)]
+
+
+def _joined(a: _Coverage, b: _Coverage) -> _Coverage:
+    for name, one, other in zip(_Settings._fields, a.settings, b.settings, strict=True):
+        if one != other:
+            one, other = ("depths instead" if x is None else x for x in (one, other))
+            raise InputError(
+                f"The ranks disagree on the {name}: rank {a.rank} has {one}, and rank {b.rank} has "
+                f"{other}."
+            )
+    # An empty box is inside out, and so adds nothing.
+    return _Coverage(a.rank, a.settings, a.box | b.box, a.pixels + b.pixels)
+
+
 class _Canvas:
     """Rank 0's final ``image``. Last merges and strips without gaps are written straight to it."""
 
@@ -143,13 +194,12 @@ class _Canvas:
 
     def paint(self, strip: ImageStrip) -> None:
         colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors
-        pixels.paint(
-            strip.runs, colors, strip.words, strip.start, strip.stop, self._background, self.image
-        )
+        layer = colors, strip.depths, strip.runs
+        pixels.paint(layer, strip.words, strip.start, strip.stop, self._background, self.image)
 
 
 def _checked(
-    ranks: int, color: ArrayLike, depth: ArrayLike | None, order: Sequence[int] | None
+    ranks: int, color: ArrayLike, depth: ArrayLike | None, order: Order
 ) -> tuple[Image, Image | None, tuple[int, ...] | None]:
     color = np.asarray(color)
     if color.ndim != 3 or color.shape[2] != 4 or color.dtype not in (np.uint8, np.float32):

@@ -9,15 +9,14 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
-from vtkmodules.vtkRenderingCore import vtkProp, vtkRenderer, vtkRenderPass
+from vtkmodules.vtkRenderingCore import vtkProp, vtkRenderer, vtkRenderPass, vtkRenderWindow
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLFXAAFilter
 
 from parablocks.bridge import arrays
 from parablocks.bridge.pipeline import failures, host
 from parablocks.comm import Group
 from parablocks.comm.transport import PeerFailed
-from parablocks.render import compositor
-from parablocks.render.compositor import FrameStatistics, Image
+from parablocks.render.compositor import FrameStatistics, Image, composite_in, last_frame
 from parablocks.render.pixels import BLEND_DOWN
 
 _KEPT_FRAMES = 10_000
@@ -110,31 +109,24 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         group = Group(host.communicator())
         try:
             with group:
-                colors, depths, order = self._read(renderer, group.rank)
-                # With IceT's rounding, so that a picture does not change with the compositor.
-                self._image = compositor.composite_in(
-                    group, colors, depths, order, self._radices, BLEND_DOWN
-                )
-            self.frames.extend(filter(None, [compositor.last_frame()]))
+                self._image = self._composite_frame(group, renderer.GetRenderWindow())
+            self.frames.extend(filter(None, [last_frame()]))
         except PeerFailed:  # in a group round this one, which will tell of it
             pass
         except Exception as error:  # VTK would print it and go on as if all were well
             failures.fail_frame(group, error)
 
-    def _read(
-        self, renderer: vtkRenderer, rank: int
-    ) -> tuple[Image, Image | None, list[int] | None]:
-        """This rank's colours, and either its depths or the order of the ranks."""
-        window, icet = renderer.GetRenderWindow(), self._icet_pass
-        width, height = window.GetActualSize()
+    def _composite_frame(self, group: Group, window: vtkRenderWindow) -> Image | None:
+        """Join the ranks' windows. With IceT's rounding, so that both give the same picture."""
+        (width, height), depths = window.GetActualSize(), None
         window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 0, self._colors, 0)
         colors = arrays.to_numpy(self._colors).reshape(height, width, 4)
-        if self._order:
-            if rank and icet.GetDataReplicatedOnAllProcesses():
-                colors[...] = 0
-            return colors, None, self._order
-        window.GetZbufferData(0, 0, width - 1, height - 1, self._depths)
-        return colors, arrays.to_numpy(self._depths).reshape(height, width), None
+        if not self._order:
+            window.GetZbufferData(0, 0, width - 1, height - 1, self._depths)
+            depths = arrays.to_numpy(self._depths).reshape(height, width)
+        elif group.rank and self._icet_pass.GetDataReplicatedOnAllProcesses():
+            colors[...] = 0
+        return composite_in(group, colors, depths, self._order or None, self._radices, BLEND_DOWN)
 
     def _paste(self, renderer: vtkRenderer, _: str) -> None:
         """Blend the picture over the background, with the calls that ParaView uses for IceT's."""
@@ -151,10 +143,8 @@ class RadixKHook(VTKPythonAlgorithmBase):  # type: ignore[misc]
         state.vtkglScissor(*_rectangle(renderer))
         renderer.Clear()
         state.vtkglBlendFuncSeparate(*_OVER, *_OVER)  # for the colours, and for alpha
-        pixels = numpy_to_vtk(image.reshape(-1, 4))
-        renderer.GetRenderWindow().SetRGBACharPixelData(
-            0, 0, width - 1, height - 1, pixels, 0, 1, 0
-        )
+        window, pixels = renderer.GetRenderWindow(), numpy_to_vtk(image.reshape(-1, 4))
+        window.SetRGBACharPixelData(0, 0, width - 1, height - 1, pixels, 0, 1, 0)
         if self._uses_fxaa:
             state.vtkglViewport(*_rectangle(renderer))
             state.vtkglScissor(*_rectangle(renderer))

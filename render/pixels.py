@@ -15,16 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.base.types import Array, Indices
+from parablocks.worklets import intrinsics
 from parablocks.worklets.bits import Pointer
-from parablocks.worklets.intrinsics import (
-    as_int,
-    copy_bytes,
-    floats_over,
-    pointer_at,
-    prefetch,
-    raw,
-    stream_line,
-)
+from parablocks.worklets.intrinsics import as_int, copy_bytes, pointer_at, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 
 Colors = NDArray[np.uint32]
@@ -219,7 +212,7 @@ def _combine(
         _bytes_over(front[COLORS], back[COLORS], out[COLORS], count, bias)
     elif mode >= BLEND:
         for n in range(count):
-            floats_over(front[COLORS], back[COLORS], out[COLORS], 4 * n)
+            intrinsics.floats_over(front[COLORS], back[COLORS], out[COLORS], 4 * n)
     else:
         for n in range(count if mode == NEAREST else 0):
             near = _clamped(front[DEPTHS][n])
@@ -252,15 +245,9 @@ def merge(
         if (in_a and in_b) or mode == NEAREST_COLORS:
             empty = _combine(one, two, target, end - pixel, words, mode)
         else:
-            empty = as_int(0)
-            copy_bytes(target[COLORS], as_int(0), one[COLORS], as_int(0), 4 * words * (end - pixel))
-            copy_bytes(
-                target[DEPTHS],
-                as_int(0),
-                one[DEPTHS],
-                as_int(0),
-                4 * (mode == NEAREST) * (end - pixel),
-            )
+            empty, size = as_int(0), 4 * (end - pixel)
+            copy_bytes(target[COLORS], as_int(0), one[COLORS], as_int(0), words * size)
+            copy_bytes(target[DEPTHS], as_int(0), one[DEPTHS], as_int(0), (mode == NEAREST) * size)
         if empty and mode == NEAREST_COLORS:
             count = _append_filled(out[RUNS], count, one[DEPTHS], two[DEPTHS], pixel, end, to)
         else:
@@ -312,25 +299,20 @@ def _fill(image: Colors, start: int, stop: int, source: Pointer, step: int) -> N
         image[n] = source[n * step]
     for n in range(first, last, _LINE):
         prefetch(source, (n + _AHEAD) * step)
-        stream_line(raw(image), n, source, n * step)
+        intrinsics.stream_line(raw(image), n, source, n * step)
     for n in range(last, stop):
         image[n] = source[n * step]
 
 
 @kernel
 def paint(
-    runs: Indices,
-    colors: Colors,
-    words: int,
-    start: int,
-    stop: int,
-    background: Colors,
-    image: Colors,
+    layer: Layer, words: int, start: int, stop: int, background: Colors, image: Colors
 ) -> None:
     """Write the pixels from ``start`` to ``stop`` into a whole image.
 
-    Without ``colors`` the runs are there already. Without a ``background``, it is zero.
+    Without colours the runs are there already. Without a ``background``, it is zero.
     """
+    colors, _, runs = layer
     source, step = (raw(background), 1) if len(background) else (raw(_CLEAR), 0)
     for n in range(len(runs) + 1):
         first, last, at = _run(runs, n, stop)

@@ -1,9 +1,10 @@
-"""What a script asks of ParaView: the hook on a view, and colour maps. Only calls import it."""
+"""The hook on a ParaView view, and ParaView's colour maps. ParaView is imported only when used."""
 
 from __future__ import annotations
 
 import json
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from parablocks.comm import InputError, Schedule
@@ -91,7 +92,7 @@ def use_radix_k(view: Proxy | vtkSMProxy, k: Radices = None) -> RadixK:
         proxy = _hook_proxy(view, radices)
         hook = proxy.GetClientSideObject()
     _hooked[view] = RadixK(view, proxy, hook)
-    _observer.begin()
+    _observe_views()
     return _hooked[view]
 
 
@@ -100,8 +101,7 @@ def use_radix_k_everywhere(k: Radices = None) -> None:
     from parablocks.bridge.pipeline import host
 
     if host.rank_count() > 1:
-        _observer.radices = Schedule.complete(host.rank_count(), k).radices
-        _observer.begin()
+        _observe_views().radices = Schedule.complete(host.rank_count(), k).radices
 
 
 def _hook_proxy(view: vtkSMProxy, radices: tuple[int, ...]) -> vtkSMProxy:
@@ -121,17 +121,12 @@ class _ViewObserver:
     """Takes the hook off views that are deleted; with ``radices``, also puts it on new ones."""
 
     def __init__(self) -> None:
-        self.radices: tuple[int, ...] | None = None
-        self._seen: set[vtkSMProxy] = set()
-        self._has_begun = False
-
-    def begin(self) -> None:
         from paraview.modules.vtkRemotingServerManager import vtkSMProxyManager
 
-        if not self._has_begun:
-            self._has_begun = True
-            for event in ("RegisterEvent", "UnRegisterEvent"):
-                vtkSMProxyManager.GetProxyManager().AddObserver(event, self._update)
+        self.radices: tuple[int, ...] | None = None
+        self._seen: set[vtkSMProxy] = set()
+        for event in ("RegisterEvent", "UnRegisterEvent"):
+            vtkSMProxyManager.GetProxyManager().AddObserver(event, self._update)
 
     def _update(self, manager: vtkSMProxyManager, _: str) -> None:
         from paraview.modules.vtkRemotingServerManager import vtkSMProxyIterator
@@ -156,7 +151,7 @@ class _ViewObserver:
                 print(f"parablocks: {refusal}", file=sys.__stderr__)
 
 
-_observer = _ViewObserver()
+_observe_views = cache(_ViewObserver)  # the first call makes the one observer
 
 
 def installed_presets() -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ are numbered in the order of their first points.
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
 
 Labels = NDArray[np.int32]
+BlockLabels = Mapping[int, Labels]  # by the blocks' global ids
 
 MOST_POINTS = 2**31 - 1
 REACH = {6: 1, 18: 2, 26: 3}  # how many of a neighbour's three indices may differ

@@ -10,20 +10,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.features import tallies, watershed
-from parablocks.analysis.features.components import MOST_POINTS, REACH, Labels, label, label_regions
-from parablocks.analysis.features.heights import heights_of
-from parablocks.analysis.features.joining import join_components
-from parablocks.analysis.features.numbering import Numbering, numbered
+from parablocks.analysis.features import components, watershed
+from parablocks.analysis.features.components import MOST_POINTS, REACH, BlockLabels, Labels
+from parablocks.analysis.features.joining import BlockRows, Numbering, join_components, numbered
 from parablocks.analysis.features.table import FeatureTable, Measures
+from parablocks.analysis.features.watershed import BlockValues
 from parablocks.analysis.ranges import between, require_ends
-from parablocks.base.types import Array, DType, Flags, Floats, Indices
+from parablocks.base.types import DType, Floats
 from parablocks.comm import BlockField, Box, Group, InputError, Layout
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem
@@ -35,6 +34,8 @@ from parablocks.worklets.bits import Bits
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import kernel
 from parablocks.worklets.threads import for_each
+
+TableMaker = Callable[[int, DType], FeatureTable]
 
 _BYTES_PER_COLUMN = 28  # of a component's tally, with the copies that are made of it
 _BYTES_PER_ROW = 120  # of the table
@@ -70,7 +71,7 @@ def features(
     flat: Sequence[bool] | None = None,
     system: CoordinateSystem = CARTESIAN,
     allocate_labels: Callable[[Box], Labels] = lambda core: np.empty(core.shape, np.int32),
-    allocate_table: Callable[[int, DType], FeatureTable] = FeatureTable.empty,
+    allocate_table: TableMaker = FeatureTable.empty,
 ) -> Features:
     """Label and measure the components of the points where ``lower <= value <= upper``.
 
@@ -93,34 +94,35 @@ def features(
         widths = [along[: len(ticks)] for along, ticks in zip(widths, grid.ticks, strict=True)]
     layout, group = field.layout, field.layout.group
     dtype = array_types(field, grid, name)[name]
-    _check(field, grid, name, dtype, connectivity, grow)
+    if dtype.shape or dtype.kind not in "biuf":
+        raise InputError(f"'{name}' needs one number at each point, not {dtype}.")
+    if connectivity not in REACH:
+        raise InputError(f"The connectivity is {connectivity} and must be 6, 18 or 26.")
+    _require_room(layout, grid, grow)
     require_ends(lower, upper)
     samples = {gid: own_values(block, name) for gid, block in field.blocks.items()}
     measures = Measures(grid, layout.domain, dtype, widths, flat, system)
 
     progress.report(0.1, "Labelling")
-    members = {gid: _members(own.values, own.missing, lower, upper) for gid, own in samples.items()}
+    members = {gid: _members(own, lower, upper) for gid, own in samples.items()}
     labels = {gid: allocate_labels(core) for gid, core in layout.cores.items()}
-    counts = {gid: label(members[gid], connectivity, own) for gid, own in labels.items()}
+    counts = {gid: components.label(members[gid], connectivity, labels[gid]) for gid in labels}
     size = _BYTES_PER_COLUMN * measures.columns * sum(counts.values())
     require_memory(group, size, "Measuring the features", "Narrow the range, or smooth the data.")
 
     progress.report(0.5, "Joining")
-    rows = {
-        gid: measures.of_block(members[gid], labels[gid], counts[gid], samples[gid].values, core)
+    rows: BlockRows = {
+        gid: measures.tally(members[gid], labels[gid], counts[gid], samples[gid].values, core)
         for gid, core in layout.cores.items()
     }
-    whole = join_components(layout, labels, _first_points(rows), connectivity)
-    rows = {gid: measures.with_shifts(own, whole[gid].shifts) for gid, own in rows.items()}
-    roots = {gid: own.roots for gid, own in whole.items()}
+    roots, rows = join_components(layout, labels, rows, connectivity)
     numbering = numbered(group, roots, rows, measures.columns, layout.domain.box.size, least_size)
     for gid, own in labels.items():
         _relabel(own, numbering.ids[gid])
 
     if grow and numbering.total:
         progress.report(0.6, "Growing")
-        heights = {gid: heights_of(own, labels[gid], lower, upper) for gid, own in samples.items()}
-        watershed.grow(layout, labels, heights, connectivity)
+        watershed.grow(layout, labels, samples, (lower, upper), connectivity)
         ids, rows = _tally_grown(layout, labels, samples, measures, connectivity)
         numbering = numbered(group, ids, rows, measures.columns, numbering.total, 0)
 
@@ -128,64 +130,44 @@ def features(
     return Features(marked, _table(group, measures, numbering, allocate_table), numbering.total)
 
 
-def _members(values: Array, missing: Flags | None, lower: float, upper: float) -> Bits:
-    passing = between(values, lower, upper)
+def _members(samples: MaskedValues, lower: float, upper: float) -> Bits:
+    passing, missing = between(samples.values, lower, upper), samples.missing
     return passing if missing is None else passing & ~Bits.of(np.ascontiguousarray(missing))
 
 
 def _tally_grown(
-    layout: Layout,
-    labels: Mapping[int, Labels],
-    samples: Mapping[int, MaskedValues],
-    measures: Measures,
-    connectivity: int,
-) -> tuple[dict[int, Indices], dict[int, Indices]]:
+    layout: Layout, labels: BlockLabels, samples: BlockValues, measures: Measures, connectivity: int
+) -> tuple[BlockRows, BlockRows]:
     """For each block, the feature and the tally of each connected part of its grown features."""
-    components, ids, rows = {}, {}, {}
+    parts, ids, rows = {}, {}, {}
     for gid, core in layout.cores.items():
-        components[gid], count = label_regions(labels[gid], connectivity)
+        parts[gid], count = components.label_regions(labels[gid], connectivity)
         feature_of = np.empty(count + 1, np.int64)  # the last is for the points that have -1
-        feature_of[components[gid]] = labels[gid]
+        feature_of[parts[gid]] = labels[gid]
         ids[gid], members = feature_of[:count], between(labels[gid], 0, math.inf)
-        rows[gid] = measures.of_block(members, components[gid], count, samples[gid].values, core)
-    if any(layout.domain.periodic):
-        whole = join_components(layout, components, _first_points(rows), connectivity, labels)
-        rows = {gid: measures.with_shifts(own, whole[gid].shifts) for gid, own in rows.items()}
-    return ids, rows
+        rows[gid] = measures.tally(members, parts[gid], count, samples[gid].values, core)
+    if not any(layout.domain.periodic):
+        return ids, rows
+    _, with_shifts = join_components(layout, parts, rows, connectivity, labels)
+    return ids, with_shifts
 
 
-def _check(
-    field: BlockField, grid: Grid, name: str, dtype: DType, connectivity: int, grow: bool
-) -> None:
-    if dtype.shape or dtype.kind not in "biuf":
-        raise InputError(f"'{name}' needs one number at each point, not {dtype}.")
-    if connectivity not in REACH:
-        raise InputError(f"The connectivity is {connectivity} and must be 6, 18 or 26.")
-    sizes = [core.grown((1, 1, 1), (1, 1, 1)).size for core in field.layout.cores.values()]
+def _require_room(layout: Layout, grid: Grid, grow: bool) -> None:
+    sizes = [core.grown((1, 1, 1), (1, 1, 1)).size for core in layout.cores.values()]
     if max(sizes, default=0) > MOST_POINTS:
         raise InputError(f"A block may have {MOST_POINTS:,} points. Use more blocks.")
     point_bytes = 8 if grid.is_uniform else 32
     if grow:
         point_bytes += watershed.BYTES_PER_POINT
-    require_memory(field.layout.group, point_bytes * sum(sizes), "Labelling")
+    require_memory(layout.group, point_bytes * sum(sizes), "Labelling")
 
 
-def _first_points(rows: Mapping[int, Indices]) -> dict[int, Indices]:
-    """The global index of the first point of each block's components, from their tallies."""
-    return {gid: own[:, tallies.FIRST].copy() for gid, own in rows.items()}
-
-
-def _table(
-    group: Group,
-    measures: Measures,
-    found: Numbering,
-    allocate: Callable[[int, DType], FeatureTable],
-) -> FeatureTable:
+def _table(group: Group, measures: Measures, found: Numbering, make: TableMaker) -> FeatureTable:
     """Each rank computes the rows of its own features, and sends them to rank 0."""
     count, is_first = len(found.parts.starts) - 1, group.rank == 0
     size = _BYTES_PER_ROW * (2 * found.total if is_first else count)
     require_memory(group, size, "The table of features", _REMEDY)
-    table = allocate(found.total if is_first else 0, measures.value_type)
+    table = make(found.total if is_first else 0, measures.value_type)
     own = table if is_first else FeatureTable.empty(count, measures.value_type)
     measures.describe(found.parts, own)
     for other in group.exchange({0: own} if count and not is_first else {}).values():

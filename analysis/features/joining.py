@@ -1,4 +1,4 @@
-"""Joining components across blocks by label propagation, until no label changes.
+"""Joining the blocks' components into features, by label propagation; and numbering those.
 
 A component's *id* is the global index of its first point, so it also says which block has it. Each
 takes the least id that it touches, which in the end is the *root* of its whole feature.
@@ -16,21 +16,20 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.features.components import Labels, neighbours
+from parablocks.analysis.features.components import BlockLabels, Labels, neighbours
+from parablocks.analysis.features.tallies import FIRST, SIZE
 from parablocks.base.types import Flags, Indices
-from parablocks.comm import Box, Layout, Outbox, Piece, exchange_until_idle, trade_layers
+from parablocks.comm import Box, Group, Layout, Outbox, Piece, exchange_until_idle, trade_layers
+from parablocks.comm.box import Index
+from parablocks.comm.field import Arrays
+from parablocks.comm.query import Query, joined
 from parablocks.comm.until_idle import Items
 
 ALL_ROUND = -(2**31)  # in place of a shift, for at least one component of such a feature
 
+BlockRows = Mapping[int, Indices]  # by the blocks' global ids, a row for each component
+
 _UPDATE = np.dtype([("to", np.int64), ("id", np.int64), ("shift", np.int32, (3,))])
-
-
-class JoinedComponents(NamedTuple):
-    """For each component of a block: the root of its feature, and its three shifts."""
-
-    roots: Indices
-    shifts: Labels
 
 
 class _Contacts(NamedTuple):
@@ -44,35 +43,41 @@ class _Contacts(NamedTuple):
 @perf.phase("join")
 def join_components(
     layout: Layout,
-    labels: Mapping[int, Labels],
-    ids: Mapping[int, Indices],
+    labels: BlockLabels,
+    tallies: BlockRows,
     connectivity: int,
-    regions: Mapping[int, Labels] | None = None,
-) -> dict[int, JoinedComponents]:
-    """Join the components that touch; with ``regions``, only within one of those. Collective."""
+    regions: BlockLabels | None = None,
+) -> tuple[BlockRows, BlockRows]:
+    """Join the components that touch; with ``regions``, only within one of those. Collective.
 
-    def layer_of(gid: int, box: Box) -> dict[str, Indices | Labels]:
-        inside = box.within(layout.cores[gid])
-        layer = {"id": np.append(ids[gid], -1)[labels[gid][inside]]}
-        return layer if regions is None else layer | {"region": regions[gid][inside]}
+    Returns their roots, and their ``tallies``, which on a periodic grid now end with the shifts.
+    """
+    ids = {gid: own[:, FIRST].copy() for gid, own in tallies.items()}
+    pieces = {}
+    for gid, core in layout.cores.items():
+        arrays = {"label": labels[gid]}
+        pieces[gid] = Piece(core, arrays if regions is None else arrays | {"region": regions[gid]})
+
+    def layer_of(gid: int, box: Box) -> Arrays:
+        layer = pieces[gid].cut(box).arrays
+        return {**layer, "label": np.append(ids[gid], -1)[layer["label"]]}
 
     shape = layout.domain.shape
     halos = trade_layers(layout, layout.domain.halo([1 if n > 1 else 0 for n in shape]), layer_of)
-    blocks = {}
-    for gid, core in layout.cores.items():
-        own_regions = None if regions is None else regions[gid]
-        contacts = _contacts(core, shape, labels[gid], own_regions, halos[gid], connectivity)
-        blocks[gid] = _BlockComponents(ids[gid], contacts, shape)
+    contacts = {gid: _contacts(own, halos[gid], shape, connectivity) for gid, own in pieces.items()}
+    blocks = {gid: _BlockComponents(ids[gid], contacts[gid], shape) for gid in pieces}
 
     def receive(gid: int, updates: Items, outbox: Outbox) -> None:
         following, targets = blocks[gid].receive(updates)
         outbox.send_to_owners(following, targets)
 
-    first = [block.first_updates() for block in blocks.values()]
+    first = [block.updates() for block in blocks.values()]
     nothing = np.zeros(0, _UPDATE), np.zeros((0, 3), np.int64)
     items, indices = map(np.concatenate, zip(nothing, *first, strict=True))
     exchange_until_idle(layout, items, indices, receive)
-    return {gid: block.joined() for gid, block in blocks.items()}
+    if any(layout.domain.periodic):
+        tallies = {gid: np.hstack([own, blocks[gid].shifts()]) for gid, own in tallies.items()}
+    return {gid: block.least for gid, block in blocks.items()}, tallies
 
 
 class _BlockComponents:
@@ -80,36 +85,34 @@ class _BlockComponents:
 
     def __init__(self, ids: Indices, contacts: _Contacts, shape: tuple[int, ...]) -> None:
         self._ids, self._contacts, self._shape = ids, contacts, shape
-        self._least = ids.copy()
+        self.least = ids.copy()
         self._shifts = np.zeros((len(ids), 3), np.int32)
         self._all_round: list[tuple[Indices, Indices]] = []  # components, and along which axes
         meets_itself = ids[contacts.own] == contacts.theirs
         self._note_all_round(contacts.own[meets_itself], contacts.periods[meets_itself] != 0)
 
-    def first_updates(self) -> tuple[Items, Indices]:
-        return self._updates(np.ones(len(self._contacts.own), bool))
-
     def receive(self, updates: Items) -> tuple[Items, Indices]:
         """Adopt the ids that are less than those here. Returns the updates that follow."""
         to = np.searchsorted(self._ids, updates["to"])
-        before, before_at_contacts = self._least[to], self._least[self._contacts.own]
-        np.minimum.at(self._least, to, updates["id"])
-        is_least = updates["id"] == self._least[to]
+        before, before_at_contacts = self.least[to], self.least[self._contacts.own]
+        np.minimum.at(self.least, to, updates["id"])
+        is_least = updates["id"] == self.least[to]
         is_new = is_least & (updates["id"] < before)
         self._shifts[to[is_new]] = updates["shift"][is_new]
         self._note_all_round(to[is_least], updates["shift"][is_least] != self._shifts[to[is_least]])
-        return self._updates(self._least[self._contacts.own] < before_at_contacts)
+        return self.updates(self.least[self._contacts.own] < before_at_contacts)
 
-    def joined(self) -> JoinedComponents:
+    def shifts(self) -> Labels:
         for components, axes in self._all_round:
             self._shifts[components, axes] = ALL_ROUND
-        return JoinedComponents(self._least, self._shifts)
+        return self._shifts
 
-    def _updates(self, has_changed: Flags) -> tuple[Items, Indices]:
+    def updates(self, has_changed: Flags | bool = True) -> tuple[Items, Indices]:
+        """The updates to send across the contacts, or only across those that have changed."""
         own, theirs, periods = self._contacts
-        wanted = np.flatnonzero(has_changed & (self._least[own] < theirs))
+        wanted = np.flatnonzero(has_changed & (self.least[own] < theirs))
         updates = np.empty(len(wanted), _UPDATE)
-        updates["to"], updates["id"] = theirs[wanted], self._least[own[wanted]]
+        updates["to"], updates["id"] = theirs[wanted], self.least[own[wanted]]
         updates["shift"] = self._shifts[own[wanted]] + periods[wanted]
         return updates, np.transpose(np.unravel_index(theirs[wanted], self._shape))
 
@@ -118,26 +121,19 @@ class _BlockComponents:
         self._all_round.append((components[rows], axes))
 
 
-def _contacts(
-    core: Box,
-    shape: tuple[int, ...],
-    labels: Labels,
-    regions: Labels | None,
-    layers: list[Piece],
-    connectivity: int,
-) -> _Contacts:
-    """Where a block's components touch those in the ``layers`` of its halo."""
+def _contacts(block: Piece, layers: list[Piece], shape: Index, connectivity: int) -> _Contacts:
+    """Where a block's components touch those in its halo's ``layers``, whose labels are ids."""
     found = [np.zeros((5, 0), np.int64)]
     for layer in layers:
         touching = [np.zeros((2, 0), np.int64)]
         for step in neighbours(connectivity):
-            if (beyond := core.moved(step) & layer.box).size:
-                inside = beyond.moved(np.negative(step)).within(core)
+            if (beyond := block.box.moved(step) & layer.box).size:
+                inside = beyond.moved(np.negative(step)).within(block.box)
                 given = layer.cut(beyond).arrays
-                own, theirs = labels[inside], given["id"]
+                own, theirs = block.arrays["label"][inside], given["label"]
                 touch = (own >= 0) & (theirs >= 0)
-                if regions is not None:
-                    touch &= regions[inside] == given["region"]
+                if "region" in given:
+                    touch &= block.arrays["region"][inside] == given["region"]
                 touching.append(_without_repeats(np.array([own[touch], theirs[touch]])))
         pairs = np.concatenate(touching, axis=1)
         pairs = _without_repeats(pairs[:, np.lexsort(pairs)])
@@ -149,3 +145,46 @@ def _contacts(
 
 def _without_repeats(pairs: Indices) -> Indices:
     return pairs[:, np.diff(pairs, prepend=-1).any(axis=0)]
+
+
+class FeatureTallies(NamedTuple):
+    """Feature ``f`` has the tallies ``rows[order[starts[f]:starts[f + 1]]]``."""
+
+    rows: Indices
+    order: Indices
+    starts: Indices
+
+
+class Numbering(NamedTuple):
+    """``ids`` has, for each block, the feature of each tally or -1. ``parts`` are this rank's."""
+
+    ids: dict[int, Labels]
+    parts: FeatureTallies
+    total: int
+
+
+@perf.phase("number")
+def numbered(
+    group: Group, keys: BlockRows, tallies: BlockRows, columns: int, limit: int, least_size: int
+) -> Numbering:
+    """Number the features from each block's ``tallies``, which have ``columns``. Collective.
+
+    Those with the same key, which is below ``limit``, are parts of one feature. A rank keeps the
+    features whose keys lie in its share of all keys, so the ranks are in the features' order.
+    """
+    own_keys = joined([keys[gid] for gid in tallies] or [np.zeros(0, np.int64)])
+    own_rows = joined(list(tallies.values()) or [np.zeros((0, columns), np.int64)])
+    query = Query(group, own_keys // -(-limit // group.size), own_keys, own_rows)
+    received, rows = query.columns
+
+    order = np.argsort(received, kind="stable")
+    starts = np.flatnonzero(np.diff(received[order], prepend=-1, append=limit))
+    counts, ids = np.diff(starts), np.full(len(received), -1, np.int32)
+    if least_size > 1 and len(received):
+        is_kept = np.add.reduceat(rows[order, SIZE], starts[:-1]) >= least_size
+        order, counts = order[is_kept.repeat(counts)], counts[is_kept]
+    first, count = group.offset(len(counts))
+    ids[order] = np.arange(first, first + len(counts), dtype=np.int32).repeat(counts)
+    by_block = np.split(query.answer(ids), np.cumsum(list(map(len, tallies.values())), dtype=int))
+    parts = FeatureTallies(rows, order, np.append(0, np.cumsum(counts)))
+    return Numbering(dict(zip(tallies, by_block, strict=False)), parts, count)

@@ -9,27 +9,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks import perf
-from parablocks.analysis.features import sphere, sums, tallies
+from parablocks.analysis.features import keys, sums, tallies
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.features.joining import ALL_ROUND
-from parablocks.analysis.features.keys import (
-    GREATEST_KEY,
-    LEAST_KEY,
-    exact_type,
-    float_of,
-    numbers_of,
-)
-from parablocks.analysis.features.numbering import FeatureParts
+from parablocks.analysis.features.joining import ALL_ROUND, FeatureTallies
+from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, float_of
 from parablocks.base.types import Array, DType, Floats, Indices
-from parablocks.comm import Box
+from parablocks.comm import Box, InputError
 from parablocks.comm.domain import Domain
-from parablocks.datamodel.coordinates import (
-    CARTESIAN,
-    CoordinateSystem,
-    Seam,
-    coordinates_of,
-    directions,
-)
+from parablocks.datamodel import coordinates
+from parablocks.datamodel.coordinates import CoordinateSystem, Seam, coordinates_of, cosine
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.precision import coordinates_along
 from parablocks.worklets.bits import Bits, Pointer
@@ -100,21 +88,21 @@ class Measures:
         grid: Grid,
         domain: Domain,
         dtype: DType,
-        widths: Sequence[Floats] | None = None,
-        flat: Sequence[bool] | None = None,
-        system: CoordinateSystem = CARTESIAN,
+        widths: Sequence[Floats] | None,
+        flat: Sequence[bool] | None,
+        system: CoordinateSystem,
     ) -> None:
-        self._grid, self._domain, self.value_type = grid, domain, exact_type(dtype)
+        self._grid, self._domain, self.value_type = grid, domain, keys.exact_type(dtype)
         self._system, self._is_even = system, grid.is_uniform and not system.is_geographic
         self._flat = grid.flat if flat is None else np.array(flat, bool)
         usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
         in_ticks = in_space = list(usual if widths is None else widths)
         self.columns = tallies.COLUMNS if self._is_even else _DIRECTION
         if system.is_geographic:
-            if widths is None and system.seam_of(grid) is not Seam.OPEN:
-                in_ticks[0] = sphere.widths_round_the_globe(grid)
-            of_cells = widths is not None
-            in_space = sphere.true_widths(grid, system, in_ticks, self._flat.tolist(), of_cells)
+            if widths is None and system.seam_of(grid) is not Seam.OPEN:  # they sum to a circle
+                x, circle = grid.ticks[0], coordinates.FULL_CIRCLE / abs(grid.basis[0, 0])
+                in_ticks[0] = np.gradient([x[-1] - circle, *x, x[0] + circle])[1:-1]
+            in_space = self._widths_on_sphere(in_ticks, of_cells=widths is not None)
             self.columns += 3 * sums.WIDTH
         self._widths, self._periods = in_space[::-1], [w.sum() for w in in_ticks[::-1]]
         self._is_oblique = coordinates_along(grid.basis.T[~grid.flat]) is None
@@ -124,16 +112,14 @@ class Measures:
             self.columns += 3
 
     @perf.phase("measure")
-    def of_block(
-        self, members: Bits, labels: Labels, count: int, values: Array, core: Box
-    ) -> Indices:
+    def tally(self, members: Bits, labels: Labels, count: int, values: Array, core: Box) -> Indices:
         """The tally of each label, without its shifts."""
 
-        def tally(terms: Array) -> Indices:
+        def tallied(terms: Array) -> Indices:
             terms = np.broadcast_to(terms, core.shape) if terms.shape != core.shape else terms
             return tallies.tallied(members, labels, count, terms, core, self._grid.shape)
 
-        rows = tally(values)
+        rows = tallied(values)
         if self._is_oblique:
             bounds = tallies.bounds_in_space(members, labels, count, self._grid, core)
             return np.hstack([rows, bounds])
@@ -145,16 +131,12 @@ class Measures:
         factors = [np.ones(1), *places, values]
         if self._system.is_geographic:
             degrees = (coordinates_of(self._grid, axis)[indices[2 - axis]] for axis in (0, 1))
-            factors.extend(np.moveaxis(directions(*degrees), -1, 0))
+            factors.extend(np.moveaxis(coordinates.directions(*degrees), -1, 0))
         with np.errstate(over="ignore"):
-            more = [tally(z * y * x * factor)[:, tallies.TOTAL :] for factor in factors]
+            more = [tallied(z * y * x * factor)[:, tallies.TOTAL :] for factor in factors]
         return np.hstack([rows, *more])
 
-    def with_shifts(self, rows: Indices, shifts: Labels) -> Indices:
-        """The tallies of a block, complete once its components have been joined."""
-        return np.hstack([rows, shifts]) if any(self._domain.periodic) else rows
-
-    def describe(self, parts: FeatureParts, out: FeatureTable) -> None:
+    def describe(self, parts: FeatureTallies, out: FeatureTable) -> None:
         """Compute the rows of the features that have these ``parts``, at the start of ``out``."""
         grid, count = self._grid, len(parts.starts) - 1
         on_sphere = self._system.is_geographic
@@ -172,8 +154,41 @@ class Measures:
         minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
         _describe(parts, geometry, out._replace(minima=minima, maxima=maxima))
         out.centroids[:count] = self._system.within(out.centroids[:count], grid.bounds)
-        out.minima[:count] = numbers_of(minima[:count], self.value_type)
-        out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
+        out.minima[:count] = keys.numbers_of(minima[:count], self.value_type)
+        out.maxima[:count] = keys.numbers_of(maxima[:count], self.value_type)
+
+    def _widths_on_sphere(self, widths: Sequence[Floats], of_cells: bool) -> list[Floats]:
+        """For x, y and z, factors whose product is a box's length, area or volume in metres.
+
+        A z that is no length, such as a pressure, counts in its own units. The shell is taken to
+        be thin, as in models of the ocean and the atmosphere.
+        """
+        grid, system, flat = self._grid, self._system, self._flat
+        if grid.is_turned:
+            raise InputError(
+                "The grid is turned against the meridians. Apply 'Resample To Image', or set "
+                "Coordinates to Cartesian."
+            )
+        x, y, z = (w * abs(unit) for w, unit in zip(widths, np.diag(grid.basis), strict=True))
+        latitudes = coordinates_of(grid, 1)
+        if flat[1]:
+            along_y = np.ones(1) if flat[0] else cosine(latitudes)
+        else:
+            south, north = np.clip(_sides(latitudes, y, of_cells), -90, 90)
+            half = np.radians(north - south) / 2
+            band = 2 * half if flat[0] else 2 * np.sin(half) * cosine((north + south) / 2)
+            along_y = system.radius * band
+        along_x = np.ones(1) if flat[0] else system.radius * np.radians(x)
+        return [along_x, along_y, np.ones(1) if flat[2] else z * (abs(system.lengths[2]) or 1)]
+
+
+def _sides(latitudes: Floats, widths: Floats, of_cells: bool) -> Floats:
+    """The southern and northern edges: evenly round a cell's centre, or half way between points."""
+    if of_cells:
+        return np.array([latitudes - widths / 2, latitudes + widths / 2])
+    padded = np.pad(latitudes, 1, "reflect", reflect_type="odd")
+    between = (padded[:-1] + padded[1:]) / 2
+    return np.sort([between[:-1], between[1:]], axis=0)
 
 
 def _volume_between(sides: Floats) -> float:
@@ -303,7 +318,7 @@ def _centre_on_sphere(feature: _Feature) -> tuple[float, float]:
 
 
 @kernel
-def _describe(parts: FeatureParts, geometry: _SampleGeometry, out: FeatureTable) -> None:
+def _describe(parts: FeatureTallies, geometry: _SampleGeometry, out: FeatureTable) -> None:
     """Fill a row of ``out`` for each feature. The extreme values are written as keys."""
     rows, order, lowest = raw(parts.rows), raw(parts.order), scratch_words()
     not_shifted = as_int(_NOT_SHIFTED)

@@ -3,28 +3,33 @@
 A point's *height* is how far its value lies outside the range. Its *level* is the least height to
 which water from some feature must rise to reach it, and its *steps* count the way since the water
 last rose. A point takes the label of its neighbour with the least level, and then the fewest steps.
-Arrays here have a halo of one layer. Only the points that are *open* change.
+Arrays here have a halo of one layer. Only *open* points change: in no feature, and not missing.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.analysis.features.components import Labels, neighbours
-from parablocks.analysis.features.heights import Heights
-from parablocks.analysis.features.keys import GREATEST_KEY, Keys
-from parablocks.base.types import Array, Indices
+from parablocks.analysis.features.components import BlockLabels, Labels, neighbours
+from parablocks.analysis.features.keys import GREATEST_KEY, Keys, exact_type, keys_of
+from parablocks.analysis.ranges import comparable_ends, python_number
+from parablocks.base.types import Array, Flags, Indices
 from parablocks.comm import Box, Layout, Piece, trade_layers
+from parablocks.datamodel.values import MaskedValues, Range, is_wide_integer
 from parablocks.perf import progress
 from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import map_tasks
+
+BlockValues = Mapping[int, MaskedValues]
 
 BYTES_PER_POINT = 58
 
@@ -41,12 +46,14 @@ class _Flood(NamedTuple):
 
 @perf.phase("grow")
 def grow(
-    layout: Layout, labels: Mapping[int, Labels], heights: Mapping[int, Heights], connectivity: int
+    layout: Layout, labels: BlockLabels, samples: BlockValues, ends: Range, connectivity: int
 ) -> None:
     """Give each point that has -1 in ``labels`` the feature that floods it, if any. Collective."""
     halo = layout.domain.halo([1 if n > 1 else 0 for n in layout.domain.shape])
-    cores = layout.cores.items()
-    blocks = {g: _BlockWatershed(core, labels[g], heights[g], connectivity) for g, core in cores}
+    blocks = {}
+    for gid, core in layout.cores.items():
+        heights, is_open = _heights(samples[gid], labels[gid] < 0, *ends)
+        blocks[gid] = _BlockWatershed(core, labels[gid], heights, is_open, connectivity)
 
     def exchange_until_stable(
         send: Callable[[_BlockWatershed, Box], Mapping[str, Array]],
@@ -64,15 +71,63 @@ def grow(
         labels[gid][...] = block.labels_in(layout.cores[gid])["labels"]
 
 
+def _heights(
+    samples: MaskedValues, is_dry: Flags, lower: float, upper: float
+) -> tuple[Keys, Flags]:
+    """A block's heights, as keys since only their order matters; and the points that are open.
+
+    Inside the range, a height is minus the distance to its nearer end.
+    """
+    values, missing = samples
+    is_open = is_dry if missing is None else is_dry & ~missing
+    if is_wide_integer(values.dtype):
+        return keys_of(_integer_heights(values, lower, upper)), is_open
+    lower, upper = comparable_ends(values.dtype, lower, upper)
+    with np.errstate(invalid="ignore", over="ignore"):
+        heights = np.fmax(lower - values.astype(float), values.astype(float) - upper)
+    is_undefined = np.isnan(heights)
+    heights[is_undefined | (heights == 0)] = 0  # -0.0 has a key of its own
+    return keys_of(heights), is_open & ~is_undefined
+
+
+def _integer_heights(values: Array, lower: float, upper: float) -> NDArray[np.uint64]:
+    """Numbers in the exact order of the values' distances from the middle of the range."""
+    limits = np.iinfo(values.dtype)
+    if math.inf in (abs(lower), abs(upper)):
+        middle = Fraction(limits.max if upper == math.inf else limits.min)
+    else:
+        middle = (Fraction(python_number(lower)) + Fraction(python_number(upper))) / 2
+        middle = min(max(middle, Fraction(limits.min)), Fraction(limits.max))
+
+    # Counted from the type's least value, those up to `last_below` are not above the middle.
+    counted = values.astype(exact_type(values.dtype)).view(np.uint64) - np.uint64(-limits.min)
+    last_below, fraction = divmod(middle - limits.min, 1)
+    is_above = counted > np.uint64(last_below)
+    distances = np.where(is_above, counted - np.uint64(last_below), np.uint64(last_below) - counted)
+    if fraction == 0:
+        return distances
+    nearer_on_own_side = distances - is_above
+    if fraction == Fraction(1, 2):
+        return np.asarray(nearer_on_own_side)
+
+    # The two sides take turns, so a value's height is the number of integers that are nearer.
+    is_on_far_side = is_above == (fraction < Fraction(1, 2))
+    other_side = np.where(is_above, np.uint64(last_below + 1), np.uint64(2**64 - 1 - last_below))
+    nearer_on_other_side = np.minimum(nearer_on_own_side + is_on_far_side, other_side)
+    return np.asarray(nearer_on_own_side + nearer_on_other_side)
+
+
 class _BlockWatershed:
-    def __init__(self, core: Box, labels: Labels, heights: Heights, connectivity: int) -> None:
+    def __init__(
+        self, core: Box, labels: Labels, heights: Keys, is_open: Flags, connectivity: int
+    ) -> None:
         self._box = core.grown((1, 1, 1), (1, 1, 1))
         self._labels, is_dry = np.pad(labels, 1, constant_values=-1), labels < 0
         _, ny, nx = self._box.shape
         self._flood = _Flood(
-            np.pad(heights.keys, 1),
-            np.pad(heights.is_open, 1).view(np.uint8),
-            np.pad(np.where(is_dry, GREATEST_KEY, heights.keys), 1, constant_values=GREATEST_KEY),
+            np.pad(heights, 1),
+            np.pad(is_open, 1).view(np.uint8),
+            np.pad(np.where(is_dry, GREATEST_KEY, heights), 1, constant_values=GREATEST_KEY),
             np.where(self._labels < 0, np.int32(_DRY), np.int32(0)),
             np.array(neighbours(connectivity)) @ (ny * nx, nx, 1),
         )
@@ -118,9 +173,8 @@ class _BlockWatershed:
 @inline
 def _is_before(flood: _Flood, one: int, other: int) -> bool:
     levels, steps = raw(flood.levels), raw(flood.steps)
-    return bool(
-        levels[one] < levels[other] or (levels[one] == levels[other] and steps[one] < steps[other])
-    )
+    level, other_level = levels[one], levels[other]
+    return bool(level < other_level or (level == other_level and steps[one] < steps[other]))
 
 
 @inline

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,22 +15,16 @@ from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 
-
-class DatasetRows(NamedTuple):
-    """This rank's rows, with NaN where blanked. Those that it owns are ``counted``."""
-
-    rows: Array
-    counted: Flags
-    origin: Floats
+Positions = Callable[[Partition], Array]
 
 
 def rows_of(
-    dataset: Dataset,
-    on_cells: bool,
-    selected: Sequence[SelectedArray],
-    positions: Callable[[Partition], Array] | None,
-) -> DatasetRows:
-    """Lay the ``selected`` fields side by side, and then any ``positions``. Collective."""
+    dataset: Dataset, on_cells: bool, selected: Sequence[SelectedArray], positions: Positions | None
+) -> tuple[Array, Flags, Floats]:
+    """The ``rows``, ``counted`` and ``origin`` for ``kmeans``. Collective.
+
+    A row has the ``selected`` fields and then any ``positions``, or NaN if it is blanked.
+    """
     partitions = dataset.partitions
     visible = [~ownership.missing(partition, on_cells) for partition in partitions]
     variables, origins = [], []
@@ -48,7 +41,7 @@ def rows_of(
     del variables  # they may be copies
     counted = ownership.owned(dataset, on_cells, [[table] for table in tables], by_values=True)
     rows = tables[0] if len(tables) == 1 else np.concatenate([np.zeros((0, len(origin))), *tables])
-    return DatasetRows(rows, np.concatenate([np.zeros(0, bool), *counted]), origin)
+    return rows, np.concatenate([np.zeros(0, bool), *counted]), origin
 
 
 def _side_by_side(is_visible: Flags, *columns: Array) -> Array:

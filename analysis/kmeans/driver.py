@@ -6,6 +6,7 @@ nearest centre, and moves each centre to the exact mean of its rows.
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -84,29 +85,22 @@ def kmeans(
     else:
         centres = (given - scaling.offsets) * scaling.factors
 
-    done = _iterate(group, packed, centres, scaling.places, iterations, tolerance * total)
+    sums = np.zeros((*centres.shape, len(scaling.places)), np.int64)
+    sizes = np.zeros(k, int)
+    for done in itertools.count():
+        progress.report(done / max(iterations, 1), "Iterating")
+        moves = group.allreduce(packed.assign(centres, scaling.places))
+        gains, arrivals = moves[:, -1, 0], moves[:, -1, 1]
+        if done >= iterations or (done and arrivals.sum() <= tolerance * total):
+            break
+        sums, sizes = sums + moves[:, :-1], sizes + gains
+        moved = moves.any(axis=(1, 2)) & (sizes > 0)
+        centres[moved] = quotients(sums[moved], scaling.places, sizes[moved, None])
 
     spreads = group.allreduce(packed.spreads(k))
     inertias = quotients(spreads[:, :-1], ALL_PLACES, exponent=-2 * scaling.exponent)
     centres = centres / scaling.factors + scaling.offsets + origin
     return Clusters(packed.labels, centres, spreads[:, -1], inertias, done)
-
-
-def _iterate(
-    group: Group, packed: PackedRows, centres: Floats, places: range, most: int, tolerated: float
-) -> int:
-    """Move ``centres`` until at most ``tolerated`` rows change cluster. Returns the iterations."""
-    sums, sizes = np.zeros((*centres.shape, len(places)), np.int64), np.zeros(len(centres), int)
-    done = 0
-    while True:
-        progress.report(done / max(most, 1), "Iterating")
-        moves = group.allreduce(packed.assign(centres, places))
-        gains, arrivals = moves[:, -1, 0], moves[:, -1, 1]
-        if done >= most or (done and arrivals.sum() <= tolerated):
-            return done
-        sums, sizes, done = sums + moves[:, :-1], sizes + gains, done + 1
-        moved = moves.any(axis=(1, 2)) & (sizes > 0)
-        centres[moved] = quotients(sums[moved], places, sizes[moved, None])
 
 
 def _check(group: Group, rows: Array, k: int, counted: Flags | None) -> None:
@@ -169,11 +163,8 @@ def _normalise(
     packed.rescale(constants, np.full(packed.dimension, 2.0**exponent))
 
     least = smallest[varies].min(initial=sizes.max()) * 2.0**exponent
-    if (
-        sizes.max() > 0
-        and least < _LEAST_SIZE
-        and np.abs([low, high])[:, varies].max() > 2.0**_LARGEST_EXPONENT
-    ):
+    has_huge = np.abs([low, high])[:, varies].max(initial=0) > 2.0**_LARGEST_EXPONENT
+    if has_huge and sizes.max() > 0 and least < _LEAST_SIZE:
         raise InputError(
             f"Beside values of about {np.abs([low, high]).max():.0e}, the others are too small to "
             "be told apart. If those stand for missing data, make them NaN."

@@ -13,20 +13,11 @@ from numpy.typing import NDArray
 from parablocks.analysis.kmeans.exact import ALL_PLACES, add_term, carried
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm.box import Index
+from parablocks.worklets import lanes
 from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, lowest_one, raw
 from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.lanes import (
-    PACK,
-    WIDTH,
-    Pack,
-    Table,
-    from_lane,
-    lane_bits,
-    multiply_add,
-    table,
-    where,
-)
+from parablocks.worklets.lanes import PACK, WIDTH, Pack, Table, lane_bits, multiply_add, where
 from parablocks.worklets.threads import for_each, map_tasks, thread_count
 
 # Below a table's coordinates: the square of the distance to the nearest centre, that centre, the
@@ -144,7 +135,7 @@ def _pack_of(tables: Floats, number: int) -> Table:
     """The table that has pack ``number`` in its first lanes."""
     per_table = WIDTH // PACK
     start = number // per_table * tables.shape[1] * WIDTH + number % per_table * PACK
-    return from_lane(table(tables), start)
+    return lanes.from_lane(lanes.table(tables), start)
 
 
 @inline
@@ -186,9 +177,9 @@ def _assign(
         rows = _pack_of(tables, number)
         _label(rows, centres, as_int(0))
         labels = rows[dimension + _LABEL]
-        lanes = lane_bits(~(labels == rows[dimension + _EARLIER]) & (rows[dimension + _COUNTS] > 0))
-        while lanes:
-            lane, lanes = lowest_one(lanes), lanes & (lanes - np.uint64(1))
+        moved = lane_bits(~(labels == rows[dimension + _EARLIER]) & (rows[dimension + _COUNTS] > 0))
+        while moved:
+            lane, moved = lowest_one(moved), moved & (moved - np.uint64(1))
             new = as_int(rows[dimension + _LABEL, lane])
             old = as_int(rows[dimension + _EARLIER, lane])
             for axis in range(dimension):

@@ -36,7 +36,7 @@ def save_profile(
         bounds: Those of this rank's part of the domain, in VTK's order.
     """
     profile, events = profile or perf.snapshot(), timers.events()
-    firsts = group.allreduce(sorted(e.began for e in events)[:1], lambda a, b: sorted(a + b)[:1])
+    origin = group.fold((event.began for event in events), min) or 0
     entry = {
         "seconds": profile.seconds,
         "bounds": list(map(float, bounds)),
@@ -44,7 +44,7 @@ def save_profile(
         "counters": {name: float(amount) for name, amount in profile.counters.items()},
     }
     sections = {
-        '{"traceEvents": [\n': _trace(group.rank, events, firsts[0] if firsts else 0),
+        '{"traceEvents": [\n': _trace(group.rank, events, origin),
         f'\n],\n"parablocks": {{"version": {VERSION}, "ranks": [\n': [entry],
     }
     with shared_temporary(group, path) as descriptor:
@@ -91,11 +91,9 @@ def load_profile(path: FilePath) -> SavedProfile:
 
 
 def _profile(entry: dict[str, Any]) -> Profile:
-    timings = {
-        path: TimerTotals(
-            int(t["calls"]), float(t["seconds"]), float(t["exclusive"]), str(t["name"])
-        )
-        for path, t in entry["timers"].items()
-    }
+    timings = {}
+    for path, timer in entry["timers"].items():
+        seconds, exclusive = float(timer["seconds"]), float(timer["exclusive"])
+        timings[path] = TimerTotals(int(timer["calls"]), seconds, exclusive, str(timer["name"]))
     counters = {name: float(amount) for name, amount in entry["counters"].items()}
     return Profile(timings, counters, float(entry["seconds"]))

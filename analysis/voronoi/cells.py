@@ -26,16 +26,12 @@ class Neighbours(NamedTuple):
     offsets: Floats
 
     @classmethod
-    def of(cls, owners: Indices, offsets: Floats, sites: int) -> Neighbours:
+    def joined(cls, parts: Sequence[tuple[Indices, Floats]], sites: int) -> Neighbours:
+        """The neighbours of so many ``sites``, from pairs of ``owners`` and ``offsets``."""
+        owners, offsets = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(owners, kind="stable")
         starts = np.searchsorted(owners[order], np.arange(sites + 1))
         return cls(starts, offsets.take(order, axis=0))
-
-    @classmethod
-    def joined(cls, parts: Sequence[tuple[Indices, Floats]], sites: int) -> Neighbours:
-        """The same as ``of``, for several pairs of owners and offsets."""
-        owners, offsets = map(np.concatenate, zip(*parts, strict=True))
-        return cls.of(owners, offsets, sites)
 
     @property
     def owners(self) -> Indices:
@@ -154,7 +150,7 @@ def _wall(site: Floats, space: SiteDomain, axis: int, side: int) -> float:
 def _walk_face(cell: ConvexCell, first: int, slot: int, ids: Indices, at: int) -> tuple[int, float]:
     """Count a face's distinct corners, listing them in ``ids`` if there is room.
 
-    Also returns 6 times the volume of the cone from the site to the face.
+    Returns their number, and 6 times the volume of the cone from the site to the face.
     """
     places, corners, _ = cell
     plane, corner, size, cone = corners[first, PLANE + slot], first, 0, 0.0

@@ -21,10 +21,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parablocks import perf
-from parablocks.analysis.voronoi.cells import Neighbours, Polyhedra, cells_of
+from parablocks.analysis.voronoi.cells import Neighbours, Polyhedra, VoronoiCells, cells_of
 from parablocks.analysis.voronoi.delaunay import triangulated
 from parablocks.analysis.voronoi.exchange import DistributedSites
-from parablocks.analysis.voronoi.space import KdSplit, SiteDomain
+from parablocks.analysis.voronoi.space import SiteDomain
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
@@ -98,9 +98,8 @@ def voronoi(
     require_memory(group, size, "The tessellation", "Raise the least volume, or run on more nodes.")
 
     progress.report(0.02, "Spreading the points")
-    split = KdSplit(group, space, points[inside])
-    sites, counts, carried = _redistributed(group, split, [a[inside] for a in (points, *payloads)])
-    spread = DistributedSites(group, space, split, sites)
+    spread = DistributedSites(group, space, [column[inside] for column in (points, *payloads)])
+    sites, counts = spread.sites, spread.counts
     progress.report(0.05, "Triangulating")
     near, unproven, is_degenerate = _candidates(spread, blocks_per_rank)
 
@@ -119,7 +118,7 @@ def voronoi(
             "points that almost coincide."
         )
     kept = cells.volumes >= least_volume
-    rows = [array[kept] for array in carried]
+    rows = [array[kept] for array in spread.payloads]
     sites = rows.pop() if space.periodic.any() else sites[kept]
     if space.origin.any():
         sites = sites + space.origin
@@ -127,44 +126,12 @@ def voronoi(
     return Tessellation(sites, cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out)
 
 
-@perf.phase("redistribute")
-def _redistributed(
-    group: Group, split: KdSplit, columns: list[Array]
-) -> tuple[Floats, Indices, list[Array]]:
-    """This rank's distinct sites, how many points coincide at each, and one's payloads."""
-    shares = {rank: [column[rows] for column in columns] for rank, rows in split.owners(columns[0])}
-    received = [[column[:0] for column in columns], *group.exchange(shares).values()]
-    points, *payloads = map(np.concatenate, zip(*received, strict=True))
-    order, ticks = _in_order(points, payloads), split.ticks(points)
-    by_tick = np.lexsort(ticks[order].T[::-1])
-    firsts = np.flatnonzero(np.diff(ticks[order[by_tick]], axis=0, prepend=-1).any(axis=1))
-    counts = np.zeros(len(points), np.int64)
-    counts[by_tick[firsts]] = np.diff(firsts, append=len(points))
-    rows = order[counts > 0]
-    return points[rows], counts[counts > 0], [payload[rows] for payload in payloads]
-
-
-def _in_order(points: Floats, payloads: list[Array]) -> Indices:
-    """The order by x, y and z. Ties go by payloads, and not by the rank that they came from."""
-    order = np.lexsort(points.T[::-1])
-    if len(points) < 2:
-        return order
-    repeats = ~np.diff(points[order], axis=0).any(axis=1)
-    tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-    if len(tied):
-        rows = order[tied]
-        tables = [table[rows].reshape(len(rows), -1) for table in (points, *payloads)]
-        tables += [np.signbit(table) for table in tables if table.dtype.kind == "f"]
-        order[tied] = rows[np.lexsort([column for table in tables for column in table.T][::-1])]
-    return order
-
-
 def _candidates(
     spread: DistributedSites, blocks_per_rank: int
 ) -> tuple[Neighbours, Indices, Flags]:
     """Each site's neighbours among the points that its block knows.
 
-    Also returns the sites whose cells are unproven, and which of the others have degenerate cells.
+    With them come the sites whose cells are unproven, and flags for proven, degenerate cells.
     """
     sites, space = spread.sites, spread.space
     count = max(blocks_per_rank, min(thread_count(), len(sites) // _WORTH_A_THREAD))
@@ -225,11 +192,7 @@ def _completed(
     while spread.group.any(len(unproven)):
         progress.report()
         perf.count("cells in doubt", len(unproven))
-        cells = cells_of(sites[unproven], growing, space, -np.inf)
-        owners, corners, radii = _circumspheres(sites[unproven], cells.polyhedra)
-        rows, points = spread.nearer_points(corners, radii)
-
-        grown, is_cut = _with_points(growing, sites[unproven], owners[rows], points)
+        cells, grown, is_cut = _probed(spread, sites[unproven], growing, with_ties=False)
         is_degenerate[unproven] |= cells.is_degenerate & ~is_cut
         done = growing.only(cells.is_used & ~is_cut[growing.owners])
         parts.append((unproven[done.owners], done.offsets))
@@ -253,10 +216,7 @@ def _without_ties(spread: DistributedSites, near: Neighbours, degenerate: Indice
         batch = degenerate[:0] if start is None else degenerate[start : start + _TIES_AT_ONCE]
         own = near.of_sites(batch)
         for rounds_left in reversed(range(_MOST_ROUNDS)):
-            before = cells_of(sites[batch], own, space, -np.inf)
-            owners, corners, radii = _circumspheres(sites[batch], before.polyhedra)
-            rows, points = spread.tied_points(corners, radii)
-            own, _ = _with_points(own, sites[batch], owners[rows], points)
+            before, own, _ = _probed(spread, sites[batch], own, with_ties=True)
             after = cells_of(sites[batch], own, space)
 
             has_moved = np.abs(after.volumes - before.volumes) > _UNMOVED * before.volumes
@@ -277,27 +237,29 @@ def _all_but(near: Neighbours, sites: Indices) -> tuple[Indices, Floats]:
     return kept.owners, kept.offsets
 
 
-def _circumspheres(sites: Floats, shapes: Polyhedra) -> tuple[Indices, Floats, Floats]:
-    """For each corner of the sites' cells: its site, its place, and its distance from the site."""
-    owners = np.arange(len(sites)).repeat(np.diff(shapes.first_points))
-    return owners, shapes.points, np.linalg.norm(shapes.points - sites[owners], axis=1)
+def _probed(
+    spread: DistributedSites, sites: Floats, near: Neighbours, *, with_ties: bool
+) -> tuple[VoronoiCells, Neighbours, Flags]:
+    """The cells; ``near`` with the points in their circumspheres; and which sites gained any."""
+    cells = cells_of(sites, near, spread.space, -np.inf)
+    corners = cells.polyhedra.points
+    owners = np.arange(len(sites)).repeat(np.diff(cells.polyhedra.first_points))
+    radii = np.linalg.norm(corners - sites[owners], axis=1)
+    rows, points = spread.nearest_points(corners, radii, with_ties)
+    return cells, *_with_points(near, sites, owners[rows], points)
 
 
 def _with_points(
     near: Neighbours, sites: Floats, owners: Indices, points: Floats
 ) -> tuple[Neighbours, Flags]:
-    """``near`` with more ``points``, and which sites have gained any."""
-    old = np.column_stack([near.owners, near.offsets])
+    """``near`` with those ``points`` that it lacks, and which sites have gained any."""
     new = np.column_stack([owners, points - sites[owners]])
-    both = np.vstack([old, _new_rows(new[new[:, 1:].any(axis=1)], old)])
-    grown = Neighbours.of(both[:, 0].astype(np.int64), both[:, 1:], len(sites))
-    return grown, np.diff(grown.starts) > np.diff(near.starts)
-
-
-def _new_rows(new: Floats, old: Floats) -> Floats:
-    """The distinct rows of ``new`` that are not in ``old``."""
-    old = old[np.isin(old[:, 0], new[:, 0])]
+    new = new[new[:, 1:].any(axis=1)]  # a site is not its own neighbour
+    old = np.column_stack([near.owners, near.offsets])[np.isin(near.owners, new[:, 0])]
     both = np.vstack([old, new])
     order = np.lexsort(both.T)
     firsts = order[np.diff(both[order], axis=0, prepend=np.nan).any(axis=1)]
-    return both[firsts[firsts >= len(old)]]
+    new = both[firsts[firsts >= len(old)]]
+    parts = [(near.owners, near.offsets), (new[:, 0].astype(np.int64), new[:, 1:])]
+    grown = Neighbours.joined(parts, len(sites))
+    return grown, np.diff(grown.starts) > np.diff(near.starts)

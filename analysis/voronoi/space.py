@@ -1,21 +1,17 @@
-"""The box that the points lie in, and which rank has which part of it."""
+"""The box that the points lie in."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parablocks.base.types import Array, Flags, Floats, Indices
-from parablocks.comm import Group, InputError
-from parablocks.comm.bisection import Bisection
+from parablocks.base.types import Array, Flags, Floats
+from parablocks.comm import InputError
 from parablocks.comm.domain import per_axis
-
-_TICKS = 2**36  # along the longest side, on which the cuts between ranks lie
-_TICK_OFFSET = 0.318  # of a tick, so that round numbers do not lie between two
 
 
 class SiteDomain(NamedTuple):
@@ -87,32 +83,3 @@ def _exact_origin(low: Floats, high: Floats) -> Floats:
     """
     nearest = np.clip(0, low, high)
     return np.where(np.maximum(-low, high) <= 2 * np.abs(nearest), nearest, 0.0)
-
-
-class KdSplit:
-    """A k-d tree whose leaves are the ranks, with about equally many of ``points`` in each."""
-
-    def __init__(self, group: Group, space: SiteDomain, points: Floats) -> None:
-        self._space, self._unit = space, space.sides.max() / _TICKS
-        places = self.ticks(points) if group.size > 1 else np.zeros((0, 3), np.int64)
-        self._tree = Bisection(group, places, np.ones(len(places)))
-
-    def owners(self, points: Floats) -> list[tuple[int, Indices]]:
-        """For each rank, the rows that are its own. Collective."""
-        ticks = self.ticks(points)
-        return self._tree.touching(ticks, ticks)
-
-    def touching(self, lows: Floats, highs: Floats) -> Iterator[tuple[int, Floats, Indices]]:
-        """Each rank, a shift, and the rows whose boxes reach that image of its part. Collective."""
-        for shift in self._space.shifts():
-            low, high = lows - shift, highs - shift
-            reaches = (low <= self._space.high) & (high >= self._space.low)
-            near = np.flatnonzero(reaches.all(axis=1))
-            first, last = self.ticks(low[near]) - 1, self.ticks(high[near]) + 1
-            for rank, rows in self._tree.touching(first, last):
-                yield rank, shift, near[rows]
-
-    def ticks(self, points: Floats) -> Indices:
-        """The integer coordinates of ``points``, on which the cuts lie."""
-        inside = np.clip(points, self._space.low, self._space.high)
-        return np.asarray((inside - self._space.low) / self._unit + _TICK_OFFSET, np.int64)

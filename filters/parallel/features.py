@@ -6,12 +6,7 @@ import math
 from functools import partial
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import (
-    vtkDataObject,
-    vtkDataSetAttributes,
-    vtkFieldData,
-    vtkTable,
-)
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkTable
 
 from parablocks.analysis.features import FeatureTable, features
 from parablocks.analysis.features.table import cell_widths
@@ -80,7 +75,7 @@ class BlockFeatures(BlockFilter):
             flat=flat,
             system=CoordinateSystem.of(units, corners.bounds),
             allocate_labels=lambda core: writer.allocate(_FEATURE, core),
-            allocate_table=partial(_new_table, outputs[1].GetRowData()),
+            allocate_table=partial(_new_table, outputs[1]),
         )
         writer.write(inputs[0], outputs[0], found.labels, {"feature": _FEATURE})
         if not found.count:
@@ -88,8 +83,9 @@ class BlockFeatures(BlockFilter):
             self.warn(group, f"'{selected.name}' has no feature {ends}.")
 
 
-def _new_table(data: vtkFieldData, count: int, value_type: DType) -> FeatureTable:
-    """Add the table's columns to ``data``, and return views of them for the analysis to fill."""
+def _new_table(table: vtkTable, count: int, value_type: DType) -> FeatureTable:
+    """Add the columns to ``table``, and return views of them for the analysis to fill."""
+    data = table.GetRowData()
     tables.add_columns(data, {"FeatureId": np.arange(count, dtype=np.int32)})
     for name, like in zip(_COLUMNS, FeatureTable.empty(0, value_type), strict=True):
         data.AddArray(ArraySpec.new(name, like.dtype, *like.shape[1:]).empty(count))

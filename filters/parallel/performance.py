@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
@@ -25,12 +23,6 @@ from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
 from parablocks.perf import Profile
 from parablocks.perf.timers import Scope
-
-
-class _RankRow(NamedTuple):
-    profile: Profile
-    cells: int
-    bounds: Sequence[float]
 
 
 class BlockPerformance(Filter):
@@ -86,48 +78,34 @@ class BlockPerformance(Filter):
         if self.Span and self.Scope in self._before:
             profile = now - self._before[self.Scope]
         self._before = {self.Scope: now}
-        own = self._seconds(profile)
+        own = {name: getattr(timing, self.Measure) for name, timing in profile.by_name().items()}
         totals = group.allreduce(Counter(own))
         names = sorted(totals, key=lambda name: (-totals[name], name))
         if unknown := [name for name in self.Timers if name not in names]:
             self.warn(group, f"No timer '{unknown[0]}' has run. There are: {', '.join(names)}.")
 
-        values = {"BusyTime": profile.busy, "TotalTime": profile.seconds}
+        times = {"BusyTime": profile.busy, "TotalTime": profile.seconds}
         shown = self.Timers or names[: self.NumberOfTimers]
-        values |= {_column(name): own.get(name, 0) for name in shown}
+        values = times | {_column(name): own.get(name, 0) for name in shown}
         datasets.map_leaves(inputs[0], outputs[0], partial(_with_constants, group.rank, values))
 
         parts = datasets.leaves(inputs[0])
-        cells, bounds = sum(part.GetNumberOfCells() for part in parts), datasets.bounds_of(parts)
-        rows = group.gather(_RankRow(profile, cells, bounds or (np.nan,) * 6))
-        self._profiles = [row.profile for row in rows]
-        counters = sorted(group.allreduce(profile.counters, operator.or_))
-        tables.add_columns(outputs[1].GetRowData(), self._columns(rows, names, counters))
+        bounds, cells = datasets.bounds_of(parts), sum(part.GetNumberOfCells() for part in parts)
+        row = {"Cells": cells, "Bounds": bounds or (np.nan,) * 6, **times}
+        row |= {_column(name): own.get(name, 0) for name in names}
+        for name in sorted(group.allreduce(profile.counters, operator.or_)):
+            row[_column(name, "count")] = profile.counters.get(name, 0)
+        gathered = group.gather((profile, row))
+        self._profiles = [each for each, _ in gathered]
+        columns: dict[str, Array] = {"Rank": np.arange(len(gathered), dtype=np.int32)}
+        for name, like in row.items():
+            dtype = np.int64 if name == "Cells" else np.float64
+            column = np.array([each[name] for _, each in gathered], dtype)
+            columns[name] = column.reshape(-1, *np.shape(like))
+        tables.add_columns(outputs[1].GetRowData(), columns)
         if self.ProfileFile:
             with replacing(group, InputFiles(lambda: files_upstream(self))):
                 save_profile(group, self.ProfileFile, profile, bounds)
-
-    def _seconds(self, profile: Profile) -> dict[str, float]:
-        return {name: getattr(timing, self.Measure) for name, timing in profile.by_name().items()}
-
-    def _columns(
-        self, rows: list[_RankRow], names: list[str], counters: list[str]
-    ) -> dict[str, Array]:
-        profiles = [row.profile for row in rows]
-        seconds = list(map(self._seconds, profiles))
-        columns: dict[str, Array] = {
-            "Rank": np.arange(len(rows), dtype=np.int32),
-            "Cells": np.array([row.cells for row in rows], np.int64),
-            "Bounds": np.array([row.bounds for row in rows], float).reshape(-1, 6),
-            "BusyTime": np.array([profile.busy for profile in profiles], float),
-            "TotalTime": np.array([profile.seconds for profile in profiles], float),
-        }
-        for name in names:
-            columns[_column(name)] = np.array([own.get(name, 0) for own in seconds], float)
-        for name in counters:
-            amounts = [profile.counters.get(name, 0) for profile in profiles]
-            columns[_column(name, "count")] = np.array(amounts, float)
-        return columns
 
 
 def _column(name: str, unit: str = "s") -> str:
@@ -136,8 +114,7 @@ def _column(name: str, unit: str = "s") -> str:
 
 def _with_constants(rank: int, values: dict[str, float], dataset: vtkDataSet) -> vtkDataSet:
     """A shallow copy of ``dataset``, with a constant cell array for the rank and each value."""
-    copy = dataset.NewInstance()
-    copy.ShallowCopy(dataset)
+    copy = datasets.shallow_copy(dataset)
     specs = {ArraySpec.new(name, np.float32): value for name, value in values.items()}
     for spec, value in ({ArraySpec.new("Rank", np.int32): rank} | specs).items():
         array = spec.empty(dataset.GetNumberOfElements(dataset.CELL))

@@ -27,7 +27,7 @@ class BlockVoronoi(BlockFilter):
     Input = Port("Any dataset, or a composite of datasets. Only its points are used.")
     Bounds = Extent(
         "The box: the least and the greatest x, y and z. Where the two are equal, the points' own. "
-        "A periodic axis needs them.",
+        "A periodic axis needs them."
     )
     MinimumVolume = Real("Smaller cells are left out. The large ones are the voids.", least=0)
 

@@ -45,9 +45,7 @@ def sampled_planes(feed: Feed) -> Feed:
 
 
 @perf.phase("survey")
-def sample_values(
-    group: Group, feed: Feed, memory: int, component: int | None = None
-) -> ValueSample:
+def sample_values(group: Group, feed: Feed, memory: int, component: int | None) -> ValueSample:
     """Sample some planes, or the whole volume if those show only one value. Collective."""
     for planes in (sampled_planes(feed), feed):
         ends, samples = _sample_own_blocks(group, planes, memory, component)

@@ -67,9 +67,8 @@ class Camera:
         centre = corners.mean(axis=0)
         camera = cls(np.negative(direction, dtype=float).tolist(), (0, 0, 0), view_up, view_angle)
         turns = [camera.turned(degrees) for degrees in range(0, 360, 5)] if from_all_sides else []
-        across, upward, ahead = np.hstack(
-            [c.axes() @ (corners - centre).T for c in [camera, *turns]]
-        )
+        in_views = [each.axes() @ (corners - centre).T for each in [camera, *turns]]
+        across, upward, ahead = np.hstack(in_views)
         heights = _MARGIN * np.maximum(np.abs(across) / aspect, np.abs(upward))
         distance = np.max(heights / math.tan(math.radians(view_angle) / 2) - _MARGIN * ahead)
         position = centre - distance * camera.axes()[2]

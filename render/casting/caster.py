@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks import perf
-from parablocks.base.types import Floats
+from parablocks.base.types import Array, Floats
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import free_share
 from parablocks.comm.schedule import Radices
@@ -150,12 +150,9 @@ class RayCaster:
         pixels = math.prod(-(-side // SIDE) * SIDE for side in size)
         band = 16 * _BAND_COPIES * min(max(_BAND_PIXELS, SIDE * size[0]), pixels)
         thinnest = min(self._grid.shape)
-        return Demand(
-            rays.dependencies(view),
-            voxels.HALO,
-            value_bytes=5 if thinnest > 32 else -(-5 * (thinnest + 2) ** 3 // thinnest**3),
-            fixed_bytes=(16 + 4) * pixels + band + _TABLES_BYTES + self._spent,
-        )
+        value = 5 if thinnest > 32 else -(-5 * (thinnest + 2) ** 3 // thinnest**3)
+        fixed = (16 + 4) * pixels + band + _TABLES_BYTES + self._spent
+        return Demand(rays.dependencies(view), voxels.HALO, value_bytes=value, fixed_bytes=fixed)
 
     @perf.phase("render")
     def render(
@@ -186,7 +183,7 @@ class RayCaster:
         table = transfer.table(self.step, self.cell_diagonal)
         metric = self.step * np.linalg.inv(self._grid.basis * rays.units(self._grid)).T
         ambient, diffuse, specular = map(float, vars(lighting or Lighting()).values())
-        is_shaded, metric = lighting is not None, metric.copy()
+        is_shaded, metric = lighting is not None, np.ascontiguousarray(metric)
         shading = marching.Shading(table.entries, is_shaded, ambient, diffuse, specular, metric)
         travel = 2 - plan.axis, plan.directions[plan.axis]
 
@@ -198,7 +195,7 @@ class RayCaster:
                 for_each(marching.cast, packets, view, block, shading, travel, picture, grain=64)
             del block
         order = _front_to_back(plan, view, self._grid)
-        return _composited(self._group, picture, order, size, background, k)
+        return self._composited(picture, order, size, background, k)
 
     def _blocks(self, plan: Plan, table: LookupTable) -> Iterator[Voxels]:
         """This rank's blocks in turn. A single one is kept for the next picture of this plan."""
@@ -216,6 +213,25 @@ class RayCaster:
                 yield kept[0] if plan.steps == 1 else kept.pop()
         if plan.steps == 1:
             self._kept_key, self._kept = key, kept
+
+    def _composited(
+        self, picture: Array, order: list[int], size: Size, background: Sequence[float], k: Radices
+    ) -> NDArray[np.uint8] | None:
+        """Blend the ranks' pictures over ``background``, in bands so as to take little memory."""
+        group, (width, height) = self._group, size
+        rows = max(_BAND_PIXELS // (SIDE * size[0]), 1)
+        image = None if group.rank else np.empty((height, width, 4), np.uint8)
+        for row in range(0, len(picture), rows):
+            packets = picture[row : row + rows].reshape(-1, picture.shape[1], 4, SIDE, SIDE)
+            band = packets.transpose(0, 3, 1, 4, 2).reshape(len(packets) * SIDE, -1, 4).copy()
+            band[..., 3] = 1 - band[..., 3]
+            blended = composite_in(group, band, None, order, k) if group.size > 1 else band
+            if image is not None and blended is not None:
+                blended[..., :3] += (1 - blended[..., 3:]) * np.array(background, np.float32)
+                part = image[row * SIDE : (row + rows) * SIDE]
+                part[...] = np.minimum(blended[: len(part), :width] * 255 + 0.5, 255)
+            del band, blended
+        return image
 
 
 def _require_volume(feed: Feed, grid: Grid, component: int | None) -> None:
@@ -247,33 +263,7 @@ def _front_to_back(plan: Plan, view: RayGrid, grid: Grid) -> list[int]:
         if not view.spread:
             return sum(place)
         core = plan.job(place).core
-        gaps = (
-            max(a - at, at - b + 1, 0) for a, b, at in zip(core.start, core.stop, cell, strict=True)
-        )
-        return sum(int(gap) for axis, gap in enumerate(gaps) if plan.split[axis] > 1)
+        gaps = np.max([np.subtract(core.start, cell), np.subtract(cell, core.stop) + 1], axis=0)
+        return sum(max(int(gap), 0) for axis, gap in enumerate(gaps) if plan.split[axis] > 1)
 
     return sorted(range(plan.ranks), key=distance)
-
-
-def _composited(
-    group: Group,
-    picture: NDArray[np.float32],
-    order: list[int],
-    size: Size,
-    background: Sequence[float],
-    k: Radices,
-) -> NDArray[np.uint8] | None:
-    """Blend the ranks' pictures over ``background``, band by band so as to take little memory."""
-    (width, height), rows = size, max(_BAND_PIXELS // (SIDE * size[0]), 1)
-    image = None if group.rank else np.empty((height, width, 4), np.uint8)
-    for row in range(0, len(picture), rows):
-        packets = picture[row : row + rows].reshape(-1, picture.shape[1], 4, SIDE, SIDE)
-        band = packets.transpose(0, 3, 1, 4, 2).reshape(len(packets) * SIDE, -1, 4).copy()
-        band[..., 3] = 1 - band[..., 3]
-        blended = composite_in(group, band, None, order, k) if group.size > 1 else band
-        if image is not None and blended is not None:
-            blended[..., :3] += (1 - blended[..., 3:]) * np.array(background, np.float32)
-            part = image[row * SIDE : (row + rows) * SIDE]
-            part[...] = np.minimum(blended[: len(part), :width] * 255 + 0.5, 255)
-        del band, blended
-    return image

@@ -15,28 +15,18 @@ from parablocks.base.types import Floats
 from parablocks.render.casting.rays import RayGrid, Triple, along, crossing, rays_of
 from parablocks.render.casting.transfer import ENTRIES
 from parablocks.render.casting.voxels import BRICK, Voxels
+from parablocks.worklets import singles
 from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.lanes import PACK, Mask, lane_bits, multiply_add, where
-from parablocks.worklets.singles import (
-    Places,
-    Singles,
-    converted,
-    gather,
-    gather_pairs,
-    load,
-    singles_of,
-    store,
-    truncated,
-)
+from parablocks.worklets.singles import Places, Singles, gather, gather_pairs, singles_of, truncated
 
 # A ray ends once less light passes, which is too little to change a pixel by a level.
 OPAQUE = 1 / 300
 
 _FLAT = 1e-2  # a gradient, in table entries per step, below which there is no surface to shade
 _SLACK = 0.01  # cells by which a leap stops short, for the sake of rounding
-
 
 _Pair = tuple[Singles, Singles]
 
@@ -165,22 +155,16 @@ def _headlight(shading: Shading, gradient: Triple, step: Triple) -> tuple[Single
 
 @inline
 def _added(light: Singles, weight: Singles, level: Places, shade: _Pair) -> Singles:
-    return multiply_add(
-        weight, min(multiply_add(converted(level & 255), shade[0], shade[1]), 1), light
-    )
+    shaded = multiply_add(singles.converted(level & 255), shade[0], shade[1])
+    return multiply_add(weight, min(shaded, 1), light)
 
 
 @inline
 def _march(
-    voxels: Voxels,
-    shading: Shading,
-    start: Triple,
-    step: Triple,
-    n: Singles,
-    end: Singles,
-    opaque: Singles,
+    voxels: Voxels, shading: Shading, start: Triple, step: Triple, span: _Pair, opaque: Singles
 ) -> tuple[Singles, Singles, Singles, Singles]:
-    """Composite the samples from ``n`` to ``end``, until the transmittance falls to ``opaque``."""
+    """Composite each ray's ``span`` of samples, until the transmittance falls to ``opaque``."""
+    n, end = span
     red, green, blue, transmittance = singles_of(0), singles_of(0), singles_of(0), singles_of(1)
     first, last, finest = voxels.first, voxels.last, voxels.finest
     inverse_step = finest[0] / step[0], finest[1] / step[1], finest[2] / step[2]
@@ -257,11 +241,11 @@ def cast(
         if not lane_bits(first < last):
             continue
         at = as_int(4 * PACK * packet)
-        passed, is_behind = load(pixels, at + 3 * PACK), step[travel[0]] * travel[1] > 0
+        passed, is_behind = singles.load(pixels, at + 3 * PACK), step[travel[0]] * travel[1] > 0
         opaque = OPAQUE / where(is_behind, passed, 1)
-        found = _march(voxels, shading, start, step, first, last, opaque)
+        found = _march(voxels, shading, start, step, (first, last), opaque)
         for channel in range(3):
-            old, new = load(pixels, at + channel * PACK), found[channel]
+            old, new = singles.load(pixels, at + channel * PACK), found[channel]
             both = where(is_behind, old + passed * new, new + found[3] * old)
-            store(pixels, at + channel * PACK, both)
-        store(pixels, at + 3 * PACK, passed * found[3])
+            singles.store(pixels, at + channel * PACK, both)
+        singles.store(pixels, at + 3 * PACK, passed * found[3])

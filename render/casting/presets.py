@@ -5,8 +5,6 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,10 +39,8 @@ _OWN = {
         "0 4747db, 1 00005c, 2 00ffff, 3 008000, 4 ffff00, 5 ff6100, 6 6b0000, 7 e04d4d",
     ),
 }
-_MATPLOTLIBS = {
-    **{f"{name} (matplotlib)": name.lower() for name in ("Viridis", "Inferno", "Plasma", "Magma")},
-    "Turbo": "turbo",
-}
+_MATPLOTLIBS = [f"{name} (matplotlib)" for name in ("Viridis", "Inferno", "Plasma", "Magma")]
+_MATPLOTLIBS.append("Turbo")
 
 
 class Preset(NamedTuple):
@@ -61,12 +57,19 @@ def preset(name: str) -> Preset:
     """
     if name.lower().endswith(".json"):
         return _from_file(Path(name))
-    names = []
-    for known, description in _described():
+    for known, (space, text) in _OWN.items():
         if _plain(name) == _plain(known):
-            return _sampled(description())
-        names.append(known)
-    near = difflib.get_close_matches(name, names) or [*_OWN, *_MATPLOTLIBS]
+            pairs = map(str.split, text.split(","))
+            rows = [[float(at), *np.divide(list(bytes.fromhex(code)), 255)] for at, code in pairs]
+            return _sampled({"ColorSpace": space, "RGBPoints": rows})
+    if _plain(name) in map(_plain, _MATPLOTLIBS):
+        return _sampled(_from_matplotlib(_plain(name)))
+    installed = [description for description in installed_presets() if "RGBPoints" in description]
+    for description in installed:
+        if _plain(name) == _plain(description["Name"]):
+            return _sampled(description)
+    names = [*_OWN, *_MATPLOTLIBS]
+    near = difflib.get_close_matches(name, names + [each["Name"] for each in installed]) or names
     raise InputError(
         f"There is no preset '{name}'. Try {', '.join(map(repr, dict.fromkeys(near)))}, or export "
         "one from ParaView as a .json file."
@@ -75,19 +78,6 @@ def preset(name: str) -> Preset:
 
 def _plain(name: str) -> str:
     return re.sub(r"matplotlib|[^a-z0-9]", "", name.lower())
-
-
-def _described() -> Iterator[tuple[str, Callable[[], Description]]]:
-    """Each name, with a function that describes its map in the terms of ParaView's files."""
-    for name, (space, text) in _OWN.items():
-        pairs = map(str.split, text.split(","))
-        rows = [[float(at), *np.divide(list(bytes.fromhex(code)), 255)] for at, code in pairs]
-        yield name, {"ColorSpace": space, "RGBPoints": rows}.copy
-    for name, theirs in _MATPLOTLIBS.items():
-        yield name, partial(_from_matplotlib, theirs)
-    for description in installed_presets():
-        if "RGBPoints" in description:
-            yield description["Name"], description.copy
 
 
 def _from_matplotlib(name: str) -> Description:

@@ -57,10 +57,8 @@ def view_of(camera: Camera, grid: Grid, size: tuple[int, int], step: float) -> R
         spread, pitch = 0.0, 2 * camera.parallel_scale / height
     origin = np.array([camera.position + distance * ahead - first, pitch * right, pitch * up])
     heading = step * np.array([ahead, spread * right, spread * up])
-    origin, heading = (
-        np.ascontiguousarray(rows @ np.linalg.inv(grid.basis).T / units(grid))
-        for rows in (origin, heading)
-    )
+    to_ticks = np.linalg.inv(grid.basis).T
+    origin, heading = origin @ to_ticks / units(grid), heading @ to_ticks / units(grid)
     heading[np.abs(heading) < 1e-12 * np.abs(heading).max(axis=1, keepdims=True)] = 0
 
     v, u = np.indices((SIDE, SIDE))

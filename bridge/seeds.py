@@ -10,15 +10,14 @@ from parablocks.base.types import Floats, Indices
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group, InputError
+from parablocks.comm.box import Index
 
 # In the field data of seeds with two coordinates: the axis that they lack, or -1 if it is unknown.
 _LACKING_AXIS = "LackingAxis"
 _IDS = ArraySpec.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
 
 
-def seed_source(
-    group: Group, positions: Floats, axes: tuple[int, ...] | None = None
-) -> vtkPolyData:
+def seed_source(group: Group, positions: Floats, axes: Index | None = None) -> vtkPolyData:
     """This rank's share of ``positions``, which all ranks have, numbered by their rows.
 
     ``positions`` has two or three columns, whose ``axes`` may be known.
@@ -57,7 +56,7 @@ def with_third_coordinate(seeds: Seeds, source: vtkDataObject, bounds: Floats) -
     return Seeds(points, seeds.ids), f"{found} They start at {name} = 0."
 
 
-def read_seeds(group: Group, data: vtkDataObject, whole_extent: tuple[int, ...] | None) -> Seeds:
+def read_seeds(group: Group, data: vtkDataObject, whole_extent: Index | None) -> Seeds:
     """Seeds numbered as on one rank, if global ids or a grid's extents tell how. Collective."""
     parts = datasets.leaves(data)
     points = np.concatenate([np.zeros((0, 3)), *map(datasets.positions, parts)])
@@ -74,9 +73,7 @@ def _global_ids(group: Group, parts: list[vtkDataObject]) -> Indices | None:
     return np.concatenate([np.zeros(0, np.int64), *ids]) if group.all(usable) else None
 
 
-def _grid_ids(
-    group: Group, data: vtkDataObject, whole_extent: tuple[int, ...] | None
-) -> Indices | None:
+def _grid_ids(group: Group, data: vtkDataObject, whole_extent: Index | None) -> Indices | None:
     """The points' places in the whole grid, if the ranks hold pieces of one."""
     whole, box = None, Box.of((0, 0, 0))
     if whole_extent and datasets.is_structured(data):

@@ -39,19 +39,12 @@ FRAME = np.dtype(
 
 @dataclass(frozen=True)
 class GridFrames:
-    """Makes the frame of each block of a grid.
-
-    Attributes:
-        grid: The whole grid.
-        wraps: Whether each axis is periodic.
-        is_global: Whether x is a longitude that goes round the globe.
-        per_cell: Whether values are on cells. A periodic axis then needs no cell to close it.
-    """
+    """Makes the frame of each block of a grid."""
 
     grid: Grid
-    wraps: tuple[bool, ...]
-    is_global: bool
-    per_cell: bool
+    wraps: tuple[bool, ...]  # whether each axis is periodic
+    is_global: bool  # whether x is a longitude that goes round the globe
+    per_cell: bool  # whether values are on cells; a periodic axis then needs no cell to close it
 
     def frame(self, core: Box, held: Box) -> np.void:
         """The frame of a block that owns the cells ``core``, and holds the points ``held``.

@@ -14,10 +14,8 @@ from parablocks.datamodel.units import ComponentUnits, DataUnits, direction_of
 Attributes = Mapping[str, Any]
 
 INDEX = "index"  # the units of an axis that only numbers its points
-RADIUS_KEYS = (
-    *("earth_radius", "planet_radius", "sphere_radius"),
-    *("semi_major_axis", "semi_minor_axis", "inverse_flattening"),
-)
+_SPHERE_KEYS = ("earth_radius", "planet_radius", "sphere_radius")
+RADIUS_KEYS = (*_SPHERE_KEYS, "semi_major_axis", "semi_minor_axis", "inverse_flattening")
 
 # In "0-100" the dash is no sign. Fortran writes exponents with a d.
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)", re.IGNORECASE)
@@ -104,10 +102,9 @@ def _are_longitude_and_latitude(x: Coordinate, y: Coordinate) -> bool:
 
 def _radius(mapping: Attributes) -> float:
     """The planet's radius in metres, or 0. Of an ellipsoid it is the mean one."""
-    found = {
-        key: float(n[0]) for key in RADIUS_KEYS if len(n := numbers(mapping, key)) and n[0] > 0
-    }
-    radius = next((found[key] for key in RADIUS_KEYS[:3] if key in found), 0.0)
+    stated = {key: numbers(mapping, key) for key in RADIUS_KEYS}
+    found = {key: float(n[0]) for key, n in stated.items() if len(n) and n[0] > 0}
+    radius = next((found[key] for key in _SPHERE_KEYS if key in found), 0.0)
     if not radius and (major := found.get("semi_major_axis")):
         flattened = major - major / found.get("inverse_flattening", np.inf)
         minor = found.get("semi_minor_axis", flattened)

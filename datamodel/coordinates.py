@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from parablocks.base.types import Flags, Floats
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits, ratio
@@ -43,7 +43,10 @@ class CoordinateSystem:
     def of(cls, units: DataUnits, bounds: Floats) -> CoordinateSystem:
         """The system of data with these ``units``, and these lowest and highest x, y and z."""
         if not units.are_geographic:
-            return cls(0.0, _relative_lengths(units, bounds[0] < bounds[1]))
+            # Each axis's unit, in that of the first that is a length. One without units has 1.
+            axes = np.where(bounds[0] < bounds[1], units.axes, "").tolist()
+            first = next((axis for axis in axes if ratio(axis, "m")), "")
+            return cls(0.0, tuple(ratio(a, first) or 0.0 if first and a else 1.0 for a in axes))
         if np.abs(bounds[:, 1]).max() > _FURTHEST_LATITUDE:
             raise InputError(
                 f"y runs from {bounds[0, 1]:g} to {bounds[1, 1]:g}, so it is no latitude. Set "
@@ -93,13 +96,6 @@ class CoordinateSystem:
 
 
 CARTESIAN = CoordinateSystem()
-
-
-def _relative_lengths(units: DataUnits, spans: Flags) -> tuple[float, ...]:
-    """Each axis's unit, in that of the first that is a length. An axis without units has 1."""
-    stated = [axis if does_span else "" for axis, does_span in zip(units.axes, spans, strict=True)]
-    first = next((axis for axis in stated if ratio(axis, "m")), "")
-    return tuple(ratio(axis, first) or 0.0 if first and axis else 1.0 for axis in stated)
 
 
 def directions(longitudes: Floats, latitudes: Floats) -> Floats:

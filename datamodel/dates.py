@@ -20,9 +20,9 @@ _DAYS_IN_YEAR = {"360_day": 360, "noleap": 365, "365_day": 365, "all_leap": 366,
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TERM = rf"({_NUMBER})\s*([^\W\d]+)[\s,]*"
 _DATE = re.compile(
-    r"(\d{1,4})-(\d\d?)-(\d\d?)"
-    r"(?:[T ]\s*(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d*)?))?)?)?"
-    r"\s*(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?",
+    r"(?P<year>\d{1,4})-(?P<month>\d\d?)-(?P<day>\d\d?)"
+    r"(?:[T ]\s*(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d*)?))?)?)?"
+    r"\s*(?:Z|UTC|(?P<zone_sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?",
     re.IGNORECASE,
 )
 
@@ -57,10 +57,8 @@ def duration_in(text: str, units: DataUnits) -> float:
             f"'{text}' cannot be put in the data's time, which {_described(units)}. Give a bare "
             "number, or set TimeUnits."
         )
-    seconds = sum(
-        float(number) * (size or 0) for (number, _), size in zip(terms, sizes, strict=True)
-    )
-    return sign * seconds / own
+    parts = zip(terms, sizes, strict=True)
+    return sign * sum(float(number) * (size or 0) for (number, _), size in parts) / own
 
 
 def is_date(text: str) -> bool:
@@ -78,17 +76,15 @@ def time_of(text: str, units: DataUnits) -> float:
             "number, or set TimeUnits to such as 'days since 2020-01-01'."
         )
     origin, seconds = epoch
-    year, month, day, hour, minute = (int(part or 0) for part in match.groups()[:5])
-    ahead = timedelta(hours=int(match[8] or 0), minutes=int(match[9] or 0))
+    fields = {name: int(match[name] or 0) for name in ("year", "month", "day", "hour", "minute")}
+    ahead = timedelta(hours=int(match["zone_hours"] or 0), minutes=int(match["zone_minutes"] or 0))
     try:
         with _any_year():
-            date = origin.replace(
-                year=year, month=month, day=day, hour=hour, minute=minute, second=0, microsecond=0
-            )
-            elapsed = date - origin + (ahead if match[7] == "-" else -ahead)
+            date = origin.replace(**fields, second=0, microsecond=0)
+            elapsed = date - origin + (ahead if match["zone_sign"] == "-" else -ahead)
     except ValueError:
         raise InputError(f"There is no {text} in the calendar '{origin.calendar}'.") from None
-    return float(elapsed.total_seconds() + float(match[6] or 0)) / seconds
+    return float(elapsed.total_seconds() + float(match["second"] or 0)) / seconds
 
 
 def date_at(time: float, units: DataUnits) -> str:
@@ -119,13 +115,11 @@ def _epoch_of(units: DataUnits) -> tuple[cftime.datetime, float] | None:
     import cftime
 
     # Climatologies count from the year 0, which the standard calendar lacks.
-    has_year_zero = True if re.match(r"\s*0+-", start[0]) else None
+    year_zero = True if re.match(r"\s*0+-", start[0]) else None
+    calendar = units.calendar.lower() or "standard"
     try:
         with _any_year():
-            calendar = units.calendar.lower() or "standard"
-            origin = cftime.num2date(
-                0, f"s since {start[0]}", calendar, has_year_zero=has_year_zero
-            )
+            origin = cftime.num2date(0, f"s since {start[0]}", calendar, has_year_zero=year_zero)
     except (ValueError, TypeError):
         return None
     return origin, seconds

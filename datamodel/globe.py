@@ -9,13 +9,8 @@ import numpy as np
 
 from parablocks.base.types import Array, Floats
 from parablocks.comm import BlockField, Box, Piece
-from parablocks.datamodel.coordinates import (
-    FULL_CIRCLE,
-    CoordinateSystem,
-    Seam,
-    coordinates_of,
-    distinct_columns,
-)
+from parablocks.datamodel import coordinates
+from parablocks.datamodel.coordinates import FULL_CIRCLE, CoordinateSystem, Seam, coordinates_of
 from parablocks.datamodel.grid import Grid
 
 _AT_THE_POLE = 1e-5  # degrees
@@ -33,7 +28,8 @@ def joined_at_seam(
     seam = system.seam_of(grid)
     if seam is Seam.OPEN or (seam is Seam.ONE_CELL and field.layout.domain.periodic[2]):
         return field, grid
-    grid = replace(grid, ticks=(grid.ticks[0][: distinct_columns(grid)], *grid.ticks[1:]))
+    columns = grid.ticks[0][: coordinates.distinct_columns(grid)]
+    grid = replace(grid, ticks=(columns, *grid.ticks[1:]))
     pieces = (block.cut(block.core & Box.of(grid.shape)) for block in field.blocks.values())
     return _adopted(field, pieces, wraps=True), grid
 
@@ -54,26 +50,20 @@ def over_the_poles(
     _, rows, columns = grid.shape
     sides = [row for row, added in ((0, below), (rows - 1, above)) if added]
     blocks = [block.cut(block.core) for block in field.blocks.values()]
-    touching = [
-        (piece, row)
-        for piece in blocks
-        for row in sides
-        if piece.box.start[1] <= row < piece.box.stop[1]
-    ]
-    circles = field.fetch([_row_of(piece.box, row, 0, columns) for piece, row in touching])
+    boxes = [block.box for block in blocks]
+    touching = [(box, row) for box in boxes for row in sides if box.start[1] <= row < box.stop[1]]
+    wanted = [Box((b.start[0], row, 0), (b.stop[0], row + 1, columns)) for b, row in touching]
 
-    added: dict[tuple[Box, bool], dict[str, Array]] = {}
-    for (piece, row), circle in zip(touching, circles, strict=True):
-        start, stop = piece.box.start[2], piece.box.stop[2]
-        whole = circle.cut(_row_of(piece.box, row, 0, columns)).arrays
-        arrays = _opposite(dict(whole), coordinates_of(grid, 0), slice(start, stop), vectors)
+    added: dict[tuple[Box, int], dict[str, Array]] = {}
+    for (box, row), ring, fetched in zip(touching, wanted, field.fetch(wanted), strict=True):
+        circle, own = fetched.cut(ring).arrays, slice(box.start[2], box.stop[2])
+        added[box, row] = _opposite(dict(circle), coordinates_of(grid, 0), own, vectors)
         if blanked is not None:
-            arrays[blanked] = whole[blanked][:, :, start:stop]
-        added[piece.box, row == 0] = arrays
+            added[box, row][blanked] = circle[blanked][:, :, own]
 
     pieces = []
     for piece in blocks:
-        before, after = added.get((piece.box, True)), added.get((piece.box, False))
+        before, after = added.get((piece.box, 0)), added.get((piece.box, rows - 1))
         parts = [part for part in (before, piece.arrays, after) if part]
         box = piece.box.grown((0, 1 if before else 0, 0), (0, 1 if after else 0, 0))
         if len(parts) > 1:
@@ -86,10 +76,6 @@ def over_the_poles(
 def _adopted(like: BlockField, pieces: Iterable[Piece], wraps: bool) -> BlockField:
     periodic = (*like.layout.domain.periodic[:2], wraps)
     return BlockField.adopt(like.layout.group, pieces, periodic=periodic)
-
-
-def _row_of(box: Box, row: int, start: int, stop: int) -> Box:
-    return Box((box.start[0], row, start), (box.stop[0], row + 1, stop))
 
 
 def _mirrored(latitudes: Floats) -> list[float]:
@@ -108,11 +94,8 @@ def _opposite(
     """The values of a whole ``circle`` of latitude, half a turn away from ``columns``."""
     along = np.abs(longitudes - longitudes[0])
     count = int((along < FULL_CIRCLE).sum())
-    places = np.interp(
-        (along[columns] + FULL_CIRCLE / 2) % FULL_CIRCLE,
-        [*along[:count], FULL_CIRCLE],
-        np.arange(count + 1),
-    )
+    opposite = (along[columns] + FULL_CIRCLE / 2) % FULL_CIRCLE
+    places = np.interp(opposite, [*along[:count], FULL_CIRCLE], np.arange(count + 1))
     nearest = np.rint(places).astype(int)
     found = {name: values[:, :, nearest % count] for name, values in circle.items()}
 

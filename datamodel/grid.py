@@ -142,8 +142,8 @@ class Grid:
 
     @property
     def is_turned(self) -> bool:
-        """Whether its axes are other than x, y and z, in that order."""
-        return is_turned(self.basis)
+        """Whether its axes are other than x, y and z, in that order. Mirrored ones are not."""
+        return bool(np.any(self.basis * (1 - np.eye(3))))
 
     @property
     def directions(self) -> Floats:
@@ -283,8 +283,3 @@ def _is_even(ticks: Array) -> bool:
     rounding = 2 * np.finfo(ticks.dtype).eps * np.abs(exact).max() if ticks.dtype.kind == "f" else 0
     slack = np.clip(rounding, _EVEN * step, _NEVER_EVEN * step)
     return bool(np.abs(exact - line[: len(exact)]).max() <= slack)
-
-
-def is_turned(basis: Floats) -> bool:
-    """Whether any column of ``basis`` leaves its own axis. One that is mirrored does not."""
-    return bool(np.any(basis * (1 - np.eye(3))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -35,21 +35,13 @@ _USUAL_TIMES = ("s", "h", "day", "min", "year")
 
 @dataclass(frozen=True)
 class DataUnits:
-    """What a dataset states about its coordinates and its time. What it does not state is empty.
+    """What a dataset states about its coordinates and its time. What it does not state is empty."""
 
-    Attributes:
-        axes: The units of x, y and z, such as "degrees_east", "degrees_north" and "m".
-        positive: Whether z grows upward or downward.
-        radius: That of the planet in metres, or 0.
-        time: Such as "s", or "days since 2020-01-01".
-        calendar: One of the CF conventions, such as "noleap".
-    """
-
-    axes: tuple[str, ...] = ("", "", "")
-    positive: Direction = ""
-    radius: float = 0.0
-    time: str = ""
-    calendar: str = ""
+    axes: tuple[str, ...] = ("", "", "")  # of x, y and z, such as "degrees_east" or "m"
+    positive: Direction = ""  # which way z grows
+    radius: float = 0.0  # of the planet, in metres
+    time: str = ""  # such as "s", or "days since 2020-01-01"
+    calendar: str = ""  # one of the CF conventions, such as "noleap"
 
     @property
     def are_geographic(self) -> bool:
@@ -64,14 +56,9 @@ class DataUnits:
 
     def otherwise(self, other: DataUnits) -> DataUnits:
         """These, with ``other`` filling in what they leave out."""
-        timed = self if self.time else other
-        return DataUnits(
-            tuple(own or more for own, more in zip(self.axes, other.axes, strict=True)),
-            self.positive or other.positive,
-            self.radius or other.radius,
-            timed.time,
-            timed.calendar,
-        )
+        axes = tuple(own or more for own, more in zip(self.axes, other.axes, strict=True))
+        positive, radius = self.positive or other.positive, self.radius or other.radius
+        return replace(self if self.time else other, axes=axes, positive=positive, radius=radius)
 
 
 class ComponentUnits(NamedTuple):
@@ -99,8 +86,7 @@ def components_of(label: str, count: int) -> list[ComponentUnits]:
     """The inverse of ``label_of``. The last units that are given hold for the components after."""
     found = []
     for units in map(str.strip, label.split(",")):
-        way = re.search(r"\b(up|down)(wards?)?$", units)
-        if way:
+        if way := re.search(r"\b(up|down)(wards?)?$", units):
             found.append(ComponentUnits(units[: way.start()].strip(), direction_of(way[1])))
         else:
             found.append(ComponentUnits(units))

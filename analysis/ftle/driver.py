@@ -9,14 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.ftle.stretching import exponents, exponents_in_space
+from parablocks.analysis.ftle.stretching import stretching, stretching_in_space
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.tracing.time_loop import Release, TimeLoop, prefetched
-from parablocks.analysis.tracing.timing import Series, Timing
-from parablocks.analysis.tracing.tracer import Tracer
+from parablocks.analysis.tracing.time_loop import Release, Series, TimeLoop, Timing, prefetched
 from parablocks.base.types import Floats
 from parablocks.comm import Block, BlockField, Decomposition, RegularLayout
 from parablocks.datamodel.coordinates import Seam, distinct_columns
@@ -78,7 +76,7 @@ class FlowMapRun:
         periodic = False, False, self._seam is not Seam.OPEN
         blocks = Decomposition(grid.shape, flow.group.size, periodic=periodic)
         self._layout = RegularLayout(flow.group, blocks)
-        self.engine = Engine(flow.space(), Tracer({}, ""), balancing)
+        self.engine = Engine(flow.space(), balancing)
         seeds = seeds_in(grid, self._layout.cores.values())
         self.time_loop = TimeLoop(self.engine, timing, iter([Release(timing.start, seeds)]))
 
@@ -89,9 +87,9 @@ class FlowMapRun:
         counted, lasted = {}, 0
         for gid, block in field.blocks.items():
             ends, has_lasted = block.arrays["ends"], block.arrays["reasons"] == Reason.OUT_OF_TIME
-            counted[gid] = {
-                "ends": ends if keep_stopped else np.where(has_lasted[..., None], ends, np.nan)
-            }
+            if not keep_stopped:
+                ends = np.where(has_lasted[..., None], ends, np.nan)
+            counted[gid] = {"ends": ends}
             lasted += int(has_lasted.sum())
 
         # Across the seam, a column's neighbour lies beyond those that are repeated.
@@ -100,9 +98,8 @@ class FlowMapRun:
             gid: {**field.blocks[gid].arrays, "ftle": self._exponents(block, repeated)}
             for gid, block in field.holding(counted).with_halo((1, 1, 1 + repeated)).blocks.items()
         }
-        return FlowMap(
-            field.holding(arrays), self._layout.group.allreduce(lasted), self.engine.workload()
-        )
+        lasted = self._layout.group.allreduce(lasted)
+        return FlowMap(field.holding(arrays), lasted, self.engine.workload())
 
     def _exponents(self, block: Block, repeated: int) -> Floats:
         grid, ends = self.grid, block.arrays["ends"]
@@ -112,8 +109,8 @@ class FlowMapRun:
             to_index = np.zeros((3, 3))
             to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
             ends = np.ascontiguousarray(ends)
-            for_each(exponents, rows, ends, corner, to_index, duration, ftle, grain=64)
-            return ftle
+            for_each(stretching, rows, ends, corner, to_index, ftle, grain=64)
+            return np.divide(ftle, 2 * duration, out=ftle)
 
         z, y, x = map(np.arange, block.box.start, block.box.stop)
         columns, spans = grid.shape[2], ~grid.flat
@@ -123,5 +120,5 @@ class FlowMapRun:
         indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
         starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
         starts, ends = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
-        for_each(exponents_in_space, rows, starts, ends, corner, spans, duration, ftle, grain=64)
-        return ftle
+        for_each(stretching_in_space, rows, starts, ends, corner, spans, ftle, grain=64)
+        return np.divide(ftle, 2 * duration, out=ftle)

@@ -15,17 +15,12 @@ Move = tuple[Vector, Vector]  # a step at the start, and what has become of it a
 
 
 @kernel
-def exponents(
-    begin: int,
-    end: int,
-    ends: Floats,
-    first: Indices,
-    to_index: Floats,
-    duration: float,
-    out: Floats,
+def stretching(
+    begin: int, end: int, ends: Floats, first: Indices, to_index: Floats, out: Floats
 ) -> None:
-    """Fill rows of ``out``, which starts at the index ``first`` of ``ends``, both in z, y, x order.
+    """Fill rows of ``out`` with the logarithm of the Cauchy-Green tensor's largest eigenvalue.
 
+    ``out`` starts at the index ``first`` of ``ends``, both in z, y, x order.
     ``to_index`` takes a vector to steps along i, j and k; its row for a flat axis is 0.
     """
     for row in range(begin, end):
@@ -38,21 +33,14 @@ def exponents(
             by_x = _combined(a, b, c, to_index, 0)
             by_y = _combined(a, b, c, to_index, 1)
             by_z = _combined(a, b, c, to_index, 2)
-            out[k, j, i] = _exponent(by_x, by_y, by_z, ends[(*here, 0)], duration)
+            out[k, j, i] = _log_stretch(by_x, by_y, by_z, ends[(*here, 0)])
 
 
 @kernel
-def exponents_in_space(
-    begin: int,
-    end: int,
-    starts: Floats,
-    ends: Floats,
-    first: Indices,
-    spans: Flags,
-    duration: float,
-    out: Floats,
+def stretching_in_space(
+    begin: int, end: int, starts: Floats, ends: Floats, first: Indices, spans: Flags, out: Floats
 ) -> None:
-    """As ``exponents``, for ``starts`` that lie on a curved grid, such as one on a sphere.
+    """As ``stretching``, for ``starts`` that lie on a curved grid, such as one on a sphere.
 
     Gram-Schmidt makes the differences between starts orthonormal. The same steps, done to the
     differences between ends, give the gradient. ``spans`` says which of i, j and k are not flat.
@@ -68,13 +56,13 @@ def exponents_in_space(
             a = _normalised(a)
             b = _normalised(_without(b, a))
             c = _normalised(_without(_without(c, a), b))
-            out[k, j, i] = _exponent(a[1], b[1], c[1], ends[(*here, 0)], duration)
+            out[k, j, i] = _log_stretch(a[1], b[1], c[1], ends[(*here, 0)])
 
 
 @inline
-def _exponent(a: Vector, b: Vector, c: Vector, end_x: float, duration: float) -> float:
-    """The exponent of a gradient with these columns; NaN if the particle itself has no end."""
-    return np.nan if math.isnan(end_x) else np.log(_largest_eigenvalue(a, b, c)) / (2 * duration)
+def _log_stretch(a: Vector, b: Vector, c: Vector, end_x: float) -> float:
+    """The stretching by a gradient with these columns; NaN if the particle has no end."""
+    return np.nan if math.isnan(end_x) else np.log(_largest_eigenvalue(a, b, c))
 
 
 @inline

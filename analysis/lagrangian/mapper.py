@@ -10,6 +10,7 @@ second engine, by Runge-Kutta sub-steps, and then comes back.
 from __future__ import annotations
 
 import itertools
+import math
 
 import numpy as np
 
@@ -20,13 +21,15 @@ from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
 from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
-from parablocks.analysis.tracing.tracer import Tracer
 from parablocks.base.types import Flags, Floats
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
 from parablocks.datamodel.grid import Grid
 
 _MOST_CELLS = 2  # in one step of Heun's
 _SAME_PLACE = 1e-3  # of the distance between seeds
+_PROBES = 64
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # whose multiples fall on no regular pattern of a grid
+_LEAST_FOUND = 0.75  # the share of the probes that must still lie in the data
 
 
 class FlowMapper:
@@ -45,7 +48,7 @@ class FlowMapper:
 
     def __init__(self, whole: Flow, grid: Grid, *, exchange: bool = True) -> None:
         require_seed_grid(whole.group, grid)
-        self.grid, self._exchanges = grid, exchange
+        self.grid, self.exchanges = grid, exchange
         self.start = self.time = self.step = 0.0
         self._engine: Engine | None = None
         self._sub_stepper: Engine | None = None
@@ -57,7 +60,7 @@ class FlowMapper:
 
     def box(self, flow: Flow | None) -> Box:
         """The points of the grid whose particles this rank starts."""
-        if self._exchanges:
+        if self.exchanges:
             return self._own
         if flow is None:
             return Box.of((0, 0, 0))
@@ -86,7 +89,7 @@ class FlowMapper:
         ends = EndPoints(ids, reasons, points, slopes, rates)
         goes_on = reasons == Reason.OUT_OF_TIME
         self._stopped = [ends.only(~goes_on)]
-        if not self._exchanges:  # a seed on a face that two ranks share is in the box of both
+        if not self.exchanges:  # a seed on a face that two ranks share is in the box of both
             own_bounds = np.where(np.isinf(self._bounds), self._bounds, flow.bounds)
             is_elsewhere = self._outside(points, own_bounds)
             gone, goes_on = ends.only(goes_on & is_elsewhere), goes_on & ~is_elsewhere
@@ -101,7 +104,7 @@ class FlowMapper:
         """
         own = []
         if (engine := self._cleared(flow)) and flow:
-            ids = np.array(group.share(len(points)) if self._exchanges else range(len(points)), int)
+            ids = np.array(group.share(len(points)) if self.exchanges else range(len(points)), int)
             self._sample(engine, flow, Seeds(points[ids], ids), time)
             own.append(engine.ends())
         found = np.full(points.shape, np.nan)
@@ -154,7 +157,7 @@ class FlowMapper:
 
     def _cleared(self, flow: Flow | None) -> Engine | None:
         if flow and not self._engine:
-            self._engine = Engine(flow.space(), Tracer({}, ""), "off")
+            self._engine = Engine(flow.space(), "off")
         if self._engine:
             self._engine.clear()
         self._stopped = []
@@ -178,7 +181,7 @@ class FlowMapper:
 
     def _by_sub_steps(self, engine: Engine, flow: Flow, fast: EndPoints, start: float) -> EndPoints:
         """Take ``fast`` particles from ``start`` to the present. Returns those that arrive."""
-        self._sub_stepper = self._sub_stepper or Engine(engine.space, Tracer({}, ""), "off")
+        self._sub_stepper = self._sub_stepper or Engine(engine.space, "off")
         rules = self._rules(engine, "rk4", start, self.time)
         rules["has_lag"], rules["level_time"], rules["rate"] = True, start, 1 / self.step
         allow_sub_steps(rules, start, self.time)
@@ -194,23 +197,51 @@ class FlowMapper:
             engine.run([TimeWindow(rules, (0,))], start=float(rules["first_time"]))
         finally:
             engine.forget([0])
-        return EndPoints.joined(engine.take_stopped())
+        return engine.take_stopped()
 
-    def _keep(self, stopped: EndPoints) -> None:
-        if not self._exchanges:
-            stopped = self._with_drops(stopped)
-        if len(stopped.keys):
-            self._stopped.append(stopped)
-
-    def _with_drops(self, ends: EndPoints) -> EndPoints:
-        """Mark particles that left the piece as dropped, unless they were leaving all the data."""
-        has_left = ends.reasons == Reason.OUT_OF_DOMAIN
-        is_dropped = has_left & ~self._outside(ends.points + self.step * ends.slopes, self._bounds)
-        ends.reasons[is_dropped] = Reason.DROPPED
-        was_here = ~(has_left & np.isnan(ends.points[:, 0]))
-        perf.count("particles dropped", int((is_dropped & was_here).sum()))
-        return ends.only(was_here)
+    def _keep(self, ends: EndPoints) -> None:
+        """Keep stopped particles. One that left only this rank's piece counts as dropped."""
+        if not self.exchanges:
+            has_left, ahead = ends.reasons == Reason.OUT_OF_DOMAIN, self.step * ends.slopes
+            is_dropped = has_left & ~self._outside(ends.points + ahead, self._bounds)
+            ends.reasons[is_dropped] = Reason.DROPPED
+            was_here = ~(has_left & np.isnan(ends.points[:, 0]))
+            perf.count("particles dropped", int((is_dropped & was_here).sum()))
+            ends = ends.only(was_here)
+        if len(ends.keys):
+            self._stopped.append(ends)
 
     def _outside(self, points: Floats, bounds: Floats) -> Flags:
         beyond = np.maximum(bounds[0] - points, points - bounds[1]) > self._slack
         return np.asarray((beyond & (bounds[0] < bounds[1])).any(axis=1))
+
+
+def probes_of(field: BlockField, grid: Grid) -> Floats:
+    """A few velocities by which a map's flow can be known again, the same on any ranks. Collective.
+
+    A probe is a row of six numbers: where a particle ended, and the velocity there at that time.
+    """
+    fractions = np.arange(1, _PROBES + 1) * _GOLDEN_RATIO % 1
+    ids = np.unique((fractions * math.prod(grid.shape)).astype(np.int64))
+    indices = np.column_stack(np.unravel_index(ids, grid.shape))
+    own = []
+    for block in field.blocks.values():
+        is_here = block.box.holds(indices)
+        at = tuple((indices[is_here] - block.box.start).T)
+        rows = np.column_stack([ids[is_here], block.arrays["ends"][at], block.arrays["slopes"][at]])
+        has_lasted = block.arrays["reasons"][at] == Reason.OUT_OF_TIME
+        own += rows[has_lasted & np.isfinite(rows).all(axis=1)].tolist()
+    return np.reshape(sorted(field.layout.group.allreduce(own)), (-1, 7))[:, 1:]
+
+
+def probe_error(probes: Floats, velocities: Floats) -> float:
+    """How far ``velocities`` at the probes' places are from theirs, as a share of the speed.
+
+    A velocity is NaN where the flow has no data. If many are, the error is infinite.
+    """
+    is_found = np.isfinite(velocities).all(axis=1)
+    if is_found.mean() < _LEAST_FOUND:
+        return math.inf
+    before, now = probes[is_found, 3:], velocities[is_found]
+    speed = max(float(np.linalg.norm(before)), float(np.linalg.norm(now)))
+    return float(np.linalg.norm(now - before)) / speed if speed else 0.0

@@ -6,15 +6,16 @@ from numpy.typing import DTypeLike
 
 from parablocks import perf
 from parablocks.analysis.tracing import Flow, GridFlow
+from parablocks.analysis.tracing.device_tracer import tracer_on
 from parablocks.analysis.tracing.engine import Balancing, Engine, TimeWindow
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Stepping
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
-from parablocks.analysis.tracing.tracer import Tracer, columns_for
+from parablocks.analysis.tracing.tracer import columns_for
 from parablocks.comm import BlockField, InputError
 from parablocks.datamodel.grid import Grid
 from parablocks.perf import progress
-from parablocks.worklets.devices import DeviceName, uses_cuda
+from parablocks.worklets.devices import Device, DeviceName
 
 
 def trace(
@@ -68,28 +69,20 @@ def trace_flow(
         This rank's share of the lines.
     """
     stepping, space = stepping or Stepping(), flow.space()
-    tracer = _tracer_on(device, flow)(columns_for(flow, space, position_type), flow.vectors)
+    if device == "cuda" and flow.grid is None:
+        raise InputError(
+            "CUDA traces only through images and rectilinear grids. Set Device to Auto or CPU, or "
+            "use 'Resample To Image'."
+        )
+    tracer = tracer_on(Device.named(device), columns_for(flow, space, position_type), flow.vectors)
     rules = stepping.rules(flow.metric, space)
     expected = max(flow.group.allreduce(len(seeds.ids)) * len(stepping.signs) / flow.group.size, 1)
 
     def report(stopped: int) -> None:
         progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
-    engine = Engine(space, tracer, balancing)
+    engine = Engine(space, balancing, tracer)
     engine.load(0, flow)
     engine.launch(seeds.placed_in(flow), stepping.signs, rules)
     engine.run([TimeWindow(rules, (0,))], report=report)
     return stitch(engine, allocate)
-
-
-def _tracer_on(device: DeviceName, flow: Flow) -> type[Tracer]:
-    if device == "cuda" and flow.grid is None:
-        raise InputError(
-            "CUDA traces only through images and rectilinear grids. Set Device to Auto or CPU, or "
-            "use 'Resample To Image'."
-        )
-    if not uses_cuda(device):
-        return Tracer
-    from parablocks.analysis.cuda.advect import CudaTracer
-
-    return CudaTracer

@@ -6,6 +6,6 @@ from parablocks.analysis.tracing.grids import GridFlow
 from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.space import MeshFlow
 from parablocks.analysis.tracing.metric import Metric
-from parablocks.analysis.tracing.timing import Timing
+from parablocks.analysis.tracing.time_loop import Timing
 
 __all__ = ["Flow", "GridFlow", "Mesh", "MeshFlow", "Metric", "Timing", "Workload"]

@@ -21,23 +21,15 @@ _RATES = 0.5, 2  # how far from the mean a block's measured time for a step is b
 
 @dataclass
 class TracingBlock:
-    """A block under the tracing engine.
-
-    Attributes:
-        home_rank, home: The rank, and its block, to which each time step's input comes.
-        cuts: They take this block's values out of those of its home block.
-        levels: Its values, by the number of their time step.
-        waiting: Batches of particles that wait for a later epoch or time step.
-        seconds, steps: The work that has been measured in it.
-    """
+    """A block under the tracing engine."""
 
     region: Region
-    home_rank: int
+    home_rank: int  # the rank, and its block, to which each time step's input comes
     home: int
-    cuts: tuple[Selection, ...] = ()
-    levels: dict[int, Values] = field(default_factory=dict)
-    waiting: list[Floats] = field(default_factory=list)
-    seconds: float = 0
+    cuts: tuple[Selection, ...] = ()  # which take this block's values out of its home block's
+    levels: dict[int, Values] = field(default_factory=dict)  # by the number of their time step
+    waiting: list[Floats] = field(default_factory=list)  # particles for a later epoch or time step
+    seconds: float = 0  # the work that has been measured in it
     steps: int = 0
 
     def part(self, core: Box, particles: Floats) -> TracingBlock:
@@ -69,10 +61,8 @@ class _Subblock:
         if len(rows) > most and high[axis] > low[axis]:
             at = max(int(np.median(cells[:, axis]) + 0.5), int(low[axis]) + 1)
             is_below, (lower, upper) = cells[:, axis] < at, core.halves(axis, at)
-            subblock.halves = (
-                cls.of(lower, rows[is_below], cells[is_below], most),
-                cls.of(upper, rows[~is_below], cells[~is_below], most),
-            )
+            sides = (lower, is_below), (upper, ~is_below)
+            subblock.halves = tuple(cls.of(box, rows[own], cells[own], most) for box, own in sides)
         return subblock
 
     def leaves(self) -> Iterator[_Subblock]:
@@ -114,10 +104,9 @@ def rebalanced(
         trees[gid] = _Subblock.of(block.region.core, np.arange(len(cells)), cells, largest)
         each = next(iter(block.levels.values())).nbytes
         density = (block.region.size + each * levels) / block.region.core.size
-        loads += [
-            Load(leaf.centre, seconds[gid] * len(leaf.rows), round(density * leaf.core.size))
-            for leaf in trees[gid].leaves()
-        ]
+        for leaf in trees[gid].leaves():
+            size = round(density * leaf.core.size)
+            loads.append(Load(leaf.centre, seconds[gid] * len(leaf.rows), size))
     balance = Balance(group, layout.domain, loads)
     if not (always or balance.pays):
         return None

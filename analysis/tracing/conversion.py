@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import Metric
 from parablocks.comm import InputError
+from parablocks.datamodel import units as udunits
 from parablocks.datamodel.coordinates import CoordinateSystem
 from parablocks.datamodel.dates import seconds_in, unit_of_time
-from parablocks.datamodel.units import (
-    ComponentUnits,
-    DataUnits,
-    are_absent,
-    are_known,
-    components_of,
-    parts_of_speed,
-    rate,
-    ratio,
-)
+from parablocks.datamodel.units import ComponentUnits, DataUnits, are_absent, rate, ratio
 
 _REMEDY = "Set VelocityUnits to the right ones, or to 'none' to trace the numbers as they are."
 
@@ -33,30 +24,29 @@ class FlowUnits:
     velocity: str = ""
 
 
-class UnitConversion(NamedTuple):
-    """In ``units``, the time has the velocity's unit of time if the data states none."""
-
-    metric: Metric
-    units: FlowUnits
-    warnings: list[str]
-
-
 def conversion_for(
-    flow: Flow, units: FlowUnits, *, is_steady: bool, takes_any_vector: bool = False
-) -> UnitConversion:
+    flow: Flow, units: FlowUnits, is_steady: bool, takes_any_vector: bool = False
+) -> tuple[Metric, FlowUnits, list[str]]:
     """Convert each component of ``flow`` against its own axis and the time. Collective.
 
+    Returns the metric; the units, with the velocity's time if the data states none; and warnings.
     If it ``takes_any_vector``, one that is no velocity, such as a magnetic field, gives directions.
     """
     data, system = units.data, CoordinateSystem.of(units.data, flow.bounds)
-    parts = dict(zip(flow.axes, components_of(units.velocity, len(flow.axes)), strict=True))
-    first = parts[flow.axes[0]].units
+    components = udunits.components_of(units.velocity, len(flow.axes))
+    parts, first = dict(zip(flow.axes, components, strict=True)), components[0].units
+    warnings = []
     if all(are_absent(part.units) for part in parts.values()):
-        return UnitConversion(Metric(system), units, _warnings_without_units(flow, system, first))
-    if not any(map(are_known, (first, *data.axes))) and not system.is_geographic:
-        return UnitConversion(Metric(system), units, [])  # a simulation's own, such as code_length
+        if system.is_geographic and first.lower() != "none":
+            warnings.append(
+                f"'{flow.vectors}' has no units, so it is taken to be in degrees for each unit of "
+                "time. If it is a speed, set VelocityUnits, such as to 'm/s'; if not, to 'none'."
+            )
+        return Metric(system), units, warnings
+    if not any(map(udunits.are_known, (first, *data.axes))) and not system.is_geographic:
+        return Metric(system), units, []  # a simulation's own, such as code_length
 
-    speed = parts_of_speed(first)
+    speed = udunits.parts_of_speed(first)
     is_angular = system.is_geographic and "deg" in first.lower()
     has_one_unit = len({part.units for part in parts.values()}) == 1
     if takes_any_vector and has_one_unit and not (speed or is_angular):
@@ -80,7 +70,6 @@ def conversion_for(
         scales = [scales[flow.axes[0]]] * 3
     metric = Metric(system, tuple(scales), system.is_geographic and not is_angular)
 
-    warnings = []
     if metric.converts and own_time and not is_steady and data.time != units.data.time:
         warnings.append(
             f"The time has no known units, and is taken to be in {own_time}. If it is not, set "
@@ -91,22 +80,14 @@ def conversion_for(
             f"The coordinates have no units, and are taken to be in {own_length}. If they are "
             "degrees, set Coordinates to Geographic."
         )
-    if _has_unknown_direction(parts, data) and flow.moves_along(2):
+    is_depth = data.z_direction == "down" and ratio(data.axes[2], "m")
+    if is_depth and 2 in parts and not parts[2].direction and flow.moves_along(2):
         warnings.append(
             f"z grows downward, and nothing says which way '{flow.vectors}' counts, so it is "
             "taken to count downward too. If it does not, set VelocityUnits to "
             f"'{parts[0].units}, {parts[1].units}, {parts[2].units} upward'."
         )
-    return UnitConversion(metric, replace(units, data=data), warnings)
-
-
-def _warnings_without_units(flow: Flow, system: CoordinateSystem, stated: str) -> list[str]:
-    if not system.is_geographic or stated.lower() == "none":
-        return []
-    return [
-        f"'{flow.vectors}' has no units, so it is taken to be in degrees for each unit of time. If "
-        "it is a speed, set VelocityUnits, such as to 'm/s'; if not, to 'none'."
-    ]
+    return metric, replace(units, data=data), warnings
 
 
 def _with_time(
@@ -138,16 +119,11 @@ def _along(axis: int, part: ComponentUnits, data: DataUnits, seconds: float) -> 
     """The scale along an axis. One without units has the velocity's own unit of length."""
     units = data.axes[axis]
     if not units or all(map(are_absent, data.axes)):
-        units, _ = parts_of_speed(part.units) or ("", "")
+        units, _ = udunits.parts_of_speed(part.units) or ("", "")
     scale = rate(part.units, units, seconds)
     direction = "down" if ratio(units, "Pa") else part.direction  # as the pressure rises
     is_turned = axis == 2 and direction not in ("", data.z_direction)
     return -scale if scale and is_turned else scale
-
-
-def _has_unknown_direction(parts: dict[int, ComponentUnits], data: DataUnits) -> bool:
-    is_depth = data.z_direction == "down" and bool(ratio(data.axes[2], "m"))
-    return is_depth and 2 in parts and not parts[2].direction
 
 
 def _mismatch(flow: Flow, axis: int, part: ComponentUnits, data: DataUnits) -> InputError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,45 +25,31 @@ from parablocks.datamodel.samples import point_blocks
 from parablocks.datamodel.values import mask_name
 
 
-def flow_of(
-    dataset: Dataset,
-    vectors: SelectedArray,
-    *,
-    with_others: bool,
-    periodic: Sequence[bool] = (False, False, False),
-    blocks_per_rank: int = 1,
-    allow_inverted: bool = False,
-) -> tuple[Flow, FieldTypes]:
-    """Prepare a dataset for tracing. Collective.
+class FlowRequest(NamedTuple):
+    """What is to be read from a dataset, and how."""
 
-    Args:
-        dataset: A grid, or a mesh of solid cells. Each of its partitions must have cells.
-        vectors: The velocities, on the points or on the cells.
-        with_others: Whether the other point fields come along, to be sampled on the lines.
-        periodic: Whether a grid wraps round along x, y and z.
-        blocks_per_rank: How many blocks each rank gets.
-        allow_inverted: Whether a mesh may have cells that are inside out.
+    vectors: SelectedArray
+    with_others: bool = False  # whether the other point fields come along, to be sampled on lines
+    periodic: Sequence[bool] = (False, False, False)  # whether a grid wraps round along x, y and z
+    blocks_per_rank: int = 1
+    allow_inverted: bool = False  # whether a mesh may have cells that are inside out
 
-    Returns:
-        The flow, and the types and units of its arrays.
-    """
+
+def flow_of(dataset: Dataset, request: FlowRequest) -> tuple[Flow, FieldTypes]:
+    """The flow, and its arrays' types and units. Each partition must have cells. Collective."""
+    vectors, with_others, periodic, blocks_per_rank, _ = request
     if not dataset.group.any(dataset.partitions):
         raise InputError("The input has points but no cells. Apply 'Delaunay 3D' first.")
     if dataset.is_grid:
         blocks = point_blocks(dataset, vectors, periodic, blocks_per_rank, with_others=with_others)
-        on_grid = GridFlow(
-            blocks.field,
-            blocks.grid,
-            vectors.name,
-            per_cell=vectors.on_cells,
-            blanked=blocks.blanked,
-        )
-        return on_grid, blocks.types
+        name, on_cells = vectors.name, vectors.on_cells
+        flow = GridFlow(blocks.field, blocks.grid, name, per_cell=on_cells, blanked=blocks.blanked)
+        return flow, blocks.types
     if any(periodic):
         raise InputError("Periodic needs one image or rectilinear grid, and this is a mesh.")
     if reason := why_not_solid(dataset):
         raise InputError(reason)
-    return _mesh_flow(dataset, vectors, with_others, blocks_per_rank, allow_inverted)
+    return _mesh_flow(dataset, request)
 
 
 def why_not_solid(dataset: Dataset) -> str:
@@ -84,16 +71,10 @@ def why_not_solid(dataset: Dataset) -> str:
 
 
 @perf.phase("input")
-def _mesh_flow(
-    dataset: Dataset,
-    vectors: SelectedArray,
-    with_others: bool,
-    blocks_per_rank: int,
-    allow_inverted: bool,
-) -> tuple[MeshFlow, FieldTypes]:
+def _mesh_flow(dataset: Dataset, request: FlowRequest) -> tuple[MeshFlow, FieldTypes]:
     """Ghost cells are left out. If all ranks have the same mesh, each takes a share of it."""
-    group, partitions = dataset.group, dataset.partitions
-    arrays, types = dataset.arrays(partitions, vectors, with_others=with_others)
+    group, partitions, vectors = dataset.group, dataset.partitions, request.vectors
+    arrays, types = dataset.arrays(partitions, vectors, with_others=request.with_others)
     hidden = [partition.blanked_cells() for partition in partitions]
     blanked = mask_name(vectors.name) if group.any(any(hidden)) else None
     is_replicated = are_replicas(group, partitions, (own[vectors.name] for own in arrays))
@@ -124,8 +105,8 @@ def _mesh_flow(
         vectors.name,
         per_cell=vectors.on_cells,
         blanked=blanked,
-        blocks_per_rank=blocks_per_rank,
-        allow_inverted=allow_inverted,
+        blocks_per_rank=request.blocks_per_rank,
+        allow_inverted=request.allow_inverted,
     )
     return flow, types
 

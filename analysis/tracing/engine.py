@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
 from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import InputError, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
-from parablocks.comm.query import joined
+from parablocks.comm.query import ask, joined
 
 Balancing = Literal["off", "auto", "always"]
 
@@ -64,13 +63,10 @@ class EndPoints(NamedTuple):
     def of(cls, particles: Floats) -> EndPoints:
         """Read rows of particles. One that could go on counts as having run out of time."""
         fates, has_begun = particles[:, at.FATE].astype(np.int64), particles[:, [at.POINTS]] > 0
-        return cls(
-            at.line_keys(particles),
-            np.where(fates == at.MOVING, int(Reason.OUT_OF_TIME), fates),
-            np.where(has_begun, particles[:, at.POSITION : at.POSITION + 3], np.nan),
-            particles[:, at.SLOPES : at.SLOPES + 3].copy(),
-            particles[:, at.CELL_RATE].copy(),
-        )
+        reasons = np.where(fates == at.MOVING, int(Reason.OUT_OF_TIME), fates)
+        points = np.where(has_begun, particles[:, at.POSITION : at.POSITION + 3], np.nan)
+        slopes, rates = particles[:, at.SLOPES : at.SLOPES + 3], particles[:, at.CELL_RATE]
+        return cls(at.line_keys(particles), reasons, points, slopes.copy(), rates.copy())
 
     def only(self, chosen: Flags) -> EndPoints:
         return EndPoints._make(column[chosen] for column in self)
@@ -88,12 +84,17 @@ class TimeWindow(NamedTuple):
     levels: tuple[int, ...]
 
 
+Windows = Sequence[TimeWindow]
+Report = Callable[[int], None] | None  # hears how many particles have stopped on this rank
+
+
 class Engine:
     """Moves particles from block to block. ``load``, ``launch`` and ``run`` are collective."""
 
-    def __init__(self, space: Space, tracer: Tracer, balancing: Balancing) -> None:
+    def __init__(self, space: Space, balancing: Balancing, tracer: Tracer | None = None) -> None:
+        """Without a ``tracer`` to record their paths, only the particles' ends are kept."""
         require_choice("balancing", balancing, ("off", "auto", "always"))
-        self.group, self.tracer = space.layout.group, tracer
+        self.group, self.tracer = space.layout.group, tracer or Tracer({}, "")
         self.space, self._layout = space, space.layout
         self._balancing = balancing if self.group.size > 1 else "off"
         regions = space.regions.items()
@@ -109,20 +110,15 @@ class Engine:
         homes = self.space.values_of(flow)
         if copy:
             homes = {gid: values.copy() for gid, values in homes.items()}
-        if self._layout is self.space.layout:
-            for gid, values in homes.items():
-                self._blocks[gid].levels[step] = values
-            return
-        requests = defaultdict(list)
-        for gid, block in self._blocks.items():
-            requests[block.home_rank].append((gid, block.home, block.cuts))
-        replies = {
-            rank: [(gid, _cut(homes[home], cuts)) for gid, home, cuts in asked]
-            for rank, asked in self.group.exchange(requests).items()
-        }
-        for reply in self.group.exchange(replies).values():
-            for gid, values in reply:
-                self._blocks[gid].levels[step] = values
+
+        def cut_out(request: tuple[int, Sequence[Selection]]) -> Values:
+            home, cuts = request
+            return reduce(lambda values, cut: cut.of(values), cuts, homes[home])
+
+        requests = ((b.home_rank, gid, (b.home, b.cuts)) for gid, b in self._blocks.items())
+        has_moved = self._layout is not self.space.layout
+        for gid, values in ask(self.group, requests, cut_out) if has_moved else homes.items():
+            self._blocks[gid].levels[step] = values
 
     def forget(self, steps: Sequence[int]) -> None:
         for block in self._blocks.values():
@@ -155,17 +151,11 @@ class Engine:
         return self._launched[-1], order
 
     def run(
-        self,
-        windows: Sequence[TimeWindow],
-        *,
-        start: float = 0,
-        steps_after: float = 0,
-        report: Callable[[int], None] = lambda stopped: None,
+        self, windows: Windows, start: float = 0, steps_after: float = 0, report: Report = None
     ) -> None:
         """Take all particles through ``windows``, up to the last one's pause.
 
         ``start`` is the time, or 0 for streamlines. ``steps_after`` more are to come in later runs.
-        ``report`` hears how many particles have stopped on this rank.
         """
         rules = windows[-1].rules
         step, end = max(_clock_step(window.rules) for window in windows), float(rules["pause"])
@@ -176,7 +166,11 @@ class Engine:
             if self._balancing != "off" and ahead > 0:
                 if not self.group.any(any(b.waiting for b in self._blocks.values())):
                     return
-                self._balance(ahead, len(windows) + 1 + ahead * step * rules["rate"])
+                levels = len(windows) + 1 + ahead * step * rules["rate"]
+                always = self._balancing == "always"
+                if moved := rebalanced(self._layout, self._blocks, ahead, levels, always):
+                    self._layout, self._blocks, received = moved
+                    self._received += received
 
     def ends(self) -> EndPoints:
         """The particles that have stopped here, and those that wait for a later run."""
@@ -185,9 +179,9 @@ class Engine:
         waiting += map(EndPoints.of, self._launched)
         return EndPoints.joined(self._ends + waiting) if waiting else self._ends[0]
 
-    def take_stopped(self) -> list[EndPoints]:
+    def take_stopped(self) -> EndPoints:
         """Remove and return the particles that have stopped here."""
-        stopped, self._ends = self._ends, []
+        stopped, self._ends = EndPoints.joined(self._ends), []
         return stopped
 
     def clear(self) -> None:
@@ -208,19 +202,7 @@ class Engine:
             yield start
         yield end
 
-    def _balance(self, steps: float, levels: float) -> None:
-        always = self._balancing == "always"
-        if moved := rebalanced(self._layout, self._blocks, steps, levels, always):
-            self._layout, self._blocks, received = moved
-            self._received += received
-
-    def _run_epoch(
-        self,
-        windows: Sequence[TimeWindow],
-        start: float,
-        pause: float,
-        report: Callable[[int], None],
-    ) -> None:
+    def _run_epoch(self, windows: Windows, start: float, pause: float, report: Report) -> None:
         """Advance all particles up to ``pause``, handing them on as they leave a block."""
         windows, longest = _windows_of_epoch(windows, start, pause)
         working = 0.0
@@ -240,7 +222,8 @@ class Engine:
                     self._hand_on(block, others, outbox)
             if len(particles):
                 block.waiting.append(particles)
-            report(self._stopped)
+            if report:
+                report(self._stopped)
             working += time.perf_counter() - began
 
         def waiting() -> Iterator[tuple[int, Floats]]:
@@ -291,9 +274,7 @@ def _clock_step(rules: np.void) -> float:
     return float(rules["step"]) if rules["in_time"] else 1
 
 
-def _windows_of_epoch(
-    windows: Sequence[TimeWindow], start: float, pause: float
-) -> tuple[list[TimeWindow], float]:
+def _windows_of_epoch(windows: Windows, start: float, pause: float) -> tuple[Windows, float]:
     """The windows cut to an epoch, with pages that suit them; and the most steps that one has."""
     found, longest = [], 1.0
     for rules, levels in windows:
@@ -306,9 +287,3 @@ def _windows_of_epoch(
             found.append(TimeWindow(rules, levels))
             longest = max(longest, steps)
     return found, longest
-
-
-def _cut(values: Values, cuts: Sequence[Selection]) -> Values:
-    for cut in cuts:
-        values = cut.of(values)
-    return values

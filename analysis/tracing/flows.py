@@ -29,21 +29,14 @@ _NEARLY_CUBIC = 1.5  # the longest edge of such a cell, over its shortest
 
 
 class FlowArrays(NamedTuple):
-    """A block's flow as the kernel takes it.
+    """A block's flow as the kernel takes it."""
 
-    Attributes:
-        frame, ticks: Where the cells are; see ``datamodel.cell_frames``.
-        values, later: The vectors at two time steps, laid out alike. ``later`` may be empty.
-        blanked: Not 0 for the cells that have no data. It may be empty.
-        mesh: A mesh's ``Locator``, or ``None`` on a grid.
-    """
-
-    frame: Any
+    frame: Any  # with the ticks, where the cells are; see ``datamodel.cell_frames``
     ticks: Floats
-    values: NDArray[np.floating[Any]]
-    later: NDArray[np.floating[Any]]
-    blanked: NDArray[np.uint8]
-    mesh: Any
+    values: NDArray[np.floating[Any]]  # the vectors at one time step
+    later: NDArray[np.floating[Any]]  # those at the next, laid out alike; or empty
+    blanked: NDArray[np.uint8]  # not 0 for the cells that have no data; or empty
+    mesh: Any  # a mesh's ``Locator``, or ``None`` on a grid
 
 
 @dataclass(frozen=True)
@@ -62,9 +55,8 @@ class Values:
 
     @property
     def nbytes(self) -> int:
-        return sum(
-            each.nbytes for each in (*self.arrays.values(), self.blanked) if each is not None
-        )
+        mask = 0 if self.blanked is None else self.blanked.nbytes
+        return mask + sum(array.nbytes for array in self.arrays.values())
 
 
 class Selection(NamedTuple):
@@ -86,6 +78,7 @@ class Region(ABC):
     """The cells that a block needs to take any sample whose index is in ``core``."""
 
     core: Box
+    size = 0  # the bytes that are sent to move it to another rank, without its values
 
     @abstractmethod
     def flow_arrays(self, values: Values, later: Values | None = None) -> FlowArrays:
@@ -103,28 +96,16 @@ class Region(ABC):
     def samples_as_given(self, velocities: Array) -> bool:
         """Whether the kernel's samples are the array's own values, interpolated."""
 
-    @property
-    def size(self) -> int:
-        """What moving the region to another rank costs, in bytes sent. Values do not count."""
-        return 0
-
 
 class Space(ABC):
-    """The cells of a flow.
-
-    Attributes:
-        spacing: The size of an average cell: on a grid, its shortest edge.
-        spacings: Its edges along its three axes. That along a flat axis is 0.
-        directions: The matrix that takes a move to its lengths along those axes.
-        is_even: Whether all cells are the same.
-    """
+    """The cells of a flow."""
 
     layout: Layout
     regions: dict[int, Region]
-    spacing: float
-    spacings: Floats
-    directions: Floats
-    is_even: bool
+    spacing: float  # the size of an average cell: on a grid, its shortest edge
+    spacings: Floats  # its edges along its three axes; 0 along a flat one
+    directions: Floats  # the matrix that takes a move to its lengths along those axes
+    is_even: bool  # whether all cells are the same
 
     def into_cubes(self) -> Floats:
         """The matrix that stretches space until an average cell is a cube of size ``spacing``.

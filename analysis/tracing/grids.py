@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -104,19 +103,22 @@ class _GridSpace(Space):
         self.spacing = float(self.spacings[~grid.flat].min())
         self.directions = units[:, None] * np.linalg.inv(flow.grid.basis)
         self.is_even = grid.is_uniform
+        self._edge_points, self._slack = flow.grid.edge_points(), _SAME_PLACE * flow.grid.finest
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
-        flow = self._require_same_grid(flow)
+        if not isinstance(flow, GridFlow):
+            raise flows.grid_change_error("it is no longer regular")
+        if flow.grid.shape != self._grid.shape:
+            before, now = (" x ".join(map(str, g.dimensions)) for g in (self._grid, flow.grid))
+            raise flows.grid_change_error(f"it had {before} points, and now has {now}")
+        if np.abs(flow.grid.edge_points() - self._edge_points).max() > self._slack:
+            raise flows.grid_change_error("its points have moved")
         field, _ = flow.closed()
         if not self.layout.group.all(field.layout.cores == self.layout.cores):
-            field = BlockField.distribute(
-                self.layout, (b.cut(b.core) for b in field.blocks.values())
-            )
-        blocks = BlockField(self.layout, field.blocks).with_halo(shared_faces=True).blocks
-        return {
-            gid: flows.values_in_types(b.arrays, self._types, flow.blanked)
-            for gid, b in blocks.items()
-        }
+            cores = (block.cut(block.core) for block in field.blocks.values())
+            field = BlockField.distribute(self.layout, cores)
+        blocks = BlockField(self.layout, field.blocks).with_halo(shared_faces=True).blocks.items()
+        return {n: flows.values_in_types(b.arrays, self._types, flow.blanked) for n, b in blocks}
 
     def cells_near(self, points: Floats) -> Indices:
         finite = np.nan_to_num(points, posinf=0, neginf=0)
@@ -126,24 +128,6 @@ class _GridSpace(Space):
 
     def position_type(self) -> DType:
         return self._grid.position_type()
-
-    def _require_same_grid(self, flow: Flow) -> GridFlow:
-        if not isinstance(flow, GridFlow):
-            raise flows.grid_change_error("it is no longer regular")
-        if flow.grid.shape != self._grid.shape:
-            sizes = (" x ".join(map(str, g.shape[::-1])) for g in (self._grid, flow.grid))
-            raise flows.grid_change_error("it had {} points, and now has {}".format(*sizes))
-        if np.abs(flow.grid.edge_points() - self._edge_points).max() > self._same_place:
-            raise flows.grid_change_error("its points have moved")
-        return flow
-
-    @cached_property
-    def _edge_points(self) -> Floats:
-        return self._grid.edge_points()
-
-    @cached_property
-    def _same_place(self) -> float:
-        return _SAME_PLACE * self._grid.finest
 
 
 def _axes_of(grid: Grid, components: int) -> list[int]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.tracing.flows import Region
 from parablocks.base.types import Array, DType, Floats
@@ -37,19 +36,14 @@ def interpolated(
     if not is_wide_integer(dtype) or (np.abs(whole) < _EXACT_BELOW).all():
         return whole
 
-    def last_32_bits(kind: str) -> NDArray[np.uint32]:
+    def last_32_bits(kind: str) -> Array:
         halves = [level[..., None].view(kind)[..., 0] for level in levels]
         return interpolated(region, name, halves, places, phases).astype(np.int64).astype(np.uint32)
 
     return _with_last_bits(whole, last_32_bits("<u4"), last_32_bits("<i4"), dtype)
 
 
-def _with_last_bits(
-    estimates: Floats,
-    unsigned: NDArray[np.uint32],
-    signed: NDArray[np.uint32],
-    dtype: DType,
-) -> Array:
+def _with_last_bits(estimates: Floats, unsigned: Array, signed: Array, dtype: DType) -> Array:
     """Give 64-bit integers back the last bits that they lost as float64.
 
     Their last 32 bits have been interpolated by themselves, read as ``unsigned`` and as ``signed``
@@ -61,7 +55,6 @@ def _with_last_bits(
     last_bits = whole.astype(np.uint32)
     is_far_from_unsigned_wrap = (last_bits >= 2**30) & (last_bits < 3 * 2**30)
     lost = (np.where(is_far_from_unsigned_wrap, unsigned, signed) - last_bits).view(np.int32)
-    is_rounding = (np.abs(lost.astype(np.int64)) <= _LARGEST_ROUNDING) & (
-        np.abs(estimates) >= _EXACT_BELOW
-    )
+    is_small = np.abs(lost.astype(np.int64)) <= _LARGEST_ROUNDING
+    is_rounding = is_small & (np.abs(estimates) >= _EXACT_BELOW)
     return np.asarray(whole + np.where(is_rounding, lost, 0).astype(dtype))

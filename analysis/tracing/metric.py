@@ -34,9 +34,8 @@ class Metric:
         moves = ends - starts
         if self.are_eastward:
             moves[..., 0], moves[..., 1] = _in_chart(starts[..., 1], ends[..., 1], moves[..., 0])
-        return np.divide(
-            moves, self.scales, out=np.zeros_like(moves), where=np.not_equal(self.scales, 0)
-        )
+        is_scaled = np.not_equal(self.scales, 0)
+        return np.divide(moves, self.scales, out=np.zeros_like(moves), where=is_scaled)
 
 
 PLAIN = Metric()

@@ -44,8 +44,7 @@ class Pages(NamedTuple):
         it is written at once; and lines in the order of their first pages, as they lie in memory.
         """
         runs = np.empty((3, len(lines)), np.int64)
-        pages_of_line, turns = np.zeros((2, len(starts)), np.int64)
-        count = _by_line(self.table, lines, starts, pages_of_line, turns, runs)
+        count = _by_line(self.table, lines, starts, np.zeros((2, len(starts)), np.int64), runs)
         rows, places, counts = runs[:, :count]
         self._copy(rows, out, places, counts)
 
@@ -90,14 +89,9 @@ def _enter(pages: Indices, row: int, size: int, out: Array) -> tuple[int, int]:
 
 
 @kernel
-def _by_line(
-    pages: Array,
-    lines: Indices,
-    starts: Indices,
-    pages_of_line: Indices,
-    turns: Indices,
-    runs: Indices,
-) -> int:
+def _by_line(pages: Array, lines: Indices, starts: Indices, scratch: Indices, runs: Indices) -> int:
+    """Fill ``runs`` with each page's row, place and length, line by line. ``scratch`` is all 0."""
+    pages_of_line, turns = scratch[0], scratch[1]
     for line in lines:
         pages_of_line[line] += starts[line] >= 0
     count = 0

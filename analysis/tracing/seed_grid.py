@@ -10,8 +10,8 @@ from parablocks.analysis.tracing.engine import EndPoints
 from parablocks.analysis.tracing.particles import seed_ids
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
+from parablocks.base.types import Array
 from parablocks.comm import BlockField, Box, Group, InputError, Layout
-from parablocks.comm.field import Arrays
 from parablocks.comm.memory import require_memory
 from parablocks.comm.until_idle import deliver
 from parablocks.datamodel.grid import Grid
@@ -35,9 +35,7 @@ def seeds_in(grid: Grid, boxes: Iterable[Box]) -> Seeds:
     return Seeds(grid.points_at(indices.T), np.ravel_multi_index(tuple(indices), grid.shape))
 
 
-def ends_at_seeds(
-    layout: Layout, grid: Grid, ends: EndPoints, *, slopes: bool = False
-) -> BlockField:
+def ends_at_seeds(layout: Layout, grid: Grid, ends: EndPoints, slopes: bool = False) -> BlockField:
     """Send each end point to the block of ``layout`` that has its seed. Collective.
 
     The arrays are "ends" and "reasons", and with ``slopes`` also "slopes" and "rates". A point that
@@ -47,7 +45,7 @@ def ends_at_seeds(
     motion = [ends.slopes, ends.rates] if slopes else []
     rows = np.column_stack([ids, ends.reasons, ends.points, *motion])
     indices = np.stack(np.unravel_index(ids, grid.shape), axis=1)
-    arrays: dict[int, Arrays] = {}
+    arrays: dict[int, dict[str, Array]] = {}
     for gid, arrived in deliver(layout, rows, indices).items():
         core = layout.cores[gid]
         along = np.unravel_index(arrived[:, 0].astype(np.int64), grid.shape)
@@ -63,6 +61,5 @@ def ends_at_seeds(
         table = table.reshape(*core.shape, -1)
         arrays[gid] = {"ends": table[..., 2:5].copy(), "reasons": table[..., 1].astype(np.int32)}
         if slopes:
-            more = {"slopes": table[..., 5:8].copy(), "rates": table[..., 8].copy()}
-            arrays[gid] = {**arrays[gid], **more}
+            arrays[gid] |= {"slopes": table[..., 5:8].copy(), "rates": table[..., 8].copy()}
     return BlockField(layout, {}).holding(arrays)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.strides import flattened
 from parablocks.base.types import Array, Floats, Indices
-from parablocks.comm import Box
+from parablocks.comm.box import Box, Index
 from parablocks.worklets.intrinsics import prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import map_tasks
@@ -25,62 +24,45 @@ _FAR = 2  # octaves
 _GAP = 10  # empty octaves, above which up to half of the speeds are outliers such as fill values
 _POINTS_PER_TASK = 2**18
 
-_Row = tuple[float, float, float]
+_Rows = tuple[tuple[float, ...], ...]  # of a matrix
+_Histogram = tuple[Indices, float]  # how many speeds each octave has, and the largest speed
 
 
-class Speeds(NamedTuple):
-    """The highest speed that is no outlier, and the highest finite one of all."""
+def speeds_of(flow: Flow, matrix: Floats) -> tuple[float, float]:
+    """The highest speed that is no outlier, and the highest finite one of all. Collective.
 
-    usual: float
-    highest: float
-
-
-class _SpeedHistogram(NamedTuple):
-    """How many speeds each octave has, and the bits of the largest."""
-
-    counts: Indices
-    largest: int
-
-    @property
-    def speed(self) -> float:
-        return float(np.int64(self.largest).view(np.float64))
-
-    def joined(self, other: _SpeedHistogram) -> _SpeedHistogram:
-        return _SpeedHistogram(self.counts + other.counts, max(self.largest, other.largest))
-
-
-def speeds_of(flow: Flow, matrix: Floats) -> Speeds:
-    """A speed is the largest component of ``matrix`` times a velocity. Collective.
-
-    The velocities are first converted to the units of the coordinates.
+    A speed is the largest component of ``matrix`` times a velocity in the coordinates' units.
     """
     factors = np.zeros((3, 3))
     factors[:, : len(flow.axes)] = (matrix * flow.metric.scales)[:, flow.axes]
-    tasks = []
+    rows, tasks = tuple(map(tuple, factors.tolist())), []
     for velocities in filter(np.size, flow.velocities()):
         points = velocities.reshape((1,) * (4 - velocities.ndim) + velocities.shape)
         whole = Box.of(points.shape[:3])
         tasks += [points[box.within(whole)] for box in whole.cut_to(_POINTS_PER_TASK)]
 
-    def histogram_below(limit: int) -> _SpeedHistogram:
-        def of_task(points: Array) -> _SpeedHistogram:
+    def histogram_below(limit: int) -> _Histogram:
+        def of_task(points: Array) -> _Histogram:
             kind = np.float32 if points.dtype == np.float32 else np.float64
             counts, room = np.zeros(_OCTAVES, np.int64), np.empty(_BATCH, np.int64)
             if points.flags.c_contiguous:  # one long line is quicker than many short ones
                 points = points.reshape(1, 1, -1, points.shape[3])
             values, strides = flattened(points.astype(kind, copy=False))
-            largest = _count(values, strides, points.shape, factors, limit, room, counts)
-            return _SpeedHistogram(counts, largest)
+            bits = _count(values, strides, points.shape, rows, limit, room, counts)
+            return counts, float(np.int64(bits).view(np.float64))
 
         histograms = [*map(of_task, tasks[:1]), *map_tasks(of_task, tasks[1:])]
-        empty = _SpeedHistogram(np.zeros(_OCTAVES, np.int64), 0)
-        own = reduce(_SpeedHistogram.joined, histograms, empty)
-        return flow.group.allreduce(own, _SpeedHistogram.joined)
+        own = reduce(_joined, histograms, (np.zeros(_OCTAVES, np.int64), 0.0))
+        return flow.group.allreduce(own, _joined)
 
-    finite = histogram_below(_OCTAVES - 1)
-    first_outlier = 1 + _first_outlier(finite.counts[1:])  # the first octave has the zeros
-    usual = histogram_below(first_outlier) if finite.counts[first_outlier:].any() else finite
-    return Speeds(usual.speed, finite.speed)
+    counts, highest = histogram_below(_OCTAVES - 1)
+    first_outlier = 1 + _first_outlier(counts[1:])  # the first octave has the zeros
+    _, usual = histogram_below(first_outlier) if counts[first_outlier:].any() else (counts, highest)
+    return usual, highest
+
+
+def _joined(one: _Histogram, other: _Histogram) -> _Histogram:
+    return one[0] + other[0], max(one[1], other[1])
 
 
 def crossing_time(flow: Flow) -> float:
@@ -91,7 +73,7 @@ def crossing_time(flow: Flow) -> float:
     sides, weights = flow.bounds[1] - flow.bounds[0], np.ones(3)
     if not flow.metric.system.is_isotropic:
         weights = np.divide(1, sides, out=np.zeros(3), where=sides > 0)
-    fastest = speeds_of(flow, np.diag(weights)).usual
+    fastest, _ = speeds_of(flow, np.diag(weights))
     return float(np.linalg.norm(sides * weights)) / fastest if fastest else 0.0
 
 
@@ -108,17 +90,10 @@ def _first_outlier(counts: Indices) -> int:
 
 @kernel
 def _count(
-    values: Array,
-    strides: tuple[int, ...],
-    shape: tuple[int, ...],
-    factors: Floats,
-    limit: int,
-    room: Indices,
-    counts: Indices,
+    values: Array, strides: Index, shape: Index, rows: _Rows, limit: int, room: Array, counts: Array
 ) -> int:
     """Count the speeds below the octave ``limit``, and return the bits of the largest."""
     numbers, bits, largest = raw(values), raw(room), 0
-    rows = _row(factors, 0), _row(factors, 1), _row(factors, 2)
     for line in range(shape[0] * shape[1]):
         start = line // shape[1] * strides[2] + line % shape[1] * strides[1]
         for done in range(0, shape[2], _BATCH):
@@ -153,12 +128,7 @@ def _count(
 
 
 @inline
-def _row(factors: Floats, row: int) -> _Row:
-    return factors[row, 0], factors[row, 1], factors[row, 2]
-
-
-@inline
-def _bits_of_speed(rows: tuple[_Row, _Row, _Row], x: float, y: float, z: float) -> np.int64:
+def _bits_of_speed(rows: _Rows, x: float, y: float, z: float) -> np.int64:
     """A speed's bits, which as integers keep their order. A missing velocity counts as 0."""
     speed = 0.0
     for a, b, c in rows:

@@ -56,6 +56,7 @@ _POLAR_LATITUDE = 80.0
 _FINEST_SUB_STEP = 2**-46  # of the time, which a step must change by many roundings
 
 _NUMBERS = "step min_step max_step max_error max_steps max_length max_time terminal_speed".split()
+_FLAGS = "adaptive in_cells in_time converts are_eastward is_weighted error_in_cells".split()
 _RECORD = np.dtype(
     [
         *((name, float) for name in _NUMBERS),
@@ -74,13 +75,7 @@ _RECORD = np.dtype(
         ("nodes", float, MOST_STAGES),  # how far into its step each sample is
         ("stages", np.int64),
         ("page", np.int64),  # the rows that a lane takes at a time for its points
-        ("adaptive", bool),
-        ("in_cells", bool),
-        ("in_time", bool),
-        ("converts", bool),
-        ("are_eastward", bool),
-        ("is_weighted", bool),
-        ("error_in_cells", bool),
+        *((name, bool) for name in _FLAGS),
         ("step_is_length", bool),  # and not weighted, because the user has set it
         ("min_step_is_length", bool),
         ("takes_sub_steps", bool),  # or else stops where it would need them
@@ -184,7 +179,8 @@ class Stepping:
         rules["in_cells"] = self.unit == "cell"
         longest = self.max_step if self.method == "rk45" else self.step
         if self.unit == "cell" and longest is None:
-            rules["is_weighted"] = metric.are_eastward or _may_have_thin_cells(space)
+            is_thin = np.linalg.norm(space.spacings) > CELLS_IN_DIAGONAL * space.spacing
+            rules["is_weighted"] = metric.are_eastward or is_thin or not space.is_even
             rules["step_is_length"] = self.step is not None
             rules["min_step_is_length"] = self.min_step is not None
         return rules
@@ -193,8 +189,3 @@ class Stepping:
     def _step_range(self) -> tuple[float, float]:
         longest = self.max_step or _USUAL_MAX_STEP
         return self.min_step or min(_USUAL_MIN_STEP, longest), longest
-
-
-def _may_have_thin_cells(space: Space) -> bool:
-    diagonal = float(np.linalg.norm(space.spacings))
-    return not space.is_even or diagonal > CELLS_IN_DIAGONAL * space.spacing

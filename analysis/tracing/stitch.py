@@ -7,8 +7,7 @@ by its seed's id.
 
 from __future__ import annotations
 
-import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +23,7 @@ from parablocks.analysis.tracing.stepping import Reason
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
-from parablocks.comm.query import Query
+from parablocks.comm.query import Query, send_items
 
 # Makes the array for a column: given the name of an input array, or None, a shape and a type.
 Allocator = Callable[[str | None, tuple[int, ...], DType], Array]
@@ -87,33 +86,24 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     size = int(offsets[-1]) * (row_size + 8) + 3 * int(counts[~mine].sum()) * row_size
     require_memory(group, size, "Joining the lines", "Use fewer seeds or steps, or more nodes.")
 
-    outgoing = defaultdict(list)
+    outgoing = []
     for pages in traced if group.size > 1 else ():
         takers = owners[lines_of(pages.table["key"])]
         for rank in set(np.unique(takers).tolist()) - {group.rank, _NOBODY}:
-            outgoing[rank].append(pages.only(takers == rank))
-    received = group.exchange(outgoing).values()
+            outgoing.append((rank, pages.only(takers == rank)))
+    received = send_items(group, outgoing)
 
     starts = np.where(mine, offsets[np.cumsum(mine) - mine], -1)
     out = {
         key: allocate(key if isinstance(key, str) else None, (offsets[-1], *t.shape), t.base)
         for key, t in columns.items()
     }
-    for pages in itertools.chain(traced, *received):
+    for pages in traced + received:
         pages.copy_to(out, lines_of(pages.table["key"]), starts)
     points, times = out.pop(POINTS), out.pop(TIMES)
     arrays = {str(name): array for name, array in out.items()}
-    return Lines(
-        offsets,
-        seed_ids(keys[mine]),
-        reasons[mine],
-        points,
-        times,
-        arrays,
-        total,
-        untraced,
-        engine.workload(),
-    )
+    ids, workload = seed_ids(keys[mine]), engine.workload()
+    return Lines(offsets, ids, reasons[mine], points, times, arrays, total, untraced, workload)
 
 
 def _numbered(lists: Sequence[Indices]) -> tuple[Indices, Callable[[Indices], Indices]]:

@@ -2,22 +2,103 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from parablocks.analysis.tracing.engine import Engine, TimeWindow
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.seeds import Seeds
-from parablocks.analysis.tracing.stepping import allow_sub_steps, new_rules
-from parablocks.analysis.tracing.timing import Series, StepLimit, Timing
+from parablocks.analysis.tracing.speeds import speeds_of
+from parablocks.analysis.tracing.stepping import allow_sub_steps, new_rules, require_choice
 from parablocks.comm import InputError
+from parablocks.datamodel import dates
 from parablocks.datamodel.steps import PrefetchedSteps, StepSource
+from parablocks.datamodel.units import DataUnits
 from parablocks.perf import progress
 
+# The flow at the time step of some number. Each that is needed is asked for once, on all ranks.
+Series = Callable[[int], Flow]
+
 _FEWEST_STEPS = 4  # between two time steps, unless the step is given
+_ROUNDING = 1e-6  # of the data's span: a time that is no further outside counts as within
+_SINGLE_ROUNDING = 2**-23  # of a time that a file holds as float32
+_FINEST_STEP = 1e-12  # of the times themselves, so that a sliver of it can still be added
+
+
+@dataclass(frozen=True)
+class Timing:
+    """From when to when particles move, and in which steps.
+
+    Attributes:
+        start, end: The end may lie before the start, or be infinite while a simulation runs.
+        step: By default, the time between two time steps is cut into four or more equal steps, in
+            each of which the fastest flow of both crosses at most half an average cell along any
+            axis. A particle that would cross more than one cell takes sub-steps.
+        method: Runge-Kutta of order 2 or 4; or "hop", which takes one step through each of the
+            mean velocities of flow maps.
+        steps_in_memory: How many of the data's time steps make a time block.
+        units: They serve to show dates in messages.
+    """
+
+    start: float
+    end: float
+    step: float | None = None
+    method: Literal["rk2", "rk4", "hop"] = "rk4"
+    steps_in_memory: int = 2
+    units: DataUnits = DataUnits()
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, ("rk2", "rk4", "hop"))
+        if not (math.isfinite(self.start) and self.end > -math.inf) or self.start == self.end:
+            raise InputError(
+                f"The start time, {self.start:g}, and the end time, {self.end:g}, must be finite "
+                "and differ."
+            )
+        if self.step is not None and not 0 < self.step < math.inf:
+            raise InputError(f"The time step is {self.step} and must be above 0.")
+        if self.steps_in_memory < 2:
+            raise InputError(f"A time block needs 2 steps or more, not {self.steps_in_memory}.")
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.end > self.start else -1
+
+    def steps_of(self, times: Sequence[float]) -> range:
+        """The numbers of the time steps that are needed, in that order. One alone is steady."""
+        if math.isinf(self.end):
+            raise InputError("The end time is inf, and must be finite.")
+        if len(times) < 2:
+            return range(1)
+        if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
+            raise InputError(f"The data's times must ascend, but they are {list(times)}.")
+        span, largest = times[-1] - times[0], max(-times[0], times[-1])
+        slack = max(_ROUNDING * span, min(_SINGLE_ROUNDING * largest, 1e-3 * span))
+        for name, time in (("start", self.start), ("end", self.end)):
+            if not times[0] - slack <= time <= times[-1] + slack:
+                first_time, last_time = (dates.shown(times[n], self.units) for n in (0, -1))
+                raise InputError(
+                    f"The {name} time, {dates.shown(time, self.units)}, is outside the data, whose "
+                    f"times run from {first_time} to {last_time}."
+                )
+        early, late = sorted((self.start, self.end))
+        first = min(max(bisect.bisect_right(times, early) - 1, 0), len(times) - 2)
+        last = min(max(bisect.bisect_left(times, late), first + 1), len(times) - 1)
+        return range(first, last + 1) if self.sign > 0 else range(last, first - 1, -1)
+
+    @property
+    def finest_step(self) -> float:
+        return _FINEST_STEP * self.largest_time
+
+    @property
+    def largest_time(self) -> float:
+        return max(abs(self.start), abs(self.end) if self.end < math.inf else 0)
 
 
 class Release(NamedTuple):
@@ -29,7 +110,8 @@ class Release(NamedTuple):
 
 class _LoadedStep(NamedTuple):
     time: float
-    limit: StepLimit
+    longest_step: float
+    needs_sub_steps: bool  # for some particles
 
 
 class TimeLoop:
@@ -43,6 +125,7 @@ class TimeLoop:
         self._engine, self._timing, self._releases = engine, timing, releases
         self._start, self._end = timing.sign * timing.start, timing.sign * timing.end
         self._now, self._release = self._start, next(releases, None)
+        self.release_times: list[float] = []  # of the seeds that have set out
         self._held: dict[int, _LoadedStep] = {}  # by their numbers
         self._metric: Metric | None = None
 
@@ -98,8 +181,29 @@ class TimeLoop:
             )
         self._metric = flow.metric
         self._engine.load(step, flow, copy=copy)
-        limit = self._timing.step_limit(flow, self._engine.space)
-        self._held[step] = _LoadedStep(self._timing.sign * time, limit)
+        self._held[step] = _LoadedStep(self._timing.sign * time, *self._step_limit(flow))
+
+    def _step_limit(self, flow: Flow) -> tuple[float, bool]:
+        """The given step or else the longest that ``flow`` allows, and if it needs sub-steps."""
+        timing, space = self._timing, self._engine.space
+        if timing.method == "hop":
+            return math.inf, False
+        if timing.step is not None:
+            step, needs_sub_steps = timing.step, False
+            remedy = "Use a longer one, or count time from nearer the start."
+        else:
+            fastest, highest = speeds_of(flow, space.into_cubes())
+            step = space.spacing / 2 / fastest if fastest else math.inf
+            needs_sub_steps = highest > fastest or flow.metric.are_eastward or not space.is_even
+            remedy = (
+                f"It is set by a velocity of {fastest:g}. If that stands for missing data, make it "
+                "NaN; or else choose the time step yourself."
+            )
+        if step < timing.finest_step:
+            raise InputError(
+                f"A time step of {step:g} is too short to add to {timing.largest_time:g}. {remedy}"
+            )
+        return step, needs_sub_steps
 
     def _run_time_block(self, is_last: bool) -> None:
         """Release the seeds that are due, and run through the steps that are held."""
@@ -117,6 +221,7 @@ class TimeLoop:
         rules = windows[-1].rules
         while self._release and sign * self._release.time < end:
             engine.launch(self._release.seeds, [sign], rules, sign * self._release.time)
+            self.release_times.append(self._release.time)
             self._release = next(self._releases, None)
         steps_after = (self._end - end) / rules["step"]
         engine.run(windows, start=self._now, steps_after=steps_after, report=report)
@@ -131,7 +236,7 @@ class TimeLoop:
         """A window's steps depend only on its own ``levels``, and so not on the time blocks."""
         timing = self._timing
         rules = new_rules(timing.method, self._metric or PLAIN, self._engine.space)
-        times, limits = zip(*(self._held[step] for step in levels), strict=True)
+        times, longest, need_sub_steps = zip(*(self._held[step] for step in levels), strict=True)
         rules["in_time"], rules["max_time"] = True, self._end
         rules["window_end"] = rules["pause"] = end
         if timing.method == "hop":
@@ -142,10 +247,9 @@ class TimeLoop:
         if timing.step:
             rules["first_time"], rules["step"] = self._start, timing.step
         else:
-            longest = min(limit.longest for limit in limits)
-            step = (end - start) / max(math.ceil((end - start) / longest), _FEWEST_STEPS)
+            step = (end - start) / max(math.ceil((end - start) / min(longest)), _FEWEST_STEPS)
             rules["first_time"], rules["step"] = start, max(step, timing.finest_step)
-            if any(limit.needs_sub_steps for limit in limits):
+            if any(need_sub_steps):
                 allow_sub_steps(rules, start, end)
         return TimeWindow(rules, levels)
 

@@ -60,11 +60,8 @@ class Included(Generic[P]):
     def __set_name__(self, owner: type, name: str) -> None:
         # Python names a class's attributes from the top down, so those below this one have no name
         # yet. They are set again after the part's, since properties keep the order of attributes.
-        below = {
-            key: member
-            for key, member in vars(owner).items()
-            if isinstance(member, Declaration) and not member.name
-        }
+        declared = {k: each for k, each in vars(owner).items() if isinstance(each, Declaration)}
+        below = {key: declaration for key, declaration in declared.items() if not declaration.name}
         for declaration in self._kind.declarations:
             setattr(owner, declaration.name, declaration)
             declaration.__set_name__(owner, declaration.name)

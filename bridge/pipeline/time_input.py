@@ -15,7 +15,7 @@ from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.parameters import Choice, Declaration, Time
 from parablocks.bridge.pipeline.parts import FilterPart
-from parablocks.bridge.pipeline.time_steps import SimulationStep, TimeSteps, announce, times_of
+from parablocks.bridge.pipeline.time_steps import TimeSteps, announce, times_of
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.units import DataUnits
 
@@ -65,9 +65,8 @@ class TimeInput(FilterPart, Generic[R]):
 
     def steps(self, group: Group) -> TimeSteps:
         """The source of this run's steps. Collective."""
-        steps = TimeSteps(self.filter, group)
-        if self.follows_simulation():
-            steps = SimulationStep(self.filter, group, self.present_time())
+        live_time = self.present_time() if self.follows_simulation() else None
+        steps = TimeSteps(self.filter, group, live_time)
         if not group.same(steps.times):
             raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
         return steps
@@ -124,9 +123,8 @@ class TimeInput(FilterPart, Generic[R]):
         self.kept, self._last_seen = kept, max(self.times[-1:], default=math.nan)
 
     def _settings(self) -> object:
-        filter_ = self.filter
-        values = [declaration.in_words(filter_) for declaration in filter_.declared(Declaration)]
-        return values, filter_.GetCommunicator()
+        values = [each.in_words(self.filter) for each in self.filter.declared(Declaration)]
+        return values, self.filter.GetCommunicator()
 
 
 def time_in(filter_: Filter, name: str, units: DataUnits) -> float:

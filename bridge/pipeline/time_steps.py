@@ -49,11 +49,11 @@ class TimeSteps:
     turn out to lie where the step before had its own.
     """
 
-    is_live = False
-
-    def __init__(self, filter_: Filter, group: Group) -> None:
-        self._filter, self._group = filter_, group
-        self.times = times_of(filter_.GetInputInformation(0, 0))
+    def __init__(self, filter_: Filter, group: Group, live_time: float | None = None) -> None:
+        """With a ``live_time`` there is one step, which a running simulation has pushed."""
+        self._filter, self._group, self.is_live = filter_, group, live_time is not None
+        announced = times_of(filter_.GetInputInformation(0, 0))
+        self.times = announced if live_time is None else (live_time,)
         self._before: list[Array] | None = None
 
     @property
@@ -92,24 +92,12 @@ class TimeSteps:
         return self.current()
 
 
-class SimulationStep(TimeSteps):
-    """The one step that a running simulation has pushed into the pipeline."""
-
-    is_live = True
-
-    def __init__(self, filter_: Filter, group: Group, time: float) -> None:
-        super().__init__(filter_, group)
-        self.times = (time,)
-
-
 def _with_own_arrays(dataset: vtkDataSet) -> vtkDataSet:
-    copy = dataset.NewInstance()
-    copy.ShallowCopy(dataset)
+    copy = datasets.shallow_copy(dataset)
     for data in (copy.GetPointData(), copy.GetCellData()):
         specs = [(ArraySpec.of(array, data), array) for array in arrays.each(data)]
         data.Initialize()
         for spec, array in specs:
-            spec.attach(
-                spec.holding(arrays.to_numpy(array)) if arrays.is_plain(array) else array, data
-            )
+            own = spec.holding(arrays.to_numpy(array)) if arrays.is_plain(array) else array
+            spec.attach(own, data)
     return copy

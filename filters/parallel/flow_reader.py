@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.analysis.tracing import Flow
+from parablocks.analysis.tracing import Flow, Metric
 from parablocks.analysis.tracing.conversion import FlowUnits, conversion_for
-from parablocks.analysis.tracing.datasets import flow_of
-from parablocks.analysis.tracing.metric import Metric
+from parablocks.analysis.tracing.datasets import FlowRequest, flow_of
 from parablocks.base.types import Floats
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.components import with_joined_vectors
@@ -26,23 +24,19 @@ from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.dataset import Dataset
-from parablocks.datamodel.fields import FieldTypes, SelectedArray
 from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
+
+Leaves = list[vtkDataSet]  # this rank's datasets of one step
 
 
 class FlowSetup(NamedTuple):
-    """What the first step of a run settles about its flow. It holds none of the values.
+    """What the first step of a run settles about its flow. It holds none of the values."""
 
-    Attributes:
-        specs: The arrays that are read: the vectors, and ``with_others`` all on the points.
-    """
-
-    vectors: SelectedArray
-    specs: dict[str, ArraySpec]
+    request: FlowRequest
+    specs: dict[str, ArraySpec]  # of the arrays that are read
     bounds: Floats
     metric: Metric
     units: FlowUnits
-    with_others: bool = False
 
 
 class FlowReader(FilterPart):
@@ -87,59 +81,39 @@ class FlowReader(FilterPart):
         return units
 
     def first_flow(
-        self,
-        group: Group,
-        leaves: Sequence[vtkDataSet],
-        *,
-        with_others: bool,
-        is_steady: bool,
-        takes_any_vector: bool = False,
+        self, group: Group, leaves: Leaves, *, with_others: bool, is_steady: bool = False
     ) -> tuple[Flow, FlowSetup]:
-        """Read the first step of a run.
-
-        Args:
-            leaves: This rank's datasets of the input as it is now.
-            with_others: Whether the other point arrays are read too, to be sampled on lines.
-            takes_any_vector: Whether the vectors may be no velocity, such as a magnetic field.
-        """
+        """Read the first step of a run, and ``with_others`` the arrays to sample along lines."""
         leaves = list(map(with_joined_vectors, leaves))
         vectors, stated = self.Vectors.resolve(self.filter, group, leaves), InputUnits(self.filter)
         stated.require_sound_grid(vectors)
-        dataset = _dataset_of(group, leaves, vectors, with_others)
-        flow, types = self._flow_of(dataset, vectors, with_others, self.filter.Periodic)
+        periodic, blocks = self.filter.Periodic, self.filter.BlocksPerRank
+        request = FlowRequest(vectors, with_others, periodic, blocks, self.AllowInvertedCells)
+        flow, types = flow_of(dataset := _dataset_of(group, leaves, request), request)
         specs = specs_for(dataset, types, vectors)
         own = stated.of_vectors(group, leaves, vectors, specs[vectors.name].units)
         units = FlowUnits(self.data_units(group, stated), self._velocity_units() or own)
-        metric, units, warnings = conversion_for(
-            flow, units, is_steady=is_steady, takes_any_vector=takes_any_vector
-        )
+        takes_any_vector = self.filter.TAKES_ANY_VECTOR
+        metric, units, warnings = conversion_for(flow, units, is_steady, takes_any_vector)
         if not units.velocity and any((*units.data.axes, units.data.time)):
             warnings += stated.doubts_without_units(group, vectors.name)
         for warning in warnings:
             self.filter.warn(group, warning)
-        setup = FlowSetup(vectors, specs, flow.bounds, metric, units, with_others)
-        return flow.with_metric(metric), setup
+        return flow.with_metric(metric), FlowSetup(request, specs, flow.bounds, metric, units)
 
-    def later_flow(
-        self,
-        group: Group,
-        leaves: Sequence[vtkDataSet],
-        first: FlowSetup,
-        periodic: Sequence[bool] | None = None,
-    ) -> Flow:
+    def later_flow(self, group: Group, leaves: Leaves, first: FlowSetup) -> Flow:
         """Read another step of the run whose ``first`` step has been read."""
         leaves = list(map(with_joined_vectors, leaves))
-        vectors = self.Vectors.resolve(self.filter, group, leaves, first.vectors)
-        dataset = _dataset_of(group, leaves, vectors, first.with_others)
-        flow, types = self._flow_of(
-            dataset, vectors, first.with_others, periodic or self.filter.Periodic
-        )
+        vectors = self.Vectors.resolve(self.filter, group, leaves, first.request.vectors)
+        request = first.request._replace(vectors=vectors)
+        flow, types = flow_of(_dataset_of(group, leaves, request), request)
         before, now = first.units.velocity, types[vectors.name].units
         is_changed = now not in ("", before) and not self.VelocityUnits.strip()
         # A component that cannot be converted was 0 at first, and must stay so.
         if is_changed or 0 in first.metric.scales:
             units = replace(first.units, velocity=now) if is_changed else first.units
-            if conversion_for(flow, units, is_steady=False).metric.scales != first.metric.scales:
+            metric, _, _ = conversion_for(flow, units, is_steady=False)
+            if metric.scales != first.metric.scales:
                 raise InputError(
                     f"'{vectors.name}' is in '{before}' at the first time step, and in '{now}' at "
                     "a later one. Convert one of them, or set VelocityUnits if they are the same."
@@ -152,21 +126,7 @@ class FlowReader(FilterPart):
                 raise InputError(f"VelocityUnits has '{units}', which is no unit such as 'm/s'.")
         return label
 
-    def _flow_of(
-        self, dataset: Dataset, vectors: SelectedArray, with_others: bool, periodic: Sequence[bool]
-    ) -> tuple[Flow, FieldTypes]:
-        return flow_of(
-            dataset,
-            vectors,
-            with_others=with_others,
-            periodic=periodic,
-            blocks_per_rank=self.filter.BlocksPerRank,
-            allow_inverted=self.AllowInvertedCells,
-        )
 
-
-def _dataset_of(
-    group: Group, leaves: Sequence[vtkDataSet], vectors: SelectedArray, with_others: bool
-) -> Dataset:
+def _dataset_of(group: Group, leaves: Leaves, request: FlowRequest) -> Dataset:
     with_cells = [leaf for leaf in leaves if leaf.GetNumberOfCells()]
-    return from_vtk(group, with_cells, None if with_others else [vectors.name])
+    return from_vtk(group, with_cells, None if request.with_others else [request.vectors.name])

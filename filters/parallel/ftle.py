@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from vtkmodules.vtkCommonDataModel import (
-    vtkDataObject,
-    vtkDataSetAttributes,
-    vtkImageData,
-)
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkImageData
 
 from parablocks import perf
 from parablocks.analysis.ftle.driver import FlowMapRun
+from parablocks.analysis.tracing import Flow, Timing
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.parameters import Flag
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
@@ -47,25 +45,19 @@ class BlockFTLE(ParticleFilter):
         "makes false ridges; otherwise its exponent is NaN."
     )
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkImageData()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkImageData]
-    ) -> None:
-        flows = FlowSteps(
-            group, self.time_input, self.flow_reader, self.time_span, with_others=False
-        )
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
+        def new_run(flow: Flow, timing: Timing) -> FlowMapRun:
+            return FlowMapRun(flow, self.output_image.grid_in(flow), timing, self.LoadBalancing)
 
-        def new_run() -> FlowMapRun:
-            timing, grid = flows.timing(), self.output_image.grid_in(flows.first)
-            return FlowMapRun(flows.first, grid, timing, self.LoadBalancing)
-
+        flows = FlowSteps[FlowMapRun](group, self, with_others=False)
         with perf.phase("trace"):
             run = flows.trace(new_run)
             found = run.flow_map(self.KeepStoppedParticles)
         fill_image(group, outputs[0], run.grid, found.field, _SPECS)
-        write_units(outputs[0], flows.units)
+        write_units(outputs[0], flows.setup.units.data)
         self.output_image.check_size(group, run.grid)
         self.gather_workloads(group, found.workload)
         if run.time_loop.has_begun and not found.lasted:

@@ -14,24 +14,26 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkImageDat
 
 from parablocks import perf
 from parablocks.analysis import Grid
+from parablocks.analysis.lagrangian import FlowMapper
 from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.collective import InputPorts
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group, InputError
-from parablocks.filters.parallel.flow_reader import FlowSetup
-from parablocks.filters.parallel.map_folder import MapFolder
+from parablocks.filters.parallel.flow_reader import FlowSetup, Leaves
+from parablocks.filters.parallel.map_folder import MapFolder, Restart
 from parablocks.filters.parallel.output_image import OutputImage
 from parablocks.filters.parallel.particle_filter import ParticleFilter
-from parablocks.filters.parallel.recording import FlowOfStep, Recording, RecordingOptions
+from parablocks.filters.parallel.recording import FlowOfStep, Recording
 from parablocks.io.replacing import replacing
-from parablocks.io.vtk.flow_maps import header_of
+from parablocks.io.vtk.flow_maps import MapHeader, header_of
 from parablocks.perf import progress
 
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
@@ -101,12 +103,10 @@ class BlockLagrangian(ParticleFilter):
                     return None
         return self.GetCommunicator()
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkImageData()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkImageData]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         if self.time_input.follows_simulation():
             recording = self._record_present_step(group, inputs[0])
         else:
@@ -140,7 +140,7 @@ class BlockLagrangian(ParticleFilter):
         return recording
 
     def _record(
-        self, group: Group, recording: Recording | None, time: float, leaves: list[vtkDataSet]
+        self, group: Group, recording: Recording | None, time: float, leaves: Leaves
     ) -> Recording:
         """Add one step to ``recording``, or to a new one."""
         recording = recording or self._begin(group, time, leaves)
@@ -156,42 +156,43 @@ class BlockLagrangian(ParticleFilter):
             self.warn(group, " ".join(recording.warnings))
             recording.warnings.clear()
 
-    def _begin(self, group: Group, time: float, leaves: list[vtkDataSet]) -> Recording:
+    def _begin(self, group: Group, time: float, leaves: Leaves) -> Recording:
         if not group.any(leaves):
             raise InputError("The input is empty: no rank has any points. Check what feeds it.")
-        whole, setup = self.flow_reader.first_flow(
-            group, leaves, with_others=False, is_steady=False
-        )
+        whole, setup = self.flow_reader.first_flow(group, leaves, with_others=False)
         grid, periodic = self._seed_grid(whole)
         self.output_image.check_size(group, grid)
         flow_of = self._flow_of_step(group, whole, setup, leaves)
         folder = MapFolder(self.Directory) if self.Directory else None
         if folder and host.is_fed_by_simulation(self):
             self._claim(folder)
-        options = RecordingOptions(
+        metric, units = setup.metric, setup.units
+        template = MapHeader(exchanged=self.Method, periodic=periodic, metric=metric, units=units)
+        return Recording(
+            mapper=FlowMapper(whole, grid, exchange=self.Method),
+            flow_of=flow_of,
+            template=template,
             interval=self.Interval,
             checkpoint_interval=self.CheckpointInterval,
-            exchanges=self.Method,
-            periodic=periodic,
-            folder=folder,
             follows_simulation=self.time_input.follows_simulation(),
-            setup=setup,
+            folder=folder,
+            restart=folder.restart_at(group, time, grid, self.Method) if folder else Restart(),
         )
-        return Recording(group, options, time, whole, grid, flow_of)
 
     def _flow_of_step(
-        self, group: Group, whole: Flow, setup: FlowSetup, first_leaves: list[vtkDataSet]
+        self, group: Group, whole: Flow, setup: FlowSetup, first_leaves: Leaves
     ) -> FlowOfStep:
         """How steps are read: as one flow of all ranks, or without exchange as this rank's own."""
         if self.Method:
             return lambda group, leaves: self.flow_reader.later_flow(group, leaves, setup)
         this_rank, wraps = Group(remembers=True), [False] * 3
+        alone = setup._replace(request=setup.request._replace(periodic=wraps))
         flat_axes = int(whole.grid.flat.sum()) if whole.grid else 0
 
-        def own_flow(group: Group, leaves: list[vtkDataSet]) -> Flow | None:
+        def own_flow(group: Group, leaves: Leaves) -> Flow | None:
             if not (leaves := [leaf for leaf in leaves if _has_own_cells(leaf, flat_axes)]):
                 return None
-            return self.flow_reader.later_flow(this_rank, leaves, setup, periodic=wraps)
+            return self.flow_reader.later_flow(this_rank, leaves, alone)
 
         if whole.grid and any(self.Periodic):
             own = own_flow(group, first_leaves)
@@ -218,10 +219,8 @@ class BlockLagrangian(ParticleFilter):
 
     def _between_steps(self, action: Callable[[Recording, Group], None]) -> None:
         if kept := self.time_input.kept:
-            with (
-                perf.phase(type(self).__name__, analysis=True),
-                self.group_of(self.GetCommunicator()) as group,
-            ):
+            comm = self.GetCommunicator()
+            with perf.phase(type(self).__name__, analysis=True), self.group_of(comm) as group:
                 action(kept.run, group)
 
 

@@ -12,30 +12,21 @@ import numpy as np
 
 from parablocks.analysis import Grid
 from parablocks.base.files import blaming
-from parablocks.comm import Box, Group
+from parablocks.comm import Group
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import MapHeader, read_map
 
 _NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
-_NO_POINTS = Box.of((0, 0, 0))
 
 
 class Restart(NamedTuple):
-    """How a run goes on from what the folder holds.
+    """How a run goes on from what the folder holds."""
 
-    Attributes:
-        number: The number of the run's first map.
-        last: The header of the checkpoint or the map that is continued, if there is one.
-        checkpoint: The file from which the particles go on. Without one, a new map begins.
-        stale: An earlier run's files of later times.
-        has_other_seeds: Whether the ``last`` map is on another grid.
-    """
-
-    number: int = 0
-    last: MapHeader | None = None
-    checkpoint: Path | None = None
-    stale: Sequence[Path] = ()
-    has_other_seeds: bool = False
+    number: int = 0  # of the run's first map
+    last: MapHeader | None = None  # of the checkpoint or the map that is continued
+    checkpoint: Path | None = None  # from which the particles go on; without one a new map begins
+    stale: Sequence[Path] = ()  # an earlier run's files of later times
+    has_other_seeds: bool = False  # whether the ``last`` map is on another grid
 
 
 class MapFolder:
@@ -69,10 +60,8 @@ class MapFolder:
 
     def restart_at(self, group: Group, time: float, grid: Grid, exchanged: bool) -> Restart:
         """How a run would go on whose first step is at ``time``. Changes nothing. Collective."""
-        [restart] = group.allreduce(
-            [self._restart(time, grid, exchanged)] if group.rank == 0 else []
-        )
-        return restart
+        own = [self._restart(time, grid, exchanged)] if group.rank == 0 else []
+        return group.allreduce(own)[0]
 
     def set_aside(self, group: Group, files: Sequence[Path] | None = None) -> Path:
         """Move ``files``, or else all, to a new folder within this one. Collective."""
@@ -88,10 +77,12 @@ class MapFolder:
         return Path(*group.allreduce(chosen))
 
     def _restart(self, time: float, grid: Grid, exchanged: bool) -> Restart:
-        maps = {path: read_map(path, _NO_POINTS).header for path in self.maps()}
+        maps, seeds_of = {}, {}
+        for path in self.maps():
+            maps[path], seeds_of[path], _ = read_map(path)
         later, usable = [], []
         for path in self.checkpoints():
-            header, seeds, _ = read_map(path, _NO_POINTS)
+            header, seeds, _ = read_map(path)
             is_near = time - header.end <= _NEAR * header.last_step
             if header.end > time + 1e-3 * header.last_step:
                 later.append(path)
@@ -102,12 +93,12 @@ class MapFolder:
             # The short map with which a run ended is only completed.
             stale = [p for p, h in maps.items() if h.number >= header.number and h != header]
             return Restart(header.number, header, path, stale + later)
-        kept = [header for header in maps.values() if header.start < time - header.slack]
-        stale = [path for path, header in maps.items() if header not in kept]
+        kept = {path: header for path, header in maps.items() if header.start < time - header.slack}
+        stale = [path for path in maps if path not in kept]
         if not kept:
             return Restart(stale=stale + later)
-        last, file = max((header, path) for path, header in maps.items() if header in kept)
-        has_other_seeds = not _are_alike(read_map(file, _NO_POINTS).grid, grid)
+        last, file = max((header, path) for path, header in kept.items())
+        has_other_seeds = not _are_alike(seeds_of[file], grid)
         return Restart(last.number + 1, last, None, stale + later, has_other_seeds)
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
 
-from parablocks.analysis.tracing import Workload
-from parablocks.analysis.tracing.engine import Balancing
+from parablocks.analysis.tracing.engine import Balancing, Workload
 from parablocks.bridge.pipeline.algorithm import BlockFilter
 from parablocks.bridge.pipeline.collective import InputPorts
 from parablocks.bridge.pipeline.parameters import Choice
@@ -16,6 +15,8 @@ from parablocks.filters.parallel.flow_reader import FlowReader
 
 class ParticleFilter(BlockFilter):
     """Hands VTK's passes on to the filter's parts, and reports what each rank did."""
+
+    TAKES_ANY_VECTOR = False  # even one that is no velocity, such as a magnetic field
 
     flow_reader = Included(FlowReader)
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 
 from parablocks import perf
-from parablocks.analysis.pathlines.runs import STREAK_RELEASES, PathlineRun, StreaklineRun
+from parablocks.analysis.pathlines.driver import STREAK_RELEASES, PathlineRun, StreaklineRun
 from parablocks.analysis.streamlines import Lines
+from parablocks.analysis.tracing import Flow, Timing
 from parablocks.base.types import Floats
+from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.parameters import Choice, Interval
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput, time_in
@@ -16,7 +18,7 @@ from parablocks.bridge.units import write_units
 from parablocks.comm import Group, InputError
 from parablocks.filters.parallel.flow_steps import FlowSteps, RunInSitu
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
-from parablocks.filters.parallel.seeding import Seeding, precision_choice, why_no_lines
+from parablocks.filters.parallel.seeding import Seeding, why_no_lines
 from parablocks.filters.parallel.time_span import TimeSpan
 
 
@@ -34,7 +36,6 @@ class BlockPathlines(ParticleFilter):
     LoadBalancing = balancing_choice()
     time_span = Included(TimeSpan)
     seeding = Included(Seeding)
-    OutputPointsPrecision = precision_choice()
     ReleaseInterval = Interval(
         "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
         f"or {STREAK_RELEASES} times if that is 0 too.",
@@ -47,38 +48,31 @@ class BlockPathlines(ParticleFilter):
         options={"Pathlines": PathlineRun, "Streaklines": StreaklineRun},
     )
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkPolyData()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkPolyData]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         are_paths = self.OutputMode is PathlineRun
-        flows = FlowSteps(
-            group, self.time_input, self.flow_reader, self.time_span, with_others=are_paths
-        )
+        flows = FlowSteps[PathlineRun](group, self, with_others=are_paths)
+        units = flows.setup.units.data
         if flows.is_steady:
             raise InputError(
                 f"The input has {'only one time step' if flows.times else 'no time steps'}, and "
                 "pathlines need two or more. Open a series of files, or use BlockStreamlines."
             )
 
-        def new_run() -> PathlineRun:
-            return self.OutputMode(
-                flows.first,
-                self.seeding.seeds(group, inputs[1], flows.first),
-                flows.timing(),
-                time_in(self, "ReleaseInterval", flows.units) or None,
-                self.LoadBalancing,
-                self.OutputPointsPrecision,
-            )
+        def new_run(flow: Flow, timing: Timing) -> PathlineRun:
+            seeds = self.seeding.seeds(group, inputs[1], flow)
+            interval = time_in(self, "ReleaseInterval", units) or None
+            precision = self.seeding.OutputPointsPrecision
+            return self.OutputMode(flow, seeds, timing, interval, self.LoadBalancing, precision)
 
-        polylines = Polylines(flows.setup.specs, flows.setup.vectors.name)
+        polylines = Polylines(flows.setup.specs, flows.setup.request.vectors.name)
         with perf.phase("trace"):
             run = flows.trace(new_run)
             lines = run.lines(polylines.allocate)
         polylines.fill(group, outputs[0], lines, "IntegrationTime" if are_paths else "ReleaseTime")
-        write_units(outputs[0], flows.units)
+        write_units(outputs[0], units)
         if run.time_loop.has_begun:
             self.gather_workloads(group, lines.workload)
             if not lines.total:

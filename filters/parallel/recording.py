@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkImageData
 
-from parablocks.analysis import Grid
 from parablocks.analysis.lagrangian import FlowMapper
-from parablocks.analysis.lagrangian.probes import difference, probes_of
+from parablocks.analysis.lagrangian.mapper import probe_error, probes_of
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.bridge import tables
 from parablocks.comm import BlockField, Group, InputError
-from parablocks.filters.parallel.flow_reader import FlowSetup
 from parablocks.filters.parallel.map_folder import MapFolder, Restart
 from parablocks.filters.parallel.output_image import fill_image
 from parablocks.io.vtk.flow_maps import SPECS, MapHeader, read_map, write_map
@@ -29,45 +27,26 @@ _SOME_STEPS_LATER = 0.3
 FlowOfStep = Callable[[Group, list[vtkDataSet]], Flow | None]
 
 
-class RecordingOptions(NamedTuple):
+@dataclass
+class Recording:
+    """Takes particles through the steps that it is given, and writes maps and checkpoints."""
+
+    mapper: FlowMapper
+    flow_of: FlowOfStep
+    template: MapHeader  # what all the run's headers have in common
     interval: int
     checkpoint_interval: int
-    exchanges: bool
-    periodic: tuple[bool, ...]
-    folder: MapFolder | None
     follows_simulation: bool
-    setup: FlowSetup
+    folder: MapFolder | None
+    restart: Restart
 
-
-class Recording:
-    """Takes particles through the steps that it is given, and writes maps and checkpoints.
-
-    Attributes:
-        latest: This rank's piece of the latest map.
-        warnings: Those that the filter has yet to show.
-        is_intact: Whether it could go on, if the step under way failed now.
-    """
-
-    def __init__(
-        self,
-        group: Group,
-        options: RecordingOptions,
-        time: float,
-        whole: Flow,
-        grid: Grid,
-        flow_of: FlowOfStep,
-    ) -> None:
-        self._options, self._flow_of = options, flow_of
-        self.mapper = FlowMapper(whole, grid, exchange=options.exchanges)
-        self.latest = vtkImageData()
-        folder = options.folder
-        restart = folder.restart_at(group, time, grid, options.exchanges) if folder else Restart()
-        self.warnings = list[str]()
-        self._restart: Restart | None = restart  # until the particles have set out
-        self._number, self._steps, self._all_steps = restart.number, 0, -1
-        self.is_intact = False
+    def __post_init__(self) -> None:
+        self.latest = vtkImageData()  # this rank's piece of the latest map
+        self.warnings = list[str]()  # that the filter has yet to show
+        self.is_intact = False  # whether it could go on, if the step under way failed now
+        self._has_started, self._number = False, self.restart.number
+        self._steps, self._all_steps, self._finished_at = 0, -1, np.nan
         self._failure: Exception | None = None
-        self._finished_at = np.nan
 
     @property
     def is_finished(self) -> bool:
@@ -76,33 +55,33 @@ class Recording:
     @property
     def is_next_step_collective(self) -> bool:
         """Whether the next step has work for all ranks together, whatever the method."""
-        is_last = self._steps + 1 >= self._options.interval
-        return bool(self._restart) or is_last or self._saves_at(self._all_steps + 1)
+        is_last = self._steps + 1 >= self.interval
+        return not self._has_started or is_last or self._saves_at(self._all_steps + 1)
 
     def add_step(self, group: Group, time: float, leaves: list[vtkDataSet]) -> None:
         """Without exchange, a step uses ``group`` only if ``is_next_step_collective``."""
         is_collective, self._all_steps = self.is_next_step_collective, self._all_steps + 1
-        if is_collective or self._options.exchanges:
+        if is_collective or self.mapper.exchanges:
             self._raise_failure()
-            flow = self._flow_of(group, leaves)
+            flow = self.flow_of(group, leaves)
             group.barrier()  # so that all ranks are intact or none is
             self.is_intact = False
-            if self._restart:
-                self._start(group, self._restart, time, flow)
-            else:
+            if self._has_started:
                 self._advance(group, time, flow)
+            else:
+                self._start(group, time, flow)
         else:
             self._steps += 1
             try:
                 if not self._failure:
-                    self.mapper.advance(time, self._flow_of(group, leaves))
+                    self.mapper.advance(time, self.flow_of(group, leaves))
             except Exception as error:  # the other ranks hear of it when they next meet
                 self._failure = error
 
     def checkpoint(self, group: Group) -> None:
         """Save the particles, if they have moved. Collective."""
         self._raise_failure()
-        if (folder := self._options.folder) and not self._restart and self._all_steps:
+        if (folder := self.folder) and self._has_started and self._all_steps:
             file = folder.make(group, folder.checkpoint_file(self._header()))
             self._save(file, self.mapper.collect(group), *SPECS, "slopes", "rates")
 
@@ -116,23 +95,19 @@ class Recording:
                 self.checkpoint(group)
             self._finished_at = self.mapper.time
 
-    def _start(self, group: Group, restart: Restart, time: float, flow: Flow | None) -> None:
+    def _start(self, group: Group, time: float, flow: Flow | None) -> None:
         """Seed the particles or read a checkpoint, unless an earlier map still covers ``time``."""
-        mapper, last = self.mapper, restart.last
-        if (
-            last
-            and not (restart.checkpoint or restart.has_other_seeds)
-            and _is_after(last.end, time)
-        ):
+        mapper, restart, last = self.mapper, self.restart, self.restart.last
+        is_covered = last and _is_after(last.end, time)
+        if is_covered and not (restart.checkpoint or restart.has_other_seeds):
             if not self._all_steps:  # the earlier run's last map is good for a while yet
                 self._seed(group, time, flow)
             return
-        restart = self._cleared_for(group, restart, time, flow)
-        self._restart, self._number, last = None, restart.number, restart.last
+        restart = self._cleared_for(group, time, flow)
+        self._has_started, self._number, last = True, restart.number, restart.last
         if restart.checkpoint:
-            stored = read_map(restart.checkpoint, mapper.box(flow))
-            header = stored.header
-            mapper.resume(header.start, header.end, stored.piece, flow)
+            header, _, piece = read_map(restart.checkpoint, mapper.box(flow))
+            mapper.resume(header.start, header.end, piece, flow)
             mapper.step = header.last_step
             self._steps, self._all_steps = header.steps, header.all_steps
             self._update_image(group, mapper.collect(group))
@@ -151,14 +126,12 @@ class Recording:
         self.mapper.seed(time, flow)
         self._update_image(group, self.mapper.collect(group))
 
-    def _cleared_for(
-        self, group: Group, restart: Restart, time: float, flow: Flow | None
-    ) -> Restart:
+    def _cleared_for(self, group: Group, time: float, flow: Flow | None) -> Restart:
         """Set aside the files that this run must not be mixed with. Returns how it then begins."""
-        if not (folder := self._options.folder):
-            return restart
-        if cause := self._why_not_continue(group, restart, time, flow):
-            if not self._options.follows_simulation:
+        if not (folder := self.folder):
+            return self.restart
+        if cause := self._why_not_continue(group, time, flow):
+            if not self.follows_simulation:
                 raise InputError(
                     f"{folder.path} holds flow maps that this input does not continue: {cause}. "
                     "Give it another Directory."
@@ -167,38 +140,36 @@ class Recording:
             aside = folder.set_aside(group)
             self.warnings.append(f"The earlier flow maps were moved to {aside}, because {cause}.")
             return Restart()
-        if restart.stale:
-            aside = folder.set_aside(group, restart.stale)
+        if self.restart.stale:
+            aside = folder.set_aside(group, self.restart.stale)
             self.warnings.append(
                 f"An earlier run's files for the time after {time:.10g} were moved to {aside}."
             )
-        return restart
+        return self.restart
 
-    def _why_not_continue(
-        self, group: Group, restart: Restart, time: float, flow: Flow | None
-    ) -> str:
+    def _why_not_continue(self, group: Group, time: float, flow: Flow | None) -> str:
         """Why the folder's maps cannot be of this flow; empty if they can. Collective."""
-        if restart.has_other_seeds:
+        if self.restart.has_other_seeds:
             return "they have other seeds"
-        last, metric = restart.last, self._options.setup.metric
-        if last and not np.allclose(last.scales, metric.scales, rtol=1e-9, atol=0):
+        last, scales = self.restart.last, self.template.metric.scales
+        if last and not np.allclose(last.metric.scales, scales, rtol=1e-9, atol=0):
             return "their velocities were taken in other units"
         if not (last and last.probes):  # older maps have none
             return ""
-        is_later, is_live = _is_after(time, last.end), self._options.follows_simulation
-        if is_later and not (is_live or restart.checkpoint):
+        is_later, is_live = _is_after(time, last.end), self.follows_simulation
+        if is_later and not (is_live or self.restart.checkpoint):
             return f"they end at the time {last.end:.10g}, for which the input has no step"
         has_drifted = is_later or (is_live and self._all_steps > 0)
         probes = np.reshape(last.probes, (-1, 6))
         velocities = self.mapper.velocities_at(group, probes[:, :3], time, flow)
-        if difference(probes, velocities) > (_SOME_STEPS_LATER if has_drifted else _SAME_MOMENT):
+        if probe_error(probes, velocities) > (_SOME_STEPS_LATER if has_drifted else _SAME_MOMENT):
             return f"their flow had other velocities at the time {last.end:.10g}"
         return ""
 
     def _advance(self, group: Group, time: float, flow: Flow | None) -> None:
         self.mapper.advance(time, flow)
         self._steps += 1
-        if self._steps >= self._options.interval:
+        if self._steps >= self.interval:
             self._write(group)
             self._number, self._steps = self._number + 1, 0
             self.mapper.seed(time, flow)
@@ -209,7 +180,7 @@ class Recording:
         if not group.same(self._header()):
             raise InputError("The ranks' inputs have different times. Check what feeds it.")
         field = self.mapper.collect(group)
-        if folder := self._options.folder:
+        if folder := self.folder:
             self._save(folder.make(group, folder.map_file(self._number)), field, *SPECS)
         self._update_image(group, field)
 
@@ -226,26 +197,12 @@ class Recording:
         tables.add_columns(self.latest.GetFieldData(), fields)
 
     def _header(self) -> MapHeader:
-        options, metric = self._options, self._options.setup.metric
-        return MapHeader(
-            start=self.mapper.start,
-            end=self.mapper.time,
-            last_step=self.mapper.step,
-            number=self._number,
-            steps=self._steps,
-            all_steps=self._all_steps,
-            exchanged=options.exchanges,
-            periodic=options.periodic,
-            scales=metric.scales,
-            are_eastward=metric.are_eastward,
-            units=options.setup.units,
-        )
+        mapper = self.mapper
+        timed = self.template._replace(start=mapper.start, end=mapper.time, last_step=mapper.step)
+        return timed._replace(number=self._number, steps=self._steps, all_steps=self._all_steps)
 
     def _saves_at(self, step: int) -> bool:
-        return (
-            bool(self._options.checkpoint_interval)
-            and step % self._options.checkpoint_interval == 0
-        )
+        return bool(self.checkpoint_interval) and step % self.checkpoint_interval == 0
 
     def _raise_failure(self) -> None:
         if self._failure:

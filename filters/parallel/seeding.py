@@ -1,4 +1,4 @@
-"""The part of a filter that places the seeds of lines, and explains why no line came of them."""
+"""The part of a filter that makes lines: their seeds, and the reasons why none may come of them."""
 
 from __future__ import annotations
 
@@ -48,6 +48,13 @@ class Seeding(FilterPart):
         shown_if=("SeedType", "Random", "Entropy"),
         advanced=True,
     )
+    OutputPointsPrecision = Choice(
+        "The type of the lines' points; the arithmetic is always double. Default is double if the "
+        "vectors are, or if the data lies too far from the origin for single.",
+        default="Default",
+        options={"Single": "float32", "Double": "float64", "Default": None},
+        advanced=True,
+    )
 
     def seeds(self, group: Group, source: vtkDataObject | None, flow: Flow) -> Seeds:
         """This rank's seeds in ``flow``. ``source`` is the second input's data. Collective."""
@@ -55,9 +62,8 @@ class Seeding(FilterPart):
             if source is None:
                 return read_seeds(group, vtkPolyData(), None)
             extent = self.filter.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
-            seeds, warning = with_third_coordinate(
-                read_seeds(group, source, extent), source, flow.bounds
-            )
+            given = read_seeds(group, source, extent)
+            seeds, warning = with_third_coordinate(given, source, flow.bounds)
             if warning:
                 self.filter.warn(group, warning)
             return seeds
@@ -73,17 +79,6 @@ class Seeding(FilterPart):
             raise InputError("Entropy seeds need a grid, and this is a mesh. Set another SeedType.")
         field, grid, vectors = flow.field, flow.grid, flow.vectors
         return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
-
-
-def precision_choice() -> Choice[str | None]:
-    """The property ``OutputPointsPrecision`` of a filter that makes lines."""
-    return Choice(
-        "The type of the lines' points; the arithmetic is always double. Default is double if the "
-        "vectors are, or if the data lies too far from the origin for single.",
-        default="Default",
-        options={"Single": "float32", "Double": "float64", "Default": None},
-        advanced=True,
-    )
 
 
 def why_no_lines(lines: Lines, bounds: Floats) -> str:

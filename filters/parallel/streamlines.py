@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Literal
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
@@ -10,6 +11,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 from parablocks.analysis.streamlines import Stepping, trace_flow
 from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
 from parablocks.bridge import datasets
+from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Interval, Real, device_choice
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import time_in
@@ -18,9 +20,9 @@ from parablocks.bridge.units import write_units
 from parablocks.comm import Group
 from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
-from parablocks.filters.parallel.seeding import Seeding, precision_choice, why_no_lines
+from parablocks.filters.parallel.seeding import Seeding, why_no_lines
 
-_ADAPTIVE = ("IntegratorType", "Runge-Kutta 4-5")
+_adaptive = partial(Real, least=0, shown_if=("IntegratorType", "Runge-Kutta 4-5"), advanced=True)
 
 
 class BlockStreamlines(ParticleFilter):
@@ -30,9 +32,10 @@ class BlockStreamlines(ParticleFilter):
     of ranks. A line ends where it meets NaN or a blanked cell.
     """
 
+    TAKES_ANY_VECTOR = True
+
     LoadBalancing = balancing_choice()
     seeding = Included(Seeding)
-    OutputPointsPrecision = precision_choice()
     IntegrationDirection: Choice[Literal["forward", "backward", "both"]] = Choice(
         "Whether lines run with the flow, against it, or one each way.",
         default="BOTH",
@@ -55,24 +58,15 @@ class BlockStreamlines(ParticleFilter):
         "thin cells, so that none is jumped.",
         least=0,
     )
-    MinimumIntegrationStep = Real(
-        "The shortest adaptive step. 0 means 0.01, and less across thin cells.",
-        least=0,
-        shown_if=_ADAPTIVE,
-        advanced=True,
+    MinimumIntegrationStep = _adaptive(
+        "The shortest adaptive step. 0 means 0.01, and less across thin cells."
     )
-    MaximumIntegrationStep = Real(
-        "The longest adaptive step. 0 means 0.5, and less across thin cells.",
-        least=0,
-        shown_if=_ADAPTIVE,
-        advanced=True,
+    MaximumIntegrationStep = _adaptive(
+        "The longest adaptive step. 0 means 0.5, and less across thin cells."
     )
-    MaximumError = Real(
+    MaximumError = _adaptive(
         "The error that an adaptive step may make, as a length. 0 means a millionth of the cell "
-        "along each of its axes.",
-        least=0,
-        shown_if=_ADAPTIVE,
-        advanced=True,
+        "along each of its axes."
     )
     MaximumSteps = Integer("A line ends after this many steps.", default=2000, least=1)
     MaximumStreamlineLength = Real("A line ends at this length. 0 sets no limit.", least=0)
@@ -86,16 +80,12 @@ class BlockStreamlines(ParticleFilter):
     )
     Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkPolyData()]
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkPolyData]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         leaves = datasets.populated(group, inputs[0])
-        flow, setup = self.flow_reader.first_flow(
-            group, leaves, with_others=True, is_steady=True, takes_any_vector=True
-        )
+        flow, setup = self.flow_reader.first_flow(group, leaves, with_others=True, is_steady=True)
         stepping = self._stepping(setup.units.data)
         polylines = Polylines(setup.specs, flow.vectors)
         lines = trace_flow(
@@ -104,7 +94,7 @@ class BlockStreamlines(ParticleFilter):
             stepping,
             balancing=self.LoadBalancing,
             device=self.Device,
-            position_type=self.OutputPointsPrecision,
+            position_type=self.seeding.OutputPointsPrecision,
             allocate=polylines.allocate,
         )
         polylines.fill(group, outputs[0], lines)

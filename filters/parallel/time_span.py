@@ -12,14 +12,8 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.speeds import crossing_time
-from parablocks.bridge.pipeline.parameters import (
-    LARGEST_REAL,
-    Choice,
-    Integer,
-    Interval,
-    Moment,
-    TimeText,
-)
+from parablocks.bridge.pipeline import parameters
+from parablocks.bridge.pipeline.parameters import Choice, Integer, Interval, Moment, TimeText
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.comm import InputError
@@ -87,12 +81,9 @@ class TimeSpan(FilterPart):
         start, end = self._moment("Start", units), self._moment("End", units)
         start = start if _is_set(start) else 0
         if self.Duration.strip():
-            usual_duration = 0.0
-        elif _is_set(end):
-            usual_duration = 1
-        else:
-            usual_duration = crossing_time(flow) / 4 or 1
-        return self.timing((start, start + usual_duration), units)
+            return self.timing((start, start), units)
+        duration = 1 if _is_set(end) else crossing_time(flow) / 4 or 1
+        return self.timing((start, start + duration), units)
 
     def _span(self, times: Sequence[float], units: DataUnits) -> tuple[float, float]:
         """The start and the end. An infinite one stands for the first or the last of ``times``."""
@@ -123,4 +114,4 @@ class TimeSpan(FilterPart):
 
 
 def _is_set(time: float) -> bool:
-    return abs(time) < LARGEST_REAL
+    return abs(time) < parameters.LARGEST_REAL

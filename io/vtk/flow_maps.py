@@ -1,79 +1,73 @@
-"""The file of a flow map or a checkpoint: a VTK image, which docs/lagrangian.md specifies."""
+"""Stored flow maps: the VTK image that docs/lagrangian.md specifies, and a series as steps."""
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkImageData
 
 from parablocks import perf
 from parablocks.analysis import Grid
-from parablocks.analysis.lagrangian.rebuild import VELOCITY
+from parablocks.analysis.lagrangian.rebuild import VELOCITY, mean_flow
+from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.conversion import FlowUnits
-from parablocks.analysis.tracing.metric import PLAIN
+from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.bridge.units import as_fields, read_units, units_beside
-from parablocks.comm import BlockField, Box, Group, Piece
+from parablocks.comm import BlockField, Box, Group, InputError, Piece
+from parablocks.datamodel.coordinates import CoordinateSystem
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.datamodel.samples import point_blocks
+from parablocks.datamodel.units import DataUnits
 from parablocks.io.replacing import shared_temporary, write_at
 from parablocks.io.vtk import pieces, xml_format
 
 VERSION = 1
-SPECS = {
-    "ends": ArraySpec.new("FlowMap", float, 3),
-    "reasons": ArraySpec.new("ReasonForTermination", np.int32),
-}
 
-# What a file may hold: each array's name there, its type, and its components.
+# What a file may hold: each array's name there, its type, and its components. A map has SPECS.
 _STORED = {
     "ends": ("FlowMap", np.float64, 3),
     "reasons": ("ReasonForTermination", np.int32, 1),
     "slopes": ("Velocity", np.float64, 3),
     "rates": ("CellsPerTime", np.float64, 1),
 }
+SPECS = {key: ArraySpec.new(*_STORED[key]) for key in ("ends", "reasons")}
+_NO_POINTS = Box.of((0, 0, 0))
 _SAME_TIME = 1e-6  # of a map's duration
 
 
 class MapHeader(NamedTuple):
-    """The field data of a map.
+    """The field data of a map."""
 
-    Attributes:
-        start, end: The times between which the particles moved.
-        last_step: The duration of the last step.
-        number: The map's place in its run, from 0.
-        steps, all_steps: How many steps the map has taken, and how many its run has.
-        exchanged: Whether particles were handed from rank to rank.
-        periodic: Whether the seeds wrap round along x, y and z.
-        probes: The rows of ``probes_of`` at the end, flattened.
-        scales, are_eastward: As in the flow's ``Metric``.
-        units: The flow's units.
-    """
-
-    start: float
-    end: float
-    last_step: float
-    number: int
-    steps: int
-    all_steps: int
-    exchanged: bool
-    periodic: tuple[bool, ...]
-    probes: tuple[float, ...] = ()
-    scales: tuple[float, ...] = PLAIN.scales
-    are_eastward: bool = False
+    start: float = 0  # the times between which the particles moved
+    end: float = 0
+    last_step: float = 0  # its duration
+    number: int = 0  # the map's place in its run, from 0
+    steps: int = 0  # taken in this map
+    all_steps: int = 0  # taken in its run
+    exchanged: bool = True  # whether particles were handed from rank to rank
+    periodic: tuple[bool, ...] = ()  # whether the seeds wrap round along x, y and z
+    probes: tuple[float, ...] = ()  # the rows of ``probes_of`` at the end, flattened
+    metric: Metric = PLAIN  # its system is not stored
     units: FlowUnits = FlowUnits()
 
     def fields(self) -> dict[str, Array]:
         more = as_fields(self.units.data)
         if self.probes:
             more["FlowMapProbes"] = np.array(self.probes)
-        if self.are_eastward or self.scales != PLAIN.scales:
-            more["FlowMapScales"] = np.array([*self.scales, self.are_eastward], float)
+        if self.metric.converts:
+            more["FlowMapScales"] = np.array([*self.metric.scales, self.metric.are_eastward], float)
         if self.units.velocity:
             more[f"{VELOCITY}_units"] = np.array([self.units.velocity])
         return {
@@ -106,7 +100,7 @@ class MapHeader(NamedTuple):
             probes = tuple(values("Probes")) if "FlowMapProbes" in found else ()
             x, y, z, eastward = values("Scales") if "FlowMapScales" in found else (*PLAIN.scales, 0)
             units = FlowUnits(read_units(data), units_beside(data, VELOCITY))
-            more = probes, (x, y, z), bool(eastward), units
+            more = probes, Metric(scales=(x, y, z), are_eastward=bool(eastward)), units
             return cls._make([*values("Times"), *values("Counts"), *flags, *more])
         except (KeyError, TypeError, ValueError):
             raise FileError("The flow map is damaged: some of its field data is gone.") from None
@@ -115,14 +109,6 @@ class MapHeader(NamedTuple):
     def slack(self) -> float:
         """By how much two times may differ and still count as the same."""
         return _SAME_TIME * (self.end - self.start)
-
-
-class StoredMap(NamedTuple):
-    """A map as it is read: its header, the grid of its seeds, and a piece of its arrays."""
-
-    header: MapHeader
-    grid: Grid
-    piece: Piece
 
 
 def header_of(group: Group, data: vtkDataObject) -> MapHeader | None:
@@ -173,8 +159,8 @@ def _layout_of(grid: Grid, header: MapHeader, keys: Sequence[str]) -> xml_format
     return xml_format.XmlLayout(block)
 
 
-def read_map(path: Path, box: Box) -> StoredMap:
-    """Read a map's header and grid, and its values in ``box`` as far as it has them."""
+def read_map(path: Path, box: Box = _NO_POINTS) -> tuple[MapHeader, Grid, Piece]:
+    """A map's header, the grid of its seeds, and its values in ``box`` as far as it has them."""
     from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
     with blaming(path), path.open("rb") as file:
@@ -197,4 +183,65 @@ def read_map(path: Path, box: Box) -> StoredMap:
         for key, (name, _, _) in _STORED.items()
         if name in found
     }
-    return StoredMap(header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box))
+    return header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box)
+
+
+class FlowMapSteps:
+    """A ``StepSource`` of the maps' mean velocities, made from a source of the maps. Collective.
+
+    Its ``times`` are each map's start, and the last one's end. Each rank gets ``blocks`` blocks.
+    """
+
+    is_live = False
+
+    def __init__(self, group: Group, maps: TimeSteps, blocks: int, units: DataUnits) -> None:
+        self._group, self._maps, self._blocks, self._units = group, maps, blocks, units
+        self._starts = maps.times if len(maps.times) > 1 else ()  # one map alone states its own
+        self._end = math.inf
+        self._last, _ = self._map(max(len(self._starts) - 1, 0))
+        self.times = (*(self._starts or [self._last.start]), self._last.end)
+        spec = replace(ArraySpec.new(VELOCITY, float, 3), units=self._last.units.velocity)
+        self.specs = {VELOCITY: spec}
+
+    def limit_to(self, timing: Timing) -> None:
+        """Say which span of time is wanted. Maps outside it may be missing."""
+        if timing.sign < 0:
+            raise InputError("Flow maps only lead forward. Set EndTime after StartTime.")
+        self._end = timing.end
+
+    def read(self, step: int) -> Flow:
+        # The step at which the particles end has no map, or one that is not needed.
+        last = max(bisect.bisect_left(self.times, self._end) - 1, 0)
+        step = min(step, last, len(self.times) - 2)
+        header, leaves = self._map(step)
+        if header.end < min(self.times[step + 1], self._end) - header.slack:
+            raise InputError(
+                f"No flow map covers the time from {header.end:.10g} to "
+                f"{self.times[step + 1]:.10g}. Keep StartTime and EndTime on one side of that."
+            )
+        chosen = SelectedArray(False, SPECS["ends"].name, 3)
+        dataset = from_vtk(self._group, leaves)
+        found = point_blocks(dataset, chosen, header.periodic, self._blocks, with_others=True)
+        if SPECS["reasons"].name not in found.types:
+            raise InputError(f"The flow map has no array '{SPECS['reasons'].name}'. Read it too.")
+        renamed = {
+            gid: {key: block.cut(block.core).arrays[spec.name] for key, spec in SPECS.items()}
+            for gid, block in found.field.blocks.items()
+        }
+        field, duration = found.field.holding(renamed), header.end - header.start
+        system = CoordinateSystem.of(self._units, found.grid.bounds)
+        stored = self._last.metric
+        metric = Metric(system, stored.scales, stored.are_eastward and system.is_geographic)
+        return mean_flow(field, found.grid, duration, metric)
+
+    def _map(self, step: int) -> tuple[MapHeader, list[vtkDataSet]]:
+        starts, leaves = self._starts, self._maps.read(step)
+        header = header_of(self._group, self._maps.data)
+        if not header or header.start >= header.end:
+            raise InputError(f"Step {step} of the input is no flow map, or one of no duration.")
+        if starts and abs(header.start - starts[step]) > header.slack:
+            raise InputError(
+                f"The flow map that starts at {header.start:.10g} comes at the time "
+                f"{starts[step]:.10g}. Open the maps of one run, in their order."
+            )
+        return header, leaves

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.tracing.meshes import cells
 from parablocks.analysis.tracing.meshes.cells import FACE_CORNERS, KIND, NEIGHBOURS, RECORD, SOURCE
-from parablocks.analysis.tracing.meshes.mesh import Mesh
-from parablocks.analysis.tracing.meshes.survey import BITS
-from parablocks.base.types import Array, Flags, Floats
+from parablocks.analysis.tracing.meshes.mesh import Mesh, MeshArrays
+from parablocks.analysis.tracing.meshes.survey import BITS, CellBoxes
+from parablocks.base.types import Array, Floats
 from parablocks.worklets.intrinsics import as_int, prefetch, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
@@ -37,9 +37,8 @@ class Locator(NamedTuple):
 
 
 @perf.phase("locator")
-def locator_for(
-    mesh: Mesh, boxes: NDArray[np.int32], is_inverted: Flags, per_cell: bool
-) -> Locator:
+def locator_for(mesh: Mesh, measured: CellBoxes, per_cell: bool) -> Locator:
+    boxes, _, is_inverted = measured
     count, points = len(boxes), mesh.points.reshape(-1)
     keys = np.empty(count, np.int64)
     for_each(_z_order, count, boxes, keys, grain=2**16)
@@ -47,8 +46,8 @@ def locator_for(
     room = np.empty(RECORD * (count + 1), np.int32)
     records = room[-room.ctypes.data % 64 // 4 :][: RECORD * count]
     sorted_boxes = np.empty(6 * count, np.int32)
-    corners, kinds = mesh.corners, mesh.kinds
-    for_each(_gather, count, order, corners, kinds, boxes, records, sorted_boxes, grain=2**14)
+    arrays = points, mesh.corners, mesh.kinds
+    for_each(_gather, count, order, arrays, boxes, records, sorted_boxes, grain=2**14)
 
     hashes, parents = np.empty(len(mesh.points), np.uint64), np.arange(count, dtype=np.int32)
     for_each(_hash_points, len(hashes), (points + 0.0).view(np.uint64), hashes, grain=2**16)
@@ -88,15 +87,9 @@ def _z_order(begin: int, end: int, boxes: Array, keys: Array) -> None:
 
 @kernel
 def _gather(
-    begin: int,
-    end: int,
-    order: Array,
-    corners: Array,
-    kinds: Array,
-    boxes: Array,
-    records: Array,
-    out: Array,
+    begin: int, end: int, order: Array, mesh: MeshArrays, boxes: Array, records: Array, out: Array
 ) -> None:
+    _, corners, kinds = mesh
     for cell in range(begin, end):
         source = raw(order)[cell]
         for corner in range(8):

@@ -15,6 +15,8 @@ from parablocks.comm import InputError
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import kernel
 
+MeshArrays = tuple[Array, Array, Array]  # points, corners and kinds, as kernels take them
+
 _MOST_CELLS = 2**31 // 16
 
 
@@ -82,11 +84,9 @@ class Mesh:
         meshes = [cls(np.zeros((0, 3)), np.zeros((0, 8), np.int32), np.zeros(0, np.uint8)), *meshes]
         firsts = np.cumsum([0, *(len(mesh.points) for mesh in meshes)]).tolist()
         kinds = np.concatenate([mesh.kinds for mesh in meshes])
-        return cls(
-            _positions(np.concatenate([mesh.points for mesh in meshes]), len(kinds)),
-            np.concatenate([m.corners + first for m, first in zip(meshes, firsts, strict=False)]),
-            kinds,
-        )
+        points = _positions(np.concatenate([mesh.points for mesh in meshes]), len(kinds))
+        corners = [mesh.corners + first for mesh, first in zip(meshes, firsts, strict=False)]
+        return cls(points, np.concatenate(corners), kinds)
 
     def only(self, cells: Indices) -> Mesh:
         """Some of the cells, on the same points."""

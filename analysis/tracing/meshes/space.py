@@ -7,7 +7,6 @@ owns a position can always find its cell.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -30,6 +29,7 @@ from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import send_items
 from parablocks.datamodel.cell_frames import lattice_frame
 from parablocks.datamodel.precision import TOLERANCE, worst_rounding
 from parablocks.worklets.bits import kernel_type
@@ -101,9 +101,8 @@ class _MeshSpace(Space):
         group, self._types, self._bounds = flow.group, flow.types, flow.bounds
         self._digest, self._lattice = flow.digest, IndexLattice.over(flow.bounds)
         count = group.allreduce(own := sum(len(mesh.kinds) for mesh in flow.meshes))
-        require_memory(
-            group, _BYTES_PER_CELL * (count // group.size + own // 2), "The cell locator"
-        )
+        size = _BYTES_PER_CELL * (count // group.size + own // 2)
+        require_memory(group, size, "The cell locator")
         self.spacing = float(np.prod(flow.bounds[1] - flow.bounds[0]) / count) ** (1 / 3)
         cell_boxes = survey.measure_cells(group, flow.meshes, self._lattice)
         self.spacings = self.spacing * _proportions(group, cell_boxes)
@@ -135,7 +134,7 @@ class _MeshSpace(Space):
         bisection = Bisection(group, np.concatenate(places), np.concatenate(weights))
 
         region_of = partial(_MeshRegion, self._lattice, flow.vectors, flow.per_cell)
-        outgoing, routes = defaultdict(list), []
+        outgoing, routes = [], []
         for number in group.in_step(range(len(cell_boxes))):
             if number is None:
                 bisection.touching(places[0], places[0])
@@ -144,9 +143,9 @@ class _MeshSpace(Space):
             boxes, is_flat, _ = piece.measured
             for rank, rows in bisection.touching(boxes[:, 2::-1], boxes[:, :2:-1]):
                 part, cut = piece.of_cells(domain.box, rows[~is_flat[rows]])
-                outgoing[rank].append((part.mesh, part.measured))
+                outgoing.append((rank, (part.mesh, part.measured)))
                 routes.append((number, rank, cut))
-        parts = [part for message in group.exchange(outgoing).values() for part in message]
+        parts = send_items(group, outgoing)
         none = CellBoxes(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
         columns = zip(none, *(measured for _, measured in parts), strict=True)
         measured = CellBoxes._make(map(_joined, columns))
@@ -157,14 +156,11 @@ class _MeshSpace(Space):
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
         if not isinstance(flow, MeshFlow) or flow.digest != self._digest:
-            raise flows.grid_change_error(
-                "its points, its cells or their split over the ranks differ"
-            )
+            change = "its points, its cells or their split over the ranks differ"
+            raise flows.grid_change_error(change)
         pieces = [flows.values_in_types(own, self._types, flow.blanked) for own in flow.arrays]
-        outgoing = defaultdict(list)
-        for number, rank, cut in self._routes:
-            outgoing[rank].append(cut.of(pieces[number]))
-        parts = [part for message in flow.group.exchange(outgoing).values() for part in message]
+        outgoing = ((rank, cut.of(pieces[number])) for number, rank, cut in self._routes)
+        parts = send_items(flow.group, outgoing)
         arrays = {
             name: _joined([np.zeros(0, dtype), *(part[name] for part in parts)])
             for name, dtype in self._types.items()
@@ -192,14 +188,13 @@ class _MeshRegion(Region):
     mesh: Mesh
     measured: CellBoxes
 
+    def __post_init__(self) -> None:
+        self.size = _BYTES_PER_CELL * len(self.mesh.kinds)
+
     @cached_property
     def locator(self) -> Locator:
         """The locator is built when the first particle comes."""
-        return locator_for(self.mesh, self.measured.boxes, self.measured.is_inverted, self.per_cell)
-
-    @property
-    def size(self) -> int:
-        return _BYTES_PER_CELL * len(self.mesh.kinds)
+        return locator_for(self.mesh, self.measured, self.per_cell)
 
     def flow_arrays(self, values: Values, later: Values | None = None) -> FlowArrays:
         frame = lattice_frame(*self.lattice, self.core)

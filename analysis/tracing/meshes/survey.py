@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.tracing.meshes.cells import Terms, terms_of
-from parablocks.analysis.tracing.meshes.mesh import Mesh
+from parablocks.analysis.tracing.meshes.mesh import Mesh, MeshArrays
 from parablocks.base.types import Array, Flags, Floats
 from parablocks.comm import Group, InputError
 from parablocks.worklets.intrinsics import raw
@@ -69,9 +69,8 @@ def measure_cells(group: Group, meshes: Sequence[Mesh], lattice: IndexLattice) -
     found, counts = [], []
     for mesh in meshes:
         boxes, orientations = np.empty((len(mesh.kinds), 6), np.int32), np.empty_like(mesh.kinds)
-        points, corners = mesh.points.reshape(-1), mesh.corners.reshape(-1)
-        arguments = points, corners, mesh.kinds, boxes, orientations, lattice.origin, lattice.scale
-        for_each(_measure, len(boxes), *arguments, grain=2**14)
+        arrays = mesh.points.reshape(-1), mesh.corners.reshape(-1), mesh.kinds
+        for_each(_measure, len(boxes), arrays, lattice, boxes, orientations, grain=2**14)
         found.append((boxes, orientations))
         counts.append(np.bincount(4 * mesh.kinds + orientations, minlength=16).reshape(4, 4))
     loose = (count for mesh, count in zip(meshes, counts, strict=True) if not mesh.is_structured)
@@ -103,16 +102,9 @@ def _widen(points: Array, is_used: Array, ends: Array) -> bool:
 
 @kernel
 def _measure(
-    begin: int,
-    end: int,
-    points: Array,
-    corners: Array,
-    kinds: Array,
-    boxes: Array,
-    orientations: Array,
-    origin: Array,
-    scale: float,
+    begin: int, end: int, mesh: MeshArrays, lattice: IndexLattice, boxes: Array, orientations: Array
 ) -> None:
+    (points, corners, kinds), (origin, scale, _) = mesh, lattice
     places, ids = raw(points), raw(corners)
     for cell in range(begin, end):
         for axis in range(3):

@@ -108,17 +108,15 @@ class FlowMapRun:
         if self._system.is_isotropic:
             to_index = np.zeros((3, 3))
             to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
-            ends = np.ascontiguousarray(ends)
-            for_each(stretching, rows, ends, corner, to_index, ftle, grain=64)
-            return np.divide(ftle, 2 * duration, out=ftle)
-
-        z, y, x = map(np.arange, block.box.start, block.box.stop)
-        columns, spans = grid.shape[2], ~grid.flat
-        is_repeat = ((x < 0) & (x >= -repeated)) | ((x >= columns) & (x < columns + repeated))
-        corner[2] -= np.count_nonzero(is_repeat & (x < 0))
-        ends = ends[:, :, ~is_repeat]
-        indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
-        starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
-        starts, ends = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
-        for_each(stretching_in_space, rows, starts, ends, corner, spans, ftle, grain=64)
+            for_each(stretching, rows, np.ascontiguousarray(ends), corner, to_index, ftle, grain=64)
+        else:
+            z, y, x = map(np.arange, block.box.start, block.box.stop)
+            columns = grid.shape[2]
+            is_repeat = ((x < 0) & (x >= -repeated)) | ((x >= columns) & (x < columns + repeated))
+            corner[2] -= np.count_nonzero(is_repeat & (x < 0))
+            ends = ends[:, :, ~is_repeat]
+            indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
+            starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
+            starts, ends = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
+            for_each(stretching_in_space, rows, starts, ends, corner, ~grid.flat, ftle, grain=64)
         return np.divide(ftle, 2 * duration, out=ftle)

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkImageData
 
-from parablocks.analysis.lagrangian import FlowMapper
-from parablocks.analysis.lagrangian.mapper import probe_error, probes_of
+from parablocks.analysis.lagrangian.mapper import FlowMapper, probe_error, probes_of
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.bridge import tables

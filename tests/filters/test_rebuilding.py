@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from scipy.linalg import expm
+from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLImageDataWriter
 
 from parablocks.filters.parallel import BlockFTLE, BlockLagrangian, BlockPathlines
 from parablocks.io.vtk.native_reader import NativeReader
@@ -101,11 +102,11 @@ def test_what_maps_cannot_give_is_refused(folders, tmp_path):
     (some / "flow_map_000002.vti").unlink()
     assert "covers the time from 2.4 to 2.6" in complaint(BlockPathlines, maps(some))
     assert rebuilt(None, some, EndTime=2.4).keys() == rebuilt(None, whole).keys()
-    last = some / "flow_map_000004.vti"
-    last.write_bytes(
-        last.read_bytes().replace(
-            b'Version" NumberOfTuples="1" format="ascii">1',
-            b'Version" NumberOfTuples="1" format="ascii">2',
-        )
-    )
+    reader, writer = vtkXMLImageDataReader(), vtkXMLImageDataWriter()
+    reader.SetFileName(last := str(some / "flow_map_000004.vti"))
+    reader.Update()
+    reader.GetOutput().GetFieldData().GetArray("FlowMapVersion").SetValue(0, 2)
+    writer.SetInputData(reader.GetOutput())
+    writer.SetFileName(last)
+    writer.Write()
     assert "Install a newer one" in complaint(BlockFTLE, maps(some))

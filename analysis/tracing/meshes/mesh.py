@@ -105,10 +105,6 @@ class Mesh:
         _mark(self.corners.reshape(-1), marks.view(np.uint8))
         return marks
 
-    def used(self, values: Array) -> Array:
-        """The rows of point ``values`` that are at corners."""
-        return values if self.is_used.all() else values.compress(self.is_used, axis=0)
-
 
 def _positions(points: ArrayLike, cells: int) -> Floats:
     places = np.require(points, float, ["C", "W"])

@@ -91,8 +91,9 @@ class MeshFlow(Flow):
         return [xxhash.xxh3_64_intdigest(array.data) for array in arrays]
 
     def velocities(self) -> Iterable[Array]:
-        pieces = zip(self.meshes, (arrays[self.vectors] for arrays in self.arrays), strict=True)
-        return (values if self.per_cell else mesh.used(values) for mesh, values in pieces)
+        for mesh, arrays in zip(self.meshes, self.arrays, strict=True):
+            values, takes_all = arrays[self.vectors], self.per_cell or mesh.is_used.all()
+            yield values if takes_all else values.compress(mesh.is_used, axis=0)
 
 
 class _MeshSpace(Space):

@@ -26,10 +26,7 @@ def from_vtk(
 ) -> Dataset:
     """Make the dataset that all ranks' ``leaves`` are together. Collective.
 
-    Args:
-        group: The ranks that hold the data.
-        leaves: This rank's VTK datasets, as ``datasets.leaves`` finds them in a data object.
-        names, keeps_ghosts: Which ghosts are brought up to date, as for ``Dataset``.
+    ``names`` and ``keeps_ghosts`` say which ghosts are brought up to date, as for ``Dataset``.
     """
     return Dataset(group, list(map(partition_of, leaves)), names, keeps_ghosts=keeps_ghosts)
 

@@ -20,36 +20,22 @@ from parablocks.datamodel.values import is_wide_integer, mask_name
 
 @dataclass(frozen=True)
 class PointBlocks:
-    """Arrays on the points of a grid. A cell's value is stored at its lowest corner.
-
-    Attributes:
-        grid: Where the points lie.
-        field: It has the arrays of ``types``, and the one named ``blanked``.
-        types: Their types and units.
-        blanked: The name of the array that is true for blanked cells; ``None`` if none is.
-    """
+    """Arrays on the points of a grid. A cell's value is stored at its lowest corner."""
 
     grid: Grid
     field: BlockField
     types: FieldTypes
-    blanked: str | None
+    blanked: str | None  # the name of a further array that is true for blanked cells, if any is
 
 
 @dataclass(frozen=True)
 class Samples:
-    """One field as the values at the points of a grid. Cell values lie at the cells' centres.
-
-    Attributes:
-        selected: The field.
-        grid: Where the samples lie.
-        field: The blocks, which have the array ``selected.name``.
-        placement: The dataset's own points and partitions, on which results are put back.
-    """
+    """One field as the values at the points of a grid. Cell values lie at the cells' centres."""
 
     selected: SelectedArray
     grid: Grid
     field: BlockField
-    placement: Placement
+    placement: Placement  # the dataset's own points and partitions, on which results are put back
 
     def whole(self) -> Array:
         """All values, on every rank. Collective."""
@@ -68,12 +54,7 @@ def point_blocks(
 ) -> PointBlocks:
     """Cut a grid into blocks of points, which are views of its arrays if they can be. Collective.
 
-    Args:
-        dataset: It is refused unless it is a grid.
-        selected: The point or cell field that is wanted.
-        periodic: Whether the grid wraps round along x, y and z.
-        blocks_per_rank: How many blocks each rank gets.
-        with_others: Whether to add the point fields that all partitions have.
+    ``periodic`` is for x, y and z. ``with_others`` adds the point fields that all partitions have.
     """
     group, (grid, placed) = dataset.group, dataset.on_grid()
     partitions = [each.partition for each in placed]
@@ -87,12 +68,13 @@ def point_blocks(
         for name, values in own.items():
             is_on_cells = selected.on_cells and name == selected.name
             views[name] = each.at_lowest_corners(values) if is_on_cells else each.point_view(values)
-        if blanked and cells is None:
-            views[blanked] = np.zeros(each.box.shape, bool)
-        elif blanked and cells is not None:
+        if blanked and cells is not None:
             views[blanked] = each.at_lowest_corners(cells.mask())
+        elif blanked:
+            views[blanked] = np.zeros(each.box.shape, bool)
         pieces.append(Piece(each.box, views))
-    field = _adopted(dataset, pieces, grid, periodic, blocks_per_rank)
+    wraps = grid.wraps(periodic)
+    field = BlockField.adopt(dataset.group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
     return PointBlocks(grid, field, types, blanked)
 
 
@@ -106,15 +88,9 @@ def samples_of(
 ) -> Samples:
     """Cut one field of a grid into blocks of samples. Collective.
 
-    A blanked cell is missing, and so is a point that only blanked cells touch.
-
-    Args:
-        dataset: It is refused unless it is a grid.
-        selected: The point or cell field.
-        periodic: Whether the grid wraps round along x, y and z.
-        blocks_per_rank: How many blocks each rank gets.
-        keeps_integers: Missing samples become NaN, which would round 64-bit integers. With this
-            they stay as they are, and a second array, named by ``mask_name``, marks the missing.
+    A blanked cell is missing, and so is a point that only blanked cells touch. Missing samples
+    become NaN, which would round 64-bit integers. With ``keeps_integers`` those stay as they are,
+    and a second array, named by ``mask_name``, marks the missing. ``periodic`` is for x, y and z.
     """
     placement = dataset.on_grid()
     if not selected.on_cells:
@@ -134,15 +110,9 @@ def samples_of(
         points = point_blocks(dataset, selected, periodic, 1, with_others=False)
         blocks = _with_missing_values(points, selected, keeps_integers).blocks.values()
         pieces = [block.cut(block.core & Box.of(grid.shape)) for block in blocks]
-    field = _adopted(dataset, pieces, grid, periodic, blocks_per_rank)
-    return Samples(selected, grid, field, placement)
-
-
-def _adopted(
-    dataset: Dataset, pieces: list[Piece], grid: Grid, periodic: Sequence[bool], blocks: int
-) -> BlockField:
     wraps = grid.wraps(periodic)
-    return BlockField.adopt(dataset.group, pieces, periodic=wraps, blocks_per_rank=blocks)
+    field = BlockField.adopt(dataset.group, pieces, periodic=wraps, blocks_per_rank=blocks_per_rank)
+    return Samples(selected, grid, field, placement)
 
 
 def _cells_fill_the_grid(dataset: Dataset, centres: Grid) -> bool:

@@ -11,8 +11,6 @@ from __future__ import annotations
 
 import operator
 
-from vtkmodules.vtkCommonDataModel import vtkDataObject
-
 from parablocks.analysis import Grid
 from parablocks.bridge import datasets
 from parablocks.bridge.arrays import ArraySpec
@@ -46,7 +44,7 @@ class FieldFilter(BlockFilter):
         """
         raise NotImplementedError
 
-    def new_outputs(self, data: vtkDataObject) -> DataObjects:
+    def new_outputs(self, data: object) -> DataObjects:
         return [datasets.empty_like(data)]
 
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:

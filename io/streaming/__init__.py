@@ -12,10 +12,9 @@
 """
 
 from parablocks.io.streaming.executor import CacheBlock, cache_blocks
-from parablocks.io.streaming.explanation import explain
 from parablocks.io.streaming.feed import Feed
 from parablocks.io.streaming.plan import Plan
-from parablocks.io.streaming.planner import make_plan
+from parablocks.io.streaming.planner import explain, make_plan
 from parablocks.io.streaming.source import Demand, RodCost, Source
 
 __all__ = [

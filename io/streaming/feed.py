@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,7 @@ from parablocks.io.two_phase import ReadRequest
 from parablocks.io.volume import Volume
 
 
-class Feed:
+class Feed(AbstractContextManager["Feed"]):
     """Arrays to stream. Make one with ``of`` or ``of_arrays``, and use it in a ``with`` block.
 
     Attributes:
@@ -77,9 +78,6 @@ class Feed:
             for name, a in arrays.items()
         }
         return cls(variables, tuple(map(range, shapes.pop())), 0, ".")
-
-    def __enter__(self) -> Feed:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._copy.discard()

@@ -1,13 +1,16 @@
-"""Choosing a plan, by the rules of Yan and Rhodes, "I/O Friendly Data Parallelization for Spatial
-Computation". All of it is arithmetic: nothing is read or sent, and every rank comes to one plan.
+"""Choosing a plan, and explaining the choice.
+
+The rules are those of Yan and Rhodes, "I/O Friendly Data Parallelization for Spatial Computation".
+All of it is arithmetic: nothing is read or sent, and every rank comes to the same plan.
 """
 
 from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from parablocks.comm import InputError, TooLargeError
@@ -17,7 +20,16 @@ from parablocks.comm.memory import format_size, size_to_ask_for
 from parablocks.io.streaming.plan import Plan, Rival
 from parablocks.io.streaming.source import Demand, Source
 
-NO_ROOM = 0
+_NO_ROOM = 0
+_REASONS = {
+    _NO_ROOM: "it does not fit the budget",
+    1: "rule 1, the fewest reads",
+    2: "rule 2, leave the rods whole",
+    3: "rule 3, split as few axes as will fit",
+    4: "rule 4, cut no dependency, or else where the messages are smallest",
+    5: "rule 5, the ranks would have to take turns",
+    6: "rule 6, its rods would be too short",
+}
 
 
 class _Flaws(NamedTuple):
@@ -75,7 +87,51 @@ def too_small(budget: int, needed: int) -> TooLargeError:
     )
 
 
-def split_name(split: Index) -> str:
+def explain(plan: Plan, notes: Mapping[str, str] | None = None) -> str:
+    """Describe a plan's shape and split, the rule that chose each, and the expected cost.
+
+    Args:
+        plan: From ``make_plan``.
+        notes: More lines, by their headings.
+
+    Returns:
+        A text of about ten lines.
+    """
+    source, jobs = plan.source, math.prod(plan.split)
+    ranks = f"{plan.ranks} ranks" if plan.ranks > 1 else "1 rank"
+    order = "stored in the order " + ", ".join("zyx"[axis] for axis in source.order)
+    if source.chunk_cuts:
+        order += ", in chunks"
+    copy = "first decoded into a scratch file: its own layout does not allow this plan"
+    ways = [f"{'-' if plan.directions[axis] < 0 else '+'}{'zyx'[axis]}" for axis in range(3)]
+    split = f"along {_split_name(plan.split)} into {jobs} jobs of {_sizes(plan.job_shape)}"
+    idle = f"; the other {plan.ranks - jobs} of {ranks} wait" if jobs < plan.ranks else ""
+    lines = {
+        "Source": f"{_sizes(source.shape)}, {format_size(source.size)}, {order}",
+        "Copy": copy if plan.is_copied else "",
+        "Dependencies": " ".join(compress(ways, plan.demand.dependencies)) or "none",
+        "Cache block": f"{_sizes(plan.block_shape)}; {plan.steps:,} of them along {ways[plan.axis]}"
+        + _rivals(plan.shape_choices),
+        "Split": (split if jobs > 1 else "none") + idle + _rivals(plan.split_choices),
+        "Reads": f"{plan.reads:,} of {format_size(source.size / plan.reads)} on average; "
+        f"{float(f'{source.cost.seconds(plan.reads, source.size):.2g}'):g} s by the rod model",
+        "Messages": f"{plan.messages:,} between jobs",
+        "Memory": f"{format_size(plan.memory)} of a budget of {format_size(plan.budget)} for each "
+        f"of {ranks}",
+        **(notes or {}),
+    }
+    return "\n".join(f"{name:14}{text}" for name, text in lines.items() if text)
+
+
+def _rivals(choices: Sequence[Rival]) -> str:
+    return "".join(f"\n{'':14}  not along {rival}: {_REASONS[rule]}" for rival, rule in choices)
+
+
+def _sizes(shape: Index) -> str:
+    return " x ".join(map(str, shape[::-1]))
+
+
+def _split_name(split: Index) -> str:
     return " and ".join(letter for letter, n in zip("zyx", split, strict=True) if n > 1)
 
 
@@ -149,7 +205,7 @@ def _best(candidates: Sequence[Plan]) -> Plan:
     axes = list(dict.fromkeys(plan.axis for plan in candidates))
     shapes = {axis: _best_split([p for p in candidates if p.axis == axis]) for axis in axes}
     best = min(filter(None, shapes.values()), key=lambda plan: plan.block_reads)
-    choices = (Rival("zyx"[a], 1 if p else NO_ROOM) for a, p in shapes.items() if p is not best)
+    choices = (Rival("zyx"[a], 1 if p else _NO_ROOM) for a, p in shapes.items() if p is not best)
     return replace(best, shape_choices=tuple(choices))
 
 
@@ -164,10 +220,10 @@ def _best_split(candidates: Sequence[Plan]) -> Plan | None:
     choices: dict[str, int] = {}
     for rival in (split for split in rivals if split not in several[1:]):
         differences = zip(_RULES, flaws[best.split], flaws.get(rival, ()), strict=False)
-        otherwise = 1 if rival in flaws else NO_ROOM
+        otherwise = 1 if rival in flaws else _NO_ROOM
         rule = next((n for n, own, other in differences if own != other), otherwise)
-        choices[split_name(rival)] = 5 if _serialises(replace(best, split=rival)) else rule
-    choices.pop(split_name(best.split), None)
+        choices[_split_name(rival)] = 5 if _serialises(replace(best, split=rival)) else rule
+    choices.pop(_split_name(best.split), None)
     return replace(best, split_choices=tuple(Rival(*each) for each in choices.items()))
 
 

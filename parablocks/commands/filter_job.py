@@ -16,7 +16,7 @@ from parablocks.bridge.pipeline.failures import Reported
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
-from parablocks.commands.job import Job, reader_for
+from parablocks.commands.job import Job, not_a_volume, reader_for
 from parablocks.commands.options import given
 from parablocks.commands.output_files import files_for, remove_displaced
 from parablocks.io import BlockVolumeReader
@@ -117,9 +117,7 @@ class FilterJob(Job):
         if not (wanted := self._options.arrays):
             return
         if not isinstance(reader, BlockVolumeReader):
-            raise InputError(
-                f"--arrays does not apply: {self._members[0]} is not read as a volume."
-            )
+            raise not_a_volume("arrays", self._members[0])
         volume = reader.opened()
         for name in wanted:
             volume.variable(name)

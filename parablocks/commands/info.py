@@ -26,9 +26,9 @@ from parablocks.datamodel.coordinates import EARTH_RADIUS
 from parablocks.datamodel.units import DataUnits
 from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
-from parablocks.io.vtk import files, pieces, tree
+from parablocks.io.vtk import pieces, tree
 from parablocks.io.vtk.listings import is_listing
-from parablocks.io.vtk.native_reader import NativeReader
+from parablocks.io.vtk.native_reader import NativeReader, read_parts
 from parablocks.io.vtk.reader import Reader
 
 Facts = Iterator[tuple[str, str]]
@@ -54,20 +54,19 @@ def describe(options: argparse.Namespace) -> None:
 
 
 def _describe(members: list[Path], reader: Reader[object], verify: bool) -> None:
-    has_blocks = isinstance(reader, BlockFileReader)
-    if verify and not has_blocks:
+    if verify and not isinstance(reader, BlockFileReader):
         raise InputError(f"{members[0]} is no block file, and only those have checksums.")
     if isinstance(reader, BlockVolumeReader):
         _print(members, _volume(reader.opened()))
         for warning in reader.opened().warnings:
             print(f"parablocks: {warning}", file=sys.stderr)
-    elif has_blocks:
+    elif isinstance(reader, BlockFileReader):
         for path in members:
             _print([path], _blocks(BlockFile(path), verify))
     elif isinstance(reader, NativeReader):
         opened = reader.opened()
         first = opened.steps[0].parts if is_listing(members[0]) else members[:1]
-        units = read_units(data := files.read_parts(Group(), first))
+        units = read_units(data := read_parts(Group(), first))
         _print(members, chain(_vtk(data), _units(units), _times(reader.times(opened), units)))
 
 

@@ -32,12 +32,13 @@ def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[objec
     reader.SetFileName(members)
     for declaration, value in given(options, BlockVolumeReader).items():
         if not hasattr(reader, setter := f"Set{declaration.name}"):
-            raise InputError(
-                f"--{dashed(declaration.name)} does not apply: {members[0]} is not read as a "
-                "volume."
-            )
+            raise not_a_volume(dashed(declaration.name), members[0])
         getattr(reader, setter)(value)
     return reader
+
+
+def not_a_volume(option: str, file: Path) -> InputError:
+    return InputError(f"--{option} does not apply: {file} is not read as a volume.")
 
 
 class Job:

@@ -67,10 +67,8 @@ def job_for(name: str, options: argparse.Namespace, comm: Communicator | None) -
 
 
 def filter_commands() -> dict[str, type[Filter]]:
-    filters = (cls for cls in catalog.filter_classes().values() if cls.declared(Port))
-    return {
-        commands.command_for(cls.__name__): cls for cls in filters if cls is not BlockFileWriter
-    }
+    filters = (cls for cls in catalog.filter_classes().values() if cls is not BlockFileWriter)
+    return {commands.command_for(cls.__name__): cls for cls in filters if cls.declared(Port)}
 
 
 def parser_for(name: str) -> argparse.ArgumentParser:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -50,7 +49,7 @@ def add_options(group: argparse._ActionsContainer, cls: type[Filter]) -> None:
             text += f" One of: {', '.join(map(dashed, declaration.options))}."
         if isinstance(declaration, Parameter) and not isinstance(declaration, Listing | Text):
             text += f" Default: {_shown(declaration)}."
-        names = [*filter(None, [_ALSO.get(name)]), f"--{dashed(name)}"]
+        names = filter(None, [_ALSO.get(name), f"--{dashed(name)}"])
         group.add_argument(*names, dest=_key(cls, name), help=text.replace("%", "%%"), **how)
 
 
@@ -69,12 +68,9 @@ def _key(cls: type[Filter], name: str) -> str:
     return f"{cls.__name__}.{name}"
 
 
-def _value(parameter: Parameter[object]) -> dict[str, Any]:
-    is_word = isinstance(parameter, Text | Choice)
-    return {"type": _parser_of(parameter), "metavar": "NAME" if is_word else "N"}
+def _value(parameter: Parameter[object]) -> dict[str, object]:
+    """The keywords of ``add_argument`` for one value of ``parameter``."""
 
-
-def _parser_of(parameter: Parameter[object]) -> Callable[[str], object]:
     def parse(text: str) -> object:
         value: object = text
         for kind in () if isinstance(parameter, Text) else (float, int):
@@ -84,7 +80,7 @@ def _parser_of(parameter: Parameter[object]) -> Callable[[str], object]:
             raise argparse.ArgumentTypeError(f"'{text}' is not {parameter.allowed()}")
         return value
 
-    return parse
+    return {"type": parse, "metavar": "NAME" if isinstance(parameter, Text | Choice) else "N"}
 
 
 def _shown(parameter: Parameter[object]) -> str:

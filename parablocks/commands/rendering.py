@@ -108,7 +108,8 @@ class RenderJob(BudgetedJob):
 
     def plan(self, group: Group, ranks: int, threads: int) -> tuple[Plan, dict[str, str]]:
         options = self._options
-        (self._feed, self._grid, held), memory = self._opened(), options.memory
+        self._feed, self._grid, held = self._opened()
+        memory = options.memory
         if memory is None and group.size < ranks:  # a dry run
             memory = free_memory() // (2 * ranks)
         self._caster = RayCaster(
@@ -141,10 +142,8 @@ class RenderJob(BudgetedJob):
                 transfer = self._caster.transfer(
                     self._preset, options.range, opacities, options.unit_distance
                 )
-                lighting = Lighting() if options.shade else None
-                draw = partial(
-                    self._caster.render, lighting=lighting, background=options.background
-                )
+                lighting, background = Lighting() if options.shade else None, options.background
+                draw = partial(self._caster.render, lighting=lighting, background=background)
                 for camera, path in zip(self._cameras, paths, strict=True):
                     image = draw(camera, transfer, options.size)
                     save_picture(group, path, image, _FRAME if options.orbit else "")
@@ -224,9 +223,8 @@ class RenderJob(BudgetedJob):
             focus = position - arm if position else fitted.focal_point
         half = math.atan(math.tan(math.radians(options.view_angle) / 2) / options.zoom)
         scale = fitted.parallel_scale and fitted.parallel_scale / options.zoom
-        return Camera(
-            position or focus + arm, focus, options.view_up, 2 * math.degrees(half), scale
-        )
+        position = position or focus + arm
+        return Camera(position, focus, options.view_up, 2 * math.degrees(half), scale)
 
 
 def _number(text: str) -> float:

@@ -143,6 +143,9 @@ def test_entropy_is_the_same_and_so_is_its_table(
 
 WALLS = "--compute-saddle-connectors"
 WALLS += " --compute-descending-separatrices2 --compute-ascending-separatrices2"
+ONLY_LINES = "--no-compute-critical-points --no-compute-persistence-pairs"
+ONLY_LINES += " --no-compute-ascending-segmentation --no-compute-descending-segmentation"
+ONLY_LINES += " --no-compute-final-segmentation"
 
 
 @pytest.mark.parametrize(
@@ -153,6 +156,7 @@ WALLS += " --compute-descending-separatrices2 --compute-ascending-separatrices2"
         (2, "several.h5", ".pblk", f"--scalars levels --persistence-threshold 0.5 {WALLS}"),
         (2, "brick.bov", ".pblk", "--persistence-threshold 0.3 --threshold-is-absolute"),
         (4, "flat.npy", ".pblk", "--persistence-threshold 0.4 --no-compute-final-segmentation"),
+        (2, "flat.npy", ".pblk", f"--persistence-threshold 0.4 {ONLY_LINES}"),
     ],
 )
 def test_the_complex_is_the_same(ranks, inputs, tmp_path, size, file, ending, options):

@@ -1,7 +1,10 @@
 """What keeps the code in shape: its layers, and the files that are made from it."""
 
 import ast
+import graphlib
 import importlib
+import re
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -52,6 +55,41 @@ def test_a_folder_imports_only_from_those_before_it():
             package = max((p for p in PACKAGES if module.startswith(f"{p}.")), key=len, default="")
             used = PACKAGES.get(package, "parablocks")
             assert LAYERS.index(used) <= LAYERS.index(own), f"{file} imports {module}"
+
+
+def source_files():
+    return sorted({file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")})
+
+
+def module_of(file):
+    parts = file.relative_to(ROOT).with_suffix("").parts
+    top = {"parablocks": "", "pvpython_scripts": ".scripts"}.get(parts[0], f".{parts[0]}")
+    return ".".join([f"parablocks{top}", *parts[1:]]).removesuffix(".__init__")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    needs = {module_of(file): set() for file in source_files()}
+    for file, _, name in imports():
+        module = name.removesuffix(".")
+        module = module if module in needs else module.rpartition(".")[0]
+        if module in needs and module != module_of(ROOT / file):
+            needs[module_of(ROOT / file)].add(module)
+    order = list(graphlib.TopologicalSorter(needs).static_order())  # a circle is a CycleError
+    assert order.index("parablocks.comm.group") < order.index("parablocks.filters.threshold")
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_text("utf-8")) for file in source_files())
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    counts = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert counts["Dataset"] == 1
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_calls_that_only_linux_has_are_in_one_module():
+    calls = re.compile(r"/proc\b|/sys/|madvise|fadvise|sched_[gs]etaffinity|mallopt|\.so\.\d")
+    users = [file for file in source_files() if calls.search(file.read_text("utf-8"))]
+    assert users == [ROOT / "base/linux.py"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NoReturn
 
@@ -30,15 +30,12 @@ _is_stopping = threading.Event()
 _exiting = threading.RLock()  # taken for good by the thread that ends the process
 _starting = threading.Lock()  # held from the start of a child until it is in `_children`
 _children: list[_Child] = []
-_until_exit = ExitStack()
 
 
 @contextmanager
 def on_signals() -> Iterator[None]:
     """Inside the block the signals end the process, except those that are ignored, as by nohup."""
-    not_ignored = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    earlier_descriptor = signal.set_wakeup_fd(_pipe_to_waiting_thread(os.getpid()))
-    earlier_handlers = {number: signal.signal(number, _handle) for number in not_ignored}
+    earlier_descriptor, earlier_handlers = _take_over_signals()
     try:
         yield
     finally:
@@ -49,11 +46,18 @@ def on_signals() -> Iterator[None]:
         signal.set_wakeup_fd(earlier_descriptor)
 
 
+def _take_over_signals() -> tuple[int, dict[int, signal._HANDLER]]:
+    """Returns the earlier wake-up descriptor, and the earlier handlers."""
+    not_ignored = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    descriptor = signal.set_wakeup_fd(_pipe_to_waiting_thread(os.getpid()))
+    return descriptor, {number: signal.signal(number, _handle) for number in not_ignored}
+
+
 def on_signals_if_under_mpiexec() -> None:
     """As ``on_signals``, for the rest of the process, unless a script has a handler of its own."""
     is_main_thread = threading.current_thread() is threading.main_thread()
     if _rank() is not None and is_main_thread and not callable(signal.getsignal(signal.SIGTERM)):
-        _until_exit.enter_context(on_signals())
+        _take_over_signals()
 
 
 @contextmanager

@@ -92,10 +92,6 @@ class Device:
 CPU = Device()
 
 
-def uses_cuda(name: DeviceName) -> bool:
-    return Device.named(name) is not CPU
-
-
 def cuda_lacks() -> str:
     """What keeps CUDA from working in this process; nothing if it does."""
     if not importlib.util.find_spec("numba_cuda"):

@@ -87,15 +87,14 @@ def _describe(value: object) -> object:
         return sorted(map(repr, value))
     if isinstance(value, CodeType):
         return value.co_name
-    if hasattr(
-        value, "__name__"
-    ):  # a module, a class, or an instruction or primitive (see _compiler)
-        return value.__name__, getattr(value, "_fields", ())
+    if hasattr(value, "__name__"):  # a module, a class, an instruction or a primitive
+        return getattr(value, "__module__", ""), value.__name__, getattr(value, "_fields", ())
     return repr(value)
 
 
 def _describe_type(kind: Type) -> object:
-    """Numba's own name for a named tuple leaves out the order of its fields."""
+    """Numba's own name for a named tuple leaves out its module and the order of its fields."""
     if isinstance(kind, BaseTuple):
-        return str(kind), getattr(kind, "fields", ()), [_describe_type(member) for member in kind]
+        members = [_describe_type(member) for member in kind]
+        return str(kind), _describe(getattr(kind, "instance_class", None)), members
     return str(kind)

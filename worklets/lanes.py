@@ -17,7 +17,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -32,8 +32,8 @@ from parablocks.worklets.codegen import INT64, Emit, Emitter, call, compiles, po
 WIDTH = 32
 PACK = 16
 
-Pack: TypeAlias = Any  # a float in each lane
-Mask: TypeAlias = Any  # a bool in each lane
+Pack: TypeAlias = float  # a float in each lane
+Mask: TypeAlias = int  # a bool in each lane
 
 
 class Table(Protocol):

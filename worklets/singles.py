@@ -7,7 +7,7 @@ CPU has them.
 from __future__ import annotations
 
 import operator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from llvmlite import ir
 from llvmlite.ir import Value
@@ -16,8 +16,8 @@ from numba.core.types import UniTuple, float32, int32, int64, void
 from parablocks.worklets.codegen import INT32, INT64, Emitter, instruction, shuffle
 from parablocks.worklets.lanes import PACK, LaneType, as_pack, define, define_arithmetic
 
-Singles: TypeAlias = Any  # a float in each lane
-Places: TypeAlias = Any  # an int in each lane
+Singles: TypeAlias = float  # a float in each lane
+Places: TypeAlias = int  # an int in each lane
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), PACK), ir.VectorType(INT32, PACK)
 _SINGLES = LaneType("singles", _FLOATS, float32)

@@ -141,7 +141,7 @@ def _pack_of(tables: Floats, number: int) -> Table:
 @inline
 def _distance(rows: Table, centres: Pointer, first: int, dimension: int) -> Pack:
     gap = rows[0] - centres[first]
-    total = gap * gap
+    total: Pack = gap * gap
     for axis in range(1, dimension):
         gap = rows[axis] - centres[first + axis]
         total = multiply_add(gap, gap, total)

@@ -13,7 +13,7 @@ import numpy as np
 from parablocks.analysis.tracing.advect import CURSORS, PointColumns, advect
 from parablocks.analysis.tracing.particles import ROWS
 from parablocks.analysis.tracing.point_buffer import Columns
-from parablocks.analysis.tracing.tracer import Stage, Tracer
+from parablocks.analysis.tracing.tracer import BlockWindow, Tracer
 from parablocks.base.types import Array, Floats, Indices
 from parablocks.worklets.devices import CPU, Device
 from parablocks.worklets.jit import as_helper, inline
@@ -29,14 +29,14 @@ def tracer_on(device: Device, columns: Columns, vectors: str) -> Tracer:
 
 
 class DeviceTracer(Tracer):
-    """The device's copy of a flow lasts as long as its ``Stage``, so it is never another step's."""
+    """A flow stays on the device as long as its ``BlockWindow``, so it is never stale."""
 
     ROWS_PER_CALL = 2**22
 
     def __init__(self, columns: Columns, vectors: str, device: Device) -> None:
         super().__init__(columns, vectors)
         self._device = device
-        self._flows: WeakKeyDictionary[Stage, tuple[Array, ...]] = WeakKeyDictionary()
+        self._flows: WeakKeyDictionary[BlockWindow, tuple[Array, ...]] = WeakKeyDictionary()
 
     def batch(self, steps: float) -> int:
         return 2**15
@@ -44,25 +44,25 @@ class DeviceTracer(Tracer):
     def _shares(self, particles: Floats) -> list[Floats]:
         return [particles]
 
-    def _page_size(self, stage: Stage) -> int:
+    def _page_size(self, block_window: BlockWindow) -> int:
         """A thread stops once it has begun its last page, so short pages waste less."""
-        return min(super()._page_size(stage), 16)
+        return min(super()._page_size(block_window), 16)
 
     def _call(
-        self, stage: Stage, particles: Floats, pages: Indices, out: PointColumns
+        self, block_window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
     ) -> tuple[int, int]:
-        device, rules = self._device, _as_array(stage.rules)
-        rules["page"] = size = self._page_size(stage)
+        device, rules = self._device, _as_array(block_window.rules)
+        rules["page"] = size = self._page_size(block_window)
         if len(pages):
             particles = particles[: len(pages) // 2]  # the others wait for the next call
         if not (threads := len(particles)):
             return 0, 0
-        points = np.clip(stage.rules["pause"], 1, _MOST_POINTS)
+        points = np.clip(block_window.rules["pause"], 1, _MOST_POINTS)
         pages = pages[: threads * (math.ceil(points / size) + 1)]
-        if stage not in self._flows:
-            frame, ticks, values, later, blanked, _ = stage.flow_arrays
+        if block_window not in self._flows:
+            frame, ticks, values, later, blanked, _ = block_window.flow_arrays
             arrays = _as_array(frame), ticks, values, later, blanked
-            self._flows[stage] = tuple(map(device.upload, arrays))
+            self._flows[block_window] = tuple(map(device.upload, arrays))
 
         moving, steps = device.upload(particles), device.zeros(threads, np.int64)
         storage = device.zeros((ROWS, threads), float)
@@ -70,7 +70,7 @@ class DeviceTracer(Tracer):
         all_pages, is_used = device.zeros(pages.shape, np.int64), device.zeros(len(pages), np.uint8)
         length = size * len(pages)
         columns = tuple(device.zeros(column[:length].shape, column.dtype) for column in out)
-        arguments = moving, rules, self._flows[stage], storage, cursors, all_pages, columns
+        arguments = moving, rules, self._flows[block_window], storage, cursors, all_pages, columns
         device.for_each(_advect_particle, threads, *arguments, is_used, steps)
 
         particles[...] = device.download(moving)

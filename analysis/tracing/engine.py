@@ -22,7 +22,7 @@ from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
 from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason, require_choice
-from parablocks.analysis.tracing.tracer import LONGEST_PAGE, Stage, Tracer
+from parablocks.analysis.tracing.tracer import LONGEST_PAGE, BlockWindow, Tracer
 from parablocks.base.types import Flags, Floats, Indices
 from parablocks.comm import InputError, Outbox, exchange_until_idle
 from parablocks.comm.memory import require_memory
@@ -208,17 +208,19 @@ class Engine:
         working = 0.0
 
         @cache
-        def stage_of(gid: int, window: int) -> Stage:
+        def block_window_of(gid: int, window: int) -> BlockWindow:
             region, (rules, steps) = self._blocks[gid].region, windows[window]
             levels = [self._blocks[gid].levels[step] for step in steps]
-            return Stage(rules, region, levels, region.flow_arrays(*levels))
+            return BlockWindow(rules, region, levels, region.flow_arrays(*levels))
 
         def advance(gid: int, particles: Floats, outbox: Outbox) -> None:
             nonlocal working
             began, block = time.perf_counter(), self._blocks[gid]
             for window in range(len(windows)):
                 if len(particles):
-                    particles, others = self._integrate(block, stage_of(gid, window), particles)
+                    particles, others = self._integrate(
+                        block, block_window_of(gid, window), particles
+                    )
                     self._hand_on(block, others, outbox)
             if len(particles):
                 block.waiting.append(particles)
@@ -238,19 +240,19 @@ class Engine:
         self._idle += time.perf_counter() - began - working
 
     def _integrate(
-        self, block: TracingBlock, stage: Stage, particles: Floats
+        self, block: TracingBlock, block_window: BlockWindow, particles: Floats
     ) -> tuple[Floats, Floats]:
         """Move ``particles`` for a while. Returns those that wait, and all the others."""
-        self.tracer.prepare(stage, particles)
+        self.tracer.prepare(block_window, particles)
         began = time.perf_counter()
-        steps = self.tracer.advance(stage, particles)
+        steps = self.tracer.advance(block_window, particles)
         block.seconds += time.perf_counter() - began
         block.steps += steps
         self._steps += steps
 
         if self._others.size < particles.size:
             self._others = np.empty(particles.shape)
-        waiting, others = sort_out(particles, stage.rules, self._others)
+        waiting, others = sort_out(particles, block_window.rules, self._others)
         are_few = 4 * waiting <= len(particles)  # and must not keep the memory of many
         return particles[:waiting].copy() if are_few else particles[:waiting], self._others[:others]
 

@@ -35,7 +35,7 @@ _NO_COLUMNS = np.empty(0), _SINGLE, _DOUBLE, _SINGLE, _DOUBLE, np.empty((0, 6))
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class BlockWindow:
     """One block during one time window. ``levels`` has the one or two time steps in use."""
 
     rules: Any  # ``particles.Rules``, whose fields the host reads by name
@@ -72,39 +72,39 @@ class Tracer:
         """How many particles to advance at a time, if each may take so many ``steps``."""
         return int(np.clip(_STEPS_PER_CALL / steps, *_PARTICLES_PER_CALL)) * thread_count()
 
-    def prepare(self, stage: Stage, particles: Floats) -> None:
+    def prepare(self, block_window: BlockWindow, particles: Floats) -> None:
         """Compile on this thread, where progress is watched, and before anything is timed."""
         if not self._is_compiled:
-            self._call(stage, particles[:0], _NO_PAGES, _NO_COLUMNS)
+            self._call(block_window, particles[:0], _NO_PAGES, _NO_COLUMNS)
             self._is_compiled = True
 
     @perf.phase("advect")
-    def advance(self, stage: Stage, particles: Floats) -> int:
+    def advance(self, block_window: BlockWindow, particles: Floats) -> int:
         """Move ``particles`` on in place for a while. Returns the steps that they took."""
         shares = self._shares(particles)
         if not self.columns:
             calls = in_parallel(
-                lambda some: self._call(stage, some, _NO_PAGES, _NO_COLUMNS), shares
+                lambda some: self._call(block_window, some, _NO_PAGES, _NO_COLUMNS), shares
             )
             return sum(steps for _, steps in calls)
         tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
-        return sum(in_parallel(lambda task: self._record(stage, *task), tasks))
+        return sum(in_parallel(lambda task: self._record(block_window, *task), tasks))
 
     def _shares(self, particles: Floats) -> list[Floats]:
         threads = min(thread_count(), -(-len(particles) // WIDTH))
         return np.array_split(particles, threads) if threads > 1 else [particles]
 
-    def _page_size(self, stage: Stage) -> int:
-        return int(stage.rules["page"])
+    def _page_size(self, block_window: BlockWindow) -> int:
+        return int(block_window.rules["page"])
 
     def _call(
-        self, stage: Stage, particles: Floats, pages: Indices, out: PointColumns
+        self, block_window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
     ) -> tuple[int, int]:
         """Call the kernel once. Returns the pages used and the steps taken."""
-        flow, mesh = stage.flow_arrays[:5], stage.flow_arrays.mesh
+        flow, mesh = block_window.flow_arrays[:5], block_window.flow_arrays.mesh
         storage = new_table(at.ROWS) if mesh is None else walking.new_storage()
         cursors = np.zeros((WIDTH, CURSORS), np.int64)
-        return advect(particles, stage.rules, flow, mesh, storage, cursors, pages, out)
+        return advect(particles, block_window.rules, flow, mesh, storage, cursors, pages, out)
 
     def _point_buffer(self, thread: int) -> tuple[PointBuffer, Indices]:
         """A buffer with room for a call by ``thread``, and a table for that call's pages."""
@@ -124,26 +124,32 @@ class Tracer:
         return point_buffer, pages
 
     def _record(
-        self, stage: Stage, particles: Floats, point_buffer: PointBuffer, pages: Indices
+        self,
+        block_window: BlockWindow,
+        particles: Floats,
+        point_buffer: PointBuffer,
+        pages: Indices,
     ) -> int:
         out = {
             key: rows[point_buffer.rows_used :][: self.ROWS_PER_CALL]
             for key, rows in point_buffer.columns.items()
         }
-        points, times, size = out.pop(POINTS), out.pop(TIMES), self._page_size(stage)
-        is_direct = stage.region.samples_as_given(stage.levels[0][self._vectors])
+        points, times, size = out.pop(POINTS), out.pop(TIMES), self._page_size(block_window)
+        is_direct = block_window.region.samples_as_given(block_window.levels[0][self._vectors])
         velocities = out.pop(self._vectors) if is_direct else _SINGLE
         places = np.empty((len(times) if out else 0, 6))
         outputs = times, *_by_precision(points), *_by_precision(velocities), places
-        used, steps = self._call(stage, particles, pages[: len(times) // size], outputs)
+        used, steps = self._call(block_window, particles, pages[: len(times) // size], outputs)
 
         if out:
             rows = np.flatnonzero(np.arange(size) < pages[:used, PAGE_COUNT, None])
-            phases = (times[rows] * particles[0, at.SIGN] - stage.rules["level_time"])[:, None]
-            phases, places = phases * stage.rules["rate"], places[rows]
+            phases = (times[rows] * particles[0, at.SIGN] - block_window.rules["level_time"])[
+                :, None
+            ]
+            phases, places = phases * block_window.rules["rate"], places[rows]
             for name, column in out.items():
-                levels = [level[str(name)] for level in stage.levels]
-                column[rows] = interpolated(stage.region, str(name), levels, places, phases)
+                levels = [level[str(name)] for level in block_window.levels]
+                column[rows] = interpolated(block_window.region, str(name), levels, places, phases)
         perf.count("points traced", point_buffer.enter(pages[:used], size))
         return steps
 

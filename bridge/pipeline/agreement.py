@@ -11,20 +11,20 @@ from parablocks.comm import Group, InputError
 _LONGEST_VALUE = 120  # characters that a message shows
 
 
-class Settings(NamedTuple):
+class FilterSettings(NamedTuple):
     """A filter's name, and the value of each of its properties in words."""
 
     filter_name: str
     values: dict[str, str]
 
     @classmethod
-    def of(cls, filter_: HasDeclarations) -> Settings:
+    def of(cls, filter_: HasDeclarations) -> FilterSettings:
         values = {each.name: each.in_words(filter_) for each in filter_.declared(Declaration)}
         return cls(type(filter_).__name__, values)
 
 
 def refuse_disagreement(
-    group: Group, running: Settings | None, up_to_date: Sequence[Settings] = ()
+    group: Group, running: FilterSettings | None, up_to_date: Sequence[FilterSettings] = ()
 ) -> NoReturn:
     """Raise an error that says how the ranks differ. Collective.
 
@@ -53,7 +53,7 @@ def refuse_disagreement(
     raise InputError(group.allreduce(complaint, lambda a, b: a or b))
 
 
-def _differences(by_rank: dict[int, Settings]) -> str:
+def _differences(by_rank: dict[int, FilterSettings]) -> str:
     (lower_rank, lower), (higher_rank, higher) = sorted(by_rank.items())
     sentences = [
         f"{name} is {_shortened(value)} on rank {lower_rank} and "

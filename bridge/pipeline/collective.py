@@ -26,7 +26,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host, upstream
-from parablocks.bridge.pipeline.agreement import Settings, refuse_disagreement
+from parablocks.bridge.pipeline.agreement import FilterSettings, refuse_disagreement
 from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
 from parablocks.comm import Group, InputError
@@ -107,7 +107,7 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
         group = Group()
         try:
             group = self.group_of(self.collaborators())
-            settings = Settings.of(self)
+            settings = FilterSettings.of(self)
             failure = self._known_failure or self.input_failure(group)
             with (
                 perf.phase(type(self).__name__, analysis=True),
@@ -266,7 +266,7 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
         try:
             with group.comparing("up to date") as are_all_up_to_date:
                 if not are_all_up_to_date:
-                    refuse_disagreement(group, None, list(map(Settings.of, filters)))
+                    refuse_disagreement(group, None, list(map(FilterSettings.of, filters)))
         except PeerFailed:  # in a group round this one, which will report it
             pass
         except Exception as error:

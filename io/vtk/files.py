@@ -19,8 +19,6 @@ from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
-__all__ = ["files_read", "own_reader", "read_dataset", "read_parts"]
-
 
 def own_reader(path: Path) -> Reader[Any] | None:
     """A new reader of ours for ``path``; ``None`` if the format is VTK's."""

@@ -76,7 +76,8 @@ def _locate(voxels: Voxels, axis: int, at: Singles) -> tuple[Singles, Singles, S
 
 @inline
 def _place(array: NDArray[np.float32], x: Singles, y: Singles, z: Singles) -> Places:
-    return (truncated(z) * array.shape[1] + truncated(y)) * array.shape[2] + truncated(x)
+    place: Places = (truncated(z) * array.shape[1] + truncated(y)) * array.shape[2] + truncated(x)
+    return place
 
 
 @inline

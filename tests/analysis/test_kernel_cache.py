@@ -92,3 +92,15 @@ def test_a_kernel_is_compiled_again_only_if_something_in_it_has_changed(project)
     assert run(moved) == ["8.0", "0"]
     (moved / "helpers.py").write_text(HELPERS.replace("FACTOR = 1", "FACTOR = 3"))
     assert run(moved) == ["24.0", "1"]
+
+
+def test_a_kernel_runs_after_the_class_of_its_argument_has_moved(project):
+    for module in ("old_home", "new_home"):
+        (project / f"{module}.py").write_text(
+            "from collections import namedtuple\nPair = namedtuple('Pair', 'a b')"
+        )
+        (project / "driver.py").write_text(
+            f"from {module} import Pair\nfrom kernels import total\nprint(total(Pair(1.0, 2.0)))"
+        )
+        assert run(project) == ["3.0"]
+        (project / f"{module}.py").unlink()

@@ -20,7 +20,7 @@ from parablocks.analysis.tracing import GridFlow, particles
 from parablocks.analysis.tracing.device_tracer import DeviceTracer, tracer_on
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, Stepping
-from parablocks.analysis.tracing.tracer import Stage, columns_for
+from parablocks.analysis.tracing.tracer import BlockWindow, columns_for
 from parablocks.comm import BlockField, Box, Group, Piece
 from parablocks.datamodel.grid import Grid
 from parablocks.filters import BlockThreshold
@@ -222,7 +222,9 @@ def test_a_block_is_traced_through_its_present_time_step_and_not_an_earlier_one(
             values = space.values_of(flow)[gid]
             seeds = Seeds(np.ones((1, 3)), np.arange(1))
             moved = particles.launch(seeds, space.cells_near(seeds.points), [1], rules)
-            tracer.advance(Stage(rules, region, [values], region.flow_arrays(values, None)), moved)
+            tracer.advance(
+                BlockWindow(rules, region, [values], region.flow_arrays(values, None)), moved
+            )
             ends[name, step] = moved[0, particles.POSITION :][:3].tolist()
     assert ends["cuda", 0] == ends["cpu", 0] != ends["cpu", 1] == ends["cuda", 1]
 

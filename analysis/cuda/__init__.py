@@ -1,1 +1,0 @@
-"""Where the streamlines driver finds its tracer for a GPU."""

@@ -127,8 +127,8 @@ def _bisect(
         along = points[np.arange(len(points)), axis] - low[slots, axis]
         keys = (along + keys) / sizes[slots, axis]
 
-    is_upper = holders >= middles[slots]
-    terms = weights, weights * keys, weights * is_upper, weights * keys * is_upper
+    upper = np.where(holders >= middles[slots], weights, 0)
+    terms = weights, weights * keys, upper, upper * keys
     sums = np.array([np.bincount(slots, term, count) for term in terms], float)
     total, moment, held, held_moment = subgroup.allreduce(sums)
     is_flipped = held_moment * total < moment * held * (1 - 1e-9)

@@ -8,4 +8,6 @@ that it needs:
 - ``samples.point_blocks``: several fields as blocks on a grid's points;
 - ``ownership.owned``: which points or cells count on this rank;
 - or the partitions themselves, if it works on each cell alone.
+
+``sources`` lets one driver take its blocks from memory or from a file, and ``steps`` is time.
 """

@@ -79,11 +79,11 @@ class GridFrames:
         frame["is_uniform"] = grid.is_uniform
         frame["origin"], frame["to_grid"] = grid.origin, np.linalg.inv(grid.basis)
         frame["is_turned"] = grid.is_turned
-        frame["edges"] = units * ~grid.flat
-        frame["gradients"] = frame["to_grid"] * ~grid.flat[:, None]
+        frame["edges"] = np.where(grid.flat, 0, units)
+        frame["gradients"] = np.where(grid.flat[:, None], 0, frame["to_grid"])
         frame["low"], frame["high"] = [t[0] for t in ticks], [t[-1] for t in ticks]
         frame["slack"] = np.where(grid.flat, rounding, min(rounding, grid.finest / 100)) / units
-        frame["period"] = (frame["high"] - frame["low"]) * self.wraps
+        frame["period"] = np.where(self.wraps, frame["high"] - frame["low"], 0)
         if self.is_global:  # whatever rounding has done to its spacing
             frame["period"][0], frame["slack"][0] = FULL_CIRCLE / units[0], np.inf
         frame["last_cell"] = [len(t) - 2 for t in ticks]

@@ -106,14 +106,15 @@ def _integer_heights(values: Array, lower: float, upper: float) -> NDArray[np.ui
     distances = np.where(is_above, counted - np.uint64(last_below), np.uint64(last_below) - counted)
     if fraction == 0:
         return distances
-    nearer_on_own_side = distances - is_above
+    nearer_on_own_side = np.where(is_above, distances - np.uint64(1), distances)
     if fraction == Fraction(1, 2):
         return np.asarray(nearer_on_own_side)
 
     # The two sides take turns, so a value's height is the number of integers that are nearer.
     is_on_far_side = is_above == (fraction < Fraction(1, 2))
     other_side = np.where(is_above, np.uint64(last_below + 1), np.uint64(2**64 - 1 - last_below))
-    nearer_on_other_side = np.minimum(nearer_on_own_side + is_on_far_side, other_side)
+    nearer = np.where(is_on_far_side, nearer_on_own_side + np.uint64(1), nearer_on_own_side)
+    nearer_on_other_side = np.minimum(nearer, other_side)
     return np.asarray(nearer_on_own_side + nearer_on_other_side)
 
 

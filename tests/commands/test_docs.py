@@ -68,7 +68,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [heading.replace(" ", "-") for heading in headings], anchor
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
 
 
 def modules_with_examples():

@@ -125,8 +125,11 @@ class Extraction:
         else:
             mesh.SetPoints(self._positions())
             self._connect(mesh)
-        self._copy_rows(self._leaf.GetPointData(), points, mesh.GetPointData())
-        self._copy_rows(self._leaf.GetCellData(), self.kept, mesh.GetCellData())
+        for on_cells, rows in ((False, points), (True, self.kept)):
+            source, target = (datasets.attributes(each, on_cells) for each in (self._leaf, mesh))
+            for array in arrays.each(source):
+                if array.GetNumberOfTuples() == rows.size:
+                    ArraySpec.of(array, source).attach(self._rows(array, rows), target)
         mesh.GetFieldData().ShallowCopy(self._leaf.GetFieldData())
         return mesh
 
@@ -168,13 +171,6 @@ class Extraction:
         extract.SetCellList(cell_arrays.id_list(self.kept))
         extract.Update()
         return extract.GetOutput()
-
-    def _copy_rows(
-        self, source: vtk.vtkDataSetAttributes, rows: Bits, target: vtk.vtkDataSetAttributes
-    ) -> None:
-        for array in arrays.each(source):
-            if array.GetNumberOfTuples() == rows.size:
-                ArraySpec.of(array, source).attach(self._rows(array, rows), target)
 
     def _rows(self, array: vtkAbstractArray, rows: Bits) -> vtkAbstractArray:
         if rows.count == rows.size:

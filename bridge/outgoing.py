@@ -12,16 +12,16 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 
 from parablocks import perf
-from parablocks.base.types import Array, DType
+from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Block, BlockField, Box, Piece
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import FieldTypes, SelectedArray
-from parablocks.datamodel.partition import Marks, Partition
+from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.placement import PlacedPartition
 from parablocks.datamodel.samples import Samples
 from parablocks.datamodel.sources import Batches, collect
@@ -32,7 +32,7 @@ Specs = Mapping[str, ArraySpec]  # how each array of a result appears
 Fill = Callable[[vtkDataObject, T], None]  # puts a result in an empty data object
 Whole = Callable[[], T]
 Parts = Callable[[int], Iterator[T]]  # an empty part, and then those of about so many bytes
-NewArray = tuple[ArraySpec, vtkAbstractArray]
+NewArrays = tuple[vtkDataSet, list[tuple[ArraySpec, vtkAbstractArray]]]  # a leaf, and what it gets
 
 
 def leaf_of(partition: Partition) -> vtkDataSet:
@@ -46,7 +46,10 @@ def to_vtk(partition: Partition) -> vtkDataSet:
     copy = datasets.shallow_copy(leaf)
     for on_cells in (False, True):
         data = datasets.attributes(copy, on_cells)
-        _set_marks(data, partition.marks(on_cells))
+        if (marks := partition.marks(on_cells)) is not None:
+            old = data.GetArray(arrays.GHOSTS)
+            if old is None or not np.may_share_memory(marks, arrays.to_numpy(old)):
+                data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
         for name, field in partition.fields(on_cells).items():
             if field.is_corrected:
                 old = arrays.by_name(data)[name]
@@ -55,14 +58,6 @@ def to_vtk(partition: Partition) -> vtkDataSet:
                     data.RemoveArray(arrays.each(data).index(old))
                 spec.attach(spec.holding(field.values), data)
     return copy
-
-
-def _set_marks(data: vtkDataSetAttributes, marks: Marks | None) -> None:
-    if marks is None:
-        return
-    old = data.GetArray(arrays.GHOSTS)
-    if old is None or not np.may_share_memory(marks, arrays.to_numpy(old)):
-        data.AddArray(ArraySpec.new(arrays.GHOSTS, np.uint8).holding(marks))
 
 
 def specs_for(
@@ -89,10 +84,7 @@ def specs_for(
 
 
 def with_arrays(
-    data: vtkDataObject,
-    output: vtkDataObject,
-    on_cells: bool,
-    added: Iterable[tuple[vtkDataSet, list[NewArray]]],
+    data: vtkDataObject, output: vtkDataObject, on_cells: bool, added: Iterable[NewArrays]
 ) -> None:
     """Make ``output`` the input ``data``, with arrays ``added`` to some of its leaves."""
     by_leaf = {id(leaf): new for leaf, new in added}
@@ -211,14 +203,10 @@ def add_constants(data: vtkDataObject, constants: Mapping[str, float]) -> None:
 
 
 def _blank(spec: ArraySpec, rows: int) -> vtkAbstractArray:
-    array = spec.empty(rows)
-    values = arrays.to_numpy(array)
-    values.fill(_no_result(values.dtype))
+    """An array without results: all NaN, -1, or the greatest unsigned integer."""
+    values = arrays.to_numpy(array := spec.empty(rows))
+    if values.dtype.kind == "u":
+        values.fill(np.iinfo(values.dtype).max)
+    else:
+        values.fill(np.nan if values.dtype.kind == "f" else -1)
     return array
-
-
-def _no_result(dtype: DType) -> float:
-    """What stands for a result where there is none: NaN, -1, or the greatest unsigned integer."""
-    if dtype.kind == "f":
-        return np.nan
-    return np.iinfo(dtype).max if dtype.kind == "u" else -1

@@ -90,10 +90,7 @@ class RegularLayout(Layout):
     """
 
     def __init__(
-        self,
-        group: Group,
-        decomposition: Decomposition,
-        assignment: type[Assignment] = RoundRobin,
+        self, group: Group, decomposition: Decomposition, assignment: type[Assignment] = RoundRobin
     ) -> None:
         self.decomposition = decomposition
         self.assignment = assignment(decomposition.blocks, group.size)

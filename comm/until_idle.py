@@ -39,17 +39,6 @@ class Outbox:
         """Send each item to the block that owns its row of ``indices``, which may be this one."""
         if not len(items):
             return
-        wrapped, domain = self._wrap(items, indices), self._layout.domain
-        if not domain.box.holds(wrapped).all():
-            stray = wrapped[~domain.box.holds(wrapped)][0].tolist()
-            raise InputError(f"No block owns index {stray}: the grid's shape is {domain.shape}.")
-        gids, ranks = self._layout.route(wrapped)
-        for rows in rows_by_key(np.where(gids == UNKNOWN, -1 - ranks, gids)):
-            gid, rank = int(gids[rows[0]]), int(ranks[rows[0]])
-            message = gid, items.take(rows, axis=0), wrapped[rows] if gid == UNKNOWN else None
-            self._outgoing[rank].append(message)
-
-    def _wrap(self, items: Items, indices: Array) -> Indices:
         domain = self._layout.domain
         if np.shape(indices) != (len(items), len(domain.shape)):
             raise InputError(
@@ -59,7 +48,14 @@ class Outbox:
         wrapped = np.array(indices, np.int64, order="F")
         for axis in np.flatnonzero(domain.periodic):
             wrapped[:, axis] %= domain.shape[axis]
-        return wrapped
+        if not domain.box.holds(wrapped).all():
+            stray = wrapped[~domain.box.holds(wrapped)][0].tolist()
+            raise InputError(f"No block owns index {stray}: the grid's shape is {domain.shape}.")
+        gids, ranks = self._layout.route(wrapped)
+        for rows in rows_by_key(np.where(gids == UNKNOWN, -1 - ranks, gids)):
+            gid, rank = int(gids[rows[0]]), int(ranks[rows[0]])
+            message = gid, items.take(rows, axis=0), wrapped[rows] if gid == UNKNOWN else None
+            self._outgoing[rank].append(message)
 
     def _send_and_receive(self, queues: _Queues) -> bool:
         """Send what the outbox has, and queue what has arrived. Returns whether anything had."""
@@ -85,18 +81,15 @@ class _Queues:
 
     def __init__(self, store: BlockStore) -> None:
         self._store = store
-        self._waiting: dict[int, deque[Items]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._waiting)
+        self.waiting: dict[int, deque[Items]] = {}
 
     def add(self, gid: int, items: Items) -> None:
-        self._waiting.setdefault(gid, deque()).append(self._store.spill(items))
+        self.waiting.setdefault(gid, deque()).append(self._store.spill(items))
 
     def take(self, most: int | None) -> tuple[int, Items]:
         """The oldest items of the block whose turn it is."""
-        gid = next(iter(self._waiting))
-        queue = self._waiting.pop(gid)
+        gid = next(iter(self.waiting))
+        queue = self.waiting.pop(gid)
         batch: list[Items] = []
         room = sum(map(len, queue)) if most is None else most
         while queue and room:
@@ -108,7 +101,7 @@ class _Queues:
             batch.append(self._store.read_back(items[:room]))
             room -= len(batch[-1])
         if queue:
-            self._waiting[gid] = queue
+            self.waiting[gid] = queue
         return gid, joined(batch)
 
 
@@ -156,7 +149,7 @@ def exchange_until_idle(
             if not anyone_busy:
                 return
             voting = False
-        elif queues:
+        elif queues.waiting:
             work(*queues.take(batch), outbox)
         elif not voting and transport.quiet:
             transport.start_vote(busy)

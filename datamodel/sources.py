@@ -19,7 +19,6 @@ from parablocks.base.types import Array, DType, Flags, Indices
 from parablocks.comm import Block, BlockField, Group, Layout
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Domain
-from parablocks.comm.memory import require_memory
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid import Grid
@@ -32,6 +31,7 @@ T = TypeVar("T")
 
 Batches = Iterable[Iterable[T]]
 Conversion = Callable[[Array, Flags | None], Array]  # of values, with their mask if they have one
+ArraySink = Callable[[Batches[Block], Mapping[str, float]], None]  # takes results, and constants
 Classifier = Callable[[Partition], Bits]  # gives the cells that are kept
 
 
@@ -98,9 +98,6 @@ class GridSource(Protocol):
     def as_field(self, halo: Sequence[int]) -> BlockField:
         """All blocks at once. Those that are spilled come with the ``halo`` already."""
 
-    def require_room(self, size: int, what: str, remedy: str) -> None:
-        """Refuse unless ``size`` bytes fit beside the blocks of ``layout``, if those are held."""
-
 
 class PartitionSource(Protocol):
     """Any kind of dataset, for a driver that works on each cell alone.
@@ -114,13 +111,6 @@ class PartitionSource(Protocol):
 
     def partitions(self) -> Batches[Partition]:
         """A pass over all cells that have the field. It is refused if every value is NaN."""
-
-
-class ArraySink(Protocol):
-    """Takes new arrays at a grid's samples."""
-
-    def __call__(self, results: Batches[Block], constants: Mapping[str, float], /) -> None:
-        """``constants`` hold for the whole grid. Collective."""
 
 
 class CellSink(Protocol):
@@ -162,9 +152,6 @@ class HeldGrid:
 
     def as_field(self, halo: Sequence[int]) -> BlockField:
         return self._field
-
-    def require_room(self, size: int, what: str, remedy: str) -> None:
-        require_memory(self.group, size, what, remedy)
 
 
 class HeldPartitions:

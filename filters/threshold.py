@@ -13,25 +13,13 @@ from parablocks.analysis.threshold.driver import threshold, threshold_needs
 from parablocks.bridge import datasets
 from parablocks.bridge.extraction import MASK, HeldCellOutput
 from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import (
-    Choice,
-    Component,
-    Flag,
-    Port,
-    Threshold,
-    device_choice,
-)
+from parablocks.bridge.pipeline.parameters import Choice, Component, Flag, Port, Threshold
 from parablocks.comm import Group, InputError
+from parablocks.datamodel import sources
 from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.sources import (
-    CellSink,
-    HeldPartitions,
-    PartitionSource,
-    Resources,
-    TileNeeds,
-)
 from parablocks.worklets.devices import Device
 
 
@@ -79,7 +67,7 @@ class BlockThreshold(Filter):
         default="Cells",
         options={"Cells": "cells", "Mask": "mask"},
     )
-    Device = device_choice("Where the work is done.")
+    Device = parameters.device_choice("Where the work is done.")
 
     def new_outputs(self, data: vtkDataObject | None) -> DataObjects:
         if data is not None and self.GetOutputMode() == 1:
@@ -91,13 +79,15 @@ class BlockThreshold(Filter):
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         leaves = datasets.populated(group, inputs[0])
         scalars = self.Scalars.resolve(self, group, leaves)
-        source = HeldPartitions(from_vtk(group, leaves, keeps_ghosts=True), scalars)
+        source = sources.HeldPartitions(from_vtk(group, leaves, keeps_ghosts=True), scalars)
         self.analyse(source, HeldCellOutput(source, inputs[0], outputs[0]))
 
-    def needs(self, source: PartitionSource, resources: Resources) -> TileNeeds:
+    def needs(
+        self, source: sources.PartitionSource, resources: sources.Resources
+    ) -> sources.TileNeeds:
         return threshold_needs(resources)
 
-    def analyse(self, source: PartitionSource, output: CellSink) -> None:
+    def analyse(self, source: sources.PartitionSource, output: sources.CellSink) -> None:
         rule = self._rule(source.selected)
         if rule.lower > rule.upper:
             lower, upper = shown(rule.lower), shown(rule.upper)

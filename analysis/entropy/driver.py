@@ -16,6 +16,7 @@ from parablocks.base.types import Indices
 from parablocks.comm import Block, BlockField, Box, InputError, Layout, Merge
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Domain
+from parablocks.comm.memory import require_memory
 from parablocks.datamodel import sources
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.sources import ArraySink, GridSource, Resources, TileNeeds
@@ -92,9 +93,10 @@ def measure_entropy(
     radii, widths = _window(source.domain, radius)
     count = count_bins(source, bins)
     to_bins, cores = binning(source, count), source.layout.cores.values()
-    size = sum(18 * core.size + 4 * core.grown(radii, radii).size for core in cores)
-    size += Windows.bytes_for(widths, count)
-    source.require_room(size, "The entropy", "Lower the radius, or run on more nodes.")
+    if not source.needs:  # a streamed source has planned for its memory
+        size = sum(18 * core.size + 4 * core.grown(radii, radii).size for core in cores)
+        size += Windows.bytes_for(widths, count)
+        require_memory(source.group, size, "The entropy", "Lower the radius, or run on more nodes.")
 
     # The histograms come first, since every piece of the result states the entropy of the whole.
     progress.report(0.05, "Binning")

@@ -14,7 +14,7 @@ A cell's fate depends on its own values alone, so each rank thresholds its own p
 ([[0, 1, 2, 3]], [0.6, 0.7, 0.8, 0.9])
 """
 
-from parablocks.analysis.threshold.rule import Rule, select
+from parablocks.analysis.threshold.driver import Rule, select
 from parablocks.datamodel.grid_cells import GridCells
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.worklets.bits import Bits

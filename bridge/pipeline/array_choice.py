@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
@@ -14,6 +14,7 @@ from parablocks.bridge import arrays, datasets
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.parameters import Declaration, Methods, Texts
 from parablocks.comm import Group, InputError
+from parablocks.comm.box import Index
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 
@@ -26,6 +27,17 @@ _ON_CELLS = {
     vtkDataObject.FIELD_ASSOCIATION_POINTS: False,
     vtkDataObject.FIELD_ASSOCIATION_CELLS: True,
 }
+
+
+class ArrayRequest(NamedTuple):
+    """The array that is asked for. Without a ``name``, it is the active or the only fitting one."""
+
+    name: str = ""
+    on_cells: bool | None = None  # either, if ``None``
+    active_as: str | None = None  # an attribute that is asked for in place of a name
+    parameter: str = "Scalars"  # for messages
+    role: str = "Scalars"
+    components: tuple[int, ...] = ()  # the sizes that fit; none means all
 
 
 @dataclass(eq=False)
@@ -45,10 +57,10 @@ class ArrayChoice(Declaration):
                 )
             filter_.SetInputArrayToProcess(0, 0, 0, _ASSOCIATIONS[tuple(place)], name or "")
 
-        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: _requested_array(f)[0]}
+        return {f"Set{self.name}": choose, f"Get{self.name}": lambda f: self._request(f).name}
 
     def in_words(self, filter_: vtkAlgorithm) -> str:
-        name, on_cells, role = _requested_array(filter_)
+        name, on_cells, role, *_ = self._request(filter_)
         if not (name or role):
             return "not set"
         array = f"'{name}'" if name else f"the active {role}"
@@ -66,40 +78,11 @@ class ArrayChoice(Declaration):
         If none was asked for by name, the choice is noted in ``filter_.automatic_array``.
         Collective.
         """
-        name, on_cells, role = _requested_array(filter_)
-        is_automatic = not name
-        if usual and not name:
-            name, on_cells = usual.name, usual.on_cells
-        # Most datasets have the same arrays, so there are few distinct catalogues on all ranks.
-        here = {frozenset(catalogue(dataset, role or self.role)) for dataset in leaves}
-        catalogues = group.allreduce(here, operator.or_)
-        entries = sorted({entry for each in catalogues for entry in each})
-        present = list(dict.fromkeys(array for array, _ in entries))
-        fitting = [array for array in present if self._fits(array)]
-        kind = f"{self.role[:-1]} arrays"
-        offer = ", ".join(f"'{a.name}'{' (cells)' if a.on_cells else ''}" for a in fitting)
-        offer = f"{kind} here: {offer}." if fitting else f"The input has no {kind.lower()}."
-
-        if not name:
-            active = [array for array, is_active in entries if is_active and array in fitting]
-            options = [a for a in active if not role or on_cells in (None, a.on_cells)][:1]
-            if len(options := options or fitting) != 1:
-                remedy = "" if fitting else " Make one with the Calculator."
-                raise InputError(f"No array is chosen as {self.name}. {offer}{remedy}")
-            name, on_cells = options[0].name, options[0].on_cells
-
-        named = [a for a in present if a.name == name and on_cells in (None, a.on_cells)]
-        if not named:
-            where = {None: "", False: "point ", True: "cell "}[on_cells]
-            raise InputError(f"There is no {where}array '{name}'. {offer}")
-        if len(sizes := [a.components for a in named if a.on_cells == named[0].on_cells]) > 1:
-            raise InputError(
-                f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another."
-            )
-        if not self._fits(chosen := named[0]):
-            raise InputError(f"'{name}' {self._misfit(chosen)}. {offer}")
-        if any(chosen not in dict(each) for each in catalogues):
-            _require_in_every_piece(group, filter_.GetInputDataObject(0, 0), chosen)
+        request = self._request(filter_)
+        is_automatic = not request.name
+        if usual and is_automatic:
+            request = request._replace(name=usual.name, on_cells=usual.on_cells)
+        chosen = choose_array(group, leaves, request, filter_.GetInputDataObject(0, 0))
         filter_.automatic_array = chosen if is_automatic else None
         return chosen
 
@@ -111,19 +94,57 @@ class ArrayChoice(Declaration):
         selected = self.resolve(filter_, group, leaves)
         return from_vtk(group, leaves, [selected.name]), selected
 
-    def _fits(self, array: SelectedArray) -> bool:
-        return array.components in self.components if self.components else array.components > 0
-
-    def _misfit(self, array: SelectedArray) -> str:
-        if not array.components:
-            return "does not hold numbers"
-        needed = " or ".join(map(str, self.components))
-        noun = "components" if array.components > 1 else "component"
-        return f"has {array.components} {noun} and needs {needed}"
+    def _request(self, filter_: vtkAlgorithm) -> ArrayRequest:
+        """What was given to ``SetInputArrayToProcess``, if anything."""
+        given, role_key = filter_.GetInputArrayInformation(0), vtkDataObject.FIELD_ATTRIBUTE_TYPE()
+        keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), role_key
+        name, association, role = (given.Get(key) if given.Has(key) else None for key in keys)
+        active_as = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
+        name, on_cells = arrays.text(name), _ON_CELLS.get(association)
+        return ArrayRequest(name, on_cells, active_as, self.name, self.role, self.components)
 
 
 class ArrayNames(Texts):
     """Any of the input's arrays, which the GUI offers as a list."""
+
+
+def choose_array(
+    group: Group, leaves: Sequence[vtkDataSet], request: ArrayRequest, data: vtkDataObject = None
+) -> SelectedArray:
+    """The array that ``request`` means among all ranks' ``leaves`` of ``data``. Collective."""
+    name, on_cells, active_as, parameter, role, needed = request
+    # Most datasets have the same arrays, so there are few distinct catalogues on all ranks.
+    here = {frozenset(catalogue(dataset, active_as or role)) for dataset in leaves}
+    catalogues = group.allreduce(here, operator.or_)
+    entries = sorted({entry for each in catalogues for entry in each})
+    present = list(dict.fromkeys(array for array, _ in entries))
+    fitting = [a for a in present if a.components and (not needed or a.components in needed)]
+    kind = f"{role[:-1]} arrays"
+    offer = ", ".join(f"'{a.name}'{' (cells)' if a.on_cells else ''}" for a in fitting)
+    offer = f"{kind} here: {offer}." if fitting else f"The input has no {kind.lower()}."
+
+    if not name:
+        active = [array for array, is_active in entries if is_active and array in fitting]
+        options = [a for a in active if not active_as or on_cells in (None, a.on_cells)][:1]
+        if len(options := options or fitting) != 1:
+            remedy = "" if fitting else " Make one with the Calculator."
+            raise InputError(f"No array is chosen as {parameter}. {offer}{remedy}")
+        name, on_cells = options[0].name, options[0].on_cells
+
+    named = [a for a in present if a.name == name and on_cells in (None, a.on_cells)]
+    if not named:
+        where = {None: "", False: "point ", True: "cell "}[on_cells]
+        raise InputError(f"There is no {where}array '{name}'. {offer}")
+    if len(sizes := [a.components for a in named if a.on_cells == named[0].on_cells]) > 1:
+        raise InputError(f"'{name}' has {sizes[0]} components in one part, {sizes[1]} in another.")
+    if not (chosen := named[0]).components:
+        raise InputError(f"'{name}' does not hold numbers. {offer}")
+    if chosen not in fitting:
+        found = f"{chosen.components} components" if chosen.components > 1 else "1 component"
+        raise InputError(f"'{name}' has {found} and needs {' or '.join(map(str, needed))}. {offer}")
+    if any(chosen not in dict(each) for each in catalogues):
+        _require_in_every_piece(group, data, chosen)
+    return chosen
 
 
 def _require_in_every_piece(group: Group, data: vtkDataObject, array: SelectedArray) -> None:
@@ -139,9 +160,7 @@ def _require_in_every_piece(group: Group, data: vtkDataObject, array: SelectedAr
         raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
 
 
-def _pieces(
-    data: vtkDataObject, block: tuple[int, ...] = ()
-) -> Iterator[tuple[tuple[int, ...], vtkDataSet]]:
+def _pieces(data: vtkDataObject, block: Index = ()) -> Iterator[tuple[Index, vtkDataSet]]:
     """Each dataset in ``data``, with the path to the block of which it is a piece."""
     if data is None:
         return
@@ -156,15 +175,6 @@ def _pieces(
     elif data.IsA("vtkMultiBlockDataSet"):
         for index in range(data.GetNumberOfBlocks()):
             yield from _pieces(data.GetBlock(index), (*block, index))
-
-
-def _requested_array(filter_: vtkAlgorithm) -> tuple[str, bool | None, str | None]:
-    """The name, association and attribute given to ``SetInputArrayToProcess``, if any."""
-    request, role_key = filter_.GetInputArrayInformation(0), vtkDataObject.FIELD_ATTRIBUTE_TYPE()
-    keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), role_key
-    name, association, role = (request.Get(key) if request.Has(key) else None for key in keys)
-    role_name = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
-    return arrays.text(name), _ON_CELLS.get(association), role_name
 
 
 def catalogue(dataset: vtkDataSet, role: str) -> Iterator[tuple[SelectedArray, bool]]:

@@ -13,9 +13,8 @@
 
 from parablocks.io.streaming.executor import CacheBlock, cache_blocks
 from parablocks.io.streaming.feed import Feed
-from parablocks.io.streaming.plan import Plan
+from parablocks.io.streaming.plan import Demand, Plan, RodCost, Source
 from parablocks.io.streaming.planner import explain, make_plan
-from parablocks.io.streaming.source import Demand, RodCost, Source
 
 __all__ = [
     "CacheBlock",

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from parablocks import perf
-from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
 from parablocks.comm.channel import OrderedChannel
@@ -68,8 +67,11 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
     with OpenFiles(exact=True) as files, ExitStack() as at_exit:
 
         def fetch(step: int) -> Piece:
-            job = (place := places[step]) and plan.job(place)
-            held = _piece_in(buffers[step % 2], job.holds if job else _NOWHERE)
+            job = plan.job(place) if (place := places[step]) else None
+            box, views = job.holds if job else _NOWHERE, {}
+            for name, buffer in buffers[step % 2].items():
+                views[name] = buffer[: box.size].reshape(box.shape + buffer.shape[1:])
+            held = Piece(box, views)
             if job:
                 feed.read(files, held.cut(job.reads))
             if step == len(places) - 1:
@@ -101,11 +103,6 @@ def _reader(process: int) -> ThreadPoolExecutor:
     It is keyed on the process, since threads do not survive a fork.
     """
     return ThreadPoolExecutor(1, "parablocks-read")
-
-
-def _piece_in(buffer: dict[str, Array], box: Box) -> Piece:
-    views = {name: a[: box.size].reshape(box.shape + a.shape[1:]) for name, a in buffer.items()}
-    return Piece(box, views)
 
 
 @perf.phase("read")

@@ -18,9 +18,8 @@ from parablocks.comm.domain import Domain, Halo
 from parablocks.io.contents import Column, Variable
 from parablocks.io.raw import RawArray, usable
 from parablocks.io.stored import OpenFiles, Ranges
-from parablocks.io.streaming.reading import HeldArray, buffer_bytes, read_in_pieces
-from parablocks.io.streaming.scratch import ScratchCopy
-from parablocks.io.streaming.source import Source
+from parablocks.io.streaming.plan import Source
+from parablocks.io.streaming.reading import HeldArray, ScratchCopy, buffer_bytes, read_in_pieces
 from parablocks.io.two_phase import ReadRequest
 from parablocks.io.volume import Volume
 

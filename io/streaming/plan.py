@@ -1,5 +1,7 @@
 """A plan: the volume cut into a lattice of *jobs*, and who has which job when.
 
+It is made for a ``Source`` of data and a computation's ``Demand``. Axes are an array's: z, y, x.
+
 A *cache block* is a slab across one axis, and all ranks work on it in the same *step*, a job each.
 A job's *place* counts along each axis in the direction of travel.
 
@@ -10,17 +12,128 @@ that it lacks was read upstream, and layers are only ever handed downstream.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.comm import Box
+from parablocks.comm import Box, InputError
 from parablocks.comm.box import Index
 from parablocks.comm.channel import WINDOW
-from parablocks.io.streaming.source import Demand, Source
+from parablocks.comm.domain import Halo
+
+SIEVE_BYTES = 2**19  # that reading takes beside its result, unless there are chunks to decode
+
+
+class RodCost(NamedTuple):
+    """The cost of reading. A *rod* is a run of values that follow one another in the file too.
+
+    Attributes:
+        seconds_per_read, bytes_per_second: Each rod takes one read. The defaults suit an SSD.
+        short_bytes: A rod below this is too short to be worth a read.
+    """
+
+    seconds_per_read: float = 5e-5
+    bytes_per_second: float = 1e9
+    short_bytes: int = 2048
+
+    def seconds(self, reads: int, size: int) -> float:
+        return reads * self.seconds_per_read + size / self.bytes_per_second
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a volume is stored.
+
+    Attributes:
+        shape, arrays, value_bytes: So many arrays of this shape have these bytes at each index.
+        order, cost: The axes as they are stored, slowest first; and what reading costs.
+        chunk_cuts: If the data is in chunks, the indices between them on each axis, with both ends.
+        forward_only: Whether it can only be read by one rank, from its beginning to its end.
+        buffer_bytes, longest_rod: What reading takes beside its result; the most values in a rod.
+    """
+
+    shape: Index
+    value_bytes: int
+    order: Index = (0, 1, 2)
+    cost: RodCost = field(default_factory=RodCost)
+    arrays: int = 1
+    chunk_cuts: tuple[Sequence[int], ...] | None = None
+    forward_only: bool = False
+    buffer_bytes: int = 0
+    longest_rod: int = 2**62
+
+    def __post_init__(self) -> None:
+        if len(self.shape) != 3 or min(self.shape) < 1 or sorted(self.order) != [0, 1, 2]:
+            raise InputError(
+                f"A source has the shape {self.shape} and the order {self.order}. It needs three "
+                "lengths of 1 or more, and the axes 0, 1 and 2 in some order."
+            )
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.value_bytes
+
+    @property
+    def long_axes(self) -> Index:
+        """``order`` without the flat axes. The last is the *rod axis*."""
+        return tuple(axis for axis in self.order if self.shape[axis] > 1) or self.order[-1:]
+
+    def seams(self, axis: int) -> Sequence[int]:
+        """Where an axis can be cut without reading anything twice."""
+        return self.chunk_cuts[axis] if self.chunk_cuts else range(self.shape[axis] + 1)
+
+    def rods(self, shape: Index) -> int:
+        """The number of rods in a box of ``shape``."""
+        outer = list(self.order)
+        while outer and shape[outer[-1]] == self.shape[outer[-1]]:
+            outer.pop()
+        rods = math.prod(shape[axis] for axis in outer[:-1])
+        return self.arrays * max(rods, -(-math.prod(shape) // self.longest_rod))
+
+    def copied(self) -> Source:
+        """The same values once they are decoded into a plain file."""
+        plain = Source(self.shape, self.value_bytes, self.order, self.cost, self.arrays)
+        return replace(plain, buffer_bytes=min(SIEVE_BYTES, self.size))
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a computation asks of the blocks that it is given.
+
+    Attributes:
+        dependencies: For each axis, 1 if lower indices must come first, -1 if higher ones must, and
+            0 if the order is free. The paper calls this the dependency descriptor.
+        halo: How far it looks beyond the values that it works on.
+        value_bytes, fixed_bytes: What it needs beside the blocks: for each value, and in any case.
+        wanted_bytes: How much more it can make use of.
+        result_bytes: What it passes along each dependency, for each value of a block's face.
+    """
+
+    dependencies: Index = (0, 0, 0)
+    halo: Halo = Halo((0, 0, 0), (0, 0, 0))  # noqa: RUF009
+    value_bytes: int = 0
+    fixed_bytes: int = 0
+    wanted_bytes: int = 0
+    result_bytes: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.dependencies) != 3 or not set(self.dependencies) <= {-1, 0, 1}:
+            raise InputError(
+                f"The dependencies are {self.dependencies}, and must be -1, 0 or 1 for each of "
+                "z, y and x."
+            )
+        if any(len(side) != 3 or min(side) < 0 for side in self.halo):
+            raise InputError(f"{self.halo} must have three widths of 0 or more on each side.")
+
+    def overlap(self, axis: int) -> int:
+        """The layers that neighbouring blocks both hold."""
+        return self.halo[0][axis] + self.halo[1][axis]
+
+    def passes_along(self, axis: int) -> bool:
+        return bool(self.result_bytes and self.dependencies[axis])
 
 
 class JobBoxes(NamedTuple):
@@ -39,13 +152,6 @@ class JobBoxes(NamedTuple):
         return Box(start, stop).halves(axis, self.reads.stop[axis])[1]
 
 
-class Rival(NamedTuple):
-    """Other ``axes`` that a plan might have taken, and the ``rule`` against them; 0 for no room."""
-
-    axes: str
-    rule: int
-
-
 @dataclass(frozen=True)
 class Plan:
     """How the ranks go through a volume. ``make_plan`` makes one.
@@ -56,7 +162,8 @@ class Plan:
         split: The jobs of a cache block, along each axis.
         workspace: The bytes that the computation may take, beside those for each value.
         is_copied: Whether the data is first decoded into a scratch file, which ``source`` is then.
-        shape_choices, split_choices: The rivals of ``axis`` and of ``split``.
+        shape_choices, split_choices: The axes that ``axis`` and ``split`` might have been instead,
+            each with the number of the rule against them, or 0 for no room.
     """
 
     source: Source
@@ -68,8 +175,8 @@ class Plan:
     steps: int
     workspace: int = 0
     is_copied: bool = False
-    shape_choices: tuple[Rival, ...] = ()
-    split_choices: tuple[Rival, ...] = ()
+    shape_choices: tuple[tuple[str, int], ...] = ()
+    split_choices: tuple[tuple[str, int], ...] = ()
 
     @property
     def directions(self) -> Index:
@@ -165,7 +272,7 @@ class Plan:
             return (a, b), holds, (max(a - above, 0), b if b == size else max(b - above, 0))
         a, b = (_cut(self.source, axis, count, count - n) for n in (place + 1, place))
         holds = a, min(b + below + above, size)
-        return (a, b), holds, (a and min(a + below, size), min(b + below, size))
+        return (a, b), holds, (min(a + below, size) if a else 0, min(b + below, size))
 
 
 def _cut(source: Source, axis: int, count: int, number: int) -> int:
@@ -182,13 +289,12 @@ def _widest(source: Source, axis: int, count: int) -> int:
 
 def _reads(source: Source, counts: Index) -> int:
     if source.chunk_cuts:
-        return source.reads(Box.of(source.shape))
+        return source.arrays * math.prod(len(cuts) - 1 for cuts in source.chunk_cuts)
     sizes = []  # for each axis, the two thicknesses of its jobs, and how many have each
     for size, count in zip(source.shape, counts, strict=True):
         thin, thick_jobs = divmod(size, count)
         sizes.append([(thin, count - thick_jobs), (thin + 1, thick_jobs)])
-    shapes = (((z, y, x), i * j * k) for (z, k), (y, j), (x, i) in product(*sizes))
-    return sum(jobs * source.reads(Box.of(shape)) for shape, jobs in shapes)
+    return sum(i * j * k * source.rods((z, y, x)) for (z, k), (y, j), (x, i) in product(*sizes))
 
 
 def _moved(place: Index, axis: int, by: int) -> Index:

@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 from parablocks.comm import InputError, TooLargeError
 from parablocks.comm.box import Index
 from parablocks.comm.decomposition import factorisations
 from parablocks.comm.memory import format_size, size_to_ask_for
-from parablocks.io.streaming.plan import Plan, Rival
-from parablocks.io.streaming.source import Demand, Source
+from parablocks.io.streaming.plan import Demand, Plan, Source
 
 _NO_ROOM = 0
 _REASONS = {
@@ -74,10 +73,8 @@ def make_plan(
 
 def smallest_budget(source: Source, demand: Demand, ranks: int = 1) -> int:
     """The least budget for which there is a plan."""
-    return min(
-        min(_budgets(source, each), default=2**63)
-        for each in _by_preference(source, demand, 0, ranks, None)
-    )
+    candidates = chain.from_iterable(_by_preference(source, demand, 0, ranks, None))
+    return min(_budgets(source, candidates), default=2**63)
 
 
 def too_small(budget: int, needed: int) -> TooLargeError:
@@ -123,7 +120,7 @@ def explain(plan: Plan, notes: Mapping[str, str] | None = None) -> str:
     return "\n".join(f"{name:14}{text}" for name, text in lines.items() if text)
 
 
-def _rivals(choices: Sequence[Rival]) -> str:
+def _rivals(choices: Sequence[tuple[str, int]]) -> str:
     return "".join(f"\n{'':14}  not along {rival}: {_REASONS[rule]}" for rival, rule in choices)
 
 
@@ -179,7 +176,7 @@ def _leanest(plan: Plan) -> Plan:
     return min(plan, replace(plan, steps=_most_steps(plan)), key=lambda each: each.memory)
 
 
-def _budgets(source: Source, candidates: Sequence[Plan]) -> list[int]:
+def _budgets(source: Source, candidates: Iterable[Plan]) -> list[int]:
     """The least budget of each. Copying takes the buffers for decoding, and room for the result."""
     return [
         max(_leanest(plan).memory, 3 * source.buffer_bytes // 2 if plan.is_copied else 0)
@@ -205,7 +202,7 @@ def _best(candidates: Sequence[Plan]) -> Plan:
     axes = list(dict.fromkeys(plan.axis for plan in candidates))
     shapes = {axis: _best_split([p for p in candidates if p.axis == axis]) for axis in axes}
     best = min(filter(None, shapes.values()), key=lambda plan: plan.block_reads)
-    choices = (Rival("zyx"[a], 1 if p else _NO_ROOM) for a, p in shapes.items() if p is not best)
+    choices = (("zyx"[a], 1 if p else _NO_ROOM) for a, p in shapes.items() if p is not best)
     return replace(best, shape_choices=tuple(choices))
 
 
@@ -224,7 +221,7 @@ def _best_split(candidates: Sequence[Plan]) -> Plan | None:
         rule = next((n for n, own, other in differences if own != other), otherwise)
         choices[_split_name(rival)] = 5 if _serialises(replace(best, split=rival)) else rule
     choices.pop(_split_name(best.split), None)
-    return replace(best, split_choices=tuple(Rival(*each) for each in choices.items()))
+    return replace(best, split_choices=tuple(choices.items()))
 
 
 def _serialises(plan: Plan) -> bool:

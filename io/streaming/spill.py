@@ -23,6 +23,7 @@ from parablocks.base.types import Array, DType
 from parablocks.comm import Block, BlockField, Group, Layout, Piece
 from parablocks.comm.store import BlockStore
 from parablocks.comm.wire import WORD, bytes_of
+from parablocks.io.replacing import write_at
 from parablocks.io.streaming.executor import CacheBlock
 from parablocks.worklets.threads import thread_count
 
@@ -98,11 +99,7 @@ class SpillFile(BlockStore):
             self._segments.append(mmap.mmap(self._file.fileno(), length, offset=self._start))
         start, self._used = self._used, self._used + _round_up(array.nbytes, WORD)
         # A full disk is an error here. Through the mapping, it would kill the process.
-        self._file.seek(self._start + start)
-        rest = bytes_of(np.ascontiguousarray(array))
-        while len(rest):
-            rest = rest[self._file.write(rest.data) :]
-        perf.count("bytes written", array.nbytes)
+        write_at(self._file.fileno(), self._start + start, bytes_of(np.ascontiguousarray(array)))
         return start
 
 

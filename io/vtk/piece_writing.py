@@ -8,13 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 
 from parablocks.bridge import datasets
 from parablocks.bridge.extraction import Extraction, masked_copy, needs_doubles
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.outgoing import Fill, Parts, Specs, Whole, add_constants, leaf_of
-from parablocks.comm import Block, BlockField, Group, Piece
+from parablocks.comm import Block, BlockField, Box, Group, Piece
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.sources import Batches, Classifier
 from parablocks.io.block_writing import block_writer
@@ -106,7 +107,8 @@ class PieceFiles:
             """One for the tile; or if so much is kept that it would not fit, one for each part."""
             found = Extraction(tile, classify(tile), device, in_doubles)
             if (size := 3 * found.size() // 2) > room:  # the writers make copies of some arrays
-                cells, samples = stored.cells_of(tile), tile.count(stored.on_cells)
+                cells = Box.of(tile.cell_shape, np.subtract(tile.first_index, stored.points.start))
+                samples = tile.count(stored.on_cells)
                 del found, tile
                 for part in stored.tiles(cells, samples * room // size):
                     yield from meshes_of(self.source.partition(part))

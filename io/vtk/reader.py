@@ -67,10 +67,7 @@ class Reader(Filter, Generic[T]):
     ENDINGS: tuple[str, ...] = ()  # of the files that File > Open gives it
     SHARED_ENDINGS: tuple[str, ...] = ()  # of those that ParaView's own readers come first for
     FILES = ""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._opened: tuple[int, T] | None = None
+    _opened: tuple[int, T] | None = None  # with the reader's MTime when it was opened
 
     def open(self) -> T:
         raise NotImplementedError

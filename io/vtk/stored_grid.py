@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkImageData, vtkRectilinearGrid
@@ -11,22 +11,19 @@ from parablocks.base.files import FilePath
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.outgoing import Specs
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.box import Index
-from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.partition import Partition
 from parablocks.io import fill_values
 from parablocks.io.block_file import BlockedArray, require
 from parablocks.io.contents import Column, Variable
-from parablocks.io.conversion import MaskAndScale
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
 from parablocks.io.vtk import pieces, volume_grids
 from parablocks.io.vtk.block_reader import DataFile
+from parablocks.io.vtk.volume_grids import Masks
 
 FLAT = (0, 0, 0)
 
@@ -36,19 +33,14 @@ class StoredGrid:
 
     A tile is the samples of a box of cells, so with point data it shares its upper faces with the
     next. ``rim`` is the width of those. ``frame`` is the whole grid with only its field data, and
-    ``model`` is one cell with all the arrays. ``masked`` is what ``masked_integers`` gives.
+    ``model`` is one cell with all the arrays.
     """
 
     def __init__(
-        self,
-        frame: vtkDataSet,
-        on_cells: bool,
-        specs: Iterable[ArraySpec],
-        feed: Feed,
-        masked: Mapping[str, MaskAndScale],
+        self, frame: vtkDataSet, on_cells: bool, specs: Specs, feed: Feed, masked: Masks
     ) -> None:
         self.frame, self.on_cells, self.feed, self._masked = frame, on_cells, feed, masked
-        self._specs = {spec.name: spec for spec in specs}
+        self._specs = {spec.name: spec for spec in specs.values()}
         self._may_hide_fills: list[str] = []  # the arrays to search for undeclared fill values
         self.points = datasets.box_of(frame.GetExtent())
         self.rim: Index = tuple(1 if n > 1 and not on_cells else 0 for n in feed.shape)
@@ -68,7 +60,7 @@ class StoredGrid:
         write_units(frame, volume.units)
         variables = {legible(name): volume.variable(name, step) for name in names}
         feed = Feed(variables, *volume.window(Box.of(volume.shape), step), scratch)
-        specs = volume_grids.specs_of(volume, names, step).values()
+        specs = volume_grids.specs_of(volume, names, step)
         masked = volume_grids.masked_integers(volume, names, step)
         masked = {legible(name): marks for name, marks in masked.items()}
         grid = cls(frame, volume.on_cells, specs, feed, masked)
@@ -117,33 +109,25 @@ class StoredGrid:
             for key in (key for key in specs if key not in keys):
                 frame.GetFieldData().AddArray(specs[key].holding(model.arrays[key].whole(files)))
         feed = Feed(variables, tuple(map(range, whole.shape)), 0, file.path.parent)
-        return cls(frame, keys[0].startswith("cell/"), (specs[key] for key in keys), feed, {})
+        return cls(frame, keys[0].startswith("cell/"), {key: specs[key] for key in keys}, feed, {})
 
     def warnings(self) -> list[str]:
         """What the volume reader would say of the values. This reads a sample of them."""
         undeclared = fill_values.warnings_for_feed(self.feed, self._may_hide_fills)
         return [*volume_grids.mask_warnings(self._masked, list(self._specs)), *undeclared]
 
-    def choose(self, filter_: Filter) -> SelectedArray:
-        """The array that ``filter_`` takes."""
-        [choice] = filter_.declared(ArrayChoice)
-        chosen = choice.resolve(filter_, Group(), [self.model])
-        if chosen.name in self._masked:
+    def require_streamable(self, name: str) -> None:
+        if name in self._masked:
             raise InputError(
-                f"'{chosen.name}' has missing values among 64-bit integers that a float would "
+                f"'{name}' has missing values among 64-bit integers that a float would "
                 "round, and cannot be streamed so. Leave out --memory, or allow the rounding with "
                 "--no-exact-integers."
             )
-        return chosen
 
     def tiles(self, core: Box, size: int, margin: Sequence[int] = FLAT) -> Iterator[Box]:
         """Tiles of the cells that begin in ``core``. With ``margin``, each has at most ``size``."""
         for cells in (core & self._cells).cut_to(size, np.add(self.rim, margin).tolist()):
             yield cells.grown(FLAT, self.rim)
-
-    def cells_of(self, tile: Partition) -> Box:
-        """The cells of a partition that has come from ``dataset``."""
-        return Box.of(tile.cell_shape, np.subtract(tile.first_index, self.points.start))
 
     def dataset(self, tile: Piece) -> vtkDataSet:
         """VTK's grid with a copy of the tile's samples."""

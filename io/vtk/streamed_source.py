@@ -60,10 +60,8 @@ class StreamedSource:
         self._scratch, self._blocks_per_rank = scratch, blocks_per_rank
         self._conversion: Conversion = lambda values, _: values
 
-    # Planning, which is not collective
-
     def make_plan(self, needs: TileNeeds | SpillNeeds, resources: Resources) -> dict[str, str]:
-        """Set ``plan``. Returns the lines that ``explain`` should add to it."""
+        """Set ``plan``. Returns the lines that ``explain`` should add to it. Not collective."""
         self.needs = needs
         if isinstance(needs, TileNeeds):
             self._plan_tiles(needs, resources)
@@ -93,8 +91,6 @@ class StreamedSource:
         self.plan = make_plan(source, demand, memory, resources.ranks)
         self._counts, note = needs.choose_blocks(self.plan.workspace)
         return note
-
-    # What the drivers use
 
     @cached_property
     def layout(self) -> Layout:
@@ -144,9 +140,6 @@ class StreamedSource:
         layout.store = SpillFile(self._scratch)
         self.spilled = fill_blocks(layout, halo, feed.kinds, self._read(feed, self.plan))
         return self.spilled
-
-    def require_room(self, size: int, what: str, remedy: str) -> None:
-        """The plan has made room already."""
 
     def _tiles(self) -> Iterator[Iterator[Box]]:
         """For each cache block, once it is ``loaded``, its tiles."""

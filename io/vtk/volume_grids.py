@@ -15,6 +15,8 @@ from parablocks.comm import Box
 from parablocks.io.conversion import MaskAndScale
 from parablocks.io.volume import Volume
 
+Masks = Mapping[str, MaskAndScale]  # what marks the missing values, for arrays that cannot hold NaN
+
 
 def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, ArraySpec]:
     """The arrays ``names`` as VTK gets them. The first scalar and the first vector are active."""
@@ -27,13 +29,12 @@ def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Array
     return specs
 
 
-def masked_integers(volume: Volume, names: Sequence[str], step: int) -> dict[str, MaskAndScale]:
-    """The arrays that have missing values and cannot hold NaN, each with what marks those."""
+def masked_integers(volume: Volume, names: Sequence[str], step: int) -> Masks:
     variables = {name: volume.variable(name, step) for name in names}
     return {name: v.missing for name, v in variables.items() if v.missing is not None}
 
 
-def mask_warnings(masked: Mapping[str, MaskAndScale], names: Sequence[str]) -> list[str]:
+def mask_warnings(masked: Masks, names: Sequence[str]) -> list[str]:
     if not masked or len(names) == 1:
         return []
     return [
@@ -44,10 +45,7 @@ def mask_warnings(masked: Mapping[str, MaskAndScale], names: Sequence[str]) -> l
 
 
 def blank_missing(
-    grid: vtkDataSet,
-    on_cells: bool,
-    values: Mapping[str, Array],
-    masked: Mapping[str, MaskAndScale],
+    grid: vtkDataSet, on_cells: bool, values: Mapping[str, Array], masked: Masks
 ) -> None:
     """Hide the samples at which no array has a value. VTK cannot hide them in one array alone.
 

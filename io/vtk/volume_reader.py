@@ -13,18 +13,8 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import legible
-from parablocks.bridge.pipeline.parameters import (
-    Choice,
-    Extent,
-    Flag,
-    Integer,
-    Real,
-    Reals,
-    Text,
-    Texts,
-    Threshold,
-    Triple,
-)
+from parablocks.bridge.pipeline import parameters
+from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real, Text, Triple
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
@@ -62,10 +52,10 @@ class BlockVolumeReader(Reader[Volume]):
         default=-1,
         least=-1,
     )
-    MissingValues = Reals(
+    MissingValues = parameters.Reals(
         "Values that mean missing although the file does not say so, such as -9999 or 1e20. They "
         "become NaN in every array.",
-        each=Threshold(""),
+        each=parameters.Threshold(""),
     )
     Dimensions = Triple(
         "For raw files: the number of points along x, y and z. x is the fastest in the file.",
@@ -123,7 +113,9 @@ class BlockVolumeReader(Reader[Volume]):
         default=1,
         advanced=True,
     )
-    VectorComponents = Texts("Two or three variables to join as the array vector.", advanced=True)
+    VectorComponents = parameters.Texts(
+        "Two or three variables to join as the array vector.", advanced=True
+    )
     IgnoreFileTimes = Flag(
         "Count the steps from 0 in the order of the files' names, whatever times the files state.",
         advanced=True,
@@ -134,7 +126,7 @@ class BlockVolumeReader(Reader[Volume]):
         default=1,
         advanced=True,
     )
-    VOI = Extent(
+    VOI = parameters.Extent(
         "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
         default=(0, -1) * 3,
         each=Integer("", least=-1),

@@ -6,19 +6,18 @@ import argparse
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from parablocks.analysis import Grid
 from parablocks.base import linux
+from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.job import Job, reader_for
-from parablocks.commands.output_files import remove_displaced
-from parablocks.datamodel.sources import Resources, SpillNeeds, TileNeeds
+from parablocks.datamodel.sources import Resources
 from parablocks.io import BlockFileReader, BlockVolumeReader, FileError
 from parablocks.io.streaming import Plan, explain
 from parablocks.io.vtk.piece_writing import WRITER_BYTES, PieceFiles
@@ -42,17 +41,6 @@ def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
     add("--dry-run", action="store_true", help="say that, and do no more; no ranks are started")
     text = "a folder for temporary files that all ranks share (default: that of OUT)"
     add("--scratch", type=Path, metavar="FOLDER", help=text)
-
-
-@runtime_checkable
-class Streamable(Protocol):
-    """A filter that has these two methods gets ``--memory``."""
-
-    def needs(self, source: StreamedSource, resources: Resources) -> TileNeeds | SpillNeeds:
-        """What its driver will need. This reads no values, and is not collective."""
-
-    def analyse(self, source: StreamedSource, outputs: PieceFiles, /) -> None:
-        """Run its driver. ``execute`` calls this too, with a held source and held outputs."""
 
 
 class BudgetedJob(Job):
@@ -110,7 +98,11 @@ class BudgetedJob(Job):
 
 
 class StreamedJob(FilterJob, BudgetedJob):
-    """A filter's command with ``--memory``. It calls the filter directly, not through VTK."""
+    """A filter's command with ``--memory``. It calls the filter directly, not through VTK.
+
+    The filter's ``needs`` says what its driver will need, without reading values or communicating.
+    Its ``analyse`` runs the driver, as ``execute`` has it do with a held source and held outputs.
+    """
 
     def plan(self, group: Group, ranks: int, threads: int) -> tuple[Plan, dict[str, str]]:
         filter_, reader = self._filter, reader_for(self._members, self._options)
@@ -123,8 +115,9 @@ class StreamedJob(FilterJob, BudgetedJob):
         self._set_properties()
         for parameter in filter_.declared(Parameter):
             getattr(filter_, parameter.name)  # which checks it
-        selected = stored.choose(filter_)
-        self._tell_choice(filter_)
+        selected = filter_.declared(ArrayChoice)[0].resolve(filter_, Group(), [stored.model])
+        stored.require_streamable(selected.name)
+        self._tell_filters_choice()
         periodic = getattr(filter_, "Periodic", (False, False, False))
         blocks = getattr(filter_, "BlocksPerRank", 1)
         source = StreamedSource(group, stored, selected, self._scratch, periodic, blocks)
@@ -139,7 +132,7 @@ class StreamedJob(FilterJob, BudgetedJob):
             self._begin(group)
             models = self._expected_outputs(self._streamed.stored.model)
             targets = self._targets(group, models, in_pieces=True)
-            remove_displaced(group, self._options.output, targets, models)
+            self._remove_displaced(group, targets, models)
             files = PieceFiles(self._streamed, targets, models, self._time)
             with self._streamed.stored.feed, capturing_vtk_output():
                 self._filter.analyse(self._streamed, files)

@@ -12,14 +12,15 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
+from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.bridge.pipeline.failures import Reported
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, not_a_volume, reader_for
 from parablocks.commands.options import given
-from parablocks.commands.output_files import files_for, remove_displaced
 from parablocks.io import BlockVolumeReader
+from parablocks.io.replacing import replacing
 from parablocks.io.vtk import endings, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
 from parablocks.io.vtk.piece_folder import PieceFolder
@@ -64,7 +65,7 @@ class FilterJob(Job):
                 self._targets(group, expected, in_pieces=group.size > 1)
         with self._stage("compute"):
             self._update(self._filter)
-            self._tell_choice(self._filter)
+            self._tell_filters_choice()
             if self._source.GetLastError():
                 raise Reported
         self._remarks = self._filter.GetLastReport().splitlines()
@@ -77,13 +78,18 @@ class FilterJob(Job):
                 for output in outputs:
                     output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), self._time)
             targets = self._targets(group, outputs, in_pieces=group.size > 1)
-            remove_displaced(group, self._options.output, targets, outputs)
+            self._remove_displaced(group, targets, outputs)
             return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
 
     @property
     def _draws(self) -> bool:
         is_picture: bool = self._options.output.suffix.lower() == maps.ENDING
         return is_picture and isinstance(self._filter, maps.DRAWN)
+
+    def _tell_filters_choice(self) -> None:
+        if chosen := self._filter.automatic_array:
+            option = [*self._filter.declared(ArrayChoice), *self._filter.declared(ArrayNames)][0]
+            self._tell_choice(chosen, dashed(option.name))
 
     def _set_properties(self) -> None:
         for declaration, value in given(self._options, type(self._filter)).items():
@@ -149,11 +155,25 @@ class FilterJob(Job):
         return tuple(announced or np.eye(3).ravel())
 
     def _targets(self, group: Group, outputs: DataObjects, in_pieces: bool) -> dict[int, Path]:
-        """The file for each port that is written. Refuses any that may not be. Collective."""
-        names = list(map(dashed, self._filter.OUTPUTS))
-        ports = map(names.index, getattr(self._options, "outputs", None) or names)
-        wanted = {port: outputs[port] for port in ports}
-        targets = files_for(group, self._options.output, wanted, names, in_pieces)
+        """The file for each port that is written. Refuses any that may not be. Collective.
+
+        OUT gets the first output that its ending suits. The others go beside it, under their own
+        names and an ending that can hold them.
+        """
+        out, names = self._options.output, list(map(dashed, self._filter.OUTPUTS))
+        wanted = getattr(self._options, "outputs", None) or names
+        ports, ending = list(dict.fromkeys(map(names.index, wanted))), out.suffix.lower()
+        obstacles = {port: endings.obstacles_to(group, outputs[port], in_pieces) for port in ports}
+        first = next((p for p in ports if ending in endings.endings_for(outputs[p])), ports[0])
+        endings.require_suitable(out, obstacles.pop(first))
+        targets = {first: out}
+        for port, by_ending in obstacles.items():
+            suitable = [option for option, obstacle in by_ending.items() if not obstacle]
+            if ending == endings.BLOCKS:
+                suitable = [ending]
+            elif ending in endings.ONE_FILE:
+                suitable.sort(key=lambda option: option not in endings.ONE_FILE)
+            targets[port] = out.with_name(f"{out.stem}.{names[port]}{suitable[0]}")
         if self._is_first:
             filters_own: list[Path] = getattr(self._filter, "files_replaced", list)()
             self._check_targets([*targets.values(), *filters_own])
@@ -161,6 +181,26 @@ class FilterJob(Job):
                 self._check_pieces(target)
         group.barrier()
         return targets
+
+    def _remove_displaced(self, group: Group, files: dict[int, Path], outputs: DataObjects) -> None:
+        """Where a side output needs an unusual ending, remove the older file with the usual one.
+
+        It would have been replaced, and must not pass for a part of the new result. Collective.
+        """
+        out = self._options.output
+        if (ending := out.suffix.lower()) == endings.BLOCKS:
+            return
+        with replacing(group) as pending:
+            for port, path in files.items() if self._is_first else ():
+                own = endings.endings_for(outputs[port]) or (path.suffix,)
+                usual = path.with_suffix(own[-1] if ending in endings.ONE_FILE else own[0])
+                if path in (out, usual) or not usual.is_file() or pending.inputs.find(usual):
+                    continue
+                pending.remove(usual)
+                if usual.suffix not in endings.ONE_FILE:
+                    old_pieces, _ = PieceFolder(usual).old_pieces(pending.inputs, count=0)
+                    for piece in old_pieces:
+                        pending.remove(piece)
 
     def _check_pieces(self, target: Path) -> None:
         if self._is_first and target.suffix.lower() in (*endings.SUMMARIES, endings.COMPOSITE):

@@ -5,18 +5,22 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn, TextIO
+
+import numpy as np
+from tqdm import tqdm
 
 from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.bridge.pipeline.failures import require_success
 from parablocks.comm import Group, InputError
-from parablocks.commands import dashed, profiling, report
+from parablocks.commands import dashed, profiling
 from parablocks.commands.options import given
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.io import BlockVolumeReader, FileError, series
 from parablocks.io.replacing import PendingFiles, deferring_to
 from parablocks.io.targets import InputFiles, require_writable
@@ -24,6 +28,12 @@ from parablocks.io.vtk import files
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
+from parablocks.perf import progress
+
+_BAR = "{desc:7} {percentage:3.0f}% |{bar:24}| {elapsed}{postfix}"
+
+# The phases of a filter in which it only moves data or waits for it.
+_COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "wait", "migrate"}
 
 
 def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[object]:
@@ -53,7 +63,8 @@ class Job:
         self._is_first = comm is None or comm.rank == 0
         self._ranks: int = options.ranks if comm is None else comm.size  # once they are started
         is_watched = sys.stderr.isatty() if options.progress is None else options.progress
-        self._bar = report.Bar(is_watched and self._is_first)
+        self._hides_bar = not (is_watched and self._is_first)
+        self._bar: tqdm[NoReturn] | None = None  # of the present stage; it leaves no trace
         self._profiles: dict[str, perf.Profile] = {}
         self._members: list[Path] = []
         self._inputs = InputFiles(self.files_read)
@@ -85,7 +96,7 @@ class Job:
             lines = self.work()
             profile = perf.snapshot() - before
             with Group(self._comm) as group:
-                lines += [*report.breakdown(group, self._profiles), *self._remarks]
+                lines += [*_breakdown(group, self._profiles), *self._remarks]
                 if folder:
                     lines += profiling.save(group, folder, profile, self._bounds)
                 pending.replace(group)
@@ -93,20 +104,21 @@ class Job:
 
     def _say(self, *lines: str) -> None:
         if self._is_first:
-            self._bar.clear()
-            print(*lines, sep="\n", flush=True)
+            self._print(lines, sys.stdout)
 
     def _warn(self, *warnings: str) -> None:
         if self._is_first and warnings:
-            self._bar.clear()
-            print(*warnings, sep="\n", file=sys.stderr)
+            self._print(warnings, sys.stderr)
 
-    def _tell_choice(self, filter_: Filter) -> None:
-        """Say which array ``filter_`` has taken, if the command line named none."""
-        if chosen := filter_.automatic_array:
-            option = [*filter_.declared(ArrayChoice), *filter_.declared(ArrayNames)][0]
-            place = "cell" if chosen.on_cells else "point"
-            self._say(f"Using the {place} array {chosen.name!r}. --{dashed(option.name)} chooses.")
+    def _print(self, lines: Iterable[str], stream: TextIO) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        print(*lines, sep="\n", file=stream, flush=True)
+
+    def _tell_choice(self, chosen: SelectedArray, option: str) -> None:
+        """Say which array was taken, since the command line named none."""
+        place = "cell" if chosen.on_cells else "point"
+        self._say(f"Using the {place} array {chosen.name!r}. --{option} chooses.")
 
     def _check_targets(self, targets: Iterable[Path]) -> None:
         """Refuse a file that cannot be written, is read, or would be written twice.
@@ -137,7 +149,7 @@ class Job:
     def _update(self, algorithm: Filter, time: float | None = None, is_alone: bool = False) -> None:
         algorithm.SetCommunicator(None if is_alone else self._comm)
         algorithm.AddObserver(
-            "ProgressEvent", lambda a, _: self._bar.show(a.GetProgress(), a.GetProgressText())
+            "ProgressEvent", lambda a, _: self._show_progress(a.GetProgress(), a.GetProgressText())
         )
         with capturing_vtk_output() as window:
             if time is None:
@@ -145,13 +157,45 @@ class Job:
             else:
                 algorithm.UpdateTimeStep(time)
         if said := window.GetOutput().strip():
-            self._bar.clear()
-            print(said, file=sys.stderr)
+            self._print([said], sys.stderr)
         require_success(algorithm)
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
         before = perf.snapshot()
-        with self._bar.stage(name), perf.phase(name):
+        self._bar = tqdm(
+            desc=name, total=1, bar_format=_BAR, leave=False, disable=self._hides_bar, miniters=0
+        )
+        with self._bar, progress.watched_by(self._show_progress), perf.phase(name):
             yield
         self._profiles[name] = perf.snapshot() - before
+
+    def _show_progress(self, fraction: float | None, text: str | None) -> None:
+        if self._bar is not None:
+            if text:
+                self._bar.set_postfix_str(text[:36], refresh=False)
+            self._bar.update(0 if fraction is None else min(fraction, 1) - self._bar.n)
+
+
+def _breakdown(group: Group, stages: Mapping[str, perf.Profile]) -> list[str]:
+    """The seconds of each stage, as the mean over the ranks. Collective."""
+    names = "read", "compute", "communicate", "write"
+    seconds = dict.fromkeys(names, 0.0) | {n: p.timers[n].seconds for n, p in stages.items()}
+    for path, timing in stages["compute"].timers.items():
+        *outer, last = map(_kind_of, path.split("/"))
+        if last and not any(outer):
+            seconds["compute"] -= timing.seconds
+            seconds[last] += timing.seconds
+    means = group.allreduce(np.array([seconds[name] for name in names])) / group.size
+    lines = [f"{n:12}{s:9.3f} s {s / means.sum():5.0%}" for n, s in zip(names, means, strict=True)]
+    ranks = f"{group.size} ranks" if group.size > 1 else "1 rank"
+    return [*lines, f"{'total':12}{means.sum():9.3f} s  on {ranks}"]
+
+
+def _kind_of(timer: str) -> str | None:
+    """The stage that a timer inside the computation counts for; ``None`` if it is computing."""
+    if timer in _COMMUNICATING:
+        return "communicate"
+    if timer in ("read", "copy") or timer.endswith("Reader"):
+        return "read"
+    return "write" if timer == "write" else None

@@ -21,7 +21,7 @@ from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.transport import library
 from parablocks.commands import info, job, maps, rendering
 from parablocks.commands.arguments import count
-from parablocks.commands.budget import BudgetedJob, Streamable, StreamedJob, add_budget_options
+from parablocks.commands.budget import BudgetedJob, StreamedJob, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
 from parablocks.installation import SetupError
@@ -58,7 +58,7 @@ def job_for(name: str, options: argparse.Namespace, comm: Communicator | None) -
     if name == "render":
         return rendering.RenderJob(options, comm)
     cls = filter_commands()[name]
-    if issubclass(cls, Streamable) and options.memory is not None:
+    if hasattr(cls, "needs") and options.memory is not None:
         return StreamedJob(cls, options, comm)
     for option in ("explain", "dry_run", "scratch"):
         if getattr(options, option, None):
@@ -118,7 +118,7 @@ def _add_filter_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> N
         text += "ending suits, and the others go beside it"
         add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
     add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
-    if issubclass(cls, Streamable):
+    if hasattr(cls, "needs"):
         add_budget_options(parser, "all is held in memory")
     add_options(parser.add_argument_group("the filter"), cls)
 

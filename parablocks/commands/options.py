@@ -6,19 +6,10 @@ import argparse
 from contextlib import suppress
 from typing import Any
 
+from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import (
-    Choice,
-    Declaration,
-    Flag,
-    Listing,
-    Parameter,
-    Port,
-    Several,
-    Text,
-    Triple,
-)
+from parablocks.bridge.pipeline.parameters import Choice, Declaration, Flag, Parameter, Port, Text
 from parablocks.commands import dashed
 from parablocks.io.vtk.declarations import FilesToRead
 
@@ -40,14 +31,16 @@ def add_options(group: argparse._ActionsContainer, cls: type[Filter]) -> None:
         how: dict[str, Any] = {"metavar": "FILE" if isinstance(declaration, Port) else "ARRAY"}
         if isinstance(declaration, Flag):
             how = {"action": argparse.BooleanOptionalAction}
-        elif isinstance(declaration, Several):
-            count = declaration.SIZE if isinstance(declaration, Triple) else "+"
+        elif isinstance(declaration, parameters.Several):
+            count = declaration.SIZE if isinstance(declaration, parameters.Triple) else "+"
             how = _value(declaration.each) | {"nargs": count}
         elif isinstance(declaration, Parameter):
             how = _value(declaration)
         if isinstance(declaration, Choice):
             text += f" One of: {', '.join(map(dashed, declaration.options))}."
-        if isinstance(declaration, Parameter) and not isinstance(declaration, Listing | Text):
+        if isinstance(declaration, Parameter) and not isinstance(
+            declaration, parameters.Listing | Text
+        ):
             text += f" Default: {_shown(declaration)}."
         names = filter(None, [_ALSO.get(name), f"--{dashed(name)}"])
         group.add_argument(*names, dest=_key(cls, name), help=text.replace("%", "%%"), **how)

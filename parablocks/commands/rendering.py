@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataSet
 
 from parablocks.analysis import Grid
 from parablocks.base.files import blaming, size_of
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Port
+from parablocks.bridge.pipeline.array_choice import ArrayRequest, choose_array
 from parablocks.comm import Group, InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.commands.arguments import count
 from parablocks.commands.budget import STREAMED_FORMATS, BudgetedJob
 from parablocks.commands.job import reader_for
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.samples import samples_of
 from parablocks.io import BlockVolumeReader
 from parablocks.io.replacing import replacing
@@ -36,13 +36,6 @@ from parablocks.render.casting.presets import DEFAULT_PRESET
 
 _BACKGROUND = (0.09, 0.1, 0.13)
 _FRAME = "A frame of an orbit that Parablocks drew"
-
-
-class _DrawnArray(Filter):
-    """Holds ``--scalars``, so that the array is chosen by the rules of every filter."""
-
-    Input = Port("The volume.")
-    Scalars = ArrayChoice("The point or cell array to draw.")
 
 
 def _add(group: argparse._ArgumentGroup, name: str, values: str, text: str, **how: Any) -> None:
@@ -173,27 +166,29 @@ class RenderJob(BudgetedJob):
 
     def _opened(self) -> tuple[Feed, Grid, int]:
         """The array, its grid, and the bytes that are held of it already."""
-        chooser = _DrawnArray()
-        if self._options.scalars:
-            chooser.SetScalars(self._options.scalars)
         reader = reader_for(self._members, self._options)
         if isinstance(reader, BlockVolumeReader):
             reader.SetExactIntegers(0)  # a picture needs only floats, with NaN for what is missing
         step, time = self._step(reader)
         if stored := self._stored_grid(reader, step):
-            chosen = stored.choose(chooser)
-            self._tell_choice(chooser)
+            chosen = self._scalars([stored.model])
+            stored.require_streamable(chosen.name)
             return stored.feed.part([chosen.name]), stored.grid, 0
 
         self._require_room(size_of(self._members[min(step, len(self._members) - 1)]))
         self._update(reader, time, is_alone=True)
         grids = datasets.populated(Group(), reader.GetOutput())
-        chosen = chooser.Scalars.resolve(chooser, Group(), grids)
-        self._tell_choice(chooser)
+        chosen = self._scalars(grids)
         self._require_room(held := 1024 * reader.GetOutput().GetActualMemorySize())
         samples = samples_of(from_vtk(Group(), grids, [chosen.name]), chosen)
         self._reader = reader  # whose arrays these are
         return Feed.of_arrays({chosen.name: samples.whole()}), samples.grid, held
+
+    def _scalars(self, grids: list[vtkDataSet]) -> SelectedArray:
+        chosen = choose_array(Group(), grids, ArrayRequest(self._options.scalars or ""))
+        if not self._options.scalars:
+            self._tell_choice(chosen, "scalars")
+        return chosen
 
     def _require_room(self, size: int) -> None:
         if self._options.memory is not None and size > self._options.memory:

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from parablocks.comm import InputError
-from parablocks.filters import BlockThreshold
 from parablocks.io import Volume
 from parablocks.io.fill_values import fill_values
 from parablocks.io.vtk.stored_grid import StoredGrid
@@ -154,7 +153,7 @@ def test_large_integers_stay_exact_and_their_missing_samples_are_blanked(ranks, 
         assert_shares(ranks.run(3, piece, file, properties), expected)
     assert_reads(tmp_path / "a.h5", np.where(values == 7, NAN, values), ExactIntegers=0)
     with pytest.raises(InputError, match="Leave out --memory"):
-        StoredGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).choose(BlockThreshold())
+        StoredGrid.of_volume(Volume(tmp_path / "a.h5"), ["f"], 0, tmp_path).require_streamable("f")
 
 
 def test_64_bit_integers_become_floats_only_where_none_is_rounded(tmp_path):

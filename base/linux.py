@@ -10,6 +10,7 @@ import ctypes
 import mmap
 import os
 import re
+import resource
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -82,8 +83,9 @@ def exit_finally_with(status: int) -> None:
         at_exit(_libc()["fflush"], None, None)
 
 
-def memory_in_use(entry: str) -> int:
-    """The bytes that this process has of a kind, such as "VmSize"; 0 if that is unknown."""
+def memory_in_use(limit: int) -> int:
+    """The bytes that count against ``RLIMIT_AS`` or ``RLIMIT_DATA``; 0 if that is unknown."""
+    entry = "VmSize" if limit == resource.RLIMIT_AS else "VmData"
     return 1024 * (_entry(_PROC / "self/status", entry) or 0)
 
 

@@ -73,6 +73,7 @@ class Box:
         return Box(tuple(start), tuple(stop))
 
     def moved(self, by: Iterable[int]) -> Box:
+        """The box shifted ``by`` so many indices along each axis."""
         shift = tuple(by)
         return Box(_plus(self.start, shift), _plus(self.stop, shift))
 

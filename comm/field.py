@@ -52,7 +52,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Block(Piece):
-    """A block owns the points of ``core`` and holds those of ``box``, its halo included."""
+    """Block ``gid`` owns the points of ``core`` and holds those of ``box``, its halo included."""
 
     gid: int
     core: Box

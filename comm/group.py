@@ -113,7 +113,7 @@ class Group:
         self.transport.barrier()
 
     def allreduce(self, value: T, combine: Combine[T] = operator.add) -> T:
-        """Every rank's ``value`` combined in rank order; by default their sum."""
+        """Every rank's ``value``, joined by ``combine`` in rank order; by default their sum."""
         return self._everyone().allreduce(value, combine)
 
     def fold(self, values: Iterable[T], combine: Combine[T]) -> T | None:

@@ -23,9 +23,9 @@ LIMIT_VARIABLE = "PARABLOCKS_MEMORY"
 
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
-# For "ulimit -v" and "ulimit -d": the limit, what counts against it, and the bytes that must be
-# left for the addresses of threads and of kernels that are yet to be loaded.
-_PROCESS_LIMITS = (resource.RLIMIT_AS, "VmSize", 2**27), (resource.RLIMIT_DATA, "VmData", 0)
+# For "ulimit -v" and "ulimit -d": the bytes that must be left for the addresses of threads, and of
+# kernels that are yet to be loaded.
+_RESERVES = {resource.RLIMIT_AS: 2**27, resource.RLIMIT_DATA: 0}
 
 _UNCHECKED_BYTES = 2**24  # bytes, below which a growing need does not ask the system
 
@@ -161,9 +161,9 @@ def _rank_limit() -> int:
     available = sys.maxsize
     if setting := os.environ.get(LIMIT_VARIABLE):
         available = parse_size(setting, LIMIT_VARIABLE)
-    for kind, entry, reserve in _PROCESS_LIMITS:
+    for kind, reserve in _RESERVES.items():
         limit, _ = resource.getrlimit(kind)
         if limit != resource.RLIM_INFINITY:
-            limit -= linux.memory_in_use(entry)
+            limit -= linux.memory_in_use(kind)
             available = min(available, limit - min(reserve, limit // 2))
     return max(available, 0)

@@ -55,7 +55,7 @@ class Merge:
         self._assignments: list[Assignment] = [first, *(Contiguous(n, first.ranks) for n in above)]
 
     def group_of(self, gid: int) -> int:
-        """The group in which a block of this rank ends."""
+        """The group in which the block ``gid`` of this rank ends."""
         number = self._leaves[gid]
         for level in range(self.schedule.rounds):
             number = self.schedule.parent(level, number)
@@ -121,7 +121,7 @@ class Merge:
     def all_reduce(
         self, values: Mapping[int, T], combine: Combine[T] = operator.add
     ) -> dict[int, T]:
-        """For each block of this rank, the values of its group combined."""
+        """For each block of this rank, the ``values`` of its group, joined by ``combine``."""
         return self.broadcast(self.reduce(values, combine))
 
     def _leaf_values(self, values: Mapping[int, T], combine: Combine[T]) -> dict[int, list[T]]:

@@ -74,7 +74,7 @@ class Swap(Generic[T]):
         self._arrived: dict[tuple[int, ...], T] = {}
 
     def part_of(self, gid: int) -> int:
-        """Which part of its group's result a block ends with, counted in the order of splitting."""
+        """Which part of its group's result block ``gid`` ends with, in the order of splitting."""
         part = 0
         for level in range(1, self._schedule.rounds + 1):
             partners = self._schedule.partners(level, gid)

@@ -80,7 +80,7 @@ class Grid:
 
     @classmethod
     def rectilinear(cls, x: ArrayLike, y: ArrayLike, z: ArrayLike = (0.0,)) -> Grid:
-        """Points at every combination of the coordinates, each of which must ascend."""
+        """Points at every combination of ``x``, ``y`` and ``z``, each of which must ascend."""
         ticks = tuple(np.array(values, float).ravel() for values in (x, y, z))
         for name, values in zip("xyz", ticks, strict=True):
             if not (values.size and np.isfinite(values).all() and (np.diff(values) > 0).all()):

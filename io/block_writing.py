@@ -26,7 +26,7 @@ _WRITE_BYTES = 16 * SPAN
 def write_blocks(
     group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: object = None
 ) -> None:
-    """Write a block file. An older one stays whole until the new one is. Collective.
+    """Write the block file ``path``. An older one stays until the new one is whole. Collective.
 
     Args:
         blocks: Those of this rank of ``group``. There may be none.

@@ -29,7 +29,7 @@ class BlockRequests:
     def post(
         self, volume: Volume, name: str, box: Box, step: int = 0, out: Array | None = None
     ) -> Array:
-        """Ask for ``box`` of the variable ``name`` at the time step ``step``.
+        """Ask for ``box`` of the variable ``name`` of ``volume``, at the time step ``step``.
 
         Returns:
             The array that ``read`` will fill: ``out``, or a new one. Its axes are z, y, x, and the

@@ -119,12 +119,12 @@ _events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
 
 
 def start(name: str, *, analysis: bool = False) -> None:
-    """Start a timer, as ``phase`` does."""
+    """Start the timer ``name``. It and ``analysis`` mean what they do for ``phase``."""
     phase(name, analysis=analysis).__enter__()
 
 
 def stop(name: str) -> None:
-    """Stop a timer, and any that were left running inside it."""
+    """Stop the timer ``name``, and any that were left running inside it."""
     phase(name).__exit__(None, None, None)
 
 

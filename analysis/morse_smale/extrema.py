@@ -26,7 +26,10 @@ from parablocks.worklets.jit import inline, kernel
 
 
 class ExtremaReduction(BlockReduction):
-    """``_shortcuts`` has for each node 1 more than a node further down its flow, or 0."""
+    """Pairs extrema with saddles by union-find, whose trees follow the gradient.
+
+    A node's shortcut is a node further along its path, numbered from 1 so that 0 means none.
+    """
 
     def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
         points, pivots = self.block.box.size, np.empty_like(columns)

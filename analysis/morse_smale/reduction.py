@@ -1,11 +1,11 @@
 """Reducing a boundary matrix within one block: what ``extrema`` and ``saddles`` have in common.
 
 Persistence pairs are the pivots of the reduced boundary matrix, modulo 2. Its *columns* are the
-critical cells of one dimension, its *rows* are those of the next, and its entries count the
-gradient's paths between them. A block goes through its columns in order. It may pair a column with
-its highest row only if no earlier column, here or in another block, can reach that row. So rows
-become *open* as paths from outside reach them, and as they turn up in a column that had to be left
-*unsettled*. Those few columns are settled in the merge.
+critical cells of one dimension. Its *rows* are those of one dimension less (or more, if the paths
+are followed upward), and its entries count the gradient's paths between them. A block goes through
+its columns in order. It may pair a column with its highest row only if no earlier column, here or
+in another block, can reach that row. So rows become *open* as paths from outside reach them, and as
+they turn up in a column that had to be left *unsettled*. The merge settles those few columns.
 """
 
 from __future__ import annotations

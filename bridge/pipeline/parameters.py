@@ -61,7 +61,7 @@ class Declaration:
         return {}
 
     def in_words(self, filter_: vtkAlgorithm) -> str:
-        """Its value in ``filter_``, exactly. All ranks must give the same words."""
+        """Its exact value in ``filter_`` as text, by which the ranks compare their settings."""
         return ""
 
 

@@ -44,7 +44,7 @@ def sampled_planes(feed: Feed) -> Feed:
     return feed.part(strides=[max(stride, 1) if a == axis else 1 for a in range(3)])
 
 
-@perf.phase("survey")
+@perf.phase("sample")
 def sample_values(group: Group, feed: Feed, memory: int, component: int | None) -> ValueSample:
     """Sample some planes, or the whole volume if those show only one value. Collective."""
     for planes in (sampled_planes(feed), feed):

@@ -42,7 +42,10 @@ _TABLES_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Lighting:
-    """A headlight. The shares are those of ``vtkVolumeProperty``, with a specular power of 16."""
+    """A headlight, with the ``ambient``, ``diffuse`` and ``specular`` of ``vtkVolumeProperty``.
+
+    The specular power is 16.
+    """
 
     ambient: float = 0.3
     diffuse: float = 0.7

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import resource
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ def test_elsewhere_each_call_gives_its_stated_answer():
     assert linux.loaded_libraries() == ""
     assert list(linux.children_with(os.getppid(), "PATH")) == []
     assert linux.allowed_cores() == set(range(os.cpu_count()))
-    assert linux.memory_in_use("VmSize") == 0
+    assert linux.memory_in_use(resource.RLIMIT_AS) == 0
     assert linux.memory_available() == os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
     with linux.escape_key() as is_down:
         assert is_down is None

@@ -62,7 +62,7 @@ class Decomposition:
         return Box(tuple(start[::-1]), tuple(stop[::-1]))
 
     def bounds(self, gid: int, ghost: Width = 0, *, shared_faces: bool = False) -> Box:
-        """The core of block ``gid`` with ``ghost`` layers, and perhaps its upper ``shared_faces``."""
+        """The core of block ``gid`` with ``ghost`` layers, and its ``shared_faces`` if asked."""
         core = self.core(gid)
         if not core.size:
             return core

@@ -43,7 +43,7 @@ class Rounds(Generic[T]):
         self._due: Counter[int] = Counter()
 
     def send(self, link: Link, item: T) -> None:
-        """Queue ``item`` for a ``link``, one of ``links``. Leave it unchanged until ``exchange``."""
+        """Queue ``item`` for a ``link`` of a block here. Leave it unchanged until ``exchange``."""
         self._outgoing[link.rank].append((link.gid, item))
 
     @perf.phase("round")

@@ -38,7 +38,7 @@ def paired(first: Sequence[Profile], second: Sequence[Profile]) -> dict[str, Flo
 
 
 def comparison(first: Sequence[Profile], second: Sequence[Profile]) -> str:
-    """The timers that differ most between the runs ``first`` and ``second``, as means over ranks."""
+    """The timers that differ most between a ``first`` and a ``second`` run, as means."""
     rows = {_plain(name): means for name, means in paired(first, second).items()}
     totals = np.array([[np.mean([p.seconds for p in run])] * 2 for run in (first, second)])
     width = max(map(len, [*rows, "(all)"])) + 2

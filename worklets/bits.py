@@ -14,13 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.base.types import Array, DType, Flags, Indices
-from parablocks.worklets.intrinsics import (
-    count_ones,
-    lowest_one,
-    raw,
-    straddle,
-    word_between,
-)
+from parablocks.worklets.intrinsics import count_ones, lowest_one, raw, straddle, word_between
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
 

@@ -2,7 +2,7 @@
 
 An *instruction* is written in LLVM's terms, and only the CPU has it. A *primitive* is one that a
 GPU has too. It is a plain Python function, whose body gives its meaning and is what Numba's CUDA
-simulator runs. ``compiles`` gives it machine code, and with ``portable`` a GPU compiles the body.
+simulator runs. A GPU compiles that body too, unless the primitive has machine code for it.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 Emit = Callable[..., "ir.Value | None"]  # takes an Emitter, and the value of each argument
 SignatureRule = Callable[..., "Signature | None"]  # takes Numba's types, and may decline them
+Target = Literal["cpu", "cuda", "generic"]  # "generic" is both devices
 
 INT32 = ir.IntType(32)
 INT64 = ir.IntType(64)
@@ -53,17 +54,21 @@ class Emitter(NamedTuple):
             return (builder.sitofp if dtype.signed else builder.uitofp)(loaded, floats)
         return loaded if vector == floats else builder.fpext(loaded, floats)
 
+    def call(self, name: str, *arguments: ir.Value, result: ir.Type | None = None) -> ir.Value:
+        """Call one of LLVM's own functions. By default it returns its first argument's type."""
+        kind = ir.FunctionType(result or arguments[0].type, [value.type for value in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        return self.builder.call(function, arguments)
+
     def result(self, members: Sequence[ir.Value]) -> ir.Value:
         """The tuple that the call returns."""
         return self.context.make_tuple(self.builder, self.signature.return_type, members)
 
 
 def compiles(
-    function: Callable[..., object],
-    signature_for: SignatureRule,
-    target: Literal["cpu", "cuda", "generic"] = "cpu",
+    function: Callable[..., object], signature_for: SignatureRule, target: Target = "cpu"
 ) -> Callable[[Emit], Emit]:
-    """Mark what emits the machine code for a call of ``function``. "generic" is both devices."""
+    """Mark what emits the machine code for a call of ``function``."""
 
     def register(emit: Emit) -> Emit:
         @wraps(emit)  # Numba reads the names of the parameters
@@ -91,6 +96,16 @@ def portable(function: F) -> F:
     return function
 
 
+def primitive(signature_for: SignatureRule, emit: Emit, target: Target = "cpu") -> Callable[[F], F]:
+    """Mark a primitive whose machine code on ``target`` comes from ``emit``."""
+
+    def register(function: F) -> F:
+        compiles(function, signature_for, target)(emit)
+        return portable(function) if target == "cpu" else function
+
+    return register
+
+
 def splat(builder: ir.IRBuilder, scalar: ir.Value, width: int) -> ir.Value:
     """A vector of ``width`` copies of ``scalar``."""
     empty = ir.VectorType(scalar.type, width)(ir.Undefined)
@@ -101,9 +116,3 @@ def splat(builder: ir.IRBuilder, scalar: ir.Value, width: int) -> ir.Value:
 def shuffle(builder: ir.IRBuilder, one: ir.Value, other: ir.Value, picks: list[int]) -> ir.Value:
     """The elements numbered ``picks`` among those of the two vectors."""
     return builder.shuffle_vector(one, other, ir.VectorType(INT32, len(picks))(picks))
-
-
-def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
-    """Call one of LLVM's own functions."""
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)

@@ -50,8 +50,9 @@ def _digest_of(compiled: Dispatcher) -> str:
     names = sorted({name for code in codes for name in code.co_names})
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
-    for module in [value for value in values if _is_ours(value)]:
-        values += [vars(module)[name] for name in names if name in vars(module)]
+    for module in [value for value in values if isinstance(value, ModuleType)]:
+        if module.__name__.startswith("parablocks."):
+            values += [vars(module)[name] for name in names if name in vars(module)]
     facts = (
         function.__module__,
         function.__qualname__,
@@ -69,10 +70,6 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _with_nested(constant)
-
-
-def _is_ours(value: object) -> bool:
-    return isinstance(value, ModuleType) and value.__name__.startswith("parablocks.")
 
 
 def _describe(value: object) -> object:

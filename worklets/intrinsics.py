@@ -8,78 +8,70 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from llvmlite.ir import Value
-from numba.core import cgutils
+from numba.core.cgutils import alloca_once, false_bit, raw_memcpy
 from numba.core.types import CPointer, float32, int64, uint64, void
 
 from parablocks.base.types import Array
-from parablocks.worklets import codegen
-from parablocks.worklets.codegen import INT32, INT64, Emitter, compiles, instruction, portable
+from parablocks.worklets.codegen import (
+    INT32,
+    INT64,
+    Emitter,
+    instruction,
+    primitive,
+    shuffle,
+    splat,
+)
 
 # Also keeps Numba from compiling a helper anew for each constant that is passed to it.
 as_int = cast(Callable[[object], int], np.int64)
 
 
+@primitive(lambda array: CPointer(array.dtype)(array), Emitter.data_of, "generic")
 def raw(array: Array) -> Any:
     """A ``Pointer`` to a contiguous array. Indexing it skips the test for negative indices."""
     return array.reshape(-1)
 
 
-@compiles(raw, lambda array: CPointer(array.dtype)(array), "generic")
-def _raw(code: Emitter, array: Value) -> Value:
-    return code.data_of(array)
-
-
+@primitive(
+    lambda pointer: pointer(pointer),
+    lambda code, pointer: alloca_once(code.builder, pointer.type.pointee, size=8),
+    "generic",
+)
 def scratch_like(pointer: Any) -> Any:
     """A pointer to room for 8 more such elements, which the compiler can keep in registers."""
     return np.empty(8, pointer.dtype)
 
 
-@compiles(scratch_like, lambda pointer: pointer(pointer), "generic")
-def _scratch_like(code: Emitter, pointer: Value) -> Value:
-    return cgutils.alloca_once(code.builder, pointer.type.pointee, size=8)
-
-
+@primitive(lambda _: int64(uint64), lambda code, word: code.builder.ctpop(word), "generic")
 def count_ones(word: int | np.integer[Any]) -> int:
     """The number of set bits."""
     return int(word).bit_count()
 
 
-@compiles(count_ones, lambda _: int64(uint64), "generic")
-def _count_ones(code: Emitter, word: Value) -> Value:
-    return code.builder.ctpop(word)
-
-
+@primitive(lambda _: int64(uint64), lambda code, w: code.builder.cttz(w, false_bit), "generic")
 def lowest_one(word: int | np.integer[Any]) -> int:
     """The place of the lowest set bit; 64 if there is none."""
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
-@compiles(lowest_one, lambda _: int64(uint64), "generic")
-def _lowest_one(code: Emitter, word: Value) -> Value:
-    return code.builder.cttz(word, cgutils.false_bit)
-
-
-@portable
+@primitive(
+    lambda *_: uint64(uint64, uint64, int64),
+    lambda code, low, high, shift: code.call("fshr.i64", high, low, shift),
+)
 def straddle(low: np.uint64, high: np.uint64, shift: int) -> np.uint64:
     """The 64 bits that begin ``shift`` mod 64 bits into the pair of words."""
     return low >> np.uint64(shift & 63) | high << np.uint64(1) << np.uint64(63 - (shift & 63))
 
 
-@compiles(straddle, lambda *_: uint64(uint64, uint64, int64))
-def _straddle(code: Emitter, low: Value, high: Value, shift: Value) -> Value:
-    return codegen.call(code.builder, "llvm.fshr.i64", INT64, high, low, shift)
+def _prefetch(code: Emitter, pointer: Value, index: Value) -> None:
+    hints = INT32(0), INT32(3), INT32(1)  # for reading; into the nearest cache; data
+    address = code.address(pointer, index, ir.IntType(8))
+    code.call("prefetch.p0", address, *hints, result=ir.VoidType())
 
 
-@portable
+@primitive(lambda pointer, _: void(pointer, int64), _prefetch)
 def prefetch(pointer: object, index: int | np.integer[Any]) -> None:
     """Start bringing ``pointer[index]`` into the CPU's cache. It need not exist."""
-
-
-@compiles(prefetch, lambda pointer, _: void(pointer, int64))
-def _prefetch(code: Emitter, pointer: Value, index: Value) -> None:
-    address = code.address(pointer, index, ir.IntType(8))
-    hints = INT32(0), INT32(3), INT32(1)  # for reading; into the nearest cache; data
-    codegen.call(code.builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
 
 @instruction(lambda array, _, kind: CPointer(kind.instance_type)(array, int64, kind))
@@ -92,13 +84,13 @@ def pointer_at(code: Emitter, array: Value, index: Value, kind: Value) -> Value:
 @instruction(lambda: CPointer(int64)())
 def scratch_words(code: Emitter) -> Value:
     """A pointer to room for 32 int64 on the stack."""
-    return cgutils.alloca_once(code.builder, INT64, size=32)
+    return alloca_once(code.builder, INT64, size=32)
 
 
 @instruction(lambda: CPointer(float32)())
 def scratch_floats(code: Emitter) -> Value:
     """A pointer to room for 32 float32 on the stack."""
-    return cgutils.alloca_once(code.builder, ir.FloatType(), size=32)
+    return alloca_once(code.builder, ir.FloatType(), size=32)
 
 
 @instruction(lambda target, _, source, *__: void(target, int64, source, int64, int64))
@@ -107,7 +99,7 @@ def copy_bytes(
 ) -> None:
     """``target[to:][:size] = source[start:][:size]`` in bytes; one move if the size is known."""
     builder = code.builder
-    cgutils.raw_memcpy(builder, builder.gep(target, [to]), builder.gep(source, [start]), size, 1)
+    raw_memcpy(builder, builder.gep(target, [to]), builder.gep(source, [start]), size, 1)
 
 
 @instruction(lambda target, _, source, __: void(target, int64, source, int64))
@@ -123,8 +115,8 @@ def stream_line(code: Emitter, target: Value, to: Value, source: Value, start: V
 def word_between(code: Emitter, values: Value, start: Value, lower: Value, upper: Value) -> Value:
     """A bit for each of the 64 values from ``start``: is it within the bounds, in their type?"""
     builder, loaded = code.builder, code.load_as(values, start, ir.VectorType(lower.type, 64))
-    above = builder.fcmp_ordered(">=", loaded, codegen.splat(builder, lower, 64))
-    below = builder.fcmp_ordered("<=", loaded, codegen.splat(builder, upper, 64))
+    above = builder.fcmp_ordered(">=", loaded, splat(builder, lower, 64))
+    below = builder.fcmp_ordered("<=", loaded, splat(builder, upper, 64))
     return builder.bitcast(builder.and_(above, below), INT64)
 
 
@@ -145,6 +137,6 @@ def floats_over(code: Emitter, front: Value, back: Value, out: Value, index: Val
     """``out = front + (1 - alpha) * back``, for the four words from ``index`` as float32 RGBA."""
     builder, pixel = code.builder, ir.VectorType(ir.FloatType(), 4)
     near, far = (builder.load(code.address(row, index, pixel), align=4) for row in (front, back))
-    alpha = codegen.shuffle(builder, near, near, [3, 3, 3, 3])
+    alpha = shuffle(builder, near, near, [3, 3, 3, 3])
     behind = builder.fmul(builder.fsub(pixel([1.0] * 4), alpha), far)
     builder.store(builder.fadd(near, behind), code.address(out, index, pixel), align=4)

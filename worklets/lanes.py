@@ -14,26 +14,27 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from llvmlite.ir import Value
 from numba import types
 from numba.core.types import Type, float64, int64
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.core.typing.templates import Signature
+from numba.extending import models, register_model
 
 from parablocks.base.types import Floats
-from parablocks.worklets.codegen import INT64, Emit, Emitter, call, compiles, portable, splat
+from parablocks.worklets.codegen import INT64, Emit, Emitter, compiles, portable, primitive, splat
 
 WIDTH = 32
 PACK = 16
 
 Pack: TypeAlias = float  # a float in each lane
 Mask: TypeAlias = int  # a bool in each lane
+Operation = Callable[..., object]
 
 
 class Table(Protocol):
@@ -50,24 +51,24 @@ def new_table(rows: int) -> Floats:
     return room[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
-@portable
+@primitive(lambda storage: _TABLE(storage), Emitter.data_of)
 def table(storage: Floats) -> Table:
     """The table over an array from ``new_table``, or on a GPU over one number for each row."""
     return storage
 
 
-@portable
+@primitive(lambda _: int64(_TABLE), lambda code, lanes: INT64(WIDTH))
 def lane_count(lanes: Table) -> int:
     return 1
 
 
-@portable
+@primitive(lambda t, _: _TABLE(t, int64), lambda code, t, lane: code.builder.gep(t, [lane]))
 def from_lane(lanes: Table, first: int) -> Table:
     """The table whose lane 0 is lane ``first`` of ``lanes``."""
     return lanes
 
 
-@portable
+@primitive(lambda t, _: _LANE(t, int64), lambda code, t, lane: code.builder.gep(t, [lane]))
 def one_lane(lanes: Table, lane: int) -> Table:
     """The table of ``lane`` alone, whose rows are numbers."""
     return lanes
@@ -102,15 +103,18 @@ def sqrt(x: Pack) -> Pack:
     return np.float64(math.sqrt(x))
 
 
+@primitive(
+    lambda x: x(x) if x == float64 else None, lambda code, x: code.call("floor.f64", x), "generic"
+)
 def floor(x: Pack) -> Pack:
     return np.float64(np.floor(x))
 
 
-@compiles(floor, lambda x: x(x) if x == float64 else None, "generic")
-def _floor(code: Emitter, x: Value) -> Value:
-    return call(code.builder, "llvm.floor.f64", x.type, x)
-
-
+@primitive(
+    lambda *_: float64(float64, float64, float64),
+    lambda code, a, b, c: code.call("fma.f64", a, b, c),
+    "cuda",
+)
 def multiply_add(a: Pack, b: Pack, c: Pack) -> Pack:
     """``a * b + c``, rounded once on every processor."""
     rounded_twice = np.float64(a) * np.float64(b) + np.float64(c)
@@ -118,11 +122,6 @@ def multiply_add(a: Pack, b: Pack, c: Pack) -> Pack:
         return rounded_twice
     exact = Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c))
     return np.float64(exact) if exact else rounded_twice  # which has the right sign of 0
-
-
-@compiles(multiply_add, lambda *_: float64(float64, float64, float64), "cuda")
-def _multiply_add(code: Emitter, a: Value, b: Value, c: Value) -> Value:
-    return call(code.builder, "llvm.fma.f64", a.type, a, b, c)
 
 
 class LaneType(Type):  # type: ignore[misc]
@@ -133,42 +132,19 @@ class LaneType(Type):  # type: ignore[misc]
         self.number = number
         _MACHINE_TYPES[name] = machine_type
 
+    def accepts(self, kind: Type) -> bool:
+        return kind == self or (self.number is not None and isinstance(kind, types.Number))
+
 
 _MACHINE_TYPES: dict[str, ir.Type] = {}
 _DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
 _PACK = LaneType("pack", _DOUBLES, float64)
 _MASK = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
-_TABLE = LaneType("table", ir.DoubleType().as_pointer())
-_LANE = LaneType("lane", ir.DoubleType().as_pointer())
+_TABLE: LaneType = LaneType("table", ir.DoubleType().as_pointer())
+_LANE: LaneType = LaneType("lane", ir.DoubleType().as_pointer())
 register_model(LaneType)(
     lambda dmm, kind: models.PrimitiveModel(dmm, kind, _MACHINE_TYPES[kind.name])
 )
-
-compiles(table, lambda storage: _TABLE(storage))(lambda code, storage: code.data_of(storage))
-compiles(lane_count, lambda _: int64(_TABLE))(lambda code, lanes: INT64(WIDTH))
-
-
-@compiles(from_lane, lambda lanes, _: _TABLE(lanes, int64))
-@compiles(one_lane, lambda lanes, _: _LANE(lanes, int64))
-def _shifted(code: Emitter, lanes: Value, lane: Value) -> Value:
-    return code.builder.gep(lanes, [lane])
-
-
-class _Meaning(NamedTuple):
-    """What an operation does with some types. ``emit`` takes a builder, and the operands."""
-
-    operands: tuple[LaneType, ...]
-    result: Type
-    emit: Emit
-
-    def fits(self, given: tuple[Type, ...]) -> bool:
-        return any(isinstance(kind, LaneType) for kind in given) and all(
-            kind == wanted or (wanted.number and isinstance(kind, types.Number))
-            for kind, wanted in zip(given, self.operands, strict=True)
-        )
-
-
-_MEANINGS: dict[object, list[_Meaning]] = defaultdict(list)
 
 
 def as_pack(code: Emitter, wanted: LaneType, kind: Type, value: Value) -> Value:
@@ -178,82 +154,73 @@ def as_pack(code: Emitter, wanted: LaneType, kind: Type, value: Value) -> Value:
     return splat(code.builder, code.context.cast(code.builder, value, kind, wanted.number), PACK)
 
 
-def define(operation: object, operands: tuple[LaneType, ...], result: Type, emit: Emit) -> None:
-    """Teach Numba a meaning of ``operation``. At least one operand must be no plain number."""
-    meanings = _MEANINGS[operation]
-    meanings.append(_Meaning(operands, result, emit))
-    if len(meanings) > 1:
-        return
+def define(operation: Operation, operands: tuple[LaneType, ...], result: Type, emit: Emit) -> None:
+    """Teach Numba ``operation`` on ``operands``, of which all but one may be plain numbers."""
 
-    def typed(*given: Type) -> Type | None:
-        return next((meaning.result for meaning in meanings if meaning.fits(given)), None)
+    def signature_for(*given: Type) -> Signature | None:
+        if len(given) != len(operands) or not any(isinstance(kind, LaneType) for kind in given):
+            return None
+        return result(*given) if all(map(LaneType.accepts, operands, given)) else None
 
     def lower(code: Emitter) -> Value:
-        meaning = next(meaning for meaning in meanings if meaning.fits(code.signature.args))
-        triples = zip(meaning.operands, code.signature.args, code.arguments, strict=True)
-        return meaning.emit(code.builder, *(as_pack(code, *triple) for triple in triples))
+        triples = zip(operands, code.signature.args, code.arguments, strict=True)
+        return emit(code, *(as_pack(code, *triple) for triple in triples))
 
-    # Numba counts the parameters of what types a call.
-    typers = (lambda a: typed(a), lambda a, b: typed(a, b), lambda a, b, c: typed(a, b, c))
-    type_callable(operation)(lambda _: typers[len(operands) - 1])
-    _lower_with(lower, operation, LaneType, *[types.Any] * (len(operands) - 1))
-    if len(operands) == 2:
-        _lower_with(lower, operation, types.Number, LaneType)
+    # Numba counts an emitter's parameters.
+    emitters = lambda e, a: lower(e), lambda e, a, b: lower(e), lambda e, a, b, c: lower(e)
+    compiles(operation, signature_for, "generic")(emitters[len(operands) - 1])
 
 
-def _lower_with(emit: Callable[[Emitter], Value], operation: object, *kinds: type[Type]) -> None:
-    lower_builtin(operation, *kinds)(lambda *call: emit(Emitter(*call)))
+def builder_method(name: str) -> Emit:
+    return lambda code, *operands: getattr(code.builder, name)(*operands)
 
 
 def _compare(symbol: str) -> Emit:
-    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+    return lambda code, a, b: code.builder.fcmp_ordered(symbol, a, b)
 
 
 def _choose(symbol: str) -> Emit:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+    return lambda code, a, b: code.builder.select(code.builder.fcmp_ordered(symbol, a, b), a, b)
 
 
 def _function(name: str) -> Emit:
-    def emit(builder: ir.IRBuilder, *packs: Value) -> Value:
-        kind = packs[0].type
-        return call(builder, f"llvm.{name}.v{PACK}{kind.element.intrinsic_name}", kind, *packs)
-
-    return emit
+    return lambda code, a, *b: code.call(f"{name}.v{PACK}{a.type.element.intrinsic_name}", a, *b)
 
 
-def _to_bits(builder: ir.IRBuilder, mask: Value) -> Value:
-    return builder.zext(builder.bitcast(mask, ir.IntType(PACK)), INT64)
+def _to_bits(code: Emitter, mask: Value) -> Value:
+    return code.builder.zext(code.builder.bitcast(mask, ir.IntType(PACK)), INT64)
 
 
 def define_arithmetic(pack: LaneType) -> None:
     """Teach Numba the arithmetic of a pack of floating-point numbers."""
-    for name, emit in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    for name, method in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
         for spelling in (name, f"i{name}"):
-            define(getattr(operator, spelling), (pack, pack), pack, getattr(ir.IRBuilder, emit))
+            define(getattr(operator, spelling), (pack, pack), pack, builder_method(method))
     for name, symbol in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
         define(getattr(operator, name), (pack, pack), _MASK, _compare(symbol))
     for smaller, larger in ((minimum, maximum), (min, max)):
         define(smaller, (pack, pack), pack, _choose("<"))
         define(larger, (pack, pack), pack, _choose(">"))
-    functions = {"sqrt": (sqrt, np.sqrt), "floor": (floor, np.floor), "fabs": (abs, np.abs)}
-    for name, spellings in functions.items():
-        for function in spellings:
-            define(function, (pack,), pack, _function(name))
+    for function in (sqrt, np.sqrt, floor, np.floor):
+        define(function, (pack,), pack, _function(function.__name__))
+    define(abs, (pack,), pack, _function("fabs"))
+    define(np.abs, (pack,), pack, _function("fabs"))
     define(multiply_add, (pack, pack, pack), pack, _function("fma"))
-    define(where, (_MASK, pack, pack), pack, ir.IRBuilder.select)
+    define(where, (_MASK, pack, pack), pack, builder_method("select"))
 
 
-def _define_masks() -> None:
-    for name, emit in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
-        define(getattr(operator, name), (_MASK, _MASK), _MASK, getattr(ir.IRBuilder, emit))
-    define(operator.invert, (_MASK,), _MASK, ir.IRBuilder.not_)
-    define(lane_bits, (_MASK,), types.uint64, _to_bits)
+define_arithmetic(_PACK)
+for _name, _method in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
+    define(getattr(operator, _name), (_MASK, _MASK), _MASK, builder_method(_method))
+define(operator.invert, (_MASK,), _MASK, builder_method("not_"))
+define(lane_bits, (_MASK,), types.uint64, _to_bits)
 
 
-def _entry_type(lanes: Type, index: Type) -> Type | None:
+def _reading(lanes: Type, index: Type) -> Signature | None:
     if lanes not in (_TABLE, _LANE):
         return None
-    return _PACK if lanes == _TABLE and isinstance(index, types.Integer) else float64
+    entry = _PACK if lanes == _TABLE and isinstance(index, types.Integer) else float64
+    return entry(lanes, index)
 
 
 def _entry(code: Emitter) -> Value:
@@ -275,27 +242,15 @@ class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
         text[-1] = text[-1].replace("store", "store volatile", 1)
 
 
-def _get(code: Emitter) -> Value:
+@compiles(operator.getitem, _reading, "generic")
+def _get(code: Emitter, lanes: Value, index: Value) -> Value:
     return code.builder.load(_entry(code), align=8)
 
 
-def _set(code: Emitter) -> Value:
-    lanes, index, given = code.signature.args
-    builder, entry, value = code.builder, _entry(code), code.arguments[-1]
-    if _entry_type(lanes, index) == _PACK:
+@compiles(operator.setitem, lambda t, i, v: _reading(t, i) and types.none(t, i, v), "generic")
+def _set(code: Emitter, lanes: Value, index: Value, value: Value) -> None:
+    builder, entry, given = code.builder, _entry(code), code.signature.args[2]
+    if entry.type.pointee == _DOUBLES:
         builder.store(as_pack(code, _PACK, given, value), entry, align=8).__class__ = _WholeStore
     else:
         builder.store(code.context.cast(builder, value, given, float64), entry)
-    return code.context.get_dummy_value()
-
-
-def _define_indexing() -> None:
-    type_callable(operator.getitem)(lambda _: _entry_type)
-    type_callable(operator.setitem)(lambda _: lambda t, i, v: _entry_type(t, i) and types.none)
-    _lower_with(_get, operator.getitem, LaneType, types.Any)
-    _lower_with(_set, operator.setitem, LaneType, types.Any, types.Any)
-
-
-define_arithmetic(_PACK)
-_define_masks()
-_define_indexing()

@@ -13,8 +13,9 @@ from llvmlite import ir
 from llvmlite.ir import Value
 from numba.core.types import UniTuple, float32, int32, int64, void
 
+from parablocks.worklets import lanes
 from parablocks.worklets.codegen import INT32, INT64, Emitter, instruction, shuffle
-from parablocks.worklets.lanes import PACK, LaneType, as_pack, define, define_arithmetic
+from parablocks.worklets.lanes import PACK, LaneType, as_pack, builder_method, define
 
 Singles: TypeAlias = float  # a float in each lane
 Places: TypeAlias = int  # an int in each lane
@@ -76,12 +77,8 @@ def _gathered(code: Emitter, number: ir.Type) -> Value:
     return found
 
 
-def _define_places() -> None:
-    for name, emit in {"add": "add", "mul": "mul", "rshift": "ashr", "and_": "and_"}.items():
-        define(getattr(operator, name), (_PLACES, _PLACES), _PLACES, getattr(ir.IRBuilder, emit))
-    define(truncated, (_SINGLES,), _PLACES, lambda builder, a: builder.fptosi(a, _INTEGERS))
-    define(converted, (_PLACES,), _SINGLES, lambda builder, a: builder.sitofp(a, _FLOATS))
-
-
-define_arithmetic(_SINGLES)
-_define_places()
+lanes.define_arithmetic(_SINGLES)
+for _name, _method in {"add": "add", "mul": "mul", "rshift": "ashr", "and_": "and_"}.items():
+    define(getattr(operator, _name), (_PLACES, _PLACES), _PLACES, builder_method(_method))
+define(truncated, (_SINGLES,), _PLACES, lambda code, a: code.builder.fptosi(a, _INTEGERS))
+define(converted, (_PLACES,), _SINGLES, lambda code, a: code.builder.sitofp(a, _FLOATS))

@@ -17,9 +17,8 @@ from numba.core import cgutils
 from numba.core.types import Type, UniTuple, float64, int64
 from numba.core.typing.templates import Signature
 
-from parablocks.worklets import codegen
 from parablocks.worklets.bits import Pointer
-from parablocks.worklets.codegen import INT32, INT64, Emitter, compiles, portable
+from parablocks.worklets.codegen import INT32, INT64, Emitter, compiles, portable, shuffle, splat
 from parablocks.worklets.jit import inline
 from parablocks.worklets.lanes import Pack, multiply_add
 
@@ -87,7 +86,7 @@ def _twice(
 
     def load(at: Value) -> Value:
         halves = code.load_as(one, at, four), code.load_as(other, at, four)
-        return codegen.shuffle(code.builder, *halves, list(range(8)))
+        return shuffle(code.builder, *halves, list(range(8)))
 
     return _blended(code, load, ir.VectorType(four.element, 8))
 
@@ -98,13 +97,13 @@ def _blended(code: Emitter, load: Callable[[Value], Value], register: ir.VectorT
     corner, strides, fractions = code.arguments[-3:]
     dx, dy, *dz = cgutils.unpack_tuple(builder, strides)
     fx, fy, *fz = (
-        codegen.splat(builder, builder.fptrunc(fraction, number), width)
+        splat(builder, builder.fptrunc(fraction, number), width)
         for fraction in cgutils.unpack_tuple(builder, fractions)
     )
-    fma = f"llvm.fma.v{width}{number.intrinsic_name}"
+    fma = f"fma.v{width}{number.intrinsic_name}"
 
     def blend(a: Value, b: Value, fraction: Value) -> Value:
-        return codegen.call(builder, fma, register, fraction, builder.fsub(b, a), a)
+        return code.call(fma, fraction, builder.fsub(b, a), a)
 
     def edge(at: Value) -> Value:
         return blend(load(at), load(builder.add(at, dy)), fy)
@@ -113,7 +112,7 @@ def _blended(code: Emitter, load: Callable[[Value], Value], register: ir.VectorT
         return blend(edge(at), edge(builder.add(at, dz[0])), fz[0]) if dz else edge(at)
 
     early = face(builder.add(corner, builder.sub(dx, INT64(1))))
-    upper = codegen.shuffle(builder, early, early, [1, 2, 3, 3, 5, 6, 7, 7][:width])
+    upper = shuffle(builder, early, early, [1, 2, 3, 3, 5, 6, 7, 7][:width])
     vector = blend(face(corner), upper, fx)
     found = (builder.extract_element(vector, INT32(n)) for n in range(width) if n % 4 < 3)
     return code.result([builder.fpext(value, ir.DoubleType()) for value in found])

@@ -14,16 +14,10 @@ from __future__ import annotations
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing import stages, steps_in_length, steps_in_time
-from parablocks.analysis.tracing.meshes.walking import MeshTables, measure_cells, sample_mesh
-from parablocks.analysis.tracing.particles import Frame, Rules
-from parablocks.analysis.tracing.sampling import (
-    blank,
-    look_ahead,
-    prefetch_cells,
-    sample,
-    set_even_cells,
-)
+from parablocks.analysis.tracing import sampling, stages, steps_in_length, steps_in_time
+from parablocks.analysis.tracing.meshes.locator import Locator
+from parablocks.analysis.tracing.meshes.walking import measure_cells, sample_mesh
+from parablocks.analysis.tracing.particles import Rules, Velocities
 from parablocks.base.types import Array, Floats, Indices
 from parablocks.worklets.bits import ONE, ZERO, Pointer, Word, low_ones
 from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, prefetch, raw
@@ -44,7 +38,6 @@ PAGE_LINE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's line, first point and p
 CURSORS = 4
 _PARTICLE, _PAGE, _ROW, _END = range(CURSORS)
 
-Velocities = tuple[Frame, Array, Array, Array, Array]  # the ``FlowArrays`` before the mesh
 # Times; positions in float32 and float64; velocities in both; and each point's cell and fractions.
 PointColumns = tuple[Array, Array, Array, Array, Array, Array]
 
@@ -56,7 +49,7 @@ def advect(
     particles: Floats,
     rules: Rules,
     flow: Velocities,
-    mesh: MeshTables | None,
+    mesh: Locator | None,
     storage: Floats,
     cursors: Indices,
     pages: Indices,
@@ -71,7 +64,7 @@ def advect(
     count, (frame, ticks, values, later, _) = lane_count(lanes), flow
     for lane in range(count):
         one_lane(lanes, lane)[at.FATE] = at.VACANT
-        set_even_cells(one_lane(lanes, lane), frame)
+        sampling.set_even_cells(one_lane(lanes, lane), frame)
     begun, used, steps, turn, occupied = 0, 0, 0, 0, ZERO
     width = min(count, WIDTH if len(particles) > PACK else PACK)
     place, clock = at.CELL if mesh is None else at.HOST, at.TIME if rules.in_time else at.POINTS
@@ -85,7 +78,7 @@ def advect(
             if mesh is None and rules.in_time and begun + WIDTH < len(particles):
                 for column in range(0, columns, 8):
                     prefetch(raw(particles), (begun + WIDTH + 16) * columns + column)
-                prefetch_cells(particles[begun + WIDTH], rules, frame, values, later)
+                sampling.prefetch_cells(particles[begun + WIDTH], rules, frame, values, later)
             if particles[begun, clock] >= rules.pause:
                 begun += 1
                 continue
@@ -119,7 +112,7 @@ def advect(
                     moved = steps_in_length.end_step(pack, rules)
                 arrived |= lane_bits(moved) << np.uint64(first)
                 steps += count_ones(lane_bits(moved & (pack[at.POINTS] > 1)))
-                look_ahead(pack, rules, frame, values)
+                sampling.look_ahead(pack, rules, frame, values)
                 ended &= ~(lane_bits(pack[at.FATE] == at.MOVING) << np.uint64(first))
             while arrived and len(pages):
                 lane = lowest_one(arrived)
@@ -156,18 +149,18 @@ def _sample(
     width: int,
     rules: Rules,
     flow: Velocities,
-    mesh: MeshTables | None,
+    mesh: Locator | None,
     stage: int,
     turn: int,
 ) -> None:
     frame, _, values, later, blanked = flow
     if mesh is not None:
-        sample_mesh(lanes, width, mesh, values, later, blanked, stage)
+        sample_mesh(lanes, width, mesh, flow, stage)
         for first in range(0, width if stages.measures_cell(rules, stage) else 0, PACK):
             measure_cells(from_lane(lanes, first))
     if mesh is None:
-        sample(lanes, width, frame, values, later, turn)
-        blank(lanes, width, blanked)
+        sampling.sample(lanes, width, frame, values, later, turn)
+        sampling.blank(lanes, width, blanked)
 
 
 @inline

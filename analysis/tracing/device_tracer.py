@@ -44,25 +44,25 @@ class DeviceTracer(Tracer):
     def _shares(self, particles: Floats) -> list[Floats]:
         return [particles]
 
-    def _page_size(self, block_window: BlockWindow) -> int:
+    def _page_size(self, window: BlockWindow) -> int:
         """A thread stops once it has begun its last page, so short pages waste less."""
-        return min(super()._page_size(block_window), 16)
+        return min(super()._page_size(window), 16)
 
     def _call(
-        self, block_window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
+        self, window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
     ) -> tuple[int, int]:
-        device, rules = self._device, _as_array(block_window.rules)
-        rules["page"] = size = self._page_size(block_window)
+        device, rules = self._device, _as_array(window.rules)
+        rules["page"] = size = self._page_size(window)
         if len(pages):
             particles = particles[: len(pages) // 2]  # the others wait for the next call
         if not (threads := len(particles)):
             return 0, 0
-        points = np.clip(block_window.rules["pause"], 1, _MOST_POINTS)
+        points = np.clip(window.rules["pause"], 1, _MOST_POINTS)
         pages = pages[: threads * (math.ceil(points / size) + 1)]
-        if block_window not in self._flows:
-            frame, ticks, values, later, blanked, _ = block_window.flow_arrays
+        if window not in self._flows:
+            frame, ticks, values, later, blanked, _ = window.flow_arrays
             arrays = _as_array(frame), ticks, values, later, blanked
-            self._flows[block_window] = tuple(map(device.upload, arrays))
+            self._flows[window] = tuple(map(device.upload, arrays))
 
         moving, steps = device.upload(particles), device.zeros(threads, np.int64)
         storage = device.zeros((ROWS, threads), float)
@@ -70,7 +70,7 @@ class DeviceTracer(Tracer):
         all_pages, is_used = device.zeros(pages.shape, np.int64), device.zeros(len(pages), np.uint8)
         length = size * len(pages)
         columns = tuple(device.zeros(column[:length].shape, column.dtype) for column in out)
-        arguments = moving, rules, self._flows[block_window], storage, cursors, all_pages, columns
+        arguments = moving, rules, self._flows[window], storage, cursors, all_pages, columns
         device.for_each(_advect_particle, threads, *arguments, is_used, steps)
 
         particles[...] = device.download(moving)

@@ -16,28 +16,24 @@ def update(lanes: Table, row: int, mask: Mask, value: Pack) -> None:
 
 
 @inline
-def norm(x: Pack, y: Pack, z: Pack) -> Pack:
-    return sqrt(multiply_add(x, x, multiply_add(y, y, z * z)))
+def dot(x: Pack, y: Pack, z: Pack, a: Pack, b: Pack, c: Pack) -> Pack:
+    return multiply_add(x, a, multiply_add(y, b, z * c))
 
 
 @inline
 def norm_at(lanes: Table, row: int) -> Pack:
-    return norm(lanes[row], lanes[row + 1], lanes[row + 2])
+    x, y, z = lanes[row], lanes[row + 1], lanes[row + 2]
+    return sqrt(dot(x, y, z, x, y, z))
 
 
 @inline
 def product(lanes: Table, matrix: int, x: Pack, y: Pack, z: Pack) -> tuple[Pack, Pack, Pack]:
     """The 3 x 3 matrix in the nine rows from ``matrix``, times a vector."""
     return (
-        _dot(lanes, matrix, x, y, z),
-        _dot(lanes, matrix + 3, x, y, z),
-        _dot(lanes, matrix + 6, x, y, z),
+        dot(lanes[matrix], lanes[matrix + 1], lanes[matrix + 2], x, y, z),
+        dot(lanes[matrix + 3], lanes[matrix + 4], lanes[matrix + 5], x, y, z),
+        dot(lanes[matrix + 6], lanes[matrix + 7], lanes[matrix + 8], x, y, z),
     )
-
-
-@inline
-def _dot(lanes: Table, row: int, x: Pack, y: Pack, z: Pack) -> Pack:
-    return multiply_add(lanes[row], x, multiply_add(lanes[row + 1], y, lanes[row + 2] * z))
 
 
 @inline

@@ -13,12 +13,13 @@ from typing import TypeAlias
 import numpy as np
 
 from parablocks.analysis.tracing.seeds import Seeds
-from parablocks.analysis.tracing.stepping import MOST_STAGES
-from parablocks.base.types import Floats, Indices
+from parablocks.analysis.tracing.stepping import MOST_STAGES, Reason
+from parablocks.base.types import Array, Floats, Indices
 
 # Kernels read the fields of these records as attributes. See ``stepping`` and ``flows.FRAME``.
 Rules: TypeAlias = np.record
 Frame: TypeAlias = np.record
+Velocities = tuple[Frame, Array, Array, Array, Array]  # the ``FlowArrays`` before the mesh
 
 SEED = 0
 SIGN = 1  # 1 forward, -1 backward
@@ -66,6 +67,9 @@ ROWS = CHART + 3
 
 MOVING, LEAVING, VACANT = 0, -1, -2
 TOO_FAST = 100  # a fate: it stopped before a step that must be cut into sub-steps
+OUT_OF_DOMAIN, OUT_OF_LENGTH = int(Reason.OUT_OF_DOMAIN), int(Reason.OUT_OF_LENGTH)
+OUT_OF_TIME, OUT_OF_STEPS = int(Reason.OUT_OF_TIME), int(Reason.OUT_OF_STEPS)
+STAGNATION, MISSING_DATA = int(Reason.STAGNATION), int(Reason.MISSING_DATA)
 NOWHERE = -1
 
 BACKWARD = 2**62

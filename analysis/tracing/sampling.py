@@ -207,12 +207,7 @@ def _blend(a: float, b: float, fraction: float) -> float:
 
 @kernel
 def interpolate(
-    places: Array,
-    values: Array,
-    start: int,
-    strides: Strides,
-    corner_strides: Strides,
-    out: Array,
+    places: Array, values: Array, start: int, strides: Strides, corner_strides: Strides, out: Array
 ) -> None:
     """For each row of ``places`` (cell and fractions), the trilinear value in ``out``."""
     source = raw(values)

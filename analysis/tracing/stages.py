@@ -12,15 +12,12 @@ from parablocks.analysis.tracing.packs import cells_crossed, update, weighted_sl
 from parablocks.analysis.tracing.particles import Frame, Rules
 from parablocks.analysis.tracing.sampling import locate
 from parablocks.analysis.tracing.sphere import cosine, into_chart, leave_chart, steps_in_chart
-from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.steps_in_length import size_of
 from parablocks.analysis.tracing.steps_in_time import refuse_long_steps, with_lag
 from parablocks.base.types import Array
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import inline
 from parablocks.worklets.lanes import Mask, Table, lane_bits, maximum, multiply_add, where
-
-_OUT_OF_DOMAIN, _MISSING_DATA = int(Reason.OUT_OF_DOMAIN), int(Reason.MISSING_DATA)
 
 
 @inline
@@ -49,7 +46,7 @@ def probe(lanes: Table, rules: Rules, frame: Frame, ticks: Array, stage: int) ->
         time = multiply_add(lanes[at.STEP], rules.nodes[stage - 1], lanes[at.TIME])
         lanes[at.PHASE] = (time - rules.level_time) * rules.rate
     in_domain, in_block = locate(lanes, frame, ticks, waiting, measures_cell(rules, stage))
-    update(lanes, at.FATE, waiting & ~in_block, where(in_domain, at.LEAVING, _OUT_OF_DOMAIN))
+    update(lanes, at.FATE, waiting & ~in_block, where(in_domain, at.LEAVING, at.OUT_OF_DOMAIN))
 
 
 @inline
@@ -92,7 +89,7 @@ def take_slope(lanes: Table, rules: Rules, stage: int) -> None:
     update(lanes, slope + 1, waiting, y)
     update(lanes, slope + 2, waiting, z)
     update(lanes, at.STAGE, waiting, stage + 1)
-    update(lanes, at.FATE, waiting & ~(size < np.inf), _MISSING_DATA)
+    update(lanes, at.FATE, waiting & ~(size < np.inf), at.MISSING_DATA)
     if rules.most_cells:
         lanes[at.SAMPLED_RATE] = cells_crossed(lanes, across_cells, north, z)
         refuse_long_steps(lanes, rules, waiting & (size < np.inf))

@@ -12,15 +12,12 @@ from __future__ import annotations
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing.packs import arrive, norm, norm_at, product, update, weighted_slope
+from parablocks.analysis.tracing.packs import arrive, dot, norm_at, product, update, weighted_slope
 from parablocks.analysis.tracing.particles import Rules
-from parablocks.analysis.tracing.stepping import CELLS_IN_DIAGONAL, Reason
+from parablocks.analysis.tracing.stepping import CELLS_IN_DIAGONAL
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, subroutine
 from parablocks.worklets.lanes import Mask, Pack, Table, maximum, minimum, multiply_add, sqrt, where
-
-_OUT_OF_LENGTH, _OUT_OF_TIME = int(Reason.OUT_OF_LENGTH), int(Reason.OUT_OF_TIME)
-_OUT_OF_STEPS, _STAGNATION = int(Reason.OUT_OF_STEPS), int(Reason.STAGNATION)
 
 # What is left of a limit, or what a step achieved, counts as nothing below this part of the step.
 _NEGLIGIBLE = 1e-6
@@ -29,7 +26,7 @@ _NEGLIGIBLE = 1e-6
 @inline
 def size_of(lanes: Table, rules: Rules, x: Pack, y: Pack, z: Pack) -> Pack:
     """The length of a vector, as steps measure it."""
-    square = multiply_add(x, x, multiply_add(y, y, z * z))
+    square = dot(x, y, z, x, y, z)
     if rules.is_weighted:
         i, j, k = product(lanes, as_int(at.WEIGHTS), x, y, z)
         square = multiply_add(i, i, multiply_add(j, j, multiply_add(k, k, square)))
@@ -79,10 +76,10 @@ def end_step(lanes: Table, rules: Rules) -> Mask:
 
     length_left = rules.max_length - lanes[at.LENGTH]
     fate = where(lanes[at.POINTS] >= rules.pause, at.LEAVING, at.MOVING)
-    fate = where(lanes[at.POINTS] > rules.max_steps, _OUT_OF_STEPS, fate)
-    fate = where(out_of_time, _OUT_OF_TIME, fate)
-    fate = where(length_left < _NEGLIGIBLE * length, _OUT_OF_LENGTH, fate)
-    fate = where(stalled | (speed <= terminal_speed), _STAGNATION, fate)
+    fate = where(lanes[at.POINTS] > rules.max_steps, at.OUT_OF_STEPS, fate)
+    fate = where(out_of_time, at.OUT_OF_TIME, fate)
+    fate = where(length_left < _NEGLIGIBLE * length, at.OUT_OF_LENGTH, fate)
+    fate = where(stalled | (speed <= terminal_speed), at.STAGNATION, fate)
     update(lanes, at.FATE, holds, fate)
 
     if measures_length:
@@ -100,7 +97,7 @@ def _error_of_slopes(lanes: Table, rules: Rules) -> Pack:
     z = weighted_slope(lanes, raw(rules.error_weights), rules.stages, as_int(2))
     if rules.error_in_cells:
         x, y, z = product(lanes, as_int(at.GRADIENTS), x, y, z)
-    return norm(x, y, z)
+    return sqrt(dot(x, y, z, x, y, z))
 
 
 @inline

@@ -14,7 +14,6 @@ from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.packs import arrive, update
 from parablocks.analysis.tracing.particles import Rules
 from parablocks.analysis.tracing.sphere import cosine
-from parablocks.analysis.tracing.stepping import Reason
 from parablocks.worklets.jit import inline, subroutine
 from parablocks.worklets.lanes import (
     Mask,
@@ -33,9 +32,6 @@ SLIVER = 1e-3  # of a step in time: two instants that are closer are one
 _SUB_STEPS_PER_CELL = 2
 _MOST_SUB_STEPS = 2**17  # in one regular step, after which a particle counts as trapped
 _REFUSED = 0  # in place of a stage
-
-_OUT_OF_TIME, _OUT_OF_STEPS = int(Reason.OUT_OF_TIME), int(Reason.OUT_OF_STEPS)
-_MISSING_DATA = int(Reason.MISSING_DATA)
 
 
 @inline
@@ -63,7 +59,7 @@ def _shorten(lanes: Table, rules: Rules, is_fast: Mask) -> None:
     is_cut = is_fast & (parts > 1)
     update(lanes, at.TARGET, is_cut, time + left / parts)
     # No real flow is so fast that the time cannot count its steps. This is a fill value.
-    update(lanes, at.FATE, is_cut & (left / parts < rules.finest_step), _MISSING_DATA)
+    update(lanes, at.FATE, is_cut & (left / parts < rules.finest_step), at.MISSING_DATA)
 
 
 @inline
@@ -85,7 +81,7 @@ def end_step(lanes: Table, rules: Rules) -> Mask:
     arrived = is_moving & (lanes[at.STAGE] > _REFUSED)
     arrive(lanes, rules, arrived, time)
     fate = where(time >= rules.pause, at.LEAVING, at.MOVING)
-    update(lanes, at.FATE, arrived, where(time >= rules.max_time, _OUT_OF_TIME, fate))
+    update(lanes, at.FATE, arrived, where(time >= rules.max_time, at.OUT_OF_TIME, fate))
     update(lanes, at.STAGE, is_moving, 1)
     if rules.takes_sub_steps:
         # Sub-steps grow back by doubling, or one that was refused would be tried again at once.
@@ -93,7 +89,7 @@ def end_step(lanes: Table, rules: Rules) -> Mask:
         update(lanes, at.CELL_RATE, arrived, rate)
         taken = where(time < lanes[at.REGULAR_TARGET], lanes[at.SUB_STEPS] + 1, 0)
         update(lanes, at.SUB_STEPS, arrived, taken)
-        update(lanes, at.FATE, arrived & (taken > _MOST_SUB_STEPS), _OUT_OF_STEPS)
+        update(lanes, at.FATE, arrived & (taken > _MOST_SUB_STEPS), at.OUT_OF_STEPS)
     elif rules.most_cells:
         update(lanes, at.CELL_RATE, arrived, lanes[at.SAMPLED_RATE])
     return arrived

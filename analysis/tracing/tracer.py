@@ -72,45 +72,45 @@ class Tracer:
         """How many particles to advance at a time, if each may take so many ``steps``."""
         return int(np.clip(_STEPS_PER_CALL / steps, *_PARTICLES_PER_CALL)) * thread_count()
 
-    def prepare(self, block_window: BlockWindow, particles: Floats) -> None:
+    def prepare(self, window: BlockWindow, particles: Floats) -> None:
         """Compile on this thread, where progress is watched, and before anything is timed."""
         if not self._is_compiled:
-            self._call(block_window, particles[:0], _NO_PAGES, _NO_COLUMNS)
+            self._call(window, particles[:0], _NO_PAGES, _NO_COLUMNS)
             self._is_compiled = True
 
     @perf.phase("advect")
-    def advance(self, block_window: BlockWindow, particles: Floats) -> int:
+    def advance(self, window: BlockWindow, particles: Floats) -> int:
         """Move ``particles`` on in place for a while. Returns the steps that they took."""
         shares = self._shares(particles)
         if not self.columns:
             calls = in_parallel(
-                lambda some: self._call(block_window, some, _NO_PAGES, _NO_COLUMNS), shares
+                lambda some: self._call(window, some, _NO_PAGES, _NO_COLUMNS), shares
             )
             return sum(steps for _, steps in calls)
         tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
-        return sum(in_parallel(lambda task: self._record(block_window, *task), tasks))
+        return sum(in_parallel(lambda task: self._record(window, *task), tasks))
 
     def _shares(self, particles: Floats) -> list[Floats]:
         threads = min(thread_count(), -(-len(particles) // WIDTH))
         return np.array_split(particles, threads) if threads > 1 else [particles]
 
-    def _page_size(self, block_window: BlockWindow) -> int:
-        return int(block_window.rules["page"])
+    def _page_size(self, window: BlockWindow) -> int:
+        return int(window.rules["page"])
 
     def _call(
-        self, block_window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
+        self, window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
     ) -> tuple[int, int]:
         """Call the kernel once. Returns the pages used and the steps taken."""
-        flow, mesh = block_window.flow_arrays[:5], block_window.flow_arrays.mesh
-        storage = new_table(at.ROWS) if mesh is None else walking.new_storage()
+        flow, mesh = window.flow_arrays[:5], window.flow_arrays.mesh
+        storage = new_table(at.ROWS if mesh is None else walking.STORAGE_ROWS)
         cursors = np.zeros((WIDTH, CURSORS), np.int64)
-        return advect(particles, block_window.rules, flow, mesh, storage, cursors, pages, out)
+        return advect(particles, window.rules, flow, mesh, storage, cursors, pages, out)
 
     def _point_buffer(self, thread: int) -> tuple[PointBuffer, Indices]:
         """A buffer with room for a call by ``thread``, and a table for that call's pages."""
         most = self.ROWS_PER_CALL
-        point_buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
-        if point_buffer is None or point_buffer.rows_left < most // 4:
+        buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
+        if buffer is None or buffer.rows_left < most // 4:
             written = sum(self._row_size * full.rows_used for full in self.point_buffers)
             # Joining the lines takes as much again.
             if written and written + self._reserve > free_memory():
@@ -118,39 +118,31 @@ class Tracer:
                     f"The lines have outgrown the memory: they need more than "
                     f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
                 )
-            point_buffer = PointBuffer(self.columns, max(_BUFFER_BYTES // self._row_size, most))
-            self._open[thread] = point_buffer, pages
-            self.point_buffers.append(point_buffer)
-        return point_buffer, pages
+            buffer = PointBuffer(self.columns, max(_BUFFER_BYTES // self._row_size, most))
+            self._open[thread] = buffer, pages
+            self.point_buffers.append(buffer)
+        return buffer, pages
 
     def _record(
-        self,
-        block_window: BlockWindow,
-        particles: Floats,
-        point_buffer: PointBuffer,
-        pages: Indices,
+        self, window: BlockWindow, particles: Floats, buffer: PointBuffer, pages: Indices
     ) -> int:
-        out = {
-            key: rows[point_buffer.rows_used :][: self.ROWS_PER_CALL]
-            for key, rows in point_buffer.columns.items()
-        }
-        points, times, size = out.pop(POINTS), out.pop(TIMES), self._page_size(block_window)
-        is_direct = block_window.region.samples_as_given(block_window.levels[0][self._vectors])
+        free = slice(buffer.rows_used, buffer.rows_used + self.ROWS_PER_CALL)
+        out = {key: rows[free] for key, rows in buffer.columns.items()}
+        points, times, size = out.pop(POINTS), out.pop(TIMES), self._page_size(window)
+        is_direct = window.region.samples_as_given(window.levels[0][self._vectors])
         velocities = out.pop(self._vectors) if is_direct else _SINGLE
         places = np.empty((len(times) if out else 0, 6))
         outputs = times, *_by_precision(points), *_by_precision(velocities), places
-        used, steps = self._call(block_window, particles, pages[: len(times) // size], outputs)
+        used, steps = self._call(window, particles, pages[: len(times) // size], outputs)
 
         if out:
             rows = np.flatnonzero(np.arange(size) < pages[:used, PAGE_COUNT, None])
-            phases = (times[rows] * particles[0, at.SIGN] - block_window.rules["level_time"])[
-                :, None
-            ]
-            phases, places = phases * block_window.rules["rate"], places[rows]
+            since = times[rows, None] * particles[0, at.SIGN] - window.rules["level_time"]
+            phases, places = since * window.rules["rate"], places[rows]
             for name, column in out.items():
-                levels = [level[str(name)] for level in block_window.levels]
-                column[rows] = interpolated(block_window.region, str(name), levels, places, phases)
-        perf.count("points traced", point_buffer.enter(pages[:used], size))
+                levels = [level[str(name)] for level in window.levels]
+                column[rows] = interpolated(window.region, str(name), levels, places, phases)
+        perf.count("points traced", buffer.enter(pages[:used], size))
         return steps
 
 

@@ -33,7 +33,7 @@ class Locator(NamedTuple):
     records: NDArray[np.int32]
     boxes: NDArray[np.int32]
     nodes: NDArray[np.int32]
-    per_cell: bool
+    per_cell: bool  # whether the velocities are on the cells
 
 
 @perf.phase("locator")

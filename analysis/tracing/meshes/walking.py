@@ -7,18 +7,17 @@ So the answer is the same whichever block, with whichever cells round it, takes 
 
 from __future__ import annotations
 
-from typing import Protocol
-
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.meshes import cells
 from parablocks.analysis.tracing.meshes.cells import KIND, NEIGHBOURS, RECORD, SOURCE, terms_of
-from parablocks.analysis.tracing.meshes.locator import LEAF, next_node
+from parablocks.analysis.tracing.meshes.locator import LEAF, Locator, next_node
 from parablocks.analysis.tracing.meshes.survey import TOLERANCE, span_of
+from parablocks.analysis.tracing.packs import dot
+from parablocks.analysis.tracing.particles import Velocities
 from parablocks.analysis.tracing.stages import is_waiting
-from parablocks.analysis.tracing.stepping import Reason
-from parablocks.base.types import Array, Floats
+from parablocks.base.types import Array
 from parablocks.worklets.bits import ONE, ZERO, Pointer, Word
 from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel, subroutine
@@ -30,7 +29,6 @@ from parablocks.worklets.lanes import (
     from_lane,
     lane_bits,
     multiply_add,
-    new_table,
     where,
 )
 
@@ -45,40 +43,18 @@ _MARGIN = _SLANT + 2  # deeper inside than this, the cell wins for sure
 _PENDING = _MARGIN + 1
 _DEPTH = _PENDING + 1  # the least distance from a face, in the cell's own coordinates
 _ROWS = _DEPTH + 1
+STORAGE_ROWS = 2 * _ROWS  # the lanes' table, and a second one for the candidates of a search
 
 _ROUNDING = 1e-6  # of a depth
 _BESIDE_OPEN_FACE = 0.1  # where the next piece of a mesh may overlap, if their points differ
 _MOST_HOPS, _MOST_ITERATIONS = 24, 16
 _CONVERGED = 1e-5  # the error after a correction is about its square
-_OUT_OF_DOMAIN = int(Reason.OUT_OF_DOMAIN)
-
-
-class MeshTables(Protocol):
-    """What the kernel reads of a mesh. ``cells`` explains the records, and ``locator`` the tree."""
-
-    points: Array
-    records: Array
-    nodes: Array
-    boxes: Array
-    per_cell: bool  # whether the velocities are on the cells
-
-
-def new_storage() -> Floats:
-    """The lanes' table, and after it a second one for the candidates of a search."""
-    return new_table(2 * _ROWS)
 
 
 @inline
-def sample_mesh(
-    lanes: Table,
-    width: int,
-    mesh: MeshTables,
-    values: Array,
-    later: Array,
-    blanked: Array,
-    stage: int,
-) -> None:
+def sample_mesh(lanes: Table, width: int, mesh: Locator, flow: Velocities, stage: int) -> None:
     """Find the velocities of the lanes that wait at ``stage``. Those in no cell stop."""
+    _, _, values, later, blanked = flow
     waiting = ZERO
     for first in range(0, width, PACK):
         mask = is_waiting(from_lane(lanes, first), stage)
@@ -90,7 +66,7 @@ def sample_mesh(
         lane = lowest_one(lost)
         lost &= lost - ONE
         if not _search(lanes, lane, mesh, blanked):
-            lanes[at.FATE, lane] = _OUT_OF_DOMAIN
+            lanes[at.FATE, lane] = at.OUT_OF_DOMAIN
             waiting &= ~(ONE << np.uint64(lane))
 
     in_new_cells = waiting & _stale(lanes, width, as_int(_FILLED))
@@ -107,13 +83,13 @@ def sample_mesh(
 @subroutine
 def measure_cells(lanes: Table) -> None:
     """Find the ``GRADIENTS`` of a pack's cells: those of r, s and t in the middle."""
-    middle = where(lanes[at.HOST] < 0, 0.5, 0.5)
+    middle = where(lanes[at.HOST] < 0, 0.5, 0.5)  # a pack, and not a plain number
     _, _, xr, xs, xt = _evaluated(lanes, as_int(_SHAPE), middle, middle, middle)
     _, _, yr, ys, yt = _evaluated(lanes, as_int(_SHAPE + 8), middle, middle, middle)
     _, _, zr, zs, zt = _evaluated(lanes, as_int(_SHAPE + 16), middle, middle, middle)
     a, b, c = ys * zt - zs * yt, zs * xt - xs * zt, xs * yt - ys * xt
     # The tetrahedra that fill a cube are about half as high as it, and together count as one cell.
-    scale = where(lanes[_SLANT + 1] > 0, 0.5, 1) / _dot(xr, yr, zr, a, b, c)
+    scale = where(lanes[_SLANT + 1] > 0, 0.5, 1) / dot(xr, yr, zr, a, b, c)
     rows = (
         *(a, b, c),
         *(yt * zr - zt * yr, zt * xr - xt * zr, xt * yr - yt * xr),
@@ -124,7 +100,7 @@ def measure_cells(lanes: Table) -> None:
 
 
 @inline
-def _walk(lanes: Table, width: int, pending: Word, mesh: MeshTables, blanked: Array) -> Word:
+def _walk(lanes: Table, width: int, pending: Word, mesh: Locator, blanked: Array) -> Word:
     """Cross the faces that the probes are furthest beyond. Returns the lanes left to search."""
     lost, records = ZERO, raw(mesh.records)
     for _ in range(_MOST_HOPS):
@@ -193,7 +169,7 @@ def _nearest_faces(lanes: Table, lane: int, records: Pointer, neighbours: int) -
 
 
 @subroutine
-def _load_shape(lanes: Table, lane: int, mesh: MeshTables, blanked: Array) -> None:
+def _load_shape(lanes: Table, lane: int, mesh: Locator, blanked: Array) -> None:
     points, records, cell = raw(mesh.points), raw(mesh.records), as_int(lanes[at.HOST, lane])
     first = RECORD * cell
     kind, margin = records[first + KIND] & 3, _ROUNDING
@@ -216,7 +192,7 @@ def _is_blanked(records: Pointer, first: int, blanked: Array) -> bool:
 
 @inline
 def _load_flows(
-    lanes: Table, arrivals: Word, mesh: MeshTables, values: Array, later: Array, blanked: Array
+    lanes: Table, arrivals: Word, mesh: Locator, values: Array, later: Array, blanked: Array
 ) -> None:
     records, ahead = raw(mesh.records), ZERO if mesh.per_cell else arrivals
     while ahead:
@@ -271,7 +247,7 @@ def _invert(lanes: Table) -> Word:
     It finds their fractions and depths, and returns those that are not surely in their cells.
     """
     pending = going = lanes[_PENDING] > 0
-    r = s = t = where(pending, 0.5, 0.5)
+    r = s = t = where(pending, 0.5, 0.5)  # a pack, and not a plain number
     for _ in range(_MOST_ITERATIONS):
         _, x, xr, xs, xt = _evaluated(lanes, as_int(_SHAPE), r, s, t)
         _, y, yr, ys, yt = _evaluated(lanes, as_int(_SHAPE + 8), r, s, t)
@@ -281,11 +257,11 @@ def _invert(lanes: Table) -> Word:
         z = lanes[at.PROBE + 2] - lanes[_SHAPE + 16] - z
         a, b, c = ys * zt - zs * yt, zs * xt - xs * zt, xs * yt - ys * xt
         p, q, u = yr * z - zr * y, zr * x - xr * z, xr * y - yr * x
-        volume = _dot(xr, yr, zr, a, b, c)
+        volume = dot(xr, yr, zr, a, b, c)
         # At a pyramid's apex there is no volume, and nothing left to correct.
         scale = where(going & (abs(x) + abs(y) + abs(z) > 0), 1 / volume, 0)
-        dr, ds = _dot(x, y, z, a, b, c) * scale, _dot(xt, yt, zt, p, q, u) * scale
-        dt = _dot(xs, ys, zs, p, q, u) * scale
+        dr, ds = dot(x, y, z, a, b, c) * scale, dot(xt, yt, zt, p, q, u) * scale
+        dt = dot(xs, ys, zs, p, q, u) * scale
         r, s, t = where(going, r + dr, r), where(going, s + ds, s), where(going, t - dt, t)
         going &= (abs(dr) + abs(ds) + abs(dt) > _CONVERGED) & (lanes[_SLANT + 1] == 0)
         if not lane_bits(going):
@@ -301,13 +277,8 @@ def _invert(lanes: Table) -> Word:
     return lane_bits(pending & ~(depth > lanes[_MARGIN]))
 
 
-@inline
-def _dot(x: Pack, y: Pack, z: Pack, a: Pack, b: Pack, c: Pack) -> Pack:
-    return multiply_add(x, a, multiply_add(y, b, z * c))
-
-
 @subroutine
-def _search(lanes: Table, lane: int, mesh: MeshTables, blanked: Array) -> bool:
+def _search(lanes: Table, lane: int, mesh: Locator, blanked: Array) -> bool:
     """Give the lane the best cell whose box holds its probe. Returns whether there is one."""
     trial, records = from_lane(lanes, _ROWS * WIDTH), raw(mesh.records)
     leaves, count = len(mesh.nodes) // 12, len(mesh.records) // RECORD

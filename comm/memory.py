@@ -103,6 +103,11 @@ def charge_to_budget(size: int) -> None:
         budget.charged += size
 
 
+def has_budget() -> bool:
+    """Whether this is inside ``within_budget``."""
+    return _budget.get() is not None
+
+
 def budget_left() -> int:
     """What ``within_budget`` still allows; without a budget, more than any machine has."""
     budget = _budget.get()

@@ -54,7 +54,8 @@ def point_blocks(
 ) -> PointBlocks:
     """Cut a grid into blocks of points, which are views of its arrays if they can be. Collective.
 
-    ``periodic`` is for x, y and z. ``with_others`` adds the point fields that all partitions have.
+    The arguments are those of ``samples_of``. ``with_others`` adds the point fields that all
+    partitions have.
     """
     group, (grid, placed) = dataset.group, dataset.on_grid()
     partitions = [each.partition for each in placed]
@@ -86,7 +87,7 @@ def samples_of(
     *,
     keeps_integers: bool = False,
 ) -> Samples:
-    """Cut one field of a grid into blocks of samples. Collective.
+    """Cut the ``selected`` field of a grid into ``blocks_per_rank`` blocks a rank. Collective.
 
     A blanked cell is missing, and so is a point that only blanked cells touch. Missing samples
     become NaN, which would round 64-bit integers. With ``keeps_integers`` those stay as they are,

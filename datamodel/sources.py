@@ -6,7 +6,8 @@ for each pass, in *tiles* as large as a memory budget allows. It plans that befo
 *needs* that each driver declares.
 
 Blocks come in *batches*, of which all ranks get equally many. Asking for the next batch is
-collective, and ends the life of the last. Going through one is not. A held source has one batch.
+collective, and frees the last one. Going through the blocks of one batch is not collective. A held
+source has one batch.
 """
 
 from __future__ import annotations
@@ -63,7 +64,10 @@ class SpillNeeds(Protocol):
     caveat: str  # is said when that budget is named
 
     def choose_blocks(self, while_reading: int) -> tuple[Index, str]:
-        """The blocks along each axis, and that in words. Filling one may take ``while_reading``."""
+        """Returns the number of blocks along each axis, and a line on them for ``--explain``.
+
+        ``while_reading`` is the number of bytes that a block may take while it is filled.
+        """
 
 
 class GridSource(Protocol):

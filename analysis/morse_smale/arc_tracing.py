@@ -39,7 +39,7 @@ from parablocks.analysis.morse_smale.manifolds import Labels, Manifolds
 from parablocks.analysis.morse_smale.settings import Direction
 from parablocks.base.types import Indices
 from parablocks.comm import Outbox, exchange_until_idle
-from parablocks.comm.memory import GrowingNeed
+from parablocks.comm.memory import GrowingNeed, has_budget
 from parablocks.comm.query import joined
 from parablocks.worklets.compact import copy_runs
 from parablocks.worklets.intrinsics import as_int, raw
@@ -137,7 +137,7 @@ class _ArcTracer:
     @perf.phase("arcs")
     def trace(self) -> list[EncodedArcs]:
         saddles = self._critical.own_of(self._saddle_dimension)
-        if vpaths.has_budget():  # then the arcs are measured first, and traced a batch at a time
+        if has_budget():  # then the arcs are measured first, and traced a batch at a time
             self._need.add(2 * BYTES_PER_WALKER * len(saddles))
             if self._most != _ENDLESS:
                 self._join_if_long(self._walkers(saddles), self._count_steps)

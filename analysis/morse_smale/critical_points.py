@@ -12,10 +12,9 @@ from parablocks.analysis.morse_smale import addresses
 from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, concatenate, records
 from parablocks.analysis.morse_smale.pairing import SURVIVOR, Survivors
 from parablocks.analysis.morse_smale.settings import ComplexSettings
-from parablocks.analysis.morse_smale.vpaths import has_budget
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Layout, Merge
-from parablocks.comm.memory import charge_to_budget, require_memory
+from parablocks.comm.memory import charge_to_budget, has_budget, require_memory
 from parablocks.comm.query import Query
 
 # A critical point as its own block knows it. Labels count from 0 in each dimension.

@@ -3,6 +3,8 @@
 Its outline is that of Peterka et al., "Scalable Parallel Building Blocks for Custom Data Analysis"
 (2011): a discrete gradient in each block, simplification there, and a merge of what is left. Here a
 block cancels only the pairs that no other block can change, so the blocks leave no trace.
+
+Out of core, the blocks wait in their layout's ``BlockStore``, from which each step loads them.
 """
 
 from __future__ import annotations
@@ -75,13 +77,13 @@ def _compute(field: BlockField, settings: ComplexSettings, merge: Merge) -> Comp
     # 3. The cells that are left are the critical points. They are gathered, and get their numbers.
     critical = CriticalPointIndex(field.layout, merge, survivors, settings)
     del survivors
-    gradient.store.unload_all()
+    gradient.store.unload_all()  # the merge has touched all blocks
 
     # 4. The separatrices. Those between saddles come first, because they need the gradient as it
     # is, and labelling the extrema's manifolds reverses its cancelled paths.
     progress.report(0.6, "Tracing separatrices")
     walls, connectors = trace_walls_and_connectors(gradient, critical)
-    gradient.forget_critical_cells()
+    gradient.forget_critical_cells()  # only the walls needed them
     manifolds = label_manifolds(gradient, critical)
     arcs = trace_arcs(gradient, critical, manifolds) + connectors
 

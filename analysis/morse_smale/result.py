@@ -39,13 +39,13 @@ class Complex:
         points: CriticalPoints,
         pairs: Pairs,
         arcs: list[EncodedArcs],
-        squares: list[Records],
+        walls: list[Records],
         segmentation: BlockField | None,
     ) -> None:
         self._store, self._settings = layout.store, settings
         size, remedy = bytes_of_arcs(arcs, settings), "Raise the persistence threshold."
         self._store.require_room(layout.group, size, "The 1-separatrices", remedy)
-        self._arcs, self._squares = arcs, squares
+        self._arcs, self._walls = arcs, walls
         self.critical_points, self.pairs, self.segmentation = points, pairs, segmentation
 
     @cached_property
@@ -55,7 +55,7 @@ class Complex:
 
     @cached_property
     def walls(self) -> Walls:
-        encoded, self._squares = self._squares, []
+        encoded, self._walls = self._walls, []
         return decode_walls(encoded, self._settings)
 
     def arc_batches(self, size: int) -> Iterator[Arcs]:
@@ -71,9 +71,9 @@ class Complex:
         if "walls" in vars(self):
             yield self.walls
         count = size // BYTES_PER_SQUARE + 1
-        for squares in self._squares:
-            for at in range(0, len(squares), count):
-                yield self._unloading(decode_walls([squares[at : at + count]], self._settings))
+        for walls in self._walls:
+            for at in range(0, len(walls), count):
+                yield self._unloading(decode_walls([walls[at : at + count]], self._settings))
 
     def _unloading(self, decoded: Decoded) -> Decoded:
         """Pass a batch on, once its encoded form has left memory."""

@@ -6,7 +6,6 @@ Only following paths tells how much memory they take, so ``in_batches`` starts a
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
@@ -114,11 +113,6 @@ def _rows(reached: Records, sign: int) -> Records:
     rows, first, counts = np.unique(reached["address"], return_index=True, return_counts=True)
     values = reached["value"][first]
     return records(ROW, len(rows), address=rows, value=values, balance=sign * counts)
-
-
-def has_budget() -> bool:
-    """Whether the complex must keep within a budget. It is the same on all ranks."""
-    return budget_left() < sys.maxsize // 2
 
 
 def in_batches(

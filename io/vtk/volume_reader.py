@@ -140,7 +140,7 @@ class BlockVolumeReader(Reader[Volume]):
     )
 
     def GetGridNames(self) -> vtkStringArray:
-        """The labels of the file's grids. ParaView sets Grid to the first, so that names none."""
+        """The labels of the file's grids, after one for no choice, which ParaView starts with."""
         names, volume = vtkStringArray(), self.if_opens()
         for name in (_ANY_GRID, *(volume.grids if volume else ())):
             names.InsertNextValue(legible(name))

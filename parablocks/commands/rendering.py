@@ -118,7 +118,7 @@ class RenderJob(BudgetedJob):
         self._cameras = [first, *(first.turned(360 * n / frames) for n in range(1, frames))]
         notes = {}
         if not (options.range and (options.opacity or self._preset.opacities is not None)):
-            share = self._caster.surveyed_share()
+            share = self._caster.sampled_share()
             notes["Before that"] = f"{share:.0%} of it is read for the transfer function"
         if frames > 1:
             notes["After that"] = "each of the other pictures has a plan of its own"

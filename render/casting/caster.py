@@ -123,7 +123,7 @@ class RayCaster:
             opacities = auto_transfer.default_opacities(found(), low, high, crossing)
         return Transfer(stretched(colors.colors), opacities, unit_distance)
 
-    def surveyed_share(self) -> float:
+    def sampled_share(self) -> float:
         """How much of the volume ``transfer`` reads. Not collective."""
         planes = auto_transfer.sampled_planes(self._feed)
         return math.prod(planes.shape) / math.prod(self._feed.shape)

@@ -276,7 +276,7 @@ def test_a_survey_of_some_planes_is_the_same_for_any_budget_and_finds_a_lone_val
                 RayCaster(group, Feed.of_arrays({"f": v}), grid, memory=memory)
                 for v in (waves, lone)
             ]
-            return casters[0].surveyed_share(), [vars(caster.transfer()) for caster in casters]
+            return casters[0].sampled_share(), [vars(caster.transfer()) for caster in casters]
 
     share, transfers = surveyed(None, None)
     assert share == 0.5

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.tracing.meshes import cells
+from parablocks.analysis.tracing.meshes.cell_boxes import BITS, CellBoxes
 from parablocks.analysis.tracing.meshes.cells import FACE_CORNERS, KIND, NEIGHBOURS, RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.mesh import Mesh, MeshArrays
-from parablocks.analysis.tracing.meshes.survey import BITS, CellBoxes
 from parablocks.base.types import Array, Floats
 from parablocks.worklets.intrinsics import as_int, prefetch, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel

@@ -17,11 +17,15 @@ import xxhash
 from parablocks import perf
 from parablocks.analysis.tracing import flows
 from parablocks.analysis.tracing.flows import Flow, FlowArrays, Region, Selection, Space, Values
-from parablocks.analysis.tracing.meshes import survey
+from parablocks.analysis.tracing.meshes.cell_boxes import (
+    CellBoxes,
+    IndexLattice,
+    bounds_of,
+    measure_cells,
+)
 from parablocks.analysis.tracing.meshes.cells import RECORD, SOURCE
 from parablocks.analysis.tracing.meshes.locator import Locator, locator_for
 from parablocks.analysis.tracing.meshes.mesh import Mesh
-from parablocks.analysis.tracing.meshes.survey import CellBoxes, IndexLattice
 from parablocks.analysis.tracing.meshes.walking import interpolate_in_cells
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box, Decomposition, Group, InputError
@@ -66,7 +70,7 @@ class MeshFlow(Flow):
         self.meshes, self.arrays = [mesh for mesh, _ in pieces], [arrays for _, arrays in pieces]
         self.group, self.vectors, self.per_cell, self.blanked = group, vectors, per_cell, blanked
         self.blocks_per_rank, self.allow_inverted = blocks_per_rank, allow_inverted
-        self.bounds = survey.bounds_of(group, self.meshes)
+        self.bounds = bounds_of(group, self.meshes)
         for mesh, arrays in pieces:
             for name, array in arrays.items():
                 is_on_cells = name == blanked or (per_cell and name == vectors)
@@ -105,7 +109,7 @@ class _MeshSpace(Space):
         size = _BYTES_PER_CELL * (count // group.size + own // 2)
         require_memory(group, size, "The cell locator")
         self.spacing = float(np.prod(flow.bounds[1] - flow.bounds[0]) / count) ** (1 / 3)
-        cell_boxes = survey.measure_cells(group, flow.meshes, self._lattice)
+        cell_boxes = measure_cells(group, flow.meshes, self._lattice)
         self.spacings = self.spacing * _proportions(group, cell_boxes)
         self.directions, self.is_even = np.eye(3), False
         if not flow.allow_inverted:

@@ -11,9 +11,9 @@ import numpy as np
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.meshes import cells
+from parablocks.analysis.tracing.meshes.cell_boxes import TOLERANCE, span_of
 from parablocks.analysis.tracing.meshes.cells import KIND, NEIGHBOURS, RECORD, SOURCE, terms_of
 from parablocks.analysis.tracing.meshes.locator import LEAF, Locator, next_node
-from parablocks.analysis.tracing.meshes.survey import TOLERANCE, span_of
 from parablocks.analysis.tracing.packs import dot
 from parablocks.analysis.tracing.particles import Velocities
 from parablocks.analysis.tracing.stages import is_waiting

@@ -44,3 +44,9 @@ def beginning(path: FilePath, size: int) -> bytes:
     size = min(size, size_of(path))
     with blaming(path), Path(path).open("rb") as file:
         return file.read(size)
+
+
+def unknown_version(subject: str, found: object, known: int) -> FileError:
+    """The error for a file that a later release has written."""
+    versions = f"of version {found}, and this Parablocks reads version {known}"
+    return FileError(f"{subject} {versions}. Install a newer one.")

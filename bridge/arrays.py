@@ -14,7 +14,7 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray, vtkVariant
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkFieldData
 
 from parablocks.base import linux
-from parablocks.base.types import Array, Flags
+from parablocks.base.types import Array
 
 GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
 
@@ -96,15 +96,6 @@ def _may_be_rounded(array: vtkAbstractArray, copy: Array) -> bool:
         is_double = copy.astype(float).astype(copy.dtype) == copy
     is_clamped = copy == np.iinfo(copy.dtype).max  # as some processors do to a larger double
     return bool((is_double | is_clamped).all())
-
-
-def flags(data: vtkDataSetAttributes, wanted: int) -> Flags | None:
-    """Where the ghost array has one of the ``wanted`` bits; ``None`` if nowhere."""
-    ghosts = data.GetArray(GHOSTS)
-    if ghosts is None:
-        return None
-    found: Flags = to_numpy(ghosts).astype(np.uint8, copy=False) & wanted != 0
-    return found if found.any() else None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from vtkmodules.vtkCommonCore import vtkDataArray
 from vtkmodules.vtkCommonDataModel import vtkDataSet
 
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.datamodel import conventions
 from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.units import label_of
@@ -29,7 +28,7 @@ def with_joined_vectors(dataset: vtkDataSet) -> vtkDataSet:
             units = [conventions.units_of_variable(part, stated[part]) for part in components]
             while data.HasArray(name):
                 name += "_vector"
-            spec = ArraySpec.new(name, values.dtype, len(components))
+            spec = arrays.ArraySpec.new(name, values.dtype, len(components))
             spec = replace(spec, units=label_of(units))
             spec.attach(spec.holding(values), data)
     return copy

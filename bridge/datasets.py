@@ -5,16 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkAbstractArray
-from vtkmodules.vtkCommonDataModel import (
-    vtkCompositeDataIterator,
-    vtkDataObject,
-    vtkDataSet,
-    vtkDataSetAttributes,
-    vtkImageData,
-    vtkMultiBlockDataSet,
-    vtkRectilinearGrid,
-)
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays
@@ -29,12 +21,12 @@ _CONVERTERS = {
 }
 
 
-def parts_of(data: vtkDataObject) -> list[vtkDataObject]:
+def parts_of(data: vtk.vtkDataObject) -> list[vtk.vtkDataObject]:
     """All that a composite holds, of whatever kind; or else ``data`` itself."""
     return [at.GetCurrentDataObject() for at in _walk(data)] if is_composite(data) else [data]
 
 
-def leaves(data: vtkDataObject) -> list[vtkDataSet]:
+def leaves(data: vtk.vtkDataObject) -> list[vtk.vtkDataSet]:
     """The datasets in ``data`` that have points."""
     parts = parts_of(data)
     for part in parts:
@@ -45,7 +37,7 @@ def leaves(data: vtkDataObject) -> list[vtkDataSet]:
     return [part for part in parts if part.GetNumberOfPoints()]
 
 
-def populated(group: Group, data: vtkDataObject) -> list[vtkDataSet]:
+def populated(group: Group, data: vtk.vtkDataObject) -> list[vtk.vtkDataSet]:
     """This rank's ``leaves``. Refuses an input that is empty on every rank. Collective."""
     datasets = leaves(data)
     if not group.any(datasets):
@@ -53,33 +45,35 @@ def populated(group: Group, data: vtkDataObject) -> list[vtkDataSet]:
     return datasets
 
 
-def is_composite(data: vtkDataObject) -> bool:
+def is_composite(data: vtk.vtkDataObject) -> bool:
     return bool(data.IsA("vtkCompositeDataSet"))
 
 
-def is_amr(data: vtkDataObject) -> bool:
+def is_amr(data: vtk.vtkDataObject) -> bool:
     return bool(data.IsA("vtkUniformGridAMR") or data.IsA("vtkAMRDataObject"))
 
 
-def shallow_copy(data: vtkDataObject) -> vtkDataObject:
+def shallow_copy(data: vtk.vtkDataObject) -> vtk.vtkDataObject:
     """A data object that shares its arrays with ``data``."""
     copy = data.NewInstance()
     copy.ShallowCopy(data)
     return copy
 
 
-def empty_like(data: vtkDataObject) -> vtkDataObject:
+def empty_like(data: vtk.vtkDataObject) -> vtk.vtkDataObject:
     """An empty data object of the type of ``data``; an image while there is no input."""
-    return vtkImageData() if data is None else data.NewInstance()
+    return vtk.vtkImageData() if data is None else data.NewInstance()
 
 
-def container_like(data: vtkDataObject) -> vtkDataObject:
+def container_like(data: vtk.vtkDataObject) -> vtk.vtkDataObject:
     """An empty composite with the tree of ``data`` that can hold any dataset."""
-    return vtkMultiBlockDataSet() if is_amr(data) else data.NewInstance()
+    return vtk.vtkMultiBlockDataSet() if is_amr(data) else data.NewInstance()
 
 
 def map_leaves(
-    data: vtkDataObject, output: vtkDataObject, function: Callable[[vtkDataSet], vtkDataSet]
+    data: vtk.vtkDataObject,
+    output: vtk.vtkDataObject,
+    function: Callable[[vtk.vtkDataSet], vtk.vtkDataSet],
 ) -> None:
     """Give ``output`` the tree of ``data``, with ``function`` of each dataset in its place."""
     if not is_composite(data):
@@ -90,16 +84,16 @@ def map_leaves(
         output.SetDataSet(place, function(place.GetCurrentDataObject()))
 
 
-def is_structured(dataset: vtkDataSet) -> bool:
+def is_structured(dataset: vtk.vtkDataSet) -> bool:
     return any(map(dataset.IsA, ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")))
 
 
-def attributes(dataset: vtkDataSet, on_cells: bool) -> vtkDataSetAttributes:
+def attributes(dataset: vtk.vtkDataSet, on_cells: bool) -> vtk.vtkDataSetAttributes:
     """The cell data or the point data of ``dataset``."""
     return dataset.GetCellData() if on_cells else dataset.GetPointData()
 
 
-def count(dataset: vtkDataSet, on_cells: bool) -> int:
+def count(dataset: vtk.vtkDataSet, on_cells: bool) -> int:
     """The number of cells or of points in ``dataset``."""
     return int(dataset.GetNumberOfCells() if on_cells else dataset.GetNumberOfPoints())
 
@@ -117,11 +111,11 @@ def extent_of(box: Box) -> tuple[int, ...]:
     )
 
 
-def shape_of(grid: vtkDataSet) -> tuple[int, ...]:
+def shape_of(grid: vtk.vtkDataSet) -> tuple[int, ...]:
     return box_of(grid.GetExtent()).shape
 
 
-def set_frame(image: vtkImageData, grid: Grid) -> None:
+def set_frame(image: vtk.vtkImageData, grid: Grid) -> None:
     """Give an image the origin, spacing and direction of a uniform grid."""
     spacing = np.hypot.reduce(grid.basis, axis=0)
     image.SetOrigin(grid.origin)
@@ -129,7 +123,7 @@ def set_frame(image: vtkImageData, grid: Grid) -> None:
     image.SetDirectionMatrix((grid.basis / spacing).ravel())
 
 
-def grid_of(dataset: vtkImageData | vtkRectilinearGrid) -> Grid:
+def grid_of(dataset: vtk.vtkImageData | vtk.vtkRectilinearGrid) -> Grid:
     """The coordinates of an image or a rectilinear grid, as they are: they may descend."""
     box = box_of(dataset.GetExtent())
     if dataset.IsA("vtkRectilinearGrid"):
@@ -148,7 +142,7 @@ def grid_of(dataset: vtkImageData | vtkRectilinearGrid) -> Grid:
     return Grid(np.array(dataset.GetOrigin()), basis, tuple(ticks), is_uniform=True)
 
 
-def coordinates_of(dataset: vtkDataSet) -> Grid | Array:
+def coordinates_of(dataset: vtk.vtkDataSet) -> Grid | Array:
     """A ``Grid`` if the dataset's points are computed, and else a row for each."""
     if dataset.IsA("vtkPointSet"):
         return arrays.to_numpy(dataset.GetPoints().GetData())
@@ -157,13 +151,13 @@ def coordinates_of(dataset: vtkDataSet) -> Grid | Array:
     return np.array([dataset.GetPoint(n) for n in range(dataset.GetNumberOfPoints())])
 
 
-def positions(dataset: vtkDataSet) -> Array:
+def positions(dataset: vtk.vtkDataSet) -> Array:
     """A row for each point."""
     coordinates = coordinates_of(dataset)
     return coordinates.positions() if isinstance(coordinates, Grid) else coordinates
 
 
-def find_array(dataset: vtkDataSet, selected: SelectedArray) -> vtkAbstractArray | None:
+def find_array(dataset: vtk.vtkDataSet, selected: SelectedArray) -> vtkAbstractArray | None:
     """The VTK array that is ``selected``, if the dataset has it."""
     array = arrays.by_name(attributes(dataset, selected.on_cells)).get(selected.name)
     if array is not None:
@@ -171,14 +165,14 @@ def find_array(dataset: vtkDataSet, selected: SelectedArray) -> vtkAbstractArray
     return array
 
 
-def bounds_of(parts: list[vtkDataSet]) -> tuple[float, ...]:
+def bounds_of(parts: list[vtk.vtkDataSet]) -> tuple[float, ...]:
     """The box round the datasets, as VTK gives one's; empty if there are none."""
     each = np.reshape([part.GetBounds() for part in parts], (-1, 3, 2))
     ends = [each[..., 0].min(axis=0), each[..., 1].max(axis=0)] if parts else []
     return tuple(np.transpose(ends).ravel().tolist())
 
 
-def _walk(composite: vtkDataObject) -> Iterator[vtkCompositeDataIterator]:
+def _walk(composite: vtk.vtkDataObject) -> Iterator[vtk.vtkCompositeDataIterator]:
     place = composite.NewIterator()
     place.InitTraversal()
     while not place.IsDoneWithTraversal():

@@ -10,20 +10,17 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
 from parablocks.bridge import arrays, cell_arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import leaf_of, to_vtk
 from parablocks.comm.memory import require_memory
-from parablocks.datamodel import precision
+from parablocks.datamodel import precision, replicas
 from parablocks.datamodel.grid_cells import GridCells
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Cells, Partition
-from parablocks.datamodel.replicas import are_replicas
 from parablocks.datamodel.sources import Batches, Classifier, HeldPartitions
-from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.devices import Device
 
-MASK = ArraySpec.new("ThresholdMask", np.uint8)
+MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
 
 # The type of a grid's cells, by their number of corners.
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
@@ -48,7 +45,7 @@ class HeldCellOutput:
     def extract(self, partitions: Batches[Partition], classify: Classifier, device: Device) -> None:
         group, everything = self.source.group, self.source.dataset.partitions
         kept = {partition: classify(partition) for batch in partitions for partition in batch}
-        if are_replicas(group, everything, self.source.held_values):
+        if replicas.are_replicas(group, everything, self.source.held_values):
             kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
         in_doubles = group.any(any(map(needs_doubles, everything)))
         found = {id(leaf_of(p)): Extraction(p, k, device, in_doubles) for p, k in kept.items()}
@@ -58,7 +55,7 @@ class HeldCellOutput:
         def mesh_of(leaf: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
             return found[id(leaf)].build() if id(leaf) in found else vtk.vtkUnstructuredGrid()
 
-        progress.report(0.3, "Generating")
+        perf.progress.report(0.3, "Generating")
         datasets.map_leaves(self.data, self.output, mesh_of)
 
 
@@ -129,7 +126,7 @@ class Extraction:
             source, target = (datasets.attributes(each, on_cells) for each in (self._leaf, mesh))
             for array in arrays.each(source):
                 if array.GetNumberOfTuples() == rows.size:
-                    ArraySpec.of(array, source).attach(self._rows(array, rows), target)
+                    arrays.ArraySpec.of(array, source).attach(self._rows(array, rows), target)
         mesh.GetFieldData().ShallowCopy(self._leaf.GetFieldData())
         return mesh
 
@@ -138,7 +135,7 @@ class Extraction:
         if self._leaf.IsA("vtkPointSet"):
             points.SetData(self._rows(self._leaf.GetPoints().GetData(), self._points))
             return points
-        array = ArraySpec.new("Points", self._point_type, 3).empty(self._points.count)
+        array = arrays.ArraySpec.new("Points", self._point_type, 3).empty(self._points.count)
         if grid and isinstance(self._cells, GridCells):
             self._cells.place(self._points, grid.steps(), arrays.to_numpy(array))
         else:
@@ -155,7 +152,7 @@ class Extraction:
             return
         offsets = cell_arrays.new_ids(kept.count + 1, self._entries)
         cells.connect(kept, self._points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
-        types = ArraySpec.new("", np.uint8).empty(kept.count)
+        types = arrays.ArraySpec.new("", np.uint8).empty(kept.count)
         self._device.compact(kept, cells.types, arrays.to_numpy(types))
         mesh.SetCells(types, cell_arrays.cell_array(offsets, ids))
 
@@ -175,7 +172,7 @@ class Extraction:
     def _rows(self, array: vtkAbstractArray, rows: Bits) -> vtkAbstractArray:
         if rows.count == rows.size:
             return array
-        out = ArraySpec.of(array).empty(rows.count)
+        out = arrays.ArraySpec.of(array).empty(rows.count)
         if array.IsA("vtkDataArray") and arrays.is_plain(out):
             self._device.compact(rows, arrays.to_numpy(array), arrays.to_numpy(out))
         else:

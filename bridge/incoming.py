@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataSet
 
-from parablocks.bridge import arrays, datasets
-from parablocks.bridge.cell_arrays import explicit_cells
+from parablocks.bridge import arrays, cell_arrays, datasets
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import Field
@@ -38,7 +37,7 @@ def partition_of(leaf: vtkDataSet) -> Partition:
         extent = datasets.box_of(leaf.GetExtent())
         cells, first_index = GridCells(extent.shape), extent.start
     else:
-        cells, first_index = explicit_cells(leaf), (0, 0, 0)
+        cells, first_index = cell_arrays.explicit_cells(leaf), (0, 0, 0)
     point_fields, ids = _fields(leaf, on_cells=False), leaf.GetPointData().GetGlobalIds()
     return Partition(
         cells,

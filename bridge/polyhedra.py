@@ -9,10 +9,9 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkUnstructuredGrid
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays
-from parablocks.bridge.cell_arrays import Lists
 
 
-def faces_of(mesh: vtkUnstructuredGrid) -> tuple[Lists, Lists]:
+def faces_of(mesh: vtkUnstructuredGrid) -> tuple[cell_arrays.Lists, cell_arrays.Lists]:
     """The points of each face, and the faces of each cell. Only polyhedra have any."""
     if hasattr(mesh, "GetPolyhedronFaces"):
         lists = mesh.GetPolyhedronFaces(), mesh.GetPolyhedronFaceLocations()
@@ -53,7 +52,7 @@ def set_cells(
     mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
 
 
-def face_stream(faces: Lists, cell_faces: Lists) -> tuple[Array, Array]:
+def face_stream(faces: cell_arrays.Lists, cell_faces: cell_arrays.Lists) -> tuple[Array, Array]:
     """The faces as the old stream, and where each cell begins in it: -1 if it is no polyhedron."""
     (ends, ids), (counts, members) = faces, cell_faces
     sizes = np.diff(ends)[members]

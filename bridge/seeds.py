@@ -8,13 +8,12 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, v
 from parablocks.analysis.streamlines import Seeds, given_seeds
 from parablocks.base.types import Floats, Indices
 from parablocks.bridge import arrays, datasets, tables
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
 
 # In the field data of seeds with two coordinates: the axis that they lack, or -1 if it is unknown.
 _LACKING_AXIS = "LackingAxis"
-_IDS = ArraySpec.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
+_IDS = arrays.ArraySpec.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
 
 
 def seed_source(group: Group, positions: Floats, axes: Index | None = None) -> vtkPolyData:

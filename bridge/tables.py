@@ -11,7 +11,6 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkFieldData
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.worklets.compact import fill_ramp
 
 
@@ -41,4 +40,4 @@ def cells_of(offsets: Array, connectivity: Array | None = None) -> vtkCellArray:
 
 def _array(name: str, values: Array) -> vtkAbstractArray:
     dtype = np.int8 if values.dtype == bool else values.dtype
-    return ArraySpec.new(name, dtype, *values.shape[1:]).holding(values)
+    return arrays.ArraySpec.new(name, dtype, *values.shape[1:]).holding(values)

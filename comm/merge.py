@@ -18,7 +18,6 @@ from parablocks.comm.layout import Layout, RegularLayout
 from parablocks.comm.query import ask, send_items
 from parablocks.comm.schedule import Radices, Schedule
 from parablocks.comm.subgroups import Combine
-from parablocks.perf import progress
 
 T = TypeVar("T")
 
@@ -145,7 +144,7 @@ class Merge:
             for message in transport.receive_some(tag):
                 expected -= 1
                 yield message
-                progress.report()
+                perf.progress.report()
         transport.wait_until_quiet()
 
 

@@ -20,7 +20,6 @@ from parablocks.base.types import Array, Indices
 from parablocks.comm.layout import UNKNOWN, Layout
 from parablocks.comm.query import joined, rows_by_key
 from parablocks.comm.store import BlockStore
-from parablocks.perf import progress
 
 Items = Array
 _Message = tuple[int, Items, Indices | None]  # block; items; indices if block is UNKNOWN
@@ -138,7 +137,7 @@ def exchange_until_idle(
     busy, voting = True, False
 
     def has_news() -> bool:
-        progress.report()
+        perf.progress.report()
         if transport.has_message(outbox._tag):
             return True
         return transport.anyone_busy() is not None if voting else transport.quiet

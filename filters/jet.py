@@ -6,15 +6,13 @@ import math
 from contextlib import suppress
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.types import Floats
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
-from parablocks.bridge.pipeline.collective import InputPorts
+from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.parameters import Integer, Real
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Group, InputError
@@ -52,9 +50,7 @@ class JetInCrossFlow(Filter):
     def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [vtkImageData()]
 
-    def RequestInformation(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestInformation(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         cells, info = 1, outputs.GetInformationObject(0)
         with suppress(InputError):  # the run will tell of it
             cells = self.Resolution
@@ -76,8 +72,8 @@ class JetInCrossFlow(Filter):
         shape, count = datasets.shape_of(output), output.GetNumberOfPoints()
         require_memory(group, 16 * count, "The jet", "Lower the Resolution.")
 
-        velocity = ArraySpec.new("velocity", np.float32, 3).empty(count)
-        concentration = ArraySpec.new("concentration", np.float32).empty(count)
+        velocity = arrays.ArraySpec.new("velocity", np.float32, 3).empty(count)
+        concentration = arrays.ArraySpec.new("concentration", np.float32).empty(count)
         if count:
             vectors = arrays.to_numpy(velocity).reshape(*shape, 3)
             scalars = arrays.to_numpy(concentration).reshape(shape)

@@ -182,8 +182,7 @@ def _whole_extent(group: Group, data: Published, dataset: vtkDataObject) -> tupl
     """The extent of all ranks' grids. Without it, Catalyst takes each rank's for the whole."""
     box = datasets.box_of(dataset.GetExtent()) if datasets.is_structured(dataset) else None
     box = Box.of(data.grid.shape) if isinstance(data, GridPiece) else box
-    own = box if box and box.size else None
-    whole = group.allreduce(own, lambda a, b: a | b if a and b else a or b)
+    whole = group.fold([box] if box and box.size else [], Box.__or__)
     return datasets.extent_of(whole) if whole else None
 
 

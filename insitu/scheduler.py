@@ -18,7 +18,6 @@ from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, abort, cannot_raise, say
 from parablocks.comm import Group, InputError
 from parablocks.insitu import sources
-from parablocks.insitu.sources import Source, Step, Work
 from parablocks.perf import timers
 
 _LOG = "schedule.csv"
@@ -67,13 +66,13 @@ class _Task(Account):
     """A task without ``every`` runs when it is owed. A trigger is a task that ``fires`` another."""
 
     name: str
-    work: Work
+    work: sources.Work
     every: int | None
     is_essential: bool
     fires: _Task | None = None
     skips: int = 0
 
-    def is_due(self, step: Step) -> bool:
+    def is_due(self, step: sources.Step) -> bool:
         return self.is_owed if self.every is None else step.timestep % self.every == 0
 
 
@@ -103,19 +102,19 @@ class Scheduler:
         self._guard = Guard(self._comm, stop_on_error)
         self._log = Path(log or _LOG).absolute() if log or budget else None
         self._tasks: list[_Task] = []
-        self._followers: dict[Source, _Task] = {}
+        self._followers: dict[sources.Source, _Task] = {}
         self._rows: list[list[object]] = []  # of the log, for this step
         self._start, self._clock = Clock(timers.analysis_seconds(), perf_counter()), Clock(0, 0)
 
     def add(
         self,
-        task: Source | Work | None = None,
+        task: sources.Source | sources.Work | None = None,
         *,
         name: str = "",
         every: int = 1,
-        when: Work | None = None,
+        when: sources.Work | None = None,
         essential: bool = False,
-    ) -> Source | Work:
+    ) -> sources.Source | sources.Work:
         """Add a task, and return it. Without a ``task`` this is a decorator.
 
         Args:
@@ -142,10 +141,10 @@ class Scheduler:
             self._tasks += [_Task(f"{name} (trigger)", when, every, essential, fired), fired]
         return task
 
-    def execute(self, info: Step) -> None:
+    def execute(self, info: sources.Step) -> None:
         """One step. ``info`` is Catalyst's, or a ``Step``. Collective."""
         try:
-            self._execute(Step(int(info.timestep), float(info.time)))
+            self._execute(sources.Step(int(info.timestep), float(info.time)))
         except SimulationStopped as stopped:
             if not cannot_raise():
                 raise
@@ -175,7 +174,7 @@ class Scheduler:
         return self._clock.analysis / self._clock.run if self._clock.run else 0.0
 
     @perf.phase("schedule", analysis=True)
-    def _execute(self, step: Step) -> None:
+    def _execute(self, step: sources.Step) -> None:
         for name, source in sources.followers().items():
             self._follow(name, source)
         with Group(self._comm) as group:
@@ -190,7 +189,7 @@ class Scheduler:
                 self._write_log()
         self._rows = []
 
-    def _run_some(self, group: Group, step: Step, tasks: list[_Task]) -> None:
+    def _run_some(self, group: Group, step: sources.Step, tasks: list[_Task]) -> None:
         due = [task for task in tasks if task.is_due(step)]
         granted: Sequence[Account] = due
         if self._budget and due:
@@ -204,7 +203,7 @@ class Scheduler:
                 task.is_owed, task.skips = True, task.skips + 1
                 self._note(step, task, "skipped", task.cost)
 
-    def _run(self, group: Group, step: Step, task: _Task) -> None:
+    def _run(self, group: Group, step: sources.Step, task: _Task) -> None:
         before, answers = self._clock, []
 
         def work() -> None:
@@ -220,7 +219,7 @@ class Scheduler:
         task.charge(seconds := self._clock.run - before.run)
         self._note(step, task, outcome, seconds)
 
-    def _note(self, step: Step, task: _Task, outcome: str, seconds: float) -> None:
+    def _note(self, step: sources.Step, task: _Task, outcome: str, seconds: float) -> None:
         self._rows.append([*step, task.name, outcome, f"{seconds:.6f}", f"{self.share:.4f}"])
 
     def _read_clock(self, group: Group) -> None:
@@ -229,7 +228,7 @@ class Scheduler:
         own = Clock(analysis, run=perf_counter() - self._start.run)
         self._clock = group.allreduce(own, lambda a, b: Clock(*map(min, a, b)))
 
-    def _follow(self, name: str, source: Source) -> None:
+    def _follow(self, name: str, source: sources.Source) -> None:
         if (algorithm := sources.algorithm_of(source)) not in self._followers:
             self._followers[algorithm] = _Task(name, partial(sources.keep_up, source), 1, True)
 

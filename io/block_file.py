@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parablocks import perf
-from parablocks.base.files import FileError, FilePath, beginning, size_of
+from parablocks.base.files import FileError, FilePath, beginning, size_of, unknown_version
 from parablocks.base.types import Array, Indices
 from parablocks.comm import Box, Group, InputError, ParablocksError
 from parablocks.comm.box import Index
@@ -96,10 +96,7 @@ class BlockFile:
                 preamble = self._unsealed(files, 0, layout.PREAMBLE.size, "the preamble")
                 self.version: int = layout.PREAMBLE.unpack(preamble)[1]
                 if self.version != layout.VERSION:
-                    raise FileError(
-                        f"{path} is a block file of version {self.version}, and this Parablocks "
-                        f"reads version {layout.VERSION}. Install a newer one."
-                    )
+                    raise unknown_version(f"{path} is a block file", self.version, layout.VERSION)
                 read_exactly(files, self.path, size - len(MAGIC), end)
             if end.tobytes() != MAGIC:
                 raise FileError(f"{path} is cut short or damaged: its {size:,} bytes lack the end.")

@@ -16,15 +16,13 @@ from parablocks.base.types import Array
 from parablocks.comm import Group, InputError
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io import block_format as layout
-from parablocks.io.block_format import CHECKSUM, ENTRY, SPAN, StoredBlock
 from parablocks.io.replacing import shared_temporary, write_at
-from parablocks.perf import progress
 
-_WRITE_BYTES = 16 * SPAN
+_WRITE_BYTES = 16 * layout.SPAN
 
 
 def write_blocks(
-    group: Group, path: FilePath, blocks: Sequence[StoredBlock], description: object = None
+    group: Group, path: FilePath, blocks: Sequence[layout.StoredBlock], description: object = None
 ) -> None:
     """Write the block file ``path``. An older one stays until the new one is whole. Collective.
 
@@ -56,10 +54,10 @@ class BlockWriter:
         self._written = self._expected = 0  # bytes, for the progress bar
 
     @perf.phase("write")
-    def add(self, blocks: Sequence[StoredBlock]) -> None:
+    def add(self, blocks: Sequence[layout.StoredBlock]) -> None:
         arrays = [{name: _storable(name, a) for name, a in b.arrays.items()} for b in blocks]
         headers = [_header(block, own) for block, own in zip(blocks, arrays, strict=True)]
-        size = sum(len(header) + CHECKSUM.size for header in headers)
+        size = sum(len(header) + layout.CHECKSUM.size for header in headers)
         size += sum(layout.array_size(a.shape, a.dtype) for own in arrays for a in own.values())
         before, total = self._group.offset(size)
         self._position = self._end + before
@@ -68,20 +66,20 @@ class BlockWriter:
         for block, header, own in zip(blocks, headers, arrays, strict=True):
             start, stop = (block.box.start + (0,) * 3)[:3], (block.box.stop + (1,) * 3)[:3]
             entry = block.gid, self._position, len(header), start, stop, 0
-            self._entries += np.array(entry, ENTRY).tobytes()
+            self._entries += np.array(entry, layout.ENTRY).tobytes()
             self._write(layout.sealed(header, self._position))
             for array in own.values():
                 self._write_array(array)
 
     def finish(self, description: bytes) -> None:
-        index = np.frombuffer(self._entries, ENTRY)
+        index = np.frombuffer(self._entries, layout.ENTRY)
         before, total = self._group.offset(len(index))
-        self._position = self._end + before * ENTRY.itemsize
-        entries = [entry.tobytes()[: -CHECKSUM.size] for entry in index]
-        offsets = itertools.count(self._position, ENTRY.itemsize)
+        self._position = self._end + before * layout.ENTRY.itemsize
+        entries = [entry.tobytes()[: -layout.CHECKSUM.size] for entry in index]
+        offsets = itertools.count(self._position, layout.ENTRY.itemsize)
         self._write(b"".join(map(layout.sealed, entries, offsets)))
         if self._group.rank == 0:
-            self._position = self._end + total * ENTRY.itemsize
+            self._position = self._end + total * layout.ENTRY.itemsize
             for part in (description, layout.TRAILER.pack(self._end, total, len(description))):
                 self._write(layout.sealed(part, self._position))
             self._write(layout.MAGIC)
@@ -96,11 +94,11 @@ class BlockWriter:
         data, sums = bytes_of(np.ascontiguousarray(array, array.dtype.newbyteorder("<"))), []
         for at in range(0, len(data), _WRITE_BYTES):
             piece, start = data[at : at + _WRITE_BYTES], self._position
-            for n in range(0, len(piece), SPAN):
-                sums.append(layout.checksum(piece[n : n + SPAN], start + n))
+            for n in range(0, len(piece), layout.SPAN):
+                sums.append(layout.checksum(piece[n : n + layout.SPAN], start + n))
             self._write(piece)
             linux.start_writing_to_disk(self._descriptor, start, len(piece))
-            progress.report(self._written / self._expected, "Writing")
+            perf.progress.report(self._written / self._expected, "Writing")
         self._write(np.array(sums, "<u8").tobytes())
 
 
@@ -114,7 +112,7 @@ def _storable(name: str, values: Array) -> Array:
     return array
 
 
-def _header(block: StoredBlock, arrays: dict[str, Array]) -> bytes:
+def _header(block: layout.StoredBlock, arrays: dict[str, Array]) -> bytes:
     if len(block.box.shape) > 3:
         raise InputError(f"The box of block {block.gid} has more than three axes.")
     listed = [

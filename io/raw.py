@@ -22,6 +22,7 @@ from parablocks.io import tiles
 from parablocks.io.conversion import BasisChange
 from parablocks.io.encoded import MOST_GROWTH, Decoder, Encoding
 from parablocks.io.stored import OpenFiles, Ranges, Stored
+from parablocks.worklets.bits import kernel_type
 
 AT_THE_END = -1
 
@@ -290,15 +291,8 @@ def raw_array(
             offsets.append(size - needed if skipped == AT_THE_END else start + skipped)
     if skipped == AT_THE_END and encoding in ("text", "hex"):
         raise FileError(f"{paths[0]} holds {encoding} data, which cannot be found from its end.")
-    common = shape, usable(dtype), dtype, tuple(paths), tuple(offsets)
+    common = shape, kernel_type(dtype), dtype, tuple(paths), tuple(offsets)
     return EncodedArray(*common, encoding, skipped) if encoding else RawArray(*common)
-
-
-def usable(dtype: DType) -> DType:
-    """The nearest type that VTK and the kernels have, in this machine's byte order."""
-    if dtype.kind == "f":
-        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-    return np.dtype("u1" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize}")
 
 
 def described(shape: Index, dtype: DType) -> str:

@@ -26,9 +26,8 @@ from typing import BinaryIO
 
 from parablocks import perf
 from parablocks.base import cleanup
-from parablocks.base.errors import AbortedError
 from parablocks.base.files import FileError, FilePath, blaming
-from parablocks.comm.group import Group
+from parablocks.comm import AbortedError, Group
 from parablocks.comm.wire import Buffer
 from parablocks.io.targets import InputFiles, require_writable
 

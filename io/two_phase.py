@@ -24,7 +24,6 @@ from parablocks.comm.query import send_items
 from parablocks.io import tiles
 from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.tiles import FileDomain, Subrequest
-from parablocks.perf import progress
 
 # A rank holds about three tiles at a time: one being read, one leaving and one arriving.
 _TILES_PER_SHARE = 32
@@ -79,7 +78,7 @@ def read_together(group: Group, requests: Sequence[ReadRequest]) -> None:
 
     def messages(files: OpenFiles) -> Iterator[dict[int, Message]]:
         for done, domain in enumerate(mine):
-            progress.report(done / len(mine), "Reading")
+            perf.progress.report(done / len(mine), "Reading")
             yield from _read_domain(files, requests, domain, tile_bytes)
 
     def place(message: Message) -> None:

@@ -16,9 +16,8 @@ from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold, parallel
 from parablocks.io.streaming import Feed
-from parablocks.render import composite
+from parablocks.render import composite, pixels
 from parablocks.render.casting import Camera, RayCaster, Transfer
-from parablocks.render.pixels import NEAREST
 from parablocks.render.strips import encoded
 from parablocks.worklets.kernel_cache import cache_folder
 
@@ -65,7 +64,7 @@ def _composite() -> None:
     depth[:, 0] = 0
     composite(None, color, depth)
     strip, _ = encoded(color, depth)
-    pickle.dumps(strip.over(strip, NEAREST))
+    pickle.dumps(strip.over(strip, pixels.NEAREST))
 
 
 def _cast() -> None:

@@ -9,6 +9,17 @@
 (1, {'sweeps': 3})
 """
 
+from parablocks.perf import progress
 from parablocks.perf.timers import Profile, TimerTotals, count, phase, record, snapshot, start, stop
 
-__all__ = ["Profile", "TimerTotals", "count", "phase", "record", "snapshot", "start", "stop"]
+__all__ = [
+    "Profile",
+    "TimerTotals",
+    "count",
+    "phase",
+    "progress",
+    "record",
+    "snapshot",
+    "start",
+    "stop",
+]

@@ -115,7 +115,7 @@ class Bits:
 
 
 def kernel_type(dtype: DType) -> DType:
-    """The nearest type that kernels are compiled for."""
+    """The nearest type that VTK and the kernels have, in this machine's byte order."""
     if dtype.kind == "f":
         return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     return np.dtype(np.uint8) if dtype.kind == "b" else np.dtype(f"{dtype.kind}{dtype.itemsize}")

@@ -51,9 +51,9 @@ def copy_runs(
     for_each(_copy_runs, len(counts), *arguments, grain=2**11)
 
 
-def fill_ramp(out: Array, step: int = 1) -> None:
-    """Fill ``out`` with 0, ``step``, 2 * ``step``, and so on."""
-    for_each(_ramp, len(out), out, step, grain=2**19)
+def fill_ramp(out: Array) -> None:
+    """Fill ``out`` with 0, 1, 2, and so on."""
+    for_each(_ramp, len(out), out, grain=2**19)
 
 
 def _bytes(rows: Array) -> Bytes:
@@ -109,7 +109,7 @@ def _copy_runs(
 
 
 @kernel
-def _ramp(begin: int, end: int, out: Array, step: int) -> None:
+def _ramp(begin: int, end: int, out: Array) -> None:
     target = raw(out)
     for i in range(begin, end):
-        target[i] = i * step
+        target[i] = i

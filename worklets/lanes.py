@@ -20,7 +20,6 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from llvmlite.ir import Value
 from numba import types
 from numba.core.types import Type, float64, int64
 from numba.core.typing.templates import Signature
@@ -147,7 +146,7 @@ register_model(LaneType)(
 )
 
 
-def as_pack(code: Emitter, wanted: LaneType, kind: Type, value: Value) -> Value:
+def as_pack(code: Emitter, wanted: LaneType, kind: Type, value: ir.Value) -> ir.Value:
     """``value`` as the pack ``wanted``, if its type ``kind`` is that of a plain number."""
     if isinstance(kind, LaneType):
         return value
@@ -162,7 +161,7 @@ def define(operation: Operation, operands: tuple[LaneType, ...], result: Type, e
             return None
         return result(*given) if all(map(LaneType.accepts, operands, given)) else None
 
-    def lower(code: Emitter) -> Value:
+    def lower(code: Emitter) -> ir.Value:
         triples = zip(operands, code.signature.args, code.arguments, strict=True)
         return emit(code, *(as_pack(code, *triple) for triple in triples))
 
@@ -187,7 +186,7 @@ def _function(name: str) -> Emit:
     return lambda code, a, *b: code.call(f"{name}.v{PACK}{a.type.element.intrinsic_name}", a, *b)
 
 
-def _to_bits(code: Emitter, mask: Value) -> Value:
+def _to_bits(code: Emitter, mask: ir.Value) -> ir.Value:
     return code.builder.zext(code.builder.bitcast(mask, ir.IntType(PACK)), INT64)
 
 
@@ -223,7 +222,7 @@ def _reading(lanes: Type, index: Type) -> Signature | None:
     return entry(lanes, index)
 
 
-def _entry(code: Emitter) -> Value:
+def _entry(code: Emitter) -> ir.Value:
     """A pointer to what an index names: a table's row, or one lane of it."""
     (lanes, kind), (first, index) = code.signature.args[:2], code.arguments[:2]
     builder = code.builder
@@ -243,12 +242,12 @@ class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
 
 
 @compiles(operator.getitem, _reading, "generic")
-def _get(code: Emitter, lanes: Value, index: Value) -> Value:
+def _get(code: Emitter, lanes: ir.Value, index: ir.Value) -> ir.Value:
     return code.builder.load(_entry(code), align=8)
 
 
 @compiles(operator.setitem, lambda t, i, v: _reading(t, i) and types.none(t, i, v), "generic")
-def _set(code: Emitter, lanes: Value, index: Value, value: Value) -> None:
+def _set(code: Emitter, lanes: ir.Value, index: ir.Value, value: ir.Value) -> None:
     builder, entry, given = code.builder, _entry(code), code.signature.args[2]
     if entry.type.pointee == _DOUBLES:
         builder.store(as_pack(code, _PACK, given, value), entry, align=8).__class__ = _WholeStore

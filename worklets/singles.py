@@ -10,7 +10,6 @@ import operator
 from typing import TypeAlias
 
 from llvmlite import ir
-from llvmlite.ir import Value
 from numba.core.types import UniTuple, float32, int32, int64, void
 
 from parablocks.worklets import lanes
@@ -35,30 +34,30 @@ def converted(places: Places) -> Singles:
 
 
 @instruction(lambda number: _SINGLES(number))
-def singles_of(code: Emitter, number: Value) -> Value:
+def singles_of(code: Emitter, number: ir.Value) -> ir.Value:
     """``number`` in every lane."""
     return as_pack(code, _SINGLES, code.signature.args[0], number)
 
 
 @instruction(lambda pointer, _: _SINGLES(pointer, int64))
-def load(code: Emitter, pointer: Value, start: Value) -> Value:
+def load(code: Emitter, pointer: ir.Value, start: ir.Value) -> ir.Value:
     """The pack of float32 from ``start`` on."""
     return code.builder.load(code.address(pointer, start, _FLOATS), align=4)
 
 
 @instruction(lambda pointer, *_: void(pointer, int64, _SINGLES))
-def store(code: Emitter, pointer: Value, start: Value, values: Value) -> None:
+def store(code: Emitter, pointer: ir.Value, start: ir.Value, values: ir.Value) -> None:
     code.builder.store(values, code.address(pointer, start, _FLOATS), align=4)
 
 
 @instruction(lambda pointer, *_: _SINGLES(pointer, int64, _PLACES))
-def gather(code: Emitter, pointer: Value, shift: Value, places: Value) -> Value:
+def gather(code: Emitter, pointer: ir.Value, shift: ir.Value, places: ir.Value) -> ir.Value:
     """For each lane, the float32 at its place plus ``shift``. Every lane's must exist."""
     return _gathered(code, ir.FloatType())
 
 
 @instruction(lambda pointer, *_: UniTuple(_SINGLES, 2)(pointer, int64, _PLACES))
-def gather_pairs(code: Emitter, pointer: Value, shift: Value, places: Value) -> Value:
+def gather_pairs(code: Emitter, pointer: ir.Value, shift: ir.Value, places: ir.Value) -> ir.Value:
     """What ``gather`` gives at ``shift`` and at ``shift + 1``, for about the price of one."""
     words = _gathered(code, ir.DoubleType())
     both = code.builder.bitcast(words, ir.VectorType(ir.FloatType(), 2 * PACK))
@@ -66,7 +65,7 @@ def gather_pairs(code: Emitter, pointer: Value, shift: Value, places: Value) -> 
     return code.result([shuffle(code.builder, both, both, picks) for picks in halves])
 
 
-def _gathered(code: Emitter, number: ir.Type) -> Value:
+def _gathered(code: Emitter, number: ir.Type) -> ir.Value:
     """Gather with a load for each lane, which every processor can do."""
     builder, (pointer, shift, places) = code.builder, code.arguments
     first, found = builder.gep(pointer, [shift]), ir.VectorType(number, PACK)(ir.Undefined)

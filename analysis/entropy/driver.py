@@ -20,7 +20,6 @@ from parablocks.comm.memory import require_memory
 from parablocks.datamodel import sources
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.sources import ArraySink, GridSource, Resources, TileNeeds
-from parablocks.perf import progress
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import kernel
 
@@ -99,11 +98,11 @@ def measure_entropy(
         require_memory(source.group, size, "The entropy", "Lower the radius, or run on more nodes.")
 
     # The histograms come first, since every piece of the result states the entropy of the whole.
-    progress.report(0.05, "Binning")
+    perf.progress.report(0.05, "Binning")
     source.convert(to_bins)
     rows, overall = _merge(source.layout, source.sum_by_block(lambda own: _histogram(own, count)))
 
-    progress.report(0.2, "Sliding windows")
+    perf.progress.report(0.2, "Sliding windows")
     windows = Windows(widths, count)
 
     def slide(block: Block) -> Block:

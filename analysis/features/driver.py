@@ -29,7 +29,6 @@ from parablocks.datamodel.coordinates import CARTESIAN, CoordinateSystem
 from parablocks.datamodel.globe import joined_at_seam
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.values import MaskedValues, array_types, own_values
-from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import kernel
@@ -103,14 +102,14 @@ def features(
     samples = {gid: own_values(block, name) for gid, block in field.blocks.items()}
     measures = Measures(grid, layout.domain, dtype, widths, flat, system)
 
-    progress.report(0.1, "Labelling")
+    perf.progress.report(0.1, "Labelling")
     members = {gid: _members(own, lower, upper) for gid, own in samples.items()}
     labels = {gid: allocate_labels(core) for gid, core in layout.cores.items()}
     counts = {gid: components.label(members[gid], connectivity, labels[gid]) for gid in labels}
     size = _BYTES_PER_COLUMN * measures.columns * sum(counts.values())
     require_memory(group, size, "Measuring the features", "Narrow the range, or smooth the data.")
 
-    progress.report(0.5, "Joining")
+    perf.progress.report(0.5, "Joining")
     rows: BlockRows = {
         gid: measures.tally(members[gid], labels[gid], counts[gid], samples[gid].values, core)
         for gid, core in layout.cores.items()
@@ -121,7 +120,7 @@ def features(
         _relabel(own, numbering.ids[gid])
 
     if grow and numbering.total:
-        progress.report(0.6, "Growing")
+        perf.progress.report(0.6, "Growing")
         watershed.grow(layout, labels, samples, (lower, upper), connectivity)
         ids, rows = _tally_grown(layout, labels, samples, measures, connectivity)
         numbering = numbered(group, ids, rows, measures.columns, numbering.total, 0)

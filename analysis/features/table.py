@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks import perf
-from parablocks.analysis.features import keys, sums, tallies
+from parablocks.analysis.features import sums, tallies
 from parablocks.analysis.features.components import Labels
 from parablocks.analysis.features.joining import ALL_ROUND, FeatureTallies
-from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, float_of
+from parablocks.analysis.keys import GREATEST_KEY, LEAST_KEY, exact_type, float_of, numbers_of
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Box, InputError
 from parablocks.comm.domain import Domain
-from parablocks.datamodel import coordinates
+from parablocks.datamodel import coordinates, precision
 from parablocks.datamodel.coordinates import CoordinateSystem, Seam, coordinates_of, cosine
 from parablocks.datamodel.grid import Grid
-from parablocks.datamodel.precision import coordinates_along
 from parablocks.worklets.bits import Bits, Pointer
 from parablocks.worklets.intrinsics import as_int, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel, subroutine
@@ -92,7 +91,7 @@ class Measures:
         flat: Sequence[bool] | None,
         system: CoordinateSystem,
     ) -> None:
-        self._grid, self._domain, self.value_type = grid, domain, keys.exact_type(dtype)
+        self._grid, self._domain, self.value_type = grid, domain, exact_type(dtype)
         self._system, self._is_even = system, grid.is_uniform and not system.is_geographic
         self._flat = grid.flat if flat is None else np.array(flat, bool)
         usual = (np.gradient(t) if len(t) > 1 else np.ones(1) for t in grid.ticks)
@@ -105,7 +104,7 @@ class Measures:
             in_space = self._widths_on_sphere(in_ticks, of_cells=widths is not None)
             self.columns += 3 * sums.WIDTH
         self._widths, self._periods = in_space[::-1], [w.sum() for w in in_ticks[::-1]]
-        self._is_oblique = coordinates_along(grid.basis.T[~grid.flat]) is None
+        self._is_oblique = precision.coordinates_along(grid.basis.T[~grid.flat]) is None
         if self._is_oblique:
             self.columns += 6
         if any(domain.periodic):
@@ -154,8 +153,8 @@ class Measures:
         minima, maxima = out.minima.view(np.int64), out.maxima.view(np.int64)
         _describe(parts, geometry, out._replace(minima=minima, maxima=maxima))
         out.centroids[:count] = self._system.within(out.centroids[:count], grid.bounds)
-        out.minima[:count] = keys.numbers_of(minima[:count], self.value_type)
-        out.maxima[:count] = keys.numbers_of(maxima[:count], self.value_type)
+        out.minima[:count] = numbers_of(minima[:count], self.value_type)
+        out.maxima[:count] = numbers_of(maxima[:count], self.value_type)
 
     def _widths_on_sphere(self, widths: Sequence[Floats], of_cells: bool) -> list[Floats]:
         """For x, y and z, factors whose product is a box's length, area or volume in metres.

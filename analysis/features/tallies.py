@@ -17,7 +17,7 @@ import numpy as np
 
 from parablocks.analysis.features import sums
 from parablocks.analysis.features.components import Labels
-from parablocks.analysis.features.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
+from parablocks.analysis.keys import GREATEST_KEY, LEAST_KEY, exact_type, key_of, keys_of
 from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
 from parablocks.comm.box import Index

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.features.components import BlockLabels, Labels, neighbours
-from parablocks.analysis.features.keys import GREATEST_KEY, Keys, exact_type, keys_of
+from parablocks.analysis.keys import GREATEST_KEY, Keys, exact_type, keys_of
 from parablocks.analysis.ranges import comparable_ends, python_number
 from parablocks.base.types import Array, Flags, Indices
 from parablocks.comm import Box, Layout, Piece, trade_layers

@@ -20,7 +20,6 @@ from parablocks.analysis.kmeans.seeding import first_centres
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
-from parablocks.perf import progress
 
 # Rows are scaled until their length is about 2 to this power. Their squares then just stay finite,
 # which leaves the most room below for those of small differences.
@@ -88,7 +87,7 @@ def kmeans(
     sums = np.zeros((*centres.shape, len(scaling.places)), np.int64)
     sizes = np.zeros(k, int)
     for done in itertools.count():
-        progress.report(done / max(iterations, 1), "Iterating")
+        perf.progress.report(done / max(iterations, 1), "Iterating")
         moves = group.allreduce(packed.assign(centres, scaling.places))
         gains, arrivals = moves[:, -1, 0], moves[:, -1, 1]
         if done >= iterations or (done and arrivals.sum() <= tolerance * total):

@@ -21,18 +21,9 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, vpaths
+from parablocks.analysis.morse_smale import cells as cubical
 from parablocks.analysis.morse_smale.addresses import Records, records
 from parablocks.analysis.morse_smale.arcs import NO_ID, WHOLE, EncodedArcs, Steps, new_arcs
-from parablocks.analysis.morse_smale.cells import (
-    CELL,
-    HEADING,
-    KEPT,
-    NOTHING,
-    CubicalComplex,
-    beside,
-    code_of,
-    key_of,
-)
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient, halo_of
 from parablocks.analysis.morse_smale.manifolds import Labels, Manifolds
@@ -70,7 +61,7 @@ _KEY, _HEADING, _FATE = range(3)
 class _Walk(NamedTuple):
     """The kernel's input: a block and its manifolds, and then a row for each walker in it."""
 
-    cells: CubicalComplex
+    cells: cubical.CubicalComplex
     nodes: int  # their mask
     labels: Labels
     claims: Indices  # empty unless arcs are joined
@@ -243,7 +234,7 @@ class _ArcTracer:
         ends, labels = block.values_of(stops[_KEY]), np.zeros(len(walkers), np.int32)
         if self._are_joined:
             met = np.flatnonzero(stops[_FATE] == _JOINED)
-            anchors = (stops[_KEY, met] & CELL) >> 3
+            anchors = (stops[_KEY, met] & cubical.CELL) >> 3
             ends[met], labels[met] = self._claims[gid][anchors], self._labels[gid][anchors]
         fates, firsts = stops[_FATE].astype(np.int8), walkers["steps"].copy()
         origins = walkers["origin"].copy()
@@ -352,9 +343,9 @@ def _walk(
     cells, claims = walk.cells, raw(walk.claims)
     for n in range(begin, end):
         cell, heading, count, fate = walk.starts[n], walk.headings[n], 0, _GOING
-        while code_of(cells, cell):
+        while cubical.code_of(cells, cell):
             if cell & 7 == walk.nodes:
-                if code_of(cells, cell) & KEPT:
+                if cubical.code_of(cells, cell) & cubical.KEPT:
                     fate = _ARRIVED
                 elif raw(walk.labels)[cell >> 3] < 0:
                     fate = _LOST
@@ -366,14 +357,14 @@ def _walk(
                     break
                 if len(walk.claims):
                     claims[cell >> 3] = walk.ids[n]
-                heading = code_of(cells, cell) & HEADING
+                heading = cubical.code_of(cells, cell) & cubical.HEADING
                 if len(steps):
                     raw(steps)[offsets[n] + count] = WHOLE + heading
                 count += 1
-            cell = beside(cells, cell, heading)
+            cell = cubical.beside(cells, cell, heading)
         if not len(steps):
-            key = key_of(cells, cell, as_int(0))
-            if key == NOTHING:
+            key = cubical.key_of(cells, cell, as_int(0))
+            if key == cubical.NOTHING:
                 key, fate = walk.starts[n], _LOST
             stops[_KEY, n], stops[_HEADING, n], stops[_FATE, n] = key, heading, fate
             offsets[n] = count

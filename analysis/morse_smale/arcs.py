@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses
-from parablocks.analysis.morse_smale.addresses import Records, concatenate, records
 from parablocks.analysis.morse_smale.cells import HEADING
 from parablocks.analysis.morse_smale.settings import ComplexSettings
 from parablocks.base.types import Array, Floats, Indices
@@ -48,7 +47,7 @@ _BYTES_PER_POINT, _BYTES_PER_ARC = 90, 500  # once they are decoded, and copied 
 class EncodedArcs(NamedTuple):
     """``ARC``s, and their steps end to end."""
 
-    arcs: Records
+    arcs: addresses.Records
     steps: Steps
 
     def batches(self, size: int) -> Iterator[EncodedArcs]:
@@ -92,9 +91,9 @@ class Arcs:
     persistence: Floats
 
 
-def new_arcs(ids: Indices, **columns: ArrayLike) -> Records:
+def new_arcs(ids: Indices, **columns: ArrayLike) -> addresses.Records:
     """``ARC``s that run all the way to their destinations."""
-    return records(ARC, len(ids), id=ids, continued_by=NO_ID, **columns)
+    return addresses.records(ARC, len(ids), id=ids, continued_by=NO_ID, **columns)
 
 
 def bytes_of_arcs(parts: Sequence[EncodedArcs], settings: ComplexSettings) -> int:
@@ -107,7 +106,7 @@ def bytes_of_arcs(parts: Sequence[EncodedArcs], settings: ComplexSettings) -> in
 def decode_arcs(parts: Sequence[EncodedArcs], settings: ComplexSettings) -> Arcs:
     """The points along the arcs of ``parts``. On a periodic axis they run on past the bounds."""
     codec, centres = settings.codec, settings.centres
-    arcs = concatenate(ARC, (part.arcs for part in parts))
+    arcs = addresses.concatenate(ARC, (part.arcs for part in parts))
     steps = np.concatenate([np.zeros(0, np.uint8), *(part.steps for part in parts)])
     offsets = np.concatenate([[0], np.cumsum(arcs["steps"] + 1)])
     points = np.empty((offsets[-1], 3), settings.position_type)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from parablocks.analysis.keys import keys_of, numbers_of
 from parablocks.base.types import Array, DType, Flags, Floats, Indices
 from parablocks.datamodel.values import Range, is_wide_integer
 
 _EXACT_IN_DOUBLES = 2**53
-_SIGN_BIT = np.int64(-(2**63))
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,12 @@ class ValueCodec:
 
     def encode(self, values: Array) -> Indices:
         if self.dtype.kind == "f":
-            doubles = np.add(values, 0.0, dtype=np.float64)  # the sum turns -0.0 into 0.0
-            return _negatives_reversed(doubles.view(np.int64))
-        bits = values.view(np.int64)
-        return bits ^ _SIGN_BIT if self.dtype.kind == "u" else bits
+            return keys_of(np.add(values, 0.0, dtype=np.float64))  # the sum turns -0.0 into 0.0
+        return keys_of(values.view(self.dtype))
 
     def decode(self, encoded: Indices) -> Array:
         """The values, in a new array."""
-        if self.dtype.kind == "f":
-            return _negatives_reversed(encoded).view(np.float64)
-        return (encoded ^ _SIGN_BIT).view(np.uint64) if self.dtype.kind == "u" else encoded.copy()
+        return encoded.copy() if self.dtype.kind == "i" else numbers_of(encoded, self.dtype)
 
     @property
     def never(self) -> float:
@@ -61,11 +57,6 @@ class ValueCodec:
         if self.dtype.kind == "f":
             return self.persistence(one, other) > threshold
         return _distance(one, other) > np.uint64(math.floor(min(threshold, 2**64 - 1)))
-
-
-def _negatives_reversed(bits: Indices) -> Indices:
-    """The bits of negative doubles count downward. This mends that, and is its own inverse."""
-    return np.asarray(bits ^ (bits >> 63 & ~_SIGN_BIT))
 
 
 def _distance(one: Indices, other: Indices) -> NDArray[np.uint64]:

@@ -11,7 +11,6 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, walls
-from parablocks.analysis.morse_smale.addresses import Records
 from parablocks.analysis.morse_smale.arcs import EncodedArcs, new_arcs
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
@@ -29,11 +28,11 @@ _PARENT, _TO_EDGE, _TO_PARENT, _STEPS, _QUEUE = range(5)
 @perf.phase("walls")
 def trace_walls_and_connectors(
     gradient: DiscreteGradient, critical: CriticalPointIndex
-) -> tuple[list[Records], list[EncodedArcs]]:
+) -> tuple[list[addresses.Records], list[EncodedArcs]]:
     """The walls' squares and the connectors, if they are wanted. 2D has none. Collective."""
     parts = gradient.settings.parts if gradient.settings.dimension == 3 else ()
     store, (_, one_saddles, two_saddles, _) = gradient.store, critical.totals
-    squares: list[Records] = []
+    squares: list[addresses.Records] = []
     connectors = []
 
     def add_squares(batch: walls.WallCells, dimension: int, first_id: int) -> None:

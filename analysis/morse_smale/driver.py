@@ -25,7 +25,6 @@ from parablocks.analysis.morse_smale.segmentation import segment
 from parablocks.analysis.morse_smale.settings import DEFAULT_PARTS, ComplexSettings, Part
 from parablocks.comm import BlockField, Merge
 from parablocks.datamodel.grid import Grid
-from parablocks.perf import progress
 
 
 @perf.phase("morse-smale")
@@ -66,12 +65,12 @@ def morse_smale(
 
 def _compute(field: BlockField, settings: ComplexSettings, merge: Merge) -> Complex:
     # 1. Each block matches its cells into a discrete gradient. Unmatched cells are critical.
-    progress.report(0.02, "Finding the gradient")
+    perf.progress.report(0.02, "Finding the gradient")
     gradient = DiscreteGradient(field, settings)
 
     # 2. Critical cells form persistence pairs: within each block where that is safe, and the rest
     # in the merge. Pairs at or below the threshold are cancelled.
-    progress.report(0.3, "Pairing critical points")
+    perf.progress.report(0.3, "Pairing critical points")
     survivors = pair_critical_cells(gradient, merge)
 
     # 3. The cells that are left are the critical points. They are gathered, and get their numbers.
@@ -81,7 +80,7 @@ def _compute(field: BlockField, settings: ComplexSettings, merge: Merge) -> Comp
 
     # 4. The separatrices. Those between saddles come first, because they need the gradient as it
     # is, and labelling the extrema's manifolds reverses its cancelled paths.
-    progress.report(0.6, "Tracing separatrices")
+    perf.progress.report(0.6, "Tracing separatrices")
     walls, connectors = trace_walls_and_connectors(gradient, critical)
     gradient.forget_critical_cells()  # only the walls needed them
     manifolds = label_manifolds(gradient, critical)

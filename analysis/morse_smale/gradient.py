@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses
 from parablocks.analysis.morse_smale import cells as cubical
-from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records
 from parablocks.analysis.morse_smale.cells import ABSENT, CELL, CORNER_SHIFT, CubicalComplex
 from parablocks.analysis.morse_smale.lower_stars import assign_gradient
 from parablocks.analysis.morse_smale.order import order_of
@@ -156,9 +155,9 @@ class BlockGradient:
             rest = quotient
         return found
 
-    def records_of(self, keys: Indices) -> Records:
+    def records_of(self, keys: Indices) -> addresses.Records:
         known = {"address": self.addresses_of(keys), "value": self.values_of(keys)}
-        return addresses.records(CELL_RECORD, len(keys), **known)
+        return addresses.records(addresses.CELL_RECORD, len(keys), **known)
 
     def cells_at(self, own: Indices) -> Indices:
         """The cells at some addresses, which must be this block's."""

@@ -23,7 +23,6 @@ from parablocks.base.types import Flags, Indices
 from parablocks.comm import Merge
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import joined
-from parablocks.perf import progress
 from parablocks.worklets.threads import map_tasks
 
 # A critical cell that is kept, with the value of its partner if it has one.
@@ -63,7 +62,7 @@ def pair_within_blocks(gradient: DiscreteGradient) -> list[int]:
                 reduction.run()
                 pairing.mark_own(reduction)
                 counts[-1] += len(reduction.unsettled)
-                progress.report()
+                perf.progress.report()
     return counts
 
 

@@ -15,20 +15,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.morse_smale.cells import (
-    CELL,
-    DOWN,
-    NOTHING,
-    ORDER_SHIFT,
-    REVERSED,
-    UP,
-    CubicalComplex,
-    beside,
-    code_of,
-    dimension_of,
-    headings_from,
-    key_of,
-)
+from parablocks.analysis.morse_smale import cells as cubical
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.analysis.morse_smale.settings import Direction
 from parablocks.base.types import Flags, Indices
@@ -48,8 +35,10 @@ class BoundaryMap:
     def __init__(self, rows: int, direction: Direction) -> None:
         self.rows, self.direction, self.is_ascending = rows, direction, direction == "ascending"
         self.columns = rows - 1 if self.is_ascending else rows + 1
-        self.flip = REVERSED if self.is_ascending else 0
-        self.row_mark, self.column_mark = (DOWN, UP) if self.is_ascending else (UP, DOWN)
+        self.flip = cubical.REVERSED if self.is_ascending else 0
+        self.row_mark, self.column_mark = (
+            (cubical.DOWN, cubical.UP) if self.is_ascending else (cubical.UP, cubical.DOWN)
+        )
 
 
 class BlockReduction(ABC):
@@ -91,21 +80,25 @@ class BlockReduction(ABC):
 
 @kernel
 def _find_inflow(
-    cells: CubicalComplex, shell: Indices, rows: int, flip: int, inflow: Indices
+    cells: cubical.CubicalComplex, shell: Indices, rows: int, flip: int, inflow: Indices
 ) -> int:
     """Write the own rows beside a foreign cell, each with the order of the earliest such cell."""
     count = 0
     for anchor in shell:
         for row in range(8 * anchor, 8 * anchor + 8):
-            if dimension_of(row) != rows or not code_of(cells, row):
+            if cubical.dimension_of(row) != rows or not cubical.code_of(cells, row):
                 continue
-            earliest, headings = NOTHING, headings_from(cells, row, flip == 0)
+            earliest, headings = cubical.NOTHING, cubical.headings_from(cells, row, flip == 0)
             for heading in range(6):
-                if headings >> heading & 1 and not code_of(cells, beside(cells, row, heading)):
-                    key = key_of(cells, beside(cells, row, heading), flip)
-                    if key != NOTHING and (earliest == NOTHING or key < earliest):
+                if headings >> heading & 1 and not cubical.code_of(
+                    cells, cubical.beside(cells, row, heading)
+                ):
+                    key = cubical.key_of(cells, cubical.beside(cells, row, heading), flip)
+                    if key != cubical.NOTHING and (earliest == cubical.NOTHING or key < earliest):
                         earliest = key
-            if earliest != NOTHING:
-                inflow[count] = earliest >> ORDER_SHIFT << ORDER_SHIFT | row & CELL
+            if earliest != cubical.NOTHING:
+                inflow[count] = (
+                    earliest >> cubical.ORDER_SHIFT << cubical.ORDER_SHIFT | row & cubical.CELL
+                )
                 count += 1
     return count

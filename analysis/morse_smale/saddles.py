@@ -17,20 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.analysis.morse_smale.cells import (
-    CELL,
-    CRITICAL,
-    HEADING,
-    KEPT,
-    NOTHING,
-    ORDER_SHIFT,
-    CubicalComplex,
-    beside,
-    code_of,
-    dimension_of,
-    headings_from,
-    key_of,
-)
+from parablocks.analysis.morse_smale import cells as cubical
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.analysis.morse_smale.heap import Chains, add, finish, take_highest, toggle, write
 from parablocks.analysis.morse_smale.reduction import EMPTY, UNSETTLED, BlockReduction, BoundaryMap
@@ -44,7 +31,7 @@ IN_WALL = -(2**63)
 class _ImplicitMatrix(NamedTuple):
     """``reduced_at`` has for each row, by its slot, where its column is in the pool; or 0."""
 
-    cells: CubicalComplex
+    cells: cubical.CubicalComplex
     reduced_at: NDArray[np.int32]
     rows: int
     flip: int
@@ -59,7 +46,7 @@ class SaddleReduction(BlockReduction):
 
     def _takes(self, codes: NDArray[np.uint8]) -> Flags:
         mark = self.boundary.column_mark
-        return codes & (mark | KEPT) == mark if self._walls else super()._takes(codes)
+        return codes & (mark | cubical.KEPT) == mark if self._walls else super()._takes(codes)
 
     def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
         block, boundary, slots = self.block, self.boundary, 3 * self.block.box.size
@@ -68,7 +55,9 @@ class SaddleReduction(BlockReduction):
             block.cells, reduced_at, boundary.rows, boundary.flip, elsewhere, self._walls
         )
         is_open, stack = np.zeros(slots, np.uint8), np.zeros(slots + 1, np.int32)
-        due = np.searchsorted(inflow >> ORDER_SHIFT, columns >> ORDER_SHIFT, "right")
+        due = np.searchsorted(
+            inflow >> cubical.ORDER_SHIFT, columns >> cubical.ORDER_SHIFT, "right"
+        )
         pivots, workspace = np.empty_like(columns), Chains(8 * len(columns))
         workspace.run(_reduce, len(columns), matrix, is_open, stack, inflow, due, columns, pivots)
         self._matrix = matrix._replace(reduced_at=block.spill(reduced_at))
@@ -91,11 +80,11 @@ def _slot(row: int) -> int:
 
 @inline
 def _add_row(matrix: _ImplicitMatrix, heap: Indices, row: int) -> None:
-    code = code_of(matrix.cells, row)
-    in_wall = matrix.walls and code & KEPT != 0
+    code = cubical.code_of(matrix.cells, row)
+    in_wall = matrix.walls and code & cubical.KEPT != 0
     if in_wall or not code & matrix.elsewhere:
-        key = key_of(matrix.cells, row, matrix.flip)
-        if key != NOTHING:
+        key = cubical.key_of(matrix.cells, row, matrix.flip)
+        if key != cubical.NOTHING:
             toggle(heap, key | IN_WALL if in_wall else key)
 
 
@@ -103,10 +92,10 @@ def _add_row(matrix: _ImplicitMatrix, heap: Indices, row: int) -> None:
 def _add_sides(matrix: _ImplicitMatrix, heap: Indices, cell: int, but: int) -> None:
     """Add the rows beside ``cell``, but for those at the headings in ``but``."""
     if matrix.walls:
-        toggle(heap, key_of(matrix.cells, cell, matrix.flip) | IN_WALL)
-    headings = headings_from(matrix.cells, cell, matrix.flip != 0) & ~but
+        toggle(heap, cubical.key_of(matrix.cells, cell, matrix.flip) | IN_WALL)
+    headings = cubical.headings_from(matrix.cells, cell, matrix.flip != 0) & ~but
     while headings:
-        _add_row(matrix, heap, beside(matrix.cells, cell, lowest_one(np.uint64(headings))))
+        _add_row(matrix, heap, cubical.beside(matrix.cells, cell, lowest_one(np.uint64(headings))))
         headings &= headings - 1
 
 
@@ -115,11 +104,13 @@ def _next_pivot(matrix: _ImplicitMatrix, heap: Indices, pool: Indices) -> int:
     """Take the highest entry that cannot be replaced."""
     while True:
         key = take_highest(heap)
-        row = (key ^ matrix.flip) & CELL
-        code = 0 if key < 0 else code_of(matrix.cells, row)
-        if code and not code & CRITICAL:
-            back = 1 << ((code & HEADING) ^ 1)
-            _add_sides(matrix, heap, beside(matrix.cells, row, code & HEADING), back)
+        row = (key ^ matrix.flip) & cubical.CELL
+        code = 0 if key < 0 else cubical.code_of(matrix.cells, row)
+        if code and not code & cubical.CRITICAL:
+            back = 1 << ((code & cubical.HEADING) ^ 1)
+            _add_sides(
+                matrix, heap, cubical.beside(matrix.cells, row, code & cubical.HEADING), back
+            )
         elif code and raw(matrix.reduced_at)[_slot(row)]:
             add(heap, pool, as_int(raw(matrix.reduced_at)[_slot(row)]))
         else:
@@ -128,7 +119,7 @@ def _next_pivot(matrix: _ImplicitMatrix, heap: Indices, pool: Indices) -> int:
 
 @inline
 def _open(matrix: _ImplicitMatrix, is_open: Array, stack: Array, row: int) -> None:
-    code = code_of(matrix.cells, row)
+    code = cubical.code_of(matrix.cells, row)
     if code and not code & matrix.elsewhere and not is_open[_slot(row)]:
         is_open[_slot(row)] = 1
         stack[0] += 1
@@ -141,12 +132,12 @@ def _open_below(matrix: _ImplicitMatrix, pool: Indices, is_open: Array, stack: A
     while stack[0]:
         row = as_int(stack[stack[0]])
         stack[0] -= 1
-        code = code_of(matrix.cells, row)
-        if not code & CRITICAL:
-            partner = beside(matrix.cells, row, code & HEADING)
-            headings = headings_from(matrix.cells, partner, matrix.flip != 0)
+        code = cubical.code_of(matrix.cells, row)
+        if not code & cubical.CRITICAL:
+            partner = cubical.beside(matrix.cells, row, code & cubical.HEADING)
+            headings = cubical.headings_from(matrix.cells, partner, matrix.flip != 0)
             while headings:
-                side = beside(matrix.cells, partner, lowest_one(np.uint64(headings)))
+                side = cubical.beside(matrix.cells, partner, lowest_one(np.uint64(headings)))
                 _open(matrix, is_open, stack, side)
                 headings &= headings - 1
         elif raw(matrix.reduced_at)[_slot(row)]:
@@ -159,7 +150,7 @@ def _open_column(
 ) -> None:
     for at in range(place + 1, place + 1 + pool[place]):
         if pool[at] >= 0:
-            _open(matrix, is_open, stack, (pool[at] ^ matrix.flip) & CELL)
+            _open(matrix, is_open, stack, (pool[at] ^ matrix.flip) & cubical.CELL)
 
 
 @kernel
@@ -179,23 +170,23 @@ def _reduce(
     """``due[n]`` rows of ``inflow`` can be reached from outside before column ``n``."""
     for n in range(begin, end):
         for at in range(due[n - 1] if n else 0, due[n]):
-            _open(matrix, raw(is_open), raw(stack), inflow[at] & CELL)
+            _open(matrix, raw(is_open), raw(stack), inflow[at] & cubical.CELL)
         _open_below(matrix, pool, raw(is_open), raw(stack))
 
         heap[0] = 0
-        _add_sides(matrix, heap, (columns[n] ^ matrix.flip) & CELL, as_int(0))
+        _add_sides(matrix, heap, (columns[n] ^ matrix.flip) & cubical.CELL, as_int(0))
         pivot, length = _next_pivot(matrix, heap, pool), as_int(0)
         key = take_highest(heap)
-        while key != NOTHING:
+        while key != cubical.NOTHING:
             length, key = write(pool, length, key), take_highest(heap)
         place = finish(heap, pool, length)
         if not place:
             return n
 
-        row = (pivot ^ matrix.flip) & CELL
+        row = (pivot ^ matrix.flip) & cubical.CELL
         if pivot < 0:
             pivots[n] = EMPTY
-        elif code_of(matrix.cells, row) and not is_open[_slot(row)]:
+        elif cubical.code_of(matrix.cells, row) and not is_open[_slot(row)]:
             pivots[n], matrix.reduced_at[_slot(row)] = pivot, place
         else:
             _open_column(matrix, pool, raw(is_open), raw(stack), place)
@@ -218,14 +209,14 @@ def _follow(
     for n in range(begin, end):
         heap[0] = 0
         for at in range(offsets[n], offsets[n + 1]):
-            if dimension_of(starts[at]) == matrix.rows:
+            if cubical.dimension_of(starts[at]) == matrix.rows:
                 _add_row(matrix, heap, starts[at])
             else:
                 _add_sides(matrix, heap, starts[at], as_int(0))
         length = as_int(0)
         while True:
             key = _next_pivot(matrix, heap, pool)
-            if key == NOTHING:
+            if key == cubical.NOTHING:
                 break
             length = write(out, length, key)
         places[n] = finish(heap, out, length)

@@ -8,7 +8,6 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses, vpaths
-from parablocks.analysis.morse_smale.addresses import records
 from parablocks.analysis.morse_smale.cells import NOTHING, CubicalComplex, code_of, key_of
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
@@ -107,7 +106,7 @@ def _at_points(
     # A cell that is foreign has its label in another block.
     count = sum(map(len, wanted))
     origins = vpaths.new_origins(layout.group, count)
-    questions = records(_QUESTION, count, origin=origins, address=joined(wanted))
+    questions = addresses.records(_QUESTION, count, origin=origins, address=joined(wanted))
     heard = addresses.to_owners(layout, questions)
     heard = {gid: some for gid, some in heard.items() if len(some)}
     for gid, some in heard.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from parablocks import perf
-from parablocks.base.files import FileError, FilePath, blaming, size_of
+from parablocks.base.files import FileError, FilePath, blaming, size_of, unknown_version
 from parablocks.comm import Group
 from parablocks.io.replacing import shared_temporary, write_at
 from parablocks.perf import Profile, TimerTotals, timers
@@ -76,10 +76,7 @@ def load_profile(path: FilePath) -> SavedProfile:
     try:
         content = json.loads(text)["parablocks"]
         if content["version"] != VERSION:
-            raise FileError(
-                f"{path} is a profile of version {content['version']}, and this Parablocks reads "
-                f"version {VERSION}. Install a newer one."
-            )
+            raise unknown_version(f"{path} is a profile", content["version"], VERSION)
         if not (ranks := content["ranks"]):
             raise ValueError
         bounds = [tuple(map(float, rank["bounds"])) for rank in ranks]

@@ -14,7 +14,6 @@ from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stit
 from parablocks.analysis.tracing.tracer import columns_for
 from parablocks.comm import BlockField, InputError
 from parablocks.datamodel.grid import Grid
-from parablocks.perf import progress
 from parablocks.worklets.devices import Device, DeviceName
 
 
@@ -79,7 +78,7 @@ def trace_flow(
     expected = max(flow.group.allreduce(len(seeds.ids)) * len(stepping.signs) / flow.group.size, 1)
 
     def report(stopped: int) -> None:
-        progress.report(0.9 * min(stopped / expected, 1), "Tracing")
+        perf.progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
     engine = Engine(space, balancing, tracer)
     engine.load(0, flow)

@@ -19,7 +19,6 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Cells, Partition
 from parablocks.datamodel.sources import CellSink, PartitionSource, Resources, TileNeeds
-from parablocks.perf import progress
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.devices import CPU, Device
 
@@ -58,7 +57,7 @@ def threshold(
 ) -> None:
     """Give ``sink`` the cells that ``rule`` keeps, as a mesh or ``as_mask``. Collective."""
     partitions, classify = source.partitions(), partial(_kept_cells, source.selected, rule, device)
-    progress.report(0.05, "Classifying")
+    perf.progress.report(0.05, "Classifying")
     with device.unchanged(source.held_values):
         if as_mask:
             sink.mask(partitions, classify)

@@ -15,12 +15,11 @@ from parablocks.analysis.tracing.meshes.mesh import Mesh
 from parablocks.analysis.tracing.meshes.space import MeshFlow
 from parablocks.base.types import Array, Indices
 from parablocks.comm import InputError
-from parablocks.datamodel import cell_types
+from parablocks.datamodel import cell_types, replicas
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import FieldTypes, SelectedArray
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import DUPLICATE, Partition
-from parablocks.datamodel.replicas import are_replicas
 from parablocks.datamodel.samples import point_blocks
 from parablocks.datamodel.values import mask_name
 
@@ -77,7 +76,7 @@ def _mesh_flow(dataset: Dataset, request: FlowRequest) -> tuple[MeshFlow, FieldT
     arrays, types = dataset.arrays(partitions, vectors, with_others=request.with_others)
     hidden = [partition.blanked_cells() for partition in partitions]
     blanked = mask_name(vectors.name) if group.any(any(hidden)) else None
-    is_replicated = are_replicas(group, partitions, (own[vectors.name] for own in arrays))
+    is_replicated = replicas.are_replicas(group, partitions, (own[vectors.name] for own in arrays))
 
     pieces = []
     for partition, values, hidden_cells in zip(partitions, arrays, hidden, strict=True):

@@ -28,7 +28,6 @@ from parablocks.analysis.voronoi.space import SiteDomain
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
-from parablocks.perf import progress
 from parablocks.worklets.threads import map_tasks, thread_count
 
 _MARGIN = 1.8  # mean distances between points, that a block knows beyond its own
@@ -97,13 +96,13 @@ def voronoi(
     size = total // group.size * site_bytes
     require_memory(group, size, "The tessellation", "Raise the least volume, or run on more nodes.")
 
-    progress.report(0.02, "Spreading the points")
+    perf.progress.report(0.02, "Spreading the points")
     spread = DistributedSites(group, space, [column[inside] for column in (points, *payloads)])
     sites, counts = spread.sites, spread.counts
-    progress.report(0.05, "Triangulating")
+    perf.progress.report(0.05, "Triangulating")
     near, unproven, is_degenerate = _candidates(spread, blocks_per_rank)
 
-    progress.report(0.8, "Completing the cells")
+    perf.progress.report(0.8, "Completing the cells")
     for _ in range(2):
         near = _completed(spread, near, unproven, is_degenerate)
         near = _without_ties(spread, near, np.flatnonzero(is_degenerate))
@@ -190,7 +189,7 @@ def _completed(
     rows, points = spread.close_points(sites[unproven], space.blur)
     growing, _ = _with_points(growing, sites[unproven], rows, points)
     while spread.group.any(len(unproven)):
-        progress.report()
+        perf.progress.report()
         perf.count("cells in doubt", len(unproven))
         cells, grown, is_cut = _probed(spread, sites[unproven], growing, with_ties=False)
         is_degenerate[unproven] |= cells.is_degenerate & ~is_cut
@@ -212,7 +211,7 @@ def _without_ties(spread: DistributedSites, near: Neighbours, degenerate: Indice
     perf.count("degenerate cells", len(degenerate))
     parts = [_all_but(near, degenerate)]
     for start in group.in_step(range(0, len(degenerate), _TIES_AT_ONCE)):
-        progress.report()
+        perf.progress.report()
         batch = degenerate[:0] if start is None else degenerate[start : start + _TIES_AT_ONCE]
         own = near.of_sites(batch)
         for rounds_left in reversed(range(_MOST_ROUNDS)):

@@ -7,13 +7,18 @@ A filter declares its ports and parameters (``parameters.py``), and defines ``ne
 
 from __future__ import annotations
 
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector, vtkObject
+from vtkmodules.vtkCommonCore import vtkInformation, vtkObject
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline import failures
-from parablocks.bridge.pipeline.collective import CollectiveAlgorithm, InputPorts, UpdateStage
+from parablocks.bridge.pipeline.collective import (
+    CollectiveAlgorithm,
+    InputPorts,
+    OutputPorts,
+    UpdateStage,
+)
 from parablocks.bridge.pipeline.parameters import Flag, Integer, Port, Triple
 from parablocks.comm import Group
 
@@ -85,9 +90,7 @@ class Filter(CollectiveAlgorithm):
         info.Set(vtkDataObject.DATA_TYPE_NAME(), "vtkDataObject")
         return 1
 
-    def RequestDataObject(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestDataObject(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         data = vtkDataObject.GetData(inputs[0], 0) if inputs else None
         for port, wanted in enumerate(self.new_outputs(data)):
             present = vtkDataObject.GetData(outputs, port)
@@ -95,9 +98,7 @@ class Filter(CollectiveAlgorithm):
                 outputs.GetInformationObject(port).Set(vtkDataObject.DATA_OBJECT(), wanted)
         return 1
 
-    def RequestData(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestData(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
         if self._stage is not UpdateStage.FAILED_EARLY:
             for image in (result for result in results if result.IsA("vtkImageData")):
@@ -129,9 +130,7 @@ class BlockFilter(Filter):
         advanced=True,
     )
 
-    def RequestUpdateExtent(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestUpdateExtent(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         """Every result depends on the whole of each input, however little is wanted downstream."""
         for info in filter(None, (port.GetInformationObject(0) for port in inputs)):
             if info.Has(Pipeline.WHOLE_EXTENT()):

@@ -32,10 +32,10 @@ from parablocks.bridge.pipeline.properties import SnakeCaseProperties
 from parablocks.comm import Group, InputError
 from parablocks.comm.transport import PeerFailed
 from parablocks.datamodel.fields import SelectedArray
-from parablocks.perf import progress
 
 T = TypeVar("T")
 InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of its connections
+OutputPorts = vtkInformationVector  # the information of each
 
 
 class UpdateStage(Enum):
@@ -122,7 +122,7 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
                     getattr(self, parameter.name)  # which checks the value
                 if not do_ranks_agree:
                     refuse_disagreement(group, settings)
-                progress.report(0, type(self).__name__)
+                perf.progress.report(0, type(self).__name__)
                 work(group)
         except (Exception, KeyboardInterrupt, PeerFailed) as error:
             self._was_interrupted = isinstance(error, KeyboardInterrupt)

@@ -20,9 +20,8 @@ from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from parablocks.base.files import blaming
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import components_named
-from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline import host, upstream
 from parablocks.bridge.pipeline.parameters import Choice
-from parablocks.bridge.pipeline.upstream import algorithms_above, output_of
 from parablocks.bridge.units import read_units, units_beside
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import conventions
@@ -59,14 +58,14 @@ class InputUnits:
 
     def __init__(self, filter_: vtkAlgorithm) -> None:
         self._source, self._data = host.input_algorithm(filter_), filter_.GetInputDataObject(0, 0)
-        self._above = [*algorithms_above(self._source), self._source]
+        self._above = [*upstream.algorithms_above(self._source), self._source]
         self._netcdf = next(filter(None, map(_NetcdfSource.of, self._above)), None)
 
     def of_data(self, group: Group, coordinates: Coordinates) -> DataUnits:
         """The units of the axes and the time, given the user's ``coordinates``. Collective."""
         units = read_units(self._data)
         for algorithm in reversed(self._above):  # some filters drop the field data
-            units = units.otherwise(read_units(output_of(algorithm)))
+            units = units.otherwise(read_units(upstream.output_of(algorithm)))
         if self._netcdf and not self._netcdf.output.IsA("vtkPointSet"):
             units = self._netcdf.contents.units.otherwise(units)
         if any(map(_moves_points, self._above)):
@@ -98,7 +97,7 @@ class InputUnits:
 
     def doubts_without_units(self, group: Group, name: str) -> list[str]:
         """A warning if the array had units further up, and no calculator has replaced it."""
-        labels = (_label_in(output_of(algorithm), name) for algorithm in self._above)
+        labels = (_label_in(upstream.output_of(algorithm), name) for algorithm in self._above)
         lost = group.allreduce(max(labels, default=""), max)
         if not lost or self._is_computed(name):
             return []
@@ -188,7 +187,7 @@ class _NetcdfSource:
         reader = algorithm.GetReader() if algorithm.IsA("vtkMetaReader") else algorithm
         if reader is None or not reader.IsA("vtkNetCDFCFReader") or not reader.GetFileName():
             return None
-        return cls(reader, output_of(algorithm))
+        return cls(reader, upstream.output_of(algorithm))
 
     @cached_property
     def contents(self) -> _NetcdfContents:

@@ -13,7 +13,6 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import Group, InputError
@@ -95,7 +94,7 @@ class TimeSteps:
 def _with_own_arrays(dataset: vtkDataSet) -> vtkDataSet:
     copy = datasets.shallow_copy(dataset)
     for data in (copy.GetPointData(), copy.GetCellData()):
-        specs = [(ArraySpec.of(array, data), array) for array in arrays.each(data)]
+        specs = [(arrays.ArraySpec.of(array, data), array) for array in arrays.each(data)]
         data.Initialize()
         for spec, array in specs:
             own = spec.holding(arrays.to_numpy(array)) if arrays.is_plain(array) else array

@@ -13,7 +13,6 @@ from parablocks.analysis.kmeans import Clusters, kmeans
 from parablocks.analysis.kmeans.dataset_rows import rows_of
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import leaf_of, with_arrays
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
@@ -23,7 +22,7 @@ from parablocks.comm import Group, InputError
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 
-_CLUSTER = ArraySpec.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
+_CLUSTER = arrays.ArraySpec.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 
 
 class BlockKMeans(Filter):
@@ -132,6 +131,6 @@ def _centre_table(found: Clusters, variables: list[tuple[str, int]], rank: int) 
 
 
 def _cell_centres(partition: Partition) -> Array:
-    centres = ArraySpec.new("", float, 3).empty(partition.cells.count)
+    centres = arrays.ArraySpec.new("", float, 3).empty(partition.cells.count)
     vtkCellCenters.ComputeCellCenters(leaf_of(partition), centres)
     return arrays.to_numpy(centres)

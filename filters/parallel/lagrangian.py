@@ -9,7 +9,6 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkImageData
 
 from parablocks import perf
@@ -21,7 +20,7 @@ from parablocks.bridge import datasets
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import DataObjects
-from parablocks.bridge.pipeline.collective import InputPorts
+from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
@@ -34,7 +33,6 @@ from parablocks.filters.parallel.particle_filter import ParticleFilter
 from parablocks.filters.parallel.recording import FlowOfStep, Recording
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import MapHeader, header_of
-from parablocks.perf import progress
 
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
 
@@ -79,9 +77,7 @@ class BlockLagrangian(ParticleFilter):
         folder = MapFolder(self.Directory)
         return folder.maps() + folder.checkpoints()
 
-    def RequestData(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestData(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         status = super().RequestData(request, inputs, outputs)
         if status and (kept := self.time_input.kept):
             kept.run.is_intact = self.Method
@@ -132,7 +128,7 @@ class BlockLagrangian(ParticleFilter):
         recording = None
         with replacing(group):  # a run that fails leaves the folder as it was
             for step, time in enumerate(steps.times):
-                progress.report(step / len(steps.times), "Tracing")
+                perf.progress.report(step / len(steps.times), "Tracing")
                 recording = self._record(group, recording, time, steps.read(step))
             assert recording
             recording.finish(group, checkpoint=False)

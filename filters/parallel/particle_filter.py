@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
-
 from parablocks.analysis.tracing.engine import Balancing, Workload
 from parablocks.bridge.pipeline.algorithm import BlockFilter
-from parablocks.bridge.pipeline.collective import InputPorts
+from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.parameters import Choice
 from parablocks.bridge.pipeline.parts import Included, parts_of
 from parablocks.comm import Group
@@ -39,24 +37,18 @@ class ParticleFilter(BlockFilter):
     def gather_workloads(self, group: Group, own: Workload) -> None:
         self._workloads = group.gather(own)
 
-    def RequestInformation(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestInformation(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         for part in parts_of(self):
             part.announce(inputs[0].GetInformationObject(0), outputs.GetInformationObject(0))
         return 1
 
-    def RequestUpdateExtent(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestUpdateExtent(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         connected = [info for port in inputs if (info := port.GetInformationObject(0))]
         for part in parts_of(self):
             part.request(connected)
         return super().RequestUpdateExtent(request, inputs, outputs)
 
-    def RequestData(
-        self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
-    ) -> int:
+    def RequestData(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         status = super().RequestData(request, inputs, outputs)
         for part in parts_of(self):
             part.after_run()

@@ -14,14 +14,12 @@ from parablocks import perf
 from parablocks.analysis.performance import by_rank, save_profile
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.input_files import files_upstream
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
-from parablocks.perf import Profile
 from parablocks.perf.timers import Scope
 
 
@@ -56,10 +54,10 @@ class BlockPerformance(Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._before: dict[str, Profile] = {}
-        self._profiles: list[Profile] = []
+        self._before: dict[str, perf.Profile] = {}
+        self._profiles: list[perf.Profile] = []
 
-    def GetProfiles(self) -> list[Profile]:
+    def GetProfiles(self) -> list[perf.Profile]:
         """On rank 0, each rank's profile of the last run."""
         return [] if self.GetLastError() else self._profiles
 
@@ -115,8 +113,8 @@ def _column(name: str, unit: str = "s") -> str:
 def _with_constants(rank: int, values: dict[str, float], dataset: vtkDataSet) -> vtkDataSet:
     """A shallow copy of ``dataset``, with a constant cell array for the rank and each value."""
     copy = datasets.shallow_copy(dataset)
-    specs = {ArraySpec.new(name, np.float32): value for name, value in values.items()}
-    for spec, value in ({ArraySpec.new("Rank", np.int32): rank} | specs).items():
+    specs = {arrays.ArraySpec.new(name, np.float32): value for name, value in values.items()}
+    for spec, value in ({arrays.ArraySpec.new("Rank", np.int32): rank} | specs).items():
         array = spec.empty(dataset.GetNumberOfElements(dataset.CELL))
         array.Fill(value)
         copy.GetCellData().AddArray(array)

@@ -7,7 +7,6 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import streamlines
-from parablocks.analysis.streamlines import Lines, Seeds
 from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Floats
 from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Triple
@@ -56,7 +55,7 @@ class Seeding(FilterPart):
         advanced=True,
     )
 
-    def seeds(self, group: Group, source: vtkDataObject | None, flow: Flow) -> Seeds:
+    def seeds(self, group: Group, source: vtkDataObject | None, flow: Flow) -> streamlines.Seeds:
         """This rank's seeds in ``flow``. ``source`` is the second input's data. Collective."""
         if group.any(source is not None):
             if source is None:
@@ -81,7 +80,7 @@ class Seeding(FilterPart):
         return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
 
 
-def why_no_lines(lines: Lines, bounds: Floats) -> str:
+def why_no_lines(lines: streamlines.Lines, bounds: Floats) -> str:
     """The warning for a run that has traced nothing in data with these ``bounds``."""
     if not lines.untraced:
         return "Nothing was traced, because there are no seeds. The SeedSource may have no points."

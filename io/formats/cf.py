@@ -12,7 +12,7 @@ from parablocks.base.types import DType
 from parablocks.datamodel.conventions import Attributes, numbers, text
 from parablocks.io.conversion import MaskAndScale, Number, representable
 from parablocks.io.formats.text import plain
-from parablocks.io.raw import usable
+from parablocks.worklets.bits import kernel_type
 
 # These names are compared without case and punctuation, so "_FillValue" is also "fill_value".
 _MISSING = ("fillvalue", "fillval", "missingvalue", "missingvalues")
@@ -52,7 +52,7 @@ def conversion_of(
 
     ``usual_fill`` marks what was never written. Alone it makes no integers into floats.
     """
-    stored, named = usable(stored), {plain(key): value for key, value in attributes.items()}
+    stored, named = kernel_type(stored), {plain(key): value for key, value in attributes.items()}
     scale, offset = _factor(attributes, "scale_factor", 1), _factor(attributes, "add_offset", 0)
     factors = [factor for factor in (scale, offset) if factor is not None]
     packing = _Packing(1 if scale is None else float(scale), 0 if offset is None else float(offset))
@@ -80,7 +80,7 @@ def conversion_of(
         return packed, MaskAndScale(packed)
     if usual_fill is not None and "_FillValue" not in attributes and packed == stored:
         missing += representable([usual_fill], packed)
-    dtype = usable(np.result_type(packed, np.float32, *(factor.dtype for factor in factors)))
+    dtype = kernel_type(np.result_type(packed, np.float32, *(factor.dtype for factor in factors)))
     scale, offset = (None if factor is None else dtype.type(factor) for factor in (scale, offset))
     return dtype, MaskAndScale(packed, tuple(sorted(set(missing))), least, most, scale, offset)
 
@@ -111,7 +111,7 @@ def _stated_range(named: Attributes) -> tuple[_Limit, _Limit]:
 
 def _as_double(limit: _Limit, wider: Callable[[float, float], float]) -> _Limit:
     """A limit of 0.1 in single precision must not shut out the double 0.1, which it stands for."""
-    if limit.dtype is None or usable(limit.dtype) != np.float32:
+    if limit.dtype is None or kernel_type(limit.dtype) != np.float32:
         return limit
     return limit._replace(value=wider(limit.value, float(str(np.float32(limit.value)))))
 
@@ -182,7 +182,7 @@ def _without_sign(
     first, last = ends
     if (stored.kind, packed.kind) == ("i", "u") and ends == (low.value, high.value):
         wrap = 2 ** (8 * stored.itemsize)
-        if first < 0 and low.dtype is not None and usable(low.dtype) == stored:
+        if first < 0 and low.dtype is not None and kernel_type(low.dtype) == stored:
             first += wrap
         if last < 0:
             last += wrap

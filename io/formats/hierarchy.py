@@ -19,12 +19,11 @@ from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Attributes, Coordinate, text
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
-from parablocks.io import contents
+from parablocks.io import contents, series
 from parablocks.io.contents import Column, Contents, ReadOptions, Variable
 from parablocks.io.formats import times
 from parablocks.io.formats.axes import axis_warnings, letters_of
 from parablocks.io.formats.entries import Dimension, FileEntry
-from parablocks.io.series import natural
 from parablocks.io.stored import OpenFiles
 
 _LISTED_GRIDS = 12
@@ -71,7 +70,7 @@ def contents_of(
 ) -> Contents:
     """Choose a grid and its variables. ``groups`` has each group's attributes, by its path."""
     by_path = {entry.stored.inside: entry for entry in entries}
-    fields = sorted(_fields(entries), key=lambda entry: natural(entry.group))
+    fields = sorted(_fields(entries), key=lambda entry: series.natural(entry.group))
     placed = [found for entry in fields if (found := _placed(entry, by_path, options.axes))]
     if not placed:
         fitting = f"that Axes '{options.axes}' fits" if options.axes else "on a grid"
@@ -149,7 +148,7 @@ def _ranked(placed: Sequence[_Placed]) -> list[_Placed]:
 
     def score(grid: _Placed) -> tuple[int, object, bool, int]:
         axes = sum(size > 1 for size in grid.column.dimensions)
-        return -axes, natural(grid.entry.group), "t" not in grid.along, -values[grid.label]
+        return -axes, series.natural(grid.entry.group), "t" not in grid.along, -values[grid.label]
 
     return sorted(grids.values(), key=score)
 

@@ -21,7 +21,6 @@ from parablocks.comm.memory import require_memory
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming.feed import Feed
 from parablocks.io.streaming.plan import Plan
-from parablocks.perf import progress
 
 _NOWHERE = Box.of((0, 0, 0))
 _POLL_SECONDS = 1e-3  # between polls for messages while the disk is busy
@@ -81,7 +80,7 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
         coming = reader.submit(fetch, 0)
         at_exit.callback(lambda: wait([coming]))  # the files stay open for a read under way
         for step, place in enumerate(places):
-            progress.report(step / len(places))
+            perf.progress.report(step / len(places))
             held = _arrived(group, coming)
             if place:
                 links.trade_layers(place, held)

@@ -16,12 +16,13 @@ from parablocks.base.types import Array, DType
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.io.contents import Column, Variable
-from parablocks.io.raw import RawArray, usable
+from parablocks.io.raw import RawArray
 from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.plan import Source
 from parablocks.io.streaming.reading import HeldArray, ScratchCopy, buffer_bytes, read_in_pieces
 from parablocks.io.two_phase import ReadRequest
 from parablocks.io.volume import Volume
+from parablocks.worklets.bits import kernel_type
 
 
 class Feed(AbstractContextManager["Feed"]):
@@ -73,7 +74,7 @@ class Feed(AbstractContextManager["Feed"]):
             found = ", ".join(f"{a.dtype} of shape {a.shape}" for a in arrays.values()) or "none"
             raise InputError(f"The arrays must be numbers on one grid of z, y, x, but are {found}.")
         variables = {
-            name: Variable((Column(HeldArray(a.shape, usable(a.dtype), a), "zyxc"[: a.ndim]),))
+            name: Variable((Column(HeldArray(a.shape, kernel_type(a.dtype), a), "zyxc"[: a.ndim]),))
             for name, a in arrays.items()
         }
         return cls(variables, tuple(map(range, shapes.pop())), 0, ".")

@@ -16,8 +16,7 @@ import numpy as np
 from parablocks import perf
 from parablocks.base.files import blaming
 from parablocks.base.types import Array
-from parablocks.comm import Box, Group
-from parablocks.comm.wire import bytes_of
+from parablocks.comm import Box, Group, wire
 from parablocks.io import tiles
 from parablocks.io.block_file import BlockedArray
 from parablocks.io.block_format import SPAN
@@ -26,7 +25,6 @@ from parablocks.io.replacing import PendingFiles, write_at
 from parablocks.io.stored import OpenFiles, Ranges, Stored, slices
 from parablocks.io.streaming.plan import SIEVE_BYTES
 from parablocks.io.two_phase import ReadRequest
-from parablocks.perf import progress
 
 _PIECE_VALUES = 2**16  # that a library is asked for at once, unless a chunk has more
 _DECODING_COPIES = 4  # of a piece: as stored, unpacked, in the library's cache, and converted
@@ -131,7 +129,7 @@ def _share(
     total = math.prod(-(-n // size) for n, size in zip(whole.box.shape, shape, strict=True))
     with OpenFiles() as files:
         for number, (_, tile) in enumerate(tiles.cut_by_tiles(whole.box, shape, stored.shape)):
-            progress.report(number / total, "Decoding")
+            perf.progress.report(number / total, "Decoding")
             if (number + turn) % group.size != group.rank:
                 continue
             cut = tiles.cut_by_tiles(tile, part, stored.shape) if stored.is_stream else [(0, tile)]
@@ -148,4 +146,4 @@ def _write(descriptor: int, shape: tuple[int, ...], where: Ranges, values: Array
     for outer in np.ndindex(box.shape[: max(partial, default=0)]):
         first = np.add(box.start, outer + (0,) * (len(shape) - len(outer)))
         offset = int(np.ravel_multi_index(tuple(first), shape)) * values.itemsize
-        write_at(descriptor, offset, bytes_of(values[outer]))
+        write_at(descriptor, offset, wire.bytes_of(values[outer]))

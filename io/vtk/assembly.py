@@ -12,14 +12,13 @@ from vtkmodules.vtkCommonCore import vtkPoints
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
 from parablocks.datamodel.grid_cells import cells_in
+from parablocks.datamodel.partition import DUPLICATE
 from parablocks.io.block_file import UnreadBlock, require
 from parablocks.io.stored import Stored
 from parablocks.io.two_phase import ReadRequest, read_together
 from parablocks.io.vtk import pieces
-from parablocks.io.vtk.reader import DUPLICATE
 
 # Bits, every type of number, strings and variants.
 _VTK_TYPES = {*range(1, 14), 15, 16, 17, 20}
@@ -80,7 +79,9 @@ class Assembly:
             if key.startswith("cell/") and box.size:  # the last slice of points has the cells below
                 last = np.max([cut(own).stop for own in owned], axis=0)
                 wanted = wanted.moved(np.minimum(last - wanted.stop, 0))
-            out = self._array(grid, key, [source, *blocks], wanted.size, 0 if as_is else DUPLICATE)
+            out = self._array(
+                grid, key, [source, *blocks], wanted.size, 0 if as_is else int(DUPLICATE)
+            )
             out = out.reshape(wanted.shape + out.shape[1:])
             cuts = parts if key.startswith("point") else _disjoint(wanted, list(map(cut, owned)))
             for block, all_of, some in zip(blocks, held, cuts, strict=True):
@@ -129,7 +130,7 @@ class Assembly:
     def _connect(self, mesh: vtk.vtkDataSet, blocks: _Blocks, cells: vtk.vtkCellArray) -> None:
         """Request an unstructured grid's cell types and faces, and set its cells after reading."""
         counts, face_counts = _cell_counts(blocks, "Cells"), _cell_counts(blocks, "Faces")
-        types, at = ArraySpec.new("", np.uint8).empty(sum(counts)), 0
+        types, at = arrays.ArraySpec.new("", np.uint8).empty(sum(counts)), 0
         for block, count in zip(blocks, counts, strict=True):
             if count:
                 self._request(block.arrays["types"], arrays.to_numpy(types)[at : at + count])

@@ -23,7 +23,6 @@ from parablocks.io.vtk.assembly import Assembly
 from parablocks.io.vtk.block_writer import COMPOSITE_FIELDS, BlockFileWriter
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.reader import PieceRequest, Reader, announce_frame, mark_ghosts
-from parablocks.io.vtk.tree import Node
 
 _KINDS = (*pieces.KINDS, *tree.PARTITIONED, tree.MULTIBLOCK, tree.COLLECTION)
 
@@ -36,7 +35,7 @@ class DataFile(BlockFile):
         if not (isinstance(self.description, dict) and "vtk" in self.description):
             raise FileError(f"{path} holds no VTK data. Read it with parablocks.io.BlockFile.")
         with self.validating("the description"):
-            self.root: Node = self.description["vtk"]
+            self.root: tree.Node = self.description["vtk"]
             self.kind: str = _KINDS[_KINDS.index(self.root["kind"])]
             self.time = float(self.description.get("time", np.nan))
             self.whole = _box(self.root) if self.root.get("layout") == "tiled" else None
@@ -130,7 +129,7 @@ class _Share:
     def unread_blocks(self, numbers: Sequence[int]) -> list[UnreadBlock]:
         return [self._file.unread_block(self._files, number) for number in numbers]
 
-    def leaf(self, node: Node) -> vtk.vtkDataObject:
+    def leaf(self, node: tree.Node) -> vtk.vtkDataObject:
         numbers, is_root = self._file.numbers[node["leaf"]], node is self._file.root
         own = [number for number in numbers if number in self._dealt]
         if node["layout"] == "partitioned":
@@ -146,7 +145,7 @@ class _Share:
             return self.assembly.joined(self.unread_blocks(own), model)
         return self.assembly.whole(*self.unread_blocks(own)) if own else None
 
-    def _tile(self, node: Node, numbers: list[int], is_root: bool) -> vtk.vtkDataObject:
+    def _tile(self, node: tree.Node, numbers: list[int], is_root: bool) -> vtk.vtkDataObject:
         own, held = self._piece.of(_box(node), self._within)
         if not (held.size or is_root):
             return None
@@ -158,7 +157,7 @@ class _Share:
         return grid
 
 
-def _box(node: Node) -> Box:
+def _box(node: tree.Node) -> Box:
     extent = tuple(node["extent"])
     require(len(extent) == 6 and all(type(n) is int and abs(n) < 2**31 - 1 for n in extent))
     return datasets.box_of(extent)

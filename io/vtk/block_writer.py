@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.files import FileError, FilePath
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
+from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.input_files import files_upstream
 from parablocks.bridge.pipeline.parameters import Flag, Port
 from parablocks.bridge.pipeline.time_steps import TimeSteps
@@ -52,12 +52,10 @@ class BlockFileWriter(Filter):
         self.Update()
         return int(not self._error)
 
-    def new_outputs(self, data: vtkDataObject) -> list[vtkDataObject]:
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
         return [pieces.new("vtkTable")]  # which stays empty: ParaView updates only outputs
 
-    def RequestUpdateExtent(
-        self, request: vtkInformation, inputs: Sequence[vtkInformationVector], outputs: object
-    ) -> int:
+    def RequestUpdateExtent(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         info, group = inputs[0].GetInformationObject(0), Group(self.GetCommunicator())
         if not host.input_algorithm(self).IsA("vtkTrivialProducer"):  # which has its piece already
             info.Set(Pipeline.UPDATE_PIECE_NUMBER(), group.rank)
@@ -67,9 +65,7 @@ class BlockFileWriter(Filter):
             info.Set(Pipeline.UPDATE_TIME_STEP(), times[0])
         return 1
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         if not self.FileName:
             raise InputError("No file is named. Set FileName.")
         path, times = Path(self.FileName), self._times()
@@ -95,7 +91,7 @@ class BlockFileWriter(Filter):
 class _UncopiedSteps(TimeSteps):
     """A writer is done with each step before the next, and takes tables and empty data too."""
 
-    def current(self) -> list[vtkDataObject]:
+    def current(self) -> DataObjects:
         return [self.data]
 
 

@@ -17,12 +17,11 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.units import UNIT_FIELDS
 from parablocks.comm import Group, InputError
-from parablocks.io.vtk import pieces, tree
-from parablocks.io.vtk.vtk_readers import XML_ENDINGS
+from parablocks.io.vtk import pieces, tree, vtk_readers
 
 BLOCKS, COMPOSITE = ".pblk", ".vtm"
-ONE_FILE = tuple(f".{ending}" for ending in XML_ENDINGS.values())
-SUMMARIES = tuple(f".p{ending}" for ending in XML_ENDINGS.values())
+ONE_FILE = tuple(f".{ending}" for ending in vtk_readers.XML_ENDINGS.values())
+SUMMARIES = tuple(f".p{ending}" for ending in vtk_readers.XML_ENDINGS.values())
 ALL = (BLOCKS, *SUMMARIES, COMPOSITE, *ONE_FILE)
 
 # Control characters, and bytes that are not UTF-8.
@@ -33,7 +32,7 @@ def endings_for(data: vtkDataObject) -> tuple[str, ...]:
     """The ending of the summary for ``data``, and that of a file that holds it all, if any can."""
     if datasets.is_composite(data):
         return (COMPOSITE,)
-    ending = XML_ENDINGS.get(pieces.kind_of(data).removeprefix("vtk"))
+    ending = vtk_readers.XML_ENDINGS.get(pieces.kind_of(data).removeprefix("vtk"))
     return (f".p{ending}", f".{ending}") if ending else ()
 
 

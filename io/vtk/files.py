@@ -17,7 +17,6 @@ from parablocks.io.vtk.listings import is_listing, with_their_pieces
 from parablocks.io.vtk.native_reader import read_parts, steps_of
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
-from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
 
 def own_reader(path: Path) -> Reader[Any] | None:
@@ -39,7 +38,7 @@ def read_dataset(file: FilePath, comm: Communicator | None = None) -> vtkDataObj
             return read_parts(group, steps_of([path])[0].parts if is_listing(path) else [path])
     reader.SetFileName(file)
     reader.SetCommunicator(comm)
-    with capturing_vtk_output():
+    with vtk_readers.capturing_vtk_output():
         reader.Update()
     if reader.GetLastError():
         raise FileError(reader.GetLastError().partition(": ")[2])

@@ -18,10 +18,9 @@ from parablocks.analysis.lagrangian.rebuild import VELOCITY, mean_flow
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.conversion import FlowUnits
 from parablocks.analysis.tracing.metric import PLAIN, Metric
-from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, size_of, unknown_version
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.bridge.units import as_fields, read_units, units_beside
@@ -42,7 +41,7 @@ _STORED = {
     "slopes": ("Velocity", np.float64, 3),
     "rates": ("CellsPerTime", np.float64, 1),
 }
-SPECS = {key: ArraySpec.new(*_STORED[key]) for key in ("ends", "reasons")}
+SPECS = {key: arrays.ArraySpec.new(*_STORED[key]) for key in ("ends", "reasons")}
 _NO_POINTS = Box.of((0, 0, 0))
 _SAME_TIME = 1e-6  # of a map's duration
 
@@ -91,10 +90,7 @@ class MapHeader(NamedTuple):
             return list(arrays.to_numpy(found[f"FlowMap{name}"]).ravel().tolist())
 
         if (version := values("Version")) != [VERSION]:
-            raise FileError(
-                f"The flow map is of version {version[0]}, and this Parablocks reads version "
-                f"{VERSION}. Install a newer one."
-            )
+            raise unknown_version("The flow map is", version[0], VERSION)
         try:
             flags = bool(*values("Exchanged")), tuple(map(bool, values("Periodic")))
             probes = tuple(values("Probes")) if "FlowMapProbes" in found else ()
@@ -200,7 +196,7 @@ class FlowMapSteps:
         self._end = math.inf
         self._last, _ = self._map(max(len(self._starts) - 1, 0))
         self.times = (*(self._starts or [self._last.start]), self._last.end)
-        spec = replace(ArraySpec.new(VELOCITY, float, 3), units=self._last.units.velocity)
+        spec = replace(arrays.ArraySpec.new(VELOCITY, float, 3), units=self._last.units.velocity)
         self.specs = {VELOCITY: spec}
 
     def limit_to(self, timing: Timing) -> None:

@@ -9,7 +9,6 @@ from vtkmodules.vtkCommonCore import vtkDataArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Group
 from parablocks.io import fill_values
 from parablocks.io.conversion import representable
@@ -29,7 +28,7 @@ def mark_missing(data: vtkDataObject, marks: Sequence[float]) -> None:
             continue
         marked = values.astype(np.result_type(values.dtype, np.float32))
         marked[np.isin(values, own)] = np.nan
-        spec = ArraySpec.of(array, holder).of_type(marked.dtype)
+        spec = arrays.ArraySpec.of(array, holder).of_type(marked.dtype)
         spec.attach(spec.holding(marked), holder)
 
 

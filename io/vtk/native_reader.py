@@ -23,7 +23,6 @@ from parablocks.io.vtk import legacy, missing_values, vtk_readers, vtkhdf, xml_c
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.listings import is_listing, listed_steps, with_their_pieces
 from parablocks.io.vtk.reader import FRAME_KEYS, Reader, announce_frame
-from parablocks.io.vtk.xml_checks import XmlStructure
 from parablocks.io.vtk.xml_reading import direction_of, read_xml
 
 # In the field data. ParaView writes the first and VisIt the second.
@@ -67,7 +66,7 @@ class NativeReader(Reader[_Series]):
         if reader.GetOutputDataObject(0) is None:
             raise FileError(f"{path} is damaged, or not a {path.suffix} file.")
         is_summary = vtk_readers.format_of(path) == ".pvti"
-        direction = direction_of(XmlStructure(path)) if is_summary else None
+        direction = direction_of(xml_checks.XmlStructure(path)) if is_summary else None
         return _Series(steps, reader, direction, components)
 
     def files_read(self) -> list[Path]:
@@ -192,7 +191,7 @@ def _informed_reader(path: Path) -> vtkAlgorithm:
     """VTK's reader for ``path``, once it has seen the header. Not collective."""
     reader = vtk_readers.reader_for(path)
     if vtk_readers.is_xml(path):
-        xml_checks.require_whole(xml := XmlStructure(path))
+        xml_checks.require_whole(xml := xml_checks.XmlStructure(path))
         fields = [*xml.root.iterfind("*/FieldData/*"), *xml.root.iterfind("FieldData/*")]
         names = {array.get("Name") for array in fields if array.get("NumberOfTuples", "1") == "1"}
         reader.SetActiveTimeDataArrayName(next((n for n in _TIME_NAMES if n in names), "TimeValue"))

@@ -18,7 +18,6 @@ from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.replicas import are_replicas
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, tree
-from parablocks.io.vtk.tree import Node, TreePath
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class _LeafSummary:
         return _LeafSummary(self.count + other.count, signatures, self.hull | other.hull, corners)
 
 
-def layout_of_pieces(group: Group, data: vtkDataObject) -> tuple[Node, list[StoredBlock]]:
+def layout_of_pieces(group: Group, data: vtkDataObject) -> tuple[tree.Node, list[StoredBlock]]:
     """The tree of all ranks' data, and the blocks that this rank is to write. Collective.
 
     A block's id is the number of its leaf. Empty pieces are left out, but an empty leaf keeps one,
@@ -89,7 +88,7 @@ def _are_copies(group: Group, found: list[vtkDataObject]) -> bool:
     return group.size > 1 and are_replicas(group, list(map(partition_of, found)), values)
 
 
-def _layout(node: Node, summary: _LeafSummary, place: TreePath) -> Node:
+def _layout(node: tree.Node, summary: _LeafSummary, place: tree.TreePath) -> tree.Node:
     [(kind, *_), *others] = summary.signatures
     if "kind" in node:
         return {"layout": "partitioned"}

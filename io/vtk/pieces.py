@@ -16,7 +16,6 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import partition_of
 from parablocks.comm import Box, InputError
 from parablocks.datamodel.grid_cells import cells_in
@@ -88,7 +87,7 @@ def as_block(data: vtk.vtkDataObject, gid: int) -> StoredBlock:
         header["direction"] = data.GetDirectionMatrix().GetData()
 
     for key, place, array, holder in (*_coordinates(data), *keyed_arrays(data)):
-        spec, values = ArraySpec.of(array, holder), arrays.to_numpy(array)
+        spec, values = arrays.ArraySpec.of(array, holder), arrays.to_numpy(array)
         if place in ("point", "cell") and len(values) != data.GetNumberOfElements(PLACES[place]):
             raise InputError(
                 f"'{spec.name}' has {len(values)} values for "
@@ -113,7 +112,7 @@ def fields_of(data: vtk.vtkDataObject, gid: int = 0) -> StoredBlock:
 def with_array(block: StoredBlock, key: str, values: Array) -> StoredBlock:
     """``block`` with one more array of numbers, which has a row for each tuple."""
     components = values.shape[1] if values.ndim > 1 else 1
-    note = _note_of(ArraySpec.new(key.partition("/")[2], values.dtype, components))
+    note = _note_of(arrays.ArraySpec.new(key.partition("/")[2], values.dtype, components))
     header = block.header | {"forms": block.header["forms"] | {key: note}}
     return replace(block, arrays={**block.arrays, key: values}, header=header)
 
@@ -124,14 +123,14 @@ def time_of(data: vtk.vtkDataObject) -> float | None:
     return information.Get(key) if information.Has(key) else None
 
 
-def spec_of(header: Mapping[str, Any], key: str) -> ArraySpec:
+def spec_of(header: Mapping[str, Any], key: str) -> arrays.ArraySpec:
     """The description of the array ``key`` that ``as_block`` put in ``header``."""
     noted = header["forms"][key]
     components, roles = tuple(noted["components"]), tuple(noted["roles"])
-    return ArraySpec(noted["name"], noted["type"], components, roles, noted.get("units", ""))
+    return arrays.ArraySpec(noted["name"], noted["type"], components, roles, noted.get("units", ""))
 
 
-def _note_of(spec: ArraySpec) -> dict[str, object]:
+def _note_of(spec: arrays.ArraySpec) -> dict[str, object]:
     names = [name and arrays.text(name) for name in spec.component_names]
     note = {"name": spec.name, "type": spec.vtk_type, "components": names, "roles": spec.roles}
     return {**note, "units": spec.units} if spec.units else note

@@ -9,26 +9,25 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
+from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkExtentTranslator
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.base.types import Communicator
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
+from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Box, Group
 from parablocks.datamodel.grid_cells import cells_in
+from parablocks.datamodel.partition import DUPLICATE
 from parablocks.io import series
 
 T = TypeVar("T")
 
 FRAME_KEYS = vtkDataObject.ORIGIN(), vtkDataObject.SPACING(), vtkDataObject.DIRECTION()
-DUPLICATE = int(vtkDataSetAttributes.DUPLICATECELL)  # for points it is the same bit
-_GHOSTS = ArraySpec.new(arrays.GHOSTS, np.uint8)
 
 
 class PieceRequest(NamedTuple):
@@ -100,9 +99,7 @@ class Reader(Filter, Generic[T]):
     def GetTimestepValues(self) -> list[float] | None:
         return None if (opened := self.if_opens()) is None else list(self.times(opened)) or None
 
-    def RequestInformation(
-        self, request: vtkInformation, inputs: object, outputs: vtkInformationVector
-    ) -> int:
+    def RequestInformation(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         info = outputs.GetInformationObject(0)
         info.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
         announce(info, self.GetTimestepValues() or ())
@@ -119,9 +116,7 @@ class Reader(Filter, Generic[T]):
         is_alone = self._communicator is host.DEFAULT and pieces != host.rank_count()
         return None if is_alone else self.GetCommunicator()
 
-    def execute(
-        self, group: Group, inputs: list[vtkDataObject], outputs: list[vtkDataObject]
-    ) -> None:
+    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         opened, info = self.opened(), self.GetOutputInformation(0)
         step = wanted_step(info, times := self.times(opened))
         self.read(group, opened, step, outputs[0])
@@ -160,7 +155,7 @@ def mark_ghosts(grid: vtkDataSet, own: Box) -> None:
         data = datasets.attributes(grid, on_cells)
         outer, inner = (cells_in(held), cells_in(own)) if on_cells else (held, own)
         if not data.HasArray(arrays.GHOSTS):
-            data.AddArray(arrays.zeroed(_GHOSTS, outer.size))
+            data.AddArray(arrays.zeroed(arrays.ArraySpec.new(arrays.GHOSTS, np.uint8), outer.size))
         marks = arrays.to_numpy(data.GetArray(arrays.GHOSTS)).reshape(outer.shape)
         for layer in outer.without([inner]):
             marks[layer.within(outer)] |= DUPLICATE

@@ -9,7 +9,6 @@ from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkImageData, vtkRectiline
 
 from parablocks.base.files import FilePath
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import Specs
 from parablocks.bridge.units import write_units
@@ -58,13 +57,13 @@ class StoredGrid:
         frame = vtkImageData() if volume.grid.is_uniform else vtkRectilinearGrid()
         volume_grids.lay_out(frame, volume, step, volume_grids.points_of(volume))
         write_units(frame, volume.units)
-        variables = {legible(name): volume.variable(name, step) for name in names}
+        variables = {arrays.legible(name): volume.variable(name, step) for name in names}
         feed = Feed(variables, *volume.window(Box.of(volume.shape), step), scratch)
         specs = volume_grids.specs_of(volume, names, step)
         masked = volume_grids.masked_integers(volume, names, step)
-        masked = {legible(name): marks for name, marks in masked.items()}
+        masked = {arrays.legible(name): marks for name, marks in masked.items()}
         grid = cls(frame, volume.on_cells, specs, feed, masked)
-        stored = map(legible, volume.stored_names(step))
+        stored = map(arrays.legible, volume.stored_names(step))
         grid._may_hide_fills = [name for name in stored if name in variables.keys() - masked]
         return grid
 
@@ -137,7 +136,7 @@ class StoredGrid:
         if grid.IsA("vtkRectilinearGrid"):
             for axis, a, b in zip("ZYX", points.start, points.stop, strict=True):
                 ticks = getattr(self.frame, f"Get{axis}Coordinates")()
-                some = ArraySpec.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
+                some = arrays.ArraySpec.of(ticks).holding(arrays.to_numpy(ticks)[a:b])
                 getattr(grid, f"Set{axis}Coordinates")(some)
         for name, values in tile.arrays.items():
             array = self._specs[name].empty(tile.box.size)

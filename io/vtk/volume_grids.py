@@ -12,6 +12,7 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box
+from parablocks.datamodel.partition import HIDDEN_CELL, HIDDEN_POINT
 from parablocks.io.conversion import MaskAndScale
 from parablocks.io.volume import Volume
 
@@ -55,8 +56,8 @@ def blank_missing(
     for name, some in values.items():
         missing = masked[name].is_missing(some) if name in masked else np.isnan(some)
         hidden &= missing.any(axis=3) if missing.ndim > 3 else missing
-    flag = vtkDataSetAttributes.HIDDENCELL if on_cells else vtkDataSetAttributes.HIDDENPOINT
-    marks = ArraySpec.new(arrays.GHOSTS, np.uint8).holding(hidden.ravel() * np.uint8(flag))
+    flag = HIDDEN_CELL if on_cells else HIDDEN_POINT
+    marks = ArraySpec.new(arrays.GHOSTS, np.uint8).holding(hidden.ravel() * flag)
     datasets.attributes(grid, on_cells).AddArray(marks)
 
 

@@ -12,9 +12,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkImageData, vtkRectil
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import legible
 from parablocks.bridge.pipeline import parameters
-from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real, Text, Triple
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
@@ -46,7 +44,7 @@ class BlockVolumeReader(Reader[Volume]):
         "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
         "on it. Empty means the first of those with most axes."
     )
-    Member = Integer(
+    Member = parameters.Integer(
         "Which member of an ensemble is read, from 0; likewise for any axis that is neither space "
         "nor time. With -1 it is the first, and a warning tells if there are more.",
         default=-1,
@@ -57,11 +55,11 @@ class BlockVolumeReader(Reader[Volume]):
         "become NaN in every array.",
         each=parameters.Threshold(""),
     )
-    Dimensions = Triple(
+    Dimensions = parameters.Triple(
         "For raw files: the number of points along x, y and z. x is the fastest in the file.",
-        each=Integer(""),
+        each=parameters.Integer(""),
     )
-    DataScalarType = Choice(
+    DataScalarType = parameters.Choice(
         "For raw files: the type of the values.",
         default="float",
         options={
@@ -78,36 +76,36 @@ class BlockVolumeReader(Reader[Volume]):
         },
         first=2,
     )
-    NumberOfScalarComponents = Integer(
+    NumberOfScalarComponents = parameters.Integer(
         "For raw files: how many values each point has.", default=1, least=1
     )
-    DataByteOrder: Choice[Literal["big", "little"]] = Choice(
+    DataByteOrder: parameters.Choice[Literal["big", "little"]] = parameters.Choice(
         "For raw files: the order of a value's bytes.",
         default="LittleEndian",
         options={"BigEndian": "big", "LittleEndian": "little"},
     )
-    HeaderSize = Integer(
+    HeaderSize = parameters.Integer(
         "For raw files: the bytes before the values. With -1 there are none, and none after them.",
         default=-1,
         least=-1,
     )
-    DataOrigin = Triple("The first point, if the format does not say.", advanced=True)
-    DataSpacing = Triple(
+    DataOrigin = parameters.Triple("The first point, if the format does not say.", advanced=True)
+    DataSpacing = parameters.Triple(
         "The distance between points, if the format does not say.",
         default=1.0,
-        each=Real("", positive=True),
+        each=parameters.Real("", positive=True),
         advanced=True,
     )
-    ScalarArrayName = Text(
+    ScalarArrayName = parameters.Text(
         "The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.",
         advanced=True,
     )
-    Axes = Text(
+    Axes = parameters.Text(
         "What an array's axes are, slowest first, in the letters t, z, y, x, c for components and "
         "e for members: czyx, say. Empty means what the file says, or else the likeliest.",
         advanced=True,
     )
-    JoinVectors = Flag(
+    JoinVectors = parameters.Flag(
         "Also offer a vector for variables that are named like its components: u, v, w or "
         "x-velocity, y-velocity, z-velocity.",
         default=1,
@@ -116,11 +114,11 @@ class BlockVolumeReader(Reader[Volume]):
     VectorComponents = parameters.Texts(
         "Two or three variables to join as the array vector.", advanced=True
     )
-    IgnoreFileTimes = Flag(
+    IgnoreFileTimes = parameters.Flag(
         "Count the steps from 0 in the order of the files' names, whatever times the files state.",
         advanced=True,
     )
-    ExactIntegers = Flag(
+    ExactIntegers = parameters.Flag(
         "Keep 64-bit integers that a float would round, and blank their missing samples. If this "
         "is off, they become floats with NaN, as other integers with missing values do.",
         default=1,
@@ -129,13 +127,13 @@ class BlockVolumeReader(Reader[Volume]):
     VOI = parameters.Extent(
         "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
         default=(0, -1) * 3,
-        each=Integer("", least=-1),
+        each=parameters.Integer("", least=-1),
         advanced=True,
     )
-    SampleRate = Triple(
+    SampleRate = parameters.Triple(
         "The stride along x, y and z: 2 reads every other point.",
         default=1,
-        each=Integer("", least=1),
+        each=parameters.Integer("", least=1),
         advanced=True,
     )
 
@@ -143,7 +141,7 @@ class BlockVolumeReader(Reader[Volume]):
         """The labels of the file's grids, after one for no choice, which ParaView starts with."""
         names, volume = vtkStringArray(), self.if_opens()
         for name in (_ANY_GRID, *(volume.grids if volume else ())):
-            names.InsertNextValue(legible(name))
+            names.InsertNextValue(arrays.legible(name))
         self._grid_names = names  # ParaView does not take a reference
         return names
 

@@ -14,7 +14,6 @@ from parablocks.base.files import FileError, blaming
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.io.formats import hdf5_links
-from parablocks.io.formats.hdf5_links import arrays_in, places_of
 
 if TYPE_CHECKING:
     import h5py
@@ -55,7 +54,7 @@ def require_whole(path: Path, ranks: int | None = None) -> None:
                 _require_linked(path, name)
             for name, needed in _claims(group):
                 _require_values(path, group.get(name), needed)
-            size += sum(array.nbytes for array in arrays_in(group))
+            size += sum(array.nbytes for array in hdf5_links.arrays_in(group))
         steps = int(np.ravel(root["Steps"].attrs.get("NSteps", 1))[0]) if "Steps" in root else 1
         if steps > 1:
             _require_values(path, root.get("Steps/Values"), steps)
@@ -65,7 +64,7 @@ def require_whole(path: Path, ranks: int | None = None) -> None:
 
 def _require_linked(path: Path, name: str) -> None:
     """HDF5 gives zeros for the values in a linked file that it cannot open."""
-    file = next(filter(Path.is_file, places_of(name, path)), None)
+    file = next(filter(Path.is_file, hdf5_links.places_of(name, path)), None)
     if file is None:
         raise FileError(f"{path} keeps some of its data in {name}, which is missing.")
     with _root_of(file, "/"):
@@ -101,7 +100,7 @@ def _require_values(path: Path, member: h5py.HLObject | None, needed: int) -> No
     """``member`` is an array, a group of arrays, or ``None``."""
     if member is None:
         return
-    for array in [member] if hasattr(member, "shape") else arrays_in(member):
+    for array in [member] if hasattr(member, "shape") else hdf5_links.arrays_in(member):
         is_written = array.is_virtual or array.id.get_storage_size() > 0
         if (held := array.size if is_written else 0) < needed:
             raise FileError(

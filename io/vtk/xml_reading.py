@@ -7,16 +7,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkDataSetAttributes
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import Box, Group
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid_cells import cells_in
+from parablocks.datamodel.partition import DUPLICATE
 from parablocks.io.vtk import legacy, vtk_readers, xml_checks
 from parablocks.io.vtk.xml_checks import XmlStructure
 
@@ -112,7 +112,7 @@ def _joined_tables(parts: list[vtkDataObject]) -> vtkDataObject:
         if any(column is None for column in columns):
             raise FileError(f"Some pieces of the table lack the column '{name}'.")
         values = np.concatenate([arrays.to_numpy(column) for column in columns])
-        whole.AddColumn(ArraySpec.of(first).holding(values))
+        whole.AddColumn(arrays.ArraySpec.of(first).holding(values))
     return whole
 
 
@@ -150,8 +150,10 @@ class _GridData:
         self.box = _samples_in(datasets.box_of(grid.GetExtent()), place)
 
     def duplicates(self) -> Array:
-        marks = arrays.flags(self.holder, vtkDataSetAttributes.DUPLICATECELL)
-        return np.zeros(self.box.shape, bool) if marks is None else marks.reshape(self.box.shape)
+        if (ghosts := self.holder.GetArray(arrays.GHOSTS)) is None:
+            return np.zeros(self.box.shape, bool)
+        marks = arrays.to_numpy(ghosts).astype(np.uint8, copy=False)
+        return np.reshape(marks & DUPLICATE != 0, self.box.shape)
 
     def values(self, array: vtkAbstractArray) -> Array:
         return arrays.to_numpy(array).reshape(*self.box.shape, -1)
@@ -215,7 +217,7 @@ def _add_arrays_from_parts(
     grid: vtkDataSet, xml: XmlStructure, names: list[tuple[str, str]]
 ) -> None:
     """Give ``grid`` the arrays ``names``, from parts of it that are each read whole."""
-    found: dict[tuple[str, str], tuple[ArraySpec, Array]] = {}
+    found: dict[tuple[str, str], tuple[arrays.ArraySpec, Array]] = {}
     for path, box in _parts(xml):
         if not (box & datasets.box_of(grid.GetExtent())).size:
             continue
@@ -228,7 +230,7 @@ def _add_arrays_from_parts(
             if (place, name) not in found:
                 kind = object if values.dtype.kind == "U" else values.dtype
                 blank = np.full((*whole.shape, values.shape[-1]), values.dtype.type(), kind)
-                found[place, name] = ArraySpec.of(array, theirs.holder), blank
+                found[place, name] = arrays.ArraySpec.of(array, theirs.holder), blank
             _, collected = found[place, name]
             if (shared := whole & theirs.box).size:
                 collected[shared.within(whole)] = values[shared.within(theirs.box)]

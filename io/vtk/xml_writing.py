@@ -18,15 +18,13 @@ from parablocks import perf
 from parablocks.base.types import DType
 from parablocks.bridge import arrays, datasets
 from parablocks.comm import Group, InputError
+from parablocks.datamodel.partition import DUPLICATE
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.replacing import PendingFiles, replacing
 from parablocks.io.targets import require_writable
-from parablocks.io.vtk import endings, pieces, tree, xml_format
+from parablocks.io.vtk import endings, pieces, tree, vtk_readers, xml_format
 from parablocks.io.vtk.piece_folder import MARK, PieceFolder
 from parablocks.io.vtk.piece_layout import layout_of_pieces
-from parablocks.io.vtk.reader import DUPLICATE
-from parablocks.io.vtk.tree import Node
-from parablocks.io.vtk.vtk_readers import XML_ENDINGS
 from parablocks.perf import progress
 
 _TIME = "field/TimeValue"  # by which ParaView orders a series of files
@@ -61,7 +59,7 @@ def write_xml(group: Group, path: Path, data: vtkDataObject) -> None:
 
 @contextmanager
 def xml_writer(
-    group: Group, path: Path, root: Node, time: float | None, fields: StoredBlock | None = None
+    group: Group, path: Path, root: tree.Node, time: float | None, fields: StoredBlock | None = None
 ) -> Iterator[_OneFileWriter | _PiecesWriter]:
     """Write pieces a few at a time. The files are complete when the ``with`` ends.
 
@@ -94,7 +92,7 @@ class _PiecesWriter:
     """Writes a file for each piece, collectively. Rank 0 writes the summary."""
 
     def __init__(
-        self, group: Group, path: Path, root: Node, pending: PendingFiles, time: float | None
+        self, group: Group, path: Path, root: tree.Node, pending: PendingFiles, time: float | None
     ) -> None:
         self._group, self._root, self._pending, self._time = group, root, pending, time
         self._folder = PieceFolder(path)
@@ -139,7 +137,7 @@ class _PiecesWriter:
             file.write(xml_format.text_of(document) + b"\n")
 
     def _write(self, block: StoredBlock, number: int) -> None:
-        ending = XML_ENDINGS[block.header["kind"].removeprefix("vtk")]
+        ending = vtk_readers.XML_ENDINGS[block.header["kind"].removeprefix("vtk")]
         path = self._folder.piece(block.gid, number, f".{ending}")
         if path in self._foreign:
             raise self._folder.in_the_way(path)
@@ -198,7 +196,7 @@ def _as_one_table(group: Group, blocks: list[StoredBlock]) -> list[StoredBlock]:
     return [replace(first, arrays={**first.arrays, **columns})]
 
 
-def _children(nodes: list[Node], by_leaf: Mapping[int, list[str]]) -> Iterator[Element]:
+def _children(nodes: list[tree.Node], by_leaf: Mapping[int, list[str]]) -> Iterator[Element]:
     for index, node in enumerate(nodes):
         sources = by_leaf.get(node.get("leaf", -1), [])
         if "children" in node:
@@ -303,5 +301,5 @@ def _without_ghost_layers(block: StoredBlock) -> StoredBlock:
         found[key] = found[key][cut]
     for key in _GHOSTS:
         if key in found and found[key].dtype == np.uint8:
-            found[key] = found[key] & ~np.uint8(DUPLICATE)
+            found[key] = found[key] & ~DUPLICATE
     return replace(block, arrays=found, header=block.header | {"extent": datasets.extent_of(own)})

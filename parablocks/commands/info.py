@@ -21,8 +21,7 @@ from parablocks.bridge.units import read_units
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import format_size
 from parablocks.commands.job import reader_for
-from parablocks.datamodel import dates
-from parablocks.datamodel.coordinates import EARTH_RADIUS
+from parablocks.datamodel import coordinates, dates
 from parablocks.datamodel.units import DataUnits
 from parablocks.io import BlockFile, BlockFileReader, BlockVolumeReader, Volume, series
 from parablocks.io.stored import OpenFiles
@@ -86,7 +85,7 @@ def _units(units: DataUnits) -> Facts:
         way = f", positive {units.positive}" if units.positive else ""
         yield "units", ", ".join(f"{axis} in {unit}" for axis, unit in stated if unit) + way
     if units.are_geographic:
-        yield "sphere", f"radius {(units.radius or EARTH_RADIUS) / 1000:.7g} km"
+        yield "sphere", f"radius {(units.radius or coordinates.EARTH_RADIUS) / 1000:.7g} km"
 
 
 def _print(members: Sequence[Path], facts: Facts) -> None:

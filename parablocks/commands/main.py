@@ -24,7 +24,6 @@ from parablocks.commands.arguments import count
 from parablocks.commands.budget import BudgetedJob, StreamedJob, add_budget_options
 from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
-from parablocks.installation import SetupError
 from parablocks.io import BlockFileWriter, BlockVolumeReader
 
 _LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
@@ -50,7 +49,7 @@ def main(arguments: Sequence[str]) -> int:
             return _start_ranks(arguments, options)
         work.run()
         return 0
-    except (ParablocksError, SetupError, MemoryError, failures.Reported) as error:
+    except (ParablocksError, installation.SetupError, MemoryError, failures.Reported) as error:
         return failures.end_command(error, comm)
 
 
@@ -134,7 +133,7 @@ def _world(options: argparse.Namespace) -> Communicator | None:
     world = library().COMM_WORLD
     started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 0)
     if world.size < (expected := options.ranks if options.in_job else started):
-        raise SetupError(
+        raise installation.SetupError(
             f"{expected} ranks were started, but mpi4py sees {world.size}. Use its own launcher, "
             "and name that in PARABLOCKS_MPIEXEC."
         )
@@ -153,4 +152,4 @@ def _start_ranks(arguments: Sequence[str], options: argparse.Namespace) -> int:
 
 def _require_mpi() -> None:
     if not installation.has_module("mpi4py"):
-        raise SetupError("Several ranks need mpi4py: pip install 'parablocks[vtk]'.")
+        raise installation.SetupError("Several ranks need mpi4py: pip install 'parablocks[vtk]'.")

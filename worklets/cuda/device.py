@@ -14,7 +14,6 @@ from parablocks.base.types import Array
 from parablocks.worklets.bits import Bits, kernel_type
 from parablocks.worklets.cuda import runtime
 from parablocks.worklets.cuda.bits import CudaBits, accumulate, clear, last_of
-from parablocks.worklets.cuda.runtime import DeviceArray
 from parablocks.worklets.devices import Device
 
 
@@ -23,7 +22,7 @@ class CudaDevice(Device):
 
     def __init__(self) -> None:
         cuda.select_device(node_share().rank % len(cuda.gpus))
-        self._unchanged: dict[object, DeviceArray | None] = {}
+        self._unchanged: dict[object, runtime.DeviceArray | None] = {}
 
     def for_each(
         self, kernel: Callable[..., None], count: int, *arguments: object, grain: int = 1
@@ -31,7 +30,7 @@ class CudaDevice(Device):
         given = (runtime.upload(a) if isinstance(a, np.ndarray) else a for a in arguments)
         runtime.for_each(kernel, count, *given)
 
-    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> runtime.DeviceArray:
         array = runtime.empty(shape, dtype)
         runtime.for_each(clear, array.size, _flat(array))
         return array
@@ -39,14 +38,14 @@ class CudaDevice(Device):
     def unfilled_bits(self, size: int) -> Bits:
         return CudaBits.unfilled(size)
 
-    def upload(self, array: Array) -> DeviceArray:
+    def upload(self, array: Array) -> runtime.DeviceArray:
         return runtime.upload(array)
 
-    def download(self, array: DeviceArray) -> Array:
+    def download(self, array: runtime.DeviceArray) -> Array:
         return runtime.download(array)
 
     @contextmanager
-    def filling(self, out: Array) -> Iterator[DeviceArray]:
+    def filling(self, out: Array) -> Iterator[runtime.DeviceArray]:
         yield (filled := runtime.empty(out.shape, out.dtype))
         runtime.download(filled, out)
 
@@ -59,7 +58,7 @@ class CudaDevice(Device):
         finally:
             self._unchanged = {}
 
-    def accumulate(self, counts: DeviceArray) -> int:
+    def accumulate(self, counts: runtime.DeviceArray) -> int:
         return last_of(accumulate(counts))
 
     def between(self, values: Array, lower: float, upper: float) -> Bits:
@@ -71,7 +70,7 @@ class CudaDevice(Device):
         if out.size:
             runtime.download(CudaBits.holding(keep).picked(self._flat_copy(rows)), out)
 
-    def _flat_copy(self, array: Array) -> DeviceArray:
+    def _flat_copy(self, array: Array) -> runtime.DeviceArray:
         is_whole = isinstance(array, np.ndarray) and array.flags.c_contiguous
         if not is_whole or (memory := _memory_of(array)) not in self._unchanged:
             return _flat(runtime.upload(array))
@@ -85,5 +84,5 @@ def _memory_of(array: Array) -> object:
     return array.ctypes.data, array.size, array.dtype
 
 
-def _flat(array: DeviceArray) -> DeviceArray:
+def _flat(array: runtime.DeviceArray) -> runtime.DeviceArray:
     return array if array.ndim == 1 else array.reshape(array.size)

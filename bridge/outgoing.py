@@ -42,8 +42,7 @@ def leaf_of(partition: Partition) -> vtkDataSet:
 
 def to_vtk(partition: Partition) -> vtkDataSet:
     """The partition's own VTK dataset, with the marks and the values that its ghosts now have."""
-    leaf = leaf_of(partition)
-    copy = datasets.shallow_copy(leaf)
+    copy = datasets.shallow_copy(leaf_of(partition))
     for on_cells in (False, True):
         data = datasets.attributes(copy, on_cells)
         if (marks := partition.marks(on_cells)) is not None:

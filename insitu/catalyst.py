@@ -30,7 +30,6 @@ from parablocks.insitu.sources import Step
 
 if TYPE_CHECKING:
     from paraview.modules.vtkPVCatalyst import vtkCPProcessor
-    from paraview.servermanager import Proxy
 
 _engine: list[object] = []  # ParaView lasts as long as these, and cannot start a second time
 
@@ -128,7 +127,12 @@ class Catalyst:
 
     def _move_particles(self, now: Step, dataset: vtkDataObject) -> None:
         for name, source in sources.followers().items():
-            _supply(source, dataset, now.time)
+            # A script that is not due gets no data from Catalyst, but its particles need the step.
+            producer = host.origin_of(sources.algorithm_of(source))
+            producer.UpdateInformation()
+            times = times_of(producer.GetOutputInformation(0))
+            if producer.IsA("vtkPVTrivialProducer") and times and times[-1] < now.time:
+                producer.SetOutput(dataset, now.time)
             self._guard.run(name, f"at step {now.timestep}", partial(sources.keep_up, source, now))
 
     def _process(
@@ -151,15 +155,6 @@ class Catalyst:
         if not self._guard.run(script.name, when, partial(_raising_script_errors, script, work)):
             with Group(self._comm) as group:
                 script.is_broken = group.any(script.is_broken)
-
-
-def _supply(follower: Proxy, dataset: vtkDataObject, time: float) -> None:
-    """A script that is not due gets no data from Catalyst, but its particles need the step."""
-    producer = host.origin_of(sources.algorithm_of(follower))
-    producer.UpdateInformation()
-    times = times_of(producer.GetOutputInformation(0))
-    if producer.IsA("vtkPVTrivialProducer") and times and times[-1] < time:
-        producer.SetOutput(dataset, time)
 
 
 def _raising_script_errors(script: _Script, work: Callable[[], object]) -> None:

@@ -129,7 +129,10 @@ class Scheduler:
         if not (isinstance(every, int) and every >= 1):
             raise InputError(f"'every' is {every!r}, and must be a whole number from 1.")
         usual_name, work = sources.work_of(task)
-        name = self._unused(name or usual_name)
+        taken = {each.name for each in (*self._tasks, *self._followers.values())}
+        name = name or usual_name
+        if name in taken:
+            name = next(new for n in itertools.count(2) if (new := f"{name} ({n})") not in taken)
         if sources.follows_simulation(task):
             if every != 1 or when:
                 raise InputError(f"{name} needs every step. Schedule an extractor of it instead.")
@@ -231,11 +234,6 @@ class Scheduler:
     def _follow(self, name: str, source: sources.Source) -> None:
         if (algorithm := sources.algorithm_of(source)) not in self._followers:
             self._followers[algorithm] = _Task(name, partial(sources.keep_up, source), 1, True)
-
-    def _unused(self, name: str) -> str:
-        taken = {task.name for task in (*self._tasks, *self._followers.values())}
-        names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
-        return next(name for name in names if name not in taken)
 
     def _write_log(self) -> None:
         if not (self._log and self._rows):

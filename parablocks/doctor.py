@@ -22,7 +22,11 @@ def examine() -> bool:
         checks["VTK on two ranks"] = _plain_vtk
     else:
         checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
-        ranks = _ranks_to_try()
+        ranks = 2
+        with suppress(SetupError):  # which the checks will tell of
+            if not launch.require_paraview():
+                _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
+                ranks = 1
         name = "Filters on two ranks" if ranks > 1 else "Filters"
         checks[name] = lambda: _in_pvbatch("filters", ranks)
         checks["Rendering"] = lambda: _in_pvbatch("rendering", ranks)
@@ -42,14 +46,6 @@ def examine() -> bool:
         else:
             _print("ok", "CUDA", "a GPU is visible")
     return healthy
-
-
-def _ranks_to_try() -> int:
-    with suppress(SetupError):  # which the checks will tell of
-        if not launch.require_paraview():
-            _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
-            return 1
-    return 2
 
 
 def _print(verdict: str, name: str, text: str) -> None:

@@ -12,9 +12,6 @@ from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.io.vtk.declarations import ArraySelection, FilesToRead, FileToWrite, Suggested
 from parablocks.io.vtk.reader import Reader
 
-_BY = " by 'make generated'"
-_GROUPS = ("sources", "filters", "writers")
-
 
 def plugin_xml(*own: type[Filter]) -> str:
     """The text of the XML file that describes filters to ParaView.
@@ -24,20 +21,21 @@ def plugin_xml(*own: type[Filter]) -> str:
     """
     classes = {f"{cls.__module__}.{cls.__name__}": cls for cls in own} or catalog.filter_classes()
     root = Element("ServerManagerConfiguration")
-    root.append(Comment(f" Made{'' if own else _BY} from the filters' declarations. "))
-    groups = {name: _add(root, "ProxyGroup", name=name) for name in _GROUPS}
+    by = "" if own else " by 'make generated'"
+    root.append(Comment(f" Made{by} from the filters' declarations. "))
+    groups = {n: _add(root, "ProxyGroup", name=n) for n in ("sources", "filters", "writers")}
     for path, cls in classes.items():
-        _proxy(groups[_group_of(cls)], path, cls)
-    if not own:
-        _hook(_add(root, "ProxyGroup", name="misc"))
+        usual = "filters" if cls.declared(parameters.Port) else "sources"
+        _proxy(groups["writers" if issubclass(cls, BlockFileWriter) else usual], path, cls)
+    if not own:  # by this proxy, use_radix_k reaches the ranks that do not run the script
+        misc = _add(root, "ProxyGroup", name="misc")
+        proxy = _python_proxy(misc, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
+        radices = parameters.Integers("")
+        radices.name = "Radices"
+        _list(proxy, radices)
+        _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
     indent(root)
     return tostring(root, "unicode") + "\n"
-
-
-def _group_of(cls: type[Filter]) -> str:
-    if issubclass(cls, BlockFileWriter):
-        return "writers"
-    return "filters" if cls.declared(parameters.Port) else "sources"
 
 
 def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
@@ -92,7 +90,14 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
         times.attrib.update(information_only="1", panel_visibility="never")
         _add(times, "TimeStepsInformationHelper")
     if issubclass(cls, Reader):
-        _reader(group, proxy, cls)
+        _register_endings(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
+        if cls.SHARED_ENDINGS:
+            # Unasked, ParaView takes the first reader in the order of their names. So the endings
+            # that its own readers have go to a second proxy whose name comes after all of theirs.
+            name, label = cls.__name__, f"Parablocks {catalog.label(cls.__name__)}"
+            second = _python_proxy(group, f"yielding{name}", label=label, class_=path)
+            second.attrib.update(base_proxygroup="sources", base_proxyname=name)
+            _register_endings(second, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
     elif issubclass(cls, BlockFileWriter):
         _register_endings(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
     else:
@@ -102,29 +107,9 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
             _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
 
 
-def _reader(group: Element, proxy: Element, cls: type[Reader[object]]) -> None:
-    _register_endings(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
-    if cls.SHARED_ENDINGS:
-        # Unasked, ParaView takes the first reader in the order of their names. So the endings that
-        # its own readers have go to a second proxy whose name comes after all of theirs.
-        name, label = cls.__name__, f"Parablocks {catalog.label(cls.__name__)}"
-        second = _python_proxy(group, f"yielding{name}", label=label, class_=proxy.get("class"))
-        second.attrib.update(base_proxygroup="sources", base_proxyname=name)
-        _register_endings(second, "ReaderFactory", cls.SHARED_ENDINGS, cls.FILES)
-
-
 def _register_endings(proxy: Element, factory: str, endings: tuple[str, ...], files: str) -> None:
     extensions = " ".join(ending[1:] for ending in endings)
     _add(_add(proxy, "Hints"), factory, extensions=extensions, file_description=files)
-
-
-def _hook(group: Element) -> None:
-    """The proxy that ``use_radix_k`` makes to reach the ranks that do not run the script."""
-    proxy = _python_proxy(group, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
-    radices = parameters.Integers("")
-    radices.name = "Radices"
-    _list(proxy, radices)
-    _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
 
 
 def _input(proxy: Element, cls: type[Filter], port: parameters.Port) -> Element:

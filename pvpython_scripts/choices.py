@@ -171,11 +171,9 @@ def _rows(dataset: vtkDataSet, array: SelectedArray, stride: int) -> Floats:
 
 
 def _cell_centres(dataset: vtkDataSet) -> Array:
-    centres = vtkCellCenters()
-    centres.SetInputData(dataset)
-    centres.CopyArraysOff()
-    centres.Update()
-    return datasets.positions(centres.GetOutput())
+    centres = arrays.ArraySpec.new("", float, 3).empty(dataset.GetNumberOfCells())
+    vtkCellCenters.ComputeCellCenters(dataset, centres)
+    return arrays.to_numpy(centres)
 
 
 def _vector_components(scalars: list[SelectedArray]) -> list[SelectedArray]:

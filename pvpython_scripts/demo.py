@@ -75,8 +75,7 @@ def analyse(comm: Communicator | None, data: vtkDataObject) -> DemoResults:
 def _highest_cells(comm: Communicator | None, field: DataWithArray, share: float) -> DataWithArray:
     level = choices.high_value(comm, field, share)
     threshold = BlockThreshold()
-    threshold.SetThresholdMethod("Above Upper Threshold")
-    threshold.SetUpperThreshold(level)
+    threshold.SetLowerThreshold(level)
     threshold.SetSelectedComponent(field.array.components)  # the magnitude
     threshold.SetAllScalars(False)
     cells, name = _run(comm, threshold, field), field.array.name

@@ -11,9 +11,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("output", help="a .pvti file")
 parser.add_argument("input", nargs="+", help="one file, or the files of a series in their order")
 parser.add_argument("--start", type=float, help="default: the data's first time")
-parser.add_argument(
-    "--end", type=float, help="default: its last. Before the start, to run backward"
-)
+parser.add_argument("--end", type=float, help="default: its last. Before --start, it runs backward")
 parser.add_argument("--points", type=int, default=0, help="along each axis (default: the grid's)")
 options = parser.parse_args()
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkTable
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
-from parablocks.base.types import Communicator, Floats
+from parablocks.base.types import Communicator
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.incoming import from_vtk
 from parablocks.comm import Group
@@ -40,10 +40,28 @@ def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
 
 
 def save_persistence_diagram(comm: Communicator | None, found: DemoComplex, folder: Path) -> None:
-    if Group(comm).rank == 0:  # which has all pairs
-        picture = folder / "persistence.png"
-        _persistence_diagram(found.pairs, found.array_name).savefig(picture)
-        say(comm, f"Saved {picture}")
+    """Plot BlockMorseSmale's pairs. Those that never die lie on a line at the top."""
+    if Group(comm).rank:  # rank 0 has all pairs
+        return
+    dimensions, births, deaths = (
+        arrays.to_numpy(found.pairs.GetColumnByName(n)) for n in ("Dimension", "Birth", "Death")
+    )
+    values = np.concatenate([births, deaths])
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    low, top = values.min(), values.max() + 0.06 * (np.ptp(values) or 1)
+
+    figure = Figure(figsize=(7, 7), dpi=120, layout="tight")
+    axes = figure.add_subplot(xlabel="Birth", ylabel="Death", aspect="equal")
+    axes.set_title(f"Persistence pairs of '{found.array_name}'", parse_math=False)
+    axes.plot([low, top], [low, top], color="grey", linewidth=0.8)
+    axes.axhline(top, color="grey", linewidth=0.8, linestyle=":", label="never dies")
+    for dimension, feature in enumerate(_FEATURES):
+        if (rows := dimensions == dimension).any():
+            ends = np.clip([births[rows], deaths[rows]], low, top)
+            axes.scatter(*ends, s=22, alpha=0.75, color=f"C{dimension}", label=feature)
+    axes.legend(loc="lower right")
+    figure.savefig(picture := folder / "persistence.png")
+    say(comm, f"Saved {picture}")
 
 
 def _cast(comm: Communicator | None, picture: Path, field: DataWithArray, colors: str) -> bool:
@@ -72,34 +90,9 @@ def _plot(comm: Communicator | None, picture: Path, clouds: ByLabel, polylines: 
             offsets = arrays.to_numpy(data.GetLines().GetOffsetsArray())
             own = np.split(datasets.positions(data), offsets[1:])[:-1]
             lines[label] = list(chain(*group.gather(own)))
-    if group.rank == 0:
-        _dots_and_lines(dots, lines).savefig(picture)
-    say(comm, f"Saved {picture}")
+    if group.rank:
+        return
 
-
-def _persistence_diagram(pairs: vtkTable, name: str) -> Figure:
-    """Plot BlockMorseSmale's ``pairs``. Those that never die lie on a line at the top."""
-    dimensions, births, deaths = (
-        arrays.to_numpy(pairs.GetColumnByName(column)) for column in ("Dimension", "Birth", "Death")
-    )
-    values = np.concatenate([births, deaths])
-    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-    low, top = values.min(), values.max() + 0.06 * (np.ptp(values) or 1)
-
-    figure = Figure(figsize=(7, 7), dpi=120, layout="tight")
-    axes = figure.add_subplot(xlabel="Birth", ylabel="Death", aspect="equal")
-    axes.set_title(f"Persistence pairs of '{name}'", parse_math=False)
-    axes.plot([low, top], [low, top], color="grey", linewidth=0.8)
-    axes.axhline(top, color="grey", linewidth=0.8, linestyle=":", label="never dies")
-    for dimension, feature in enumerate(_FEATURES):
-        if (rows := dimensions == dimension).any():
-            ends = np.clip([births[rows], deaths[rows]], low, top)
-            axes.scatter(*ends, s=22, alpha=0.75, color=f"C{dimension}", label=feature)
-    axes.legend(loc="lower right")
-    return figure
-
-
-def _dots_and_lines(dots: Mapping[str, Floats], lines: Mapping[str, Sequence[Floats]]) -> Figure:
     figure, shown = Figure(figsize=(12, 8), layout="tight"), [np.zeros((0, 3))]
     axes = figure.add_subplot(projection="3d", xlabel="x", ylabel="y", zlabel="z")
     for label, places in dots.items():
@@ -113,4 +106,5 @@ def _dots_and_lines(dots: Mapping[str, Floats], lines: Mapping[str, Sequence[Flo
     axes.auto_scale_xyz(*np.concatenate(shown).T)
     axes.set_aspect("equal")
     axes.legend()
-    return figure
+    figure.savefig(picture)
+    say(comm, f"Saved {picture}")

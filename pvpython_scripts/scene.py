@@ -70,11 +70,10 @@ class Scene:
 
     def __init__(self, comm: Communicator | None, data: vtkDataObject) -> None:
         self._comm = comm
-        view = self.view = _new_view(_SIZE)
+        low, high = choices.bounds(comm, data)
+        view = self.view = _view_of_box(np.transpose([low, high]).ravel().tolist(), _SIZE)
         self.compositing = use_radix_k(view)
         self._displays: list[Proxy] = []
-        low, high = choices.bounds(comm, data)
-        _show_box(view, np.transpose([low, high]).ravel().tolist())
 
         size, axes = high - low, np.eye(3)
         if size.min() == 0:
@@ -117,7 +116,7 @@ class Scene:
 
 def box_view(bounds: Sequence[float]) -> Proxy:
     """A view with a fixed camera on an outline, for data that is not there yet or that changes."""
-    _show_box(view := _new_view([900, 540]), bounds)
+    view = _view_of_box(bounds, [900, 540])
     low, high = np.reshape(bounds, (3, 2)).T
     view.CameraFocalPoint, view.CameraViewUp = list((low + high) / 2), [0, 0, 1]
     away = np.multiply((-0.55, -1.25, 0.75), np.linalg.norm(high - low))
@@ -131,11 +130,8 @@ def piece(source: Proxy) -> vtkDataObject:
     return source.GetClientSideObject().GetOutputDataObject(source.Port)
 
 
-def _new_view(size: list[int]) -> Proxy:
+def _view_of_box(bounds: Sequence[float], size: list[int]) -> Proxy:
     view = simple.CreateRenderView(ViewSize=size, OrientationAxesVisibility=0)
     view.UseColorPaletteForBackground, view.Background = 0, _BACKGROUND
-    return view
-
-
-def _show_box(view: Proxy, bounds: Sequence[float]) -> None:
     simple.Show(simple.OutlineSource(Bounds=bounds), view, DiffuseColor=[0.4, 0.42, 0.48])
+    return view

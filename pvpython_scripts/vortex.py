@@ -41,7 +41,7 @@ def simulate(options: argparse.Namespace, scripts: list[Path]) -> None:
         print(f"The solver reached step {solver.step}. The results are in {Path.cwd()}.")
 
 
-def main() -> None:
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--script", type=Path, action="append", help="a Catalyst script, in place of the examples")
@@ -59,7 +59,3 @@ def main() -> None:
         simulate(options, scripts)
     except ParablocksError as error:
         sys.exit(f"parablocks: {error}" if Group(all_ranks()).rank == 0 else 1)
-
-
-if __name__ == "__main__":
-    main()

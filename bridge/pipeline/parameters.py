@@ -222,10 +222,6 @@ class Time(Real):
                 return float(value)
         return super().normal(value)
 
-    def in_units(self, filter_: vtkAlgorithm, units: DataUnits) -> float:
-        value: float | str = self.__get__(filter_)
-        return self.from_text(value, units) if isinstance(value, str) else value
-
 
 class Moment(Time):
     """A time, whose text is an ISO date."""

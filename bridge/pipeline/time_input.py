@@ -130,4 +130,5 @@ class TimeInput(FilterPart, Generic[R]):
 def time_in(filter_: Filter, name: str, units: DataUnits) -> float:
     """The value of a filter's ``Time`` parameter ``name``, in the ``units`` of the data's time."""
     parameter: Time = getattr(type(filter_), name)
-    return parameter.in_units(filter_, units)
+    value: float | str = getattr(filter_, name)
+    return parameter.from_text(value, units) if isinstance(value, str) else value

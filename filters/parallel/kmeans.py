@@ -96,7 +96,6 @@ class BlockKMeans(Filter):
         self, group: Group, leaves: Sequence[vtkDataSet]
     ) -> tuple[bool, list[SelectedArray], bool]:
         """Whether cells are clustered, by which arrays, and whether by position."""
-        self.automatic_array = None
         here = {entry for leaf in leaves for entry in catalogue(leaf, "Scalars")}
         entries = [
             (array, is_active)

@@ -113,7 +113,8 @@ class BlockLagrangian(ParticleFilter):
         kept = self.time_input.run_to_resume(time := self.time_input.present_time())
         if kept and kept.time == time:
             return kept.run
-        recording = self._record(group, kept.run if kept else None, time, datasets.leaves(data))
+        leaves = datasets.leaves(data) if kept else datasets.populated(group, data)
+        recording = self._record(group, kept.run if kept else None, time, leaves)
         self.time_input.keep(group, time, recording)
         return recording
 
@@ -153,8 +154,6 @@ class BlockLagrangian(ParticleFilter):
             recording.warnings.clear()
 
     def _begin(self, group: Group, time: float, leaves: Leaves) -> Recording:
-        if not group.any(leaves):
-            raise InputError("The input is empty: no rank has any points. Check what feeds it.")
         whole, setup = self.flow_reader.first_flow(group, leaves, with_others=False)
         grid, periodic = self._seed_grid(whole)
         self.output_image.check_size(group, grid)

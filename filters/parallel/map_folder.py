@@ -94,12 +94,12 @@ class MapFolder:
             stale = [p for p, h in maps.items() if h.number >= header.number and h != header]
             return Restart(header.number, header, path, stale + later)
         kept = {path: header for path, header in maps.items() if header.start < time - header.slack}
-        stale = [path for path in maps if path not in kept]
+        stale = [path for path in maps if path not in kept] + later
         if not kept:
-            return Restart(stale=stale + later)
+            return Restart(stale=stale)
         last, file = max((header, path) for path, header in kept.items())
         has_other_seeds = not _are_alike(seeds_of[file], grid)
-        return Restart(last.number + 1, last, None, stale + later, has_other_seeds)
+        return Restart(last.number + 1, last, None, stale, has_other_seeds)
 
 
 def _matching(folder: Path, stem: str) -> list[Path]:

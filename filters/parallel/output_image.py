@@ -15,7 +15,7 @@ from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.pipeline.parameters import Extent, Integer, Real, Triple
+from parablocks.bridge.pipeline.parameters import Extent, Integer, Triple
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
 from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
@@ -34,7 +34,6 @@ class OutputImage(FilterPart):
     )
     SamplingBounds = Extent(
         "The lowest and highest x, y and z of the points. If all are 0, they cover the input.",
-        each=Real(""),
         advanced=True,
     )
 

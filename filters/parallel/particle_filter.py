@@ -17,14 +17,11 @@ class ParticleFilter(BlockFilter):
     TAKES_ANY_VECTOR = False  # even one that is no velocity, such as a magnetic field
 
     flow_reader = Included(FlowReader)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._workloads: list[Workload] = []
+    _workloads: tuple[Workload, ...] = ()
 
     def GetWorkloads(self) -> list[Workload]:
         """On rank 0, what each rank did in the last run."""
-        return [] if self.GetLastError() else self._workloads
+        return [] if self.GetLastError() else list(self._workloads)
 
     def GetLastReport(self) -> str:
         if not (workloads := self.GetWorkloads()):
@@ -35,7 +32,7 @@ class ParticleFilter(BlockFilter):
         return "\n".join("{:<6}{:>15}{:>13}{:>10}{:>11}".format(*row) for row in rows)
 
     def gather_workloads(self, group: Group, own: Workload) -> None:
-        self._workloads = group.gather(own)
+        self._workloads = tuple(group.gather(own))
 
     def RequestInformation(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         for part in parts_of(self):

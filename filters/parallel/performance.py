@@ -52,17 +52,15 @@ class BlockPerformance(Filter):
     NumberOfTimers = Integer("How many of the largest timers become arrays.", default=5)
     ProfileFile = Text("If it is set, the profile and the trace are saved to this JSON file.")
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._before: dict[str, perf.Profile] = {}
-        self._profiles: list[perf.Profile] = []
+    _before: tuple[str, perf.Profile] | None = None  # the last run's scope and snapshot
+    _profiles: tuple[perf.Profile, ...] = ()
 
     def GetProfiles(self) -> list[perf.Profile]:
         """On rank 0, each rank's profile of the last run."""
-        return [] if self.GetLastError() else self._profiles
+        return [] if self.GetLastError() else list(self._profiles)
 
     def GetLastReport(self) -> str:
-        return by_rank(self._profiles) if self.GetProfiles() else ""
+        return by_rank(profiles) if (profiles := self.GetProfiles()) else ""
 
     def files_replaced(self) -> list[Path]:
         """The files that a run writes by itself."""
@@ -73,9 +71,10 @@ class BlockPerformance(Filter):
 
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         profile = now = perf.snapshot(self.Scope)
-        if self.Span and self.Scope in self._before:
-            profile = now - self._before[self.Scope]
-        self._before = {self.Scope: now}
+        scope_before, before = self._before or ("", now)
+        if self.Span and self.Scope == scope_before:
+            profile = now - before
+        self._before = self.Scope, now
         own = {name: getattr(timing, self.Measure) for name, timing in profile.by_name().items()}
         totals = group.allreduce(Counter(own))
         names = sorted(totals, key=lambda name: (-totals[name], name))
@@ -94,7 +93,7 @@ class BlockPerformance(Filter):
         for name in sorted(group.allreduce(profile.counters, operator.or_)):
             row[_column(name, "count")] = profile.counters.get(name, 0)
         gathered = group.gather((profile, row))
-        self._profiles = [each for each, _ in gathered]
+        self._profiles = tuple(each for each, _ in gathered)
         columns: dict[str, Array] = {"Rank": np.arange(len(gathered), dtype=np.int32)}
         for name, like in row.items():
             dtype = np.int64 if name == "Cells" else np.float64

@@ -18,7 +18,6 @@ from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.bridge.polylines import Polylines
 from parablocks.bridge.units import write_units
 from parablocks.comm import Group
-from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
 from parablocks.filters.parallel.seeding import Seeding, why_no_lines
 
@@ -86,7 +85,20 @@ class BlockStreamlines(ParticleFilter):
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         leaves = datasets.populated(group, inputs[0])
         flow, setup = self.flow_reader.first_flow(group, leaves, with_others=True, is_steady=True)
-        stepping = self._stepping(setup.units.data)
+        is_usual_speed = self.TerminalSpeed == USUAL_TERMINAL_SPEED
+        stepping = Stepping(
+            method=self.IntegratorType,
+            direction=self.IntegrationDirection,
+            unit=self.IntegrationStepUnit,
+            step=self.InitialIntegrationStep or None,
+            min_step=self.MinimumIntegrationStep or None,
+            max_step=self.MaximumIntegrationStep or None,
+            max_error=self.MaximumError or None,
+            max_steps=self.MaximumSteps,
+            max_length=self.MaximumStreamlineLength or math.inf,
+            max_time=time_in(self, "MaximumTime", setup.units.data) or math.inf,
+            terminal_speed=None if is_usual_speed else self.TerminalSpeed,
+        )
         polylines = Polylines(setup.specs, flow.vectors)
         lines = trace_flow(
             flow,
@@ -102,19 +114,3 @@ class BlockStreamlines(ParticleFilter):
         self.gather_workloads(group, lines.workload)
         if not lines.total:
             self.warn(group, why_no_lines(lines, flow.bounds))
-
-    def _stepping(self, units: DataUnits) -> Stepping:
-        is_usual_speed = self.TerminalSpeed == USUAL_TERMINAL_SPEED
-        return Stepping(
-            method=self.IntegratorType,
-            direction=self.IntegrationDirection,
-            unit=self.IntegrationStepUnit,
-            step=self.InitialIntegrationStep or None,
-            min_step=self.MinimumIntegrationStep or None,
-            max_step=self.MaximumIntegrationStep or None,
-            max_error=self.MaximumError or None,
-            max_steps=self.MaximumSteps,
-            max_length=self.MaximumStreamlineLength or math.inf,
-            max_time=time_in(self, "MaximumTime", units) or math.inf,
-            terminal_speed=None if is_usual_speed else self.TerminalSpeed,
-        )

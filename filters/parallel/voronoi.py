@@ -61,9 +61,8 @@ class BlockVoronoi(BlockFilter):
             mesh.GetCellData().SetActiveScalars("Density")
             tables.add_columns(mesh.GetFieldData(), {"Bounds": np.ravel([low, high], "F")})
         if found.left_out:
-            self.warn(
-                group, f"{found.left_out:,} points are NaN or outside Bounds, and have no cell."
-            )
+            warning = f"{found.left_out:,} points are NaN or outside Bounds, and have no cell."
+            self.warn(group, warning)
 
 
 def _set_polyhedra(mesh: vtkUnstructuredGrid, shapes: Polyhedra) -> None:

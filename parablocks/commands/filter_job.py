@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
-from parablocks.bridge.pipeline.failures import Reported
+from parablocks.bridge.pipeline.failures import require_success
 from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
@@ -66,8 +65,7 @@ class FilterJob(Job):
         with self._stage("compute"):
             self._update(self._filter)
             self._tell_filters_choice()
-            if self._source.GetLastError():
-                raise Reported
+            require_success(self._source)
         self._remarks = self._filter.GetLastReport().splitlines()
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
@@ -103,7 +101,10 @@ class FilterJob(Job):
             reader = self._source = reader_for(self._members, self._options)
             times = reader.times(reader.opened())
             self._choose_arrays(reader)
-            if self._goes_through_time() and len(times) > 1:
+            goes_through_time, step = hasattr(self._filter, "time_input"), self._options.step
+            if goes_through_time and step is not None and not self._filter.TAKES_STEADY_FLOW:
+                raise InputError("--step does not apply: this command goes through the time steps.")
+            if goes_through_time and step is None and len(times) > 1:
                 reader.SetCommunicator(self._comm)
                 reader.UpdateDataObject()
                 self._filter.SetInputConnection(reader.GetOutputPort())
@@ -111,13 +112,6 @@ class FilterJob(Job):
             _, self._time = self._step(reader)
         self._update(reader, self._time)
         self._filter.SetInputData(reader.GetOutput())
-
-    def _goes_through_time(self) -> bool:
-        if not hasattr(self._filter, "time_input"):
-            return False
-        if self._options.step is not None and not self._filter.TAKES_STEADY_FLOW:
-            raise InputError("--step does not apply: this command goes through the time steps.")
-        return self._options.step is None
 
     def _choose_arrays(self, reader: Reader[object]) -> None:
         if not (wanted := self._options.arrays):
@@ -136,7 +130,11 @@ class FilterJob(Job):
         outputs = self._filter.new_outputs(data)
         if hasattr(self._filter, "output_image"):
             if data.IsA("vtkImageData") and not self._filter.output_image.has_bounds:
-                outputs[0].SetDirectionMatrix(self._direction_of(data))
+                direction = data.GetDirectionMatrix().GetData()
+                if not data.GetNumberOfPoints():  # only the header has been read so far
+                    self._source.UpdateInformation()
+                    direction = self._source.GetOutputInformation(0).Get(vtkDataObject.DIRECTION())
+                outputs[0].SetDirectionMatrix(tuple(direction or np.eye(3).ravel()))
             return outputs
         for port, output in enumerate(outputs):
             is_labelled_input = output.GetClassName() == data.GetClassName()
@@ -145,14 +143,6 @@ class FilterJob(Job):
             else:
                 output.GetFieldData().PassData(data.GetFieldData())
         return outputs
-
-    def _direction_of(self, image: vtkDataObject) -> Sequence[float]:
-        """The direction matrix of the input, of which only the header may have been read so far."""
-        if image.GetNumberOfPoints():
-            return tuple(image.GetDirectionMatrix().GetData())
-        self._source.UpdateInformation()
-        announced = self._source.GetOutputInformation(0).Get(vtkDataObject.DIRECTION())
-        return tuple(announced or np.eye(3).ravel())
 
     def _targets(self, group: Group, outputs: DataObjects, in_pieces: bool) -> dict[int, Path]:
         """The file for each port that is written. Refuses any that may not be. Collective.

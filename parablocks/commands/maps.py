@@ -135,7 +135,11 @@ def _figure(layer: _MapLayer | None, lines: list[_MapLines], units: DataUnits) -
         shown, label = _draw_lines(axes, layer, joined, units)
     else:
         assert layer is not None
-        shown = _draw_exponents(axes, layer)
+        x, y, _, values = layer
+        finite = values[np.isfinite(values)]
+        low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
+        axes.set_facecolor(_LAND)
+        shown = axes.pcolormesh(x, y, values, vmin=low, vmax=high, cmap="magma", shading="nearest")
         label = f"FTLE (1/{unit})" if unit else "FTLE"
         if layer.z:
             axes.set_title(f"z = {layer.z:g} {units.axes[2]}", parse_math=False)
@@ -149,14 +153,6 @@ def _figure(layer: _MapLayer | None, lines: list[_MapLines], units: DataUnits) -
     bar = figure.colorbar(shown, cax=axes.inset_axes((1.02, 0, 0.025, 1)))
     bar.set_label(label, parse_math=False)
     return figure
-
-
-def _draw_exponents(axes: Axes, layer: _MapLayer) -> ScalarMappable:
-    x, y, _, exponents = layer
-    finite = exponents[np.isfinite(exponents)]
-    low, high = np.percentile(finite, [1, 99]) if len(finite) else (0, 1)
-    axes.set_facecolor(_LAND)
-    return axes.pcolormesh(x, y, exponents, vmin=low, vmax=high, cmap="magma", shading="nearest")
 
 
 def _draw_lines(

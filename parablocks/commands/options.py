@@ -38,9 +38,8 @@ def add_options(group: argparse._ActionsContainer, cls: type[Filter]) -> None:
             how = _value(declaration)
         if isinstance(declaration, Choice):
             text += f" One of: {', '.join(map(dashed, declaration.options))}."
-        if isinstance(declaration, Parameter) and not isinstance(
-            declaration, parameters.Listing | Text
-        ):
+        shows_default = not isinstance(declaration, parameters.Listing | Text)
+        if isinstance(declaration, Parameter) and shows_default:
             text += f" Default: {_shown(declaration)}."
         names = filter(None, [_ALSO.get(name), f"--{dashed(name)}"])
         group.add_argument(*names, dest=_key(cls, name), help=text.replace("%", "%%"), **how)

@@ -13,21 +13,6 @@ from pathlib import Path
 from typing import Any
 
 
-def main() -> None:
-    job = json.loads(os.environ.pop("PARABLOCKS_JOB"))
-    try:
-        from parablocks import stopping
-
-        with stopping.on_signals():
-            _run_job(job)
-    except ImportError as error:
-        sys.exit(
-            f"parablocks: ParaView cannot import Parablocks: {error}. ParaView's Python is "
-            f"{sys.version_info.major}.{sys.version_info.minor}, and Parablocks is installed for "
-            f"{job['python']}. Install it in an environment made from ParaView's Python."
-        )
-
-
 def _run_job(job: dict[str, Any]) -> None:
     from parablocks.bridge.pipeline import failures, host
 
@@ -52,4 +37,15 @@ def _run_job(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    job = json.loads(os.environ.pop("PARABLOCKS_JOB"))
+    try:
+        from parablocks import stopping
+
+        with stopping.on_signals():
+            _run_job(job)
+    except ImportError as error:
+        sys.exit(
+            f"parablocks: ParaView cannot import Parablocks: {error}. ParaView's Python is "
+            f"{sys.version_info.major}.{sys.version_info.minor}, and Parablocks is installed for "
+            f"{job['python']}. Install it in an environment made from ParaView's Python."
+        )

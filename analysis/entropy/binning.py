@@ -35,9 +35,8 @@ def count_bins(source: GridSource, bins: int | None) -> int:
         raise InputError(f"'{source.name}' needs 1, 2 or 3 numbers at each point, not {kind}.")
     if bins is not None and not 1 <= bins <= MOST_BINS:
         raise InputError(f"The number of bins is {bins} and must be from 1 to {MOST_BINS:,}.")
-    if math.prod(kind.shape) == 1:
-        return bins or _LEVELS
-    return bins or (_SECTORS if _is_planar(source) else _PATCHES)
+    directions = _SECTORS if _is_planar(source) else _PATCHES
+    return bins or (_LEVELS if math.prod(kind.shape) == 1 else directions)
 
 
 def binning(source: GridSource, bins: int) -> Conversion:

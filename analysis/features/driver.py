@@ -117,7 +117,8 @@ def features(
     roots, rows = join_components(layout, labels, rows, connectivity)
     numbering = numbered(group, roots, rows, measures.columns, layout.domain.box.size, least_size)
     for gid, own in labels.items():
-        _relabel(own, numbering.ids[gid])
+        if not np.array_equal(new_ids := numbering.ids[gid], np.arange(len(new_ids))):
+            for_each(_look_up, own.size, np.append(np.int32(-1), new_ids), own, grain=2**17)
 
     if grow and numbering.total:
         perf.progress.report(0.6, "Growing")
@@ -155,9 +156,7 @@ def _require_room(layout: Layout, grid: Grid, grow: bool) -> None:
     sizes = [core.grown((1, 1, 1), (1, 1, 1)).size for core in layout.cores.values()]
     if max(sizes, default=0) > MOST_POINTS:
         raise InputError(f"A block may have {MOST_POINTS:,} points. Use more blocks.")
-    point_bytes = 8 if grid.is_uniform else 32
-    if grow:
-        point_bytes += watershed.BYTES_PER_POINT
+    point_bytes = (8 if grid.is_uniform else 32) + (watershed.BYTES_PER_POINT if grow else 0)
     require_memory(layout.group, point_bytes * sum(sizes), "Labelling")
 
 
@@ -174,11 +173,6 @@ def _table(group: Group, measures: Measures, found: Numbering, make: TableMaker)
             column[count : count + len(rows)] = rows
         count += len(other.sizes)
     return table
-
-
-def _relabel(labels: Labels, ids: Labels) -> None:
-    if not np.array_equal(ids, np.arange(len(ids))):
-        for_each(_look_up, labels.size, np.append(np.int32(-1), ids), labels, grain=2**17)
 
 
 @kernel

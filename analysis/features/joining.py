@@ -87,7 +87,7 @@ class _BlockComponents:
         self._ids, self._contacts, self._shape = ids, contacts, shape
         self.least = ids.copy()
         self._shifts = np.zeros((len(ids), 3), np.int32)
-        self._all_round: list[tuple[Indices, Indices]] = []  # components, and along which axes
+        self._is_all_round = np.zeros((len(ids), 3), bool)
         meets_itself = ids[contacts.own] == contacts.theirs
         self._note_all_round(contacts.own[meets_itself], contacts.periods[meets_itself] != 0)
 
@@ -103,9 +103,7 @@ class _BlockComponents:
         return self.updates(self.least[self._contacts.own] < before_at_contacts)
 
     def shifts(self) -> Labels:
-        for components, axes in self._all_round:
-            self._shifts[components, axes] = ALL_ROUND
-        return self._shifts
+        return np.where(self._is_all_round, np.int32(ALL_ROUND), self._shifts)
 
     def updates(self, has_changed: Flags | bool = True) -> tuple[Items, Indices]:
         """The updates to send across the contacts, or only across those that have changed."""
@@ -118,7 +116,7 @@ class _BlockComponents:
 
     def _note_all_round(self, components: Indices, along: Flags) -> None:
         rows, axes = np.nonzero(along)
-        self._all_round.append((components[rows], axes))
+        self._is_all_round[components[rows], axes] = True
 
 
 def _contacts(block: Piece, layers: list[Piece], shape: Index, connectivity: int) -> _Contacts:

@@ -58,15 +58,10 @@ class FeatureTable(NamedTuple):
 
     @classmethod
     def empty(cls, count: int, value_type: DTypeLike = np.float64) -> FeatureTable:
-        return cls(
-            sizes=np.empty(count, np.int64),
-            volumes=np.empty(count),
-            centroids=np.empty((count, 3)),
-            bounds=np.empty((count, 6)),
-            minima=np.empty(count, value_type),
-            maxima=np.empty(count, value_type),
-            integrals=np.empty(count),
-        )
+        sizes, volumes, integrals = np.empty(count, np.int64), np.empty(count), np.empty(count)
+        centroids, bounds = np.empty((count, 3)), np.empty((count, 6))
+        minima, maxima = np.empty(count, value_type), np.empty(count, value_type)
+        return cls(sizes, volumes, centroids, bounds, minima, maxima, integrals)
 
 
 def cell_widths(corners: Grid) -> tuple[list[Floats], list[bool]]:

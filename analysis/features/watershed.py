@@ -52,7 +52,7 @@ def grow(
     halo = layout.domain.halo([1 if n > 1 else 0 for n in layout.domain.shape])
     blocks = {}
     for gid, core in layout.cores.items():
-        heights, is_open = _heights(samples[gid], labels[gid] < 0, *ends)
+        heights, is_open = _heights(samples[gid], labels[gid] < 0, ends)
         blocks[gid] = _BlockWatershed(core, labels[gid], heights, is_open, connectivity)
 
     def exchange_until_stable(
@@ -71,9 +71,7 @@ def grow(
         labels[gid][...] = block.labels_in(layout.cores[gid])["labels"]
 
 
-def _heights(
-    samples: MaskedValues, is_dry: Flags, lower: float, upper: float
-) -> tuple[Keys, Flags]:
+def _heights(samples: MaskedValues, is_dry: Flags, ends: Range) -> tuple[Keys, Flags]:
     """A block's heights, as keys since only their order matters; and the points that are open.
 
     Inside the range, a height is minus the distance to its nearer end.
@@ -81,8 +79,8 @@ def _heights(
     values, missing = samples
     is_open = is_dry if missing is None else is_dry & ~missing
     if is_wide_integer(values.dtype):
-        return keys_of(_integer_heights(values, lower, upper)), is_open
-    lower, upper = comparable_ends(values.dtype, lower, upper)
+        return keys_of(_integer_heights(values, *ends)), is_open
+    lower, upper = comparable_ends(values.dtype, *ends)
     with np.errstate(invalid="ignore", over="ignore"):
         heights = np.fmax(lower - values.astype(float), values.astype(float) - upper)
     is_undefined = np.isnan(heights)
@@ -114,8 +112,7 @@ def _integer_heights(values: Array, lower: float, upper: float) -> NDArray[np.ui
     is_on_far_side = is_above == (fraction < Fraction(1, 2))
     other_side = np.where(is_above, np.uint64(last_below + 1), np.uint64(2**64 - 1 - last_below))
     nearer = np.where(is_on_far_side, nearer_on_own_side + np.uint64(1), nearer_on_own_side)
-    nearer_on_other_side = np.minimum(nearer, other_side)
-    return np.asarray(nearer_on_own_side + nearer_on_other_side)
+    return np.asarray(nearer_on_own_side + np.minimum(nearer, other_side))
 
 
 class _BlockWatershed:

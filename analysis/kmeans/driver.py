@@ -107,13 +107,11 @@ def _check(group: Group, rows: Array, k: int, counted: Flags | None) -> None:
         raise InputError(f"The rows must be a table of numbers, not {rows.dtype} of {rows.shape}.")
     if counted is not None and (counted.shape != (len(rows),) or counted.dtype != bool):
         raise InputError(f"There are {len(rows)} rows, and 'counted' needs a boolean for each.")
-    if not group.same(rows.shape[1]):
-        raise InputError(
-            f"The ranks' rows differ in length: rank {group.rank}'s is {rows.shape[1]}."
-        )
+    if not group.same(length := rows.shape[1]):
+        raise InputError(f"The ranks' rows differ in length: rank {group.rank}'s is {length}.")
     if k < 1:
         raise InputError(f"The number of clusters is {k} and must be 1 or more.")
-    require_memory(group, len(rows) * (16 * rows.shape[1] + 48), "Clustering")
+    require_memory(group, len(rows) * (16 * length + 48), "Clustering")
 
 
 def _checked_start(start: ArrayLike, k: int, dimension: int) -> Floats:

@@ -28,19 +28,11 @@ def first_centres(group: Group, packed: PackedRows, k: int, seed: int) -> Floats
         new = group.allreduce(own, lambda a, b: first_drawn(np.vstack([a, b]), count))  # noqa: B023
         drawn = np.vstack([drawn, new[:, 1:]])
         packed.label_nearest(drawn, len(drawn) - len(new))
-    if len(drawn) < k:
-        raise InputError(
-            f"There are {len(drawn)} distinct rows, too few for {k} clusters. Lower K."
-        )
-    weights = group.allreduce(packed.spreads(len(drawn))[:, -1])
+    if (distinct := len(drawn)) < k:
+        raise InputError(f"There are {distinct} distinct rows, too few for {k} clusters. Lower K.")
+    weights = group.allreduce(packed.spreads(distinct)[:, -1])
     weights = weights / weights.sum()  # so that their products with distances cannot overflow
     return _refined(drawn, weights, drawn[_kmeans_plus_plus(drawn, weights, k, random)])
-
-
-def _distances(rows: Floats, centres: Floats) -> Floats:
-    """The squared distance from each centre to each row."""
-    columns = zip(centres.T, rows.T, strict=True)
-    return np.asarray(sum((own[:, None] - theirs) ** 2 for own, theirs in columns))
 
 
 def _kmeans_plus_plus(
@@ -51,7 +43,8 @@ def _kmeans_plus_plus(
     for _ in range(k):
         shares = np.cumsum(odds)
         tries = np.searchsorted(shares, shares[-1] * random.random(2 + int(math.log(k))), "right")
-        after = np.minimum(nearest, _distances(rows, rows[tries]))
+        squares = sum((column[tries, None] - column) ** 2 for column in rows.T)
+        after = np.minimum(nearest, squares)
         best = int(np.argmin((after * weights).sum(axis=1)))
         chosen.append(int(tries[best]))
         nearest, odds = after[best], after[best] * weights

@@ -22,7 +22,7 @@ Records = Array  # a structured array
 LONGEST_AXIS = 2**19
 CELL_RECORD = np.dtype([("address", np.int64), ("value", np.int64)])
 
-_SHIFTS = (44, 25, 6)
+SHIFTS = (44, 25, 6)  # of z, y and x
 _DIMENSIONS = np.array([0, 1, 1, 2, 1, 2, 2, 3], np.int8)
 
 
@@ -39,14 +39,9 @@ def concatenate(dtype: DType, parts: Iterable[Records]) -> Records:
     return joined([np.zeros(0, dtype), *parts])
 
 
-def along(axis: int, indices: Indices) -> Indices:
-    """What the points' indices on an array axis add to their addresses."""
-    return indices << _SHIFTS[axis]
-
-
 def points_of(addresses: Indices) -> Indices:
     """The array index, (z, y, x), of each cell's highest point."""
-    return np.array([addresses >> shift & LONGEST_AXIS - 1 for shift in _SHIFTS]).T
+    return np.array([addresses >> shift & LONGEST_AXIS - 1 for shift in SHIFTS]).T
 
 
 def dimensions_of(addresses: Indices) -> NDArray[np.int8]:

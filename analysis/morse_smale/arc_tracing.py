@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ from parablocks.analysis.morse_smale.settings import Direction
 from parablocks.base.types import Indices
 from parablocks.comm import Outbox, exchange_until_idle
 from parablocks.comm.memory import GrowingNeed, has_budget
-from parablocks.comm.query import joined
+from parablocks.comm.query import joined, rows_by_key
 from parablocks.worklets.compact import copy_runs
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import kernel
@@ -194,10 +195,7 @@ class _ArcTracer:
             self._pass_on(starting, walkers[:0], self._claim)
 
     def _pass_on(
-        self,
-        waiting: Mapping[int, Records],
-        others: Records,
-        walk: Callable[[int, Records], Records],
+        self, waiting: Mapping[int, Records], others: Records, walk: Callable[..., Records]
     ) -> None:
         """Call ``walk`` in each block that walkers are in or reach. It returns the leavers."""
 
@@ -239,8 +237,8 @@ class _ArcTracer:
         fates, firsts = stops[_FATE].astype(np.int8), walkers["steps"].copy()
         origins = walkers["origin"].copy()
         stretches = _Stretches(origins, firsts, counts, fates, ends, labels, steps)
-        for rank, rows in vpaths.rows_by_rank(stretches.origins).items():
-            self._outgoing[rank].append(_select(stretches, rows))
+        for rows in rows_by_key(ranks := origins >> vpaths.RANK_SHIFT):
+            self._outgoing[int(ranks[rows[0]])].append(_select(stretches, rows))
         return self._moved(gid, walkers, counts, stops, _GOING)
 
     def _measured(self, gid: int, walkers: Records, walk: _Walk) -> tuple[Indices, Indices]:
@@ -273,9 +271,8 @@ class _ArcTracer:
 
     def _collected(self, saddles: Records, walkers: Records) -> EncodedArcs:
         """The arcs that ``walkers`` began, from the steps that all ranks have noted. Collective."""
-        heard = self._layout.group.exchange(self._outgoing)
+        heard = list(chain(*self._layout.group.exchange(self._outgoing).values()))
         self._outgoing.clear()
-        stretches = [some for sent in heard.values() for some in sent]
         arcs = new_arcs(
             walkers["id"],
             address=walkers["address"],
@@ -284,8 +281,26 @@ class _ArcTracer:
             type=max(self._dimension - 1, 0),
         )
         if self._are_joined:
-            self._look_up_destinations(arcs, stretches)
-        return self._assembled(arcs, walkers["heading"], stretches)
+            self._look_up_destinations(arcs, heard)
+
+        # The stretches of each arc are put in order, after its first step.
+        lengths = np.zeros(len(arcs), np.int64)  # a lost arc keeps 0
+        for some in heard:
+            numbers, arrived = some.origins & vpaths.ORIGIN_NUMBER, some.fates == _ARRIVED
+            ended = arrived | (some.fates == _JOINED)
+            lengths[numbers[ended]] = (some.firsts + some.counts)[ended]
+            arcs["last_value"][numbers[arrived]] = some.ends[arrived]
+        if self._layout.group.size > 1:  # the steps that other ranks took for this one
+            stretches = sum(len(some.counts) for some in heard) - len(arcs)
+            self._need.add(2 * int(lengths.sum()) + _BYTES_PER_STRETCH // 2 * stretches)
+        arcs["steps"], starts, whole = lengths, _starts(lengths), lengths > 0
+        steps = np.empty(lengths.sum(), np.uint8)
+        steps[starts[whole]] = walkers["heading"][whole]
+        for some in heard:
+            numbers = some.origins & vpaths.ORIGIN_NUMBER
+            counts, places = np.where(whole[numbers], some.counts, 0), starts[numbers] + some.firsts
+            copy_runs(some.steps, _starts(some.counts), steps, places, counts)
+        return EncodedArcs(arcs.compress(whole), steps)
 
     def _look_up_destinations(self, arcs: Records, heard: list[_Stretches]) -> None:
         """Tell the arcs that ended on others which extremum they lead to. Collective."""
@@ -298,34 +313,13 @@ class _ArcTracer:
         cell_ids, values = self._critical.look_up(self._dimension, labels[rows])
         arcs["destination_id"][rows], arcs["last_value"][rows] = cell_ids, values
 
-    def _assembled(self, arcs: Records, headings: Indices, heard: list[_Stretches]) -> EncodedArcs:
-        """Put the stretches of each arc in order, after its first step."""
-        lengths = np.zeros(len(arcs), np.int64)  # a lost arc keeps 0
-        for some in heard:
-            numbers, arrived = some.origins & vpaths.ORIGIN_NUMBER, some.fates == _ARRIVED
-            ended = arrived | (some.fates == _JOINED)
-            lengths[numbers[ended]] = (some.firsts + some.counts)[ended]
-            arcs["last_value"][numbers[arrived]] = some.ends[arrived]
-        if self._layout.group.size > 1:  # the steps that other ranks took for this one
-            stretches = sum(len(some.counts) for some in heard) - len(arcs)
-            self._need.add(2 * int(lengths.sum()) + _BYTES_PER_STRETCH // 2 * stretches)
-        arcs["steps"], starts, whole = lengths, _starts(lengths), lengths > 0
-        steps = np.empty(lengths.sum(), np.uint8)
-        steps[starts[whole]] = headings[whole]
-        for some in heard:
-            numbers = some.origins & vpaths.ORIGIN_NUMBER
-            counts, places = np.where(whole[numbers], some.counts, 0), starts[numbers] + some.firsts
-            copy_runs(some.steps, _starts(some.counts), steps, places, counts)
-        return EncodedArcs(arcs.compress(whole), steps)
-
 
 def _select(stretches: _Stretches, rows: Indices) -> _Stretches:
     if len(rows) == len(stretches.counts):
         return stretches
     counts, steps = stretches.counts[rows], np.empty(stretches.counts[rows].sum(), np.uint8)
     copy_runs(stretches.steps, _starts(stretches.counts)[rows], steps, _starts(counts), counts)
-    columns = {name: getattr(stretches, name)[rows] for name in _Stretches._fields[:-1]}
-    return _Stretches(**columns, steps=steps)
+    return _Stretches._make([*(column[rows] for column in stretches[:-1]), steps])
 
 
 def _starts(counts: Indices) -> Indices:

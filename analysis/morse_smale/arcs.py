@@ -112,9 +112,8 @@ def decode_arcs(parts: Sequence[EncodedArcs], settings: ComplexSettings) -> Arcs
     points = np.empty((offsets[-1], 3), settings.position_type)
     ids, dimensions = np.empty(len(points), np.int64), np.empty(len(points), np.int8)
     starts = centres.wrapped(addresses.doubled_coordinates(arcs["address"]))
-    for_each(
-        _decode, len(arcs), centres, starts, offsets, steps, points, ids, dimensions, grain=2**11
-    )
+    out = points, ids, dimensions
+    for_each(_decode, len(arcs), centres, starts, offsets, steps, *out, grain=2**11)
     first, last = arcs["first_value"], arcs["last_value"]
     is_whole = arcs["continued_by"] == NO_ID
     return Arcs(

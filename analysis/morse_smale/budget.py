@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks.analysis.morse_smale import arc_tracing, critical_points, pairing, vpaths
+from parablocks.analysis.morse_smale.cells import KEPT
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
 from parablocks.analysis.morse_smale.result import Complex
 from parablocks.analysis.morse_smale.segmentation import BYTES_PER_LABEL_PAIR
@@ -130,7 +131,9 @@ def _estimate(gradient: DiscreteGradient) -> tuple[int, int]:
     """
     layout, parts = gradient.layout, set(gradient.settings.parts)
     columns = pairing.pair_within_blocks(gradient)
-    own = [sum(gradient.critical_counts()), gradient.count_kept(), *columns]
+    codes = (block.codes_of(keys) for block in gradient.blocks.values() for keys in block.critical)
+    kept = sum(np.count_nonzero(some & KEPT) for some in codes)
+    own = [sum(gradient.critical_counts()), kept, *columns]
     cells, left, *columns = layout.group.allreduce(np.array(own)).tolist()
     points = layout.domain.box.size
 

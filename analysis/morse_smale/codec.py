@@ -27,9 +27,8 @@ class ValueCodec:
     @classmethod
     def for_array(cls, dtype: DType, ends: Range) -> ValueCodec:
         """Doubles, unless those would round the integers of an array with the range ``ends``."""
-        if is_wide_integer(dtype) and max(-ends[0], ends[1]) > _EXACT_IN_DOUBLES:
-            return cls(np.dtype(dtype.type))
-        return cls(np.dtype(np.float64))
+        would_round = is_wide_integer(dtype) and max(-ends[0], ends[1]) > _EXACT_IN_DOUBLES
+        return cls(np.dtype(dtype.type if would_round else np.float64))
 
     def encode(self, values: Array) -> Indices:
         if self.dtype.kind == "f":
@@ -39,11 +38,6 @@ class ValueCodec:
     def decode(self, encoded: Indices) -> Array:
         """The values, in a new array."""
         return encoded.copy() if self.dtype.kind == "i" else numbers_of(encoded, self.dtype)
-
-    @property
-    def never(self) -> float:
-        """The death of a class that never dies: infinity, or else the largest integer."""
-        return math.inf if self.dtype.kind == "f" else int(np.iinfo(self.dtype).max)
 
     def persistence(self, one: Indices, other: Indices) -> Floats:
         """How far apart two encoded values are; 0 also between equal infinities."""

@@ -105,9 +105,8 @@ class CriticalPointIndex:
         is_open = np.zeros_like(alone) if merge.schedule.is_complete else alone
         lifetimes = codec.persistence(found["value"], found["partner"])
         lifetimes[alone] = np.inf if merge.schedule.is_complete else np.nan
-        highest = tuple(addresses.points_of(found["address"]).T)
-        vertices = np.ravel_multi_index(highest, layout.domain.shape)
-        del highest
+        shape = layout.domain.shape
+        vertices = np.ravel_multi_index(tuple(addresses.points_of(found["address"]).T), shape)
         self.points = CriticalPoints(
             points=points.take(order, axis=0),
             dimensions=dimensions,
@@ -144,7 +143,8 @@ class CriticalPointIndex:
         codec, found = self._codec, self._births
         births, deaths = codec.decode(found["value"]), codec.decode(found["partner"])
         lifetimes = codec.persistence(found["value"], found["partner"])
-        deaths[~found["is_paired"]], lifetimes[~found["is_paired"]] = codec.never, np.inf
+        never = np.inf if codec.dtype.kind == "f" else np.iinfo(codec.dtype).max
+        deaths[~found["is_paired"]], lifetimes[~found["is_paired"]] = never, np.inf
         dimensions = addresses.dimensions_of(found["address"])
         order = np.lexsort((lifetimes, deaths, births, dimensions))
         return Pairs(dimensions[order], births[order], deaths[order], lifetimes[order])

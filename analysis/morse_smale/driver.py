@@ -82,7 +82,8 @@ def _compute(field: BlockField, settings: ComplexSettings, merge: Merge) -> Comp
     # is, and labelling the extrema's manifolds reverses its cancelled paths.
     perf.progress.report(0.6, "Tracing separatrices")
     walls, connectors = trace_walls_and_connectors(gradient, critical)
-    gradient.forget_critical_cells()  # only the walls needed them
+    for gid in gradient.blocks:
+        gradient.blocks[gid].critical.clear()  # only the walls needed them
     manifolds = label_manifolds(gradient, critical)
     arcs = trace_arcs(gradient, critical, manifolds) + connectors
 

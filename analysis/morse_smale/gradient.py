@@ -50,16 +50,6 @@ class DiscreteGradient:
         """How many critical cells each block has before simplification."""
         return [sum(map(len, block.critical)) for block in self.blocks.values()]
 
-    def count_kept(self) -> int:
-        """How many of this rank's critical cells have not been cancelled."""
-        codes = (b.codes_of(keys) for b in self.blocks.values() for keys in b.critical)
-        return sum(int(np.count_nonzero(some & cubical.KEPT)) for some in codes)
-
-    def forget_critical_cells(self) -> None:
-        """Free the lists of critical cells, which only the reductions need."""
-        for block in self.blocks.values():
-            block.critical.clear()
-
 
 def halo_of(domain: Domain) -> list[int]:
     """The halo that blocks need: one layer along each axis that is not flat."""
@@ -99,7 +89,7 @@ class BlockGradient:
         codes = np.zeros(8 * self.box.size, np.uint8)
         self._cells = CubicalComplex(order, codes, corners, int(np.dot(halo, (4, 2, 1))))
         axes = map(np.mod, map(np.arange, self.box.start, self.box.stop), domain.shape)
-        self._address_parts = [addresses.along(axis, indices) for axis, indices in enumerate(axes)]
+        self._address_parts = [indices << addresses.SHIFTS[n] for n, indices in enumerate(axes)]
         self.critical: list[Indices] = []
 
     @property
@@ -114,10 +104,8 @@ class BlockGradient:
         """Fill the codes, and ``critical`` with each dimension's keys in ascending order."""
         assign_gradient(self.cells, self.rows, self.core.shape[2])
         codes, step = self.cells.codes, 2**22
-        found = [
-            at + np.flatnonzero(codes[at : at + step] >= cubical.CRITICAL)
-            for at in range(0, len(codes), step)
-        ]
+        starts = range(0, len(codes), step)
+        found = [at + np.flatnonzero(codes[at : at + step] >= cubical.CRITICAL) for at in starts]
         keys = np.concatenate(found)
         for_each(cubical.find_keys, len(keys), self.cells, keys, keys, grain=2**15)
         keys.sort()
@@ -138,10 +126,6 @@ class BlockGradient:
         above = [-2 if a > b else 1 for a, b in zip(self._held.stop, self.core.stop, strict=True)]
         parts = self.box.without([self.core.grown(below, above)])
         return self.spill(np.concatenate([np.zeros(0, int), *map(self._points_in, parts)]))
-
-    def in_core(self, array: Array) -> Array:
-        """The core's part of an array that has a value for each point of ``box``."""
-        return array.reshape(self.box.shape)[self.core.within(self.box)]
 
     def values_of(self, keys: Indices) -> Indices:
         """The encoded value at each cell's highest point."""

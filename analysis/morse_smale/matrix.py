@@ -43,11 +43,9 @@ class BoundaryMatrix:
 
     def reduced(self) -> BoundaryMatrix:
         """The matrix with every pair that is certain taken out."""
-        self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
-        is_open = rows["balance"] != 0
-        pivots, settled, left = _eliminate(in_row, in_column, len(columns), is_open.copy())
-        in_column, in_row = left
+        is_open, count = rows["balance"] != 0, len(columns)
+        pivots, settled, (in_column, in_row) = _eliminate(in_row, in_column, count, is_open.copy())
 
         pairs = np.empty(settled.sum(), PAIR)
         pairs["row"] = rows[["address", "value"]][pivots[settled]]
@@ -63,7 +61,6 @@ class BoundaryMatrix:
 
         Both are given as two arrays: the number of a chain, and the address of one of its cells.
         """
-        self._require_memory()
         rows, columns, in_row, in_column = self._indexed()
         labels, targets = np.unique(chains, return_inverse=True)
         # Each column gets a row of its own, below the others, which tells where it has been added.
@@ -75,13 +72,11 @@ class BoundaryMatrix:
         chosen = used < len(columns)
         return labels[target[chosen] - len(columns)], columns["address"][used[chosen]]
 
-    def _require_memory(self) -> None:
+    def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
+        """The distinct rows and the columns in the reduction's order, and where the entries are."""
         size = _BYTES_PER_CELL * (len(self.rows) + len(self.columns))
         size += _BYTES_PER_ENTRY * len(self.entries) + _BYTES_PER_PAIR * len(self.pairs)
         GrowingNeed("Pairing cells between blocks", "Use fewer blocks.").add(size)
-
-    def _indexed(self) -> tuple[Records, Records, Indices, Indices]:
-        """The distinct rows and the columns in the reduction's order, and where the entries are."""
         _, first, same = np.unique(self.rows["address"], return_index=True, return_inverse=True)
         rows = self.rows[first]
         rows["balance"] = np.bincount(same, self.rows["balance"], len(first))

@@ -79,7 +79,7 @@ class _Pairing:
 
     def __init__(self, gradient: DiscreteGradient) -> None:
         self._layout, self._blocks = gradient.layout, gradient.blocks
-        self._settings = gradient.settings
+        self._codec, self._threshold = gradient.settings.codec, gradient.settings.threshold
         self.survivors: Survivors = {gid: [] for gid in gradient.blocks}
 
     def solve(
@@ -101,12 +101,11 @@ class _Pairing:
     def mark_own(self, reduction: BlockReduction) -> None:
         """Mark the pairs that a block has settled alone."""
         block, boundary = reduction.block, reduction.boundary
-        of_rows, of_columns = block.values_of(reduction.pivots), block.values_of(reduction.paired)
-        for is_row, keys, own, other in (
-            (True, reduction.pivots, of_rows, of_columns),
-            (False, reduction.paired, of_columns, of_rows),
-        ):
-            kept = self._persists(own, other)
+        rows, columns = reduction.pivots, reduction.paired
+        of_rows, of_columns = block.values_of(rows), block.values_of(columns)
+        kept = self._codec.persists(of_rows, of_columns, self._threshold)
+        sides = (True, rows, of_rows, of_columns), (False, columns, of_columns, of_rows)
+        for is_row, keys, own, other in sides:
             _mark(block, boundary, keys & CELL, is_row, kept)
             cells, birth = block.addresses_of(keys[kept]), is_row != boundary.is_ascending
             self.keep(block, cells, own[kept], partner=other[kept], is_paired=True, is_birth=birth)
@@ -120,14 +119,12 @@ class _Pairing:
                 known |= {"partner": pairs[other]["value"]}
                 cells.append(records(_MERGED_CELL, len(pairs), is_row=end == "row", **known))
         for gid, heard in addresses.to_owners(self._layout, joined(cells)).items():
-            block, is_kept = self._blocks[gid], self._persists(heard["value"], heard["partner"])
+            block = self._blocks[gid]
+            is_kept = self._codec.persists(heard["value"], heard["partner"], self._threshold)
             _mark(block, boundary, block.cells_at(heard["address"]), heard["is_row"], is_kept)
             kept = heard[is_kept]
             pair = {"partner": kept["partner"], "is_birth": kept["is_row"] != boundary.is_ascending}
             self.keep(block, kept["address"], kept["value"], is_paired=True, **pair)
-
-    def _persists(self, own: Indices, other: Indices) -> Flags:
-        return self._settings.codec.persists(own, other, self._settings.threshold)
 
     def keep(self, block: BlockGradient, cells: Indices, value: Indices, **rest: ArrayLike) -> None:
         """Add ``SURVIVOR`` records for the addresses ``cells``."""

@@ -36,9 +36,8 @@ class BoundaryMap:
         self.rows, self.direction, self.is_ascending = rows, direction, direction == "ascending"
         self.columns = rows - 1 if self.is_ascending else rows + 1
         self.flip = cubical.REVERSED if self.is_ascending else 0
-        self.row_mark, self.column_mark = (
-            (cubical.DOWN, cubical.UP) if self.is_ascending else (cubical.UP, cubical.DOWN)
-        )
+        self.row_mark = cubical.DOWN if self.is_ascending else cubical.UP
+        self.column_mark = cubical.UP if self.is_ascending else cubical.DOWN
 
 
 class BlockReduction(ABC):
@@ -46,7 +45,6 @@ class BlockReduction(ABC):
 
     def __init__(self, block: BlockGradient, boundary: BoundaryMap) -> None:
         self.block, self.boundary = block, boundary
-        self.pivots = self.paired = self.unsettled = np.zeros(0, np.int64)
 
     def run(self) -> None:
         block, boundary = self.block, self.boundary

@@ -49,15 +49,12 @@ class SaddleReduction(BlockReduction):
         return codes & (mark | cubical.KEPT) == mark if self._walls else super()._takes(codes)
 
     def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
-        block, boundary, slots = self.block, self.boundary, 3 * self.block.box.size
-        reduced_at, elsewhere = np.zeros(slots, np.int32), boundary.column_mark
-        matrix = _ImplicitMatrix(
-            block.cells, reduced_at, boundary.rows, boundary.flip, elsewhere, self._walls
-        )
+        block, rows, flip = self.block, self.boundary.rows, self.boundary.flip
+        slots, shift = 3 * block.box.size, cubical.ORDER_SHIFT
+        reduced_at, elsewhere = np.zeros(slots, np.int32), self.boundary.column_mark
+        matrix = _ImplicitMatrix(block.cells, reduced_at, rows, flip, elsewhere, self._walls)
         is_open, stack = np.zeros(slots, np.uint8), np.zeros(slots + 1, np.int32)
-        due = np.searchsorted(
-            inflow >> cubical.ORDER_SHIFT, columns >> cubical.ORDER_SHIFT, "right"
-        )
+        due = np.searchsorted(inflow >> shift, columns >> shift, "right")
         pivots, workspace = np.empty_like(columns), Chains(8 * len(columns))
         workspace.run(_reduce, len(columns), matrix, is_open, stack, inflow, due, columns, pivots)
         self._matrix = matrix._replace(reduced_at=block.spill(reduced_at))

@@ -39,7 +39,8 @@ def segment(
     found = {}
     for gid, block in gradient.blocks.items():
         gradient.store.load(gid)
-        descending = np.ascontiguousarray(block.in_core(manifolds["descending"].pop(gid)))
+        descending = manifolds["descending"].pop(gid).reshape(block.box.shape)
+        descending = np.ascontiguousarray(descending[block.core.within(block.box)])
         found[gid] = {
             "ascending": ascending[gid],
             "descending": block.spill(descending),
@@ -63,9 +64,13 @@ def _label_jointly(
         return [array.reshape(-1)[at : at + _SLAB] for array in labels[gid].values()]
 
     def tally(slab: int) -> tuple[Indices, Indices]:
-        pairs, counts = _tally(minima, *load(slab))
-        need.add(BYTES_PER_LABEL_PAIR * len(pairs))
-        return pairs, counts
+        """A slab's distinct pairs and their counts. "joint" gets each point's place among them."""
+        ascending, descending, joint = load(slab)
+        pairs, counts = np.empty((2, len(joint)), np.int64)
+        table = np.full(1 << (2 * len(joint)).bit_length(), -1, np.int32)
+        found = _count_pairs(ascending, descending, minima, table, pairs, counts, joint)
+        need.add(BYTES_PER_LABEL_PAIR * found)
+        return pairs[:found].copy(), counts[:found].copy()
 
     tallies = map_tasks(tally, range(len(slabs)))
     pairs = np.concatenate([np.zeros(0, int), *(some for some, _ in tallies)])
@@ -117,16 +122,6 @@ def _at_points(
     for gid, points in asked.items():
         labels[gid].reshape(-1)[points], answers = answers[: len(points)], answers[len(points) :]
     return {gid: blocks[gid].spill(own) for gid, own in labels.items()}
-
-
-def _tally(
-    minima: int, ascending: Labels, descending: Labels, out: Labels
-) -> tuple[Indices, Indices]:
-    """The distinct pairs of labels and their counts. ``out`` gets each point's place among them."""
-    pairs, counts = np.empty((2, len(out)), np.int64)
-    table = np.full(1 << (2 * len(out)).bit_length(), -1, np.int32)
-    found = _count_pairs(ascending, descending, minima, table, pairs, counts, out)
-    return pairs[:found].copy(), counts[:found].copy()
 
 
 def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> Indices:

@@ -20,10 +20,10 @@ from parablocks.analysis.morse_smale.reduction import BlockReduction
 from parablocks.base.types import Indices
 from parablocks.comm import Group, Layout, Outbox, exchange_until_idle
 from parablocks.comm.memory import GrowingNeed, OverBudgetError, budget_left
-from parablocks.comm.query import Query, joined, rows_by_key
+from parablocks.comm.query import Query, joined
 
-_RANK_SHIFT = 40
-ORIGIN_NUMBER = 2**_RANK_SHIFT - 1
+RANK_SHIFT = 40
+ORIGIN_NUMBER = 2**RANK_SHIFT - 1
 
 _PATH_END = np.dtype([("origin", np.int64), ("address", np.int64)])
 REACHED = np.dtype(
@@ -41,18 +41,12 @@ Reductions = Mapping[int, BlockReduction]
 
 
 def new_origins(group: Group, count: int) -> Indices:
-    return (group.rank << _RANK_SHIFT) + np.arange(count)
-
-
-def rows_by_rank(origins: Indices) -> dict[int, Indices]:
-    """For each rank, the rows of ``origins`` that are its own."""
-    ranks = origins >> _RANK_SHIFT
-    return {int(ranks[rows[0]]): rows for rows in rows_by_key(ranks)}
+    return (group.rank << RANK_SHIFT) + np.arange(count)
 
 
 def send_to_origins(group: Group, items: Records) -> Records:
     """The items of all ranks whose origin is this rank. Collective."""
-    return Query(group, items["origin"] >> _RANK_SHIFT, items).columns[0]
+    return Query(group, items["origin"] >> RANK_SHIFT, items).columns[0]
 
 
 @perf.phase("follow")

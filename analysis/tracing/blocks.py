@@ -21,8 +21,6 @@ _RATES = 0.5, 2  # how far from the mean a block's measured time for a step is b
 
 @dataclass
 class TracingBlock:
-    """A block under the tracing engine."""
-
     region: Region
     home_rank: int  # the rank, and its block, to which each time step's input comes
     home: int

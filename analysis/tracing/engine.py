@@ -218,9 +218,8 @@ class Engine:
             began, block = time.perf_counter(), self._blocks[gid]
             for window in range(len(windows)):
                 if len(particles):
-                    particles, others = self._integrate(
-                        block, block_window_of(gid, window), particles
-                    )
+                    block_window = block_window_of(gid, window)
+                    particles, others = self._integrate(block, block_window, particles)
                     self._hand_on(block, others, outbox)
             if len(particles):
                 block.waiting.append(particles)

@@ -195,10 +195,9 @@ class _GridRegion(Region):
         values = np.zeros(3 * nx * ny * nz + 2, dtype)
         vectors = values[1:-1].reshape(nz, ny, nx, 3)
         spanning = grid.basis[:, ~grid.flat]
-        reached = np.flatnonzero(spanning.any(axis=1))
         vectors[..., _axes_of(grid, components)] = velocities
-        if len(reached) == spanning.shape[1]:
-            vectors[..., ~spanning.any(axis=1)] = 0
+        if (is_reached := spanning.any(axis=1)).sum() == spanning.shape[1]:
+            vectors[..., ~is_reached] = 0
         else:
             values = values.astype(float)  # what rounding leaves must not carry a line off
             vectors = values[1:-1].reshape(nz, ny, nx, 3)

@@ -59,11 +59,7 @@ class PointBuffer:
     def __init__(self, columns: Columns, rows: int) -> None:
         self.columns = {key: np.empty(rows, dtype) for key, dtype in columns.items()}
         self.rows_used = self._pages_used = 0
-        self._table = np.empty(rows, _PAGE)
-
-    @property
-    def rows_left(self) -> int:
-        return len(self._table) - self.rows_used
+        self.rows, self._table = rows, np.empty(rows, _PAGE)
 
     @property
     def pages(self) -> Pages:

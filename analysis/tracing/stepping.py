@@ -171,10 +171,8 @@ class Stepping:
         rules["error_in_cells"] = self.method == "rk45" and self.max_error is None
         rules["max_steps"], rules["max_length"] = self.max_steps, self.max_length
         rules["max_time"] = self.max_time
-        if self.terminal_speed is None:
-            rules["terminal_speed"] = USUAL_TERMINAL_SPEED * min(space.spacing / _SMALL_CELL, 1)
-        else:
-            rules["terminal_speed"] = self.terminal_speed
+        usual = USUAL_TERMINAL_SPEED * min(space.spacing / _SMALL_CELL, 1)
+        rules["terminal_speed"] = usual if self.terminal_speed is None else self.terminal_speed
 
         rules["in_cells"] = self.unit == "cell"
         longest = self.max_step if self.method == "rk45" else self.step

@@ -142,10 +142,7 @@ class TimeLoop:
         """Take the particles to the end, or up to a simulation's present step. Collective."""
         if flows.is_live:
             self._to_pushed_step(flows.times[0], flows.read(0))
-        else:
-            self._through_series(flows)
-
-    def _through_series(self, flows: StepSource[Flow]) -> None:
+            return
         times, size = flows.times, self._timing.steps_in_memory
         steps = self._timing.steps_of(times)
         self._load(steps[0], times[steps[0]] if len(steps) > 1 else 0, flows.read(steps[0]))

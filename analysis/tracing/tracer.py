@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,10 +84,8 @@ class Tracer:
         """Move ``particles`` on in place for a while. Returns the steps that they took."""
         shares = self._shares(particles)
         if not self.columns:
-            calls = in_parallel(
-                lambda some: self._call(window, some, _NO_PAGES, _NO_COLUMNS), shares
-            )
-            return sum(steps for _, steps in calls)
+            call = partial(self._call, window, pages=_NO_PAGES, out=_NO_COLUMNS)
+            return sum(steps for _, steps in in_parallel(call, shares))
         tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
         return sum(in_parallel(lambda task: self._record(window, *task), tasks))
 
@@ -110,7 +109,7 @@ class Tracer:
         """A buffer with room for a call by ``thread``, and a table for that call's pages."""
         most = self.ROWS_PER_CALL
         buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
-        if buffer is None or buffer.rows_left < most // 4:
+        if buffer is None or buffer.rows - buffer.rows_used < most // 4:
             written = sum(self._row_size * full.rows_used for full in self.point_buffers)
             # Joining the lines takes as much again.
             if written and written + self._reserve > free_memory():

@@ -107,9 +107,8 @@ def cells_of(
         sizes, ids = np.empty(corners, np.int64), np.empty(3 * corners, np.int64)
         out = _ShapeArrays(counts, np.empty((corners, 3)), sizes, ids)
         cell = clipping.new_cell(int(planes.max()))
-        points, faces, entries = _build(
-            begin, end, sites, near, space, least_volume, cell, measures, out
-        )
+        inputs = sites, near, space, least_volume
+        points, faces, entries = _build(begin, end, *inputs, cell, measures, out)
         return out.points[:points], sizes[:faces], ids[:entries]
 
     batches = map_tasks(build, range(0, len(sites), _BATCH))

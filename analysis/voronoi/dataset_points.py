@@ -27,9 +27,7 @@ def owned_points(dataset: Dataset) -> tuple[Floats, list[Array], FieldTypes]:
         return np.concatenate([np.zeros((0, *row_shape), dtype), *own])
 
     points = gathered((partition.positions() for partition in partitions), (3,), float)
-    fields = [
-        gathered((own[n] for own in contents), t.row_shape, t.dtype) for n, t in types.items()
-    ]
+    fields = [gathered((c[n] for c in contents), t.row_shape, t.dtype) for n, t in types.items()]
     return points, fields, types
 
 

@@ -88,7 +88,7 @@ def voronoi(
         places = space.folded(rounded := space.rounded(points))
         with np.errstate(invalid="ignore"):
             points, payloads = places, [*payloads, points + (places - rounded)]
-    inside = space.holds(points)
+    inside = ((points >= space.low) & (points <= space.high)).all(axis=1)
     total, left_out = group.allreduce(np.array([inside.sum(), (~inside).sum()])).tolist()
     if not total:
         raise InputError(f"None of the {left_out:,} points lies in the box. Check its bounds.")
@@ -125,15 +125,13 @@ def voronoi(
     return Tessellation(sites, cells.volumes[kept], counts[kept], rows, cells.polyhedra, left_out)
 
 
-def _candidates(
-    spread: DistributedSites, blocks_per_rank: int
-) -> tuple[Neighbours, Indices, Flags]:
+def _candidates(spread: DistributedSites, least_blocks: int) -> tuple[Neighbours, Indices, Flags]:
     """Each site's neighbours among the points that its block knows.
 
     With them come the sites whose cells are unproven, and flags for proven, degenerate cells.
     """
     sites, space = spread.sites, spread.space
-    count = max(blocks_per_rank, min(thread_count(), len(sites) // _WORTH_A_THREAD))
+    count = max(least_blocks, min(thread_count(), len(sites) // _WORTH_A_THREAD))
     blocks = list(_halved(sites, np.arange(len(sites)), max(count, len(sites) // _LARGEST_BLOCK)))
     boxes = np.reshape([(sites[b].min(axis=0), sites[b].max(axis=0)) for b in blocks], (-1, 2, 3))
     sizes = np.array(list(map(len, blocks)), np.int64)

@@ -64,15 +64,14 @@ class DistributedSites:
             inside = (((images >= low) & (images <= high)).all(axis=1) for low, high in boxes)
             return [images[i] if i.sum() <= n else None for i, n in zip(inside, most, strict=True)]
 
-        found: list[list[Floats]] = [[] for _ in boxes]
-        crowded = set()
+        found: dict[int, list[Floats]] = {row: [] for row in range(len(boxes))}
         for rows, replies in self._ask(boxes[:, 0], boxes[:, 1], answer, boxes, most):
             for row, reply in zip(rows.tolist(), replies, strict=True):
                 if reply is None:
-                    crowded.add(row)
-                else:
+                    found.pop(row, None)
+                elif row in found:
                     found[row].append(reply)
-        return [None if row in crowded else np.concatenate(own) for row, own in enumerate(found)]
+        return [np.concatenate(found[row]) if row in found else None for row in range(len(boxes))]
 
     @perf.phase("round")
     def nearest_points(self, corners: Floats, radii: Floats, with_ties: bool) -> Matches:
@@ -137,8 +136,6 @@ class DistributedSites:
 def _in_order(points: Floats, payloads: list[Array]) -> Indices:
     """The order by x, y and z. Ties go by payloads, and not by the rank that they came from."""
     order = np.lexsort(points.T[::-1])
-    if len(points) < 2:
-        return order
     repeats = ~np.diff(points[order], axis=0).any(axis=1)
     tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
     if len(tied):

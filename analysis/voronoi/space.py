@@ -66,9 +66,6 @@ class SiteDomain(NamedTuple):
                 points = np.where(beyond, self.low + (points - self.low) % self.sides, points)
         return np.where(self.periodic & (points == self.high), self.low, points) + 0.0
 
-    def holds(self, points: Floats) -> Flags:
-        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
-
     def is_within(self, reach: Floats, known: Floats) -> Flags:
         """Whether the part of each box of ``reach`` that is in the domain lies within ``known``."""
         is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))

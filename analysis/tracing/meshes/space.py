@@ -33,7 +33,7 @@ from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.bisection import Bisection
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
-from parablocks.comm.query import send_items
+from parablocks.comm.query import joined, send_items
 from parablocks.datamodel.cell_frames import lattice_frame
 from parablocks.datamodel.precision import TOLERANCE, worst_rounding
 from parablocks.worklets.bits import kernel_type
@@ -152,8 +152,8 @@ class _MeshSpace(Space):
                 routes.append((number, rank, cut))
         parts = send_items(group, outgoing)
         none = CellBoxes(np.zeros((0, 6), np.int32), np.zeros(0, bool), np.zeros(0, bool))
-        columns = zip(none, *(measured for _, measured in parts), strict=True)
-        measured = CellBoxes._make(map(_joined, columns))
+        received = [measured for _, measured in parts] or [none]
+        measured = CellBoxes._make(map(joined, zip(*received, strict=True)))
         core, mesh = bisection.own_box(domain.box), Mesh.joined([m for m, _ in parts])
         if any(np.may_share_memory(mesh.points, own.points) for own in flow.meshes):
             mesh = replace(mesh, points=mesh.points.copy())  # the space may outlast the input
@@ -167,11 +167,11 @@ class _MeshSpace(Space):
         outgoing = ((rank, cut.of(pieces[number])) for number, rank, cut in self._routes)
         parts = send_items(flow.group, outgoing)
         arrays = {
-            name: _joined([np.zeros(0, dtype), *(part[name] for part in parts)])
+            name: joined([part[name] for part in parts] or [np.zeros(0, dtype)])
             for name, dtype in self._types.items()
         }
         masks = [part.blanked for part in parts if part.blanked is not None]
-        values = Values(arrays, _joined([np.zeros(0, bool), *masks]) if masks else None)
+        values = Values(arrays, joined(masks) if masks else None)
         return {gid: cut.of(values) for gid, cut in self._cuts.items()}
 
     def cells_near(self, points: Floats) -> Indices:
@@ -256,11 +256,6 @@ def _proportions(group: Group, cell_boxes: Sequence[CellBoxes]) -> Floats:
 def _triples(vectors: Array) -> Floats:
     spread = vectors if vectors.shape[1] == 3 else np.pad(vectors, ((0, 0), (0, 1)))
     return np.require(spread, float, ["C", "W"]).reshape(-1)
-
-
-def _joined(arrays: Sequence[Array]) -> Array:
-    """Concatenate ``arrays``, whose first is empty. A single other one is not copied."""
-    return arrays[1] if len(arrays) == 2 else np.concatenate(arrays)
 
 
 def _refuse_inverted(

@@ -113,8 +113,7 @@ def use_huge_pages(address: int, size: int) -> None:
 def zero_pages(address: int, size: int) -> range:
     """Make the whole pages of some memory read as zeros, and take no room until they are written.
 
-    Returns:
-        The offsets of the bytes that are now zero. Elsewhere there are none.
+    Returns the offsets of the bytes that are now zero. Elsewhere there are none.
     """
     skip = -address % mmap.PAGESIZE
     whole = max(size - skip, 0) // mmap.PAGESIZE * mmap.PAGESIZE

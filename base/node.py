@@ -43,12 +43,9 @@ _from_mpi: NodeShare | None = None
 
 def node_share() -> NodeShare:
     """This rank's share of its node, from MPI if it has been asked. Not collective."""
-    if _from_mpi and _from_mpi.knows_whole_job:
+    if _from_mpi and (_from_mpi.knows_whole_job or _from_mpi.ranks >= _from_launcher().ranks):
         return _from_mpi
-    stated = _from_launcher()
-    if _from_mpi and _from_mpi.ranks >= stated.ranks:
-        return _from_mpi
-    return stated
+    return _from_launcher()
 
 
 def ask_mpi(mpi: ModuleType, comm: Communicator) -> None:

@@ -42,8 +42,7 @@ class Decomposition:
         fixed = per_axis(0 if counts is None else counts, len(shape), "counts")
         if blocks < 1 or min(fixed) < 0:
             raise InputError(f"Cannot cut a grid into {blocks} blocks with counts {fixed}.")
-        choices = list(factorisations(blocks, fixed))
-        if not choices:
+        if not (choices := list(factorisations(blocks, fixed))):
             raise InputError(
                 f"{blocks} blocks cannot be laid out as {fixed}. Make the counts multiply to "
                 f"{blocks}, or to a divisor of it and leave an axis at 0."
@@ -63,8 +62,7 @@ class Decomposition:
 
     def bounds(self, gid: int, ghost: Width = 0, *, shared_faces: bool = False) -> Box:
         """The core of block ``gid`` with ``ghost`` layers, and its ``shared_faces`` if asked."""
-        core = self.core(gid)
-        if not core.size:
+        if not (core := self.core(gid)).size:
             return core
         return self.domain.around(core, self.domain.halo(ghost, shared_faces))
 

@@ -42,13 +42,12 @@ class Merge:
 
     def __init__(self, layout: Layout, radices: Radices = None, *, blocks: int | None = None):
         self._group = layout.group
-        self._are_leaves = False
         if isinstance(layout, RegularLayout) and blocks in (None, layout.decomposition.blocks):
             counts, self._leaves = layout.decomposition.counts, {gid: gid for gid in layout.cores}
             first, self._are_leaves = layout.assignment, True
         else:
             counts, self._leaves = _leaves_of(layout, blocks)
-            first = Contiguous(math.prod(counts), self._group.size)
+            first, self._are_leaves = Contiguous(math.prod(counts), self._group.size), False
         self.schedule = Schedule(counts, radices)
         above = map(self.schedule.groups, range(1, self.schedule.rounds + 1))
         self._assignments: list[Assignment] = [first, *(Contiguous(n, first.ranks) for n in above)]

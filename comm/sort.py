@@ -164,7 +164,7 @@ def _select(
         strides = ((a, b, max(size // _SAMPLES, 1)) for a, b, size in sorted(spans))
         own = np.concatenate([np.arange(a + random.integers(s), b, s) for a, b, s in strides])
         drawn = [np.full(len(own), subgroup.rank), own, keys[own]]
-        ranks, rows, samples = subgroup.allreduce(drawn, _concatenated)
+        ranks, rows, samples = subgroup.allreduce(drawn, lambda a, b: list(map(np.append, a, b)))
         if not len(samples):
             continue
         ties = (np.searchsorted(keys, samples, side) for side in ("right", "left"))
@@ -182,7 +182,3 @@ def _select(
         found[waiting] = samples[order[below]]
         waiting = waiting[known[0, below] != wanted[waiting]]
     return lows[1], found
-
-
-def _concatenated(ones: Sequence[Array], others: Sequence[Array]) -> list[Array]:
-    return list(map(np.concatenate, zip(ones, others, strict=True)))

@@ -227,8 +227,7 @@ class Transport:
         return bytes(self._comm.bcast(failure, root=first))
 
     def close(self) -> None:
-        if self._comm is not None:
-            self._comm.Free()
+        self._comm.Free()
 
     def _advance(self, discard: bool = False) -> None:
         self._match(discard)

@@ -35,10 +35,8 @@ class MarkedPartition:
         self._was_hidden = self.points & HIDDEN_POINT != 0
         self.doubtful_points = self._is_unseen | self._was_hidden | (self.points & DUPLICATE != 0)
 
-        self._is_unowned_cell = self.cells & DUPLICATE != 0
         self._is_in_hole = np.zeros(len(self.points), bool)  # according to the point's owner
         self._is_unowned_point = self.points & DUPLICATE != 0
-        self._has_ghost_corner = np.zeros(len(self.cells), bool)
         self._visible_box = None
         if self._partition.is_structured and self._is_visible.any():
             self._visible_box = box_round(self._is_visible.reshape(partition.cell_shape))
@@ -120,10 +118,9 @@ class MarkedPartition:
 
     def rows_read(self, keeps_ghosts: bool) -> tuple[Flags, Flags]:
         """The points and the cells whose values the caller reads."""
-        points = np.full(len(self.points), keeps_ghosts)
-        cells = keeps_ghosts | (self.cells & DUPLICATE == 0)
         if keeps_ghosts:
-            return points, cells
+            return np.ones(len(self.points), bool), np.ones(len(self.cells), bool)
+        cells = self.cells & DUPLICATE == 0
         if self._partition.is_structured:
             on_grid = cells.reshape(self._partition.cell_shape)
             on_grid[box_round(on_grid).within(Box.of(on_grid.shape))] = True

@@ -146,9 +146,8 @@ class GridCells:
     def _folded(self, bits: Bits, distances: Indices, every: bool) -> Bits:
         """The elements with a member at ``every`` one of the distances ahead, or else at any."""
         out = self._device.unfilled_bits(bits.size)
-        self._device.for_each(
-            _fold, out.used, bits.words, distances, every, out.words, grain=WORD_GRAIN
-        )
+        arguments = bits.words, distances, every, out.words
+        self._device.for_each(_fold, out.used, *arguments, grain=WORD_GRAIN)
         return out
 
     def _reframed(self, bits: Bits, shape: Shape, new_shape: Shape) -> Bits:

@@ -138,8 +138,7 @@ def _leave_to_earlier_partitions(
     """
     wanted = [own & _may_be_shared(grid, False) for grid, own in zip(grids, found, strict=True)]
     is_ghost: list[Precedence] = [partial(np.take, (~own).astype(np.int8)) for own in found]
-    overlaps = Overlaps(group, grids)
-    for number, copies in enumerate(overlaps.copies(wanted, False, is_ghost)):
+    for number, copies in enumerate(Overlaps(group, grids).copies(wanted, False, is_ghost)):
         for holder, rows, _, is_their_ghost in copies:
             if (holder.rank, holder.number) < (group.rank, number):
                 found[number][rows[is_their_ghost == 0]] = False
@@ -149,9 +148,8 @@ def _may_be_shared(part: Partition, has_ids: bool) -> Flags:
     """The points that others may hold too: a grid's rim, all of a mesh, particles with ids."""
     if not part.is_structured:
         return np.full(part.cells.point_count, has_ids or part.cells.join_points)
-    shape = part.shape
-    rim = np.ones(shape, bool)
-    rim[tuple(slice(1, -1) if size > 1 else slice(None) for size in shape)] = False
+    rim = np.ones(part.shape, bool)
+    rim[tuple(slice(1, -1) if size > 1 else slice(None) for size in part.shape)] = False
     return rim.ravel() | part.points_of(part.marked(True, DUPLICATE))
 
 

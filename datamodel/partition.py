@@ -117,7 +117,6 @@ class Partition:
         return found
 
     def marks(self, on_cells: bool) -> Marks | None:
-        """Those of its cells, or of its points."""
         return self.cell_marks if on_cells else self.point_marks
 
     def marked(self, on_cells: bool, wanted: np.uint8) -> Flags:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traf
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
 from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
-from parablocks.render.strips import NO_COLORS, ImageStrip, encoded
+from parablocks.render.strips import FINISHED, NO_COLORS, ImageStrip, encoded
 
 Image = Array
 Order = Sequence[int] | None  # of the ranks, from front to back
@@ -112,14 +112,8 @@ def composite_in(
 
     assignment = Listed(group.size, group.size, order) if order else None
     swap = Swap(group, schedule, assignment, split=split, combine=canvas.combine)
-    swap.gather(
-        len(cuts) - 1,
-        band,
-        canvas.paint,
-        finish=ImageStrip.finished,
-        allocate=canvas.allocate,
-        meanwhile=paint_margins,
-    )
+    bands = len(cuts) - 1
+    swap.gather(bands, band, canvas.paint, allocate=canvas.allocate, meanwhile=paint_margins)
 
     buffers.end_frame()
     *rounds, gather = swap.traffic
@@ -187,7 +181,8 @@ class _Canvas:
         if front.layers + back.layers < self._group.size:
             return front.over(back, self._mode)
         place = self.image[front.words * front.start : front.words * front.stop]
-        return front.over(back, self._last_mode, None if self._group.rank else place)
+        merged = front.over(back, self._last_mode, None if self._group.rank else place)
+        return replace(merged, layers=FINISHED)
 
     def allocate(self, shape: tuple[int, ...], dtype: DType, offset: int | None) -> Image:
         return buffers.take(shape, dtype) if offset is None else self.image[offset:][: shape[0]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -62,9 +62,6 @@ class ImageStrip:
         count = pixels.merge(self.layer, back.layer, out, self.words, mode, self.start, self.stop)
         layers = self.layers + back.layers
         return ImageStrip(self.start, self.stop, self.words, layers, runs[:count], colors, depths)
-
-    def finished(self) -> ImageStrip:
-        return replace(self, layers=FINISHED)
 
     def __reduce__(self) -> tuple[type[ImageStrip], tuple[object, ...]]:
         """Only the runs' own values travel. Those of a single run need no copy."""

@@ -109,7 +109,8 @@ class RayCaster:
             opacities, unit_distance: As for ``Transfer``.
         """
         colors = colors or preset(DEFAULT_PRESET)
-        group, feed, budget = self._group, self._feed, self._block_budget
+        group, feed = self._group, self._feed
+        budget = min(self.memory - self._spent, _MOST_FOR_BLOCKS)
         found = cache(lambda: auto_transfer.sample_values(group, feed, budget, self._component))
         low, high = value_range or auto_transfer.default_range(found())
 
@@ -137,10 +138,6 @@ class RayCaster:
             raise too_small(self.memory, least)
         plans = {each: self._plan(each, ranks) for each in set(demands)}
         return [plans[each] for each in demands]
-
-    @property
-    def _block_budget(self) -> int:
-        return min(self.memory - self._spent, _MOST_FOR_BLOCKS)
 
     def _plan(self, demand: Demand, ranks: int) -> Plan:
         budget = min(self.memory, demand.fixed_bytes + _MOST_FOR_BLOCKS)

@@ -52,12 +52,11 @@ class Transfer:
             rows = np.array(getattr(self, name), float)
             if rows.ndim != 2 or rows.shape[1] != columns or not len(rows):
                 raise InputError(f"The {name} need rows of {columns} numbers, not {rows.shape}.")
-            if not (np.isfinite(rows).all() and (np.diff(rows[:, 0]) >= 0).all()):
-                raise InputError(
-                    f"The values of the {name} must be finite and ascend: {rows[:, 0]}."
-                )
-            if not ((rows[:, 1:] >= 0) & (rows[:, 1:] <= 1)).all():
-                raise InputError(f"The {name} must be from 0 to 1, not {rows[:, 1:].ravel()}.")
+            values, levels = rows[:, 0], rows[:, 1:]
+            if not (np.isfinite(rows).all() and (np.diff(values) >= 0).all()):
+                raise InputError(f"The values of the {name} must be finite and ascend: {values}.")
+            if not ((levels >= 0) & (levels <= 1)).all():
+                raise InputError(f"The {name} must be from 0 to 1, not {levels.ravel()}.")
         if self.unit_distance is not None and not 0 < self.unit_distance < math.inf:
             raise InputError(f"The unit distance is {self.unit_distance} and must be above 0.")
 

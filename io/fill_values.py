@@ -10,7 +10,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -121,23 +121,21 @@ def _strides(shape: Index) -> Index:
     return tuple(strides)
 
 
-def _affordable_boxes(coarse: Feed, fine: Feed) -> Iterator[Box]:
+def _affordable_boxes(coarse: Feed, fine: Feed) -> list[Box]:
     """All of ``coarse``, unless much of ``fine`` would have to be decompressed for it.
 
     Then it is the beginning of a stream, or some chunks from all over the volume.
     """
     whole, size, source = Box.of(coarse.shape), math.prod(fine.shape), fine.source
     if size <= _MOST_DECODED or not (source.chunk_cuts or source.forward_only):
-        yield whole
-        return
+        return [whole]
     chunks = 1 if source.forward_only else math.prod(len(source.seams(a)) - 1 for a in range(3))
     if chunks == 1:
         slowest = source.long_axes[0]
         layers = max(coarse.shape[slowest] * _MOST_DECODED // size, 1)
-        yield whole.halves(slowest, layers)[0]
-        return
+        return [whole.halves(slowest, layers)[0]]
     spans = (itertools.pairwise(coarse.source.seams(axis)) for axis in range(3))
     boxes = [Box(*zip(*corners, strict=True)) for corners in itertools.product(*spans)]
     count = max(_MOST_DECODED * chunks // size, _FEWEST_CHUNKS)
     scattered = sorted(range(len(boxes)), key=lambda number: number * _GOLDEN_RATIO % 1)
-    yield from (boxes[number] for number in sorted(scattered[:count]))
+    return [boxes[number] for number in sorted(scattered[:count])]

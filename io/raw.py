@@ -217,15 +217,12 @@ class EncodedArray(RawArray):
     encoding: Encoding
     skipped: int
     _lengths: dict[Path, int] = field(default_factory=dict, repr=False)
+    is_stream = True
 
     @property
     def grain(self) -> Index:
         by_slice = len(self.paths) > 1 and len(self.paths) % self.shape[0] == 0
         return (1, *self.shape[1:]) if by_slice else self.shape
-
-    @property
-    def is_stream(self) -> bool:
-        return True
 
     def finish(self, files: OpenFiles) -> None:
         self._decoder(files).finish()
@@ -277,11 +274,9 @@ def raw_array(
     needed, offsets = each * dtype.itemsize + max(skipped, 0), []
     for path, start in zip(paths, starts or [0] * len(paths), strict=True):
         size = size_of(path)
+        if encoding and needed > (size - start) * MOST_GROWTH[encoding]:
+            raise FileError(f"{path} has {size:,} bytes, too few for {what} as {encoding} data.")
         if encoding:
-            if needed > (size - start) * MOST_GROWTH[encoding]:
-                raise FileError(
-                    f"{path} has {size:,} bytes, too few for {what} as {encoding} data."
-                )
             offsets.append(start)
         elif size < start + needed:
             header = start + max(skipped, 0)

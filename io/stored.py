@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
@@ -25,7 +26,7 @@ class _Closable(Protocol):
 H = TypeVar("H", bound=_Closable)
 
 
-class OpenFiles:
+class OpenFiles(AbstractContextManager["OpenFiles"]):
     """The files that a rank has open while it reads. A long series does not use up descriptors.
 
     With ``exact``, no gap between runs of wanted bytes is read to save a call, since a later
@@ -44,9 +45,6 @@ class OpenFiles:
             self._handles.pop(next(iter(self._handles))).close()
         return handle
 
-    def __enter__(self) -> OpenFiles:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -57,11 +55,10 @@ class OpenFiles:
 
 @dataclass(frozen=True, eq=False)
 class Stored(ABC):
-    """An array in a file."""
-
     shape: Index  # the slowest axis first
     dtype: DType  # of the values once they are read, and converted from the numbers in the file
     conversion: MaskAndScale = field(default=MaskAndScale(), kw_only=True)
+    is_stream = False  # whether a chunk may be read in parts at no cost, if they come in order
 
     @property
     @abstractmethod
@@ -77,11 +74,6 @@ class Stored(ABC):
     def grain(self) -> Index:
         """The shape of the chunks that cost as much to read in part as whole."""
         return (1,) * len(self.shape)
-
-    @property
-    def is_stream(self) -> bool:
-        """Whether a chunk may be read in parts at no cost, if they come in order."""
-        return False
 
     @abstractmethod
     def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:

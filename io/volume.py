@@ -177,13 +177,12 @@ class Volume:
 
     def _contents(self, file: int) -> Contents:
         if file not in self._opened:
-            options = self._options
-            found = formats.contents_of(self.files[file], options)
-            if options.ignore_times:
+            found = formats.contents_of(self.files[file], self._options)
+            if self._options.ignore_times:
                 found = replace(found, times=None, units=replace(found.units, time="", calendar=""))
             if file:
                 self._require_alike(file, found)
-            if marks := tuple(options.missing_values):
+            if marks := tuple(self._options.missing_values):
                 marked = {n: missing.with_missing(v, marks) for n, v in found.variables.items()}
                 found = replace(found, variables=marked)
             self._opened[file] = found

@@ -83,8 +83,7 @@ def letters_of(entry: FileEntry, by_path: Mapping[str, FileEntry]) -> str | None
         if axis != max(in_time, key=score):
             stated[axis] = "e"
 
-    rest = [axis for axis, letter in enumerate(stated) if letter != "e"]
-    if not rest:
+    if not (rest := [axis for axis, letter in enumerate(stated) if letter != "e"]):
         return None
     ends_in_place = bool(dimensions[rest[-1]].coordinate)
     found = _completed(tuple(shape[a] for a in rest), [stated[a] for a in rest], ends_in_place)
@@ -105,10 +104,9 @@ def axis_warnings(name: str, column: Column) -> list[str]:
 
 
 def _stated(dimension: Dimension, coordinate: FileEntry | None) -> str | None:
-    attributes = coordinate.attributes if coordinate else {}
-    letter = axis_of(dimension.name, attributes)
+    letter = axis_of(dimension.name, coordinate.attributes if coordinate else {})
     if letter is None and coordinate:
-        letter = axis_of(coordinate.name, attributes)
+        letter = axis_of(coordinate.name, coordinate.attributes)
     return "e" if letter is None and dimension.has_labels else letter
 
 
@@ -131,8 +129,7 @@ def _completed(shape: Index, stated: list[str | None], ends_in_place: bool) -> s
             if (len(rest) > 3 or is_last) and (letter == "-" or letter not in letters.values()):
                 letters[axis] = letter
                 rest.remove(axis)
-    guessed = axes_of(tuple(shape[axis] for axis in rest))
-    if guessed is None:
+    if (guessed := axes_of(tuple(shape[axis] for axis in rest))) is None:
         return None
     named = list(filter(None, (stated[axis] for axis in rest)))
     if len(set(named)) == len(named) > 1 and len(rest) <= 3 and set(named) <= set("zyx"):

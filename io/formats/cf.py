@@ -132,11 +132,9 @@ def _meant_type(
     if is_packed and not is_integer:  # the range may be about the unpacked values
         return stored
     is_from_zero = low.value >= 0 or (math.isinf(low.value) and stored.itemsize == 1)
-    if is_from_zero and np.iinfo(signed).max < high.value <= np.iinfo(unsigned).max:
-        return unsigned
-    if high.value < 0 <= low.value:  # as a signed byte, 255 is written -1
-        return unsigned
-    return stored
+    needs_unsigned = is_from_zero and np.iinfo(signed).max < high.value <= np.iinfo(unsigned).max
+    wraps_round = high.value < 0 <= low.value  # as a signed byte, 255 is written -1
+    return unsigned if needs_unsigned or wraps_round else stored
 
 
 def _as_packed(marks: list[float], stored: DType, packed: DType) -> list[Number]:

@@ -33,8 +33,6 @@ class Chunked(Stored):
 
 
 class Dimension(NamedTuple):
-    """An axis of a variable."""
-
     name: str = ""
     coordinate: str = ""  # the path of the variable with its coordinates, if there is one
     is_record: bool = False  # netCDF's unlimited dimension, along which steps are appended
@@ -43,8 +41,6 @@ class Dimension(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FileEntry:
-    """A numeric variable of the file, with its dimensions and attributes."""
-
     stored: Chunked
     dimensions: tuple[Dimension, ...]
     attributes: conventions.Attributes

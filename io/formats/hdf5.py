@@ -42,9 +42,8 @@ _AXIS_ORDERS = (
 
 
 class _CoordinateArray(NamedTuple):
-    """An array that by its name may be the coordinates of the axis ``letter`` of others."""
+    """An array that by its name may be the coordinates of an axis of others."""
 
-    letter: str
     size: int
     dimension: Dimension
 
@@ -167,7 +166,7 @@ def _entry(
     inside: str,
     datasets: _Datasets,
     groups: Mapping[str, conventions.Attributes],
-    lists: dict[str, list[_CoordinateArray]],
+    lists: dict[str, dict[str, _CoordinateArray]],
 ) -> FileEntry:
     dataset = datasets[inside]
     attributes: dict[str, object] = {}
@@ -175,7 +174,7 @@ def _entry(
     for place in map(str, PurePosixPath(inside).parents[::-1]):
         # Where an image lies may be said on a group above its arrays.
         attributes |= {k: v for k, v in groups[place].items() if k in ("Origin", "Spacing")}
-        nearby |= {found.letter: found for found in lists.get(place, ())}
+        nearby |= lists.get(place, {})
     attributes |= _attributes(dataset)
     dtype, conversion = cf.conversion_of(dataset.dtype, attributes)
     stored = Hdf5Array(dataset.shape, dtype, path, inside, dataset.chunks, conversion=conversion)
@@ -195,16 +194,15 @@ def _stated_dimensions(dataset: h5py.Dataset, datasets: _Datasets) -> tuple[Dime
     return tuple(found)
 
 
-def _lists_by_group(datasets: _Datasets) -> dict[str, list[_CoordinateArray]]:
-    """The arrays with one axis that are named like coordinates. Of a letter, the best is last."""
-    lists: dict[str, list[_CoordinateArray]] = {}
+def _lists_by_group(datasets: _Datasets) -> dict[str, dict[str, _CoordinateArray]]:
+    """The arrays with one axis that are named like coordinates. Of a letter, the best counts."""
+    lists: dict[str, dict[str, _CoordinateArray]] = {}
     for inside in sorted(datasets, key=lambda inside: score_of_name(posixpath.basename(inside))):
         group, name = posixpath.split(inside)
         letter = axis_of(name, {}) if datasets[inside].ndim == 1 else None
         if letter and letter in ("e", "t", name.lower()):
             dimension = Dimension(name if letter == "e" else letter, inside)
-            found = _CoordinateArray(letter, len(datasets[inside]), dimension)
-            lists.setdefault(group, []).append(found)
+            lists.setdefault(group, {})[letter] = _CoordinateArray(len(datasets[inside]), dimension)
     return lists
 
 
@@ -219,8 +217,7 @@ def _dimensions_by_size(shape: Index, nearby: dict[str, _CoordinateArray]) -> tu
     found = [Dimension()] * len(shape)
     unused = [nearby[letter] for letter in "te" if letter in nearby]
     for axis, size in enumerate(shape[:-2]):
-        fitting = next((one for one in unused if one.size == size > 1), None)
-        if fitting is None:
+        if not (fitting := next((one for one in unused if one.size == size > 1), None)):
             break
         found[axis] = fitting.dimension
         unused.remove(fitting)

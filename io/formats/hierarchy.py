@@ -100,10 +100,11 @@ def contents_of(
         if variables.keys().isdisjoint(more):
             variables |= more
 
-    axis = grid.column.axes.index("t") if "t" in grid.along else None
+    time_dimension, _ = grid.along.get("t", (None, 1))
+    axis = times.TimeAxis(grid.entry, time_dimension, count, picks)
     with OpenFiles() as files:
         points, descending, coordinates = _points_of(files, grid, by_path, options, warnings)
-        stated = times.times_of(files, times.TimeAxis(grid.entry, axis, picks), entries, groups)
+        stated = times.times_of(files, axis, entries, groups)
     start = next((e for e in entries if times.is_reference(e.name, e.attributes)), None)
     if start and not stated:
         warnings.append(

@@ -71,8 +71,7 @@ class NetcdfArray(Chunked):
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
-    is_classic = beginning(path, 3) == b"CDF"
-    if is_classic:
+    if is_classic := beginning(path, 3) == b"CDF":
         classic.require_whole(path)
     with blaming(path, _DOING, Exception), _opened(path) as file:
         groups = [file]
@@ -118,17 +117,15 @@ def _entry(path: Path, variable: Variable, variables: _Variables) -> FileEntry:
     usual_fill = default_fillvals[stored_type.str[1:]] if stored_type.itemsize > 1 else None
     dtype, conversion = cf.conversion_of(stored_type, attributes, usual_fill)
     chunks = tuple(chunks) if isinstance(chunks, list) else None
-    inside = _path_of(variable)
+    inside, group = _path_of(variable), variable.group()
     stored = NetcdfArray(variable.shape, dtype, path, inside, chunks, conversion=conversion)
     listed = conventions.text(attributes, "coordinates").split()
-    auxiliary = [v for name in listed for v in _by_proximity(name, variable.group(), variables)]
+    auxiliary = [v for name in listed for v in _by_proximity(name, group, variables)]
     for name in conventions.text(attributes, "grid_mapping").split(":")[:1]:
-        for mapping in _by_proximity(name, variable.group(), variables):
+        for mapping in _by_proximity(name, group, variables):
             sizes = {k: v for k, v in _attributes(mapping).items() if k in conventions.RADIUS_KEYS}
             attributes = sizes | attributes
-    dimensions = (
-        _dimension(d, variable.group(), auxiliary, variables) for d in variable.get_dims()
-    )
+    dimensions = (_dimension(d, group, auxiliary, variables) for d in variable.get_dims())
     return FileEntry(stored, tuple(dimensions), attributes)
 
 

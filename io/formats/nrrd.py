@@ -139,10 +139,9 @@ def _parsed(path: Path) -> tuple[TextHeader, dict[str, str], Iterator[Line], int
         raise FileError(f"{path} does not begin with NRRD000, as a NRRD header does.")
     for line in lines:
         end = line.end
-        if not line.text and not is_detached and header.has("encoding"):
+        is_last = not line.text if header.has("encoding") else "\0" in without_comment(line.text)
+        if is_last and not is_detached:  # attached data follows, or has begun
             break
-        if "\0" in without_comment(line.text) and not is_detached and not header.has("encoding"):
-            break  # the data has begun
         if _is_pair(line.text):
             key, _, value = line.text.partition(":=")
             pairs[plain(key)] = value.strip()

@@ -66,16 +66,9 @@ class TimeAxis:
     """The axis of time for which times are sought."""
 
     field: FileEntry  # a variable on the grid
-    number: int | None  # which of its axes is time; None if it has one step and no such axis
+    dimension: Dimension | None  # None if the variable has one step and no axis of time
+    count: int  # of the steps
     picks: Mapping[Dimension, int]  # the index along each of its other axes that are not in space
-
-    @property
-    def count(self) -> int:
-        return 1 if self.number is None else self.field.stored.shape[self.number]
-
-    @property
-    def dimension(self) -> Dimension | None:
-        return None if self.number is None else self.field.dimensions[self.number]
 
     def has_coordinate(self, entry: FileEntry) -> bool:
         """Whether ``entry`` is the coordinate variable of this axis."""
@@ -300,5 +293,4 @@ def _of_sibling(files: OpenFiles, entries: Sequence[FileEntry], axis: TimeAxis) 
 
 
 def _seconds_in(unit: str) -> float | None:
-    fitting = (size for name, size in _SECONDS_IN.items() if re.fullmatch(name, unit.lower()))
-    return next(fitting, None)
+    return next((n for name, n in _SECONDS_IN.items() if re.fullmatch(name, unit.lower())), None)

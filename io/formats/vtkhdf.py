@@ -31,8 +31,7 @@ def contents_of(
 ) -> Contents:
     """The point arrays and the cell arrays are two grids. ``attributes`` are those of ``ROOT``."""
     likely = "ImageData" if "WholeExtent" in attributes else "a mesh"
-    kind = conventions.text(attributes, "Type") or likely
-    if kind != "ImageData":
+    if (kind := conventions.text(attributes, "Type") or likely) != "ImageData":
         raise FileError(f"{path} is VTKHDF and holds {kind}, not an image. {_REMEDY}")
     grids = [group for group in (_POINTS, _CELLS) if any(e.group == group for e in entries)]
     if not grids:

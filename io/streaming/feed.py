@@ -16,7 +16,7 @@ from parablocks.base.types import Array, DType
 from parablocks.comm import Box, Group, InputError, Piece
 from parablocks.comm.domain import Domain, Halo
 from parablocks.io.contents import Column, Variable
-from parablocks.io.raw import RawArray
+from parablocks.io.raw import EncodedArray, RawArray
 from parablocks.io.stored import OpenFiles, Ranges
 from parablocks.io.streaming.plan import Source
 from parablocks.io.streaming.reading import HeldArray, ScratchCopy, buffer_bytes, read_in_pieces
@@ -103,8 +103,7 @@ class Feed(AbstractContextManager["Feed"]):
 
     @cached_property
     def source(self) -> Source:
-        columns = [column for column, _ in self._wholes]
-        first = columns[0]
+        first, *_ = columns = [column for column, _ in self._wholes]
         order = sorted(range(3), key=lambda axis: first.axes.find("zyx"[axis]))
         value_bytes = sum(kind.itemsize for kind in self.kinds.values())
         source = Source(self.shape, value_bytes, tuple(order), arrays=sum(map(_planes, columns)))
@@ -114,10 +113,10 @@ class Feed(AbstractContextManager["Feed"]):
             source = replace(source, longest_rod=max(per_file, 1))
         if all(max(column.stored.grain) == 1 for column in columns):
             return source
-        if stored.is_stream and len(stored.paths) == len(columns) == source.arrays == 1:  # type: ignore[attr-defined]
-            is_in_order = self._box == self._domain.box and all(r.step > 0 for r in self._window)
-            if is_in_order:
-                return replace(source, forward_only=True)
+        is_one_stream = isinstance(stored, EncodedArray) and len(stored.paths) == 1
+        is_in_order = self._box == self._domain.box and all(r.step > 0 for r in self._window)
+        if is_one_stream and is_in_order and len(columns) == source.arrays == 1:
+            return replace(source, forward_only=True)
         return replace(source, chunk_cuts=tuple(map(self._seams, range(3))))
 
     def read(self, files: OpenFiles, piece: Piece) -> None:

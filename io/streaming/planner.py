@@ -37,13 +37,12 @@ class _Flaws(NamedTuple):
     serialises: bool
     has_short_rods: bool
     axes: int
-    cuts_a_dependency: bool
-    message_values: int
+    message_values: int  # 0 if it cuts no dependency
     cuts_rods: bool
     reads: int
 
 
-_RULES = 5, 6, 3, 4, 4, 2, 1  # the paper's number for each flaw
+_RULES = 5, 6, 3, 4, 2, 1  # the paper's number for each flaw
 
 
 def make_plan(
@@ -199,7 +198,7 @@ def _fitted(plan: Plan) -> Plan | None:
 
 def _best(candidates: Sequence[Plan]) -> Plan:
     """The cache block's shape by rule 1, from the best split of each shape."""
-    axes = list(dict.fromkeys(plan.axis for plan in candidates))
+    axes = dict.fromkeys(plan.axis for plan in candidates)
     shapes = {axis: _best_split([p for p in candidates if p.axis == axis]) for axis in axes}
     best = min(filter(None, shapes.values()), key=lambda plan: plan.block_reads)
     choices = (("zyx"[a], 1 if p else _NO_ROOM) for a, p in shapes.items() if p is not best)
@@ -240,7 +239,6 @@ def _flaws(plan: Plan) -> _Flaws:
         serialises=_serialises(plan),
         has_short_rods=rod_axis in cut and rod_bytes < source.cost.short_bytes,
         axes=len(cut),
-        cuts_a_dependency=bool(crossed),
         message_values=faces,
         cuts_rods=rod_axis in cut,
         reads=plan.reads,

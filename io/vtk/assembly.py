@@ -79,9 +79,7 @@ class Assembly:
             if key.startswith("cell/") and box.size:  # the last slice of points has the cells below
                 last = np.max([cut(own).stop for own in owned], axis=0)
                 wanted = wanted.moved(np.minimum(last - wanted.stop, 0))
-            out = self._array(
-                grid, key, [source, *blocks], wanted.size, 0 if as_is else int(DUPLICATE)
-            )
+            out = self._array(grid, key, [source, *blocks], wanted.size, not as_is)
             out = out.reshape(wanted.shape + out.shape[1:])
             cuts = parts if key.startswith("point") else _disjoint(wanted, list(map(cut, owned)))
             for block, all_of, some in zip(blocks, held, cuts, strict=True):
@@ -162,10 +160,8 @@ class Assembly:
         vtk_ids = cell_arrays.new_ids(sum(lengths), largest)
         offsets, ids = arrays.to_numpy(vtk_offsets), arrays.to_numpy(vtk_ids)
         self.size += offsets.nbytes + ids.nbytes
-        ends_of = np.split(offsets[1:], np.cumsum(counts, dtype=int))[
-            :-1
-        ]  # views, one for each block
-        ids_of = np.split(ids, np.cumsum(lengths, dtype=int))[:-1]
+        *ends_of, _ = np.split(offsets[1:], np.cumsum(counts, dtype=int))  # a view for each block
+        *ids_of, _ = np.split(ids, np.cumsum(lengths, dtype=int))
         for block, count, ends, own in zip(blocks, given, ends_of, ids_of, strict=True):
             require(count == len(ends) or count == len(own) == 0)
             if count:
@@ -204,11 +200,12 @@ class Assembly:
         return keys
 
     def _array(
-        self, data: vtk.vtkDataObject, key: str, blocks: _Blocks, rows: int, clear: int = 0
+        self, data: vtk.vtkDataObject, key: str, blocks: _Blocks, rows: int, is_cut: bool = False
     ) -> Array:
-        """Add an array to ``data``, and return where its values go. ``clear`` has ghost bits.
+        """Add an array to ``data``, and return where its values go.
 
         The first of ``blocks`` describes the array, and all must have it unless it marks ghosts.
+        If the data ``is_cut`` anew, the stored marks of duplicates no longer hold and are cleared.
         """
         spec = pieces.spec_of(blocks[0].header, key)
         stored = [block.arrays[key] for block in blocks if key in block.arrays]
@@ -232,8 +229,8 @@ class Assembly:
         self.size += out.nbytes
 
         def finish() -> None:
-            if is_ghosts and clear and out.dtype == np.uint8:
-                out[...] &= ~np.uint8(clear)
+            if is_ghosts and is_cut and out.dtype == np.uint8:
+                out[...] &= ~np.uint8(DUPLICATE)
                 if not out.any():
                     return
             values = np.char.decode(out, "utf-8", "surrogateescape") if is_text and rows else out

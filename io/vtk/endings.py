@@ -39,8 +39,7 @@ def endings_for(data: vtkDataObject) -> tuple[str, ...]:
 def obstacles_to(group: Group, data: vtkDataObject, in_pieces: bool) -> dict[str, str]:
     """For each ending of this kind of data, why it will not do, or "". Collective."""
     own = dict.fromkeys((*endings_for(data), COMPOSITE), "")
-    causes = {ending: next(_causes_against(ending, data, in_pieces), "") for ending in own}
-    found = {ending: cause for ending, cause in causes.items() if cause}
+    found = {e: cause for e in own if (cause := next(_causes_against(e, data, in_pieces), ""))}
     return own | {BLOCKS: ""} | group.allreduce(found, operator.or_)
 
 

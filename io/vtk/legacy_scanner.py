@@ -109,7 +109,7 @@ class Scanner:
         self._version = int(version[0]) if version else 0
         self._is_by_vtk = self._line().strip() == b"vtk output" and self._version >= 4
         self.is_binary = self._keyword() == "BINARY"
-        if self._peek(required=True) == "FIELD":
+        if self._peek() == "FIELD":
             yield from self._dataset(())
             return
         kind = self._keyword() if self._keyword() == "DATASET" else ""
@@ -126,7 +126,9 @@ class Scanner:
             self._context = "its list of blocks"
             self._expect("CHILD")
             self._line()
-            if self._peek(required=True) != "ENDCHILD":
+            if not (following := self._peek()):
+                raise self._cut_short()
+            if following != "ENDCHILD":
                 list(self._file())
             self._expect("ENDCHILD")
         list(self._dataset(()))  # the composite's own field data
@@ -320,11 +322,9 @@ class Scanner:
         self._at = end + 1
         return self._content[start : min(end, start + 1000)]
 
-    def _peek(self, required: bool = False) -> str:
+    def _peek(self) -> str:
         """The next word in capitals, which stays unread. It is empty at the end of the file."""
         match = _WORD.match(self._content, self._at)
-        if required and not match:
-            raise self._cut_short()
         return match[1].decode(errors="replace").upper() if match else ""
 
     def _word(self) -> bytes:

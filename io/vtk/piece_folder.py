@@ -22,15 +22,15 @@ class PieceFolder:
     def __init__(self, summary: Path) -> None:
         self.summary, self.path = summary, summary.parent / summary.stem
         ending = summary.suffix.lower()
-        self._is_composite = ending == endings.COMPOSITE
-        if self._is_composite:
+        self.is_composite = ending == endings.COMPOSITE
+        if self.is_composite:
             tail = rf"\d+_(\d+)(?:{'|'.join(map(re.escape, endings.ONE_FILE))})"
         else:
             tail = rf"(\d+)\.{ending.removeprefix('.p')}"
         self._names = re.compile(f"{re.escape(summary.stem)}_{tail}")
 
     def piece(self, leaf: int, number: int, ending: str) -> Path:
-        numbers = f"{leaf}_{number}" if self._is_composite else number
+        numbers = f"{leaf}_{number}" if self.is_composite else number
         return self.path / f"{self.summary.stem}_{numbers}{ending}"
 
     def old_pieces(self, inputs: InputFiles, count: int) -> tuple[list[Path], set[Path]]:

@@ -216,8 +216,7 @@ class BlockVolumeReader(Reader[Volume]):
             spec.attach(array := spec.empty(box.size), data)
             shape = requests.shape_of(opened, name, box, step)
             values[name] = arrays.to_numpy(array).reshape(shape)
-            if box.size:
-                blocks.post(opened, name, box, step, values[name])
+            blocks.post(opened, name, box, step, values[name])
         blocks.read()
         if masked := volume_grids.masked_integers(opened, names, step):
             volume_grids.blank_missing(output, opened.on_cells, values, masked)

@@ -64,8 +64,7 @@ def require_whole(path: Path, ranks: int | None = None) -> None:
 
 def _require_linked(path: Path, name: str) -> None:
     """HDF5 gives zeros for the values in a linked file that it cannot open."""
-    file = next(filter(Path.is_file, hdf5_links.places_of(name, path)), None)
-    if file is None:
+    if not (file := next(filter(Path.is_file, hdf5_links.places_of(name, path)), None)):
         raise FileError(f"{path} keeps some of its data in {name}, which is missing.")
     with _root_of(file, "/"):
         pass

@@ -23,7 +23,7 @@ from parablocks.comm import Box
 from parablocks.datamodel.grid_cells import cells_in
 
 _ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
-_POLYGONAL = ("Verts", "Lines", "Strips", "Polys")
+_CELL_LISTS = ("Cells", "Verts", "Lines", "Strips", "Polys")
 _BYTES_PER_BLOCK = 32
 _BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
 _CHUNK = 2**16
@@ -109,7 +109,7 @@ def require_whole(xml: XmlStructure) -> int:
             size += count * _bits_of(array) // 8
             storage.require(array, count)
         for piece in xml.root.iter("Piece"):
-            for kind in ("Cells", *_POLYGONAL):
+            for kind in _CELL_LISTS:
                 offsets = piece.find(f"{kind}/*[@Name='offsets']")
                 ids = piece.find(f"{kind}/*[@Name='connectivity']")
                 if offsets is not None and ids is not None and _count_in(piece, f"NumberOf{kind}"):
@@ -153,9 +153,7 @@ def require_as_listed(piece: XmlStructure, entry: Element, summary: XmlStructure
 
 
 def _widths(arrays: Iterator[Element]) -> dict[str, int]:
-    return {
-        a.attrib["Name"]: _count_in(a, "NumberOfComponents", 1) for a in arrays if a.get("Name")
-    }
+    return {name: _count_in(a, "NumberOfComponents", 1) for a in arrays if (name := a.get("Name"))}
 
 
 def extent_of(element: Element, attribute: str = "Extent") -> Box:
@@ -182,9 +180,8 @@ def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
             for number, array in enumerate(members):
                 if holder.tag == "Coordinates":
                     yield array, sizes.get(f"axis {number}", 0)
-                elif holder.tag in ("Cells", *_POLYGONAL):
-                    is_per_cell = array.get("Name") in ("offsets", "types")
-                    yield array, sizes.get(holder.tag, 0) if is_per_cell else 0
+                elif holder.tag in _CELL_LISTS and array.get("Name") not in ("offsets", "types"):
+                    yield array, 0  # it has no value for each cell
                 else:
                     yield array, sizes.get(holder.tag, 0)
 
@@ -201,7 +198,7 @@ def _sizes(piece: Element) -> dict[str, int]:
     if "Extent" in piece.attrib:
         return _sizes_of_grid(extent_of(piece))
     points = _count_in(piece, "NumberOfPoints")
-    cells = {kind: _count_in(piece, f"NumberOf{kind}") for kind in ("Cells", *_POLYGONAL)}
+    cells = {kind: _count_in(piece, f"NumberOf{kind}") for kind in _CELL_LISTS}
     for kind, count in ({"Points": points} | cells).items():
         if count and piece.find(f"{kind}/*") is None:
             raise ValueError(f"it claims {count:,} {kind} and holds none")
@@ -239,9 +236,8 @@ class _Storage:
 
     def require(self, array: Element, count: int) -> None:
         """Refuse ``array`` unless it can hold ``count`` values."""
-        form = array.get("format")
-        if form not in ("ascii", "binary", "appended"):  # a summary's arrays have no values
-            return
+        if (form := array.get("format")) not in ("ascii", "binary", "appended"):
+            return  # a summary's arrays have no values
         room = self._xml.text_lengths[array]
         if form == "ascii":
             capacity = (room + 1) // 2
@@ -311,8 +307,7 @@ class _Storage:
         self._is_raw = b"base64" not in tag
         self._start = tag_at + len(tag) + 1 + after.find(b"_") + 1
         tail_at = self._file.seek(max(size_of(self._xml.path) - 4096, tag_at))
-        closing = re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())
-        if not closing:
+        if not (closing := re.search(rb"</\s*(VTKFile|AppendedData)\s*>", self._file.read())):
             raise self._damaged("it is cut short before its closing tag")
         self._stop = tail_at + closing.start()
 

@@ -28,7 +28,6 @@ Notes = Mapping[str, Note]  # by the arrays' keys
 _CLOSING = b"</VTKFile>"
 ENDING = b"\n</AppendedData>\n" + _CLOSING + b"\n"
 _NO_IDS = np.zeros(0, np.int64)
-_NO_CELLS = np.zeros(1, np.int64), _NO_IDS
 # Version 2.1 changed the order of these cells' points. Many programs read only version 1.0.
 _REORDERED_CELLS = (
     vtk.VTK_HIGHER_ORDER_HEXAHEDRON,
@@ -160,9 +159,8 @@ class XmlLayout:
             self._append(element, values)
 
     def _list(self, name: str) -> tuple[Array, Array]:
-        if f"{name} offsets" not in self._arrays:
-            return _NO_CELLS
-        return self._arrays[f"{name} offsets"], self._arrays[f"{name} ids"]
+        offsets = self._arrays.get(f"{name} offsets", np.zeros(1, np.int64))
+        return offsets, self._arrays.get(f"{name} ids", _NO_IDS)
 
     def _append(self, element: Element, values: Array) -> None:
         element.attrib.update(format="appended", offset=str(self._offset))
@@ -220,5 +218,4 @@ def raw_bytes(values: Array) -> Buffer:
 
 
 def size_header(values: Array) -> bytes:
-    """The header that comes before an array's bytes."""
     return values.nbytes.to_bytes(8, "little")

@@ -250,15 +250,13 @@ def direction_of(summary: XmlStructure) -> list[float] | None:
     if (image := summary.root.find("PImageData")) is None:
         return None
     text = image.get("Direction")
-    first = next(
-        (path for entry, path in summary.pieces() if xml_checks.extent_of(entry).size), None
-    )
+    filled = (path for entry, path in summary.pieces() if xml_checks.extent_of(entry).size)
+    first = next(filled, None)
     if first and (piece := XmlStructure(first).root.find("ImageData")) is not None:
         text = piece.get("Direction", text)
     if text is None:
         return None
     with blaming(summary.path, "understood", ValueError):
-        direction = list(map(float, text.split()))
-        if len(direction) != 9:
+        if len(direction := list(map(float, text.split()))) != 9:
             raise ValueError("Direction must be nine numbers")
     return direction

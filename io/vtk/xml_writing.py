@@ -96,7 +96,6 @@ class _PiecesWriter:
     ) -> None:
         self._group, self._root, self._pending, self._time = group, root, pending, time
         self._folder = PieceFolder(path)
-        self._is_composite = path.suffix.lower() == endings.COMPOSITE
         self._listed: list[_ListedPiece] = []
         self._schema: _Schema | None = None
         self._first: StoredBlock | None = None  # only the time of the first piece
@@ -115,7 +114,7 @@ class _PiecesWriter:
         before, added = self._group.offset(len(blocks))
         first, self._count = self._count + before, self._count + added
         blocks = list(map(_with_geometry, blocks))
-        if added and not (self._schema or self._is_composite):
+        if added and not (self._schema or self._folder.is_composite):
             own = reduce(_merged, map(_Schema.of, blocks), None)
             self._schema = self._group.allreduce(own, _merged)
         for number, block in enumerate(blocks, first):
@@ -282,10 +281,9 @@ def _with_geometry(block: StoredBlock) -> StoredBlock:
 
 def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
     """The shape of an array with one component on the points or on the cells."""
-    kind, on_cells = block.header["kind"], key.startswith("cell/")
-    if kind in pieces.GRIDS:
+    if (kind := block.header["kind"]) in pieces.GRIDS:
         return pieces.box_of_array(key, datasets.box_of(block.header["extent"])).shape
-    if not on_cells:
+    if not key.startswith("cell/"):
         return (len(block.arrays["points"]),)
     lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
     return (sum(len(offsets) - 1 for offsets in lists if offsets is not None),)

@@ -119,7 +119,7 @@ def _extend(entries: Array, known: tuple[slice, ...]) -> None:
 def _leaps(shows: Flags) -> NDArray[np.float32]:
     leaps = np.zeros(shows.shape, np.uint8)
     for _ in range(_LONGEST_LEAP):
-        leaps += ~shows
+        leaps += ~shows  # counts the rounds before the growing region reaches a brick
         for axis in range(3):
             layers = np.moveaxis(shows, axis, 0)
             layers[1:] |= layers[:-1]

@@ -1,20 +1,26 @@
 """Parallel reading of volumes, and the block file. Only the VTK classes need VTK."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parablocks.base.files import FileError
 from parablocks.io.block_file import BlockFile
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.block_writing import write_blocks
-from parablocks.io.requests import BlockRequests, read_field
-from parablocks.io.volume import Volume
 
-# These are imported when they are first used, since all else here works without VTK.
-_VTK_CLASSES = {
-    "BlockFileReader": "block_reader",
-    "BlockFileWriter": "block_writer",
-    "BlockVolumeReader": "volume_reader",
+if TYPE_CHECKING:
+    from parablocks.io.requests import BlockRequests, read_field
+    from parablocks.io.volume import Volume
+
+# These are imported when they are first used. The first three need VTK, and the others bring in
+# every format, which would slow the start of a filter that only writes a file.
+_MODULES = {
+    "BlockFileReader": "vtk.block_reader",
+    "BlockFileWriter": "vtk.block_writer",
+    "BlockVolumeReader": "vtk.volume_reader",
+    "BlockRequests": "requests",
+    "read_field": "requests",
+    "Volume": "volume",
 }
 
 __all__ = [
@@ -32,6 +38,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _VTK_CLASSES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.vtk.{_VTK_CLASSES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

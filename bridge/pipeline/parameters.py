@@ -21,11 +21,12 @@ import numpy as np
 from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
-from parablocks.worklets.devices import DeviceName
 
 if TYPE_CHECKING:
     from vtkmodules.vtkCommonCore import vtkObject
     from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
+
+    from parablocks.worklets.devices import DeviceName
 
 T = TypeVar("T", covariant=True)
 D = TypeVar("D", bound="Declaration")

@@ -1,6 +1,6 @@
 """Any number of ranks in one process, without MPI, to count what each would send.
 
-The patterns run unchanged, each rank in a greenlet. Only the post differs: it packs a message as
+The patterns run unchanged, each rank in a greenlet. Only the transport differs: it packs a message as
 usual, and puts it in the receiver's inbox once every rank has had its turn.
 """
 
@@ -91,12 +91,11 @@ class _VirtualTransport(Transport):
     def __init__(self, machine: Machine, rank: int, counts: Counts) -> None:
         super().__init__(None)
         self.rank, self.size, self._machine, self._counts = rank, machine.size, machine, counts
-        self._chains: dict[tuple[int, int], int] = {}
+        self._chains = defaultdict[tuple[int, int], list[int]](list)
 
-    def send(self, rank: int, tag: int, message: object, out_of_band: Any = None) -> None:
-        if rank == self.rank:
-            return super().send(rank, tag, message)
-        buffer = wire.pack(message)
+    def _start_sending(
+        self, rank: int, tag: int, buffer: wire.Buffer, out_of_band: Any = ()
+    ) -> None:
         self._counts.sent += 1
         self._counts.bytes_sent += buffer.size
         if other := self._machine.groups.get(rank):
@@ -104,20 +103,34 @@ class _VirtualTransport(Transport):
                 other.transport.arrive, self.rank, tag, buffer, self._counts.chain + 1
             )
             self._machine.under_way.append(arrival)
-        return None
+
+    def send_zero_copy(self, rank: int, tag: int, message: object) -> None:
+        self.send(rank, tag, message)
 
     def arrive(self, sender: int, tag: int, buffer: wire.Buffer, chain: int) -> None:
         self._counts.received += 1
         self._counts.bytes_received += buffer.size
         self._inbox[tag].append((sender, wire.unpack(buffer, np.empty)))
-        self._chains[tag, sender] = chain
+        self._chains[tag, sender].append(chain)
         self._machine.awake[self.rank] = None
 
     def take(self, tag: int) -> list[tuple[int, Any]]:
         messages = super().take(tag)
-        chains = (self._chains.pop((tag, sender), 0) for sender, _ in messages)
-        self._counts.chain = max([self._counts.chain, *chains])
+        for sender, _ in messages:
+            self._follow(tag, sender)
         return messages
+
+    def receive(self, rank: int, tag: int) -> Any:
+        message = super().receive(rank, tag)
+        self._follow(tag, rank)
+        return message
+
+    def _follow(self, tag: int, sender: int) -> None:
+        """What this rank does next has waited for the oldest message from ``sender``."""
+        if chains := self._chains.pop((tag, sender), None):
+            self._counts.chain = max(self._counts.chain, chains[0])
+            if chains[1:]:
+                self._chains[tag, sender] = chains[1:]
 
     def wait(self, done: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None) -> None:
         meanwhile()

@@ -1,7 +1,8 @@
 """Recursive coordinate bisection of weighted points that are spread over the ranks.
 
-Each cut is found from histograms that a subgroup of ranks adds up, and all its cuts of one depth
-are found together. Points are sent only between tiers, to the next subgroup that they belong to.
+A subgroup of ranks finds all its cuts of one depth together, in two reductions: one for the extents
+of the points, which choose the axes, and one for their weights along those. Points are sent only
+between tiers, to the next subgroup that they belong to.
 """
 
 from __future__ import annotations
@@ -11,18 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.base.types import Array, Floats, Indices
+from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm.box import Box
 from parablocks.comm.group import Group
 from parablocks.comm.query import Query
 from parablocks.comm.subgroups import Subgroup, halves, tiers
+from parablocks.comm.weight_summary import WeightSummary
 
-_BINS, _MOST_ROUNDS = 32, 10
-_CLOSE_ENOUGH = 0.002  # of the weight that is being halved
 _NEARLY_LONGEST = 0.5
-_SPLIT = (
-    0.3  # of the points' extent, between the middles of those that two halves of the ranks hold
-)
+_BELOW_ONE = 1 - 2.0**-48  # so that no key is rounded up into the next slot
+
+# Points count as split along an axis if the middles of those that the two halves of the ranks hold
+# are so far apart, as a part of their extent.
+_SPLIT = 0.3
 
 
 class _CuttingPlane(NamedTuple):
@@ -128,57 +130,73 @@ def _bisect(
     holders: Indices,
 ) -> tuple[Indices, list[_CuttingPlane]]:
     """Cut each span's points in two. Returns the first rank of each point's half, and the cuts."""
-    count = len(spans)
     starts, middles, stops = np.array([(s.start, halves(s)[1].start, s.stop) for s in spans]).T
     slots = np.searchsorted(starts, firsts)
-    ends = np.full((count, 2 * points.shape[1]), np.inf)
-    np.minimum.at(ends, slots, np.hstack([points, -points]).astype(float))
-    low, high = np.hsplit(np.nan_to_num(subgroup.allreduce(ends, np.minimum), posinf=0), 2)
-    sizes = 1 - high - low
-
-    # How far the upper ranks' points lie from the middle of all, along each axis.
-    upper = np.where(holders >= middles[slots], weights, 0)
-    places = np.vstack([np.ones(len(points)), ((points - low[slots]) / sizes[slots]).T])
-    sums = [[np.bincount(slots, own * row, count) for row in places] for own in (weights, upper)]
-    (total, *moments), (held, *held_moments) = subgroup.allreduce(np.array(sums, float))
-    apart = (np.multiply(held_moments, total) - np.multiply(moments, held)).T
-    apart /= np.maximum(held * (total - held), np.finfo(float).tiny)[:, None]
+    own = _Spread.of(len(spans), slots, points, weights, holders >= middles[slots])
+    spread = subgroup.summarise(own, _Spread.joined)
+    low, sizes = spread.extents()
+    apart = spread.apart() / sizes
 
     # Points are ordered along the longest axis, and those in one layer along the others. An axis
     # that is nearly as long comes first if they are already split along it, so that few must move.
     is_split = (np.abs(apart) > _SPLIT) & (sizes >= _NEARLY_LONGEST * sizes.max(axis=1)[:, None])
-    axes, keys = np.lexsort((-sizes, ~is_split), axis=1), np.zeros(len(points))
+    axes, keys = np.lexsort((-sizes, ~is_split), axis=1), np.full(len(points), 0.5)
     for axis in axes[slots].T[::-1]:
         along = points[np.arange(len(points)), axis] - low[slots, axis]
         keys = (along + keys) / sizes[slots, axis]
+    keys = slots + np.minimum(keys, _BELOW_ONE)
 
-    is_flipped = apart[np.arange(count), axes[:, 0]] < -1e-9
+    is_flipped = apart[np.arange(len(spans)), axes[:, 0]] < -1e-9
     shares = np.where(is_flipped, stops - middles, middles - starts) / (stops - starts)
-
-    limits = _quantiles(subgroup, slots, keys, weights, shares * total, _CLOSE_ENOUGH * total)
+    summary = WeightSummary.of(keys, weights)
+    summary = subgroup.summarise(summary, WeightSummary.joined, WeightSummary.shortened)
+    limits = np.array([summary.limit(slot, share) for slot, share in enumerate(shares)])
     cuts = [
         _CuttingPlane(axis, round(low[n, axis] + limits[n] * sizes[n, axis]), bool(is_flipped[n]))
         for n, axis in enumerate(axes[:, 0].tolist())
     ]
-    return np.where((keys >= limits[slots]) != is_flipped[slots], middles[slots], firsts), cuts
+    is_above = keys - slots >= limits[slots]
+    return np.where(is_above != is_flipped[slots], middles[slots], firsts), cuts
 
 
-def _quantiles(
-    subgroup: Subgroup, slots: Indices, keys: Floats, weights: Floats, wanted: Floats, slack: Floats
-) -> Floats:
-    """For each slot, the key from 0 to 1 that has nearest to the ``wanted`` weight below it."""
-    count, every = len(wanted), np.arange(len(wanted))
-    low, width = np.zeros(count), 1.0
-    for _ in range(_MOST_ROUNDS):
-        width /= _BINS
-        bins = np.floor((keys - low[slots]) / width)
-        inside = (bins >= 0) & (bins < _BINS)
-        entries = (slots * _BINS + bins)[inside].astype(np.int64)
-        tallies = [np.bincount(entries, w, count * _BINS) for w in (weights[inside], None)]
-        masses, members = subgroup.allreduce(np.array(tallies, float)).reshape(2, count, _BINS)
-        below = np.cumsum(masses, axis=1) - masses
-        chosen = np.maximum((below <= wanted[:, None]).sum(axis=1) - 1, 0)
-        low, wanted = low + chosen * width, wanted - below[every, chosen]
-        if ((members[every, chosen] <= 1) | (masses[every, chosen] <= slack)).all():
-            break
-    return np.where(2 * wanted > masses[every, chosen], low + width, low)
+class _Spread(NamedTuple):
+    """Where the points of each span lie. The arrays have a row for each span.
+
+    Attributes:
+        ends: The lowest index on each axis, and then the negative of the highest.
+        moments: For the points that its lower ranks first held, and for those of its upper ranks:
+            their weight, and then their weighted sum along each axis.
+    """
+
+    ends: Floats
+    moments: Floats
+
+    @classmethod
+    def of(
+        cls, count: int, slots: Indices, points: Indices, weights: Floats, is_upper: Flags
+    ) -> _Spread:
+        """That of the ``points`` here, which belong to the spans ``slots`` of ``count``."""
+        ends = np.full((count, 2 * points.shape[1]), np.inf)
+        for slot in np.flatnonzero(np.bincount(slots)):
+            own = points[slots == slot].T
+            ends[slot] = [*map(np.min, own), *(-np.max(column) for column in own)]
+        halves_of = 2 * slots + is_upper
+        terms = [weights, *(weights * column for column in points.T)]
+        sums = np.transpose([np.bincount(halves_of, term, 2 * count) for term in terms])
+        return cls(ends, sums.astype(float).reshape(count, 2, -1))
+
+    @classmethod
+    def joined(cls, spreads: list[_Spread]) -> _Spread:
+        ends, moments = zip(*spreads, strict=True)
+        return cls(np.min(ends, axis=0), np.sum(moments, axis=0))
+
+    def extents(self) -> tuple[Floats, Floats]:
+        """The lowest index and the number of indices, along each axis."""
+        low, negative_high = np.hsplit(np.where(np.isinf(self.ends), 0, self.ends), 2)
+        return low, 1 - negative_high - low
+
+    def apart(self) -> Floats:
+        """How far the middle of the upper ranks' points is beyond that of the lower ranks'."""
+        weights, sums = self.moments[..., :1], self.moments[..., 1:]
+        middles = sums / np.where(weights > 0, weights, 1)
+        return np.where((weights > 0).all(axis=1), middles[:, 1] - middles[:, 0], 0)

@@ -110,24 +110,30 @@ class Group:
 
     def barrier(self) -> None:
         """Either all ranks get past this or none does, so blocking MPI calls may follow it."""
-        self.transport.barrier()
+        if self.size > 1:
+            self.transport.barrier()
 
     def allreduce(self, value: T, combine: Combine[T] = operator.add) -> T:
         """Every rank's ``value``, joined by ``combine`` in rank order; by default their sum."""
-        return self._everyone().allreduce(value, combine)
+        return value if self.size == 1 else self._everyone().allreduce(value, combine)
 
     def fold(self, values: Iterable[T], combine: Combine[T]) -> T | None:
         """``allreduce`` for any number of ``values`` on each rank; ``None`` if no rank has one."""
         found = self.allreduce(folded(combine, list(values)), lambda a, b: folded(combine, a + b))
         return found[0] if found else None
 
+    def all_if_few(self, items: list[T], most: int) -> list[T] | None:
+        """All ranks' ``items`` in rank order; or ``None`` if there are more than ``most``."""
+        own = items if len(items) <= most else None
+        return self.allreduce(own, functools.partial(joined_if_few, most=most))
+
     def gather(self, value: T) -> list[T]:
         """Every rank's ``value`` on rank 0, and nothing on the others."""
         return self._everyone().reduce([value]) or []
 
     def any(self, flag: object) -> bool:
-        """Whether ``flag`` is true on some rank. It is far quicker than ``allreduce``."""
-        return self.transport.vote(bool(flag))
+        """Whether ``flag`` is true on some rank. It is quicker than ``allreduce``."""
+        return bool(flag) if self.size == 1 else self.transport.vote(bool(flag))
 
     def all(self, flag: object) -> bool:
         """Whether ``flag`` is true on every rank."""
@@ -144,6 +150,8 @@ class Group:
 
     def exchange(self, outgoing: Mapping[int, T]) -> dict[int, T]:
         """Send ``outgoing[rank]`` to each rank named. Returns the messages received, by sender."""
+        if self.size == 1:
+            return dict(outgoing)
         tag = self.transport.new_tag()
         for rank, message in outgoing.items():
             self.transport.send(rank, tag, message)
@@ -218,6 +226,13 @@ class Group:
 def folded(combine: Combine[T], values: list[T]) -> list[T]:
     """``values`` combined into a list of one, or an empty list if there are none."""
     return [functools.reduce(combine, values)] if values else []
+
+
+def joined_if_few(ones: list[T] | None, others: list[T] | None, most: int) -> list[T] | None:
+    """Two lists end to end. ``None`` stands for any that has more than ``most`` items."""
+    if ones is None or others is None or len(ones) + len(others) > most:
+        return None
+    return ones + others
 
 
 def _portable(error: BaseException, rank: int) -> bytes:

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -47,7 +47,7 @@ class PeerFailed(BaseException):
     """Another rank has failed. No ``Exception``, so that a driver cannot swallow it by chance."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Incoming:
     """A message being received: first its ``buffer``, and then its out-of-band arrays."""
 
@@ -58,7 +58,8 @@ class _Incoming:
     message: object = None
 
     def is_received(self) -> bool:
-        self.requests = [(request, array) for request, array in self.requests if not request.Test()]
+        while self.requests and self.requests[-1][0].Test():
+            self.requests.pop()
         return not self.requests
 
 
@@ -72,7 +73,7 @@ class Transport:
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         self._tag = _ABORT_TAG
-        self._inbox: defaultdict[int, deque[tuple[int, object]]] = defaultdict(deque)
+        self._inbox: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
         self._sending: list[tuple[Request, wire.Buffer]] = []
         self._receiving: list[_Incoming] = []
         self._allocators: dict[int, wire.Allocator | None] = {}
@@ -83,7 +84,7 @@ class Transport:
         self._comm: Communicator = None
         if self.size > 1:
             node.ask_mpi(library(), comm)
-            self._comm = comm.Dup()
+            self._comm, self._status = comm.Dup(), library().Status()
 
     def spans(self, comm: Communicator) -> bool:
         """Whether ``comm`` has the same ranks as this transport, and more than one."""
@@ -103,16 +104,13 @@ class Transport:
         if rank == self.rank:
             self._inbox[tag].append((rank, message))
             return
-        buffer = wire.pack(message, out_of_band)
-        in_words = [buffer, buffer.size // wire.WORD, _word()]
-        # A synchronous send ends only once it is matched, which `quiet` relies on.
-        self._sending.append((self._comm.Issend(in_words, rank, tag), buffer))
-        for array in out_of_band or ():
-            self._sending.append((self._comm.Issend(array, rank, _OUT_OF_BAND_TAG), array))
-        size = buffer.size + sum(array.size for array in out_of_band or ())
-        self.bytes_sent += size
-        perf.count("messages sent")
-        perf.count("bytes sent", size)
+        self._start_sending(rank, tag, wire.pack(message, out_of_band), out_of_band or ())
+
+    def send_to_each(self, ranks: Iterable[int], tag: int, message: object) -> None:
+        """Start sending one message to several other ranks. It is packed once."""
+        buffer = wire.pack(message)
+        for rank in ranks:
+            self._start_sending(rank, tag, buffer)
 
     def send_zero_copy(self, rank: int, tag: int, message: object) -> None:
         """Send without copying large arrays. They must not change until all is ``quiet``."""
@@ -124,19 +122,22 @@ class Transport:
 
     def take(self, tag: int) -> list[tuple[int, Any]]:
         """The (sender, message) pairs that have arrived, in the order each sender sent them."""
-        return list(self._inbox.pop(tag, ()))
+        return self._inbox.pop(tag, [])
 
     def has_message(self, tag: int, rank: int | None = None) -> bool:
         """Whether a message has arrived from ``rank``, or from anyone."""
-        return any(rank in (sender, None) for sender, _ in self._inbox.get(tag, ()))
+        if tag not in self._inbox:
+            return False
+        return rank is None or rank in [sender for sender, _ in self._inbox[tag]]
 
     def receive(self, rank: int, tag: int) -> Any:
         """Wait for the next message from ``rank``."""
         self.wait(lambda: self.has_message(tag, rank))
-        messages = self.take(tag)
-        _, message = messages.pop([sender for sender, _ in messages].index(rank))
-        if messages:
-            self._inbox[tag].extend(messages)
+        messages = self._inbox[tag]
+        place = [sender for sender, _ in messages].index(rank)
+        _, message = messages.pop(place)
+        if not messages:
+            del self._inbox[tag]
         return message
 
     def receive_some(self, tag: int) -> list[Any]:
@@ -145,7 +146,8 @@ class Transport:
         return [message for _, message in self.take(tag)]
 
     def wait_until_quiet(self) -> None:
-        self.wait(lambda: self.quiet)
+        if not self.quiet:
+            self.wait(lambda: self.quiet)
 
     @property
     def quiet(self) -> bool:
@@ -162,20 +164,22 @@ class Transport:
         if self._comm is None:
             return
         self._advance()
-        if self.has_message(_ABORT_TAG):
+        if _ABORT_TAG in self._inbox:
             self._send_abort()
             if self._voting is None:  # else the vote may have passed elsewhere: see it through
                 raise PeerFailed
 
     def wait(self, done: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None) -> None:
         """Poll until ``done()``, and call ``meanwhile`` after each poll."""
+        if done():
+            return
 
         def polled() -> bool:
             self.poll()
             meanwhile()
             return done()
 
-        if not (done() or polled()):
+        if not polled():
             with _waiting:
                 _spin(polled)
 
@@ -229,9 +233,26 @@ class Transport:
     def close(self) -> None:
         self._comm.Free()
 
+    def _start_sending(
+        self, rank: int, tag: int, buffer: wire.Buffer, out_of_band: Iterable[wire.Buffer] = ()
+    ) -> None:
+        size = buffer.size
+        # A synchronous send ends only once it is matched, which `quiet` relies on.
+        request = self._comm.Issend((buffer, size // wire.WORD, _word()), rank, tag)
+        self._sending.append((request, buffer))
+        for array in out_of_band:
+            self._sending.append((self._comm.Issend(array, rank, _OUT_OF_BAND_TAG), array))
+            size += array.size
+        self.bytes_sent += size
+        perf.count("messages sent")
+        perf.count("bytes sent", size)
+
     def _advance(self, discard: bool = False) -> None:
         self._match(discard)
-        self._sending = [(request, data) for request, data in self._sending if not request.Test()]
+        if self._sending:
+            self._sending = [each for each in self._sending if not each[0].Test()]
+        if not self._receiving:
+            return
         unfinished, held_up = [], set()  # a small message must not overtake a large one
         try:
             while self._receiving:
@@ -247,22 +268,22 @@ class Transport:
 
     def _match(self, discard: bool) -> None:
         """Start receiving what has come. An out-of-band array waits for the message before it."""
-        mpi = library()
-        status = mpi.Status()
+        mpi, status = library(), self._status
         while self._comm.Iprobe(mpi.ANY_SOURCE, mpi.ANY_TAG, status):
             sender, tag = status.Get_source(), status.Get_tag()
             if tag == _OUT_OF_BAND_TAG and not discard:
                 return
             unit = mpi.BYTE if tag == _OUT_OF_BAND_TAG else _word()
+            count = status.Get_count(unit)
             try:
-                buffer = np.empty(status.Get_count(unit) * unit.size, np.uint8)
+                buffer = np.empty(count * unit.size, np.uint8)
             except MemoryError:
                 if not discard:
                     raise
                 with suppress(mpi.Exception):  # cut short, which frees the sender all the same
                     self._comm.Recv(bytearray(), sender, tag)
                 continue
-            request = self._comm.Irecv([buffer, buffer.size // unit.size, unit], sender, tag)
+            request = self._comm.Irecv((buffer, count, unit), sender, tag)
             self._receiving.append(_Incoming(sender, tag, [(request, buffer)], buffer))
 
     def _complete(self, incoming: _Incoming, discard: bool) -> bool:

@@ -5,6 +5,8 @@
 Each part starts on a multiple of ``WORD`` bytes. So arrays are aligned where they arrive and are
 used in place, and MPI can count a message in words, which lifts its limit of 2 GiB to 128 GiB.
 
+A message without arrays has 0 in place of the start, and its pickle follows at once.
+
 A large array can go *out of band* instead: it is not copied, and follows in a message of its own.
 """
 
@@ -13,6 +15,7 @@ from __future__ import annotations
 import functools
 import io
 import pickle
+import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -27,6 +30,9 @@ Buffer = NDArray[np.uint8]
 Allocator = Callable[[tuple[int, ...], DType, int | None], Array]  # shape, type and offset
 
 _OUT_OF_BAND_BYTES = range(2**15, 2**31)
+_START = struct.Struct("q")
+_NO_ARRAYS = _START.pack(0)
+_SCALARS = frozenset({int, float, bool, str, type(None)})
 
 
 class ArrayAtOffset(NamedTuple):
@@ -41,12 +47,16 @@ def pack(message: object, out_of_band: list[Buffer] | None = None) -> Buffer:
 
     Large contiguous ones are added to ``out_of_band`` instead, if that is given.
     """
+    if type(message) in _SCALARS:
+        return _without_arrays(pickle.dumps(message))
     skeleton = io.BytesIO()
     packer = _Packer(skeleton, out_of_band)
     packer.dump(message)
+    if not (packer.arrays or out_of_band):
+        return _without_arrays(skeleton.getvalue())
     tail = np.frombuffer(skeleton.getbuffer(), np.uint8)
     buffer = np.empty(packer.end + _padded(tail.size), np.uint8)
-    buffer[:8].view(np.int64)[0] = packer.end
+    _START.pack_into(buffer.data, 0, packer.end)
     for start, array in packer.arrays:
         np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
     buffer[packer.end : packer.end + tail.size] = tail
@@ -55,11 +65,20 @@ def pack(message: object, out_of_band: list[Buffer] | None = None) -> Buffer:
 
 def unpack(buffer: Buffer, allocate: Allocator) -> Any:
     """The message in ``buffer``, whose arrays are views of it or come from ``allocate``."""
-    return _Unpacker(buffer, allocate).load()
+    memory = buffer.data
+    [start] = _START.unpack_from(memory)
+    if not start:
+        return pickle.loads(memory[_START.size :])
+    return _Unpacker(io.BytesIO(memory[start:]), buffer, allocate).load()
 
 
 def bytes_of(array: Array) -> Buffer:
     return array.reshape(-1).view(np.uint8)
+
+
+def _without_arrays(pickled: bytes) -> Buffer:
+    content = _NO_ARRAYS + pickled
+    return np.frombuffer(content.ljust(_padded(len(content))), np.uint8)
 
 
 def _padded(size: int) -> int:
@@ -90,8 +109,8 @@ class _Packer(pickle.Pickler):
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, buffer: Buffer, allocate: Allocator) -> None:
-        super().__init__(io.BytesIO(buffer[buffer[:8].view(np.int64)[0] :].tobytes()))
+    def __init__(self, skeleton: io.BytesIO, buffer: Buffer, allocate: Allocator) -> None:
+        super().__init__(skeleton)
         self._buffer, self._allocate = buffer, allocate
 
     def find_class(self, module: str, name: str) -> object:

@@ -27,6 +27,8 @@ _LAUNCHERS = (
     ("SLURM_STEP_TASKS_PER_NODE", "SLURM_LOCALID"),
 )
 
+_LEADING_NUMBER = re.compile(r"\s*([0-9]+)")
+
 
 @dataclass(frozen=True)
 class NodeShare:
@@ -71,21 +73,28 @@ def share_of_cores(allowed: Sequence[set[int]], rank: int) -> int:
 
 def number_in(variable: str) -> int:
     """The number that an environment variable begins with, as in "4,2" or "16(x2)"; or else 0."""
-    digits = re.match(r"\s*([0-9]+)", os.environ.get(variable, ""))
+    digits = _LEADING_NUMBER.match(os.environ.get(variable, ""))
     return int(digits[1]) if digits else 0
 
 
 def _from_launcher() -> NodeShare:
-    own = allowed_cores()
+    own, (rank, ranks) = allowed_cores(), _launched_as()
+    if not ranks:
+        return NodeShare(0, 1, len(own))
+    # A launcher may bind each rank to a few cores, but is itself allowed all of the job's.
+    of_job = own
+    with suppress(OSError):
+        of_job = own | allowed_cores(os.getppid())
+    return NodeShare(rank, ranks, max(1, min(len(own), len(of_job) // ranks)))
+
+
+@cache
+def _launched_as() -> tuple[int, int]:
+    """This rank's place among those of its node, and their number; or zeros without a launcher."""
     for count_variable, rank_variable in _LAUNCHERS:
         if ranks := number_in(count_variable):
-            # A launcher may bind each rank to a few cores, but is itself allowed all of the job's.
-            of_job = own
-            with suppress(OSError):
-                of_job = own | allowed_cores(os.getppid())
-            cores = max(1, min(len(own), len(of_job) // ranks))
-            return NodeShare(number_in(rank_variable), ranks, cores)
-    return NodeShare(0, 1, len(own))
+            return number_in(rank_variable), ranks
+    return 0, 0
 
 
 @cache

@@ -1,7 +1,7 @@
 """Any number of ranks in one process, without MPI, to count what each would send.
 
-The patterns run unchanged, each rank in a greenlet. Only the transport differs: it packs a message as
-usual, and puts it in the receiver's inbox once every rank has had its turn.
+The patterns run unchanged, each rank in a greenlet. Only the transport differs: it packs a message
+as usual, and puts it in the receiver's inbox once every rank has had its turn.
 """
 
 from __future__ import annotations

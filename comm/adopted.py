@@ -1,12 +1,16 @@
 """The layout of irregular blocks, whose boxes a reader or a simulation has chosen.
 
-No rank keeps a table of them all. They are found through a distributed directory: the domain is cut
-into one regular *region* per rank, and each rank lists the blocks that overlap its region.
+Blocks are found through a distributed directory: the domain is cut into one regular *region* per
+rank, and each rank lists the blocks that overlap its region. So no rank keeps a table of them all,
+unless they are few. Then every rank lists them all, and finds any without a message.
 """
 
 from __future__ import annotations
 
+import itertools
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,35 +23,35 @@ from parablocks.comm.group import Group
 from parablocks.comm.layout import UNKNOWN, Address, Layout
 from parablocks.comm.query import ask, send_items
 
+_FEW_BLOCKS = 64
+
 
 class AdoptedLayout(Layout):
     """Each rank's ``cores`` become its blocks, numbered by rank if they lack ids. Collective."""
 
     def __init__(self, group: Group, domain: Domain, cores: Sequence[Box] | dict[int, Box]) -> None:
-        if not isinstance(cores, dict):
-            cores = dict(enumerate(cores, group.offset(len(cores))[0]))
-        super().__init__(group, domain, cores)
-        self._regions = Decomposition(domain.shape, group.size)
-
-        here = [Address(gid, group.rank, core) for gid, core in self.cores.items()]
-        entries = ((rank, a) for a in here for rank in self._regions.touching(a.core))
-        self._directory = send_items(group, entries)
-        corners = np.array([(a.core.start, a.core.stop) for a in self._directory], np.int64)
-        self._starts, self._stops = corners.reshape(-1, 2, len(domain.shape)).swapaxes(0, 1)
-
-        neighbours = (Address(n.gid, n.rank, n.core) for own in self.links().values() for n in own)
-        known = list(dict.fromkeys([*here, *neighbours, *self._directory]))
-        self._known = np.array([(UNKNOWN, UNKNOWN), *((a.gid, a.rank) for a in known)], np.int64)
-        self._locator = _BoxLocator(domain.box, [address.core for address in known])
+        here, everyone = _addresses(group, cores)
+        super().__init__(group, domain, {address.gid: address.core for address in here})
+        self._lists_all = everyone is not None
+        if everyone is None:
+            entries = ((rank, a) for a in here for rank in self._regions.touching(a.core))
+            self._directory = send_items(group, entries)
+            links = (link for own in self.links().values() for link in own)
+            neighbours = (Address(link.gid, link.rank, link.core) for link in links)
+            self._known = list(dict.fromkeys([*here, *neighbours, *self._directory]))
+        else:
+            self._directory = self._known = everyone
 
     def is_tiling(self) -> bool:
         """Whether every point is in exactly one core. Collective."""
-        region = self._regions.core(self.group.rank)
+        region = self.domain.box if self._lists_all else self._regions.core(self.group.rank)
         parts = [address.core & region for address in self._directory]
-        has_its_size = sum(part.size for part in parts) == region.size
-        return self.group.all(has_its_size and _BoxLocator(region, parts).is_full)
+        is_tiled = sum(part.size for part in parts) == region.size and _cover(parts, region)
+        return is_tiled if self._lists_all else self.group.all(is_tiled)
 
     def find(self, boxes: Sequence[Box]) -> list[list[Address]]:
+        if self._lists_all:
+            return [sorted(self._overlapping(box)) for box in boxes]
         touching = self._regions.touching
         requests = ((rank, n, box) for n, box in enumerate(boxes) for rank in touching(box))
         found: list[set[Address]] = [set() for _ in boxes]
@@ -56,22 +60,67 @@ class AdoptedLayout(Layout):
         return [sorted(addresses) for addresses in found]
 
     def route(self, indices: Indices) -> tuple[Indices, Indices]:
-        gids, ranks = self._known[self._locator.look_up(indices)].T
-        return gids, np.where(gids == UNKNOWN, self._regions.owners(indices), ranks)
+        gids, ranks = self._gids_and_ranks[self._locator.look_up(indices)].T
+        if (is_unknown := gids == UNKNOWN).any():
+            ranks = np.where(is_unknown, self._regions.owners(indices), ranks)
+        return gids, ranks
+
+    @cached_property
+    def _regions(self) -> Decomposition:
+        return Decomposition(self.domain.shape, self.group.size)
+
+    @cached_property
+    def _locator(self) -> _BoxLocator:
+        return _BoxLocator(self.domain.box, [address.core for address in self._known])
+
+    @cached_property
+    def _gids_and_ranks(self) -> Indices:
+        """A row for each answer of the locator."""
+        return np.array([(UNKNOWN, UNKNOWN), *((a.gid, a.rank) for a in self._known)], np.int64)
+
+    @cached_property
+    def _corners(self) -> Indices:
+        """The starts of the directory's cores, and their stops."""
+        corners = np.array([(a.core.start, a.core.stop) for a in self._directory], np.int64)
+        return corners.reshape(-1, 2, len(self.domain.shape)).swapaxes(0, 1)
 
     def _overlapping(self, box: Box) -> list[Address]:
-        meets = np.maximum(self._starts, box.start) < np.minimum(self._stops, box.stop)
-        return [self._directory[n] for n in np.flatnonzero(meets.all(axis=1))]
+        starts, stops = self._corners
+        meets = np.maximum(starts, box.start) < np.minimum(stops, box.stop)
+        return list(itertools.compress(self._directory, meets.all(axis=1).tolist()))
+
+
+def _addresses(
+    group: Group, cores: Sequence[Box] | dict[int, Box]
+) -> tuple[list[Address], list[Address] | None]:
+    """Those of the blocks here; and those of all ranks' blocks, if they are few. Collective."""
+    given = cores if isinstance(cores, dict) else dict(enumerate(cores))
+    here = [Address(gid, group.rank, core) for gid, core in given.items()]
+    everyone = group.all_if_few(here, _FEW_BLOCKS)
+    if isinstance(cores, dict):
+        return here, everyone
+    if everyone is None:
+        first, _ = group.offset(len(cores))
+        return [Address(first + gid, rank, core) for gid, rank, core in here], None
+    everyone = [Address(gid, rank, core) for gid, (_, rank, core) in enumerate(everyone)]
+    return [address for address in everyone if address.rank == group.rank], everyone
 
 
 def first_hole(group: Group, whole: Box, boxes: Sequence[Box]) -> Box | None:
     """A part of ``whole``, which starts at 0, that no rank's ``boxes`` cover. Collective."""
+    if (all_boxes := group.all_if_few(list(boxes), _FEW_BLOCKS)) is not None:
+        return None if _cover(all_boxes, whole) else whole.without(all_boxes)[0]
     regions = Decomposition(whole.shape, group.size)
     region = regions.core(group.rank)
     entries = ((rank, box) for box in boxes for rank in regions.touching(box))
     parts = [box & region for box in send_items(group, entries)]
-    holes = [] if region in parts or _BoxLocator(region, parts).is_full else region.without(parts)
-    return group.allreduce(holes, lambda a, b: a or b)[0] if group.any(holes) else None
+    holes = [] if _cover(parts, region) else region.without(parts)
+    return group.allreduce(holes[0] if holes else None, lambda a, b: a or b)
+
+
+def _cover(parts: list[Box], whole: Box) -> bool:
+    """Whether every index of ``whole`` is in one of ``parts``, which lie within it."""
+    return whole in parts or _BoxLocator(whole, parts).is_full
 
 
 class _BoxLocator:
@@ -79,11 +128,11 @@ class _BoxLocator:
 
     def __init__(self, whole: Box, boxes: Sequence[Box]) -> None:
         corners = [corner for box in (whole, *boxes) for corner in (box.start, box.stop)]
-        self._cuts = [np.unique(column) for column in zip(*corners, strict=True)]
+        self._cuts = [sorted(set(column)) for column in zip(*corners, strict=True)]
         self._table = np.zeros([len(cuts) - 1 for cuts in self._cuts], np.int32)
         for number, box in enumerate(boxes, 1):
-            spans = map(np.searchsorted, self._cuts, zip(box.start, box.stop, strict=True))
-            self._table[tuple(slice(*span) for span in spans)] = number
+            first, stop = (map(bisect_left, self._cuts, end) for end in (box.start, box.stop))
+            self._table[tuple(map(slice, first, stop))] = number
         self.is_full = bool(self._table.all())
 
     def look_up(self, indices: Indices) -> NDArray[np.int32]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -35,7 +36,8 @@ class Box:
 
     @property
     def shape(self) -> Index:
-        return tuple(max(b - a, 0) for a, b in zip(self.start, self.stop, strict=True))
+        sizes = tuple(map(operator.sub, self.stop, self.start))
+        return sizes if min(sizes, default=0) >= 0 else tuple(max(size, 0) for size in sizes)
 
     @property
     def size(self) -> int:
@@ -75,6 +77,8 @@ class Box:
     def moved(self, by: Iterable[int]) -> Box:
         """The box shifted ``by`` so many indices along each axis."""
         shift = tuple(by)
+        if not any(shift):
+            return self
         return Box(_plus(self.start, shift), _plus(self.stop, shift))
 
     def grown(self, below: Sequence[int], above: Sequence[int]) -> Box:
@@ -83,8 +87,8 @@ class Box:
 
     def within(self, outer: Box) -> tuple[slice, ...]:
         """The slices that cut this box out of an array that covers ``outer``."""
-        inner = self.moved(-a for a in outer.start)
-        return tuple(map(slice, inner.start, inner.stop))
+        start, stop = (map(operator.sub, end, outer.start) for end in (self.start, self.stop))
+        return tuple(map(slice, start, stop))
 
     def holds(self, indices: Indices) -> Flags:
         """Which rows of ``indices`` lie in the box."""
@@ -112,4 +116,4 @@ class Box:
 
 
 def _plus(index: Index, shift: Sequence[int]) -> Index:
-    return tuple(a + int(b) for a, b in zip(index, shift, strict=True))
+    return tuple([a + int(b) for a, b in zip(index, shift, strict=True)])

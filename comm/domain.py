@@ -6,6 +6,7 @@ import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from parablocks.base.errors import InputError
@@ -35,7 +36,7 @@ class Domain:
             raise InputError(f"A grid needs at least one point on each axis, not {sizes}.")
         return cls(sizes, tuple(map(bool, per_axis(periodic, len(sizes), "periodic"))))
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box.of(self.shape)
 
@@ -57,6 +58,10 @@ class Domain:
 
     def images(self, box: Box) -> Iterator[tuple[Box, Index]]:
         """Fold ``box`` into the domain: its parts, each with the shift that moves it back."""
+        if not any(self.periodic):
+            if (part := box & self.box).size:
+                yield part, (0,) * len(self.shape)
+            return
         shifts = [
             range(a // n * n, b, n) if wraps else range(1)
             for a, b, n, wraps in zip(box.start, box.stop, self.shape, self.periodic, strict=True)

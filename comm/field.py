@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from parablocks import perf
 from parablocks.base.errors import InputError
-from parablocks.base.types import Array
+from parablocks.base.types import Array, DType
 from parablocks.comm.adopted import AdoptedLayout
 from parablocks.comm.balance import Balance, Load, Move, migrate
 from parablocks.comm.box import Box, Index
@@ -38,16 +39,18 @@ class Piece:
     arrays: Arrays
 
     def __post_init__(self) -> None:
+        shape = self.box.shape
         for name, array in self.arrays.items():
-            if array.shape[: len(self.box.shape)] != self.box.shape:
+            if array.shape[: len(shape)] != shape:
                 raise InputError(
-                    f"'{name}' has shape {array.shape}, but its box has shape {self.box.shape}."
+                    f"'{name}' has shape {array.shape}, but its box has shape {shape}."
                 )
 
     def cut(self, box: Box) -> Piece:
         """The part within ``box``, as views."""
         box &= self.box
-        return Piece(box, {name: a[box.within(self.box)] for name, a in self.arrays.items()})
+        inside = box.within(self.box)
+        return Piece(box, {name: array[inside] for name, array in self.arrays.items()})
 
 
 @dataclass(frozen=True)
@@ -247,11 +250,14 @@ def layout_for(
     With it comes the index of the box that holds each block here, or ``None`` if they must move.
     """
     cores = [_without_upper_faces(box, domain) for box in boxes]  # the piece above owns a face
-    load = sum(core.size for core in cores)
-    if group.allreduce(load) < domain.box.size:
-        cores, load = list(boxes), sum(box.size for box in boxes)
+    load, load_with_faces = sum(core.size for core in cores), sum(box.size for box in boxes)
+    total, most, most_with_faces = group.allreduce(
+        (load, load, load_with_faces), lambda a, b: (a[0] + b[0], max(a[1], b[1]), max(a[2], b[2]))
+    )
+    if total < domain.box.size:  # they share no faces
+        cores, most = list(boxes), most_with_faces
 
-    if group.allreduce(load, max) <= _MOST_IMBALANCE * domain.box.size / group.size:
+    if most <= _MOST_IMBALANCE * domain.box.size / group.size:
         per_box = -(-blocks_per_rank // max(len(boxes), 1))
         parts = [(n, part) for n, core in enumerate(cores) for part in _split(core, per_box)]
         layout = AdoptedLayout(group, domain, [part for _, part in parts])
@@ -275,26 +281,33 @@ def _agrees(piece: Piece, part: Piece) -> bool:
     return all(own[name].tobytes() == array.tobytes() for name, array in part.arrays.items())
 
 
+class _Contents(NamedTuple):
+    """The box of some pieces, and each of their arrays' number of components and type."""
+
+    box: Box
+    arrays: dict[str, tuple[int, DType]]
+
+    @classmethod
+    def of(cls, piece: Piece) -> _Contents:
+        axes, arrays = len(piece.box.start), piece.arrays.items()
+        return cls(piece.box, {name: (math.prod(a.shape[axes:]), a.dtype) for name, a in arrays})
+
+    def in_words(self) -> str:
+        arrays = (f"'{name}' ({count} x {dtype})" for name, (count, dtype) in self.arrays.items())
+        return f"{len(self.box.start)} axes with {', '.join(sorted(arrays))}"
+
+
 def _checked_bounds(group: Group, pieces: Sequence[Piece]) -> Box:
     """The box round all ranks' pieces, which must carry the same arrays."""
 
-    def summary(piece: Piece) -> tuple[Box, str]:
-        axes = len(piece.box.shape)
-        arrays = sorted(
-            f"'{name}' ({math.prod(array.shape[axes:])} x {array.dtype})"
-            for name, array in piece.arrays.items()
-        )
-        return piece.box, f"{axes} axes with {', '.join(arrays)}"
+    def join(one: _Contents, other: _Contents) -> _Contents:
+        if len(one.box.start) != len(other.box.start) or one.arrays != other.arrays:
+            raise InputError(f"One piece has {one.in_words()}, but another has {other.in_words()}.")
+        return _Contents(one.box | other.box, one.arrays)
 
-    def join(one: tuple[Box, str], other: tuple[Box, str]) -> tuple[Box, str]:
-        (box, arrays), (other_box, other_arrays) = one, other
-        if arrays != other_arrays:
-            raise InputError(f"One piece has {arrays}, but another has {other_arrays}.")
-        return box | other_box, arrays
-
-    if not (found := group.fold(map(summary, pieces), join)):
+    if not (found := group.fold(map(_Contents.of, pieces), join)):
         raise InputError("No rank has any points.")
-    whole, _ = found
+    whole = found.box
     if min(whole.start) < 0:
         raise InputError(f"Indices must count from 0, but the pieces start at {whole.start}.")
     return whole
@@ -308,6 +321,8 @@ def _without_upper_faces(box: Box, domain: Domain) -> Box:
 def _split(box: Box, blocks: int) -> list[Box]:
     if not box.size:
         return []
+    if blocks == 1:
+        return [box]
     cores = map(Decomposition(box.shape, blocks).core, range(blocks))
     return [core.moved(box.start) for core in cores if core.size]
 

@@ -124,8 +124,13 @@ class Group:
 
     def all_if_few(self, items: list[T], most: int) -> list[T] | None:
         """All ranks' ``items`` in rank order; or ``None`` if there are more than ``most``."""
-        own = items if len(items) <= most else None
-        return self.allreduce(own, functools.partial(joined_if_few, most=most))
+
+        def joined(ones: list[T] | None, others: list[T] | None) -> list[T] | None:
+            if ones is None or others is None or len(ones) + len(others) > most:
+                return None
+            return ones + others
+
+        return self.allreduce(items if len(items) <= most else None, joined)
 
     def gather(self, value: T) -> list[T]:
         """Every rank's ``value`` on rank 0, and nothing on the others."""
@@ -226,13 +231,6 @@ class Group:
 def folded(combine: Combine[T], values: list[T]) -> list[T]:
     """``values`` combined into a list of one, or an empty list if there are none."""
     return [functools.reduce(combine, values)] if values else []
-
-
-def joined_if_few(ones: list[T] | None, others: list[T] | None, most: int) -> list[T] | None:
-    """Two lists end to end. ``None`` stands for any that has more than ``most`` items."""
-    if ones is None or others is None or len(ones) + len(others) > most:
-        return None
-    return ones + others
 
 
 def _portable(error: BaseException, rank: int) -> bytes:

@@ -153,9 +153,11 @@ def _leaves_of(layout: Layout, leaves: int | None) -> tuple[tuple[int, ...], dic
     Blocks that form a lattice themselves each get their own.
     """
     group, cores, shape = layout.group, layout.cores, layout.domain.shape
-    blocks = group.allreduce(len(cores))
     here = [{core.start[axis] for core in cores.values()} for axis in range(len(shape))]
-    cuts = list(map(sorted, group.allreduce(here, lambda a, b: list(map(operator.or_, a, b)))))
+    blocks, starts = group.allreduce(
+        (len(cores), here), lambda a, b: (a[0] + b[0], list(map(operator.or_, a[1], b[1])))
+    )
+    cuts = list(map(sorted, starts))
     counts = tuple(map(len, cuts))
     if math.prod(counts) == blocks == (leaves or blocks):
         places = {gid: tuple(map(list.index, cuts, core.start)) for gid, core in cores.items()}

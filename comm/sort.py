@@ -212,7 +212,7 @@ class _Cuts(NamedTuple):
 def _select(
     subgroup: Subgroup, keys: Array, places: Sequence[int], total: int, slack: int = 0
 ) -> _Cuts:
-    """Find ``places`` among the subgroup's ``total`` sorted keys, or up to ``slack`` before them."""
+    """Find ``places`` among the subgroup's ``total`` sorted keys, or up to ``slack`` before."""
     wanted = np.array(places, np.int64)
     # Each place lies between two known ones. Row 0 counts keys of all ranks, and row 1 those here.
     lows, highs = np.zeros((2, len(wanted)), np.int64), np.tile([[total], [len(keys)]], len(wanted))

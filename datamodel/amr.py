@@ -70,9 +70,7 @@ class Hierarchy:
 
 
 def settle(group: Group, partitions: list[Partition]) -> tuple[list[Partition], Hierarchy | None]:
-    """The ``partitions`` with their places and marks, if they are AMR. Collective."""
-    if not group.any(any(each.stated_level is not None for each in partitions)):
-        return partitions, None
+    """The ``partitions`` of AMR with their places and marks, if they fit together. Collective."""
     with perf.phase("levels"):
         if is_replicated := are_replicas(group, partitions, ()):
             group = Group()  # a rank's copy of the whole does not compete with another's

@@ -11,6 +11,7 @@ import numpy as np
 from parablocks.base.types import Array
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import amr, cell_types, ghosts
+from parablocks.datamodel.amr import Hierarchy
 from parablocks.datamodel.fields import FieldTypes, SelectedArray, common_fields
 from parablocks.datamodel.mesh_cells import MeshCells
 from parablocks.datamodel.partition import Partition
@@ -37,8 +38,15 @@ class Dataset:
         keeps_ghosts: bool = False,
     ) -> None:
         self.group = group
-        settled = ghosts.settle(group, partitions, names, keeps_ghosts)
-        self.partitions, self.hierarchy = amr.settle(group, settled)
+        self.partitions = list(partitions)
+        self.hierarchy: Hierarchy | None = None
+        has_levels = any(each.stated_level is not None for each in partitions)
+        here = ghosts.are_in_doubt(group, partitions, keeps_ghosts), has_levels
+        are_in_doubt, is_amr = group.allreduce(here, lambda a, b: (a[0] or b[0], a[1] or b[1]))
+        if are_in_doubt:
+            self.partitions = ghosts.settle(group, partitions, names, keeps_ghosts)
+        if is_amr:
+            self.partitions, self.hierarchy = amr.settle(group, self.partitions)
 
     def with_partitions(self, partitions: Sequence[Partition]) -> Dataset:
         """This dataset with other coordinates or fields in its ``partitions``, and equal marks."""

@@ -40,13 +40,16 @@ class _GhostSource(NamedTuple):
     copies: Copies
 
 
+def are_in_doubt(group: Group, partitions: Sequence[Partition], keeps_ghosts: bool) -> bool:
+    """Whether any of this rank's ``partitions`` has ghosts to ``settle``. Not collective."""
+    is_alone = group.size == 1 and len(partitions) == 1
+    return any(_is_in_doubt(each, is_alone, keeps_ghosts) for each in partitions)
+
+
 def settle(
     group: Group, partitions: Sequence[Partition], names: Names, keeps_ghosts: bool
 ) -> list[Partition]:
     """The ``partitions`` with their ghosts settled. ``Dataset`` has the arguments. Collective."""
-    is_alone = group.size == 1 and len(partitions) == 1
-    if not group.any(any(_is_in_doubt(each, is_alone, keeps_ghosts) for each in partitions)):
-        return list(partitions)
     with perf.phase("ghosts"):
         key = keeps_ghosts, list(map(_digest, partitions))
         marks, sources = group.remembered(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, SupportsIndex
@@ -16,6 +16,8 @@ from parablocks.comm import Box, InputError
 from parablocks.datamodel.precision import needs_doubles
 
 _LONGEST_AXIS = 2**31 - 2  # VTK counts in 32 bits
+
+_CORNERS = np.array(list(itertools.product((0.0, 1.0), repeat=3)))
 
 # Coordinates are even if they are off by less than this part of a step, or by their rounding.
 _EVEN, _NEVER_EVEN = 1e-4, 1e-2
@@ -62,8 +64,6 @@ class Grid:
         sizes = np.asarray(dimensions, int)
         if sizes.shape != (3,) or sizes.min() < 1:
             raise InputError(f"A grid needs three dimensions of 1 or more, not {dimensions!r}.")
-        if sizes.max() > _LONGEST_AXIS:
-            raise InputError(f"An axis of {sizes.max():,} points is too long for a grid.")
         steps = np.where((sizes == 1) & np.equal(spacing, 0), 1.0, spacing)
         turn, corner = np.array(direction, float).reshape(3, 3), np.array(origin, float)
         with np.errstate(all="ignore"):
@@ -73,10 +73,17 @@ class Grid:
                 f"A grid with origin {corner.tolist()}, spacing {steps.tolist()} and direction "
                 f"{np.ravel(direction).tolist()} has no proper cells. Correct them."
             )
-        grid = cls(corner, basis, _LazyTicks(tuple(sizes.tolist())), True)
+        grid = cls.on_lattice(tuple(sizes.tolist()), corner, basis)
         # Factoring the basis again would not give these bits, nor a negative spacing.
         vars(grid).update(spacing=steps, direction=turn)
         return grid
+
+    @classmethod
+    def on_lattice(cls, dimensions: tuple[int, ...], origin: Floats, basis: Floats) -> Grid:
+        """A uniform grid of an ``origin`` and a ``basis`` that are known to be sound."""
+        if max(dimensions) > _LONGEST_AXIS:
+            raise InputError(f"An axis of {max(dimensions):,} points is too long for a grid.")
+        return cls(origin, basis, _LazyTicks(dimensions), True)
 
     @classmethod
     def rectilinear(cls, x: ArrayLike, y: ArrayLike, z: ArrayLike = (0.0,)) -> Grid:
@@ -164,22 +171,22 @@ class Grid:
     @property
     def bounds(self) -> Floats:
         """The lowest and the highest x, y and z, as two rows."""
-        corners = self.at(np.array(list(itertools.product((0.0, 1.0), repeat=3))))
+        corners = self.at(_CORNERS)
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def at(self, fractions: Floats) -> Floats:
         """The positions at the given fractions of the way along the grid's three axes."""
         # No matrix product: BLAS rounds a row differently depending on how many rows there are.
-        positions = np.tile(self.origin, (len(fractions), 1))
+        positions = self.origin[None].repeat(len(fractions), axis=0)
         for share, ticks, axis in zip(fractions.T, self.ticks, self.basis.T, strict=True):
-            positions += np.outer(ticks[0] + share * (ticks[-1] - ticks[0]), axis)
+            positions += (ticks[0] + share * (ticks[-1] - ticks[0]))[:, None] * axis
         return positions
 
     def points_at(self, indices: NDArray[np.integer[Any]]) -> Floats:
         """The positions of the points whose array indices, (z, y, x), are the rows given."""
-        positions = np.tile(self.origin, (len(indices), 1))
+        positions = self.origin[None].repeat(len(indices), axis=0)
         for column, ticks, axis in zip(indices.T[::-1], self.ticks, self.basis.T, strict=True):
-            positions += np.outer(ticks[column], axis)
+            positions += ticks[column, None] * axis
         return positions
 
     def positions(self, points: Indices | None = None) -> Floats:
@@ -190,15 +197,21 @@ class Grid:
         k, j, i = np.unravel_index(points, self.shape)
         return np.asarray(along_x[i] + (along_y[j] + along_z[k]))
 
-    def cropped(self, box: Box) -> Grid:
-        """The points of a uniform grid within ``box``, as a grid whose ticks start at 0."""
-        i, j, k = (table[n] for table, n in zip(self.steps(), box.start[::-1], strict=True))
-        if not (np.isfinite([i + j + k, *self.basis]).all() and np.linalg.slogdet(self.basis)[0]):
+    def corner_of(self, box: Box) -> Floats:
+        """The position of the first point of ``box``. Refuses a grid that has no proper cells."""
+        first = [ticks[n] for ticks, n in zip(self.ticks, box.start[::-1], strict=True)]
+        i, j, k = (self.basis * first).T
+        corner = np.asarray(i + (j + (k + self.origin)), float)
+        if not (np.isfinite([corner, *self.basis]).all() and np.linalg.slogdet(self.basis)[0]):
             raise InputError(
                 f"A grid with origin {self.origin.tolist()} and the steps {self.basis.T.tolist()} "
                 "has no proper cells. Correct its origin, spacing and direction."
             )
-        return replace(Grid.uniform(box.shape[::-1]), origin=i + (j + k), basis=self.basis)
+        return corner
+
+    def cropped(self, box: Box) -> Grid:
+        """The points of a uniform grid within ``box``, as a grid whose ticks start at 0."""
+        return Grid.on_lattice(box.shape[::-1], self.corner_of(box), self.basis)
 
     def sampled(self, window: Sequence[range]) -> Grid:
         """The points whose indices are in ``window``, which has a range for z, y and x."""
@@ -252,7 +265,8 @@ class Grid:
 
     def steps(self) -> list[Floats]:
         """Three tables with a row for each tick: point (i, j, k) is the sum of a row from each."""
-        i, j, k = (np.outer(*pair) for pair in zip(self.ticks, self.basis.T, strict=True))
+        along = zip(self.ticks, self.basis.T, strict=True)
+        i, j, k = (ticks[:, None] * axis for ticks, axis in along)
         return [np.asarray(table, float) for table in (i, j, k + self.origin)]
 
     def position_type(self) -> DType:
@@ -272,6 +286,9 @@ class _LazyTicks(Sequence[Floats]):
 
     def __len__(self) -> int:
         return len(self.dimensions)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return iter(self._arrays)
 
     def __getitem__(self, axes: SupportsIndex | slice) -> Any:  # an array, or a tuple of them
         return self._arrays[axes]

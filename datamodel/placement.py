@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -81,6 +81,8 @@ class PlacedPartition:
 
     def _view(self, values: Array, shape: tuple[int, ...], wanted: Box) -> Array:
         inside = values.reshape(shape + values.shape[1:])[wanted.within(Box.of(shape))]
+        if not self.is_turned:
+            return inside
         return np.flip(np.moveaxis(inside, self.location.axes, (0, 1, 2)), self.location.flipped)
 
 
@@ -108,10 +110,12 @@ def place(group: Group, partitions: Sequence[Partition]) -> Placement | NotAGrid
     allowed = "an image, a rectilinear grid or an axis-aligned structured grid"
     kinds = [partition.kind for partition in partitions if not partition.is_structured]
     reasons = [f"The input is a {kind}, and must be {allowed}." for kind in kinds]
-    if obstacle := _first_reason(group, reasons):
-        return obstacle
-    owners = [partition for partition in partitions if partition.owned_box.size]
-    if not group.any(owners):
+    owners = [each for each in partitions if each.is_structured and each.owned_box.size]
+    here = reasons[0] if reasons else "", bool(owners)
+    reason, has_owners = group.allreduce(here, lambda a, b: (a[0] or b[0], a[1] or b[1]))
+    if reason:
+        return NotAGrid(reason)
+    if not has_owners:
         raise InputError("The input has only ghost cells. Check what feeds it.")
     found = group.remembered("grid", list(map(_digest, owners)), lambda: _locate(group, owners))
     if isinstance(found, NotAGrid):
@@ -122,14 +126,14 @@ def place(group: Group, partitions: Sequence[Partition]) -> Placement | NotAGrid
 
 def _first_reason(group: Group, reasons: Sequence[str]) -> NotAGrid | None:
     """The first of all ranks' ``reasons``, if any has one. Collective."""
-    own = reasons[0] if reasons else ""
-    return NotAGrid(group.allreduce(own, lambda a, b: a or b)) if group.any(own) else None
+    reason = group.allreduce(reasons[0] if reasons else "", lambda a, b: a or b)
+    return NotAGrid(reason) if reason else None
 
 
 def _digest(partition: Partition) -> tuple[object, ...]:
     """A key that changes with all that a partition's location depends on."""
     grid = partition.grid
-    tables = [*grid.steps(), grid.basis] if grid else [partition.positions()]
+    tables = [*grid.ticks, grid.origin, grid.basis] if grid else [partition.positions()]
     digests = (xxhash.xxh3_64_intdigest(np.ascontiguousarray(table).data) for table in tables)
     return partition.owned_box, partition.shape, grid and grid.is_uniform, *digests
 
@@ -146,40 +150,57 @@ def _locate(group: Group, partitions: list[Partition]) -> _Located | NotAGrid:
     return NotAGrid(f"The pieces leave a hole in the grid, {where}.", lacks_only_pieces=True)
 
 
+class _Lattice(NamedTuple):
+    """The position of an image's first point that is no ghost, and the steps from there."""
+
+    origin: Floats
+    basis: Floats
+
+
 class _Span(NamedTuple):
-    """The box round some images, and the start and the grid of the lowest of them."""
+    """The box round some images; the start and the lattice of the lowest; and whether all fit."""
 
     box: Box
     start: tuple[int, ...]
-    lowest: Grid
+    lowest: _Lattice
+    fits: bool
 
 
 def _locate_images(group: Group, partitions: list[Partition]) -> _Located | None:
     """If all partitions are images on one lattice, the grid is uniform too."""
     images = [(p.grid, p.owned_box) for p in partitions if p.grid and p.grid.is_uniform]
-    if not group.all(len(images) == len(partitions)):
+    lattices = [_Lattice(image.corner_of(owned), image.basis) for image, owned in images]
+    here = len(images) == len(partitions), lattices[:1]
+    are_images, first = group.allreduce(here, lambda a, b: (a[0] and b[0], a[1] or b[1]))
+    if not are_images:
         return None
-    grids = [image.cropped(owned) for image, owned in images]
-    reference = group.allreduce(grids[:1], lambda a, b: a or b)[0]
-    to_index = np.linalg.inv(reference.basis)
-    boxes, fits = [], True
-    for grid in grids:
-        start = to_index @ (grid.origin - reference.origin)
-        drift = (to_index @ grid.basis - np.eye(3)) * np.subtract(grid.shape[::-1], 1)
-        fits &= max(np.abs(start - np.rint(start)).max(), np.abs(drift).max()) < SAME_PLACE
-        boxes.append(Box.of(grid.shape, np.rint(start).astype(int)[::-1].tolist()))
-    if not group.all(fits):
+    spans = [
+        _span_on(first[0], lattice, owned.shape)
+        for lattice, (_, owned) in zip(lattices, images, strict=True)
+    ]
+    whole, _, lowest, fits = cast(_Span, group.fold(spans, _merged))
+    if not fits:
         return None
-
     # The lowest partition sets the origin, so that it is the same however the grid is split.
-    here = [_Span(box, box.start, grid) for box, grid in zip(boxes, grids, strict=True)]
-    whole, _, lowest = cast(_Span, group.fold(here, _merged))
-    grid = replace(Grid.uniform(whole.shape[::-1]), origin=lowest.origin, basis=lowest.basis)
-    return grid, [Location(box.moved(-start for start in whole.start)) for box in boxes]
+    grid = Grid.on_lattice(whole.shape[::-1], lowest.origin, lowest.basis)
+    return grid, [Location(span.box.moved(-start for start in whole.start)) for span in spans]
+
+
+def _span_on(reference: _Lattice, own: _Lattice, shape: tuple[int, ...]) -> _Span:
+    """Where an image of ``shape`` lies on the lattice of another."""
+    if own is reference:
+        return _Span(Box.of(shape), (0, 0, 0), own, True)
+    to_index = np.linalg.inv(reference.basis)
+    start = to_index @ (own.origin - reference.origin)
+    drift = (to_index @ own.basis - np.eye(3)) * np.subtract(shape[::-1], 1)
+    fits = max(np.abs(start - np.rint(start)).max(), np.abs(drift).max()) < SAME_PLACE
+    box = Box.of(shape, np.rint(start).astype(int)[::-1].tolist())
+    return _Span(box, box.start, own, bool(fits))
 
 
 def _merged(one: _Span, other: _Span) -> _Span:
-    return min(one, other, key=lambda span: span.start)._replace(box=one.box | other.box)
+    lower = min(one, other, key=lambda span: span.start)
+    return lower._replace(box=one.box | other.box, fits=one.fits and other.fits)
 
 
 def _locate_by_coordinates(group: Group, partitions: list[Partition]) -> _Located | NotAGrid:
@@ -214,23 +235,24 @@ def _all_ticks(group: Group, each: list[_Ticks]) -> tuple[_Ticks, list[float]]:
     """All ranks' distinct z, y and x; and for each axis, by how much two may differ and be one."""
     here = [np.unique(np.concatenate([[], *(own[axis] for own in each)])) for axis in range(3)]
     ticks = group.allreduce(here, lambda a, b: list(map(np.union1d, a, b)))
-    slack = []
+    gaps = [[np.diff(own[axis]).min(initial=np.inf) for own in each] for axis in range(3)]
+    finest = group.allreduce(np.min(gaps, axis=1, initial=np.inf), np.minimum)
+    slack = np.where(finest < np.inf, SAME_PLACE * finest, 0.0).tolist()
     for axis in range(3):
-        gaps = [np.diff(own[axis]).min() for own in each if len(own[axis]) > 1]
-        finest = group.allreduce(float(min(gaps, default=np.inf)), min)
-        slack.append(SAME_PLACE * finest if finest < np.inf else 0.0)
         ticks[axis] = ticks[axis][np.diff(ticks[axis], prepend=-np.inf) > slack[axis]]
     return ticks, slack
 
 
 def _first_gap(group: Group, ticks: _Ticks, locations: list[Location]) -> NotAGrid | None:
     """Partitions that share no face have a cell between them. If it is too wide, it is a gap."""
+    here = [np.zeros(len(own) - 1, bool) for own in ticks]
+    for box, _, _ in locations:
+        for axis in range(3):
+            here[axis][box.start[axis] : box.stop[axis] - 1] = True
+    everywhere = group.allreduce(here, lambda a, b: list(map(np.logical_or, a, b)))
     for axis, name in enumerate("zyx"):
-        widths = np.diff(ticks[axis])
-        spanned = np.zeros(len(widths), bool)
-        for box, _, _ in locations:
-            spanned[box.start[axis] : box.stop[axis] - 1] = True
-        spanned, padded = group.allreduce(spanned, np.logical_or), np.pad(widths, 1)
+        spanned, widths = everywhere[axis], np.diff(ticks[axis])
+        padded = np.pad(widths, 1)
         beside = np.maximum(padded[:-2], padded[2:])
         for gap in np.flatnonzero(~spanned & (widths > _WIDEST_GAP * beside) & (beside > 0)):
             where = f"from {name} = {ticks[axis][gap]:g} to {ticks[axis][gap + 1]:g}"

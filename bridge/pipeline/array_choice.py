@@ -114,7 +114,7 @@ class ArrayChoice(Declaration):
         """What was given to ``SetInputArrayToProcess``, if anything."""
         given, role_key = filter_.GetInputArrayInformation(0), vtkDataObject.FIELD_ATTRIBUTE_TYPE()
         keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), role_key
-        name, association, role = (given.Get(key) if given.Has(key) else None for key in keys)
+        name, association, role = (key.Get(given) if key.Has(given) else None for key in keys)
         active_as = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
         name, on_cells = arrays.text(name), _ON_CELLS.get(association)
         return ArrayRequest(name, on_cells, active_as, self.name, self.role, self.components)

@@ -37,6 +37,14 @@ T = TypeVar("T")
 InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of its connections
 OutputPorts = vtkInformationVector  # the information of each
 
+_DATA_OBJECT, _UPDATE_EXTENT = Pipeline.REQUEST_DATA_OBJECT(), Pipeline.REQUEST_UPDATE_EXTENT()
+_METHODS = {
+    _DATA_OBJECT: "RequestDataObject",
+    Pipeline.REQUEST_INFORMATION(): "RequestInformation",
+    _UPDATE_EXTENT: "RequestUpdateExtent",
+    Pipeline.REQUEST_DATA(): "RequestData",
+}
+
 
 class UpdateStage(Enum):
     """Where a filter is in an update of the pipeline."""
@@ -151,11 +159,15 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
     def ProcessRequest(
         self, request: vtkInformation, inputs: InputPorts, outputs: vtkInformationVector
     ) -> int:
-        if request.Has(Pipeline.REQUEST_UPDATE_EXTENT()):  # the last before the inputs are made
+        """Hand each of VTK's passes to its method."""
+        asked = request.GetRequest()
+        if asked is _UPDATE_EXTENT:  # the last pass before the inputs are made
             self._await_inputs()
-        elif request.Has(Pipeline.REQUEST_DATA_OBJECT()) and self._stage is not UpdateStage.WAITING:
+        elif asked is _DATA_OBJECT and self._stage is not UpdateStage.WAITING:
             self._update_information_upstream()
-        return int(super().ProcessRequest(request, inputs, outputs))
+        if method := _METHODS.get(asked):
+            return int(getattr(self, method)(request, inputs, outputs))
+        return 1
 
     def _await_inputs(self) -> None:
         """VTK is about to update the inputs, and will run this filter unless one fails."""

@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -143,7 +144,7 @@ class Parameter(Declaration, Generic[T]):
         """The value in ``filter_``, in its normal spelling, and not yet checked."""
         return vars(filter_).get(self.name, self.initial)
 
-    @property
+    @cached_property
     def initial(self) -> Any:
         """The default, in its normal spelling."""
         return self.normal(self.default)

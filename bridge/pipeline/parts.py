@@ -10,7 +10,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 from operator import attrgetter
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from vtkmodules.vtkCommonCore import vtkInformation
 
@@ -78,7 +78,9 @@ class Included(Generic[P]):
         if filter_ is None:
             return self  # type: ignore[return-value]
         parts: dict[type[P], P] = filter_.__dict__.setdefault("_parts", {})
-        part = parts.setdefault(self._kind, self._kind())
+        if self._kind not in parts:
+            parts[self._kind] = self._kind()
+        part = parts[self._kind]
         # A strong reference would keep the filter's memory for ever. The weak one is renewed, since
         # VTK moves the attributes to a new Python object if only a pipeline has held the filter.
         part.find_filter = weakref.ref(filter_)
@@ -87,6 +89,13 @@ class Included(Generic[P]):
 
 class FilterWithParts(BlockFilter):
     """Hands VTK's passes on to the parts that the filter includes."""
+
+    included: ClassVar[list[Included[Any]]] = []
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        members = (each for base in reversed(cls.__mro__) for each in vars(base).values())
+        cls.included = [member for member in members if isinstance(member, Included)]
 
     def RequestInformation(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         for part in parts_of(self):
@@ -112,7 +121,6 @@ class FilterWithParts(BlockFilter):
             part.start_over()
 
 
-def parts_of(filter_: BlockFilter) -> list[FilterPart]:
+def parts_of(filter_: FilterWithParts) -> list[FilterPart]:
     """All parts that ``filter_`` holds, in the order in which its class includes them."""
-    members = (each for base in reversed(type(filter_).__mro__) for each in vars(base).values())
-    return [member.__get__(filter_) for member in members if isinstance(member, Included)]
+    return [included.__get__(filter_) for included in filter_.included]

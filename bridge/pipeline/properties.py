@@ -72,7 +72,7 @@ class SnakeCaseProperties(HasDeclarations):
         cls = type(self)
         if name[0] == "_":
             super().__setattr__(name, value)
-        elif isinstance(inspect.getattr_static(cls, name, None), Declaration):
+        elif isinstance(getattr(cls, name, None), Declaration):
             _Property(name).__set__(self, value)
         elif _is_own_method(sys._getframe(1), self) or _may_set(self, name, value):
             super().__setattr__(name, value)
@@ -123,7 +123,7 @@ def _is_own_method(frame: FrameType, algorithm: object) -> bool:
 
 
 def _is_settable(cls: type, name: str) -> bool:
-    member = inspect.getattr_static(cls, name, None)
+    member = getattr(cls, name, None)
     return isinstance(member, Declaration) or hasattr(member, "__set__")
 
 

@@ -14,6 +14,7 @@ from parablocks.comm import (
     RegularLayout,
     RoundRobin,
 )
+from parablocks.comm.adopted import first_hole
 from support.strategies import domains, numbered, random_seeds, sizes, uneven_boxes, window
 
 
@@ -79,6 +80,26 @@ def test_any_tiling_is_adopted_and_gets_its_halo(ranks, size, domain, cuts, seed
             return field.with_halo(seed % 3).blocks
 
     check(gathered(ranks.run(size, body)), shape, periodic, seed % 3)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_blocks_too_many_for_one_table_are_found_through_the_directory(ranks, size, shared):
+    shape = (12, 14, 18)
+    cut = Decomposition(shape, 84)
+
+    def body(comm):
+        with Group(comm) as group:
+            boxes = [cut.bounds(gid, shared_faces=shared) for gid in range(comm.rank, 84, size)]
+            field = BlockField.adopt(group, [piece(shape, box) for box in boxes], periodic=True)
+            holes = [first_hole(group, Box.of(shape), some) for some in (boxes, boxes[1:])]
+            return field.with_halo(2).blocks, holes
+
+    fields, holes = zip(*ranks.run(size, body), strict=True)
+    assert len(gathered(fields)) == 84
+    check(gathered(fields), shape, True, 2)
+    for in_all, without_the_first in holes:
+        assert in_all is None
+        assert without_the_first.size and without_the_first.start == (0, 0, 0)
 
 
 @pytest.mark.parametrize("shared_faces", [False, True])

@@ -35,6 +35,37 @@ def test_eight_times_the_ranks_cost_each_far_less_than_that(name):
         assert getattr(many, count) <= 3 * getattr(few, count) + 3, count
 
 
+@pytest.mark.parametrize(("size", "rounds"), [(2, 1), (8, 1), (9, 2), (23, 2), (64, 2), (67, 3)])
+def test_reductions_keep_rank_order_in_one_round_for_each_factor_of_eight(size, rounds):
+    def reductions(group):
+        everyone = subgroups.Subgroup(group.transport, range(size))
+        found = group.allreduce([group.rank]), group.counts.chain
+        return *found, everyone.scan([group.rank])[0], group.gather(group.rank)
+
+    everyone, chains, lower, gathered = zip(
+        *Machine(size, reductions).results.values(), strict=True
+    )
+    assert everyone == (list(range(size)),) * size
+    assert max(chains) == rounds
+    assert lower == (None, *(list(range(rank)) for rank in range(1, size)))
+    assert gathered == (list(range(size)), *[[]] * (size - 1))
+
+
+@pytest.mark.parametrize(("name", "most"), [("Sort", 20), ("Bisection", 30)])
+def test_sort_and_bisection_take_few_rounds_on_64_ranks(name, most):
+    assert scale.counted(name, 64).chain <= most
+
+
+def test_bisection_of_many_points_evens_out_their_weight_through_tiers():
+    def loads(group):
+        random = np.random.default_rng(group.rank)
+        places, weights = (4000 * random.random((2000, 3)) ** 3).astype(int), random.random(2000)
+        return np.bincount(Bisection(group, places, weights).ranks, weights, group.size)
+
+    total = sum(Machine(40, loads).results.values())
+    assert total == pytest.approx(total.mean(), rel=0.02)
+
+
 def sorted_and_bisected(group):
     random = np.random.default_rng(group.rank)
     count = int(random.choice([0, 3, 90]))

@@ -1,13 +1,19 @@
-"""BlockVoronoi beside serial Qhull, on 200,000 points in a cube."""
+"""BlockVoronoi beside Voro++, on 200,000 points in a cube; and how its time grows on hard sets.
+
+Voro++ is called as a library, on points in memory, and keeps the volumes, corners and faces.
+"""
 
 from __future__ import annotations
 
+import ctypes
+import math
+import subprocess
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial import ConvexHull, Voronoi
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from measure import apart, in_turns, measure, world
@@ -16,54 +22,110 @@ from report import Row, require_agreement
 from workloads import cloud, updated
 
 COUNT = 200_000
-_CHECKED = 0.45, 0.55  # the cells whose volumes are compared have their sites in this cube
+GROWING = "uniform", "clustered", "halo", "lattice", "sphere", "sphere in float32", "tilted plane"
+
+_SOURCE = Path(__file__).with_name("voronoi_peer.cc")
+_LIBRARY = Path(__file__).parents[1] / "build/voronoi_peer.so"
 
 
 def rows() -> Iterator[Row]:
-    for kind in ("uniform", "clustered"):
-        alone, split, peer = in_turns(
+    _build_peer()
+    for kind in ("uniform", "periodic", "clustered", "lattice"):
+        alone, split, peer, volumes = in_turns(
             partial(apart, ours, kind),
             partial(apart, ours, kind, ranks=2),
-            partial(apart, qhull, kind),
+            partial(apart, voro, kind),
+            partial(apart, voro, kind, False),
             turns=2,
         )
-        for name, cores, mine in (("", 1, alone), (", two ranks", 2, split)):
-            require_agreement(np.isclose(mine.summary, peer.summary, 1e-9), mine, peer)
-            yield Row(f"Voronoi, {kind}{name}", cores, mine, "Qhull", peer)
+        for other in (split, peer, volumes):
+            require_agreement(np.allclose(alone.summary, other.summary, 1e-8, 0), alone, other)
+        yield Row(f"Voronoi, {kind}", 1, alone, "Voro++", peer)
+        yield Row(f"Voronoi, {kind}", 1, alone, "Voro++, volumes alone", volumes)
+        yield Row(f"Voronoi, {kind}, two ranks", 2, split, "ours on one rank", alone)
 
 
-def _points(kind: str, count: int = COUNT) -> Any:
-    """Clustered points are uniform but for 4 in 5, which lie in 20 normal clumps."""
+def headline() -> Iterator[Row]:
+    _build_peer()
+    for kind in ("uniform", "clustered"):
+        mine, peer = in_turns(partial(apart, ours, kind), partial(apart, voro, kind), turns=1)
+        require_agreement(np.allclose(mine.summary, peer.summary, 1e-8, 0), mine, peer)
+        yield Row(f"Voronoi cells of {COUNT:,} {kind} points", 1, mine, "Voro++", peer)
+
+
+def table() -> Iterator[dict[str, str]]:
+    few, many = 30**3, 64**3
+    expected = many * math.log(many) / (few * math.log(few))
+    for kind in GROWING:
+        small, large = (apart(ours, kind, count) for count in (few, many))
+        yield {
+            "Points": kind,
+            f"{few:,} (s)": f"{small.seconds:.3g}",
+            f"{many:,} (s)": f"{large.seconds:.3g}",
+            "Ratio": f"{large.seconds / small.seconds:.1f}",
+            "n log n": f"{expected:.1f}",
+            "Bytes a cell": f"{large.megabytes * 2**20 / many:.0f}",
+        }
+
+
+def _points(kind: str, count: int) -> Any:
+    """Points in the unit cube.
+
+    Clustered ones are uniform but for 4 in 5, which lie in 20 normal clumps. A halo's radii are
+    log-normal, and span seven powers of ten.
+    """
     random = np.random.default_rng(0)
     points = random.random((count, 3))
-    clumps = points[random.integers(20, size=count)] + random.normal(0, 0.02, (count, 3))
-    return np.where(np.c_[np.arange(count) % 5 > 0] & (kind == "clustered"), clumps % 1, points)
+    if kind in ("uniform", "periodic"):
+        return points
+    if kind == "clustered":
+        clumps = points[random.integers(20, size=count)] + random.normal(0, 0.02, (count, 3))
+        return np.where(np.c_[np.arange(count) % 5 > 0], clumps % 1, points)
+    if kind == "lattice":
+        side = round(count ** (1 / 3))
+        return (np.indices((side,) * 3).reshape(3, -1).T.copy() + 0.5) / side
+    if kind == "tilted plane":
+        return np.column_stack([points[:, :2], points[:, :2] @ (0.3, 0.6)])
+    ways = random.normal(size=(count, 3))
+    ways /= np.linalg.norm(ways, axis=1)[:, None]
+    if kind == "halo":
+        ways *= random.lognormal(0, 2, (count, 1))
+    points = 0.5 + 0.45 * ways / np.abs(ways).max()
+    return points.astype(np.float32) if kind == "sphere in float32" else points
 
 
-def _is_checked(sites: Any) -> Any:
-    return ((sites > _CHECKED[0]) & (sites < _CHECKED[1])).all(axis=1)
+def _summary(sites: Any, volumes: Any) -> Any:
+    """Sums that change if a volume is wrong, or belongs to another site."""
+    return np.array([len(volumes), (volumes**2).sum(), *(volumes @ sites**2)])
 
 
-def ours(kind: str) -> Any:
+def ours(kind: str, count: int = COUNT) -> Any:
     def cells(data: Any) -> Any:
-        return updated(BlockVoronoi(), data, Bounds=[0, 1] * 3, Communicator=world()).GetOutput()
+        box = {"Bounds": [0, 1] * 3, "Periodic": kind == "periodic"}
+        return updated(BlockVoronoi(), data, Communicator=world(), **box).GetOutput()
 
-    def volume(mesh: Any) -> float:
-        sites, sizes = (vtk_to_numpy(mesh.GetCellData().GetArray(n)) for n in ("Site", "Volume"))
-        own = float(sizes[_is_checked(sites)].sum())
-        return world().allreduce(own) if world() else own
+    def summary(mesh: Any) -> Any:
+        own = _summary(*(vtk_to_numpy(mesh.GetCellData().GetArray(n)) for n in ("Site", "Volume")))
+        return (world().allreduce(own) if world() else own).tolist()
 
-    cells(cloud(_points(kind, 999), comm=world()))
-    data = cloud(_points(kind), comm=world())
-    return measure(lambda: cells(data), volume, world())
+    cells(cloud(_points(kind, 1000), comm=world()))
+    data = cloud(_points(kind, count), comm=world())
+    return measure(lambda: cells(data), summary, world(), runs=2)
 
 
-def qhull(kind: str) -> Any:
-    """Through SciPy. Its cells are not cut to the box, and their volumes are not timed."""
+def voro(kind: str, with_shapes: bool = True) -> Any:
+    def work() -> Any:
+        volumes = np.zeros(len(points))
+        given, found = (ctypes.c_void_p(array.ctypes.data) for array in (points, volumes))
+        tessellate(ctypes.c_long(len(points)), given, kind == "periodic", with_shapes, found)
+        return volumes
 
-    def volume(found: Any) -> float:
-        regions = (found.regions[n] for n in found.point_region[_is_checked(points)])
-        return sum(ConvexHull(found.vertices[region]).volume for region in regions)
+    points, tessellate = _points(kind, COUNT), ctypes.CDLL(str(_LIBRARY)).tessellate
+    return measure(work, lambda volumes: _summary(points, volumes).tolist(), runs=2)
 
-    points = _points(kind)
-    return measure(lambda: Voronoi(points), volume)
+
+def _build_peer() -> None:
+    """``tools/setup.sh bench`` installs the library and the compiler."""
+    _LIBRARY.parent.mkdir(exist_ok=True)
+    options = "-O3", "-march=native", "-shared", "-fPIC"
+    subprocess.run(["g++", *options, _SOURCE, "-lvoro++", "-o", _LIBRARY], check=True)

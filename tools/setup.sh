@@ -72,6 +72,7 @@ fi
 if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda; fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
+    apt_install voro++-dev g++ || say "Voro++ is not to be had, so the Voronoi benchmark cannot run"
     if [ ! -e build/parcels/bin/python ]; then
         say "installing from PyPI into build/parcels: Parcels"
         python3 -m venv build/parcels # its output needs the libraries of its own time

@@ -12,7 +12,7 @@ For several ranks, use ``Group(MPI.COMM_WORLD)`` and give each its own points.
 [0.3, 0.3, 0.4]
 """
 
-from parablocks.analysis.voronoi.cells import Polyhedra
 from parablocks.analysis.voronoi.driver import Tessellation, voronoi
+from parablocks.analysis.voronoi.shapes import Polyhedra
 
 __all__ = ["Polyhedra", "Tessellation", "voronoi"]

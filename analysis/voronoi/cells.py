@@ -1,237 +1,259 @@
-"""The cells of many sites, each from a list of points that may be its neighbours."""
+"""The cells of many sites, each cut by the points that one rank knows of.
+
+A cell is *defined* as the box, cut by every point in turn, nearest first. Its *cutters* are the
+points that take something off when their turn comes. Any set of points that includes the cutters
+gives the same cell, bit for bit.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.voronoi import clipping
-from parablocks.analysis.voronoi.clipping import LINK, PLANE, SAME, SEEN, WALLS, ConvexCell
+from parablocks.analysis.voronoi import clipping, search
+from parablocks.analysis.voronoi.clipping import ConvexCell
+from parablocks.analysis.voronoi.neighbours import Neighbours
+from parablocks.analysis.voronoi.search import Shell
+from parablocks.analysis.voronoi.shapes import Shapes, write_faces, write_points
 from parablocks.analysis.voronoi.space import SiteDomain
-from parablocks.base.types import Flags, Floats, Indices
+from parablocks.analysis.voronoi.tree import KdTree
+from parablocks.base.types import Array, Flags, Floats, Indices
+from parablocks.worklets.bits import Pointer
+from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.threads import map_tasks
+from parablocks.worklets.threads import map_tasks, thread_count
+from parablocks.worklets.vectors import Vector, higher, length, load, load_triple, lower, store
 
-_BATCH = 2**12  # cells
+EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
+NOWHERE = -EVERYWHERE
 
-
-class Neighbours(NamedTuple):
-    """The offsets from site ``n`` to its neighbours are ``offsets[starts[n]:starts[n + 1]]``."""
-
-    starts: Indices
-    offsets: Floats
-
-    @classmethod
-    def joined(cls, parts: Sequence[tuple[Indices, Floats]], sites: int) -> Neighbours:
-        """The neighbours of so many ``sites``, from pairs of ``owners`` and ``offsets``."""
-        owners, offsets = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(owners, kind="stable")
-        starts = np.searchsorted(owners[order], np.arange(sites + 1))
-        return cls(starts, offsets.take(order, axis=0))
-
-    @property
-    def owners(self) -> Indices:
-        """The site that each offset starts from."""
-        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
-
-    def of_sites(self, sites: Indices) -> Neighbours:
-        counts = np.diff(self.starts)[sites]
-        starts = np.append(0, np.cumsum(counts))
-        rows = np.arange(starts[-1]) + (self.starts[sites] - starts[:-1]).repeat(counts)
-        return Neighbours(starts, self.offsets.take(rows, axis=0))
-
-    def only(self, kept: Flags) -> Neighbours:
-        starts = np.append(0, np.cumsum(kept))[self.starts]
-        return Neighbours(starts, self.offsets.compress(kept, axis=0))
+_WORTH_A_THREAD, _LARGEST_BATCH = 2**9, 2**14  # cells
+_USUAL_CORNERS, _FIRST_ROOM = 30, 2**10
+_FIRST_SHELL = 28  # points, which most often hold all of a cell's cutters
+_WIDER = 1 + 1e-9  # than a distance, to be safe from rounding
 
 
-@dataclass(frozen=True)
-class Polyhedra:
-    """The shapes of cells. Each has its own corners.
+class Cells(NamedTuple):
+    """The cells of some sites. One is *proven* if its ``reach`` lies where all points are known.
 
     Attributes:
-        points, first_points: Cell ``n`` has ``points[first_points[n]:first_points[n + 1]]``.
-        first_faces: It has the faces from ``first_faces[n]`` to before ``first_faces[n + 1]``.
-        face_starts, face_points: Face ``f`` has ``face_points[face_starts[f]:face_starts[f + 1]]``,
-            which are rows of ``points``, anticlockwise from outside.
+        reach: For each cell, a box outside of which no point could be a cutter.
+        is_proven, volumes: For each cell; the volume of an unproven one is 0.
+        cutters: Those of the unproven cells, nearest first.
+        shapes: Those of the proven cells that are large enough, in batches.
     """
 
-    points: Floats
-    first_points: Indices
-    first_faces: Indices
-    face_starts: Indices
-    face_points: Indices
-
-
-class VoronoiCells(NamedTuple):
-    """``reach`` bounds each cell's circumspheres: the balls round its corners through its site.
-
-    ``is_used`` marks the neighbours that have a face. A cell ``is_degenerate`` if more than three
-    planes all but meet at a corner, as on a lattice.
-    """
-
-    volumes: Floats
     reach: Floats
-    is_used: Flags
-    is_degenerate: Flags
-    polyhedra: Polyhedra
+    is_proven: Flags
+    volumes: Floats
+    cutters: Neighbours
+    shapes: list[Shapes]
 
 
-class _ShapeArrays(NamedTuple):
-    """Where a kernel writes its shapes. ``counts`` has each cell's corners and faces."""
+class _Batch(NamedTuple):
+    """Where a kernel writes, for one cell after another. ``counts`` has the rows that each takes
+    of ``points``, ``face_sizes``, ``face_points`` and ``cutters``."""
 
     counts: Indices
     points: Floats
-    face_sizes: Indices
-    face_points: Indices
+    face_sizes: Array
+    face_points: Array
+    cutters: Floats
+
+    @classmethod
+    def empty(cls, cells: int, room: int) -> _Batch:
+        corners = _USUAL_CORNERS * cells + 2 * room
+        sizes, ids = np.empty(corners, np.int32), np.empty(3 * corners, np.int32)
+        counts = np.zeros((cells, 4), np.int64)
+        return cls(counts, np.empty((corners, 3)), sizes, ids, np.empty((corners, 3)))
+
+    def first(self, cells: int) -> _Batch:
+        counts = self.counts[:cells]
+        lists = (rows[:used] for rows, used in zip(self[1:], counts.sum(axis=0), strict=True))
+        return _Batch(counts, *lists)
 
 
 @perf.phase("cells")
 def cells_of(
-    sites: Floats, near: Neighbours, space: SiteDomain, least_volume: float = np.inf
-) -> VoronoiCells:
-    """Build the cells, with shapes for those of ``least_volume`` or more. It sorts ``near``."""
-    volumes, reach = np.empty(len(sites)), np.empty((len(sites), 2, 3))
-    is_used, counts = np.zeros(len(near.offsets), bool), np.zeros((len(sites), 2), np.int64)
-    is_degenerate = np.empty(len(sites), bool)
-    measures = volumes, reach, is_used, is_degenerate
+    sites: Floats,
+    tree: KdTree,
+    others: Neighbours,
+    space: SiteDomain,
+    known: Floats,
+    least_volume: float = 0.0,
+    least_batches: int = 1,
+) -> Cells:
+    """Cut each site's cell by the points of ``tree`` and by its own ``others``.
 
-    def build(begin: int) -> tuple[Floats, Indices, Indices]:
-        end = min(begin + _BATCH, len(sites))
-        planes = np.diff(near.starts[begin : end + 1])
-        corners = 2 * int(planes.sum() + WALLS * len(planes)) if least_volume < np.inf else 0
-        sizes, ids = np.empty(corners, np.int64), np.empty(3 * corners, np.int64)
-        out = _ShapeArrays(counts, np.empty((corners, 3)), sizes, ids)
-        cell = clipping.new_cell(int(planes.max()))
-        inputs = sites, near, space, least_volume
-        points, faces, entries = _build(begin, end, *inputs, cell, measures, out)
-        return out.points[:points], sizes[:faces], ids[:entries]
-
-    batches = map_tasks(build, range(0, len(sites), _BATCH))
-    first = 0
-    for points, _, face_points in batches:
-        face_points += first
-        first += len(points)
-    nothing = np.zeros((0, 3)), np.zeros(1, np.int64), np.zeros(0, np.int64)
-    points, sizes, face_points = map(np.concatenate, zip(nothing, *batches, strict=True))
-    firsts = np.cumsum(np.vstack([(0, 0), counts[volumes >= least_volume]]), axis=0)
-    shapes = Polyhedra(points, firsts[:, 0], firsts[:, 1], np.cumsum(sizes), face_points)
-    return VoronoiCells(volumes, reach, is_used, is_degenerate, shapes)
-
-
-@inline
-def _sort(offsets: Floats, begin: int, end: int) -> None:
-    """Sort a site's neighbours, nearest first. Ties go by x, y and z, however they came."""
-    for n in range(begin + 1, end):
-        x, y, z, at = offsets[n, 0], offsets[n, 1], offsets[n, 2], n
-        own = x * x + y * y + z * z, x, y, z
-        while at > begin:
-            a, b, c = offsets[at - 1, 0], offsets[at - 1, 1], offsets[at - 1, 2]
-            if (a * a + b * b + c * c, a, b, c) <= own:
-                break
-            offsets[at, 0], offsets[at, 1], offsets[at, 2], at = a, b, c, at - 1
-        offsets[at, 0], offsets[at, 1], offsets[at, 2] = x, y, z
-
-
-@inline
-def _wall(site: Floats, space: SiteDomain, axis: int, side: int) -> float:
-    """The offset to a wall of the box; on a periodic axis, half way to the site's own image."""
-    if space.periodic[axis]:
-        return float((side - 0.5) * (space.high[axis] - space.low[axis]))
-    return float((space.high[axis] if side else space.low[axis]) - site[axis])
-
-
-@inline
-def _walk_face(cell: ConvexCell, first: int, slot: int, ids: Indices, at: int) -> tuple[int, float]:
-    """Count a face's distinct corners, listing them in ``ids`` if there is room.
-
-    Returns their number, and 6 times the volume of the cone from the site to the face.
+    Args:
+        sites, tree, others, space: It is quickest if sites that follow each other lie together.
+        known: The lower and upper corner of a box in which those are all the points.
+        least_volume: Smaller cells get no shape.
+        least_batches: Into how many parts the work is cut, for the threads.
     """
-    places, corners, _ = cell
-    plane, corner, size, cone = corners[first, PLANE + slot], first, 0, 0.0
-    x, y, z = places[first, 0], places[first, 1], places[first, 2]
-    while not corners[corner, SEEN] >> slot & 1:
-        corners[corner, SEEN] |= 1 << slot
-        before = corners[corner, LINK + (slot + 2) % 3]
-        if corners[before, SAME] != corners[corner, SAME]:
-            if at + size < len(ids):
-                ids[at + size] = corners[corner, SAME]
-            size += 1
-        a, b = places[corner], places[before]
-        cone += x * (a[1] * b[2] - a[2] * b[1]) + y * (a[2] * b[0] - a[0] * b[2])
-        cone += z * (a[0] * b[1] - a[1] * b[0])
-        corner, slot = before, clipping.slot_of(cell, before, plane)
-    return size, cone
+    count = len(sites)
+    reach, is_proven, volumes = np.empty((count, 2, 3)), np.zeros(count, bool), np.zeros(count)
+    walls = np.array([space.low, space.high])
+    walls[:, space.periodic] = space.sides[space.periodic] * [[-0.5], [0.5]]
+    box = np.vstack([walls, ~space.periodic, known])
+    inputs = np.ascontiguousarray(sites), tree, others, box, float(least_volume)
+
+    def cut(rows: range) -> list[tuple[int, _Batch]]:
+        batches, begin, room = [], rows.start, _FIRST_ROOM
+        while begin < rows.stop:
+            out = _Batch.empty(rows.stop - begin, room)
+            storage = clipping.cell_storage(room), search.shell_storage(room)
+            end = _cut_cells(begin, rows.stop, *inputs, *storage, reach, is_proven, volumes, out)
+            if end == begin:
+                room *= 4
+            else:
+                batches.append((begin, out.first(end - begin)))
+            begin = end
+        return batches
+
+    size = max(count // (4 * thread_count()), _WORTH_A_THREAD)
+    size = max(min(size, _LARGEST_BATCH, count // least_batches), 1)
+    tasks = [range(begin, min(begin + size, count)) for begin in range(0, count, size)]
+    batches = [batch for some in map_tasks(cut, tasks) for batch in some]
+    return Cells(reach, is_proven, volumes, _cutters(batches), [_shapes(*own) for own in batches])
+
+
+def _cutters(batches: Sequence[tuple[int, _Batch]]) -> Neighbours:
+    counts = np.concatenate([[0], *(batch.counts[:, 3] for _, batch in batches)])
+    offsets = np.concatenate([np.zeros((0, 3)), *(batch.cutters for _, batch in batches)])
+    return Neighbours(np.cumsum(counts), offsets)
+
+
+def _shapes(begin: int, batch: _Batch) -> Shapes:
+    rows = np.flatnonzero(batch.counts[:, 0])
+    lists = batch.points, batch.face_sizes, batch.face_points
+    return Shapes(begin + rows, batch.counts[rows, :3], *lists)
 
 
 @kernel
-def _build(
+def _cut_cells(
     begin: int,
     end: int,
     sites: Floats,
-    near: Neighbours,
-    space: SiteDomain,
+    tree: KdTree,
+    others: Neighbours,
+    box: Floats,
     least_volume: float,
-    cell: ConvexCell,
-    measures: tuple[Floats, Floats, Flags, Flags],
-    out: _ShapeArrays,
-) -> tuple[int, int, int]:
-    """Build some cells. Returns how many points, faces and face points it has written."""
-    volumes, reach, is_used, is_degenerate = measures
-    (places, corners, order), points, faces, entries = cell, 0, 0, 0
-    for n in range(begin, end):
-        first, last, s = near.starts[n], near.starts[n + 1], sites[n]
-        _sort(near.offsets, first, last)
-        lows = _wall(s, space, 0, 0), _wall(s, space, 1, 0), _wall(s, space, 2, 0)
-        highs = _wall(s, space, 0, 1), _wall(s, space, 1, 1), _wall(s, space, 2, 1)
-        count = clipping.start_box(cell, (lows, highs), 6 * (last - first + WALLS))
-        for row in range(first, last):
-            x, y, z = near.offsets[row, 0], near.offsets[row, 1], near.offsets[row, 2]
-            count = clipping.cut(cell, count, WALLS + row - first, x, y, z)
-        is_degenerate[n] = clipping.merge(cell, count)
+    cell_storage: tuple[Floats, Indices],
+    shell_storage: tuple[Floats, Indices],
+    reach: Floats,
+    is_proven: Flags,
+    volumes: Floats,
+    out: _Batch,
+) -> int:
+    """Returns the site before which it has stopped: ``end``, unless it has run out of room.
 
-        volume, own_faces, own_entries = 0.0, 0, 0
+    The rows of ``box`` are the lower and the upper walls, 1 on the axes where those do not move
+    with the site, and the corners of what is known. A periodic axis has its walls half way to the
+    site's own images.
+    """
+    cell, shell = clipping.cell_in(*cell_storage), search.shell_in(*shell_storage)
+    rows, count, guess = raw(box), 0, np.inf
+    points = faces = face_points = cutters = 0
+    for n in range(begin, end):
+        if max(points, faces, face_points // 3, cutters) + shell.room >= len(out.points):
+            return n
+        site = load_triple(raw(sites), 3 * n)
+        fixed = site * load_triple(rows, 6)
+        low, high = load_triple(rows, 0) - fixed, load_triple(rows, 3) - fixed
+        count = clipping.start_box(cell, count, low, high)
+        own, listed = others.offsets[others.starts[n] : others.starts[n + 1]], out.cutters[cutters:]
+        count, cuts, guess = _cut_cell(site, tree, own, cell, count, shell, guess, raw(listed))
+        if not count:
+            return n
+
+        farthest = length(load_triple(raw(listed), 3 * cuts - 3)) if cuts else 0.0
+        low, high = _reach(cell, count, site, farthest)
+        is_proven[n] = True
         for axis in range(3):
-            reach[n, 0, axis] = reach[n, 1, axis] = s[axis]
-        for corner in order[:count]:
-            a, b, c = places[corner, 0], places[corner, 1], places[corner, 2]
-            radius = np.sqrt(a**2 + b**2 + c**2)
-            for slot in range(3):
-                reach[n, 0, slot] = min(reach[n, 0, slot], s[slot] + places[corner, slot] - radius)
-                reach[n, 1, slot] = max(reach[n, 1, slot], s[slot] + places[corner, slot] + radius)
-                size, cone = _walk_face(cell, corner, slot, out.face_points, entries + own_entries)
-                volume += cone
-                if size > 2:
-                    if faces + own_faces < len(out.face_sizes):
-                        out.face_sizes[faces + own_faces] = size
-                    own_faces, own_entries = own_faces + 1, own_entries + size
-                    if corners[corner, PLANE + slot] >= WALLS:
-                        is_used[first + corners[corner, PLANE + slot] - WALLS] = True
-        volumes[n] = volume / 6
-        for row in range(first, last):
-            if not (is_used[row] or is_degenerate[n]):
-                x, y, z = near.offsets[row, 0], near.offsets[row, 1], near.offsets[row, 2]
-                is_degenerate[n] = clipping.touches(cell, count, x, y, z)
+            reach[n, 0, axis], reach[n, 1, axis] = low[axis], high[axis]
+            is_proven[n] &= box[3, axis] <= low[axis] and high[axis] <= box[4, axis]
+        if not is_proven[n]:
+            out.counts[n - begin, 3] = cuts
+            cutters += cuts
+            continue
+
+        own_points = write_points(cell, count, site, raw(out.points[points:]))
+        sizes, ids = raw(out.face_sizes[faces:]), raw(out.face_points[face_points:])
+        own_faces, own_ids, volumes[n] = write_faces(cell, count, sizes, ids)
         if volumes[n] >= least_volume:
-            own_points = _write_points(cell, count, s, out.points, points)
-            for entry in range(entries, entries + own_entries):
-                out.face_points[entry] = corners[out.face_points[entry], SEEN]
-            out.counts[n, 0], out.counts[n, 1] = own_points, own_faces
-            points, faces, entries = points + own_points, faces + own_faces, entries + own_entries
-    return points, faces, entries
+            counts = out.counts[n - begin]
+            counts[0], counts[1], counts[2] = own_points, own_faces, own_ids
+            points, faces, face_points = (
+                points + own_points,
+                faces + own_faces,
+                face_points + own_ids,
+            )
+    return end
 
 
 @inline
-def _write_points(cell: ConvexCell, count: int, site: Floats, out: Floats, first: int) -> int:
-    """Returns how many distinct corners there are, and leaves the row of each in ``SEEN``."""
-    row = first
-    for corner in cell.order[:count]:
-        if cell.corners[corner, SAME] == corner:
-            for axis in range(3):
-                out[row, axis] = site[axis] + cell.places[corner, axis]
-            cell.corners[corner, SEEN], row = row, row + 1
-    return row - first
+def _cut_cell(
+    site: Vector,
+    tree: KdTree,
+    others: Floats,
+    cell: ConvexCell,
+    count: int,
+    shell: Shell,
+    guess: float,
+    cutters: Pointer,
+) -> tuple[int, int, float]:
+    """Cut a cell of ``count`` corners, shell by shell, and list its ``cutters``.
+
+    ``guess`` is the squared radius of the first shell, and only changes the speed. Returns the
+    numbers of corners, which is 0 if there is no room, and of cutters; and the next site's guess.
+    """
+    cuts, inner = 0, 0.0
+    while True:
+        radius = math.sqrt(clipping.squared_radius(cell, count))
+        outer = (2 * radius * _WIDER) ** 2  # no point that is further away can cut the cell
+        if outer <= inner:
+            return count, cuts, guess
+        if not inner:
+            outer = min(outer, guess)
+        size, outer = search.gather(tree, site, cell, count, radius, shell, inner, outer)
+        if size + len(others) > shell.room:
+            return 0, 0, guess
+        if not inner:
+            guess = outer * 2 * _FIRST_SHELL / (size + _FIRST_SHELL)
+        for row in range(len(others)):
+            search.add(shell, size, load_triple(raw(others), 3 * row))
+            size += inner < shell.squares[size] <= outer
+        search.sort(shell, size)
+
+        for n in range(size):
+            offset = load(shell.offsets, 4 * shell.order[n])
+            if cuts and _is_same(offset, load_triple(cutters, 3 * cuts - 3)):
+                continue
+            corners = clipping.cut(cell, count, offset)
+            if corners:
+                store(cutters, 3 * cuts, offset)  # and one number too many
+                count, cuts = corners, cuts + 1
+                if 4 * count > shell.room or cuts >= shell.room:
+                    return 0, 0, guess
+        inner = outer
+
+
+@inline
+def _is_same(one: Vector, other: Vector) -> bool:
+    return one[0] == other[0] and one[1] == other[1] and one[2] == other[2]
+
+
+@inline
+def _reach(cell: ConvexCell, count: int, site: Vector, farthest: float) -> tuple[Vector, Vector]:
+    """The box round the circumspheres, and round all that is as near as the ``farthest`` cutter."""
+    low, high = site - farthest * _WIDER, site + farthest * _WIDER
+    for corner in range(count):
+        place = load(cell.places, 4 * corner)
+        radius = length(place) * _WIDER
+        low, high = lower(low, site + (place - radius)), higher(high, site + (place + radius))
+    return low, high

@@ -1,8 +1,8 @@
 """One Voronoi cell, by cutting a box with the planes half way to its neighbours.
 
-Coordinates count from the cell's site. A corner is where three planes meet, listed anticlockwise
-from outside, and its *link* ``i`` leads along the edge between its planes ``i`` and ``i + 1``.
-Where more than three meet there are several corners in one place, which ``merge`` makes one.
+Coordinates count from the cell's site. Three edges meet at each corner, and ``4 * corner + slot``,
+with a slot of 0 to 2, is the *half-edge* that leaves it along one of them. Its *twin* is the one
+that comes back. Where more than three planes meet there are several corners in one place.
 """
 
 from __future__ import annotations
@@ -12,135 +12,179 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks.base.types import Floats, Indices
-from parablocks.worklets.intrinsics import as_int
+from parablocks.worklets.bits import ONE, Pointer
+from parablocks.worklets.intrinsics import lowest_one, raw
 from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import PACK, Pack, from_lane, lane_bits, multiply_add, table_at
+from parablocks.worklets.vectors import Vector, dot, load, store, vector
 
-WALLS = 6  # the first planes: the lower and the upper one of x, y and z
-
-_ON_PLANE = 1e-11  # of a corner's distance from the site
-_TOGETHER = 1e-9
-_SHORT_EDGE, _NEAR_PLANE = 1e-5, 1e-7  # far above those two, which decide what rounding may change
-# The columns of a corner: three each of planes, links, and corners that a cut has made on those
-# edges; the first corner in the same place; and which of its faces have been walked.
-PLANE, LINK, MADE, SAME, SEEN, COLUMNS = 0, 3, 6, 9, 10, 11
+# The share of a plane's distance by which a corner may pass it, and not be cut off.
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-12, 3e-11
 
 
 class ConvexCell(NamedTuple):
-    """A cell's workspace. ``places`` has each corner's x, y, z and height above the last plane.
+    """The arrays of a cell, inside a kernel. Its corners are the first so many of them.
 
-    ``order`` lists the corners that are in use, and then the free ones.
+    Attributes:
+        places: A vector for each corner.
+        xs, ys, zs: The same by columns, for SIMD. Past the corners they are 0, which is never cut.
+        heights: How far each corner lies beyond the latest plane, times the neighbour's distance.
+        nearest: One number: the squared distance of the first neighbour that has cut the cell.
+        twins: The twin of each half-edge.
+        corners, edges: Room for a list of each.
     """
 
-    places: Floats
-    corners: Indices
-    order: Indices
+    places: Pointer
+    xs: Pointer
+    ys: Pointer
+    zs: Pointer
+    heights: Pointer
+    nearest: Pointer
+    twins: Pointer
+    corners: Pointer
+    edges: Pointer
 
 
-def new_cell(planes: int) -> ConvexCell:
-    count = 6 * (planes + WALLS)
-    return ConvexCell(np.zeros((count, 4)), np.zeros((count, COLUMNS), np.int64), np.arange(count))
+def cell_storage(room: int) -> tuple[Floats, Indices]:
+    """The memory for a cell that has up to ``room`` corners, even while it is being cut."""
+    return np.zeros((9, room + PACK)), np.zeros((6, room + PACK), np.int64)
 
 
 @inline
-def start_box(cell: ConvexCell, walls: tuple[tuple[float, ...], ...], most: int) -> int:
-    """Make the cell a box with the lower and upper ends ``walls``. Returns the corner count."""
-    for n in range(min(most, len(cell.order))):
-        cell.order[n] = n
-    for n in range(8):
-        is_even = (n ^ n >> 1 ^ n >> 2) & 1 == 0
-        for axis in range(3):
-            cell.places[n, axis] = walls[n >> axis & 1][axis]
-            own, across = ((3 - axis) % 3, (4 - axis) % 3) if is_even else (axis, (axis + 2) % 3)
-            cell.corners[n, PLANE + axis] = 2 * own + (n >> own & 1)
-            cell.corners[n, LINK + axis] = n ^ 1 << across
+def cell_in(floats: Floats, ints: Indices) -> ConvexCell:
+    """The cell over the arrays from ``cell_storage``."""
+    columns = raw(floats[4]), raw(floats[5]), raw(floats[6]), raw(floats[7]), raw(floats[8])
+    return ConvexCell(raw(floats), *columns, raw(ints), raw(ints[4]), raw(ints[5]))
+
+
+def _box_twins() -> Indices:
+    """Bit ``a`` of a corner's number is its side along axis ``a``. Across an edge, the order of the
+    axes round the corner is mirrored."""
+    axes = [(0, 2, 1) if corner.bit_count() % 2 else (0, 1, 2) for corner in range(8)]
+    twins = np.zeros((8, 4), np.int64)
+    for corner in range(8):
+        for slot, axis in enumerate(axes[corner]):
+            other = corner ^ 1 << axis
+            twins[corner, slot] = 4 * other + axes[other].index(axis)
+    return twins.ravel()
+
+
+_BOX_TWINS = _box_twins()
+
+
+@inline
+def pack_at(column: Pointer, first: int) -> Pack:
+    return from_lane(table_at(column), first)[0]
+
+
+@inline
+def turned(half_edge: int) -> int:
+    """The next half-edge round the same corner. That of a twin goes on round the same face."""
+    return half_edge + 1 if half_edge & 3 < 2 else half_edge - 2
+
+
+@inline
+def _put(cell: ConvexCell, corner: int, place: Vector) -> None:
+    store(cell.places, 4 * corner, place)
+    cell.xs[corner], cell.ys[corner], cell.zs[corner] = place[0], place[1], place[2]
+
+
+@inline
+def start_box(cell: ConvexCell, count: int, low: Vector, high: Vector) -> int:
+    """Replace a cell of ``count`` corners by a box. Returns its number of corners."""
+    for first in range(0, count, PACK):
+        for column in (cell.xs, cell.ys, cell.zs):
+            from_lane(table_at(column), first)[0] = 0.0
+    for corner in range(8):
+        x = high[0] if corner & 1 else low[0]
+        y = high[1] if corner & 2 else low[1]
+        z = high[2] if corner & 4 else low[2]
+        _put(cell, corner, vector(x, y, z))
+    for half_edge in range(len(_BOX_TWINS)):
+        cell.twins[half_edge] = _BOX_TWINS[half_edge]
+    cell.nearest[0] = np.inf
     return 8
 
 
 @inline
-def slot_of(cell: ConvexCell, corner: int, plane: int) -> int:
-    planes = cell.corners
-    return as_int((planes[corner, PLANE + 1] == plane) + 2 * (planes[corner, PLANE + 2] == plane))
+def slack_at(cell: ConvexCell, square: float) -> float:
+    """The height that a corner may have above the plane of a point at this squared distance.
 
-
-@inline
-def cut(cell: ConvexCell, count: int, plane: int, x: float, y: float, z: float) -> int:
-    """Cut off what is nearer to (x, y, z) than to the site. Returns the number of corners left."""
-    places, corners, order = cell
-    half, slack, kept = (x * x + y * y + z * z) / 2, _ON_PLANE * (abs(x) + abs(y) + abs(z)), 0
-    for n in range(count):
-        at = order[n]
-        a, b, c = places[at, 0], places[at, 1], places[at, 2]
-        height = a * x + b * y + c * z - half
-        is_kept = height <= slack * (abs(a) + abs(b) + abs(c))
-        places[at, 3] = min(height, 0.0) if is_kept else height
-        order[n], order[kept] = order[kept], at
-        kept += is_kept
-
-    end = count
-    for n in range(kept, count):
-        outer = order[n]
-        for slot in range(3):
-            inner = corners[outer, LINK + slot]
-            if places[inner, 3] <= 0:
-                new, share = order[end], places[inner, 3] / (places[inner, 3] - places[outer, 3])
-                for axis in range(3):
-                    edge = places[outer, axis] - places[inner, axis]
-                    places[new, axis] = places[inner, axis] + share * edge
-                one, other = corners[outer, PLANE + slot], corners[outer, PLANE + (slot + 1) % 3]
-                corners[new, PLANE], corners[new, PLANE + 1] = one, other
-                corners[new, PLANE + 2] = plane
-                corners[new, LINK], corners[outer, MADE + slot] = inner, new
-                corners[inner, LINK + slot_of(cell, inner, other)] = new
-                places[new, 3], end = 0.0, end + 1
-
-    # Each new corner is linked to the next, which is found by going on round the face they share.
-    for n in range(kept, count):
-        for slot in range(3):
-            if places[corners[order[n], LINK + slot], 3] <= 0:
-                at, onward = order[n], (slot + 1) % 3
-                new, face = corners[at, MADE + slot], corners[at, PLANE + onward]
-                while places[corners[at, LINK + onward], 3] > 0:
-                    at = corners[at, LINK + onward]
-                    onward = slot_of(cell, at, face)
-                following = corners[at, MADE + onward]
-                corners[new, LINK + 1], corners[following, LINK + 2] = following, new
-
-    for n in range(count, end):
-        order[n], order[kept], kept = order[kept], order[n], kept + 1
-    return kept
-
-
-@inline
-def merge(cell: ConvexCell, count: int) -> bool:
-    """Give each corner in ``SAME`` the first of those that edges of no length join it to.
-
-    Returns whether any edge is short.
+    A far plane gets more, since it magnifies the rounding of corners that near planes have made.
     """
-    places, corners, order = cell
-    for n in range(count):
-        corners[order[n], SAME], corners[order[n], SEEN] = order[n], 0
-    is_changing, has_short_edge = True, False
-    while is_changing:
-        is_changing = False
-        for n in range(count):
-            at = order[n]
-            size = abs(places[at, 0]) + abs(places[at, 1]) + abs(places[at, 2])
-            for slot in range(3):
-                other, gap = corners[at, LINK + slot], 0.0
-                for axis in range(3):
-                    gap += abs(places[at, axis] - places[other, axis])
-                has_short_edge |= gap <= _SHORT_EDGE * size
-                if gap <= _TOGETHER * size and corners[other, SAME] < corners[at, SAME]:
-                    corners[at, SAME], is_changing = corners[other, SAME], True
-    return has_short_edge
+    tolerance = _LEAST_TOLERANCE * max(square / cell.nearest[0], 1.0)
+    return float(min(tolerance, _MOST_TOLERANCE) * square / 2)
 
 
 @inline
-def touches(cell: ConvexCell, count: int, x: float, y: float, z: float) -> bool:
-    """Whether the plane half way to (x, y, z) all but reaches a corner."""
-    half, slack = (x * x + y * y + z * z) / 2, _NEAR_PLANE * (abs(x) + abs(y) + abs(z))
-    for at in cell.order[:count]:
-        a, b, c = cell.places[at, 0], cell.places[at, 1], cell.places[at, 2]
-        if a * x + b * y + c * z - half > -slack * (abs(a) + abs(b) + abs(c)):
-            return True
-    return False
+def heights_above(cell: ConvexCell, first: int, neighbour: Vector) -> Pack:
+    """The heights of a pack of corners above the plane half way to ``neighbour``."""
+    heights = multiply_add(pack_at(cell.xs, first), neighbour[0], -dot(neighbour, neighbour) / 2)
+    heights = multiply_add(pack_at(cell.ys, first), neighbour[1], heights)
+    return multiply_add(pack_at(cell.zs, first), neighbour[2], heights)
+
+
+@inline
+def cut(cell: ConvexCell, count: int, neighbour: Vector) -> int:
+    """Cut off what is nearer to ``neighbour`` than to the site.
+
+    It needs room for four times the ``count`` of corners. Returns their new number, or 0 if the
+    plane misses the cell.
+    """
+    heights, twins, outer, rim = cell.heights, cell.twins, cell.corners, cell.edges
+    slack, lost = slack_at(cell, dot(neighbour, neighbour)), 0
+    for first in range(0, count, PACK):
+        some = heights_above(cell, first, neighbour)
+        from_lane(table_at(heights), first)[0] = some
+        beyond = lane_bits(some > slack)
+        while beyond:
+            outer[lost] = first + lowest_one(beyond)
+            beyond &= beyond - ONE
+            lost += 1
+    if not lost:
+        return 0
+    cell.nearest[0] = min(cell.nearest[0], dot(neighbour, neighbour))
+
+    made = 0
+    for n in range(lost):
+        for slot in range(3):
+            rim[made] = 4 * outer[n] + slot
+            made += heights[twins[4 * outer[n] + slot] >> 2] <= slack
+
+    # Each edge through the plane gets a new corner, to which both its ends then lead.
+    for n in range(made):
+        new, inward = count + n, rim[n]
+        outward = twins[inward]
+        kept = load(cell.places, outward & ~3)
+        depth = min(heights[outward >> 2], 0.0)
+        share = depth / (depth - heights[inward >> 2])
+        _put(cell, new, kept + (load(cell.places, inward & ~3) - kept) * share)
+        twins[4 * new], twins[outward], twins[inward] = outward, 4 * new, 4 * new
+
+    # The next new corner is found by going on round the face that the two share.
+    for n in range(made):
+        onward = twins[turned(rim[n])]
+        while onward < 4 * count:
+            onward = twins[turned(onward)]
+        twins[4 * (count + n) + 1], twins[onward + 2] = onward + 2, 4 * (count + n) + 1
+
+    # The last corners fill the gaps.
+    last = count + made
+    for n in range(lost - 1, -1, -1):
+        gap, last = outer[n], last - 1
+        if gap < last:
+            _put(cell, gap, load(cell.places, 4 * last))
+            for slot in range(3):
+                twin = twins[4 * last + slot]
+                twins[4 * gap + slot], twins[twin] = twin, 4 * gap + slot
+        cell.xs[last] = cell.ys[last] = cell.zs[last] = 0.0
+    return last
+
+
+@inline
+def squared_radius(cell: ConvexCell, count: int) -> float:
+    """The squared distance from the site to the farthest corner."""
+    most = 0.0
+    for corner in range(count):
+        most = max(most, dot(load(cell.places, 4 * corner), load(cell.places, 4 * corner)))
+    return most

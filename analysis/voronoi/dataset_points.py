@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from parablocks.analysis.voronoi.space import extent_of, joined_extents
 from parablocks.base.types import Array, Floats
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import ownership
@@ -23,7 +24,7 @@ def owned_points(dataset: Dataset) -> tuple[Floats, list[Array], FieldTypes]:
         rows &= ~ownership.missing(partition, False)
 
     def gathered(columns: Iterable[Array], row_shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-        own = (column[rows] for column, rows in zip(columns, kept, strict=True))
+        own = (column.compress(rows, axis=0) for column, rows in zip(columns, kept, strict=True))
         return np.concatenate([np.zeros((0, *row_shape), dtype), *own])
 
     points = gathered((partition.positions() for partition in partitions), (3,), float)
@@ -36,9 +37,11 @@ def box_for(
 ) -> tuple[Floats, Floats]:
     """The corners of VTK's ``bounds``; where those are equal, of all ranks' points. Collective."""
     low, high = np.reshape(bounds, (3, 2)).T
-    finite = points[np.isfinite(points).all(axis=1)]
-    ends = np.array([side.min(axis=0, initial=np.inf) for side in (finite, -finite)])
-    least, most = group.allreduce(ends, np.minimum) * [[1], [-1]]
+    if (low != high).all():
+        return low, high
+    if not np.isfinite(points).all():
+        points = points[np.isfinite(points).all(axis=1)]
+    least, most = group.allreduce(extent_of(points), joined_extents)
     for axis in np.flatnonzero(low == high).tolist():
         if periodic[axis] or not least[axis] < most[axis]:
             cause = "is periodic" if periodic[axis] else "has all points in one place"

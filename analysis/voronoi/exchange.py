@@ -1,11 +1,9 @@
-"""The sites of all ranks: sharing them out, and finding those that are near a block or a cell."""
+"""The sites of all ranks: sharing them out, and asking the ranks that a box reaches."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,19 +12,13 @@ from parablocks.analysis.voronoi.space import SiteDomain
 from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.bisection import Bisection
-from parablocks.comm.query import ask
+from parablocks.comm.query import ask, joined
 
-if TYPE_CHECKING:
-    from scipy.spatial import cKDTree
-
+Request = TypeVar("Request")
 Reply = TypeVar("Reply")
-Matches = tuple[Indices, Floats]  # rows of the query, and a point that was found for each
 
 _TICKS = 2**36  # along the longest side, on which the cuts between ranks lie
 _TICK_OFFSET = 0.318  # of a tick, so that round numbers do not lie between two
-_NEARER = 1 - 1e-13  # than the site, for a point to cut off a corner
-_AS_NEAR = 1 + 1e-6  # as the site, for rounding to decide whether it does
-_MOST_TIES = 16  # from one rank for one corner; all points of a sphere would be too many
 
 
 class DistributedSites:
@@ -36,96 +28,68 @@ class DistributedSites:
     ``counts`` of the points that coincide at each, and the ``payloads`` of the least of those.
     """
 
+    @perf.phase("redistribute")
     def __init__(self, group: Group, space: SiteDomain, columns: list[Array]) -> None:
         self.group, self.space = group, space
-        ticks = self._ticks(columns[0])
-        places = ticks if group.size > 1 else ticks[:0]
-        self._split = Bisection(group, places, np.ones(len(places)))
-        with perf.phase("redistribute"):
+        ticks = self._ticks(columns[0] if group.size > 1 else columns[0][:0])
+        self._split = Bisection(group, ticks, np.ones(len(ticks)))
+        if group.size > 1:
             owners = self._split.touching(ticks, ticks)
             shares = {rank: [column[rows] for column in columns] for rank, rows in owners}
             received = [[column[:0] for column in columns], *group.exchange(shares).values()]
-            points, *payloads = map(np.concatenate, zip(*received, strict=True))
-            order, ticks = _in_order(points, payloads), self._ticks(points)
-            by_tick = np.lexsort(ticks[order].T[::-1])
-            firsts = np.flatnonzero(np.diff(ticks[order[by_tick]], axis=0, prepend=-1).any(axis=1))
-            counts = np.zeros(len(points), np.int64)
-            counts[by_tick[firsts]] = np.diff(firsts, append=len(points))
-            rows = order[counts > 0]
-            self.sites, self.counts = points[rows], counts[counts > 0]
-            self.payloads = [payload[rows] for payload in payloads]
+            columns = list(map(joined, zip(*received, strict=True)))
+        points, *payloads = columns
+        order = _in_order(points, payloads)
+        counts = _counts_at_firsts(self._ticks(points.take(order, axis=0)))
+        rows = order[counts > 0]
+        self.sites, self.counts = points.take(rows, axis=0), counts[counts > 0]
+        self.payloads = [payload.take(rows, axis=0) for payload in payloads]
 
     @perf.phase("halo")
-    def within(self, boxes: Floats, most: Indices) -> list[Floats | None]:
-        """All points and images in each box; ``None`` if a rank has over the ``most`` there."""
+    def halo(self, box: Floats, most: int) -> Floats | None:
+        """Other ranks' points and all images in ``box``; ``None`` if a rank has over ``most``."""
 
-        def answer(shift: Floats, boxes: Floats, most: Indices) -> list[Floats | None]:
-            images = self.sites + shift
-            inside = (((images >= low) & (images <= high)).all(axis=1) for low, high in boxes)
-            return [images[i] if i.sum() <= n else None for i, n in zip(inside, most, strict=True)]
+        def answer(request: tuple[Floats, Floats, int]) -> Floats | None:
+            shifts, their_box, their_most = request
+            found = np.concatenate([self._images_within(their_box, shift) for shift in shifts])
+            return found if len(found) <= their_most else None
 
-        found: dict[int, list[Floats]] = {row: [] for row in range(len(boxes))}
-        for rows, replies in self._ask(boxes[:, 0], boxes[:, 1], answer, boxes, most):
-            for row, reply in zip(rows.tolist(), replies, strict=True):
-                if reply is None:
-                    found.pop(row, None)
-                elif row in found:
-                    found[row].append(reply)
-        return [np.concatenate(found[row]) if row in found else None for row in range(len(boxes))]
+        replies = list(self.ask(box[None], lambda _, shifts: (shifts, box, most), answer))
+        found = [points for _, points in replies if points is not None]
+        return np.concatenate([self.sites[:0], *found]) if len(found) == len(replies) else None
 
-    @perf.phase("round")
-    def nearest_points(self, corners: Floats, radii: Floats, with_ties: bool) -> Matches:
-        """Rows of ``corners``, and points within their radius, or ``with_ties`` about on it."""
-        most, share = (_MOST_TIES, 1.0) if with_ties else (1, _NEARER)
-
-        def answer(shift: Floats, corners: Floats, radii: Floats) -> Matches:
-            places, wanted = corners - shift, range(1, most + 1)
-            distances, nearest = self._tree.query(places, wanted, distance_upper_bound=radii.max())
-            rows, columns = np.nonzero(distances < share * radii[:, None])
-            return rows, self.sites[nearest[rows, columns]] + shift
-
-        return self._in_balls(corners, _AS_NEAR * radii if with_ties else radii, answer)
-
-    @perf.phase("round")
-    def close_points(self, places: Floats, radius: float) -> Matches:
-        """Rows of ``places``, and all the points within ``radius`` of them."""
-
-        def answer(shift: Floats, places: Floats, _: Floats) -> Matches:
-            found = self._tree.query_ball_point(places - shift, radius)
-            rows = np.arange(len(places)).repeat(list(map(len, found)))
-            return rows, self.sites[np.fromiter(itertools.chain(*found), np.int64)] + shift
-
-        return self._in_balls(places, np.full(len(places), radius), answer)
-
-    def _in_balls(self, centres: Floats, radii: Floats, answer: Callable[..., Matches]) -> Matches:
-        """What ``answer`` finds on each rank that the balls reach."""
-        nothing = np.zeros(0, int), centres[:0]
-        lows, highs = centres - radii[:, None], centres + radii[:, None]
-        search = answer if len(self.sites) else lambda *_: nothing
-        replies = self._ask(lows, highs, search, centres, radii)
-        found = [(rows[some], points) for rows, (some, points) in replies]
-        rows, points = map(np.concatenate, zip(nothing, *found, strict=True))
-        return rows, points
-
-    @cached_property
-    def _tree(self) -> cKDTree:
-        from scipy.spatial import cKDTree
-
-        return cKDTree(self.sites, balanced_tree=False)
-
-    def _ask(
-        self, lows: Floats, highs: Floats, answer: Callable[..., Reply], *columns: Array
+    def ask(
+        self,
+        boxes: Floats,
+        request_for: Callable[[Indices, Floats], Request],
+        answer: Callable[[Request], Reply],
     ) -> Iterator[tuple[Indices, Reply]]:
-        """The rows whose boxes reach an image of a rank, and its ``answer(shift, *columns)``."""
+        """Put a request to each rank whose part of the domain, or an image of it, ``boxes`` reach.
+
+        The request is made from the rows of those boxes and the shift to the image that each
+        reaches. This rank is asked only about its images. Returns those rows with each reply.
+        """
+        space, shifts = self.space, self.space.shifts()
+        reaches = np.ones((len(shifts), len(boxes)), bool)
+        for axis in np.flatnonzero(space.periodic):
+            low, high = (boxes[:, side, axis] - shifts[:, axis, None] for side in (0, 1))
+            reaches &= (low <= space.high[axis]) & (high >= space.low[axis])
+        images, rows = np.nonzero(reaches)
+        moved = self._ticks(boxes[rows] - shifts[images, None])
         requests = []
-        for shift in self.space.shifts():
-            low, high = lows - shift, highs - shift
-            near = np.flatnonzero(((low <= self.space.high) & (high >= self.space.low)).all(axis=1))
-            first, last = self._ticks(low[near]) - 1, self._ticks(high[near]) + 1
-            for rank, some in self._split.touching(first, last):
-                rows = near[some]
-                requests.append((rank, rows, (shift, *(column[rows] for column in columns))))
-        return ask(self.group, requests, lambda request: answer(*request))
+        for rank, reached in self._split.touching(moved[:, 0] - 1, moved[:, 1] + 1):
+            some = reached[images[reached] > 0] if rank == self.group.rank else reached
+            if len(some):
+                requests.append((rank, rows[some], request_for(rows[some], shifts[images[some]])))
+        return ask(self.group, requests, answer)
+
+    def _images_within(self, box: Floats, shift: Floats) -> Floats:
+        """Those of the sites, moved by ``shift``, that lie in ``box``."""
+        is_inside = np.ones(len(self.sites), bool)
+        for column, step, low, high in zip(self.sites.T, shift, *box, strict=True):
+            along = column + step
+            is_inside &= (along >= low) & (along <= high)
+        return np.asarray(self.sites.compress(is_inside, axis=0) + shift)
 
     def _ticks(self, points: Floats) -> Indices:
         """The integer coordinates of ``points``, on which the cuts between ranks lie."""
@@ -135,12 +99,30 @@ class DistributedSites:
 
 def _in_order(points: Floats, payloads: list[Array]) -> Indices:
     """The order by x, y and z. Ties go by payloads, and not by the rank that they came from."""
-    order = np.lexsort(points.T[::-1])
-    repeats = ~np.diff(points[order], axis=0).any(axis=1)
-    tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+    order = np.argsort(points[:, 0])
+    tied = _repeated(points[order, :1])
+    order[tied] = order[tied][np.lexsort(points[order[tied]].T[::-1])]
+    tied = tied[_repeated(points[order[tied]])]
     if len(tied):
         rows = order[tied]
         tables = [table[rows].reshape(len(rows), -1) for table in (points, *payloads)]
         tables += [np.signbit(table) for table in tables if table.dtype.kind == "f"]
         order[tied] = rows[np.lexsort([column for table in tables for column in table.T][::-1])]
     return order
+
+
+def _counts_at_firsts(ticks: Indices) -> Indices:
+    """At the first of equal rows their number, and 0 at the others. They are in order of x."""
+    counts, tied = np.ones(len(ticks), np.int64), _repeated(ticks[:, :1])
+    tied = tied[np.lexsort(ticks[tied].T[::-1])]
+    firsts = np.flatnonzero(np.diff(ticks[tied], axis=0, prepend=-1).any(axis=1))
+    counts[tied] = 0
+    counts[tied[firsts]] = np.diff(firsts, append=len(tied))
+    return counts
+
+
+def _repeated(table: Array) -> Indices:
+    """The rows that equal the one before them or the one after."""
+    is_same = np.zeros(len(table) + 1, bool)
+    is_same[1:-1] = (table[1:] == table[:-1]).all(axis=1)
+    return np.flatnonzero(is_same[1:] | is_same[:-1])

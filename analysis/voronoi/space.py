@@ -43,11 +43,6 @@ class SiteDomain(NamedTuple):
     def sides(self) -> Floats:
         return self.high - self.low
 
-    @property
-    def blur(self) -> float:
-        """The distance below which two points may seem equally far from a third, by rounding."""
-        return float(1e-7 * self.sides.max() + 1e-11 * np.abs([self.low, self.high]).max())
-
     def shifts(self) -> Floats:
         """The offsets to the box's periodic images, beginning with zero for the box itself."""
         turns = itertools.product(*([0, -1, 1] if wraps else [0] for wraps in self.periodic))
@@ -66,11 +61,19 @@ class SiteDomain(NamedTuple):
                 points = np.where(beyond, self.low + (points - self.low) % self.sides, points)
         return np.where(self.periodic & (points == self.high), self.low, points) + 0.0
 
-    def is_within(self, reach: Floats, known: Floats) -> Flags:
-        """Whether the part of each box of ``reach`` that is in the domain lies within ``known``."""
-        is_above = (reach[:, 0] >= known[0]) | (~self.periodic & (known[0] <= self.low))
-        is_below = (reach[:, 1] <= known[1]) | (~self.periodic & (known[1] >= self.high))
-        return np.asarray((is_above & is_below).all(axis=1))
+    def contains(self, points: Floats) -> Flags:
+        x, y, z = ((points >= self.low) & (points <= self.high)).T
+        return np.asarray(x & y & z)
+
+
+def extent_of(points: Floats) -> Floats:
+    """The lower and the upper corner of the box round ``points``."""
+    lows = [column.min(initial=np.inf) for column in points.T]
+    return np.array([lows, [column.max(initial=-np.inf) for column in points.T]])
+
+
+def joined_extents(one: Floats, other: Floats) -> Floats:
+    return np.array([np.minimum(one[0], other[0]), np.maximum(one[1], other[1])])
 
 
 def _exact_origin(low: Floats, high: Floats) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from parablocks.analysis.voronoi import voronoi
 from parablocks.comm import Group, InputError
@@ -41,6 +42,30 @@ CLOUDS = {
 }
 
 
+def halo(count):
+    """The radii span six powers of ten."""
+    points = (on_a_sphere(count) - 0.5) * np.random.default_rng(1).lognormal(0, 2, (count, 1))
+    return 0.5 + 0.49 * points / np.abs(points).max()
+
+
+def on_a_surface(count, height):
+    x, y = np.random.default_rng(0).random((2, count))
+    return np.column_stack([x, y, height(x, y)])
+
+
+LARGE_CLOUDS = {
+    "halo": lambda: halo(4000),
+    "sphere": lambda: on_a_sphere(2000),
+    "sphere in float32": lambda: on_a_sphere(2000).astype(np.float32),
+    "sphere and centre": lambda: np.vstack([on_a_sphere(1500), [0.5] * 3]),
+    "tilted plane": lambda: on_a_surface(1500, lambda x, y: 0.3 * x + 0.6 * y),
+    "saddle": lambda: on_a_surface(1500, lambda x, y: x * y),
+    "clump at a face": lambda: np.vstack(
+        [lattice(4), lattice(21) * [1e-3, 1e-2, 1e-2] + [0, 0.4, 0.4]]
+    ),
+}
+
+
 def faces_of(shapes, cell):
     starts = shapes.face_starts[shapes.first_faces[cell] : shapes.first_faces[cell + 1] + 1]
     return [shapes.face_points[a:b].tolist() for a, b in itertools.pairwise(starts)]
@@ -68,6 +93,24 @@ def test_cells_are_qhulls_and_fill_the_box(cloud, periodic):
     assert found.volumes == pytest.approx(qhull_volumes(points, periodic=periodic), rel=1e-7)
     assert found.volumes.sum() == pytest.approx(1, rel=1e-12)
     assert_closed(found)
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize("cloud", LARGE_CLOUDS)
+def test_no_point_is_nearer_to_a_corner_than_its_site(cloud, periodic):
+    points = LARGE_CLOUDS[cloud]()
+    found = voronoi(Group(), points, *BOX, periodic=periodic)
+    assert found.volumes.sum() == pytest.approx(1, rel=1e-10)
+    owners = np.arange(len(points)).repeat(np.diff(found.polyhedra.first_points))[::23]
+    corners = found.polyhedra.points[::23]
+    nearest, _ = KDTree(points, boxsize=1 if periodic else None).query(corners)
+    own = np.linalg.norm(corners - found.sites[owners], axis=1)
+    assert nearest == pytest.approx(own, rel=1e-9, abs=1e-14)
+
+
+def test_the_centre_of_a_sphere_has_a_face_for_each_point():
+    found = voronoi(Group(), LARGE_CLOUDS["sphere and centre"](), *BOX)
+    assert np.diff(found.polyhedra.first_faces).max() == 1500
 
 
 @settings(max_examples=25)
@@ -123,6 +166,14 @@ def cells_on(comm, points, periodic):
     corners = np.split(found.polyhedra.points, found.polyhedra.first_points[1:])
     rows = zip(found.sites, found.volumes, corners, strict=False)
     return {site.tobytes(): (volume, own.tobytes()) for site, volume, own in rows}
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize("cloud", LARGE_CLOUDS)
+def test_ranks_give_the_same_bits_where_halos_are_too_thin(ranks, size, cloud, periodic):
+    points = LARGE_CLOUDS[cloud]()
+    shares = ranks.run(size, cells_on, points, periodic)
+    assert dict(collections.ChainMap(*shares)) == cells_on(None, points, periodic)
 
 
 @pytest.mark.parametrize("periodic", [False, True])

@@ -74,6 +74,17 @@ def start_writing_to_disk(descriptor: int, offset: int, size: int) -> None:
         os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_DONTNEED)
 
 
+def load_into_page_cache(path: Path, offset: int, size: int) -> None:
+    """Read bytes from the disk without copying them anywhere. Elsewhere they are read when used.
+
+    Unlike ``posix_fadvise``, this waits, and fills the cache with large pages, which cost less.
+    """
+    if IS_LINUX:
+        # Whoever reads the bytes will meet any error, and report it.
+        with suppress(OSError), path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
+            os.sendfile(nowhere.fileno(), file.fileno(), offset, size)
+
+
 def exit_finally_with(status: int) -> None:
     """Replace the exit status that the program will give. Elsewhere the program's own stays."""
     if IS_LINUX:

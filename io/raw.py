@@ -123,6 +123,16 @@ class RawArray(Stored):
             else:
                 self._read_decoded(files, part, out[cut])
 
+    def prefetch(self, where: Ranges) -> None:
+        first, last = (
+            int(np.ravel_multi_index([r[end] for r in where], self.shape)) for end in (0, -1)
+        )
+        is_one_run = last + 1 - first == math.prod(map(len, where))
+        if is_one_run and len(self.paths) == 1 and not self.is_stream:
+            size = self.stored_type.itemsize
+            offset = self.offsets[0] + first * size
+            linux.load_into_page_cache(self.paths[0], offset, (last + 1 - first) * size)
+
     def _read_decoded(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         is_own_type = out.dtype == self.stored_type
         numbers = out if is_own_type else np.empty(out.shape, self.stored_type)
@@ -169,7 +179,8 @@ class RawArray(Stored):
                 self._by_runs(files, first + at * steps[0], steps[1:], part, axis - 1)
 
     def _span(self, steps: Index, out: Array) -> int:
-        return self.stored_type.itemsize + int(np.dot(np.subtract(out.shape, 1), steps))
+        reaches = ((count - 1) * step for count, step in zip(out.shape, steps, strict=True))
+        return self.stored_type.itemsize + sum(reaches)
 
     def _is_in_place(self, span: int, out: Array) -> bool:
         """Whether ``span`` bytes of the file can go straight into ``out``."""

@@ -79,6 +79,9 @@ class Stored(ABC):
     def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         """Put the values at ``where`` into ``out``, which may be any view of that shape."""
 
+    def prefetch(self, where: Ranges) -> None:  # noqa: B027
+        """Have the system load the values at ``where``, if it can. Any thread may call this."""
+
     def finish(self, files: OpenFiles) -> None:  # noqa: B027
         """Called after the last read of a chunk of a stream, to check the rest of it."""
 

@@ -31,9 +31,17 @@ class Subrequest(NamedTuple):
 
 
 class FileDomain(NamedTuple):
+    """The rank ``reader`` reads ``box`` for the ``subrequests``.
+
+    The domains of a tile may alternate in the file, which defeats the system's read-ahead. So each
+    also has a ``slab`` of the tile, which is all in one run. Readers that share a page cache
+    prefetch those for each other.
+    """
+
     reader: int
     box: Box
     subrequests: list[Subrequest]
+    slab: Box
 
 
 def tile_shape(shape: Index, grain: Index, steps: Index, values: int) -> Index:
@@ -61,7 +69,8 @@ def file_domains(
     subrequests: Sequence[Subrequest], grain: Index, itemsize: int, turn: int
 ) -> Iterator[FileDomain]:
     """The file domains of one tile. Ranks that want about as much of one take it by ``turn``."""
-    for box in _cut_where_requests_start(subrequests, grain, itemsize):
+    boxes = _cut_where_requests_start(subrequests, grain, itemsize)
+    for box, slab in zip(boxes, _slabs(_hull(subrequests), len(boxes)), strict=True):
         inside = [sub._replace(box=sub.box & box) for sub in subrequests]
         if inside := [sub for sub in inside if sub.box.size]:
             amounts: Counter[int] = Counter()
@@ -69,11 +78,20 @@ def file_domains(
                 amounts[sub.rank] += sub.box.size
             most = max(amounts.values())
             candidates = sorted(rank for rank, amount in amounts.items() if 4 * amount >= 3 * most)
-            yield FileDomain(candidates[turn % len(candidates)], _hull(inside), inside)
+            yield FileDomain(candidates[turn % len(candidates)], _hull(inside), inside, slab)
 
 
 def _hull(subrequests: Sequence[Subrequest]) -> Box:
     return functools.reduce(operator.or_, (sub.box for sub in subrequests))
+
+
+def _slabs(box: Box, count: int) -> Iterator[Box]:
+    """``box`` in ``count`` parts along its slowest axis that is not flat. Some may be empty."""
+    axis = next((axis for axis, size in enumerate(box.shape) if size > 1), 0)
+    rest = box
+    for number in range(1, count + 1):
+        slab, rest = rest.halves(axis, box.start[axis] + number * box.shape[axis] // count)
+        yield slab
 
 
 def _cut_where_requests_start(

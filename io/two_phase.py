@@ -8,8 +8,9 @@ for it and assigns its readers, so no rank learns of all requests.
 from __future__ import annotations
 
 import zlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,9 +18,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks import perf
+from parablocks.base.node import node_share
 from parablocks.base.types import Array
 from parablocks.comm import Box, Group
 from parablocks.comm.box import Index
+from parablocks.comm.memory import has_budget
 from parablocks.comm.query import send_items
 from parablocks.io import tiles
 from parablocks.io.stored import OpenFiles, Ranges, Stored
@@ -28,6 +31,9 @@ from parablocks.io.tiles import FileDomain, Subrequest
 # A rank holds about three tiles at a time: one being read, one leaving and one arriving.
 _TILES_PER_SHARE = 32
 _TILE_BYTES = 2**20, 2**25
+
+_LEAST_TO_PREFETCH = 2**26  # bytes for each rank
+_DOMAINS_AHEAD = 8
 
 Message = list[tuple[int, Box, Array]]  # a request's number, a part of it, and the values there
 
@@ -75,9 +81,11 @@ def read_together(group: Group, requests: Sequence[ReadRequest]) -> None:
     share = group.allreduce(sum(request.out.nbytes for request in requests)) // group.size
     tile_bytes = int(np.clip(share // _TILES_PER_SHARE, *_TILE_BYTES))
     mine = _assigned_domains(group, requests, tile_bytes)
+    is_worth_a_thread = share >= _LEAST_TO_PREFETCH and not has_budget()
+    domains = _prefetched(group, requests, mine) if is_worth_a_thread else iter(mine)
 
     def messages(files: OpenFiles) -> Iterator[dict[int, Message]]:
-        for done, domain in enumerate(mine):
+        for done, domain in enumerate(domains):
             perf.progress.report(done / len(mine), "Reading")
             yield from _read_domain(files, requests, domain, tile_bytes)
 
@@ -111,6 +119,31 @@ def _assigned_domains(
         for domain in tiles.file_domains(subrequests, grain, size, turn):
             orders.append((domain.reader, ((lattice, tile, domain.box), domain)))
     return [domain for _, domain in sorted(send_items(group, orders), key=lambda order: order[0])]
+
+
+def _prefetched(
+    group: Group, requests: Sequence[ReadRequest], domains: list[FileDomain]
+) -> Iterator[FileDomain]:
+    """Yield the ``domains``, while a thread keeps the disk busy with those that follow."""
+    shares_page_cache = node_share().ranks >= group.size
+
+    def prefetch(domain: FileDomain) -> None:
+        own = next(sub for sub in domain.subrequests if sub.rank == domain.reader)
+        request = requests[own.number]
+        where = request.lattice.within(domain.slab if shares_page_cache else domain.box)
+        if all(where):
+            request.stored.prefetch(where)
+
+    with ThreadPoolExecutor(1, thread_name_prefix="parablocks") as thread:
+        loading = deque(thread.submit(prefetch, domain) for domain in domains[:_DOMAINS_AHEAD])
+        for number, domain in enumerate(domains):
+            # Waiting for the next one too gives the other readers time for their slabs of this one.
+            loading.popleft().result()
+            if loading:
+                loading[0].result()
+            if number + _DOMAINS_AHEAD < len(domains):
+                loading.append(thread.submit(prefetch, domains[number + _DOMAINS_AHEAD]))
+            yield domain
 
 
 def _read_domain(

@@ -41,6 +41,7 @@ BENCHMARKS = (
     "in_situ",
     "startup",
     "growth",
+    "rounds",
     "scale",
 )
 ON_DEVICES = "threshold", "compaction", "streamlines"

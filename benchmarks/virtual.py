@@ -41,6 +41,16 @@ class VirtualGroup(Group):
         self.rank, self.size, self.counts = rank, machine.size, Counts()
         self._transport = _VirtualTransport(machine, rank, self.counts)
 
+    def _open(self, fingerprint: int) -> bool:
+        """Real ranks meet, and then duplicate their communicator, which is as much as a vote."""
+        self.barrier()
+        self.barrier()
+        return True
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.barrier()
+
     def keeps(self, *things: object) -> None:
         """Count ``things`` as this rank's metadata, by the size of their pickle."""
         pickler = _Sizer(packed := io.BytesIO())
@@ -62,7 +72,7 @@ class Machine:
 
         ranks = {rank: greenlet(program) for rank in self.groups}
         outer = timers._thread.running
-        stacks = dict.fromkeys(ranks, outer[:])
+        stacks = {rank: outer.copy() for rank in ranks}
         try:
             while self.awake:
                 turn, self.awake = self.awake, {}

@@ -281,14 +281,14 @@ def _agrees(piece: Piece, part: Piece) -> bool:
     return all(own[name].tobytes() == array.tobytes() for name, array in part.arrays.items())
 
 
-class _Contents(NamedTuple):
+class _PieceSummary(NamedTuple):
     """The box of some pieces, and each of their arrays' number of components and type."""
 
     box: Box
     arrays: dict[str, tuple[int, DType]]
 
     @classmethod
-    def of(cls, piece: Piece) -> _Contents:
+    def of(cls, piece: Piece) -> _PieceSummary:
         axes, arrays = len(piece.box.start), piece.arrays.items()
         return cls(piece.box, {name: (math.prod(a.shape[axes:]), a.dtype) for name, a in arrays})
 
@@ -300,12 +300,12 @@ class _Contents(NamedTuple):
 def _checked_bounds(group: Group, pieces: Sequence[Piece]) -> Box:
     """The box round all ranks' pieces, which must carry the same arrays."""
 
-    def join(one: _Contents, other: _Contents) -> _Contents:
+    def join(one: _PieceSummary, other: _PieceSummary) -> _PieceSummary:
         if len(one.box.start) != len(other.box.start) or one.arrays != other.arrays:
             raise InputError(f"One piece has {one.in_words()}, but another has {other.in_words()}.")
-        return _Contents(one.box | other.box, one.arrays)
+        return _PieceSummary(one.box | other.box, one.arrays)
 
-    if not (found := group.fold(map(_Contents.of, pieces), join)):
+    if not (found := group.fold(map(_PieceSummary.of, pieces), join)):
         raise InputError("No rank has any points.")
     whole = found.box
     if min(whole.start) < 0:

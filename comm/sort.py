@@ -29,7 +29,7 @@ _SAMPLES, _SAMPLES_IN_ALL = 32, 1024  # the least in a round: for each cut, and 
 _SLACK = 0.2  # of a part's keys, by which a cut between subgroups may miss its place
 
 
-class _Column(NamedTuple):
+class _ColumnType(NamedTuple):
     """The type of an array, and the shape of its rows."""
 
     dtype: DType
@@ -109,7 +109,7 @@ def _in_common_types(group: Group, arrays: list[Array]) -> tuple[list[Array], in
     if odd := [array.shape for array in arrays if array.shape[:1] != keys.shape]:
         raise InputError(f"There are {len(keys)} keys, but a payload has the shape {odd[0]}.")
 
-    own = [_Column(array.dtype, array.shape[1:]) for array in arrays]
+    own = [_ColumnType(array.dtype, array.shape[1:]) for array in arrays]
     here = own if len(keys) else [], len(keys)
     columns, total = group.allreduce(here, lambda a, b: (_wider(a[0], b[0]), a[1] + b[1]))
     if not len(keys):
@@ -118,13 +118,13 @@ def _in_common_types(group: Group, arrays: list[Array]) -> tuple[list[Array], in
     return [array.astype(column.dtype, copy=False) for array, column in pairs], total
 
 
-def _wider(ones: list[_Column], others: list[_Column]) -> list[_Column]:
+def _wider(ones: list[_ColumnType], others: list[_ColumnType]) -> list[_ColumnType]:
     if not (ones and others):
         return ones or others
     if [column.row_shape for column in ones] != [column.row_shape for column in others]:
         raise InputError("The ranks' payloads differ in their number or their rows' shapes.")
     pairs = zip(ones, others, strict=True)
-    return [_Column(np.promote_types(a.dtype, b.dtype), a.row_shape) for a, b in pairs]
+    return [_ColumnType(np.promote_types(a.dtype, b.dtype), a.row_shape) for a, b in pairs]
 
 
 def _sorted(arrays: list[Array], are_runs: bool = False) -> list[Array]:

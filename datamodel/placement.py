@@ -111,13 +111,8 @@ def place(group: Group, partitions: Sequence[Partition]) -> Placement | NotAGrid
     kinds = [partition.kind for partition in partitions if not partition.is_structured]
     reasons = [f"The input is a {kind}, and must be {allowed}." for kind in kinds]
     owners = [each for each in partitions if each.is_structured and each.owned_box.size]
-    here = reasons[0] if reasons else "", bool(owners)
-    reason, has_owners = group.allreduce(here, lambda a, b: (a[0] or b[0], a[1] or b[1]))
-    if reason:
-        return NotAGrid(reason)
-    if not has_owners:
-        raise InputError("The input has only ghost cells. Check what feeds it.")
-    found = group.remembered("grid", list(map(_digest, owners)), lambda: _locate(group, owners))
+    key = reasons, list(map(_digest, owners))
+    found = group.remembered("grid", key, lambda: _locate(group, owners, reasons))
     if isinstance(found, NotAGrid):
         return found
     grid, locations = found
@@ -138,7 +133,14 @@ def _digest(partition: Partition) -> tuple[object, ...]:
     return partition.owned_box, partition.shape, grid and grid.is_uniform, *digests
 
 
-def _locate(group: Group, partitions: list[Partition]) -> _Located | NotAGrid:
+def _locate(group: Group, partitions: list[Partition], reasons: list[str]) -> _Located | NotAGrid:
+    """Find the grid of the structured ``partitions``, unless a rank has ``reasons`` against one."""
+    here = reasons[0] if reasons else "", bool(partitions)
+    reason, has_any = group.allreduce(here, lambda a, b: (a[0] or b[0], a[1] or b[1]))
+    if reason:
+        return NotAGrid(reason)
+    if not has_any:
+        raise InputError("The input has only ghost cells. Check what feeds it.")
     found = _locate_images(group, partitions) or _locate_by_coordinates(group, partitions)
     if isinstance(found, NotAGrid):
         return found

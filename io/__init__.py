@@ -1,9 +1,9 @@
 """Parallel reading of volumes, and the block file. Only the VTK classes need VTK."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from parablocks.base.files import FileError
+from parablocks.base.loading import lazy_names
 from parablocks.io.block_file import BlockFile
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.block_writing import write_blocks
@@ -36,8 +36,4 @@ __all__ = [
     "write_blocks",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -23,6 +23,7 @@ from numba.core.base import BaseContext
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 
+from parablocks.base.loading import undisturbed
 from parablocks.perf import progress
 from parablocks.worklets.fingerprint import fingerprint
 
@@ -79,7 +80,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def _compile_and_unlock(self, signature: object) -> object:
         # Threads take turns here, so that none closes a lock file on which another waits.
         with global_compiler_lock, self._locks:
-            return self._compile(signature)
+            return undisturbed(lambda: self._compile(signature))
 
     def _wait_for_turn(self, path: Path) -> None:
         """Let one process compile while the others wait. That saves work, and guards nothing."""

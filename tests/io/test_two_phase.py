@@ -42,6 +42,7 @@ def in_miniature():
     """Sizes at which these small files have many tiles and strips."""
     small = [(two_phase, "_TILE_BYTES", (700, 700)), (tiles, "SHORTEST_RUN", 90)]
     small += [(raw, "_SIEVE_BYTES", 200), (raw, "_WIDEST_GAP", 30), (netcdf, "_PIECE_VALUES", 50)]
+    small += [(two_phase, "_LEAST_TO_PREFETCH", 0)]
     with pytest.MonkeyPatch.context() as patch:
         for setting in small:
             patch.setattr(*setting)
@@ -76,6 +77,16 @@ def test_any_requests_over_any_files_are_filled(ranks, folder, size, wanted):
     for posted in ranks.run(size, fill, folder, wanted):
         for found, expected in posted:
             np.testing.assert_array_equal(found, expected)
+
+
+def test_readers_of_alternate_rows_each_prefetch_one_run_of_the_tile():
+    halves = [Box((8, 0, 0), (16, 513, 1024)), Box((8, 511, 0), (16, 1024, 1024))]
+    subrequests = [tiles.Subrequest(rank, 0, box) for rank, box in enumerate(halves)]
+    domains = list(tiles.file_domains(subrequests, (1, 1, 1), 4, turn=0))
+    assert [(domain.reader, domain.slab) for domain in domains] == [
+        (0, Box((8, 0, 0), (12, 1024, 1024))),
+        (1, Box((12, 0, 0), (16, 1024, 1024))),
+    ]
 
 
 def read_with_ghosts(comm, file):

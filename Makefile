@@ -2,7 +2,7 @@
 DATA ?=
 export DATA
 
-.PHONY: demo insitu test test-full test-paraview6 lint bench generated setup
+.PHONY: demo insitu test test-full test-paraview6 lint bench bench-headline generated setup
 
 demo:
 	@tools/setup.sh run
@@ -28,6 +28,11 @@ lint: setup
 bench:
 	@tools/setup.sh bench
 	.venv-vtk/bin/python benchmarks/run.py $(ONLY) $(if $(DEVICE),--device $(DEVICE))
+
+bench-headline:
+	@tools/setup.sh bench
+	.venv-vtk/bin/parablocks warm
+	.venv-vtk/bin/python benchmarks/headline.py
 
 generated: setup
 	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml

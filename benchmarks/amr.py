@@ -31,18 +31,23 @@ PATCHES = 32, 16  # the cells along a patch's edge
 
 
 def rows() -> Iterator[Row]:
-    for patch, (on_cells, place) in itertools.product(PATCHES, enumerate(("point", "cell"))):
-        ours, split, peer = in_turns(
-            partial(apart, contender, False, on_cells, patch),
-            partial(apart, contender, False, on_cells, patch, ranks=2),
-            partial(apart, contender, True, on_cells, patch),
-            turns=2,
-        )
-        workload = f"AMR of {patch}³, {place} vectors"
-        require_agreement(np.allclose(ours.summary, peer.summary, 1e-3), ours, peer)
-        yield Row(workload, 1, ours, "vtkStreamTracer", peer)
-        require_agreement(split.summary[0] == ours.summary[0], split, ours)
-        yield Row(f"{workload}, two ranks", 2, split, "ours on one rank", ours)
+    for patch, on_cells in itertools.product(PATCHES, (0, 1)):
+        yield (race := _race(on_cells, patch))
+        split = apart(contender, False, on_cells, patch, ranks=2)
+        require_agreement(split.summary[0] == race.ours.summary[0], split, race.ours)
+        yield Row(f"{race.workload}, two ranks", 2, split, "ours on one rank", race.ours)
+
+
+def headline() -> Iterator[Row]:
+    yield _race(on_cells=1, patch=32)
+
+
+def _race(on_cells: int, patch: int) -> Row:
+    runs = (partial(apart, contender, by_vtk, on_cells, patch) for by_vtk in (False, True))
+    ours, peer = in_turns(*runs, turns=2)
+    require_agreement(np.allclose(ours.summary, peer.summary, 1e-3), ours, peer)
+    workload = f"Streamlines, AMR of {patch}³ patches, {'cell' if on_cells else 'point'} vectors"
+    return Row(workload, 1, ours, "vtkStreamTracer", peer)
 
 
 def contender(by_vtk: bool, on_cells: int, patch: int, scale: int = 1) -> Any:

@@ -15,7 +15,7 @@ from typing import Any
 import netCDF4
 import numpy as np
 
-from measure import apart, in_turns, measure
+from measure import Measurement, apart, in_turns, measure
 from report import Row, require_agreement
 
 PARCELS_PYTHON = Path(__file__).parents[1] / "build/parcels/bin/python"
@@ -29,17 +29,35 @@ _SAME_PLACE = 1e-3  # degrees
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         sphere, plane = (write_ocean(Path(folder), name) for name in ("sphere", "plane"))
-        for name, keeps_paths in (("Drift, ends only", False), ("Drift, whole paths", True)):
+        for keeps_paths in (False, True):
             runs = (partial(apart, ours, file, keeps_paths) for file in (sphere, plane))
             on_sphere, on_plane = in_turns(*runs, turns=2)
-            yield Row(name, 1, on_sphere, "ours on a plane", on_plane)
-            if not PARCELS_PYTHON.exists():
-                print(f"Parcels is left out: there is no {PARCELS_PYTHON}.", file=sys.stderr)
-                continue
-            theirs = apart(parcels, sphere, keeps_paths, python=PARCELS_PYTHON)
-            gap = np.abs(np.subtract(on_sphere.summary, theirs.summary)).max()
-            require_agreement(gap < _SAME_PLACE, on_sphere, theirs)
-            yield Row(name, 1, on_sphere, "Parcels", theirs)
+            yield Row(_name(keeps_paths), 1, on_sphere, "ours on a plane", on_plane)
+            yield from _beside_parcels(sphere, keeps_paths, on_sphere)
+
+
+def headline() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        sphere = write_ocean(Path(folder), "sphere")
+        yield from _beside_parcels(sphere, True, apart(ours, sphere, True))
+
+
+def has_parcels() -> bool:
+    if not PARCELS_PYTHON.exists():
+        print(f"Parcels is left out: there is no {PARCELS_PYTHON}.", file=sys.stderr)
+    return PARCELS_PYTHON.exists()
+
+
+def _beside_parcels(file: str, keeps_paths: bool, mine: Measurement) -> Iterator[Row]:
+    if has_parcels():
+        theirs = apart(parcels, file, keeps_paths, python=PARCELS_PYTHON)
+        gap = np.abs(np.subtract(mine.summary, theirs.summary)).max()
+        require_agreement(gap < _SAME_PLACE, mine, theirs)
+        yield Row(_name(keeps_paths), 1, mine, "Parcels", theirs)
+
+
+def _name(keeps_paths: bool) -> str:
+    return f"Ocean drift, {'whole paths' if keeps_paths else 'ends only'}"
 
 
 def write_ocean(folder: Path, name: str) -> str:

@@ -9,6 +9,7 @@ import importlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,27 +36,42 @@ PROBE = 4099  # every so many values are summed, to compare results
 
 
 def rows() -> Iterator[Row]:
+    with _raw_file():
+        for is_cold in (False, True):
+            for ranks, blocks in ((1, 1), (2, 1), (2, 8)):
+                yield _raw_row(ranks, blocks, is_cold)
+        yield from _format_rows()
+        for ranks in (1, 2):
+            yield from _writing_rows(ranks, (".pvti", ".pblk"))
+        yield _block_file_row()
+
+
+def headline() -> Iterator[Row]:
+    with _raw_file():
+        for blocks in (1, 8):
+            yield _raw_row(2, blocks, is_cold=True)
+        yield from _writing_rows(1, (".pvti",))
+
+
+@contextmanager
+def _raw_file() -> Iterator[None]:
     FOLDER.mkdir(parents=True, exist_ok=True)
     try:
         _write_raw()
-        yield from _raw_rows()
-        yield from _format_rows()
-        yield from _writing_rows()
+        yield
     finally:
         shutil.rmtree(FOLDER)
 
 
-def _raw_rows() -> Iterator[Row]:
-    for cache in ("cached", "from disk"):
-        for ranks, blocks in ((1, 1), (2, 1), (2, 8)):
-            is_cold = cache != "cached"
-            ours, plain = in_turns(
-                partial(apart, blocks_with_ghosts, blocks, is_cold, ranks=ranks),
-                partial(apart, plain_read, is_cold, ranks=ranks),
-            )
-            require_agreement(np.isclose(ours.summary, plain.summary, 1e-9), ours, plain)
-            name = f"Raw, {ranks * blocks} {'blocks' if ranks > 1 else 'block'}, ghosts, {cache}"
-            yield Row(name, ranks, ours, "plain read", plain)
+def _raw_row(ranks: int, blocks: int, is_cold: bool) -> Row:
+    ours, plain = in_turns(
+        partial(apart, blocks_with_ghosts, blocks, is_cold, ranks=ranks),
+        partial(apart, plain_read, is_cold, ranks=ranks),
+    )
+    require_agreement(np.isclose(ours.summary, plain.summary, 1e-9), ours, plain)
+    cut = f"{ranks * blocks} blocks with ghosts, two ranks" if ranks > 1 else "one block"
+    name = f"Reading 2 GiB raw {'from disk' if is_cold else 'from the cache'}, {cut}"
+    return Row(name, ranks, ours, "a plain read", plain)
 
 
 def _format_rows() -> Iterator[Row]:
@@ -70,17 +86,19 @@ def _format_rows() -> Iterator[Row]:
             path.unlink()
 
 
-def _writing_rows() -> Iterator[Row]:
-    for ranks in (1, 2):
-        theirs = apart(writing, "VTK", ranks=ranks)
-        for ending in (".pvti", ".pblk"):
-            [ours] = in_turns(partial(apart, writing, ending, ranks=ranks), turns=2)
-            yield Row(f"Writing {ending}", ranks, ours, "vtkXMLPImageDataWriter", theirs)
+def _writing_rows(ranks: int, endings: tuple[str, ...]) -> Iterator[Row]:
+    runs = (partial(apart, writing, how, ranks=ranks) for how in ("VTK", *endings))
+    theirs, *each = in_turns(*runs, turns=2)
+    for ending, ours in zip(endings, each, strict=True):
+        yield Row(f"Writing 2 GiB as {ending}", ranks, ours, "vtkXMLPImageDataWriter", theirs)
+
+
+def _block_file_row() -> Row:
     back, plain = in_turns(
         partial(apart, reading, "", str(FOLDER / "out.pblk")), partial(apart, plain_read, False)
     )
     require_agreement(np.isclose(back.summary, plain.summary, 1e-9), back, plain)
-    yield Row("Reading .pblk", 1, back, "plain read", plain)
+    return Row("Reading .pblk", 1, back, "plain read", plain)
 
 
 def _write_raw() -> None:
@@ -225,7 +243,7 @@ def _reader(peer: str, path: str) -> Any:
 
 
 def writing(how: str) -> Measurement:
-    """One run. Ours ends when the data is on the disk, and VTK's when it is in the cache."""
+    """One run, until the data is on the disk. Neither writer compresses or encodes it."""
     group, source = Group(world()), _reader("", str(RAW))
     source.SetCommunicator(world())
     source.UpdatePiece(group.rank, group.size, 0)
@@ -234,8 +252,17 @@ def writing(how: str) -> Measurement:
         with Group(world()) as together:
             write_xml(together, FOLDER / "out.pvti", source.GetOutput())
 
+    def by_vtk() -> int:
+        status = writer.Write()
+        with (FOLDER / f"peer_{group.rank}.vti").open("rb") as piece:
+            os.fsync(piece.fileno())
+        return status
+
     if how == "VTK":
         writer = vtkXMLPImageDataWriter()
+        writer.SetCompressorTypeToNone()
+        writer.EncodeAppendedDataOff()
+        writer.SetHeaderTypeToUInt64()
         writer.SetNumberOfPieces(group.size)
         writer.SetStartPiece(group.rank)
         writer.SetEndPiece(group.rank)
@@ -245,6 +272,6 @@ def writing(how: str) -> Measurement:
         writer.SetCommunicator(world())
         writer.SetFileName(FOLDER / "out.pblk")
     writer.SetInputConnection(source.GetOutputPort())
-    measurement, status = once(xml if how == ".pvti" else writer.Write, world())
+    measurement, status = once({".pvti": xml, ".pblk": writer.Write, "VTK": by_vtk}[how], world())
     assert status != 0
     return measurement

@@ -21,18 +21,23 @@ POINT_LOCATOR, CELL_LOCATOR = 0, 1
 
 def rows() -> Iterator[Row]:
     for kind in SIZES:
-        # On polyhedra, the point locator's lines stray from the flow.
-        locators = (CELL_LOCATOR,) if kind == "polyhedra" else (POINT_LOCATOR, CELL_LOCATOR)
-        ours, split, *peers = in_turns(
-            partial(apart, contender, kind, None),
-            partial(apart, contender, kind, None, ranks=2),
-            *(partial(apart, contender, kind, locator) for locator in locators),
-            turns=1 if kind == "polyhedra" else 2,
-        )
-        require_agreement(np.allclose(ours.summary, min(peers).summary, 0.02), ours, min(peers))
-        require_agreement(np.allclose(ours.summary, split.summary, 1e-9), ours, split)
-        yield Row(f"Streamlines, {kind}", 1, ours, "vtkStreamTracer", min(peers))
-        yield Row(f"Streamlines, {kind}, two ranks", 2, split, "ours on one rank", ours)
+        yield (race := _race(kind))
+        split = apart(contender, kind, None, ranks=2)
+        require_agreement(np.allclose(race.ours.summary, split.summary, 1e-9), race.ours, split)
+        yield Row(f"{race.workload}, two ranks", 2, split, "ours on one rank", race.ours)
+
+
+def headline() -> Iterator[Row]:
+    yield _race("tetrahedra")
+
+
+def _race(kind: str) -> Row:
+    # On polyhedra, the point locator's lines stray from the flow.
+    locators = (CELL_LOCATOR,) if kind == "polyhedra" else (POINT_LOCATOR, CELL_LOCATOR)
+    runs = (partial(apart, contender, kind, locator) for locator in (None, *locators))
+    ours, *peers = in_turns(*runs, turns=1 if kind == "polyhedra" else 2)
+    require_agreement(np.allclose(ours.summary, min(peers).summary, 0.02), ours, min(peers))
+    return Row(f"Streamlines, a million cells, {kind}", 1, ours, "vtkStreamTracer", min(peers))
 
 
 def table() -> Iterator[dict[str, str]]:

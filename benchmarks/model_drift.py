@@ -5,7 +5,6 @@ Parcels has its own environment, so this file imports Parablocks and VTK only wh
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -15,8 +14,8 @@ from typing import Any
 import numpy as np
 
 import model_ocean
-from drift import PARCELS_PYTHON
-from measure import apart, in_turns, measure, once, world
+from drift import PARCELS_PYTHON, has_parcels
+from measure import Measurement, apart, in_turns, measure, once, world
 from model_ocean import DAY, HOUR, METRES_IN_DEGREE, Files
 from report import Row, require_agreement
 
@@ -32,20 +31,31 @@ _COMPARED = slice(None, None, 97)
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         files = model_ocean.write(Path(folder), DAYS)
-        for name, keeps_paths in (
-            ("Model drift, ends only", False),
-            ("Model drift, whole paths", True),
-        ):
+        for keeps_paths in (False, True):
             runs = (partial(apart, ours, files, keeps_paths, ranks=ranks) for ranks in (1, 2))
             on_one, on_two = in_turns(*runs, turns=2)
             require_agreement(on_one.summary == on_two.summary, on_two, on_one)
-            if _has_parcels():
-                theirs = apart(parcels, files, keeps_paths, python=PARCELS_PYTHON)
-                alike = apart(our_ends, files, DAYS, {"SlopesOnFaces": 0})
-                gaps = _kilometres(np.array(alike.summary)[_COMPARED], theirs.summary)
-                require_agreement(np.nanmedian(gaps) < _SAME_PLACE, alike, theirs)
-                yield Row(name, 1, on_one, "Parcels", theirs)
-            yield Row(f"{name}, two ranks", 2, on_two, "ours on one rank", on_one)
+            yield from _beside_parcels(files, keeps_paths, on_one)
+            yield Row(f"{_name(keeps_paths)}, two ranks", 2, on_two, "ours on one rank", on_one)
+
+
+def headline() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = model_ocean.write(Path(folder), DAYS)
+        yield from _beside_parcels(files, False, apart(ours, files, False))
+
+
+def _beside_parcels(files: Files, keeps_paths: bool, mine: Measurement) -> Iterator[Row]:
+    if has_parcels():
+        theirs = apart(parcels, files, keeps_paths, python=PARCELS_PYTHON)
+        alike = apart(our_ends, files, DAYS, {"SlopesOnFaces": 0})
+        gaps = _kilometres(np.array(alike.summary)[_COMPARED], theirs.summary)
+        require_agreement(np.nanmedian(gaps) < _SAME_PLACE, alike, theirs)
+        yield Row(_name(keeps_paths), 1, mine, "Parcels", theirs)
+
+
+def _name(keeps_paths: bool) -> str:
+    return f"Ocean drift on a C grid, {'whole paths' if keeps_paths else 'ends only'}"
 
 
 def table() -> Iterator[dict[str, str]]:
@@ -58,7 +68,7 @@ def table() -> Iterator[dict[str, str]]:
         runs += [("ours, default step", 4 * DAYS, {"TimeStep": 0})]
         found = {run[:2]: apart(our_ends, files, *run[1:]) for run in runs}
         found["ours, between the tracer points", 4 * DAYS] = apart(our_ends, files, 4 * DAYS, None)
-        for days in (DAYS, 4 * DAYS) if _has_parcels() else ():
+        for days in (DAYS, 4 * DAYS) if has_parcels() else ():
             found["Parcels", days] = apart(parcels_ends, files, days, python=PARCELS_PYTHON)
     for (name, days), (_, megabytes, summary) in found.items():
         ends = np.array(summary)[is_afloat]
@@ -78,12 +88,6 @@ def _are_ashore(places: Any) -> Any:
     i, j = model_ocean.indices_at(*places.T[:2])
     steps = (-_ASHORE, _ASHORE)
     return np.all([model_ocean.is_land(i + a, j + b) for a in steps for b in steps], axis=0)
-
-
-def _has_parcels() -> bool:
-    if not PARCELS_PYTHON.exists():
-        print(f"Parcels is left out: there is no {PARCELS_PYTHON}.", file=sys.stderr)
-    return PARCELS_PYTHON.exists()
 
 
 def _seeds() -> Any:

@@ -27,17 +27,21 @@ OPACITIES = {"fog": [(0, 0.001), (255, 0.01)], "surfaces": [(170, 0), (230, 0.3)
 
 
 def rows() -> Iterator[Row]:
+    for look, is_shaded, threads in product(OPACITIES, (False, True), (1, 2)):
+        yield _race(look, is_shaded, threads)
+
+
+def headline() -> Iterator[Row]:
+    yield _race("fog", is_shaded=False, threads=1)
+
+
+def _race(look: str, is_shaded: bool, threads: int) -> Row:
     with virtual_display() as display:
-        for look, is_shaded, threads in product(OPACITIES, (False, True), (1, 2)):
-            run = partial(apart, threads=threads, settings=display)
-            mine, peer = in_turns(
-                *(partial(run, who, look, is_shaded) for who in (ours, vtk)), turns=2
-            )
-            require_agreement(
-                np.abs(np.subtract(mine.summary, peer.summary)).mean() < 4, mine, peer
-            )
-            name = f"Ray casting, {look}, {'shaded' if is_shaded else 'plain'}"
-            yield Row(name, threads, mine, "VTK's fixed point", peer)
+        run = partial(apart, threads=threads, settings=display)
+        mine, peer = in_turns(*(partial(run, who, look, is_shaded) for who in (ours, vtk)), turns=2)
+    require_agreement(np.abs(np.subtract(mine.summary, peer.summary)).mean() < 4, mine, peer)
+    name = f"Ray casting, 256³, {look}, {'shaded' if is_shaded else 'plain'}"
+    return Row(name, threads, mine, "vtkFixedPointVolumeRayCastMapper", peer)
 
 
 def ours(look: str, is_shaded: bool) -> Any:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from measure import Measurement
@@ -27,6 +31,24 @@ class Row(NamedTuple):
     peer_name: str = ""
     peer: Measurement | None = None
 
+    @property
+    def has_rival(self) -> bool:
+        """Whether the peer is another program, and not ours in another setting."""
+        return self.peer is not None and not self.peer_name.startswith("ours")
+
+    @property
+    def ratio(self) -> float:
+        """How many times as fast as the peer ours is."""
+        assert self.peer
+        return self.peer.seconds / self.ours.seconds
+
+
+def machine() -> str:
+    """The processor, and the versions that matter most."""
+    [processor, *_] = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["?"]
+    versions = f"VTK {version('vtk')}, Numba {version('numba')}, NumPy {version('numpy')}"
+    return f"{processor} with {os.cpu_count()} cores; {versions}"
+
 
 def print_heading() -> None:
     _print_cells(*_COLUMNS)
@@ -41,7 +63,7 @@ def print_row(row: Row) -> None:
         f"{ours.seconds:.3g}",
         row.peer_name,
         f"{peer.seconds:.3g}" if peer else "",
-        f"{peer.seconds / ours.seconds:.3g}" if peer else "",
+        f"{row.ratio:.3g}" if peer else "",
         f"{ours.megabytes:.0f}",
         f"{peer.megabytes:.0f}" if peer else "",
     )

@@ -5,13 +5,10 @@ from __future__ import annotations
 import argparse
 import importlib
 import os
-import re
-from importlib.metadata import version
-from pathlib import Path
 
 from measure import DEVICE_VARIABLE
 from parablocks.worklets.devices import cuda_lacks
-from report import print_heading, print_row, print_table
+from report import machine, print_heading, print_row, print_table
 
 BENCHMARKS = (
     "threshold",
@@ -39,6 +36,7 @@ BENCHMARKS = (
     "files",
     "lagrangian",
     "in_situ",
+    "small_runs",
     "startup",
     "growth",
     "rounds",
@@ -60,13 +58,7 @@ def main() -> None:
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark '{unknown.pop()}', only {', '.join(BENCHMARKS)}")
 
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(
-        *processor,
-        options.device,
-        *(f"{name} {version(name)}" for name in ("vtk", "numba")),
-        sep=", ",
-    )
+    print(f"{machine()}; on the device {options.device}")
     modules = list(map(importlib.import_module, names))
     if beside_peers := [module for module in modules if hasattr(module, "rows")]:
         print_heading()

@@ -1,4 +1,4 @@
-"""Sample sort beside NumPy's stable sort: 2^24 keys, each with its place as a payload."""
+"""Sample sort on two ranks, beside NumPy's on one core: 2^24 keys, alone or with their places."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def rows() -> Iterator[Row]:
             )
             require_agreement(mine.summary == peer.summary, mine, peer)
             name = f"Sort, {kind}{', payload' * payloads}, two ranks"
-            yield Row(name, 2, mine, "NumPy, stable, one core", peer)
+            yield Row(name, 2, mine, "NumPy on one core", peer)
 
 
 def _columns(kind: str, payloads: int) -> list[Any]:
@@ -50,7 +50,7 @@ def ours(kind: str, payloads: int) -> Any:
 def numpy(kind: str, payloads: int) -> Any:
     def work() -> Any:
         if not payloads:
-            return [np.sort(columns[0], kind="stable")]
+            return [np.sort(columns[0])]  # equal keys are the same, so it need not be stable
         order = np.argsort(columns[0], kind="stable")
         return [column[order] for column in columns]
 

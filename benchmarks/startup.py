@@ -19,12 +19,15 @@ FILTERS = {
 }
 
 
-def rows() -> Iterator[Row]:
+def headline() -> Iterator[Row]:
     for name in FILTERS:
         with tempfile.TemporaryDirectory() as cache:
             for start in ("first use", "later starts"):
                 ours = apart(first_result, name, settings={"NUMBA_CACHE_DIR": cache})
                 yield Row(f"{name}, {start}", 1, ours)
+
+
+rows = headline
 
 
 def first_result(name: str) -> Any:

@@ -1,83 +1,81 @@
-"""A block's nodes, in *basins*: the sets whose paths end, or leave the block, at the same node.
+"""The forest of the simplified gradient, as far as one block has it.
 
-The search for the manifolds goes from basin to basin, and not from node to node. It passes between
-them at *gates*: a node, and a way from it to a cancelled saddle or towards another block.
+A *basin* is the nodes whose paths end, or leave the block, at the same node. Cancelled saddles join
+basins into *trees*. Given a root in each tree, all its nodes get that root's label, and are turned
+towards it. That reverses the cancelled paths.
 """
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.cells import (
+    CellList,
     Cells,
     beside,
     code_of,
-    first_way,
-    key_of,
-    later_ways,
     matched_way,
     node_beyond,
+    nodes_at,
+    turn,
     way_back,
     way_on,
     way_to_end,
-    ways_from,
 )
-from parablocks.analysis.morse_smale.codes import CELL, CRITICAL, DOWN, KEPT, NOTHING, UP
+from parablocks.analysis.morse_smale.codes import CRITICAL
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.base.types import Indices
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.union_find import root_of
 
 Labels = NDArray[np.int32]
 
 NO_LABEL = -1
 
 
-class GatedBasins(NamedTuple):
-    """Basin ``n`` has the rows ``starts[n]:starts[n + 1]`` of ``gates``.
+class BlockForest:
+    """The basins of a ``block``'s nodes of a ``dimension``, and the saddles that are ``cancelled``.
 
     Attributes:
-        of_nodes: The basin of each node, by its index; -1 if it is foreign or absent.
-        labels: That of each basin's extremum, or -1. One more, at the end, stays -1.
+        basins: The basin of each node, by its index; -1 if it is foreign or absent.
+        trees: For each basin, the first of its tree. It is empty if the block has no neighbour.
     """
 
-    of_nodes: Labels
-    labels: Labels
-    starts: Labels
-    gates: Labels
+    def __init__(self, block: BlockGradient, dimension: int, cancelled: CellList) -> None:
+        self.block, self.dimension, self.is_ascending = block, dimension, dimension > 0
+        basins = np.empty(block.index_count(dimension), np.int32)
+        self._count = _point_along_paths(block.cells, self.is_ascending, basins)
+        _follow_pointers(basins)
+        trees = np.arange(self._count if block.most_exits else 0, dtype=np.int32)
+        if len(trees):
+            _join_basins(block.cells, self.is_ascending, cancelled, basins, trees)
+        self.basins, self.trees, self._cancelled = map(block.spill, (basins, trees, cancelled))
 
+    def labelled(self, roots: Indices) -> Labels:
+        """The label of each node, or -1 if its tree has no root. It uses the ``basins`` up.
 
-def find_basins(block: BlockGradient, dimension: int) -> GatedBasins:
-    """The basins of the nodes of a ``dimension``, none of which has a label yet."""
-    cells, ascending = block.cells, dimension > 0
-    of_nodes = np.empty(block.index_count(dimension), np.int32)
-    count = _label_basins(cells, ascending, of_nodes)
-
-    link_dimension = dimension - 1 if ascending else 1
-    saddles = block.critical[link_dimension]
-    links = saddles.compress(block.codes_of(saddles) & KEPT == 0) & CELL
-    given = np.sort(links), block.border(link_dimension), block.border(dimension)
-    gates = np.empty((2 * len(links) + len(given[1]) + block.most_exits, 2), np.int32)
-    gates = gates[: _find_gates(cells, ascending, *given, gates)]
-    starts, in_order = np.zeros(count + 2, np.int32), np.empty_like(gates)
-    _sort_gates(gates, of_nodes, starts, in_order)
-    labels = np.full(count + 1, NO_LABEL, np.int32)
-    return GatedBasins._make(map(block.spill, (of_nodes, labels, starts, in_order)))
+        A row of ``roots`` has a node or a link, the way from it to the extremum, and the label.
+        """
+        labels = np.full(self._count + 1, NO_LABEL, np.int32)
+        given = self.block.cells, self.is_ascending, self.basins, labels
+        _plant_roots(*given, roots)
+        _turn_to_roots(*given, self._cancelled, *np.zeros((2, self._count), np.int32))
+        _follow_pointers(labels)
+        _relabel(labels, self.basins)
+        return self.basins
 
 
 @inline
-def is_in_forest(code: int, ascending: bool) -> bool:
-    """Whether a link is matched with a node, or is a saddle that has cancelled an extremum."""
-    mark = UP if ascending else DOWN
-    return code & (mark | KEPT) == mark
+def _pointer_to(index: int) -> int:
+    """What stands in place of a label that is the same as another's. It is its own inverse."""
+    return -2 - index
 
 
 @kernel
-def _label_basins(cells: Cells, ascending: bool, out: Labels) -> int:
-    """Returns their number. Until a node has its basin, it has -2 less the next node's index."""
+def _point_along_paths(cells: Cells, ascending: bool, out: Labels) -> int:
+    """Number the nodes at which paths end, and point the others onward. Returns that number."""
     kind, basins, count = cells.axes if ascending else 0, raw(out), 0
     for index in range(len(out)):
         node = 8 * index + kind
@@ -85,59 +83,110 @@ def _label_basins(cells: Cells, ascending: bool, out: Labels) -> int:
         if code and not code & CRITICAL:
             onward, _ = node_beyond(cells, node, matched_way(cells, node, code), ascending)
             if code_of(cells, onward):
-                basins[index] = -2 - (onward >> 3)
+                basins[index] = _pointer_to(onward >> 3)
                 continue
         if code:
             basins[index], count = count, count + 1
+    return count
 
+
+@kernel
+def _follow_pointers(out: Labels) -> None:
+    """Replace each pointer with the label that it leads to in the end."""
+    labels = raw(out)
     for first in range(len(out)):
-        basin = as_int(basins[first])
-        while basin < NO_LABEL:
-            basin = as_int(basins[-2 - basin])
+        label = as_int(labels[first])
+        while label < NO_LABEL:
+            label = as_int(labels[_pointer_to(label)])
         index = first
-        while basins[index] < NO_LABEL:
-            onward = -2 - as_int(basins[index])
-            basins[index], index = basin, onward
-    return count
+        while labels[index] < NO_LABEL:
+            onward = _pointer_to(as_int(labels[index]))
+            labels[index], index = label, onward
+
+
+@inline
+def _basins_at(cells: Cells, ascending: bool, basins: Labels, link: int) -> tuple[int, int]:
+    one, other = nodes_at(cells, link, ascending)
+    return as_int(raw(basins)[one >> 3]), as_int(raw(basins)[other >> 3])
 
 
 @kernel
-def _find_gates(
-    cells: Cells, ascending: bool, cancelled: Indices, links: Indices, nodes: Indices, out: Labels
-) -> int:
-    """``links`` and ``nodes`` are those at the block's border. Returns the number of gates."""
-    count = 0
-    for n in range(len(cancelled) + len(links)):
-        link = cancelled[n] if n < len(cancelled) else links[n - len(cancelled)]
-        code = code_of(cells, link)
-        if not is_in_forest(code, ascending) or (n >= len(cancelled) and code & CRITICAL):
-            continue
-        for side in range(2):
-            way = way_to_end(cells, link, side, ascending)
-            node, other = (
-                beside(cells, link, way),
-                beside(cells, link, way_on(cells, link, way, ascending)),
-            )
-            if code_of(cells, node) and (code & CRITICAL or not code_of(cells, other)):
-                out[count, 0], out[count, 1], count = node, way_back(cells, link, way), count + 1
-    for node in nodes:
-        ways = ways_from(cells, node, not ascending) if code_of(cells, node) else 0
-        while ways:
-            way, ways = first_way(cells, ways), later_ways(cells, ways)
-            link = beside(cells, node, way)
-            if not code_of(cells, link) and key_of(cells, link, as_int(0)) != NOTHING:
-                out[count, 0], out[count, 1], count = node, way, count + 1
-    return count
+def _join_basins(
+    cells: Cells, ascending: bool, cancelled: CellList, basins: Labels, trees: Labels
+) -> None:
+    parents = raw(trees)
+    for link in cancelled:
+        one, other = _basins_at(cells, ascending, basins, as_int(link))
+        if min(one, other) >= 0:
+            one, other = root_of(parents, one), root_of(parents, other)
+            parents[max(one, other)] = min(one, other)
+    for basin in range(len(trees)):
+        parents[basin] = parents[parents[basin]]
+
+
+@inline
+def _reverse_path(cells: Cells, ascending: bool, node: int, back: int) -> None:
+    """Turn a node ``back``, and the rest of its path in the block towards it."""
+    code = code_of(cells, node)
+    while code and (code & CRITICAL or matched_way(cells, node, code) != back):
+        way = matched_way(cells, node, code)
+        turn(cells, node, back)
+        if code & CRITICAL:
+            return
+        node, back = node_beyond(cells, node, way, ascending)
+        code = code_of(cells, node)
 
 
 @kernel
-def _sort_gates(gates: Labels, basins: Labels, starts: Labels, out: Labels) -> None:
-    """A counting sort by basin."""
-    for n in range(len(gates)):
-        starts[basins[gates[n, 0] >> 3] + 2] += 1
-    for basin in range(1, len(starts)):
-        starts[basin] += starts[basin - 1]
-    for n in range(len(gates)):
-        late = basins[gates[n, 0] >> 3] + 1
-        place = starts[late]
-        starts[late], out[place, 0], out[place, 1] = place + 1, gates[n, 0], gates[n, 1]
+def _plant_roots(
+    cells: Cells, ascending: bool, basins: Labels, labels: Labels, roots: Indices
+) -> None:
+    for n in range(len(roots)):
+        cell, back = roots[n, 0], roots[n, 1]
+        if cell & 7 != (cells.axes if ascending else 0):
+            way = way_on(cells, cell, back, ascending)
+            cell, back = beside(cells, cell, way), way_back(cells, cell, way)
+        if code_of(cells, cell):
+            _reverse_path(cells, ascending, cell, back)
+            labels[basins[cell >> 3]] = roots[n, 2]
+
+
+@kernel
+def _turn_to_roots(
+    cells: Cells,
+    ascending: bool,
+    basins: Labels,
+    labels: Labels,
+    cancelled: CellList,
+    degrees: Labels,
+    links: Labels,
+) -> None:
+    """Pluck the trees' leaves one by one, and point each to the basin that it hung on.
+
+    A basin keeps only the number of its saddles and their exclusive-or, which for a leaf is the
+    saddle itself.
+    """
+    for link in cancelled:
+        one, other = _basins_at(cells, ascending, basins, as_int(link))
+        if min(one, other) >= 0:
+            degrees[one], links[one] = degrees[one] + 1, links[one] ^ link
+            degrees[other], links[other] = degrees[other] + 1, links[other] ^ link
+
+    for first in range(len(labels) - 1):
+        leaf = first
+        while degrees[leaf] == 1 and raw(labels)[leaf] == NO_LABEL:
+            saddle = as_int(links[leaf])
+            one, other = _basins_at(cells, ascending, basins, saddle)
+            way = way_to_end(cells, saddle, as_int(one != leaf), ascending)
+            node, back = beside(cells, saddle, way), way_back(cells, saddle, way)
+            _reverse_path(cells, ascending, node, back)
+            stem = one + other - leaf
+            raw(labels)[leaf] = _pointer_to(stem)
+            degrees[stem], links[stem] = degrees[stem] - 1, links[stem] ^ saddle
+            leaf = stem
+
+
+@kernel
+def _relabel(labels: Labels, basins: Labels) -> None:
+    for index in range(len(basins)):
+        raw(basins)[index] = labels[raw(basins)[index]]  # -1 takes the last

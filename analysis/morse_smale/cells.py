@@ -26,6 +26,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from parablocks.analysis.morse_smale.grids import cubes
 from parablocks.analysis.morse_smale.meshes import incidences
 from parablocks.base.types import Indices
@@ -33,6 +36,7 @@ from parablocks.worklets.intrinsics import as_int
 from parablocks.worklets.jit import by_type, inline, kernel
 
 Cells = cubes.CubicalComplex | incidences.ExplicitComplex
+CellList = NDArray[np.int32]
 
 
 def _of_either(name: str) -> Callable[..., int]:
@@ -51,13 +55,20 @@ turn = _of_either("turn")  # node, way: makes that the matched way
 way_to_end = _of_either("way_to_end")  # link, side, upward: to its node on side 0 or 1
 way_on = _of_either("way_on")  # link, the way to one of its nodes, upward: that to the other
 step_to = _of_either("step_to")  # node, the way back, whether it is the first: an arc's step
-fetch = _of_either("fetch")  # node: starts to bring its code and order into the cache
+fetch = _of_either("fetch")  # cell: starts to bring what is known round it into the cache
 cell_at = _of_either("cell_at")  # point: a cell of the highest dimension at it, or NOTHING
 
 # The ways to all facets or cofacets are a set in one number, which is 0 if it is empty.
 ways_from = _of_either("ways_from")  # cell, upward
 first_way = _of_either("first_way")  # ways
 later_ways = _of_either("later_ways")  # ways
+
+
+@inline
+def nodes_at(cells: Cells, link: int, ascending: bool) -> tuple[int, int]:
+    """The two nodes of a link."""
+    way = way_to_end(cells, link, as_int(0), ascending)
+    return beside(cells, link, way), beside(cells, link, way_on(cells, link, way, ascending))
 
 
 @inline
@@ -69,6 +80,6 @@ def node_beyond(cells: Cells, node: int, way: int, ascending: bool) -> tuple[int
 
 
 @kernel
-def find_keys(begin: int, end: int, cells: Cells, chosen: Indices, keys: Indices) -> None:
-    for n in range(begin, end):
-        keys[n] = key_of(cells, chosen[n], as_int(0))
+def find_keys(cells: Cells, chosen: CellList, keys: Indices) -> None:
+    for n in range(len(chosen)):
+        keys[n] = key_of(cells, as_int(chosen[n]), as_int(0))

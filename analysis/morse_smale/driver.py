@@ -53,6 +53,7 @@ def morse_smale(
     merge: Merge | None = None,
     full_arcs: bool = False,
     budget: ComplexBudget | None = None,
+    allocate_labels: Callable[[str, int], Labels] | None = None,
 ) -> Complex[BlockField]:
     """Find the Morse-Smale complex of a scalar field, simplified by persistence. Collective.
 
@@ -68,6 +69,7 @@ def morse_smale(
         full_arcs: Whether every arc runs all the way to its extremum. Otherwise, if the arcs are
             very long in all, each ends where it meets another.
         budget: The memory to keep within. Beyond it, the error names a budget that will do.
+        allocate_labels: Makes an array of the segmentation, given its name and a block's id.
 
     Returns:
         This rank's share of the complex.
@@ -78,7 +80,8 @@ def morse_smale(
     settings = ComplexSettings.of(summary, threshold, absolute)
     settings = replace(settings, parts=parts, full_arcs=full_arcs)
     find_gradient = partial(GridGradient, field, grid, summary, settings)
-    compute = partial(_compute, find_gradient, merge or Merge(field.layout), field.holding)
+    merge = merge or Merge(field.layout)
+    compute = partial(_compute, find_gradient, merge, field.holding, allocate_labels)
     return budget.enforce(field.layout, compute, find_gradient) if budget else compute()
 
 
@@ -115,6 +118,7 @@ def _compute(
     find_gradient: Callable[[], DiscreteGradient],
     merge: Merge,
     on_input: Callable[[dict[int, dict[str, Labels]]], Segmentation],
+    allocate_labels: Callable[[str, int], Labels] | None = None,
 ) -> Complex[Segmentation]:
     # 1. Each block matches its cells into a discrete gradient. Unmatched cells are critical.
     perf.progress.report(0.02, "Finding the gradient")
@@ -129,6 +133,7 @@ def _compute(
     # 3. The cells that are left are the critical points. They are gathered, and get their numbers.
     critical = CriticalPointIndex(gradient, merge, survivors)
     del survivors
+    pairs, diagram = list_pairs(gradient, critical)
     gradient.store.unload_all()  # the merge has touched all blocks
 
     # 4. The separatrices. Those between saddles come first, because they need the gradient as it
@@ -140,9 +145,10 @@ def _compute(
     arcs = trace_arcs(gradient, critical, manifolds) + connectors
 
     # 5. Each point gets the labels of the manifolds that it lies in.
-    labels = on_input(segment(gradient, critical, manifolds)) if "segmentation" in parts else None
+    labels = None
+    if "segmentation" in parts:
+        labels = on_input(segment(gradient, critical, manifolds, allocate_labels))
     del manifolds
-    pairs, diagram = list_pairs(gradient, critical)
     found = Complex(gradient, critical.points, pairs, diagram, arcs, walls, labels)
     gradient.blocks.clear()  # the geometry may refer to them
     return found

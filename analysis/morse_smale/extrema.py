@@ -1,7 +1,11 @@
-"""Pairing extrema with saddles, by union-find on the cells themselves and the elder rule.
+"""Pairing extrema with saddles, by union-find and the elder rule.
 
 The rows are nodes, and a column is a saddle between two of them. All that lies outside the data is
 one maximum, the eldest.
+
+The gradient's paths are followed first, in the order of memory. The nodes whose paths end at the
+same extremum, or at the same foreign node, are a *basin*. The saddles then join basins in their own
+order, which jumps about, but needs only a few numbers for each basin.
 """
 
 from __future__ import annotations
@@ -9,144 +13,135 @@ from __future__ import annotations
 import numpy as np
 
 from parablocks.analysis.morse_smale.cells import (
+    CellList,
     Cells,
-    beside,
     code_of,
-    fetch,
     key_of,
     matched_way,
     node_beyond,
-    way_on,
-    way_to_end,
+    nodes_at,
 )
 from parablocks.analysis.morse_smale.codes import CELL, CRITICAL, NOTHING
-from parablocks.analysis.morse_smale.gradient import memory_order
-from parablocks.analysis.morse_smale.reduction import EMPTY, UNSETTLED, BlockReduction
+from parablocks.analysis.morse_smale.reduction import EMPTY, UNSETTLED, BlockReduction, column_in
 from parablocks.base.types import Array, Indices
 from parablocks.worklets.intrinsics import as_int, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.union_find import root_of
 
-_AHEAD = 12  # columns, whose nodes are on their way to the cache
+_OUTSIDE = 1  # the first basin. 0 stands for none
+_CLOSED = 0
+_AHEAD = 12  # columns, whose basins are on their way to the cache
 
 
 class ExtremaReduction(BlockReduction):
-    """Pairs extrema with saddles by union-find, whose trees follow the gradient.
+    def _reduce(self, columns: CellList, inflow: Indices) -> CellList:
+        entries = (inflow & CELL).astype(np.int32)
+        keys, (ends, entered) = self._basins_at(columns, entries)
 
-    A node's shortcut is a node further along its path, numbered from 1 so that 0 means none.
-    """
+        # An open basin has a parent among those that unsettled saddles have joined it to.
+        parents, open_parents = np.arange(len(keys), dtype=np.int32), np.zeros(len(keys), np.int32)
+        if self.block.most_exits:
+            codes = self.block.codes_of(keys[_OUTSIDE + 1 :] ^ self.boundary.flip)
+            foreign = _OUTSIDE + 1 + np.flatnonzero(codes == 0)
+            open_parents[foreign], open_parents[entered] = foreign, entered
+        turns, pivots = self._turns_of(columns), np.full(len(columns), EMPTY, np.int32)
+        _join(turns, self.boundary.flip, ends, keys, parents, open_parents, pivots)
 
-    def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
-        nodes, pivots = self.block.index_count(self.boundary.rows), np.empty_like(columns)
-        shortcuts, open_sets = np.zeros(nodes, np.int32), np.zeros(nodes + 1, np.int32)
-        cells, flip, ends = (
-            self.block.cells,
-            self.boundary.flip,
-            np.empty((len(columns), 2), np.int32),
-        )
-        order = memory_order(columns ^ flip)
-        _find_ends(cells, flip, shortcuts, (columns[order] ^ flip) & CELL, order, ends)
-        del order
-        _reduce(cells, flip, shortcuts, open_sets, inflow, ends, pivots)
-        self._shortcuts = self.block.spill(shortcuts)
+        # Paths are followed only from the unsettled columns, and from where they enter the block.
+        left = np.flatnonzero(pivots == UNSETTLED)
+        entered[:, 1] = _OUTSIDE
+        starts, basins = np.append(columns[left], entries), np.vstack([ends[left], entered])
+        while not np.array_equal(parents[basins], basins):
+            basins = parents[basins]
+        order = np.argsort(starts, kind="stable")
+        self._starts, self._ends = map(self.block.spill, (starts[order], keys[basins[order]]))
         return pivots
 
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
-        ends, flip = np.full((len(cells), 2), NOTHING, np.int64), self.boundary.flip
-        _follow(self.block.cells, flip, self._shortcuts, cells, ends)
-        chains, found = np.repeat(np.arange(len(offsets) - 1), 2 * np.diff(offsets)), ends.ravel()
-        return chains[found != NOTHING], found[found != NOTHING] ^ flip
+        found = self._ends[self._starts.searchsorted(cells.astype(np.int32))].ravel()
+        chains = np.repeat(np.arange(len(offsets) - 1), 2 * np.diff(offsets))
+        return chains[found != NOTHING], found[found != NOTHING] ^ self.boundary.flip
+
+    def _basins_at(self, *lists: CellList) -> tuple[Indices, list[Array]]:
+        """The key at which each basin ends; and for each list, the basins at its cells' ends."""
+        block, rows = self.block, self.boundary.rows
+        of_nodes = np.zeros(block.index_count(rows), np.int32)
+        keys = np.empty(_OUTSIDE + 1 + len(block.critical[rows]) + block.most_exits, np.int64)
+        keys[0], keys[_OUTSIDE] = _OUTSIDE, NOTHING
+        ends = [np.empty((len(cells), 2), np.int32) for cells in lists]
+        for cells, out in zip(lists, ends, strict=True):
+            _find_basins(block.cells, self.boundary.flip, cells, of_nodes, keys, out)
+        return keys[: keys[0] + 1], ends
 
 
 @inline
-def _onward(cells: Cells, shortcuts: Array, node: int, flip: int) -> int:
-    """The next node down the flow; ``node`` itself at an unpaired extremum, or if it is foreign."""
-    if shortcuts[node >> 3]:
-        return as_int(shortcuts[node >> 3] - 1)
-    code = code_of(cells, node)
-    if not code or code & CRITICAL:
-        return node
-    onward, _ = node_beyond(cells, node, matched_way(cells, node, code), flip != 0)
-    return onward
+def _basin_of(cells: Cells, flip: int, start: int, of_nodes: Array, keys: Indices) -> int:
+    """Follow a path to a node that has a basin, or give its end one. ``keys[0]`` is the last.
 
-
-@inline
-def _end_of(cells: Cells, shortcuts: Array, node: int, flip: int) -> int:
-    end, onward = node, _onward(cells, shortcuts, node, flip)
-    while onward != end:
-        end, onward = onward, _onward(cells, shortcuts, onward, flip)
-    while node != end:
-        passed, node = node, _onward(cells, shortcuts, node, flip)
-        shortcuts[passed >> 3] = end + 1
-    return end
-
-
-@inline
-def _ends_of(cells: Cells, shortcuts: Array, saddle: int, flip: int) -> tuple[int, int]:
-    way = way_to_end(cells, saddle, as_int(0), flip != 0)
-    one = beside(cells, saddle, way)
-    other = beside(cells, saddle, way_on(cells, saddle, way, flip != 0))
-    return _end_of(cells, shortcuts, one, flip), _end_of(cells, shortcuts, other, flip)
-
-
-@inline
-def _open_root(open_sets: Array, key: int, flip: int) -> int:
-    """Open a node, and return the root of the set that unsettled saddles have joined it to."""
-    at = len(open_sets) - 1 if key == NOTHING else ((key ^ flip) & CELL) >> 3
-    if not open_sets[at]:
-        open_sets[at] = at + 1
-    while open_sets[at] != at + 1:
-        open_sets[at] = open_sets[open_sets[at] - 1]
-        at = open_sets[at] - 1
-    return at
+    Until the basin is known, each node on the path has the negative of the one before.
+    """
+    basins, node, before = raw(of_nodes), start, as_int(-1)
+    while not basins[node >> 3]:
+        code = code_of(cells, node)
+        if code and not code & CRITICAL:
+            basins[node >> 3], before = before, -2 - (node >> 3)
+            node, _ = node_beyond(cells, node, matched_way(cells, node, code), flip != 0)
+            continue
+        key, basins[node >> 3] = key_of(cells, node, flip), _OUTSIDE
+        if key != NOTHING:
+            new = keys[0] + 1
+            basins[node >> 3], keys[0], keys[new] = new, new, key
+    basin = basins[node >> 3]
+    while before != -1:
+        passed = -2 - before
+        before = basins[passed]
+        basins[passed] = basin
+    return as_int(basin)
 
 
 @kernel
-def _find_ends(
-    cells: Cells, flip: int, shortcuts: Array, saddles: Indices, rows: Indices, ends: Array
+def _find_basins(
+    cells: Cells, flip: int, starts: CellList, of_nodes: Array, keys: Indices, out: Array
 ) -> None:
-    """The gradient's paths are followed first, in the order of memory. That is far quicker."""
-    for n, row in enumerate(rows):
-        ends[row, 0], ends[row, 1] = _ends_of(cells, raw(shortcuts), saddles[n], flip)
-
-
-@kernel
-def _reduce(
-    cells: Cells,
-    flip: int,
-    shortcuts: Array,
-    open_sets: Array,
-    inflow: Indices,
-    ends: Array,
-    pivots: Indices,
-) -> None:
-    for row in inflow:
-        end = _end_of(cells, raw(shortcuts), row & CELL, flip)
-        _open_root(open_sets, key_of(cells, end, flip), flip)
-    for n in range(len(ends)):
+    """The basins at the two ends of each saddle among ``starts``. A node is both of its own."""
+    for n in range(len(starts)):
+        one = other = start = as_int(starts[n])
+        if start & 7 != (cells.axes if flip else 0):
+            one, other = nodes_at(cells, start, flip != 0)
         for side in range(2):
-            ahead = as_int(ends[min(n + _AHEAD, len(ends) - 1), side])
-            fetch(cells, ahead)
-            prefetch(raw(shortcuts), ahead >> 3)
-            prefetch(raw(open_sets), ahead >> 3)
-        node = _end_of(cells, raw(shortcuts), as_int(ends[n, 0]), flip)
-        onward = _end_of(cells, raw(shortcuts), as_int(ends[n, 1]), flip)
-        younger, elder, pivots[n] = key_of(cells, node, flip), key_of(cells, onward, flip), EMPTY
-        if younger < elder:
-            node, onward, younger, elder = onward, node, elder, younger
+            raw(out)[2 * n + side] = _basin_of(cells, flip, other if side else one, of_nodes, keys)
+
+
+@kernel
+def _join(
+    turns: Indices,
+    flip: int,
+    ends: Array,
+    keys: Indices,
+    parents: Array,
+    open_parents: Array,
+    pivots: CellList,
+) -> None:
+    basins, opened = raw(ends), raw(open_parents)
+    for turn in range(len(turns)):
+        prefetch(basins, 2 * column_in(turns, turn + 2 * _AHEAD, flip))
+        for side in range(2):
+            ahead = as_int(basins[2 * column_in(turns, turn + _AHEAD, flip) + side])
+            prefetch(raw(parents), ahead)
+            prefetch(raw(keys), ahead)
+
+        column = column_in(turns, turn, flip)
+        younger = root_of(raw(parents), as_int(basins[2 * column]))
+        elder = root_of(raw(parents), as_int(basins[2 * column + 1]))
         if younger == elder:
             continue
-        if code_of(cells, node) and not open_sets[node >> 3]:
-            shortcuts[node >> 3], pivots[n] = onward + 1, younger
-        elif _open_root(open_sets, younger, flip) != _open_root(open_sets, elder, flip):  # no loop
-            open_sets[_open_root(open_sets, younger, flip)] = _open_root(open_sets, elder, flip) + 1
-            pivots[n] = UNSETTLED
-
-
-@kernel
-def _follow(cells: Cells, flip: int, shortcuts: Array, starts: Indices, ends: Indices) -> None:
-    for n in range(len(starts)):
-        if starts[n] & 7 == (cells.axes if flip else 0):
-            ends[n, 0] = key_of(cells, _end_of(cells, raw(shortcuts), starts[n], flip), flip)
-        else:
-            one, other = _ends_of(cells, raw(shortcuts), starts[n], flip)
-            ends[n, 0], ends[n, 1] = key_of(cells, one, flip), key_of(cells, other, flip)
+        if raw(keys)[younger] < raw(keys)[elder]:
+            younger, elder = elder, younger
+        if opened[younger] == _CLOSED:
+            raw(parents)[younger], raw(pivots)[column] = elder, (raw(keys)[younger] ^ flip) & CELL
+            continue
+        if opened[elder] == _CLOSED:
+            opened[elder] = elder
+        younger, elder = root_of(opened, younger), root_of(opened, elder)
+        if younger != elder:  # or else the saddle closes a loop
+            opened[younger], raw(pivots)[column] = elder, UNSETTLED

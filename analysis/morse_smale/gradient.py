@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale import addresses
 from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records
-from parablocks.analysis.morse_smale.cells import Cells, find_keys
+from parablocks.analysis.morse_smale.cells import CellList, Cells, find_keys
 from parablocks.analysis.morse_smale.codes import CELL
 from parablocks.analysis.morse_smale.geometry import CellGeometry
 from parablocks.analysis.morse_smale.settings import ComplexSettings
@@ -17,7 +17,6 @@ from parablocks.base.types import Array, DType, Indices
 from parablocks.comm import Layout, Outbox
 from parablocks.comm.store import BlockStore
 from parablocks.comm.until_idle import deliver
-from parablocks.worklets.threads import for_each
 
 
 def memory_order(keys: Indices) -> Indices:
@@ -30,19 +29,17 @@ def memory_order(keys: Indices) -> Indices:
 class BlockGradient(ABC):
     """One block's cells. Methods that take keys need the block to hold those cells.
 
-    Whatever is kept for the block goes through ``spill``. Using ``cells`` loads the block.
+    Whatever is kept for the block goes through ``spill``. Using ``cells`` does a ``load``.
 
     Attributes:
-        critical: For each dimension, the keys of the critical cells in ascending order.
-        values: The value at each point.
+        critical: For each dimension, the critical cells in ascending order.
         shape: That of an array with a result for each own point.
         rows: The first of each run of ``row_length`` own points.
         step_type: The type of what ``cells.step_to`` gives.
     """
 
     gid: int
-    critical: list[Indices]
-    values: Array
+    critical: list[CellList]
     shape: tuple[int, ...]
     step_type: DType
 
@@ -52,6 +49,11 @@ class BlockGradient(ABC):
     @property
     @abstractmethod
     def cells(self) -> Cells: ...
+
+    @property
+    @abstractmethod
+    def values(self) -> Array:
+        """The value at each point."""
 
     @property
     @abstractmethod
@@ -98,7 +100,7 @@ class BlockGradient(ABC):
         """Of ``results`` for all its points, those for the own ones, in the block's ``shape``."""
 
     @abstractmethod
-    def code_places(self, keys: Indices) -> Indices:
+    def code_places(self, keys: Array) -> Indices:
         """Where the codes of some cells are in ``cells.codes``."""
 
     @abstractmethod
@@ -120,17 +122,31 @@ class BlockGradient(ABC):
         """The steps of arcs as the ``CellGeometry`` takes them."""
         return steps
 
+    def load(self) -> None:
+        self._store.load(self.gid)
+
     def spill(self, array: Array) -> Array:
         return self._store.spill(array, self.gid)
 
-    def note_critical(self, cells: Indices) -> None:
-        """Fill ``critical``. It uses ``cells`` up."""
-        for_each(find_keys, len(cells), self.cells, cells, cells, grain=2**15)
-        cells.sort()
-        dimensions = addresses.dimensions_of(cells)
-        self.critical = [self.spill(cells[dimensions == dimension]) for dimension in range(4)]
+    def labels_for_points(self, of_top_cells: Array) -> Array:
+        """An array for a label at each point. The labels of own cells must outlast filling it."""
+        return np.full(self.index_count(0), -1, np.int32)
 
-    def codes_of(self, keys: Indices) -> NDArray[np.uint8]:
+    def discard_cells(self) -> None:
+        """Free the memory that neither ``at_own_points`` nor the geometry needs."""
+
+    def keys_of(self, cells: CellList) -> Indices:
+        keys = np.empty(len(cells), np.int64)
+        find_keys(self.cells, cells, keys)
+        return keys
+
+    def critical_with(self, dimension: int, bits: int, wanted: int) -> CellList:
+        """The critical cells whose codes have, of some ``bits``, just the ``wanted`` ones."""
+        cells = self.critical[dimension]
+        are_chosen = self.codes_of(cells) & bits == wanted
+        return cells if are_chosen.all() else cells.compress(are_chosen)
+
+    def codes_of(self, keys: Array) -> NDArray[np.uint8]:
         return self.cells.codes.take(self.code_places(keys))
 
     def values_of(self, keys: Indices) -> Indices:

@@ -16,6 +16,7 @@ from parablocks.worklets.jit import inline, kernel
 
 _BITS = 11
 _DIGITS = 2**_BITS
+_INFINITY = 0x7F800000  # as a float32
 
 
 def grid_order_of(values: Array, box: Box, domain: Domain) -> NDArray[np.int32]:
@@ -36,14 +37,12 @@ def reversed_order(order: NDArray[np.int32]) -> NDArray[np.int32]:
 def order_of(values: Array) -> NDArray[np.int32]:
     """Each value's place from 0, without gaps; ``ABSENT`` for NaN. Ties keep their order."""
     with np.errstate(over="ignore", invalid="ignore"):
-        rounded = np.ravel(values.astype(np.float32, copy=False) + np.float32(0))  # without -0.0
-    is_missing = np.isnan(rounded)
-    rounded[is_missing] = np.nan  # 0 / 0 gives one with a minus sign, which would sort first
+        rounded = np.require(values, np.float32, ["C", "A", "W"]).reshape(-1)
     order, counts = np.empty(values.size, np.int32), np.zeros((3, _DIGITS + 1), np.int64)
     _radix_sort(rounded.view(np.int32), counts, np.empty((2, values.size), np.int64), order)
     if values.dtype != np.float32:
         _break_ties(order, rounded, np.ravel(values))
-    order[is_missing] = ABSENT
+    order[np.isnan(rounded)] = ABSENT
     return order.reshape(values.shape)
 
 
@@ -76,8 +75,9 @@ def _break_ties(order: NDArray[np.int32], rounded: Array, exact: Array) -> None:
 
 @inline
 def _sort_key(bits: int) -> int:
-    """A number from 0 up that sorts as the float32 with these bits does."""
-    return as_int(bits ^ (bits >> 31 & 2**31 - 1)) + 2**31
+    """A number from 0 up that sorts as the float32 with these bits does. Any NaN is last."""
+    size = as_int(bits) & 2**31 - 1
+    return 2**31 + (-size if bits < 0 else size) if size <= _INFINITY else 2**32 - 1
 
 
 @inline

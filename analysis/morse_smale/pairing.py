@@ -31,6 +31,7 @@ SURVIVOR = np.dtype([*_PAIRED, ("is_paired", bool), ("is_birth", bool)])
 _MERGED_CELL = np.dtype([*_PAIRED, ("is_row", bool)])
 
 BYTES_PER_CRITICAL_CELL = 70  # at the peak of a block's own reduction
+_COLUMNS_AT_ONCE = 2**15  # so that they stay in the cache
 
 Survivors = dict[int, list[Records]]  # each block's ``SURVIVOR`` records, in parts
 
@@ -45,8 +46,8 @@ def pair_critical_cells(gradient: DiscreteGradient, merge: Merge) -> Survivors:
         with perf.phase(phase):
             pairing.solve(kind, boundaries, merge)
     for block in gradient.blocks.values():
-        for keys in block.critical[: 1 if gradient.settings.only_minima else None]:
-            alone = keys[block.codes_of(keys) & (UP | DOWN) == 0]
+        for dimension in range(1 if gradient.settings.only_minima else 4):
+            alone = block.keys_of(block.critical_with(dimension, UP | DOWN, 0))
             pairing.keep(block, block.addresses_of(alone), block.values_of(alone), is_birth=True)
     return pairing.survivors
 
@@ -111,12 +112,23 @@ class _Pairing:
 
     def mark_own(self, reduction: BlockReduction) -> None:
         """Mark the pairs that a block has settled alone."""
-        block, boundary = reduction.block, reduction.boundary
-        rows, columns = reduction.pivots, reduction.paired
+        block = reduction.block
+        for start in range(0, len(reduction.columns), _COLUMNS_AT_ONCE):
+            some = slice(start, start + _COLUMNS_AT_ONCE)
+            is_settled = reduction.pivots[some] >= 0
+            rows = block.keys_of(reduction.pivots[some].compress(is_settled))
+            columns = block.keys_of(reduction.columns[some].compress(is_settled))
+            self._mark_pairs(block, reduction.boundary, rows, columns)
+
+    def _mark_pairs(
+        self, block: BlockGradient, boundary: BoundaryMap, rows: Indices, columns: Indices
+    ) -> None:
         of_rows, of_columns = block.values_of(rows), block.values_of(columns)
         kept = self._codec.persists(of_rows, of_columns, self._threshold)
         _mark(block, boundary, rows, True, kept)
         _mark(block, boundary, columns, False, kept)
+        if not kept.any():
+            return
         row = block.addresses_of(rows[kept]), of_rows[kept]
         column = block.addresses_of(columns[kept]), of_columns[kept]
         birth, death = (column, row) if boundary.is_ascending else (row, column)

@@ -13,10 +13,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.addresses import Records
 from parablocks.analysis.morse_smale.cells import (
+    CellList,
     Cells,
     beside,
     code_of,
@@ -25,11 +25,12 @@ from parablocks.analysis.morse_smale.cells import (
     later_ways,
     ways_from,
 )
-from parablocks.analysis.morse_smale.codes import DOWN, NOTHING, ORDER_SHIFT, REVERSED, UP
-from parablocks.analysis.morse_smale.gradient import BlockGradient, memory_order
+from parablocks.analysis.morse_smale.codes import CELL, DOWN, NOTHING, ORDER_SHIFT, REVERSED, UP
+from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.analysis.morse_smale.settings import Direction
-from parablocks.base.types import Flags, Indices
-from parablocks.worklets.jit import kernel
+from parablocks.base.types import Indices
+from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.jit import inline, kernel
 
 # In place of a column's pivot.
 EMPTY, UNSETTLED = -1, -2
@@ -58,25 +59,24 @@ class BoundaryMap:
 
 
 class BlockReduction(ABC):
-    """``run`` pairs the rows ``pivots`` with the columns ``paired``. All keys are unflipped."""
+    """The reduction of one block's matrix. After ``run``, it has these attributes.
+
+    Attributes:
+        columns, pivots: Cells in the order of memory; and each one's row, EMPTY or UNSETTLED.
+        unsettled: The keys of the columns that are left for the merge, unflipped.
+    """
 
     def __init__(self, block: BlockGradient, boundary: BoundaryMap) -> None:
         self.block, self.boundary = block, boundary
 
     def run(self) -> None:
-        block, boundary = self.block, self.boundary
-        columns = block.critical[boundary.columns]
-        columns = columns[self._takes(block.codes_of(columns))]
-        if boundary.is_ascending:
-            columns = columns[::-1]
-        inflow = block.border(boundary.rows)
-        count = _find_inflow(block.cells, boundary.flip, inflow)
-        pivots = self._reduce(columns ^ boundary.flip, np.sort(inflow[:count]))
-        settled = np.flatnonzero(pivots >= 0)
-        settled = settled[memory_order(columns[settled])]
-        self.pivots = block.spill(pivots[settled] ^ boundary.flip)
-        self.paired = block.spill(columns[settled])
-        self.unsettled = block.spill(columns[pivots == UNSETTLED])
+        block, columns = self.block, self._columns()
+        inflow = block.border(self.boundary.rows)
+        if len(inflow):
+            inflow = inflow[: _find_inflow(block.cells, self.boundary.flip, inflow)]
+        pivots = self._reduce(columns, inflow)
+        self.columns, self.pivots = block.spill(columns), block.spill(pivots)
+        self.unsettled = block.spill(block.keys_of(columns.compress(pivots == UNSETTLED)))
 
     @abstractmethod
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
@@ -87,12 +87,27 @@ class BlockReduction(ABC):
         """
 
     @abstractmethod
-    def _reduce(self, columns: Indices, inflow: Indices) -> Indices:
+    def _reduce(self, columns: CellList, inflow: Indices) -> CellList:
         """The pivot of each column. ``inflow`` has the rows that paths from outside enter."""
 
-    def _takes(self, codes: NDArray[np.uint8]) -> Flags:
-        """Which critical cells are columns: those that are not paired on their other side."""
-        return np.asarray(codes & self.boundary.row_mark == 0)
+    def _columns(self) -> CellList:
+        """The critical cells that are not paired on their other side."""
+        return self.block.critical_with(self.boundary.columns, self.boundary.row_mark, 0)
+
+    def _turns_of(self, columns: CellList) -> Indices:
+        """The columns' keys in the order of the reduction. See ``column_in``."""
+        turns = self.block.keys_of(columns)
+        turns -= columns
+        turns += np.arange(len(columns), dtype=np.int32)
+        turns ^= self.boundary.flip
+        turns.sort()
+        return turns
+
+
+@inline
+def column_in(turns: Indices, turn: int, flip: int) -> int:
+    """The number of the column that has a turn, or the last one. Its key has that for a cell."""
+    return as_int((raw(turns)[min(turn, len(turns) - 1)] ^ flip) & CELL)
 
 
 @kernel

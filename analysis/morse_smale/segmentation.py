@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from parablocks.analysis.morse_smale.codes import NOTHING
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
 from parablocks.analysis.morse_smale.manifolds import Manifolds, labels_at
+from parablocks.analysis.morse_smale.settings import DIRECTIONS
 from parablocks.base.types import Indices
 from parablocks.comm import Group
 from parablocks.comm.memory import GrowingNeed
@@ -28,23 +29,29 @@ _SLAB = 2**19  # points whose labels are joined at once
 
 @perf.phase("segment")
 def segment(
-    gradient: DiscreteGradient, critical: CriticalPointIndex, manifolds: Manifolds
+    gradient: DiscreteGradient,
+    critical: CriticalPointIndex,
+    manifolds: Manifolds,
+    allocate: Callable[[str, int], Labels] | None,
 ) -> dict[int, dict[str, Labels]]:
-    """For each block, the labels of its own points. It uses ``manifolds`` up. Collective."""
+    """For each block, the labels of its own points. Collective.
+
+    It uses ``manifolds`` and the blocks' cells up. ``allocate`` takes an array's name and a block.
+    """
     # What is asked of the neighbours grows with the blocks' surface, so blocks may take turns.
     ascending: dict[int, Labels] = {}
     for gids in gradient.layout.group.in_step(gradient.store.turns(gradient.blocks)):
         ascending |= _at_points(gradient, gids or [], manifolds["ascending"])
-    del manifolds["ascending"]
-    found = {}
+    manifolds["ascending"] = ascending
+    found: dict[int, dict[str, Labels]] = {gid: {} for gid in gradient.blocks}
     for gid, block in gradient.blocks.items():
-        gradient.store.load(gid)
-        descending = block.at_own_points(manifolds["descending"].pop(gid))
-        found[gid] = {
-            "ascending": ascending[gid],
-            "descending": block.spill(descending),
-            "joint": block.spill(np.empty_like(descending)),
-        }
+        block.load()
+        block.discard_cells()
+        for name in ("ascending", "descending", "joint"):
+            own = allocate(name, gid) if allocate else np.empty(block.shape, np.int32)
+            if name in DIRECTIONS:
+                own[...] = block.at_own_points(manifolds[name].pop(gid))
+            found[gid][name] = block.spill(own)
     _label_jointly(gradient, critical, found)
     return found
 
@@ -98,20 +105,23 @@ def _at_points(
     labels, asked, wanted = {}, {}, [np.zeros(0, np.int64)]
     for gid in gids:
         block = blocks[gid]
-        rows, length = block.rows, block.row_length
-        own = labels[gid] = np.empty(block.shape, np.int32)
-        arguments = block.cells, rows, cells[gid], own.reshape(-1, length)
+        own, length = block.labels_for_points(cells[gid]), block.row_length
+        rows, labels[gid] = block.rows, own
+        arguments = block.cells, rows, length, cells[gid], own
         for_each(_label_rows, len(rows), *arguments, grain=2**16 // length)
-        asked[gid] = np.flatnonzero(own == _FOREIGN) if block.most_exits else np.zeros(0, np.int64)
-        keys = rows[asked[gid] // length] + asked[gid] % length
+        if not block.most_exits:
+            continue
+        asked[gid] = np.flatnonzero(own == _FOREIGN)
+        keys = asked[gid].copy()
         _find_cells(block.cells, keys)
         wanted.append(block.addresses_of(keys))
 
     # A cell that is foreign has its label in another block.
     answers = labels_at(gradient, cells, joined(wanted))
     for gid, points in asked.items():
-        labels[gid].reshape(-1)[points], answers = answers[: len(points)], answers[len(points) :]
-    return {gid: blocks[gid].spill(own) for gid, own in labels.items()}
+        blocks[gid].load()
+        labels[gid][points], answers = answers[: len(points)], answers[len(points) :]
+    return labels
 
 
 def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> Indices:
@@ -123,15 +133,15 @@ def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> In
 
 @kernel
 def _label_rows(
-    begin: int, end: int, cells: Cells, rows: Indices, labels: Labels, out: Labels
+    begin: int, end: int, cells: Cells, rows: Indices, length: int, labels: Labels, out: Labels
 ) -> None:
     for row in range(begin, end):
-        for i in range(out.shape[1]):
-            cell = cell_at(cells, rows[row] + i)
+        for point in range(rows[row], rows[row] + length):
+            cell = cell_at(cells, point)
             if cell == NOTHING:
-                out[row, i] = -1
+                raw(out)[point] = -1
             else:
-                out[row, i] = raw(labels)[cell >> 3] if code_of(cells, cell) else _FOREIGN
+                raw(out)[point] = raw(labels)[cell >> 3] if code_of(cells, cell) else _FOREIGN
 
 
 @kernel

@@ -12,17 +12,20 @@ from parablocks.analysis.morse_smale import Complex, mesh_morse_smale, morse_sma
 from parablocks.analysis.morse_smale.grids.budget import ComplexBudget
 from parablocks.analysis.morse_smale.grids.gradient import halo_of
 from parablocks.analysis.morse_smale.settings import Part
+from parablocks.base.types import Array
 from parablocks.bridge import datasets
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.mesh_outputs import MeshWriter
-from parablocks.bridge.outgoing import GridOutputs, HeldOutputs, HeldPorts, Ports
+from parablocks.bridge.outgoing import GridOutputs, HeldPorts, Ports, SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.parameters import Flag, Integers, Port, Real
-from parablocks.comm import Group, InputError, Layout, Merge
+from parablocks.comm import BlockField, Group, InputError, Layout, Merge
 from parablocks.comm.memory import require_memory
+from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.meshes.samples import MeshSamples
-from parablocks.datamodel.sources import GridSource, HeldGrid, Resources
+from parablocks.datamodel.samples import Samples
+from parablocks.datamodel.sources import GridSource, Resources
 from parablocks.filters.parallel import complex_outputs
 from parablocks.filters.parallel.topology_input import keep_on_one_rank, topology_samples
 from parablocks.perf import progress
@@ -89,8 +92,7 @@ class BlockMorseSmale(BlockFilter):
         if isinstance(given, MeshSamples):
             self._on_mesh(group, given, inputs[0], outputs)
             return
-        source = HeldGrid(given.samples.field, given.samples.grid, scalars.name)
-        self.analyse(source, HeldOutputs(outputs, given.samples, inputs[0]))
+        self._on_grid(given.samples, inputs[0], outputs)
         places = [(outputs[_PAIRS], f"{end}Position") for end in ("Birth", "Death")]
         given.move_to_true_places(outputs[:3], [*places, (outputs[_DIAGRAM], "Coordinates")])
 
@@ -102,22 +104,41 @@ class BlockMorseSmale(BlockFilter):
     def analyse(self, source: GridSource, outputs: GridOutputs) -> None:
         field = source.as_field(halo_of(source.domain))
         budget = source.needs if isinstance(source.needs, ComplexBudget) else None
-        found = morse_smale(
+        found = self._complex_of(field, source.grid, source.name, budget=budget)
+        self._write(found, source.name, outputs)
+        outputs.add_field(_SEGMENTATION, self._labels(), found.segmentation)
+
+    def _on_grid(self, samples: Samples, data: vtkDataObject, outputs: DataObjects) -> None:
+        field, name, specs = samples.field, samples.selected.name, self._labels()
+        writer = SampleWriter(samples)
+
+        def allocate(key: str, gid: int) -> Array:
+            core = field.layout.cores[gid]
+            return writer.allocate(specs[key], core) if key in specs else np.empty(core.shape, "i4")
+
+        found = self._complex_of(field, samples.grid, name, allocate_labels=allocate)
+        points = sum(block.box.size for block in field.blocks.values())
+        self._require_memory(field.layout.group, found, points)
+        self._write(found, name, HeldPorts(outputs))
+        if found.segmentation:
+            writer.write(data, outputs[_SEGMENTATION], found.segmentation, specs)
+        else:
+            outputs[_SEGMENTATION].ShallowCopy(data)
+
+    def _complex_of(
+        self, field: BlockField, grid: Grid, scalars: str, **options: Any
+    ) -> Complex[BlockField]:
+        return morse_smale(
             field,
-            source.grid,
-            source.name,
+            grid,
+            scalars,
             self.PersistenceThreshold,
             absolute=self.ThresholdIsAbsolute,
             parts=self._parts(),
             merge=self._merge_for(field.layout),
             full_arcs=self.FullSeparatrices,
-            budget=budget,
+            **options,
         )
-        if not budget:  # within one, the outputs are made in parts that fit
-            points = sum(block.box.size for block in field.blocks.values())
-            self._require_memory(source.group, found, points)
-        self._write(found, source.name, outputs)
-        outputs.add_field(_SEGMENTATION, self._labels(), found.segmentation)
 
     def _on_mesh(
         self, group: Group, samples: MeshSamples, data: vtkDataObject, outputs: DataObjects

@@ -134,7 +134,7 @@ def _estimate(gradient: DiscreteGradient) -> tuple[int, int]:
     """
     layout, parts = gradient.layout, set(gradient.settings.parts)
     columns = pairing.pair_within_blocks(gradient)
-    codes = (block.codes_of(keys) for block in gradient.blocks.values() for keys in block.critical)
+    codes = (block.codes_of(each) for block in gradient.blocks.values() for each in block.critical)
     kept = sum(np.count_nonzero(some & KEPT) for some in codes)
     own = [sum(gradient.critical_counts()), kept, *columns]
     cells, left, *columns = layout.group.allreduce(np.array(own)).tolist()

@@ -103,9 +103,13 @@ def step_to(cells: CubicalComplex, node: int, back: int, is_first: bool) -> int:
 
 
 @inline
-def fetch(cells: CubicalComplex, node: int) -> None:
-    prefetch(raw(cells.codes), node)
-    prefetch(raw(cells.order), node >> 3)
+def fetch(cells: CubicalComplex, cell: int) -> None:
+    row, plane = raw(cells.corners)[2], raw(cells.corners)[4]
+    for z in range(-1, 2):
+        for y in range(-1, 2):
+            point = (cell >> 3) + z * plane + y * row
+            prefetch(raw(cells.codes), 8 * point)
+            prefetch(raw(cells.order), point)
 
 
 @inline

@@ -8,7 +8,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import addresses
-from parablocks.analysis.morse_smale.codes import ABSENT, CELL, CORNER_SHIFT, CRITICAL
+from parablocks.analysis.morse_smale.codes import ABSENT, CELL, CORNER_SHIFT
 from parablocks.analysis.morse_smale.gradient import BlockGradient, DiscreteGradient
 from parablocks.analysis.morse_smale.grids.cubes import CubicalComplex
 from parablocks.analysis.morse_smale.grids.geometry import (
@@ -17,7 +17,7 @@ from parablocks.analysis.morse_smale.grids.geometry import (
     GridGeometry,
     points_of,
 )
-from parablocks.analysis.morse_smale.grids.lower_stars import assign_gradient
+from parablocks.analysis.morse_smale.grids.lower_stars import assign_gradient, critical_cells
 from parablocks.analysis.morse_smale.order import grid_order_of, reversed_order
 from parablocks.analysis.morse_smale.settings import ComplexSettings, FieldSummary
 from parablocks.base.types import Array, Indices
@@ -29,7 +29,7 @@ from parablocks.datamodel.grid import Grid
 from parablocks.worklets.threads import map_tasks
 
 MOST_POINTS = ABSENT - 1
-_BYTES_PER_POINT = 48
+_BYTES_PER_POINT = 32
 
 
 def summary_of_grid(field: BlockField, grid: Grid, scalars: str) -> FieldSummary:
@@ -107,9 +107,8 @@ class GridBlock(BlockGradient):
         strides = np.multiply(halo[::-1], (1, nx, nx * ny))
         corners = (np.arange(8)[:, None] >> np.arange(3) & 1) @ strides
 
-        given = self._codec.exact(block.arrays[scalars])
-        self.values = self._padded(given, 0)
-        order = grid_order_of(given, block.box, domain)
+        self._given = block.arrays[scalars]
+        order = grid_order_of(self._codec.exact(self._given), block.box, domain)
         if values.mask_name(scalars) in block.arrays:
             order[block.arrays[values.mask_name(scalars)]] = ABSENT
         order = self._padded(reversed_order(order) if self._codec.is_reversed else order, ABSENT)
@@ -120,17 +119,18 @@ class GridBlock(BlockGradient):
 
     @property
     def cells(self) -> CubicalComplex:
-        self._store.load(self.gid)
+        self.load()
         return self._cells
+
+    @cached_property
+    def values(self) -> Array:
+        return self._padded(self._codec.exact(self._given), 0)
 
     def match_cells(self, only_edges: bool) -> None:
         """Fill the codes, and ``critical``."""
         assign_gradient(self.cells, self.rows, self.row_length, only_edges)
-        codes, step = self.cells.codes, 2**22
-        starts = range(0, len(codes), step)
-        found = [at + np.flatnonzero(codes[at : at + step] >= CRITICAL) for at in starts]
-        self.note_critical(np.concatenate(found))
-        self._cells = self._cells._replace(codes=self.spill(codes))
+        self.critical = list(map(self.spill, critical_cells(self.cells)))
+        self._cells = self._cells._replace(codes=self.spill(self._cells.codes))
 
     @property
     def rows(self) -> Indices:
@@ -157,6 +157,12 @@ class GridBlock(BlockGradient):
     def tops_of(self, keys: Indices) -> Indices:
         return ((keys & CELL) >> 3) + self.cells.corners.take(keys >> CORNER_SHIFT & 7)
 
+    def values_of(self, keys: Indices) -> Indices:
+        """It reads the input, and so needs no padded copy."""
+        z, y, x = np.unravel_index(self.tops_of(keys), self.box.shape)
+        dz, dy, dx = (a - b for a, b in zip(self.box.start, self._held.start, strict=True))
+        return self._codec.encode(self._codec.exact(self._given[z + dz, y + dy, x + dx]))
+
     def addresses_of(self, keys: Indices) -> Indices:
         found, rest = keys & 7 | (keys >> CORNER_SHIFT & 7) << 3, self.tops_of(keys)
         for table in self._address_parts[::-1]:
@@ -175,9 +181,16 @@ class GridBlock(BlockGradient):
         return points_of(held)
 
     def at_own_points(self, results: Array) -> Array:
-        return np.ascontiguousarray(results.reshape(self.box.shape)[self.core.within(self.box)])
+        return results.reshape(self.box.shape)[self.core.within(self.box)]
 
-    def code_places(self, keys: Indices) -> Indices:
+    def labels_for_points(self, of_top_cells: Array) -> Array:
+        """A point has the index of the cube above it, and its label too if that cube is own."""
+        return of_top_cells
+
+    def discard_cells(self) -> None:
+        del self._cells
+
+    def code_places(self, keys: Array) -> Indices:
         return keys & CELL
 
     def point_addresses(self) -> tuple[Indices, Indices, Indices]:

@@ -9,11 +9,13 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parablocks.analysis.morse_smale.codes import ABSENT, DOWN, UNMATCHED, UP
+from parablocks.analysis.morse_smale.codes import ABSENT, CRITICAL, DOWN, UNMATCHED, UP
 from parablocks.analysis.morse_smale.grids.cubes import CubicalComplex
 from parablocks.base.types import Array, Flags, Indices
-from parablocks.worklets.intrinsics import as_int, lowest_one, raw, scratch_words
+from parablocks.worklets.bits import Words
+from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.threads import for_each
 
@@ -34,6 +36,13 @@ _EDGE_SLOTS = tuple(slot for slot in range(27) if _EDGES >> slot & 1)
 _FACETS = np.arange(27)[:, None] - _STEPS * _STRIDES
 _INWARD = 2 * np.arange(3) + np.where(_STEPS < 0, 1, 0)
 
+# The codes of an anchor's eight cells are one word. These bits of it mark the critical cells.
+_MASKS_BY_DIMENSION = (0,), (1, 2, 4), (3, 5, 6), (7,)
+_CRITICAL_BITS = tuple(
+    np.uint64(sum(CRITICAL << 8 * mask for mask in masks)) for masks in _MASKS_BY_DIMENSION
+)
+_ANY_CRITICAL = sum(map(int, _CRITICAL_BITS))
+
 
 def assign_gradient(cells: CubicalComplex, rows: Indices, length: int, only_edges: bool) -> None:
     """Write the codes of the stars of ``length`` points from each of ``rows`` on.
@@ -45,6 +54,48 @@ def assign_gradient(cells: CubicalComplex, rows: Indices, length: int, only_edge
     star = 8 * (np.minimum(_STEPS, 0) @ strides) + np.abs(_STEPS) @ (1, 2, 4)
     arguments = cells, rows, length, neighbours, star, only_edges
     for_each(_process_rows, len(rows), *arguments, grain=2**13 // length)
+
+
+def critical_cells(cells: CubicalComplex) -> list[NDArray[np.int32]]:
+    """Those of each dimension, in ascending order."""
+    words, counts = cells.codes.view(np.uint64), np.zeros(4, np.int64)
+    _count_critical(words, counts)
+    lists = tuple(np.empty(count + 1, np.int32) for count in counts)
+    _list_critical(words, *lists)
+    return [each[:-1] for each in lists]
+
+
+@kernel
+def _count_critical(words: Words, counts: Indices) -> None:
+    points = edges = faces = cubes = 0
+    for word in words:
+        points += count_ones(word & _CRITICAL_BITS[0])
+        edges += count_ones(word & _CRITICAL_BITS[1])
+        faces += count_ones(word & _CRITICAL_BITS[2])
+        cubes += count_ones(word & _CRITICAL_BITS[3])
+    counts[0], counts[1], counts[2], counts[3] = points, edges, faces, cubes
+
+
+@kernel
+def _list_critical(words: Words, points: Array, edges: Array, faces: Array, cubes: Array) -> None:
+    """Each list needs room for one cell more."""
+    in_points = in_edges = in_faces = in_cubes = as_int(0)
+    for anchor in range(len(words)):
+        word, first = as_int(words[anchor]), 8 * anchor
+        if word & _ANY_CRITICAL:
+            in_points = _append(points, in_points, first, word)
+            for mask in (1, 2, 4):
+                in_edges = _append(edges, in_edges, first + mask, word)
+            for mask in (3, 5, 6):
+                in_faces = _append(faces, in_faces, first + mask, word)
+            in_cubes = _append(cubes, in_cubes, first + 7, word)
+
+
+@inline
+def _append(cells: Array, count: int, cell: int, word: int) -> int:
+    """Add a cell if it is critical. Writing it in any case spares a branch."""
+    raw(cells)[count] = cell
+    return count + as_int(word >> 8 * (cell & 7) & CRITICAL != 0)
 
 
 @kernel

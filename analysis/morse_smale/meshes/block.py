@@ -42,7 +42,7 @@ class MeshBlock(BlockGradient):
     ) -> None:
         super().__init__(layout.group.rank, layout.store, settings)
         numbers, self._owners, values, positions = piece.points
-        self.values, self._by_number = self._codec.exact(values), piece.by_number
+        self._values, self._by_number = self._codec.exact(values), piece.by_number
         self._own, self.shape = piece.own, piece.own.shape
 
         is_missing = self.values != self.values
@@ -55,13 +55,17 @@ class MeshBlock(BlockGradient):
 
         with perf.phase("gradient"):
             assign_gradient(self._cells, self._own)
-            self.note_critical(self._cells_in_rows(np.flatnonzero(self._cells.codes >= CRITICAL)))
+            self.critical = [self._critical_cells(dimension) for dimension in range(4)]
         self._foreign = self._stars_of(np.flatnonzero((self._owners != self.gid) & has_edges))
         self._learn_places(layout.group)
 
     @property
     def cells(self) -> ExplicitComplex:
         return self._cells
+
+    @property
+    def values(self) -> Array:
+        return self._values
 
     @property
     def rows(self) -> Indices:
@@ -116,7 +120,7 @@ class MeshBlock(BlockGradient):
     def at_own_points(self, results: Array) -> Array:
         return results[self._own]
 
-    def code_places(self, keys: Indices) -> Indices:
+    def code_places(self, keys: Array) -> Indices:
         return np.asarray(self._cells.firsts.take(keys & 7) + ((keys & CELL) >> 3))
 
     def point_addresses(self) -> tuple[Indices, Indices, Indices]:
@@ -169,12 +173,12 @@ class MeshBlock(BlockGradient):
         order[by_number] = in_turn
         return order
 
-    def _cells_in_rows(self, rows: Indices) -> Indices:
-        """The cells in some ``rows``, which ascend."""
-        masks = np.array(MASKS[: len(self._cells.stars)])
-        firsts = self._cells.firsts[masks]
-        counts = np.diff(np.searchsorted(rows, firsts), append=len(rows))
-        return np.asarray(8 * rows + (masks - 8 * firsts).repeat(counts))
+    def _critical_cells(self, dimension: int) -> Numbers:
+        if dimension >= len(self._cells.stars):
+            return np.zeros(0, np.int32)
+        mask, count = MASKS[dimension], self._cells.stars[dimension, -1]
+        codes = self._cells.codes[self._cells.firsts[mask] :][:count]
+        return (8 * np.flatnonzero(codes >= CRITICAL) + mask).astype(np.int32)
 
     def _stars_of(self, points: Indices) -> Indices:
         """All cells that it holds of the lower stars of ``points``."""

@@ -132,9 +132,8 @@ def step_to(cells: ExplicitComplex, node: int, back: int, is_first: bool) -> int
 
 
 @inline
-def fetch(cells: ExplicitComplex, node: int) -> None:
-    prefetch(raw(cells.codes), row_of(cells, node))
-    prefetch(raw(cells.tops), row_of(cells, node))
+def fetch(cells: ExplicitComplex, cell: int) -> None:
+    prefetch(raw(cells.facets), row_of(cells, cell))
 
 
 @inline

@@ -15,6 +15,7 @@ from parablocks.analysis.morse_smale.cells import (
     Cells,
     beside,
     code_of,
+    key_of,
     matched_way,
     node_beyond,
     nodes_at,
@@ -23,7 +24,7 @@ from parablocks.analysis.morse_smale.cells import (
     way_on,
     way_to_end,
 )
-from parablocks.analysis.morse_smale.codes import CRITICAL
+from parablocks.analysis.morse_smale.codes import CRITICAL, NOTHING
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.base.types import Indices
 from parablocks.worklets.intrinsics import as_int, raw
@@ -33,6 +34,22 @@ from parablocks.worklets.union_find import root_of
 Labels = NDArray[np.int32]
 
 NO_LABEL = -1
+
+_SURE_STEPS = 4
+
+
+def find_basins(
+    block: BlockGradient, dimension: int, *, with_foreign: bool
+) -> tuple[Labels, CellList]:
+    """The basin of each node by its index, or -1; and the node at which each basin ends.
+
+    ``with_foreign``, a path that leaves the block ends at the foreign node, and one that leaves the
+    data has no basin. Otherwise both end at their last own node.
+    """
+    basins, ends = (np.empty(block.index_count(dimension), np.int32) for _ in range(2))
+    count = _point_along_paths(block.cells, dimension > 0, with_foreign, basins, ends)
+    _follow_pointers(basins)
+    return basins, ends[:count]
 
 
 class BlockForest:
@@ -45,9 +62,9 @@ class BlockForest:
 
     def __init__(self, block: BlockGradient, dimension: int, cancelled: CellList) -> None:
         self.block, self.dimension, self.is_ascending = block, dimension, dimension > 0
-        basins = np.empty(block.index_count(dimension), np.int32)
-        self._count = _point_along_paths(block.cells, self.is_ascending, basins)
-        _follow_pointers(basins)
+        basins, ends = find_basins(block, dimension, with_foreign=False)
+        self._count = len(ends)
+        del ends
         trees = np.arange(self._count if block.most_exits else 0, dtype=np.int32)
         if len(trees):
             _join_basins(block.cells, self.is_ascending, cancelled, basins, trees)
@@ -74,7 +91,9 @@ def _pointer_to(index: int) -> int:
 
 
 @kernel
-def _point_along_paths(cells: Cells, ascending: bool, out: Labels) -> int:
+def _point_along_paths(
+    cells: Cells, ascending: bool, with_foreign: bool, out: Labels, ends: CellList
+) -> int:
     """Number the nodes at which paths end, and point the others onward. Returns that number."""
     kind, basins, count = cells.axes if ascending else 0, raw(out), 0
     for index in range(len(out)):
@@ -82,11 +101,11 @@ def _point_along_paths(cells: Cells, ascending: bool, out: Labels) -> int:
         code, basins[index] = code_of(cells, node), NO_LABEL
         if code and not code & CRITICAL:
             onward, _ = node_beyond(cells, node, matched_way(cells, node, code), ascending)
-            if code_of(cells, onward):
+            if with_foreign or code_of(cells, onward):
                 basins[index] = _pointer_to(onward >> 3)
                 continue
-        if code:
-            basins[index], count = count, count + 1
+        if code or (with_foreign and key_of(cells, node, as_int(0)) != NOTHING):
+            basins[index], raw(ends)[count], count = count, node, count + 1
     return count
 
 
@@ -95,17 +114,23 @@ def _follow_pointers(out: Labels) -> None:
     """Replace each pointer with the label that it leads to in the end."""
     labels = raw(out)
     for first in range(len(out)):
-        label = as_int(labels[first])
-        while label < NO_LABEL:
-            label = as_int(labels[_pointer_to(label)])
-        index = first
-        while labels[index] < NO_LABEL:
-            onward = _pointer_to(as_int(labels[index]))
-            labels[index], index = label, onward
+        # Most paths are short, but no branch could guess how short. These steps have none.
+        index, label = first, as_int(labels[first])
+        for _ in range(_SURE_STEPS):
+            index += (_pointer_to(label) - index) & (label - NO_LABEL) >> 63
+            label = as_int(labels[index])
+        if label < NO_LABEL:
+            while label < NO_LABEL:
+                label = as_int(labels[_pointer_to(label)])
+            index = first
+            while labels[index] < NO_LABEL:
+                onward = _pointer_to(as_int(labels[index]))
+                labels[index], index = label, onward
+        labels[first] = label
 
 
 @inline
-def _basins_at(cells: Cells, ascending: bool, basins: Labels, link: int) -> tuple[int, int]:
+def basins_at(cells: Cells, ascending: bool, basins: Labels, link: int) -> tuple[int, int]:
     one, other = nodes_at(cells, link, ascending)
     return as_int(raw(basins)[one >> 3]), as_int(raw(basins)[other >> 3])
 
@@ -116,7 +141,7 @@ def _join_basins(
 ) -> None:
     parents = raw(trees)
     for link in cancelled:
-        one, other = _basins_at(cells, ascending, basins, as_int(link))
+        one, other = basins_at(cells, ascending, basins, as_int(link))
         if min(one, other) >= 0:
             one, other = root_of(parents, one), root_of(parents, other)
             parents[max(one, other)] = min(one, other)
@@ -167,7 +192,7 @@ def _turn_to_roots(
     saddle itself.
     """
     for link in cancelled:
-        one, other = _basins_at(cells, ascending, basins, as_int(link))
+        one, other = basins_at(cells, ascending, basins, as_int(link))
         if min(one, other) >= 0:
             degrees[one], links[one] = degrees[one] + 1, links[one] ^ link
             degrees[other], links[other] = degrees[other] + 1, links[other] ^ link
@@ -176,7 +201,7 @@ def _turn_to_roots(
         leaf = first
         while degrees[leaf] == 1 and raw(labels)[leaf] == NO_LABEL:
             saddle = as_int(links[leaf])
-            one, other = _basins_at(cells, ascending, basins, saddle)
+            one, other = basins_at(cells, ascending, basins, saddle)
             way = way_to_end(cells, saddle, as_int(one != leaf), ascending)
             node, back = beside(cells, saddle, way), way_back(cells, saddle, way)
             _reverse_path(cells, ascending, node, back)

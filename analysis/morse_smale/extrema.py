@@ -12,45 +12,46 @@ from __future__ import annotations
 
 import numpy as np
 
-from parablocks.analysis.morse_smale.cells import (
-    CellList,
-    Cells,
-    code_of,
-    key_of,
-    matched_way,
-    node_beyond,
-    nodes_at,
-)
-from parablocks.analysis.morse_smale.codes import CELL, CRITICAL, NOTHING
+from parablocks.analysis.morse_smale.basins import Labels, basins_at, find_basins
+from parablocks.analysis.morse_smale.cells import CellList, Cells
+from parablocks.analysis.morse_smale.codes import CELL, NOTHING
 from parablocks.analysis.morse_smale.reduction import EMPTY, UNSETTLED, BlockReduction, column_in
 from parablocks.base.types import Array, Indices
 from parablocks.worklets.intrinsics import as_int, prefetch, raw
-from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.jit import kernel
 from parablocks.worklets.union_find import root_of
 
-_OUTSIDE = 1  # the first basin. 0 stands for none
-_CLOSED = 0
+_OUTSIDE = 0  # the first basin here
+_CLOSED = -1
 _AHEAD = 12  # columns, whose basins are on their way to the cache
 
 
 class ExtremaReduction(BlockReduction):
     def _reduce(self, columns: CellList, inflow: Indices) -> CellList:
-        entries = (inflow & CELL).astype(np.int32)
-        keys, (ends, entered) = self._basins_at(columns, entries)
+        block, flip, entries = self.block, self.boundary.flip, (inflow & CELL).astype(np.int32)
+        of_nodes, last_nodes = find_basins(block, self.boundary.rows, with_foreign=True)
+        ends, entered = np.empty((len(columns), 2), np.int32), 1 + of_nodes[entries >> 3]
+        _find_ends(block.cells, self.boundary.is_ascending, of_nodes, columns, ends)
+        del of_nodes
+        keys = np.append(NOTHING, block.keys_of(last_nodes))
+        keys[1:] ^= flip
 
         # An open basin has a parent among those that unsettled saddles have joined it to.
-        parents, open_parents = np.arange(len(keys), dtype=np.int32), np.zeros(len(keys), np.int32)
-        if self.block.most_exits:
-            codes = self.block.codes_of(keys[_OUTSIDE + 1 :] ^ self.boundary.flip)
-            foreign = _OUTSIDE + 1 + np.flatnonzero(codes == 0)
+        parents = np.arange(len(keys), dtype=np.int32)
+        open_parents = np.full_like(parents, _CLOSED)
+        if block.most_exits:
+            foreign = 1 + np.flatnonzero(block.codes_of(last_nodes) == 0)
             open_parents[foreign], open_parents[entered] = foreign, entered
+        del last_nodes
         turns, pivots = self._turns_of(columns), np.full(len(columns), EMPTY, np.int32)
-        _join(turns, self.boundary.flip, ends, keys, parents, open_parents, pivots)
+        _join(turns, flip, ends, keys, parents, open_parents, pivots)
 
         # Paths are followed only from the unsettled columns, and from where they enter the block.
         left = np.flatnonzero(pivots == UNSETTLED)
-        entered[:, 1] = _OUTSIDE
-        starts, basins = np.append(columns[left], entries), np.vstack([ends[left], entered])
+        starts = np.append(columns[left], entries)
+        basins = np.vstack(
+            [ends[left], np.column_stack([entered, np.full_like(entered, _OUTSIDE)])]
+        )
         while not np.array_equal(parents[basins], basins):
             basins = parents[basins]
         order = np.argsort(starts, kind="stable")
@@ -62,54 +63,14 @@ class ExtremaReduction(BlockReduction):
         chains = np.repeat(np.arange(len(offsets) - 1), 2 * np.diff(offsets))
         return chains[found != NOTHING], found[found != NOTHING] ^ self.boundary.flip
 
-    def _basins_at(self, *lists: CellList) -> tuple[Indices, list[Array]]:
-        """The key at which each basin ends; and for each list, the basins at its cells' ends."""
-        block, rows = self.block, self.boundary.rows
-        of_nodes = np.zeros(block.index_count(rows), np.int32)
-        keys = np.empty(_OUTSIDE + 1 + len(block.critical[rows]) + block.most_exits, np.int64)
-        keys[0], keys[_OUTSIDE] = _OUTSIDE, NOTHING
-        ends = [np.empty((len(cells), 2), np.int32) for cells in lists]
-        for cells, out in zip(lists, ends, strict=True):
-            _find_basins(block.cells, self.boundary.flip, cells, of_nodes, keys, out)
-        return keys[: keys[0] + 1], ends
-
-
-@inline
-def _basin_of(cells: Cells, flip: int, start: int, of_nodes: Array, keys: Indices) -> int:
-    """Follow a path to a node that has a basin, or give its end one. ``keys[0]`` is the last.
-
-    Until the basin is known, each node on the path has the negative of the one before.
-    """
-    basins, node, before = raw(of_nodes), start, as_int(-1)
-    while not basins[node >> 3]:
-        code = code_of(cells, node)
-        if code and not code & CRITICAL:
-            basins[node >> 3], before = before, -2 - (node >> 3)
-            node, _ = node_beyond(cells, node, matched_way(cells, node, code), flip != 0)
-            continue
-        key, basins[node >> 3] = key_of(cells, node, flip), _OUTSIDE
-        if key != NOTHING:
-            new = keys[0] + 1
-            basins[node >> 3], keys[0], keys[new] = new, new, key
-    basin = basins[node >> 3]
-    while before != -1:
-        passed = -2 - before
-        before = basins[passed]
-        basins[passed] = basin
-    return as_int(basin)
-
 
 @kernel
-def _find_basins(
-    cells: Cells, flip: int, starts: CellList, of_nodes: Array, keys: Indices, out: Array
+def _find_ends(
+    cells: Cells, ascending: bool, basins: Labels, saddles: CellList, out: Labels
 ) -> None:
-    """The basins at the two ends of each saddle among ``starts``. A node is both of its own."""
-    for n in range(len(starts)):
-        one = other = start = as_int(starts[n])
-        if start & 7 != (cells.axes if flip else 0):
-            one, other = nodes_at(cells, start, flip != 0)
-        for side in range(2):
-            raw(out)[2 * n + side] = _basin_of(cells, flip, other if side else one, of_nodes, keys)
+    for n in range(len(saddles)):
+        one, other = basins_at(cells, ascending, basins, as_int(saddles[n]))
+        raw(out)[2 * n], raw(out)[2 * n + 1] = 1 + one, 1 + other
 
 
 @kernel

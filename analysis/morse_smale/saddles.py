@@ -54,13 +54,13 @@ from parablocks.analysis.morse_smale.reduction import (
     column_in,
 )
 from parablocks.base.types import Indices
-from parablocks.worklets.intrinsics import as_int, count_ones, prefetch, raw
+from parablocks.worklets.bits import Pointer
+from parablocks.worklets.intrinsics import as_int, count_ones, prefetch, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
 
 IN_WALL = -(2**63)
 
-_SHORT_STEPS, _SHORT_HEAP = 12, 64
-_ENDLESS = 2**62
+_SHORT_KEYS = 32
 _AHEAD = 6  # columns between the stages that bring one into the cache
 
 
@@ -91,11 +91,13 @@ class _OpenRows(NamedTuple):
         flags: For each slot.
         stack: How many rows' flow is yet to be opened, and then those rows.
         entered: One number, which counts the rows of the inflow that have been opened.
+        any: Whether any row can open. That needs a neighbour.
     """
 
     flags: NDArray[np.uint8]
     stack: NDArray[np.int32]
     entered: Indices
+    any: bool
 
 
 class SaddleReduction(BlockReduction):
@@ -117,11 +119,11 @@ class SaddleReduction(BlockReduction):
         matrix = _ImplicitMatrix(block.cells, *tables, rows, flip, elsewhere, self._walls)
         pivots = np.empty_like(columns)
         _number_rows(block.cells, critical, matrix.numbering)
-        _find_short(matrix, np.empty(_SHORT_HEAP, np.int64), columns, pivots)
+        _find_short(matrix, columns, pivots)
 
         turns, workspace = self._turns_of(columns), Chains(4 * len(columns))
         stack, entered = np.zeros(slots + 1, np.int32), np.zeros(1, np.int64)
-        opened = _OpenRows(np.zeros(slots, np.uint8), stack, entered)
+        opened = _OpenRows(np.zeros(slots, np.uint8), stack, entered, block.most_exits > 0)
         inflow.sort()
         workspace.run(_reduce, len(columns), matrix, opened, inflow, turns, columns, pivots)
         numbering, reduced_at = map(block.spill, tables)
@@ -191,9 +193,9 @@ def _add_sides(matrix: _ImplicitMatrix, heap: Indices, cell: int, but: int) -> N
 
 
 @inline
-def _next_pivot(matrix: _ImplicitMatrix, heap: Indices, pool: Indices, steps: int) -> int:
-    """Take the highest entry that cannot be replaced; or NOTHING, after so many ``steps``."""
-    for _ in range(steps):
+def _next_pivot(matrix: _ImplicitMatrix, heap: Indices, pool: Indices) -> int:
+    """Take the highest entry that cannot be replaced."""
+    while True:
         key = take_highest(heap)
         row = (key ^ matrix.flip) & CELL
         code = 0 if key < 0 else code_of(matrix.cells, row)
@@ -212,18 +214,49 @@ def _next_pivot(matrix: _ImplicitMatrix, heap: Indices, pool: Indices, steps: in
             way = matched_way(matrix.cells, row, code)
             column, but = beside(matrix.cells, row, way), way_back(matrix.cells, row, way)
         _add_sides(matrix, heap, column, but)
-    return NOTHING
 
 
 @kernel
-def _find_short(matrix: _ImplicitMatrix, heap: Indices, columns: CellList, out: CellList) -> None:
-    """The own critical row that a few steps lead to from each column; or else UNSETTLED."""
+def _find_short(matrix: _ImplicitMatrix, columns: CellList, out: CellList) -> None:
+    """The own critical row that a few steps lead to from each column; or else UNSETTLED.
+
+    So few keys are quicker in a list than in a heap.
+    """
+    cells, keys, left_out = matrix.cells, scratch_words(), matrix.elsewhere | KEPT * matrix.walls
     for n in range(len(columns)):
-        heap[0] = 0
-        _add_sides(matrix, heap, as_int(columns[n]), as_int(NO_WAY))
-        key = _next_pivot(matrix, heap, heap, as_int(_SHORT_STEPS))  # the pool is still empty
-        row = (key ^ matrix.flip) & CELL
-        out[n] = row if key >= 0 and code_of(matrix.cells, row) else UNSETTLED
+        for at in range(_SHORT_KEYS):
+            keys[at] = NOTHING
+        column, row, size, out[n] = as_int(columns[n]), NOTHING, 0, UNSETTLED
+        ways = ways_from(cells, column, matrix.flip != 0)
+        while True:
+            while ways and size < _SHORT_KEYS:
+                side, ways = beside(cells, column, first_way(cells, ways)), later_ways(cells, ways)
+                counts = as_int((code_of(cells, side) & left_out == 0) & (side != row))
+                keys[size] = key_of(cells, side, matrix.flip) | counts - 1  # or else NOTHING
+                size += counts
+            key, copies = _take_highest_of(keys)
+            row = (key ^ matrix.flip) & CELL
+            code = 0 if ways or key == NOTHING else code_of(cells, row)
+            if not code:
+                break
+            if copies & 1 and code & CRITICAL:
+                out[n] = row
+                break
+            if copies & 1:
+                column = beside(cells, row, matched_way(cells, row, code))
+                ways = ways_from(cells, column, matrix.flip != 0)
+
+
+@inline
+def _take_highest_of(keys: Pointer) -> tuple[int, int]:
+    """Put NOTHING in place of the highest key. Returns it, and how often it was there."""
+    highest, copies = as_int(NOTHING), 0
+    for at in range(_SHORT_KEYS):
+        highest = max(highest, keys[at])
+    for at in range(_SHORT_KEYS):
+        copies += keys[at] == highest
+        keys[at] |= -as_int(keys[at] == highest)
+    return highest, copies
 
 
 @inline
@@ -285,7 +318,7 @@ def _fetch_ahead(
 def _is_free(matrix: _ImplicitMatrix, opened: _OpenRows, row: int) -> bool:
     """Whether an own critical row is neither a pivot nor open."""
     is_pivot = raw(matrix.reduced_at)[_number_of(matrix, row)]
-    return not is_pivot and not raw(opened.flags)[slot_of(matrix.cells, row)]
+    return not is_pivot and not (opened.any and raw(opened.flags)[slot_of(matrix.cells, row)])
 
 
 @kernel
@@ -319,7 +352,7 @@ def _reduce(
 
         heap[0] = 0
         _add_sides(matrix, heap, column, as_int(NO_WAY))
-        pivot, length = _next_pivot(matrix, heap, pool, as_int(_ENDLESS)), as_int(0)
+        pivot, length = _next_pivot(matrix, heap, pool), as_int(0)
         while True:
             key = take_highest(heap)
             if key == NOTHING:
@@ -361,7 +394,7 @@ def _follow(
                 _add_sides(matrix, heap, starts[at], as_int(NO_WAY))
         length = as_int(0)
         while True:
-            key = _next_pivot(matrix, heap, pool, as_int(_ENDLESS))
+            key = _next_pivot(matrix, heap, pool)
             if key == NOTHING:
                 break
             length = write(out, length, key)

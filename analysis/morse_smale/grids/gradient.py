@@ -107,11 +107,15 @@ class GridBlock(BlockGradient):
         strides = np.multiply(halo[::-1], (1, nx, nx * ny))
         corners = (np.arange(8)[:, None] >> np.arange(3) & 1) @ strides
 
-        self._given = block.arrays[scalars]
+        self._given = np.ascontiguousarray(block.arrays[scalars])
         order = grid_order_of(self._codec.exact(self._given), block.box, domain)
         if values.mask_name(scalars) in block.arrays:
             order[block.arrays[values.mask_name(scalars)]] = ABSENT
-        order = self._padded(reversed_order(order) if self._codec.is_reversed else order, ABSENT)
+        if self._codec.is_reversed:
+            order = reversed_order(order)
+        order = self._padded(
+            order, ABSENT, extra=corners[7]
+        )  # so that every anchor's cube has keys
         codes = np.zeros(8 * self.box.size, np.uint8)
         self._cells = CubicalComplex(order, codes, corners, int(np.dot(halo, (4, 2, 1))))
         z, y, x = map(np.mod, map(np.arange, self.box.start, self.box.stop), domain.shape)
@@ -159,9 +163,11 @@ class GridBlock(BlockGradient):
 
     def values_of(self, keys: Indices) -> Indices:
         """It reads the input, and so needs no padded copy."""
-        z, y, x = np.unravel_index(self.tops_of(keys), self.box.shape)
+        tops, (_, ny, nx), (_, rows, length) = self.tops_of(keys), self.box.shape, self._held.shape
         dz, dy, dx = (a - b for a, b in zip(self.box.start, self._held.start, strict=True))
-        return self._codec.encode(self._codec.exact(self._given[z + dz, y + dy, x + dx]))
+        tops -= tops // nx * (nx - length) + tops // (ny * nx) * ((ny - rows) * length)
+        tops += (dz * rows + dy) * length + dx
+        return self._codec.encode(self._codec.exact(self._given.take(tops)))
 
     def addresses_of(self, keys: Indices) -> Indices:
         found, rest = keys & 7 | (keys >> CORNER_SHIFT & 7) << 3, self.tops_of(keys)
@@ -210,7 +216,7 @@ class GridBlock(BlockGradient):
         _, ny, nx = self.box.shape
         return np.ravel((z * ny + y) * nx + x)
 
-    def _padded(self, array: Array, beyond: int) -> Array:
-        padded = np.full(self.box.shape, beyond, array.dtype)
-        padded[self._held.within(self.box)] = array
-        return self.spill(padded.reshape(-1))
+    def _padded(self, array: Array, beyond: int, extra: int = 0) -> Array:
+        padded = np.full(self.box.size + extra, beyond, array.dtype)
+        padded[: self.box.size].reshape(self.box.shape)[self._held.within(self.box)] = array
+        return self.spill(padded)

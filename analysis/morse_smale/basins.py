@@ -27,6 +27,7 @@ from parablocks.analysis.morse_smale.cells import (
 from parablocks.analysis.morse_smale.codes import CRITICAL, NOTHING
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.base.types import Indices
+from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.union_find import root_of
@@ -34,8 +35,6 @@ from parablocks.worklets.union_find import root_of
 Labels = NDArray[np.int32]
 
 NO_LABEL = -1
-
-_SURE_STEPS = 4
 
 
 def find_basins(
@@ -109,16 +108,25 @@ def _point_along_paths(
     return count
 
 
+@inline
+def _one_step(labels: Pointer, index: int) -> int:
+    """What the pointer at ``index`` points to; or the label there. It has no branch."""
+    label = as_int(labels[index])
+    is_pointer = (label - NO_LABEL) >> 63  # in all bits
+    return as_int(labels[index + ((_pointer_to(label) - index) & is_pointer)])
+
+
 @kernel
 def _follow_pointers(out: Labels) -> None:
-    """Replace each pointer with the label that it leads to in the end."""
+    """Replace each pointer with the label that it leads to in the end.
+
+    A step for each on the way down, and one on the way up, leave few paths to be followed.
+    """
     labels = raw(out)
+    for index in range(len(out) - 1, -1, -1):
+        labels[index] = _one_step(labels, index)
     for first in range(len(out)):
-        # Most paths are short, but no branch could guess how short. These steps have none.
-        index, label = first, as_int(labels[first])
-        for _ in range(_SURE_STEPS):
-            index += (_pointer_to(label) - index) & (label - NO_LABEL) >> 63
-            label = as_int(labels[index])
+        label = _one_step(labels, first)
         if label < NO_LABEL:
             while label < NO_LABEL:
                 label = as_int(labels[_pointer_to(label)])

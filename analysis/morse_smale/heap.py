@@ -3,6 +3,8 @@
 Element 0 of each holds how much of it is in use. A chain in the pool is its length, then its
 entries. Kernels cannot allocate, so one that runs out of room drops its present column and returns,
 and ``Chains.run`` calls it again with more.
+
+A chain of only a few entries is quicker in a *list* of a fixed length, whose gaps are NOTHING.
 """
 
 from __future__ import annotations
@@ -10,14 +12,19 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from llvmlite import ir
+from numba.core.types import UniTuple, int64
 
 from parablocks.analysis.morse_smale.codes import NOTHING
 from parablocks.base.types import Indices
 from parablocks.comm import TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.perf import progress
+from parablocks.worklets.codegen import INT64, Emitter, instruction, splat
 from parablocks.worklets.intrinsics import as_int, raw
 from parablocks.worklets.jit import inline
+
+LIST_LENGTH = 32
 
 _COLUMNS_PER_CALL = 2**15
 _LARGEST_POOL = 2**31  # places in it are int32
@@ -94,6 +101,19 @@ def take_highest(heap: Indices) -> int:
             slots[at], at = slots[child], child
         slots[at] = last
     return as_int(highest) if is_odd else NOTHING
+
+
+@instruction(lambda entries: UniTuple(int64, 2)(entries))
+def take_highest_listed(code: Emitter, entries: ir.Value) -> ir.Value:
+    """Remove the highest entry of a list. Returns it, and how often it was there."""
+    builder, vector = code.builder, ir.VectorType(INT64, LIST_LENGTH)
+    place = code.address(entries, INT64(0), vector)
+    listed = builder.load(place, align=8)
+    highest = code.call(f"vector.reduce.smax.v{LIST_LENGTH}i64", listed, result=INT64)
+    are_highest = builder.icmp_signed("==", listed, splat(builder, highest, LIST_LENGTH))
+    builder.store(builder.select(are_highest, vector([NOTHING] * LIST_LENGTH), listed), place, 8)
+    bits = builder.zext(builder.bitcast(are_highest, ir.IntType(LIST_LENGTH)), INT64)
+    return code.result([highest, builder.ctpop(bits)])
 
 
 @inline

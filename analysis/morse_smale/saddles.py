@@ -45,7 +45,16 @@ from parablocks.analysis.morse_smale.codes import (
     dimension_of,
 )
 from parablocks.analysis.morse_smale.gradient import BlockGradient
-from parablocks.analysis.morse_smale.heap import Chains, add, finish, take_highest, toggle, write
+from parablocks.analysis.morse_smale.heap import (
+    LIST_LENGTH,
+    Chains,
+    add,
+    finish,
+    take_highest,
+    take_highest_listed,
+    toggle,
+    write,
+)
 from parablocks.analysis.morse_smale.reduction import (
     EMPTY,
     UNSETTLED,
@@ -54,13 +63,11 @@ from parablocks.analysis.morse_smale.reduction import (
     column_in,
 )
 from parablocks.base.types import Indices
-from parablocks.worklets.bits import Pointer
 from parablocks.worklets.intrinsics import as_int, count_ones, prefetch, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel
 
 IN_WALL = -(2**63)
 
-_SHORT_KEYS = 32
 _AHEAD = 6  # columns between the stages that bring one into the cache
 
 
@@ -224,17 +231,17 @@ def _find_short(matrix: _ImplicitMatrix, columns: CellList, out: CellList) -> No
     """
     cells, keys, left_out = matrix.cells, scratch_words(), matrix.elsewhere | KEPT * matrix.walls
     for n in range(len(columns)):
-        for at in range(_SHORT_KEYS):
+        for at in range(LIST_LENGTH):
             keys[at] = NOTHING
         column, row, size, out[n] = as_int(columns[n]), NOTHING, 0, UNSETTLED
         ways = ways_from(cells, column, matrix.flip != 0)
         while True:
-            while ways and size < _SHORT_KEYS:
+            while ways and size < LIST_LENGTH:
                 side, ways = beside(cells, column, first_way(cells, ways)), later_ways(cells, ways)
                 counts = as_int((code_of(cells, side) & left_out == 0) & (side != row))
                 keys[size] = key_of(cells, side, matrix.flip) | counts - 1  # or else NOTHING
                 size += counts
-            key, copies = _take_highest_of(keys)
+            key, copies = take_highest_listed(keys)
             row = (key ^ matrix.flip) & CELL
             code = 0 if ways or key == NOTHING else code_of(cells, row)
             if not code:
@@ -245,18 +252,6 @@ def _find_short(matrix: _ImplicitMatrix, columns: CellList, out: CellList) -> No
             if copies & 1:
                 column = beside(cells, row, matched_way(cells, row, code))
                 ways = ways_from(cells, column, matrix.flip != 0)
-
-
-@inline
-def _take_highest_of(keys: Pointer) -> tuple[int, int]:
-    """Put NOTHING in place of the highest key. Returns it, and how often it was there."""
-    highest, copies = as_int(NOTHING), 0
-    for at in range(_SHORT_KEYS):
-        highest = max(highest, keys[at])
-    for at in range(_SHORT_KEYS):
-        copies += keys[at] == highest
-        keys[at] |= -as_int(keys[at] == highest)
-    return highest, copies
 
 
 @inline

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,13 @@ from parablocks.base.types import Array, DType, Indices
 from parablocks.comm import Layout, Outbox
 from parablocks.comm.store import BlockStore
 from parablocks.comm.until_idle import deliver
+
+_CELLS_AT_ONCE = 2**15
+
+
+def slices_of(count: int) -> Iterator[slice]:
+    """Parts of a list of cells, so small that what NumPy makes of them stays in the cache."""
+    return (slice(start, start + _CELLS_AT_ONCE) for start in range(0, count, _CELLS_AT_ONCE))
 
 
 def memory_order(keys: Indices) -> Indices:
@@ -143,8 +151,10 @@ class BlockGradient(ABC):
     def critical_with(self, dimension: int, bits: int, wanted: int) -> CellList:
         """The critical cells whose codes have, of some ``bits``, just the ``wanted`` ones."""
         cells = self.critical[dimension]
-        are_chosen = self.codes_of(cells) & bits == wanted
-        return cells if are_chosen.all() else cells.compress(are_chosen)
+        are_chosen = np.empty(len(cells), bool)
+        for some in slices_of(len(cells)):
+            are_chosen[some] = self.codes_of(cells[some]) & bits == wanted
+        return cells if are_chosen.all() else cells[are_chosen]
 
     def codes_of(self, keys: Array) -> NDArray[np.uint8]:
         return self.cells.codes.take(self.code_places(keys))

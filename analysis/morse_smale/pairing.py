@@ -15,7 +15,7 @@ from parablocks.analysis.morse_smale import vpaths
 from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, records
 from parablocks.analysis.morse_smale.codes import DOWN, KEPT, UP
 from parablocks.analysis.morse_smale.extrema import ExtremaReduction
-from parablocks.analysis.morse_smale.gradient import BlockGradient, DiscreteGradient
+from parablocks.analysis.morse_smale.gradient import BlockGradient, DiscreteGradient, slices_of
 from parablocks.analysis.morse_smale.matrix import BoundaryMatrix
 from parablocks.analysis.morse_smale.reduction import BlockReduction, BoundaryMap
 from parablocks.analysis.morse_smale.saddles import SaddleReduction
@@ -30,8 +30,7 @@ _PAIRED = [*CELL_RECORD.descr, ("partner", np.int64), ("partner_address", np.int
 SURVIVOR = np.dtype([*_PAIRED, ("is_paired", bool), ("is_birth", bool)])
 _MERGED_CELL = np.dtype([*_PAIRED, ("is_row", bool)])
 
-BYTES_PER_CRITICAL_CELL = 70  # at the peak of a block's own reduction
-_COLUMNS_AT_ONCE = 2**15  # so that they stay in the cache
+BYTES_PER_CRITICAL_CELL = 30  # at the peak of a block's own reduction
 
 Survivors = dict[int, list[Records]]  # each block's ``SURVIVOR`` records, in parts
 
@@ -113,8 +112,7 @@ class _Pairing:
     def mark_own(self, reduction: BlockReduction) -> None:
         """Mark the pairs that a block has settled alone."""
         block = reduction.block
-        for start in range(0, len(reduction.columns), _COLUMNS_AT_ONCE):
-            some = slice(start, start + _COLUMNS_AT_ONCE)
+        for some in slices_of(len(reduction.columns)):
             is_settled = reduction.pivots[some] >= 0
             rows = block.keys_of(reduction.pivots[some].compress(is_settled))
             columns = block.keys_of(reduction.columns[some].compress(is_settled))

@@ -101,10 +101,15 @@ class TreeSearch:
             if not is_new.all():
                 matched[gid].append(block.spill(ports.compress(~is_new)))
 
-        bordering = (each for each in self._forests.values() if each.block.most_exits)
-        new = ((forest.block.gid, _ports_at_links(forest)) for forest in bordering)
+        def new_ports() -> Iterator[tuple[int, Records]]:
+            for (gid, _), forest in self._forests.items():
+                if forest.block.most_exits and len(ports := _ports_at_links(forest)):
+                    yield gid, ports
+
         no_ports, no_indices = np.zeros(0, _PORT), np.zeros((0, 3), np.int64)
-        exchange_until_idle(self._layout, no_ports, no_indices, advance, waiting=new, bulky=True)
+        exchange_until_idle(
+            self._layout, no_ports, no_indices, advance, waiting=new_ports(), bulky=True
+        )
         return matched
 
 

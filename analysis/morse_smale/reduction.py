@@ -26,7 +26,7 @@ from parablocks.analysis.morse_smale.cells import (
     ways_from,
 )
 from parablocks.analysis.morse_smale.codes import CELL, DOWN, NOTHING, ORDER_SHIFT, REVERSED, UP
-from parablocks.analysis.morse_smale.gradient import BlockGradient
+from parablocks.analysis.morse_smale.gradient import BlockGradient, slices_of
 from parablocks.analysis.morse_smale.settings import Direction
 from parablocks.base.types import Indices
 from parablocks.worklets.intrinsics import as_int, raw
@@ -97,9 +97,9 @@ class BlockReduction(ABC):
     def _turns_of(self, columns: CellList) -> Indices:
         """The columns' keys in the order of the reduction. See ``column_in``."""
         turns = self.block.keys_of(columns)
-        turns -= columns
-        turns += np.arange(len(columns), dtype=np.int32)
-        turns ^= self.boundary.flip
+        for some in slices_of(len(columns)):
+            numbers = some.start + np.arange(len(columns[some]))
+            turns[some] = (turns[some] & ~CELL | numbers) ^ self.boundary.flip
         turns.sort()
         return turns
 

@@ -136,19 +136,6 @@ class SaddleReduction(BlockReduction):
         numbering, reduced_at = map(block.spill, tables)
         self._matrix = matrix._replace(numbering=numbering, reduced_at=reduced_at)
         self._pool = block.spill(workspace.pool[: workspace.pool[0] + 1])
-        import os
-
-        if os.environ.get("ST"):
-            print(
-                "cols",
-                len(columns),
-                "short",
-                (reduced_at < 0).sum(),
-                "pool",
-                workspace.pool[0],
-                "unsettled",
-                (pivots == UNSETTLED).sum(),
-            )
         return pivots
 
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:

@@ -85,7 +85,8 @@ class MeshBlock(BlockGradient):
         return bool(self._cofacet_counts().max(initial=0) > 2)
 
     def index_count(self, dimension: int) -> int:
-        return int(self._cells.stars[dimension, -1]) + 1  # with the one outside
+        count = int(self._cells.stars[dimension, -1])
+        return count + 1 if MASKS[dimension] == self._cells.axes else count  # with ``outside``
 
     def slot_count(self, dimension: int) -> int:
         return self.index_count(dimension)

@@ -115,6 +115,10 @@ class BlockGradient(ABC):
     def point_addresses(self) -> tuple[Indices, Indices, Indices]:
         """Three tables. A point's address has the bits of an entry of each, the last fastest."""
 
+    @abstractmethod
+    def discard_cells(self) -> None:
+        """Free the memory that neither ``at_own_points`` nor the geometry needs."""
+
     def arranged(self, own: Records) -> Records:
         """Records of own cells that come by their ids, in the order that is quickest to visit."""
         return own
@@ -139,9 +143,6 @@ class BlockGradient(ABC):
     def labels_for_points(self, of_top_cells: Array) -> Array:
         """An array for a label at each point. The labels of own cells must outlast filling it."""
         return np.full(self.index_count(0), -1, np.int32)
-
-    def discard_cells(self) -> None:
-        """Free the memory that neither ``at_own_points`` nor the geometry needs."""
 
     def keys_of(self, cells: CellList) -> Indices:
         keys = np.empty(len(cells), np.int64)

@@ -133,7 +133,7 @@ class SaddleReduction(BlockReduction):
         opened = _OpenRows(np.zeros(slots, np.uint8), stack, entered, block.most_exits > 0)
         inflow.sort()
         workspace.run(_reduce, len(columns), matrix, opened, inflow, turns, columns, pivots)
-        numbering, reduced_at = map(block.spill, tables)
+        numbering, reduced_at = block.spill(matrix.numbering), block.spill(matrix.reduced_at)
         self._matrix = matrix._replace(numbering=numbering, reduced_at=reduced_at)
         self._pool = block.spill(workspace.pool[: workspace.pool[0] + 1])
         return pivots

@@ -121,6 +121,9 @@ class MeshBlock(BlockGradient):
     def at_own_points(self, results: Array) -> Array:
         return results[self._own]
 
+    def discard_cells(self) -> None:
+        """The geometry needs them."""
+
     def code_places(self, keys: Array) -> Indices:
         return np.asarray(self._cells.firsts.take(keys & 7) + ((keys & CELL) >> 3))
 

@@ -37,7 +37,7 @@ class Box:
     @property
     def shape(self) -> Index:
         sizes = tuple(map(operator.sub, self.stop, self.start))
-        return sizes if min(sizes, default=0) >= 0 else tuple(max(size, 0) for size in sizes)
+        return sizes if not sizes or min(sizes) >= 0 else tuple(max(size, 0) for size in sizes)
 
     @property
     def size(self) -> int:

@@ -12,11 +12,12 @@ A large array can go *out of band* instead: it is not copied, and follows in a m
 
 from __future__ import annotations
 
-import functools
+import copyreg
 import io
 import pickle
 import struct
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,11 @@ class ArrayAtOffset(NamedTuple):
     offset: int
 
 
+_ARRAY_TYPES = np.ndarray, np.recarray, np.memmap, ArrayAtOffset
+
+_unpacking: ContextVar[tuple[Buffer, Allocator]] = ContextVar("the message that is being unpacked")
+
+
 def pack(message: object, out_of_band: list[Buffer] | None = None) -> Buffer:
     """``message`` in one buffer. Its arrays may be strided views; each is copied once.
 
@@ -49,17 +55,18 @@ def pack(message: object, out_of_band: list[Buffer] | None = None) -> Buffer:
     """
     if type(message) in _SCALARS:
         return _without_arrays(pickle.dumps(message))
-    skeleton = io.BytesIO()
-    packer = _Packer(skeleton, out_of_band)
-    packer.dump(message)
-    if not (packer.arrays or out_of_band):
+    skeleton, found = io.BytesIO(), _ArraysToSend(out_of_band)
+    pickler = pickle.Pickler(skeleton, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = copyreg.dispatch_table | dict.fromkeys(_ARRAY_TYPES, found.reduce)
+    pickler.dump(message)
+    if not (found.in_band or out_of_band):
         return _without_arrays(skeleton.getvalue())
-    tail = np.frombuffer(skeleton.getbuffer(), np.uint8)
-    buffer = np.empty(packer.end + _padded(tail.size), np.uint8)
-    _START.pack_into(buffer.data, 0, packer.end)
-    for start, array in packer.arrays:
+    tail = skeleton.getbuffer()
+    buffer = np.empty(found.end + _padded(len(tail)), np.uint8)
+    _START.pack_into(buffer.data, 0, found.end)
+    for start, array in found.in_band:
         np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
-    buffer[packer.end : packer.end + tail.size] = tail
+    buffer.data[found.end : found.end + len(tail)] = tail
     return buffer
 
 
@@ -69,7 +76,11 @@ def unpack(buffer: Buffer, allocate: Allocator) -> Any:
     [start] = _START.unpack_from(memory)
     if not start:
         return pickle.loads(memory[_START.size :])
-    return _Unpacker(io.BytesIO(memory[start:]), buffer, allocate).load()
+    token = _unpacking.set((buffer, allocate))
+    try:
+        return pickle.loads(memory[start:])
+    finally:
+        _unpacking.reset(token)
 
 
 def bytes_of(array: Array) -> Buffer:
@@ -85,51 +96,41 @@ def _padded(size: int) -> int:
     return -(-size // WORD) * WORD
 
 
-class _Packer(pickle.Pickler):
-    def __init__(self, skeleton: io.BytesIO, out_of_band: list[Buffer] | None) -> None:
-        super().__init__(skeleton, pickle.HIGHEST_PROTOCOL)
+class _ArraysToSend:
+    """Takes the arrays out of a message that is being pickled, and gives each its place."""
+
+    def __init__(self, out_of_band: list[Buffer] | None) -> None:
         self._out_of_band = out_of_band
-        self.arrays: list[tuple[int, Array]] = []
+        self.in_band: list[tuple[int, Array]] = []
         self.end = WORD
 
-    def reducer_override(self, obj: Any) -> Any:
-        obj, offset = obj if type(obj) is ArrayAtOffset else (obj, None)
-        if type(obj) not in (np.ndarray, np.recarray, np.memmap) or obj.dtype.hasobject:
-            return NotImplemented
-        is_suitable = obj.nbytes in _OUT_OF_BAND_BYTES and obj.flags.c_contiguous
+    def reduce(self, given: Any) -> Any:
+        """What the pickle has in place of an array: a call of ``_received_array``."""
+        array, offset = given if type(given) is ArrayAtOffset else (given, None)
+        if type(array) not in _ARRAY_TYPES or array.dtype.hasobject:
+            return given.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        is_suitable = array.nbytes in _OUT_OF_BAND_BYTES and array.flags.c_contiguous
         if self._out_of_band is not None and is_suitable:
             start = None
-            self._out_of_band.append(bytes_of(np.asarray(obj)))
+            self._out_of_band.append(bytes_of(np.asarray(array)))
         else:
             start = self.end
-            self.arrays.append((start, obj))
-            self.end += _padded(obj.nbytes)
-        dtype = obj.dtype.str if obj.dtype.isbuiltin == 1 else obj.dtype  # text is far quicker
-        return _Unpacker.array, (obj.shape, dtype, start, offset, type(obj) is np.recarray)
+            self.in_band.append((start, array))
+            self.end += _padded(array.nbytes)
+        dtype = array.dtype.str if array.dtype.isbuiltin == 1 else array.dtype  # text is quicker
+        return _received_array, (array.shape, dtype, start, offset, type(array) is np.recarray)
 
 
-class _Unpacker(pickle.Unpickler):
-    def __init__(self, skeleton: io.BytesIO, buffer: Buffer, allocate: Allocator) -> None:
-        super().__init__(skeleton)
-        self._buffer, self._allocate = buffer, allocate
-
-    def find_class(self, module: str, name: str) -> object:
-        if (module, name) == (__name__, "_Unpacker.array"):
-            return functools.partial(_Unpacker.array, self._buffer, self._allocate)
-        return super().find_class(module, name)
-
-    @staticmethod
-    def array(
-        buffer: Buffer,
-        allocate: Allocator,
-        shape: tuple[int, ...],
-        dtype: DType | str,
-        start: int | None,
-        offset: int | None,
-        has_attributes: bool,
-    ) -> Array:
-        if start is None:
-            array = allocate(shape, np.dtype(dtype), offset)
-        else:
-            array = np.ndarray(shape, dtype, buffer, start)
-        return array.view(np.recarray) if has_attributes else array
+def _received_array(
+    shape: tuple[int, ...],
+    dtype: DType | str,
+    start: int | None,
+    offset: int | None,
+    has_attributes: bool,
+) -> Array:
+    buffer, allocate = _unpacking.get()
+    if start is None:
+        array = allocate(shape, np.dtype(dtype), offset)
+    else:
+        array = np.ndarray(shape, dtype, buffer, start)
+    return array.view(np.recarray) if has_attributes else array

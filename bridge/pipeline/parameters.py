@@ -337,7 +337,7 @@ class Choice(Parameter[T]):
     options: Mapping[str, T] = field(default_factory=dict)
     first: int = 0
 
-    @property
+    @cached_property
     def numbered(self) -> dict[int, str]:
         return dict(enumerate(self.options, self.first))
 

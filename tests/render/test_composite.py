@@ -136,15 +136,15 @@ GOOD = {"color": np.zeros((4, 5, 4), np.uint8), "order": [0, 1, 2, 3]}
     [
         (
             {"color": np.zeros((5, 4, 4), np.uint8)},
-            "size: rank 2 has (4, 5), and rank 3 has (5, 4)",
+            "size: rank 0 has (4, 5), and rank 3 has (5, 4)",
         ),
         (
             {"color": np.zeros((4, 5, 4), np.float32)},
-            "type: rank 2 has uint8, and rank 3 has float32",
+            "type: rank 0 has uint8, and rank 3 has float32",
         ),
-        ({"order": [1, 0, 2, 3]}, "order: rank 2 has (0, 1, 2, 3), and rank 3 has (1, 0, 2, 3)"),
+        ({"order": [1, 0, 2, 3]}, "order: rank 0 has (0, 1, 2, 3), and rank 3 has (1, 0, 2, 3)"),
         ({"order": None, "depth": np.ones((4, 5), np.float32)}, "rank 3 has depths instead"),
-        ({"k": 2}, "radices: rank 2 has (4,), and rank 3 has (2, 2)"),
+        ({"k": 2}, "radices: rank 0 has (4,), and rank 3 has (2, 2)"),
         ({"k": [2]}, "must multiply to the number of ranks, 4"),
         ({"order": [0, 1, 2, 2]}, "each rank from 0 to 3 once"),
         ({"order": "0123"}, "each rank from 0 to 3 once"),

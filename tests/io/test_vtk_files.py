@@ -74,6 +74,6 @@ def test_the_list_of_pieces_goes_to_one_rank_and_not_to_all(tmp_path):
         slab.SetExtent(0, 1, 0, 1, group.rank, group.rank + 1)
         write_xml(group, tmp_path / "slabs.pvti", slab)
 
-    few, many = (Machine(n, write).groups[n - 1].counts.bytes_received for n in (16, 256))
-    assert many < 2 * few
+    few, many = (Machine(n, write).groups[n - 1].counts for n in (16, 256))
+    assert many.bytes_received / many.received < 1.2 * few.bytes_received / few.received
     assert read_dataset(tmp_path / "slabs.pvti").GetExtent() == (0, 1, 0, 1, 0, 256)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from parablocks.analysis.morse_smale.pairing import SURVIVOR, Survivors
 from parablocks.base.types import Array, Flags, Floats, Indices
 from parablocks.comm import Merge
 from parablocks.comm.memory import charge_to_budget, has_budget, require_memory
-from parablocks.comm.query import Query
+from parablocks.comm.query import Query, joined
 from parablocks.worklets.key_table import NumberTable
 
 # A critical point as its own block knows it. Labels count from 0 in each dimension.
@@ -134,13 +135,16 @@ class CriticalPointIndex:
         return ids, values, on_boundary.astype(bool)
 
     @perf.phase("sizes")
-    def count_members(self, dimension: int, labels: Indices, counts: Indices) -> None:
-        """Add this rank's ``counts`` to the manifold sizes of the extrema. Collective."""
-        query = Query(self._group, self._ranks_of(dimension, labels), labels, counts)
-        heard, amounts = query.columns
+    def count_members(self, tallies: Mapping[int, tuple[Indices, Indices]]) -> None:
+        """Find the manifold sizes, from each dimension's labels and their counts. Collective."""
+        ranks = joined([self._ranks_of(n, labels) for n, (labels, _) in tallies.items()])
+        labels, counts = map(joined, zip(*tallies.values(), strict=True))
+        dimensions = np.repeat(
+            np.array([*tallies], np.int8), [len(own) for own, _ in tallies.values()]
+        )
+        dimensions, labels, counts = Query(self._group, ranks, dimensions, labels, counts).columns
         sizes = self.points.manifold_sizes
-        np.maximum(sizes, 0, out=sizes)
-        sizes += np.bincount(self._rows_of(dimension, heard), amounts, len(sizes)).astype(np.int64)
+        sizes[:] = np.bincount(self._rows_of(dimensions, labels), counts, len(sizes))
 
     def _ranks_of(self, dimension: int, labels: Indices) -> Indices:
         """Which ranks hold the critical points that have these labels."""
@@ -148,7 +152,7 @@ class CriticalPointIndex:
         ranks = np.array([rank for rank, _ in self._roots], np.int64)
         return np.asarray(ranks[np.searchsorted(ends, labels, "right")])
 
-    def _rows_of(self, dimension: int, labels: Indices) -> Indices:
+    def _rows_of(self, dimension: Array | int, labels: Indices) -> Indices:
         """Where the critical points that have these labels are in ``points``."""
         return np.asarray(labels - self._before[dimension] + self._rows[dimension])
 

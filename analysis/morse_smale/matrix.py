@@ -43,6 +43,8 @@ class BoundaryMatrix:
 
     def reduced(self) -> BoundaryMatrix:
         """The matrix with every pair that is certain taken out."""
+        if not len(self.columns):
+            return self
         rows, columns, in_row, in_column = self._indexed()
         is_open, count = rows["balance"] != 0, len(columns)
         pivots, settled, (in_column, in_row) = _eliminate(in_row, in_column, count, is_open.copy())

@@ -5,21 +5,23 @@ A pair is noted in the codes of its two cells. One that is cancelled also loses 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.analysis.morse_smale import vpaths
-from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, records
+from parablocks.analysis.morse_smale.addresses import CELL_RECORD, Records, concatenate, records
 from parablocks.analysis.morse_smale.codes import DOWN, KEPT, UP
 from parablocks.analysis.morse_smale.extrema import ExtremaReduction
 from parablocks.analysis.morse_smale.gradient import BlockGradient, DiscreteGradient, slices_of
 from parablocks.analysis.morse_smale.matrix import BoundaryMatrix
 from parablocks.analysis.morse_smale.reduction import BlockReduction, BoundaryMap
 from parablocks.analysis.morse_smale.saddles import SaddleReduction
-from parablocks.base.types import Flags, Indices
+from parablocks.base.types import Array, Flags, Indices
 from parablocks.comm import Merge
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import joined
@@ -28,7 +30,7 @@ from parablocks.worklets.threads import map_tasks
 # A critical cell that is kept, with the value and the address of its partner if it has one.
 _PAIRED = [*CELL_RECORD.descr, ("partner", np.int64), ("partner_address", np.int64)]
 SURVIVOR = np.dtype([*_PAIRED, ("is_paired", bool), ("is_birth", bool)])
-_MERGED_CELL = np.dtype([*_PAIRED, ("is_row", bool)])
+_MERGED_CELL = np.dtype([*_PAIRED, ("mark", np.uint8)])
 
 BYTES_PER_CRITICAL_CELL = 30  # at the peak of a block's own reduction
 
@@ -45,9 +47,9 @@ def pair_critical_cells(gradient: DiscreteGradient, merge: Merge) -> Survivors:
         with perf.phase(phase):
             pairing.solve(kind, boundaries, merge)
     for block in gradient.blocks.values():
-        for dimension in range(1 if gradient.settings.only_minima else 4):
-            alone = block.keys_of(block.critical_with(dimension, UP | DOWN, 0))
-            pairing.keep(block, block.addresses_of(alone), block.values_of(alone), is_birth=True)
+        dimensions = range(1 if gradient.settings.only_minima else 4)
+        alone = block.keys_of(joined([block.critical_with(n, UP | DOWN, 0) for n in dimensions]))
+        pairing.keep(block, block.addresses_of(alone), block.values_of(alone), is_birth=True)
     return pairing.survivors
 
 
@@ -55,8 +57,8 @@ def pair_within_blocks(gradient: DiscreteGradient) -> list[int]:
     """Settle only what each block can alone. Returns how many columns each merge would get."""
     pairing, counts = _Pairing(gradient), []
     for _, kind, boundaries in _stages(gradient):
+        counts.append(0)
         for boundary in boundaries:
-            counts.append(0)
             for block in gradient.blocks.values():
                 reduction = kind(block, boundary)
                 reduction.run()
@@ -96,18 +98,21 @@ class _Pairing:
     def solve(
         self, kind: type[BlockReduction], boundaries: Sequence[BoundaryMap], merge: Merge
     ) -> None:
-        """Reduce each boundary matrix within the blocks, and the rest in the merge. Collective."""
-        started = [{g: kind(b, each) for g, b in self._blocks.items()} for each in boundaries]
+        """Reduce boundary matrices within the blocks, and the rest in one merge. Collective."""
+        reductions = {g: [kind(b, each) for each in boundaries] for g, b in self._blocks.items()}
         with perf.phase("in blocks"):
-            map_tasks(BlockReduction.run, (one for each in started for one in each.values()))
-        for boundary, reductions in zip(boundaries, started, strict=True):
-            matrices = vpaths.unsettled_matrices(self._gradient, reductions)
-            perf.count("columns merged", sum(len(m.columns) for m in matrices.values()))
-            for gid in self._blocks:
-                self.mark_own(reductions.pop(gid))
-            roots = merge.reduce(matrices, finish=BoundaryMatrix.reduced)
+            map_tasks(BlockReduction.run, chain(*reductions.values()))
+        unsettled = sum(len(each.unsettled) for each in chain(*reductions.values()))
+        perf.count("columns merged", unsettled)
+        must_merge = unsettled > 0 or self._gradient.layout.group.size > 1
+        matrices = vpaths.unsettled_matrices(self._gradient, reductions) if must_merge else {}
+        for gid in self._blocks:
+            for reduction in reductions.pop(gid):
+                self.mark_own(reduction)
+        if must_merge:
+            roots = merge.reduce(matrices, lambda a, b: list(map(add, a, b)), finish=_reduced)
             del matrices
-            self._mark_merged(boundary, [roots.pop(root).reduced().pairs for root in list(roots)])
+            self._mark_merged(each for root in list(roots) for each in _reduced(roots.pop(root)))
 
     def mark_own(self, reduction: BlockReduction) -> None:
         """Mark the pairs that a block has settled alone."""
@@ -123,8 +128,8 @@ class _Pairing:
     ) -> None:
         of_rows, of_columns = block.values_of(rows), block.values_of(columns)
         kept = self._codec.persists(of_rows, of_columns, self._threshold)
-        _mark(block, boundary, rows, True, kept)
-        _mark(block, boundary, columns, False, kept)
+        _mark(block, rows, boundary.row_mark, kept)
+        _mark(block, columns, boundary.column_mark, kept)
         if not kept.any():
             return
         row = block.addresses_of(rows[kept]), of_rows[kept]
@@ -134,24 +139,16 @@ class _Pairing:
             partner = {"partner": value, "partner_address": address}
             self.keep(block, *own, is_paired=True, is_birth=is_birth, **partner)
 
-    def _mark_merged(self, boundary: BoundaryMap, settled: list[Records]) -> None:
+    def _mark_merged(self, settled: Iterable[BoundaryMatrix]) -> None:
         """Send both cells of the pairs that the merge has settled to their blocks, to be marked."""
-        cells = [np.zeros(0, _MERGED_CELL)]
-        for pairs in settled:
-            for end, other in (("row", "column"), ("column", "row")):
-                known = {"address": pairs[end]["address"], "value": pairs[end]["value"]}
-                known |= {
-                    "partner": pairs[other]["value"],
-                    "partner_address": pairs[other]["address"],
-                }
-                cells.append(records(_MERGED_CELL, len(pairs), is_row=end == "row", **known))
-        for gid, heard in self._gradient.to_owners(joined(cells)).items():
+        cells = concatenate(_MERGED_CELL, chain(*map(_cells_of_pairs, settled)))
+        for gid, heard in self._gradient.to_owners(cells).items():
             block = self._blocks[gid]
             is_kept = self._codec.persists(heard["value"], heard["partner"], self._threshold)
-            _mark(block, boundary, block.cells_at(heard["address"]), heard["is_row"], is_kept)
-            kept = heard[is_kept]
+            _mark(block, block.cells_at(heard["address"]), heard["mark"], is_kept)
+            kept = heard.compress(is_kept)
             pair = {name: kept[name] for name in ("partner", "partner_address")}
-            pair["is_birth"] = kept["is_row"] != boundary.is_ascending
+            pair["is_birth"] = kept["mark"] == UP
             self.keep(block, kept["address"], kept["value"], is_paired=True, **pair)
 
     def keep(self, block: BlockGradient, cells: Indices, value: Indices, **rest: ArrayLike) -> None:
@@ -161,9 +158,29 @@ class _Pairing:
             self.survivors[block.gid].append(block.spill(kept))
 
 
-def _mark(
-    block: BlockGradient, boundary: BoundaryMap, cells: Indices, is_row: Flags | bool, kept: Flags
-) -> None:
+def _reduced(matrices: list[BoundaryMatrix]) -> list[BoundaryMatrix]:
+    return [matrix.reduced() for matrix in matrices]
+
+
+def _cells_of_pairs(matrix: BoundaryMatrix) -> list[Records]:
+    """The rows and the columns of its settled pairs, as ``_MERGED_CELL`` records."""
+    rows, columns, boundary = matrix.pairs["row"], matrix.pairs["column"], matrix.boundary
+    sides = (rows, columns, boundary.row_mark), (columns, rows, boundary.column_mark)
+    return [
+        records(
+            _MERGED_CELL,
+            len(own),
+            address=own["address"],
+            value=own["value"],
+            partner=other["value"],
+            partner_address=other["address"],
+            mark=mark,
+        )
+        for own, other, mark in sides
+    ]
+
+
+def _mark(block: BlockGradient, cells: Indices, marks: Array | int, kept: Flags) -> None:
     """Note in their codes that ``cells`` are paired, and which of them are cancelled."""
-    marks = np.where(is_row, boundary.row_mark, boundary.column_mark) | np.where(kept, 0, KEPT)
-    block.cells.codes[block.code_places(cells)] ^= marks.astype(np.uint8)
+    changes = np.where(kept, marks, marks | KEPT).astype(np.uint8)
+    block.cells.codes[block.code_places(cells)] ^= changes

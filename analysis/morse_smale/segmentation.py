@@ -83,8 +83,9 @@ def _label_jointly(
     counts = np.concatenate([np.zeros(0, int), *(some for _, some in tallies)])
     present = pairs >= 0
     maximum, minimum = np.divmod(pairs[present], minima)  # the maximum 0 is the outside
-    critical.count_members(0, minimum, counts[present])
-    critical.count_members(dimension, maximum[maximum > 0] - 1, counts[present][maximum > 0])
+    counts, is_inside = counts[present], maximum > 0
+    of_maxima = maximum[is_inside] - 1, counts[is_inside]
+    critical.count_members({0: (minimum, counts), dimension: of_maxima})
 
     numbers, maxima = np.full(len(pairs), -1, np.int32), critical.totals[dimension] + 1
     numbers[present] = _numbered(gradient.layout.group, pairs[present], maximum, maxima)

@@ -6,7 +6,7 @@ Only following paths tells how much memory they take, so ``in_batches`` starts a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -25,11 +25,11 @@ from parablocks.comm.query import Query, joined
 RANK_SHIFT = 40
 ORIGIN_NUMBER = 2**RANK_SHIFT - 1
 
-_PATH_END = np.dtype([("origin", np.int64), ("address", np.int64)])
+# Several matrices can share an exchange, so a path says in which of them it runs.
+_PATH = [("origin", np.int64), ("matrix", np.int8)]
+_PATH_END = np.dtype([*_PATH, ("address", np.int64)])
 # Only a grid has a heading, which is the way to the cell's partner.
-REACHED = np.dtype(
-    [("origin", np.int64), *CELL_RECORD.descr, ("heading", np.uint8), ("in_wall", bool)]
-)
+REACHED = np.dtype([*_PATH, *CELL_RECORD.descr, ("heading", np.uint8), ("in_wall", bool)])
 
 BYTES_PER_COLUMN = 250  # at the merge's peak, for an unsettled column beside its entries
 BYTES_PER_REACHED = 180  # at the peak, while it is sent to its origin and sorted
@@ -38,7 +38,7 @@ _FIRST_BATCH = 64  # saddles
 _BYTES_PER_BATCH = 2**28  # larger batches would gain nothing
 
 T = TypeVar("T")
-Reductions = Mapping[int, BlockReduction]
+Reductions = Mapping[int, Sequence[BlockReduction]]  # for each block, one for each matrix
 
 
 def new_origins(group: Group, count: int) -> Indices:
@@ -57,6 +57,7 @@ def follow(
     origins: Indices,
     starts: Indices,
     need: GrowingNeed,
+    matrices: Indices | int = 0,
 ) -> dict[int, Records]:
     """The cells of each block here that are ``REACHED`` from the addresses ``starts``. Collective.
 
@@ -66,47 +67,69 @@ def follow(
     found = {gid: [np.zeros(0, REACHED)] for gid in reductions}
 
     def advance(gid: int, ends: Records, outbox: Outbox) -> None:
-        block, ends = reductions[gid].block, ends.take(np.argsort(ends["origin"]))
-        here, firsts = np.unique(ends["origin"], return_index=True)
-        offsets = np.append(firsts, len(ends))
-        chains, keys = reductions[gid].follow(offsets, block.cells_at(ends["address"]))
-        codes, reached = block.codes_of(keys), block.addresses_of(keys)
+        block, ends = gradient.blocks[gid], ends.take(np.argsort(ends["origin"]))
+        firsts, keys = _follow_in_block(reductions[gid], ends, block.cells_at(ends["address"]))
+        paths = {"origin": ends["origin"][firsts], "matrix": ends["matrix"][firsts]}
+        paths["address"], codes = block.addresses_of(keys), block.codes_of(keys)
+        block.send(records(_PATH_END, len(keys), **paths).compress(codes == 0), outbox)
 
-        own = codes != 0
-        need.add(BYTES_PER_REACHED * int(own.sum()) + _BYTES_PER_VISIT)
-        cells = {"address": reached[own], "value": block.values_of(keys[own])}
+        own = np.flatnonzero(codes)
+        need.add(BYTES_PER_REACHED * len(own) + _BYTES_PER_VISIT)
+        cells = {name: column[own] for name, column in paths.items()}
         cells |= {"heading": codes[own] & HEADING, "in_wall": keys[own] < 0}
-        found[gid].append(records(REACHED, own.sum(), origin=here[chains[own]], **cells))
-        leavers = records(_PATH_END, (~own).sum(), origin=here[chains[~own]], address=reached[~own])
-        block.send(leavers, outbox)
+        found[gid].append(records(REACHED, len(own), value=block.values_of(keys[own]), **cells))
 
-    ends = records(_PATH_END, len(starts), origin=origins, address=starts)
+    ends = records(_PATH_END, len(starts), origin=origins, matrix=matrices, address=starts)
     exchange_until_idle(gradient.layout, ends, gradient.owners_of(starts), advance)
     return {gid: joined(parts) for gid, parts in found.items()}
 
 
+def _follow_in_block(
+    reductions: Sequence[BlockReduction], ends: Records, cells: Indices
+) -> tuple[Indices, Indices]:
+    """The keys that are reached from ``ends``, which come by their origins and are at ``cells``.
+
+    With each key comes the row of an end that has its origin.
+    """
+    firsts, keys = [], []
+    for matrix, reduction in enumerate(reductions):
+        rows = np.flatnonzero(ends["matrix"] == matrix)
+        origins, is_offset = ends["origin"][rows], np.ones(len(rows) + 1, bool)
+        is_offset[1:-1] = origins[1:] != origins[:-1]
+        offsets = np.flatnonzero(is_offset)
+        chains, reached = reduction.follow(offsets, cells[rows])
+        firsts.append(rows[offsets[chains]])
+        keys.append(reached)
+    return joined(firsts), joined(keys)
+
+
 def unsettled_matrices(
     gradient: DiscreteGradient, reductions: Reductions
-) -> dict[int, BoundaryMatrix]:
+) -> dict[int, list[BoundaryMatrix]]:
     """Each block's unsettled columns, followed to their ends in all blocks. Collective."""
     group = gradient.layout.group
+    parts = [(gid, n, each) for gid, own in reductions.items() for n, each in enumerate(own)]
+    counts = [len(each.unsettled) for *_, each in parts]
     need = GrowingNeed("Pairing cells between blocks", "Use fewer blocks.")
-    need.add(BYTES_PER_COLUMN * sum(len(each.unsettled) for each in reductions.values()))
-    columns = {gid: each.block.records_of(each.unsettled) for gid, each in reductions.items()}
-    starts = concatenate(CELL_RECORD, columns.values())["address"]
-    found = follow(gradient, reductions, new_origins(group, len(starts)), starts, need)
-    found = {gid: cells[~cells["in_wall"]] for gid, cells in found.items()}
+    need.add(BYTES_PER_COLUMN * sum(counts))
+    columns = [each.block.records_of(each.unsettled) for *_, each in parts]
+    starts = concatenate(CELL_RECORD, columns)["address"]
+    in_matrix = np.array([n for _, n, _ in parts], np.int64).repeat(counts)
+    found = follow(gradient, reductions, new_origins(group, len(starts)), starts, need, in_matrix)
+    found = {gid: cells.compress(~cells["in_wall"]) for gid, cells in found.items()}
 
     heard = send_to_origins(group, concatenate(REACHED, found.values()))
     heard = heard.take(np.argsort(heard["origin"]))
     numbers = heard["origin"] & ORIGIN_NUMBER
-    ends = np.searchsorted(numbers, np.cumsum([0, *map(len, columns.values())]))
-    matrices = {}
-    for (gid, reduction), share in zip(reductions.items(), map(slice, ends, ends[1:]), strict=True):
-        mine = heard[share]
-        rows = joined([_rows(found[gid], 1), _rows(mine, -1)])
+    ends = np.searchsorted(numbers, np.cumsum([0, *counts]))
+    matrices: dict[int, list[BoundaryMatrix]] = {gid: [] for gid in reductions}
+    for (gid, n, reduction), own, share in zip(
+        parts, columns, map(slice, ends, ends[1:]), strict=True
+    ):
+        mine, here = heard[share], found[gid].compress(found[gid]["matrix"] == n)
+        rows = joined([_rows(here, 1), _rows(mine, -1)])
         entries = records(ENTRY, len(mine), column=starts[numbers[share]], row=mine["address"])
-        matrices[gid] = BoundaryMatrix(reduction.boundary, rows, columns[gid], entries)
+        matrices[gid].append(BoundaryMatrix(reduction.boundary, rows, own, entries))
     return matrices
 
 

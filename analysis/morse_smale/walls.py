@@ -68,10 +68,12 @@ def find_walls(
     """The walls of ``saddles``, a few at a time to keep the memory small. Collective throughout."""
     layout, group = gradient.layout, gradient.layout.group
     boundary = BoundaryMap(2 if direction == "ascending" else 1, direction)
-    reductions = {g: SaddleReduction(b, boundary, walls=True) for g, b in gradient.blocks.items()}
-    map_tasks(BlockReduction.run, reductions.values())
+    reductions = {g: [SaddleReduction(b, boundary, walls=True)] for g, b in gradient.blocks.items()}
+    map_tasks(BlockReduction.run, (own for [own] in reductions.values()))
     # The cancelled pairs that no block could settle alone, on rank 0. Their matrix has an inverse.
-    shared = Merge(layout).reduce(vpaths.unsettled_matrices(gradient, reductions)).get(0)
+    matrices = {gid: own for gid, [own] in vpaths.unsettled_matrices(gradient, reductions).items()}
+    shared = Merge(layout).reduce(matrices).get(0)
+    del matrices
     if shared:
         charge_to_budget(shared.rows.nbytes + shared.columns.nbytes + shared.entries.nbytes)
 

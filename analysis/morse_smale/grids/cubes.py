@@ -26,6 +26,7 @@ from parablocks.base.types import Indices
 from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline
 
+MASKS_BY_DIMENSION = (0,), (1, 2, 4), (3, 5, 6), (7,)
 WHOLE = 8  # added to a heading for a step from one node to the next, and not just half way
 
 

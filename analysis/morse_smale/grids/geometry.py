@@ -85,6 +85,8 @@ class GridGeometry(CellGeometry):
         return records(self.polygon_type, len(cells), corners=corners), np.arange(len(cells))
 
     def corner_points(self, polygons: Records) -> tuple[Array, Indices]:
+        if not len(polygons):  # which is usual, and spares compiling a kernel
+            return np.zeros((0, 3), self.position_type), np.zeros((0, 4), np.int64)
         coords, corners = np.unique(polygons["corners"], return_inverse=True)
         points, _ = self._centres.locate(unpacked(coords) - 1, self.position_type)
         return points, corners.reshape(-1, 4)

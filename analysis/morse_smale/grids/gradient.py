@@ -7,10 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.morse_smale import addresses
 from parablocks.analysis.morse_smale.codes import ABSENT, CELL, CORNER_SHIFT
 from parablocks.analysis.morse_smale.gradient import BlockGradient, DiscreteGradient
-from parablocks.analysis.morse_smale.grids.cubes import CubicalComplex
+from parablocks.analysis.morse_smale.grids.cubes import MASKS_BY_DIMENSION, CubicalComplex
 from parablocks.analysis.morse_smale.grids.geometry import (
     LONGEST_AXIS,
     SHIFTS,
@@ -155,8 +154,7 @@ class GridBlock(BlockGradient):
         return 3 * self.box.size
 
     def border(self, dimension: int) -> Indices:
-        masks = np.flatnonzero(addresses.dimensions_of(np.arange(8)) == dimension)
-        return np.ravel(8 * self._shell[:, None] + masks)
+        return np.ravel(8 * self._shell[:, None] + MASKS_BY_DIMENSION[dimension])
 
     def tops_of(self, keys: Indices) -> Indices:
         return ((keys & CELL) >> 3) + self.cells.corners.take(keys >> CORNER_SHIFT & 7)
@@ -212,9 +210,9 @@ class GridBlock(BlockGradient):
         return self.spill(np.concatenate([np.zeros(0, int), *map(self._points_in, parts)]))
 
     def _points_in(self, box: Box) -> Indices:
-        z, y, x = np.ogrid[box.within(self.box)]
+        z, y, x = (np.arange(each.start, each.stop) for each in box.within(self.box))
         _, ny, nx = self.box.shape
-        return np.ravel((z * ny + y) * nx + x)
+        return np.add.outer(np.add.outer(z * ny, y) * nx, x).ravel()
 
     def _padded(self, array: Array, beyond: int, extra: int = 0) -> Array:
         padded = np.full(self.box.size + extra, beyond, array.dtype)

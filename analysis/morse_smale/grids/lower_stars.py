@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parablocks.analysis.morse_smale.codes import ABSENT, CRITICAL, DOWN, UNMATCHED, UP
-from parablocks.analysis.morse_smale.grids.cubes import CubicalComplex
+from parablocks.analysis.morse_smale.grids.cubes import MASKS_BY_DIMENSION, CubicalComplex
 from parablocks.base.types import Array, Flags, Indices
 from parablocks.worklets.bits import Words
 from parablocks.worklets.intrinsics import as_int, count_ones, lowest_one, raw, scratch_words
@@ -37,9 +37,8 @@ _FACETS = np.arange(27)[:, None] - _STEPS * _STRIDES
 _INWARD = 2 * np.arange(3) + np.where(_STEPS < 0, 1, 0)
 
 # The codes of an anchor's eight cells are one word. These bits of it mark the critical cells.
-_MASKS_BY_DIMENSION = (0,), (1, 2, 4), (3, 5, 6), (7,)
 _CRITICAL_BITS = tuple(
-    np.uint64(sum(CRITICAL << 8 * mask for mask in masks)) for masks in _MASKS_BY_DIMENSION
+    np.uint64(sum(CRITICAL << 8 * mask for mask in masks)) for masks in MASKS_BY_DIMENSION
 )
 _ANY_CRITICAL = sum(map(int, _CRITICAL_BITS))
 

@@ -17,7 +17,7 @@ from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traf
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
 from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
-from parablocks.render.strips import FINISHED, NO_COLORS, ImageStrip, encoded
+from parablocks.render.strips import FINISHED, NO_COLORS, ImageStrip, encoded, unread
 
 Image = Array
 Order = Sequence[int] | None  # of the ranks, from front to back
@@ -27,6 +27,7 @@ _LEAST_STRIP_BYTES = 2**20
 _FAIR_BANDS = 4  # each rank takes a strip of every band, which evens out an uneven picture
 _MOST_STRIPS = 1024  # for rank 0 to receive
 _LONGEST_ORDER_SENT = 16
+_MOST_OVERLAID = 0.4  # of the image, above which sharing the merge is worth the journeys
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,25 @@ def composite_in(
     global _last
     began, schedule = time.perf_counter(), Schedule.complete(group.size, k)
     color, depth, order = _checked(group.size, color, depth, order)
-    layer, box = encoded(color, depth)
-    kind = "uint8" if color.itemsize == 1 else "float32"
+    layer, kind = unread(color, depth), "uint8" if color.itemsize == 1 else "float32"
     settings = _Settings(color.shape[:2], kind, order, schedule.radices)
-    cuts = _band_cuts(group, settings, box, layer.pixels)
     canvas = _Canvas(group, layer, depth is not None, blend)
+    if group.size == 2 and group.any(group.rank and _share_of(layer, settings) <= _MOST_OVERLAID):
+        rounds, gather = [_overlay(group, layer, settings, canvas)], Traffic()
+    else:
+        *rounds, gather = _swap(group, layer, settings, canvas, schedule)
+
+    buffers.end_frame()
+    _last = FrameStatistics(schedule.radices, tuple(rounds), gather, time.perf_counter() - began)
+    return None if group.rank else canvas.image.view(color.dtype).reshape(color.shape)
+
+
+def _swap(
+    group: Group, image: ImageStrip, settings: _Settings, canvas: _Canvas, schedule: Schedule
+) -> list[Traffic]:
+    """Reduce the bands by radix-k, and gather their parts on the canvas."""
+    layer, box = encoded(image, *settings.size)
+    cuts, order = _band_cuts(group, settings, box, layer.pixels), settings.order
 
     def split(strip: ImageStrip, count: int) -> list[ImageStrip]:
         if count < group.size:
@@ -114,17 +129,43 @@ def composite_in(
     swap = Swap(group, schedule, assignment, split=split, combine=canvas.combine)
     bands = len(cuts) - 1
     swap.gather(bands, band, canvas.paint, allocate=canvas.allocate, meanwhile=paint_margins)
+    return swap.traffic
 
-    buffers.end_frame()
-    *rounds, gather = swap.traffic
-    _last = FrameStatistics(schedule.radices, tuple(rounds), gather, time.perf_counter() - began)
-    return None if group.rank else canvas.image.view(color.dtype).reshape(color.shape)
+
+def _overlay(group: Group, image: ImageStrip, settings: _Settings, canvas: _Canvas) -> Traffic:
+    """Lay the few pixels of rank 1 over a copy of rank 0's image.
+
+    That is a direct send in which rank 0 takes every part. So its own pixels stay where they are,
+    and it need not look for them. It makes the copy while rank 1 looks for its own.
+    """
+    if group.rank:
+        layer, box = encoded(image, *settings.size)
+    else:
+        layer, box = image, Box(settings.size, (0, 0))
+        canvas.copy(image)
+    cuts = _band_cuts(group, settings, box, layer.pixels)
+
+    def band(n: int) -> dict[int, ImageStrip]:
+        return {group.rank: layer.within(cuts[n], cuts[n + 1])}
+
+    def merge(strip: ImageStrip) -> None:
+        if len(strip.runs):
+            both = image.under(strip), strip
+            canvas.combine(*(both[rank] for rank in settings.order or (0, 1)))
+
+    swap: Swap[ImageStrip] = Swap(group, Schedule([2], radices=[]))
+    swap.gather(len(cuts) - 1, band, merge, allocate=canvas.allocate)
+    return swap.traffic[-1]
+
+
+def _share_of(image: ImageStrip, settings: _Settings) -> float:
+    return pixels.sampled_share(image.colors, image.depths, image.words, *settings.size)
 
 
 class _Settings(NamedTuple):
     """What all ranks must agree on. The names are those that an error uses."""
 
-    size: tuple[int, ...]
+    size: tuple[int, int]
     type: str
     order: tuple[int, ...] | None
     radices: tuple[int, ...]
@@ -186,6 +227,10 @@ class _Canvas:
 
     def allocate(self, shape: tuple[int, ...], dtype: DType, offset: int | None) -> Image:
         return buffers.take(shape, dtype) if offset is None else self.image[offset:][: shape[0]]
+
+    def copy(self, image: ImageStrip) -> None:
+        """Start from an image that has no runs."""
+        pixels.paint(image.layer, image.words, 0, image.stop, image.colors, self.image)
 
     def paint(self, strip: ImageStrip) -> None:
         colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors

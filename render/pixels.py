@@ -37,6 +37,7 @@ GRANULE = 32  # pixels that are tested together
 
 _FAR = np.float32(1)
 _CROWD_ROWS = 16
+_SAMPLES = 12  # along each side
 _BLOCK = 2048  # pixels that stay in the first cache
 _EVEN_BYTES = 0x00FF00FF
 _LINE, _AHEAD = 16, 1024  # words in a cache line, and words that are asked for before their turn
@@ -119,6 +120,17 @@ def encode(
                     count = _append(runs, count, row + x, row + end, row + x)
                     left, right = min(left, x), max(right, end)
     return count, left, right
+
+
+@kernel
+def sampled_share(colors: Colors, depths: Depths, words: int, height: int, width: int) -> float:
+    """About what share of an image its runs would cover, from a lattice of granules."""
+    filled, length = 0, min(width, GRANULE)
+    for j in range(_SAMPLES if height * width else 0):
+        for i in range(_SAMPLES):
+            y, x = (2 * j + 1) * height // (2 * _SAMPLES), i * (width - length) // (_SAMPLES - 1)
+            filled += _filled(colors, depths, words, y * width + x, length) != 0
+    return filled / _SAMPLES**2
 
 
 @kernel

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -47,6 +47,12 @@ class ImageStrip:
         runs = runs[: pixels.clip(self.runs, start, stop, runs)]
         return ImageStrip(start, stop, self.words, self.layers, runs, self.colors, self.depths)
 
+    def under(self, other: ImageStrip) -> ImageStrip:
+        """The pixels of this whole image that lie where ``other`` has its runs."""
+        runs = other.runs.copy()
+        runs[:, AT] = runs[:, START]
+        return ImageStrip(other.start, other.stop, self.words, 1, runs, self.colors, self.depths)
+
     def split(self, shares: Sequence[int]) -> list[ImageStrip]:
         size, total = self.stop - self.start, sum(shares)
         cuts = [self.start + size * n // total for n in accumulate(shares, initial=0)]
@@ -79,17 +85,21 @@ class ImageStrip:
         return ImageStrip, (self.start, self.stop, self.words, self.layers, runs, sent, depths)
 
 
-def encoded(color: Array, depth: Array | None) -> tuple[ImageStrip, Box]:
-    """One rank's image as a strip, still in its own memory; and the box round what is in it."""
+def unread(color: Array, depth: Array | None) -> ImageStrip:
+    """One rank's image as a strip, still in its own memory, and as yet without runs."""
     height, width, words = *color.shape[:2], color.itemsize
     colors, depths = _flat(color).view(np.uint32), NO_DEPTHS if depth is None else _flat(depth)
+    return ImageStrip(0, height * width, words, 1, np.zeros((0, 3), np.int64), colors, depths)
+
+
+def encoded(image: ImageStrip, height: int, width: int) -> tuple[ImageStrip, Box]:
+    """An ``unread`` image with its runs; and the box round them."""
     runs = buffers.take((height * (width // (2 * pixels.GRANULE) + 1), 3), np.int64)
-    count, left, right = pixels.encode(colors, depths, words, height, width, runs)
+    count, left, right = pixels.encode(image.colors, image.depths, image.words, height, width, runs)
     top, bottom = height, 0
     if count:
         top, bottom = runs[0, START] // width, -(-runs[count - 1, STOP] // width)
-    box = Box((int(top), left), (int(bottom), right))
-    return ImageStrip(0, height * width, words, 1, runs[:count], colors, depths), box
+    return replace(image, runs=runs[:count]), Box((int(top), left), (int(bottom), right))
 
 
 def _flat(array: Array) -> Array:

@@ -19,26 +19,42 @@ SIDE, WALL = 2048, 8192
 _TRIALS = 8  # as many as IceT has strategies
 
 
+def headline() -> Iterator[Row]:
+    if _has_icet():
+        yield from _on_arrays(SIDE, "depth", dense=False, boxed=False, turns=1)
+        yield from _on_arrays(SIDE, "depth", dense=True, boxed=False, turns=1)
+
+
 def rows() -> Iterator[Row]:
-    if not shutil.which("pvbatch"):
-        print("Compositing is left out: its peer, IceT, comes with ParaView.", file=sys.stderr)
+    if not _has_icet():
         return
     cases = [(SIDE, mode, dense) for mode in ("depth", "float blend") for dense in (False, True)]
     for side, mode, dense in [*cases, (SIDE, "8-bit blend", True), (WALL, "depth", True)]:
-        runs = [(ours, side, mode, dense), (icet, side, mode, dense)]
-        runs += [] if dense else [(icet, side, mode, dense, True)]
-        turns = 2 if side == SIDE else 1
-        mine, *peers = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=turns)
-        slack = 1 if mode == "8-bit blend" else 1e-6  # IceT rounds down
-        workload = f"Compositing {side}², {mode}, {'dense' if dense else '15%'}"
-        for name, peer in zip(("IceT", "IceT, given boxes"), peers, strict=False):
-            require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
-            yield Row(workload, 2, mine, name, peer)
+        yield from _on_arrays(side, mode, dense, boxed=not dense, turns=2 if side == SIDE else 1)
     for scene, side in (("opaque", SIDE), ("volume", 512)):  # volumes are slow without a GPU
         runs = [(screenshot, scene, side, hooked) for hooked in (True, False)]
         mine, peer = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=2)
         require_agreement(np.allclose(mine.summary, peer.summary, 0, 0.1), mine, peer)
         yield Row(f"SaveScreenshot {side}², {scene}", 2, mine, "IceT", peer)
+
+
+def _has_icet() -> bool:
+    if not shutil.which("pvbatch"):
+        print("Compositing is left out: its peer, IceT, comes with ParaView.", file=sys.stderr)
+        return False
+    return True
+
+
+def _on_arrays(side: int, mode: str, dense: bool, boxed: bool, turns: int) -> Iterator[Row]:
+    """Beside IceT; and if ``boxed``, also beside an IceT that is told where the pixels are."""
+    runs = [(ours, side, mode, dense), (icet, side, mode, dense)]
+    runs += [(icet, side, mode, dense, True)] if boxed else []
+    mine, *peers = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=turns)
+    slack = 1 if mode == "8-bit blend" else 1e-6  # IceT rounds down
+    workload = f"Compositing {side}², {mode}, {'dense' if dense else '15% covered'}"
+    for name, peer in zip(("IceT", "IceT, given boxes"), peers, strict=False):
+        require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
+        yield Row(workload, 2, mine, name, peer)
 
 
 def _in_pvbatch(contender: Any, *arguments: object) -> Measurement:

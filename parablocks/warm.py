@@ -26,7 +26,7 @@ from parablocks.filters import BlockThreshold, parallel
 from parablocks.io.streaming import Feed
 from parablocks.render import composite, pixels
 from parablocks.render.casting import Camera, RayCaster, Transfer
-from parablocks.render.strips import encoded
+from parablocks.render.strips import encoded, unread
 from parablocks.worklets.kernel_cache import cache_folder
 
 _NUMBER_TYPES = ("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
@@ -104,7 +104,8 @@ def _composite() -> None:
     color, depth = np.ones((2, 64, 4), np.uint8), np.ones((2, 64), np.float32)
     depth[:, 0] = 0
     composite(None, color, depth)
-    strip, _ = encoded(color, depth)
+    strip, _ = encoded(unread(color, depth), *depth.shape)
+    pixels.sampled_share(strip.colors, strip.depths, strip.words, *depth.shape)
     pickle.dumps(strip.over(strip, pixels.NEAREST))
 
 

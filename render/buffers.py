@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from parablocks.base.types import Array
 
 _IDLE_FRAMES = 8  # after so many without use, a buffer is given back
-_ALIGNMENT = 64
+_ALIGNMENT, _HUGE_PAGE = 64, 2**21
 
 
 @dataclass
@@ -34,12 +34,18 @@ def take(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     with _lock:
         fitting = (b for b in _buffers if size <= len(b.memory) <= 2 * size + 2**12)
         if (buffer := next((b for b in fitting if b.user() is None), None)) is None:
-            memory = np.empty(size + size // 8 + 2 * _ALIGNMENT, np.uint8)
-            _buffers.append(buffer := _Buffer(memory[-memory.ctypes.data % _ALIGNMENT :].data))
+            _buffers.append(buffer := _Buffer(_new_memory(size + size // 8 + _ALIGNMENT)))
         # On a memoryview, this array is the base of all its views, so it outlives them.
         array = np.frombuffer(buffer.memory, dtype, math.prod(shape))
         buffer.user, buffer.idle = weakref.ref(array), 0
     return array.reshape(shape)
+
+
+def _new_memory(size: int) -> memoryview:
+    """A large buffer starts on a huge page, from which MPI copies between processes far quicker."""
+    alignment = _HUGE_PAGE if size >= _HUGE_PAGE // 4 else _ALIGNMENT
+    memory = np.empty(size + -size % alignment + alignment, np.uint8)  # NumPy asks for huge pages
+    return memory[-memory.ctypes.data % alignment :][:size].data
 
 
 def end_frame() -> None:

@@ -102,6 +102,26 @@ def test_empty_pixels_are_not_sent_and_a_corner_is_shared_evenly(ranks):
     assert corner == pytest.approx(0.05 * expected, rel=0.2)  # the runs count too
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shapes", [("full", "corner"), ("corner", "corner"), ("mixed", "empty")])
+def test_of_two_ranks_the_first_sends_no_pixels_if_the_second_has_few(ranks, shapes, kind):
+    layers = [layer(1, rank, (600, 701), shape, *kind) for rank, shape in enumerate(shapes)]
+
+    def body(comm, order):
+        color, depth = layer(1, comm.rank, (600, 701), shapes[comm.rank], *kind)
+        image = composite(comm, color, depth, order if depth is None else None)
+        return image, last_frame().rounds[0].bytes_sent
+
+    for order in ([0, 1], [1, 0]):
+        (image, sent), _ = ranks.run(2, body, order)
+        assert sent == 0
+        if kind[1]:
+            slack = 1 if kind[0] == "u1" else 1e-6
+            np.testing.assert_allclose(image, blended([layers[n][0] for n in order]), 0, slack)
+        else:
+            assert np.array_equal(image, nearest(layers))
+
+
 def test_a_picture_that_is_kept_is_never_overwritten_and_one_that_is_not_is_reused():
     def picture(value):
         return composite(None, np.full((300, 300, 4), value, np.uint8), order=[0])

@@ -23,15 +23,17 @@ def coordinates_along(directions: Iterable[Floats]) -> list[int] | None:
 
     It is ``None`` for an *oblique* grid, whose axes do not each follow a coordinate of their own.
     """
-    changing = [np.flatnonzero(direction) for direction in directions]
+    changing = [[n for n, step in enumerate(each.tolist()) if step] for each in directions]
     if any(len(coordinates) != 1 for coordinates in changing):
         return None
-    found = [int(coordinates[0]) for coordinates in changing]
+    found = [coordinates[0] for coordinates in changing]
     return found if len(set(found)) == len(found) else None
 
 
 def needs_doubles(steps: Sequence[Floats], *, inside_cells: bool = False) -> bool:
     """Whether float32 would move the grid's points too far, or else any point ``inside_cells``."""
+    if _is_near_origin(steps):
+        return False
     first = np.sum([table[0] for table in steps], axis=0)
     offsets = [table - table[0] for table in steps if len(table) > 1]
     edges = [np.hypot.reduce(np.diff(table, axis=0), axis=1) for table in offsets]
@@ -54,6 +56,14 @@ def needs_doubles(steps: Sequence[Floats], *, inside_cells: bool = False) -> boo
         if (np.maximum(moves[:-1], moves[1:]) > TOLERANCE * widths)[widths > 0].any():
             return True
     return False
+
+
+def _is_near_origin(steps: Sequence[Floats]) -> bool:
+    """A quick test that most grids pass: no coordinate is large beside the smallest cell."""
+    farthest = 3 * np.abs(np.concatenate(steps)).max()
+    edges = np.abs(np.concatenate([table[1:] - table[:-1] for table in steps])).max(axis=1)
+    finest = edges.min() if len(edges) else 0.0
+    return bool(1e-30 < finest < 1e30 and 2.0**-23 * farthest <= TOLERANCE * finest)
 
 
 def _rounding(coordinates: Floats) -> Floats:

@@ -64,6 +64,10 @@ def for_each(kernel: Callable[..., None], count: int, *arguments: object, grain:
 
     ``grain`` is the least that is worth waking a thread for.
     """
+    if count <= grain:
+        kernel(0, count, *arguments)
+        progress.report()
+        return
     threads = thread_count()
     size = max(grain, -(-count // (threads * _CHUNKS_PER_THREAD)), 1)
     kernel(0, 0, *arguments)  # compile here, where progress is watched

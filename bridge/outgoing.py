@@ -22,7 +22,6 @@ from parablocks.comm import Block, BlockField, Box, Piece
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import FieldTypes, SelectedArray
 from parablocks.datamodel.partition import Partition
-from parablocks.datamodel.placement import PlacedPartition
 from parablocks.datamodel.samples import Samples
 from parablocks.datamodel.sources import Batches, collect
 
@@ -102,12 +101,18 @@ class SampleWriter:
 
     def __init__(self, samples: Samples) -> None:
         self._placed, self._on_cells = samples.placement.partitions, samples.selected.on_cells
-        self._lent: dict[int, vtkAbstractArray] = {}  # by the address of their values
+        self._lent: dict[tuple[int, str], vtkAbstractArray] = {}  # by partition and array
 
     def allocate(self, spec: ArraySpec, box: Box) -> Array:
-        """Memory for a result over ``box``. If that is a whole partition, it is never copied."""
-        values = arrays.to_numpy(array := spec.empty(box.size))
-        self._lent[values.ctypes.data] = array
+        """Memory for a result over ``box``. If that is a slab of a partition, it is not copied."""
+        for number, placed in enumerate(self._placed):
+            whole, key = placed.box_with_ghosts(self._on_cells), (number, spec.name)
+            if box & whole == box and box.shape[1:] == whole.shape[1:] and not placed.is_turned:
+                if key not in self._lent:
+                    self._lent[key] = spec.empty(whole.size)
+                view = placed.view_with_ghosts(arrays.to_numpy(self._lent[key]), self._on_cells)
+                return view[box.within(whole)]
+        values = arrays.to_numpy(spec.empty(box.size))
         return values.reshape(box.shape + values.shape[1:])
 
     @perf.phase("output")
@@ -117,33 +122,33 @@ class SampleWriter:
         """Make ``output`` the input ``data`` with ``results``, also on its ghosts. Collective."""
         domain, on_cells = results.layout.domain, self._on_cells
         wanted = [domain.around(p.box_with_ghosts(on_cells), domain.halo()) for p in self._placed]
-        fetched = zip(self._placed, results.fetch(wanted), strict=True)
-        found = {id(leaf_of(placed.partition)): (placed, piece) for placed, piece in fetched}
+        parts = results.fetch_parts(wanted)
+        numbers = {id(leaf_of(placed.partition)): n for n, placed in enumerate(self._placed)}
 
         added = []
         for leaf in datasets.leaves(data):
-            if id(leaf) in found:
-                new = [(s, self._array(s, name, *found[id(leaf)])) for name, s in specs.items()]
+            if (n := numbers.get(id(leaf))) is not None:
+                new = [(s, self._array(s, name, n, parts[n])) for name, s in specs.items()]
             else:  # it has only ghosts
                 new = [(s, blank(s, datasets.count(leaf, on_cells))) for s in specs.values()]
             added.append((leaf, new))
         with_arrays(data, output, on_cells, added)
 
     def _array(
-        self, spec: ArraySpec, name: str, placed: PlacedPartition, results: Piece
+        self, spec: ArraySpec, name: str, number: int, parts: Sequence[Piece]
     ) -> vtkAbstractArray:
-        """The array ``name`` of the ``results`` for one partition, in the order of its samples."""
-        box, values = placed.box_with_ghosts(self._on_cells), results.arrays[name]
-        if results.box == box:
-            lent = self._lent.get(values.ctypes.data)
-            is_all = lent is not None and lent.GetNumberOfTuples() == box.size
-            if is_all and values.flags.c_contiguous and not placed.is_turned:
-                return lent
-            array = spec.empty(box.size)
-        else:  # some of its ghosts lie beyond the grid
+        """The array ``name`` of the results for one partition, in the order of its samples."""
+        placed = self._placed[number]
+        box = placed.box_with_ghosts(self._on_cells)
+        if sum(part.box.size for part in parts) < box.size:  # some ghosts lie beyond the grid
             array = blank(spec, box.size)
+        elif (number, spec.name) in self._lent:
+            array = self._lent[number, spec.name]
+        else:
+            array = spec.empty(box.size)
         view = placed.view_with_ghosts(arrays.to_numpy(array), self._on_cells)
-        view[results.box.within(box)] = values
+        for part in parts:
+            view[part.box.within(box)] = part.arrays[name]  # NumPy skips what is in place
         return array
 
 

@@ -173,12 +173,16 @@ class BlockField:
             blocks[gid] = _block(gid, block.core, held)
         return BlockField(self.layout, blocks)
 
-    @perf.phase("fetch")
     def fetch(self, boxes: Sequence[Box]) -> list[Piece]:
         """The values in each of ``boxes``, from whichever ranks own them. Collective.
 
         A box may reach round a periodic axis. One that lies within a block here is a view.
         """
+        return list(map(_assembled, boxes, self.fetch_parts(boxes)))
+
+    @perf.phase("fetch")
+    def fetch_parts(self, boxes: Sequence[Box]) -> list[list[Piece]]:
+        """The same as a piece from each block, for a caller that has a place for them."""
 
         def values_in(request: tuple[int, Box, Index]) -> Piece:
             gid, part, shift = request
@@ -194,7 +198,7 @@ class BlockField:
         )
         for number, piece in ask(layout.group, requests, values_in):
             parts[number].append(piece)
-        return [_assembled(box, parts[number]) for number, box in enumerate(boxes)]
+        return [parts[number] for number in range(len(boxes))]
 
     def balanced(self, seconds: Mapping[int, float]) -> BlockField:
         """The field with its blocks reassigned by the ``seconds`` that each will take. Collective.

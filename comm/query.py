@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from parablocks.base.types import Array, Indices
 from parablocks.comm.group import Group
+from parablocks.comm.wire import ArrayAtOffset
 
 T = TypeVar("T")
 Key = TypeVar("Key")
@@ -71,6 +72,29 @@ class Query:
         for rank, some in self._group.exchange(outgoing).items():
             answers[self._sent[rank]] = some
         return answers
+
+
+def gather_rows(group: Group, columns: Sequence[Array], first: int) -> None:
+    """Put each other rank's ``columns`` in those of rank 0, from its row ``first`` on. Collective.
+
+    Large columns are received in place.
+    """
+    transport, tag = group.transport, group.transport.new_tag()
+
+    def place_of(shape: tuple[int, ...], _: object, offset: int | None) -> Array:
+        row, column = divmod(offset or 0, len(columns))
+        return columns[column][row : row + shape[0]]
+
+    if not group.rank:
+        transport.receive_into(tag, place_of)
+    elif len(columns[0]):
+        placed = [ArrayAtOffset(own, first * len(columns) + n) for n, own in enumerate(columns)]
+        transport.send_zero_copy(0, tag, (first, placed))
+    transport.barrier()
+    transport.receive_into(tag, None)
+    for _, (row, received) in transport.take(tag):
+        for column, rows in zip(columns, received, strict=True):
+            column[row : row + len(rows)] = rows  # NumPy skips those that are in place
 
 
 def rows_by_key(keys: Indices) -> Iterator[NDArray[np.intp]]:

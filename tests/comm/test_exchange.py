@@ -16,6 +16,7 @@ from parablocks.comm import (
     Rounds,
     exchange_until_idle,
 )
+from parablocks.comm.query import gather_rows
 from support.strategies import domains, random_seeds, sizes, uneven_boxes
 
 pytestmark = pytest.mark.both_builds
@@ -148,3 +149,23 @@ def test_an_item_sent_off_the_grid_is_refused():
     layout = RegularLayout(Group(), Decomposition((4, 4), 2))
     with pytest.raises(ValueError, match=r"No block owns index \[4, 0\]"):
         exchange_until_idle(layout, np.zeros(1), np.array([[4, 0]]), print)
+
+
+def gathered_table(comm, counts):
+    """Row ``n`` of the whole table holds ``n``."""
+    with Group(comm) as group:
+        first = sum(counts[: group.rank])
+        own = np.arange(first, first + counts[group.rank])
+        if not group.rank:
+            own = np.pad(own, (0, sum(counts[1:])), constant_values=-1)
+        columns = [own.astype(np.int32), own[:, None] * [1.0, 2.0]]
+        gather_rows(group, columns, first)
+    return columns
+
+
+@pytest.mark.parametrize("most", [5, 3000, 30_000])
+def test_rank_0_gets_the_rows_of_all_whether_they_are_few_or_many(ranks, size, most):
+    counts = [most * ((rank + 1) % 3) for rank in range(size)]
+    numbers, pairs = ranks.run(size, gathered_table, counts)[0]
+    assert (numbers == np.arange(sum(counts))).all()
+    assert (pairs == numbers[:, None] * [1, 2]).all()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
-from measure import apart, device_name, in_turns, measure
+from measure import Measurement, apart, device_name, in_turns, measure
 from report import Row, require_agreement
 from workloads import image, smooth, updated
 
@@ -23,17 +23,35 @@ MODULES = {
 
 
 def rows() -> Iterator[Row]:
+    for share, level in _levels(0.0001, 0.015, 0.1, 0.5, 1).items():
+        for cores in (1, 2):
+            ours, peers = _race(level, cores, turns=2)
+            for name, peer in peers.items():
+                yield Row(f"Threshold, {100 * share:g}% pass", cores, ours, name, peer)
+
+
+def headline() -> Iterator[Row]:
+    for share, level in _levels(0.015, 0.5).items():
+        ours, peers = _race(level, cores=1, turns=1)
+        name = min(peers, key=lambda name: peers[name].seconds)
+        yield Row(f"Threshold of {SIZE}³, {100 * share:g}% pass", 1, ours, name, peers[name])
+
+
+def _levels(*shares: float) -> dict[float, float]:
+    """The lower threshold that lets each share of the cells pass."""
     lowest = smooth(SIZE)  # of each cell's corners
     for _ in range(3):
         lowest = np.moveaxis(np.minimum(lowest[1:], lowest[:-1]), 0, 2)
-    for share in (0.015, 0.1, 0.5, 1):
-        level = float(np.float32(np.quantile(lowest, 1 - share)))
-        for cores in (1, 2):
-            runs = (partial(apart, contender, name, level, threads=cores) for name in MODULES)
-            ours, *peers = in_turns(*runs, turns=2)
-            for name, peer in zip(list(MODULES)[1:], peers, strict=True):
-                require_agreement(np.allclose(ours.summary, peer.summary, 1e-12), ours, peer)
-                yield Row(f"Threshold, {100 * share:g}% pass", cores, ours, name, peer)
+    levels = np.quantile(lowest, 1 - np.array(shares)).astype(np.float32)
+    return dict(zip(shares, levels.tolist(), strict=True))
+
+
+def _race(level: float, cores: int, turns: int) -> tuple[Measurement, dict[str, Measurement]]:
+    runs = (partial(apart, contender, name, level, threads=cores) for name in MODULES)
+    ours, *peers = in_turns(*runs, turns=turns)
+    for peer in peers:
+        require_agreement(np.allclose(ours.summary, peer.summary, 1e-12), ours, peer)
+    return ours, dict(zip(list(MODULES)[1:], peers, strict=True))
 
 
 def contender(name: str, level: float) -> Any:

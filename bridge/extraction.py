@@ -9,7 +9,7 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
-from parablocks.bridge import arrays, cell_arrays, datasets
+from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
 from parablocks.bridge.outgoing import leaf_of, to_vtk
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel import precision, replicas
@@ -21,6 +21,7 @@ from parablocks.worklets.bits import Bits
 from parablocks.worklets.devices import Device
 
 MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
+_TYPES = arrays.ArraySpec.new("", np.uint8)
 
 # The type of a grid's cells, by their number of corners.
 _VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
@@ -145,16 +146,18 @@ class Extraction:
 
     def _connect(self, mesh: vtk.vtkUnstructuredGrid) -> None:
         cells, kept, ids = self._cells, self.kept, cell_arrays.new_ids(self._entries, self._entries)
+        types = _TYPES.empty(kept.count)
         if isinstance(cells, GridCells):
             cells.connect(kept, self._points, arrays.to_numpy(ids))
-            cell_type = (_HEXAHEDRA if cells.as_hexahedra else _VOXELS)[cells.corner_count]
-            mesh.SetCells(cell_type, cell_arrays.cell_array(cells.corner_count, ids))
-            return
-        offsets = cell_arrays.new_ids(kept.count + 1, self._entries)
-        cells.connect(kept, self._points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
-        types = arrays.ArraySpec.new("", np.uint8).empty(kept.count)
-        self._device.compact(kept, cells.types, arrays.to_numpy(types))
-        mesh.SetCells(types, cell_arrays.cell_array(offsets, ids))
+            by_corners = _HEXAHEDRA if cells.as_hexahedra else _VOXELS
+            arrays.to_numpy(types).fill(by_corners[cells.corner_count])
+            lists = cell_arrays.cell_array(cells.corner_count, ids)
+        else:
+            offsets = cell_arrays.new_ids(kept.count + 1, self._entries)
+            cells.connect(kept, self._points, (arrays.to_numpy(offsets), arrays.to_numpy(ids)))
+            self._device.compact(kept, cells.types, arrays.to_numpy(types))
+            lists = cell_arrays.cell_array(offsets, ids)
+        polyhedra.set_cells_without_faces(mesh, types, lists)
 
     def _extracted_by_vtk(self) -> vtk.vtkUnstructuredGrid:
         """Each version of VTK stores a polyhedron's faces in its own way, so VTK copies them."""

@@ -32,6 +32,16 @@ def set_cells(
     mesh.SetCells(types, cells, *(numpy_to_vtkIdTypeArray(a, deep=1) for a in (locations, stream)))
 
 
+def set_cells_without_faces(
+    mesh: vtkUnstructuredGrid, types: vtkDataArray, cells: vtkCellArray
+) -> None:
+    """Give ``mesh`` cells of which none is a polyhedron. VTK would search the types for one."""
+    if hasattr(mesh, "SetPolyhedralCells"):
+        mesh.SetPolyhedralCells(types, cells, None, None)
+    else:
+        mesh.SetCells(types, cells, None, None)
+
+
 def face_stream(faces: cell_arrays.Lists, cell_faces: cell_arrays.Lists) -> tuple[Array, Array]:
     """The faces as the old stream, and where each cell begins in it: -1 if it is no polyhedron."""
     (ends, ids), (counts, members) = faces, cell_faces

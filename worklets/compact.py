@@ -17,6 +17,7 @@ Bytes = NDArray[np.uint8]
 
 # A word with this many members has long runs, which are cheaper to copy whole than row by row.
 _DENSE = 56
+_AHEAD = 32  # words
 
 
 def compact(keep: Bits, rows: Array, out: Array | None = None) -> Array:
@@ -78,6 +79,9 @@ def _compact(
 ) -> None:
     source, target = raw(rows), raw(out)
     for w in range(begin, end):
+        if w + _AHEAD < end and words[w + _AHEAD]:  # gaps confuse the CPU's own prefetching
+            for line in range(min(size, 8)):
+                prefetch(source, 64 * ((w + _AHEAD) * size + line))
         word, place = words[w], before[w]
         sparse = before[w + 1] - place < _DENSE
         if not word:

@@ -26,6 +26,12 @@ def rows() -> Iterator[Row]:
         yield Row(f"Entropy, {bins} bins, {2 * radius + 1}³", 1, mine, "scikit-image", peer)
 
 
+def headline() -> Iterator[Row]:
+    mine, peer = in_turns(*(partial(apart, who, 64, 4) for who in (ours, scikit)), turns=1)
+    require_agreement(np.allclose(mine.summary, peer.summary, 1e-10), mine, peer)
+    yield Row(f"Entropy in 9³ windows, {SIZE}³", 1, mine, "scikit-image", peer)
+
+
 def ours(bins: int, radius: int) -> Any:
     def local(data: Any) -> Any:
         grid = updated(BlockEntropy(), data, Bins=bins, Radius=radius).GetOutput()

@@ -34,6 +34,13 @@ def rows() -> Iterator[Row]:
         yield Row(f"Features, {kind}, two ranks", 2, split, "ours on one rank", mine)
 
 
+def headline() -> Iterator[Row]:
+    for kind in LEVELS:
+        mine, peer = in_turns(partial(apart, ours, kind), partial(apart, labels, kind), turns=2)
+        require_agreement(mine.summary == peer.summary, mine, peer)
+        yield Row(f"Features and their table, {kind} {SIZE}³", 1, mine, "cc3d, labels alone", peer)
+
+
 def _field(kind: str, size: int = SIZE) -> Any:
     return smooth(size) if kind == "smooth" else np.random.default_rng(0).random((size,) * 3, "f4")
 

@@ -120,6 +120,12 @@ def word_between(code: Emitter, values: Value, start: Value, lower: Value, upper
     return builder.bitcast(builder.and_(above, below), INT64)
 
 
+@instruction(lambda _: int64(uint64))
+def highest_one(code: Emitter, word: Value) -> Value:
+    """The place of the highest set bit; -1 if there is none."""
+    return code.builder.sub(INT64(63), code.builder.ctlz(word, false_bit))
+
+
 @instruction(lambda words, *_: int64(words, int64, int64))
 def count_below(code: Emitter, words: Value, start: Value, limit: Value) -> Value:
     """How many of the eight int64 from ``words[start]`` on are less than ``limit``."""
@@ -127,6 +133,40 @@ def count_below(code: Emitter, words: Value, start: Value, limit: Value) -> Valu
     loaded = builder.load(code.address(words, start, ir.VectorType(INT64, 8)), align=1)
     are_below = builder.icmp_signed("<", loaded, splat(builder, limit, 8))
     return builder.ctpop(builder.zext(builder.bitcast(are_below, ir.IntType(8)), INT64))
+
+
+def _vector_of(code: Emitter, members: Value) -> Value:
+    """A tuple of numbers as a SIMD vector."""
+    vector = ir.VectorType(members.type.element, members.type.count)(ir.Undefined)
+    for n in range(members.type.count):
+        vector = code.builder.insert_element(
+            vector, code.builder.extract_value(members, n), INT32(n)
+        )
+    return vector
+
+
+@instruction(lambda words, _, numbers: void(words, int64, numbers))
+def add_each(code: Emitter, words: Value, start: Value, numbers: Value) -> None:
+    """Add a tuple of int64 to those from ``words[start]`` on."""
+    more = _vector_of(code, numbers)
+    pointer = code.address(words, start, more.type)
+    code.builder.store(
+        code.builder.add(code.builder.load(pointer, align=8), more), pointer, align=8
+    )
+
+
+@instruction(lambda words, _, numbers, are_maxima: void(words, int64, numbers, are_maxima))
+def keep_extremes(
+    code: Emitter, words: Value, start: Value, numbers: Value, are_maxima: Value
+) -> None:
+    """Replace the int64 from ``words[start]`` on by the lesser of each and its one of ``numbers``,
+    or by the greater where ``are_maxima`` has a 1."""
+    builder, new = code.builder, _vector_of(code, numbers)
+    pointer = code.address(words, start, new.type)
+    old = builder.load(pointer, align=8)
+    flags = builder.icmp_signed("!=", _vector_of(code, are_maxima), new.type(None))
+    is_kept = builder.xor(builder.icmp_signed("<", old, new), flags)
+    builder.store(builder.select(is_kept, old, new), pointer, align=8)
 
 
 @instruction(lambda counts, *_: int64(counts, int64, int64, int64))

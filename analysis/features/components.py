@@ -171,9 +171,10 @@ def number_roots(parents: Labels) -> int:
     """Turn each run's parent, which comes before it, into its component."""
     links, count = raw(parents), 0
     for run in range(len(parents)):
-        is_first = links[run] == run
-        links[run] = count if is_first else links[links[run]]
-        count += is_first
+        parent = links[run]
+        links[run] = count  # so that a root needs no branch
+        links[run] = links[parent]
+        count += parent == run
     return count
 
 

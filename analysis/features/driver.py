@@ -21,6 +21,7 @@ from parablocks.analysis.ranges import require_ends
 from parablocks.base.types import DType, Floats
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
+from parablocks.comm.query import gather_rows
 from parablocks.datamodel.values import Range
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import kernel
@@ -124,15 +125,12 @@ def _table(
 ) -> FeatureTable:
     """Each rank computes the rows of its own features, and sends them to rank 0."""
     count, is_first = len(found.parts.starts) - 1, group.rank == 0
-    size = _BYTES_PER_ROW * (2 * found.total if is_first else count)
+    size = _BYTES_PER_ROW * (found.total if is_first else count)
     require_memory(group, size, "The table of features", _REMEDY)
     table = make(found.total if is_first else 0, measures.value_type)
     own = table if is_first else FeatureTable.empty(count, measures.value_type)
     measures.describe(found.parts, own)
-    for other in group.exchange({0: own} if count and not is_first else {}).values():
-        for column, rows in zip(table, other, strict=True):
-            column[count : count + len(rows)] = rows
-        count += len(other.sizes)
+    gather_rows(group, own, found.first)
     return table
 
 

@@ -24,6 +24,9 @@ from parablocks.comm.box import Index
 from parablocks.comm.field import Arrays
 from parablocks.comm.query import Query, joined
 from parablocks.comm.until_idle import Items
+from parablocks.worklets.bits import Pointer
+from parablocks.worklets.intrinsics import raw
+from parablocks.worklets.jit import inline, kernel
 
 ALL_ROUND = -(2**31)  # in place of a shift, for at least one component of such a feature
 
@@ -53,6 +56,8 @@ def join_components(
     Returns their roots, and their ``tallies``, which on a periodic grid now end with the shifts.
     """
     ids = {gid: own[:, FIRST].copy() for gid, own in tallies.items()}
+    if layout.group.size == len(layout.cores) == 1 and not any(layout.domain.periodic):
+        return ids, tallies
     pieces = {}
     for gid, core in layout.cores.items():
         arrays = {"label": labels[gid]}
@@ -146,18 +151,39 @@ def _without_repeats(pairs: Indices) -> Indices:
 
 
 class FeatureTallies(NamedTuple):
-    """Feature ``f`` has the tallies ``rows[order[starts[f]:starts[f + 1]]]``."""
+    """Feature ``f`` has the tallies whose numbers are ``order[starts[f]:starts[f + 1]]``.
+
+    The numbers count through this rank's own ``rows``, and then those that have ``arrived``.
+    """
 
     rows: Indices
+    arrived: Indices
     order: Indices
     starts: Indices
 
+    def in_one(self) -> FeatureTallies:
+        """The same with all tallies in ``rows``."""
+        if not len(self.arrived):
+            return self
+        return self._replace(rows=np.vstack([self.rows, self.arrived]), arrived=self.rows[:0])
+
+
+@inline
+def tally_of(parts: FeatureTallies, part: int) -> Pointer:
+    """The tally whose number is ``parts.order[part]``."""
+    number = raw(parts.order)[part]
+    if number < len(parts.rows):
+        return raw(parts.rows[number])  # type: ignore[no-any-return]
+    return raw(parts.arrived[number - len(parts.rows)])  # type: ignore[no-any-return]
+
 
 class Numbering(NamedTuple):
-    """``ids`` has, for each block, the feature of each tally or -1. ``parts`` are this rank's."""
+    """``ids`` has, for each block, the feature of each tally or -1. ``parts`` are this rank's,
+    whose features are numbered from ``first``."""
 
     ids: dict[int, Labels]
     parts: FeatureTallies
+    first: int
     total: int
 
 
@@ -172,17 +198,46 @@ def numbered(
     """
     own_keys = joined([keys[gid] for gid in tallies] or [np.zeros(0, np.int64)])
     own_rows = joined(list(tallies.values()) or [np.zeros((0, columns), np.int64)])
-    query = Query(group, own_keys // -(-limit // group.size), own_keys, own_rows)
-    received, rows = query.columns
+    share = -(-limit // group.size)
+    is_foreign = (own_keys < group.rank * share) | (own_keys >= (group.rank + 1) * share)
+    leaving = np.flatnonzero(is_foreign)
+    query = Query(group, own_keys[leaving] // share, own_keys[leaving], own_rows[leaving])
+    arrived_keys, arrived = query.columns
 
-    order = np.argsort(received, kind="stable")
-    starts = np.flatnonzero(np.diff(received[order], prepend=-1, append=limit))
-    counts, ids = np.diff(starts), np.full(len(received), -1, np.int32)
-    if least_size > 1 and len(received):
-        is_kept = np.add.reduceat(rows[order, SIZE], starts[:-1]) >= least_size
-        order, counts = order[is_kept.repeat(counts)], counts[is_kept]
-    first, count = group.offset(len(counts))
-    ids[order] = np.arange(first, first + len(counts), dtype=np.int32).repeat(counts)
-    by_block = np.split(query.answer(ids), np.cumsum(list(map(len, tallies.values())), dtype=int))
-    parts = FeatureTallies(rows, order, np.append(0, np.cumsum(counts)))
-    return Numbering(dict(zip(tallies, by_block, strict=False)), parts, count)
+    all_keys = joined([own_keys, arrived_keys]) if group.size > 1 else own_keys
+    all_keys[leaving] = limit  # which puts them last
+    order = np.argsort(all_keys, kind="stable")[: len(all_keys) - len(leaving)]
+    starts, ids = np.empty(len(order) + 1, np.int64), np.empty(len(all_keys), np.int32)
+    parts = FeatureTallies(own_rows, np.ascontiguousarray(arrived), order, starts)
+    count = _number(all_keys, parts, least_size, ids)
+    first, total = group.offset(count)
+    if first:
+        np.add(ids, first, out=ids, where=ids >= 0)
+    ids[leaving] = query.answer(ids[len(own_keys) :])
+
+    by_block = np.split(ids, np.cumsum(list(map(len, tallies.values())), dtype=int))
+    parts = parts._replace(order=order[: starts[count]], starts=starts[: count + 1])
+    return Numbering(dict(zip(tallies, by_block, strict=False)), parts, first, total)
+
+
+@kernel
+def _number(keys: Indices, parts: FeatureTallies, least_size: int, ids: Labels) -> int:
+    """Fill ``parts.starts`` and ``ids``, and take the small features out of ``parts.order``.
+
+    Returns how many are left.
+    """
+    order, starts = raw(parts.order), raw(parts.starts)
+    count = begin = starts[0] = 0
+    while begin < len(parts.order):
+        end, size = begin, 0
+        while end < len(parts.order) and raw(keys)[order[end]] == raw(keys)[order[begin]]:
+            size += tally_of(parts, end)[SIZE] if least_size > 1 else 1
+            end += 1
+        for part in range(begin, end):
+            raw(ids)[order[part]] = count if size >= least_size else -1
+            order[starts[count] + part - begin] = order[part]
+        if size >= least_size:
+            starts[count + 1] = starts[count] + end - begin
+            count += 1
+        begin = end
+    return count

@@ -90,6 +90,7 @@ class MeshMeasures:
         """Compute the rows of the features that have these ``parts``, at the start of ``out``."""
         if not (count := len(parts.starts) - 1):
             return
+        parts = parts.in_one()
         rows, starts = parts.rows[parts.order, :_SUMS], parts.starts[:-1]
         least, greatest = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
         ends = np.stack([least[:, LOW:HIGH], greatest[:, HIGH:MINIMUM]], axis=2)

@@ -110,5 +110,6 @@ class _SampleMeasures:
         return np.hstack([on_grid, own])
 
     def describe(self, parts: FeatureTallies, out: FeatureTable) -> None:
+        parts = parts.in_one()
         rows = np.ascontiguousarray(parts.rows[:, tallies.COLUMNS : self._end])
         self._of_mesh.describe(parts._replace(rows=rows), out)

@@ -14,9 +14,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from parablocks.worklets.bits import Pointer
+from parablocks.worklets.across_lanes import mask_of, pack_from, pack_of, sum_of
+from parablocks.worklets.bits import Pointer, Word
 from parablocks.worklets.intrinsics import as_int, scratch_words
 from parablocks.worklets.jit import inline
+from parablocks.worklets.lanes import PACK, floor, where
 
 DIGITS = 4
 WIDTH = 1 + DIGITS
@@ -49,25 +51,29 @@ def digits_of(term: float | np.int64 | np.uint64) -> tuple[int, int, int, int]:
 
 
 @inline
-def digits_at(place: int, terms: Pointer, begin: int, end: int) -> tuple[int, int, int]:
-    """The summed digits of up to 64 floats whose lowest digits all have the one ``place``.
-
-    It gives what ``digits_of`` would, in a third of the time.
-    """
+def digits_at(place: int, terms: Pointer, begin: int, bits: Word) -> tuple[int, int, int]:
+    """The summed digits of the floats ``bits`` of the 64 from ``begin`` on, as ``digits_of`` would
+    give them. Their lowest digits must all have the one ``place``."""
     root = _ROOTS_OF_PLACES[2 * _UNITS_PLACE - 1 - place]  # of 1 / (what the middle digit counts)
-    fractions, upper, high = 0.0, 0, 0
-    for n in range(begin, end):
-        scaled = np.float64(terms[n]) * root * root
-        whole = np.floor(scaled)
-        fractions += scaled - whole
-        upper, high = upper + as_int(whole), high + (as_int(whole) >> 32)
-    return as_int(fractions * 2.0**32), upper - (high << 32), high
+    low = middle = high = pack_of(0.0)
+    for lane in range(0, 64, PACK):
+        scaled = where(mask_of(bits >> np.uint64(lane)), pack_from(terms, begin + lane), 0.0)
+        scaled = scaled * root * root
+        whole = floor(scaled)
+        upper = floor(whole * 2.0**-32)
+        low, middle, high = low + (scaled - whole), middle + (whole - upper * 2.0**32), high + upper
+    return as_int(sum_of(low) * 2.0**32), as_int(sum_of(middle)), as_int(sum_of(high))
 
 
 @inline
 def add(memory: Pointer, at: int, place: int, digits: tuple[int, int, int]) -> None:
     """Add ``digits``, lowest first and from ``place`` up, to the sum at ``memory[at]``."""
     rise = place + 2 - memory[at]
+    if rise == 0:  # as it nearly always is
+        memory[at + 3] += digits[0]
+        memory[at + 2] += digits[1]
+        memory[at + 1] += digits[2]
+        return
     if rise > 0:
         for n in range(DIGITS, 0, -1):
             memory[at + n] = memory[at + n - rise] if n > rise else 0

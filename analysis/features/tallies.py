@@ -22,24 +22,51 @@ from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
 from parablocks.comm.box import Index
 from parablocks.datamodel.grid import Grid
-from parablocks.worklets.bits import ONE, Bits, Pointer, Words, first_run, low_ones, window
-from parablocks.worklets.intrinsics import as_int, lowest_one, raw
+from parablocks.worklets.across_lanes import greatest_of, least_of, mask_of, pack_from, pack_of
+from parablocks.worklets.bits import ONE, Bits, Pointer, Word, Words, low_ones, window
+from parablocks.worklets.intrinsics import (
+    add_each,
+    as_int,
+    count_ones,
+    highest_one,
+    keep_extremes,
+    lowest_one,
+    prefetch,
+    raw,
+    word_between,
+)
 from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.lanes import PACK, lane_bits, maximum, minimum, where
 
 LOW, HIGH, MINIMUM, MAXIMUM, FIRST, SIZE, MOMENTS, TOTAL = 0, 3, 6, 7, 8, 9, 10, 13
 COLUMNS = TOTAL + sums.WIDTH
 
-_LONG_RUN = 4  # points, from which two quick passes take less time than one that suits any values
+# From these sizes on, it pays to look at all 64 points of a word at once.
+_LONG_RUN = _LARGE_GROUP = 3
+_AHEAD = 1024  # points
+
+# Points that are added singly are first decoded together: into keys, and as by `sums.digits_of`.
+_KEYS, _PLACES, _LOW_DIGITS, _MIDDLE_DIGITS, _HIGH_DIGITS, _DECODED = range(0, 6 * 64, 64)
+
+# For each power of two, the places in a word whose numbers have it. They sum a word's places.
+_PLACES_WITH_BIT = np.array(
+    [sum(1 << place for place in range(64) if place >> power & 1) for power in range(6)], np.uint64
+)
+
+_ARE_MAXIMA = 0, 0, 0, 1, 1, 1, 0, 1  # of the columns before FIRST
+_EMPTY = np.zeros(COLUMNS, np.int64)
+_EMPTY[:FIRST] = np.where(_ARE_MAXIMA, LEAST_KEY, GREATEST_KEY)
 
 
 def tallied(
     members: Bits, labels: Labels, count: int, values: Array, core: Box, shape: tuple[int, ...]
 ) -> Indices:
-    """The tally of each of ``count`` labels of a block. ``shape`` is the whole grid's."""
+    """The tally of each of ``count`` labels of a block, which are in the order of their first
+    points. ``shape`` is the whole grid's."""
     rows = np.empty((count, COLUMNS), np.int64)
-    rows[:, SIZE] = 0
     kind = np.float32 if np.can_cast(values.dtype, np.float32) else exact_type(values.dtype)
-    _tally(members.words, labels, np.ascontiguousarray(values, kind), core.start, shape, rows)
+    numbers, decoded = np.ascontiguousarray(values, kind), np.zeros(_DECODED, np.int64)
+    _tally(members.words, labels, numbers, core.start, shape, decoded, rows)
     return rows
 
 
@@ -52,101 +79,134 @@ def bounds_in_space(members: Bits, labels: Labels, count: int, grid: Grid, core:
     return keys_of(bounds)
 
 
-class _Run(NamedTuple):
-    """The values of some consecutive points: their extremes as keys, and their summed digits.
+class _Group(NamedTuple):
+    """Some points of one label in one word of a line.
 
-    They can be added at once only if they ``are_alike``: of one label, with digits at one place.
+    Attributes:
+        size, first, last, moment: Their number; and the least, the greatest and the sum of their
+            places in the word.
+        least, greatest: Their extreme values, as keys.
+        place, digits: Their summed digits, which count only if the points ``are_alike`` in having
+            their digits at one place.
     """
 
-    are_alike: bool
+    size: int
+    first: int
+    last: int
+    moment: int
     least: int
     greatest: int
     place: int
     digits: tuple[int, int, int]
+    are_alike: bool
 
 
 @inline
-def _run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
-    least, greatest, lowest_place, place = GREATEST_KEY, LEAST_KEY, GREATEST_KEY, 0
-    low = middle = high = other_labels = 0
-    for n in range(begin, end):
-        key = key_of(values[n])
-        own_place, own_low, own_middle, own_high = sums.digits_of(values[n])
-        least, greatest = min(least, key), max(greatest, key)
-        low, middle, high = low + own_low, middle + own_middle, high + own_high
-        place = max(place, own_place)
-        lowest_place = min(lowest_place, own_place if values[n] != 0 else GREATEST_KEY)
-        other_labels |= labels[n] ^ labels[begin]
-    are_alike = other_labels == 0 and lowest_place >= place
-    return _Run(are_alike, least, greatest, place, (low, middle, high))
+def _decode(values: Pointer, begin: int, count: int, decoded: Pointer) -> None:
+    for bit in range(count):
+        place, low, middle, high = sums.digits_of(values[begin + bit])
+        decoded[_KEYS + bit], decoded[_PLACES + bit] = key_of(values[begin + bit]), place
+        decoded[_LOW_DIGITS + bit], decoded[_MIDDLE_DIGITS + bit] = low, middle
+        decoded[_HIGH_DIGITS + bit] = high
 
 
 @inline
-def _smooth_run(labels: Pointer, values: Pointer, begin: int, end: int) -> _Run:
-    """A quicker ``_run``, for finite floats of one sign. Their extremes tell if they are alike."""
-    least = greatest = values[begin]
-    other_labels = 0
-    for n in range(begin, end):
-        least = values[n] if values[n] < least else least
-        greatest = values[n] if values[n] > greatest else greatest
-        other_labels |= labels[n] ^ labels[begin]
-    place = sums.digits_of(least)[0]
-    has_one_sign = (least > 0 and greatest < np.inf) or (least > -np.inf and greatest < 0)
-    if has_one_sign and other_labels == 0 and place == sums.digits_of(greatest)[0]:
-        digits = sums.digits_at(place, values, begin, end)
-        return _Run(True, key_of(least), key_of(greatest), place, digits)
-    return _run(labels, values, begin, end)
+def _point(decoded: Pointer, bit: int) -> _Group:
+    key, place = decoded[_KEYS + bit], decoded[_PLACES + bit]
+    digits = decoded[_LOW_DIGITS + bit], decoded[_MIDDLE_DIGITS + bit], decoded[_HIGH_DIGITS + bit]
+    return _Group(as_int(1), bit, bit, bit, key, key, place, digits, True)
 
 
 @inline
-def _add(rows: Indices, label: int, first: Index, size: int, shape: Index, run: _Run) -> None:
-    """Add ``size`` points along x, the ``first`` of which has the indices (z, y, x)."""
-    (z, y, x), row, at = first, raw(rows), label * COLUMNS
-    if not row[at + SIZE]:  # points come in order, so this is the first
-        for column in range(SIZE, COLUMNS):
-            row[at + column] = 0
-        row[at + FIRST] = (z * shape[1] + y) * shape[2] + x
-        row[at + LOW], row[at + LOW + 1], row[at + LOW + 2] = z, y, x
-        row[at + HIGH + 1], row[at + HIGH + 2] = y, x
-        row[at + MINIMUM], row[at + MAXIMUM] = run.least, run.greatest
-        row[at + TOTAL] = run.place + 2
-    row[at + LOW + 1] = min(row[at + LOW + 1], y)
-    row[at + LOW + 2] = min(row[at + LOW + 2], x)
-    row[at + HIGH] = z
-    row[at + HIGH + 1] = max(row[at + HIGH + 1], y)
-    row[at + HIGH + 2] = max(row[at + HIGH + 2], x + size - 1)
-    row[at + MINIMUM] = min(row[at + MINIMUM], run.least)
-    row[at + MAXIMUM] = max(row[at + MAXIMUM], run.greatest)
-    row[at + SIZE] += size
-    row[at + MOMENTS] += size * z
-    row[at + MOMENTS + 1] += size * y
-    row[at + MOMENTS + 2] += size * x + size * (size - 1) // 2
-    sums.add(row, at + TOTAL, run.place, run.digits)
+def _points(values: Pointer, begin: int, bits: Word) -> _Group:
+    """The group of the floats ``bits`` of the 64 from ``begin`` on."""
+    first = lowest_one(bits)
+    place = sums.digits_of(values[begin + first])[0]
+    digits = sums.digits_at(place, values, begin, bits)
+    stand_in = pack_of(values[begin + first])
+    lows, highs, sizes = stand_in, stand_in, where(stand_in == 0, np.inf, abs(stand_in))
+    for lane in range(0, 64, PACK):
+        own = where(mask_of(bits >> np.uint64(lane)), pack_from(values, begin + lane), stand_in)
+        lows, highs = minimum(lows, own), maximum(highs, own)
+        sizes = minimum(sizes, where(own == 0, sizes, abs(own)))
+    least, greatest = least_of(lows), greatest_of(highs)
+    largest = max(-least, greatest)
+    smallest = min(least_of(sizes), largest)  # but for zeros, which suit any place
+    are_alike = largest < np.inf
+    are_alike &= (sums.digits_of(smallest)[0] == place) & (sums.digits_of(largest)[0] == place)
+    if least == 0 or greatest == 0:  # a comparison cannot tell -0 from 0, but a key must
+        for lane in range(0, 64, PACK):
+            are_alike &= not lane_bits(1 / pack_from(values, begin + lane) == -np.inf)
+
+    moment = 0
+    for power in range(6):
+        moment += count_ones(bits & _PLACES_WITH_BIT[power]) << power
+    places = count_ones(bits), first, highest_one(bits), moment
+    return _Group(*places, key_of(least), key_of(greatest), place, digits, are_alike)
+
+
+@inline
+def _add(rows: Pointer, label: int, corner: Index, index: int, group: _Group) -> None:
+    """Add a group, whose word begins at ``corner``. That has the ``index`` in the whole grid."""
+    (z, y, x), at = corner, label * COLUMNS
+    # A mask for a label's first points, since a branch could not be predicted in noise.
+    is_new = (rows[at + SIZE] - 1) >> 63
+    rows[at + FIRST] |= (index + group.first) & is_new
+    rows[at + TOTAL] |= (group.place + 2) & is_new
+    ends = z, y, x + group.first, z, y, x + group.last, group.least, group.greatest
+    keep_extremes(rows, at + LOW, ends, _ARE_MAXIMA)
+    size = group.size
+    add_each(rows, at + SIZE, (size, size * z, size * y, size * x + group.moment))
+    sums.add(rows, at + TOTAL, group.place, group.digits)
 
 
 @kernel
 def _tally(
-    members: Words, labels: Labels, values: Array, start: Index, shape: Index, rows: Indices
+    members: Words,
+    labels: Labels,
+    values: Array,
+    start: Index,
+    shape: Index,
+    room: Indices,
+    rows: Indices,
 ) -> None:
     (depth, height, length), marks, numbers = labels.shape, raw(labels), raw(values)
     has_floats = not isinstance(numbers[0], (np.int64, np.uint64))
+    decoded, emptied, highest = raw(room), 0, 0
     for line in range(depth * height):
-        z, y, offset = start[0] + line // height, start[1] + line % height, line * length
-        for x0 in range(0, length, 64):
-            word = window(raw(members), offset + x0) & low_ones(length - x0)
-            while word:
-                skipped, size, word = first_run(word)
-                begin, x = offset + x0 + skipped, start[2] + x0 + skipped
-                if has_floats and size >= _LONG_RUN:
-                    run = _smooth_run(marks, numbers, begin, begin + size)
-                else:
-                    run = _run(marks, numbers, begin, begin + size)
-                if run.are_alike:
-                    _add(rows, as_int(marks[begin]), (z, y, x), size, shape, run)
-                    continue
-                for n in range(size):
-                    point = _run(marks, numbers, begin + n, begin + n + 1)
-                    _add(rows, as_int(marks[begin + n]), (z, y, x + n), as_int(1), shape, point)
+        z, y = start[0] + line // height, start[1] + line % height
+        for x in range(0, length, 64):
+            begin, corner = line * length + x, (z, y, start[2] + x)
+            word = window(raw(members), begin) & low_ones(length - x)
+            if not word:
+                continue
+            for ahead in range(_AHEAD, _AHEAD + 64, 16):  # gaps confuse the CPU's own prefetching
+                prefetch(numbers, begin + ahead)
+                prefetch(marks, begin + ahead)
+            index = (z * shape[1] + y) * shape[2] + start[2] + x
+            while emptied < min(highest + 65, len(rows)):  # just in time, to stay in the cache
+                for column in range(COLUMNS):
+                    raw(rows)[emptied * COLUMNS + column] = _EMPTY[column]
+                emptied += 1
+
+            runs, singles = count_ones(word & ~(word << ONE)), word
+            is_smooth = count_ones(word) >= _LONG_RUN * runs and begin + 64 <= labels.size
+            while has_floats and is_smooth and word:
+                label = as_int(marks[begin + lowest_one(word)])
+                bits = word & word_between(marks, begin, np.float64(label), np.float64(label))
+                word, highest = word & ~bits, max(highest, label)
+                if count_ones(bits) >= _LARGE_GROUP:
+                    group = _points(numbers, begin, bits)
+                    if group.are_alike:
+                        _add(raw(rows), label, corner, index, group)
+                        singles &= ~bits
+            if singles:
+                _decode(numbers, begin, min(64, length - x), decoded)
+            while singles:
+                bit, singles = lowest_one(singles), singles & (singles - ONE)
+                label = as_int(marks[begin + bit])
+                highest = max(highest, label)
+                _add(raw(rows), label, corner, index, _point(decoded, bit))
 
 
 @kernel

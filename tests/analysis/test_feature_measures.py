@@ -172,3 +172,14 @@ def test_long_runs_of_similar_values_sum_as_single_points_do(size):
     _, along_z = found_in(values.T.copy())
     assert along_x.integrals[0] == along_z.integrals[0] == math.fsum(values.ravel())
     assert (along_x.minima[0], along_x.maxima[0]) == (values.min(), values.max())
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("others", [0.0, 2.5, -2.5, 1e-9, np.inf])
+def test_a_long_run_has_the_extremes_of_its_values_down_to_the_sign_of_zero(dtype, others):
+    values = np.full((1, 2, 70), others, dtype)
+    values[0, 0, 20:23] = 0.0, -0.0, 0.0
+    table = found_in(values)[1]
+    in_order = sorted(values.ravel().tolist(), key=lambda x: (x, math.copysign(1, x)))
+    assert np.r_[table.minima, table.maxima].tobytes() == np.r_[in_order[0], in_order[-1]].tobytes()
+    assert table.integrals[0] == math.fsum(in_order)

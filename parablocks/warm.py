@@ -62,8 +62,8 @@ def main() -> int:
         _track(space)
     in_blocks = {"compute_saddle_connectors": 1, "blocks_per_rank": 8}
     _run(parallel.BlockMorseSmale, image, scalars="noise", **in_blocks)
-    _run(parallel.BlockMorseSmale, mesh, scalars="noise", compute_saddle_connectors=1)
     for space in (image, mesh):
+        _run(parallel.BlockMorseSmale, space, scalars="noise", compute_saddle_connectors=1)
         _run(parallel.BlockMergeTree, space, scalars="f4")
     _run(parallel.BlockVoronoi, image)
     _composite()

@@ -122,39 +122,43 @@ class CriticalPointIndex:
         """The critical points of one dimension in all of this rank's blocks."""
         return concatenate(NUMBERED_POINT, (own[dimension] for own in self.own.values()))
 
-    def look_up(self, dimension: int, labels: Indices) -> tuple[Indices, Indices, Flags]:
-        """For each label, its point's cell id, encoded value and ``on_boundary``. Collective."""
-        table = NumberTable(labels)
-        distinct = table.distinct
-        query = Query(self._group, self._ranks_of(dimension, labels[distinct]), labels[distinct])
-        rows, points = self._rows_of(dimension, query.columns[0]), self.points
-        known = points.cell_ids[rows], self.survivors["value"][rows], points.on_boundary[rows]
-        places = np.empty(len(labels), np.int32)
-        places[distinct] = np.arange(len(distinct))
-        ids, values, on_boundary = query.answer(np.stack(known, 1)).take(places[table.firsts], 0).T
-        return ids, values, on_boundary.astype(bool)
+    def look_up(self, labels: Mapping[int, Indices]) -> dict[int, Indices]:
+        """The points that have some labels of each dimension. Collective.
+
+        Each gets a row with its cell id, its encoded value, and whether it is on the boundary.
+        """
+        tables = {dimension: NumberTable(own) for dimension, own in labels.items()}
+        distinct = {dimension: table.distinct for dimension, table in tables.items()}
+        query, rows = self._ask({n: labels[n][firsts] for n, firsts in distinct.items()})
+        known = self.points.cell_ids, self.survivors["value"], self.points.on_boundary
+        answers, found = query.answer(np.column_stack([column[rows] for column in known])), {}
+        for dimension, firsts in distinct.items():
+            places = np.empty(len(labels[dimension]), np.int32)
+            places[firsts] = np.arange(len(firsts))
+            found[dimension] = answers.take(places[tables[dimension].firsts], axis=0)
+            answers = answers[len(firsts) :]
+        return found
 
     @perf.phase("sizes")
-    def count_members(self, tallies: Mapping[int, tuple[Indices, Indices]]) -> None:
-        """Find the manifold sizes, from each dimension's labels and their counts. Collective."""
-        ranks = joined([self._ranks_of(n, labels) for n, (labels, _) in tallies.items()])
-        labels, counts = map(joined, zip(*tallies.values(), strict=True))
-        dimensions = np.repeat(
-            np.array([*tallies], np.int8), [len(own) for own, _ in tallies.values()]
-        )
-        dimensions, labels, counts = Query(self._group, ranks, dimensions, labels, counts).columns
+    def count_members(self, labels: Mapping[int, Indices], counts: Indices) -> None:
+        """Find the manifold sizes, from the ``counts`` of some labels, end to end. Collective."""
+        query, rows = self._ask(labels, counts)
         sizes = self.points.manifold_sizes
-        sizes[:] = np.bincount(self._rows_of(dimensions, labels), counts, len(sizes))
+        sizes[:] = np.bincount(rows, query.columns[-1], len(sizes))
+
+    def _ask(self, labels: Mapping[int, Indices], *columns: Array) -> tuple[Query, Indices]:
+        """Send labels of some dimensions to their points' ranks. Returns the rows asked for."""
+        ranks = joined([self._ranks_of(dimension, own) for dimension, own in labels.items()])
+        dimensions = np.array([*labels], np.int8).repeat([len(own) for own in labels.values()])
+        query = Query(self._group, ranks, dimensions, joined([*labels.values()]), *columns)
+        dimensions, heard, *_ = query.columns
+        return query, heard + (self._rows - self._before)[dimensions]
 
     def _ranks_of(self, dimension: int, labels: Indices) -> Indices:
         """Which ranks hold the critical points that have these labels."""
         ends = np.cumsum([counts[dimension] for _, counts in self._roots])
         ranks = np.array([rank for rank, _ in self._roots], np.int64)
         return np.asarray(ranks[np.searchsorted(ends, labels, "right")])
-
-    def _rows_of(self, dimension: Array | int, labels: Indices) -> Indices:
-        """Where the critical points that have these labels are in ``points``."""
-        return np.asarray(labels - self._before[dimension] + self._rows[dimension])
 
 
 def _by_dimension(cells: Records) -> list[Records]:

@@ -84,8 +84,8 @@ def _label_jointly(
     present = pairs >= 0
     maximum, minimum = np.divmod(pairs[present], minima)  # the maximum 0 is the outside
     counts, is_inside = counts[present], maximum > 0
-    of_maxima = maximum[is_inside] - 1, counts[is_inside]
-    critical.count_members({0: (minimum, counts), dimension: of_maxima})
+    extrema = {0: minimum, dimension: maximum[is_inside] - 1}
+    critical.count_members(extrema, np.append(counts, counts[is_inside]))
 
     numbers, maxima = np.full(len(pairs), -1, np.int32), critical.totals[dimension] + 1
     numbers[present] = _numbered(gradient.layout.group, pairs[present], maximum, maxima)

@@ -212,7 +212,7 @@ class GridBlock(BlockGradient):
     def _points_in(self, box: Box) -> Indices:
         z, y, x = (np.arange(each.start, each.stop) for each in box.within(self.box))
         _, ny, nx = self.box.shape
-        return np.add.outer(np.add.outer(z * ny, y) * nx, x).ravel()
+        return np.ravel((z[:, None, None] * ny + y[:, None]) * nx + x)
 
     def _padded(self, array: Array, beyond: int, extra: int = 0) -> Array:
         padded = np.full(self.box.size + extra, beyond, array.dtype)

@@ -51,8 +51,8 @@ def assign_gradient(cells: CubicalComplex, rows: Indices, length: int, only_edge
     strides = cells.corners[[1, 2, 4]]
     neighbours = _STEPS @ strides
     star = 8 * (np.minimum(_STEPS, 0) @ strides) + np.abs(_STEPS) @ (1, 2, 4)
-    arguments = cells, rows, length, neighbours, star, only_edges
-    for_each(_process_rows, len(rows), *arguments, grain=2**13 // length)
+    process = _process_edges_of_rows if only_edges else _process_stars_of_rows
+    for_each(process, len(rows), cells, rows, length, neighbours, star, grain=2**13 // length)
 
 
 def critical_cells(cells: CubicalComplex) -> list[NDArray[np.int32]]:
@@ -98,7 +98,7 @@ def _append(cells: Array, count: int, cell: int, word: int) -> int:
 
 
 @kernel
-def _process_rows(
+def _process_stars_of_rows(
     begin: int,
     end: int,
     cells: CubicalComplex,
@@ -106,19 +106,41 @@ def _process_rows(
     length: int,
     neighbours: Indices,
     star: Indices,
-    only_edges: bool,
 ) -> None:
-    order, keys = raw(cells.order), scratch_words()
+    keys = scratch_words()
     for row in range(begin, end):
         for point in range(rows[row], rows[row] + length):
-            own, lower = order[point], 0
-            for slot in range(27):
-                keys[slot] = order[point + raw(neighbours)[slot]]
-                lower |= as_int(keys[slot] < own) << slot
-            if own != ABSENT and only_edges:
-                _process_edges(raw(cells.codes), 8 * point, raw(star), keys, _lower_star(lower))
-            elif own != ABSENT:
-                _process_star(raw(cells.codes), 8 * point, raw(star), keys, _lower_star(lower))
+            if raw(cells.order)[point] != ABSENT:
+                lower = _lower_star(_lower_points(raw(cells.order), point, raw(neighbours), keys))
+                _process_star(raw(cells.codes), 8 * point, raw(star), keys, lower)
+
+
+@kernel
+def _process_edges_of_rows(
+    begin: int,
+    end: int,
+    cells: CubicalComplex,
+    rows: Indices,
+    length: int,
+    neighbours: Indices,
+    star: Indices,
+) -> None:
+    keys = scratch_words()
+    for row in range(begin, end):
+        for point in range(rows[row], rows[row] + length):
+            if raw(cells.order)[point] != ABSENT:
+                lower = _lower_star(_lower_points(raw(cells.order), point, raw(neighbours), keys))
+                _process_edges(raw(cells.codes), 8 * point, raw(star), keys, lower)
+
+
+@inline
+def _lower_points(order: Array, point: int, neighbours: Indices, keys: Indices) -> int:
+    """The slots whose points are lower than the centre. ``keys`` gets the order of each."""
+    own, lower = order[point], 0
+    for slot in range(27):
+        keys[slot] = order[point + neighbours[slot]]
+        lower |= as_int(keys[slot] < own) << slot
+    return lower
 
 
 @inline

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,12 +9,17 @@ from typing import Any
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
-from measure import apart, in_turns, measure, once, world
-from morse_smale import FIELDS, TTK_PYTHON
+from measure import Measurement, apart, in_turns, measure, once, world
+from morse_smale import FIELDS, TTK_PYTHON, has_ttk
 from report import Row, require_agreement
 from workloads import image, noisy, updated
 
 SIZE, TENTH = 256, 119
+
+
+def headline() -> Iterator[Row]:
+    if has_ttk():
+        yield _beside_ttk(f"Merge tree, noisy {SIZE}³", apart(ours, "noisy", SIZE), "noisy")
 
 
 def rows() -> Iterator[Row]:
@@ -24,15 +28,17 @@ def rows() -> Iterator[Row]:
         runs = (partial(apart, ours, field, SIZE, ranks=ranks) for ranks in (1, 2))
         alone, split = in_turns(*runs, turns=2)
         require_agreement(split.summary == alone.summary, split, alone)
-        if TTK_PYTHON.exists():
-            # A triangulation has fewer minima, but the same lowest one and the same root.
-            peer = apart(ttk, field, python=TTK_PYTHON)
-            require_agreement(alone.summary["ends"] == peer.summary["ends"], alone, peer)
-            yield Row(name, 1, alone, "TTK", peer)
-        else:
-            print(f"TTK is left out: there is no {TTK_PYTHON}.", file=sys.stderr)
+        if has_ttk():
+            yield _beside_ttk(name, alone, field)
         yield Row(f"{name}, two ranks", 2, split, "ours on one rank", alone)
         yield Row(f"{name}, {TENTH}³", 1, apart(ours, field, TENTH), f"ours on {SIZE}³", alone)
+
+
+def _beside_ttk(name: str, mine: Measurement, field: str) -> Row:
+    # A triangulation has fewer minima, but the same lowest one and the same root.
+    peer = apart(ttk, field, python=TTK_PYTHON)
+    require_agreement(mine.summary["ends"] == peer.summary["ends"], mine, peer)
+    return Row(name, 1, mine, "TTK", peer)
 
 
 def ours(field: str, size: int) -> Any:

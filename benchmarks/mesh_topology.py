@@ -6,7 +6,6 @@ Both start from the bare mesh, so each one's time and memory include finding its
 from __future__ import annotations
 
 import itertools
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -16,14 +15,22 @@ from vtkmodules import vtkCommonDataModel as model
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
 
-from measure import apart, in_turns, measure, once, world
-from morse_smale import TTK_PYTHON
+from measure import Measurement, apart, in_turns, measure, once, world
+from morse_smale import TTK_PYTHON, has_ttk
 from report import Row, require_agreement
 from workloads import updated
 
 SHAPES = {"triangles": (1001, 1001), "tetrahedra": (71, 71, 71)}  # of the lattice of points
 TENFOLD = {"triangles": (3163, 3163), "tetrahedra": (152, 152, 152)}
 NOISE = {"smooth": 0.0, "noisy": 0.05}
+
+
+def headline() -> Iterator[Row]:
+    if has_ttk():
+        for kind, field in (("tetrahedra", "smooth"), ("triangles", "noisy")):
+            mine = apart(ours, SHAPES[kind], NOISE[field])
+            name = f"Morse-Smale complex, two million {kind}, {field}"
+            yield _beside_ttk(name, mine, SHAPES[kind], NOISE[field])
 
 
 def rows() -> Iterator[Row]:
@@ -33,15 +40,17 @@ def rows() -> Iterator[Row]:
             runs = (partial(apart, ours, shape, noise, ranks=ranks) for ranks in (1, 2))
             alone, split = in_turns(*runs, turns=2)
             require_agreement(split.summary == alone.summary, split, alone)
-            if TTK_PYTHON.exists():
-                peer = apart(ttk, shape, noise, python=TTK_PYTHON)
-                require_agreement(alone.summary == peer.summary, alone, peer)
-                yield Row(name, 1, alone, "TTK", peer)
-            else:
-                print(f"TTK is left out: there is no {TTK_PYTHON}.", file=sys.stderr)
+            if has_ttk():
+                yield _beside_ttk(name, alone, shape, noise)
             yield Row(f"{name}, two ranks", 2, split, "ours on one rank", alone)
             larger = apart(ours, TENFOLD[kind], noise)
             yield Row(f"{name}, twenty million", 1, larger, "ours on two million", alone)
+
+
+def _beside_ttk(name: str, mine: Measurement, shape: tuple[int, ...], noise: float) -> Row:
+    peer = apart(ttk, shape, noise, python=TTK_PYTHON)
+    require_agreement(mine.summary == peer.summary, mine, peer)
+    return Row(name, 1, mine, "TTK", peer)
 
 
 def ours(shape: list[int], noise: float) -> Any:

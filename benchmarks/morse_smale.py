@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
-from measure import apart, in_turns, measure, once, world
+from measure import Measurement, apart, in_turns, measure, once, world
 from report import Row, require_agreement
 from workloads import image, noisy, smooth, updated
 
@@ -20,27 +20,57 @@ FIELDS = {"smooth": smooth, "noisy": noisy}
 TTK_PYTHON = Path(__file__).parents[1] / "build/ttk/bin/python"
 
 
+def headline() -> Iterator[Row]:
+    alone, split, peer = _at_ten_percent(turns=1)
+    yield Row(
+        f"Persistence pairs and Morse-Smale complex, noisy {SIZE}³", 1, alone, "cripser", peer
+    )
+    if has_ttk():
+        mine = apart(ours, "smooth", 0)
+        peer = apart(ttk, "smooth", False, 1, python=TTK_PYTHON)
+        require_agreement(mine.summary["points"] == peer.summary, mine, peer)
+        yield Row(f"Morse-Smale complex, smooth {SIZE}³", 1, mine, "TTK", peer)
+    yield _on_two_ranks(f"noisy {SIZE}³, 10%", alone, split)
+
+
 def rows() -> Iterator[Row]:
     yield from _beside_ttk()
+    small, split, peer = _at_ten_percent(turns=3)
+    yield Row("Morse-Smale, noisy, 10%", 1, small, "cripser", peer)
+    yield _on_two_ranks("noisy, 10%", small, split)
+    for name in FIELDS:
+        runs = (partial(apart, ours, name, 0, ranks=ranks) for ranks in (1, 2))
+        yield _on_two_ranks(name, *in_turns(*runs))
+
+    alone, split = (apart(large, ranks=ranks) for ranks in (1, 2))
+    times = (LARGE // SIZE) ** 3
+    scaled = small._replace(seconds=times * small.seconds, megabytes=times * small.megabytes)
+    yield Row(
+        f"Morse-Smale, noisy {LARGE}³, 10%", 1, alone, f"{times} times ours on {SIZE}³", scaled
+    )
+    yield _on_two_ranks(f"noisy {LARGE}³, 10%", alone, split)
+
+
+def has_ttk() -> bool:
+    if not TTK_PYTHON.exists():
+        print(f"TTK is left out: there is no {TTK_PYTHON}.", file=sys.stderr)
+    return TTK_PYTHON.exists()
+
+
+def _at_ten_percent(turns: int) -> tuple[Measurement, Measurement, Measurement]:
+    """Ours on one rank and on two, and cripser, which finds only the pairs."""
     alone, split, peer = in_turns(
         partial(apart, ours, "noisy", 0.1),
         partial(apart, ours, "noisy", 0.1, ranks=2),
         partial(apart, cripser, 0.1),
+        turns=turns,
     )
     require_agreement(np.allclose(alone.summary["pairs"], peer.summary, 1e-12), alone, peer)
-    yield Row("Morse-Smale, noisy, 10%", 1, alone, "cripser", peer)
-    yield _on_two_ranks("noisy, 10%", alone, split)
-    for name in FIELDS:
-        runs = (partial(apart, ours, name, 0, ranks=ranks) for ranks in (1, 2))
-        yield _on_two_ranks(name, *in_turns(*runs))
-    alone, split = (apart(large, ranks=ranks) for ranks in (1, 2))
-    yield Row(f"Morse-Smale, noisy {LARGE}³, 10%", 1, alone)
-    yield _on_two_ranks(f"noisy {LARGE}³, 10%", alone, split)
+    return alone, split, peer
 
 
 def _beside_ttk() -> Iterator[Row]:
-    if not TTK_PYTHON.exists():
-        print(f"TTK is left out: there is no {TTK_PYTHON}.", file=sys.stderr)
+    if not has_ttk():
         return
     for name, connectors in (("smooth", True), ("noisy", False)):
         for cores in (1, 2):

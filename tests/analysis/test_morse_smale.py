@@ -118,6 +118,36 @@ def test_blocks_cancel_most_of_the_noise_before_they_merge():
     assert 0 < counts["columns merged"] < counts["critical cells"] / 10
 
 
+def test_a_block_with_more_saddles_than_are_taken_at_once_has_gudhis_pairs():
+    values = noise((50, 50, 50))
+    assert sorted(share_of(values, 0.8, parts=[])["pairs"]) == gudhi_pairs(values, above=0.8)
+
+
+def test_blocks_with_few_saddles_and_wide_borders_give_the_complex_of_one():
+    z, y, x = np.ogrid[:40, :40, :40]
+    values = np.sin(z / 3.1) + 1.1 * np.sin(y / 3.3 + 1) + 1.2 * np.sin(x / 3.7 + 2)
+    found = whole([share_of(values, 2.1, blocks=2)])
+    assert found["pairs"] == gudhi_pairs(values, above=2.1)
+    assert found == whole([share_of(values, 2.1)])
+
+
+def test_a_valley_that_zigzags_along_a_border_is_labelled_in_few_messages(ranks):
+    # The floor falls along x, and changes between the two ranks' rows at every other point.
+    y, x = np.ogrid[:402, :400]
+    floor = 200 + x // 2 % 2
+    is_in_valley = (y == floor) | ((x % 2 == 0) & (abs(y - 200.5) < 1))
+    values = np.where(is_in_valley, 2 * x + (y == floor), 1000 + x + abs(y - 200.5))[None]
+
+    def body(comm):
+        before = perf.snapshot()
+        found = share_of(values, 0, comm, 2, parts=["segmentation"])
+        return found, (perf.snapshot() - before).counters["messages sent"]
+
+    for found, messages in ranks.run(2, body):
+        assert not np.any(found["labels"]["descending"])  # all flows to the one minimum
+        assert messages < 60  # the valley crosses the border 200 times
+
+
 def test_without_simplification_each_point_belongs_to_the_minimum_of_steepest_descent():
     values = noise((7, 8, 9))
     found, padded = share_of(values, 0, blocks=4), np.pad(values, 1, constant_values=2)

@@ -10,11 +10,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.registry import CPUDispatcher
 from numba.core.types import Type, unliteral
 from numba.extending import is_jitted, overload
@@ -85,11 +87,32 @@ def as_helper(compiled: F) -> F:
 
 def _helper(function: F, **options: bool) -> F:
     settings = {"nopython": True, "no_cpython_wrapper": True, **_OPTIONS, **options}
-    return cast(F, _Helper(function, locals={}, targetoptions=settings))
+    return cast(F, _Helper(function, {}, settings, pipeline_class=_HelperCompiler))
+
+
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Stops short of machine code, since a kernel links in its own copy of a helper's IR."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    """Compiles into a ``_HelperLibrary``."""
+
+    def compile_extra(self, function: Callable[..., object]) -> CompileResult:
+        state = self.state
+        state.flags.no_compile = True
+        state.library = _HelperLibrary(state.targetctx.codegen(), function.__qualname__)
+        result = super().compile_extra(function)
+        result.library.finalize()
+        key = partial(function)  # by which callers find it, in place of the address of its code
+        state.targetctx.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)
 
 
 class _Helper(CPUDispatcher):  # type: ignore[misc]
-    """Only kernels can call its machine code. Python, as in the CUDA simulator, runs its source."""
+    """Only kernels can call it compiled. Python, as in the CUDA simulator, runs its source."""
 
     def __call__(self, *arguments: object) -> object:
         return self.py_func(*arguments)
@@ -102,7 +125,7 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
         if not self.targetoptions["forceinline"]:  # or LLVM would copy it all the same
             function = result.library.get_function(result.fndesc.llvm_func_name)
             function.add_function_attribute("noinline")
-        super().add_overload(result)
+        self.overloads[tuple(result.signature.args)] = result
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

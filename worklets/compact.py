@@ -15,6 +15,8 @@ from parablocks.worklets.threads import for_each
 
 Bytes = NDArray[np.uint8]
 
+_RUNS_AHEAD = 24  # at which a run's place begins to be loaded into the cache
+
 # A word with this many members has long runs, which are cheaper to copy whole than row by row.
 _DENSE = 56
 _AHEAD = 32  # words
@@ -46,7 +48,7 @@ def compact(keep: Bits, rows: Array, out: Array | None = None) -> Array:
 def copy_runs(
     source: Array, starts: Indices, target: Array, places: Indices, counts: Indices
 ) -> None:
-    """``target[place:][:count] = source[start:][:count]`` for each run."""
+    """``target[place:][:count] = source[start:][:count]`` for each run with a place from 0."""
     runs = (np.ascontiguousarray(column, np.int64) for column in (starts, places, counts))
     arguments = _bytes(source), _bytes(target), tuple(runs), _row_size(source)
     for_each(_copy_runs, len(counts), *arguments, grain=2**11)
@@ -107,9 +109,20 @@ def _copy_runs(
     begin: int, end: int, source: Bytes, target: Bytes, runs: tuple[Indices, ...], size: int
 ) -> None:
     starts, places, counts = runs
+    rows, out = raw(source), raw(target)
     for i in range(begin, end):
-        prefetch(raw(target), places[min(i + 16, end - 1)] * size)
-        copy_bytes(raw(target), places[i] * size, raw(source), starts[i] * size, counts[i] * size)
+        ahead = raw(places)[min(i + _RUNS_AHEAD, end - 1)] * size
+        prefetch(out, ahead)
+        prefetch(out, ahead + 2 * size - 1)
+        to, start, length = raw(places)[i] * size, raw(starts)[i] * size, raw(counts)[i] * size
+        if to < 0:
+            continue
+        if 16 <= length <= 64:  # a few moves that overlap are quicker than a call
+            for done in range(0, length - 16, 16):
+                copy_bytes(out, to + done, rows, start + done, 16)
+            copy_bytes(out, to + length - 16, rows, start + length - 16, 16)
+        else:
+            copy_bytes(out, to, rows, start, length)
 
 
 @kernel

@@ -65,8 +65,8 @@ class Polylines:
         if "Normals" in lines.derived:  # as in VTK, so that a ribbon takes them by default
             data.SetActiveVectors("Normals")
 
-        largest = group.allreduce(int(lines.seed_ids.max(initial=0)), max)
-        seed_ids = ArraySpec.new("SeedIds", np.int32 if largest < 2**31 else np.int64)
+        are_wide = group.any(lines.seed_ids.max(initial=0) >= 2**31)
+        seed_ids = ArraySpec.new("SeedIds", np.int64 if are_wide else np.int32)
         reasons = ArraySpec.new("ReasonForTermination", np.int32)
         output.GetCellData().AddArray(reasons.holding(lines.reasons))
         output.GetCellData().AddArray(seed_ids.holding(lines.seed_ids))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from parablocks.base.types import Array, Floats
+from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import Box
 from parablocks.datamodel.coordinates import FULL_CIRCLE
 from parablocks.datamodel.grid import Grid
@@ -26,10 +26,10 @@ FRAME = np.dtype(
         ("last_cell", float, 3),
         ("first_owned", float, 3),  # the block's cells
         ("last_owned", float, 3),
+        ("last_place", float, 3),  # the highest that is in those, on a uniform grid
         ("first_held", float, 3),  # the index of the array's first point
         ("cell_strides", float, 3),  # of the array, in elements
         ("corner_strides", np.int64, 3),  # to a cell's other corners; 0 where there is none
-        ("start", np.int64),
         ("is_uniform", bool),
         ("is_turned", bool),  # its axes are not those of space
     ],
@@ -56,6 +56,17 @@ class GridFrames:
         frame["first_held"] = held.start[::-1]
         return frame
 
+    def cells_near(self, points: Floats) -> Indices:
+        """The nearest cell to each point, on a uniform grid that is not turned."""
+        frame, cells = self._common[0], np.empty((3, len(points)), np.int64)
+        for axis in range(3):
+            places = points[:, axis] - frame["origin"][axis]
+            places *= frame["to_grid"][axis, axis]
+            cells[axis] = np.fmin(
+                np.fmax(places, 0, out=places), frame["last_cell"][axis], out=places
+            )
+        return cells.T
+
     def ticks(self, axis: int) -> Floats:
         """The bounds of the cells along an axis."""
         ticks = self.grid.closed_ticks(axis, self.wraps[axis] and not self.per_cell)
@@ -65,7 +76,10 @@ class GridFrames:
     def table(self) -> Floats:
         """The ticks, a row for each axis."""
         ticks = [self.ticks(axis) for axis in range(3)]
-        return np.array([np.pad(t, (0, max(map(len, ticks)) - len(t))) for t in ticks])
+        table = np.zeros((3, max(map(len, ticks))))
+        for row, own in zip(table, ticks, strict=True):
+            row[: len(own)] = own
+        return table
 
     @cached_property
     def _common(self) -> Array:
@@ -106,3 +120,4 @@ def lattice_frame(origin: Floats, scale: float, sizes: Sequence[int], core: Box)
 def _set_owned(frame: np.void, core: Box) -> None:
     frame["first_owned"] = core.start[::-1]
     frame["last_owned"] = np.minimum(np.subtract(core.stop[::-1], 1), frame["last_cell"])
+    frame["last_place"] = np.minimum(np.nextafter(frame["last_owned"] + 1, 0), frame["high"])

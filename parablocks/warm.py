@@ -78,8 +78,8 @@ def warm_tracing() -> None:
     image = _image()
     for name in ("f4", "f8"):
         _run(parallel.BlockStreamlines, image, vectors=f"vectors {name}", compute_vorticity=1)
-    for place in ({}, {"coordinates": "Geographic", "velocity_units": "m/s"}):
-        _run(parallel.BlockFTLE, image, vectors="vectors f4", **place)
+        for place in ({}, {"coordinates": "Geographic", "velocity_units": "m/s"}):
+            _run(parallel.BlockFTLE, image, vectors=f"vectors {name}", **place)
     for cells in (_run(BlockThreshold, image, scalars="f4", upper_threshold=99), _amr(image)):
         _run(parallel.BlockStreamlines, cells, vectors="vectors f4", compute_vorticity=1)
     _run(parallel.BlockStreamlines, _ocean(), velocity_units="m/s", compute_vorticity=1)

@@ -53,10 +53,15 @@ class Table(Protocol):
 
 
 def new_table(rows: int) -> Floats:
-    """Zeros for the CPU's ``table``, aligned to cache lines."""
-    room = np.zeros(rows * WIDTH + 8)
-    skip = -room.ctypes.data % 64 // 8
-    return room[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
+    """Zeros for the CPU's ``table``."""
+    return aligned_zeros(rows, WIDTH)
+
+
+def aligned_zeros(rows: int, width: int) -> Floats:
+    """An array that begins where a cache line does."""
+    room = np.zeros(rows * width + 8)
+    skip = -room.__array_interface__["data"][0] % 64 // 8
+    return room[skip : skip + rows * width].reshape(rows, width)
 
 
 @primitive(lambda storage: TABLE(storage), Emitter.data_of)
@@ -158,7 +163,7 @@ class LaneType(Type):  # type: ignore[misc]
 
 _MACHINE_TYPES: dict[str, ir.Type] = {}
 _DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
-_PACK = LaneType("pack", _DOUBLES, float64)
+PACK_TYPE: LaneType = LaneType("pack", _DOUBLES, float64)
 _MASK = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
 TABLE: LaneType = LaneType("table", ir.DoubleType().as_pointer())
 _LANE: LaneType = LaneType("lane", ir.DoubleType().as_pointer())
@@ -234,7 +239,7 @@ def define_arithmetic(pack: LaneType) -> None:
     define(where, (_MASK, pack, pack), pack, builder_method("select"))
 
 
-define_arithmetic(_PACK)
+define_arithmetic(PACK_TYPE)
 for _name, _method in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
     define(getattr(operator, _name), (_MASK, _MASK), _MASK, builder_method(_method))
 define(operator.invert, (_MASK,), _MASK, builder_method("not_"))
@@ -244,7 +249,7 @@ define(lane_bits, (_MASK,), types.uint64, _to_bits)
 def _reading(lanes: Type, index: Type) -> Signature | None:
     if lanes not in (TABLE, _LANE):
         return None
-    entry = _PACK if lanes == TABLE and isinstance(index, types.Integer) else float64
+    entry = PACK_TYPE if lanes == TABLE and isinstance(index, types.Integer) else float64
     return entry(lanes, index)
 
 
@@ -267,6 +272,24 @@ class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
         text[-1] = text[-1].replace("store", "store volatile", 1)
 
 
+@primitive(
+    lambda pointer, _: PACK_TYPE(pointer, int64),
+    lambda code, pointer, at: code.builder.load(code.address(pointer, at, _DOUBLES), align=8),
+)
+def load_pack(values: Floats, start: int) -> Pack:
+    """The float64 from ``start`` on, one in each lane."""
+    return np.float64(values[start])
+
+
+def _store_pack(code: Emitter, values: ir.Value, start: ir.Value, pack: ir.Value) -> None:
+    code.builder.store(pack, code.address(values, start, _DOUBLES), align=8)
+
+
+@primitive(lambda pointer, *_: types.none(pointer, int64, PACK_TYPE), _store_pack)
+def store_pack(values: Floats, start: int, pack: Pack) -> None:
+    values[start] = pack
+
+
 @compiles(operator.getitem, _reading, "generic")
 def _get(code: Emitter, lanes: ir.Value, index: ir.Value) -> ir.Value:
     return code.builder.load(_entry(code), align=8)
@@ -276,6 +299,8 @@ def _get(code: Emitter, lanes: ir.Value, index: ir.Value) -> ir.Value:
 def _set(code: Emitter, lanes: ir.Value, index: ir.Value, value: ir.Value) -> None:
     builder, entry, given = code.builder, _entry(code), code.signature.args[2]
     if entry.type.pointee == _DOUBLES:
-        builder.store(as_pack(code, _PACK, given, value), entry, align=8).__class__ = _WholeStore
+        builder.store(
+            as_pack(code, PACK_TYPE, given, value), entry, align=8
+        ).__class__ = _WholeStore
     else:
         builder.store(code.context.cast(builder, value, given, float64), entry)

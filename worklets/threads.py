@@ -93,6 +93,8 @@ def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
 
 def in_parallel(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     """``function`` of each task, a thread to each. The first runs on the calling thread."""
+    if len(tasks) == 1:
+        return [function(tasks[0])]
     others = [_pool(os.getpid(), thread_count()).submit(function, task) for task in tasks[1:]]
     try:
         return [function(task) for task in tasks[:1]] + [other.result() for other in others]

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.ftle.stretching import stretching, stretching_in_space
+from parablocks.analysis.ftle.stretching import log_stretching, log_stretching_in_space
 from parablocks.analysis.tracing.engine import Balancing, Engine, Workload
 from parablocks.analysis.tracing.flows import Flow
-from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
+from parablocks.analysis.tracing.seed_grid import (
+    boxes_to_seed,
+    ends_at_seeds,
+    require_seed_grid,
+    seeds_in,
+)
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.time_loop import Release, Series, TimeLoop, Timing, prefetched
-from parablocks.base.types import Floats
+from parablocks.base.types import Flags, Floats
 from parablocks.comm import Block, BlockField, Decomposition, RegularLayout
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.domain import Domain
 from parablocks.datamodel.coordinates import Seam, distinct_columns
 from parablocks.datamodel.grid import Grid
-from parablocks.worklets.threads import for_each
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,10 @@ def flow_map(
     flows = prefetched(times, series, timing)
     run = FlowMapRun(flows.first, grid, timing, balancing)
     run.time_loop.advance(flows)
-    return run.flow_map(keep_stopped)
+    found, group = run.flow_map(keep_stopped), run.engine.group
+    periodic = found.field.layout.domain.periodic
+    layout = RegularLayout(group, Decomposition(grid.shape, group.size, periodic=periodic))
+    return replace(found, field=BlockField.distribute(layout, found.field.blocks.values()))
 
 
 class FlowMapRun:
@@ -74,49 +83,50 @@ class FlowMapRun:
         self._system = flow.metric.system
         self._seam = self._system.seam_of(grid)
         periodic = False, False, self._seam is not Seam.OPEN
-        blocks = Decomposition(grid.shape, flow.group.size, periodic=periodic)
-        self._layout = RegularLayout(flow.group, blocks)
-        self.engine = Engine(flow.space(), balancing)
-        seeds = seeds_in(grid, self._layout.cores.values())
+        self.engine = Engine(flow.space(), balancing, particles=math.prod(grid.shape))
+        boxes = boxes_to_seed(self.engine.space, grid)
+        self._layout = AdoptedLayout(flow.group, Domain.of(grid.shape, periodic), boxes)
+        seeds = seeds_in(grid, boxes)
         self.time_loop = TimeLoop(self.engine, timing, iter([Release(timing.start, seeds)]))
 
     def flow_map(self, keep_stopped: bool) -> FlowMap:
-        """The map as far as the particles have come. Before they set out, all is NaN."""
+        """The map as far as the particles have come. Before they set out, all is NaN.
+
+        Its blocks lie where those of the flow do, so that few ends have to travel.
+        """
         grid = self.grid
         field = ends_at_seeds(self._layout, grid, self.engine.ends())
-        counted, lasted = {}, 0
-        for gid, block in field.blocks.items():
-            ends, has_lasted = block.arrays["ends"], block.arrays["reasons"] == Reason.OUT_OF_TIME
-            if not keep_stopped:
-                ends = np.where(has_lasted[..., None], ends, np.nan)
-            counted[gid] = {"ends": ends}
-            lasted += int(has_lasted.sum())
 
         # Across the seam, a column's neighbour lies beyond those that are repeated.
         repeated = grid.shape[2] - distinct_columns(grid) if self._seam is Seam.REPEATED else 0
-        arrays = {
-            gid: {**field.blocks[gid].arrays, "ftle": self._exponents(block, repeated)}
-            for gid, block in field.holding(counted).with_halo((1, 1, 1 + repeated)).blocks.items()
-        }
+        arrays, lasted = {}, 0
+        for gid, block in field.with_halo((1, 1, 1 + repeated)).blocks.items():
+            own, has_lasted = (
+                field.blocks[gid].arrays,
+                block.arrays["reasons"] == Reason.OUT_OF_TIME,
+            )
+            exponents = self._exponents(block, has_lasted | keep_stopped, repeated)
+            arrays[gid] = {**own, "ftle": exponents}
+            lasted += int(np.count_nonzero(has_lasted[block.core.within(block.box)]))
         lasted = self._layout.group.allreduce(lasted)
         return FlowMap(field.holding(arrays), lasted, self.engine.workload())
 
-    def _exponents(self, block: Block, repeated: int) -> Floats:
-        grid, ends = self.grid, block.arrays["ends"]
-        ftle, duration = np.empty(block.core.shape), float(abs(self.time_loop.now - self.start))
-        corner, rows = np.subtract(block.core.start, block.box.start), math.prod(ftle.shape[:2])
+    def _exponents(self, block: Block, counts: Flags, repeated: int) -> Floats:
+        """Those of the core of a ``block`` with a halo, from the ends that ``counts`` marks."""
+        grid, ends, core = self.grid, block.arrays["ends"], block.core
         if self._system.is_isotropic:
             to_index = np.zeros((3, 3))
             to_index[~grid.flat] = np.linalg.pinv(grid.basis[:, ~grid.flat])
-            for_each(stretching, rows, np.ascontiguousarray(ends), corner, to_index, ftle, grain=64)
+            stretching = log_stretching(ends, counts, grid.flat, to_index)
         else:
             z, y, x = map(np.arange, block.box.start, block.box.stop)
             columns = grid.shape[2]
             is_repeat = ((x < 0) & (x >= -repeated)) | ((x >= columns) & (x < columns + repeated))
-            corner[2] -= np.count_nonzero(is_repeat & (x < 0))
-            ends = ends[:, :, ~is_repeat]
+            core = core.moved((0, 0, -int(np.count_nonzero(is_repeat & (x < 0)))))
+            ends, counts = ends[:, :, ~is_repeat], counts[:, :, ~is_repeat]
             indices = np.stack(np.meshgrid(z, y, x[~is_repeat] % columns, indexing="ij"), axis=-1)
             starts = grid.points_at(indices.reshape(-1, 3)).reshape(ends.shape)
-            starts, ends = (np.ascontiguousarray(self._system.in_space(p)) for p in (starts, ends))
-            for_each(stretching_in_space, rows, starts, ends, corner, ~grid.flat, ftle, grain=64)
-        return np.divide(ftle, 2 * duration, out=ftle)
+            starts, ends = self._system.in_space(starts), self._system.in_space(ends)
+            stretching = log_stretching_in_space(ends, counts, grid.flat, starts)
+        duration = float(abs(self.time_loop.now - self.start))
+        return stretching[core.within(block.box)] / (2 * duration)

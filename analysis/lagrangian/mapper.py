@@ -15,14 +15,23 @@ import math
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.tracing import Flow, Workload
-from parablocks.analysis.tracing.engine import EndPoints, Engine, TimeWindow
+from parablocks.analysis.tracing import Flow, GridFlow, Workload
+from parablocks.analysis.tracing.end_points import EndPoints
+from parablocks.analysis.tracing.engine import Engine, TimeWindow
 from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
-from parablocks.analysis.tracing.seed_grid import ends_at_seeds, require_seed_grid, seeds_in
+from parablocks.analysis.tracing.seed_grid import (
+    boxes_to_seed,
+    ends_at_seeds,
+    even_share,
+    require_seed_grid,
+    seeds_in,
+)
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
 from parablocks.base.types import Flags, Floats
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
+from parablocks.comm.adopted import AdoptedLayout
+from parablocks.comm.domain import Domain
 from parablocks.datamodel.grid import Grid
 
 _MOST_CELLS = 2  # in one step of Heun's
@@ -40,7 +49,7 @@ class FlowMapper:
         grid: A uniform grid, with a particle at each point.
         exchange: If true, the flows of later steps are of all ranks, and every method is
             collective. Otherwise each is of this rank's piece alone, or ``None`` if it has none;
-            particles that leave the piece are dropped, and only ``collect`` is collective.
+            particles that leave the piece are dropped, and only reading the map is collective.
 
     Attributes:
         start, time, step: When the map began, where it is now, and how long its last step was.
@@ -56,10 +65,15 @@ class FlowMapper:
         self._stopped: list[EndPoints] = []
         self._slack = _SAME_PLACE * grid.finest
         self._bounds, self._fills_bounds = whole.open_bounds(), whole.grid is not None
-        self._own = self._decomposition(whole.group).core(whole.group.rank)
+        self._own = self._rows(whole.group).core(whole.group.rank)
+        # The boxes in which this rank gathers the ends. On a mesh they are not worth a space.
+        on_grid = isinstance(whole, GridFlow)
+        self._boxes = (
+            boxes_to_seed(whole.space(), grid) if on_grid else even_share(whole.group, grid)
+        )
 
     def box(self, flow: Flow | None) -> Box:
-        """The points of the grid whose particles this rank starts."""
+        """The points of the grid whose particles this rank takes over from a checkpoint."""
         if self.exchanges:
             return self._own
         if flow is None:
@@ -76,7 +90,8 @@ class FlowMapper:
         """Begin a new map at ``time``, when the flow is ``flow``."""
         self.start = self.time = time
         if (engine := self._cleared(flow)) and flow:
-            self._sample(engine, flow, seeds_in(self.grid, [self.box(flow)]), time)
+            boxes = self._boxes if self.exchanges else [self.box(flow)]
+            self._sample(engine, flow, seeds_in(self.grid, boxes), time)
 
     def resume(self, start: float, time: float, state: Piece, flow: Flow | None) -> None:
         """Go on with a map that was collected at ``time``. ``state`` is its part in ``box``."""
@@ -107,7 +122,7 @@ class FlowMapper:
         if (engine := self._cleared(flow)) and flow:
             ids = np.array(group.share(len(points)) if self.exchanges else range(len(points)), int)
             self._sample(engine, flow, Seeds(points[ids], ids), time)
-            own.append(engine.ends())
+            own.append(EndPoints.joined(engine.ends()))
         found = np.full(points.shape, np.nan)
         for ends in group.allreduce(own):
             found[seed_ids(ends.keys)] = ends.slopes
@@ -133,12 +148,21 @@ class FlowMapper:
             arrived = self._by_sub_steps(engine, flow, stopped.only(is_too_fast), before)
             engine.relaunch(arrived, rules, time)
 
-    @perf.phase("collect")
     def collect(self, group: Group) -> BlockField:
         """The map so far, in the arrays of ``ends_at_seeds``, slopes included. Blocks span x."""
-        moving = [self._engine.ends()] if self._engine else []
-        ends = EndPoints.joined(self._stopped + moving)
-        layout = RegularLayout(group, self._decomposition(group))
+        return self.in_rows(self.ends(group))
+
+    def in_rows(self, field: BlockField) -> BlockField:
+        """A map's arrays in blocks that span x, one on each rank, as a file has them."""
+        layout = RegularLayout(field.layout.group, self._rows(field.layout.group))
+        return BlockField.distribute(layout, field.blocks.values())
+
+    @perf.phase("collect")
+    def ends(self, group: Group) -> BlockField:
+        """What ``collect`` gives, in blocks that lie where most of their particles are."""
+        moving = self._engine.ends() if self._engine else ()
+        ends = itertools.chain(self._stopped, moving)
+        layout = AdoptedLayout(group, Domain.of(self.grid.shape), self._boxes)
         field = ends_at_seeds(layout, self.grid, ends, slopes=True)
         for block in field.blocks.values():
             unfollowed = np.argwhere(block.arrays["reasons"] == 0)
@@ -153,7 +177,7 @@ class FlowMapper:
         loads = [engine.workload() for engine in (self._engine, self._sub_stepper) if engine]
         return Workload._make(map(sum, zip(Workload(0, 0, 0, 0), *loads, strict=True)))
 
-    def _decomposition(self, group: Group) -> Decomposition:
+    def _rows(self, group: Group) -> Decomposition:
         return Decomposition(self.grid.shape, group.size, counts=(0, 0, 1))
 
     def _cleared(self, flow: Flow | None) -> Engine | None:
@@ -189,7 +213,7 @@ class FlowMapper:
         self._sub_stepper.clear()
         self._sub_stepper.relaunch(fast, rules, start)
         self._keep(self._run(self._sub_stepper, flow, rules))
-        return self._sub_stepper.ends()
+        return EndPoints.joined(self._sub_stepper.ends())
 
     def _run(self, engine: Engine, flow: Flow, rules: np.void) -> EndPoints:
         """Take one step through ``flow``. Returns the particles that have stopped."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks import perf
+from parablocks.analysis.tracing.end_points import EndPoints
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.particles import LARGEST_ID, seed_ids
@@ -115,14 +116,15 @@ class PathlineRun:
         columns = columns_for(flow, space, position_type)
         self.position_type = columns[POINTS].base
         tracer = Tracer(columns, flow.vectors) if self.KEEPS_PATHS else None
-        self.engine = Engine(space, balancing, tracer)
+        own = len(seeds.ids), int(seeds.ids.max(initial=0))
+        total, largest_id = group.allreduce(own, lambda a, b: (a[0] + b[0], max(a[1], b[1])))
+        self.engine, self.stride = Engine(space, balancing, tracer, total), largest_id + 1
 
         span, interval = abs(timing.end - timing.start), interval or self._usual_interval(timing)
         count = math.ceil(span / interval) if interval and span < math.inf else 1
-        size = count * max(group.allreduce(len(seeds.ids)) // group.size, 1) * BYTES_PER_PARTICLE
+        size = count * max(total // group.size, 1) * BYTES_PER_PARTICLE
         remedy = "Use fewer seeds, or a longer interval."
         require_memory(group, size, f"Releasing the seeds {count:,} times", remedy)
-        self.stride = group.allreduce(int(seeds.ids.max(initial=0)), max) + 1
         if count > 1 and (count + 1) * self.stride >= LARGEST_ID:
             raise InputError(f"Seed ids up to {self.stride - 1} are too large to release again.")
         releases = _releases(seeds, timing, interval, self.stride)
@@ -144,7 +146,7 @@ class StreaklineRun(PathlineRun):
 
     def lines(self, allocate: Allocator) -> Lines:
         now, released = self.time_loop.now, self.time_loop.release_times
-        group, (keys, reasons, points, *_) = self.engine.group, self.engine.ends()
+        group, (keys, reasons, points, *_) = self.engine.group, EndPoints.joined(self.engine.ends())
         lasted = reasons == Reason.OUT_OF_TIME
         causes = group.allreduce(Counter(_WHY_NOT[Reason(n)] for n in reasons[~lasted].tolist()))
         newest = self._seeds.ids + len(released) * self.stride  # which are still at the seeds

@@ -85,12 +85,13 @@ def trace_flow(
     columns, curl = columns_for(flow, space, position_type), Curl(flow) if vorticity else None
     tracer = tracer_on(Device.named(device), columns, flow.vectors, curl)
     rules = stepping.rules(flow.metric, space)
-    expected = max(flow.group.allreduce(len(seeds.ids)) * len(stepping.signs) / flow.group.size, 1)
+    count = flow.group.allreduce(len(seeds.ids)) * len(stepping.signs)
+    expected = max(count / flow.group.size, 1)
 
     def report(stopped: int) -> None:
         perf.progress.report(0.9 * min(stopped / expected, 1), "Tracing")
 
-    engine = Engine(space, balancing, tracer)
+    engine = Engine(space, balancing, tracer, count)
     engine.load(0, flow)
     engine.launch(seeds.placed_in(flow), stepping.signs, rules)
     engine.run([TimeWindow(rules, (0,))], report=report)

@@ -13,9 +13,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from parablocks.analysis.tracing import boarding, sampling, stages, steps_in_length, steps_in_time
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing import sampling, stages, steps_in_length, steps_in_time
-from parablocks.analysis.tracing.particles import Rules, Velocities
+from parablocks.analysis.tracing.packs import update
+from parablocks.analysis.tracing.particles import Batch, Rules, Velocities
 from parablocks.analysis.tracing.piece_sampling import sample_pieces
 from parablocks.base.types import Array, Floats, Indices
 from parablocks.worklets.bits import ONE, ZERO, Pointer, Word, low_ones
@@ -33,7 +34,8 @@ from parablocks.worklets.lanes import (
 )
 
 PAGE_LINE, PAGE_FIRST, PAGE_COUNT = range(3)  # a page's line, first point and points
-# A lane's cursors: its particle, its page, the page's next free row, and the row after the page.
+# The rows of the cursors, which have a column for each lane and are 0 at first: its particle, its
+# page, the page's next free row, and the row after the page.
 CURSORS = 4
 _PARTICLE, _PAGE, _ROW, _END = range(CURSORS)
 
@@ -41,12 +43,12 @@ _PARTICLE, _PAGE, _ROW, _END = range(CURSORS)
 # in two time steps if those have different cells.
 PointColumns = tuple[Array, Array, Array, Array, Array, Array]
 
-_MOST_TURNS = 2**15  # samples in each lane, after which the caller can hand particles on
+_MOST_TURNS = 2**16  # samples in each lane, after which the caller can hand particles on
 
 
 @kernel
 def advect(
-    particles: Floats,
+    batch: Batch,
     rules: Rules,
     flow: Velocities,
     mesh: Array | None,
@@ -55,52 +57,60 @@ def advect(
     pages: Indices,
     out: PointColumns,
 ) -> tuple[int, int]:
-    """Advance ``particles`` in place until most have stopped, left or paused, or pages run out.
+    """Advance a ``batch`` in place until most have stopped, left or paused, or pages run out.
 
     ``mesh`` has the steps that ``sample_pieces`` takes, and is ``None`` on a grid. Columns of
     ``out`` that are empty are not written, and without ``pages`` none is. Returns the pages used
     and the steps taken.
     """
-    lanes, columns = table(storage), particles.shape[1]
-    count, (frame, ticks, values, later, _) = lane_count(lanes), flow
+    lanes, riders = table(storage), raw(cursors[_PARTICLE])
+    count, (frame, ticks, values, later, blanked) = lane_count(lanes), flow
     for lane in range(count):
         one_lane(lanes, lane)[at.FATE] = at.VACANT
         sampling.set_even_cells(one_lane(lanes, lane), frame)
-    begun, used, steps, turn, occupied = 0, 0, 0, 0, ZERO
-    width = min(count, WIDTH if len(particles) > PACK else PACK)
+    begun, used, steps, turn, occupied = as_int(0), as_int(0), 0, as_int(0), ZERO
+    width = min(count, WIDTH if batch.size > PACK else PACK)
     place, clock = at.CELL if mesh is None else at.PLACE, at.TIME if rules.in_time else at.POINTS
+    columns = boarding.columns_in_use(batch, rules, mesh is not None)
 
     while True:
         # A few stragglers go back to the queue, to ride with the next particles that come.
-        straggling = begun == len(particles) > PACK and count_ones(occupied) <= PACK
-        last_round = straggling or 0 < len(pages) < used + count or turn > _MOST_TURNS
-        vacant = ZERO if last_round else ~occupied & low_ones(count)
-        while vacant and begun < len(particles):
-            if mesh is None and rules.in_time and begun + WIDTH < len(particles):
-                for column in range(0, columns, 8):
-                    prefetch(raw(particles), (begun + WIDTH + 16) * columns + column)
-                sampling.prefetch_cells(particles[begun + WIDTH], rules, frame, values, later)
-            if particles[begun, clock] >= rules.pause:
-                begun += 1
-                continue
-            lane = lowest_one(vacant)
-            vacant &= vacant - ONE
-            occupied |= ONE << np.uint64(lane)
-            for column in range(columns):
-                one_lane(lanes, lane)[column] = raw(particles)[begun * columns + column]
-            cursors[lane, _PARTICLE], cursors[lane, _ROW], cursors[lane, _END] = begun, 0, 0
-            begun += 1
+        straggling = begun == batch.size > WIDTH and count_ones(occupied) <= PACK
+        last_round = (
+            (straggling and rules.is_long) or 0 < len(pages) < used + count or turn > _MOST_TURNS
+        )
+        vacant = ~occupied & low_ones(count)
+        if vacant and begun < batch.size and not last_round:
+            vacant, begun = boarding.board(lanes, vacant, batch, begun, columns, riders)
+            occupied = ~vacant & low_ones(count)
+            for first in range(0, width, PACK):
+                pack = from_lane(lanes, first)
+                is_due = (pack[at.FATE] == at.MOVING) & (pack[clock] >= rules.pause)
+                update(pack, at.FATE, is_due, at.LEAVING)
         if not occupied:
             return used, steps
 
-        ended = occupied
-        if not last_round:
-            for first in range(0, width if rules.in_time else 0, PACK):
-                steps_in_time.plan_step(from_lane(lanes, first), rules)
+        moving = ZERO
+        if not last_round and _moving(lanes, width):
+            for first in range(0, width, PACK):
+                pack = from_lane(lanes, first)
+                if rules.in_time:
+                    steps_in_time.plan_step(pack, rules)
+                if mesh is None:
+                    sampling.look_ahead(pack, rules, frame, len(values), batch, begun + first)
             for stage in range(1, rules.stages + 1):
+                if not stages.waiting_lanes(lanes, width, stage):
+                    continue
                 for first in range(0, width, PACK):
                     stages.probe(from_lane(lanes, first), rules, frame, ticks, stage)
-                _sample(lanes, width, rules, flow, mesh, stage, turn)
+                if mesh is not None:
+                    sample_pieces(lanes, width, rules, stage, mesh)
+                if mesh is None:
+                    for first in range(0, width, PACK):
+                        sampling.sample(from_lane(lanes, first), frame, values, later)
+                    for edge in range(stage - 1, 4, rules.stages):
+                        sampling.prefetch_edge(lanes, width, frame, values, later, edge)
+                    sampling.blank(lanes, width, blanked)
                 turn += 1
                 for first in range(0, width, PACK):
                     stages.take_slope(from_lane(lanes, first), rules, stage)
@@ -113,70 +123,78 @@ def advect(
                     moved = steps_in_length.end_step(pack, rules)
                 arrived |= lane_bits(moved) << np.uint64(first)
                 steps += count_ones(lane_bits(moved & (pack[at.POINTS] > 1)))
-                if mesh is None:
-                    sampling.look_ahead(pack, rules, frame, values)
-                ended &= ~(lane_bits(pack[at.FATE] == at.MOVING) << np.uint64(first))
             while arrived and len(pages):
                 lane = lowest_one(arrived)
                 arrived &= arrived - ONE
-                own = one_lane(lanes, lane)
-                row, used = _next_row(own, raw(cursors[lane]), raw(pages), used, rules.page)
-                _record(own, row, place, out)
-        occupied &= ~ended
-        _vacate(lanes, ended, raw(cursors), raw(particles), columns, raw(pages))
+                row, used = _next_row(lanes, lane, cursors, raw(pages), used, rules.page)
+                _record(one_lane(lanes, lane), row, place, out)
+            moving = _moving(lanes, width)
+
+        if occupied != moving and not (moving and rules.in_lockstep):
+            boarding.alight(lanes, occupied & ~moving, batch, columns, riders)
+            _close_pages(occupied & ~moving if len(pages) else ZERO, cursors, raw(pages))
+            occupied = moving
 
 
 @kernel
-def sort_out(particles: Floats, rules: Rules, others: Floats) -> tuple[int, int]:
-    """Keep the particles that wait for the next time window, and copy the rest to ``others``.
+def sort_out(batch: Batch, rules: Rules, others: Floats) -> tuple[int, int]:
+    """Keep the particles that have reached the pause, and copy the rest to rows of ``others``.
 
-    Returns the numbers of both. Those kept come first: gaps are filled from the end, so few move.
+    Those that have stopped go to its first rows, and those that go on to its last. Returns the
+    numbers of both. The kept ones come first in the batch: gaps are filled from its end. At the end
+    of time no step follows, so those that have stopped are kept too.
     """
-    clock, columns = at.TIME if rules.in_time else at.POINTS, particles.shape[1]
-    rows, waiting, here = raw(particles), len(particles), 0
-    while here < waiting:
-        if particles[here, at.FATE] == at.MOVING and particles[here, clock] >= rules.pause:
-            here += 1
+    values, stride, clock = raw(batch.values), batch.stride, at.TIME if rules.in_time else at.POINTS
+    kept, stopped, going = batch.size, 0, 0
+    is_the_end = rules.in_time and rules.pause >= rules.max_time
+    for here in range(batch.size - 1, -1, -1):
+        fate = values[at.FATE * stride + here]
+        if values[clock * stride + here] >= rules.pause if fate == at.MOVING else is_the_end:
             continue
-        for column in range(columns):
-            others[len(particles) - waiting, column] = rows[here * columns + column]
-            rows[here * columns + column] = rows[(waiting - 1) * columns + column]
-        waiting -= 1
-    return waiting, len(particles) - waiting
+        kept -= 1
+        if fate == at.MOVING:
+            row, going = len(others) - 1 - going, going + 1
+        else:
+            row, stopped = stopped, stopped + 1
+        for column in range(batch.columns):
+            raw(others)[row * batch.columns + column] = values[column * stride + here]
+            values[column * stride + here] = values[column * stride + kept]
+    return stopped, going
 
 
 @inline
-def _sample(
-    lanes: Table,
-    width: int,
-    rules: Rules,
-    flow: Velocities,
-    mesh: Array | None,
-    stage: int,
-    turn: int,
-) -> None:
-    frame, _, values, later, blanked = flow
-    if mesh is not None:
-        sample_pieces(lanes, width, rules, stage, mesh)
-    if mesh is None:
-        sampling.sample(lanes, width, frame, values, later, turn)
-        sampling.blank(lanes, width, blanked)
+def _moving(lanes: Table, width: int) -> Word:
+    moving = ZERO
+    for first in range(0, width, PACK):
+        moving |= lane_bits(from_lane(lanes, first)[at.FATE] == at.MOVING) << np.uint64(first)
+    return moving
 
 
 @inline
 def _next_row(
-    lane: Table, cursors: Pointer, pages: Pointer, used: int, size: int
+    lanes: Table, lane: int, cursors: Indices, pages: Pointer, used: int, size: int
 ) -> tuple[int, int]:
     """The row for a lane's new point, and the number of pages in use."""
-    row = cursors[_ROW]
-    if row == cursors[_END]:
-        line = as_int(lane[at.SEED]) + (lane[at.SIGN] < 0) * at.BACKWARD
+    own, row = one_lane(lanes, lane), raw(cursors[_ROW])[lane]
+    if row == raw(cursors[_END])[lane]:
+        line = as_int(own[at.SEED]) + (own[at.SIGN] < 0) * at.BACKWARD
         pages[3 * used + PAGE_LINE], pages[3 * used + PAGE_COUNT] = line, size
-        pages[3 * used + PAGE_FIRST] = as_int(lane[at.POINTS]) - 1
-        cursors[_PAGE], cursors[_END] = used, (used + 1) * size
+        pages[3 * used + PAGE_FIRST] = as_int(own[at.POINTS]) - 1
+        raw(cursors[_PAGE])[lane], raw(cursors[_END])[lane] = used, (used + 1) * size
         row, used = used * size, used + 1
-    cursors[_ROW] = row + 1
+    raw(cursors[_ROW])[lane] = row + 1
     return row, used
+
+
+@inline
+def _close_pages(ended: Word, cursors: Indices, pages: Pointer) -> None:
+    """Note how many points the pages of the ``ended`` lanes have got."""
+    page, row, end = raw(cursors[_PAGE]), raw(cursors[_ROW]), raw(cursors[_END])
+    while ended:
+        lane, ended = lowest_one(ended), ended & (ended - ONE)
+        if row[lane] < end[lane]:
+            pages[3 * page[lane] + PAGE_COUNT] -= end[lane] - row[lane]
+            row[lane] = end[lane]
 
 
 @inline
@@ -203,22 +221,3 @@ def _copy_triple(lane: Table, first: int, out: Array, start: int) -> None:
         x, y, z = lane[first], lane[first + 1], lane[first + 2]
         raw(out)[start], raw(out)[start + 1], raw(out)[start + 2] = x, y, z
         prefetch(raw(out), start + 16)
-
-
-@inline
-def _vacate(
-    lanes: Table, ended: Word, cursors: Pointer, particles: Pointer, columns: int, pages: Pointer
-) -> None:
-    """Write the particles of the ``ended`` lanes back, and close their pages."""
-    while ended:
-        lane, own = one_lane(lanes, lowest_one(ended)), CURSORS * lowest_one(ended)
-        ended &= ended - ONE
-        if lane[at.FATE] == at.LEAVING:
-            lane[at.FATE] = at.MOVING
-        first = cursors[own + _PARTICLE] * columns
-        for column in range(columns):
-            particles[first + column] = lane[column]
-        lane[at.FATE] = at.VACANT
-        spare = cursors[own + _END] - cursors[own + _ROW]
-        if spare:
-            pages[3 * cursors[own + _PAGE] + PAGE_COUNT] -= spare

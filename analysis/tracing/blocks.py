@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from parablocks import perf
 from parablocks.analysis.tracing.flows import Region, Selection, Values
 from parablocks.analysis.tracing.particles import HOST, NOWHERE, wanted_cells
 from parablocks.base.types import Floats, Indices
-from parablocks.comm import Balance, Box, Layout, Load, Move, migrate
+from parablocks.comm import Balance, Box, Group, Layout, Load, Move, migrate
 from parablocks.comm.balance import LEAST_SECONDS
 from parablocks.comm.query import joined
 
-_SUBBLOCKS_PER_RANK = 16  # a block is cut until no part has over 1/16 of a rank's fair share
+USUAL_SECONDS = 5e-8  # for a step, until some have been measured
+
+_SUBBLOCKS_PER_RANK = 8  # a block is cut until no part has over 1/8 of a rank's fair share
 _RATES = 0.5, 2  # how far from the mean a block's measured time for a step is believed
 
 
@@ -50,17 +54,23 @@ class _Subblock:
 
     @classmethod
     def of(cls, core: Box, rows: Indices, cells: Indices, most: float) -> _Subblock:
-        """Cut at the middle particle of the longest axis, until no part has more than ``most``."""
+        """Cut at the middle particle of the longest axis, until no part has more than ``most``.
+
+        ``cells`` has a row for each axis.
+        """
         if not len(rows):
             return cls(core, rows, core.centre)
-        low, high = cells.min(axis=0), cells.max(axis=0)
+        low, high = cells.min(axis=1), cells.max(axis=1)
         subblock = cls(core, rows, tuple(((low + high) // 2).tolist()))
         axis = int((high - low).argmax())
         if len(rows) > most and high[axis] > low[axis]:
-            at = max(int(np.median(cells[:, axis]) + 0.5), int(low[axis]) + 1)
-            is_below, (lower, upper) = cells[:, axis] < at, core.halves(axis, at)
+            middle = np.partition(cells[axis], len(rows) // 2)[len(rows) // 2]
+            at = int(max(middle, low[axis] + 1))
+            is_below, (lower, upper) = cells[axis] < at, core.halves(axis, at)
             sides = (lower, is_below), (upper, ~is_below)
-            subblock.halves = tuple(cls.of(box, rows[own], cells[own], most) for box, own in sides)
+            subblock.halves = tuple(
+                cls.of(box, rows[own], cells.compress(own, axis=1), most) for box, own in sides
+            )
         return subblock
 
     def leaves(self) -> Iterator[_Subblock]:
@@ -78,22 +88,59 @@ class _Subblock:
                 yield from half.assigned()
 
 
+class Progress(NamedTuple):
+    """The work of all ranks at a pause.
+
+    Attributes:
+        waiting: The particles that go on.
+        seconds, steps: What has been measured so far.
+        total, busiest: The seconds for one more step of each: on all ranks, and on the slowest.
+    """
+
+    waiting: int
+    seconds: float
+    steps: int
+    total: float
+    busiest: float
+
+    @classmethod
+    def of(cls, group: Group, blocks: Collection[TracingBlock]) -> Progress:
+        """Collective."""
+        waiting = sum(len(some) for block in blocks for some in block.waiting)
+        seconds, steps = sum(b.seconds for b in blocks), sum(b.steps for b in blocks)
+        own = waiting * (seconds / steps if steps else USUAL_SECONDS)
+        return group.allreduce(cls(waiting, seconds, steps, own, own), cls._joined)
+
+    def _joined(self, other: Progress) -> Progress:
+        sums = map(operator.add, self[:-1], other[:-1])
+        return Progress._make([*sums, max(self.busiest, other.busiest)])
+
+    def seconds_in(self, block: TracingBlock) -> float:
+        """What a step in ``block`` is expected to take."""
+        mean = self.seconds / self.steps if self.steps else USUAL_SECONDS
+        rate = block.seconds / block.steps / mean if block.steps else 1
+        return mean * min(max(rate, _RATES[0]), _RATES[1])
+
+
 @perf.phase("balance")
 def rebalanced(
-    layout: Layout, blocks: Mapping[int, TracingBlock], steps: float, levels: float, always: bool
+    layout: Layout,
+    blocks: Mapping[int, TracingBlock],
+    progress: Progress,
+    steps: float,
+    levels: float,
+    always: bool,
 ) -> tuple[Layout, dict[int, TracingBlock], int] | None:
     """Assign the blocks anew, by the work of ``steps`` more for each particle, if that pays.
 
     Busy blocks are cut first. A block that moves must also be sent ``levels`` time steps. Returns
     the new layout, its blocks here, and how many of them came from elsewhere. Collective.
     """
-    group = layout.group
-    seconds = _seconds_for_each(layout, blocks, steps)
-    own = sum(seconds[gid] * sum(map(len, block.waiting)) for gid, block in blocks.items())
-    total, most = group.allreduce((own, own), lambda a, b: (a[0] + b[0], max(a[1], b[1])))
-    if not total or not (always or most - total / group.size > max(LEAST_SECONDS, 0.1 * most)):
+    group, total, most = layout.group, steps * progress.total, steps * progress.busiest
+    if not (always or most - total / group.size > max(LEAST_SECONDS, 0.1 * most)):
         return None
 
+    seconds = {gid: steps * progress.seconds_in(block) for gid, block in blocks.items()}
     trees, loads = {}, []
     for gid, block in blocks.items():
         block.waiting = [joined(block.waiting)] if block.waiting else []
@@ -101,7 +148,7 @@ def rebalanced(
         core = block.region.core  # a particle may wait in its halo
         cells = np.clip(cells, core.start, np.subtract(core.stop, 1))
         largest = total / group.size / _SUBBLOCKS_PER_RANK / seconds[gid]
-        trees[gid] = _Subblock.of(core, np.arange(len(cells)), cells, largest)
+        trees[gid] = _Subblock.of(core, np.arange(len(cells)), cells.T.copy(), largest)
         each = next(iter(block.levels.values())).nbytes
         density = (block.region.size + each * levels) / core.size
         for leaf in trees[gid].leaves():
@@ -126,14 +173,3 @@ def rebalanced(
     moves = (Move(gid, part.region.core, rank, part) for gid, (part, rank) in numbered)
     layout, arrived = migrate(group, layout.domain, moves)
     return layout, arrived, len(arrived) - sum(rank == group.rank for _, rank in parts)
-
-
-def _seconds_for_each(
-    layout: Layout, blocks: Mapping[int, TracingBlock], steps: float
-) -> dict[int, float]:
-    """What a particle's ``steps`` will take in each block, by those measured so far. Collective."""
-    measured = sum((np.array([b.seconds, b.steps]) for b in blocks.values()), np.zeros(2))
-    seconds, taken = layout.group.allreduce(measured).tolist()
-    mean = seconds / taken if taken else 1e-7
-    rates = {gid: b.seconds / b.steps / mean if b.steps else 1 for gid, b in blocks.items()}
-    return {gid: steps * mean * min(max(r, _RATES[0]), _RATES[1]) for gid, r in rates.items()}

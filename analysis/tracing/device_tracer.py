@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from parablocks.analysis.tracing.advect import CURSORS, PointColumns, advect
-from parablocks.analysis.tracing.particles import ROWS
+from parablocks.analysis.tracing.particles import ROWS, Batch
 from parablocks.analysis.tracing.point_buffer import Columns
 from parablocks.analysis.tracing.tracer import BlockWindow, Tracer
 from parablocks.analysis.tracing.vorticity import Curl
@@ -67,16 +67,16 @@ class DeviceTracer(Tracer):
             arrays = _as_array(frame), ticks, values, later, blanked
             self._flows[window] = tuple(map(device.upload, arrays))
 
-        moving, steps = device.upload(particles), device.zeros(threads, np.int64)
+        moving, steps = device.upload(particles.T.flatten()), device.zeros(threads, np.int64)
         storage = device.zeros((ROWS, threads), float)
-        cursors = device.zeros((threads, CURSORS), np.int64)
+        cursors = device.zeros((threads, CURSORS, 1), np.int64)
         all_pages, is_used = device.zeros(pages.shape, np.int64), device.zeros(len(pages), np.uint8)
         length = size * len(pages)
         columns = tuple(device.zeros(column[:length].shape, column.dtype) for column in out)
         arguments = moving, rules, self._flows[window], storage, cursors, all_pages, columns
         device.for_each(_advect_particle, threads, *arguments, is_used, steps)
 
-        particles[...] = device.download(moving)
+        particles[...] = device.download(moving).reshape(-1, threads).T
         used = device.between(is_used, 1, 1)
         device.compact(used, all_pages, pages[: used.count])
         for column, rows in zip(columns, out, strict=True):
@@ -104,14 +104,16 @@ def _advect_particle(
     steps: Indices,
 ) -> None:
     """Call the tracing kernel with particle ``n`` alone, and with its share of the pages."""
+    threads = len(steps)
+    batch = Batch(particles[n:], 1, len(particles) // threads, threads)
     rules, (frames, ticks, values, later, blanked) = all_rules[0], flow
-    share = len(pages) // len(particles)
+    share = len(pages) // threads
     own_pages = pages[n * share : (n + 1) * share]
     a, b = n * share * rules.page, (n + 1) * share * rules.page
     rows = out[0][a:b], out[1][a:b], out[2][a:b], out[3][a:b], out[4][a:b], out[5][a:b]
     velocities = frames[0], ticks, values, later, blanked
     used, steps[n] = _advect(
-        particles[n : n + 1], rules, velocities, None, storage[:, n], cursors[n:], own_pages, rows
+        batch, rules, velocities, None, storage[:, n], cursors[n], own_pages, rows
     )
     for page in range(used):
         is_used[n * share + page] = 1

@@ -7,6 +7,7 @@ particle moves up to a common pause. ``_run_epoch`` is the algorithm; the rest p
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,20 +19,25 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.advect import sort_out
-from parablocks.analysis.tracing.blocks import TracingBlock, rebalanced
+from parablocks.analysis.tracing.blocks import USUAL_SECONDS, Progress, TracingBlock, rebalanced
+from parablocks.analysis.tracing.end_points import COLUMNS, EndPoints
 from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
-from parablocks.analysis.tracing.stepping import Reason, require_choice
+from parablocks.analysis.tracing.stepping import require_choice
 from parablocks.analysis.tracing.tracer import LONGEST_PAGE, BlockWindow, Tracer
-from parablocks.base.types import Flags, Floats, Indices
-from parablocks.comm import InputError, Outbox, exchange_until_idle
+from parablocks.base.types import Floats, Indices
+from parablocks.comm import Box, InputError, Outbox, exchange_until_idle
+from parablocks.comm.balance import LEAST_SECONDS
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import ask, joined
 
 Balancing = Literal["off", "auto", "always"]
 
-_FIRST_EPOCH, _GROWTH = 16, 4  # in steps
+_FIRST_EPOCH, _GROWTH = 16, 8  # in steps
 _LOOKAHEAD = 512  # steps for which the waiting particles are expected to stay where they are
+_LOCKSTEP = 8  # steps: in a window of no more, a lane that is done waits for the others
+_FEW_SEEDS = 256  # which are not worth sorting
+_CHUNK = 2**14  # particles: what NumPy makes of so many stays in the cache
 
 
 class Workload(NamedTuple):
@@ -50,36 +56,6 @@ class Workload(NamedTuple):
     blocks_received: int
 
 
-class EndPoints(NamedTuple):
-    """Where particles are, with their last slopes, cell rates and levels; NaN if never started."""
-
-    keys: Indices
-    reasons: Indices
-    points: Floats
-    slopes: Floats
-    rates: Floats
-    levels: Floats
-
-    @classmethod
-    def of(cls, particles: Floats) -> EndPoints:
-        """Read rows of particles. One that could go on counts as having run out of time."""
-        fates, has_begun = particles[:, at.FATE].astype(np.int64), particles[:, [at.POINTS]] > 0
-        reasons = np.where(fates == at.MOVING, int(Reason.OUT_OF_TIME), fates)
-        points = np.where(has_begun, particles[:, at.POSITION : at.POSITION + 3], np.nan)
-        motion = (
-            particles[:, c] for c in (slice(at.SLOPES, at.SLOPES + 3), at.CELL_RATE, at.LEVEL)
-        )
-        return cls(at.line_keys(particles), reasons, points, *map(np.copy, motion))
-
-    def only(self, chosen: Flags) -> EndPoints:
-        return EndPoints._make(column[chosen] for column in self)
-
-    @classmethod
-    def joined(cls, parts: Sequence[EndPoints]) -> EndPoints:
-        none = cls.of(np.zeros((0, at.MOST_COLUMNS)))
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
-
-
 class TimeWindow(NamedTuple):
     """A part of a run with one set of ``rules``, in the one or two time steps ``levels``."""
 
@@ -94,19 +70,25 @@ Report = Callable[[int], None] | None  # hears how many particles have stopped o
 class Engine:
     """Moves particles from block to block. ``load``, ``launch`` and ``run`` are collective."""
 
-    def __init__(self, space: Space, balancing: Balancing, tracer: Tracer | None = None) -> None:
-        """Without a ``tracer`` to record their paths, only the particles' ends are kept."""
+    def __init__(
+        self, space: Space, balancing: Balancing, tracer: Tracer | None = None, particles: int = 0
+    ) -> None:
+        """Without a ``tracer`` to record their paths, only the particles' ends are kept.
+
+        ``particles`` is the number that all ranks will launch at first, if that is known.
+        """
         require_choice("balancing", balancing, ("off", "auto", "always"))
         self.group, self.tracer = space.layout.group, tracer or Tracer({}, "")
         self.space, self._layout = space, space.layout
         self._balancing = balancing if self.group.size > 1 else "off"
         regions = space.regions.items()
         self._blocks = {gid: TracingBlock(region, self.group.rank, gid) for gid, region in regions}
-        self._launched: list[Floats] = []
+        self._launched: list[Floats] = []  # new particles that may belong to any block
         self._others: Floats = np.zeros((0, 0))  # scratch for particles that stop or leave
-        self._ends: list[EndPoints] = []
+        self._ends: list[Floats] = []  # the particles that have stopped here
         self._stopped = self._steps = self._hand_offs = self._received = 0
         self._idle = self._steps_each = 0.0
+        self._particles, self._steps_before = particles, 0  # of all ranks, at the last pause
 
     def load(self, step: int, flow: Flow, *, copy: bool = False) -> None:
         """Give each block its values of a time step, wherever it has moved to."""
@@ -139,7 +121,7 @@ class Engine:
 
     def launch(
         self, seeds: Seeds, signs: Sequence[int], rules: np.void, start: float = 0
-    ) -> tuple[Floats, Indices]:
+    ) -> tuple[Floats, Indices | slice]:
         """Add this rank's seeds to the next run, which will have ``rules`` of the same kind.
 
         Returns the new particles and the seeds' order, in which neighbours share caches.
@@ -148,12 +130,31 @@ class Engine:
             raise InputError(f"Seed ids run from {seeds.ids.min()} and must be from 0 to 2**53.")
         size = len(seeds.ids) * BYTES_PER_PARTICLE * len(signs)
         require_memory(self.group, size, "Starting the seeds", "Use fewer, or more nodes.")
-        cells = self.space.cells_near(seeds.points)
-        coarse = cells >> max(max(self._layout.domain.shape).bit_length() - 4, 2)
-        order = np.argsort(coarse @ (1, 2**5, 2**10), kind="stable")
-        seeds = Seeds(seeds.points[order], seeds.ids[order])
-        self._launched.append(at.launch(seeds, cells[order], signs, rules, start))
-        return self._launched[-1], order
+        order: Indices | slice = slice(None)
+        if not seeds.are_in_order and len(seeds.ids) >= _FEW_SEEDS:
+            shift = max(max(self._layout.domain.shape).bit_length() - 5, 1)
+            x, y, z = (self.space.cells_near(seeds.points) >> shift).T
+            order = np.argsort((x + (y << 5) + (z << 10)).astype(np.uint16), kind="stable")
+            seeds = Seeds(seeds.points.take(order, axis=0), seeds.ids[order])
+        particles = at.launch(seeds, signs, rules, start)
+
+        # A stretch of particles that are all in one block here stays where it is in memory.
+        homes = [self._locate(particles[n : n + _CHUNK]) for n in range(0, len(particles), _CHUNK)]
+        rest = particles
+        for home, chunks in itertools.groupby(homes):
+            size = _CHUNK * len(list(chunks))
+            (self._launched if home is None else self._blocks[home].waiting).append(rest[:size])
+            rest = rest[size:]
+        return particles, order
+
+    def _locate(self, particles: Floats) -> int | None:
+        """Give new particles their cells. Returns the block here that has all, if one does."""
+        cells = self.space.cells_near(particles[:, at.POSITION : at.POSITION + 3])
+        particles[:, at.CELL : at.CELL + 3] = cells
+        z, y, x = cells.T[::-1]
+        low = int(z.min()), int(y.min()), int(x.min())
+        box = Box(low, (int(z.max()) + 1, int(y.max()) + 1, int(x.max()) + 1))
+        return next((gid for gid, core in self._layout.cores.items() if core & box == box), None)
 
     def run(
         self, windows: Windows, start: float = 0, steps_after: float = 0, report: Report = None
@@ -167,26 +168,38 @@ class Engine:
         for pause in self._pauses(start, step, end):
             self._run_epoch(windows, start, pause, report)
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
-            ahead = min((end - pause) / step + steps_after, max(_LOOKAHEAD, 8 * self._steps_each))
-            if self._balancing != "off" and ahead > 0:
-                if not self.group.any(any(b.waiting for b in self._blocks.values())):
+            steps_left = (end - pause) / step + steps_after
+            if self._balancing != "off" and steps_left > 0:
+                levels_per_step = step * rules["rate"]
+                if not self._balance(steps_left, len(windows) + 1, levels_per_step):
                     return
-                levels = len(windows) + 1 + ahead * step * rules["rate"]
-                always = self._balancing == "always"
-                if moved := rebalanced(self._layout, self._blocks, ahead, levels, always):
-                    self._layout, self._blocks, received = moved
-                    self._received += received
 
-    def ends(self) -> EndPoints:
-        """The particles that have stopped here, and those that wait for a later run."""
-        self._ends = [EndPoints.joined(self._ends)]
-        waiting = [EndPoints.of(some) for block in self._blocks.values() for some in block.waiting]
-        waiting += map(EndPoints.of, self._launched)
-        return EndPoints.joined(self._ends + waiting) if waiting else self._ends[0]
+    def _balance(self, steps_left: float, levels: int, levels_per_step: float) -> bool:
+        """Move blocks, with their time steps, if that pays. Returns whether any particle waits."""
+        progress = Progress.of(self.group, self._blocks.values())
+        ahead = min(steps_left, max(_LOOKAHEAD, 8 * self._steps_each))
+        if (stopped := self._particles - progress.waiting) > 0:  # the rest may soon do the same
+            ahead = min(ahead, max(progress.steps - self._steps_before, 1) / stopped)
+        self._particles, self._steps_before = progress.waiting, progress.steps
+        if not progress.waiting:
+            return False
+        always, all_levels = self._balancing == "always", levels + ahead * levels_per_step
+        if moved := rebalanced(self._layout, self._blocks, progress, ahead, all_levels, always):
+            self._layout, self._blocks, received = moved
+            self._received += received
+        return True
+
+    def ends(self) -> Iterator[EndPoints]:
+        """The particles that have stopped here, and those that wait for a later run, in parts."""
+        self._ends = [joined(self._ends)] if self._ends else []
+        waiting = (some for block in self._blocks.values() for some in block.waiting)
+        for particles in (*self._ends, *waiting, *self._launched):
+            for first in range(0, len(particles), _CHUNK):
+                yield EndPoints.of(particles[first : first + _CHUNK])
 
     def take_stopped(self) -> EndPoints:
-        """Remove and return the particles that have stopped here."""
-        stopped, self._ends = EndPoints.joined(self._ends), []
+        """Remove and return the particles that have stopped here before the pause."""
+        stopped, self._ends = EndPoints.joined(map(EndPoints.of, self._ends)), []
         return stopped
 
     def clear(self) -> None:
@@ -202,6 +215,8 @@ class Engine:
         """Epochs are short at first, when an uneven load shows, and then longer and longer."""
         while self._balancing != "off":
             length = step * max(_FIRST_EPOCH, (_GROWTH - 1) * self._steps_each)
+            if self._balancing == "auto" and self._particles:  # a pause must be worth its rounds
+                length = max(length, step * (LEAST_SECONDS // (self._particles * USUAL_SECONDS)))
             if (start := start + length) + length / 2 >= end:
                 break
             yield start
@@ -224,8 +239,9 @@ class Engine:
             for window in range(len(windows)):
                 if len(particles):
                     block_window = block_window_of(gid, window)
-                    particles, others = self._integrate(block, block_window, particles)
-                    self._hand_on(block, others, outbox)
+                    particles = at.by_columns(particles)
+                    self._integrate(block, block_window, particles)
+                    particles = self._hand_on(block, block_window, particles, outbox)
             if len(particles):
                 block.waiting.append(particles)
             if report:
@@ -237,16 +253,18 @@ class Engine:
                 some, block.waiting = block.waiting, []
                 yield from ((gid, particles) for particles in some)
 
-        new = joined(self._launched) if self._launched else np.zeros((0, at.SLOPES))
+        new = (
+            np.ascontiguousarray(joined(self._launched))
+            if self._launched
+            else np.zeros((0, at.SLOPES))
+        )
         self._launched, began = [], time.perf_counter()
         batch, cells = self.tracer.batch(longest), at.wanted_cells(new)
         exchange_until_idle(self._layout, new, cells, advance, batch=batch, waiting=waiting())
         self._idle += time.perf_counter() - began - working
 
-    def _integrate(
-        self, block: TracingBlock, block_window: BlockWindow, particles: Floats
-    ) -> tuple[Floats, Floats]:
-        """Move ``particles`` for a while. Returns those that wait, and all the others."""
+    def _integrate(self, block: TracingBlock, block_window: BlockWindow, particles: Floats) -> None:
+        """Move ``particles`` for a while, and measure that work."""
         self.tracer.prepare(block_window, particles)
         began = time.perf_counter()
         steps = self.tracer.advance(block_window, particles)
@@ -254,25 +272,26 @@ class Engine:
         block.steps += steps
         self._steps += steps
 
-        if self._others.size < particles.size:
+    def _hand_on(
+        self, block: TracingBlock, block_window: BlockWindow, particles: Floats, outbox: Outbox
+    ) -> Floats:
+        """Note those that have stopped, and send on those that go on. Returns the ones left."""
+        if len(self._others) < len(particles) or self._others.shape[1] != particles.shape[1]:
             self._others = np.empty(particles.shape)
-        waiting, others = sort_out(particles, block_window.rules, self._others)
-        are_few = 4 * waiting <= len(particles)  # and must not keep the memory of many
-        return particles[:waiting].copy() if are_few else particles[:waiting], self._others[:others]
-
-    def _hand_on(self, block: TracingBlock, particles: Floats, outbox: Outbox) -> None:
-        """Note the ends of those that have stopped, and send the others to their next sample."""
-        has_stopped = particles[:, at.FATE] > at.MOVING
-        if has_stopped.any():
-            self._ends.append(EndPoints.of(particles[has_stopped, : at.SLOPES + 3]))
-            self._stopped += len(self._ends[-1].keys)
-            particles = particles.compress(~has_stopped, axis=0)
-        if len(particles):
-            leaves = ~block.region.core.holds(cells := at.wanted_cells(particles))
-            particles[leaves, at.HOST] = at.NOWHERE
-            outbox.send_to_owners(particles, cells)
+        stopped, going = sort_out(at.Batch.of(particles), block_window.rules, self._others)
+        if stopped:
+            self._ends.append(self._others[:stopped, :COLUMNS].copy())
+            self._stopped += stopped
+        if going:
+            others = self._others[-going:]
+            leaves = ~block.region.core.holds(cells := at.wanted_cells(others))
+            others[leaves, at.HOST] = at.NOWHERE
+            outbox.send_to_owners(others, cells)
             self._hand_offs += (count := int(leaves.sum()))
             perf.count("hand-offs", count)
+        left = particles[: len(particles) - stopped - going]
+        are_few = 4 * len(left) <= len(particles)  # and must not keep the memory of many
+        return left.copy("F") if are_few else left
 
 
 def _clock_step(rules: np.void) -> float:
@@ -290,6 +309,9 @@ def _windows_of_epoch(windows: Windows, start: float, pause: float) -> tuple[Win
             steps, start = (rules["pause"] - start) / _clock_step(rules), rules["pause"]
             pages = math.ceil(min(steps, 2**20) / LONGEST_PAGE)
             rules["page"] = max(math.ceil(min(steps, 2**20) / pages - 0.01), 1)
+            is_regular = rules["in_time"] and not rules["takes_sub_steps"]
+            rules["in_lockstep"] = is_regular and steps <= _LOCKSTEP
+            rules["is_long"] = steps > LONGEST_PAGE or rules["takes_sub_steps"]
             found.append(TimeWindow(rules, levels))
             longest = max(longest, steps)
     return found, longest

@@ -123,6 +123,8 @@ class _GridSpace(Space):
         return {n: flows.values_in_types(b.arrays, self._types, flow.blanked) for n, b in blocks}
 
     def cells_near(self, points: Floats) -> Indices:
+        if self.is_even and not self._grid.is_turned:
+            return self._frames.cells_near(points)
         finite = np.nan_to_num(points, posinf=0, neginf=0)
         places = np.linalg.inv(self._frames.grid.basis) @ (finite - self._frames.grid.origin).T
         cells = [np.searchsorted(self._frames.ticks(a)[1:-1], places[a], "right") for a in range(3)]
@@ -162,17 +164,18 @@ class _GridRegion(Region):
         levels = [level[self.vectors] for level in (values, later) if level]
         blanked = flows.blanked_cells(values, later)
         is_plain = self.samples_as_given(levels[0]) and runs_forward(levels[0])
+        is_plain = is_plain and levels[0].strides[2] == 3 * levels[0].itemsize
         if blanked is None and is_plain and levels[0].strides == levels[-1].strides:
             laid_out = list(map(flattened, levels))
         else:
-            laid_out, frame["start"] = list(map(self._prepared, levels)), 1
+            laid_out = list(map(self._prepared, levels))
         first, frame["cell_strides"] = laid_out[0]
         if not frames.per_cell:
             frame["corner_strides"] = np.where(frames.grid.flat, 0, frame["cell_strides"])
 
         marks = np.zeros(0 if blanked is None else len(first), np.uint8)
         if blanked is not None:
-            marks[1:-1:3] = blanked.ravel()
+            marks[:-3:3] = blanked.ravel()
         second, _ = laid_out[-1] if later else (first[:0], None)
         return FlowArrays(frame, frames.table, first, second, marks, None)
 
@@ -217,18 +220,18 @@ class _GridRegion(Region):
 
 
 def padded_triples(grid: Grid, velocities: Array) -> Array:
-    """A flat copy with three components in the grid's plane, and a spare element at each end."""
+    """A flat copy with three components in the grid's plane, and a spare triple at the end."""
     *shape, components = velocities.shape
     dtype = np.float32 if velocities.dtype == np.float32 else np.float64
-    values = np.zeros(3 * math.prod(shape) + 2, dtype)
-    vectors = values[1:-1].reshape(*shape, 3)
+    values = np.zeros(3 * math.prod(shape) + 3, dtype)
+    vectors = values[:-3].reshape(*shape, 3)
     spanning = grid.basis[:, ~grid.flat]
     vectors[..., axes_of(grid, components)] = velocities
     if (is_reached := spanning.any(axis=1)).sum() == spanning.shape[1]:
         vectors[..., ~is_reached] = 0
     else:
         values = values.astype(float)  # what rounding leaves must not carry a line off
-        vectors = values[1:-1].reshape(*shape, 3)
+        vectors = values[:-3].reshape(*shape, 3)
         onto_plane = spanning @ np.linalg.pinv(spanning)
         vectors[...] = sum(vectors[..., [axis]] * onto_plane[axis] for axis in range(3))
     return values

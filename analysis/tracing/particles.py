@@ -3,18 +3,22 @@
 A particle can change blocks in the middle of a step: it carries the slopes sampled so far, and
 ``STAGE`` says which sample comes next. So each sample is taken by the block that owns its cell, a
 step of any length needs no halo, and the arithmetic is the same wherever the faces are.
+
+An array of particles that the kernel works on lies in memory column by column.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import MOST_STAGES, Reason
 from parablocks.base.types import Array, Floats, Indices
+from parablocks.worklets.lanes import aligned_zeros
 
 # Kernels read the fields of these records as attributes. See ``stepping`` and ``flows.FRAME``.
 Rules: TypeAlias = np.record
@@ -82,23 +86,53 @@ BACKWARD = 2**62
 LARGEST_ID = 2**53
 
 
-def launch(
-    seeds: Seeds, cells: Indices, signs: Sequence[int], rules: np.void, time: float = 0
-) -> Floats:
-    """A particle for each seed and sign, about to end a step of no length at its seed."""
+class Batch(NamedTuple):
+    """Particles as kernels take them: column c of number n is ``values[c * stride + n]``."""
+
+    values: Floats
+    size: int
+    columns: int
+    stride: int
+
+    @classmethod
+    def of(cls, particles: Floats) -> Batch:
+        """The memory of ``particles``, which lie ``by_columns``."""
+        (size, columns), stride = particles.shape, particles.strides[1] // particles.itemsize
+        span = (columns - 1) * stride + size if size else 0
+        return cls(as_strided(particles, (span,), (particles.itemsize,)), size, columns, stride)
+
+
+def by_columns(particles: Floats) -> Floats:
+    """The same particles, copied unless each column lies together in memory already."""
+    if particles.strides[0] == particles.itemsize:
+        return particles
+    copy = _zeros(*particles.shape)
+    copy[...] = particles
+    return copy
+
+
+def _zeros(count: int, columns: int) -> Floats:
+    """Columns lie an odd number of cache lines apart, or they would drive each other out."""
+    return aligned_zeros(columns, (count + 7) // 16 * 16 + 8)[:, :count].T
+
+
+def launch(seeds: Seeds, signs: Sequence[int], rules: np.void, time: float = 0) -> Floats:
+    """A particle for each seed and sign, about to end a step of no length at its seed.
+
+    On a grid of uneven cells, or among several blocks, the caller must add the ``CELL``.
+    """
     stages = int(rules["stages"])
     columns = WIDE_COLUMNS if rules["is_weighted"] or rules["has_lag"] else SLOPES + 3 * stages
-    particles = np.zeros((len(seeds.ids), len(signs), columns))
-    particles[..., SEED] = seeds.ids[:, None]
-    particles[..., SIGN] = signs
-    particles[..., STAGE] = stages
-    particles[..., TIME] = time
-    particles[..., UNIT] = 1
-    particles[..., POSITION : POSITION + 3] = seeds.points[:, None]
-    particles[..., CELL : CELL + 3] = cells[:, None]
-    particles[..., HOST] = NOWHERE
-    particles[..., LEVEL] = np.nan
-    return particles.reshape(-1, particles.shape[2])
+    particles = _zeros(len(seeds.ids) * len(signs), columns)
+    for number, sign in enumerate(signs):
+        own = particles[number :: len(signs)]
+        own[:, SEED], own[:, SIGN] = seeds.ids, sign
+        own[:, POSITION : POSITION + 3] = seeds.points
+    particles[:, STAGE], particles[:, TIME] = stages, time
+    particles[:, HOST], particles[:, LEVEL] = NOWHERE, np.nan
+    if not rules["in_time"]:
+        particles[:, UNIT] = 1
+    return particles
 
 
 def wanted_cells(particles: Floats) -> Indices:
@@ -108,8 +142,10 @@ def wanted_cells(particles: Floats) -> Indices:
 
 def line_keys(particles: Floats) -> Indices:
     """A number for each seed and direction. In their order, all forward lines come first."""
-    return particles[:, SEED].astype(np.int64) + np.where(particles[:, SIGN] < 0, BACKWARD, 0)
+    keys = particles[:, SEED].astype(np.int64)
+    keys[particles[:, SIGN] < 0] += BACKWARD
+    return keys
 
 
 def seed_ids(keys: Indices) -> Indices:
-    return keys % BACKWARD
+    return keys & (BACKWARD - 1)

@@ -21,13 +21,13 @@ from numba import from_dtype, types
 
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.particles import Rules
-from parablocks.analysis.tracing.stages import is_waiting, measures_cell
+from parablocks.analysis.tracing.stages import measures_cell, waiting_lanes
 from parablocks.base.types import Array, DType
 from parablocks.worklets.addresses import Addressed, call_word_function, from_index
 from parablocks.worklets.bits import ONE, ZERO, Word
 from parablocks.worklets.intrinsics import as_int, lowest_one
 from parablocks.worklets.jit import address_of, subroutine
-from parablocks.worklets.lanes import PACK, TABLE, Table, from_lane, lane_bits, one_lane, rows_from
+from parablocks.worklets.lanes import TABLE, Table, one_lane, rows_from
 
 AT_STEP = 1e-9  # of the time between two steps: a sample this near to one is at that step
 
@@ -50,9 +50,7 @@ def _address_of(sampler: Callable[..., Word], record_type: DType) -> int:
 @subroutine
 def sample_pieces(lanes: Table, width: int, rules: Rules, stage: int, mesh: Array) -> None:
     """Find the velocities of the lanes that wait at ``stage``. Those in no cell stop."""
-    waiting = ZERO
-    for first in range(0, width, PACK):
-        waiting |= lane_bits(is_waiting(from_lane(lanes, first), stage)) << np.uint64(first)
+    waiting = waiting_lanes(lanes, width, stage)
     describes = stage == rules.stages or measures_cell(rules, stage)
     scratch = rows_from(lanes, at.ROWS)
 

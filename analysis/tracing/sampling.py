@@ -8,24 +8,29 @@ from __future__ import annotations
 import numpy as np
 
 from parablocks.analysis.tracing import particles as at
-from parablocks.analysis.tracing.particles import Frame, Rules
+from parablocks.analysis.tracing.packs import update
+from parablocks.analysis.tracing.particles import Batch, Frame, Rules
 from parablocks.base.types import Array
 from parablocks.worklets.bits import ONE, Pointer
 from parablocks.worklets.intrinsics import as_int, lowest_one, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 from parablocks.worklets.lanes import (
+    PACK,
     Mask,
     Pack,
     Table,
     floor,
     lane_bits,
+    load_pack,
     maximum,
     minimum,
     multiply_add,
     one_lane,
     where,
 )
-from parablocks.worklets.trilinear import Numbers, Strides, trilinear3, trilinear3_twice
+from parablocks.worklets.trilinear import Numbers, Strides, trilinear_pack, trilinear_pack_twice
+
+_STEPS_AHEAD = 2.5  # at which values begin to be loaded into the cache
 
 
 @inline
@@ -37,13 +42,10 @@ def locate(
     If it ``measures``, it also finds the ``GRADIENTS`` of uneven cells.
     """
     # Distances are summed and compared once, since masks are slow to combine without AVX-512.
-    lanes[at.OFFSET], lanes[at.OFF_DOMAIN], lanes[at.OFF_BLOCK] = frame.start, 0, 0
+    lanes[at.OFFSET], lanes[at.OFF_DOMAIN], lanes[at.OFF_BLOCK] = 0, 0, 0
     for axis in range(3):
-        low, high, period = frame.low[axis], frame.high[axis], frame.period[axis]
         place = _along(lanes, frame, axis)
-        if period > 0:
-            place -= floor((place - low) / period) * period
-        inside = minimum(maximum(place, low), high)
+        inside = minimum(maximum(place, frame.low[axis]), frame.high[axis])
         lanes[at.OFF_DOMAIN] += maximum(0, abs(place - inside) - frame.slack[axis])
         if frame.is_uniform:
             cell = minimum(floor(inside), frame.last_cell[axis])
@@ -66,19 +68,42 @@ def locate(
 
 
 @inline
-def stay_in_block(lanes: Table, frame: Frame, active: Mask) -> bool:
-    """Whether all active probes are surely in this block of a lattice that is not turned."""
-    if frame.period[0] or frame.period[1] or frame.period[2]:
+def locate_within(lanes: Table, frame: Frame, active: Mask, needs_cell: bool) -> bool:
+    """A shorter ``locate`` on a uniform grid, which works if all active probes are in this block.
+
+    Returns whether they are. It finds their ``CELL`` only if the caller ``needs_cell``.
+    """
+    i, x, beyond_x = _cell_within(lanes, frame, as_int(0))
+    j, y, beyond_y = _cell_within(lanes, frame, as_int(1))
+    k, z, beyond_z = _cell_within(lanes, frame, as_int(2))
+    if lane_bits(active & ~(beyond_x + beyond_y + beyond_z == 0)):
         return False
-    beyond = _beyond_block(lanes, frame, as_int(0)) + _beyond_block(lanes, frame, as_int(1))
-    return not lane_bits(active & ~(beyond + _beyond_block(lanes, frame, as_int(2)) == 0))
+    _put(lanes, at.FRACTION, (x, y, z))
+    lanes[at.OFFSET] = _offset_of(frame, i, j, k)
+    if needs_cell:
+        update(lanes, at.CELL, active, i)
+        update(lanes, at.CELL + 1, active, j)
+        update(lanes, at.CELL + 2, active, k)
+    return True
 
 
 @inline
-def _beyond_block(lanes: Table, frame: Frame, axis: int) -> Pack:
-    place: Pack = (lanes[at.PROBE + axis] - frame.origin[axis]) * frame.to_grid[axis, axis]
-    inside = minimum(maximum(place, frame.first_owned[axis]), frame.last_owned[axis])
-    return abs(place - inside)
+def _cell_within(lanes: Table, frame: Frame, axis: int) -> tuple[Pack, Pack, Pack]:
+    """The block's nearest cell along an axis, the fraction in it, and the distance from it."""
+    place = _along(lanes, frame, axis)
+    inside = minimum(maximum(place, frame.first_owned[axis]), frame.last_place[axis])
+    cell = floor(inside)
+    return cell, inside - cell, abs(place - inside)
+
+
+@inline
+def _offset_of(frame: Frame, i: Pack, j: Pack, k: Pack) -> Pack:
+    """Where the values of a cell begin in the block's array."""
+    strides, held = frame.cell_strides, frame.first_held
+    start = -(held[0] * strides[0] + held[1] * strides[1] + held[2] * strides[2])
+    return multiply_add(
+        i, strides[0], multiply_add(j, strides[1], multiply_add(k, strides[2], start))
+    )
 
 
 @inline
@@ -92,11 +117,13 @@ def set_even_cells(lane: Table, frame: Frame) -> None:
 
 @inline
 def _along(lanes: Table, frame: Frame, axis: int) -> Pack:
-    """The probes' places along one of the grid's axes, in the units of its ticks."""
+    """The probes' places along one of the grid's axes, in its ticks' units, and wrapped."""
     place: Pack = (lanes[at.PROBE + axis] - frame.origin[axis]) * frame.to_grid[axis, axis]
     if frame.is_turned:
         for other in ((axis + 1) % 3, (axis + 2) % 3):
             place += (lanes[at.PROBE + other] - frame.origin[other]) * frame.to_grid[axis, other]
+    if frame.period[axis] > 0:
+        place -= floor((place - frame.low[axis]) / frame.period[axis]) * frame.period[axis]
     return place
 
 
@@ -126,44 +153,36 @@ def _walk(lanes: Table, axis: int, ticks: Pointer, last: int, active: Mask, meas
 
 
 @inline
-def sample(lanes: Table, width: int, frame: Frame, values: Array, later: Array, turn: int) -> None:
-    """Find the velocity at each located probe, and that in ``later`` unless it is empty.
-
-    Each ``turn`` also starts loading one edge of the cell ahead. All four at once would queue up.
-    """
+def sample(lanes: Table, frame: Frame, values: Array, later: Array) -> None:
+    """Find the velocity at each located probe, and that in ``later`` unless it is empty."""
     strides = frame.corner_strides[0], frame.corner_strides[1], frame.corner_strides[2]
-    edge = (turn & 1) * strides[1] + (turn >> 1 & 1) * strides[2] + 3
-    if len(later) and not strides[2]:
-        _sample_plane(lanes, width, (strides[0], strides[1]), values, later)
-        return
+    fractions = lanes[at.FRACTION], lanes[at.FRACTION + 1], lanes[at.FRACTION + 2]
+    if len(later):
+        both = trilinear_pack_twice(raw(values), raw(later), lanes[at.OFFSET], strides, fractions)
+        _put(lanes, at.VELOCITY, both[:3])
+        _put(lanes, at.LATER, both[3:])
+    else:
+        _put(lanes, at.VELOCITY, trilinear_pack(raw(values), lanes[at.OFFSET], strides, fractions))
+
+
+@inline
+def prefetch_edge(
+    lanes: Table, width: int, frame: Frame, values: Array, later: Array, edge: int
+) -> None:
+    """Start loading one ``edge`` along x of the cells ahead. All four at once would queue up."""
+    shift = (edge & 1) * frame.corner_strides[1] + (edge >> 1) * frame.corner_strides[2]
     for number in range(width):
-        lane = one_lane(lanes, number)
-        ahead, first = as_int(lane[at.AHEAD]) + edge, as_int(lane[at.OFFSET])
-        fractions = lane[at.FRACTION], lane[at.FRACTION + 1], lane[at.FRACTION + 2]
+        ahead = as_int(one_lane(lanes, number)[at.AHEAD]) + shift
         prefetch(raw(values), ahead)
+        prefetch(raw(values), ahead + 5)
         if len(later):
             prefetch(raw(later), ahead)
-            both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
-            _put(lane, at.VELOCITY, both[:3])
-            _put(lane, at.LATER, both[3:])
-        else:
-            _put(lane, at.VELOCITY, trilinear3(raw(values), first, strides, fractions))
+            prefetch(raw(later), ahead + 5)
 
 
 @inline
-def _sample_plane(lanes: Table, width: int, strides: Strides, values: Array, later: Array) -> None:
-    """Sample a flat grid, as of surface currents or winds, which has half the corners."""
-    for number in range(width):
-        lane = one_lane(lanes, number)
-        first, fractions = as_int(lane[at.OFFSET]), (lane[at.FRACTION], lane[at.FRACTION + 1])
-        both = trilinear3_twice(raw(values), raw(later), first, strides, fractions)
-        _put(lane, at.VELOCITY, both[:3])
-        _put(lane, at.LATER, both[3:])
-
-
-@inline
-def _put(lane: Table, row: int, vector: Numbers) -> None:
-    lane[row], lane[row + 1], lane[row + 2] = vector
+def _put(lanes: Table, row: int, vector: Numbers) -> None:
+    lanes[row], lanes[row + 1], lanes[row + 2] = vector
 
 
 @inline
@@ -176,43 +195,35 @@ def blank(lanes: Table, width: int, blanked: Array) -> None:
 
 
 @inline
-def look_ahead(lanes: Table, rules: Rules, frame: Frame, values: Array) -> None:
-    """Guess the cells that the lanes are heading for. A wrong guess does no harm."""
-    reach, offset = 2.5 * lanes[at.STEP], lanes[at.OFFSET]
-    if rules.in_time:
-        reach = minimum(reach, rules.pause - lanes[at.TIME])
-    reach *= lanes[at.SIGN]
-    for axis in range(3):
-        cells = reach * lanes[at.SLOPES + axis] * frame.to_grid[axis, axis]
-        offset += floor(lanes[at.FRACTION + axis] + cells) * frame.cell_strides[axis]
-    lanes[at.AHEAD] = minimum(maximum(offset, 0), len(values))
-
-
-@inline
-def prefetch_cells(
-    particle: Array, rules: Rules, frame: Frame, values: Array, later: Array
+def look_ahead(
+    lanes: Table, rules: Rules, frame: Frame, size: int, batch: Batch, successor: int
 ) -> None:
-    """Start loading the cells in which a particle that will soon get a lane begins and ends."""
-    here = there = frame.start
-    reach = min(rules.pause - particle[at.TIME], 2 * rules.step) * particle[at.SIGN]
+    """Guess the cells that the lanes will soon need. A wrong guess does no harm.
+
+    Beyond the pause, those are the cells of the particles from number ``successor`` on.
+    """
+    reach = _STEPS_AHEAD * lanes[at.STEP]
+    beyond = minimum(reach - (rules.pause - lanes[at.TIME]), rules.step * rules.page)
+    changes = rules.in_time and successor + PACK <= batch.size
     for axis in range(3):
-        stride, held = frame.cell_strides[axis], frame.first_held[axis]
-        end = particle[at.POSITION + axis] + reach * particle[at.SLOPES + axis] - frame.origin[axis]
-        here += (particle[at.CELL + axis] - held) * stride
-        there += (floor(end * frame.to_grid[axis, axis]) - held) * stride
-    _prefetch_cell(as_int(here), frame, values, later)
-    if frame.is_uniform and 0 <= there < len(values):
-        _prefetch_cell(as_int(there), frame, values, later)
-
-
-@inline
-def _prefetch_cell(first: int, frame: Frame, values: Array, later: Array) -> None:
-    strides = frame.corner_strides
-    for edge in range(4):
-        corner = first + (edge & 1) * strides[1] + (edge >> 1) * strides[2]
-        for end in (0, 5):
-            prefetch(raw(values), corner + end)
-            prefetch(raw(later if len(later) else values), corner + end)
+        if frame.is_uniform:
+            move = lanes[at.SIGN] * lanes[at.SLOPES + axis]
+            lanes[at.PROBE + axis] = multiply_add(reach, move, lanes[at.POSITION + axis])
+        else:
+            lanes[at.PROBE + axis] = lanes[at.CELL + axis]
+        if changes:
+            column = (at.POSITION if frame.is_uniform else at.CELL) + axis
+            ahead = load_pack(raw(batch.values), column * batch.stride + successor)
+            if frame.is_uniform:
+                slope = load_pack(raw(batch.values), (at.SLOPES + axis) * batch.stride + successor)
+                ahead = multiply_add(beyond * lanes[at.SIGN], slope, ahead)
+            update(lanes, at.PROBE + axis, beyond > 0, ahead)
+    i, j, k = lanes[at.PROBE], lanes[at.PROBE + 1], lanes[at.PROBE + 2]
+    if frame.is_uniform:
+        i = floor(_along(lanes, frame, as_int(0)))
+        j = floor(_along(lanes, frame, as_int(1)))
+        k = floor(_along(lanes, frame, as_int(2)))
+    lanes[at.AHEAD] = minimum(maximum(_offset_of(frame, i, j, k), 0), size)
 
 
 @inline

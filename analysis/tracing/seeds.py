@@ -28,10 +28,12 @@ class Seeds:
     Attributes:
         points: Their positions, of shape (n, 3).
         ids: For each, a number that no other seed on any rank has.
+        are_in_order: Whether most lie next to the one before, so that sorting would gain nothing.
     """
 
     points: Floats
     ids: Indices
+    are_in_order: bool = False
 
     def placed_in(self, flow: Flow) -> Seeds:
         """On a sphere, the same seeds with their longitudes counted as those of ``flow`` are.

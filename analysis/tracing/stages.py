@@ -10,14 +10,25 @@ import numpy as np
 from parablocks.analysis.tracing import particles as at
 from parablocks.analysis.tracing.packs import cells_crossed, dot, update, weighted_slope
 from parablocks.analysis.tracing.particles import Frame, Rules
-from parablocks.analysis.tracing.sampling import locate, stay_in_block
+from parablocks.analysis.tracing.sampling import locate, locate_within
 from parablocks.analysis.tracing.sphere import cosine, into_chart, leave_chart, steps_in_chart
 from parablocks.analysis.tracing.steps_in_length import size_of
 from parablocks.analysis.tracing.steps_in_time import refuse_long_steps, with_lag
 from parablocks.base.types import Array
+from parablocks.worklets.bits import ZERO, Word
 from parablocks.worklets.intrinsics import raw
 from parablocks.worklets.jit import inline
-from parablocks.worklets.lanes import Mask, Pack, Table, lane_bits, maximum, multiply_add, where
+from parablocks.worklets.lanes import (
+    PACK,
+    Mask,
+    Pack,
+    Table,
+    from_lane,
+    lane_bits,
+    maximum,
+    multiply_add,
+    where,
+)
 
 _ROUNDING = 1e-12
 
@@ -25,6 +36,15 @@ _ROUNDING = 1e-12
 @inline
 def is_waiting(lanes: Table, stage: int) -> Mask:
     return (lanes[at.FATE] == at.MOVING) & (lanes[at.STAGE] == stage)
+
+
+@inline
+def waiting_lanes(lanes: Table, width: int, stage: int) -> Word:
+    """A bit for each lane, of all packs, whose next sample is that of ``stage``."""
+    waiting = ZERO
+    for first in range(0, width, PACK):
+        waiting |= lane_bits(is_waiting(from_lane(lanes, first), stage)) << np.uint64(first)
+    return waiting
 
 
 @inline
@@ -47,8 +67,9 @@ def probe(lanes: Table, rules: Rules, frame: Frame, ticks: Array, stage: int) ->
     if rules.in_time:
         time = multiply_add(lanes[at.STEP], rules.nodes[stage - 1], lanes[at.TIME])
         lanes[at.PHASE] = (time - rules.level_time) * rules.rate
-    # Pieces, which have no ticks, find their own cells. So the index can wait for the step's end.
-    if not ticks.shape[1] and stage < rules.stages and stay_in_block(lanes, frame, waiting):
+    # Patches that wrap round go by a probe's cell. Otherwise that can wait for the step's end.
+    needs_cell = stage == rules.stages or frame.period[0] + frame.period[1] + frame.period[2] > 0
+    if frame.is_uniform and locate_within(lanes, frame, waiting, needs_cell):
         return
     in_domain, in_block = locate(lanes, frame, ticks, waiting, measures_cell(rules, stage))
     update(lanes, at.FATE, waiting & ~in_block, where(in_domain, at.LEAVING, at.OUT_OF_DOMAIN))

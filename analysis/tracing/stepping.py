@@ -79,6 +79,8 @@ _RECORD = np.dtype(
         ("step_is_length", bool),  # and not weighted, because the user has set it
         ("min_step_is_length", bool),
         ("takes_sub_steps", bool),  # or else stops where it would need them
+        ("in_lockstep", bool),  # the lanes change their particles only all at once
+        ("is_long", bool),  # whether so many steps may come that stragglers are not waited for
         ("has_lag", bool),
         ("on_surface", bool),
         ("retries", bool),  # a step whose length it may choose, and that has left the cells

@@ -58,8 +58,7 @@ def end_step(lanes: Table, rules: Rules) -> Mask:
 
     # A weighted step's true length is known only now, and may go beyond the line's limit.
     length, length_left = step, rules.max_length - lanes[at.LENGTH]
-    measures_length = rules.is_weighted and rules.max_length < np.inf
-    if measures_length:
+    if rules.is_weighted and rules.max_length < np.inf:
         length = step * _mean_size_of_slopes(lanes, rules)
     overshoots = length > length_left * (1 + _NEGLIGIBLE)
     holds &= ~overshoots
@@ -92,7 +91,7 @@ def end_step(lanes: Table, rules: Rules) -> Mask:
     fate = where(stalled | (speed <= terminal_speed), at.STAGNATION, fate)
     update(lanes, at.FATE, holds, fate)
 
-    if measures_length:
+    if rules.is_weighted and rules.max_length < np.inf:
         length_left *= where(overshoots, step / length, _steps_per_length(lanes))
     allowed = minimum(length_left, (rules.max_time - lanes[at.TIME]) * lanes[at.SPEED])
     update(lanes, at.STEP, done, minimum(_next_step(lanes, rules, at_seed, wish), allowed))

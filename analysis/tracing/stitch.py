@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 
 from parablocks import perf
 from parablocks.analysis.tracing.engine import Engine, Workload
-from parablocks.analysis.tracing.particles import seed_ids
+from parablocks.analysis.tracing.particles import BACKWARD, seed_ids
 from parablocks.analysis.tracing.point_buffer import POINTS, TIMES, VORTICITY
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import Query, send_items
+from parablocks.worklets.threads import map_tasks
 
 # Makes the array for a column: given the name of an input array, or None, a shape and a type.
 Allocator = Callable[[str | None, tuple[int, ...], DType], Array]
@@ -31,6 +32,10 @@ Allocator = Callable[[str | None, tuple[int, ...], DType], Array]
 VORTICITY_NAME = "Vorticity"
 
 _NOBODY = -1
+_NOWHERE = -(
+    2**48
+)  # the start of a line that is not joined here, so that no page of it has a place
+_MOST_SLOTS_PER_KEY = 4
 
 _WHY_NOT = {
     (0, Reason.OUT_OF_DOMAIN): "outside the data",
@@ -76,13 +81,19 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
 def stitch(engine: Engine, allocate: Allocator) -> Lines:
     """Whole lines from what all ranks' engines have recorded. Collective."""
     group, columns = engine.group, engine.tracer.columns
-    traced, ends = [buffer.pages for buffer in engine.tracer.point_buffers], engine.ends()
-    keys, lines_of = _numbered([ends.keys, *(pages.table["key"] for pages in traced)])
-    counts = np.zeros(len(keys), np.int64)
-    for table, _ in traced:
-        counts += _sums(lines_of(table["key"]), table["count"], len(keys))
-    fates = _sums(lines_of(ends.keys), ends.reasons, len(keys))  # a line stops only once
-    (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates)
+    traced = [buffer.pages for buffer in engine.tracer.point_buffers]
+    ends = [(part.keys, part.reasons) for part in engine.ends()]
+    slots = _Slots([*(keys for keys, _ in ends), *(pages.keys for pages in traced)])
+    slots_of_pages = map_tasks(lambda pages: slots.of(pages.keys), traced)
+    own = list(zip(traced, slots_of_pages, strict=True))
+    fates, counts = np.zeros((2, slots.count), np.int64)
+    for keys, reasons in ends:
+        fates[slots.of(keys)] = reasons
+    for some in map_tasks(lambda each: _sums(each[1], each[0].counts, slots.count), own):
+        counts += some
+    here = np.flatnonzero(counts | fates)
+    keys, counts = slots.keys_in(here), counts[here]
+    (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates[here])
     mine = owners == group.rank
     offsets = np.concatenate([[0], np.cumsum(lengths[mine])])
 
@@ -90,20 +101,21 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     size = int(offsets[-1]) * (row_size + 8) + 3 * int(counts[~mine].sum()) * row_size
     require_memory(group, size, "Joining the lines", "Use fewer seeds or steps, or more nodes.")
 
+    starts, takers = np.full((2, slots.count), _NOWHERE)
+    starts[here[mine]], takers[here] = offsets[:-1], owners
     outgoing = []
-    for pages in traced if group.size > 1 else ():
-        takers = owners[lines_of(pages.table["key"])]
-        for rank in set(np.unique(takers).tolist()) - {group.rank, _NOBODY}:
-            outgoing.append((rank, pages.only(takers == rank)))
-    received = send_items(group, outgoing)
+    if others := set(np.unique(owners[~mine]).tolist()) - {_NOBODY}:
+        for pages, lines in own:
+            ranks = takers.take(lines)
+            outgoing += [(rank, pages.only(ranks == rank)) for rank in others if rank in ranks]
+    received = [(pages, slots.of(pages.keys)) for pages in send_items(group, outgoing)]
 
-    starts = np.where(mine, offsets[np.cumsum(mine) - mine], -1)
     out = {
         key: allocate(key if isinstance(key, str) else None, (offsets[-1], *t.shape), t.base)
         for key, t in columns.items()
     }
-    for pages in traced + received:
-        pages.copy_to(out, lines_of(pages.table["key"]), starts)
+    for pages, lines in own + received:
+        pages.copy_to(out, starts.take(lines) + pages.firsts)
     points, times = out.pop(POINTS), out.pop(TIMES)
     derived = {VORTICITY_NAME: out.pop(VORTICITY)} if VORTICITY in out else {}
     arrays = {str(name): array for name, array in out.items()}
@@ -111,19 +123,44 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     return Lines(offsets, ids, reasons, points, times, arrays, total, untraced, workload, derived)
 
 
-def _numbered(lists: Sequence[Indices]) -> tuple[Indices, Callable[[Indices], Indices]]:
-    """The distinct keys in order, and what gives the places of some among them."""
-    total = sum(map(len, lists))
-    low = min((int(keys.min()) for keys in lists if len(keys)), default=0)
-    span = max((int(keys.max()) for keys in lists if len(keys)), default=0) - low + 1
-    if span > 4 * total:
-        distinct = np.unique(np.concatenate(lists))
-        return distinct, distinct.searchsorted
-    is_there = np.zeros(span, bool)
-    for keys in lists:
-        is_there[keys - low] = True
-    places = np.cumsum(is_there) - 1
-    return np.flatnonzero(is_there) + low, lambda keys: places.take(keys - low)
+class _Slots:
+    """Numbers the keys of the lines that are met on this rank, in their order.
+
+    Seeds' ids mostly have few gaps. Then a key's slot is computed, and some slots are unused.
+    """
+
+    def __init__(self, lists: Sequence[Indices]) -> None:
+        lists = [keys for keys in lists if len(keys)]
+        ranges = [_range_of(keys) for keys in lists] or [(0, 0, False)]
+        lows, highs, are_backward = zip(*ranges, strict=True)
+        self._low, self._span = min(lows), max(highs) - min(lows) + 1
+        self._has_backward, self._distinct = any(are_backward), None
+        self.count = self._span * (2 if self._has_backward else 1)
+        if lists and self._span > _MOST_SLOTS_PER_KEY * sum(map(len, lists)):
+            self._distinct = np.unique(np.concatenate(lists))
+            self.count = len(self._distinct)
+
+    def of(self, keys: Indices) -> Indices:
+        if self._distinct is not None:
+            return self._distinct.searchsorted(keys)
+        if self._has_backward:
+            keys = np.where(keys < BACKWARD, keys, keys - BACKWARD + self._span)
+        return keys - self._low if self._low else keys
+
+    def keys_in(self, slots: Indices) -> Indices:
+        if self._distinct is not None:
+            return self._distinct[slots]
+        keys: Indices = slots + self._low
+        keys[slots >= self._span] += BACKWARD - self._span
+        return keys
+
+
+def _range_of(keys: Indices) -> tuple[int, int, bool]:
+    """The lowest and the highest id of their seeds, and whether some lines run backward."""
+    if (highest := int(keys.max())) < BACKWARD:
+        return int(keys.min()), highest, False
+    ids = seed_ids(keys)
+    return int(ids.min()), int(ids.max()), True
 
 
 def _register(
@@ -132,7 +169,9 @@ def _register(
     """Each line's owner, length and reason, as three rows; ``Lines.total``; and ``untraced``."""
     query = Query(group, seed_ids(keys) % group.size, keys, counts, fates)
     reported, shares, outcomes = query.columns
-    registered, lines = np.unique(reported, return_inverse=True)
+    registered, lines = reported, np.arange(len(reported))
+    if len(query.spans) > 1:
+        registered, lines = np.unique(reported, return_inverse=True)
     lengths, reasons = (_sums(lines, column, len(registered)) for column in (shares, outcomes))
     owners, best = np.zeros(len(registered), np.int64), np.zeros(len(registered), np.int64)
     for rank, span in query.spans.items():

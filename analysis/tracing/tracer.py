@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,20 @@ from parablocks.base.types import Array, Floats, Indices
 from parablocks.comm import InputError, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.worklets.lanes import WIDTH, new_table
+from parablocks.worklets.switches import fixed
 from parablocks.worklets.threads import in_parallel, thread_count
 
 LONGEST_PAGE = 64
 _BUFFER_BYTES = 2**26
+_FEW_ROWS = 2**15
 
 # One call of the kernel is a few milliseconds, after which particles are handed on.
-_STEPS_PER_CALL = 2**17
-_PARTICLES_PER_CALL = 2**11, 2**14
+_STEPS_PER_CALL = 2**18
+_PARTICLES_PER_CALL = 2**11, 2**16
+
+# Rules that few runs on an image have, and those that steps in length never have.
+_RARE = "are_eastward", "on_surface", "has_lag", "is_weighted", "retries"
+_IN_TIME = "rate", "most_cells", "takes_sub_steps", "in_lockstep"
 
 _SINGLE, _DOUBLE = np.empty((0, 3), np.float32), np.empty((0, 3))
 _NO_PAGES = np.empty((0, 3), np.int64)
@@ -48,6 +54,17 @@ class BlockWindow:
     def has_two_meshes(self) -> bool:
         """Whether its two time steps have different cells, so that a point has a place in each."""
         return self.levels[0].region is not self.levels[-1].region
+
+    @cached_property
+    def for_the_cpu(self) -> tuple[Any, tuple[Any, ...]]:
+        """The kernel's ``rules`` and ``flow``. The usual cases have kernels of their own."""
+        rules, (frame, *arrays, mesh) = self.rules, self.flow_arrays
+        is_image = mesh is None and frame["is_uniform"] and not frame["is_turned"]
+        if is_image and not any(rules[name] for name in _RARE):
+            off = dict.fromkeys(_RARE if rules["in_time"] else _RARE + _IN_TIME, False)
+            rules = fixed(rules, in_time=bool(rules["in_time"]), **off)
+            frame = fixed(frame, is_uniform=True, is_turned=False)
+        return rules, (frame, *arrays)
 
     def steps_of(self, name: str, places: Floats) -> list[StepArray]:
         """An array at each of its time steps, for the ``places`` that the kernel recorded."""
@@ -72,7 +89,7 @@ def columns_for(flow: Flow, space: Space, position_type: DTypeLike | None) -> Co
 class Tracer:
     """Advances particles. Their points go to ``point_buffers``, unless there are no ``columns``."""
 
-    ROWS_PER_CALL = 2**18
+    ROWS_PER_CALL = 2**19
 
     def __init__(self, columns: Columns, vectors: str, curl: Curl | None = None) -> None:
         """With a ``curl``, which needs a steady flow, the vorticity is a further column."""
@@ -82,7 +99,6 @@ class Tracer:
         self._vectors, self._curl = vectors, curl
         self._row_size = sum(dtype.itemsize for dtype in columns.values())
         self._open: dict[int, tuple[PointBuffer, Indices]] = {}
-        self._reserve = free_memory() // 4  # for the node's other ranks, whose lines grow too
         self._is_compiled = False
 
     def batch(self, steps: float) -> int:
@@ -102,12 +118,17 @@ class Tracer:
         if not self.columns:
             call = partial(self._call, window, pages=_NO_PAGES, out=_NO_COLUMNS)
             return sum(steps for _, steps in in_parallel(call, shares))
-        tasks = [(share, *self._point_buffer(thread)) for thread, share in enumerate(shares)]
+        tasks = [
+            (share, *self._point_buffer(thread, len(share))) for thread, share in enumerate(shares)
+        ]
         return sum(in_parallel(lambda task: self._record(window, *task), tasks))
 
     def _shares(self, particles: Floats) -> list[Floats]:
         threads = min(thread_count(), -(-len(particles) // WIDTH))
-        return np.array_split(particles, threads) if threads > 1 else [particles]
+        if threads < 2:
+            return [particles]
+        size = -(-len(particles) // (threads * WIDTH)) * WIDTH
+        return [particles[first : first + size] for first in range(0, len(particles), size)]
 
     def _page_size(self, window: BlockWindow) -> int:
         return int(window.rules["page"])
@@ -116,29 +137,38 @@ class Tracer:
         self, window: BlockWindow, particles: Floats, pages: Indices, out: PointColumns
     ) -> tuple[int, int]:
         """Call the kernel once. Returns the pages used and the steps taken."""
-        flow, pieces = window.flow_arrays[:5], window.flow_arrays.mesh
+        (rules, flow), pieces = window.for_the_cpu, window.flow_arrays.mesh
         mesh = None if pieces is None else pieces.records
         scratch = 0 if mesh is None else int(mesh["scratch"].sum())
         storage = new_table(at.ROWS + -(-scratch // WIDTH))
-        cursors = np.zeros((WIDTH, CURSORS), np.int64)
-        return advect(particles, window.rules, flow, mesh, storage, cursors, pages, out)
+        cursors = np.zeros((CURSORS, WIDTH), np.int64)
+        batch = at.Batch.of(particles)
+        return advect(batch, rules, flow, mesh, storage, cursors, pages, out)
 
-    def _point_buffer(self, thread: int) -> tuple[PointBuffer, Indices]:
+    def _point_buffer(self, thread: int, particles: int) -> tuple[PointBuffer, Indices]:
         """A buffer with room for a call by ``thread``, and a table for that call's pages."""
-        most = self.ROWS_PER_CALL
-        buffer, pages = self._open.get(thread) or (None, np.empty((most, 3), np.int64))
-        if buffer is None or buffer.rows - buffer.rows_used < most // 4:
-            written = sum(self._row_size * full.rows_used for full in self.point_buffers)
-            # Joining the lines takes as much again.
-            if written and written + self._reserve > free_memory():
-                raise TooLargeError(
-                    f"The lines have outgrown the memory: they need more than "
-                    f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
-                )
-            buffer = PointBuffer(self.columns, max(_BUFFER_BYTES // self._row_size, most))
+        buffer, pages = self._open.get(thread) or (None, _NO_PAGES)
+        if buffer is None or buffer.rows - buffer.rows_used < len(pages) // 4:
+            if buffer is None and particles * LONGEST_PAGE <= _FEW_ROWS:
+                rows = _FEW_ROWS  # in a small run, clearing huge pages would take longest
+            else:
+                self._require_room()
+                rows = max(_BUFFER_BYTES // self._row_size, self.ROWS_PER_CALL)
+            buffer = PointBuffer(self.columns, rows)
+            pages = np.empty((min(rows, self.ROWS_PER_CALL), 3), np.int64)
             self._open[thread] = buffer, pages
             self.point_buffers.append(buffer)
         return buffer, pages
+
+    def _require_room(self) -> None:
+        """Joining the lines takes as much again, and those of the node's other ranks grow too."""
+        written = sum(self._row_size * full.rows_used for full in self.point_buffers)
+        free = free_memory() if written else 0
+        if written and written + (written + free) / 4 > free:
+            raise TooLargeError(
+                f"The lines have outgrown the memory: they need more than "
+                f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
+            )
 
     def _record(
         self, window: BlockWindow, particles: Floats, buffer: PointBuffer, pages: Indices

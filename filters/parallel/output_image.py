@@ -126,8 +126,12 @@ def fill_image(
     box = cells.grown((0, 0, 0), (1, 1, 1)) & Box.of(grid.shape) if cells.size else cells
     image.SetExtent(datasets.extent_of(box))
     datasets.set_frame(image, grid)
-    pieces = field.fetch([box] if box.size else [])
+    # What is here already is copied straight into the image, and only the rest is fetched.
+    own = [block.cut(block.core & box) for block in field.blocks.values()]
+    pieces = own + field.fetch(box.without(piece.box for piece in own))
     for name, spec in specs.items():
         spec.attach(array := spec.empty(box.size), image.GetPointData())
-        for piece in pieces:
-            arrays.to_numpy(array).reshape(piece.arrays[name].shape)[...] = piece.arrays[name]
+        for piece in filter(lambda piece: piece.box.size, pieces):
+            values = piece.arrays[name]
+            whole = arrays.to_numpy(array).reshape(box.shape + values.shape[3:])
+            whole[piece.box.within(box)] = values

@@ -82,7 +82,7 @@ class Recording:
         self._raise_failure()
         if (folder := self.folder) and self._has_started and self._all_steps:
             file = folder.make(group, folder.checkpoint_file(self._header()))
-            self._save(file, self.mapper.collect(group), *SPECS, "slopes", "rates", "levels")
+            self._save(file, self.mapper.ends(group), *SPECS, "slopes", "rates", "levels")
 
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
@@ -109,7 +109,7 @@ class Recording:
             mapper.resume(header.start, header.end, piece, flow)
             mapper.step = header.last_step
             self._steps, self._all_steps = header.steps, header.all_steps
-            self._update_image(group, mapper.collect(group))
+            self._update_image(group, mapper.ends(group))
             if time > header.end + 1e-3 * header.last_step:
                 self._all_steps += 1
                 self._advance(group, time, flow)
@@ -123,7 +123,7 @@ class Recording:
 
     def _seed(self, group: Group, time: float, flow: Flow | None) -> None:
         self.mapper.seed(time, flow)
-        self._update_image(group, self.mapper.collect(group))
+        self._update_image(group, self.mapper.ends(group))
 
     def _cleared_for(self, group: Group, time: float, flow: Flow | None) -> Restart:
         """Set aside the files that this run must not be mixed with. Returns how it then begins."""
@@ -178,14 +178,15 @@ class Recording:
     def _write(self, group: Group) -> None:
         if not group.same(self._header()):
             raise InputError("The ranks' inputs have different times. Check what feeds it.")
-        field = self.mapper.collect(group)
+        field = self.mapper.ends(group)
         if folder := self.folder:
             self._save(folder.make(group, folder.map_file(self._number)), field, *SPECS)
         self._update_image(group, field)
 
     def _save(self, file: Path, field: BlockField, *keys: str) -> None:
         probes = tuple(probes_of(field, self.mapper.grid).ravel().tolist())
-        write_map(file, self.mapper.grid, field, self._header()._replace(probes=probes), *keys)
+        rows = self.mapper.in_rows(field.only(*keys))
+        write_map(file, self.mapper.grid, rows, self._header()._replace(probes=probes), *keys)
 
     def _update_image(self, group: Group, field: BlockField) -> None:
         self.latest = vtkImageData()

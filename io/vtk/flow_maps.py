@@ -131,7 +131,8 @@ def write_map(path: Path, grid: Grid, field: BlockField, header: MapHeader, *key
                 write_at(descriptor, offset, size_header)
             offset += len(size_header)
             for block in field.blocks.values():
-                (z, y, _), values = block.box.start, block.arrays[key].astype(whole.dtype, "C")
+                z, y, _ = block.box.start
+                values = np.ascontiguousarray(block.arrays[key], whole.dtype)
                 stretches = [values] if values.shape[1] == grid.shape[1] else values
                 for plane, stretch in enumerate(stretches, z):
                     first = (plane * grid.shape[1] + y) * grid.shape[2] * whole[0].nbytes

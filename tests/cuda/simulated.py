@@ -222,7 +222,7 @@ def test_a_block_is_traced_through_its_present_time_step_and_not_an_earlier_one(
         for step, flow in enumerate(flows):
             values = space.values_of(flow)[gid]
             seeds = Seeds(np.ones((1, 3)), np.arange(1))
-            moved = particles.launch(seeds, space.cells_near(seeds.points), [1], rules)
+            moved = particles.launch(seeds, [1], rules)
             tracer.advance(
                 BlockWindow(rules, region, [values], region.flow_arrays(values, None)), moved
             )

@@ -256,7 +256,7 @@ class _AmrRegion(PieceRegion):
         vectors = values[self.frame.vectors]
         if self.samples_as_given(vectors):
             return vectors
-        return padded_triples(self.frame.cell, vectors)[1:-1]
+        return padded_triples(self.frame.cell, vectors)[:-3]
 
     def samples_as_given(self, velocities: Array) -> bool:
         is_plain = velocities.dtype in (np.float32, np.float64) and velocities.shape[1:] == (3,)

@@ -21,13 +21,19 @@ from parablocks.worklets.intrinsics import as_int, prefetch, raw
 from parablocks.worklets.jit import kernel
 from parablocks.worklets.union_find import root_of
 
-_OUTSIDE = 0  # the first basin here
+_OUTSIDE = 0
 _CLOSED = -1
 _AHEAD = 12  # columns, whose basins are on their way to the cache
 
 
 class ExtremaReduction(BlockReduction):
+    """Basins count from 1 here, after the outside. Each has the key of the node where it ends."""
+
+    # The cells from which paths can be followed, and the keys of the two roots that each leads to.
+    _starts, _roots = np.zeros(0, np.int32), np.zeros((0, 2), np.int64)
+
     def _reduce(self, columns: CellList, inflow: Indices) -> CellList:
+        # Arrays are freed as soon as they can be, since the run's memory is at its peak here.
         block, flip, entries = self.block, self.boundary.flip, (inflow & CELL).astype(np.int32)
         of_nodes, last_nodes = find_basins(block, self.boundary.rows, with_foreign=True)
         ends, entered = np.empty((len(columns), 2), np.int32), 1 + of_nodes[entries >> 3]
@@ -46,20 +52,19 @@ class ExtremaReduction(BlockReduction):
         turns, pivots = self._turns_of(columns), np.full(len(columns), EMPTY, np.int32)
         _join(turns, flip, ends, keys, parents, open_parents, pivots)
 
-        # Paths are followed only from the unsettled columns, and from where they enter the block.
-        left = np.flatnonzero(pivots == UNSETTLED)
-        starts = np.append(columns[left], entries)
-        basins = np.vstack(
-            [ends[left], np.column_stack([entered, np.full_like(entered, _OUTSIDE)])]
-        )
-        while not np.array_equal(parents[basins], basins):
-            basins = parents[basins]
-        order = np.argsort(starts, kind="stable")
-        self._starts, self._ends = map(self.block.spill, (starts[order], keys[basins[order]]))
+        if block.most_exits:
+            # Paths are followed only from unsettled columns, and from where they enter the block.
+            left = np.flatnonzero(pivots == UNSETTLED)
+            of_entries = np.column_stack([entered, np.full_like(entered, _OUTSIDE)])
+            starts, basins = np.append(columns[left], entries), np.vstack([ends[left], of_entries])
+            _find_roots(parents, basins.reshape(-1))
+            order = np.argsort(starts, kind="stable")
+            starts, roots = starts[order], keys[basins[order]]
+            self._starts, self._roots = block.spill(starts), block.spill(roots)
         return pivots
 
     def follow(self, offsets: Indices, cells: Indices) -> tuple[Indices, Indices]:
-        found = self._ends[self._starts.searchsorted(cells.astype(np.int32))].ravel()
+        found = self._roots[self._starts.searchsorted(cells.astype(np.int32))].ravel()
         chains = np.repeat(np.arange(len(offsets) - 1), 2 * np.diff(offsets))
         return chains[found != NOTHING], found[found != NOTHING] ^ self.boundary.flip
 
@@ -71,6 +76,12 @@ def _find_ends(
     for n in range(len(saddles)):
         one, other = basins_at(cells, ascending, basins, as_int(saddles[n]))
         raw(out)[2 * n], raw(out)[2 * n + 1] = 1 + one, 1 + other
+
+
+@kernel
+def _find_roots(parents: Labels, basins: Labels) -> None:
+    for n in range(len(basins)):
+        basins[n] = root_of(raw(parents), as_int(basins[n]))
 
 
 @kernel

@@ -51,9 +51,7 @@ from parablocks.analysis.morse_smale.heap import (
     toggle,
     write,
 )
-from parablocks.analysis.morse_smale.reduction import (
-    UNSETTLED,
-)
+from parablocks.analysis.morse_smale.reduction import UNSETTLED
 from parablocks.base.types import Indices
 from parablocks.worklets.intrinsics import as_int, count_ones, raw, scratch_words
 from parablocks.worklets.jit import inline, kernel

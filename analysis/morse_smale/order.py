@@ -11,11 +11,12 @@ from parablocks.analysis.morse_smale.codes import ABSENT
 from parablocks.base.types import Array, Indices
 from parablocks.comm import Box
 from parablocks.comm.domain import Domain
-from parablocks.worklets.intrinsics import as_int, raw
+from parablocks.worklets.intrinsics import as_int, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 
 _BITS = 11
 _DIGITS = 2**_BITS
+_AHEAD = 32  # points, whose places in the order are on their way to the cache
 _INFINITY = 0x7F800000  # as a float32
 
 
@@ -105,5 +106,6 @@ def _radix_sort(
         raw(first)[_next_place(counts, as_int(0), key)] = key << 31 | point
     for word in first:
         raw(second)[_next_place(counts, as_int(1), word >> 31)] = word
-    for word in second:
+    for n, word in enumerate(second):
+        prefetch(raw(order), raw(second)[min(n + _AHEAD, len(second) - 1)] & 2**31 - 1)
         raw(order)[word & 2**31 - 1] = _next_place(counts, as_int(2), word >> 31)

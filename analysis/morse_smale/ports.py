@@ -74,7 +74,8 @@ class TreeSearch:
             self._blocks[gid].send(self._graphs[gid].search(news), outbox)
 
         no_news, no_indices = np.zeros(0, _NEWS), np.zeros((0, 3), np.int64)
-        exchange_until_idle(self._layout, no_news, no_indices, search, waiting=first_news())
+        news = first_news()
+        exchange_until_idle(self._layout, no_news, no_indices, search, waiting=news, bulky=True)
 
     def roots_in(self, gid: int, ascending: bool) -> Indices:
         """The ports through which a block's trees were reached."""
@@ -120,6 +121,7 @@ class _TreeGraph:
     """
 
     def __init__(self, block: BlockGradient, parts: list[Records]) -> None:
+        block.load()
         self._block, ports = block, concatenate(_PORT, parts)
         trees = np.append(ports["tree"], ~ports["far_tree"])
         order, places = np.argsort(trees), np.empty(len(trees), np.int32)

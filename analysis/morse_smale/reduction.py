@@ -95,7 +95,7 @@ class BlockReduction(ABC):
         return self.block.critical_with(self.boundary.columns, self.boundary.row_mark, 0)
 
     def _turns_of(self, columns: CellList) -> Indices:
-        """The columns' keys in the order of the reduction. See ``column_in``."""
+        """The columns' keys in ascending order, with each one's number in place of its cell."""
         turns = self.block.keys_of(columns)
         for some in slices_of(len(columns)):
             numbers = some.start + np.arange(len(columns[some]))
@@ -106,7 +106,7 @@ class BlockReduction(ABC):
 
 @inline
 def column_in(turns: Indices, turn: int, flip: int) -> int:
-    """The number of the column that has a turn, or the last one. Its key has that for a cell."""
+    """The number of the column whose ``turn`` it is. Beyond the end, it is the last one's."""
     return as_int((raw(turns)[min(turn, len(turns) - 1)] ^ flip) & CELL)
 
 

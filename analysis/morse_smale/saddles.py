@@ -18,21 +18,9 @@ from parablocks.analysis.morse_smale.cells import (
     slot_of,
     ways_from,
 )
-from parablocks.analysis.morse_smale.codes import (
-    CELL,
-    CRITICAL,
-    KEPT,
-    NO_WAY,
-    NOTHING,
-    ORDER_SHIFT,
-)
+from parablocks.analysis.morse_smale.codes import CELL, CRITICAL, KEPT, NO_WAY, NOTHING, ORDER_SHIFT
 from parablocks.analysis.morse_smale.gradient import BlockGradient
-from parablocks.analysis.morse_smale.heap import (
-    Chains,
-    finish,
-    take_highest,
-    write,
-)
+from parablocks.analysis.morse_smale.heap import Chains, finish, take_highest, write
 from parablocks.analysis.morse_smale.implicit_matrix import (
     ImplicitMatrix,
     add_sides,
@@ -63,7 +51,8 @@ class _OpenRows(NamedTuple):
     Attributes:
         flags: For each slot.
         stack: How many rows' flow is yet to be opened, and then those rows.
-        inflow, entered: The rows that paths from outside enter, by when; and how many they have.
+        inflow: The rows that paths from outside enter, in the order of when they do.
+        entered: One number, which counts those that have been opened.
     """
 
     flags: NDArray[np.uint8]
@@ -101,6 +90,7 @@ class SaddleReduction(BlockReduction):
             opened = _OpenRows.none_of(slots, inflow) if block.most_exits else None
             turns = self._turns_of(columns)
             workspace.run(_reduce, len(columns), matrix, opened, turns, columns, pivots)
+
         numbering, reduced_at = block.spill(matrix.numbering), block.spill(matrix.reduced_at)
         self._matrix = matrix._replace(numbering=numbering, reduced_at=reduced_at)
         self._pool = block.spill(workspace.pool[: workspace.pool[0] + 1])
@@ -157,7 +147,7 @@ def _open_below(matrix: ImplicitMatrix, opened: _OpenRows, pool: Indices) -> Non
         code = code_of(cells, row)
         if code & CRITICAL:
             place = as_int(raw(matrix.reduced_at)[number_of(matrix, row)])
-        else:
+        else:  # its partner stands for a short column
             place = -beside(cells, row, matched_way(cells, row, code))
         if place > 0:
             _open_column(matrix, opened, pool, place)

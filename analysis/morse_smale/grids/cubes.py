@@ -106,8 +106,8 @@ def step_to(cells: CubicalComplex, node: int, back: int, is_first: bool) -> int:
 @inline
 def fetch(cells: CubicalComplex, cell: int) -> None:
     row, plane = raw(cells.corners)[2], raw(cells.corners)[4]
-    for z in range(-1, 2):
-        for y in range(-1, 2):
+    for z in range(-1, 3):
+        for y in range(-1, 3):
             point = (cell >> 3) + z * plane + y * row
             prefetch(raw(cells.codes), 8 * point)
             prefetch(raw(cells.order), point)

@@ -28,7 +28,7 @@ from parablocks.datamodel.grid import Grid
 from parablocks.worklets.threads import map_tasks
 
 MOST_POINTS = ABSENT - 1
-_BYTES_PER_POINT = 32
+_BYTES_PER_POINT = 40  # float32 takes 24; other types and halos take a copy
 
 
 def summary_of_grid(field: BlockField, grid: Grid, scalars: str) -> FieldSummary:

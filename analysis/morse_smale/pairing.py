@@ -23,7 +23,7 @@ from parablocks.analysis.morse_smale.reduction import BlockReduction, BoundaryMa
 from parablocks.analysis.morse_smale.saddles import SaddleReduction
 from parablocks.base.types import Array, Flags, Indices
 from parablocks.comm import Merge
-from parablocks.comm.memory import require_memory
+from parablocks.comm.memory import has_budget, require_memory
 from parablocks.comm.query import joined
 from parablocks.worklets.threads import map_tasks
 
@@ -57,8 +57,8 @@ def pair_within_blocks(gradient: DiscreteGradient) -> list[int]:
     """Settle only what each block can alone. Returns how many columns each merge would get."""
     pairing, counts = _Pairing(gradient), []
     for _, kind, boundaries in _stages(gradient):
-        counts.append(0)
         for boundary in boundaries:
+            counts.append(0)
             for block in gradient.blocks.values():
                 reduction = kind(block, boundary)
                 reduction.run()
@@ -83,8 +83,12 @@ def _stages(
             to_extrema.append(BoundaryMap(dimension, "ascending"))
         highest = dimension - 2 if gradient.is_manifold else dimension - 1
         between = [BoundaryMap(rows, "descending") for rows in range(highest, 0, -1)]
-    extrema = "extrema", ExtremaReduction, to_extrema
-    return [extrema, *(("saddles", SaddleReduction, [boundary]) for boundary in between)]
+    # One merge for minima and maxima saves rounds, but takes the memory of both.
+    merges = [[boundary] for boundary in to_extrema] if has_budget() else [to_extrema]
+    return [
+        *(("extrema", ExtremaReduction, boundaries) for boundaries in merges),
+        *(("saddles", SaddleReduction, [boundary]) for boundary in between),
+    ]
 
 
 class _Pairing:

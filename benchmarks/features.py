@@ -32,6 +32,9 @@ def rows() -> Iterator[Row]:
             yield Row(f"Features, {kind}", 1, mine, name, peer)
         require_agreement(split.summary == mine.summary, split, mine)
         yield Row(f"Features, {kind}, two ranks", 2, split, "ours on one rank", mine)
+    mine, split = (apart(ours, "smooth", 2 * SIZE, ranks=ranks) for ranks in (1, 2))
+    require_agreement(split.summary == mine.summary, split, mine)
+    yield Row(f"Features, smooth {2 * SIZE}³, two ranks", 2, split, "ours on one rank", mine)
 
 
 def headline() -> Iterator[Row]:
@@ -45,13 +48,13 @@ def _field(kind: str, size: int = SIZE) -> Any:
     return smooth(size) if kind == "smooth" else np.random.default_rng(0).random((size,) * 3, "f4")
 
 
-def ours(kind: str) -> Any:
+def ours(kind: str, size: int = SIZE) -> Any:
     def table(data: Any) -> Any:
         found = updated(BlockFeatures(), data, LowerThreshold=LEVELS[kind], Communicator=world())
         return vtk_to_numpy(found.GetOutput(1).GetColumnByName("Size"))
 
     table(image(_field(kind, 16), comm=world()))
-    data = image(_field(kind), comm=world())
+    data = image(_field(kind, size), comm=world())
     return measure(lambda: table(data), _summary, world())
 
 

@@ -12,7 +12,7 @@ from parablocks.analysis.entropy.binning import BinnedArray, Bins, count_bins, p
 from parablocks.analysis.entropy.driver import bits_of, measure_entropy, require_radius
 from parablocks.analysis.entropy.window import Windows
 from parablocks.base.types import Indices
-from parablocks.comm import Block, BlockField, Box, Merge
+from parablocks.comm import Block, BlockField, Box
 from parablocks.comm.box import Index
 from parablocks.comm.domain import Domain
 from parablocks.comm.memory import require_memory
@@ -107,13 +107,11 @@ class GridWindows:
         source.convert(to_bins)
 
     def merge_histograms(self, bins: int) -> tuple[list[BlockRow], float]:
-        layout, tallies = self._source.layout, {}
-        for gid, counts in self._source.sum_by_block(lambda own: _histogram(own, bins)).items():
-            core, samples = layout.cores[gid], int(counts.sum())
-            tallies[gid] = counts, [BlockRow(gid, self.group.rank, core, samples, bits_of(counts))]
-        roots = Merge(layout).reduce(tallies, lambda a, b: (a[0] + b[0], a[1] + b[1]))
-        [overall] = self.group.allreduce([bits_of(counts) for counts, _ in roots.values()])
-        return sorted(row for _, rows in roots.values() for row in rows), overall
+        cores, rank = self._source.layout.cores, self.group.rank
+        histograms = self._source.sum_by_block(lambda own: _histogram(own, bins))
+        own = [BlockRow(g, rank, cores[g], int(h.sum()), bits_of(h)) for g, h in histograms.items()]
+        whole = self.group.allreduce(sum(histograms.values(), np.zeros(bins, np.int64)))
+        return sorted(row for rows in self.group.gather(own) for row in rows), bits_of(whole)
 
     def local_entropies(self, bins: int) -> Batches[Block]:
         windows, name = Windows(self._widths, bins), self._source.name

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +40,11 @@ class _Rows(NamedTuple):
     width: int
 
 
-def neighbours(connectivity: int) -> list[Index]:
+@cache
+def neighbours(connectivity: int) -> tuple[Index, ...]:
     """The index offsets from a point to its neighbours, in ascending order."""
     steps = itertools.product((-1, 0, 1), repeat=3)
-    return [step for step in steps if 0 < np.count_nonzero(step) <= REACH[connectivity]]
+    return tuple(step for step in steps if 0 < np.count_nonzero(step) <= REACH[connectivity])
 
 
 @perf.phase("label")

@@ -19,7 +19,7 @@ from parablocks.worklets.lanes import PACK, Pack, from_lane, lane_bits, multiply
 from parablocks.worklets.vectors import Vector, dot, load, store, vector
 
 # The share of a plane's distance by which a corner may pass it, and not be cut off.
-_LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-12, 3e-11
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-12, 1e-10
 
 
 class ConvexCell(NamedTuple):

@@ -23,6 +23,7 @@ from parablocks.worklets.lanes import PACK, Pack, from_lane, lane_bits, maximum,
 from parablocks.worklets.vectors import Vector, dot, higher, load, lower, store, vector
 
 _ROUNDING = 4e-15  # of the terms of a power
+_SQUARE_ROUNDING = 1e-15  # of a squared distance, which takes fewer steps
 _CROWDED = 64  # points, at which a shell is made thinner
 _DEEPEST = 6400  # levels: how often three sides can be halved in float64
 
@@ -177,7 +178,8 @@ def _node_may_cut(
             powers = maximum(powers, flat + _least_product(-2 * t, heights[0], heights[1]))
         if sphere[3]:
             centre = sphere - site
-            level = sphere[3] * (1 - _ROUNDING) - dot(centre, centre) * (1 + _ROUNDING)
+            level = sphere[3] - dot(centre, centre)
+            level -= _SQUARE_ROUNDING * (sphere[3] + dot(centre, centre))
             x, y, z = centre[0] - x, centre[1] - y, centre[2] - z
             t = x * normal[0] + y * normal[1] + z * normal[2]
             tilts = _least_product(t, heights[0], heights[1])

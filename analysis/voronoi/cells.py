@@ -18,7 +18,14 @@ from parablocks.analysis.voronoi import clipping, search
 from parablocks.analysis.voronoi.clipping import ConvexCell
 from parablocks.analysis.voronoi.neighbours import Neighbours
 from parablocks.analysis.voronoi.search import Shell
-from parablocks.analysis.voronoi.shapes import Shapes, write_faces, write_points
+from parablocks.analysis.voronoi.shapes import (
+    FACE_POINTS,
+    FACES,
+    POINTS,
+    Shapes,
+    write_faces,
+    write_points,
+)
 from parablocks.analysis.voronoi.space import SiteDomain
 from parablocks.analysis.voronoi.tree import KdTree
 from parablocks.base.types import Array, Flags, Floats, Indices
@@ -34,6 +41,7 @@ NOWHERE = -EVERYWHERE
 _WORTH_A_THREAD, _LARGEST_BATCH = 2**9, 2**14  # cells
 _USUAL_CORNERS, _FIRST_ROOM = 30, 2**10
 _FIRST_SHELL = 28  # points, which most often hold all of a cell's cutters
+_CUTTERS = 3  # the column of a batch's counts that follows those of its shapes
 _WIDER = 1 + 1e-9  # than a distance, to be safe from rounding
 
 
@@ -52,6 +60,18 @@ class Cells(NamedTuple):
     volumes: Floats
     cutters: Neighbours
     shapes: list[Shapes]
+
+
+class _Boxes(NamedTuple):
+    """The lower and upper corners of the ``walls``, and of what is ``known``.
+
+    ``is_fixed`` is 1 on the axes where the walls stay in place. On a periodic one they count from
+    the site, and lie half way to its own images.
+    """
+
+    walls: Floats
+    is_fixed: Floats
+    known: Floats
 
 
 class _Batch(NamedTuple):
@@ -99,8 +119,8 @@ def cells_of(
     reach, is_proven, volumes = np.empty((count, 2, 3)), np.zeros(count, bool), np.zeros(count)
     walls = np.array([space.low, space.high])
     walls[:, space.periodic] = space.sides[space.periodic] * [[-0.5], [0.5]]
-    box = np.vstack([walls, ~space.periodic, known])
-    inputs = np.ascontiguousarray(sites), tree, others, box, float(least_volume)
+    boxes = _Boxes(walls, 1.0 - space.periodic, known)
+    inputs = np.ascontiguousarray(sites), tree, others, boxes, float(least_volume)
 
     def cut(rows: range) -> list[tuple[int, _Batch]]:
         batches, begin, room = [], rows.start, _FIRST_ROOM
@@ -123,15 +143,15 @@ def cells_of(
 
 
 def _cutters(batches: Sequence[tuple[int, _Batch]]) -> Neighbours:
-    counts = np.concatenate([[0], *(batch.counts[:, 3] for _, batch in batches)])
+    counts = np.concatenate([[0], *(batch.counts[:, _CUTTERS] for _, batch in batches)])
     offsets = np.concatenate([np.zeros((0, 3)), *(batch.cutters for _, batch in batches)])
     return Neighbours(np.cumsum(counts), offsets)
 
 
 def _shapes(begin: int, batch: _Batch) -> Shapes:
-    rows = np.flatnonzero(batch.counts[:, 0])
+    rows = np.flatnonzero(batch.counts[:, POINTS])
     lists = batch.points, batch.face_sizes, batch.face_points
-    return Shapes(begin + rows, batch.counts[rows, :3], *lists)
+    return Shapes(begin + rows, batch.counts[rows, :_CUTTERS], *lists)
 
 
 @kernel
@@ -141,7 +161,7 @@ def _cut_cells(
     sites: Floats,
     tree: KdTree,
     others: Neighbours,
-    box: Floats,
+    boxes: _Boxes,
     least_volume: float,
     cell_storage: tuple[Floats, Indices],
     shell_storage: tuple[Floats, Indices],
@@ -150,21 +170,16 @@ def _cut_cells(
     volumes: Floats,
     out: _Batch,
 ) -> int:
-    """Returns the site before which it has stopped: ``end``, unless it has run out of room.
-
-    The rows of ``box`` are the lower and the upper walls, 1 on the axes where those do not move
-    with the site, and the corners of what is known. A periodic axis has its walls half way to the
-    site's own images.
-    """
+    """Returns the site before which it has stopped: ``end``, unless it has run out of room."""
     cell, shell = clipping.cell_in(*cell_storage), search.shell_in(*shell_storage)
-    rows, count, guess = raw(box), 0, np.inf
+    walls, count, guess = raw(boxes.walls), 0, np.inf
     points = faces = face_points = cutters = 0
     for n in range(begin, end):
         if max(points, faces, face_points // 3, cutters) + shell.room >= len(out.points):
             return n
         site = load_triple(raw(sites), 3 * n)
-        fixed = site * load_triple(rows, 6)
-        low, high = load_triple(rows, 0) - fixed, load_triple(rows, 3) - fixed
+        fixed = site * load_triple(raw(boxes.is_fixed), 0)
+        low, high = load_triple(walls, 0) - fixed, load_triple(walls, 3) - fixed
         count = clipping.start_box(cell, count, low, high)
         own, listed = others.offsets[others.starts[n] : others.starts[n + 1]], out.cutters[cutters:]
         count, cuts, guess = _cut_cell(site, tree, own, cell, count, shell, guess, raw(listed))
@@ -176,9 +191,9 @@ def _cut_cells(
         is_proven[n] = True
         for axis in range(3):
             reach[n, 0, axis], reach[n, 1, axis] = low[axis], high[axis]
-            is_proven[n] &= box[3, axis] <= low[axis] and high[axis] <= box[4, axis]
+            is_proven[n] &= boxes.known[0, axis] <= low[axis] and high[axis] <= boxes.known[1, axis]
         if not is_proven[n]:
-            out.counts[n - begin, 3] = cuts
+            out.counts[n - begin, _CUTTERS] = cuts
             cutters += cuts
             continue
 
@@ -187,12 +202,10 @@ def _cut_cells(
         own_faces, own_ids, volumes[n] = write_faces(cell, count, sizes, ids)
         if volumes[n] >= least_volume:
             counts = out.counts[n - begin]
-            counts[0], counts[1], counts[2] = own_points, own_faces, own_ids
-            points, faces, face_points = (
-                points + own_points,
-                faces + own_faces,
-                face_points + own_ids,
-            )
+            counts[POINTS], counts[FACES], counts[FACE_POINTS] = own_points, own_faces, own_ids
+            points += own_points
+            faces += own_faces
+            face_points += own_ids
     return end
 
 

@@ -13,6 +13,8 @@ from parablocks.base.types import Array, Flags, Floats
 from parablocks.comm import InputError
 from parablocks.comm.domain import per_axis
 
+_LONGEST = 1e100  # side, for volumes to fit in float64
+
 
 class SiteDomain(NamedTuple):
     """The box of the points. Coordinates count from ``origin``, so a far box keeps its digits.
@@ -33,6 +35,13 @@ class SiteDomain(NamedTuple):
             raise InputError(
                 f"The box from {np.ravel(low).tolist()} to {np.ravel(high).tolist()} has no "
                 "volume. Give bounds that are finite and ascend along x, y and z."
+            )
+        with np.errstate(over="ignore"):
+            sides = ends[1] - ends[0]
+        if sides.min() < 1 / _LONGEST or sides.max() > _LONGEST:
+            raise InputError(
+                f"The box has the sides {sides.tolist()}. Scale the points, so that those lie "
+                f"between {1 / _LONGEST:g} and {_LONGEST:g}."
             )
         wraps, origin = np.array(per_axis(periodic, 3, "periodic"), bool), _exact_origin(*ends)
         ends -= origin

@@ -133,6 +133,13 @@ def test_points_that_differ_by_rounding_share_a_cell():
     assert found.volumes == pytest.approx(qhull_volumes(points), rel=1e-7)
 
 
+@pytest.mark.parametrize("side", [1e-99, 1e99])
+def test_the_smallest_and_the_largest_boxes_have_the_same_cells(side):
+    points = in_order(CLOUDS["sphere"]())
+    found = voronoi(Group(), points * side, (0, 0, 0), (side,) * 3)
+    assert found.volumes / side**3 == pytest.approx(qhull_volumes(points), rel=1e-7)
+
+
 def test_a_lattice_has_cubes():
     shapes = voronoi(Group(), lattice(4), *BOX, periodic=True).polyhedra
     assert set(np.diff(shapes.first_points)) == {8}
@@ -191,6 +198,7 @@ def test_ranks_give_the_same_bits(ranks, size, cloud, periodic):
     ("points", "high", "words"),
     [
         (np.zeros((4, 3)), (1, 0, 1), "has no volume"),
+        (np.zeros((4, 3)), (1, 1e200, 1), "Scale the points"),
         (np.zeros((4, 2)), (1, 1, 1), "rows of 3"),
         (np.full((4, 3), 2), (1, 1, 1), "None of the 4 points lies in the box"),
     ],

@@ -6,10 +6,7 @@ from llvmlite import ir
 from numba.core.types import float64, int64, uint64
 
 from parablocks.worklets.codegen import INT32, Emit, Emitter, instruction, shuffle
-from parablocks.worklets.lanes import PACK, LaneType, as_pack, builder_method, choose
-
-PACK_TYPE = LaneType("pack", ir.VectorType(ir.DoubleType(), PACK), float64)
-MASK_TYPE = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
+from parablocks.worklets.lanes import MASK_TYPE, PACK, PACK_TYPE, as_pack, builder_method, choose
 
 
 @instruction(lambda number: PACK_TYPE(number))

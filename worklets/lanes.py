@@ -16,7 +16,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -164,7 +164,7 @@ class LaneType(Type):  # type: ignore[misc]
 _MACHINE_TYPES: dict[str, ir.Type] = {}
 _DOUBLES = ir.VectorType(ir.DoubleType(), PACK)
 PACK_TYPE: LaneType = LaneType("pack", _DOUBLES, float64)
-_MASK = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
+MASK_TYPE: LaneType = LaneType("mask", ir.VectorType(ir.IntType(1), PACK))
 TABLE: LaneType = LaneType("table", ir.DoubleType().as_pointer())
 _LANE: LaneType = LaneType("lane", ir.DoubleType().as_pointer())
 register_model(LaneType)(
@@ -227,7 +227,7 @@ def define_arithmetic(pack: LaneType) -> None:
         for spelling in (name, f"i{name}"):
             define(getattr(operator, spelling), (pack, pack), pack, builder_method(method))
     for name, symbol in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
-        define(getattr(operator, name), (pack, pack), _MASK, _compare(symbol))
+        define(getattr(operator, name), (pack, pack), MASK_TYPE, _compare(symbol))
     for smaller, larger in ((minimum, maximum), (min, max)):
         define(smaller, (pack, pack), pack, choose("<"))
         define(larger, (pack, pack), pack, choose(">"))
@@ -236,14 +236,14 @@ def define_arithmetic(pack: LaneType) -> None:
     define(abs, (pack,), pack, llvm_function("fabs"))
     define(np.abs, (pack,), pack, llvm_function("fabs"))
     define(multiply_add, (pack, pack, pack), pack, llvm_function("fma"))
-    define(where, (_MASK, pack, pack), pack, builder_method("select"))
+    define(where, (MASK_TYPE, pack, pack), pack, builder_method("select"))
 
 
 define_arithmetic(PACK_TYPE)
 for _name, _method in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
-    define(getattr(operator, _name), (_MASK, _MASK), _MASK, builder_method(_method))
-define(operator.invert, (_MASK,), _MASK, builder_method("not_"))
-define(lane_bits, (_MASK,), types.uint64, _to_bits)
+    define(getattr(operator, _name), (MASK_TYPE, MASK_TYPE), MASK_TYPE, builder_method(_method))
+define(operator.invert, (MASK_TYPE,), MASK_TYPE, builder_method("not_"))
+define(lane_bits, (MASK_TYPE,), types.uint64, _to_bits)
 
 
 def _reading(lanes: Type, index: Type) -> Signature | None:
@@ -276,7 +276,7 @@ class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
     lambda pointer, _: PACK_TYPE(pointer, int64),
     lambda code, pointer, at: code.builder.load(code.address(pointer, at, _DOUBLES), align=8),
 )
-def load_pack(values: Floats, start: int) -> Pack:
+def load_pack(values: Any, start: int) -> Pack:
     """The float64 from ``start`` on, one in each lane."""
     return np.float64(values[start])
 
@@ -286,7 +286,7 @@ def _store_pack(code: Emitter, values: ir.Value, start: ir.Value, pack: ir.Value
 
 
 @primitive(lambda pointer, *_: types.none(pointer, int64, PACK_TYPE), _store_pack)
-def store_pack(values: Floats, start: int, pack: Pack) -> None:
+def store_pack(values: Any, start: int, pack: Pack) -> None:
     values[start] = pack
 
 

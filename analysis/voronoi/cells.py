@@ -119,7 +119,7 @@ def cells_of(
     reach, is_proven, volumes = np.empty((count, 2, 3)), np.zeros(count, bool), np.zeros(count)
     walls = np.array([space.low, space.high])
     walls[:, space.periodic] = space.sides[space.periodic] * [[-0.5], [0.5]]
-    boxes = _Boxes(walls, 1.0 - space.periodic, known)
+    boxes = _Boxes(walls, np.where(space.periodic, 0.0, 1.0), known)
     inputs = np.ascontiguousarray(sites), tree, others, boxes, float(least_volume)
 
     def cut(rows: range) -> list[tuple[int, _Batch]]:

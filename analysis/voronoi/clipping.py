@@ -12,10 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from parablocks.base.types import Floats, Indices
+from parablocks.worklets.across_lanes import pack_of
 from parablocks.worklets.bits import ONE, Pointer
 from parablocks.worklets.intrinsics import lowest_one, raw
 from parablocks.worklets.jit import inline
-from parablocks.worklets.lanes import PACK, Pack, from_lane, lane_bits, multiply_add, table_at
+from parablocks.worklets.lanes import (
+    PACK,
+    Pack,
+    lane_bits,
+    load_pack,
+    multiply_add,
+    store_pack,
+)
 from parablocks.worklets.vectors import Vector, dot, load, store, vector
 
 # The share of a plane's distance by which a corner may pass it, and not be cut off.
@@ -73,11 +81,6 @@ _BOX_TWINS = _box_twins()
 
 
 @inline
-def pack_at(column: Pointer, first: int) -> Pack:
-    return from_lane(table_at(column), first)[0]
-
-
-@inline
 def turned(half_edge: int) -> int:
     """The next half-edge round the same corner. That of a twin goes on round the same face."""
     return half_edge + 1 if half_edge & 3 < 2 else half_edge - 2
@@ -94,7 +97,7 @@ def start_box(cell: ConvexCell, count: int, low: Vector, high: Vector) -> int:
     """Replace a cell of ``count`` corners by a box. Returns its number of corners."""
     for first in range(0, count, PACK):
         for column in (cell.xs, cell.ys, cell.zs):
-            from_lane(table_at(column), first)[0] = 0.0
+            store_pack(column, first, pack_of(0.0))
     for corner in range(8):
         x = high[0] if corner & 1 else low[0]
         y = high[1] if corner & 2 else low[1]
@@ -119,9 +122,9 @@ def slack_at(cell: ConvexCell, square: float) -> float:
 @inline
 def heights_above(cell: ConvexCell, first: int, neighbour: Vector) -> Pack:
     """The heights of a pack of corners above the plane half way to ``neighbour``."""
-    heights = multiply_add(pack_at(cell.xs, first), neighbour[0], -dot(neighbour, neighbour) / 2)
-    heights = multiply_add(pack_at(cell.ys, first), neighbour[1], heights)
-    return multiply_add(pack_at(cell.zs, first), neighbour[2], heights)
+    heights = multiply_add(load_pack(cell.xs, first), neighbour[0], -dot(neighbour, neighbour) / 2)
+    heights = multiply_add(load_pack(cell.ys, first), neighbour[1], heights)
+    return multiply_add(load_pack(cell.zs, first), neighbour[2], heights)
 
 
 @inline
@@ -135,7 +138,7 @@ def cut(cell: ConvexCell, count: int, neighbour: Vector) -> int:
     slack, lost = slack_at(cell, dot(neighbour, neighbour)), 0
     for first in range(0, count, PACK):
         some = heights_above(cell, first, neighbour)
-        from_lane(table_at(heights), first)[0] = some
+        store_pack(heights, first, some)
         beyond = lane_bits(some > slack)
         while beyond:
             outer[lost] = first + lowest_one(beyond)

@@ -13,13 +13,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.voronoi.clipping import ConvexCell, heights_above, pack_at, slack_at
+from parablocks.analysis.voronoi.clipping import ConvexCell, heights_above, slack_at
 from parablocks.analysis.voronoi.tree import BEGIN, CHILD, END, LEAF_SIZE, NODE_COLUMNS, KdTree
 from parablocks.base.types import Floats, Indices
+from parablocks.worklets.across_lanes import pack_of
 from parablocks.worklets.bits import ONE, Pointer
 from parablocks.worklets.intrinsics import count_ones, lowest_one, raw
 from parablocks.worklets.jit import inline
-from parablocks.worklets.lanes import PACK, Pack, from_lane, lane_bits, maximum, minimum, table_at
+from parablocks.worklets.lanes import (
+    PACK,
+    Pack,
+    lane_bits,
+    load_pack,
+    maximum,
+    minimum,
+    store_pack,
+)
 from parablocks.worklets.vectors import Vector, dot, higher, load, lower, store, vector
 
 _ROUNDING = 4e-15  # of the terms of a power
@@ -104,8 +113,8 @@ def gather(
         begin, end = nodes[NODE_COLUMNS * node + BEGIN], nodes[NODE_COLUMNS * node + END]
         inside = np.uint64(0)
         for lane in range(0, LEAF_SIZE, PACK):
-            x, y = pack_at(xs, begin + lane) - site[0], pack_at(ys, begin + lane) - site[1]
-            z = pack_at(zs, begin + lane) - site[2]
+            x, y = load_pack(xs, begin + lane) - site[0], load_pack(ys, begin + lane) - site[1]
+            z = load_pack(zs, begin + lane) - site[2]
             squares = x * x + y * y + z * z
             inside |= lane_bits((squares > inner) & (squares <= outer)) << np.uint64(lane)
         inside &= (ONE << np.uint64(end - begin)) - ONE
@@ -170,7 +179,7 @@ def _node_may_cut(
     normal, sphere = load(raw(tree.slabs), 8 * node), load(raw(tree.spheres), 4 * node)
     heights = load(raw(tree.slabs), 8 * node + 4) + dot(low, normal)
     for first in range(0, count, PACK):
-        x, y, z = pack_at(cell.xs, first), pack_at(cell.ys, first), pack_at(cell.zs, first)
+        x, y, z = load_pack(cell.xs, first), load_pack(cell.ys, first), load_pack(cell.zs, first)
         powers = _least_power(x, y, z, low, high)
         if dot(normal, normal):
             t = x * normal[0] + y * normal[1] + z * normal[2]
@@ -224,13 +233,13 @@ def _thinned(shell: Shell, size: int) -> tuple[int, float]:
 def sort(shell: Shell, size: int) -> None:
     """Fill ``order``, by counting the nearer points. Ties go by x, y and z, however they came."""
     offsets, squares, order, ties = shell.offsets, shell.squares, shell.order, shell.ties
-    from_lane(table_at(squares), size)[0] = np.inf
+    store_pack(squares, size, pack_of(np.inf))
     for n in range(size):
         ties[n] = 0
     for n in range(size):
         nearer = 0
         for first in range(0, size, PACK):
-            nearer += count_ones(lane_bits(pack_at(squares, first) < squares[n]))
+            nearer += count_ones(lane_bits(load_pack(squares, first) < squares[n]))
         at = nearer + ties[nearer]
         ties[nearer] += 1
         while at > nearer and precedes(load(offsets, 4 * n), load(offsets, 4 * order[at - 1])):

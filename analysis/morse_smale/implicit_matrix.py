@@ -57,6 +57,9 @@ from parablocks.worklets.intrinsics import as_int, count_ones, raw, scratch_word
 from parablocks.worklets.jit import inline, kernel
 
 IN_WALL = -(2**63)
+ENDLESS = 2**62  # steps
+
+_LONGEST_COMPRESSED, _STEPS_TO_COMPRESS = 128, 256  # entries, and steps for each
 
 
 class ImplicitMatrix(NamedTuple):
@@ -122,9 +125,9 @@ def add_sides(matrix: ImplicitMatrix, heap: Indices, cell: int, but: int) -> Non
 
 
 @inline
-def next_pivot(matrix: ImplicitMatrix, heap: Indices, pool: Indices) -> int:
-    """Take the highest entry that cannot be replaced."""
-    while True:
+def next_pivot(matrix: ImplicitMatrix, heap: Indices, pool: Indices, steps: int) -> int:
+    """Take the highest entry that cannot be replaced; or NOTHING, after so many ``steps``."""
+    for _ in range(steps):
         key = take_highest(heap)
         row = (key ^ matrix.flip) & CELL
         code = 0 if key < 0 else code_of(matrix.cells, row)
@@ -143,6 +146,7 @@ def next_pivot(matrix: ImplicitMatrix, heap: Indices, pool: Indices) -> int:
             way = matched_way(matrix.cells, row, code)
             column, but = beside(matrix.cells, row, way), way_back(matrix.cells, row, way)
         add_sides(matrix, heap, column, but)
+    return NOTHING
 
 
 @kernel
@@ -177,6 +181,30 @@ def find_short(matrix: ImplicitMatrix, columns: CellList, out: CellList) -> None
 
 
 @kernel
+def compress_columns(
+    begin: int, end: int, heap: Indices, pool: Indices, matrix: ImplicitMatrix, pivots: Indices
+) -> int:
+    """Replace the columns of some ``pivots``, which ascend, with the rows that they end in.
+
+    Each uses those before it. A column that would take long, or be long, stays as it is.
+    """
+    for n in range(begin, end):
+        heap[0], length = 0, as_int(0)
+        toggle(heap, pivots[n])
+        while length <= _LONGEST_COMPRESSED:
+            key = next_pivot(matrix, heap, pool, as_int(_STEPS_TO_COMPRESS))
+            if key == NOTHING:
+                break
+            length = write(pool, length, key)
+        if not heap[0]:
+            place = finish(heap, pool, length)
+            if not place:
+                return n
+            raw(matrix.reduced_at)[number_of(matrix, (pivots[n] ^ matrix.flip) & CELL)] = place
+    return end
+
+
+@kernel
 def follow_chains(
     begin: int,
     end: int,
@@ -198,7 +226,7 @@ def follow_chains(
                 add_sides(matrix, heap, starts[at], as_int(NO_WAY))
         length = as_int(0)
         while True:
-            key = next_pivot(matrix, heap, pool)
+            key = next_pivot(matrix, heap, pool, as_int(ENDLESS))
             if key == NOTHING:
                 break
             length = write(out, length, key)

@@ -22,8 +22,10 @@ from parablocks.analysis.morse_smale.codes import CELL, CRITICAL, KEPT, NO_WAY, 
 from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.analysis.morse_smale.heap import Chains, finish, take_highest, write
 from parablocks.analysis.morse_smale.implicit_matrix import (
+    ENDLESS,
     ImplicitMatrix,
     add_sides,
+    compress_columns,
     find_short,
     follow_chains,
     next_pivot,
@@ -42,6 +44,7 @@ from parablocks.worklets.intrinsics import as_int, prefetch, raw
 from parablocks.worklets.jit import inline, kernel
 
 _INFLOW_PER_COLUMN = 256  # beyond which merging all columns is quicker than finding the open rows
+_SLOTS_PER_DENSE_COLUMN = 40
 _AHEAD = 6  # columns between the stages that bring one into the cache
 
 
@@ -51,19 +54,21 @@ class _OpenRows(NamedTuple):
     Attributes:
         flags: For each slot.
         stack: How many rows' flow is yet to be opened, and then those rows.
+        pivots: How many of them were paired before they opened, and then those rows.
         inflow: The rows that paths from outside enter, in the order of when they do.
         entered: One number, which counts those that have been opened.
     """
 
     flags: NDArray[np.uint8]
     stack: NDArray[np.int32]
+    pivots: NDArray[np.int32]
     inflow: Indices
     entered: Indices
 
     @classmethod
-    def none_of(cls, slots: int, inflow: Indices) -> _OpenRows:
-        flags, stack = np.zeros(slots, np.uint8), np.zeros(slots + 1, np.int32)
-        return cls(flags, stack, np.sort(inflow), np.zeros(1, np.int64))
+    def none_of(cls, slots: int, columns: int, inflow: Indices) -> _OpenRows:
+        stack, pivots = np.zeros(slots + 1, np.int32), np.zeros(columns + 1, np.int32)
+        return cls(np.zeros(slots, np.uint8), stack, pivots, np.sort(inflow), np.zeros(1, np.int64))
 
 
 class SaddleReduction(BlockReduction):
@@ -87,9 +92,13 @@ class SaddleReduction(BlockReduction):
         number_rows(block.cells, critical, matrix.numbering)
         if _INFLOW_PER_COLUMN * len(columns) >= len(inflow):
             find_short(matrix, columns, pivots)
-            opened = _OpenRows.none_of(slots, inflow) if block.most_exits else None
+            opened = _OpenRows.none_of(slots, len(columns), inflow) if block.most_exits else None
             turns = self._turns_of(columns)
             workspace.run(_reduce, len(columns), matrix, opened, turns, columns, pivots)
+            # In dense noise, the paths of many unsettled columns would pass the same pairs.
+            if opened and not self._walls and slots < _SLOTS_PER_DENSE_COLUMN * len(columns):
+                passed = np.sort(block.keys_of(opened.pivots[1 : 1 + opened.pivots[0]]) ^ flip)
+                workspace.run(compress_columns, len(passed), matrix, passed)
 
         numbering, reduced_at = block.spill(matrix.numbering), block.spill(matrix.reduced_at)
         self._matrix = matrix._replace(numbering=numbering, reduced_at=reduced_at)
@@ -147,6 +156,9 @@ def _open_below(matrix: ImplicitMatrix, opened: _OpenRows, pool: Indices) -> Non
         code = code_of(cells, row)
         if code & CRITICAL:
             place = as_int(raw(matrix.reduced_at)[number_of(matrix, row)])
+            if place:
+                opened.pivots[0] += 1
+                opened.pivots[opened.pivots[0]] = row
         else:  # its partner stands for a short column
             place = -beside(cells, row, matched_way(cells, row, code))
         if place > 0:
@@ -203,7 +215,7 @@ def _reduce(
 
         heap[0] = 0
         add_sides(matrix, heap, column, as_int(NO_WAY))
-        pivot, length = next_pivot(matrix, heap, pool), as_int(0)
+        pivot, length = next_pivot(matrix, heap, pool, as_int(ENDLESS)), as_int(0)
         while True:
             key = take_highest(heap)
             if key == NOTHING:

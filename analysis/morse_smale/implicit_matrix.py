@@ -59,7 +59,7 @@ from parablocks.worklets.jit import inline, kernel
 IN_WALL = -(2**63)
 ENDLESS = 2**62  # steps
 
-_LONGEST_COMPRESSED, _STEPS_TO_COMPRESS = 128, 256  # entries, and steps for each
+_LONGEST_COMPRESSED, _STEPS_TO_COMPRESS = 256, 4096  # entries, and steps for each
 
 
 class ImplicitMatrix(NamedTuple):

@@ -67,6 +67,7 @@ class GridCells:
     """
 
     _device = CPU
+    _latest: tuple[Bits, Bits] | None = None  # some cells, and their anchors
 
     def __init__(
         self, shape: Sequence[int], *, as_hexahedra: bool = False, left_handed: bool = False
@@ -93,7 +94,7 @@ class GridCells:
     def on(self, device: Device) -> GridCells:
         """The same cells, whose kernels run on ``device``."""
         cells = copy.copy(self)
-        cells._device = device
+        cells._device, cells._latest = device, None
         return cells
 
     @property
@@ -141,7 +142,10 @@ class GridCells:
             self._device.for_each(_place, nz * ny, *arguments, positions, grain=grain)
 
     def _anchors(self, cells: Bits) -> Bits:
-        return self._reframed(cells, self.cell_shape, self.shape)
+        latest = self._latest
+        if latest is None or latest[0] is not cells:
+            latest = self._latest = cells, self._reframed(cells, self.cell_shape, self.shape)
+        return latest[1]
 
     def _folded(self, bits: Bits, distances: Indices, every: bool) -> Bits:
         """The elements with a member at ``every`` one of the distances ahead, or else at any."""

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks.base.types import Array
+from parablocks.worklets.pages import HUGE_PAGE, aligned_bytes
 
 _IDLE_FRAMES = 8  # after so many without use, a buffer is given back
-_ALIGNMENT, _HUGE_PAGE = 64, 2**21
+_ALIGNMENT = 64
 
 
 @dataclass
@@ -43,9 +44,7 @@ def take(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def _new_memory(size: int) -> memoryview:
     """A large buffer starts on a huge page, from which MPI copies between processes far quicker."""
-    alignment = _HUGE_PAGE if size >= _HUGE_PAGE // 4 else _ALIGNMENT
-    memory = np.empty(size + -size % alignment + alignment, np.uint8)  # NumPy asks for huge pages
-    return memory[-memory.ctypes.data % alignment :][:size].data
+    return aligned_bytes(size, HUGE_PAGE if size >= HUGE_PAGE // 4 else _ALIGNMENT).data
 
 
 def end_frame() -> None:

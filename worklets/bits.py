@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from parablocks.base.types import Array, DType, Flags, Indices
 from parablocks.worklets.intrinsics import count_ones, lowest_one, raw, straddle, word_between
 from parablocks.worklets.jit import inline, kernel
+from parablocks.worklets.pages import HUGE_PAGE, aligned_bytes
 from parablocks.worklets.threads import for_each
 
 Words = NDArray[np.uint64]
@@ -50,7 +51,7 @@ class Bits:
     @classmethod
     def unfilled(cls, size: int) -> Bits:
         """A set whose first ``used`` words a kernel has yet to write."""
-        words = np.empty(size // 64 + 2, np.uint64)
+        words = _unfilled_words(size // 64 + 2)
         words[-2:] = 0
         return cls(words, size)
 
@@ -90,7 +91,7 @@ class Bits:
     @cached_property
     def before(self) -> Indices:
         """The scan: how many members come before each word."""
-        before = np.empty(len(self.words), np.int64)
+        before = _unfilled_words(len(self.words)).view(np.int64)
         _scan(self.words, before)
         return before
 
@@ -112,6 +113,13 @@ class Bits:
         flags = np.empty(self.size, np.uint8) if out is None else out
         for_each(_expand, self.used, self.words, flags, grain=ELEMENT_GRAIN)
         return flags.view(bool)
+
+
+def _unfilled_words(count: int) -> Words:
+    """A kernel takes less time to write the words than small pages take to come in."""
+    if 8 * count < HUGE_PAGE * 3 // 4:
+        return np.empty(count, np.uint64)
+    return aligned_bytes(8 * count, HUGE_PAGE).view(np.uint64)
 
 
 def kernel_type(dtype: DType) -> DType:

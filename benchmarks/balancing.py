@@ -20,12 +20,17 @@ from workloads import abc_flow, image, seeds
 LARGE = 512
 
 
-def rows() -> Iterator[Row]:
-    for flow in ("vortices", "ABC"):
-        runs = (partial(apart, in_a_corner, flow, mode, ranks=2) for mode in ("Auto", "Off"))
-        balanced, plain = in_turns(*runs)
+def headline() -> Iterator[Row]:
+    for flow, is_crowded in (("vortices", True), ("ABC", True), ("ABC", False)):
+        runs = (partial(apart, placed, flow, is_crowded, mode, ranks=2) for mode in ("Auto", "Off"))
+        balanced, plain = in_turns(*runs, turns=2)
         require_agreement(balanced.summary[0] == plain.summary[0], balanced, plain)
-        yield Row(f"Seeds in a corner, {flow}, two ranks", 2, balanced, "ours, unbalanced", plain)
+        workload = f"Streamlines from {'a corner' if is_crowded else 'all over'}, {flow}, two ranks"
+        yield Row(workload, 2, balanced, "ours, unbalanced", plain)
+
+
+def rows() -> Iterator[Row]:
+    yield from headline()
     for count, cases in ((8192, (1, 2, 4, 8, 16)), (131_072, (1, 16))):
         alone = apart(round_robin, count, 1)
         for blocks in cases:
@@ -35,8 +40,8 @@ def rows() -> Iterator[Row]:
             yield Row(name, 2, split, "ours on one rank", alone)
 
 
-def in_a_corner(flow: str, mode: str) -> Any:
-    """The streamline benchmark with its seeds in one eighth of the cube.
+def placed(flow: str, is_crowded: bool, mode: str) -> Any:
+    """The streamline benchmark, whose seeds may be crowded into one eighth of the cube.
 
     The Taylor-Green vortices keep them there, and the ABC flow carries them off.
     """
@@ -44,7 +49,7 @@ def in_a_corner(flow: str, mode: str) -> Any:
     turning = np.sin(2 * x) * np.cos(2 * y) * np.cos(z), -np.cos(2 * x) * np.sin(2 * y) * np.cos(z)
     field = np.stack([*turning, np.zeros((SIZE,) * 3)], -1).astype(np.float32)
     data = image(field if flow == "vortices" else abc_flow(SIZE), 2 * np.pi / (SIZE - 1), world())
-    return traced(False, data, seeds(SEEDS, 0.01, 0.49), LoadBalancing=mode)
+    return traced(False, data, seeds(SEEDS, 0.01, 0.49) if is_crowded else None, LoadBalancing=mode)
 
 
 def round_robin(count: int, blocks: int) -> Any:

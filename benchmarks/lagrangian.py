@@ -1,13 +1,16 @@
 """BlockLagrangian's two methods on the vortex solver, beside saving every Nth field.
 
-The truth is SciPy's paths through the solver's velocity as a formula.
+The truth is SciPy's paths through the solver's velocity as a formula. If the variable
+BENCHMARK_EARLIER_PYTHON names a Python with another version of Parablocks, that is timed too.
 """
 
 from __future__ import annotations
 
 import itertools
+import os
 import tempfile
 import time
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -27,7 +30,11 @@ from parablocks.io import BlockFileReader
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.scripts import solver
+from report import Row, require_agreement
 from workloads import updated
+
+EARLIER_VARIABLE = "BENCHMARK_EARLIER_PYTHON"
+_STEP = "A step of flow maps in situ, 1.8 million particles"
 
 FIELDS = "Every Nth field"
 METHODS = "Exchange", "Communication Free", FIELDS
@@ -41,6 +48,32 @@ RUNS = (
     (48, 600, 120, 2, 2),
     (48, 600, 120, 2, 8),
 )
+
+
+def headline() -> Iterator[Row]:
+    runs = (partial(_each_step, method) for method in ("Exchange", FIELDS))
+    maps, fields = in_turns(*runs, turns=2)
+    yield Row(f"{_STEP}, two ranks", 2, maps, "ours, saving every tenth field", fields)
+
+
+def rows() -> Iterator[Row]:
+    yield from headline()
+    if earlier := os.environ.get(EARLIER_VARIABLE):
+        runs = (partial(_each_step, "Exchange", 1, python) for python in (None, Path(earlier)))
+        now, before = in_turns(*runs, turns=2)
+        require_agreement(now.summary == before.summary, now, before)
+        yield Row(_STEP, 1, now, "ours, an earlier version", before)
+
+
+def _each_step(method: str, ranks: int = 2, python: Path | None = None) -> Measurement:
+    """The mean time of a step in the first of the runs, and the files' checksums."""
+    cells, steps, interval, stride, _ = RUNS[0]
+    with tempfile.TemporaryDirectory() as folder:
+        found = apart(
+            record, method, folder, cells, steps, interval, stride, ranks=ranks, python=python
+        )
+        checksums = [zlib.crc32(path.read_bytes()) for path in sorted(Path(folder).glob("*.*"))]
+    return Measurement(found.seconds / steps, 0, checksums)
 
 
 def table() -> Iterator[dict[str, str]]:

@@ -1,4 +1,7 @@
-"""BlockPathlines beside VTK's particle tracer in a swaying 128³ ABC flow; and memory over time."""
+"""BlockPathlines beside VTK's particle tracer in a swaying 128³ ABC flow; and memory over time.
+
+VTK has no FTLE, so BlockFTLE stands beside the time of its own tracing kernel.
+"""
 
 from __future__ import annotations
 
@@ -13,25 +16,49 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkFiltersFlowPaths import vtkParticlePathFilter
 
-from measure import apart, in_turns, measure
+from measure import Measurement, apart, in_turns, measure, once
+from parablocks import perf
 from parablocks.filters.parallel import BlockFTLE, BlockPathlines
 from report import Row, require_agreement
 from workloads import abc_flow, image, seeds, updated
 
 SIZE, STEPS, INTERVAL = 128, 41, 1 / 64  # the fastest flow crosses a cell in about one interval
 STEPS_PER_INTERVAL = 2  # VTK takes no other number
+FTLE_SIZE = 96
+
+
+def headline() -> Iterator[Row]:
+    yield _beside_vtk(10_000, turns=2)
+    yield _beside_vtk(131_072, turns=1)
+    yield _ftle_beside_its_kernel()
 
 
 def rows() -> Iterator[Row]:
     for count in (10_000, 131_072):
-        for cores in (1, 2):
-            runs = (partial(apart, contender, by_vtk, count, threads=cores) for by_vtk in (0, 1))
-            ours, theirs = in_turns(*runs, turns=2)
-            require_agreement(np.allclose(ours.summary, theirs.summary, 0.01), ours, theirs)
-            yield Row(f"Pathlines, {count:,} seeds", cores, ours, "vtkParticlePathFilter", theirs)
+        yield (alone := _beside_vtk(count, turns=2))
+        yield (threaded := _beside_vtk(count, turns=2, cores=2))
+        require_agreement(threaded.ours.summary == alone.ours.summary, threaded.ours, alone.ours)
+        yield threaded._replace(peer_name="ours on one core", peer=alone.ours)
+    yield _ftle_beside_its_kernel()
     for name in ("Pathlines", "FTLE"):
         for steps in (10, 100):
             yield Row(f"{name}, {steps} time steps", 1, apart(streamed, name, steps))
+
+
+def _beside_vtk(count: int, turns: int, cores: int = 1) -> Row:
+    runs = (partial(apart, contender, by_vtk, count, threads=cores) for by_vtk in (0, 1))
+    ours, theirs = in_turns(*runs, turns=turns)
+    require_agreement(np.allclose(ours.summary, theirs.summary, 0.01), ours, theirs)
+    workload = f"Pathlines, {count:,} seeds through {STEPS} steps of 128³ points"
+    return Row(workload, cores, ours, "vtkParticlePathFilter", theirs)
+
+
+def _ftle_beside_its_kernel() -> Row:
+    whole = apart(steady_ftle)
+    kernel = Measurement(whole.summary, 0, None)
+    return Row(
+        f"FTLE of {FTLE_SIZE}³ points, 20 RK4 steps", 1, whole, "ours, the kernel alone", kernel
+    )
 
 
 class Series(VTKPythonAlgorithmBase):
@@ -96,6 +123,21 @@ def _ends(lines: Any) -> list[float]:
         offsets = vtk_to_numpy(lines.GetLines().GetOffsetsArray())
     moves = points[offsets[1:] - 1] - points[offsets[:-1]]
     return [len(moves), *(moves.astype(float) ** 2).mean(axis=0)]
+
+
+def steady_ftle() -> Measurement:
+    """The quickest run of the filter. Its summary is the time that the tracing kernel took in it."""
+    flow = image(abc_flow(FTLE_SIZE), 2 * np.pi / (FTLE_SIZE - 1))
+
+    def run() -> Measurement:
+        before = perf.snapshot()
+        found, _ = once(lambda: updated(BlockFTLE(), flow, EndTime=0.5, TimeStep=0.025))
+        timers = (perf.snapshot() - before).timers.values()
+        return found._replace(summary=sum(each.seconds for each in timers if each.name == "advect"))
+
+    updated(BlockFTLE(), flow, EndTime=0.5, SamplingDimensions=8)
+    runs = [run() for _ in range(8)]
+    return min(runs)._replace(megabytes=runs[0].megabytes)
 
 
 def streamed(name: str, steps: int) -> Any:

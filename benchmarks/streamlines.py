@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
 
-from measure import apart, device_name, in_turns, measure, world
+from measure import Measurement, apart, device_name, in_turns, measure, world
 from parablocks.filters.parallel import BlockStreamlines
 from report import Row, require_agreement
 from workloads import abc_flow, cloud, image, seeds, sums, updated
 
 SIZE, SEEDS, STEPS = 128, 10_000, 1000
 RULES = {"IntegrationDirection": 0, "IntegratorType": 1, "InitialIntegrationStep": 0.2}
+
+
+def headline() -> Iterator[Row]:
+    mine, peer = in_turns(partial(apart, ours), partial(apart, vtk))
+    require_agreement(_agree(mine, peer), mine, peer)
+    yield Row("Streamlines, 10,000 seeds in 128³ points", 1, mine, "vtkStreamTracer", peer)
 
 
 def rows() -> Iterator[Row]:
@@ -27,11 +34,15 @@ def rows() -> Iterator[Row]:
         lambda: apart(vtk, threads=2),
     )
     for cores, mine, peer in ((1, alone, vtk_alone), (2, threaded, vtk_threaded)):
-        # VTK ends some lines with one more step, a short one to the grid's edge.
-        require_agreement(np.allclose(mine.summary, peer.summary, 0.01), mine, peer)
+        require_agreement(_agree(mine, peer), mine, peer)
         yield Row("Streamlines", cores, mine, "vtkStreamTracer", peer)
     require_agreement(split.summary[0] == alone.summary[0], split, alone)
     yield Row("Streamlines, two ranks", 2, split, "ours on one rank", alone)
+
+
+def _agree(mine: Measurement, peer: Measurement) -> bool:
+    """VTK ends some lines with one more step, a short one to the grid's edge."""
+    return np.allclose(mine.summary, peer.summary, 0.01)
 
 
 def ours() -> Any:

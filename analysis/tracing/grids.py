@@ -105,7 +105,6 @@ class _GridSpace(Space):
         self.spacing = float(self.spacings[~grid.flat].min())
         self.directions = units[:, None] * np.linalg.inv(flow.grid.basis)
         self.is_even = grid.is_uniform
-        self._edge_points, self._slack = flow.grid.edge_points(), _SAME_PLACE * flow.grid.finest
 
     def values_of(self, flow: Flow) -> dict[int, Values]:
         if not isinstance(flow, GridFlow):
@@ -113,14 +112,19 @@ class _GridSpace(Space):
         if flow.grid.shape != self._grid.shape:
             before, now = (" x ".join(map(str, g.dimensions)) for g in (self._grid, flow.grid))
             raise flows.grid_change_error(f"it had {before} points, and now has {now}")
-        if np.abs(flow.grid.edge_points() - self._edge_points).max() > self._slack:
+        if flow.grid is not self._grid and self._has_moved(flow.grid):
             raise flows.grid_change_error("its points have moved")
         field, _ = flow.closed()
-        if not self.layout.group.all(field.layout.cores == self.layout.cores):
+        is_same = field.layout is self.layout  # on all ranks or on none
+        if not (is_same or self.layout.group.all(field.layout.cores == self.layout.cores)):
             cores = (block.cut(block.core) for block in field.blocks.values())
             field = BlockField.distribute(self.layout, cores)
         blocks = BlockField(self.layout, field.blocks).with_halo(shared_faces=True).blocks.items()
         return {n: flows.values_in_types(b.arrays, self._types, flow.blanked) for n, b in blocks}
+
+    def _has_moved(self, grid: Grid) -> bool:
+        gap = np.abs(grid.edge_points() - self._grid.edge_points()).max()
+        return bool(gap > _SAME_PLACE * self._grid.finest)
 
     def cells_near(self, points: Floats) -> Indices:
         if self.is_even and not self._grid.is_turned:

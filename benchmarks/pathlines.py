@@ -126,7 +126,7 @@ def _ends(lines: Any) -> list[float]:
 
 
 def steady_ftle() -> Measurement:
-    """The quickest run of the filter. Its summary is the time that the tracing kernel took in it."""
+    """The quickest run of the filter. Its summary is the tracing kernel's time in that run."""
     flow = image(abc_flow(FTLE_SIZE), 2 * np.pi / (FTLE_SIZE - 1))
 
     def run() -> Measurement:

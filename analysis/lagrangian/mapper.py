@@ -17,7 +17,7 @@ import numpy as np
 from parablocks import perf
 from parablocks.analysis.tracing import Flow, GridFlow, Workload
 from parablocks.analysis.tracing.end_points import EndPoints
-from parablocks.analysis.tracing.engine import Engine, TimeWindow
+from parablocks.analysis.tracing.engine import Engine
 from parablocks.analysis.tracing.particles import TOO_FAST, seed_ids
 from parablocks.analysis.tracing.seed_grid import (
     boxes_to_seed,
@@ -28,6 +28,7 @@ from parablocks.analysis.tracing.seed_grid import (
 )
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Reason, allow_sub_steps, new_rules
+from parablocks.analysis.tracing.windows import TimeWindow
 from parablocks.base.types import Flags, Floats
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError, Piece, RegularLayout
 from parablocks.comm.adopted import AdoptedLayout

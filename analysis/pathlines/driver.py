@@ -131,8 +131,8 @@ class PathlineRun:
         self.time_loop = TimeLoop(self.engine, timing, releases)
 
     def lines(self, allocate: Allocator) -> Lines:
-        """The lines as far as the particles have come. Collective."""
-        lines = stitch(self.engine, allocate)
+        """The lines so far. Only a run beside a simulation may ask again. Collective."""
+        lines = stitch(self.engine, allocate, is_final=not self.time_loop.is_live)
         return replace(lines, seed_ids=lines.seed_ids % self.stride)
 
     def _usual_interval(self, timing: Timing) -> float | None:

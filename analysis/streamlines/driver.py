@@ -10,12 +10,13 @@ from parablocks import perf
 from parablocks.analysis.streamlines.twist import twist_along
 from parablocks.analysis.tracing import Flow, GridFlow
 from parablocks.analysis.tracing.device_tracer import tracer_on
-from parablocks.analysis.tracing.engine import Balancing, Engine, TimeWindow
+from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Stepping
 from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
 from parablocks.analysis.tracing.tracer import columns_for
 from parablocks.analysis.tracing.vorticity import Curl
+from parablocks.analysis.tracing.windows import TimeWindow
 from parablocks.comm import BlockField, InputError
 from parablocks.datamodel.grid import Grid
 from parablocks.worklets.devices import Device, DeviceName
@@ -95,9 +96,8 @@ def trace_flow(
     engine.load(0, flow)
     engine.launch(seeds.placed_in(flow), stepping.signs, rules)
     engine.run([TimeWindow(rules, (0,))], report=report)
-    lines = stitch(engine, allocate)
+    lines = stitch(engine, allocate, is_final=True)
     if curl is None:
         return lines
-    tracer.point_buffers.clear()  # their memory may be needed
     twist = twist_along(flow.group, lines, flow.vectors, curl, rotation_scale, allocate)
     return replace(lines, derived=lines.derived | twist)

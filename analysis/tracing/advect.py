@@ -1,7 +1,8 @@
 """The tracing kernel: Runge-Kutta steps through a grid or a mesh, a particle in each lane.
 
 All lanes go through the stages of a step together. A lane whose particle has stopped, or needs a
-sample from another block, sits out the rest of the step and then takes the next particle.
+sample from another block, sits out the rest of the step and then takes the next particle. In a
+short time window the lanes keep *in lockstep* instead, so that whole packs come and go at once.
 
 How long a line will be is unknown, so a lane writes its points to *pages* of a few rows, taking
 the next free page whenever its own is full. ``pages`` notes whose each one is.
@@ -149,7 +150,8 @@ def sort_out(batch: Batch, rules: Rules, others: Floats) -> tuple[int, int]:
     is_the_end = rules.in_time and rules.pause >= rules.max_time
     for here in range(batch.size - 1, -1, -1):
         fate = values[at.FATE * stride + here]
-        if values[clock * stride + here] >= rules.pause if fate == at.MOVING else is_the_end:
+        has_paused = values[clock * stride + here] >= rules.pause
+        if (fate == at.MOVING and has_paused) or (fate != at.MOVING and is_the_end):
             continue
         kept -= 1
         if fate == at.MOVING:

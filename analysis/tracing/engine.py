@@ -8,7 +8,6 @@ particle moves up to a common pause. ``_run_epoch`` is the algorithm; the rest p
 from __future__ import annotations
 
 import itertools
-import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
@@ -24,7 +23,8 @@ from parablocks.analysis.tracing.end_points import COLUMNS, EndPoints
 from parablocks.analysis.tracing.flows import Flow, Selection, Space, Values
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import require_choice
-from parablocks.analysis.tracing.tracer import LONGEST_PAGE, BlockWindow, Tracer
+from parablocks.analysis.tracing.tracer import BlockWindow, Tracer
+from parablocks.analysis.tracing.windows import Windows, clock_step, windows_of_epoch
 from parablocks.base.types import Floats, Indices
 from parablocks.comm import Box, InputError, Outbox, exchange_until_idle
 from parablocks.comm.balance import LEAST_SECONDS
@@ -35,7 +35,6 @@ Balancing = Literal["off", "auto", "always"]
 
 _FIRST_EPOCH, _GROWTH = 16, 8  # in steps
 _LOOKAHEAD = 512  # steps for which the waiting particles are expected to stay where they are
-_LOCKSTEP = 8  # steps: in a window of no more, a lane that is done waits for the others
 _FEW_SEEDS = 256  # which are not worth sorting
 _CHUNK = 2**14  # particles: what NumPy makes of so many stays in the cache
 
@@ -56,14 +55,6 @@ class Workload(NamedTuple):
     blocks_received: int
 
 
-class TimeWindow(NamedTuple):
-    """A part of a run with one set of ``rules``, in the one or two time steps ``levels``."""
-
-    rules: np.void
-    levels: tuple[int, ...]
-
-
-Windows = Sequence[TimeWindow]
 Report = Callable[[int], None] | None  # hears how many particles have stopped on this rank
 
 
@@ -132,9 +123,7 @@ class Engine:
         require_memory(self.group, size, "Starting the seeds", "Use fewer, or more nodes.")
         order: Indices | slice = slice(None)
         if not seeds.are_in_order and len(seeds.ids) >= _FEW_SEEDS:
-            shift = max(max(self._layout.domain.shape).bit_length() - 5, 1)
-            x, y, z = (self.space.cells_near(seeds.points) >> shift).T
-            order = np.argsort((x + (y << 5) + (z << 10)).astype(np.uint16), kind="stable")
+            order = _order_in_space(self.space, seeds.points)
             seeds = Seeds(seeds.points.take(order, axis=0), seeds.ids[order])
         particles = at.launch(seeds, signs, rules, start)
 
@@ -151,9 +140,8 @@ class Engine:
         """Give new particles their cells. Returns the block here that has all, if one does."""
         cells = self.space.cells_near(particles[:, at.POSITION : at.POSITION + 3])
         particles[:, at.CELL : at.CELL + 3] = cells
-        z, y, x = cells.T[::-1]
-        low = int(z.min()), int(y.min()), int(x.min())
-        box = Box(low, (int(z.max()) + 1, int(y.max()) + 1, int(x.max()) + 1))
+        axes = cells.T[::-1]
+        box = Box(tuple(int(own.min()) for own in axes), tuple(int(own.max()) + 1 for own in axes))
         return next((gid for gid, core in self._layout.cores.items() if core & box == box), None)
 
     def run(
@@ -164,7 +152,7 @@ class Engine:
         ``start`` is the time, or 0 for streamlines. ``steps_after`` more are to come in later runs.
         """
         rules = windows[-1].rules
-        step, end = max(_clock_step(window.rules) for window in windows), float(rules["pause"])
+        step, end = max(clock_step(window.rules) for window in windows), float(rules["pause"])
         for pause in self._pauses(start, step, end):
             self._run_epoch(windows, start, pause, report)
             self._steps_each, start = self._steps_each + (pause - start) / step, pause
@@ -224,7 +212,7 @@ class Engine:
 
     def _run_epoch(self, windows: Windows, start: float, pause: float, report: Report) -> None:
         """Advance all particles up to ``pause``, handing them on as they leave a block."""
-        windows, longest = _windows_of_epoch(windows, start, pause)
+        windows, longest = windows_of_epoch(windows, start, pause)
         working = 0.0
 
         @cache
@@ -253,11 +241,7 @@ class Engine:
                 some, block.waiting = block.waiting, []
                 yield from ((gid, particles) for particles in some)
 
-        new = (
-            np.ascontiguousarray(joined(self._launched))
-            if self._launched
-            else np.zeros((0, at.SLOPES))
-        )
+        new = np.ascontiguousarray(joined(self._launched or [np.zeros((0, at.SLOPES))]))
         self._launched, began = [], time.perf_counter()
         batch, cells = self.tracer.batch(longest), at.wanted_cells(new)
         exchange_until_idle(self._layout, new, cells, advance, batch=batch, waiting=waiting())
@@ -294,24 +278,8 @@ class Engine:
         return left.copy("F") if are_few else left
 
 
-def _clock_step(rules: np.void) -> float:
-    """A streamline's clock counts its steps."""
-    return float(rules["step"]) if rules["in_time"] else 1
-
-
-def _windows_of_epoch(windows: Windows, start: float, pause: float) -> tuple[Windows, float]:
-    """The windows cut to an epoch, with pages that suit them; and the most steps that one has."""
-    found, longest = [], 1.0
-    for rules, levels in windows:
-        if start < min(pause, rules["pause"]):
-            rules = np.array([rules])[0]
-            rules["pause"] = min(pause, rules["pause"])
-            steps, start = (rules["pause"] - start) / _clock_step(rules), rules["pause"]
-            pages = math.ceil(min(steps, 2**20) / LONGEST_PAGE)
-            rules["page"] = max(math.ceil(min(steps, 2**20) / pages - 0.01), 1)
-            is_regular = rules["in_time"] and not rules["takes_sub_steps"]
-            rules["in_lockstep"] = is_regular and steps <= _LOCKSTEP
-            rules["is_long"] = steps > LONGEST_PAGE or rules["takes_sub_steps"]
-            found.append(TimeWindow(rules, levels))
-            longest = max(longest, steps)
-    return found, longest
+def _order_in_space(space: Space, points: Floats) -> Indices:
+    """Sort by 32³ bins, whose numbers are short enough for NumPy's radix sort."""
+    shift = max(max(space.layout.domain.shape).bit_length() - 5, 1)
+    x, y, z = (space.cells_near(points) >> shift).T
+    return np.argsort((x + (y << 5) + (z << 10)).astype(np.uint16), kind="stable")

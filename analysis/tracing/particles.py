@@ -119,7 +119,7 @@ def _zeros(count: int, columns: int) -> Floats:
 def launch(seeds: Seeds, signs: Sequence[int], rules: np.void, time: float = 0) -> Floats:
     """A particle for each seed and sign, about to end a step of no length at its seed.
 
-    On a grid of uneven cells, or among several blocks, the caller must add the ``CELL``.
+    Its ``CELL``, by which it finds its block, is left at 0.
     """
     stages = int(rules["stages"])
     columns = WIDE_COLUMNS if rules["is_weighted"] or rules["has_lag"] else SLOPES + 3 * stages

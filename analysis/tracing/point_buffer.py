@@ -14,7 +14,7 @@ from parablocks.worklets.compact import copy_runs
 POINTS, TIMES, VORTICITY = range(3)
 Key = int | str
 Columns = Mapping[Key, DType]  # a vector's type has its shape
-Arrays = Mapping[Key, Array]
+Arrays = dict[Key, Array]
 
 
 class Pages(NamedTuple):
@@ -36,13 +36,9 @@ class Pages(NamedTuple):
         keys, firsts, rows, counts = (numbers[chosen] for numbers in self[:4])
         places, total = np.cumsum(counts) - counts, counts.sum()
         out = {key: np.empty((total, *c.shape[1:]), c.dtype) for key, c in self.columns.items()}
-        Pages(keys, firsts, rows, counts, self.columns).copy_to(out, places)
-        return Pages(keys, firsts, places, counts, out)
-
-    def copy_to(self, out: Arrays, places: Indices) -> None:
-        """Copy page n to the rows from ``places[n]`` on, unless that is negative."""
         for key, column in self.columns.items():
-            copy_runs(column, self.rows, out[key], places, self.counts)
+            copy_runs(column, rows, out[key], places, counts)
+        return Pages(keys, firsts, places, counts, out)
 
 
 class PointBuffer:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -25,6 +24,7 @@ from parablocks.worklets.jit import kernel
 _PRECEDENCE = Reason.DROPPED, Reason.OUT_OF_DOMAIN, Reason.MISSING_DATA, Reason.OUT_OF_TIME
 
 _ID, _REASON, _POINT, _SLOPES, _RATE, _LEVEL = 0, 1, 2, 5, 8, 9  # the rows of a table of ends
+_NUMBERS = "ends", "slopes", "rates", "levels"  # the arrays that its rows from _POINT on go to
 
 
 def require_seed_grid(group: Group, grid: Grid) -> None:
@@ -69,9 +69,9 @@ def seeds_in(grid: Grid, boxes: Sequence[Box]) -> Seeds:
     for box in boxes:
         k, j, i = np.ix_(*map(np.arange, box.start, box.stop))
         rows, first = slice(first, first + box.size), first + box.size
-        np.add(
-            i + grid.shape[2] * j, math.prod(grid.shape[1:]) * k, out=ids[rows].reshape(box.shape)
-        )
+        _, ny, nx = grid.shape
+        np.add(i + nx * j, nx * ny * k, out=ids[rows].reshape(box.shape))
+        # The sums of ``Grid.points_at`` in their order, without its arrays of indices.
         x, y, z = grid.ticks[0][i], grid.ticks[1][j], grid.ticks[2][k]
         for column, origin, (a, b, c) in zip(points, grid.origin, grid.basis, strict=True):
             np.add(origin + x * a + y * b, z * c, out=column[rows].reshape(box.shape))
@@ -103,11 +103,8 @@ def ends_at_seeds(
 def _table_of(ends: EndPoints, slopes: bool) -> Floats:
     """A column for each end point, with its seed's id, its reason, its position, and the rest."""
     table = np.empty((_LEVEL + 1 if slopes else _SLOPES, len(ends.keys)))
-    table[_ID], table[_REASON], table[_POINT:_SLOPES] = (
-        seed_ids(ends.keys),
-        ends.reasons,
-        ends.points.T,
-    )
+    table[_ID], table[_REASON] = seed_ids(ends.keys), ends.reasons
+    table[_POINT:_SLOPES] = ends.points.T
     if slopes:
         table[_SLOPES:_RATE], table[_RATE], table[_LEVEL] = ends.slopes.T, ends.rates, ends.levels
     return table
@@ -127,8 +124,7 @@ class _EndsOfBlock:
 
     def take(self, table: Floats) -> Floats:
         """Enter the ends whose seeds are here and have none yet. Returns the table of the rest."""
-        names = "ends", "slopes", "rates", "levels"
-        numbers = tuple(self._flat.get(name, np.empty(0)) for name in names)
+        numbers = tuple(self._flat.get(name, np.empty(0)) for name in _NUMBERS)
         rest, box = np.empty(table.shape[1], np.int64), (self._core.start, self._core.shape)
         count = _enter(table, self._grid.shape, *box, self._flat["reasons"], numbers, rest)
         return table.take(rest[:count], axis=1)
@@ -140,11 +136,7 @@ class _EndsOfBlock:
             ids = np.unique(rivals[_ID]).astype(np.int64)
             indices = np.column_stack(np.unravel_index(ids, self._grid.shape)) - self._core.start
             at = tuple(indices.T)
-            names = [
-                name
-                for name in ("reasons", "ends", "slopes", "rates", "levels")
-                if name in self.arrays
-            ]
+            names = (name for name in ("reasons", *_NUMBERS) if name in self.arrays)
             entered = np.column_stack([ids, *(self.arrays[name][at] for name in names)])
             rivals = np.hstack([rivals, entered.T])
             precedence = (rivals[_REASON, :, None] == _PRECEDENCE).argmax(axis=1)

@@ -24,7 +24,8 @@ from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import Query, send_items
-from parablocks.worklets.threads import map_tasks
+from parablocks.worklets.compact import copy_runs
+from parablocks.worklets.threads import map_tasks, thread_count
 
 # Makes the array for a column: given the name of an input array, or None, a shape and a type.
 Allocator = Callable[[str | None, tuple[int, ...], DType], Array]
@@ -35,7 +36,7 @@ _NOBODY = -1
 _NOWHERE = -(
     2**48
 )  # the start of a line that is not joined here, so that no page of it has a place
-_MOST_SLOTS_PER_KEY = 4
+_MOST_SLOTS_PER_KEY = 2
 
 _WHY_NOT = {
     (0, Reason.OUT_OF_DOMAIN): "outside the data",
@@ -78,8 +79,11 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
 
 
 @perf.phase("stitch")
-def stitch(engine: Engine, allocate: Allocator) -> Lines:
-    """Whole lines from what all ranks' engines have recorded. Collective."""
+def stitch(engine: Engine, allocate: Allocator, *, is_final: bool) -> Lines:
+    """Whole lines from what all ranks' engines have recorded. Collective.
+
+    If it ``is_final``, each recorded column is freed when it is copied, to make room for the next.
+    """
     group, columns = engine.group, engine.tracer.columns
     traced = [buffer.pages for buffer in engine.tracer.point_buffers]
     ends = [(part.keys, part.reasons) for part in engine.ends()]
@@ -89,8 +93,9 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
     fates, counts = np.zeros((2, slots.count), np.int64)
     for keys, reasons in ends:
         fates[slots.of(keys)] = reasons
-    for some in map_tasks(lambda each: _sums(each[1], each[0].counts, slots.count), own):
-        counts += some
+    for first in range(0, len(own), thread_count()):
+        some = own[first : first + thread_count()]
+        counts += sum(map_tasks(lambda each: _sums(each[1], each[0].counts, slots.count), some))
     here = np.flatnonzero(counts | fates)
     keys, counts = slots.keys_in(here), counts[here]
     (owners, lengths, reasons), total, untraced = _register(group, keys, counts, fates[here])
@@ -114,8 +119,13 @@ def stitch(engine: Engine, allocate: Allocator) -> Lines:
         key: allocate(key if isinstance(key, str) else None, (offsets[-1], *t.shape), t.base)
         for key, t in columns.items()
     }
-    for pages, lines in own + received:
-        pages.copy_to(out, starts.take(lines) + pages.firsts)
+    parts = own + received
+    places = map_tasks(lambda each: starts.take(each[1]) + each[0].firsts, parts)
+    for key, column in out.items():
+        for (pages, _), targets in zip(parts, places, strict=True):
+            copy_runs(pages.columns[key], pages.rows, column, targets, pages.counts)
+            if is_final:
+                del pages.columns[key]
     points, times = out.pop(POINTS), out.pop(TIMES)
     derived = {VORTICITY_NAME: out.pop(VORTICITY)} if VORTICITY in out else {}
     arrays = {str(name): array for name, array in out.items()}

@@ -11,12 +11,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from parablocks.analysis.tracing.engine import Engine, TimeWindow
+from parablocks.analysis.tracing.engine import Engine
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import PLAIN, Metric
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.speeds import speeds_of
 from parablocks.analysis.tracing.stepping import allow_sub_steps, new_rules, require_choice
+from parablocks.analysis.tracing.windows import TimeWindow
 from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.steps import PrefetchedSteps, StepSource
@@ -128,6 +129,7 @@ class TimeLoop:
         self.release_times: list[float] = []  # of the seeds that have set out
         self._held: dict[int, _LoadedStep] = {}  # by their numbers
         self._metric: Metric | None = None
+        self.is_live = False  # whether a simulation pushes the steps
 
     @property
     def now(self) -> float:
@@ -140,6 +142,7 @@ class TimeLoop:
 
     def advance(self, flows: StepSource[Flow]) -> None:
         """Take the particles to the end, or up to a simulation's present step. Collective."""
+        self.is_live = flows.is_live
         if flows.is_live:
             self._to_pushed_step(flows.times[0], flows.read(0))
             return

@@ -25,7 +25,8 @@ from parablocks.worklets.switches import fixed
 from parablocks.worklets.threads import in_parallel, thread_count
 
 LONGEST_PAGE = 64
-_BUFFER_BYTES = 2**26
+# Buffers grow with the lines, since the allocator gives only large ones back when they are freed.
+_BUFFER_BYTES = 2**26, 2**28
 _FEW_ROWS = 2**15
 
 # One call of the kernel is a few milliseconds, after which particles are handed on.
@@ -152,23 +153,15 @@ class Tracer:
             if buffer is None and particles * LONGEST_PAGE <= _FEW_ROWS:
                 rows = _FEW_ROWS  # in a small run, clearing huge pages would take longest
             else:
-                self._require_room()
-                rows = max(_BUFFER_BYTES // self._row_size, self.ROWS_PER_CALL)
+                written = sum(self._row_size * full.rows_used for full in self.point_buffers)
+                _require_room(written)
+                size = int(np.clip(4 * written, *_BUFFER_BYTES))
+                rows = max(size // self._row_size, self.ROWS_PER_CALL)
             buffer = PointBuffer(self.columns, rows)
             pages = np.empty((min(rows, self.ROWS_PER_CALL), 3), np.int64)
             self._open[thread] = buffer, pages
             self.point_buffers.append(buffer)
         return buffer, pages
-
-    def _require_room(self) -> None:
-        """Joining the lines takes as much again, and those of the node's other ranks grow too."""
-        written = sum(self._row_size * full.rows_used for full in self.point_buffers)
-        free = free_memory() if written else 0
-        if written and written + (written + free) / 4 > free:
-            raise TooLargeError(
-                f"The lines have outgrown the memory: they need more than "
-                f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
-            )
 
     def _record(
         self, window: BlockWindow, particles: Floats, buffer: PointBuffer, pages: Indices
@@ -193,6 +186,16 @@ class Tracer:
                 column[rows] = interpolated(str(name), window.steps_of(str(name), places), phases)
         perf.count("points traced", buffer.enter(pages[:used], size))
         return steps
+
+
+def _require_room(written: int) -> None:
+    """Joining the lines takes as much again, and those of the node's other ranks grow too."""
+    free = free_memory() if written else 0
+    if written and written + (written + free) / 4 > free:
+        raise TooLargeError(
+            f"The lines have outgrown the memory: they need more than "
+            f"{format_size(2 * written)}. Use fewer seeds or steps, or more nodes."
+        )
 
 
 def _by_precision(column: Array) -> tuple[Array, Array]:

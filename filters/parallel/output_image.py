@@ -127,11 +127,12 @@ def fill_image(
     image.SetExtent(datasets.extent_of(box))
     datasets.set_frame(image, grid)
     # What is here already is copied straight into the image, and only the rest is fetched.
-    own = [block.cut(block.core & box) for block in field.blocks.values()]
+    overlaps = ((block, block.core & box) for block in field.blocks.values())
+    own = [block.cut(overlap) for block, overlap in overlaps if overlap.size]
     pieces = own + field.fetch(box.without(piece.box for piece in own))
     for name, spec in specs.items():
         spec.attach(array := spec.empty(box.size), image.GetPointData())
-        for piece in filter(lambda piece: piece.box.size, pieces):
+        for piece in pieces:
             values = piece.arrays[name]
             whole = arrays.to_numpy(array).reshape(box.shape + values.shape[3:])
             whole[piece.box.within(box)] = values

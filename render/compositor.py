@@ -16,7 +16,7 @@ from parablocks.base.types import Array, Communicator, DType
 from parablocks.comm import Box, Group, InputError, Listed, Schedule, Swap, Traffic
 from parablocks.comm.schedule import Radices
 from parablocks.render import buffers, pixels
-from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS
+from parablocks.render.pixels import BLEND, NEAREST, NEAREST_COLORS, NEAREST_OVERLAID
 from parablocks.render.strips import FINISHED, NO_COLORS, ImageStrip, encoded, unread
 
 Image = Array
@@ -151,7 +151,7 @@ def _overlay(group: Group, image: ImageStrip, settings: _Settings, canvas: _Canv
     def merge(strip: ImageStrip) -> None:
         if len(strip.runs):
             both = image.under(strip), strip
-            canvas.combine(*(both[rank] for rank in settings.order or (0, 1)))
+            canvas.overlay(*(both[rank] for rank in settings.order or (0, 1)))
 
     swap: Swap[ImageStrip] = Swap(group, Schedule([2], radices=[]))
     swap.gather(len(cuts) - 1, band, merge, allocate=canvas.allocate)
@@ -221,9 +221,8 @@ class _Canvas:
     def combine(self, front: ImageStrip, back: ImageStrip) -> ImageStrip:
         if front.layers + back.layers < self._group.size:
             return front.over(back, self._mode)
-        place = self.image[front.words * front.start : front.words * front.stop]
-        merged = front.over(back, self._last_mode, None if self._group.rank else place)
-        return replace(merged, layers=FINISHED)
+        place = None if self._group.rank else self._place_of(front)
+        return replace(front.over(back, self._last_mode, place), layers=FINISHED)
 
     def allocate(self, shape: tuple[int, ...], dtype: DType, offset: int | None) -> Image:
         return buffers.take(shape, dtype) if offset is None else self.image[offset:][: shape[0]]
@@ -232,10 +231,18 @@ class _Canvas:
         """Start from an image that has no runs."""
         pixels.paint(image.layer, image.words, 0, image.stop, image.colors, self.image)
 
+    def overlay(self, front: ImageStrip, back: ImageStrip) -> None:
+        """Merge two strips that have the same runs into a ``copy``."""
+        mode = NEAREST_OVERLAID if self._mode == NEAREST else self._mode
+        front.over(back, mode, self._place_of(front))
+
     def paint(self, strip: ImageStrip) -> None:
         colors = NO_COLORS if strip.colors.base is self.image.base else strip.colors
         layer = colors, strip.depths, strip.runs
         pixels.paint(layer, strip.words, strip.start, strip.stop, self._background, self.image)
+
+    def _place_of(self, strip: ImageStrip) -> Image:
+        return self.image[strip.words * strip.start : strip.words * strip.stop]
 
 
 def _checked(

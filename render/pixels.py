@@ -31,8 +31,9 @@ RUNS: Final = 2
 
 START, STOP, AT = range(3)  # the columns of a run
 # The last merge by depth writes colours alone, and so must leave all empty pixels out of its runs.
+# An overlay need not: its layers have the same runs, and the front one is the background.
 # Blended bytes are rounded to the nearest, or down.
-NEAREST, NEAREST_COLORS, BLEND, BLEND_DOWN = range(4)
+NEAREST, NEAREST_COLORS, NEAREST_OVERLAID, BLEND, BLEND_DOWN = range(5)
 GRANULE = 32  # pixels that are tested together
 
 _FAR = np.float32(1)

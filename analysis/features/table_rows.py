@@ -53,7 +53,7 @@ class _Feature(NamedTuple):
     end: int
 
 
-class _Extent(NamedTuple):
+class _CentreAndBounds(NamedTuple):
     centre: Vector
     low: Vector
     high: Vector
@@ -101,24 +101,29 @@ def _bits_of(key: int, geometry: SampleGeometry) -> int:
 
 
 @inline
-def _at_origin(geometry: SampleGeometry) -> _Extent:
+def _at_origin(geometry: SampleGeometry) -> _CentreAndBounds:
     origin = load_triple(raw(geometry.frame), 9)
-    return _Extent(origin, origin, origin)
+    return _CentreAndBounds(origin, origin, origin)
 
 
 @inline
 def _moved(
-    extent: _Extent, geometry: SampleGeometry, axis: int, centre: float, low: float, high: float
-) -> _Extent:
+    extent: _CentreAndBounds,
+    geometry: SampleGeometry,
+    axis: int,
+    centre: float,
+    low: float,
+    high: float,
+) -> _CentreAndBounds:
     """``extent`` moved along an axis, whose ends swap where its step is negative."""
     step = load_triple(raw(geometry.frame), 3 * axis)
     one, other = step * low, step * high
     ends = extent.low + lower(other, one), extent.high + higher(other, one)
-    return _Extent(extent.centre + step * centre, *ends)
+    return _CentreAndBounds(extent.centre + step * centre, *ends)
 
 
 @inline
-def _extent_of_one(tally: Pointer, geometry: SampleGeometry) -> _Extent:
+def _extent_of_one(tally: Pointer, geometry: SampleGeometry) -> _CentreAndBounds:
     """That of a feature in one part, on an even grid that does not wrap round."""
     extent = _at_origin(geometry)
     for axis in range(3):
@@ -143,7 +148,7 @@ def _measures(feature: _Feature, geometry: SampleGeometry) -> tuple[int, int, in
 
 
 @inline
-def _extent_of_all(feature: _Feature, geometry: SampleGeometry, weight: float) -> _Extent:
+def _extent_of_all(feature: _Feature, geometry: SampleGeometry, weight: float) -> _CentreAndBounds:
     """The feature's centre, brought into the box, and its bounds."""
     extent, lowest = _at_origin(geometry), scratch_words()
     for axis in range(3):
@@ -168,10 +173,12 @@ def _extent_of_all(feature: _Feature, geometry: SampleGeometry, weight: float) -
         extent = _moved(extent, geometry, axis, centre, low, high)
 
     if geometry.is_oblique:
-        extent = _Extent(extent.centre, *_oblique_bounds(feature, geometry, lowest))
+        extent = _CentreAndBounds(extent.centre, *_oblique_bounds(feature, geometry, lowest))
     if geometry.on_sphere:
         longitude, latitude = _centre_on_sphere(feature)
-        extent = _Extent(vector(longitude, latitude, extent.centre[2]), extent.low, extent.high)
+        extent = _CentreAndBounds(
+            vector(longitude, latitude, extent.centre[2]), extent.low, extent.high
+        )
     return extent
 
 

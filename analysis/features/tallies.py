@@ -79,7 +79,7 @@ def bounds_in_space(members: Bits, labels: Labels, count: int, grid: Grid, core:
     return keys_of(bounds)
 
 
-class _Group(NamedTuple):
+class _PointGroup(NamedTuple):
     """Some points of one label in one word of a line.
 
     Attributes:
@@ -111,14 +111,14 @@ def _decode(values: Pointer, begin: int, count: int, decoded: Pointer) -> None:
 
 
 @inline
-def _point(decoded: Pointer, bit: int) -> _Group:
+def _point(decoded: Pointer, bit: int) -> _PointGroup:
     key, place = decoded[_KEYS + bit], decoded[_PLACES + bit]
     digits = decoded[_LOW_DIGITS + bit], decoded[_MIDDLE_DIGITS + bit], decoded[_HIGH_DIGITS + bit]
-    return _Group(as_int(1), bit, bit, bit, key, key, place, digits, True)
+    return _PointGroup(as_int(1), bit, bit, bit, key, key, place, digits, True)
 
 
 @inline
-def _points(values: Pointer, begin: int, bits: Word) -> _Group:
+def _points(values: Pointer, begin: int, bits: Word) -> _PointGroup:
     """The group of the floats ``bits`` of the 64 from ``begin`` on."""
     first = lowest_one(bits)
     place = sums.digits_of(values[begin + first])[0]
@@ -142,11 +142,11 @@ def _points(values: Pointer, begin: int, bits: Word) -> _Group:
     for power in range(6):
         moment += count_ones(bits & _PLACES_WITH_BIT[power]) << power
     places = count_ones(bits), first, highest_one(bits), moment
-    return _Group(*places, key_of(least), key_of(greatest), place, digits, are_alike)
+    return _PointGroup(*places, key_of(least), key_of(greatest), place, digits, are_alike)
 
 
 @inline
-def _add(rows: Pointer, label: int, corner: Index, index: int, group: _Group) -> None:
+def _add(rows: Pointer, label: int, corner: Index, index: int, group: _PointGroup) -> None:
     """Add a group, whose word begins at ``corner``. That has the ``index`` in the whole grid."""
     (z, y, x), at = corner, label * COLUMNS
     # A mask for a label's first points, since a branch could not be predicted in noise.

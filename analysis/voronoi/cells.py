@@ -62,7 +62,7 @@ class Cells(NamedTuple):
     shapes: list[Shapes]
 
 
-class _Boxes(NamedTuple):
+class _CellLimits(NamedTuple):
     """The lower and upper corners of the ``walls``, and of what is ``known``.
 
     ``is_fixed`` is 1 on the axes where the walls stay in place. On a periodic one they count from
@@ -74,7 +74,7 @@ class _Boxes(NamedTuple):
     known: Floats
 
 
-class _Batch(NamedTuple):
+class _CutCells(NamedTuple):
     """Where a kernel writes, for one cell after another. ``counts`` has the rows that each takes
     of ``points``, ``face_sizes``, ``face_points`` and ``cutters``."""
 
@@ -85,16 +85,16 @@ class _Batch(NamedTuple):
     cutters: Floats
 
     @classmethod
-    def empty(cls, cells: int, room: int) -> _Batch:
+    def empty(cls, cells: int, room: int) -> _CutCells:
         corners = _USUAL_CORNERS * cells + 2 * room
         sizes, ids = np.empty(corners, np.int32), np.empty(3 * corners, np.int32)
         counts = np.zeros((cells, 4), np.int64)
         return cls(counts, np.empty((corners, 3)), sizes, ids, np.empty((corners, 3)))
 
-    def first(self, cells: int) -> _Batch:
+    def first(self, cells: int) -> _CutCells:
         counts = self.counts[:cells]
         lists = (rows[:used] for rows, used in zip(self[1:], counts.sum(axis=0), strict=True))
-        return _Batch(counts, *lists)
+        return _CutCells(counts, *lists)
 
 
 @perf.phase("cells")
@@ -119,13 +119,13 @@ def cells_of(
     reach, is_proven, volumes = np.empty((count, 2, 3)), np.zeros(count, bool), np.zeros(count)
     walls = np.array([space.low, space.high])
     walls[:, space.periodic] = space.sides[space.periodic] * [[-0.5], [0.5]]
-    boxes = _Boxes(walls, np.where(space.periodic, 0.0, 1.0), known)
+    boxes = _CellLimits(walls, np.where(space.periodic, 0.0, 1.0), known)
     inputs = np.ascontiguousarray(sites), tree, others, boxes, float(least_volume)
 
-    def cut(rows: range) -> list[tuple[int, _Batch]]:
+    def cut(rows: range) -> list[tuple[int, _CutCells]]:
         batches, begin, room = [], rows.start, _FIRST_ROOM
         while begin < rows.stop:
-            out = _Batch.empty(rows.stop - begin, room)
+            out = _CutCells.empty(rows.stop - begin, room)
             storage = clipping.cell_storage(room), search.shell_storage(room)
             end = _cut_cells(begin, rows.stop, *inputs, *storage, reach, is_proven, volumes, out)
             if end == begin:
@@ -142,13 +142,13 @@ def cells_of(
     return Cells(reach, is_proven, volumes, _cutters(batches), [_shapes(*own) for own in batches])
 
 
-def _cutters(batches: Sequence[tuple[int, _Batch]]) -> Neighbours:
+def _cutters(batches: Sequence[tuple[int, _CutCells]]) -> Neighbours:
     counts = np.concatenate([[0], *(batch.counts[:, _CUTTERS] for _, batch in batches)])
     offsets = np.concatenate([np.zeros((0, 3)), *(batch.cutters for _, batch in batches)])
     return Neighbours(np.cumsum(counts), offsets)
 
 
-def _shapes(begin: int, batch: _Batch) -> Shapes:
+def _shapes(begin: int, batch: _CutCells) -> Shapes:
     rows = np.flatnonzero(batch.counts[:, POINTS])
     lists = batch.points, batch.face_sizes, batch.face_points
     return Shapes(begin + rows, batch.counts[rows, :_CUTTERS], *lists)
@@ -161,14 +161,14 @@ def _cut_cells(
     sites: Floats,
     tree: KdTree,
     others: Neighbours,
-    boxes: _Boxes,
+    boxes: _CellLimits,
     least_volume: float,
     cell_storage: tuple[Floats, Indices],
     shell_storage: tuple[Floats, Indices],
     reach: Floats,
     is_proven: Flags,
     volumes: Floats,
-    out: _Batch,
+    out: _CutCells,
 ) -> int:
     """Returns the site before which it has stopped: ``end``, unless it has run out of room."""
     cell, shell = clipping.cell_in(*cell_storage), search.shell_in(*shell_storage)

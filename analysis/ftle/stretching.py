@@ -43,17 +43,17 @@ def log_stretching(ends: Floats, counts: Flags, flat: Flags, to_index: Floats) -
         flat: Which of i, j and k have a single point in the whole grid.
         to_index: Takes a vector to steps along i, j and k. Its row for a flat axis is 0.
     """
-    frame = _Frame(counts.shape, flat)
+    frame = _FramedBlock(counts.shape, flat)
     return frame.logarithm_of(_on_lattice, frame.around(ends, counts), to_index)
 
 
 def log_stretching_in_space(ends: Floats, counts: Flags, flat: Flags, starts: Floats) -> Floats:
     """As ``log_stretching``, for ``starts`` that lie on a curved grid, such as one on a sphere."""
-    frame = _Frame(counts.shape, flat)
+    frame = _FramedBlock(counts.shape, flat)
     return frame.logarithm_of(_in_space, frame.around(ends, counts), frame.around(starts, counts))
 
 
-class _Frame:
+class _FramedBlock:
     """Where the points of a block lie in the framed rows."""
 
     def __init__(self, shape: tuple[int, ...], flat: Flags) -> None:

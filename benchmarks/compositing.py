@@ -51,7 +51,7 @@ def _on_arrays(side: int, mode: str, dense: bool, boxed: bool, turns: int) -> It
     runs += [(icet, side, mode, dense, True)] if boxed else []
     mine, *peers = in_turns(*(partial(_in_pvbatch, *run) for run in runs), turns=turns)
     slack = 1 if mode == "8-bit blend" else 1e-6  # IceT rounds down
-    workload = f"Compositing {side}², {mode}, {'dense' if dense else '15% covered'}"
+    workload = f"Compositing {side}², {mode}, {'dense' if dense else '15% covered'}, two ranks"
     for name, peer in zip(("IceT", "IceT, given boxes"), peers, strict=False):
         require_agreement(np.allclose(mine.summary, peer.summary, 0, slack), mine, peer)
         yield Row(workload, 2, mine, name, peer)

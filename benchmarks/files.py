@@ -243,7 +243,7 @@ def _reader(peer: str, path: str) -> Any:
 
 
 def writing(how: str) -> Measurement:
-    """One run, until the data is on the disk. Neither writer compresses or encodes it."""
+    """Into new files, until the data is on the disk. Neither writer compresses or encodes it."""
     group, source = Group(world()), _reader("", str(RAW))
     source.SetCommunicator(world())
     source.UpdatePiece(group.rank, group.size, 0)
@@ -272,6 +272,14 @@ def writing(how: str) -> Measurement:
         writer.SetCommunicator(world())
         writer.SetFileName(FOLDER / "out.pblk")
     writer.SetInputConnection(source.GetOutputPort())
-    measurement, status = once({".pvti": xml, ".pblk": writer.Write, "VTK": by_vtk}[how], world())
-    assert status != 0
-    return measurement
+    write, times = {".pvti": xml, ".pblk": writer.Write, "VTK": by_vtk}[how], []
+    for _ in range(RUNS):
+        for old in FOLDER.rglob("*.vti") if group.rank == 0 else ():
+            old.unlink()
+        if group.rank == 0 and how == ".pblk":
+            (FOLDER / "out.pblk").unlink(missing_ok=True)
+        writer.Modified()
+        measurement, status = once(write, world())
+        assert status != 0
+        times.append(measurement)
+    return min(times)

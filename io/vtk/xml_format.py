@@ -16,6 +16,7 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.util import vtkConstants
 
 from parablocks import perf
+from parablocks.base import linux
 from parablocks.base.types import Array, DType
 from parablocks.bridge import polyhedra
 from parablocks.comm.wire import Buffer, bytes_of
@@ -35,6 +36,8 @@ _REORDERED_CELLS = (
     vtk.VTK_BEZIER_HEXAHEDRON,
 )
 
+_WRITE_BYTES = 2**23
+
 
 def write_piece(file: BinaryIO, block: StoredBlock, comment: bytes = b"") -> None:
     """Write ``block``, which ``pieces.as_block`` made, with its values raw after the XML."""
@@ -42,7 +45,11 @@ def write_piece(file: BinaryIO, block: StoredBlock, comment: bytes = b"") -> Non
     file.write(layout.opening(comment))
     for values in layout.appended:
         file.write(size_header(values))
-        file.write(raw_bytes(values).data)
+        data = raw_bytes(values)
+        for at in range(0, len(data), _WRITE_BYTES):
+            written = file.write(data[at : at + _WRITE_BYTES].data)
+            if written == _WRITE_BYTES:  # the disk works on it while the next is copied
+                linux.start_writing_to_disk(file.fileno(), file.tell() - written, written)
     file.write(ENDING)
     perf.count("bytes written", file.tell())
 

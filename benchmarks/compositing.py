@@ -21,7 +21,7 @@ _TRIALS = 8  # as many as IceT has strategies
 
 def headline() -> Iterator[Row]:
     if _has_icet():
-        yield from _on_arrays(SIDE, "depth", dense=False, boxed=False, turns=1)
+        yield from _on_arrays(SIDE, "depth", dense=False, boxed=True, turns=1)
         yield from _on_arrays(SIDE, "depth", dense=True, boxed=False, turns=1)
 
 

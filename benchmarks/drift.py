@@ -39,7 +39,7 @@ def rows() -> Iterator[Row]:
 def headline() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         sphere = write_ocean(Path(folder), "sphere")
-        yield from _beside_parcels(sphere, True, apart(ours, sphere, True))
+        yield from _beside_parcels(sphere, False, apart(ours, sphere, False))
 
 
 def has_parcels() -> bool:

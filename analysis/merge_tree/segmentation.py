@@ -168,6 +168,8 @@ def _combine(
                 row, value = max(raw(rows)[level], raw(floor_rows)[basin]), raw(values)[level]
                 if has_floor[basin] and (floor < value if is_reversed else floor > value):
                     value = floor
+            if value == 0:  # a floor has lost the sign of -0.0, so a level must too
+                value = value - value
             raw(arcs)[at], raw(simplified)[at] = row, value
 
 

@@ -30,7 +30,7 @@ def test_virtual_ranks_send_what_real_ones_do(ranks, name):
 @pytest.mark.parametrize("name", [*STEADY, "Until idle", "Failure", "Bisection", "Sort"])
 @pytest.mark.full
 def test_eight_times_the_ranks_cost_each_far_less_than_that(name):
-    few, many = (scale.counted(name, ranks) for ranks in (32, 256))
+    few, many = (scale.counted(name, ranks) for ranks in (72, 576))  # two tiers each
     for count in ("sent", "received", "bytes_sent", "votes", "chain", "metadata"):
         assert getattr(many, count) <= 3 * getattr(few, count) + 3, count
 

@@ -216,6 +216,13 @@ def test_the_simplified_field_has_just_the_pairs_that_were_kept():
     ]
 
 
+def test_a_field_with_both_zeros_is_simplified_to_the_same_bits_in_any_blocks():
+    values = np.round(np.random.default_rng(0).normal(size=(1, 12, 12)))
+    assert np.signbit(values[values == 0]).any()
+    trees = (tree_of(image_with(values), "Join", 0.3, BlocksPerRank=n) for n in (1, 2, 5))
+    assert len({on_samples(tree[2], POINTS, "Simplified").tobytes() for tree in trees}) == 1
+
+
 def test_integers_beyond_doubles_keep_their_order_and_their_type():
     small = np.random.default_rng(3).integers(0, 40, (5, 6, 7))
     found, expected = (

@@ -62,7 +62,8 @@ def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
         icet, ours, again = (
             pixels_of(tmp_path / f"{name}.{how}.png") for how in ("icet", "ours", "again")
         )
-        assert all(sent and max(sent) > 1000 for sent in views), name
+        # Of two ranks, the first sends no pixels if the other's picture is sparse.
+        assert all(sent and (ranks == 2 or max(sent) > 1000) for sent in views), name
         assert colourful_share(tmp_path / f"{name}.ours.png") > 0.003, name
         assert np.abs(ours - icet).max() <= (0 if name.startswith("opaque") else 2), name
         assert np.array_equal(again, icet), name

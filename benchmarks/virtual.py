@@ -72,7 +72,9 @@ class Machine:
 
         ranks = {rank: greenlet(program) for rank in self.groups}
         outer = timers._thread.running
-        stacks = {rank: outer.copy() for rank in ranks}
+        # The ranks' times overlap, so their timers stay out of this process's profile.
+        root = timers._Node("virtual ranks", is_analysis=True)
+        stacks = {rank: [(root, 0.0)] for rank in ranks}
         try:
             while self.awake:
                 turn, self.awake = self.awake, {}

@@ -39,6 +39,7 @@ RUNS = {
     "Streamlines": Run(parallel.BlockStreamlines, _VECTORS, _UNBALANCED),
     "Pathlines": Run(parallel.BlockPathlines, _VECTORS, _UNBALANCED),
     "FTLE": Run(parallel.BlockFTLE, _VECTORS, _UNBALANCED),
+    "Flow maps": Run(parallel.BlockLagrangian, _VECTORS, {"Directory": "", "Interval": 3}),
     "Morse-Smale": Run(parallel.BlockMorseSmale, _SCALARS, {}),
     "Merge tree": Run(parallel.BlockMergeTree, _SCALARS, {}),
     "K-means": Run(parallel.BlockKMeans, _SCALARS, {"Variables": ["f"], "MaxNumIterations": 10}),

@@ -13,6 +13,7 @@ MOST = {
     "Streamlines": 73,
     "Pathlines": 110,
     "FTLE": 114,
+    "Flow maps": 146,
     "Morse-Smale": 89,
     "Merge tree": 62,
     "K-means": 29,

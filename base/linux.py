@@ -19,9 +19,9 @@ from functools import cache
 from pathlib import Path
 
 IS_LINUX = sys.platform == "linux"
+HUGE_PAGE = 2**21  # bytes
 
 _PROC = Path("/proc")
-_HUGE_PAGE = 2**21
 
 # For each version of control groups: the mount point, and the files of limit and use.
 _CONTROL_GROUPS = {
@@ -116,8 +116,8 @@ def return_freed_memory_at_once() -> None:
 
 def use_huge_pages(address: int, size: int) -> None:
     """Ask for huge pages, whose first write is far quicker than that of many small ones."""
-    skip = -address % _HUGE_PAGE
-    if IS_LINUX and size - skip >= _HUGE_PAGE:
+    skip = -address % HUGE_PAGE
+    if IS_LINUX and size - skip >= HUGE_PAGE:
         _advise(address + skip, size - skip, mmap.MADV_HUGEPAGE)
 
 

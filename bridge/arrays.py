@@ -19,7 +19,6 @@ from parablocks.base.types import Array
 GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
 
 _UNITS = vtkDataArray.UNITS_LABEL()
-_HUGE_PAGE_KIBIBYTES = 2048
 
 
 def text(string: str | bytes | None) -> str:
@@ -166,7 +165,7 @@ def resized(array: vtkAbstractArray, rows: int) -> vtkAbstractArray:
     """``array`` with room for ``rows``, on huge pages, whose first write is far quicker."""
     if not array.SetNumberOfValues(int(rows) * array.GetNumberOfComponents()) and rows:
         raise MemoryError
-    if array.GetActualMemorySize() >= _HUGE_PAGE_KIBIBYTES and is_plain(array):
+    if 1024 * array.GetActualMemorySize() >= linux.HUGE_PAGE and is_plain(array):
         values = to_numpy(array)
         linux.use_huge_pages(values.ctypes.data, values.nbytes)
     return array

@@ -209,10 +209,6 @@ class Grid:
             )
         return corner
 
-    def cropped(self, box: Box) -> Grid:
-        """The points of a uniform grid within ``box``, as a grid whose ticks start at 0."""
-        return Grid.on_lattice(box.shape[::-1], self.corner_of(box), self.basis)
-
     def sampled(self, window: Sequence[range]) -> Grid:
         """The points whose indices are in ``window``, which has a range for z, y and x."""
         kept = window[::-1]

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from parablocks.base.linux import HUGE_PAGE
 from parablocks.base.types import Array
-from parablocks.worklets.pages import HUGE_PAGE, aligned_bytes
+from parablocks.worklets.pages import aligned_bytes
 
 _IDLE_FRAMES = 8  # after so many without use, a buffer is given back
 _ALIGNMENT = 64

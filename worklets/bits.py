@@ -13,10 +13,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from parablocks.base.linux import HUGE_PAGE
 from parablocks.base.types import Array, DType, Flags, Indices
 from parablocks.worklets.intrinsics import count_ones, lowest_one, raw, straddle, word_between
 from parablocks.worklets.jit import inline, kernel
-from parablocks.worklets.pages import HUGE_PAGE, aligned_bytes
+from parablocks.worklets.pages import aligned_bytes
 from parablocks.worklets.threads import for_each
 
 Words = NDArray[np.uint64]

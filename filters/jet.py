@@ -13,10 +13,10 @@ from parablocks.base.types import Floats
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
-from parablocks.bridge.pipeline.parameters import Integer, Real
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
+from parablocks.operations.parameters import Integer, Real
 
 _HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
 _ORIGIN = (-4.0, -_HEIGHT / 2, 0.0)

@@ -13,13 +13,13 @@ from parablocks.analysis.threshold.driver import threshold, threshold_needs
 from parablocks.bridge import datasets
 from parablocks.bridge.extraction import MASK, HeldCellOutput
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Choice, Component, Flag, Port, Threshold
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import sources
 from parablocks.datamodel.fields import SelectedArray
+from parablocks.operations import parameters
+from parablocks.operations.parameters import Choice, Component, Flag, Port, Threshold
 from parablocks.worklets.devices import Device
 
 

@@ -17,9 +17,9 @@ from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Real
 from parablocks.comm import BlockField, Group, InputError
 from parablocks.datamodel.samples import samples_of
+from parablocks.operations.parameters import Choice, Flag, Integer, Real
 from parablocks.plugin_xml import plugin_xml
 
 __all__ = ["Choice", "FieldFilter", "Flag", "Integer", "Real", "plugin_xml"]

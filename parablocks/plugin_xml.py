@@ -5,7 +5,6 @@ from __future__ import annotations
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog
-from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.io.vtk.block_writer import BlockFileWriter
@@ -17,6 +16,7 @@ from parablocks.io.vtk.declarations import (
     Suggested,
 )
 from parablocks.io.vtk.reader import Reader
+from parablocks.operations import parameters
 
 
 def plugin_xml(*own: type[Filter]) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from parablocks import catalog
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Choice, Declaration, Parameter, Port, Real, Text
 from parablocks.io.vtk.declarations import ArraySelection
+from parablocks.operations.parameters import Choice, Declaration, Parameter, Port, Real, Text
 
 _INTRODUCTION = """\
 # Filter reference

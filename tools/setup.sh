@@ -69,7 +69,7 @@ else
     say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
     install .venv vtk vtk
 fi
-if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda; fi
+if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks; fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
     apt_install voro++-dev g++ || say "Voro++ is not to be had, so the Voronoi benchmark cannot run"

@@ -7,7 +7,7 @@ root=$PWD tree=$PWD/build/typing
 
 rm -rf "$tree/parablocks"
 mkdir -p "$tree/parablocks"
-ln -s "$root"/parablocks/* "$root"/{analysis,base,bridge,comm,datamodel,filters,insitu,io,perf,render,worklets} "$tree/parablocks"
+ln -s "$root"/parablocks/* "$root"/{analysis,base,bridge,comm,datamodel,filters,insitu,io,operations,perf,render,worklets} "$tree/parablocks"
 ln -s "$root/pvpython_scripts" "$tree/parablocks/scripts"
 cd "$tree"
 exec "$root/.venv-vtk/bin/mypy" --config-file "$root/pyproject.toml" --package parablocks

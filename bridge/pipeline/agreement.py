@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
-from parablocks.bridge.pipeline.parameters import Declaration, HasDeclarations
 from parablocks.comm import Group, InputError
+from parablocks.operations.parameters import Declaration, HasDeclarations
 
 _LONGEST_VALUE = 120  # characters that a message shows
 

@@ -20,8 +20,8 @@ from parablocks.bridge.pipeline.collective import (
     OutputPorts,
     UpdateStage,
 )
-from parablocks.bridge.pipeline.parameters import Flag, Integer, Port, Triple
 from parablocks.comm import Group
+from parablocks.operations.parameters import Flag, Integer, Port, Triple
 
 DataObjects = list[vtkDataObject]  # one for each port
 

@@ -13,12 +13,12 @@ from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import with_joined_vectors, with_vector_named
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.parameters import Declaration, Methods, Texts
 from parablocks.comm import Group, InputError
 from parablocks.comm.box import Index
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.usual_arrays import is_bookkeeping, main_scalar_among, velocity_among
+from parablocks.operations.parameters import Declaration, Methods, Texts
 
 _ASSOCIATIONS: dict[tuple[str, ...], int] = {
     (): vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS,

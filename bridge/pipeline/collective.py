@@ -27,11 +27,11 @@ from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host, upstream
 from parablocks.bridge.pipeline.agreement import FilterSettings, refuse_disagreement
-from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
 from parablocks.comm import Group, InputError
 from parablocks.comm.transport import PeerFailed
 from parablocks.datamodel.fields import SelectedArray
+from parablocks.operations.parameters import Parameter
 
 T = TypeVar("T")
 InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of its connections

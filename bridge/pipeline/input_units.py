@@ -21,13 +21,13 @@ from parablocks.base.files import blaming
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import components_named
 from parablocks.bridge.pipeline import host, upstream
-from parablocks.bridge.pipeline.parameters import Choice
 from parablocks.bridge.units import read_units, units_beside
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Attributes, Coordinate
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
+from parablocks.operations.parameters import Choice
 
 if TYPE_CHECKING:
     import netCDF4

@@ -16,7 +16,7 @@ from vtkmodules.vtkCommonCore import vtkInformation
 
 from parablocks.bridge.pipeline.algorithm import BlockFilter
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
-from parablocks.bridge.pipeline.parameters import Declaration
+from parablocks.operations.parameters import Declaration
 
 P = TypeVar("P", bound="FilterPart")
 

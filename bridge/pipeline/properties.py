@@ -15,7 +15,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from parablocks.bridge.pipeline.parameters import Declaration, HasDeclarations
+from parablocks.operations.parameters import Declaration, HasDeclarations
 
 # VTK's own, which its older versions lack.
 _PIPELINE_PROPERTIES = ("InputConnection", "InputDataObject", "InputArrayToProcess", "OutputPort")

@@ -13,11 +13,11 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.parameters import Choice, Declaration, Time
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.pipeline.time_steps import TimeSteps, announce, times_of
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.units import DataUnits
+from parablocks.operations.parameters import Choice, Declaration, Time
 
 R = TypeVar("R")
 

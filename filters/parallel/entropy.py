@@ -20,11 +20,11 @@ from parablocks.bridge.outgoing import GridOutputs, HeldOutputs, add_constants
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
-from parablocks.bridge.pipeline.parameters import Integer, Port
 from parablocks.comm import Group
 from parablocks.datamodel.meshes.samples import MeshSamples
 from parablocks.datamodel.samples import samples_of
 from parablocks.datamodel.sources import GridSource, HeldGrid, Resources, TileNeeds
+from parablocks.operations.parameters import Integer, Port
 
 ENTROPY = ArraySpec.new("Entropy", float, roles=(vtkDataSetAttributes.SCALARS,))
 _NO_EXTENT = (0, -1) * 3

@@ -17,12 +17,12 @@ from parablocks.bridge.arrays import ArraySpec, to_numpy
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
-from parablocks.bridge.pipeline.parameters import Flag, Integer, OneOf, Threshold
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import Group
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.meshes.samples import MeshSamples
 from parablocks.datamodel.units import DataUnits
+from parablocks.operations.parameters import Flag, Integer, OneOf, Threshold
 
 _MEASURES = "Size", "Volume", "Centroid", "Bounds", "Minimum", "Maximum", "Integral"
 

@@ -11,7 +11,6 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkPolyData
 from parablocks import perf
 from parablocks.analysis.features.tracking import FeatureTracker
 from parablocks.bridge.pipeline.algorithm import DataObjects
-from parablocks.bridge.pipeline.parameters import Port, Threshold
 from parablocks.bridge.pipeline.parts import FilterWithParts, Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.pipeline.time_steps import TimeSteps
@@ -21,6 +20,7 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import DataUnits
 from parablocks.filters.parallel.feature_finder import FeatureFinder
 from parablocks.filters.parallel.track_outputs import write_tracks
+from parablocks.operations.parameters import Port, Threshold
 
 
 class _TrackingRun(NamedTuple):

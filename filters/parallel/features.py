@@ -16,11 +16,11 @@ from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.mesh_outputs import MeshWriter
 from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
-from parablocks.bridge.pipeline.parameters import Port
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.comm import Group
 from parablocks.datamodel.meshes.samples import MeshSamples
 from parablocks.filters.parallel.feature_finder import FeatureFinder, add_measures
+from parablocks.operations.parameters import Port
 
 _FEATURE = ArraySpec.new("FeatureId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 

@@ -25,7 +25,6 @@ from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.outgoing import specs_for
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
-from parablocks.bridge.pipeline.parameters import Flag, Port, Text
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
@@ -34,6 +33,7 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.staggering import may_hold_cell_values
 from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
+from parablocks.operations.parameters import Flag, Port, Text
 
 Leaves = list[vtkDataSet]  # this rank's datasets of one step
 

@@ -9,7 +9,6 @@ from parablocks.analysis.ftle.driver import FlowMapRun
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.pipeline.algorithm import DataObjects
-from parablocks.bridge.pipeline.parameters import Flag
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.units import write_units
@@ -19,6 +18,7 @@ from parablocks.filters.parallel.output_image import OutputImage, fill_image
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
 from parablocks.filters.parallel.time_span import TimeSpan
 from parablocks.io.vtk import flow_maps
+from parablocks.operations.parameters import Flag
 
 _SPECS = {
     "ftle": ArraySpec.new("FTLE", float, roles=(vtkDataSetAttributes.SCALARS,)),

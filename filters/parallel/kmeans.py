@@ -17,10 +17,10 @@ from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import leaf_of, with_arrays
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayNames, catalogue
-from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real, Reals
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
+from parablocks.operations.parameters import Choice, Flag, Integer, Port, Real, Reals
 
 _CLUSTER = arrays.ArraySpec.new("ClusterId", np.int32, roles=(vtkDataSetAttributes.SCALARS,))
 

@@ -21,7 +21,6 @@ from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
-from parablocks.bridge.pipeline.parameters import Choice, Integer, Text
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.pipeline.time_steps import TimeSteps
@@ -33,6 +32,7 @@ from parablocks.filters.parallel.particle_filter import ParticleFilter
 from parablocks.filters.parallel.recording import FlowOfStep, Recording
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import MapHeader, header_of
+from parablocks.operations.parameters import Choice, Integer, Text
 
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
 

@@ -13,11 +13,11 @@ from parablocks.bridge.mesh_outputs import MeshWriter
 from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Choice, Flag, Port, Real
 from parablocks.comm import Group
 from parablocks.datamodel.meshes.samples import MeshSamples
 from parablocks.datamodel.values import array_types
 from parablocks.filters.parallel.topology_input import keep_on_one_rank, topology_samples
+from parablocks.operations.parameters import Choice, Flag, Port, Real
 
 # TTK's CriticalType.
 _MINIMUM, _JOIN_SADDLE, _SPLIT_SADDLE, _MAXIMUM, _DEGENERATE = range(5)

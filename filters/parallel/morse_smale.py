@@ -19,7 +19,6 @@ from parablocks.bridge.mesh_outputs import MeshWriter
 from parablocks.bridge.outgoing import GridOutputs, HeldPorts, Ports, SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Flag, Integers, Port, Real
 from parablocks.comm import BlockField, Group, InputError, Layout, Merge
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid import Grid
@@ -28,6 +27,7 @@ from parablocks.datamodel.samples import Samples
 from parablocks.datamodel.sources import GridSource, Resources
 from parablocks.filters.parallel import complex_outputs
 from parablocks.filters.parallel.topology_input import keep_on_one_rank, topology_samples
+from parablocks.operations.parameters import Flag, Integers, Port, Real
 from parablocks.perf import progress
 
 _POINTS, _ARCS, _WALLS, _SEGMENTATION, _PAIRS, _DIAGRAM = range(6)

@@ -15,11 +15,11 @@ from parablocks.analysis import Grid
 from parablocks.analysis.tracing import Flow
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.pipeline.parameters import Extent, Integer, Triple
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import BlockField, Box, Decomposition, Group, InputError
 from parablocks.datamodel.coordinates import FULL_CIRCLE, Seam
 from parablocks.datamodel.grid_cells import cells_in
+from parablocks.operations.parameters import Extent, Integer, Triple
 
 _POINTS_ON_A_MESH = 64
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from parablocks.analysis.tracing.engine import Balancing, Workload
-from parablocks.bridge.pipeline.parameters import Choice
 from parablocks.bridge.pipeline.parts import FilterWithParts, Included
 from parablocks.comm import Group
 from parablocks.filters.parallel.flow_reader import FlowReader
+from parablocks.operations.parameters import Choice
 
 
 class ParticleFilter(FilterWithParts):

@@ -10,7 +10,6 @@ from parablocks.analysis.streamlines import Lines
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.base.types import Floats
 from parablocks.bridge.pipeline.algorithm import DataObjects
-from parablocks.bridge.pipeline.parameters import Choice, Interval
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput, time_in
 from parablocks.bridge.polylines import Polylines
@@ -20,6 +19,7 @@ from parablocks.filters.parallel.flow_steps import FlowSteps, RunInSitu
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
 from parablocks.filters.parallel.seeding import Seeding, why_no_lines
 from parablocks.filters.parallel.time_span import TimeSpan
+from parablocks.operations.parameters import Choice, Interval
 
 
 class BlockPathlines(ParticleFilter):

@@ -16,10 +16,10 @@ from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.input_files import files_upstream
-from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
+from parablocks.operations.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.perf.timers import Scope
 
 

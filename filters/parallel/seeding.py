@@ -9,11 +9,11 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.analysis import streamlines
 from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Floats
-from parablocks.bridge.pipeline.parameters import Choice, Integer, Port, Triple
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.seeds import read_seeds, with_third_coordinate
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.grid import Grid
+from parablocks.operations.parameters import Choice, Integer, Port, Triple
 
 
 class Seeding(FilterPart):

@@ -12,14 +12,6 @@ from parablocks.analysis.streamlines import Stepping, trace_flow
 from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects
-from parablocks.bridge.pipeline.parameters import (
-    Choice,
-    Flag,
-    Integer,
-    Interval,
-    Real,
-    device_choice,
-)
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.bridge.polylines import Polylines
@@ -27,6 +19,14 @@ from parablocks.bridge.units import write_units
 from parablocks.comm import Group
 from parablocks.filters.parallel.particle_filter import ParticleFilter, balancing_choice
 from parablocks.filters.parallel.seeding import Seeding, why_no_lines
+from parablocks.operations.parameters import (
+    Choice,
+    Flag,
+    Integer,
+    Interval,
+    Real,
+    device_choice,
+)
 
 _adaptive = partial(Real, least=0, shown_if=("IntegratorType", "Runge-Kutta 4-5"), advanced=True)
 

@@ -12,13 +12,13 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.speeds import crossing_time
-from parablocks.bridge.pipeline import parameters
-from parablocks.bridge.pipeline.parameters import Choice, Integer, Interval, Moment, TimeText
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
+from parablocks.operations import parameters
+from parablocks.operations.parameters import Choice, Integer, Interval, Moment, TimeText
 
 
 class TimeSpan(FilterPart):

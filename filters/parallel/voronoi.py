@@ -13,8 +13,8 @@ from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.outgoing import specs_for
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
-from parablocks.bridge.pipeline.parameters import Extent, Port, Real
 from parablocks.comm import Group
+from parablocks.operations.parameters import Extent, Port, Real
 
 
 class BlockVoronoi(BlockFilter):

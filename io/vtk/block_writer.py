@@ -16,7 +16,6 @@ from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.input_files import files_upstream
-from parablocks.bridge.pipeline.parameters import Flag, Port
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group, InputError
 from parablocks.io.block_file import BlockFile
@@ -27,6 +26,7 @@ from parablocks.io.vtk import pieces
 from parablocks.io.vtk.declarations import FileToWrite
 from parablocks.io.vtk.listings import with_their_pieces
 from parablocks.io.vtk.piece_layout import layout_of_pieces
+from parablocks.operations.parameters import Flag, Port
 
 COMPOSITE_FIELDS = -1  # the id of the block that has a composite's own field data
 

@@ -10,7 +10,7 @@ from vtkmodules.vtkCommonCore import vtkDataArraySelection
 
 from parablocks.bridge.arrays import legible
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.parameters import Declaration, Text, Texts
+from parablocks.operations.parameters import Declaration, Text, Texts
 
 
 class FileToWrite(Text):

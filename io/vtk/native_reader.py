@@ -15,7 +15,6 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.base.files import FileError
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.pipeline.parameters import Reals, Texts, Threshold
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Group
 from parablocks.io import series
@@ -26,6 +25,7 @@ from parablocks.io.vtk.listings import is_listing, listed_steps, with_their_piec
 from parablocks.io.vtk.reader import FRAME_KEYS, Reader, announce_frame
 from parablocks.io.vtk.solvers import SolverOutput, blocks
 from parablocks.io.vtk.xml_reading import direction_of, read_xml
+from parablocks.operations.parameters import Reals, Texts, Threshold
 
 # In the field data. ParaView writes the first and VisIt the second.
 _TIME_NAMES = ("TimeValue", "TIME", "Time", "time")

@@ -13,7 +13,6 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from parablocks.base.types import Flags
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.pipeline import parameters
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import require_memory
@@ -24,6 +23,7 @@ from parablocks.io.volume import Volume
 from parablocks.io.vtk import volume_grids
 from parablocks.io.vtk.declarations import ArraySelection, FileBeside, FilesToRead, Suggested
 from parablocks.io.vtk.reader import Reader, announce_frame, mark_ghosts
+from parablocks.operations import parameters
 
 _ANY_GRID = "(automatic)"
 

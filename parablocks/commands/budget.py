@@ -12,7 +12,6 @@ import numpy as np
 from parablocks.analysis import Grid
 from parablocks.base import linux
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.filter_job import FilterJob
@@ -25,6 +24,7 @@ from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.stored_grid import StoredGrid
 from parablocks.io.vtk.streamed_source import StreamedSource
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
+from parablocks.operations.parameters import Parameter
 from parablocks.worklets.threads import thread_count
 
 STREAMED_FORMATS = (

@@ -13,7 +13,6 @@ from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.bridge.pipeline.failures import require_success
-from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
 from parablocks.commands.job import Job, not_a_volume, reader_for
@@ -26,6 +25,7 @@ from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.piece_folder import PieceFolder
 from parablocks.io.vtk.piece_writing import write_whole
 from parablocks.io.vtk.reader import Reader
+from parablocks.operations.parameters import Port
 
 
 class FilterJob(Job):

@@ -16,7 +16,6 @@ from parablocks.base import linux
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.parameters import Port
 from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.transport import library
 from parablocks.commands import info, job, maps, rendering
@@ -26,6 +25,7 @@ from parablocks.commands.filter_job import FilterJob
 from parablocks.commands.options import add_options
 from parablocks.io import BlockFileWriter, BlockVolumeReader
 from parablocks.io.vtk.native_reader import NativeReader
+from parablocks.operations.parameters import Port
 
 _LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 

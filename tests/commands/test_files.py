@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from parablocks import commands, perf
-from parablocks.bridge.pipeline.parameters import Parameter
 from parablocks.comm import Group
 from parablocks.commands.main import filter_commands, parser_for
 from parablocks.filters import BlockThreshold
@@ -26,6 +25,7 @@ from parablocks.filters.parallel import (
 )
 from parablocks.io.vtk.files import read_dataset
 from parablocks.io.vtk.xml_writing import write_xml
+from parablocks.operations.parameters import Parameter
 from support.contents import contents_of
 from support.datasets import arrays_of, points_of
 from support.programs import PARABLOCKS, TIMEOUT, colourful_share, outcome, succeed

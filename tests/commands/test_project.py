@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from parablocks import catalog
-from parablocks.bridge.pipeline.parameters import Declaration
+from parablocks.operations.parameters import Declaration
 from parablocks.plugin_xml import plugin_xml
 from parablocks.reference import reference
 from support import ROOT
@@ -22,6 +22,7 @@ LAYERS = [
     "comm",
     "datamodel",
     "analysis",
+    "operations",
     "bridge",
     "bridge/pipeline",
     "io",

@@ -6,10 +6,10 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 from vtkmodules.vtkFiltersCore import vtkPassThrough
 
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
-from parablocks.bridge.pipeline.parameters import Declaration, Integer
 from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.filters.parallel import BlockPathlines
+from parablocks.operations.parameters import Declaration, Integer
 from support.datasets import image
 from support.flows import Unsteady, carrying, swirl
 

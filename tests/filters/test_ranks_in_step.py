@@ -13,7 +13,6 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 from parablocks import catalog, launch
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.parameters import Choice, Flag, Integer, Port, Real
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import (
@@ -27,6 +26,7 @@ from parablocks.filters.parallel import (
 )
 from parablocks.installation import mpi_settings
 from parablocks.io import BlockFileWriter
+from parablocks.operations.parameters import Choice, Flag, Integer, Port, Real
 from support.programs import outcome
 from support.running import messages
 

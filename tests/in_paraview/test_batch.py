@@ -253,7 +253,7 @@ def test_the_doctor_finds_all_well():
 
 DEFAULTS = """
 from parablocks import catalog
-from parablocks.bridge.pipeline.parameters import Port
+from parablocks.operations.parameters import Port
 noted = ProgrammableFilter(PointDatatoCellData(jet, PassPointData=1), CopyArrays=1)
 noted.Script = "output.FieldData.append(numpy.zeros(2), 'note')"
 noted.UpdatePipeline()

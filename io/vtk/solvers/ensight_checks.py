@@ -20,7 +20,7 @@ _ELEMENT = re.compile(
 )
 
 
-class Geometry(NamedTuple):
+class EnsightGeometry(NamedTuple):
     """``parts`` has, by their numbers, how many nodes and elements of each type they have."""
 
     encoding: Encoding
@@ -28,12 +28,12 @@ class Geometry(NamedTuple):
     shared_nodes: int | None = None  # in EnSight 6 the unstructured parts have theirs in common
 
 
-def checked_geometry(path: Path, is_gold: bool) -> Geometry:
+def checked_geometry(path: Path, is_gold: bool) -> EnsightGeometry:
     with mapped(path) as content:
         first = content[:LINE].lower()
         if b"fortran binary" in first:
             _require_records(path, content)
-            return Geometry("fortran", {})
+            return EnsightGeometry("fortran", {})
         file = Cursor(path, content, is_binary=b"binary" in first)
         for _ in range(3 if file.is_binary else 2):
             file.description()
@@ -61,10 +61,12 @@ def checked_geometry(path: Path, is_gold: bool) -> Geometry:
                 part[keyword] = part.get(keyword, 0) + count
         if not (parts and part):
             raise damaged(path, "it is cut short before the nodes of a part")
-        return Geometry("binary" if file.is_binary else "text", parts)
+        return EnsightGeometry("binary" if file.is_binary else "text", parts)
 
 
-def require_variable(path: Path, geometry: Geometry, components: int, on_cells: bool) -> None:
+def require_variable(
+    path: Path, geometry: EnsightGeometry, components: int, on_cells: bool
+) -> None:
     with mapped(path) as content:
         if geometry.encoding == "fortran":
             _require_records(path, content)
@@ -108,7 +110,9 @@ def require_steps(path: Path, count: int) -> None:
                 raise damaged(path, f"it is cut short within its step {step}")
 
 
-def _geometry_of_version_6(file: Cursor, has_node_ids: bool, has_element_ids: bool) -> Geometry:
+def _geometry_of_version_6(
+    file: Cursor, has_node_ids: bool, has_element_ids: bool
+) -> EnsightGeometry:
     file.keywords()  # "coordinates"
     nodes, in_row = file.first_count(), 4 if has_node_ids else 3
     file.skip_rows(nodes * in_row, in_row, 11)
@@ -131,11 +135,11 @@ def _geometry_of_version_6(file: Cursor, has_node_ids: bool, has_element_ids: bo
             file.skip_rows(part[keyword] * in_row, in_row, 8)
     if not part:
         raise damaged(file.path, "it is cut short before the elements of a part")
-    return Geometry("binary" if file.is_binary else "text", parts, nodes)
+    return EnsightGeometry("binary" if file.is_binary else "text", parts, nodes)
 
 
 def _skip_variable_of_version_6(
-    file: Cursor, geometry: Geometry, components: int, on_cells: bool
+    file: Cursor, geometry: EnsightGeometry, components: int, on_cells: bool
 ) -> None:
     if not on_cells:
         file.skip_rows((geometry.shared_nodes or 0) * components, 6, 12)

@@ -24,13 +24,11 @@ from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
 
 if TYPE_CHECKING:
-    from vtkmodules.vtkCommonCore import vtkObject
-    from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
-
     from parablocks.worklets.devices import DeviceName
 
 T = TypeVar("T", covariant=True)
 D = TypeVar("D", bound="Declaration")
+Owner = Any  # an operation, or a VTK filter
 Methods = dict[str, Callable[..., object]]  # by name
 
 LARGEST_REAL = 1e299  # VTK's stand-in for infinity, which its XML parser cannot read
@@ -62,7 +60,7 @@ class Declaration:
         """The methods that the filter's class gains."""
         return {}
 
-    def in_words(self, filter_: vtkAlgorithm) -> str:
+    def in_words(self, filter_: Owner) -> str:
         """Its exact value in ``filter_`` as text, by which the ranks compare their settings."""
         return ""
 
@@ -92,7 +90,7 @@ class Port(Declaration):
     optional: bool = False
 
     def methods(self) -> Methods:
-        def connect(filter_: vtkAlgorithm, source: vtkObject) -> None:
+        def connect(filter_: Owner, source: Any) -> None:
             port = filter_.declared(Port).index(self)
             if hasattr(source, "GetOutputPort"):
                 source = source.GetOutputPort()
@@ -101,7 +99,7 @@ class Port(Declaration):
             else:
                 filter_.SetInputDataObject(port, source)
 
-        def data(filter_: vtkAlgorithm) -> vtkObject:
+        def data(filter_: Owner) -> object:
             port = filter_.declared(Port).index(self)
             connected = filter_.GetNumberOfInputConnections(port)
             return filter_.GetInputDataObject(port, 0) if connected else None
@@ -115,7 +113,7 @@ class Parameter(Declaration, Generic[T]):
 
     default: object = 0
 
-    def __get__(self, filter_: vtkAlgorithm, owner: type | None = None) -> T:
+    def __get__(self, filter_: Owner, owner: type | None = None) -> T:
         if filter_ is None:
             return self  # type: ignore[return-value]
         value = self.stored(filter_)
@@ -123,24 +121,24 @@ class Parameter(Declaration, Generic[T]):
             raise InputError(f"{self.name} is {value!r} and must be {self.allowed()}.")
         return self.meaning(value)
 
-    def __set__(self, filter_: vtkAlgorithm, value: object) -> None:
+    def __set__(self, filter_: Owner, value: object) -> None:
         if isinstance(value, np.datetime64 | np.timedelta64):  # nanoseconds would become an int
             value = value.astype(f"{value.dtype.kind}8[us]")
         value = self.normal(value.item() if isinstance(value, np.generic) else value)
         if repr(value) != repr(self.stored(filter_)):
-            vars(filter_)[self.name] = value
+            filter_.__dict__[self.name] = value
             filter_.Modified()
 
     def methods(self) -> Methods:
-        def store(filter_: vtkAlgorithm, *values: object) -> None:
+        def store(filter_: Owner, *values: object) -> None:
             self.__set__(filter_, values[0] if len(values) == 1 else values)
 
         return {f"Set{self.name}": store, f"Get{self.name}": lambda filter_: self.stored(filter_)}
 
-    def in_words(self, filter_: vtkAlgorithm) -> str:
+    def in_words(self, filter_: Owner) -> str:
         return repr(self.stored(filter_))
 
-    def stored(self, filter_: vtkAlgorithm) -> Any:
+    def stored(self, filter_: Owner) -> Any:
         """The value in ``filter_``, in its normal spelling, and not yet checked."""
         return vars(filter_).get(self.name, self.initial)
 
@@ -348,7 +346,7 @@ class Choice(Parameter[T]):
                     return number
         return value
 
-    def in_words(self, filter_: vtkAlgorithm) -> str:
+    def in_words(self, filter_: Owner) -> str:
         value = self.stored(filter_)
         return self.numbered[value] if self.allows(value) else repr(value)
 

@@ -27,7 +27,7 @@ _EVEN, _NEVER_EVEN = 1e-4, 1e-2
 class Grid:
     """Point (i, j, k) lies at ``origin + basis @ (ticks[0][i], ticks[1][j], ticks[2][k])``.
 
-    Make one with ``Grid.uniform`` or ``Grid.rectilinear``. An axis with one point is flat.
+    Make one with ``for_shape``, ``uniform`` or ``rectilinear``. An axis with one point is flat.
 
     Attributes:
         origin: The position at which all three ticks are 0.
@@ -36,7 +36,7 @@ class Grid:
         is_uniform: Whether the ticks are consecutive whole numbers. They need not start at 0.
 
     >>> from parablocks.analysis import Grid
-    >>> Grid.uniform((3, 2, 1), spacing=0.5).bounds.tolist()
+    >>> Grid.for_shape((2, 3), spacing=0.5).bounds.tolist()
     [[0.0, 0.0, 0.0], [1.0, 0.5, 0.0]]
     """
 
@@ -44,6 +44,28 @@ class Grid:
     basis: Floats
     ticks: tuple[Floats, ...] | _LazyTicks
     is_uniform: bool
+
+    @classmethod
+    def for_shape(
+        cls, shape: Sequence[int], origin: ArrayLike = (0, 0, 0), spacing: ArrayLike = 1.0
+    ) -> Grid:
+        """Evenly spaced points, one for each value of an array of ``shape``.
+
+        Args:
+            shape: That of the array, without its components: (z, y, x), (y, x) or (x,).
+            origin: The x, y and z of the first point.
+            spacing: The distance between points, for all axes or for x, y and z.
+
+        For a plane, ``origin`` and ``spacing`` may leave out z.
+        """
+        if not 1 <= len(shape) <= 3:
+            raise InputError(f"A grid has 1 to 3 axes, and not the shape {tuple(shape)}.")
+        lacking = 3 - len(shape)
+        if np.shape(origin) == (len(shape),):
+            origin = np.append(origin, [0.0] * lacking)
+        if np.shape(spacing) == (len(shape),):
+            spacing = np.append(spacing, [1.0] * lacking)
+        return cls.uniform((*shape[::-1], 1, 1)[:3], origin, spacing)
 
     @classmethod
     def uniform(
@@ -217,6 +239,11 @@ class Grid:
             return replace(self, ticks=tuple(ticks))
         origin, strides = self.position_of([r.start for r in kept]), [r.step for r in kept]
         return Grid.uniform(list(map(len, kept)), origin, self.spacing * strides, self.direction)
+
+    def part(self, box: Box) -> Grid:
+        """The points in ``box``, with the ticks and so the very positions that they have here."""
+        ends = zip(self.ticks, box.start[::-1], box.stop[::-1], strict=True)
+        return replace(self, ticks=tuple(ticks[start:stop] for ticks, start, stop in ends))
 
     def position_of(self, index: ArrayLike) -> Floats:
         """Where (i, j, k), which may be fractions, lies in a grid that ``uniform`` made."""

@@ -42,11 +42,14 @@ class DataNeeds:
         components: The sizes that its array may have. None means any.
         has_time: Whether it goes through time steps.
         may_be_steady: Whether it can also do without them.
+        takes_cells: Whether it takes each cell by itself, as a threshold does. The ranks' pieces
+            of an array are then made to share a plane, so that no cell lies between two.
     """
 
     components: tuple[int, ...] = ()
     has_time: bool = False
     may_be_steady: bool = False
+    takes_cells: bool = False
 
 
 class GriddedData(ABC):

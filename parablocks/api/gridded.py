@@ -1,0 +1,27 @@
+"""Which kind of data on a grid a function has been given."""
+
+from __future__ import annotations
+
+import os
+
+from parablocks.api.array_data import ArrayData
+from parablocks.api.given_arrays import is_like_arrays
+from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedData
+from parablocks.comm import Group
+
+
+def open_gridded(
+    group: Group, data: object, keywords: DataKeywords, needs: DataNeeds
+) -> GriddedData | None:
+    """Open arrays, an xarray object or a volume on disk; ``None`` for anything else. Collective."""
+    if _names_files(data):
+        return None
+    if is_like_arrays(data) and not hasattr(data, "IsA"):  # as VTK's and PyVista's data has
+        return ArrayData(group, data, keywords, needs)
+    return None
+
+
+def _names_files(data: object) -> bool:
+    """Whether ``data`` is a path or a pattern, or a list of them."""
+    names = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(name, str | os.PathLike) for name in names)

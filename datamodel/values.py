@@ -16,6 +16,7 @@ from parablocks.datamodel.grid import Grid
 Range = tuple[float, float]
 
 NO_RANGE = np.inf, -np.inf
+EXACT_UP_TO = 2**53  # a double holds every integer of up to this size
 
 
 def is_wide_integer(dtype: DType) -> bool:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from parablocks.base.types import Array
+from parablocks.base.types import Array, Flags
 from parablocks.comm import Group
+from parablocks.datamodel.values import EXACT_UP_TO
 from parablocks.io import tiles
 from parablocks.io.contents import Variable
 from parablocks.io.conversion import MaskAndScale, representable
 from parablocks.io.stored import OpenFiles, Ranges, Stored
 from parablocks.io.two_phase import ReadRequest
 
-_EXACT_UP_TO = 2**53  # a double holds every integer of up to this size
+Masks = Mapping[str, MaskAndScale]  # what marks the missing values, for arrays that cannot hold NaN
+
 _SCANNED_VALUES = 2**15  # at a time, unless a chunk has more
 
 
@@ -62,13 +64,32 @@ def made_exact(group: Group, variable: Variable, window: Ranges, step: int) -> V
         valid = values[~missing]
         has_missing |= bool(missing.any())
         if valid.size:
-            is_rounded |= max(int(valid.max()), -int(valid.min())) > _EXACT_UP_TO
+            is_rounded |= max(int(valid.max()), -int(valid.min())) > EXACT_UP_TO
         if is_rounded and has_missing:
             break
     is_rounded, has_missing = group.allreduce(np.array([is_rounded, has_missing]), np.logical_or)
     if not is_rounded:
         return variable
     return replace(variable, columns=(column,), missing=conversion if has_missing else None)
+
+
+def without_values(arrays: Mapping[str, Array], masked: Masks) -> Flags:
+    """The samples at which none of ``arrays`` has a value. Their axes are z, y, x and perhaps c."""
+    found = np.ones(next(iter(arrays.values())).shape[:3], bool)
+    for name, values in arrays.items():
+        missing = masked[name].is_missing(values) if name in masked else np.isnan(values)
+        found &= missing.any(axis=3) if missing.ndim > 3 else missing
+    return found
+
+
+def mask_warnings(masked: Masks, names: Sequence[str]) -> list[str]:
+    if not masked or len(names) == 1:
+        return []
+    return [
+        f"The 64-bit integers of {', '.join(map(repr, masked))} are kept exact, so they cannot be "
+        "NaN. They keep their fill value where another array has a value. To have all their "
+        "missing samples blanked, read such an array alone."
+    ]
 
 
 def _share(group: Group, stored: Stored, where: Ranges) -> Iterator[Array]:

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from parablocks.base.files import FileError
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.box import Index
@@ -105,6 +107,15 @@ class Volume:
         contents, _ = self._at(step)
         return contents.grid.sampled(self._window)
 
+    def points_at(self, step: int) -> Grid:
+        """The points of a step: its samples, or the corners of the cells that they are."""
+        samples = self.grid_at(step)
+        if not self.on_cells:
+            return samples
+        added = np.where(samples.flat, 0, 1)
+        corner = samples.position_of(-added / 2)
+        return Grid.uniform(added + samples.dimensions, corner, samples.spacing, samples.direction)
+
     def variable(self, name: str, step: int = 0) -> Variable:
         """The variable ``name`` at ``step``, with its ``dtype`` and its number of ``components``.
 
@@ -121,6 +132,11 @@ class Volume:
             if is_open and self._options.exact_integers:
                 window = self.window(Box.of(self.shape), step)
                 self._exact[name, step] = missing.made_exact(group, variable, *window)
+
+    def masked_integers(self, names: Sequence[str], step: int) -> missing.Masks:
+        """Those of ``names`` that have missing values and cannot hold NaN."""
+        variables = {name: self.variable(name, step) for name in names}
+        return {name: v.missing for name, v in variables.items() if v.missing is not None}
 
     def stored_names(self, step: int = 0) -> list[str]:
         """The ``names`` without those of the vectors that are joined from others."""

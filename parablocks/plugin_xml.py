@@ -7,13 +7,12 @@ from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 from parablocks import catalog
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
+from parablocks.io.volume_settings import FileBeside, Suggested
 from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.io.vtk.declarations import (
     ArraySelection,
-    FileBeside,
     FilesToRead,
     FileToWrite,
-    Suggested,
 )
 from parablocks.io.vtk.reader import Reader
 from parablocks.operations import parameters

@@ -17,10 +17,6 @@ class FileToWrite(Text):
     """A path, which the GUI asks for in a dialog."""
 
 
-class FileBeside(Text):
-    """The path of a further file to read, which the GUI has a button for."""
-
-
 class FilesToRead(Texts):
     """One path or a series of them. One alone is returned as it was given."""
 
@@ -30,10 +26,6 @@ class FilesToRead(Texts):
             return names if len(names) > 1 else next(iter(names), None)
 
         return super().methods() | {f"Get{self.name}": given}
-
-
-class Suggested(Text):
-    """Text that the GUI offers values for, from the reader's method ``Get…Names``."""
 
 
 @dataclass(eq=False)

@@ -17,12 +17,12 @@ from parablocks.comm.box import Index
 from parablocks.io import fill_values
 from parablocks.io.block_file import BlockedArray, require
 from parablocks.io.contents import Column, Variable
+from parablocks.io.missing import Masks, mask_warnings
 from parablocks.io.stored import OpenFiles
 from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
 from parablocks.io.vtk import pieces, volume_grids
 from parablocks.io.vtk.block_reader import DataFile
-from parablocks.io.vtk.volume_grids import Masks
 
 FLAT = (0, 0, 0)
 
@@ -61,7 +61,7 @@ class StoredGrid:
         variables = {arrays.legible(name): volume.variable(name, step) for name in names}
         feed = Feed(variables, *volume.window(Box.of(volume.shape), step), scratch)
         specs = volume_grids.specs_of(volume, names, step)
-        masked = volume_grids.masked_integers(volume, names, step)
+        masked = volume.masked_integers(names, step)
         masked = {arrays.legible(name): marks for name, marks in masked.items()}
         grid = cls(frame, volume.on_cells, specs, feed, masked)
         stored = map(arrays.legible, volume.stored_names(step))
@@ -114,7 +114,7 @@ class StoredGrid:
     def warnings(self) -> list[str]:
         """What the volume reader would say of the values. This reads a sample of them."""
         undeclared = fill_values.warnings_for_feed(self.feed, self._may_hide_fills)
-        return [*volume_grids.mask_warnings(self._masked, list(self._specs)), *undeclared]
+        return [*mask_warnings(self._masked, list(self._specs)), *undeclared]
 
     def require_streamable(self, name: str) -> None:
         if name in self._masked:

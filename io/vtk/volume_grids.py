@@ -19,10 +19,8 @@ from parablocks.bridge import arrays, datasets
 from parablocks.bridge.arrays import ArraySpec, legible
 from parablocks.comm import Box, InputError
 from parablocks.datamodel.partition import HIDDEN_CELL, HIDDEN_POINT
-from parablocks.io.conversion import MaskAndScale
+from parablocks.io.missing import Masks, without_values
 from parablocks.io.volume import Volume
-
-Masks = Mapping[str, MaskAndScale]  # what marks the missing values, for arrays that cannot hold NaN
 
 
 def new_grid(volume: Volume) -> vtkDataSet:
@@ -52,21 +50,6 @@ def specs_of(volume: Volume, names: Sequence[str], step: int) -> dict[str, Array
     return specs
 
 
-def masked_integers(volume: Volume, names: Sequence[str], step: int) -> Masks:
-    variables = {name: volume.variable(name, step) for name in names}
-    return {name: v.missing for name, v in variables.items() if v.missing is not None}
-
-
-def mask_warnings(masked: Masks, names: Sequence[str]) -> list[str]:
-    if not masked or len(names) == 1:
-        return []
-    return [
-        f"The 64-bit integers of {', '.join(map(repr, masked))} are kept exact, so they cannot be "
-        "NaN. They keep their fill value where another array has a value. To have all their "
-        "missing samples blanked, read such an array alone."
-    ]
-
-
 def blank_missing(
     grid: vtkDataSet, on_cells: bool, values: Mapping[str, Array], masked: Masks
 ) -> None:
@@ -74,11 +57,7 @@ def blank_missing(
 
     ``values`` has all the arrays of ``grid``, with the axes z, y, x and perhaps components.
     """
-    hidden = np.ones(next(iter(values.values())).shape[:3], bool)
-    for name, some in values.items():
-        missing = masked[name].is_missing(some) if name in masked else np.isnan(some)
-        hidden &= missing.any(axis=3) if missing.ndim > 3 else missing
-    hide(grid, on_cells, hidden)
+    hide(grid, on_cells, without_values(values, masked))
 
 
 def hide(grid: vtkDataSet, on_cells: bool, hidden: Flags) -> None:
@@ -94,9 +73,8 @@ def points_of(volume: Volume) -> Box:
 
 def image_frame(volume: Volume, step: int = 0) -> tuple[list[float], list[float], list[float]]:
     """VTK's origin, spacing and direction for a volume on a uniform grid."""
-    grid = volume.grid_at(step)
-    corner = [-0.5 if volume.on_cells and n > 1 else 0.0 for n in grid.dimensions]
-    return grid.position_of(corner).tolist(), grid.spacing.tolist(), grid.direction.ravel().tolist()
+    grid = volume.points_at(step)
+    return grid.origin.tolist(), grid.spacing.tolist(), grid.direction.ravel().tolist()
 
 
 def lay_out(dataset: vtkDataSet, volume: Volume, step: int, box: Box) -> None:

@@ -18,9 +18,7 @@ from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.partition import Partition
-from parablocks.datamodel.values import is_wide_integer
-
-_EXACT_UP_TO = 2**53  # a double holds every integer of up to this size
+from parablocks.datamodel.values import EXACT_UP_TO, is_wide_integer
 
 
 class ArrayData(GriddedData):
@@ -161,7 +159,7 @@ class ArrayData(GriddedData):
         if is_wide_integer(values.dtype):
             valid = np.ma.compressed(values)
             largest = max(int(valid.max(initial=0)), -int(valid.min(initial=0)))
-            if self._group.any(largest > _EXACT_UP_TO):
+            if self._group.any(largest > EXACT_UP_TO):
                 return values
         floats = np.array(values, np.promote_types(values.dtype, np.float32), order="C")
         floats[np.ma.getmaskarray(values)] = np.nan

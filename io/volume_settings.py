@@ -1,0 +1,177 @@
+"""How a volume is to be read: what BlockVolumeReader and the function ``read`` both declare."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+
+from parablocks.comm import Box, InputError
+from parablocks.io.series import Files
+from parablocks.io.volume import Volume
+from parablocks.operations import parameters
+
+ANY_GRID = "(automatic)"
+
+
+class FileBeside(parameters.Text):
+    """The path of a further file to read, which the GUI has a button for."""
+
+
+class Suggested(parameters.Text):
+    """Text that the GUI offers values for, from the reader's method ``Get…Names``."""
+
+
+class VolumeSettings(parameters.HasDeclarations):
+    """What a file may not say about itself, and which part of it is wanted."""
+
+    Grid = Suggested(
+        "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
+        "on it. Empty means the first of those with most axes."
+    )
+    GridFile = FileBeside(
+        "For the output of an ocean or weather model: the netCDF file with its coordinates, masks "
+        "and depths. Empty means one among the files, or beside them under the model's usual name."
+    )
+    Member = parameters.Integer(
+        "Which member of an ensemble is read, from 0; likewise for any axis that is neither space "
+        "nor time. With -1 it is the first, and a warning tells if there are more.",
+        default=-1,
+        least=-1,
+    )
+    MissingValues = parameters.Reals(
+        "Values that mean missing although the file does not say so, such as -9999 or 1e20. They "
+        "become NaN in every array.",
+        each=parameters.Threshold(""),
+    )
+    Dimensions = parameters.Triple(
+        "For raw files: the number of points along x, y and z. x is the fastest in the file.",
+        each=parameters.Integer(""),
+    )
+    DataScalarType = parameters.Choice(
+        "For raw files: the type of the values.",
+        default="float",
+        options={
+            "char": "int8",
+            "unsigned char": "uint8",
+            "short": "int16",
+            "unsigned short": "uint16",
+            "int": "int32",
+            "unsigned int": "uint32",
+            "long": "int64",
+            "unsigned long": "uint64",
+            "float": "float32",
+            "double": "float64",
+        },
+        first=2,
+    )
+    NumberOfScalarComponents = parameters.Integer(
+        "For raw files: how many values each point has.", default=1, least=1
+    )
+    DataByteOrder: parameters.Choice[Literal["big", "little"]] = parameters.Choice(
+        "For raw files: the order of a value's bytes.",
+        default="LittleEndian",
+        options={"BigEndian": "big", "LittleEndian": "little"},
+    )
+    HeaderSize = parameters.Integer(
+        "For raw files: the bytes before the values. With -1 there are none, and none after them.",
+        default=-1,
+        least=-1,
+    )
+    DataOrigin = parameters.Triple("The first point, if the format does not say.", advanced=True)
+    DataSpacing = parameters.Triple(
+        "The distance between points, if the format does not say.",
+        default=1.0,
+        each=parameters.Real("", positive=True),
+        advanced=True,
+    )
+    ScalarArrayName = parameters.Text(
+        "The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.",
+        advanced=True,
+    )
+    Axes = parameters.Text(
+        "What an array's axes are, slowest first, in the letters t, z, y, x, c for components and "
+        "e for members: czyx, say. Empty means what the file says, or else the likeliest.",
+        advanced=True,
+    )
+    JoinVectors = parameters.Flag(
+        "Also offer a vector for variables that are named like its components: u, v, w or "
+        "x-velocity, y-velocity, z-velocity.",
+        default=1,
+        advanced=True,
+    )
+    VectorComponents = parameters.Texts(
+        "Two or three variables to join as the array vector.", advanced=True
+    )
+    VectorFrame: parameters.Choice[Literal["", "grid", "east"]] = parameters.Choice(
+        "On a curvilinear or projected grid: whether the components in the file point along the "
+        "grid's axes, or east and north. Auto goes by the model and by their names.",
+        default="Auto",
+        options={"Auto": "", "Grid": "grid", "East": "east"},
+        advanced=True,
+    )
+    IndexSpace = parameters.Flag(
+        "Read a model's output as it is stored: one of its grids, by its indices or its plain "
+        "axes, with nothing turned, masked or moved to other points.",
+        advanced=True,
+    )
+    IgnoreFileTimes = parameters.Flag(
+        "Count the steps from 0 in the order of the files' names, whatever times the files state.",
+        advanced=True,
+    )
+    ExactIntegers = parameters.Flag(
+        "Keep 64-bit integers that a float would round, and blank their missing samples. If this "
+        "is off, they become floats with NaN, as other integers with missing values do.",
+        default=1,
+        advanced=True,
+    )
+    VOI = parameters.Extent(
+        "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
+        default=(0, -1) * 3,
+        each=parameters.Integer("", least=-1),
+        advanced=True,
+    )
+    SampleRate = parameters.Triple(
+        "The stride along x, y and z: 2 reads every other point.",
+        default=1,
+        each=parameters.Integer("", least=1),
+        advanced=True,
+    )
+
+    def volume_of(self, files: Files) -> Volume:
+        """Open ``files`` with these settings."""
+        volume = Volume(
+            files,
+            dimensions=tuple(n or 1 for n in self.Dimensions) if any(self.Dimensions) else None,
+            dtype=np.dtype(self.DataScalarType).newbyteorder(self.DataByteOrder),
+            components=self.NumberOfScalarComponents,
+            header_bytes=self.HeaderSize if self.HeaderSize >= 0 else None,
+            origin=self.DataOrigin,
+            spacing=self.DataSpacing,
+            name=self.ScalarArrayName,
+            axes=self.Axes,
+            grid="" if self.Grid == ANY_GRID else self.Grid,
+            vector=self.VectorComponents,
+            join_vectors=self.JoinVectors,
+            ignore_times=self.IgnoreFileTimes,
+            missing_values=self.MissingValues,
+            exact_integers=self.ExactIntegers,
+            member=self.Member if self.Member >= 0 else None,
+            grid_file=self.GridFile,
+            index_space=self.IndexSpace,
+            vector_frame=self.VectorFrame,
+        )
+        return volume.sampled(self._wanted_box(volume), self.SampleRate[::-1])
+
+    def _wanted_box(self, volume: Volume) -> Box:
+        """The samples within ``VOI``."""
+        extent = np.reshape(self.VOI, (3, 2))[::-1]  # a row for each of z, y and x
+        first, last = np.where(extent < 0, np.subtract(volume.shape, 1)[:, None], extent).T
+        box = Box.of(last + 1 - first, first) & Box.of(volume.shape)
+        if not box.size:
+            whole = [end for size in volume.shape[::-1] for end in (0, size - 1)]
+            raise InputError(
+                f"VOI is {self.VOI}, which leaves nothing of the extent {tuple(whole)} of "
+                f"{volume.files[0]}."
+            )
+        return box

@@ -204,10 +204,11 @@ class Group:
         self._cache[name] = key, value
         return cast(T, value)
 
-    def forget(self) -> None:
-        """Drop what is remembered. Not collective."""
+    def forget(self, *names: str) -> None:
+        """Drop what is remembered under ``names``, or else all of it. Not collective."""
         if self._cache:
-            self._cache.clear()
+            for name in names or list(self._cache):
+                self._cache.pop(name, None)
 
     def share(self, total: int) -> range:
         """This rank's even share of ``total`` things. Not collective."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from parablocks import perf
 from parablocks.analysis.merge_tree.basins import Basins, find_floors
 from parablocks.analysis.merge_tree.segmentation import segment
 from parablocks.analysis.merge_tree.tree import MergeTree, TreeIndex, kept_points
-from parablocks.analysis.morse_smale.gradient import DiscreteGradient
-from parablocks.analysis.morse_smale.grids.gradient import GridGradient, summary_of_grid
+from parablocks.analysis.morse_smale.grids.gradient import (
+    GridGradient,
+    contents_of_grid,
+    summary_of_grid,
+)
 from parablocks.analysis.morse_smale.manifolds import label_manifolds
 from parablocks.analysis.morse_smale.meshes.gradient import MeshGradient, layout_for
 from parablocks.analysis.morse_smale.meshes.pieces import PieceWithHalo, summary_of_mesh
-from parablocks.analysis.morse_smale.pairing import pair_critical_cells
+from parablocks.analysis.morse_smale.reuse import GradientSource
 from parablocks.analysis.morse_smale.settings import ComplexSettings, FieldSummary
 from parablocks.base.types import Array, DType
 from parablocks.comm import BlockField, Merge
@@ -34,6 +38,7 @@ def merge_tree(
     *,
     absolute: bool = False,
     split: bool = False,
+    keep_pairs: bool = False,
 ) -> tuple[MergeTree, BlockField]:
     """Find how the parts of a field's sublevel sets appear and join as the level rises. Collective.
 
@@ -44,6 +49,8 @@ def merge_tree(
         threshold: Branches whose persistence is at or below this are pruned.
         absolute: Whether ``threshold`` is in the array's units, not a share of its finite range.
         split: Whether to follow the superlevel sets instead, down from the maxima.
+        keep_pairs: Whether the field's group, if it is one that remembers, keeps the gradient and
+            all pairs. A later call on the same values reuses them, for any threshold.
 
     Returns:
         The tree, which is empty but on rank 0. And for each point of the blocks, its "arc" and its
@@ -51,13 +58,21 @@ def merge_tree(
     """
     summary = summary_of_grid(field, grid, scalars)
     settings = _settings_for(summary, threshold, absolute, split)
-    tree, results = _compute(GridGradient(field, grid, summary, settings), summary.dtype)
+    find_gradient = partial(GridGradient, field, grid, summary)
+    contents = contents_of_grid(field, grid, summary) if keep_pairs else None
+    source = GradientSource(find_gradient, Merge(field.layout), field.layout, contents)
+    tree, results = _compute(source, settings, summary.dtype)
     return tree, field.holding(results)
 
 
 @perf.phase("merge tree")
 def mesh_merge_tree(
-    samples: MeshSamples, threshold: float = 0.01, *, absolute: bool = False, split: bool = False
+    samples: MeshSamples,
+    threshold: float = 0.01,
+    *,
+    absolute: bool = False,
+    split: bool = False,
+    keep_pairs: bool = False,
 ) -> tuple[MergeTree, Results]:
     """The same for the ``samples`` of a mesh or of AMR. The results have a row for each sample.
 
@@ -71,8 +86,9 @@ def mesh_merge_tree(
     settings = _settings_for(
         summary._replace(dimension=piece.dimension), threshold, absolute, split
     )
-    gradient = MeshGradient(layout_for(samples.group), piece, settings)
-    tree, in_blocks = _compute(gradient, summary.dtype)
+    layout, contents = layout_for(samples.group), piece.contents() if keep_pairs else None
+    source = GradientSource(partial(MeshGradient, layout, piece), Merge(layout), layout, contents)
+    tree, in_blocks = _compute(source, settings, summary.dtype)
     own = in_blocks[samples.group.rank]
     arcs, simplified = piece.spread(own["arc"], -1), piece.spread(own["simplified"], 0)
     return tree, {"arc": arcs, "simplified": np.where(arcs < 0, samples.values, simplified)}
@@ -85,10 +101,12 @@ def _settings_for(
     return replace(settings, codec=replace(settings.codec, is_reversed=split), only_minima=True)
 
 
-def _compute(gradient: DiscreteGradient, dtype: DType) -> tuple[MergeTree, dict[int, Results]]:
+def _compute(
+    source: GradientSource, settings: ComplexSettings, dtype: DType
+) -> tuple[MergeTree, dict[int, Results]]:
     # 1. Minima pair with saddles, as in the Morse-Smale complex. Short-lived pairs are cancelled.
-    perf.progress.report(0.3, "Pairing critical points")
-    critical = kept_points(gradient, pair_critical_cells(gradient, Merge(gradient.layout)))
+    gradient, survivors = source.simplified(settings)
+    critical = kept_points(gradient, survivors)
 
     # 2. Each point gets a path to one kept minimum. The highest point on it is the level at which
     # the two are first connected, and so the point's simplified value.

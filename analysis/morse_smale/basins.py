@@ -51,6 +51,12 @@ def find_basins(
     return basins, ends[:count]
 
 
+def own_basins(block: BlockGradient, dimension: int) -> tuple[Labels, int]:
+    """The basin of each own node, and their number. No threshold changes them."""
+    basins, ends = find_basins(block, dimension, with_foreign=False)
+    return basins, len(ends)
+
+
 class BlockForest:
     """The basins of a ``block``'s nodes of a ``dimension``, and the saddles that are ``cancelled``.
 
@@ -61,9 +67,11 @@ class BlockForest:
 
     def __init__(self, block: BlockGradient, dimension: int, cancelled: CellList) -> None:
         self.block, self.dimension, self.is_ascending = block, dimension, dimension > 0
-        basins, ends = find_basins(block, dimension, with_foreign=False)
-        self._count = len(ends)
-        del ends
+        if dimension in block.kept_basins:
+            kept, self._count = block.kept_basins[dimension]
+            basins = kept.copy()
+        else:
+            basins, self._count = own_basins(block, dimension)
         trees = np.arange(self._count if block.most_exits else 0, dtype=np.int32)
         if len(trees):
             _join_basins(block.cells, self.is_ascending, cancelled, basins, trees)
@@ -79,7 +87,7 @@ class BlockForest:
         _plant_roots(*given, roots)
         _turn_to_roots(*given, self._cancelled, *np.zeros((2, self._count), np.int32))
         _follow_pointers(labels)
-        _relabel(labels, self.basins)
+        relabel(labels, self.basins)
         return self.basins
 
 
@@ -220,6 +228,7 @@ def _turn_to_roots(
 
 
 @kernel
-def _relabel(labels: Labels, basins: Labels) -> None:
-    for index in range(len(basins)):
-        raw(basins)[index] = labels[raw(basins)[index]]  # -1 takes the last
+def relabel(labels: Labels, places: Labels) -> None:
+    """Replace each of ``places`` by the label there. -1 takes the last."""
+    for index in range(len(places)):
+        raw(places)[index] = labels[raw(places)[index]]

@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parablocks.analysis.keys import keys_of, numbers_of
 from parablocks.base.types import Array, DType, Flags, Floats, Indices
@@ -54,18 +53,23 @@ class ValueCodec:
 
     def persistence(self, one: Indices, other: Indices) -> Floats:
         """How far apart two encoded values are; 0 also between equal infinities."""
+        return self.gaps(one, other).astype(np.float64, copy=False)
+
+    def gaps(self, one: Indices, other: Indices) -> Array:
+        """The same without rounding, so as unsigned integers if the values are integers."""
         if self.dtype.kind != "f":
-            return _distance(one, other).astype(np.float64)
+            # The difference may overflow, and is still right when it is read as unsigned.
+            return (np.maximum(one, other) - np.minimum(one, other)).view(np.uint64)
         with np.errstate(invalid="ignore", over="ignore"):
             return np.where(one == other, 0, np.abs(self.decode(one) - self.decode(other)))
 
     def persists(self, one: Indices, other: Indices, threshold: float) -> Flags:
         """Whether two encoded values differ by more than ``threshold``."""
-        if self.dtype.kind == "f":
-            return self.persistence(one, other) > threshold
-        return _distance(one, other) > np.uint64(math.floor(min(threshold, 2**64 - 1)))
+        return exceed(self.gaps(one, other), threshold)
 
 
-def _distance(one: Indices, other: Indices) -> NDArray[np.uint64]:
-    """The difference may overflow, and is still right when it is read as unsigned."""
-    return (np.maximum(one, other) - np.minimum(one, other)).view(np.uint64)
+def exceed(gaps: Array, threshold: float) -> Flags:
+    """Which of a codec's ``gaps`` are greater than ``threshold``."""
+    if gaps.dtype.kind == "f":
+        return gaps > threshold
+    return gaps > np.uint64(math.floor(min(threshold, 2**64 - 1)))

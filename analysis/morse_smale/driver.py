@@ -19,15 +19,18 @@ from parablocks.analysis.morse_smale.arc_tracing import trace_arcs
 from parablocks.analysis.morse_smale.basins import Labels
 from parablocks.analysis.morse_smale.connectors import trace_walls_and_connectors
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
-from parablocks.analysis.morse_smale.gradient import DiscreteGradient
 from parablocks.analysis.morse_smale.grids.budget import ComplexBudget
-from parablocks.analysis.morse_smale.grids.gradient import GridGradient, summary_of_grid
+from parablocks.analysis.morse_smale.grids.gradient import (
+    GridGradient,
+    contents_of_grid,
+    summary_of_grid,
+)
 from parablocks.analysis.morse_smale.manifolds import label_manifolds
 from parablocks.analysis.morse_smale.meshes.gradient import MeshGradient, layout_for
 from parablocks.analysis.morse_smale.meshes.pieces import PieceWithHalo, summary_of_mesh
-from parablocks.analysis.morse_smale.pairing import pair_critical_cells
 from parablocks.analysis.morse_smale.pairs import list_pairs
 from parablocks.analysis.morse_smale.result import Complex, Segmentation
+from parablocks.analysis.morse_smale.reuse import GradientSource
 from parablocks.analysis.morse_smale.segmentation import segment
 from parablocks.analysis.morse_smale.settings import (
     DEFAULT_PARTS,
@@ -54,6 +57,7 @@ def morse_smale(
     full_arcs: bool = False,
     budget: ComplexBudget | None = None,
     allocate_labels: Callable[[str, int], Labels] | None = None,
+    keep_pairs: bool = False,
 ) -> Complex[BlockField]:
     """Find the Morse-Smale complex of a scalar field, simplified by persistence. Collective.
 
@@ -70,6 +74,8 @@ def morse_smale(
             very long in all, each ends where it meets another.
         budget: The memory to keep within. Beyond it, the error names a budget that will do.
         allocate_labels: Makes an array of the segmentation, given its name and a block's id.
+        keep_pairs: Whether the field's group, if it is one that remembers, keeps the gradient and
+            all pairs. A later call on the same values reuses them, for any threshold and parts.
 
     Returns:
         This rank's share of the complex.
@@ -79,10 +85,13 @@ def morse_smale(
         raise InputError(f"The grid has {grid.shape[::-1]} values, and must be 2D or 3D.")
     settings = ComplexSettings.of(summary, threshold, absolute)
     settings = replace(settings, parts=parts, full_arcs=full_arcs)
-    find_gradient = partial(GridGradient, field, grid, summary, settings)
-    merge = merge or Merge(field.layout)
-    compute = partial(_compute, find_gradient, merge, field.holding, allocate_labels)
-    return budget.enforce(field.layout, compute, find_gradient) if budget else compute()
+    find_gradient = partial(GridGradient, field, grid, summary)
+    contents = contents_of_grid(field, grid, summary) if keep_pairs else None
+    source = GradientSource(find_gradient, merge or Merge(field.layout), field.layout, contents)
+    compute = partial(_compute, source, settings, field.holding, allocate_labels)
+    if budget:
+        return budget.enforce(field.layout, compute, partial(find_gradient, settings))
+    return compute()
 
 
 @perf.phase("morse-smale")
@@ -94,6 +103,7 @@ def mesh_morse_smale(
     parts: Collection[Part] = DEFAULT_PARTS,
     merge_for: Callable[[Layout], Merge] = Merge,
     full_arcs: bool = False,
+    keep_pairs: bool = False,
 ) -> Complex[dict[str, Array]]:
     """The same for ``samples`` at the points of a mesh, of which each rank has one block.
 
@@ -111,27 +121,25 @@ def mesh_morse_smale(
     def at_samples(labels: dict[int, dict[str, Labels]]) -> dict[str, Array]:
         return {name: piece.spread(own, -1) for name, own in labels[layout.group.rank].items()}
 
-    return _compute(partial(MeshGradient, layout, piece, settings), merge_for(layout), at_samples)
+    find_gradient = partial(MeshGradient, layout, piece)
+    contents = piece.contents() if keep_pairs else None
+    source = GradientSource(find_gradient, merge_for(layout), layout, contents)
+    return _compute(source, settings, at_samples)
 
 
 def _compute(
-    find_gradient: Callable[[], DiscreteGradient],
-    merge: Merge,
+    source: GradientSource,
+    settings: ComplexSettings,
     on_input: Callable[[dict[int, dict[str, Labels]]], Segmentation],
     allocate_labels: Callable[[str, int], Labels] | None = None,
 ) -> Complex[Segmentation]:
     # 1. Each block matches its cells into a discrete gradient. Unmatched cells are critical.
-    perf.progress.report(0.02, "Finding the gradient")
-    gradient = find_gradient()
-    parts = gradient.settings.parts
-
     # 2. Critical cells form persistence pairs: within each block where that is safe, and the rest
     # in the merge. Pairs at or below the threshold are cancelled.
-    perf.progress.report(0.3, "Pairing critical points")
-    survivors = pair_critical_cells(gradient, merge)
+    gradient, survivors = source.simplified(settings)
 
     # 3. The cells that are left are the critical points. They are gathered, and get their numbers.
-    critical = CriticalPointIndex(gradient, merge, survivors)
+    critical = CriticalPointIndex(gradient, source.merge, survivors)
     del survivors
     pairs, diagram = list_pairs(gradient, critical)
     gradient.store.unload_all()  # the merge has touched all blocks
@@ -140,6 +148,7 @@ def _compute(
     # is, and labelling the extrema's manifolds reverses its cancelled paths.
     perf.progress.report(0.6, "Tracing separatrices")
     walls, connectors = trace_walls_and_connectors(gradient, critical)
+    parts = settings.parts
     needed = [each for each in DIRECTIONS if "segmentation" in parts or f"{each} arcs" in parts]
     manifolds = label_manifolds(gradient, critical.own, needed)
     arcs = trace_arcs(gradient, critical, manifolds) + connectors

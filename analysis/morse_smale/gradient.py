@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
@@ -44,6 +45,7 @@ class BlockGradient(ABC):
         shape: That of an array with a result for each own point.
         rows: The first of each run of ``row_length`` own points.
         step_type: The type of what ``cells.step_to`` gives.
+        kept_basins: By the nodes' dimension, what ``own_basins`` gave, if the block is kept.
     """
 
     gid: int
@@ -53,6 +55,7 @@ class BlockGradient(ABC):
 
     def __init__(self, gid: int, store: BlockStore, settings: ComplexSettings) -> None:
         self.gid, self._store, self._codec, self.critical = gid, store, settings.codec, []
+        self.kept_basins: dict[int, tuple[NDArray[np.int32], int]] = {}
 
     @property
     @abstractmethod
@@ -118,6 +121,25 @@ class BlockGradient(ABC):
     @abstractmethod
     def discard_cells(self) -> None:
         """Free the memory that neither ``at_own_points`` nor the geometry needs."""
+
+    @abstractmethod
+    def bytes_for_keeping(self) -> int:
+        """About how much more memory it takes if it is kept: for copies, and for its basins."""
+
+    @abstractmethod
+    def prepare_for_keeping(self) -> None:
+        """Stop sharing memory with the caller's arrays, and find what all copies will need."""
+
+    @abstractmethod
+    def _copy_matching(self) -> None:
+        """Replace the arrays of ``cells`` that simplification changes by copies."""
+
+    def copy(self) -> BlockGradient:
+        """A block that can be simplified and used up, while this one stays as it is."""
+        other = copy.copy(self)
+        other.critical = list(self.critical)
+        other._copy_matching()
+        return other
 
     def arranged(self, own: Records) -> Records:
         """Records of own cells that come by their ids, in the order that is quickest to visit."""
@@ -196,6 +218,13 @@ class DiscreteGradient(ABC):
     @abstractmethod
     def point_ids(self, cells: Indices) -> Indices:
         """The global id of the highest point at each address. Collective."""
+
+    def copy(self, settings: ComplexSettings) -> DiscreteGradient:
+        """One with copies of the blocks, for ``settings`` with another threshold or other parts."""
+        other = copy.copy(self)
+        other.settings = settings
+        other.blocks = {gid: block.copy() for gid, block in self.blocks.items()}
+        return other
 
     @property
     def reversed_bits(self) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from parablocks import perf
-from parablocks.analysis.morse_smale.basins import Labels
+from parablocks.analysis.morse_smale.basins import Labels, relabel
 from parablocks.analysis.morse_smale.cells import Cells, cell_at, code_of, key_of
 from parablocks.analysis.morse_smale.codes import NOTHING
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
@@ -61,7 +61,8 @@ def _label_jointly(
 ) -> None:
     """Number the pairs of labels that occur, and count each extremum's points. Collective."""
     slabs = [(gid, at) for gid, own in labels.items() for at in range(0, own["joint"].size, _SLAB)]
-    minima, dimension = max(critical.totals[0], 1), gradient.settings.dimension
+    dimension = gradient.settings.dimension
+    minima, maxima = max(critical.totals[0], 1), critical.totals[dimension] + 1
     need = GrowingNeed("The segmentation", "Raise the persistence threshold.")
 
     def load(slab: int) -> list[Labels]:
@@ -73,7 +74,8 @@ def _label_jointly(
         """A slab's distinct pairs and their counts. "joint" gets each point's place among them."""
         ascending, descending, joint = load(slab)
         pairs, counts = np.empty((2, len(joint)), np.int64)
-        table = np.full(1 << (2 * len(joint)).bit_length(), -1, np.int32)
+        most = min(len(joint), minima * maxima + 1)
+        table = np.full(1 << (2 * most).bit_length(), -1, np.int32)
         found = _count_pairs(ascending, descending, minima, table, pairs, counts, joint)
         need.add(BYTES_PER_LABEL_PAIR * found)
         return pairs[:found].copy(), counts[:found].copy()
@@ -87,15 +89,11 @@ def _label_jointly(
     extrema = {0: minimum, dimension: maximum[is_inside] - 1}
     critical.count_members(extrema, np.append(counts, counts[is_inside]))
 
-    numbers, maxima = np.full(len(pairs), -1, np.int32), critical.totals[dimension] + 1
+    numbers = np.full(len(pairs), -1, np.int32)
     numbers[present] = _numbered(gradient.layout.group, pairs[present], maximum, maxima)
     shares = np.split(numbers, np.cumsum([len(some) for some, _ in tallies])[:-1])
 
-    def relabel(slab: int) -> None:
-        *_, joint = load(slab)
-        joint[...] = shares[slab].take(joint)
-
-    map_tasks(relabel, range(len(slabs)))
+    map_tasks(lambda slab: relabel(shares[slab], load(slab)[-1]), range(len(slabs)))
 
 
 def _at_points(

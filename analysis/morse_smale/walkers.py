@@ -42,6 +42,8 @@ from parablocks.worklets.threads import for_each
 _COPIES_OF_STEPS, BYTES_PER_STRETCH = 3, 80
 _BYTES_PER_VISIT = 1200  # the arrays' own overhead, each time that a block has walkers
 
+_WALKERS_AT_ONCE = 2**9  # on a thread
+
 ENDLESS = 2**62
 _NO_CLAIMS = np.zeros(0, np.int64)
 
@@ -156,7 +158,9 @@ class ArcWalks:
         need.add(per_step * total + BYTES_PER_STRETCH * resumed + _BYTES_PER_VISIT)
         steps = np.empty(total, block.step_type)
         if total:
-            for_each(_walk, len(walkers), walk, starts_of(counts), stops, steps, grain=2**11)
+            for_each(
+                _walk, len(walkers), walk, starts_of(counts), stops, steps, grain=_WALKERS_AT_ONCE
+            )
 
         fates, origins = stops[_FATE].astype(np.int8), walkers["origin"].copy()
         nodes = np.where((fates == ARRIVED) | (fates == JOINED), (stops[_KEY] & CELL) >> 3, 0)
@@ -172,7 +176,7 @@ class ArcWalks:
         """How many steps each walker takes and how it stops. Those that pause are set aside."""
         counts, stops = np.empty(len(walkers), np.int64), np.empty((3, len(walkers)), np.int64)
         no_steps = np.zeros(0, self._blocks[gid].step_type)
-        for_each(_walk, len(walkers), walk, counts, stops, no_steps, grain=2**11)
+        for_each(_walk, len(walkers), walk, counts, stops, no_steps, grain=_WALKERS_AT_ONCE)
         self.steps += int(counts.sum())
         if (stops[_FATE] == _PAUSED).any():
             self.paused.append(self._moved(gid, walkers, counts, stops, _PAUSED))

@@ -78,7 +78,9 @@ class MeshSamples:
         arrays, types = dataset.arrays(partitions, selected, with_others=False)
         columns, kind = [own[selected.name] for own in arrays], types[selected.name]
         self.values = joined(columns or [np.zeros((0, *kind.row_shape), kind.dtype)])
-        self.group = Group() if are_replicas(group, partitions, columns) else group
+        self.group = group
+        if are_replicas(group, partitions, columns):
+            self.group = group.remembered("one rank", None, lambda: Group(remembers=True))
 
         levels = dataset.hierarchy.levels if dataset.hierarchy else None
         self.mesh = LocalMesh(partitions, dimension, levels)

@@ -27,31 +27,17 @@ from support.topology import (
     boundary_matrix,
     gudhi_pairs,
     pairs_of_arcs,
+    random_fields,
     share_of,
     whole,
 )
-
-
-@st.composite
-def fields(draw):
-    """Values with many ties or few, perhaps with holes; which axes wrap; and a threshold."""
-    random = np.random.default_rng(draw(strategies.random_seeds))
-    shape = random.integers(2, 10, 3)
-    if draw(st.integers(0, 3)) == 0:
-        shape = np.roll([1, *(2 * shape[1:])], draw(st.integers(0, 2)))
-    levels = draw(st.sampled_from([2, 5, 30, 10**6]))
-    values = random.integers(0, levels, shape).astype(draw(st.sampled_from(["f4", "f8", "i4"])))
-    if values.dtype.kind == "f" and draw(st.booleans()):
-        values[random.random(shape) < 0.1] = np.nan
-    periodic = [bool(n > 1 and draw(st.booleans())) for n in shape]
-    return values, periodic, draw(st.sampled_from([0, 0.2, 0.5, 1])) * levels
 
 
 def noise(shape, seed=0):
     return np.random.default_rng(seed).random(shape).astype(np.float32)
 
 
-@given(fields(), st.sampled_from([1, 2, 12]))
+@given(random_fields(), st.sampled_from([1, 2, 12]))
 def test_the_pairs_are_gudhis_and_the_arcs_make_a_complex_that_has_them(case, blocks):
     values, periodic, threshold = case
     found = whole([share_of(values, threshold, None, blocks, periodic)])
@@ -68,7 +54,7 @@ def test_the_pairs_are_gudhis_and_the_arcs_make_a_complex_that_has_them(case, bl
 
 
 @settings(max_examples=30)
-@given(fields(), strategies.sizes, st.sampled_from([1, 2, 3, 7, 12, 27, 64]), st.data())
+@given(random_fields(), strategies.sizes, st.sampled_from([1, 2, 3, 7, 12, 27, 64]), st.data())
 def test_all_is_the_same_on_any_ranks_blocks_threads_and_radices(ranks, case, size, blocks, data):
     values, periodic, threshold = case
     radices, threads = data.draw(strategies.radices(blocks)), data.draw(st.integers(1, 3))

@@ -4,13 +4,30 @@ import itertools
 
 import gudhi
 import numpy as np
+from hypothesis import strategies as st
 
 from parablocks.analysis import Grid
 from parablocks.analysis.morse_smale import morse_smale
 from parablocks.comm import BlockField, Box, Decomposition, Group, Merge, Piece, RegularLayout
+from support import strategies
 
 EVERYTHING = ["segmentation", "connectors"]
 EVERYTHING += [f"{way}scending {what}" for way in ("a", "de") for what in ("arcs", "walls")]
+
+
+@st.composite
+def random_fields(draw):
+    """Values with many ties or few, perhaps with holes; which axes wrap; and a threshold."""
+    random = np.random.default_rng(draw(strategies.random_seeds))
+    shape = random.integers(2, 10, 3)
+    if draw(st.integers(0, 3)) == 0:
+        shape = np.roll([1, *(2 * shape[1:])], draw(st.integers(0, 2)))
+    levels = draw(st.sampled_from([2, 5, 30, 10**6]))
+    values = random.integers(0, levels, shape).astype(draw(st.sampled_from(["f4", "f8", "i4"])))
+    if values.dtype.kind == "f" and draw(st.booleans()):
+        values[random.random(shape) < 0.1] = np.nan
+    periodic = [bool(n > 1 and draw(st.booleans())) for n in shape]
+    return values, periodic, draw(st.sampled_from([0, 0.2, 0.5, 1])) * levels
 
 
 def gudhi_pairs(values, periodic=(False,) * 3, above=0):
@@ -24,16 +41,30 @@ def gudhi_pairs(values, periodic=(False,) * 3, above=0):
     return sorted(pair for pair in pairs if pair[2] - pair[1] > above)
 
 
-def share_of(
-    values, threshold, comm=None, blocks=1, periodic=False, radices=None, parts=EVERYTHING
-):
+def share_of(values, threshold, comm=None, *rules, **named):
     """One rank's share of the complex, by global ids."""
     with Group(comm) as group:
-        layout = RegularLayout(group, Decomposition(values.shape, blocks, periodic=periodic))
-        field = BlockField.distribute(layout, [Piece(Box.of(values.shape), {"f": values})])
-        grid, merge = Grid.uniform(values.shape[::-1]), Merge(layout, radices)
-        found = morse_smale(field, grid, "f", threshold, absolute=True, parts=parts, merge=merge)
-        labels = found.segmentation and found.segmentation.fetch([Box.of(values.shape)])[0].arrays
+        return complex_in(group, values, threshold, *rules, **named)
+
+
+def complex_in(
+    group,
+    values,
+    threshold,
+    blocks=1,
+    periodic=False,
+    radices=None,
+    parts=EVERYTHING,
+    keep_pairs=False,
+):
+    """The same in a group that is open."""
+    layout = RegularLayout(group, Decomposition(values.shape, blocks, periodic=periodic))
+    field = BlockField.distribute(layout, [Piece(Box.of(values.shape), {"f": values})])
+    grid, merge = Grid.uniform(values.shape[::-1]), Merge(layout, radices)
+    found = morse_smale(
+        field, grid, "f", threshold, absolute=True, parts=parts, merge=merge, keep_pairs=keep_pairs
+    )
+    labels = found.segmentation and found.segmentation.fetch([Box.of(values.shape)])[0].arrays
 
     def rows(table, names):
         columns = [getattr(table, name).tolist() for name in names]

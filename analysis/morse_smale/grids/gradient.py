@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.analysis.morse_smale.codes import ABSENT, CELL, CORNER_SHIFT
@@ -29,6 +31,7 @@ from parablocks.worklets.threads import map_tasks
 
 MOST_POINTS = ABSENT - 1
 _BYTES_PER_POINT = 40  # float32 takes 24; other types and halos take a copy
+_KEPT_BYTES_PER_POINT = 20  # the codes, the order and the two basins
 
 
 def summary_of_grid(field: BlockField, grid: Grid, scalars: str) -> FieldSummary:
@@ -39,6 +42,16 @@ def summary_of_grid(field: BlockField, grid: Grid, scalars: str) -> FieldSummary
     find_range = partial(values.finite_range, field.layout.group, parts)
     masks = tuple(types.keys() & {values.mask_name(scalars)})
     return FieldSummary(scalars, types[scalars], int((~grid.flat).sum()), find_range, masks)
+
+
+def contents_of_grid(field: BlockField, grid: Grid, array: FieldSummary) -> Iterator[ArrayLike]:
+    """All that this rank puts into the gradient and its geometry."""
+    yield *field.layout.domain.periodic, grid.is_uniform
+    yield from (grid.origin, grid.basis, *grid.ticks)
+    for gid, block in field.blocks.items():
+        yield gid, *block.core.start
+        own = block.cut(block.core).arrays
+        yield from (own[name] for name in (array.name, *array.masks))
 
 
 def halo_of(domain: Domain) -> list[int]:
@@ -193,6 +206,15 @@ class GridBlock(BlockGradient):
 
     def discard_cells(self) -> None:
         del self._cells
+
+    def bytes_for_keeping(self) -> int:
+        return _KEPT_BYTES_PER_POINT * self.box.size + self._given.nbytes
+
+    def prepare_for_keeping(self) -> None:
+        self._given = self._given.copy()
+
+    def _copy_matching(self) -> None:
+        self._cells = self._cells._replace(codes=self._cells.codes.copy())
 
     def code_places(self, keys: Array) -> Indices:
         return keys & CELL

@@ -26,6 +26,7 @@ from parablocks.worklets.key_table import KeyTable
 from parablocks.worklets.threads import for_each
 
 _ROW_BITS = 28
+_KEPT_BYTES_PER_ROW = 8  # a second code and partner, and for some rows a basin
 
 
 # An arc's step is a link and the node after it, as the block of that rank numbers them.
@@ -123,6 +124,18 @@ class MeshBlock(BlockGradient):
 
     def discard_cells(self) -> None:
         """The geometry needs them."""
+
+    def bytes_for_keeping(self) -> int:
+        return _KEPT_BYTES_PER_ROW * len(self._cells.codes) + 2 * self.placed.positions.nbytes
+
+    def prepare_for_keeping(self) -> None:
+        self._values = self._values.copy()
+        self.placed = self.placed._replace(positions=self.placed.positions.copy())
+        _ = self._is_in_boundary  # which is cached
+
+    def _copy_matching(self) -> None:
+        cells = self._cells
+        self._cells = cells._replace(codes=cells.codes.copy(), partners=cells.partners.copy())
 
     def code_places(self, keys: Array) -> Indices:
         return np.asarray(self._cells.firsts.take(keys & 7) + ((keys & CELL) >> 3))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -38,7 +39,7 @@ class MeshGradient(DiscreteGradient):
         self.point_count, bound = group.allreduce(here, lambda a, b: (a[0] + b[0], max(a[1], b[1])))
         block = self.blocks[group.rank] = MeshBlock(layout, piece, bound, settings)
         piece.cells.clear()
-        self._point_ids, self._by_number = piece.point_ids, piece.by_number
+        self._point_ids, self._by_number = copy.copy(piece.point_ids), piece.by_number
         self.geometry = MeshGeometry(self, block.placed)
         self.is_manifold = not group.any(block.branches)
         perf.count("critical cells", sum(self.critical_counts()))
@@ -48,6 +49,12 @@ class MeshGradient(DiscreteGradient):
         [block] = self.blocks.values()
         assert isinstance(block, MeshBlock)
         return block
+
+    def copy(self, settings: ComplexSettings) -> DiscreteGradient:
+        other = super().copy(settings)
+        assert isinstance(other, MeshGradient)
+        other.geometry = MeshGeometry(other, other.block.placed)
+        return other
 
     def owners_of(self, cells: Indices) -> Indices:
         """Of the points that a rank does not hold, it asks the directory."""

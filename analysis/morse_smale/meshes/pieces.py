@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parablocks import perf
 from parablocks.analysis.morse_smale.meshes.numbering import global_numbers
@@ -124,6 +125,13 @@ class PieceWithHalo:
         ids = selection.rows if samples.is_one_piece else ids
         ids, by_number = _unless_numbers(samples.group, ids, numbers, own), NumberTable(numbers)
         return cls(1, points, [segments], own, by_number, ids, _period_of(samples), spread)
+
+    def contents(self) -> Iterator[ArrayLike]:
+        """All that this rank puts into the gradient and its geometry."""
+        yield from (self.dimension, self.period, self.own, *self.points)
+        yield () if self.point_ids is None else self.point_ids
+        for some in self.cells:
+            yield from (some.points, *some.pattern)
 
 
 def summary_of_mesh(samples: MeshSamples) -> FieldSummary:

@@ -32,6 +32,9 @@
       <Hints>
         <ShowInMenu category="Parablocks" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFileReader" label="Block File Reader" class="parablocks.io.BlockFileReader" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Reads what BlockFileWriter wrote, on any number of ranks." long_help="Reads what BlockFileWriter wrote, on any number of ranks.">Reads what BlockFileWriter wrote, on any number of ranks. A grid is cut anew into a piece for each rank. Other data is dealt out in its blocks.</Documentation>
@@ -57,6 +60,9 @@
       <Hints>
         <ReaderFactory extensions="pblk" file_description="Block files (Parablocks)" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockVolumeReader" label="Block Volume Reader" class="parablocks.io.BlockVolumeReader" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece." long_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.">Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece. The output is an image, or a rectilinear grid if an axis is uneven. That of an ocean or weather model is a curvilinear grid where it needs one. Time steps come from a time axis or from a series of files.</Documentation>
@@ -201,6 +207,9 @@
       <Hints>
         <ReaderFactory extensions="npy vec" file_description="Volume files (Parablocks)" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="yieldingBlockVolumeReader" label="Parablocks Block Volume Reader" class="parablocks.io.BlockVolumeReader" si_class="vtkSIPythonSourceProxy" base_proxygroup="sources" base_proxyname="BlockVolumeReader">
       <Hints>
@@ -319,6 +328,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockEntropy" label="Block Entropy" class="parablocks.filters.parallel.BlockEntropy" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Measures how varied a field is: round each point, in each block, and over all." long_help="Measures how varied a field is: round each point, in each block, and over all.">Measures how varied a field is: round each point, in each block, and over all. Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN, infinities, vectors without a direction and missing values are not counted. On a mesh, each sample counts with its volume.</Documentation>
@@ -382,6 +394,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFTLE" label="Block FTLE" class="parablocks.filters.parallel.BlockFTLE" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles part: the finite-time Lyapunov exponent. A particle starts at each point of an image, and only its end is kept. Ridges of the forward exponent repel the flow, and those of the backward one attract it. An input without time steps is a steady flow. It may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
@@ -509,6 +524,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFeatureTracks" label="Block Feature Tracks" class="parablocks.filters.parallel.BlockFeatureTracks" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Follows the connected regions of a range of values through time, by their overlap." long_help="Follows the connected regions of a range of values through time, by their overlap.">Follows the connected regions of a range of values through time, by their overlap. The features of each step are those of BlockFeatures. Where they merge or split, the pair that has the most samples in common keeps the TrackId. Each time step is read once. The input may also be a running simulation.</Documentation>
@@ -601,6 +619,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFeatures" label="Block Features" class="parablocks.filters.parallel.BlockFeatures" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. They are numbered from 0 in the order of their first samples, and the rest has -1. Missing values belong to no feature. On longitudes and latitudes, sizes are in metres, and features join across the seam of a global grid.</Documentation>
@@ -690,6 +711,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockKMeans" label="Block KMeans" class="parablocks.filters.parallel.BlockKMeans" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Groups points or cells into K clusters by their values, their positions, or both." long_help="Groups points or cells into K clusters by their values, their positions, or both.">Groups points or cells into K clusters by their values, their positions, or both. A row with NaN or an infinity, or one that is blanked, has the label -1.</Documentation>
@@ -767,6 +791,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockLagrangian" label="Block Lagrangian" class="parablocks.filters.parallel.BlockLagrangian" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Records a flow as flow maps, which are far smaller than its time steps." long_help="Records a flow as flow maps, which are far smaller than its time steps.">Records a flow as flow maps, which are far smaller than its time steps. A particle starts at each point of an image and advances with each step of a simulation, or of a series. Every Interval steps their ends are written, and they start again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest map.</Documentation>
@@ -871,6 +898,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockMergeTree" label="Block Merge Tree" class="parablocks.filters.parallel.BlockMergeTree" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Finds how the regions below a rising level appear and join, or those above a falling one." long_help="Finds how the regions below a rising level appear and join, or those above a falling one.">Finds how the regions below a rising level appear and join, or those above a falling one. The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the arc that it lies on, and its value in the field without the pruned extrema.</Documentation>
@@ -933,6 +963,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockMorseSmale" label="Block Morse Smale" class="parablocks.filters.parallel.BlockMorseSmale" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. The complex is simplified by persistence, and is the same on any number of ranks. Missing values are holes in the domain.</Documentation>
@@ -1042,6 +1075,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockPathlines" label="Block Pathlines" class="parablocks.filters.parallel.BlockPathlines" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory. Between two the field changes linearly. The lines are the same on any number of ranks, and end where they meet missing data. The input may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
@@ -1225,6 +1261,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockPerformance" label="Block Performance" class="parablocks.filters.parallel.BlockPerformance" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Shows where each rank's time has gone, on that rank's own part of the data." long_help="Shows where each rank's time has gone, on that rank's own part of the data.">Shows where each rank's time has gone, on that rank's own part of the data. The timers are those of parablocks.perf, which the filters use and a simulation can. Each becomes a cell array, and a column of a table with a row for each rank.</Documentation>
@@ -1288,6 +1327,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockStreamlines" label="Block Streamlines" class="parablocks.filters.parallel.BlockStreamlines" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Traces streamlines through a vector field that is split over ranks." long_help="Traces streamlines through a vector field that is split over ranks.">Traces streamlines through a vector field that is split over ranks. Each seed gives one whole polyline for each direction, and the lines are the same on any number of ranks. A line ends where it meets NaN or a blanked cell.</Documentation>
@@ -1496,6 +1538,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockVoronoi" label="Block Voronoi" class="parablocks.filters.parallel.BlockVoronoi" si_class="vtkSIPythonSourceProxy">
       <Documentation short_help="Gives each point the polyhedron of the places that are nearer to it than to any other." long_help="Gives each point the polyhedron of the places that are nearer to it than to any other.">Gives each point the polyhedron of the places that are nearer to it than to any other. The cells fill a box, and have their volumes, the density, and the points' arrays. Points in one place share a cell.</Documentation>
@@ -1538,6 +1583,9 @@
         <ShowInMenu category="Parablocks" />
         <Visibility replace_input="2" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
   </ProxyGroup>
   <ProxyGroup name="writers">
@@ -1578,12 +1626,22 @@
       <Hints>
         <WriterFactory extensions="pblk" file_description="Block files (Parablocks)" />
       </Hints>
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
   </ProxyGroup>
   <ProxyGroup name="misc">
     <SourceProxy name="RadixKHook" class="parablocks.render.hook.RadixKHook" si_class="vtkSIPythonSourceProxy">
       <IntVectorProperty name="Radices" command="AddRadices" clean_command="ClearRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" />
       <ProxyProperty name="View" command="SetView" null_on_empty="1" />
+      <SubProxy>
+        <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
+      </SubProxy>
     </SourceProxy>
+    <Proxy name="ParablocksLoader" processes="client|dataserver" class="vtkPythonAnimationCue">
+      <StringVectorProperty name="Script" command="SetScript" number_of_elements="1" default_values="import paraview.modules.vtkRemotingAnimation; start_cue = tick = end_cue = lambda cue: None; exec('&quot;&quot;&quot;Makes Parablocks importable in ParaView\'s Python, or says once why it cannot be.\n\nThe plugin\'s XML holds the text of this file, and ParaView runs it before it makes any of our\nfilters. So it must do without the package, which may be gone, and must run on Python 3.9.\n&quot;&quot;&quot;\n\nfrom __future__ import annotations\n\nimport importlib\nimport importlib.util\nimport json\nimport os\nimport shlex\nimport site\nimport sys\nimport time\nimport zlib\nfrom pathlib import Path\nfrom types import ModuleType\nfrom typing import NamedTuple, NoReturn\n\nVARIABLE = &quot;PARABLOCKS_INSTALLATION&quot;  # by which the launcher names its installation\nPYTHON = f&quot;{sys.version_info.major}.{sys.version_info.minor}&quot;\n\n_HAS_RUN = &quot;parablocks_loader&quot;  # a name in sys.modules, since this file runs anew for each filter\n_MODULES_OF_PROXIES = &quot;filters&quot;, &quot;filters.parallel&quot;, &quot;io&quot;, &quot;render.hook&quot;\n_SECONDS_FOR_RANK_0 = 10\n\n\nclass Installation(NamedTuple):\n    &quot;&quot;&quot;Where Parablocks is. The package is pure Python, but its libraries suit one Python only.&quot;&quot;&quot;\n\n    package: str  # the folder of the package\n    python: str  # the version, such as &quot;3.11&quot;, that `libraries` are for\n    libraries: list[str]  # folders, with Numba and the rest\n    matching: str  # the folder in which `parablocks setup` keeps libraries for other Pythons\n    command: list[str]  # what starts `parablocks`; empty in a checkout that is not installed\n\n\nclass LoadError(Exception):\n    &quot;&quot;&quot;Why ParaView cannot run Parablocks, and the remedy.&quot;&quot;&quot;\n\n\ndef load(written: str = &quot;&quot;, digest: str = &quot;&quot;) -&gt; None:\n    &quot;&quot;&quot;Import Parablocks into one of ParaView\'s programs. Only the first call does anything.\n\n    Args:\n        written: The ``Installation`` that has written this plugin, in JSON.\n        digest: That of the ``plugin.xml`` from which it was written.\n    &quot;&quot;&quot;\n    if _HAS_RUN in sys.modules:\n        return\n    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)\n    problem = &quot;&quot;\n    try:\n        _start(from_json(written or os.environ.get(VARIABLE)) or _beside_plugin(), digest)\n    except LoadError as error:\n        problem = str(error)\n    if problem := _agreed_among_servers(problem):\n        _refuse(problem)\n\n\ndef from_json(text: str | None) -&gt; Installation | None:\n    return Installation(**json.loads(text)) if text else None\n\n\ndef data_folder() -&gt; Path:\n    &quot;&quot;&quot;Where the commands keep the plugin and the libraries for ParaView\'s Python.&quot;&quot;&quot;\n    home = os.environ.get(&quot;XDG_DATA_HOME&quot;) or os.path.expanduser(&quot;~/.local/share&quot;)  # noqa: PTH111\n    return Path(home, &quot;parablocks&quot;).absolute()\n\n\ndef name_of_this_python() -&gt; str:\n    &quot;&quot;&quot;A folder\'s name that differs between two ParaViews which each bring their own Python.&quot;&quot;&quot;\n    return f&quot;python{PYTHON}-{zlib.crc32(os.fsencode(Path(os.__file__).resolve())):08x}&quot;\n\n\ndef import_package(installation: Installation) -&gt; None:\n    &quot;&quot;&quot;The libraries go last on the path, so that ParaView\'s own NumPy, VTK and mpi4py win.&quot;&quot;&quot;\n    package, matching = Path(installation.package), Path(installation.matching)\n    if not (package / &quot;__init__.py&quot;).is_file():\n        raise LoadError(\n            f&quot;Parablocks is no longer in {package}. Run \'parablocks plugin\' where it is installed &quot;\n            &quot;now, or remove the plugin.&quot;\n        )\n    if sys.version_info &lt; (3, 10):  # noqa: UP036\n        raise LoadError(f&quot;Parablocks needs a ParaView with Python 3.10 or later, not {PYTHON}.&quot;)\n    if (matching / name_of_this_python()).is_dir():\n        site.addsitedir(str(matching / name_of_this_python()))\n    elif installation.python == PYTHON:\n        for folder in installation.libraries:\n            site.addsitedir(folder)\n    else:\n        raise LoadError(\n            f&quot;This ParaView has Python {PYTHON}, and Parablocks is installed for &quot;\n            f&quot;{installation.python}. {_remedy(installation)}&quot;\n        )\n\n    checkout = package.parent\n    if (checkout / &quot;pvpython_scripts&quot;).is_dir():  # there the subpackages stand beside the package\n        _import_from(&quot;parablocks&quot;, package, checkout)\n        _import_from(&quot;parablocks.scripts&quot;, checkout / &quot;pvpython_scripts&quot;)\n    else:\n        _import_from(&quot;parablocks&quot;, package)\n\n\ndef _import_from(name: str, *folders: Path) -&gt; None:\n    &quot;&quot;&quot;Import this very package, whatever else of its name is on the path.&quot;&quot;&quot;\n    spec = importlib.util.spec_from_file_location(\n        name, folders[0] / &quot;__init__.py&quot;, submodule_search_locations=list(map(str, folders))\n    )\n    assert spec and spec.loader\n    sys.modules[name] = importlib.util.module_from_spec(spec)\n    spec.loader.exec_module(sys.modules[name])\n\n\ndef _start(installation: Installation | None, digest: str) -&gt; None:\n    try:\n        if installation and not hasattr(sys.modules.get(&quot;parablocks&quot;), &quot;startup&quot;):\n            import_package(installation)\n        importlib.import_module(&quot;parablocks.startup.plugin_use&quot;).begin(digest)\n    except LoadError:\n        raise\n    except Exception as error:  # a library that does not suit ParaView\'s NumPy may raise anything\n        cause = str(error).strip().partition(&quot;\\n&quot;)[0].rstrip(&quot;.&quot;)\n        raise LoadError(\n            f&quot;ParaView\'s Python {PYTHON} cannot import Parablocks: {cause}. {_remedy(installation)}&quot;\n        ) from None\n\n\ndef _remedy(installation: Installation | None) -&gt; str:\n    if not (installation and installation.command):\n        return (\n            &quot;Install it with \'pip install .\' in its checkout, run \'parablocks plugin\', &quot;\n            &quot;and load the file that this names in place of plugin.xml.&quot;\n        )\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n\n    paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())\n    command = f&quot;PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup&quot;\n    return f&quot;To install what this ParaView needs, run: {command}&quot;\n\n\ndef _beside_plugin() -&gt; Installation | None:\n    &quot;&quot;&quot;The installation to which a loaded ``plugin.xml`` belongs: a checkout\'s, or a wheel\'s.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkPVPluginTracker\n\n    plugins = vtkPVPluginTracker.GetInstance()\n    for index in filter(plugins.GetPluginLoaded, range(plugins.GetNumberOfPlugins())):\n        folder = Path(plugins.GetPluginFileName(index)).resolve().parent\n        if (folder / &quot;parablocks/startup/loader.py&quot;).is_file():\n            package, found = folder / &quot;parablocks&quot;, folder.glob(&quot;.venv/lib/python*/site-packages&quot;)\n        elif (folder.parent / &quot;startup/loader.py&quot;).is_file():\n            package, found = folder.parent, folder.parents[3].glob(&quot;python*/site-packages&quot;)\n        else:\n            continue\n        for libraries in found:\n            python = libraries.parent.name.removeprefix(&quot;python&quot;)\n            command = [str(libraries.parents[2] / &quot;bin/parablocks&quot;)]\n            return Installation(str(package), python, [str(libraries)], str(data_folder()), command)\n        return Installation(str(package), PYTHON, [], str(data_folder()), [])\n    return None\n\n\ndef _agreed_among_servers(problem: str) -&gt; str:\n    &quot;&quot;&quot;The ranks of pvserver must fail together, or a filter would wait for those that have.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkIntArray\n    from vtkmodules.vtkParallelCore import vtkCommunicator\n\n    servers = vtkProcessModule.PROCESS_SERVER, vtkProcessModule.PROCESS_DATA_SERVER\n    if vtkProcessModule.GetProcessType() not in servers:\n        return problem\n    ranks = vtkProcessModule.GetProcessModule().GetGlobalController()\n    own, last_failed = vtkIntArray(), vtkIntArray()\n    own.InsertNextValue(ranks.GetLocalProcessId() if problem else -1)\n    ranks.AllReduce(own, last_failed, vtkCommunicator.MAX_OP)\n    if problem or last_failed.GetValue(0) &lt; 0:\n        return problem\n    return (\n        f&quot;Rank {last_failed.GetValue(0)} of the server cannot import Parablocks. &quot;\n        &quot;Install it in a folder that all nodes share.&quot;\n    )\n\n\ndef _refuse(problem: str) -&gt; None:\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkOutputWindow\n\n    process = vtkProcessModule.GetProcessModule()\n    if process.GetProcessType() == process.PROCESS_BATCH:\n        _end_job(problem, process.GetPartitionId())\n    session = process.GetActiveSession()\n    if session and session.IsA(&quot;vtkSMSessionClient&quot;):  # the server runs the filters\n        del sys.modules[_HAS_RUN]\n        return\n    if process.GetPartitionId() == 0:\n        window = vtkOutputWindow.GetInstance()\n        window.DisplayErrorText(f&quot;Parablocks: {problem}\\nThen start ParaView again.\\n&quot;)\n    _install_stand_ins(problem)\n\n\ndef _end_job(problem: str, rank: int) -&gt; NoReturn:\n    &quot;&quot;&quot;If rank 0 has the problem too, it speaks for all, and MPI\'s launcher ends the others.&quot;&quot;&quot;\n    if rank:\n        time.sleep(_SECONDS_FOR_RANK_0)\n    sys.stdout.flush()\n    print(f&quot;parablocks: {problem}&quot;, file=sys.__stderr__, flush=True)\n    os._exit(1)\n\n\ndef _install_stand_ins(problem: str) -&gt; None:\n    &quot;&quot;&quot;Without its class, ParaView would print an error for each property of each filter.&quot;&quot;&quot;\n    from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase\n\n    class StandIn(VTKPythonAlgorithmBase):  # type: ignore[misc]\n        &quot;&quot;&quot;Takes any property and any input, and gives an empty output.&quot;&quot;&quot;\n\n        def __init__(self) -&gt; None:\n            super().__init__(nInputPorts=0)\n\n        def ignore(self, *arguments: object) -&gt; None:\n            pass\n\n        SetInputConnection = SetInputArrayToProcess = ignore\n\n        def __getattr__(self, name: str) -&gt; object:\n            return self.ignore\n\n        def GetLastError(self) -&gt; str:\n            return problem\n\n        def RequestData(self, *arguments: object) -&gt; int:\n            return 1\n\n    def class_named(name: str) -&gt; type:\n        if name.startswith(&quot;__&quot;):\n            raise AttributeError(name)\n        return StandIn\n\n    sys.modules.setdefault(&quot;parablocks&quot;, ModuleType(&quot;parablocks&quot;))\n    for name in _MODULES_OF_PROXIES:\n        module = sys.modules[f&quot;parablocks.{name}&quot;] = ModuleType(f&quot;parablocks.{name}&quot;)\n        vars(module)[&quot;__getattr__&quot;] = class_named\n'); load()" />
+      <DoubleVectorProperty name="Tick" command="Tick" number_of_elements="3" default_values="0 0 0" />
+    </Proxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

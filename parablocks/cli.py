@@ -10,11 +10,12 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from parablocks import commands, doctor, installation, launch, stopping
+from parablocks import commands, doctor, installation, launch, plugin_file, stopping
 from parablocks.base import linux
 from parablocks.base.errors import ParablocksError
 from parablocks.commands.arguments import count
 from parablocks.installation import SetupError
+from parablocks.startup import loader
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -100,6 +101,11 @@ def _parser() -> argparse.ArgumentParser:
     add_ranks(tune, max(os.cpu_count() or 1, 2))
     tune.add_argument("--size", type=count, default=1024, help="the side of the images, in pixels")
 
+    plugin = add(_plugin)
+    folder = loader.data_folder() / "plugin"
+    text = "the folder for the plugin (default: %(default)s)"
+    plugin.add_argument("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=text)
+
     for command in (_gui, _env, _doctor, _warm):
         add(command)
     return parser
@@ -160,6 +166,12 @@ def _tune(options: argparse.Namespace) -> int:
     if installation.has_module("mpi4py"):
         return launch.run(launch.python(arguments, options.ranks), display=False)
     return launch.run(launch.pvbatch(arguments, options.ranks, symmetric=True), display=False)
+
+
+def _plugin(options: argparse.Namespace) -> int:
+    """Write a plugin for ParaView's Manage Plugins and LoadPlugin, and print its path."""
+    print(plugin_file.write(options.output))
+    return 0
 
 
 def _gui(options: argparse.Namespace) -> int:

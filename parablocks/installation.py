@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import importlib.metadata
 import importlib.util
+import json
 import os
 import shlex
 import shutil
 import sys
 from pathlib import Path
+
+from parablocks.startup import loader
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -45,17 +48,23 @@ def mpiexec(program: Path) -> list[str]:
 
 
 def plugin_settings() -> dict[str, str]:
-    """The path variables by which ParaView finds the plugin. What they hold now comes last."""
-    in_front = {
-        "PV_PLUGIN_PATH": [str(PACKAGE / "plugin")],
-        "PYTHONPATH": [str(PACKAGE / "startup")],
-        "PARABLOCKS_SITE": _site_folders(),
-    }
-    settings = {}
-    for name, folders in in_front.items():
+    """The variables by which ParaView finds the plugin. What the paths hold now comes last."""
+    in_front = {"PV_PLUGIN_PATH": PACKAGE / "plugin", "PYTHONPATH": PACKAGE / "startup"}
+    settings = {loader.VARIABLE: as_json()}
+    for name, folder in in_front.items():
         present = filter(None, os.environ.get(name, "").split(os.pathsep))
-        settings[name] = os.pathsep.join(dict.fromkeys([*folders, *present]))
+        settings[name] = os.pathsep.join(dict.fromkeys([str(folder), *present]))
     return settings
+
+
+def as_json() -> str:
+    """This installation, as the loader in ParaView needs to know it."""
+    script = Path(sys.executable).with_name("parablocks")
+    command = [str(script)] if script.exists() else [sys.executable, "-m", "parablocks"]
+    this = loader.Installation(
+        str(PACKAGE), loader.PYTHON, _site_folders(), str(loader.data_folder()), command
+    )
+    return json.dumps(this._asdict())
 
 
 def mpi_settings() -> dict[str, str]:

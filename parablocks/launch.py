@@ -28,13 +28,7 @@ def pvbatch(
     With ``radix_k``, a target or a list of radices, all its views composite by radix-k.
     """
     program = installation.paraview_program("pvbatch")
-    job = {
-        "arguments": list(arguments),
-        "ranks": ranks,
-        "symmetric": symmetric,
-        "radix_k": radix_k,
-        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
-    }
+    job = {"arguments": list(arguments), "ranks": ranks, "symmetric": symmetric, "radix_k": radix_k}
     settings = installation.plugin_settings() | {"PARABLOCKS_JOB": json.dumps(job)}
     return [
         *_on_ranks(program, ranks),

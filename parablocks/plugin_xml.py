@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
-from parablocks import catalog
+from parablocks import catalog, plugin_file
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.io.volume_settings import FileBeside, Suggested
@@ -39,6 +39,7 @@ def plugin_xml(*own: type[Filter]) -> str:
         radices.name = "Radices"
         _list(proxy, radices)
         _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
+        plugin_file.add_loader(root)
     indent(root)
     return tostring(root, "unicode") + "\n"
 

@@ -37,15 +37,9 @@ def _run_job(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    job = json.loads(os.environ.pop("PARABLOCKS_JOB"))
-    try:
-        from parablocks import stopping
+    runpy.run_path(str(Path(__file__).with_name("loader.py")))["load"]()  # or it ends the job
 
-        with stopping.on_signals():
-            _run_job(job)
-    except ImportError as error:
-        sys.exit(
-            f"parablocks: ParaView cannot import Parablocks: {error}. ParaView's Python is "
-            f"{sys.version_info.major}.{sys.version_info.minor}, and Parablocks is installed for "
-            f"{job['python']}. Install it in an environment made from ParaView's Python."
-        )
+    from parablocks import stopping
+
+    with stopping.on_signals():
+        _run_job(json.loads(os.environ.pop("PARABLOCKS_JOB")))

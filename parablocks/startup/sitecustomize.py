@@ -1,14 +1,12 @@
-"""Lets ParaView's Python find Parablocks and Numba. Python imports this module as it starts.
-
-Their folders go last on the path, so that ParaView's own NumPy, VTK and mpi4py always win.
-"""
+"""Under our launcher, Python imports this module as it starts, long before the plugin is used."""
 
 import contextlib
 import importlib.machinery
 import importlib.util
 import os
-import site
+import runpy
 import sys
+from pathlib import Path
 
 
 def _run_hidden_sitecustomize() -> None:
@@ -20,9 +18,14 @@ def _run_hidden_sitecustomize() -> None:
             return
 
 
+def _import_parablocks() -> None:
+    """A script can then import it before it has made a filter, and pvbatch is kept from hanging."""
+    loader = runpy.run_path(str(Path(__file__).with_name("loader.py")))
+    if installation := loader["from_json"](os.environ.get(loader["VARIABLE"])):
+        with contextlib.suppress(loader["LoadError"]):  # the first filter will tell of it
+            loader["import_package"](installation)
+
+
 if __name__ == "sitecustomize":
     _run_hidden_sitecustomize()
-    for _folder in filter(None, os.environ.get("PARABLOCKS_SITE", "").split(os.pathsep)):
-        site.addsitedir(_folder)
-    with contextlib.suppress(ImportError):  # whatever uses it will tell of that
-        importlib.import_module("parablocks")  # it keeps pvbatch from hanging
+    _import_parablocks()

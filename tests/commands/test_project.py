@@ -106,6 +106,7 @@ def test_calls_that_only_linux_has_are_in_one_module():
                 "render/casting/presets.py",
                 "insitu/",
                 "parablocks/commands/",
+                "parablocks/startup/",
                 "parablocks/warm.py",
                 "pvpython_scripts/",
             ),

@@ -1,0 +1,244 @@
+"""Makes Parablocks importable in ParaView's Python, or says once why it cannot be.
+
+The plugin's XML holds the text of this file, and ParaView runs it before it makes any of our
+filters. So it must do without the package, which may be gone, and must run on Python 3.9.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import os
+import shlex
+import site
+import sys
+import time
+import zlib
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple, NoReturn
+
+VARIABLE = "PARABLOCKS_INSTALLATION"  # by which the launcher names its installation
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+_HAS_RUN = "parablocks_loader"  # a name in sys.modules, since this file runs anew for each filter
+_MODULES_OF_PROXIES = "filters", "filters.parallel", "io", "render.hook"
+_SECONDS_FOR_RANK_0 = 10
+
+
+class Installation(NamedTuple):
+    """Where Parablocks is. The package is pure Python, but its libraries suit one Python only."""
+
+    package: str  # the folder of the package
+    python: str  # the version, such as "3.11", that `libraries` are for
+    libraries: list[str]  # folders, with Numba and the rest
+    matching: str  # the folder in which `parablocks setup` keeps libraries for other Pythons
+    command: list[str]  # what starts `parablocks`; empty in a checkout that is not installed
+
+
+class LoadError(Exception):
+    """Why ParaView cannot run Parablocks, and the remedy."""
+
+
+def load(written: str = "", digest: str = "") -> None:
+    """Import Parablocks into one of ParaView's programs. Only the first call does anything.
+
+    Args:
+        written: The ``Installation`` that has written this plugin, in JSON.
+        digest: That of the ``plugin.xml`` from which it was written.
+    """
+    if _HAS_RUN in sys.modules:
+        return
+    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)
+    problem = ""
+    try:
+        _start(from_json(written or os.environ.get(VARIABLE)) or _beside_plugin(), digest)
+    except LoadError as error:
+        problem = str(error)
+    if problem := _agreed_among_servers(problem):
+        _refuse(problem)
+
+
+def from_json(text: str | None) -> Installation | None:
+    return Installation(**json.loads(text)) if text else None
+
+
+def data_folder() -> Path:
+    """Where the commands keep the plugin and the libraries for ParaView's Python."""
+    home = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")  # noqa: PTH111
+    return Path(home, "parablocks").absolute()
+
+
+def name_of_this_python() -> str:
+    """A folder's name that differs between two ParaViews which each bring their own Python."""
+    return f"python{PYTHON}-{zlib.crc32(os.fsencode(Path(os.__file__).resolve())):08x}"
+
+
+def import_package(installation: Installation) -> None:
+    """The libraries go last on the path, so that ParaView's own NumPy, VTK and mpi4py win."""
+    package, matching = Path(installation.package), Path(installation.matching)
+    if not (package / "__init__.py").is_file():
+        raise LoadError(
+            f"Parablocks is no longer in {package}. Run 'parablocks plugin' where it is installed "
+            "now, or remove the plugin."
+        )
+    if sys.version_info < (3, 10):  # noqa: UP036
+        raise LoadError(f"Parablocks needs a ParaView with Python 3.10 or later, not {PYTHON}.")
+    if (matching / name_of_this_python()).is_dir():
+        site.addsitedir(str(matching / name_of_this_python()))
+    elif installation.python == PYTHON:
+        for folder in installation.libraries:
+            site.addsitedir(folder)
+    else:
+        raise LoadError(
+            f"This ParaView has Python {PYTHON}, and Parablocks is installed for "
+            f"{installation.python}. {_remedy(installation)}"
+        )
+
+    checkout = package.parent
+    if (checkout / "pvpython_scripts").is_dir():  # there the subpackages stand beside the package
+        _import_from("parablocks", package, checkout)
+        _import_from("parablocks.scripts", checkout / "pvpython_scripts")
+    else:
+        _import_from("parablocks", package)
+
+
+def _import_from(name: str, *folders: Path) -> None:
+    """Import this very package, whatever else of its name is on the path."""
+    spec = importlib.util.spec_from_file_location(
+        name, folders[0] / "__init__.py", submodule_search_locations=list(map(str, folders))
+    )
+    assert spec and spec.loader
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+
+
+def _start(installation: Installation | None, digest: str) -> None:
+    try:
+        if installation and not hasattr(sys.modules.get("parablocks"), "startup"):
+            import_package(installation)
+        importlib.import_module("parablocks.startup.plugin_use").begin(digest)
+    except LoadError:
+        raise
+    except Exception as error:  # a library that does not suit ParaView's NumPy may raise anything
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise LoadError(
+            f"ParaView's Python {PYTHON} cannot import Parablocks: {cause}. {_remedy(installation)}"
+        ) from None
+
+
+def _remedy(installation: Installation | None) -> str:
+    if not (installation and installation.command):
+        return (
+            "Install it with 'pip install .' in its checkout, run 'parablocks plugin', "
+            "and load the file that this names in place of plugin.xml."
+        )
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+
+    paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())
+    command = f"PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup"
+    return f"To install what this ParaView needs, run: {command}"
+
+
+def _beside_plugin() -> Installation | None:
+    """The installation to which a loaded ``plugin.xml`` belongs: a checkout's, or a wheel's."""
+    from paraview.modules.vtkRemotingCore import vtkPVPluginTracker
+
+    plugins = vtkPVPluginTracker.GetInstance()
+    for index in filter(plugins.GetPluginLoaded, range(plugins.GetNumberOfPlugins())):
+        folder = Path(plugins.GetPluginFileName(index)).resolve().parent
+        if (folder / "parablocks/startup/loader.py").is_file():
+            package, found = folder / "parablocks", folder.glob(".venv/lib/python*/site-packages")
+        elif (folder.parent / "startup/loader.py").is_file():
+            package, found = folder.parent, folder.parents[3].glob("python*/site-packages")
+        else:
+            continue
+        for libraries in found:
+            python = libraries.parent.name.removeprefix("python")
+            command = [str(libraries.parents[2] / "bin/parablocks")]
+            return Installation(str(package), python, [str(libraries)], str(data_folder()), command)
+        return Installation(str(package), PYTHON, [], str(data_folder()), [])
+    return None
+
+
+def _agreed_among_servers(problem: str) -> str:
+    """The ranks of pvserver must fail together, or a filter would wait for those that have."""
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+    from vtkmodules.vtkCommonCore import vtkIntArray
+    from vtkmodules.vtkParallelCore import vtkCommunicator
+
+    servers = vtkProcessModule.PROCESS_SERVER, vtkProcessModule.PROCESS_DATA_SERVER
+    if vtkProcessModule.GetProcessType() not in servers:
+        return problem
+    ranks = vtkProcessModule.GetProcessModule().GetGlobalController()
+    own, last_failed = vtkIntArray(), vtkIntArray()
+    own.InsertNextValue(ranks.GetLocalProcessId() if problem else -1)
+    ranks.AllReduce(own, last_failed, vtkCommunicator.MAX_OP)
+    if problem or last_failed.GetValue(0) < 0:
+        return problem
+    return (
+        f"Rank {last_failed.GetValue(0)} of the server cannot import Parablocks. "
+        "Install it in a folder that all nodes share."
+    )
+
+
+def _refuse(problem: str) -> None:
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+    from vtkmodules.vtkCommonCore import vtkOutputWindow
+
+    process = vtkProcessModule.GetProcessModule()
+    if process.GetProcessType() == process.PROCESS_BATCH:
+        _end_job(problem, process.GetPartitionId())
+    session = process.GetActiveSession()
+    if session and session.IsA("vtkSMSessionClient"):  # the server runs the filters
+        del sys.modules[_HAS_RUN]
+        return
+    if process.GetPartitionId() == 0:
+        window = vtkOutputWindow.GetInstance()
+        window.DisplayErrorText(f"Parablocks: {problem}\nThen start ParaView again.\n")
+    _install_stand_ins(problem)
+
+
+def _end_job(problem: str, rank: int) -> NoReturn:
+    """If rank 0 has the problem too, it speaks for all, and MPI's launcher ends the others."""
+    if rank:
+        time.sleep(_SECONDS_FOR_RANK_0)
+    sys.stdout.flush()
+    print(f"parablocks: {problem}", file=sys.__stderr__, flush=True)
+    os._exit(1)
+
+
+def _install_stand_ins(problem: str) -> None:
+    """Without its class, ParaView would print an error for each property of each filter."""
+    from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
+
+    class StandIn(VTKPythonAlgorithmBase):  # type: ignore[misc]
+        """Takes any property and any input, and gives an empty output."""
+
+        def __init__(self) -> None:
+            super().__init__(nInputPorts=0)
+
+        def ignore(self, *arguments: object) -> None:
+            pass
+
+        SetInputConnection = SetInputArrayToProcess = ignore
+
+        def __getattr__(self, name: str) -> object:
+            return self.ignore
+
+        def GetLastError(self) -> str:
+            return problem
+
+        def RequestData(self, *arguments: object) -> int:
+            return 1
+
+    def class_named(name: str) -> type:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return StandIn
+
+    sys.modules.setdefault("parablocks", ModuleType("parablocks"))
+    for name in _MODULES_OF_PROXIES:
+        module = sys.modules[f"parablocks.{name}"] = ModuleType(f"parablocks.{name}")
+        vars(module)["__getattr__"] = class_named

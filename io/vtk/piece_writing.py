@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
 
-from parablocks.bridge import datasets
+from parablocks.bridge import arrays, datasets
 from parablocks.bridge.extraction import Extraction, masked_copy, needs_doubles
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.outgoing import Fill, Parts, Specs, Whole, add_constants, leaf_of
@@ -19,9 +19,9 @@ from parablocks.comm import Block, BlockField, Box, Group, Piece
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.sources import Batches, Classifier
 from parablocks.io.block_writing import block_writer
+from parablocks.io.csv_writing import write_csv
 from parablocks.io.vtk import endings, pieces
 from parablocks.io.vtk.block_writer import write_data
-from parablocks.io.vtk.csv_writing import write_csv
 from parablocks.io.vtk.streamed_source import StreamedSource
 from parablocks.io.vtk.xml_writing import write_xml, xml_writer
 from parablocks.worklets.bits import Bits
@@ -35,12 +35,20 @@ WRITER_BYTES = 2**18  # that a writer takes beside the piece
 
 def write_whole(group: Group, path: Path, data: vtkDataObject) -> str:
     """Write the format that ``path`` ends in, and return a line with its size. Collective."""
-    writers: dict[str, _Writer] = {endings.BLOCKS: write_data, endings.CSV: write_csv}
+    writers: dict[str, _Writer] = {endings.BLOCKS: write_data, endings.CSV: _write_table}
     writers.get(path.suffix.lower(), write_xml)(group, path, data)
     if data.IsA("vtkTable"):
         return f"{path}: {group.allreduce(data.GetNumberOfRows()):,} rows"
     cells = sum(part.GetNumberOfCells() for part in datasets.leaves(data))
     return f"{path}: {group.allreduce(cells):,} cells"
+
+
+def _write_table(group: Group, path: Path, table: vtkTable) -> None:
+    columns = (
+        (arrays.text(array.GetName()) or f"Array {number}", arrays.to_numpy(array))
+        for number, array in enumerate(arrays.each(table.GetRowData()))
+    )
+    write_csv(group, path, columns)
 
 
 @dataclass

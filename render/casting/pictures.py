@@ -12,7 +12,7 @@ from parablocks.base.files import FilePath
 from parablocks.comm import Group, InputError
 from parablocks.io.replacing import replacing
 
-FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _DESCRIPTION = 270  # the number of Exif's ImageDescription
 
 
@@ -29,15 +29,20 @@ def save_picture(
     """
     from PIL import Image
 
-    if not (kind := FORMATS.get(Path(path).suffix.lower())):
-        raise InputError(f"{path} must end in one of {', '.join(FORMATS)}.")
-    exif = Image.Exif()
+    kind, exif = format_of(path), Image.Exif()
     exif[_DESCRIPTION] = description
     tags = exif.tobytes() if description else b""
     with replacing(group) as pending:
         if image is not None:
             with pending.open(path) as file:
                 Image.fromarray(image).convert("RGB").save(file, kind, quality=92, exif=tags)
+
+
+def format_of(path: FilePath) -> str:
+    """Pillow's name for the format that ``path`` ends in."""
+    if not (kind := _FORMATS.get(Path(path).suffix.lower())):
+        raise InputError(f"{path} must end in one of {', '.join(_FORMATS)}.")
+    return kind
 
 
 def description_of(path: Path) -> str:

@@ -23,22 +23,25 @@ DEFAULT_PRESET = "Cool to Warm"
 _SAMPLES = 1024
 _LARGEST_FILE = 2**26
 
-# Those that need no ParaView: the space in which each goes, and its colours with their places.
+# Those that need neither ParaView nor VTK: colours at their places, with straight lines between.
 _OWN = {
-    "Cool to Warm": ("Diverging", "0 3b4cc0, .5 dddddd, 1 b40426"),
-    "Warm to Cool": ("Diverging", "0 b40426, .5 dddddd, 1 3b4cc0"),
-    "Black-Body Radiation": ("RGB", "0 000000, .4 e60000, .8 e6e600, 1 ffffff"),
-    "Black, Blue and White": ("RGB", "0 000000, .333 000080, .666 0080ff, 1 ffffff"),
-    "Cold and Hot": ("RGB", "0 00ffff, .45 0000ff, .5 000080, .55 ff0000, 1 ffff00"),
-    "Grayscale": ("RGB", "0 000000, 1 ffffff"),
-    "X Ray": ("RGB", "0 ffffff, 1 000000"),
-    "Blue to Red Rainbow": ("HSV", "0 0000ff, 1 ff0000"),
-    "Jet": ("RGB", "0 00008f, 7 0000ff, 23 00ffff, 31 80ff80, 39 ffff00, 55 ff0000, 63 800000"),
+    "Cool to Warm": (
+        "0 3b4cc0, 17 4f69d9, 34 6485ec, 50 7a9df8, 65 8eb1fe, 81 a4c3ff, 96 b8d0f9, 111 cbd9ef, "
+        "128 dddddd, 144 ecd3c6, 159 f4c6af, 174 f8b497, 190 f59d7e, 201 f08b6d, 213 e8765c, "
+        "224 de614c, 237 cf453c, 244 c63433, 250 bd222c, 254 b71128, 256 b40426"
+    ),
+    "Black-Body Radiation": "0 000000, .4 e60000, .8 e6e600, 1 ffffff",
+    "Black, Blue and White": "0 000000, .333 000080, .666 0080ff, 1 ffffff",
+    "Cold and Hot": "0 00ffff, .45 0000ff, .5 000080, .55 ff0000, 1 ffff00",
+    "Grayscale": "0 000000, 1 ffffff",
+    "X Ray": "0 ffffff, 1 000000",
+    "Blue to Red Rainbow": "0 0000ff, 1 00ffff, 2 00ff00, 3 ffff00, 4 ff0000",
+    "Jet": "0 00008f, 7 0000ff, 23 00ffff, 31 80ff80, 39 ffff00, 55 ff0000, 63 800000",
     "Rainbow Desaturated": (
-        "RGB",
-        "0 4747db, 1 00005c, 2 00ffff, 3 008000, 4 ffff00, 5 ff6100, 6 6b0000, 7 e04d4d",
+        "0 4747db, 1 00005c, 2 00ffff, 3 008000, 4 ffff00, 5 ff6100, 6 6b0000, 7 e04d4d"
     ),
 }
+_OWN["Warm to Cool"] = ", ".join(f"-{pair}" for pair in _OWN["Cool to Warm"].split(", ")[::-1])
 _MATPLOTLIBS = [f"{name} (matplotlib)" for name in ("Viridis", "Inferno", "Plasma", "Magma")]
 _MATPLOTLIBS.append("Turbo")
 
@@ -57,13 +60,13 @@ def preset(name: str) -> Preset:
     """
     if name.lower().endswith(".json"):
         return _from_file(Path(name))
-    for known, (space, text) in _OWN.items():
+    for known, text in _OWN.items():
         if _plain(name) == _plain(known):
             pairs = map(str.split, text.split(","))
             rows = [[float(at), *np.divide(list(bytes.fromhex(code)), 255)] for at, code in pairs]
-            return _sampled({"ColorSpace": space, "RGBPoints": rows})
+            return _between(np.array(rows))
     if _plain(name) in map(_plain, _MATPLOTLIBS):
-        return _sampled(_from_matplotlib(_plain(name)))
+        return _between(_from_matplotlib(_plain(name)))
     installed = [description for description in installed_presets() if "RGBPoints" in description]
     for description in installed:
         if _plain(name) == _plain(description["Name"]):
@@ -80,13 +83,20 @@ def _plain(name: str) -> str:
     return re.sub(r"matplotlib|[^a-z0-9]", "", name.lower())
 
 
-def _from_matplotlib(name: str) -> Description:
+def _between(rows: Floats) -> Preset:
+    """Sample the straight lines between ``rows`` of a place, red, green and blue."""
+    values = np.linspace(rows[0, 0], rows[-1, 0], _SAMPLES)
+    levels = [np.interp(values, rows[:, 0], part) for part in rows.T[1:]]
+    return Preset(np.column_stack([np.linspace(0, 1, _SAMPLES), *levels]))
+
+
+def _from_matplotlib(name: str) -> Floats:
     try:
         from matplotlib import colormaps
     except ImportError:
         raise InputError(f"The preset '{name}' needs Matplotlib: pip install matplotlib.") from None
     levels = np.arange(colormaps[name].N)
-    return {"RGBPoints": np.column_stack([levels, colormaps[name](levels)[:, :3]])}
+    return np.column_stack([levels, colormaps[name](levels)[:, :3]])
 
 
 def _from_file(path: Path) -> Preset:

@@ -8,7 +8,7 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 
 from parablocks.bridge.tables import add_columns
 from parablocks.comm import Group
-from parablocks.io.vtk.csv_writing import write_csv
+from parablocks.io.vtk.piece_writing import write_whole
 
 GUARDED = [
     *("=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\uff1d1", '=A1&",\n"', "'quoted"),
@@ -19,7 +19,7 @@ PLAIN = ["inlet", "3D block", 'a "b", c', "two\nlines", "a;b", "Zürich 東京",
 
 def written(path, columns, group=None):
     add_columns((table := vtkTable()).GetRowData(), {n: np.array(v) for n, v in columns.items()})
-    write_csv(group or Group(), path, table)
+    write_whole(group or Group(), path, table)
 
 
 def rows_in(path):

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkTable
 
 from parablocks import perf
 from parablocks.base.types import Array
-from parablocks.bridge import arrays
 from parablocks.comm import Group, InputError
 from parablocks.io.replacing import replacing
 from parablocks.io.targets import require_writable
@@ -31,8 +29,11 @@ _NOT_TEXT = re.compile(
 
 
 @perf.phase("write")
-def write_csv(group: Group, path: Path, table: vtkTable) -> None:
-    """Write the rows of all ranks, in the order of the ranks. Rank 0 gathers them. Collective."""
+def write_csv(group: Group, path: Path, table: Iterable[tuple[str, Array]]) -> None:
+    """Write the rows of all ranks, in the order of the ranks. Rank 0 gathers them. Collective.
+
+    The ``table`` is the name and the values of each column.
+    """
     require_writable(path)
     with replacing(group) as pending:
         if not (gathered := group.gather(list(_columns_of(table)))):
@@ -60,10 +61,9 @@ def as_text(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def _columns_of(table: vtkTable) -> Iterator[tuple[str, Array]]:
+def _columns_of(table: Iterable[tuple[str, Array]]) -> Iterator[tuple[str, Array]]:
     """A vector has a column for each component, named as ParaView names them."""
-    for number, array in enumerate(arrays.each(table.GetRowData())):
-        name, values = arrays.text(array.GetName()) or f"Array {number}", arrays.to_numpy(array)
+    for name, values in table:
         if values.ndim == 1:
             yield name, values
         else:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,12 +14,16 @@ from numpy.typing import DTypeLike
 from parablocks.base.types import Array, DType
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.axis_order import in_grid_order
 from parablocks.datamodel.components import NamedVector, vectors_among
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
 from parablocks.io.conversion import MaskAndScale
 from parablocks.io.stored import Ranges, Stored
 from parablocks.io.two_phase import ReadRequest
+
+if TYPE_CHECKING:
+    from parablocks.io.formats.entries import Header
 
 _ORDER = "zyxc"  # of the axes of what is read
 
@@ -42,6 +47,7 @@ class ReadOptions:
         grid_file: A netCDF file with the coordinates, masks and depths that the others lack.
         index_space: Whether a model's output is read as it is stored, and not at its true places.
         vector_frame: Whether a model's vectors point along its "grid", or "east" and north.
+        in_memory: The header of a dataset that is no file, by the name that stands for it.
     """
 
     dimensions: tuple[int, ...] | None = None
@@ -62,6 +68,21 @@ class ReadOptions:
     grid_file: str = ""
     index_space: bool = False
     vector_frame: Literal["", "grid", "east"] = ""
+    in_memory: Mapping[Path, Header] = field(default_factory=dict)
+
+
+class StoredOrder(NamedTuple):
+    """How an array lies in its file.
+
+    Attributes:
+        axes: The letters of its axes, as for a ``Column``.
+        dimensions: Their names, if the format has such. One that is not known is empty.
+        descending: The letters of those that run against the grid.
+    """
+
+    axes: str
+    dimensions: tuple[str, ...] = ()
+    descending: str = ""
 
 
 @dataclass(frozen=True)
@@ -107,6 +128,15 @@ class Column:
         where = (next(picked) if letter == "e" else wanted[letter] for letter in self.axes)
         return ReadRequest(self.stored, tuple(r[::-1] if r.step < 0 else r for r in where), out)
 
+    def at_hand(self, window: Ranges, step: int) -> Array | None:
+        """What ``Stored.at_hand`` gives for ``window``, along z, y, x and any components."""
+        nowhere = np.broadcast_to(False, (*map(len, window), self.size("c")))
+        values = self.stored.at_hand(self.request(window, step, nowhere).where)
+        if values is None:
+            return None
+        descending = tuple(axis for axis, indices in enumerate(window) if indices.step < 0)
+        return np.flip(in_grid_order(values, self.axes), descending)
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -122,6 +152,7 @@ class Variable:
     units: ComponentUnits = ComponentUnits()
     standard_name: str = ""
     is_derived: bool = False  # whether it is made of other variables
+    dimensions: tuple[str, ...] = ()  # the names of its first column's axes, if they have any
 
     @property
     def components(self) -> int:
@@ -156,6 +187,7 @@ class Contents:
     group: str = "/"  # the one in the file that has the grid
     chosen: str = ""  # a variable on the grid, if the user has chosen that
     model: str = ""  # the name of the ocean or weather model that has written it
+    order: StoredOrder | None = None  # that of all variables, if their columns do not show it
 
     # The variables that are read along with a vector: for each, that and its first two components.
     companions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -222,7 +254,8 @@ def with_vectors(
         parts = [variables[component] for component in components]
         units = ComponentUnits(label_of([part.units for part in parts]))
         columns = tuple(part.columns[0] for part in parts)
-        extended[name] = Variable(columns, zeros=3 - len(columns), units=units, is_derived=True)
+        vector = Variable(columns, zeros=3 - len(columns), units=units, is_derived=True)
+        extended[name] = replace(vector, dimensions=parts[0].dimensions)
     return extended
 
 

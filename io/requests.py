@@ -47,6 +47,15 @@ class BlockRequests:
             self._posted += variable.requests(*volume.window(box, step), with_components)
         return out
 
+    def take(self, volume: Volume, name: str, box: Box, step: int = 0) -> Array:
+        """As ``post``; but of a dataset that is in memory, it may give a view of the values."""
+        variable = volume.variable(name, step)
+        if box.size and len(variable.columns) == 1:
+            values = variable.columns[0].at_hand(*volume.window(box, step))
+            if values is not None:
+                return values
+        return self.post(volume, name, box, step)
+
     def read(self) -> None:
         """Fill all that any rank has posted. Collective."""
         posted, self._posted = self._posted, []

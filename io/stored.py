@@ -79,6 +79,10 @@ class Stored(ABC):
     def read(self, files: OpenFiles, where: Ranges, out: Array) -> None:
         """Put the values at ``where`` into ``out``, which may be any view of that shape."""
 
+    def at_hand(self, where: Ranges) -> Array | None:
+        """The values at ``where``, if it has an array of them to give, which saves a copy."""
+        return None
+
     def prefetch(self, where: Ranges) -> None:  # noqa: B027
         """Have the system load the values at ``where``, if it can. Any thread may call this."""
 

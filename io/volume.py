@@ -18,7 +18,7 @@ from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.index_space import POSITIONS
 from parablocks.datamodel.units import DataUnits
 from parablocks.io import formats, missing, series
-from parablocks.io.contents import Contents, ReadOptions, Variable, with_vectors
+from parablocks.io.contents import Contents, ReadOptions, StoredOrder, Variable, with_vectors
 from parablocks.io.stored import Ranges
 from parablocks.io.timeline import StepInFile, Timeline
 from parablocks.io.volume_files import VolumeFiles
@@ -42,7 +42,8 @@ class Volume:
 
     def __init__(self, files: series.Files, **options: Any) -> None:
         self._options = ReadOptions(**options)
-        self._members = VolumeFiles(series.expand(files), self._options)
+        named = list(self._options.in_memory) or series.expand(files)
+        self._members = VolumeFiles(named, self._options)
         self.files: list[Path] = self._members.paths
         self._exact: dict[tuple[str, int], Variable] = {}  # by name and step
         self._with_vectors: dict[tuple[object, ...], Contents] = {}
@@ -78,8 +79,12 @@ class Volume:
 
     @property
     def names(self) -> list[str]:
-        hidden = {POSITIONS, *self._first.companions}
-        return [name for name in self._first.variables if name not in hidden]
+        return _offered(self._first)
+
+    def components_at(self, step: int) -> dict[str, int]:
+        """The number of components of each variable that a step has. No values are read."""
+        contents, _ = self._at(step)
+        return {name: contents.variables[name].components for name in _offered(contents)}
 
     def companions_of(self, names: Collection[str]) -> list[str]:
         """The arrays with the cells' own values of those staggered vectors that ``names`` have.
@@ -101,6 +106,11 @@ class Volume:
     @property
     def grid(self) -> Grid:
         return self.grid_at(0)
+
+    @property
+    def unsampled_grid(self) -> Grid:
+        """The ``grid`` as the files state it, before any box or stride."""
+        return self._first.grid
 
     def grid_at(self, step: int) -> Grid:
         """Where the samples of a step lie. The files of a series may differ in that."""
@@ -137,6 +147,16 @@ class Volume:
         """Those of ``names`` that have missing values and cannot hold NaN."""
         variables = {name: self.variable(name, step) for name in names}
         return {name: v.missing for name, v in variables.items() if v.missing is not None}
+
+    def stored_order(self, name: str, step: int) -> StoredOrder:
+        """How the variable ``name`` lies in its file. A model's lie as its tracer points do."""
+        (contents, _), variable = self._at(step), self._as_declared(name, step)
+        own = StoredOrder(variable.columns[0].axes, variable.dimensions, contents.descending)
+        return contents.order or own
+
+    def index_in_file(self, step: int) -> int:
+        """Where a step lies along its file's axis of time, whose times may be in any order."""
+        return self._steps[step].places[0].step
 
     def stored_names(self, step: int = 0) -> list[str]:
         """The ``names`` without those of the vectors that are joined from others."""
@@ -224,3 +244,9 @@ class Volume:
                 name = self._timeline.renamed.get(file, name)
                 variables.setdefault(name, replace(variable, columns=columns))
         return variables
+
+
+def _offered(contents: Contents) -> list[str]:
+    """The names of its variables, without those that are only read along with others."""
+    hidden = {POSITIONS, *contents.companions}
+    return [name for name in contents.variables if name not in hidden]

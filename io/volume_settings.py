@@ -138,29 +138,29 @@ class VolumeSettings(parameters.HasDeclarations):
         advanced=True,
     )
 
-    def volume_of(self, files: Files) -> Volume:
-        """Open ``files`` with these settings."""
-        volume = Volume(
-            files,
-            dimensions=tuple(n or 1 for n in self.Dimensions) if any(self.Dimensions) else None,
-            dtype=np.dtype(self.DataScalarType).newbyteorder(self.DataByteOrder),
-            components=self.NumberOfScalarComponents,
-            header_bytes=self.HeaderSize if self.HeaderSize >= 0 else None,
-            origin=self.DataOrigin,
-            spacing=self.DataSpacing,
-            name=self.ScalarArrayName,
-            axes=self.Axes,
-            grid="" if self.Grid == ANY_GRID else self.Grid,
-            vector=self.VectorComponents,
-            join_vectors=self.JoinVectors,
-            ignore_times=self.IgnoreFileTimes,
-            missing_values=self.MissingValues,
-            exact_integers=self.ExactIntegers,
-            member=self.Member if self.Member >= 0 else None,
-            grid_file=self.GridFile,
-            index_space=self.IndexSpace,
-            vector_frame=self.VectorFrame,
-        )
+    def volume_of(self, files: Files, **others: object) -> Volume:
+        """Open ``files`` with these settings. ``others`` are ``ReadOptions`` in their place."""
+        options = {
+            "dimensions": tuple(n or 1 for n in self.Dimensions) if any(self.Dimensions) else None,
+            "dtype": np.dtype(self.DataScalarType).newbyteorder(self.DataByteOrder),
+            "components": self.NumberOfScalarComponents,
+            "header_bytes": self.HeaderSize if self.HeaderSize >= 0 else None,
+            "origin": self.DataOrigin,
+            "spacing": self.DataSpacing,
+            "name": self.ScalarArrayName,
+            "axes": self.Axes,
+            "grid": "" if self.Grid == ANY_GRID else self.Grid,
+            "vector": self.VectorComponents,
+            "join_vectors": self.JoinVectors,
+            "ignore_times": self.IgnoreFileTimes,
+            "missing_values": self.MissingValues,
+            "exact_integers": self.ExactIntegers,
+            "member": self.Member if self.Member >= 0 else None,
+            "grid_file": self.GridFile,
+            "index_space": self.IndexSpace,
+            "vector_frame": self.VectorFrame,
+        }
+        volume = Volume(files, **options | others)
         return volume.sampled(self._wanted_box(volume), self.SampleRate[::-1])
 
     def _wanted_box(self, volume: Volume) -> Box:

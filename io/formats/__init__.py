@@ -8,7 +8,7 @@ from pathlib import Path
 from parablocks.base.files import FileError, beginning, size_of
 from parablocks.comm import InputError
 from parablocks.io.contents import Contents, ReadOptions
-from parablocks.io.formats import bare, bov, hdf5, hdf5_links, metaimage, netcdf, nrrd
+from parablocks.io.formats import bare, bov, hdf5, hdf5_links, hierarchy, metaimage, netcdf, nrrd
 from parablocks.io.raw import RawArray
 
 Opener = Callable[[Path, ReadOptions], Contents]
@@ -40,11 +40,11 @@ BARE = ("raw", "NumPy")  # the formats that state no time and refer to no other 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
     """Open a file by its ending, or else by its first bytes. Any other is read as raw values."""
+    if header := options.in_memory.get(path):
+        return hierarchy.contents_of(path, *header, options)
     opener = _BY_ENDING.get(path.suffix.lower())
     if opener is None and options.dimensions is None:
-        first = beginning(path, 8)
-        fitting = (found for mark, found in _BY_SIGNATURE.items() if first.startswith(mark))
-        opener = _hierarchical if hdf5_links.is_hdf5(path) else next(fitting, None)
+        opener = _by_signature(path)
     try:
         contents = (opener or bare.raw_contents)(path, options)
     except InputError as error:
@@ -54,6 +54,17 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     if opener:
         contents.warnings.extend(_size_warnings(path, contents, options))
     return contents
+
+
+def is_recognised(path: Path) -> bool:
+    """Whether its ending or its first bytes are those of a format here. It may yet be a mesh."""
+    return path.suffix.lower() in ENDINGS or _by_signature(path) is not None
+
+
+def _by_signature(path: Path) -> Opener | None:
+    first = beginning(path, 8)
+    fitting = (found for mark, found in _BY_SIGNATURE.items() if first.startswith(mark))
+    return _hierarchical if hdf5_links.is_hdf5(path) else next(fitting, None)
 
 
 def files_behind(path: Path, contents: Contents) -> list[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,14 @@ from numpy.lib import format as npy
 
 from parablocks.base.files import FileError, beginning, blaming, size_of
 from parablocks.datamodel.grid import Grid
-from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, sole_variable
+from parablocks.io.contents import (
+    Column,
+    Contents,
+    ReadOptions,
+    StoredOrder,
+    axes_of,
+    sole_variable,
+)
 from parablocks.io.formats.axes import axis_warnings
 from parablocks.io.raw import described, raw_array
 
@@ -65,6 +73,7 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
         raise FileError(
             f"{path} has the shape {shape}. Axes must have a letter of 'tezyxc' for each axis."
         )
+    as_loaded = StoredOrder(axes)
     if is_fortran:
         shape, axes = shape[::-1], axes[::-1]
     if dtype.kind == "c":
@@ -72,7 +81,7 @@ def npy_contents(path: Path, options: ReadOptions) -> Contents:
         dtype = np.dtype(f"{dtype.byteorder}f{dtype.itemsize // 2}")
     column = Column(raw_array([path], tuple(map(int, shape)), dtype, [head.tell()]), axes)
     notes = [] if options.axes else axis_warnings(str(path), column)
-    return _placed("NumPy", column, options, notes)
+    return replace(_placed("NumPy", column, options, notes), order=as_loaded)
 
 
 def _placed(format: str, column: Column, options: ReadOptions, notes: list[str]) -> Contents:

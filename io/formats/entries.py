@@ -46,6 +46,18 @@ class FileEntry:
     attributes: conventions.Attributes
     mapping: conventions.Attributes = field(default_factory=dict)  # those of its grid mapping
 
+    @classmethod
+    def mapped(
+        cls,
+        stored: Chunked,
+        dimensions: tuple[Dimension, ...],
+        attributes: conventions.Attributes,
+        mapping: conventions.Attributes,
+    ) -> FileEntry:
+        """An entry whose attributes also have the planet's size, if its ``mapping`` states it."""
+        sizes = {key: value for key, value in mapping.items() if key in conventions.RADIUS_KEYS}
+        return cls(stored, dimensions, {**sizes, **attributes}, mapping)
+
     @property
     def group(self) -> str:
         return self.stored.inside.rpartition("/")[0] or "/"
@@ -59,3 +71,11 @@ class FileEntry:
         stored = self.stored
         require_memory(Group(), 64 * math.prod(stored.shape), f"'{self.name}' in {stored.path}")
         return stored.whole(files)
+
+
+class Header(NamedTuple):
+    """A file's variables of numbers, and the attributes of each group by its path."""
+
+    format: str
+    entries: list[FileEntry]
+    groups: dict[str, conventions.Attributes]

@@ -157,7 +157,7 @@ def _dates_in(group: h5py.Group) -> dict[str, object]:
     for name in (name for name in group if isinstance(name, str) and score_of_name(name)):
         member = group.get(name)
         if getattr(member, "shape", None) is not None and member.dtype.kind in "SO":
-            found |= dates_as_attributes(name, member[()])
+            found |= dates_as_attributes(name, np.asarray(member[()]))
     return found
 
 

@@ -62,6 +62,7 @@ class PlacedVariable(NamedTuple):
             (Column(self.column.stored, self.column.axes, own),),
             units=conventions.units_of_variable(self.entry.name, self.entry.attributes),
             standard_name=text(self.entry.attributes, "standard_name"),
+            dimensions=tuple(dimension.name for dimension in self.entry.dimensions),
         )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -15,12 +14,12 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.base.files import FileError, beginning, blaming
-from parablocks.base.types import Array
+from parablocks.base.types import Array, DType
 from parablocks.datamodel import conventions
 from parablocks.io.contents import Contents, ReadOptions
 from parablocks.io.formats import cf, classic, hdf5_links, hierarchy, times
 from parablocks.io.formats.axes import axis_of
-from parablocks.io.formats.entries import Chunked, Dimension, FileEntry
+from parablocks.io.formats.entries import Chunked, Dimension, FileEntry, Header
 from parablocks.io.stored import OpenFiles, Ranges, slices
 
 if TYPE_CHECKING:
@@ -30,7 +29,9 @@ if TYPE_CHECKING:
     _Variables = Mapping[str, Variable]  # by path
 
 _DOING = "read as netCDF"
-_TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
+
+# These say what an axis is even where no attribute lists them.
+TELLING_NAMES = ("time", "Time", "times", "valid_time", "realization")
 
 # The library returns new arrays. Ones of this size come from memory that is already in the cache.
 _PIECE_VALUES = 2**19
@@ -70,12 +71,12 @@ class NetcdfArray(Chunked):
             at += count
 
 
-class Header(NamedTuple):
-    """A file's variables of numbers, and the attributes of each group by its path."""
+class AlongDimension(NamedTuple):
+    """A variable with one value, or one text, for each index of a dimension."""
 
-    format: str
-    entries: list[FileEntry]
-    groups: dict[str, conventions.Attributes]
+    path: str
+    attributes: conventions.Attributes
+    is_numbers: bool
 
 
 def contents_of(path: Path, options: ReadOptions) -> Contents:
@@ -130,10 +131,7 @@ def _dates_in(group: Dataset) -> dict[str, object]:
     found: dict[str, object] = {}
     for name, variable in group.variables.items():
         if times.score_of_name(name) and variable.dtype in (str, "S1") and variable.ndim <= 2:
-            texts = np.asarray(variable[...])
-            if texts.dtype == "S1":  # whose last axis is the letters
-                texts = np.ascontiguousarray(texts).view(f"S{max((*texts.shape[-1:], 1))}")
-            found |= times.dates_as_attributes(name, texts)
+            found |= times.dates_as_attributes(name, np.asarray(variable[...]))
     return found
 
 
@@ -142,11 +140,8 @@ def _path_of(variable: Variable) -> str:
 
 
 def _entry(path: Path, variable: Variable, variables: _Variables) -> FileEntry:
-    from netCDF4 import default_fillvals
-
     attributes, stored_type, chunks = _attributes(variable), variable.dtype, variable.chunking()
-    usual_fill = default_fillvals[stored_type.str[1:]] if stored_type.itemsize > 1 else None
-    dtype, conversion = cf.conversion_of(stored_type, attributes, usual_fill)
+    dtype, conversion = cf.conversion_of(stored_type, attributes, usual_fill(stored_type))
     chunks = tuple(chunks) if isinstance(chunks, list) else None
     inside, group = _path_of(variable), variable.group()
     stored = NetcdfArray(variable.shape, dtype, path, inside, chunks, conversion=conversion)
@@ -154,9 +149,15 @@ def _entry(path: Path, variable: Variable, variables: _Variables) -> FileEntry:
     auxiliary = [v for name in listed for v in _by_proximity(name, group, variables)]
     name = conventions.text(attributes, "grid_mapping").split(":")[0]
     mapping = next(map(_attributes, _by_proximity(name, group, variables)), {})
-    sizes = {key: value for key, value in mapping.items() if key in conventions.RADIUS_KEYS}
     dimensions = (_dimension(d, group, auxiliary, variables) for d in variable.get_dims())
-    return FileEntry(stored, tuple(dimensions), sizes | attributes, mapping)
+    return FileEntry.mapped(stored, tuple(dimensions), attributes, mapping)
+
+
+def usual_fill(dtype: DType) -> float | None:
+    """What netCDF puts where nothing was written. Bytes have no such value."""
+    from netCDF4 import default_fillvals
+
+    return default_fillvals.get(dtype.str[1:]) if dtype.itemsize > 1 else None
 
 
 def _dimension(
@@ -174,17 +175,33 @@ def _dimension(
     if not namesakes:  # CF's lateral search, in the groups beside and below
         ending = f"/{dimension.name}"
         namesakes = [v for path, v in variables.items() if path.endswith(ending) and is_along(v)]
-    by_name = axis_of(dimension.name, {})
-    if by_name is None:  # these say what an axis is even where no attribute lists them
-        unlisted = (_by_proximity(name, group, variables) for name in _TELLING_NAMES)
-        auxiliary = [*auxiliary, *itertools.chain(*unlisted)]
+    telling = (v for name in TELLING_NAMES for v in _by_proximity(name, group, variables))
+    candidates = (
+        [AlongDimension(_path_of(v), _attributes(v), _is_numbers(v)) for v in some if is_along(v)]
+        for some in (namesakes, auxiliary, telling)
+    )
+    return dimension_of(dimension.name, dimension.isunlimited(), *candidates)
+
+
+def dimension_of(
+    name: str,
+    is_record: bool,
+    namesakes: list[AlongDimension],
+    listed: list[AlongDimension],
+    telling: list[AlongDimension],
+) -> Dimension:
+    """A dimension with the best of the variables along it as its coordinate.
+
+    That is one of its ``namesakes``; or one that a field has ``listed`` as its coordinates; or one
+    with a ``telling`` name, if the dimension's own says nothing.
+    """
+    by_name = axis_of(name, {})
+    others = listed if by_name else [*listed, *telling]
     # When each level was measured is no height.
     unfit = (None,) if by_name in (None, "t") else (None, "t")
-    along = filter(is_along, auxiliary)
-    fitting = [v for v in along if axis_of(v.name, _attributes(v)) not in unfit]
-    coordinate = next(map(_path_of, filter(_is_numbers, [*namesakes, *fitting])), "")
-    has_labels = bool(namesakes) and not coordinate
-    return Dimension(dimension.name, coordinate, dimension.isunlimited(), has_labels)
+    fitting = [v for v in others if axis_of(posixpath.basename(v.path), v.attributes) not in unfit]
+    coordinate = next((v.path for v in (*namesakes, *fitting) if v.is_numbers), "")
+    return Dimension(name, coordinate, is_record, has_labels=bool(namesakes) and not coordinate)
 
 
 def _by_proximity(name: str, group: Dataset, variables: _Variables) -> Iterator[Variable]:

@@ -104,6 +104,8 @@ def dates_as_attributes(name: str, texts: Array) -> dict[str, object]:
 
     The result is empty unless every text is a date in the form of ISO 8601.
     """
+    if texts.dtype == "S1":  # whose last axis is the letters
+        texts = np.ascontiguousarray(texts).view(f"S{max((*texts.shape[-1:], 1))}")
     words = [text({name: date}, name).rstrip("Z").replace("_", "T") for date in np.ravel(texts)]
     if not words or not all(re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", w) for w in words):
         return {}

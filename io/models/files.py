@@ -30,7 +30,7 @@ class ModelFile:
 
     def __init__(self, path: Path, options: ReadOptions, series: int | None, group: str) -> None:
         self.path, self.options, self.series = path, options, series
-        _, entries, groups = netcdf.header_of(path)
+        _, entries, groups = options.in_memory.get(path) or netcdf.header_of(path)
         self.by_path = {entry.stored.inside: entry for entry in entries}
         visible = [entry for entry in entries if PurePosixPath(group).is_relative_to(entry.group)]
         self.entries = {e.name: e for e in sorted(visible, key=lambda entry: len(entry.group))}

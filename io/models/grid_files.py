@@ -94,6 +94,8 @@ def _have_time(variables: Sequence[ModelVariable]) -> bool:
 
 def grid_files_beside(file: ModelFile, habits: Habits) -> Iterator[ModelFile]:
     """Those in the folder of ``file`` that have the names which the model gives to its grid."""
+    if file.path in file.options.in_memory:
+        return
     folder = file.path.parent
     stated = (
         PurePath(conventions.text(file.attributes, key)) for key in habits.grid_file_attributes

@@ -14,7 +14,7 @@ from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.index_space import POSITIONS
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
 from parablocks.io import tiles
-from parablocks.io.contents import Column, Contents, ReadOptions, Variable
+from parablocks.io.contents import Column, Contents, ReadOptions, StoredOrder, Variable
 from parablocks.io.models import grid_files
 from parablocks.io.models.computed import ComputedArray, Fill
 from parablocks.io.models.files import ModelFile, Places, Reading, StepFiles
@@ -96,7 +96,30 @@ class ModelOutput:
             warnings=[*own.warnings, *layout.warnings],
             companions=companions,
             model=layout.survey.habits.name,
+            order=self._order,
         )
+
+    @cached_property
+    def _order(self) -> StoredOrder:
+        """That of a variable on the tracer points. If there is none, each axis is sought apart."""
+        layout, points = self._layout, self._layout.points
+        sources = list(layout.scalars.values())
+        if points.stated:
+            stated = points.stated.x, points.stated.y
+            sources += [SourceVariable(each, layout.grid, points.stated_offsets) for each in stated]
+        names: dict[str, str] = {}
+        for source in sorted(sources, key=lambda source: any(source.offsets)):
+            for axis, letter in enumerate("zyx"):
+                dimension = source.variable.dimensions.get(letter)
+                fits = source.variable.shape[axis] == layout.grid.shape[axis]
+                if dimension and fits and not source.offsets[axis]:
+                    names.setdefault(letter, dimension.name)
+        like = points.on_levels
+        dimensions = (
+            names.get(letter, "") if letter in "zyx" else own.name
+            for letter, own in zip(like.axes, like.entry.dimensions, strict=True)
+        )
+        return StoredOrder(like.axes, tuple(dimensions), layout.grid.flipped)
 
     @cached_property
     def _grid(self) -> Grid:

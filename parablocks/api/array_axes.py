@@ -1,7 +1,4 @@
-"""What the axes of bare arrays are, and the grid and the times that keywords give them.
-
-Axes are written as letters, slowest first: t for time, z, y and x for space, and c for components.
-"""
+"""What the axes of bare arrays are, and the grid and the times that keywords give them."""
 
 from __future__ import annotations
 
@@ -10,37 +7,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from parablocks.api.gridded_data import DataKeywords, DataNeeds
-from parablocks.base.types import Array, Floats
+from parablocks.base.types import Floats
 from parablocks.comm import InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.axis_order import in_space
 from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.grid import Grid
 
 _MOST_COMPONENTS = 9  # those of a tensor
-
-
-def in_space(axes: str) -> str:
-    """Those of ``axes`` that are z, y or x."""
-    return axes.replace("t", "").replace("c", "")
-
-
-def in_grid_order(values: Array, axes: str) -> Array:
-    """A view of ``values`` along z, y, x and any components. ``axes`` are theirs, without t."""
-    order = [axes.index(letter) for letter in "zyxc" if letter in axes]
-    added = tuple(slice(None) if letter in axes else None for letter in "zyx")
-    return values.transpose(order)[added]
-
-
-def in_given_order(values: Array, axes: str) -> Array:
-    """The inverse, for a result. It may have components where the input has none, or lack them."""
-    wanted = axes.replace("t", "")
-    if values.ndim == 3:
-        wanted = wanted.replace("c", "")
-    elif "c" not in wanted:
-        wanted += "c"
-    values = values[tuple(slice(None) if letter in wanted else 0 for letter in "zyx")]
-    present = [letter for letter in "zyxc" if letter in wanted]
-    return values.transpose([present.index(letter) for letter in wanted])
 
 
 def axes_by_name(
@@ -105,7 +79,7 @@ def _settled_axes(shapes: Mapping[str, Index], keywords: DataKeywords, needs: Da
     # The keywords may count the axes of space. So may a flow, which has a component along each.
     given = map(_finite, (keywords.offset, keywords.spacing, keywords.origin))
     counts = [numbers.size for numbers in given if numbers is not None]
-    if needs.components and 1 not in needs.components:
+    if needs.takes_only_vectors:
         counts.append(vector_size or shape[-1])
     for count in counts:
         readings = [each for each in readings if len(in_space(each)) == count > 1] or readings
@@ -130,14 +104,14 @@ def _vector_size(shapes: Mapping[str, Index]) -> int:
 def _may_end_in(ending: str, shape: Index, needs: DataNeeds) -> bool:
     """Whether the function can take an array of ``shape`` as scalars, or with "c" as vectors."""
     if not ending:
-        return not needs.components or 1 in needs.components
+        return not needs.takes_only_vectors
     return shape[-1] > 1 and shape[-1] in (needs.components or range(_MOST_COMPONENTS + 1))
 
 
 def _no_reading(shape: Index, needs: DataNeeds, has_time: bool) -> InputError:
     sizes = " or ".join(str(size) for size in needs.components if size > 1)
     start = "nt, " if has_time else ""
-    end = f", {sizes}" if sizes and 1 not in needs.components else ""
+    end = f", {sizes}" if needs.takes_only_vectors else ""
     return InputError(
         f"data has the shape {shape}, and needs ({start}ny, nx{end}) or ({start}nz, ny, nx{end}). "
         "If its axes are others, name them with axes=, slowest first: t for time, z, y and x for "
@@ -149,13 +123,13 @@ def grid_of(shape: Index, axes: str, keywords: DataKeywords) -> Grid:
     """The points of an array whose samples have this ``shape`` along z, y and x."""
     if keywords.on_cells:
         shape = tuple(size + 1 if size > 1 else size for size in shape)
-    spacing = _along_xyz("spacing", keywords.spacing, axes, 1.0)
+    spacing = along_xyz("spacing", keywords.spacing, axes, 1.0)
     if not spacing.all():
         raise InputError(f"spacing is {keywords.spacing!r}, and must not be 0.")
-    return Grid.for_shape(shape, _along_xyz("origin", keywords.origin, axes, 0.0), spacing)
+    return Grid.for_shape(shape, along_xyz("origin", keywords.origin, axes, 0.0), spacing)
 
 
-def _along_xyz(keyword: str, given: object, axes: str, usual: float) -> Floats:
+def along_xyz(keyword: str, given: object, axes: str, usual: float) -> Floats:
     """Three numbers, of a keyword that has three, or one for each axis, or one for all."""
     found = np.full(3, usual)
     if given is None:

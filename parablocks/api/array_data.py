@@ -14,6 +14,8 @@ from parablocks.api.shares import NOTHING, GridShare
 from parablocks.base.types import Array, Flags
 from parablocks.comm import BlockField, Box, Group, InputError, Piece
 from parablocks.comm.adopted import first_hole
+from parablocks.comm.box import Index
+from parablocks.datamodel.axis_order import in_given_order, in_space
 from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid import Grid
@@ -31,8 +33,7 @@ class ArrayData(GriddedData):
     def __init__(
         self, group: Group, data: object, keywords: DataKeywords, needs: DataNeeds
     ) -> None:
-        is_flow = bool(needs.components) and 1 not in needs.components
-        sources = given_arrays.sources_in(data, "velocity" if is_flow else "values")
+        sources = given_arrays.sources_in(data, given_arrays.usual_name(needs))
         shapes = {name: tuple(source.shape) for name, source in sources.items()}
         axes = array_axes.axes_by_name(shapes, keywords, needs)
         self._group, self._on_cells = group, bool(keywords.on_cells)
@@ -80,17 +81,21 @@ class ArrayData(GriddedData):
     def in_kind(self, name: str, values: Array | None, on_cells: bool) -> Array:
         result = self._as_given(values, on_cells)
         if not self._is_masked or on_cells != self._on_cells:
-            return array_axes.in_given_order(result, self._axes)
+            return in_given_order(result, self._axes)
         missing = self._as_given(self._missing, on_cells)
         if result.ndim > 3:
             missing = missing[..., None].repeat(result.shape[3], axis=3)
-        return array_axes.in_given_order(np.ma.MaskedArray(result, missing), self._axes)
+        return in_given_order(np.ma.MaskedArray(result, missing), self._axes)
+
+    def offset(self, on_cells: bool) -> Index:
+        start = dict(zip("zyx", self._given.start, strict=True))
+        return tuple(start[letter] for letter in in_space(self._axes))
 
     def image_in_kind(self, name: str, values: Array, grid: Grid) -> Array:
         sizes = zip("zyx", grid.shape, strict=True)
         added = "".join(axis for axis, size in sizes if size > 1 and axis not in self._axes)
         image = np.ma.masked_invalid(values) if self._is_masked else values
-        return array_axes.in_given_order(image, added + self._axes)
+        return in_given_order(image, added + self._axes)
 
     def _require_agreement(self, sources: Mapping[str, given_arrays.Sliceable]) -> None:
         """Refuse unless all ranks give the same whole, or all give pieces of one. Collective."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -9,10 +10,11 @@ from typing import Any, Protocol
 import numpy as np
 import xxhash
 
-from parablocks.api.array_axes import in_grid_order
+from parablocks.api.gridded_data import DataNeeds
 from parablocks.base.types import Array, DType
 from parablocks.comm import Box, InputError
 from parablocks.comm.box import Index
+from parablocks.datamodel.axis_order import in_grid_order
 from parablocks.worklets.bits import kernel_type
 
 # The ranks compare this many runs of an array, of so many values each; or all of a smaller one.
@@ -48,23 +50,35 @@ class GivenArray:
 
     def read(self, step: int, box: Box) -> Array:
         """The values in ``box``, along z, y, x and any components. Of NumPy's, they are a view."""
-        wanted = dict(zip("zyx", map(slice, box.start, box.stop), strict=True))
-        index = tuple(step if axis == "t" else wanted.get(axis, slice(None)) for axis in self.axes)
-        values = in_grid_order(np.asanyarray(self.source[index]), self.axes.replace("t", ""))
-        return values[..., 0] if values.shape[3:] == (1,) else values
+        wanted = dict(
+            zip("tzyx", map(slice, (step, *box.start), (step + 1, *box.stop)), strict=True)
+        )
+        index = tuple(wanted.get(letter, slice(None)) for letter in self.axes)
+        return in_grid_order(np.asanyarray(self.source[index]), self.axes)
 
 
 def is_like_arrays(data: object) -> bool:
     return isinstance(data, list | tuple | Mapping) or hasattr(data, "__array__")
 
 
-def sources_in(data: object, usual_name: str) -> dict[str, Sliceable]:
-    """The arrays in ``data`` by name. One that has none gets the ``usual_name``."""
+def is_xarray(data: object) -> bool:
+    """Whether ``data`` is a DataArray or a Dataset. If so, the user has imported xarray."""
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
+
+
+def usual_name(needs: DataNeeds) -> str:
+    """The name of an array that has none."""
+    return "velocity" if needs.takes_only_vectors else "values"
+
+
+def sources_in(data: object, name: str) -> dict[str, Sliceable]:
+    """The arrays in ``data`` by name. One that has none gets this ``name``."""
     if not isinstance(data, Mapping):
-        return {usual_name: _source_of(data, "data")}
-    if not data or not all(isinstance(name, str) for name in data):
+        return {name: _source_of(data, "data")}
+    if not data or not all(isinstance(key, str) for key in data):
         raise InputError("data must map one or more names to arrays, as {'u': u, 'v': v} does.")
-    return {name: _source_of(array, f"data['{name}']") for name, array in data.items()}
+    return {key: _source_of(array, f"data['{key}']") for key, array in data.items()}
 
 
 def _source_of(given: Any, subject: str) -> Sliceable:

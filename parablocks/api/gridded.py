@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from parablocks.api.array_data import ArrayData
-from parablocks.api.given_arrays import is_like_arrays
-from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedData
+from parablocks.api.given_arrays import is_like_arrays, is_xarray
+from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedData, GriddedSource
 from parablocks.comm import Group
 
 
 def open_gridded(
-    group: Group, data: object, keywords: DataKeywords, needs: DataNeeds
+    group: Group, data: Any, keywords: DataKeywords, needs: DataNeeds
 ) -> GriddedData | None:
     """Open arrays, an xarray object or a volume on disk; ``None`` for anything else. Collective."""
+    # What reads files and xarray's objects is slow to load, and arrays do without it.
     if _names_files(data):
-        return None
+        from parablocks.api.reading import volume_in
+
+        data = volume_in(data)
+    elif is_xarray(data):
+        from parablocks.api.xarray_data import XarraySource
+
+        data = XarraySource(data)
+    if isinstance(data, GriddedSource):
+        return data.as_data(group, keywords, needs)
     if is_like_arrays(data) and not hasattr(data, "IsA"):  # as VTK's and PyVista's data has
         return ArrayData(group, data, keywords, needs)
     return None

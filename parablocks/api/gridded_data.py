@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parablocks.base.types import Array
+from parablocks.comm import Group
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.partition import Partition
@@ -40,6 +41,7 @@ class DataNeeds:
 
     Attributes:
         components: The sizes that its array may have. None means any.
+        name: That of the array, if the user has named one. Of a file's grids, it chooses one.
         has_time: Whether it goes through time steps.
         may_be_steady: Whether it can also do without them.
         takes_cells: Whether it takes each cell by itself, as a threshold does. The ranks' pieces
@@ -50,6 +52,11 @@ class DataNeeds:
     has_time: bool = False
     may_be_steady: bool = False
     takes_cells: bool = False
+    name: str = ""
+
+    @property
+    def takes_only_vectors(self) -> bool:
+        return bool(self.components) and 1 not in self.components
 
 
 class GriddedData(ABC):
@@ -58,7 +65,7 @@ class GriddedData(ABC):
     Attributes:
         times: Those of the steps, ascending. It is empty if the data has no time.
         units: Those of the axes and of the time.
-        warnings: What seems doubtful in the data.
+        warnings: What seems doubtful in the data. Reading ``partitions`` may add to them.
     """
 
     times: tuple[float, ...] = ()
@@ -85,5 +92,17 @@ class GriddedData(ABC):
         """
 
     @abstractmethod
+    def offset(self, on_cells: bool) -> tuple[int, ...]:
+        """The index in the whole at which this rank's results start, along their axes of space."""
+
+    @abstractmethod
     def image_in_kind(self, name: str, values: Array, grid: Grid) -> object:
         """A result on another, uniform ``grid``, of which ``values`` has all of z, y and x."""
+
+
+class GriddedSource(ABC):
+    """What has been opened ahead of any function, and can be the data of many."""
+
+    @abstractmethod
+    def as_data(self, group: Group, keywords: DataKeywords, needs: DataNeeds) -> GriddedData:
+        """It as the data of one call."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from parablocks.base.types import Array, Flags
-from parablocks.comm import Box, Group, Piece
+from parablocks.comm import Box, Decomposition, Group, Piece
 from parablocks.datamodel.fields import Field
 from parablocks.datamodel.grid import Grid
-from parablocks.datamodel.grid_cells import GridCells
+from parablocks.datamodel.grid_cells import GridCells, cells_in
 from parablocks.datamodel.partition import HIDDEN_CELL, HIDDEN_POINT, Partition
 
 NOTHING = Box.of((0, 0, 0))
@@ -38,6 +38,15 @@ class GridShare:
         start[axis], stop[axis] = layers.start, min(layers.stop + 1, shape[axis])
         return cls(group, grid, Box(tuple(start), tuple(stop)) if layers else NOTHING)
 
+    @classmethod
+    def block(cls, group: Group, grid: Grid) -> GridShare:
+        """A box of the cells with the points round it. It is even however thin the grid is."""
+        whole = Box.of(grid.shape)
+        cells = Decomposition(cells_in(whole).shape, group.size).core(group.rank)
+        return cls(
+            group, grid, cells.grown((0, 0, 0), (1, 1, 1)) & whole if cells.size else NOTHING
+        )
+
     def whole(self, on_cells: bool) -> Box:
         """All points of the grid, or all its cells."""
         return self._samples(Box.of(self.grid.shape), on_cells)
@@ -47,7 +56,7 @@ class GridShare:
         return self._samples(self.points, on_cells) if self.points.size else NOTHING
 
     def owned(self, on_cells: bool) -> Box:
-        """Those of a slab that no other has: a shared plane belongs to the slab above it."""
+        """Those that no other slab or block has: a shared plane belongs to the one above it."""
         if on_cells or not self.points.size:
             return self.held(on_cells)
         ends = zip(self.points.stop, self.grid.shape, strict=True)
@@ -96,7 +105,7 @@ class GridShare:
         return rows.reshape(held.shape + rows.shape[1:])[box.within(held)]
 
     def gathered(self, rows: Array | None, on_cells: bool) -> Array:
-        """The whole of a result on every rank, from the ``rows`` of each one's slab. Collective."""
+        """A whole result on every rank, from the ``rows`` of each one's share. Collective."""
         box, whole = self.owned(on_cells), self.whole(on_cells)
         own = self.cut(rows, on_cells, box)
         if self.group.size == 1:

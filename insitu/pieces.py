@@ -157,7 +157,8 @@ def lent(piece: Published, time: float) -> Iterator[vtk.vtkDataObject]:
     >>> import numpy as np
     >>> from parablocks.analysis import Grid
     >>> from parablocks.insitu import GridPiece, lent
-    >>> with lent(GridPiece(Grid.uniform((4, 3, 2)), {"heat": np.ones((2, 3, 4))}), 0.5) as image:
+    >>> heat = np.ones((2, 3, 4))
+    >>> with lent(GridPiece(Grid.for_shape(heat.shape), {"heat": heat}), 0.5) as image:
     ...     image.GetDimensions()
     (4, 3, 2)
     """

@@ -10,7 +10,7 @@ On many ranks, each brings its own pieces within ``with Group(MPI.COMM_WORLD) as
 >>> from parablocks.comm import BlockField, Box, Group, Piece
 >>> dye = np.array([[[0.0, 0.0, 1.0, 1.0]]])
 >>> field = BlockField.adopt(Group(), [Piece(Box.of(dye.shape), {"dye": dye})])
->>> found = entropy(field, Grid.uniform((4, 1, 1)), "dye", radius=1)
+>>> found = entropy(field, Grid.for_shape(dye.shape), "dye", radius=1)
 >>> found.overall, found.local.blocks[0].arrays["entropy"].round(2).tolist()
 (1.0, [[[0.0, 0.92, 0.92, 0.0]]])
 """

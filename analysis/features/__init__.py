@@ -9,7 +9,7 @@ For several ranks, use ``Group(MPI.COMM_WORLD)`` and give each its own pieces.
 >>> from parablocks.analysis.features import features
 >>> from parablocks.comm import BlockField, Box, Group, Piece
 >>> density = np.array([[[3.0, 3.0, 0.0, 4.0, 0.0]]])
->>> box, grid = Box.of(density.shape), Grid.uniform((5, 1, 1))
+>>> box, grid = Box.of(density.shape), Grid.for_shape(density.shape)
 >>> with Group() as group:
 ...     field = BlockField.adopt(group, [Piece(box, {"density": density})])
 ...     found = features(field, grid, "density", lower=2.5)

@@ -6,7 +6,7 @@
 >>> from parablocks.comm import BlockField, Box, Group, Piece
 >>> height = np.array([[[1.0, 9.0, 4.0, 4.5, 4.2, 12.0]]])  # two valleys, and a ripple
 >>> field = BlockField.adopt(Group(), [Piece(Box.of(height.shape), {"height": height})])
->>> tree, results = merge_tree(field, Grid.uniform((6, 1, 1)), "height", threshold=0.05)
+>>> tree, results = merge_tree(field, Grid.for_shape(height.shape), "height", threshold=0.05)
 >>> tree.values.tolist(), tree.parents.tolist()
 ([1.0, 4.0, 9.0, 12.0], [2, 2, 3, -1])
 >>> results.blocks[0].arrays["simplified"].ravel().tolist()

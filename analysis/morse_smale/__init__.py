@@ -9,7 +9,7 @@ within ``with Group(MPI.COMM_WORLD) as group:``.
 >>> from parablocks.comm import BlockField, Box, Group, Piece
 >>> density = np.tile([1.0, 9.0, 4.0, 4.1, 4.0], (1, 3, 1))  # two valleys, and a ripple
 >>> field = BlockField.adopt(Group(), [Piece(Box.of(density.shape), {"density": density})])
->>> found = morse_smale(field, Grid.uniform((5, 3, 1)), "density", threshold=0.05)
+>>> found = morse_smale(field, Grid.for_shape(density.shape), "density", threshold=0.05)
 >>> found.pairs.births.tolist(), found.pairs.deaths.tolist()
 ([1.0, 4.0], [inf, 9.0])
 

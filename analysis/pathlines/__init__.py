@@ -8,7 +8,7 @@ Each time step is asked for once, when the particles have come to it.
 >>> from parablocks.analysis.streamlines import given_seeds
 >>> from parablocks.analysis.tracing import GridFlow, Timing
 >>> from parablocks.comm import BlockField, Box, Group, Piece
->>> grid, times = Grid.uniform((8, 8, 8)), [0.0, 1.0, 2.0]
+>>> grid, times = Grid.for_shape((8, 8, 8)), [0.0, 1.0, 2.0]
 >>> def flow_at(step):
 ...     piece = Piece(Box.of(grid.shape), {"v": np.full((8, 8, 8, 3), [times[step], 0, 0])})
 ...     return GridFlow(BlockField.adopt(group, [piece]), grid, "v")

@@ -7,7 +7,7 @@ MPI, the group is ``Group(MPI.COMM_WORLD)``, and the box is this rank's part of 
 >>> from parablocks.analysis import Grid
 >>> from parablocks.analysis.streamlines import Stepping, line_seeds, trace
 >>> from parablocks.comm import BlockField, Box, Group, Piece
->>> grid = Grid.uniform((8, 8, 8))
+>>> grid = Grid.for_shape((8, 8, 8))
 >>> box, velocity = Box.of(grid.shape), np.full((*grid.shape, 3), [1.0, 0.0, 0.0])
 >>> with Group() as group:
 ...     field = BlockField.adopt(group, [Piece(box, {"velocity": velocity})])

@@ -7,7 +7,7 @@ For a file, the feed is ``Feed.of(volume)`` and the grid is ``volume.grid``.
 >>> from parablocks.comm import Group
 >>> from parablocks.io.streaming import Feed
 >>> from parablocks.render.casting import Camera, RayCaster
->>> grid, values = Grid.uniform((8, 8, 8)), np.arange(512.0).reshape(8, 8, 8)
+>>> grid, values = Grid.for_shape((8, 8, 8)), np.arange(512.0).reshape(8, 8, 8)
 >>> with Group() as group, Feed.of_arrays({"f": values}) as feed:
 ...     caster = RayCaster(group, feed, grid, memory=128 * 2**20)
 ...     image = caster.render(Camera.looking_at(grid, (0, 1, 0)), caster.transfer(), (40, 30))

@@ -8,6 +8,8 @@ class ParablocksError(Exception):
 class InputError(ParablocksError, ValueError):
     """The data or a parameter cannot be used."""
 
+    parameter = ""  # the one that is at fault, where the message may not name it
+
 
 class TooLargeError(ParablocksError, MemoryError):
     """The work would not fit in memory."""

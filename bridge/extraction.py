@@ -10,23 +10,19 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
 
 from parablocks import perf
 from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra
-from parablocks.bridge.outgoing import leaf_of, to_vtk
+from parablocks.bridge.outgoing import leaf_of, spec_of, to_vtk
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel import precision, replicas
 from parablocks.datamodel.grid_cells import GridCells
 from parablocks.datamodel.mesh_cells import MeshCells
-from parablocks.datamodel.partition import Cells, Partition
+from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.sources import Batches, Classifier, HeldPartitions
+from parablocks.operations import kept_cells
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.devices import Device
 
-MASK = arrays.ArraySpec.new("ThresholdMask", np.uint8)
+_MASK = spec_of(kept_cells.MASK)
 _TYPES = arrays.ArraySpec.new("", np.uint8)
-
-# The type of a grid's cells, by their number of corners.
-_VOXELS = {1: vtk.VTK_VERTEX, 2: vtk.VTK_LINE, 4: vtk.VTK_PIXEL, 8: vtk.VTK_VOXEL}
-_HEXAHEDRA = _VOXELS | {4: vtk.VTK_QUAD, 8: vtk.VTK_HEXAHEDRON}
-_PROBED_CELLS = 5  # along each axis of a curvilinear grid, to learn its handedness
 
 
 @dataclass
@@ -50,8 +46,8 @@ class HeldCellOutput:
             kept = {p: k & Bits.span(k.size, group.share(k.size)) for p, k in kept.items()}
         in_doubles = group.any(any(map(needs_doubles, everything)))
         found = {id(leaf_of(p)): Extraction(p, k, device, in_doubles) for p, k in kept.items()}
-        remedy = "Narrow the range, set OutputMode to Mask, or run on more nodes."
-        require_memory(group, sum(each.size() for each in found.values()), "The output", remedy)
+        size = sum(each.size() for each in found.values())
+        require_memory(group, size, "The output", kept_cells.REMEDY)
 
         def mesh_of(leaf: vtk.vtkDataSet) -> vtk.vtkUnstructuredGrid:
             return found[id(leaf)].build() if id(leaf) in found else vtk.vtkUnstructuredGrid()
@@ -62,7 +58,7 @@ class HeldCellOutput:
 
 def masked_copy(leaf: vtk.vtkDataSet, kept: Bits | None) -> vtk.vtkDataSet:
     """The dataset with the array that is 1 for the cells that are ``kept``."""
-    mask, masked = MASK.empty(leaf.GetNumberOfCells()), datasets.shallow_copy(leaf)
+    mask, masked = _MASK.empty(leaf.GetNumberOfCells()), datasets.shallow_copy(leaf)
     if kept is None:
         mask.Fill(0)
     else:
@@ -89,11 +85,7 @@ class Extraction:
         self.partition, self.kept, self._device = partition, kept, device
         self._leaf = to_vtk(partition)
         self._point_type = np.dtype(np.float64 if in_doubles else np.float32)
-        cells: Cells = partition.cells
-        if isinstance(cells, GridCells) and not _has_voxels(partition):
-            left_handed = _is_left_handed(partition)
-            cells = GridCells(cells.shape, as_hexahedra=True, left_handed=left_handed)
-        self._cells = cells.on(device)
+        self._cells = kept_cells.cells_to_extract(partition).on(device)
         self._points = self._cells.corners_of(kept)
         self._entries = self._cells.entries(kept)  # the length of the connectivity
 
@@ -149,8 +141,7 @@ class Extraction:
         types = _TYPES.empty(kept.count)
         if isinstance(cells, GridCells):
             cells.connect(kept, self._points, arrays.to_numpy(ids))
-            by_corners = _HEXAHEDRA if cells.as_hexahedra else _VOXELS
-            arrays.to_numpy(types).fill(by_corners[cells.corner_count])
+            arrays.to_numpy(types).fill(kept_cells.type_of(cells))
             lists = cell_arrays.cell_array(cells.corner_count, ids)
         else:
             offsets = cell_arrays.new_ids(kept.count + 1, self._entries)
@@ -181,32 +172,3 @@ class Extraction:
         else:
             array.GetTuples(cell_arrays.id_list(rows), out)
         return out
-
-
-def _has_voxels(partition: Partition) -> bool:
-    """Whether the cells' edges ascend along x, y and z in that order, as a VTK voxel's must."""
-    if not (grid := partition.grid):
-        return False
-    directions = grid.directions[~grid.flat]
-    along = precision.coordinates_along(directions)
-    return along is not None and along == sorted(along) and bool((directions >= 0).all())
-
-
-def _is_left_handed(partition: Partition) -> bool:
-    """Whether the axes i, j and k of a solid grid are a mirror image of x, y and z."""
-    shape = partition.shape
-    if min(shape) == 1:
-        return False
-    if partition.grid:
-        return bool(np.linalg.slogdet(np.nan_to_num(partition.grid.directions))[0] < 0)
-
-    # Cells from all over the grid vote, since some may be collapsed, as on the axis of a cylinder.
-    points = partition.positions().reshape(*shape, 3)
-    probed = (np.linspace(0, n - 2, min(n - 1, _PROBED_CELLS)).astype(int) for n in shape)
-    k, j, i = np.ix_(*probed)
-    edges = np.zeros((k.size, j.size, i.size, 3, 3))
-    for dk, dj, di in np.ndindex(2, 2, 2):
-        sides = np.array([di, dj, dk]) - 0.5
-        edges += sides[:, None] * points[k + dk, j + dj, i + di][..., None, :]
-    is_finite = np.isfinite(edges).all(axis=(-2, -1))
-    return bool(np.linalg.slogdet(edges[is_finite])[0].sum() < 0)

@@ -5,33 +5,30 @@ An output shares with the input every array that has not changed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
-from typing import Protocol, TypeVar
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkAbstractArray
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
+from vtkmodules.vtkCommonDataModel import (
+    vtkDataObject,
+    vtkDataSet,
+    vtkDataSetAttributes,
+    vtkImageData,
+)
 
-from parablocks import perf
-from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.comm import Block, BlockField, Box, Piece
+from parablocks.comm import BlockField, Box, Decomposition, Group
 from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import FieldTypes, SelectedArray
+from parablocks.datamodel.grid import Grid
+from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.partition import Partition
-from parablocks.datamodel.samples import Samples
-from parablocks.datamodel.sources import Batches, collect
-
-T = TypeVar("T")
+from parablocks.operations.geometry import Columns
+from parablocks.operations.outputs import NewArray
 
 Specs = Mapping[str, ArraySpec]  # how each array of a result appears
-Fill = Callable[[vtkDataObject, T], None]  # puts a result in an empty data object
-Whole = Callable[[], T]
-Parts = Callable[[int], Iterator[T]]  # an empty part, and then those of about so many bytes
-NewArrays = tuple[vtkDataSet, list[tuple[ArraySpec, vtkAbstractArray]]]  # a leaf, and what it gets
 
 
 def leaf_of(partition: Partition) -> vtkDataSet:
@@ -81,144 +78,32 @@ def specs_for(
     return {name: replace(specs[name], units=types[name].units) for name in types}
 
 
-def with_arrays(
-    data: vtkDataObject, output: vtkDataObject, on_cells: bool, added: Iterable[NewArrays]
-) -> None:
-    """Make ``output`` the input ``data``, with arrays ``added`` to some of its leaves."""
-    by_leaf = {id(leaf): new for leaf, new in added}
-
-    def extended(leaf: vtkDataSet) -> vtkDataSet:
-        copy = datasets.shallow_copy(leaf)
-        for spec, array in by_leaf.get(id(leaf), ()):
-            spec.attach(array, datasets.attributes(copy, on_cells))
-        return copy
-
-    datasets.map_leaves(data, output, extended)
+def spec_of(new: NewArray) -> ArraySpec:
+    roles = (vtkDataSetAttributes.SCALARS,) if new.is_active else ()
+    return ArraySpec.new(new.name, new.dtype, new.components, roles)
 
 
-class SampleWriter:
-    """Puts results at the ``samples`` of a grid back on the VTK input that those came from."""
-
-    def __init__(self, samples: Samples) -> None:
-        self._placed, self._on_cells = samples.placement.partitions, samples.selected.on_cells
-        self._lent: dict[tuple[int, str], vtkAbstractArray] = {}  # by partition and array
-
-    def allocate(self, spec: ArraySpec, box: Box) -> Array:
-        """Memory for a result over ``box``. If that is a slab of a partition, it is not copied."""
-        for number, placed in enumerate(self._placed):
-            whole, key = placed.box_with_ghosts(self._on_cells), (number, spec.name)
-            if box & whole == box and box.shape[1:] == whole.shape[1:] and not placed.is_turned:
-                if key not in self._lent:
-                    self._lent[key] = spec.empty(whole.size)
-                view = placed.view_with_ghosts(arrays.to_numpy(self._lent[key]), self._on_cells)
-                return view[box.within(whole)]
-        values = arrays.to_numpy(spec.empty(box.size))
-        return values.reshape(box.shape + values.shape[1:])
-
-    @perf.phase("output")
-    def write(
-        self, data: vtkDataObject, output: vtkDataObject, results: BlockField, specs: Specs
-    ) -> None:
-        """Make ``output`` the input ``data`` with ``results``, also on its ghosts. Collective."""
-        domain, on_cells = results.layout.domain, self._on_cells
-        wanted = [domain.around(p.box_with_ghosts(on_cells), domain.halo()) for p in self._placed]
-        parts = results.fetch_parts(wanted)
-        numbers = {id(leaf_of(placed.partition)): n for n, placed in enumerate(self._placed)}
-
-        added = []
-        for leaf in datasets.leaves(data):
-            if (n := numbers.get(id(leaf))) is not None:
-                new = [(s, self._array(s, name, n, parts[n])) for name, s in specs.items()]
-            else:  # it has only ghosts
-                new = [(s, blank(s, datasets.count(leaf, on_cells))) for s in specs.values()]
-            added.append((leaf, new))
-        with_arrays(data, output, on_cells, added)
-
-    def _array(
-        self, spec: ArraySpec, name: str, number: int, parts: Sequence[Piece]
-    ) -> vtkAbstractArray:
-        """The array ``name`` of the results for one partition, in the order of its samples."""
-        placed = self._placed[number]
-        box = placed.box_with_ghosts(self._on_cells)
-        if sum(part.box.size for part in parts) < box.size:  # some ghosts lie beyond the grid
-            array = blank(spec, box.size)
-        elif (number, spec.name) in self._lent:
-            array = self._lent[number, spec.name]
-        else:
-            array = spec.empty(box.size)
-        view = placed.view_with_ghosts(arrays.to_numpy(array), self._on_cells)
-        for part in parts:
-            view[part.box.within(box)] = part.arrays[name]  # NumPy skips what is in place
-        return array
-
-
-class Ports(Protocol):
-    """The output ports of a filter. All methods are collective."""
-
-    def write(self, port: int, fill: Callable[[vtkDataObject], None]) -> None:
-        """Have ``fill`` make an output that is small enough to be held whole."""
-
-    def write_large(self, port: int, fill: Fill[T], whole: Whole[T], parts: Parts[T]) -> None:
-        """Have ``fill`` make an output of the ``whole`` result, or a piece of each part."""
-
-
-class GridOutputs(Ports, Protocol):
-    """Those of a filter that has a ``GridSource``."""
-
-    def add_arrays(
-        self, port: int, specs: Specs, results: Batches[Block], constants: Mapping[str, float]
-    ) -> None:
-        """Output the input with ``results`` for the source's ``blocks``: an ``ArraySink``."""
-
-    def add_field(self, port: int, specs: Specs, results: BlockField | None) -> None:
-        """Output the input with any ``results`` for the source's ``as_field``."""
-
-
-@dataclass
-class HeldPorts:
-    """The ``Ports`` that fills a filter's ``outputs``."""
-
-    outputs: Sequence[vtkDataObject]
-
-    @perf.phase("output")
-    def write(self, port: int, fill: Callable[[vtkDataObject], None]) -> None:
-        fill(self.outputs[port])
-
-    def write_large(self, port: int, fill: Fill[T], whole: Whole[T], parts: Parts[T]) -> None:
-        self.write(port, lambda output: fill(output, whole()))
-
-
-@dataclass
-class HeldOutputs(HeldPorts):
-    """The ``GridOutputs`` that does so. ``samples`` are those of the input ``data``."""
-
-    samples: Samples
-    data: vtkDataObject
-
-    def add_arrays(
-        self, port: int, specs: Specs, results: Batches[Block], constants: Mapping[str, float]
-    ) -> None:
-        self.add_field(port, specs, collect(self.samples.field.layout, results))
-        add_constants(self.outputs[port], constants)
-
-    def add_field(self, port: int, specs: Specs, results: BlockField | None) -> None:
-        if results:
-            SampleWriter(self.samples).write(self.data, self.outputs[port], results, specs)
-        else:
-            self.outputs[port].ShallowCopy(self.data)
-
-
-def add_constants(data: vtkDataObject, constants: Mapping[str, float]) -> None:
-    """Give ``data``, and any leaves of it, a field array of one value for each of ``constants``."""
+def add_constants(data: vtkDataObject, constants: Columns) -> None:
+    """Add field arrays to ``data``, and to any leaves of it."""
     for holder in (data, *(datasets.leaves(data) if datasets.is_composite(data) else ())):
-        tables.add_columns(holder.GetFieldData(), {n: np.array([x]) for n, x in constants.items()})
+        tables.add_columns(holder.GetFieldData(), constants)
 
 
-def blank(spec: ArraySpec, rows: int) -> vtkAbstractArray:
-    """An array without results: all NaN, -1, or the greatest unsigned integer."""
-    values = arrays.to_numpy(array := spec.empty(rows))
-    if values.dtype.kind == "u":
-        values.fill(np.iinfo(values.dtype).max)
-    else:
-        values.fill(np.nan if values.dtype.kind == "f" else -1)
-    return array
+def fill_image(
+    group: Group, image: vtkImageData, grid: Grid, field: BlockField, specs: Specs
+) -> None:
+    """Give ``image`` this rank's box of the cells, so that pieces share faces. Collective."""
+    cells = Decomposition(cells_in(Box.of(grid.shape)).shape, group.size).core(group.rank)
+    box = cells.grown((0, 0, 0), (1, 1, 1)) & Box.of(grid.shape) if cells.size else cells
+    image.SetExtent(datasets.extent_of(box))
+    datasets.set_frame(image, grid)
+    # What is here already is copied straight into the image, and only the rest is fetched.
+    overlaps = ((block, block.core & box) for block in field.blocks.values())
+    own = [block.cut(overlap) for block, overlap in overlaps if overlap.size]
+    pieces = own + field.fetch(box.without(piece.box for piece in own))
+    for name, spec in specs.items():
+        spec.attach(array := spec.empty(box.size), image.GetPointData())
+        for piece in pieces:
+            values = piece.arrays[name]
+            whole = arrays.to_numpy(array).reshape(box.shape + values.shape[3:])
+            whole[piece.box.within(box)] = values

@@ -5,70 +5,38 @@ from __future__ import annotations
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes, vtkPolyData
 
-from parablocks.analysis.streamlines import Seeds, given_seeds
-from parablocks.base.types import Floats, Indices
+from parablocks.analysis.streamlines import given_seeds
+from parablocks.base.types import Indices
 from parablocks.bridge import arrays, datasets, tables
-from parablocks.comm import Box, Group, InputError
+from parablocks.comm import Box, Group
 from parablocks.comm.box import Index
+from parablocks.operations.inputs import GivenSeeds
 
 # In the field data of seeds with two coordinates: the axis that they lack, or -1 if it is unknown.
 _LACKING_AXIS = "LackingAxis"
 _IDS = arrays.ArraySpec.new("SeedIds", np.int64, roles=(vtkDataSetAttributes.GLOBALIDS,))
 
 
-def seed_source(group: Group, positions: Floats, axes: Index | None = None) -> vtkPolyData:
-    """This rank's share of ``positions``, which all ranks have, numbered by their rows.
-
-    ``positions`` has two or three columns, whose ``axes`` may be known.
-    """
-    share, count = group.share(len(positions)), positions.shape[1]
-    points = np.zeros((len(share), 3))
-    points[:, list(axes or range(count))] = positions[share.start : share.stop]
+def seed_source(given: GivenSeeds) -> vtkPolyData:
+    """The seeds as a filter's second input."""
     source = vtkPolyData()
-    source.SetPoints(tables.points_of(points))
-    _IDS.attach(_IDS.holding(np.arange(share.start, share.stop)), source.GetPointData())
-    if count == 2:
-        [lacking] = {0, 1, 2} - set(axes) if axes else [-1]
-        tables.add_columns(source.GetFieldData(), {_LACKING_AXIS: np.array([lacking])})
+    source.SetPoints(tables.points_of(given.seeds.points))
+    _IDS.attach(_IDS.holding(given.seeds.ids), source.GetPointData())
+    if given.lacking_axis is not None:
+        tables.add_columns(source.GetFieldData(), {_LACKING_AXIS: np.array([given.lacking_axis])})
     return source
 
 
-def with_third_coordinate(
-    seeds: Seeds, source: vtkDataObject, bounds: Floats, surface: float | None
-) -> tuple[Seeds, str]:
-    """Put seeds that have two coordinates into the plane of the data within ``bounds``.
-
-    If the data is no such plane, they start at the z of its ``surface``. Without one the third
-    coordinate stays 0, and the text is a warning.
-    """
-    if (marker := source.GetFieldData().GetArray(_LACKING_AXIS)) is None:
-        return seeds, ""
-    lacking, points = int(marker.GetValue(0)), seeds.points.copy()
-    flat = np.flatnonzero(bounds[0] == bounds[1]).tolist()
-    if lacking < 0:
-        lacking = flat[-1] if flat else 2
-        points[:, [axis for axis in range(3) if axis != lacking]] = seeds.points[:, :2]
-    name, (low, high) = "xyz"[lacking], bounds[:, lacking]
-    if lacking in flat:
-        points[:, lacking] = low
-        return Seeds(points, seeds.ids), ""
-    if lacking == 2 and surface is not None:
-        points[:, lacking] = surface
-        return Seeds(points, seeds.ids), ""
-    found = f"The seeds have no {name}, and the data spans {name} from {low:g} to {high:g}."
-    if not low <= 0 <= high:
-        raise InputError(f"{found} Give them a column {name}.")
-    return Seeds(points, seeds.ids), f"{found} They start at {name} = 0."
-
-
-def read_seeds(group: Group, data: vtkDataObject, whole_extent: Index | None) -> Seeds:
+def read_seeds(group: Group, data: vtkDataObject, whole_extent: Index | None) -> GivenSeeds:
     """Seeds numbered as on one rank, if global ids or a grid's extents tell how. Collective."""
     parts = datasets.leaves(data)
     points = np.concatenate([np.zeros((0, 3)), *map(datasets.positions, parts)])
     ids = _global_ids(group, parts)
     if ids is None:
         ids = _grid_ids(group, data, whole_extent)
-    return given_seeds(group, points, ids)
+    marker = data.GetFieldData().GetArray(_LACKING_AXIS)
+    lacking_axis = None if marker is None else int(marker.GetValue(0))
+    return GivenSeeds(given_seeds(group, points, ids), lacking_axis)
 
 
 def _global_ids(group: Group, parts: list[vtkDataObject]) -> Indices | None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkDataObject, vtkFieldData
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkFieldData
 
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, cell_arrays
@@ -17,28 +18,26 @@ from parablocks.worklets.compact import fill_ramp
 def add_columns(data: vtkFieldData, columns: Mapping[str, Any]) -> None:
     """Add a copy of each column to row, point, cell or field data."""
     for name, values in columns.items():
-        data.AddArray(_array(name, values))
+        data.AddArray(spec_for(name, values).holding(values))
 
 
-def text_column(name: str, texts: Sequence[str], counts: Sequence[int]) -> vtkAbstractArray:
-    """An array with each of ``texts`` so many times over. VTK copies them, and not Python."""
-    spec = arrays.ArraySpec.new(name, str)
-    column, start = spec.empty(sum(counts)), 0
-    for text, count in zip(texts, counts, strict=True):
-        if count:
-            column.SetValue(start, text)
+def text_column(name: str, texts: Array) -> vtkAbstractArray:
+    """An array of ``texts``. A run of equal ones is copied by VTK, and not by Python."""
+    column = arrays.ArraySpec.new(name, str).empty(len(texts))
+    changes = (np.flatnonzero(texts[1:] != texts[:-1]) + 1).tolist()
+    for start, stop in pairwise([0, *changes, len(texts)] if len(texts) else []):
+        column.SetValue(start, arrays.legible(str(texts[start])))
         filled = 1
-        while filled < count:
-            more = min(filled, count - filled)
+        while filled < stop - start:
+            more = min(filled, stop - start - filled)
             column.InsertTuples(start + filled, more, start, column)
             filled += more
-        start += count
     return column
 
 
 def points_of(positions: Array) -> vtkPoints:
     points = vtkPoints()
-    points.SetData(_array("Points", positions))
+    points.SetData(spec_for("Points", positions).holding(positions))
     return points
 
 
@@ -54,16 +53,6 @@ def cells_of(offsets: Array, connectivity: Array | None = None) -> vtkCellArray:
     return cell_arrays.cell_array(starts, ids)
 
 
-def remove_rows(data: vtkDataObject) -> None:
-    """Leave a table or a point set with no rows, points or cells, but with its empty arrays."""
-    emptied = data.NewInstance()
-    for kind in (vtkDataObject.POINT, vtkDataObject.CELL, vtkDataObject.ROW):
-        if (given := data.GetAttributes(kind)) is not None:
-            emptied.GetAttributes(kind).CopyAllOn()
-            emptied.GetAttributes(kind).CopyAllocate(given, 0)
-    data.ShallowCopy(emptied)
-
-
-def _array(name: str, values: Array) -> vtkAbstractArray:
+def spec_for(name: str, values: Array) -> arrays.ArraySpec:
     dtype = np.int8 if values.dtype == bool else values.dtype
-    return arrays.ArraySpec.new(name, dtype, *values.shape[1:]).holding(values)
+    return arrays.ArraySpec.new(name, dtype, *values.shape[1:])

@@ -10,8 +10,8 @@ from __future__ import annotations
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -65,6 +65,16 @@ class Declaration:
         return ""
 
 
+@contextmanager
+def about_parameter(name: str) -> Iterator[None]:
+    """An ``InputError`` inside the block is the fault of the parameter ``name``."""
+    try:
+        yield
+    except InputError as error:
+        error.parameter = name
+        raise
+
+
 class HasDeclarations:
     """A base class that finds the declarations of its subclasses."""
 
@@ -80,6 +90,9 @@ class HasDeclarations:
     def declared(cls, kind: type[D]) -> list[D]:
         """The declarations of one kind: inherited ones first, and advanced ones last."""
         return [member for member in cls._declarations if isinstance(member, kind)]
+
+    def note_change(self) -> None:
+        """Is called when a parameter has got another value."""
 
 
 @dataclass(eq=False)
@@ -127,7 +140,7 @@ class Parameter(Declaration, Generic[T]):
         value = self.normal(value.item() if isinstance(value, np.generic) else value)
         if repr(value) != repr(self.stored(filter_)):
             filter_.__dict__[self.name] = value
-            filter_.Modified()
+            filter_.note_change()
 
     def methods(self) -> Methods:
         def store(filter_: Owner, *values: object) -> None:
@@ -245,6 +258,14 @@ class Interval(Time):
 
     def allowed(self) -> str:
         return f"{super().allowed()}, or a duration such as '6 hours'"
+
+
+def time_in(owner: Owner, name: str, units: DataUnits) -> float:
+    """The value of the ``Time`` parameter ``name``, in the ``units`` of the data's time."""
+    parameter: Time = getattr(type(owner), name)
+    value: float | str = getattr(owner, name)
+    with about_parameter(name):
+        return parameter.from_text(value, units) if isinstance(value, str) else value
 
 
 def _as_time_text(value: object) -> object:

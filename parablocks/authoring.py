@@ -13,13 +13,14 @@ import operator
 
 from parablocks.analysis import Grid
 from parablocks.bridge import datasets
-from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.outgoing import SampleWriter
 from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects, grid_port
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.comm import BlockField, Group, InputError
 from parablocks.datamodel.samples import samples_of
+from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.outputs import NewArray, Outputs
 from parablocks.operations.parameters import Choice, Flag, Integer, Real
+from parablocks.operations.sample_writers import SampleWriter
 from parablocks.plugin_xml import plugin_xml
 
 __all__ = ["Choice", "FieldFilter", "Flag", "Integer", "Real", "plugin_xml"]
@@ -47,9 +48,10 @@ class FieldFilter(BlockFilter):
     def new_outputs(self, data: object) -> DataObjects:
         return [datasets.empty_like(data)]
 
-    def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
-        dataset, chosen = self.Scalars.read(self, group, inputs[0])
-        samples = samples_of(dataset, chosen, self.Periodic, self.BlocksPerRank)
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        step = given.current()
+        chosen = self.Scalars.resolve(self, group, step)
+        samples = samples_of(step.dataset(group, chosen), chosen, self.Periodic, self.BlocksPerRank)
         results = self.compute(samples.field, chosen.name, samples.grid)
         if not isinstance(results, BlockField):
             raise InputError(f"compute must return a BlockField, not {type(results).__name__}.")
@@ -59,5 +61,5 @@ class FieldFilter(BlockFilter):
             for name, values in block.arrays.items()
         }
         kinds = group.allreduce(here, operator.or_)
-        specs = {name: ArraySpec.new(name, kind, width) for name, (kind, width) in kinds.items()}
-        SampleWriter(samples).write(inputs[0], outputs[0], results, specs)
+        new = {name: NewArray(name, kind, width) for name, (kind, width) in kinds.items()}
+        SampleWriter(outputs, samples).add_field(0, new, results)

@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from parablocks import catalog, plugin_file
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.io.volume_settings import FileBeside, Suggested
 from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.io.vtk.declarations import (
@@ -16,6 +15,7 @@ from parablocks.io.vtk.declarations import (
 )
 from parablocks.io.vtk.reader import Reader
 from parablocks.operations import parameters
+from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 
 
 def plugin_xml(*own: type[Filter]) -> str:

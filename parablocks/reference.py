@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from parablocks import catalog
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.io.vtk.declarations import ArraySelection
+from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Choice, Declaration, Parameter, Port, Real, Text
 
 _INTRODUCTION = """\

@@ -16,8 +16,8 @@ from parablocks.analysis.tracing.datasets import dimension_to_trace
 from parablocks.base.types import Array, Communicator, Floats
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.incoming import from_vtk, partition_of
-from parablocks.bridge.pipeline.array_choice import catalogue
 from parablocks.bridge.units import read_units
+from parablocks.bridge.vtk_step import catalogue
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import DataUnits

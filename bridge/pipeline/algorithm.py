@@ -1,35 +1,46 @@
 """The base classes of the filters.
 
-A filter declares its ports and parameters (``parameters.py``), and defines ``new_outputs`` and
-``execute``. The base class checks the parameters, runs ``execute`` on all ranks together
-(``collective.py``), shows progress (``host.py``), and reports what it raises (``failures.py``).
+A filter derives from one of these and from its operation, and defines ``new_outputs``. One that
+works on VTK's data directly declares its own parameters, and defines ``execute`` as well. The base
+class checks the parameters, runs ``execute`` on all ranks together (``collective.py``), shows
+progress (``host.py``), and reports what it raises (``failures.py``).
 """
 
 from __future__ import annotations
 
 from vtkmodules.vtkCommonCore import vtkInformation, vtkObject
-from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge import arrays, datasets
+from parablocks.bridge.components import with_vector_named
 from parablocks.bridge.pipeline import failures
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.bridge.pipeline.collective import (
     CollectiveAlgorithm,
     InputPorts,
     OutputPorts,
     UpdateStage,
 )
+from parablocks.bridge.pipeline.pipeline_input import PipelineInput
+from parablocks.bridge.vtk_outputs import VtkOutputs
 from parablocks.comm import Group
-from parablocks.operations.parameters import Flag, Integer, Port, Triple
+from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.operation import BlockOperation, NamedArray, Operation
+from parablocks.operations.parameters import Port
 
 DataObjects = list[vtkDataObject]  # one for each port
 
 
-class Filter(CollectiveAlgorithm):
-    """A subclass declares its ports and parameters, and defines ``new_outputs`` and ``execute``."""
+_ASSOCIATIONS = {
+    None: vtkDataObject.FIELD_ASSOCIATION_POINTS_THEN_CELLS,
+    False: vtkDataObject.FIELD_ASSOCIATION_POINTS,
+    True: vtkDataObject.FIELD_ASSOCIATION_CELLS,
+}
+_ON_CELLS = {association: on_cells for on_cells, association in _ASSOCIATIONS.items()}
 
-    OUTPUTS: tuple[str, ...] = ("Output",)  # the names of the output ports
+
+class Filter(CollectiveAlgorithm, Operation):
+    """An operation as a VTK algorithm."""
 
     def __init__(self) -> None:
         super().__init__(len(self.declared(Port)), len(self.OUTPUTS))
@@ -42,7 +53,10 @@ class Filter(CollectiveAlgorithm):
 
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
         """Fill ``outputs``, on all ranks at once. An unconnected input is ``None``."""
-        raise NotImplementedError
+        self.operate(group, self.input_of(group, inputs), VtkOutputs(inputs[0], outputs))
+
+    def input_of(self, group: Group, inputs: DataObjects) -> PipelineInput:
+        return PipelineInput(self, group, inputs)
 
     def warn(self, group: Group, text: str) -> None:
         """Add to the run's warnings. Each is shown once, and not again for each time step."""
@@ -51,6 +65,18 @@ class Filter(CollectiveAlgorithm):
         else:
             self._warning = failures.signed(self, text)
         self._reporter.warn(self, group, text)
+
+    def name_array(self, name: str, on_cells: bool | None) -> None:
+        as_bytes = name.encode(errors="surrogateescape")
+        self.SetInputArrayToProcess(0, 0, 0, _ASSOCIATIONS[on_cells], as_bytes)
+
+    def named_array(self) -> NamedArray:
+        """What was given to ``SetInputArrayToProcess``, if anything."""
+        given, role_key = self.GetInputArrayInformation(0), vtkDataObject.FIELD_ATTRIBUTE_TYPE()
+        keys = vtkDataObject.FIELD_NAME(), vtkDataObject.FIELD_ASSOCIATION(), role_key
+        name, association, role = (key.Get(given) if key.Has(given) else None for key in keys)
+        active_as = None if role is None else vtkDataSetAttributes.GetAttributeTypeAsString(role)
+        return NamedArray(arrays.text(name), _ON_CELLS.get(association), active_as)
 
     # What a user calls
 
@@ -122,24 +148,14 @@ class Filter(CollectiveAlgorithm):
     def _prepared(self, inputs: DataObjects) -> DataObjects:
         """``inputs`` with the chosen array, if the first has only that vector's components."""
         for choice in self.declared(ArrayChoice):
-            inputs = [choice.prepared(self, inputs[0]), *inputs[1:]]
+            takes_either = choice.role == "Scalars" and choice.components != (1,)
+            if takes_either and inputs[0] is not None and (name := self.named_array().name):
+                inputs = [with_vector_named(inputs[0], name), *inputs[1:]]
         return inputs
 
 
-class BlockFilter(Filter):
+class BlockFilter(BlockOperation, Filter):
     """A filter whose blocks talk to each other."""
-
-    BlocksPerRank = Integer(
-        "How many blocks each rank cuts its data into. The result does not depend on it.",
-        default=1,
-        least=1,
-        advanced=True,
-    )
-    Periodic = Triple(
-        "Which of the grid's three axes wrap round: the point after the last is the first.",
-        each=Flag(""),
-        advanced=True,
-    )
 
     def RequestUpdateExtent(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         """Every result depends on the whole of each input, however little is wanted downstream."""

@@ -84,6 +84,9 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
         """The communicator that was set, or else ParaView's; ``None`` in a serial run."""
         return host.communicator() if self._communicator is host.DEFAULT else self._communicator
 
+    def note_change(self) -> None:
+        self.Modified()
+
     def collaborators(self) -> Communicator | None:
         """The communicator of the ranks that take part in this run."""
         return self.GetCommunicator()

@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkFieldData
@@ -22,17 +22,16 @@ from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import components_named
 from parablocks.bridge.pipeline import host, upstream
 from parablocks.bridge.units import read_units, units_beside
+from parablocks.bridge.vtk_step import VtkStep
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import conventions
 from parablocks.datamodel.conventions import Attributes, Coordinate
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.units import ComponentUnits, DataUnits, label_of
-from parablocks.operations.parameters import Choice
+from parablocks.operations.inputs import InputStep, StatedUnits
 
 if TYPE_CHECKING:
     import netCDF4
-
-Coordinates = Literal["auto", "cartesian", "geographic"]
 
 _TRANSFORMS = "vtkTransformFilter", "vtkTransformPolyDataFilter", "vtkImageChangeInformation"
 _WARPS = "vtkWarpScalar", "vtkWarpVector"
@@ -44,16 +43,7 @@ _CARRIERS = re.compile(
 )
 
 
-def coordinates_choice() -> Choice[Coordinates]:
-    return Choice(
-        "Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does "
-        "so if their units say it, and uses the scale of a map projection. Cartesian does neither.",
-        default="Auto",
-        options={"Auto": "auto", "Cartesian": "cartesian", "Geographic": "geographic"},
-    )
-
-
-class InputUnits:
+class InputUnits(StatedUnits):
     """The units of the first input of ``filter_``, as the pipeline has it now."""
 
     def __init__(self, filter_: vtkAlgorithm) -> None:
@@ -61,8 +51,7 @@ class InputUnits:
         self._above = [*upstream.algorithms_above(self._source), self._source]
         self._netcdf = next(filter(None, map(_NetcdfSource.of, self._above)), None)
 
-    def of_data(self, group: Group, coordinates: Coordinates) -> DataUnits:
-        """The units of the axes and the time, given the user's ``coordinates``. Collective."""
+    def _as_stated(self, group: Group) -> DataUnits:
         units = read_units(self._data)
         for algorithm in reversed(self._above):  # some filters drop the field data
             units = units.otherwise(read_units(upstream.output_of(algorithm)))
@@ -72,23 +61,14 @@ class InputUnits:
             units = replace(units, axes=DataUnits().axes, positive="", projection="")
         if any(each.IsA("vtkTemporalShiftScale") and each.GetScale() != 1 for each in self._above):
             units = replace(units, time="", calendar="")
-        units = group.allreduce(units, DataUnits.otherwise)
-        if coordinates != "auto":
-            units = replace(units, projection="")
-        if coordinates == "geographic":
-            return replace(units, axes=("degrees_east", "degrees_north", units.axes[2]))
-        if coordinates == "cartesian" and all("deg" in axis.lower() for axis in units.axes[:2]):
-            return replace(units, axes=("", "", units.axes[2]))
-        return units
+        return group.allreduce(units, DataUnits.otherwise)
 
-    def of_vectors(
-        self, group: Group, parts: list[vtkDataSet], vectors: SelectedArray, own: str
-    ) -> str:
-        """The units of ``vectors``. Its ``own`` label may be empty or incomplete. Collective."""
+    def of_vectors(self, group: Group, step: InputStep, vectors: SelectedArray, own: str) -> str:
         if own and not self._netcdf:
             return own
+        assert isinstance(step, VtkStep)
         label = ""
-        if parts:
+        if parts := step.leaves:
             names = self._merged_into(vectors.name)
             is_joined = datasets.find_array(datasets.leaves(self._data)[0], vectors) is None
             if not names and is_joined:

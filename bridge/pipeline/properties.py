@@ -80,12 +80,12 @@ class SnakeCaseProperties(HasDeclarations):
             raise AttributeError(_refusal(cls, name, "set"))
 
 
-def _property_names(cls: type) -> list[str]:
-    """The properties that ``cls`` itself adds.
+def _property_names(cls: type[HasDeclarations]) -> list[str]:
+    """The properties that ``cls`` declares, or itself adds.
 
     A ``Set…`` that users write by hand makes none, since it may keep its value under that name.
     """
-    names = [name for name, member in vars(cls).items() if isinstance(member, Declaration)]
+    names = [declaration.name for declaration in cls.declared(Declaration)]
     if _is_ours(cls):
         names += [name[3:] for name in vars(cls) if re.match("[GS]et[A-Z]", name)]
         names += _PIPELINE_PROPERTIES

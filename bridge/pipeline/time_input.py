@@ -4,78 +4,56 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.bridge.pipeline.time_steps import TimeSteps, announce, times_of
 from parablocks.comm import Group, InputError
-from parablocks.datamodel.units import DataUnits
-from parablocks.operations.parameters import Choice, Declaration, Time
-
-R = TypeVar("R")
+from parablocks.operations.inputs import KeptRun
+from parablocks.operations.parameters import Declaration
 
 
-@dataclass(frozen=True)
-class KeptRun(Generic[R]):
-    """An analysis that has reached ``time``, and waits for the simulation's next step."""
-
-    run: R
-    time: float
-    settings: object
-
-
-class TimeInput(FilterPart, Generic[R]):
-    """Gives a filter its input as a source of steps. The filter's output then has no steps.
+class TimeInput(FilterPart):
+    """Gives the filter of a ``TimeOperation`` its input as a source of steps. The output has none.
 
     The scheduler and the commands look for this part under the name ``time_input``.
     """
 
-    TimeSource = Choice(
-        "Time Steps fetches the input's steps itself. Simulation takes the one that the input has "
-        "at each update, and goes on from the last. Auto is Simulation under Catalyst.",
-        default="Auto",
-        options={"Auto": None, "Time Steps": False, "Simulation": True},
-        advanced=True,
-    )
-
-    kept: KeptRun[R] | None = None
+    kept: KeptRun | None = None
     _has_missed_steps = False
     _last_seen = math.nan
 
     @property
     def times(self) -> tuple[float, ...]:
         """The times that the input announces."""
-        if not self.filter.GetNumberOfInputConnections(0):
+        if not self.owner.GetNumberOfInputConnections(0):
             return ()
-        return times_of(self.filter.GetInputInformation(0, 0))
+        return times_of(self.owner.GetInputInformation(0, 0))
 
     def follows_simulation(self) -> bool:
         """Whether a simulation pushes the steps, so that the filter must be updated at each."""
         with suppress(InputError):  # the run will tell of it
-            chosen = self.TimeSource
-            return host.is_fed_by_simulation(self.filter) if chosen is None else chosen
+            chosen: bool | None = self.owner.TimeSource
+            return host.is_fed_by_simulation(self.owner) if chosen is None else chosen
         return False
 
     def steps(self, group: Group, *, are_kept: bool = True) -> TimeSteps:
         """This run's steps. If they ``are_kept``, each outlasts the next read. Collective."""
         live_time = self.present_time() if self.follows_simulation() else None
-        steps = TimeSteps(self.filter, group, live_time, are_kept)
+        steps = TimeSteps(self.owner, group, live_time, are_kept)
         if not group.same(steps.times):
             raise InputError("The ranks' inputs have different time steps. Check what feeds it.")
         return steps
 
     def present_time(self) -> float:
         """The simulation's time. Catalyst announces all that there have been, but has the last."""
-        if (times := self.times) and (len(times) == 1 or host.is_fed_by_simulation(self.filter)):
+        if (times := self.times) and (len(times) == 1 or host.is_fed_by_simulation(self.owner)):
             return times[-1]
-        info = self.filter.GetInputDataObject(0, 0).GetInformation()
+        info = self.owner.GetInputDataObject(0, 0).GetInformation()
         if not info.Has(vtkDataObject.DATA_TIME_STEP()):
             raise InputError(
                 "TimeSource is Simulation, but the input has no time. Set DATA_TIME_STEP in its "
@@ -87,19 +65,19 @@ class TimeInput(FilterPart, Generic[R]):
         """Whether the filter has run for Catalyst's step at ``time``, even if it failed."""
         return self._last_seen == time
 
-    def run_to_resume(self, time: float) -> KeptRun[R] | None:
+    def run_to_resume(self, time: float) -> KeptRun | None:
         """The kept run, unless the settings have changed or ``time`` lies before its own."""
         if self.kept and self.kept.settings == self._settings() and self.kept.time <= time:
             return self.kept
         return None
 
-    def keep(self, group: Group, time: float, run: R) -> None:
+    def keep(self, group: Group, time: float, run: object) -> None:
         """Keep ``run``, which has reached ``time``, for the simulation's next step."""
         if before := self.run_to_resume(time):
             self._has_missed_steps |= any(before.time < other < time for other in self.times[-2:])
-        are_all_ranks_here = group.has_mpi == (self.filter.GetCommunicator() is not None)
+        are_all_ranks_here = group.has_mpi == (self.owner.GetCommunicator() is not None)
         if self._has_missed_steps and are_all_ranks_here:
-            self.filter.warn(
+            self.owner.warn(
                 group,
                 "It has missed steps of the simulation, which costs accuracy. Unless it failed at "
                 "them, give the script a parablocks.insitu.Scheduler, which updates it at each.",
@@ -119,16 +97,9 @@ class TimeInput(FilterPart, Generic[R]):
     def start_over(self) -> None:
         self._end_step(None)
 
-    def _end_step(self, kept: KeptRun[R] | None) -> None:
+    def _end_step(self, kept: KeptRun | None) -> None:
         self.kept, self._last_seen = kept, max(self.times[-1:], default=math.nan)
 
     def _settings(self) -> object:
-        values = [each.in_words(self.filter) for each in self.filter.declared(Declaration)]
-        return values, self.filter.GetCommunicator()
-
-
-def time_in(filter_: Filter, name: str, units: DataUnits) -> float:
-    """The value of a filter's ``Time`` parameter ``name``, in the ``units`` of the data's time."""
-    parameter: Time = getattr(type(filter_), name)
-    value: float | str = getattr(filter_, name)
-    return parameter.from_text(value, units) if isinstance(value, str) else value
+        values = [each.in_words(self.owner) for each in self.owner.declared(Declaration)]
+        return values, self.owner.GetCommunicator()

@@ -14,7 +14,7 @@ from parablocks import perf
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline import host
-from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.bridge.pipeline.collective import CollectiveAlgorithm
 from parablocks.comm import Group, InputError
 
 
@@ -49,7 +49,11 @@ class TimeSteps:
     """
 
     def __init__(
-        self, filter_: Filter, group: Group, live_time: float | None = None, are_kept: bool = True
+        self,
+        filter_: CollectiveAlgorithm,
+        group: Group,
+        live_time: float | None = None,
+        are_kept: bool = True,
     ) -> None:
         """With a ``live_time`` there is one step, which a running simulation has pushed.
 

@@ -21,23 +21,27 @@ from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.pipeline import host
 from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
-from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.bridge.pipeline.time_steps import TimeSteps
+from parablocks.bridge.vtk_step import VtkStep
 from parablocks.comm import Group, InputError
-from parablocks.filters.parallel.flow_reader import FlowSetup, Leaves
 from parablocks.filters.parallel.map_folder import MapFolder, Restart
-from parablocks.filters.parallel.output_image import OutputImage
-from parablocks.filters.parallel.particle_filter import ParticleFilter
+from parablocks.filters.parallel.particle_filter import ImageAnnouncement, ParticleFilter
 from parablocks.filters.parallel.recording import FlowOfStep, Recording
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import MapHeader, header_of
+from parablocks.operations.flow_reader import FlowSetup
+from parablocks.operations.operation import ResultPart, TimeOperation
+from parablocks.operations.output_image import OutputImage
 from parablocks.operations.parameters import Choice, Integer, Text
+from parablocks.operations.parts import Included
+
+Leaves = list[vtkDataSet]  # this rank's datasets of one step
 
 _writers: WeakValueDictionary[Path, BlockLagrangian] = WeakValueDictionary()  # under Catalyst
 
 
-class BlockLagrangian(ParticleFilter):
+class BlockLagrangian(TimeOperation, ParticleFilter):
     """Records a flow as flow maps, which are far smaller than its time steps.
 
     A particle starts at each point of an image and advances with each step of a simulation, or of
@@ -45,10 +49,16 @@ class BlockLagrangian(ParticleFilter):
     BlockFTLE take the saved maps as their input. The output is the latest map.
     """
 
-    TAKES_STEADY_FLOW = False
+    RESULT = (
+        ResultPart(
+            "flow_map", 0, "samples", "Where each particle of the last map ends.", "FlowMap"
+        ),
+        ResultPart("reasons", 0, "samples", "Why it ends there.", "ReasonForTermination"),
+    )
 
-    time_input: Included[TimeInput[Recording]] = Included(TimeInput)
+    time_input = Included(TimeInput)
     output_image = Included(OutputImage)
+    announcement = Included(ImageAnnouncement)
     Interval = Integer("The number of steps in a map.", default=10, least=1)
     Method = Choice(
         "Exchange hands particles from rank to rank, and gives the same maps on any number of "
@@ -111,10 +121,11 @@ class BlockLagrangian(ParticleFilter):
 
     def _record_present_step(self, group: Group, data: vtkDataObject) -> Recording:
         kept = self.time_input.run_to_resume(time := self.time_input.present_time())
-        if kept and kept.time == time:
-            return kept.run
+        recording: Recording | None = kept.run if kept else None
+        if kept and recording and kept.time == time:
+            return recording
         leaves = datasets.leaves(data) if kept else datasets.populated(group, data)
-        recording = self._record(group, kept.run if kept else None, time, leaves)
+        recording = self._record(group, recording, time, leaves)
         self.time_input.keep(group, time, recording)
         return recording
 
@@ -154,9 +165,9 @@ class BlockLagrangian(ParticleFilter):
             recording.warnings.clear()
 
     def _begin(self, group: Group, time: float, leaves: Leaves) -> Recording:
-        whole, setup = self.flow_reader.first_flow(group, leaves, with_others=False)
-        grid, periodic = self._seed_grid(whole)
-        self.output_image.announce_anew(grid)
+        given, step = self.input_of(group, [self.GetInputData()]), self._step_of(leaves)
+        whole, setup = self.flow_reader.first_flow(group, given, step, with_others=False)
+        grid, periodic = self._seed_grid(whole, given.is_one_grid)
         flow_of = self._flow_of_step(group, whole, setup, leaves)
         folder = MapFolder(self.Directory) if self.Directory else None
         if folder and host.is_fed_by_simulation(self):
@@ -179,7 +190,9 @@ class BlockLagrangian(ParticleFilter):
     ) -> FlowOfStep:
         """How steps are read: as one flow of all ranks, or without exchange as this rank's own."""
         if self.Method:
-            return lambda group, leaves: self.flow_reader.later_flow(group, leaves, setup)
+            return lambda group, leaves: self.flow_reader.later_flow(
+                group, self._step_of(leaves), setup
+            )
         this_rank, wraps = Group(remembers=True), [False] * 3
         alone = setup._replace(request=setup.request._replace(periodic=wraps))
         frame = whole.grid or whole.plane
@@ -188,7 +201,7 @@ class BlockLagrangian(ParticleFilter):
         def own_flow(group: Group, leaves: Leaves) -> Flow | None:
             if not (leaves := [leaf for leaf in leaves if _has_own_cells(leaf, flat_axes)]):
                 return None
-            return self.flow_reader.later_flow(this_rank, leaves, alone)
+            return self.flow_reader.later_flow(this_rank, self._step_of(leaves), alone)
 
         if whole.grid and any(self.Periodic):
             own = own_flow(group, first_leaves)
@@ -196,15 +209,18 @@ class BlockLagrangian(ParticleFilter):
                 wraps[:] = np.equal(own.grid.shape, whole.grid.shape)[::-1] & self.Periodic
         return own_flow
 
+    def _step_of(self, leaves: Leaves) -> VtkStep:
+        return VtkStep(leaves, self.GetInputData())
+
     def _claim(self, folder: MapFolder) -> None:
         other = _writers.get(path := folder.path.resolve(), self)
         if other is not self and (kept := other.time_input.kept) and not kept.run.is_finished:
             raise InputError(f"Another BlockLagrangian writes to {path}. Give each its Directory.")
         _writers[path] = self
 
-    def _seed_grid(self, flow: Flow) -> tuple[Grid, tuple[bool, ...]]:
+    def _seed_grid(self, flow: Flow, is_one_grid: bool) -> tuple[Grid, tuple[bool, ...]]:
         """The seeds' grid, and the axes on which it wraps round, evenly across the seam."""
-        grid = self.output_image.grid_in(flow)
+        grid = self.output_image.grid_in(flow, is_one_grid)
         if flow.grid is None or self.output_image.has_bounds:
             return grid, (False,) * 3
         basis, periodic = grid.basis.copy(), np.logical_and(self.Periodic, ~grid.flat)

@@ -19,6 +19,7 @@ from parablocks.bridge.pipeline.input_files import files_upstream
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
 from parablocks.io.targets import InputFiles
+from parablocks.operations.operation import ResultPart
 from parablocks.operations.parameters import Choice, Integer, Port, Text, Texts
 from parablocks.perf.timers import Scope
 
@@ -31,6 +32,12 @@ class BlockPerformance(Filter):
     """
 
     OUTPUTS = ("Domain", "Ranks")
+    RESULT = (
+        ResultPart(
+            "busy", 0, "samples", "The seconds that each cell's rank has worked.", "BusyTime"
+        ),
+        ResultPart("table", 1, "table", "The timers and counters of each rank."),
+    )
 
     Input = Port("Any dataset, or a composite of datasets.")
     Scope: Choice[Scope] = Choice(

@@ -13,9 +13,9 @@ from parablocks.analysis.lagrangian.mapper import FlowMapper, probe_error, probe
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.bridge import tables
+from parablocks.bridge.outgoing import fill_image
 from parablocks.comm import BlockField, Group, InputError
 from parablocks.filters.parallel.map_folder import MapFolder, Restart
-from parablocks.filters.parallel.output_image import fill_image
 from parablocks.io.vtk.flow_maps import SPECS, MapHeader, read_map, write_map
 
 # By what share of its speed a flow may differ from the one that the folder's last map has probed.

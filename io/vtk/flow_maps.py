@@ -22,6 +22,7 @@ from parablocks.base.files import FileError, blaming, size_of, unknown_version
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.bridge.incoming import from_vtk
+from parablocks.bridge.outgoing import spec_of
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.bridge.units import as_fields, read_units, units_beside
 from parablocks.comm import BlockField, Box, Group, InputError, Piece
@@ -31,18 +32,20 @@ from parablocks.datamodel.samples import point_blocks
 from parablocks.datamodel.units import DataUnits
 from parablocks.io.replacing import shared_temporary, write_at
 from parablocks.io.vtk import pieces, xml_format
+from parablocks.operations.inputs import Likenesses
+from parablocks.operations.output_image import FLOW_MAP
+from parablocks.operations.outputs import NewArray
 
 VERSION = 1
 
-# What a file may hold: each array's name there, its type, and its components. A map has SPECS.
+# The arrays that a file may hold. A map has SPECS.
 _STORED = {
-    "ends": ("FlowMap", np.float64, 3),
-    "reasons": ("ReasonForTermination", np.int32, 1),
-    "slopes": ("Velocity", np.float64, 3),
-    "rates": ("CellsPerTime", np.float64, 1),
-    "levels": ("Level", np.float64, 1),
+    **FLOW_MAP,
+    "slopes": NewArray("Velocity", np.float64, 3),
+    "rates": NewArray("CellsPerTime", np.float64),
+    "levels": NewArray("Level", np.float64),
 }
-SPECS = {key: arrays.ArraySpec.new(*_STORED[key]) for key in ("ends", "reasons")}
+SPECS = {key: spec_of(new) for key, new in FLOW_MAP.items()}
 _NO_POINTS = Box.of((0, 0, 0))
 _SAME_TIME = 1e-6  # of a map's duration
 
@@ -151,7 +154,7 @@ def _layout_of(grid: Grid, header: MapHeader, keys: Sequence[str]) -> xml_format
     block = pieces.as_block(image, 0)
     frame = {"origin": grid.origin, "spacing": spacing, "direction": grid.basis / spacing}
     block.header.update({name: values.ravel().tolist() for name, values in frame.items()})
-    for name, dtype, components in (_STORED[key] for key in keys):
+    for name, dtype, components, _ in (_STORED[key] for key in keys):
         stand_in = np.broadcast_to(np.zeros(1, dtype), (math.prod(grid.shape), components))
         block = pieces.with_array(block, f"point/{name}", stand_in)
     return xml_format.XmlLayout(block)
@@ -178,7 +181,7 @@ def read_map(path: Path, box: Box = _NO_POINTS) -> tuple[MapHeader, Grid, Piece]
     held, found = datasets.box_of(image.GetExtent()), arrays.by_name(image.GetPointData())
     values = {
         key: arrays.to_numpy(found[name]).reshape(*held.shape, -1)
-        for key, (name, _, _) in _STORED.items()
+        for key, (name, *_) in _STORED.items()
         if name in found
     }
     return header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box)
@@ -199,7 +202,7 @@ class FlowMapSteps:
         self._last, _ = self._map(max(len(self._starts) - 1, 0))
         self.times = (*(self._starts or [self._last.start]), self._last.end)
         spec = replace(arrays.ArraySpec.new(VELOCITY, float, 3), units=self._last.units.velocity)
-        self.specs = {VELOCITY: spec}
+        self.likenesses: Likenesses = {VELOCITY: spec}
 
     def limit_to(self, timing: Timing) -> None:
         """Say which span of time is wanted. Maps outside it may be missing."""

@@ -11,10 +11,10 @@ from typing import TypeVar
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
 
-from parablocks.bridge import arrays, datasets
+from parablocks.bridge import arrays, contents, datasets
 from parablocks.bridge.extraction import Extraction, masked_copy, needs_doubles
 from parablocks.bridge.incoming import partition_of
-from parablocks.bridge.outgoing import Fill, Parts, Specs, Whole, add_constants, leaf_of
+from parablocks.bridge.outgoing import add_constants, leaf_of, spec_of
 from parablocks.comm import Block, BlockField, Box, Group, Piece
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.sources import Batches, Classifier
@@ -24,6 +24,8 @@ from parablocks.io.vtk import endings, pieces
 from parablocks.io.vtk.block_writer import write_data
 from parablocks.io.vtk.streamed_source import StreamedSource
 from parablocks.io.vtk.xml_writing import write_xml, xml_writer
+from parablocks.operations.geometry import Content
+from parablocks.operations.outputs import NewArrays, Parts, Whole, as_columns
 from parablocks.worklets.bits import Bits
 from parablocks.worklets.devices import CPU, Device
 
@@ -65,37 +67,38 @@ class PieceFiles:
     time: float | None
     lines: dict[int, str] = field(default_factory=dict)
 
-    def write(self, port: int, fill: Callable[[vtkDataObject], None]) -> None:
+    def write(self, port: int, make: Callable[[], Content | None]) -> None:
         if port in self.targets:
             self._unload()
-            fill(data := datasets.shallow_copy(self.models[port]))
+            data = self._holding(port, make())
             self.lines[port] = write_whole(self.source.group, self.targets[port], data)
 
-    def write_large(self, port: int, fill: Fill[T], whole: Whole[T], parts: Parts[T]) -> None:
+    def write_large(
+        self, port: int, content_of: Callable[[T], Content], whole: Whole[T], parts: Parts[T]
+    ) -> None:
         def piece_of(part: T) -> vtkDataObject:
-            fill(piece := datasets.shallow_copy(self.models[port]), part)
-            return piece
+            return self._holding(port, content_of(part))
 
         made = map(piece_of, parts(self.source.plan.budget // 4))
         empty = next(made)
         self._write_pieces(port, self._in_step([made]), empty)
 
     def add_arrays(
-        self, port: int, specs: Specs, results: Batches[Block], constants: Mapping[str, float]
+        self, port: int, new: NewArrays, results: Batches[Block], constants: Mapping[str, float]
     ) -> None:
         def piece_of(result: Block) -> vtkDataSet:
-            grid = self._with_arrays(self.source.loaded.cut(result.core), specs, [result])
-            add_constants(grid, constants)
+            grid = self._with_arrays(self.source.loaded.cut(result.core), new, [result])
+            add_constants(grid, as_columns(constants))
             return grid
 
         self._write_pieces(port, self._in_step(map(piece_of, batch) for batch in results))
 
-    def add_field(self, port: int, specs: Specs, results: BlockField | None) -> None:
+    def add_field(self, port: int, new: NewArrays, results: BlockField | None) -> None:
         def rounds(inputs: Iterable[Block]) -> Iterator[vtkDataSet | None]:
             tiles = (b.cut(t) for b in inputs for t in self.source.stored.tiles(b.core, b.box.size))
             for tile in self.source.group.in_step(tiles):
                 fetched = results.fetch([tile.box] if tile else []) if results else []
-                grid = self._with_arrays(tile, specs, fetched) if tile else None
+                grid = self._with_arrays(tile, new, fetched) if tile else None
                 del fetched
                 self._unload()
                 yield grid
@@ -129,16 +132,22 @@ class PieceFiles:
         meshes = (chain.from_iterable(map(meshes_of, batch)) for batch in partitions)
         self._write_pieces(0, self._in_step(meshes), empty.build())
 
+    def _holding(self, port: int, content: Content | None) -> vtkDataObject:
+        data = datasets.shallow_copy(self.models[port])
+        if content is not None:
+            contents.fill(data, content)
+        return data
+
     def _unload(self) -> None:
         if self.source.spilled:
             self.source.spilled.layout.store.unload_all()
 
-    def _with_arrays(self, tile: Piece, specs: Specs, results: Sequence[Piece]) -> vtkDataSet:
+    def _with_arrays(self, tile: Piece, new: NewArrays, results: Sequence[Piece]) -> vtkDataSet:
         """The input's ``tile`` with the arrays of ``results``, which has one piece or none."""
         grid = self.source.stored.dataset(tile)
         data = datasets.attributes(grid, self.source.selected.on_cells)
         for piece in results:
-            for name, spec in specs.items():
+            for name, spec in zip(new, map(spec_of, new.values()), strict=True):
                 spec.attach(spec.holding(piece.cut(tile.box).arrays[name].reshape(-1)), data)
         return grid
 

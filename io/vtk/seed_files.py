@@ -15,6 +15,7 @@ from parablocks.io import formats
 from parablocks.io.point_tables import PointTable, columns_by_axis, read_points
 from parablocks.io.vtk import files
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
+from parablocks.operations.seeding import share_of_seeds
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 _WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
@@ -34,7 +35,7 @@ def read_seed_file(file: FilePath, comm: Communicator | None = None) -> vtkDataO
         else:
             points = read_points(path) if _is_table(path) else None
         if points is not None:
-            return seed_source(group, points.values, points.axes)
+            return seed_source(share_of_seeds(group, points.values, points.axes))
     return files.read_dataset(file, comm)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from parablocks.analysis import Grid
 from parablocks.base import linux
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
+from parablocks.bridge.vtk_step import VtkStep
 from parablocks.comm import Box, Group, InputError
 from parablocks.comm.memory import parse_size
 from parablocks.commands.filter_job import FilterJob
@@ -24,6 +24,7 @@ from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.stored_grid import StoredGrid
 from parablocks.io.vtk.streamed_source import StreamedSource
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
+from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Parameter
 from parablocks.worklets.threads import thread_count
 
@@ -115,7 +116,9 @@ class StreamedJob(FilterJob, BudgetedJob):
         self._set_properties()
         for parameter in filter_.declared(Parameter):
             getattr(filter_, parameter.name)  # which checks it
-        selected = filter_.declared(ArrayChoice)[0].resolve(filter_, Group(), [stored.model])
+        selected = filter_.declared(ArrayChoice)[0].resolve(
+            filter_, Group(), VtkStep([stored.model])
+        )
         stored.require_streamable(selected.name)
         self._tell_filters_choice()
         periodic = getattr(filter_, "Periodic", (False, False, False))
@@ -137,7 +140,7 @@ class StreamedJob(FilterJob, BudgetedJob):
             with self._streamed.stored.feed, capturing_vtk_output():
                 self._filter.analyse(self._streamed, files)
                 for port in [port for port in targets if port not in files.lines]:
-                    files.write(port, lambda empty: None)  # the filter has switched it off
+                    files.write(port, lambda: None)  # the filter has switched it off
             self._warn(*filter(None, [self._filter.GetLastWarning()]))
         return [files.lines[port] for port in targets]
 

@@ -11,7 +11,6 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice, ArrayNames
 from parablocks.bridge.pipeline.failures import require_success
 from parablocks.comm import Group, InputError
 from parablocks.commands import dashed, maps
@@ -25,6 +24,7 @@ from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.piece_folder import PieceFolder
 from parablocks.io.vtk.piece_writing import write_whole
 from parablocks.io.vtk.reader import Reader
+from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 from parablocks.operations.parameters import Port
 
 

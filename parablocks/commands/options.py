@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.commands import dashed
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.operations import parameters
+from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Choice, Declaration, Flag, Parameter, Port, Text
 
 # Shorter names beside those that ParaView's own readers and filters have set.

@@ -15,7 +15,7 @@ from parablocks.analysis import Grid
 from parablocks.base.files import size_of
 from parablocks.bridge import datasets
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.pipeline.array_choice import ArrayRequest, choose_array
+from parablocks.bridge.vtk_step import VtkStep
 from parablocks.comm import Group, TooLargeError
 from parablocks.comm.memory import format_size, free_memory
 from parablocks.commands.arguments import count
@@ -25,6 +25,7 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.samples import samples_of
 from parablocks.io import BlockVolumeReader
 from parablocks.io.streaming import Feed, Plan
+from parablocks.operations.array_choice import ArrayRequest, choose_array
 from parablocks.render.casting import preset
 from parablocks.render.casting.options import PictureOption, PictureOptions, declared_options
 from parablocks.render.casting.pictures import format_of
@@ -99,7 +100,7 @@ class RenderJob(BudgetedJob):
         return Feed.of_arrays({chosen.name: samples.whole()}), samples.grid, held
 
     def _scalars(self, grids: list[vtkDataSet]) -> SelectedArray:
-        chosen = choose_array(Group(), grids, ArrayRequest(self._options.scalars or ""))
+        chosen = choose_array(Group(), VtkStep(grids), ArrayRequest(self._options.scalars or ""))
         if not self._options.scalars:
             self._tell_choice(chosen, "scalars")
         return chosen

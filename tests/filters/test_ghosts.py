@@ -6,9 +6,8 @@ import itertools
 import numpy as np
 import pytest
 
-from parablocks.bridge.arrays import ArraySpec
 from parablocks.bridge.incoming import from_vtk
-from parablocks.bridge.outgoing import SampleWriter
+from parablocks.bridge.vtk_outputs import VtkOutputs
 from parablocks.comm import Group
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.samples import samples_of
@@ -23,6 +22,8 @@ from parablocks.filters.parallel import (
     BlockStreamlines,
     BlockVoronoi,
 )
+from parablocks.operations.outputs import NewArray
+from parablocks.operations.sample_writers import SampleWriter
 from support import datasets, ghosts
 from support.datasets import add, arrays_of, cloud, leaves
 from support.flows import Unsteady
@@ -224,9 +225,8 @@ def test_a_ghost_beyond_the_grid_gets_no_result_in_any_type(dtype, nothing):
     samples = samples_of(from_vtk(Group(), leaves(data)), SelectedArray(False, "f", 1))
     cores = samples.field.layout.cores.items()
     ones = samples.field.holding({gid: {"r": np.ones(core.shape, dtype)} for gid, core in cores})
-    SampleWriter(samples).write(
-        data, output := data.NewInstance(), ones, {"r": ArraySpec.new("r", dtype)}
-    )
+    outputs = VtkOutputs(data, [output := data.NewInstance()])
+    SampleWriter(outputs, samples).add_field(0, {"r": NewArray("r", dtype)}, ones)
     found = np.unique(arrays_of(leaves(output)[0].GetPointData())["r"])
     assert np.array_equal(found, np.unique(np.array([1, nothing], dtype)), equal_nan=True)
 

@@ -6,18 +6,22 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 from vtkmodules.vtkFiltersCore import vtkPassThrough
 
 from parablocks.bridge.pipeline.algorithm import BlockFilter, grid_port
-from parablocks.bridge.pipeline.parts import Included
 from parablocks.bridge.pipeline.time_input import TimeInput
 from parablocks.filters.parallel import BlockPathlines
+from parablocks.operations.operation import TimeOperation
+from parablocks.operations.output_image import OutputImage
 from parablocks.operations.parameters import Declaration, Integer
+from parablocks.operations.parts import Included
 from support.datasets import image
 from support.flows import Unsteady, carrying, swirl
 
 
-class StepSizes(BlockFilter):
+class StepSizes(TimeOperation, BlockFilter):
     Input = grid_port()
     time_input = Included(TimeInput)
-    Stride = Integer("Every so many steps are read.", default=1, advanced=True)
+    Stride = Integer("Every so many steps are read.", default=1)
+    output_image = Included(OutputImage)
+    Label = Integer("A number for the table.")
 
     def new_outputs(self, data):
         return [vtkTable()]
@@ -30,7 +34,11 @@ class StepSizes(BlockFilter):
 
 
 def test_a_parts_properties_stand_where_the_filter_includes_it():
-    assert [each.name for each in StepSizes.declared(Declaration)][-2:] == ["TimeSource", "Stride"]
+    assert [each.name for each in StepSizes.declared(Declaration)][1:4] == [
+        "Stride",
+        "SamplingDimensions",
+        "Label",
+    ]
     assert StepSizes(time_source="Simulation").time_input.follows_simulation()
     assert not StepSizes().time_input.follows_simulation()
 

@@ -12,7 +12,6 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
 from parablocks import catalog, launch
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
 from parablocks.comm import Group
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import (
@@ -26,6 +25,7 @@ from parablocks.filters.parallel import (
 )
 from parablocks.installation import mpi_settings
 from parablocks.io import BlockFileWriter
+from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Choice, Flag, Integer, Port, Real
 from support.programs import outcome
 from support.running import messages

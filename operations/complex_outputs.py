@@ -1,15 +1,15 @@
-"""The parts of a Morse-Smale complex as VTK's data, with the names that TTK gives their arrays."""
+"""The parts of a Morse-Smale complex as outputs, with the names that TTK gives their arrays."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import VTK_LINE, vtkPolyData, vtkTable, vtkUnstructuredGrid
 
 from parablocks.analysis.morse_smale import Arcs, Complex, CriticalPoints, Diagram, Pairs, Walls
 from parablocks.base.types import Array
-from parablocks.bridge import tables
+from parablocks.datamodel import cell_types
+from parablocks.operations.geometry import Columns, Geometry, TableData
 
 _MAXIMUM = 3  # TTK's CriticalType, also in 2D
 
@@ -22,10 +22,8 @@ def bytes_of_outputs(found: Complex[Any]) -> int:
     return int(size + (250 * len(found.pairs.births) if found.diagram else 0))
 
 
-def fill_points(found: CriticalPoints, scalars: str, output: vtkPolyData) -> None:
-    output.SetPoints(tables.points_of(found.points))
-    output.SetVerts(tables.cells_of(np.arange(len(found.points) + 1)))
-    columns = {
+def of_points(found: CriticalPoints, scalars: str) -> Geometry:
+    columns: Columns = {
         "CellDimension": found.dimensions,
         "CellId": found.cell_ids,
         "ttkVertexScalarField": found.vertex_ids,
@@ -36,11 +34,10 @@ def fill_points(found: CriticalPoints, scalars: str, output: vtkPolyData) -> Non
         "IsOpen": found.is_open,
     }
     columns[scalars if scalars and scalars not in columns else "Value"] = found.values
-    tables.add_columns(output.GetPointData(), columns)
-    output.GetPointData().SetActiveScalars("CellDimension")
+    return Geometry.of_vertices(found.points, columns, "CellDimension")
 
 
-def fill_pairs(pairs: Pairs, output: vtkTable) -> None:
+def of_pairs(pairs: Pairs) -> TableData:
     columns = {
         "Dimension": pairs.dimensions.astype(np.int32),
         "Birth": pairs.births,
@@ -51,10 +48,10 @@ def fill_pairs(pairs: Pairs, output: vtkTable) -> None:
         "BirthPosition": pairs.birth_points,
         "DeathPosition": pairs.death_points,
     }
-    tables.add_columns(output.GetRowData(), columns)
+    return TableData(columns)
 
 
-def fill_diagram(diagram: Diagram, output: vtkUnstructuredGrid) -> None:
+def of_diagram(diagram: Diagram) -> Geometry:
     """A line up from the diagonal for each pair, and last the diagonal itself."""
     count, dimensions = len(diagram.dimensions), diagram.dimensions.astype(np.int32)
     heights = diagram.values.astype(float)
@@ -67,8 +64,6 @@ def fill_diagram(diagram: Diagram, output: vtkUnstructuredGrid) -> None:
     lines = np.arange(2 * count)
     if count:
         lines = np.append(lines, [2 * heights[0::2].argmin(), 2 * heights[0::2].argmax()])
-    output.SetPoints(tables.points_of(points))
-    output.SetCells(VTK_LINE, tables.cells_of(np.arange(0, len(lines) + 1, 2), lines))
 
     kinds = np.column_stack([dimensions, np.where(diagram.is_finite, dimensions + 1, _MAXIMUM)])
     kinds[kinds == diagram.top_dimension] = _MAXIMUM
@@ -77,41 +72,46 @@ def fill_diagram(diagram: Diagram, output: vtkUnstructuredGrid) -> None:
         "CriticalType": kinds.ravel(),
         "Coordinates": diagram.points,
     }
-    tables.add_columns(output.GetPointData(), at_points)
 
     def and_diagonal(column: Array, value: float) -> Array:
         return np.append(column, np.full(min(count, 1), value, column.dtype))
 
     longest = 2 * float(diagram.persistence.max(initial=0))  # so that no threshold drops it
-    of_pairs = {
+    at_lines = {
         "PairIdentifier": and_diagonal(np.arange(count, dtype=np.int32), -1),
         "PairType": and_diagonal(dimensions, -1),
         "Persistence": and_diagonal(diagram.persistence, longest),
         "Birth": and_diagonal(diagram.values[0::2], 0),
         "IsFinite": and_diagonal(diagram.is_finite.view(np.uint8), 0),
     }
-    tables.add_columns(output.GetCellData(), of_pairs)
+    return Geometry(
+        "cells",
+        points,
+        np.arange(0, len(lines) + 1, 2),
+        lines,
+        point_data=at_points,
+        cell_data=at_lines,
+        cell_type=cell_types.LINE,
+    )
 
 
-def fill_arcs(output: vtkPolyData, arcs: Arcs) -> None:
-    output.SetPoints(tables.points_of(arcs.points))
-    output.SetLines(tables.cells_of(arcs.offsets))
+def of_arcs(arcs: Arcs) -> Geometry:
     is_between = np.ones(len(arcs.points), bool)
     is_between[arcs.offsets[:-1]] = is_between[arcs.offsets[1:] - 1] = False
-    along = {"CellDimension": arcs.cell_dimensions, "CellId": arcs.cell_ids}
-    tables.add_columns(output.GetPointData(), along | {"ttkMaskScalarField": is_between})
+    along: Columns = {"CellDimension": arcs.cell_dimensions, "CellId": arcs.cell_ids}
+    along["ttkMaskScalarField"] = is_between
     own = {
         "DestinationId": arcs.destination_ids,
         "Persistence": arcs.persistence,
         "ContinuedBy": arcs.continued_by,
     }
-    tables.add_columns(output.GetCellData(), _of_separatrices(arcs) | own)
+    at_lines = _of_separatrices(arcs) | own
+    return Geometry("lines", arcs.points, arcs.offsets, point_data=along, cell_data=at_lines)
 
 
-def fill_walls(output: vtkPolyData, walls: Walls) -> None:
-    output.SetPoints(tables.points_of(walls.points))
-    output.SetPolys(tables.cells_of(walls.offsets, walls.corners))
-    tables.add_columns(output.GetCellData(), _of_separatrices(walls))
+def of_walls(walls: Walls) -> Geometry:
+    at_faces = _of_separatrices(walls)
+    return Geometry("polygons", walls.points, walls.offsets, walls.corners, cell_data=at_faces)
 
 
 def _of_separatrices(found: Arcs | Walls) -> dict[str, Array]:

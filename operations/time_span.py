@@ -1,4 +1,4 @@
-"""The part of a filter that says from when to when its particles move, and in which steps."""
+"""The part of an operation that says from when to when its particles move, and in which steps."""
 
 from __future__ import annotations
 
@@ -7,22 +7,26 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-from vtkmodules.vtkCommonCore import vtkInformation
-from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
-
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.speeds import crossing_time
-from parablocks.bridge.pipeline.parts import FilterPart
-from parablocks.bridge.pipeline.time_input import time_in
 from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
 from parablocks.operations import parameters
-from parablocks.operations.parameters import Choice, Integer, Interval, Moment, TimeText
+from parablocks.operations.parameters import (
+    Choice,
+    Integer,
+    Interval,
+    Moment,
+    TimeText,
+    about_parameter,
+    time_in,
+)
+from parablocks.operations.parts import OperationPart
 
 
-class TimeSpan(FilterPart):
-    """Makes a run's ``Timing``. A filter includes it after its ``time_input``."""
+class TimeSpan(OperationPart):
+    """Makes a run's ``Timing``."""
 
     StartTime = Moment(
         "When the particles set out. -inf is the data's first time, and inf its last.",
@@ -57,13 +61,6 @@ class TimeSpan(FilterPart):
         advanced=True,
     )
 
-    def request(self, inputs: list[vtkInformation]) -> None:
-        """Of a series, ask for the step at which the particles set out."""
-        time_input = self.filter.time_input
-        if len(times := time_input.times) > 1 and not time_input.follows_simulation():
-            for info in inputs:
-                info.Set(Pipeline.UPDATE_TIME_STEP(), self.requested_time(times))
-
     def requested_time(self, times: Sequence[float]) -> float:
         """The time of the first step needed, as far as it is known before the data's units are."""
         with suppress(InputError):  # the run will tell of it
@@ -72,7 +69,7 @@ class TimeSpan(FilterPart):
 
     def timing(self, times: Sequence[float], units: DataUnits) -> Timing:
         """The timing in data that has steps at ``times``."""
-        step = time_in(self.filter, "TimeStep", units) or None
+        step = time_in(self.owner, "TimeStep", units) or None
         start, end = self._span(times, units)
         return Timing(start, end, step, self.IntegratorType, self.TimeStepsInMemory, units)
 
@@ -94,7 +91,8 @@ class TimeSpan(FilterPart):
         start, end = self._moment("Start", units), self._moment("End", units)
         if not self.Duration.strip():
             return finite(start), finite(end)
-        duration = dates.duration_in(self.Duration, units)
+        with about_parameter("Duration"):
+            duration = dates.duration_in(self.Duration, units)
         if _is_set(start) and _is_set(end):
             raise InputError("A start, an end and a Duration are all set. Leave out one of them.")
         if _is_set(end):
@@ -106,11 +104,12 @@ class TimeSpan(FilterPart):
 
     def _moment(self, which: Literal["Start", "End"], units: DataUnits) -> float:
         """The start or the end, set as a time or as a date. It is infinite if neither is."""
-        time = time_in(self.filter, f"{which}Time", units)
+        time = time_in(self.owner, f"{which}Time", units)
         date = getattr(self, f"{which}Date").strip()
         if date and _is_set(time):
             raise InputError(f"Both {which}Time and {which}Date are set. Leave out one of them.")
-        return dates.time_of(date, units) if date else time
+        with about_parameter(f"{which}Date"):
+            return dates.time_of(date, units) if date else time
 
 
 def _is_set(time: float) -> bool:

@@ -1,22 +1,21 @@
-"""The part of a filter that makes lines: their seeds, and the reasons why none may come of them."""
+"""The part of an operation that makes lines: their seeds, and why none may come of them."""
 
 from __future__ import annotations
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
-from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis import streamlines
 from parablocks.analysis.tracing import Flow
 from parablocks.base.types import Floats
-from parablocks.bridge.pipeline.parts import FilterPart
-from parablocks.bridge.seeds import read_seeds, with_third_coordinate
 from parablocks.comm import Group, InputError
+from parablocks.comm.box import Index
 from parablocks.datamodel.grid import Grid
-from parablocks.operations.parameters import Choice, Integer, Port, Triple
+from parablocks.operations.inputs import GivenSeeds, OperationInput
+from parablocks.operations.parameters import Choice, Integer, Port, Triple, about_parameter
+from parablocks.operations.parts import OperationPart
 
 
-class Seeding(FilterPart):
+class Seeding(OperationPart):
     """Takes the seeds from the second input, or else makes them."""
 
     SeedSource = Port(
@@ -56,16 +55,13 @@ class Seeding(FilterPart):
         advanced=True,
     )
 
-    def seeds(self, group: Group, source: vtkDataObject | None, flow: Flow) -> streamlines.Seeds:
-        """This rank's seeds in ``flow``. ``source`` is the second input's data. Collective."""
-        if group.any(source is not None):
-            if source is None:
-                return read_seeds(group, vtkPolyData(), None)
-            extent = self.filter.GetInputInformation(1, 0).Get(Pipeline.WHOLE_EXTENT())
-            given = read_seeds(group, source, extent)
-            seeds, warning = with_third_coordinate(given, source, flow.bounds, flow.surface)
+    def seeds(self, group: Group, given: OperationInput, flow: Flow) -> streamlines.Seeds:
+        """This rank's seeds in ``flow``. Collective."""
+        if (source := given.seeds()) is not None:
+            with about_parameter("SeedSource"):
+                seeds, warning = _with_third_coordinate(source, flow.bounds, flow.surface)
             if warning:
-                self.filter.warn(group, warning)
+                self.owner.warn(group, warning)
             return seeds
         corners = np.array([self.Point1, self.Point2])
         made = self._made_seeds(group, flow, flow.seed_region(corners if corners.any() else None))
@@ -86,6 +82,50 @@ class Seeding(FilterPart):
         field, vectors = flow.field, flow.vectors
         grid = flow.grid or Grid.uniform(field.layout.domain.shape[::-1])
         return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
+
+
+def share_of_seeds(group: Group, positions: Floats, axes: Index | None = None) -> GivenSeeds:
+    """This rank's share of ``positions``, which all ranks have, numbered by their rows.
+
+    ``positions`` has two or three columns, whose ``axes`` may be known.
+    """
+    share, count = group.share(len(positions)), positions.shape[1]
+    points = np.zeros((len(share), 3))
+    points[:, list(axes or range(count))] = positions[share.start : share.stop]
+    seeds = streamlines.Seeds(points, np.arange(share.start, share.stop))
+    if count == 3:
+        return GivenSeeds(seeds)
+    [lacking] = {0, 1, 2} - set(axes) if axes else [-1]
+    return GivenSeeds(seeds, lacking)
+
+
+def _with_third_coordinate(
+    given: GivenSeeds, bounds: Floats, surface: float | None
+) -> tuple[streamlines.Seeds, str]:
+    """Put seeds that have two coordinates into the plane of the data within ``bounds``.
+
+    If the data is no such plane, they start at the z of its ``surface``. Without one the third
+    coordinate stays 0, and the text is a warning.
+    """
+    seeds, lacking = given
+    if lacking is None:
+        return seeds, ""
+    points = seeds.points.copy()
+    flat = np.flatnonzero(bounds[0] == bounds[1]).tolist()
+    if lacking < 0:
+        lacking = flat[-1] if flat else 2
+        points[:, [axis for axis in range(3) if axis != lacking]] = seeds.points[:, :2]
+    name, (low, high) = "xyz"[lacking], bounds[:, lacking]
+    if lacking in flat:
+        points[:, lacking] = low
+        return streamlines.Seeds(points, seeds.ids), ""
+    if lacking == 2 and surface is not None:
+        points[:, lacking] = surface
+        return streamlines.Seeds(points, seeds.ids), ""
+    found = f"The seeds have no {name}, and the data spans {name} from {low:g} to {high:g}."
+    if not low <= 0 <= high:
+        raise InputError(f"{found} Give them a column {name}.")
+    return streamlines.Seeds(points, seeds.ids), f"{found} They start at {name} = 0."
 
 
 def why_no_lines(lines: streamlines.Lines, bounds: Floats) -> str:

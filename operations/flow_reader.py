@@ -1,13 +1,9 @@
-"""The part of a filter that reads its input as a flow, in the right units."""
+"""The part of an operation that reads its input as a flow, in the right units."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import NamedTuple
-
-from vtkmodules.vtkCommonCore import vtkInformation
-from vtkmodules.vtkCommonDataModel import vtkDataSet
-from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.analysis.tracing import Flow, Metric
 from parablocks.analysis.tracing.columns.cell_values import cell_values_of
@@ -20,12 +16,6 @@ from parablocks.analysis.tracing.datasets import (
 )
 from parablocks.analysis.tracing.map_scale import TRUE_LENGTHS
 from parablocks.base.types import Floats
-from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.incoming import partition_of
-from parablocks.bridge.outgoing import specs_for
-from parablocks.bridge.pipeline.array_choice import ArrayChoice
-from parablocks.bridge.pipeline.input_units import InputUnits, coordinates_choice
-from parablocks.bridge.pipeline.parts import FilterPart
 from parablocks.comm import Group, InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.dataset import Dataset
@@ -33,23 +23,30 @@ from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.staggering import may_hold_cell_values
 from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
+from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.inputs import (
+    InputStep,
+    Likenesses,
+    OperationInput,
+    StatedUnits,
+    coordinates_choice,
+)
 from parablocks.operations.parameters import Flag, Port, Text
-
-Leaves = list[vtkDataSet]  # this rank's datasets of one step
+from parablocks.operations.parts import OperationPart
 
 
 class FlowSetup(NamedTuple):
     """What the first step of a run settles about its flow. It holds none of the values."""
 
     request: FlowRequest
-    specs: dict[str, ArraySpec]  # of the arrays that are read
+    likenesses: Likenesses  # of the arrays that are read
     bounds: Floats
     metric: Metric
     units: FlowUnits
 
 
-class FlowReader(FilterPart):
-    """Makes a ``Flow`` of the datasets of a step, on a grid or a mesh. It is all collective."""
+class FlowReader(OperationPart):
+    """Makes a ``Flow`` of a step of the input, on a grid or a mesh. It is all collective."""
 
     Input = Port("Any grid, mesh or surface, AMR, or a composite of them.")
     Vectors = ArrayChoice(
@@ -84,13 +81,9 @@ class FlowReader(FilterPart):
         "solids. An input that has only faces is always traced so."
     )
 
-    def request(self, inputs: list[vtkInformation]) -> None:
-        for info in inputs:  # ghost cells that a view asks for would only be stripped again
-            info.Set(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS(), 0)
-
-    def data_units(self, group: Group, stated: InputUnits | None = None) -> DataUnits:
+    def data_units(self, group: Group, stated: StatedUnits) -> DataUnits:
         """The units of the input's axes and time, with what the user has set."""
-        units = (stated or InputUnits(self.filter)).of_data(group, self.Coordinates)
+        units = stated.of_data(group, self.Coordinates)
         if not (time := self.TimeUnits.strip()):
             return units
         units = replace(units, time=time)
@@ -101,17 +94,18 @@ class FlowReader(FilterPart):
     def first_flow(
         self,
         group: Group,
-        leaves: Leaves,
+        given: OperationInput,
+        step: InputStep,
         *,
         with_others: bool,
         is_steady: bool = False,
     ) -> tuple[Flow, FlowSetup]:
         """Read the first step of a run, and ``with_others`` the arrays to sample along lines."""
-        leaves = self.Vectors.with_components_joined(self.filter, leaves)
-        vectors, stated = self.Vectors.resolve(self.filter, group, leaves), InputUnits(self.filter)
+        step = step.with_components_joined(self.owner.named_array().name)
+        vectors, stated = self.Vectors.resolve(self.owner, group, step), given.units
         stated.require_sound_grid(vectors)
-        periodic, blocks = self.filter.Periodic, self.filter.BlocksPerRank
-        partitions = _partitions_with(vectors, leaves)
+        periodic, blocks = self.owner.Periodic, self.owner.BlocksPerRank
+        partitions = _partitions_with(vectors, step, with_others)
         dimension = dimension_to_trace(group, partitions, self.SurfaceStreamlines)
         request = FlowRequest(
             vectors, with_others, periodic, blocks, self.AllowInvertedCells, dimension
@@ -126,25 +120,25 @@ class FlowReader(FilterPart):
         request = request._replace(units=data_units, cell_values=cell_values)
         flow, types = flow_of(dataset, request)
         request = request._replace(as_mesh=flow.grid is None)
-        specs = specs_for(dataset, {n: t for n, t in types.items() if n != TRUE_LENGTHS}, vectors)
-        own = stated.of_vectors(group, leaves, vectors, specs[vectors.name].units)
+        own_types = {name: each for name, each in types.items() if name != TRUE_LENGTHS}
+        likenesses = given.likenesses(dataset, own_types, vectors)
+        own = stated.of_vectors(group, step, vectors, types[vectors.name].units)
         units = FlowUnits(data_units, self._velocity_units() or own)
-        takes_any_vector = self.filter.TAKES_ANY_VECTOR
+        takes_any_vector = self.owner.TAKES_ANY_VECTOR
         metric, units, warnings = conversion_for(flow, units, is_steady, takes_any_vector)
         if not units.velocity and any((*units.data.axes, units.data.time)):
             warnings += stated.doubts_without_units(group, vectors.name)
         for warning in warnings:
-            self.filter.warn(group, warning)
-        return flow.with_metric(metric), FlowSetup(request, specs, flow.bounds, metric, units)
+            self.owner.warn(group, warning)
+        return flow.with_metric(metric), FlowSetup(request, likenesses, flow.bounds, metric, units)
 
-    def later_flow(self, group: Group, leaves: Leaves, first: FlowSetup) -> Flow:
+    def later_flow(self, group: Group, step: InputStep, first: FlowSetup) -> Flow:
         """Read another step of the run whose ``first`` step has been read."""
-        leaves = self.Vectors.with_components_joined(self.filter, leaves)
-        vectors = self.Vectors.resolve(self.filter, group, leaves, first.request.vectors)
+        step = step.with_components_joined(self.owner.named_array().name)
+        vectors = self.Vectors.resolve(self.owner, group, step, first.request.vectors)
         request = first.request._replace(vectors=vectors)
-        flow, types = flow_of(
-            _dataset_of(group, _partitions_with(vectors, leaves), request), request
-        )
+        partitions = _partitions_with(vectors, step, request.with_others)
+        flow, types = flow_of(_dataset_of(group, partitions, request), request)
         before, now = first.units.velocity, types[vectors.name].units
         is_changed = now not in ("", before) and not self.VelocityUnits.strip()
         # A component that cannot be converted was 0 at first, and must stay so.
@@ -165,10 +159,10 @@ class FlowReader(FilterPart):
         return label
 
 
-def _partitions_with(vectors: SelectedArray, leaves: Leaves) -> list[Partition]:
+def _partitions_with(vectors: SelectedArray, step: InputStep, with_others: bool) -> list[Partition]:
     """Those that have cells and the ``vectors``, which a solid beside the fluid may lack."""
-    partitions = (partition_of(leaf) for leaf in leaves if leaf.GetNumberOfCells())
-    return [partition for partition in partitions if partition.find(vectors)]
+    partitions = step.partitions([vectors.name], with_others)
+    return [each for each in partitions if each.cells.count and each.find(vectors)]
 
 
 def _dataset_of(group: Group, partitions: list[Partition], request: FlowRequest) -> Dataset:

@@ -1,4 +1,4 @@
-"""A filter's input as a flow over time: a series of steps, flow maps, or a simulation."""
+"""An operation's input as a flow over time: a series of steps, flow maps, or a simulation."""
 
 from __future__ import annotations
 
@@ -16,38 +16,38 @@ from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.conversion import FlowUnits
 from parablocks.analysis.tracing.datasets import FlowRequest
 from parablocks.analysis.tracing.flows import GridChangeError
-from parablocks.bridge.pipeline.algorithm import BlockFilter
-from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.comm import Group
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.steps import PrefetchedSteps
-from parablocks.filters.parallel.flow_reader import FlowReader, FlowSetup
-from parablocks.filters.parallel.time_span import TimeSpan
-from parablocks.io.vtk.flow_maps import FlowMapSteps, header_of
+from parablocks.operations.flow_reader import FlowReader, FlowSetup
+from parablocks.operations.inputs import InputSteps, OperationInput
+from parablocks.operations.time_span import TimeSpan
 
 R = TypeVar("R", PathlineRun, FlowMapRun)
-RunInSitu = tuple[R, FlowSetup]  # what a filter keeps from one step of a simulation to the next
 
 
 class FlowSteps(Generic[R]):
-    """The flows that particles go through in one update of a filter. Collective.
-
-    The filter holds the parts ``time_input``, ``flow_reader`` and ``time_span``.
-    """
+    """The flows that particles go through in one run of an operation. Collective."""
 
     setup: FlowSetup
     _kept_run: R | None = None
     _flows: PrefetchedSteps[Flow] | None = None
 
-    def __init__(self, group: Group, filter_: BlockFilter, *, with_others: bool) -> None:
-        self._group, self._time_input = group, filter_.time_input
-        self._reader: FlowReader = filter_.flow_reader
-        self._span: TimeSpan = filter_.time_span
-        steps = self._steps = self._time_input.steps(group)
+    def __init__(
+        self,
+        group: Group,
+        given: OperationInput,
+        reader: FlowReader,
+        span: TimeSpan,
+        *,
+        with_others: bool,
+    ) -> None:
+        self._group, self._given, self._reader, self._span = group, given, reader, span
+        steps = self._steps = given.steps()
         self.times, self._is_live = steps.times, steps.is_live
-        self._are_maps = not steps.is_live and header_of(group, steps.data) is not None
+        self._are_maps = not steps.is_live and given.holds_flow_maps()
         self.is_steady = len(steps.times) < 2 and not (steps.is_live or self._are_maps)
-        kept = self._time_input.run_to_resume(steps.times[0]) if steps.is_live else None
+        kept = given.run_to_resume(steps.times[0]) if steps.is_live else None
         if self._are_maps:
             self._open_maps(steps)
         elif not kept:
@@ -68,8 +68,8 @@ class FlowSteps(Generic[R]):
         with suppress(GridChangeError):
             return self._trace(new_run)
         self.setup = self.setup._replace(request=self.setup.request._replace(as_mesh=True))
-        leaves = self._steps.read(timing.steps_of(self.times)[0])
-        self._prefetch(self._steps, self._reader.later_flow(self._group, leaves, self.setup))
+        step = self._steps.read(timing.steps_of(self.times)[0])
+        self._prefetch(self._steps, self._reader.later_flow(self._group, step, self.setup))
         self._flows.first.grid = grid  # an output image still takes its points from that
         return self._trace(new_run)
 
@@ -80,7 +80,7 @@ class FlowSteps(Generic[R]):
         if self._flows:
             run.time_loop.advance(self._flows)
             if self._is_live:
-                self._time_input.keep(self._group, self.times[0], (run, self.setup))
+                self._given.keep(self.times[0], (run, self.setup))
         return run
 
     def _timing(self, first: Flow) -> Timing:
@@ -90,9 +90,13 @@ class FlowSteps(Generic[R]):
         timing = self._span.timing(times, self.setup.units.data)
         return replace(timing, method="hop", step=None) if self._are_maps else timing
 
-    def _open_first_step(self, steps: TimeSteps, with_others: bool) -> None:
+    def _open_first_step(self, steps: InputSteps, with_others: bool) -> None:
         flow, self.setup = self._reader.first_flow(
-            self._group, steps.current(), with_others=with_others, is_steady=self.is_steady
+            self._group,
+            self._given,
+            steps.current(),
+            with_others=with_others,
+            is_steady=self.is_steady,
         )
         if len(self.times) > 1:  # a date has told only now which step comes first
             first = self._timing(flow).steps_of(self.times)[0]
@@ -100,7 +104,7 @@ class FlowSteps(Generic[R]):
                 flow = self._reader.later_flow(self._group, steps.read(first), self.setup)
         self._prefetch(steps, flow)
 
-    def _prefetch(self, steps: TimeSteps, first: Flow) -> None:
+    def _prefetch(self, steps: InputSteps, first: Flow) -> None:
         group, reader, setup = self._group, self._reader, self.setup
 
         def read(step: int) -> Flow:
@@ -108,15 +112,15 @@ class FlowSteps(Generic[R]):
 
         self._flows = PrefetchedSteps(steps.times, read, first, steps.is_live)
 
-    def _open_maps(self, steps: TimeSteps) -> None:
-        units = self._reader.data_units(self._group)
-        maps = FlowMapSteps(self._group, steps, self._reader.filter.BlocksPerRank, units)
+    def _open_maps(self, steps: InputSteps) -> None:
+        units = self._reader.data_units(self._group, self._given.units)
+        maps = self._given.flow_maps(steps, self._reader.owner.BlocksPerRank, units)
         self.times = maps.times
         maps.limit_to(timing := self._span.timing(maps.times, units))
         flow = maps.read(timing.steps_of(maps.times)[0])
         self._flows = PrefetchedSteps(maps.times, maps.read, flow)
         request = FlowRequest(SelectedArray(False, flow.vectors, 3))
-        self.setup = FlowSetup(request, maps.specs, flow.bounds, flow.metric, FlowUnits(units))
+        self.setup = FlowSetup(request, maps.likenesses, flow.bounds, flow.metric, FlowUnits(units))
 
 
 def _may_change(flow: Flow) -> bool:

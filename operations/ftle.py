@@ -1,0 +1,63 @@
+"""What BlockFTLE does."""
+
+from __future__ import annotations
+
+from parablocks import perf
+from parablocks.analysis.ftle.driver import FlowMapRun
+from parablocks.analysis.tracing import Flow, Timing
+from parablocks.comm import Group
+from parablocks.operations.flow_steps import FlowSteps
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.operation import ResultPart, TimeOperation
+from parablocks.operations.output_image import FLOW_MAP, OutputImage
+from parablocks.operations.outputs import NewArray, Outputs
+from parablocks.operations.parameters import Flag
+from parablocks.operations.particles import ParticleOperation, balancing_choice
+from parablocks.operations.parts import Included
+from parablocks.operations.time_span import TimeSpan
+
+_ARRAYS = {"ftle": NewArray("FTLE", float, is_active=True), **FLOW_MAP}
+
+
+class FTLEOperation(TimeOperation, ParticleOperation):
+    """Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.
+
+    A particle starts at each point of an image, and only its end is kept. Ridges of the forward
+    exponent repel the flow, and those of the backward one attract it. An input without time steps
+    is a steady flow. It may also be a running simulation, or the flow maps of BlockLagrangian.
+    """
+
+    RESULT = (
+        ResultPart("ftle", 0, "samples", "The exponent at each point of the image.", "FTLE"),
+        ResultPart("flow_map", 0, "samples", "Where each particle ends.", "FlowMap"),
+        ResultPart("reasons", 0, "samples", "Why it ends there.", "ReasonForTermination"),
+    )
+    TAKES_STEADY_FLOW = True
+
+    LoadBalancing = balancing_choice()
+    time_span = Included(TimeSpan)
+    output_image = Included(OutputImage)
+    KeepStoppedParticles = Flag(
+        "Count a particle that leaves the data, or meets missing values, where it stopped. That "
+        "makes false ridges; otherwise its exponent is NaN."
+    )
+
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        def new_run(flow: Flow, timing: Timing) -> FlowMapRun:
+            grid = self.output_image.grid_in(flow, given.is_one_grid)
+            return FlowMapRun(flow, grid, timing, self.LoadBalancing)
+
+        flows = FlowSteps[FlowMapRun](
+            group, given, self.flow_reader, self.time_span, with_others=False
+        )
+        with perf.phase("trace"):
+            run = flows.trace(new_run)
+            found = run.flow_map(self.KeepStoppedParticles)
+        outputs.set_image(0, run.grid, found.field, _ARRAYS, flows.setup.units.data)
+        self.gather_workloads(group, found.workload)
+        if run.time_loop.has_begun and not found.lasted:
+            self.warn(
+                group,
+                f"No particle stays in the data from time {run.start:g} to "
+                f"{run.time_loop.now:g}. Shorten that time, or check the SamplingBounds.",
+            )

@@ -1,0 +1,104 @@
+"""What BlockMergeTree does, and the nodes and arcs of its trees as geometry."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from parablocks.analysis.merge_tree import MergeTree, merge_tree, mesh_merge_tree
+from parablocks.base.types import DType
+from parablocks.comm import Group
+from parablocks.datamodel.meshes.samples import MeshSamples
+from parablocks.datamodel.values import array_types
+from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.geometry import Geometry
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.operation import BlockOperation, ResultPart
+from parablocks.operations.outputs import NewArray, NewArrays, Outputs
+from parablocks.operations.parameters import Choice, Flag, Port, Real
+from parablocks.operations.sample_writers import MeshWriter, SampleWriter
+from parablocks.operations.topology_input import on_one_rank, topology_samples
+
+# TTK's CriticalType.
+_MINIMUM, _JOIN_SADDLE, _SPLIT_SADDLE, _MAXIMUM, _DEGENERATE = range(5)
+
+
+class MergeTreeOperation(BlockOperation):
+    """Finds how the regions below a rising level appear and join, or those above a falling one.
+
+    The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the
+    arc that it lies on, and its value in the field without the pruned extrema.
+    """
+
+    OUTPUTS = ("Nodes", "Arcs", "Segmentation")
+    RESULT = (
+        ResultPart("nodes", 0, "geometry", "The extrema and saddles of the tree."),
+        ResultPart("arcs", 1, "geometry", "The lines between them."),
+        ResultPart("labels", 2, "samples", "The arc that each sample lies on.", "SegmentationId"),
+        ResultPart(
+            "simplified", 2, "samples", "The field without the pruned extrema.", "Simplified"
+        ),
+    )
+
+    Input = Port("A grid, a mesh, a surface, lines, a composite of them, or AMR.")
+    Scalars = ArrayChoice("The point or cell array.", components=(1,))
+    TreeType = Choice(
+        "The leaves of a join tree are the minima, and those of a split tree the maxima.",
+        default="Join",
+        options={"Join": "join", "Split": "split"},
+    )
+    PersistenceThreshold = Real(
+        "Branches whose ends' values differ by no more than this are pruned.", default=0.01, least=0
+    )
+    ThresholdIsAbsolute = Flag("The threshold is in the array's units, not a share of its range.")
+
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        step, split = given.current(), self.TreeType == "split"
+        scalars = self.Scalars.resolve(self, group, step)
+        values = topology_samples(self, given, step.dataset(group, scalars), scalars)
+        threshold, absolute = self.PersistenceThreshold, self.ThresholdIsAbsolute
+        if isinstance(values, MeshSamples):
+            tree, found = mesh_merge_tree(values, threshold, absolute=absolute, split=split)
+            MeshWriter(outputs, values).write_all(2, _new_arrays(values.values.dtype), found)
+            shapes = map(partial(on_one_rank, group, values), _nodes_and_arcs(tree, split))
+        else:
+            field, grid, name = values.samples.field, values.samples.grid, scalars.name
+            tree, results = merge_tree(field, grid, name, threshold, absolute=absolute, split=split)
+            new = _new_arrays(array_types(field, grid, name)[name])
+            SampleWriter(outputs, values.samples).add_field(2, new, results)
+            shapes = map(values.at_true_places, _nodes_and_arcs(tree, split))
+        for port, shape in enumerate(shapes):
+            outputs.set(port, shape)
+
+
+def _new_arrays(dtype: DType) -> NewArrays:
+    arcs = NewArray("SegmentationId", np.int32, is_active=True)
+    return {"arc": arcs, "simplified": NewArray("Simplified", dtype)}
+
+
+def _nodes_and_arcs(tree: MergeTree, split: bool) -> tuple[Geometry, Geometry]:
+    # A leaf has no child, a plain root one, a saddle two, and a degenerate saddle more.
+    by_child_count = (_MINIMUM, _MAXIMUM, _JOIN_SADDLE, _DEGENERATE)
+    if split:
+        by_child_count = (_MAXIMUM, _MINIMUM, _SPLIT_SADDLE, _DEGENERATE)
+    ids = np.arange(len(tree.parents), dtype=np.int32)
+    at_nodes = {
+        "NodeId": ids,
+        "Scalar": tree.values,
+        "VertexId": tree.point_ids,
+        "CriticalType": np.array(by_child_count, np.int32).take(tree.child_counts, mode="clip"),
+        "Persistence": tree.persistence,
+    }
+    children, parents = ids[: len(tree.sizes)], tree.parents[: len(tree.sizes)].astype(np.int32)
+    along = {"SegmentationId": children, "downNodeId": children, "upNodeId": parents}
+    arcs = Geometry(
+        "lines",
+        tree.points,
+        2 * np.arange(len(children) + 1),
+        np.column_stack([children, parents]).ravel(),
+        point_data={"Scalar": tree.values},
+        cell_data=along | {"RegionSize": tree.sizes},
+        scalars="SegmentationId",
+    )
+    return Geometry.of_vertices(tree.points, at_nodes, "CriticalType"), arcs

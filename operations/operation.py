@@ -1,0 +1,98 @@
+"""The base classes of the operations."""
+
+from __future__ import annotations
+
+from typing import ClassVar, Literal, NamedTuple
+
+from parablocks.comm import Group
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.outputs import Outputs
+from parablocks.operations.parameters import Choice, Flag, HasDeclarations, Integer, Triple
+
+
+class NamedArray(NamedTuple):
+    """How a user has named an array: by ``name``, or as the one that is ``active_as`` a role."""
+
+    name: str = ""
+    on_cells: bool | None = None  # either, if ``None``
+    active_as: str | None = None
+
+
+class ResultPart(NamedTuple):
+    """An attribute of what an operation's Python function returns.
+
+    Attributes:
+        name, help: The attribute's name, and what it holds.
+        port: The output that it is taken from.
+        kind: That output's table or geometry; or its ``array`` on the samples, or of one number.
+    """
+
+    name: str
+    port: int
+    kind: Literal["table", "geometry", "samples", "number"]
+    help: str
+    array: str = ""
+
+
+class Operation(HasDeclarations):
+    """A subclass declares its ports and parameters, and defines ``operate``.
+
+    Its docstring describes the filter and the function. The other methods are those that a VTK
+    filter has in its own way.
+    """
+
+    OUTPUTS: ClassVar[tuple[str, ...]] = ("Output",)  # the names of the output ports
+    RESULT: ClassVar[tuple[ResultPart, ...]] = ()
+
+    automatic_array: SelectedArray | None = None  # what the last run chose, if none was named
+    _named_array = NamedArray()
+    _warnings: tuple[str, ...] = ()
+
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        """Fill ``outputs``, on all ranks at once."""
+        raise NotImplementedError
+
+    def warn(self, group: Group, text: str) -> None:
+        """Add to the run's warnings."""
+        self._warnings += (text,)
+
+    def given_warnings(self) -> tuple[str, ...]:
+        return self._warnings
+
+    def name_array(self, name: str, on_cells: bool | None) -> None:
+        """Say which array to work on."""
+        self._named_array = NamedArray(name, on_cells)
+
+    def named_array(self) -> NamedArray:
+        return self._named_array
+
+
+class BlockOperation(Operation):
+    """An operation whose blocks talk to each other."""
+
+    BlocksPerRank = Integer(
+        "How many blocks each rank cuts its data into. The result does not depend on it.",
+        default=1,
+        least=1,
+        advanced=True,
+    )
+    Periodic = Triple(
+        "Which of the grid's three axes wrap round: the point after the last is the first.",
+        each=Flag(""),
+        advanced=True,
+    )
+
+
+class TimeOperation(BlockOperation):
+    """An operation that goes through the time steps of its input."""
+
+    TAKES_STEADY_FLOW: ClassVar[bool] = False  # whether one step will do
+
+    TimeSource = Choice(
+        "Time Steps fetches the input's steps itself. Simulation takes the one that the input has "
+        "at each update, and goes on from the last. Auto is Simulation under Catalyst.",
+        default="Auto",
+        options={"Auto": None, "Time Steps": False, "Simulation": True},
+        advanced=True,
+    )

@@ -1,0 +1,139 @@
+"""What BlockStreamlines does."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Literal
+
+from parablocks.analysis.streamlines import Stepping, trace_flow
+from parablocks.analysis.tracing.stepping import USUAL_TERMINAL_SPEED
+from parablocks.comm import Group
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.operation import ResultPart
+from parablocks.operations.outputs import Outputs
+from parablocks.operations.parameters import (
+    Choice,
+    Flag,
+    Integer,
+    Interval,
+    Real,
+    device_choice,
+    time_in,
+)
+from parablocks.operations.particles import ParticleOperation, balancing_choice
+from parablocks.operations.parts import Included
+from parablocks.operations.seeding import Seeding, why_no_lines
+from parablocks.operations.traced_lines import LineWriter
+
+_adaptive = partial(Real, least=0, shown_if=("IntegratorType", "Runge-Kutta 4-5"), advanced=True)
+
+
+class StreamlinesOperation(ParticleOperation):
+    """Traces streamlines through a vector field that is split over ranks.
+
+    Each seed gives one whole polyline for each direction, and the lines are the same on any number
+    of ranks. A line ends where it meets NaN or a blanked cell.
+    """
+
+    RESULT = (
+        ResultPart("lines", 0, "geometry", "The lines, with the time and the flow's arrays."),
+        ResultPart("table", 0, "table", "A row for each of their points."),
+    )
+    TAKES_ANY_VECTOR = True
+
+    LoadBalancing = balancing_choice()
+    seeding = Included(Seeding)
+    IntegrationDirection: Choice[Literal["forward", "backward", "both"]] = Choice(
+        "Whether lines run with the flow, against it, or one each way.",
+        default="BOTH",
+        options={"FORWARD": "forward", "BACKWARD": "backward", "BOTH": "both"},
+    )
+    IntegratorType: Choice[Literal["rk2", "rk4", "rk45"]] = Choice(
+        "The method. Runge-Kutta 4-5 adapts its step.",
+        default="Runge-Kutta 4-5",
+        options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4", "Runge-Kutta 4-5": "rk45"},
+    )
+    IntegrationStepUnit: Choice[Literal["length", "cell"]] = Choice(
+        "What steps are measured in: the data's own units, or diagonals of the current cell.",
+        default="Cell Length",
+        options={"Length": "length", "Cell Length": "cell"},
+        first=1,
+        advanced=True,
+    )
+    InitialIntegrationStep = Real(
+        "The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across "
+        "thin cells, so that none is jumped.",
+        least=0,
+    )
+    MinimumIntegrationStep = _adaptive(
+        "The shortest adaptive step. 0 means 0.01, and less across thin cells."
+    )
+    MaximumIntegrationStep = _adaptive(
+        "The longest adaptive step. 0 means 0.5, and less across thin cells."
+    )
+    MaximumError = _adaptive(
+        "The error that an adaptive step may make, as a length. 0 means a millionth of the cell "
+        "along each of its axes."
+    )
+    MaximumSteps = Integer("A line ends after this many steps.", default=2000, least=1)
+    MaximumStreamlineLength = Real("A line ends at this length. 0 sets no limit.", least=0)
+    MaximumTime = Interval("A line ends at this IntegrationTime. 0 sets no limit.", least=0)
+    TerminalSpeed = Real(
+        "A line ends where the flow is no faster than this. The default is less in proportion "
+        "on cells below 0.001.",
+        default=USUAL_TERMINAL_SPEED,
+        least=0,
+        advanced=True,
+    )
+    ComputeVorticity = Flag(
+        "Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by which a ribbon "
+        "shows how the flow turns about a line."
+    )
+    RotationScale = Real(
+        "A factor of AngularVelocity and Rotation, and so of a ribbon's twist.",
+        default=1,
+        advanced=True,
+    )
+    Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
+
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        flow, setup = self.flow_reader.first_flow(
+            group, given, given.current(), with_others=True, is_steady=True
+        )
+        is_usual_speed = self.TerminalSpeed == USUAL_TERMINAL_SPEED
+        stepping = Stepping(
+            method=self.IntegratorType,
+            direction=self.IntegrationDirection,
+            unit=self.IntegrationStepUnit,
+            step=self.InitialIntegrationStep or None,
+            min_step=self.MinimumIntegrationStep or None,
+            max_step=self.MaximumIntegrationStep or None,
+            max_error=self.MaximumError or None,
+            max_steps=self.MaximumSteps,
+            max_length=self.MaximumStreamlineLength or math.inf,
+            max_time=time_in(self, "MaximumTime", setup.units.data) or math.inf,
+            terminal_speed=None if is_usual_speed else self.TerminalSpeed,
+        )
+        writer = LineWriter(outputs, setup)
+        lines = trace_flow(
+            flow,
+            self.seeding.seeds(group, given, flow),
+            stepping,
+            balancing=self.LoadBalancing,
+            device=self.Device,
+            vorticity=self.ComputeVorticity,
+            rotation_scale=self.RotationScale,
+            position_type=self.seeding.OutputPointsPrecision,
+            allocate=writer.allocate,
+        )
+        writer.write(group, lines)
+        self.gather_workloads(group, lines.workload)
+        if self.ComputeVorticity and setup.request.vectors.on_cells:
+            self.warn(
+                group,
+                f"'{flow.vectors}' is constant in each cell, so its Vorticity is 0. Apply 'Cell "
+                "Data to Point Data' first, and follow the point array.",
+            )
+        if not lines.total:
+            self.warn(group, why_no_lines(lines, flow.bounds))

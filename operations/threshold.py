@@ -1,0 +1,117 @@
+"""What BlockThreshold does."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+from parablocks.analysis.ranges import shown
+from parablocks.analysis.threshold import Rule
+from parablocks.analysis.threshold.driver import threshold, threshold_needs
+from parablocks.comm import Group, InputError
+from parablocks.datamodel import sources
+from parablocks.datamodel.dataset import Dataset
+from parablocks.datamodel.fields import SelectedArray
+from parablocks.operations import parameters
+from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.inputs import OperationInput
+from parablocks.operations.kept_cells import MASK
+from parablocks.operations.operation import Operation, ResultPart
+from parablocks.operations.outputs import Outputs
+from parablocks.operations.parameters import Choice, Component, Flag, Port, Threshold
+from parablocks.worklets.devices import Device
+
+
+class ThresholdOperation(Operation):
+    """Keeps the cells whose values lie in a range.
+
+    It keeps the cells and arrays that ParaView's Threshold keeps, from any dataset. NaN lies in no
+    range, and blanked cells are never kept.
+    """
+
+    RESULT = (
+        ResultPart("cells", 0, "geometry", "The cells that are kept, with their arrays."),
+        ResultPart(
+            "mask", 0, "samples", "With the output mode Mask: 1 for each of those.", MASK.name
+        ),
+    )
+
+    Input = Port("Any dataset, or a composite of datasets.")
+    Scalars = ArrayChoice("The point or cell array to test.")
+    ThresholdMethod = Choice(
+        "Which values pass. The thresholds themselves always do.",
+        default="Between",
+        options={
+            "Between": "between",
+            "Below Lower Threshold": "below",
+            "Above Upper Threshold": "above",
+        },
+    )
+    LowerThreshold = Threshold("The lower end of the range.", default=-math.inf, from_range="min")
+    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, from_range="max")
+    AllScalars = Flag(
+        "With point values, a cell needs all of its points to pass. If off, one will do.", default=1
+    )
+    UseContinuousCellRange = Flag(
+        "With point values and AllScalars off, keep a cell if the span of its values meets the "
+        "range between the two thresholds, whatever the method."
+    )
+    Invert = Flag("Keep the cells that would be dropped, and drop the others.")
+    ComponentMode: Choice[Literal["selected", "all", "any"]] = Choice(
+        "Which components of a vector must pass.",
+        default="Selected",
+        options={"Selected": "selected", "All": "all", "Any": "any"},
+        advanced=True,
+    )
+    SelectedComponent = Component(
+        "The component of a vector to test, from 0. The number of components means the magnitude.",
+        shown_if=("ComponentMode", "Selected"),
+    )
+    OutputMode = Choice(
+        "Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell "
+        f"array {MASK.name}, which is 1 where a cell is kept and costs a byte a cell.",
+        default="Cells",
+        options={"Cells": "cells", "Mask": "mask"},
+    )
+    Device = parameters.device_choice("Where the work is done.")
+
+    def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
+        step = given.current()
+        scalars = self.Scalars.resolve(self, group, step)
+        partitions = step.partitions([scalars.name], with_others=True)
+        source = sources.HeldPartitions(Dataset(group, partitions, keeps_ghosts=True), scalars)
+        self.analyse(source, outputs.cell_sink(source))
+
+    def needs(
+        self, source: sources.PartitionSource, resources: sources.Resources
+    ) -> sources.TileNeeds:
+        return threshold_needs(resources)
+
+    def analyse(self, source: sources.PartitionSource, output: sources.CellSink) -> None:
+        rule = self._rule(source.selected)
+        if rule.lower > rule.upper:
+            lower, upper = shown(rule.lower), shown(rule.upper)
+            self.warn(source.group, f"LowerThreshold, {lower}, is above UpperThreshold, {upper}.")
+        as_mask = self.OutputMode == "mask"
+        threshold(source, output, rule, Device.named(self.Device), as_mask=as_mask)
+
+    def _rule(self, scalars: SelectedArray) -> Rule:
+        lower, upper = self.LowerThreshold, self.UpperThreshold
+        corners: Literal["all", "any", "range"] = "all" if self.AllScalars else "any"
+        if self.UseContinuousCellRange and not self.AllScalars and not scalars.on_cells:
+            corners = "range"
+        elif self.ThresholdMethod == "below":
+            lower, upper = -math.inf, lower
+        elif self.ThresholdMethod == "above":
+            lower, upper = upper, math.inf
+
+        mode, selected = self.ComponentMode, self.SelectedComponent
+        if mode != "selected":
+            return Rule(lower, upper, corners, mode, self.Invert)
+        if selected > scalars.components > 1:
+            raise InputError(
+                f"SelectedComponent is {selected}, but '{scalars.name}' has the components 0 to "
+                f"{scalars.components - 1}; {scalars.components} means its magnitude."
+            )
+        is_magnitude = selected == scalars.components
+        return Rule(lower, upper, corners, "magnitude" if is_magnitude else selected, self.Invert)

@@ -49,6 +49,20 @@ def loaded_libraries() -> str:
     return _read(_PROC / "self/maps")
 
 
+@contextmanager
+def own_libraries_first() -> Iterator[None]:
+    """A compiled module that is imported in the block prefers its libraries to the program's.
+
+    Elsewhere each library names the one that it takes a function from, so there is no need.
+    """
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(flags | getattr(os, "RTLD_DEEPBIND", 0))
+    try:
+        yield
+    finally:
+        sys.setdlopenflags(flags)
+
+
 def children_with(parent: int, variable: str) -> Iterator[int]:
     """The child processes of ``parent`` that have an environment variable; elsewhere none."""
     with suppress(OSError):  # some have ended already

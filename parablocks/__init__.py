@@ -4,8 +4,8 @@
 and ``parablocks.comm`` the block communication that they share.
 """
 
-from parablocks.startup import prepare_pvbatch
+from parablocks.startup import prepare_paraview
 
 __all__: list[str] = []
 
-prepare_pvbatch()
+prepare_paraview()

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from parablocks import commands, doctor, installation, launch, plugin_file, stopping
+from parablocks import commands, doctor, installation, launch, matching, plugin_file, stopping
 from parablocks.base import linux
 from parablocks.base.errors import ParablocksError
 from parablocks.commands.arguments import count
@@ -101,10 +101,12 @@ def _parser() -> argparse.ArgumentParser:
     add_ranks(tune, max(os.cpu_count() or 1, 2))
     tune.add_argument("--size", type=count, default=1024, help="the side of the images, in pixels")
 
-    plugin = add(_plugin)
     folder = loader.data_folder() / "plugin"
     text = "the folder for the plugin (default: %(default)s)"
-    plugin.add_argument("-o", "--output", type=Path, default=folder, metavar="FOLDER", help=text)
+    for writer in (add(_plugin), add(_setup)):
+        writer.add_argument(
+            "-o", "--output", type=Path, default=folder, metavar="FOLDER", help=text
+        )
 
     for command in (_gui, _env, _doctor, _warm):
         add(command)
@@ -170,15 +172,31 @@ def _tune(options: argparse.Namespace) -> int:
 
 def _plugin(options: argparse.Namespace) -> int:
     """Write a plugin for ParaView's Manage Plugins and LoadPlugin, and print its path."""
-    print(plugin_file.write(options.output))
+    try:
+        installation.paraview_program("pvbatch")
+    except SetupError as absent:
+        print(f"The plugin has not been tried. {absent}")
+    else:
+        launch.require_paraview()
+    path = plugin_file.write(options.output)
+    print("Load this file with Tools > Manage Plugins > Load New, or with LoadPlugin:")
+    print(path)
     return 0
 
 
+def _setup(options: argparse.Namespace) -> int:
+    """Install the libraries for a ParaView that brings its own Python, and write the plugin."""
+    print(f"The libraries are in {matching.install_libraries()}.")
+    print(doctor.in_pvbatch("libraries"))
+    return _plugin(options)
+
+
 def _gui(options: argparse.Namespace) -> int:
-    """Start ParaView with the plugin loaded. Further arguments go to ParaView."""
+    """Start ParaView with the plugin, and compile meanwhile. Further arguments go to ParaView."""
     program = installation.paraview_program("paraview")
     if linux.IS_LINUX and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise SetupError("The GUI needs a display, and DISPLAY is not set.")
+    launch.warm_in_background()
     launch.require_paraview()
     settings = os.environ | installation.plugin_settings()
     os.execve(program, [str(program), *options.unknown], settings)
@@ -201,7 +219,9 @@ def _warm(options: argparse.Namespace) -> int:
     if installation.has_module("vtkmodules"):
         from parablocks import warm
 
-        return warm.main()
+        status = warm.main()
+        if status or not matching.is_in_use():  # or else ParaView's Python needs its own kernels
+            return status
     return launch.run(launch.pvbatch([str(installation.PACKAGE / "warm.py")]), display=False)
 
 

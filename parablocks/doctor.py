@@ -21,15 +21,16 @@ def examine() -> bool:
         _print("absent", "ParaView", f"{absent} Only the Python classes can be used.")
         checks["VTK on two ranks"] = _plain_vtk
     else:
-        checks["ParaView"] = lambda: _in_pvbatch("versions", 1)
+        checks["ParaView"] = lambda: in_pvbatch("versions")
+        checks["Libraries"] = lambda: in_pvbatch("libraries")
         ranks = 2
         with suppress(SetupError):  # which the checks will tell of
             if not launch.require_paraview():
                 _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
                 ranks = 1
         name = "Filters on two ranks" if ranks > 1 else "Filters"
-        checks[name] = lambda: _in_pvbatch("filters", ranks)
-        checks["Rendering"] = lambda: _in_pvbatch("rendering", ranks)
+        checks[name] = lambda: in_pvbatch("filters", ranks)
+        checks["Rendering"] = lambda: in_pvbatch("rendering", ranks)
 
     healthy = True
     for name, check in checks.items():
@@ -65,7 +66,8 @@ def _cache() -> str:
     raise SetupError("No folder can be written, so each run compiles anew. Set NUMBA_CACHE_DIR.")
 
 
-def _in_pvbatch(check: str, ranks: int) -> str:
+def in_pvbatch(check: str, ranks: int = 1) -> str:
+    """What one of the checks in ``check_paraview.py`` has to say."""
     command = launch.pvbatch([installation.script("check_paraview"), check], ranks)
     if check != "rendering":
         return launch.trial(command)

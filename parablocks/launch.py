@@ -75,6 +75,25 @@ def require_paraview() -> bool:
     return "with MPI" in trial(pvbatch([installation.script("check_paraview"), "mpi"]))
 
 
+def warm_in_background() -> None:
+    """Compile kernels at a low priority, until this process ends or the program that replaces it.
+
+    It is done in ParaView's Python, since a kernel is compiled for one version of Python and Numba.
+    """
+    program = installation.paraview_program("pvpython")
+    # Nothing is sent through this pipe. The system closes it however this process ends.
+    reading, writing = os.pipe()
+    os.set_inheritable(writing, True)
+    subprocess.Popen(
+        ["nice", program, installation.PACKAGE / "warm.py", "while-input-is-open"],
+        env=os.environ | installation.plugin_settings(),
+        stdin=reading,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    os.close(reading)
+
+
 @contextmanager
 def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
     """The settings for an X server that lasts for the block. None without Xvfb.

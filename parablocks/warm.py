@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
+import threading
 import time
 from collections.abc import Callable
 
@@ -37,6 +39,7 @@ def main() -> int:
     if cache_folder() is None:
         print("parablocks: There is nowhere to keep kernels. Set NUMBA_CACHE_DIR.", file=sys.stderr)
         return 1
+    _warm_likeliest()
     image = _image()
     for name in _NUMBER_TYPES:
         _run(BlockThreshold, image, scalars=name, output_mode="Mask")
@@ -61,9 +64,9 @@ def main() -> int:
     for space in (image, mesh, wide):
         _track(space)
     in_blocks = {"compute_saddle_connectors": 1, "blocks_per_rank": 8}
-    _run(parallel.BlockMorseSmale, image, scalars="noise", **in_blocks)
+    _run(parallel.BlockMorseSmale, image, scalars="noise f8", **in_blocks)
     for space in (image, mesh):
-        _run(parallel.BlockMorseSmale, space, scalars="noise", compute_saddle_connectors=1)
+        _run(parallel.BlockMorseSmale, space, scalars="noise f8", compute_saddle_connectors=1)
         _run(parallel.BlockMergeTree, space, scalars="f4")
     _run(parallel.BlockVoronoi, image)
     _composite()
@@ -71,6 +74,19 @@ def main() -> int:
     warm_tracing()
     print(f"The kernels are in {cache_folder()}. That took {time.perf_counter() - start:.1f} s.")
     return 0
+
+
+def _warm_likeliest() -> None:
+    """What a user is likeliest to apply first, while the rest compiles: filters on an image."""
+    image = _image()
+    for name in ("f4", "f8"):
+        _run(BlockThreshold, image, scalars=name, upper_threshold=20)
+        _run(parallel.BlockStreamlines, image, vectors=f"vectors {name}")
+        _run(parallel.BlockMorseSmale, image, scalars=f"noise {name}")
+        _run(parallel.BlockFeatures, image, scalars=name)
+        _run(parallel.BlockEntropy, image, field=name)
+        _run(parallel.BlockMergeTree, image, scalars=name)
+        _run(parallel.BlockFTLE, image, vectors=f"vectors {name}")
 
 
 def warm_tracing() -> None:
@@ -120,7 +136,9 @@ def _image() -> vtkImageData:
     image.SetDimensions(6, 6, 6)
     columns = {name: (np.arange(216) // 8).astype(name) for name in _NUMBER_TYPES}
     columns |= {f"vectors {name}": np.ones((216, 3), name) for name in ("f4", "f8")}
-    columns["noise"] = np.random.default_rng(0).random(216)
+    columns |= {
+        f"noise {name}": np.random.default_rng(0).random(216, name) for name in ("f4", "f8")
+    }
     tables.add_columns(image.GetPointData(), columns)
     tables.add_columns(image.GetCellData(), {"on cells": np.zeros(125, "f4")})
     return image
@@ -164,5 +182,12 @@ def _run(kind: Callable[..., Filter], data: vtkDataObject, **properties: object)
     return filter_.GetOutput()
 
 
+def _exit_when_input_closes() -> None:
+    os.read(0, 1)
+    os._exit(0)  # a kernel's file appears whole or not at all
+
+
 if __name__ == "__main__":
+    if "while-input-is-open" in sys.argv:
+        threading.Thread(target=_exit_when_input_closes, daemon=True).start()
     sys.exit(main())

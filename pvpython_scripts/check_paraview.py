@@ -1,6 +1,7 @@
-"""One check of ``parablocks doctor``: MPI, versions, filters or rendering."""
+"""One check of ``parablocks doctor``: MPI, versions, libraries, filters or rendering."""
 
 import sys
+import tempfile
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,6 +17,25 @@ def versions() -> str:
         sys.exit("ParaView has not loaded plugin.xml.")
     python = ".".join(map(str, sys.version_info[:2]))
     return f"{simple.GetParaViewSourceVersion()}, Python {python}, NumPy {np.__version__}"
+
+
+def libraries() -> str:
+    """These have a copy of HDF5, PROJ or UDUNITS, which may clash with the one in ParaView."""
+    import cf_units
+    import h5py
+    import netCDF4
+    import pyproj
+    import scipy.spatial
+
+    with tempfile.TemporaryDirectory() as folder:
+        with netCDF4.Dataset(f"{folder}/check.nc", "w") as written:
+            written.createVariable("answer", "f8")[...] = 42
+        with h5py.File(f"{folder}/check.nc") as read:
+            assert read["answer"][()] == 42
+    assert pyproj.Proj(proj="merc")(0, 0) == (0, 0)
+    assert cf_units.Unit("km").convert(1, "m") == 1000
+    modules = cf_units, h5py, netCDF4, pyproj, scipy
+    return ", ".join(f"{module.__name__} {module.__version__}" for module in modules)
 
 
 def filters() -> str:
@@ -46,4 +66,5 @@ def rendering() -> str:
 
 
 if __name__ == "__main__":
-    print({check.__name__: check for check in (mpi, versions, filters, rendering)}[sys.argv[1]]())
+    checks = mpi, versions, libraries, filters, rendering
+    print({check.__name__: check for check in checks}[sys.argv[1]]())

@@ -21,6 +21,8 @@ from typing import NamedTuple, NoReturn
 
 VARIABLE = "PARABLOCKS_INSTALLATION"  # by which the launcher names its installation
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+OLDEST_PYTHON = 3, 10
+TOO_OLD = "This ParaView has Python {}, and 3.10 or later is needed. Use a newer ParaView."
 
 _HAS_RUN = "parablocks_loader"  # a name in sys.modules, since this file runs anew for each filter
 _MODULES_OF_PROXIES = "filters", "filters.parallel", "io", "render.hook"
@@ -83,8 +85,8 @@ def import_package(installation: Installation) -> None:
             f"Parablocks is no longer in {package}. Run 'parablocks plugin' where it is installed "
             "now, or remove the plugin."
         )
-    if sys.version_info < (3, 10):  # noqa: UP036
-        raise LoadError(f"Parablocks needs a ParaView with Python 3.10 or later, not {PYTHON}.")
+    if sys.version_info < OLDEST_PYTHON:
+        raise LoadError(TOO_OLD.format(PYTHON))
     if (matching / name_of_this_python()).is_dir():
         site.addsitedir(str(matching / name_of_this_python()))
     elif installation.python == PYTHON:
@@ -93,7 +95,7 @@ def import_package(installation: Installation) -> None:
     else:
         raise LoadError(
             f"This ParaView has Python {PYTHON}, and Parablocks is installed for "
-            f"{installation.python}. {_remedy(installation)}"
+            f"{installation.python}.\n{_remedy(installation)}"
         )
 
     checkout = package.parent
@@ -124,7 +126,8 @@ def _start(installation: Installation | None, digest: str) -> None:
     except Exception as error:  # a library that does not suit ParaView's NumPy may raise anything
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise LoadError(
-            f"ParaView's Python {PYTHON} cannot import Parablocks: {cause}. {_remedy(installation)}"
+            f"ParaView's Python {PYTHON} cannot import Parablocks: {cause}.\n"
+            f"{_remedy(installation)}"
         ) from None
 
 
@@ -138,7 +141,7 @@ def _remedy(installation: Installation | None) -> str:
 
     paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())
     command = f"PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup"
-    return f"To install what this ParaView needs, run: {command}"
+    return f"To install what this ParaView needs, run:\n    {command}"
 
 
 def _beside_plugin() -> Installation | None:
@@ -146,20 +149,23 @@ def _beside_plugin() -> Installation | None:
     from paraview.modules.vtkRemotingCore import vtkPVPluginTracker
 
     plugins = vtkPVPluginTracker.GetInstance()
-    for index in filter(plugins.GetPluginLoaded, range(plugins.GetNumberOfPlugins())):
-        folder = Path(plugins.GetPluginFileName(index)).resolve().parent
-        if (folder / "parablocks/startup/loader.py").is_file():
-            package, found = folder / "parablocks", folder.glob(".venv/lib/python*/site-packages")
-        elif (folder.parent / "startup/loader.py").is_file():
-            package, found = folder.parent, folder.parents[3].glob("python*/site-packages")
-        else:
-            continue
-        for libraries in found:
-            python = libraries.parent.name.removeprefix("python")
-            command = [str(libraries.parents[2] / "bin/parablocks")]
-            return Installation(str(package), python, [str(libraries)], str(data_folder()), command)
-        return Installation(str(package), PYTHON, [], str(data_folder()), [])
+    for index in range(plugins.GetNumberOfPlugins()):
+        if plugins.GetPluginLoaded(index) and plugins.GetPluginName(index) == "plugin":
+            folder = Path(plugins.GetPluginFileName(index)).resolve().parent
+            if (folder / "parablocks/startup/loader.py").is_file():
+                return _installed_in(folder / ".venv", folder / "parablocks")
+            if (folder.parent / "startup/loader.py").is_file():
+                return _installed_in((folder / "../../../../..").resolve(), folder.parent)
     return None
+
+
+def _installed_in(environment: Path, package: Path) -> Installation:
+    """If there is no such environment, ParaView's Python may have the libraries itself."""
+    libraries = next(environment.glob("lib/python*/site-packages"), None)
+    if libraries is None:
+        return Installation(str(package), PYTHON, [], str(data_folder()), [])
+    python, command = libraries.parent.name.removeprefix("python"), environment / "bin/parablocks"
+    return Installation(str(package), python, [str(libraries)], str(data_folder()), [str(command)])
 
 
 def _agreed_among_servers(problem: str) -> str:
@@ -188,7 +194,7 @@ def _refuse(problem: str) -> None:
     from vtkmodules.vtkCommonCore import vtkOutputWindow
 
     process = vtkProcessModule.GetProcessModule()
-    if process.GetProcessType() == process.PROCESS_BATCH:
+    if Path(process.GetProgramPath()).name.startswith("pvbatch"):  # a simulation must go on
         _end_job(problem, process.GetPartitionId())
     session = process.GetActiveSession()
     if session and session.IsA("vtkSMSessionClient"):  # the server runs the filters
@@ -212,6 +218,7 @@ def _end_job(problem: str, rank: int) -> NoReturn:
 def _install_stand_ins(problem: str) -> None:
     """Without its class, ParaView would print an error for each property of each filter."""
     from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
+    from vtkmodules.vtkCommonCore import vtkDataArraySelection, vtkStringArray
 
     class StandIn(VTKPythonAlgorithmBase):  # type: ignore[misc]
         """Takes any property and any input, and gives an empty output."""
@@ -225,7 +232,14 @@ def _install_stand_ins(problem: str) -> None:
         SetInputConnection = SetInputArrayToProcess = ignore
 
         def __getattr__(self, name: str) -> object:
+            if name.endswith("DataArraySelection"):
+                return vtkDataArraySelection
+            if name.startswith("Get") and name.endswith("Names"):
+                return vtkStringArray
             return self.ignore
+
+        def CanReadFile(self, path: str) -> int:
+            return 0
 
         def GetLastError(self) -> str:
             return problem

@@ -22,7 +22,7 @@ def _import_parablocks() -> None:
     """A script can then import it before it has made a filter, and pvbatch is kept from hanging."""
     loader = runpy.run_path(str(Path(__file__).with_name("loader.py")))
     if installation := loader["from_json"](os.environ.get(loader["VARIABLE"])):
-        with contextlib.suppress(loader["LoadError"]):  # the first filter will tell of it
+        with contextlib.suppress(loader["LoadError"], ImportError):  # a filter will tell of it
             loader["import_package"](installation)
 
 

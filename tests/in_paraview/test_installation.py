@@ -9,7 +9,7 @@ import pytest
 
 from parablocks.worklets.kernel_cache import cache_folder
 from support import ROOT
-from support.programs import assert_demo_pictures, colourful_share, succeed
+from support.programs import assert_demo_pictures, bare, colourful_share, outcome, succeed
 
 pytestmark = pytest.mark.paraview
 
@@ -77,3 +77,36 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(
     assert "plain VTK" not in output
     assert colourful_share(tmp_path / "build/demo/both.png") > 0.02
     assert_demo_pictures(tmp_path / "build/demo")
+
+
+USE_OF_THE_PLUGIN = """
+import sys
+from paraview.simple import *
+
+LoadPlugin(sys.argv[1], ns=globals())
+kept = BlockThreshold(Wavelet(), Scalars=["POINTS", "RTData"], LowerThreshold=0)
+kept.UpdatePipeline()
+print(kept.GetDataInformation().GetNumberOfCells(), sys.modules["parablocks"].__file__)
+"""
+
+
+@pytest.mark.full
+def test_the_remedy_for_missing_libraries_gives_a_plugin_that_works(repository, tmp_path):
+    environment, data = tmp_path / "Zoë's env", {"XDG_DATA_HOME": tmp_path / "Zoë's data"}
+    succeed([sys.executable, "-m", "venv", environment])
+    succeed(
+        [environment / "bin/python", "-m", "pip", "--quiet", "install", "--no-deps", repository]
+    )
+    [package] = environment.glob("lib/*/site-packages/parablocks")
+
+    status, output = outcome(
+        [environment / "bin/python", "-m", "parablocks", "plugin"], "/", **data
+    )
+    assert status == 1 and "No module named 'numba'" in output and len(output.splitlines()) == 3
+    plugin = succeed(["sh", "-c", output.splitlines()[-1]], "/", **data).splitlines()[-1]
+
+    (tmp_path / "use.py").write_text(USE_OF_THE_PLUGIN)
+    expected = f"{20**3} {package / '__init__.py'}\n"
+    assert succeed([*bare("pvbatch", 2), "use.py", plugin], tmp_path) == expected
+    own = package / "plugin/plugin.xml"
+    assert succeed([*bare("pvpython"), "use.py", own], tmp_path, **data) == expected

@@ -62,19 +62,32 @@ def example(name):
     return ROOT / "pvpython_scripts" / name
 
 
-def on_pvserver(arguments, cwd=None):
-    """The output of a pvpython script, whose last argument is the port of a server of two ranks."""
-    server, client = map(installation.paraview_program, ("pvserver", "pvpython"))
+def bare(name, ranks=1):
+    """The command for one of ParaView's programs, without our launcher."""
+    program = installation.paraview_program(name)
+    if ranks == 1 or not HAS_MPI:
+        return [program]
+    settings = (f"{name}={value}" for name, value in installation.mpi_settings().items())
+    return ["env", *settings, *installation.mpiexec(program), "-n", ranks, program]
+
+
+@contextmanager
+def serving(command, **settings):
+    """The port of the pvserver that ``command`` starts."""
     with socket.socket() as probe:
         probe.bind(("localhost", 0))
         port = probe.getsockname()[1]
-    launcher = [*installation.mpiexec(server), "-n", 2] if HAS_MPI else []
-    command = [*launcher, server, f"--server-port={port}"]
+    with started([*command, f"--server-port={port}"], **settings) as job:
+        assert any(line.startswith("Accepting connection") for line in job.stdout)
+        yield port
+
+
+def on_pvserver(arguments, cwd=None):
+    """The output of a pvpython script, whose last argument is the port of a server of two ranks."""
     with virtual_display() as display:
-        settings = installation.plugin_settings() | installation.mpi_settings() | display
-        with started(command, **settings) as job:
-            assert any(line.startswith("Accepting connection") for line in job.stdout)
-            return succeed([client, *arguments, port], cwd, **settings)
+        settings = installation.plugin_settings() | display
+        with serving(bare("pvserver", 2), **settings) as port:
+            return succeed([*bare("pvpython"), *arguments, port], cwd, **settings)
 
 
 def pixels_of(picture):

@@ -944,6 +944,14 @@
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="On" value="1" />
+          <Entry text="Auto" value="2" />
+        </EnumerationDomain>
+        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1045,6 +1053,14 @@
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="On" value="1" />
+          <Entry text="Auto" value="2" />
+        </EnumerationDomain>
+        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="FullSeparatrices" command="SetFullSeparatrices" number_of_elements="1" default_values="0" label="Full Separatrices" panel_visibility="advanced">
         <BooleanDomain name="bool" />

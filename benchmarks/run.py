@@ -23,6 +23,7 @@ BENCHMARKS = (
     "morse_smale",
     "mesh_topology",
     "merge_tree",
+    "new_threshold",
     "entropy",
     "features",
     "mesh_features",

@@ -14,17 +14,17 @@ from parablocks.datamodel.values import array_types
 from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.geometry import Geometry
 from parablocks.operations.inputs import OperationInput
-from parablocks.operations.operation import BlockOperation, ResultPart
+from parablocks.operations.operation import ResultPart
 from parablocks.operations.outputs import NewArray, NewArrays, Outputs
 from parablocks.operations.parameters import Choice, Flag, Port, Real
 from parablocks.operations.sample_writers import MeshWriter, SampleWriter
-from parablocks.operations.topology_input import on_one_rank, topology_samples
+from parablocks.operations.topology_input import TopologyOperation, on_one_rank, topology_samples
 
 # TTK's CriticalType.
 _MINIMUM, _JOIN_SADDLE, _SPLIT_SADDLE, _MAXIMUM, _DEGENERATE = range(5)
 
 
-class MergeTreeOperation(BlockOperation):
+class MergeTreeOperation(TopologyOperation):
     """Finds how the regions below a rising level appear and join, or those above a falling one.
 
     The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the
@@ -57,14 +57,19 @@ class MergeTreeOperation(BlockOperation):
         step, split = given.current(), self.TreeType == "split"
         scalars = self.Scalars.resolve(self, group, step)
         values = topology_samples(self, given, step.dataset(group, scalars), scalars)
-        threshold, absolute = self.PersistenceThreshold, self.ThresholdIsAbsolute
+        threshold = self.PersistenceThreshold
+        rules = {
+            "absolute": self.ThresholdIsAbsolute,
+            "split": split,
+            "keep_pairs": self.keeps_pairs(),
+        }
         if isinstance(values, MeshSamples):
-            tree, found = mesh_merge_tree(values, threshold, absolute=absolute, split=split)
+            tree, found = mesh_merge_tree(values, threshold, **rules)
             MeshWriter(outputs, values).write_all(2, _new_arrays(values.values.dtype), found)
             shapes = map(partial(on_one_rank, group, values), _nodes_and_arcs(tree, split))
         else:
             field, grid, name = values.samples.field, values.samples.grid, scalars.name
-            tree, results = merge_tree(field, grid, name, threshold, absolute=absolute, split=split)
+            tree, results = merge_tree(field, grid, name, threshold, **rules)
             new = _new_arrays(array_types(field, grid, name)[name])
             SampleWriter(outputs, values.samples).add_field(2, new, results)
             shapes = map(values.at_true_places, _nodes_and_arcs(tree, split))

@@ -22,17 +22,22 @@ from parablocks.operations import complex_outputs
 from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.geometry import Content
 from parablocks.operations.inputs import OperationInput
-from parablocks.operations.operation import BlockOperation, ResultPart
+from parablocks.operations.operation import ResultPart
 from parablocks.operations.outputs import GridOutputs, NewArray, NewArrays, Outputs, Ports
 from parablocks.operations.parameters import Flag, Integers, Port, Real
 from parablocks.operations.sample_writers import MeshWriter, SampleWriter
-from parablocks.operations.topology_input import IndexedSamples, on_one_rank, topology_samples
+from parablocks.operations.topology_input import (
+    IndexedSamples,
+    TopologyOperation,
+    on_one_rank,
+    topology_samples,
+)
 from parablocks.perf import progress
 
 _POINTS, _ARCS, _WALLS, _SEGMENTATION, _PAIRS, _DIAGRAM = range(6)
 
 
-class MorseSmaleOperation(BlockOperation):
+class MorseSmaleOperation(TopologyOperation):
     """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
 
     The complex is simplified by persistence, and is the same on any number of ranks. Missing
@@ -141,7 +146,9 @@ class MorseSmaleOperation(BlockOperation):
                 writer.allocate(labels[key], core) if key in labels else np.empty(core.shape, "i4")
             )
 
-        found = self._complex_of(field, samples.grid, name, allocate_labels=allocate)
+        found = self._complex_of(
+            field, samples.grid, name, allocate_labels=allocate, keep_pairs=self.keeps_pairs()
+        )
         points = sum(block.box.size for block in field.blocks.values())
         self._require_memory(field.layout.group, found, points)
         self._write(found, name, outputs, values.at_true_places)
@@ -174,6 +181,7 @@ class MorseSmaleOperation(BlockOperation):
             parts=self._parts(),
             merge_for=self._merge_for,
             full_arcs=self.FullSeparatrices,
+            keep_pairs=self.keeps_pairs(),
         )
         self._require_memory(samples.group, found, len(samples.values))
         self._write(found, name, outputs, partial(on_one_rank, group, samples))
@@ -197,6 +205,11 @@ class MorseSmaleOperation(BlockOperation):
         if self.ComputeCriticalPoints:
             points = found.critical_points
             ports.write(_POINTS, lambda: finished(complex_outputs.of_points(points, scalars)))
+        if self.ComputePersistencePairs:
+            ports.write(_PAIRS, lambda: finished(complex_outputs.of_pairs(found.pairs)))
+        if diagram := found.diagram:
+            ports.write(_DIAGRAM, lambda: finished(complex_outputs.of_diagram(diagram)))
+        # The largest go last, when what the others were made from has been freed.
         ports.write_large(
             _ARCS,
             lambda arcs: finished(complex_outputs.of_arcs(arcs)),
@@ -209,10 +222,6 @@ class MorseSmaleOperation(BlockOperation):
             lambda: found.walls,
             found.wall_batches,
         )
-        if self.ComputePersistencePairs:
-            ports.write(_PAIRS, lambda: finished(complex_outputs.of_pairs(found.pairs)))
-        if diagram := found.diagram:
-            ports.write(_DIAGRAM, lambda: finished(complex_outputs.of_diagram(diagram)))
 
     def _merge_for(self, layout: Layout) -> Merge:
         leaves = layout.group.size * self.BlocksPerRank if self.MergeRadices else None

@@ -19,6 +19,14 @@ from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import BlockOperation
 
 
+class TopologyOperation(BlockOperation):
+    """An operation that begins with a discrete gradient and its persistence pairs."""
+
+    def keeps_pairs(self) -> bool:
+        """Whether those are kept for a later run. Only a filter has one."""
+        return False
+
+
 @dataclass(frozen=True)
 class IndexedSamples:
     """``samples`` on a grid. Those of a curvilinear one stand at their indices, beside their true

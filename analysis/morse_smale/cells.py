@@ -83,3 +83,9 @@ def node_beyond(cells: Cells, node: int, way: int, ascending: bool) -> tuple[int
 def find_keys(cells: Cells, chosen: CellList, keys: Indices) -> None:
     for n in range(len(chosen)):
         keys[n] = key_of(cells, as_int(chosen[n]), as_int(0))
+
+
+@kernel
+def find_top_cells(begin: int, end: int, cells: Cells, points: Indices, out: CellList) -> None:
+    for point in points[begin:end]:
+        out[point] = cell_at(cells, point)

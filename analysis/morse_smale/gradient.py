@@ -46,6 +46,7 @@ class BlockGradient(ABC):
         rows: The first of each run of ``row_length`` own points.
         step_type: The type of what ``cells.step_to`` gives.
         kept_basins: By the nodes' dimension, what ``own_basins`` gave, if the block is kept.
+        kept_top_cells: What ``cell_at`` gives for each point, if that is worth keeping; or empty.
     """
 
     gid: int
@@ -56,6 +57,7 @@ class BlockGradient(ABC):
     def __init__(self, gid: int, store: BlockStore, settings: ComplexSettings) -> None:
         self.gid, self._store, self._codec, self.critical = gid, store, settings.codec, []
         self.kept_basins: dict[int, tuple[NDArray[np.int32], int]] = {}
+        self.kept_top_cells = np.zeros(0, np.int32)
 
     @property
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale.basins import Labels, relabel
-from parablocks.analysis.morse_smale.cells import Cells, cell_at, code_of, key_of
+from parablocks.analysis.morse_smale.cells import CellList, Cells, cell_at, code_of, key_of
 from parablocks.analysis.morse_smale.codes import NOTHING
 from parablocks.analysis.morse_smale.critical_points import CriticalPointIndex
 from parablocks.analysis.morse_smale.gradient import DiscreteGradient
@@ -106,7 +106,7 @@ def _at_points(
         block = blocks[gid]
         own, length = block.labels_for_points(cells[gid]), block.row_length
         rows, labels[gid] = block.rows, own
-        arguments = block.cells, rows, length, cells[gid], own
+        arguments = block.cells, block.kept_top_cells, rows, length, cells[gid], own
         for_each(_label_rows, len(rows), *arguments, grain=2**16 // length)
         if not block.most_exits:
             continue
@@ -132,11 +132,18 @@ def _numbered(group: Group, pairs: Indices, maximum: Indices, maxima: int) -> In
 
 @kernel
 def _label_rows(
-    begin: int, end: int, cells: Cells, rows: Indices, length: int, labels: Labels, out: Labels
+    begin: int,
+    end: int,
+    cells: Cells,
+    kept: CellList,
+    rows: Indices,
+    length: int,
+    labels: Labels,
+    out: Labels,
 ) -> None:
     for row in range(begin, end):
         for point in range(rows[row], rows[row] + length):
-            cell = cell_at(cells, point)
+            cell = as_int(raw(kept)[point]) if len(kept) else cell_at(cells, point)
             if cell == NOTHING:
                 raw(out)[point] = -1
             else:

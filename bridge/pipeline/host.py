@@ -32,6 +32,11 @@ def is_paraview() -> bool:
     return linux.program_name().startswith(("pv", "paraview"))
 
 
+def is_interactive() -> bool:
+    """Whether this is ParaView's GUI or a server, where a user changes properties and waits."""
+    return linux.program_name() in ("paraview", "pvserver", "pvdataserver")
+
+
 def rank_count() -> int:
     """The number of MPI ranks in VTK's global controller."""
     controller = vtkMultiProcessController.GetGlobalController()

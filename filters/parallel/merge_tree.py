@@ -8,11 +8,12 @@ from vtkmodules.vtkCommonDataModel import (
 )
 
 from parablocks.bridge import datasets
-from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
+from parablocks.bridge.pipeline.algorithm import DataObjects
+from parablocks.filters.parallel.topology_filter import TopologyFilter
 from parablocks.operations.merge_tree import MergeTreeOperation
 
 
-class BlockMergeTree(MergeTreeOperation, BlockFilter):
+class BlockMergeTree(MergeTreeOperation, TopologyFilter):
     __doc__ = MergeTreeOperation.__doc__
 
     def new_outputs(self, data: vtkDataObject) -> DataObjects:

@@ -10,11 +10,12 @@ from vtkmodules.vtkCommonDataModel import (
 )
 
 from parablocks.bridge import datasets
-from parablocks.bridge.pipeline.algorithm import BlockFilter, DataObjects
+from parablocks.bridge.pipeline.algorithm import DataObjects
+from parablocks.filters.parallel.topology_filter import TopologyFilter
 from parablocks.operations.morse_smale import MorseSmaleOperation
 
 
-class BlockMorseSmale(MorseSmaleOperation, BlockFilter):
+class BlockMorseSmale(MorseSmaleOperation, TopologyFilter):
     __doc__ = MorseSmaleOperation.__doc__
 
     def new_outputs(self, data: vtkDataObject) -> DataObjects:

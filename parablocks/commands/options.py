@@ -8,6 +8,7 @@ from typing import Any
 
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.commands import dashed
+from parablocks.filters.parallel.topology_filter import BetweenRuns
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice
@@ -53,7 +54,10 @@ def given(options: argparse.Namespace, cls: type[Filter]) -> dict[Declaration, A
 
 def _offered(cls: type[Filter]) -> list[Declaration]:
     plain = (d for d in cls.declared(Declaration) if isinstance(d, Parameter | ArrayChoice))
-    return [*(d for d in plain if not isinstance(d, FilesToRead)), *cls.declared(Port)[1:]]
+    return [
+        *(d for d in plain if not isinstance(d, FilesToRead | BetweenRuns)),
+        *cls.declared(Port)[1:],
+    ]
 
 
 def _key(cls: type[Filter], name: str) -> str:

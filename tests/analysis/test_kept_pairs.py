@@ -6,13 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.merge_tree import merge_tree
 from parablocks.analysis.morse_smale import morse_smale
 from parablocks.comm import BlockField, Box, Group, Piece
 from support import strategies
-from support.topology import EVERYTHING, complex_in, gudhi_pairs, random_fields, share_of, whole
+from support.topology import (
+    EVERYTHING,
+    complex_in,
+    found_anew,
+    gudhi_pairs,
+    random_fields,
+    share_of,
+    whole,
+)
 
 
 def noise(seed=0):
@@ -21,13 +28,6 @@ def noise(seed=0):
 
 def field_of(group, values):
     return BlockField.adopt(group, [Piece(Box.of(values.shape), {"f": values})])
-
-
-def found_anew(work):
-    """What ``work`` gives, and whether it has computed a gradient."""
-    before = perf.snapshot()
-    result, phases = work(), (perf.snapshot() - before).by_name()
-    return result, "gradient" in phases and phases["gradient"].calls > 0
 
 
 @given(random_fields(), strategies.sizes, st.sampled_from([1, 2, 12]), st.data())

@@ -6,6 +6,7 @@ import gudhi
 import numpy as np
 from hypothesis import strategies as st
 
+from parablocks import perf
 from parablocks.analysis import Grid
 from parablocks.analysis.morse_smale import morse_smale
 from parablocks.comm import BlockField, Box, Decomposition, Group, Merge, Piece, RegularLayout
@@ -82,6 +83,13 @@ def complex_in(
         "walls": list(zip(walls.ids.tolist(), walls.source_ids.tolist(), squares, strict=True)),
         "labels": labels and {name: array.tolist() for name, array in labels.items()},
     }
+
+
+def found_anew(work):
+    """What ``work`` gives, and whether it has computed a gradient."""
+    before = perf.snapshot()
+    result, phases = work(), (perf.snapshot() - before).by_name()
+    return result, "gradient" in phases and phases["gradient"].calls > 0
 
 
 def whole(shares):

@@ -8,6 +8,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.morse_smale.addresses import Records
+from parablocks.analysis.morse_smale.cells import find_top_cells
 from parablocks.analysis.morse_smale.codes import ABSENT, CELL, CRITICAL
 from parablocks.analysis.morse_smale.gradient import BlockGradient, memory_order
 from parablocks.analysis.morse_smale.meshes import cell_facts
@@ -132,6 +133,8 @@ class MeshBlock(BlockGradient):
         self._values = self._values.copy()
         self.placed = self.placed._replace(positions=self.placed.positions.copy())
         _ = self._is_in_boundary  # which is cached
+        top_cells = self.kept_top_cells = np.empty(len(self._values), np.int32)
+        for_each(find_top_cells, len(self._own), self._cells, self._own, top_cells, grain=2**15)
 
     def _copy_matching(self) -> None:
         cells = self._cells

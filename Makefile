@@ -37,6 +37,7 @@ bench-headline:
 generated: setup
 	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml
 	.venv-vtk/bin/python -m parablocks.reference >docs/reference.md
+	.venv-vtk/bin/python -m parablocks.functions_source >parablocks/functions.py
 
 setup:
 	@tools/setup.sh test

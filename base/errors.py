@@ -17,3 +17,7 @@ class TooLargeError(ParablocksError, MemoryError):
 
 class AbortedError(ParablocksError):
     """The user stopped the work."""
+
+
+class ParablocksWarning(UserWarning):
+    """A function has found something doubtful in its data or its result."""

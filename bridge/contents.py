@@ -9,14 +9,20 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import DTypeLike
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkFieldData
+from vtkmodules.vtkCommonDataModel import (
+    vtkDataObject,
+    vtkFieldData,
+    vtkPolyData,
+    vtkTable,
+    vtkUnstructuredGrid,
+)
 
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, polyhedra, tables
+from parablocks.bridge import arrays, cell_arrays, datasets, polyhedra, tables
 from parablocks.bridge.arrays import ArraySpec
-from parablocks.bridge.units import write_units
+from parablocks.bridge.units import read_units, write_units
 from parablocks.datamodel.units import DataUnits
-from parablocks.operations.geometry import Columns, Content, Geometry, TableData
+from parablocks.operations.geometry import CellKind, Columns, Content, Geometry, TableData
 
 
 class LentMemory:
@@ -60,6 +66,46 @@ def fill(output: vtkDataObject, content: Content, memory: LentMemory | None = No
     tables.add_columns(output.GetFieldData(), content.constants)
     if content.units != DataUnits():
         write_units(output, content.units)
+
+
+def as_vtk(content: Content) -> vtkDataObject:
+    """A new data object with a copy of ``content``."""
+    if isinstance(content, TableData):
+        output = vtkTable()
+    else:
+        output = vtkUnstructuredGrid() if content.kind == "cells" else vtkPolyData()
+    fill(output, content)
+    return output
+
+
+def content_in(data: vtkDataObject) -> Content:
+    """A view of a table, or of a point set whose cells are of one kind. Polyhedra lose faces."""
+    constants, units = _columns_in(data.GetFieldData()), read_units(data)
+    if data.IsA("vtkTable"):
+        return TableData(_columns_in(data.GetRowData()), constants, units)
+    kind: CellKind = "cells"
+    if data.IsA("vtkPolyData"):
+        kind = "polygons" if data.GetNumberOfPolys() else "lines"
+        kind = "vertices" if data.GetNumberOfVerts() else kind
+    offsets, connectivity = np.zeros(1, int), None
+    if data.GetNumberOfCells():
+        cells = cell_arrays.explicit_cells(data)
+        offsets, connectivity = cells.offsets, cells.connectivity
+    return Geometry(
+        kind,
+        datasets.positions(data) if data.GetNumberOfPoints() else np.zeros((0, 3)),
+        offsets,
+        connectivity,
+        point_data=_columns_in(data.GetPointData()),
+        cell_data=_columns_in(data.GetCellData()),
+        constants=constants,
+        cell_type=data.GetCellType(0) if data.GetNumberOfCells() else 0,
+        units=units,
+    )
+
+
+def _columns_in(data: vtkFieldData) -> Columns:
+    return {name: arrays.to_numpy(array) for name, array in arrays.by_name(data).items()}
 
 
 def _fill_geometry(output: vtkDataObject, geometry: Geometry, memory: LentMemory) -> None:

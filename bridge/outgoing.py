@@ -15,6 +15,8 @@ from vtkmodules.vtkCommonDataModel import (
     vtkDataSet,
     vtkDataSetAttributes,
     vtkImageData,
+    vtkRectilinearGrid,
+    vtkStructuredGrid,
 )
 
 from parablocks.bridge import arrays, datasets, tables
@@ -53,6 +55,36 @@ def to_vtk(partition: Partition) -> vtkDataSet:
                     data.RemoveArray(arrays.each(data).index(old))
                 spec.attach(spec.holding(field.values), data)
     return copy
+
+
+def new_grid_of(partition: Partition) -> vtkDataSet:
+    """A VTK grid with a copy of the fields and marks of a structured ``partition``."""
+    grid, extent = (
+        partition.grid,
+        datasets.extent_of(Box.of(partition.shape, partition.first_index)),
+    )
+    if grid is None:
+        dataset = vtkStructuredGrid()
+        dataset.SetPoints(tables.points_of(partition.positions()))
+    elif grid.is_uniform:
+        dataset = vtkImageData()
+        shift = [ticks[0] - first for ticks, first in zip(grid.ticks, extent[::2], strict=True)]
+        datasets.set_frame(dataset, replace(grid, origin=grid.origin + grid.basis @ shift))
+    else:
+        dataset = vtkRectilinearGrid()
+        for axis, ticks in zip("XYZ", grid.ticks, strict=True):
+            getattr(dataset, f"Set{axis}Coordinates")(
+                ArraySpec.new(axis.lower(), float).holding(ticks)
+            )
+    dataset.SetExtent(extent)
+    for on_cells in (False, True):
+        data = datasets.attributes(dataset, on_cells)
+        for name, field in partition.fields(on_cells).items():
+            spec = replace(tables.spec_for(name, field.values), units=field.units)
+            data.AddArray(spec.holding(field.values))
+        if (marks := partition.marks(on_cells)) is not None:
+            tables.add_columns(data, {arrays.GHOSTS: marks})
+    return dataset
 
 
 def specs_for(

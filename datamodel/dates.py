@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from parablocks.base.types import Array, Floats
 from parablocks.comm import InputError
 from parablocks.datamodel.units import DataUnits, ratio
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 _DAY = 86400.0
 _DAYS_IN_YEAR = {"360_day": 360, "noleap": 365, "365_day": 365, "all_leap": 366, "366_day": 366}
+_LAST_JULIAN_YEAR = 1582
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TERM = rf"({_NUMBER})\s*([^\W\d]+)[\s,]*"
 _DATE = re.compile(
@@ -99,6 +103,24 @@ def date_at(time: float, units: DataUnits) -> str:
         return ""
     day = f"{date.year:04}-{date.month:02}-{date.day:02}"
     return f"{day}T{date.hour:02}:{date.minute:02}:{date.second:02}"
+
+
+def dates_at(times: Floats, units: DataUnits) -> Array | None:
+    """The dates at ``times``; ``None`` if the data's times are no dates.
+
+    They are ``datetime64`` where that has the data's calendar, and else cftime's.
+    """
+    if not (epoch := _epoch_of(units)):
+        return None
+    origin, seconds = epoch
+    with _any_year():
+        first = origin + timedelta(seconds=float(times.min()) * seconds) if len(times) else origin
+        elapsed = np.round((times - times.min(initial=np.inf)) * seconds * 1e6).astype("m8[us]")
+        is_gregorian = first.calendar == "standard" and first.year > _LAST_JULIAN_YEAR
+        if is_gregorian or (first.calendar == "proleptic_gregorian" and first.year > 0):
+            return np.asarray(np.datetime64(first.isoformat(), "us") + elapsed)
+        distinct, places = np.unique(elapsed, return_inverse=True)
+        return np.array([first + each for each in distinct.tolist()], object)[places]
 
 
 def shown(time: float, units: DataUnits) -> str:

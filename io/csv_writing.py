@@ -36,7 +36,7 @@ def write_csv(group: Group, path: Path, table: Iterable[tuple[str, Array]]) -> N
     """
     require_writable(path)
     with replacing(group) as pending:
-        if not (gathered := group.gather(list(_columns_of(table)))):
+        if not (gathered := group.gather(list(single_columns(table)))):
             return
         parts = [part for part in gathered if part and len(part[0][1])] or [max(gathered, key=len)]
         names = [name for name, _ in parts[0]]
@@ -61,7 +61,7 @@ def as_text(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def _columns_of(table: Iterable[tuple[str, Array]]) -> Iterator[tuple[str, Array]]:
+def single_columns(table: Iterable[tuple[str, Array]]) -> Iterator[tuple[str, Array]]:
     """A vector has a column for each component, named as ParaView names them."""
     for name, values in table:
         if values.ndim == 1:

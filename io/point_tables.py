@@ -43,6 +43,8 @@ _POSITION_WORDS = {
 _TOTALS = ("total", "totals", "sum", "mean", "average")
 _NOT_COORDINATES = ("", "id", "index", "n", "no", "nr", "number", "name", "seed", "t", "time")
 
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".xyz")
+
 
 class PointTable(NamedTuple):
     """Two or three columns of ``values``, and their ``axes`` if the file names them (x is 0)."""

@@ -73,6 +73,7 @@ class ArrayChoice(Declaration):
             request = request._replace(name=usual.name, on_cells=usual.on_cells)
         with about_parameter(self.name):
             chosen = choose_array(group, step, request)
+        operation.chosen_array = chosen
         operation.automatic_array = chosen if is_automatic else None
         return chosen
 

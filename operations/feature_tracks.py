@@ -39,8 +39,10 @@ class FeatureTracksOperation(TimeOperation):
     OUTPUTS = ("Tracks", "Features", "Events")
     RESULT = (
         ResultPart("tracks", 0, "geometry", "A line through the centroids of each track."),
-        ResultPart("table", 1, "table", "A row for each feature at each step, with its TrackId."),
-        ResultPart("events", 2, "table", "The births, deaths, merges and splits."),
+        ResultPart(
+            "table", 1, "table", "A row for each feature at each step, with its TrackId.", "Time"
+        ),
+        ResultPart("events", 2, "table", "The births, deaths, merges and splits.", "Time"),
     )
 
     Input = Port("A grid, a mesh, a surface or AMR with time steps, which keeps its cells.")

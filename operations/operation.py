@@ -26,6 +26,7 @@ class ResultPart(NamedTuple):
         name, help: The attribute's name, and what it holds.
         port: The output that it is taken from.
         kind: That output's table or geometry; or its ``array`` on the samples, or of one number.
+        array: For a table, the column of any times that are moments, and so may have dates.
     """
 
     name: str
@@ -45,7 +46,13 @@ class Operation(HasDeclarations):
     OUTPUTS: ClassVar[tuple[str, ...]] = ("Output",)  # the names of the output ports
     RESULT: ClassVar[tuple[ResultPart, ...]] = ()
 
-    automatic_array: SelectedArray | None = None  # what the last run chose, if none was named
+    # What its Python function has to know of it.
+    TAKES_CELLS: ClassVar[bool] = False  # whether it looks at each cell by itself
+    TAKES_POSITIONS: ClassVar[bool] = False  # whether it needs only points, and no grid
+    CARRIES_ARRAYS: ClassVar[bool] = False  # whether a new geometry gets the input's other arrays
+
+    chosen_array: SelectedArray | None = None  # what the last run has worked on
+    automatic_array: SelectedArray | None = None  # the same, if none was named
     _named_array = NamedArray()
     _warnings: tuple[str, ...] = ()
 

@@ -30,8 +30,9 @@ class PathlinesOperation(TimeOperation, ParticleOperation):
 
     RESULT = (
         ResultPart("lines", 0, "geometry", "The lines, with the time and the flow's arrays."),
-        ResultPart("table", 0, "table", "A row for each of their points."),
+        ResultPart("table", 0, "table", "A row for each of their points.", "IntegrationTime"),
     )
+    CARRIES_ARRAYS = True
 
     LoadBalancing = balancing_choice()
     time_span = Included(TimeSpan)

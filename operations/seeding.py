@@ -84,15 +84,14 @@ class Seeding(OperationPart):
         return streamlines.entropy_seeds(field, grid, vectors, count, region, self.RandomSeed)
 
 
-def share_of_seeds(group: Group, positions: Floats, axes: Index | None = None) -> GivenSeeds:
-    """This rank's share of ``positions``, which all ranks have, numbered by their rows.
+def seeds_at(group: Group, positions: Floats, axes: Index | None = None) -> GivenSeeds:
+    """This rank's share of all ranks' ``positions``, numbered by their rows. Collective.
 
-    ``positions`` has two or three columns, whose ``axes`` may be known.
+    ``positions`` has two or three columns, whose ``axes`` may be known. Ranks may have the same.
     """
-    share, count = group.share(len(positions)), positions.shape[1]
-    points = np.zeros((len(share), 3))
-    points[:, list(axes or range(count))] = positions[share.start : share.stop]
-    seeds = streamlines.Seeds(points, np.arange(share.start, share.stop))
+    points, count = np.zeros((len(positions), 3)), positions.shape[1]
+    points[:, list(axes or range(count))] = positions
+    seeds = streamlines.given_seeds(group, points)
     if count == 3:
         return GivenSeeds(seeds)
     [lacking] = {0, 1, 2} - set(axes) if axes else [-1]

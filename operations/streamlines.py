@@ -40,7 +40,7 @@ class StreamlinesOperation(ParticleOperation):
         ResultPart("lines", 0, "geometry", "The lines, with the time and the flow's arrays."),
         ResultPart("table", 0, "table", "A row for each of their points."),
     )
-    TAKES_ANY_VECTOR = True
+    TAKES_ANY_VECTOR = CARRIES_ARRAYS = True
 
     LoadBalancing = balancing_choice()
     seeding = Included(Seeding)

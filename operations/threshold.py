@@ -35,6 +35,7 @@ class ThresholdOperation(Operation):
             "mask", 0, "samples", "With the output mode Mask: 1 for each of those.", MASK.name
         ),
     )
+    TAKES_CELLS = CARRIES_ARRAYS = True
 
     Input = Port("Any dataset, or a composite of datasets.")
     Scalars = ArrayChoice("The point or cell array to test.")

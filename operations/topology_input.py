@@ -17,10 +17,23 @@ from parablocks.datamodel.samples import Samples, samples_of
 from parablocks.operations.geometry import Content, TableData
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import BlockOperation
+from parablocks.operations.parameters import Choice
+
+
+class BetweenRuns(Choice[bool | None]):
+    """A choice that matters only to a filter that runs again, and so not to a command."""
 
 
 class TopologyOperation(BlockOperation):
     """An operation that begins with a discrete gradient and its persistence pairs."""
+
+    KeepPairs = BetweenRuns(
+        "Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so "
+        "in the GUI and on pvserver. The result does not depend on it.",
+        default="Auto",
+        options={"Off": False, "On": True, "Auto": None},
+        advanced=True,
+    )
 
     def keeps_pairs(self) -> bool:
         """Whether those are kept for a later run. Only a filter has one."""

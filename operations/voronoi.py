@@ -27,6 +27,7 @@ class VoronoiOperation(BlockOperation):
         ResultPart("cells", 0, "geometry", "The polyhedra."),
         ResultPart("table", 0, "table", "The site, the volume and the density of each."),
     )
+    TAKES_POSITIONS = CARRIES_ARRAYS = True
 
     Input = Port("Any dataset, or a composite of datasets. Only its points are used.")
     Bounds = Extent(

@@ -131,6 +131,7 @@ class Filter(CollectiveAlgorithm, Operation):
 
     def RequestData(self, request: object, inputs: InputPorts, outputs: OutputPorts) -> int:
         results = [vtkDataObject.GetData(outputs, port) for port in range(len(self.OUTPUTS))]
+        self.chosen_array = self.automatic_array = None
         if self._stage is not UpdateStage.FAILED_EARLY:
             for image in (result for result in results if result.IsA("vtkImageData")):
                 image.GetPointData().Initialize()  # VTK keeps the scalars of the run before

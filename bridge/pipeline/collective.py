@@ -16,7 +16,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import closing
 from enum import Enum, auto
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkInformation, vtkInformationVector
@@ -26,16 +26,15 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host, upstream
-from parablocks.bridge.pipeline.agreement import FilterSettings, refuse_disagreement
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
 from parablocks.comm import Group, InputError
 from parablocks.comm.transport import PeerFailed
-from parablocks.datamodel.fields import SelectedArray
+from parablocks.operations.agreement import FilterSettings, refuse_disagreement
 from parablocks.operations.parameters import Parameter
 
 T = TypeVar("T")
 InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of its connections
-OutputPorts = vtkInformationVector  # the information of each
+OutputPorts: TypeAlias = vtkInformationVector  # the information of each
 
 _DATA_OBJECT, _UPDATE_EXTENT = Pipeline.REQUEST_DATA_OBJECT(), Pipeline.REQUEST_UPDATE_EXTENT()
 _METHODS = {
@@ -57,8 +56,6 @@ class UpdateStage(Enum):
 
 class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
     """The part of ``Filter`` that knows its ranks, and keeps them in step."""
-
-    automatic_array: SelectedArray | None = None  # what the last run chose, if none was named
 
     _communicator: Communicator | None = host.DEFAULT
     _error = _warning = ""  # of the last run
@@ -113,7 +110,6 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
     def _run(self, work: Callable[[Group], None]) -> None:
         """Do ``work`` on all ranks, if their inputs were made and their properties agree."""
         self._error = self._warning = ""
-        self.automatic_array = None
         self._stage, self._must_run_again = UpdateStage.RUNNING, False
         group = Group()
         try:

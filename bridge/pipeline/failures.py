@@ -8,6 +8,7 @@ Host          The error is shown                   The run    Exit status
 ============  ===================================  =========  ==================================
 The GUI       in VTK's output window, by rank 0    goes on    unchanged
 Plain Python  likewise                             goes on    unchanged
+A function    not: it is raised                    ends       unchanged
 pvbatch       likewise                             goes on    1, when the script has ended
 A command     on standard error, by rank 0         ends       1
 A simulation  on standard error, the first time;   goes on    unchanged; 1 if it is asked to stop
@@ -25,7 +26,8 @@ import sys
 import time
 import traceback
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +50,7 @@ _GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
 _CALLERS = "/paraview/catalyst/", "importlib", __file__, str(Path(__file__).parents[2] / "insitu")
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("the guarded work", default=None)
+_caller: ContextVar[_Caller | None] = ContextVar("the Python function", default=None)
 
 
 # Wording
@@ -96,7 +99,9 @@ class FilterReporter:
 
     def warn(self, filter_: vtkAlgorithm, group: Group, text: str) -> None:
         message = signed(filter_, text)
-        if (message, filter_.GetMTime()) not in self._recent_warnings:
+        if caller := _caller.get():
+            caller.warnings += [] if text in caller.warnings else [text]
+        elif (message, filter_.GetMTime()) not in self._recent_warnings:
             self._recent_warnings.append((message, filter_.GetMTime()))
             if group.rank == 0:
                 host.show(message + "\n", is_error=False)
@@ -104,6 +109,9 @@ class FilterReporter:
     def fail(self, filter_: vtkAlgorithm, group: Group, error: BaseException) -> str:
         """Report the ``error`` that all ranks have got. Returns the filter's last error."""
         cause, details = explained(error)
+        if (caller := _caller.get()) and not isinstance(error, PeerFailed):
+            caller.errors.append(error)
+            return signed(filter_, cause)
         _free_frames(error)
         message, attempt = signed(filter_, cause), _attempt.get()
         text = f"{message}\n{arrays.legible(details)}"
@@ -168,6 +176,30 @@ def end_script(script: str, error: BaseException, all_ranks_run_it: bool) -> Non
 def _flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
+
+
+# A Python function
+
+
+@dataclass
+class _Caller:
+    warnings: list[str]
+    errors: list[BaseException] = field(default_factory=list)
+
+
+@contextmanager
+def raising(warnings: list[str]) -> Iterator[None]:
+    """The filters inside the block show nothing. The first error is raised at its end.
+
+    Their warnings are added to ``warnings``.
+    """
+    token = _caller.set(caller := _Caller(warnings))
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+    if caller.errors:
+        raise caller.errors[0]
 
 
 # A command

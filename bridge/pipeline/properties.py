@@ -16,14 +16,10 @@ from types import FrameType
 from typing import Any
 
 from parablocks.operations.parameters import Declaration, HasDeclarations
+from parablocks.operations.spelling import snake_case
 
 # VTK's own, which its older versions lack.
 _PIPELINE_PROPERTIES = ("InputConnection", "InputDataObject", "InputArrayToProcess", "OutputPort")
-
-
-def snake_case(name: str) -> str:
-    """``LowerThreshold`` as ``lower_threshold``, ``Point1`` as ``point1``, ``VOI`` as ``voi``."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 class _ReadOnlyProperty:

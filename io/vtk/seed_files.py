@@ -12,12 +12,11 @@ from parablocks.base.types import Communicator
 from parablocks.bridge.seeds import seed_source
 from parablocks.comm import Group
 from parablocks.io import formats
-from parablocks.io.point_tables import PointTable, columns_by_axis, read_points
+from parablocks.io.point_tables import TABLE_ENDINGS, PointTable, columns_by_axis, read_points
 from parablocks.io.vtk import files
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
-from parablocks.operations.seeding import share_of_seeds
+from parablocks.operations.seeding import seeds_at
 
-_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 _WORKBOOK_ENDINGS = (".xlsx", ".xls", ".ods")
 _NPY = b"\x93NUMPY"
 
@@ -35,7 +34,7 @@ def read_seed_file(file: FilePath, comm: Communicator | None = None) -> vtkDataO
         else:
             points = read_points(path) if _is_table(path) else None
         if points is not None:
-            return seed_source(share_of_seeds(group, points.values, points.axes))
+            return seed_source(seeds_at(group, points.values, points.axes))
     return files.read_dataset(file, comm)
 
 
@@ -51,7 +50,7 @@ def _is_array(path: Path) -> bool:
 
 def _is_table(path: Path) -> bool:
     """A table may have any ending that is not that of a dataset."""
-    if (ending := path.suffix.lower()) in _TABLE_ENDINGS:
+    if (ending := path.suffix.lower()) in TABLE_ENDINGS:
         return True
     is_unknown = isinstance(files.own_reader(path), BlockVolumeReader)
     return is_unknown and ending not in formats.ENDINGS and b"\0" not in beginning(path, 4096)

@@ -15,6 +15,7 @@ from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.grid import Grid
 
 _MOST_COMPONENTS = 9  # those of a tensor
+_SMALLEST_PLANE = 8  # samples along each axis
 
 
 def axes_by_name(
@@ -83,6 +84,9 @@ def _settled_axes(shapes: Mapping[str, Index], keywords: DataKeywords, needs: Da
         counts.append(vector_size or shape[-1])
     for count in counts:
         readings = [each for each in readings if len(in_space(each)) == count > 1] or readings
+    # A volume of scalars is what a user means, unless it is as thin as a plane of vectors.
+    if "zyx" in readings and not shape[-1] <= 3 < _SMALLEST_PLANE <= min(shape[:-1]):
+        return "zyx"
     if len(readings) > 1:
         choices = " or ".join(f"axes='{each}'" for each in readings)
         raise InputError(

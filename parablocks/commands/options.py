@@ -8,11 +8,11 @@ from typing import Any
 
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.commands import dashed
-from parablocks.filters.parallel.topology_filter import BetweenRuns
 from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Choice, Declaration, Flag, Parameter, Port, Text
+from parablocks.operations.topology_input import BetweenRuns
 
 # Shorter names beside those that ParaView's own readers and filters have set.
 _ALSO = {

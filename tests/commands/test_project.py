@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from parablocks import catalog
+from parablocks.functions_source import functions_source
 from parablocks.operations.parameters import Declaration
 from parablocks.plugin_xml import plugin_xml
 from parablocks.reference import reference
@@ -105,6 +106,7 @@ def test_calls_that_only_linux_has_are_in_one_module():
                 "render/hook.py",
                 "render/casting/presets.py",
                 "insitu/",
+                "parablocks/api/vtk_",
                 "parablocks/commands/",
                 "parablocks/startup/",
                 "parablocks/warm.py",
@@ -132,7 +134,12 @@ def test_a_library_is_imported_only_where_it_belongs(library, allowed):
 
 
 @pytest.mark.parametrize(
-    ("file", "make"), [("plugin.xml", plugin_xml), ("docs/reference.md", reference)]
+    ("file", "make"),
+    [
+        ("plugin.xml", plugin_xml),
+        ("docs/reference.md", reference),
+        ("parablocks/functions.py", functions_source),
+    ],
 )
 def test_a_generated_file_is_up_to_date(file, make):
     assert (ROOT / file).read_text("utf-8") == make(), "Run 'make generated'."

@@ -7,11 +7,11 @@ from vtkmodules.vtkFiltersSources import vtkLineSource
 
 from parablocks import catalog
 from parablocks.authoring import FieldFilter, Integer
-from parablocks.bridge.pipeline.properties import snake_case
 from parablocks.filters import BlockThreshold, JetInCrossFlow
 from parablocks.filters.parallel import BlockKMeans, BlockStreamlines
 from parablocks.io import BlockFileReader, BlockFileWriter, BlockVolumeReader
 from parablocks.operations.parameters import Parameter
+from parablocks.operations.spelling import snake_case
 from support.datasets import arrays_of
 from support.running import run
 

@@ -1,0 +1,115 @@
+"""What a function makes of its data, as far as that needs no VTK."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parablocks.api.given_arrays import is_like_arrays, is_xarray
+from parablocks.api.gridded import open_gridded
+from parablocks.api.gridded_data import DataNeeds, GriddedData
+from parablocks.api.keywords import JOINED, Arguments
+from parablocks.api.point_data import PointCloud, is_table, is_vtk
+from parablocks.comm import Group, InputError
+from parablocks.operations.array_choice import ArrayChoice, ArrayNames
+from parablocks.operations.operation import Operation, TimeOperation
+
+
+def kind_of(data: object) -> str:
+    """In words that are the same for all ranks' pieces of one input."""
+    if (first := _first_of(data)) is None:
+        return "not given"
+    if _is_path(first):
+        return f"'{os.fspath(first)}'"
+    if is_vtk(first):
+        return "VTK's"
+    return "xarray's" if is_xarray(first) else "in arrays"
+
+
+def open_data(group: Group, operation: Operation, arguments: Arguments) -> GriddedData | None:
+    """The data of a call; ``None`` if VTK is needed for it. Collective."""
+    data, keywords = arguments.data, arguments.about_data
+    if isinstance(operation, TimeOperation) and operation.TimeSource:
+        raise InputError(
+            "TimeSource is Simulation, which only a filter can follow from step to step."
+        )
+    if is_vtk(_first_of(data)):
+        return None
+    is_bare = is_like_arrays(data) and not (is_xarray(data) or _is_path(data))
+    if is_bare and operation.TAKES_POSITIONS:
+        return _cloud_for(operation, data)
+    if is_bare and operation.declared(ArrayNames):
+        data, axes = _as_rows(data, operation)
+        keywords = replace(keywords, axes=keywords.axes or axes)
+    elif arguments.components:
+        data = _with_vector_of(data, arguments.components)
+    opened = open_gridded(group, data, keywords, _needs_of(operation, arguments))
+    if opened is None and not _is_path(data):
+        raise InputError(
+            f"data is of the type {type(data).__name__}, and must be an array, an xarray object, "
+            "a dataset of VTK or PyVista, or a path."
+        )
+    return opened
+
+
+def _needs_of(operation: Operation, arguments: Arguments) -> DataNeeds:
+    choices, names = operation.declared(ArrayChoice), operation.declared(ArrayNames)
+    named = [operation.named_array().name, *(getattr(operation, each.name) for each in names)]
+    has_time = isinstance(operation, TimeOperation)
+    may_be_steady = isinstance(operation, TimeOperation) and operation.TAKES_STEADY_FLOW
+    return DataNeeds(
+        components=choices[0].components if choices else (),
+        has_time=has_time or arguments.step is not None,
+        may_be_steady=may_be_steady and arguments.step is None,
+        takes_cells=operation.TAKES_CELLS,
+        name=named[0] or next(iter(named[-1]), ""),
+    )
+
+
+def _cloud_for(operation: Any, data: object) -> PointCloud:
+    """Points in a plane get a box of height 1, so that their cells' volumes are the areas."""
+    cloud, bounds = PointCloud(data), np.reshape(operation.Bounds, (3, 2))
+    if cloud.lacking_axis is not None and not bounds[cloud.lacking_axis].any():
+        bounds[cloud.lacking_axis] = -0.5, 0.5
+        operation.Bounds = bounds
+    return cloud
+
+
+def _as_rows(data: Any, operation: Any) -> tuple[object, str | None]:
+    """The data of k-means, with its axes if it is a matrix that has a row for each sample.
+
+    Of a table, all columns of numbers are taken unless some are named.
+    """
+    if not is_table(data):
+        return data, "xc" if np.ndim(data) == 2 else None
+    columns = {str(name): np.asanyarray(data[name]) for name in data.keys()}  # noqa: SIM118
+    numbers = {name: column for name, column in columns.items() if column.dtype.kind in "biuf"}
+    operation.Variables = operation.Variables or list(numbers)
+    return numbers, None
+
+
+def _with_vector_of(data: Any, components: list[str]) -> object:
+    """``data`` with the arrays ``components`` joined as one more."""
+    if is_table(data) and not is_xarray(data):
+        if unknown := [name for name in components if name not in data]:
+            offer = ", ".join(map(repr, data))
+            raise InputError(f"Vectors has {unknown[0]!r}, but the data has only {offer}.")
+        return {**data, JOINED: np.stack([data[name] for name in components], axis=-1)}
+    from parablocks.api.reading import read, volume_in
+
+    is_volume = is_xarray(data) or (_is_path(data) and volume_in(data))
+    if not is_volume:
+        raise InputError("Vectors must be one name for this data. Join its components first.")
+    return read(data, vector_components=components)
+
+
+def _is_path(data: object) -> bool:
+    """Whether it is a path or a pattern, or a list of them."""
+    return isinstance(_first_of(data), str | os.PathLike)
+
+
+def _first_of(data: Any) -> Any:
+    return data[0] if isinstance(data, list | tuple) and data else data

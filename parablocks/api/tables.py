@@ -1,0 +1,131 @@
+"""Tables and geometry as the functions return them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parablocks.base.types import Array
+from parablocks.datamodel import dates
+from parablocks.datamodel.units import DataUnits
+from parablocks.io.csv_writing import single_columns
+from parablocks.operations.geometry import Columns, Content, Geometry, TableData
+
+_SHOWN_VALUES = 6  # of each column
+
+
+class ResultTable(dict[str, Array]):
+    """Columns by name. ``pandas.DataFrame(table)`` takes it as it is.
+
+    A column of vectors is held as one for each component, as in ParaView's CSV files:
+    ``"Centroid:0"`` and so on. ``table["Centroid"]`` gives them together.
+
+    Attributes:
+        columns: The columns by name, with the vectors whole.
+        units: Those of the positions and the times.
+    """
+
+    def __init__(self, columns: Columns, units: DataUnits = DataUnits()) -> None:
+        super().__init__(single_columns(columns.items()))
+        self.columns, self.units = columns, units
+
+    @property
+    def rows(self) -> int:
+        """The number of rows. ``len`` gives that of the columns, as for any dictionary."""
+        return len(next(iter(self.columns.values()), ()))
+
+    def to_pandas(self) -> Any:
+        """The table as a ``pandas.DataFrame``."""
+        import pandas
+
+        return pandas.DataFrame(self)
+
+    def __reduce__(self) -> tuple[type[ResultTable], tuple[Columns, DataUnits]]:
+        return ResultTable, (self.columns, self.units)
+
+    def __missing__(self, name: str) -> Array:
+        if name not in self.columns:
+            raise KeyError(f"There is no column {name!r}, only {', '.join(self.columns)}.")
+        return self.columns[name]
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in self.columns
+
+    def __repr__(self) -> str:
+        with np.printoptions(threshold=_SHOWN_VALUES, precision=4, linewidth=200):
+            lines = [f"{name}: {values}" for name, values in self.items()]
+        return "\n  ".join([f"A table of {counted(self.rows, 'rows')}", *lines])
+
+
+@dataclass(repr=False, eq=False)
+class ResultGeometry(Geometry):
+    """Points with the vertices, lines, polygons or cells that join them.
+
+    ``points`` has their x, y and z, and ``geometry["name"]`` an array of the points or else of the
+    cells. ``len`` counts the cells.
+    """
+
+    @classmethod
+    def of(cls, geometry: Geometry) -> ResultGeometry:
+        return cls(**vars(geometry))
+
+    def split(self) -> list[Array]:
+        """The points of each line or cell."""
+        points = self.points if self.connectivity is None else self.points[self.connectivity]
+        return np.split(points, self.offsets[1:-1]) if len(self) else []
+
+    def to_table(self) -> ResultTable:
+        """A row for each vertex or point of a line; of any other geometry, for each cell."""
+        return table_of(self)
+
+    def to_vtk(self) -> Any:
+        """A copy as VTK's polydata or unstructured grid, which ``pyvista.wrap`` takes."""
+        from parablocks.bridge.contents import as_vtk
+
+        return as_vtk(self)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in (arrays := self.cell_data | self.point_data):
+            raise KeyError(f"There is no array {name!r}, only {', '.join(arrays)}.")
+        return arrays[name]
+
+    def __repr__(self) -> str:
+        lines = [counted(len(self), self.kind)]
+        if self.kind != "vertices":
+            lines[0] += f" with {len(self.points):,} points"
+        for name, arrays in (("point_data", self.point_data), ("cell_data", self.cell_data)):
+            if arrays:
+                lines.append(f".{name}: {', '.join(arrays)}")
+        return "\n  ".join(lines)
+
+
+def counted(count: int, plural: str) -> str:
+    singular = "vertex" if plural == "vertices" else plural.removesuffix("s")
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
+def table_of(content: Content, time_column: str = "") -> ResultTable:
+    """``content`` as a table. If its ``time_column`` stands for dates, "Date" has those."""
+    columns = dict(content.columns if isinstance(content, TableData) else _columns_of(content))
+    times = columns.get("ReleaseTime", columns.get(time_column))
+    found = dates.dates_at(times, content.units) if time_column and times is not None else None
+    if found is not None:
+        columns["Date"] = found
+    return ResultTable(columns, content.units)
+
+
+def _columns_of(geometry: Geometry) -> Columns:
+    if geometry.kind not in ("vertices", "lines"):
+        return geometry.cell_data
+    order = slice(None) if geometry.connectivity is None else geometry.connectivity
+    counts = np.diff(geometry.offsets)
+    columns = {name: values.repeat(counts, axis=0) for name, values in geometry.cell_data.items()}
+    columns |= dict(zip("xyz", geometry.points[order].T, strict=True))
+    for name, values in geometry.point_data.items():
+        columns[f"{name} (array)" if name in tuple("xyz") else name] = values[order]
+    return columns

@@ -1,0 +1,110 @@
+"""Between the functions and VTK: what feeds a filter, and what its outputs are to a user."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from parablocks.api.gridded_input import GriddedInput
+from parablocks.api.point_data import is_vtk
+from parablocks.base.types import Communicator
+from parablocks.bridge import datasets
+from parablocks.bridge.outgoing import new_grid_of
+from parablocks.bridge.pipeline.algorithm import DataObjects
+from parablocks.bridge.seeds import read_seeds
+from parablocks.bridge.units import write_units
+from parablocks.comm import Box, Group
+from parablocks.datamodel.partition import Partition
+from parablocks.io.vtk.reader import Reader
+from parablocks.io.vtk.seed_files import read_seed_file
+from parablocks.operations.inputs import GivenSeeds
+
+
+def seeds_in_vtk(group: Group, seeds: Any, comm: Communicator | None) -> GivenSeeds:
+    """The points of a dataset, of an algorithm's output or of a file. Collective."""
+    if not is_vtk(seeds):
+        seeds = read_seed_file(Path(seeds), comm)
+    elif seeds.IsA("vtkAlgorithm"):
+        seeds.Update()
+        seeds = seeds.GetOutputDataObject(0)
+    return read_seeds(group, seeds, None)
+
+
+def in_kind_of(given: object, output: vtkDataObject) -> object:
+    """``output`` as PyVista's, if the input that was ``given`` is."""
+    first = given[0] if isinstance(given, list | tuple) else given
+    pyvista = sys.modules.get("pyvista")
+    return pyvista.wrap(output) if pyvista and isinstance(first, pyvista.DataObject) else output
+
+
+class ListedSteps(Reader[object]):
+    """Gives datasets that are in memory as the steps at some ``times``."""
+
+    def __init__(self, steps: Sequence[vtkDataObject], times: Sequence[float]) -> None:
+        super().__init__()
+        self._steps, self._times = steps, times
+
+    def open(self) -> object:
+        return self._steps
+
+    def times(self, opened: object) -> Sequence[float]:
+        return self._times
+
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
+        return [datasets.empty_like(self._steps[0])]
+
+    def inform(self, opened: object, info: vtkInformation) -> None:
+        if datasets.is_structured(first := self._steps[0]):
+            info.Set(Pipeline.WHOLE_EXTENT(), first.GetExtent(), 6)
+
+    def read(self, group: Group, opened: object, step: int, output: vtkDataObject) -> None:
+        output.ShallowCopy(self._steps[step])
+
+
+class GriddedReader(Reader[GriddedInput]):
+    """Gives the arrays ``names`` of data that was opened in ``group`` as VTK's grids.
+
+    Making it is collective.
+    """
+
+    def __init__(
+        self, group: Group, given: GriddedInput, names: Sequence[str], takes_all_steps: bool
+    ) -> None:
+        super().__init__()
+        self._group, self._given, self._names = group, given, names
+        self._times = given.steps().times if takes_all_steps else ()
+        here = self._partitions(0)
+        kinds = group.allreduce([type(new_grid_of(each)) for each in here], lambda a, b: a or b)
+        self._kind = kinds[0]
+        self._whole = group.fold([Box.of(p.shape, p.first_index) for p in here], Box.__or__)
+
+    def group_of(self, comm: Communicator | None) -> Group:
+        return self._group
+
+    def open(self) -> GriddedInput:
+        return self._given
+
+    def times(self, opened: GriddedInput) -> Sequence[float]:
+        return self._times
+
+    def new_outputs(self, data: vtkDataObject) -> DataObjects:
+        return [self._kind()]
+
+    def inform(self, opened: GriddedInput, info: vtkInformation) -> None:
+        assert self._whole
+        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(self._whole), 6)
+
+    def read(self, group: Group, opened: GriddedInput, step: int, output: vtkDataObject) -> None:
+        for partition in self._partitions(step):
+            output.ShallowCopy(new_grid_of(partition))
+        write_units(output, opened.data.units)
+
+    def _partitions(self, step: int) -> list[Partition]:
+        chosen = self._given.steps().read(step) if self._times else self._given.current()
+        return chosen.partitions(self._names)

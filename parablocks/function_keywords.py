@@ -1,0 +1,153 @@
+"""The keywords of the Python functions, as their signatures and docstrings show them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from parablocks.api.keywords import keywords_of
+from parablocks.operations import parameters
+from parablocks.operations.array_choice import ArrayChoice, ArrayNames
+from parablocks.operations.operation import Operation, TimeOperation
+from parablocks.operations.parameters import Declaration, Parameter, Port
+from parablocks.operations.topology_input import BetweenRuns
+
+
+class Keyword(NamedTuple):
+    """One argument of a function, with its type and its default as source code."""
+
+    name: str
+    annotation: str
+    default: str
+    help: str
+
+
+_DATA = (
+    "A NumPy array, indexed [z, y, x] with any time first and any components last, or a "
+    "dictionary of them; an xarray object; a VTK or PyVista dataset; or a path."
+)
+_ROWS = f"{_DATA} A matrix or a table has a row for each sample, and a column for each variable."
+_POSITIONS = (
+    "A row of x, y and perhaps z for each point, as an array or a table; a VTK or PyVista dataset; "
+    "or a path."
+)
+_SEEDS = (
+    "A row of x, y and perhaps z for each seed, as an array or a table; a VTK or PyVista dataset; "
+    "or a path. Without them, SeedType makes the seeds."
+)
+_ABOUT_ARRAYS = (
+    Keyword("spacing", "ArrayLike | None", "None", "Between an array's samples, along x, y and z."),
+    Keyword("origin", "ArrayLike | None", "None", "The x, y and z of its first sample."),
+    Keyword(
+        "axes",
+        "str | None",
+        "None",
+        "Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and c "
+        "for components.",
+    ),
+    Keyword("on_cells", "bool", "False", "Whether its values are on cells, and not on points."),
+    Keyword(
+        "offset",
+        "Sequence[int] | None",
+        "None",
+        "Under MPI, the index in the whole at which this rank's array starts. Without it, every "
+        "rank gives the whole.",
+    ),
+)
+_TIMES = Keyword("times", "ArrayLike | None", "None", "Of the steps of an array or of a list.")
+_STEP = Keyword("step", "int | None", "None", "The time step to take, from 0. -1 is the last.")
+_ARRAYS = Keyword(
+    "arrays",
+    "Names | None",
+    "None",
+    "Further arrays of a dictionary, an xarray object or a volume on disk, for the output to "
+    "carry. That of VTK's data carries all.",
+)
+_ABOUT_THE_RUN = (
+    Keyword(
+        "comm",
+        "Communicator | None",
+        "None",
+        "An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0, and "
+        "each rank has its share of lines and cells.",
+    ),
+    Keyword(
+        "progress",
+        "bool | None",
+        "None",
+        "Whether to show a bar. By default long work has one, on a terminal and in a notebook.",
+    ),
+)
+
+
+def keywords_in(cls: type[Operation]) -> Iterator[Keyword]:
+    """Those of the declarations, and then those about the data and the run."""
+    for declaration, (name, *aliases) in keywords_of(cls).items():
+        yield (keyword := keyword_for(name, declaration))
+        optional = f"{keyword.annotation.removesuffix(' | None')} | None"
+        yield from (Keyword(alias, optional, "None", f"The same as {name}.") for alias in aliases)
+    if not cls.TAKES_POSITIONS:
+        yield from _ABOUT_ARRAYS
+    if issubclass(cls, TimeOperation):
+        yield _TIMES
+    if not issubclass(cls, TimeOperation) or cls.TAKES_STEADY_FLOW:
+        yield _STEP
+    if cls.CARRIES_ARRAYS:
+        yield _ARRAYS
+    yield from _ABOUT_THE_RUN
+
+
+def keyword_for(name: str, declaration: Declaration) -> Keyword:
+    if isinstance(declaration, Port):
+        return Keyword(name, "Seeds | None", "None", _SEEDS)
+    if isinstance(declaration, ArrayChoice):
+        text = f"{declaration.help} Its name is needed if the data has several that fit."
+        if declaration.role == "Vectors":
+            text += " It may also be the names of its components."
+        return Keyword(name, "Names | None", "None", text)
+    assert isinstance(declaration, Parameter)
+    text = declaration.help
+    if isinstance(declaration, BetweenRuns):
+        text = "It matters only to the filter, which can run again."
+    return Keyword(name, _type_of(declaration), _default_of(declaration, declaration.initial), text)
+
+
+def _type_of(parameter: Parameter[object]) -> str:
+    if isinstance(parameter, parameters.Choice | parameters.OneOf):
+        options = (
+            parameter.numbered if isinstance(parameter, parameters.OneOf) else parameter.options
+        )
+        return f"Literal[{', '.join(map(_source_of, options))}]"
+    kinds = {
+        parameters.Moment: "Moment",
+        parameters.TimeText: "Moment | Duration",
+        parameters.Interval: "Duration",
+        parameters.Texts: "Names",
+        parameters.Several: "ArrayLike",
+        parameters.Text: "Text",
+        parameters.Flag: "bool",
+        parameters.Integer: "int",
+        parameters.Real: "float",
+    }
+    return next(name for kind, name in kinds.items() if isinstance(parameter, kind))
+
+
+def _default_of(parameter: Parameter[object], value: object) -> str:
+    if isinstance(parameter, parameters.Several) and isinstance(value, tuple):
+        return f"({', '.join(_default_of(parameter.each, each) for each in value)})"
+    if isinstance(parameter, parameters.Choice) and isinstance(value, int):
+        return _source_of(parameter.numbered[value])
+    return _source_of(bool(value) if isinstance(parameter, parameters.Flag) else value)
+
+
+def _source_of(value: object) -> str:
+    if isinstance(value, float) and math.isinf(value):
+        return "math.inf" if value > 0 else "-math.inf"
+    return f'"{value}"' if isinstance(value, str) else repr(value)
+
+
+def data_help(cls: type[Operation]) -> str:
+    if cls.TAKES_POSITIONS:
+        return _POSITIONS
+    return _ROWS if cls.declared(ArrayNames) else _DATA

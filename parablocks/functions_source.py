@@ -1,0 +1,113 @@
+"""Prints ``parablocks/functions.py``, the Python functions, from the filters' declarations.
+
+They are written out, and not made at run time, so that editors and type checkers see them.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from parablocks import catalog
+from parablocks.api.keywords import keywords_of
+from parablocks.bridge.pipeline.algorithm import Filter
+from parablocks.commands import command_for
+from parablocks.function_keywords import Keyword, data_help, keywords_in
+from parablocks.io.vtk.block_writer import BlockFileWriter
+from parablocks.operations.parameters import Port
+from parablocks.operations.spelling import respelt
+
+_WIDTH = 100
+
+_OPENING = '''\
+"""A function for each filter. Made by 'make generated' from the filters' declarations."""
+
+# fmt: off
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
+from parablocks.api.calls import Function, call
+from parablocks.api.results import Result
+from parablocks.api.tables import ResultTable
+from parablocks.base.types import Communicator
+'''
+
+
+_RESULT_TYPES = {"table": "ResultTable", "number": "float", "geometry": "Any", "samples": "Any"}
+
+
+def function_classes() -> dict[str, type[Filter]]:
+    """The filters that have a function, by its name."""
+    classes = catalog.filter_classes().values()
+    filters = [
+        cls for cls in classes if cls.declared(Port) and not issubclass(cls, BlockFileWriter)
+    ]
+    return {command_for(cls.__name__).replace("-", "_"): cls for cls in filters}
+
+
+def functions_source() -> str:
+    sections = (_section(name, cls) for name, cls in sorted(function_classes().items()))
+    return _OPENING + "".join(f"{line}\n" for section in sections for line in section)
+
+
+def _section(name: str, cls: type[Filter]) -> Iterator[str]:
+    """The class of a function's result, and the function."""
+    result = f"{cls.__name__.removeprefix('Block')}Result"
+    spelling = {each.name: keywords[0] for each, keywords in keywords_of(cls).items()}
+    spelling |= {other.__name__: f"``{key}``" for key, other in function_classes().items()}
+
+    def prose(text: str, first: int, later: int) -> str:
+        text, _ = respelt(text.replace("\\", "\\\\"), spelling)
+        return textwrap.fill(
+            text, _WIDTH, initial_indent=" " * first, subsequent_indent=" " * later
+        )
+
+    yield f'\n\nclass {result}(Result):\n    """What ``{name}`` returns.\n\n    Attributes:'
+    yield from (prose(f"{part.name}: {part.help}", 8, 12) for part in cls.RESULT)
+    yield '    """\n'
+    yield from (f"    {part.name}: {_RESULT_TYPES[part.kind]}" for part in cls.RESULT)
+
+    keywords = list(keywords_in(cls))
+    yield f"\n\ndef {name}(\n    data: Data,\n    *,"
+    yield from map(argument_line, keywords)
+    yield f") -> {result}:"
+    summary, *rest = catalog.paragraphs(cls)
+    yield prose(f'"""{summary}', 4, 4)
+    yield from (f"\n{prose(paragraph, 4, 4)}" for paragraph in rest)
+    yield "\n    Args:"
+    yield prose(f"data: {data_help(cls)}", 8, 12)
+    yield from (prose(f"{each.name}: {each.help}", 8, 12) for each in keywords)
+    yield "\n    Returns:"
+    yield prose(
+        "A result with these attributes. Those on samples are of the data's own kind.", 8, 8
+    )
+    yield from (prose(f"- {part.name}: {part.help}", 8, 10) for part in cls.RESULT)
+    yield '\n    Raises:\n        InputError: The data or a keyword cannot be used.\n    """'
+    yield f"    return call(_{name.upper()}, {result}, locals())"
+
+    operation = next(base for base in cls.__mro__ if "RESULT" in vars(base))
+    yield f'\n\n_{name.upper()} = Function(\n    "{name}",'
+    yield from (f'    "{each.__module__}:{each.__name__}",' for each in (operation, cls))
+    yield ")"
+
+
+def argument_line(keyword: Keyword) -> str:
+    line = f"    {keyword.name}: {keyword.annotation} = {keyword.default},"
+    if len(line) <= _WIDTH:
+        return line
+    opening, _, rest = line.partition("[")
+    options, _, closing = rest.rpartition("]")
+    lines = textwrap.wrap(
+        options.replace(" ", "\0").replace(",\0", ", "), _WIDTH - 8, break_on_hyphens=False
+    )
+    return "\n        ".join([f"{opening}[", *lines]).replace("\0", " ") + f"\n    ]{closing}"
+
+
+if __name__ == "__main__":
+    print(functions_source(), end="")

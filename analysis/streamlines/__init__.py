@@ -25,6 +25,7 @@ from parablocks.analysis.tracing.seeds import (
     grid_seeds,
     line_seeds,
     random_seeds,
+    sphere_seeds,
 )
 from parablocks.analysis.tracing.stepping import Reason, Stepping
 from parablocks.analysis.tracing.stitch import Lines
@@ -39,6 +40,7 @@ __all__ = [
     "grid_seeds",
     "line_seeds",
     "random_seeds",
+    "sphere_seeds",
     "trace",
     "trace_flow",
 ]

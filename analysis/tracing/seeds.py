@@ -57,9 +57,7 @@ def random_seeds(group: Group, count: int, region: SeedRegion, random_seed: int 
         random_seed: Another number gives other seeds.
     """
     ids = share_of(group, count)
-    generator = np.random.PCG64(random_seed)
-    generator.advance(3 * group.share(count).start)
-    fractions = (generator.random_raw((len(ids), 3)) >> np.uint64(11)) / 2**53
+    fractions = _random_fractions(random_seed, group.share(count).start, len(ids))
     return Seeds(_within(region, fractions), ids)
 
 
@@ -86,6 +84,34 @@ def line_seeds(group: Group, count: int, region: SeedRegion) -> Seeds:
     ids = share_of(group, count)
     fractions = ids / (count - 1) if count > 1 else ids + 0.5
     return Seeds(_within(region, np.outer(fractions, np.ones(3))), ids)
+
+
+def sphere_seeds(
+    group: Group, count: int, centre: ArrayLike, radii: ArrayLike, random_seed: int = 0
+) -> Seeds:
+    """Make this rank's share of seeds that fill a sphere evenly, at random. Collective.
+
+    Args:
+        group, count, random_seed: As for ``random_seeds``.
+        centre: The middle of the sphere.
+        radii: One radius, or one for each of x, y and z. With one of them 0, it is a disc.
+    """
+    ids = share_of(group, count)
+    middle, reach = np.array(centre, float), np.broadcast_to(np.array(radii, float), 3)
+    if not np.isfinite([middle, reach]).all():
+        found = f"{middle.tolist()} and {reach.max():g}"
+        raise InputError(f"A sphere of seeds needs a finite centre and radius, not {found}.")
+    # Each seed draws places in the cube until one lies in the sphere. That needs no sine or root,
+    # whose last bit may depend on a number's place in its array.
+    offsets, missing, attempt = np.zeros((len(ids), 3)), np.ones(len(ids), bool), 0
+    while missing.any():
+        first = attempt * count + group.share(count).start
+        drawn = (2 * _random_fractions(random_seed, first, len(ids)) - 1) * (reach != 0)
+        is_found = missing & ((drawn * drawn).sum(axis=1) <= 1)
+        offsets[is_found] = drawn[is_found]
+        missing &= ~is_found
+        attempt += 1
+    return Seeds(middle + offsets * reach, ids)
 
 
 def given_seeds(group: Group, points: ArrayLike, ids: ArrayLike | None = None) -> Seeds:
@@ -142,6 +168,13 @@ def corners_of(region: ArrayLike) -> Floats:
     if corners.shape != (2, 3) or not np.isfinite(corners).all():
         raise InputError(f"A seed region needs two finite corners, not {corners.tolist()}.")
     return corners
+
+
+def _random_fractions(random_seed: int, first: int, count: int) -> Floats:
+    """``count`` rows from the ``first`` of an endless table of three numbers from 0 to 1."""
+    generator = np.random.PCG64(random_seed)
+    generator.advance(3 * first)
+    return np.asarray((generator.random_raw((count, 3)) >> np.uint64(11)) / 2**53)
 
 
 def _within(region: SeedRegion, fractions: Floats) -> Floats:

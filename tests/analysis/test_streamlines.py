@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.integrate import solve_ivp
 from scipy.interpolate import RegularGridInterpolator
 
@@ -13,6 +14,7 @@ from parablocks.analysis.streamlines import (
     grid_seeds,
     line_seeds,
     random_seeds,
+    sphere_seeds,
     trace,
 )
 from parablocks.comm import BlockField, Box, Decomposition, Group, Piece, RegularLayout
@@ -224,3 +226,19 @@ def test_built_in_seeds_lie_where_they_should_on_any_ranks(ranks, size):
     for shares, places in zip(zip(*ranks.run(size, body), strict=True), expected, strict=True):
         assert np.array_equal(np.concatenate([share.points for share in shares]), places)
         assert np.concatenate([share.ids for share in shares]).tolist() == list(range(len(places)))
+
+
+@pytest.mark.parametrize(("radii", "dimension"), [(2, 3), ((2, 0, 2), 2)])
+def test_seeds_fill_a_sphere_evenly_and_alike_on_any_ranks(ranks, size, radii, dimension):
+    def body(comm):
+        with Group(comm) as group:
+            return sphere_seeds(group, 2000, (1, 2, 3), radii, 7)
+
+    whole, shares = body(None), ranks.run(size, body)
+    assert np.array_equal(np.concatenate([share.points for share in shares]), whole.points)
+    assert np.concatenate([share.ids for share in shares]).tolist() == list(range(2000))
+    x, _, z = (offsets := (whole.points - (1, 2, 3)) / 2).T
+    volumes_within = np.linalg.norm(offsets, axis=1) ** dimension
+    assert volumes_within.max() <= 1
+    assert stats.kstest(volumes_within, "uniform").pvalue > 0.01
+    assert stats.kstest(np.arctan2(z, x), "uniform", (-np.pi, 2 * np.pi)).pvalue > 0.01

@@ -12,8 +12,15 @@
         <Documentation>With more than one, the eddies drift and the wind veers.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="20.0" label="Duration">
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="NumberOfTimeSteps" value="1" inverse="1" />
+        </Hints>
         <Documentation>The time of the last step. The wind crosses the box in 20.</Documentation>
       </DoubleVectorProperty>
+      <PropertyGroup label="Time">
+        <Property name="NumberOfTimeSteps" />
+        <Property name="Duration" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -95,10 +102,16 @@
             <Property name="GridNames" function="ArrayList" />
           </RequiredProperties>
         </StringListDomain>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
+        </Hints>
         <Documentation>For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable on it. Empty means the first of those with most axes.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="GridFile" command="SetGridFile" number_of_elements="1" default_values="" label="Grid File">
         <FileListDomain name="files" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
+        </Hints>
         <Documentation>For the output of an ocean or weather model: the netCDF file with its coordinates, masks and depths. Empty means one among the files, or beside them under the model's usual name.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Member" command="SetMember" number_of_elements="1" default_values="-1" label="Member">
@@ -110,6 +123,9 @@
       </DoubleVectorProperty>
       <IntVectorProperty name="Dimensions" command="SetDimensions" number_of_elements="3" default_values="0 0 0" label="Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
+        </Hints>
         <Documentation>For raw files: the number of points along x, y and z. x is the fastest in the file.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="DataScalarType" command="SetDataScalarType" number_of_elements="1" default_values="10" label="Data Scalar Type">
@@ -125,10 +141,16 @@
           <Entry text="float" value="10" />
           <Entry text="double" value="11" />
         </EnumerationDomain>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
+        </Hints>
         <Documentation>For raw files: the type of the values.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfScalarComponents" command="SetNumberOfScalarComponents" number_of_elements="1" default_values="1" label="Number Of Scalar Components">
         <IntRangeDomain name="range" min="1" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
+        </Hints>
         <Documentation>For raw files: how many values each point has.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="DataByteOrder" command="SetDataByteOrder" number_of_elements="1" default_values="1" label="Data Byte Order">
@@ -136,10 +158,16 @@
           <Entry text="BigEndian" value="0" />
           <Entry text="LittleEndian" value="1" />
         </EnumerationDomain>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
+        </Hints>
         <Documentation>For raw files: the order of a value's bytes.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="HeaderSize" command="SetHeaderSize" number_of_elements="1" default_values="-1" label="Header Size">
         <IntRangeDomain name="range" min="-1" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
+        </Hints>
         <Documentation>For raw files: the bytes before the values. With -1 there are none, and none after them.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="DataOrigin" command="SetDataOrigin" number_of_elements="3" default_values="0.0 0.0 0.0" label="Data Origin" panel_visibility="advanced">
@@ -167,10 +195,16 @@
           <Entry text="Grid" value="1" />
           <Entry text="East" value="2" />
         </EnumerationDomain>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
+        </Hints>
         <Documentation>On a curvilinear or projected grid: whether the components in the file point along the grid's axes, or east and north. Auto goes by the model and by their names.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IndexSpace" command="SetIndexSpace" number_of_elements="1" default_values="0" label="Index Space" panel_visibility="advanced">
         <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
+        </Hints>
         <Documentation>Read a model's output as it is stored: one of its grids, by its indices or its plain axes, with nothing turned, masked or moved to other points.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IgnoreFileTimes" command="SetIgnoreFileTimes" number_of_elements="1" default_values="0" label="Ignore File Times" panel_visibility="advanced">
@@ -189,6 +223,39 @@
         <IntRangeDomain name="range" min="1 1 1" />
         <Documentation>The stride along x, y and z: 2 reads every other point.</Documentation>
       </IntVectorProperty>
+      <PropertyGroup label="Contents">
+        <Property name="Grid" />
+        <Property name="Member" />
+        <Property name="MissingValues" />
+        <Property name="ScalarArrayName" />
+        <Property name="Axes" />
+        <Property name="IgnoreFileTimes" />
+        <Property name="ExactIntegers" />
+      </PropertyGroup>
+      <PropertyGroup label="Model">
+        <Property name="GridFile" />
+        <Property name="VectorFrame" />
+        <Property name="IndexSpace" />
+      </PropertyGroup>
+      <PropertyGroup label="Raw File">
+        <Property name="Dimensions" />
+        <Property name="DataScalarType" />
+        <Property name="NumberOfScalarComponents" />
+        <Property name="DataByteOrder" />
+        <Property name="HeaderSize" />
+      </PropertyGroup>
+      <PropertyGroup label="Geometry">
+        <Property name="DataOrigin" />
+        <Property name="DataSpacing" />
+      </PropertyGroup>
+      <PropertyGroup label="Vectors">
+        <Property name="JoinVectors" />
+        <Property name="VectorComponents" />
+      </PropertyGroup>
+      <PropertyGroup label="Sub-Box">
+        <Property name="VOI" />
+        <Property name="SampleRate" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -199,6 +266,9 @@
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <StringVectorProperty name="LastArray" command="GetLastArray" information_only="1" number_of_elements="1" panel_visibility="never">
+        <SimpleStringInformationHelper />
+      </StringVectorProperty>
+      <StringVectorProperty name="FileEnding" command="GetFileEnding" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
       <DoubleVectorProperty name="TimestepValues" repeatable="1" information_only="1" panel_visibility="never">
@@ -254,6 +324,17 @@
             <Property name="Scalars" function="ArraySelection" />
           </RequiredProperties>
         </ArrayRangeDomain>
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="or">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="ThresholdMethod" value="2" inverse="1" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="AllScalars" value="0" />
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="UseContinuousCellRange" value="1" />
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
         <Documentation>The lower end of the range.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="UpperThreshold" command="SetUpperThreshold" number_of_elements="1" default_values="1e+299" label="Upper Threshold">
@@ -263,6 +344,17 @@
             <Property name="Scalars" function="ArraySelection" />
           </RequiredProperties>
         </ArrayRangeDomain>
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="or">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="ThresholdMethod" value="1" inverse="1" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="AllScalars" value="0" />
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="UseContinuousCellRange" value="1" />
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
         <Documentation>The upper end of the range.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="AllScalars" command="SetAllScalars" number_of_elements="1" default_values="1" label="All Scalars">
@@ -271,6 +363,9 @@
       </IntVectorProperty>
       <IntVectorProperty name="UseContinuousCellRange" command="SetUseContinuousCellRange" number_of_elements="1" default_values="0" label="Use Continuous Cell Range">
         <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="AllScalars" value="0" />
+        </Hints>
         <Documentation>With point values and AllScalars off, keep a cell if the span of its values meets the range between the two thresholds, whatever the method.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Invert" command="SetInvert" number_of_elements="1" default_values="0" label="Invert">
@@ -285,7 +380,12 @@
           </RequiredProperties>
         </NumberOfComponentsDomain>
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="ComponentMode" values="0" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Scalars" number_of_components="1" index="4" inverse="1" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="ComponentMode" value="0" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>The component of a vector to test, from 0. The number of components means the magnitude.</Documentation>
       </IntVectorProperty>
@@ -302,6 +402,9 @@
           <Entry text="All" value="1" />
           <Entry text="Any" value="2" />
         </EnumerationDomain>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Scalars" number_of_components="1" index="4" inverse="1" />
+        </Hints>
         <Documentation>Which components of a vector must pass.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
@@ -312,6 +415,24 @@
         </EnumerationDomain>
         <Documentation>Where the work is done. Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.</Documentation>
       </IntVectorProperty>
+      <PropertyGroup label="Range">
+        <Property name="ThresholdMethod" />
+        <Property name="LowerThreshold" />
+        <Property name="UpperThreshold" />
+        <Property name="Invert" />
+      </PropertyGroup>
+      <PropertyGroup label="Values">
+        <Property name="AllScalars" />
+        <Property name="UseContinuousCellRange" />
+        <Property name="SelectedComponent" />
+        <Property name="ComponentMode" />
+      </PropertyGroup>
+      <PropertyGroup label="Output">
+        <Property name="OutputMode" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="Device" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -369,13 +490,26 @@
         </EnumerationDomain>
         <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
         <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
+      <PropertyGroup label="Histogram">
+        <Property name="Bins" />
+        <Property name="Radius" />
+      </PropertyGroup>
+      <PropertyGroup label="Units">
+        <Property name="Coordinates" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -419,21 +553,6 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
-        <EnumerationDomain name="enum">
-          <Entry text="Auto" value="0" />
-          <Entry text="Cartesian" value="1" />
-          <Entry text="Geographic" value="2" />
-        </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
-        <BooleanDomain name="bool" />
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
-      </IntVectorProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
         <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
@@ -457,24 +576,6 @@
         <BooleanDomain name="bool" />
         <Documentation>Count a particle that leaves the data, or meets missing values, where it stopped. That makes false ridges; otherwise its exponent is NaN.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
-      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
@@ -482,14 +583,6 @@
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
         <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
-        <EnumerationDomain name="enum">
-          <Entry text="Off" value="0" />
-          <Entry text="Auto" value="1" />
-          <Entry text="Always" value="2" />
-        </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
         <Documentation>EndTime as an ISO date.</Documentation>
@@ -501,13 +594,96 @@
         </EnumerationDomain>
         <Documentation>The method.</Documentation>
       </IntVectorProperty>
+      <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
+        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
+      </DoubleVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
+        </Hints>
+        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
         <IntRangeDomain name="range" min="2" />
         <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
-        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
-      </DoubleVectorProperty>
+      <PropertyGroup label="Units">
+        <Property name="VelocityUnits" />
+        <Property name="Coordinates" />
+        <Property name="TimeUnits" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="SurfaceStreamlines" />
+        <Property name="Periodic" />
+        <Property name="AllowInvertedCells" />
+        <Property name="SlopesOnFaces" />
+      </PropertyGroup>
+      <PropertyGroup label="Time">
+        <Property name="StartTime" />
+        <Property name="EndTime" />
+        <Property name="StartDate" />
+        <Property name="Duration" />
+        <Property name="TimeSource" />
+        <Property name="EndDate" />
+      </PropertyGroup>
+      <PropertyGroup label="Integration">
+        <Property name="TimeStep" />
+        <Property name="IntegratorType" />
+      </PropertyGroup>
+      <PropertyGroup label="Image">
+        <Property name="SamplingDimensions" />
+        <Property name="KeepStoppedParticles" />
+        <Property name="SamplingBounds" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+        <Property name="LoadBalancing" />
+        <Property name="TimeStepsInMemory" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -559,6 +735,15 @@
         <Documentation>The lower end of the range.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="UpperThreshold" command="SetUpperThreshold" number_of_elements="1" default_values="1e+299" label="Upper Threshold">
+        <ArrayRangeDomain name="range">
+          <RequiredProperties>
+            <Property name="Input" function="Input" />
+            <Property name="Scalars" function="ArraySelection" />
+          </RequiredProperties>
+        </ArrayRangeDomain>
+        <Hints>
+          <NoDefault />
+        </Hints>
         <Documentation>The upper end of the range.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="Connectivity" command="SetConnectivity" number_of_elements="1" default_values="6" label="Connectivity">
@@ -577,21 +762,6 @@
         <BooleanDomain name="bool" />
         <Documentation>Extend the features by watershed, until they fill all that they can reach.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
-        <EnumerationDomain name="enum">
-          <Entry text="Auto" value="0" />
-          <Entry text="Cartesian" value="1" />
-          <Entry text="Geographic" value="2" />
-        </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
@@ -600,6 +770,42 @@
         </EnumerationDomain>
         <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <PropertyGroup label="Range">
+        <Property name="LowerThreshold" />
+        <Property name="UpperThreshold" />
+      </PropertyGroup>
+      <PropertyGroup label="Features">
+        <Property name="Connectivity" />
+        <Property name="MinimumSize" />
+        <Property name="Grow" />
+      </PropertyGroup>
+      <PropertyGroup label="Units">
+        <Property name="Coordinates" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
+      <PropertyGroup label="Time">
+        <Property name="TimeSource" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -686,13 +892,31 @@
         </EnumerationDomain>
         <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
         <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
+      <PropertyGroup label="Range">
+        <Property name="LowerThreshold" />
+        <Property name="UpperThreshold" />
+      </PropertyGroup>
+      <PropertyGroup label="Features">
+        <Property name="Connectivity" />
+        <Property name="MinimumSize" />
+        <Property name="Grow" />
+      </PropertyGroup>
+      <PropertyGroup label="Units">
+        <Property name="Coordinates" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -768,11 +992,28 @@
       </DoubleVectorProperty>
       <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="0" label="Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="InitialCenters" value="null" />
+        </Hints>
         <Documentation>Another seed gives other centres to start from.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="InitialCenters" command="AddInitialCenters" clean_command="ClearInitialCenters" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Initial Centers" panel_visibility="advanced">
         <Documentation>K centres to start from instead, one after another: the arrays' components in their order, and then x, y and z.</Documentation>
       </DoubleVectorProperty>
+      <PropertyGroup label="Samples">
+        <Property name="UseCoordinates" />
+        <Property name="Association" />
+        <Property name="Standardize" />
+      </PropertyGroup>
+      <PropertyGroup label="Clusters">
+        <Property name="K" />
+        <Property name="Seed" />
+        <Property name="InitialCenters" />
+      </PropertyGroup>
+      <PropertyGroup label="Iterations">
+        <Property name="MaxNumIterations" />
+        <Property name="Tolerance" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -816,21 +1057,6 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
-        <EnumerationDomain name="enum">
-          <Entry text="Auto" value="0" />
-          <Entry text="Cartesian" value="1" />
-          <Entry text="Geographic" value="2" />
-        </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
-        <BooleanDomain name="bool" />
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
         <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has; on the grid of an ocean or weather model, one layer at the surface, as fine as the grid or finer; and 64 for any other input.</Documentation>
@@ -851,25 +1077,10 @@
       </StringVectorProperty>
       <IntVectorProperty name="CheckpointInterval" command="SetCheckpointInterval" number_of_elements="1" default_values="0" label="Checkpoint Interval">
         <IntRangeDomain name="range" min="0" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Directory" value="" inverse="1" />
+        </Hints>
         <Documentation>Every so many steps the particles are saved, for a simulation that restarts there. 0 means only when SaveCheckpoint or Finish is called.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
-      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -882,6 +1093,77 @@
       <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
         <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
       </DoubleVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
+        </Hints>
+        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <PropertyGroup label="Units">
+        <Property name="VelocityUnits" />
+        <Property name="Coordinates" />
+        <Property name="TimeUnits" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="SurfaceStreamlines" />
+        <Property name="Periodic" />
+        <Property name="AllowInvertedCells" />
+        <Property name="SlopesOnFaces" />
+      </PropertyGroup>
+      <PropertyGroup label="Image">
+        <Property name="SamplingDimensions" />
+        <Property name="SamplingBounds" />
+      </PropertyGroup>
+      <PropertyGroup label="Flow Maps">
+        <Property name="Interval" />
+        <Property name="Method" />
+      </PropertyGroup>
+      <PropertyGroup label="Files">
+        <Property name="Directory" />
+        <Property name="CheckpointInterval" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Time">
+        <Property name="TimeSource" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -931,18 +1213,20 @@
         <Documentation>The leaves of a join tree are the minima, and those of a split tree the maxima.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="PersistenceThreshold" command="SetPersistenceThreshold" number_of_elements="1" default_values="0.01" label="Persistence Threshold">
+        <DoubleRangeDomain name="range" min="0" max="1" resolution="1000">
+          <RequiredProperties>
+            <Property name="PersistenceRange" function="Range" />
+          </RequiredProperties>
+        </DoubleRangeDomain>
+        <Hints>
+          <NoDefault />
+        </Hints>
         <Documentation>Branches whose ends' values differ by no more than this are pruned.</Documentation>
       </DoubleVectorProperty>
+      <DoubleVectorProperty name="PersistenceRange" is_internal="1" number_of_elements="2" default_values="0 1" information_only="1" />
       <IntVectorProperty name="ThresholdIsAbsolute" command="SetThresholdIsAbsolute" number_of_elements="1" default_values="0" label="Threshold Is Absolute">
         <BooleanDomain name="bool" />
         <Documentation>The threshold is in the array's units, not a share of its range.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -952,6 +1236,24 @@
         </EnumerationDomain>
         <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <PropertyGroup label="Simplification">
+        <Property name="PersistenceThreshold" />
+        <Property name="ThresholdIsAbsolute" />
+        <Property name="KeepPairs" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -997,8 +1299,17 @@
         <Documentation>The point or cell array.</Documentation>
       </StringVectorProperty>
       <DoubleVectorProperty name="PersistenceThreshold" command="SetPersistenceThreshold" number_of_elements="1" default_values="0.01" label="Persistence Threshold">
+        <DoubleRangeDomain name="range" min="0" max="1" resolution="1000">
+          <RequiredProperties>
+            <Property name="PersistenceRange" function="Range" />
+          </RequiredProperties>
+        </DoubleRangeDomain>
+        <Hints>
+          <NoDefault />
+        </Hints>
         <Documentation>Pairs of critical points whose values differ by no more than this are cancelled.</Documentation>
       </DoubleVectorProperty>
+      <DoubleVectorProperty name="PersistenceRange" is_internal="1" number_of_elements="2" default_values="0 1" information_only="1" />
       <IntVectorProperty name="ThresholdIsAbsolute" command="SetThresholdIsAbsolute" number_of_elements="1" default_values="0" label="Threshold Is Absolute">
         <BooleanDomain name="bool" />
         <Documentation>The threshold is in the array's units, not a share of its range.</Documentation>
@@ -1047,13 +1358,6 @@
         <BooleanDomain name="bool" />
         <Documentation>Output those pairs as a persistence diagram.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Off" value="0" />
@@ -1066,9 +1370,46 @@
         <BooleanDomain name="bool" />
         <Documentation>Draw every line all the way to its extremum, however much memory that takes. Otherwise, if the lines have over 8 points for each of the input's, each ends where it joins one.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
         <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
       </IntVectorProperty>
+      <PropertyGroup label="Simplification">
+        <Property name="PersistenceThreshold" />
+        <Property name="ThresholdIsAbsolute" />
+        <Property name="KeepPairs" />
+      </PropertyGroup>
+      <PropertyGroup label="Critical Points">
+        <Property name="ComputeCriticalPoints" />
+        <Property name="ComputePersistencePairs" />
+        <Property name="ComputePersistenceDiagram" />
+      </PropertyGroup>
+      <PropertyGroup label="Separatrices">
+        <Property name="ComputeDescendingSeparatrices1" />
+        <Property name="ComputeAscendingSeparatrices1" />
+        <Property name="ComputeSaddleConnectors" />
+        <Property name="ComputeDescendingSeparatrices2" />
+        <Property name="ComputeAscendingSeparatrices2" />
+        <Property name="FullSeparatrices" />
+      </PropertyGroup>
+      <PropertyGroup label="Segmentation">
+        <Property name="ComputeDescendingSegmentation" />
+        <Property name="ComputeAscendingSegmentation" />
+        <Property name="ComputeFinalSegmentation" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+        <Property name="MergeRadices" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1116,21 +1457,19 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
-        <EnumerationDomain name="enum">
-          <Entry text="Auto" value="0" />
-          <Entry text="Cartesian" value="1" />
-          <Entry text="Geographic" value="2" />
-        </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
-        <BooleanDomain name="bool" />
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
-      </IntVectorProperty>
+      <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources" />
+          <Group name="filters" />
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet" />
+        </DataTypeDomain>
+        <Hints>
+          <Optional />
+        </Hints>
+        <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
+      </InputProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
         <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
@@ -1146,39 +1485,40 @@
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
         <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, and shorter still for each particle that would cross more than a cell.</Documentation>
       </DoubleVectorProperty>
-      <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
-        <ProxyGroupDomain name="groups">
-          <Group name="sources" />
-          <Group name="filters" />
-        </ProxyGroupDomain>
-        <DataTypeDomain name="input_type">
-          <DataType value="vtkDataSet" />
-        </DataTypeDomain>
-        <Hints>
-          <Optional />
-        </Hints>
-        <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
-      </InputProperty>
       <IntVectorProperty name="SeedType" command="SetSeedType" number_of_elements="1" default_values="0" label="Seed Type">
         <EnumerationDomain name="enum">
           <Entry text="Random" value="0" />
           <Entry text="Grid" value="1" />
           <Entry text="Line" value="2" />
           <Entry text="Entropy" value="3" />
+          <Entry text="Sphere" value="4" />
         </EnumerationDomain>
-        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; or along the line between.</Documentation>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+        </Hints>
+        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; along the line between; or at random in the sphere round Center.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
         <IntRangeDomain name="range" min="1" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2 3" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="1" inverse="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>How many seeds are placed.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
         <IntRangeDomain name="range" min="1 1 1" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="1" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>How many seeds are placed along each axis.</Documentation>
       </IntVectorProperty>
@@ -1187,6 +1527,12 @@
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
         <Documentation>The opposite corner of the seeds' box.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Center" command="SetCenter" number_of_elements="3" default_values="0.0 0.0 0.0" label="Center">
+        <Documentation>The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="0.0" label="Radius">
+        <Documentation>The radius of the seeds' sphere. 0 means a tenth of the data's longest side.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="ReleaseInterval" command="SetReleaseInterval" number_of_elements="1" default_values="0.0" label="Release Interval">
         <Documentation>The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, or 256 times if that is 0 too.</Documentation>
@@ -1198,24 +1544,6 @@
         </EnumerationDomain>
         <Documentation>Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its particles at EndTime.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
-      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
@@ -1223,14 +1551,6 @@
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
         <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
-        <EnumerationDomain name="enum">
-          <Entry text="Off" value="0" />
-          <Entry text="Auto" value="1" />
-          <Entry text="Always" value="2" />
-        </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
         <Documentation>EndTime as an ISO date.</Documentation>
@@ -1242,14 +1562,15 @@
         </EnumerationDomain>
         <Documentation>The method.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="2" />
-        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 3" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" values="1 2" inverse="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>Another number gives other random seeds.</Documentation>
       </IntVectorProperty>
@@ -1261,6 +1582,160 @@
         </EnumerationDomain>
         <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the data lies too far from the origin for single.</Documentation>
       </IntVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
+        </Hints>
+        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="2" />
+        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="HasBoxWidget" is_internal="1" number_of_elements="1" default_values="0" />
+      <IntVectorProperty name="BoxIsRelative" is_internal="1" number_of_elements="1" default_values="0" />
+      <DoubleVectorProperty name="BoxReference" is_internal="1" number_of_elements="6" default_values="0 1 0 1 0 1" />
+      <DoubleVectorProperty name="BoxPosition" is_internal="1" number_of_elements="3" default_values="0 0 0" label="Position" />
+      <DoubleVectorProperty name="BoxLength" is_internal="1" number_of_elements="3" default_values="1 1 1" label="Length" />
+      <PropertyGroup label="Line" panel_widget="InteractiveLine">
+        <Property name="Point1" function="Point1WorldPosition" />
+        <Property name="Point2" function="Point2WorldPosition" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="4" inverse="1" />
+                <Expression type="or">
+                  <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="2" />
+                  <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="HasBoxWidget" value="0" />
+                </Expression>
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup label="Box" panel_widget="InteractiveBox">
+        <Property name="BoxPosition" function="Position" />
+        <Property name="BoxLength" function="Scale" />
+        <Property name="Point2" function="Place" />
+        <Property name="BoxIsRelative" function="UseReferenceBounds" />
+        <Property name="BoxReference" function="ReferenceBounds" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" values="2 4" inverse="1" />
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="HasBoxWidget" value="1" />
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup label="Sphere" panel_widget="InteractiveSphere">
+        <Property name="Center" function="Center" />
+        <Property name="Radius" function="Radius" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="4" />
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup panel_visibility="never">
+        <Property name="Input" />
+      </PropertyGroup>
+      <PropertyGroup label="Units">
+        <Property name="VelocityUnits" />
+        <Property name="Coordinates" />
+        <Property name="TimeUnits" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="SurfaceStreamlines" />
+        <Property name="Periodic" />
+        <Property name="AllowInvertedCells" />
+        <Property name="SlopesOnFaces" />
+      </PropertyGroup>
+      <PropertyGroup label="Time">
+        <Property name="StartTime" />
+        <Property name="EndTime" />
+        <Property name="StartDate" />
+        <Property name="Duration" />
+        <Property name="TimeSource" />
+        <Property name="EndDate" />
+      </PropertyGroup>
+      <PropertyGroup label="Integration">
+        <Property name="TimeStep" />
+        <Property name="IntegratorType" />
+      </PropertyGroup>
+      <PropertyGroup label="Seeds">
+        <Property name="SeedType" />
+        <Property name="NumberOfSeeds" />
+        <Property name="SeedCounts" />
+        <Property name="RandomSeed" />
+      </PropertyGroup>
+      <PropertyGroup label="Release">
+        <Property name="ReleaseInterval" />
+        <Property name="OutputMode" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+        <Property name="LoadBalancing" />
+        <Property name="TimeStepsInMemory" />
+      </PropertyGroup>
+      <PropertyGroup label="Output">
+        <Property name="OutputPointsPrecision" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1320,11 +1795,24 @@
       </StringVectorProperty>
       <IntVectorProperty name="NumberOfTimers" command="SetNumberOfTimers" number_of_elements="1" default_values="5" label="Number Of Timers">
         <IntRangeDomain name="range" min="0" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Timers" value="null" />
+        </Hints>
         <Documentation>How many of the largest timers become arrays.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="ProfileFile" command="SetProfileFile" number_of_elements="1" default_values="" label="Profile File">
         <Documentation>If it is set, the profile and the trace are saved to this JSON file.</Documentation>
       </StringVectorProperty>
+      <PropertyGroup label="Profile">
+        <Property name="Scope" />
+        <Property name="Span" />
+        <Property name="Measure" />
+        <Property name="ProfileFile" />
+      </PropertyGroup>
+      <PropertyGroup label="Timers">
+        <Property name="Timers" />
+        <Property name="NumberOfTimers" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1368,21 +1856,6 @@
         </ArrayListDomain>
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
-      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
-        <EnumerationDomain name="enum">
-          <Entry text="Auto" value="0" />
-          <Entry text="Cartesian" value="1" />
-          <Entry text="Geographic" value="2" />
-        </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
-        <BooleanDomain name="bool" />
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
-      </IntVectorProperty>
       <InputProperty name="SeedSource" command="SetInputConnection" port_index="1" null_on_empty="1" label="Seed Source">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1402,20 +1875,34 @@
           <Entry text="Grid" value="1" />
           <Entry text="Line" value="2" />
           <Entry text="Entropy" value="3" />
+          <Entry text="Sphere" value="4" />
         </EnumerationDomain>
-        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; or along the line between.</Documentation>
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+        </Hints>
+        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; along the line between; or at random in the sphere round Center.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
         <IntRangeDomain name="range" min="1" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 2 3" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="1" inverse="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>How many seeds are placed.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
         <IntRangeDomain name="range" min="1 1 1" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="1" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>How many seeds are placed along each axis.</Documentation>
       </IntVectorProperty>
@@ -1424,6 +1911,12 @@
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
         <Documentation>The opposite corner of the seeds' box.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Center" command="SetCenter" number_of_elements="3" default_values="0.0 0.0 0.0" label="Center">
+        <Documentation>The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.</Documentation>
+      </DoubleVectorProperty>
+      <DoubleVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="0.0" label="Radius">
+        <Documentation>The radius of the seeds' sphere. 0 means a tenth of the data's longest side.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="IntegrationDirection" command="SetIntegrationDirection" number_of_elements="1" default_values="2" label="Integration Direction">
         <EnumerationDomain name="enum">
@@ -1441,9 +1934,40 @@
         </EnumerationDomain>
         <Documentation>The method. Runge-Kutta 4-5 adapts its step.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.0" label="Initial Integration Step">
-        <Documentation>The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across thin cells, so that none is jumped.</Documentation>
-      </DoubleVectorProperty>
+      <SubProxy command="AddAliasRelay">
+        <SourceProxy name="Relay" class="parablocks.bridge.pipeline.aliases.AliasRelay" si_class="vtkSIPythonSourceProxy">
+          <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.0" label="Initial Step Length">
+            <Documentation>The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across thin cells, so that none is jumped.</Documentation>
+          </DoubleVectorProperty>
+          <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.0" label="Minimum Step Length" panel_visibility="advanced">
+            <Hints>
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
+            </Hints>
+            <Documentation>The shortest adaptive step. 0 means 0.01, and less across thin cells.</Documentation>
+          </DoubleVectorProperty>
+          <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.0" label="Maximum Step Length" panel_visibility="advanced">
+            <Hints>
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
+            </Hints>
+            <Documentation>The longest adaptive step. 0 means 0.5, and less across thin cells.</Documentation>
+          </DoubleVectorProperty>
+        </SourceProxy>
+        <ExposedProperties>
+          <Property name="InitialIntegrationStep" />
+          <Property name="InitialIntegrationStep" exposed_name="InitialStepLength" />
+          <Property name="MinimumIntegrationStep" />
+          <Property name="MinimumIntegrationStep" exposed_name="MinimumStepLength" />
+          <Property name="MaximumIntegrationStep" />
+          <Property name="MaximumIntegrationStep" exposed_name="MaximumStepLength" />
+        </ExposedProperties>
+      </SubProxy>
+      <Hints>
+        <Property name="InitialStepLength" show="0" />
+        <Property name="MinimumStepLength" show="0" />
+        <Property name="MaximumStepLength" show="0" />
+        <ShowInMenu category="Parablocks" />
+        <Visibility replace_input="2" />
+      </Hints>
       <IntVectorProperty name="MaximumSteps" command="SetMaximumSteps" number_of_elements="1" default_values="2000" label="Maximum Steps">
         <IntRangeDomain name="range" min="1" />
         <Documentation>A line ends after this many steps.</Documentation>
@@ -1458,36 +1982,15 @@
         <BooleanDomain name="bool" />
         <Documentation>Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by which a ribbon shows how the flow turns about a line.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
-        <IntRangeDomain name="range" min="1" />
-        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
-      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
-      </StringVectorProperty>
-      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
-        <BooleanDomain name="bool" />
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
-      </IntVectorProperty>
-      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
-        <EnumerationDomain name="enum">
-          <Entry text="Off" value="0" />
-          <Entry text="Auto" value="1" />
-          <Entry text="Always" value="2" />
-        </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
-      </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="SeedType" values="0 3" />
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" values="1 2" inverse="1" />
+            </Expression>
+          </PropertyWidgetDecorator>
         </Hints>
         <Documentation>Another number gives other random seeds.</Documentation>
       </IntVectorProperty>
@@ -1506,21 +2009,9 @@
         </EnumerationDomain>
         <Documentation>What steps are measured in: the data's own units, or diagonals of the current cell.</Documentation>
       </IntVectorProperty>
-      <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.0" label="Minimum Integration Step" panel_visibility="advanced">
-        <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
-        </Hints>
-        <Documentation>The shortest adaptive step. 0 means 0.01, and less across thin cells.</Documentation>
-      </DoubleVectorProperty>
-      <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.0" label="Maximum Integration Step" panel_visibility="advanced">
-        <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
-        </Hints>
-        <Documentation>The longest adaptive step. 0 means 0.5, and less across thin cells.</Documentation>
-      </DoubleVectorProperty>
       <DoubleVectorProperty name="MaximumError" command="SetMaximumError" number_of_elements="1" default_values="0.0" label="Maximum Error" panel_visibility="advanced">
         <Hints>
-          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="IntegratorType" values="2" />
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
         </Hints>
         <Documentation>The error that an adaptive step may make, as a length. 0 means a millionth of the cell along each of its axes.</Documentation>
       </DoubleVectorProperty>
@@ -1528,8 +2019,61 @@
         <Documentation>A line ends where the flow is no faster than this. The default is less in proportion on cells below 0.001.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="RotationScale" command="SetRotationScale" number_of_elements="1" default_values="1.0" label="Rotation Scale" panel_visibility="advanced">
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="ComputeVorticity" value="1" />
+        </Hints>
         <Documentation>A factor of AngularVelocity and Rotation, and so of a ribbon's twist.</Documentation>
       </DoubleVectorProperty>
+      <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
+        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
+        <EnumerationDomain name="enum">
+          <Entry text="Auto" value="0" />
+          <Entry text="Cartesian" value="1" />
+          <Entry text="Geographic" value="2" />
+        </EnumerationDomain>
+        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+      </IntVectorProperty>
+      <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
+        </Hints>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
+        <BooleanDomain name="bool" />
+        <Hints>
+          <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
+        </Hints>
+        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
+        <IntRangeDomain name="range" min="1" />
+        <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
+      <IntVectorProperty name="LoadBalancing" command="SetLoadBalancing" number_of_elements="1" default_values="1" label="Load Balancing" panel_visibility="advanced">
+        <EnumerationDomain name="enum">
+          <Entry text="Off" value="0" />
+          <Entry text="Auto" value="1" />
+          <Entry text="Always" value="2" />
+        </EnumerationDomain>
+        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Auto" value="0" />
@@ -1538,6 +2082,107 @@
         </EnumerationDomain>
         <Documentation>Where particles are moved through an image or a rectilinear grid. Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.</Documentation>
       </IntVectorProperty>
+      <IntVectorProperty name="HasBoxWidget" is_internal="1" number_of_elements="1" default_values="0" />
+      <IntVectorProperty name="BoxIsRelative" is_internal="1" number_of_elements="1" default_values="0" />
+      <DoubleVectorProperty name="BoxReference" is_internal="1" number_of_elements="6" default_values="0 1 0 1 0 1" />
+      <DoubleVectorProperty name="BoxPosition" is_internal="1" number_of_elements="3" default_values="0 0 0" label="Position" />
+      <DoubleVectorProperty name="BoxLength" is_internal="1" number_of_elements="3" default_values="1 1 1" label="Length" />
+      <PropertyGroup label="Line" panel_widget="InteractiveLine">
+        <Property name="Point1" function="Point1WorldPosition" />
+        <Property name="Point2" function="Point2WorldPosition" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="4" inverse="1" />
+                <Expression type="or">
+                  <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="2" />
+                  <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="HasBoxWidget" value="0" />
+                </Expression>
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup label="Box" panel_widget="InteractiveBox">
+        <Property name="BoxPosition" function="Position" />
+        <Property name="BoxLength" function="Scale" />
+        <Property name="Point2" function="Place" />
+        <Property name="BoxIsRelative" function="UseReferenceBounds" />
+        <Property name="BoxReference" function="ReferenceBounds" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <Expression type="and">
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" values="2 4" inverse="1" />
+                <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="HasBoxWidget" value="1" />
+              </Expression>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup label="Sphere" panel_widget="InteractiveSphere">
+        <Property name="Center" function="Center" />
+        <Property name="Radius" function="Radius" />
+        <Property name="Input" function="Input" />
+        <Hints>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="and">
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
+              <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedType" value="4" />
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+      </PropertyGroup>
+      <PropertyGroup panel_visibility="never">
+        <Property name="Input" />
+      </PropertyGroup>
+      <PropertyGroup label="Units">
+        <Property name="VelocityUnits" />
+        <Property name="Coordinates" />
+        <Property name="TimeUnits" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="SurfaceStreamlines" />
+        <Property name="Periodic" />
+        <Property name="AllowInvertedCells" />
+        <Property name="SlopesOnFaces" />
+      </PropertyGroup>
+      <PropertyGroup label="Seeds">
+        <Property name="SeedType" />
+        <Property name="NumberOfSeeds" />
+        <Property name="SeedCounts" />
+        <Property name="RandomSeed" />
+      </PropertyGroup>
+      <PropertyGroup label="Integration">
+        <Property name="IntegrationDirection" />
+        <Property name="IntegratorType" />
+        <Property name="InitialIntegrationStep" />
+        <Property name="IntegrationStepUnit" />
+        <Property name="MinimumIntegrationStep" />
+        <Property name="MaximumIntegrationStep" />
+        <Property name="MaximumError" />
+      </PropertyGroup>
+      <PropertyGroup label="Termination">
+        <Property name="MaximumSteps" />
+        <Property name="MaximumStreamlineLength" />
+        <Property name="MaximumTime" />
+        <Property name="TerminalSpeed" />
+      </PropertyGroup>
+      <PropertyGroup label="Output">
+        <Property name="ComputeVorticity" />
+        <Property name="OutputPointsPrecision" />
+        <Property name="RotationScale" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+        <Property name="LoadBalancing" />
+        <Property name="Device" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1550,10 +2195,6 @@
       <StringVectorProperty name="LastArray" command="GetLastArray" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
-      <Hints>
-        <ShowInMenu category="Parablocks" />
-        <Visibility replace_input="2" />
-      </Hints>
       <SubProxy>
         <Proxy name="Loader" proxygroup="misc" proxyname="ParablocksLoader" />
       </SubProxy>
@@ -1576,13 +2217,25 @@
       <DoubleVectorProperty name="MinimumVolume" command="SetMinimumVolume" number_of_elements="1" default_values="0.0" label="Minimum Volume">
         <Documentation>Smaller cells are left out. The large ones are the voids.</Documentation>
       </DoubleVectorProperty>
+      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
+        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+      </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
         <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
-      </IntVectorProperty>
+      <PropertyGroup label="Box">
+        <Property name="Bounds" />
+      </PropertyGroup>
+      <PropertyGroup label="Output">
+        <Property name="MinimumVolume" />
+      </PropertyGroup>
+      <PropertyGroup label="Parallel">
+        <Property name="BlocksPerRank" />
+      </PropertyGroup>
+      <PropertyGroup label="Cells">
+        <Property name="Periodic" />
+      </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
       </StringVectorProperty>
@@ -1656,7 +2309,7 @@
       </SubProxy>
     </SourceProxy>
     <Proxy name="ParablocksLoader" processes="client|dataserver" class="vtkPythonAnimationCue">
-      <StringVectorProperty name="Script" command="SetScript" number_of_elements="1" default_values="import paraview.modules.vtkRemotingAnimation; start_cue = tick = end_cue = lambda cue: None; exec('&quot;&quot;&quot;Makes Parablocks importable in ParaView\'s Python, or says once why it cannot be.\n\nThe plugin\'s XML holds the text of this file, and ParaView runs it before it makes any of our\nfilters. So it must do without the package, which may be gone, and must run on Python 3.9.\n&quot;&quot;&quot;\n\nfrom __future__ import annotations\n\nimport importlib\nimport importlib.util\nimport json\nimport os\nimport shlex\nimport site\nimport sys\nimport time\nimport zlib\nfrom pathlib import Path\nfrom types import ModuleType\nfrom typing import NamedTuple, NoReturn\n\nVARIABLE = &quot;PARABLOCKS_INSTALLATION&quot;  # by which the launcher names its installation\nPYTHON = f&quot;{sys.version_info.major}.{sys.version_info.minor}&quot;\nOLDEST_PYTHON = 3, 10\nTOO_OLD = &quot;This ParaView has Python {}, and 3.10 or later is needed. Use a newer ParaView.&quot;\n\n_HAS_RUN = &quot;parablocks_loader&quot;  # a name in sys.modules, since this file runs anew for each filter\n_MODULES_OF_PROXIES = &quot;filters&quot;, &quot;filters.parallel&quot;, &quot;io&quot;, &quot;render.hook&quot;\n_SECONDS_FOR_RANK_0 = 10\n\n\nclass Installation(NamedTuple):\n    &quot;&quot;&quot;Where Parablocks is. The package is pure Python, but its libraries suit one Python only.&quot;&quot;&quot;\n\n    package: str  # the folder of the package\n    python: str  # the version, such as &quot;3.11&quot;, that `libraries` are for\n    libraries: list[str]  # folders, with Numba and the rest\n    matching: str  # the folder in which `parablocks setup` keeps libraries for other Pythons\n    command: list[str]  # what starts `parablocks`; empty in a checkout that is not installed\n\n\nclass LoadError(Exception):\n    &quot;&quot;&quot;Why ParaView cannot run Parablocks, and the remedy.&quot;&quot;&quot;\n\n\ndef load(written: str = &quot;&quot;, digest: str = &quot;&quot;) -&gt; None:\n    &quot;&quot;&quot;Import Parablocks into one of ParaView\'s programs. Only the first call does anything.\n\n    Args:\n        written: The ``Installation`` that has written this plugin, in JSON.\n        digest: That of the ``plugin.xml`` from which it was written.\n    &quot;&quot;&quot;\n    if _HAS_RUN in sys.modules:\n        return\n    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)\n    problem = &quot;&quot;\n    try:\n        _start(from_json(written or os.environ.get(VARIABLE)) or _beside_plugin(), digest)\n    except LoadError as error:\n        problem = str(error)\n    if problem := _agreed_among_servers(problem):\n        _refuse(problem)\n\n\ndef from_json(text: str | None) -&gt; Installation | None:\n    return Installation(**json.loads(text)) if text else None\n\n\ndef data_folder() -&gt; Path:\n    &quot;&quot;&quot;Where the commands keep the plugin and the libraries for ParaView\'s Python.&quot;&quot;&quot;\n    home = os.environ.get(&quot;XDG_DATA_HOME&quot;) or os.path.expanduser(&quot;~/.local/share&quot;)  # noqa: PTH111\n    return Path(home, &quot;parablocks&quot;).absolute()\n\n\ndef name_of_this_python() -&gt; str:\n    &quot;&quot;&quot;A folder\'s name that differs between two ParaViews which each bring their own Python.&quot;&quot;&quot;\n    return f&quot;python{PYTHON}-{zlib.crc32(os.fsencode(Path(os.__file__).resolve())):08x}&quot;\n\n\ndef import_package(installation: Installation) -&gt; None:\n    &quot;&quot;&quot;The libraries go last on the path, so that ParaView\'s own NumPy, VTK and mpi4py win.&quot;&quot;&quot;\n    package, matching = Path(installation.package), Path(installation.matching)\n    if not (package / &quot;__init__.py&quot;).is_file():\n        raise LoadError(\n            f&quot;Parablocks is no longer in {package}. Run \'parablocks plugin\' where it is installed &quot;\n            &quot;now, or remove the plugin.&quot;\n        )\n    if sys.version_info &lt; OLDEST_PYTHON:\n        raise LoadError(TOO_OLD.format(PYTHON))\n    if (matching / name_of_this_python()).is_dir():\n        site.addsitedir(str(matching / name_of_this_python()))\n    elif installation.python == PYTHON:\n        for folder in installation.libraries:\n            site.addsitedir(folder)\n    else:\n        raise LoadError(\n            f&quot;This ParaView has Python {PYTHON}, and Parablocks is installed for &quot;\n            f&quot;{installation.python}.\\n{_remedy(installation)}&quot;\n        )\n\n    checkout = package.parent\n    if (checkout / &quot;pvpython_scripts&quot;).is_dir():  # there the subpackages stand beside the package\n        _import_from(&quot;parablocks&quot;, package, checkout)\n        _import_from(&quot;parablocks.scripts&quot;, checkout / &quot;pvpython_scripts&quot;)\n    else:\n        _import_from(&quot;parablocks&quot;, package)\n\n\ndef _import_from(name: str, *folders: Path) -&gt; None:\n    &quot;&quot;&quot;Import this very package, whatever else of its name is on the path.&quot;&quot;&quot;\n    spec = importlib.util.spec_from_file_location(\n        name, folders[0] / &quot;__init__.py&quot;, submodule_search_locations=list(map(str, folders))\n    )\n    assert spec and spec.loader\n    sys.modules[name] = importlib.util.module_from_spec(spec)\n    spec.loader.exec_module(sys.modules[name])\n\n\ndef _start(installation: Installation | None, digest: str) -&gt; None:\n    try:\n        if installation and not hasattr(sys.modules.get(&quot;parablocks&quot;), &quot;startup&quot;):\n            import_package(installation)\n        importlib.import_module(&quot;parablocks.startup.plugin_use&quot;).begin(digest)\n    except LoadError:\n        raise\n    except Exception as error:  # a library that does not suit ParaView\'s NumPy may raise anything\n        cause = str(error).strip().partition(&quot;\\n&quot;)[0].rstrip(&quot;.&quot;)\n        raise LoadError(\n            f&quot;ParaView\'s Python {PYTHON} cannot import Parablocks: {cause}.\\n&quot;\n            f&quot;{_remedy(installation)}&quot;\n        ) from None\n\n\ndef _remedy(installation: Installation | None) -&gt; str:\n    if not (installation and installation.command):\n        return (\n            &quot;Install it with \'pip install .\' in its checkout, run \'parablocks plugin\', &quot;\n            &quot;and load the file that this names in place of plugin.xml.&quot;\n        )\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n\n    paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())\n    command = f&quot;PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup&quot;\n    return f&quot;To install what this ParaView needs, run:\\n    {command}&quot;\n\n\ndef _beside_plugin() -&gt; Installation | None:\n    &quot;&quot;&quot;The installation to which a loaded ``plugin.xml`` belongs: a checkout\'s, or a wheel\'s.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkPVPluginTracker\n\n    plugins = vtkPVPluginTracker.GetInstance()\n    for index in range(plugins.GetNumberOfPlugins()):\n        if plugins.GetPluginLoaded(index) and plugins.GetPluginName(index) == &quot;plugin&quot;:\n            folder = Path(plugins.GetPluginFileName(index)).resolve().parent\n            if (folder / &quot;parablocks/startup/loader.py&quot;).is_file():\n                return _installed_in(folder / &quot;.venv&quot;, folder / &quot;parablocks&quot;)\n            if (folder.parent / &quot;startup/loader.py&quot;).is_file():\n                return _installed_in((folder / &quot;../../../../..&quot;).resolve(), folder.parent)\n    return None\n\n\ndef _installed_in(environment: Path, package: Path) -&gt; Installation:\n    &quot;&quot;&quot;If there is no such environment, ParaView\'s Python may have the libraries itself.&quot;&quot;&quot;\n    libraries = next(environment.glob(&quot;lib/python*/site-packages&quot;), None)\n    if libraries is None:\n        return Installation(str(package), PYTHON, [], str(data_folder()), [])\n    python, command = libraries.parent.name.removeprefix(&quot;python&quot;), environment / &quot;bin/parablocks&quot;\n    return Installation(str(package), python, [str(libraries)], str(data_folder()), [str(command)])\n\n\ndef _agreed_among_servers(problem: str) -&gt; str:\n    &quot;&quot;&quot;The ranks of pvserver must fail together, or a filter would wait for those that have.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkIntArray\n    from vtkmodules.vtkParallelCore import vtkCommunicator\n\n    servers = vtkProcessModule.PROCESS_SERVER, vtkProcessModule.PROCESS_DATA_SERVER\n    if vtkProcessModule.GetProcessType() not in servers:\n        return problem\n    ranks = vtkProcessModule.GetProcessModule().GetGlobalController()\n    own, last_failed = vtkIntArray(), vtkIntArray()\n    own.InsertNextValue(ranks.GetLocalProcessId() if problem else -1)\n    ranks.AllReduce(own, last_failed, vtkCommunicator.MAX_OP)\n    if problem or last_failed.GetValue(0) &lt; 0:\n        return problem\n    return (\n        f&quot;Rank {last_failed.GetValue(0)} of the server cannot import Parablocks. &quot;\n        &quot;Install it in a folder that all nodes share.&quot;\n    )\n\n\ndef _refuse(problem: str) -&gt; None:\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkOutputWindow\n\n    process = vtkProcessModule.GetProcessModule()\n    if Path(process.GetProgramPath()).name.startswith(&quot;pvbatch&quot;):  # a simulation must go on\n        _end_job(problem, process.GetPartitionId())\n    session = process.GetActiveSession()\n    if session and session.IsA(&quot;vtkSMSessionClient&quot;):  # the server runs the filters\n        del sys.modules[_HAS_RUN]\n        return\n    if process.GetPartitionId() == 0:\n        window = vtkOutputWindow.GetInstance()\n        window.DisplayErrorText(f&quot;Parablocks: {problem}\\nThen start ParaView again.\\n&quot;)\n    _install_stand_ins(problem)\n\n\ndef _end_job(problem: str, rank: int) -&gt; NoReturn:\n    &quot;&quot;&quot;If rank 0 has the problem too, it speaks for all, and MPI\'s launcher ends the others.&quot;&quot;&quot;\n    if rank:\n        time.sleep(_SECONDS_FOR_RANK_0)\n    sys.stdout.flush()\n    print(f&quot;parablocks: {problem}&quot;, file=sys.__stderr__, flush=True)\n    os._exit(1)\n\n\ndef _install_stand_ins(problem: str) -&gt; None:\n    &quot;&quot;&quot;Without its class, ParaView would print an error for each property of each filter.&quot;&quot;&quot;\n    from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase\n    from vtkmodules.vtkCommonCore import vtkDataArraySelection, vtkStringArray\n\n    class StandIn(VTKPythonAlgorithmBase):  # type: ignore[misc]\n        &quot;&quot;&quot;Takes any property and any input, and gives an empty output.&quot;&quot;&quot;\n\n        def __init__(self) -&gt; None:\n            super().__init__(nInputPorts=0)\n\n        def ignore(self, *arguments: object) -&gt; None:\n            pass\n\n        SetInputConnection = SetInputArrayToProcess = ignore\n\n        def __getattr__(self, name: str) -&gt; object:\n            if name.endswith(&quot;DataArraySelection&quot;):\n                return vtkDataArraySelection\n            if name.startswith(&quot;Get&quot;) and name.endswith(&quot;Names&quot;):\n                return vtkStringArray\n            return self.ignore\n\n        def CanReadFile(self, path: str) -&gt; int:\n            return 0\n\n        def GetLastError(self) -&gt; str:\n            return problem\n\n        def RequestData(self, *arguments: object) -&gt; int:\n            return 1\n\n    def class_named(name: str) -&gt; type:\n        if name.startswith(&quot;__&quot;):\n            raise AttributeError(name)\n        return StandIn\n\n    sys.modules.setdefault(&quot;parablocks&quot;, ModuleType(&quot;parablocks&quot;))\n    for name in _MODULES_OF_PROXIES:\n        module = sys.modules[f&quot;parablocks.{name}&quot;] = ModuleType(f&quot;parablocks.{name}&quot;)\n        vars(module)[&quot;__getattr__&quot;] = class_named\n'); load()" />
+      <StringVectorProperty name="Script" command="SetScript" number_of_elements="1" default_values="import paraview.modules.vtkRemotingAnimation; start_cue = tick = end_cue = lambda cue: None; exec('&quot;&quot;&quot;Makes Parablocks importable in ParaView\'s Python, or says once why it cannot be.\n\nThe plugin\'s XML holds the text of this file, and ParaView runs it before it makes any of our\nfilters. So it must do without the package, which may be gone, and must run on Python 3.9.\n&quot;&quot;&quot;\n\nfrom __future__ import annotations\n\nimport importlib\nimport importlib.util\nimport json\nimport os\nimport shlex\nimport site\nimport sys\nimport time\nimport zlib\nfrom pathlib import Path\nfrom types import ModuleType\nfrom typing import NamedTuple, NoReturn\n\nVARIABLE = &quot;PARABLOCKS_INSTALLATION&quot;  # by which the launcher names its installation\nPYTHON = f&quot;{sys.version_info.major}.{sys.version_info.minor}&quot;\nOLDEST_PYTHON = 3, 10\nTOO_OLD = &quot;This ParaView has Python {}, and 3.10 or later is needed. Use a newer ParaView.&quot;\n\n_HAS_RUN = &quot;parablocks_loader&quot;  # a name in sys.modules, since this file runs anew for each filter\n_MODULES_OF_PROXIES = &quot;bridge.pipeline.aliases&quot;, &quot;filters&quot;, &quot;filters.parallel&quot;, &quot;io&quot;, &quot;render.hook&quot;\n_SECONDS_FOR_RANK_0 = 10\n\n\nclass Installation(NamedTuple):\n    &quot;&quot;&quot;Where Parablocks is. The package is pure Python, but its libraries suit one Python only.&quot;&quot;&quot;\n\n    package: str  # the folder of the package\n    python: str  # the version, such as &quot;3.11&quot;, that `libraries` are for\n    libraries: list[str]  # folders, with Numba and the rest\n    matching: str  # the folder in which `parablocks setup` keeps libraries for other Pythons\n    command: list[str]  # what starts `parablocks`; empty in a checkout that is not installed\n\n\nclass LoadError(Exception):\n    &quot;&quot;&quot;Why ParaView cannot run Parablocks, and the remedy.&quot;&quot;&quot;\n\n\ndef load(written: str = &quot;&quot;, digest: str = &quot;&quot;) -&gt; None:\n    &quot;&quot;&quot;Import Parablocks into one of ParaView\'s programs. Only the first call does anything.\n\n    Args:\n        written: The ``Installation`` that has written this plugin, in JSON.\n        digest: That of the ``plugin.xml`` from which it was written.\n    &quot;&quot;&quot;\n    if _HAS_RUN in sys.modules:\n        return\n    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)\n    problem = &quot;&quot;\n    try:\n        _start(from_json(written or os.environ.get(VARIABLE)) or _beside_plugin(), digest)\n    except LoadError as error:\n        problem = str(error)\n    if problem := _agreed_among_servers(problem):\n        _refuse(problem)\n\n\ndef from_json(text: str | None) -&gt; Installation | None:\n    return Installation(**json.loads(text)) if text else None\n\n\ndef data_folder() -&gt; Path:\n    &quot;&quot;&quot;Where the commands keep the plugin and the libraries for ParaView\'s Python.&quot;&quot;&quot;\n    home = os.environ.get(&quot;XDG_DATA_HOME&quot;) or os.path.expanduser(&quot;~/.local/share&quot;)  # noqa: PTH111\n    return Path(home, &quot;parablocks&quot;).absolute()\n\n\ndef name_of_this_python() -&gt; str:\n    &quot;&quot;&quot;A folder\'s name that differs between two ParaViews which each bring their own Python.&quot;&quot;&quot;\n    return f&quot;python{PYTHON}-{zlib.crc32(os.fsencode(Path(os.__file__).resolve())):08x}&quot;\n\n\ndef import_package(installation: Installation) -&gt; None:\n    &quot;&quot;&quot;The libraries go last on the path, so that ParaView\'s own NumPy, VTK and mpi4py win.&quot;&quot;&quot;\n    package, matching = Path(installation.package), Path(installation.matching)\n    if not (package / &quot;__init__.py&quot;).is_file():\n        raise LoadError(\n            f&quot;Parablocks is no longer in {package}. Run \'parablocks plugin\' where it is installed &quot;\n            &quot;now, or remove the plugin.&quot;\n        )\n    if sys.version_info &lt; OLDEST_PYTHON:\n        raise LoadError(TOO_OLD.format(PYTHON))\n    if (matching / name_of_this_python()).is_dir():\n        site.addsitedir(str(matching / name_of_this_python()))\n    elif installation.python == PYTHON:\n        for folder in installation.libraries:\n            site.addsitedir(folder)\n    else:\n        raise LoadError(\n            f&quot;This ParaView has Python {PYTHON}, and Parablocks is installed for &quot;\n            f&quot;{installation.python}.\\n{_remedy(installation)}&quot;\n        )\n\n    checkout = package.parent\n    if (checkout / &quot;pvpython_scripts&quot;).is_dir():  # there the subpackages stand beside the package\n        _import_from(&quot;parablocks&quot;, package, checkout)\n        _import_from(&quot;parablocks.scripts&quot;, checkout / &quot;pvpython_scripts&quot;)\n    else:\n        _import_from(&quot;parablocks&quot;, package)\n\n\ndef _import_from(name: str, *folders: Path) -&gt; None:\n    &quot;&quot;&quot;Import this very package, whatever else of its name is on the path.&quot;&quot;&quot;\n    spec = importlib.util.spec_from_file_location(\n        name, folders[0] / &quot;__init__.py&quot;, submodule_search_locations=list(map(str, folders))\n    )\n    assert spec and spec.loader\n    sys.modules[name] = importlib.util.module_from_spec(spec)\n    spec.loader.exec_module(sys.modules[name])\n\n\ndef _start(installation: Installation | None, digest: str) -&gt; None:\n    try:\n        if installation and not hasattr(sys.modules.get(&quot;parablocks&quot;), &quot;startup&quot;):\n            import_package(installation)\n        importlib.import_module(&quot;parablocks.startup.plugin_use&quot;).begin(digest)\n    except LoadError:\n        raise\n    except Exception as error:  # a library that does not suit ParaView\'s NumPy may raise anything\n        cause = str(error).strip().partition(&quot;\\n&quot;)[0].rstrip(&quot;.&quot;)\n        raise LoadError(\n            f&quot;ParaView\'s Python {PYTHON} cannot import Parablocks: {cause}.\\n&quot;\n            f&quot;{_remedy(installation)}&quot;\n        ) from None\n\n\ndef _remedy(installation: Installation | None) -&gt; str:\n    if not (installation and installation.command):\n        return (\n            &quot;Install it with \'pip install .\' in its checkout, run \'parablocks plugin\', &quot;\n            &quot;and load the file that this names in place of plugin.xml.&quot;\n        )\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n\n    paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())\n    command = f&quot;PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup&quot;\n    return f&quot;To install what this ParaView needs, run:\\n    {command}&quot;\n\n\ndef _beside_plugin() -&gt; Installation | None:\n    &quot;&quot;&quot;The installation to which a loaded ``plugin.xml`` belongs: a checkout\'s, or a wheel\'s.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkPVPluginTracker\n\n    plugins = vtkPVPluginTracker.GetInstance()\n    for index in range(plugins.GetNumberOfPlugins()):\n        if plugins.GetPluginLoaded(index) and plugins.GetPluginName(index) == &quot;plugin&quot;:\n            folder = Path(plugins.GetPluginFileName(index)).resolve().parent\n            if (folder / &quot;parablocks/startup/loader.py&quot;).is_file():\n                return _installed_in(folder / &quot;.venv&quot;, folder / &quot;parablocks&quot;)\n            if (folder.parent / &quot;startup/loader.py&quot;).is_file():\n                return _installed_in((folder / &quot;../../../../..&quot;).resolve(), folder.parent)\n    return None\n\n\ndef _installed_in(environment: Path, package: Path) -&gt; Installation:\n    &quot;&quot;&quot;If there is no such environment, ParaView\'s Python may have the libraries itself.&quot;&quot;&quot;\n    libraries = next(environment.glob(&quot;lib/python*/site-packages&quot;), None)\n    if libraries is None:\n        return Installation(str(package), PYTHON, [], str(data_folder()), [])\n    python, command = libraries.parent.name.removeprefix(&quot;python&quot;), environment / &quot;bin/parablocks&quot;\n    return Installation(str(package), python, [str(libraries)], str(data_folder()), [str(command)])\n\n\ndef _agreed_among_servers(problem: str) -&gt; str:\n    &quot;&quot;&quot;The ranks of pvserver must fail together, or a filter would wait for those that have.&quot;&quot;&quot;\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkIntArray\n    from vtkmodules.vtkParallelCore import vtkCommunicator\n\n    servers = vtkProcessModule.PROCESS_SERVER, vtkProcessModule.PROCESS_DATA_SERVER\n    if vtkProcessModule.GetProcessType() not in servers:\n        return problem\n    ranks = vtkProcessModule.GetProcessModule().GetGlobalController()\n    own, last_failed = vtkIntArray(), vtkIntArray()\n    own.InsertNextValue(ranks.GetLocalProcessId() if problem else -1)\n    ranks.AllReduce(own, last_failed, vtkCommunicator.MAX_OP)\n    if problem or last_failed.GetValue(0) &lt; 0:\n        return problem\n    return (\n        f&quot;Rank {last_failed.GetValue(0)} of the server cannot import Parablocks. &quot;\n        &quot;Install it in a folder that all nodes share.&quot;\n    )\n\n\ndef _refuse(problem: str) -&gt; None:\n    from paraview.modules.vtkRemotingCore import vtkProcessModule\n    from vtkmodules.vtkCommonCore import vtkOutputWindow\n\n    process = vtkProcessModule.GetProcessModule()\n    if Path(process.GetProgramPath()).name.startswith(&quot;pvbatch&quot;):  # a simulation must go on\n        _end_job(problem, process.GetPartitionId())\n    session = process.GetActiveSession()\n    if session and session.IsA(&quot;vtkSMSessionClient&quot;):  # the server runs the filters\n        del sys.modules[_HAS_RUN]\n        return\n    if process.GetPartitionId() == 0:\n        window = vtkOutputWindow.GetInstance()\n        window.DisplayErrorText(f&quot;Parablocks: {problem}\\nThen start ParaView again.\\n&quot;)\n    _install_stand_ins(problem)\n\n\ndef _end_job(problem: str, rank: int) -&gt; NoReturn:\n    &quot;&quot;&quot;If rank 0 has the problem too, it speaks for all, and MPI\'s launcher ends the others.&quot;&quot;&quot;\n    if rank:\n        time.sleep(_SECONDS_FOR_RANK_0)\n    sys.stdout.flush()\n    print(f&quot;parablocks: {problem}&quot;, file=sys.__stderr__, flush=True)\n    os._exit(1)\n\n\ndef _install_stand_ins(problem: str) -&gt; None:\n    &quot;&quot;&quot;Without its class, ParaView would print an error for each property of each filter.&quot;&quot;&quot;\n    from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase\n    from vtkmodules.vtkCommonCore import vtkDataArraySelection, vtkStringArray\n\n    class StandIn(VTKPythonAlgorithmBase):  # type: ignore[misc]\n        &quot;&quot;&quot;Takes any property and any input, and gives an empty output.&quot;&quot;&quot;\n\n        def __init__(self) -&gt; None:\n            super().__init__(nInputPorts=0)\n\n        def ignore(self, *arguments: object) -&gt; None:\n            pass\n\n        SetInputConnection = SetInputArrayToProcess = ignore\n\n        def __getattr__(self, name: str) -&gt; object:\n            if name.endswith(&quot;DataArraySelection&quot;):\n                return vtkDataArraySelection\n            if name.startswith(&quot;Get&quot;) and name.endswith(&quot;Names&quot;):\n                return vtkStringArray\n            return self.ignore\n\n        def CanReadFile(self, path: str) -&gt; int:\n            return 0\n\n        def GetLastError(self) -&gt; str:\n            return problem\n\n        def RequestData(self, *arguments: object) -&gt; int:\n            return 1\n\n    def class_named(name: str) -&gt; type:\n        if name.startswith(&quot;__&quot;):\n            raise AttributeError(name)\n        return StandIn\n\n    sys.modules.setdefault(&quot;parablocks&quot;, ModuleType(&quot;parablocks&quot;))\n    for name in _MODULES_OF_PROXIES:\n        module = sys.modules[f&quot;parablocks.{name}&quot;] = ModuleType(f&quot;parablocks.{name}&quot;)\n        vars(module)[&quot;__getattr__&quot;] = class_named\n'); load()" />
       <DoubleVectorProperty name="Tick" command="Tick" number_of_elements="3" default_values="0 0 0" />
     </Proxy>
   </ProxyGroup>

@@ -16,6 +16,7 @@ from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
 from parablocks.bridge.pipeline.time_steps import announce, wanted_step
 from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
+from parablocks.operations.conditions import Not
 from parablocks.operations.parameters import Integer, Real
 
 _HEIGHT = 10.0  # of the box, in diameters of the nozzle; it is as wide, and twice as long
@@ -35,10 +36,14 @@ class JetInCrossFlow(Filter):
         "The number of cells along y and z. There are twice as many along x.", default=64, least=1
     )
     NumberOfTimeSteps = Integer(
-        "With more than one, the eddies drift and the wind veers.", default=1, least=1
+        "With more than one, the eddies drift and the wind veers.", default=1, least=1, group="Time"
     )
     Duration = Real(
-        "The time of the last step. The wind crosses the box in 20.", default=20.0, positive=True
+        "The time of the last step. The wind crosses the box in 20.",
+        default=20.0,
+        positive=True,
+        group="Time",
+        shown_if=Not(("NumberOfTimeSteps", 1)),
     )
 
     def GetTimestepValues(self) -> list[float] | None:

@@ -7,11 +7,16 @@ from typing import Literal
 import numpy as np
 
 from parablocks.comm import Box, InputError
+from parablocks.io import formats
 from parablocks.io.series import Files
 from parablocks.io.volume import Volume
 from parablocks.operations import parameters
+from parablocks.operations.conditions import Not
 
 ANY_GRID = "(automatic)"
+
+_MAY_BE_RAW = Not(("FileEnding", *formats.WITH_HEADER, *formats.HIERARCHIES))
+_MAY_BE_HIERARCHY = Not(("FileEnding", *formats.WITH_HEADER, *formats.RAW))
 
 
 class FileBeside(parameters.Text):
@@ -27,26 +32,34 @@ class VolumeSettings(parameters.HasDeclarations):
 
     Grid = Suggested(
         "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
-        "on it. Empty means the first of those with most axes."
+        "on it. Empty means the first of those with most axes.",
+        group="Contents",
+        shown_if=_MAY_BE_HIERARCHY,
     )
     GridFile = FileBeside(
         "For the output of an ocean or weather model: the netCDF file with its coordinates, masks "
-        "and depths. Empty means one among the files, or beside them under the model's usual name."
+        "and depths. Empty means one among the files, or beside them under the model's usual name.",
+        group="Model",
+        shown_if=_MAY_BE_HIERARCHY,
     )
     Member = parameters.Integer(
         "Which member of an ensemble is read, from 0; likewise for any axis that is neither space "
         "nor time. With -1 it is the first, and a warning tells if there are more.",
         default=-1,
         least=-1,
+        group="Contents",
     )
     MissingValues = parameters.Reals(
         "Values that mean missing although the file does not say so, such as -9999 or 1e20. They "
         "become NaN in every array.",
         each=parameters.Threshold(""),
+        group="Contents",
     )
     Dimensions = parameters.Triple(
         "For raw files: the number of points along x, y and z. x is the fastest in the file.",
         each=parameters.Integer(""),
+        group="Raw File",
+        shown_if=_MAY_BE_RAW,
     )
     DataScalarType = parameters.Choice(
         "For raw files: the type of the values.",
@@ -64,44 +77,60 @@ class VolumeSettings(parameters.HasDeclarations):
             "double": "float64",
         },
         first=2,
+        group="Raw File",
+        shown_if=_MAY_BE_RAW,
     )
     NumberOfScalarComponents = parameters.Integer(
-        "For raw files: how many values each point has.", default=1, least=1
+        "For raw files: how many values each point has.",
+        default=1,
+        least=1,
+        group="Raw File",
+        shown_if=_MAY_BE_RAW,
     )
     DataByteOrder: parameters.Choice[Literal["big", "little"]] = parameters.Choice(
         "For raw files: the order of a value's bytes.",
         default="LittleEndian",
         options={"BigEndian": "big", "LittleEndian": "little"},
+        group="Raw File",
+        shown_if=_MAY_BE_RAW,
     )
     HeaderSize = parameters.Integer(
         "For raw files: the bytes before the values. With -1 there are none, and none after them.",
         default=-1,
         least=-1,
+        group="Raw File",
+        shown_if=_MAY_BE_RAW,
     )
-    DataOrigin = parameters.Triple("The first point, if the format does not say.", advanced=True)
+    DataOrigin = parameters.Triple(
+        "The first point, if the format does not say.", advanced=True, group="Geometry"
+    )
     DataSpacing = parameters.Triple(
         "The distance between points, if the format does not say.",
         default=1.0,
         each=parameters.Real("", positive=True),
         advanced=True,
+        group="Geometry",
     )
     ScalarArrayName = parameters.Text(
         "The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.",
         advanced=True,
+        group="Contents",
     )
     Axes = parameters.Text(
         "What an array's axes are, slowest first, in the letters t, z, y, x, c for components and "
         "e for members: czyx, say. Empty means what the file says, or else the likeliest.",
         advanced=True,
+        group="Contents",
     )
     JoinVectors = parameters.Flag(
         "Also offer a vector for variables that are named like its components: u, v, w or "
         "x-velocity, y-velocity, z-velocity.",
         default=1,
         advanced=True,
+        group="Vectors",
     )
     VectorComponents = parameters.Texts(
-        "Two or three variables to join as the array vector.", advanced=True
+        "Two or three variables to join as the array vector.", advanced=True, group="Vectors"
     )
     VectorFrame: parameters.Choice[Literal["", "grid", "east"]] = parameters.Choice(
         "On a curvilinear or projected grid: whether the components in the file point along the "
@@ -109,33 +138,41 @@ class VolumeSettings(parameters.HasDeclarations):
         default="Auto",
         options={"Auto": "", "Grid": "grid", "East": "east"},
         advanced=True,
+        group="Model",
+        shown_if=_MAY_BE_HIERARCHY,
     )
     IndexSpace = parameters.Flag(
         "Read a model's output as it is stored: one of its grids, by its indices or its plain "
         "axes, with nothing turned, masked or moved to other points.",
         advanced=True,
+        group="Model",
+        shown_if=_MAY_BE_HIERARCHY,
     )
     IgnoreFileTimes = parameters.Flag(
         "Count the steps from 0 in the order of the files' names, whatever times the files state.",
         advanced=True,
+        group="Contents",
     )
     ExactIntegers = parameters.Flag(
         "Keep 64-bit integers that a float would round, and blank their missing samples. If this "
         "is off, they become floats with NaN, as other integers with missing values do.",
         default=1,
         advanced=True,
+        group="Contents",
     )
     VOI = parameters.Extent(
         "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
         default=(0, -1) * 3,
         each=parameters.Integer("", least=-1),
         advanced=True,
+        group="Sub-Box",
     )
     SampleRate = parameters.Triple(
         "The stride along x, y and z: 2 reads every other point.",
         default=1,
         each=parameters.Integer("", least=1),
         advanced=True,
+        group="Sub-Box",
     )
 
     def volume_of(self, files: Files, **others: object) -> Volume:

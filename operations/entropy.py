@@ -46,12 +46,14 @@ class EntropyOperation(BlockOperation):
     Input = Port("A grid, a mesh, a surface, a composite of them, or AMR.")
     Field = ArrayChoice("The point or cell array: a scalar, or a vector.", components=(1, 2, 3))
     Bins = Integer(
-        "The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space."
+        "The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space.",
+        group="Histogram",
     )
     Radius = Integer(
         "How many points the window reaches from its centre, each way. On a mesh, how many rings "
         "of neighbours.",
         default=3,
+        group="Histogram",
     )
     Coordinates = coordinates_choice()
 

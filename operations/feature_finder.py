@@ -27,16 +27,26 @@ class FeatureFinder(OperationPart):
     """What BlockFeatures and BlockFeatureTracks share."""
 
     Scalars = ArrayChoice("The point or cell array.", components=(1,))
-    LowerThreshold = Threshold("The lower end of the range.", default=-math.inf, from_range="mid")
-    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, from_range="max")
+    LowerThreshold = Threshold(
+        "The lower end of the range.", default=-math.inf, from_range="mid", group="Range"
+    )
+    UpperThreshold = Threshold(
+        "The upper end of the range.", default=math.inf, from_range="max", group="Range"
+    )
     Connectivity = OneOf(
         "Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too. The "
         "points of a mesh are neighbours along its edges, whatever this says.",
         default=6,
         numbers=(6, 18, 26),
+        group="Features",
     )
-    MinimumSize = Integer("Features of fewer samples are dropped.", default=1, least=0)
-    Grow = Flag("Extend the features by watershed, until they fill all that they can reach.")
+    MinimumSize = Integer(
+        "Features of fewer samples are dropped.", default=1, least=0, group="Features"
+    )
+    Grow = Flag(
+        "Extend the features by watershed, until they fill all that they can reach.",
+        group="Features",
+    )
     Coordinates = coordinates_choice()
 
     @property

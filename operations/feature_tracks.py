@@ -48,7 +48,7 @@ class FeatureTracksOperation(TimeOperation):
     Input = Port("A grid, a mesh, a surface or AMR with time steps, which keeps its cells.")
     finder = Included(FeatureFinder)
     # ParaView would begin with one step's maximum, and so cut holes in the features of others.
-    UpperThreshold = Threshold("The upper end of the range.", default=math.inf)
+    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, group="Range")
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
         steps = given.steps(are_kept=False)

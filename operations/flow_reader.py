@@ -24,6 +24,7 @@ from parablocks.datamodel.partition import Partition
 from parablocks.datamodel.staggering import may_hold_cell_values
 from parablocks.datamodel.units import DataUnits, are_absent, are_known, components_of
 from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.conditions import Not
 from parablocks.operations.inputs import (
     InputStep,
     Likenesses,
@@ -33,6 +34,8 @@ from parablocks.operations.inputs import (
 )
 from parablocks.operations.parameters import Flag, Port, Text
 from parablocks.operations.parts import OperationPart
+
+_MAY_BE_MESH = Not(("Input", "vtkImageData", "vtkRectilinearGrid"))
 
 
 class FlowSetup(NamedTuple):
@@ -57,28 +60,36 @@ class FlowReader(OperationPart):
     VelocityUnits = Text(
         "The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, "
         "m/day upward'. Empty means those that the array states. With 'none', or if it states "
-        "none, the numbers are traced as they are."
+        "none, the numbers are traced as they are.",
+        group="Units",
     )
     Coordinates = coordinates_choice()
     TimeUnits = Text(
         "The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means "
         "those that it states.",
         advanced=True,
+        group="Units",
     )
     AllowInvertedCells = Flag(
         "Trace through a mesh even if some of its cells are inside out, as slivers often are.",
         default=True,
         advanced=True,
+        group="Cells",
+        shown_if=_MAY_BE_MESH,
     )
     SlopesOnFaces = Flag(
         "On a model's C grid, let the flow through each face change along that face. If this is "
         "off it is constant there, as in Parcels, which is less exact.",
         default=True,
         advanced=True,
+        group="Cells",
+        shown_if=Not(("Input", "vtkUnstructuredGrid", "vtkPolyData")),
     )
     SurfaceStreamlines = Flag(
         "Keep the particles on the input's faces, such as the patches of a wall, and ignore its "
-        "solids. An input that has only faces is always traced so."
+        "solids. An input that has only faces is always traced so.",
+        group="Cells",
+        shown_if=_MAY_BE_MESH,
     )
 
     def data_units(self, group: Group, stated: StatedUnits) -> DataUnits:

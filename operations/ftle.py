@@ -39,7 +39,8 @@ class FTLEOperation(TimeOperation, ParticleOperation):
     output_image = Included(OutputImage)
     KeepStoppedParticles = Flag(
         "Count a particle that leaves the data, or meets missing values, where it stopped. That "
-        "makes false ridges; otherwise its exponent is NaN."
+        "makes false ridges; otherwise its exponent is NaN.",
+        group="Image",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

@@ -32,6 +32,7 @@ def coordinates_choice() -> Choice[Coordinates]:
         "so if their units say it, and uses the scale of a map projection. Cartesian does neither.",
         default="Auto",
         options={"Auto": "auto", "Cartesian": "cartesian", "Geographic": "geographic"},
+        group="Units",
     )
 
 

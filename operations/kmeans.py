@@ -49,25 +49,35 @@ class KMeansOperation(Operation):
         "The arrays to cluster by, with all their components. With none and without "
         "UseCoordinates, the active scalars; or if there are none, the coordinates."
     )
-    UseCoordinates = Flag("Also cluster by the points' positions, or the cells' centres.")
+    UseCoordinates = Flag(
+        "Also cluster by the points' positions, or the cells' centres.", group="Samples"
+    )
     Association: Choice[bool | None] = Choice(
         "What is clustered. Auto takes the points if they have all the arrays.",
         default="Auto",
         options={"Auto": None, "Points": False, "Cells": True},
+        group="Samples",
     )
-    K = Integer("The number of clusters.", default=5, least=1)
-    Standardize = Flag("Scale each component to a deviation of 1 first.")
-    MaxNumIterations = Integer("The most of Lloyd's iterations.", default=50)
+    K = Integer("The number of clusters.", default=5, least=1, group="Clusters")
+    Standardize = Flag("Scale each component to a deviation of 1 first.", group="Samples")
+    MaxNumIterations = Integer("The most of Lloyd's iterations.", default=50, group="Iterations")
     Tolerance = Real(
         "It ends once no more than this share of the rows change their cluster.",
         default=0.01,
         least=0,
+        group="Iterations",
     )
-    Seed = Integer("Another seed gives other centres to start from.", advanced=True)
+    Seed = Integer(
+        "Another seed gives other centres to start from.",
+        advanced=True,
+        group="Clusters",
+        shown_if=("InitialCenters", None),
+    )
     InitialCenters = Reals(
         "K centres to start from instead, one after another: the arrays' components in their "
         "order, and then x, y and z.",
         advanced=True,
+        group="Clusters",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

@@ -16,7 +16,7 @@ from parablocks.operations.geometry import Geometry
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import ResultPart
 from parablocks.operations.outputs import NewArray, NewArrays, Outputs
-from parablocks.operations.parameters import Choice, Flag, Port, Real
+from parablocks.operations.parameters import Choice, Flag, Persistence, Port
 from parablocks.operations.sample_writers import MeshWriter, SampleWriter
 from parablocks.operations.topology_input import TopologyOperation, on_one_rank, topology_samples
 
@@ -48,10 +48,15 @@ class MergeTreeOperation(TopologyOperation):
         default="Join",
         options={"Join": "join", "Split": "split"},
     )
-    PersistenceThreshold = Real(
-        "Branches whose ends' values differ by no more than this are pruned.", default=0.01, least=0
+    PersistenceThreshold = Persistence(
+        "Branches whose ends' values differ by no more than this are pruned.",
+        default=0.01,
+        least=0,
+        group="Simplification",
     )
-    ThresholdIsAbsolute = Flag("The threshold is in the array's units, not a share of its range.")
+    ThresholdIsAbsolute = Flag(
+        "The threshold is in the array's units, not a share of its range.", group="Simplification"
+    )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
         step, split = given.current(), self.TreeType == "split"

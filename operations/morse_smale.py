@@ -24,7 +24,7 @@ from parablocks.operations.geometry import Content
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import ResultPart
 from parablocks.operations.outputs import GridOutputs, NewArray, NewArrays, Outputs, Ports
-from parablocks.operations.parameters import Flag, Integers, Port, Real
+from parablocks.operations.parameters import Flag, Integers, Persistence, Port
 from parablocks.operations.sample_writers import MeshWriter, SampleWriter
 from parablocks.operations.topology_input import (
     IndexedSamples,
@@ -83,33 +83,58 @@ class MorseSmaleOperation(TopologyOperation):
 
     Input = Port("A grid, a mesh or a surface, or a composite of them.")
     Scalars = ArrayChoice("The point or cell array.", components=(1,))
-    PersistenceThreshold = Real(
+    PersistenceThreshold = Persistence(
         "Pairs of critical points whose values differ by no more than this are cancelled.",
         default=0.01,
         least=0,
+        group="Simplification",
     )
-    ThresholdIsAbsolute = Flag("The threshold is in the array's units, not a share of its range.")
-    ComputeCriticalPoints = Flag("Output the minima, saddles and maxima.", default=1)
-    ComputeDescendingSeparatrices1 = Flag("Output the lines from saddles to minima.", default=1)
-    ComputeAscendingSeparatrices1 = Flag("Output the lines from saddles to maxima.", default=1)
-    ComputeSaddleConnectors = Flag("Output the lines between saddles, in 3D.")
-    ComputeDescendingSeparatrices2 = Flag("Output the surfaces that descend from saddles, in 3D.")
-    ComputeAscendingSeparatrices2 = Flag("Output the surfaces that ascend from saddles, in 3D.")
-    ComputeDescendingSegmentation = Flag("Label each point with its minimum.", default=1)
-    ComputeAscendingSegmentation = Flag("Label each point with its maximum.", default=1)
-    ComputeFinalSegmentation = Flag("Label each point with the two together.", default=1)
-    ComputePersistencePairs = Flag("Output the table of pairs above the threshold.", default=1)
-    ComputePersistenceDiagram = Flag("Output those pairs as a persistence diagram.", default=1)
+    ThresholdIsAbsolute = Flag(
+        "The threshold is in the array's units, not a share of its range.", group="Simplification"
+    )
+    ComputeCriticalPoints = Flag(
+        "Output the minima, saddles and maxima.", default=1, group="Critical Points"
+    )
+    ComputeDescendingSeparatrices1 = Flag(
+        "Output the lines from saddles to minima.", default=1, group="Separatrices"
+    )
+    ComputeAscendingSeparatrices1 = Flag(
+        "Output the lines from saddles to maxima.", default=1, group="Separatrices"
+    )
+    ComputeSaddleConnectors = Flag("Output the lines between saddles, in 3D.", group="Separatrices")
+    ComputeDescendingSeparatrices2 = Flag(
+        "Output the surfaces that descend from saddles, in 3D.", group="Separatrices"
+    )
+    ComputeAscendingSeparatrices2 = Flag(
+        "Output the surfaces that ascend from saddles, in 3D.", group="Separatrices"
+    )
+    ComputeDescendingSegmentation = Flag(
+        "Label each point with its minimum.", default=1, group="Segmentation"
+    )
+    ComputeAscendingSegmentation = Flag(
+        "Label each point with its maximum.", default=1, group="Segmentation"
+    )
+    ComputeFinalSegmentation = Flag(
+        "Label each point with the two together.", default=1, group="Segmentation"
+    )
+    ComputePersistencePairs = Flag(
+        "Output the table of pairs above the threshold.", default=1, group="Critical Points"
+    )
+    ComputePersistenceDiagram = Flag(
+        "Output those pairs as a persistence diagram.", default=1, group="Critical Points"
+    )
     FullSeparatrices = Flag(
         "Draw every line all the way to its extremum, however much memory that takes. Otherwise, "
         "if the lines have over 8 points for each of the input's, each ends where it joins one.",
         advanced=True,
+        group="Separatrices",
     )
     MergeRadices = Integers(
         "How many blocks join in each round of the merge. If their product is less than ranks "
         "times BlocksPerRank, the merge is partial. With none, it is complete.",
         least=1,
         advanced=True,
+        group="Parallel",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

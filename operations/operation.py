@@ -83,11 +83,13 @@ class BlockOperation(Operation):
         default=1,
         least=1,
         advanced=True,
+        group="Parallel",
     )
     Periodic = Triple(
         "Which of the grid's three axes wrap round: the point after the last is the first.",
         each=Flag(""),
         advanced=True,
+        group="Cells",
     )
 
 
@@ -102,4 +104,5 @@ class TimeOperation(BlockOperation):
         default="Auto",
         options={"Auto": None, "Time Steps": False, "Simulation": True},
         advanced=True,
+        group="Time",
     )

@@ -31,10 +31,12 @@ class OutputImage(OperationPart):
         "has; on the grid of an ocean or weather model, one layer at the surface, as fine as the "
         f"grid or finer; and {_POINTS_ON_A_MESH} for any other input.",
         each=Integer(""),
+        group="Image",
     )
     SamplingBounds = Extent(
         "The lowest and highest x, y and z of the points. If all are 0, they cover the input.",
         advanced=True,
+        group="Image",
     )
 
     last_shape: tuple[int, ...] | None = None  # of the last run's image

@@ -22,6 +22,7 @@ import numpy as np
 from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
+from parablocks.operations.conditions import Condition
 
 if TYPE_CHECKING:
     from parablocks.worklets.devices import DeviceName
@@ -41,13 +42,17 @@ class Declaration:
     Args:
         help: What it means, for the GUI, the command line and the reference.
         advanced: Whether the GUI's short panel leaves it out.
-        shown_if: The name of a ``Choice``, and then the labels for which the GUI shows this.
+        shown_if: When the GUI shows it, such as ``("SeedType", "Line")``; see ``conditions.py``.
+        group: The heading under which the GUI shows it.
+        alias: A second name that it answers to, by which the GUI labels it.
     """
 
     help: str
     _: KW_ONLY
     advanced: bool = False
-    shown_if: tuple[str, ...] = ()
+    shown_if: Condition = ()
+    group: str = ""
+    alias: str = ""
     name: str = field(init=False, default="")
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -55,6 +60,10 @@ class Declaration:
         for method, function in self.methods().items():
             function.__name__, function.__doc__ = method, self.help
             setattr(owner, method, function)
+            if self.alias:
+                setattr(owner, method.replace(name, self.alias), function)
+        if self.alias:
+            setattr(owner, self.alias, self)
 
     def methods(self) -> Methods:
         """The methods that the filter's class gains."""
@@ -83,7 +92,7 @@ class HasDeclarations:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         members = (member for base in reversed(cls.__mro__) for member in vars(base).values())
-        found = (member for member in members if isinstance(member, Declaration))
+        found = dict.fromkeys(member for member in members if isinstance(member, Declaration))
         cls._declarations = tuple(sorted(found, key=lambda member: member.advanced))
 
     @classmethod
@@ -206,7 +215,7 @@ class Real(Parameter[float]):
 
 
 class Threshold(Real):
-    """A number that an array's values are compared with.
+    """A number that an array's values are compared with. The GUI's slider runs over their range.
 
     A whole number that no float holds stays an ``int``, so that it can tell 64-bit integers apart.
     """
@@ -218,6 +227,10 @@ class Threshold(Real):
 
     def allows(self, value: object) -> bool:
         return isinstance(value, int) or super().allows(value)
+
+
+class Persistence(Real):
+    """A difference of an array's values: a share of their range, unless ThresholdIsAbsolute."""
 
 
 class Time(Real):
@@ -495,4 +508,5 @@ def device_choice(help: str) -> Choice[DeviceName]:
         default="Auto",
         options={"Auto": "auto", "CPU": "cpu", "CUDA": "cuda"},
         advanced=True,
+        group="Parallel",
     )

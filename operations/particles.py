@@ -30,4 +30,5 @@ def balancing_choice() -> Choice[Balancing]:
         default="Auto",
         options={"Off": "off", "Auto": "auto", "Always": "always"},
         advanced=True,
+        group="Parallel",
     )

@@ -41,12 +41,14 @@ class PathlinesOperation(TimeOperation, ParticleOperation):
         "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
         f"or {STREAK_RELEASES} times if that is 0 too.",
         least=0,
+        group="Release",
     )
     OutputMode = Choice(
         "Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its "
         "particles at EndTime.",
         default="Pathlines",
         options={"Pathlines": PathlineRun, "Streaklines": StreaklineRun},
+        group="Release",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

@@ -10,9 +10,13 @@ from parablocks.base.types import Floats
 from parablocks.comm import Group, InputError
 from parablocks.comm.box import Index
 from parablocks.datamodel.grid import Grid
+from parablocks.operations.conditions import AllOf, Not
 from parablocks.operations.inputs import GivenSeeds, OperationInput
-from parablocks.operations.parameters import Choice, Integer, Port, Triple, about_parameter
+from parablocks.operations.parameters import Choice, Integer, Port, Real, Triple, about_parameter
 from parablocks.operations.parts import OperationPart
+
+_MAKES_SEEDS = ("SeedSource", None)
+_USUAL_RADIUS = 0.1  # of the longest side of the data
 
 
 class Seeding(OperationPart):
@@ -24,28 +28,51 @@ class Seeding(OperationPart):
     )
     SeedType = Choice(
         "How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 "
-        "at random, on a grid or where the directions' entropy is high; or along the line between.",
+        "at random, on a grid or where the directions' entropy is high; along the line between; "
+        "or at random in the sphere round Center.",
         default="Random",
-        options={"Random": "random", "Grid": "grid", "Line": "line", "Entropy": "entropy"},
+        options={
+            "Random": "random",
+            "Grid": "grid",
+            "Line": "line",
+            "Entropy": "entropy",
+            "Sphere": "sphere",
+        },
+        group="Seeds",
+        shown_if=_MAKES_SEEDS,
     )
     NumberOfSeeds = Integer(
         "How many seeds are placed.",
         default=100,
         least=1,
-        shown_if=("SeedType", "Random", "Line", "Entropy"),
+        shown_if=AllOf(_MAKES_SEEDS, Not(("SeedType", "Grid"))),
+        group="Seeds",
     )
     SeedCounts = Triple(
         "How many seeds are placed along each axis.",
         default=5,
         each=Integer("", least=1),
-        shown_if=("SeedType", "Grid"),
+        shown_if=AllOf(_MAKES_SEEDS, ("SeedType", "Grid")),
+        group="Seeds",
     )
-    Point1 = Triple("One corner of the seeds' box. If both are 0, the box is round all the data.")
-    Point2 = Triple("The opposite corner of the seeds' box.")
+    Point1 = Triple(
+        "One corner of the seeds' box. If both are 0, the box is round all the data.", group="Seeds"
+    )
+    Point2 = Triple("The opposite corner of the seeds' box.", group="Seeds")
+    Center = Triple(
+        "The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.",
+        group="Seeds",
+    )
+    Radius = Real(
+        "The radius of the seeds' sphere. 0 means a tenth of the data's longest side.",
+        least=0,
+        group="Seeds",
+    )
     RandomSeed = Integer(
         "Another number gives other random seeds.",
-        shown_if=("SeedType", "Random", "Entropy"),
+        shown_if=AllOf(_MAKES_SEEDS, Not(("SeedType", "Grid", "Line"))),
         advanced=True,
+        group="Seeds",
     )
     OutputPointsPrecision = Choice(
         "The type of the lines' points; the arithmetic is always double. Default is double if the "
@@ -53,6 +80,7 @@ class Seeding(OperationPart):
         default="Default",
         options={"Single": "float32", "Double": "float64", "Default": None},
         advanced=True,
+        group="Output",
     )
 
     def seeds(self, group: Group, given: OperationInput, flow: Flow) -> streamlines.Seeds:
@@ -63,11 +91,22 @@ class Seeding(OperationPart):
             if warning:
                 self.owner.warn(group, warning)
             return seeds
+        if self.SeedType == "sphere":
+            return self._seeds_in_sphere(group, flow)
         corners = np.array([self.Point1, self.Point2])
         made = self._made_seeds(group, flow, flow.seed_region(corners if corners.any() else None))
         is_placed = corners.any() or self.SeedType == "entropy"
         points = flow.onto_surface(made.points) if is_placed else flow.from_seed_region(made.points)
         return streamlines.Seeds(points, made.ids)
+
+    def _seeds_in_sphere(self, group: Group, flow: Flow) -> streamlines.Seeds:
+        """In data that is flat, the sphere is a disc in its plane."""
+        low, high = flow.bounds
+        centre = self.Center if self.Radius or any(self.Center) else (low + high) / 2
+        radii = np.where(low < high, self.Radius or _USUAL_RADIUS * (high - low).max(), 0)
+        made = streamlines.sphere_seeds(group, self.NumberOfSeeds, centre, radii, self.RandomSeed)
+        in_plane = np.asarray(flow.seed_region(made.points))
+        return streamlines.Seeds(flow.onto_surface(in_plane), made.ids)
 
     def _made_seeds(self, group: Group, flow: Flow, region: Grid | Floats) -> streamlines.Seeds:
         count = self.NumberOfSeeds

@@ -26,7 +26,13 @@ from parablocks.operations.parts import Included
 from parablocks.operations.seeding import Seeding, why_no_lines
 from parablocks.operations.traced_lines import LineWriter
 
-_adaptive = partial(Real, least=0, shown_if=("IntegratorType", "Runge-Kutta 4-5"), advanced=True)
+_adaptive = partial(
+    Real,
+    least=0,
+    shown_if=("IntegratorType", "Runge-Kutta 4-5"),
+    group="Integration",
+    advanced=True,
+)
 
 
 class StreamlinesOperation(ParticleOperation):
@@ -48,11 +54,13 @@ class StreamlinesOperation(ParticleOperation):
         "Whether lines run with the flow, against it, or one each way.",
         default="BOTH",
         options={"FORWARD": "forward", "BACKWARD": "backward", "BOTH": "both"},
+        group="Integration",
     )
     IntegratorType: Choice[Literal["rk2", "rk4", "rk45"]] = Choice(
         "The method. Runge-Kutta 4-5 adapts its step.",
         default="Runge-Kutta 4-5",
         options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4", "Runge-Kutta 4-5": "rk45"},
+        group="Integration",
     )
     IntegrationStepUnit: Choice[Literal["length", "cell"]] = Choice(
         "What steps are measured in: the data's own units, or diagonals of the current cell.",
@@ -60,40 +68,55 @@ class StreamlinesOperation(ParticleOperation):
         options={"Length": "length", "Cell Length": "cell"},
         first=1,
         advanced=True,
+        group="Integration",
     )
     InitialIntegrationStep = Real(
         "The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across "
         "thin cells, so that none is jumped.",
         least=0,
+        group="Integration",
+        alias="InitialStepLength",
     )
     MinimumIntegrationStep = _adaptive(
-        "The shortest adaptive step. 0 means 0.01, and less across thin cells."
+        "The shortest adaptive step. 0 means 0.01, and less across thin cells.",
+        alias="MinimumStepLength",
     )
     MaximumIntegrationStep = _adaptive(
-        "The longest adaptive step. 0 means 0.5, and less across thin cells."
+        "The longest adaptive step. 0 means 0.5, and less across thin cells.",
+        alias="MaximumStepLength",
     )
     MaximumError = _adaptive(
         "The error that an adaptive step may make, as a length. 0 means a millionth of the cell "
         "along each of its axes."
     )
-    MaximumSteps = Integer("A line ends after this many steps.", default=2000, least=1)
-    MaximumStreamlineLength = Real("A line ends at this length. 0 sets no limit.", least=0)
-    MaximumTime = Interval("A line ends at this IntegrationTime. 0 sets no limit.", least=0)
+    MaximumSteps = Integer(
+        "A line ends after this many steps.", default=2000, least=1, group="Termination"
+    )
+    MaximumStreamlineLength = Real(
+        "A line ends at this length. 0 sets no limit.", least=0, group="Termination"
+    )
+    MaximumTime = Interval(
+        "A line ends at this IntegrationTime. 0 sets no limit.", least=0, group="Termination"
+    )
     TerminalSpeed = Real(
         "A line ends where the flow is no faster than this. The default is less in proportion "
         "on cells below 0.001.",
         default=USUAL_TERMINAL_SPEED,
         least=0,
         advanced=True,
+        group="Termination",
     )
     ComputeVorticity = Flag(
         "Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by which a ribbon "
-        "shows how the flow turns about a line."
+        "shows how the flow turns about a line.",
+        group="Output",
     )
     RotationScale = Real(
         "A factor of AngularVelocity and Rotation, and so of a ribbon's twist.",
         default=1,
         advanced=True,
+        group="Output",
+        shown_if=("ComputeVorticity", 1),
     )
     Device = device_choice("Where particles are moved through an image or a rectilinear grid.")
 

@@ -14,12 +14,16 @@ from parablocks.datamodel.dataset import Dataset
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice
+from parablocks.operations.conditions import AllOf, AnyOf, Not
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.kept_cells import MASK
 from parablocks.operations.operation import Operation, ResultPart
 from parablocks.operations.outputs import Outputs
 from parablocks.operations.parameters import Choice, Component, Flag, Port, Threshold
 from parablocks.worklets.devices import Device
+
+_HAS_COMPONENTS = Not(("Scalars", 1))
+_USES_BOTH_ENDS = AllOf(("AllScalars", 0), ("UseContinuousCellRange", 1))
 
 
 class ThresholdOperation(Operation):
@@ -47,32 +51,53 @@ class ThresholdOperation(Operation):
             "Below Lower Threshold": "below",
             "Above Upper Threshold": "above",
         },
+        group="Range",
     )
-    LowerThreshold = Threshold("The lower end of the range.", default=-math.inf, from_range="min")
-    UpperThreshold = Threshold("The upper end of the range.", default=math.inf, from_range="max")
+    LowerThreshold = Threshold(
+        "The lower end of the range.",
+        default=-math.inf,
+        from_range="min",
+        group="Range",
+        shown_if=AnyOf(Not(("ThresholdMethod", "Above Upper Threshold")), _USES_BOTH_ENDS),
+    )
+    UpperThreshold = Threshold(
+        "The upper end of the range.",
+        default=math.inf,
+        from_range="max",
+        group="Range",
+        shown_if=AnyOf(Not(("ThresholdMethod", "Below Lower Threshold")), _USES_BOTH_ENDS),
+    )
     AllScalars = Flag(
-        "With point values, a cell needs all of its points to pass. If off, one will do.", default=1
+        "With point values, a cell needs all of its points to pass. If off, one will do.",
+        default=1,
+        group="Values",
     )
     UseContinuousCellRange = Flag(
         "With point values and AllScalars off, keep a cell if the span of its values meets the "
-        "range between the two thresholds, whatever the method."
+        "range between the two thresholds, whatever the method.",
+        group="Values",
+        shown_if=("AllScalars", 0),
     )
-    Invert = Flag("Keep the cells that would be dropped, and drop the others.")
+    Invert = Flag("Keep the cells that would be dropped, and drop the others.", group="Range")
     ComponentMode: Choice[Literal["selected", "all", "any"]] = Choice(
         "Which components of a vector must pass.",
         default="Selected",
         options={"Selected": "selected", "All": "all", "Any": "any"},
         advanced=True,
+        group="Values",
+        shown_if=_HAS_COMPONENTS,
     )
     SelectedComponent = Component(
         "The component of a vector to test, from 0. The number of components means the magnitude.",
-        shown_if=("ComponentMode", "Selected"),
+        shown_if=AllOf(_HAS_COMPONENTS, ("ComponentMode", "Selected")),
+        group="Values",
     )
     OutputMode = Choice(
         "Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell "
         f"array {MASK.name}, which is 1 where a cell is kept and costs a byte a cell.",
         default="Cells",
         options={"Cells": "cells", "Mask": "mask"},
+        group="Output",
     )
     Device = parameters.device_choice("Where the work is done.")
 

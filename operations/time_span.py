@@ -31,27 +31,34 @@ class TimeSpan(OperationPart):
     StartTime = Moment(
         "When the particles set out. -inf is the data's first time, and inf its last.",
         default=-math.inf,
+        group="Time",
     )
     EndTime = Moment(
         "When they stop; by default at the data's last time. Before StartTime, they run backward.",
         default=math.inf,
+        group="Time",
     )
-    StartDate = TimeText("StartTime as an ISO date in the data's calendar, such as 2020-01-31.")
-    EndDate = TimeText("EndTime as an ISO date.", advanced=True)
+    StartDate = TimeText(
+        "StartTime as an ISO date in the data's calendar, such as 2020-01-31.", group="Time"
+    )
+    EndDate = TimeText("EndTime as an ISO date.", advanced=True, group="Time")
     Duration = TimeText(
         "How long they move, such as '10 days', in place of EndTime. If it is negative they run "
-        "backward, by default from the data's last time."
+        "backward, by default from the data's last time.",
+        group="Time",
     )
     TimeStep = Interval(
         "The duration of a step. 0 cuts the time between two of the data's steps into four or "
         "more, and shorter still for each particle that would cross more than a cell.",
         least=0,
+        group="Integration",
     )
     IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
         "The method.",
         default="Runge-Kutta 4",
         options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4"},
         advanced=True,
+        group="Integration",
     )
     TimeStepsInMemory = Integer(
         "How many of the data's steps make a time block. With more, ranks wait less for each "
@@ -59,6 +66,7 @@ class TimeSpan(OperationPart):
         default=2,
         least=2,
         advanced=True,
+        group="Parallel",
     )
 
     def requested_time(self, times: Sequence[float]) -> float:

@@ -33,6 +33,7 @@ class TopologyOperation(BlockOperation):
         default="Auto",
         options={"Off": False, "On": True, "Auto": None},
         advanced=True,
+        group="Simplification",
     )
 
     def keeps_pairs(self) -> bool:

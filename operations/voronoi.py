@@ -32,9 +32,12 @@ class VoronoiOperation(BlockOperation):
     Input = Port("Any dataset, or a composite of datasets. Only its points are used.")
     Bounds = Extent(
         "The box: the least and the greatest x, y and z. Where the two are equal, the points' own. "
-        "A periodic axis needs them."
+        "A periodic axis needs them.",
+        group="Box",
     )
-    MinimumVolume = Real("Smaller cells are left out. The large ones are the voids.", least=0)
+    MinimumVolume = Real(
+        "Smaller cells are left out. The large ones are the voids.", least=0, group="Output"
+    )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:
         dataset = Dataset(group, given.current().partitions([], with_others=True))

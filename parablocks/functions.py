@@ -845,11 +845,13 @@ def pathlines(
     time_step: Duration = 0.0,
     seeds: Seeds | None = None,
     seed_source: Seeds | None = None,
-    seed_type: Literal["Random", "Grid", "Line", "Entropy"] = "Random",
+    seed_type: Literal["Random", "Grid", "Line", "Entropy", "Sphere"] = "Random",
     number_of_seeds: int = 100,
     seed_counts: ArrayLike = (5, 5, 5),
     point1: ArrayLike = (0.0, 0.0, 0.0),
     point2: ArrayLike = (0.0, 0.0, 0.0),
+    center: ArrayLike = (0.0, 0.0, 0.0),
+    radius: float = 0.0,
     release_interval: Duration = 0.0,
     output_mode: Literal["Pathlines", "Streaklines"] = "Pathlines",
     blocks_per_rank: int = 1,
@@ -905,12 +907,15 @@ def pathlines(
             dataset; or a path. Without them, seed_type makes the seeds.
         seed_source: The same as seeds.
         seed_type: How seeds are placed when there is no seeds: in the box between point1 and point2
-            at random, on a grid or where the directions' entropy is high; or along the line
-            between.
+            at random, on a grid or where the directions' entropy is high; along the line between;
+            or at random in the sphere round center.
         number_of_seeds: How many seeds are placed.
         seed_counts: How many seeds are placed along each axis.
         point1: One corner of the seeds' box. If both are 0, the box is round all the data.
         point2: The opposite corner of the seeds' box.
+        center: The middle of the seeds' sphere. If it is 0 and so is radius, the middle of the
+            data.
+        radius: The radius of the seeds' sphere. 0 means a tenth of the data's longest side.
         release_interval: The time between releases of the seeds. 0 means once; for streaklines, at
             every time_step, or 256 times if that is 0 too.
         output_mode: Pathlines gives each particle's path. Streaklines joins, for each seed, the
@@ -1066,16 +1071,19 @@ def streamlines(
     surface_streamlines: bool = False,
     seeds: Seeds | None = None,
     seed_source: Seeds | None = None,
-    seed_type: Literal["Random", "Grid", "Line", "Entropy"] = "Random",
+    seed_type: Literal["Random", "Grid", "Line", "Entropy", "Sphere"] = "Random",
     number_of_seeds: int = 100,
     seed_counts: ArrayLike = (5, 5, 5),
     point1: ArrayLike = (0.0, 0.0, 0.0),
     point2: ArrayLike = (0.0, 0.0, 0.0),
+    center: ArrayLike = (0.0, 0.0, 0.0),
+    radius: float = 0.0,
     integration_direction: Literal["FORWARD", "BACKWARD", "BOTH"] = "BOTH",
     integrator_type: Literal[
         "Runge-Kutta 2", "Runge-Kutta 4", "Runge-Kutta 4-5"
     ] = "Runge-Kutta 4-5",
     initial_integration_step: float = 0.0,
+    initial_step_length: float | None = None,
     maximum_steps: int = 2000,
     maximum_streamline_length: float = 0.0,
     maximum_time: Duration = 0.0,
@@ -1090,7 +1098,9 @@ def streamlines(
     output_points_precision: Literal["Single", "Double", "Default"] = "Default",
     integration_step_unit: Literal["Length", "Cell Length"] = "Cell Length",
     minimum_integration_step: float = 0.0,
+    minimum_step_length: float | None = None,
     maximum_integration_step: float = 0.0,
+    maximum_step_length: float | None = None,
     maximum_error: float = 0.0,
     terminal_speed: float = 1e-12,
     rotation_scale: float = 1.0,
@@ -1127,16 +1137,20 @@ def streamlines(
             dataset; or a path. Without them, seed_type makes the seeds.
         seed_source: The same as seeds.
         seed_type: How seeds are placed when there is no seeds: in the box between point1 and point2
-            at random, on a grid or where the directions' entropy is high; or along the line
-            between.
+            at random, on a grid or where the directions' entropy is high; along the line between;
+            or at random in the sphere round center.
         number_of_seeds: How many seeds are placed.
         seed_counts: How many seeds are placed along each axis.
         point1: One corner of the seeds' box. If both are 0, the box is round all the data.
         point2: The opposite corner of the seeds' box.
+        center: The middle of the seeds' sphere. If it is 0 and so is radius, the middle of the
+            data.
+        radius: The radius of the seeds' sphere. 0 means a tenth of the data's longest side.
         integration_direction: Whether lines run with the flow, against it, or one each way.
         integrator_type: The method. Runge-Kutta 4-5 adapts its step.
         initial_integration_step: The length of a step; for Runge-Kutta 4-5, of the first. 0 means
             0.2, and less across thin cells, so that none is jumped.
+        initial_step_length: The same as initial_integration_step.
         maximum_steps: A line ends after this many steps.
         maximum_streamline_length: A line ends at this length. 0 sets no limit.
         maximum_time: A line ends at this IntegrationTime. 0 sets no limit.
@@ -1161,8 +1175,10 @@ def streamlines(
             current cell.
         minimum_integration_step: The shortest adaptive step. 0 means 0.01, and less across thin
             cells.
+        minimum_step_length: The same as minimum_integration_step.
         maximum_integration_step: The longest adaptive step. 0 means 0.5, and less across thin
             cells.
+        maximum_step_length: The same as maximum_integration_step.
         maximum_error: The error that an adaptive step may make, as a length. 0 means a millionth of
             the cell along each of its axes.
         terminal_speed: A line ends where the flow is no faster than this. The default is less in

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Comment, Element, indent, tostring
 
-from parablocks import catalog, plugin_file
+from parablocks import catalog, panel_xml, plugin_file
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.io.volume_settings import FileBeside, Suggested
 from parablocks.io.vtk.block_writer import BlockFileWriter
@@ -16,6 +16,7 @@ from parablocks.io.vtk.declarations import (
 from parablocks.io.vtk.reader import Reader
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
+from parablocks.panel_xml import add, add_property, hints_of, require
 
 
 def plugin_xml(*own: type[Filter]) -> str:
@@ -28,41 +29,33 @@ def plugin_xml(*own: type[Filter]) -> str:
     root = Element("ServerManagerConfiguration")
     by = "" if own else " by 'make generated'"
     root.append(Comment(f" Made{by} from the filters' declarations. "))
-    groups = {n: _add(root, "ProxyGroup", name=n) for n in ("sources", "filters", "writers")}
+    groups = {n: add(root, "ProxyGroup", name=n) for n in ("sources", "filters", "writers")}
     for path, cls in classes.items():
         usual = "filters" if cls.declared(parameters.Port) else "sources"
         _proxy(groups["writers" if issubclass(cls, BlockFileWriter) else usual], path, cls)
     if not own:  # by this proxy, use_radix_k reaches the ranks that do not run the script
-        misc = _add(root, "ProxyGroup", name="misc")
+        misc = add(root, "ProxyGroup", name="misc")
         proxy = _python_proxy(misc, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
         radices = parameters.Integers("")
         radices.name = "Radices"
         _list(proxy, radices)
-        _property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
+        add_property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
         plugin_file.add_loader(root)
     indent(root)
     return tostring(root, "unicode") + "\n"
 
 
-def _add(parent: Element, tag: str, /, **attributes: object) -> Element:
-    return SubElement(parent, tag, {key.rstrip("_"): str(v) for key, v in attributes.items()})
-
-
-def _property(proxy: Element, kind: str, name: str, /, **attributes: object) -> Element:
-    return _add(proxy, f"{kind}Property", name=name, **attributes)
-
-
 def _python_proxy(group: Element, name: str, /, **attributes: object) -> Element:
     # A WriterProxy in Python would abort ParaView when it is given a time.
-    return _add(group, "SourceProxy", name=name, **attributes, si_class="vtkSIPythonSourceProxy")
+    return add(group, "SourceProxy", name=name, **attributes, si_class="vtkSIPythonSourceProxy")
 
 
 def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     proxy = _python_proxy(group, cls.__name__, label=catalog.label(cls.__name__), class_=path)
     text = catalog.paragraphs(cls)
-    _add(proxy, "Documentation", short_help=text[0], long_help=text[0]).text = " ".join(text)
+    add(proxy, "Documentation", short_help=text[0], long_help=text[0]).text = " ".join(text)
 
-    for declaration in cls.declared(parameters.Declaration):
+    for declaration in panel_xml.in_panel_order(cls):
         if isinstance(declaration, parameters.Port):
             element = _input(proxy, cls, declaration)
         elif isinstance(declaration, ArrayChoice):
@@ -80,21 +73,27 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
         if declaration.advanced:
             element.set("panel_visibility", "advanced")
         if declaration.shown_if:
-            _show_only_if(element, cls, *declaration.shown_if)
-        _add(element, "Documentation").text = declaration.help
+            panel_xml.show_only_if(element, cls, declaration.shown_if)
+        add(element, "Documentation").text = declaration.help
+        if declaration.alias:
+            panel_xml.move_to_subproxy(proxy, element, declaration.alias)
+    panel_xml.add_groups(proxy, cls)
 
-    for name in ("LastError", "LastWarning", "LastReport", "LastArray"):
-        outcome = _property(proxy, "StringVector", name, command=f"Get{name}", information_only=1)
+    outcomes = ["LastError", "LastWarning", "LastReport", "LastArray"]
+    for name in [*outcomes, "FileEnding"] if hasattr(cls, "GetFileEnding") else outcomes:
+        outcome = add_property(
+            proxy, "StringVector", name, command=f"Get{name}", information_only=1
+        )
         outcome.attrib.update(number_of_elements="1", panel_visibility="never")
-        _add(outcome, "SimpleStringInformationHelper")
+        add(outcome, "SimpleStringInformationHelper")
 
     for index, name in enumerate(cls.OUTPUTS if len(cls.OUTPUTS) > 1 else ()):
-        _add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
+        add(proxy, "OutputPort", name=name, index=index, id=f"port{index}")
 
     if hasattr(cls, "GetTimestepValues"):
-        times = _property(proxy, "DoubleVector", "TimestepValues", repeatable=1)
+        times = add_property(proxy, "DoubleVector", "TimestepValues", repeatable=1)
         times.attrib.update(information_only="1", panel_visibility="never")
-        _add(times, "TimeStepsInformationHelper")
+        add(times, "TimeStepsInformationHelper")
     if issubclass(cls, Reader):
         _register_endings(proxy, "ReaderFactory", cls.ENDINGS, cls.FILES)
         if cls.SHARED_ENDINGS:
@@ -107,46 +106,48 @@ def _proxy(group: Element, path: str, cls: type[Filter]) -> None:
     elif issubclass(cls, BlockFileWriter):
         _register_endings(proxy, "WriterFactory", cls.ENDINGS, cls.FILES)
     else:
-        hints = _add(proxy, "Hints")
-        _add(hints, "ShowInMenu", category="Parablocks")
+        hints = hints_of(proxy)
+        add(hints, "ShowInMenu", category="Parablocks")
         if cls.declared(parameters.Port):
-            _add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
+            add(hints, "Visibility", replace_input=2)  # the input stays in sight as an outline
 
 
 def _register_endings(proxy: Element, factory: str, endings: tuple[str, ...], files: str) -> None:
     extensions = " ".join(ending[1:] for ending in endings)
-    _add(_add(proxy, "Hints"), factory, extensions=extensions, file_description=files)
+    add(hints_of(proxy), factory, extensions=extensions, file_description=files)
 
 
 def _input(proxy: Element, cls: type[Filter], port: parameters.Port) -> Element:
     index = cls.declared(parameters.Port).index(port)
-    element = _property(proxy, "Input", port.name, command="SetInputConnection", port_index=index)
-    groups = _add(element, "ProxyGroupDomain", name="groups")
+    element = add_property(
+        proxy, "Input", port.name, command="SetInputConnection", port_index=index
+    )
+    groups = add(element, "ProxyGroupDomain", name="groups")
     for name in ("sources", "filters"):
-        _add(groups, "Group", name=name)
-    types = _add(element, "DataTypeDomain", name="input_type")
+        add(groups, "Group", name=name)
+    types = add(element, "DataTypeDomain", name="input_type")
     for name in port.types:
-        _add(types, "DataType", value=name)
+        add(types, "DataType", value=name)
     # With no attribute_type, the arrays of points and cells are offered, and not the field data.
     for choice in cls.declared(ArrayChoice) if index == 0 else ():
-        domain = _add(element, "InputArrayDomain", name="input_array")
+        domain = add(element, "InputArrayDomain", name="input_array")
         if choice.components:
             domain.set("number_of_components", ",".join(map(str, choice.components)))
         if choice.role == "Vectors":  # the input may have only the components
             domain.set("optional", "1")
     if index == 0 and cls.declared(ArrayNames):
-        _add(element, "InputArrayDomain", name="input_array", optional=1)
+        add(element, "InputArrayDomain", name="input_array", optional=1)
     if port.optional:
         element.set("null_on_empty", "1")
-        _add(_add(element, "Hints"), "Optional")
+        add(hints_of(element), "Optional")
     return element
 
 
 def _array(proxy: Element, choice: ArrayChoice) -> Element:
-    element = _property(proxy, "StringVector", choice.name, command="SetInputArrayToProcess")
+    element = add_property(proxy, "StringVector", choice.name, command="SetInputArrayToProcess")
     element.attrib.update(number_of_elements="5", element_types="0 0 0 0 2")
-    domain = _add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
-    _require(domain, Input="Input")
+    domain = add(element, "ArrayListDomain", name="array_list", attribute_type=choice.role)
+    require(domain, Input="Input")
     return element
 
 
@@ -158,39 +159,32 @@ def _selection(proxy: Element, selection: ArraySelection) -> Element:
         "si_class": "vtkSIDataArraySelectionProperty",
     }
     info = f"{selection.where}ArrayInfo"
-    _property(proxy, "StringVector", info, information_only=1, **common)
-    element = _property(proxy, "StringVector", selection.name, repeat_command=1, **common)
+    add_property(proxy, "StringVector", info, information_only=1, **common)
+    element = add_property(proxy, "StringVector", selection.name, repeat_command=1, **common)
     element.set("information_property", info)
-    _require(_add(element, "ArraySelectionDomain", name="array_list"), ArrayList=info)
+    require(add(element, "ArraySelectionDomain", name="array_list"), ArrayList=info)
     return element
 
 
 def _text(proxy: Element, parameter: parameters.Text) -> Element:
     name = parameter.name
     if isinstance(parameter, Suggested):
-        names = _property(proxy, "StringVector", f"{name}Names", command=f"Get{name}Names")
+        names = add_property(proxy, "StringVector", f"{name}Names", command=f"Get{name}Names")
         names.attrib.update(information_only="1", si_class="vtkSIDataArrayProperty")
-    element = _property(proxy, "StringVector", name, command=f"Set{name}")
+    element = add_property(proxy, "StringVector", name, command=f"Set{name}")
     element.attrib.update(number_of_elements="1", default_values=parameter.initial)
     if isinstance(parameter, Suggested):
-        _require(_add(element, "StringListDomain", name="array_list"), ArrayList=f"{name}Names")
+        require(add(element, "StringListDomain", name="array_list"), ArrayList=f"{name}Names")
     if isinstance(parameter, FileToWrite):
         _ask_for_file(element)
     if isinstance(parameter, FileBeside):
-        _add(element, "FileListDomain", name="files")
+        add(element, "FileListDomain", name="files")
     return element
-
-
-def _require(domain: Element, **properties: str) -> None:
-    """Have ``domain`` depend on properties. Each keyword is a property's function there."""
-    required = _add(domain, "RequiredProperties")
-    for function, name in properties.items():
-        _add(required, "Property", name=name, function=function)
 
 
 def _ask_for_file(element: Element) -> None:
     element.set("panel_visibility", "never")
-    _add(element, "FileListDomain", name="files")
+    add(element, "FileListDomain", name="files")
 
 
 def _vector_of(parameter: parameters.Parameter[object]) -> str:
@@ -201,14 +195,14 @@ def _vector_of(parameter: parameters.Parameter[object]) -> str:
 
 def _list(proxy: Element, parameter: parameters.Listing) -> Element:
     kind, name = _vector_of(parameter.each), parameter.name
-    element = _property(proxy, kind, name, command=f"Add{name}", clean_command=f"Clear{name}")
+    element = add_property(proxy, kind, name, command=f"Add{name}", clean_command=f"Clear{name}")
     element.attrib.update(repeat_command="1", number_of_elements_per_command="1")
     element.set("number_of_elements", "0")
     if isinstance(parameter, FilesToRead):
         _ask_for_file(element)
     if isinstance(parameter, ArrayNames):
-        _require(_add(element, "ArrayListDomain", name="array_list"), Input="Input")
-        _add(_add(element, "Hints"), "NoDefault")  # or ParaView would choose all that there are
+        require(add(element, "ArrayListDomain", name="array_list"), Input="Input")
+        add(hints_of(element), "NoDefault")  # or ParaView would choose all that there are
     return element
 
 
@@ -216,33 +210,29 @@ def _value(proxy: Element, cls: type[Filter], parameter: parameters.Parameter[ob
     kind, defaults = parameter, [parameter.initial]
     if isinstance(parameter, parameters.Triple):
         kind, defaults = parameter.each, defaults[0]
-    element = _property(proxy, _vector_of(kind), parameter.name, command=f"Set{parameter.name}")
+    element = add_property(proxy, _vector_of(kind), parameter.name, command=f"Set{parameter.name}")
     largest = parameters.LARGEST_REAL
     finite = (repr(max(min(value, largest), -largest)) for value in defaults)
     element.attrib.update(number_of_elements=str(len(defaults)), default_values=" ".join(finite))
     if isinstance(kind, parameters.Choice | parameters.OneOf):
-        domain = _add(element, "EnumerationDomain", name="enum")
+        domain = add(element, "EnumerationDomain", name="enum")
         for number, text in kind.numbered.items():
-            _add(domain, "Entry", text=text, value=number)
+            add(domain, "Entry", text=text, value=number)
     elif isinstance(kind, parameters.Flag) and len(defaults) == 1:
-        _add(element, "BooleanDomain", name="bool")
+        add(element, "BooleanDomain", name="bool")
     elif isinstance(kind, parameters.Component):
-        domain = _add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
-        _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
+        domain = add(element, "NumberOfComponentsDomain", name="components", enable_magnitude=1)
+        require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
     elif isinstance(kind, parameters.Integer):
         least = " ".join([str(kind.least)] * len(defaults))
-        _add(element, "IntRangeDomain", name="range", min=least)
-    elif isinstance(kind, parameters.Real) and kind.from_range:
-        domain = _add(element, "ArrayRangeDomain", name="range", default_mode=kind.from_range)
-        _require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
+        add(element, "IntRangeDomain", name="range", min=least)
+    elif isinstance(kind, parameters.Persistence):
+        panel_xml.add_persistence_slider(proxy, element)
+    elif isinstance(kind, parameters.Real) and (
+        kind.from_range or isinstance(kind, parameters.Threshold)
+    ):
+        panel_xml.add_value_slider(element, cls, kind)
     return element
-
-
-def _show_only_if(element: Element, cls: type[Filter], name: str, *labels: str) -> None:
-    """Have the panel show ``element`` only while the choice ``name`` has one of ``labels``."""
-    values = " ".join(str(getattr(cls, name).normal(label)) for label in labels)
-    decorator = _add(_add(element, "Hints"), "PropertyWidgetDecorator", type="GenericDecorator")
-    decorator.attrib.update(mode="visibility", property=name, values=values)
 
 
 if __name__ == "__main__":

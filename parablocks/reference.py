@@ -31,7 +31,10 @@ def _sections() -> Iterator[str]:
             yield f"Outputs: {', '.join(f'{n} {name}' for n, name in enumerate(cls.OUTPUTS))}.\n"
         yield "| Property | Values | Default | Meaning |\n|---|---|---|---|"
         for declaration in cls.declared(Declaration):
-            cells = f"`{declaration.name}`", *_values(declaration), declaration.help
+            names = " or ".join(
+                f"`{name}`" for name in (declaration.name, declaration.alias) if name
+            )
+            cells = names, *_values(declaration), declaration.help
             yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
@@ -46,7 +49,8 @@ def _values(declaration: Declaration) -> tuple[str, str]:
     assert isinstance(declaration, Parameter)
     default = declaration.initial
     if isinstance(declaration, Real) and declaration.from_range:
-        in_paraview = f"in ParaView, the first array's {declaration.from_range}imum"
+        start = {"min": "minimum", "mid": "mid-range", "max": "maximum"}[declaration.from_range]
+        in_paraview = f"in ParaView, the first array's {start}"
         return declaration.allowed(), f"{default:g}; {in_paraview}"
     if isinstance(declaration, Choice):
         return declaration.allowed(), declaration.numbered[default]

@@ -15,6 +15,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import with_vector_named
 from parablocks.bridge.pipeline import failures
+from parablocks.bridge.pipeline.aliases import AliasRelay
 from parablocks.bridge.pipeline.collective import (
     CollectiveAlgorithm,
     InputPorts,
@@ -108,7 +109,11 @@ class Filter(CollectiveAlgorithm, Operation):
         """A table of what each rank did in the last run, from the filters that keep one."""
         return ""
 
-    # What VTK calls
+    # What VTK and ParaView call
+
+    def AddAliasRelay(self, relay: AliasRelay) -> None:
+        """Take the values of the parameters that have an alias from ``relay``."""
+        relay.relay_to(self)
 
     def FillInputPortInformation(self, port: int, info: vtkInformation) -> int:
         # Asked for a vtkDataSet, VTK would run the filter once for each part of a composite,

@@ -37,6 +37,11 @@ def is_interactive() -> bool:
     return linux.program_name() in ("paraview", "pvserver", "pvdataserver")
 
 
+def is_gui() -> bool:
+    """Whether this is ParaView's GUI, and not one of its programs for scripts or a server."""
+    return linux.program_name().startswith("paraview")
+
+
 def rank_count() -> int:
     """The number of MPI ranks in VTK's global controller."""
     controller = vtkMultiProcessController.GetGlobalController()
@@ -141,6 +146,6 @@ def showing_progress(algorithm: vtkAlgorithm) -> Iterator[None]:
             raise AbortedError("Aborted.")
 
     # In some versions the GUI's abort button does not reach filters, so the Esc key stands in.
-    key = linux.escape_key() if linux.program_name() == "paraview" else nullcontext()
+    key = linux.escape_key() if is_gui() else nullcontext()
     with key as escape_is_down, progress.watched_by(report):
         yield

@@ -81,7 +81,7 @@ def _property_names(cls: type[HasDeclarations]) -> list[str]:
 
     A ``Set…`` that users write by hand makes none, since it may keep its value under that name.
     """
-    names = [declaration.name for declaration in cls.declared(Declaration)]
+    names = [name for each in cls.declared(Declaration) for name in (each.name, each.alias) if name]
     if _is_ours(cls):
         names += [name[3:] for name in vars(cls) if re.match("[GS]et[A-Z]", name)]
         names += _PIPELINE_PROPERTIES

@@ -30,6 +30,7 @@ from parablocks.filters.parallel.particle_filter import ImageAnnouncement, Parti
 from parablocks.filters.parallel.recording import FlowOfStep, Recording
 from parablocks.io.replacing import replacing
 from parablocks.io.vtk.flow_maps import MapHeader, header_of
+from parablocks.operations.conditions import Not
 from parablocks.operations.flow_reader import FlowSetup
 from parablocks.operations.operation import ResultPart, TimeOperation
 from parablocks.operations.output_image import OutputImage
@@ -59,17 +60,22 @@ class BlockLagrangian(TimeOperation, ParticleFilter):
     time_input = Included(TimeInput)
     output_image = Included(OutputImage)
     announcement = Included(ImageAnnouncement)
-    Interval = Integer("The number of steps in a map.", default=10, least=1)
+    Interval = Integer("The number of steps in a map.", default=10, least=1, group="Flow Maps")
     Method = Choice(
         "Exchange hands particles from rank to rank, and gives the same maps on any number of "
         "them. Communication Free drops those that leave their rank, and ranks meet only to write.",
         default="Exchange",
         options={"Exchange": True, "Communication Free": False},
+        group="Flow Maps",
     )
-    Directory = Text("The folder for the maps. If it is empty, none is written.", default="maps")
+    Directory = Text(
+        "The folder for the maps. If it is empty, none is written.", default="maps", group="Files"
+    )
     CheckpointInterval = Integer(
         "Every so many steps the particles are saved, for a simulation that restarts there. "
-        "0 means only when SaveCheckpoint or Finish is called."
+        "0 means only when SaveCheckpoint or Finish is called.",
+        group="Files",
+        shown_if=Not(("Directory", "")),
     )
 
     def SaveCheckpoint(self) -> None:

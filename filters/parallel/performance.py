@@ -44,20 +44,32 @@ class BlockPerformance(Filter):
         "Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the rest.",
         default="All",
         options={"All": "all", "Simulation": "simulation", "Analysis": "analysis"},
+        group="Profile",
     )
     Span = Choice(
         "All time so far, or that since this filter last ran.",
         default="Whole Run",
         options={"Whole Run": False, "Since Last Update": True},
+        group="Profile",
     )
     Measure = Choice(
         "A timer's seconds without or with those of the timers inside it.",
         default="Exclusive",
         options={"Exclusive": "exclusive", "Inclusive": "seconds"},
+        group="Profile",
     )
-    Timers = Texts("The timers that become arrays. If none is named, the largest do.")
-    NumberOfTimers = Integer("How many of the largest timers become arrays.", default=5)
-    ProfileFile = Text("If it is set, the profile and the trace are saved to this JSON file.")
+    Timers = Texts(
+        "The timers that become arrays. If none is named, the largest do.", group="Timers"
+    )
+    NumberOfTimers = Integer(
+        "How many of the largest timers become arrays.",
+        default=5,
+        group="Timers",
+        shown_if=("Timers", None),
+    )
+    ProfileFile = Text(
+        "If it is set, the profile and the trace are saved to this JSON file.", group="Profile"
+    )
 
     _before: tuple[str, perf.Profile] | None = None  # the last run's scope and snapshot
     _profiles: tuple[perf.Profile, ...] = ()

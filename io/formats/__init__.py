@@ -34,7 +34,10 @@ _BY_SIGNATURE: dict[bytes, Opener] = {
     **dict.fromkeys((b"CDF\x01", b"CDF\x02", b"CDF\x05"), _hierarchical),
 }
 
-ENDINGS = (*_BY_ENDING, ".raw", ".vec", ".bin", ".dat")
+RAW = (".raw", ".vec", ".bin", ".dat")
+HIERARCHIES = tuple(ending for ending, opener in _BY_ENDING.items() if opener is _hierarchical)
+WITH_HEADER = tuple(ending for ending in _BY_ENDING if ending not in HIERARCHIES)
+ENDINGS = (*_BY_ENDING, *RAW)
 BARE = ("raw", "NumPy")  # the formats that state no time and refer to no other file
 
 

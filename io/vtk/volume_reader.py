@@ -64,6 +64,11 @@ class BlockVolumeReader(VolumeSettings, _VolumeArrays):
 
     _points: _PlacedPoints | None = None
 
+    def GetFileEnding(self) -> str:
+        """That of the first file, by which the panel leaves out what is for other formats."""
+        names = self.GetFileName() or ""
+        return Path(names if isinstance(names, str) else str(names[0])).suffix.lower()
+
     def GetGridNames(self) -> vtkStringArray:
         """The labels of the file's grids, after one for no choice, which ParaView starts with."""
         names, volume = vtkStringArray(), self.if_opens()

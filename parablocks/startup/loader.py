@@ -25,7 +25,7 @@ OLDEST_PYTHON = 3, 10
 TOO_OLD = "This ParaView has Python {}, and 3.10 or later is needed. Use a newer ParaView."
 
 _HAS_RUN = "parablocks_loader"  # a name in sys.modules, since this file runs anew for each filter
-_MODULES_OF_PROXIES = "filters", "filters.parallel", "io", "render.hook"
+_MODULES_OF_PROXIES = "bridge.pipeline.aliases", "filters", "filters.parallel", "io", "render.hook"
 _SECONDS_FOR_RANK_0 = 10
 
 

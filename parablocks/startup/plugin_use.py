@@ -23,6 +23,10 @@ def begin(digest: str) -> None:
     undisturbed(lambda: import_module("numba"))
     from parablocks.bridge.pipeline import host
 
+    if host.is_gui():
+        from parablocks.client.watching import GuiWatcher
+
+        GuiWatcher().begin()
     is_first_rank = vtkProcessModule.GetProcessModule().GetPartitionId() == 0
     if digest and digest != plugin_file.digest() and is_first_rank:
         host.show(

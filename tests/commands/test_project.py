@@ -121,6 +121,7 @@ def test_calls_that_only_linux_has_are_in_one_module():
                 "render/hook.py",
                 "render/views.py",
                 "insitu/",
+                "parablocks/client/",
                 "parablocks/startup/",
                 "pvpython_scripts/",
             ),

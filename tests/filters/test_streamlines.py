@@ -271,6 +271,31 @@ def test_a_box_of_seeds_is_moved_onto_a_flat_grid(kind):
     assert ((starts >= (2, 3, 0.2999)) & (starts <= (7, 6, 0.3001))).all()
 
 
+@pytest.mark.parametrize(
+    ("grid", "rules", "centre", "radius"),
+    [
+        ("image", {"Center": (2, 5, 7), "Radius": 1.5}, (2, 5, 7), 1.5),
+        ("mirrored image", {}, (6, -5, 4.5), 1.2),
+        ("xy plane", {"Center": (5, 4, 9), "Radius": 2}, (5, 4, 0.3), 2),
+    ],
+)
+def test_a_sphere_of_seeds_is_where_it_is_put_or_amid_the_data(grid, rules, centre, radius):
+    data = flowing(GRIDS[grid]())
+    lines = traced(data, SeedType="Sphere", IntegrationDirection=0, MaximumSteps=1, **rules)
+    distances = [math.dist(line["points"][0], centre) for line in lines.values()]
+    assert len(distances) == 100
+    assert 0.95 * radius < max(distances) <= radius
+
+
+def test_the_steps_answer_to_the_names_that_stream_tracer_gives_them():
+    tracer = BlockStreamlines(initial_step_length=0.3, MinimumStepLength=0.1)
+    tracer.SetMaximumStepLength(0.7)
+    assert (tracer.GetInitialIntegrationStep(), tracer.minimum_integration_step) == (0.3, 0.1)
+    assert tracer.MaximumIntegrationStep == 0.7
+    tracer.initial_integration_step = 0.4
+    assert tracer.GetInitialStepLength() == tracer.initial_step_length == 0.4
+
+
 def test_there_may_be_more_ranks_than_cells(ranks):
     def body(comm):
         data = image((2, 2, 1))

@@ -21,16 +21,7 @@ def examine() -> bool:
         _print("absent", "ParaView", f"{absent} Only the Python classes can be used.")
         checks["VTK on two ranks"] = _plain_vtk
     else:
-        checks["ParaView"] = lambda: in_pvbatch("versions")
-        checks["Libraries"] = lambda: in_pvbatch("libraries")
-        ranks = 2
-        with suppress(SetupError):  # which the checks will tell of
-            if not launch.require_paraview():
-                _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
-                ranks = 1
-        name = "Filters on two ranks" if ranks > 1 else "Filters"
-        checks[name] = lambda: in_pvbatch("filters", ranks)
-        checks["Rendering"] = lambda: in_pvbatch("rendering", ranks)
+        checks |= _checks_of_paraview()
 
     healthy = True
     for name, check in checks.items():
@@ -47,6 +38,21 @@ def examine() -> bool:
         else:
             _print("ok", "CUDA", "a GPU is visible")
     return healthy
+
+
+def _checks_of_paraview() -> dict[str, Callable[[], str]]:
+    try:
+        ranks = 2 if launch.require_paraview() else 1
+    except SetupError:  # the other checks would only repeat it
+        return {"ParaView": lambda: in_pvbatch("mpi")}
+    if ranks == 1:
+        _print("absent", "MPI", "This ParaView was built without it, and runs on one rank.")
+    return {
+        "ParaView": lambda: in_pvbatch("versions"),
+        "Libraries": lambda: in_pvbatch("libraries"),
+        "Filters on two ranks" if ranks > 1 else "Filters": lambda: in_pvbatch("filters", ranks),
+        "Rendering": lambda: in_pvbatch("rendering", ranks),
+    }
 
 
 def _print(verdict: str, name: str, text: str) -> None:

@@ -9,6 +9,7 @@ from paraview import servermanager, simple
 
 
 def mpi() -> str:
+    simple.JetInCrossFlow()  # which ends the job if the plugin cannot import the package
     return "with MPI" if find_spec("vtkmodules.vtkParallelMPI4Py") else "serial"
 
 

@@ -11,6 +11,7 @@ import importlib.util
 import json
 import os
 import shlex
+import signal
 import site
 import sys
 import time
@@ -52,12 +53,16 @@ def load(written: str = "", digest: str = "") -> None:
     """
     if _HAS_RUN in sys.modules:
         return
-    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)
+    installation = from_json(written or os.environ.get(VARIABLE)) or _beside_plugin()
+    is_client = _is_client_of_server()  # then the server runs the filters, and does the talking
     problem = ""
     try:
-        _start(from_json(written or os.environ.get(VARIABLE)) or _beside_plugin(), digest)
+        _start(installation, "" if is_client else digest)
     except LoadError as error:
+        if is_client:
+            return
         problem = str(error)
+    sys.modules[_HAS_RUN] = ModuleType(_HAS_RUN)
     if problem := _agreed_among_servers(problem):
         _refuse(problem)
 
@@ -168,6 +173,13 @@ def _installed_in(environment: Path, package: Path) -> Installation:
     return Installation(str(package), python, [str(libraries)], str(data_folder()), [str(command)])
 
 
+def _is_client_of_server() -> bool:
+    from paraview.modules.vtkRemotingCore import vtkProcessModule
+
+    session = vtkProcessModule.GetProcessModule().GetActiveSession()
+    return bool(session and session.IsA("vtkSMSessionClient"))
+
+
 def _agreed_among_servers(problem: str) -> str:
     """The ranks of pvserver must fail together, or a filter would wait for those that have."""
     from paraview.modules.vtkRemotingCore import vtkProcessModule
@@ -196,10 +208,6 @@ def _refuse(problem: str) -> None:
     process = vtkProcessModule.GetProcessModule()
     if Path(process.GetProgramPath()).name.startswith("pvbatch"):  # a simulation must go on
         _end_job(problem, process.GetPartitionId())
-    session = process.GetActiveSession()
-    if session and session.IsA("vtkSMSessionClient"):  # the server runs the filters
-        del sys.modules[_HAS_RUN]
-        return
     if process.GetPartitionId() == 0:
         window = vtkOutputWindow.GetInstance()
         window.DisplayErrorText(f"Parablocks: {problem}\nThen start ParaView again.\n")
@@ -208,6 +216,7 @@ def _refuse(problem: str) -> None:
 
 def _end_job(problem: str, rank: int) -> NoReturn:
     """If rank 0 has the problem too, it speaks for all, and MPI's launcher ends the others."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or each would print a stack trace
     if rank:
         time.sleep(_SECONDS_FOR_RANK_0)
     sys.stdout.flush()

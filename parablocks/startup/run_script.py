@@ -37,9 +37,13 @@ def _run_job(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    runpy.run_path(str(Path(__file__).with_name("loader.py")))["load"]()  # or it ends the job
+    try:
+        from parablocks import stopping
 
-    from parablocks import stopping
+        with stopping.on_signals():
+            _run_job(json.loads(os.environ.pop("PARABLOCKS_JOB")))
+    except ImportError:
+        from paraview import simple
 
-    with stopping.on_signals():
-        _run_job(json.loads(os.environ.pop("PARABLOCKS_JOB")))
+        simple.JetInCrossFlow()  # on which the plugin's loader ends all ranks, with the remedy
+        raise

@@ -247,7 +247,7 @@ def test_the_demo_refuses_a_file_that_is_no_data(tmp_path):
 def test_the_doctor_finds_all_well():
     report = succeed([*PARABLOCKS, "doctor"])
     *checks, cuda = report.splitlines()
-    verdicts = ["absent"] * (not HAS_MPI) + ["ok"] * 5
+    verdicts = ["absent"] * (not HAS_MPI) + ["ok"] * 6
     assert [line.split()[0] for line in checks] == verdicts and "CUDA" in cuda
 
 

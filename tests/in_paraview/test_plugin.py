@@ -137,7 +137,19 @@ def test_a_stray_plugin_xml_gives_one_message_for_all_filters(script, tmp_path):
 def test_the_wrong_python_ends_a_job_with_one_message(for_another_python, script):
     status, output = outcome([*bare("pvbatch", 2), script(THRESHOLD), for_another_python])
     assert status == 1 and output.count("installed for 3.99") == 1 and " setup\n" in output
-    assert "ERR|" not in output and "Traceback" not in output
+    assert not any(word in output for word in ("ERR|", "Traceback", "Stack trace"))
+
+
+@pytest.mark.mpi
+@pytest.mark.full
+@pytest.mark.parametrize("command", [["doctor"], ["plugin"], ["pvbatch", "-n", "2", "run.py"]])
+def test_a_command_of_the_wrong_python_gives_one_message(command, script, tmp_path):
+    script(THRESHOLD)
+    other = "from parablocks import cli; cli.loader.PYTHON = '3.99'; raise SystemExit(cli.main())"
+    run = [sys.executable, "-c", other, *command]
+    status, output = outcome(run, tmp_path, XDG_DATA_HOME=tmp_path)
+    assert status == 1 and output.count("installed for 3.99") == 1 and "trace" not in output.lower()
+    assert not any(tmp_path.rglob("*.xml"))
 
 
 @pytest.mark.full

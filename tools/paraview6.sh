@@ -30,6 +30,6 @@ export PARABLOCKS_PARAVIEW=$paraview
 [ $# -gt 0 ] || set -- tests/{in_paraview,filters,io,insitu} tests/commands/test_docs.py
 if ldd -r "$paraview/bin/paraview" 2>&1 | grep "undefined symbol.*Qt_6" >/dev/null; then
     echo "The GUI's tests are left out: this ParaView needs a newer Qt than its VTK allows." >&2
-    set -- "$@" --deselect tests/in_paraview/test_gui.py
+    set -- "$@" --deselect tests/in_paraview/test_gui.py --deselect tests/in_paraview/test_plugin.py::test_the_gui
 fi
 exec "$folder/bin/pytest" -p no:cacheprovider "$@"

@@ -122,7 +122,7 @@ def test_a_client_loads_it_on_pvserver(plugin, script, ranks):
         assert succeed(run, PORT=port, **display) == "agrees\n"
 
 
-@pytest.mark.skipif(not (ROOT / ".venv").samefile(sys.prefix), reason="It needs the checkout's.")
+@pytest.mark.skipif(Path(sys.prefix).resolve() != ROOT / ".venv", reason="It needs the checkout's.")
 def test_the_checkouts_plugin_xml_finds_the_environment_beside_it(script):
     assert succeed([*bare("pvpython"), script(THRESHOLD), ROOT / "plugin.xml"]) == "agrees\n"
 

@@ -178,6 +178,10 @@ def _plugin(options: argparse.Namespace) -> int:
         print(f"The plugin has not been tried. {absent}")
     else:
         launch.require_paraview()
+        try:
+            doctor.in_pvbatch("libraries")
+        except SetupError as error:  # most filters do without them
+            print(f"parablocks: {error}", file=sys.stderr)
     path = plugin_file.write(options.output)
     print("Load this file with Tools > Manage Plugins > Load New, or with LoadPlugin:")
     print(path)
@@ -187,7 +191,6 @@ def _plugin(options: argparse.Namespace) -> int:
 def _setup(options: argparse.Namespace) -> int:
     """Install the libraries for a ParaView that brings its own Python, and write the plugin."""
     print(f"The libraries are in {matching.install_libraries()}.")
-    print(doctor.in_pvbatch("libraries"))
     return _plugin(options)
 
 

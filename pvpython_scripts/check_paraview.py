@@ -21,6 +21,16 @@ def versions() -> str:
 
 
 def libraries() -> str:
+    try:
+        return _use_libraries()
+    except Exception as error:
+        sys.exit(
+            f"A library that some filters and readers need fails in ParaView: {error}\n"
+            "'parablocks setup' installs versions that suit it."
+        )
+
+
+def _use_libraries() -> str:
     """These have a copy of HDF5, PROJ or UDUNITS, which may clash with the one in ParaView."""
     import cf_units
     import h5py

@@ -137,10 +137,11 @@ def _start(installation: Installation | None, digest: str) -> None:
 
 
 def _remedy(installation: Installation | None) -> str:
-    if not (installation and installation.command):
+    if not (installation and installation.command and Path(installation.command[0]).exists()):
+        env = "~/parablocks-env"
         return (
-            "Install it with 'pip install .' in its checkout, run 'parablocks plugin', "
-            "and load the file that this names in place of plugin.xml."
+            "To install it, run this in its checkout, and load the plugin that is named last:\n"
+            f"    python3 -m venv {env} && {env}/bin/pip install . && {env}/bin/parablocks setup"
         )
     from paraview.modules.vtkRemotingCore import vtkProcessModule
 

@@ -130,8 +130,8 @@ def test_the_checkouts_plugin_xml_finds_the_environment_beside_it(script):
 def test_a_stray_plugin_xml_gives_one_message_for_all_filters(script, tmp_path):
     stray = shutil.copy(ROOT / "plugin.xml", tmp_path)
     output = succeed([*bare("pvpython"), script(EVERY_PROXY), stray])
-    assert "No module named 'parablocks'" in output and "run 'parablocks plugin'" in output
-    assert len(output.splitlines()) == 4 and "went on" in output
+    assert "No module named 'parablocks'" in output and "parablocks setup\n" in output
+    assert len(output.splitlines()) == 5 and "went on" in output
 
 
 def test_the_wrong_python_ends_a_job_with_one_message(for_another_python, script):

@@ -37,6 +37,7 @@ BENCHMARKS = (
     "files",
     "lagrangian",
     "in_situ",
+    "functions",
     "small_runs",
     "startup",
     "growth",

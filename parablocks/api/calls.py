@@ -44,7 +44,7 @@ class Function(NamedTuple):
 def call(function: Function, result_type: type[R], values: Mapping[str, Any]) -> R:
     """Run ``function`` with the ``values`` of its arguments. Collective."""
     arguments, operation = Arguments(values), _imported(function.operation)()
-    group = Group(arguments.comm)
+    group = Group(arguments.comm, remembers=True)  # for the steps that have the same grid
     with (
         arguments.naming_keywords(type(operation)),
         showing_bar(function.name, values["progress"] if group.rank == 0 else False) as watcher,

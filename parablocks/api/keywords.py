@@ -18,10 +18,11 @@ from parablocks.operations.parameters import Declaration, Parameter, Port
 from parablocks.operations.spelling import respelt, snake_case
 
 JOINED = "vector"  # the name of the array that is made of named components
+_PLAIN_TYPES = (bool, int, float, str)
 _DATA_KEYWORDS = [each.name for each in fields(DataKeywords)]
 
 
-def keywords_of(cls: type[Operation]) -> dict[Declaration, tuple[str, ...]]:
+def keywords_of(cls: Any) -> dict[Declaration, tuple[str, ...]]:
     """For each declaration but the first input: its keyword, and any other that means the same."""
     found = {}
     for each in cls.declared(Declaration):
@@ -99,7 +100,7 @@ class Arguments:
                     getattr(operation, f"Set{declaration.name}")(value)
                 except (TypeError, ValueError):
                     raise InputError(f"{keywords[0]} is {value!r}, and must be a name.") from None
-            elif isinstance(declaration, Parameter) and value is not None:
+            elif isinstance(declaration, Parameter) and not _is_default(declaration, value):
                 setattr(operation, declaration.name, value)
                 getattr(operation, declaration.name)
 
@@ -126,11 +127,14 @@ class Arguments:
     def _value_of(self, keywords: Sequence[str], declaration: Declaration | None = None) -> Any:
         """What was given under any of ``keywords``, which all mean the same."""
         given = [self.values[key] for key in keywords if self.values[key] is not None]
-        if len(given) > 1:
-            is_default = (
-                isinstance(declaration, Parameter)
-                and declaration.normal(given[0]) == declaration.initial
-            )
-            if not is_default:
-                raise InputError(f"{' and '.join(keywords)} are the same. Give only one of them.")
+        is_parameter = isinstance(declaration, Parameter)
+        if len(given) > 1 and not (is_parameter and _is_default(declaration, given[0])):
+            raise InputError(f"{' and '.join(keywords)} are the same. Give only one of them.")
         return given[-1] if given else None
+
+
+def _is_default(parameter: Any, value: object) -> bool:
+    """Whether ``value`` is plainly the default, as most are. Those need no time to be set."""
+    if isinstance(value, tuple):
+        return all(type(each) in _PLAIN_TYPES for each in value) and value == parameter.initial
+    return value is None or (type(value) in _PLAIN_TYPES and value == parameter.default)

@@ -18,7 +18,6 @@ from parablocks.base.loading import lazy_names
 from parablocks.startup import prepare_paraview
 
 if TYPE_CHECKING:
-    from parablocks.api.reading import read
     from parablocks.functions import (
         entropy,
         feature_tracks,
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
         morse_smale,
         pathlines,
         performance,
+        read,
         streamlines,
         threshold,
         voronoi,
@@ -57,7 +57,7 @@ __all__ = [
 ]
 
 # Each is imported when it is first used, so that a command or a filter does not wait for them.
-_MODULES = dict.fromkeys(__all__, "functions") | {"read": "api.reading"}
+_MODULES = dict.fromkeys(__all__, "functions")
 
 if not TYPE_CHECKING:  # a type checker would take any name for a function
     __getattr__ = lazy_names(__name__, _MODULES)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from parablocks.api import read_keywords
 from parablocks.api.keywords import keywords_of
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
@@ -96,6 +97,20 @@ def keywords_in(cls: type[Operation]) -> Iterator[Keyword]:
     if cls.CARRIES_ARRAYS:
         yield _ARRAYS
     yield from _ABOUT_THE_RUN
+
+
+def keywords_of_read() -> Iterator[Keyword]:
+    yield _STEP._replace(
+        help=f"{_STEP.help} Without it, a volume has all, and a dataset the first."
+    )
+    text = "An mpi4py communicator, each of whose ranks gets its piece of a dataset."
+    yield _ABOUT_THE_RUN[0]._replace(help=text)
+    for name, declaration in read_keywords.PROPERTIES.items():
+        keyword = keyword_for(name, declaration)
+        if name == "data_scalar_type":
+            text = f"{keyword.help} It may be NumPy's. As in C, float has 32 bits, and double 64."
+            keyword = keyword._replace(annotation="DTypeLike", help=text)
+        yield keyword
 
 
 def keyword_for(name: str, declaration: Declaration) -> Keyword:

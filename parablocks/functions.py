@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
@@ -1376,3 +1376,91 @@ _VORONOI = Function(
     "parablocks.operations.voronoi:VoronoiOperation",
     "parablocks.filters.parallel.voronoi:BlockVoronoi",
 )
+
+
+def read(
+    path: Data,
+    *,
+    step: int | None = None,
+    comm: Communicator | None = None,
+    grid: Text = "",
+    grid_file: Text = "",
+    member: int = -1,
+    missing_values: ArrayLike = (),
+    dimensions: ArrayLike = (0, 0, 0),
+    data_scalar_type: DTypeLike = "float",
+    number_of_scalar_components: int = 1,
+    data_byte_order: Literal["BigEndian", "LittleEndian"] = "LittleEndian",
+    header_size: int = -1,
+    data_origin: ArrayLike = (0.0, 0.0, 0.0),
+    data_spacing: ArrayLike = (1.0, 1.0, 1.0),
+    scalar_array_name: Text = "",
+    axes: Text = "",
+    join_vectors: bool = True,
+    vector_components: Names = (),
+    vector_frame: Literal["Auto", "Grid", "East"] = "Auto",
+    index_space: bool = False,
+    ignore_file_times: bool = False,
+    exact_integers: bool = True,
+    voi: ArrayLike = (0, -1, 0, -1, 0, -1),
+    sample_rate: ArrayLike = (1, 1, 1),
+) -> Any:
+    """Open a file, a series of files or a solver's output, for the other functions to take.
+
+    The keywords after comm are for volumes: raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF.
+
+    Args:
+        path: A file, a pattern such as step*.npy, or a list of files. It may also be an xarray
+            object that needs some of these keywords.
+        step: The time step to take, from 0. -1 is the last. Without it, a volume has all, and a
+            dataset the first.
+        comm: An mpi4py communicator, each of whose ranks gets its piece of a dataset.
+        grid: For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable
+            on it. Empty means the first of those with most axes.
+        grid_file: For the output of an ocean or weather model: the netCDF file with its
+            coordinates, masks and depths. Empty means one among the files, or beside them under the
+            model's usual name.
+        member: Which member of an ensemble is read, from 0; likewise for any axis that is neither
+            space nor time. With -1 it is the first, and a warning tells if there are more.
+        missing_values: Values that mean missing although the file does not say so, such as -9999 or
+            1e20. They become NaN in every array.
+        dimensions: For raw files: the number of points along x, y and z. x is the fastest in the
+            file.
+        data_scalar_type: For raw files: the type of the values. It may be NumPy's. As in C, float
+            has 32 bits, and double 64.
+        number_of_scalar_components: For raw files: how many values each point has.
+        data_byte_order: For raw files: the order of a value's bytes.
+        header_size: For raw files: the bytes before the values. With -1 there are none, and none
+            after them.
+        data_origin: The first point, if the format does not say.
+        data_spacing: The distance between points, if the format does not say.
+        scalar_array_name: The name of an array that has none. Empty means MetaImage or ImageFile,
+            as in ParaView.
+        axes: What an array's axes are, slowest first, in the letters t, z, y, x, c for components
+            and e for members: czyx, say. Empty means what the file says, or else the likeliest.
+        join_vectors: Also offer a vector for variables that are named like its components: u, v, w
+            or x-velocity, y-velocity, z-velocity.
+        vector_components: Two or three variables to join as the array vector.
+        vector_frame: On a curvilinear or projected grid: whether the components in the file point
+            along the grid's axes, or east and north. Auto goes by the model and by their names.
+        index_space: Read a model's output as it is stored: one of its grids, by its indices or its
+            plain axes, with nothing turned, masked or moved to other points.
+        ignore_file_times: Count the steps from 0 in the order of the files' names, whatever times
+            the files state.
+        exact_integers: Keep 64-bit integers that a float would round, and blank their missing
+            samples. If this is off, they become floats with NaN, as other integers with missing
+            values do.
+        voi: The sub-box to read: the first and last index along x, y and z. -1 is the last of all.
+        sample_rate: The stride along x, y and z: 2 reads every other point.
+
+    Returns:
+        A volume of which no values have been read. It has ``names`` and ``times``, and
+        ``volume["name"]`` is a NumPy array. For any other format, VTK's dataset of one step.
+
+    Raises:
+        InputError: A file or a keyword cannot be used.
+    """
+    arguments = dict(locals())
+    from parablocks.api import reading  # which the other functions do without
+
+    return reading.read(**arguments)

@@ -6,13 +6,15 @@ They are written out, and not made at run time, so that editors and type checker
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from parablocks import catalog
+from parablocks.api import read_keywords
 from parablocks.api.keywords import keywords_of
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.commands import command_for
-from parablocks.function_keywords import Keyword, data_help, keywords_in
+from parablocks.function_keywords import Keyword, data_help, keywords_in, keywords_of_read
 from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.operations.parameters import Port
 from parablocks.operations.spelling import respelt
@@ -29,7 +31,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
@@ -38,6 +40,26 @@ from parablocks.api.tables import ResultTable
 from parablocks.base.types import Communicator
 '''
 
+_READ_OPENING = '''\
+    """Open a file, a series of files or a solver's output, for the other functions to take.
+
+    The keywords after comm are for volumes: raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF.
+
+    Args:
+        path: A file, a pattern such as step*.npy, or a list of files. It may also be an xarray
+            object that needs some of these keywords.'''
+_READ_CLOSING = '''
+    Returns:
+        A volume of which no values have been read. It has ``names`` and ``times``, and
+        ``volume["name"]`` is a NumPy array. For any other format, VTK's dataset of one step.
+
+    Raises:
+        InputError: A file or a keyword cannot be used.
+    """
+    arguments = dict(locals())
+    from parablocks.api import reading  # which the other functions do without
+
+    return reading.read(**arguments)'''
 
 _RESULT_TYPES = {"table": "ResultTable", "number": "float", "geometry": "Any", "samples": "Any"}
 
@@ -53,7 +75,14 @@ def function_classes() -> dict[str, type[Filter]]:
 
 def functions_source() -> str:
     sections = (_section(name, cls) for name, cls in sorted(function_classes().items()))
-    return _OPENING + "".join(f"{line}\n" for section in sections for line in section)
+    lines = (line for section in (*sections, _read_section()) for line in section)
+    return _OPENING + "".join(f"{line}\n" for line in lines)
+
+
+def _prose(text: str, first: int, later: int, spelling: Mapping[str, str]) -> str:
+    """A paragraph of a docstring with these indents, and with keywords for the properties."""
+    text, _ = respelt(text.replace("\\", "\\\\"), spelling)
+    return textwrap.fill(text, _WIDTH, initial_indent=" " * first, subsequent_indent=" " * later)
 
 
 def _section(name: str, cls: type[Filter]) -> Iterator[str]:
@@ -61,12 +90,7 @@ def _section(name: str, cls: type[Filter]) -> Iterator[str]:
     result = f"{cls.__name__.removeprefix('Block')}Result"
     spelling = {each.name: keywords[0] for each, keywords in keywords_of(cls).items()}
     spelling |= {other.__name__: f"``{key}``" for key, other in function_classes().items()}
-
-    def prose(text: str, first: int, later: int) -> str:
-        text, _ = respelt(text.replace("\\", "\\\\"), spelling)
-        return textwrap.fill(
-            text, _WIDTH, initial_indent=" " * first, subsequent_indent=" " * later
-        )
+    prose = partial(_prose, spelling=spelling)
 
     yield f'\n\nclass {result}(Result):\n    """What ``{name}`` returns.\n\n    Attributes:'
     yield from (prose(f"{part.name}: {part.help}", 8, 12) for part in cls.RESULT)
@@ -95,6 +119,17 @@ def _section(name: str, cls: type[Filter]) -> Iterator[str]:
     yield f'\n\n_{name.upper()} = Function(\n    "{name}",'
     yield from (f'    "{each.__module__}:{each.__name__}",' for each in (operation, cls))
     yield ")"
+
+
+def _read_section() -> Iterator[str]:
+    """The function ``read``, which has the declarations of BlockVolumeReader."""
+    prose, keywords = partial(_prose, spelling=read_keywords.KEYWORDS), list(keywords_of_read())
+    yield "\n\ndef read(\n    path: Data,\n    *,"
+    yield from map(argument_line, keywords)
+    yield ") -> Any:"
+    yield _READ_OPENING
+    yield from (prose(f"{each.name}: {each.help}", 8, 12) for each in keywords)
+    yield _READ_CLOSING
 
 
 def argument_line(keyword: Keyword) -> str:

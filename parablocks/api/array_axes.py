@@ -58,7 +58,7 @@ def _checked_axes(axes: object, shapes: Sequence[Index]) -> str:
 def _settled_axes(shapes: Mapping[str, Index], keywords: DataKeywords, needs: DataNeeds) -> str:
     """The one reading of the array with the fewest axes that the function and keywords allow."""
     shape = min(shapes.values(), key=len)
-    vector_size = _vector_size(shapes)
+    vector_size = len(needs.vector) or _vector_size(shapes)
     if vector_size:  # then this array is a scalar
         endings = [""]
     else:

@@ -35,10 +35,13 @@ class ArrayData(GriddedData):
     ) -> None:
         sources = given_arrays.sources_in(data, given_arrays.usual_name(needs))
         shapes = {name: tuple(source.shape) for name, source in sources.items()}
+        if unknown := [name for name in needs.vector if name not in sources]:
+            offer = ", ".join(map(repr, sources))
+            raise InputError(f"Vectors has {unknown[0]!r}, but the data has only {offer}.")
         axes = array_axes.axes_by_name(shapes, keywords, needs)
         self._group, self._on_cells = group, bool(keywords.on_cells)
         self._arrays = {name: GivenArray(source, axes[name]) for name, source in sources.items()}
-        self._vectors = _joinable(self._arrays)
+        self._vectors = _joinable(self._arrays, needs)
         self._axes = max(axes.values(), key=len)
         self._is_masked = False  # whether the arrays that were last read are masked ones
         self._missing: Flags | None = None  # then their mask, with a row for each sample here
@@ -178,9 +181,13 @@ class ArrayData(GriddedData):
         return self._share.cut(rows, on_cells, box)
 
 
-def _joinable(arrays: Mapping[str, GivenArray]) -> dict[str, list[str]]:
-    """The components of each vector that the names of the scalars among ``arrays`` show."""
+def _joinable(arrays: Mapping[str, GivenArray], needs: DataNeeds) -> dict[str, list[str]]:
+    """The components of the user's vector, or else of each that the names of ``arrays`` show."""
     scalars = [name for name, array in arrays.items() if array.size("c") == 1]
+    if needs.vector:
+        if not set(needs.vector) <= set(scalars):
+            raise InputError(f"Vectors is {needs.vector}, which must all be scalars.")
+        return {needs.name: list(needs.vector)}
     found = vectors_among(scalars) if len(scalars) > 1 else []
     return {name: components for name, components in found if name not in arrays}
 

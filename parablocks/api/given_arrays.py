@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,6 +66,12 @@ def is_xarray(data: object) -> bool:
     """Whether ``data`` is a DataArray or a Dataset. If so, the user has imported xarray."""
     xarray = sys.modules.get("xarray")
     return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
+
+
+def names_files(data: object) -> bool:
+    """Whether ``data`` is a path or a pattern, or a list of them."""
+    names = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(name, str | os.PathLike) for name in names)
 
 
 def usual_name(needs: DataNeeds) -> str:

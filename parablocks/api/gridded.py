@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from parablocks.api.array_data import ArrayData
-from parablocks.api.given_arrays import is_like_arrays, is_xarray
+from parablocks.api.given_arrays import is_like_arrays, is_xarray, names_files
 from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedData, GriddedSource
 from parablocks.comm import Group
 
@@ -16,7 +15,7 @@ def open_gridded(
 ) -> GriddedData | None:
     """Open arrays, an xarray object or a volume on disk; ``None`` for anything else. Collective."""
     # What reads files and xarray's objects is slow to load, and arrays do without it.
-    if _names_files(data):
+    if names_files(data):
         from parablocks.api.reading import volume_in
 
         data = volume_in(data)
@@ -29,9 +28,3 @@ def open_gridded(
     if is_like_arrays(data) and not hasattr(data, "IsA"):  # as VTK's and PyVista's data has
         return ArrayData(group, data, keywords, needs)
     return None
-
-
-def _names_files(data: object) -> bool:
-    """Whether ``data`` is a path or a pattern, or a list of them."""
-    names = data if isinstance(data, list | tuple) and data else [data]
-    return all(isinstance(name, str | os.PathLike) for name in names)

@@ -42,6 +42,7 @@ class DataNeeds:
     Attributes:
         components: The sizes that its array may have. None means any.
         name: That of the array, if the user has named one. Of a file's grids, it chooses one.
+        vector: The arrays that the user wants joined, as the array ``name``.
         has_time: Whether it goes through time steps.
         may_be_steady: Whether it can also do without them.
         takes_cells: Whether it takes each cell by itself, as a threshold does. The ranks' pieces
@@ -53,6 +54,7 @@ class DataNeeds:
     may_be_steady: bool = False
     takes_cells: bool = False
     name: str = ""
+    vector: tuple[str, ...] = ()
 
     @property
     def takes_only_vectors(self) -> bool:

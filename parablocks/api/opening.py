@@ -11,7 +11,7 @@ import numpy as np
 from parablocks.api.given_arrays import is_like_arrays, is_xarray
 from parablocks.api.gridded import open_gridded
 from parablocks.api.gridded_data import DataNeeds, GriddedData
-from parablocks.api.keywords import JOINED, Arguments
+from parablocks.api.keywords import Arguments
 from parablocks.api.point_data import PointCloud, is_table, is_vtk
 from parablocks.comm import Group, InputError
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
@@ -44,8 +44,6 @@ def open_data(group: Group, operation: Operation, arguments: Arguments) -> Gridd
     if is_bare and operation.declared(ArrayNames):
         data, axes = _as_rows(data, operation)
         keywords = replace(keywords, axes=keywords.axes or axes)
-    elif arguments.components:
-        data = _with_vector_of(data, arguments.components)
     opened = open_gridded(group, data, keywords, _needs_of(operation, arguments))
     if opened is None and not _is_path(data):
         raise InputError(
@@ -66,6 +64,7 @@ def _needs_of(operation: Operation, arguments: Arguments) -> DataNeeds:
         may_be_steady=may_be_steady and arguments.step is None,
         takes_cells=operation.TAKES_CELLS,
         name=named[0] or next(iter(named[-1]), ""),
+        vector=tuple(arguments.components),
     )
 
 
@@ -89,21 +88,6 @@ def _as_rows(data: Any, operation: Any) -> tuple[object, str | None]:
     numbers = {name: column for name, column in columns.items() if column.dtype.kind in "biuf"}
     operation.Variables = operation.Variables or list(numbers)
     return numbers, None
-
-
-def _with_vector_of(data: Any, components: list[str]) -> object:
-    """``data`` with the arrays ``components`` joined as one more."""
-    if is_table(data) and not is_xarray(data):
-        if unknown := [name for name in components if name not in data]:
-            offer = ", ".join(map(repr, data))
-            raise InputError(f"Vectors has {unknown[0]!r}, but the data has only {offer}.")
-        return {**data, JOINED: np.stack([data[name] for name in components], axis=-1)}
-    from parablocks.api.reading import read, volume_in
-
-    is_volume = is_xarray(data) or (_is_path(data) and volume_in(data))
-    if not is_volume:
-        raise InputError("Vectors must be one name for this data. Join its components first.")
-    return read(data, vector_components=components)
 
 
 def _is_path(data: object) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from parablocks.api.given_arrays import is_xarray
+from parablocks.api.given_arrays import is_xarray, names_files
+from parablocks.api.gridded_data import GriddedSource
+from parablocks.api.keywords import Arguments
 from parablocks.api.read_keywords import ReadKeywords
 from parablocks.api.stored_volume import StoredVolume
 from parablocks.base.files import beginning
@@ -20,21 +22,34 @@ from parablocks.io.vtk import vtkhdf
 def read(
     path: Any, *, step: int | None = None, comm: Communicator | None = None, **keywords: Any
 ) -> Any:
-    """Open a file, a pattern or a list of files."""
-    settings = ReadKeywords(keywords)
-    if is_xarray(path):
-        from parablocks.api.xarray_data import XarraySource
-
-        if step is not None:
-            raise InputError("step is for files. Choose that of an xarray object with isel.")
-        return XarraySource(path, settings)
-    with Group(comm):
+    """What the public function ``read`` does. Collective."""
+    group = Group(Arguments({"comm": comm}).comm)
+    with group:
+        settings = ReadKeywords(keywords)
+        if is_xarray(path):
+            return _xarray_source(path, step, settings)
+        if not names_files(path):
+            raise InputError(f"path is {path!r}, and must be a path, a pattern or a list of paths.")
         files = series.expand(path)
         if any(settings.Dimensions) or _is_volume(files[0]):
             return StoredVolume(files, settings, step).opened()
-    from parablocks.io.vtk.files import read_dataset
 
-    return read_dataset(files[0], comm, step or 0)
+    try:
+        from parablocks.api.vtk_reading import read_with_vtk
+    except ModuleNotFoundError:
+        raise InputError(
+            f"{files[0]} is in no format of volumes, and VTK is needed for the others. Install "
+            "'parablocks[vtk]'; or for raw values, give their dimensions and data_scalar_type."
+        ) from None
+    return read_with_vtk(files, settings, step, comm)
+
+
+def _xarray_source(data: Any, step: int | None, settings: ReadKeywords) -> GriddedSource:
+    from parablocks.api.xarray_data import XarraySource
+
+    if step is not None or {"voi", "sample_rate"} & set(settings.changed()):
+        raise InputError("step, voi and sample_rate are for files. Cut an xarray object with isel.")
+    return XarraySource(data, settings)
 
 
 def volume_in(path: series.Files) -> StoredVolume | None:

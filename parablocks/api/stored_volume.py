@@ -11,7 +11,7 @@ import numpy as np
 
 from parablocks.api import array_axes
 from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedSource
-from parablocks.api.read_keywords import in_keywords, naming_keywords
+from parablocks.api.read_keywords import ReadKeywords, in_keywords, naming_keywords
 from parablocks.api.volume_data import VolumeData, as_stored, fits, options_of, volume_with
 from parablocks.base.types import Array
 from parablocks.comm import Box, Group, InputError
@@ -19,7 +19,6 @@ from parablocks.comm.memory import require_memory
 from parablocks.datamodel import dates
 from parablocks.io import requests
 from parablocks.io.volume import Volume
-from parablocks.io.volume_settings import VolumeSettings
 
 _LISTED = 12  # arrays in a summary
 _REMEDY = "Read less of it, with step=, voi= or sample_rate=."
@@ -33,7 +32,7 @@ class StoredVolume(GriddedSource):
     """
 
     def __init__(
-        self, files: Sequence[Path], settings: VolumeSettings, step: int | None = None
+        self, files: Sequence[Path], settings: ReadKeywords, step: int | None = None
     ) -> None:
         self._files, self._settings, self._step = files, settings, step
 
@@ -66,6 +65,9 @@ class StoredVolume(GriddedSource):
         return list(map(in_keywords, self._volume.warnings))
 
     def as_data(self, group: Group, keywords: DataKeywords, needs: DataNeeds) -> VolumeData:
+        if needs.vector:
+            joined = StoredVolume(self._files, self._settings.with_vector(needs.vector), self._step)
+            return joined.as_data(group, keywords, replace(needs, vector=()))
         options = options_of(keywords)
         volume = self._volume_with(needs, options)
         if volume.format == "NumPy" and not (keywords.axes or self._settings.Axes):

@@ -24,7 +24,6 @@ from parablocks.io.contents import StoredOrder
 from parablocks.io.formats import xarray_header
 from parablocks.io.formats.axes import axis_of
 from parablocks.io.volume import Volume
-from parablocks.io.volume_settings import VolumeSettings
 
 _COMPONENTS = "component"  # the dimension of a result's components, if the data has none
 
@@ -34,10 +33,11 @@ class XarraySource(GriddedSource):
     """An xarray object, with the ``settings`` that its file would be read with."""
 
     data: xarray.DataArray | xarray.Dataset
-    settings: VolumeSettings = field(default_factory=ReadKeywords, repr=False)
+    settings: ReadKeywords = field(default_factory=ReadKeywords, repr=False)
 
     def as_data(self, group: Group, keywords: DataKeywords, needs: DataNeeds) -> XarrayData:
-        data, settings, sole = self.data, self.settings, ""  # the name of a DataArray
+        data, settings = self.data, self.settings.with_vector(needs.vector)
+        sole = ""  # the name of a DataArray
         if isinstance(data, xarray.DataArray):
             if keywords.axes is None and not settings.Axes:
                 data = _with_components(data, needs)
@@ -57,8 +57,6 @@ class XarraySource(GriddedSource):
 
         with naming_keywords():
             volume = open_grid("") if sole or settings.Grid else volume_with(needs, open_grid)
-        if volume.shape != volume.unsampled_grid.shape:
-            raise InputError("voi and sample_rate are for files. Cut an xarray object with isel.")
         return XarrayData(group, volume, keywords, data, needs.name)
 
 

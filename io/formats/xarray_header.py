@@ -16,7 +16,7 @@ from parablocks.io.formats.xarray_values import values_of
 if TYPE_CHECKING:
     from xarray import Dataset, Variable
 
-NAME = Path("the xarray object")  # stands where a file's name would
+NAME = Path("data")  # what messages call it, where they would name a file
 
 # The attributes that still say something after xarray has moved them to the encoding.
 _MOVED = ("grid_mapping", "bounds", "climatology", "formula_terms", "_FillValue", "missing_value")

@@ -14,7 +14,7 @@ from parablocks.datamodel.axis_order import in_space
 from parablocks.datamodel.components import vectors_among
 from parablocks.datamodel.grid import Grid
 
-_MOST_COMPONENTS = 9  # those of a tensor
+MOST_COMPONENTS = 9  # those of a tensor
 _SMALLEST_PLANE = 8  # samples along each axis
 
 
@@ -109,7 +109,7 @@ def _may_end_in(ending: str, shape: Index, needs: DataNeeds) -> bool:
     """Whether the function can take an array of ``shape`` as scalars, or with "c" as vectors."""
     if not ending:
         return not needs.takes_only_vectors
-    return shape[-1] > 1 and shape[-1] in (needs.components or range(_MOST_COMPONENTS + 1))
+    return shape[-1] > 1 and shape[-1] in (needs.components or range(MOST_COMPONENTS + 1))
 
 
 def _no_reading(shape: Index, needs: DataNeeds, has_time: bool) -> InputError:

@@ -33,11 +33,8 @@ class ArrayData(GriddedData):
     def __init__(
         self, group: Group, data: object, keywords: DataKeywords, needs: DataNeeds
     ) -> None:
-        sources = given_arrays.sources_in(data, given_arrays.usual_name(needs))
+        sources = given_arrays.sources_in(data, needs)
         shapes = {name: tuple(source.shape) for name, source in sources.items()}
-        if unknown := [name for name in needs.vector if name not in sources]:
-            offer = ", ".join(map(repr, sources))
-            raise InputError(f"Vectors has {unknown[0]!r}, but the data has only {offer}.")
         axes = array_axes.axes_by_name(shapes, keywords, needs)
         self._group, self._on_cells = group, bool(keywords.on_cells)
         self._arrays = {name: GivenArray(source, axes[name]) for name, source in sources.items()}
@@ -87,8 +84,9 @@ class ArrayData(GriddedData):
             return in_given_order(result, self._axes)
         missing = self._as_given(self._missing, on_cells)
         if result.ndim > 3:
-            missing = missing[..., None].repeat(result.shape[3], axis=3)
-        return in_given_order(np.ma.MaskedArray(result, missing), self._axes)
+            missing = missing[..., None]
+        own_mask = np.broadcast_to(missing, result.shape).copy()  # else it may be the user's
+        return in_given_order(np.ma.MaskedArray(result, own_mask), self._axes)
 
     def offset(self, on_cells: bool) -> Index:
         start = dict(zip("zyx", self._given.start, strict=True))
@@ -127,12 +125,25 @@ class ArrayData(GriddedData):
                 f"No rank's piece has the samples from {hole.start} up to {hole.stop}, in z, y, x. "
                 "offset must be the index in the whole at which this rank's array starts."
             )
-        grid, points = array_axes.grid_of(whole.shape, self._axes, keywords), self._given
-        if self._on_cells:
-            points = points.grown((0, 0, 0), (1, 1, 1))
-        elif needs.takes_cells and self._group.allreduce(points.size) == whole.size:
-            points = points.grown((0, 0, 0), (1, 1, 1))  # they meet without a shared plane
-        return GridShare(self._group, grid, points & Box.of(grid.shape) if own else NOTHING)
+        grid = array_axes.grid_of(whole.shape, self._axes, keywords)
+        grown = self._given.grown((0, 0, 0), (1, 1, 1)) & Box.of(grid.shape) if own else NOTHING
+        share = GridShare(self._group, grid, grown if self._on_cells else self._given)
+
+        cells, all_cells = self._group.allreduce(share.held(True).size), share.whole(True).size
+        if cells > all_cells:
+            most = "must not overlap" if self._on_cells else "may share no more than a plane"
+            raise InputError(
+                f"The ranks' pieces {most}. Cut off any halo, and give as offset the index in the "
+                "whole at which this rank's array starts."
+            )
+        if cells == all_cells or not needs.takes_cells:
+            return share
+        if self._group.allreduce(self._given.size) > whole.size:
+            raise InputError(
+                "By their offset, some of the ranks' pieces share a plane and others do not, so "
+                "cells would be lost between them. Cut them all in one way."
+            )
+        return GridShare(self._group, grid, grown)
 
     def _read(self, name: str, step: int) -> Array:
         """An array, or a joined vector, over this rank's share. Collective."""

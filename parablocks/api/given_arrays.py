@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 import xxhash
 
+from parablocks.api.array_axes import MOST_COMPONENTS
 from parablocks.api.gridded_data import DataNeeds
 from parablocks.base.types import Array, DType
 from parablocks.comm import Box, InputError
@@ -79,13 +80,27 @@ def usual_name(needs: DataNeeds) -> str:
     return "velocity" if needs.takes_only_vectors else "values"
 
 
-def sources_in(data: object, name: str) -> dict[str, Sliceable]:
-    """The arrays in ``data`` by name. One that has none gets this ``name``."""
+def sources_in(data: object, needs: DataNeeds) -> dict[str, Sliceable]:
+    """The arrays in ``data`` by name. If one is named, those of other shapes are left out."""
     if not isinstance(data, Mapping):
-        return {name: _source_of(data, "data")}
+        return {usual_name(needs): _source_of(data, "data")}
     if not data or not all(isinstance(key, str) for key in data):
         raise InputError("data must map one or more names to arrays, as {'u': u, 'v': v} does.")
-    return {key: _source_of(array, f"data['{key}']") for key, array in data.items()}
+    if unknown := [name for name in needs.vector if name not in data]:
+        offer = ", ".join(map(repr, data))
+        raise InputError(f"Vectors has {unknown[0]!r}, but the data has only {offer}.")
+    named, arrays = needs.vector or (needs.name,), dict(data)
+    if named[0] in arrays:
+        shape = _source_of(arrays[named[0]], f"data['{named[0]}']").shape
+        arrays = {key: each for key, each in arrays.items() if key in named or _fits(each, shape)}
+    return {key: _source_of(array, f"data['{key}']") for key, array in arrays.items()}
+
+
+def _fits(array: Any, shape: Index) -> bool:
+    """Whether it has this ``shape``, but for an axis of components at the end of either."""
+    own = np.shape(array) if isinstance(array, list | tuple) else getattr(array, "shape", ())
+    shorter, longer = sorted((tuple(own), tuple(shape)), key=len)
+    return shorter == longer or (shorter == longer[:-1] != () and longer[-1] <= MOST_COMPONENTS)
 
 
 def _source_of(given: Any, subject: str) -> Sliceable:
@@ -100,12 +115,17 @@ def _source_of(given: Any, subject: str) -> Sliceable:
             source = np.ma.stack(given) if has_masks else np.asarray(given)
         except (ValueError, TypeError) as error:
             raise InputError(f"{subject} cannot be made an array: {error}") from None
+    require_numbers(source, subject)
+    return source
+
+
+def require_numbers(source: Sliceable, subject: str) -> None:
+    """Refuse what is no array of real numbers."""
     if source.dtype.kind not in "biuf":
         remedy = " Take its real part, or its magnitude." if source.dtype.kind == "c" else ""
         raise InputError(f"{subject} holds {source.dtype}, and must hold real numbers.{remedy}")
     if not source.shape:
         raise InputError(f"{subject} is a single number, and must be an array.")
-    return source
 
 
 def for_kernels(values: Array) -> Array:

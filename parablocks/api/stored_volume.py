@@ -143,8 +143,8 @@ class StoredVolume(GriddedSource):
 
     def _steps_of(self, volume: Volume) -> range:
         steps, step = range(len(volume.times)), self._step
-        if step is None:
-            return steps
+        if step is None or not (volume.has_time or volume is self._volume):
+            return steps  # another grid may hold for all steps, as a model's depths do
         if not isinstance(step, int | np.integer) or not -len(steps) <= step < len(steps):
             raise InputError(f"step is {step!r}, but the time steps are 0 to {len(steps) - 1}.")
         return range(steps[step], steps[step] + 1)

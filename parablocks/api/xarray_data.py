@@ -39,6 +39,7 @@ class XarraySource(GriddedSource):
         data, settings = self.data, self.settings.with_vector(needs.vector)
         sole = ""  # the name of a DataArray
         if isinstance(data, xarray.DataArray):
+            given_arrays.require_numbers(data, "data")
             if keywords.axes is None and not settings.Axes:
                 data = _with_components(data, needs)
                 keywords = replace(keywords, axes=_axes_of(data, keywords, needs))
@@ -78,18 +79,30 @@ class XarrayData(VolumeData):
         return [array for array in super().arrays(step) if array.name not in self._coordinates]
 
     def in_kind(self, name: str, values: Array | None, on_cells: bool) -> xarray.DataArray:
-        whole = self._share.gathered(values, on_cells)
-        if on_cells:
-            return self._on_other_points(name, whole, self._share.grid.centres(), self._order)
-        return self._labelled(name, whole, self._order, self._dimensions())
+        whole, own = self._share.gathered(values, on_cells), self._dimensions()
+        if not on_cells:
+            return self._labelled(name, whole, self._order, own)
+        centres = None if self._volume.is_curvilinear else self._share.grid.centres()
+        return self._on_other_points(name, whole, self._order, own, centres)
 
     def offset(self, on_cells: bool) -> Index:
         return (0,) * len(in_space(self._order.axes))
 
     def image_in_kind(self, name: str, values: Array, grid: Grid) -> xarray.DataArray:
-        if not self._volume.is_curvilinear and grid.is_like(self._share.grid):
-            return self._labelled(name, values, self._order, self._dimensions())
-        return self._on_other_points(name, values, grid, self._order_of_image(grid))
+        order, own = self._order_of_image(grid), self._dimensions()
+        if self._volume.is_curvilinear:
+            own = {"x": "longitude", "y": "latitude"} if self.units.are_geographic else {}
+            image = self._on_other_points(name, values, order, own, grid)
+        elif grid.is_like(self._share.grid):
+            image = self._labelled(name, values, order, own)
+        else:
+            image = self._on_other_points(name, values, order, own, grid)
+
+        # It comes of many steps, so it has the time of none.
+        pairs = zip(self._order.axes, self._order.dimensions, strict=True)
+        time = {dimension for letter, dimension in pairs if letter == "t" and len(self.times) > 1}
+        of_steps = [key for key, each in self._data.coords.items() if time & set(each.dims)]
+        return image.drop_vars(of_steps, errors="ignore")
 
     def _share_of(self, grid: Grid) -> GridShare:
         return GridShare.slab(self._group, grid)
@@ -127,27 +140,26 @@ class XarrayData(VolumeData):
         return xarray.DataArray(result, labels.coords, name=name)
 
     def _on_other_points(
-        self, name: str, values: Array, grid: Grid, order: StoredOrder
+        self,
+        name: str,
+        values: Array,
+        order: StoredOrder,
+        names: Mapping[str, Hashable],
+        grid: Grid | None,
     ) -> xarray.DataArray:
-        """``values`` with the coordinates of ``grid``, under the data's own names if it has any."""
-        if not self._volume.is_curvilinear:
-            own = self._dimensions()
-        elif self.units.are_geographic and order is not self._order:
-            own = {"x": "longitude", "y": "latitude"}
-        else:
-            own = {}
-        names = {letter: own.get(letter, letter) for letter in "xyz"}
+        """``values`` along dimensions of these ``names``, with the coordinates of any ``grid``."""
+        names = {letter: names.get(letter, letter) for letter in in_space(order.axes)}
         result = self._labelled(name, values, order, {})
-        coordinates = {}
-        for axis, (letter, units) in enumerate(zip("xyz", self.units.axes, strict=True)):
+        result = result.drop_vars(list(names.values()), errors="ignore").rename(names)
+        if grid is None:
+            return result
+        for letter, dimension in names.items():
+            axis = "xyz".index(letter)
             ticks = grid.origin[axis] + grid.basis[axis, axis] * grid.ticks[axis]
-            attributes = {"units": units} if units not in ("", INDEX) else {}
-            if letter in order.axes:
-                ticks = ticks[::-1] if letter in order.descending else ticks
-                coordinates[names[letter]] = xarray.Variable([names[letter]], ticks, attributes)
-        result = result.drop_vars(list(coordinates), errors="ignore")
-        result = result.rename({letter: names[letter] for letter in in_space(order.axes)})
-        return result.assign_coords(coordinates)
+            result.coords[dimension] = ticks[::-1] if letter in order.descending else ticks
+            if self.units.axes[axis] not in ("", INDEX):
+                result.coords[dimension].attrs["units"] = self.units.axes[axis]
+        return result
 
 
 def _name_of(array: xarray.DataArray, needs: DataNeeds) -> str:

@@ -89,6 +89,7 @@ def test_masked_values_are_missing_and_their_results_are_masked(dtype):
     np.testing.assert_array_equal(labels.mask, VALUES == 9)
     np.testing.assert_array_equal(labels.data, labels_of((VALUES >= 7) & (VALUES < 9)))
     np.testing.assert_array_equal(values.data, VALUES)
+    assert not np.shares_memory(labels.mask, values.mask)
 
 
 def test_masked_integers_that_a_float_would_round_stay_exact():
@@ -106,6 +107,13 @@ def test_components_in_a_dictionary_are_joined_and_keep_their_masks(names, vecto
     free, stopped = (line[-1] for line in found.lines.split())
     np.testing.assert_allclose(free, [9, 2, 0], atol=1e-5)
     assert 13 < stopped[0] <= 15
+
+
+def test_a_named_array_is_taken_from_among_others_of_any_shape(tmp_path):
+    np.savez(tmp_path / "run.npz", z=np.arange(6), heat=VALUES, title="a run")
+    with np.load(tmp_path / "run.npz") as arrays:
+        found = pb.features(arrays, scalars="heat", lower_threshold=7)
+    np.testing.assert_array_equal(found.labels, labels_of(VALUES >= 7))
 
 
 def test_a_flow_for_ftle_is_over_time_if_it_has_an_axis_more_than_components():
@@ -188,3 +196,8 @@ def test_pieces_meet_with_or_without_a_shared_plane_and_lose_no_cell(ranks, size
 def test_ranks_whose_arrays_differ_are_told_of_offset(ranks):
     errors = ranks.errors(3, lambda comm: pb.features(VALUES + comm.rank, comm=comm))
     assert all(isinstance(error, pb.InputError) and "offset=" in str(error) for error in errors)
+
+
+def test_pieces_that_lie_on_one_another_are_refused(ranks):
+    errors = ranks.errors(3, lambda comm: pb.features(VALUES, offset=(comm.rank, 0, 0), comm=comm))
+    assert all("no more than a plane" in str(error) for error in errors)

@@ -91,6 +91,7 @@ def test_a_function_takes_a_volume_with_its_steps_or_with_the_one_that_was_chose
     last = pb.read(ocean, step=-1)
     assert last.times == (12,)
     np.testing.assert_array_equal(last["heat"], STEPS[2])
+    np.testing.assert_array_equal(pb.read(ocean, step=2)["floor"], VALUES[:, 0])
     for found in (
         pb.features(last, lower_threshold=7),
         pb.features(pb.read(ocean), lower_threshold=7, step=2),

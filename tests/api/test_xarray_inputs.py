@@ -113,7 +113,7 @@ def test_an_image_has_coordinates_in_the_datas_names_and_directions():
     found = pb.ftle(current(), sampling_dimensions=(4, 3, 1)).ftle
     assert found.dims == ("lat", "lon") and found.lat.units == "degrees_north"
     assert found.lat.values.tolist() == [40, 10, -20]
-    assert found.lon.values.tolist() == [0, 20, 40, 60]
+    assert found.lon.values.tolist() == [0, 20, 40, 60] and "time" not in found.coords
 
 
 def test_a_mask_of_cells_lies_between_the_coordinates():

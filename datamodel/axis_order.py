@@ -44,6 +44,6 @@ def axes_of_result(values: Array, axes: str) -> str:
 def in_given_order(values: Array, axes: str) -> Array:
     """``values``, which are in the grid's order, along the ``axes_of_result``."""
     wanted = axes_of_result(values, axes)
-    values = values[tuple(slice(None) if letter in wanted else 0 for letter in "zyx")]
     present = [letter for letter in "zyxc" if letter in wanted]
+    values = values.reshape([values.shape["zyxc".index(letter)] for letter in present])
     return values.transpose([present.index(letter) for letter in wanted])

@@ -82,6 +82,7 @@ class StoredVolume(GriddedSource):
         volume = self._volume_with(DataNeeds(name=name), {})
         steps, box = self._steps_of(volume), Box.of(volume.shape)
         size = sum(requests.bytes_of(volume, [name], box, step) for step in steps)
+        size *= 2 if len(steps) > 1 else 1  # the steps are held apart until they are stacked
         require_memory(Group(), size, f"'{name}' of {volume.files[0]}", _REMEDY)
         arrays = [self._read(volume, name, step) for step in steps]
         if len(arrays) == 1:

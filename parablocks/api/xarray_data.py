@@ -44,7 +44,7 @@ class XarraySource(GriddedSource):
                 data = _with_components(data, needs)
                 keywords = replace(keywords, axes=_axes_of(data, keywords, needs))
             data = data.to_dataset(name=(sole := _name_of(data, needs)))
-        if group.size > 1 and not group.same(_fingerprints(data)):
+        if group.size > 1 and not _is_the_same_on_all_ranks(group, data):
             raise InputError(
                 "data differs between the ranks. Give every rank the whole xarray object, of "
                 "which it loads only its part; or give its piece as a NumPy array, with offset=."
@@ -99,19 +99,22 @@ class XarrayData(VolumeData):
             image = self._on_other_points(name, values, order, own, grid)
 
         # It comes of many steps, so it has the time of none.
-        pairs = zip(self._order.axes, self._order.dimensions, strict=True)
-        time = {dimension for letter, dimension in pairs if letter == "t" and len(self.times) > 1}
+        time = {each for letter, each in self._axes() if letter == "t" and len(self.times) > 1}
         of_steps = [key for key, each in self._data.coords.items() if time & set(each.dims)]
         return image.drop_vars(of_steps, errors="ignore")
 
     def _share_of(self, grid: Grid) -> GridShare:
         return GridShare.slab(self._group, grid)
 
-    def _dimensions(self) -> dict[str, Hashable]:
-        """The data's dimensions in space, and that of its components, by their letters."""
+    def _axes(self) -> list[tuple[str, Hashable]]:
+        """The letter and the dimension of each axis of the array, as far as that is known."""
         known = {str(dimension): dimension for dimension in self._data.dims}
         pairs = zip(self._order.axes, self._order.dimensions, strict=True)
-        return {letter: known[name] for letter, name in pairs if letter in "zyxc" and name}
+        return [(letter, known[name]) for letter, name in pairs if name]
+
+    def _dimensions(self) -> dict[str, Hashable]:
+        """The data's dimensions in space, and that of its components, by their letters."""
+        return {letter: dimension for letter, dimension in self._axes() if letter in "zyxc"}
 
     def _labelled(
         self, name: str, values: Array, order: StoredOrder, own: Mapping[str, Hashable]
@@ -125,8 +128,11 @@ class XarrayData(VolumeData):
             own.get(letter, _COMPONENTS if letter == "c" else letter) for letter in letters
         ]
         step, sizes = self._volume.index_in_file(self._step), self._data.sizes
-        pairs = zip(self._order.axes, self._order.dimensions, strict=True)
-        others = {d: step if letter == "t" else 0 for letter, d in pairs if letter not in "zyxc"}
+        others = {
+            dimension: step if letter == "t" else 0
+            for letter, dimension in self._axes()
+            if letter not in "zyxc"
+        }
         kept = {*others, *(own[letter] for letter in letters if letter in own)}
         labels = self._data.coords.to_dataset()
         labels = labels.drop_dims([dimension for dimension in labels.dims if dimension not in kept])
@@ -135,7 +141,7 @@ class XarrayData(VolumeData):
 
         result = xarray.Variable(dimensions, as_stored(values, order))
         for dimension in (each for each in others if each not in chosen):
-            place = min(self._order.dimensions.index(dimension), result.ndim)
+            place = min(self._order.dimensions.index(str(dimension)), result.ndim)
             result = result.set_dims((*result.dims[:place], dimension, *result.dims[place:]))
         return xarray.DataArray(result, labels.coords, name=name)
 
@@ -195,14 +201,15 @@ def _axes_of(array: xarray.DataArray, keywords: DataKeywords, needs: DataNeeds) 
     return array_axes.axes_by_name({"data": array.shape}, keywords, needs)["data"]
 
 
-def _fingerprints(dataset: xarray.Dataset) -> dict[str, object]:
-    """What the ranks compare. Nothing is loaded for it."""
-    found: dict[str, object] = {}
-    for name, variable in dataset.variables.items():
-        found[str(name)] = variable.dims, variable.shape
-        # xarray has no public way to tell whether it would have to read the values.
-        if variable.dtype.kind in "biufmM" and getattr(variable, "_in_memory", False):
-            values = np.atleast_1d(variable.values)
+def _is_the_same_on_all_ranks(group: Group, dataset: xarray.Dataset) -> bool:
+    """Judged by the shapes, and by the values that all ranks have in memory. Collective."""
+    variables = dataset.variables
+    # xarray has no public way to tell whether it would have to read the values.
+    loaded = {name for name, each in variables.items() if getattr(each, "_in_memory", False)}
+    prints = {}
+    for name in group.allreduce(loaded, set.intersection):
+        values = np.atleast_1d(variables[name].values)
+        if values.dtype.kind in "biufmM":
             numbers = values.view(np.int64) if values.dtype.kind in "mM" else values
-            found[str(name)] = variable.dims, given_arrays.fingerprint(numbers)
-    return found
+            prints[name] = given_arrays.fingerprint(numbers)
+    return group.same(({name: (v.dims, v.shape) for name, v in variables.items()}, prints))

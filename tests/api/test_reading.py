@@ -76,6 +76,12 @@ def test_the_ranks_pieces_tile_the_array_as_the_file_stores_it(ranks, size, ocea
     assert (owners == 1).all()
 
 
+def test_a_rank_without_a_share_gets_an_empty_piece(ranks, tmp_path):
+    np.save(path := tmp_path / "tiny.npy", np.ones((2, 2)))
+    shapes = ranks.run(3, lambda comm: pb.features(path, comm=comm).labels.shape)
+    assert sorted(shapes) == [(0, 0), (0, 0), (2, 2)]
+
+
 def test_a_volume_tells_what_it_has_and_reads_arrays_as_they_are_stored(ocean):
     volume = pb.read(ocean)
     assert volume.names == ["heat"] and volume.times == (0, 6, 12)

@@ -216,6 +216,19 @@ def test_a_real_dataset_gives_the_features_of_its_file(data, file, scalars, lowe
     assert_same_tables(found.table, expected.table)
 
 
+def test_ranks_may_have_loaded_different_variables_of_one_file(ranks, tmp_path):
+    current().to_netcdf(path := tmp_path / "current.nc")
+
+    def run(comm):
+        with xr.open_dataset(path) as data:
+            if comm.rank == 0:
+                data.load()
+            return pb.pathlines(data, seeds=[[5, 0]], comm=comm).lines.points
+
+    expected = pb.pathlines(current(), seeds=[[5, 0]]).lines.points
+    np.testing.assert_array_equal(np.concatenate(ranks.run(3, run)), expected)
+
+
 def test_every_rank_gets_whole_labels_and_pieces_are_refused(ranks, size):
     array = heat()[0]
     for labels in ranks.run(size, lambda c: pb.features(array, lower_threshold=7, comm=c).labels):

@@ -20,13 +20,13 @@ from parablocks.comm import Group
 from parablocks.datamodel.samples import samples_of
 from parablocks.io.streaming import Feed
 from parablocks.render.casting import Camera, RayCaster, preset, save_picture
+from parablocks.render.plots.tables import draw_persistence
 from parablocks.scripts import choices
 from parablocks.scripts.choices import DataWithArray, DemoComplex, DemoResults, say
 
 ByLabel = Mapping[str, vtkDataObject]
 
 _MOST_DOTS = 20_000
-_FEATURES = ("components", "loops", "voids")
 
 
 def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
@@ -51,20 +51,9 @@ def save_persistence_diagram(comm: Communicator | None, found: DemoComplex, fold
     dimensions, births, deaths = (
         arrays.to_numpy(found.pairs.GetColumnByName(n)) for n in ("Dimension", "Birth", "Death")
     )
-    values = np.concatenate([births, deaths])
-    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-    low, top = values.min(), values.max() + 0.06 * (np.ptp(values) or 1)
-
     figure = Figure(figsize=(7, 7), dpi=120, layout="tight")
-    axes = figure.add_subplot(xlabel="Birth", ylabel="Death", aspect="equal")
+    draw_persistence(axes := figure.add_subplot(), dimensions, births, deaths)
     axes.set_title(f"Persistence pairs of '{found.array_name}'", parse_math=False)
-    axes.plot([low, top], [low, top], color="grey", linewidth=0.8)
-    axes.axhline(top, color="grey", linewidth=0.8, linestyle=":", label="never dies")
-    for dimension, feature in enumerate(_FEATURES):
-        if (rows := dimensions == dimension).any():
-            ends = np.clip([births[rows], deaths[rows]], low, top)
-            axes.scatter(*ends, s=22, alpha=0.75, color=f"C{dimension}", label=feature)
-    axes.legend(loc="lower right")
     figure.savefig(picture := folder / "persistence.png")
     say(comm, f"Saved {picture}")
 

@@ -21,13 +21,13 @@ def rank_bars(
 ) -> Figure:
     """A stacked bar for each rank's entry in ``profiles``: its five largest exclusive times."""
     tops, figure = list(map(top_timers, profiles)), _figure()
-    from matplotlib import colormaps
     from matplotlib.ticker import MaxNLocator
 
+    from parablocks.render.plots.palettes import CATEGORIES
+
     table = {name: [top.get(name, 0) for top in tops] for top in tops for name in top}
-    palette = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2)) if n // 2 != 7]
     names = sorted(table, key=lambda name: -sum(table[name]))
-    layers = [(n, table[n], c) for n, c in zip(names, itertools.cycle(palette), strict=False)]
+    layers = [(n, table[n], c) for n, c in zip(names, itertools.cycle(CATEGORIES), strict=False)]
     rest = [p.seconds - sum(top.values()) for p, top in zip(profiles, tops, strict=True)]
     layers.append(("the rest", rest, "lightgrey"))
 

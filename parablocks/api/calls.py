@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from parablocks import perf
 from parablocks.api.array_outputs import ArrayOutput, ArrayOutputs, ImageArrays, SampleArrays
+from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_data import GriddedData
 from parablocks.api.gridded_input import GriddedInput
 from parablocks.api.keywords import Arguments
 from parablocks.api.opening import kind_of, open_data
 from parablocks.api.progress_bar import showing_bar
-from parablocks.api.results import FinishedCall, Result
+from parablocks.api.results import Result
 from parablocks.api.seeds import seeds_in
 from parablocks.api.tables import ResultGeometry, table_of
 from parablocks.base.errors import ParablocksWarning

@@ -4,41 +4,17 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from parablocks.api.array_outputs import ArrayOutput
-from parablocks.api.gridded_data import GriddedData
+from parablocks.api.finished_call import FinishedCall
 from parablocks.api.tables import ResultGeometry, ResultTable, counted
-from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.partition import Partition
-from parablocks.datamodel.units import DataUnits
 from parablocks.operations.operation import Operation
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _WIDTH = 100  # of a summary
-
-
-@dataclass(frozen=True)
-class FinishedCall:
-    """One call of a function on this rank, as far as plotting and writing its result need it.
-
-    Attributes:
-        name: The function's.
-        operation: What has run, with its parameters.
-        outputs: For each port an ``ArrayOutput``, or VTK's data object; ``None`` if it is off.
-        data: The input: ``GriddedData``, or VTK's data object.
-        partitions: Of ``GriddedData``, this rank's of the last step that was read.
-        array: The input's array that was worked on, if there is one such.
-        units: Those of the input's axes and time.
-    """
-
-    name: str
-    operation: Operation
-    outputs: Sequence[ArrayOutput | Any]
-    data: GriddedData | Any
-    partitions: Sequence[Partition]
-    array: SelectedArray | None
-    units: DataUnits
 
 
 class Result:
@@ -58,6 +34,21 @@ class Result:
     ) -> None:
         self.call, self._parts = call, dict(parts)  # each part is made when it is first used
         self.warnings, self.offset = list(warnings), offset
+
+    def plot(self, part: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw the result with Matplotlib. Under MPI it draws this rank's share.
+
+        Args:
+            part: The attribute to draw, such as "labels" or "table". By default the main one.
+            ax: The axes to draw on. By default new ones of pyplot's: flat for a plane, a map or a
+                table, and else 3D. On flat axes, a volume is seen from above.
+
+        Returns:
+            The axes. ``.figure.savefig("name.png")`` saves their picture.
+        """
+        from parablocks.api.plotting import plot  # Matplotlib is slow to load
+
+        return plot(self.call.with_outputs(), self._parts, part, ax)
 
     if not TYPE_CHECKING:  # a type checker would take any name for an attribute
 

@@ -11,10 +11,11 @@ from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.api import array_axes
 from parablocks.api.array_outputs import ArrayOutput, ImageArrays, SampleArrays
+from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_input import GriddedInput, step_among
 from parablocks.api.keywords import Arguments
 from parablocks.api.point_data import is_vtk
-from parablocks.api.results import FinishedCall, Result
+from parablocks.api.results import Result
 from parablocks.api.tables import table_of
 from parablocks.api.vtk_data import GriddedReader, ListedSteps, in_kind_of
 from parablocks.bridge import arrays, contents, datasets

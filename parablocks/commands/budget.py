@@ -19,6 +19,7 @@ from parablocks.commands.job import Job, reader_for
 from parablocks.datamodel.sources import Resources
 from parablocks.io import BlockFileReader, BlockVolumeReader, FileError
 from parablocks.io.streaming import Plan, explain
+from parablocks.io.vtk.output_files import remove_displaced
 from parablocks.io.vtk.piece_writing import WRITER_BYTES, PieceFiles
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.stored_grid import StoredGrid
@@ -135,7 +136,8 @@ class StreamedJob(FilterJob, BudgetedJob):
             self._begin(group)
             models = self._expected_outputs(self._streamed.stored.model)
             targets = self._targets(group, models, in_pieces=True)
-            self._remove_displaced(group, targets, models)
+            expected = [(path, models[port]) for port, path in targets.items()]
+            remove_displaced(group, self._options.output, expected)
             files = PieceFiles(self._streamed, targets, models, self._time)
             with self._streamed.stored.feed, capturing_vtk_output():
                 self._filter.analyse(self._streamed, files)

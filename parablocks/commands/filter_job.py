@@ -13,12 +13,12 @@ from parablocks.bridge import datasets
 from parablocks.bridge.pipeline.algorithm import DataObjects, Filter
 from parablocks.bridge.pipeline.failures import require_success
 from parablocks.comm import Group, InputError
-from parablocks.commands import dashed, maps
+from parablocks.commands import dashed
 from parablocks.commands.job import Job, not_a_volume, reader_for
 from parablocks.commands.options import given
+from parablocks.filters.parallel import BlockFTLE, BlockPathlines, BlockStreamlines
 from parablocks.io import BlockVolumeReader
-from parablocks.io.replacing import replacing
-from parablocks.io.vtk import endings, seed_files
+from parablocks.io.vtk import endings, output_files, seed_files
 from parablocks.io.vtk.declarations import ArraySelection
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.piece_folder import PieceFolder
@@ -26,6 +26,9 @@ from parablocks.io.vtk.piece_writing import write_whole
 from parablocks.io.vtk.reader import Reader
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 from parablocks.operations.parameters import Port
+
+MAP_ENDING = ".png"
+MAPPED = (BlockFTLE, BlockPathlines, BlockStreamlines)  # whose results can be drawn from above
 
 
 class FilterJob(Job):
@@ -40,8 +43,8 @@ class FilterJob(Job):
     def check_names(self) -> None:
         super().check_names()
         if (target := self._options.output).suffix.lower() not in endings.ALL and not self._draws:
-            is_drawn = isinstance(self._filter, maps.DRAWN)
-            picture = f" For a picture, end it in {maps.ENDING}." if is_drawn else ""
+            is_drawn = isinstance(self._filter, MAPPED)
+            picture = f" For a picture, end it in {MAP_ENDING}." if is_drawn else ""
             raise InputError(
                 f"{target} must end in {endings.BLOCKS}, or for VTK's parallel XML in one of "
                 f"{', '.join(endings.SUMMARIES)} and {endings.COMPOSITE}. A table may also be "
@@ -72,19 +75,30 @@ class FilterJob(Job):
         self._bounds = datasets.bounds_of(datasets.leaves(self._filter.GetInputDataObject(0, 0)))
         with self._stage("write"), Group(self._comm) as group:
             if self._draws:
-                return [maps.write_map(group, self._options.output, self._filter)]
+                from parablocks.commands.maps import write_map  # Matplotlib is slow to load
+
+                data, is_steady = (
+                    self._filter.GetInputData(),
+                    isinstance(self._filter, BlockStreamlines),
+                )
+                return [
+                    write_map(
+                        group, self._options.output, data, self._filter.GetOutput(), is_steady
+                    )
+                ]
             outputs = list(map(self._filter.GetOutput, range(len(expected))))
             if self._time is not None:
                 for output in outputs:
                     output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), self._time)
             targets = self._targets(group, outputs, in_pieces=group.size > 1)
-            self._remove_displaced(group, targets, outputs)
-            return [write_whole(group, path, outputs[port]) for port, path in targets.items()]
+            files = [(path, outputs[port]) for port, path in targets.items()]
+            output_files.remove_displaced(group, self._options.output, files)
+            return [write_whole(group, path, output) for path, output in files]
 
     @property
     def _draws(self) -> bool:
-        is_picture: bool = self._options.output.suffix.lower() == maps.ENDING
-        return is_picture and isinstance(self._filter, maps.DRAWN)
+        is_picture: bool = self._options.output.suffix.lower() == MAP_ENDING
+        return is_picture and isinstance(self._filter, MAPPED)
 
     def _tell_filters_choice(self) -> None:
         if chosen := self._filter.automatic_array:
@@ -156,26 +170,12 @@ class FilterJob(Job):
         return outputs
 
     def _targets(self, group: Group, outputs: DataObjects, in_pieces: bool) -> dict[int, Path]:
-        """The file for each port that is written. Refuses any that may not be. Collective.
-
-        OUT gets the first output that its ending suits. The others go beside it, under their own
-        names and an ending that can hold them.
-        """
-        out, names = self._options.output, list(map(dashed, self._filter.OUTPUTS))
+        """The file for each port that is written. Refuses any that may not be. Collective."""
+        names = list(map(dashed, self._filter.OUTPUTS))
         wanted = getattr(self._options, "outputs", None) or names
-        ports, ending = list(dict.fromkeys(map(names.index, wanted))), out.suffix.lower()
-        obstacles = {port: endings.obstacles_to(group, outputs[port], in_pieces) for port in ports}
-        suiting = (port for port in ports if ending in endings.own_endings(outputs[port]))
-        first = next(suiting, ports[0])
-        endings.require_suitable(out, obstacles.pop(first))
-        targets = {first: out}
-        for port, by_ending in obstacles.items():
-            suitable = [option for option, obstacle in by_ending.items() if not obstacle]
-            if ending in (endings.BLOCKS, endings.CSV) and ending in suitable:
-                suitable = [ending]
-            elif ending in endings.ONE_FILE:
-                suitable.sort(key=lambda option: option not in endings.ONE_FILE)
-            targets[port] = out.with_name(f"{out.stem}.{names[port]}{suitable[0]}")
+        named = {name: outputs[names.index(name)] for name in wanted}
+        files = output_files.files_for(group, self._options.output, named, in_pieces)
+        targets = {names.index(name): path for name, path in files.items()}
         if self._is_first:
             filters_own: list[Path] = getattr(self._filter, "files_replaced", list)()
             self._check_targets([*targets.values(), *filters_own])
@@ -183,28 +183,6 @@ class FilterJob(Job):
                 self._check_pieces(target)
         group.barrier()
         return targets
-
-    def _remove_displaced(self, group: Group, files: dict[int, Path], outputs: DataObjects) -> None:
-        """Where a side output needs an unusual ending, remove the older file with the usual one.
-
-        It would have been replaced, and must not pass for a part of the new result. Collective.
-        """
-        out = self._options.output
-        if (ending := out.suffix.lower()) == endings.BLOCKS:
-            return
-        with replacing(group) as pending:
-            for port, path in files.items() if self._is_first else ():
-                own = endings.endings_for(outputs[port]) or (path.suffix,)
-                usual = path.with_suffix(own[-1] if ending in endings.ONE_FILE else own[0])
-                if path.suffix == endings.CSV:
-                    continue
-                if path in (out, usual) or not usual.is_file() or pending.inputs.find(usual):
-                    continue
-                pending.remove(usual)
-                if usual.suffix not in endings.ONE_FILE:
-                    old_pieces, _ = PieceFolder(usual).old_pieces(pending.inputs, count=0)
-                    for piece in old_pieces:
-                        pending.remove(piece)
 
     def _check_pieces(self, target: Path) -> None:
         if self._is_first and target.suffix.lower() in (*endings.SUMMARIES, endings.COMPOSITE):

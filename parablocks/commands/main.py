@@ -18,10 +18,10 @@ from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.comm import InputError, ParablocksError
 from parablocks.comm.transport import library
-from parablocks.commands import info, job, maps, rendering
+from parablocks.commands import info, job, rendering
 from parablocks.commands.arguments import count
 from parablocks.commands.budget import BudgetedJob, StreamedJob, add_budget_options
-from parablocks.commands.filter_job import FilterJob
+from parablocks.commands.filter_job import MAP_ENDING, MAPPED, FilterJob
 from parablocks.commands.options import add_options
 from parablocks.io import BlockFileWriter, BlockVolumeReader
 from parablocks.io.vtk.native_reader import NativeReader
@@ -87,7 +87,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     text = vars(NativeReader)["MeshRegions"].help
     parser.add_argument("--mesh-regions", nargs="+", metavar="NAME", help=text)
     if cls:
-        picture = f", or {maps.ENDING} for a picture from above" if cls in maps.DRAWN else ""
+        picture = f", or {MAP_ENDING} for a picture from above" if cls in MAPPED else ""
         kinds = "a .pblk file, or VTK's XML such as .pvtu and .vtm, or .csv for a table"
         _add_job_options(parser, kinds + picture)
         _add_filter_options(parser, cls)

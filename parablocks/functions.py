@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
-from parablocks.api.results import Result
-from parablocks.api.tables import ResultTable
-from parablocks.base.types import Communicator
+from parablocks.api.results import Attribute, InKind, Result
+from parablocks.api.tables import ResultGeometry, ResultTable
+from parablocks.base.types import Array, Communicator
 
 
-class EntropyResult(Result):
+class EntropyResult(Result[Data]):
     """What ``entropy`` returns.
 
     Attributes:
@@ -25,9 +25,9 @@ class EntropyResult(Result):
         overall: The entropy of the whole field.
     """
 
-    entropy: Any
-    table: ResultTable
-    overall: float
+    entropy = InKind[Array]()
+    table = Attribute[ResultTable]()
+    overall = Attribute[float]()
 
 
 def entropy(
@@ -47,7 +47,7 @@ def entropy(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> EntropyResult:
+) -> EntropyResult[Data]:
     """Measures how varied a field is: round each point, in each block, and over all.
 
     Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN,
@@ -101,7 +101,7 @@ _ENTROPY = Function(
 )
 
 
-class FeatureTracksResult(Result):
+class FeatureTracksResult(Result[Data]):
     """What ``feature_tracks`` returns.
 
     Attributes:
@@ -110,9 +110,9 @@ class FeatureTracksResult(Result):
         events: The births, deaths, merges and splits.
     """
 
-    tracks: Any
-    table: ResultTable
-    events: ResultTable
+    tracks = InKind[ResultGeometry]()
+    table = Attribute[ResultTable]()
+    events = Attribute[ResultTable]()
 
 
 def feature_tracks(
@@ -136,7 +136,7 @@ def feature_tracks(
     times: ArrayLike | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> FeatureTracksResult:
+) -> FeatureTracksResult[Data]:
     """Follows the connected regions of a range of values through time, by their overlap.
 
     The features of each step are those of ``features``. Where they merge or split, the pair that
@@ -193,7 +193,7 @@ _FEATURE_TRACKS = Function(
 )
 
 
-class FeaturesResult(Result):
+class FeaturesResult(Result[Data]):
     """What ``features`` returns.
 
     Attributes:
@@ -201,8 +201,8 @@ class FeaturesResult(Result):
         table: The size, place and values of each feature.
     """
 
-    labels: Any
-    table: ResultTable
+    labels = InKind[Array]()
+    table = Attribute[ResultTable]()
 
 
 def features(
@@ -225,7 +225,7 @@ def features(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> FeaturesResult:
+) -> FeaturesResult[Data]:
     """Finds the connected regions in which a scalar lies in a range, and measures each.
 
     They are numbered from 0 in the order of their first samples, and the rest has -1. Missing
@@ -279,7 +279,7 @@ _FEATURES = Function(
 )
 
 
-class FTLEResult(Result):
+class FTLEResult(Result[Data]):
     """What ``ftle`` returns.
 
     Attributes:
@@ -288,9 +288,9 @@ class FTLEResult(Result):
         reasons: Why it ends there.
     """
 
-    ftle: Any
-    flow_map: Any
-    reasons: Any
+    ftle = InKind[Array]()
+    flow_map = InKind[Array]()
+    reasons = InKind[Array]()
 
 
 def ftle(
@@ -327,7 +327,7 @@ def ftle(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> FTLEResult:
+) -> FTLEResult[Data]:
     """Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.
 
     A particle starts at each point of an image, and only its end is kept. Ridges of the forward
@@ -412,7 +412,7 @@ _FTLE = Function(
 )
 
 
-class KMeansResult(Result):
+class KMeansResult(Result[Data]):
     """What ``kmeans`` returns.
 
     Attributes:
@@ -421,9 +421,9 @@ class KMeansResult(Result):
         iterations: How many it has taken.
     """
 
-    labels: Any
-    table: ResultTable
-    iterations: float
+    labels = InKind[Array]()
+    table = Attribute[ResultTable]()
+    iterations = Attribute[float]()
 
 
 def kmeans(
@@ -446,7 +446,7 @@ def kmeans(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> KMeansResult:
+) -> KMeansResult[Data]:
     """Groups points or cells into k clusters by their values, their positions, or both.
 
     A row with NaN or an infinity, or one that is blanked, has the label -1.
@@ -498,7 +498,7 @@ _KMEANS = Function(
 )
 
 
-class LagrangianResult(Result):
+class LagrangianResult(Result[Data]):
     """What ``lagrangian`` returns.
 
     Attributes:
@@ -506,8 +506,8 @@ class LagrangianResult(Result):
         reasons: Why it ends there.
     """
 
-    flow_map: Any
-    reasons: Any
+    flow_map = InKind[Array]()
+    reasons = InKind[Array]()
 
 
 def lagrangian(
@@ -537,7 +537,7 @@ def lagrangian(
     times: ArrayLike | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> LagrangianResult:
+) -> LagrangianResult[Data]:
     """Records a flow as flow maps, which are far smaller than its time steps.
 
     A particle starts at each point of an image and advances with each step of a simulation, or of a
@@ -611,7 +611,7 @@ _LAGRANGIAN = Function(
 )
 
 
-class MergeTreeResult(Result):
+class MergeTreeResult(Result[Data]):
     """What ``merge_tree`` returns.
 
     Attributes:
@@ -621,10 +621,10 @@ class MergeTreeResult(Result):
         simplified: The field without the pruned extrema.
     """
 
-    nodes: Any
-    arcs: Any
-    labels: Any
-    simplified: Any
+    nodes = InKind[ResultGeometry]()
+    arcs = InKind[ResultGeometry]()
+    labels = InKind[Array]()
+    simplified = InKind[Array]()
 
 
 def merge_tree(
@@ -645,7 +645,7 @@ def merge_tree(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> MergeTreeResult:
+) -> MergeTreeResult[Data]:
     """Finds how the regions below a rising level appear and join, or those above a falling one.
 
     The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the
@@ -695,7 +695,7 @@ _MERGE_TREE = Function(
 )
 
 
-class MorseSmaleResult(Result):
+class MorseSmaleResult(Result[Data]):
     """What ``morse_smale`` returns.
 
     Attributes:
@@ -709,14 +709,14 @@ class MorseSmaleResult(Result):
         diagram: Those pairs as a persistence diagram.
     """
 
-    critical_points: Any
-    separatrices: Any
-    walls: Any
-    labels: Any
-    descending: Any
-    ascending: Any
-    pairs: ResultTable
-    diagram: Any
+    critical_points = InKind[ResultGeometry]()
+    separatrices = InKind[ResultGeometry]()
+    walls = InKind[ResultGeometry]()
+    labels = InKind[Array]()
+    descending = InKind[Array]()
+    ascending = InKind[Array]()
+    pairs = Attribute[ResultTable]()
+    diagram = InKind[ResultGeometry]()
 
 
 def morse_smale(
@@ -749,7 +749,7 @@ def morse_smale(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> MorseSmaleResult:
+) -> MorseSmaleResult[Data]:
     """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
 
     The complex is simplified by persistence, and is the same on any number of ranks. Missing values
@@ -819,7 +819,7 @@ _MORSE_SMALE = Function(
 )
 
 
-class PathlinesResult(Result):
+class PathlinesResult(Result[Data]):
     """What ``pathlines`` returns.
 
     Attributes:
@@ -827,8 +827,8 @@ class PathlinesResult(Result):
         table: A row for each of their points.
     """
 
-    lines: Any
-    table: ResultTable
+    lines = InKind[ResultGeometry]()
+    table = Attribute[ResultTable]()
 
 
 def pathlines(
@@ -875,7 +875,7 @@ def pathlines(
     arrays: Names | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> PathlinesResult:
+) -> PathlinesResult[Data]:
     """Follows particles through a vector field that changes with time.
 
     Each time step is read once, and only a few are in memory. Between two the field changes
@@ -974,7 +974,7 @@ _PATHLINES = Function(
 )
 
 
-class PerformanceResult(Result):
+class PerformanceResult(Result[Data]):
     """What ``performance`` returns.
 
     Attributes:
@@ -982,8 +982,8 @@ class PerformanceResult(Result):
         table: The timers and counters of each rank.
     """
 
-    busy: Any
-    table: ResultTable
+    busy = InKind[Array]()
+    table = Attribute[ResultTable]()
 
 
 def performance(
@@ -1003,7 +1003,7 @@ def performance(
     step: int | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> PerformanceResult:
+) -> PerformanceResult[Data]:
     """Shows where each rank's time has gone, on that rank's own part of the data.
 
     The timers are those of parablocks.perf, which the filters use and a simulation can. Each
@@ -1050,7 +1050,7 @@ _PERFORMANCE = Function(
 )
 
 
-class StreamlinesResult(Result):
+class StreamlinesResult(Result[Data]):
     """What ``streamlines`` returns.
 
     Attributes:
@@ -1058,8 +1058,8 @@ class StreamlinesResult(Result):
         table: A row for each of their points.
     """
 
-    lines: Any
-    table: ResultTable
+    lines = InKind[ResultGeometry]()
+    table = Attribute[ResultTable]()
 
 
 def streamlines(
@@ -1114,7 +1114,7 @@ def streamlines(
     arrays: Names | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> StreamlinesResult:
+) -> StreamlinesResult[Data]:
     """Traces streamlines through a vector field that is split over ranks.
 
     Each seed gives one whole polyline for each direction, and the lines are the same on any number
@@ -1219,7 +1219,7 @@ _STREAMLINES = Function(
 )
 
 
-class ThresholdResult(Result):
+class ThresholdResult(Result[Data]):
     """What ``threshold`` returns.
 
     Attributes:
@@ -1227,8 +1227,8 @@ class ThresholdResult(Result):
         mask: With the output mode Mask: 1 for each of those.
     """
 
-    cells: Any
-    mask: Any
+    cells = InKind[ResultGeometry]()
+    mask = InKind[Array]()
 
 
 def threshold(
@@ -1256,7 +1256,7 @@ def threshold(
     arrays: Names | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> ThresholdResult:
+) -> ThresholdResult[Data]:
     """Keeps the cells whose values lie in a range.
 
     It keeps the cells and arrays that ParaView's Threshold keeps, from any dataset. NaN lies in no
@@ -1314,7 +1314,7 @@ _THRESHOLD = Function(
 )
 
 
-class VoronoiResult(Result):
+class VoronoiResult(Result[Data]):
     """What ``voronoi`` returns.
 
     Attributes:
@@ -1322,8 +1322,8 @@ class VoronoiResult(Result):
         table: The site, the volume and the density of each.
     """
 
-    cells: Any
-    table: ResultTable
+    cells = InKind[ResultGeometry]()
+    table = Attribute[ResultTable]()
 
 
 def voronoi(
@@ -1337,7 +1337,7 @@ def voronoi(
     arrays: Names | None = None,
     comm: Communicator | None = None,
     progress: bool | None = None,
-) -> VoronoiResult:
+) -> VoronoiResult[Data]:
     """Gives each point the polyhedron of the places that are nearer to it than to any other.
 
     The cells fill a box, and have their volumes, the density, and the points' arrays. Points in one

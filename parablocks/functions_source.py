@@ -35,9 +35,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
-from parablocks.api.results import Result
-from parablocks.api.tables import ResultTable
-from parablocks.base.types import Communicator
+from parablocks.api.results import Attribute, InKind, Result
+from parablocks.api.tables import ResultGeometry, ResultTable
+from parablocks.base.types import Array, Communicator
 '''
 
 _READ_OPENING = '''\
@@ -61,7 +61,12 @@ _READ_CLOSING = '''
 
     return reading.read(**arguments)'''
 
-_RESULT_TYPES = {"table": "ResultTable", "number": "float", "geometry": "Any", "samples": "Any"}
+_RESULT_TYPES = {
+    "table": "Attribute[ResultTable]",
+    "number": "Attribute[float]",
+    "geometry": "InKind[ResultGeometry]",
+    "samples": "InKind[Array]",
+}
 
 
 def function_classes() -> dict[str, type[Filter]]:
@@ -92,15 +97,15 @@ def _section(name: str, cls: type[Filter]) -> Iterator[str]:
     spelling |= {other.__name__: f"``{key}``" for key, other in function_classes().items()}
     prose = partial(_prose, spelling=spelling)
 
-    yield f'\n\nclass {result}(Result):\n    """What ``{name}`` returns.\n\n    Attributes:'
+    yield f'\n\nclass {result}(Result[Data]):\n    """What ``{name}`` returns.\n\n    Attributes:'
     yield from (prose(f"{part.name}: {part.help}", 8, 12) for part in cls.RESULT)
     yield '    """\n'
-    yield from (f"    {part.name}: {_RESULT_TYPES[part.kind]}" for part in cls.RESULT)
+    yield from (f"    {part.name} = {_RESULT_TYPES[part.kind]}()" for part in cls.RESULT)
 
     keywords = list(keywords_in(cls))
     yield f"\n\ndef {name}(\n    data: Data,\n    *,"
     yield from map(argument_line, keywords)
-    yield f") -> {result}:"
+    yield f") -> {result}[Data]:"
     summary, *rest = catalog.paragraphs(cls)
     yield prose(f'"""{summary}', 4, 4)
     yield from (f"\n{prose(paragraph, 4, 4)}" for paragraph in rest)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 # Arrays, xarray's objects and VTK's have no type in common, and none of those libraries is needed.
-Data: TypeAlias = Any
+Data = TypeVar("Data")
 Seeds: TypeAlias = Any
 
 Names: TypeAlias = str | Sequence[str]

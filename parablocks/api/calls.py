@@ -14,6 +14,7 @@ from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_data import GriddedData
 from parablocks.api.gridded_input import GriddedInput
 from parablocks.api.keywords import Arguments
+from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.opening import kind_of, open_data
 from parablocks.api.progress_bar import showing_bar
 from parablocks.api.results import Result
@@ -28,7 +29,7 @@ from parablocks.operations.operation import Operation, ResultPart
 from parablocks.operations.parameters import about_parameter
 from parablocks.perf.progress import Watcher
 
-R = TypeVar("R", bound=Result)
+R = TypeVar("R", bound=Result[Any])
 
 
 class Function(NamedTuple):
@@ -44,7 +45,8 @@ class Function(NamedTuple):
 
 def call(function: Function, result_type: type[R], values: Mapping[str, Any]) -> R:
     """Run ``function`` with the ``values`` of its arguments. Collective."""
-    arguments, operation = Arguments(values), _imported(function.operation)()
+    with needing_vtk(f"{function.name} needs VTK."):
+        arguments, operation = Arguments(values), _imported(function.operation)()
     group = Group(arguments.comm, remembers=True)  # for the steps that have the same grid
     with (
         arguments.naming_keywords(type(operation)),
@@ -83,7 +85,10 @@ def _result_of(
             operation.operate(group, given, outputs)
             return _result_on_arrays(result_type, function.name, operation, given, outputs.ports)
 
-    from parablocks.api.vtk_calls import FilterCall
+    with needing_vtk(
+        f"{kind_of(arguments.data)} is in no format of volumes, and the others need VTK."
+    ):
+        from parablocks.api.vtk_calls import FilterCall
 
     filter_ = _imported(function.filter)()
     run = FilterCall(filter_, arguments, group, watcher)

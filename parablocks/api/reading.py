@@ -8,6 +8,7 @@ from typing import Any
 from parablocks.api.given_arrays import is_xarray, names_files
 from parablocks.api.gridded_data import GriddedSource
 from parablocks.api.keywords import Arguments
+from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.read_keywords import ReadKeywords
 from parablocks.api.stored_volume import StoredVolume
 from parablocks.base.files import beginning
@@ -34,13 +35,8 @@ def read(
         if any(settings.Dimensions) or _is_volume(files[0]):
             return StoredVolume(files, settings, step).opened()
 
-    try:
+    with needing_vtk(f"{files[0]} is in no format of volumes, and the others need VTK."):
         from parablocks.api.vtk_reading import read_with_vtk
-    except ModuleNotFoundError:
-        raise InputError(
-            f"{files[0]} is in no format of volumes, and VTK is needed for the others. Install "
-            "'parablocks[vtk]'; or for raw values, give their dimensions and data_scalar_type."
-        ) from None
     return read_with_vtk(files, settings, step, comm)
 
 

@@ -5,19 +5,23 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from parablocks.api.finished_call import FinishedCall
 from parablocks.api.tables import ResultGeometry, ResultTable, counted
+from parablocks.base.types import Array
 from parablocks.operations.operation import Operation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+T = TypeVar("T")
+Data_co = TypeVar("Data_co", covariant=True)  # the type of what the function was given
+
 _WIDTH = 100  # of a summary
 
 
-class Result:
+class Result(Generic[Data_co]):
     """The outputs of a function, as attributes. Printing it lists them.
 
     Attributes:
@@ -50,19 +54,11 @@ class Result:
 
         return plot(self.call.with_outputs(), self._parts, part, ax)
 
-    if not TYPE_CHECKING:  # a type checker would take any name for an attribute
-
-        def __getattr__(self, name: str) -> object:
-            return self._part(name)
-
     def __getstate__(self) -> dict[str, object]:
         """A copy has the parts, but not the input, which may be open files or a group of ranks."""
         parts = {name: getattr(self, name) for name in self._parts}
         call = replace(self.call, operation=Operation(), outputs=(), data=None, partitions=())
         return vars(self) | parts | {"call": call, "_parts": dict.fromkeys(parts)}
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._parts})
 
     def __repr__(self) -> str:
         title, array = f"parablocks.{self.call.name}", self.call.array
@@ -71,17 +67,39 @@ class Result:
         lines += [f"warning: {text}" for text in self.warnings]
         return "\n  ".join([f"{title} of '{array.name}'" if array else title, *lines])
 
-    def _part(self, name: str) -> object:
-        if name.startswith("_") or name == "call":  # as while it is being copied
-            raise AttributeError(name)
-        if name in self._parts:
-            vars(self)[name] = self._parts[name]()
-            return vars(self)[name]
-        offer = f"This result has: {', '.join(self._parts)}."
-        for part in self.call.operation.RESULT:
-            if part.name == name:
-                raise AttributeError(f"The keywords have switched off {name}. {part.help} {offer}")
-        raise AttributeError(f"There is no output {name}. {offer}")
+
+class Attribute(Generic[T]):
+    """One part of the results of a function, which is made when it is first used."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: Result[Any], owner: type) -> T:
+        if result is None:
+            return self
+        if self._name not in result._parts:
+            [meaning] = [p.help for p in result.call.operation.RESULT if p.name == self._name] or [
+                ""
+            ]
+            raise AttributeError(
+                f"The keywords have switched off {self._name}. {meaning} "
+                f"This result has: {', '.join(result._parts)}."
+            )
+        value = vars(result)[self._name] = result._parts[self._name]()
+        return cast(T, value)
+
+
+class InKind(Attribute[Any], Generic[T]):
+    """A part that is a ``T`` if the data is a NumPy array, and else of the data's own kind."""
+
+    @overload
+    def __get__(self, result: Result[Array], owner: type) -> T: ...
+
+    @overload
+    def __get__(self, result: Result[object], owner: type) -> Any: ...
+
+    def __get__(self, result: Result[Any], owner: type) -> Any:
+        return super().__get__(result, owner)
 
 
 def _in_words(part: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.point_data import is_vtk, positions_in
 from parablocks.base.types import Communicator
 from parablocks.comm import Group, InputError
@@ -20,7 +21,8 @@ def seeds_in(group: Group, seeds: Any, comm: Communicator | None) -> GivenSeeds:
     """This rank's share of the ``seeds`` that a function has been given. Collective."""
     is_file = isinstance(seeds, str | os.PathLike)
     if is_vtk(seeds) or (is_file and Path(seeds).suffix.lower() not in TABLE_ENDINGS):
-        from parablocks.api.vtk_data import seeds_in_vtk
+        with needing_vtk("Files other than tables in text need VTK."):
+            from parablocks.api.vtk_data import seeds_in_vtk
 
         return seeds_in_vtk(group, seeds, comm)
     rows, axes = read_points(Path(seeds)) if is_file else positions_in(seeds, "seeds")

@@ -39,7 +39,7 @@ from parablocks.operations.inputs import GivenSeeds
 from parablocks.operations.operation import ResultPart, TimeOperation
 from parablocks.perf.progress import Watcher
 
-R = TypeVar("R", bound=Result)
+R = TypeVar("R", bound=Result[Any])
 
 
 class FilterCall:

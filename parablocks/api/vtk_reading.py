@@ -34,6 +34,8 @@ def read_with_vtk(
         number = step_among(len(times), 0 if step is None else step)
 
     doubts: list[str] = []
+    if step is None and len(times) > 1:
+        doubts.append(f"This is the first of {len(times)} time steps. step= chooses.")
     with capturing_vtk_output(), failures.raising(doubts):
         if times:
             reader.UpdateTimeStep(times[number])

@@ -6,7 +6,6 @@ import sys
 import tracemalloc
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import ndimage, spatial
 
@@ -17,6 +16,8 @@ from parablocks.operations.parameters import Parameter
 from parablocks.operations.spelling import snake_case
 from support.datasets import add, arrays_of, image, points_of
 from support.programs import succeed
+
+pd = pytest.importorskip("pandas")  # which ParaView lacks
 
 FILTERS = function_classes()
 SPACING, ORIGIN = (0.5, 1, 2), (3, -1, 10)

@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import ndimage
 from vtkmodules.vtkFiltersCore import vtkAppendFilter, vtkThreshold
@@ -19,6 +18,8 @@ from parablocks.filters import JetInCrossFlow
 from support.datasets import add, arrays_of, cloud, composite, image, points_of
 from support.programs import succeed
 from support.running import messages
+
+pd = pytest.importorskip("pandas")  # which ParaView lacks
 
 VALUES = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((7, 8, 9)), 1)
 LABELS = ndimage.label(VALUES >= 0.1)[0].ravel() - 1

@@ -27,7 +27,7 @@ def started(command, cwd=None, **settings):
     environment |= {name: str(value) for name, value in settings.items()}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     arguments = list(map(str, command))
-    with subprocess.Popen(arguments, cwd=cwd, env=environment, text=True, **streams) as job:
+    with subprocess.Popen(arguments, cwd=cwd, env=environment, encoding="utf-8", **streams) as job:
         try:
             yield job
         finally:

@@ -11,13 +11,15 @@ dataset, or a path:
 and ``parablocks.comm`` the block communication that they share.
 """
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from parablocks.base.errors import InputError, ParablocksError, ParablocksWarning, TooLargeError
 from parablocks.base.loading import lazy_names
 from parablocks.startup import prepare_paraview
 
 if TYPE_CHECKING:
+    from parablocks.api.writing import write
     from parablocks.functions import (
         entropy,
         feature_tracks,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
         pathlines,
         performance,
         read,
+        render,
         streamlines,
         threshold,
         voronoi,
@@ -51,16 +54,35 @@ __all__ = [
     "pathlines",
     "performance",
     "read",
+    "render",
     "streamlines",
     "threshold",
     "voronoi",
+    "write",
 ]
 
 # Each is imported when it is first used, so that a command or a filter does not wait for them.
-_MODULES = dict.fromkeys(__all__, "functions")
+_MODULES = dict.fromkeys(__all__, "functions") | {"write": "api.writing"}
+_import_name = lazy_names(__name__, _MODULES)
+
+# ``render`` is both a function and a package. Only a package's first import makes it an attribute
+# here, so that is done now and undone. The function then carries the package's names.
+_RENDER_PACKAGE = import_module("parablocks.render")
+globals().pop("render", None)
+
+
+def _attribute(name: str) -> Any:
+    found = _import_name(name)
+    if name == "render":
+        found.__dict__ = vars(_RENDER_PACKAGE)
+        vars(found).update(
+            {each: getattr(_RENDER_PACKAGE, each) for each in _RENDER_PACKAGE.__all__}
+        )
+    return found
+
 
 if not TYPE_CHECKING:  # a type checker would take any name for a function
-    __getattr__ = lazy_names(__name__, _MODULES)
+    __getattr__ = _attribute
 
 
 def __dir__() -> list[str]:

@@ -13,6 +13,7 @@ from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 from parablocks.operations.operation import Operation, TimeOperation
 from parablocks.operations.parameters import Declaration, Parameter, Port
 from parablocks.operations.topology_input import BetweenRuns
+from parablocks.render.casting.options import declared_options
 
 
 class Keyword(NamedTuple):
@@ -111,6 +112,24 @@ def keywords_of_read() -> Iterator[Keyword]:
             text = f"{keyword.help} It may be NumPy's. As in C, float has 32 bits, and double 64."
             keyword = keyword._replace(annotation="DTypeLike", help=text)
         yield keyword
+
+
+def keywords_of_render() -> Iterator[Keyword]:
+    for name, default, option in declared_options():
+        kind = {str: "Text" if default else "str", int: "int", float: "float"}[option.kind]
+        if len(option.words) != 1:
+            kind = "ArrayLike" if option.words else "bool"
+        yield Keyword(
+            name, f"{kind} | None" if default is None else kind, _source_of(default), option.help
+        )
+    text = "The most that a rank may take, in bytes or as 512M. By default half of what is free."
+    yield Keyword("memory", "int | str | None", "None", text)
+    yield from (*_ABOUT_ARRAYS, _STEP)
+    comm, progress = _ABOUT_THE_RUN
+    yield from (
+        comm._replace(help="An mpi4py communicator, all of whose ranks make the call."),
+        progress,
+    )
 
 
 def keyword_for(name: str, declaration: Declaration) -> Keyword:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
+from parablocks.api.input_files import made_from
+from parablocks.api.picture import Picture
 from parablocks.api.results import Attribute, InKind, Result
 from parablocks.api.tables import ResultGeometry, ResultTable
 from parablocks.base.types import Array, Communicator
@@ -1455,7 +1457,8 @@ def read(
 
     Returns:
         A volume of which no values have been read. It has ``names`` and ``times``, and
-        ``volume["name"]`` is a NumPy array. For any other format, VTK's dataset of one step.
+        ``volume["name"]`` is a NumPy array. For a .csv file, a table. For any other format, VTK's
+        dataset of one step.
 
     Raises:
         InputError: A file or a keyword cannot be used.
@@ -1463,4 +1466,86 @@ def read(
     arguments = dict(locals())
     from parablocks.api import reading  # which the other functions do without
 
-    return reading.read(**arguments)
+    return made_from(path, reading.read(**arguments))
+
+
+def render(
+    data: Data,
+    path: Text | None = None,
+    *,
+    scalars: str | None = None,
+    component: int | None = None,
+    preset: Text = "Cool to Warm",
+    range: ArrayLike | None = None,
+    opacity: ArrayLike | None = None,
+    unit_distance: float | None = None,
+    sample_distance: float | None = None,
+    shade: bool = True,
+    background: ArrayLike = (0.09, 0.1, 0.13),
+    size: ArrayLike = (768, 768),
+    direction: ArrayLike | None = None,
+    position: ArrayLike | None = None,
+    focal_point: ArrayLike | None = None,
+    view_up: ArrayLike = (0, 0, 1),
+    view_angle: float = 30,
+    parallel: bool = False,
+    zoom: float = 1,
+    orbit: int | None = None,
+    memory: int | str | None = None,
+    spacing: ArrayLike | None = None,
+    origin: ArrayLike | None = None,
+    axes: str | None = None,
+    on_cells: bool = False,
+    offset: Sequence[int] | None = None,
+    step: int | None = None,
+    comm: Communicator | None = None,
+    progress: bool | None = None,
+) -> Picture:
+    """Draw a volume by ray casting, on the processor and without a display.
+
+    Args:
+        data: A NumPy array, indexed [z, y, x] with any components last; an xarray object; a VTK or
+            PyVista image or rectilinear grid; or a path. A volume on disk may exceed the memory.
+        path: A .png or .jpg file to save the picture to.
+        scalars: The array. By default the active or the first scalar.
+        component: That of a vector, from 0. By default its magnitude.
+        preset: A colour map of ParaView's, or a .json file that it exported.
+        range: The values at the map's ends. By default those of nearly all data.
+        opacity: Pairs of a value and its opacity. By default the commonest values are transparent.
+        unit_distance: The thickness that has those opacities. By default a cell's diagonal.
+        sample_distance: Between the samples of a ray. By default half a cell or less.
+        shade: Light the volume by its gradient.
+        background: Red, green and blue, from 0 to 1.
+        size: The width and the height, in pixels.
+        direction: The way that the camera looks at all of the volume. By default from a corner.
+        position: Where it is instead, which may be within the volume.
+        focal_point: What it looks at. By default the centre.
+        view_up: The direction that is up in the picture.
+        view_angle: From the top to the bottom, in degrees.
+        parallel: Project in parallel, not in perspective.
+        zoom: Magnify so many times.
+        orbit: Take so many pictures on a circle round the focal point. Their files' names end in
+            _000 and so on.
+        memory: The most that a rank may take, in bytes or as 512M. By default half of what is free.
+        spacing: Between an array's samples, along x, y and z.
+        origin: The x, y and z of its first sample.
+        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
+            c for components.
+        on_cells: Whether its values are on cells, and not on points.
+        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
+            every rank gives the whole.
+        step: The time step to take, from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks make the call.
+        progress: Whether to show a bar. By default long work has one, on a terminal and in a
+            notebook.
+
+    Returns:
+        The picture, on every rank. A notebook shows it, and ``numpy.asarray`` gives its pixels.
+
+    Raises:
+        InputError: The data or a keyword cannot be used.
+    """
+    arguments = dict(locals())
+    from parablocks.api.rendering import cast_rays  # which the other functions do without
+
+    return cast_rays(arguments)

@@ -14,7 +14,13 @@ from parablocks.api import read_keywords
 from parablocks.api.keywords import keywords_of
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.commands import command_for
-from parablocks.function_keywords import Keyword, data_help, keywords_in, keywords_of_read
+from parablocks.function_keywords import (
+    Keyword,
+    data_help,
+    keywords_in,
+    keywords_of_read,
+    keywords_of_render,
+)
 from parablocks.io.vtk.block_writer import BlockFileWriter
 from parablocks.operations.parameters import Port
 from parablocks.operations.spelling import respelt
@@ -35,6 +41,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from parablocks.api.argument_types import Data, Duration, Moment, Names, Seeds, Text
 from parablocks.api.calls import Function, call
+from parablocks.api.input_files import made_from
+from parablocks.api.picture import Picture
 from parablocks.api.results import Attribute, InKind, Result
 from parablocks.api.tables import ResultGeometry, ResultTable
 from parablocks.base.types import Array, Communicator
@@ -51,7 +59,8 @@ _READ_OPENING = '''\
 _READ_CLOSING = '''
     Returns:
         A volume of which no values have been read. It has ``names`` and ``times``, and
-        ``volume["name"]`` is a NumPy array. For any other format, VTK's dataset of one step.
+        ``volume["name"]`` is a NumPy array. For a .csv file, a table. For any other format, VTK's
+        dataset of one step.
 
     Raises:
         InputError: A file or a keyword cannot be used.
@@ -59,7 +68,26 @@ _READ_CLOSING = '''
     arguments = dict(locals())
     from parablocks.api import reading  # which the other functions do without
 
-    return reading.read(**arguments)'''
+    return made_from(path, reading.read(**arguments))'''
+
+_RENDER_OPENING = '''\
+    """Draw a volume by ray casting, on the processor and without a display.
+
+    Args:
+        data: A NumPy array, indexed [z, y, x] with any components last; an xarray object; a VTK or
+            PyVista image or rectilinear grid; or a path. A volume on disk may exceed the memory.
+        path: A .png or .jpg file to save the picture to.'''
+_RENDER_CLOSING = '''
+    Returns:
+        The picture, on every rank. A notebook shows it, and ``numpy.asarray`` gives its pixels.
+
+    Raises:
+        InputError: The data or a keyword cannot be used.
+    """
+    arguments = dict(locals())
+    from parablocks.api.rendering import cast_rays  # which the other functions do without
+
+    return cast_rays(arguments)'''
 
 _RESULT_TYPES = {
     "table": "Attribute[ResultTable]",
@@ -80,7 +108,9 @@ def function_classes() -> dict[str, type[Filter]]:
 
 def functions_source() -> str:
     sections = (_section(name, cls) for name, cls in sorted(function_classes().items()))
-    lines = (line for section in (*sections, _read_section()) for line in section)
+    lines = (
+        line for section in (*sections, _read_section(), _render_section()) for line in section
+    )
     return _OPENING + "".join(f"{line}\n" for line in lines)
 
 
@@ -135,6 +165,17 @@ def _read_section() -> Iterator[str]:
     yield _READ_OPENING
     yield from (prose(f"{each.name}: {each.help}", 8, 12) for each in keywords)
     yield _READ_CLOSING
+
+
+def _render_section() -> Iterator[str]:
+    """The function ``render``, which has the options of the command."""
+    keywords = list(keywords_of_render())
+    yield "\n\ndef render(\n    data: Data,\n    path: Text | None = None,\n    *,"
+    yield from map(argument_line, keywords)
+    yield ") -> Picture:"
+    yield _RENDER_OPENING
+    yield from (_prose(f"{each.name}: {each.help}", 8, 12, {}) for each in keywords)
+    yield _RENDER_CLOSING
 
 
 def argument_line(keyword: Keyword) -> str:

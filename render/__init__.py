@@ -1,8 +1,17 @@
-"""Pictures: compositing by radix-k, on NumPy arrays and in ParaView's views; charts of profiles."""
+"""Pictures: compositing by radix-k, on NumPy arrays and in ParaView's views; charts of profiles.
 
-from parablocks.render.charts import comparison_bars, domain_by_time, rank_bars
-from parablocks.render.compositor import FrameStatistics, composite, last_frame
-from parablocks.render.views import RadixK, use_radix_k
+``casting`` has the ray caster, which the function ``parablocks.render`` runs, and ``plots`` draws
+the functions' results.
+"""
+
+from typing import TYPE_CHECKING
+
+from parablocks.base.loading import lazy_names
+
+if TYPE_CHECKING:
+    from parablocks.render.charts import comparison_bars, domain_by_time, rank_bars
+    from parablocks.render.compositor import FrameStatistics, composite, last_frame
+    from parablocks.render.views import RadixK, use_radix_k
 
 __all__ = [
     "FrameStatistics",
@@ -14,3 +23,12 @@ __all__ = [
     "rank_bars",
     "use_radix_k",
 ]
+
+# Each is imported when it is first used, since this package is imported with ``parablocks``.
+_MODULES = {
+    **dict.fromkeys(("comparison_bars", "domain_by_time", "rank_bars"), "charts"),
+    **dict.fromkeys(("FrameStatistics", "composite", "last_frame"), "compositor"),
+    **dict.fromkeys(("RadixK", "use_radix_k"), "views"),
+}
+
+__getattr__ = lazy_names(__name__, _MODULES)

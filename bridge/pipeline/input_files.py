@@ -18,15 +18,18 @@ def files_upstream(algorithm: vtkAlgorithm) -> list[Path]:
 
     Our readers list all that they open. VTK's and ParaView's give only their file names.
     """
-    found: list[Path] = []
-    for source in algorithms_above(algorithm):
-        if hasattr(source, "files_read"):
-            with suppress(FileError):  # that reader has told what is wrong
-                found += source.files_read()
-        else:
-            with suppress(TypeError, AttributeError):  # its methods only share the usual names
-                found += [Path(arrays.text(name)) for name in _file_names(source) if name]
-    return found
+    return [path for source in algorithms_above(algorithm) for path in files_of(source)]
+
+
+def files_of(source: vtkAlgorithm) -> list[Path]:
+    """Those of one algorithm, if it is a reader."""
+    if hasattr(source, "files_read"):
+        with suppress(FileError):  # that reader has told what is wrong
+            return list(source.files_read())
+    else:
+        with suppress(TypeError, AttributeError):  # its methods only share the usual names
+            return [Path(arrays.text(name)) for name in _file_names(source) if name]
+    return []
 
 
 def _file_names(source: vtkAlgorithm) -> Iterator[str | bytes | None]:

@@ -13,6 +13,7 @@ from parablocks.api.array_outputs import ArrayOutput, ArrayOutputs, ImageArrays,
 from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_data import GriddedData
 from parablocks.api.gridded_input import GriddedInput
+from parablocks.api.input_files import made_from
 from parablocks.api.keywords import Arguments
 from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.opening import kind_of, open_data
@@ -56,7 +57,7 @@ def call(function: Function, result_type: type[R], values: Mapping[str, Any]) ->
     result.warnings = [arguments.in_own_words(type(operation), text) for text in result.warnings]
     for text in result.warnings if group.rank == 0 else ():
         warnings.warn(text, ParablocksWarning, stacklevel=3)
-    return result
+    return made_from(arguments.data, result)
 
 
 @cache

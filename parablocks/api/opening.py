@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,23 @@ def open_data(group: Group, operation: Operation, arguments: Arguments) -> Gridd
         keywords = replace(keywords, axes=keywords.axes or axes)
     opened = open_gridded(group, data, keywords, _needs_of(operation, arguments))
     if opened is None and not _is_path(data):
-        raise InputError(
-            f"data is of the type {type(data).__name__}, and must be an array, an xarray object, "
-            "a dataset of VTK or PyVista, or a path."
-        )
+        raise unusable(data)
     return opened
+
+
+def unusable(data: object) -> InputError:
+    """The error for ``data`` of no known kind."""
+    return InputError(
+        f"data is of the type {type(data).__name__}, and must be an array, an xarray object, "
+        "a dataset of VTK or PyVista, or a path."
+    )
+
+
+def require_path(path: object) -> Path:
+    """The argument ``path`` of a function that writes a file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path is of the type {type(path).__name__}, and must name a file.")
+    return Path(path).expanduser()
 
 
 def _needs_of(operation: Operation, arguments: Arguments) -> DataNeeds:

@@ -243,6 +243,8 @@ class _Drawing:
         shapes.draw_lines(canvas, lines, palette, width)
         if canvas.is_plane or canvas.is_map:
             fields.draw_backdrop(canvas, self.given.field)
+        else:
+            fields.draw_body(canvas, self.given.field)
         canvas.explain(palette)
         return canvas.finish(self._title())
 

@@ -11,11 +11,13 @@ from parablocks.api.keywords import Arguments
 from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.read_keywords import ReadKeywords
 from parablocks.api.stored_volume import StoredVolume
+from parablocks.api.tables import ResultTable
 from parablocks.base.files import beginning
 from parablocks.base.types import Communicator
 from parablocks.comm import Group, InputError
 from parablocks.io import formats, series
 from parablocks.io.block_format import MAGIC
+from parablocks.io.csv_reading import read_csv
 from parablocks.io.formats import netcdf
 from parablocks.io.vtk import vtkhdf
 
@@ -32,12 +34,21 @@ def read(
         if not names_files(path):
             raise InputError(f"path is {path!r}, and must be a path, a pattern or a list of paths.")
         files = series.expand(path)
+        if files[0].suffix.lower() == ".csv":
+            return _table_in(files, step, settings)
         if any(settings.Dimensions) or _is_volume(files[0]):
             return StoredVolume(files, settings, step).opened()
 
     with needing_vtk(f"{files[0]} is in no format of volumes, and the others need VTK."):
         from parablocks.api.vtk_reading import read_with_vtk
-    return read_with_vtk(files, settings, step, comm)
+    return read_with_vtk(files, settings, 0 if step is None else step, comm)
+
+
+def _table_in(files: list[Path], step: int | None, settings: ReadKeywords) -> ResultTable:
+    """Every rank gets all of it."""
+    if len(files) > 1 or step is not None or settings.changed():
+        raise InputError(f"{files[0]} is a table, which is read alone and with no other keyword.")
+    return ResultTable(read_csv(files[0]))
 
 
 def _xarray_source(data: Any, step: int | None, settings: ReadKeywords) -> GriddedSource:

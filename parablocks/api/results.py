@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from parablocks.api.finished_call import FinishedCall
+from parablocks.api.input_files import made_from
 from parablocks.api.tables import ResultGeometry, ResultTable, counted
 from parablocks.base.types import Array
 from parablocks.operations.operation import Operation
@@ -85,7 +86,7 @@ class Attribute(Generic[T]):
                 f"The keywords have switched off {self._name}. {meaning} "
                 f"This result has: {', '.join(result._parts)}."
             )
-        value = vars(result)[self._name] = result._parts[self._name]()
+        value = vars(result)[self._name] = made_from(result, result._parts[self._name]())
         return cast(T, value)
 
 

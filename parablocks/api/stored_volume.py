@@ -64,6 +64,10 @@ class StoredVolume(GriddedSource):
         """What seems doubtful in the files. A function that gets the volume warns of it."""
         return list(map(in_keywords, self._volume.warnings))
 
+    def files_read(self) -> list[Path]:
+        """Every file that reading it may open."""
+        return self._volume.files_read()
+
     def as_data(self, group: Group, keywords: DataKeywords, needs: DataNeeds) -> VolumeData:
         if needs.vector:
             joined = StoredVolume(self._files, self._settings.with_vector(needs.vector), self._step)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from parablocks.api.given_arrays import is_xarray
+from parablocks.api.point_data import is_table
 from parablocks.base.types import Array
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
@@ -117,6 +119,27 @@ def table_of(content: Content, time_column: str = "") -> ResultTable:
     if found is not None:
         columns["Date"] = found
     return ResultTable(columns, content.units)
+
+
+def columns_in(data: Any) -> Columns | None:
+    """The columns of a table, with dates and other objects as text; ``None`` if it is no table."""
+    if isinstance(data, ResultTable):
+        data = data.columns
+    names = getattr(getattr(data, "dtype", None), "names", None)  # of a structured array
+    if not (names or is_table(data)) or is_xarray(data):
+        return None
+    columns = {str(name): _storable(np.asanyarray(data[name])) for name in names or data}
+    lengths = {len(each) if each.ndim in (1, 2) else None for each in columns.values()}
+    return columns if len(lengths) == 1 and None not in lengths else None
+
+
+def _storable(column: Array) -> Array:
+    if column.dtype.kind not in "biuf":
+        texts = [each.isoformat() if hasattr(each, "isoformat") else each for each in column.flat]
+        return np.array(texts).astype(str).reshape(column.shape)
+    if np.ma.is_masked(column):
+        return np.asarray(np.ma.filled(column.astype(float), np.nan))
+    return np.asarray(column)
 
 
 def _columns_of(geometry: Geometry) -> Columns:

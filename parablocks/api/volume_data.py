@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from parablocks.datamodel.partition import Partition
 from parablocks.io import fill_values, missing
 from parablocks.io.contents import StoredOrder
 from parablocks.io.requests import BlockRequests
+from parablocks.io.streaming import Feed
 from parablocks.io.volume import Volume
 
 _MOST_GRIDS = 8  # that are tried in search of an array
@@ -77,6 +79,22 @@ class VolumeData(GriddedData):
         return self._share.partitions(
             arrays, volume.on_cells, units=units, hidden=hidden, positions=positions
         )
+
+    def streamed(self, step: int, name: str, scratch: Path) -> tuple[Feed, Grid] | None:
+        """An array to go through in parts, and where its samples lie; or ``None`` if it cannot be.
+
+        That is so for integers whose missing values cannot be NaN.
+        """
+        volume, step = self._volume, self._steps[step]
+        if volume.is_curvilinear:
+            raise InputError(
+                "The grid is curvilinear, and an image or a rectilinear one is needed. To take it "
+                "by its indices, write parablocks.read(data, index_space=True)."
+            )
+        volume.settle_types(self._group, [name], step)
+        if volume.masked_integers([name], step):
+            return None
+        return Feed.of(volume, [name], step, scratch), volume.grid_at(step)
 
     def in_kind(self, name: str, values: Array | None, on_cells: bool) -> object:
         return as_stored(

@@ -11,8 +11,13 @@ from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.api.gridded_input import GriddedInput
+from parablocks.api.given_arrays import names_files
+from parablocks.api.gridded_input import GriddedInput, step_among
+from parablocks.api.keywords import Arguments
+from parablocks.api.opening import unusable
 from parablocks.api.point_data import is_vtk
+from parablocks.api.read_keywords import ReadKeywords
+from parablocks.api.vtk_reading import read_with_vtk
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
 from parablocks.bridge.outgoing import new_grid_of
@@ -21,6 +26,7 @@ from parablocks.bridge.seeds import read_seeds
 from parablocks.bridge.units import write_units
 from parablocks.comm import Box, Group
 from parablocks.datamodel.partition import Partition
+from parablocks.io import series
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.seed_files import read_seed_file
 from parablocks.operations.inputs import GivenSeeds
@@ -34,6 +40,22 @@ def seeds_in_vtk(group: Group, seeds: Any, comm: Communicator | None) -> GivenSe
         seeds.Update()
         seeds = seeds.GetOutputDataObject(0)
     return read_seeds(group, seeds, None)
+
+
+def dataset_in(arguments: Arguments) -> vtkDataObject:
+    """This rank's piece of a dataset, of an algorithm's output or of a file. Collective."""
+    data, comm = arguments.data, arguments.comm
+    if not (is_vtk(data) or names_files(data)):
+        raise unusable(data)
+    arguments.refuse("VTK's data states that itself.")
+    if not is_vtk(data):
+        return read_with_vtk(series.expand(data), ReadKeywords(), arguments.step, comm)
+    step_among(0, arguments.step)
+    if not data.IsA("vtkAlgorithm"):
+        return data
+    group = Group(comm)
+    data.UpdatePiece(group.rank, group.size, 0)
+    return data.GetOutputDataObject(0)
 
 
 def in_kind_of(given: object, output: vtkDataObject) -> object:

@@ -20,7 +20,7 @@ from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 def read_with_vtk(
     files: Sequence[Path], settings: ReadKeywords, step: int | None, comm: Communicator | None
 ) -> object:
-    """This rank's piece of one ``step``, by default of the first. Collective."""
+    """This rank's piece of one ``step``, which must be given if there are several. Collective."""
     with Group(comm) as group:
         reader = own_reader(files[0]) or NativeReader()
         reader.SetFileName(files)
@@ -31,7 +31,7 @@ def read_with_vtk(
             setattr(reader, name, PROPERTIES[keyword].stored(settings))
         with naming_keywords():
             times = reader.times(reader.opened())
-        number = step_among(len(times), 0 if step is None else step)
+        number = step_among(len(times), step)
 
     doubts: list[str] = []
     if step is None and len(times) > 1:

@@ -82,7 +82,7 @@ class PictureOptions:
         None, "ARRAY", "The array. By default the active or the first scalar.", str
     )
     component: int | None = _drawn(
-        None, "N", "Which of a vector's, from 0. By default its magnitude.", int, least=0
+        None, "N", "That of a vector, from 0. By default its magnitude.", int, least=0
     )
     preset: FilePath = _drawn(
         DEFAULT_PRESET, "NAME", "A colour map of ParaView's, or a .json file that it exported.", str
@@ -104,7 +104,9 @@ class PictureOptions:
     shade: bool = _drawn(True, "", "Light the volume by its gradient.")
     background: Numbers = _drawn((0.09, 0.1, 0.13), "R G B", "Red, green and blue, from 0 to 1.")
 
-    size: Sequence[int] = _camera(DEFAULT_SIZE, "WIDTH HEIGHT", "In pixels.", int)
+    size: Sequence[int] = _camera(
+        DEFAULT_SIZE, "WIDTH HEIGHT", "The width and the height, in pixels.", int
+    )
     direction: Numbers | None = _camera(
         None,
         "X Y Z",

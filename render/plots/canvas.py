@@ -20,6 +20,7 @@ MOST_DOTS = 150_000  # more would take long to draw, and would not show
 _FLAT = 1e-6  # of the longest side
 _THINNEST = 0.15  # a box's side is stretched to this share of the longest
 _MARGIN, _NARROWEST = 0.06, 0.5  # of the longest side, for a view that fits some points
+_BLANK = 0.9, 0.93, 0.97, 1  # of a polygon that has no value
 _LIGHT = np.array([0.27, -0.53, 0.8])  # from above, and a little from the first view's side
 
 
@@ -85,6 +86,7 @@ class PlotCanvas:
     def polygons(self, corners: Floats, values: Array, palette: Palette, edge: float = 0) -> None:
         """Fill polygons, each a row of ``corners``. ``edge`` is the width of their outlines."""
         colours = palette.scale.to_rgba(palette.levels(values))
+        colours[colours[:, 3] == 0] = _BLANK
         if self.is_3d or not self.is_plane:
             colours[:, :3] *= _brightness(corners * self._stretch())[:, None]
         # An edge in the face's own colour closes the gaps that smoothing leaves.
@@ -112,6 +114,8 @@ class PlotCanvas:
 
     def veil(self, corners: Floats) -> None:
         """Polygons that can be seen through, to show where a body is."""
+        if not len(corners):
+            return
         style = {"facecolors": (0.45, 0.5, 0.6, 0.12), "linewidths": 0}
         if self.is_3d:
             self.axes.add_collection(Poly3DCollection(corners, **style), False)

@@ -68,6 +68,15 @@ def draw_backdrop(canvas: PlotCanvas, samples: Samples, shaded: bool = True) -> 
         draw_samples(canvas, samples, Palette.pale(some_values(samples)))
 
 
+def draw_body(canvas: PlotCanvas, samples: Samples) -> None:
+    """Show the shape of a mesh such that it hides nothing. A box or a huge mesh gets none."""
+    is_box = canvas.is_plane or all(each.partition.grid for each in samples)
+    is_small = sum(each.partition.cells.count for each in samples) <= _MOST_CELLS
+    if is_small and not is_box and dimension_of_samples(samples) > 1:
+        surfaces = CellSurfaces(samples, are_labels=False)
+        canvas.veil(surfaces.outside_of(np.isfinite(surfaces.cell_values)).corners)
+
+
 def as_points(samples: Samples) -> tuple[Floats, Floats]:
     """The places of samples, and their values."""
     places, values = map(PlottedSamples.places, samples), map(PlottedSamples.scalars, samples)
@@ -94,8 +103,8 @@ def _draw_cells(canvas: PlotCanvas, samples: Samples, palette: Palette, edges: b
         if len(values) <= _MOST_POLYGONS or not are_grids or stride >= _LONGEST_STRIDE:
             break
 
-    if not (canvas.is_plane or all(each.partition.grid for each in samples)):
-        _draw_body(canvas, surfaces, palette)
+    if surfaces.dimension == 3 and palette.is_of_labels and (surfaces.cell_values < 0).any():
+        draw_body(canvas, samples)
     if len(values) > _MOST_POLYGONS:
         _draw_dots(canvas, corners.mean(axis=1), values, palette)
     elif len(values):
@@ -111,22 +120,16 @@ def _first_stride(grids: Samples, palette: Palette) -> int:
 
 
 def _cells_to_draw(canvas: PlotCanvas, surfaces: CellSurfaces, palette: Palette) -> Flags:
-    """Those that have a colour. If they fill a volume, a part of that is cut away."""
+    """All of a surface; else those that have a colour, but for a part if they fill a volume."""
+    exists = np.isfinite(surfaces.cell_values)
+    if surfaces.dimension == 2 and not (canvas.is_plane or canvas.is_map):
+        return exists
     has_colour = np.isfinite(palette.levels(surfaces.cell_values))
-    is_filled = has_colour.sum() > 0.8 * np.isfinite(surfaces.cell_values).sum()
+    is_filled = has_colour.sum() > 0.8 * exists.sum()
     is_seen_whole = canvas.is_plane or (canvas.is_map and not canvas.is_3d)
     if surfaces.dimension == 3 and is_filled and not is_seen_whole:
         has_colour &= ~_cut_away(canvas, surfaces.centres)
     return np.asarray(has_colour)
-
-
-def _draw_body(canvas: PlotCanvas, surfaces: CellSurfaces, palette: Palette) -> None:
-    """Show the shape of a mesh, if some of its cells have no colour."""
-    exists = np.isfinite(surfaces.cell_values)
-    if (is_blank := exists & np.isnan(palette.levels(surfaces.cell_values))).any():
-        corners, _ = surfaces.outside_of(exists if surfaces.dimension == 3 else is_blank)
-        if len(corners) <= _MOST_POLYGONS:
-            canvas.veil(corners)
 
 
 def _cut_away(canvas: PlotCanvas, centres: Floats) -> Flags:

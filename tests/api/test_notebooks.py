@@ -6,15 +6,16 @@ import os
 import sys
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pytest
-from nbclient import NotebookClient
 from PIL import Image
-from traitlets.config import Config
 
 from support import ROOT
 from support.programs import TIMEOUT
+
+nbformat = pytest.importorskip("nbformat")
+nbclient = pytest.importorskip("nbclient")
+Config = pytest.importorskip("traitlets.config").Config
 
 PICTURES = {"volume": 5, "ocean": 4, "mesh": 4}
 
@@ -28,7 +29,7 @@ def test_a_notebook_runs_without_a_warning_and_shows_its_pictures(name, tmp_path
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.delenv("MPLBACKEND", raising=False)
     sockets = Config(KernelManager=Config(transport="ipc", ip=str(tmp_path / "kernel")))
-    NotebookClient(notebook, timeout=TIMEOUT, config=sockets).execute(cwd=tmp_path)
+    nbclient.NotebookClient(notebook, timeout=TIMEOUT, config=sockets).execute(cwd=tmp_path)
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     said = "".join(output.get("text", "") for output in outputs)

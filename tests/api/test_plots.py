@@ -7,8 +7,6 @@ import warnings
 import matplotlib
 import numpy as np
 import pytest
-import pyvista
-import xarray
 from matplotlib import pyplot
 from matplotlib.colors import to_rgb
 from scipy import ndimage
@@ -17,6 +15,9 @@ import parablocks as pb
 from parablocks.functions_source import function_classes
 from support.marks import full
 from support.programs import succeed
+
+pyvista = pytest.importorskip("pyvista")
+xarray = pytest.importorskip("xarray")
 
 matplotlib.use("Agg")
 

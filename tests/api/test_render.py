@@ -6,13 +6,14 @@ import sys
 
 import numpy as np
 import pytest
-import pyvista
-import xarray
 from PIL import Image
 
 import parablocks as pb
 from parablocks.render.casting.options import declared_options
 from support.programs import PARABLOCKS, succeed
+
+pyvista = pytest.importorskip("pyvista")
+xarray = pytest.importorskip("xarray")
 
 _z, _y, _x = np.indices((20, 25, 30))
 BALLS = sum(

@@ -3,15 +3,16 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
-import pyvista
-import xarray
 from PIL import Image
 from scipy import ndimage
 
 import parablocks as pb
 from support.programs import PARABLOCKS, colourful_share, succeed
+
+pd = pytest.importorskip("pandas")
+pyvista = pytest.importorskip("pyvista")
+xarray = pytest.importorskip("xarray")
 
 VALUES = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((9, 11, 13)), 1.2)
 PLACED = {"spacing": (0.5, 1, 2), "origin": (3, -1, 10)}

@@ -226,7 +226,6 @@
       <PropertyGroup label="Contents">
         <Property name="Grid" />
         <Property name="Member" />
-        <Property name="MissingValues" />
         <Property name="ScalarArrayName" />
         <Property name="Axes" />
         <Property name="IgnoreFileTimes" />
@@ -236,6 +235,9 @@
         <Property name="GridFile" />
         <Property name="VectorFrame" />
         <Property name="IndexSpace" />
+      </PropertyGroup>
+      <PropertyGroup label="Missing Values">
+        <Property name="MissingValues" />
       </PropertyGroup>
       <PropertyGroup label="Raw File">
         <Property name="Dimensions" />
@@ -250,6 +252,8 @@
       </PropertyGroup>
       <PropertyGroup label="Vectors">
         <Property name="JoinVectors" />
+      </PropertyGroup>
+      <PropertyGroup label="Vector Components">
         <Property name="VectorComponents" />
       </PropertyGroup>
       <PropertyGroup label="Sub-Box">
@@ -322,6 +326,7 @@
           <RequiredProperties>
             <Property name="Input" function="Input" />
             <Property name="Scalars" function="ArraySelection" />
+            <Property name="SelectedComponent" function="ComponentSelection" />
           </RequiredProperties>
         </ArrayRangeDomain>
         <Hints>
@@ -342,6 +347,7 @@
           <RequiredProperties>
             <Property name="Input" function="Input" />
             <Property name="Scalars" function="ArraySelection" />
+            <Property name="SelectedComponent" function="ComponentSelection" />
           </RequiredProperties>
         </ArrayRangeDomain>
         <Hints>
@@ -1008,11 +1014,13 @@
       <PropertyGroup label="Clusters">
         <Property name="K" />
         <Property name="Seed" />
-        <Property name="InitialCenters" />
       </PropertyGroup>
       <PropertyGroup label="Iterations">
         <Property name="MaxNumIterations" />
         <Property name="Tolerance" />
+      </PropertyGroup>
+      <PropertyGroup label="Initial Centers">
+        <Property name="InitialCenters" />
       </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />
@@ -1405,10 +1413,12 @@
       </PropertyGroup>
       <PropertyGroup label="Parallel">
         <Property name="BlocksPerRank" />
-        <Property name="MergeRadices" />
       </PropertyGroup>
       <PropertyGroup label="Cells">
         <Property name="Periodic" />
+      </PropertyGroup>
+      <PropertyGroup label="Merge Radices">
+        <Property name="MergeRadices" />
       </PropertyGroup>
       <StringVectorProperty name="LastError" command="GetLastError" information_only="1" number_of_elements="1" panel_visibility="never">
         <SimpleStringInformationHelper />

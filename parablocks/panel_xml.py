@@ -52,10 +52,13 @@ def add_groups(proxy: Element, cls: type[Filter]) -> None:
     in_widgets = _add_seed_widgets(proxy, cls) if hasattr(cls, "SeedType") else set()
     groups: dict[str, Element] = {}
     for declaration in cls.declared(Declaration):
-        if declaration.group and declaration.name not in in_widgets:
-            if declaration.group not in groups:
-                groups[declaration.group] = add(proxy, "PropertyGroup", label=declaration.group)
-            add(groups[declaration.group], "Property", name=declaration.name)
+        heading = declaration.group
+        if heading and isinstance(declaration, parameters.Listing):
+            heading = catalog.label(declaration.name)  # ParaView shows no label beside a list
+        if heading and declaration.name not in in_widgets:
+            if heading not in groups:
+                groups[heading] = add(proxy, "PropertyGroup", label=heading)
+            add(groups[heading], "Property", name=declaration.name)
 
 
 def show_only_if(element: Element, cls: type[Filter], condition: Condition) -> None:
@@ -67,9 +70,12 @@ def show_only_if(element: Element, cls: type[Filter], condition: Condition) -> N
 
 
 def add_value_slider(element: Element, cls: type[Filter], parameter: parameters.Real) -> None:
-    """A slider over the range of the chosen array."""
+    """A slider over the range of the chosen array, or of its chosen component."""
     domain = add(element, "ArrayRangeDomain", name="range")
-    require(domain, Input="Input", ArraySelection=cls.declared(ArrayChoice)[0].name)
+    needed = {"Input": "Input", "ArraySelection": cls.declared(ArrayChoice)[0].name}
+    if components := cls.declared(parameters.Component):
+        needed["ComponentSelection"] = components[0].name
+    require(domain, **needed)
     if parameter.from_range:
         domain.set("default_mode", parameter.from_range)
     else:
@@ -123,7 +129,8 @@ def _add_seed_widgets(proxy: Element, cls: type[Filter]) -> set[str]:
     has_corners = Not(("SeedType", "Sphere"))
     is_box = AllOf(Not(("SeedType", "Line", "Sphere")), ("HasBoxWidget", 1))
     is_line = AllOf(has_corners, AnyOf(("SeedType", "Line"), ("HasBoxWidget", 0)))
-    # A widget stands in the place of a property that is in no later group: Point1, Point2, Center.
+    # ParaView puts a widget in the place of the first visible property that no later group has. So
+    # the box names Point2, and a last group takes Input, which the widgets' buttons need.
     add_widget("Line", is_line, Point1WorldPosition="Point1", Point2WorldPosition="Point2")
     reference = {"UseReferenceBounds": "BoxIsRelative", "ReferenceBounds": "BoxReference"}
     add_widget(

@@ -21,8 +21,8 @@ _PALETTE = (
     *(BLUE, (1.0, 0.55, 0.1), GREEN, RED, (0.65, 0.4, 0.9), YELLOW, CYAN),
     *((1.0, 0.55, 0.8), (0.6, 0.4, 0.25), (0.75, 0.9, 0.4), (0.1, 0.6, 0.55)),
 )
-# ParaView's time for a list of categories grows with the square of its length.
-_FEWEST_CATEGORIES, _MOST_CATEGORIES = 256, 1000
+_FEWEST_CATEGORIES = 256
+_MOST_CATEGORIES = 1000  # VTK goes through the whole list for each one that it adds
 
 
 def by_quantity(display: Proxy, name: str) -> None:
@@ -38,40 +38,55 @@ def by_kinds(
     display: Proxy, array: tuple[str, str], kinds: Mapping[int, tuple[str, Color]]
 ) -> None:
     """Give each of the few values of ``array`` a name in the legend, and a colour."""
-    simple.ColorBy(display, array, separate=True)
-    _set_categories(display.LookupTable, kinds)
+    _set_categories(_own_map(display, array), kinds)
 
 
 def by_labels(display: Proxy, view: Proxy, name: str) -> None:
     """Colour the numbers from 0 so that neighbours differ, however many a later Apply brings."""
     if not (association := _association_of(display, name)):
         return
-    simple.ColorBy(display, (association, name), separate=True)
-    colors = display.LookupTable
+    colors = _own_map(display, (association, name))
     colors.NanColor = _GREY
     legend = simple.GetScalarBar(colors, view)
     legend.Title, legend.ComponentTitle, legend.DrawAnnotations, legend.Visibility = name, "", 0, 0
-    _cover_labels(display, name)
+    map_id, covered = colors.GetGlobalID(), _count_of_labels(display, name)
+    _set_labels(colors, covered)
 
     def on_new_data(updated: vtkSMProxy, event: str) -> None:
-        if (display := wrapped(updated)).ColorArrayName.GetArrayName() == name:
-            _cover_labels(display, name)
+        """The user's changes to the map stay for as long as it fits the labels."""
+        nonlocal covered
+        present, count = wrapped(updated).LookupTable, _count_of_labels(wrapped(updated), name)
+        fits = count == covered or count < covered <= _MOST_CATEGORIES
+        if present and present.GetGlobalID() == map_id and not fits:
+            _set_labels(present, covered := count)
 
     display.SMProxy.AddObserver("UpdateDataEvent", on_new_data)
 
 
-def has_labels(display: Proxy) -> bool:
-    """Whether ``by_labels`` has coloured ``display``, so that its legend would say nothing."""
-    return bool(display.LookupTable and len(display.LookupTable.Annotations) >= _FEWEST_CATEGORIES)
+def hide_legend_of_labels(display: Proxy, view: Proxy) -> None:
+    """ParaView shows the legend of each new display. That of ``by_labels`` would say nothing."""
+    if display.LookupTable and display.IsScalarBarVisible(view):
+        legend = simple.GetScalarBar(display.LookupTable, view)
+        legend.Visibility = legend.DrawAnnotations
 
 
-def _cover_labels(display: Proxy, name: str) -> None:
-    source, colors = display.Input, display.LookupTable
-    array = source.PointData[name] or source.CellData[name]
-    count = max(int(array.GetRange()[1]) + 1 if array else 0, _FEWEST_CATEGORIES)
+def _own_map(display: Proxy, array: tuple[str, str]) -> Proxy:
+    """A colour map that no other display has, so that none changes with it."""
+    simple.ColorBy(display, array, separate=True)
+    display.LookupTable.AutomaticRescaleRangeMode = "Never"
+    return display.LookupTable
+
+
+def _count_of_labels(display: Proxy, name: str) -> int:
+    """Never very few, so that a saved state has colours to spare."""
+    array = display.Input.PointData[name] or display.Input.CellData[name]
+    return max(int(array.GetRange()[1]) + 1 if array else 0, _FEWEST_CATEGORIES)
+
+
+def _set_labels(colors: Proxy, count: int) -> None:
     if count > _MOST_CATEGORIES:
         _set_stripes(colors, count)
-    elif count > len(colors.Annotations) // 2 or not colors.InterpretValuesAsCategories:
+    else:
         in_turn = enumerate(islice(cycle(_PALETTE), count))
         _set_categories(colors, {label: (str(label), color) for label, color in in_turn})
 
@@ -87,7 +102,7 @@ def _set_categories(colors: Proxy, kinds: Mapping[int, tuple[str, Color]]) -> No
 def _set_stripes(colors: Proxy, count: int) -> None:
     """For too many categories: a continuous map that runs through the palette over and over."""
     stops = zip(np.linspace(0, count - 1, _MOST_CATEGORIES), cycle(_PALETTE))
-    colors.InterpretValuesAsCategories, colors.AutomaticRescaleRangeMode = 0, "Never"
+    colors.InterpretValuesAsCategories = 0
     colors.NumberOfTableValues = _MOST_CATEGORIES
     colors.UseBelowRangeColor, colors.BelowRangeColor = 1, _GREY
     colors.RGBPoints = [number for label, color in stops for number in (label, *color)]

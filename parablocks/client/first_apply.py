@@ -37,12 +37,6 @@ def dress(display: vtkSMProxy, view: vtkSMProxy) -> None:
         looks[output.Port](wrapped(display), wrapped(view))
 
 
-def choose_legend(display: vtkSMProxy, view: vtkSMProxy) -> None:
-    """Hide the legend of labels, which would say nothing."""
-    if colors.has_labels(wrapped(display)):
-        wrapped(display).SetScalarBarVisibility(view, False)
-
-
 def complete(proxy: vtkSMProxy, view_proxy: vtkSMProxy) -> None:
     """Add what the displays of a filter's own outputs cannot show, and hide what covers them."""
     filter_, view = wrapped(proxy), wrapped(view_proxy)

@@ -113,9 +113,9 @@ def _tree_nodes(display: Proxy, view: Proxy) -> None:
 
 def _cut_open(display: Proxy) -> None:
     """An image in 3D shows a slice through its middle. Other data shows its surface."""
-    is_image = "Slice" in display.GetProperty("Representation").Available
-    is_solid = dimension_of(display.Input.GetDataInformation()) == 3
-    display.SetRepresentationType("Slice" if is_image and is_solid else "Surface")
+    data = display.Input.GetDataInformation()
+    is_image = data.DataSetTypeIsA("vtkImageData") and not data.IsCompositeDataSet()
+    display.SetRepresentationType("Slice" if is_image and dimension_of(data) == 3 else "Surface")
 
 
 def _as_spheres(display: Proxy) -> None:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from paraview import servermanager
 from paraview.servermanager import vtkSMProperty, vtkSMProxy, vtkSMProxyManager
 
-from parablocks.client import first_apply, seed_widgets, sliders
+from parablocks.client import colors, first_apply, seed_widgets, sliders
 from parablocks.client.looks import LOOKS
-from parablocks.client.proxies import is_from_click
+from parablocks.client.proxies import is_from_click, wrapped
 
 ProxyKey = tuple[int, int]  # the ids of a session and of a proxy, which Undo and Redo keep
 
@@ -67,7 +67,7 @@ class GuiWatcher:
         """By now ParaView has shown the legend of each new display."""
         for display, _ in _our_displays(view):
             if _take(self._displays_to_draw, display):
-                first_apply.choose_legend(display, view)
+                colors.hide_legend_of_labels(wrapped(display), wrapped(view))
 
     def _dress_if_ready(self, display: vtkSMProxy, view: vtkSMProxy) -> None:
         if _key(display) in self._displays_to_dress and first_apply.has_data(display):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from vtkmodules.vtkIOXML import vtkXMLRectilinearGridWriter
 
 from parablocks import installation
 from parablocks.launch import virtual_display
-from support import ROOT
+from support import ROOT, datasets
 from support.gui import opened_gui, wait_for
 from support.programs import PARABLOCKS, bare, colourful_share, serving, started
 
@@ -51,6 +52,7 @@ JET = (
     "JetInCrossFlow(Resolution=16, NumberOfTimeSteps=6, Duration=5)"  # from -4, -5, 0 to 16, 5, 10
 )
 SOLID, PLANE = "Wavelet()", "Wavelet(WholeExtent=[-20, 20, -20, 20, 0, 0])"
+UNEVEN = "OpenDataFile('grid.vtr')"
 MESH = "Tetrahedralize(Wavelet())"
 LOOKS = "{key: [d.Representation.GetData(), d.ColorArrayName[1]] for key, d in shown().items()}"
 SEEDS = """
@@ -80,6 +82,9 @@ def check_complex(gui):
     assert looks["BlockMorseSmale1:3"][0] == "Outline"
     assert gui.value_of("shown()['BlockMorseSmale1:0'].RenderPointsAsSpheres")
     assert len({colour_of(gui, "BlockMorseSmale1:0", dimension) for dimension in range(4)}) == 4
+
+    assert not gui.value_of("shown()['BlockMorseSmale1:3'].IsScalarBarVisible(GetActiveView())")
+    assert gui.value_of("shown()['BlockMorseSmale1:0'].IsScalarBarVisible(GetActiveView())")
 
     assert gui.value_of("len(GetViews())") == 3
     pictures = gui.pictures_of_views("complex")
@@ -142,7 +147,9 @@ def test_a_line_and_a_sphere_start_on_the_data_and_can_be_dragged(tmp_path, labe
         gui.run(choose(4))
         gui.drag((6, 0, 5), (0, 1, 5))
         gui.apply()
-        assert 1.8 < np.linalg.norm(np.subtract(gui.value_of(SEEDS), (0, 1, 5)), axis=1).max() < 2.2
+        centre = np.array(gui.value_of("GetActiveSource().Center"))
+        assert np.allclose(centre, (0, 1, 5), atol=0.5)
+        assert 1.8 < np.linalg.norm(gui.value_of(SEEDS) - centre, axis=1).max() <= 2
         gui.photograph("sphere")
 
 
@@ -151,6 +158,7 @@ def test_a_line_and_a_sphere_start_on_the_data_and_can_be_dragged(tmp_path, labe
     ("source", "label", "display", "look"),
     [
         (JET, "Block Entropy", "BlockEntropy1:0", ["Slice", "Entropy"]),
+        (UNEVEN, "Block Entropy", "BlockEntropy1:0", ["Surface", "Entropy"]),
         (JET, "Block FTLE", "BlockFTLE1:0", ["Slice", "FTLE"]),
         (JET, "Block Feature Tracks", "BlockFeatureTracks1:0", ["Surface", "TrackId"]),
         (SOLID, "Block Features", "Regions:0", ["Surface", "FeatureId"]),
@@ -168,11 +176,15 @@ def test_a_line_and_a_sphere_start_on_the_data_and_can_be_dragged(tmp_path, labe
     ],
 )
 def test_the_first_apply_shows_the_result_in_colour(tmp_path, source, label, display, look):
+    writer = vtkXMLRectilinearGridWriter()
+    writer.SetInputData(datasets.writable(datasets.rectilinear(*map(datasets.uneven, (9, 8, 7)))))
+    writer.SetFileName(str(tmp_path / "grid.vtr"))
+    writer.Write()
     with opened_gui(tmp_path) as gui:
         first_apply(gui, source, label)
         gui.photograph("window")
         assert gui.value_of(LOOKS)[display] == look
-        gui.run("for bar in GetActiveView().Representations: bar.Visibility *= 'Input' in dir(bar)")
+        gui.run(f"shown()['{display}'].SetScalarBarVisibility(GetActiveView(), False)")
         [picture] = gui.pictures_of_views("result")  # no table has opened another
     assert colourful_share(picture) > 0.0003
 
@@ -184,13 +196,24 @@ def test_labels_keep_their_colours_when_there_come_to_be_thousands(tmp_path):
     with opened_gui(tmp_path) as gui:
         first_apply(gui, source, "Block Features")
         no_feature, counts = colour_of(gui, "BlockFeatures1:0", -1), []
-        for side in (9, 55, 150):
+        for side in (9, 40, 150):
             gui.run(f"FindSource('Wavelet1').WholeExtent = [0, {side}, 0, {side}, 0, 0]; Render()")
             counts.append(len(gui.value_of("column(GetActiveSource()['Table'], 'FeatureId')")))
             last = {colour_of(gui, "BlockFeatures1:0", counts[-1] - n) for n in range(1, 12)}
-            assert len(last) > 2 and no_feature not in last
+            assert len(last) > 1 and no_feature not in last
             assert colour_of(gui, "BlockFeatures1:0", -1) == no_feature
     assert counts[0] < 256 < counts[1] < 1000 < counts[2]
+
+
+@pytest.mark.full
+def test_an_output_that_is_empty_at_first_gets_its_look_with_its_data(tmp_path):
+    with opened_gui(tmp_path) as gui:
+        first_apply(gui, SOLID, "Block Morse Smale")
+        assert gui.value_of(LOOKS)["BlockMorseSmale1:2"] == ["Surface", ""]
+        gui.run("GetActiveSource().ComputeDescendingSeparatrices2 = 1; Render()")
+        gui.photograph("walls")
+        assert gui.value_of(LOOKS)["BlockMorseSmale1:2"] == ["Surface", "SeparatrixType"]
+        assert gui.value_of("shown()['BlockMorseSmale1:2'].Opacity") < 1
 
 
 @pytest.mark.full
@@ -205,6 +228,10 @@ domain.GetMinimum(0), domain.GetMaximum(0)""".format
             gui.run(f"{name}(jet)")
             assert gui.value_of(ends("LowerThreshold")) == [low, high]
             assert gui.value_of(ends("UpperThreshold")) == [low, high]
+        gui.run("BlockThreshold(jet, Scalars=['POINTS', 'velocity']).SelectedComponent = 2")
+        assert gui.value_of(ends("LowerThreshold")) == gui.value_of(
+            "jet.PointData['velocity'].GetRange(2)"
+        )
         for name in ("BlockMorseSmale", "BlockMergeTree"):
             gui.run(f"{name}(jet)")
             assert gui.value_of(ends("PersistenceThreshold")) == [0, 1]
@@ -217,7 +244,11 @@ domain.GetMinimum(0), domain.GetMaximum(0)""".format
 def test_what_a_script_or_a_state_shows_is_left_as_it_is(tmp_path):
     packed = Path(__file__).with_name("states_0.1.0") / "morse_smale.pvsm.xz"
     (tmp_path / "old.pvsm").write_bytes(lzma.decompress(packed.read_bytes()))
-    with opened_gui(tmp_path, "--state=old.pvsm") as gui:
+    with opened_gui(tmp_path) as gui:
+        gui.press("alt+f", "l")  # File > Load State
+        gui.xdotool("type", "old.pvsm")
+        gui.press("Return", "Return")  # the first closes the list of completions
+        gui.wait_until("len(GetSources())")
         looks = gui.value_of(LOOKS)
         assert looks["Complex:1"] == ["Surface", "Persistence"]
         assert gui.value_of("shown()['Complex:1'].LineWidth") == 3

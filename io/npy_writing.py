@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
@@ -31,7 +32,9 @@ def write_npy(group: Group, path: Path, array: ArrayLike, offset: Sequence[int] 
         if given.dtype.kind not in "iu" or len(given) > values.ndim or (given < 0).any():
             raise InputError(f"offset is {offset!r}, and must be an index along each axis.")
         start[: len(given)] = given
-    if not group.same((values.dtype, values.ndim, offset is None and values.shape)):
+    must_be_equal = offset is None and group.size > 1
+    digest = xxhash.xxh3_64_intdigest(_bytes_of(values).data) if must_be_equal else None
+    if not group.same((values.dtype, values.ndim, digest)):
         raise InputError(
             "data differs between the ranks. Give every rank the whole; or if each has a piece of "
             "one type, say with offset= at which index of the whole that starts."
@@ -51,11 +54,13 @@ def write_npy(group: Group, path: Path, array: ArrayLike, offset: Sequence[int] 
         # A run of the file reaches along the last axis that is cut, and all that follow it.
         cut = int(max(np.flatnonzero(np.not_equal(own.shape, whole.shape)), default=0))
         for index in np.ndindex(own.shape[:cut]) if pieces else ():
-            first = np.ravel_multi_index(
-                (*(start[:cut] + index).astype(int), *start[cut:]), whole.shape
-            )
-            run = np.ascontiguousarray(values[index]).reshape(-1).view(np.uint8)
-            write_at(file, header.tell() + int(first) * values.itemsize, run)
+            corner = *(start[:cut] + index).astype(int), *start[cut:]
+            first = int(np.ravel_multi_index(corner, whole.shape))
+            write_at(file, header.tell() + first * values.itemsize, _bytes_of(values[index]))
+
+
+def _bytes_of(values: Array) -> Array:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
 def _plain(group: Group, path: Path, values: Array) -> Array:
@@ -64,6 +69,5 @@ def _plain(group: Group, path: Path, values: Array) -> Array:
         raise InputError(f"{path} is for an array of numbers, not {values.dtype} {values.shape}.")
     if not group.any(np.ma.is_masked(values)):
         return np.asarray(values)
-    return np.asarray(
-        np.ma.filled(values.astype(np.promote_types(values.dtype, np.float32)), np.nan)
-    )
+    floats = values.astype(np.promote_types(values.dtype, np.float32))
+    return np.asarray(np.ma.filled(floats, np.nan))

@@ -75,9 +75,8 @@ def _attribute(name: str) -> Any:
     found = _import_name(name)
     if name == "render":
         found.__dict__ = vars(_RENDER_PACKAGE)
-        vars(found).update(
-            {each: getattr(_RENDER_PACKAGE, each) for each in _RENDER_PACKAGE.__all__}
-        )
+        for each in _RENDER_PACKAGE.__all__:  # which the package would import only on demand
+            setattr(found, each, getattr(_RENDER_PACKAGE, each))
     return found
 
 

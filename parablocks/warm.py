@@ -67,6 +67,7 @@ def main() -> int:
     _run(parallel.BlockMorseSmale, image, scalars="noise f8", **in_blocks)
     for space in (image, mesh):
         _run(parallel.BlockMorseSmale, space, scalars="noise f8", compute_saddle_connectors=1)
+        _run(parallel.BlockMorseSmale, space, scalars="noise f8", keep_pairs="On")
         _run(parallel.BlockMergeTree, space, scalars="f4")
     _run(parallel.BlockVoronoi, image)
     _composite()

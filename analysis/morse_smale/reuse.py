@@ -8,6 +8,7 @@ Where memory is short, nothing is kept.
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import product
@@ -103,6 +104,7 @@ class _KeptGradient:
         settings = gradient.settings = replace(gradient.settings, threshold=0)
         survivors = pair_critical_cells(gradient, merge)
         self._gradient, self._cells = gradient, {}
+        weakref.finalize(self, gradient.blocks.clear)  # a mesh's geometry refers back to it
         for gid, block in gradient.blocks.items():
             block.prepare_for_keeping()
             own = concatenate(SURVIVOR, survivors.pop(gid))

@@ -19,7 +19,6 @@ from parablocks.api.keywords import Arguments
 from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.opening import kind_of, require_path
 from parablocks.api.picture import Picture
-from parablocks.api.point_data import is_vtk
 from parablocks.api.progress_bar import showing_bar
 from parablocks.api.volume_data import VolumeData
 from parablocks.base.errors import ParablocksWarning
@@ -63,12 +62,8 @@ def cast_rays(values: Mapping[str, Any]) -> Picture:
             inputs.protect(require_writable(target))
 
         volume = _volume_in(group, arguments, options, path.parent if path else Path())
-        frames = _frames_of(
-            group,
-            VolumeScene(group, volume.feed, volume.grid, options, memory),
-            volume.feed,
-            options,
-        )
+        scene = VolumeScene(group, volume.feed, volume.grid, options, memory)
+        frames = _frames_of(group, scene, volume.feed, options)
         if path:
             with replacing(group, inputs):
                 save_frames(group, path, options.orbit, [None if group.rank else f for f in frames])
@@ -96,11 +91,7 @@ def _volume_in(
     name = options.scalars or ""
     request = ArrayRequest(name, parameter="scalars")
     needs = DataNeeds(has_time=arguments.step is not None, name=name)
-    data = (
-        None
-        if is_vtk(arguments.data)
-        else open_gridded(group, arguments.data, arguments.about_data, needs)
-    )
+    data = open_gridded(group, arguments.data, arguments.about_data, needs)
     if data is None:
         return _held(group, _vtk_step(group, arguments), request, None)
     step = GriddedInput(data, arguments.step).current()

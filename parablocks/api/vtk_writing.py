@@ -170,7 +170,7 @@ def _as_vtk(group: Group, path: Path, arguments: Arguments) -> vtkDataObject:
         units = data.units if isinstance(data, ResultTable) else DataUnits()
         return contents.as_vtk(TableData(columns, units=units))
     needs = DataNeeds(has_time=arguments.step is not None, takes_cells=True)
-    opened = None if is_vtk(data) else open_gridded(group, data, arguments.about_data, needs)
+    opened = open_gridded(group, data, arguments.about_data, needs)
     if opened is None:
         return dataset_in(arguments)
     step = GriddedInput(opened, arguments.step).current()

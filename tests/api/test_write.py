@@ -194,6 +194,11 @@ def test_a_failure_on_one_rank_is_raised_on_all_and_leaves_the_old_file(ranks, t
     assert names_in(tmp_path) == ["a.csv"] and (tmp_path / "a.csv").read_text() == "old"
 
 
+def test_pieces_without_an_offset_are_not_taken_for_the_whole(ranks, tmp_path):
+    errors = ranks.errors(2, lambda comm: pb.write(tmp_path / "a.npy", VALUES[comm.rank], comm))
+    assert all("say with offset=" in str(error) for error in errors)
+
+
 def test_nothing_is_written_over_the_file_that_it_came_from(tmp_path, monkeypatch):
     pb.write("a.npy", VALUES)
     pb.write("b.vti", VALUES)

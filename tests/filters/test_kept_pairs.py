@@ -1,9 +1,12 @@
 """The filters that keep a gradient and its pairs give what a new filter gives."""
 
+import gc
+
 import numpy as np
 import pytest
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
+from parablocks.analysis.morse_smale.gradient import BlockGradient
 from parablocks.filters.parallel import BlockMergeTree, BlockMorseSmale
 from support.datasets import add, explicit, image, piece, points_of
 from support.marks import full
@@ -117,6 +120,25 @@ def test_an_abort_drops_what_was_kept():
     kept.SetAbortExecute(0)
     kept.SetPersistenceThreshold(0.2)
     assert updated(kept)[1]
+
+
+@pytest.mark.parametrize("made", [lambda grid: grid, explicit], ids=["grid", "mesh"])
+def test_what_was_kept_is_freed_at_once_with_its_input_or_its_filter(made):
+    def blocks():
+        return sum(issubclass(type(each), BlockGradient) for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before, kept = blocks(), BlockMorseSmale(scalars="f", keep_pairs="On")
+        for size in (5, 6):
+            kept.SetInputData(noisy(made(image((7, 6, size)))))
+            kept.Update()
+            assert blocks() == before + 1
+        del kept
+        assert blocks() == before
+    finally:
+        gc.enable()
 
 
 def test_plain_python_keeps_nothing_by_default():

@@ -12,8 +12,10 @@ from parablocks.base.types import Flags, Floats, Indices
 from parablocks.datamodel.meshes.batches import Numbers
 from parablocks.datamodel.meshes.local_mesh import LocalMesh, dimension_of
 from parablocks.datamodel.meshes.polytopes import polytopes_of
-from parablocks.render.plots.samples import PlottedSamples
+from parablocks.render.plots.samples import PlottedSamples, bounds_round
 from parablocks.worklets.key_table import hashes_of
+
+_SAME_PLACE = 2**-30  # of the size of the data
 
 
 class Polygons(NamedTuple):
@@ -90,8 +92,9 @@ def _unshared(
     faces: list[tuple[Indices, Numbers]], positions: Floats
 ) -> Iterator[tuple[Indices, Numbers]]:
     """The faces that occur once. Points in one place count as one, as between blocks."""
-    rounded = positions.astype(np.float32) + np.float32(0)  # the sum turns -0.0 into 0.0
-    keys = hashes_of(*rounded.view(np.int32).T.astype(np.int64))
+    low, high = bounds_round([positions])
+    steps = np.nan_to_num((positions - low) / (_SAME_PLACE * (high - low).max() or 1))
+    keys = hashes_of(*np.rint(steps).astype(np.int64).T)
     hashes = [keys[points].sum(axis=1) for _, points in faces]
     _, places, counts = np.unique(np.concatenate(hashes), return_inverse=True, return_counts=True)
     are_alone = np.split(counts[places] == 1, np.cumsum(list(map(len, hashes))))

@@ -21,7 +21,13 @@ export OPENBLAS_NUM_THREADS=1 OMPI_MCA_mpi_yield_when_idle=1
 
 run() { "$1/bin/pytest" -p no:cacheprovider "${@:2}"; }
 
-on_pypi_vtk() { run .venv-vtk -m "$wanted and not paraview" "$@"; }
+# PyVista changes the classes that VTK makes, so the tests that import it get a process of their own.
+on_pypi_vtk() {
+    local status=0
+    run .venv-vtk -m "$wanted and not paraview" --ignore=tests/api "$@" || status=$?
+    run .venv-vtk -m "$wanted and not paraview" tests/api "$@" || status=$?
+    return $status
+}
 
 on_paraview() {
     if [ ! -e .venv/.has-test ]; then

@@ -57,7 +57,7 @@ def call(function: Function, result_type: type[R], values: Mapping[str, Any]) ->
     result.warnings = [arguments.in_own_words(type(operation), text) for text in result.warnings]
     for text in result.warnings if group.rank == 0 else ():
         warnings.warn(text, ParablocksWarning, stacklevel=3)
-    return made_from(arguments.data, result)
+    return made_from(arguments.seeds, made_from(arguments.data, result))
 
 
 @cache

@@ -255,3 +255,26 @@ pb.write("a.csv", found.table), pb.write("a.npy", found.labels)
 assert pb.read("a.csv")["Size"].tolist() == [2, 2] and pb.features("a.npy").labels.shape == (2, 3)
 """
     succeed([sys.executable, "-c", script], tmp_path)
+
+
+def test_seeds_memory_maps_and_the_files_of_computed_arrays_are_inputs_too(tmp_path):
+    pb.write("a.npy", VALUES)
+    pb.write("c.nc", currents())
+    (tmp_path / "seeds.csv").write_text("x,y\n5,5\n")
+    (tmp_path / "seeds.txt").write_text("5 5\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    mapped = np.load("a.npy", mmap_mode="r")
+    with xarray.open_dataset("c.nc") as opened:
+        cases = [
+            ("seeds.csv", pb.pathlines(opened, seeds="seeds.csv").table),
+            ("seeds.csv", pb.pathlines(currents(), seeds=pb.read("seeds.csv")).table),
+            ("a.npy", pb.features(mapped[1:]).labels),
+            ("a.npy", pb.features({"heat": mapped}).labels),
+            ("c.nc", pb.features(opened.u[0] * 2).labels),
+        ]
+        for name, data in cases:
+            with pytest.raises(pb.InputError, match="is the input"):
+                pb.write(name, data)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    for _ in range(2):  # the second time, there is a file to compare with the inputs
+        pb.write("lines.csv", pb.pathlines(currents(), seeds="seeds.txt").table)

@@ -84,7 +84,9 @@ def _result_of(
             perf.progress.report(0)
             outputs = ArrayOutputs(len(operation.OUTPUTS))
             operation.operate(group, given, outputs)
-            return _result_on_arrays(result_type, function.name, operation, given, outputs.ports)
+            return _result_on_arrays(
+                group, result_type, function.name, operation, given, outputs.ports
+            )
 
     with needing_vtk(
         f"{kind_of(arguments.data)} is in no format of volumes, and the others need VTK."
@@ -97,7 +99,9 @@ def _result_of(
         return run.on_vtk_data(result_type, function.name, given_seeds)
     ports = run.on_gridded(given)
     with group:
-        return _result_on_arrays(result_type, function.name, filter_, given, ports, run.warnings)
+        return _result_on_arrays(
+            group, result_type, function.name, filter_, given, ports, run.warnings
+        )
 
 
 def _require_agreement(
@@ -114,6 +118,7 @@ def _require_agreement(
 
 
 def _result_on_arrays(
+    group: Group,
     result_type: type[R],
     name: str,
     operation: Operation,
@@ -128,7 +133,9 @@ def _result_on_arrays(
             makers[part.name] = maker
     offsets = [data.offset(each.on_cells) for each in ports if isinstance(each, SampleArrays)]
     array = operation.chosen_array
-    finished = FinishedCall(name, operation, ports, data, given.last_read, array, data.units)
+    finished = FinishedCall(
+        name, operation, ports, data, given.last_read, array, data.units, group.size
+    )
     doubts = [*data.warnings, *operation.given_warnings(), *more_warnings]
     return result_type(finished, makers, doubts, offsets[0] if offsets else ())
 

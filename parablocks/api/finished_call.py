@@ -27,6 +27,7 @@ class FinishedCall:
         partitions: Of ``GriddedData``, this rank's of the last step that was read.
         array: The input's array that was worked on, if there is one such.
         units: Those of the input's axes and time.
+        ranks: How many have made the call.
     """
 
     name: str
@@ -36,6 +37,7 @@ class FinishedCall:
     partitions: Sequence[Partition]
     array: SelectedArray | None
     units: DataUnits
+    ranks: int
 
     def with_outputs(self) -> FinishedCall:
         """Itself, unless it is the copy that has lost them."""

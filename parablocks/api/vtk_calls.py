@@ -75,7 +75,8 @@ class FilterCall:
                 p.name: m for p in filter_.RESULT if (m := self._maker_of(p, outputs[p.port]))
             }
         given = filter_.GetInputData()
-        finished = FinishedCall(name, filter_, outputs, given, (), filter_.chosen_array, units)
+        array = filter_.chosen_array
+        finished = FinishedCall(name, filter_, outputs, given, (), array, units, group.size)
         return result_type(finished, makers, self.warnings)
 
     def on_gridded(self, given: GriddedInput) -> list[ArrayOutput | None]:

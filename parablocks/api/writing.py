@@ -16,7 +16,7 @@ from parablocks.api.opening import require_path
 from parablocks.api.picture import Picture
 from parablocks.api.point_data import is_vtk
 from parablocks.api.results import Result
-from parablocks.api.tables import ResultGeometry, columns_in, table_of
+from parablocks.api.tables import ResultGeometry, columns_in, counted, table_of
 from parablocks.base.files import FilePath, blaming
 from parablocks.base.types import Communicator
 from parablocks.comm import Group, InputError
@@ -83,6 +83,11 @@ def write(
 
 def _write(group: Group, path: Path, arguments: Arguments) -> list[Path]:
     data, ending = arguments.data, path.suffix.lower()
+    if isinstance(data, Result) and data.call.ranks != group.size:
+        raise InputError(
+            f"data is the result of {counted(data.call.ranks, 'ranks')}, and comm has "
+            f"{group.size}. Call write on the same ranks as the function, with the same comm."
+        )
     if isinstance(data, Picture):
         return _write_picture(group, path, data)
     if ending == ".csv" and not (isinstance(data, Result) or is_vtk(data)):
@@ -127,9 +132,10 @@ def _array_in(path: Path, data: Any) -> Any:
 def _write_netcdf(group: Group, path: Path, data: Any) -> None:
     """Every rank has the whole, and rank 0 writes it. Collective."""
     if not is_xarray(data):
+        part = "give an attribute that is one, or " if isinstance(data, Result) else ""
         raise InputError(
-            f"{path} is for an xarray object, and data is of the type {type(data).__name__}. End "
-            "the name in .pblk, which holds anything."
+            f"{path} is for an xarray object, and data is of the type {type(data).__name__}: "
+            f"{part}end the name in .pblk, which holds anything."
         )
     with replacing(group) as pending, blaming(path, "written"):
         if group.rank == 0:

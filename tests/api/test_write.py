@@ -278,3 +278,11 @@ def test_seeds_memory_maps_and_the_files_of_computed_arrays_are_inputs_too(tmp_p
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     for _ in range(2):  # the second time, there is a file to compare with the inputs
         pb.write("lines.csv", pb.pathlines(currents(), seeds="seeds.txt").table)
+
+
+def test_one_ranks_share_of_a_result_is_not_written_as_the_whole(ranks, tmp_path):
+    def body(comm):
+        pb.write(tmp_path / "a.vti", pb.features(VALUES, lower_threshold=0, comm=comm))
+
+    assert all("result of 2 ranks, and comm has 1" in str(e) for e in ranks.errors(2, body))
+    assert not names_in(tmp_path)

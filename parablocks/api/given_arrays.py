@@ -69,6 +69,12 @@ def is_xarray(data: object) -> bool:
     return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
 
 
+def holds_xarrays(data: object) -> bool:
+    """Whether ``data`` is a dictionary or a list of xarray's objects."""
+    members = list(data.values()) if isinstance(data, dict) else data
+    return isinstance(members, list | tuple) and bool(members) and all(map(is_xarray, members))
+
+
 def names_files(data: object) -> bool:
     """Whether ``data`` is a path or a pattern, or a list of them."""
     names = data if isinstance(data, list | tuple) and data else [data]

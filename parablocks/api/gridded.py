@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from parablocks.api.array_data import ArrayData
-from parablocks.api.given_arrays import is_like_arrays, is_xarray, names_files
+from parablocks.api.given_arrays import holds_xarrays, is_like_arrays, is_xarray, names_files
 from parablocks.api.gridded_data import DataKeywords, DataNeeds, GriddedData, GriddedSource
+from parablocks.api.point_data import is_vtk
 from parablocks.comm import Group
 
 
@@ -19,12 +20,12 @@ def open_gridded(
         from parablocks.api.reading import volume_in
 
         data = volume_in(data)
-    elif is_xarray(data):
-        from parablocks.api.xarray_data import XarraySource
+    elif is_xarray(data) or holds_xarrays(data):
+        from parablocks.api.xarray_data import XarraySource, as_one_object
 
-        data = XarraySource(data)
+        data = XarraySource(as_one_object(data))
     if isinstance(data, GriddedSource):
         return data.as_data(group, keywords, needs)
-    if is_like_arrays(data) and not hasattr(data, "IsA"):  # as VTK's and PyVista's data has
+    if is_like_arrays(data) and not is_vtk(data):
         return ArrayData(group, data, keywords, needs)
     return None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parablocks.api.given_arrays import is_like_arrays, is_xarray
+from parablocks.api.given_arrays import holds_xarrays, is_like_arrays, is_xarray
 from parablocks.api.gridded import open_gridded
 from parablocks.api.gridded_data import DataNeeds, GriddedData
 from parablocks.api.keywords import Arguments
@@ -40,14 +40,17 @@ def open_data(group: Group, operation: Operation, arguments: Arguments) -> Gridd
     if is_vtk(_first_of(data)):
         return None
     is_bare = is_like_arrays(data) and not (is_xarray(data) or _is_path(data))
-    if is_bare and operation.TAKES_POSITIONS:
+    if operation.TAKES_POSITIONS and (is_bare or _is_xarray_of_rows(data)):
         return _cloud_for(operation, data)
-    if is_bare and operation.declared(ArrayNames):
+    takes_rows = bool(operation.declared(ArrayNames))
+    if takes_rows and (is_bare or _is_xarray_of_rows(data)):
         data, axes = _as_rows(data, operation)
         keywords = replace(keywords, axes=keywords.axes or axes)
     opened = open_gridded(group, data, keywords, _needs_of(operation, arguments))
     if opened is None and not _is_path(data):
         raise unusable(data)
+    if opened and takes_rows:
+        _require_variables(operation, opened)
     return opened
 
 
@@ -81,6 +84,15 @@ def _needs_of(operation: Operation, arguments: Arguments) -> DataNeeds:
     )
 
 
+def _is_xarray_of_rows(data: Any) -> bool:
+    """Whether it is a matrix or a table, and no field on a grid."""
+    if not is_xarray(data):
+        return False
+    from parablocks.api.xarray_data import is_matrix
+
+    return len(data.sizes) == 1 if is_table(data) else is_matrix(data)
+
+
 def _cloud_for(operation: Any, data: object) -> PointCloud:
     """Points in a plane get a box of height 1, so that their cells' volumes are the areas."""
     cloud, bounds = PointCloud(data), np.reshape(operation.Bounds, (3, 2))
@@ -97,10 +109,19 @@ def _as_rows(data: Any, operation: Any) -> tuple[object, str | None]:
     """
     if not is_table(data):
         return data, "xc" if np.ndim(data) == 2 else None
-    columns = {str(name): np.asanyarray(data[name]) for name in data.keys()}  # noqa: SIM118
+    columns = {str(name): data[name] for name in data.keys()}  # noqa: SIM118
+    if not holds_xarrays(columns):
+        columns = {name: np.asanyarray(column) for name, column in columns.items()}
     numbers = {name: column for name, column in columns.items() if column.dtype.kind in "biuf"}
     operation.Variables = operation.Variables or list(numbers)
     return numbers, None
+
+
+def _require_variables(operation: Any, data: GriddedData) -> None:
+    """Of several arrays none is active, and k-means would cluster the grid's positions."""
+    names = [repr(array.name) for array in data.arrays(0)]
+    if len(names) > 1 and not (operation.Variables or operation.UseCoordinates):
+        raise InputError(f"Variables must name the arrays to cluster by, of {', '.join(names)}.")
 
 
 def _is_path(data: object) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import xarray
@@ -166,6 +167,28 @@ class XarrayData(VolumeData):
             if self.units.axes[axis] not in ("", INDEX):
                 result.coords[dimension].attrs["units"] = self.units.axes[axis]
         return result
+
+
+def as_one_object(data: Any) -> xarray.DataArray | xarray.Dataset:
+    """An xarray object, or the Dataset of a dictionary of them, which keeps their coordinates."""
+    if isinstance(data, xarray.DataArray | xarray.Dataset):
+        return data
+    if not isinstance(data, dict):
+        raise InputError(
+            "data is a list of xarray objects. Join time steps with xarray.concat(data, 'time'), "
+            "and give components by name, as in {'u': u, 'v': v}."
+        )
+    try:
+        return xarray.Dataset(
+            dict(zip(data, xarray.align(*data.values(), join="exact"), strict=True))
+        )
+    except (ValueError, TypeError) as error:
+        raise InputError(f"data's arrays must have the same coordinates: {error}") from None
+
+
+def is_matrix(array: xarray.DataArray) -> bool:
+    """Whether it has two dimensions, of which none says that it lies in space."""
+    return array.ndim == 2 and not set(_letters_of(array).values()) & set("xyz")
 
 
 def _name_of(array: xarray.DataArray, needs: DataNeeds) -> str:

@@ -154,6 +154,8 @@ blocks = pv.MultiBlock({"ball": ball})
 labels = pb.features(blocks, scalars="height", lower_threshold=0).labels
 assert np.array_equal(labels["ball"]["FeatureId"] == 0, ball["height"] >= 0)
 assert type(pb.threshold(pv.Wavelet(), lower_threshold=200).cells) is pv.UnstructuredGrid
+wavelet = pv.Wavelet()["RTData"].reshape(21, 21, 21)  # an array that answers for its VTK object
+assert np.array_equal(pb.features(wavelet, lower_threshold=200).labels >= 0, wavelet >= 200)
 print(found)
 """
     assert "PolyData with 2 points" in succeed([sys.executable, "-c", script])

@@ -236,3 +236,32 @@ def test_every_rank_gets_whole_labels_and_pieces_are_refused(ranks, size):
         assert_same_regions(labels.values, array.values >= 7)
     errors = ranks.errors(2, lambda comm: pb.features(array[comm.rank :: 2], comm=comm))
     assert all("differs between the ranks" in str(error) for error in errors)
+
+
+def test_a_dictionary_of_data_arrays_keeps_their_coordinates_and_units():
+    flow = current()
+    found = pb.pathlines({"u": flow.u, "v": flow.v.T}, seeds=[[5, 0]], duration="10 days")
+    expected = [5 + np.degrees(10 * DAY / RADIUS), 0, 0]
+    np.testing.assert_allclose(found.lines.points[-1], expected, atol=1e-4)
+    with pytest.raises(pb.InputError, match="must have the same coordinates"):
+        pb.pathlines({"u": flow.u, "v": flow.v[:, 1:]})
+    with pytest.raises(pb.InputError, match=r"xarray\.concat"):
+        pb.feature_tracks(list(heat()))
+
+
+def test_kmeans_clusters_the_rows_of_a_matrix_and_never_a_datasets_positions_unasked():
+    rows = xr.DataArray([[0, 0, 1], [9, 9, 9], [0, 1, 0], [9, 8, 9]], dims=("sample", "feature"))
+    table = rows.assign_coords(feature=["a", "b", "c"]).to_dataset("feature")
+    for data in (rows, table):
+        labels = pb.kmeans(data, k=2).labels
+        assert labels.dims == ("sample",)
+        assert (labels == labels[0]).values.tolist() == [True, False, True, False]
+    with pytest.raises(pb.InputError, match=r"variables must name .* 'u', 'v'"):
+        pb.kmeans(current(), step=0)
+
+
+def test_voronoi_takes_the_rows_of_a_matrix_or_a_table():
+    rows = xr.DataArray([[1, 1], [3, 1]], dims=("point", "axis"))
+    for data in (rows, rows.assign_coords(axis=["x", "y"]).to_dataset("axis")):
+        volumes = pb.voronoi(data, bounds=(0, 6, 0, 2, 0, 0)).table["Volume"]
+        np.testing.assert_allclose(volumes, [4, 8])

@@ -72,7 +72,7 @@ _ABOUT_THE_RUN = (
         "Communicator | None",
         "None",
         "An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0, and "
-        "each rank has its share of lines and cells.",
+        "each rank has its share of lines and cells, with any table of those.",
     ),
     Keyword(
         "progress",

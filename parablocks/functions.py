@@ -80,7 +80,7 @@ def entropy(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -172,7 +172,7 @@ def feature_tracks(
             every rank gives the whole.
         times: Of the steps of an array or of a list.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -259,7 +259,7 @@ def features(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -391,7 +391,7 @@ def ftle(
         times: Of the steps of an array or of a list.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -477,7 +477,7 @@ def kmeans(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -591,7 +591,7 @@ def lagrangian(
             every rank gives the whole.
         times: Of the steps of an array or of a list.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -673,7 +673,7 @@ def merge_tree(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -793,7 +793,7 @@ def morse_smale(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -954,7 +954,7 @@ def pathlines(
         arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
             to carry. That of VTK's data carries all.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -1030,7 +1030,7 @@ def performance(
             every rank gives the whole.
         step: The time step to take, from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -1199,7 +1199,7 @@ def streamlines(
         arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
             to carry. That of VTK's data carries all.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -1294,7 +1294,7 @@ def threshold(
         arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
             to carry. That of VTK's data carries all.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 
@@ -1358,7 +1358,7 @@ def voronoi(
         arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
             to carry. That of VTK's data carries all.
         comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells.
+            and each rank has its share of lines and cells, with any table of those.
         progress: Whether to show a bar. By default long work has one, on a terminal and in a
             notebook.
 

@@ -14,10 +14,19 @@ from parablocks.base.types import Communicator
 from parablocks.comm import InputError, ParablocksError
 from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.operation import Operation
-from parablocks.operations.parameters import Declaration, Parameter, Port
+from parablocks.operations.parameters import Declaration, Parameter, Port, Triple
 from parablocks.operations.spelling import respelt, snake_case
 
 JOINED = "vector"  # the name of the array that is made of named components
+# What the operations advise a user of ParaView, and what that is to a user of the functions.
+_REMEDIES = {
+    "vector arrays. Make one with the Calculator.": (
+        "vector arrays. Name the components, as in vectors=('east', 'north')."
+    ),
+    " Make one with the Calculator.": "",
+    "Open a series of files, or use BlockStreamlines": "For one, use streamlines",
+    "Open a series of files, or use BlockFeatures": "For one, use features",
+}
 _PLAIN_TYPES = (bool, int, float, str)
 _DATA_KEYWORDS = [each.name for each in fields(DataKeywords)]
 
@@ -101,7 +110,7 @@ class Arguments:
                 except (TypeError, ValueError):
                     raise InputError(f"{keywords[0]} is {value!r}, and must be a name.") from None
             elif isinstance(declaration, Parameter) and not _is_default(declaration, value):
-                setattr(operation, declaration.name, value)
+                setattr(operation, declaration.name, _completed(declaration, value))
                 getattr(operation, declaration.name)
 
     def in_own_words(self, cls: type[Operation], message: str, at_fault: str = "") -> str:
@@ -111,8 +120,11 @@ class Arguments:
             used = [key for key in keywords if self.values[key] is not None]
             spelling[declaration.name] = used[-1] if used else keywords[0]
         message, named = respelt(message, spelling)
-        if at_fault in spelling and spelling[at_fault] not in named:
-            return f"{spelling[at_fault]}: {message}"
+        for panel_words, own_words in _REMEDIES.items():
+            message = message.replace(panel_words, own_words)
+        keyword = spelling.get(at_fault)
+        if keyword and keyword not in named and not message.startswith(f"{keyword} "):
+            return f"{keyword}: {message}"
         return message
 
     @contextmanager
@@ -138,3 +150,15 @@ def _is_default(parameter: Any, value: object) -> bool:
     if isinstance(value, tuple):
         return all(type(each) in _PLAIN_TYPES for each in value) and value == parameter.initial
     return value is None or (type(value) in _PLAIN_TYPES and value == parameter.default)
+
+
+def _completed(parameter: Parameter[Any], value: Any) -> object:
+    """A number for an array without axes; and with the default for z, if only x and y are given."""
+    if getattr(value, "ndim", None) == 0:
+        return np.asarray(value)[()]
+    if (
+        isinstance(parameter, Triple)
+        and len(given := parameter.normal(value)) * 3 == parameter.SIZE * 2
+    ):
+        return given + parameter.initial[len(given) :]
+    return value

@@ -39,6 +39,7 @@ def open_data(group: Group, operation: Operation, arguments: Arguments) -> Gridd
         )
     if is_vtk(_first_of(data)):
         return None
+    _select_what_is_true(operation, data)
     is_bare = is_like_arrays(data) and not (is_xarray(data) or _is_path(data))
     if operation.TAKES_POSITIONS and (is_bare or _is_xarray_of_rows(data)):
         return _cloud_for(operation, data)
@@ -82,6 +83,13 @@ def _needs_of(operation: Operation, arguments: Arguments) -> DataNeeds:
         name=named[0] or next(iter(named[-1]), ""),
         vector=tuple(arguments.components),
     )
+
+
+def _select_what_is_true(operation: Any, data: object) -> None:
+    """For a mask, the range that has everything would make one feature of it all."""
+    ends = [getattr(operation, name, None) for name in ("LowerThreshold", "UpperThreshold")]
+    if ends == [-np.inf, np.inf] and getattr(getattr(data, "dtype", None), "kind", "") == "b":
+        operation.LowerThreshold = 1
 
 
 def _is_xarray_of_rows(data: Any) -> bool:

@@ -210,7 +210,7 @@ def test_a_bad_value_of_any_keyword_raises_and_names_it(name):
         ("entropy", {"radius": -1}, "radius is -1 and must be a whole number from 0"),
         ("pathlines", {"duration": "a while"}, "^duration: 'a while' is no duration"),
         ("pathlines", {"start_date": "2020-01-01"}, "^start_date: .* set time_units"),
-        ("pathlines", {"seeds": [[1, 2, 3, 4]]}, r"seeds has the shape \(1, 4\)"),
+        ("pathlines", {"seeds": [[1, 2, 3, 4]]}, r"^seeds has the shape \(1, 4\)"),
         ("pathlines", {"seeds": [[1, np.nan]]}, "seeds has .* at index 0"),
         ("pathlines", {"seeds": [[1, 1]], "seed_source": [[1, 1]]}, "Give only one"),
         ("streamlines", {"axes": "tyxc"}, "3 time steps, .* step="),
@@ -274,3 +274,23 @@ def test_a_progress_bar_is_shown_if_asked_for_and_not_in_a_log(capsys):
     assert capsys.readouterr().err == ""
     pb.morse_smale(smooth(), progress=True)
     assert "morse_smale   0% |" in capsys.readouterr().err
+
+
+def test_the_features_of_a_mask_are_its_true_regions():
+    mask = smooth() > 0.1
+    np.testing.assert_array_equal(pb.features(mask).labels + 1, ndimage.label(mask)[0])
+    np.testing.assert_array_equal(pb.features(mask, upper_threshold=0).labels >= 0, ~mask)
+
+
+def test_keywords_in_space_may_leave_out_z():
+    ends = [[1, 0, 1], [0, 0, 0], [1, 0, 0]]
+    labels = pb.features(ends, lower_threshold=1, periodic=(True, False)).labels
+    assert labels.tolist() == [[0, -1, 0], [-1, -1, -1], [1, -1, -1]]
+    areas = pb.voronoi([[1, 1], [3, 1]], bounds=[(0, 6), (0, 2)]).table["Volume"]
+    np.testing.assert_allclose(areas, [4, 8])
+    box = {"seed_type": "Grid", "point1": (1, 1), "point2": (3, 4), "seed_counts": (2, 3)}
+    assert (
+        len(pb.streamlines(np.ones((6, 7, 2)), integration_direction="FORWARD", **box).lines) == 6
+    )
+    image = {"sampling_dimensions": (4, 3), "sampling_bounds": (1, 2, 1, 2)}
+    assert pb.ftle(np.ones((6, 7, 2)), duration=1, **image).ftle.shape == (3, 4)

@@ -265,3 +265,20 @@ def test_voronoi_takes_the_rows_of_a_matrix_or_a_table():
     for data in (rows, rows.assign_coords(axis=["x", "y"]).to_dataset("axis")):
         volumes = pb.voronoi(data, bounds=(0, 6, 0, 2, 0, 0)).table["Volume"]
         np.testing.assert_allclose(volumes, [4, 8])
+
+
+def test_a_keyword_may_be_a_data_array_of_one_value():
+    values, flow = heat()[0], current()
+    labels = pb.features(values, lower_threshold=values.quantile(0.8)).labels
+    assert_same_regions(labels, values.values >= np.quantile(values.values, 0.8))
+    table = pb.pathlines(flow, seeds=[[5, 0]], start_time=flow.time[1]).table
+    assert table["Date"][0] == DATES[1]
+
+
+def test_remedies_are_those_of_a_function():
+    with pytest.raises(pb.InputError, match=r"as in vectors=\("):
+        pb.pathlines(current().rename(u="a", v="b"))
+    with pytest.raises(pb.InputError, match="For one, use streamlines"):
+        pb.pathlines(current().isel(time=0))
+    with pytest.raises(pb.InputError, match="For one, use features"):
+        pb.feature_tracks(heat()[0])

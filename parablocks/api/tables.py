@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from parablocks.api.given_arrays import is_xarray
+from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.point_data import is_table
 from parablocks.base.types import Array
 from parablocks.datamodel import dates
@@ -82,9 +83,14 @@ class ResultGeometry(Geometry):
         """A row for each vertex or point of a line; of any other geometry, for each cell."""
         return table_of(self)
 
+    def to_pandas(self) -> Any:
+        """The rows of ``to_table`` as a ``pandas.DataFrame``."""
+        return self.to_table().to_pandas()
+
     def to_vtk(self) -> Any:
         """A copy as VTK's polydata or unstructured grid, which ``pyvista.wrap`` takes."""
-        from parablocks.bridge.contents import as_vtk
+        with needing_vtk("to_vtk needs VTK."):
+            from parablocks.bridge.contents import as_vtk
 
         return as_vtk(self)
 

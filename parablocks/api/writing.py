@@ -101,7 +101,10 @@ def _write(group: Group, path: Path, arguments: Arguments) -> list[Path]:
         arguments.refuse("an xarray object states that itself.")
         _write_netcdf(group, path, data)
     else:
-        with needing_vtk(f"{path} is no .csv, .npy or .nc file, and the others need VTK."):
+        with needing_vtk(
+            f"{path} needs VTK. Without it, only a table goes to .csv, an array to .npy, and an "
+            "xarray object to .nc."
+        ):
             from parablocks.api.vtk_writing import write_with_vtk
         return write_with_vtk(group, path, arguments)
     return [path]

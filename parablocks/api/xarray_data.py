@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -178,10 +179,17 @@ def as_one_object(data: Any) -> xarray.DataArray | xarray.Dataset:
             "data is a list of xarray objects. Join time steps with xarray.concat(data, 'time'), "
             "and give components by name, as in {'u': u, 'v': v}."
         )
+    # Scalar coordinates, such as the arrays' times, are no part of the grid and may differ.
+    coordinates = [each.coords for each in data.values()]
+    differing = {
+        name
+        for one, other in combinations(coordinates, 2)
+        for name in set(one) & set(other)
+        if not one[name].ndim and not one[name].variable.equals(other[name].variable)
+    }
+    arrays = [each.drop_vars(differing, errors="ignore") for each in data.values()]
     try:
-        return xarray.Dataset(
-            dict(zip(data, xarray.align(*data.values(), join="exact"), strict=True))
-        )
+        return xarray.Dataset(dict(zip(data, xarray.align(*arrays, join="exact"), strict=True)))
     except (ValueError, TypeError) as error:
         raise InputError(f"data's arrays must have the same coordinates: {error}") from None
 

@@ -294,3 +294,9 @@ def test_keywords_in_space_may_leave_out_z():
     )
     image = {"sampling_dimensions": (4, 3), "sampling_bounds": (1, 2, 1, 2)}
     assert pb.ftle(np.ones((6, 7, 2)), duration=1, **image).ftle.shape == (3, 4)
+
+
+def test_critical_points_go_into_pandas():
+    y, x = np.mgrid[:5, :6]
+    points = pb.morse_smale((x - 3) ** 2 + (y - 2) ** 2).critical_points.to_pandas()
+    assert points[["x", "y", "CellDimension"]].to_numpy().tolist() == [[3, 2, 0]]

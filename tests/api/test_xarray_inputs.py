@@ -247,6 +247,9 @@ def test_a_dictionary_of_data_arrays_keeps_their_coordinates_and_units():
         pb.pathlines({"u": flow.u, "v": flow.v[:, 1:]})
     with pytest.raises(pb.InputError, match=r"xarray\.concat"):
         pb.feature_tracks(list(heat()))
+    steps = {"before": heat()[0], "after": heat()[1]}
+    labels = pb.features(steps, scalars="after", lower_threshold=7).labels
+    assert_same_regions(labels, steps["after"].values >= 7)
 
 
 def test_kmeans_clusters_the_rows_of_a_matrix_and_never_a_datasets_positions_unasked():

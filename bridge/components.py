@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet
 
 from parablocks.bridge import arrays, datasets
+from parablocks.comm import InputError
 from parablocks.datamodel import conventions
 from parablocks.datamodel.components import NamedVector, vectors_among
 from parablocks.datamodel.units import label_of
@@ -45,6 +46,30 @@ def with_vector_named(data: vtkDataObject, name: str) -> vtkDataObject:
             return []
         return [each for each in joinable_vectors(leaf) if each[1].name == name]
 
+    return _with_vectors_in_leaves(data, fitting)
+
+
+def with_vector_of(data: vtkDataObject, vector: NamedVector) -> vtkDataObject:
+    """A copy of ``data`` with ``vector``, whose components the user has named."""
+
+    def fitting(leaf: vtkDataSet) -> list[JoinableVector]:
+        for on_cells in (False, True):
+            if set(vector.components) <= set(_scalars(leaf, on_cells)):
+                return [(on_cells, vector)]
+        if leaf.GetNumberOfPoints():
+            offer = ", ".join(map(repr, _scalars(leaf, False) | _scalars(leaf, True))) or "none"
+            raise InputError(
+                f"Vectors is {vector.components}, which must all be scalars on the points, or all "
+                f"on the cells. Scalar arrays here: {offer}."
+            )
+        return []
+
+    return _with_vectors_in_leaves(data, fitting)
+
+
+def _with_vectors_in_leaves(
+    data: vtkDataObject, fitting: Callable[[vtkDataSet], list[JoinableVector]]
+) -> vtkDataObject:
     if not any(map(fitting, datasets.leaves(data))):
         return data
     copy = datasets.empty_like(data)

@@ -13,12 +13,13 @@ from parablocks.api import array_axes
 from parablocks.api.array_outputs import ArrayOutput, ImageArrays, SampleArrays
 from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_input import GriddedInput, step_among
-from parablocks.api.keywords import Arguments
+from parablocks.api.keywords import JOINED, Arguments
 from parablocks.api.point_data import is_vtk
 from parablocks.api.results import Result
 from parablocks.api.tables import table_of
 from parablocks.api.vtk_data import GriddedReader, ListedSteps, in_kind_of
 from parablocks.bridge import arrays, contents, datasets
+from parablocks.bridge.components import with_vector_of
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline import failures
 from parablocks.bridge.pipeline.algorithm import Filter
@@ -27,6 +28,7 @@ from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.bridge.seeds import seed_source
 from parablocks.bridge.units import read_units
 from parablocks.comm import Group, InputError
+from parablocks.datamodel.components import NamedVector
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.samples import samples_of
 from parablocks.io import series
@@ -96,7 +98,7 @@ class FilterCall:
         """A data object, or an algorithm."""
         arguments = self._arguments
         if arguments.components:
-            raise InputError("Vectors must be one name for this data. Join its components first.")
+            data = _with_joined(data, NamedVector(JOINED, arguments.components))
         source: Reader[Any]
         if isinstance(data, list | tuple) and is_vtk(data[0]):
             arguments.refuse("VTK's data states that itself.", "times")
@@ -179,6 +181,18 @@ class FilterCall:
         samples = {name: samples_of(dataset, SelectedArray(False, name, 1)) for name in names}
         whole = {name: each.whole() for name, each in samples.items()}
         return ImageArrays(samples[names[0]].grid, whole, read_units(output))
+
+
+def _with_joined(data: Any, vector: NamedVector) -> Any:
+    """A dataset, or a list of time steps, with the ``vector``."""
+    if isinstance(data, list | tuple):
+        return [_with_joined(step, vector) for step in data]
+    if not (is_vtk(data) and data.IsA("vtkDataObject")):
+        raise InputError(
+            "Vectors must be one name for this file or algorithm. To name its components, give "
+            "its dataset, as parablocks.read returns it, or a list of those of its steps."
+        )
+    return with_vector_of(data, vector)
 
 
 def _with_active(output: vtkDataObject, name: str) -> vtkDataObject:

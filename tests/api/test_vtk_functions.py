@@ -159,3 +159,14 @@ assert np.array_equal(pb.features(wavelet, lower_threshold=200).labels >= 0, wav
 print(found)
 """
     assert "PolyData with 2 points" in succeed([sys.executable, "-c", script])
+
+
+def test_the_components_of_a_datasets_vectors_may_be_named():
+    grid = image((9, 9, 9))
+    for name, speed in zip("abc", (1.0, 2.0, 3.0), strict=True):
+        add(grid.GetPointData(), name, np.full(9**3, speed))
+    found = pb.pathlines([grid, grid], vectors=("c", "a", "b"), seeds=[[1, 1, 1]])
+    np.testing.assert_allclose(points_of(found.lines)[-1], [4, 2, 3], atol=1e-6)
+    assert list(arrays_of(grid.GetPointData())) == ["a", "b", "c"]
+    with pytest.raises(pb.InputError, match=r"vectors is .* here: 'a', 'b', 'c'"):
+        pb.streamlines(grid, vectors=("a", "d"))

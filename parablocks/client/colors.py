@@ -1,8 +1,8 @@
-"""The three ways in which a display is coloured: by a quantity, by named kinds, and by labels."""
+"""The ways in which a display is coloured: by a quantity, by named kinds, and by labels."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -39,6 +39,21 @@ def by_kinds(
 ) -> None:
     """Give each of the few values of ``array`` a name in the legend, and a colour."""
     _set_categories(_own_map(display, array), kinds)
+
+
+def by_steps(display: Proxy, view: Proxy, name: str, kinds: Sequence[tuple[str, Color]]) -> None:
+    """As ``by_kinds`` for the points' values from 0, but with steps in a continuous map.
+
+    Spheres need that: where several ranks draw, ParaView loses those that categories colour.
+    """
+    colors = _own_map(display, ("POINTS", name))
+    stops = [(n + side, *color) for n, (_, color) in enumerate(kinds) for side in (-0.499, 0.499)]
+    colors.RGBPoints = [number for stop in stops for number in stop]
+    colors.NumberOfTableValues = len(kinds)
+    colors.Annotations = [text for n, (kind, _) in enumerate(kinds) for text in (str(n), kind)]
+    legend = simple.GetScalarBar(colors, view)
+    legend.Title, legend.ComponentTitle = name, ""
+    legend.DrawTickMarks = legend.DrawTickLabels = legend.AddRangeLabels = 0
 
 
 def by_labels(display: Proxy, view: Proxy, name: str) -> None:

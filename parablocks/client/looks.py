@@ -91,8 +91,7 @@ def _lines_by_label(name: str, display: Proxy, view: Proxy) -> None:
 
 def _critical_points(display: Proxy, view: Proxy) -> None:
     _as_spheres(display)
-    kinds = dict(enumerate(_CRITICAL_POINTS[_dimension(display)]))
-    colors.by_kinds(display, ("POINTS", "CellDimension"), kinds)
+    colors.by_steps(display, view, "CellDimension", _CRITICAL_POINTS[_dimension(display)])
 
 
 def _separatrices(display: Proxy, view: Proxy) -> None:
@@ -108,7 +107,7 @@ def _walls(display: Proxy, view: Proxy) -> None:
 
 def _tree_nodes(display: Proxy, view: Proxy) -> None:
     _as_spheres(display)
-    colors.by_kinds(display, ("POINTS", "CriticalType"), dict(enumerate(_TREE_NODES)))
+    colors.by_steps(display, view, "CriticalType", _TREE_NODES)
 
 
 def _cut_open(display: Proxy) -> None:

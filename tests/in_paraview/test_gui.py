@@ -14,7 +14,15 @@ from parablocks import installation
 from parablocks.launch import virtual_display
 from support import ROOT, datasets
 from support.gui import opened_gui, wait_for
-from support.programs import PARABLOCKS, bare, colourful_share, serving, started
+from support.programs import (
+    PARABLOCKS,
+    bare,
+    colourful_share,
+    pvbatch,
+    serving,
+    started,
+    succeed,
+)
 
 pytestmark = pytest.mark.paraview
 
@@ -126,6 +134,24 @@ def test_the_same_holds_on_a_server(tmp_path):
         check_dragged_box(gui)
         gui.run("HideAll()")
         check_complex(gui)
+
+
+@pytest.mark.full
+def test_the_spheres_of_a_saved_state_are_drawn_on_several_ranks(tmp_path):
+    draw = """
+from paraview.simple import *
+LoadState("spheres.pvsm")
+SaveScreenshot("spheres.png", GetRenderViews()[0])
+"""
+    (tmp_path / "draw.py").write_text(draw)
+    with opened_gui(tmp_path) as gui:
+        first_apply(gui, SOLID, "Block Morse Smale")
+        gui.wait_until("len(GetViews()) == 3 and GetActiveView() == GetRenderViews()[0]")
+        gui.run("HideAll(); Show(GetActiveSource()).SetScalarBarVisibility(GetActiveView(), False)")
+        gui.run("SaveState('spheres.pvsm'); SaveScreenshot('gui.png', GetRenderViews()[0])")
+    succeed(pvbatch("draw.py"), tmp_path)
+    drawn, expected = (colourful_share(tmp_path / name) for name in ("spheres.png", "gui.png"))
+    assert drawn > 0.8 * expected > 0.001
 
 
 @pytest.mark.full

@@ -22,18 +22,25 @@ _PLUGIN_XML = PACKAGE / "plugin" / "plugin.xml"
 _LOADER = "ParablocksLoader"
 
 
-def add_loader(root: Element) -> None:
-    """Have ParaView run ``startup/loader.py`` before it makes any Python proxy under ``root``."""
+def add_loader(root: Element, owner: str = "") -> None:
+    """Have ParaView run ``startup/loader.py`` before it makes any Python proxy under ``root``.
+
+    Args:
+        root: That of a plugin's XML.
+        owner: For a user's own plugin, the name of one of its filters. Such a plugin may be used
+            first or alone, so it has a loader of its own, which knows where this installation is.
+    """
+    name, script_text = owner + _LOADER, _script(installation.as_json()) if owner else _script()
     for proxy in root.findall("*/*[@si_class='vtkSIPythonSourceProxy']"):
         if "base_proxyname" not in proxy.attrib:  # or else it inherits the subproxy
             subproxy = SubElement(proxy, "SubProxy")
-            SubElement(subproxy, "Proxy", name="Loader", proxygroup="misc", proxyname=_LOADER)
+            SubElement(subproxy, "Proxy", name="Loader", proxygroup="misc", proxyname=name)
     [misc] = root.findall("*[@name='misc']")
-    cue = SubElement(misc, "Proxy", name=_LOADER, processes="client|dataserver")
+    cue = SubElement(misc, "Proxy", name=name, processes="client|dataserver")
     cue.set("class", "vtkPythonAnimationCue")
     # ParaView sends an object its default values as soon as it has made it, in this order.
     script = SubElement(cue, "StringVectorProperty", name="Script", command="SetScript")
-    script.attrib.update(number_of_elements="1", default_values=_script())
+    script.attrib.update(number_of_elements="1", default_values=script_text)
     tick = SubElement(cue, "DoubleVectorProperty", name="Tick", command="Tick")
     tick.attrib.update(number_of_elements="3", default_values="0 0 0")
 

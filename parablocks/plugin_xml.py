@@ -33,14 +33,14 @@ def plugin_xml(*own: type[Filter]) -> str:
     for path, cls in classes.items():
         usual = "filters" if cls.declared(parameters.Port) else "sources"
         _proxy(groups["writers" if issubclass(cls, BlockFileWriter) else usual], path, cls)
+    misc = add(root, "ProxyGroup", name="misc")
     if not own:  # by this proxy, use_radix_k reaches the ranks that do not run the script
-        misc = add(root, "ProxyGroup", name="misc")
         proxy = _python_proxy(misc, "RadixKHook", class_="parablocks.render.hook.RadixKHook")
         radices = parameters.Integers("")
         radices.name = "Radices"
         _list(proxy, radices)
         add_property(proxy, "Proxy", "View", command="SetView", null_on_empty=1)
-        plugin_file.add_loader(root)
+    plugin_file.add_loader(root, own[0].__name__ if own else "")
     indent(root)
     return tostring(root, "unicode") + "\n"
 

@@ -49,6 +49,17 @@ for name in {[cls.__name__ for cls in catalog.filter_classes().values()]}:
     assert proxy.GetDataInformation().GetNumberOfCells() == 0
 print("went on")
 """
+OWN_FILTER = """
+from parablocks.authoring import FieldFilter
+
+class Doubling(FieldFilter):
+    'Doubles the values.'
+
+    def compute(self, field, name, grid):
+        cores = {gid: block.cut(block.core).arrays[name] for gid, block in field.blocks.items()}
+        return field.holding({gid: {"Twice": 2 * core} for gid, core in cores.items()})
+"""
+DESCRIBE = "import doubling, parablocks.authoring as a; print(a.plugin_xml(doubling.Doubling))"
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +98,17 @@ def test_pvpython_loads_it_even_twice_and_keeps_its_own_numpy(plugin, script, tm
 @pytest.mark.parametrize("options", [[], ["--symmetric"]])
 def test_pvbatch_loads_it_on_all_ranks(plugin, script, options):
     assert "agrees" in succeed([*bare("pvbatch", 2), *options, script(THRESHOLD), plugin])
+
+
+def test_a_users_own_plugin_finds_the_package_too(script, tmp_path):
+    (tmp_path / "doubling.py").write_text(OWN_FILTER)
+    (tmp_path / "own.xml").write_text(succeed([sys.executable, "-c", DESCRIBE], tmp_path))
+    use = """
+twice = Doubling(wavelet := Wavelet())
+twice.UpdatePipeline()
+assert twice.PointData["Twice"].GetRange()[1] == 2 * wavelet.PointData["RTData"].GetRange()[1]
+"""
+    succeed([*bare("pvbatch", 2), script(use), tmp_path / "own.xml"], PYTHONPATH=tmp_path)
 
 
 def test_it_loads_from_the_plugin_path_and_a_failed_filter_fails_pvbatch(plugin, script):

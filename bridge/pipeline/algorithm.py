@@ -12,9 +12,9 @@ from vtkmodules.vtkCommonCore import vtkInformation, vtkObject
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSetAttributes
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.bridge import arrays, datasets
+from parablocks.bridge import arrays, datasets, ranges
 from parablocks.bridge.components import with_vector_named
-from parablocks.bridge.pipeline import failures
+from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.aliases import AliasRelay
 from parablocks.bridge.pipeline.collective import (
     CollectiveAlgorithm,
@@ -149,6 +149,8 @@ class Filter(CollectiveAlgorithm, Operation):
             for port in range(len(results)):
                 outputs.GetInformationObject(port).Set(Pipeline.DATA_NOT_GENERATED(), 1)
         _mark_as_pieces(inputs, results)
+        for result in results if host.is_interactive() else ():
+            ranges.store(result)
         return 0 if self._error else 1
 
     def _prepared(self, inputs: DataObjects) -> DataObjects:

@@ -35,7 +35,8 @@ class Geometry:
     Attributes:
         kind: What the cells are. Those of the kind "cells" have a ``cell_type``.
         points: The x, y and z of each point.
-        offsets: Where each cell begins among the points of all cells, and last where they end.
+        starts: Where each cell begins among the points of all cells, and last where they end.
+            A range serves if all are of one size. ``offsets`` gives them as an array.
         connectivity: The points of all cells. ``None`` means all points, in their order.
         point_data, cell_data: The arrays, by name.
         constants: Arrays that describe it as a whole.
@@ -49,7 +50,7 @@ class Geometry:
 
     kind: CellKind
     points: Array
-    offsets: Array
+    starts: Array | range
     connectivity: Array | None = None
     _: KW_ONLY
     point_data: Columns = field(default_factory=dict)
@@ -64,15 +65,21 @@ class Geometry:
 
     @classmethod
     def of_vertices(cls, points: Array, point_data: Columns, scalars: str) -> Geometry:
-        offsets = np.arange(len(points) + 1)
-        return cls("vertices", points, offsets, point_data=point_data, scalars=scalars)
+        starts = range(len(points) + 1)
+        return cls("vertices", points, starts, point_data=point_data, scalars=scalars)
+
+    @property
+    def offsets(self) -> Array:
+        if isinstance(self.starts, range):
+            self.starts = np.arange(self.starts.start, self.starts.stop, self.starts.step)
+        return self.starts
 
     def emptied(self) -> Geometry:
         """The same arrays without points or cells."""
         return replace(
             self,
             points=self.points[:0],
-            offsets=self.offsets[:1],
+            starts=self.starts[:1],
             connectivity=None,
             point_data=_without_rows(self.point_data),
             cell_data=_without_rows(self.cell_data),

@@ -11,17 +11,14 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
 from parablocks.comm import InputError
-from parablocks.datamodel import dates
-from parablocks.datamodel.units import DataUnits
 from parablocks.operations.conditions import Condition
 
 if TYPE_CHECKING:
@@ -233,61 +230,6 @@ class Persistence(Real):
     """A difference of an array's values: a share of their range, unless ThresholdIsAbsolute."""
 
 
-class Time(Real):
-    """A number in the data's units of time, or else a text that is put in those at the run.
-
-    ParaView's panel takes only the number. A subclass's ``from_text`` says what the text means.
-    """
-
-    from_text: Callable[[str, DataUnits], float]
-
-    def normal(self, value: object) -> object:
-        value = _as_time_text(value)
-        if isinstance(value, str):
-            with suppress(ValueError):
-                return float(value)
-        return super().normal(value)
-
-
-class Moment(Time):
-    """A time, whose text is an ISO date."""
-
-    from_text = staticmethod(dates.time_of)
-
-    def allows(self, value: object) -> bool:
-        return dates.is_date(value) if isinstance(value, str) else super().allows(value)
-
-    def allowed(self) -> str:
-        return f"{super().allowed()}, or a date such as 2020-01-31T12:00"
-
-
-class Interval(Time):
-    """A length of time, whose text is a duration that is not negative."""
-
-    from_text = staticmethod(dates.duration_in)
-
-    def allows(self, value: object) -> bool:
-        return value.strip()[:1].isdigit() if isinstance(value, str) else super().allows(value)
-
-    def allowed(self) -> str:
-        return f"{super().allowed()}, or a duration such as '6 hours'"
-
-
-def time_in(owner: Owner, name: str, units: DataUnits) -> float:
-    """The value of the ``Time`` parameter ``name``, in the ``units`` of the data's time."""
-    parameter: Time = getattr(type(owner), name)
-    value: float | str = getattr(owner, name)
-    with about_parameter(name):
-        return parameter.from_text(value, units) if isinstance(value, str) else value
-
-
-def _as_time_text(value: object) -> object:
-    """Python's and cftime's dates and durations as text. Any other value stays as it is."""
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds()!r} s"
-    return value.isoformat() if hasattr(value, "isoformat") else value
-
-
 @dataclass(eq=False)
 class Integer(Parameter[int]):
     """A whole number.
@@ -408,15 +350,6 @@ class Text(Parameter[str]):
 
     def allowed(self) -> str:
         return "text"
-
-
-class TimeText(Text):
-    """A date or a duration. It may also be given as Python has those, or as a number."""
-
-    def normal(self, value: object) -> object:
-        if isinstance(value, numbers.Real):
-            return repr(value)
-        return super().normal(_as_time_text(value))
 
 
 @dataclass(eq=False)

@@ -12,10 +12,11 @@ from parablocks.operations.flow_steps import FlowSteps
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import ResultPart, TimeOperation
 from parablocks.operations.outputs import Outputs
-from parablocks.operations.parameters import Choice, Interval, time_in
+from parablocks.operations.parameters import Choice
 from parablocks.operations.particles import ParticleOperation, balancing_choice
 from parablocks.operations.parts import Included
 from parablocks.operations.seeding import Seeding, why_no_lines
+from parablocks.operations.time_parameters import Interval, time_in
 from parablocks.operations.time_span import TimeSpan
 from parablocks.operations.traced_lines import LineWriter
 

@@ -12,18 +12,11 @@ from parablocks.comm import Group
 from parablocks.operations.inputs import OperationInput
 from parablocks.operations.operation import ResultPart
 from parablocks.operations.outputs import Outputs
-from parablocks.operations.parameters import (
-    Choice,
-    Flag,
-    Integer,
-    Interval,
-    Real,
-    device_choice,
-    time_in,
-)
+from parablocks.operations.parameters import Choice, Flag, Integer, Real, device_choice
 from parablocks.operations.particles import ParticleOperation, balancing_choice
 from parablocks.operations.parts import Included
 from parablocks.operations.seeding import Seeding, why_no_lines
+from parablocks.operations.time_parameters import Interval, time_in
 from parablocks.operations.traced_lines import LineWriter
 
 _adaptive = partial(

@@ -13,16 +13,9 @@ from parablocks.comm import InputError
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
 from parablocks.operations import parameters
-from parablocks.operations.parameters import (
-    Choice,
-    Integer,
-    Interval,
-    Moment,
-    TimeText,
-    about_parameter,
-    time_in,
-)
+from parablocks.operations.parameters import Choice, Integer, about_parameter
 from parablocks.operations.parts import OperationPart
+from parablocks.operations.time_parameters import Interval, Moment, TimeText, time_in
 
 
 class TimeSpan(OperationPart):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from parablocks.api import read_keywords
 from parablocks.api.keywords import keywords_of
-from parablocks.operations import parameters
+from parablocks.operations import parameters, time_parameters
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 from parablocks.operations.operation import Operation, TimeOperation
 from parablocks.operations.parameters import Declaration, Parameter, Port
@@ -154,9 +154,9 @@ def _type_of(parameter: Parameter[object]) -> str:
         )
         return f"Literal[{', '.join(map(_source_of, options))}]"
     kinds = {
-        parameters.Moment: "Moment",
-        parameters.TimeText: "Moment | Duration",
-        parameters.Interval: "Duration",
+        time_parameters.Moment: "Moment",
+        time_parameters.TimeText: "Moment | Duration",
+        time_parameters.Interval: "Duration",
         parameters.Texts: "Names",
         parameters.Several: "ArrayLike",
         parameters.Text: "Text",

@@ -134,7 +134,7 @@ class _GridExtraction:
         return Geometry(
             "cells",
             self._positions(),
-            np.arange(0, entries + 1, cells.corner_count, dtype=id_type),
+            range(0, entries + 1, cells.corner_count),
             cells.connect(self._kept, self._points, np.empty(entries, id_type)).ravel(),
             point_data=self._arrays(self._points, on_cells=False),
             cell_data=self._arrays(self._kept, on_cells=True),

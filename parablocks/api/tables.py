@@ -95,7 +95,7 @@ class ResultGeometry(Geometry):
         return as_vtk(self)
 
     def __len__(self) -> int:
-        return len(self.offsets) - 1
+        return len(self.starts) - 1
 
     def __getitem__(self, name: str) -> Array:
         if name not in (arrays := self.cell_data | self.point_data):

@@ -100,7 +100,7 @@ def import_package(installation: Installation) -> None:
     else:
         raise LoadError(
             f"This ParaView has Python {PYTHON}, and Parablocks is installed for "
-            f"{installation.python}.\n{_remedy(installation)}"
+            f"{installation.python}. {_remedy(installation)}"
         )
 
     checkout = package.parent
@@ -147,7 +147,7 @@ def _remedy(installation: Installation | None) -> str:
 
     paraview = shlex.quote(vtkProcessModule.GetProcessModule().GetSelfDir())
     command = f"PARABLOCKS_PARAVIEW={paraview} {shlex.join(installation.command)} setup"
-    return f"To install what this ParaView needs, run:\n    {command}"
+    return f"Run 'parablocks setup' for this ParaView:\n    {command}"  # the GUI shows one line
 
 
 def _beside_plugin() -> Installation | None:

@@ -159,6 +159,7 @@ def test_a_stray_plugin_xml_gives_one_message_for_all_filters(script, tmp_path):
 def test_the_wrong_python_ends_a_job_with_one_message(for_another_python, script):
     status, output = outcome([*bare("pvbatch", 2), script(THRESHOLD), for_another_python])
     assert status == 1 and output.count("installed for 3.99") == 1 and " setup\n" in output
+    assert "installed for 3.99. Run 'parablocks setup'" in output  # the GUI shows only this line
     assert not any(word in output for word in ("ERR|", "Traceback", "Stack trace"))
 
 

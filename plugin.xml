@@ -1242,7 +1242,7 @@
           <Entry text="On" value="1" />
           <Entry text="Auto" value="2" />
         </EnumerationDomain>
-        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it.</Documentation>
+        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it, and a command or a function, which runs once, gains nothing.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
         <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
@@ -1372,7 +1372,7 @@
           <Entry text="On" value="1" />
           <Entry text="Auto" value="2" />
         </EnumerationDomain>
-        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it.</Documentation>
+        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it, and a command or a function, which runs once, gains nothing.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="FullSeparatrices" command="SetFullSeparatrices" number_of_elements="1" default_values="0" label="Full Separatrices" panel_visibility="advanced">
         <BooleanDomain name="bool" />

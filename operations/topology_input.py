@@ -20,16 +20,13 @@ from parablocks.operations.operation import BlockOperation
 from parablocks.operations.parameters import Choice
 
 
-class BetweenRuns(Choice[bool | None]):
-    """A choice that matters only to a filter that runs again, and so not to a command."""
-
-
 class TopologyOperation(BlockOperation):
     """An operation that begins with a discrete gradient and its persistence pairs."""
 
-    KeepPairs = BetweenRuns(
+    KeepPairs: Choice[bool | None] = Choice(
         "Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so "
-        "in the GUI and on pvserver. The result does not depend on it.",
+        "in the GUI and on pvserver. The result does not depend on it, and a command or a "
+        "function, which runs once, gains nothing.",
         default="Auto",
         options={"Off": False, "On": True, "Auto": None},
         advanced=True,

@@ -12,7 +12,6 @@ from parablocks.operations import parameters, time_parameters
 from parablocks.operations.array_choice import ArrayChoice, ArrayNames
 from parablocks.operations.operation import Operation, TimeOperation
 from parablocks.operations.parameters import Declaration, Parameter, Port
-from parablocks.operations.topology_input import BetweenRuns
 from parablocks.render.casting.options import declared_options
 
 
@@ -141,10 +140,9 @@ def keyword_for(name: str, declaration: Declaration) -> Keyword:
             text += " It may also be the names of its components."
         return Keyword(name, "Names | None", "None", text)
     assert isinstance(declaration, Parameter)
-    text = declaration.help
-    if isinstance(declaration, BetweenRuns):
-        text = "It matters only to the filter, which can run again."
-    return Keyword(name, _type_of(declaration), _default_of(declaration, declaration.initial), text)
+    return Keyword(
+        name, _type_of(declaration), _default_of(declaration, declaration.initial), declaration.help
+    )
 
 
 def _type_of(parameter: Parameter[object]) -> str:

@@ -663,7 +663,9 @@ def merge_tree(
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
         periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        keep_pairs: It matters only to the filter, which can run again.
+        keep_pairs: Keep the gradient and all pairs in memory, so that a new threshold is quick.
+            Auto does so in the GUI and on pvserver. The result does not depend on it, and a command
+            or a function, which runs once, gains nothing.
         spacing: Between an array's samples, along x, y and z.
         origin: The x, y and z of its first sample.
         axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
@@ -778,7 +780,9 @@ def morse_smale(
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
         periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        keep_pairs: It matters only to the filter, which can run again.
+        keep_pairs: Keep the gradient and all pairs in memory, so that a new threshold is quick.
+            Auto does so in the GUI and on pvserver. The result does not depend on it, and a command
+            or a function, which runs once, gains nothing.
         full_separatrices: Draw every line all the way to its extremum, however much memory that
             takes. Otherwise, if the lines have over 8 points for each of the input's, each ends
             where it joins one.

@@ -12,7 +12,6 @@ from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.operations import parameters
 from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.parameters import Choice, Declaration, Flag, Parameter, Port, Text
-from parablocks.operations.topology_input import BetweenRuns
 
 # Shorter names beside those that ParaView's own readers and filters have set.
 _ALSO = {
@@ -54,10 +53,7 @@ def given(options: argparse.Namespace, cls: type[Filter]) -> dict[Declaration, A
 
 def _offered(cls: type[Filter]) -> list[Declaration]:
     plain = (d for d in cls.declared(Declaration) if isinstance(d, Parameter | ArrayChoice))
-    return [
-        *(d for d in plain if not isinstance(d, FilesToRead | BetweenRuns)),
-        *cls.declared(Port)[1:],
-    ]
+    return [*(d for d in plain if not isinstance(d, FilesToRead)), *cls.declared(Port)[1:]]
 
 
 def _key(cls: type[Filter], name: str) -> str:

@@ -6,28 +6,11 @@ keeps the units of a variable in the field array NAME_units.
 
 from __future__ import annotations
 
-import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkFieldData
 
-from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
+from parablocks.datamodel.unit_fields import UNIT_FIELDS, as_fields
 from parablocks.datamodel.units import DataUnits, direction_of
-
-UNIT_FIELDS = (
-    "axis_units",
-    "axis_positive",
-    "earth_radius",
-    "time_units",
-    "time_calendar",
-    "map_projection",
-)
-
-
-def as_fields(units: DataUnits) -> dict[str, Array]:
-    """The field arrays for what ``units`` states."""
-    single = units.positive, units.radius, units.time, units.calendar, units.projection
-    rows = units.axes, *((value,) for value in single)
-    return {name: np.array(row) for name, row in zip(UNIT_FIELDS, rows, strict=True) if any(row)}
 
 
 def write_units(data: vtkDataObject, units: DataUnits) -> None:

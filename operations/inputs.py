@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from parablocks.analysis.streamlines import Seeds
@@ -161,6 +162,10 @@ class OperationInput(ABC):
     ) -> Likenesses:
         """Those of the arrays whose ``types`` ``Dataset.arrays`` has given."""
         return {}
+
+    def files(self) -> list[Path]:
+        """Those that it is read from, which no output may replace. Not collective."""
+        return []
 
     def holds_flow_maps(self) -> bool:
         return False

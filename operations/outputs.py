@@ -94,7 +94,7 @@ class Outputs(ABC):
 
     @abstractmethod
     def add_constants(self, port: int, constants: Columns) -> None:
-        """Add arrays that describe an extended input as a whole."""
+        """Add arrays that describe an extended input or an image as a whole."""
 
     @abstractmethod
     def cell_sink(self, source: HeldPartitions) -> CellSink:

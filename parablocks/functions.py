@@ -608,7 +608,7 @@ def lagrangian(
 
 _LAGRANGIAN = Function(
     "lagrangian",
-    "parablocks.filters.parallel.lagrangian:BlockLagrangian",
+    "parablocks.filters.parallel.lagrangian_operation:LagrangianOperation",
     "parablocks.filters.parallel.lagrangian:BlockLagrangian",
 )
 
@@ -1051,7 +1051,7 @@ def performance(
 
 _PERFORMANCE = Function(
     "performance",
-    "parablocks.filters.parallel.performance:BlockPerformance",
+    "parablocks.filters.parallel.performance_operation:PerformanceOperation",
     "parablocks.filters.parallel.performance:BlockPerformance",
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkPolyData
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
@@ -11,6 +12,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.bridge import datasets
 from parablocks.bridge.outgoing import specs_for
 from parablocks.bridge.pipeline.collective import CollectiveAlgorithm
+from parablocks.bridge.pipeline.input_files import files_upstream
 from parablocks.bridge.pipeline.input_units import InputUnits
 from parablocks.bridge.pipeline.time_steps import TimeSteps
 from parablocks.bridge.seeds import read_seeds
@@ -64,6 +66,9 @@ class PipelineInput(OperationInput):
         self, dataset: Dataset, types: FieldTypes, selected: SelectedArray | None = None
     ) -> Likenesses:
         return specs_for(dataset, types, selected)
+
+    def files(self) -> list[Path]:
+        return files_upstream(self.filter_)
 
     def run_to_resume(self, time: float) -> KeptRun | None:
         kept: KeptRun | None = self.filter_.time_input.run_to_resume(time)

@@ -14,7 +14,7 @@ from parablocks.analysis import Grid
 from parablocks.base.files import blaming
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
-from parablocks.io.vtk.flow_maps import MapHeader, read_map
+from parablocks.io.vtk.flow_map_writing import MapHeader
 
 _NEAR = 1.9  # of its last step, by which a checkpoint may lie before the restarted run's first
 
@@ -77,6 +77,10 @@ class MapFolder:
         return Path(*group.allreduce(chosen))
 
     def _restart(self, time: float, grid: Grid, exchanged: bool) -> Restart:
+        if not (self.maps() or self.checkpoints()):
+            return Restart()
+        from parablocks.io.vtk.flow_maps import read_map  # which needs VTK, as new maps do not
+
         maps, seeds_of = {}, {}
         for path in self.maps():
             maps[path], seeds_of[path], _ = read_map(path)

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from vtkmodules.vtkCommonDataModel import vtkDataSet, vtkImageData
 
 from parablocks.analysis.lagrangian.mapper import FlowMapper, probe_error, probes_of
 from parablocks.analysis.tracing import Flow
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.bridge import tables
-from parablocks.bridge.outgoing import fill_image
 from parablocks.comm import BlockField, Group, InputError
 from parablocks.filters.parallel.map_folder import MapFolder, Restart
-from parablocks.io.vtk.flow_maps import SPECS, MapHeader, read_map, write_map
+from parablocks.io.vtk.flow_map_writing import MapHeader, write_map
+from parablocks.operations.inputs import InputStep
+from parablocks.operations.output_image import FLOW_MAP
+from parablocks.operations.outputs import Outputs
 
 # By what share of its speed a flow may differ from the one that the folder's last map has probed.
 _SAME_MOMENT = 0.01  # which allows for a restart from values of lower precision
 _SOME_STEPS_LATER = 0.3
 
-# Reads a step's datasets as the flow that a FlowMapper takes.
-FlowOfStep = Callable[[Group, list[vtkDataSet]], Flow | None]
+# Reads a step as the flow that a FlowMapper takes.
+FlowOfStep = Callable[[Group, InputStep], Flow | None]
 
 
 @dataclass
@@ -38,9 +38,9 @@ class Recording:
     follows_simulation: bool
     folder: MapFolder | None
     restart: Restart
+    new_outputs: Callable[[], Outputs]  # gives those that take the latest map
 
     def __post_init__(self) -> None:
-        self.latest = vtkImageData()  # this rank's piece of the latest map
         self.warnings = list[str]()  # that the filter has yet to show
         self.is_intact = False  # whether it could go on, if the step under way failed now
         self._has_started, self._number = False, self.restart.number
@@ -57,12 +57,12 @@ class Recording:
         is_last = self._steps + 1 >= self.interval
         return not self._has_started or is_last or self._saves_at(self._all_steps + 1)
 
-    def add_step(self, group: Group, time: float, leaves: list[vtkDataSet]) -> None:
+    def add_step(self, group: Group, time: float, step: InputStep) -> None:
         """Without exchange, a step uses ``group`` only if ``is_next_step_collective``."""
         is_collective, self._all_steps = self.is_next_step_collective, self._all_steps + 1
         if is_collective or self.mapper.exchanges:
             self._raise_failure()
-            flow = self.flow_of(group, leaves)
+            flow = self.flow_of(group, step)
             group.barrier()  # so that all ranks are intact or none is
             self.is_intact = False
             if self._has_started:
@@ -73,7 +73,7 @@ class Recording:
             self._steps += 1
             try:
                 if not self._failure:
-                    self.mapper.advance(time, self.flow_of(group, leaves))
+                    self.mapper.advance(time, self.flow_of(group, step))
             except Exception as error:  # the other ranks hear of it when they next meet
                 self._failure = error
 
@@ -82,7 +82,7 @@ class Recording:
         self._raise_failure()
         if (folder := self.folder) and self._has_started and self._all_steps:
             file = folder.make(group, folder.checkpoint_file(self._header()))
-            self._save(file, self.mapper.ends(group), *SPECS, "slopes", "rates", "levels")
+            self._save(file, self.mapper.ends(group), *FLOW_MAP, "slopes", "rates", "levels")
 
     def finish(self, group: Group, checkpoint: bool = True) -> None:
         """Write the map under way, short as it is. Collective."""
@@ -105,11 +105,13 @@ class Recording:
         restart = self._cleared_for(group, time, flow)
         self._has_started, self._number, last = True, restart.number, restart.last
         if restart.checkpoint:
+            from parablocks.io.vtk.flow_maps import read_map  # which needs VTK
+
             header, _, piece = read_map(restart.checkpoint, mapper.box(flow))
             mapper.resume(header.start, header.end, piece, flow)
             mapper.step = header.last_step
             self._steps, self._all_steps = header.steps, header.all_steps
-            self._update_image(group, mapper.ends(group))
+            self._show(group, mapper.ends(group))
             if time > header.end + 1e-3 * header.last_step:
                 self._all_steps += 1
                 self._advance(group, time, flow)
@@ -123,7 +125,7 @@ class Recording:
 
     def _seed(self, group: Group, time: float, flow: Flow | None) -> None:
         self.mapper.seed(time, flow)
-        self._update_image(group, self.mapper.ends(group))
+        self._show(group, self.mapper.ends(group))
 
     def _cleared_for(self, group: Group, time: float, flow: Flow | None) -> Restart:
         """Set aside the files that this run must not be mixed with. Returns how it then begins."""
@@ -180,21 +182,20 @@ class Recording:
             raise InputError("The ranks' inputs have different times. Check what feeds it.")
         field = self.mapper.ends(group)
         if folder := self.folder:
-            self._save(folder.make(group, folder.map_file(self._number)), field, *SPECS)
-        self._update_image(group, field)
+            self._save(folder.make(group, folder.map_file(self._number)), field, *FLOW_MAP)
+        self._show(group, field)
 
     def _save(self, file: Path, field: BlockField, *keys: str) -> None:
         probes = tuple(probes_of(field, self.mapper.grid).ravel().tolist())
         rows = self.mapper.in_rows(field.only(*keys))
         write_map(file, self.mapper.grid, rows, self._header()._replace(probes=probes), *keys)
 
-    def _update_image(self, group: Group, field: BlockField) -> None:
-        self.latest = vtkImageData()
-        fill_image(group, self.latest, self.mapper.grid, field.only(*SPECS), SPECS)
+    def _show(self, group: Group, field: BlockField) -> None:
         reasons = (block.arrays["reasons"] for block in field.blocks.values())
         dropped = group.allreduce(sum(int((own == Reason.DROPPED).sum()) for own in reasons))
-        fields = self._header().fields() | {"DroppedParticles": np.array([dropped])}
-        tables.add_columns(self.latest.GetFieldData(), fields)
+        outputs, header = self.new_outputs(), self._header()
+        outputs.set_image(0, self.mapper.grid, field.only(*FLOW_MAP), FLOW_MAP, header.units.data)
+        outputs.add_constants(0, header.fields() | {"DroppedParticles": np.array([dropped])})
 
     def _header(self) -> MapHeader:
         mapper = self.mapper

@@ -19,6 +19,7 @@ from parablocks.io.block_file import UnreadBlock, require
 from parablocks.io.stored import Stored
 from parablocks.io.two_phase import ReadRequest, read_together
 from parablocks.io.vtk import pieces
+from parablocks.io.vtk.kinds import GRIDS, LISTS
 
 # Bits, every type of number, strings and variants.
 _VTK_TYPES = {*range(1, 14), 15, 16, 17, 20}
@@ -50,7 +51,7 @@ class Assembly:
 
     def whole(self, block: UnreadBlock) -> vtk.vtkDataObject:
         """One block as it was written."""
-        if block.header["kind"] in pieces.GRIDS:
+        if block.header["kind"] in GRIDS:
             return self.tiled([block], block, datasets.box_of(block.header["extent"]), True)
         return self.joined([block], block)
 
@@ -93,9 +94,9 @@ class Assembly:
         """``blocks`` one after another, with the arrays of ``model``."""
         kind = model.header["kind"]
         data = pieces.new(kind)
-        require(kind not in pieces.GRIDS and all(b.header["kind"] == kind for b in blocks))
+        require(kind not in GRIDS and all(b.header["kind"] == kind for b in blocks))
         points = [_length(block, "points") for block in blocks]
-        lists = pieces.LISTS.get(kind, ())
+        lists = LISTS.get(kind, ())
         cells = [_cell_counts(blocks, name) for name in lists]
         if kind == "vtkExplicitStructuredGrid":
             box = datasets.box_of(model.header["extent"])

@@ -18,13 +18,14 @@ from parablocks.comm.memory import require_memory
 from parablocks.io import series
 from parablocks.io.block_file import BlockFile, UnreadBlock, require
 from parablocks.io.stored import OpenFiles
-from parablocks.io.vtk import pieces, tree
+from parablocks.io.vtk import tree
 from parablocks.io.vtk.assembly import Assembly
 from parablocks.io.vtk.block_writer import COMPOSITE_FIELDS, BlockFileWriter
 from parablocks.io.vtk.declarations import FilesToRead
+from parablocks.io.vtk.kinds import KINDS
 from parablocks.io.vtk.reader import PieceRequest, Reader, announce_frame, mark_ghosts
 
-_KINDS = (*pieces.KINDS, *tree.PARTITIONED, tree.MULTIBLOCK, tree.COLLECTION)
+_KINDS = (*KINDS, *tree.PARTITIONED, tree.MULTIBLOCK, tree.COLLECTION)
 
 
 class DataFile(BlockFile):

@@ -15,8 +15,8 @@ from vtkmodules.util import vtkConstants
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.bridge import arrays, datasets
-from parablocks.bridge.units import UNIT_FIELDS
 from parablocks.comm import Group, InputError
+from parablocks.datamodel.unit_fields import UNIT_FIELDS
 from parablocks.io.vtk import pieces, tree, vtk_readers
 
 BLOCKS, COMPOSITE, CSV = ".pblk", ".vtm", ".csv"

@@ -18,6 +18,7 @@ from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.replicas import are_replicas
 from parablocks.io.block_format import StoredBlock
 from parablocks.io.vtk import pieces, tree
+from parablocks.io.vtk.kinds import GRIDS, JOINABLE
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,9 @@ def _layout(node: tree.Node, summary: _LeafSummary, place: tree.TreePath) -> tre
     if "kind" in node:
         return {"layout": "partitioned"}
     is_tiling = summary.hull.size and summary.corners == _corners(summary.hull)
-    if kind in pieces.GRIDS and not others and is_tiling and (summary.count > 1 or not place):
+    if kind in GRIDS and not others and is_tiling and (summary.count > 1 or not place):
         return {"kind": kind, "layout": "tiled", "extent": datasets.extent_of(summary.hull)}
-    if kind in pieces.JOINABLE and not others:
+    if kind in JOINABLE and not others:
         return {"kind": kind, "layout": "joined"}
     if summary.count == 1:
         return {"kind": kind, "layout": "whole"}
@@ -112,7 +113,7 @@ def _summary_of(piece: vtkDataObject) -> _LeafSummary:
     signature: list[Hashable] = [kind, frozenset(types)]
     if kind == "vtkImageData":
         signature += [piece.GetOrigin(), piece.GetSpacing(), piece.GetDirectionMatrix().GetData()]
-    box = pieces.owned(piece) if kind in pieces.GRIDS else Box.of((0, 0, 0))
+    box = pieces.owned(piece) if kind in GRIDS else Box.of((0, 0, 0))
     signature.append(tuple(n > 1 for n in box.shape))
     return _LeafSummary(1, frozenset([tuple(signature)]), box, _corners(box))
 

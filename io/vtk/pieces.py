@@ -20,17 +20,8 @@ from parablocks.bridge.incoming import partition_of
 from parablocks.comm import Box, InputError
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.block_format import StoredBlock
+from parablocks.io.vtk.kinds import GRIDS, KINDS, LISTS
 
-GRIDS = ("vtkImageData", "vtkRectilinearGrid", "vtkStructuredGrid")
-JOINABLE = ("vtkUnstructuredGrid", "vtkPolyData", "vtkTable")
-KINDS = (*GRIDS, *JOINABLE, "vtkExplicitStructuredGrid", "vtkPointSet")
-
-# The lists of cells that each kind has, in the order of its cell data.
-LISTS = {
-    "vtkPolyData": ("Verts", "Lines", "Polys", "Strips"),
-    "vtkUnstructuredGrid": ("Cells",),
-    "vtkExplicitStructuredGrid": ("Cells",),
-}
 PLACES = {
     "point": vtk.vtkDataObject.POINT,
     "cell": vtk.vtkDataObject.CELL,

@@ -12,16 +12,13 @@ from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
-from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.util import vtkConstants
 
 from parablocks import perf
 from parablocks.base import linux
 from parablocks.base.types import Array, DType
-from parablocks.bridge import polyhedra
 from parablocks.comm.wire import Buffer, bytes_of
 from parablocks.io.block_format import StoredBlock
-from parablocks.io.vtk import pieces
+from parablocks.io.vtk.kinds import GRIDS, LISTS
 
 Note = Mapping[str, Any]  # what a block's header says of an array: its name, type and so on
 Notes = Mapping[str, Note]  # by the arrays' keys
@@ -30,10 +27,13 @@ _CLOSING = b"</VTKFile>"
 ENDING = b"\n</AppendedData>\n" + _CLOSING + b"\n"
 _NO_IDS = np.zeros(0, np.int64)
 # Version 2.1 changed the order of these cells' points. Many programs read only version 1.0.
-_REORDERED_CELLS = (
-    vtk.VTK_HIGHER_ORDER_HEXAHEDRON,
-    vtk.VTK_LAGRANGE_HEXAHEDRON,
-    vtk.VTK_BEZIER_HEXAHEDRON,
+_REORDERED_CELLS = 67, 72, 79  # the higher-order, Lagrange and Bezier hexahedra
+
+# VTK's numbers for some types of array, and its names for an array's roles, in their order.
+_BIT, _ID_TYPE, STRING = 1, 12, 13
+_ROLES = (
+    *("Scalars", "Vectors", "Normals", "TCoords", "Tensors", "GlobalIds", "PedigreeIds"),
+    *("EdgeFlag", "Tangents", "RationalWeights", "HigherOrderDegrees", "ProcessIds"),
 )
 
 _WRITE_BYTES = 2**23
@@ -90,8 +90,7 @@ def add_data(
         for key in (key for key in notes if key.startswith(f"{place}/")):
             elements[key] = _add_array(holder, key, notes[key], types[key], prefix)
             for role in notes[key]["roles"]:
-                role_name = vtk.vtkDataSetAttributes.GetAttributeTypeAsString(role)
-                holder.set(role_name, elements[key].attrib["Name"])
+                holder.set(_ROLES[role], elements[key].attrib["Name"])
     for tag, keys in (("Points", ["points"]), ("Coordinates", ["x", "y", "z"])):
         if keys[0] in notes:
             holder = SubElement(parent, prefix + tag)
@@ -126,7 +125,7 @@ class XmlLayout:
         types = {key: values.dtype for key, values in block.arrays.items()}
         for key, element in add_data(piece, kind, notes, types).items():
             self._append(element, _encoded(block.arrays[key], notes[key]))
-        if kind in pieces.GRIDS:
+        if kind in GRIDS:
             self._element.set("WholeExtent", spaced(block.header["extent"]))
             piece.set("Extent", spaced(block.header["extent"]))
         elif kind == "vtkTable":
@@ -135,7 +134,7 @@ class XmlLayout:
             piece.set("NumberOfRows", str(len(columns[0]) if columns else 0))
         else:
             piece.set("NumberOfPoints", str(len(block.arrays["points"])))
-            for name in pieces.LISTS[kind]:
+            for name in LISTS[kind]:
                 self._add_cells(piece, name)
 
     def opening(self, comment: bytes = b"") -> bytes:
@@ -153,6 +152,8 @@ class XmlLayout:
         if name == "Cells":
             lists["types"] = self._arrays.get("types", np.zeros(0, np.uint8))
         if "CellFaces offsets" in self._arrays:
+            from parablocks.bridge import polyhedra  # all else here does without VTK
+
             stream, starts = polyhedra.face_stream(self._list("Faces"), self._list("CellFaces"))
             if len(starts) and not len(stream):
                 # Readers ignore an empty stream, so it says that the first cell has no faces.
@@ -186,12 +187,12 @@ def _add_field_elements(parent: Element, block: StoredBlock) -> Iterator[tuple[A
 
 
 def _add_array(parent: Element, key: str, note: Note, dtype: DType, prefix: str = "") -> Element:
-    if note["type"] == vtkConstants.VTK_STRING:
+    if note["type"] == STRING:
         element = SubElement(parent, f"{prefix}Array", type="String")
     else:
-        kind = "Bit" if note["type"] == vtkConstants.VTK_BIT else _type_name(dtype)
+        kind = "Bit" if note["type"] == _BIT else _type_name(dtype)
         element = SubElement(parent, f"{prefix}DataArray", type=kind)
-    if note["type"] == vtkConstants.VTK_ID_TYPE:
+    if note["type"] == _ID_TYPE:
         element.set("IdType", "1")
     # Readers need a name. The key of a data array that has none ends in its number.
     element.set("Name", note["name"] or key.rpartition("/")[2].replace("\n", "Array "))
@@ -212,9 +213,9 @@ def _type_name(dtype: DType) -> str:
 
 def _encoded(values: Array, note: Note) -> Array:
     """The values as they are stored: bits are packed, and each string ends in a zero byte."""
-    if note["type"] == vtkConstants.VTK_BIT:
+    if note["type"] == _BIT:
         return np.packbits(values)
-    if note["type"] == vtkConstants.VTK_STRING:
+    if note["type"] == STRING:
         return np.frombuffer(b"".join(text + b"\0" for text in values.ravel().tolist()), np.uint8)
     return values
 

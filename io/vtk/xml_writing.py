@@ -23,6 +23,7 @@ from parablocks.io.block_format import StoredBlock
 from parablocks.io.replacing import PendingFiles, replacing
 from parablocks.io.targets import require_writable
 from parablocks.io.vtk import endings, pieces, tree, vtk_readers, xml_format
+from parablocks.io.vtk.kinds import GRIDS, LISTS
 from parablocks.io.vtk.piece_folder import MARK, PieceFolder
 from parablocks.io.vtk.piece_layout import layout_of_pieces
 from parablocks.perf import progress
@@ -46,7 +47,7 @@ def write_xml(group: Group, path: Path, data: vtkDataObject) -> None:
     if root.get("layout") == "partitioned" and not datasets.is_composite(data):
         cause = "the pieces do not fit together as one dataset"
         obstacles |= dict.fromkeys(endings.endings_for(data), cause)
-    elif root.get("kind") in pieces.GRIDS and "extent" not in root:
+    elif root.get("kind") in GRIDS and "extent" not in root:
         summary, _ = endings.endings_for(data)
         obstacles[summary] = "the grid is empty, which ParaView would take for an error"
     endings.require_suitable(path, obstacles)
@@ -150,7 +151,7 @@ class _PiecesWriter:
 
     def _summary(self, schema: _Schema, listed: list[_ListedPiece], time: StoredBlock) -> Element:
         body = Element(f"P{schema.kind.removeprefix('vtk')}", schema.frame, GhostLevel="0")
-        if schema.kind in pieces.GRIDS:
+        if schema.kind in GRIDS:
             body.set("WholeExtent", xml_format.spaced(self._root["extent"]))
         xml_format.add_fields(body, time)
         xml_format.add_data(body, schema.kind, schema.notes, schema.types, prefix="P")
@@ -253,7 +254,7 @@ class _Schema:
             found["CellFaces ids"] = np.zeros(0, np.int64)
         fields = {key: note for key, note in block.header["forms"].items() if key not in self.notes}
         block = replace(block, arrays=found, header=block.header | {"forms": self.notes | fields})
-        return _without_ghost_layers(block) if self.kind in pieces.GRIDS else block
+        return _without_ghost_layers(block) if self.kind in GRIDS else block
 
 
 def _merged(one: _Schema | None, other: _Schema | None) -> _Schema | None:
@@ -281,11 +282,11 @@ def _with_geometry(block: StoredBlock) -> StoredBlock:
 
 def _shape_of(block: StoredBlock, key: str) -> tuple[int, ...]:
     """The shape of an array with one component on the points or on the cells."""
-    if (kind := block.header["kind"]) in pieces.GRIDS:
+    if (kind := block.header["kind"]) in GRIDS:
         return pieces.box_of_array(key, datasets.box_of(block.header["extent"])).shape
     if not key.startswith("cell/"):
         return (len(block.arrays["points"]),)
-    lists = (block.arrays.get(f"{name} offsets") for name in pieces.LISTS[kind])
+    lists = (block.arrays.get(f"{name} offsets") for name in LISTS[kind])
     return (sum(len(offsets) - 1 for offsets in lists if offsets is not None),)
 
 

@@ -39,6 +39,7 @@ class ImageArrays:
     grid: Grid
     arrays: Columns
     units: DataUnits
+    constants: Columns = field(default_factory=dict)
 
 
 ArrayOutput = Content | SampleArrays | ImageArrays
@@ -76,7 +77,7 @@ class ArrayOutputs(Outputs):
 
     def add_constants(self, port: int, constants: Columns) -> None:
         output = self.ports[port]
-        assert isinstance(output, SampleArrays)
+        assert isinstance(output, SampleArrays | ImageArrays)
         output.constants |= constants
 
     def cell_sink(self, source: HeldPartitions) -> CellSink:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ from parablocks.api.array_outputs import ArrayOutput, ArrayOutputs, ImageArrays,
 from parablocks.api.finished_call import FinishedCall
 from parablocks.api.gridded_data import GriddedData
 from parablocks.api.gridded_input import GriddedInput
-from parablocks.api.input_files import made_from
+from parablocks.api.input_files import files_behind, made_from
 from parablocks.api.keywords import Arguments
 from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.opening import kind_of, open_data
@@ -34,10 +34,7 @@ R = TypeVar("R", bound=Result[Any])
 
 
 class Function(NamedTuple):
-    """A function's ``name``, and where its classes are. They are imported when it is called.
-
-    The ``operation`` of a filter that works on VTK's data directly is that ``filter``.
-    """
+    """A function's ``name``, and where its classes are. They are imported when it is called."""
 
     name: str
     operation: str
@@ -46,8 +43,7 @@ class Function(NamedTuple):
 
 def call(function: Function, result_type: type[R], values: Mapping[str, Any]) -> R:
     """Run ``function`` with the ``values`` of its arguments. Collective."""
-    with needing_vtk(f"{function.name} needs VTK."):
-        arguments, operation = Arguments(values), _imported(function.operation)()
+    arguments, operation = Arguments(values), _imported(function.operation)()
     group = Group(arguments.comm, remembers=True)  # for the steps that have the same grid
     with (
         arguments.naming_keywords(type(operation)),
@@ -79,11 +75,13 @@ def _result_of(
         data, seeds = open_data(group, operation, arguments), arguments.seeds
         with about_parameter("SeedSource"):
             given_seeds = None if seeds is None else seeds_in(group, seeds, arguments.comm)
-        given = data and GriddedInput(data, arguments.step, arguments.arrays, given_seeds)
-        if given and function.operation != function.filter:
-            perf.progress.report(0)
+        if data:
+            files = partial(files_behind, arguments.data)
+            given = GriddedInput(data, arguments.step, arguments.arrays, given_seeds, files)
             outputs = ArrayOutputs(len(operation.OUTPUTS))
-            operation.operate(group, given, outputs)
+            perf.progress.report(0)
+            with needing_vtk("The folder has earlier flow maps, and reading those needs VTK."):
+                operation.operate(group, given, outputs)
             return _result_on_arrays(
                 group, result_type, function.name, operation, given, outputs.ports
             )
@@ -93,15 +91,8 @@ def _result_of(
     ):
         from parablocks.api.vtk_calls import FilterCall
 
-    filter_ = _imported(function.filter)()
-    run = FilterCall(filter_, arguments, group, watcher)
-    if not given:
-        return run.on_vtk_data(result_type, function.name, given_seeds)
-    ports = run.on_gridded(given)
-    with group:
-        return _result_on_arrays(
-            group, result_type, function.name, filter_, given, ports, run.warnings
-        )
+    run = FilterCall(_imported(function.filter)(), arguments, group, watcher)
+    return run.on_vtk_data(result_type, function.name, given_seeds)
 
 
 def _require_agreement(
@@ -124,7 +115,6 @@ def _result_on_arrays(
     operation: Operation,
     given: GriddedInput,
     ports: list[ArrayOutput | None],
-    more_warnings: Sequence[str] = (),
 ) -> R:
     """The result whose outputs are ``ports``. Collective."""
     data, makers = given.data, {}
@@ -136,7 +126,7 @@ def _result_on_arrays(
     finished = FinishedCall(
         name, operation, ports, data, given.last_read, array, data.units, group.size
     )
-    doubts = [*data.warnings, *operation.given_warnings(), *more_warnings]
+    doubts = [*data.warnings, *operation.given_warnings()]
     return result_type(finished, makers, doubts, offsets[0] if offsets else ())
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 
 from parablocks.api.gridded_data import GriddedData
 from parablocks.base.types import Array
@@ -28,6 +29,7 @@ class GriddedInput(OperationInput):
         step: The one step to take, if the user has chosen one.
         others: The arrays that an output should carry beside the one that is worked on.
         given_seeds: The second input, if there is one.
+        list_files: Gives the files that the data comes from.
         last_read: This rank's partitions of the step that was read last.
     """
 
@@ -35,6 +37,7 @@ class GriddedInput(OperationInput):
     step: int | None = None
     others: Sequence[str] = ()
     given_seeds: GivenSeeds | None = None
+    list_files: Callable[[], list[Path]] = list
     last_read: Sequence[Partition] = ()
 
     @property
@@ -46,6 +49,9 @@ class GriddedInput(OperationInput):
 
     def steps(self, *, are_kept: bool = True) -> _GriddedSteps:
         return _GriddedSteps(self)
+
+    def files(self) -> list[Path]:
+        return self.list_files()
 
     def seeds(self) -> GivenSeeds | None:
         return self.given_seeds

@@ -10,33 +10,27 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
 from parablocks.api import array_axes
-from parablocks.api.array_outputs import ArrayOutput, ImageArrays, SampleArrays
 from parablocks.api.finished_call import FinishedCall
-from parablocks.api.gridded_input import GriddedInput, step_among
+from parablocks.api.gridded_input import step_among
 from parablocks.api.keywords import JOINED, Arguments
 from parablocks.api.point_data import is_vtk
 from parablocks.api.results import Result
 from parablocks.api.tables import table_of
-from parablocks.api.vtk_data import GriddedReader, ListedSteps, in_kind_of
+from parablocks.api.vtk_data import ListedSteps, in_kind_of
 from parablocks.bridge import arrays, contents, datasets
 from parablocks.bridge.components import with_vector_of
-from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline import failures
 from parablocks.bridge.pipeline.algorithm import Filter
 from parablocks.bridge.pipeline.input_units import InputUnits
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.bridge.seeds import seed_source
-from parablocks.bridge.units import read_units
 from parablocks.comm import Group, InputError
 from parablocks.datamodel.components import NamedVector
-from parablocks.datamodel.fields import SelectedArray
-from parablocks.datamodel.samples import samples_of
 from parablocks.io import series
 from parablocks.io.vtk import files
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
-from parablocks.operations.array_choice import ArrayChoice
 from parablocks.operations.inputs import GivenSeeds
 from parablocks.operations.operation import ResultPart, TimeOperation
 from parablocks.perf.progress import Watcher
@@ -53,7 +47,7 @@ class FilterCall:
         self._filter, self._arguments, self._group = filter_, arguments, group
         self._watcher = watcher
         self._takes_all_steps = isinstance(filter_, TimeOperation) and arguments.step is None
-        self.warnings: list[str] = []
+        self._warnings: list[str] = []
         arguments.configure(filter_)
 
     def on_vtk_data(self, result_type: type[R], name: str, seeds: GivenSeeds | None) -> R:
@@ -79,20 +73,7 @@ class FilterCall:
         given = filter_.GetInputData()
         array = filter_.chosen_array
         finished = FinishedCall(name, filter_, outputs, given, (), array, units, group.size)
-        return result_type(finished, makers, self.warnings)
-
-    def on_gridded(self, given: GriddedInput) -> list[ArrayOutput | None]:
-        """The outputs of a filter that needs VTK, for data that is not VTK's."""
-        filter_ = self._filter
-        with self._group as group:
-            step = given.steps().current() if self._takes_all_steps else given.current()
-            names = [c.resolve(filter_, group, step).name for c in filter_.declared(ArrayChoice)]
-            reader = GriddedReader(group, given, names, self._takes_all_steps)
-        reader.SetCommunicator(self._arguments.comm)
-        filter_.SetInput(reader)
-        self._update(filter_)
-        with self._group:
-            return [self._in_arrays(port) for port in range(len(filter_.OUTPUTS))]
+        return result_type(finished, makers, self._warnings)
 
     def _source_of(self, data: Any) -> Any:
         """A data object, or an algorithm."""
@@ -135,7 +116,7 @@ class FilterCall:
             "ProgressEvent", lambda a, _: self._watcher(a.GetProgress(), a.GetProgressText())
         )
         try:
-            with capturing_vtk_output(), failures.raising(self.warnings):
+            with capturing_vtk_output(), failures.raising(self._warnings):
                 if time is None:
                     algorithm.Update()
                 else:
@@ -165,22 +146,6 @@ class FilterCall:
         leaves = datasets.leaves(output)
         holders = [data for leaf in leaves for data in (leaf.GetPointData(), leaf.GetCellData())]
         return self._group.any(any(data.HasArray(name) for data in holders for name in names))
-
-    def _in_arrays(self, port: int) -> ArrayOutput:
-        """An output that is a table, the input with cell arrays, or an image. Collective."""
-        output, group = self._filter.GetOutput(port), self._group
-        if output.IsA("vtkTable"):
-            return contents.content_in(output)
-        names = [part.array for part in self._filter.RESULT if part.port == port]
-        if not hasattr(self._filter, "output_image"):
-            found = arrays.by_name(output.GetCellData()) if output.GetNumberOfCells() else {}
-            return SampleArrays(
-                True, {n: arrays.to_numpy(found[n]) if found else None for n in names}
-            )
-        dataset = from_vtk(group, datasets.leaves(output))
-        samples = {name: samples_of(dataset, SelectedArray(False, name, 1)) for name in names}
-        whole = {name: each.whole() for name, each in samples.items()}
-        return ImageArrays(samples[names[0]].grid, whole, read_units(output))
 
 
 def _with_joined(data: Any, vector: NamedVector) -> Any:

@@ -12,7 +12,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from parablocks.api.given_arrays import names_files
-from parablocks.api.gridded_input import GriddedInput, step_among
+from parablocks.api.gridded_input import step_among
 from parablocks.api.keywords import Arguments
 from parablocks.api.opening import unusable
 from parablocks.api.point_data import is_vtk
@@ -20,12 +20,9 @@ from parablocks.api.read_keywords import ReadKeywords
 from parablocks.api.vtk_reading import read_with_vtk
 from parablocks.base.types import Communicator
 from parablocks.bridge import datasets
-from parablocks.bridge.outgoing import new_grid_of
 from parablocks.bridge.pipeline.algorithm import DataObjects
 from parablocks.bridge.seeds import read_seeds
-from parablocks.bridge.units import write_units
-from parablocks.comm import Box, Group
-from parablocks.datamodel.partition import Partition
+from parablocks.comm import Group
 from parablocks.io import series
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.seed_files import read_seed_file
@@ -87,46 +84,3 @@ class ListedSteps(Reader[object]):
 
     def read(self, group: Group, opened: object, step: int, output: vtkDataObject) -> None:
         output.ShallowCopy(self._steps[step])
-
-
-class GriddedReader(Reader[GriddedInput]):
-    """Gives the arrays ``names`` of data that was opened in ``group`` as VTK's grids.
-
-    Making it is collective.
-    """
-
-    def __init__(
-        self, group: Group, given: GriddedInput, names: Sequence[str], takes_all_steps: bool
-    ) -> None:
-        super().__init__()
-        self._group, self._given, self._names = group, given, names
-        self._times = given.steps().times if takes_all_steps else ()
-        here = self._partitions(0)
-        kinds = group.allreduce([type(new_grid_of(each)) for each in here], lambda a, b: a or b)
-        self._kind = kinds[0]
-        self._whole = group.fold([Box.of(p.shape, p.first_index) for p in here], Box.__or__)
-
-    def group_of(self, comm: Communicator | None) -> Group:
-        return self._group
-
-    def open(self) -> GriddedInput:
-        return self._given
-
-    def times(self, opened: GriddedInput) -> Sequence[float]:
-        return self._times
-
-    def new_outputs(self, data: vtkDataObject) -> DataObjects:
-        return [self._kind()]
-
-    def inform(self, opened: GriddedInput, info: vtkInformation) -> None:
-        assert self._whole
-        info.Set(Pipeline.WHOLE_EXTENT(), datasets.extent_of(self._whole), 6)
-
-    def read(self, group: Group, opened: GriddedInput, step: int, output: vtkDataObject) -> None:
-        for partition in self._partitions(step):
-            output.ShallowCopy(new_grid_of(partition))
-        write_units(output, opened.data.units)
-
-    def _partitions(self, step: int) -> list[Partition]:
-        chosen = self._given.steps().read(step) if self._times else self._given.current()
-        return chosen.partitions(self._names)

@@ -96,7 +96,9 @@ def _output(
     if isinstance(output, ImageArrays):  # which every rank has whole
         rows = {name: each.reshape(-1, *each.shape[3:]) for name, each in output.arrays.items()}
         image = Partition(GridCells(output.grid.shape), output.grid, _fields_of(rows))
-        return _dataset_of(group, [] if group.rank else [image], output.units)
+        dataset = _dataset_of(group, [] if group.rank else [image], output.units)
+        outgoing.add_constants(dataset, output.constants)
+        return dataset
     return _extended(group, call, output)
 
 

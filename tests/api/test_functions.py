@@ -258,15 +258,16 @@ for function in pb.threshold, pb.features, pb.feature_tracks, pb.entropy, pb.mor
     print(function(values[..., 0]))
 print(pb.merge_tree("values.npy"), pb.kmeans(values), pb.voronoi(values.reshape(-1, 3)))
 print(pb.streamlines(values), pb.pathlines(values[..., :2], seeds=[[1, 1]]), pb.ftle(values))
+print(pb.lagrangian(values[..., :2], interval=2), pb.performance(values))
 open("mesh.vtu", "w").write("<VTKFile/>")
-for call in lambda: pb.features("mesh.vtu"), lambda: pb.lagrangian(values):
+for call in lambda: pb.features("mesh.vtu"), lambda: pb.lagrangian(values[..., :2]):
     try:
         call()
     except pb.InputError as error:
         print(error)
 """
     said = succeed([sys.executable, "-c", script], tmp_path)
-    assert said.count("parablocks.") == 11 and said.count("VTK. Install it") == 2
+    assert said.count("parablocks.") == 13 and said.count("VTK. Install it") == 2
 
 
 def test_a_progress_bar_is_shown_if_asked_for_and_not_in_a_log(capsys):

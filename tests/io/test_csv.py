@@ -8,6 +8,7 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 
 from parablocks.bridge.tables import add_columns
 from parablocks.comm import Group
+from parablocks.io.csv_reading import read_csv
 from parablocks.io.vtk.piece_writing import write_whole
 
 GUARDED = [
@@ -54,3 +55,18 @@ def test_the_rows_of_all_ranks_follow_one_header(ranks, tmp_path, counts):
         ["rank"],
         *([str(r)] for r in np.repeat([0, 1, 2], counts)),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Id,v:0,v:1,Event\n0,1.5,-2,birth\n1,2.25,4,merge\n",
+        "Id;v:0;v:1;Event\r\n0;1,5;-2;birth\r\n1;2,25;4;merge\r\n;;;\r\n",
+        "Id\tv:0\tv:1\tEvent\n0\t1.5\t-2\tbirth\n1\t2.25\t4\tmerge",
+        "Id , v:0, v:1, Event,\n0, 1.5, -2, birth,\n  \n1, 2.25, 4, merge,\n",
+    ],
+)
+def test_a_table_is_read_alike_however_a_spreadsheet_or_a_person_has_saved_it(text, tmp_path):
+    (path := tmp_path / "table.csv").write_bytes(text.encode())
+    found = {name: column.tolist() for name, column in read_csv(path).items()}
+    assert found == {"Id": [0, 1], "v": [[1.5, -2], [2.25, 4]], "Event": ["birth", "merge"]}

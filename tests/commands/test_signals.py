@@ -138,7 +138,14 @@ def test_a_call_that_python_cannot_interrupt_is_ended_too(tmp_path):
 @pytest.mark.mpi
 @pytest.mark.parametrize("number", [SIGHUP, rarely(SIGINT), rarely(SIGTERM)])
 def test_a_script_without_handlers_leaves_no_draft_under_mpiexec(tmp_path, number):
-    status, _ = interrupted(launch.python(["-c", IN_A_LONG_CALL], 2), tmp_path, number)
+    def send_to_both_at_work(group, number):
+        wait_until(lambda: len(list(tmp_path.rglob(".*.part"))) == 2)
+        os.killpg(group, number)
+
+    # Python's own handler of Ctrl-C would wait for the end of the long call.
+    script = f"import signal; signal.signal(signal.SIGINT, signal.SIG_DFL){IN_A_LONG_CALL}"
+    command = launch.python(["-c", script], 2)
+    status, _ = interrupted(command, tmp_path, number, send_to_both_at_work)
     assert status != 0
     assert not list(tmp_path.iterdir())
 

@@ -28,6 +28,7 @@ TOO_OLD = "This ParaView has Python {}, and 3.10 or later is needed. Use a newer
 _HAS_RUN = "parablocks_loader"  # a name in sys.modules, since this file runs anew for each filter
 _MODULES_OF_PROXIES = "bridge.pipeline.aliases", "filters", "filters.parallel", "io", "render.hook"
 _SECONDS_FOR_RANK_0 = 10
+_MESSAGE_TAG = 28731  # which VTK and ParaView do not use
 
 
 class Installation(NamedTuple):
@@ -182,24 +183,33 @@ def _is_client_of_server() -> bool:
 
 
 def _agreed_among_servers(problem: str) -> str:
-    """The ranks of pvserver must fail together, or a filter would wait for those that have."""
+    """The ranks of pvserver must fail together, or a filter would wait for those that have.
+
+    Rank 0 may come here long before the others, since File > Open tries each reader on it alone.
+    So it waits for none of them, and only leaves word of how it has fared.
+    """
     from paraview.modules.vtkRemotingCore import vtkProcessModule
     from vtkmodules.vtkCommonCore import vtkIntArray
-    from vtkmodules.vtkParallelCore import vtkCommunicator
 
     servers = vtkProcessModule.PROCESS_SERVER, vtkProcessModule.PROCESS_DATA_SERVER
     if vtkProcessModule.GetProcessType() not in servers:
         return problem
     ranks = vtkProcessModule.GetProcessModule().GetGlobalController()
-    own, last_failed = vtkIntArray(), vtkIntArray()
-    own.InsertNextValue(ranks.GetLocalProcessId() if problem else -1)
-    ranks.AllReduce(own, last_failed, vtkCommunicator.MAX_OP)
-    if problem or last_failed.GetValue(0) < 0:
+    rank, has_first_failed = ranks.GetLocalProcessId(), vtkIntArray()
+    if rank == 0:
+        has_first_failed.InsertNextValue(bool(problem))
+        for other in range(1, ranks.GetNumberOfProcesses()):
+            ranks.Send(has_first_failed, other, _MESSAGE_TAG)  # so small that MPI buffers it
         return problem
-    return (
-        f"Rank {last_failed.GetValue(0)} of the server cannot import Parablocks. "
-        "Install it in a folder that all nodes share."
-    )
+    ranks.Receive(has_first_failed, 0, _MESSAGE_TAG)
+    if has_first_failed.GetValue(0):
+        return problem or "Rank 0 of the server cannot import Parablocks."
+    if problem:  # the others have the real filters, and would wait for this rank
+        _end_job(
+            f"Rank {rank} of the server cannot import Parablocks. Install it in a folder that all "
+            f"nodes share.\n{problem}"
+        )
+    return ""
 
 
 def _refuse(problem: str) -> None:
@@ -215,7 +225,7 @@ def _refuse(problem: str) -> None:
     _install_stand_ins(problem)
 
 
-def _end_job(problem: str, rank: int) -> NoReturn:
+def _end_job(problem: str, rank: int = 0) -> NoReturn:
     """If rank 0 has the problem too, it speaks for all, and MPI's launcher ends the others."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or each would print a stack trace
     if rank:

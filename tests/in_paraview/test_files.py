@@ -66,7 +66,6 @@ def test_pvbatch_opens_and_saves(folder, ranks, symmetric):
     check(folder)
 
 
-@pytest.mark.full
 def test_pvserver_opens_and_saves(folder):
     on_pvserver([SCRIPT, folder])
     check(folder)

@@ -185,17 +185,18 @@ def test_a_client_hears_once_of_the_wrong_python_on_the_server(for_another_pytho
 
 @pytest.mark.mpi
 @pytest.mark.full
-def test_a_server_whose_second_rank_lacks_the_package_does_not_hang(script, tmp_path):
+def test_a_server_whose_second_rank_lacks_the_package_ends_and_says_why(script, tmp_path):
     stray = shutil.copy(ROOT / "plugin.xml", tmp_path)
     only_first = (
         f'[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = 0 ] || unset {loader.VARIABLE}; exec "$@"'
     )
     *launcher, server = bare("pvserver", 2)
-    command = [*launcher, "sh", "-c", only_first, "sh", server]
+    log = tmp_path / "server.log"
+    command = [*launcher, "sh", "-c", f"{only_first} 2>>{log}", "sh", server]
     settings = {loader.VARIABLE: installation.as_json()}
     with virtual_display() as display, serving(command, **settings, **display) as port:
         output = outcome([*bare("pvpython"), script(EVERY_PROXY), stray], PORT=port, **display)[1]
-    assert output.count("Rank 1 of the server") == 1 and "went on" in output
+    assert log.read_text().count("Rank 1 of the server") == 1 and "went on" not in output
 
 
 def test_a_package_that_has_changed_or_gone_gives_one_message(script, tmp_path, monkeypatch):

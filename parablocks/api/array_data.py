@@ -136,14 +136,16 @@ class ArrayData(GriddedData):
                 f"The ranks' pieces {most}. Cut off any halo, and give as offset the index in the "
                 "whole at which this rank's array starts."
             )
-        if cells == all_cells or not needs.takes_cells:
+        if not needs.takes_cells:
             return share
-        if self._group.allreduce(self._given.size) > whole.size:
+        if cells < all_cells and self._group.allreduce(self._given.size) > whole.size:
             raise InputError(
                 "By their offset, some of the ranks' pieces share a plane and others do not, so "
                 "cells would be lost between them. Cut them all in one way."
             )
-        return GridShare(self._group, grid, grown)
+        share = share if cells == all_cells else GridShare(self._group, grid, grown)
+        # A piece that is only a plane of its neighbour's has no cells, and would pass for flat.
+        return share if share.held(True).size else GridShare(self._group, grid, NOTHING)
 
     def _read(self, name: str, step: int) -> Array:
         """An array, or a joined vector, over this rank's share. Collective."""

@@ -135,6 +135,8 @@ def _without_gaps(group: Group, partitions: list[Partition]) -> list[Partition]:
     grown = []
     for partition, box, piece in zip(partitions, wanted, field.fetch(wanted), strict=True):
         assert partition.grid
+        if box.shape.count(1) > whole.shape.count(1):  # the piece before it has all of this plane
+            continue
         rows = {n: v.reshape(box.size, *v.shape[3:]) for n, v in piece.cut(box).arrays.items()}
         marks, fields = rows.pop(arrays.GHOSTS, None), _fields_of(rows)
         ticks = tuple(

@@ -124,3 +124,21 @@ except KeyboardInterrupt:
             assert process.communicate(timeout=60)[0] == "stopped (30, 30)\n"
         finally:
             process.kill()
+
+
+def write_pieces(comm, folder):
+    """The last rank has one plane, and so no cell."""
+    start, stop = [(0, 4), (4, 7), (7, 8)][comm.rank]
+    piece = {"data": SCALARS[start:stop], "offset": (start, 0, 0), "comm": comm}
+    pb.write(folder / "values.pvti", **piece)
+    pb.write(folder / "labels.pvti", pb.features(lower_threshold=0.1, **piece), comm)
+    return len(pb.threshold(**piece).cells)
+
+
+@pytest.mark.mpi
+def test_a_piece_of_one_plane_adds_no_cells_and_can_be_written(ranks, tmp_path):
+    assert ranks.run(3, write_pieces, tmp_path) == [4 * 8 * 9, 3 * 8 * 9, 0]
+    values = arrays_of(pb.read(tmp_path / "values.pvti").GetPointData())["values"]
+    labels = arrays_of(pb.read(tmp_path / "labels.pvti").GetPointData())["FeatureId"]
+    assert np.array_equal(values, SCALARS.ravel())
+    assert np.array_equal(labels, ndimage.label(SCALARS >= 0.1)[0].ravel() - 1)

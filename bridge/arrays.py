@@ -14,6 +14,7 @@ from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkDataArray, vtkVariant
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkFieldData
 
 from parablocks.base import linux
+from parablocks.base.text import legible as legible
 from parablocks.base.types import Array
 
 GHOSTS: str = vtkDataSetAttributes.GhostArrayName()
@@ -24,11 +25,6 @@ _UNITS = vtkDataArray.UNITS_LABEL()
 def text(string: str | bytes | None) -> str:
     """A string from VTK, which gives bytes where it is not UTF-8."""
     return string.decode(errors="surrogateescape") if isinstance(string, bytes) else string or ""
-
-
-def legible(string: str) -> str:
-    """``string`` as VTK can take it, whatever bytes it came from."""
-    return string.encode(errors="replace").decode().replace("\0", "?")
 
 
 def each(data: vtkFieldData) -> list[vtkAbstractArray]:

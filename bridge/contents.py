@@ -135,12 +135,10 @@ def _fill_geometry(output: vtkDataObject, geometry: Geometry, memory: LentMemory
     if geometry.scalars:
         holder = at_points if geometry.scalars in geometry.point_data else at_cells
         holder.SetActiveScalars(geometry.scalars)
-    if (vectors := geometry.point_data.get(geometry.vectors)) is not None and vectors.shape[1:] == (
-        3,
-    ):
-        at_points.SetActiveAttribute(
-            list(geometry.point_data).index(geometry.vectors), at_points.VECTORS
-        )
+    vectors = geometry.point_data.get(geometry.vectors)
+    if vectors is not None and vectors.shape[1:] == (3,):
+        index = list(geometry.point_data).index(geometry.vectors)
+        at_points.SetActiveAttribute(index, at_points.VECTORS)
 
 
 def _add_arrays(

@@ -11,6 +11,7 @@ import numpy as np
 
 from parablocks import perf
 from parablocks.analysis.performance import save_profile
+from parablocks.base.text import legible
 from parablocks.base.types import Array
 from parablocks.comm import Group
 from parablocks.io.replacing import replacing
@@ -132,5 +133,4 @@ class PerformanceOperation(Operation):
 
 
 def _column(name: str, unit: str = "s") -> str:
-    """A timer's name may have bytes that VTK cannot take."""
-    return f"{name} ({unit})".encode(errors="replace").decode().replace("\0", "?")
+    return legible(f"{name} ({unit})")

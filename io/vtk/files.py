@@ -16,7 +16,7 @@ from parablocks.io.main_files import main_file, main_files
 from parablocks.io.vtk import solvers, vtk_readers
 from parablocks.io.vtk.block_reader import BlockFileReader
 from parablocks.io.vtk.listings import is_listing, with_their_pieces
-from parablocks.io.vtk.native_reader import read_parts, steps_of
+from parablocks.io.vtk.native_reader import NativeReader, read_parts, steps_of
 from parablocks.io.vtk.reader import Reader
 from parablocks.io.vtk.volume_reader import BlockVolumeReader
 
@@ -37,6 +37,13 @@ def own_reader(path: Path) -> Reader[Any] | None:
         )
     is_blocks = path.suffix.lower() in BlockFileReader.ENDINGS or beginning(path, 8) == MAGIC
     return BlockFileReader() if is_blocks else BlockVolumeReader()
+
+
+def reader_of(paths: Sequence[Path]) -> Reader[Any]:
+    """A new reader that is set to ``paths``, which are of any format that the commands take."""
+    reader = own_reader(paths[0]) or NativeReader()
+    reader.SetFileName(paths)
+    return reader
 
 
 def read_dataset(file: FilePath, comm: Communicator | None = None, step: int = 0) -> vtkDataObject:

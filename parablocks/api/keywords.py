@@ -31,11 +31,11 @@ _PLAIN_TYPES = (bool, int, float, str)
 _DATA_KEYWORDS = [each.name for each in fields(DataKeywords)]
 
 
-def keywords_of(cls: Any) -> dict[Declaration, tuple[str, ...]]:
+def keywords_of(cls: type[Operation]) -> dict[Declaration, tuple[str, ...]]:
     """For each declaration but the first input: its keyword, and any other that means the same."""
     found = {}
     for each in cls.declared(Declaration):
-        names = tuple(map(snake_case, filter(None, (each.name, getattr(each, "alias", "")))))
+        names = tuple(map(snake_case, filter(None, (each.name, each.alias))))
         if each.name == "SeedSource":
             found[each] = ("seeds", *names)
         elif not isinstance(each, Port):

@@ -90,9 +90,7 @@ class FilterCall:
             arguments.refuse("VTK's data states that itself.")
             if is_vtk(data):
                 return data
-            members = series.expand(data)
-            source = files.own_reader(members[0]) or NativeReader()
-            source.SetFileName(members)
+            source = files.reader_of(series.expand(data))
             if isinstance(source, NativeReader):
                 source.with_boundaries = bool(arguments.values.get("surface_streamlines"))
             source.opened()

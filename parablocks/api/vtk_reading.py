@@ -12,8 +12,7 @@ from parablocks.base.errors import ParablocksWarning
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures
 from parablocks.comm import Group, InputError
-from parablocks.io.vtk.files import own_reader
-from parablocks.io.vtk.native_reader import NativeReader
+from parablocks.io.vtk.files import reader_of
 from parablocks.io.vtk.vtk_readers import capturing_vtk_output
 
 
@@ -22,8 +21,7 @@ def read_with_vtk(
 ) -> object:
     """This rank's piece of one ``step``, which must be given if there are several. Collective."""
     with Group(comm) as group:
-        reader = own_reader(files[0]) or NativeReader()
-        reader.SetFileName(files)
+        reader = reader_of(files)
         reader.SetCommunicator(comm)
         for keyword in settings.changed():
             if not hasattr(reader, name := PROPERTIES[keyword].name):
@@ -34,8 +32,6 @@ def read_with_vtk(
         number = step_among(len(times), step)
 
     doubts: list[str] = []
-    if step is None and len(times) > 1:
-        doubts.append(f"This is the first of {len(times)} time steps. step= chooses.")
     with capturing_vtk_output(), failures.raising(doubts):
         if times:
             reader.UpdateTimeStep(times[number])

@@ -40,8 +40,7 @@ _COMMUNICATING = {"adopt", "redistribute", "halo", "fetch", "round", "flush", "w
 
 def reader_for(members: list[Path], options: argparse.Namespace) -> Reader[object]:
     """The reader for these files, set up as the command line says."""
-    reader = files.own_reader(members[0]) or NativeReader()
-    reader.SetFileName(members)
+    reader = files.reader_of(members)
     for declaration, value in given(options, BlockVolumeReader).items():
         if not hasattr(reader, setter := f"Set{declaration.name}"):
             raise not_a_volume(dashed(declaration.name), members[0])

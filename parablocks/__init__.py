@@ -72,6 +72,8 @@ globals().pop("render", None)
 
 
 def _attribute(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     found = _import_name(name)
     if name == "render":
         found.__dict__ = vars(_RENDER_PACKAGE)

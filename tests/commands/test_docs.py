@@ -10,14 +10,11 @@ from pathlib import Path
 import pytest
 
 from parablocks import installation, launch
-from support import ROOT
+from support import PACKAGE_FOLDERS, ROOT
 from support.programs import colourful_share, pvbatch, succeed
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
-PACKAGE_FOLDERS = re.findall(
-    r'^"(parablocks.*)" = "(.*)"$', (ROOT / "pyproject.toml").read_text("utf-8"), re.MULTILINE
-)
 
 
 def blocks_of(page, language):

@@ -1,14 +1,15 @@
-"""The wheel and a git URL, installed outside the checkout in an environment of their own."""
+"""The wheel, the sdist and a git URL, installed outside the checkout in an environment of their own."""
 
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
 from parablocks.worklets.kernel_cache import cache_folder
-from support import ROOT
+from support import PACKAGE_FOLDERS, ROOT
 from support.programs import assert_demo_pictures, bare, colourful_share, outcome, succeed
 
 pytestmark = pytest.mark.paraview
@@ -26,7 +27,16 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
+def sources(repository, tmp_path_factory):
+    """What pip can install. As in a release, the wheel is built from the sdist."""
+    folder = tmp_path_factory.mktemp("dist")
+    assert "Warning" not in succeed([sys.executable, "-m", "build", "-o", folder, repository], "/")
+    [wheel], [sdist] = folder.glob("*.whl"), folder.glob("*.tar.gz")
+    return {"wheel": wheel, "sdist": sdist, "git": f"git+{repository.as_uri()}"}
+
+
+@pytest.fixture(scope="module")
 def environment(tmp_path_factory):
     """It does not see the system's packages, so it gets a NumPy that is not ParaView's."""
     folder = tmp_path_factory.mktemp("with space") / "env"
@@ -34,33 +44,35 @@ def environment(tmp_path_factory):
     return folder
 
 
+def install(source, environment):
+    """Replace the Parablocks in ``environment``, keep its libraries, and return its folder."""
+    pip = [environment / "bin/python", "-m", "pip", "--quiet"]
+    succeed([*pip, "uninstall", "--yes", "parablocks"])
+    succeed([*pip, "install", source])
+    [package] = environment.glob("lib/*/site-packages/parablocks")
+    return package
+
+
 def files_of(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
 
-def contents_of(package):
-    files = (path for path in package.rglob("*.*") if path.suffix != ".pyc")
-    return {path: path.read_bytes() for path in files}
+def modules_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.py")}
 
 
-@pytest.mark.parametrize("has_kernels", [True, False])
+@pytest.mark.parametrize(
+    ("source", "has_kernels"), [("wheel", True), ("sdist", True), ("git", True), ("wheel", False)]
+)
 @pytest.mark.full
 def test_an_installation_runs_the_demo_and_is_never_written_to(
-    repository, environment, tmp_path, has_kernels
+    sources, environment, tmp_path, source, has_kernels
 ):
-    pip = [environment / "bin/python", "-m", "pip", "--quiet"]
-    succeed([*pip, "install", f"git+{repository.as_uri()}"])
-    [package] = environment.glob("lib/*/site-packages/parablocks")
-    from_git = contents_of(package)
-    succeed([*pip, "uninstall", "--yes", "parablocks"])
-    succeed([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository])
-    succeed([*pip, "install", *tmp_path.glob("*.whl")])
-
-    assert contents_of(package) == from_git
+    package = install(sources[source], environment)
     assert (package / "plugin/plugin.xml").read_text() == (ROOT / "plugin.xml").read_text()
-    modules = {path.name for path in package.rglob("*.py")}
-    for folder in "analysis comm filters insitu io parablocks perf pvpython_scripts render".split():
-        assert modules >= {path.name for path in (ROOT / folder).rglob("*.py")}
+    for name, folder in PACKAGE_FOLDERS:
+        installed = package.joinpath(*name.split(".")[1:])
+        assert modules_in(installed).items() >= modules_in(ROOT / folder).items()
 
     before = files_of(package)
     subprocess.run(["chmod", "-R", "a-w", package], check=True)
@@ -77,6 +89,13 @@ def test_an_installation_runs_the_demo_and_is_never_written_to(
     assert "plain VTK" not in output
     assert colourful_share(tmp_path / "build/demo/both.png") > 0.02
     assert_demo_pictures(tmp_path / "build/demo")
+
+
+@pytest.mark.full
+def test_the_sdist_holds_every_file_of_the_project(sources, repository):
+    with tarfile.open(sources["sdist"]) as sdist:
+        held = {name.partition("/")[2] for name in sdist.getnames()}
+    assert set(succeed(["git", "ls-files"], repository).splitlines()) - held == set()
 
 
 USE_OF_THE_PLUGIN = """

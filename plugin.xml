@@ -9,13 +9,13 @@
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfTimeSteps" command="SetNumberOfTimeSteps" number_of_elements="1" default_values="1" label="Number Of Time Steps">
         <IntRangeDomain name="range" min="1" />
-        <Documentation>With more than one, the eddies drift and the wind veers.</Documentation>
+        <Documentation>The number of time steps. With more than one, the eddies drift and the wind veers.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="20.0" label="Duration">
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="NumberOfTimeSteps" value="1" inverse="1" />
         </Hints>
-        <Documentation>The time of the last step. The wind crosses the box in 20.</Documentation>
+        <Documentation>The time of the last step. The wind takes 20 units of time to cross the box.</Documentation>
       </DoubleVectorProperty>
       <PropertyGroup label="Time">
         <Property name="NumberOfTimeSteps" />
@@ -44,7 +44,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFileReader" label="Block File Reader" class="parablocks.io.BlockFileReader" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Reads what BlockFileWriter wrote, on any number of ranks." long_help="Reads what BlockFileWriter wrote, on any number of ranks.">Reads what BlockFileWriter wrote, on any number of ranks. A grid is cut anew into a piece for each rank. Other data is dealt out in its blocks.</Documentation>
+      <Documentation short_help="Reads a block file (.pblk), as BlockFileWriter writes it, on any number of ranks." long_help="Reads a block file (.pblk), as BlockFileWriter writes it, on any number of ranks.">Reads a block file (.pblk), as BlockFileWriter writes it, on any number of ranks. A grid is cut anew into one piece for each rank. Other data keeps the blocks in which it was written, and those are shared out among the ranks.</Documentation>
       <StringVectorProperty name="FileName" command="AddFileName" clean_command="ClearFileName" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" panel_visibility="never" label="File Name">
         <FileListDomain name="files" />
         <Documentation>A file; or time steps, as a list or as a pattern such as step*.pblk.</Documentation>
@@ -72,7 +72,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockVolumeReader" label="Block Volume Reader" class="parablocks.io.BlockVolumeReader" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece." long_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.">Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece. The output is an image, or a rectilinear grid if an axis is uneven. That of an ocean or weather model is a curvilinear grid where it needs one. Time steps come from a time axis or from a series of files.</Documentation>
+      <Documentation short_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece." long_help="Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.">Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece. The output is an image, or a rectilinear grid if the points of an axis are unevenly spaced. For an ocean or weather model whose grid is curved, it is a curvilinear grid. Time steps come from a time axis in the file, or from a series of files.</Documentation>
       <StringVectorProperty name="FileName" command="AddFileName" clean_command="ClearFileName" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" panel_visibility="never" label="File Name">
         <FileListDomain name="files" />
         <Documentation>A file; or a series, as a list or as a pattern such as step*.npy.</Documentation>
@@ -105,18 +105,18 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
         </Hints>
-        <Documentation>For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable on it. Empty means the first of those with most axes.</Documentation>
+        <Documentation>For an HDF5 or netCDF file with several grids: which one is read. Give its label, its group, or the name of a variable on it. If this is empty, the grid with the most axes is read, or the first of several such grids.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="GridFile" command="SetGridFile" number_of_elements="1" default_values="" label="Grid File">
         <FileListDomain name="files" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
         </Hints>
-        <Documentation>For the output of an ocean or weather model: the netCDF file with its coordinates, masks and depths. Empty means one among the files, or beside them under the model's usual name.</Documentation>
+        <Documentation>For the output of an ocean or weather model: the netCDF file that has its coordinates, masks and depths. If this is empty, that file is sought among the given files, and then beside them under the name that the model usually gives it.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Member" command="SetMember" number_of_elements="1" default_values="-1" label="Member">
         <IntRangeDomain name="range" min="-1" />
-        <Documentation>Which member of an ensemble is read, from 0; likewise for any axis that is neither space nor time. With -1 it is the first, and a warning tells if there are more.</Documentation>
+        <Documentation>Which member of an ensemble is read, counted from 0. Any axis that is neither space nor time counts as one of members. With -1 the first is read, with a warning if there are more.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="MissingValues" command="AddMissingValues" clean_command="ClearMissingValues" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Missing Values">
         <Documentation>Values that mean missing although the file does not say so, such as -9999 or 1e20. They become NaN in every array.</Documentation>
@@ -168,26 +168,26 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .h5 .hdf5 .hdf .he5 .nc .nc3 .nc4 .cdf .ncdf .netcdf" inverse="1" />
         </Hints>
-        <Documentation>For raw files: the bytes before the values. With -1 there are none, and none after them.</Documentation>
+        <Documentation>For raw files: the number of bytes before the values. With -1, the file must hold the values and nothing else.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="DataOrigin" command="SetDataOrigin" number_of_elements="3" default_values="0.0 0.0 0.0" label="Data Origin" panel_visibility="advanced">
-        <Documentation>The first point, if the format does not say.</Documentation>
+        <Documentation>The position of the first point, if the file does not state it.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="DataSpacing" command="SetDataSpacing" number_of_elements="3" default_values="1.0 1.0 1.0" label="Data Spacing" panel_visibility="advanced">
-        <Documentation>The distance between points, if the format does not say.</Documentation>
+        <Documentation>The distance between points along x, y and z, if the file does not state it.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="ScalarArrayName" command="SetScalarArrayName" number_of_elements="1" default_values="" label="Scalar Array Name" panel_visibility="advanced">
-        <Documentation>The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.</Documentation>
+        <Documentation>The name to give an array that has none in its file. If this is empty, it is called MetaImage or ImageFile, as in ParaView.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="Axes" command="SetAxes" number_of_elements="1" default_values="" label="Axes" panel_visibility="advanced">
-        <Documentation>What an array's axes are, slowest first, in the letters t, z, y, x, c for components and e for members: czyx, say. Empty means what the file says, or else the likeliest.</Documentation>
+        <Documentation>The order of an array's axes in the file, slowest first, such as czyx. The letters are t for time, z, y and x, c for components, and e for the members of an ensemble. If this is empty, the order is that which the file states, or else the likeliest for the array's shape.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="JoinVectors" command="SetJoinVectors" number_of_elements="1" default_values="1" label="Join Vectors" panel_visibility="advanced">
         <BooleanDomain name="bool" />
-        <Documentation>Also offer a vector for variables that are named like its components: u, v, w or x-velocity, y-velocity, z-velocity.</Documentation>
+        <Documentation>Also offer one vector array for variables that are named like its components, such as u, v, w or x-velocity, y-velocity, z-velocity.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="VectorComponents" command="AddVectorComponents" clean_command="ClearVectorComponents" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Vector Components" panel_visibility="advanced">
-        <Documentation>Two or three variables to join as the array vector.</Documentation>
+        <Documentation>The names of two or three variables to join into one array, which is named 'vector'.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="VectorFrame" command="SetVectorFrame" number_of_elements="1" default_values="0" label="Vector Frame" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -198,14 +198,14 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
         </Hints>
-        <Documentation>On a curvilinear or projected grid: whether the components in the file point along the grid's axes, or east and north. Auto goes by the model and by their names.</Documentation>
+        <Documentation>For a curvilinear or projected grid: whether the components in the file point along the grid's axes, or east and north. Auto decides by the kind of model and by the variables' names.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IndexSpace" command="SetIndexSpace" number_of_elements="1" default_values="0" label="Index Space" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="FileEnding" values=".nhdr .nrrd .mhd .mha .bov .npy .raw .vec .bin .dat" inverse="1" />
         </Hints>
-        <Documentation>Read a model's output as it is stored: one of its grids, by its indices or its plain axes, with nothing turned, masked or moved to other points.</Documentation>
+        <Documentation>Read a model's output as it is stored. That gives one of its grids, with its indices or its plain axes as coordinates. No vector is turned, no land is masked, and no value is moved to other points.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IgnoreFileTimes" command="SetIgnoreFileTimes" number_of_elements="1" default_values="0" label="Ignore File Times" panel_visibility="advanced">
         <BooleanDomain name="bool" />
@@ -213,11 +213,11 @@
       </IntVectorProperty>
       <IntVectorProperty name="ExactIntegers" command="SetExactIntegers" number_of_elements="1" default_values="1" label="Exact Integers" panel_visibility="advanced">
         <BooleanDomain name="bool" />
-        <Documentation>Keep 64-bit integers that a float would round, and blank their missing samples. If this is off, they become floats with NaN, as other integers with missing values do.</Documentation>
+        <Documentation>For 64-bit integers with missing values: keep them as integers if a float would round them, and blank the missing ones. If this is off they become floats with NaN, as smaller integers with missing values do.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="VOI" command="SetVOI" number_of_elements="6" default_values="0 -1 0 -1 0 -1" label="VOI" panel_visibility="advanced">
         <IntRangeDomain name="range" min="-1 -1 -1 -1 -1 -1" />
-        <Documentation>The sub-box to read: the first and last index along x, y and z. -1 is the last of all.</Documentation>
+        <Documentation>The volume of interest, which is the part to read: the first and the last index along x, then y, then z. -1 means the last index that there is.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SampleRate" command="SetSampleRate" number_of_elements="3" default_values="1 1 1" label="Sample Rate" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1 1 1" />
@@ -319,7 +319,7 @@
           <Entry text="Below Lower Threshold" value="1" />
           <Entry text="Above Upper Threshold" value="2" />
         </EnumerationDomain>
-        <Documentation>Which values pass. The thresholds themselves always do.</Documentation>
+        <Documentation>Which values pass the test. A value that equals a threshold always passes.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="LowerThreshold" command="SetLowerThreshold" number_of_elements="1" default_values="-1e+299" label="Lower Threshold">
         <ArrayRangeDomain name="range" default_mode="min">
@@ -365,14 +365,14 @@
       </DoubleVectorProperty>
       <IntVectorProperty name="AllScalars" command="SetAllScalars" number_of_elements="1" default_values="1" label="All Scalars">
         <BooleanDomain name="bool" />
-        <Documentation>With point values, a cell needs all of its points to pass. If off, one will do.</Documentation>
+        <Documentation>For a point array: keep a cell only if all of its points pass. If this is off, one point that passes is enough.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="UseContinuousCellRange" command="SetUseContinuousCellRange" number_of_elements="1" default_values="0" label="Use Continuous Cell Range">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="AllScalars" value="0" />
         </Hints>
-        <Documentation>With point values and AllScalars off, keep a cell if the span of its values meets the range between the two thresholds, whatever the method.</Documentation>
+        <Documentation>For a point array with AllScalars off: keep a cell if the interval from its lowest to its highest value overlaps that between the two thresholds. ThresholdMethod is then ignored.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Invert" command="SetInvert" number_of_elements="1" default_values="0" label="Invert">
         <BooleanDomain name="bool" />
@@ -393,14 +393,14 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>The component of a vector to test, from 0. The number of components means the magnitude.</Documentation>
+        <Documentation>Which component of a vector is tested, counted from 0. To test the magnitude, give the number of components, such as 3.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="OutputMode" command="SetOutputMode" number_of_elements="1" default_values="0" label="Output Mode">
         <EnumerationDomain name="enum">
           <Entry text="Cells" value="0" />
           <Entry text="Mask" value="1" />
         </EnumerationDomain>
-        <Documentation>Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell array ThresholdMask, which is 1 where a cell is kept and costs a byte a cell.</Documentation>
+        <Documentation>Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell array ThresholdMask, which is 1 where a cell is kept and 0 elsewhere. The mask takes only one byte for each cell.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComponentMode" command="SetComponentMode" number_of_elements="1" default_values="0" label="Component Mode" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -411,7 +411,7 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Scalars" number_of_components="1" index="4" inverse="1" />
         </Hints>
-        <Documentation>Which components of a vector must pass.</Documentation>
+        <Documentation>Which components of a vector must pass the test: the one that SelectedComponent names, all of them, or any one.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -460,7 +460,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockEntropy" label="Block Entropy" class="parablocks.filters.parallel.BlockEntropy" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Measures how varied a field is: round each point, in each block, and over all." long_help="Measures how varied a field is: round each point, in each block, and over all.">Measures how varied a field is: round each point, in each block, and over all. Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN, infinities, vectors without a direction and missing values are not counted. On a mesh, each sample counts with its volume.</Documentation>
+      <Documentation short_help="Measures how varied a field is: around each point, in each block, and as a whole." long_help="Measures how varied a field is: around each point, in each block, and as a whole.">Measures how varied a field is: around each point, in each block, and as a whole. The measure is Shannon's entropy of a histogram, in bits. Scalars are binned by value, and vectors by direction. NaN, infinities, missing values and vectors without a direction are not counted. On a mesh, each point or cell is weighted by its volume.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -482,11 +482,11 @@
       </StringVectorProperty>
       <IntVectorProperty name="Bins" command="SetBins" number_of_elements="1" default_values="0" label="Bins">
         <IntRangeDomain name="range" min="0" />
-        <Documentation>The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space.</Documentation>
+        <Documentation>The number of bins in the histogram. 0 means 64 for scalars, 60 for vectors in a plane, and 360 for vectors in space.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="3" label="Radius">
         <IntRangeDomain name="range" min="0" />
-        <Documentation>How many points the window reaches from its centre, each way. On a mesh, how many rings of neighbours.</Documentation>
+        <Documentation>The size of the window around each point. On a grid it reaches this many points each way, so 3 gives a cube of 7 points a side. On a mesh it is this many rings of neighbours.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -494,10 +494,10 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -539,7 +539,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFTLE" label="Block FTLE" class="parablocks.filters.parallel.BlockFTLE" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles part: the finite-time Lyapunov exponent. A particle starts at each point of an image, and only its end is kept. Ridges of the forward exponent repel the flow, and those of the backward one attract it. An input without time steps is a steady flow. It may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
+      <Documentation short_help="Measures how fast neighbouring particles separate: the finite-time Lyapunov exponent." long_help="Measures how fast neighbouring particles separate: the finite-time Lyapunov exponent.">Measures how fast neighbouring particles separate: the finite-time Lyapunov exponent. The output is an image. A particle starts at each of its points and moves with the flow, and the exponent comes from where neighbours end. Ridges of the exponent mark where the flow repels particles, or, if time runs backward, where it attracts them. An input without time steps is taken as a steady flow. The input may also be a running simulation, or the flow maps that BlockLagrangian has saved.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -560,27 +560,27 @@
         <Documentation>The point or cell array to follow, with 3 components, or 2 in a plane.</Documentation>
       </StringVectorProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
-        <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
+        <Documentation>The time at which the particles start. -inf means the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
-        <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
+        <Documentation>The time at which the particles stop; by default the data's last time. If it is before StartTime, they move backward in time.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="StartDate" command="SetStartDate" number_of_elements="1" default_values="" label="Start Date">
-        <Documentation>StartTime as an ISO date in the data's calendar, such as 2020-01-31.</Documentation>
+        <Documentation>The start as an ISO date in the data's calendar, such as 2020-01-31. Give it in place of StartTime.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="" label="Duration">
-        <Documentation>How long they move, such as '10 days', in place of EndTime. If it is negative they run backward, by default from the data's last time.</Documentation>
+        <Documentation>How long the particles move, such as '10 days'. Give it in place of EndTime. If it is negative, they move backward in time, by default from the data's last time.</Documentation>
       </StringVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, and shorter still for each particle that would cross more than a cell.</Documentation>
+        <Documentation>The duration of one integration step. With 0, the time between two of the data's time steps is cut into four steps or more, and a particle that would cross more than one cell in a step takes shorter ones.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
-        <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has; on the grid of an ocean or weather model, one layer at the surface, as fine as the grid or finer; and 64 for any other input.</Documentation>
+        <Documentation>The number of points of the output image along x, y and z. A particle starts at each. 0 means as many as the input has, if that is an image or a rectilinear grid. For an ocean or weather model, 0 gives one layer at the surface, at least as fine as the model's grid. For any other input it means 64.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="KeepStoppedParticles" command="SetKeepStoppedParticles" number_of_elements="1" default_values="0" label="Keep Stopped Particles">
         <BooleanDomain name="bool" />
-        <Documentation>Count a particle that leaves the data, or meets missing values, where it stopped. That makes false ridges; otherwise its exponent is NaN.</Documentation>
+        <Documentation>Use the place at which a particle stopped, if it leaves the data or meets missing values. That draws ridges which the flow does not have. If this is off, the exponent of such a particle is NaN.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -588,23 +588,23 @@
           <Entry text="Time Steps" value="1" />
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
-        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+        <Documentation>Where the time steps come from. With Time Steps, the filter asks its input for each of them, as from a series of files. With Simulation, each update brings one new step, and the filter continues from the one before. Auto is Simulation under Catalyst, and otherwise Time Steps.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
-        <Documentation>EndTime as an ISO date.</Documentation>
+        <Documentation>The end as an ISO date in the data's calendar. Give it in place of EndTime.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Runge-Kutta 2" value="0" />
           <Entry text="Runge-Kutta 4" value="1" />
         </EnumerationDomain>
-        <Documentation>The method.</Documentation>
+        <Documentation>The method of integration.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
-        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
+        <Documentation>The bounds of the output image: xmin, xmax, ymin, ymax, zmin, zmax. If all are 0, the image covers the input.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+        <Documentation>The units of the vectors, such as 'cm/s', or one unit for each component, as in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used. If it states none, or if this is 'none', the numbers are not converted.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -612,34 +612,34 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If this is empty, the units that the input states are used.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+        <Documentation>Trace along the input's 2D cells, such as the patches of a wall, and ignore its 3D cells. An input that has only 2D cells is always traced in this way.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as very thin cells often are. If this is off, such cells are an error.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
         </Hints>
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+        <Documentation>For an ocean or weather model that stores velocities on the faces of its cells (a C grid): let the flow through a face vary along that face. If this is off, it is constant on each face, as in Parcels, which is less exact.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -651,11 +651,11 @@
           <Entry text="Auto" value="1" />
           <Entry text="Always" value="2" />
         </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+        <Documentation>Whether blocks with many particles move to ranks that have little to do. Auto moves them if that is expected to save more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
         <IntRangeDomain name="range" min="2" />
-        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+        <Documentation>How many of the data's time steps are in memory at once. With more, the ranks wait less for each other. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <PropertyGroup label="Units">
         <Property name="VelocityUnits" />
@@ -711,7 +711,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFeatureTracks" label="Block Feature Tracks" class="parablocks.filters.parallel.BlockFeatureTracks" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Follows the connected regions of a range of values through time, by their overlap." long_help="Follows the connected regions of a range of values through time, by their overlap.">Follows the connected regions of a range of values through time, by their overlap. The features of each step are those of BlockFeatures. Where they merge or split, the pair that has the most samples in common keeps the TrackId. Each time step is read once. The input may also be a running simulation.</Documentation>
+      <Documentation short_help="Follows features through time, and finds where they appear, vanish, merge and split." long_help="Follows features through time, and finds where they appear, vanish, merge and split.">Follows features through time, and finds where they appear, vanish, merge and split. The features of each time step are those that BlockFeatures finds: the connected regions in which a scalar lies in a range. Two features of consecutive steps are linked if they overlap. Where features merge or split, the two that overlap in the most points or cells have the same TrackId. Each time step is read once. The input may also be a running simulation.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -721,7 +721,7 @@
           <DataType value="vtkDataSet" />
         </DataTypeDomain>
         <InputArrayDomain name="input_array" number_of_components="1" />
-        <Documentation>A grid, a mesh, a surface or AMR with time steps, which keeps its cells.</Documentation>
+        <Documentation>A grid, a mesh, a surface or AMR with time steps. Its cells must be the same at every step.</Documentation>
       </InputProperty>
       <StringVectorProperty name="Scalars" command="SetInputArrayToProcess" number_of_elements="5" element_types="0 0 0 0 2" label="Scalars">
         <ArrayListDomain name="array_list" attribute_type="Scalars">
@@ -758,15 +758,15 @@
           <Entry text="18" value="18" />
           <Entry text="26" value="26" />
         </EnumerationDomain>
-        <Documentation>Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too. The points of a mesh are neighbours along its edges, whatever this says.</Documentation>
+        <Documentation>How many neighbours a point or cell has in a 3D grid: the 6 across faces, the 18 across faces and edges, or the 26 across faces, edges and corners. The points of a mesh are always neighbours along its edges, whatever this says.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="MinimumSize" command="SetMinimumSize" number_of_elements="1" default_values="1" label="Minimum Size">
         <IntRangeDomain name="range" min="0" />
-        <Documentation>Features of fewer samples are dropped.</Documentation>
+        <Documentation>Features with fewer points or cells than this are dropped.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Grow" command="SetGrow" number_of_elements="1" default_values="0" label="Grow">
         <BooleanDomain name="bool" />
-        <Documentation>Extend the features by watershed, until they fill all that they can reach.</Documentation>
+        <Documentation>Extend the features into the rest of the data by a watershed, until every point or cell that they can reach belongs to one.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -774,7 +774,7 @@
           <Entry text="Time Steps" value="1" />
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
-        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+        <Documentation>Where the time steps come from. With Time Steps, the filter asks its input for each of them, as from a series of files. With Simulation, each update brings one new step, and the filter continues from the one before. Auto is Simulation under Catalyst, and otherwise Time Steps.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -782,10 +782,10 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -836,7 +836,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockFeatures" label="Block Features" class="parablocks.filters.parallel.BlockFeatures" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. They are numbered from 0 in the order of their first samples, and the rest has -1. Missing values belong to no feature. On longitudes and latitudes, sizes are in metres, and features join across the seam of a global grid.</Documentation>
+      <Documentation short_help="Finds the connected regions in which a scalar lies in a range, and measures each." long_help="Finds the connected regions in which a scalar lies in a range, and measures each.">Finds the connected regions in which a scalar lies in a range, and measures each. These regions are the features. The array FeatureId numbers them from 0, in the order of their first point or cell, and is -1 elsewhere. Missing values belong to no feature. On longitudes and latitudes, sizes are in metres, and features join across the seam of a global grid.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -880,15 +880,15 @@
           <Entry text="18" value="18" />
           <Entry text="26" value="26" />
         </EnumerationDomain>
-        <Documentation>Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too. The points of a mesh are neighbours along its edges, whatever this says.</Documentation>
+        <Documentation>How many neighbours a point or cell has in a 3D grid: the 6 across faces, the 18 across faces and edges, or the 26 across faces, edges and corners. The points of a mesh are always neighbours along its edges, whatever this says.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="MinimumSize" command="SetMinimumSize" number_of_elements="1" default_values="1" label="Minimum Size">
         <IntRangeDomain name="range" min="0" />
-        <Documentation>Features of fewer samples are dropped.</Documentation>
+        <Documentation>Features with fewer points or cells than this are dropped.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Grow" command="SetGrow" number_of_elements="1" default_values="0" label="Grow">
         <BooleanDomain name="bool" />
-        <Documentation>Extend the features by watershed, until they fill all that they can reach.</Documentation>
+        <Documentation>Extend the features into the rest of the data by a watershed, until every point or cell that they can reach belongs to one.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -896,10 +896,10 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -946,7 +946,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockKMeans" label="Block KMeans" class="parablocks.filters.parallel.BlockKMeans" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Groups points or cells into K clusters by their values, their positions, or both." long_help="Groups points or cells into K clusters by their values, their positions, or both.">Groups points or cells into K clusters by their values, their positions, or both. A row with NaN or an infinity, or one that is blanked, has the label -1.</Documentation>
+      <Documentation short_help="Groups points or cells into K clusters by their values, their positions, or both." long_help="Groups points or cells into K clusters by their values, their positions, or both.">Groups points or cells into K clusters by their values, their positions, or both. The array ClusterId numbers the clusters from 0. It is -1 for a point or cell that is blanked, or that has NaN or an infinity among its values.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -967,7 +967,7 @@
         <Hints>
           <NoDefault />
         </Hints>
-        <Documentation>The arrays to cluster by, with all their components. With none and without UseCoordinates, the active scalars; or if there are none, the coordinates.</Documentation>
+        <Documentation>The arrays to cluster by, with all their components. If none is named and UseCoordinates is off, the active scalars are used, or the coordinates if there are no scalars.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="UseCoordinates" command="SetUseCoordinates" number_of_elements="1" default_values="0" label="Use Coordinates">
         <BooleanDomain name="bool" />
@@ -979,7 +979,7 @@
           <Entry text="Points" value="1" />
           <Entry text="Cells" value="2" />
         </EnumerationDomain>
-        <Documentation>What is clustered. Auto takes the points if they have all the arrays.</Documentation>
+        <Documentation>Whether points or cells are clustered. Auto takes the points if they have all the named arrays, and otherwise the cells.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="K" command="SetK" number_of_elements="1" default_values="5" label="K">
         <IntRangeDomain name="range" min="1" />
@@ -987,24 +987,24 @@
       </IntVectorProperty>
       <IntVectorProperty name="Standardize" command="SetStandardize" number_of_elements="1" default_values="0" label="Standardize">
         <BooleanDomain name="bool" />
-        <Documentation>Scale each component to a deviation of 1 first.</Documentation>
+        <Documentation>Scale each component to a standard deviation of 1 first, so that arrays in different units count alike.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="MaxNumIterations" command="SetMaxNumIterations" number_of_elements="1" default_values="50" label="Max Num Iterations">
         <IntRangeDomain name="range" min="0" />
-        <Documentation>The most of Lloyd's iterations.</Documentation>
+        <Documentation>The greatest number of iterations of Lloyd's algorithm.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Tolerance" command="SetTolerance" number_of_elements="1" default_values="0.01" label="Tolerance">
-        <Documentation>It ends once no more than this share of the rows change their cluster.</Documentation>
+        <Documentation>The iterations end once no more than this fraction of the points or cells change their cluster.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="0" label="Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="InitialCenters" value="null" />
         </Hints>
-        <Documentation>Another seed gives other centres to start from.</Documentation>
+        <Documentation>The seed of the random choice of the first centres. Another seed may give other clusters.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="InitialCenters" command="AddInitialCenters" clean_command="ClearInitialCenters" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Initial Centers" panel_visibility="advanced">
-        <Documentation>K centres to start from instead, one after another: the arrays' components in their order, and then x, y and z.</Documentation>
+        <Documentation>The K centres to start from, in place of random ones. List them one after another. Each has the components of the arrays in their order, and then x, y and z if the coordinates are used.</Documentation>
       </DoubleVectorProperty>
       <PropertyGroup label="Samples">
         <Property name="UseCoordinates" />
@@ -1045,7 +1045,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockLagrangian" label="Block Lagrangian" class="parablocks.filters.parallel.BlockLagrangian" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Records a flow as flow maps, which are far smaller than its time steps." long_help="Records a flow as flow maps, which are far smaller than its time steps.">Records a flow as flow maps, which are far smaller than its time steps. A particle starts at each point of an image and advances with each step of a simulation, or of a series. Every Interval steps their ends are written, and they start again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest map.</Documentation>
+      <Documentation short_help="Records a flow as flow maps, which can be far smaller than its time steps." long_help="Records a flow as flow maps, which can be far smaller than its time steps.">Records a flow as flow maps, which can be far smaller than its time steps. A flow map says where the flow carries each point of an image during an interval of time. A particle starts at each point, and advances with each time step of a simulation or of a series of files. After Interval steps the particles' positions are written to a file, and they start again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest map.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1067,28 +1067,28 @@
       </StringVectorProperty>
       <IntVectorProperty name="SamplingDimensions" command="SetSamplingDimensions" number_of_elements="3" default_values="0 0 0" label="Sampling Dimensions">
         <IntRangeDomain name="range" min="0 0 0" />
-        <Documentation>The number of points along each axis. 0 means as many as an image or a rectilinear grid has; on the grid of an ocean or weather model, one layer at the surface, as fine as the grid or finer; and 64 for any other input.</Documentation>
+        <Documentation>The number of points of the output image along x, y and z. A particle starts at each. 0 means as many as the input has, if that is an image or a rectilinear grid. For an ocean or weather model, 0 gives one layer at the surface, at least as fine as the model's grid. For any other input it means 64.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Interval" command="SetInterval" number_of_elements="1" default_values="10" label="Interval">
         <IntRangeDomain name="range" min="1" />
-        <Documentation>The number of steps in a map.</Documentation>
+        <Documentation>The number of time steps that one map covers.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Method" command="SetMethod" number_of_elements="1" default_values="0" label="Method">
         <EnumerationDomain name="enum">
           <Entry text="Exchange" value="0" />
           <Entry text="Communication Free" value="1" />
         </EnumerationDomain>
-        <Documentation>Exchange hands particles from rank to rank, and gives the same maps on any number of them. Communication Free drops those that leave their rank, and ranks meet only to write.</Documentation>
+        <Documentation>What happens to a particle that leaves its rank's part of the data. Exchange sends it to the next rank, and so gives the same maps on any number of ranks. Communication Free drops it, so that the ranks communicate only to write a map.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="Directory" command="SetDirectory" number_of_elements="1" default_values="maps" label="Directory">
-        <Documentation>The folder for the maps. If it is empty, none is written.</Documentation>
+        <Documentation>The folder that the maps are written to. If this is empty, no map is written.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="CheckpointInterval" command="SetCheckpointInterval" number_of_elements="1" default_values="0" label="Checkpoint Interval">
         <IntRangeDomain name="range" min="0" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Directory" value="" inverse="1" />
         </Hints>
-        <Documentation>Every so many steps the particles are saved, for a simulation that restarts there. 0 means only when SaveCheckpoint or Finish is called.</Documentation>
+        <Documentation>The number of time steps between checkpoints. A checkpoint saves the particles, so that a simulation can restart from that step. With 0, one is written only when SaveCheckpoint or Finish is called.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -1096,13 +1096,13 @@
           <Entry text="Time Steps" value="1" />
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
-        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+        <Documentation>Where the time steps come from. With Time Steps, the filter asks its input for each of them, as from a series of files. With Simulation, each update brings one new step, and the filter continues from the one before. Auto is Simulation under Catalyst, and otherwise Time Steps.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="SamplingBounds" command="SetSamplingBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Sampling Bounds" panel_visibility="advanced">
-        <Documentation>The lowest and highest x, y and z of the points. If all are 0, they cover the input.</Documentation>
+        <Documentation>The bounds of the output image: xmin, xmax, ymin, ymax, zmin, zmax. If all are 0, the image covers the input.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+        <Documentation>The units of the vectors, such as 'cm/s', or one unit for each component, as in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used. If it states none, or if this is 'none', the numbers are not converted.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -1110,34 +1110,34 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If this is empty, the units that the input states are used.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+        <Documentation>Trace along the input's 2D cells, such as the patches of a wall, and ignore its 3D cells. An input that has only 2D cells is always traced in this way.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as very thin cells often are. If this is off, such cells are an error.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
         </Hints>
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+        <Documentation>For an ocean or weather model that stores velocities on the faces of its cells (a C grid): let the flow through a face vary along that face. If this is off, it is constant on each face, as in Parcels, which is less exact.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -1193,7 +1193,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockMergeTree" label="Block Merge Tree" class="parablocks.filters.parallel.BlockMergeTree" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Finds how the regions below a rising level appear and join, or those above a falling one." long_help="Finds how the regions below a rising level appear and join, or those above a falling one.">Finds how the regions below a rising level appear and join, or those above a falling one. The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the arc that it lies on, and its value in the field without the pruned extrema.</Documentation>
+      <Documentation short_help="Finds the merge tree of a scalar field: how the regions below a level appear and join." long_help="Finds the merge tree of a scalar field: how the regions below a level appear and join.">Finds the merge tree of a scalar field: how the regions below a level appear and join. As the level rises, a region appears at each minimum, and regions join at saddles. That gives the join tree. The split tree does the same from the maxima down. Branches of low persistence are pruned, and the tree is the same on any number of ranks. Each point gets the number of the arc that it lies on, and its value in a simplified field that lacks the pruned extrema.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1218,7 +1218,7 @@
           <Entry text="Join" value="0" />
           <Entry text="Split" value="1" />
         </EnumerationDomain>
-        <Documentation>The leaves of a join tree are the minima, and those of a split tree the maxima.</Documentation>
+        <Documentation>Join gives the tree whose leaves are the minima, and Split the tree whose leaves are the maxima.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="PersistenceThreshold" command="SetPersistenceThreshold" number_of_elements="1" default_values="0.01" label="Persistence Threshold">
         <DoubleRangeDomain name="range" min="0" max="1" resolution="1000">
@@ -1229,12 +1229,12 @@
         <Hints>
           <NoDefault />
         </Hints>
-        <Documentation>Branches whose ends' values differ by no more than this are pruned.</Documentation>
+        <Documentation>Branches with no more than this persistence are pruned. A branch's persistence is the difference between the values at its two ends. The threshold is a fraction of the array's range, unless ThresholdIsAbsolute is on.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="PersistenceRange" is_internal="1" number_of_elements="2" default_values="0 1" information_only="1" />
       <IntVectorProperty name="ThresholdIsAbsolute" command="SetThresholdIsAbsolute" number_of_elements="1" default_values="0" label="Threshold Is Absolute">
         <BooleanDomain name="bool" />
-        <Documentation>The threshold is in the array's units, not a share of its range.</Documentation>
+        <Documentation>Take PersistenceThreshold in the array's own units, and not as a fraction of its range.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -1242,10 +1242,10 @@
           <Entry text="On" value="1" />
           <Entry text="Auto" value="2" />
         </EnumerationDomain>
-        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it, and a command or a function, which runs once, gains nothing.</Documentation>
+        <Documentation>Keep the discrete gradient and the persistence pairs in memory after a run, so that a run with another threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it. A command or a Python function runs only once, and gains nothing.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -1286,7 +1286,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockMorseSmale" label="Block Morse Smale" class="parablocks.filters.parallel.BlockMorseSmale" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. The complex is simplified by persistence, and is the same on any number of ranks. Missing values are holes in the domain.</Documentation>
+      <Documentation short_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation." long_help="Finds a scalar field's critical points, the separatrices between them, and its segmentation.">Finds a scalar field's critical points, the separatrices between them, and its segmentation. Together they are the Morse-Smale complex. The critical points are the minima, saddles and maxima. The separatrices are the lines and surfaces that follow the gradient from the saddles. The segmentation labels each point by the minimum and the maximum that the gradient leads to. Pairs of critical points with low persistence are removed as noise. The result is the same on any number of ranks. Missing values are holes in the domain.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1315,12 +1315,12 @@
         <Hints>
           <NoDefault />
         </Hints>
-        <Documentation>Pairs of critical points whose values differ by no more than this are cancelled.</Documentation>
+        <Documentation>Pairs of critical points with no more than this persistence are removed. A pair's persistence is the difference between its two values. The threshold is a fraction of the array's range, unless ThresholdIsAbsolute is on.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="PersistenceRange" is_internal="1" number_of_elements="2" default_values="0 1" information_only="1" />
       <IntVectorProperty name="ThresholdIsAbsolute" command="SetThresholdIsAbsolute" number_of_elements="1" default_values="0" label="Threshold Is Absolute">
         <BooleanDomain name="bool" />
-        <Documentation>The threshold is in the array's units, not a share of its range.</Documentation>
+        <Documentation>Take PersistenceThreshold in the array's own units, and not as a fraction of its range.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComputeCriticalPoints" command="SetComputeCriticalPoints" number_of_elements="1" default_values="1" label="Compute Critical Points">
         <BooleanDomain name="bool" />
@@ -1348,23 +1348,23 @@
       </IntVectorProperty>
       <IntVectorProperty name="ComputeDescendingSegmentation" command="SetComputeDescendingSegmentation" number_of_elements="1" default_values="1" label="Compute Descending Segmentation">
         <BooleanDomain name="bool" />
-        <Documentation>Label each point with its minimum.</Documentation>
+        <Documentation>Label each point with the minimum that the gradient leads down to, in the array DescendingManifold.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComputeAscendingSegmentation" command="SetComputeAscendingSegmentation" number_of_elements="1" default_values="1" label="Compute Ascending Segmentation">
         <BooleanDomain name="bool" />
-        <Documentation>Label each point with its maximum.</Documentation>
+        <Documentation>Label each point with the maximum that the gradient leads up to, in the array AscendingManifold.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComputeFinalSegmentation" command="SetComputeFinalSegmentation" number_of_elements="1" default_values="1" label="Compute Final Segmentation">
         <BooleanDomain name="bool" />
-        <Documentation>Label each point with the two together.</Documentation>
+        <Documentation>Label each point with a number for its minimum and its maximum together, in the array MorseSmaleManifold.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComputePersistencePairs" command="SetComputePersistencePairs" number_of_elements="1" default_values="1" label="Compute Persistence Pairs">
         <BooleanDomain name="bool" />
-        <Documentation>Output the table of pairs above the threshold.</Documentation>
+        <Documentation>Output a table of the pairs of critical points whose persistence is above the threshold.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="ComputePersistenceDiagram" command="SetComputePersistenceDiagram" number_of_elements="1" default_values="1" label="Compute Persistence Diagram">
         <BooleanDomain name="bool" />
-        <Documentation>Output those pairs as a persistence diagram.</Documentation>
+        <Documentation>Output the persistence diagram of the pairs above the threshold.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="KeepPairs" command="SetKeepPairs" number_of_elements="1" default_values="2" label="Keep Pairs" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -1372,21 +1372,21 @@
           <Entry text="On" value="1" />
           <Entry text="Auto" value="2" />
         </EnumerationDomain>
-        <Documentation>Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it, and a command or a function, which runs once, gains nothing.</Documentation>
+        <Documentation>Keep the discrete gradient and the persistence pairs in memory after a run, so that a run with another threshold is quick. Auto does so in the GUI and on pvserver. The result does not depend on it. A command or a Python function runs only once, and gains nothing.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="FullSeparatrices" command="SetFullSeparatrices" number_of_elements="1" default_values="0" label="Full Separatrices" panel_visibility="advanced">
         <BooleanDomain name="bool" />
-        <Documentation>Draw every line all the way to its extremum, however much memory that takes. Otherwise, if the lines have over 8 points for each of the input's, each ends where it joins one.</Documentation>
+        <Documentation>Draw every separatrix all the way to its extremum, however much memory that takes. If this is off, and the lines would have over 8 points for each point of the input, a line ends where it joins another. The picture is the same.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
         <Documentation>How many blocks each rank cuts its data into. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="MergeRadices" command="AddMergeRadices" clean_command="ClearMergeRadices" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Merge Radices" panel_visibility="advanced">
-        <Documentation>How many blocks join in each round of the merge. If their product is less than ranks times BlocksPerRank, the merge is partial. With none, it is complete.</Documentation>
+        <Documentation>How many blocks are merged into one in each round. If the list is empty, all blocks are merged in the end. If its product is less than the number of ranks times BlocksPerRank, the merge is partial: it ends in several groups, and leaves some critical points unpaired.</Documentation>
       </IntVectorProperty>
       <PropertyGroup label="Simplification">
         <Property name="PersistenceThreshold" />
@@ -1447,7 +1447,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockPathlines" label="Block Pathlines" class="parablocks.filters.parallel.BlockPathlines" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory. Between two the field changes linearly. The lines are the same on any number of ranks, and end where they meet missing data. The input may also be a running simulation, or the flow maps of BlockLagrangian.</Documentation>
+      <Documentation short_help="Follows particles through a vector field that changes with time." long_help="Follows particles through a vector field that changes with time.">Follows particles through a vector field that changes with time. Each time step is read once, and only a few are in memory at a time. Between two time steps the field is interpolated linearly. The lines are the same on any number of ranks, and a line ends where it meets missing data. The input may also be a running simulation, or the flow maps that BlockLagrangian has saved.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1481,19 +1481,19 @@
         <Documentation>Any dataset: a line starts at each of its points. Without one, SeedType makes the seeds.</Documentation>
       </InputProperty>
       <DoubleVectorProperty name="StartTime" command="SetStartTime" number_of_elements="1" default_values="-1e+299" label="Start Time">
-        <Documentation>When the particles set out. -inf is the data's first time, and inf its last.</Documentation>
+        <Documentation>The time at which the particles start. -inf means the data's first time, and inf its last.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="EndTime" command="SetEndTime" number_of_elements="1" default_values="1e+299" label="End Time">
-        <Documentation>When they stop; by default at the data's last time. Before StartTime, they run backward.</Documentation>
+        <Documentation>The time at which the particles stop; by default the data's last time. If it is before StartTime, they move backward in time.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="StartDate" command="SetStartDate" number_of_elements="1" default_values="" label="Start Date">
-        <Documentation>StartTime as an ISO date in the data's calendar, such as 2020-01-31.</Documentation>
+        <Documentation>The start as an ISO date in the data's calendar, such as 2020-01-31. Give it in place of StartTime.</Documentation>
       </StringVectorProperty>
       <StringVectorProperty name="Duration" command="SetDuration" number_of_elements="1" default_values="" label="Duration">
-        <Documentation>How long they move, such as '10 days', in place of EndTime. If it is negative they run backward, by default from the data's last time.</Documentation>
+        <Documentation>How long the particles move, such as '10 days'. Give it in place of EndTime. If it is negative, they move backward in time, by default from the data's last time.</Documentation>
       </StringVectorProperty>
       <DoubleVectorProperty name="TimeStep" command="SetTimeStep" number_of_elements="1" default_values="0.0" label="Time Step">
-        <Documentation>The duration of a step. 0 cuts the time between two of the data's steps into four or more, and shorter still for each particle that would cross more than a cell.</Documentation>
+        <Documentation>The duration of one integration step. With 0, the time between two of the data's time steps is cut into four steps or more, and a particle that would cross more than one cell in a step takes shorter ones.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="SeedType" command="SetSeedType" number_of_elements="1" default_values="0" label="Seed Type">
         <EnumerationDomain name="enum">
@@ -1506,7 +1506,7 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
         </Hints>
-        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; along the line between; or at random in the sphere round Center.</Documentation>
+        <Documentation>How the seeds are placed if there is no SeedSource. Random, Grid and Entropy fill the box between Point1 and Point2: at random, evenly, or most densely where the flow's direction varies most. Line spaces them from Point1 to Point2. Sphere places them at random within Radius of Center.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
         <IntRangeDomain name="range" min="1" />
@@ -1518,7 +1518,7 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>How many seeds are placed.</Documentation>
+        <Documentation>How many seeds are placed, unless they are on a grid.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
         <IntRangeDomain name="range" min="1 1 1" />
@@ -1530,29 +1530,29 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>How many seeds are placed along each axis.</Documentation>
+        <Documentation>For seeds on a grid: how many are placed along x, y and z.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Point1" command="SetPoint1" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 1">
-        <Documentation>One corner of the seeds' box. If both are 0, the box is round all the data.</Documentation>
+        <Documentation>One corner of the seeds' box, or the start of their line. If Point1 and Point2 are both 0, the bounds of the data are used.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
-        <Documentation>The opposite corner of the seeds' box.</Documentation>
+        <Documentation>The opposite corner of the seeds' box, or the end of their line.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Center" command="SetCenter" number_of_elements="3" default_values="0.0 0.0 0.0" label="Center">
-        <Documentation>The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.</Documentation>
+        <Documentation>The centre of the seeds' sphere. If Center and Radius are both 0, the centre of the data is used.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="0.0" label="Radius">
         <Documentation>The radius of the seeds' sphere. 0 means a tenth of the data's longest side.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="ReleaseInterval" command="SetReleaseInterval" number_of_elements="1" default_values="0.0" label="Release Interval">
-        <Documentation>The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, or 256 times if that is 0 too.</Documentation>
+        <Documentation>The time between two releases of particles from the seeds. With 0, pathlines have one release. Streaklines then have one at every TimeStep, or 256 in all if TimeStep is 0 too.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="OutputMode" command="SetOutputMode" number_of_elements="1" default_values="0" label="Output Mode">
         <EnumerationDomain name="enum">
           <Entry text="Pathlines" value="0" />
           <Entry text="Streaklines" value="1" />
         </EnumerationDomain>
-        <Documentation>Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its particles at EndTime.</Documentation>
+        <Documentation>Pathlines gives the path of each particle. Streaklines gives a line for each seed, which joins all the particles released there at their positions at EndTime, like a thread of dye.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeSource" command="SetTimeSource" number_of_elements="1" default_values="0" label="Time Source" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -1560,17 +1560,17 @@
           <Entry text="Time Steps" value="1" />
           <Entry text="Simulation" value="2" />
         </EnumerationDomain>
-        <Documentation>Time Steps fetches the input's steps itself. Simulation takes the one that the input has at each update, and goes on from the last. Auto is Simulation under Catalyst.</Documentation>
+        <Documentation>Where the time steps come from. With Time Steps, the filter asks its input for each of them, as from a series of files. With Simulation, each update brings one new step, and the filter continues from the one before. Auto is Simulation under Catalyst, and otherwise Time Steps.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="EndDate" command="SetEndDate" number_of_elements="1" default_values="" label="End Date" panel_visibility="advanced">
-        <Documentation>EndTime as an ISO date.</Documentation>
+        <Documentation>The end as an ISO date in the data's calendar. Give it in place of EndTime.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="IntegratorType" command="SetIntegratorType" number_of_elements="1" default_values="1" label="Integrator Type" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Runge-Kutta 2" value="0" />
           <Entry text="Runge-Kutta 4" value="1" />
         </EnumerationDomain>
-        <Documentation>The method.</Documentation>
+        <Documentation>The method of integration.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
@@ -1582,7 +1582,7 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>Another number gives other random seeds.</Documentation>
+        <Documentation>The seed of the random number generator. Another number places random seeds elsewhere.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -1590,10 +1590,10 @@
           <Entry text="Double" value="1" />
           <Entry text="Default" value="2" />
         </EnumerationDomain>
-        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the data lies too far from the origin for single.</Documentation>
+        <Documentation>The precision in which the lines' points are stored. They are always computed in double precision. Default is Double if the vectors are double, or if the data lies too far from the origin for single precision.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+        <Documentation>The units of the vectors, such as 'cm/s', or one unit for each component, as in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used. If it states none, or if this is 'none', the numbers are not converted.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -1601,34 +1601,34 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If this is empty, the units that the input states are used.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+        <Documentation>Trace along the input's 2D cells, such as the patches of a wall, and ignore its 3D cells. An input that has only 2D cells is always traced in this way.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as very thin cells often are. If this is off, such cells are an error.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
         </Hints>
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+        <Documentation>For an ocean or weather model that stores velocities on the faces of its cells (a C grid): let the flow through a face vary along that face. If this is off, it is constant on each face, as in Parcels, which is less exact.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -1640,11 +1640,11 @@
           <Entry text="Auto" value="1" />
           <Entry text="Always" value="2" />
         </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+        <Documentation>Whether blocks with many particles move to ranks that have little to do. Auto moves them if that is expected to save more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="TimeStepsInMemory" command="SetTimeStepsInMemory" number_of_elements="1" default_values="2" label="Time Steps In Memory" panel_visibility="advanced">
         <IntRangeDomain name="range" min="2" />
-        <Documentation>How many of the data's steps make a time block. With more, ranks wait less for each other. The result does not depend on it.</Documentation>
+        <Documentation>How many of the data's time steps are in memory at once. With more, the ranks wait less for each other. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="HasBoxWidget" is_internal="1" number_of_elements="1" default_values="0" />
       <IntVectorProperty name="BoxIsRelative" is_internal="1" number_of_elements="1" default_values="0" />
@@ -1767,7 +1767,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockPerformance" label="Block Performance" class="parablocks.filters.parallel.BlockPerformance" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Shows where each rank's time has gone, on that rank's own part of the data." long_help="Shows where each rank's time has gone, on that rank's own part of the data.">Shows where each rank's time has gone, on that rank's own part of the data. The timers are those of parablocks.perf, which the filters use and a simulation can. Each becomes a cell array, and a column of a table with a row for each rank.</Documentation>
+      <Documentation short_help="Shows where each rank has spent its time, on that rank's own part of the data." long_help="Shows where each rank has spent its time, on that rank's own part of the data.">Shows where each rank has spent its time, on that rank's own part of the data. The times come from the timers of parablocks.perf. The filters use those, and a simulation can use them too. Each timer becomes a cell array, and a column of a table that has a row for each rank.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -1784,34 +1784,34 @@
           <Entry text="Simulation" value="1" />
           <Entry text="Analysis" value="2" />
         </EnumerationDomain>
-        <Documentation>Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the rest.</Documentation>
+        <Documentation>Which time is shown. Analysis is the time spent in filters and in Catalyst, and Simulation is the rest.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Span" command="SetSpan" number_of_elements="1" default_values="0" label="Span">
         <EnumerationDomain name="enum">
           <Entry text="Whole Run" value="0" />
           <Entry text="Since Last Update" value="1" />
         </EnumerationDomain>
-        <Documentation>All time so far, or that since this filter last ran.</Documentation>
+        <Documentation>Whether to show all the time so far, or only the time since this filter last ran.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Measure" command="SetMeasure" number_of_elements="1" default_values="0" label="Measure">
         <EnumerationDomain name="enum">
           <Entry text="Exclusive" value="0" />
           <Entry text="Inclusive" value="1" />
         </EnumerationDomain>
-        <Documentation>A timer's seconds without or with those of the timers inside it.</Documentation>
+        <Documentation>Exclusive leaves out the time of the timers that run inside a timer. Inclusive counts it.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="Timers" command="AddTimers" clean_command="ClearTimers" repeat_command="1" number_of_elements_per_command="1" number_of_elements="0" label="Timers">
-        <Documentation>The timers that become arrays. If none is named, the largest do.</Documentation>
+        <Documentation>The names of the timers that become cell arrays. If none is named, those with the most time are taken.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="NumberOfTimers" command="SetNumberOfTimers" number_of_elements="1" default_values="5" label="Number Of Timers">
         <IntRangeDomain name="range" min="0" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="Timers" value="null" />
         </Hints>
-        <Documentation>How many of the largest timers become arrays.</Documentation>
+        <Documentation>How many timers become cell arrays if none is named.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="ProfileFile" command="SetProfileFile" number_of_elements="1" default_values="" label="Profile File">
-        <Documentation>If it is set, the profile and the trace are saved to this JSON file.</Documentation>
+        <Documentation>A JSON file to save the profile and the trace to. If this is empty, nothing is saved.</Documentation>
       </StringVectorProperty>
       <PropertyGroup label="Profile">
         <Property name="Scope" />
@@ -1890,7 +1890,7 @@
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="SeedSource" value="null" />
         </Hints>
-        <Documentation>How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 at random, on a grid or where the directions' entropy is high; along the line between; or at random in the sphere round Center.</Documentation>
+        <Documentation>How the seeds are placed if there is no SeedSource. Random, Grid and Entropy fill the box between Point1 and Point2: at random, evenly, or most densely where the flow's direction varies most. Line spaces them from Point1 to Point2. Sphere places them at random within Radius of Center.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="NumberOfSeeds" command="SetNumberOfSeeds" number_of_elements="1" default_values="100" label="Number Of Seeds">
         <IntRangeDomain name="range" min="1" />
@@ -1902,7 +1902,7 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>How many seeds are placed.</Documentation>
+        <Documentation>How many seeds are placed, unless they are on a grid.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SeedCounts" command="SetSeedCounts" number_of_elements="3" default_values="5 5 5" label="Seed Counts">
         <IntRangeDomain name="range" min="1 1 1" />
@@ -1914,16 +1914,16 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>How many seeds are placed along each axis.</Documentation>
+        <Documentation>For seeds on a grid: how many are placed along x, y and z.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="Point1" command="SetPoint1" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 1">
-        <Documentation>One corner of the seeds' box. If both are 0, the box is round all the data.</Documentation>
+        <Documentation>One corner of the seeds' box, or the start of their line. If Point1 and Point2 are both 0, the bounds of the data are used.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Point2" command="SetPoint2" number_of_elements="3" default_values="0.0 0.0 0.0" label="Point 2">
-        <Documentation>The opposite corner of the seeds' box.</Documentation>
+        <Documentation>The opposite corner of the seeds' box, or the end of their line.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Center" command="SetCenter" number_of_elements="3" default_values="0.0 0.0 0.0" label="Center">
-        <Documentation>The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.</Documentation>
+        <Documentation>The centre of the seeds' sphere. If Center and Radius are both 0, the centre of the data is used.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Radius" command="SetRadius" number_of_elements="1" default_values="0.0" label="Radius">
         <Documentation>The radius of the seeds' sphere. 0 means a tenth of the data's longest side.</Documentation>
@@ -1942,24 +1942,24 @@
           <Entry text="Runge-Kutta 4" value="1" />
           <Entry text="Runge-Kutta 4-5" value="2" />
         </EnumerationDomain>
-        <Documentation>The method. Runge-Kutta 4-5 adapts its step.</Documentation>
+        <Documentation>The method of integration. Runge-Kutta 4-5 adapts the length of its steps, and the others keep it fixed.</Documentation>
       </IntVectorProperty>
       <SubProxy command="AddAliasRelay">
         <SourceProxy name="Relay" class="parablocks.bridge.pipeline.aliases.AliasRelay" si_class="vtkSIPythonSourceProxy">
           <DoubleVectorProperty name="InitialIntegrationStep" command="SetInitialIntegrationStep" number_of_elements="1" default_values="0.0" label="Initial Step Length">
-            <Documentation>The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across thin cells, so that none is jumped.</Documentation>
+            <Documentation>The length of a step, in the IntegrationStepUnit. For Runge-Kutta 4-5 it is the length of the first step. 0 means 0.2, but less across thin cells, so that no cell is skipped.</Documentation>
           </DoubleVectorProperty>
           <DoubleVectorProperty name="MinimumIntegrationStep" command="SetMinimumIntegrationStep" number_of_elements="1" default_values="0.0" label="Minimum Step Length" panel_visibility="advanced">
             <Hints>
               <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
             </Hints>
-            <Documentation>The shortest adaptive step. 0 means 0.01, and less across thin cells.</Documentation>
+            <Documentation>The shortest step that Runge-Kutta 4-5 may take. 0 means 0.01, but less across thin cells.</Documentation>
           </DoubleVectorProperty>
           <DoubleVectorProperty name="MaximumIntegrationStep" command="SetMaximumIntegrationStep" number_of_elements="1" default_values="0.0" label="Maximum Step Length" panel_visibility="advanced">
             <Hints>
               <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
             </Hints>
-            <Documentation>The longest adaptive step. 0 means 0.5, and less across thin cells.</Documentation>
+            <Documentation>The longest step that Runge-Kutta 4-5 may take. 0 means 0.5, but less across thin cells.</Documentation>
           </DoubleVectorProperty>
         </SourceProxy>
         <ExposedProperties>
@@ -1986,11 +1986,11 @@
         <Documentation>A line ends at this length. 0 sets no limit.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="MaximumTime" command="SetMaximumTime" number_of_elements="1" default_values="0.0" label="Maximum Time">
-        <Documentation>A line ends at this IntegrationTime. 0 sets no limit.</Documentation>
+        <Documentation>A line ends when its IntegrationTime reaches this. 0 sets no limit.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="ComputeVorticity" command="SetComputeVorticity" number_of_elements="1" default_values="0" label="Compute Vorticity">
         <BooleanDomain name="bool" />
-        <Documentation>Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by which a ribbon shows how the flow turns about a line.</Documentation>
+        <Documentation>Add the point arrays Vorticity, Rotation, AngularVelocity and Normals. With them, the Ribbon filter shows how the flow turns about a line.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="RandomSeed" command="SetRandomSeed" number_of_elements="1" default_values="0" label="Random Seed" panel_visibility="advanced">
         <IntRangeDomain name="range" min="0" />
@@ -2002,7 +2002,7 @@
             </Expression>
           </PropertyWidgetDecorator>
         </Hints>
-        <Documentation>Another number gives other random seeds.</Documentation>
+        <Documentation>The seed of the random number generator. Another number places random seeds elsewhere.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="OutputPointsPrecision" command="SetOutputPointsPrecision" number_of_elements="1" default_values="2" label="Output Points Precision" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -2010,32 +2010,32 @@
           <Entry text="Double" value="1" />
           <Entry text="Default" value="2" />
         </EnumerationDomain>
-        <Documentation>The type of the lines' points; the arithmetic is always double. Default is double if the vectors are, or if the data lies too far from the origin for single.</Documentation>
+        <Documentation>The precision in which the lines' points are stored. They are always computed in double precision. Default is Double if the vectors are double, or if the data lies too far from the origin for single precision.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="IntegrationStepUnit" command="SetIntegrationStepUnit" number_of_elements="1" default_values="2" label="Integration Step Unit" panel_visibility="advanced">
         <EnumerationDomain name="enum">
           <Entry text="Length" value="1" />
           <Entry text="Cell Length" value="2" />
         </EnumerationDomain>
-        <Documentation>What steps are measured in: the data's own units, or diagonals of the current cell.</Documentation>
+        <Documentation>The unit of the steps' lengths. Length is the data's own unit, and Cell Length is the diagonal of the cell that the particle is in.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="MaximumError" command="SetMaximumError" number_of_elements="1" default_values="0.0" label="Maximum Error" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="IntegratorType" value="2" />
         </Hints>
-        <Documentation>The error that an adaptive step may make, as a length. 0 means a millionth of the cell along each of its axes.</Documentation>
+        <Documentation>The error that one step of Runge-Kutta 4-5 may make, as a length. 0 means a millionth of the cell's size along each of its axes.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="TerminalSpeed" command="SetTerminalSpeed" number_of_elements="1" default_values="1e-12" label="Terminal Speed" panel_visibility="advanced">
-        <Documentation>A line ends where the flow is no faster than this. The default is less in proportion on cells below 0.001.</Documentation>
+        <Documentation>A line ends where the flow is no faster than this. Where cells are smaller than 0.001, the default shrinks in proportion to their size.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="RotationScale" command="SetRotationScale" number_of_elements="1" default_values="1.0" label="Rotation Scale" panel_visibility="advanced">
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="GenericDecorator" property="ComputeVorticity" value="1" />
         </Hints>
-        <Documentation>A factor of AngularVelocity and Rotation, and so of a ribbon's twist.</Documentation>
+        <Documentation>AngularVelocity and Rotation are multiplied by this, and so is the twist of a ribbon.</Documentation>
       </DoubleVectorProperty>
       <StringVectorProperty name="VelocityUnits" command="SetVelocityUnits" number_of_elements="1" default_values="" label="Velocity Units">
-        <Documentation>The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it states none, the numbers are traced as they are.</Documentation>
+        <Documentation>The units of the vectors, such as 'cm/s', or one unit for each component, as in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used. If it states none, or if this is 'none', the numbers are not converted.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="Coordinates" command="SetCoordinates" number_of_elements="1" default_values="0" label="Coordinates">
         <EnumerationDomain name="enum">
@@ -2043,34 +2043,34 @@
           <Entry text="Cartesian" value="1" />
           <Entry text="Geographic" value="2" />
         </EnumerationDomain>
-        <Documentation>Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does so if their units say it, and uses the scale of a map projection. Cartesian does neither.</Documentation>
+        <Documentation>What x and y mean. Geographic takes them as longitude and latitude in degrees, on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are those of longitude and latitude, and on a projected map it corrects lengths by the map's scale.</Documentation>
       </IntVectorProperty>
       <StringVectorProperty name="TimeUnits" command="SetTimeUnits" number_of_elements="1" default_values="" label="Time Units" panel_visibility="advanced">
-        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means those that it states.</Documentation>
+        <Documentation>The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If this is empty, the units that the input states are used.</Documentation>
       </StringVectorProperty>
       <IntVectorProperty name="SurfaceStreamlines" command="SetSurfaceStreamlines" number_of_elements="1" default_values="0" label="Surface Streamlines">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Keep the particles on the input's faces, such as the patches of a wall, and ignore its solids. An input that has only faces is always traced so.</Documentation>
+        <Documentation>Trace along the input's 2D cells, such as the patches of a wall, and ignore its 3D cells. An input that has only 2D cells is always traced in this way.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="AllowInvertedCells" command="SetAllowInvertedCells" number_of_elements="1" default_values="1" label="Allow Inverted Cells" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkImageData vtkRectilinearGrid" exclude="1" />
         </Hints>
-        <Documentation>Trace through a mesh even if some of its cells are inside out, as slivers often are.</Documentation>
+        <Documentation>Trace through a mesh even if some of its cells are inside out, as very thin cells often are. If this is off, such cells are an error.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="SlopesOnFaces" command="SetSlopesOnFaces" number_of_elements="1" default_values="1" label="Slopes On Faces" panel_visibility="advanced">
         <BooleanDomain name="bool" />
         <Hints>
           <PropertyWidgetDecorator mode="visibility" type="InputDataTypeDecorator" name="vtkUnstructuredGrid vtkPolyData" exclude="1" />
         </Hints>
-        <Documentation>On a model's C grid, let the flow through each face change along that face. If this is off it is constant there, as in Parcels, which is less exact.</Documentation>
+        <Documentation>For an ocean or weather model that stores velocities on the faces of its cells (a C grid): let the flow through a face vary along that face. If this is off, it is constant on each face, as in Parcels, which is less exact.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -2082,7 +2082,7 @@
           <Entry text="Auto" value="1" />
           <Entry text="Always" value="2" />
         </EnumerationDomain>
-        <Documentation>Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it takes. The result does not depend on it.</Documentation>
+        <Documentation>Whether blocks with many particles move to ranks that have little to do. Auto moves them if that is expected to save more time than it takes. The result does not depend on it.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="Device" command="SetDevice" number_of_elements="1" default_values="0" label="Device" panel_visibility="advanced">
         <EnumerationDomain name="enum">
@@ -2210,7 +2210,7 @@
       </SubProxy>
     </SourceProxy>
     <SourceProxy name="BlockVoronoi" label="Block Voronoi" class="parablocks.filters.parallel.BlockVoronoi" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Gives each point the polyhedron of the places that are nearer to it than to any other." long_help="Gives each point the polyhedron of the places that are nearer to it than to any other.">Gives each point the polyhedron of the places that are nearer to it than to any other. The cells fill a box, and have their volumes, the density, and the points' arrays. Points in one place share a cell.</Documentation>
+      <Documentation short_help="Finds each point's Voronoi cell: the polyhedron of the places that are nearest to it." long_help="Finds each point's Voronoi cell: the polyhedron of the places that are nearest to it.">Finds each point's Voronoi cell: the polyhedron of the places that are nearest to it. The cells fill a box. Each has its volume, the density of the points there, and the arrays of its point. Points that lie in the same place share one cell.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -2222,13 +2222,13 @@
         <Documentation>Any dataset, or a composite of datasets. Only its points are used.</Documentation>
       </InputProperty>
       <DoubleVectorProperty name="Bounds" command="SetBounds" number_of_elements="6" default_values="0.0 0.0 0.0 0.0 0.0 0.0" label="Bounds">
-        <Documentation>The box: the least and the greatest x, y and z. Where the two are equal, the points' own. A periodic axis needs them.</Documentation>
+        <Documentation>The box that the cells fill: xmin, xmax, ymin, ymax, zmin, zmax. Along an axis whose two numbers are equal, the points' own bounds are used. A periodic axis needs its bounds to be given.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="MinimumVolume" command="SetMinimumVolume" number_of_elements="1" default_values="0.0" label="Minimum Volume">
-        <Documentation>Smaller cells are left out. The large ones are the voids.</Documentation>
+        <Documentation>Cells with less than this volume are left out. The large cells that remain show the voids among the points.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="Periodic" command="SetPeriodic" number_of_elements="3" default_values="0 0 0" label="Periodic" panel_visibility="advanced">
-        <Documentation>Which of the grid's three axes wrap round: the point after the last is the first.</Documentation>
+        <Documentation>Which of the grid's three axes are periodic. On such an axis, the first point is the neighbour of the last.</Documentation>
       </IntVectorProperty>
       <IntVectorProperty name="BlocksPerRank" command="SetBlocksPerRank" number_of_elements="1" default_values="1" label="Blocks Per Rank" panel_visibility="advanced">
         <IntRangeDomain name="range" min="1" />
@@ -2269,7 +2269,7 @@
   </ProxyGroup>
   <ProxyGroup name="writers">
     <SourceProxy name="BlockFileWriter" label="Block File Writer" class="parablocks.io.BlockFileWriter" si_class="vtkSIPythonSourceProxy">
-      <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of that name stays whole until the new one is, and the files of several time steps replace the older ones together. A file that the pipeline reads is refused.</Documentation>
+      <Documentation short_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once." long_help="Writes a dataset, a table or a composite of them to one block file, from all ranks at once.">Writes a dataset, a table or a composite of them to one block file, from all ranks at once. An older file of the same name is replaced only when the new one is complete. The files of several time steps replace the older ones together. The writer refuses to overwrite a file that the pipeline reads.</Documentation>
       <InputProperty name="Input" command="SetInputConnection" port_index="0" label="Input">
         <ProxyGroupDomain name="groups">
           <Group name="sources" />
@@ -2280,7 +2280,7 @@
           <DataType value="vtkTable" />
           <DataType value="vtkCompositeDataSet" />
         </DataTypeDomain>
-        <Documentation>What is to be written.</Documentation>
+        <Documentation>The dataset, table or composite to write.</Documentation>
       </InputProperty>
       <StringVectorProperty name="FileName" command="SetFileName" number_of_elements="1" default_values="" panel_visibility="never" label="File Name">
         <FileListDomain name="files" />

@@ -36,10 +36,13 @@ class JetInCrossFlow(Filter):
         "The number of cells along y and z. There are twice as many along x.", default=64, least=1
     )
     NumberOfTimeSteps = Integer(
-        "With more than one, the eddies drift and the wind veers.", default=1, least=1, group="Time"
+        "The number of time steps. With more than one, the eddies drift and the wind veers.",
+        default=1,
+        least=1,
+        group="Time",
     )
     Duration = Real(
-        "The time of the last step. The wind crosses the box in 20.",
+        "The time of the last step. The wind takes 20 units of time to cross the box.",
         default=20.0,
         positive=True,
         group="Time",

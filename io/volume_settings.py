@@ -31,20 +31,23 @@ class VolumeSettings(parameters.HasDeclarations):
     """What a file may not say about itself, and which part of it is wanted."""
 
     Grid = Suggested(
-        "For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable "
-        "on it. Empty means the first of those with most axes.",
+        "For an HDF5 or netCDF file with several grids: which one is read. Give its label, its "
+        "group, or the name of a variable on it. If this is empty, the grid with the most axes is "
+        "read, or the first of several such grids.",
         group="Contents",
         shown_if=_MAY_BE_HIERARCHY,
     )
     GridFile = FileBeside(
-        "For the output of an ocean or weather model: the netCDF file with its coordinates, masks "
-        "and depths. Empty means one among the files, or beside them under the model's usual name.",
+        "For the output of an ocean or weather model: the netCDF file that has its coordinates, "
+        "masks and depths. If this is empty, that file is sought among the given files, and then "
+        "beside them under the name that the model usually gives it.",
         group="Model",
         shown_if=_MAY_BE_HIERARCHY,
     )
     Member = parameters.Integer(
-        "Which member of an ensemble is read, from 0; likewise for any axis that is neither space "
-        "nor time. With -1 it is the first, and a warning tells if there are more.",
+        "Which member of an ensemble is read, counted from 0. Any axis that is neither space nor "
+        "time counts as one of members. With -1 the first is read, with a warning if there are "
+        "more.",
         default=-1,
         least=-1,
         group="Contents",
@@ -95,46 +98,55 @@ class VolumeSettings(parameters.HasDeclarations):
         shown_if=_MAY_BE_RAW,
     )
     HeaderSize = parameters.Integer(
-        "For raw files: the bytes before the values. With -1 there are none, and none after them.",
+        "For raw files: the number of bytes before the values. With -1, the file must hold the "
+        "values and nothing else.",
         default=-1,
         least=-1,
         group="Raw File",
         shown_if=_MAY_BE_RAW,
     )
     DataOrigin = parameters.Triple(
-        "The first point, if the format does not say.", advanced=True, group="Geometry"
+        "The position of the first point, if the file does not state it.",
+        advanced=True,
+        group="Geometry",
     )
     DataSpacing = parameters.Triple(
-        "The distance between points, if the format does not say.",
+        "The distance between points along x, y and z, if the file does not state it.",
         default=1.0,
         each=parameters.Real("", positive=True),
         advanced=True,
         group="Geometry",
     )
     ScalarArrayName = parameters.Text(
-        "The name of an array that has none. Empty means MetaImage or ImageFile, as in ParaView.",
+        "The name to give an array that has none in its file. If this is empty, it is called "
+        "MetaImage or ImageFile, as in ParaView.",
         advanced=True,
         group="Contents",
     )
     Axes = parameters.Text(
-        "What an array's axes are, slowest first, in the letters t, z, y, x, c for components and "
-        "e for members: czyx, say. Empty means what the file says, or else the likeliest.",
+        "The order of an array's axes in the file, slowest first, such as czyx. The letters are t "
+        "for time, z, y and x, c for components, and e for the members of an ensemble. If this is "
+        "empty, the order is that which the file states, or else the likeliest for the array's "
+        "shape.",
         advanced=True,
         group="Contents",
     )
     JoinVectors = parameters.Flag(
-        "Also offer a vector for variables that are named like its components: u, v, w or "
-        "x-velocity, y-velocity, z-velocity.",
+        "Also offer one vector array for variables that are named like its components, such as u, "
+        "v, w or x-velocity, y-velocity, z-velocity.",
         default=1,
         advanced=True,
         group="Vectors",
     )
     VectorComponents = parameters.Texts(
-        "Two or three variables to join as the array vector.", advanced=True, group="Vectors"
+        "The names of two or three variables to join into one array, which is named 'vector'.",
+        advanced=True,
+        group="Vectors",
     )
     VectorFrame: parameters.Choice[Literal["", "grid", "east"]] = parameters.Choice(
-        "On a curvilinear or projected grid: whether the components in the file point along the "
-        "grid's axes, or east and north. Auto goes by the model and by their names.",
+        "For a curvilinear or projected grid: whether the components in the file point along the "
+        "grid's axes, or east and north. Auto decides by the kind of model and by the variables' "
+        "names.",
         default="Auto",
         options={"Auto": "", "Grid": "grid", "East": "east"},
         advanced=True,
@@ -142,8 +154,9 @@ class VolumeSettings(parameters.HasDeclarations):
         shown_if=_MAY_BE_HIERARCHY,
     )
     IndexSpace = parameters.Flag(
-        "Read a model's output as it is stored: one of its grids, by its indices or its plain "
-        "axes, with nothing turned, masked or moved to other points.",
+        "Read a model's output as it is stored. That gives one of its grids, with its indices or "
+        "its plain axes as coordinates. No vector is turned, no land is masked, and no value is "
+        "moved to other points.",
         advanced=True,
         group="Model",
         shown_if=_MAY_BE_HIERARCHY,
@@ -154,14 +167,16 @@ class VolumeSettings(parameters.HasDeclarations):
         group="Contents",
     )
     ExactIntegers = parameters.Flag(
-        "Keep 64-bit integers that a float would round, and blank their missing samples. If this "
-        "is off, they become floats with NaN, as other integers with missing values do.",
+        "For 64-bit integers with missing values: keep them as integers if a float would round "
+        "them, and blank the missing ones. If this is off they become floats with NaN, as smaller "
+        "integers with missing values do.",
         default=1,
         advanced=True,
         group="Contents",
     )
     VOI = parameters.Extent(
-        "The sub-box to read: the first and last index along x, y and z. -1 is the last of all.",
+        "The volume of interest, which is the part to read: the first and the last index along x, "
+        "then y, then z. -1 means the last index that there is.",
         default=(0, -1) * 3,
         each=parameters.Integer("", least=-1),
         advanced=True,

@@ -29,16 +29,18 @@ _NO_EXTENT = (0, -1) * 3
 
 
 class EntropyOperation(BlockOperation):
-    """Measures how varied a field is: round each point, in each block, and over all.
+    """Measures how varied a field is: around each point, in each block, and as a whole.
 
-    Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN,
-    infinities, vectors without a direction and missing values are not counted. On a mesh, each
-    sample counts with its volume.
+    The measure is Shannon's entropy of a histogram, in bits. Scalars are binned by value, and
+    vectors by direction. NaN, infinities, missing values and vectors without a direction are not
+    counted. On a mesh, each point or cell is weighted by its volume.
     """
 
     OUTPUTS = ("Entropy", "Blocks")
     RESULT = (
-        ResultPart("entropy", 0, "samples", "That of the window round each sample.", _ENTROPY.name),
+        ResultPart(
+            "entropy", 0, "samples", "The entropy of the window around each sample.", _ENTROPY.name
+        ),
         ResultPart("table", 1, "table", "The entropy of each block."),
         ResultPart("overall", 1, "number", "The entropy of the whole field.", OVERALL),
     )
@@ -46,12 +48,14 @@ class EntropyOperation(BlockOperation):
     Input = Port("A grid, a mesh, a surface, a composite of them, or AMR.")
     Field = ArrayChoice("The point or cell array: a scalar, or a vector.", components=(1, 2, 3))
     Bins = Integer(
-        "The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in space.",
+        "The number of bins in the histogram. 0 means 64 for scalars, 60 for vectors in a plane, "
+        "and 360 for vectors in space.",
         group="Histogram",
     )
     Radius = Integer(
-        "How many points the window reaches from its centre, each way. On a mesh, how many rings "
-        "of neighbours.",
+        "The size of the window around each point. On a grid it reaches this many points each "
+        "way, so 3 gives a cube of 7 points a side. On a mesh it is this many rings of "
+        "neighbours.",
         default=3,
         group="Histogram",
     )

@@ -34,17 +34,22 @@ class FeatureFinder(OperationPart):
         "The upper end of the range.", default=math.inf, from_range="max", group="Range"
     )
     Connectivity = OneOf(
-        "Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner too. The "
-        "points of a mesh are neighbours along its edges, whatever this says.",
+        "How many neighbours a point or cell has in a 3D grid: the 6 across faces, the 18 across "
+        "faces and edges, or the 26 across faces, edges and corners. The points of a mesh are "
+        "always neighbours along its edges, whatever this says.",
         default=6,
         numbers=(6, 18, 26),
         group="Features",
     )
     MinimumSize = Integer(
-        "Features of fewer samples are dropped.", default=1, least=0, group="Features"
+        "Features with fewer points or cells than this are dropped.",
+        default=1,
+        least=0,
+        group="Features",
     )
     Grow = Flag(
-        "Extend the features by watershed, until they fill all that they can reach.",
+        "Extend the features into the rest of the data by a watershed, until every point or cell "
+        "that they can reach belongs to one.",
         group="Features",
     )
     Coordinates = coordinates_choice()

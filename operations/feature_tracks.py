@@ -29,11 +29,12 @@ class _TrackingRun(NamedTuple):
 
 
 class FeatureTracksOperation(TimeOperation):
-    """Follows the connected regions of a range of values through time, by their overlap.
+    """Follows features through time, and finds where they appear, vanish, merge and split.
 
-    The features of each step are those of BlockFeatures. Where they merge or split, the pair that
-    has the most samples in common keeps the TrackId. Each time step is read once. The input may
-    also be a running simulation.
+    The features of each time step are those that BlockFeatures finds: the connected regions in
+    which a scalar lies in a range. Two features of consecutive steps are linked if they overlap.
+    Where features merge or split, the two that overlap in the most points or cells have the same
+    TrackId. Each time step is read once. The input may also be a running simulation.
     """
 
     OUTPUTS = ("Tracks", "Features", "Events")
@@ -45,7 +46,10 @@ class FeatureTracksOperation(TimeOperation):
         ResultPart("events", 2, "table", "The births, deaths, merges and splits.", "Time"),
     )
 
-    Input = Port("A grid, a mesh, a surface or AMR with time steps, which keeps its cells.")
+    Input = Port(
+        "A grid, a mesh, a surface or AMR with time steps. Its cells must be the same at every "
+        "step."
+    )
     finder = Included(FeatureFinder)
     # ParaView would begin with one step's maximum, and so cut holes in the features of others.
     UpperThreshold = Threshold("The upper end of the range.", default=math.inf, group="Range")

@@ -24,15 +24,26 @@ _FEATURE = NewArray("FeatureId", np.int32, is_active=True)
 class FeaturesOperation(BlockOperation):
     """Finds the connected regions in which a scalar lies in a range, and measures each.
 
-    They are numbered from 0 in the order of their first samples, and the rest has -1. Missing
-    values belong to no feature. On longitudes and latitudes, sizes are in metres, and features
-    join across the seam of a global grid.
+    These regions are the features. The array FeatureId numbers them from 0, in the order of their
+    first point or cell, and is -1 elsewhere. Missing values belong to no feature. On longitudes and
+    latitudes, sizes are in metres, and features join across the seam of a global grid.
     """
 
     OUTPUTS = ("Features", "Table")
     RESULT = (
-        ResultPart("labels", 0, "samples", "The feature of each sample, or -1.", _FEATURE.name),
-        ResultPart("table", 1, "table", "The size, place and values of each feature."),
+        ResultPart(
+            "labels",
+            0,
+            "samples",
+            "The number of the feature that each sample belongs to, or -1.",
+            _FEATURE.name,
+        ),
+        ResultPart(
+            "table",
+            1,
+            "table",
+            "A row for each feature, with its size, its place and its extreme values.",
+        ),
     )
 
     Input = Port("A grid, a mesh, a surface, a composite of them, or AMR.")

@@ -58,36 +58,38 @@ class FlowReader(OperationPart):
         components=(2, 3),
     )
     VelocityUnits = Text(
-        "The units of the vectors, such as 'cm/s', or one for each component, as in 'm/s, m/s, "
-        "m/day upward'. Empty means those that the array states. With 'none', or if it states "
-        "none, the numbers are traced as they are.",
+        "The units of the vectors, such as 'cm/s', or one unit for each component, as in 'm/s, "
+        "m/s, m/day upward'. If this is empty, the units that the array states are used. If it "
+        "states none, or if this is 'none', the numbers are not converted.",
         group="Units",
     )
     Coordinates = coordinates_choice()
     TimeUnits = Text(
-        "The units of the input's times, such as 'hours' or 'days since 2020-01-01'. Empty means "
-        "those that it states.",
+        "The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If this is "
+        "empty, the units that the input states are used.",
         advanced=True,
         group="Units",
     )
     AllowInvertedCells = Flag(
-        "Trace through a mesh even if some of its cells are inside out, as slivers often are.",
+        "Trace through a mesh even if some of its cells are inside out, as very thin cells often "
+        "are. If this is off, such cells are an error.",
         default=True,
         advanced=True,
         group="Cells",
         shown_if=_MAY_BE_MESH,
     )
     SlopesOnFaces = Flag(
-        "On a model's C grid, let the flow through each face change along that face. If this is "
-        "off it is constant there, as in Parcels, which is less exact.",
+        "For an ocean or weather model that stores velocities on the faces of its cells (a C "
+        "grid): let the flow through a face vary along that face. If this is off, it is constant "
+        "on each face, as in Parcels, which is less exact.",
         default=True,
         advanced=True,
         group="Cells",
         shown_if=Not(("Input", "vtkUnstructuredGrid", "vtkPolyData")),
     )
     SurfaceStreamlines = Flag(
-        "Keep the particles on the input's faces, such as the patches of a wall, and ignore its "
-        "solids. An input that has only faces is always traced so.",
+        "Trace along the input's 2D cells, such as the patches of a wall, and ignore its 3D "
+        "cells. An input that has only 2D cells is always traced in this way.",
         group="Cells",
         shown_if=_MAY_BE_MESH,
     )

@@ -20,17 +20,28 @@ _ARRAYS = {"ftle": NewArray("FTLE", float, is_active=True), **FLOW_MAP}
 
 
 class FTLEOperation(TimeOperation, ParticleOperation):
-    """Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.
+    """Measures how fast neighbouring particles separate: the finite-time Lyapunov exponent.
 
-    A particle starts at each point of an image, and only its end is kept. Ridges of the forward
-    exponent repel the flow, and those of the backward one attract it. An input without time steps
-    is a steady flow. It may also be a running simulation, or the flow maps of BlockLagrangian.
+    The output is an image. A particle starts at each of its points and moves with the flow, and the
+    exponent comes from where neighbours end. Ridges of the exponent mark where the flow repels
+    particles, or, if time runs backward, where it attracts them. An input without time steps is
+    taken as a steady flow. The input may also be a running simulation, or the flow maps that
+    BlockLagrangian has saved.
     """
 
     RESULT = (
-        ResultPart("ftle", 0, "samples", "The exponent at each point of the image.", "FTLE"),
-        ResultPart("flow_map", 0, "samples", "Where each particle ends.", "FlowMap"),
-        ResultPart("reasons", 0, "samples", "Why it ends there.", "ReasonForTermination"),
+        ResultPart("ftle", 0, "samples", "The exponent at each point of the output image.", "FTLE"),
+        ResultPart(
+            "flow_map", 0, "samples", "The position at which each particle ends.", "FlowMap"
+        ),
+        ResultPart(
+            "reasons",
+            0,
+            "samples",
+            "Why each particle ends: 7 if it lasted, 1 if it left the data, and 8 if it met "
+            "missing values.",
+            "ReasonForTermination",
+        ),
     )
     TAKES_STEADY_FLOW = True
 
@@ -38,8 +49,9 @@ class FTLEOperation(TimeOperation, ParticleOperation):
     time_span = Included(TimeSpan)
     output_image = Included(OutputImage)
     KeepStoppedParticles = Flag(
-        "Count a particle that leaves the data, or meets missing values, where it stopped. That "
-        "makes false ridges; otherwise its exponent is NaN.",
+        "Use the place at which a particle stopped, if it leaves the data or meets missing "
+        "values. That draws ridges which the flow does not have. If this is off, the exponent of "
+        "such a particle is NaN.",
         group="Image",
     )
 

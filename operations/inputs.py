@@ -29,8 +29,10 @@ Likenesses = Mapping[str, Any]  # by name, what outputs need to make arrays like
 
 def coordinates_choice() -> Choice[Coordinates]:
     return Choice(
-        "Geographic takes x and y for longitude and latitude in degrees, on a sphere. Auto does "
-        "so if their units say it, and uses the scale of a map projection. Cartesian does neither.",
+        "What x and y mean. Geographic takes them as longitude and latitude in degrees, on a "
+        "sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units are "
+        "those of longitude and latitude, and on a projected map it corrects lengths by the map's "
+        "scale.",
         default="Auto",
         options={"Auto": "auto", "Cartesian": "cartesian", "Geographic": "geographic"},
         group="Units",

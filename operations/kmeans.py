@@ -34,48 +34,72 @@ _CLUSTER = NewArray("ClusterId", np.int32, is_active=True)
 class KMeansOperation(Operation):
     """Groups points or cells into K clusters by their values, their positions, or both.
 
-    A row with NaN or an infinity, or one that is blanked, has the label -1.
+    The array ClusterId numbers the clusters from 0. It is -1 for a point or cell that is blanked,
+    or that has NaN or an infinity among its values.
     """
 
     OUTPUTS = ("Clusters", "Centers")
     RESULT = (
-        ResultPart("labels", 0, "samples", "The cluster of each sample, or -1.", _CLUSTER.name),
-        ResultPart("table", 1, "table", "The size, the inertia and the centre of each cluster."),
-        ResultPart("iterations", 1, "number", "How many it has taken.", "Iterations"),
+        ResultPart(
+            "labels",
+            0,
+            "samples",
+            "The number of the cluster that each sample belongs to, or -1.",
+            _CLUSTER.name,
+        ),
+        ResultPart(
+            "table",
+            1,
+            "table",
+            "A row for each cluster, with its size, its centre and its inertia, which is the sum "
+            "of the squared distances from that centre.",
+        ),
+        ResultPart(
+            "iterations", 1, "number", "The number of iterations that were run.", "Iterations"
+        ),
     )
 
     Input = Port("Any dataset, or a composite of datasets.")
     Variables = ArrayNames(
-        "The arrays to cluster by, with all their components. With none and without "
-        "UseCoordinates, the active scalars; or if there are none, the coordinates."
+        "The arrays to cluster by, with all their components. If none is named and UseCoordinates "
+        "is off, the active scalars are used, or the coordinates if there are no scalars."
     )
     UseCoordinates = Flag(
         "Also cluster by the points' positions, or the cells' centres.", group="Samples"
     )
     Association: Choice[bool | None] = Choice(
-        "What is clustered. Auto takes the points if they have all the arrays.",
+        "Whether points or cells are clustered. Auto takes the points if they have all the named "
+        "arrays, and otherwise the cells.",
         default="Auto",
         options={"Auto": None, "Points": False, "Cells": True},
         group="Samples",
     )
     K = Integer("The number of clusters.", default=5, least=1, group="Clusters")
-    Standardize = Flag("Scale each component to a deviation of 1 first.", group="Samples")
-    MaxNumIterations = Integer("The most of Lloyd's iterations.", default=50, group="Iterations")
+    Standardize = Flag(
+        "Scale each component to a standard deviation of 1 first, so that arrays in different "
+        "units count alike.",
+        group="Samples",
+    )
+    MaxNumIterations = Integer(
+        "The greatest number of iterations of Lloyd's algorithm.", default=50, group="Iterations"
+    )
     Tolerance = Real(
-        "It ends once no more than this share of the rows change their cluster.",
+        "The iterations end once no more than this fraction of the points or cells change their "
+        "cluster.",
         default=0.01,
         least=0,
         group="Iterations",
     )
     Seed = Integer(
-        "Another seed gives other centres to start from.",
+        "The seed of the random choice of the first centres. Another seed may give other clusters.",
         advanced=True,
         group="Clusters",
         shown_if=("InitialCenters", None),
     )
     InitialCenters = Reals(
-        "K centres to start from instead, one after another: the arrays' components in their "
-        "order, and then x, y and z.",
+        "The K centres to start from, in place of random ones. List them one after another. Each "
+        "has the components of the arrays in their order, and then x, y and z if the coordinates "
+        "are used.",
         advanced=True,
         group="Clusters",
     )

@@ -25,17 +25,25 @@ _MINIMUM, _JOIN_SADDLE, _SPLIT_SADDLE, _MAXIMUM, _DEGENERATE = range(5)
 
 
 class MergeTreeOperation(TopologyOperation):
-    """Finds how the regions below a rising level appear and join, or those above a falling one.
+    """Finds the merge tree of a scalar field: how the regions below a level appear and join.
 
-    The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the
-    arc that it lies on, and its value in the field without the pruned extrema.
+    As the level rises, a region appears at each minimum, and regions join at saddles. That gives
+    the join tree. The split tree does the same from the maxima down. Branches of low persistence
+    are pruned, and the tree is the same on any number of ranks. Each point gets the number of the
+    arc that it lies on, and its value in a simplified field that lacks the pruned extrema.
     """
 
     OUTPUTS = ("Nodes", "Arcs", "Segmentation")
     RESULT = (
         ResultPart("nodes", 0, "geometry", "The extrema and saddles of the tree."),
-        ResultPart("arcs", 1, "geometry", "The lines between them."),
-        ResultPart("labels", 2, "samples", "The arc that each sample lies on.", "SegmentationId"),
+        ResultPart("arcs", 1, "geometry", "The lines that join the nodes."),
+        ResultPart(
+            "labels",
+            2,
+            "samples",
+            "The number of the arc that each sample lies on.",
+            "SegmentationId",
+        ),
         ResultPart(
             "simplified", 2, "samples", "The field without the pruned extrema.", "Simplified"
         ),
@@ -44,18 +52,22 @@ class MergeTreeOperation(TopologyOperation):
     Input = Port("A grid, a mesh, a surface, lines, a composite of them, or AMR.")
     Scalars = ArrayChoice("The point or cell array.", components=(1,))
     TreeType = Choice(
-        "The leaves of a join tree are the minima, and those of a split tree the maxima.",
+        "Join gives the tree whose leaves are the minima, and Split the tree whose leaves are the "
+        "maxima.",
         default="Join",
         options={"Join": "join", "Split": "split"},
     )
     PersistenceThreshold = Persistence(
-        "Branches whose ends' values differ by no more than this are pruned.",
+        "Branches with no more than this persistence are pruned. A branch's persistence is the "
+        "difference between the values at its two ends. The threshold is a fraction of the "
+        "array's range, unless ThresholdIsAbsolute is on.",
         default=0.01,
         least=0,
         group="Simplification",
     )
     ThresholdIsAbsolute = Flag(
-        "The threshold is in the array's units, not a share of its range.", group="Simplification"
+        "Take PersistenceThreshold in the array's own units, and not as a fraction of its range.",
+        group="Simplification",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

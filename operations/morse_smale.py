@@ -40,8 +40,11 @@ _POINTS, _ARCS, _WALLS, _SEGMENTATION, _PAIRS, _DIAGRAM = range(6)
 class MorseSmaleOperation(TopologyOperation):
     """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
 
-    The complex is simplified by persistence, and is the same on any number of ranks. Missing
-    values are holes in the domain.
+    Together they are the Morse-Smale complex. The critical points are the minima, saddles and
+    maxima. The separatrices are the lines and surfaces that follow the gradient from the saddles.
+    The segmentation labels each point by the minimum and the maximum that the gradient leads to.
+    Pairs of critical points with low persistence are removed as noise. The result is the same on
+    any number of ranks. Missing values are holes in the domain.
     """
 
     OUTPUTS = (
@@ -54,43 +57,61 @@ class MorseSmaleOperation(TopologyOperation):
     )
     RESULT = (
         ResultPart("critical_points", _POINTS, "geometry", "The minima, saddles and maxima."),
-        ResultPart("separatrices", _ARCS, "geometry", "The lines from the saddles."),
-        ResultPart("walls", _WALLS, "geometry", "The surfaces from the saddles, if asked for."),
+        ResultPart(
+            "separatrices",
+            _ARCS,
+            "geometry",
+            "The lines that follow the gradient from the saddles.",
+        ),
+        ResultPart(
+            "walls",
+            _WALLS,
+            "geometry",
+            "The surfaces that descend or ascend from the saddles, if they were asked for.",
+        ),
         ResultPart(
             "labels",
             _SEGMENTATION,
             "samples",
-            "The cell of the complex at each sample.",
+            "For each sample, a number for its minimum and its maximum together.",
             "MorseSmaleManifold",
         ),
         ResultPart(
             "descending",
             _SEGMENTATION,
             "samples",
-            "The minimum of each sample.",
+            "For each sample, the number of the minimum that it descends to.",
             "DescendingManifold",
         ),
         ResultPart(
             "ascending",
             _SEGMENTATION,
             "samples",
-            "The maximum of each sample.",
+            "For each sample, the number of the maximum that it ascends to.",
             "AscendingManifold",
         ),
-        ResultPart("pairs", _PAIRS, "table", "The persistence pairs above the threshold."),
-        ResultPart("diagram", _DIAGRAM, "geometry", "Those pairs as a persistence diagram."),
+        ResultPart(
+            "pairs",
+            _PAIRS,
+            "table",
+            "A row for each pair of critical points whose persistence is above the threshold.",
+        ),
+        ResultPart("diagram", _DIAGRAM, "geometry", "The persistence diagram of those pairs."),
     )
 
     Input = Port("A grid, a mesh or a surface, or a composite of them.")
     Scalars = ArrayChoice("The point or cell array.", components=(1,))
     PersistenceThreshold = Persistence(
-        "Pairs of critical points whose values differ by no more than this are cancelled.",
+        "Pairs of critical points with no more than this persistence are removed. A pair's "
+        "persistence is the difference between its two values. The threshold is a fraction of the "
+        "array's range, unless ThresholdIsAbsolute is on.",
         default=0.01,
         least=0,
         group="Simplification",
     )
     ThresholdIsAbsolute = Flag(
-        "The threshold is in the array's units, not a share of its range.", group="Simplification"
+        "Take PersistenceThreshold in the array's own units, and not as a fraction of its range.",
+        group="Simplification",
     )
     ComputeCriticalPoints = Flag(
         "Output the minima, saddles and maxima.", default=1, group="Critical Points"
@@ -109,29 +130,45 @@ class MorseSmaleOperation(TopologyOperation):
         "Output the surfaces that ascend from saddles, in 3D.", group="Separatrices"
     )
     ComputeDescendingSegmentation = Flag(
-        "Label each point with its minimum.", default=1, group="Segmentation"
+        "Label each point with the minimum that the gradient leads down to, in the array "
+        "DescendingManifold.",
+        default=1,
+        group="Segmentation",
     )
     ComputeAscendingSegmentation = Flag(
-        "Label each point with its maximum.", default=1, group="Segmentation"
+        "Label each point with the maximum that the gradient leads up to, in the array "
+        "AscendingManifold.",
+        default=1,
+        group="Segmentation",
     )
     ComputeFinalSegmentation = Flag(
-        "Label each point with the two together.", default=1, group="Segmentation"
+        "Label each point with a number for its minimum and its maximum together, in the array "
+        "MorseSmaleManifold.",
+        default=1,
+        group="Segmentation",
     )
     ComputePersistencePairs = Flag(
-        "Output the table of pairs above the threshold.", default=1, group="Critical Points"
+        "Output a table of the pairs of critical points whose persistence is above the threshold.",
+        default=1,
+        group="Critical Points",
     )
     ComputePersistenceDiagram = Flag(
-        "Output those pairs as a persistence diagram.", default=1, group="Critical Points"
+        "Output the persistence diagram of the pairs above the threshold.",
+        default=1,
+        group="Critical Points",
     )
     FullSeparatrices = Flag(
-        "Draw every line all the way to its extremum, however much memory that takes. Otherwise, "
-        "if the lines have over 8 points for each of the input's, each ends where it joins one.",
+        "Draw every separatrix all the way to its extremum, however much memory that takes. If "
+        "this is off, and the lines would have over 8 points for each point of the input, a line "
+        "ends where it joins another. The picture is the same.",
         advanced=True,
         group="Separatrices",
     )
     MergeRadices = Integers(
-        "How many blocks join in each round of the merge. If their product is less than ranks "
-        "times BlocksPerRank, the merge is partial. With none, it is complete.",
+        "How many blocks are merged into one in each round. If the list is empty, all blocks are "
+        "merged in the end. If its product is less than the number of ranks times BlocksPerRank, "
+        "the merge is partial: it ends in several groups, and leaves some critical points "
+        "unpaired.",
         least=1,
         advanced=True,
         group="Parallel",

@@ -86,7 +86,8 @@ class BlockOperation(Operation):
         group="Parallel",
     )
     Periodic = Triple(
-        "Which of the grid's three axes wrap round: the point after the last is the first.",
+        "Which of the grid's three axes are periodic. On such an axis, the first point is the "
+        "neighbour of the last.",
         each=Flag(""),
         advanced=True,
         group="Cells",
@@ -99,8 +100,10 @@ class TimeOperation(BlockOperation):
     TAKES_STEADY_FLOW: ClassVar[bool] = False  # whether one step will do
 
     TimeSource = Choice(
-        "Time Steps fetches the input's steps itself. Simulation takes the one that the input has "
-        "at each update, and goes on from the last. Auto is Simulation under Catalyst.",
+        "Where the time steps come from. With Time Steps, the filter asks its input for each of "
+        "them, as from a series of files. With Simulation, each update brings one new step, and "
+        "the filter continues from the one before. Auto is Simulation under Catalyst, and "
+        "otherwise Time Steps.",
         default="Auto",
         options={"Auto": None, "Time Steps": False, "Simulation": True},
         advanced=True,

@@ -27,14 +27,16 @@ class OutputImage(OperationPart):
     """Chooses the image's grid."""
 
     SamplingDimensions = Triple(
-        "The number of points along each axis. 0 means as many as an image or a rectilinear grid "
-        "has; on the grid of an ocean or weather model, one layer at the surface, as fine as the "
-        f"grid or finer; and {_POINTS_ON_A_MESH} for any other input.",
+        "The number of points of the output image along x, y and z. A particle starts at each. 0 "
+        "means as many as the input has, if that is an image or a rectilinear grid. For an ocean "
+        "or weather model, 0 gives one layer at the surface, at least as fine as the model's "
+        f"grid. For any other input it means {_POINTS_ON_A_MESH}.",
         each=Integer(""),
         group="Image",
     )
     SamplingBounds = Extent(
-        "The lowest and highest x, y and z of the points. If all are 0, they cover the input.",
+        "The bounds of the output image: xmin, xmax, ymin, ymax, zmin, zmax. If all are 0, the "
+        "image covers the input.",
         advanced=True,
         group="Image",
     )

@@ -25,8 +25,8 @@ class ParticleOperation(BlockOperation):
 def balancing_choice() -> Choice[Balancing]:
     """The property ``LoadBalancing``, of a filter whose particles may crowd some blocks."""
     return Choice(
-        "Whether busy blocks move to idle ranks. Auto moves them when that gains more time than it "
-        "takes. The result does not depend on it.",
+        "Whether blocks with many particles move to ranks that have little to do. Auto moves them "
+        "if that is expected to save more time than it takes. The result does not depend on it.",
         default="Auto",
         options={"Off": "off", "Auto": "auto", "Always": "always"},
         advanced=True,

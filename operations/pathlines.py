@@ -24,14 +24,20 @@ from parablocks.operations.traced_lines import LineWriter
 class PathlinesOperation(TimeOperation, ParticleOperation):
     """Follows particles through a vector field that changes with time.
 
-    Each time step is read once, and only a few are in memory. Between two the field changes
-    linearly. The lines are the same on any number of ranks, and end where they meet missing data.
-    The input may also be a running simulation, or the flow maps of BlockLagrangian.
+    Each time step is read once, and only a few are in memory at a time. Between two time steps the
+    field is interpolated linearly. The lines are the same on any number of ranks, and a line ends
+    where it meets missing data. The input may also be a running simulation, or the flow maps that
+    BlockLagrangian has saved.
     """
 
     RESULT = (
-        ResultPart("lines", 0, "geometry", "The lines, with the time and the flow's arrays."),
-        ResultPart("table", 0, "table", "A row for each of their points.", "IntegrationTime"),
+        ResultPart(
+            "lines",
+            0,
+            "geometry",
+            "The lines, with the time and the input's arrays at their points.",
+        ),
+        ResultPart("table", 0, "table", "A row for each point of the lines.", "IntegrationTime"),
     )
     CARRIES_ARRAYS = True
 
@@ -39,14 +45,16 @@ class PathlinesOperation(TimeOperation, ParticleOperation):
     time_span = Included(TimeSpan)
     seeding = Included(Seeding)
     ReleaseInterval = Interval(
-        "The time between releases of the seeds. 0 means once; for streaklines, at every TimeStep, "
-        f"or {STREAK_RELEASES} times if that is 0 too.",
+        "The time between two releases of particles from the seeds. With 0, pathlines have one "
+        f"release. Streaklines then have one at every TimeStep, or {STREAK_RELEASES} in all if "
+        "TimeStep is 0 too.",
         least=0,
         group="Release",
     )
     OutputMode = Choice(
-        "Pathlines gives each particle's path. Streaklines joins, for each seed, the places of its "
-        "particles at EndTime.",
+        "Pathlines gives the path of each particle. Streaklines gives a line for each seed, which "
+        "joins all the particles released there at their positions at EndTime, like a thread of "
+        "dye.",
         default="Pathlines",
         options={"Pathlines": PathlineRun, "Streaklines": StreaklineRun},
         group="Release",

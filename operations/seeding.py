@@ -27,9 +27,10 @@ class Seeding(OperationPart):
         optional=True,
     )
     SeedType = Choice(
-        "How seeds are placed when there is no SeedSource: in the box between Point1 and Point2 "
-        "at random, on a grid or where the directions' entropy is high; along the line between; "
-        "or at random in the sphere round Center.",
+        "How the seeds are placed if there is no SeedSource. Random, Grid and Entropy fill the "
+        "box between Point1 and Point2: at random, evenly, or most densely where the flow's "
+        "direction varies most. Line spaces them from Point1 to Point2. Sphere places them at "
+        "random within Radius of Center.",
         default="Random",
         options={
             "Random": "random",
@@ -42,25 +43,30 @@ class Seeding(OperationPart):
         shown_if=_MAKES_SEEDS,
     )
     NumberOfSeeds = Integer(
-        "How many seeds are placed.",
+        "How many seeds are placed, unless they are on a grid.",
         default=100,
         least=1,
         shown_if=AllOf(_MAKES_SEEDS, Not(("SeedType", "Grid"))),
         group="Seeds",
     )
     SeedCounts = Triple(
-        "How many seeds are placed along each axis.",
+        "For seeds on a grid: how many are placed along x, y and z.",
         default=5,
         each=Integer("", least=1),
         shown_if=AllOf(_MAKES_SEEDS, ("SeedType", "Grid")),
         group="Seeds",
     )
     Point1 = Triple(
-        "One corner of the seeds' box. If both are 0, the box is round all the data.", group="Seeds"
+        "One corner of the seeds' box, or the start of their line. If Point1 and Point2 are both "
+        "0, the bounds of the data are used.",
+        group="Seeds",
     )
-    Point2 = Triple("The opposite corner of the seeds' box.", group="Seeds")
+    Point2 = Triple(
+        "The opposite corner of the seeds' box, or the end of their line.", group="Seeds"
+    )
     Center = Triple(
-        "The middle of the seeds' sphere. If it is 0 and so is Radius, the middle of the data.",
+        "The centre of the seeds' sphere. If Center and Radius are both 0, the centre of the data "
+        "is used.",
         group="Seeds",
     )
     Radius = Real(
@@ -69,14 +75,15 @@ class Seeding(OperationPart):
         group="Seeds",
     )
     RandomSeed = Integer(
-        "Another number gives other random seeds.",
+        "The seed of the random number generator. Another number places random seeds elsewhere.",
         shown_if=AllOf(_MAKES_SEEDS, Not(("SeedType", "Grid", "Line"))),
         advanced=True,
         group="Seeds",
     )
     OutputPointsPrecision = Choice(
-        "The type of the lines' points; the arithmetic is always double. Default is double if the "
-        "vectors are, or if the data lies too far from the origin for single.",
+        "The precision in which the lines' points are stored. They are always computed in double "
+        "precision. Default is Double if the vectors are double, or if the data lies too far from "
+        "the origin for single precision.",
         default="Default",
         options={"Single": "float32", "Double": "float64", "Default": None},
         advanced=True,

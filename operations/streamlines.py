@@ -36,8 +36,13 @@ class StreamlinesOperation(ParticleOperation):
     """
 
     RESULT = (
-        ResultPart("lines", 0, "geometry", "The lines, with the time and the flow's arrays."),
-        ResultPart("table", 0, "table", "A row for each of their points."),
+        ResultPart(
+            "lines",
+            0,
+            "geometry",
+            "The lines, with the time and the input's arrays at their points.",
+        ),
+        ResultPart("table", 0, "table", "A row for each point of the lines."),
     )
     TAKES_ANY_VECTOR = CARRIES_ARRAYS = True
 
@@ -50,13 +55,15 @@ class StreamlinesOperation(ParticleOperation):
         group="Integration",
     )
     IntegratorType: Choice[Literal["rk2", "rk4", "rk45"]] = Choice(
-        "The method. Runge-Kutta 4-5 adapts its step.",
+        "The method of integration. Runge-Kutta 4-5 adapts the length of its steps, and the "
+        "others keep it fixed.",
         default="Runge-Kutta 4-5",
         options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4", "Runge-Kutta 4-5": "rk45"},
         group="Integration",
     )
     IntegrationStepUnit: Choice[Literal["length", "cell"]] = Choice(
-        "What steps are measured in: the data's own units, or diagonals of the current cell.",
+        "The unit of the steps' lengths. Length is the data's own unit, and Cell Length is the "
+        "diagonal of the cell that the particle is in.",
         default="Cell Length",
         options={"Length": "length", "Cell Length": "cell"},
         first=1,
@@ -64,23 +71,24 @@ class StreamlinesOperation(ParticleOperation):
         group="Integration",
     )
     InitialIntegrationStep = Real(
-        "The length of a step; for Runge-Kutta 4-5, of the first. 0 means 0.2, and less across "
-        "thin cells, so that none is jumped.",
+        "The length of a step, in the IntegrationStepUnit. For Runge-Kutta 4-5 it is the length "
+        "of the first step. 0 means 0.2, but less across thin cells, so that no cell is skipped.",
         least=0,
         group="Integration",
         alias="InitialStepLength",
     )
     MinimumIntegrationStep = _adaptive(
-        "The shortest adaptive step. 0 means 0.01, and less across thin cells.",
+        "The shortest step that Runge-Kutta 4-5 may take. 0 means 0.01, but less across thin "
+        "cells.",
         alias="MinimumStepLength",
     )
     MaximumIntegrationStep = _adaptive(
-        "The longest adaptive step. 0 means 0.5, and less across thin cells.",
+        "The longest step that Runge-Kutta 4-5 may take. 0 means 0.5, but less across thin cells.",
         alias="MaximumStepLength",
     )
     MaximumError = _adaptive(
-        "The error that an adaptive step may make, as a length. 0 means a millionth of the cell "
-        "along each of its axes."
+        "The error that one step of Runge-Kutta 4-5 may make, as a length. 0 means a millionth of "
+        "the cell's size along each of its axes."
     )
     MaximumSteps = Integer(
         "A line ends after this many steps.", default=2000, least=1, group="Termination"
@@ -89,23 +97,25 @@ class StreamlinesOperation(ParticleOperation):
         "A line ends at this length. 0 sets no limit.", least=0, group="Termination"
     )
     MaximumTime = Interval(
-        "A line ends at this IntegrationTime. 0 sets no limit.", least=0, group="Termination"
+        "A line ends when its IntegrationTime reaches this. 0 sets no limit.",
+        least=0,
+        group="Termination",
     )
     TerminalSpeed = Real(
-        "A line ends where the flow is no faster than this. The default is less in proportion "
-        "on cells below 0.001.",
+        "A line ends where the flow is no faster than this. Where cells are smaller than 0.001, "
+        "the default shrinks in proportion to their size.",
         default=USUAL_TERMINAL_SPEED,
         least=0,
         advanced=True,
         group="Termination",
     )
     ComputeVorticity = Flag(
-        "Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by which a ribbon "
-        "shows how the flow turns about a line.",
+        "Add the point arrays Vorticity, Rotation, AngularVelocity and Normals. With them, the "
+        "Ribbon filter shows how the flow turns about a line.",
         group="Output",
     )
     RotationScale = Real(
-        "A factor of AngularVelocity and Rotation, and so of a ribbon's twist.",
+        "AngularVelocity and Rotation are multiplied by this, and so is the twist of a ribbon.",
         default=1,
         advanced=True,
         group="Output",

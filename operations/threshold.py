@@ -36,7 +36,11 @@ class ThresholdOperation(Operation):
     RESULT = (
         ResultPart("cells", 0, "geometry", "The cells that are kept, with their arrays."),
         ResultPart(
-            "mask", 0, "samples", "With the output mode Mask: 1 for each of those.", MASK.name
+            "mask",
+            0,
+            "samples",
+            "1 for each cell that is kept, and 0 for the others. It needs the output mode Mask.",
+            MASK.name,
         ),
     )
     TAKES_CELLS = CARRIES_ARRAYS = True
@@ -44,7 +48,7 @@ class ThresholdOperation(Operation):
     Input = Port("Any dataset, or a composite of datasets.")
     Scalars = ArrayChoice("The point or cell array to test.")
     ThresholdMethod = Choice(
-        "Which values pass. The thresholds themselves always do.",
+        "Which values pass the test. A value that equals a threshold always passes.",
         default="Between",
         options={
             "Between": "between",
@@ -68,19 +72,22 @@ class ThresholdOperation(Operation):
         shown_if=AnyOf(Not(("ThresholdMethod", "Below Lower Threshold")), _USES_BOTH_ENDS),
     )
     AllScalars = Flag(
-        "With point values, a cell needs all of its points to pass. If off, one will do.",
+        "For a point array: keep a cell only if all of its points pass. If this is off, one point "
+        "that passes is enough.",
         default=1,
         group="Values",
     )
     UseContinuousCellRange = Flag(
-        "With point values and AllScalars off, keep a cell if the span of its values meets the "
-        "range between the two thresholds, whatever the method.",
+        "For a point array with AllScalars off: keep a cell if the interval from its lowest to "
+        "its highest value overlaps that between the two thresholds. ThresholdMethod is then "
+        "ignored.",
         group="Values",
         shown_if=("AllScalars", 0),
     )
     Invert = Flag("Keep the cells that would be dropped, and drop the others.", group="Range")
     ComponentMode: Choice[Literal["selected", "all", "any"]] = Choice(
-        "Which components of a vector must pass.",
+        "Which components of a vector must pass the test: the one that SelectedComponent names, "
+        "all of them, or any one.",
         default="Selected",
         options={"Selected": "selected", "All": "all", "Any": "any"},
         advanced=True,
@@ -88,13 +95,15 @@ class ThresholdOperation(Operation):
         shown_if=_HAS_COMPONENTS,
     )
     SelectedComponent = Component(
-        "The component of a vector to test, from 0. The number of components means the magnitude.",
+        "Which component of a vector is tested, counted from 0. To test the magnitude, give the "
+        "number of components, such as 3.",
         shown_if=AllOf(_HAS_COMPONENTS, ("ComponentMode", "Selected")),
         group="Values",
     )
     OutputMode = Choice(
         "Cells gives the kept cells as an unstructured grid. Mask gives the input with the cell "
-        f"array {MASK.name}, which is 1 where a cell is kept and costs a byte a cell.",
+        f"array {MASK.name}, which is 1 where a cell is kept and 0 elsewhere. The mask takes only "
+        "one byte for each cell.",
         default="Cells",
         options={"Cells": "cells", "Mask": "mask"},
         group="Output",

@@ -22,40 +22,49 @@ class TimeSpan(OperationPart):
     """Makes a run's ``Timing``."""
 
     StartTime = Moment(
-        "When the particles set out. -inf is the data's first time, and inf its last.",
+        "The time at which the particles start. -inf means the data's first time, and inf its "
+        "last.",
         default=-math.inf,
         group="Time",
     )
     EndTime = Moment(
-        "When they stop; by default at the data's last time. Before StartTime, they run backward.",
+        "The time at which the particles stop; by default the data's last time. If it is before "
+        "StartTime, they move backward in time.",
         default=math.inf,
         group="Time",
     )
     StartDate = TimeText(
-        "StartTime as an ISO date in the data's calendar, such as 2020-01-31.", group="Time"
+        "The start as an ISO date in the data's calendar, such as 2020-01-31. Give it in place of "
+        "StartTime.",
+        group="Time",
     )
-    EndDate = TimeText("EndTime as an ISO date.", advanced=True, group="Time")
+    EndDate = TimeText(
+        "The end as an ISO date in the data's calendar. Give it in place of EndTime.",
+        advanced=True,
+        group="Time",
+    )
     Duration = TimeText(
-        "How long they move, such as '10 days', in place of EndTime. If it is negative they run "
-        "backward, by default from the data's last time.",
+        "How long the particles move, such as '10 days'. Give it in place of EndTime. If it is "
+        "negative, they move backward in time, by default from the data's last time.",
         group="Time",
     )
     TimeStep = Interval(
-        "The duration of a step. 0 cuts the time between two of the data's steps into four or "
-        "more, and shorter still for each particle that would cross more than a cell.",
+        "The duration of one integration step. With 0, the time between two of the data's time "
+        "steps is cut into four steps or more, and a particle that would cross more than one cell "
+        "in a step takes shorter ones.",
         least=0,
         group="Integration",
     )
     IntegratorType: Choice[Literal["rk2", "rk4"]] = Choice(
-        "The method.",
+        "The method of integration.",
         default="Runge-Kutta 4",
         options={"Runge-Kutta 2": "rk2", "Runge-Kutta 4": "rk4"},
         advanced=True,
         group="Integration",
     )
     TimeStepsInMemory = Integer(
-        "How many of the data's steps make a time block. With more, ranks wait less for each "
-        "other. The result does not depend on it.",
+        "How many of the data's time steps are in memory at once. With more, the ranks wait less "
+        "for each other. The result does not depend on it.",
         default=2,
         least=2,
         advanced=True,

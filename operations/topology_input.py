@@ -24,9 +24,9 @@ class TopologyOperation(BlockOperation):
     """An operation that begins with a discrete gradient and its persistence pairs."""
 
     KeepPairs: Choice[bool | None] = Choice(
-        "Keep the gradient and all pairs in memory, so that a new threshold is quick. Auto does so "
-        "in the GUI and on pvserver. The result does not depend on it, and a command or a "
-        "function, which runs once, gains nothing.",
+        "Keep the discrete gradient and the persistence pairs in memory after a run, so that a "
+        "run with another threshold is quick. Auto does so in the GUI and on pvserver. The result "
+        "does not depend on it. A command or a Python function runs only once, and gains nothing.",
         default="Auto",
         options={"Off": False, "On": True, "Auto": None},
         advanced=True,

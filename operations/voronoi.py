@@ -17,26 +17,35 @@ from parablocks.operations.parameters import Extent, Port, Real
 
 
 class VoronoiOperation(BlockOperation):
-    """Gives each point the polyhedron of the places that are nearer to it than to any other.
+    """Finds each point's Voronoi cell: the polyhedron of the places that are nearest to it.
 
-    The cells fill a box, and have their volumes, the density, and the points' arrays. Points in
-    one place share a cell.
+    The cells fill a box. Each has its volume, the density of the points there, and the arrays of
+    its point. Points that lie in the same place share one cell.
     """
 
     RESULT = (
-        ResultPart("cells", 0, "geometry", "The polyhedra."),
-        ResultPart("table", 0, "table", "The site, the volume and the density of each."),
+        ResultPart("cells", 0, "geometry", "The Voronoi cells, as polyhedra."),
+        ResultPart(
+            "table",
+            0,
+            "table",
+            "A row for each cell, with its point (the site), its volume and the density.",
+        ),
     )
     TAKES_POSITIONS = CARRIES_ARRAYS = True
 
     Input = Port("Any dataset, or a composite of datasets. Only its points are used.")
     Bounds = Extent(
-        "The box: the least and the greatest x, y and z. Where the two are equal, the points' own. "
-        "A periodic axis needs them.",
+        "The box that the cells fill: xmin, xmax, ymin, ymax, zmin, zmax. Along an axis whose two "
+        "numbers are equal, the points' own bounds are used. A periodic axis needs its bounds to "
+        "be given.",
         group="Box",
     )
     MinimumVolume = Real(
-        "Smaller cells are left out. The large ones are the voids.", least=0, group="Output"
+        "Cells with less than this volume are left out. The large cells that remain show the "
+        "voids among the points.",
+        least=0,
+        group="Output",
     )
 
     def operate(self, group: Group, given: OperationInput, outputs: Outputs) -> None:

@@ -38,46 +38,66 @@ _SEEDS = (
     "or a path. Without them, SeedType makes the seeds."
 )
 _ABOUT_ARRAYS = (
-    Keyword("spacing", "ArrayLike | None", "None", "Between an array's samples, along x, y and z."),
-    Keyword("origin", "ArrayLike | None", "None", "The x, y and z of its first sample."),
+    Keyword(
+        "spacing",
+        "ArrayLike | None",
+        "None",
+        "For an array: the distance between its samples along x, y and z.",
+    ),
+    Keyword(
+        "origin", "ArrayLike | None", "None", "For an array: the x, y and z of its first sample."
+    ),
     Keyword(
         "axes",
         "str | None",
         "None",
-        "Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and c "
-        "for components.",
+        "For an array: the order of its axes, slowest first, if it is not the usual one. The "
+        "letters are t, z, y, x, and c for components, as in 'xyz'.",
     ),
-    Keyword("on_cells", "bool", "False", "Whether its values are on cells, and not on points."),
+    Keyword(
+        "on_cells",
+        "bool",
+        "False",
+        "For an array: whether its values belong to the cells of the grid, and not to its points.",
+    ),
     Keyword(
         "offset",
         "Sequence[int] | None",
         "None",
-        "Under MPI, the index in the whole at which this rank's array starts. Without it, every "
-        "rank gives the whole.",
+        "Under MPI: the index in the whole array at which this rank's piece starts. Without it, "
+        "every rank must give the whole array.",
     ),
 )
-_TIMES = Keyword("times", "ArrayLike | None", "None", "Of the steps of an array or of a list.")
-_STEP = Keyword("step", "int | None", "None", "The time step to take, from 0. -1 is the last.")
+_TIMES = Keyword(
+    "times",
+    "ArrayLike | None",
+    "None",
+    "The time of each step, for an array with a time axis or a list of datasets.",
+)
+_STEP = Keyword(
+    "step", "int | None", "None", "Which time step to take, counted from 0. -1 is the last."
+)
 _ARRAYS = Keyword(
     "arrays",
     "Names | None",
     "None",
-    "Further arrays of a dictionary, an xarray object or a volume on disk, for the output to "
-    "carry. That of VTK's data carries all.",
+    "The names of further arrays that the output should carry, from a dictionary, an xarray "
+    "object or a volume on disk. With a VTK dataset, the output carries all arrays.",
 )
 _ABOUT_THE_RUN = (
     Keyword(
         "comm",
         "Communicator | None",
         "None",
-        "An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0, and "
-        "each rank has its share of lines and cells, with any table of those.",
+        "An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its "
+        "share of any lines or cells, and their rows of the table. Other tables are on rank 0.",
     ),
     Keyword(
         "progress",
         "bool | None",
         "None",
-        "Whether to show a bar. By default long work has one, on a terminal and in a notebook.",
+        "Whether to show a progress bar. By default, long work shows one on a terminal and in a "
+        "notebook.",
     ),
 )
 
@@ -101,14 +121,15 @@ def keywords_in(cls: type[Operation]) -> Iterator[Keyword]:
 
 def keywords_of_read() -> Iterator[Keyword]:
     yield _STEP._replace(
-        help=f"{_STEP.help} Without it, a volume has all, and a dataset the first."
+        help=f"{_STEP.help} Without it a volume keeps all its steps, and any other format "
+        "gives its first."
     )
     text = "An mpi4py communicator, each of whose ranks gets its piece of a dataset."
     yield _ABOUT_THE_RUN[0]._replace(help=text)
     for name, declaration in read_keywords.PROPERTIES.items():
         keyword = keyword_for(name, declaration)
         if name == "data_scalar_type":
-            text = f"{keyword.help} It may be NumPy's. As in C, float has 32 bits, and double 64."
+            text = f"{keyword.help} Give a NumPy type, or a name as in C, where float has 32 bits."
             keyword = keyword._replace(annotation="DTypeLike", help=text)
         yield keyword
 
@@ -121,7 +142,10 @@ def keywords_of_render() -> Iterator[Keyword]:
         yield Keyword(
             name, f"{kind} | None" if default is None else kind, _source_of(default), option.help
         )
-    text = "The most that a rank may take, in bytes or as 512M. By default half of what is free."
+    text = (
+        "The most memory that a rank may use, in bytes or as text such as '512M'. By default it "
+        "is half of the free memory."
+    )
     yield Keyword("memory", "int | str | None", "None", text)
     yield from (*_ABOUT_ARRAYS, _STEP)
     comm, progress = _ABOUT_THE_RUN

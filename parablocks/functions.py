@@ -22,7 +22,7 @@ class EntropyResult(Result[Data]):
     """What ``entropy`` returns.
 
     Attributes:
-        entropy: That of the window round each sample.
+        entropy: The entropy of the window around each sample.
         table: The entropy of each block.
         overall: The entropy of the whole field.
     """
@@ -50,43 +50,49 @@ def entropy(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> EntropyResult[Data]:
-    """Measures how varied a field is: round each point, in each block, and over all.
+    """Measures how varied a field is: around each point, in each block, and as a whole.
 
-    Entropy is Shannon's, in bits. Scalars are binned by value and vectors by direction. NaN,
-    infinities, vectors without a direction and missing values are not counted. On a mesh, each
-    sample counts with its volume.
+    The measure is Shannon's entropy of a histogram, in bits. Scalars are binned by value, and
+    vectors by direction. NaN, infinities, missing values and vectors without a direction are not
+    counted. On a mesh, each point or cell is weighted by its volume.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         field: The point or cell array: a scalar, or a vector. Its name is needed if the data has
             several that fit.
-        bins: The number of bins. 0 means 64 for scalars, 60 for vectors in a plane and 360 in
-            space.
-        radius: How many points the window reaches from its centre, each way. On a mesh, how many
-            rings of neighbours.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
+        bins: The number of bins in the histogram. 0 means 64 for scalars, 60 for vectors in a
+            plane, and 360 for vectors in space.
+        radius: The size of the window around each point. On a grid it reaches this many points each
+            way, so 3 gives a cube of 7 points a side. On a mesh it is this many rings of
+            neighbours.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - entropy: That of the window round each sample.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - entropy: The entropy of the window around each sample.
         - table: The entropy of each block.
         - overall: The entropy of the whole field.
 
@@ -139,11 +145,12 @@ def feature_tracks(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> FeatureTracksResult[Data]:
-    """Follows the connected regions of a range of values through time, by their overlap.
+    """Follows features through time, and finds where they appear, vanish, merge and split.
 
-    The features of each step are those of ``features``. Where they merge or split, the pair that
-    has the most samples in common keeps the TrackId. Each time step is read once. The input may
-    also be a running simulation.
+    The features of each time step are those that ``features`` finds: the connected regions in which
+    a scalar lies in a range. Two features of consecutive steps are linked if they overlap. Where
+    features merge or split, the two that overlap in the most points or cells have the same TrackId.
+    Each time step is read once. The input may also be a running simulation.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
@@ -151,33 +158,42 @@ def feature_tracks(
         scalars: The point or cell array. Its name is needed if the data has several that fit.
         lower_threshold: The lower end of the range.
         upper_threshold: The upper end of the range.
-        connectivity: Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner
-            too. The points of a mesh are neighbours along its edges, whatever this says.
-        minimum_size: Features of fewer samples are dropped.
-        grow: Extend the features by watershed, until they fill all that they can reach.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
+        connectivity: How many neighbours a point or cell has in a 3D grid: the 6 across faces, the
+            18 across faces and edges, or the 26 across faces, edges and corners. The points of a
+            mesh are always neighbours along its edges, whatever this says.
+        minimum_size: Features with fewer points or cells than this are dropped.
+        grow: Extend the features into the rest of the data by a watershed, until every point or
+            cell that they can reach belongs to one.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        time_source: Time Steps fetches the input's steps itself. Simulation takes the one that the
-            input has at each update, and goes on from the last. Auto is Simulation under Catalyst.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        times: Of the steps of an array or of a list.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        time_source: Where the time steps come from. With Time Steps, the filter asks its input for
+            each of them, as from a series of files. With Simulation, each update brings one new
+            step, and the filter continues from the one before. Auto is Simulation under Catalyst,
+            and otherwise Time Steps.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        times: The time of each step, for an array with a time axis or a list of datasets.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
         - tracks: A line through the centroids of each track.
         - table: A row for each feature at each step, with its TrackId.
         - events: The births, deaths, merges and splits.
@@ -199,8 +215,8 @@ class FeaturesResult(Result[Data]):
     """What ``features`` returns.
 
     Attributes:
-        labels: The feature of each sample, or -1.
-        table: The size, place and values of each feature.
+        labels: The number of the feature that each sample belongs to, or -1.
+        table: A row for each feature, with its size, its place and its extreme values.
     """
 
     labels = InKind[Array]()
@@ -230,9 +246,9 @@ def features(
 ) -> FeaturesResult[Data]:
     """Finds the connected regions in which a scalar lies in a range, and measures each.
 
-    They are numbered from 0 in the order of their first samples, and the rest has -1. Missing
-    values belong to no feature. On longitudes and latitudes, sizes are in metres, and features join
-    across the seam of a global grid.
+    These regions are the features. The array FeatureId numbers them from 0, in the order of their
+    first point or cell, and is -1 elsewhere. Missing values belong to no feature. On longitudes and
+    latitudes, sizes are in metres, and features join across the seam of a global grid.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
@@ -240,33 +256,40 @@ def features(
         scalars: The point or cell array. Its name is needed if the data has several that fit.
         lower_threshold: The lower end of the range.
         upper_threshold: The upper end of the range.
-        connectivity: Which samples are neighbours: 6 share a face, 18 an edge too, and 26 a corner
-            too. The points of a mesh are neighbours along its edges, whatever this says.
-        minimum_size: Features of fewer samples are dropped.
-        grow: Extend the features by watershed, until they fill all that they can reach.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
+        connectivity: How many neighbours a point or cell has in a 3D grid: the 6 across faces, the
+            18 across faces and edges, or the 26 across faces, edges and corners. The points of a
+            mesh are always neighbours along its edges, whatever this says.
+        minimum_size: Features with fewer points or cells than this are dropped.
+        grow: Extend the features into the rest of the data by a watershed, until every point or
+            cell that they can reach belongs to one.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - labels: The feature of each sample, or -1.
-        - table: The size, place and values of each feature.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - labels: The number of the feature that each sample belongs to, or -1.
+        - table: A row for each feature, with its size, its place and its extreme values.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -285,9 +308,10 @@ class FTLEResult(Result[Data]):
     """What ``ftle`` returns.
 
     Attributes:
-        ftle: The exponent at each point of the image.
-        flow_map: Where each particle ends.
-        reasons: Why it ends there.
+        ftle: The exponent at each point of the output image.
+        flow_map: The position at which each particle ends.
+        reasons: Why each particle ends: 7 if it lasted, 1 if it left the data, and 8 if it met
+            missing values.
     """
 
     ftle = InKind[Array]()
@@ -330,76 +354,93 @@ def ftle(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> FTLEResult[Data]:
-    """Measures how fast neighbouring particles part: the finite-time Lyapunov exponent.
+    """Measures how fast neighbouring particles separate: the finite-time Lyapunov exponent.
 
-    A particle starts at each point of an image, and only its end is kept. Ridges of the forward
-    exponent repel the flow, and those of the backward one attract it. An input without time steps
-    is a steady flow. It may also be a running simulation, or the flow maps of ``lagrangian``.
+    The output is an image. A particle starts at each of its points and moves with the flow, and the
+    exponent comes from where neighbours end. Ridges of the exponent mark where the flow repels
+    particles, or, if time runs backward, where it attracts them. An input without time steps is
+    taken as a steady flow. The input may also be a running simulation, or the flow maps that
+    ``lagrangian`` has saved.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         vectors: The point or cell array to follow, with 3 components, or 2 in a plane. Its name is
             needed if the data has several that fit. It may also be the names of its components.
-        velocity_units: The units of the vectors, such as 'cm/s', or one for each component, as in
-            'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it
-            states none, the numbers are traced as they are.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
-        surface_streamlines: Keep the particles on the input's faces, such as the patches of a wall,
-            and ignore its solids. An input that has only faces is always traced so.
-        start_time: When the particles set out. -inf is the data's first time, and inf its last.
-        end_time: When they stop; by default at the data's last time. Before start_time, they run
-            backward.
-        start_date: start_time as an ISO date in the data's calendar, such as 2020-01-31.
-        duration: How long they move, such as '10 days', in place of end_time. If it is negative
-            they run backward, by default from the data's last time.
-        time_step: The duration of a step. 0 cuts the time between two of the data's steps into four
-            or more, and shorter still for each particle that would cross more than a cell.
-        sampling_dimensions: The number of points along each axis. 0 means as many as an image or a
-            rectilinear grid has; on the grid of an ocean or weather model, one layer at the
-            surface, as fine as the grid or finer; and 64 for any other input.
-        keep_stopped_particles: Count a particle that leaves the data, or meets missing values,
-            where it stopped. That makes false ridges; otherwise its exponent is NaN.
+        velocity_units: The units of the vectors, such as 'cm/s', or one unit for each component, as
+            in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used.
+            If it states none, or if this is 'none', the numbers are not converted.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
+        surface_streamlines: Trace along the input's 2D cells, such as the patches of a wall, and
+            ignore its 3D cells. An input that has only 2D cells is always traced in this way.
+        start_time: The time at which the particles start. -inf means the data's first time, and inf
+            its last.
+        end_time: The time at which the particles stop; by default the data's last time. If it is
+            before start_time, they move backward in time.
+        start_date: The start as an ISO date in the data's calendar, such as 2020-01-31. Give it in
+            place of start_time.
+        duration: How long the particles move, such as '10 days'. Give it in place of end_time. If
+            it is negative, they move backward in time, by default from the data's last time.
+        time_step: The duration of one integration step. With 0, the time between two of the data's
+            time steps is cut into four steps or more, and a particle that would cross more than one
+            cell in a step takes shorter ones.
+        sampling_dimensions: The number of points of the output image along x, y and z. A particle
+            starts at each. 0 means as many as the input has, if that is an image or a rectilinear
+            grid. For an ocean or weather model, 0 gives one layer at the surface, at least as fine
+            as the model's grid. For any other input it means 64.
+        keep_stopped_particles: Use the place at which a particle stopped, if it leaves the data or
+            meets missing values. That draws ridges which the flow does not have. If this is off,
+            the exponent of such a particle is NaN.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'.
-            Empty means those that it states.
-        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as
-            slivers often are.
-        slopes_on_faces: On a model's C grid, let the flow through each face change along that face.
-            If this is off it is constant there, as in Parcels, which is less exact.
-        time_source: Time Steps fetches the input's steps itself. Simulation takes the one that the
-            input has at each update, and goes on from the last. Auto is Simulation under Catalyst.
-        load_balancing: Whether busy blocks move to idle ranks. Auto moves them when that gains more
-            time than it takes. The result does not depend on it.
-        end_date: end_time as an ISO date.
-        integrator_type: The method.
-        time_steps_in_memory: How many of the data's steps make a time block. With more, ranks wait
-            less for each other. The result does not depend on it.
-        sampling_bounds: The lowest and highest x, y and z of the points. If all are 0, they cover
-            the input.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        times: Of the steps of an array or of a list.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If
+            this is empty, the units that the input states are used.
+        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as very
+            thin cells often are. If this is off, such cells are an error.
+        slopes_on_faces: For an ocean or weather model that stores velocities on the faces of its
+            cells (a C grid): let the flow through a face vary along that face. If this is off, it
+            is constant on each face, as in Parcels, which is less exact.
+        time_source: Where the time steps come from. With Time Steps, the filter asks its input for
+            each of them, as from a series of files. With Simulation, each update brings one new
+            step, and the filter continues from the one before. Auto is Simulation under Catalyst,
+            and otherwise Time Steps.
+        load_balancing: Whether blocks with many particles move to ranks that have little to do.
+            Auto moves them if that is expected to save more time than it takes. The result does not
+            depend on it.
+        end_date: The end as an ISO date in the data's calendar. Give it in place of end_time.
+        integrator_type: The method of integration.
+        time_steps_in_memory: How many of the data's time steps are in memory at once. With more,
+            the ranks wait less for each other. The result does not depend on it.
+        sampling_bounds: The bounds of the output image: xmin, xmax, ymin, ymax, zmin, zmax. If all
+            are 0, the image covers the input.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        times: The time of each step, for an array with a time axis or a list of datasets.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - ftle: The exponent at each point of the image.
-        - flow_map: Where each particle ends.
-        - reasons: Why it ends there.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - ftle: The exponent at each point of the output image.
+        - flow_map: The position at which each particle ends.
+        - reasons: Why each particle ends: 7 if it lasted, 1 if it left the data, and 8 if it met
+          missing values.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -418,9 +459,10 @@ class KMeansResult(Result[Data]):
     """What ``kmeans`` returns.
 
     Attributes:
-        labels: The cluster of each sample, or -1.
-        table: The size, the inertia and the centre of each cluster.
-        iterations: How many it has taken.
+        labels: The number of the cluster that each sample belongs to, or -1.
+        table: A row for each cluster, with its size, its centre and its inertia, which is the sum
+            of the squared distances from that centre.
+        iterations: The number of iterations that were run.
     """
 
     labels = InKind[Array]()
@@ -451,41 +493,52 @@ def kmeans(
 ) -> KMeansResult[Data]:
     """Groups points or cells into k clusters by their values, their positions, or both.
 
-    A row with NaN or an infinity, or one that is blanked, has the label -1.
+    The array ClusterId numbers the clusters from 0. It is -1 for a point or cell that is blanked,
+    or that has NaN or an infinity among its values.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path. A matrix or a
             table has a row for each sample, and a column for each variable.
-        variables: The arrays to cluster by, with all their components. With none and without
-            use_coordinates, the active scalars; or if there are none, the coordinates.
+        variables: The arrays to cluster by, with all their components. If none is named and
+            use_coordinates is off, the active scalars are used, or the coordinates if there are no
+            scalars.
         use_coordinates: Also cluster by the points' positions, or the cells' centres.
-        association: What is clustered. Auto takes the points if they have all the arrays.
+        association: Whether points or cells are clustered. Auto takes the points if they have all
+            the named arrays, and otherwise the cells.
         k: The number of clusters.
-        standardize: Scale each component to a deviation of 1 first.
-        max_num_iterations: The most of Lloyd's iterations.
-        tolerance: It ends once no more than this share of the rows change their cluster.
-        seed: Another seed gives other centres to start from.
-        initial_centers: k centres to start from instead, one after another: the arrays' components
-            in their order, and then x, y and z.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        standardize: Scale each component to a standard deviation of 1 first, so that arrays in
+            different units count alike.
+        max_num_iterations: The greatest number of iterations of Lloyd's algorithm.
+        tolerance: The iterations end once no more than this fraction of the points or cells change
+            their cluster.
+        seed: The seed of the random choice of the first centres. Another seed may give other
+            clusters.
+        initial_centers: The k centres to start from, in place of random ones. List them one after
+            another. Each has the components of the arrays in their order, and then x, y and z if
+            the coordinates are used.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - labels: The cluster of each sample, or -1.
-        - table: The size, the inertia and the centre of each cluster.
-        - iterations: How many it has taken.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - labels: The number of the cluster that each sample belongs to, or -1.
+        - table: A row for each cluster, with its size, its centre and its inertia, which is the sum
+          of the squared distances from that centre.
+        - iterations: The number of iterations that were run.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -504,8 +557,9 @@ class LagrangianResult(Result[Data]):
     """What ``lagrangian`` returns.
 
     Attributes:
-        flow_map: Where each particle of the last map ends.
-        reasons: Why it ends there.
+        flow_map: The position at which each particle of the last map ends.
+        reasons: Why each particle ends: 7 if it lasted, 1 if it left the data, 8 if it met missing
+            values, and 9 if it was dropped.
     """
 
     flow_map = InKind[Array]()
@@ -540,65 +594,78 @@ def lagrangian(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> LagrangianResult[Data]:
-    """Records a flow as flow maps, which are far smaller than its time steps.
+    """Records a flow as flow maps, which can be far smaller than its time steps.
 
-    A particle starts at each point of an image and advances with each step of a simulation, or of a
-    series. Every interval steps their ends are written, and they start again. ``pathlines`` and
-    ``ftle`` take the saved maps as their input. The output is the latest map.
+    A flow map says where the flow carries each point of an image during an interval of time. A
+    particle starts at each point, and advances with each time step of a simulation or of a series
+    of files. After interval steps the particles' positions are written to a file, and they start
+    again. ``pathlines`` and ``ftle`` take the saved maps as their input. The output is the latest
+    map.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         vectors: The point or cell array to follow, with 3 components, or 2 in a plane. Its name is
             needed if the data has several that fit. It may also be the names of its components.
-        velocity_units: The units of the vectors, such as 'cm/s', or one for each component, as in
-            'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it
-            states none, the numbers are traced as they are.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
-        surface_streamlines: Keep the particles on the input's faces, such as the patches of a wall,
-            and ignore its solids. An input that has only faces is always traced so.
-        sampling_dimensions: The number of points along each axis. 0 means as many as an image or a
-            rectilinear grid has; on the grid of an ocean or weather model, one layer at the
-            surface, as fine as the grid or finer; and 64 for any other input.
-        interval: The number of steps in a map.
-        method: Exchange hands particles from rank to rank, and gives the same maps on any number of
-            them. Communication Free drops those that leave their rank, and ranks meet only to
-            write.
-        directory: The folder for the maps. If it is empty, none is written.
-        checkpoint_interval: Every so many steps the particles are saved, for a simulation that
-            restarts there. 0 means only when SaveCheckpoint or Finish is called.
+        velocity_units: The units of the vectors, such as 'cm/s', or one unit for each component, as
+            in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used.
+            If it states none, or if this is 'none', the numbers are not converted.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
+        surface_streamlines: Trace along the input's 2D cells, such as the patches of a wall, and
+            ignore its 3D cells. An input that has only 2D cells is always traced in this way.
+        sampling_dimensions: The number of points of the output image along x, y and z. A particle
+            starts at each. 0 means as many as the input has, if that is an image or a rectilinear
+            grid. For an ocean or weather model, 0 gives one layer at the surface, at least as fine
+            as the model's grid. For any other input it means 64.
+        interval: The number of time steps that one map covers.
+        method: What happens to a particle that leaves its rank's part of the data. Exchange sends
+            it to the next rank, and so gives the same maps on any number of ranks. Communication
+            Free drops it, so that the ranks communicate only to write a map.
+        directory: The folder that the maps are written to. If this is empty, no map is written.
+        checkpoint_interval: The number of time steps between checkpoints. A checkpoint saves the
+            particles, so that a simulation can restart from that step. With 0, one is written only
+            when SaveCheckpoint or Finish is called.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'.
-            Empty means those that it states.
-        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as
-            slivers often are.
-        slopes_on_faces: On a model's C grid, let the flow through each face change along that face.
-            If this is off it is constant there, as in Parcels, which is less exact.
-        time_source: Time Steps fetches the input's steps itself. Simulation takes the one that the
-            input has at each update, and goes on from the last. Auto is Simulation under Catalyst.
-        sampling_bounds: The lowest and highest x, y and z of the points. If all are 0, they cover
-            the input.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        times: Of the steps of an array or of a list.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If
+            this is empty, the units that the input states are used.
+        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as very
+            thin cells often are. If this is off, such cells are an error.
+        slopes_on_faces: For an ocean or weather model that stores velocities on the faces of its
+            cells (a C grid): let the flow through a face vary along that face. If this is off, it
+            is constant on each face, as in Parcels, which is less exact.
+        time_source: Where the time steps come from. With Time Steps, the filter asks its input for
+            each of them, as from a series of files. With Simulation, each update brings one new
+            step, and the filter continues from the one before. Auto is Simulation under Catalyst,
+            and otherwise Time Steps.
+        sampling_bounds: The bounds of the output image: xmin, xmax, ymin, ymax, zmin, zmax. If all
+            are 0, the image covers the input.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        times: The time of each step, for an array with a time axis or a list of datasets.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - flow_map: Where each particle of the last map ends.
-        - reasons: Why it ends there.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - flow_map: The position at which each particle of the last map ends.
+        - reasons: Why each particle ends: 7 if it lasted, 1 if it left the data, 8 if it met
+          missing values, and 9 if it was dropped.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -618,8 +685,8 @@ class MergeTreeResult(Result[Data]):
 
     Attributes:
         nodes: The extrema and saddles of the tree.
-        arcs: The lines between them.
-        labels: The arc that each sample lies on.
+        arcs: The lines that join the nodes.
+        labels: The number of the arc that each sample lies on.
         simplified: The field without the pruned extrema.
     """
 
@@ -648,42 +715,53 @@ def merge_tree(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> MergeTreeResult[Data]:
-    """Finds how the regions below a rising level appear and join, or those above a falling one.
+    """Finds the merge tree of a scalar field: how the regions below a level appear and join.
 
-    The tree is pruned by persistence, and is the same on any number of ranks. Each point gets the
-    arc that it lies on, and its value in the field without the pruned extrema.
+    As the level rises, a region appears at each minimum, and regions join at saddles. That gives
+    the join tree. The split tree does the same from the maxima down. Branches of low persistence
+    are pruned, and the tree is the same on any number of ranks. Each point gets the number of the
+    arc that it lies on, and its value in a simplified field that lacks the pruned extrema.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         scalars: The point or cell array. Its name is needed if the data has several that fit.
-        tree_type: The leaves of a join tree are the minima, and those of a split tree the maxima.
-        persistence_threshold: Branches whose ends' values differ by no more than this are pruned.
-        threshold_is_absolute: The threshold is in the array's units, not a share of its range.
+        tree_type: Join gives the tree whose leaves are the minima, and Split the tree whose leaves
+            are the maxima.
+        persistence_threshold: Branches with no more than this persistence are pruned. A branch's
+            persistence is the difference between the values at its two ends. The threshold is a
+            fraction of the array's range, unless threshold_is_absolute is on.
+        threshold_is_absolute: Take persistence_threshold in the array's own units, and not as a
+            fraction of its range.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        keep_pairs: Keep the gradient and all pairs in memory, so that a new threshold is quick.
-            Auto does so in the GUI and on pvserver. The result does not depend on it, and a command
-            or a function, which runs once, gains nothing.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        keep_pairs: Keep the discrete gradient and the persistence pairs in memory after a run, so
+            that a run with another threshold is quick. Auto does so in the GUI and on pvserver. The
+            result does not depend on it. A command or a Python function runs only once, and gains
+            nothing.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
         - nodes: The extrema and saddles of the tree.
-        - arcs: The lines between them.
-        - labels: The arc that each sample lies on.
+        - arcs: The lines that join the nodes.
+        - labels: The number of the arc that each sample lies on.
         - simplified: The field without the pruned extrema.
 
     Raises:
@@ -704,13 +782,13 @@ class MorseSmaleResult(Result[Data]):
 
     Attributes:
         critical_points: The minima, saddles and maxima.
-        separatrices: The lines from the saddles.
-        walls: The surfaces from the saddles, if asked for.
-        labels: The cell of the complex at each sample.
-        descending: The minimum of each sample.
-        ascending: The maximum of each sample.
-        pairs: The persistence pairs above the threshold.
-        diagram: Those pairs as a persistence diagram.
+        separatrices: The lines that follow the gradient from the saddles.
+        walls: The surfaces that descend or ascend from the saddles, if they were asked for.
+        labels: For each sample, a number for its minimum and its maximum together.
+        descending: For each sample, the number of the minimum that it descends to.
+        ascending: For each sample, the number of the maximum that it ascends to.
+        pairs: A row for each pair of critical points whose persistence is above the threshold.
+        diagram: The persistence diagram of those pairs.
     """
 
     critical_points = InKind[ResultGeometry]()
@@ -756,61 +834,78 @@ def morse_smale(
 ) -> MorseSmaleResult[Data]:
     """Finds a scalar field's critical points, the separatrices between them, and its segmentation.
 
-    The complex is simplified by persistence, and is the same on any number of ranks. Missing values
-    are holes in the domain.
+    Together they are the Morse-Smale complex. The critical points are the minima, saddles and
+    maxima. The separatrices are the lines and surfaces that follow the gradient from the saddles.
+    The segmentation labels each point by the minimum and the maximum that the gradient leads to.
+    Pairs of critical points with low persistence are removed as noise. The result is the same on
+    any number of ranks. Missing values are holes in the domain.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         scalars: The point or cell array. Its name is needed if the data has several that fit.
-        persistence_threshold: Pairs of critical points whose values differ by no more than this are
-            cancelled.
-        threshold_is_absolute: The threshold is in the array's units, not a share of its range.
+        persistence_threshold: Pairs of critical points with no more than this persistence are
+            removed. A pair's persistence is the difference between its two values. The threshold is
+            a fraction of the array's range, unless threshold_is_absolute is on.
+        threshold_is_absolute: Take persistence_threshold in the array's own units, and not as a
+            fraction of its range.
         compute_critical_points: Output the minima, saddles and maxima.
         compute_descending_separatrices1: Output the lines from saddles to minima.
         compute_ascending_separatrices1: Output the lines from saddles to maxima.
         compute_saddle_connectors: Output the lines between saddles, in 3D.
         compute_descending_separatrices2: Output the surfaces that descend from saddles, in 3D.
         compute_ascending_separatrices2: Output the surfaces that ascend from saddles, in 3D.
-        compute_descending_segmentation: Label each point with its minimum.
-        compute_ascending_segmentation: Label each point with its maximum.
-        compute_final_segmentation: Label each point with the two together.
-        compute_persistence_pairs: Output the table of pairs above the threshold.
-        compute_persistence_diagram: Output those pairs as a persistence diagram.
+        compute_descending_segmentation: Label each point with the minimum that the gradient leads
+            down to, in the array DescendingManifold.
+        compute_ascending_segmentation: Label each point with the maximum that the gradient leads up
+            to, in the array AscendingManifold.
+        compute_final_segmentation: Label each point with a number for its minimum and its maximum
+            together, in the array MorseSmaleManifold.
+        compute_persistence_pairs: Output a table of the pairs of critical points whose persistence
+            is above the threshold.
+        compute_persistence_diagram: Output the persistence diagram of the pairs above the
+            threshold.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        keep_pairs: Keep the gradient and all pairs in memory, so that a new threshold is quick.
-            Auto does so in the GUI and on pvserver. The result does not depend on it, and a command
-            or a function, which runs once, gains nothing.
-        full_separatrices: Draw every line all the way to its extremum, however much memory that
-            takes. Otherwise, if the lines have over 8 points for each of the input's, each ends
-            where it joins one.
-        merge_radices: How many blocks join in each round of the merge. If their product is less
-            than ranks times blocks_per_rank, the merge is partial. With none, it is complete.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        keep_pairs: Keep the discrete gradient and the persistence pairs in memory after a run, so
+            that a run with another threshold is quick. Auto does so in the GUI and on pvserver. The
+            result does not depend on it. A command or a Python function runs only once, and gains
+            nothing.
+        full_separatrices: Draw every separatrix all the way to its extremum, however much memory
+            that takes. If this is off, and the lines would have over 8 points for each point of the
+            input, a line ends where it joins another. The picture is the same.
+        merge_radices: How many blocks are merged into one in each round. If the list is empty, all
+            blocks are merged in the end. If its product is less than the number of ranks times
+            blocks_per_rank, the merge is partial: it ends in several groups, and leaves some
+            critical points unpaired.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
         - critical_points: The minima, saddles and maxima.
-        - separatrices: The lines from the saddles.
-        - walls: The surfaces from the saddles, if asked for.
-        - labels: The cell of the complex at each sample.
-        - descending: The minimum of each sample.
-        - ascending: The maximum of each sample.
-        - pairs: The persistence pairs above the threshold.
-        - diagram: Those pairs as a persistence diagram.
+        - separatrices: The lines that follow the gradient from the saddles.
+        - walls: The surfaces that descend or ascend from the saddles, if they were asked for.
+        - labels: For each sample, a number for its minimum and its maximum together.
+        - descending: For each sample, the number of the minimum that it descends to.
+        - ascending: For each sample, the number of the maximum that it ascends to.
+        - pairs: A row for each pair of critical points whose persistence is above the threshold.
+        - diagram: The persistence diagram of those pairs.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -829,8 +924,8 @@ class PathlinesResult(Result[Data]):
     """What ``pathlines`` returns.
 
     Attributes:
-        lines: The lines, with the time and the flow's arrays.
-        table: A row for each of their points.
+        lines: The lines, with the time and the input's arrays at their points.
+        table: A row for each point of the lines.
     """
 
     lines = InKind[ResultGeometry]()
@@ -884,88 +979,106 @@ def pathlines(
 ) -> PathlinesResult[Data]:
     """Follows particles through a vector field that changes with time.
 
-    Each time step is read once, and only a few are in memory. Between two the field changes
-    linearly. The lines are the same on any number of ranks, and end where they meet missing data.
-    The input may also be a running simulation, or the flow maps of ``lagrangian``.
+    Each time step is read once, and only a few are in memory at a time. Between two time steps the
+    field is interpolated linearly. The lines are the same on any number of ranks, and a line ends
+    where it meets missing data. The input may also be a running simulation, or the flow maps that
+    ``lagrangian`` has saved.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         vectors: The point or cell array to follow, with 3 components, or 2 in a plane. Its name is
             needed if the data has several that fit. It may also be the names of its components.
-        velocity_units: The units of the vectors, such as 'cm/s', or one for each component, as in
-            'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it
-            states none, the numbers are traced as they are.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
-        surface_streamlines: Keep the particles on the input's faces, such as the patches of a wall,
-            and ignore its solids. An input that has only faces is always traced so.
-        start_time: When the particles set out. -inf is the data's first time, and inf its last.
-        end_time: When they stop; by default at the data's last time. Before start_time, they run
-            backward.
-        start_date: start_time as an ISO date in the data's calendar, such as 2020-01-31.
-        duration: How long they move, such as '10 days', in place of end_time. If it is negative
-            they run backward, by default from the data's last time.
-        time_step: The duration of a step. 0 cuts the time between two of the data's steps into four
-            or more, and shorter still for each particle that would cross more than a cell.
+        velocity_units: The units of the vectors, such as 'cm/s', or one unit for each component, as
+            in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used.
+            If it states none, or if this is 'none', the numbers are not converted.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
+        surface_streamlines: Trace along the input's 2D cells, such as the patches of a wall, and
+            ignore its 3D cells. An input that has only 2D cells is always traced in this way.
+        start_time: The time at which the particles start. -inf means the data's first time, and inf
+            its last.
+        end_time: The time at which the particles stop; by default the data's last time. If it is
+            before start_time, they move backward in time.
+        start_date: The start as an ISO date in the data's calendar, such as 2020-01-31. Give it in
+            place of start_time.
+        duration: How long the particles move, such as '10 days'. Give it in place of end_time. If
+            it is negative, they move backward in time, by default from the data's last time.
+        time_step: The duration of one integration step. With 0, the time between two of the data's
+            time steps is cut into four steps or more, and a particle that would cross more than one
+            cell in a step takes shorter ones.
         seeds: A row of x, y and perhaps z for each seed, as an array or a table; a VTK or PyVista
             dataset; or a path. Without them, seed_type makes the seeds.
         seed_source: The same as seeds.
-        seed_type: How seeds are placed when there is no seeds: in the box between point1 and point2
-            at random, on a grid or where the directions' entropy is high; along the line between;
-            or at random in the sphere round center.
-        number_of_seeds: How many seeds are placed.
-        seed_counts: How many seeds are placed along each axis.
-        point1: One corner of the seeds' box. If both are 0, the box is round all the data.
-        point2: The opposite corner of the seeds' box.
-        center: The middle of the seeds' sphere. If it is 0 and so is radius, the middle of the
-            data.
+        seed_type: How the seeds are placed if there is no seeds. Random, Grid and Entropy fill the
+            box between point1 and point2: at random, evenly, or most densely where the flow's
+            direction varies most. Line spaces them from point1 to point2. Sphere places them at
+            random within radius of center.
+        number_of_seeds: How many seeds are placed, unless they are on a grid.
+        seed_counts: For seeds on a grid: how many are placed along x, y and z.
+        point1: One corner of the seeds' box, or the start of their line. If point1 and point2 are
+            both 0, the bounds of the data are used.
+        point2: The opposite corner of the seeds' box, or the end of their line.
+        center: The centre of the seeds' sphere. If center and radius are both 0, the centre of the
+            data is used.
         radius: The radius of the seeds' sphere. 0 means a tenth of the data's longest side.
-        release_interval: The time between releases of the seeds. 0 means once; for streaklines, at
-            every time_step, or 256 times if that is 0 too.
-        output_mode: Pathlines gives each particle's path. Streaklines joins, for each seed, the
-            places of its particles at end_time.
+        release_interval: The time between two releases of particles from the seeds. With 0,
+            pathlines have one release. Streaklines then have one at every time_step, or 256 in all
+            if time_step is 0 too.
+        output_mode: Pathlines gives the path of each particle. Streaklines gives a line for each
+            seed, which joins all the particles released there at their positions at end_time, like
+            a thread of dye.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'.
-            Empty means those that it states.
-        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as
-            slivers often are.
-        slopes_on_faces: On a model's C grid, let the flow through each face change along that face.
-            If this is off it is constant there, as in Parcels, which is less exact.
-        time_source: Time Steps fetches the input's steps itself. Simulation takes the one that the
-            input has at each update, and goes on from the last. Auto is Simulation under Catalyst.
-        load_balancing: Whether busy blocks move to idle ranks. Auto moves them when that gains more
-            time than it takes. The result does not depend on it.
-        end_date: end_time as an ISO date.
-        integrator_type: The method.
-        time_steps_in_memory: How many of the data's steps make a time block. With more, ranks wait
-            less for each other. The result does not depend on it.
-        random_seed: Another number gives other random seeds.
-        output_points_precision: The type of the lines' points; the arithmetic is always double.
-            Default is double if the vectors are, or if the data lies too far from the origin for
-            single.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        times: Of the steps of an array or of a list.
-        arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
-            to carry. That of VTK's data carries all.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If
+            this is empty, the units that the input states are used.
+        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as very
+            thin cells often are. If this is off, such cells are an error.
+        slopes_on_faces: For an ocean or weather model that stores velocities on the faces of its
+            cells (a C grid): let the flow through a face vary along that face. If this is off, it
+            is constant on each face, as in Parcels, which is less exact.
+        time_source: Where the time steps come from. With Time Steps, the filter asks its input for
+            each of them, as from a series of files. With Simulation, each update brings one new
+            step, and the filter continues from the one before. Auto is Simulation under Catalyst,
+            and otherwise Time Steps.
+        load_balancing: Whether blocks with many particles move to ranks that have little to do.
+            Auto moves them if that is expected to save more time than it takes. The result does not
+            depend on it.
+        end_date: The end as an ISO date in the data's calendar. Give it in place of end_time.
+        integrator_type: The method of integration.
+        time_steps_in_memory: How many of the data's time steps are in memory at once. With more,
+            the ranks wait less for each other. The result does not depend on it.
+        random_seed: The seed of the random number generator. Another number places random seeds
+            elsewhere.
+        output_points_precision: The precision in which the lines' points are stored. They are
+            always computed in double precision. Default is Double if the vectors are double, or if
+            the data lies too far from the origin for single precision.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        times: The time of each step, for an array with a time axis or a list of datasets.
+        arrays: The names of further arrays that the output should carry, from a dictionary, an
+            xarray object or a volume on disk. With a VTK dataset, the output carries all arrays.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - lines: The lines, with the time and the flow's arrays.
-        - table: A row for each of their points.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - lines: The lines, with the time and the input's arrays at their points.
+        - table: A row for each point of the lines.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -984,7 +1097,7 @@ class PerformanceResult(Result[Data]):
     """What ``performance`` returns.
 
     Attributes:
-        busy: The seconds that each cell's rank has worked.
+        busy: For each cell, the seconds for which its rank was busy.
         table: The timers and counters of each rank.
     """
 
@@ -1010,37 +1123,44 @@ def performance(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> PerformanceResult[Data]:
-    """Shows where each rank's time has gone, on that rank's own part of the data.
+    """Shows where each rank has spent its time, on that rank's own part of the data.
 
-    The timers are those of parablocks.perf, which the filters use and a simulation can. Each
-    becomes a cell array, and a column of a table with a row for each rank.
+    The times come from the timers of parablocks.perf. The filters use those, and a simulation can
+    use them too. Each timer becomes a cell array, and a column of a table that has a row for each
+    rank.
 
     Args:
         data: A NumPy array, indexed [z, y, x] with any time first and any components last, or a
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
-        scope: Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the
-            rest.
-        span: All time so far, or that since this filter last ran.
-        measure: A timer's seconds without or with those of the timers inside it.
-        timers: The timers that become arrays. If none is named, the largest do.
-        number_of_timers: How many of the largest timers become arrays.
-        profile_file: If it is set, the profile and the trace are saved to this JSON file.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        scope: Which time is shown. Analysis is the time spent in filters and in Catalyst, and
+            Simulation is the rest.
+        span: Whether to show all the time so far, or only the time since this filter last ran.
+        measure: Exclusive leaves out the time of the timers that run inside a timer. Inclusive
+            counts it.
+        timers: The names of the timers that become cell arrays. If none is named, those with the
+            most time are taken.
+        number_of_timers: How many timers become cell arrays if none is named.
+        profile_file: A JSON file to save the profile and the trace to. If this is empty, nothing is
+            saved.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - busy: The seconds that each cell's rank has worked.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - busy: For each cell, the seconds for which its rank was busy.
         - table: The timers and counters of each rank.
 
     Raises:
@@ -1060,8 +1180,8 @@ class StreamlinesResult(Result[Data]):
     """What ``streamlines`` returns.
 
     Attributes:
-        lines: The lines, with the time and the flow's arrays.
-        table: A row for each of their points.
+        lines: The lines, with the time and the input's arrays at their points.
+        table: A row for each point of the lines.
     """
 
     lines = InKind[ResultGeometry]()
@@ -1131,86 +1251,99 @@ def streamlines(
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         vectors: The point or cell array to follow, with 3 components, or 2 in a plane. Its name is
             needed if the data has several that fit. It may also be the names of its components.
-        velocity_units: The units of the vectors, such as 'cm/s', or one for each component, as in
-            'm/s, m/s, m/day upward'. Empty means those that the array states. With 'none', or if it
-            states none, the numbers are traced as they are.
-        coordinates: Geographic takes x and y for longitude and latitude in degrees, on a sphere.
-            Auto does so if their units say it, and uses the scale of a map projection. Cartesian
-            does neither.
-        surface_streamlines: Keep the particles on the input's faces, such as the patches of a wall,
-            and ignore its solids. An input that has only faces is always traced so.
+        velocity_units: The units of the vectors, such as 'cm/s', or one unit for each component, as
+            in 'm/s, m/s, m/day upward'. If this is empty, the units that the array states are used.
+            If it states none, or if this is 'none', the numbers are not converted.
+        coordinates: What x and y mean. Geographic takes them as longitude and latitude in degrees,
+            on a sphere. Cartesian takes them as plain lengths. Auto is Geographic if their units
+            are those of longitude and latitude, and on a projected map it corrects lengths by the
+            map's scale.
+        surface_streamlines: Trace along the input's 2D cells, such as the patches of a wall, and
+            ignore its 3D cells. An input that has only 2D cells is always traced in this way.
         seeds: A row of x, y and perhaps z for each seed, as an array or a table; a VTK or PyVista
             dataset; or a path. Without them, seed_type makes the seeds.
         seed_source: The same as seeds.
-        seed_type: How seeds are placed when there is no seeds: in the box between point1 and point2
-            at random, on a grid or where the directions' entropy is high; along the line between;
-            or at random in the sphere round center.
-        number_of_seeds: How many seeds are placed.
-        seed_counts: How many seeds are placed along each axis.
-        point1: One corner of the seeds' box. If both are 0, the box is round all the data.
-        point2: The opposite corner of the seeds' box.
-        center: The middle of the seeds' sphere. If it is 0 and so is radius, the middle of the
-            data.
+        seed_type: How the seeds are placed if there is no seeds. Random, Grid and Entropy fill the
+            box between point1 and point2: at random, evenly, or most densely where the flow's
+            direction varies most. Line spaces them from point1 to point2. Sphere places them at
+            random within radius of center.
+        number_of_seeds: How many seeds are placed, unless they are on a grid.
+        seed_counts: For seeds on a grid: how many are placed along x, y and z.
+        point1: One corner of the seeds' box, or the start of their line. If point1 and point2 are
+            both 0, the bounds of the data are used.
+        point2: The opposite corner of the seeds' box, or the end of their line.
+        center: The centre of the seeds' sphere. If center and radius are both 0, the centre of the
+            data is used.
         radius: The radius of the seeds' sphere. 0 means a tenth of the data's longest side.
         integration_direction: Whether lines run with the flow, against it, or one each way.
-        integrator_type: The method. Runge-Kutta 4-5 adapts its step.
-        initial_integration_step: The length of a step; for Runge-Kutta 4-5, of the first. 0 means
-            0.2, and less across thin cells, so that none is jumped.
+        integrator_type: The method of integration. Runge-Kutta 4-5 adapts the length of its steps,
+            and the others keep it fixed.
+        initial_integration_step: The length of a step, in the integration_step_unit. For Runge-
+            Kutta 4-5 it is the length of the first step. 0 means 0.2, but less across thin cells,
+            so that no cell is skipped.
         initial_step_length: The same as initial_integration_step.
         maximum_steps: A line ends after this many steps.
         maximum_streamline_length: A line ends at this length. 0 sets no limit.
-        maximum_time: A line ends at this IntegrationTime. 0 sets no limit.
-        compute_vorticity: Add the point arrays Vorticity, Rotation, AngularVelocity and Normals, by
-            which a ribbon shows how the flow turns about a line.
+        maximum_time: A line ends when its IntegrationTime reaches this. 0 sets no limit.
+        compute_vorticity: Add the point arrays Vorticity, Rotation, AngularVelocity and Normals.
+            With them, the Ribbon filter shows how the flow turns about a line.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'.
-            Empty means those that it states.
-        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as
-            slivers often are.
-        slopes_on_faces: On a model's C grid, let the flow through each face change along that face.
-            If this is off it is constant there, as in Parcels, which is less exact.
-        load_balancing: Whether busy blocks move to idle ranks. Auto moves them when that gains more
-            time than it takes. The result does not depend on it.
-        random_seed: Another number gives other random seeds.
-        output_points_precision: The type of the lines' points; the arithmetic is always double.
-            Default is double if the vectors are, or if the data lies too far from the origin for
-            single.
-        integration_step_unit: What steps are measured in: the data's own units, or diagonals of the
-            current cell.
-        minimum_integration_step: The shortest adaptive step. 0 means 0.01, and less across thin
-            cells.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        time_units: The units of the input's times, such as 'hours' or 'days since 2020-01-01'. If
+            this is empty, the units that the input states are used.
+        allow_inverted_cells: Trace through a mesh even if some of its cells are inside out, as very
+            thin cells often are. If this is off, such cells are an error.
+        slopes_on_faces: For an ocean or weather model that stores velocities on the faces of its
+            cells (a C grid): let the flow through a face vary along that face. If this is off, it
+            is constant on each face, as in Parcels, which is less exact.
+        load_balancing: Whether blocks with many particles move to ranks that have little to do.
+            Auto moves them if that is expected to save more time than it takes. The result does not
+            depend on it.
+        random_seed: The seed of the random number generator. Another number places random seeds
+            elsewhere.
+        output_points_precision: The precision in which the lines' points are stored. They are
+            always computed in double precision. Default is Double if the vectors are double, or if
+            the data lies too far from the origin for single precision.
+        integration_step_unit: The unit of the steps' lengths. Length is the data's own unit, and
+            Cell Length is the diagonal of the cell that the particle is in.
+        minimum_integration_step: The shortest step that Runge-Kutta 4-5 may take. 0 means 0.01, but
+            less across thin cells.
         minimum_step_length: The same as minimum_integration_step.
-        maximum_integration_step: The longest adaptive step. 0 means 0.5, and less across thin
-            cells.
+        maximum_integration_step: The longest step that Runge-Kutta 4-5 may take. 0 means 0.5, but
+            less across thin cells.
         maximum_step_length: The same as maximum_integration_step.
-        maximum_error: The error that an adaptive step may make, as a length. 0 means a millionth of
-            the cell along each of its axes.
-        terminal_speed: A line ends where the flow is no faster than this. The default is less in
-            proportion on cells below 0.001.
-        rotation_scale: A factor of AngularVelocity and Rotation, and so of a ribbon's twist.
+        maximum_error: The error that one step of Runge-Kutta 4-5 may make, as a length. 0 means a
+            millionth of the cell's size along each of its axes.
+        terminal_speed: A line ends where the flow is no faster than this. Where cells are smaller
+            than 0.001, the default shrinks in proportion to their size.
+        rotation_scale: AngularVelocity and Rotation are multiplied by this, and so is the twist of
+            a ribbon.
         device: Where particles are moved through an image or a rectilinear grid. Auto is the CPU.
             CUDA needs an NVIDIA GPU, and Parablocks' extra 'cuda'.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
-            to carry. That of VTK's data carries all.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        arrays: The names of further arrays that the output should carry, from a dictionary, an
+            xarray object or a volume on disk. With a VTK dataset, the output carries all arrays.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - lines: The lines, with the time and the flow's arrays.
-        - table: A row for each of their points.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - lines: The lines, with the time and the input's arrays at their points.
+        - table: A row for each point of the lines.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -1230,7 +1363,7 @@ class ThresholdResult(Result[Data]):
 
     Attributes:
         cells: The cells that are kept, with their arrays.
-        mask: With the output mode Mask: 1 for each of those.
+        mask: 1 for each cell that is kept, and 0 for the others. It needs the output mode Mask.
     """
 
     cells = InKind[ResultGeometry]()
@@ -1273,39 +1406,46 @@ def threshold(
             dictionary of them; an xarray object; a VTK or PyVista dataset; or a path.
         scalars: The point or cell array to test. Its name is needed if the data has several that
             fit.
-        threshold_method: Which values pass. The thresholds themselves always do.
+        threshold_method: Which values pass the test. A value that equals a threshold always passes.
         lower_threshold: The lower end of the range.
         upper_threshold: The upper end of the range.
-        all_scalars: With point values, a cell needs all of its points to pass. If off, one will do.
-        use_continuous_cell_range: With point values and all_scalars off, keep a cell if the span of
-            its values meets the range between the two thresholds, whatever the method.
+        all_scalars: For a point array: keep a cell only if all of its points pass. If this is off,
+            one point that passes is enough.
+        use_continuous_cell_range: For a point array with all_scalars off: keep a cell if the
+            interval from its lowest to its highest value overlaps that between the two thresholds.
+            threshold_method is then ignored.
         invert: Keep the cells that would be dropped, and drop the others.
-        selected_component: The component of a vector to test, from 0. The number of components
-            means the magnitude.
+        selected_component: Which component of a vector is tested, counted from 0. To test the
+            magnitude, give the number of components, such as 3.
         output_mode: Cells gives the kept cells as an unstructured grid. Mask gives the input with
-            the cell array ThresholdMask, which is 1 where a cell is kept and costs a byte a cell.
-        component_mode: Which components of a vector must pass.
+            the cell array ThresholdMask, which is 1 where a cell is kept and 0 elsewhere. The mask
+            takes only one byte for each cell.
+        component_mode: Which components of a vector must pass the test: the one that
+            selected_component names, all of them, or any one.
         device: Where the work is done. Auto is the CPU. CUDA needs an NVIDIA GPU, and Parablocks'
             extra 'cuda'.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
-        arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
-            to carry. That of VTK's data carries all.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
+        arrays: The names of further arrays that the output should carry, from a dictionary, an
+            xarray object or a volume on disk. With a VTK dataset, the output carries all arrays.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
         - cells: The cells that are kept, with their arrays.
-        - mask: With the output mode Mask: 1 for each of those.
+        - mask: 1 for each cell that is kept, and 0 for the others. It needs the output mode Mask.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -1324,8 +1464,8 @@ class VoronoiResult(Result[Data]):
     """What ``voronoi`` returns.
 
     Attributes:
-        cells: The polyhedra.
-        table: The site, the volume and the density of each.
+        cells: The Voronoi cells, as polyhedra.
+        table: A row for each cell, with its point (the site), its volume and the density.
     """
 
     cells = InKind[ResultGeometry]()
@@ -1344,32 +1484,37 @@ def voronoi(
     comm: Communicator | None = None,
     progress: bool | None = None,
 ) -> VoronoiResult[Data]:
-    """Gives each point the polyhedron of the places that are nearer to it than to any other.
+    """Finds each point's Voronoi cell: the polyhedron of the places that are nearest to it.
 
-    The cells fill a box, and have their volumes, the density, and the points' arrays. Points in one
-    place share a cell.
+    The cells fill a box. Each has its volume, the density of the points there, and the arrays of
+    its point. Points that lie in the same place share one cell.
 
     Args:
         data: A row of x, y and perhaps z for each point, as an array or a table; a VTK or PyVista
             dataset; or a path.
-        bounds: The box: the least and the greatest x, y and z. Where the two are equal, the points'
-            own. A periodic axis needs them.
-        minimum_volume: Smaller cells are left out. The large ones are the voids.
+        bounds: The box that the cells fill: xmin, xmax, ymin, ymax, zmin, zmax. Along an axis whose
+            two numbers are equal, the points' own bounds are used. A periodic axis needs its bounds
+            to be given.
+        minimum_volume: Cells with less than this volume are left out. The large cells that remain
+            show the voids among the points.
         blocks_per_rank: How many blocks each rank cuts its data into. The result does not depend on
             it.
-        periodic: Which of the grid's three axes wrap round: the point after the last is the first.
-        step: The time step to take, from 0. -1 is the last.
-        arrays: Further arrays of a dictionary, an xarray object or a volume on disk, for the output
-            to carry. That of VTK's data carries all.
-        comm: An mpi4py communicator, all of whose ranks make the call. Tables are then on rank 0,
-            and each rank has its share of lines and cells, with any table of those.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        periodic: Which of the grid's three axes are periodic. On such an axis, the first point is
+            the neighbour of the last.
+        step: Which time step to take, counted from 0. -1 is the last.
+        arrays: The names of further arrays that the output should carry, from a dictionary, an
+            xarray object or a volume on disk. With a VTK dataset, the output carries all arrays.
+        comm: An mpi4py communicator, all of whose ranks must make the call. Each rank then gets its
+            share of any lines or cells, and their rows of the table. Other tables are on rank 0.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
-        A result with these attributes. Those on samples are of the data's own kind.
-        - cells: The polyhedra.
-        - table: The site, the volume and the density of each.
+        A result with the following attributes. A sample is a point or a cell that has a value. An
+        attribute with a value for each sample has the type and the shape of the data.
+
+        - cells: The Voronoi cells, as polyhedra.
+        - table: A row for each cell, with its point (the site), its volume and the density.
 
     Raises:
         InputError: The data or a keyword cannot be used.
@@ -1418,51 +1563,59 @@ def read(
     Args:
         path: A file, a pattern such as step*.npy, or a list of files. It may also be an xarray
             object that needs some of these keywords.
-        step: The time step to take, from 0. -1 is the last. Without it, a volume has all, and a
-            dataset the first.
+        step: Which time step to take, counted from 0. -1 is the last. Without it a volume keeps all
+            its steps, and any other format gives its first.
         comm: An mpi4py communicator, each of whose ranks gets its piece of a dataset.
-        grid: For HDF5 and netCDF files with several grids: a grid's label, its group, or a variable
-            on it. Empty means the first of those with most axes.
-        grid_file: For the output of an ocean or weather model: the netCDF file with its
-            coordinates, masks and depths. Empty means one among the files, or beside them under the
-            model's usual name.
-        member: Which member of an ensemble is read, from 0; likewise for any axis that is neither
-            space nor time. With -1 it is the first, and a warning tells if there are more.
+        grid: For an HDF5 or netCDF file with several grids: which one is read. Give its label, its
+            group, or the name of a variable on it. If this is empty, the grid with the most axes is
+            read, or the first of several such grids.
+        grid_file: For the output of an ocean or weather model: the netCDF file that has its
+            coordinates, masks and depths. If this is empty, that file is sought among the given
+            files, and then beside them under the name that the model usually gives it.
+        member: Which member of an ensemble is read, counted from 0. Any axis that is neither space
+            nor time counts as one of members. With -1 the first is read, with a warning if there
+            are more.
         missing_values: Values that mean missing although the file does not say so, such as -9999 or
             1e20. They become NaN in every array.
         dimensions: For raw files: the number of points along x, y and z. x is the fastest in the
             file.
-        data_scalar_type: For raw files: the type of the values. It may be NumPy's. As in C, float
-            has 32 bits, and double 64.
+        data_scalar_type: For raw files: the type of the values. Give a NumPy type, or a name as in
+            C, where float has 32 bits.
         number_of_scalar_components: For raw files: how many values each point has.
         data_byte_order: For raw files: the order of a value's bytes.
-        header_size: For raw files: the bytes before the values. With -1 there are none, and none
-            after them.
-        data_origin: The first point, if the format does not say.
-        data_spacing: The distance between points, if the format does not say.
-        scalar_array_name: The name of an array that has none. Empty means MetaImage or ImageFile,
-            as in ParaView.
-        axes: What an array's axes are, slowest first, in the letters t, z, y, x, c for components
-            and e for members: czyx, say. Empty means what the file says, or else the likeliest.
-        join_vectors: Also offer a vector for variables that are named like its components: u, v, w
-            or x-velocity, y-velocity, z-velocity.
-        vector_components: Two or three variables to join as the array vector.
-        vector_frame: On a curvilinear or projected grid: whether the components in the file point
-            along the grid's axes, or east and north. Auto goes by the model and by their names.
-        index_space: Read a model's output as it is stored: one of its grids, by its indices or its
-            plain axes, with nothing turned, masked or moved to other points.
+        header_size: For raw files: the number of bytes before the values. With -1, the file must
+            hold the values and nothing else.
+        data_origin: The position of the first point, if the file does not state it.
+        data_spacing: The distance between points along x, y and z, if the file does not state it.
+        scalar_array_name: The name to give an array that has none in its file. If this is empty, it
+            is called MetaImage or ImageFile, as in ParaView.
+        axes: The order of an array's axes in the file, slowest first, such as czyx. The letters are
+            t for time, z, y and x, c for components, and e for the members of an ensemble. If this
+            is empty, the order is that which the file states, or else the likeliest for the array's
+            shape.
+        join_vectors: Also offer one vector array for variables that are named like its components,
+            such as u, v, w or x-velocity, y-velocity, z-velocity.
+        vector_components: The names of two or three variables to join into one array, which is
+            named 'vector'.
+        vector_frame: For a curvilinear or projected grid: whether the components in the file point
+            along the grid's axes, or east and north. Auto decides by the kind of model and by the
+            variables' names.
+        index_space: Read a model's output as it is stored. That gives one of its grids, with its
+            indices or its plain axes as coordinates. No vector is turned, no land is masked, and no
+            value is moved to other points.
         ignore_file_times: Count the steps from 0 in the order of the files' names, whatever times
             the files state.
-        exact_integers: Keep 64-bit integers that a float would round, and blank their missing
-            samples. If this is off, they become floats with NaN, as other integers with missing
-            values do.
-        voi: The sub-box to read: the first and last index along x, y and z. -1 is the last of all.
+        exact_integers: For 64-bit integers with missing values: keep them as integers if a float
+            would round them, and blank the missing ones. If this is off they become floats with
+            NaN, as smaller integers with missing values do.
+        voi: The volume of interest, which is the part to read: the first and the last index along
+            x, then y, then z. -1 means the last index that there is.
         sample_rate: The stride along x, y and z: 2 reads every other point.
 
     Returns:
-        A volume of which no values have been read. It has ``names`` and ``times``, and
-        ``volume["name"]`` is a NumPy array. For a .csv file, a table. For any other format, VTK's
-        dataset of one step.
+        For a volume, a ``StoredVolume``, of which only the headers have been read. It has ``names``
+        and ``times``, and ``volume["name"]`` reads a NumPy array. For a .csv file, a table. For any
+        other format, VTK's dataset of one time step.
 
     Raises:
         InputError: A file or a keyword cannot be used.
@@ -1511,37 +1664,46 @@ def render(
         data: A NumPy array, indexed [z, y, x] with any components last; an xarray object; a VTK or
             PyVista image or rectilinear grid; or a path. A volume on disk may exceed the memory.
         path: A .png or .jpg file to save the picture to.
-        scalars: The array. By default the active or the first scalar.
-        component: That of a vector, from 0. By default its magnitude.
-        preset: A colour map of ParaView's, or a .json file that it exported.
-        range: The values at the map's ends. By default those of nearly all data.
+        scalars: The array to draw. By default it is the active or the first scalar.
+        component: Which component of a vector is drawn, counted from 0. By default it is the
+            magnitude.
+        preset: The name of one of ParaView's colour maps, or a .json file that ParaView has
+            exported.
+        range: The values at the two ends of the colour map. By default they span nearly all the
+            data.
         opacity: Pairs of a value and its opacity. By default the commonest values are transparent.
-        unit_distance: The thickness that has those opacities. By default a cell's diagonal.
-        sample_distance: Between the samples of a ray. By default half a cell or less.
+        unit_distance: The thickness of a layer that has the given opacities. By default it is a
+            cell's diagonal.
+        sample_distance: The distance between the samples along a ray. By default it is half a cell
+            or less.
         shade: Light the volume by its gradient.
-        background: Red, green and blue, from 0 to 1.
-        size: The width and the height, in pixels.
-        direction: The way that the camera looks at all of the volume. By default from a corner.
-        position: Where it is instead, which may be within the volume.
-        focal_point: What it looks at. By default the centre.
+        background: The colour of the background: red, green and blue, each from 0 to 1.
+        size: The width and the height of the picture, in pixels.
+        direction: The direction in which the camera looks, from far enough to see the whole volume.
+            By default it looks from a corner.
+        position: The position of the camera, which may be within the volume.
+        focal_point: The point that the camera looks at. By default it is the centre of the volume.
         view_up: The direction that is up in the picture.
-        view_angle: From the top to the bottom, in degrees.
+        view_angle: The camera's angle of view from the top of the picture to the bottom, in
+            degrees.
         parallel: Project in parallel, not in perspective.
-        zoom: Magnify so many times.
-        orbit: Take so many pictures on a circle round the focal point. Their files' names end in
-            _000 and so on.
-        memory: The most that a rank may take, in bytes or as 512M. By default half of what is free.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
-        step: The time step to take, from 0. -1 is the last.
+        zoom: The factor by which the picture is magnified.
+        orbit: The number of pictures to take on a circle around the focal point. The names of their
+            files end in _000, _001 and so on.
+        memory: The most memory that a rank may use, in bytes or as text such as '512M'. By default
+            it is half of the free memory.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
+        step: Which time step to take, counted from 0. -1 is the last.
         comm: An mpi4py communicator, all of whose ranks make the call.
-        progress: Whether to show a bar. By default long work has one, on a terminal and in a
-            notebook.
+        progress: Whether to show a progress bar. By default, long work shows one on a terminal and
+            in a notebook.
 
     Returns:
         The picture, on every rank. A notebook shows it, and ``numpy.asarray`` gives its pixels.

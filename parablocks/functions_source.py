@@ -48,6 +48,11 @@ from parablocks.api.tables import ResultGeometry, ResultTable
 from parablocks.base.types import Array, Communicator
 '''
 
+_RETURNS = (
+    "A result with the following attributes. A sample is a point or a cell that has a value. An "
+    "attribute with a value for each sample has the type and the shape of the data."
+)
+
 _READ_OPENING = '''\
     """Open a file, a series of files or a solver's output, for the other functions to take.
 
@@ -58,9 +63,9 @@ _READ_OPENING = '''\
             object that needs some of these keywords.'''
 _READ_CLOSING = '''
     Returns:
-        A volume of which no values have been read. It has ``names`` and ``times``, and
-        ``volume["name"]`` is a NumPy array. For a .csv file, a table. For any other format, VTK's
-        dataset of one step.
+        For a volume, a ``StoredVolume``, of which only the headers have been read. It has ``names``
+        and ``times``, and ``volume["name"]`` reads a NumPy array. For a .csv file, a table. For any
+        other format, VTK's dataset of one time step.
 
     Raises:
         InputError: A file or a keyword cannot be used.
@@ -142,10 +147,7 @@ def _section(name: str, cls: type[Filter]) -> Iterator[str]:
     yield "\n    Args:"
     yield prose(f"data: {data_help(cls)}", 8, 12)
     yield from (prose(f"{each.name}: {each.help}", 8, 12) for each in keywords)
-    yield "\n    Returns:"
-    yield prose(
-        "A result with these attributes. Those on samples are of the data's own kind.", 8, 8
-    )
+    yield f"\n    Returns:\n{prose(_RETURNS, 8, 8)}\n"
     yield from (prose(f"- {part.name}: {part.help}", 8, 10) for part in cls.RESULT)
     yield '\n    Raises:\n        InputError: The data or a keyword cannot be used.\n    """'
     yield f"    return call(_{name.upper()}, {result}, locals())"

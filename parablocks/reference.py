@@ -14,8 +14,19 @@ _INTRODUCTION = """\
 
 <!-- Made by 'make generated' from the filters' declarations. -->
 
-Each filter is a ParaView proxy and a Python class of the same name. A property `X` is `filter.X` in
-`paraview.simple`, and `SetX` and `GetX` on the class. A choice takes its name or its number.
+This page lists the properties of every filter, source, reader and writer. Its sentences are also
+the tooltips in the GUI and the help of the commands. The spelling of a property depends on where
+you set it:
+
+| Where | The property `LowerThreshold` is |
+|---|---|
+| In the GUI | Lower Threshold, in the Properties panel |
+| In a script with `paraview.simple` | `filter.LowerThreshold` |
+| On the VTK class, which is named under each heading | `SetLowerThreshold` or `lower_threshold` |
+| In a [Python function](python.md) | `lower_threshold=` |
+| In a [command](commands.md) | `--lower-threshold` |
+
+Where a property is "one of" several choices, give a choice's name or the number that follows it.
 """
 
 
@@ -43,7 +54,7 @@ def _values(declaration: Declaration) -> tuple[str, str]:
     if isinstance(declaration, Port):
         return "an input", "none" if declaration.optional else "required"
     if isinstance(declaration, ArrayChoice):
-        return "an array", "the active or only one that fits"
+        return "an array", "the active array, or the only one that fits"
     if isinstance(declaration, ArraySelection):
         return "a list of names", "all"
     assert isinstance(declaration, Parameter)

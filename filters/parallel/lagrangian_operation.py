@@ -30,35 +30,54 @@ from parablocks.operations.parts import Included
 
 
 class LagrangianOperation(TimeOperation, ParticleOperation):
-    """Records a flow as flow maps, which are far smaller than its time steps.
+    """Records a flow as flow maps, which can be far smaller than its time steps.
 
-    A particle starts at each point of an image and advances with each step of a simulation, or of
-    a series. Every Interval steps their ends are written, and they start again. BlockPathlines and
-    BlockFTLE take the saved maps as their input. The output is the latest map.
+    A flow map says where the flow carries each point of an image during an interval of time. A
+    particle starts at each point, and advances with each time step of a simulation or of a series
+    of files. After Interval steps the particles' positions are written to a file, and they start
+    again. BlockPathlines and BlockFTLE take the saved maps as their input. The output is the latest
+    map.
     """
 
     RESULT = (
         ResultPart(
-            "flow_map", 0, "samples", "Where each particle of the last map ends.", "FlowMap"
+            "flow_map",
+            0,
+            "samples",
+            "The position at which each particle of the last map ends.",
+            "FlowMap",
         ),
-        ResultPart("reasons", 0, "samples", "Why it ends there.", "ReasonForTermination"),
+        ResultPart(
+            "reasons",
+            0,
+            "samples",
+            "Why each particle ends: 7 if it lasted, 1 if it left the data, 8 if it met missing "
+            "values, and 9 if it was dropped.",
+            "ReasonForTermination",
+        ),
     )
 
     output_image = Included(OutputImage)
-    Interval = Integer("The number of steps in a map.", default=10, least=1, group="Flow Maps")
+    Interval = Integer(
+        "The number of time steps that one map covers.", default=10, least=1, group="Flow Maps"
+    )
     Method = Choice(
-        "Exchange hands particles from rank to rank, and gives the same maps on any number of "
-        "them. Communication Free drops those that leave their rank, and ranks meet only to write.",
+        "What happens to a particle that leaves its rank's part of the data. Exchange sends it to "
+        "the next rank, and so gives the same maps on any number of ranks. Communication Free "
+        "drops it, so that the ranks communicate only to write a map.",
         default="Exchange",
         options={"Exchange": True, "Communication Free": False},
         group="Flow Maps",
     )
     Directory = Text(
-        "The folder for the maps. If it is empty, none is written.", default="maps", group="Files"
+        "The folder that the maps are written to. If this is empty, no map is written.",
+        default="maps",
+        group="Files",
     )
     CheckpointInterval = Integer(
-        "Every so many steps the particles are saved, for a simulation that restarts there. "
-        "0 means only when SaveCheckpoint or Finish is called.",
+        "The number of time steps between checkpoints. A checkpoint saves the particles, so that "
+        "a simulation can restart from that step. With 0, one is written only when SaveCheckpoint "
+        "or Finish is called.",
         group="Files",
         shown_if=Not(("Directory", "")),
     )

@@ -25,50 +25,59 @@ from parablocks.perf.timers import Scope
 
 
 class PerformanceOperation(Operation):
-    """Shows where each rank's time has gone, on that rank's own part of the data.
+    """Shows where each rank has spent its time, on that rank's own part of the data.
 
-    The timers are those of parablocks.perf, which the filters use and a simulation can. Each
-    becomes a cell array, and a column of a table with a row for each rank.
+    The times come from the timers of parablocks.perf. The filters use those, and a simulation can
+    use them too. Each timer becomes a cell array, and a column of a table that has a row for each
+    rank.
     """
 
     OUTPUTS = ("Domain", "Ranks")
     RESULT = (
         ResultPart(
-            "busy", 0, "samples", "The seconds that each cell's rank has worked.", "BusyTime"
+            "busy",
+            0,
+            "samples",
+            "For each cell, the seconds for which its rank was busy.",
+            "BusyTime",
         ),
         ResultPart("table", 1, "table", "The timers and counters of each rank."),
     )
 
     Input = Port("Any dataset, or a composite of datasets.")
     Scope: Choice[Scope] = Choice(
-        "Whose time is shown. Analysis is that in filters and Catalyst, and Simulation the rest.",
+        "Which time is shown. Analysis is the time spent in filters and in Catalyst, and "
+        "Simulation is the rest.",
         default="All",
         options={"All": "all", "Simulation": "simulation", "Analysis": "analysis"},
         group="Profile",
     )
     Span = Choice(
-        "All time so far, or that since this filter last ran.",
+        "Whether to show all the time so far, or only the time since this filter last ran.",
         default="Whole Run",
         options={"Whole Run": False, "Since Last Update": True},
         group="Profile",
     )
     Measure = Choice(
-        "A timer's seconds without or with those of the timers inside it.",
+        "Exclusive leaves out the time of the timers that run inside a timer. Inclusive counts it.",
         default="Exclusive",
         options={"Exclusive": "exclusive", "Inclusive": "seconds"},
         group="Profile",
     )
     Timers = Texts(
-        "The timers that become arrays. If none is named, the largest do.", group="Timers"
+        "The names of the timers that become cell arrays. If none is named, those with the most "
+        "time are taken.",
+        group="Timers",
     )
     NumberOfTimers = Integer(
-        "How many of the largest timers become arrays.",
+        "How many timers become cell arrays if none is named.",
         default=5,
         group="Timers",
         shown_if=("Timers", None),
     )
     ProfileFile = Text(
-        "If it is set, the profile and the trace are saved to this JSON file.", group="Profile"
+        "A JSON file to save the profile and the trace to. If this is empty, nothing is saved.",
+        group="Profile",
     )
 
     _before: tuple[str, perf.Profile] | None = None  # the last run's scope and snapshot

@@ -57,9 +57,10 @@ class DataFile(BlockFile):
 
 
 class BlockFileReader(Reader[list[DataFile]]):
-    """Reads what BlockFileWriter wrote, on any number of ranks.
+    """Reads a block file (.pblk), as BlockFileWriter writes it, on any number of ranks.
 
-    A grid is cut anew into a piece for each rank. Other data is dealt out in its blocks.
+    A grid is cut anew into one piece for each rank. Other data keeps the blocks in which it was
+    written, and those are shared out among the ranks.
     """
 
     FILES, ENDINGS = BlockFileWriter.FILES, BlockFileWriter.ENDINGS

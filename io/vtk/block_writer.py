@@ -34,14 +34,18 @@ COMPOSITE_FIELDS = -1  # the id of the block that has a composite's own field da
 class BlockFileWriter(Filter):
     """Writes a dataset, a table or a composite of them to one block file, from all ranks at once.
 
-    An older file of that name stays whole until the new one is, and the files of several time steps
-    replace the older ones together. A file that the pipeline reads is refused.
+    An older file of the same name is replaced only when the new one is complete. The files of
+    several time steps replace the older ones together. The writer refuses to overwrite a file that
+    the pipeline reads.
     """
 
     FILES = "Block files (Parablocks)"
     ENDINGS = (".pblk",)
 
-    Input = Port("What is to be written.", types=("vtkDataSet", "vtkTable", "vtkCompositeDataSet"))
+    Input = Port(
+        "The dataset, table or composite to write.",
+        types=("vtkDataSet", "vtkTable", "vtkCompositeDataSet"),
+    )
     FileName = FileToWrite("The file, which should end in .pblk.")
     WriteTimeSteps = Flag("Write every time step, as NAME_0.pblk, NAME_1.pblk and so on.")
 

@@ -58,8 +58,9 @@ class NativeReader(Reader[_Series]):
     FileName = FilesToRead("The files.")
     MissingValues = Reals("Values that become NaN in every array.", each=Threshold(""))
     MeshRegions = Texts(
-        "The blocks to read, by name or by a pattern such as 'wall*'. Empty means all but the "
-        "boundary patches of OpenFOAM and CGNS, and the side sets of Exodus."
+        "The regions of a mesh to read, by name or by a pattern such as 'wall*'. If this is "
+        "empty, all are read except the boundary patches of OpenFOAM and CGNS, and the side sets "
+        "of Exodus."
     )
 
     with_boundaries = False  # whether it reads patches even if MeshRegions is empty

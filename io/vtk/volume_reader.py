@@ -53,9 +53,9 @@ class _VolumeArrays(Reader[Volume]):
 class BlockVolumeReader(VolumeSettings, _VolumeArrays):
     """Reads raw, NRRD, MetaImage, BOV, NumPy, HDF5 and netCDF volumes, each rank its own piece.
 
-    The output is an image, or a rectilinear grid if an axis is uneven. That of an ocean or weather
-    model is a curvilinear grid where it needs one. Time steps come from a time axis or from a
-    series of files.
+    The output is an image, or a rectilinear grid if the points of an axis are unevenly spaced. For
+    an ocean or weather model whose grid is curved, it is a curvilinear grid. Time steps come from a
+    time axis in the file, or from a series of files.
     """
 
     FILES = "Volume files (Parablocks)"

@@ -79,16 +79,25 @@ class PictureOptions:
     """What is drawn, and from where."""
 
     scalars: str | None = _drawn(
-        None, "ARRAY", "The array. By default the active or the first scalar.", str
+        None, "ARRAY", "The array to draw. By default it is the active or the first scalar.", str
     )
     component: int | None = _drawn(
-        None, "N", "That of a vector, from 0. By default its magnitude.", int, least=0
+        None,
+        "N",
+        "Which component of a vector is drawn, counted from 0. By default it is the magnitude.",
+        int,
+        least=0,
     )
     preset: FilePath = _drawn(
-        DEFAULT_PRESET, "NAME", "A colour map of ParaView's, or a .json file that it exported.", str
+        DEFAULT_PRESET,
+        "NAME",
+        "The name of one of ParaView's colour maps, or a .json file that ParaView has exported.",
+        str,
     )
     range: Numbers | None = _drawn(
-        None, "LOW HIGH", "The values at the map's ends. By default those of nearly all data."
+        None,
+        "LOW HIGH",
+        "The values at the two ends of the colour map. By default they span nearly all the data.",
     )
     opacity: Numbers | Sequence[Numbers] | None = _drawn(
         None,
@@ -96,35 +105,53 @@ class PictureOptions:
         "Pairs of a value and its opacity. By default the commonest values are transparent.",
     )
     unit_distance: float | None = _drawn(
-        None, "N", "The thickness that has those opacities. By default a cell's diagonal."
+        None,
+        "N",
+        "The thickness of a layer that has the given opacities. By default it is a cell's "
+        "diagonal.",
     )
     sample_distance: float | None = _drawn(
-        None, "N", "Between the samples of a ray. By default half a cell or less."
+        None,
+        "N",
+        "The distance between the samples along a ray. By default it is half a cell or less.",
     )
     shade: bool = _drawn(True, "", "Light the volume by its gradient.")
-    background: Numbers = _drawn((0.09, 0.1, 0.13), "R G B", "Red, green and blue, from 0 to 1.")
+    background: Numbers = _drawn(
+        (0.09, 0.1, 0.13),
+        "R G B",
+        "The colour of the background: red, green and blue, each from 0 to 1.",
+    )
 
     size: Sequence[int] = _camera(
-        DEFAULT_SIZE, "WIDTH HEIGHT", "The width and the height, in pixels.", int
+        DEFAULT_SIZE, "WIDTH HEIGHT", "The width and the height of the picture, in pixels.", int
     )
     direction: Numbers | None = _camera(
         None,
         "X Y Z",
-        "The way that the camera looks at all of the volume. By default from a corner.",
+        "The direction in which the camera looks, from far enough to see the whole volume. By "
+        "default it looks from a corner.",
     )
     position: Numbers | None = _camera(
-        None, "X Y Z", "Where it is instead, which may be within the volume."
+        None, "X Y Z", "The position of the camera, which may be within the volume."
     )
-    focal_point: Numbers | None = _camera(None, "X Y Z", "What it looks at. By default the centre.")
+    focal_point: Numbers | None = _camera(
+        None,
+        "X Y Z",
+        "The point that the camera looks at. By default it is the centre of the volume.",
+    )
     view_up: Numbers = _camera((0, 0, 1), "X Y Z", "The direction that is up in the picture.")
-    view_angle: float = _camera(30, "DEGREES", "From the top to the bottom, in degrees.")
+    view_angle: float = _camera(
+        30,
+        "DEGREES",
+        "The camera's angle of view from the top of the picture to the bottom, in degrees.",
+    )
     parallel: bool = _camera(False, "", "Project in parallel, not in perspective.")
-    zoom: float = _camera(1, "N", "Magnify so many times.")
+    zoom: float = _camera(1, "N", "The factor by which the picture is magnified.")
     orbit: int | None = _camera(
         None,
         "FRAMES",
-        "Take so many pictures on a circle round the focal point. Their files' names end in "
-        "_000 and so on.",
+        "The number of pictures to take on a circle around the focal point. The names of their "
+        "files end in _000, _001 and so on.",
         int,
     )
 

@@ -27,13 +27,13 @@ class Neighbourhoods(Protocol[Row, Local_co]):
     array: BinnedArray
 
     def values(self) -> Iterable[MaskedValues]:
-        """A pass in which each value comes once, on some rank."""
+        """Go through this rank's values, in parts. Over all ranks, each value comes once."""
 
     def convert(self, to_bins: Conversion, bins: int) -> None:
         """Replace the values by their bins."""
 
     def merge_histograms(self, bins: int) -> tuple[list[Row], float]:
-        """A row for each block on rank 0, and the entropy of all."""
+        """Return a row for each block, on rank 0, and the entropy of the whole field."""
 
     def local_entropies(self, bins: int) -> Local_co:
         """The entropy round each sample."""
@@ -45,7 +45,17 @@ def measure_entropy(
     sink: Callable[[Local, Mapping[str, float]], None],
     bins: int | None,
 ) -> tuple[list[Row], float]:
-    """Give ``sink`` the local entropies. Returns the blocks' rows, and the whole's entropy."""
+    """Measure the entropy round each sample, in each block, and over the whole field. Collective.
+
+    Args:
+        samples: The field, on a grid or on a mesh.
+        sink: Is called with the entropy round each sample, and with that of the whole field
+            under the name ``OVERALL``.
+        bins: The number of bins, or ``None`` for the default that suits the array.
+
+    Returns:
+        A row for each block, on rank 0; and the entropy of the whole field.
+    """
     count = count_bins(samples.array, bins)
     to_bins = binning(samples.group, samples.array, count, samples.values)
 

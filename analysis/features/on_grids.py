@@ -86,9 +86,11 @@ def features(
 
     Args:
         field, grid, name: The blocks, where their points lie, and the array of scalars.
+        lower, upper: The range of values, which includes both.
         connectivity: 6 for neighbours by a face, 18 by an edge too, and 26 by a corner too.
         least_size: Components of fewer points are dropped.
-        grow: Whether the features flood all points that they can reach past missing values.
+        grow: Whether a watershed extends the features over all the points that they can reach.
+            Missing values block the way.
         widths, flat: If the samples are cells: their widths along x, y and z, and along which of
             those they have no thickness. ``cell_widths`` gives both.
         system: If it is geographic, sizes are in metres. A global grid is then joined at its seam,

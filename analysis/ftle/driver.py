@@ -1,4 +1,9 @@
-"""A particle from each point of a grid; its end point goes back to the block that it started in."""
+"""Compute a flow map and its Lyapunov exponent.
+
+1. A particle starts at each point of a grid, and is traced without recording its path.
+2. Its end position is sent back to the block in which it started.
+3. The blocks exchange a halo of end positions, and take the exponent from their differences.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +38,8 @@ class FlowMap:
     """Where the points of a grid have gone.
 
     Attributes:
-        field: The arrays "ends", "reasons" and "ftle", on the points.
+        field: Three arrays on the grid's points: "ends", where each particle stopped; "reasons",
+            the ``Reason`` why it did; and "ftle", its exponent.
         lasted: How many particles, of all ranks, have lasted to the end.
         workload: What this rank did.
     """
@@ -56,8 +62,8 @@ def flow_map(
     """Find where the points of a grid go, and how fast neighbours separate. Collective.
 
     Args:
-        times, series, timing, balancing: As for ``pathlines``. Without ``times``, the flow
-            ``series(0)`` is steady.
+        times, series, timing, balancing: As for ``pathlines``. If ``times`` is empty, the flow
+            is steady, and ``series(0)`` gives it.
         grid: A uniform grid, with a particle at each point.
         keep_stopped: Whether a particle that stopped early counts where it stopped. Otherwise its
             exponent is NaN.
@@ -90,9 +96,9 @@ class FlowMapRun:
         self.time_loop = TimeLoop(self.engine, timing, iter([Release(timing.start, seeds)]))
 
     def flow_map(self, keep_stopped: bool) -> FlowMap:
-        """The map as far as the particles have come. Before they set out, all is NaN.
+        """The flow map up to the time that the particles have reached. It is NaN until they start.
 
-        Its blocks lie where those of the flow do, so that few ends have to travel.
+        Its blocks lie where those of the flow do, so that few end positions have to be sent.
         """
         grid = self.grid
         field = ends_at_seeds(self._layout, grid, self.engine.ends())

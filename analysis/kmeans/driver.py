@@ -35,7 +35,7 @@ class Clusters:
         labels: The cluster of each of this rank's rows; -1 for one that is not finite.
         centres, sizes: Each cluster's mean, and the number of its rows.
         inertias: Each cluster's sum of squared distances, after standardising if that was done.
-        iterations: How many were made.
+        iterations: The number of iterations that were made.
     """
 
     labels: NDArray[np.int32]
@@ -59,16 +59,23 @@ def kmeans(
     counted: Flags | None = None,
     origin: Floats | None = None,
 ) -> Clusters:
-    """Group all ranks' rows into ``k`` clusters. One that loses all its rows keeps its centre.
+    """Group the rows of all ranks into ``k`` clusters. Collective.
+
+    A cluster that loses all its rows keeps its centre.
 
     Args:
-        group, rows: The ranks, which must all call it, and this rank's (n, dimension) numbers.
-        start, seed: The first centres; or else the seed from which they are drawn.
-        iterations: The most that are made.
-        tolerance: It ends once no more than this share of the rows change their cluster.
-        standardise: Whether each column is first scaled to a deviation of 1.
-        counted: A flag for each row. The others, such as ghosts, are only labelled.
-        origin: What has been taken off the rows. ``start`` and the centres still include it.
+        group: The ranks.
+        rows: This rank's samples, of shape (n, dimension).
+        k: The number of clusters.
+        start: The first centres, of shape (k, dimension). By default they are drawn at random.
+        seed: Another number gives another such draw.
+        iterations: The greatest number of iterations to make.
+        tolerance: The iterations end once no more than this share of the rows change cluster.
+        standardise: Whether each column is first scaled to a standard deviation of 1.
+        counted: For each row, whether it counts towards the centres; by default all do. A row
+            that does not, such as a ghost, still gets a label.
+        origin: A row that the caller has subtracted from all ``rows``, to keep large integers
+            exact. It is not subtracted from ``start``, and is added back to the centres.
     """
     _check(group, rows, k, counted)
     if origin is None:

@@ -49,12 +49,13 @@ def merge_tree(
         threshold: Branches whose persistence is at or below this are pruned.
         absolute: Whether ``threshold`` is in the array's units, not a share of its finite range.
         split: Whether to follow the superlevel sets instead, down from the maxima.
-        keep_pairs: Whether the field's group, if it is one that remembers, keeps the gradient and
-            all pairs. A later call on the same values reuses them, for any threshold.
+        keep_pairs: Whether to keep the gradient and all pairs, so that a later call on the same
+            values can reuse them for any threshold. The field's group must have been made with
+            ``remembers=True``.
 
     Returns:
-        The tree, which is empty but on rank 0. And for each point of the blocks, its "arc" and its
-        "simplified" value, which is that of the field without the pruned extrema.
+        The tree, which only rank 0 gets; and this rank's blocks with two arrays. "arc" says which
+        arc of the tree each point belongs to. "simplified" is the field without the pruned extrema.
     """
     summary = summary_of_grid(field, grid, scalars)
     settings = _settings_for(summary, threshold, absolute, split)
@@ -74,9 +75,10 @@ def mesh_merge_tree(
     split: bool = False,
     keep_pairs: bool = False,
 ) -> tuple[MergeTree, Results]:
-    """The same for the ``samples`` of a mesh or of AMR. The results have a row for each sample.
+    """Find the merge tree of the ``samples`` of a mesh or of AMR. Collective.
 
-    Points connect along edges, and cells across faces.
+    Points connect along edges, and cells across faces. The other arguments and the results are as
+    for ``merge_tree``, but "arc" and "simplified" are plain arrays with a row for each sample.
     """
     summary, mesh = summary_of_mesh(samples), samples.mesh
     has_polytopes = not samples.selected.on_cells and mesh.dimension > 1

@@ -2,8 +2,8 @@
 
 Its outline is that of Peterka et al., "Scalable Parallel Building Blocks for Custom Data Analysis"
 (2011): a discrete gradient in each block, simplification there, and a merge of what is left. Here a
-block cancels only the pairs that no other block can change, so the blocks leave no trace. A grid
-and a mesh differ only in their gradient, and in the geometry that comes with it.
+block cancels only the pairs that no other block can change, so the result does not depend on the
+blocks. A grid and a mesh differ only in their gradient, and in the geometry that comes with it.
 
 Out of core, the blocks wait in their layout's ``BlockStore``, from which each step loads them.
 """
@@ -74,8 +74,9 @@ def morse_smale(
             very long in all, each ends where it meets another.
         budget: The memory to keep within. Beyond it, the error names a budget that will do.
         allocate_labels: Makes an array of the segmentation, given its name and a block's id.
-        keep_pairs: Whether the field's group, if it is one that remembers, keeps the gradient and
-            all pairs. A later call on the same values reuses them, for any threshold and parts.
+        keep_pairs: Whether to keep the gradient and all pairs, so that a later call on the same
+            values can reuse them for any threshold and parts. The field's group must have been
+            made with ``remembers=True``.
 
     Returns:
         This rank's share of the complex.
@@ -105,9 +106,10 @@ def mesh_morse_smale(
     full_arcs: bool = False,
     keep_pairs: bool = False,
 ) -> Complex[dict[str, Array]]:
-    """The same for ``samples`` at the points of a mesh, of which each rank has one block.
+    """Find the Morse-Smale complex of ``samples`` at the points of a mesh. Collective.
 
-    ``merge_for`` makes the merge for those blocks. The other arguments are as for a grid.
+    Each rank's piece is one block, and ``merge_for`` makes the merge for the layout of those
+    blocks. The other arguments and the result are as for ``morse_smale``.
     """
     summary = summary_of_mesh(samples)
     if summary.dimension < 2:

@@ -1,4 +1,9 @@
-"""Pathlines and streaklines through a series of time steps."""
+"""Trace pathlines and streaklines through a series of time steps.
+
+Both release particles from the seeds, and have a ``TimeLoop`` move them from step to step. A
+pathline is the whole path of one particle. A streakline joins the last positions of all the
+particles from one seed.
+"""
 
 from __future__ import annotations
 
@@ -58,8 +63,9 @@ def pathlines(
         balancing, position_type, allocate: As for ``streamlines.trace_flow``.
 
     Returns:
-        A line for each seed and release, in the order of release and then of seed. Their ``times``
-        are the data's own, and a line that lasts ends at exactly ``timing.end``.
+        This rank's share of the lines. There is one for each seed and release, in the order of
+        release and then of seed. Their ``times`` are the data's own, and a line that lasts ends at
+        exactly ``timing.end``.
     """
     flows = prefetched(times, series, timing)
     run = PathlineRun(flows.first, seeds, timing, release_interval, balancing, position_type)
@@ -96,7 +102,10 @@ def streaklines(
 
 
 class PathlineRun:
-    """Particles that ``time_loop`` moves. An id is the seed's, plus ``stride`` per release."""
+    """The particles of one run, whose paths are recorded while ``time_loop`` moves them.
+
+    A particle's id is that of its seed, plus ``stride`` times the number of its release.
+    """
 
     KEEPS_PATHS = True
 
@@ -131,7 +140,11 @@ class PathlineRun:
         self.time_loop = TimeLoop(self.engine, timing, releases)
 
     def lines(self, allocate: Allocator) -> Lines:
-        """The lines so far. Only a run beside a simulation may ask again. Collective."""
+        """Join the paths so far into lines. Collective.
+
+        That frees the recorded points, unless the run follows a simulation. So only such a run
+        can be asked for its lines more than once.
+        """
         lines = stitch(self.engine, allocate, is_final=not self.time_loop.is_live)
         return replace(lines, seed_ids=lines.seed_ids % self.stride)
 
@@ -140,7 +153,7 @@ class PathlineRun:
 
 
 class StreaklineRun(PathlineRun):
-    """Only the particles' latest places are kept."""
+    """A run that records no paths. Its lines join the present places of each seed's particles."""
 
     KEEPS_PATHS = False
 

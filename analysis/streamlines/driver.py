@@ -1,4 +1,8 @@
-"""Trace streamlines through a steady flow."""
+"""Trace streamlines through a steady flow.
+
+Each seed is launched in the block that holds it. The ``Engine`` advances the particles, and hands
+them on as they leave a block. ``stitch`` then joins the stretches of each line on one rank.
+"""
 
 from __future__ import annotations
 
@@ -71,8 +75,9 @@ def trace_flow(
         vorticity: Whether to add Vorticity, Rotation, AngularVelocity and Normals to the lines'
             ``derived`` arrays, as ``vtkStreamTracer`` defines them.
         rotation_scale: A factor of the angular velocity, and so of the rotation.
-        position_type: float32 or float64; by default the latter if the vectors or cells need it.
-        allocate: Makes the arrays of the result.
+        position_type: The type of the lines' points, float32 or float64. The default is float64
+            if the vectors have that type, or if float32 is too coarse for the cells.
+        allocate: Makes each array of the result, so that a caller can supply the memory.
 
     Returns:
         This rank's share of the lines.

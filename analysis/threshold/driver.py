@@ -55,7 +55,14 @@ class Rule:
 def threshold(
     source: PartitionSource, sink: CellSink, rule: Rule, device: Device, *, as_mask: bool
 ) -> None:
-    """Give ``sink`` the cells that ``rule`` keeps, as a mesh or ``as_mask``. Collective."""
+    """Threshold each partition of ``source``, and give the result to ``sink``. Collective.
+
+    Args:
+        source, sink: Where the partitions come from and the results go: memory, or files.
+        rule: Which cells are kept.
+        device: Where the work is done.
+        as_mask: Whether the kept cells are only marked. Otherwise they are extracted as a mesh.
+    """
     partitions, classify = source.partitions(), partial(_kept_cells, source.selected, rule, device)
     perf.progress.report(0.05, "Classifying")
     with device.unchanged(source.held_values):
@@ -66,7 +73,10 @@ def threshold(
 
 
 def threshold_needs(resources: Resources) -> TileNeeds:
-    """What ``threshold`` needs of a streamed source: half for a tile, and half for what is kept."""
+    """The memory that ``threshold`` needs to stream a volume.
+
+    Half of it is for the tile that is being read, and half for the cells that are kept of it.
+    """
     smallest = _SMALLEST_TILE * (_CELL_BYTES + resources.sample_bytes)
     return TileNeeds(2 * (resources.sample_bytes + _CLASSIFYING_BYTES), 2 * smallest)
 

@@ -42,7 +42,9 @@ class Tessellation:
 
     Attributes:
         sites, volumes, polyhedra: Each cell's point, volume and shape.
-        counts, payloads: How many points coincide at each site, and the rows of the least of them.
+        counts: How many of the input's points coincide at each site.
+        payloads: For each array of payloads, the row of each site's point. Of several points at
+            one site, the first by position and then by payloads is taken.
         left_out: The number of points, over all ranks, that are NaN or outside the box.
     """
 
@@ -73,7 +75,7 @@ def voronoi(
         low, high, periodic: The corners of the box, and whether all its axes, or each, wrap round.
         payloads: Arrays with a row for each point, which go with it to its cell.
         least_volume: Smaller cells are left out.
-        blocks_per_rank: The least number of blocks that each rank's cells are cut in.
+        blocks_per_rank: Each rank's cells are shared out to its threads in at least so many parts.
     """
     space = SiteDomain.of(low, high, periodic)
     if points.shape[1:] != (3,) or any(len(payload) != len(points) for payload in payloads):

@@ -1,4 +1,4 @@
-"""The wheel, the sdist and a git URL, installed outside the checkout in an environment of their own."""
+"""The wheel, the sdist and a git URL, each installed outside the checkout."""
 
 import os
 import shutil

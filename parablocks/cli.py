@@ -55,7 +55,13 @@ def _on_files(arguments: Sequence[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("parablocks", description="Block-parallel ParaView filters.")
+    parser = argparse.ArgumentParser(
+        "parablocks",
+        description="Analyses data that is split over MPI ranks, with or without ParaView. The "
+        "commands down to 'render' each read a file and write a result.",
+        epilog="Begin with 'parablocks info FILE'. 'parablocks COMMAND --help' lists the options "
+        "of a command.",
+    )
     version = importlib.metadata.version("parablocks")
     parser.add_argument("--version", action="version", version=f"parablocks {version}")
     listed = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -74,32 +80,48 @@ def _parser() -> argparse.ArgumentParser:
 
     demo = add(_demo)
     demo.add_argument(
-        "data", nargs="?", type=_file, help="a file or a solver's folder (default: a jet)"
+        "data", nargs="?", type=_file, help="a file or a solver's folder (default: a made-up flow)"
     )
-    demo.add_argument("-o", "--output", default="build/demo", help="the folder for the pictures")
+    demo.add_argument(
+        "-o",
+        "--output",
+        default="build/demo",
+        help="the folder for the pictures (default: %(default)s)",
+    )
     add_ranks(demo, None)
 
     pvbatch = add(_pvbatch)
     add_ranks(pvbatch, 1)
-    pvbatch.add_argument("--symmetric", action="store_true", help="run the script on every rank")
-    pvbatch.add_argument("--radix-k", action="store_true", help="composite by radix-k, not IceT")
-    radices = "for --radix-k, which it implies: a target radix, or radices such as 4,3"
+    text = "run the script on every rank, and not only on rank 0"
+    pvbatch.add_argument("--symmetric", action="store_true", help=text)
+    text = "join the ranks' images with Parablocks' radix-k compositing, in place of IceT"
+    pvbatch.add_argument("--radix-k", action="store_true", help=text)
+    radices = (
+        "how many ranks swap images in each round of radix-k: one number to aim for, or a list "
+        "such as 4,3 whose product is the number of ranks; it implies --radix-k"
+    )
     pvbatch.add_argument("-k", type=_radices, help=radices)
     script = "a Python script, and the arguments for it"
     pvbatch.add_argument("script", nargs=argparse.PARSER, metavar="SCRIPT", help=script)
 
     insitu = add(_insitu)
     add_ranks(insitu, None)
-    insitu.add_argument("-o", "--output", default="build/insitu", help="the folder for the results")
+    insitu.add_argument(
+        "-o",
+        "--output",
+        default="build/insitu",
+        help="the folder for the results (default: %(default)s)",
+    )
 
     profile = add(_profile)
-    text = "a folder of --profile, or a profile's file; give two to compare them"
+    text = "a folder that --profile has written, or a profile's file; give two to compare them"
     profile.add_argument("profiles", nargs="+", type=Path, metavar="PROFILE", help=text)
-    profile.add_argument("-o", "--output", type=Path, help="a folder for pictures")
+    profile.add_argument("-o", "--output", type=Path, help="also draw pictures, into this folder")
 
     tune = add(_tune)
     add_ranks(tune, max(os.cpu_count() or 1, 2))
-    tune.add_argument("--size", type=count, default=1024, help="the side of the images, in pixels")
+    text = "the width and the height of the images, in pixels (default: %(default)s)"
+    tune.add_argument("--size", type=count, default=1024, help=text)
 
     folder = loader.data_folder() / "plugin"
     text = "the folder for the plugin (default: %(default)s)"
@@ -141,7 +163,7 @@ def _ranks_in_paraview(options: argparse.Namespace) -> int:
 
 
 def _profile(options: argparse.Namespace) -> int:
-    """Show a saved profile by rank, or compare two."""
+    """Show where each rank's time went in a run with --profile, or compare two such runs."""
     from parablocks.commands import profiling
 
     print(profiling.show(options.profiles, options.output))
@@ -163,7 +185,7 @@ def _pvbatch(options: argparse.Namespace) -> int:
 
 
 def _tune(options: argparse.Namespace) -> int:
-    """Time radix-k compositing with every list of radices, and print the best."""
+    """Find the quickest setting of -k for radix-k compositing, by timing every choice."""
     arguments = [installation.script("tune"), str(options.size)]
     if installation.has_module("mpi4py"):
         return launch.run(launch.python(arguments, options.ranks), display=False)
@@ -195,7 +217,7 @@ def _setup(options: argparse.Namespace) -> int:
 
 
 def _gui(options: argparse.Namespace) -> int:
-    """Start ParaView with the plugin, and compile meanwhile. Further arguments go to ParaView."""
+    """Start ParaView's GUI with the plugin loaded. Further arguments go to ParaView."""
     program = installation.paraview_program("paraview")
     if linux.IS_LINUX and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         raise SetupError("The GUI needs a display, and DISPLAY is not set.")

@@ -37,11 +37,16 @@ STREAMED_FORMATS = (
 
 def add_budget_options(parser: argparse.ArgumentParser, default: str) -> None:
     add = parser.add_argument_group("volumes larger than memory").add_argument
-    text = "the most that each rank may take beside Python itself, such as 128M (default: {})"
+    text = (
+        "stream the volume through at most this much memory on each rank, such as 128M; Python "
+        "and its libraries come on top of that (default: {})"
+    )
     add("--memory", type=_size, metavar="SIZE", help=text.format(default))
-    add("--explain", action="store_true", help="say how the volume is read and split, and why")
-    add("--dry-run", action="store_true", help="say that, and do no more; no ranks are started")
-    text = "a folder for temporary files that all ranks share (default: that of OUT)"
+    text = "print the plan for reading and splitting the volume, and then run it"
+    add("--explain", action="store_true", help=text)
+    text = "print the plan for -n ranks, without starting them or running it"
+    add("--dry-run", action="store_true", help=text)
+    text = "a folder for temporary files, which all ranks must see (default: the folder of OUT)"
     add("--scratch", type=Path, metavar="FOLDER", help=text)
 
 

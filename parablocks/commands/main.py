@@ -28,6 +28,7 @@ from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.operations.parameters import Port
 
 _LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
+_STEP_HELP = "the time step to read, counted from 0; -1 is the last (default: {})"
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -82,18 +83,21 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     )
     # Before Python 3.14, argparse takes -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
-    text = "a file, a solver's folder, or a series of them"
+    text = "a file or a solver's folder; or a time series, as several names or a quoted pattern"
     parser.add_argument("files", nargs="+", metavar="FILE", help=text)
     text = vars(NativeReader)["MeshRegions"].help
     parser.add_argument("--mesh-regions", nargs="+", metavar="NAME", help=text)
     if cls:
         picture = f", or {MAP_ENDING} for a picture from above" if cls in MAPPED else ""
-        kinds = "a .pblk file, or VTK's XML such as .pvtu and .vtm, or .csv for a table"
-        _add_job_options(parser, kinds + picture)
+        kinds = (
+            "the file for the result, whose ending chooses the format: .pblk for any result, one "
+            "of VTK's XML endings such as .pvtu and .vtm, .csv for a table"
+        )
+        _add_job_options(parser, kinds + picture, _step_help(cls))
         _add_filter_options(parser, cls)
     elif name == "render":
-        _add_job_options(parser, "the picture: a .png or .jpg file")
-        add_budget_options(parser, "half of what is free")
+        _add_job_options(parser, "the picture: a .png or .jpg file", _STEP_HELP.format("the first"))
+        add_budget_options(parser, "half of the free memory")
         rendering.add_options(parser)
     else:
         parser.add_argument("--verify", action="store_true", help="check a block file's checksums")
@@ -101,15 +105,22 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _add_job_options(parser: argparse.ArgumentParser, output: str) -> None:
+def _step_help(cls: type[Filter]) -> str:
+    if not hasattr(cls, "time_input"):
+        return _STEP_HELP.format("the first")
+    if cls.TAKES_STEADY_FLOW:
+        return _STEP_HELP.format("all steps")
+    return argparse.SUPPRESS  # the command goes through all steps, and refuses the option
+
+
+def _add_job_options(parser: argparse.ArgumentParser, output: str, step: str) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, type=Path, metavar="OUT", help=output)
     add("-n", "--ranks", type=count, default=1, help="the number of MPI ranks (default: 1)")
-    text = "the time step, from 0; -1 is the last (default: the first, or all)"
-    add("--step", type=int, help=text)
-    text = "show progress (default: on a terminal)"
+    add("--step", type=int, help=step)
+    text = "show a progress bar (default: only on a terminal)"
     add("--progress", action=argparse.BooleanOptionalAction, help=text)
-    text = "a folder for each rank's timers, a trace for Perfetto, and two pictures of them"
+    text = "save each rank's timers in this folder, with a trace for Perfetto and two pictures"
     add("--profile", type=Path, metavar="FOLDER", help=text)
     add("--in-job", action="store_true", help=argparse.SUPPRESS)
 
@@ -118,13 +129,16 @@ def _add_filter_options(parser: argparse.ArgumentParser, cls: type[Filter]) -> N
     add = parser.add_argument
     if len(cls.OUTPUTS) > 1:
         names = list(map(commands.dashed, cls.OUTPUTS))
-        text = f"which to write, of {', '.join(names)} (default: all). OUT gets the first that its "
-        text += "ending suits, and the others go beside it"
+        text = (
+            f"which outputs to write, of {', '.join(names)} (default: all). OUT gets the first "
+            "that its ending suits, and the others go into files beside it"
+        )
         add("--outputs", nargs="+", choices=names, metavar="NAME", help=text)
-    add("--arrays", nargs="+", metavar="ARRAY", help="a volume's arrays to read (default: all)")
+    add("--arrays", nargs="+", metavar="ARRAY", help="read only these arrays of a volume")
     if hasattr(cls, "needs"):
-        add_budget_options(parser, "all is held in memory")
-    add_options(parser.add_argument_group("the filter"), cls)
+        add_budget_options(parser, "the whole volume is held in memory")
+    text = "Each option sets a property of the filter: --some-name sets the one called SomeName."
+    add_options(parser.add_argument_group("the filter", text), cls)
 
 
 def _world(options: argparse.Namespace) -> Communicator | None:

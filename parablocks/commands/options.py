@@ -34,6 +34,8 @@ def add_options(group: argparse._ActionsContainer, cls: type[Filter]) -> None:
         elif isinstance(declaration, parameters.Several):
             count = declaration.SIZE if isinstance(declaration, parameters.Triple) else "+"
             how = _value(declaration.each) | {"nargs": count}
+        elif isinstance(declaration, Text):
+            how = _value(declaration) | {"metavar": "TEXT"}
         elif isinstance(declaration, Parameter):
             how = _value(declaration)
         if isinstance(declaration, Choice):

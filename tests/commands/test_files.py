@@ -196,6 +196,16 @@ def test_every_filter_has_a_command_with_an_option_for_each_parameter():
         assert all(f"--{commands.dashed(p.name)}" in text for p in cls.declared(Parameter))
 
 
+def test_the_help_of_a_command_says_what_it_does_without_a_step():
+    def step_help(name):
+        text = " ".join(parser_for(name).format_help().split())
+        return re.findall(r"--step STEP .*?\(default: (.*?)\)", text)
+
+    assert step_help("threshold") == step_help("render") == ["the first"]
+    assert step_help("ftle") == ["all steps"]
+    assert step_help("pathlines") == []
+
+
 def test_a_file_that_the_input_lists_is_never_overwritten(folder, command):
     write_xml(Group(), folder / "a.vti", read("f.npy"))
     (folder / "run.pvd").write_text('<VTKFile><DataSet file="a.vti"/></VTKFile>')

@@ -26,11 +26,11 @@ class Assignment(ABC):
 
     @abstractmethod
     def rank_of(self, gid: Ids) -> Ids:
-        """The rank of one block, or of each in an array."""
+        """The rank that holds the block ``gid``, or each block of an array of ids."""
 
     @abstractmethod
     def blocks_of(self, rank: int) -> range:
-        """The blocks of one rank."""
+        """The global ids of the blocks that ``rank`` holds."""
 
 
 class RoundRobin(Assignment):

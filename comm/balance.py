@@ -33,8 +33,9 @@ class Load(NamedTuple):
     """The work of one block.
 
     Attributes:
-        centre: The grid index of its middle.
-        seconds, size: The time that it is expected to take, and its bytes.
+        centre: The grid index of the block's middle.
+        seconds: The time that the block's work is expected to take.
+        size: The bytes that must be sent if the block moves.
     """
 
     centre: Index
@@ -50,7 +51,7 @@ class Balance:
         loads: One for each block of this rank.
 
     Attributes:
-        ranks: The new rank of each load. One without work stays.
+        ranks: The new rank of each load. A block without work stays on its rank.
         gain, price: The seconds that the slowest rank would save, and that the move would take.
         pays: Whether the gain is worth the price, and the blocks fit in memory.
     """

@@ -61,7 +61,11 @@ class Decomposition:
         return Box(tuple(start[::-1]), tuple(stop[::-1]))
 
     def bounds(self, gid: int, ghost: Width = 0, *, shared_faces: bool = False) -> Box:
-        """The core of block ``gid`` with ``ghost`` layers, and its ``shared_faces`` if asked."""
+        """The core of block ``gid``, with ``ghost`` layers of its neighbours' points round it.
+
+        With ``shared_faces`` it has one more layer on its upper sides, and so all corners of its
+        cells.
+        """
         if not (core := self.core(gid)).size:
             return core
         return self.domain.around(core, self.domain.halo(ghost, shared_faces))

@@ -33,7 +33,13 @@ _MOST_IMBALANCE = 1.5
 
 @dataclass(frozen=True)
 class Piece:
-    """Named ``arrays`` whose leading axes cover ``box``. Further axes are components."""
+    """A box of a grid, with the values in it.
+
+    Attributes:
+        box: Where the piece lies, in the indices of the whole grid.
+        arrays: The values, by name. An array's first axes have the shape of the box, and any
+            further axes are components.
+    """
 
     box: Box
     arrays: Arrays
@@ -47,7 +53,7 @@ class Piece:
                 )
 
     def cut(self, box: Box) -> Piece:
-        """The part within ``box``, as views."""
+        """The part of this piece that lies within ``box``. Its arrays are views, not copies."""
         box &= self.box
         inside = box.within(self.box)
         return Piece(box, {name: array[inside] for name, array in self.arrays.items()})
@@ -55,7 +61,12 @@ class Piece:
 
 @dataclass(frozen=True)
 class Block(Piece):
-    """Block ``gid`` owns the points of ``core`` and holds those of ``box``, its halo included."""
+    """A piece that is one block of a field. Its ``box`` is its core together with any halo.
+
+    Attributes:
+        gid: The block's global id, which no other block on any rank has.
+        core: The points that the block owns. Every point of the grid is in exactly one core.
+    """
 
     gid: int
     core: Box
@@ -67,7 +78,8 @@ class BlockField:
 
     Attributes:
         layout: Where the blocks are.
-        blocks: This rank's, by their global id. Their arrays may be views of the caller's.
+        blocks: This rank's blocks, by their global ids. Their arrays may be views of those that
+            the field was made from.
 
     >>> import numpy as np
     >>> from parablocks.comm import BlockField, Box, Group, Piece
@@ -90,7 +102,7 @@ class BlockField:
         periodic: bool | Sequence[bool] = False,
         blocks_per_rank: int = 1,
     ) -> BlockField:
-        """Make the field that all ranks' pieces are together. Collective.
+        """Make one field out of the pieces that the ranks already hold. Collective.
 
         Pieces that tile the grid evenly, with or without shared faces, become blocks where they
         are, without a copy. Any others (unbalanced, overlapping, the same on each rank) are
@@ -182,7 +194,7 @@ class BlockField:
 
     @perf.phase("fetch")
     def fetch_parts(self, boxes: Sequence[Box]) -> list[list[Piece]]:
-        """The same as a piece from each block, for a caller that has a place for them."""
+        """Like ``fetch``, but each box comes as a list of unjoined parts, one from each block."""
 
         def values_in(request: tuple[int, Box, Index]) -> Piece:
             gid, part, shift = request
@@ -203,7 +215,8 @@ class BlockField:
     def balanced(self, seconds: Mapping[int, float]) -> BlockField:
         """The field with its blocks reassigned by the ``seconds`` that each will take. Collective.
 
-        ``seconds`` is by global id. The same field is returned if the move would not pay.
+        ``seconds`` has an entry for each of this rank's blocks, by its global id. If moving the
+        blocks would save too little time, the same field is returned.
         """
         group, domain, blocks = self.layout.group, self.layout.domain, self.blocks.values()
         loads = [Load(b.core.centre, seconds.get(b.gid, 0), _bytes(b)) for b in blocks]
@@ -220,7 +233,12 @@ class BlockField:
         return BlockField(self.layout, blocks)
 
     def holding(self, arrays: Mapping[int, Arrays]) -> BlockField:
-        """A field on the same blocks, with other ``arrays`` that cover each block's core."""
+        """A field on the same blocks, with other values.
+
+        Args:
+            arrays: For each of this rank's blocks, by its global id, the named arrays. They cover
+                the block's core, without a halo.
+        """
         cores = self.layout.cores.items()
         return BlockField(self.layout, {g: Block(core, arrays[g], g, core) for g, core in cores})
 

@@ -31,7 +31,8 @@ class Group:
     that pickles; NumPy arrays within them travel as buffers.
 
     Args:
-        comm: Such as ``MPI.COMM_WORLD``. With none it is one rank, which needs no MPI or ``with``.
+        comm: The communicator, such as ``MPI.COMM_WORLD``. Without one, the group is this rank
+            alone, and needs neither MPI nor a ``with`` block.
         remembers: Whether to reuse its set-up, such as layouts, when it is opened again.
 
     Attributes:
@@ -133,7 +134,7 @@ class Group:
         return self.allreduce(items if len(items) <= most else None, joined)
 
     def gather(self, value: T) -> list[T]:
-        """Every rank's ``value`` on rank 0, and nothing on the others."""
+        """On rank 0, the list of every rank's ``value``; on the others, an empty list."""
         return self._everyone().reduce([value]) or []
 
     def any(self, flag: object) -> bool:
@@ -145,7 +146,7 @@ class Group:
         return not self.any(not flag)
 
     def offset(self, amount: int) -> tuple[int, int]:
-        """The sum of ``amount`` over the lower ranks, and over all."""
+        """Two sums of ``amount``: that over the ranks before this one, and that over all ranks."""
         before, total = self._everyone().scan(amount)
         return before or 0, total
 
@@ -211,7 +212,7 @@ class Group:
                 self._cache.pop(name, None)
 
     def share(self, total: int) -> range:
-        """This rank's even share of ``total`` things. Not collective."""
+        """This rank's part of ``range(total)``, when that is divided evenly. Not collective."""
         return range(total * self.rank // self.size, total * (self.rank + 1) // self.size)
 
     def _open(self, fingerprint: int) -> bool:

@@ -86,7 +86,8 @@ class RegularLayout(Layout):
 
     Args:
         group, decomposition: The ranks, and the blocks.
-        assignment: The class that says which rank gets which block.
+        assignment: The class that says which rank gets which block: ``RoundRobin`` or
+            ``Contiguous``.
     """
 
     def __init__(

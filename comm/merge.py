@@ -53,7 +53,7 @@ class Merge:
         self._assignments: list[Assignment] = [first, *(Contiguous(n, first.ranks) for n in above)]
 
     def group_of(self, gid: int) -> int:
-        """The group in which the block ``gid`` of this rank ends."""
+        """The number of the final group that this rank's block ``gid`` belongs to."""
         number = self._leaves[gid]
         for level in range(self.schedule.rounds):
             number = self.schedule.parent(level, number)
@@ -69,9 +69,9 @@ class Merge:
         """Combine the blocks' values up the tree.
 
         Args:
-            values: For each block of this rank, by its global id.
-            combine: It must be associative. A group's members are combined in the order of their
-                numbers, each as soon as it and those before it have arrived.
+            values: The value of each of this rank's blocks, by its global id.
+            combine: Joins two values, and must be associative. A group's members are combined in
+                the order of their numbers, each as soon as it and those before it have arrived.
             finish: Is applied to each group's value after every round, and may shrink it.
 
         Returns:

@@ -24,7 +24,9 @@ class Schedule:
 
     Args:
         counts: The number of blocks along each axis.
-        radices: How many join in each round; or a target, for a list that ends in one group.
+        radices: A list with the number of members that join in each round. Or one number to aim
+            for in each round, with as many rounds as it takes to end in one group. ``None`` aims
+            for 8.
     """
 
     def __init__(self, counts: Sequence[int], radices: Radices = None) -> None:

@@ -41,7 +41,8 @@ def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Ar
     """Sort all ranks' keys, as a stable sort of their arrays end to end would. Collective.
 
     Args:
-        group, keys: The ranks, and this rank's row of numbers or byte strings. NaN comes last.
+        group: The ranks.
+        keys: This rank's keys, a one-dimensional array of numbers or byte strings. NaN sorts last.
         payloads: Arrays with a row for each key.
 
     Returns:
@@ -71,7 +72,9 @@ def sample_sort(group: Group, keys: ArrayLike, *payloads: ArrayLike) -> tuple[Ar
 
 @perf.phase("quantiles")
 def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> Floats:
-    """What ``np.nanquantile`` gives for all ranks' values. Only samples travel. Collective.
+    """What ``np.nanquantile`` would give for the values of all ranks together. Collective.
+
+    The ranks send each other only samples of their values, and never all of them.
 
     Args:
         group, values: The ranks, and this rank's numbers.

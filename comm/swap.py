@@ -40,13 +40,13 @@ class Swap(Generic[T]):
     Args:
         group, schedule: The ranks, and which blocks are partners in each round.
         assignment: The rank of each block; by default ``Contiguous``.
-        split: Cuts a value into a given number of parts.
-        combine: Joins two like parts, in the order of their blocks' numbers. Large arrays are sent
-            without a copy, so it must not change its arguments.
+        split: ``split(value, count)`` cuts a value into that many parts.
+        combine: Joins the same part of two blocks' values, in the order of the blocks' numbers.
+            Large arrays are sent without a copy, so it must not change its arguments.
 
     Attributes:
         blocks: The global ids of this rank's blocks.
-        traffic: An entry for each round, and a last one for ``gather``.
+        traffic: What this rank has sent: a ``Traffic`` for each round, and one more for ``gather``.
 
     >>> from parablocks.comm import Group, Schedule, Swap
     >>> Swap(Group(), Schedule([2])).reduce({0: [1, 2], 1: [10, 20]})
@@ -83,7 +83,14 @@ class Swap(Generic[T]):
 
     @perf.phase("swap")
     def reduce(self, values: Mapping[int, T]) -> dict[int, T]:
-        """For each of this rank's ``blocks``, its part of its group's values combined."""
+        """Combine the values of all blocks, so that each block ends with one part of the result.
+
+        Args:
+            values: The value of each of this rank's ``blocks``, by its global id.
+
+        Returns:
+            The part that each of those blocks ends with. ``part_of`` says which part that is.
+        """
         [parts] = self._pipeline(1, lambda _: values, None)
         self._group.transport.wait_until_quiet()
         return parts
@@ -102,7 +109,9 @@ class Swap(Generic[T]):
         """Reduce a series of values, pipelined through the rounds, and send the parts to rank 0.
 
         Args:
-            bands, values: ``values(n)`` is as for ``reduce``, for each ``n`` below ``bands``.
+            bands: The number of values in the series, such as the bands of an image.
+            values: ``values(n)`` returns this rank's values for band ``n``, as ``reduce`` takes
+                them.
             deliver: Is called on rank 0 with each part as it arrives.
             finish: Is applied to each part before it is sent to rank 0.
             allocate: Makes the arrays into which large parts are received.

@@ -26,7 +26,7 @@ _Message = tuple[int, Items, Indices | None]  # block; items; indices if block i
 
 
 class Outbox:
-    """Where a block leaves the items that it is done with."""
+    """Takes the items that a block passes on to other blocks, in ``exchange_until_idle``."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -123,9 +123,10 @@ def exchange_until_idle(
         indices: For each item, a row with the grid index whose owner gets it.
         work: ``work(gid, items, outbox)`` runs whenever items wait at a block of this rank, and may
             change them. It must not call anything collective.
-        batch: The most items that ``work`` gets at once; by default all that wait.
+        batch: The most items that ``work`` gets in one call; by default all that are waiting.
         waiting: Further items that are at their blocks already, each with the block's id.
-        bulky: Whether so many items may wait that they belong in the blocks' store.
+        bulky: Whether waiting items are handed to the layout's ``store``, which may move them to a
+            scratch file. Set it if there may be too many to keep in memory.
     """
     if batch is not None and batch < 1:
         raise InputError(f"A batch must hold at least one item, not {batch}.")

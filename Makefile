@@ -20,7 +20,7 @@ test-full: setup
 	@tools/test.sh full
 
 test-paraview6:
-	@tools/paraview6.sh
+	@tools/paraview6.sh $(ARGS)
 
 lint: setup
 	@tools/lint.sh

@@ -2,7 +2,8 @@
 # Installs what is missing, and says so first.
 #
 #   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
-#   setup.sh test   that with the test tools, and .venv-vtk: PyPI's VTK and MPI, the linters and CUDA's compiler
+#   setup.sh check  that with the test tools
+#   setup.sh test   that and .venv-vtk: PyPI's VTK and MPI, the linters and CUDA's compiler
 #   setup.sh bench  that with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
 #
 # PARABLOCKS_PARAVIEW=0 does without ParaView.
@@ -11,11 +12,12 @@ cd "$(dirname "$0")/.."
 
 goal=${1:-run}
 system_python=/usr/bin/python3 # ParaView is linked to this one, whichever is first on PATH
-packages=(paraview python3-paraview python3-mpi4py python3-venv openmpi-bin xvfb xauth libgl1-mesa-dri)
+packages=(paraview python3-paraview python3-mpi4py python3-venv openmpi-bin libgl1-mesa-dri)
+packages+=(xvfb xauth libegl1) # to draw without a display: ParaView 5 needs Xvfb, and ParaView 6 EGL
 packages+=(python3-h5py python3-netcdf4) # built on the HDF5 that ParaView has loaded
 packages+=(python3-pyproj) # built on the PROJ that ParaView has loaded
-packages+=(libqt5svg5 python3-matplotlib) # for the GUI's icons, and the demo's diagram
-[ "$goal" != run ] && packages+=(xdotool imagemagick gcc libc6-dev)
+packages+=(python3-matplotlib) # for the demo's diagram
+[ "$goal" != run ] && packages+=(git xdotool imagemagick gcc libc6-dev)
 
 say() { echo "setup: $*" >&2; }
 
@@ -35,6 +37,15 @@ apt_install() {
     mkdir -p build
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >build/apt.log
+}
+
+# Debian's ParaView lacks its icons without Qt's reader of SVG, which must suit its version of Qt.
+install_paraview() {
+    apt_install "${packages[@]}" || return
+    case $(dpkg-query -W -f '${Depends}' paraview) in
+    *libqt6*) apt_install qt6-svg-plugins ;;
+    *) apt_install libqt5svg5 ;;
+    esac || say "the GUI will lack its icons"
 }
 
 # install FOLDER KIND EXTRAS: make or refresh an environment of the kind "paraview" or "vtk".
@@ -59,7 +70,7 @@ install() {
     touch "$folder/.has-$extras" "$folder/.has-" "$folder/.has-${extras%%,*}"
 }
 
-if [ "${PARABLOCKS_PARAVIEW:-1}" != 0 ] && apt_install "${packages[@]}"; then
+if [ "${PARABLOCKS_PARAVIEW:-1}" != 0 ] && install_paraview; then
     if [ "$goal" != run ]; then install .venv paraview test; else install .venv paraview ""; fi
 elif [ -n "${CI:-}" ]; then
     say "ParaView could not be installed, and CI must test with it"
@@ -69,7 +80,7 @@ else
     say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
     install .venv vtk vtk
 fi
-if [ "$goal" != run ]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks; fi
+if [ "$goal" = test ] || [ "$goal" = bench ]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks; fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
     apt_install voro++-dev g++ || say "Voro++ is not to be had, so the Voronoi benchmark cannot run"

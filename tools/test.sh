@@ -3,6 +3,7 @@
 # on ParaView's VTK and Open MPI. docs/development.md says what each scope holds.
 #
 #   test.sh quick|full [pytest's options]
+#   test.sh paraview [pytest's options]     only the tests marked for ParaView, but all of those
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -57,6 +58,11 @@ side_by_side() {
 lint() { .venv-vtk/bin/python -c 'from parablocks import warm; warm.warm_tracing()' && tools/lint.sh; }
 warm() { .venv-vtk/bin/parablocks warm; }
 
+if [ "$scope" = paraview ]; then
+    .venv/bin/parablocks warm
+    run .venv -m "paraview or both_builds" "$@"
+    exit
+fi
 mkdir -p build
 side_by_side lint warm
 side_by_side on_pypi_vtk on_paraview "$@"

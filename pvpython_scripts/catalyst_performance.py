@@ -9,7 +9,7 @@ from paraview import catalyst, simple
 from parablocks import insitu, perf
 from parablocks.bridge.pipeline import host
 from parablocks.comm import Group
-from parablocks.render import rank_bars, use_radix_k
+from parablocks.render import preset_name, rank_bars, use_radix_k
 from parablocks.scripts import choices
 from parablocks.scripts.scene import box_view, piece
 
@@ -20,13 +20,13 @@ domain = simple.BlockPerformance(data, Scope="Simulation")
 
 use_radix_k(view := box_view(choices.bounds(host.communicator(), piece(data)).T.ravel().tolist()))
 colours = simple.GetColorTransferFunction("BusyTime")
-colours.ApplyPreset("Viridis (matplotlib)", True)
+colours.ApplyPreset(preset_name("Viridis"), True)
 colours.AutomaticRescaleRangeMode = "Never"
 display = simple.Show(domain, view, Representation="Surface")
 display.ColorArrayName, display.LookupTable = ["CELLS", "BusyTime"], colours
 bar = simple.GetScalarBar(colours, view)
 bar.Title, bar.ComponentTitle = "Solver's seconds", ""
-bar.RangeLabelFormat, bar.Visibility = "%.3g", 1
+bar.RangeLabelFormat, bar.Visibility = bar.LabelFormat, 1
 
 
 def pictures(step: insitu.Step) -> None:

@@ -8,6 +8,8 @@ import argparse
 
 from paraview import simple
 
+from parablocks.render import preset_name
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("animation", help="a film, or a picture's name to which numbers are added")
 parser.add_argument("input", nargs="*", help="files with time steps (default: a jet in cross-flow)")
@@ -36,7 +38,7 @@ if not lines.GetPropertyValue("LastError") and not lines.GetPropertyValue("LastW
     trails.InputScalars = ["POINTS", "IntegrationTime"]
     trails.ThresholdRange = [start, end]
     simple.ColorBy(display, ("POINTS", lines.Vectors[1], "Magnitude"))
-    display.LookupTable.ApplyPreset("Viridis (matplotlib)", True)
+    display.LookupTable.ApplyPreset(preset_name("Viridis"), True)
     if not options.input:
         display.LookupTable.RescaleTransferFunction(0, 2.2)
     view.UseColorPaletteForBackground, view.Background = 0, [0.07, 0.08, 0.11]

@@ -9,6 +9,8 @@ from pathlib import Path
 from paraview import simple
 from paraview.servermanager import Proxy
 
+from parablocks.render import preset_name
+
 
 def jet(flow: Proxy, view: Proxy) -> None:
     core = simple.BlockThreshold(flow, registrationName="Vortex cores", LowerThreshold=0.3)
@@ -61,5 +63,5 @@ for show in (jet, morse_smale, entropy, pathlines):
     simple.CreateLayout("Jet").AssignView(0, scene)
     simple.Show(source, scene, Representation="Outline")
     show(source, scene)
-    simple.GetColorTransferFunction("velocity").ApplyPreset("Viridis (matplotlib)", True)
+    simple.GetColorTransferFunction("velocity").ApplyPreset(preset_name("Viridis"), True)
     simple.SaveState(str(Path(sys.argv[1], f"{show.__name__}.pvsm")))

@@ -14,7 +14,7 @@ from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures
 from parablocks.comm import InputError, ParablocksError
 from parablocks.datamodel.fields import SelectedArray
-from parablocks.render import use_radix_k
+from parablocks.render import preset_name, use_radix_k
 from parablocks.scripts import choices
 from parablocks.scripts.choices import DataWithArray, DemoResults, say
 
@@ -39,20 +39,20 @@ def read(file: str) -> vtkDataObject:
 def draw(comm: Communicator | None, results: DemoResults, folder: Path) -> None:
     """Save the demo's pictures. Collective."""
     scene = Scene(comm, results.data)
-    surface = scene.add(results.highest_cells, "Inferno (matplotlib)", 0.35)
+    surface = scene.add(results.highest_cells, "Inferno", 0.35)
     scene.save(folder / "threshold.png", surface)
-    lines = scene.add(results.streamlines, "Viridis (matplotlib)", 0.2, LineWidth=1.6)
+    lines = scene.add(results.streamlines, "Viridis", 0.2, LineWidth=1.6)
     scene.save(folder / "streamlines.png", lines)
     # With its near wall cut away, the surface does not hide the lines within.
     surface.BackfaceRepresentation = "Cull Frontface"
     scene.save(folder / "both.png", surface, lines)
-    scene.save(folder / "entropy.png", scene.add(results.high_entropy, "Plasma (matplotlib)", 0.1))
+    scene.save(folder / "entropy.png", scene.add(results.high_entropy, "Plasma", 0.1))
 
     found = results.morse_smale
     kinds = DataWithArray(found.critical_points, SelectedArray(False, "CellDimension", 1))
     heights = DataWithArray(found.separatrices, SelectedArray(True, "Persistence", 1))
     points = scene.add(kinds, "Cool to Warm", PointSize=13, RenderPointsAsSpheres=1)
-    ridges = scene.add(heights, "Viridis (matplotlib)", 0.3, LineWidth=2)
+    ridges = scene.add(heights, "Viridis", 0.3, LineWidth=2)
     scene.save(folder / "complex.png", points, ridges)
     try:
         from parablocks.scripts.plots import save_persistence_diagram
@@ -92,7 +92,7 @@ class Scene:
         display = simple.Show(source, self.view, Scale=self._stretch.tolist(), **looks)
         colours = simple.GetColorTransferFunction(f"colours {len(self._displays)}")
         colours.AutomaticRescaleRangeMode = "Never"
-        colours.ApplyPreset(preset, True)
+        colours.ApplyPreset(preset_name(preset), True)
         stops = np.reshape(colours.RGBPoints, (-1, 4))
         colours.RGBPoints = stops[int(darkest * len(stops)) :].ravel().tolist()
         # In symmetric mode, ParaView on each rank knows only the range of that rank's piece.
@@ -100,7 +100,8 @@ class Scene:
         display.ColorArrayName = ["CELLS" if array.on_cells else "POINTS", array.name]
         display.LookupTable = colours
         bar = simple.GetScalarBar(colours, self.view)
-        bar.Title, bar.ComponentTitle, bar.RangeLabelFormat = array.name, "", "%.3g"
+        bar.Title, bar.ComponentTitle = array.name, ""
+        bar.RangeLabelFormat = bar.LabelFormat  # ParaView 5 and 6 spell formats differently
         self._displays.append(display)
         return display
 

@@ -8,6 +8,8 @@ import argparse
 
 from paraview import simple
 
+from parablocks.render import preset_name
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("output", help="a .pblk or .pvtu file")
 parser.add_argument("picture")
@@ -43,7 +45,7 @@ if not cells.GetPropertyValue("LastError"):
     display.EdgeColor = [0.1, 0.1, 0.1]
     simple.ColorBy(display, ("CELLS", "Density"))
     colours = display.LookupTable
-    colours.ApplyPreset("Viridis (matplotlib)", True)
+    colours.ApplyPreset(preset_name("Viridis"), True)
     colours.RescaleTransferFunction(least, most)
     colours.MapControlPointsToLogSpace()
     colours.UseLogScale = 1

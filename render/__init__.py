@@ -11,7 +11,7 @@ from parablocks.base.loading import lazy_names
 if TYPE_CHECKING:
     from parablocks.render.charts import comparison_bars, domain_by_time, rank_bars
     from parablocks.render.compositor import FrameStatistics, composite, last_frame
-    from parablocks.render.views import RadixK, use_radix_k
+    from parablocks.render.views import RadixK, preset_name, use_radix_k
 
 __all__ = [
     "FrameStatistics",
@@ -20,6 +20,7 @@ __all__ = [
     "composite",
     "domain_by_time",
     "last_frame",
+    "preset_name",
     "rank_bars",
     "use_radix_k",
 ]
@@ -28,7 +29,7 @@ __all__ = [
 _MODULES = {
     **dict.fromkeys(("comparison_bars", "domain_by_time", "rank_bars"), "charts"),
     **dict.fromkeys(("FrameStatistics", "composite", "last_frame"), "compositor"),
-    **dict.fromkeys(("RadixK", "use_radix_k"), "views"),
+    **dict.fromkeys(("RadixK", "preset_name", "use_radix_k"), "views"),
 }
 
 __getattr__ = lazy_names(__name__, _MODULES)

@@ -162,3 +162,16 @@ def installed_presets() -> list[dict[str, Any]]:
         return []
     presets = vtkSMTransferFunctionPresets.GetInstance()
     return [json.loads(presets.GetPresetAsString(n)) for n in range(presets.GetNumberOfPresets())]
+
+
+def preset_name(name: str) -> str:
+    """What the running ParaView calls a colour map, for ``ApplyPreset``.
+
+    Before ParaView 6.1, "Viridis", "Inferno", "Plasma" and "Magma" had " (matplotlib)" after their
+    names. Either spelling may be given.
+    """
+    from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
+
+    short = name.removesuffix(" (matplotlib)")
+    long = f"{short} (matplotlib)"
+    return long if vtkSMTransferFunctionPresets.GetInstance().HasPreset(long) else short

@@ -80,7 +80,8 @@ def in_pvbatch(check: str, ranks: int = 1) -> str:
     try:
         return launch.trial(command, display=True)
     except SetupError as error:
-        raise SetupError(f"Without a display, install xvfb and libgl1-mesa-dri.\n{error}") from None
+        remedy = "Without a display, install libgl1-mesa-dri, and libegl1 or xvfb."
+        raise SetupError(f"{remedy}\n{error}") from None
 
 
 def _plain_vtk() -> str:

@@ -74,9 +74,14 @@ def mpi_settings() -> dict[str, str]:
         "UCX_RCACHE_MAX_UNRELEASED": "1M",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "OMPI_MCA_hwloc_base_binding_policy": "none",
-        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-        "PRTE_MCA_hwloc_default_binding_policy": "none",
     }
+    # Open MPI 5 knows only the older names. Later ones deprecate those, but do not read them, and
+    # so do not complain, if the newer names are set too.
+    for older, newer, value in (
+        ("PRTE_MCA_rmaps_default_mapping_policy", "PRTE_MCA_mapby", ":oversubscribe"),
+        ("PRTE_MCA_hwloc_default_binding_policy", "PRTE_MCA_bindto", "none"),
+    ):
+        wanted[older] = wanted[newer] = os.environ.get(older, value)
     if os.geteuid() == 0:
         wanted |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     return {name: os.environ.get(name, value) for name, value in wanted.items()}

@@ -8,13 +8,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from parablocks import installation, stopping
 from parablocks.installation import SetupError
 
 _TRIAL_SECONDS = 120
+_WINDOW_VARIABLE = "VTK_DEFAULT_OPENGL_WINDOW"
 
 
 def pvbatch(
@@ -47,7 +48,7 @@ def python(arguments: Sequence[str], ranks: int = 1) -> list[str]:
 
 
 def run(command: Sequence[str], *, display: bool = True) -> int:
-    """Run ``command`` to its end and return its status."""
+    """Run ``command`` to its end and return its status. With ``display``, ParaView can draw."""
     with _started(command, display) as job:
         status = job.wait()
     status = 128 - status if status < 0 else status
@@ -95,12 +96,12 @@ def warm_in_background() -> None:
 
 
 @contextmanager
-def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
+def virtual_display() -> Iterator[dict[str, str]]:
     """The settings for an X server that lasts for the block. None without Xvfb.
 
-    That need not be a fault: the script may draw nothing, or ParaView may draw without X.
+    That need not be a fault, since a script may draw nothing.
     """
-    if not (needed and shutil.which("Xvfb")):
+    if not shutil.which("Xvfb"):
         yield {}
         return
     # Without -noreset the server restarts when one rank disconnects, and the others lose it.
@@ -116,11 +117,33 @@ def virtual_display(needed: bool = True) -> Iterator[dict[str, str]]:
 
 
 @contextmanager
+def means_to_draw(needed: bool = True) -> Iterator[dict[str, str]]:
+    """The settings with which ParaView can draw during the block. Xvfb is the last resort."""
+    chosen = os.environ.get(_WINDOW_VARIABLE)
+    may_use_x = chosen in (None, "", "vtkXOpenGLRenderWindow")
+    if not needed or os.environ.get("DISPLAY") or not may_use_x:
+        yield {}
+    elif not chosen and (window := _window_without_x()):
+        yield {_WINDOW_VARIABLE: window}  # or else VTK tries X first, and warns that there is none
+    else:
+        with virtual_display() as settings:
+            yield settings
+
+
+def _window_without_x() -> str:
+    """ParaView is asked, since that depends on its build and on this node's drivers."""
+    script = installation.PACKAGE / "startup" / "find_window.py"
+    with suppress(SetupError):  # a driver may crash
+        return trial([str(installation.paraview_program("pvpython")), str(script)]).split("\n")[-1]
+    return ""
+
+
+@contextmanager
 def _started(
     command: Sequence[str], display: bool, output: int | None = None
 ) -> Iterator[subprocess.Popen[str]]:
     with (
-        virtual_display(needed=display and not os.environ.get("DISPLAY")) as settings,
+        means_to_draw(needed=display) as settings,
         stopping.started(command, installation.mpi_settings() | settings, output, output) as job,
     ):
         yield job

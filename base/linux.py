@@ -72,6 +72,18 @@ def children_with(parent: int, variable: str) -> Iterator[int]:
                     yield int(child)
 
 
+def command_line(process: int) -> str:
+    """The program and the arguments of a process, as one text; elsewhere it is empty."""
+    return _read(_PROC / f"{process}/cmdline")
+
+
+def reads_from_terminal(process: int) -> bool:
+    """Whether the standard input of a process is a terminal; elsewhere that is not known."""
+    with suppress(OSError):
+        return IS_LINUX and (_PROC / f"{process}/fd/0").readlink().is_relative_to("/dev/pts")
+    return False
+
+
 def allowed_cores(process: int = 0) -> set[int]:
     """The cores on which a process may run, by default this one; elsewhere all of them."""
     return os.sched_getaffinity(process) if IS_LINUX else set(range(os.cpu_count() or 1))

@@ -7,7 +7,6 @@ then, and for ranks that work alone or in a part of the job, the launcher's vari
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,18 +15,9 @@ from fractions import Fraction
 from functools import cache
 from types import ModuleType
 
+from parablocks.base import launcher
 from parablocks.base.linux import allowed_cores
 from parablocks.base.types import Communicator
-
-# For each launcher, the variables that give the number of ranks on this node, and this one's place.
-_LAUNCHERS = (
-    ("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
-    ("MPI_LOCALNRANKS", "MPI_LOCALRANKID"),
-    ("PMI_LOCAL_SIZE", "PMI_LOCAL_RANK"),
-    ("SLURM_STEP_TASKS_PER_NODE", "SLURM_LOCALID"),
-)
-
-_LEADING_NUMBER = re.compile(r"\s*([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -62,7 +52,10 @@ def ask_mpi(mpi: ModuleType, comm: Communicator) -> None:
     comm.Set_attr(_asked_keyval(mpi), True)
     if _from_mpi is None or len(allowed) >= _from_mpi.ranks:
         is_whole_job = comm.Get_size() == mpi.COMM_WORLD.Get_size()
-        _from_mpi = NodeShare(rank, len(allowed), share_of_cores(allowed, rank), is_whole_job)
+        cores = share_of_cores(allowed, rank)
+        if granted := launcher.cores_from_slurm():  # a job that is not bound may run on any core
+            cores = min(cores, max(1, granted // len(allowed)))
+        _from_mpi = NodeShare(rank, len(allowed), cores, is_whole_job)
 
 
 def share_of_cores(allowed: Sequence[set[int]], rank: int) -> int:
@@ -71,30 +64,15 @@ def share_of_cores(allowed: Sequence[set[int]], rank: int) -> int:
     return max(1, int(sum(Fraction(1, users[core]) for core in allowed[rank])))
 
 
-def number_in(variable: str) -> int:
-    """The number that an environment variable begins with, as in "4,2" or "16(x2)"; or else 0."""
-    digits = _LEADING_NUMBER.match(os.environ.get(variable, ""))
-    return int(digits[1]) if digits else 0
-
-
 def _from_launcher() -> NodeShare:
-    own, (rank, ranks) = allowed_cores(), _launched_as()
-    if not ranks:
-        return NodeShare(0, 1, len(own))
-    # A launcher may bind each rank to a few cores, but is itself allowed all of the job's.
+    own, place = allowed_cores(), launcher.on_node()
     of_job = own
-    with suppress(OSError):
-        of_job = own | allowed_cores(os.getppid())
-    return NodeShare(rank, ranks, max(1, min(len(own), len(of_job) // ranks)))
-
-
-@cache
-def _launched_as() -> tuple[int, int]:
-    """This rank's place among those of its node, and their number; or zeros without a launcher."""
-    for count_variable, rank_variable in _LAUNCHERS:
-        if ranks := number_in(count_variable):
-            return number_in(rank_variable), ranks
-    return 0, 0
+    if place.ranks > 1:
+        # A launcher may bind each rank to a few cores, but is itself allowed all of the job's.
+        with suppress(OSError):
+            of_job = own | allowed_cores(os.getppid())
+    cores = (launcher.cores_from_slurm() or len(of_job)) // place.ranks
+    return NodeShare(place.rank, place.ranks, max(1, min(len(own), cores)))
 
 
 @cache

@@ -13,10 +13,11 @@ from itertools import islice
 from typing import TypeVar, cast
 
 from parablocks import perf
+from parablocks.base import launcher
 from parablocks.base.errors import ParablocksError
 from parablocks.base.types import Communicator
 from parablocks.comm.subgroups import Combine, Subgroup
-from parablocks.comm.transport import PeerFailed, Transport, synchronise
+from parablocks.comm.transport import PeerFailed, Transport, all_ranks, synchronise
 
 T = TypeVar("T")
 
@@ -217,6 +218,8 @@ class Group:
 
     def _open(self, fingerprint: int) -> bool:
         """Wait for all ranks. Returns whether they have brought the same ``fingerprint``."""
+        if self.size == 1 and self.has_mpi and launcher.is_rank() and self._comm == all_ranks():
+            launcher.require_joined(self.size, "mpi4py")
         # A rank that has failed in an enclosing group will never come to open this one.
         if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
             are_same = outer.synchronise(fingerprint)

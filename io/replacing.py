@@ -39,7 +39,8 @@ _abandoned = threading.Event()
 _all_pending: weakref.WeakSet[PendingFiles] = weakref.WeakSet()
 _enclosing: ContextVar[PendingFiles | None] = ContextVar("enclosing", default=None)
 # `sort` holds all names back until the end, and puts a folder after the files in it.
-_CLEANUP_COMMAND = "LC_ALL=C sort -rz | xargs -0 rm -df --"
+# A batch system sends SIGTERM to every process of a job, and so to this one too.
+_CLEANUP_COMMAND = "trap '' TERM; LC_ALL=C sort -rz | xargs -0 rm -df --"
 
 
 @dataclass

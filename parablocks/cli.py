@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parablocks import commands, doctor, installation, launch, matching, plugin_file, stopping
-from parablocks.base import linux
+from parablocks.base import launcher, linux
 from parablocks.base.errors import ParablocksError
 from parablocks.commands.arguments import count
 from parablocks.installation import SetupError
@@ -158,7 +158,9 @@ def _insitu(options: argparse.Namespace) -> int:
 
 
 def _ranks_in_paraview(options: argparse.Namespace) -> int:
-    usual = 2 if launch.require_paraview() else 1
+    usual = launcher.in_job().ranks
+    if usual == 1:  # under a launcher there is no trial, since a rank can join the others only once
+        usual = 2 if launch.require_paraview() else 1
     return int(options.ranks or usual)
 
 
@@ -236,6 +238,7 @@ def _env(options: argparse.Namespace) -> int:
 
 def _doctor(options: argparse.Namespace) -> int:
     """Check the installation, by running it."""
+    launch.require_alone()
     return 0 if doctor.examine() else 1
 
 

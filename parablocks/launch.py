@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from parablocks import installation, stopping
+from parablocks.base import launcher
 from parablocks.installation import SetupError
 
 _TRIAL_SECONDS = 120
@@ -71,8 +72,18 @@ def trial(command: Sequence[str], *, display: bool = False) -> str:
     return output.strip()
 
 
+def require_alone() -> None:
+    """Refuse to start ranks from each of several ranks."""
+    if (ranks := launcher.in_job().ranks) > 1:
+        raise SetupError(
+            f"This command starts ranks itself, and has been started {ranks} times. "
+            "Run it without srun or mpiexec."
+        )
+
+
 def require_paraview() -> bool:
     """Refuse unless there is a ParaView that can run the plugin. Returns whether it has MPI."""
+    require_alone()
     return "with MPI" in trial(pvbatch([installation.script("check_paraview"), "mpi"]))
 
 
@@ -150,4 +161,11 @@ def _started(
 
 
 def _on_ranks(program: Path, ranks: int) -> list[str]:
-    return [*installation.mpiexec(program), "-n", str(ranks)] if ranks > 1 else []
+    """What starts the ranks. Nothing has to, if this process is one of them already."""
+    if ranks in (1, launcher.in_job().ranks):
+        return []
+    require_alone()
+    # In a shell that srun has started, MPICH's ranks would trip over Slurm's PMIx. And its mpiexec
+    # calls srun, which would wait for ever for the cores that the shell holds.
+    apart_from_slurm = ["env", "-u", "PMIX_NAMESPACE", "SLURM_OVERLAP=1"]
+    return [*apart_from_slurm, *installation.mpiexec(program), "-n", str(ranks)]

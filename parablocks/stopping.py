@@ -17,12 +17,11 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NoReturn
 
-from parablocks.base import cleanup, linux
+from parablocks.base import cleanup, launcher, linux
 
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 _HAS_PARENT = "PARABLOCKS_HAS_PARENT"  # set for the programs that a command starts
-_RANK_VARIABLES = "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"
 _SECONDS_FOR_OTHER_RANKS = 0.3  # to tidy up: mpiexec kills them as soon as one rank has exited
 _SECONDS_FOR_CHILDREN = 5  # to end by themselves, before they are killed
 
@@ -37,13 +36,31 @@ def on_signals() -> Iterator[None]:
     """Inside the block the signals end the process, except those that are ignored, as by nohup."""
     earlier_descriptor, earlier_handlers = _take_over_signals()
     try:
-        yield
+        with _ending_other_tasks_if_killed():
+            yield
     finally:
         if _is_stopping.is_set():
             _wait_for_exit()
         for number, handler in earlier_handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
         signal.set_wakeup_fd(earlier_descriptor)
+
+
+@contextmanager
+def _ending_other_tasks_if_killed() -> Iterator[None]:
+    """Unlike mpiexec, srun lets the other ranks wait for one that has died.
+
+    So an idle shell waits for a line from here, and ends the step if its input closes without one.
+    """
+    if not (step := launcher.slurm_step()):
+        yield
+        return
+    command = ["/bin/sh", "-c", 'read _ || scancel --quiet --signal=TERM "$0"', step]
+    watcher = subprocess.Popen(command, stdin=subprocess.PIPE)
+    try:
+        yield
+    finally:
+        watcher.communicate(b"\n")
 
 
 def _take_over_signals() -> tuple[int, dict[int, signal._HANDLER]]:
@@ -56,7 +73,7 @@ def _take_over_signals() -> tuple[int, dict[int, signal._HANDLER]]:
 def on_signals_if_under_mpiexec() -> None:
     """As ``on_signals``, for the rest of the process, unless a script has a handler of its own."""
     is_main_thread = threading.current_thread() is threading.main_thread()
-    if _rank() is not None and is_main_thread and not callable(signal.getsignal(signal.SIGTERM)):
+    if launcher.is_launched() and is_main_thread and not callable(signal.getsignal(signal.SIGTERM)):
         _take_over_signals()
 
 
@@ -89,19 +106,13 @@ def stop(number: int) -> NoReturn:
         children = _children[::-1]
     for child in children:
         child.end()
-    rank = _rank()
-    if _HAS_PARENT not in os.environ and rank in (None, "0"):
+    if _HAS_PARENT not in os.environ and launcher.in_job().rank == 0:
         erasure = b"\r\033[K" if os.isatty(2) else b""  # of the progress bar
         with suppress(OSError):  # the terminal may be gone
             os.write(2, erasure + b"parablocks: Aborted.\n")
-    if rank is not None:
+    if launcher.is_rank():
         time.sleep(_SECONDS_FOR_OTHER_RANKS)
     os._exit(128 + number)
-
-
-def _rank() -> str | None:
-    """The rank of this process, if mpiexec has started it."""
-    return next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), None)
 
 
 class _Child:
@@ -117,7 +128,10 @@ class _Child:
     ) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
         try:
-            self.process = subprocess.Popen(command, env=env, text=True, stdout=out, stderr=err)
+            # Under a launcher, the child needs the descriptor on which MPI reaches that.
+            self.process = subprocess.Popen(
+                command, env=env, text=True, stdout=out, stderr=err, close_fds=False
+            )
             self.witness = subprocess.Popen(["/bin/sh", "-c", "read _"], stdin=subprocess.PIPE)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -131,13 +145,13 @@ class _Child:
         _status_of(self.process)
 
 
-def _hurry_open_mpi(launcher: int) -> None:
+def _hurry_open_mpi(mpiexec: int) -> None:
     """Open MPI lets the ranks work on for a second, so those on this node are told directly.
 
     They get SIGHUP, on which pvbatch does not print a stack trace.
     """
     with suppress(OSError):  # some have ended already
-        for rank in linux.children_with(launcher, "OMPI_COMM_WORLD_RANK"):
+        for rank in linux.children_with(mpiexec, "OMPI_COMM_WORLD_RANK"):
             os.kill(rank, signal.SIGHUP)
 
 

@@ -15,7 +15,8 @@ from functools import cache
 from typing import TypeVar
 
 from parablocks.base.errors import InputError
-from parablocks.base.node import node_share, number_in
+from parablocks.base.launcher import number_in
+from parablocks.base.node import node_share
 from parablocks.perf import progress
 
 T = TypeVar("T")

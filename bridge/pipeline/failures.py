@@ -35,7 +35,7 @@ from typing import NoReturn
 
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.base import linux
+from parablocks.base import launcher, linux
 from parablocks.base.types import Communicator
 from parablocks.bridge import arrays
 from parablocks.bridge.pipeline import host
@@ -151,6 +151,16 @@ def end_stuck_run(error: str, seconds: float) -> NoReturn:
 
 
 # A script in pvbatch
+
+
+def end_unjoined_batch_run() -> None:
+    """End a pvbatch that was started as one of several ranks, and finds itself alone."""
+    if linux.program_name() == "pvbatch":
+        try:
+            launcher.require_joined(host.rank_count(), "pvbatch")
+        except ParablocksError as error:
+            say(str(error))
+            abort()
 
 
 def end_script(script: str, error: BaseException, all_ranks_run_it: bool) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from vtkmodules.vtkCommonCore import vtkLogger
 
 from parablocks import catalog, commands, installation, launch
-from parablocks.base import linux
+from parablocks.base import launcher, linux
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.algorithm import Filter
@@ -27,7 +27,6 @@ from parablocks.io import BlockFileWriter, BlockVolumeReader
 from parablocks.io.vtk.native_reader import NativeReader
 from parablocks.operations.parameters import Port
 
-_LAUNCHERS_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 _STEP_HELP = "the time step to read, counted from 0; -1 is the last (default: {})"
 
 
@@ -145,17 +144,17 @@ def _world(options: argparse.Namespace) -> Communicator | None:
     """All ranks, if this process was started as one of them."""
     if linux.program_name() == "pvbatch":
         return host.communicator()
-    if not (options.in_job or any(name in os.environ for name in _LAUNCHERS_VARIABLES)):
+    if not (options.in_job or launcher.is_rank()):
         return None
     _require_mpi()
     os.environ.update(installation.mpi_settings())  # another launcher has not set them
     world = library().COMM_WORLD
-    started = int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 0)
-    if world.size < (expected := options.ranks if options.in_job else started):
+    if options.in_job and world.size < options.ranks:
         raise installation.SetupError(
-            f"{expected} ranks were started, but mpi4py sees {world.size}. Use its own launcher, "
-            "and name that in PARABLOCKS_MPIEXEC."
+            f"{options.ranks} ranks were started, but mpi4py sees {world.size}. Use its own "
+            "launcher, and name that in PARABLOCKS_MPIEXEC."
         )
+    launcher.require_joined(world.size, "mpi4py")
     return world
 
 

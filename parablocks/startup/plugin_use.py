@@ -21,8 +21,9 @@ def begin(digest: str) -> None:
 
     # If Numba does not suit ParaView's NumPy, the loader can still make one message of that.
     undisturbed(lambda: import_module("numba"))
-    from parablocks.bridge.pipeline import host
+    from parablocks.bridge.pipeline import failures, host
 
+    failures.end_unjoined_batch_run()
     if host.is_gui():
         from parablocks.client.watching import GuiWatcher
 

@@ -16,7 +16,9 @@ from typing import Any
 def _run_job(job: dict[str, Any]) -> None:
     from parablocks.bridge.pipeline import failures, host
 
-    if host.rank_count() != job["ranks"]:
+    if job["ranks"] == 1:  # or as many as the launcher of this command has started
+        failures.end_unjoined_batch_run()
+    elif host.rank_count() != job["ranks"]:
         sys.exit(
             f"parablocks: {job['ranks']} ranks were started, but pvbatch sees {host.rank_count()}. "
             "Either this ParaView has no MPI, or PARABLOCKS_MPIEXEC must name its own mpiexec."

@@ -65,6 +65,8 @@ def test_mpi_tells_who_shares_the_node_where_the_launcher_does_not(tmp_path):
         ({"OMPI_COMM_WORLD_LOCAL_SIZE": 4096}, 1),
         ({"OMPI_COMM_WORLD_LOCAL_SIZE": 4096, "NUMBA_NUM_THREADS": 5}, 5),
         ({}, len(CORES)),
+        ({"SLURM_NTASKS": len(CORES), "SLURM_CPUS_ON_NODE": len(CORES)}, len(CORES)),
+        ({"SLURM_CPUS_ON_NODE": 1}, 1),
     ],
 )
 def test_a_rank_that_works_alone_goes_by_its_launcher(variables, threads):

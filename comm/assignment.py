@@ -18,7 +18,8 @@ class Assignment(ABC):
     """An assignment of blocks to ranks, as DIY's assigner. A rank may get several, or none.
 
     Args:
-        blocks, ranks: How many there are of each.
+        blocks: The number of blocks.
+        ranks: The number of ranks.
     """
 
     blocks: int

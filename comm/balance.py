@@ -47,12 +47,14 @@ class Balance:
     """Assigns all ranks' blocks evenly by their work, with recursive bisection. Collective.
 
     Args:
-        group, domain: The ranks, and the grid in which the blocks lie.
+        group: The ranks.
+        domain: The grid in which the blocks lie, as ``layout.domain`` gives it.
         loads: One for each block of this rank.
 
     Attributes:
         ranks: The new rank of each load. A block without work stays on its rank.
-        gain, price: The seconds that the slowest rank would save, and that the move would take.
+        gain: The seconds that the slowest rank would save.
+        price: The seconds that moving the blocks would take.
         pays: Whether the gain is worth the price, and the blocks fit in memory.
     """
 
@@ -95,7 +97,8 @@ def migrate(group: Group, domain: Domain, moves: Iterable[Move[T]]) -> tuple[Lay
     """Move blocks to other ranks. Collective.
 
     Args:
-        group, domain: The ranks, and the grid in which the blocks lie.
+        group: The ranks.
+        domain: The grid in which the blocks lie, as ``layout.domain`` gives it.
         moves: One for every block of this rank, also for those that stay.
 
     Returns:

@@ -109,7 +109,8 @@ class BlockField:
         redistributed over a regular decomposition.
 
         Args:
-            group, pieces: The ranks, and this rank's pieces. The grid's indices count from 0.
+            group: The ranks.
+            pieces: This rank's pieces. The grid's indices count from 0.
             periodic: Whether the grid wraps round, for all axes or for each.
             blocks_per_rank: How many blocks each rank gets.
         """
@@ -249,7 +250,8 @@ def trade_layers(
     """Exchange halos without assembling them into the blocks' arrays. Collective.
 
     Args:
-        layout, halo: The blocks, and the layers wanted, as ``layout.domain.halo`` gives them.
+        layout: The blocks.
+        halo: The layers that are wanted, as ``layout.domain.halo`` gives them.
         values_in: Given a gid and a box in that block's core, returns its arrays there.
 
     Returns:

@@ -41,7 +41,8 @@ class Layout(ABC):
     """This rank's blocks, and how to find those of other ranks.
 
     Attributes:
-        group, domain: The ranks, and the whole grid.
+        group: The ranks.
+        domain: The whole grid.
         cores: The points that each block here owns, by its global id. None is empty.
         store: Where the blocks live. That is in memory, unless another store is put here.
     """
@@ -85,7 +86,8 @@ class RegularLayout(Layout):
     """A regular decomposition, assigned to ranks.
 
     Args:
-        group, decomposition: The ranks, and the blocks.
+        group: The ranks.
+        decomposition: How the grid is cut into blocks.
         assignment: The class that says which rank gets which block: ``RoundRobin`` or
             ``Contiguous``.
     """

@@ -21,7 +21,8 @@ class Rounds(Generic[T]):
     there are, and waits for no other rank.
 
     Args:
-        layout, width: The blocks. Those within ``width`` points of each other are neighbours.
+        layout: The blocks.
+        width: Blocks within this many points of each other are neighbours.
 
     Attributes:
         links: The neighbours of each block here.

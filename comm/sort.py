@@ -77,7 +77,8 @@ def quantiles(group: Group, values: ArrayLike, shares: ArrayLike) -> Floats:
     The ranks send each other only samples of their values, and never all of them.
 
     Args:
-        group, values: The ranks, and this rank's numbers.
+        group: The ranks.
+        values: This rank's numbers.
         shares: The quantiles wanted, from 0 to 1. The result has their shape.
     """
     own, wanted = np.ravel(values), np.asarray(shares, float)

@@ -38,7 +38,8 @@ class Swap(Generic[T]):
     The methods that send are collective.
 
     Args:
-        group, schedule: The ranks, and which blocks are partners in each round.
+        group: The ranks.
+        schedule: Which blocks are partners in each round.
         assignment: The rank of each block; by default ``Contiguous``.
         split: ``split(value, count)`` cuts a value into that many parts.
         combine: Joins the same part of two blocks' values, in the order of the blocks' numbers.

@@ -45,7 +45,8 @@ class StoredBlock:
     """One block of a block file.
 
     Attributes:
-        gid, box: Its id and its place, which go into the file's index.
+        gid: The block's global id, which goes into the file's index.
+        box: Its place in a grid, which goes into the index too.
         arrays: Arrays of numbers or bytes, of any shape, by name.
         header: Anything that JSON can hold.
     """

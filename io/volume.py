@@ -32,8 +32,10 @@ class Volume:
         options: The fields of ``ReadOptions``.
 
     Attributes:
-        names, shape: The variables, and the number of samples. Shapes and boxes are in z, y, x.
-        grid, on_cells: Where the samples lie, and whether they are the centres of cells.
+        names: The names of the variables.
+        shape: The number of samples along z, y and x. Boxes have that order too.
+        grid: Where the samples lie.
+        on_cells: Whether the samples are the centres of cells.
         is_curvilinear: If so, ``grid`` has only indices, and the variable ``POSITIONS`` the points.
         model: The name of the ocean or weather model that has written the files, if it is known.
         times: Those of the steps, ascending; 0, 1, 2… where the files state none.

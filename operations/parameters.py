@@ -187,7 +187,8 @@ class Real(Parameter[float]):
     """A floating-point number.
 
     Args:
-        help, default: What it means, and its value until it is set.
+        help: A sentence on what it means, for the tooltip and the reference.
+        default: Its value until it is set.
         least: The lowest value that is allowed.
         positive: Whether it must be finite and above 0.
         from_range: Where in the chosen array's range the GUI starts it.
@@ -235,7 +236,8 @@ class Integer(Parameter[int]):
     """A whole number.
 
     Args:
-        help, default: What it means, and its value until it is set.
+        help: A sentence on what it means, for the tooltip and the reference.
+        default: Its value until it is set.
         least: The lowest value that is allowed.
     """
 
@@ -276,7 +278,8 @@ class Flag(Parameter[bool]):
     """A switch, which also gives the methods ``…On`` and ``…Off``.
 
     Args:
-        help, default: What it means, and its value until it is set.
+        help: A sentence on what it means, for the tooltip and the reference.
+        default: Its value until it is set.
     """
 
     def methods(self) -> Methods:
@@ -303,7 +306,8 @@ class Choice(Parameter[T]):
     """One of several options, which is set by its label or its number.
 
     Args:
-        help, default: What it means, and its label until it is set.
+        help: A sentence on what it means, for the tooltip and the reference.
+        default: The label of the option that it has until it is set.
         options: For each label, what the filter's code reads.
         first: The number of the first option.
     """

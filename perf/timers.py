@@ -30,8 +30,10 @@ class TimerTotals:
     """What one timer has measured.
 
     Attributes:
-        calls, name: How often it was started, and the last part of its path.
-        seconds, exclusive: Its time with and without that of the timers inside it.
+        calls: How often the timer was started.
+        name: The last part of its path.
+        seconds: Its time, with that of the timers that ran inside it.
+        exclusive: Its time without theirs.
     """
 
     calls: int = 0
@@ -45,7 +47,8 @@ class Profile:
     """All timers and counters of a process. Subtract two for what happened between them.
 
     Attributes:
-        timers, counters: By path, such as ``"streamlines/advect"``, and by name.
+        timers: The totals of each timer, by its path, such as ``"streamlines/advect"``.
+        counters: The value of each counter, by its name.
         seconds: The time that it covers.
     """
 

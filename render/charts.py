@@ -46,7 +46,9 @@ def domain_by_time(profiles: Sequence[Profile], bounds: Sequence[Sequence[float]
     """Each rank's box, coloured by the time in which it was busy.
 
     Args:
-        profiles, bounds: For each rank. Bounds are in VTK's order, or empty if it has no data.
+        profiles: The profile of each rank.
+        bounds: The bounds of each rank's data, in VTK's order. They are empty for a rank without
+            data.
     """
     figure = _figure()
     from matplotlib.cm import ScalarMappable
@@ -75,7 +77,9 @@ def comparison_bars(
     """Two runs' exclusive and inclusive times side by side, for the timers that differ most.
 
     Args:
-        first, second, labels: The profiles of each run's ranks, and the two runs' names.
+        first: The profile of each rank in one run.
+        second: The same for the other run.
+        labels: The names of the two runs.
     """
     figure, means = _figure(), dict(list(paired(first, second).items())[:12])
     rows, seconds = np.arange(len(means)), np.reshape(list(means.values()), (-1, 2, 2))

@@ -35,8 +35,10 @@ class FrameStatistics:
     """What one composition cost this rank.
 
     Attributes:
-        radices, seconds: The radix of each round, and the time in all.
-        rounds: Rounds overlap, so each has the time that this rank gave to it.
+        radices: The radix of each round.
+        seconds: The time that the whole composition took.
+        rounds: The bytes and the time of each round. Rounds overlap, so that is the time which this
+            rank gave to the round.
         gather: The sending of the finished parts to rank 0.
     """
 

@@ -30,8 +30,11 @@ class BlockRow(NamedTuple):
     """The entropy of one block.
 
     Attributes:
-        gid, rank, core: The block's global id, its rank, and the points that it owns.
-        samples, entropy: How many of its values are counted, and their entropy.
+        gid: The block's global id.
+        rank: The rank that holds it.
+        core: The points that it owns.
+        samples: How many of its values are counted.
+        entropy: The entropy of those values, in bits.
     """
 
     gid: int
@@ -65,10 +68,11 @@ def entropy(
     infinities and zero vectors are not counted.
 
     Args:
-        field, grid: This rank's blocks, with arrays in (z, y, x) order, and where the points are.
+        field: This rank's blocks, with arrays in (z, y, x) order.
+        grid: Where the field's points are.
         name: The array, which has 1 to 3 components.
-        bins: Their number. The default is 64 for scalars, 60 for vectors that have two components
-            or lie on a flat grid, and 360 for others.
+        bins: The number of bins. The default is 64 for scalars, 60 for vectors that have two
+            components or lie on a flat grid, and 360 for others.
         radius: How many points a window reaches each way.
 
     Returns:

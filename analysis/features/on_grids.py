@@ -41,7 +41,8 @@ class Features:
 
     Attributes:
         labels: On the input's blocks, the array "feature": each point's feature, or -1.
-        table, count: A row for each feature, on rank 0 alone; and their number, on all ranks.
+        table: A row for each feature, on rank 0 alone.
+        count: The number of features, on all ranks.
         periods: The vectors by which space repeats itself, as rows.
     """
 
@@ -85,7 +86,9 @@ def features(
     They are numbered from 0, in the order of their first points. Collective.
 
     Args:
-        field, grid, name: The blocks, where their points lie, and the array of scalars.
+        field: This rank's blocks, with arrays in (z, y, x) order.
+        grid: Where the field's points are.
+        name: The name of the array of scalars.
         lower, upper: The range of values, which includes both.
         connectivity: 6 for neighbours by a face, 18 by an edge too, and 26 by a corner too.
         least_size: Components of fewer points are dropped.

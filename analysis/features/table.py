@@ -27,8 +27,10 @@ class FeatureTable(NamedTuple):
     """A row for each feature. Positions are x, y, z.
 
     Attributes:
-        sizes, volumes, centroids: The number of its samples, their volume, and the centre of that.
-        bounds: Those of its samples, in VTK's order.
+        sizes: The number of the feature's samples.
+        volumes: The sum of their volumes.
+        centroids: The centre of that volume.
+        bounds: The bounds of its samples, in VTK's order.
         minima, maxima: Its extreme values: float64, unless the values are 64-bit integers.
         integrals: The sum of value times volume.
     """

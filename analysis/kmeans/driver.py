@@ -33,7 +33,8 @@ class Clusters:
 
     Attributes:
         labels: The cluster of each of this rank's rows; -1 for one that is not finite.
-        centres, sizes: Each cluster's mean, and the number of its rows.
+        centres: The mean of each cluster's rows.
+        sizes: The number of each cluster's rows.
         inertias: Each cluster's sum of squared distances, after standardising if that was done.
         iterations: The number of iterations that were made.
     """

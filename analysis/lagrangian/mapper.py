@@ -53,7 +53,9 @@ class FlowMapper:
             particles that leave the piece are dropped, and only reading the map is collective.
 
     Attributes:
-        start, time, step: When the map began, where it is now, and how long its last step was.
+        start: The time at which the map began.
+        time: The time that it has reached.
+        step: The duration of its last step.
     """
 
     def __init__(self, whole: Flow, grid: Grid, *, exchange: bool = True) -> None:

@@ -42,7 +42,8 @@ class CriticalPoints:
         persistence: That of the point's pair; infinite if it has none, and NaN if it is open.
         on_boundary: Whether the cell lies in a face of the grid, or in the boundary of the mesh.
         manifold_sizes: The points in an extremum's segment; 0 for saddles, -1 with no segmentation.
-        groups, is_open: The merge group, and whether a partial merge has left the point unpaired.
+        groups: The merge group that the point is in.
+        is_open: Whether a partial merge has left the point unpaired.
     """
 
     points: Array

@@ -49,7 +49,8 @@ class Diagram:
     """The same pairs, in which an essential class ends at the field's highest point.
 
     Attributes:
-        dimensions, is_finite, persistence: For each pair.
+        dimensions, persistence: As in ``Pairs``, for each pair.
+        is_finite: Whether the pair has a death of its own, as an essential class does not.
         values, point_ids, points: For each pair's birth and then its death, the value, the id and
             the position of the cell's highest point.
         top_dimension: That of the maxima.

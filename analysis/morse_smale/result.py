@@ -26,7 +26,8 @@ class Complex(Generic[Segmentation]):
 
     Attributes:
         critical_points: The critical points of the merge groups whose root is this rank.
-        pairs, diagram: Their persistence pairs; and if it was asked for, the diagram of those.
+        pairs: The persistence pairs of those critical points.
+        diagram: The persistence diagram of the pairs, if it was asked for.
         arcs: The 1-separatrices of this rank's saddles.
         walls: The 2-separatrices of this rank's saddles.
         segmentation: If it was asked for, the labels "ascending", "descending" and "joint" on the

@@ -54,12 +54,16 @@ class Lines:
 
     Attributes:
         offsets: Line ``n`` has the rows ``offsets[n]:offsets[n + 1]`` of the arrays on points.
-        seed_ids, reasons: For each line, its seed and the ``Reason`` why it ends.
-        points, times, arrays: For each point, its position, its time and the flow's arrays.
+        seed_ids: For each line, the id of its seed.
+        reasons: For each line, the ``Reason`` why it ends.
+        points: The position of each point.
+        times: The time at each point.
+        arrays: The flow's arrays at each point, by name.
         total: The number of lines on all ranks.
         untraced: How many starts gave no line, by cause.
         workload: What this rank did.
-        derived: For each point, what was asked for that the flow has no array of.
+        derived: Further arrays at each point that were computed and not sampled, such as the
+            vorticity.
     """
 
     offsets: Indices

@@ -38,7 +38,9 @@ class Timing:
     """From when to when particles move, and in which steps.
 
     Attributes:
-        start, end: The end may lie before the start, or be infinite while a simulation runs.
+        start: The time at which the particles start.
+        end: The time at which they stop. It may lie before the start, or be infinite while a
+            simulation runs.
         step: By default, the time between two time steps is cut into four or more equal steps, in
             each of which the fastest flow of both crosses at most half an average cell along any
             axis. A particle that would cross more than one cell takes sub-steps.

@@ -71,8 +71,10 @@ def voronoi(
     """Compute the Voronoi cells of all ranks' points. Collective.
 
     Args:
-        group, points: The ranks, and this rank's rows of x, y and z.
-        low, high, periodic: The corners of the box, and whether all its axes, or each, wrap round.
+        group: The ranks.
+        points: This rank's points, as rows of x, y and z.
+        low, high: The lowest and the highest corner of the box that the cells fill.
+        periodic: Whether the box wraps round, for all axes or for each.
         payloads: Arrays with a row for each point, which go with it to its cell.
         least_volume: Smaller cells are left out.
         blocks_per_rank: Each rank's cells are shared out to its threads in at least so many parts.

@@ -31,7 +31,9 @@ class CacheBlock(Piece):
     """This rank's job in a cache block.
 
     Attributes:
-        core, box, arrays: It works on ``core``. The arrays cover ``box``, which has the halo too.
+        core: The part of the volume that this job works on.
+        box: The core with its halo.
+        arrays: The values in ``box``, by name.
         results: For each axis along which results are passed, what the job upstream left in its
             own, or ``None`` if this is the first. What is left here goes downstream.
     """
@@ -48,7 +50,9 @@ def cache_blocks(group: Group, feed: Feed, plan: Plan) -> Iterator[CacheBlock]:
     upstream, so with results to pass on the ranks work as a pipeline.
 
     Args:
-        group, feed, plan: The ranks, the arrays, and a plan that was made for both.
+        group: The ranks.
+        feed: The arrays to go through.
+        plan: A plan that ``make_plan`` has made for these ranks and this feed.
     """
     if (plan.ranks, plan.source.shape) != (group.size, feed.shape):
         raise InputError(

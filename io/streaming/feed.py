@@ -29,7 +29,8 @@ class Feed(AbstractContextManager["Feed"]):
     """Arrays to stream. Make one with ``of`` or ``of_arrays``, and use it in a ``with`` block.
 
     Attributes:
-        shape, source: The arrays' z, y and x; and how they are stored, for ``make_plan``.
+        shape: The number of values along z, y and x.
+        source: How the arrays are stored, which ``make_plan`` needs to know.
         kinds: Each array's type, whose shape is that of its components.
     """
 
@@ -57,7 +58,9 @@ class Feed(AbstractContextManager["Feed"]):
         """The arrays of a volume at one time step.
 
         Args:
-            volume, names, step: What is read. By default that is all arrays of the first step.
+            volume: The files.
+            names: The arrays to read; by default all.
+            step: The number of the time step.
             scratch: A folder that all ranks share. If a plan needs a copy of the data, it lies
                 there until the end of the ``with`` block.
         """

@@ -31,7 +31,8 @@ class RodCost(NamedTuple):
     """The cost of reading. A *rod* is a run of values that follow one another in the file too.
 
     Attributes:
-        seconds_per_read, bytes_per_second: Each rod takes one read. The defaults suit an SSD.
+        seconds_per_read: The time that it takes to begin a read. Each rod takes one read.
+        bytes_per_second: The rate at which a read goes on. Both defaults suit an SSD.
         short_bytes: A rod below this is too short to be worth a read.
     """
 
@@ -48,11 +49,15 @@ class Source:
     """How a volume is stored.
 
     Attributes:
-        shape, arrays, value_bytes: So many arrays of this shape have these bytes at each index.
-        order, cost: The axes as they are stored, slowest first; and what reading costs.
+        shape: The number of values along each axis.
+        arrays: The number of arrays of that shape.
+        value_bytes: The bytes that all those arrays together have at one index.
+        order: The axes in the order in which they are stored, slowest first.
+        cost: What reading costs.
         chunk_cuts: If the data is in chunks, the indices between them on each axis, with both ends.
         forward_only: Whether it can only be read by one rank, from its beginning to its end.
-        buffer_bytes, longest_rod: What reading takes beside its result; the most values in a rod.
+        buffer_bytes: The memory that reading takes, beside that for the values read.
+        longest_rod: The most values that one rod can have.
     """
 
     shape: Index
@@ -107,8 +112,9 @@ class Demand:
         dependencies: For each axis, 1 if lower indices must come first, -1 if higher ones must, and
             0 if the order is free. The paper calls this the dependency descriptor.
         halo: How far it looks beyond the values that it works on.
-        value_bytes, fixed_bytes: What it needs beside the blocks: for each value, and in any case.
-        wanted_bytes: How much more it can make use of.
+        value_bytes: The memory that it needs for each value of a block, beside the block itself.
+        fixed_bytes: The memory that it needs whatever the blocks' size is.
+        wanted_bytes: How much more memory it could make use of.
         result_bytes: What it passes along each dependency, for each value of a block's face.
     """
 
@@ -157,9 +163,10 @@ class Plan:
     """How the ranks go through a volume. ``make_plan`` makes one.
 
     Attributes:
-        source, demand, budget, ranks: What it was made for.
-        axis, steps: So many cache blocks follow each other along this axis.
-        split: The jobs of a cache block, along each axis.
+        source, demand, budget, ranks: The arguments of ``make_plan``.
+        axis: The axis along which the cache blocks follow each other.
+        steps: The number of cache blocks.
+        split: Into how many jobs a cache block is split along each axis. A job is one rank's part.
         workspace: The bytes that the computation may take, beside those for each value.
         is_copied: Whether the data is first decoded into a scratch file, which ``source`` is then.
         shape_choices, split_choices: The axes that ``axis`` and ``split`` might have been instead,

@@ -51,9 +51,11 @@ def make_plan(
     """Choose how to go through a volume within a memory budget.
 
     Args:
-        source, demand: How the volume is stored, and what the computation asks for.
-        budget, ranks: The most bytes that a rank may take, and the number of ranks.
-        axis: The one along which the cache blocks must follow each other; by default any.
+        source: How the volume is stored, as ``feed.source`` gives it.
+        demand: What the computation asks of its blocks.
+        budget: The most bytes of memory that a rank may take.
+        ranks: The number of ranks.
+        axis: The axis along which the cache blocks must follow each other; by default any.
 
     Returns:
         The best plan. If none fits, the error names the smallest budget that would do.

@@ -49,10 +49,13 @@ def reader_of(paths: Sequence[Path]) -> Reader[Any]:
 def read_dataset(file: FilePath, comm: Communicator | None = None, step: int = 0) -> vtkDataObject:
     """Read any format that the commands take; of a series, one step. Collective.
 
-    ``step`` counts from 0, and -1 is the last.
+    Args:
+        file: The file. It may list a series of time steps, as a .pvd file does.
+        comm: An mpi4py communicator, all of whose ranks make the call; by default one rank.
+        step: Which time step is read, counted from 0. -1 is the last.
 
     Returns:
-        The data in ``file``, or with the communicator ``comm`` this rank's piece of it.
+        A VTK dataset: the whole, or with ``comm`` this rank's piece of it.
     """
     with Group(comm) as group:
         if (reader := own_reader(path := main_file(file))) is None:

@@ -26,8 +26,9 @@ class Result(Generic[Data_co]):
     """The outputs of a function, as attributes. Printing it lists them.
 
     Attributes:
-        warnings: What was doubtful in the data or the result.
-        offset: Under MPI, the index in the whole at which this rank's arrays start.
+        warnings: The text of each warning that the function gave.
+        offset: Under MPI, the index in the whole array at which this rank's piece of the result
+            starts.
     """
 
     def __init__(

@@ -49,12 +49,12 @@ class StoredVolume(GriddedSource):
 
     @property
     def names(self) -> list[str]:
-        """Those of the arrays on its grid, with the vectors that can be joined from them."""
+        """The names of the arrays on its grid, and of the vectors that can be joined from them."""
         return self._volume.names
 
     @property
     def times(self) -> tuple[float, ...]:
-        """Those of its steps, in the file's units. It is empty if the data has no time."""
+        """The times of its steps, in the file's units. It is empty if the data has no time."""
         volume = self._volume
         steps = self._steps_of(volume) if volume.has_time else ()
         return tuple(volume.times[step] for step in steps)

@@ -27,7 +27,7 @@ class ResultTable(dict[str, Array]):
 
     Attributes:
         columns: The columns by name, with the vectors whole.
-        units: Those of the positions and the times.
+        units: The units of the positions and of the times.
     """
 
     def __init__(self, columns: Columns, units: DataUnits = DataUnits()) -> None:
@@ -64,10 +64,20 @@ class ResultTable(dict[str, Array]):
 
 @dataclass(repr=False, eq=False)
 class ResultGeometry(Geometry):
-    """Points with the vertices, lines, polygons or cells that join them.
+    """Points, with the vertices, lines, polygons or cells that join them.
 
-    ``points`` has their x, y and z, and ``geometry["name"]`` an array of the points or else of the
-    cells. ``len`` counts the cells.
+    ``geometry["name"]`` is the array of that name on the points, or else on the cells.
+    ``len(geometry)`` is the number of cells.
+
+    Attributes:
+        points: A row of x, y and z for each point.
+        offsets: Where each cell begins in the list of all cells' points, and last where that list
+            ends.
+        connectivity: That list, as the numbers of the points. It is ``None`` if the cells simply
+            take all points in their order, so that line ``n`` is ``points[offsets[n]:offsets[n +
+            1]]``.
+        point_data: The arrays with a row for each point, by name.
+        cell_data: The arrays with a row for each line or cell, by name.
     """
 
     @classmethod
@@ -80,7 +90,7 @@ class ResultGeometry(Geometry):
         return np.split(points, self.offsets[1:-1]) if len(self) else []
 
     def to_table(self) -> ResultTable:
-        """A row for each vertex or point of a line; of any other geometry, for each cell."""
+        """A table with a row for each point of vertices or lines, or else a row for each cell."""
         return table_of(self)
 
     def to_pandas(self) -> Any:
@@ -88,7 +98,7 @@ class ResultGeometry(Geometry):
         return self.to_table().to_pandas()
 
     def to_vtk(self) -> Any:
-        """A copy as VTK's polydata or unstructured grid, which ``pyvista.wrap`` takes."""
+        """A copy as VTK's polydata or unstructured grid. ``pyvista.wrap`` takes it."""
         with needing_vtk("to_vtk needs VTK."):
             from parablocks.bridge.contents import as_vtk
 

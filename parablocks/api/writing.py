@@ -45,21 +45,22 @@ def write(
     read from is refused.
 
     Args:
-        path: It ends in .pblk; in one of VTK's XML formats, such as .vti, .vtp, .pvtu and .vtm; in
-            .csv for a table; in .npy for an array; in .nc for an xarray object; or in .png or .jpg
-            for a picture.
+        path: The file to write. Its ending chooses the format: .pblk; one of VTK's XML formats,
+            such as .vti, .vtp, .pvtu and .vtm; .csv for a table; .npy for an array; .nc for an
+            xarray object; or .png or .jpg for a picture.
         data: A function's result or one of its attributes, a table, an array or a dictionary of
             them, an xarray object, a VTK or PyVista dataset, or what ``read`` or ``render`` gave.
             Of a result, ``path`` gets the first output that its ending suits, and the others go
             beside it as the commands put them.
         comm: An mpi4py communicator, all of whose ranks make the call with their shares.
-        spacing: Between an array's samples, along x, y and z.
-        origin: The x, y and z of its first sample.
-        axes: Its axes if they are not the usual ones, slowest first, in the letters t, z, y, x, and
-            c for components.
-        on_cells: Whether its values are on cells, and not on points.
-        offset: Under MPI, the index in the whole at which this rank's array starts. Without it,
-            every rank gives the whole.
+        spacing: For an array: the distance between its samples along x, y and z.
+        origin: For an array: the x, y and z of its first sample.
+        axes: For an array: the order of its axes, slowest first, if it is not the usual one. The
+            letters are t, z, y, x, and c for components, as in 'xyz'.
+        on_cells: For an array: whether its values belong to the cells of the grid, and not to its
+            points.
+        offset: Under MPI: the index in the whole array at which this rank's piece starts. Without
+            it, every rank must give the whole array.
         step: The time step to write, from 0. -1 is the last.
 
     Returns:

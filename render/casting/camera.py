@@ -23,7 +23,9 @@ class Camera:
     """A camera, as VTK's.
 
     Attributes:
-        position, focal_point, view_up: Each is x, y and z.
+        position: The x, y and z of the camera.
+        focal_point: The point that it looks at.
+        view_up: The direction that is up in the picture.
         view_angle: The picture's height in degrees.
         parallel_scale: If it is given, the projection is parallel, and this is half the height.
     """
@@ -59,7 +61,8 @@ class Camera:
         """The nearest camera that shows all of ``grid``, looking along ``direction``.
 
         Args:
-            view_up, view_angle, parallel: As the attributes, with a parallel scale to fit.
+            view_up, view_angle: As the camera's attributes.
+            parallel: Whether the projection is parallel. Its scale is then chosen to fit the grid.
             aspect: The picture's width over its height.
             from_all_sides: Whether the grid must also fit when the camera is ``turned``.
         """

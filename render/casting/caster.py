@@ -60,11 +60,14 @@ class RayCaster:
     """Takes pictures of a volume, in which NaN and infinities are transparent. Collective.
 
     Args:
-        group, feed, grid: The ranks, a feed of one array, and where its samples lie.
+        group: The ranks.
+        feed: The values, as a feed of one array.
+        grid: Where the values lie.
         memory: The most bytes that a rank takes; by default half of its share of what is free.
-        spent: How many of those the caller has taken.
+        spent: How many of those bytes the caller has already taken.
         component: Which one of a vector is shown; by default its magnitude.
-        step: Between samples; by default half a mean cell's shortest side, or less in a small grid.
+        step: The distance between the samples of a ray. By default it is half the shortest side of
+            an average cell, or less in a small grid.
     """
 
     def __init__(
@@ -105,7 +108,8 @@ class RayCaster:
         """Make a transfer function. What is not given is chosen from a sample of the values.
 
         Args:
-            colors, value_range: A ``preset``, and the values at its two ends.
+            colors: A colour map, as ``preset`` returns it.
+            value_range: The values at the two ends of that map.
             opacities, unit_distance: As for ``Transfer``.
         """
         colors = colors or preset(DEFAULT_PRESET)
@@ -169,7 +173,8 @@ class RayCaster:
 
         Args:
             size: The picture's width and height.
-            lighting, background: The light, or ``None`` for no shading; and red, green and blue.
+            lighting: The light, or ``None`` for no shading.
+            background: The red, green and blue of the background, from 0 to 1.
             k: The radices of the compositing.
 
         Returns:

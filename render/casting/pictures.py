@@ -23,7 +23,8 @@ def save_picture(
     """Write the colours of rank 0's image. An older file stays until that succeeds. Collective.
 
     Args:
-        group, path: The ranks, and a file that ends in .png, .jpg or .jpeg.
+        group: The ranks.
+        path: A file that ends in .png, .jpg or .jpeg.
         image: As ``RayCaster.render`` returns it.
         description: Text for the file's Exif data.
     """

@@ -39,7 +39,8 @@ class Transfer:
     """A transfer function. It is linear between its rows, and constant beyond them.
 
     Attributes:
-        colors, opacities: Rows of value, red, green and blue; and of value and opacity.
+        colors: Rows of a value and its red, green and blue.
+        opacities: Rows of a value and its opacity.
         unit_distance: The thickness that has such an opacity; by default a mean cell's diagonal.
     """
 

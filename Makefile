@@ -2,7 +2,7 @@
 DATA ?=
 export DATA
 
-.PHONY: demo insitu test test-full test-paraview6 lint bench bench-headline generated setup
+.PHONY: demo insitu test test-full test-paraview6 lint bench bench-headline docs generated setup
 
 demo:
 	@tools/setup.sh run
@@ -33,6 +33,11 @@ bench-headline:
 	@tools/setup.sh bench
 	.venv-vtk/bin/parablocks warm
 	.venv-vtk/bin/python benchmarks/headline.py
+
+docs: setup
+	rm -rf build/site build/doctrees
+	.venv-vtk/bin/sphinx-build --fail-on-warning --conf-dir docs/site --doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html in a browser."
 
 generated: setup
 	.venv-vtk/bin/python -m parablocks.plugin_xml >plugin.xml

@@ -14,7 +14,7 @@ from support import PACKAGE_FOLDERS, ROOT
 from support.programs import colourful_share, pvbatch, succeed
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
+TUTORIAL, PYTHON_GUIDE = ROOT / "docs/tutorial.md", ROOT / "docs/guide-python.md"
 
 
 def blocks_of(page, language):
@@ -31,7 +31,7 @@ def save(blocks, folder):
 
 def examples():
     for page in PAGES:
-        if page != TUTORIAL and (blocks := blocks_of(page, "python")):
+        if page not in (TUTORIAL, PYTHON_GUIDE) and (blocks := blocks_of(page, "python")):
             marks = [pytest.mark.paraview] * any("paraview" in block for block in blocks)
             marks += [pytest.mark.mpi] * (not marks or any("mpi4py" in block for block in blocks))
             if page.name in ("compositing.md", "merge-trees.md", "morse-smale.md"):  # as others do
@@ -56,6 +56,18 @@ def test_the_tutorial_ends_with_a_picture_from_the_readers_filter(tmp_path):
     steps = ["sh", "-ec", "".join(blocks_of(TUTORIAL, "sh"))]
     succeed(steps, tmp_path, PATH=path, **installation.mpi_settings())
     assert colourful_share(tmp_path / "peaks.png") > 0.002
+
+
+@pytest.mark.mpi
+def test_the_python_guide_prints_what_it_shows_and_ends_with_the_same_table(tmp_path):
+    save(blocks_of(PYTHON_GUIDE, "python"), tmp_path)
+    printed = succeed([sys.executable, "example.py"], tmp_path)
+    assert [text for text in blocks_of(PYTHON_GUIDE, "text") if text not in printed] == []
+    assert colourful_share(tmp_path / "clumps.png") > 0.02
+    assert colourful_share(tmp_path / "cloud.png") > 0.02
+
+    succeed(launch.python(["parallel.py"], 3), tmp_path, **installation.mpi_settings())
+    assert (tmp_path / "parallel.csv").read_bytes() == (tmp_path / "clumps.csv").read_bytes()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -18,6 +18,10 @@ from parablocks.installation import SetupError
 _TRIAL_SECONDS = 120
 _WINDOW_VARIABLE = "VTK_DEFAULT_OPENGL_WINDOW"
 
+# An mpiexec reaches the nodes through srun. That must not wait for cores that the calling shell
+# holds, nor offer Slurm's PMIx, on which MPICH's ranks refuse to start.
+_FOR_MPIEXEC_IN_SLURM = "env", "-u", "PMIX_NAMESPACE", "SLURM_MPI_TYPE=none", "SLURM_OVERLAP=1"
+
 
 def pvbatch(
     arguments: Sequence[str],
@@ -145,7 +149,9 @@ def _window_without_x() -> str:
     """ParaView is asked, since that depends on its build and on this node's drivers."""
     script = installation.PACKAGE / "startup" / "find_window.py"
     with suppress(SetupError):  # a driver may crash
-        return trial([str(installation.paraview_program("pvpython")), str(script)]).split("\n")[-1]
+        pvpython = str(installation.paraview_program("pvpython"))
+        # Under srun, it must not take the place among the ranks that is meant for pvbatch.
+        return trial([pvpython, "--no-mpi", str(script)]).split("\n")[-1]
     return ""
 
 
@@ -165,7 +171,7 @@ def _on_ranks(program: Path, ranks: int) -> list[str]:
     if ranks in (1, launcher.in_job().ranks):
         return []
     require_alone()
-    # In a shell that srun has started, MPICH's ranks would trip over Slurm's PMIx. And its mpiexec
-    # calls srun, which would wait for ever for the cores that the shell holds.
-    apart_from_slurm = ["env", "-u", "PMIX_NAMESPACE", "SLURM_OVERLAP=1"]
-    return [*apart_from_slurm, *installation.mpiexec(program), "-n", str(ranks)]
+    command = [*installation.mpiexec(program), "-n", str(ranks)]
+    if "SLURM_JOB_ID" in os.environ and Path(command[0]).name != "srun":
+        return [*_FOR_MPIEXEC_IN_SLURM, *command]
+    return command

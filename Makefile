@@ -2,7 +2,7 @@
 DATA ?=
 export DATA
 
-.PHONY: demo insitu test test-full test-paraview6 lint bench bench-headline docs generated setup
+.PHONY: demo insitu test test-full test-paraview6 test-slurm lint bench bench-headline docs generated setup
 
 demo:
 	@tools/setup.sh run
@@ -21,6 +21,10 @@ test-full: setup
 
 test-paraview6:
 	@tools/paraview6.sh $(ARGS)
+
+test-slurm:
+	@tools/setup.sh slurm
+	@tools/slurm.sh .venv-vtk/bin/pytest -p no:cacheprovider tests/slurm $(ARGS)
 
 lint: setup
 	@tools/lint.sh

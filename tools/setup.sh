@@ -4,7 +4,8 @@
 #   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
 #   setup.sh check  that with the test tools
 #   setup.sh test   that and .venv-vtk: PyPI's VTK and MPI, the linters, Sphinx and CUDA's compiler
-#   setup.sh bench  that with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
+#   setup.sh slurm  that with Slurm, from apt
+#   setup.sh bench  the same as test, with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
 #
 # PARABLOCKS_PARAVIEW=0 does without ParaView.
 set -euo pipefail
@@ -80,7 +81,8 @@ else
     say "Left out: pvbatch, the GUI, pvserver, state files, rendered pictures, and their tests."
     install .venv vtk vtk
 fi
-if [ "$goal" = test ] || [ "$goal" = bench ]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks,docs; fi
+if [[ $goal =~ ^(test|slurm|bench)$ ]]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks,docs; fi
+if [ "$goal" = slurm ]; then apt_install slurm-wlm libpmix-dev iproute2; fi # Slurm opens libpmix.so
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
     apt_install voro++-dev g++ || say "Voro++ is not to be had, so the Voronoi benchmark cannot run"

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from parablocks.launch import virtual_display
-from support.programs import PARABLOCKS, TIMEOUT, started
+from support.programs import PARABLOCKS, TIMEOUT, assert_nothing_deprecated, started
 
 # Runs in the GUI. Whenever that is idle, it runs what it finds in a file, as a script would.
 _LISTENER = """
@@ -183,3 +183,4 @@ def opened_gui(folder, *arguments):
         job.kill()
         output = job.communicate()[0]
     assert not any(word in output for word in ("ERR|", "WARN|", "Traceback")), output
+    assert_nothing_deprecated(output)

@@ -13,7 +13,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOImage import vtkPNGReader
 
 from parablocks import installation
-from parablocks.launch import virtual_display
+from parablocks.launch import means_to_draw
 from support import HAS_MPI, ROOT
 
 PARABLOCKS = [sys.executable, "-m", "parablocks"]
@@ -42,7 +42,13 @@ def outcome(command, cwd=None, **settings):
     """The status and the output."""
     with started(command, cwd, **settings) as job:
         output, _ = job.communicate(timeout=TIMEOUT)
+    assert_nothing_deprecated(output)
     return job.returncode, output
+
+
+def assert_nothing_deprecated(output):
+    """Python, ParaView, VTK and Open MPI all use this word for what a later release will drop."""
+    assert "deprecat" not in output.lower(), output
 
 
 def succeed(command, cwd=None, **settings):
@@ -84,7 +90,7 @@ def serving(command, **settings):
 
 def on_pvserver(arguments, cwd=None):
     """The output of a pvpython script, whose last argument is the port of a server of two ranks."""
-    with virtual_display() as display:
+    with means_to_draw() as display:
         settings = installation.plugin_settings() | display
         with serving(bare("pvserver", 2), **settings) as port:
             return succeed([*bare("pvpython"), *arguments, port], cwd, **settings)

@@ -6,6 +6,7 @@ import argparse
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -173,6 +174,9 @@ class Job:
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
         before = perf.snapshot()
+        # tqdm's own lock is a semaphore. From Python 3.14 on, that starts a process on each rank,
+        # which warns of a leak if the command is aborted.
+        tqdm.set_lock(threading.RLock())
         self._bar = tqdm(
             desc=name, total=1, bar_format=_BAR, leave=False, disable=self._hides_bar, miniters=0
         )

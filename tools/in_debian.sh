@@ -94,11 +94,23 @@ mount_folders() {
 }
 
 copy_checkout() {
-    mount --bind --read-only "$checkout" "$root/mnt"
-    mkdir -p "$root$checkout"
-    inside rsync --archive --no-owner --no-group --delete \
-        --exclude=/.git --exclude-from=/mnt/.gitignore /mnt/ "$checkout"
-    umount "$root/mnt"
+    local original=/.in_debian/checkout
+    mkdir -p "$root$original" "$root$checkout"
+    mount --bind --read-only "$checkout" "$root$original"
+    inside rsync --archive --no-owner --no-group --delete --exclude=/.git \
+        --exclude="${root#"$checkout"}" --exclude-from=$original/.gitignore $original/ "$checkout"
+    umount "$root$original"
+}
+
+# If another command is still installing, dpkg reports that it "has locked the database".
+finish_interrupted_apt() {
+    local audit
+    audit=$(inside dpkg --audit 2>&1) || true
+    [ -n "$audit$(ls "$root/var/lib/dpkg/updates")" ] && [[ $audit != *"has locked"* ]] || return 0
+    say "finishing an installation that was interrupted"
+    inside DEBIAN_FRONTEND=noninteractive sh -c \
+        'dpkg --configure --pending; apt-get install -y -qq --fix-broken --no-install-recommends' \
+        >"$root/.in_debian/log" 2>&1 || fail "apt has failed. See $root/.in_debian/log."
 }
 
 mkdir -p "$root"
@@ -109,8 +121,7 @@ mkdir -p "$root"
     copy_network_settings
     copy_checkout
     mount_folders
-    # This finishes an installation that was interrupted. One that is under way holds dpkg's lock.
-    inside env DEBIAN_FRONTEND=noninteractive dpkg --configure --pending >/dev/null || true
+    finish_interrupted_apt
 } 3<"$root"
 
 exec chroot "$root" env --ignore-environment --chdir="$checkout" "${settings[@]}" "$@"

@@ -5,5 +5,6 @@
 #   paraview6.sh [pytest's options]
 set -euo pipefail
 
+# With CI set, a missing ParaView is a failure, and not a reason to skip its tests.
 exec "$(dirname "$0")/in_debian.sh" sid \
-    sh -c 'tools/setup.sh check && tools/test.sh paraview "$@"' sh "$@"
+    env CI=1 sh -c 'tools/setup.sh check && tools/test.sh paraview "$@"' sh "$@"

@@ -61,7 +61,8 @@ warm() { .venv-vtk/bin/parablocks warm; }
 if [ "$scope" = paraview ]; then
     .venv/bin/parablocks warm
     # Python would hide these warnings, and a test fails if a program that it runs prints one.
-    PYTHONWARNINGS=default::DeprecationWarning run .venv -m "paraview or both_builds" "$@"
+    PYTHONWARNINGS=default::DeprecationWarning \
+        run .venv -W error::DeprecationWarning -m "paraview or both_builds" "$@"
     exit
 fi
 mkdir -p build

@@ -1,6 +1,7 @@
 """Ctrl-C, SIGTERM and SIGHUP: one line, the signal's status, and no file or process left."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 from parablocks import installation, launch
 from parablocks.filters import BlockThreshold, JetInCrossFlow
-from support.programs import PARABLOCKS, TIMEOUT, pvbatch
+from support.programs import PARABLOCKS, TIMEOUT, pvbatch, succeed
 from support.running import messages
 
 pytestmark = pytest.mark.both_builds
@@ -112,7 +113,10 @@ def test_nothing_is_left_under_the_users_own_mpiexec(tmp_path, number):
     launcher = [*installation.mpiexec(Path(sys.executable)), "-n", 2, *PARABLOCKS]
     status, lines = interrupted_command(tmp_path, launcher, [], number)
     assert status != 0
-    if status != -SIGHUP:  # of which MPICH's mpiexec dies, and takes its ranks with it
+    # MPICH's mpiexec dies of SIGHUP, and takes its ranks with it. From version 5 on, Open MPI's
+    # passes on no more of their output once it has had a signal.
+    is_silent = re.search(r"Open MPI\) [5-9]", succeed([launcher[0], "--version"]))
+    if status != -SIGHUP and not is_silent:
         assert [line for line in lines if not line.startswith("[mpiexec@")] == [LINE]
 
 

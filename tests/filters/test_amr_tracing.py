@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkStringArray
+from vtkmodules.vtkCommonCore import vtkStringArray, vtkVersion
 from vtkmodules.vtkFiltersCore import vtkCellDataToPointData
 
 from parablocks.analysis.streamlines import Reason
@@ -48,6 +48,8 @@ def joined(lines, name):
 @pytest.mark.both_builds
 @pytest.mark.parametrize("place", VECTORS)
 def test_lines_are_those_of_vtk(place):
+    if place == "points" and vtkVersion.GetVTKVersion().startswith("9.6."):
+        pytest.skip("At a patch's face, VTK 9.6 strays from the lines of VTK 9.2 and 9.7.")
     patches = [Patch(0, (0, 0, 0), (8, 8, 8)), Patch(1, (2, 2, 4), (12, 12, 12)), NESTED[-1]]
     data = flowing(patches, dtype="f4", blanked=True)
     ours = traced(data, VECTORS[place], **RK4)

@@ -33,7 +33,9 @@ def fetched(source, is_grid=False):
     return servermanager.Fetch(source, idx=source.Port)
 
 
-results, view = {}, simple.CreateRenderView()
+# Each dataset gets a new view. In ParaView 6.1 a display keeps one of its view's 32 texture units,
+# even when it is hidden.
+results = {}
 for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     data = simple.OpenDataFile(str(folder / name))
     cells = simple.BlockThreshold(data, Scalars=["POINTS", "vector"], SelectedComponent=2)
@@ -63,6 +65,7 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     tree = simple.BlockMergeTree(data, Scalars=["POINTS", "value"], TreeType="Split")
     shown = [cells, lines, mask, found[3], found[0], found[1], bits[0], blobs[0], groups[0], voids]
     shown += [found[5], tree[1], tree[2]]
+    view = simple.CreateRenderView()
     for source in shown:
         simple.Show(source, view)
     simple.Render(view)
@@ -74,7 +77,7 @@ for name in ("grid.vti", "grid.vtk", "grid.vtr", "parts.vtm"):
     results[name, "voids"] = tessellation_of(fetched(voids))
     for source in shown:
         source.UpdatePipeline()
-        simple.Hide(source, view)
+    simple.Delete(view)
 
 for suffix in ("vti", "vtu"):
     data = simple.OpenDataFile(sorted(map(str, folder.glob(f"flow.*.{suffix}"))))
@@ -84,14 +87,14 @@ for suffix in ("vti", "vtu"):
     ftle = simple.BlockFTLE(**flow, StartTime=1.2, EndTime=0.9, SamplingDimensions=[7, 6, 5])
     results[suffix, "lines"] = lines_of(fetched(lines))
     tracks = simple.BlockFeatureTracks(data, Scalars=["POINTS", "heat"], LowerThreshold=4.5)
+    view = simple.CreateRenderView()
     for source in (paths, ftle, tracks):
         simple.Show(source, view)
     simple.Render(view)
     results[suffix, "paths"] = paths_of(fetched(paths))
     results[suffix, "ftle"] = exponents_of(fetched(ftle, is_grid=True))
     results[suffix, "tracks"] = columns_of([fetched(tracks[port]) for port in range(3)])
-    for source in (paths, ftle, tracks):
-        simple.Hide(source, view)
+    simple.Delete(view)
 
 comm = host.communicator() if symmetric else None
 (folder / f"{comm.rank if comm else 0}.results").write_bytes(pickle.dumps(results))

@@ -23,7 +23,8 @@ for function in (colours, opacity):
 def scene(source, **looks):
     view = simple.CreateRenderView(ViewSize=SIZE, UseColorPaletteForBackground=0)
     shown = simple.Show(source, view, ColorArrayName=["POINTS", "RTData"], LookupTable=colours)
-    simple.SetProperties(shown, **looks)
+    for name, value in looks.items():
+        setattr(shown, name, value)
     simple.Render(view)
     view.CameraPosition, view.CameraFocalPoint = [25, 21, 40], [0, 0, 0]
     return view

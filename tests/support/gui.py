@@ -19,7 +19,8 @@ from pathlib import Path
 from paraview.simple import *
 
 def answer(*_):
-    if (asked := Path("asked")).exists():
+    is_busy = servermanager.ActiveConnection.Session.GetPendingProgress()  # ParaView 6 still ticks
+    if not is_busy and (asked := Path("asked")).exists():
         *statements, expression = asked.read_text().split("\\n")
         asked.unlink()
         try:

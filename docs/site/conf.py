@@ -3,10 +3,12 @@
 The repository's root is the source folder, so the pages' links work here as they do on GitHub.
 """
 
+import re
 import shutil
 import sys
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from sphinx.application import Sphinx
 
@@ -26,10 +28,13 @@ extensions = [
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/api/*.rst"]
 myst_heading_anchors = 4
-smartquotes = False  # they would turn the two hyphens of an option into a dash
+smartquotes_action = "D"  # dashes only: quotes in the text are often those of Python's strings
 
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
+# These types keep their names in signatures. Spelled out, one can take three lines.
+ALIASES = "Allocator Array ArrayLike Arrays Communicator DTypeLike Flags Floats Indices SeedRegion"
+autodoc_type_aliases = {name: name for name in ALIASES.split()}
 python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
@@ -56,6 +61,19 @@ def add_index_page(app: Sphinx, error: Exception | None) -> None:
         shutil.copy(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
 
 
+def mend_signature(app: Sphinx, *details: Any) -> tuple[str, str]:
+    """Remove what Sphinx shows for an alias within another type, and for a default_factory."""
+
+    def mended(text: str | None) -> str:
+        return re.sub(r"TypeAliasForwardRef\('(\w+)'\)", r"\1", text or "").replace(
+            "<factory>", "..."
+        )
+
+    *_, parameters, result = details
+    return mended(parameters), mended(result)
+
+
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_navigation)
+    app.connect("autodoc-process-signature", mend_signature)
     app.connect("build-finished", add_index_page)

@@ -27,7 +27,9 @@ def write_blocks(
     """Write the block file ``path``. An older one stays until the new one is whole. Collective.
 
     Args:
-        blocks: Those of this rank of ``group``. There may be none.
+        group: The ranks that write.
+        path: The file, which should end in .pblk.
+        blocks: This rank's blocks. There may be none.
         description: Anything that JSON can hold. Rank 0's is stored.
     """
     with block_writer(group, path, description) as writer:

@@ -32,8 +32,8 @@ class BlockRequests:
         """Ask for ``box`` of the variable ``name`` of ``volume``, at the time step ``step``.
 
         Returns:
-            The array that ``read`` will fill: ``out``, or a new one. Its axes are z, y, x, and the
-            components if there are several.
+            The array that ``read`` will fill, which is ``out`` if that is given. Its axes are z, y,
+            x, and the components if there are several.
         """
         variable = volume.variable(name, step)
         shape = shape_of(volume, name, box, step)
@@ -84,6 +84,8 @@ def read_field(
     """Read a volume onto the blocks of ``layout``, which must have its shape. Collective.
 
     Args:
+        layout: The blocks to fill.
+        volume: The files.
         names: The variables; by default all.
         step: The number of the time step.
         ghost: The width of each block's halo, for all axes or for z, y and x.

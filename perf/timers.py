@@ -67,9 +67,10 @@ class Profile:
         return Profile(timers, counters, self.seconds - earlier.seconds)
 
     def by_name(self) -> dict[str, TimerTotals]:
-        """Each timer wherever it ran, and the time outside all, by descending exclusive time.
+        """The totals of each timer's name, summed over all the paths that end in it.
 
-        The inclusive time of one that ran inside itself is counted once.
+        They descend by exclusive time, and "(untimed)" has the time outside all timers. The
+        inclusive time of a timer that ran inside itself is counted once.
         """
         untimed = max(self.seconds - sum(timing.exclusive for timing in self.timers.values()), 0)
         sums = {UNTIMED: TimerTotals(0, untimed, untimed, UNTIMED)} if untimed > 1e-9 else {}
@@ -122,7 +123,7 @@ _events: deque[tuple[str, int, float, float]] = deque(maxlen=0)
 
 
 def start(name: str, *, analysis: bool = False) -> None:
-    """Start the timer ``name``. It and ``analysis`` mean what they do for ``phase``."""
+    """Start the timer ``name``. The arguments are those of ``phase``."""
     phase(name, analysis=analysis).__enter__()
 
 

@@ -19,7 +19,12 @@ Bounds = tuple[float, ...]  # the lowest and highest x, then y, then z; or none
 
 
 class SavedProfile(NamedTuple):
-    """Each rank's profile, and the bounds of its part of the domain."""
+    """What a profile's file holds.
+
+    Attributes:
+        profiles: The profile of each rank.
+        bounds: The bounds of each rank's part of the domain, in VTK's order.
+    """
 
     profiles: list[Profile]
     bounds: list[Bounds]
@@ -31,7 +36,8 @@ def save_profile(
     """Write all ranks' profiles, and the events that ``perf.record`` has kept. Collective.
 
     Args:
-        group, path: The ranks, and the JSON file.
+        group: The ranks.
+        path: The JSON file to write.
         profile: This rank's; by default all that it has measured so far.
         bounds: Those of this rank's part of the domain, in VTK's order.
     """

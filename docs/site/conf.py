@@ -73,7 +73,13 @@ def mend_signature(app: Sphinx, *details: Any) -> tuple[str, str]:
     return mended(parameters), mended(result)
 
 
+def skip_tuple_field(app: Sphinx, kind: str, name: str, member: object, *_: Any) -> bool | None:
+    """A named tuple's docstring explains its fields. Their own docstrings only give a number."""
+    return True if str(member.__doc__).startswith("Alias for field number") else None
+
+
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_navigation)
     app.connect("autodoc-process-signature", mend_signature)
+    app.connect("autodoc-skip-member", skip_tuple_field)
     app.connect("build-finished", add_index_page)

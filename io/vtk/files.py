@@ -55,7 +55,7 @@ def read_dataset(file: FilePath, comm: Communicator | None = None, step: int = 0
         step: Which time step is read, counted from 0. -1 is the last.
 
     Returns:
-        A VTK dataset: the whole, or with ``comm`` this rank's piece of it.
+        The whole VTK dataset, or with ``comm`` this rank's piece of it.
     """
     with Group(comm) as group:
         if (reader := own_reader(path := main_file(file))) is None:

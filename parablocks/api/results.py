@@ -46,8 +46,8 @@ class Result(Generic[Data_co]):
 
         Args:
             part: The attribute to draw, such as "labels" or "table". By default the main one.
-            ax: The axes to draw on. By default new ones of pyplot's: flat for a plane, a map or a
-                table, and else 3D. On flat axes, a volume is seen from above.
+            ax: The axes to draw on. By default pyplot makes new ones, which are 2D for a plane, a
+                map or a table, and otherwise 3D. On 2D axes, a volume is seen from above.
 
         Returns:
             The axes. ``.figure.savefig("name.png")`` saves their picture.

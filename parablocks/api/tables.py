@@ -36,7 +36,7 @@ class ResultTable(dict[str, Array]):
 
     @property
     def rows(self) -> int:
-        """The number of rows. ``len`` gives that of the columns, as for any dictionary."""
+        """The number of rows. ``len`` counts the columns, as it does the keys of any dictionary."""
         return len(next(iter(self.columns.values()), ()))
 
     def to_pandas(self) -> Any:
@@ -74,8 +74,8 @@ class ResultGeometry(Geometry):
         offsets: Where each cell begins in the list of all cells' points, and last where that list
             ends.
         connectivity: That list, as the numbers of the points. It is ``None`` if the cells simply
-            take all points in their order, so that line ``n`` is ``points[offsets[n]:offsets[n +
-            1]]``.
+            take all points in their order, so that line ``n`` is
+            ``points[offsets[n]:offsets[n + 1]]``.
         point_data: The arrays with a row for each point, by name.
         cell_data: The arrays with a row for each line or cell, by name.
     """

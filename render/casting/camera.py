@@ -61,6 +61,8 @@ class Camera:
         """The nearest camera that shows all of ``grid``, looking along ``direction``.
 
         Args:
+            grid: Where the volume lies.
+            direction: The x, y and z of the direction in which the camera looks.
             view_up, view_angle: As the camera's attributes.
             parallel: Whether the projection is parallel. Its scale is then chosen to fit the grid.
             aspect: The picture's width over its height.

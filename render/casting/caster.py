@@ -172,14 +172,16 @@ class RayCaster:
         """Cast the rays of ``camera`` through the volume, coloured by ``transfer``.
 
         Args:
+            camera: From where the picture is taken.
+            transfer: The colour and the opacity of each value.
             size: The picture's width and height.
             lighting: The light, or ``None`` for no shading.
             background: The red, green and blue of the background, from 0 to 1.
             k: The radices of the compositing.
 
         Returns:
-            On rank 0, (height, width, 4) with the top row first: the colours over the background,
-            and the volume's own opacity. ``None`` on the others.
+            On rank 0, an array of (height, width, 4) with the top row first. It has the colours
+            over the background, and the volume's own opacity. The other ranks get ``None``.
         """
         if np.shape(background) != (3,) or not all(0 <= level <= 1 for level in background):
             raise InputError(f"The background is {background} and must be 3 numbers from 0 to 1.")

@@ -27,6 +27,7 @@ extensions = [
 ]
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/api/*.rst"]
+exclude_patterns = [".*", "build"]  # not even searched
 myst_heading_anchors = 4
 smartquotes_action = "D"  # dashes only: quotes in the text are often those of Python's strings
 
@@ -61,16 +62,15 @@ def add_index_page(app: Sphinx, error: Exception | None) -> None:
         shutil.copy(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
 
 
-def mend_signature(app: Sphinx, *details: Any) -> tuple[str, str]:
+def mend_signature(app: Sphinx, *details: Any) -> tuple[str, str] | None:
     """Remove what Sphinx shows for an alias within another type, and for a default_factory."""
 
     def mended(text: str | None) -> str:
-        return re.sub(r"TypeAliasForwardRef\('(\w+)'\)", r"\1", text or "").replace(
-            "<factory>", "..."
-        )
+        text = re.sub(r"TypeAliasForwardRef\('(\w+)'\)", r"\1", text or "")
+        return text.replace("<factory>", "...")
 
     *_, parameters, result = details
-    return mended(parameters), mended(result)
+    return (mended(parameters), mended(result)) if parameters else None
 
 
 def skip_tuple_field(app: Sphinx, kind: str, name: str, member: object, *_: Any) -> bool | None:

@@ -23,7 +23,6 @@ from pathlib import Path
 
 import nbformat
 from sphinx.application import Sphinx
-from sphinx.errors import SphinxError
 from sphinx.util import logging
 
 from parablocks import installation
@@ -33,13 +32,12 @@ RESULTS = ROOT / "build/gallery"
 PROGRAMS = ROOT / ".venv/bin/parablocks", ROOT / ".venv-vtk/bin/jupyter"
 
 _SOURCE_FOLDERS = "pvpython_scripts", "notebooks"
-_SECONDS_ALLOWED = 900
 
 logger = logging.getLogger(__name__)
 
 
-class ExampleError(SphinxError):
-    category = "An example of the gallery has failed"
+class ExampleError(Exception):
+    """An example has failed. The message has all that its commands printed."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ def run(example: Example, folder: Path, shared_code: Sequence[Path]) -> None:
     if data := os.environ.get("PARABLOCKS_DATA"):
         environment["PARABLOCKS_DATA"] = str(Path(data).absolute())
     outcome = subprocess.run(
-        ["timeout", str(_SECONDS_ALLOWED), "sh", "-ec", example.commands],
+        ["sh", "-ec", example.commands],
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -112,7 +110,7 @@ def run(example: Example, folder: Path, shared_code: Sequence[Path]) -> None:
         stderr=subprocess.STDOUT,
         encoding="utf-8",
     )
-    failure = f"'{example.title}', in {folder},"
+    failure = f"The example '{example.title}', in {folder},"
     if outcome.returncode != 0:
         raise ExampleError(f"{failure} ended with status {outcome.returncode}:\n{outcome.stdout}")
     if "ERR|" in outcome.stdout:  # ParaView reports its own errors so, and goes on
@@ -142,7 +140,7 @@ def _pictures(example: Example, folder: Path) -> Iterator[Path]:
             yield picture
 
 
-def _listing(source: Path) -> str:
+def _folded_listing(source: Path) -> str:
     """A script or a notebook as Markdown, folded up under its name."""
     parts = [f"```python\n{source.read_text('utf-8')}```"]
     if source.suffix == ".ipynb":
@@ -175,11 +173,16 @@ def illustrate(app: Sphinx, page: str, source: list[str]) -> None:
         if not example.commands:  # the heading of a group
             parts.append(section)
         elif example.can_run():
-            run(example, folder := RESULTS / example.anchor, shared_code)
+            folder = RESULTS / example.anchor
+            try:
+                run(example, folder, shared_code)
+            except ExampleError as error:  # the build fails at its end, and so names all failures
+                logger.error("%s", error, location=page)
+                continue
             images = [_image(example, picture) for picture in _pictures(example, folder)]
             thumbnails.append(f"[{images[0]} {example.title}](#{example.anchor})")
             parts.append(re.sub("<!-- pictures: .* -->", _in_a_grid(images, "pictures"), section))
-            parts += ["\n", *map(_listing, example.sources)]
+            parts += ["\n", *map(_folded_listing, example.sources)]
     source[0] = "".join([introduction, _in_a_grid(thumbnails, "thumbnails"), *parts])
 
 

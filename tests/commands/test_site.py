@@ -72,15 +72,15 @@ def test_an_example_on_real_files_waits_for_the_data(gallery, monkeypatch):
     assert not example.can_run()
 
 
-def building(source, site):
-    """As ``make docs`` does it, but without the gallery's examples, which take minutes."""
-    options = "--fail-on-warning", "--conf-dir", SITE, "--define", "run_examples=0"
-    return [sys.executable, "-m", "sphinx", *options, source, site]
+def building(source, site, *options):
+    """The command of ``make docs``, for other folders."""
+    strictly = "--fail-on-warning", "--conf-dir", SITE
+    return [sys.executable, "-m", "sphinx", *strictly, *options, source, site]
 
 
 @pytest.mark.full
 def test_the_site_builds_without_a_warning_and_loads_nothing_from_the_network(tmp_path):
-    succeed(building(ROOT, tmp_path), tmp_path)
+    succeed(building(ROOT, tmp_path, "--define", "run_examples=0"), tmp_path)  # they take minutes
     assert "make demo" in re.sub("<.*?>", "", (tmp_path / "index.html").read_text("utf-8"))
     assert "lower_threshold" in (tmp_path / "docs/api/functions.html").read_text("utf-8")
     remote = re.compile(r"""(src=|<link [^>]*href=|url\(|@import )["']?(https?:)?//""")

@@ -151,7 +151,7 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of an array of point values: (z, y, x)."""
+        """The shape of an array of point values, in the order z, y, x."""
         return self.dimensions[::-1]
 
     @cached_property

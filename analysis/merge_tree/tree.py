@@ -60,7 +60,7 @@ class MergeTree:
 
     @property
     def child_counts(self) -> Indices:
-        """For each node: 0 at a leaf, 1 at a plain root, and more at a saddle."""
+        """Each node's number of children. A leaf has 0, a plain root 1, and a saddle more."""
         return np.bincount(self.parents[: len(self.sizes)], minlength=len(self.parents))
 
 

@@ -94,3 +94,12 @@ def test_a_link_to_no_page_or_to_no_heading_fails_the_build(tmp_path):
     (tmp_path / "CHANGELOG.md").write_text("# Changelog\n")
     status, said = outcome(building(tmp_path, tmp_path / "site"), tmp_path)
     assert status != 0 and "lost" in said and "nowhere" in said
+
+
+@pytest.mark.full
+def test_a_failing_example_is_named_in_the_errors_of_the_build(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "README.md").write_text("# Home\n")
+    (tmp_path / "docs/gallery.md").write_text(f"# Gallery\n\n## All\n\n{section('exit 3;')}")
+    status, said = outcome(building(tmp_path, tmp_path / "site"), tmp_path)
+    assert status != 0 and re.search("ERROR: The example 'An example'.* status 3", said)

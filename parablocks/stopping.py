@@ -25,6 +25,15 @@ _HAS_PARENT = "PARABLOCKS_HAS_PARENT"  # set for the programs that a command sta
 _SECONDS_FOR_OTHER_RANKS = 0.3  # to tidy up: mpiexec kills them as soon as one rank has exited
 _SECONDS_FOR_CHILDREN = 5  # to end by themselves, before they are killed
 
+# SIGTERM lets the ranks tidy up. One that waits for the dead rank in MPI_Init needs SIGKILL.
+_WATCH_AND_END_STEP = f"""
+read _ && exit
+trap '' TERM
+scancel --signal=TERM "$0"
+sleep {_SECONDS_FOR_CHILDREN}
+scancel --signal=KILL "$0"
+"""
+
 _is_stopping = threading.Event()
 _exiting = threading.RLock()  # taken for good by the thread that ends the process
 _starting = threading.Lock()  # held from the start of a child until it is in `_children`
@@ -55,8 +64,8 @@ def _ending_other_tasks_if_killed() -> Iterator[None]:
     if not (step := launcher.slurm_step()):
         yield
         return
-    command = ["/bin/sh", "-c", 'read _ || scancel --quiet --signal=TERM "$0"', step]
-    watcher = subprocess.Popen(command, stdin=subprocess.PIPE)
+    command, quiet = ["/bin/sh", "-c", _WATCH_AND_END_STEP, step], subprocess.DEVNULL
+    watcher = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
     try:
         yield
     finally:

@@ -40,8 +40,9 @@ node_is_idle() { [ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]; }
 queue_is_empty() { [ -z "$(squeue --noheader 2>/dev/null)" ]; }
 
 # start DAEMON [ARGUMENTS]: in a session of its own, so that Ctrl-C leaves it to `stop` to end it.
+# If this script is killed outright, the system ends the daemon.
 start() {
-    setsid "$@" >"$scratch/$1.log" 2>&1 &
+    setsid setpriv --pdeathsig TERM "$@" >"$scratch/$1.log" 2>&1 &
     daemons=($! "${daemons[@]}")
 }
 
@@ -60,6 +61,7 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo # with only 127.0.0.1, the C library gives Slurm no IPv4 address
 mkdir -p -m 1777 /tmp/.X11-unix
 mount -t tmpfs tmpfs /tmp/.X11-unix # an Xvfb in here cannot see which displays are taken outside
+mount -t tmpfs tmpfs /dev/shm # MPICH names its shared memory by the job, and our jobs count from 1
 
 chmod 755 "$scratch" # munged insists that all can reach its socket
 mkdir "$scratch"/{state,spool,tmp}

@@ -12,7 +12,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 
 import parablocks
 from support.programs import PARABLOCKS, succeed
-from support.slurm import TWO_RANKS, ask, recipe, script_of, wait_until
+from support.slurm import TWO_RANKS, ask, recipe, script_of
 
 EARLIER = b"The result of an earlier run"
 COMMAND = "parablocks threshold large.npy --output-mode Mask -o out.pblk"
@@ -23,8 +23,7 @@ def caught_writing(user, line, *options):
     np.lib.format.open_memmap("large.npy", "w+", "f4", (512, 512, 512))
     Path("out.pblk").write_bytes(EARLIER)
     job = user.submit(script_of(line, "echo The script went on."), *TWO_RANKS, *options)
-    job.wait_for(lambda: len({rank for _, rank in ranks_of(job)}) == 2)
-    wait_until(lambda: any(file.stat().st_size for file in user.unfinished_files()), every=0.005)
+    job.wait_for(lambda: any(file.stat().st_size for file in user.unfinished_files()))
     send(job, signal.SIGSTOP)
     assert user.unfinished_files(), job.output
     return job
@@ -74,6 +73,22 @@ def test_a_killed_rank_ends_the_job_though_srun_is_not_told_to(user):
     send(job, signal.SIGKILL, ranks=[1])
     send(job, signal.SIGCONT, ranks=[0])
     assert_nothing_has_changed(user, job.ends_as("FAILED"))
+
+
+WRITE_ONCE = """
+import numpy, parablocks
+from mpi4py import MPI
+
+parablocks.write("out.pblk", numpy.load("large.npy", mmap_mode="r"), comm=MPI.COMM_WORLD)
+"""
+
+
+@pytest.mark.parametrize("mpi", ["pmi2"])
+def test_a_script_that_dies_of_sigterm_leaves_no_unfinished_file(user):
+    Path("write.py").write_text(WRITE_ONCE)
+    job = caught_writing(user, "srun --mpi=pmi2 python write.py")
+    ask("scancel", job.id)
+    assert_nothing_has_changed(user, job.ends_as("CANCELLED"))
 
 
 WRITE_FOR_EVER = """

@@ -1,5 +1,6 @@
 """Jobs on the Slurm that tools/slurm.sh starts, from the scripts in the manual."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -56,8 +57,9 @@ class SlurmJob:
         return self.state not in ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
 
     def wait_for(self, is_there):
-        """Wait for something that the job does before it ends."""
-        wait_until(lambda: is_there() or self.has_ended())
+        """Wait for something that the job does before it ends, and notice it quickly."""
+        looks = itertools.count(1)  # asking Slurm takes long, so it is done at every 200th look
+        wait_until(lambda: is_there() or (next(looks) % 200 == 0 and self.has_ended()), every=0.01)
         assert is_there(), self.output
 
     def ends_as(self, state):

@@ -4,6 +4,7 @@
 #   setup.sh run    .venv: Parablocks beside ParaView, or on PyPI's VTK where ParaView cannot be had
 #   setup.sh check  that with the test tools
 #   setup.sh test   that and .venv-vtk: PyPI's VTK and MPI, the linters, Sphinx and CUDA's compiler
+#                   (Conduit goes to build/conduit if there is a micromamba)
 #   setup.sh slurm  that with Slurm, from apt
 #   setup.sh bench  the same as test, with the benchmarks' peers; TTK goes to build/ttk if there is a micromamba
 #
@@ -83,6 +84,14 @@ else
 fi
 if [[ $goal =~ ^(test|slurm|bench)$ ]]; then install .venv-vtk vtk vtk,test,lint,cuda,notebooks,docs; fi
 if [ "$goal" = slurm ]; then apt_install slurm-wlm libpmix-dev iproute2; fi # Slurm opens libpmix.so
+if [ "$goal" = test ] && command -v micromamba >/dev/null; then
+    python=$(.venv-vtk/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+    if [ ! -e "build/conduit/lib/python$python/site-packages/conduit" ]; then
+        say "installing from conda-forge into build/conduit: conduit"
+        micromamba create -y -q -p "$PWD/build/conduit" -c conda-forge "python=$python" conduit ||
+            say "Conduit is not to be had, so the tests on its nodes are skipped"
+    fi
+fi
 if [ "$goal" = bench ]; then
     install .venv-vtk vtk bench
     apt_install voro++-dev g++ || say "Voro++ is not to be had, so the Voronoi benchmark cannot run"

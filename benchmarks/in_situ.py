@@ -1,4 +1,4 @@
-"""The vortex solver under real Catalyst on two ranks: a budget, the timers' cost, and memory."""
+"""Real Catalyst: a budget, the timers' cost, memory, and what a step costs late in a long run."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
+
+import numpy as np
 
 from measure import Measurement, apart, megabytes, world
 from parablocks import insitu, perf
+from parablocks.analysis import Grid
 from parablocks.comm import Group
 from parablocks.scripts.solver import Solver
 
@@ -37,11 +40,39 @@ if {particles}:
 catalyst_execute, catalyst_finalize = scheduler.execute, scheduler.finalize
 """
 
+FOLLOWER = """
+from paraview import catalyst, simple
+
+flow, options = simple.TrivialProducer(registrationName="input"), catalyst.Options()
+wind, dye = ["POINTS", "wind"], ["POINTS", "dye"]
+seeds = dict(SeedType="Line", NumberOfSeeds=200, Point1=[0.1, 0, 0], Point2=[0.9, 0, 0])
+leaving = seeds | dict(Point1=[0.75, 0.75, -0.5], Point2=[0.75, 0.75, 0.5])
+follower = simple.{follower}
+
+def catalyst_execute(info):
+    if {is_asked}:
+        follower.UpdatePipeline(info.time)
+"""
+FOLLOWERS = {
+    "BlockPathlines": ("BlockPathlines(flow, Vectors=wind, **seeds)", False),
+    "BlockPathlines with its output": ("BlockPathlines(flow, Vectors=wind, **seeds)", True),
+    "Streaklines": (
+        "BlockPathlines(flow, Vectors=wind, OutputMode=1, ReleaseInterval=0.02, **leaving)",
+        False,
+    ),
+    "BlockFTLE": ("BlockFTLE(flow, Vectors=wind, SamplingDimensions=[9, 9, 9])", False),
+    "BlockLagrangian": ("BlockLagrangian(flow, Vectors=wind, Interval=10)", False),
+    "BlockFeatureTracks": ("BlockFeatureTracks(flow, Scalars=dye, LowerThreshold=0.9)", False),
+}
+
 
 def table() -> Iterator[dict[str, str]]:
     for contender in (budgeted, long_run):
         for name, figure in apart(contender, ranks=2, pvbatch=True).summary.items():
             yield {"What": name, "Measured": figure}
+    for name in FOLLOWERS:
+        [figure] = apart(early_and_late, name, ranks=1, pvbatch=True).summary.values()
+        yield {"What": f"Processor time of a step of {name}", "Measured": figure}
 
 
 def _simulate(cells: int, steps: int, after: Callable[[int], None], **settings: Any) -> float:
@@ -119,3 +150,21 @@ def long_run() -> Measurement:
     figures = {"Share of the small grid's run in timers and counters": in_timers()} | memory
     _clean_up()
     return Measurement(0, 0, figures)
+
+
+def early_and_late(name: str) -> Measurement:
+    """One of the ``FOLLOWERS`` in a turning flow of 17³ points, for 2,000 steps on one rank."""
+    grid = Grid.uniform((17, 17, 17), origin=(-1, -1, -1), spacing=1 / 8)
+    x, y, z = grid.positions().T.reshape(3, *grid.shape)
+    arrays = {"wind": np.stack([-y, x, 0 * z], axis=-1), "dye": np.cos(7 * x) * np.cos(7 * y)}
+    follower, is_asked = FOLLOWERS[name]
+    os.chdir(tempfile.mkdtemp(prefix="parablocks-"))
+    Path("follower.py").write_text(FOLLOWER.format(follower=follower, is_asked=is_asked))
+    clock = []
+    with insitu.Catalyst("follower.py", stop_on_error=True) as catalyst:
+        for step in range(2001):
+            catalyst.publish(step, 0.02 * step, insitu.GridPiece(grid, arrays))
+            clock.append(process_time())
+    shutil.rmtree(Path.cwd())
+    early, late = (10 * (clock[last] - clock[last - 100]) for last in (200, 2000))
+    return Measurement(0, 0, {name: f"{early:.1f} ms up to step 200, {late:.1f} ms up to 2,000"})

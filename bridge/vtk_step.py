@@ -14,7 +14,6 @@ from parablocks.bridge.components import with_joined_vectors
 from parablocks.bridge.incoming import partition_of
 from parablocks.bridge.outgoing import leaf_of
 from parablocks.comm import Group, InputError
-from parablocks.comm.box import Index
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.partition import Partition
 from parablocks.operations.inputs import Catalogue, InputStep
@@ -55,7 +54,10 @@ class VtkStep(InputStep):
             raise InputError(f"The piece on rank {group.rank} has no array '{array.name}'.")
 
 
-def _pieces(data: vtkDataObject, block: Index = ()) -> Iterator[tuple[Index, vtkDataSet]]:
+_BlockPath = tuple[int | str | None, ...]
+
+
+def _pieces(data: vtkDataObject, block: _BlockPath = ()) -> Iterator[tuple[_BlockPath, vtkDataSet]]:
     """Each dataset in ``data``, with the path to the block of which it is a piece."""
     if data is None:
         return
@@ -63,7 +65,9 @@ def _pieces(data: vtkDataObject, block: Index = ()) -> Iterator[tuple[Index, vtk
         yield block, data
     elif data.IsA("vtkPartitionedDataSet"):
         for index in range(data.GetNumberOfPartitions()):
-            yield from _pieces(data.GetPartition(index), block)
+            # Catalyst 2 gives a mesh and its boundary as partitions, with their topologies' names.
+            name = data.GetMetaData(index).Get(data.NAME()) if data.HasMetaData(index) else None
+            yield from _pieces(data.GetPartition(index), (*block, name))
     elif data.IsA("vtkPartitionedDataSetCollection"):
         for index in range(data.GetNumberOfPartitionedDataSets()):
             yield from _pieces(data.GetPartitionedDataSet(index), (*block, index))

@@ -2,44 +2,26 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from vtkmodules import vtkCommonDataModel as vtk
-from vtkmodules.vtkCommonCore import vtkDataArray, vtkPoints
 
 from parablocks.analysis import Grid
 from parablocks.base.types import Array
-from parablocks.bridge import arrays, datasets, tables
+from parablocks.bridge import arrays, datasets, polyhedra, tables
 from parablocks.bridge.arrays import ArraySpec
+from parablocks.bridge.cell_arrays import Lists
 from parablocks.comm import Block, Box, InputError
 from parablocks.datamodel.grid_cells import cells_in
+from parablocks.insitu.loans import FieldValues, components_of, lend_array, lend_cells, lend_points
 from parablocks.io.vtk.reader import mark_ghosts
 
-Arrays = Mapping[str, Array]
-
-
-def _lend(loan: ExitStack, name: str, values: Array, axes: int) -> vtkDataArray:
-    """A VTK array over NumPy's memory. Whoever still has it when ``loan`` ends finds it empty.
-
-    The first ``axes`` of ``values`` count the points or cells, and the others are components.
-    """
-    if values.dtype.kind not in "biuf" or values.itemsize > 8:
-        raise InputError(f"'{name}' holds {values.dtype}, and VTK takes real numbers only.")
-    values = values.view(np.uint8) if values.dtype == bool else values
-    dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
-    flat = np.require(values, dtype, ["C", "A"]).reshape(-1)
-    array = ArraySpec.new(name, flat.dtype, math.prod(values.shape[axes:])).empty(0)
-    if flat.size:
-        array.SetVoidArray(flat, flat.size, 1)
-        loan.callback(lambda kept_alive: array.Initialize(), flat)
-    return array
+Arrays = Mapping[str, FieldValues]
 
 
 @dataclass(frozen=True)
@@ -48,9 +30,11 @@ class GridPiece:
 
     Args:
         grid: The whole grid, uniform or rectilinear.
-        points, cells: Arrays by name, with the axes z, y, x and then components.
+        points, cells: Arrays by name, with the axes z, y, x and then components. A vector may
+            also be a tuple with an array for each component.
         start: The (z, y, x) index of their first point or cell.
         owned: If the arrays have ghost layers, the box of the other points.
+        shape: The numbers of its points along z, y and x; by default those of the arrays.
     """
 
     grid: Grid
@@ -58,6 +42,7 @@ class GridPiece:
     cells: Arrays = field(default_factory=dict)
     start: Sequence[int] = (0, 0, 0)
     owned: Box | None = None
+    shape: Sequence[int] | None = None
 
     @classmethod
     def of(cls, grid: Grid, block: Block) -> GridPiece:
@@ -79,9 +64,9 @@ class GridPiece:
             (dataset.GetCellData(), self.cells, cells_in(held), cells_in(box)),
         ):
             for name, values in given.items():
-                if values.shape[:3] != outer.shape:
-                    raise InputError(f"'{name}' has the shape {values.shape}, not {outer.shape}.")
-                data.AddArray(_lend(loan, name, values[inner.within(outer)], 3))
+                _require_shape(name, values, outer.shape)
+                inside = tuple(part[inner.within(outer)] for part in components_of(values))
+                data.AddArray(lend_array(loan, name, inside, 3))
         if self.owned and box.size:
             marked = _ghost_image(box, self.owned & box)
             for where in (dataset.POINT, dataset.CELL):
@@ -90,8 +75,11 @@ class GridPiece:
         return dataset
 
     def _held(self) -> Box:
+        if self.shape is not None:
+            return Box.of(self.shape, self.start)
         for given, more in ((self.points, 0), (self.cells, ~self.grid.flat[::-1])):
-            for name, values in given.items():
+            for name, components in given.items():
+                values = components_of(components)[0]
                 if values.ndim < 3 or len(self.start) != 3:
                     raise InputError(
                         f"'{name}' has the shape {values.shape} and starts at {self.start}. Both "
@@ -127,61 +115,83 @@ class MeshPiece:
             )
         if corners.size and not 0 <= corners.min() <= corners.max() < len(positions):
             raise InputError(f"A cell names a point beyond the {len(positions)}.")
-        mesh, points = vtk.vtkUnstructuredGrid(), vtkPoints()
-        points.SetData(_lend(loan, "Points", positions, 1))
-        mesh.SetPoints(points)
-        offsets = corners.shape[1] * np.arange(len(corners) + 1)
-        mesh.SetCells(self.cell_type, tables.cells_of(offsets, corners))
-        for data, given, rows in (
-            (mesh.GetPointData(), self.points, len(positions)),
-            (mesh.GetCellData(), self.cells, len(corners)),
-        ):
-            for name, values in given.items():
-                if len(values) != rows:
-                    raise InputError(f"'{name}' has {len(values)} rows, and needs {rows}.")
-                data.AddArray(_lend(loan, name, values, 1))
+        if corners.dtype.kind not in "iu":
+            corners = corners.astype(np.int64)
+        lists = corners.shape[1] * np.arange(len(corners) + 1), corners.reshape(-1)
+        types = np.full(len(corners), self.cell_type, np.uint8)
+        return MixedPiece(positions, types, lists, None, self.points, self.cells).dataset(loan)
+
+
+@dataclass(frozen=True)
+class MixedPiece:
+    """A rank's part of a mesh with cells of any types. Its lists must have been checked.
+
+    Args:
+        positions: A row of x, y and z for each point, or those three arrays.
+        types: VTK's number for the type of each cell.
+        corners: Where each cell begins in the list of all cells' points, and that list.
+        faces: If there are polyhedra: where each cell's faces begin among all, and their points.
+        points, cells: As for a ``MeshPiece``.
+    """
+
+    positions: FieldValues
+    types: Array
+    corners: Lists
+    faces: tuple[Array, Lists] | None = None
+    points: Arrays = field(default_factory=dict)
+    cells: Arrays = field(default_factory=dict)
+
+    def dataset(self, loan: ExitStack) -> vtk.vtkDataSet:
+        mesh, cells = vtk.vtkUnstructuredGrid(), lend_cells(loan, *self.corners)
+        mesh.SetPoints(lend_points(loan, self.positions))
+        types = ArraySpec.new("", np.uint8).holding(self.types)
+        if self.faces:
+            first_faces, faces = self.faces
+            lists = tables.cells_of(*faces), tables.cells_of(first_faces)
+            polyhedra.set_cells(mesh, types, cells, *lists)
+        else:
+            polyhedra.set_cells_without_faces(mesh, types, cells)
+        _add_arrays(loan, mesh.GetPointData(), self.points, (mesh.GetNumberOfPoints(),))
+        _add_arrays(loan, mesh.GetCellData(), self.cells, (len(self.types),))
         return mesh
 
 
-Published: TypeAlias = "GridPiece | MeshPiece | vtk.vtkDataObject | Sequence[Published]"
-
-
-@contextmanager
-def lent(piece: Published, time: float) -> Iterator[vtk.vtkDataObject]:
-    """Pieces as VTK data, which is empty after the block. C-contiguous arrays are not copied.
+@dataclass(frozen=True)
+class CurvilinearPiece:
+    """A rank's part of a structured grid whose points may lie anywhere.
 
     Args:
-        piece: A ``GridPiece``, a ``MeshPiece``, or a list of them. VTK data is passed through.
-        time: The time of the data.
-
-    >>> import numpy as np
-    >>> from parablocks.analysis import Grid
-    >>> from parablocks.insitu import GridPiece, lent
-    >>> heat = np.ones((2, 3, 4))
-    >>> with lent(GridPiece(Grid.for_shape(heat.shape), {"heat": heat}), 0.5) as image:
-    ...     image.GetDimensions()
-    (4, 3, 2)
+        positions: The arrays x, y and z, each with the axes k, j and i.
+        box: The indices of its points in the whole grid.
+        points, cells: As for a ``GridPiece``.
     """
-    with ExitStack() as loan:
-        if isinstance(piece, list | tuple):
-            data = vtk.vtkPartitionedDataSet()
-            loan.callback(data.Initialize)
-            for number, part in enumerate(piece):
-                data.SetPartition(number, _dataset(part, loan))
-        else:
-            data = _dataset(piece, loan)
-        data.GetInformation().Set(vtk.vtkDataObject.DATA_TIME_STEP(), time)
-        yield data
+
+    positions: tuple[Array, ...]
+    box: Box
+    points: Arrays = field(default_factory=dict)
+    cells: Arrays = field(default_factory=dict)
+
+    def dataset(self, loan: ExitStack) -> vtk.vtkDataSet:
+        grid = vtk.vtkStructuredGrid()
+        grid.SetExtent(datasets.extent_of(self.box))
+        grid.SetPoints(lend_points(loan, tuple(part.reshape(-1) for part in self.positions)))
+        _add_arrays(loan, grid.GetPointData(), self.points, self.box.shape)
+        _add_arrays(loan, grid.GetCellData(), self.cells, cells_in(self.box).shape)
+        return grid
 
 
-def _dataset(piece: object, loan: ExitStack) -> vtk.vtkDataObject:
-    if isinstance(piece, GridPiece | MeshPiece):
-        dataset = piece.dataset(loan)
-        loan.callback(dataset.Initialize)  # or a filter would read past the end of its arrays
-        return dataset
-    if not isinstance(piece, vtk.vtkDataObject):
-        raise InputError(f"A {type(piece).__name__} is no GridPiece, MeshPiece or VTK data.")
-    return piece
+def _add_arrays(
+    loan: ExitStack, data: vtk.vtkDataSetAttributes, given: Arrays, shape: tuple[int, ...]
+) -> None:
+    for name, values in given.items():
+        _require_shape(name, values, shape)
+        data.AddArray(lend_array(loan, name, values, len(shape)))
+
+
+def _require_shape(name: str, values: FieldValues, shape: tuple[int, ...]) -> None:
+    for part in components_of(values):
+        if part.shape[: len(shape)] != shape:
+            raise InputError(f"'{name}' has the shape {part.shape}, not {shape}.")
 
 
 def _empty_grid(grid: Grid, box: Box) -> vtk.vtkDataSet:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from parablocks import perf
 from parablocks.base.files import FilePath
 from parablocks.base.types import Communicator
-from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline import following, host
 from parablocks.bridge.pipeline.failures import Guard, SimulationStopped, abort, cannot_raise, say
 from parablocks.comm import Group, InputError
 from parablocks.insitu import sources
@@ -133,7 +133,7 @@ class Scheduler:
         name = name or usual_name
         if name in taken:
             name = next(new for n in itertools.count(2) if (new := f"{name} ({n})") not in taken)
-        if sources.follows_simulation(task):
+        if following.is_follower(sources.algorithm_of(task)):
             if every != 1 or when:
                 raise InputError(f"{name} needs every step. Schedule an extractor of it instead.")
             self._follow(name, task)
@@ -178,7 +178,7 @@ class Scheduler:
 
     @perf.phase("schedule", analysis=True)
     def _execute(self, step: sources.Step) -> None:
-        for name, source in sources.followers().items():
+        for name, source in following.followers().items():
             self._follow(name, source)
         with Group(self._comm) as group:
             self._read_clock(group)

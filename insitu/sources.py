@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.bridge.pipeline import host
+from parablocks.bridge.pipeline.following import followers, update_past_proxy
 from parablocks.comm import InputError, ParablocksError
 
 if TYPE_CHECKING:
@@ -35,25 +34,27 @@ def algorithm_of(source: Source) -> vtkAlgorithm:
 
 
 def updated(source: Source, step: Step) -> vtkDataObject:
-    """This rank's output of a proxy or an algorithm. Collective.
-
-    It goes past the proxy, which would scan every array upstream for the ranges in its panel.
-    """
-    algorithm, comm = algorithm_of(source), host.communicator()
-    if algorithm is source:
-        algorithm.Update()
-    else:
-        piece = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
-        algorithm.UpdateTimeStep(step.time, *piece, 0)
-    if cause := getattr(algorithm, "GetLastError", str)():
-        raise ParablocksError(cause)
-    return algorithm.GetOutputDataObject(getattr(source, "Port", 0))
+    """This rank's output of a proxy or an algorithm. Collective."""
+    _update(source, step)
+    return algorithm_of(source).GetOutputDataObject(getattr(source, "Port", 0))
 
 
 def keep_up(follower: Source, step: Step) -> None:
-    """Update a filter that follows the simulation for ``step``, unless it has had that."""
-    if not algorithm_of(follower).time_input.has_seen(step.time):
-        updated(follower, step)
+    """Give ``step`` to a filter that follows the simulation, unless it has had that."""
+    time_input = algorithm_of(follower).time_input
+    if not time_input.has_seen(step.time):
+        with time_input.only_advancing():
+            _update(follower, step)
+
+
+def _update(source: Source, step: Step) -> None:
+    algorithm = algorithm_of(source)
+    if algorithm is source:
+        algorithm.Update()
+    else:
+        update_past_proxy(algorithm, step.time)
+    if cause := getattr(algorithm, "GetLastError", str)():
+        raise ParablocksError(cause)
 
 
 def work_of(task: Source) -> tuple[str, Work]:
@@ -73,23 +74,6 @@ def work_of(task: Source) -> tuple[str, Work]:
     )
 
 
-def follows_simulation(source: Source) -> bool:
-    """Whether ``source`` is a filter that needs every step of the simulation."""
-    algorithm = algorithm_of(source)
-    return hasattr(type(algorithm), "time_input") and algorithm.time_input.follows_simulation()
-
-
-def followers() -> dict[str, Proxy]:
-    """ParaView's sources that follow the simulation, by name, in the order of their making."""
-    simple = sys.modules.get("paraview.simple")
-    named = simple.GetSources().items() if simple else ()
-    by_id = {int(number): (name, source) for (name, number), source in named}
-    in_order = (by_id[number] for number in sorted(by_id))
-    found = [(name, source) for name, source in in_order if follows_simulation(source)]
-    names = [name for name, _ in found]
-    return {n if names.count(n) == 1 else f"{n} ({at})": s for at, (n, s) in enumerate(found, 1)}
-
-
 def recorders(sources: Iterable[Source]) -> list[vtkAlgorithm]:
     """The filters among ``sources`` that save their state, and must be finished at the end."""
     return [each for each in map(algorithm_of, sources) if hasattr(type(each), "SaveCheckpoint")]
@@ -98,9 +82,9 @@ def recorders(sources: Iterable[Source]) -> list[vtkAlgorithm]:
 def checkpoint() -> None:
     """Save the particles of every BlockLagrangian, for a restart from this step. Collective."""
     for source in followers().values():
-        for recorder in recorders([source]):
+        for recorder in (each for each in recorders([source]) if each.time_input.kept):
             recorder.UpdateInformation()
-            for time in recorder.time_input.times[-1:]:  # a script may ask before the filter's turn
+            for time in recorder.time_input.latest_times[-1:]:  # it may not have had its turn
                 keep_up(source, Step(0, time))
             recorder.SaveCheckpoint()
 

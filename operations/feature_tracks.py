@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import NamedTuple, cast
 
 from parablocks import perf
@@ -58,7 +59,7 @@ class FeatureTracksOperation(TimeOperation):
         steps = given.steps(are_kept=False)
         follow = self._follow_simulation if steps.is_live else self._follow_series
         run = follow(group, given, steps)
-        write_tracks(outputs, run.tracker, run.units)
+        given.fill_when_wanted(partial(write_tracks, outputs, run.tracker, run.units))
 
     def _follow_series(
         self, group: Group, given: OperationInput, steps: InputSteps

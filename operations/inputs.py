@@ -6,7 +6,7 @@ The methods that are not abstract do what is right for plain arrays. A pipeline 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
@@ -182,3 +182,10 @@ class OperationInput(ABC):
 
     def keep(self, time: float, run: object) -> None:  # noqa: B027
         """Keep ``run``, which has reached ``time``, for a running simulation's next step."""
+
+    def fill_when_wanted(self, fill: Callable[[], None]) -> None:
+        """Call ``fill``, which fills the outputs and must not be collective.
+
+        If the run only keeps up with a simulation, that is put off until the outputs are read.
+        """
+        fill()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from parablocks import perf
 from parablocks.analysis.pathlines.driver import STREAK_RELEASES, PathlineRun, StreaklineRun
 from parablocks.analysis.streamlines import Lines
@@ -81,13 +83,26 @@ class PathlinesOperation(TimeOperation, ParticleOperation):
         writer = LineWriter(outputs, flows.setup)
         with perf.phase("trace"):
             run = flows.trace(new_run)
-            lines = run.lines(writer.allocate)
+            if not (are_paths and run.time_loop.is_live):
+                lines = run.lines(writer.allocate)
+            elif run.history.collect():
+                given.fill_when_wanted(partial(_write_paths_so_far, run, writer))
+                self.gather_workloads(group, run.engine.workload())
+                return
+            else:
+                lines = run.lines_so_far(group, writer.allocate)
         writer.write(group, lines, "IntegrationTime" if are_paths else "ReleaseTime")
         if run.time_loop.has_begun:
             self.gather_workloads(group, lines.workload)
             if not lines.total:
                 explain = why_no_lines if are_paths else _why_no_streaklines
                 self.warn(group, explain(lines, flows.setup.bounds))
+
+
+def _write_paths_so_far(run: PathlineRun, writer: LineWriter) -> None:
+    """Each rank has whole lines in the run's history, so this is not collective."""
+    alone = Group()
+    writer.write(alone, run.lines_so_far(alone, writer.allocate), largest_id=run.stride - 1)
 
 
 def _why_no_streaklines(lines: Lines, bounds: Floats) -> str:

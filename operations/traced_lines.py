@@ -25,14 +25,19 @@ class LineWriter:
         like = None if name is None else self._setup.likenesses.get(name)
         return self._outputs.allocate(shape, dtype, like)
 
-    def write(self, group: Group, lines: Lines, time_name: str = "IntegrationTime") -> None:
-        """Make ``lines`` the first output. Collective."""
+    def write(
+        self, group: Group, lines: Lines, time_name: str = "IntegrationTime", largest_id: int = 0
+    ) -> None:
+        """Make ``lines`` the first output. Collective.
+
+        The type of their seeds' ids also holds ``largest_id``, which other ranks may have.
+        """
         sampled, vectors = dict(lines.arrays), self._setup.request.vectors.name
         if TRUE_LENGTHS in sampled:  # the velocities on a map become those on the ground again
             on_map = sampled[vectors][:, :2]
             np.multiply(on_map, sampled.pop(TRUE_LENGTHS), out=on_map, casting="unsafe")
         own = {time_name: lines.times} | lines.derived
-        are_wide = group.any(lines.seed_ids.max(initial=0) >= 2**31)
+        are_wide = group.any(lines.seed_ids.max(initial=largest_id) >= 2**31)
         at_lines = {
             "ReasonForTermination": lines.reasons.astype(np.int32),
             "SeedIds": lines.seed_ids.astype(np.int64 if are_wide else np.int32),

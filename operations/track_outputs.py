@@ -28,6 +28,7 @@ def write_tracks(outputs: Outputs, tracker: FeatureTracker, units: DataUnits) ->
 
 def _features(outputs: Outputs, steps: list[TrackedStep], units: DataUnits) -> Columns:
     counts = [len(step.tracks) for step in steps]
+    perf.count("points joined", sum(counts))
     value_type = np.result_type(*{step.table.minima.dtype for step in steps})
     measures = empty_measures(outputs, sum(counts), value_type)
     parts = zip(*(step.table for step in steps), strict=True)

@@ -10,13 +10,15 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks import perf
+from parablocks.analysis.pathlines.history import PathHistory
 from parablocks.analysis.tracing.end_points import EndPoints
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.flows import Flow
@@ -25,10 +27,10 @@ from parablocks.analysis.tracing.point_buffer import POINTS
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.steps_in_time import SLIVER
-from parablocks.analysis.tracing.stitch import Allocator, Lines, new_array, stitch
+from parablocks.analysis.tracing.stitch import Allocator, Lines, Stretches, new_array, stitch
 from parablocks.analysis.tracing.time_loop import Release, Series, TimeLoop, Timing, prefetched
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
-from parablocks.comm import InputError
+from parablocks.comm import Group, InputError
 from parablocks.comm.memory import require_memory
 from parablocks.comm.query import Query
 
@@ -139,13 +141,19 @@ class PathlineRun:
         releases = _releases(seeds, timing, interval, self.stride)
         self.time_loop = TimeLoop(self.engine, timing, releases)
 
-    def lines(self, allocate: Allocator) -> Lines:
-        """Join the paths so far into lines. Collective.
+    @cached_property
+    def history(self) -> PathHistory:
+        """Where a run beside a simulation keeps its paths, since it may ask for them again."""
+        return PathHistory(self.engine, self.time_loop)
 
-        That frees the recorded points, unless the run follows a simulation. So only such a run
-        can be asked for its lines more than once.
-        """
-        lines = stitch(self.engine, allocate, is_final=not self.time_loop.is_live)
+    def lines(self, allocate: Allocator) -> Lines:
+        """Join the paths of a run through saved steps, and free their points. Collective."""
+        lines = stitch(self.engine.group, Stretches.of(self.engine), allocate)
+        return replace(lines, seed_ids=lines.seed_ids % self.stride)
+
+    def lines_so_far(self, group: Group, allocate: Allocator) -> Lines:
+        """This rank's lines in the ``history``. They are counted over ``group``. Collective."""
+        lines = self.history.lines(group, allocate)
         return replace(lines, seed_ids=lines.seed_ids % self.stride)
 
     def _usual_interval(self, timing: Timing) -> float | None:
@@ -157,14 +165,17 @@ class StreaklineRun(PathlineRun):
 
     KEEPS_PATHS = False
 
+    _arrived = EndPoints.joined([])  # the particles that have reached the end time
+    _lost: Mapping[str, int] = {}  # how many have stopped before it, by cause
+
     def lines(self, allocate: Allocator) -> Lines:
+        """The lines so far. A run beside a simulation may ask again. Collective."""
         now, released = self.time_loop.now, self.time_loop.release_times
-        group, (keys, reasons, points, *_) = self.engine.group, EndPoints.joined(self.engine.ends())
-        lasted = reasons == Reason.OUT_OF_TIME
-        causes = group.allreduce(Counter(_WHY_NOT[Reason(n)] for n in reasons[~lasted].tolist()))
+        group, lasting = self.engine.group, self._lasting_particles()
+        causes = group.allreduce(Counter(self._lost))
         newest = self._seeds.ids + len(released) * self.stride  # which are still at the seeds
-        keys = np.concatenate([seed_ids(keys[lasted]), newest])
-        points = np.concatenate([points[lasted], self._seeds.points])
+        keys = np.concatenate([seed_ids(lasting.keys), newest])
+        points = np.concatenate([lasting.points, self._seeds.points])
 
         # All particles of a seed meet on one rank, where those of successive releases are joined.
         keys, points = Query(group, keys % self.stride % group.size, keys, points).columns
@@ -177,7 +188,9 @@ class StreaklineRun(PathlineRun):
 
         places = allocate(None, (len(order), 3), self.position_type)
         instants = allocate(None, (len(order),), np.dtype(float))
-        places[:], instants[:] = points[order], np.array([*released, now])[releases[order]]
+        oldest = int(releases.min(initial=len(released)))
+        places[:] = points[order]
+        instants[:] = np.array([*released[oldest:], now])[releases[order] - oldest]
         return Lines(
             offsets=np.append(firsts, len(order)),
             seed_ids=ids[order][firsts],
@@ -189,6 +202,17 @@ class StreaklineRun(PathlineRun):
             untraced=dict(sorted(causes.items())),
             workload=self.engine.workload(),
         )
+
+    def _lasting_particles(self) -> EndPoints:
+        """Those that have not stopped early. The others are counted, and then forgotten."""
+        stopped = self.time_loop.take_stopped()
+        has_arrived = stopped.reasons == Reason.OUT_OF_TIME
+        reasons = stopped.reasons[~has_arrived].tolist()
+        self._lost = Counter(self._lost) + Counter(_WHY_NOT[Reason(reason)] for reason in reasons)
+        self._arrived = EndPoints.joined([self._arrived, stopped.only(has_arrived)])
+        lasting = EndPoints.joined([self._arrived, *self.engine.ends()])
+        perf.count("points joined", len(stopped.keys) + len(lasting.keys))
+        return lasting
 
     def _usual_interval(self, timing: Timing) -> float | None:
         if math.isinf(timing.end) and not timing.step:

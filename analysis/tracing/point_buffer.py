@@ -54,6 +54,10 @@ class PointBuffer:
         keys, firsts, rows, counts = self._table[:, : self._pages_used]
         return Pages(keys, firsts, rows, counts, self.columns)
 
+    def clear(self) -> None:
+        """Forget the points, so that their rows are used again."""
+        self.rows_used = self._pages_used = 0
+
     def enter(self, pages: Indices, size: int) -> int:
         """The next rows hold the kernel's ``pages``, of ``size`` each. Returns their points."""
         keys, firsts, rows, counts = self._table[:, self._pages_used :][:, : len(pages)]

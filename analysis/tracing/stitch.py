@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from parablocks import perf
 from parablocks.analysis.tracing.engine import Engine, Workload
 from parablocks.analysis.tracing.particles import BACKWARD, seed_ids
-from parablocks.analysis.tracing.point_buffer import POINTS, TIMES, VORTICITY
+from parablocks.analysis.tracing.point_buffer import POINTS, TIMES, VORTICITY, Columns, Pages
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.base.types import Array, DType, Floats, Indices
 from parablocks.comm import Group
@@ -82,15 +82,35 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
     return np.empty(shape, dtype)
 
 
-@perf.phase("stitch")
-def stitch(engine: Engine, allocate: Allocator, *, is_final: bool) -> Lines:
-    """Whole lines from what all ranks' engines have recorded. Collective.
+class Stretches(NamedTuple):
+    """What one rank has of the lines.
 
-    If it ``is_final``, each recorded column is freed when it is copied, to make room for the next.
+    Attributes:
+        columns: The types of the arrays along the lines.
+        pages: Their points.
+        ends: Keys of lines, with the reasons why they end. Of two for one line, the later counts.
+        workload: What the rank did.
     """
-    group, columns = engine.group, engine.tracer.columns
-    traced = [buffer.pages for buffer in engine.tracer.point_buffers]
-    ends = [(part.keys, part.reasons) for part in engine.ends()]
+
+    columns: Columns
+    pages: list[Pages]
+    ends: list[tuple[Indices, Indices]]
+    workload: Workload
+
+    @classmethod
+    def of(cls, engine: Engine) -> Stretches:
+        pages = [buffer.pages for buffer in engine.tracer.point_buffers]
+        ends = [(part.keys, part.reasons) for part in engine.ends()]
+        return cls(engine.tracer.columns, pages, ends, engine.workload())
+
+
+@perf.phase("stitch")
+def stitch(group: Group, stretches: Stretches, allocate: Allocator) -> Lines:
+    """Whole lines from all ranks' ``stretches``. Collective.
+
+    Each column is removed from their pages when it is copied, to make room for the next.
+    """
+    columns, traced, ends, workload = stretches
     slots = _Slots([*(keys for keys, _ in ends), *(pages.keys for pages in traced)])
     slots_of_pages = map_tasks(lambda pages: slots.of(pages.keys), traced)
     own = list(zip(traced, slots_of_pages, strict=True))
@@ -128,12 +148,12 @@ def stitch(engine: Engine, allocate: Allocator, *, is_final: bool) -> Lines:
     for key, column in out.items():
         for (pages, _), targets in zip(parts, places, strict=True):
             copy_runs(pages.columns[key], pages.rows, column, targets, pages.counts)
-            if is_final:
-                del pages.columns[key]
+            del pages.columns[key]
+    perf.count("points joined", int(offsets[-1]))
     points, times = out.pop(POINTS), out.pop(TIMES)
     derived = {VORTICITY_NAME: out.pop(VORTICITY)} if VORTICITY in out else {}
     arrays = {str(name): array for name, array in out.items()}
-    ids, reasons, workload = seed_ids(keys[mine]), reasons[mine], engine.workload()
+    ids, reasons = seed_ids(keys[mine]), reasons[mine]
     return Lines(offsets, ids, reasons, points, times, arrays, total, untraced, workload, derived)
 
 

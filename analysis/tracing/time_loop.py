@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from parablocks.analysis.tracing.end_points import EndPoints
 from parablocks.analysis.tracing.engine import Engine
 from parablocks.analysis.tracing.flows import Flow
 from parablocks.analysis.tracing.metric import PLAIN, Metric
@@ -158,6 +159,14 @@ class TimeLoop:
                 except InputError as error:
                     raise type(error)(f"At time {times[step]:.10g}: {error}") from None
             self._run_time_block(is_last=steps[-1] in self._held)
+
+    def take_stopped(self) -> EndPoints:
+        """Remove and return this rank's particles that will not move again: at the end, all."""
+        if self._now < self._end:
+            return self._engine.take_stopped()
+        stopped = EndPoints.joined(self._engine.ends())
+        self._engine.clear()
+        return stopped
 
     def _to_pushed_step(self, time: float, flow: Flow) -> None:
         """The step is copied, since it must last until the simulation's next one."""

@@ -124,6 +124,12 @@ class Tracer:
         ]
         return sum(in_parallel(lambda task: self._record(window, *task), tasks))
 
+    def forget_points(self) -> None:
+        """Empty the buffers that the threads write to, and free the others."""
+        self.point_buffers = [buffer for buffer, _ in self._open.values()]
+        for buffer in self.point_buffers:
+            buffer.clear()
+
     def _shares(self, particles: Floats) -> list[Floats]:
         threads = min(thread_count(), -(-len(particles) // WIDTH))
         if threads < 2:

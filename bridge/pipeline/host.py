@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 
-from vtkmodules.vtkCommonCore import vtkOutputWindow
+from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
@@ -116,7 +116,21 @@ def is_fed_by_simulation(algorithm: vtkAlgorithm) -> bool:
     if algorithm.IsA("vtkPVTrivialProducer"):  # an ordinary script's has no time
         algorithm.UpdateInformation()  # each new step wipes it
         return bool(algorithm.GetOutputInformation(0).Has(Pipeline.TIME_STEPS()))
-    return bool(algorithm.IsA("vtkConduitSource"))
+    return bool(algorithm.IsA("vtkConduitSource")) or channel_of(algorithm) is not None
+
+
+def channel_of(source: vtkAlgorithm) -> vtkObject | None:
+    """The proxy of ``source``, if it is the producer of one of Catalyst 2's channels."""
+    in_situ = sys.modules.get("paraview.modules.vtkPVInSitu")
+    if not (in_situ and in_situ.vtkInSituInitializationHelper.IsInitialized()):
+        return None
+    from paraview import servermanager
+
+    for name, _ in servermanager.ProxyManager().GetProxiesInGroup("sources"):
+        producer = in_situ.vtkInSituInitializationHelper.GetProducer(name)
+        if producer is not None and producer.GetClientSideObject() is source:
+            return producer
+    return None
 
 
 def show(text: str, *, is_error: bool) -> None:

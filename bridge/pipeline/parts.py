@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from vtkmodules.vtkCommonCore import vtkInformation
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 
 from parablocks.bridge.pipeline.algorithm import BlockFilter
 from parablocks.bridge.pipeline.collective import InputPorts, OutputPorts
@@ -22,6 +23,9 @@ class FilterPart(OperationPart):
 
     def after_run(self) -> None:
         """At the end of VTK's data pass."""
+
+    def before_reading(self) -> None:
+        """When Python asks the filter for an output, perhaps on this rank only."""
 
     def start_over(self) -> None:
         """After a failure: drop all that is kept from run to run."""
@@ -54,6 +58,11 @@ class FilterWithParts(BlockFilter):
         for part in parts_of(self):
             part.after_run()
         return status
+
+    def GetOutputDataObject(self, port: int) -> vtkDataObject:
+        for part in parts_of(self):
+            part.before_reading()
+        return super().GetOutputDataObject(port)
 
     def start_over(self) -> None:
         super().start_over()

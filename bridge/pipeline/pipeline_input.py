@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,6 +76,9 @@ class PipelineInput(OperationInput):
 
     def keep(self, time: float, run: object) -> None:
         self.filter_.time_input.keep(self.group, time, run)
+
+    def fill_when_wanted(self, fill: Callable[[], None]) -> None:
+        self.filter_.time_input.fill_when_wanted(fill)
 
 
 class PipelineSteps:

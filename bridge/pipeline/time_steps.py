@@ -61,8 +61,8 @@ class TimeSteps:
         """
         self._are_kept = are_kept
         self._filter, self._group, self.is_live = filter_, group, live_time is not None
-        announced = times_of(filter_.GetInputInformation(0, 0))
-        self.times = announced if live_time is None else (live_time,)
+        info = filter_.GetInputInformation(0, 0)
+        self.times = times_of(info) if live_time is None else (live_time,)
         self._before: list[Array] | None = None
 
     @property

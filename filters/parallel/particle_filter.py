@@ -60,7 +60,7 @@ class FirstStepRequest(FilterPart):
 
     def request(self, inputs: list[vtkInformation]) -> None:
         time_input = self.owner.time_input
-        if len(times := time_input.times) > 1 and not time_input.follows_simulation():
+        if not time_input.follows_simulation() and len(times := time_input.times) > 1:
             for info in inputs:
                 info.Set(Pipeline.UPDATE_TIME_STEP(), self.owner.time_span.requested_time(times))
 

@@ -117,7 +117,9 @@ def test_calls_that_only_linux_has_are_in_one_module():
         (
             "paraview",
             (
+                "bridge/pipeline/following.py",
                 "bridge/pipeline/host.py",
+                "bridge/pipeline/parablocks_every_step.py",
                 "render/hook.py",
                 "render/views.py",
                 "insitu/",

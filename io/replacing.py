@@ -2,33 +2,30 @@
 
 Each file is written as a hidden temporary file beside its target. Once those of all ranks are on
 the disk, rank 0 moves the old files aside, renames the temporary ones, and only then deletes the
-old. If a step fails it moves everything back. So old and new files are never mixed, even if the
-machine stops half way.
+old. If a step fails it moves everything back, and if it is killed, its ``cleanup_process`` does.
+Old and new files are never mixed, even if the machine stops half way.
 """
 
 from __future__ import annotations
 
-import atexit
 import os
 import secrets
 import shutil
-import signal
-import subprocess
 import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from parablocks import perf
 from parablocks.base import cleanup
 from parablocks.base.files import FileError, FilePath, blaming
 from parablocks.comm import AbortedError, Group
 from parablocks.comm.wire import Buffer
+from parablocks.io import cleanup_process
 from parablocks.io.targets import InputFiles, require_writable
 
 _LONGEST_STEM = 50  # characters, so that the temporary name fits where the name does
@@ -38,9 +35,6 @@ _lock = threading.RLock()  # held while files are made, renamed or removed
 _abandoned = threading.Event()
 _all_pending: weakref.WeakSet[PendingFiles] = weakref.WeakSet()
 _enclosing: ContextVar[PendingFiles | None] = ContextVar("enclosing", default=None)
-# `sort` holds all names back until the end, and puts a folder after the files in it.
-# A batch system sends SIGTERM to every process of a job, and so to this one too.
-_CLEANUP_COMMAND = "trap '' TERM; LC_ALL=C sort -rz | xargs -0 rm -df --"
 
 
 @dataclass
@@ -61,6 +55,12 @@ class _Changes:
         self.leftovers |= other.leftovers
 
 
+class _Rename(NamedTuple):
+    source: Path
+    destination: Path
+    undoing: int  # the number of the order to the cleanup process
+
+
 class PendingFiles:
     """This rank's temporary files, and the old files that go when they take their names.
 
@@ -70,7 +70,7 @@ class PendingFiles:
     def __init__(self, inputs: InputFiles | None = None) -> None:
         self.inputs = inputs or InputFiles()
         self._changes = _Changes()
-        self._renamed: list[tuple[Path, Path]] = []  # so far, in a replacement that is under way
+        self._renamed: list[_Rename] = []  # so far, in a replacement that is under way
         self._is_idle = threading.Event()  # cleared while rank 0 may be renaming these files
         self._is_idle.set()
         with _lock:
@@ -82,7 +82,7 @@ class PendingFiles:
             path = require_writable(target)
             temporary = _hidden_beside(path, "part")
             self._changes.targets[temporary] = path
-            _remove_if_killed(temporary)
+            cleanup_process.order_removal(temporary)
             temporary.touch(exist_ok=False)
             if path.exists():
                 shutil.copymode(path, temporary)
@@ -105,9 +105,9 @@ class PendingFiles:
             missing = {path for path in (folder, *folder.parents) if not os.path.lexists(path)}
             if is_new:
                 missing.add(folder)
-            for new_folder in missing - self._changes.new_folders:
+            for new_folder in sorted(missing - self._changes.new_folders):
                 self._changes.new_folders.add(new_folder)
-                _remove_if_killed(new_folder)
+                cleanup_process.order_removal_of_folder(new_folder)
             folder.mkdir(parents=True, exist_ok=True)
 
     def share(self, temporary: Path) -> None:
@@ -145,6 +145,8 @@ class PendingFiles:
                 with _unless_abandoned():
                     for changes in everyones[1:]:
                         self._changes.include(changes)
+                        for temporary in changes.targets:  # which an undoing would bring back
+                            cleanup_process.order_removal(temporary)
                     self._rename_all()
             group.allreduce(0)
             self._changes = _Changes()
@@ -176,13 +178,18 @@ class PendingFiles:
         set_aside = []
         try:
             for old, destination in changes.moves.items():
-                self._rename(old, destination, blame=old)
+                self._move_away(old, destination)
             for old in () if is_lone else (*reversed(pending), *removals):
                 if os.path.lexists(old):
                     set_aside.append(_hidden_beside(old, "old"))
-                    self._rename(old, set_aside[-1], blame=old)
+                    self._move_away(old, set_aside[-1])
             for target, temporary in pending.items():
-                self._rename(temporary, target, blame=target, can_undo=not is_lone)
+                if not is_lone:
+                    undoing = cleanup_process.order_removal(target)
+                    self._renamed.append(_Rename(temporary, target, undoing))
+                with blaming(target, "replaced"):
+                    temporary.replace(target)
+            cleanup_process.withdraw((each.undoing for each in self._renamed), set_aside)
         except BaseException as error:
             self._undo_renames()
             if stranded := [str(path) for path in set_aside if os.path.lexists(path)]:
@@ -194,22 +201,23 @@ class PendingFiles:
         self._renamed = []
         self._changes = _Changes(leftovers={*set_aside, *superseded})
         for folder in {target.parent for target in pending}:
-            with suppress(OSError):  # not every file system can
-                _sync(folder)
+            _sync_folder(folder)
         self.discard()
 
-    def _rename(self, source: Path, destination: Path, blame: Path, can_undo: bool = True) -> None:
-        if can_undo:
-            self._renamed.append((source, destination))  # first, as a signal may come at any time
-        with blaming(blame, "replaced"):
-            source.replace(destination)
+    def _move_away(self, old: Path, destination: Path) -> None:
+        # It is noted first, as a signal may come at any time.
+        undoing = cleanup_process.order_move(destination, old)
+        self._renamed.append(_Rename(old, destination, undoing))
+        with blaming(old, "replaced"):
+            old.replace(destination)
 
     def _undo_renames(self) -> None:
         while self._renamed:
-            source, destination = self._renamed[-1]
+            source, destination, undoing = self._renamed[-1]
             if not os.path.lexists(source):
                 with suppress(OSError):  # an old file then stays under its hidden name
                     destination.replace(source)
+            cleanup_process.withdraw([undoing])
             self._renamed.pop()
 
 
@@ -312,35 +320,6 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _remove_if_killed(path: Path) -> None:
-    """Register an absolute path: a file whose name is never used again, or a folder.
-
-    Being killed is no rare case: mpiexec kills the other ranks when one has ended, MPICH's kills
-    all when its terminal closes, and SIGTERM kills a script that has no handler. So a small shell
-    pipeline in a session of its own reads the names, and deletes what is left when its input ends.
-    """
-    with suppress(OSError):  # writing the file matters more than this
-        os.write(_cleanup_pipe(os.getpid()), os.fsencode(path) + b"\0")
-
-
-@cache
-def _cleanup_pipe(process: int) -> int:
-    """Start the cleanup process, and return the pipe to it. A forked process gets its own."""
-    reading, writing = os.pipe()  # both stay open here, so that writing can never raise SIGPIPE
-    os.set_blocking(writing, False)
-    cleanup = subprocess.Popen(
-        ["/bin/sh", "-c", _CLEANUP_COMMAND],
-        stdin=reading,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        start_new_session=True,
-    )
-    atexit.register(_stop_cleanup, cleanup, process)
-    return writing
-
-
-def _stop_cleanup(cleanup: subprocess.Popen[bytes], process: int) -> None:
-    if os.getpid() == process:
-        with suppress(ProcessLookupError):
-            os.killpg(cleanup.pid, signal.SIGKILL)
-        cleanup.wait()
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every file system can
+        _sync(folder)

@@ -1,7 +1,9 @@
 """Files replace the old ones together or not at all."""
 
 import os
+import signal
 import sys
+import time
 
 import pytest
 
@@ -15,7 +17,7 @@ from parablocks.io.replacing import (
     write_at,
 )
 from parablocks.io.targets import InputFiles
-from support.programs import succeed
+from support.programs import TIMEOUT, outcome, succeed
 
 
 def files_in(folder):
@@ -131,3 +133,38 @@ def test_abandoning_leaves_the_old_files_and_nothing_else(folder, program):
     before = files_in(folder)
     succeed([sys.executable, "-c", program], folder)
     assert files_in(folder) == before
+
+
+KILLED_WHILE_RENAMING = """
+import os, signal, sys
+from pathlib import Path
+from parablocks.comm import Group
+from parablocks.io.replacing import replacing
+
+def die_in_turn(event, arguments):
+    if event in ("os.rename", "os.remove") and next(steps) == int(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+with replacing(Group()) as pending:
+    for name in ("old 0", "it's $(new);\\n# ", "kept"):
+        pending.new(name).write_text("new")
+    pending.move(Path("kept"), Path("moved"))
+    pending.remove(Path("stale"))
+    steps = iter(range(99))
+    sys.addaudithook(die_in_turn)
+"""
+
+
+@pytest.mark.parametrize("steps", range(8))
+def test_a_process_that_is_killed_while_renaming_leaves_the_old_files_or_the_new(folder, steps):
+    """There are six renames, and after those the two old files are deleted."""
+    expected = files_in(folder)
+    if steps >= 6:
+        del expected["stale"]
+        expected |= dict.fromkeys(("old 0", "it's $(new);\n# ", "kept"), "new") | {"moved": "kept"}
+    status, _ = outcome([sys.executable, "-c", KILLED_WHILE_RENAMING, steps], folder)
+    assert status == -signal.SIGKILL
+    deadline = time.monotonic() + TIMEOUT
+    while sorted(os.listdir(folder)) != sorted(expected) and time.monotonic() < deadline:  # noqa: PTH208
+        time.sleep(0.02)  # for the cleanup process
+    assert files_in(folder) == expected

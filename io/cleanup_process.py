@@ -1,0 +1,104 @@
+"""A small process that puts the files in order after this one has ended, however that was.
+
+Being killed is no rare case: mpiexec kills the other ranks when one has ended, MPICH's kills all
+when its terminal closes, and SIGTERM kills a script that has no handler. So a shell in a session of
+its own collects *orders*, which are commands such as "remove this file". When its input ends, it
+runs those that have not been withdrawn, the latest first. All paths must be absolute.
+"""
+
+from __future__ import annotations
+
+import atexit
+import itertools
+import os
+import shlex
+import socket
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+# Each record is ": NUMBER; COMMAND #" and a zero byte. `grep` drops one that a kill has cut short,
+# and `sort` holds all back until the end. A batch system sends SIGTERM to every process of a job.
+_PIPELINE = r"trap '' TERM; grep -az ' #$' | sort -rz | tr '\0' '\n' | sh"
+
+_numbers = itertools.count()
+
+
+def order_removal(file: Path) -> int:
+    """Have ``file`` removed if it is still there. Returns the order's number."""
+    return _order(_removal(file))
+
+
+def order_move(source: Path, destination: Path) -> int:
+    """Have ``source`` renamed if it is there. Returns the order's number."""
+    return _order(f"! {_exists(source)} || mv -f {_quoted(source)} {_quoted(destination)}")
+
+
+def order_removal_of_folder(folder: Path) -> None:
+    """Have ``folder`` removed if it is empty, and this process has been killed."""
+    _order(f'[ "$has_exited" ] || rmdir {_quoted(folder)}')
+
+
+def withdraw(orders: Iterable[int], then_remove: Iterable[Path] = ()) -> None:
+    """Withdraw ``orders``, and have other files removed instead. All of that holds, or none."""
+    commands = [*(f"withdrawn_{number}=1" for number in orders), *map(_removal, then_remove)]
+    if commands:
+        _send(next(_numbers), "; ".join(commands))
+
+
+def _order(command: str) -> int:
+    number = next(_numbers)
+    _send(number, f'[ "$withdrawn_{number}" ] || {command}')
+    return number
+
+
+def _removal(file: Path) -> str:
+    return f"! {_exists(file)} || rm -f {_quoted(file)}"  # the test needs no process, as rm does
+
+
+def _exists(path: Path) -> str:
+    return f"{{ [ -e {_quoted(path)} ] || [ -L {_quoted(path)} ]; }}"
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
+
+
+def _send(number: int, command: str) -> None:
+    if connection := _connection(os.getpid()):
+        with suppress(ConnectionError):  # somebody has killed it
+            connection.sendall(os.fsencode(f": {number:015}; {command} #\0"), socket.MSG_NOSIGNAL)
+
+
+@cache
+def _connection(process: int) -> socket.socket | None:
+    """A forked ``process`` gets a cleanup process of its own."""
+    with suppress(OSError):  # none can be started, and writing the files matters more
+        return _start(process)
+    return None
+
+
+def _start(process: int) -> socket.socket:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        shell = subprocess.Popen(
+            ["/bin/sh", "-c", _PIPELINE],
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+            start_new_session=True,
+        )
+    atexit.register(_finish, ours, shell, process)
+    return ours
+
+
+def _finish(connection: socket.socket, shell: subprocess.Popen[bytes], process: int) -> None:
+    if os.getpid() == process:
+        _send(next(_numbers), "has_exited=1")
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_WR)
+        shell.wait()

@@ -67,6 +67,11 @@ def is_launched() -> bool:
     return is_rank() or _first_of(_IN_JOB) is not None
 
 
+def is_from_mpich() -> bool:
+    """Whether MPICH's mpiexec has started this process, and the process is Python itself."""
+    return "MPI_LOCALNRANKS" in os.environ and linux.program_name() == "python"
+
+
 def slurm_step() -> str | None:
     """The name of the step, such as "4711.0", if srun itself has started this process as a rank."""
     if is_rank() and "SLURM_STEP_ID" in os.environ and not _is_from_mpiexec():

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import operator
 import pickle
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -22,6 +23,7 @@ from parablocks.comm.transport import PeerFailed, Transport, all_ranks, synchron
 T = TypeVar("T")
 
 _open: ContextVar[tuple[Transport, ...]] = ContextVar("the open groups' transports", default=())
+_SHARED = "_is_on_all_ranks"  # an attribute of an exception
 
 
 class Group:
@@ -64,25 +66,30 @@ class Group:
         self._open(fingerprint=0)
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
         _open.set(_open.get()[:-1])
         if self.size == 1:
+            if error is not None:
+                _as_shared(error)
             return
         transport, self._transport = self.transport, None
         try:
             if error is None:
+                votes_cast = transport.votes_cast
                 try:
                     transport.barrier()
                     return
                 except BaseException as late:
+                    if transport.has_passed_vote_since(votes_cast):
+                        raise  # on this rank alone, as it would be just after the block
                     error = late
             mine = None if isinstance(error, PeerFailed) else _portable(error, self.rank)
             rank, agreed = pickle.loads(transport.agree_on_failure(mine))
         finally:
             transport.close()
         if rank == self.rank and type(agreed) is type(error):
-            raise error
-        raise agreed from ParablocksError(f"Rank {rank} of {self.size} failed.")
+            raise _as_shared(error)
+        raise _as_shared(agreed) from ParablocksError(f"Rank {rank} of {self.size} failed.")
 
     @contextmanager
     def comparing(self, settings: str) -> Iterator[bool]:
@@ -222,15 +229,40 @@ class Group:
             launcher.require_joined(self.size, "mpi4py")
         # A rank that has failed in an enclosing group will never come to open this one.
         if outer := next((p for p in reversed(_open.get()) if p.spans(self._comm)), None):
+            return self._open_within(outer, fingerprint)
+        are_same = self.size == 1 or synchronise(self._comm, fingerprint)
+        self._connect()
+        return are_same
+
+    def _open_within(self, outer: Transport, fingerprint: int) -> bool:
+        votes_cast = outer.votes_cast
+        try:
             are_same = outer.synchronise(fingerprint)
-        else:
-            are_same = self.size == 1 or synchronise(self._comm, fingerprint)
+            self._connect()
+        except BaseException:
+            # The others would then block inside MPI, or wait in a group that this rank is not in.
+            if outer.has_passed_vote_since(votes_cast):
+                traceback.print_exc()
+                cast(Communicator, self._comm).Abort(1)
+            raise
+        return are_same
+
+    def _connect(self) -> None:
         self._transport = Transport(self._comm)
         _open.set((*_open.get(), self._transport))
-        return are_same
 
     def _everyone(self) -> Subgroup:
         return Subgroup(self.transport, range(self.size))
+
+
+def is_shared(error: BaseException) -> bool:
+    """Whether ``error`` has come out of a ``Group``, and so has been raised on all its ranks."""
+    return _SHARED in vars(error)
+
+
+def _as_shared(error: BaseException) -> BaseException:
+    vars(error)[_SHARED] = True
+    return error
 
 
 def folded(combine: Combine[T], values: list[T]) -> list[T]:

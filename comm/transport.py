@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _ABORT_TAG = 0
 _OUT_OF_BAND_TAG = 32767  # the largest tag that every MPI must accept
+_LEAVING_TAG = 32766  # on the caller's own communicator, where no transport sends
 
 # A waiting rank yields its core at first and then sleeps, so that oversubscribed runs stay quick.
 _EAGER_SECONDS = 2e-3
@@ -80,6 +81,7 @@ class Transport:
         self.bytes_sent = 0
         self._is_aborting = False
         self._voting: Request | None = None
+        self.votes_cast = 0
         self._ballot = np.zeros(4, np.int64)
         self._comm: Communicator = None
         if self.size > 1:
@@ -188,6 +190,7 @@ class Transport:
         self._ballot[_BUSY], self._ballot[_FAILED] = busy, failed
         if self._comm is not None:
             self._voting = self._comm.Iallreduce(library().IN_PLACE, self._ballot, library().MAX)
+            self.votes_cast += 1
 
     def anyone_busy(self) -> bool | None:
         """The result of the vote, or ``None`` while it is open."""
@@ -216,6 +219,16 @@ class Transport:
         self._ballot[_HIGHEST], self._ballot[_LOWEST] = fingerprint, -fingerprint
         self.barrier()
         return bool(self._ballot[_HIGHEST] == -self._ballot[_LOWEST])
+
+    def has_passed_vote_since(self, votes_cast: int) -> bool:
+        """After an error within a barrier: whether the others have got past it all the same.
+
+        A vote cannot be taken back, so this waits for the end of one that has been cast.
+        """
+        if self.votes_cast == votes_cast:
+            return False
+        self._discard_until(self._vote_ended)
+        return not self._ballot[_FAILED]
 
     def agree_on_failure(self, failure: bytes | None) -> bytes:
         """Drain all ranks' messages. Returns the ``failure`` of the lowest rank that has one."""
@@ -325,6 +338,27 @@ def synchronise(comm: Communicator, fingerprint: int) -> bool:
     with _waiting:
         _spin(comm.Iallreduce(library().IN_PLACE, extremes, library().MAX).Test)
     return bool(extremes[0] == -extremes[1])
+
+
+def do_all_come(comm: Communicator, seconds: float) -> bool:
+    """A barrier for ranks that have failed, and cannot tell whether the others have.
+
+    It gives up after ``seconds``. It is made of messages, since a collective call could be matched
+    with one that the others are waiting in.
+    """
+    rank, size, deadline = comm.Get_rank(), comm.Get_size(), time.monotonic() + seconds
+    requests: list[Request] = []
+
+    def is_round_over() -> bool:
+        return bool(library().Request.Testall(requests))
+
+    for distance in (2**step for step in range((size - 1).bit_length())):
+        requests.append(comm.Isend(b"", (rank + distance) % size, _LEAVING_TAG))
+        requests.append(comm.Irecv(bytearray(), (rank - distance) % size, _LEAVING_TAG))
+        _spin(lambda: is_round_over() or time.monotonic() > deadline)
+        if not is_round_over():
+            return False
+    return True
 
 
 def _spin(done: Callable[[], bool]) -> None:

@@ -7,6 +7,7 @@ import importlib.metadata
 import os
 import shlex
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,21 +21,31 @@ from parablocks.startup import loader
 Command = Callable[[argparse.Namespace], int]
 
 
-@stopping.on_signals()
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        if arguments and arguments[0] in commands.summaries():
-            return _on_files(arguments)
-        parser = _parser()
-        options, unknown = parser.parse_known_args(arguments)
-        options.unknown = unknown
-        if options.unknown and options.command not in (_gui, _insitu):
-            parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
-        return int(options.command(options))
-    except (SetupError, ParablocksError, OSError) as error:
+        with stopping.on_signals():
+            return _run(sys.argv[1:] if arguments is None else arguments)
+    except (SetupError, ParablocksError) as error:
         print(f"parablocks: {error}", file=sys.stderr)
         return 1
+    except OSError as error:
+        print(f"parablocks: {error}", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    if launcher.is_rank():  # the others may not have failed, and would wait for this one
+        stopping.end_all_ranks()
+    return 1
+
+
+def _run(arguments: Sequence[str]) -> int:
+    if arguments and arguments[0] in commands.summaries():
+        return _on_files(arguments)
+    parser = _parser()
+    options, unknown = parser.parse_known_args(arguments)
+    options.unknown = unknown
+    if options.unknown and options.command not in (_gui, _insitu):
+        parser.error(f"unrecognized arguments: {shlex.join(options.unknown)}")
+    return int(options.command(options))
 
 
 def _on_files(arguments: Sequence[str]) -> int:

@@ -72,6 +72,9 @@ def mpi_settings() -> dict[str, str]:
     wanted = {
         # Else UCX keeps a record of each mapping that is given back, and memory grows without end.
         "UCX_RCACHE_MAX_UNRELEASED": "1M",
+        # Else Open MPI connects to each X server on the node, and dies if one of them ends.
+        "HWLOC_COMPONENTS": "-gl",
+        "UCX_DEBUG_SIGNO": "0",  # else UCX takes SIGHUP for a request to log more, and goes on
         "SLURM_KILL_BAD_EXIT": "1",  # or srun lets the other ranks wait for one that has died
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "OMPI_MCA_hwloc_base_binding_policy": "none",

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -76,7 +77,12 @@ def _take_over_signals() -> tuple[int, dict[int, signal._HANDLER]]:
     """Returns the earlier wake-up descriptor, and the earlier handlers."""
     not_ignored = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     descriptor = signal.set_wakeup_fd(_pipe_to_waiting_thread(os.getpid()))
-    return descriptor, {number: signal.signal(number, _handle) for number in not_ignored}
+    handlers: dict[int, signal._HANDLER] = {
+        number: signal.signal(number, _handle) for number in not_ignored
+    }
+    if launcher.is_rank():  # it may have inherited what `_Child` has blocked for mpiexec
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, not_ignored)
+    return descriptor, handlers
 
 
 def on_signals_if_under_mpiexec() -> None:
@@ -121,7 +127,19 @@ def stop(number: int) -> NoReturn:
             os.write(2, erasure + b"parablocks: Aborted.\n")
     if launcher.is_rank():
         time.sleep(_SECONDS_FOR_OTHER_RANKS)
+        is_unknown_to_mpich = launcher.is_from_mpich() and "mpi4py.MPI" not in sys.modules
+        if is_unknown_to_mpich and not children:
+            end_all_ranks()
     os._exit(128 + number)
+
+
+def end_all_ranks() -> NoReturn:
+    """End this rank in the one way that every mpiexec answers by ending the others.
+
+    MPICH's overlooks a rank that merely exits before it has started MPI, whatever its status.
+    """
+    os.kill(os.getpid(), signal.SIGKILL)
+    _wait_for_exit()
 
 
 class _Child:

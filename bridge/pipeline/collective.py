@@ -27,7 +27,8 @@ from parablocks import perf
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host, upstream
 from parablocks.bridge.pipeline.properties import SnakeCaseProperties
-from parablocks.comm import Group, InputError
+from parablocks.comm import Group, InputError, ParablocksError
+from parablocks.comm.group import is_shared
 from parablocks.comm.transport import PeerFailed
 from parablocks.operations.agreement import FilterSettings, refuse_disagreement
 from parablocks.operations.parameters import Parameter
@@ -132,6 +133,8 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
                 perf.progress.report(0, type(self).__name__)
                 work(group)
         except (Exception, KeyboardInterrupt, PeerFailed) as error:
+            if not (is_shared(error) or isinstance(error, ParablocksError | PeerFailed)):
+                raise  # to ``_fail_alone``
             self._was_interrupted = isinstance(error, KeyboardInterrupt)
             if not isinstance(error, PeerFailed):  # then the run has not begun
                 self.start_over()
@@ -141,6 +144,14 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
         if self._must_run_again:
             self.Modified()
         self._reporter.note_end_of_run(self, self._error)
+
+    def _fail_alone(self, error: BaseException) -> None:
+        """Report an ``error`` from outside the run's group, which no other rank knows of."""
+        self._was_interrupted = isinstance(error, KeyboardInterrupt)
+        self._enter(UpdateStage.IDLE)
+        self.start_over()
+        self._empty_outputs()
+        self._error = self._reporter.fail_alone(self, self.collaborators(), error)
 
     def _enter(self, stage: UpdateStage) -> None:
         """Go on to ``stage``, and stop watching the inputs."""
@@ -164,9 +175,15 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
             self._await_inputs()
         elif asked is _DATA_OBJECT and self._stage is not UpdateStage.WAITING:
             self._update_information_upstream()
-        if method := _METHODS.get(asked):
+        if not (method := _METHODS.get(asked)):
+            return 1
+        try:
             return int(getattr(self, method)(request, inputs, outputs))
-        return 1
+        except (Exception, KeyboardInterrupt) as error:
+            if method != "RequestData" or self._stage is UpdateStage.WAITING:
+                raise  # VTK reports it, which brings this rank to ``_on_failure_upstream``
+            self._fail_alone(error)
+            return 0
 
     def _await_inputs(self) -> None:
         """VTK is about to update the inputs, and will run this filter unless one fails."""

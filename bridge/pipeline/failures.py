@@ -15,6 +15,9 @@ A simulation  on standard error, the first time;   goes on    unchanged; 1 if it
               later failures are only counted                 and cannot catch an exception
 ============  ===================================  =========  ==================================
 
+An error may also strike one rank outside any group. Then that rank shows it, and ends all ranks
+with the status 1.
+
 An error that was raised on purpose is shown as its message. Any other is a bug, so the rank that
 met it adds a traceback. Signals are no failures: ``parablocks.stopping`` handles them.
 """
@@ -40,7 +43,8 @@ from parablocks.base.types import Communicator
 from parablocks.bridge import arrays
 from parablocks.bridge.pipeline import host
 from parablocks.comm import Group, ParablocksError
-from parablocks.comm.transport import PeerFailed, library
+from parablocks.comm.group import is_shared
+from parablocks.comm.transport import PeerFailed, do_all_come, library
 
 # A rank whose script has failed waits this long for the others to say why they did.
 # Rank 0 often speaks for all, and may lag on a busy node, so the others wait longer.
@@ -129,6 +133,20 @@ class FilterReporter:
             if not self._has_failed_in_situ:
                 host.fail_batch_run()
         return message
+
+    def fail_alone(
+        self, filter_: vtkAlgorithm, comm: Communicator | None, error: BaseException
+    ) -> str:
+        """Report an ``error`` that only this rank has got. Returns the filter's last error.
+
+        The others would wait for this rank for ever. So all are ended, unless a Python function
+        raises the error.
+        """
+        if comm is not None and comm.Get_size() > 1 and not _caller.get():
+            cause, details = explained(error)
+            say(f"{signed(filter_, cause)} This was on rank {comm.Get_rank()}.\n{details}".strip())
+            abort(comm)
+        return self.fail(filter_, Group(), error)
 
     def note_end_of_run(self, filter_: vtkAlgorithm, error: str) -> None:
         self._last_error = error, filter_.GetMTime()
@@ -226,12 +244,20 @@ def require_success(filter_: vtkAlgorithm) -> None:
 
 
 def end_command(error: Exception, comm: Communicator | None) -> int:
-    """Report the ``error`` that all ranks of a command have got. Returns the exit status."""
-    if not isinstance(error, Reported) and Group(comm).rank == 0:
+    """Report the ``error`` that has ended this rank's part of a command. Returns the status."""
+    is_on_purpose = isinstance(error, ParablocksError | Reported)
+    patience = _GRACE_FOR_RANK_0 if is_on_purpose or is_shared(error) else _GRACE_SECONDS
+    is_alone = comm is not None and not do_all_come(comm, patience)
+    is_own_bug = not (is_on_purpose or isinstance(error, MemoryError | OSError))
+    if is_own_bug and not isinstance(error.__cause__, ParablocksError):
+        traceback.print_exception(error)
+    elif not isinstance(error, Reported) and (is_alone or Group(comm).rank == 0):
         cause = str(error)
-        if isinstance(error, MemoryError) and not isinstance(error, ParablocksError):
+        if isinstance(error, MemoryError) and not is_on_purpose:
             cause = f"The memory ran out. {cause}"
         print(f"parablocks: {cause}", file=sys.stderr)
+    if is_alone:
+        abort(comm)
     if comm is not None and linux.program_name() != "pvbatch":
         library().Finalize()  # all ranks have failed together, so none needs to abort the others
     return 1
@@ -278,10 +304,10 @@ def cannot_raise() -> bool:
     return bool(detail and detail.IsInsitu() and not _attempt.get())
 
 
-def abort() -> NoReturn:
+def abort(comm: Communicator | None = None) -> NoReturn:
     """End all ranks. ``SystemExit`` would shut Python down under Catalyst, which then crashes."""
     _flush()
-    if comm := host.communicator():
+    if comm := comm or host.communicator():
         comm.Abort(1)
     os._exit(1)
 

@@ -147,8 +147,11 @@ def _datasets(
 def _attributes(holder: h5py.HLObject) -> dict[str, object]:
     attributes = {}
     for key in holder.attrs:
-        with suppress(OSError, TypeError):  # a type that NumPy lacks
+        try:
             attributes[key] = holder.attrs[key]
+        except (OSError, TypeError) as error:  # a type that NumPy lacks
+            if getattr(error, "errno", None):  # no, the disk has failed
+                raise
     return attributes
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -67,6 +66,7 @@ class Reader(Filter, Generic[T]):
     SHARED_ENDINGS: tuple[str, ...] = ()  # of those that ParaView's own readers come first for
     FILES = ""
     _opened: tuple[int, T] | None = None  # with the reader's MTime when it was opened
+    _failure: tuple[int, Exception] | None = None  # likewise, of ``if_opens``
 
     def open(self) -> T:
         raise NotImplementedError
@@ -92,9 +92,12 @@ class Reader(Filter, Generic[T]):
         return self._opened[1]
 
     def if_opens(self) -> T | None:
-        with suppress(Exception):
+        """For the passes that cannot fail. Their answers are then wrong, so the run will fail."""
+        try:
             return self.opened()
-        return None
+        except Exception as error:
+            self._failure = self.GetMTime(), error
+            return None
 
     def GetTimestepValues(self) -> list[float] | None:
         return None if (opened := self.if_opens()) is None else list(self.times(opened)) or None
@@ -117,6 +120,8 @@ class Reader(Filter, Generic[T]):
         return None if is_alone else self.GetCommunicator()
 
     def execute(self, group: Group, inputs: DataObjects, outputs: DataObjects) -> None:
+        if self._failure and self._failure[0] == self.GetMTime():  # even if it would open now
+            raise self._failure[1]
         opened, info = self.opened(), self.GetOutputInformation(0)
         step = wanted_step(info, times := self.times(opened))
         self.read(group, opened, step, outputs[0])

@@ -16,7 +16,7 @@ from parablocks.base import launcher, linux
 from parablocks.base.types import Communicator
 from parablocks.bridge.pipeline import failures, host
 from parablocks.bridge.pipeline.algorithm import Filter
-from parablocks.comm import InputError, ParablocksError
+from parablocks.comm import InputError
 from parablocks.comm.transport import library
 from parablocks.commands import info, job, rendering
 from parablocks.commands.arguments import count
@@ -35,12 +35,11 @@ def main(arguments: Sequence[str]) -> int:
     name, *rest = arguments
     options = parser_for(name).parse_intermixed_args(rest)
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)  # it would repeat VTK's complaints
-    comm = None
+    comm = None if name == "info" else _world(options)
     try:
         if name == "info":
             info.describe(options)
             return 0
-        comm = _world(options)
         work = job_for(name, options, comm)
         if isinstance(work, BudgetedJob) and options.dry_run:
             work.dry_run()
@@ -50,7 +49,9 @@ def main(arguments: Sequence[str]) -> int:
             return _start_ranks(arguments, options)
         work.run()
         return 0
-    except (ParablocksError, installation.SetupError, MemoryError, failures.Reported) as error:
+    except installation.SetupError:  # of the launcher, before any rank has started
+        raise
+    except Exception as error:
         return failures.end_command(error, comm)
 
 

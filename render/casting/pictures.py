@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from pathlib import Path
 
 import numpy as np
@@ -53,5 +54,7 @@ def description_of(path: Path) -> str:
     try:
         with Image.open(path) as picture:
             return str(picture.getexif().get(_DESCRIPTION, ""))
-    except (OSError, SyntaxError, Image.DecompressionBombError):  # Pillow's ways to say so
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:  # Pillow's ways to say so
+        if getattr(error, "errno", None) == errno.EIO:  # but this is the disk's
+            raise
         return ""

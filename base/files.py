@@ -46,6 +46,10 @@ def beginning(path: FilePath, size: int) -> bytes:
         return file.read(size)
 
 
+def damaged(path: FilePath, cause: str) -> FileError:
+    return FileError(f"{path} is damaged: {cause}. Write or copy it again.")
+
+
 def unknown_version(subject: str, found: object, known: int) -> FileError:
     """The error for a file that a later release has written."""
     versions = f"of version {found}, and this Parablocks reads version {known}"

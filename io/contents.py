@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from parablocks.base.types import Array, DType
-from parablocks.comm import InputError
+from parablocks.comm import Group, InputError
 from parablocks.comm.box import Index
+from parablocks.comm.memory import require_memory
 from parablocks.datamodel.axis_order import in_grid_order
 from parablocks.datamodel.components import NamedVector, vectors_among
 from parablocks.datamodel.grid import Grid
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from parablocks.io.formats.entries import Header
 
 _ORDER = "zyxc"  # of the axes of what is read
+_BYTES_PER_STEP = 600  # of the Python objects that list it
 
 
 @dataclass(frozen=True)
@@ -195,6 +197,12 @@ class Contents:
     @property
     def first_column(self) -> Column:
         return next(iter(self.variables.values())).columns[0]
+
+
+def require_room_for_steps(path: Path, count: int) -> None:
+    """Each time step is listed in memory, and a small compressed file can claim any number."""
+    what = f"Listing the {count:,} time steps of {path}"
+    require_memory(Group(), _BYTES_PER_STEP * count, what, "Check the sizes that it states.")
 
 
 def sole_variable(

@@ -12,7 +12,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 
 from parablocks import perf
-from parablocks.base.files import blaming
+from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import DType
 from parablocks.comm.wire import Buffer
 
@@ -21,15 +21,22 @@ Encoding = Literal["deflate", "bzip2", "text", "hex"]
 # How many bytes one byte of a file can stand for, at most.
 MOST_GROWTH: dict[Encoding, int] = {"deflate": 1040, "bzip2": 2 * 10**6, "text": 8, "hex": 1}
 
+# A file of a few bytes can decode to terabytes. So what lies beyond the array is decoded only up to
+# this many bytes, and this many more for each byte of the file.
+_SURPLUS_BYTES, _SURPLUS_GROWTH = 2**26, 100
+
 _PIECE_BYTES = 2**18
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class Decoder:
-    """Reads forward through one file after another. Going back starts the file again."""
+    """Reads forward through one file after another. Going back starts the file again.
 
-    def __init__(self, encoding: Encoding, dtype: DType) -> None:
-        self._encoding, self._dtype = encoding, dtype
+    Each file's array ends within the first ``needed`` bytes that it decodes to.
+    """
+
+    def __init__(self, encoding: Encoding, dtype: DType, needed: int) -> None:
+        self._encoding, self._dtype, self._needed = encoding, dtype, needed
         self._path: Path | None = None
         self._pieces: Generator[bytes, None, None] | None = None
         self._held = memoryview(b"")
@@ -60,19 +67,27 @@ class Decoder:
 
     def length_of(self, path: Path, start: int) -> int:
         """How many bytes ``path`` decodes to from ``start``."""
-        return sum(map(len, self._decoded(path, start)))
+        length = _length_up_to(self._decoded(path, start), most := self._most_from(path))
+        if length > most:
+            raise FileError(
+                f"{path} decodes to more than {most:,} bytes, for an array of {self._needed:,} at "
+                "their end. Decompress the file, or state how many bytes to skip."
+            )
+        return length
 
     def finish(self) -> None:
         """Go on to the end of a compressed file, where its checksum is."""
-        if self._pieces is not None and self._encoding in ("deflate", "bzip2"):
-            for _ in self._pieces:
-                pass
+        if self._path and self._pieces is not None and self._encoding in ("deflate", "bzip2"):
+            _length_up_to(self._pieces, self._most_from(self._path) - self.position)
         self.close()
 
     def close(self) -> None:
         if self._pieces is not None:
             self._pieces.close()
         self._pieces = None
+
+    def _most_from(self, path: Path) -> int:
+        return self._needed + _SURPLUS_BYTES + _SURPLUS_GROWTH * size_of(path)
 
     def _decoded(self, path: Path, start: int) -> Generator[bytes, None, None]:
         with blaming(path, f"read as {self._encoding} data", Exception), path.open("rb") as file:
@@ -86,6 +101,14 @@ class Decoder:
             else:
                 yield from _from_text(file, self._dtype)
             perf.count("bytes read", file.tell() - start)
+
+
+def _length_up_to(pieces: Iterator[bytes], most: int) -> int:
+    """Count the bytes of ``pieces``, but stop as soon as there are more than ``most``."""
+    length = 0
+    while length <= most and (piece := next(pieces, None)) is not None:
+        length += len(piece)
+    return length
 
 
 def _pieces_of(file: BinaryIO | bz2.BZ2File) -> Iterator[bytes]:

@@ -253,7 +253,8 @@ class EncodedArray(RawArray):
             )
 
     def _decoder(self, files: OpenFiles) -> Decoder:
-        return files.get(self.key, lambda: Decoder(self.encoding, self.stored_type))
+        needed = max(self.skipped, 0) + self.bytes_per_file
+        return files.get(self.key, lambda: Decoder(self.encoding, self.stored_type, needed))
 
 
 def read_exactly(files: OpenFiles, path: Path, offset: int, buffer: Buffer) -> None:

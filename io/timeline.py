@@ -13,7 +13,7 @@ from typing import NamedTuple
 from parablocks.base.files import FileError
 from parablocks.comm import InputError
 from parablocks.io import formats, series
-from parablocks.io.contents import Contents
+from parablocks.io.contents import Contents, require_room_for_steps
 from parablocks.io.formats import times
 
 _TIME_REMEDY = "Name other files, or set IgnoreFileTimes to count the steps from 0."
@@ -95,6 +95,7 @@ class Timeline:
         places, stated = [], []
         for file in files:
             path, contents = self._files[file], self._contents(file)
+            require_room_for_steps(path, contents.steps)
             places += [StepInFile(file, index) for index in range(contents.steps)]
             stated += [(path, time) for time in self._times_of(path, contents)]
         ordered = series.in_time_order(stated, _TIME_REMEDY)

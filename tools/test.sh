@@ -39,7 +39,7 @@ on_paraview() {
         local status=0
         run .venv -m "paraview or both_builds" "$@" || status=$?
         PARABLOCKS_EXAMPLES=12 PARABLOCKS_RANKS=3 PARABLOCKS_DATA= run .venv \
-            -m "not (paraview or both_builds)" --ignore=tests/{analysis,commands,render} "$@" || status=$?
+            -m "not (paraview or both_builds)" --ignore=tests/{analysis,commands,faults,fuzzing,render} "$@" || status=$?
         return $status
     fi
 }

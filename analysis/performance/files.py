@@ -89,7 +89,7 @@ def load_profile(path: FilePath) -> SavedProfile:
         return SavedProfile(list(map(_profile, ranks)), bounds)
     except FileError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise FileError(f"{path} is not a Parablocks profile, or is damaged.") from None
 
 

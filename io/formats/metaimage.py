@@ -9,7 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from parablocks.datamodel.grid import Grid
-from parablocks.io.contents import Column, Contents, ReadOptions, sole_variable
+from parablocks.io.contents import (
+    Column,
+    Contents,
+    ReadOptions,
+    require_room_for_steps,
+    sole_variable,
+)
 from parablocks.io.conversion import MaskAndScale
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.text import TextHeader, lines_of, plain
@@ -93,6 +99,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     with np.errstate(all="ignore"):
         steps = (np.reshape(turn, (count, count)) * np.c_[spacing])[:3, :3].tolist()
     grid = Grid.from_steps(column.dimensions, origin, steps)
+    require_room_for_steps(path, column.size("t"))
     times = tuple(origin[3] + spacing[3] * n for n in range(sizes[3])) if count == 4 else None
     variables = sole_variable(options.name or NAME, column, options.member)
     return Contents("MetaImage", grid, variables, column.size("t"), times)

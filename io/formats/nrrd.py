@@ -15,7 +15,14 @@ from parablocks.base.files import FileError, blaming, size_of
 from parablocks.base.types import Floats
 from parablocks.datamodel.grid import Grid
 from parablocks.datamodel.units import DataUnits
-from parablocks.io.contents import Column, Contents, ReadOptions, axes_of, sole_variable
+from parablocks.io.contents import (
+    Column,
+    Contents,
+    ReadOptions,
+    axes_of,
+    require_room_for_steps,
+    sole_variable,
+)
 from parablocks.io.conversion import BasisChange, MaskAndScale
 from parablocks.io.encoded import Encoding
 from parablocks.io.formats.axes import axis_of
@@ -104,6 +111,7 @@ def contents_of(path: Path, options: ReadOptions) -> Contents:
     times = None
     if "t" in axes:
         at = axes.index("t")
+        require_room_for_steps(path, sizes[at])
         start, step, keys = origins[at], spacings[at], ("spacings", "axis mins")
         is_stated = not all(math.isnan(_per_axis(header, key, len(sizes))[at]) for key in keys)
         if directions and any(directions[at]):

@@ -14,7 +14,7 @@ from parablocks.analysis.lagrangian.rebuild import VELOCITY, mean_flow
 from parablocks.analysis.tracing import Flow, Timing
 from parablocks.analysis.tracing.conversion import FlowUnits
 from parablocks.analysis.tracing.metric import PLAIN, Metric
-from parablocks.base.files import FileError, blaming, size_of, unknown_version
+from parablocks.base.files import FileError, unknown_version
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.incoming import from_vtk
 from parablocks.bridge.pipeline.time_steps import TimeSteps
@@ -24,8 +24,9 @@ from parablocks.datamodel.coordinates import CoordinateSystem
 from parablocks.datamodel.fields import SelectedArray
 from parablocks.datamodel.samples import point_blocks
 from parablocks.datamodel.units import DataUnits
-from parablocks.io.vtk import xml_format
+from parablocks.io.vtk import vtk_readers, xml_checks
 from parablocks.io.vtk.flow_map_writing import STORED, VERSION, MapHeader
+from parablocks.io.vtk.soundness import require_sound
 from parablocks.operations.inputs import Likenesses
 from parablocks.operations.output_image import FLOW_MAP
 
@@ -42,15 +43,17 @@ def _header_in(data: vtkDataObject) -> MapHeader | None:
         return list(arrays.to_numpy(found[f"FlowMap{name}"]).ravel().tolist())
 
     if (version := values("Version")) != [VERSION]:
-        raise unknown_version("The flow map is", version[0], VERSION)
+        raise unknown_version("The flow map is", version[0] if version else None, VERSION)
     try:
+        start, end, last_step = map(float, values("Times"))
+        number, steps, all_steps = map(int, values("Counts"))
         flags = bool(*values("Exchanged")), tuple(map(bool, values("Periodic")))
         probes = tuple(values("Probes")) if "FlowMapProbes" in found else ()
         x, y, z, eastward = values("Scales") if "FlowMapScales" in found else (*PLAIN.scales, 0)
         units = FlowUnits(read_units(data), units_beside(data, VELOCITY))
         more = probes, Metric(scales=(x, y, z), are_eastward=bool(eastward)), units
-        return MapHeader._make([*values("Times"), *values("Counts"), *flags, *more])
-    except (KeyError, TypeError, ValueError):
+        return MapHeader._make([start, end, last_step, number, steps, all_steps, *flags, *more])
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise FileError("The flow map is damaged: some of its field data is gone.") from None
 
 
@@ -61,21 +64,30 @@ def header_of(group: Group, data: vtkDataObject) -> MapHeader | None:
 
 def read_map(path: Path, box: Box = _NO_POINTS) -> tuple[MapHeader, Grid, Piece]:
     """A map's header, the grid of its seeds, and its values in ``box`` as far as it has them."""
-    from vtkmodules.vtkIOXML import vtkXMLImageDataReader
+    try:
+        return _read_map(path, box)
+    except InputError as error:
+        raise FileError(
+            f"{path} is damaged, or no flow map. Move it out of that folder. ({error})"
+        ) from None
 
-    with blaming(path), path.open("rb") as file:
-        file.seek(max(size_of(path) - len(xml_format.ENDING), 0))
-        is_whole = file.read() == xml_format.ENDING
-    reader = vtkXMLImageDataReader()
-    reader.SetFileName(str(path))
-    if is_whole:
+
+def _read_map(path: Path, box: Box) -> tuple[MapHeader, Grid, Piece]:
+    xml = xml_checks.XmlStructure(path)
+    xml_checks.require_whole(xml)
+    xml_checks.require_covered(xml)
+    _require_stored_arrays(xml)
+    reader = vtk_readers.new_reader("vtkIOXML.vtkXMLImageDataReader", ".vti")
+    reader.SetFileName(bytes(path))
+    with vtk_readers.blaming_vtk(path):
         reader.UpdateInformation()
         keys, info = reader.GetExecutive(), reader.GetOutputInformation(0)
         whole = datasets.box_of(info.Get(keys.WHOLE_EXTENT()) or (0, -1) * 3)
         box &= whole
         reader.UpdateExtent(datasets.extent_of(box if box.size else Box.of((1, 1, 1))))
-    if not (is_whole and (header := _header_in(image := reader.GetOutput()))):
-        raise FileError(f"{path} is damaged, or no flow map. Move it out of that folder.")
+    if not (header := _header_in(image := reader.GetOutput())):
+        raise FileError("It has no FlowMapVersion.")
+    require_sound(path, image)
     frame = image.GetOrigin(), image.GetSpacing(), image.GetDirectionMatrix().GetData()
     held, found = datasets.box_of(image.GetExtent()), arrays.by_name(image.GetPointData())
     values = {
@@ -84,6 +96,18 @@ def read_map(path: Path, box: Box = _NO_POINTS) -> tuple[MapHeader, Grid, Piece]
         if name in found
     }
     return header, Grid.uniform(whole.shape[::-1], *frame), Piece(held, values).cut(box)
+
+
+def _require_stored_arrays(xml: xml_checks.XmlStructure) -> None:
+    """Text or bits would crash VTK, which is asked for a part of the image."""
+    widths = {}
+    for array in xml.root.iterfind("*/Piece/*/*"):
+        if array.get("type") in ("String", "Bit"):
+            raise FileError(f"Its array '{array.get('Name')}' holds no numbers.")
+        widths[array.get("Name")] = array.get("NumberOfComponents", "1")
+    for key, (name, _, components, _) in STORED.items():
+        if (key in FLOW_MAP or name in widths) and widths.get(name) != str(components):
+            raise FileError(f"It lacks the array '{name}' of {components} components.")
 
 
 class FlowMapSteps:

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parablocks.base.files import FileError
+from parablocks.base.files import FileError, damaged
 
 _BITS = {
     "bit": 1,
@@ -196,22 +196,25 @@ class Scanner:
         if self._version < 5:
             if count > size:
                 raise self._damaged(f"{count:,} {self._context} do not fit in {size:,} numbers")
-            self._require_plausible_cells(size, *self._values("int", size))
+            self._cell_numbers("int", size, max(size, self._points))
         elif count:
             for keyword, values in (("OFFSETS", count), ("CONNECTIVITY", size)):
                 self._expect(keyword)
-                self._values(self._type(), values)
+                self._cell_numbers(self._type(), values, max(size, self._points))
 
-    def _require_plausible_cells(self, size: int, start: int, stop: int) -> None:
-        """Each of the ``size`` numbers is a point's id, or says how many of them a cell has."""
-        limit = max(size, self._points)
+    def _cell_numbers(self, type_name: str, count: int, limit: int) -> None:
+        """Pass ``count`` ids of points, sizes of cells or offsets, all from 0 to ``limit``."""
+        if (width := _BITS.get(type_name, 0) // 8) == 0:
+            raise self._damaged(f"{self._context} has the type {type_name}")
+        start, stop = self._values(type_name, count)
         if self.is_binary:
-            numbers = np.frombuffer(self._content, ">u4", size, stop - 4 * size)
+            numbers = np.frombuffer(self._content, f">u{width}", count, stop - width * count)
             is_absurd = numbers.max(initial=0) > limit
             del numbers  # the file cannot be closed while an array lies in it
         else:
             more_digits = re.compile(rb"[1-9]\d{%d}" % len(str(limit)))
-            is_absurd = more_digits.search(self._content, start, stop) is not None
+            is_negative = self._content.find(b"-", start, stop) >= 0
+            is_absurd = is_negative or more_digits.search(self._content, start, stop) is not None
         if is_absurd:
             raise self._damaged(f"{self._context} claims more points than there are")
 
@@ -365,7 +368,7 @@ class Scanner:
         return self._damaged(f"it is cut short at {self._context}")
 
     def _damaged(self, cause: str) -> FileError:
-        return FileError(f"{self._path} is damaged: {cause}. Write or copy it again.")
+        return damaged(self._path, cause)
 
 
 def _ends_of_numbers(text: bytes) -> NDArray[np.intp]:

@@ -24,6 +24,7 @@ from parablocks.io.vtk.declarations import FilesToRead
 from parablocks.io.vtk.listings import is_listing, listed_steps, with_their_pieces
 from parablocks.io.vtk.reader import FRAME_KEYS, Reader, announce_frame
 from parablocks.io.vtk.solvers import SolverOutput, blocks
+from parablocks.io.vtk.soundness import require_sound
 from parablocks.io.vtk.xml_reading import direction_of, read_xml
 from parablocks.operations.parameters import Reals, Texts, Threshold
 
@@ -248,9 +249,18 @@ def _read_with_vtk(group: Group, path: Path, time: float | None = None) -> vtkDa
     if cls := solvers.format_of(path):
         return solvers.read_step(group, cls(path), time)
     if vtk_readers.is_xml(path):
-        return read_xml(group, path, time)
-    if vtk_readers.format_of(path) == vtk_readers.LEGACY:
-        return legacy.read_legacy(group, path)
+        data = read_xml(group, path, time)
+    elif vtk_readers.format_of(path) == vtk_readers.LEGACY:
+        data = legacy.read_legacy(group, path)
+    else:
+        data = _read_vtkhdf(group, path, time)
+    for part in datasets.parts_of(data):
+        if part.IsA("vtkDataSet"):
+            require_sound(path, part)
+    return data
+
+
+def _read_vtkhdf(group: Group, path: Path, time: float | None) -> vtkDataObject:
     reader = vtk_readers.reader_for(path)
     vtkhdf.require_whole(path, group.size)
     if _MISREADS_FIELD_DATA:

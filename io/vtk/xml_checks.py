@@ -17,7 +17,7 @@ from typing import BinaryIO, Literal
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
-from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, damaged, size_of
 from parablocks.bridge import datasets
 from parablocks.comm import Box
 from parablocks.datamodel.grid_cells import cells_in
@@ -27,7 +27,7 @@ _CELL_LISTS = ("Cells", "Verts", "Lines", "Strips", "Polys")
 _BYTES_PER_BLOCK = 32
 _BEST_COMPRESSION = 10_000  # LZMA shrinks zeros about 7,000 times, and zlib 1,000 times
 _CHUNK = 2**16
-_KEPT = 32  # characters at each end of a text, which hold an array's header or its last value
+_KEPT = 48  # characters at each end of a text, which hold an array's header or its last value
 _UNFINISHED = (
     expat.errors.XML_ERROR_NO_ELEMENTS,
     expat.errors.XML_ERROR_UNCLOSED_TOKEN,
@@ -62,6 +62,10 @@ class XmlStructure:
                 while chunk := file.read(_CHUNK):
                     parser.Parse(chunk)
                 parser.Parse(b"", True)
+        except FileError:
+            raise
+        except (LookupError, ValueError) as error:  # an encoding that Python lacks
+            raise damaged(path, f"its XML cannot be decoded ({error})") from None
         except expat.ExpatError as error:
             if expat.ErrorString(error.code) in _UNFINISHED:
                 raise FileError(f"{path} is damaged: it is cut short. Write it again.") from None
@@ -125,6 +129,8 @@ def require_covered(xml: XmlStructure) -> None:
         with blaming(xml.path, "understood", ValueError):
             whole = extent_of(grid, "WholeExtent").size
             held = sum(extent_of(piece).size for piece in grid.iter("Piece"))
+        if held and not whole:
+            raise damaged(xml.path, f"its WholeExtent is empty, and it has {held:,} points")
         if held < whole:
             raise FileError(
                 f"{xml.path} is damaged or incomplete: its WholeExtent has {whole:,} points, "
@@ -215,8 +221,8 @@ def _count_in(element: Element, attribute: str, default: int = 0) -> int:
 
 def _bits_of(array: Element) -> int:
     """The bits of one value. A text has at least its terminating zero."""
-    if digits := re.search(r"\d+$", array.get("type", "")):
-        return int(digits[0])
+    if digits := re.fullmatch(r"(?:U?Int|Float)(8|16|32|64)", array.get("type", "")):
+        return int(digits[1])
     return 1 if array.get("type") == "Bit" else 8
 
 
@@ -246,7 +252,7 @@ class _Storage:
             if form == "appended":
                 start = min(self._start + _count_in(array, "offset"), self._stop)
                 self._file.seek(start)
-                first, room, is_raw = self._file.read(32), self._stop - start, self._is_raw
+                first, room, is_raw = self._file.read(_KEPT), self._stop - start, self._is_raw
             if not is_raw:
                 first, room = _from_base64(first), room * 3 // 4
             capacity = 8 * self._bytes_held(array, first, room) // _bits_of(array)
@@ -289,11 +295,13 @@ class _Storage:
     def _bytes_held(self, array: Element, first: bytes, room: int) -> int:
         """What the header in an array's ``first`` bytes says, if ``room`` bytes can hold that."""
         size = self._word_size
-        words = [int.from_bytes(first[n * size :][:size], self._order) for n in range(3)]
+        words = [int.from_bytes(first[n * size :][:size], self._order) for n in range(4)]
         if self._is_compressed:
-            blocks, block_size, last_size = words
+            blocks, block_size, last_size, first_packed = words
             held = (blocks - 1) * block_size + (last_size or block_size) if blocks else 0
             fits = blocks * size <= room and held <= room * _BEST_COMPRESSION
+            if blocks and not (block_size and last_size <= block_size and first_packed <= room):
+                raise self._damaged(f"the compressed blocks of {_title(array)} make no sense")
         else:
             held = words[0]
             fits = held <= max(room - size, 0)
@@ -312,7 +320,7 @@ class _Storage:
         self._stop = tail_at + closing.start()
 
     def _damaged(self, cause: str) -> FileError:
-        return FileError(f"{self._xml.path} is damaged: {cause}. Write or copy it again.")
+        return damaged(self._xml.path, cause)
 
 
 def _title(array: Element) -> str:

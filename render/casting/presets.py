@@ -104,7 +104,7 @@ def _from_file(path: Path) -> Preset:
     try:
         found = json.loads(text)
         return _sampled(found[0] if isinstance(found, list) else found)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise FileError(
             f"{path} is not a continuous colour map as ParaView exports it, with 'RGBPoints'."
         ) from None

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from vtkmodules import vtkCommonDataModel as vtk
 
-from parablocks.base.files import FileError
+from parablocks.base.files import FileError, damaged
 from parablocks.base.types import Array, Floats
 from parablocks.bridge import arrays, tables
 from parablocks.comm import Group
 from parablocks.datamodel.partition import REFINED_CELL
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.output import SolverOutput
+
+_LARGEST_INTEGER = 2**31 - 1
 
 
 class ListedLevel(NamedTuple):
@@ -67,6 +69,8 @@ class AmrOutput(SolverOutput):
             raise FileError(f"{self.path} is a run along one axis, which has no cells to work on.")
         if any((level.high <= level.low).any() or not level.low.size for level in self.levels):
             raise damaged(self.path, "it has a level or a patch without cells")
+        if not all(map(self._is_possible, range(len(self.levels)))):
+            raise damaged(self.path, "its levels have spacings or boxes that cannot be")
         counts = [len(level.low) for level in self.levels]
         if hasattr(amr, "GetAMRMetaData"):
             amr.Initialize(counts)
@@ -82,6 +86,17 @@ class AmrOutput(SolverOutput):
                 box = vtk.vtkAMRBox(_in_space(first, 0), _in_space(end - 1, -1))
                 amr.SetAMRBox(number, index, box)
         return amr
+
+    def _is_possible(self, level: int) -> bool:
+        """Whether a level is finer than the one before, and fits VTK's integers."""
+        spacing, low, high = self.levels[level]
+        if not spacing.shape == low.shape[1:] == self.origin.shape:
+            return False
+        if not (np.isfinite([self.origin, spacing]).all() and (spacing > 0).all()):
+            return False
+        coarser = self.levels[max(level - 1, 0)].spacing
+        is_finer = (coarser / _LARGEST_INTEGER < spacing).all() and (spacing / 2 < coarser).all()
+        return bool(is_finer and low.min() > -_LARGEST_INTEGER and high.max() < _LARGEST_INTEGER)
 
     def _ratios(self, level: int) -> Array:
         """How many cells of the next level one of this level has along each axis."""

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parablocks.base.files import beginning, blaming, size_of
+from parablocks.base.files import beginning, blaming, damaged, size_of
 from parablocks.base.types import Array
 from parablocks.io.vtk.solvers.amr import AmrOutput, ListedLevel, PatchArrays
-from parablocks.io.vtk.solvers.output import damaged
 
 _DOING = "understood as a part of an AMReX plot file"
 # Its first and last index, and for each axis whether those count nodes or cells.
@@ -41,7 +40,7 @@ class AmrexPlot(AmrOutput):
         self._lists: list[Path] = []
         lines = _text_of(path).splitlines()
         try:
-            with blaming(path, _DOING, ValueError):
+            with blaming(path, _DOING, ValueError), blaming(path, _DOING, OverflowError):
                 self._read_header(iter(lines))
         except (StopIteration, IndexError):
             raise damaged(path, "it is cut short") from None
@@ -101,7 +100,7 @@ class AmrexPlot(AmrOutput):
             dtype = None if version == "1" else _dtype_in(text)
             layers = np.array(ghosts.strip("()").split(","), int)
         places = [(path.parent / name, int(offset)) for name, offset in fabs]
-        return _MultiFab(names, np.array(boxes), places, layers, dtype)
+        return _MultiFab(names, np.array(boxes, int), places, layers, dtype)
 
 
 def _read_fab(multifab: _MultiFab, index: int) -> Array:

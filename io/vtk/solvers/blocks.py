@@ -11,9 +11,9 @@ from typing import NamedTuple
 from vtkmodules import vtkCommonDataModel as vtk
 
 from parablocks.base.files import FileError
-from parablocks.bridge import arrays, cell_arrays, datasets
+from parablocks.bridge import arrays, datasets
 from parablocks.comm import Group, InputError
-from parablocks.io.vtk.solvers.output import damaged
+from parablocks.io.vtk.soundness import require_sound
 
 # The way down to a block: each name, with the number of its elder siblings that have the same.
 Names = tuple[tuple[str, int], ...]
@@ -112,22 +112,6 @@ def only_named(data: vtk.vtkDataObject, patterns: Sequence[str]) -> vtk.vtkDataO
         return kept
 
     return pruned(data, "")
-
-
-def require_sound(path: Path, dataset: vtk.vtkDataSet) -> None:
-    """Refuse what a reader has let through, and what would crash the next filter."""
-    points = dataset.GetNumberOfPoints()
-    if dataset.IsA("vtkUnstructuredGrid") and dataset.GetNumberOfCells():
-        offsets, ids = cell_arrays.as_numpy(dataset.GetCells())
-        if len(ids) and not (ids.min() >= 0 and ids.max() < points):
-            at = ((ids < 0) | (ids >= points)).argmax()
-            cell = offsets.searchsorted(at, "right") - 1
-            raise damaged(path, f"its cell {cell} has the point {ids[at]}, of only {points:,}")
-    for on_cells, place in ((False, "points"), (True, "cells")):
-        count = datasets.count(dataset, on_cells)
-        for name, array in arrays.by_name(datasets.attributes(dataset, on_cells)).items():
-            if (found := array.GetNumberOfTuples()) != count:
-                raise damaged(path, f"'{name}' has {found:,} values for {count:,} {place}")
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -8,13 +8,13 @@ from pathlib import Path
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.base.files import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, damaged, size_of
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Group
 from parablocks.io.formats import hdf5_links
 from parablocks.io.vtk import vtk_readers, vtkhdf
 from parablocks.io.vtk.solvers.blocks import assembled, blocks_in
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.output import SolverOutput
 
 _ADF = b"ADF Database Version "  # which follows the first four bytes
 _STEPS = b"BaseIterativeData_t"  # the label of the node that has the times

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import glob
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -13,12 +14,12 @@ from typing import NamedTuple
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
-from parablocks.base.files import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, damaged, size_of
 from parablocks.comm import Group
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.solvers import ensight_checks
 from parablocks.io.vtk.solvers.blocks import NamedBlock, assembled, blocks_in
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.output import SolverOutput
 
 _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 _VARIABLE = re.compile(rf"({'|'.join(_COMPONENTS)}) per (node|element)")
@@ -56,6 +57,9 @@ class EnsightCase(SolverOutput):
             raise damaged(path, "it names no geometry, in a line 'model:'")
         if any(file.time_set or "*" in file.name for file in self._listed) and not self._time_sets:
             raise damaged(path, "its files have steps, but it has no section TIME")
+        for file in self._listed:
+            if file.time_set and file.time_set not in self._time_sets:
+                raise damaged(path, f"it has no time set {file.time_set}, which {file.name} is in")
         self._is_gold = any(key == "type" and "gold" in text.lower() for key, text in entries)
         self.times = tuple(sorted({t for each in self._time_sets.values() for t in each.times}))
 
@@ -84,7 +88,7 @@ class EnsightCase(SolverOutput):
         geometry = None
         for listed in self._listed:
             file, index = self._file_at(listed, step)
-            if not file.is_file():
+            if not os.path.isfile(file):  # noqa: PTH113 (any length)
                 raise FileError(f"{self.path} lists {file}, which is missing. Copy that too.")
             if not size_of(file):
                 raise damaged(file, "it is empty")
@@ -99,7 +103,7 @@ class EnsightCase(SolverOutput):
         """The file for ``step``, and the number of that step in the file's own time set."""
         name, index = listed.name, 0
         if self._time_sets:
-            own = self._time_sets.get(listed.time_set or "") or next(iter(self._time_sets.values()))
+            own = self._time_sets[listed.time_set or next(iter(self._time_sets))]
             index = max(bisect.bisect_right(own.times, self.times[step]) - 1, 0)
             if stars := re.search(r"\*+", name):
                 if listed.has_all_steps:  # its number is then that of a file set
@@ -127,6 +131,8 @@ def _listed_files(entries: list[tuple[str, str]]) -> Iterator[_CaseEntry]:
             yield _CaseEntry(words[at], words[0] if at else None, at > 1)
         elif variable:
             *sets, _, name = words
+            if sets and not sets[0][:1].isalnum():
+                raise ValueError(f"{sets[0][:30]!r} is not the number of a time set")
             sets = [word for word in sets if word.isdigit()]
             shape = _COMPONENTS[variable[1]], variable[2] == "element"
             yield _CaseEntry(name, next(iter(sets), None), len(sets) > 1, *shape)
@@ -149,7 +155,8 @@ def _time_sets(path: Path, entries: list[tuple[str, str]]) -> dict[str, _TimeSet
         start = int(values.get("filename start number", ["0"])[0])
         increment = int(values.get("filename increment", ["1"])[0])
         counted = [start + step * increment for step in range(count)]
-        found[name] = _TimeSet(
-            times[:count], list(map(int, values.get("filename numbers", counted)))
-        )
+        numbers = list(map(int, values.get("filename numbers", counted)))
+        if not 0 < count <= len(numbers):
+            raise damaged(path, f"it has {len(numbers)} file numbers for {count} steps")
+        found[name] = _TimeSet(times[:count], numbers)
     return found

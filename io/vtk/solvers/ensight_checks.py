@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from parablocks.base.files import damaged
 from parablocks.io.vtk.solvers.ensight_cursor import LINE, Cursor, mapped
-from parablocks.io.vtk.solvers.output import damaged
 
 Encoding = Literal["text", "binary", "fortran"]
 

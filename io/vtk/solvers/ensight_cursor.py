@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from parablocks.base.files import blaming
+from parablocks.base.files import blaming, damaged
 from parablocks.base.types import Array
-from parablocks.io.vtk.solvers.output import damaged
 
 LINE = 80  # bytes, in a binary file
 _WORDS_AT_ONCE = 4096

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
-from parablocks.base.files import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, damaged, size_of
 from parablocks.base.types import Array, Floats
 from parablocks.comm import Group
 from parablocks.io.formats import hdf5_links
 from parablocks.io.stored import OpenFiles
 from parablocks.io.vtk.solvers.amr import AmrOutput, ListedLevel, PatchArrays
-from parablocks.io.vtk.solvers.output import damaged
 
 _SETTING = re.compile(r"(?m)^\s*(\w+)\s*=[ \t]*(.*?)\s*$")
 _POINTER = re.compile(r"Pointer: Grid\[(\d+)\]->NextGrid(This|Next)Level = (\d+)")
@@ -52,8 +52,9 @@ class EnzoOutput(AmrOutput):
             self._expansion = _expansion(settings)
 
         self._grids = _grids_by_level(path)
-        self.origin = np.min([grid.left for grid in self._grids[0]], axis=0)
-        self.levels = list(map(self._level_of, self._grids))
+        with blaming(path, "understood", ValueError):  # such as grids with different axes
+            self.origin = np.min([grid.left for grid in self._grids[0]], axis=0)
+            self.levels = list(map(self._level_of, self._grids))
 
     def files(self) -> list[Path]:
         named = {grid.file for level in self._grids for grid in level}
@@ -65,7 +66,7 @@ class EnzoOutput(AmrOutput):
 
     def read_patch(self, level: int, index: int) -> PatchArrays:
         grid = self._grids[level][index]
-        if not grid.file.is_file():
+        if not os.path.isfile(grid.file):  # noqa: PTH113 (any length)
             raise FileError(
                 f"{self.path} keeps a grid in {grid.file}, which is missing. Copy it too."
             )
@@ -100,7 +101,7 @@ def _grids_by_level(path: Path) -> list[list[_EnzoGrid]]:
     for number, entry in re.findall(r"(?ms)^Grid = (\d+)(.*?)(?=^Grid = |\Z)", text):
         try:
             grids[int(number)] = _grid_of(path, int(number), dict(_SETTING.findall(entry)))
-        except (KeyError, ValueError):
+        except (KeyError, ValueError, OverflowError):
             raise damaged(path, f"the entry of grid {number} is cut short or wrong") from None
 
     # Every grid has two pointers, to a sibling and to a child. A grid comes after one to it.
@@ -119,7 +120,8 @@ def _grids_by_level(path: Path) -> list[list[_EnzoGrid]]:
 def _grid_of(path: Path, number: int, entry: dict[str, str]) -> _EnzoGrid:
     first, last = (np.array(entry[f"Grid{end}Index"].split(), int) for end in ("Start", "End"))
     left, right = (np.array(entry[f"Grid{side}Edge"].split(), float) for side in ("Left", "Right"))
-    if not (len(left) == int(entry["GridRank"]) and (left < right).all()):
+    is_box = len(first) == len(last) == len(left) == len(right) == int(entry["GridRank"])
+    if not (is_box and (left < right).all()):
         raise ValueError
     # The folder in the name is where the run was.
     file = path.with_name(Path(entry.get("BaryonFileName") or entry["ParticleFileName"]).name)

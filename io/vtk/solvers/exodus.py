@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
-from parablocks.base.files import FileError, beginning, blaming
+from parablocks.base.files import FileError, beginning, blaming, damaged
 from parablocks.comm import Group
 from parablocks.io import main_files
 from parablocks.io.formats import classic, netcdf
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.solvers.blocks import NamedBlock, assembled, blocks_in
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.output import SolverOutput
 
 if TYPE_CHECKING:
     from netCDF4 import Dataset

@@ -10,11 +10,12 @@ from pathlib import Path
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.base.files import FileError, blaming
+from parablocks.base.files import FileError, blaming, damaged
 from parablocks.comm import Group
 from parablocks.io.vtk import vtk_readers
 from parablocks.io.vtk.solvers.blocks import NamedBlock, assembled, blocks_in
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.openfoam_labels import require_possible_labels
+from parablocks.io.vtk.solvers.output import SolverOutput
 
 _MAIN_FILE = re.compile(r"/(system/controlDict|(processor0/)?constant/polyMesh/boundary(\.gz)?)$")
 _TIME = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -82,6 +83,7 @@ class FoamCase(SolverOutput):
                     "Copy it again, or choose another step."
                 )
             _require_headers([*fields.iterdir(), *fields.glob("polyMesh/*")])
+            require_possible_labels(fields / "polyMesh")
 
         key = folder, with_boundaries
         reader = self._readers.pop(key, None) or self._new_reader(folder, with_boundaries)
@@ -99,6 +101,8 @@ class FoamCase(SolverOutput):
         if hasattr(reader, "SetSequentialProcessing"):  # its threads would report errors at once
             reader.SetSequentialProcessing(True)
         _require_headers(folder.glob("constant/**/polyMesh/boundary*"))
+        for mesh in folder.glob("constant/**/polyMesh"):
+            require_possible_labels(mesh)
         with vtk_readers.blaming_vtk(folder, self.FORMAT):
             reader.UpdateInformation()
         for name in list(map(reader.GetPatchArrayName, range(reader.GetNumberOfPatchArrays()))):

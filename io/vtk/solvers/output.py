@@ -9,7 +9,6 @@ from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 
-from parablocks.base.files import FileError
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Group
 
@@ -62,7 +61,3 @@ class SolverOutput:
         if not (known and self.times):
             return None
         return min(known, key=lambda time: abs(time - self.times[step]))
-
-
-def damaged(path: Path, cause: str) -> FileError:
-    return FileError(f"{path} is damaged: {cause}. Write or copy it again.")

@@ -12,7 +12,7 @@ from vtkmodules import vtkCommonDataModel as vtk
 from vtkmodules.vtkCommonCore import vtkInformation, vtkVersion
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-from parablocks.base.files import FileError, blaming
+from parablocks.base.files import FileError, blaming, damaged
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
 from parablocks.comm import Group
@@ -20,8 +20,8 @@ from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.formats import hdf5_links
 from parablocks.io.vtk import vtkhdf
 from parablocks.io.vtk.reader import PieceRequest, announce_frame
-from parablocks.io.vtk.solvers.blocks import require_sound
-from parablocks.io.vtk.solvers.output import SolverOutput, damaged
+from parablocks.io.vtk.solvers.output import SolverOutput
+from parablocks.io.vtk.soundness import require_sound
 
 if TYPE_CHECKING:
     import h5py

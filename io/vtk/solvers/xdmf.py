@@ -16,9 +16,10 @@ from parablocks.bridge import arrays, cell_arrays, datasets
 from parablocks.bridge.pipeline.time_steps import times_of
 from parablocks.comm import Group
 from parablocks.io.vtk import vtk_readers
-from parablocks.io.vtk.solvers.blocks import NamedBlock, assembled, blocks_in, require_sound
+from parablocks.io.vtk.solvers.blocks import NamedBlock, assembled, blocks_in
 from parablocks.io.vtk.solvers.output import SolverOutput
 from parablocks.io.vtk.solvers.xdmf_description import XdmfDescription
+from parablocks.io.vtk.soundness import require_sound
 
 
 class XdmfFile(SolverOutput):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import tempfile
 from collections import defaultdict
@@ -11,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
-from parablocks.base.files import FileError, beginning, blaming, size_of
+from parablocks.base.files import FileError, beginning, blaming, damaged, size_of
 from parablocks.io.formats import hdf5_links
-from parablocks.io.vtk.solvers.output import damaged
+from parablocks.io.vtk.solvers.xdmf_includes import INCLUDE_TAGS, pointed_to
 
 # VTK crashes on any other.
 _TOPOLOGY = re.compile(
@@ -22,6 +23,15 @@ _TOPOLOGY = re.compile(
     r"|hex(ahedron)?_2[047]|[23]d(s|rect|corect)mesh",
     re.IGNORECASE,
 )
+# The nodes of a cell. The names of the curved ones end in that number.
+_NODES = {
+    "triangle": 3,
+    "quadrilateral": 4,
+    "tetrahedron": 4,
+    "pyramid": 5,
+    "wedge": 6,
+    "hexahedron": 8,
+}
 
 
 class XdmfDescription:
@@ -38,7 +48,12 @@ class XdmfDescription:
         self._documents: dict[Path, ElementTree.Element] = {}
         # The values that each HDF5 dataset must have; or under "", the bytes of a binary file.
         self._needed: dict[Path, dict[str, int]] = defaultdict(dict)
+        self._whole_sizes: dict[tuple[Path, str], int] = {}  # of those that VTK reads all of
+        self._pointers: dict[tuple[Path, str], list[ElementTree.Element] | None] = {}
         self._add_document(path)
+        for file, root in self._documents.items():
+            for grid in root.iter("Grid"):
+                self._require_mesh(file, grid)
         for file, sizes in self._needed.items():
             self._require_arrays(file, sizes)
         if not (members := self._documents[path].findall("Domain/*")):
@@ -62,7 +77,7 @@ class XdmfDescription:
             yield Path(folder, "0")
 
     def _alias(self, file: Path) -> str:
-        if not file.is_file():
+        if not os.path.isfile(file):  # noqa: PTH113 (any length)
             raise FileError(f"{self._path} keeps data in {file}, which is missing. Copy that too.")
         if (real := file.resolve()) not in self._aliases:
             self._aliases[real] = str(len(self.files))
@@ -72,7 +87,7 @@ class XdmfDescription:
     def _add_document(self, file: Path) -> None:
         try:
             root = ElementTree.fromstring(beginning(file, size_of(file)).strip())
-        except ElementTree.ParseError as error:
+        except (ElementTree.ParseError, LookupError, ValueError) as error:  # or an odd encoding
             raise damaged(file, f"its XML is cut short or wrong ({error})") from None
         self._documents[file] = root
         for topology in root.iter("Topology"):
@@ -82,26 +97,57 @@ class XdmfDescription:
                     f"{file} has cells of the type '{kind}', which VTK's reader of XDMF does not "
                     "know. Have the solver write VTK's XML, such as .vtu."
                 )
-        for item in root.iter("DataItem"):
-            is_plain = item.get("ItemType", item.get("Type", "Uniform")).lower() == "uniform"
-            if is_plain and "Reference" not in item.attrib and not len(item):
-                self._add_array(item)
+        for holder in root.iter():
+            for item in holder.findall("DataItem"):
+                is_plain = item.get("ItemType", item.get("Type", "Uniform")).lower() == "uniform"
+                if is_plain and "Reference" not in item.attrib and not len(item):
+                    self._add_array(holder, item)
         for include in root.iterfind(".//{*}include[@href]"):
             if name := include.attrib["href"]:
-                is_new = (other := file.parent / name).resolve() not in self._aliases
+                is_new = Path(os.path.realpath(other := file.parent / name)) not in self._aliases
                 include.set("href", self._alias(other))
                 if is_new and include.get("parse") != "text":
                     self._add_document(other)
 
-    def _add_array(self, item: ElementTree.Element) -> None:
+    def _require_mesh(self, file: Path, grid: ElementTree.Element) -> None:
+        """Refuse a single grid without a Topology and a Geometry, of its own or included."""
+        kind = grid.get("GridType", grid.get("Type", "Uniform"))
+        if kind.lower() != "uniform" or "Reference" in grid.attrib:
+            return
+        tags = {child.tag for child in grid}
+        if tags >= {"Topology", "Geometry"}:
+            return
+        for include in (child for child in grid if child.tag in INCLUDE_TAGS):
+            if (included := self._included(file, include)) is None:
+                return
+            tags |= {element.tag for element in included}
+        if missing := {"Topology", "Geometry"} - tags:
+            cause = f"its grid '{grid.get('Name', '')}' has no {max(missing)}"
+            raise damaged(file, f"{cause}, and no xpointer there leads to one")
+
+    def _included(
+        self, file: Path, include: ElementTree.Element
+    ) -> list[ElementTree.Element] | None:
+        source = self.files[int(alias)] if (alias := include.get("href")) else file
+        if source not in self._documents:
+            return None
+        if (key := (source, include.get("xpointer", ""))) not in self._pointers:
+            self._pointers[key] = pointed_to(self._documents[source], key[1])
+        return self._pointers[key]
+
+    def _add_array(self, holder: ElementTree.Element, item: ElementTree.Element) -> None:
         with blaming(self._path, "understood", ValueError):
             count = math.prod(map(int, item.get("Dimensions", "0").split()))
+            if holder.tag == "Topology" and count < (nodes := _nodes_in(holder)):
+                raise damaged(self._path, f"a Topology has {count:,} of its {nodes:,} nodes")
             size = count * int(item.get("Precision", "1")) + int(item.get("Seek", "0"))
         storage, text = item.get("Format", "XML").upper(), (item.text or "").strip()
         if storage.startswith("H"):
             name, _, inside = text.removeprefix("FILE:").removeprefix("SERIAL:").rpartition(":")
             item.text = f"SERIAL:{self._alias(file := self._path.parent / name)}:{inside}"
             self._needed[file][inside.strip()] = count
+            if holder.tag in ("Topology", "Geometry", "Attribute"):
+                self._whole_sizes[file, inside.strip()] = count
         elif storage == "BINARY":
             item.text = self._alias(file := self._path.parent / text)
             if item.get("Compression", "Raw").lower() == "raw":
@@ -117,5 +163,13 @@ class XdmfDescription:
             return
         with blaming(file, "read as HDF5", Exception), hdf5_links.opened(file) as content:
             for name, count in sizes.items():
-                if (held := getattr(content.get(name), "size", 0)) < count:
+                held = getattr(content.get(name), "size", 0)
+                if held < count or held != self._whole_sizes.get((file, name), held):
                     raise damaged(file, f"{main} needs {count:,} values in {name}, of {held:,}")
+
+
+def _nodes_in(topology: ElementTree.Element) -> int:
+    """The least number of values that a Topology's cells take."""
+    kind = topology.get("TopologyType", topology.get("Type", "")).lower()
+    each = int(kind.rpartition("_")[2]) if "_" in kind else _NODES.get(kind, 0)
+    return each * math.prod(map(int, topology.get("NumberOfElements", "0").split()))

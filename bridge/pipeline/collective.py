@@ -38,11 +38,12 @@ InputPorts = tuple[vtkInformationVector, ...]  # for each, the information of it
 OutputPorts: TypeAlias = vtkInformationVector  # the information of each
 
 _DATA_OBJECT, _UPDATE_EXTENT = Pipeline.REQUEST_DATA_OBJECT(), Pipeline.REQUEST_UPDATE_EXTENT()
+_DATA = Pipeline.REQUEST_DATA()
 _METHODS = {
     _DATA_OBJECT: "RequestDataObject",
     Pipeline.REQUEST_INFORMATION(): "RequestInformation",
     _UPDATE_EXTENT: "RequestUpdateExtent",
-    Pipeline.REQUEST_DATA(): "RequestData",
+    _DATA: "RequestData",
 }
 
 
@@ -171,16 +172,15 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
     ) -> int:
         """Hand each of VTK's passes to its method."""
         asked = request.GetRequest()
-        if asked is _UPDATE_EXTENT:  # the last pass before the inputs are made
-            self._await_inputs()
-        elif asked is _DATA_OBJECT and self._stage is not UpdateStage.WAITING:
-            self._update_information_upstream()
-        if not (method := _METHODS.get(asked)):
-            return 1
         try:
-            return int(getattr(self, method)(request, inputs, outputs))
+            if asked is _UPDATE_EXTENT:  # the last pass before the inputs are made
+                self._await_inputs()
+            elif asked is _DATA_OBJECT and self._stage is not UpdateStage.WAITING:
+                self._update_information_upstream()
+            method = _METHODS.get(asked)
+            return int(getattr(self, method)(request, inputs, outputs)) if method else 1
         except (Exception, KeyboardInterrupt) as error:
-            if method != "RequestData" or self._stage is UpdateStage.WAITING:
+            if self._watch or asked not in (_UPDATE_EXTENT, _DATA):
                 raise  # VTK reports it, which brings this rank to ``_on_failure_upstream``
             self._fail_alone(error)
             return 0

@@ -8,8 +8,7 @@ import struct
 
 import numpy as np
 import xxhash
-from fuzzing.mutations import WHOLE_NUMBERS, pick, tree
-from hypothesis import strategies as st
+from fuzzing.mutations import WHOLE_NUMBERS, below, pick, tree
 
 MAGIC = b"\x89PBLK\r\n\x1a"
 WORDS = (
@@ -23,7 +22,7 @@ WORDS = (
 def forged(draw, content):
     """Change the description, or a block's entry, its header or a value. The file must be whole."""
     description, blocks = _taken_apart(content)
-    for _ in range(draw(st.integers(1, 3))):
+    for _ in range(1 + below(draw, 3)):
         block = pick(draw, blocks)
         part = pick(draw, ("description", "header", "header", "entry", "value"))
         if part == "description":
@@ -31,10 +30,10 @@ def forged(draw, content):
         elif part == "header":
             block["header"] = tree(draw, block["header"], WORDS)
         elif part == "entry":
-            block["entry"][draw(st.integers(0, 6))] = _wrapped(draw, np.dtype("<i8"))
+            block["entry"][below(draw, 7)] = _wrapped(draw, np.dtype("<i8"))
         elif integers := [a for a in block["arrays"] if a.size and a.dtype.kind in "iu"]:
             array = pick(draw, integers)
-            array[draw(st.integers(0, array.size - 1))] = _wrapped(draw, array.dtype)
+            array[below(draw, array.size)] = _wrapped(draw, array.dtype)
     return _put_together(description, blocks)
 
 

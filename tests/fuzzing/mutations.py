@@ -26,8 +26,17 @@ _VALUE = rb'(?<==")[^"]*(?=")|(?<=[:=] )[^\r\n]+'
 _LINE = rb"<[^<>]*>|[^<\n]+\n?"
 
 
+def below(draw, count):
+    """A number below ``count``, made of bits.
+
+    Among its integers Hypothesis puts constants from the modules that happen to be loaded, so that
+    a test would have other cases alone than in the whole suite.
+    """
+    return sum(draw(st.booleans()) << bit for bit in range(count.bit_length() + 1)) % count
+
+
 def pick(draw, options):
-    return options[draw(st.integers(0, len(options) - 1))]
+    return options[below(draw, len(options))]
 
 
 def text(draw, content, words=b""):
@@ -48,14 +57,14 @@ def text(draw, content, words=b""):
 
 def binary(draw, content, order="<"):
     """Overwrite a count or a size, flip a bit, cut the end off, or leave out or repeat a part."""
-    at = draw(st.integers(0, max(len(content) - 1, 0)))
+    at = below(draw, max(len(content), 1))
     how = pick(draw, ("I", "Q", "flip", "flip", "cut", "splice"))
     if how == "cut":
         return content[:at]
     if how == "splice":
-        return content[:at] + content[draw(st.integers(0, len(content))) :]
+        return content[:at] + content[below(draw, len(content) + 1) :]
     if how == "flip":
-        new = bytes(byte ^ 1 << draw(st.integers(0, 7)) for byte in content[at : at + 1])
+        new = bytes(byte ^ 1 << below(draw, 8) for byte in content[at : at + 1])
     else:
         size, at = struct.calcsize(order + how), at - at % 4
         new = struct.pack(order + how, pick(draw, WHOLE_NUMBERS) % 256**size)
@@ -71,7 +80,7 @@ def header(ending, words=b""):
 
     def mutation(draw, content):
         head, mark, data = content.partition(ending)
-        if draw(st.integers(0, 5)):
+        if below(draw, 6) < 5:
             return text(draw, head, words) + mark + data
         return head + mark + binary(draw, data) if data else binary(draw, content)
 
@@ -85,7 +94,7 @@ def all_text(words=b""):
 def npy(draw, content):
     """Change the header of a .npy file, and keep the field for its length right."""
     end = 10 + int.from_bytes(content[8:10], "little")
-    if not draw(st.integers(0, 5)):
+    if below(draw, 6) == 5:
         return binary(draw, content)
     head = text(draw, content[10:end], b"True False O U9 S0 V0 f2 f16 c8 M8 b1 i1 u8")
     return content[:8] + struct.pack("<H", len(head) % 2**16) + head + content[end:]

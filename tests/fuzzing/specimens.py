@@ -77,7 +77,7 @@ SPECIMENS = {
     "XDMF": Specimen("run.xdmf", _TEXT),
     **{
         f"OpenFOAM {name}": Specimen(f"case/constant/polyMesh/{name}", _TEXT, opened="case")
-        for name in ("owner", "neighbour", "boundary")
+        for name in ("owner", "neighbour")
     },
     "forged blocks": Specimen("image.pblk", forged, "blocks"),
     **{

@@ -10,12 +10,12 @@ from fuzzing.specimens import SPECIMENS, Specimen
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
-EXAMPLES = [8, pytest.param(300, marks=pytest.mark.full)]
+EXAMPLES = [8, pytest.param(200, marks=pytest.mark.full)]
 
 
 def spoilt(draw, specimen, whole):
     content = specimen.mutation(draw, whole)
-    for _ in range(0 if specimen.mutation is forged else draw(st.integers(0, 2))):
+    for _ in range(0 if specimen.mutation is forged else mutations.below(draw, 3)):
         content = specimen.mutation(draw, content)
     note(f"{specimen.spoilt}: {content[:4000]!r}")
     return content

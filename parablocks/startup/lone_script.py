@@ -12,6 +12,7 @@ import atexit
 import functools
 import importlib.machinery
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -33,30 +34,34 @@ _NEED_OTHER_RANKS = (
 def guard() -> None:
     """Call it once, in pvbatch."""
     atexit.register(_let_other_ranks_go)
-    if "mpi4py.MPI" in sys.modules:
-        _guard_world(sys.modules["mpi4py.MPI"])
-    else:
-        sys.meta_path.insert(0, _MpiFinder())
+    for name, adapt in (("mpi4py.MPI", _guard_world), ("paraview.simple", _guard_load_state)):
+        if name in sys.modules:
+            adapt(sys.modules[name])
+        else:
+            sys.meta_path.insert(0, _AdaptingFinder(name, adapt))
 
 
-class _MpiFinder:
-    """Finds ``mpi4py.MPI`` where Python would, and has it guarded once it is loaded."""
+class _AdaptingFinder:
+    """Finds the module ``name`` where Python would, and gives it to ``adapt`` once it is loaded."""
+
+    def __init__(self, name: str, adapt: Callable[[ModuleType], None]) -> None:
+        self._name, self._adapt = name, adapt
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name != "mpi4py.MPI":
+        if name != self._name:
             return None
         sys.meta_path.remove(self)
         spec: Any = importlib.util.find_spec(name)
         if spec:
             load = spec.loader.exec_module
 
-            def load_and_guard(module: ModuleType) -> None:
+            def load_and_adapt(module: ModuleType) -> None:
                 load(module)
-                _guard_world(module)
+                self._adapt(module)
 
-            spec.loader.exec_module = load_and_guard
+            spec.loader.exec_module = load_and_adapt
         return spec  # type: ignore[no-any-return]
 
 
@@ -92,6 +97,19 @@ def _guard_world(mpi: Any) -> None:
     )
     methods = {name: guarded(getattr(mpi.Intracomm, name)) for name in names}
     mpi.COMM_WORLD = type("Intracomm", (mpi.Intracomm,), methods)(mpi.COMM_WORLD)
+
+
+def _guard_load_state(simple: Any) -> None:
+    """Have ``LoadState`` read its file on the data server, which in pvbatch is all ranks.
+
+    By default ParaView 6.1 reads it on rank 0 alone, and then waits for ever for the others.
+    The function itself is changed, since a script may have imported it already.
+    """
+    parameters = inspect.signature(simple.LoadState).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    if "location" in defaults and _lone_process():  # ParaView 5.11 has no such choice
+        defaults["location"] = simple.servermanager.vtkPVSession.DATA_SERVER
+        simple.LoadState.__defaults__ = tuple(defaults.values())
 
 
 def _let_other_ranks_go() -> None:

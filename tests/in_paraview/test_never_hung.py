@@ -34,8 +34,9 @@ SOURCE_XML = """
 </ProxyGroup></ServerManagerConfiguration>
 """
 AFTER_A_FRAGILE_SOURCE = """
+from os.path import abspath
 from paraview.simple import *
-LoadPlugin("fragile.xml", ns=globals())
+LoadPlugin(abspath("fragile.xml"), ns=globals())  # ParaView 6.1 takes no relative path
 cells = BlockThreshold(Calculator(Fragile(), Function="1"), Scalars=["POINTS", "Result"])
 clusters = BlockKMeans(cells)
 for attempt in range(2):

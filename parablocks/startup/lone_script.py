@@ -113,9 +113,13 @@ def _guard_load_state(simple: Any) -> None:
 
 
 def _let_other_ranks_go() -> None:
-    """They end when rank 0's session does, so there must have been one."""
+    """In ParaView 5.11 they end when rank 0's session does, so there must be one.
+
+    It is left open. If it were closed, later versions would tell the ranks to end a second time,
+    and wait for ever.
+    """
     process = None if "paraview.simple" in sys.modules else _lone_process()
     if process and not process.GetSession():
         from paraview.modules.vtkRemotingServerManager import vtkSMSession
 
-        process.UnRegisterSession(vtkSMSession.ConnectToSelf())
+        vtkSMSession.ConnectToSelf()

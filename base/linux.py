@@ -31,6 +31,7 @@ _CONTROL_GROUPS = {
 
 _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD = -3, -1  # glibc's names for two settings of malloc
 _OWN_PAGES_FROM = 2**17  # bytes
+_LINE_BUFFERED = 1  # _IOLBF, for setvbuf
 _ESCAPE = 0xFF1B  # X11's symbol for the key
 
 
@@ -118,6 +119,14 @@ def exit_finally_with(status: int) -> None:
         at_exit = _libc()["__cxa_atexit"]
         at_exit(_libc()["_exit"], c_void_p(status), None)
         at_exit(_libc()["fflush"], None, None)
+
+
+def flush_output_by_line() -> None:
+    """Have C write each line of the standard output at once. Elsewhere a pipe gets it in blocks."""
+    if IS_LINUX:
+        stream = c_void_p.in_dll(_libc(), "stdout")
+        _libc().fflush(stream)
+        _libc().setvbuf(stream, None, _LINE_BUFFERED, c_ulong(0))
 
 
 def memory_in_use(limit: int) -> int:

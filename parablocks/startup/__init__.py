@@ -17,6 +17,8 @@ def prepare_paraview() -> None:
         from parablocks.startup.symmetric_script import end_all_ranks_on_failure
         from parablocks.stopping import on_signals_if_under_mpiexec
 
+        # ParaView 6 prints through C's buffer, even with flush=True. An abort would lose the text.
+        linux.flush_output_by_line()
         guard()
         end_all_ranks_on_failure()
         on_signals_if_under_mpiexec()

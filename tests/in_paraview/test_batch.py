@@ -89,6 +89,11 @@ def test_rank_0_gets_to_say_why_all_have_failed_even_if_it_lags(script):
     assert status == 1 and "the cause" in output
 
 
+def test_what_a_script_has_printed_is_kept_if_it_is_killed(script):
+    text = "import os; print('half way'); os.kill(os.getpid(), 9)"
+    assert "half way" in outcome(pvbatch(script(text), ranks=1))[1]
+
+
 def test_a_script_gets_its_arguments_and_sets_the_status(script):
     arguments = ["-n", "--help", "-v", "two words", "$HOME; 'é'", "--symmetric"]
     path = script("import json; print(json.dumps(sys.argv)); sys.exit(7)")

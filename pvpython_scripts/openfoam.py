@@ -41,8 +41,11 @@ if not (lines.GetPropertyValue("LastError") or wakes.GetPropertyValue("LastError
     print(f"Regions slower than {features.UpperThreshold:.3g} at time {time:g}: {count}")
 
     simple.Show(case, view, Representation="Outline")
-    simple.Show(wakes, view, ColorArrayName=["CELLS", ""], DiffuseColor=[1, 0.7, 0.2], Opacity=0.5)
-    display = simple.Show(lines, view, LineWidth=1.5)
+    # ParaView cuts a translucent scene apart for the ranks. Version 6 warns of each long line and
+    # polygon that it cuts, so they are first split into segments and triangles.
+    skin = simple.Triangulate(simple.ExtractSurface(wakes))
+    simple.Show(skin, view, ColorArrayName=["CELLS", ""], DiffuseColor=[1, 0.7, 0.2], Opacity=0.5)
+    display = simple.Show(simple.Triangulate(lines), view, LineWidth=1.5)
     simple.ColorBy(display, ("POINTS", "U", "Magnitude"))
     display.RescaleTransferFunctionToDataRange()
     display.SetScalarBarVisibility(view, True)

@@ -34,9 +34,10 @@ if not lines.GetPropertyValue("LastError") and not lines.GetPropertyValue("LastW
     view = simple.CreateRenderView(OrientationAxesVisibility=0)
     # An outline of the flow itself would read its steps again as the animation plays.
     simple.Show(simple.OutlineSource(Bounds=flow.GetDataInformation().GetBounds()), view)
-    display = simple.Show(trails := simple.IsoVolume(lines), view, LineWidth=2)
-    trails.InputScalars = ["POINTS", "IntegrationTime"]
+    segments = simple.Triangulate(lines)  # ParaView 6 warns when it clips a longer line
+    trails = simple.IsoVolume(segments, InputScalars=["POINTS", "IntegrationTime"])
     trails.ThresholdRange = [start, end]
+    display = simple.Show(trails, view, LineWidth=2)
     simple.ColorBy(display, ("POINTS", lines.Vectors[1], "Magnitude"))
     display.LookupTable.ApplyPreset(preset_name("Viridis"), True)
     if not options.input:

@@ -41,7 +41,9 @@ def pathlines(flow: Proxy, view: Proxy) -> None:
     flow.Resolution, flow.NumberOfTimeSteps = 40, 21
     lines = simple.BlockPathlines(flow, registrationName="Pathlines", ReleaseInterval=2)
     lines.Point1, lines.Point2 = [-1, -1.2, 0.1], [1, 1.2, 2]
-    trails = simple.IsoVolume(lines, registrationName="Trails", ThresholdRange=[8, 10])
+    # ParaView 6 warns when it clips a line of more than two points.
+    segments = simple.Triangulate(lines, registrationName="Segments")
+    trails = simple.IsoVolume(segments, registrationName="Trails", ThresholdRange=[8, 10])
     trails.InputScalars = ["POINTS", "IntegrationTime"]
     simple.ColorBy(simple.Show(trails, view, LineWidth=2), ("POINTS", "velocity", "Magnitude"))
     animation = simple.GetAnimationScene()

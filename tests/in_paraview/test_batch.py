@@ -210,7 +210,11 @@ def cells_in_states(script, folder):
         "    for (name, _), source in sorted(GetSources().items()):\n"
         "        print('cells', name, source.GetDataInformation().GetNumberOfCells())"
     )
-    return list(map(int, re.findall(r"cells .* (\d+)", succeed(pvbatch(loader, folder)))))
+    status, output = outcome(pvbatch(loader, folder))
+    # ParaView 6.1 warns whenever it clips a polyline, as it does in the first release's pathlines.
+    complaint = r"Traceback|ERR\||WARN\|(?! vtkTableBasedClipDataSet)"
+    assert status == 0 and not re.search(complaint, output), output
+    return list(map(int, re.findall(r"cells .* (\d+)", output)))
 
 
 def test_the_state_files_of_the_first_release_load(script, tmp_path):
@@ -227,7 +231,9 @@ def test_the_state_files_load_elsewhere_and_are_what_their_script_makes(script, 
     fresh.mkdir()
     succeed(pvbatch(example("save_states.py"), fresh, ranks=1))
     counts = cells_in_states(script, stored)
-    assert len(counts) == 12 and min(counts) > 20
+    sources = ".//ProxyCollection[@name='sources']/Item"
+    saved = sum(len(ElementTree.parse(state).findall(sources)) for state in stored.glob("*.pvsm"))
+    assert len(counts) == saved > 10 and min(counts) > 20
     for state in stored.glob("*.pvsm"):
         assert our_settings(state) == our_settings(fresh / state.name) != []
         assert not re.search(r'value="/\w', state.read_text())

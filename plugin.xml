@@ -741,15 +741,6 @@
         <Documentation>The lower end of the range.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="UpperThreshold" command="SetUpperThreshold" number_of_elements="1" default_values="1e+299" label="Upper Threshold">
-        <ArrayRangeDomain name="range">
-          <RequiredProperties>
-            <Property name="Input" function="Input" />
-            <Property name="Scalars" function="ArraySelection" />
-          </RequiredProperties>
-        </ArrayRangeDomain>
-        <Hints>
-          <NoDefault />
-        </Hints>
         <Documentation>The upper end of the range.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="Connectivity" command="SetConnectivity" number_of_elements="1" default_values="6" label="Connectivity">

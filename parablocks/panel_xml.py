@@ -71,15 +71,11 @@ def show_only_if(element: Element, cls: type[Filter], condition: Condition) -> N
 
 def add_value_slider(element: Element, cls: type[Filter], parameter: parameters.Real) -> None:
     """A slider over the range of the chosen array, or of its chosen component."""
-    domain = add(element, "ArrayRangeDomain", name="range")
+    domain = add(element, "ArrayRangeDomain", name="range", default_mode=parameter.from_range)
     needed = {"Input": "Input", "ArraySelection": cls.declared(ArrayChoice)[0].name}
     if components := cls.declared(parameters.Component):
         needed["ComponentSelection"] = components[0].name
     require(domain, **needed)
-    if parameter.from_range:
-        domain.set("default_mode", parameter.from_range)
-    else:
-        add(hints_of(element), "NoDefault")
 
 
 def add_persistence_slider(proxy: Element, element: Element) -> None:

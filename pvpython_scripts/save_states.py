@@ -30,6 +30,7 @@ def morse_smale(flow: Proxy, view: Proxy) -> None:
 
 def entropy(flow: Proxy, view: Proxy) -> None:
     bits = simple.BlockEntropy(flow, registrationName="Entropy", Field=["POINTS", "velocity"])
+    bits.UpdatePipeline()  # so that the upper threshold starts within its slider's range
     varied = simple.BlockThreshold(bits, registrationName="High entropy", LowerThreshold=5)
     lines = simple.BlockStreamlines(flow, registrationName="Seeded by entropy", SeedType="Entropy")
     simple.ColorBy(simple.Show(varied, view), ("POINTS", "Entropy"))

@@ -253,7 +253,8 @@ domain.GetMinimum(0), domain.GetMaximum(0)""".format
         for name in ("BlockThreshold", "BlockFeatures", "BlockFeatureTracks"):
             gui.run(f"{name}(jet)")
             assert gui.value_of(ends("LowerThreshold")) == [low, high]
-            assert gui.value_of(ends("UpperThreshold")) == [low, high]
+            if name != "BlockFeatureTracks":  # whose upper threshold starts at infinity
+                assert gui.value_of(ends("UpperThreshold")) == [low, high]
         gui.run("BlockThreshold(jet, Scalars=['POINTS', 'velocity']).SelectedComponent = 2")
         assert gui.value_of(ends("LowerThreshold")) == gui.value_of(
             "jet.PointData['velocity'].GetRange(2)"

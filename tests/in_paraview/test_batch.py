@@ -212,7 +212,7 @@ def cells_in_states(script, folder):
     )
     status, output = outcome(pvbatch(loader, folder))
     # ParaView 6.1 warns whenever it clips a polyline, as it does in the first release's pathlines.
-    complaint = r"Traceback|ERR\||WARN\|(?! vtkTableBasedClipDataSet)"
+    complaint = r"Traceback|ERR\||WARN\|(?! vtkTableBasedClipDataSet|.*texture)"
     assert status == 0 and not re.search(complaint, output), output
     return list(map(int, re.findall(r"cells .* (\d+)", output)))
 

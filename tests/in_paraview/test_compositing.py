@@ -51,11 +51,7 @@ def composited(output):
 @pytest.mark.mpi
 def test_the_pictures_are_icets(tmp_path, ranks, symmetric, k, more):
     arguments = tmp_path, json.dumps(k), *["more"] * more
-    status, output = outcome(pvbatch(SCENES, *arguments, ranks=ranks, symmetric=symmetric))
-    # As it exits, ParaView warns of textures that its own translucent pass has leaked.
-    assert status == 0 and not re.search(r"Traceback|ERR\||WARN\|(?!.*texture)", output), output[
-        :3000
-    ]
+    succeed(pvbatch(SCENES, *arguments, ranks=ranks, symmetric=symmetric))
     frames = json.loads((tmp_path / "frames.json").read_text())
     assert len(frames) == (13 if more else 3)
     for name, views in frames.items():

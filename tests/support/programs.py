@@ -1,6 +1,7 @@
 """Running commands with a time limit, and without this machine's display."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -18,6 +19,9 @@ from support import HAS_MPI, ROOT
 
 PARABLOCKS = [sys.executable, "-m", "parablocks"]
 TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "300"))
+
+# As it exits, ParaView may warn of textures that it has leaked itself, also without our plugin.
+_COMPLAINT = r"Traceback|ERR\||WARN\|(?! There are still active textures| Leaked for texture)"
 
 
 @contextmanager
@@ -55,7 +59,7 @@ def succeed(command, cwd=None, **settings):
     """The output of a command that ends well, and without a complaint from VTK."""
     status, output = outcome(command, cwd, **settings)
     assert status == 0, output
-    assert not any(word in output for word in ("ERR|", "WARN|", "Traceback")), output
+    assert not re.search(_COMPLAINT, output), output
     return output
 
 

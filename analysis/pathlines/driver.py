@@ -27,7 +27,7 @@ from parablocks.analysis.tracing.point_buffer import POINTS
 from parablocks.analysis.tracing.seeds import BYTES_PER_PARTICLE, Seeds
 from parablocks.analysis.tracing.stepping import Reason
 from parablocks.analysis.tracing.steps_in_time import SLIVER
-from parablocks.analysis.tracing.stitch import Allocator, Lines, Stretches, new_array, stitch
+from parablocks.analysis.tracing.stitch import Allocator, Lines, TracedParts, new_array, stitch
 from parablocks.analysis.tracing.time_loop import Release, Series, TimeLoop, Timing, prefetched
 from parablocks.analysis.tracing.tracer import Tracer, columns_for
 from parablocks.comm import Group, InputError
@@ -148,7 +148,7 @@ class PathlineRun:
 
     def lines(self, allocate: Allocator) -> Lines:
         """Join the paths of a run through saved steps, and free their points. Collective."""
-        lines = stitch(self.engine.group, Stretches.of(self.engine), allocate)
+        lines = stitch(self.engine.group, TracedParts.of(self.engine), allocate)
         return replace(lines, seed_ids=lines.seed_ids % self.stride)
 
     def lines_so_far(self, group: Group, allocate: Allocator) -> Lines:

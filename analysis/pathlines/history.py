@@ -17,7 +17,7 @@ from parablocks import perf
 from parablocks.analysis.tracing.engine import Engine
 from parablocks.analysis.tracing.point_buffer import Pages
 from parablocks.analysis.tracing.stepping import Reason
-from parablocks.analysis.tracing.stitch import Allocator, Lines, Stretches, stitch
+from parablocks.analysis.tracing.stitch import Allocator, Lines, TracedParts, stitch
 from parablocks.analysis.tracing.time_loop import TimeLoop
 from parablocks.base.types import Array, DType
 from parablocks.comm import Group
@@ -71,7 +71,7 @@ class PathHistory:
         started = keys[firsts == 0]
         ends = [(started, np.full(len(started), int(Reason.OUT_OF_TIME))), (stopped, reasons)]
         pages = Pages(keys, firsts, rows, counts, self._points.columns())
-        own = Stretches(self._engine.tracer.columns, [pages], ends, self._engine.workload())
+        own = TracedParts(self._engine.tracer.columns, [pages], ends, self._engine.workload())
         lines = stitch(Group(), own, allocate)
         untraced = dict(sorted(group.allreduce(Counter(lines.untraced)).items()))
         return replace(lines, total=group.allreduce(lines.total), untraced=untraced)

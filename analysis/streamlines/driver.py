@@ -17,7 +17,7 @@ from parablocks.analysis.tracing.device_tracer import tracer_on
 from parablocks.analysis.tracing.engine import Balancing, Engine
 from parablocks.analysis.tracing.seeds import Seeds
 from parablocks.analysis.tracing.stepping import Stepping
-from parablocks.analysis.tracing.stitch import Allocator, Lines, Stretches, new_array, stitch
+from parablocks.analysis.tracing.stitch import Allocator, Lines, TracedParts, new_array, stitch
 from parablocks.analysis.tracing.tracer import columns_for
 from parablocks.analysis.tracing.vorticity import Curl
 from parablocks.analysis.tracing.windows import TimeWindow
@@ -101,7 +101,7 @@ def trace_flow(
     engine.load(0, flow)
     engine.launch(seeds.placed_in(flow), stepping.signs, rules)
     engine.run([TimeWindow(rules, (0,))], report=report)
-    lines = stitch(engine.group, Stretches.of(engine), allocate)
+    lines = stitch(engine.group, TracedParts.of(engine), allocate)
     if curl is None:
         return lines
     twist = twist_along(flow.group, lines, flow.vectors, curl, rotation_scale, allocate)

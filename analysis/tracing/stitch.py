@@ -82,7 +82,7 @@ def new_array(name: str | None, shape: tuple[int, ...], dtype: DType) -> Array:
     return np.empty(shape, dtype)
 
 
-class Stretches(NamedTuple):
+class TracedParts(NamedTuple):
     """What one rank has of the lines.
 
     Attributes:
@@ -98,14 +98,14 @@ class Stretches(NamedTuple):
     workload: Workload
 
     @classmethod
-    def of(cls, engine: Engine) -> Stretches:
+    def of(cls, engine: Engine) -> TracedParts:
         pages = [buffer.pages for buffer in engine.tracer.point_buffers]
         ends = [(part.keys, part.reasons) for part in engine.ends()]
         return cls(engine.tracer.columns, pages, ends, engine.workload())
 
 
 @perf.phase("stitch")
-def stitch(group: Group, stretches: Stretches, allocate: Allocator) -> Lines:
+def stitch(group: Group, stretches: TracedParts, allocate: Allocator) -> Lines:
     """Whole lines from all ranks' ``stretches``. Collective.
 
     Each column is removed from their pages when it is copied, to make room for the next.

@@ -26,32 +26,35 @@ _PIPELINE = r"trap '' TERM; grep -az ' #$' | sort -rz | tr '\0' '\n' | sh"
 _numbers = itertools.count()
 
 
-def order_removal(file: Path) -> int:
-    """Have ``file`` removed if it is still there. Returns the order's number."""
-    return _order(_removal(file))
+def new_number() -> int:
+    """One for an order that may have to be withdrawn. Note it down before giving the order."""
+    return next(_numbers)
 
 
-def order_move(source: Path, destination: Path) -> int:
-    """Have ``source`` renamed if it is there. Returns the order's number."""
-    return _order(f"! {_exists(source)} || mv -f {_quoted(source)} {_quoted(destination)}")
+def order_removal(file: Path, number: int | None = None) -> None:
+    """Have ``file`` removed if it is still there."""
+    _order(new_number() if number is None else number, _removal(file))
+
+
+def order_move(source: Path, destination: Path, number: int) -> None:
+    """Have ``source`` renamed if it is there."""
+    _order(number, f"! {_exists(source)} || mv -f {_quoted(source)} {_quoted(destination)}")
 
 
 def order_removal_of_folder(folder: Path) -> None:
     """Have ``folder`` removed if it is empty, and this process has been killed."""
-    _order(f'[ "$has_exited" ] || rmdir {_quoted(folder)}')
+    _order(new_number(), f'[ "$has_exited" ] || rmdir {_quoted(folder)}')
 
 
 def withdraw(orders: Iterable[int], then_remove: Iterable[Path] = ()) -> None:
     """Withdraw ``orders``, and have other files removed instead. All of that holds, or none."""
     commands = [*(f"withdrawn_{number}=1" for number in orders), *map(_removal, then_remove)]
     if commands:
-        _send(next(_numbers), "; ".join(commands))
+        _send(new_number(), "; ".join(commands))
 
 
-def _order(command: str) -> int:
-    number = next(_numbers)
+def _order(number: int, command: str) -> None:
     _send(number, f'[ "$withdrawn_{number}" ] || {command}')
-    return number
 
 
 def _removal(file: Path) -> str:
@@ -98,7 +101,7 @@ def _start(process: int) -> socket.socket:
 
 def _finish(connection: socket.socket, shell: subprocess.Popen[bytes], process: int) -> None:
     if os.getpid() == process:
-        _send(next(_numbers), "has_exited=1")
-        with suppress(OSError):
+        _send(new_number(), "has_exited=1")
+        with suppress(OSError):  # somebody has killed it
             connection.shutdown(socket.SHUT_WR)
-        shell.wait()
+            shell.wait()

@@ -185,8 +185,7 @@ class PendingFiles:
                     self._move_away(old, set_aside[-1])
             for target, temporary in pending.items():
                 if not is_lone:
-                    undoing = cleanup_process.order_removal(target)
-                    self._renamed.append(_Rename(temporary, target, undoing))
+                    cleanup_process.order_removal(target, self._note_rename(temporary, target))
                 with blaming(target, "replaced"):
                     temporary.replace(target)
             cleanup_process.withdraw((each.undoing for each in self._renamed), set_aside)
@@ -205,11 +204,14 @@ class PendingFiles:
         self.discard()
 
     def _move_away(self, old: Path, destination: Path) -> None:
-        # It is noted first, as a signal may come at any time.
-        undoing = cleanup_process.order_move(destination, old)
-        self._renamed.append(_Rename(old, destination, undoing))
+        cleanup_process.order_move(destination, old, self._note_rename(old, destination))
         with blaming(old, "replaced"):
             old.replace(destination)
+
+    def _note_rename(self, source: Path, destination: Path) -> int:
+        """This comes first, as a signal may come at any time. Returns a number for the undoing."""
+        self._renamed.append(_Rename(source, destination, cleanup_process.new_number()))
+        return self._renamed[-1].undoing
 
     def _undo_renames(self) -> None:
         while self._renamed:

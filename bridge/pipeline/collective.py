@@ -180,7 +180,8 @@ class CollectiveAlgorithm(SnakeCaseProperties, VTKPythonAlgorithmBase):
             method = _METHODS.get(asked)
             return int(getattr(self, method)(request, inputs, outputs)) if method else 1
         except (Exception, KeyboardInterrupt) as error:
-            if self._watch or asked not in (_UPDATE_EXTENT, _DATA):
+            is_watching = self._watch and self._stage is not UpdateStage.RUNNING
+            if is_watching or asked not in (_UPDATE_EXTENT, _DATA):
                 raise  # VTK reports it, which brings this rank to ``_on_failure_upstream``
             self._fail_alone(error)
             return 0

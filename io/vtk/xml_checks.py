@@ -19,7 +19,8 @@ from xml.parsers import expat
 
 from parablocks.base.files import FileError, blaming, damaged, size_of
 from parablocks.bridge import datasets
-from parablocks.comm import Box
+from parablocks.comm import Box, Group
+from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid_cells import cells_in
 
 _ARRAY_TAGS = ("DataArray", "Array", "PDataArray", "PArray")
@@ -119,8 +120,11 @@ def require_whole(xml: XmlStructure) -> int:
                 if offsets is not None and ids is not None and _count_in(piece, f"NumberOf{kind}"):
                     storage.require(ids, storage.last_integer(offsets) or 0)  # the number of ids
         # A composite has room for every block up to the highest index.
-        blocks = xml.root.iterfind(".//*[@index][@file]")
-        return size + _BYTES_PER_BLOCK * max((_count_in(b, "index") for b in blocks), default=0)
+        blocks = (each for each in xml.root.iterfind(".//*[@index]") if each.tag != "Value")
+        highest = max((_count_in(block, "index") for block in blocks), default=0)
+        # VTK makes that room as soon as it reads the header.
+        require_memory(Group(), _BYTES_PER_BLOCK * highest, f"Reading {path}")
+        return size + _BYTES_PER_BLOCK * highest
 
 
 def require_covered(xml: XmlStructure) -> None:

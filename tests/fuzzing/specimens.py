@@ -213,7 +213,8 @@ def _write_datasets(folder):
 
     write_serial_xml(folder / "one.vti", grid, "raw")
     write_serial_xml(folder / "one.vtr", ticks, "base64")
-    write_serial_xml(folder / "one.vtu", mesh, "ascii")
+    # The faces of a polyhedron are not checked, and wrong ones can crash VTK's reader.
+    write_serial_xml(folder / "one.vtu", noisy(mesh_of(corners, solids[:1] * 2)), "ascii")
     write_serial_xml(folder / "one.vtp", surface, "appended lz4")
     write_legacy(folder / "mesh.vtk", mesh)
     write_legacy(folder / "grid.vtk", grid, binary=True)

@@ -23,6 +23,10 @@ from parablocks.io.vtk.solvers.output import SolverOutput
 
 _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 _VARIABLE = re.compile(rf"({'|'.join(_COMPONENTS)}) per (node|element)")
+_IN_VARIABLES = re.compile(
+    rf"(complex )?({'|'.join(_COMPONENTS)}|tensor) per (measured )?(node|element) ?:"
+    r"|constant per |[-+.\d#]|$"  # a constant, more of its values, a comment, or nothing
+)
 
 
 class _CaseEntry(NamedTuple):
@@ -49,7 +53,9 @@ class EnsightCase(SolverOutput):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        entries = list(_entries(beginning(path, size_of(path)).decode(errors="surrogateescape")))
+        content = beginning(path, size_of(path)).decode(errors="surrogateescape")
+        _require_known_variables(path, content)
+        entries = list(_entries(content))
         with blaming(path, "understood as an EnSight case", Exception):
             self._listed = list(_listed_files(entries))
             self._time_sets = _time_sets(path, entries)
@@ -110,6 +116,14 @@ class EnsightCase(SolverOutput):
                     return next(self.path.parent.glob(name), self.path.parent / name), index
                 name = name.replace(stars[0], f"{own.numbers[index]:0{len(stars[0])}}", 1)
         return self.path.parent / name, index
+
+
+def _require_known_variables(path: Path, text: str) -> None:
+    """VTK crashes on any other line in the section VARIABLE."""
+    for section in re.findall(r"(?ms)^VARIABLE\s*$(.*?)(?=^(?:TIME|FILE|MATERIAL)|\Z)", text):
+        for line in map(str.strip, section.splitlines()):
+            if not (_IN_VARIABLES.match(" ".join(line.split())) or line.isupper()):
+                raise damaged(path, f"the line {line[:80]!r} names no kind of variable")
 
 
 def _entries(text: str) -> Iterator[tuple[str, str]]:

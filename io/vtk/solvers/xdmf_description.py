@@ -97,6 +97,9 @@ class XdmfDescription:
                     f"{file} has cells of the type '{kind}', which VTK's reader of XDMF does not "
                     "know. Have the solver write VTK's XML, such as .vtu."
                 )
+        for time in root.iter("Time"):
+            if not (len(time) or time.attrib.keys() & {"Value", "Reference", "Function"}):
+                raise damaged(file, "it has a Time without a Value")
         for holder in root.iter():
             for item in holder.findall("DataItem"):
                 is_plain = item.get("ItemType", item.get("Type", "Uniform")).lower() == "uniform"

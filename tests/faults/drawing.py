@@ -29,6 +29,7 @@ class Fault:
     detail: str | int | None
     process: str
     place: str
+    line: int  # in the file, since two of its functions may have one name
     visit: int
 
 
@@ -62,7 +63,7 @@ def draw(seed, attempt, kind, visits):
         "signal": f"{chance.choice(SIGNALS)} to {chance.choice(RECEIVERS)}",
         "full disk": chance.choice((0, 0, 1, 2, 3, 5, 8)),
     }
-    return Fault(kind, details.get(kind), process, place, visit)
+    return Fault(kind, details.get(kind), process, place, visits[process][place]["line"], visit)
 
 
 @cache

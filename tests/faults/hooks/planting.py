@@ -93,7 +93,7 @@ def _surveying(report):
 
 
 def _lying_in_wait(fault, reports, disk):
-    file, name, offset = fault["place"].split(":")
+    file, name, _ = fault["place"].split(":")
     visits = 0
 
     def on_call(frame, event, argument):
@@ -102,7 +102,7 @@ def _lying_in_wait(fault, reports, disk):
 
     def on_line(frame, event, argument):
         nonlocal visits
-        if event == "line" and frame.f_lineno - frame.f_code.co_firstlineno == int(offset):
+        if event == "line" and frame.f_lineno == fault["line"]:
             visits += 1
             if visits == fault["visit"]:
                 _trace(None)

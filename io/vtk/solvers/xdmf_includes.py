@@ -47,6 +47,8 @@ def _filtered(siblings: list[Element], predicates: str) -> list[Element] | None:
             siblings = [each for n, each in enumerate(siblings, 1) if n == int(predicate)]
         elif match := _ATTRIBUTE.fullmatch(predicate):
             siblings = [each for each in siblings if each.get(match[1]) == (match[2] or match[3])]
+        elif re.fullmatch(r"[A-Za-z_]\w*", predicate):  # those that have such a child
+            siblings = [each for each in siblings if each.find(predicate) is not None]
         elif _TAGS.fullmatch(predicate):
             tags = re.findall(r"self::(\w+)", predicate)
             siblings = [each for each in siblings if each.tag in tags]

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import parablocks
 from parablocks import catalog
 from parablocks.functions_source import functions_source
 from parablocks.operations.parameters import Declaration
@@ -146,6 +147,16 @@ def test_a_library_is_imported_only_where_it_belongs(library, allowed):
 )
 def test_a_generated_file_is_up_to_date(file, make):
     assert (ROOT / file).read_text("utf-8") == make(), "Run 'make generated'."
+
+
+def test_the_package_the_citation_and_the_changelog_name_one_version():
+    def first(pattern, file):
+        return re.search(pattern, (ROOT / file).read_text("utf-8"), re.MULTILINE)[1]
+
+    version = first(r'^version = "(.*)"', "pyproject.toml")
+    assert parablocks.__version__ == version
+    assert first(r"^version: (.*)", "CITATION.cff") == version
+    assert first(r"^## (\d\S*)", "CHANGELOG.md") == version
 
 
 def test_every_command_in_plugin_xml_is_a_method_and_every_property_has_help():

@@ -191,7 +191,12 @@ def as_one_object(data: Any) -> xarray.DataArray | xarray.Dataset:
     try:
         return xarray.Dataset(dict(zip(data, xarray.align(*arrays, join="exact"), strict=True)))
     except (ValueError, TypeError) as error:
-        raise InputError(f"data's arrays must have the same coordinates: {error}") from None
+        # xarray goes on to advise overriding, which would move staggered components off their faces.
+        finding = str(error).partition(" You can skip")[0]
+        raise InputError(
+            f"data's arrays must have the same coordinates: {finding.rstrip('.')}. If they lie on "
+            "different points of a model's grid, give the paths of their files."
+        ) from None
 
 
 def is_matrix(array: xarray.DataArray) -> bool:

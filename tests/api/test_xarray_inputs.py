@@ -245,6 +245,10 @@ def test_a_dictionary_of_data_arrays_keeps_their_coordinates_and_units():
     np.testing.assert_allclose(found.lines.points[-1], expected, atol=1e-4)
     with pytest.raises(pb.InputError, match="must have the same coordinates"):
         pb.pathlines({"u": flow.u, "v": flow.v[:, 1:]})
+    staggered = {name: flow[name].assign_coords(place=flow[name] + 1) for name in "uv"}
+    with pytest.raises(pb.InputError, match="give the paths of their files") as refusal:
+        pb.pathlines(staggered)
+    assert "override" not in str(refusal.value)
     with pytest.raises(pb.InputError, match=r"xarray\.concat"):
         pb.feature_tracks(list(heat()))
     steps = {"before": heat()[0], "after": heat()[1]}

@@ -15,6 +15,16 @@ from run import BENCHMARKS
 
 ROOT = Path(__file__).parents[1]
 AHEAD, BEHIND = "#2b6cb0", "#c05621"
+# The columns of the README's table, each with a pattern for the workloads that it sums up.
+HEADLINES = {
+    "Threshold": "Threshold of 256",
+    "Streamlines": "Streamlines,",
+    "Pathlines": "Pathlines|Ocean drift",
+    "Morse-Smale": ".*Morse-Smale complex",
+    "Entropy": "Entropy in",
+    "Voronoi cells": "Voronoi",
+    "Compositing": "Compositing",
+}
 
 
 def main() -> None:
@@ -33,16 +43,22 @@ def publish(rows: Sequence[Row], where: str, root: Path) -> None:
     races = [row for row in rows if row.has_rival]
     others = [row for row in rows if not row.has_rival]
     page = root / "docs/benchmarks.md"
-    _replace(root / "README.md", "races", _short_table(races))
+    _replace(root / "README.md", "races", _summary(races))
     _replace(page, "machine", where)
     _replace(page, "races", _whole_table(races, "Peer"))
     _replace(page, "others", _whole_table(others, "Beside"))
     _draw(races, root / "docs/benchmarks.png")
 
 
-def _short_table(rows: Sequence[Row]) -> str:
-    cells = ([row.workload, row.peer_name, _figure(row.ratio)] for row in rows)
-    return _table(["Workload", "Fastest peer", "Times as fast"], cells)
+def _summary(races: Sequence[Row]) -> str:
+    """For each headline, the least and the greatest of its ratios, and the peers."""
+    ratios, peers = ["Times as fast"], ["As"]
+    for pattern in HEADLINES.values():
+        rows = [row for row in races if re.match(pattern, row.workload)]
+        least, greatest = (_figure(end(row.ratio for row in rows)) for end in (min, max))
+        ratios.append(f"**{least}**" if least == greatest else f"**{least} to {greatest}**")
+        peers.append(", ".join(dict.fromkeys(row.peer_name.split(",")[0] for row in rows)))
+    return _table(["", *HEADLINES], [ratios, peers])
 
 
 def _whole_table(rows: Sequence[Row], other: str) -> str:

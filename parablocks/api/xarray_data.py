@@ -191,7 +191,7 @@ def as_one_object(data: Any) -> xarray.DataArray | xarray.Dataset:
     try:
         return xarray.Dataset(dict(zip(data, xarray.align(*arrays, join="exact"), strict=True)))
     except (ValueError, TypeError) as error:
-        # xarray goes on to advise overriding, which would move staggered components off their faces.
+        # xarray goes on to advise overriding, which moves staggered components.
         finding = str(error).partition(" You can skip")[0]
         raise InputError(
             f"data's arrays must have the same coordinates: {finding.rstrip('.')}. If they lie on "

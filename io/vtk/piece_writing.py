@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataSet, vtkTable
 
+from parablocks.base.text import counted
 from parablocks.bridge import arrays, contents, datasets
 from parablocks.bridge.extraction import Extraction, masked_copy, needs_doubles
 from parablocks.bridge.incoming import partition_of
@@ -40,9 +41,9 @@ def write_whole(group: Group, path: Path, data: vtkDataObject) -> str:
     writers: dict[str, _Writer] = {endings.BLOCKS: write_data, endings.CSV: _write_table}
     writers.get(path.suffix.lower(), write_xml)(group, path, data)
     if data.IsA("vtkTable"):
-        return f"{path}: {group.allreduce(data.GetNumberOfRows()):,} rows"
+        return f"{path}: {counted(group.allreduce(data.GetNumberOfRows()), 'rows')}"
     cells = sum(part.GetNumberOfCells() for part in datasets.leaves(data))
-    return f"{path}: {group.allreduce(cells):,} cells"
+    return f"{path}: {counted(group.allreduce(cells), 'cells')}"
 
 
 def _write_table(group: Group, path: Path, table: vtkTable) -> None:
@@ -191,4 +192,4 @@ class PieceFiles:
                 del piece  # before the next is made
             cells = group.allreduce(cells)
             writer.add([pieces.as_block(empty, 0)] if group.rank == 0 and not cells else [])
-        self.lines[port] = f"{path}: {cells:,} cells"
+        self.lines[port] = f"{path}: {counted(cells, 'cells')}"

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from parablocks.api.finished_call import FinishedCall
 from parablocks.api.input_files import made_from
-from parablocks.api.tables import ResultGeometry, ResultTable, counted
+from parablocks.api.tables import ResultGeometry, ResultTable
+from parablocks.base.text import counted
 from parablocks.base.types import Array
 from parablocks.operations.operation import Operation
 
@@ -111,7 +112,9 @@ def _in_words(part: Any) -> str:
         return f"{part:.6g}" if isinstance(part, float) else repr(part).partition("\n")[0]
     if hasattr(part, "GetNumberOfPoints"):
         points, cells = part.GetNumberOfPoints(), part.GetNumberOfCells()
-        return f"{type(part).__name__} with {points:,} points and {cells:,} cells"
+        return (
+            f"{type(part).__name__} with {counted(points, 'points')} and {counted(cells, 'cells')}"
+        )
     if hasattr(part, "sizes"):
         sizes = ", ".join(f"{name}: {size}" for name, size in part.sizes.items())
         return f"{type(part).__name__} of {part.dtype} ({sizes})"

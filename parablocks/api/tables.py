@@ -10,6 +10,7 @@ import numpy as np
 from parablocks.api.given_arrays import is_xarray
 from parablocks.api.needing_vtk import needing_vtk
 from parablocks.api.point_data import is_table
+from parablocks.base.text import counted
 from parablocks.base.types import Array
 from parablocks.datamodel import dates
 from parablocks.datamodel.units import DataUnits
@@ -120,11 +121,6 @@ class ResultGeometry(Geometry):
             if arrays:
                 lines.append(f".{name}: {', '.join(arrays)}")
         return "\n  ".join(lines)
-
-
-def counted(count: int, plural: str) -> str:
-    singular = "vertex" if plural == "vertices" else plural.removesuffix("s")
-    return f"{count:,} {singular if count == 1 else plural}"
 
 
 def table_of(content: Content, time_column: str = "") -> ResultTable:

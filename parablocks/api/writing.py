@@ -16,8 +16,9 @@ from parablocks.api.opening import require_path
 from parablocks.api.picture import Picture
 from parablocks.api.point_data import is_vtk
 from parablocks.api.results import Result
-from parablocks.api.tables import ResultGeometry, columns_in, counted, table_of
+from parablocks.api.tables import ResultGeometry, columns_in, table_of
 from parablocks.base.files import FilePath, blaming
+from parablocks.base.text import counted
 from parablocks.base.types import Communicator
 from parablocks.comm import Group, InputError
 from parablocks.io.csv_writing import write_csv

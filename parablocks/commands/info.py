@@ -14,6 +14,7 @@ import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 
+from parablocks.base.text import counted
 from parablocks.base.types import DType
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.components import joinable_vectors
@@ -190,7 +191,7 @@ def _vtk(data: vtkDataObject) -> Facts:
     parts = [part for some in tree.split_into_leaves(data)[1].values() for part in some]
     holds = data.GetClassName()
     if datasets.is_composite(data):
-        holds += f" of {len(parts)} parts"
+        holds += f" of {counted(len(parts), 'parts')}"
     elif datasets.is_structured(data):
         holds += f", {_crossed(datasets.shape_of(data)[::-1])} points"
     yield "holds", holds

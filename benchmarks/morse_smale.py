@@ -51,6 +51,25 @@ def rows() -> Iterator[Row]:
     yield _on_two_ranks(f"noisy {LARGE}³, 10%", alone, split)
 
 
+def table() -> Iterator[dict[str, str]]:
+    """The cost with the default properties on the worst inputs, which are all noise."""
+    for size in (64, 104, 160):
+        noise, mask = (apart(on_noise, size, is_mask) for is_mask in (False, True))
+        yield {"Points": f"{size}³", "Noise": _cost(noise), "A random mask": _cost(mask)}
+
+
+def _cost(run: Measurement) -> str:
+    return f"{run.seconds:.2g} s, {run.megabytes:,.0f} MB"
+
+
+def on_noise(size: int, is_mask: bool) -> Any:
+    def field(size: int) -> Any:
+        values = np.random.default_rng(0).random((size,) * 3, np.float32)
+        return values.round() if is_mask else values
+
+    return once(_work(field, size, 0.01, False))[0]
+
+
 def has_ttk() -> bool:
     if not TTK_PYTHON.exists():
         print(f"TTK is left out: there is no {TTK_PYTHON}.", file=sys.stderr)

@@ -130,6 +130,8 @@ def _entries(path: Path) -> list[_ListedFile]:
 def _entry(listing: Path, time: str | float | None, name: str | None) -> _ListedFile:
     if not name or not (time is None or math.isfinite(float(time))):
         raise ValueError("each entry needs a file's name and a finite time")
+    if b"\0" in os.fsencode(name):
+        raise ValueError(f"{name[:80]!r} is no file's name")
     file = listing.parent / name.replace("\\", "/")
     if file.is_dir():
         [file] = main_files(file)

@@ -33,20 +33,10 @@ if TYPE_CHECKING:
 class _Script:
     name: str
     pipeline: vtkInSituPipelinePython
-    is_loaded: bool = False
-    is_broken: bool = False  # it could not be loaded, here or on another rank
+    is_loaded: bool | None = None  # on all ranks; None until that has been tried
 
-    def execute(self, now: Step) -> None:
-        """A script is loaded at its first step, since it may look at the data."""
-        if not self.is_loaded:
-            self.is_loaded = self.pipeline.Initialize()
-            self.is_broken = not self.is_loaded
-        if self.is_loaded:
-            self.pipeline.Execute(*now)
-
-    def finalize(self) -> None:
-        if self.is_loaded:
-            self.pipeline.Finalize()
+    def load(self) -> None:
+        self.is_loaded = self.pipeline.Initialize()
 
 
 class Catalyst:
@@ -134,7 +124,8 @@ class Catalyst:
             for recorder in sources.recorders(following.followers().values()):
                 self._guard.run("BlockLagrangian", "at the end", recorder.Finish)
             for script in self._scripts:
-                self._run(script, "at the end", script.finalize)
+                if script.is_loaded:
+                    self._run(script, "at the end", script.pipeline.Finalize)
         self._guard.sum_up()
 
     def _checked_step(
@@ -157,7 +148,7 @@ class Catalyst:
     def _execute(self, now: Step) -> None:
         try:
             for script in self._scripts:
-                self._run(script, f"at step {now.timestep}", partial(script.execute, now))
+                self._execute_script(script, now)
         except SimulationStopped:  # on all ranks, and the particles should end at this step
             self._update_followers(now)
             raise
@@ -167,12 +158,20 @@ class Catalyst:
         for name, source in following.followers().items():
             self._guard.run(name, f"at step {now.timestep}", partial(sources.keep_up, source, now))
 
+    def _execute_script(self, script: _Script, now: Step) -> None:
+        """A script is loaded at its first step, since it may look at the data."""
+        when = f"at step {now.timestep}"
+        if script.is_loaded is None:
+            try:
+                self._run(script, when, script.load)
+            finally:  # also if the simulation is stopped, since closing runs the loaded scripts
+                with Group(self._comm) as group:
+                    script.is_loaded = group.all(script.is_loaded)
+        if script.is_loaded:
+            self._run(script, when, partial(script.pipeline.Execute, *now))
+
     def _run(self, script: _Script, when: str, work: Callable[[], object]) -> None:
-        if script.is_broken:
-            return
-        if not self._guard.run(script.name, when, partial(_raising_script_errors, work)):
-            with Group(self._comm) as group:
-                script.is_broken = group.any(script.is_broken)
+        self._guard.run(script.name, when, partial(_raising_script_errors, work))
 
 
 def _raising_script_errors(work: Callable[[], object]) -> None:

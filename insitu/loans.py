@@ -12,7 +12,6 @@ from vtkmodules import vtkCommonCore as core
 from vtkmodules.vtkCommonDataModel import vtkCellArray
 
 from parablocks.base.types import Array, DType
-from parablocks.bridge import cell_arrays
 from parablocks.bridge.arrays import ArraySpec
 from parablocks.comm import InputError
 
@@ -59,9 +58,10 @@ def lend_cells(loan: ExitStack, offsets: Array, ids: Array) -> vtkCellArray:
     kind = core.vtkTypeInt32Array if is_narrow else core.vtkTypeInt64Array
     if ids.dtype == np.dtype(f"u{dtype.itemsize}"):
         ids = ids.view(dtype)
+    cells = vtkCellArray()
+    loan.callback(cells.Initialize)  # after its arrays are emptied, since it needs one offset
     lists = (_lend_memory(loan, kind(), np.require(a, dtype, ["C", "A"])) for a in (offsets, ids))
-    cells = cell_arrays.cell_array(*lists)
-    loan.callback(cells.Initialize)  # it may have made arrays of its own over the same memory
+    cells.SetData(*lists)
     return cells
 
 

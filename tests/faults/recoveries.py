@@ -14,6 +14,9 @@ AFTERWARDS = {
 }
 
 FROM_ANY_EXCEPTION = {
+    # VTK prints the error, and goes on with its defaults for the port.
+    "bridge/pipeline/algorithm.py:FillInputPortInformation",
+    "bridge/pipeline/algorithm.py:FillOutputPortInformation",
     "parablocks/commands/job.py:_show_progress",  # VTK prints it, and the bar misses a step
     "parablocks/commands/job.py:<lambda>",  # the same
     "parablocks/stopping.py:_wait_for_signal",  # a thread; the main one still handles signals

@@ -5,15 +5,17 @@ import sys
 
 import numpy as np
 
-import parablocks as pb
-
-name, out, *_, level = sys.argv[1:]
-level, comm = float(level), None
+comm = None  # in the fork server, which must not start MPI
 if {"PMI_RANK", "OMPI_COMM_WORLD_RANK"} & os.environ.keys():
+    # This comes first, since MPICH's mpiexec overlooks a rank that fails before it starts MPI.
     from mpi4py import MPI
 
     comm = MPI.COMM_WORLD
 
+import parablocks as pb  # noqa: E402
+
+name, out, *_, level = sys.argv[1:]
+level = float(level)
 waves = np.load("../inputs/waves.npy")
 if name == "features":
     result = pb.features(waves, lower_threshold=level, comm=comm)

@@ -5,16 +5,19 @@ import sys
 
 import numpy as np
 
-from parablocks import insitu
-from parablocks.analysis import Grid
-from parablocks.filters.parallel import BlockLagrangian
-
-first, last = map(int, sys.argv[-2:])
-comm, rank, size = None, 0, 1
+comm = None  # in the fork server, which must not start MPI
 if {"PMI_RANK", "OMPI_COMM_WORLD_RANK"} & os.environ.keys():
+    # This comes first, since MPICH's mpiexec overlooks a rank that fails before it starts MPI.
     from mpi4py import MPI
 
-    comm, rank, size = MPI.COMM_WORLD, MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size
+    comm = MPI.COMM_WORLD
+
+from parablocks import insitu  # noqa: E402
+from parablocks.analysis import Grid  # noqa: E402
+from parablocks.filters.parallel import BlockLagrangian  # noqa: E402
+
+first, last = map(int, sys.argv[-2:])
+rank, size = (comm.rank, comm.size) if comm else (0, 1)
 
 recorder = BlockLagrangian(
     vectors="wind", interval=3, checkpoint_interval=2, time_source="Simulation", communicator=comm

@@ -27,6 +27,7 @@ _SEEDS = 160
 _PAIRS = 120
 _SHARE_SEEDED = 0.02  # of the points, where the flow is fastest
 _SAMPLE = 200_000
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its fraction in 64 bits, which mixes a hash well
 _RELIEF = 0.3  # the height of an ocean or an atmosphere in a picture, against its shorter side
 
 
@@ -172,7 +173,7 @@ def values_of(dataset: vtkDataSet, array: SelectedArray) -> Array:
 def _sample(
     comm: Communicator | None, field: DataWithArray, levels: float = np.inf
 ) -> tuple[Floats, Floats]:
-    """Finite values or magnitudes from all ranks, with their places. All ranks get the same.
+    """Finite values or magnitudes from all ranks, with their places, on any split the same.
 
     Of AMR, only the first ``levels`` count.
     """
@@ -180,22 +181,35 @@ def _sample(
     with Group(comm) as group:
         leaves = [leaf for leaf in datasets.leaves(data) if (datasets.level_of(leaf) or 0) < levels]
         parts = [part for part in leaves if datasets.find_array(part, array) is not None]
-        total = group.allreduce(sum(datasets.count(part, array.on_cells) for part in parts))
-        stride = total // _SAMPLE + 1
-        here = [_rows(part, array, stride) for part in parts]
-        rows = np.concatenate([np.zeros((0, 4)), *group.allreduce(here)])
-    rows = np.unique(rows[np.isfinite(rows).all(axis=1)], axis=0)
+        here = _thinned(np.zeros((0, 4)), *(_thinned(_rows(part, array)) for part in parts))
+        rows = np.unique(group.allreduce(here, _thinned), axis=0)
     if not len(rows):
         raise InputError(f"'{array.name}' has no finite value.")
     return rows[:, 0], rows[:, 1:]
 
 
-def _rows(dataset: vtkDataSet, array: SelectedArray, stride: int) -> Floats:
-    values = values_of(dataset, array)[::stride].astype(float)
+def _rows(dataset: vtkDataSet, array: SelectedArray) -> Floats:
+    """A row for each finite sample: its value or magnitude, and then its x, y and z."""
+    values = values_of(dataset, array).astype(float)
     if values.ndim > 1:
         values = np.linalg.norm(values, axis=1)
     places = _cell_centres(dataset) if array.on_cells else datasets.positions(dataset)
-    return np.column_stack([values, places[::stride]])
+    rows = np.column_stack([values, places])
+    return np.asarray(rows[np.isfinite(rows).all(axis=1)])
+
+
+def _thinned(*tables: Floats) -> Floats:
+    """The distinct rows with the lowest hashes. Which those are does not depend on the split."""
+    rows = np.concatenate(tables)
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in rows.view(np.uint64).T:
+        hashes = (hashes ^ column) * _GOLDEN_RATIO
+        hashes ^= hashes >> np.uint64(32)
+    lowest = np.arange(len(rows))
+    if len(rows) > 2 * _SAMPLE:  # twice, since some may be copies
+        lowest = np.argpartition(hashes, 2 * _SAMPLE)[: 2 * _SAMPLE]
+    _, distinct = np.unique(hashes[lowest], return_index=True)
+    return np.asarray(rows[lowest[distinct[:_SAMPLE]]])
 
 
 def _cell_centres(dataset: vtkDataSet) -> Array:

@@ -2,10 +2,14 @@
 
 import re
 
+import numpy as np
 import pytest
 
+from parablocks.datamodel.fields import SelectedArray
 from parablocks.filters import JetInCrossFlow
+from parablocks.scripts import choices
 from support.cells import vtk_threshold
+from support.datasets import add, image, piece
 from support.programs import PARABLOCKS, colourful_share, count_of_dots, outcome, succeed
 
 WITHOUT = {"PARABLOCKS_PARAVIEW": "0"}
@@ -36,6 +40,20 @@ def test_without_paraview_the_demo_says_so_and_plots(tmp_path):
     rule = {"LowerThreshold": level, "UpperThreshold": 9, "AllScalars": 0}
     expected = vtk_threshold(jet.GetOutput(), "concentration", **rule).GetNumberOfCells()
     assert number_before("cells with", output) == pytest.approx(expected, abs=8)  # a rounded level
+
+
+def test_the_demos_threshold_and_seeds_do_not_depend_on_the_split(ranks):
+    values = np.random.default_rng(0).random(80**3)  # more than it samples
+
+    def chosen(comm):
+        add((data := image((80, 80, 80))).GetPointData(), "f", values)
+        data = piece(data, comm.rank, comm.size) if comm else data
+        field = choices.DataWithArray(data, SelectedArray(False, "f", 1))
+        return choices.high_value(comm, field, 0.1), choices.seeds(comm, field)[0].tolist()
+
+    alone = chosen(None)
+    assert alone[0] == pytest.approx(np.quantile(values, 0.9), abs=0.005)
+    assert all(each == alone for each in ranks.run(chosen))
 
 
 @pytest.mark.full

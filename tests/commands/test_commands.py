@@ -53,7 +53,7 @@ def test_the_demos_threshold_and_seeds_do_not_depend_on_the_split(ranks):
 
     alone = chosen(None)
     assert alone[0] == pytest.approx(np.quantile(values, 0.9), abs=0.005)
-    assert all(each == alone for each in ranks.run(chosen))
+    assert all(each == alone for each in ranks.run(3, chosen))
 
 
 @pytest.mark.full

@@ -77,7 +77,7 @@ SPECIMENS = {
     "XDMF": Specimen("run.xdmf", _TEXT),
     **{
         f"OpenFOAM {name}": Specimen(f"case/constant/polyMesh/{name}", _TEXT, opened="case")
-        for name in ("owner", "neighbour")
+        for name in ("owner", "neighbour", "boundary")
     },
     "forged blocks": Specimen("image.pblk", forged, "blocks"),
     **{

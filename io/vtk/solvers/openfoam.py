@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from vtkmodules.vtkCommonDataModel import vtkDataObject
@@ -22,6 +23,7 @@ _TIME = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _BETWEEN_PROCESSORS = re.compile(r"procBoundary\d+to(\d+)")
 _MESH_FILES = ("points", "faces", "owner", "neighbour", "boundary")
 _HEADER_BYTES = 2**14
+_COMMENT = re.compile(rb"/\*.*?(\*/|\Z)|//[^\n]*", re.DOTALL)
 
 
 class FoamCase(SolverOutput):
@@ -83,6 +85,7 @@ class FoamCase(SolverOutput):
                     "Copy it again, or choose another step."
                 )
             _require_headers([*fields.iterdir(), *fields.glob("polyMesh/*")])
+            _require_patches(fields / "polyMesh")
             require_possible_labels(fields / "polyMesh")
 
         key = folder, with_boundaries
@@ -102,6 +105,7 @@ class FoamCase(SolverOutput):
             reader.SetSequentialProcessing(True)
         _require_headers(folder.glob("constant/**/polyMesh/boundary*"))
         for mesh in folder.glob("constant/**/polyMesh"):
+            _require_patches(mesh)
             require_possible_labels(mesh)
         with vtk_readers.blaming_vtk(folder, self.FORMAT):
             reader.UpdateInformation()
@@ -167,9 +171,24 @@ def _require_headers(files: Iterable[Path]) -> None:
         if file.is_file() and file.suffix in ("", ".gz") and not file.name.startswith("."):
             text = _beginning(file, _HEADER_BYTES)
             before, keyword, header = text.partition(b"FoamFile")
-            rest = re.sub(rb"/\*.*?(\*/|\Z)|//[^\n]*", b"", before, flags=re.DOTALL).strip()
+            rest = _COMMENT.sub(b"", before).strip()
             if b"}" not in header and (keyword or b"FoamFile".startswith(rest)):
                 raise damaged(file, "it is cut short within its header")
+
+
+def _require_patches(mesh: Path) -> None:
+    """People edit the file boundary by hand, and VTK crashes on a patch without its braces."""
+    for file in filter(Path.is_file, (mesh / "boundary", mesh / "boundary.gz")):
+        text, found = _COMMENT.sub(b"", _beginning(file, -1)), 1
+        while found:  # each dictionary becomes a zero byte, the innermost first
+            text, found = re.subn(rb"\{[^{}]*\}", b" \0 ", text)
+        if b"{" in text or b"}" in text:
+            raise damaged(file, "its braces do not match")
+        words = text.partition(b"(")[2].rsplit(b")", 1)[0].replace(b";", b" ").split()
+        for name, after in zip_longest(words[::2], words[1::2]):
+            if b"\0" not in (name, after):
+                patch = name.decode(errors="replace")
+                raise damaged(file, f"the patch '{patch}' is not followed by its entries in braces")
 
 
 def _beginning(file: Path, size: int) -> bytes:

@@ -19,9 +19,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-# Each record is ": NUMBER; COMMAND #" and a zero byte. `grep` drops one that a kill has cut short,
-# and `sort` holds all back until the end. A batch system sends SIGTERM to every process of a job.
-_PIPELINE = r"trap '' TERM; grep -az ' #$' | sort -rz | tr '\0' '\n' | sh"
+# Each record is ": NUMBER; { COMMAND; } #//" between zero bytes. These programs may be killed too.
+# Even then, no order may run that has been withdrawn, or that has only half of its path:
+# - `sort` comes first and holds all back until the end, so only the oldest records can be lost.
+# - `grep` drops a record that has been cut short. No path has the two slashes.
+# - `sh` refuses a command whose closing brace is missing.
+# A batch system sends its signals to every process of a job, so those are ignored.
+_PIPELINE = r"trap '' INT TERM USR1 USR2; sort -rz | grep -az ' #//$' | tr '\0' '\n' | sh"
 
 _numbers = itertools.count()
 
@@ -71,8 +75,9 @@ def _quoted(path: Path) -> str:
 
 def _send(number: int, command: str) -> None:
     if connection := _connection(os.getpid()):
+        record = f"\0: {number:015}; {{ {command}; }} #//\0"
         with suppress(ConnectionError):  # somebody has killed it
-            connection.sendall(os.fsencode(f": {number:015}; {command} #\0"), socket.MSG_NOSIGNAL)
+            connection.sendall(os.fsencode(record), socket.MSG_NOSIGNAL)
 
 
 @cache
@@ -95,6 +100,8 @@ def _start(process: int) -> socket.socket:
             env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
             start_new_session=True,
         )
+    # A fork that kept it open would put off the cleanup, which might then undo a later run's work.
+    os.register_at_fork(after_in_child=ours.close)
     atexit.register(_finish, ours, shell, process)
     return ours
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 
@@ -168,3 +169,53 @@ def test_a_process_that_is_killed_while_renaming_leaves_the_old_files_or_the_new
     while sorted(os.listdir(folder)) != sorted(expected) and time.monotonic() < deadline:  # noqa: PTH208
         time.sleep(0.02)  # for the cleanup process
     assert files_in(folder) == expected
+
+
+CLEANUP_IS_KILLED = """
+import os, signal, sys, time
+from pathlib import Path
+from parablocks.comm import Group
+from parablocks.io.replacing import replacing
+
+def children_of(process):
+    return Path(f"/proc/{process}/task/{process}/children").read_text().split()
+
+with replacing(Group()) as pending:
+    for number in range(200):
+        pending.new(f"{number} #").write_text("new")
+[shell] = children_of(os.getpid())
+while len(children_of(shell)) < 4:
+    time.sleep(0.01)
+time.sleep(0.1)  # for the orders to arrive
+os.kill(int(children_of(shell)[int(sys.argv[1])]), signal.SIGKILL)
+"""
+
+
+@pytest.mark.parametrize("program", range(4))
+def test_finished_files_stay_whichever_program_of_the_cleanup_is_killed(tmp_path, program):
+    succeed([sys.executable, "-c", CLEANUP_IS_KILLED, program], tmp_path)
+    assert files_in(tmp_path) == {f"{number} #": "new" for number in range(200)}
+
+
+KILLED_BEFORE_ITS_FORK = """
+import os, signal, sys
+from parablocks.comm import Group
+from parablocks.io.replacing import replacing
+
+with replacing(Group()) as pending:
+    pending.new("out")
+    if os.fork():
+        os.kill(os.getpid(), signal.SIGKILL)
+    sys.stdin.read()
+    os._exit(0)
+"""
+
+
+def test_a_fork_that_lives_on_does_not_put_off_the_cleanup_until_after_later_runs(tmp_path):
+    command = [sys.executable, "-c", KILLED_BEFORE_ITS_FORK]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE) as process:
+        assert process.wait() == -signal.SIGKILL
+        deadline = time.monotonic() + TIMEOUT
+        while any(tmp_path.iterdir()):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)

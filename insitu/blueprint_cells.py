@@ -68,6 +68,7 @@ def _read_elements(elements: Tree, allowed: tuple[str, ...]) -> tuple[Array, Lis
     shape = elements["shape"].text((*allowed, "mixed"))
     ids = elements["connectivity"].integers()
     sizes = _sizes(elements, shape, len(ids))
+    _require_rows(elements["connectivity"], sizes)
     by_shape: dict[str, Array | slice] = {shape: slice(None)}
     if shape == "mixed":
         by_shape = dict(_mixed_shapes(elements, allowed, len(sizes)))
@@ -97,6 +98,15 @@ def _sizes(elements: Tree, shape: str, id_count: int) -> Array:
             f"has {id_count:,} values, and each '{shape}' needs {size}."
         )
     return np.full(id_count // size, size)
+
+
+def _require_rows(connectivity: Tree, sizes: Array) -> None:
+    """In a dictionary it may be a table, which is read row by row."""
+    shape = connectivity.numbers().shape
+    if len(shape) > 1 and shape[-1] != sizes.max(initial=0) and shape[0] in sizes:
+        raise connectivity.error(
+            f"has the shape {shape}, and needs a row for each element. Transpose it."
+        )
 
 
 def _mixed_shapes(elements: Tree, allowed: tuple[str, ...], count: int) -> dict[str, Array]:

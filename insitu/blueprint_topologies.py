@@ -91,12 +91,22 @@ def _structured(elements: Tree, coordset: Tree, positions: tuple[Array, ...]) ->
         raise dims.error(
             f"needs {math.prod(shape):,} points, and '{coordset.path}' has {len(positions[0]):,}."
         )
+    else:
+        for axis in coordset.children_of("values").values():
+            _require_grids_axes(axis, shape)
     origin = elements.children_of("origin")
     firsts = (origin.get(f"{axis}0") or origin.get(axis) for axis in "kji")
     box = Box.of(shape, [first.integer() if first else 0 for first in firsts])
     if max(box.stop) >= 2**31:
         raise elements["origin"].error("puts points beyond the index 2**31, where VTK's end.")
     return BlueprintTopology(CurvilinearPiece(positions, box), shape, cells_in(box).shape)
+
+
+def _require_grids_axes(coordinates: Tree, shape: tuple[int, ...]) -> None:
+    """In a dictionary they may have several axes, which in another order would scramble them."""
+    given = np.squeeze(coordinates.numbers()).shape
+    if len(given) > 1 and given != tuple(size for size in shape if size > 1):
+        raise coordinates.error(f"has the shape {given}, and needs {shape}, for k, j and i.")
 
 
 def _counts(dims: Tree, default: int) -> tuple[int, ...]:

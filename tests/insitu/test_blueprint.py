@@ -210,6 +210,26 @@ def test_an_invalid_tree_is_refused_with_the_path(make, path, value, words):
         pass
 
 
+def test_coordinates_and_connectivity_in_fortrans_order_are_refused_until_they_are_transposed():
+    x, y = np.meshgrid(np.arange(3.0), np.arange(2.0), indexing="ij")
+    corners = np.array([[0, 1], [1, 2], [4, 5], [3, 4]])
+    tree = {
+        "coordsets/coords": {"type": "explicit", "values": {"x": x.T, "y": y.T}},
+        "topologies/grid": {"type": "structured", "coordset": "coords"},
+        "topologies/grid/elements/dims": {"i": 2, "j": 1},
+        "topologies/mesh": {"type": "unstructured", "coordset": "coords"},
+        ELEMENTS: {"shape": "quad", "connectivity": corners.T},
+    }
+    with lent(tree, 0) as data:
+        assert [part.GetCell(1).GetBounds() for part in leaves(data)] == [(1, 2, 0, 1, 0, 0)] * 2
+    for path, wrong in (
+        ("values/x", {"coordsets/coords": {"type": "explicit", "values": {"x": x, "y": y}}}),
+        ("connectivity", {ELEMENTS: {"shape": "quad", "connectivity": corners}}),
+    ):
+        with pytest.raises(InputError, match=f"{path}' has the shape"), lent(tree | wrong, 0):
+            pass
+
+
 ODD_VALUES = st.one_of(
     st.sampled_from([None, "", "polyhedral", "structured", "points", {}, [], [[1], [1, 2]], b"x"]),
     st.sampled_from([2**63, 2**70, np.array([2**64 - 1] * 2, "u8"), np.ones((2, 0)), {"a": {}}]),

@@ -81,6 +81,7 @@ class Trials:
         if run.status:
             return Outcome.FAILED
         if "The simulation goes on." in run.said:
+            assert "--stop-on-error" not in self._scenario.line, "It was told to stop, and went on."
             return Outcome.WENT_ON
         if fault.kind == "full disk":
             return Outcome.ROOM_ENOUGH

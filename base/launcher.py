@@ -32,6 +32,7 @@ _ON_NODE = (
 )
 
 _LEADING_NUMBER = re.compile(r"\s*([0-9]+)")
+_COUNT_ON_NODES = re.compile(r"(?:^|,)([0-9]+)(?:\(x([0-9]+)\))?")
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,19 @@ def number_in(variable: str) -> int:
 
 def _first_of(launchers: tuple[tuple[str, str], ...]) -> LaunchedRank | None:
     for count_variable, rank_variable in launchers:
-        if (ranks := number_in(count_variable)) and not _is_in_slurms_shell():
+        if (ranks := _count_in(count_variable)) and not _is_in_slurms_shell():
             return LaunchedRank(number_in(rank_variable), ranks)
     return None
+
+
+def _count_in(variable: str) -> int:
+    """This node's count. Slurm lists all nodes': "4(x2),3" is 4 on two nodes, and then 3."""
+    node = number_in("SLURM_NODEID")
+    for count, nodes in _COUNT_ON_NODES.findall(os.environ.get(variable, "")):
+        node -= int(nodes or 1)
+        if node < 0:
+            return int(count)
+    return number_in(variable)
 
 
 def _is_from_mpiexec() -> bool:

@@ -24,12 +24,19 @@ def components_of(values: FieldValues) -> tuple[Array, ...]:
     return values if isinstance(values, tuple) else (values,)
 
 
+def unmasked(values: Array) -> Array:
+    """A plain array. Masked values become NaN, which the filters take as missing."""
+    if np.ma.is_masked(values) and values.dtype.kind in "biuf":
+        return np.where(np.ma.getmaskarray(values), np.nan, np.ma.getdata(values))
+    return np.asarray(values)
+
+
 def lend_array(loan: ExitStack, name: str, values: FieldValues, axes: int) -> core.vtkDataArray:
     """A VTK array over NumPy's memory. Whoever still has it when ``loan`` ends finds it empty.
 
     The first ``axes`` of ``values`` count the points or cells, and the others are components.
     """
-    parts = [_as_real_numbers(name, part) for part in components_of(values)]
+    parts = [_as_real_numbers(name, unmasked(part)) for part in components_of(values)]
     dtype = _type_for_vtk(np.result_type(*parts))
     if len(parts) == 1:
         whole = parts[0]

@@ -10,6 +10,7 @@ import numpy as np
 
 from parablocks.base.types import Array
 from parablocks.comm import InputError
+from parablocks.insitu.loans import unmasked
 
 
 def is_tree(value: object) -> bool:
@@ -78,7 +79,7 @@ class Tree:
     def numbers(self) -> Array:
         """The array. Conduit gives one of a single value as a scalar, which is taken too."""
         try:
-            values = np.atleast_1d(self._value)
+            values = unmasked(np.atleast_1d(self._value))
         except (ValueError, TypeError):  # such as a list of lists of different lengths
             values = np.empty(0, object)
         if values.dtype.kind not in "biuf" or values.itemsize > 8:

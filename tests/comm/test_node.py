@@ -62,6 +62,8 @@ def test_mpi_tells_who_shares_the_node_where_the_launcher_does_not(tmp_path):
     ("variables", "threads"),
     [
         ({"SLURM_STEP_TASKS_PER_NODE": f"{len(CORES)}(x2),1"}, 1),
+        ({"SLURM_STEP_TASKS_PER_NODE": f"{len(CORES)}(x2),1", "SLURM_NODEID": "1"}, 1),
+        ({"SLURM_STEP_TASKS_PER_NODE": f"{len(CORES)}(x2),1", "SLURM_NODEID": "2"}, len(CORES)),
         ({"OMPI_COMM_WORLD_LOCAL_SIZE": 4096}, 1),
         ({"OMPI_COMM_WORLD_LOCAL_SIZE": 4096, "NUMBA_NUM_THREADS": 5}, 5),
         ({}, len(CORES)),

@@ -34,6 +34,22 @@ def test_arrays_are_lent_without_a_copy_and_nothing_holds_them_afterwards():
     assert [found.GetArray(name).GetNumberOfTuples() for name in ("heat", "Entropy")] == [0, 60]
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_masked_values_arrive_as_missing(dtype):
+    heat = np.ma.masked_less(np.arange(120, dtype=dtype).reshape(4, 5, 6), 7)
+    blueprint = {
+        "coordsets/c": {"type": "uniform", "dims": {"i": 6, "j": 5, "k": 4}},
+        "topologies/t": {"type": "uniform", "coordset": "c"},
+        "fields/heat": {"association": "vertex", "topology": "t", "values": heat},
+    }
+    expected = [np.nan] * 7 + list(range(7, 120))
+    with lent(GridPiece(GRID, {"heat": heat})) as data:
+        np.testing.assert_array_equal(arrays_of(data.GetPointData())["heat"], expected)
+    with lent(blueprint) as data:
+        found = arrays_of(data.GetPartition(0).GetPointData())["heat"]
+        np.testing.assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("dtype", [">f8", "f2", "?", "i1", "u8"])
 def test_any_layout_and_type_of_numbers_arrives_in_order(dtype):
     values = (np.arange(120).reshape(6, 5, 4).T % 7).astype(dtype)

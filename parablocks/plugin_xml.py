@@ -229,7 +229,6 @@ def _value(proxy: Element, cls: type[Filter], parameter: parameters.Parameter[ob
     elif isinstance(kind, parameters.Persistence):
         panel_xml.add_persistence_slider(proxy, element)
     elif isinstance(kind, parameters.Real) and kind.from_range:
-        # The others may start at infinity, on which a slider crashes Debian's ParaView 6.1.
         panel_xml.add_value_slider(element, cls, kind)
     return element
 

@@ -221,7 +221,7 @@ def test_the_state_files_of_the_first_release_load(script, tmp_path):
     for packed in Path(__file__).with_name("states_0.1.0").glob("*.xz"):
         (tmp_path / packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
     counts = cells_in_states(script, tmp_path)
-    assert len(counts) == 8 and min(counts) > 20
+    assert len(counts) == 12 and min(counts) > 20
     assert all(colourful_share(f"{state}.png") > 0.005 for state in tmp_path.glob("*.pvsm"))
 
 

@@ -242,11 +242,24 @@ def test_an_output_that_is_empty_at_first_gets_its_look_with_its_data(tmp_path):
         assert gui.value_of("shown()['BlockMorseSmale1:2'].Opacity") < 1
 
 
+def ends(name):
+    """The code that gives the ends of a slider, which are those of its property's first range."""
+    return f"""
+domain = GetActiveSource().GetProperty('{name}').SMProperty.FindDomain('vtkSMDoubleRangeDomain')
+domain.GetMinimum(0), domain.GetMaximum(0)"""
+
+
+def load_state_of_first_release(gui, name):
+    packed = Path(__file__).with_name("states_0.1.0") / f"{name}.pvsm.xz"
+    (gui.folder / "old.pvsm").write_bytes(lzma.decompress(packed.read_bytes()))
+    gui.press("alt+f", "l")  # File > Load State
+    gui.xdotool("type", "old.pvsm")
+    gui.press("Return", "Return")  # the first closes the list of completions
+    gui.wait_until("len(GetSources())")
+
+
 @pytest.mark.full
 def test_the_sliders_run_over_the_arrays_range(tmp_path):
-    ends = """
-domain = GetActiveSource().GetProperty('{}').SMProperty.FindDomain('vtkSMDoubleRangeDomain')
-domain.GetMinimum(0), domain.GetMaximum(0)""".format
     with opened_gui(tmp_path) as gui:
         gui.run(f"jet = {JET}; jet.UpdatePipeline()")
         low, high = gui.value_of("jet.PointData['concentration'].GetRange()")
@@ -268,14 +281,51 @@ domain.GetMinimum(0), domain.GetMaximum(0)""".format
 
 
 @pytest.mark.full
-def test_what_a_script_or_a_state_shows_is_left_as_it_is(tmp_path):
-    packed = Path(__file__).with_name("states_0.1.0") / "morse_smale.pvsm.xz"
-    (tmp_path / "old.pvsm").write_bytes(lzma.decompress(packed.read_bytes()))
+def test_an_unbounded_threshold_of_a_state_can_be_shown_changed_and_undone(tmp_path):
+    """Debian's ParaView 6.1 aborts if a slider is far too short for its value."""
     with opened_gui(tmp_path) as gui:
-        gui.press("alt+f", "l")  # File > Load State
-        gui.xdotool("type", "old.pvsm")
-        gui.press("Return", "Return")  # the first closes the list of completions
-        gui.wait_until("len(GetSources())")
+        load_state_of_first_release(gui, "entropy")
+        gui.run("varied = FindSource('High entropy'); SetActiveSource(varied)")
+        gui.run("varied.Scalars = ['POINTS', 'Entropy']; RenderAllViews()")
+        gui.photograph("unbounded")
+        low, high = gui.value_of("varied.Input.PointData['Entropy'].GetRange()")
+        assert gui.value_of("varied.LowerThreshold, varied.UpperThreshold") == [5, 1e299]
+        assert gui.value_of(ends("LowerThreshold")) == [low, high]
+        assert gui.value_of(ends("UpperThreshold")) == [low, 1e299]
+
+        gui.run("varied.SMProxy.GetProperty('UpperThreshold').ResetToDomainDefaults(False)")
+        gui.settle()
+        assert gui.value_of("varied.UpperThreshold") == high
+        gui.run("varied.UpperThreshold = 1e299")  # as Undo does
+        gui.settle()
+
+
+@pytest.mark.full
+def test_a_slider_holds_a_value_that_is_far_beyond_the_arrays_range(tmp_path):
+    def run_and_update(code):
+        gui.run(f"{code}; GetActiveSource().UpdatePipeline()")
+        gui.settle()
+
+    with opened_gui(tmp_path) as gui:
+        for name in ("BlockThreshold", "BlockFeatures", "BlockFeatureTracks"):
+            run_and_update(f"{name}({JET}, Scalars=['POINTS', 'concentration'])")  # not yet updated
+            assert gui.value_of(ends("LowerThreshold"))[0] == -1e299
+        run_and_update("tiny = Calculator(Wavelet(), Function='RTData * 1e-15')")
+        low, _ = gui.value_of("tiny.PointData['Result'].GetRange()")
+        run_and_update("BlockThreshold(tiny, UpperThreshold=float('inf'))")
+        assert gui.value_of(ends("UpperThreshold")) == [0, 0]
+
+        run_and_update("BlockThreshold(tiny, Scalars=['POINTS', 'RTData'], UpperThreshold=200)")
+        run_and_update("GetActiveSource().Scalars = ['POINTS', 'Result']")
+        assert gui.value_of(ends("UpperThreshold")) == [low, 200]
+        run_and_update("BlockMergeTree(tiny).ThresholdIsAbsolute = 1")
+        assert gui.value_of(ends("PersistenceThreshold")) == [0, 0.01]
+
+
+@pytest.mark.full
+def test_what_a_script_or_a_state_shows_is_left_as_it_is(tmp_path):
+    with opened_gui(tmp_path) as gui:
+        load_state_of_first_release(gui, "morse_smale")
         looks = gui.value_of(LOOKS)
         assert looks["Complex:1"] == ["Surface", "Persistence"]
         assert gui.value_of("shown()['Complex:1'].LineWidth") == 3

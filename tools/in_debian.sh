@@ -84,6 +84,7 @@ copy_network_settings() {
 }
 
 mount_folders() {
+    mount --bind "$root" "$root" # a command can then make a mount namespace of its own
     mount --types proc proc "$root/proc"
     mount --rbind /dev "$root/dev"
     mount --rbind /sys "$root/sys"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs all of ParaView's tests on Debian sid, which has ParaView 6 and Open MPI 5.
-# The first run installs about 3 GB into a chroot; tools/in_debian.sh says where, and how.
+# Runs all of ParaView's tests on Debian sid, which has ParaView 6 and a recent Open MPI.
+# The first run installs about 4 GB into a chroot; tools/in_debian.sh says where, and how.
 #
 #   paraview6.sh [pytest's options]
 set -euo pipefail

@@ -61,8 +61,10 @@ warm() { .venv-vtk/bin/parablocks warm; }
 if [ "$scope" = paraview ]; then
     .venv/bin/parablocks warm
     # Python would hide these warnings, and a test fails if a program that it runs prints one.
+    # pynrrd, which only writes some of the tests' files, has a warning of its own.
     PYTHONWARNINGS=default::DeprecationWarning \
-        run .venv -W error::DeprecationWarning -m "paraview or both_builds" "$@"
+        run .venv -W error::DeprecationWarning -W ignore::DeprecationWarning:nrrd.writer \
+        -m "paraview or both_builds" "$@"
     exit
 fi
 mkdir -p build

@@ -151,7 +151,7 @@ def test_a_script_without_handlers_leaves_no_draft_under_mpiexec(tmp_path, numbe
     command = launch.python(["-c", script], 2)
     status, _ = interrupted(command, tmp_path, number, send_to_both_at_work)
     assert status != 0
-    assert not list(tmp_path.iterdir())
+    wait_until(lambda: not list(tmp_path.iterdir()))  # the cleanup processes outlive the ranks
 
 
 @pytest.mark.paraview
@@ -161,7 +161,7 @@ def test_ctrl_c_ends_pvbatch_and_its_display(tmp_path, count, symmetric):
     (script := tmp_path / "script.py").write_text(f"import paraview.simple\n{IN_A_LONG_CALL}")
     command = pvbatch(script, ranks=count, symmetric=symmetric)
     assert interrupted(command, folder, SIGINT, DISPLAY="") == (130, [LINE])
-    assert not list(folder.iterdir())
+    wait_until(lambda: not list(folder.iterdir()))
 
 
 def test_ctrl_c_inside_a_filter_stops_the_script_that_updates_it():

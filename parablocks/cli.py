@@ -57,7 +57,7 @@ def _on_files(arguments: Sequence[str]) -> int:
     try:
         installation.paraview_program("pvbatch")
     except SetupError:
-        raise SetupError("This command needs VTK: pip install 'parablocks[vtk]'.") from None
+        raise SetupError("This command needs VTK: pip install vtk mpi4py mpich.") from None
     parser = argparse.ArgumentParser("parablocks", add_help=False, allow_abbrev=False)
     parser.add_argument("-n", "--ranks", type=count, default=1)
     ranks = parser.parse_known_args(arguments)[0].ranks
@@ -154,7 +154,7 @@ def _demo(options: argparse.Namespace) -> int:
         ranks = _ranks_in_paraview(options)
     except SetupError as error:
         if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
-            raise SetupError(f"{error} Or do without it: pip install 'parablocks[vtk]'.") from None
+            raise SetupError(f"{error} Or do without it: pip install vtk mpi4py mpich.") from None
         instead = "The demo runs on plain VTK, and draws by ray casting and by Matplotlib."
         print(error, instead, sep="\n", flush=True)
         command = launch.python([*arguments, "--without-paraview"], options.ranks or 2)

@@ -86,5 +86,5 @@ def in_pvbatch(check: str, ranks: int = 1) -> str:
 
 def _plain_vtk() -> str:
     if not (installation.has_module("vtkmodules") and installation.has_module("mpi4py")):
-        raise SetupError("Without ParaView, VTK and MPI come from: pip install 'parablocks[vtk]'")
+        raise SetupError("Without ParaView, VTK and MPI come from: pip install vtk mpi4py mpich")
     return launch.trial(launch.python([installation.script("check_vtk")], 2))

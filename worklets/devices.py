@@ -95,7 +95,7 @@ CPU = Device()
 def cuda_lacks() -> str:
     """What keeps CUDA from working in this process; nothing if it does."""
     if not importlib.util.find_spec("numba_cuda"):
-        return "numba-cuda is not installed (pip install 'parablocks[cuda]')"
+        return "numba-cuda is not installed (pip install 'numba-cuda[cu12]')"
     try:
         from numba import cuda
 

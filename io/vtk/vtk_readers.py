@@ -78,7 +78,7 @@ def new_reader(name: str, format: str) -> vtkAlgorithm:
     except (ImportError, AttributeError):
         raise FileError(
             f"This build of VTK has no reader of {format} files. PyPI's has: install "
-            "'parablocks[vtk]' in an environment of its own."
+            "Parablocks with PyPI's vtk, in an environment of its own."
         ) from None
     # Python handles signals such as Ctrl-C only when it runs, so let it run as the reader works.
     reader.AddObserver("ProgressEvent", lambda *_: None)

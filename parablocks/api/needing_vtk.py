@@ -16,4 +16,4 @@ def needing_vtk(cause: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("vtkmodules"):
             raise
-        raise InputError(f"{cause} Install it: pip install 'parablocks[vtk]'.") from None
+        raise InputError(f"{cause} Install it: pip install vtk.") from None

@@ -165,10 +165,11 @@ def _start_ranks(arguments: Sequence[str], options: argparse.Namespace) -> int:
     if options.progress is None and sys.stderr.isatty():  # the ranks' output is no terminal
         rest.insert(0, "--progress")
     os.environ.setdefault("OMPI_MCA_orte_execute_quiet", "1")  # no essay after our own message
-    command = launch.python(["-m", "parablocks", name, "--in-job", *rest], options.ranks)
+    script = str(installation.PACKAGE / "startup" / "run_command.py")
+    command = launch.python([script, name, "--in-job", *rest], options.ranks)
     return launch.run(command, display=False)
 
 
 def _require_mpi() -> None:
     if not installation.has_module("mpi4py"):
-        raise installation.SetupError("Several ranks need mpi4py: pip install 'parablocks[vtk]'.")
+        raise installation.SetupError("Several ranks need mpi4py: pip install mpi4py mpich.")

@@ -4,6 +4,7 @@ The variables are those that srun sets. 'make test-slurm' has the same cases und
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,3 +54,13 @@ def test_a_pvbatch_that_mpi_leaves_alone_ends_at_its_first_filter(tmp_path):
 def test_a_task_does_not_start_ranks_of_its_own():
     status, said = outcome([*PARABLOCKS, "tune", "-n", 2], **TASK_OF_SRUN)
     assert status == 1 and "Run it without srun" in said
+
+
+@pytest.mark.mpi
+def test_ranks_start_beside_a_folder_named_parablocks(tmp_path):
+    (tmp_path / "parablocks").mkdir()
+    (tmp_path / "parablocks/__init__.py").touch()
+    np.save(tmp_path / "in.npy", np.zeros((3, 4, 5)))
+    program = Path(sys.executable).with_name("parablocks")
+    said = succeed([program, "threshold", "in.npy", "-o", "out.pvtu", "-n", 2], tmp_path)
+    assert "24 cells" in said

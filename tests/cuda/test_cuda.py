@@ -68,7 +68,7 @@ def test_every_kernel_compiles_to_ptx_for_the_arguments_it_was_given(simulation,
 def test_without_a_gpu_auto_runs_and_cuda_says_what_is_missing(kind, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert run(kind, filled(image()), Device="Auto").GetNumberOfCells()
-    missing = "no NVIDIA GPU" if importlib.util.find_spec("numba_cuda") else "parablocks[cuda]"
+    missing = "no NVIDIA GPU" if importlib.util.find_spec("numba_cuda") else "numba-cuda[cu12]"
     assert missing in complaint(kind, filled(image()), Device="CUDA")
 
 

@@ -52,7 +52,7 @@ def publish(rows: Sequence[Row], where: str, root: Path) -> None:
 
 def _summary(races: Sequence[Row]) -> str:
     """For each headline, the least and the greatest of its ratios, and the peers."""
-    ratios, peers = ["Times as fast"], ["As"]
+    ratios, peers = ["Times as fast"], ["Peer"]
     for pattern in HEADLINES.values():
         rows = [row for row in races if re.match(pattern, row.workload)]
         least, greatest = (_figure(end(row.ratio for row in rows)) for end in (min, max))

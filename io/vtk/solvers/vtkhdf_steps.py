@@ -53,7 +53,7 @@ class VtkhdfSteps(SolverOutput):
             if self._type not in ("ImageData", *_LISTS) or "FaceConnectivity" in root:
                 raise FileError(
                     f"{path} has time steps of a kind that VTK {vtkVersion.GetVTKVersion()} cannot "
-                    "read. Use a newer one: install Parablocks with PyPI's vtk, apart from ParaView."
+                    "read. Use a newer one: install Parablocks anew, with PyPI's vtk."
                 )
             count = int(np.ravel(root["Steps"].attrs["NSteps"])[0])
             self.times = tuple(root["Steps/Values"][:count].astype(float).tolist())

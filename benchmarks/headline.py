@@ -15,7 +15,7 @@ from run import BENCHMARKS
 
 ROOT = Path(__file__).parents[1]
 AHEAD, BEHIND = "#2b6cb0", "#c05621"
-# The columns of the README's table, each with a pattern for the workloads that it sums up.
+# The rows of the README's table, each with a pattern for the workloads that it sums up.
 HEADLINES = {
     "Threshold": "Threshold of 256",
     "Streamlines": "Streamlines,",
@@ -52,13 +52,14 @@ def publish(rows: Sequence[Row], where: str, root: Path) -> None:
 
 def _summary(races: Sequence[Row]) -> str:
     """For each headline, the least and the greatest of its ratios, and the peers."""
-    ratios, peers = ["Times as fast"], ["Peer"]
-    for pattern in HEADLINES.values():
+    lines = []
+    for job, pattern in HEADLINES.items():
         rows = [row for row in races if re.match(pattern, row.workload)]
         least, greatest = (_figure(end(row.ratio for row in rows)) for end in (min, max))
-        ratios.append(f"**{least}**" if least == greatest else f"**{least} to {greatest}**")
-        peers.append(", ".join(dict.fromkeys(row.peer_name.split(",")[0] for row in rows)))
-    return _table(["", *HEADLINES], [ratios, peers])
+        peers = dict.fromkeys(row.peer_name.split(",")[0] for row in rows)
+        ratios = least if least == greatest else f"{least} to {greatest}"
+        lines.append([job, ", ".join(peers), ratios])
+    return _table(["Job", "Beside", "Times as fast"], lines)
 
 
 def _whole_table(rows: Sequence[Row], other: str) -> str:

@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -16,18 +15,11 @@ import pytest
 
 from parablocks import installation, launch
 from parablocks.filters import BlockThreshold, JetInCrossFlow
-from support.programs import PARABLOCKS, TIMEOUT, pvbatch, succeed
+from support.programs import PARABLOCKS, TIMEOUT, pvbatch, succeed, wait_until
 from support.running import messages
 
 pytestmark = pytest.mark.both_builds
 LINE = "parablocks: Aborted."
-
-
-def wait_until(is_done):
-    deadline = time.monotonic() + TIMEOUT
-    while not is_done():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def processes_with(mark):

@@ -14,7 +14,7 @@ import xxhash
 from parablocks import perf
 from parablocks.comm import Box, Group, InputError
 from parablocks.io import BlockFile, FileError, StoredBlock, write_blocks
-from support.programs import outcome
+from support.programs import outcome, wait_until
 
 
 def block(gid):
@@ -165,5 +165,5 @@ with watched_by(lambda done, _: done > 0.4 and os.kill(os.getpid(), 9)):
 def test_a_writer_that_is_killed_midway_loses_nothing(tmp_path):
     write_blocks(Group(), file := tmp_path / "a.pblk", [block(1)])
     assert outcome([sys.executable, "-c", KILLED, file])[0] == -signal.SIGKILL
-    assert list(tmp_path.iterdir()) == [file]
+    wait_until(lambda: list(tmp_path.iterdir()) == [file])  # the cleanup process outlives it
     assert_equal(BlockFile(file)[0], block(1))

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -18,7 +17,7 @@ from parablocks.io.replacing import (
     write_at,
 )
 from parablocks.io.targets import InputFiles
-from support.programs import TIMEOUT, outcome, succeed
+from support.programs import outcome, succeed, wait_until
 
 
 def files_in(folder):
@@ -165,9 +164,7 @@ def test_a_process_that_is_killed_while_renaming_leaves_the_old_files_or_the_new
         expected |= dict.fromkeys(("old 0", "it's $(new);\n# ", "kept"), "new") | {"moved": "kept"}
     status, _ = outcome([sys.executable, "-c", KILLED_WHILE_RENAMING, steps], folder)
     assert status == -signal.SIGKILL
-    deadline = time.monotonic() + TIMEOUT
-    while sorted(os.listdir(folder)) != sorted(expected) and time.monotonic() < deadline:  # noqa: PTH208
-        time.sleep(0.02)  # for the cleanup process
+    wait_until(lambda: {path.name for path in folder.iterdir()} == set(expected))
     assert files_in(folder) == expected
 
 
@@ -215,7 +212,4 @@ def test_a_fork_that_lives_on_does_not_put_off_the_cleanup_until_after_later_run
     command = [sys.executable, "-c", KILLED_BEFORE_ITS_FORK]
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE) as process:
         assert process.wait() == -signal.SIGKILL
-        deadline = time.monotonic() + TIMEOUT
-        while any(tmp_path.iterdir()):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        wait_until(lambda: not any(tmp_path.iterdir()))

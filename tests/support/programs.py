@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -22,6 +23,13 @@ TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "300"))
 
 # As it exits, ParaView may warn of textures that it has leaked itself, also without our plugin.
 _COMPLAINT = r"Traceback|ERR\||WARN\|(?! There are still active textures| Leaked for texture)"
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + TIMEOUT
+    while not is_done():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import os
 import select
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,15 @@ from parablocks.base import linux
 from parablocks.launch import virtual_display
 from parablocks.startup import loader
 from support import ROOT
-from support.programs import PARABLOCKS, TIMEOUT, bare, outcome, serving, started, succeed
+from support.programs import (
+    PARABLOCKS,
+    bare,
+    outcome,
+    serving,
+    started,
+    succeed,
+    wait_until,
+)
 
 pytestmark = pytest.mark.paraview
 
@@ -232,10 +239,3 @@ def test_the_gui_compiles_in_the_background_for_as_long_as_it_lives(tmp_path):
         gui.kill()
         assert select.select([handle], [], [], 10)[0], "The compiler has outlived the GUI."
         os.close(handle)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)

@@ -9,14 +9,16 @@ from urllib.parse import unquote_to_bytes
 
 import numpy as np
 from vtkmodules.vtkCommonCore import vtkAbstractArray, vtkCharArray
-from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, vtkDataObject
 
-from parablocks.base.files import FileError, blaming, size_of
+from parablocks.base.files import FileError, blaming, damaged, size_of
+from parablocks.base.types import Array
 from parablocks.bridge import arrays
 from parablocks.comm import Group
 from parablocks.comm.memory import require_memory
 from parablocks.io.vtk import vtk_readers
-from parablocks.io.vtk.legacy_scanner import LegacyArray, Scanner
+from parablocks.io.vtk.legacy_scanner import LegacyArray, LegacyCells, Scanner
+from parablocks.io.vtk.polyhedron_checks import require_sound_stream
 
 _SECTIONS = {f"{place}_DATA": getattr(vtkDataObject, place) for place in ("POINT", "CELL", "ROW")}
 # As Athena writes it. A time of day or a date does not fit.
@@ -48,7 +50,42 @@ def checked_arrays(path: Path) -> list[LegacyArray]:
         found = list(scanner.arrays())
         if scanner.is_binary:
             require_memory(Group(), len(content), f"Reading {path}", "Save it in pieces, as XML.")
+        for cells in scanner.meshes:
+            _require_sound_polyhedra(path, content, cells)
     return found
+
+
+def _require_sound_polyhedra(path: Path, content: mmap.mmap, cells: LegacyCells) -> None:
+    """In place of its points, a polyhedron has its face stream, which VTK follows blindly."""
+
+    def integers(array: LegacyArray) -> Array:
+        if (values := _read(content, array)) is None:
+            raise damaged(path, "its cells cannot be read")
+        return arrays.to_numpy(values).astype(np.int64)
+
+    is_polyhedron = integers(cells.types) == VTK_POLYHEDRON
+    if not is_polyhedron.any():
+        return
+    ids = integers(cells.ids)
+    if cells.offsets:
+        offsets = integers(cells.offsets)
+        starts, stops = offsets[:-1], offsets[1:]
+    else:
+        sizes_at = _places_of_sizes(path, ids, len(is_polyhedron))
+        starts, stops = sizes_at[:-1] + 1, sizes_at[1:]
+    if starts[0] < 0 or (stops < starts).any() or stops[-1] > len(ids):
+        raise damaged(path, "its CELLS do not have the sizes that they claim")
+    require_sound_stream(path, ids, starts[is_polyhedron], stops[is_polyhedron], cells.points)
+
+
+def _places_of_sizes(path: Path, ids: Array, count: int) -> Array:
+    """Where each of ``count`` cells has its size among ``ids``, and then where the last ends."""
+    places = [0]
+    while len(places) <= count and 0 <= places[-1] < len(ids):
+        places.append(places[-1] + 1 + ids.item(places[-1]))
+    if len(places) <= count or places[-1] != len(ids):
+        raise damaged(path, "its CELLS do not have the sizes that they claim")
+    return np.array(places)
 
 
 def stated_time(path: Path, names: tuple[str, ...]) -> float | None:

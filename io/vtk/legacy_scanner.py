@@ -68,6 +68,16 @@ class LegacyArray:
     is_binary: bool
 
 
+@dataclass(frozen=True)
+class LegacyCells:
+    """The cells of an unstructured grid. Before version 5, each one's size stands among the ids."""
+
+    points: int
+    offsets: LegacyArray | None
+    ids: LegacyArray
+    types: LegacyArray
+
+
 class _LeftToVtk(Exception):
     """The walk goes no further, and leaves the rest of the file to VTK."""
 
@@ -76,6 +86,9 @@ class Scanner:
     """Walks ``content``, the bytes of ``path``, and refuses it if it holds less than it claims.
 
     With ``header_only`` it stops before the points, and before any array on points or cells.
+
+    Attributes:
+        meshes: The cells of the unstructured grids that the walk has passed.
     """
 
     def __init__(self, path: Path, content: mmap.mmap, header_only: bool = False) -> None:
@@ -84,6 +97,8 @@ class Scanner:
         self.is_binary = False
         self._version, self._is_by_vtk = 0, False
         self._points = self._cell_count = 0
+        self._cell_lists: list[LegacyArray] = []  # the last offsets, if there are any, and ids
+        self.meshes: list[LegacyCells] = []
         self._context = "its header"  # for messages
 
     def arrays(self) -> Iterator[LegacyArray]:
@@ -173,7 +188,10 @@ class Scanner:
         elif keyword == "CELL_TYPES":
             if (count := self._count()) != self._cell_count:
                 raise self._damaged(f"it has {count:,} CELL_TYPES for {self._cell_count:,} CELLS")
-            self._values("int", count)
+            types = self._unnamed("int", count)
+            if count:
+                offsets = self._cell_lists[0] if len(self._cell_lists) > 1 else None
+                self.meshes.append(LegacyCells(self._points, offsets, self._cell_lists[-1], types))
         elif keyword == "POINTS":
             count = self._points = self._count_of_grid(math.prod(dimensions))
             self._values(self._type(), count, 3)
@@ -183,6 +201,8 @@ class Scanner:
         elif keyword == "BLANKING":
             count = self._count()
             self._values(self._type(), count)
+        elif keyword.isdecimal() and self._cell_lists:
+            raise self._damaged("a list of its points or cells has more numbers than it claims")
         else:
             raise _LeftToVtk
 
@@ -193,6 +213,7 @@ class Scanner:
 
     def _cells(self, count: int, size: int) -> None:
         self._cell_count = count if self._version < 5 else max(count - 1, 0)
+        self._cell_lists = []
         if self._version < 5:
             if count > size:
                 raise self._damaged(f"{count:,} {self._context} do not fit in {size:,} numbers")
@@ -206,7 +227,8 @@ class Scanner:
         """Pass ``count`` ids of points, sizes of cells or offsets, all from 0 to ``limit``."""
         if (width := _BITS.get(type_name, 0) // 8) == 0:
             raise self._damaged(f"{self._context} has the type {type_name}")
-        start, stop = self._values(type_name, count)
+        self._cell_lists.append(listed := self._unnamed(type_name, count))
+        start, stop = listed.start, listed.stop
         if self.is_binary:
             numbers = np.frombuffer(self._content, f">u{width}", count, stop - width * count)
             is_absurd = numbers.max(initial=0) > limit
@@ -217,6 +239,11 @@ class Scanner:
             is_absurd = is_negative or more_digits.search(self._content, start, stop) is not None
         if is_absurd:
             raise self._damaged(f"{self._context} claims more points than there are")
+
+    def _unnamed(self, type_name: str, count: int) -> LegacyArray:
+        """Pass the values of an array that is part of the geometry."""
+        span = self._values(type_name, count)
+        return LegacyArray("", b"unnamed", type_name, 1, count, *span, self.is_binary)
 
     def _attribute(self, keyword: str, section: str, rows: int) -> Iterator[LegacyArray]:
         if keyword in ("COLOR_SCALARS", "LOOKUP_TABLE"):

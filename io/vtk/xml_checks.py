@@ -51,6 +51,8 @@ class XmlStructure:
         self.path, self.root = path, Element("VTKFile")
         self.text_lengths: Counter[Element] = Counter()
         self.text_ends: dict[Element, str] = {}
+        self.opened_at: dict[Element, int] = {}  # the places of its two tags in the file
+        self.closed_at: dict[Element, int] = {}
         self.appended_tag_at: int | None = None  # the place of <AppendedData> in the file
         self._open: list[Element] = []
         parser = self._parser = expat.ParserCreate()
@@ -85,12 +87,13 @@ class XmlStructure:
         else:
             self.root = element
         self._open.append(element)
+        self.opened_at[element] = self._parser.CurrentByteIndex
         if tag == "AppendedData":
             self.appended_tag_at = self._parser.CurrentByteIndex
             raise _ReachedEnd
 
     def _end(self, tag: str) -> None:
-        self._open.pop()
+        self.closed_at[self._open.pop()] = self._parser.CurrentByteIndex
         if not self._open:
             raise _ReachedEnd
 
@@ -108,20 +111,20 @@ def require_whole(xml: XmlStructure) -> int:
     """Refuse a file that holds less than it claims. Returns the least memory that it will take."""
     path, size = xml.path, 0
     with blaming(path), blaming(path, "understood", ValueError), path.open("rb") as file:
-        storage = _Storage(xml, file)
+        storage = Storage(xml, file)
         for array, tuples in _arrays(xml.root):
-            count = tuples * _count_in(array, "NumberOfComponents", 1)
+            count = tuples * count_in(array, "NumberOfComponents", 1)
             size += count * _bits_of(array) // 8
             storage.require(array, count)
         for piece in xml.root.iter("Piece"):
             for kind in _CELL_LISTS:
                 offsets = piece.find(f"{kind}/*[@Name='offsets']")
                 ids = piece.find(f"{kind}/*[@Name='connectivity']")
-                if offsets is not None and ids is not None and _count_in(piece, f"NumberOf{kind}"):
+                if offsets is not None and ids is not None and count_in(piece, f"NumberOf{kind}"):
                     storage.require(ids, storage.last_integer(offsets) or 0)  # the number of ids
         # A composite has room for every block up to the highest index.
         blocks = (each for each in xml.root.iterfind(".//*[@index]") if each.tag != "Value")
-        highest = max((_count_in(block, "index") for block in blocks), default=0)
+        highest = max((count_in(block, "index") for block in blocks), default=0)
         # VTK makes that room as soon as it reads the header.
         require_memory(Group(), _BYTES_PER_BLOCK * highest, f"Reading {path}")
         return size + _BYTES_PER_BLOCK * highest
@@ -163,7 +166,7 @@ def require_as_listed(piece: XmlStructure, entry: Element, summary: XmlStructure
 
 
 def _widths(arrays: Iterator[Element]) -> dict[str, int]:
-    return {name: _count_in(a, "NumberOfComponents", 1) for a in arrays if (name := a.get("Name"))}
+    return {name: count_in(a, "NumberOfComponents", 1) for a in arrays if (name := a.get("Name"))}
 
 
 def extent_of(element: Element, attribute: str = "Extent") -> Box:
@@ -177,7 +180,7 @@ def extent_of(element: Element, attribute: str = "Extent") -> Box:
 def _arrays(root: Element) -> Iterator[tuple[Element, int]]:
     """Each array, with the least number of tuples that VTK will expect of it."""
     for field in root.iter("FieldData"):
-        yield from ((array, _count_in(array, "NumberOfTuples")) for array in field)
+        yield from ((array, count_in(array, "NumberOfTuples")) for array in field)
     for summary in root.iterfind("*[@WholeExtent]"):
         sizes = _sizes_of_grid(extent_of(summary, "WholeExtent"))
         for holder in summary:
@@ -207,16 +210,16 @@ def _sizes(piece: Element) -> dict[str, int]:
     """The number of tuples that a piece claims for each kind of array, by the holder's tag."""
     if "Extent" in piece.attrib:
         return _sizes_of_grid(extent_of(piece))
-    points = _count_in(piece, "NumberOfPoints")
-    cells = {kind: _count_in(piece, f"NumberOf{kind}") for kind in _CELL_LISTS}
+    points = count_in(piece, "NumberOfPoints")
+    cells = {kind: count_in(piece, f"NumberOf{kind}") for kind in _CELL_LISTS}
     for kind, count in ({"Points": points} | cells).items():
         if count and piece.find(f"{kind}/*") is None:
             raise ValueError(f"it claims {count:,} {kind} and holds none")
     totals = {"PointData": points, "Points": points, "CellData": sum(cells.values())}
-    return totals | cells | {"RowData": _count_in(piece, "NumberOfRows")}
+    return totals | cells | {"RowData": count_in(piece, "NumberOfRows")}
 
 
-def _count_in(element: Element, attribute: str, default: int = 0) -> int:
+def count_in(element: Element, attribute: str, default: int = 0) -> int:
     text = element.get(attribute, "").strip() or str(default)
     if not text.isdecimal():
         raise ValueError(f"{attribute} is '{text[:30]}'")
@@ -230,7 +233,7 @@ def _bits_of(array: Element) -> int:
     return 1 if array.get("type") == "Bit" else 8
 
 
-class _Storage:
+class Storage:
     """Where the values of a file's arrays lie, and how they are encoded."""
 
     def __init__(self, xml: XmlStructure, file: BinaryIO) -> None:
@@ -254,7 +257,7 @@ class _Storage:
         else:
             first, is_raw = (array.text or "").encode(), False
             if form == "appended":
-                start = min(self._start + _count_in(array, "offset"), self._stop)
+                start = min(self._start + count_in(array, "offset"), self._stop)
                 self._file.seek(start)
                 first, room, is_raw = self._file.read(_KEPT), self._stop - start, self._is_raw
             if not is_raw:
@@ -264,6 +267,18 @@ class _Storage:
             raise self._damaged(
                 f"{_title(array)} should have {count:,} values, and has at most {capacity:,}"
             )
+
+    def stored(self, array: Element) -> bytes:
+        """The values of ``array`` as the file has them, still encoded."""
+        if array.get("format") != "appended":
+            start, stop = self._xml.opened_at[array], self._xml.closed_at[array]
+            self._file.seek(start)
+            return self._file.read(stop - start).partition(b">")[2]
+        start = self._file.seek(self._start + count_in(array, "offset"))
+        others = self._xml.root.iterfind(".//*[@format='appended']")
+        places = (self._start + count_in(other, "offset") for other in others)
+        stop = min((place for place in places if start < place < self._stop), default=self._stop)
+        return self._file.read(stop - start)
 
     def last_integer(self, array: Element) -> int | None:
         """The last value of an array that ``require`` has passed; ``None`` if it is compressed."""
@@ -278,7 +293,7 @@ class _Storage:
                 return None
             tail = _from_base64(end[-24:].encode())
         else:
-            tail = self._appended_tail(self._start + _count_in(array, "offset"))
+            tail = self._appended_tail(self._start + count_in(array, "offset"))
         return int.from_bytes(tail[-size:], self._order)
 
     def _appended_tail(self, start: int) -> bytes:

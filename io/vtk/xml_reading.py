@@ -18,10 +18,10 @@ from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.partition import DUPLICATE
 from parablocks.io.vtk import legacy, vtk_readers, xml_checks
+from parablocks.io.vtk.polyhedron_checks import has_polyhedra, require_sound_faces
 from parablocks.io.vtk.xml_checks import XmlStructure
 
 _MESH_SUMMARIES = (".pvtu", ".pvtp", ".pvtt")
-_POLYHEDRA = ("faces", "face_connectivity")  # the names of their arrays, before and since VTK 9.4
 _NO_NUMBERS = ("String", "Bit")
 
 
@@ -42,6 +42,10 @@ def read_xml(group: Group, path: Path, time: float | None) -> vtkDataObject:
         ending = path.suffix.lower()
         if ending in _MESH_SUMMARIES and (is_garbled or ending == ".pvtt"):
             return _joined(group, path, reader, [piece for _, piece in pieces])
+    elif has_polyhedra(xml):
+        for own_piece in list(xml.root.iter("Piece"))[group.rank :: group.size]:
+            require_sound_faces(xml, own_piece)
+        group.barrier()
     if is_grid:
         return _read_grid(group, xml, reader, time)
     return vtk_readers.read_piece(group, path, reader, time)
@@ -63,6 +67,9 @@ def _checked_piece(
     xml_checks.require_as_listed(xml, entry, summaries[-1])
     if "Extent" not in entry.attrib:
         xml_checks.require_covered(xml)
+    if summaries[0].path.suffix.lower() not in _MESH_SUMMARIES:  # else `_joined` checks them
+        for piece in xml.root.iter("Piece"):
+            require_sound_faces(xml, piece)
     for inner_entry, inner in xml.pieces():
         _checked_piece(inner, inner_entry, [*summaries, xml])
     return xml
@@ -71,7 +78,7 @@ def _checked_piece(
 def _is_garbled(piece: XmlStructure) -> bool:
     """Whether it has text, bits or polyhedra, which the readers of summaries garble."""
     found = piece.root.iterfind("*/Piece/*/*")
-    return any(a.get("type") in _NO_NUMBERS or a.get("Name") in _POLYHEDRA for a in found)
+    return any(array.get("type") in _NO_NUMBERS for array in found) or has_polyhedra(piece)
 
 
 def _joined(group: Group, path: Path, reader: vtkAlgorithm, pieces: list[Path]) -> vtkDataObject:

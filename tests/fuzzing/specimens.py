@@ -77,7 +77,7 @@ SPECIMENS = {
     "XDMF": Specimen("run.xdmf", _TEXT),
     **{
         f"OpenFOAM {name}": Specimen(f"case/constant/polyMesh/{name}", _TEXT, opened="case")
-        for name in ("owner", "neighbour", "boundary")
+        for name in ("faces", "owner", "neighbour", "boundary")
     },
     "forged blocks": Specimen("image.pblk", forged, "blocks"),
     **{
@@ -213,8 +213,7 @@ def _write_datasets(folder):
 
     write_serial_xml(folder / "one.vti", grid, "raw")
     write_serial_xml(folder / "one.vtr", ticks, "base64")
-    # The faces of a polyhedron are not checked, and wrong ones can crash VTK's reader.
-    write_serial_xml(folder / "one.vtu", noisy(mesh_of(corners, solids[:1] * 2)), "ascii")
+    write_serial_xml(folder / "one.vtu", mesh, "ascii")
     write_serial_xml(folder / "one.vtp", surface, "appended lz4")
     write_legacy(folder / "mesh.vtk", mesh)
     write_legacy(folder / "grid.vtk", grid, binary=True)

@@ -1,5 +1,6 @@
 """A solver's output that is cut short or incomplete is an error that names a file, on all ranks."""
 
+import re
 import shutil
 
 import h5py
@@ -94,6 +95,42 @@ def test_an_element_with_a_node_that_does_not_exist_is_named(tmp_path):
         file["Base/Zone0/Cells/ElementConnectivity/ data"][17] = 9999
     with pytest.raises(FileError, match="its cell 2 has the point 9998"):
         read_dataset(mesh)
+
+
+@pytest.mark.parametrize(
+    ("name", "stated", "absurd", "words"),
+    [
+        ("faces", "\n4(", "\n2000000000(", "gives a face 2,000,000,000 points"),
+        ("faces", "\n4(", "\n-4\n(", "gives a face -4 points"),
+        ("faces", "}\n", "}\n9000000", "items, which are not all there"),
+        ("points", "}\n", "}\n9000000", "items, which are not all there"),
+    ],
+)
+def test_an_absurd_size_in_an_openfoam_mesh_is_refused(tmp_path, name, stated, absurd, words):
+    case = formats.openfoam(tmp_path)
+    file = case / "constant/polyMesh" / name
+    file.write_text(file.read_text().replace(stated, absurd, 1))
+    with pytest.raises(FileError, match=f"{name} is damaged: .*{words}"):
+        read_dataset(case)
+
+
+def test_binary_openfoam_faces_are_read_unless_their_offsets_are_absurd(tmp_path):
+    case = formats.openfoam(tmp_path)
+    file = case / "constant/polyMesh/faces"
+    faces = [list(map(int, ids.split())) for ids in re.findall(r"\d\((.*)\)", file.read_text())]
+    offsets, ids = np.cumsum([0, *map(len, faces)]), np.concatenate(faces)
+
+    def write():
+        header = b"FoamFile { version 2.0; format binary; class faceCompactList; object faces; }"
+        lists = (b"%d\n(%b)" % (len(own), own.astype("<i4").tobytes()) for own in (offsets, ids))
+        file.write_bytes(b"\n".join([header, *lists, b""]))
+
+    write()
+    assert read_dataset(case).GetNumberOfCells() == len(CENTRES)
+    offsets[1] = 2 * 10**9
+    write()
+    with pytest.raises(FileError, match="gives a face 2,000,000,000 points"):
+        read_dataset(case)
 
 
 def test_cells_of_a_type_on_which_vtk_would_crash_are_refused(tmp_path):

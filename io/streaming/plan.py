@@ -33,7 +33,7 @@ class RodCost(NamedTuple):
     Attributes:
         seconds_per_read: The time that it takes to begin a read. Each rod takes one read.
         bytes_per_second: The rate at which a read goes on. Both defaults suit an SSD.
-        short_bytes: A rod below this is too short to be worth a read.
+        short_bytes: A rod below this is too short to be worth a read, even if it saves messages.
     """
 
     seconds_per_read: float = 5e-5
@@ -42,6 +42,11 @@ class RodCost(NamedTuple):
 
     def seconds(self, reads: int, size: int) -> float:
         return reads * self.seconds_per_read + size / self.bytes_per_second
+
+    @property
+    def break_even_bytes(self) -> int:
+        """The length of a rod that takes as long to read as to begin reading."""
+        return round(self.seconds_per_read * self.bytes_per_second)
 
 
 @dataclass(frozen=True)

@@ -235,11 +235,13 @@ def _flaws(plan: Plan) -> _Flaws:
     crossed = [axis for axis in cut if plan.demand.dependencies[axis]]
     rod_axis = source.long_axes[-1]
     rod_bytes = shape[rod_axis] * source.value_bytes // source.arrays
+    # Many reads can be worth it to do without messages, but not merely to have smaller ones.
+    short_bytes = source.cost.break_even_bytes if crossed else source.cost.short_bytes
     # The faces of a whole volume's cuts, so that jobs of different thickness compare fairly.
     faces = sum(math.prod(source.shape) // source.shape[a] for a in crossed)
     return _Flaws(
         serialises=_serialises(plan),
-        has_short_rods=rod_axis in cut and rod_bytes < source.cost.short_bytes,
+        has_short_rods=rod_axis in cut and rod_bytes < short_bytes,
         axes=len(cut),
         message_values=faces,
         cuts_rods=rod_axis in cut,

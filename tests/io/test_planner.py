@@ -82,7 +82,7 @@ def test_rule_4_avoids_a_dependency_and_else_takes_the_smaller_messages():
     plan = make_plan(CUBE, on(0, 1), 128 * MIB, 2)
     assert (plan.split, rule_against(plan, "y")) == ((1, 1, 2), 4)
     for shape, split in [((999, 4000, 2000), (1, 2, 1)), ((999, 2000, 4000), (1, 1, 2))]:
-        plan = make_plan(Source(shape, 4), on(0, 1, 2), 128 * MIB, 2)
+        plan = make_plan(Source(shape, 64), on(0, 1, 2), 2048 * MIB, 2)
         assert (plan.split, rule_against(plan, "xy"[split[2] - 1])) == (split, 4)
 
 
@@ -101,6 +101,12 @@ def test_rule_6_takes_messages_before_short_rods():
     assert (plan.split, rule_against(plan, "x")) == ((1, 8, 1), 6)
 
 
+def test_rule_6_does_not_multiply_the_reads_to_make_the_messages_smaller():
+    plan = make_plan(PAPERS, on(0, 1, 2), 128 * MIB, 8)
+    assert (plan.split, rule_against(plan, "x")) == ((1, 8, 1), 6)
+    assert plan.reads == 1028 * 8
+
+
 def test_the_access_pattern_follows_the_dependencies_and_else_the_file():
     plan = make_plan(Source((9, 8, 7), 4), Demand((-1, 0, 1)), 1000)
     assert (plan.axis, plan.directions) == (0, (-1, 1, 1))
@@ -112,7 +118,7 @@ def test_the_explanation_has_the_shape_the_split_their_rules_and_the_costs():
     for expected in (
         r"Dependencies +-z \+x",
         r"Cache block +4096 x 2048 x 13; 80 of them along -z\n +not along y: rule 1",
-        r"Split +along y into 8 jobs of 4096 x 256 x 13\n +not along x: rule 4",
+        r"Split +along y into 8 jobs of 4096 x 256 x 13\n +not along x: rule 6",
         r"not along z: rule 5",
         rf"Reads +{1028 * 8:,} of 4.0 MiB",
         rf"Messages +{80 * 7} ",

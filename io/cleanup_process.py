@@ -76,7 +76,7 @@ def _quoted(path: Path) -> str:
 def _send(number: int, command: str) -> None:
     if connection := _connection(os.getpid()):
         record = f"\0: {number:015}; {{ {command}; }} #//\0"
-        with suppress(ConnectionError):  # somebody has killed it
+        with suppress(OSError):  # somebody has killed it, or this process is exiting
             connection.sendall(os.fsencode(record), socket.MSG_NOSIGNAL)
 
 
@@ -109,6 +109,6 @@ def _start(process: int) -> socket.socket:
 def _finish(connection: socket.socket, shell: subprocess.Popen[bytes], process: int) -> None:
     if os.getpid() == process:
         _send(new_number(), "has_exited=1")
-        with suppress(OSError):  # somebody has killed it
+        with connection, suppress(OSError):  # somebody has killed it
             connection.shutdown(socket.SHUT_WR)
-            shell.wait()
+        shell.wait()

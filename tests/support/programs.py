@@ -25,11 +25,11 @@ TIMEOUT = int(os.environ.get("PARABLOCKS_HANG_SECONDS", "300"))
 _COMPLAINT = r"Traceback|ERR\||WARN\|(?! There are still active textures| Leaked for texture)"
 
 
-def wait_until(is_done):
+def wait_until(is_done, every=0.02):
     deadline = time.monotonic() + TIMEOUT
     while not is_done():
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(every)
 
 
 @contextmanager

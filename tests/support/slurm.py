@@ -4,13 +4,12 @@ import itertools
 import os
 import re
 import subprocess
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from support import ROOT
-from support.programs import TIMEOUT
+from support.programs import wait_until
 
 GUIDE = (ROOT / "docs/guide-cluster.md").read_text("utf-8")
 
@@ -31,13 +30,6 @@ def script_of(*lines):
 
 def ask(*command):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
-
-
-def wait_until(is_done, every=0.1):
-    deadline = time.monotonic() + TIMEOUT
-    while not is_done():
-        assert time.monotonic() < deadline
-        time.sleep(every)
 
 
 @dataclass

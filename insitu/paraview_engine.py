@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -39,7 +40,7 @@ class _StepUnderWay:
     )
 
 
-_under_way: list[_StepUnderWay] = []
+_under_way: ContextVar[_StepUnderWay | None] = ContextVar("the step under way", default=None)
 
 
 def start(comm: Communicator | None) -> None:
@@ -96,23 +97,23 @@ def run_step(now: Step, work: Callable[[], None]) -> None:
     """Do ``work`` within Catalyst's step ``now``, where scripts can ask for the time."""
     from paraview.modules.vtkPVInSitu import vtkInSituInitializationHelper as engine
 
-    if _under_way:
+    if _under_way.get():
         raise InputError("A Catalyst script cannot publish a step itself.")
     step = _StepUnderWay(work, vtkObject.GetGlobalWarningDisplay())
-    _under_way.append(step)
+    _under_way.set(step)
     vtkObject.GlobalWarningDisplayOff()  # built without Conduit, it says so before every step
     try:
         engine.ExecutePipelines(*now)
     finally:
         vtkObject.SetGlobalWarningDisplay(step.shows_messages)
-        _under_way.clear()
+        _under_way.set(None)
     if step.error:
         raise step.error
 
 
 def resume() -> None:
     """Do the work of ``run_step``. An exception cannot pass through Catalyst, so it is kept."""
-    for step in _under_way:
+    if step := _under_way.get():
         vtkObject.SetGlobalWarningDisplay(step.shows_messages)
         try:
             step.work()

@@ -26,11 +26,12 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import time
 import traceback
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +50,10 @@ from parablocks.comm.transport import PeerFailed, do_all_come, library
 # A rank whose script has failed waits this long for the others to say why they did.
 # Rank 0 often speaks for all, and may lag on a busy node, so the others wait longer.
 _GRACE_SECONDS, _GRACE_FOR_RANK_0 = 0.5, 10
+
+# How long a rank whose in situ analysis has failed waits for the others to finish theirs.
+# It is generous, since they may only be slow, and giving up costs the simulation its run.
+SECONDS_FOR_OTHER_ANALYSES = 600.0
 
 # Parts of the paths of code that only calls an analysis, and is left out of its traceback.
 _CALLERS = "/paraview/catalyst/", "importlib", __file__, str(Path(__file__).parents[2] / "insitu")
@@ -160,12 +165,22 @@ def fail_frame(group: Group, error: Exception) -> None:
     host.fail_batch_run()
 
 
-def end_stuck_run(error: str, seconds: float) -> NoReturn:
-    """End the run from a timer's thread, since the other ranks cannot be told of ``error``."""
-    silence = f"The other ranks have not answered for {seconds:g} seconds"
-    text = f"{error} {silence}, and may be waiting in a filter in between, so the run is ended."
-    print(text, file=sys.__stderr__, flush=True)
-    os._exit(1)  # MPI's launcher then ends the others. This thread must not call MPI itself.
+def deadline_for_other_ranks(error: str, seconds: float, place: str) -> threading.Timer:
+    """A running timer that ends the run with ``error``. Cancel it when the other ranks answer.
+
+    They may be waiting for this rank in ``place``, where they cannot be told that it has failed.
+    """
+
+    def end_run() -> NoReturn:
+        silence = f"The other ranks have not answered for {seconds:g} seconds"
+        text = f"{error}\n{silence}, and may be waiting in {place}, so the run is ended."
+        print(text, file=sys.__stderr__, flush=True)
+        os._exit(1)  # MPI's launcher then ends the others. This thread must not call MPI itself.
+
+    timer = threading.Timer(seconds, end_run)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 # A script in pvbatch
@@ -323,8 +338,7 @@ class Guard:
     def run(self, name: str, when: str, work: Callable[[], object]) -> bool:
         """Whether ``work``, and each filter in it, succeeded on every rank. Collective."""
         try:
-            with Group(self._comm):
-                _Attempt(self._stop_on_error).run(work)
+            self._run_together(name, when, work)
             return True
         except _AttemptFailed as failure:
             text = f"{name} failed {when}.\n{failure}"
@@ -336,6 +350,18 @@ class Guard:
         if self.failures[name] == 1 and self._is_first_rank:
             say(f"{text}\nThe simulation goes on. Further failures of it are only counted.")
         return False
+
+    def _run_together(self, name: str, when: str, work: Callable[[], object]) -> None:
+        with ExitStack() as after_group, Group(self._comm) as group:
+            try:
+                _Attempt(self._stop_on_error).run(work)
+            except (_AttemptFailed, SimulationStopped) as cause:
+                if group.size > 1:
+                    error = f"parablocks: {name} failed {when} on rank {group.rank}.\n{cause}"
+                    place = "ParaView's collective work, such as rendering"
+                    deadline = deadline_for_other_ranks(error, SECONDS_FOR_OTHER_ANALYSES, place)
+                    after_group.callback(deadline.cancel)
+                raise
 
     def sum_up(self) -> None:
         for name, count in self.failures.items():

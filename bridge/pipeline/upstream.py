@@ -119,10 +119,9 @@ class FailureWatch:
         Ranks that wait inside it cannot be told that this one will not come.
         """
         if self._deadline is None and any(_may_communicate(a, culprit) for a in self.above):
-            seconds = SECONDS_FOR_OTHER_RANKS
-            self._deadline = threading.Timer(seconds, failures.end_stuck_run, [error, seconds])
-            self._deadline.daemon = True
-            self._deadline.start()
+            self._deadline = failures.deadline_for_other_ranks(
+                error, SECONDS_FOR_OTHER_RANKS, "a filter in between"
+            )
 
     def _observe_errors(
         self, subject: vtkObject, callback: Callable[[vtkObject, str], None]

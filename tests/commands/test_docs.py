@@ -49,6 +49,14 @@ def test_the_examples_of_a_page_run_on_two_ranks(blocks, tmp_path):
 
 
 @pytest.mark.paraview
+@pytest.mark.full
+def test_the_pipeline_of_the_page_on_in_situ_saves_what_it_says(tmp_path):
+    save(blocks_of(ROOT / "docs/in-situ.md", "python")[:2], tmp_path)
+    succeed(pvbatch("example.py", symmetric=True), tmp_path)
+    assert list(tmp_path.rglob("*.vtpd")) and len(list(tmp_path.glob("maps/*.vti"))) == 2
+
+
+@pytest.mark.paraview
 @pytest.mark.mpi
 def test_the_tutorial_ends_with_a_picture_from_the_readers_filter(tmp_path):
     save(blocks_of(TUTORIAL, "python"), tmp_path)

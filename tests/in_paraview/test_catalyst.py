@@ -183,6 +183,26 @@ def catalyst_finalize():
     "stopping": """def catalyst_execute(info):
     if info.timestep == 4 and rank: __import__("sys").exit("Enough")""",
 }
+FAILS_BEFORE_DRAWING = """
+simple.Show(data)
+def catalyst_execute(info):
+    assert rank == 0 or info.timestep == 0, "planted"
+    simple.Render()
+"""
+ON_ALL_RANKS = """
+import numpy as np
+from mpi4py import MPI
+from parablocks import insitu
+from parablocks.analysis import Grid
+from parablocks.bridge.pipeline import failures
+
+failures.SECONDS_FOR_OTHER_ANALYSES = 1
+grid, start = Grid.uniform((4, 4, 5)), (2 * MPI.COMM_WORLD.rank, 0, 0)
+with insitu.Catalyst("drawing.py") as catalyst:
+    for step in range(3):
+        piece = insitu.GridPiece(grid, {"dye": np.ones((3, 4, 4))}, start=start)
+        catalyst.publish(step, step, piece)
+"""
 ON_SOME_RANKS = """
 import sys, weakref
 import numpy as np
@@ -228,6 +248,15 @@ def test_on_a_communicator_of_its_own_failures_are_told_once_and_the_simulation_
     assert [len(map_bytes(tmp_path / n)) for n in ("maps", "idle", "idle/checkpoints")] == [2] * 3
     times = arrays_of(read_dataset(tmp_path / "paths.pvtp").GetPointData())["IntegrationTime"]
     assert (times.min(), times.max()) == (0, 0.4)
+
+
+@pytest.mark.mpi
+def test_ranks_that_wait_in_paraview_for_a_failed_script_are_ended(tmp_path):
+    (tmp_path / "drawing.py").write_text(HEAD + FAILS_BEFORE_DRAWING)
+    (tmp_path / "run.py").write_text(ON_ALL_RANKS)
+    status, said = outcome(pvbatch("run.py", symmetric=True), tmp_path)
+    assert status != 0 and said.count("drawing.py failed at step 1 on rank 1") == 1, said
+    assert "Error: planted" in said and "so the run is ended" in said
 
 
 def test_under_another_simulation_a_filter_fails_once_and_a_script_can_stop_it(tmp_path):

@@ -64,24 +64,24 @@ def require_sound_stream(
     """Check a face stream, in which the polyhedra lie from ``starts`` to ``stops``."""
     if (starts == stops).any():
         raise damaged(path, "a polyhedron has no faces")
-    edges = np.zeros(len(stream) + 1, np.int8)
-    edges[starts] += 1
-    edges[stops] -= 1
-    is_point = np.cumsum(edges[:-1], dtype=np.int8) > 0  # but for the counts, which are found below
-    faces_left, is_point[starts] = stream[starts], False
-    at = starts + 1
+    is_count = np.zeros(len(stream), bool)  # of faces or of points, and so no point itself
+    is_count[starts] = True
+    at, ends, faces_left = starts + 1, stops, stream[starts]
     while len(at):  # the first face of every polyhedron, then the second, and so on
-        has_more = at < stops
+        has_more = at < ends
         if (faces_left[~has_more] != 0).any():
             raise damaged(path, "a polyhedron has another number of faces than it claims")
-        at, stops, faces_left = at[has_more], stops[has_more], faces_left[has_more] - 1
-        sizes, is_point[at] = stream[at], False
-        if len(wrong := sizes[(sizes < 0) | (sizes >= stops - at)]):
-            raise damaged(
-                path, f"a face of a polyhedron claims {wrong[0]:,} points, which it lacks"
-            )
+        at, ends, faces_left = at[has_more], ends[has_more], faces_left[has_more] - 1
+        is_count[at] = True
+        sizes = stream[at]
+        if len(wrong := sizes[(sizes < 0) | (sizes >= ends - at)]):
+            raise damaged(path, f"a face of a polyhedron claims {wrong[0]:,} points, and has fewer")
         at = at + 1 + sizes
-    _require_points(path, stream[is_point], points)
+    suspects = np.flatnonzero(((stream < 0) | (stream >= points)) & ~is_count)
+    is_in_polyhedron = starts.searchsorted(suspects, "right") > stops.searchsorted(
+        suspects, "right"
+    )
+    _require_points(path, stream[suspects[is_in_polyhedron]], points)
 
 
 def _require_points(path: Path, ids: Array, points: int) -> None:

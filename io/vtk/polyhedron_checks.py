@@ -14,6 +14,7 @@ import numpy as np
 
 from parablocks.base.files import FileError, damaged
 from parablocks.base.types import Array
+from parablocks.bridge.cell_arrays import Lists
 from parablocks.io.vtk.xml_arrays import read_integers
 from parablocks.io.vtk.xml_checks import XmlStructure, count_in
 
@@ -27,35 +28,33 @@ def has_polyhedra(xml: XmlStructure) -> bool:
 
 def require_sound_faces(xml: XmlStructure, piece: Element) -> None:
     """Check the polyhedra in one ``piece`` of an XML file, if it has any."""
-    named = {array.get("Name", ""): array for array in piece.iterfind("Cells/*")}
-    path, cells = xml.path, count_in(piece, "NumberOfCells")
-    points = count_in(piece, "NumberOfPoints")
-
-    def read(name: str, count: int) -> Array:
-        if name not in named:
-            raise damaged(path, f"its polyhedra lack the array '{name}'")
-        return read_integers(xml, named[name], count)
-
-    def members(offsets: str, ids: str, count: int) -> Array:
-        """The members of ``count`` lists, which end at the array ``offsets``."""
-        ends = np.append(0, read(offsets, count))
-        if (ends[1:] < ends[:-1]).any():
-            raise _out_of_order(path, offsets)
-        return read(ids, int(ends[-1]))
-
-    if cells and named.keys() >= set(_STREAM):
-        stops = read("faceoffsets", cells)
+    names = _names_in(piece)
+    if names >= set(_STREAM):
+        stops = _read(xml, piece, "faceoffsets", count_in(piece, "NumberOfCells"))
         ends = np.append(0, stops[stops >= 0])  # other cells have -1
         if ends.any():
             if (ends[1:] <= ends[:-1]).any():
-                raise _out_of_order(path, "faceoffsets")
-            require_sound_stream(path, read("faces", int(ends[-1])), ends[:-1], ends[1:], points)
-    if cells and named.keys() & _LISTS:
-        faces = members("polyhedron_offsets", "polyhedron_to_faces", cells)
-        if faces.min(initial=0) < 0:
-            raise damaged(path, f"a polyhedron has the face {faces.min()}")
-        corners = members("face_offsets", "face_connectivity", int(faces.max(initial=-1)) + 1)
-        _require_points(path, corners, points)
+                raise _out_of_order(xml.path, "faceoffsets")
+            stream = _read(xml, piece, "faces", int(ends[-1]))
+            points = count_in(piece, "NumberOfPoints")
+            require_sound_stream(xml.path, stream, ends[:-1], ends[1:], points)
+    if names & set(_LISTS):
+        face_lists(xml, piece)
+
+
+def face_lists(xml: XmlStructure, piece: Element) -> tuple[Lists, Lists]:
+    """The points of each face and the faces of each cell, checked, from the XML of VTK 9.4."""
+    cells = count_in(piece, "NumberOfCells")
+    if not _names_in(piece) & set(_LISTS):
+        nothing = np.zeros(0, np.int64)
+        return (np.zeros(1, np.int64), nothing), (np.zeros(cells + 1, np.int64), nothing)
+    cell_faces = _, members = _lists(xml, piece, "polyhedron_offsets", "polyhedron_to_faces", cells)
+    if members.min(initial=0) < 0:
+        raise damaged(xml.path, f"a polyhedron has the face {members.min()}")
+    count = int(members.max(initial=-1)) + 1
+    faces = _, corners = _lists(xml, piece, "face_offsets", "face_connectivity", count)
+    _require_points(xml.path, corners, count_in(piece, "NumberOfPoints"))
+    return faces, cell_faces
 
 
 def require_sound_stream(
@@ -82,6 +81,24 @@ def require_sound_stream(
         suspects, "right"
     )
     _require_points(path, stream[suspects[is_in_polyhedron]], points)
+
+
+def _names_in(piece: Element) -> set[str]:
+    return {array.get("Name", "") for array in piece.iterfind("Cells/*")}
+
+
+def _read(xml: XmlStructure, piece: Element, name: str, count: int) -> Array:
+    if (array := piece.find(f"Cells/*[@Name='{name}']")) is None:
+        raise damaged(xml.path, f"its polyhedra lack the array '{name}'")
+    return read_integers(xml, array, count)
+
+
+def _lists(xml: XmlStructure, piece: Element, ends: str, members: str, count: int) -> Lists:
+    """``count`` lists, from the arrays of their ``ends`` and of their ``members``."""
+    offsets = np.append(0, _read(xml, piece, ends, count))
+    if (offsets[1:] < offsets[:-1]).any():
+        raise _out_of_order(xml.path, ends)
+    return offsets, _read(xml, piece, members, int(offsets[-1]))
 
 
 def _require_points(path: Path, ids: Array, points: int) -> None:

@@ -17,7 +17,8 @@ from parablocks.comm import Box, Group
 from parablocks.comm.memory import require_memory
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.datamodel.partition import DUPLICATE
-from parablocks.io.vtk import legacy, vtk_readers, xml_checks
+from parablocks.io.vtk import block_indices, legacy, vtk_readers, xml_checks
+from parablocks.io.vtk.newer_polyhedra import restore_faces
 from parablocks.io.vtk.polyhedron_checks import has_polyhedra, require_sound_faces
 from parablocks.io.vtk.xml_checks import XmlStructure
 
@@ -34,6 +35,9 @@ def read_xml(group: Group, path: Path, time: float | None) -> vtkDataObject:
     xml_checks.require_covered(xml)
     require_memory(Group(), size // group.size if is_divided else size, f"Reading {path}")
 
+    if not block_indices.is_regular(xml):
+        reader.ReadFromInputStringOn()  # it still finds the pieces beside its file name
+        reader.SetInputString(block_indices.made_regular(xml))
     if pieces := list(xml.pieces()):
         own = pieces[group.rank :: group.size]
         checked = [_checked_piece(piece, entry, [xml]) for entry, piece in own]
@@ -48,7 +52,9 @@ def read_xml(group: Group, path: Path, time: float | None) -> vtkDataObject:
         group.barrier()
     if is_grid:
         return _read_grid(group, xml, reader, time)
-    return vtk_readers.read_piece(group, path, reader, time)
+    data = vtk_readers.read_piece(group, path, reader, time)
+    restore_faces(group, xml, data)
+    return data
 
 
 def _checked_piece(
@@ -65,6 +71,8 @@ def _checked_piece(
     xml = XmlStructure(path)
     require_memory(Group(), xml_checks.require_whole(xml), f"Reading {path}")
     xml_checks.require_as_listed(xml, entry, summaries[-1])
+    if not block_indices.is_regular(xml):  # VTK opens this one itself
+        raise block_indices.irregular(xml)
     if "Extent" not in entry.attrib:
         xml_checks.require_covered(xml)
     if summaries[0].path.suffix.lower() not in _MESH_SUMMARIES:  # else `_joined` checks them

@@ -1,10 +1,11 @@
-"""Polyhedra whose faces make no sense are refused, before VTK's readers can crash on them."""
+"""Polyhedra are read with their faces by any VTK, or refused before its readers can crash."""
 
 import re
 
 import pytest
 from vtkmodules.vtkCommonDataModel import VTK_POLYHEDRON, VTK_TETRA
 
+from parablocks.bridge.datasets import leaves
 from parablocks.io import FileError
 from parablocks.io.vtk.files import read_dataset
 from support.sample_meshes import mesh_of
@@ -27,6 +28,17 @@ LISTS = {
     "polyhedron_to_faces": "0 1 2 3",
     "polyhedron_offsets": "0 4",
 }
+SUMMARIES = {
+    "a.pvtu": '<VTKFile type="PUnstructuredGrid"><PUnstructuredGrid><PPoints>'
+    '<PDataArray type="Float32" NumberOfComponents="3"/></PPoints>'
+    '<Piece Source="piece.vtu"/></PUnstructuredGrid></VTKFile>',
+    "a.vtm": '<VTKFile type="vtkMultiBlockDataSet" version="1.0"><vtkMultiBlockDataSet>'
+    '<Block index="1"><DataSet index="2" file="piece.vtu"/></Block>'
+    "</vtkMultiBlockDataSet></VTKFile>",
+    "a.vtpc": '<VTKFile type="vtkPartitionedDataSetCollection" version="1.0">'
+    '<vtkPartitionedDataSetCollection><Partitions index="0"><DataSet index="0" file="piece.vtu"/>'
+    "</Partitions></vtkPartitionedDataSetCollection></VTKFile>",
+}
 
 
 def mesh():
@@ -34,16 +46,18 @@ def mesh():
 
 
 def faces_in(path):
-    cell = read_dataset(path).GetCell(1)
+    return faces_of(read_dataset(path).GetCell(1))
+
+
+def faces_of(cell):
     faces = map(cell.GetFace, range(cell.GetNumberOfFaces()))
     return [[face.GetPointId(n) for n in range(3)] for face in faces]
 
 
-def write_vtu(path, **faces):
-    """The mesh as it might be typed, with these arrays for its faces."""
+def write_vtu(path, pieces=1, **faces):
+    """The mesh as it might be typed, with these arrays for its faces, once in each piece."""
     lists = {"connectivity": "0 1 2 3 1 2 3 4", "offsets": "4 8", "types": "10 42", **faces}
-    path.write_text(
-        '<VTKFile type="UnstructuredGrid" version="1.0"><UnstructuredGrid>'
+    piece = (
         '<Piece NumberOfPoints="5" NumberOfCells="2"><Points>'
         '<DataArray type="Float32" NumberOfComponents="3" format="ascii">'
         + " ".join(str(x) for corner in CORNERS for x in corner)
@@ -52,9 +66,17 @@ def write_vtu(path, **faces):
             f'<DataArray type="Int64" Name="{name}" format="ascii">{values}</DataArray>'
             for name, values in lists.items()
         )
-        + "</Cells></Piece></UnstructuredGrid></VTKFile>"
+        + "</Cells></Piece>"
     )
+    grid = f"<UnstructuredGrid>{piece * pieces}</UnstructuredGrid>"
+    version = "2.3" if "face_connectivity" in faces else "1.0"
+    path.write_text(f'<VTKFile type="UnstructuredGrid" version="{version}">{grid}</VTKFile>')
     return path
+
+
+def write_summaries(folder):
+    for name, text in SUMMARIES.items():
+        (folder / name).write_text(text)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -99,17 +121,31 @@ def test_wrong_lists_of_faces_are_refused(tmp_path, name, values, words):
         read_dataset(write_vtu(tmp_path / "a.vtu", **(LISTS | {name: values})))
 
 
-@pytest.mark.parametrize("opened", ["piece.vtu", "a.pvtu", "a.vtm"])
+@pytest.mark.parametrize("opened", ["piece.vtu", *SUMMARIES])
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_the_lists_of_newer_files_give_the_faces_in_any_vtk(tmp_path, ranks, opened, size):
+    write_vtu(tmp_path / "piece.vtu", pieces=3, **LISTS)
+    write_summaries(tmp_path)
+
+    def corners_of_faces(comm):
+        return [
+            [[list(part.GetPoint(n)) for n in face] for face in faces_of(part.GetCell(cell))]
+            for part in leaves(read_dataset(tmp_path / opened, comm))
+            for cell in range(1, part.GetNumberOfCells(), 2)
+        ]
+
+    expected = [[CORNERS[n] for n in face] for face in FACES]
+    assert [cell for own in ranks.run(size, corners_of_faces) for cell in own] == [expected] * 3
+
+
+def test_polyhedra_without_faces_are_refused(tmp_path):
+    with pytest.raises(FileError, match="polyhedra, but not their faces"):
+        read_dataset(write_vtu(tmp_path / "a.vtu"))
+
+
+@pytest.mark.parametrize("opened", ["piece.vtu", *SUMMARIES])
 def test_a_piece_with_wrong_faces_is_named_on_every_rank(tmp_path, ranks, opened):
     write_vtu(tmp_path / "piece.vtu", faces=WRONG_STREAMS[0][0], faceoffsets="-1 17")
-    (tmp_path / "a.pvtu").write_text(
-        '<VTKFile type="PUnstructuredGrid"><PUnstructuredGrid><PPoints>'
-        '<PDataArray type="Float32" NumberOfComponents="3"/></PPoints>'
-        '<Piece Source="piece.vtu"/></PUnstructuredGrid></VTKFile>'
-    )
-    (tmp_path / "a.vtm").write_text(
-        '<VTKFile type="vtkMultiBlockDataSet" version="1.0"><vtkMultiBlockDataSet>'
-        '<DataSet index="0" file="piece.vtu"/></vtkMultiBlockDataSet></VTKFile>'
-    )
+    write_summaries(tmp_path)
     errors = ranks.errors(2, lambda comm: read_dataset(tmp_path / opened, comm))
     assert all("piece.vtu is damaged" in str(error) for error in errors)

@@ -1,4 +1,4 @@
-"""Polyhedra from the XML of VTK 9.4 and later, whose faces ParaView 5.11's readers leave out."""
+"""Polyhedra from the XML of VTK 9.4 and later, whose faces the readers of ParaView 5 leave out."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from vtkmodules.vtkCommonCore import vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkDataObject, vtkUnstructuredGrid
 
 from parablocks.bridge import cell_arrays, polyhedra, tables
@@ -15,7 +16,7 @@ from parablocks.io.vtk.block_indices import indexed_blocks
 from parablocks.io.vtk.polyhedron_checks import face_lists
 from parablocks.io.vtk.xml_checks import XmlStructure, count_in
 
-_IS_NEEDED = not hasattr(vtkUnstructuredGrid, "SetPolyhedralCells")
+_IS_NEEDED = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 4)
 
 
 def restore_faces(group: Group, xml: XmlStructure, data: vtkDataObject) -> None:

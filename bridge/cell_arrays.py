@@ -12,6 +12,7 @@ from vtkmodules import vtkCommonDataModel as vtk
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.curved_cells import curved_cells_of
+from parablocks.bridge.vtk_version import VTK_VERSION
 from parablocks.datamodel.mesh_cells import MeshCells, PolyhedronFaces
 from parablocks.worklets.bits import Bits
 
@@ -70,7 +71,7 @@ def as_numpy(cells: vtk.vtkCellArray) -> Lists:
 
 
 def cell_types(mesh: vtk.vtkUnstructuredGrid) -> NDArray[np.uint8]:
-    is_old = (core.vtkVersion.GetVTKMajorVersion(), core.vtkVersion.GetVTKMinorVersion()) < (9, 6)
+    is_old = VTK_VERSION < (9, 6)
     return arrays.to_numpy(mesh.GetCellTypesArray() if is_old else mesh.GetCellTypes())
 
 

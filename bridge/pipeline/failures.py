@@ -16,7 +16,8 @@ A simulation  on standard error, the first time;   goes on    unchanged; 1 if it
 ============  ===================================  =========  ==================================
 
 An error may also strike one rank outside any group. Then that rank shows it, and ends all ranks
-with the status 1.
+with the status 1. So does a failed rank for which the others may be waiting in VTK's or ParaView's
+own collective work, once a deadline has passed.
 
 An error that was raised on purpose is shown as its message. Any other is a bug, so the rank that
 met it adds a traceback. Signals are no failures: ``parablocks.stopping`` handles them.

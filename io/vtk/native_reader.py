@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vtkmodules.vtkCommonCore import vtkInformation, vtkVersion
+from vtkmodules.vtkCommonCore import vtkInformation
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkFieldData, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
@@ -16,6 +16,7 @@ from parablocks import perf
 from parablocks.base.files import FileError
 from parablocks.bridge import arrays, datasets
 from parablocks.bridge.pipeline.time_steps import times_of
+from parablocks.bridge.vtk_version import VTK_VERSION
 from parablocks.comm import Group
 from parablocks.io import series
 from parablocks.io.vtk import legacy, missing_values, solvers, vtk_readers, vtkhdf, xml_checks
@@ -34,7 +35,7 @@ _REMEDY = "Name other files, or give each its time in a .pvd or .series file."
 
 # The VTKHDF reader of ParaView 5.11 first takes an image's field data for values on its points, and
 # fails. If those arrays are switched off it still reads them, and rightly.
-_MISREADS_FIELD_DATA = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 3)
+_MISREADS_FIELD_DATA = VTK_VERSION < (9, 3)
 
 
 class SeriesStep(NamedTuple):

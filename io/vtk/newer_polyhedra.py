@@ -7,16 +7,16 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from vtkmodules.vtkCommonCore import vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkDataObject, vtkUnstructuredGrid
 
 from parablocks.bridge import cell_arrays, polyhedra, tables
+from parablocks.bridge.vtk_version import VTK_VERSION
 from parablocks.comm import Group
 from parablocks.io.vtk.block_indices import indexed_blocks
 from parablocks.io.vtk.polyhedron_checks import face_lists
 from parablocks.io.vtk.xml_checks import XmlStructure, count_in
 
-_IS_NEEDED = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 4)
+_IS_NEEDED = VTK_VERSION < (9, 4)
 
 
 def restore_faces(group: Group, xml: XmlStructure, data: vtkDataObject) -> None:

@@ -77,10 +77,8 @@ def require_sound_stream(
             raise damaged(path, f"a face of a polyhedron claims {wrong[0]:,} points, and has fewer")
         at = at + 1 + sizes
     suspects = np.flatnonzero(((stream < 0) | (stream >= points)) & ~is_count)
-    is_in_polyhedron = starts.searchsorted(suspects, "right") > stops.searchsorted(
-        suspects, "right"
-    )
-    _require_points(path, stream[suspects[is_in_polyhedron]], points)
+    begun, ended = starts.searchsorted(suspects, "right"), stops.searchsorted(suspects, "right")
+    _require_points(path, stream[suspects[begun > ended]], points)  # those within a polyhedron
 
 
 def _names_in(piece: Element) -> set[str]:

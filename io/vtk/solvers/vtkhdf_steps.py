@@ -15,6 +15,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from parablocks.base.files import FileError, blaming, damaged
 from parablocks.base.types import Array
 from parablocks.bridge import arrays, datasets, tables
+from parablocks.bridge.vtk_version import VTK_VERSION
 from parablocks.comm import Group
 from parablocks.datamodel.grid_cells import cells_in
 from parablocks.io.formats import hdf5_links
@@ -26,7 +27,7 @@ from parablocks.io.vtk.soundness import require_sound
 if TYPE_CHECKING:
     import h5py
 
-_VTK_READS_STEPS = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) >= (9, 3)
+_VTK_READS_STEPS = VTK_VERSION >= (9, 3)
 
 # For each type of mesh: the groups with its lists of cells, and the methods that take them.
 _LISTS = {
